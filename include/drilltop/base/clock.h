@@ -1,0 +1,49 @@
+/* The one clock that counters and samples share, and stretches of time on it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+/* Half open: from_ns is inside and to_ns is not. */
+typedef struct {
+    uint64_t from_ns;
+    uint64_t to_ns;
+} TimeRange;
+
+#define TIME_RANGE_ALL ((TimeRange){0, INT64_MAX})
+
+/* CLOCK_MONOTONIC. */
+uint64_t clock_now_ns(void);
+/* CLOCK_REALTIME, for labels only: it can step. */
+int64_t clock_wall_ns(void);
+/* The CPU time of all this process's threads. */
+uint64_t clock_cpu_ns(void);
+
+static inline uint64_t range_length_ns(TimeRange range)
+{
+    return range.to_ns > range.from_ns ? range.to_ns - range.from_ns : 0;
+}
+
+static inline TimeRange range_intersect(TimeRange a, TimeRange b)
+{
+    return (TimeRange){a.from_ns > b.from_ns ? a.from_ns : b.from_ns,
+                       a.to_ns < b.to_ns ? a.to_ns : b.to_ns};
+}
+
+static inline bool range_overlaps(TimeRange a, TimeRange b)
+{
+    return range_length_ns(range_intersect(a, b)) > 0;
+}
+
+/* The shortest range that holds both. An empty range adds nothing. */
+static inline TimeRange range_union(TimeRange a, TimeRange b)
+{
+    if (range_length_ns(a) == 0 || range_length_ns(b) == 0)
+        return range_length_ns(b) == 0 ? a : b;
+    return (TimeRange){a.from_ns < b.from_ns ? a.from_ns : b.from_ns,
+                       a.to_ns > b.to_ns ? a.to_ns : b.to_ns};
+}

@@ -1,0 +1,44 @@
+/* One collection run: the polling loop, the profiler and, if asked for, a command. */
+#pragma once
+
+#include "drilltop/capture/profiler.h"
+
+typedef struct {
+    uint64_t interval_ns;
+    uint64_t duration_ns;   /* 0 is no limit */
+    uint64_t history_bytes; /* sets the size of a segment */
+    /* Someone is watching: hand over chunks every interval or so, rather than once a second. */
+    bool live;
+    const char *const *command; /* NULL-terminated, or NULL */
+    bool whole_system;          /* profile everything although there is a command */
+    bool keep_command_output;   /* give it a pseudo-terminal of ours, not our own three streams */
+    ProfilerOptions profiler;
+} CaptureOptions;
+
+typedef struct Capture Capture;
+
+/*
+ * Call it before any other thread exists: libsensors needs that. The sink gets no chunk, and the
+ * command does not run, unless it succeeds. The command starts with an empty signal mask.
+ */
+Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error);
+
+/* Becomes readable when the run is over: time is up, or the command or all the pids have ended. */
+int capture_done_fd(const Capture *capture);
+/* With keep_command_output, a non-blocking descriptor for what the command prints; else -1. */
+int capture_output_fd(const Capture *capture);
+/* The notice at `index`, valid while the capture lives; false past the last. */
+bool capture_notice(Capture *capture, uint32_t index, Notice *notice);
+/* Passes a signal on to the command, if it still runs. */
+void capture_signal_command(Capture *capture, int signal_number);
+
+/* Ends collection. When it returns, the sink has had its last chunk. Further calls do nothing. */
+void capture_stop(Capture *capture);
+/*
+ * Waits for the command and returns its status as a shell would, or 0 where there is none. With
+ * `terminate`, a command that still runs gets SIGTERM first, and SIGKILL if that does not end it.
+ */
+int capture_wait_command(Capture *capture, bool terminate);
+void capture_free(Capture *capture);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)

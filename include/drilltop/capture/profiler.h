@@ -1,0 +1,33 @@
+/* The threads that take samples from the kernel, unwind and name them, and feed a writer. */
+#pragma once
+
+#include "drilltop/store/writer.h"
+#include "drilltop/symbol/options.h"
+
+#define PROFILER_DEFAULT_FREQUENCY_HZ 99
+#define PROFILER_DEFAULT_STACK_BYTES (48 * 1024)
+#define PROFILER_MAX_STACK_BYTES (63 * 1024)
+
+/* With no pids and no cgroup, the whole system, or as much of it as is allowed. */
+typedef struct {
+    const int32_t *pids; /* with their threads and their future children */
+    size_t pid_count;
+    bool from_exec;     /* the one pid is a child of ours that has yet to exec */
+    const char *cgroup; /* a folder, or a path as /proc/PID/cgroup spells it */
+    uint32_t frequency_hz;
+    uint32_t stack_bytes;      /* of user stack, copied for each sample */
+    const char *const *events; /* SPECs to sample besides `cpu`; NULL-terminated, or NULL */
+    SymbolOptions symbols;
+} ProfilerOptions;
+
+typedef struct Profiler Profiler;
+
+/*
+ * Returns as soon as the events are enabled, having added their profiles to the writer. Lack of
+ * privilege is no error: it does what is allowed, which may be nothing, and adds a notice. An
+ * unknown or unsupported event, pid or cgroup is an error.
+ */
+Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError **error);
+
+/* Gives the writer every sample taken so far, with its names, and frees the profiler. */
+void profiler_stop(Profiler *profiler);

@@ -1,0 +1,33 @@
+/* Metrics: time series with dotted names. */
+#pragma once
+
+#include <stdint.h>
+
+#include "drilltop/base/units.h"
+
+#define METRIC_MAX_DECIMALS 6
+
+typedef struct {
+    const char *name;    /* "cpu.busy"; per core, "cpu.3.busy" */
+    const char *title;   /* "CPU busy" */
+    const char *profile; /* the profile that explains it; `cpu` stands in where that is absent */
+    Unit unit;
+    uint8_t decimals; /* values are stored to this many places */
+    /* A sensor's limits. Zero is none: boards report it for limits that were never set. */
+    double low;
+    double high;
+    double critical;
+} Metric;
+
+/* One metric's value over one interval. NaN is a gap. */
+typedef struct {
+    const Metric *metric;
+    double value;
+} Reading;
+
+/* A metric over a stretch of time. All three are NaN where it has no value. */
+typedef struct {
+    double min;
+    double max;
+    double mean;
+} Summary;

@@ -1,0 +1,27 @@
+/* Profiles: streams of weighted, timestamped stacks. */
+#pragma once
+
+#include <stdint.h>
+
+#include "drilltop/base/units.h"
+
+typedef struct {
+    const char *name;   /* what --event selects: "cpu", or a SPEC given to -e */
+    const char *source; /* what was really sampled: "cycles", "cpu-clock" */
+    Unit unit;
+    uint32_t frequency_hz; /* 0 where it is not sampled at a rate */
+} Profile;
+
+#define SAMPLE_NO_CPU UINT32_MAX
+
+typedef struct {
+    uint64_t time_ns;
+    uint64_t weight; /* in the profile's unit */
+    uint32_t cpu;
+} Sample;
+
+/* Samples that were due but not taken. */
+typedef struct {
+    uint64_t lost;      /* a ring or a queue was full */
+    uint64_t throttled; /* the kernel paused the event; estimated from the pause's length */
+} Losses;

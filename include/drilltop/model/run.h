@@ -1,0 +1,23 @@
+/* Where, when and how a recording was made. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    /* Never NULL. */
+    const char *host;
+    const char *kernel;
+    const char *arch;
+    const char *scope; /* what the profiles cover: "system", "pid 12", "command make -j8" */
+    uint32_t cpu_count;
+    uint64_t interval_ns;
+    uint64_t start_ns;
+    int64_t start_wall_ns;
+} Run;
+
+/* One line for the user about what is missing or reduced, with the cure where there is one. */
+typedef struct {
+    const char *text;
+    bool warning; /* false for what is normal, such as a machine without sensors */
+} Notice;

@@ -1,0 +1,40 @@
+/* A tally as a flat table. */
+#pragma once
+
+#include "drilltop/query/tally.h"
+
+typedef enum {
+    GROUP_FUNCTION,
+    GROUP_MODULE,
+    GROUP_PROCESS,
+    GROUP_THREAD,
+    GROUP_CPU,
+    GROUP_CGROUP,
+    GROUP_COUNT,
+} GroupBy;
+
+/* Pointers belong to the tally. */
+typedef struct {
+    const char *name;
+    const char *module;       /* "" unless grouped by function or module */
+    const Function *function; /* NULL unless grouped by function */
+    /*
+     * The row's process or thread. For a function or a module, a thread of the process that has
+     * most of its total. NULL for a CPU or a cgroup.
+     */
+    const Task *task;
+    bool shared;  /* other processes have a part of the row too */
+    uint32_t cpu; /* where grouped by CPU */
+    uint64_t self;
+    uint64_t total;   /* of the stacks that hold it, each counted once */
+    uint64_t samples; /* behind `self` */
+} Hotspot;
+
+/* As --by spells it. */
+const char *group_name(GroupBy group);
+
+/* A GArray of Hotspot, largest `self` first, then largest `total`, then by name. */
+GArray *hotspots_list(const Tally *tally, GroupBy group);
+
+/* Narrows `filter` to the row's samples. It then borrows the row's strings. */
+void hotspot_narrow(const Hotspot *row, GroupBy group, Filter *filter);

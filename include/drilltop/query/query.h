@@ -1,0 +1,51 @@
+/* What a view asks for: a profile, a window and a filter. */
+#pragma once
+
+#include "drilltop/store/store.h"
+
+#define FILTER_ANY (-1)
+
+/* A sample has to meet every part that is set. Strings are borrowed, and NULL is any. */
+typedef struct {
+    int32_t pid;
+    int32_t tid;
+    int32_t cpu;
+    uint64_t process_start_ns;   /* with pid, picks one of the processes that had it; 0 is any */
+    const char *process;         /* the process's name, exactly */
+    const char *comm;            /* a glob over the process's or the thread's name */
+    const char *cgroup;          /* this cgroup or one below it */
+    const char *module;          /* the leaf's module, by name */
+    const char *function;        /* a function anywhere in the stack, by name… */
+    const char *function_module; /* …and, where set, in this module */
+} Filter;
+
+#define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})
+
+typedef struct {
+    const Profile *profile;
+    TimeRange window;
+    Filter filter;
+} Query;
+
+/* The matching weight between each of `count` + 1 rising edges and the next; ignores the window. */
+void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
+                    uint64_t *weights);
+
+/* One sample, with its stack's frames leaf first. A truncated stack ends in "[truncated]". */
+typedef struct {
+    Sample sample;
+    const Task *task;
+    const Frame *const *frames;
+    uint32_t depth;
+} QuerySample;
+
+/* Visits the matching samples one by one, for exports that keep addresses or times. */
+void query_each_sample(Store *store, const Query *query,
+                       void (*visit)(const QuerySample *sample, void *user), void *user);
+
+/* The name of the frame's module. */
+const char *frame_module_name(const Frame *frame);
+/* How many functions the frame shows as, inlined ones included: at least one. */
+uint32_t frame_level_count(const Frame *frame);
+/* The function at `level`, 0 being outermost; or "lib.so+0x1a40", which is built in `scratch`. */
+const char *frame_function_name(const Frame *frame, uint32_t level, GString *scratch);

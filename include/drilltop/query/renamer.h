@@ -1,0 +1,19 @@
+/* Improves a recording's names from the binaries and debug files that this machine has now. */
+#pragma once
+
+#include "drilltop/store/channel.h"
+#include "drilltop/store/store.h"
+#include "drilltop/symbol/options.h"
+
+typedef struct Renamer Renamer;
+
+/* Works in a thread, on a snapshot of the store. It uses only files whose build id matches. */
+Renamer *renamer_start(const Store *store, const SymbolOptions *options);
+/* Delivers chunks for store_add_chunk(), and is closed when the work is done. */
+Channel *renamer_channel(const Renamer *renamer);
+/* Waits for the work and adds all its chunks, for commands that print once. */
+void renamer_apply(Renamer *renamer, Store *store);
+/* Abandons what is left. */
+void renamer_free(Renamer *renamer);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Renamer, renamer_free)

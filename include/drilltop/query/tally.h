@@ -1,0 +1,42 @@
+/*
+ * The sums of one query, from which hotspots and call trees are derived. A tally owns its strings,
+ * which are raw bytes, and does not depend on the store once made.
+ */
+#pragma once
+
+#include "drilltop/query/query.h"
+
+typedef struct {
+    const char *name;
+    const char *module;
+    uint32_t index; /* dense within the tally */
+    bool inlined;   /* only ever seen inlined */
+    bool recursive; /* some stack holds it twice */
+} Function;
+
+typedef struct {
+    uint64_t weight;
+    uint64_t samples;
+    uint64_t truncated; /* samples whose stack does not reach its root */
+    Losses losses;      /* in the window, whatever the filter */
+} TallyTotals;
+
+/* A module with sampled addresses that have no name. */
+typedef struct {
+    const char *module;
+    const char *advice; /* what is wrong and what would fix it, in one line */
+    uint64_t weight;    /* of the samples whose leaf is such an address */
+} MissingNames;
+
+typedef struct Tally Tally;
+
+Tally *tally_new(Store *store, const Query *query);
+void tally_free(Tally *tally);
+
+const TallyTotals *tally_totals(const Tally *tally);
+/* NULL where no stack holds it. With a NULL module, the heaviest of that name. */
+const Function *tally_find_function(const Tally *tally, const char *name, const char *module);
+/* Heaviest first. NULL past the last. */
+const MissingNames *tally_missing_names(const Tally *tally, uint32_t index);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)

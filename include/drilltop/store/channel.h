@@ -1,0 +1,23 @@
+/* A bounded queue of chunks from any thread to one reader, which can wait for it in poll(). */
+#pragma once
+
+#include "drilltop/store/chunk.h"
+
+typedef struct Channel Channel;
+
+Channel *channel_new(uint64_t limit_bytes);
+void channel_free(Channel *channel);
+
+/* A ChunkSink whose `user` is the Channel. It drops the chunk when the channel is full. */
+bool channel_push(Chunk *chunk, void *user);
+/* Says that no more will come. */
+void channel_close(Channel *channel);
+
+/* Readable while there are chunks to pop, and for ever once the channel is closed. */
+int channel_fd(const Channel *channel);
+/* The oldest chunk, for the caller to unref, or NULL. */
+Chunk *channel_pop(Channel *channel);
+/* Closed and empty. */
+bool channel_ended(Channel *channel);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)

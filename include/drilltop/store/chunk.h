@@ -1,0 +1,43 @@
+/*
+ * The immutable unit that threads hand over, history keeps and files hold; docs/format.md has the
+ * bytes. Chunks are counted references, safe to share between threads.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "drilltop/base/clock.h"
+
+#define FORMAT_VERSION 1
+
+typedef enum {
+    CHUNK_META = 1,
+    CHUNK_METRICS = 2,
+    CHUNK_DICTIONARY = 3,
+    CHUNK_NAMES = 4,
+    CHUNK_SAMPLES = 5,
+    CHUNK_LOSSES = 6,
+    CHUNK_END = 7,
+} ChunkKind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t profile;
+    uint32_t segment;
+    TimeRange range;
+} ChunkLabel;
+
+typedef struct Chunk Chunk;
+
+/* Takes no ownership, and never blocks. False means that the chunk was dropped. */
+typedef bool (*ChunkSink)(Chunk *chunk, void *user);
+
+Chunk *chunk_ref(Chunk *chunk);
+void chunk_unref(Chunk *chunk);
+const ChunkLabel *chunk_label(const Chunk *chunk);
+/* Its size in a file. */
+size_t chunk_size_bytes(const Chunk *chunk);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chunk, chunk_unref)

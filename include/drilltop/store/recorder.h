@@ -1,0 +1,24 @@
+/* Writes chunks to a file or a pipe from a thread of its own, so that nobody waits for the disk. */
+#pragma once
+
+#include "drilltop/store/chunk.h"
+
+typedef struct Recorder Recorder;
+
+/*
+ * Creates `path` with mode 0600; "-" is standard output. Only `overwrite` replaces a file. The
+ * process must ignore or block SIGPIPE and SIGXFSZ.
+ */
+Recorder *recorder_open(const char *path, bool overwrite, GError **error);
+
+/* A ChunkSink whose `user` is the Recorder. It drops chunks while the disk is far behind. */
+bool recorder_push(Chunk *chunk, void *user);
+/* The same for work that can wait, such as copying a recording: it blocks rather than drop. */
+bool recorder_push_waiting(Chunk *chunk, void *user);
+
+uint64_t recorder_size_bytes(const Recorder *recorder);
+/* Why recording has stopped, valid until it is closed; NULL while all is well. */
+const char *recorder_failure(const Recorder *recorder);
+
+/* Writes what is queued and frees the recorder. False if any write failed. */
+bool recorder_close(Recorder *recorder, GError **error);

@@ -1,0 +1,90 @@
+/*
+ * The history that views query, whether it comes from a live run, a pipe or a file. One thread owns
+ * a store. Pointers that it gives out last until it is next given a chunk, unless said otherwise.
+ */
+#pragma once
+
+#include "drilltop/model/metric.h"
+#include "drilltop/model/profile.h"
+#include "drilltop/model/run.h"
+#include "drilltop/store/chunk.h"
+#include "drilltop/store/dictionary.h"
+
+typedef struct Store Store;
+
+/* The oldest data goes once the store takes more than `history_bytes`; 0 keeps everything. */
+Store *store_new(uint64_t history_bytes);
+/* Opens a recording, with all of it that is intact. "-" reads standard input to its end. */
+Store *store_open(const char *path, GError **error);
+/* A copy for another thread. It shares the chunks, so it is quick. */
+Store *store_snapshot(const Store *store);
+void store_free(Store *store);
+
+void store_add_chunk(Store *store, Chunk *chunk);
+/* Changes whenever a chunk is added, so that views know when their results are stale. */
+uint64_t store_revision(const Store *store);
+
+const Run *store_run(const Store *store);
+/* The time that it holds data for; empty until the first interval ends. */
+TimeRange store_span(const Store *store);
+/* Whether the run was closed properly and nothing is damaged. */
+bool store_complete(const Store *store);
+/* The run's notices, then what is damaged or cut off. NULL past the last. */
+const Notice *store_notice(const Store *store, uint32_t index);
+
+/* Between the shared clock and the wall clock as it stood at that time, steps included. */
+int64_t store_wall_ns(const Store *store, uint64_t time_ns);
+uint64_t store_time_at_wall(const Store *store, int64_t wall_ns);
+
+/* In the order they were added. NULL past the last. These last as long as the store. */
+const Profile *store_profile(const Store *store, uint32_t index);
+/* NULL where there is none of that name. A NULL name means `cpu`, or else the first. */
+const Profile *store_find_profile(const Store *store, const char *name);
+
+/* In the order they first appeared. NULL past the last. */
+const Metric *store_metric(const Store *store, uint32_t index);
+const Metric *store_find_metric(const Store *store, const char *name);
+
+/* The polling intervals, in time order. */
+size_t store_interval_count(const Store *store);
+TimeRange store_interval(const Store *store, size_t index);
+/* The first interval that ends after `time_ns`, or the count where none does. */
+size_t store_interval_at(const Store *store, uint64_t time_ns);
+
+/* The metric's values for `count` intervals from `first`. NaN is a gap. */
+void store_values(const Store *store, const char *metric, size_t first, size_t count,
+                  double *values);
+/*
+ * Summarizes a metric between each of `count` + 1 rising edges and the next. Exact at any scale:
+ * an interval counts in every bucket that it overlaps.
+ */
+void store_summarize(const Store *store, const char *metric, const uint64_t *edges_ns, size_t count,
+                     Summary *summaries);
+
+/* Samples as columns, about in time order. Some may lie outside the range that was asked for. */
+typedef struct {
+    size_t count;
+    const uint64_t *time_ns;
+    const uint64_t *weight;
+    const uint64_t *stack;
+    const uint64_t *task;
+    const uint64_t *cpu;
+} SampleBlock;
+
+/* A segment's dictionary is valid from its `begin` to its `end`. Those two may be NULL. */
+typedef struct {
+    void (*begin)(const Dictionary *dictionary, void *user);
+    void (*block)(const SampleBlock *block, void *user);
+    void (*end)(void *user);
+} SampleVisitor;
+
+/* Visits, segment by segment, the profile's blocks that touch `range`. */
+void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
+                void *user);
+Losses store_losses(Store *store, const Profile *profile, TimeRange range);
+
+/* Visits each segment's dictionary, which is valid during the call. */
+void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),
+                           void *user);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)

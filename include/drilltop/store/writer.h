@@ -1,0 +1,58 @@
+/*
+ * Turns readings and samples into chunks. Any thread may call it; no call waits for I/O. It keeps
+ * no pointer that it is given.
+ */
+#pragma once
+
+#include "drilltop/model/metric.h"
+#include "drilltop/model/profile.h"
+#include "drilltop/model/run.h"
+#include "drilltop/model/stack.h"
+#include "drilltop/model/task.h"
+#include "drilltop/store/chunk.h"
+
+#define WRITER_MAX_PROFILES 64
+
+typedef struct Writer Writer;
+
+/* An address as one segment's dictionary knows it. */
+typedef struct {
+    uint32_t segment;
+    uint32_t frame;
+} FrameRef;
+
+/*
+ * Tells that stack->locations[index] is new to the segment and wants a writer_name_frame(). It runs
+ * after the writer's lock is released, so it may call the writer.
+ */
+typedef void (*NewFrameFunc)(FrameRef frame, uint32_t index, void *user);
+
+/* A segment ends when it would take about `segment_bytes` of memory, or after ten minutes. */
+Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void *user);
+/* Flushes, and marks the recording complete at `end_ns`. */
+void writer_finish(Writer *writer, uint64_t end_ns);
+void writer_free(Writer *writer);
+
+/* Returns the id that samples name. At most WRITER_MAX_PROFILES. */
+uint32_t writer_add_profile(Writer *writer, const Profile *profile);
+/* A text that was added before is ignored. */
+void writer_add_notice(Writer *writer, const Notice *notice);
+/* The notice at `index`, in the order added, valid while the writer lives; false past the last. */
+bool writer_notice(Writer *writer, uint32_t index, Notice *notice);
+/* Ties the clocks together again. Only a step of 50 ms or more is kept, so call it freely. */
+void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns);
+
+/* Intervals come in order and do not overlap. A metric that is left out has a gap. */
+void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count);
+
+/* Samples should come nearly in time order; it keeps the file small. Times keep microseconds. */
+void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, const Task *task,
+                       const Stack *stack, NewFrameFunc on_new_frame, void *user);
+void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses);
+/* May come any time later, and again: the last naming of a frame wins. */
+void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);
+
+/* Hands all that was added so far to the sink. */
+void writer_flush(Writer *writer);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)

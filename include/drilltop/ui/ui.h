@@ -1,0 +1,39 @@
+/* The screen. It shows a store, and cannot tell a live run from a replay but by what it is told. */
+#pragma once
+
+#include "drilltop/store/channel.h"
+#include "drilltop/store/recorder.h"
+#include "drilltop/store/store.h"
+
+typedef struct Theme Theme;
+
+/* A built-in theme, one in the user's themes folder, or a file. NULL is the default. */
+Theme *theme_load(const char *name, GError **error);
+void theme_free(Theme *theme);
+
+typedef struct {
+    Store *store;
+    Channel *feed;            /* chunks to add as they come, or NULL */
+    bool live;                /* else a replay, with play, pause and speed */
+    const char *file_name;    /* of a replay */
+    TimeRange selection;      /* to start with; may be empty */
+    const Recorder *recorder; /* NULL unless recording */
+    int command_output_fd;    /* -1 unless a command runs */
+    /* Ends the screen when it becomes readable: the run is over, or a signal came. -1 is never. */
+    int quit_fd;
+    const Theme *theme;
+    bool ascii;                /* even where the locale and the terminal could do better */
+    const char *const *charts; /* globs over metric names, NULL-terminated; NULL for the defaults */
+} UiOptions;
+
+/*
+ * Runs on /dev/tty until the user quits, quit_fd is readable or the terminal hangs up, and restores
+ * the terminal. Every thread must have SIGWINCH, SIGTSTP and SIGCONT blocked: it reads them itself.
+ */
+bool ui_run(const UiOptions *options, GError **error);
+
+/* The keymap as "keys<TAB>what they do" lines, for --help and the manual. For the caller to free.
+ */
+char *ui_describe_keys(void);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Theme, theme_free)

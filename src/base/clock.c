@@ -1,0 +1,25 @@
+#include "drilltop/base/clock.h"
+
+#include <time.h>
+
+static int64_t read_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * (int64_t)NS_PER_S + now.tv_nsec;
+}
+
+uint64_t clock_now_ns(void)
+{
+    return (uint64_t)read_ns(CLOCK_MONOTONIC);
+}
+
+int64_t clock_wall_ns(void)
+{
+    return read_ns(CLOCK_REALTIME);
+}
+
+uint64_t clock_cpu_ns(void)
+{
+    return (uint64_t)read_ns(CLOCK_PROCESS_CPUTIME_ID);
+}

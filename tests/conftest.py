@@ -1,0 +1,44 @@
+"""Fixtures that the command-line and screen tests share."""
+
+import subprocess
+
+import pytest
+
+import harness
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("phases.c", "-O2") compiles a file of tests/workloads once and returns the program."""
+    built = {}
+
+    def build_workload(source, *flags, compiler="gcc"):
+        key = (source, flags, compiler)
+        if key not in built:
+            program = tmp_path_factory.mktemp("workload") / source.rsplit(".", 1)[0]
+            subprocess.run([compiler, harness.WORKLOADS / source, "-o", program, *flags], check=True)
+            built[key] = program
+        return built[key]
+
+    return build_workload
+
+
+@pytest.fixture(autouse=True)
+def private_config(tmp_path, monkeypatch):
+    """Keeps the config and themes of whoever runs the tests out of them."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture
+def spawn():
+    """Like subprocess.Popen, for processes that must not outlive the test."""
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen([str(word) for word in command], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
