@@ -1,1 +1,10 @@
-core_sources += files('clock.c')
+core_sources += files(
+  'bytes.c',
+  'clock.c',
+  'error.c',
+  'idmap.c',
+  'ini.c',
+  'suggest.c',
+  'text.c',
+  'units.c',
+)

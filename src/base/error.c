@@ -1,0 +1,25 @@
+#include "drilltop/base/error.h"
+
+GQuark error_quark(void)
+{
+    return g_quark_from_static_string("drilltop");
+}
+
+bool error_set(GError **error, ErrorCode code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_set_error_literal(error, DRILLTOP_ERROR, (gint)code, message);
+    return false;
+}
+
+bool error_set_errno(GError **error, int errnum, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return error_set(error, ERROR_FAILED, "%s: %s", message, g_strerror(errnum));
+}

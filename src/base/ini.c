@@ -1,0 +1,109 @@
+#include "drilltop/base/ini.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "drilltop/base/error.h"
+
+#define MAX_FILE_BYTES ((size_t)1 << 20)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static char *normal_name(const char *name)
+{
+    return g_strdelimit(g_strstrip(g_ascii_strdown(name, -1)), "_ ", '-');
+}
+
+/* "#" before a letter or a digit starts a colour, not a comment. */
+static void strip_comment(char *text)
+{
+    const char *closing = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+    for (char *at = text + (closing != NULL ? closing - text : 0); *at != '\0'; at++) {
+        const bool mark = *at == ';' || (*at == '#' && !g_ascii_isalnum(at[1]));
+        if (mark && (at == text || g_ascii_isspace(at[-1]))) {
+            *at = '\0';
+            break;
+        }
+    }
+    g_strchomp(text);
+}
+
+static const char *unquote(char *value)
+{
+    const size_t length = strlen(value);
+    if (length < 2 || (*value != '"' && *value != '\'') || value[length - 1] != *value)
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+/* GKeyFile keeps no line numbers, so it is given one line at a time, under a header of ours. */
+static bool read_line(char *line, char **section, IniHandler handler, void *user, GError **error)
+{
+    if (*line == '\0' || *line == '#' || *line == ';')
+        return true;
+    if (!g_utf8_validate(line, -1, NULL))
+        return error_set(error, ERROR_FAILED, "this is not UTF-8 text; save the file as UTF-8");
+    if (*line == '[')
+        strip_comment(line);
+
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autofree char *text = g_strconcat(*line == '[' ? "" : "[line]\n", line, NULL);
+    const bool parsed =
+        g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL);
+    g_autofree char *group = parsed ? g_key_file_get_start_group(file) : NULL;
+    if (group == NULL)
+        return error_set(error, ERROR_FAILED, "expected 'key = value' or '[section]', not '%.60s'",
+                         line);
+    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
+    if (keys[0] == NULL) {
+        g_free(*section);
+        *section = normal_name(group);
+        return true;
+    }
+    g_autofree char *key = normal_name(keys[0]);
+    g_autofree char *value = g_key_file_get_value(file, group, keys[0], NULL);
+    strip_comment(value);
+    return handler(*section, key, unquote(value), user, error);
+}
+
+bool ini_read_text(const char *file_name, const char *text, IniHandler handler, void *user,
+                   GError **error)
+{
+    if (g_str_has_prefix(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    g_autoptr(GString) lines = g_string_new(text);
+    g_autofree char *section = g_strdup("");
+    char *rest = lines->str;
+    for (size_t number = 1; *rest != '\0'; number++) {
+        char *line = rest;
+        char *end = line + strcspn(line, "\r\n");
+        rest = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+        if (!read_line(g_strstrip(line), &section, handler, user, error)) {
+            g_prefix_error(error, "%s:%zu: ", file_name, number);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ini_read_file(const char *path, IniHandler handler, void *user, GError **error)
+{
+    FILE *file = fopen(path, "re");
+    if (file == NULL)
+        return error_set_errno(error, errno, "cannot read %s", path);
+    g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
+    const size_t size_bytes = fread(text, 1, MAX_FILE_BYTES + 1, file);
+    const int failure = ferror(file) ? errno : 0;
+    fclose(file);
+    if (failure != 0)
+        return error_set_errno(error, failure, "cannot read %s", path);
+    if (size_bytes > MAX_FILE_BYTES)
+        return error_set(error, ERROR_FAILED, "%s is over 1 MiB, too large for settings", path);
+    text[size_bytes] = '\0';
+    if (strlen(text) != size_bytes)
+        return error_set(error, ERROR_FAILED,
+                         "%s:1: this is not UTF-8 text; save the file as UTF-8", path);
+    return ini_read_text(path, text, handler, user, error);
+}

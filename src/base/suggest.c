@@ -1,0 +1,81 @@
+#include "drilltop/base/suggest.h"
+
+#include <glib.h>
+#include <stdint.h>
+#include <string.h>
+
+#define MAX_SUGGESTIONS 3
+#define MAX_NAME_BYTES 127
+
+/* Insertions, deletions, replacements and swaps of neighbours. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t width = strlen(b);
+    size_t rows[3][MAX_NAME_BYTES + 1] = {{0}};
+    for (size_t j = 0; j <= width; j++)
+        rows[0][j] = j;
+    size_t i = 1;
+    for (; a[i - 1] != '\0'; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= width; j++) {
+            const size_t gap = MIN(above[j], row[j - 1]) + 1;
+            row[j] = MIN(gap, above[j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
+        }
+    }
+    return rows[(i - 1) % 3][width];
+}
+
+/* Lower is nearer, and SIZE_MAX is too far. Misspellings come before names that contain the text.
+ */
+static size_t remoteness(const char *typed, const char *known)
+{
+    g_autofree char *a = g_ascii_strdown(typed, (gssize)strnlen(typed, MAX_NAME_BYTES));
+    g_autofree char *b = g_ascii_strdown(known, (gssize)strnlen(known, MAX_NAME_BYTES));
+    const size_t distance = edit_distance(a, b);
+    if (distance <= MAX(strlen(a) / 3, 1))
+        return distance;
+    return strlen(a) >= 3 && strstr(b, a) != NULL ? MAX_NAME_BYTES + distance : SIZE_MAX;
+}
+
+typedef struct {
+    const char *name;
+    size_t remoteness;
+} Candidate;
+
+static gint compare_candidates(gconstpointer left, gconstpointer right)
+{
+    const Candidate *a = left;
+    const Candidate *b = right;
+    if (a->remoteness != b->remoteness)
+        return a->remoteness < b->remoteness ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+char *suggest_names(const char *typed, const char *const *known)
+{
+    g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    for (; *known != NULL; known++) {
+        const Candidate candidate = {*known, remoteness(typed, *known)};
+        if (candidate.remoteness != SIZE_MAX)
+            g_array_append_val(near, candidate);
+    }
+    g_array_sort(near, compare_candidates);
+
+    const char *names[MAX_SUGGESTIONS];
+    size_t count = 0;
+    for (guint i = 0; i < near->len && count < MAX_SUGGESTIONS; i++) {
+        const char *name = g_array_index(near, Candidate, i).name;
+        if (count == 0 || strcmp(name, names[count - 1]) != 0)
+            names[count++] = name;
+    }
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        const char *before = i == 0 ? "; did you mean " : i + 1 == count ? " or " : ", ";
+        g_string_append_printf(text, "%s%s%s", before, names[i], i + 1 == count ? "?" : "");
+    }
+    return g_string_free(text, FALSE);
+}
