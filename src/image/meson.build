@@ -1,1 +1,5 @@
 core_sources += files()
+core_deps += [
+  dependency('libelf', include_type: 'system'),
+  dependency('libdw', include_type: 'system'),
+]

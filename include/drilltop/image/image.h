@@ -1,0 +1,63 @@
+/*
+ * Something that holds code: an ELF file, the vDSO, the kernel, one process's JIT memory, or
+ * nothing known. Images are counted atomically, and every function here may be called from any
+ * thread. A thread that wants libelf or libdw opens a handle of its own with image_open_elf.
+ */
+#pragma once
+
+#include "drilltop/image/file.h"
+#include "drilltop/model/stack.h"
+
+typedef struct Image Image;
+
+/* Half open. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} AddressRange;
+
+/* For MODULE_KERNEL, MODULE_UNKNOWN, and MODULE_VDSO, which is this process's own. */
+Image *image_new(ModuleKind kind);
+
+/*
+ * The file at `path` here and now, for naming a recording afterwards. NULL unless it is an ELF file
+ * with that build id; NULL or "" accepts any.
+ */
+Image *image_new_from_path(const char *path, const char *build_id);
+
+Image *image_ref(Image *image);
+void image_unref(Image *image);
+
+/* Constant, and alive as long as the image. Serials are unique in this process. */
+const Module *image_module(const Image *image);
+
+/* False for a file that could not be read, whose addresses are therefore file offsets. */
+bool image_is_elf(const Image *image);
+
+/*
+ * The very file that was mapped, even if it has been deleted or replaced since, or the vDSO. NULL
+ * for other kinds and once the file is out of reach. Each handle holds one descriptor.
+ */
+ElfFile *image_open_elf(Image *image);
+
+/*
+ * file_open_regular under the root of a process that mapped the image, for debug files inside a
+ * container. -1 where that root is our own.
+ */
+int image_open_in_container(Image *image, const char *path);
+
+/* The function around an address according to the unwind tables, which stripping leaves. */
+bool image_function_range(Image *image, uint64_t address, AddressRange *range);
+
+/*
+ * For MODULE_JIT: a descriptor of the process's /tmp/perf-PID.map, or of the jit-PID.dump that it
+ * has mapped; else -1. They look under its root, use the pid of its own namespace, and refuse a
+ * file that neither its user nor root owns. Either file may appear later, so ask again.
+ */
+int image_open_perf_map(Image *image);
+int image_open_jitdump(Image *image);
+
+/* Whether no address space maps the image any more: what is cached for it can go. */
+bool image_is_retired(const Image *image);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_unref)

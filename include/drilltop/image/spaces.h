@@ -1,0 +1,62 @@
+/*
+ * The executable mappings of every process, as of the record being handled. One thread owns it and
+ * feeds it perf's records in time order. Files are opened when an address first falls in them, and
+ * shared between processes through a cache with a bounded number of descriptors.
+ */
+#pragma once
+
+#include "drilltop/image/image.h"
+
+typedef struct Spaces Spaces;
+typedef struct Space Space;
+
+/* What PERF_RECORD_MMAP2 says. It holds either a build id or the device and inode. */
+typedef struct {
+    uint64_t time_ns; /* 0 where unknown */
+    uint64_t start;
+    uint64_t size_bytes;
+    uint64_t file_offset;
+    const char *path; /* as the kernel spells it: "//anon", "[vdso]", "/bin/x (deleted)" */
+    uint32_t device_major;
+    uint32_t device_minor;
+    uint64_t inode;
+    uint64_t inode_generation; /* 0 where unknown */
+    const uint8_t *build_id;
+    size_t build_id_bytes; /* 0 where there is none */
+} MapEvent;
+
+/* A run-time address as a Location has it, and the mapping that it was found in. */
+typedef struct {
+    Image *image; /* never NULL; borrowed until spaces_tidy */
+    uint64_t address;
+    AddressRange mapping; /* run-time addresses that share this image and displacement */
+} Place;
+
+Spaces *spaces_new(void);
+void spaces_free(Spaces *spaces);
+
+/*
+ * Reads /proc/PID/maps now. Call it, after enabling events, for processes that already run. Any
+ * other unknown process is read when first met, by which time it may be gone.
+ */
+void spaces_load(Spaces *spaces, int32_t pid);
+
+/* PERF_RECORD_FORK. A new thread, whose pid is its parent's, changes nothing. */
+void spaces_fork(Spaces *spaces, int32_t pid, int32_t parent_pid);
+/* PERF_RECORD_COMM with PERF_RECORD_MISC_COMM_EXEC. */
+void spaces_exec(Spaces *spaces, int32_t pid);
+/* An executable mapping, which replaces whatever it overlaps. */
+void spaces_map(Spaces *spaces, int32_t pid, const MapEvent *event);
+/* PERF_RECORD_EXIT of any thread. The space stays until the whole process has gone. */
+void spaces_exit(Spaces *spaces, int32_t pid);
+/* Records were lost, so each process that still runs is read again when next met. */
+void spaces_lost(Spaces *spaces);
+
+/* Call about once a second. Frees dead processes, unused images and idle descriptors. */
+void spaces_tidy(Spaces *spaces);
+
+/* Never NULL; borrowed until the next spaces_ call. */
+Space *spaces_find(Spaces *spaces, int32_t pid);
+Place space_locate(Space *space, uint64_t address);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spaces, spaces_free)

@@ -1,0 +1,50 @@
+/* Turns a sample's registers, stack copy and callchain into a stack. One thread owns it. */
+#pragma once
+
+#include "drilltop/image/spaces.h"
+
+typedef enum {
+    UNWIND_X86_64,
+    UNWIND_ARM64,
+} UnwindMachine;
+
+#if defined(__x86_64__)
+#define UNWIND_HOST UNWIND_X86_64
+#elif defined(__aarch64__)
+#define UNWIND_HOST UNWIND_ARM64
+#else
+#error "drilltop runs on x86-64 and arm64"
+#endif
+
+/* The parts of PERF_RECORD_SAMPLE, as the kernel wrote them. Any of them may be empty. */
+typedef struct {
+    int32_t pid;
+    uint64_t ip;    /* PERF_SAMPLE_IP, the leaf where there is no callchain; or 0 */
+    bool in_kernel; /* the header's cpumode is PERF_RECORD_MISC_KERNEL */
+    /* With its PERF_CONTEXT_ markers. Keep the user part: it goes on where the copy ends. */
+    const uint64_t *callchain;
+    size_t callchain_length;
+    uint64_t register_abi;     /* PERF_SAMPLE_REGS_ABI_ */
+    const uint64_t *registers; /* one for each bit of the unwinder's mask, unless the ABI is NONE */
+    const uint8_t *stack;
+    size_t stack_bytes; /* dyn_size */
+} UnwindSample;
+
+/* Valid until the next call to the unwinder or to spaces_tidy. */
+typedef struct {
+    Stack stack;          /* kernel frames, then user frames; at least one */
+    Image *const *images; /* of each location; image_ref one to keep it */
+} Unwound;
+
+typedef struct Unwinder Unwinder;
+
+/* For perf_event_attr.sample_regs_user. */
+uint64_t unwind_register_mask(UnwindMachine machine);
+
+/* `spaces` must outlive it. Samples hold the registers of `register_mask`. */
+Unwinder *unwinder_new(Spaces *spaces, UnwindMachine machine, uint64_t register_mask);
+void unwinder_free(Unwinder *unwinder);
+
+Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
