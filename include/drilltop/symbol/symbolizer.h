@@ -1,0 +1,46 @@
+/*
+ * Names addresses: from symbol tables, DWARF, /proc/kallsyms and JIT maps. One thread at a time
+ * uses a symbolizer. Calls read files, so that thread must not be one that others wait for.
+ */
+#pragma once
+
+#include "drilltop/image/image.h"
+#include "drilltop/symbol/options.h"
+
+typedef struct Symbolizer Symbolizer;
+
+typedef enum {
+    DETAIL_FUNCTION, /* from symbol tables: tens of milliseconds at worst, on a file's first use */
+    DETAIL_SOURCE,   /* with inlined functions and lines: a large file's DWARF can take seconds */
+} Detail;
+
+/* Whether asking for the same address again could give more. */
+typedef enum {
+    OUTLOOK_FINAL,
+    OUTLOOK_REFINE, /* yes, with DETAIL_SOURCE; only DETAIL_FUNCTION answers this */
+    OUTLOOK_RETRY,  /* perhaps later: a JIT map may yet be written, or a download is under way */
+} Outlook;
+
+/* Copies the options. It reads nothing until it is asked for a name. */
+Symbolizer *symbolizer_new(const SymbolOptions *options);
+/* Abandons any download. */
+void symbolizer_free(Symbolizer *symbolizer);
+
+/*
+ * Always fills `naming`, whose pointers last until the next call on this symbolizer. The address is
+ * as a Location has it. A retry that finds nothing new costs a few system calls at most.
+ */
+Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
+                        Naming *naming);
+
+/*
+ * PERF_RECORD_KSYMBOL: a BPF program or trampoline now lies here. Leave out the records that
+ * unregister, since samples taken before one may still wait for their names.
+ */
+void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32_t size_bytes,
+                                  const char *name);
+
+/* Call about once a second, busy or not. Frees what has been idle as of `now_ns`. */
+void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
