@@ -43,4 +43,15 @@ void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32
 /* Call about once a second, busy or not. Frees what has been idle as of `now_ns`. */
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns);
 
+/* What this machine has now for a module of a recording. */
+typedef struct {
+    Image *image;     /* the binary, else its debug file, else NULL; for the caller to unref */
+    bool has_symbols; /* a full symbol table */
+    bool has_source;  /* DWARF */
+    bool awaited;     /* a download is under way, after which there may be more */
+} Prospect;
+
+/* Reads only headers. The module's path and build id are untrusted, and the build id must match. */
+Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)

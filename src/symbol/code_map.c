@@ -1,0 +1,103 @@
+#include "code_map.h"
+
+#include <string.h>
+
+#include "plain_name.h"
+
+#define MAX_BYTES (128 << 20)
+/* A tree node, and malloc's share of it and of the Code. */
+#define OVERHEAD_BYTES 64
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    char name[];
+} Code;
+
+struct CodeMap {
+    GTree *codes; /* each Code is its own key */
+    size_t size_bytes;
+};
+
+/* Stretches that overlap are equal, so a lookup finds any one that is in the way. */
+static int compare_codes(const void *left, const void *right, void *user)
+{
+    (void)user;
+    const Code *a = left;
+    const Code *b = right;
+    return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static size_t cost_bytes(const Code *code)
+{
+    return sizeof *code + strlen(code->name) + OVERHEAD_BYTES;
+}
+
+static bool is_stretch(uint64_t start, uint64_t size_bytes)
+{
+    return start + size_bytes > start;
+}
+
+CodeMap *code_map_new(void)
+{
+    CodeMap *map = g_new0(CodeMap, 1);
+    map->codes = g_tree_new_full(compare_codes, NULL, g_free, NULL);
+    return map;
+}
+
+void code_map_free(CodeMap *map)
+{
+    if (map == NULL)
+        return;
+    g_tree_unref(map->codes);
+    g_free(map);
+}
+
+void code_map_clear(CodeMap *map)
+{
+    code_map_remove(map, 0, UINT64_MAX);
+}
+
+void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes)
+{
+    const Code stretch = {start, start + size_bytes};
+    const Code *old = NULL;
+    while (is_stretch(start, size_bytes) && (old = g_tree_lookup(map->codes, &stretch)) != NULL) {
+        map->size_bytes -= cost_bytes(old);
+        g_tree_remove(map->codes, old);
+    }
+}
+
+void code_map_add(CodeMap *map, uint64_t start, uint64_t size_bytes, const char *name)
+{
+    if (!is_stretch(start, size_bytes) || name[0] == '\0')
+        return;
+    const size_t name_bytes = strnlen(name, PLAIN_NAME_MAX_BYTES);
+    Code *code = g_malloc0(sizeof *code + name_bytes + 1);
+    code->start = start;
+    code->end = start + size_bytes;
+    memcpy(code->name, name, name_bytes);
+    code_map_remove(map, start, size_bytes);
+    if (map->size_bytes >= MAX_BYTES) {
+        g_free(code);
+        return;
+    }
+    map->size_bytes += cost_bytes(code);
+    g_tree_insert(map->codes, code, code);
+}
+
+bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol)
+{
+    const Code byte = {address, address + 1};
+    const Code *code = is_stretch(address, 1) ? g_tree_lookup(map->codes, &byte) : NULL;
+    if (code == NULL)
+        return false;
+    *symbol =
+        (Symbol){.name = code->name, .start = code->start, .size_bytes = code->end - code->start};
+    return true;
+}
+
+size_t code_map_size_bytes(const CodeMap *map)
+{
+    return map->size_bytes;
+}

@@ -1,0 +1,20 @@
+/* Named stretches of generated code, where a newer one removes all that it overlaps. */
+#pragma once
+
+#include "table.h"
+
+typedef struct CodeMap CodeMap;
+
+CodeMap *code_map_new(void);
+void code_map_free(CodeMap *map);
+void code_map_clear(CodeMap *map);
+
+/* Copies the name. Once the map takes 128 MiB, new code only removes the old. */
+void code_map_add(CodeMap *map, uint64_t start, uint64_t size_bytes, const char *name);
+void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes);
+
+/* The symbol's name lasts until the map changes. */
+bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol);
+size_t code_map_size_bytes(const CodeMap *map);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeMap, code_map_free)

@@ -1,0 +1,113 @@
+#include "elf_symbols.h"
+
+#include <lzma.h>
+#include <string.h>
+
+#define MINI_MAX_BYTES (256 << 20)
+#define XZ_MEMORY_BYTES (128 << 20)
+
+Elf_Data *section_read(Elf_Scn *section)
+{
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == NULL || header.sh_size > SECTION_MAX_BYTES)
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data != NULL && data->d_buf != NULL ? data : NULL;
+}
+
+static Elf_Scn *section_of_type(Elf *elf, uint32_t type)
+{
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    while ((section = elf_nextscn(elf, section)) != NULL) {
+        if (gelf_getshdr(section, &header) != NULL && header.sh_type == type)
+            break;
+    }
+    return section;
+}
+
+/* Assemblers' mapping symbols and labels, annobin's notes, and mold's own names for PLT stubs. */
+static bool is_noise(const char *name, bool has_size)
+{
+    return name[0] == '\0' || g_str_has_suffix(name, "$plt") || g_str_has_suffix(name, "$pltgot") ||
+           (!has_size && (name[0] == '$' || name[0] == '.'));
+}
+
+/*
+ * A symbol with no size, as hand-written assembly has, reaches to the next one. That holds only in
+ * a .symtab: in .dynsym the next function may well be one that was stripped.
+ */
+static void add_symbol(SymbolTable *table, Elf *elf, const GElf_Shdr *source, const GElf_Sym *entry)
+{
+    const uint32_t type = GELF_ST_TYPE(entry->st_info);
+    const bool has_size = entry->st_size > 0;
+    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+        entry->st_shndx == SHN_UNDEF || (!has_size && source->sh_type != SHT_SYMTAB))
+        return;
+    GElf_Shdr home;
+    if (gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) == NULL ||
+        (home.sh_flags & SHF_EXECINSTR) == 0 || entry->st_value - home.sh_addr >= home.sh_size)
+        return;
+    const char *name = elf_strptr(elf, source->sh_link, entry->st_name);
+    if (name == NULL || is_noise(name, has_size))
+        return;
+    const uint64_t rest_bytes = home.sh_addr + home.sh_size - entry->st_value;
+    symbol_table_add(table, &(Symbol){.name = name,
+                                      .start = entry->st_value,
+                                      .size_bytes = has_size ? entry->st_size : rest_bytes,
+                                      .open_ended = !has_size,
+                                      .local = GELF_ST_BIND(entry->st_info) == STB_LOCAL});
+}
+
+static bool add_section(SymbolTable *table, Elf *elf, uint32_t type)
+{
+    Elf_Scn *section = section_of_type(elf, type);
+    Elf_Data *data = section_read(section);
+    GElf_Shdr header;
+    GElf_Shdr names;
+    if (data == NULL || gelf_getshdr(section, &header) == NULL ||
+        gelf_getshdr(elf_getscn(elf, header.sh_link), &names) == NULL ||
+        names.sh_size > SECTION_MAX_BYTES || (names.sh_flags & SHF_COMPRESSED) != 0)
+        return false;
+    GElf_Sym entry;
+    for (int i = 1; gelf_getsym(data, i, &entry) != NULL; i++)
+        add_symbol(table, elf, &header, &entry);
+    return true;
+}
+
+bool elf_symbols_add(SymbolTable *table, Elf *elf)
+{
+    if (add_section(table, elf, SHT_SYMTAB))
+        return true;
+    add_section(table, elf, SHT_DYNSYM);
+    return false;
+}
+
+static GByteArray *decompress_xz(const Elf_Data *packed)
+{
+    lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_BYTES, 0);
+    stream.next_in = packed->d_buf;
+    stream.avail_in = packed->d_size;
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    while (status == LZMA_OK && bytes->len < MINI_MAX_BYTES) {
+        g_byte_array_set_size(bytes, bytes->len + (64 << 10));
+        stream.next_out = bytes->data + stream.total_out;
+        stream.avail_out = bytes->len - stream.total_out;
+        status = lzma_code(&stream, LZMA_FINISH);
+    }
+    g_byte_array_set_size(bytes, (uint32_t)stream.total_out);
+    lzma_end(&stream);
+    return status == LZMA_STREAM_END ? g_steal_pointer(&bytes) : NULL;
+}
+
+void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file)
+{
+    const Elf_Data *packed = section_read(elf_file_section(file, ".gnu_debugdata"));
+    g_autoptr(GByteArray) bytes = packed != NULL ? decompress_xz(packed) : NULL;
+    if (bytes == NULL)
+        return;
+    Elf *elf = elf_memory((char *)bytes->data, bytes->len);
+    elf_symbols_add(table, elf);
+    elf_end(elf);
+}

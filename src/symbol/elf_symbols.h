@@ -1,0 +1,25 @@
+/* The places in an ELF file that name functions. Each reader adds to an unfinished table. */
+#pragma once
+
+#include <gelf.h>
+
+#include "drilltop/image/file.h"
+#include "table.h"
+
+/* No one section is read into memory if it is larger than this. */
+#define SECTION_MAX_BYTES (UINT64_C(1) << 30)
+
+/* The section's contents, which last as long as the file, or NULL. `section` may be NULL. */
+Elf_Data *section_read(Elf_Scn *section);
+
+/* From .symtab, or else .dynsym. Returns whether there was a .symtab. */
+bool elf_symbols_add(SymbolTable *table, Elf *elf);
+
+/* From MiniDebugInfo: the symbols that .dynsym lacks, xz-compressed in .gnu_debugdata. */
+void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file);
+
+/* From the Go runtime's own table, which stripping leaves. Go 1.16 and later. */
+void go_symbols_add(SymbolTable *table, const ElfFile *file);
+
+/* "memcpy@plt" for each PLT stub. The finished table `functions` names the targets of ifuncs. */
+void plt_symbols_add(SymbolTable *table, const ElfFile *file, const SymbolTable *functions);

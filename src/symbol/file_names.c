@@ -1,0 +1,145 @@
+#include "file_names.h"
+
+#include "debug_info.h"
+#include "elf_symbols.h"
+#include "plain_name.h"
+
+struct FileNames {
+    Image *image;
+    Finder *finder;
+    SymbolTable *functions; /* NULL until loaded */
+    SymbolTable *stubs;
+    bool readable;
+    bool is_go;
+    bool has_source;
+    DebugInfo *source;
+    char *awaited_id; /* the download after which all is to be loaded again */
+};
+
+FileNames *file_names_new(Image *image, Finder *finder)
+{
+    FileNames *names = g_new0(FileNames, 1);
+    names->image = image;
+    names->finder = finder;
+    return names;
+}
+
+void file_names_drop_source(FileNames *names)
+{
+    g_clear_pointer(&names->source, debug_info_free);
+}
+
+static void unload(FileNames *names)
+{
+    g_clear_pointer(&names->functions, symbol_table_free);
+    g_clear_pointer(&names->stubs, symbol_table_free);
+    g_clear_pointer(&names->awaited_id, g_free);
+    file_names_drop_source(names);
+}
+
+void file_names_free(FileNames *names)
+{
+    if (names == NULL)
+        return;
+    unload(names);
+    g_free(names);
+}
+
+size_t file_names_size_bytes(const FileNames *names)
+{
+    if (names->functions == NULL)
+        return 0;
+    return symbol_table_size_bytes(names->functions) + symbol_table_size_bytes(names->stubs) +
+           (names->source != NULL ? debug_info_size_bytes(names->source) : 0);
+}
+
+static Finding find_debug(const FileNames *names, const ElfFile *binary)
+{
+    if (binary != NULL && debug_info_exists(binary))
+        return (Finding){0};
+    return finder_find_debug(names->finder, image_module(names->image), names->image, binary);
+}
+
+static void load_symbols(FileNames *names)
+{
+    g_autoptr(ElfFile) binary = image_open_elf(names->image);
+    g_auto(Finding) debug = find_debug(names, binary);
+    const ElfFile *richest = debug.file != NULL ? debug.file : binary;
+    names->awaited_id = g_steal_pointer(&debug.awaited_id);
+    names->readable = richest != NULL;
+    names->has_source = richest != NULL && debug_info_exists(richest);
+    names->is_go = binary != NULL && elf_file_section(binary, ".go.buildinfo") != NULL;
+    names->functions = symbol_table_new();
+    names->stubs = symbol_table_new();
+
+    const bool complete =
+        (debug.file != NULL && elf_symbols_add(names->functions, debug.file->elf)) ||
+        (binary != NULL && elf_symbols_add(names->functions, binary->elf));
+    if (!complete && binary != NULL) {
+        elf_symbols_add_mini(names->functions, binary);
+        go_symbols_add(names->functions, binary);
+    }
+    symbol_table_finish(names->functions);
+    if (binary != NULL)
+        plt_symbols_add(names->stubs, binary, names->functions);
+    symbol_table_finish(names->stubs);
+}
+
+static void load_source(FileNames *names)
+{
+    names->has_source = false;
+    g_autoptr(ElfFile) binary = image_open_elf(names->image);
+    g_auto(Finding) debug = find_debug(names, binary);
+    ElfFile **file = debug.file != NULL ? &debug.file : &binary;
+    if (*file == NULL)
+        return;
+    const char *path = debug.file != NULL ? debug.path : image_module(names->image)->path;
+    g_auto(Finding) shared = finder_find_shared(names->finder, names->image, *file, path);
+    if (shared.awaited_id != NULL) {
+        g_free(names->awaited_id);
+        names->awaited_id = g_steal_pointer(&shared.awaited_id);
+        return;
+    }
+    names->source = debug_info_new(g_steal_pointer(file), g_steal_pointer(&shared.file));
+    names->has_source = names->source != NULL;
+}
+
+/* A symbol without a size must not swallow a nameless function that follows it. */
+static bool find_function(const FileNames *names, uint64_t address, Symbol *symbol)
+{
+    if (!symbol_table_find(names->functions, address, symbol))
+        return false;
+    AddressRange range;
+    return !symbol->open_ended || !image_function_range(names->image, address, &range) ||
+           range.start <= symbol->start;
+}
+
+Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+{
+    if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
+        unload(names);
+    if (names->functions == NULL)
+        load_symbols(names);
+    answer_reset(answer, names->readable ? NAME_STRIPPED : NAME_UNREADABLE);
+
+    Symbol symbol;
+    AddressRange range;
+    const bool is_stub = symbol_table_find(names->stubs, address, &symbol);
+    if (is_stub || find_function(names, address, &symbol)) {
+        g_autofree char *function = (names->is_go ? plain_name_go : plain_name)(symbol.name);
+        answer_set_function(answer, &symbol, function);
+    } else if (image_function_range(names->image, address, &range)) {
+        answer->naming.function_start = range.start;
+        answer->naming.function_size = range.end - range.start;
+    }
+    if (is_stub)
+        return OUTLOOK_FINAL;
+    if (names->has_source && detail == DETAIL_FUNCTION)
+        return OUTLOOK_REFINE;
+
+    if (names->has_source && names->source == NULL)
+        load_source(names);
+    if (names->source != NULL)
+        debug_info_refine(names->source, address, answer);
+    return names->awaited_id != NULL ? OUTLOOK_RETRY : OUTLOOK_FINAL;
+}

@@ -1,0 +1,19 @@
+/* Names in one ELF file or the vDSO. Its symbols and its DWARF are each loaded when first needed.
+ */
+#pragma once
+
+#include "answer.h"
+#include "drilltop/symbol/symbolizer.h"
+#include "finder.h"
+
+typedef struct FileNames FileNames;
+
+/* Borrows both. */
+FileNames *file_names_new(Image *image, Finder *finder);
+void file_names_free(FileNames *names);
+
+Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer);
+
+size_t file_names_size_bytes(const FileNames *names);
+/* Frees the DWARF, which is most of the memory, and keeps the symbols. */
+void file_names_drop_source(FileNames *names);

@@ -1,0 +1,33 @@
+/* Finds separate debug files. A file counts only if its build id, or else its CRC, is right. */
+#pragma once
+
+#include "drilltop/image/image.h"
+#include "drilltop/symbol/options.h"
+
+typedef struct Finder Finder;
+
+typedef struct {
+    ElfFile *file;    /* NULL where none was found */
+    char *path;       /* here, or in the image's container */
+    char *awaited_id; /* the build id of a download that may yet bring the file, or NULL */
+} Finding;
+
+Finder *finder_new(const SymbolOptions *options);
+void finder_free(Finder *finder);
+
+/*
+ * A file with more than the module's own `binary` has: DWARF if possible, else a symbol table.
+ * Both `image` and `binary` may be NULL.
+ */
+Finding finder_find_debug(Finder *finder, const Module *module, Image *image,
+                          const ElfFile *binary);
+
+/* The file into which dwz has moved what `debug`, found at `path`, has in common with others. */
+Finding finder_find_shared(Finder *finder, Image *image, const ElfFile *debug, const char *path);
+
+/* Whether the download of that build id is still under way. */
+bool finder_awaits(Finder *finder, const char *build_id);
+
+void finding_clear(Finding *finding);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finding, finding_clear)

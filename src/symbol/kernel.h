@@ -1,0 +1,17 @@
+/* Names in the kernel, its modules and its BPF programs. */
+#pragma once
+
+#include "answer.h"
+
+typedef struct KernelNames KernelNames;
+
+/* `proc` is the folder that holds kallsyms and modules. Neither is read until a name is wanted. */
+KernelNames *kernel_names_new(const char *proc);
+void kernel_names_free(KernelNames *kernel);
+
+/* Code that the kernel has generated since kallsyms was read. */
+void kernel_names_add(KernelNames *kernel, uint64_t start, uint32_t size_bytes, const char *name);
+
+void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, Answer *answer);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelNames, kernel_names_free)

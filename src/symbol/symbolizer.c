@@ -1,0 +1,263 @@
+#include "drilltop/symbol/symbolizer.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include "debug_info.h"
+#include "drilltop/base/clock.h"
+#include "file_names.h"
+#include "jit.h"
+#include "kernel.h"
+
+/* Up to this much stays cached for IDLE_NS. Beyond it, entries go as soon as is worth while. */
+#define COMFORTABLE_BYTES (4 << 20)
+#define IDLE_NS (900 * NS_PER_S)
+/* An entry is kept this many times as long as it took to load, which bounds the cost of reloads. */
+#define KEEP_FACTOR 100
+#define KEEP_MIN_NS (2 * NS_PER_S)
+#define KEEP_MAX_NS (60 * NS_PER_S)
+/* Beyond these, the entry that has been idle longest goes at once. */
+#define MAX_BYTES (256 << 20)
+#define MAX_ENTRIES 512
+#define MAX_SOURCES 32 /* each holds up to two descriptors */
+/* Addresses come in bursts, and one look at a JIT's files serves a whole burst. */
+#define JIT_RECHECK_NS (2 * NS_PER_MS)
+
+typedef struct {
+    Image *image;
+    FileNames *file;
+    JitLog *perf_map;
+    JitLog *jitdump;
+    uint64_t jit_read_ns;
+    uint64_t used_ns;
+    uint64_t slowest_ns;     /* of its lookups, which is about what loading it again would take */
+    uint64_t source_used_ns; /* 0 where no DWARF is loaded */
+} Entry;
+
+struct Symbolizer {
+    Finder *finder;
+    KernelNames *kernel;
+    GHashTable *entries; /* Image to Entry */
+    Answer answer;
+    bool wants_trim;
+};
+
+static void entry_free(void *data)
+{
+    Entry *entry = data;
+    file_names_free(entry->file);
+    jit_log_free(entry->perf_map);
+    jit_log_free(entry->jitdump);
+    image_unref(entry->image);
+    g_free(entry);
+}
+
+static size_t entry_size_bytes(const Entry *entry)
+{
+    if (entry->file != NULL)
+        return file_names_size_bytes(entry->file);
+    return code_map_size_bytes(jit_log_code(entry->perf_map)) +
+           code_map_size_bytes(jit_log_code(entry->jitdump));
+}
+
+Symbolizer *symbolizer_new(const SymbolOptions *options)
+{
+    Symbolizer *symbolizer = g_new0(Symbolizer, 1);
+    symbolizer->finder = finder_new(options);
+    symbolizer->kernel = kernel_names_new("/proc");
+    symbolizer->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
+    answer_init(&symbolizer->answer);
+    return symbolizer;
+}
+
+void symbolizer_free(Symbolizer *symbolizer)
+{
+    if (symbolizer == NULL)
+        return;
+    g_hash_table_unref(symbolizer->entries);
+    kernel_names_free(symbolizer->kernel);
+    finder_free(symbolizer->finder);
+    answer_clear(&symbolizer->answer);
+    g_free(symbolizer);
+}
+
+typedef struct {
+    size_t size_bytes;
+    uint32_t source_count;
+    Entry *idlest;
+    Entry *idlest_source;
+} Census;
+
+static Census take_census(const Symbolizer *symbolizer)
+{
+    Census census = {0};
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, symbolizer->entries);
+    for (void *value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
+        Entry *entry = value;
+        census.size_bytes += entry_size_bytes(entry);
+        if (census.idlest == NULL || entry->used_ns < census.idlest->used_ns)
+            census.idlest = entry;
+        if (entry->source_used_ns == 0)
+            continue;
+        census.source_count++;
+        if (census.idlest_source == NULL ||
+            entry->source_used_ns < census.idlest_source->source_used_ns)
+            census.idlest_source = entry;
+    }
+    return census;
+}
+
+static void drop_source(Entry *entry)
+{
+    file_names_drop_source(entry->file);
+    entry->source_used_ns = 0;
+}
+
+/* One file's DWARF always stays, or two large ones that are in use would take turns to load. */
+static void make_room(Symbolizer *symbolizer)
+{
+    for (;;) {
+        const Census census = take_census(symbolizer);
+        if (census.source_count >= MAX_SOURCES ||
+            (census.size_bytes > MAX_BYTES && census.source_count > 1))
+            drop_source(census.idlest_source);
+        else if (g_hash_table_size(symbolizer->entries) > MAX_ENTRIES)
+            g_hash_table_remove(symbolizer->entries, census.idlest->image);
+        else
+            return;
+    }
+}
+
+static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
+{
+    Entry *entry = g_hash_table_lookup(symbolizer->entries, image);
+    if (entry == NULL) {
+        make_room(symbolizer);
+        entry = g_new0(Entry, 1);
+        entry->image = image_ref(image);
+        if (image_module(image)->kind == MODULE_JIT) {
+            entry->perf_map = jit_log_new(JIT_PERF_MAP);
+            entry->jitdump = jit_log_new(JIT_DUMP);
+        } else {
+            entry->file = file_names_new(image, symbolizer->finder);
+        }
+        g_hash_table_insert(symbolizer->entries, image, entry);
+        symbolizer->wants_trim = true;
+    }
+    entry->used_ns = now_ns;
+    return entry;
+}
+
+static void read_jit_log(JitLog *log, int fd)
+{
+    if (fd < 0)
+        return;
+    jit_log_read(log, fd);
+    close(fd);
+}
+
+static Outlook name_jit_code(Entry *entry, uint64_t address, Answer *answer)
+{
+    if (entry->used_ns - entry->jit_read_ns >= JIT_RECHECK_NS) {
+        read_jit_log(entry->perf_map, image_open_perf_map(entry->image));
+        read_jit_log(entry->jitdump, image_open_jitdump(entry->image));
+        entry->jit_read_ns = clock_now_ns();
+    }
+    answer_reset(answer, NAME_NO_JIT_MAP);
+    /* The map goes first: runtimes write it line by line, but hold a jitdump back in a buffer. */
+    Symbol symbol;
+    if (!code_map_find(jit_log_code(entry->perf_map), address, &symbol) &&
+        !code_map_find(jit_log_code(entry->jitdump), address, &symbol))
+        return OUTLOOK_RETRY;
+    answer_set_function(answer, &symbol, symbol.name);
+    return OUTLOOK_FINAL;
+}
+
+static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail)
+{
+    const uint64_t now_ns = clock_now_ns();
+    Entry *entry = entry_for(symbolizer, image, now_ns);
+    if (entry->file != NULL && detail == DETAIL_SOURCE) {
+        if (entry->source_used_ns == 0)
+            make_room(symbolizer);
+        entry->source_used_ns = now_ns;
+    }
+    const Outlook outlook = entry->file != NULL
+                                ? file_names_find(entry->file, address, detail, &symbolizer->answer)
+                                : name_jit_code(entry, address, &symbolizer->answer);
+    entry->used_ns = clock_now_ns();
+    entry->slowest_ns = MAX(entry->slowest_ns, entry->used_ns - now_ns);
+    return outlook;
+}
+
+Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
+                        Naming *naming)
+{
+    const ModuleKind kind = image_module(image)->kind;
+    Outlook outlook = OUTLOOK_FINAL;
+    if (kind == MODULE_KERNEL)
+        kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &symbolizer->answer);
+    else if (kind == MODULE_UNKNOWN)
+        answer_reset(&symbolizer->answer, NAME_UNMAPPED);
+    else if (kind != MODULE_JIT && !image_is_elf(image))
+        answer_reset(&symbolizer->answer, NAME_UNREADABLE);
+    else
+        outlook = name_user_code(symbolizer, image, address, detail);
+    *naming = symbolizer->answer.naming;
+    return outlook;
+}
+
+void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32_t size_bytes,
+                                  const char *name)
+{
+    kernel_names_add(symbolizer->kernel, start, size_bytes, name);
+}
+
+void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
+{
+    size_t size_bytes = take_census(symbolizer).size_bytes;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, symbolizer->entries);
+    for (void *value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
+        Entry *entry = value;
+        const size_t entry_bytes = entry_size_bytes(entry);
+        const bool unwanted = size_bytes > COMFORTABLE_BYTES || image_is_retired(entry->image);
+        const uint64_t keep_ns =
+            unwanted ? CLAMP(entry->slowest_ns * KEEP_FACTOR, KEEP_MIN_NS, KEEP_MAX_NS) : IDLE_NS;
+        if (now_ns > entry->used_ns + keep_ns) {
+            size_bytes -= entry_bytes;
+            g_hash_table_iter_remove(&each);
+            symbolizer->wants_trim = true;
+        } else if (entry->source_used_ns != 0 && now_ns > entry->source_used_ns + keep_ns) {
+            drop_source(entry);
+            size_bytes -= entry_bytes - entry_size_bytes(entry);
+            symbolizer->wants_trim = true;
+        }
+    }
+    /* Loading leaves holes in the heap, which glibc would not hand back by itself. */
+    if (symbolizer->wants_trim)
+        malloc_trim(0);
+    symbolizer->wants_trim = false;
+}
+
+Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module)
+{
+    if (module->build_id[0] == '\0')
+        return (Prospect){0};
+    g_autoptr(Image) image = image_new_from_path(module->path, module->build_id);
+    g_autoptr(ElfFile) binary = image != NULL ? image_open_elf(image) : NULL;
+    g_auto(Finding) debug = {0};
+    if (binary == NULL || !debug_info_exists(binary))
+        debug = finder_find_debug(symbolizer->finder, module, NULL, binary);
+    if (image == NULL && debug.file != NULL)
+        image = image_new_from_path(debug.path, module->build_id);
+
+    const ElfFile *richest = debug.file != NULL ? debug.file : binary;
+    return (Prospect){
+        .image = g_steal_pointer(&image),
+        .has_symbols = richest != NULL && elf_file_section(richest, ".symtab") != NULL,
+        .has_source = richest != NULL && debug_info_exists(richest),
+        .awaited = debug.awaited_id != NULL,
+    };
+}

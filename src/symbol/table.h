@@ -1,0 +1,30 @@
+/* A compact, sorted index of functions. Add symbols in any order, finish it, then search it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct SymbolTable SymbolTable;
+
+typedef struct {
+    const char *name; /* as the linker has it; NULL in a mark, which only ends what precedes it */
+    uint64_t start;
+    uint64_t size_bytes;
+    bool open_ended; /* the size is only a limit: the function ends where the next symbol starts */
+    bool local;      /* an alias that is not local is preferred */
+} Symbol;
+
+SymbolTable *symbol_table_new(void);
+void symbol_table_free(SymbolTable *table);
+
+/* Copies the symbol. Past four million symbols or 512 MiB of names, more are ignored. */
+void symbol_table_add(SymbolTable *table, const Symbol *symbol);
+/* Sorts, and keeps the best name of each address. */
+void symbol_table_finish(SymbolTable *table);
+
+/* The symbol that covers the address, never one that is merely near. The table owns its name. */
+bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol);
+size_t symbol_table_size_bytes(const SymbolTable *table);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolTable, symbol_table_free)

@@ -1,0 +1,30 @@
+/* What one walk over a DWARF unit learns, so that no lookup has to walk it again. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <stdbool.h>
+
+#include "drilltop/image/image.h"
+
+/* The deepest nesting of DIEs that is followed. */
+#define UNIT_MAX_DEPTH 256
+
+typedef struct UnitIndex UnitIndex;
+
+UnitIndex *unit_index_new(Dwarf_Die *unit);
+void unit_index_free(UnitIndex *index);
+size_t unit_index_size_bytes(const UnitIndex *index);
+
+/* Adds the DIE's code to a range index, but not code that the linker has discarded. */
+void die_index_ranges(Dwarf_Die *die, GArray *ranges, uint32_t value);
+
+/*
+ * The DIEs of the code at an address: the innermost inlined call first, the real function last.
+ * Returns their number. `function` is the piece of the real function that holds the address.
+ */
+uint32_t unit_index_calls(const UnitIndex *index, uint64_t address, Dwarf_Die calls[UNIT_MAX_DEPTH],
+                          AddressRange *function);
+
+/* The namespace, type or function that a DIE of this unit is declared in. */
+bool unit_index_parent(const UnitIndex *index, Dwarf_Die *die, Dwarf_Die *parent);

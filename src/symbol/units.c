@@ -1,0 +1,177 @@
+#include "units.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "plain_name.h"
+#include "range_index.h"
+
+/* What libdw keeps for each unit that it has passed, and for each row of a line table. */
+#define LIBDW_UNIT_BYTES 1200
+#define LIBDW_LINE_BYTES 48
+#define MAX_LINKS 16
+
+struct Units {
+    GArray *dies;        /* of Dwarf_Die, one for each unit with code */
+    GArray *ranges;      /* addresses to positions in `dies` */
+    GHashTable *indexes; /* Dwarf_CU to UnitIndex */
+    GHashTable *names;   /* the address of a declaration's DIE to its name */
+    size_t size_bytes;
+};
+
+/* The units' own ranges are read, since clang writes no .debug_aranges unless it is told to. */
+Units *units_new(Dwarf *dwarf)
+{
+    Units *units = g_new0(Units, 1);
+    units->dies = g_array_new(false, false, sizeof(Dwarf_Die));
+    units->ranges = range_index_new();
+    units->indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unit_index_free);
+    units->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+    /* The last argument stays NULL: asked for a split unit, libdw opens any path it is given. */
+    Dwarf_Die die;
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
+        const uint32_t range_count = units->ranges->len;
+        if (die.addr != NULL)
+            die_index_ranges(&die, units->ranges, units->dies->len);
+        if (units->ranges->len > range_count)
+            g_array_append_val(units->dies, die);
+        units->size_bytes += LIBDW_UNIT_BYTES;
+    }
+    range_index_finish(units->ranges);
+    return units;
+}
+
+void units_free(Units *units)
+{
+    if (units == NULL)
+        return;
+    g_array_unref(units->dies);
+    g_array_unref(units->ranges);
+    g_hash_table_unref(units->indexes);
+    g_hash_table_unref(units->names);
+    g_free(units);
+}
+
+size_t units_size_bytes(const Units *units)
+{
+    return units->size_bytes;
+}
+
+static const UnitIndex *index_of(Units *units, Dwarf_Die *unit)
+{
+    UnitIndex *index = g_hash_table_lookup(units->indexes, unit->cu);
+    if (index == NULL) {
+        index = unit_index_new(unit);
+        g_hash_table_insert(units->indexes, unit->cu, index);
+        units->size_bytes += unit_index_size_bytes(index);
+    }
+    return index;
+}
+
+const UnitIndex *units_find(Units *units, uint64_t address, Dwarf_Die *unit)
+{
+    const IndexedRange *range = range_index_find(units->ranges, address);
+    if (range == NULL)
+        return NULL;
+    /* Every unit that had a copy of a C++ inline function claims it, and the first one's is kept.
+     */
+    for (const IndexedRange *outer = range; outer != NULL && outer->start == range->start;
+         outer = range_index_outer(units->ranges, outer, address))
+        range = outer;
+    *unit = g_array_index(units->dies, Dwarf_Die, range->value);
+
+    Dwarf_Lines *lines = NULL;
+    size_t line_count = 0;
+    if (!g_hash_table_contains(units->indexes, unit->cu) &&
+        dwarf_getsrclines(unit, &lines, &line_count) == 0)
+        units->size_bytes += line_count * LIBDW_LINE_BYTES;
+    return index_of(units, unit);
+}
+
+static const char *text_of(Dwarf_Die *die, uint32_t name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool follow(Dwarf_Die *die, uint32_t link)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die target;
+    if (dwarf_formref_die(dwarf_attr(die, link, &attribute), &target) == NULL)
+        return false;
+    *die = target;
+    return true;
+}
+
+static Dwarf_Die declaration_of(const Dwarf_Die *die)
+{
+    Dwarf_Die declaration = *die;
+    for (uint32_t i = 0; i < MAX_LINKS; i++) {
+        if (!follow(&declaration, DW_AT_abstract_origin) &&
+            !follow(&declaration, DW_AT_specification))
+            break;
+    }
+    return declaration;
+}
+
+/* Linkage names in C are left aside: they are internal aliases, such as glibc's __GI_strlen. */
+static char *demangled_name(Dwarf_Die *die)
+{
+    const char *linkage = text_of(die, DW_AT_linkage_name);
+    if (linkage == NULL)
+        linkage = text_of(die, DW_AT_MIPS_linkage_name);
+    const bool mangled =
+        linkage != NULL && (g_str_has_prefix(linkage, "_Z") || g_str_has_prefix(linkage, "_R"));
+    return mangled ? plain_name(linkage) : NULL;
+}
+
+static const char *scope_name(Dwarf_Die *scope)
+{
+    const char *name = text_of(scope, DW_AT_name);
+    if (name != NULL)
+        return name;
+    return dwarf_tag(scope) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+}
+
+/* gcc gives no linkage name to a function that other files cannot call, so it is put together. */
+static char *qualified_name(Units *units, Dwarf_Die *die)
+{
+    const char *own = text_of(die, DW_AT_name);
+    if (own == NULL)
+        return NULL;
+    GString *name = g_string_new(own);
+    Dwarf_Die scope = declaration_of(die);
+    Dwarf_Die unit;
+    Dwarf_Die parent;
+    while (name->len < PLAIN_NAME_MAX_BYTES && dwarf_diecu(&scope, &unit, NULL, NULL) != NULL &&
+           unit_index_parent(index_of(units, &unit), &scope, &parent)) {
+        g_autofree char *whole =
+            dwarf_tag(&parent) == DW_TAG_subprogram ? demangled_name(&parent) : NULL;
+        g_string_prepend(name, "::");
+        g_string_prepend(name, whole != NULL ? whole : scope_name(&parent));
+        if (whole != NULL)
+            break;
+        scope = declaration_of(&parent);
+    }
+    g_string_truncate(name, PLAIN_NAME_MAX_BYTES);
+    return g_string_free(name, false);
+}
+
+const char *units_function_name(Units *units, Dwarf_Die *die)
+{
+    Dwarf_Die origin = *die;
+    follow(&origin, DW_AT_abstract_origin);
+    char *name = g_hash_table_lookup(units->names, origin.addr);
+    if (name != NULL)
+        return name;
+    name = demangled_name(die);
+    if (name == NULL)
+        name = qualified_name(units, die);
+    if (name != NULL) {
+        g_hash_table_insert(units->names, origin.addr, name);
+        units->size_bytes += strlen(name);
+    }
+    return name;
+}

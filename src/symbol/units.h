@@ -1,0 +1,18 @@
+/* The units of one DWARF file: which holds an address, and what their functions are called. */
+#pragma once
+
+#include "unit_index.h"
+
+typedef struct Units Units;
+
+/* Borrows `dwarf`. Each unit is indexed when first needed. */
+Units *units_new(Dwarf *dwarf);
+void units_free(Units *units);
+/* About how much memory the indexes and libdw's own tables take by now. */
+size_t units_size_bytes(const Units *units);
+
+/* The unit whose code covers the address, with its index; or NULL. */
+const UnitIndex *units_find(Units *units, uint64_t address, Dwarf_Die *unit);
+
+/* The plain, qualified name of a function or an inlined call, or NULL. `units` owns it. */
+const char *units_function_name(Units *units, Dwarf_Die *die);
