@@ -1,7 +1,6 @@
 #include "downloader.h"
 
 #include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,12 +13,19 @@
 /* Long enough for a thread that is not held up by a server to leave the library's code. */
 #define EXIT_WAIT_US (200 * G_TIME_SPAN_MILLISECOND)
 
-/* The library brings curl and TLS with it, which would slow every start, so it is loaded late. */
+typedef struct debuginfod_client debuginfod_client;
+
+/*
+ * From <elfutils/debuginfod.h>. The library brings curl and TLS with it, which would slow every
+ * start, so it is loaded late and is needed neither to build drilltop nor to run it.
+ */
 typedef struct {
-    __typeof__(debuginfod_begin) *begin;
-    __typeof__(debuginfod_end) *end;
-    __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
-    __typeof__(debuginfod_set_progressfn) *set_progressfn;
+    debuginfod_client *(*begin)(void);
+    void (*end)(debuginfod_client *client);
+    int (*find_debuginfo)(debuginfod_client *client, const unsigned char *build_id, int id_bytes,
+                          char **path);
+    void (*set_progressfn)(debuginfod_client *client,
+                           int (*progress)(debuginfod_client *client, long done, long total));
 } Library;
 
 typedef struct {

@@ -13,6 +13,7 @@
 #define MODULES_CHECK_NS NS_PER_S
 
 struct KernelNames {
+    GMutex lock;
     char *kallsyms_path;
     char *modules_path;
     SymbolTable *table; /* outside the kernel proper, each name ends in "\t[module]" */
@@ -28,6 +29,7 @@ struct KernelNames {
 KernelNames *kernel_names_new(const char *proc)
 {
     KernelNames *kernel = g_new0(KernelNames, 1);
+    g_mutex_init(&kernel->lock);
     kernel->kallsyms_path = g_build_filename(proc, "kallsyms", NULL);
     kernel->modules_path = g_build_filename(proc, "modules", NULL);
     kernel->module_ends = g_array_new(false, false, sizeof(uint64_t));
@@ -44,6 +46,7 @@ void kernel_names_free(KernelNames *kernel)
     symbol_table_free(kernel->table);
     g_array_unref(kernel->module_ends);
     code_map_free(kernel->generated);
+    g_mutex_clear(&kernel->lock);
     g_free(kernel);
 }
 
@@ -51,7 +54,9 @@ void kernel_names_add(KernelNames *kernel, uint64_t start, uint32_t size_bytes, 
 {
     g_autofree char *placed =
         g_strconcat(name, g_str_has_prefix(name, "bpf_") ? "\t[bpf]" : "", NULL);
+    g_mutex_lock(&kernel->lock);
     code_map_add(kernel->generated, start, size_bytes, placed);
+    g_mutex_unlock(&kernel->lock);
 }
 
 /* Reads lines of "NAME SIZE USERS DEPENDANTS STATE ADDRESS". Returns a hash of what lies where. */
@@ -153,9 +158,8 @@ static void refresh(KernelNames *kernel, uint64_t address, uint64_t now_ns)
     read_kallsyms(kernel);
 }
 
-void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, Answer *answer)
+static void look_up(const KernelNames *kernel, uint64_t address, Answer *answer)
 {
-    refresh(kernel, address, now_ns);
     answer_reset(answer, kernel->hidden ? NAME_KERNEL_HIDDEN : NAME_UNMAPPED);
     Symbol symbol;
     if (!code_map_find(kernel->generated, address, &symbol) &&
@@ -167,4 +171,12 @@ void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, A
     answer_set_function(answer, &symbol, function);
     if (symbol.name[name_bytes] != '\0')
         answer->naming.module = answer_keep(answer, symbol.name + name_bytes + 1);
+}
+
+void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, Answer *answer)
+{
+    g_mutex_lock(&kernel->lock);
+    refresh(kernel, address, now_ns);
+    look_up(kernel, address, answer);
+    g_mutex_unlock(&kernel->lock);
 }

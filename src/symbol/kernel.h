@@ -1,4 +1,4 @@
-/* Names in the kernel, its modules and its BPF programs. */
+/* Names in the kernel, its modules and its BPF programs. Any thread may ask for them. */
 #pragma once
 
 #include "answer.h"

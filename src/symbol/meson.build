@@ -22,6 +22,3 @@ core_deps += [
   dependency('liblzma', include_type: 'system'),
   dependency('dl'),
 ]
-
-# Only its header is needed here: the library is loaded when --debuginfod is given.
-cc.has_header('elfutils/debuginfod.h', required: true)

@@ -214,6 +214,14 @@ void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32
     kernel_names_add(symbolizer->kernel, start, size_bytes, name);
 }
 
+char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address)
+{
+    g_auto(Answer) answer;
+    answer_init(&answer);
+    kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &answer);
+    return answer.naming.state == NAME_FOUND ? g_strdup(answer.frames[0].function) : NULL;
+}
+
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
 {
     size_t size_bytes = take_census(symbolizer).size_bytes;

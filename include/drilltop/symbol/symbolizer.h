@@ -40,6 +40,12 @@ Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, 
 void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32_t size_bytes,
                                   const char *name);
 
+/*
+ * The name of the kernel function at an address, for the caller to free, or NULL. Unlike the other
+ * calls, any thread may make it at any time: it waits for nothing but the reading of kallsyms.
+ */
+char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address);
+
 /* Call about once a second, busy or not. Frees what has been idle as of `now_ns`. */
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns);
 
