@@ -1,1 +1,25 @@
-core_sources += files()
+core_sources += files(
+  'catalog.c',
+  'channel.c',
+  'chunk.c',
+  'dictionary.c',
+  'interner.c',
+  'meta.c',
+  'names.c',
+  'open.c',
+  'parser.c',
+  'reader.c',
+  'readings.c',
+  'recorder.c',
+  'rows.c',
+  'save.c',
+  'segments.c',
+  'series.c',
+  'store.c',
+  'writer.c',
+)
+core_deps += [
+  dependency('jansson', version: '>= 2.11', include_type: 'system'),
+  dependency('libxxhash', version: '>= 0.8', include_type: 'system'),
+  dependency('libzstd', include_type: 'system'),
+]

@@ -28,6 +28,11 @@ static inline uint64_t range_length_ns(TimeRange range)
     return range.to_ns > range.from_ns ? range.to_ns - range.from_ns : 0;
 }
 
+static inline bool range_contains(TimeRange range, uint64_t time_ns)
+{
+    return time_ns >= range.from_ns && time_ns < range.to_ns;
+}
+
 static inline TimeRange range_intersect(TimeRange a, TimeRange b)
 {
     return (TimeRange){a.from_ns > b.from_ns ? a.from_ns : b.from_ns,

@@ -18,8 +18,10 @@ typedef struct {
 
 static inline Cursor cursor_over(const void *bytes, size_t size_bytes)
 {
-    const uint8_t *start = bytes != NULL ? bytes : (const void *)"";
-    return (Cursor){start, start + size_bytes, false};
+    /* An empty GByteArray has no data, and C allows no arithmetic on NULL. */
+    static const uint8_t nothing[1];
+    const uint8_t *start = bytes != NULL ? bytes : nothing;
+    return (Cursor){start, bytes != NULL ? start + size_bytes : start, false};
 }
 
 static inline size_t cursor_left(const Cursor *cursor)

@@ -19,8 +19,8 @@ typedef struct {
     const char *module;       /* "" unless grouped by function or module */
     const Function *function; /* NULL unless grouped by function */
     /*
-     * The row's process or thread. For a function or a module, a thread of the process that has
-     * most of its total. NULL for a CPU or a cgroup.
+     * The row's process or thread. For a function or a module, a thread of the process with most
+     * of its `self`, or else of one that calls it. NULL for a CPU or a cgroup.
      */
     const Task *task;
     bool shared;  /* other processes have a part of the row too */

@@ -10,6 +10,8 @@ void channel_free(Channel *channel);
 
 /* A ChunkSink whose `user` is the Channel. It drops the chunk when the channel is full. */
 bool channel_push(Chunk *chunk, void *user);
+/* The same for work that can wait: it blocks until there is room or the channel is closed. */
+bool channel_push_waiting(Chunk *chunk, void *user);
 /* Says that no more will come. */
 void channel_close(Channel *channel);
 
@@ -17,6 +19,8 @@ void channel_close(Channel *channel);
 int channel_fd(const Channel *channel);
 /* The oldest chunk, for the caller to unref, or NULL. */
 Chunk *channel_pop(Channel *channel);
+/* Waits for a chunk. NULL once the channel has ended. */
+Chunk *channel_pop_waiting(Channel *channel);
 /* Closed and empty. */
 bool channel_ended(Channel *channel);
 

@@ -71,6 +71,11 @@ typedef struct {
     const uint64_t *cpu;
 } SampleBlock;
 
+static inline Sample sample_at(const SampleBlock *block, size_t index)
+{
+    return (Sample){block->time_ns[index], block->weight[index], (uint32_t)block->cpu[index]};
+}
+
 /* A segment's dictionary is valid from its `begin` to its `end`. Those two may be NULL. */
 typedef struct {
     void (*begin)(const Dictionary *dictionary, void *user);
@@ -81,6 +86,11 @@ typedef struct {
 /* Visits, segment by segment, the profile's blocks that touch `range`. */
 void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
                 void *user);
+
+typedef void (*LossVisitor)(uint64_t time_ns, Losses losses, void *user);
+
+void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,
+                     void *user);
 Losses store_losses(Store *store, const Profile *profile, TimeRange range);
 
 /* Visits each segment's dictionary, which is valid during the call. */

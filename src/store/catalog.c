@@ -1,0 +1,184 @@
+#include "catalog.h"
+
+#define LISTED_DAMAGE 4
+
+static void clear_findings(Catalog *catalog)
+{
+    for (; catalog->finding_count > 0; catalog->finding_count--)
+        g_free((char *)catalog->findings[catalog->finding_count - 1].text);
+}
+
+void catalog_init(Catalog *catalog)
+{
+    *catalog = (Catalog){
+        .run = meta_decode_run(NULL),
+        .clocks = g_array_new(FALSE, FALSE, sizeof(ClockPair)),
+        .strings = g_string_chunk_new(1024),
+        .damage_times = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+    };
+}
+
+void catalog_clear(Catalog *catalog)
+{
+    clear_findings(catalog);
+    g_array_unref(catalog->clocks);
+    g_string_chunk_free(catalog->strings);
+    g_array_unref(catalog->damage_times);
+}
+
+static void keep(Catalog *catalog, const char **text)
+{
+    *text = g_string_chunk_insert(catalog->strings, *text);
+}
+
+static void set_run(Catalog *catalog, Run run)
+{
+    keep(catalog, &run.host);
+    keep(catalog, &run.kernel);
+    keep(catalog, &run.arch);
+    keep(catalog, &run.scope);
+    catalog->run = run;
+    catalog->has_run = true;
+}
+
+/* Ids are dense, and every CHUNK_META lists them all. */
+static void add_profile(Catalog *catalog, uint64_t id, Profile profile)
+{
+    if (id != catalog->profile_count || id >= WRITER_MAX_PROFILES)
+        return;
+    keep(catalog, &profile.name);
+    keep(catalog, &profile.source);
+    catalog->profiles[catalog->profile_count++] = profile;
+}
+
+static void add_notice(Catalog *catalog, Notice notice)
+{
+    for (uint32_t i = 0; i < catalog->notice_count; i++) {
+        if (strcmp(catalog->notices[i].text, notice.text) == 0)
+            return;
+    }
+    if (catalog->notice_count < MAX_NOTICES) {
+        keep(catalog, &notice.text);
+        catalog->notices[catalog->notice_count++] = notice;
+    }
+}
+
+static void add_clock(Catalog *catalog, ClockPair pair)
+{
+    GArray *clocks = catalog->clocks;
+    if (clocks->len == 0 ||
+        pair.time_ns > g_array_index(clocks, ClockPair, clocks->len - 1).time_ns)
+        g_array_append_val(clocks, pair);
+}
+
+void catalog_copy(Catalog *copy, const Catalog *catalog)
+{
+    catalog_init(copy);
+    set_run(copy, catalog->run);
+    for (uint32_t i = 0; i < catalog->profile_count; i++)
+        add_profile(copy, i, catalog->profiles[i]);
+    for (uint32_t i = 0; i < catalog->notice_count; i++)
+        add_notice(copy, catalog->notices[i]);
+    for (uint32_t i = 0; i < catalog->finding_count; i++)
+        add_notice(copy, catalog->findings[i]);
+    g_array_append_vals(copy->clocks, catalog->clocks->data, catalog->clocks->len);
+}
+
+void catalog_add_meta(Catalog *catalog, const json_t *meta)
+{
+    const json_t *run = json_object_get(meta, "run");
+    if (!catalog->has_run && run != NULL) {
+        set_run(catalog, meta_decode_run(run));
+        add_clock(catalog, (ClockPair){catalog->run.start_ns, catalog->run.start_wall_ns});
+    }
+    const json_t *profiles = json_object_get(meta, "profiles");
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        const json_t *profile = json_array_get(profiles, i);
+        add_profile(catalog, meta_decode_id(profile), meta_decode_profile(profile));
+    }
+    const json_t *notices = json_object_get(meta, "notices");
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        add_notice(catalog, meta_decode_notice(json_array_get(notices, i)));
+    const json_t *clocks = json_object_get(meta, "clocks");
+    for (size_t i = 0; i < json_array_size(clocks); i++)
+        add_clock(catalog, meta_decode_clock(json_array_get(clocks, i)));
+}
+
+void catalog_add_damage(Catalog *catalog, uint64_t size_bytes, uint64_t near_ns)
+{
+    catalog->damaged_places++;
+    catalog->damaged_bytes += size_bytes;
+    if (catalog->damage_times->len < LISTED_DAMAGE)
+        g_array_append_val(catalog->damage_times, near_ns);
+}
+
+static Label since_start(TimeRange span, uint64_t time_ns)
+{
+    Label label;
+    const double seconds = (double)range_length_ns((TimeRange){span.from_ns, time_ns}) / NS_PER_S;
+    g_ascii_formatd(label.text, sizeof label.text, "%.1f", seconds);
+    return label;
+}
+
+static char *word_damage(const Catalog *catalog, TimeRange span)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "The file is damaged: %s bytes cannot be read, so data is missing near ",
+                    unit_format_exact(catalog->damaged_bytes).text);
+    for (guint i = 0; i < catalog->damage_times->len; i++)
+        g_string_append_printf(
+            text, "%s%s s", i > 0 ? ", " : "",
+            since_start(span, g_array_index(catalog->damage_times, uint64_t, i)).text);
+    if (catalog->damaged_places > LISTED_DAMAGE)
+        g_string_append_printf(text, " and in %s more places",
+                               unit_format_exact(catalog->damaged_places - LISTED_DAMAGE).text);
+    g_string_append(text, ". Stacks and tasks that were described there show as [missing].");
+    return g_string_free(text, FALSE);
+}
+
+void catalog_review(Catalog *catalog, TimeRange span)
+{
+    clear_findings(catalog);
+    if (catalog->damaged_places > 0)
+        catalog->findings[catalog->finding_count++] = (Notice){word_damage(catalog, span), true};
+    if (catalog->cut)
+        catalog->findings[catalog->finding_count++] = (Notice){
+            g_strdup_printf("The recording is incomplete: anything after %s s is missing. It is "
+                            "still being written, its recorder was killed, or the file was cut.",
+                            since_start(span, span.to_ns).text),
+            true};
+}
+
+int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns)
+{
+    ClockPair pair = {catalog->run.start_ns, catalog->run.start_wall_ns};
+    for (guint i = catalog->clocks->len; i-- > 0;) {
+        pair = g_array_index(catalog->clocks, ClockPair, i);
+        if (pair.time_ns <= time_ns)
+            break;
+    }
+    return pair.wall_ns + (int64_t)(MIN(time_ns, MAX_TIME_NS) - pair.time_ns);
+}
+
+/*
+ * A clock time that a step back made happen twice means the first; one that a step forward skipped
+ * means the moment of the step.
+ */
+uint64_t catalog_time_at_wall(const Catalog *catalog, int64_t wall_ns)
+{
+    const GArray *clocks = catalog->clocks;
+    wall_ns = CLAMP(wall_ns, 0, (int64_t)MAX_TIME_NS - 1);
+    uint64_t fallback_ns = 0;
+    for (guint i = 0; i < clocks->len; i++) {
+        const ClockPair pair = g_array_index(clocks, ClockPair, i);
+        const uint64_t until_ns =
+            i + 1 < clocks->len ? g_array_index(clocks, ClockPair, i + 1).time_ns : UINT64_MAX;
+        const int64_t signed_ns = (int64_t)pair.time_ns + (wall_ns - pair.wall_ns);
+        const uint64_t time_ns = (uint64_t)MAX(signed_ns, 0);
+        if (range_contains((TimeRange){pair.time_ns, until_ns}, time_ns))
+            return time_ns;
+        if (i == 0 || time_ns >= until_ns)
+            fallback_ns = MIN(time_ns, until_ns);
+    }
+    return fallback_ns;
+}

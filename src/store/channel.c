@@ -1,0 +1,100 @@
+#include "drilltop/store/channel.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+struct Channel {
+    GMutex lock;
+    GCond room;
+    GQueue chunks;
+    uint64_t size_bytes;
+    uint64_t limit_bytes;
+    bool closed;
+    int fd;
+};
+
+Channel *channel_new(uint64_t limit_bytes)
+{
+    Channel *channel = g_new0(Channel, 1);
+    g_mutex_init(&channel->lock);
+    g_cond_init(&channel->room);
+    channel->limit_bytes = limit_bytes;
+    channel->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return channel;
+}
+
+void channel_free(Channel *channel)
+{
+    g_queue_clear_full(&channel->chunks, (GDestroyNotify)chunk_unref);
+    g_mutex_clear(&channel->lock);
+    g_cond_clear(&channel->room);
+    close(channel->fd);
+    g_free(channel);
+}
+
+static bool push(Channel *channel, Chunk *chunk, bool wait)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    while (wait && !channel->closed && channel->size_bytes > channel->limit_bytes)
+        g_cond_wait(&channel->room, &channel->lock);
+    if (channel->closed || channel->size_bytes > channel->limit_bytes)
+        return false;
+    if (channel->chunks.length == 0)
+        eventfd_write(channel->fd, 1);
+    g_queue_push_tail(&channel->chunks, chunk_ref(chunk));
+    channel->size_bytes += chunk_size_bytes(chunk);
+    return true;
+}
+
+bool channel_push(Chunk *chunk, void *user)
+{
+    return push(user, chunk, false);
+}
+
+bool channel_push_waiting(Chunk *chunk, void *user)
+{
+    return push(user, chunk, true);
+}
+
+void channel_close(Channel *channel)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    channel->closed = true;
+    eventfd_write(channel->fd, 1);
+    g_cond_broadcast(&channel->room);
+}
+
+int channel_fd(const Channel *channel)
+{
+    return channel->fd;
+}
+
+Chunk *channel_pop(Channel *channel)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    Chunk *chunk = g_queue_pop_head(&channel->chunks);
+    if (chunk == NULL)
+        return NULL;
+    channel->size_bytes -= chunk_size_bytes(chunk);
+    if (channel->size_bytes + chunk_size_bytes(chunk) > channel->limit_bytes)
+        g_cond_broadcast(&channel->room);
+    eventfd_t count = 0;
+    if (channel->chunks.length == 0 && !channel->closed)
+        eventfd_read(channel->fd, &count);
+    return chunk;
+}
+
+Chunk *channel_pop_waiting(Channel *channel)
+{
+    Chunk *chunk = NULL;
+    while ((chunk = channel_pop(channel)) == NULL && !channel_ended(channel))
+        poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, -1);
+    return chunk;
+}
+
+bool channel_ended(Channel *channel)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    return channel->closed && channel->chunks.length == 0;
+}

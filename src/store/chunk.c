@@ -1,0 +1,202 @@
+#include "drilltop/store/chunk.h"
+
+#include <unistd.h>
+#include <xxhash.h>
+#include <zstd.h>
+
+#include "drilltop/base/bytes.h"
+#include "drilltop/base/cursor.h"
+#include "format.h"
+
+#define ZSTD_LEVEL 3
+/* Below this, zstd's framing outweighs what it saves. */
+#define MIN_PACKED_BYTES 64
+#define ALLOCATOR_OVERHEAD_BYTES 64
+
+enum {
+    CODEC_PLAIN = 0,
+    CODEC_ZSTD = 1
+};
+
+struct ChunkFile {
+    int fd;
+};
+
+typedef struct {
+    ChunkLabel label;
+    uint8_t codec;
+    uint32_t stored_bytes;
+    uint32_t checksum;
+} Header;
+
+struct Chunk {
+    Header header;
+    ChunkFile *file; /* NULL where `bytes` holds the chunk */
+    uint64_t offset;
+    uint8_t bytes[];
+};
+
+ChunkFile *chunk_file_new(int fd)
+{
+    ChunkFile *file = g_atomic_rc_box_new(ChunkFile);
+    file->fd = fd;
+    return file;
+}
+
+static void close_file(gpointer file)
+{
+    close(((ChunkFile *)file)->fd);
+}
+
+void chunk_file_unref(ChunkFile *file)
+{
+    g_atomic_rc_box_release_full(file, close_file);
+}
+
+static uint32_t checksum(const uint8_t *bytes, size_t size_bytes)
+{
+    return (uint32_t)XXH3_64bits(bytes, size_bytes);
+}
+
+static Header read_header(const uint8_t *bytes)
+{
+    Cursor cursor = cursor_over(bytes + CHUNK_MAGIC_BYTES, CHUNK_HEADER_BYTES - CHUNK_MAGIC_BYTES);
+    Header header;
+    header.label.kind = cursor_u8(&cursor);
+    header.label.profile = cursor_u8(&cursor);
+    header.codec = cursor_u8(&cursor);
+    cursor_u8(&cursor);
+    header.stored_bytes = cursor_u32(&cursor);
+    header.label.segment = cursor_u32(&cursor);
+    header.label.range.from_ns = cursor_u64(&cursor);
+    header.label.range.to_ns = cursor_u64(&cursor);
+    header.checksum = cursor_u32(&cursor);
+    return header;
+}
+
+static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
+{
+    const Header header = read_header(bytes);
+    const size_t kept_bytes = file != NULL ? 0 : CHUNK_HEADER_BYTES + header.stored_bytes;
+    Chunk *chunk = g_atomic_rc_box_alloc(sizeof *chunk + kept_bytes);
+    *chunk = (Chunk){header, file != NULL ? g_atomic_rc_box_acquire(file) : NULL, offset};
+    memcpy(chunk->bytes, bytes, kept_bytes);
+    return chunk;
+}
+
+Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
+{
+    /* With room for no more than the plain payload, zstd fails where it would not gain. */
+    g_autofree uint8_t *packed = g_malloc(payload->len);
+    const size_t packed_bytes =
+        payload->len < MIN_PACKED_BYTES
+            ? 0
+            : ZSTD_compress(packed, payload->len, payload->data, payload->len, ZSTD_LEVEL);
+    const bool plain = packed_bytes == 0 || ZSTD_isError(packed_bytes);
+    const uint8_t *stored = plain ? payload->data : packed;
+    const guint stored_bytes = plain ? payload->len : (guint)packed_bytes;
+
+    g_autoptr(GByteArray) out = g_byte_array_sized_new(CHUNK_HEADER_BYTES + stored_bytes);
+    g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
+    bytes_put_uint(out, label.kind, 1);
+    bytes_put_uint(out, label.profile, 1);
+    bytes_put_uint(out, plain ? CODEC_PLAIN : CODEC_ZSTD, 1);
+    bytes_put_uint(out, 0, 1);
+    bytes_put_uint(out, stored_bytes, 4);
+    bytes_put_uint(out, label.segment, 4);
+    bytes_put_uint(out, label.range.from_ns, 8);
+    bytes_put_uint(out, label.range.to_ns, 8);
+    bytes_put_uint(out, checksum(stored, stored_bytes), 4);
+    bytes_put_uint(out, checksum(out->data, out->len), 4);
+    g_byte_array_append(out, stored, stored_bytes);
+    return chunk_new(out->data, NULL, 0);
+}
+
+size_t chunk_measure(const uint8_t *header)
+{
+    const size_t checked_bytes = CHUNK_HEADER_BYTES - 4;
+    Cursor tail = cursor_over(header + checked_bytes, 4);
+    if (memcmp(header, CHUNK_MAGIC, CHUNK_MAGIC_BYTES) != 0 ||
+        cursor_u32(&tail) != checksum(header, checked_bytes))
+        return 0;
+    const Header fields = read_header(header);
+    const TimeRange range = fields.label.range;
+    if (fields.stored_bytes > MAX_PAYLOAD_BYTES || range.from_ns > range.to_ns ||
+        range.to_ns > MAX_TIME_NS)
+        return 0;
+    return CHUNK_HEADER_BYTES + fields.stored_bytes;
+}
+
+Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
+{
+    const Header header = read_header(bytes);
+    if (checksum(bytes + CHUNK_HEADER_BYTES, header.stored_bytes) != header.checksum)
+        return NULL;
+    return chunk_new(bytes, file, offset);
+}
+
+Chunk *chunk_ref(Chunk *chunk)
+{
+    return g_atomic_rc_box_acquire(chunk);
+}
+
+static void clear_chunk(gpointer chunk)
+{
+    g_clear_pointer(&((Chunk *)chunk)->file, chunk_file_unref);
+}
+
+void chunk_unref(Chunk *chunk)
+{
+    g_atomic_rc_box_release_full(chunk, clear_chunk);
+}
+
+const ChunkLabel *chunk_label(const Chunk *chunk)
+{
+    return &chunk->header.label;
+}
+
+size_t chunk_size_bytes(const Chunk *chunk)
+{
+    return CHUNK_HEADER_BYTES + chunk->header.stored_bytes;
+}
+
+const uint8_t *chunk_bytes(const Chunk *chunk)
+{
+    g_assert(chunk->file == NULL);
+    return chunk->bytes;
+}
+
+size_t chunk_memory_bytes(const Chunk *chunk)
+{
+    return ALLOCATOR_OVERHEAD_BYTES + sizeof *chunk +
+           (chunk->file != NULL ? 0 : chunk_size_bytes(chunk));
+}
+
+static bool unpack(const Header *header, const uint8_t *stored, GByteArray *payload)
+{
+    g_byte_array_set_size(payload, 0);
+    if (header->codec == CODEC_PLAIN) {
+        g_byte_array_append(payload, stored, header->stored_bytes);
+        return true;
+    }
+    /* zstd's codes for "unknown" and "error" are past the limit too. */
+    const uint64_t size_bytes = ZSTD_getFrameContentSize(stored, header->stored_bytes);
+    if (header->codec != CODEC_ZSTD || size_bytes > MAX_PAYLOAD_BYTES)
+        return false;
+    g_byte_array_set_size(payload, (guint)size_bytes);
+    return ZSTD_decompress(payload->data, size_bytes, stored, header->stored_bytes) == size_bytes;
+}
+
+bool chunk_decode(const Chunk *chunk, GByteArray *payload)
+{
+    const Header *header = &chunk->header;
+    if (chunk->file == NULL)
+        return unpack(header, chunk->bytes + CHUNK_HEADER_BYTES, payload);
+
+    /* The file may have changed since it was opened, so the checksum is tested again. */
+    g_autofree uint8_t *stored = g_malloc(header->stored_bytes);
+    const off_t offset = (off_t)(chunk->offset + CHUNK_HEADER_BYTES);
+    return pread(chunk->file->fd, stored, header->stored_bytes, offset) == header->stored_bytes &&
+           checksum(stored, header->stored_bytes) == header->checksum &&
+           unpack(header, stored, payload);
+}

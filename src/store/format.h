@@ -1,0 +1,52 @@
+/* The bytes around payloads, and the format's limits. docs/format.md specifies both. */
+#pragma once
+
+#include "drilltop/store/chunk.h"
+
+#define FILE_MAGIC "DRILLTOP"
+#define FILE_MAGIC_BYTES 8
+#define FILE_HEADER_BYTES 12
+#define CHUNK_MAGIC "\xd7ilt"
+#define CHUNK_MAGIC_BYTES 4
+#define CHUNK_HEADER_BYTES 40
+
+#define MAX_PAYLOAD_BYTES (UINT32_C(16) << 20)
+/* A writer ends a chunk once it holds this much, which keeps it far below the limit. */
+#define FULL_PAYLOAD_BYTES (UINT32_C(1) << 20)
+#define MAX_NAME_BYTES 4096
+#define MAX_TABLE_ENTRIES (UINT32_C(1) << 20)
+#define MAX_CHUNK_ROWS 32768
+#define MAX_METRICS 65536
+#define MAX_NOTICES 100
+#define MAX_TIME_NS (UINT64_C(1) << 62)
+
+/* Kinds that a parser makes up to tell the store what it met. No file holds them. */
+enum {
+    CHUNK_DAMAGE = 254, /* the payload is the number of bytes skipped; the range, the time nearby */
+    CHUNK_CUT = 255,    /* the stream ended without CHUNK_END */
+};
+
+/* An open recording, shared by the chunks that are read from it on demand. */
+typedef struct ChunkFile ChunkFile;
+
+/* Takes over the descriptor. */
+ChunkFile *chunk_file_new(int fd);
+void chunk_file_unref(ChunkFile *file);
+
+Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
+
+/* The size of the chunk that starts with these CHUNK_HEADER_BYTES, or 0 if they are no header. */
+size_t chunk_measure(const uint8_t *header);
+/*
+ * The chunk in bytes that chunk_measure() has accepted, or NULL if its payload is damaged. With a
+ * `file`, the bytes are not kept but read again from `offset` when they are needed.
+ */
+Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset);
+
+/* The chunk_size_bytes() of a chunk that is in memory. */
+const uint8_t *chunk_bytes(const Chunk *chunk);
+size_t chunk_memory_bytes(const Chunk *chunk);
+/* Replaces the contents of `payload`. False where it cannot be read or unpacked. */
+bool chunk_decode(const Chunk *chunk, GByteArray *payload);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkFile, chunk_file_unref)

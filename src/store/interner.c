@@ -1,0 +1,162 @@
+#include "interner.h"
+
+#include "drilltop/base/bytes.h"
+#include "drilltop/base/idmap.h"
+
+#define STACK_COST_BYTES 48
+#define ENTRY_COST_BYTES 224
+#define MAX_PATH_BYTES 1024
+#define MAX_BUILD_ID_BYTES 128
+
+enum {
+    MODULES,
+    TASKS,
+    FRAMES,
+    STACKS,
+    TABLE_COUNT
+};
+
+typedef struct {
+    IdMap ids;
+    uint32_t next_id;
+    uint32_t first_pending_id;
+    GByteArray *pending;
+} Table;
+
+struct Interner {
+    uint32_t segment;
+    Table tables[TABLE_COUNT];
+};
+
+Interner *interner_new(uint32_t segment)
+{
+    const uint32_t first_ids[TABLE_COUNT] = {1, 1, FRAME_FIRST, STACK_FIRST};
+    Interner *interner = g_new0(Interner, 1);
+    interner->segment = segment;
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        interner->tables[i] = (Table){{0}, first_ids[i], first_ids[i], g_byte_array_new()};
+    return interner;
+}
+
+void interner_free(Interner *interner)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        idmap_clear(&interner->tables[i].ids);
+        g_byte_array_unref(interner->tables[i].pending);
+    }
+    g_free(interner);
+}
+
+/* True where the key is new, and the caller has to encode its entry. */
+static inline bool claim(Table *table, uint64_t wide, uint32_t narrow, uint32_t *id)
+{
+    *id = idmap_intern(&table->ids, wide, narrow, table->next_id);
+    if (*id != table->next_id)
+        return false;
+    table->next_id++;
+    return true;
+}
+
+static uint32_t intern_module(Interner *interner, const Module *module)
+{
+    Table *table = &interner->tables[MODULES];
+    uint32_t id = 0;
+    if (claim(table, module->serial, 0, &id)) {
+        bytes_put_varint(table->pending, module->kind);
+        bytes_put_string(table->pending, module->path, MAX_PATH_BYTES);
+        bytes_put_string(table->pending, module->build_id, MAX_BUILD_ID_BYTES);
+    }
+    return id;
+}
+
+uint32_t interner_task(Interner *interner, const Task *task)
+{
+    Table *table = &interner->tables[TASKS];
+    uint32_t id = 0;
+    if (claim(table, task->serial, 0, &id)) {
+        bytes_put_varint(table->pending, (uint32_t)task->pid);
+        bytes_put_varint(table->pending, (uint32_t)task->tid);
+        bytes_put_varint(table->pending, task->start_ns);
+        bytes_put_string(table->pending, task->process_name, MAX_NAME_BYTES);
+        bytes_put_string(table->pending, task->thread_name, MAX_NAME_BYTES);
+        bytes_put_string(table->pending, task->cgroup, MAX_NAME_BYTES);
+    }
+    return id;
+}
+
+uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_frames)
+{
+    Table *frames = &interner->tables[FRAMES];
+    Table *stacks = &interner->tables[STACKS];
+    uint32_t node =
+        stack->truncated || stack->depth > STACK_MAX_DEPTH ? STACK_TRUNCATED : STACK_ROOT;
+    const Module *module = NULL;
+    uint32_t module_id = 0;
+
+    for (uint32_t index = MIN(stack->depth, STACK_MAX_DEPTH); index-- > 0;) {
+        const Location *location = &stack->locations[index];
+        if (location->module != module) {
+            module = location->module;
+            module_id = intern_module(interner, module);
+        }
+        uint32_t frame = 0;
+        const bool new_frame = claim(frames, location->address, module_id, &frame);
+        if (new_frame) {
+            bytes_put_varint(frames->pending, module_id);
+            bytes_put_varint(frames->pending, location->address);
+            if (*new_frames == NULL)
+                *new_frames = g_array_new(FALSE, FALSE, sizeof(NewFrame));
+            g_array_append_vals(*new_frames, &(NewFrame){frame, index}, 1);
+        }
+        const uint32_t parent = node;
+        if (claim(stacks, parent, frame, &node)) {
+            bytes_put_varint(stacks->pending, node - parent);
+            bytes_put_varint(stacks->pending, new_frame ? 0 : frame);
+        }
+    }
+    return node;
+}
+
+uint64_t interner_memory_bytes(const Interner *interner)
+{
+    uint64_t size_bytes = 0;
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        size_bytes += (uint64_t)interner->tables[i].next_id *
+                      (i == STACKS ? STACK_COST_BYTES : ENTRY_COST_BYTES);
+    return size_bytes;
+}
+
+bool interner_exhausted(const Interner *interner)
+{
+    /* Every new module or frame brings a new stack node, so those two tables are no longer. */
+    return interner->tables[STACKS].next_id >= MAX_TABLE_ENTRIES - STACK_MAX_DEPTH ||
+           interner->tables[TASKS].next_id >= MAX_TABLE_ENTRIES;
+}
+
+static uint32_t pending_bytes(const Interner *interner)
+{
+    uint32_t size_bytes = 0;
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        size_bytes += interner->tables[i].pending->len;
+    return size_bytes;
+}
+
+bool interner_chunk_full(const Interner *interner)
+{
+    return pending_bytes(interner) >= FULL_PAYLOAD_BYTES;
+}
+
+Chunk *interner_take_chunk(Interner *interner)
+{
+    if (pending_bytes(interner) == 0)
+        return NULL;
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        Table *table = &interner->tables[i];
+        bytes_put_varint(out, table->first_pending_id);
+        bytes_put_sized(out, table->pending->data, table->pending->len);
+        table->first_pending_id = table->next_id;
+        g_byte_array_set_size(table->pending, 0);
+    }
+    return chunk_encode((ChunkLabel){.kind = CHUNK_DICTIONARY, .segment = interner->segment}, out);
+}

@@ -1,0 +1,28 @@
+/* Gives ids to one segment's modules, tasks, frames and stacks, and encodes CHUNK_DICTIONARY. */
+#pragma once
+
+#include "drilltop/store/dictionary.h"
+#include "format.h"
+
+typedef struct Interner Interner;
+
+typedef struct {
+    uint32_t frame;
+    uint32_t index; /* in the stack's locations */
+} NewFrame;
+
+Interner *interner_new(uint32_t segment);
+void interner_free(Interner *interner);
+
+uint32_t interner_task(Interner *interner, const Task *task);
+/* Appends a NewFrame for each frame that is new, creating the array when first needed. */
+uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_frames);
+
+/* About what the segment's dictionary takes, here or decoded and named, whichever is more. */
+uint64_t interner_memory_bytes(const Interner *interner);
+/* One more stack could pass the format's limit on entries. */
+bool interner_exhausted(const Interner *interner);
+/* What is new has to go into a chunk before more is added. */
+bool interner_chunk_full(const Interner *interner);
+/* What is new since the last chunk, or NULL. */
+Chunk *interner_take_chunk(Interner *interner);

@@ -1,0 +1,139 @@
+#include "meta.h"
+
+#include <math.h>
+
+#define MAX_CPUS 65536
+
+static json_t *text(const char *raw)
+{
+    const char *given = raw != NULL ? raw : "";
+    g_autofree char *valid = g_utf8_make_valid(given, (gssize)strnlen(given, MAX_NAME_BYTES));
+    return json_string(valid);
+}
+
+static json_t *limit(double value)
+{
+    return isfinite(value) && value != 0 ? json_real(value) : NULL;
+}
+
+json_t *meta_encode_run(const Run *run)
+{
+    return json_pack("{so so so so sI sI sI sI}", "host", text(run->host), "kernel",
+                     text(run->kernel), "arch", text(run->arch), "scope", text(run->scope),
+                     "cpu_count", (json_int_t)run->cpu_count, "interval_ns",
+                     (json_int_t)run->interval_ns, "start_ns", (json_int_t)run->start_ns,
+                     "start_wall_ns", (json_int_t)run->start_wall_ns);
+}
+
+json_t *meta_encode_profile(uint32_t id, const Profile *profile)
+{
+    return json_pack("{sI so so ss sI}", "id", (json_int_t)id, "name", text(profile->name),
+                     "source", text(profile->source), "unit", unit_name(profile->unit),
+                     "frequency_hz", (json_int_t)profile->frequency_hz);
+}
+
+json_t *meta_encode_metric(uint32_t id, const Metric *metric)
+{
+    return json_pack("{sI so so so ss si so* so* so*}", "id", (json_int_t)id, "name",
+                     text(metric->name), "title", text(metric->title), "profile",
+                     text(metric->profile), "unit", unit_name(metric->unit), "decimals",
+                     (int)metric->decimals, "low", limit(metric->low), "high", limit(metric->high),
+                     "critical", limit(metric->critical));
+}
+
+json_t *meta_encode_notice(const Notice *notice)
+{
+    return json_pack("{so sb}", "text", text(notice->text), "warning", (int)notice->warning);
+}
+
+json_t *meta_encode_clock(ClockPair pair)
+{
+    return json_pack("{sI sI}", "time_ns", (json_int_t)pair.time_ns, "wall_ns",
+                     (json_int_t)pair.wall_ns);
+}
+
+static const char *get_text(const json_t *json, const char *key)
+{
+    const char *value = json_string_value(json_object_get(json, key));
+    return value != NULL ? value : "";
+}
+
+static uint64_t get_uint(const json_t *json, const char *key, uint64_t most)
+{
+    const json_int_t value = json_integer_value(json_object_get(json, key));
+    return value < 0 ? 0 : MIN((uint64_t)value, most);
+}
+
+uint64_t meta_decode_id(const json_t *json)
+{
+    return get_uint(json, "id", UINT32_MAX);
+}
+
+Run meta_decode_run(const json_t *json)
+{
+    return (Run){
+        .host = get_text(json, "host"),
+        .kernel = get_text(json, "kernel"),
+        .arch = get_text(json, "arch"),
+        .scope = get_text(json, "scope"),
+        .cpu_count = (uint32_t)get_uint(json, "cpu_count", MAX_CPUS),
+        .interval_ns = get_uint(json, "interval_ns", MAX_TIME_NS),
+        .start_ns = get_uint(json, "start_ns", MAX_TIME_NS),
+        .start_wall_ns = (int64_t)get_uint(json, "start_wall_ns", MAX_TIME_NS - 1),
+    };
+}
+
+Profile meta_decode_profile(const json_t *json)
+{
+    return (Profile){
+        .name = get_text(json, "name"),
+        .source = get_text(json, "source"),
+        .unit = unit_from_name(get_text(json, "unit")),
+        .frequency_hz = (uint32_t)get_uint(json, "frequency_hz", UINT32_MAX),
+    };
+}
+
+Metric meta_decode_metric(const json_t *json)
+{
+    return (Metric){
+        .name = get_text(json, "name"),
+        .title = get_text(json, "title"),
+        .profile = get_text(json, "profile"),
+        .unit = unit_from_name(get_text(json, "unit")),
+        .decimals = (uint8_t)get_uint(json, "decimals", METRIC_MAX_DECIMALS),
+        .low = json_number_value(json_object_get(json, "low")),
+        .high = json_number_value(json_object_get(json, "high")),
+        .critical = json_number_value(json_object_get(json, "critical")),
+    };
+}
+
+Notice meta_decode_notice(const json_t *json)
+{
+    return (Notice){get_text(json, "text"), json_is_true(json_object_get(json, "warning"))};
+}
+
+ClockPair meta_decode_clock(const json_t *json)
+{
+    return (ClockPair){get_uint(json, "time_ns", MAX_TIME_NS),
+                       (int64_t)get_uint(json, "wall_ns", MAX_TIME_NS - 1)};
+}
+
+static int append(const char *bytes, size_t size_bytes, void *out)
+{
+    g_byte_array_append(out, (const uint8_t *)bytes, (guint)size_bytes);
+    return 0;
+}
+
+Chunk *meta_encode_chunk(const json_t *meta, uint32_t segment)
+{
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    json_dump_callback(meta, append, out, JSON_COMPACT);
+    return chunk_encode((ChunkLabel){.kind = CHUNK_META, .segment = segment}, out);
+}
+
+json_t *meta_decode_chunk(const Chunk *chunk)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    return chunk_decode(chunk, bytes) ? json_loadb((const char *)bytes->data, bytes->len, 0, NULL)
+                                      : NULL;
+}

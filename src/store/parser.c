@@ -1,0 +1,199 @@
+#include "parser.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "drilltop/base/bytes.h"
+#include "drilltop/base/cursor.h"
+#include "drilltop/base/error.h"
+
+#define READ_BYTES (UINT32_C(256) << 10)
+/* How far to look for a chunk in a stream whose header is not ours, before calling it foreign. */
+#define FOREIGN_SEARCH_BYTES (UINT64_C(1) << 20)
+
+struct Parser {
+    int fd;
+    int stop_fd;
+    ChunkFile *file;
+    GByteArray *buffer;
+    size_t at;       /* in the buffer */
+    uint64_t offset; /* of `at` in the stream */
+    int read_errno;
+    bool drained;           /* no more bytes will come */
+    bool closed;            /* CHUNK_END or CHUNK_CUT has been given out */
+    uint64_t skipped_bytes; /* since the last chunk */
+    uint64_t wasted_bytes;  /* of checksums that failed */
+    uint64_t latest_ns;
+    Chunk *held; /* found, and waiting behind the report of the damage before it */
+};
+
+static size_t available(const Parser *parser)
+{
+    return parser->buffer->len - parser->at;
+}
+
+static const uint8_t *here(const Parser *parser)
+{
+    return parser->buffer->data + parser->at;
+}
+
+static void advance(Parser *parser, size_t size_bytes)
+{
+    parser->at += size_bytes;
+    parser->offset += size_bytes;
+}
+
+static void skip(Parser *parser, size_t size_bytes)
+{
+    advance(parser, size_bytes);
+    parser->skipped_bytes += size_bytes;
+}
+
+static ssize_t read_some(const Parser *parser, uint8_t *bytes)
+{
+    struct pollfd fds[] = {{parser->fd, POLLIN, 0}, {parser->stop_fd, POLLIN, 0}};
+    if (poll(fds, G_N_ELEMENTS(fds), -1) < 0)
+        return -1;
+    return fds[1].revents != 0 ? 0 : read(parser->fd, bytes, READ_BYTES);
+}
+
+/* False where the stream ends before `size_bytes` more. */
+static bool fill(Parser *parser, size_t size_bytes)
+{
+    GByteArray *buffer = parser->buffer;
+    while (available(parser) < size_bytes && !parser->drained) {
+        if (parser->at > available(parser)) {
+            g_byte_array_remove_range(buffer, 0, (guint)parser->at);
+            parser->at = 0;
+        }
+        const guint used = buffer->len;
+        g_byte_array_set_size(buffer, used + READ_BYTES);
+        const ssize_t got = read_some(parser, buffer->data + used);
+        if (got < 0 && errno != EINTR && errno != EAGAIN)
+            parser->read_errno = errno;
+        parser->drained = got == 0 || parser->read_errno != 0;
+        g_byte_array_set_size(buffer, used + (guint)MAX(got, 0));
+    }
+    return available(parser) >= size_bytes;
+}
+
+static void skip_to_magic(Parser *parser)
+{
+    skip(parser, 1);
+    const uint8_t *magic = memmem(here(parser), available(parser), CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
+    skip(parser, magic != NULL ? (size_t)(magic - here(parser))
+                               : available(parser) - (CHUNK_MAGIC_BYTES - 1));
+}
+
+/* The next intact chunk that starts before `limit`, or NULL. */
+static Chunk *find_chunk(Parser *parser, uint64_t limit)
+{
+    while (parser->offset < limit && fill(parser, CHUNK_HEADER_BYTES)) {
+        const size_t size_bytes = chunk_measure(here(parser));
+        if (size_bytes == 0 || !fill(parser, size_bytes)) {
+            skip_to_magic(parser);
+            continue;
+        }
+        const uint8_t kind = here(parser)[CHUNK_MAGIC_BYTES];
+        const bool bulky = kind != CHUNK_META && kind != CHUNK_METRICS;
+        Chunk *chunk = kind >= CHUNK_DAMAGE
+                           ? NULL
+                           : chunk_adopt(here(parser), bulky ? parser->file : NULL, parser->offset);
+        if (chunk != NULL) {
+            advance(parser, size_bytes);
+            return chunk;
+        }
+        /*
+         * Where bytes were lost, intact chunks start inside this one's claimed size. A crafted file
+         * could nest such claims, so looking inside stops once it costs more than reading does.
+         */
+        parser->wasted_bytes += size_bytes;
+        if (parser->wasted_bytes > 2 * (parser->offset + MAX_PAYLOAD_BYTES))
+            skip(parser, size_bytes);
+        else
+            skip_to_magic(parser);
+    }
+    return NULL;
+}
+
+static bool read_header(Parser *parser, const char *name, GError **error)
+{
+    const bool whole = fill(parser, FILE_HEADER_BYTES);
+    if (parser->read_errno != 0)
+        return error_set_errno(error, parser->read_errno, "cannot read %s", name);
+    if (available(parser) == 0)
+        return error_set(error, ERROR_FAILED, "%s is empty: nothing was recorded", name);
+
+    const size_t compared = MIN(available(parser), FILE_MAGIC_BYTES);
+    if (memcmp(here(parser), FILE_MAGIC, compared) != 0) {
+        const bool perf = whole && memcmp(here(parser), "PERFILE2", FILE_MAGIC_BYTES) == 0;
+        parser->held = find_chunk(parser, FOREIGN_SEARCH_BYTES);
+        return parser->held != NULL ||
+               error_set(error, ERROR_FAILED,
+                         "%s is %snot a drilltop recording; make one with drilltop --record FILE",
+                         name, perf ? "a perf.data file, " : "");
+    }
+    if (!whole)
+        return error_set(error, ERROR_FAILED, "%s is cut off inside its header: it holds no data",
+                         name);
+    Cursor cursor = cursor_over(here(parser) + FILE_MAGIC_BYTES, 4);
+    const uint32_t version = cursor_u32(&cursor);
+    advance(parser, FILE_HEADER_BYTES);
+    return version <= FORMAT_VERSION ||
+           error_set(error, ERROR_FAILED,
+                     "%s has format version %u, and this drilltop reads up to version %d; "
+                     "open it with a newer drilltop",
+                     name, version, FORMAT_VERSION);
+}
+
+Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error)
+{
+    g_autoptr(Parser) parser = g_new(Parser, 1);
+    *parser = (Parser){.fd = fd, .stop_fd = stop_fd, .file = file, .buffer = g_byte_array_new()};
+    return read_header(parser, name, error) ? g_steal_pointer(&parser) : NULL;
+}
+
+void parser_free(Parser *parser)
+{
+    g_clear_pointer(&parser->held, chunk_unref);
+    g_byte_array_unref(parser->buffer);
+    g_free(parser);
+}
+
+static Chunk *report(Parser *parser, uint8_t kind)
+{
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    bytes_put_varint(payload, parser->skipped_bytes);
+    parser->skipped_bytes = 0;
+    const ChunkLabel label = {.kind = kind, .range = {parser->latest_ns, parser->latest_ns}};
+    return chunk_encode(label, payload);
+}
+
+/* What follows CHUNK_END belongs to something else, and its ids would mean other things. */
+static Chunk *report_surplus(Parser *parser)
+{
+    while (fill(parser, 1))
+        skip(parser, available(parser));
+    return parser->skipped_bytes > 0 ? report(parser, CHUNK_DAMAGE) : NULL;
+}
+
+Chunk *parser_next(Parser *parser)
+{
+    if (parser->closed)
+        return report_surplus(parser);
+    if (parser->held == NULL)
+        parser->held = find_chunk(parser, UINT64_MAX);
+    if (parser->held == NULL) {
+        skip(parser, available(parser));
+        parser->closed = true;
+        return report(parser, CHUNK_CUT);
+    }
+    if (parser->skipped_bytes > 0)
+        return report(parser, CHUNK_DAMAGE);
+
+    const ChunkLabel *label = chunk_label(parser->held);
+    parser->latest_ns = MAX(parser->latest_ns, label->range.to_ns);
+    parser->closed = label->kind == CHUNK_END;
+    return g_steal_pointer(&parser->held);
+}

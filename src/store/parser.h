@@ -1,0 +1,19 @@
+/* Finds the intact chunks in a stream of bytes, and reports the rest as CHUNK_DAMAGE or CHUNK_CUT.
+ */
+#pragma once
+
+#include "format.h"
+
+typedef struct Parser Parser;
+
+/*
+ * Reads the header, and refuses a foreign or newer stream. Reading gives up when `stop_fd` becomes
+ * readable; -1 is never. With `file`, bulky chunks stay on the disk until they are needed.
+ */
+Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
+void parser_free(Parser *parser);
+
+/* The next chunk, for the caller to unref, or NULL at the end. */
+Chunk *parser_next(Parser *parser);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parser, parser_free)

@@ -1,0 +1,56 @@
+#include "drilltop/store/reader.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "parser.h"
+
+#define QUEUE_BYTES (UINT64_C(4) << 20)
+
+struct Reader {
+    Parser *parser;
+    Channel *channel;
+    int stop_fd;
+    GThread *thread;
+};
+
+static gpointer run(gpointer user)
+{
+    Reader *reader = user;
+    for (bool wanted = true; wanted;) {
+        g_autoptr(Chunk) chunk = parser_next(reader->parser);
+        wanted = chunk != NULL && channel_push_waiting(chunk, reader->channel);
+    }
+    channel_close(reader->channel);
+    return NULL;
+}
+
+Reader *reader_start(int fd, const char *name, GError **error)
+{
+    const int stop_fd = eventfd(0, EFD_CLOEXEC);
+    Parser *parser = parser_new(fd, stop_fd, NULL, name, error);
+    if (parser == NULL) {
+        close(stop_fd);
+        return NULL;
+    }
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){parser, channel_new(QUEUE_BYTES), stop_fd, NULL};
+    reader->thread = g_thread_new("drilltop-read", run, reader);
+    return reader;
+}
+
+Channel *reader_channel(const Reader *reader)
+{
+    return reader->channel;
+}
+
+void reader_free(Reader *reader)
+{
+    channel_close(reader->channel);
+    eventfd_write(reader->stop_fd, 1);
+    g_thread_join(reader->thread);
+    parser_free(reader->parser);
+    channel_free(reader->channel);
+    close(reader->stop_fd);
+    g_free(reader);
+}

@@ -1,0 +1,133 @@
+#include "rows.h"
+
+#include "drilltop/base/bytes.h"
+#include "drilltop/base/cursor.h"
+
+enum {
+    CODING_PLAIN = 0,
+    CODING_DELTA = 1
+};
+
+void rows_clear(Rows *rows)
+{
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        g_free(rows->columns[column]);
+    *rows = (Rows){0};
+}
+
+static void reserve(Rows *rows, uint32_t count)
+{
+    if (count <= rows->capacity)
+        return;
+    rows->capacity = MAX(count, MIN(rows->capacity * 2, MAX_CHUNK_ROWS));
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        rows->columns[column] = g_renew(uint64_t, rows->columns[column], rows->capacity);
+}
+
+void rows_append(Rows *rows, const uint64_t values[COLUMN_COUNT])
+{
+    reserve(rows, rows->count + 1);
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        rows->columns[column][rows->count] = values[column];
+    rows->count++;
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (a != 0) {
+        const uint64_t rest = b % a;
+        b = a;
+        a = rest;
+    }
+    return b;
+}
+
+/* A value is base + step × code. A step of zero means that the column is constant. */
+static void encode_column(GByteArray *out, uint32_t column, const uint64_t *values, uint32_t count)
+{
+    uint64_t base = UINT64_MAX;
+    for (uint32_t i = 0; i < count; i++)
+        base = MIN(base, values[i]);
+    uint64_t step = 0;
+    for (uint32_t i = 0; i < count && step != 1; i++)
+        step = common_divisor(step, values[i] - base);
+    if (base == 0 && step == 0)
+        return;
+
+    const bool delta = column == COLUMN_TIME;
+    g_autoptr(GByteArray) codes = g_byte_array_sized_new(count * 2);
+    uint64_t previous = 0;
+    for (uint32_t i = 0; i < count && step != 0; i++) {
+        const uint64_t code = (values[i] - base) / step;
+        bytes_put_varint(codes, delta ? zigzag_encode(code - previous) : code);
+        previous = code;
+    }
+    bytes_put_varint(out, column);
+    bytes_put_varint(out, delta ? CODING_DELTA : CODING_PLAIN);
+    bytes_put_varint(out, base);
+    bytes_put_varint(out, step);
+    bytes_put_sized(out, codes->data, codes->len);
+}
+
+Chunk *rows_encode(Rows *rows, ChunkLabel label)
+{
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    bytes_put_varint(out, rows->count);
+    for (uint32_t column = 0; column < COLUMN_COUNT; column++)
+        encode_column(out, column, rows->columns[column], rows->count);
+    for (uint32_t i = 0; i < rows->count; i++) {
+        const uint64_t time_ns = rows->columns[COLUMN_TIME][i];
+        label.range = range_union(label.range, (TimeRange){time_ns, time_ns + 1});
+    }
+    rows->count = 0;
+    return chunk_encode(label, out);
+}
+
+static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t step,
+                          uint64_t *values, uint32_t count)
+{
+    if (step == 0) {
+        for (uint32_t i = 0; i < count; i++)
+            values[i] = base;
+    } else if (coding == CODING_DELTA) {
+        for (uint32_t i = 0; i < count; i++)
+            values[i] = base += step * zigzag_decode(cursor_varint(&codes));
+    } else if (coding == CODING_PLAIN) {
+        for (uint32_t i = 0; i < count; i++)
+            values[i] = base + step * cursor_varint(&codes);
+    }
+    return !codes.failed && coding <= CODING_DELTA;
+}
+
+bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
+{
+    rows->count = 0;
+    if (!chunk_decode(chunk, scratch))
+        return false;
+    Cursor cursor = cursor_over(scratch->data, scratch->len);
+    const uint64_t count = cursor_varint(&cursor);
+    if (count == 0 || count > MAX_CHUNK_ROWS)
+        return false;
+    reserve(rows, (uint32_t)count);
+
+    bool present[COLUMN_COUNT] = {false};
+    while (cursor_left(&cursor) > 0) {
+        const uint64_t column = cursor_varint(&cursor);
+        const uint64_t coding = cursor_varint(&cursor);
+        const uint64_t base = cursor_varint(&cursor);
+        const uint64_t step = cursor_varint(&cursor);
+        const Cursor codes = cursor_slice(&cursor, cursor_varint(&cursor));
+        if (column >= COLUMN_COUNT)
+            continue;
+        if (present[column] ||
+            !decode_column(codes, coding, base, step, rows->columns[column], (uint32_t)count))
+            return false;
+        present[column] = true;
+    }
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+        if (!present[column])
+            memset(rows->columns[column], 0, count * sizeof(uint64_t));
+    }
+    rows->count = cursor.failed ? 0 : (uint32_t)count;
+    return !cursor.failed;
+}

@@ -1,0 +1,254 @@
+#include "drilltop/store/store.h"
+
+#include "catalog.h"
+#include "drilltop/base/cursor.h"
+#include "segments.h"
+#include "series.h"
+
+/* The part of the history's memory that goes to decoded dictionaries. */
+#define CACHE_SHARE 4
+#define UNLIMITED_CACHE_BYTES (UINT64_C(96) << 20)
+
+static const Notice LATE_DAMAGE = {
+    "Parts of the file are malformed, or it has changed since it was opened; they are left out.",
+    true};
+
+struct Store {
+    uint64_t data_limit_bytes; /* 0 is none */
+    uint64_t revision;
+    TimeRange data;    /* of all chunks so far */
+    uint64_t floor_ns; /* what came before has been dropped */
+    Catalog catalog;
+    SeriesSet *series;
+    SegmentSet *segments;
+};
+
+Store *store_new(uint64_t history_bytes)
+{
+    Store *store = g_new0(Store, 1);
+    store->data_limit_bytes = history_bytes - history_bytes / CACHE_SHARE;
+    catalog_init(&store->catalog);
+    store->series = series_new();
+    store->segments =
+        segments_new(history_bytes > 0 ? history_bytes / CACHE_SHARE : UNLIMITED_CACHE_BYTES);
+    return store;
+}
+
+Store *store_snapshot(const Store *store)
+{
+    Store *copy = g_memdup2(store, sizeof *store);
+    catalog_copy(&copy->catalog, &store->catalog);
+    copy->series = series_copy(store->series);
+    copy->segments = segments_copy(store->segments);
+    return copy;
+}
+
+void store_free(Store *store)
+{
+    catalog_clear(&store->catalog);
+    series_free(store->series);
+    segments_free(store->segments);
+    g_free(store);
+}
+
+static bool add_meta(Store *store, const Chunk *chunk)
+{
+    g_autoptr(json_t) meta = meta_decode_chunk(chunk);
+    catalog_add_meta(&store->catalog, meta);
+    const json_t *metrics = json_object_get(meta, "metrics");
+    for (size_t i = 0; i < json_array_size(metrics); i++) {
+        const json_t *descriptor = json_array_get(metrics, i);
+        const Metric metric = meta_decode_metric(descriptor);
+        series_describe(store->series, (uint32_t)meta_decode_id(descriptor), &metric);
+    }
+    return meta != NULL;
+}
+
+static void add_damage(Store *store, const Chunk *chunk)
+{
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    chunk_decode(chunk, payload);
+    Cursor cursor = cursor_over(payload->data, payload->len);
+    catalog_add_damage(&store->catalog, cursor_varint(&cursor), chunk_label(chunk)->range.to_ns);
+}
+
+static void trim(Store *store)
+{
+    uint64_t end_ns = 0;
+    while (store->data_limit_bytes > 0 &&
+           segments_memory_bytes(store->segments) + series_memory_bytes(store->series) >
+               store->data_limit_bytes &&
+           segments_drop_oldest(store->segments, &end_ns)) {
+        store->floor_ns = MAX(store->floor_ns, end_ns);
+        series_drop_before(store->series, store->floor_ns);
+    }
+}
+
+static bool add_data(Store *store, Chunk *chunk)
+{
+    if (chunk_label(chunk)->kind == CHUNK_METRICS && !series_add_chunk(store->series, chunk))
+        return false;
+    store->data = range_union(store->data, chunk_label(chunk)->range);
+    segments_add_chunk(store->segments, chunk);
+    trim(store);
+    return true;
+}
+
+void store_add_chunk(Store *store, Chunk *chunk)
+{
+    const ChunkLabel *label = chunk_label(chunk);
+    Catalog *catalog = &store->catalog;
+    bool sound = true;
+    if (label->kind == CHUNK_META) {
+        sound = add_meta(store, chunk);
+    } else if (label->kind == CHUNK_END) {
+        catalog->ended = true;
+        store->data.to_ns = MAX(store->data.to_ns, label->range.to_ns);
+    } else if (label->kind == CHUNK_DAMAGE) {
+        add_damage(store, chunk);
+    } else if (label->kind == CHUNK_CUT) {
+        catalog->cut = true;
+    } else if (label->kind < CHUNK_END) {
+        sound = add_data(store, chunk);
+    }
+    if (!sound)
+        catalog_add_damage(catalog, chunk_size_bytes(chunk), store->data.to_ns);
+    if (!catalog->has_run)
+        catalog->run.start_ns = store->data.from_ns;
+    catalog_review(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
+    store->revision++;
+}
+
+uint64_t store_revision(const Store *store)
+{
+    return store->revision;
+}
+
+const Run *store_run(const Store *store)
+{
+    return &store->catalog.run;
+}
+
+TimeRange store_span(const Store *store)
+{
+    const uint64_t from_ns = MAX(store->catalog.run.start_ns, store->floor_ns);
+    return (TimeRange){from_ns, MAX(from_ns, store->data.to_ns)};
+}
+
+bool store_complete(const Store *store)
+{
+    return store->catalog.ended && store->catalog.finding_count == 0 &&
+           !segments_met_damage(store->segments);
+}
+
+const Notice *store_notice(const Store *store, uint32_t index)
+{
+    const Catalog *catalog = &store->catalog;
+    if (index < catalog->notice_count)
+        return &catalog->notices[index];
+    index -= catalog->notice_count;
+    if (index < catalog->finding_count)
+        return &catalog->findings[index];
+    return index == catalog->finding_count && segments_met_damage(store->segments) ? &LATE_DAMAGE
+                                                                                   : NULL;
+}
+
+int64_t store_wall_ns(const Store *store, uint64_t time_ns)
+{
+    return catalog_wall_ns(&store->catalog, time_ns);
+}
+
+uint64_t store_time_at_wall(const Store *store, int64_t wall_ns)
+{
+    return catalog_time_at_wall(&store->catalog, wall_ns);
+}
+
+const Profile *store_profile(const Store *store, uint32_t index)
+{
+    return index < store->catalog.profile_count ? &store->catalog.profiles[index] : NULL;
+}
+
+const Profile *store_find_profile(const Store *store, const char *name)
+{
+    for (uint32_t i = 0; i < store->catalog.profile_count; i++) {
+        if (strcmp(store->catalog.profiles[i].name, name != NULL ? name : "cpu") == 0)
+            return &store->catalog.profiles[i];
+    }
+    return name == NULL ? store_profile(store, 0) : NULL;
+}
+
+const Metric *store_metric(const Store *store, uint32_t index)
+{
+    return series_metric(store->series, index);
+}
+
+const Metric *store_find_metric(const Store *store, const char *name)
+{
+    return series_find_metric(store->series, name);
+}
+
+size_t store_interval_count(const Store *store)
+{
+    return series_interval_count(store->series);
+}
+
+TimeRange store_interval(const Store *store, size_t index)
+{
+    return series_interval(store->series, index);
+}
+
+size_t store_interval_at(const Store *store, uint64_t time_ns)
+{
+    return series_interval_at(store->series, time_ns);
+}
+
+void store_values(const Store *store, const char *metric, size_t first, size_t count,
+                  double *values)
+{
+    series_values(store->series, metric, first, count, values);
+}
+
+void store_summarize(const Store *store, const char *metric, const uint64_t *edges_ns, size_t count,
+                     Summary *summaries)
+{
+    series_summarize(store->series, metric, edges_ns, count, summaries);
+}
+
+static uint8_t profile_id(const Store *store, const Profile *profile)
+{
+    return (uint8_t)(profile - store->catalog.profiles);
+}
+
+void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
+                void *user)
+{
+    if (profile != NULL)
+        segments_scan(store->segments, profile_id(store, profile), range, visitor, user);
+}
+
+void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,
+                     void *user)
+{
+    if (profile != NULL)
+        segments_each_loss(store->segments, profile_id(store, profile), range, visit, user);
+}
+
+static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user)
+{
+    Losses *sum = user;
+    sum->lost += losses.lost;
+    sum->throttled += losses.throttled;
+}
+
+Losses store_losses(Store *store, const Profile *profile, TimeRange range)
+{
+    Losses sum = {0};
+    store_each_loss(store, profile, range, add_losses, &sum);
+    return sum;
+}
+
+void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),
+                           void *user)
+{
+    segments_each_dictionary(store->segments, visit, user);
+}
