@@ -1,1 +1,10 @@
-core_sources += files()
+core_sources += files(
+  'advice.c',
+  'calltree.c',
+  'frame.c',
+  'grower.c',
+  'hotspots.c',
+  'matcher.c',
+  'samples.c',
+  'tally.c',
+)

@@ -1,0 +1,110 @@
+#include "drilltop/query/calltree.h"
+
+#include "grower.h"
+#include "sums.h"
+
+static CallTree *split_by_process(const Tally *tally)
+{
+    const CallNode *nodes = tally->tree->nodes;
+    Grower grower = grower_start(NULL);
+    g_auto(IdMap) copies = {0};
+    g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (guint i = 0; i < tally->shares->len; i++) {
+        const Share *share = &g_array_index(tally->shares, Share, i);
+        const char *name = g_array_index(tally->tasks, TallyTask, share->task).task.process_name;
+        const uint32_t process = grower_process(&grower, name);
+
+        uint32_t copy = 0;
+        g_array_set_size(path, 0);
+        for (uint32_t at = share->node;
+             at != CALL_ROOT && (copy = idmap_find(&copies, at, process)) == 0;
+             at = nodes[at].parent)
+            g_array_append_val(path, at);
+        copy = copy != 0 ? copy : process;
+        for (guint step = path->len; step-- > 0;) {
+            const uint32_t at = g_array_index(path, uint32_t, step);
+            copy = grower_call(&grower, copy, nodes[at].function);
+            idmap_intern(&copies, at, process, copy);
+        }
+        grower.tree.nodes[copy].self += share->amount.weight;
+    }
+    return grower_finish(&grower);
+}
+
+CallTree *calltree_top_down(const Tally *tally, bool by_process)
+{
+    if (by_process)
+        return split_by_process(tally);
+    CallTree *copy = g_memdup2(tally->tree, sizeof *copy);
+    copy->nodes = g_memdup2(copy->nodes, copy->count * sizeof *copy->nodes);
+    return copy;
+}
+
+/* Adds the path from `from` up to the top of the tally's tree, below the grower's root. */
+static void add_reversed(Grower *grower, const CallNode *nodes, uint32_t from, uint64_t weight)
+{
+    uint32_t node = CALL_ROOT;
+    for (uint32_t at = from; at != CALL_ROOT; at = nodes[at].parent)
+        node = grower_call(grower, node, nodes[at].function);
+    grower->tree.nodes[node].self += weight;
+}
+
+CallTree *calltree_bottom_up(const Tally *tally)
+{
+    const CallTree *tree = tally->tree;
+    Grower grower = grower_start(NULL);
+    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
+        if (tree->nodes[at].self > 0)
+            add_reversed(&grower, tree->nodes, at, tree->nodes[at].self);
+    }
+    return grower_finish(&grower);
+}
+
+CallTree *calltree_callers(const Tally *tally, const Function *function)
+{
+    const CallTree *tree = tally->tree;
+    g_autofree uint32_t *innermost = g_new0(uint32_t, tree->count);
+    g_autofree uint64_t *weights = g_new0(uint64_t, tree->count);
+    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
+        const CallNode *node = &tree->nodes[at];
+        innermost[at] = node->function == function ? at : innermost[node->parent];
+        weights[innermost[at]] += node->self;
+    }
+    Grower grower = grower_start(function);
+    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
+        if (weights[at] > 0)
+            add_reversed(&grower, tree->nodes, tree->nodes[at].parent, weights[at]);
+    }
+    return grower_finish(&grower);
+}
+
+CallTree *calltree_callees(const Tally *tally, const Function *function)
+{
+    const uint32_t outside = UINT32_MAX;
+    const CallTree *tree = tally->tree;
+    g_autofree uint32_t *copies = g_new(uint32_t, tree->count);
+    copies[CALL_ROOT] = outside;
+    Grower grower = grower_start(function);
+    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
+        const CallNode *node = &tree->nodes[at];
+        if (copies[node->parent] != outside)
+            copies[at] = grower_call(&grower, copies[node->parent], node->function);
+        else
+            copies[at] = node->function == function ? CALL_ROOT : outside;
+        if (copies[at] != outside)
+            grower.tree.nodes[copies[at]].self += node->self;
+    }
+    return grower_finish(&grower);
+}
+
+GArray *calltree_critical_path(const CallTree *tree)
+{
+    GArray *path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t at = CALL_ROOT;;) {
+        const uint32_t heaviest = tree->nodes[at].first_child;
+        if (heaviest == CALL_NONE || tree->nodes[at].self > tree->nodes[heaviest].total)
+            return path;
+        at = heaviest;
+        g_array_append_val(path, at);
+    }
+}

@@ -1,0 +1,24 @@
+/* What a frame is called. */
+#include "drilltop/query/query.h"
+
+#include <inttypes.h>
+
+const char *frame_module_name(const Frame *frame)
+{
+    return frame->naming.module != NULL ? frame->naming.module : module_name(frame->module);
+}
+
+uint32_t frame_level_count(const Frame *frame)
+{
+    return MAX(frame->naming.frame_count, 1);
+}
+
+const char *frame_function_name(const Frame *frame, uint32_t level, GString *scratch)
+{
+    const Naming *naming = &frame->naming;
+    if (level < naming->frame_count)
+        return naming->frames[level].function;
+    g_string_printf(scratch, "%s+0x%" PRIx64, frame_module_name(frame),
+                    naming->function_size != 0 ? naming->function_start : frame->address);
+    return scratch->str;
+}

@@ -1,0 +1,102 @@
+#include "grower.h"
+
+#include <string.h>
+
+static void append(Grower *grower, CallNode node)
+{
+    CallTree *tree = &grower->tree;
+    if (tree->count == grower->capacity) {
+        grower->capacity = MAX(grower->capacity * 2, 64);
+        tree->nodes = g_renew(CallNode, tree->nodes, grower->capacity);
+    }
+    tree->nodes[tree->count++] = node;
+}
+
+Grower grower_start(const Function *function)
+{
+    Grower grower = {0};
+    append(&grower, (CallNode){function, function != NULL ? function->name : "all", .depth = 0});
+    return grower;
+}
+
+static uint32_t child(Grower *grower, uint32_t parent, const Function *function, const char *name)
+{
+    const uintptr_t key = function != NULL ? (uintptr_t)function : (uintptr_t)name;
+    const uint32_t index = idmap_intern(&grower->children, key, parent, grower->tree.count);
+    if (index == grower->tree.count) {
+        CallNode *above = &grower->tree.nodes[parent];
+        const CallNode node = {function,         name, parent, CALL_NONE, above->first_child,
+                               above->depth + 1, 0,    0};
+        above->first_child = index;
+        append(grower, node);
+    }
+    return index;
+}
+
+uint32_t grower_call(Grower *grower, uint32_t parent, const Function *function)
+{
+    return child(grower, parent, function, function->name);
+}
+
+uint32_t grower_process(Grower *grower, const char *name)
+{
+    return child(grower, CALL_ROOT, NULL, name);
+}
+
+static gint compare_siblings(gconstpointer left, gconstpointer right)
+{
+    const CallNode *a = *(CallNode *const *)left;
+    const CallNode *b = *(CallNode *const *)right;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    const int by_name = strcmp(a->name, b->name);
+    return by_name != 0 || a->function == NULL ? by_name
+                                               : strcmp(a->function->module, b->function->module);
+}
+
+static void order_children(CallNode *nodes, CallNode *parent, GPtrArray *scratch)
+{
+    if (parent->first_child == CALL_NONE || nodes[parent->first_child].next_sibling == CALL_NONE)
+        return;
+    g_ptr_array_set_size(scratch, 0);
+    for (uint32_t at = parent->first_child; at != CALL_NONE; at = nodes[at].next_sibling)
+        g_ptr_array_add(scratch, &nodes[at]);
+    g_ptr_array_sort(scratch, compare_siblings);
+    parent->first_child = CALL_NONE;
+    for (guint i = scratch->len; i-- > 0;) {
+        CallNode *node = g_ptr_array_index(scratch, i);
+        node->next_sibling = parent->first_child;
+        parent->first_child = (uint32_t)(node - nodes);
+    }
+}
+
+CallTree *grower_finish(Grower *grower)
+{
+    idmap_clear(&grower->children);
+    CallNode *nodes = grower->tree.nodes;
+    g_autoptr(GPtrArray) scratch = g_ptr_array_new();
+    /* Children have larger indices than their parents, so they are complete when it is reached. */
+    for (uint32_t index = grower->tree.count; index-- > 0;) {
+        CallNode *node = &nodes[index];
+        node->total += node->self;
+        if (index != CALL_ROOT)
+            nodes[node->parent].total += node->total;
+        order_children(nodes, node, scratch);
+    }
+    return g_memdup2(&grower->tree, sizeof grower->tree);
+}
+
+void calltree_free(CallTree *tree)
+{
+    g_free(tree->nodes);
+    g_free(tree);
+}
+
+uint32_t calltree_next(const CallTree *tree, uint32_t node, bool descend)
+{
+    if (descend && tree->nodes[node].first_child != CALL_NONE)
+        return tree->nodes[node].first_child;
+    while (node != CALL_ROOT && tree->nodes[node].next_sibling == CALL_NONE)
+        node = tree->nodes[node].parent;
+    return tree->nodes[node].next_sibling;
+}

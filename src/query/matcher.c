@@ -1,0 +1,106 @@
+#include "matcher.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool same_or_any(const char *wanted, const char *name)
+{
+    return wanted == NULL || strcmp(wanted, name) == 0;
+}
+
+/* A name is its own pattern even where it holds brackets or backslashes. */
+static bool fits_glob(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool within_cgroup(const char *cgroup, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    if (length == 0 || *cgroup == '\0')
+        return length == 0 && *cgroup == '\0';
+    if (wanted[length - 1] == '/')
+        length--;
+    return strncmp(cgroup, wanted, length) == 0 &&
+           (cgroup[length] == '\0' || cgroup[length] == '/');
+}
+
+static bool task_fits(const Filter *filter, const Task *task)
+{
+    return (filter->pid == FILTER_ANY || filter->pid == task->pid) &&
+           (filter->tid == FILTER_ANY || filter->tid == task->tid) &&
+           (filter->process_start_ns == 0 || filter->process_start_ns == task->start_ns) &&
+           same_or_any(filter->process, task->process_name) &&
+           (filter->comm == NULL || fits_glob(filter->comm, task->process_name) ||
+            fits_glob(filter->comm, task->thread_name)) &&
+           (filter->cgroup == NULL || within_cgroup(task->cgroup, filter->cgroup));
+}
+
+static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)
+{
+    const uint32_t count = dictionary_task_count(dictionary);
+    uint8_t *verdicts = g_new(uint8_t, count);
+    bool all = true;
+    for (uint32_t id = 0; id < count; id++) {
+        verdicts[id] = task_fits(filter, dictionary_task(dictionary, id));
+        all = all && verdicts[id];
+    }
+    if (all)
+        g_clear_pointer(&verdicts, g_free);
+    return verdicts;
+}
+
+static bool frame_shows_function(const Filter *filter, const Frame *frame, GString *scratch)
+{
+    if (!same_or_any(filter->function_module, frame_module_name(frame)))
+        return false;
+    for (uint32_t level = 0; level < frame_level_count(frame); level++) {
+        if (strcmp(filter->function, frame_function_name(frame, level, scratch)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
+{
+    enum {
+        HAS_FUNCTION = 1,
+        IN_MODULE = 2
+    };
+    const uint32_t frame_count = dictionary_frame_count(dictionary);
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    g_autofree uint8_t *frames = g_new0(uint8_t, frame_count);
+    for (uint32_t id = 0; id < frame_count; id++) {
+        const Frame *frame = dictionary_frame(dictionary, id);
+        if (filter->function == NULL || frame_shows_function(filter, frame, scratch))
+            frames[id] |= HAS_FUNCTION;
+        if (same_or_any(filter->module, frame_module_name(frame)))
+            frames[id] |= IN_MODULE;
+    }
+
+    /* The function may be anywhere in a stack, so it passes down; the module is the leaf's. */
+    const uint32_t count = dictionary_stack_count(dictionary);
+    const StackNode *nodes = dictionary_stacks(dictionary);
+    uint8_t *verdicts = g_new0(uint8_t, count);
+    for (uint32_t id = STACK_ROOT + 1; id < count; id++)
+        verdicts[id] = frames[nodes[id].frame] | (verdicts[nodes[id].parent] & HAS_FUNCTION);
+    for (uint32_t id = 0; id < count; id++)
+        verdicts[id] = verdicts[id] == (HAS_FUNCTION | IN_MODULE);
+    return verdicts;
+}
+
+void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
+{
+    matcher_clear(matcher);
+    const Filter *filter = matcher->filter;
+    matcher->dictionary = dictionary;
+    matcher->tasks = judge_tasks(filter, dictionary);
+    if (filter->function != NULL || filter->module != NULL)
+        matcher->stacks = judge_stacks(filter, dictionary);
+}
+
+void matcher_clear(Matcher *matcher)
+{
+    g_clear_pointer(&matcher->tasks, g_free);
+    g_clear_pointer(&matcher->stacks, g_free);
+}

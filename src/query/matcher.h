@@ -1,0 +1,26 @@
+/* Applies a filter to one segment's samples, judging each task and each stack once. */
+#pragma once
+
+#include "drilltop/query/query.h"
+
+typedef struct {
+    const Filter *filter;
+    TimeRange window;
+    const Dictionary *dictionary;
+    /* Verdicts by id. NULL where the filter does not look at tasks, or at stacks. */
+    uint8_t *tasks;
+    uint8_t *stacks;
+} Matcher;
+
+/* Starts on a segment, and lets go of the one before. */
+void matcher_begin(Matcher *matcher, const Dictionary *dictionary);
+void matcher_clear(Matcher *matcher);
+
+static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *block, size_t index)
+{
+    return range_contains(matcher->window, block->time_ns[index]) &&
+           (matcher->filter->cpu == FILTER_ANY ||
+            block->cpu[index] == (uint64_t)matcher->filter->cpu) &&
+           (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
+           (matcher->stacks == NULL || matcher->stacks[block->stack[index]]);
+}

@@ -1,0 +1,82 @@
+/* The queries that keep each sample's time. */
+#include "drilltop/query/query.h"
+
+#include "matcher.h"
+
+typedef struct {
+    Matcher matcher;
+    const uint64_t *edges_ns;
+    uint64_t *weights;
+    size_t bucket;
+} Timeline;
+
+static void begin_timeline(const Dictionary *dictionary, void *user)
+{
+    matcher_begin(&((Timeline *)user)->matcher, dictionary);
+}
+
+static void add_to_timeline(const SampleBlock *block, void *user)
+{
+    Timeline *timeline = user;
+    for (size_t i = 0; i < block->count; i++) {
+        if (!matcher_accepts(&timeline->matcher, block, i))
+            continue;
+        /* Samples are nearly in order, so the bucket is the last one or close to it. */
+        while (block->time_ns[i] < timeline->edges_ns[timeline->bucket])
+            timeline->bucket--;
+        while (block->time_ns[i] >= timeline->edges_ns[timeline->bucket + 1])
+            timeline->bucket++;
+        timeline->weights[timeline->bucket] += block->weight[i];
+    }
+}
+
+void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
+                    uint64_t *weights)
+{
+    for (size_t i = 0; i < count; i++)
+        weights[i] = 0;
+    const TimeRange range = {edges_ns[0], edges_ns[count]};
+    Timeline timeline = {{.filter = &query->filter, .window = range}, edges_ns, weights, 0};
+    const SampleVisitor visitor = {begin_timeline, add_to_timeline, NULL};
+    store_scan(store, query->profile, range, &visitor, &timeline);
+    matcher_clear(&timeline.matcher);
+}
+
+typedef struct {
+    Matcher matcher;
+    void (*visit)(const QuerySample *sample, void *user);
+    void *user;
+    const Frame **frames;
+} Listing;
+
+static void begin_listing(const Dictionary *dictionary, void *user)
+{
+    matcher_begin(&((Listing *)user)->matcher, dictionary);
+}
+
+static void list_block(const SampleBlock *block, void *user)
+{
+    const Listing *listing = user;
+    const Dictionary *dictionary = listing->matcher.dictionary;
+    const StackNode *nodes = dictionary_stacks(dictionary);
+    for (size_t i = 0; i < block->count; i++) {
+        if (!matcher_accepts(&listing->matcher, block, i))
+            continue;
+        QuerySample sample = {sample_at(block, i),
+                              dictionary_task(dictionary, (uint32_t)block->task[i]),
+                              listing->frames, 0};
+        for (uint64_t node = block->stack[i]; node != STACK_ROOT; node = nodes[node].parent)
+            listing->frames[sample.depth++] = dictionary_frame(dictionary, nodes[node].frame);
+        listing->visit(&sample, listing->user);
+    }
+}
+
+void query_each_sample(Store *store, const Query *query,
+                       void (*visit)(const QuerySample *sample, void *user), void *user)
+{
+    g_autofree const Frame **frames = g_new(const Frame *, STACK_MAX_DEPTH + 1);
+    Listing listing = {{.filter = &query->filter, .window = query->window}, visit, user, frames};
+    const SampleVisitor visitor = {begin_listing, list_block, NULL};
+    store_scan(store, query->profile, query->window, &visitor, &listing);
+    matcher_clear(&listing.matcher);
+}
