@@ -1,1 +1,1 @@
-core_sources += files()
+core_sources += files('capture.c', 'command.c', 'poller.c', 'schedule.c')

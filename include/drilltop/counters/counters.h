@@ -1,0 +1,27 @@
+/* The system's counters and sensors, read as metrics. One thread at a time may use them. */
+#pragma once
+
+#include "drilltop/model/metric.h"
+#include "drilltop/model/run.h"
+
+typedef struct Counters Counters;
+
+/*
+ * Opens every source that this machine has; one that it lacks gives a notice at most. Call it
+ * before any other thread exists, and keep one Counters at a time: libsensors needs both.
+ * `interval_ns` is how often polls will come.
+ */
+Counters *counters_new(uint64_t interval_ns);
+/* Does not wait for a sensor that hangs. */
+void counters_free(Counters *counters);
+
+/*
+ * The readings for the time since the last poll, valid until the next. The first poll only sets
+ * the baseline, so its rates are gaps. It never waits for a sensor.
+ */
+const Reading *counters_poll(Counters *counters, uint64_t now_ns, size_t *count);
+
+/* What is missing, each said once, in the order found. Polls can add more. NULL past the last. */
+const Notice *counters_notice(const Counters *counters, uint32_t index);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)

@@ -1,0 +1,162 @@
+#include "drilltop/capture/capture.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "poller.h"
+
+/* History is dropped a segment at a time, so a segment is a small part of it. */
+#define SEGMENTS_IN_HISTORY 8
+#define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
+#define MAX_SEGMENT_BYTES (UINT64_C(16) << 20)
+
+struct Capture {
+    Command *command;
+    Poller *poller;
+    Counters *counters;
+    Writer *writer;
+    Profiler *profiler;
+    bool collecting;
+};
+
+static char *describe_scope(const CaptureOptions *options)
+{
+    const ProfilerOptions *profiler = &options->profiler;
+    if (profiler->cgroup != NULL)
+        return g_strconcat("cgroup ", profiler->cgroup, NULL);
+    if (profiler->pid_count > 0) {
+        GString *scope = g_string_new("pid");
+        for (size_t i = 0; i < profiler->pid_count; i++)
+            g_string_append_printf(scope, "%c%d", i == 0 ? ' ' : ',', profiler->pids[i]);
+        return g_string_free(scope, false);
+    }
+    if (options->command == NULL || options->whole_system)
+        return g_strdup("system");
+    g_autofree char *line = g_strjoinv(" ", (char **)options->command);
+    return g_strconcat("command ", line, NULL);
+}
+
+static Writer *open_writer(const CaptureOptions *options, uint64_t start_ns, ChunkSink sink,
+                           void *user)
+{
+    const int64_t start_wall_ns = clock_wall_ns();
+    struct utsname system = {0};
+    uname(&system);
+    g_autofree char *scope = describe_scope(options);
+    const Run run = {
+        .host = system.nodename,
+        .kernel = system.release,
+        .arch = system.machine,
+        .scope = scope,
+        .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF),
+        .interval_ns = options->interval_ns,
+        .start_ns = start_ns,
+        .start_wall_ns = start_wall_ns,
+    };
+    const uint64_t segment_bytes = options->history_bytes / SEGMENTS_IN_HISTORY;
+    return writer_new(&run, CLAMP(segment_bytes, MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES), sink, user);
+}
+
+/* With both, the command sets the length of the run and the pids what is profiled. */
+static bool watch_processes(Capture *capture, const ProfilerOptions *options, GError **error)
+{
+    if (capture->command != NULL)
+        return poller_watch(capture->poller, command_pid(capture->command), error);
+    for (size_t i = 0; i < options->pid_count; i++)
+        if (!poller_watch(capture->poller, options->pids[i], error))
+            return false;
+    return true;
+}
+
+static Profiler *start_profiler(const Capture *capture, const CaptureOptions *options,
+                                GError **error)
+{
+    ProfilerOptions profiler = options->profiler;
+    int32_t pid;
+    if (capture->command != NULL && !options->whole_system && profiler.pid_count == 0 &&
+        profiler.cgroup == NULL) {
+        pid = command_pid(capture->command);
+        profiler.pids = &pid;
+        profiler.pid_count = 1;
+        profiler.from_exec = true;
+    }
+    return profiler_start(&profiler, capture->writer, error);
+}
+
+Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
+{
+    g_autoptr(Capture) capture = g_new0(Capture, 1);
+    /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
+    if (options->command != NULL) {
+        capture->command = command_fork(options->command, options->keep_command_output, error);
+        if (capture->command == NULL)
+            return NULL;
+    }
+    capture->poller = poller_new(error);
+    if (capture->poller == NULL || !watch_processes(capture, &options->profiler, error))
+        return NULL;
+
+    capture->counters = counters_new(options->interval_ns);
+    const uint64_t start_ns = clock_now_ns();
+    capture->writer = open_writer(options, start_ns, sink, user);
+    size_t baseline_count;
+    counters_poll(capture->counters, start_ns, &baseline_count);
+
+    capture->profiler = start_profiler(capture, options, error);
+    if (capture->profiler == NULL)
+        return NULL;
+    if (capture->command != NULL && !command_release(capture->command, error))
+        return NULL;
+
+    poller_start(capture->poller,
+                 schedule_new(start_ns, options->interval_ns, options->duration_ns, options->live),
+                 capture->counters, capture->writer);
+    capture->collecting = true;
+    return g_steal_pointer(&capture);
+}
+
+int capture_done_fd(const Capture *capture)
+{
+    return poller_done_fd(capture->poller);
+}
+
+int capture_output_fd(const Capture *capture)
+{
+    return capture->command != NULL ? command_output_fd(capture->command) : -1;
+}
+
+bool capture_notice(Capture *capture, uint32_t index, Notice *notice)
+{
+    return writer_notice(capture->writer, index, notice);
+}
+
+void capture_signal_command(Capture *capture, int signal_number)
+{
+    if (capture->command != NULL)
+        command_signal(capture->command, signal_number);
+}
+
+void capture_stop(Capture *capture)
+{
+    /* Polling outlasts sampling, so that every sample lies in an interval. */
+    g_clear_pointer(&capture->profiler, profiler_stop);
+    if (capture->collecting)
+        writer_finish(capture->writer, poller_stop(capture->poller));
+    capture->collecting = false;
+}
+
+int capture_wait_command(Capture *capture, bool terminate)
+{
+    return capture->command != NULL ? command_wait(capture->command, terminate) : 0;
+}
+
+void capture_free(Capture *capture)
+{
+    capture_stop(capture);
+    g_clear_pointer(&capture->writer, writer_free);
+    g_clear_pointer(&capture->counters, counters_free);
+    g_clear_pointer(&capture->poller, poller_free);
+    g_clear_pointer(&capture->command, command_free);
+    g_free(capture);
+}

@@ -1,0 +1,22 @@
+/* The thread that polls the counters into a writer, flushes it, and notices when the run is over.
+ */
+#pragma once
+
+#include "drilltop/counters/counters.h"
+#include "drilltop/store/writer.h"
+#include "schedule.h"
+
+typedef struct Poller Poller;
+
+Poller *poller_new(GError **error);
+void poller_free(Poller *poller);
+
+/* Before the start. The run is over once every watched process has ended. */
+bool poller_watch(Poller *poller, int32_t pid, GError **error);
+/* Readable for ever once the run is over. Polling goes on until it is stopped. */
+int poller_done_fd(const Poller *poller);
+
+/* The counters had their first poll at the schedule's start. Both are borrowed until the stop. */
+void poller_start(Poller *poller, Schedule schedule, Counters *counters, Writer *writer);
+/* Adds a last interval, which ends no sooner than this call, and returns its end. */
+uint64_t poller_stop(Poller *poller);

@@ -1,0 +1,65 @@
+#include "schedule.h"
+
+#include <glib.h>
+
+#include "drilltop/base/clock.h"
+
+#define FIRST_LIVE_POLL_NS (60 * NS_PER_MS) /* so that the first frame has a point to show */
+#define SHORTEST_LAST_INTERVAL_NS (50 * NS_PER_MS)
+#define LIVE_FLUSH_NS (100 * NS_PER_MS)
+#define LONGEST_FLUSH_NS NS_PER_S
+#define JITTER_NS (4 * NS_PER_MS) /* lets a flush share the wake-up of a poll */
+
+Schedule schedule_new(uint64_t start_ns, uint64_t interval_ns, uint64_t duration_ns, bool live)
+{
+    const bool early = live && interval_ns >= 2 * FIRST_LIVE_POLL_NS;
+    return (Schedule){
+        .start_ns = start_ns,
+        .interval_ns = interval_ns,
+        .end_ns = duration_ns > 0 ? start_ns + duration_ns : UINT64_MAX,
+        .live = live,
+        .next_poll_ns = start_ns + (early ? FIRST_LIVE_POLL_NS : interval_ns),
+        .polled_ns = start_ns,
+    };
+}
+
+uint64_t schedule_wake_ns(const Schedule *schedule)
+{
+    const uint64_t flush_ns = schedule->flushed_ns + LONGEST_FLUSH_NS;
+    return MIN(MIN(schedule->next_poll_ns, schedule->end_ns), flush_ns);
+}
+
+/* Ticks stay on one grid. Those that were missed are skipped, and so is one that is too near. */
+static uint64_t next_tick_ns(const Schedule *schedule, uint64_t now_ns)
+{
+    const uint64_t since_start_ns = now_ns + schedule->interval_ns / 2 - schedule->start_ns;
+    return schedule->start_ns +
+           (since_start_ns / schedule->interval_ns + 1) * schedule->interval_ns;
+}
+
+Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
+{
+    const bool first = schedule->polled_ns == schedule->start_ns;
+    Duties duties = {.end = now_ns >= schedule->end_ns};
+    if (duties.end)
+        schedule->end_ns = UINT64_MAX;
+
+    /* At the end, the poll that closes the run takes this tick's place. */
+    duties.poll = !duties.end && now_ns >= schedule->next_poll_ns;
+    if (duties.poll)
+        schedule->polled_ns = now_ns;
+    if (duties.poll || duties.end)
+        schedule->next_poll_ns = next_tick_ns(schedule, now_ns);
+
+    const uint64_t unflushed_ns = now_ns - schedule->flushed_ns + JITTER_NS;
+    duties.flush = unflushed_ns >= LONGEST_FLUSH_NS ||
+                   (schedule->live && duties.poll && (first || unflushed_ns >= LIVE_FLUSH_NS));
+    if (duties.flush)
+        schedule->flushed_ns = now_ns;
+    return duties;
+}
+
+uint64_t schedule_last_poll_ns(const Schedule *schedule)
+{
+    return schedule->polled_ns + MIN(schedule->interval_ns, SHORTEST_LAST_INTERVAL_NS);
+}

@@ -1,0 +1,31 @@
+#include "counter.h"
+
+#include <math.h>
+
+#include "drilltop/base/clock.h"
+
+double counter_change(Counter *counter, uint64_t value, uint64_t now_ns)
+{
+    const Counter before = *counter;
+    counter->value = value;
+    counter->time_ns = now_ns;
+    if (before.time_ns == 0)
+        return NAN;
+    if (value < before.value) {
+        counter->fell_from = before.value;
+        return NAN;
+    }
+    if (value > before.value && before.fell_from != 0) {
+        counter->fell_from = 0;
+        if (value >= before.fell_from)
+            return NAN;
+    }
+    return (double)(value - before.value);
+}
+
+double counter_rate(Counter *counter, uint64_t value, uint64_t now_ns)
+{
+    const uint64_t elapsed_ns = now_ns - counter->time_ns;
+    const double change = counter_change(counter, value, now_ns);
+    return elapsed_ns > 0 ? change * (double)NS_PER_S / (double)elapsed_ns : NAN;
+}

@@ -1,0 +1,20 @@
+/* Turns a kernel counter, which ought only to rise, into changes and rates. */
+#pragma once
+
+#include <stdint.h>
+
+/* Starts as zeros. */
+typedef struct {
+    uint64_t value;
+    uint64_t time_ns;   /* of `value`; 0 before the first */
+    uint64_t fell_from; /* its value before a fall, until it rises again */
+} Counter;
+
+/*
+ * How much it rose since the last call. NaN for the first value, for a fall, and for the leap with
+ * which a counter that fell by mistake comes back. A wrap counts as a fall: nothing tells it from
+ * a reset, and a wrong guess would be a spike.
+ */
+double counter_change(Counter *counter, uint64_t value, uint64_t now_ns);
+/* The same, per second. */
+double counter_rate(Counter *counter, uint64_t value, uint64_t now_ns);

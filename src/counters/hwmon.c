@@ -1,0 +1,197 @@
+#include "hwmon.h"
+
+#include <math.h>
+#include <sensors/error.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NONE SENSORS_SUBFEATURE_UNKNOWN
+
+struct SensorKind {
+    sensors_feature_type type;
+    Unit unit;
+    uint8_t decimals;
+    sensors_subfeature_type input;
+    sensors_subfeature_type average; /* all that some chips have */
+    sensors_subfeature_type fault;
+    sensors_subfeature_type low;
+    sensors_subfeature_type high;
+    sensors_subfeature_type critical;
+};
+
+#define SUB(name) SENSORS_SUBFEATURE_##name
+static const SensorKind kinds[] = {
+    {SENSORS_FEATURE_TEMP, UNIT_CELSIUS, 1, SUB(TEMP_INPUT), NONE, SUB(TEMP_FAULT), SUB(TEMP_MIN),
+     SUB(TEMP_MAX), SUB(TEMP_CRIT)},
+    {SENSORS_FEATURE_FAN, UNIT_RPM, 0, SUB(FAN_INPUT), NONE, SUB(FAN_FAULT), SUB(FAN_MIN),
+     SUB(FAN_MAX), NONE},
+    {SENSORS_FEATURE_IN, UNIT_VOLTS, 3, SUB(IN_INPUT), SUB(IN_AVERAGE), NONE, SUB(IN_MIN),
+     SUB(IN_MAX), SUB(IN_CRIT)},
+    {SENSORS_FEATURE_CURR, UNIT_AMPERES, 3, SUB(CURR_INPUT), SUB(CURR_AVERAGE), NONE, SUB(CURR_MIN),
+     SUB(CURR_MAX), SUB(CURR_CRIT)},
+    {SENSORS_FEATURE_POWER, UNIT_WATTS, 3, SUB(POWER_INPUT), SUB(POWER_AVERAGE), NONE,
+     SUB(POWER_MIN), SUB(POWER_MAX), SUB(POWER_CRIT)},
+};
+
+static const sensors_subfeature *find_part(const Sensor *sensor, sensors_subfeature_type type)
+{
+    return type == NONE ? NULL : sensors_get_subfeature(sensor->chip, sensor->feature, type);
+}
+
+static const sensors_subfeature *find_input(const Sensor *sensor)
+{
+    const sensors_subfeature *input = find_part(sensor, sensor->kind->input);
+    return input != NULL ? input : find_part(sensor, sensor->kind->average);
+}
+
+static double read_part(const Sensor *sensor, const sensors_subfeature *part, double otherwise)
+{
+    double value;
+    const bool read = part != NULL && sensors_get_value(sensor->chip, part->number, &value) == 0;
+    return read && isfinite(value) ? value : otherwise;
+}
+
+bool hwmon_is_asleep(const Sensor *sensor)
+{
+    /* On other buses, chips doze between reads as a matter of course. */
+    if (sensor->chip->bus.type != SENSORS_BUS_TYPE_PCI)
+        return false;
+    g_autofree char *path = g_strconcat(sensor->chip->path, "/device/power/runtime_status", NULL);
+    g_autofree char *status = NULL;
+    return g_file_get_contents(path, &status, NULL, NULL) && g_str_has_prefix(status, "suspended");
+}
+
+void hwmon_read_limits(Sensor *sensor)
+{
+    sensor->metric->low = read_part(sensor, find_part(sensor, sensor->kind->low), 0);
+    sensor->metric->high = read_part(sensor, find_part(sensor, sensor->kind->high), 0);
+    sensor->metric->critical = read_part(sensor, find_part(sensor, sensor->kind->critical), 0);
+}
+
+double hwmon_read(const Sensor *sensor)
+{
+    if (read_part(sensor, find_part(sensor, sensor->kind->fault), 0) != 0)
+        return NAN;
+    return read_part(sensor, find_input(sensor), NAN);
+}
+
+/* A drive's temperature is a command sent to the drive. */
+static uint64_t chip_period_ns(const sensors_chip_name *chip)
+{
+    if (strcmp(chip->prefix, "drivetemp") == 0)
+        return 60 * NS_PER_S;
+    return strcmp(chip->prefix, "nvme") == 0 ? 10 * NS_PER_S : NS_PER_S;
+}
+
+/* `wanted` as one part of a dotted name, with "-2" and so on where `taken` already holds it. */
+static const char *claim_name(GHashTable *taken, const char *wanted)
+{
+    g_autofree char *plain = g_strdelimit(g_strstrip(g_strdup(wanted)), " \t.*?", '_');
+    char *name = g_strdup(plain);
+    for (uint32_t n = 2; g_hash_table_contains(taken, name); n++) {
+        g_free(name);
+        name = g_strdup_printf("%s-%u", plain, n);
+    }
+    g_hash_table_add(taken, name);
+    return name;
+}
+
+static const SensorKind *find_kind(const sensors_feature *feature)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (kinds[i].type == feature->type)
+            return &kinds[i];
+    return NULL;
+}
+
+static void add_chip(GPtrArray *sensors, const sensors_chip_name *chip, const char *chip_name,
+                     const Sheet *sheet)
+{
+    g_autoptr(GHashTable) labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const sensors_feature *feature;
+    for (int next = 0; (feature = sensors_get_features(chip, &next)) != NULL;) {
+        Sensor sensor = {NULL, chip_period_ns(chip), chip, feature, find_kind(feature)};
+        if (sensor.kind == NULL || find_input(&sensor) == NULL)
+            continue;
+        g_autofree char *given = sensors_get_label(chip, feature);
+        const char *label = given != NULL && *g_strstrip(given) != '\0' ? given : feature->name;
+        g_autofree char *name =
+            g_strdup_printf("sensor.%s.%s", chip_name, claim_name(labels, label));
+        g_autofree char *title = g_strdup_printf("%s (%s)", label, chip_name);
+        const MetricForm form = {name, title, "cpu", sensor.kind->unit, sensor.kind->decimals};
+        sensor.metric = sheet_make_metrics(sheet, &form, 1, NULL);
+        g_ptr_array_add(sensors, g_memdup2(&sensor, sizeof sensor));
+    }
+}
+
+/* By where the device sits, which outlasts a reboot, unlike the order in which chips are found. */
+static int compare_chips(const void *a, const void *b)
+{
+    const sensors_chip_name *first = *(const sensors_chip_name *const *)a;
+    const sensors_chip_name *second = *(const sensors_chip_name *const *)b;
+    g_autofree char *first_place = realpath(first->path, NULL);
+    g_autofree char *second_place = realpath(second->path, NULL);
+    return strverscmp(first_place != NULL ? first_place : first->path,
+                      second_place != NULL ? second_place : second->path);
+}
+
+static void add_chips(GPtrArray *sensors, const Sheet *sheet)
+{
+    g_autoptr(GPtrArray) chips = g_ptr_array_new();
+    const sensors_chip_name *chip;
+    for (int next = 0; (chip = sensors_get_detected_chips(NULL, &next)) != NULL;)
+        g_ptr_array_add(chips, (void *)chip);
+    g_ptr_array_sort(chips, compare_chips);
+
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < chips->len; i++) {
+        chip = chips->pdata[i];
+        char name[128];
+        const bool named = sensors_snprintf_chip_name(name, sizeof name, chip) > 0;
+        add_chip(sensors, chip, claim_name(names, named ? name : chip->prefix), sheet);
+    }
+}
+
+static void free_sensor(void *data)
+{
+    Sensor *sensor = data;
+    g_free(sensor->metric);
+    g_free(sensor);
+}
+
+/* The library's own hooks print, and its fatal one exits with the terminal as it is. */
+static void ignore_parse_error(G_GNUC_UNUSED const char *message, G_GNUC_UNUSED const char *file,
+                               G_GNUC_UNUSED int line)
+{
+}
+
+static void abort_on_fatal_error(const char *function, const char *message)
+{
+    g_error("libsensors: %s: %s", function, message);
+}
+
+GPtrArray *hwmon_open(Sheet *sheet)
+{
+    sensors_parse_error_wfn = ignore_parse_error;
+    sensors_fatal_error = abort_on_fatal_error;
+    const int result = sensors_init(NULL);
+    if (result != 0) {
+        sheet_notice(sheet, true, "No sensor charts: libsensors says \"%s\"; `sensors` tells more",
+                     sensors_strerror(result));
+        return NULL;
+    }
+
+    GPtrArray *sensors = g_ptr_array_new_with_free_func(free_sensor);
+    add_chips(sensors, sheet);
+    if (sensors->len > 0)
+        return sensors;
+    sheet_notice(sheet, false, "No sensors on this machine");
+    hwmon_close(sensors);
+    return NULL;
+}
+
+void hwmon_close(GPtrArray *sensors)
+{
+    g_ptr_array_unref(sensors);
+    sensors_cleanup();
+}

@@ -1,0 +1,31 @@
+/* The machine's sensors as libsensors sees them, under names that are unique and stable. */
+#pragma once
+
+#include <sensors/sensors.h>
+
+#include "sheet.h"
+
+typedef struct SensorKind SensorKind;
+
+typedef struct {
+    Metric *metric;
+    uint64_t period_ns; /* how often it may be read */
+    const sensors_chip_name *chip;
+    const sensors_feature *feature;
+    const SensorKind *kind;
+} Sensor;
+
+/* Every Sensor, or NULL and a notice where there is none. It reads no value. */
+GPtrArray *hwmon_open(Sheet *sheet);
+void hwmon_close(GPtrArray *sensors);
+
+/*
+ * These can block for any time. Several threads may call them, each for a different sensor:
+ * libsensors has no locks, but after sensors_init() these only read its tables.
+ */
+
+/* Whether a read would wake a suspended device, such as a laptop's second GPU. */
+bool hwmon_is_asleep(const Sensor *sensor);
+void hwmon_read_limits(Sensor *sensor);
+/* NaN where the read fails or the chip says that the sensor is faulty. */
+double hwmon_read(const Sensor *sensor);

@@ -1,0 +1,28 @@
+/* The kernel's text files that libproc2 does not read for us. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A file that stays open between polls. */
+typedef struct ProcFile ProcFile;
+
+/* NULL, with errno set, unless it can be both opened and read. */
+ProcFile *procfile_open(const char *path);
+void procfile_close(ProcFile *file);
+/* Its whole text as of now, for the caller to cut up until the next read. NULL sets errno. */
+char *procfile_read(ProcFile *file);
+
+/* Parses the first `count` numbers of a line; false where it has fewer. */
+bool procfile_parse_numbers(const char *line, uint64_t *numbers, size_t count);
+
+/*
+ * The number in the file `name` of a CPU's sysfs folder. It is opened anew each time: these files
+ * leave with their CPU, and on a large machine they would use up the descriptors.
+ */
+bool procfile_cpu_number(uint32_t cpu, const char *name, uint64_t *number);
+/* One more than the highest number that a CPU can have. */
+uint32_t procfile_cpu_limit(void);
+/* Whether any CPU has such a file. */
+bool procfile_any_cpu_has(const char *name);

@@ -1,0 +1,91 @@
+/* Pressure stall information: the share of time in which tasks waited for a resource. */
+#include <errno.h>
+#include <string.h>
+
+#include "../counter.h"
+#include "../procfile.h"
+#include "../source.h"
+
+/* In the order of the files' lines, "some" and "full". */
+static const MetricForm forms[] = {
+    {"pressure.cpu", "CPU pressure", "queued", UNIT_PERCENT, 1},
+    {"pressure.io", "I/O pressure", "blocked", UNIT_PERCENT, 1},
+    {"pressure.io.full", "I/O pressure, full", "blocked", UNIT_PERCENT, 1},
+    {"pressure.memory", "Memory pressure", "blocked", UNIT_PERCENT, 1},
+    {"pressure.memory.full", "Memory pressure, full", "blocked", UNIT_PERCENT, 1},
+};
+
+static const struct {
+    const char *path;
+    size_t first_form;
+    size_t line_count;
+} resources[] = {
+    {"/proc/pressure/cpu", 0, 1}, /* for the whole system its "full" is undefined */
+    {"/proc/pressure/io", 1, 2},
+    {"/proc/pressure/memory", 3, 2},
+};
+
+typedef struct {
+    ProcFile *files[G_N_ELEMENTS(resources)];
+    Metric *metrics;
+    Counter stalled_us[G_N_ELEMENTS(forms)];
+} Pressure;
+
+static void pressure_close(void *state)
+{
+    Pressure *pressure = state;
+    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
+        g_clear_pointer(&pressure->files[i], procfile_close);
+    g_free(pressure->metrics);
+    g_free(pressure);
+}
+
+static void *pressure_open(Sheet *sheet)
+{
+    Pressure *pressure = g_new0(Pressure, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
+        pressure->files[i] = procfile_open(resources[i].path);
+        if (pressure->files[i] != NULL)
+            continue;
+        /* With psi=0, some kernels hide the files and others refuse to read them. */
+        if (errno == ENOENT || errno == EOPNOTSUPP)
+            sheet_notice(sheet, false, "No pressure charts: boot with psi=1 to get them");
+        else
+            sheet_unreadable(sheet, resources[i].path, errno);
+        pressure_close(pressure);
+        return NULL;
+    }
+    pressure->metrics = sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), NULL);
+    return pressure;
+}
+
+static void poll_resource(Pressure *pressure, size_t resource, Sheet *sheet)
+{
+    const char *text = procfile_read(pressure->files[resource]);
+    if (text == NULL) {
+        sheet_unreadable(sheet, resources[resource].path, errno);
+        return;
+    }
+    for (size_t line = 0; line < resources[resource].line_count; line++) {
+        text = strstr(text, "total=");
+        if (text == NULL)
+            return;
+        text += strlen("total=");
+        uint64_t total_us;
+        if (!procfile_parse_numbers(text, &total_us, 1))
+            return;
+        const size_t form = resources[resource].first_form + line;
+        double percent = counter_rate(&pressure->stalled_us[form], total_us, sheet->now_ns) / 1e4;
+        if (percent > 100)
+            percent = 100;
+        sheet_add(sheet, &pressure->metrics[form], &percent, 1);
+    }
+}
+
+static void pressure_poll(void *state, Sheet *sheet)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
+        poll_resource(state, i, sheet);
+}
+
+const Source pressure_source = {pressure_open, pressure_poll, pressure_close, 0};
