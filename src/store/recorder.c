@@ -64,30 +64,52 @@ static gpointer run(gpointer user)
     return NULL;
 }
 
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+bool recorder_check(const char *path, bool overwrite, GError **error)
+{
+    if (strcmp(path, "-") == 0 || is_stream(path))
+        return true;
+    struct stat status;
+    if (lstat(path, &status) == 0) {
+        if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+            return error_set(error, ERROR_FAILED, "%s is not a regular file; name a new file",
+                             path);
+        if (!overwrite)
+            return error_set(error, ERROR_FAILED, "%s exists; choose another name, or add --force",
+                             path);
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0 ||
+           error_set_errno(error, errno, "cannot create %s", path);
+}
+
 static int open_output(const char *path, bool overwrite)
 {
     if (strcmp(path, "-") == 0)
         return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    struct stat status;
-    if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)))
+    if (is_stream(path))
         return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     /*
      * A new file rather than a truncated one: it gets our owner and mode, follows no link, and
      * leaves alone anyone who is still reading the old one.
      */
-    if (overwrite && lstat(path, &status) == 0 && !S_ISBLK(status.st_mode) && unlink(path) != 0)
+    if (overwrite && unlink(path) != 0 && errno != ENOENT)
         return -1;
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
 Recorder *recorder_open(const char *path, bool overwrite, GError **error)
 {
+    if (!recorder_check(path, overwrite, error))
+        return NULL;
     const int fd = open_output(path, overwrite);
     if (fd < 0) {
-        if (errno == EEXIST && !overwrite)
-            error_set(error, ERROR_FAILED, "%s exists; choose another name, or add --force", path);
-        else
-            error_set_errno(error, errno, "cannot create %s", path);
+        error_set_errno(error, errno, "cannot create %s", path);
         return NULL;
     }
     Recorder *recorder = g_new0(Recorder, 1);

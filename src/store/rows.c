@@ -131,3 +131,18 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
     rows->count = cursor.failed ? 0 : (uint32_t)count;
     return !cursor.failed;
 }
+
+void chunk_count(const Chunk *chunk, uint64_t *samples, Losses *losses)
+{
+    const uint8_t kind = chunk_label(chunk)->kind;
+    g_auto(Rows) rows = {0};
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    if ((kind != CHUNK_SAMPLES && kind != CHUNK_LOSSES) || !rows_decode(&rows, chunk, scratch))
+        return;
+    if (kind == CHUNK_SAMPLES)
+        *samples += rows.count;
+    for (uint32_t i = 0; kind == CHUNK_LOSSES && i < rows.count; i++) {
+        losses->lost += rows.columns[COLUMN_LOST][i];
+        losses->throttled += rows.columns[COLUMN_THROTTLED][i];
+    }
+}

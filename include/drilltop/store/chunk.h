@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "drilltop/base/clock.h"
+#include "drilltop/model/profile.h"
 
 #define FORMAT_VERSION 1
 
@@ -39,5 +40,7 @@ void chunk_unref(Chunk *chunk);
 const ChunkLabel *chunk_label(const Chunk *chunk);
 /* Its size in a file. */
 size_t chunk_size_bytes(const Chunk *chunk);
+/* Adds the samples and the losses that it holds to these sums. */
+void chunk_count(const Chunk *chunk, uint64_t *samples, Losses *losses);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chunk, chunk_unref)

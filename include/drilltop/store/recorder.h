@@ -10,6 +10,8 @@ typedef struct Recorder Recorder;
  * process must ignore or block SIGPIPE and SIGXFSZ.
  */
 Recorder *recorder_open(const char *path, bool overwrite, GError **error);
+/* Foresees the usual reasons for recorder_open() to fail, and touches nothing. */
+bool recorder_check(const char *path, bool overwrite, GError **error);
 
 /* A ChunkSink whose `user` is the Recorder. It drops chunks while the disk is far behind. */
 bool recorder_push(Chunk *chunk, void *user);
