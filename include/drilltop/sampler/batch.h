@@ -1,0 +1,46 @@
+/* Records from all CPUs for one stretch of time, put in time order. */
+#pragma once
+
+#include <glib.h>
+
+#include "drilltop/base/clock.h"
+#include "drilltop/sampler/record.h"
+
+#define SOURCE_SIDE_BAND UINT32_MAX
+
+/* Where records come from: one event on one CPU. */
+typedef struct {
+    struct perf_event_attr attr;
+    uint32_t profile;  /* its place among the sampler's profiles, or SOURCE_SIDE_BAND */
+    uint32_t thinning; /* each sample that is kept stands for this many */
+} Source;
+
+/* Records that never arrived. Of side-band records, only the fact matters and not the counts. */
+typedef struct {
+    TimeRange range;
+    uint64_t lost;
+    uint64_t throttled;
+} Gap;
+
+/* One of `record` and `gap` is NULL. */
+typedef void (*BatchVisitor)(const Source *source, const Record *record, const Gap *gap,
+                             void *user);
+
+typedef struct Batch Batch;
+
+Batch *batch_new(void);
+void batch_free(Batch *batch);
+/* Empties it, and keeps about as much memory as it last needed. */
+void batch_reset(Batch *batch);
+
+/* Copies the record, whose time is taken from `decoded`. The source must outlive the batch. */
+void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded);
+/* A gap takes its place in the order where it starts. */
+void batch_add_gap(Batch *batch, const Source *source, Gap gap);
+
+size_t batch_size_bytes(const Batch *batch);
+
+/* Visits all in time order, and those of the same time in the order added. */
+void batch_replay(Batch *batch, BatchVisitor visit, void *user);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)

@@ -1,0 +1,32 @@
+/* From the names that people give events to what perf_event_open takes. */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "drilltop/base/units.h"
+
+#define EVENT_PMU_FOLDER "/sys/bus/event_source/devices"
+
+/* An event on one PMU. The period or frequency is zero unless the SPEC gave one. */
+typedef struct {
+    struct perf_event_attr attr;
+    char *cpus;        /* the PMU's CPUs, as "0-7,16"; NULL for all */
+    bool most_precise; /* :P, so precise_ip may be lowered until the event opens */
+} Encoding;
+
+/*
+ * The Encodings of a SPEC: one, or one for each PMU of a hybrid CPU. That an event encodes does not
+ * mean that it opens. Fails with ERROR_USAGE. libpfm4 makes this unsafe for two threads at once.
+ */
+GArray *event_encode(const char *spec, const char *pmu_folder, GError **error);
+
+/* Splits "cycles, cpu/event=1,umask=2/" into its SPECs and adds those that `specs` lacks. */
+void event_split(const char *list, GPtrArray *specs);
+
+Unit event_unit(const struct perf_event_attr *attr);
+
+/* Whether a list such as "0-7,16" holds the number. NULL holds all. */
+bool cpu_list_has(const char *list, uint32_t cpu);

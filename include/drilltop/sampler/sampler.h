@@ -1,0 +1,70 @@
+/*
+ * The perf events and rings of one run. It starts no thread. One thread may wait and drain while
+ * another observes and does the upkeep; draining never waits for that other thread.
+ */
+#pragma once
+
+#include "drilltop/model/profile.h"
+#include "drilltop/model/run.h"
+#include "drilltop/sampler/batch.h"
+
+#define SAMPLER_MAX_EVENTS 32
+
+typedef void (*NoticeFunc)(const Notice *notice, void *user);
+
+/* With no pids and no cgroup, the whole system, or as much of it as is allowed. */
+typedef struct {
+    const int32_t *pids; /* of processes, not threads */
+    size_t pid_count;
+    bool from_exec;     /* the one pid has yet to exec, and is sampled from then on */
+    const char *cgroup; /* a folder, or a path as /proc/PID/cgroup spells it */
+    uint32_t frequency_hz;
+    uint32_t stack_bytes;
+    uint64_t register_mask;
+    const char *const *events; /* SPECs or lists of them; NULL-terminated, or NULL */
+    NoticeFunc on_notice;      /* called by sampler_open and sampler_upkeep */
+    void *user;
+} SamplerOptions;
+
+typedef struct Sampler Sampler;
+
+/* Sampling has begun when it returns. Where none is allowed, the sampler has no profiles. */
+Sampler *sampler_open(const SamplerOptions *options, GError **error);
+void sampler_free(Sampler *sampler);
+
+/* `cpu`, then one for each SPEC. NULL past the last. */
+const Profile *sampler_profile(const Sampler *sampler, uint32_t index);
+
+/*
+ * Whether records come from all processes although pids were given, so that the reader has to pick.
+ * An event that belongs to a task starts a full period afresh in each child, so it misses
+ * short-lived ones; an event that belongs to a CPU does not.
+ */
+bool sampler_needs_filter(const Sampler *sampler);
+
+/* What a second's records take at most, with every CPU busy and every stack copy full. */
+uint64_t sampler_peak_bytes_per_s(const Sampler *sampler);
+
+/* Returns when a ring is filling, the time is up, or `wake_fd` is readable. */
+void sampler_wait(Sampler *sampler, int wake_fd, uint64_t timeout_ns);
+
+/*
+ * Moves the records from before this call into the batch, and returns the time of that cut. Later
+ * ones stay, so batches follow each other in time and each can be ordered on its own. Samples that
+ * would take the batch past `limit_bytes` become gaps.
+ */
+uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes);
+
+/* Wants every side-band record in order, and NULL for each gap among them. */
+void sampler_observe(Sampler *sampler, const Record *record);
+
+/*
+ * Call it after each batch, with the batch's cut. Resumes on CPUs that came online and attaches to
+ * new processes. True if side-band records may have been missed.
+ */
+bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns);
+
+/* Ends sampling, from any thread. The next drain also tells of losses not yet reported. */
+void sampler_stop(Sampler *sampler);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)

@@ -1,0 +1,109 @@
+#include "access.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "drilltop/sampler/cgroup.h"
+#include "sysfs.h"
+
+int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu)
+{
+    struct perf_event_attr request = *attr; /* the kernel may write to it */
+    request.size = sizeof request;
+    const bool cgroup = target.cgroup_fd >= 0;
+    return (int)syscall(SYS_perf_event_open, &request, cgroup ? target.cgroup_fd : target.tid,
+                        (int)cpu, -1, PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+struct perf_event_attr access_dummy_event(void)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+static bool opens(struct perf_event_attr attr, Target target, uint32_t cpu)
+{
+    attr.disabled = true;
+    const int fd = access_open_event(&attr, target, cpu);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+Access access_probe(void)
+{
+    const Target self = TARGET_THREAD(0);
+    const struct perf_event_attr dummy = access_dummy_event();
+    if (!opens(dummy, self, ANY_CPU))
+        return (Access){.reach = REACH_NOTHING, .refusal = errno};
+
+    Access access = {.reach = REACH_OWN_USER_MODE};
+    struct perf_event_attr attr = dummy;
+    attr.exclude_kernel = false;
+    if (opens(attr, self, ANY_CPU))
+        access.reach =
+            opens(attr, TARGET_CPU, (uint32_t)sched_getcpu()) ? REACH_SYSTEM : REACH_OWN_TASKS;
+
+    attr = dummy;
+    attr.ksymbol = true;
+    access.kernel_symbols = opens(attr, self, ANY_CPU);
+    attr = dummy;
+    attr.sample_type = PERF_SAMPLE_CGROUP;
+    access.cgroup_ids = !cgroup_is_v1() && opens(attr, self, ANY_CPU);
+    attr = dummy;
+    attr.read_format = PERF_FORMAT_LOST;
+    access.lost_counts = opens(attr, self, ANY_CPU);
+    return access;
+}
+
+void notify(const SamplerOptions *options, bool warning, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    options->on_notice(&(Notice){text, warning}, options->user);
+}
+
+void access_explain(const Access *access, const SamplerOptions *options)
+{
+    const int64_t paranoid = sysfs_number(INT64_MIN, "/proc/sys/kernel/perf_event_paranoid");
+    const bool by_pid = options->pid_count > 0;
+    const char *missing = NULL;
+    switch (access->reach) {
+    case REACH_NOTHING:
+        if (paranoid == INT64_MIN) {
+            notify(options, true, "No profiles: this kernel has no perf events (%s)",
+                   g_strerror(access->refusal));
+        } else if (paranoid <= 2 || geteuid() == 0) {
+            notify(options, true,
+                   "No profiles: perf_event_open is blocked (%s); a container needs: "
+                   "docker run --cap-add SYS_ADMIN",
+                   g_strerror(access->refusal));
+        } else {
+            missing = "No profiles without privilege";
+        }
+        break;
+    case REACH_OWN_USER_MODE:
+        missing =
+            by_pid ? "Kernel time is not sampled" : "Sampling only your processes, in user mode";
+        break;
+    case REACH_OWN_TASKS:
+        missing = by_pid ? NULL : "Sampling only your processes";
+        break;
+    case REACH_SYSTEM:
+        break;
+    }
+    if (missing != NULL)
+        notify(options, true, "%s; to enable: sudo sysctl kernel.perf_event_paranoid=%d", missing,
+               by_pid ? 1 : 0);
+}

@@ -1,0 +1,43 @@
+/* What this process may ask of perf_event_open, and what this kernel offers. */
+#pragma once
+
+#include "drilltop/sampler/sampler.h"
+
+typedef enum {
+    REACH_NOTHING,
+    REACH_OWN_USER_MODE, /* paranoid 2 */
+    REACH_OWN_TASKS,     /* paranoid 1 */
+    REACH_SYSTEM,
+} Reach;
+
+typedef struct {
+    Reach reach;
+    int refusal;         /* the errno, for REACH_NOTHING */
+    bool kernel_symbols; /* Linux 5.1 */
+    bool cgroup_ids;     /* Linux 5.7, on cgroup v2 */
+    bool lost_counts;    /* Linux 6.0 */
+} Access;
+
+/* Whom an event watches: a thread, a cgroup, or with neither, everything on its CPU. */
+typedef struct {
+    int32_t tid;   /* or -1 */
+    int cgroup_fd; /* or -1 */
+} Target;
+
+#define TARGET_CPU ((Target){-1, -1})
+#define TARGET_THREAD(tid) ((Target){(tid), -1})
+#define ANY_CPU UINT32_MAX
+
+/* A descriptor, or -1 with errno set. */
+int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu);
+
+/* An event that counts nothing and that anyone may open who may open any. */
+struct perf_event_attr access_dummy_event(void);
+
+Access access_probe(void);
+
+/* Says what the scope lacks at this level of access, if anything, and how to get it. */
+void access_explain(const Access *access, const SamplerOptions *options);
+
+void notify(const SamplerOptions *options, bool warning, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);

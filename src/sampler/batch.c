@@ -1,0 +1,106 @@
+#include "drilltop/sampler/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MIN_CAPACITY_BYTES ((size_t)128 * 1024)
+
+typedef struct {
+    uint64_t time_ns;
+    size_t offset;
+    const Source *source;
+    bool is_gap;
+} Entry;
+
+struct Batch {
+    GArray *entries;
+    uint8_t *bytes;
+    size_t used_bytes;
+    size_t capacity_bytes;
+};
+
+Batch *batch_new(void)
+{
+    Batch *batch = g_new0(Batch, 1);
+    batch->entries = g_array_new(false, false, sizeof(Entry));
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_array_unref(batch->entries);
+    g_free(batch->bytes);
+    g_free(batch);
+}
+
+static void resize(Batch *batch, size_t capacity_bytes)
+{
+    batch->capacity_bytes = MAX(capacity_bytes, MIN_CAPACITY_BYTES);
+    batch->bytes = g_realloc(batch->bytes, batch->capacity_bytes);
+}
+
+void batch_reset(Batch *batch)
+{
+    /* By halves, so that one quiet round does not cost the next busy one its warm pages. */
+    if (batch->capacity_bytes > 8 * MAX(batch->used_bytes, MIN_CAPACITY_BYTES))
+        resize(batch, batch->capacity_bytes / 2);
+    batch->used_bytes = 0;
+    g_array_set_size(batch->entries, 0);
+}
+
+/* Returns room for the entry's bytes. The caller then calls commit() with how many it used. */
+static void *reserve(Batch *batch, const Source *source, uint64_t time_ns, bool is_gap)
+{
+    if (batch->capacity_bytes - batch->used_bytes <= RECORD_MAX_BYTES)
+        resize(batch, 2 * batch->capacity_bytes);
+    const Entry entry = {time_ns, batch->used_bytes, source, is_gap};
+    g_array_append_val(batch->entries, entry);
+    return batch->bytes + batch->used_bytes;
+}
+
+static void commit(Batch *batch, size_t size_bytes)
+{
+    batch->used_bytes += (size_bytes + 7) & ~(size_t)7;
+}
+
+void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded)
+{
+    commit(batch, record_compact(bytes, decoded, reserve(batch, source, decoded->time_ns, false)));
+}
+
+void batch_add_gap(Batch *batch, const Source *source, Gap gap)
+{
+    memcpy(reserve(batch, source, gap.range.from_ns, true), &gap, sizeof gap);
+    commit(batch, sizeof gap);
+}
+
+size_t batch_size_bytes(const Batch *batch)
+{
+    return batch->used_bytes + batch->entries->len * sizeof(Entry);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const Entry *a = left;
+    const Entry *b = right;
+    if (a->time_ns != b->time_ns)
+        return a->time_ns < b->time_ns ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+void batch_replay(Batch *batch, BatchVisitor visit, void *user)
+{
+    g_array_sort(batch->entries, compare_entries);
+    for (guint i = 0; i < batch->entries->len; i++) {
+        const Entry *entry = &g_array_index(batch->entries, Entry, i);
+        const void *bytes = batch->bytes + entry->offset;
+        Record record;
+        if (entry->is_gap) {
+            visit(entry->source, NULL, bytes, user);
+        } else if (record_decode(&entry->source->attr, bytes, batch->used_bytes - entry->offset,
+                                 &record)) {
+            record.time_ns = entry->time_ns;
+            visit(entry->source, &record, NULL, user);
+        }
+    }
+}

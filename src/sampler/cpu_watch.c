@@ -1,0 +1,126 @@
+#include "cpu_watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "drilltop/base/error.h"
+
+#define CHECK_EVERY_NS (450 * NS_PER_MS)
+
+typedef struct {
+    Ring *ring;
+    int fd;
+    /* For the side band, which speaks for its CPU: its enabled time, and when that was read. */
+    uint64_t enabled_ns;
+    uint64_t checked_ns;
+} Event;
+
+struct CpuWatch {
+    Event *events; /* one for each ring */
+    guint count;
+    int cgroup_fd;
+    uint64_t next_check_ns;
+};
+
+static bool is_side_band(const Event *event)
+{
+    return event->ring->stream->source.profile == SOURCE_SIDE_BAND;
+}
+
+/* The side band covers every cgroup, since a process may be set up first and moved in later. */
+static bool open_event(const CpuWatch *watch, Event *event)
+{
+    const Target target = {-1, is_side_band(event) ? -1 : watch->cgroup_fd};
+    event->fd = ring_connect(event->ring, target, false);
+    event->enabled_ns = 0;
+    event->checked_ns = clock_now_ns();
+    return event->fd >= 0;
+}
+
+static void close_event(Event *event)
+{
+    if (event->fd >= 0)
+        ring_disconnect(event->ring, event->fd);
+    event->fd = -1;
+}
+
+/* A dead event's enabled time stands still, even if its CPU came back before we looked. */
+static bool is_alive(Event *event)
+{
+    const uint64_t elapsed_ns = clock_now_ns() - event->checked_ns;
+    uint64_t values[3] = {0};
+    if (read(event->fd, values, sizeof values) <= 0)
+        return false;
+    const uint64_t advance_ns = values[1] - event->enabled_ns;
+    event->enabled_ns = values[1];
+    event->checked_ns = clock_now_ns();
+    return advance_ns >= elapsed_ns / 4 * 3;
+}
+
+CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **error)
+{
+    const int cgroup_fd =
+        cgroup_folder != NULL ? open(cgroup_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (cgroup_folder != NULL && cgroup_fd < 0) {
+        error_set_errno(error, errno, "cannot open the cgroup %s", cgroup_folder);
+        return NULL;
+    }
+    CpuWatch *watch = g_new(CpuWatch, 1);
+    *watch = (CpuWatch){g_new0(Event, rings->len), 0, cgroup_fd, clock_now_ns() + CHECK_EVERY_NS};
+    while (watch->count < rings->len) {
+        Event *event = &watch->events[watch->count];
+        event->ring = rings->pdata[watch->count++];
+        if (open_event(watch, event))
+            continue;
+        const int failure = errno;
+        const bool offline = failure == ENODEV || (failure == ENOENT && cgroup_fd < 0);
+        if (!offline) {
+            error_set_errno(error, failure, "cannot sample %s on CPU %u",
+                            cgroup_folder != NULL ? cgroup_folder : "the system", event->ring->cpu);
+            cpu_watch_free(watch);
+            return NULL;
+        }
+    }
+    return watch;
+}
+
+void cpu_watch_free(CpuWatch *watch)
+{
+    for (guint i = watch->count; i-- > 0;)
+        close_event(&watch->events[i]);
+    if (watch->cgroup_fd >= 0)
+        close(watch->cgroup_fd);
+    g_free(watch->events);
+    g_free(watch);
+}
+
+/* All of the CPU's events or none, so that the next check tries again. */
+static bool reopen_cpu(CpuWatch *watch, uint32_t cpu)
+{
+    bool opened = true;
+    for (guint i = 0; i < watch->count; i++) {
+        if (watch->events[i].ring->cpu == cpu) {
+            close_event(&watch->events[i]);
+            opened = opened && open_event(watch, &watch->events[i]);
+        }
+    }
+    for (guint i = 0; i < watch->count && !opened; i++)
+        if (watch->events[i].ring->cpu == cpu)
+            close_event(&watch->events[i]);
+    return opened;
+}
+
+bool cpu_watch_upkeep(CpuWatch *watch)
+{
+    if (clock_now_ns() < watch->next_check_ns)
+        return false;
+    bool resumed = false;
+    for (guint i = 0; i < watch->count && is_side_band(&watch->events[i]); i++) {
+        Event *event = &watch->events[i];
+        if (event->fd < 0 || !is_alive(event))
+            resumed |= reopen_cpu(watch, event->ring->cpu);
+    }
+    watch->next_check_ns = clock_now_ns() + CHECK_EVERY_NS;
+    return resumed;
+}

@@ -1,0 +1,13 @@
+/* Events that belong to CPUs. One that goes offline kills its events, so they are opened again. */
+#pragma once
+
+#include "ring.h"
+
+typedef struct CpuWatch CpuWatch;
+
+/* `cgroup_folder` may be NULL. The rings must outlive the watch. */
+CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **error);
+void cpu_watch_free(CpuWatch *watch);
+
+/* True if sampling resumed on a CPU. */
+bool cpu_watch_upkeep(CpuWatch *watch);

@@ -1,0 +1,181 @@
+#include "layout.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "drilltop/base/error.h"
+#include "drilltop/sampler/event.h"
+#include "sysfs.h"
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+/* How long the draining thread can be kept from running before samples are lost. */
+#define WANTED_SLACK_MS 300
+#define LEAST_SLACK_MS 80
+
+#define SIDE_BAND_BYTES (512 * KIB)
+#define MIN_WANTED_BYTES (512 * KIB)
+#define MAX_RING_BYTES (32 * MIB)
+#define MAX_TOTAL_BYTES (256 * MIB)
+#define MAX_SHARE_OF_MEMORY 32
+#define MIN_RING_BYTES (16 * KIB)
+#define MIN_SAMPLES_IN_RING 7
+
+/* A task's event starts its period afresh in each child; at this rate, 2 ms suffice to be seen. */
+#define PER_TASK_RATE_HZ 500
+
+static uint64_t sample_bytes(const Stream *stream)
+{
+    return stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
+}
+
+static uint64_t bytes_for(const Stream *stream, uint64_t duration_ms)
+{
+    return sample_bytes(stream) * stream->rate_hz * duration_ms / 1000;
+}
+
+size_t layout_wanted_bytes(const Stream *stream, uint32_t oversampling)
+{
+    if (stream->source.profile == SOURCE_SIDE_BAND)
+        return SIDE_BAND_BYTES;
+    uint64_t bytes = bytes_for(stream, WANTED_SLACK_MS);
+    if (stream->paced)
+        bytes = MAX(bytes, bytes_for(stream, LEAST_SLACK_MS) * oversampling);
+    return (size_t)1 << g_bit_storage(CLAMP(bytes, MIN_WANTED_BYTES, MAX_RING_BYTES) - 1);
+}
+
+uint32_t layout_halvings(uint64_t total_bytes, uint64_t memory_bytes)
+{
+    uint32_t halvings = 0;
+    while (total_bytes >> halvings > MIN(MAX_TOTAL_BYTES, memory_bytes / MAX_SHARE_OF_MEMORY))
+        halvings++;
+    return halvings;
+}
+
+void layout_fit(Stream *stream, size_t ring_bytes, uint32_t oversampling)
+{
+    struct perf_event_attr *attr = &stream->source.attr;
+    const size_t share_bytes = ring_bytes / (MIN_SAMPLES_IN_RING + 1);
+    attr->sample_stack_user = (uint32_t)MIN(attr->sample_stack_user, share_bytes);
+    if (!stream->paced)
+        return;
+    const uint64_t room = ring_bytes / MAX(bytes_for(stream, LEAST_SLACK_MS), 1);
+    stream->source.thinning = (uint32_t)CLAMP(room, 1, oversampling);
+    stream->rate_hz *= stream->source.thinning;
+    attr->sample_period /= stream->source.thinning;
+}
+
+static uint32_t oversampling_for(const Stream *stream, bool per_task)
+{
+    return per_task && stream->paced ? MAX(PER_TASK_RATE_HZ / stream->rate_hz, 1) : 1;
+}
+
+static size_t ring_bytes(const Stream *stream, bool per_task, uint32_t halvings)
+{
+    const size_t least_bytes = MAX(MIN_RING_BYTES, (size_t)getpagesize());
+    return MAX(layout_wanted_bytes(stream, oversampling_for(stream, per_task)) >> halvings,
+               least_bytes);
+}
+
+static GArray *present_cpus(void)
+{
+    GArray *cpus = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree char *text = sysfs_text("/sys/devices/system/cpu/present");
+    if (text == NULL)
+        text = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    const char *list = text;
+    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
+        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
+            g_array_append_val(cpus, cpu);
+    return cpus;
+}
+
+/* Returns 0 or an errno. */
+static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cpus, bool per_task,
+                       uint32_t halvings)
+{
+    for (guint i = 0; i < streams->len; i++) {
+        const Stream *stream = &g_array_index(streams, Stream, i);
+        for (guint j = 0; j < cpus->len; j++) {
+            const uint32_t cpu = g_array_index(cpus, uint32_t, j);
+            if (!cpu_list_has(stream->cpus, cpu))
+                continue;
+            Ring *ring = ring_new(stream, cpu, ring_bytes(stream, per_task, halvings));
+            if (ring == NULL) {
+                const int failure = errno;
+                g_ptr_array_set_size(rings, 0);
+                return failure;
+            }
+            g_ptr_array_add(rings, ring);
+        }
+    }
+    return 0;
+}
+
+static uint64_t bytes_per_cpu(const GArray *streams, bool per_task, uint32_t halvings)
+{
+    uint64_t bytes = 0;
+    for (guint i = 0; i < streams->len; i++)
+        bytes += ring_bytes(&g_array_index(streams, Stream, i), per_task, halvings) +
+                 (uint64_t)getpagesize();
+    return bytes;
+}
+
+/* Fits every stream, and describes the worst that came of it; NULL if nothing to speak of. */
+static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings)
+{
+    char *reduced = NULL;
+    for (guint i = 1; i < streams->len; i++) {
+        Stream *stream = &g_array_index(streams, Stream, i);
+        const size_t size_bytes = ring_bytes(stream, per_task, halvings);
+        const uint32_t wanted_stack_bytes = stream->source.attr.sample_stack_user;
+        layout_fit(stream, size_bytes, oversampling_for(stream, per_task));
+        const uint32_t stack_bytes = stream->source.attr.sample_stack_user;
+        if (reduced == NULL && stack_bytes < wanted_stack_bytes)
+            reduced = g_strdup_printf("stack copies to %zu KiB", stack_bytes / KIB);
+        else if (reduced == NULL && halvings > 0 && size_bytes < bytes_for(stream, LEAST_SLACK_MS))
+            reduced = g_strdup_printf("rings to %zu KiB", size_bytes / KIB);
+    }
+    return reduced;
+}
+
+GPtrArray *layout_map_rings(GArray *streams, bool per_task, const SamplerOptions *options,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free);
+    if (streams->len == 0)
+        return g_steal_pointer(&rings);
+    g_autoptr(GArray) cpus = present_cpus();
+    const uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    const uint32_t capped =
+        layout_halvings(bytes_per_cpu(streams, per_task, 0) * cpus->len, memory_bytes);
+    const uint64_t wanted_kib = bytes_per_cpu(streams, per_task, capped) / KIB;
+
+    /* What the user's other programs have locked cannot be asked, so try. */
+    uint32_t halvings = capped;
+    int failure;
+    while ((failure = try_mapping(rings, streams, cpus, per_task, halvings)) != 0) {
+        if (failure != EPERM && failure != ENOMEM) {
+            error_set_errno(error, failure, "cannot map perf's rings");
+            return NULL;
+        }
+        if (bytes_per_cpu(streams, per_task, halvings + 1) ==
+            bytes_per_cpu(streams, per_task, halvings))
+            break;
+        halvings++;
+    }
+
+    g_autofree char *reduced = failure == 0 ? fit_streams(streams, per_task, halvings) : NULL;
+    g_autofree char *cure = g_strdup_printf(
+        "raise ulimit -l, or: sudo sysctl kernel.perf_event_mlock_kb=%" G_GUINT64_FORMAT,
+        wanted_kib);
+    if (failure != 0)
+        notify(options, true, "No profiles: no locked memory is left; %s", cure);
+    else if (reduced != NULL && halvings > capped)
+        notify(options, true, "Little locked memory cuts %s; %s", reduced, cure);
+    else if (reduced != NULL)
+        notify(options, true, "The cap on ring memory cuts %s; lower -F or sample fewer events",
+               reduced);
+    return g_steal_pointer(&rings);
+}

@@ -1,0 +1,316 @@
+#include "plan.h"
+
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "drilltop/base/error.h"
+#include "drilltop/sampler/event.h"
+#include "sysfs.h"
+
+#define COMMON_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+#define GUESSED_RATE_HZ 1000
+#define CALIBRATION_NS (300 * NS_PER_US)
+#define SLOWEST_CPU_HZ (500 * UINT64_C(1000000))
+
+typedef struct {
+    Plan *plan;
+    const SamplerOptions *options;
+    const Access *access;
+    const char *online_cpus;
+    uint32_t max_rate_hz;
+} Planner;
+
+static void stream_clear(void *element)
+{
+    g_free(((Stream *)element)->cpus);
+}
+
+static void set_common(struct perf_event_attr *attr, const Access *access)
+{
+    attr->size = sizeof *attr;
+    attr->sample_type = COMMON_FIELDS;
+    attr->read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | (access->lost_counts ? PERF_FORMAT_LOST : 0);
+    attr->sample_id_all = true;
+    attr->use_clockid = true;
+    attr->clockid = CLOCK_MONOTONIC;
+}
+
+/* It has rings of its own, so that a flood of samples never costs a fork or a mapping. */
+static void add_side_band(const Planner *planner)
+{
+    Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
+    struct perf_event_attr *attr = &stream.source.attr;
+    set_common(attr, planner->access);
+    attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = true;
+    attr->ksymbol = planner->access->kernel_symbols;
+    attr->cgroup = planner->access->cgroup_ids;
+    g_array_append_val(planner->plan->streams, stream);
+}
+
+static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
+{
+    const char *list = planner->online_cpus;
+    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
+        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
+            if (cpu_list_has(cpus, cpu))
+                return cpu;
+    return ANY_CPU;
+}
+
+static uint64_t measure_cycles_hz(void)
+{
+    const struct perf_event_attr attr = {
+        .type = PERF_TYPE_HARDWARE,
+        .config = PERF_COUNT_HW_CPU_CYCLES,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+    const int fd = access_open_event(&attr, TARGET_THREAD(0), ANY_CPU);
+    if (fd < 0)
+        return 0;
+    /* The best of several tries, since a hypervisor or an interrupt can spoil any one. */
+    uint64_t best_hz = 0;
+    uint64_t before[2] = {0};
+    for (int i = 0; i < 8; i++) {
+        for (const uint64_t end_ns = clock_now_ns() + CALIBRATION_NS; clock_now_ns() < end_ns;)
+            for (volatile int spin = 0; spin < 5000; spin++)
+                continue;
+        uint64_t after[2];
+        if (read(fd, after, sizeof after) != sizeof after)
+            break;
+        if (after[1] > before[1])
+            best_hz = MAX(best_hz, (after[0] - before[0]) * NS_PER_S / (after[1] - before[1]));
+        memcpy(before, after, sizeof before);
+    }
+    close(fd);
+    return best_hz;
+}
+
+static uint64_t cycles_hz(uint32_t cpu)
+{
+    const int64_t khz =
+        sysfs_number(0, "/sys/devices/system/cpu/cpu%u/cpufreq/cpuinfo_max_freq", cpu);
+    const uint64_t hz = khz > 0 ? (uint64_t)khz * 1000 : measure_cycles_hz();
+    return MAX(hz, SLOWEST_CPU_HZ);
+}
+
+/*
+ * Cycles get a fixed period. In frequency mode the kernel shortens the period while a CPU idles, so
+ * the next burst floods the ring, and some kernels label a sample with the period that follows it.
+ */
+static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
+{
+    struct perf_event_attr *attr = &stream->source.attr;
+    const Unit unit = event_unit(attr);
+    if (attr->sample_period != 0 && !attr->freq) {
+        stream->rate_hz = GUESSED_RATE_HZ;
+        return;
+    }
+    const uint64_t wanted_hz = attr->freq ? attr->sample_freq : planner->options->frequency_hz;
+    stream->rate_hz = (uint32_t)CLAMP(wanted_hz, 1, planner->max_rate_hz);
+    if (stream->rate_hz < wanted_hz)
+        notify(planner->options, true,
+               "Sampling at %u Hz, the kernel's limit; to raise it: "
+               "sudo sysctl kernel.perf_event_max_sample_rate=%" G_GUINT64_FORMAT,
+               stream->rate_hz, wanted_hz);
+
+    stream->paced = unit != UNIT_COUNT;
+    attr->freq = !stream->paced;
+    if (stream->paced) {
+        attr->sample_period = (unit == UNIT_CYCLES ? cycles_hz(cpu) : NS_PER_S) / stream->rate_hz;
+    } else {
+        attr->sample_freq = stream->rate_hz;
+        /* Only here: with a fixed period, this field makes software events sample every time. */
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    }
+}
+
+static int try_open(const Planner *planner, struct perf_event_attr attr, uint32_t cpu)
+{
+    attr.disabled = true;
+    const bool system = planner->access->reach == REACH_SYSTEM;
+    const int fd = access_open_event(&attr, system ? TARGET_CPU : TARGET_THREAD(0), cpu);
+    if (fd < 0)
+        return errno;
+    close(fd);
+    return 0;
+}
+
+/* Finds the form of the event that this kernel and PMU take. Returns 0, or the first errno. */
+static int negotiate(const Planner *planner, struct perf_event_attr *attr, bool most_precise,
+                     uint32_t cpu)
+{
+    enum {
+        FLIP_GUEST = 1,
+        PLAIN_TYPE = 2,
+        VARIANTS = 4
+    };
+    const bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    int first_errno = 0;
+    for (;; attr->precise_ip--) {
+        for (int variant = 0; variant < VARIANTS; variant++) {
+            struct perf_event_attr tried = *attr;
+            /* Some PMUs insist on exclude_guest and others refuse it. */
+            if ((variant & FLIP_GUEST) && !tried.exclude_host)
+                tried.exclude_guest = !tried.exclude_guest;
+            /* Before Linux 6.6, arm64 picks the PMU by CPU and knows no type in `config`. */
+            if ((variant & PLAIN_TYPE) && generic)
+                tried.config &= PERF_HW_EVENT_MASK;
+            const int failure = try_open(planner, tried, cpu);
+            if (failure == 0) {
+                *attr = tried;
+                return 0;
+            }
+            first_errno = first_errno != 0 ? first_errno : failure;
+        }
+        if (!most_precise || attr->precise_ip == 0)
+            return first_errno;
+    }
+}
+
+/* Returns 0 or an errno. */
+static int add_stream(const Planner *planner, const Encoding *encoding)
+{
+    const uint32_t cpu = first_online_cpu(planner, encoding->cpus);
+    if (cpu == ANY_CPU)
+        return ENODEV;
+    Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}};
+    struct perf_event_attr *attr = &stream.source.attr;
+    set_common(attr, planner->access);
+    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                         PERF_SAMPLE_STACK_USER |
+                         (planner->access->cgroup_ids ? PERF_SAMPLE_CGROUP : 0);
+    attr->sample_regs_user = planner->options->register_mask;
+    attr->sample_stack_user = planner->options->stack_bytes & ~UINT32_C(7);
+    if (planner->access->reach == REACH_OWN_USER_MODE) {
+        if (attr->exclude_user)
+            return EACCES;
+        attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
+    }
+    set_pace(planner, &stream, cpu);
+    const int failure = negotiate(planner, attr, encoding->most_precise, cpu);
+    if (failure != 0)
+        return failure;
+    stream.cpus = g_strdup(encoding->cpus);
+    g_array_append_val(planner->plan->streams, stream);
+    return 0;
+}
+
+/* Adds the profile if any of its encodings opens. Returns 0 or an errno. */
+static int add_profile(const Planner *planner, const char *name, const char *source,
+                       const GArray *encodings)
+{
+    Plan *plan = planner->plan;
+    const guint first = plan->streams->len;
+    int failure = 0;
+    g_autoptr(GString) left_out = g_string_new(NULL);
+    for (guint i = 0; i < encodings->len; i++) {
+        const Encoding *encoding = &g_array_index(encodings, Encoding, i);
+        const int result = add_stream(planner, encoding);
+        failure = result != 0 ? result : failure;
+        if (result != 0 && encoding->cpus != NULL && *encoding->cpus != '\0')
+            g_string_append_printf(left_out, "%s%s", left_out->len > 0 ? "," : "", encoding->cpus);
+    }
+    if (plan->streams->len == first)
+        return failure;
+    if (left_out->len > 0)
+        notify(planner->options, true, "CPUs %s cannot sample %s", left_out->str, source);
+
+    const Stream *stream = &g_array_index(plan->streams, Stream, first);
+    const Profile profile = {
+        .name = g_string_chunk_insert(plan->names, name),
+        .source = g_string_chunk_insert(plan->names, source),
+        .unit = event_unit(&stream->source.attr),
+        .frequency_hz = stream->paced || stream->source.attr.freq ? stream->rate_hz : 0,
+    };
+    g_array_append_val(plan->profiles, profile);
+    return 0;
+}
+
+static int add_cpu_profile_from(const Planner *planner, const char *source)
+{
+    g_autoptr(GArray) encodings = event_encode(source, EVENT_PMU_FOLDER, NULL);
+    return add_profile(planner, "cpu", source, encodings);
+}
+
+static bool add_cpu_profile(const Planner *planner, GError **error)
+{
+    if (add_cpu_profile_from(planner, "cycles") == 0)
+        return true;
+    const int failure = add_cpu_profile_from(planner, "cpu-clock");
+    if (failure != 0)
+        return error_set_errno(error, failure, "cannot sample with the timer");
+    notify(planner->options, false, "No PMU here: sampling with the timer, not cycles");
+    return true;
+}
+
+static bool add_spec(const Planner *planner, const char *spec, GError **error)
+{
+    g_autoptr(GArray) encodings = event_encode(spec, EVENT_PMU_FOLDER, error);
+    if (encodings == NULL || planner->access->reach == REACH_NOTHING)
+        return encodings != NULL;
+    const int failure = add_profile(planner, spec, spec, encodings);
+    switch (failure) {
+    case 0:
+        return true;
+    case EACCES:
+    case EPERM:
+        notify(planner->options, true,
+               "%s is not sampled; to enable: sudo sysctl kernel.perf_event_paranoid=-1", spec);
+        return true;
+    case ENOENT:
+    case ENXIO:
+    case ENODEV:
+        return error_set(error, ERROR_FAILED,
+                         "event '%s' is not supported by this CPU, or a virtual machine hides its "
+                         "PMU; software events such as page-faults work everywhere",
+                         spec);
+    default:
+        return error_set(error, ERROR_FAILED,
+                         "event '%s' cannot be sampled (%s): it may be one that only counts, or "
+                         "not take these modifiers",
+                         spec, g_strerror(failure));
+    }
+}
+
+bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, GError **error)
+{
+    plan->profiles = g_array_new(false, false, sizeof(Profile));
+    plan->streams = g_array_new(false, false, sizeof(Stream));
+    g_array_set_clear_func(plan->streams, stream_clear);
+    plan->names = g_string_chunk_new(256);
+
+    g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *list = options->events; list != NULL && *list != NULL; list++) {
+        event_split(*list, specs);
+        if (specs->len > SAMPLER_MAX_EVENTS)
+            return error_set(error, ERROR_USAGE, "at most %d events can be sampled at once",
+                             SAMPLER_MAX_EVENTS);
+    }
+
+    g_autofree char *online = sysfs_text("/sys/devices/system/cpu/online");
+    const int64_t max_rate_hz =
+        sysfs_number(INT32_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
+    const Planner planner = {plan, options, access, online != NULL ? online : "0",
+                             (uint32_t)MAX(max_rate_hz, 1)};
+    if (access->reach != REACH_NOTHING) {
+        add_side_band(&planner);
+        if (!add_cpu_profile(&planner, error))
+            return false;
+    }
+    for (guint i = 0; i < specs->len; i++)
+        if (!add_spec(&planner, specs->pdata[i], error))
+            return false;
+    return true;
+}
+
+void plan_clear(Plan *plan)
+{
+    g_clear_pointer(&plan->profiles, g_array_unref);
+    g_clear_pointer(&plan->streams, g_array_unref);
+    g_clear_pointer(&plan->names, g_string_chunk_free);
+}

@@ -1,0 +1,22 @@
+/* Decides what to sample: the profiles, and for each the events that are known to open here. */
+#pragma once
+
+#include "access.h"
+
+/* One event, to be opened on each of its CPUs. */
+typedef struct {
+    Source source;
+    char *cpus;       /* NULL for all */
+    uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
+    bool paced;       /* its period is ours, and in step with CPU time */
+} Stream;
+
+typedef struct {
+    GArray *profiles; /* of Profile */
+    GArray *streams;  /* of Stream; the side band comes first */
+    GStringChunk *names;
+} Plan;
+
+/* Where nothing is allowed, it checks the SPECs' spelling and plans nothing. */
+bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, GError **error);
+void plan_clear(Plan *plan);

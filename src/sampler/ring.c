@@ -1,0 +1,201 @@
+#include "ring.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The kernel lifts a throttle at the next tick that the event sees, and ticks are at most this. */
+#define LONGEST_PAUSE_NS (10 * NS_PER_MS)
+
+static size_t mapped_bytes(size_t size_bytes)
+{
+    return size_bytes + (size_t)getpagesize();
+}
+
+static void close_keeping_errno(int fd)
+{
+    const int saved = errno;
+    close(fd);
+    errno = saved;
+}
+
+Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
+{
+    struct perf_event_attr attr = access_dummy_event();
+    attr.disabled = true;
+    attr.watermark = true;
+    attr.wakeup_watermark = (uint32_t)(size_bytes / 4);
+    const int fd = access_open_event(&attr, TARGET_THREAD(getpid()), cpu);
+    if (fd < 0)
+        return NULL;
+    void *map = mmap(NULL, mapped_bytes(size_bytes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (map == MAP_FAILED) {
+        close_keeping_errno(fd);
+        return NULL;
+    }
+    Ring *ring = g_new(Ring, 1);
+    *ring = (Ring){stream, cpu, fd, map, size_bytes, .last_ns = clock_now_ns()};
+    return ring;
+}
+
+void ring_free(Ring *ring)
+{
+    munmap(ring->control, mapped_bytes(ring->size_bytes));
+    close(ring->fd);
+    g_free(ring);
+}
+
+int ring_connect(Ring *ring, Target target, bool from_exec)
+{
+    struct perf_event_attr attr = ring->stream->source.attr;
+    attr.inherit = target.tid >= 0;
+    attr.disabled = attr.enable_on_exec = from_exec;
+    const int fd = access_open_event(&attr, target, ring->cpu);
+    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
+        close_keeping_errno(fd);
+        return -1;
+    }
+    return fd;
+}
+
+void ring_disconnect(Ring *ring, int event_fd)
+{
+    struct {
+        uint64_t count;
+        uint64_t enabled_ns;
+        uint64_t lost;
+    } values;
+    if (read(event_fd, &values, sizeof values) == sizeof values)
+        ring->lost_by_closed_events += values.lost;
+    close(event_fd);
+}
+
+static bool is_side_band(const Ring *ring)
+{
+    return ring->stream->source.profile == SOURCE_SIDE_BAND;
+}
+
+/* As many samples as would have been kept of `count`, rounded up so that none goes unsaid. */
+static uint64_t thinned(const Ring *ring, uint64_t count)
+{
+    const uint32_t thinning = ring->stream->source.thinning;
+    return (count + thinning - 1) / thinning;
+}
+
+/* The kernel tells of a loss only with its next record, which may come long after the ring's
+ * rescue. */
+static void add_kernel_loss(Ring *ring, const Pass *pass, uint64_t lost, uint64_t told_ns)
+{
+    const uint64_t to_ns = ring->full_ns > ring->last_ns ? MIN(ring->full_ns, told_ns) : told_ns;
+    const Gap gap = {{MIN(ring->last_ns, to_ns), to_ns}, .lost = thinned(ring, lost)};
+    batch_add_gap(pass->batch, &ring->stream->source, gap);
+    ring->lost_reported += lost;
+}
+
+static void add_pause(Ring *ring, const Pass *pass, uint64_t resumed_ns)
+{
+    const TimeRange pause = {ring->throttled_ns,
+                             MIN(resumed_ns, ring->throttled_ns + LONGEST_PAUSE_NS)};
+    const uint64_t missed = range_length_ns(pause) * ring->stream->rate_hz / NS_PER_S;
+    const Gap gap = {pause, .throttled = thinned(ring, MAX(missed, 1))};
+    batch_add_gap(pass->batch, &ring->stream->source, gap);
+    ring->throttled_ns = 0;
+}
+
+static void drop(Gap *dropped, uint64_t time_ns, uint64_t count)
+{
+    dropped->range = range_union(dropped->range, (TimeRange){time_ns, time_ns + 1});
+    dropped->lost += count;
+}
+
+static void take_record(Ring *ring, const Pass *pass, const void *bytes, const Record *record,
+                        Gap *dropped)
+{
+    const Source *source = &ring->stream->source;
+    switch (record->type) {
+    case PERF_RECORD_LOST:
+        add_kernel_loss(ring, pass, record->lost, record->time_ns);
+        return;
+    case PERF_RECORD_LOST_SAMPLES:
+        drop(dropped, record->time_ns, thinned(ring, record->lost));
+        return;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        if (ring->throttled_ns != 0)
+            add_pause(ring, pass, record->time_ns);
+        ring->throttled_ns = record->type == PERF_RECORD_THROTTLE ? record->time_ns : 0;
+        return;
+    case PERF_RECORD_SAMPLE:
+        ring->skipped = (ring->skipped + 1) % source->thinning;
+        if (ring->skipped != 0)
+            return;
+        break;
+    default:
+        break;
+    }
+    /* A lost mapping spoils more than a lost sample, so the side band may go further. */
+    const size_t limit_bytes = pass->limit_bytes + (is_side_band(ring) ? ring->size_bytes : 0);
+    if (batch_size_bytes(pass->batch) < limit_bytes)
+        batch_add_record(pass->batch, source, bytes, record);
+    else
+        drop(dropped, record->time_ns, 1);
+}
+
+/* The record at `position` in one piece. Its header never wraps, since sizes are multiples of 8. */
+static const struct perf_event_header *record_at(const Ring *ring, uint64_t position, void *scratch)
+{
+    const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+    const size_t offset = position & (ring->size_bytes - 1);
+    const struct perf_event_header *header = (const void *)(data + offset);
+    const size_t first_bytes = ring->size_bytes - offset;
+    if (header->size <= first_bytes)
+        return header;
+    memcpy(scratch, header, first_bytes);
+    memcpy((uint8_t *)scratch + first_bytes, data, header->size - first_bytes);
+    return scratch;
+}
+
+void ring_drain(Ring *ring, const Pass *pass)
+{
+    const Source *source = &ring->stream->source;
+    const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = ring->control->data_tail;
+    const size_t largest_bytes =
+        is_side_band(ring) ? PATH_MAX : source->attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
+    const bool full = head - tail + largest_bytes > ring->size_bytes;
+    if (full)
+        ring->full_ns = clock_now_ns();
+
+    Gap dropped = {0};
+    while (tail < head) {
+        const struct perf_event_header *header = record_at(ring, tail, pass->scratch);
+        Record record;
+        if (record_decode(&source->attr, header, header->size, &record)) {
+            record.time_ns += pass->clock_offset_ns;
+            if (record.time_ns > pass->until_ns)
+                break;
+            take_record(ring, pass, header, &record, &dropped);
+            ring->last_ns = MAX(ring->last_ns, record.time_ns);
+        } else {
+            drop(&dropped, ring->last_ns, 1);
+        }
+        tail = header->size >= sizeof *header ? tail + header->size : head;
+        __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+    }
+    if (full && is_side_band(ring))
+        drop(&dropped, ring->last_ns, 1);
+    if (dropped.lost > 0)
+        batch_add_gap(pass->batch, source, dropped);
+}
+
+void ring_settle(Ring *ring, const Pass *pass)
+{
+    if (ring->lost_by_closed_events > ring->lost_reported)
+        add_kernel_loss(ring, pass, ring->lost_by_closed_events - ring->lost_reported,
+                        pass->until_ns);
+    if (ring->throttled_ns != 0)
+        add_pause(ring, pass, pass->until_ns);
+}

@@ -1,0 +1,48 @@
+/*
+ * The kernel's buffer for one stream on one CPU. It belongs to a dummy event on this process, so it
+ * outlives the events that write to it, which end when their thread exits or their CPU goes
+ * offline.
+ */
+#pragma once
+
+#include "plan.h"
+
+/* Room in a sample for all but the stack copy: two full callchains and the registers. */
+#define RING_SAMPLE_OVERHEAD_BYTES 2560
+
+typedef struct {
+    const Stream *stream;
+    uint32_t cpu;
+    int fd;
+    struct perf_event_mmap_page *control;
+    size_t size_bytes;
+    uint64_t lost_by_closed_events; /* written by ring_disconnect, read by ring_settle */
+
+    /* The rest belongs to the draining thread. */
+    uint64_t last_ns;      /* of the latest record */
+    uint64_t full_ns;      /* when it was last found full */
+    uint64_t throttled_ns; /* when a pause began, or 0 */
+    uint64_t lost_reported;
+    uint32_t skipped; /* samples thinned out since the last that was kept */
+} Ring;
+
+/* One pass over all rings. */
+typedef struct {
+    Batch *batch;
+    size_t limit_bytes;
+    uint64_t until_ns;
+    uint64_t clock_offset_ns; /* from the kernel's monotonic clock to our time namespace's */
+    void *scratch;            /* RECORD_MAX_BYTES, for a record that wraps */
+} Pass;
+
+/* `size_bytes` is a power of two. NULL with errno set; EPERM means too much locked memory. */
+Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes);
+void ring_free(Ring *ring);
+
+/* Opens the stream's event so that it writes here. A descriptor, or -1 with errno set. */
+int ring_connect(Ring *ring, Target target, bool from_exec);
+void ring_disconnect(Ring *ring, int event_fd);
+
+void ring_drain(Ring *ring, const Pass *pass);
+/* Once all events are closed, adds the losses that no later record came to tell of. */
+void ring_settle(Ring *ring, const Pass *pass);

@@ -1,0 +1,62 @@
+#include "sysfs.h"
+
+#include <string.h>
+
+#define FORMAT_PATH(path, format)                 \
+    va_list arguments;                            \
+    va_start(arguments, format);                  \
+    (path) = g_strdup_vprintf(format, arguments); \
+    va_end(arguments)
+
+static char *read_text(const char *path)
+{
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+char *sysfs_text(const char *path_format, ...)
+{
+    g_autofree char *path = NULL;
+    FORMAT_PATH(path, path_format);
+    return read_text(path);
+}
+
+int64_t sysfs_number(int64_t fallback, const char *path_format, ...)
+{
+    g_autofree char *path = NULL;
+    FORMAT_PATH(path, path_format);
+    g_autofree char *text = read_text(path);
+    gint64 number = fallback;
+    if (text != NULL)
+        g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &number, NULL);
+    return number;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+GPtrArray *sysfs_list(const char *path_format, ...)
+{
+    g_autofree char *path = NULL;
+    FORMAT_PATH(path, path_format);
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;)
+        g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}
+
+gboolean sysfs_next_range(const char **list, uint64_t *first, uint64_t *last)
+{
+    if (!g_ascii_isdigit(**list))
+        return false;
+    char *end;
+    *first = *last = g_ascii_strtoull(*list, &end, 10);
+    if (*end == '-')
+        *last = g_ascii_strtoull(end + 1, &end, 10);
+    *list = *end == ',' ? end + 1 : end;
+    return true;
+}

@@ -1,0 +1,15 @@
+/* The one-line files of /sys and /proc. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* The text of the file at the formatted path without its outer spaces, or NULL. */
+char *sysfs_text(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
+int64_t sysfs_number(int64_t fallback, const char *path_format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The names in a folder, sorted; none where it cannot be read. */
+GPtrArray *sysfs_list(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Reads the next range of a list such as "0-7,16" and moves past it. */
+gboolean sysfs_next_range(const char **list, uint64_t *first, uint64_t *last);

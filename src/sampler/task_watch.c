@@ -1,0 +1,257 @@
+#include "task_watch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sysfs.h"
+
+#define SCAN_EVERY_NS NS_PER_S
+#define WORK_SLICE_NS (30 * NS_PER_MS)
+/* A new thread shows in /proc a moment before its FORK record is written. */
+#define FORK_RECORD_LAG_NS (20 * NS_PER_MS)
+#define SPARE_DESCRIPTORS 512
+
+typedef struct {
+    int32_t tid;
+    int fds[]; /* one for each ring, or -1 */
+} Attachment;
+
+/*
+ * A thread that has inherited events must not get a second set, or it would count double. So one
+ * that a scan finds waits among the candidates until its FORK record would have been seen.
+ */
+struct TaskWatch {
+    GPtrArray *rings;
+    SamplerOptions options;
+    bool by_pid;
+    char *cgroup_folder;
+    int highest_fd;
+    GPtrArray *attachments;
+    GHashTable *known; /* tids that have events, or were refused them */
+    GArray *candidates;
+    GArray *unsettled; /* pids whose threads the next scan lists again */
+    bool forks_lost;
+    uint64_t scanned_ns;
+};
+
+static bool is_known(const TaskWatch *watch, int32_t tid)
+{
+    return g_hash_table_contains(watch->known, GINT_TO_POINTER(tid));
+}
+
+static void detach(const TaskWatch *watch, Attachment *attachment)
+{
+    for (guint i = 0; i < watch->rings->len; i++)
+        if (attachment->fds[i] >= 0)
+            ring_disconnect(watch->rings->pdata[i], attachment->fds[i]);
+    g_free(attachment);
+}
+
+/* Returns 0 or an errno. The side band comes last, so that a FORK record proves a full heritage. */
+static int attach(TaskWatch *watch, int32_t tid)
+{
+    const guint count = watch->rings->len;
+    Attachment *attachment = g_malloc(sizeof *attachment + count * sizeof(int));
+    attachment->tid = tid;
+    int failure = 0;
+    for (guint i = count; i-- > 0;) {
+        int *fd = &attachment->fds[i];
+        *fd = -1;
+        if (failure != 0)
+            continue;
+        *fd = ring_connect(watch->rings->pdata[i], TARGET_THREAD(tid), watch->options.from_exec);
+        if (*fd > watch->highest_fd)
+            failure = EMFILE;
+        else if (*fd < 0 && errno != ENODEV && errno != ENOENT) /* those mean an offline CPU */
+            failure = errno;
+    }
+    if (failure == 0)
+        g_ptr_array_add(watch->attachments, attachment);
+    else
+        detach(watch, attachment);
+    return failure;
+}
+
+static void attach_candidates(TaskWatch *watch, uint64_t deadline_ns)
+{
+    while (watch->candidates->len > 0 && clock_now_ns() < deadline_ns) {
+        const guint last = watch->candidates->len - 1;
+        const int32_t tid = g_array_index(watch->candidates, int32_t, last);
+        g_array_set_size(watch->candidates, last);
+        if (!g_hash_table_add(watch->known, GINT_TO_POINTER(tid)))
+            continue;
+        const int failure = attach(watch, tid);
+        if (failure == EMFILE || failure == ENFILE)
+            notify(&watch->options, true,
+                   "Some threads are not sampled, for lack of descriptors; raise ulimit -n, or: "
+                   "sudo sysctl kernel.perf_event_paranoid=0");
+        else if (failure != 0 && failure != ESRCH && watch->by_pid)
+            notify(&watch->options, true,
+                   "Some of those processes are not yours to sample; to enable: sudo drilltop");
+    }
+}
+
+static void list_threads(TaskWatch *watch, int32_t pid)
+{
+    const guint before = watch->candidates->len;
+    g_autoptr(GPtrArray) names = sysfs_list("/proc/%d/task", pid);
+    for (guint i = 0; i < names->len; i++) {
+        const int32_t tid = (int32_t)strtol(names->pdata[i], NULL, 10);
+        if (!is_known(watch, tid))
+            g_array_append_val(watch->candidates, tid);
+    }
+    /* Until all of them have events, they can start threads that inherit none. */
+    if (watch->candidates->len > before)
+        g_array_append_val(watch->unsettled, pid);
+}
+
+static void list_if_own(TaskWatch *watch, int proc_fd, const char *name)
+{
+    const int32_t pid = (int32_t)strtol(name, NULL, 10);
+    struct stat status;
+    if (pid > 0 && !is_known(watch, pid) && fstatat(proc_fd, name, &status, 0) == 0 &&
+        status.st_uid == getuid())
+        list_threads(watch, pid);
+}
+
+static void list_cgroup(TaskWatch *watch, int proc_fd)
+{
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(folders, g_strdup(watch->cgroup_folder));
+    for (guint i = 0; i < folders->len; i++) {
+        const char *folder = folders->pdata[i];
+        g_autofree char *text = sysfs_text("%s/cgroup.procs", folder);
+        g_auto(GStrv) pids = g_strsplit(text != NULL ? text : "", "\n", -1);
+        for (char **pid = pids; *pid != NULL; pid++)
+            list_if_own(watch, proc_fd, *pid);
+        g_autoptr(GPtrArray) names = sysfs_list("%s", folder);
+        for (guint j = 0; j < names->len; j++) {
+            g_autofree char *path = g_build_filename(folder, names->pdata[j], NULL);
+            if (g_file_test(path, G_FILE_TEST_IS_DIR))
+                g_ptr_array_add(folders, g_steal_pointer(&path));
+        }
+    }
+}
+
+static void list_own_processes(TaskWatch *watch)
+{
+    DIR *proc = opendir("/proc");
+    if (proc == NULL)
+        return;
+    if (watch->cgroup_folder != NULL)
+        list_cgroup(watch, dirfd(proc));
+    else
+        for (const struct dirent *entry; (entry = readdir(proc)) != NULL;)
+            list_if_own(watch, dirfd(proc), entry->d_name);
+    closedir(proc);
+}
+
+static void scan(TaskWatch *watch)
+{
+    g_autoptr(GArray) pids = watch->unsettled;
+    watch->unsettled = g_array_new(false, false, sizeof(int32_t));
+    for (guint i = 0; i < pids->len; i++)
+        list_threads(watch, g_array_index(pids, int32_t, i));
+    if (!watch->by_pid)
+        list_own_processes(watch);
+    watch->scanned_ns = clock_now_ns();
+}
+
+static gboolean is_gone(void *tid, void *value G_GNUC_UNUSED, void *user G_GNUC_UNUSED)
+{
+    return kill(GPOINTER_TO_INT(tid), 0) != 0 && errno == ESRCH;
+}
+
+/* Closing an event ends it in all the children too, so it stays open until the last has gone. */
+static void release_finished(TaskWatch *watch)
+{
+    g_hash_table_foreach_remove(watch->known, is_gone, NULL);
+    for (guint i = watch->attachments->len; i-- > 0;) {
+        Attachment *attachment = watch->attachments->pdata[i];
+        struct pollfd event = {.fd = attachment->fds[0]};
+        if (!is_known(watch, attachment->tid) && poll(&event, 1, 0) > 0)
+            detach(watch, g_ptr_array_remove_index_fast(watch->attachments, i));
+    }
+}
+
+TaskWatch *task_watch_new(GPtrArray *rings, const SamplerOptions *options,
+                          const char *cgroup_folder)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    const int descriptors = (int)MIN(limit.rlim_cur, INT32_MAX);
+
+    TaskWatch *watch = g_new(TaskWatch, 1);
+    *watch = (TaskWatch){
+        .rings = rings,
+        .options = {.from_exec = options->from_exec,
+                    .on_notice = options->on_notice,
+                    .user = options->user},
+        .by_pid = options->pid_count > 0,
+        .cgroup_folder = g_strdup(cgroup_folder),
+        .highest_fd = descriptors - MIN(SPARE_DESCRIPTORS, descriptors / 4),
+        .attachments = g_ptr_array_new(),
+        .known = g_hash_table_new(NULL, NULL),
+        .candidates = g_array_new(false, false, sizeof(int32_t)),
+        .unsettled = g_array_new(false, false, sizeof(int32_t)),
+    };
+    g_array_append_vals(watch->unsettled, options->pids, (guint)options->pid_count);
+    scan(watch);
+    /* Nothing has been inherited yet, so these need not wait. */
+    attach_candidates(watch, watch->by_pid ? UINT64_MAX : clock_now_ns() + WORK_SLICE_NS);
+    watch->options.from_exec = false;
+    return watch;
+}
+
+void task_watch_free(TaskWatch *watch)
+{
+    for (guint i = 0; i < watch->attachments->len; i++)
+        detach(watch, watch->attachments->pdata[i]);
+    g_ptr_array_unref(watch->attachments);
+    g_hash_table_unref(watch->known);
+    g_array_unref(watch->candidates);
+    g_array_unref(watch->unsettled);
+    g_free(watch->cgroup_folder);
+    g_free(watch);
+}
+
+void task_watch_observe(TaskWatch *watch, const Record *record)
+{
+    if (record == NULL)
+        watch->forks_lost = true;
+    else if (record->type == PERF_RECORD_EXIT)
+        g_hash_table_remove(watch->known, GINT_TO_POINTER(record->tid));
+    /* COMM, because a thread that execs takes over the tid of its leader, which exits. */
+    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+        g_hash_table_add(watch->known, GINT_TO_POINTER(record->tid));
+}
+
+/* Heirs can no longer be told from strangers; missing one of those beats counting one twice. */
+static void trust_all_new_threads(TaskWatch *watch)
+{
+    scan(watch);
+    for (guint i = 0; i < watch->candidates->len; i++)
+        g_hash_table_add(watch->known,
+                         GINT_TO_POINTER(g_array_index(watch->candidates, int32_t, i)));
+    g_array_set_size(watch->candidates, 0);
+    watch->forks_lost = false;
+}
+
+void task_watch_upkeep(TaskWatch *watch, uint64_t observed_until_ns)
+{
+    if (watch->forks_lost) {
+        trust_all_new_threads(watch);
+    } else if (watch->candidates->len > 0) {
+        if (observed_until_ns > watch->scanned_ns + FORK_RECORD_LAG_NS)
+            attach_candidates(watch, clock_now_ns() + WORK_SLICE_NS);
+    } else if (clock_now_ns() > watch->scanned_ns + SCAN_EVERY_NS) {
+        release_finished(watch);
+        scan(watch);
+    }
+}
