@@ -49,7 +49,7 @@ GPtrArray *sysfs_list(const char *path_format, ...)
     return names;
 }
 
-gboolean sysfs_next_range(const char **list, uint64_t *first, uint64_t *last)
+bool sysfs_next_range(const char **list, uint64_t *first, uint64_t *last)
 {
     if (!g_ascii_isdigit(**list))
         return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The text of the file at the formatted path without its outer spaces, or NULL. */
@@ -12,4 +13,4 @@ int64_t sysfs_number(int64_t fallback, const char *path_format, ...) G_GNUC_PRIN
 GPtrArray *sysfs_list(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Reads the next range of a list such as "0-7,16" and moves past it. */
-gboolean sysfs_next_range(const char **list, uint64_t *first, uint64_t *last);
+bool sysfs_next_range(const char **list, uint64_t *first, uint64_t *last);

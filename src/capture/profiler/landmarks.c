@@ -1,0 +1,70 @@
+#include "landmarks.h"
+
+#include <linux/perf_event.h>
+
+#include "drilltop/base/idmap.h"
+
+#define MAX_CACHED 65536
+#define LOOKED_UP (1U << 31)
+
+static const struct {
+    const char *pattern;
+    Landmark landmark;
+} FUNCTIONS[] = {
+    {"__do_softirq", LANDMARK_INTERRUPT},          {"handle_softirqs*", LANDMARK_INTERRUPT},
+    {"asm_common_interrupt", LANDMARK_INTERRUPT}, /* x86-64 */
+    {"common_interrupt", LANDMARK_INTERRUPT},      {"*sysvec_*", LANDMARK_INTERRUPT},
+    {"*apic_timer_interrupt", LANDMARK_INTERRUPT}, {"el1*_irq", LANDMARK_INTERRUPT}, /* arm64 */
+    {"el1_interrupt", LANDMARK_INTERRUPT},         {"gic_handle_irq", LANDMARK_INTERRUPT},
+    {"kthread", LANDMARK_KERNEL_THREAD},           {"do_exit", LANDMARK_NO_USER_STACK},
+    {"load_elf_binary", LANDMARK_NO_USER_STACK},
+};
+
+struct Landmarks {
+    Symbolizer *symbolizer;
+    IdMap by_address;
+};
+
+Landmarks *landmarks_new(Symbolizer *symbolizer)
+{
+    Landmarks *landmarks = g_new0(Landmarks, 1);
+    landmarks->symbolizer = symbolizer;
+    return landmarks;
+}
+
+void landmarks_free(Landmarks *landmarks)
+{
+    idmap_clear(&landmarks->by_address);
+    g_free(landmarks);
+}
+
+uint32_t landmarks_of_function(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++)
+        if (g_pattern_match_simple(FUNCTIONS[i].pattern, name))
+            return FUNCTIONS[i].landmark;
+    return 0;
+}
+
+static uint32_t landmarks_at(Landmarks *landmarks, uint64_t address)
+{
+    const uint32_t cached = idmap_find(&landmarks->by_address, address, 0);
+    if (cached != 0)
+        return cached;
+    if (landmarks->by_address.count >= MAX_CACHED)
+        idmap_clear(&landmarks->by_address);
+    g_autofree char *name = symbolizer_kernel_function(landmarks->symbolizer, address);
+    return idmap_intern(&landmarks->by_address, address, 0,
+                        LOOKED_UP | (name != NULL ? landmarks_of_function(name) : 0));
+}
+
+uint32_t landmarks_in(Landmarks *landmarks, const uint64_t *callchain, size_t length)
+{
+    if (length == 0 || callchain[0] != (uint64_t)PERF_CONTEXT_KERNEL)
+        return 0;
+    uint32_t found = 0;
+    /* A return address can lie just past its function, if the call never returns. */
+    for (size_t i = 1; i < length && callchain[i] < (uint64_t)PERF_CONTEXT_MAX; i++)
+        found |= landmarks_at(landmarks, i == 1 ? callchain[i] : callchain[i] - 1);
+    return found & ~LOOKED_UP;
+}

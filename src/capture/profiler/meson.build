@@ -1,0 +1,10 @@
+core_sources += files(
+  'cgroup_names.c',
+  'drainer.c',
+  'landmarks.c',
+  'namer.c',
+  'pipeline.c',
+  'procfs.c',
+  'profiler.c',
+  'tasks.c',
+)

@@ -1,0 +1,196 @@
+#include "namer.h"
+
+/* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
+#define MAX_WAITING 262144
+#define MAX_TO_REFINE 262144
+#define MAX_TO_RETRY 32768
+
+#define LONGEST_RETRY_ROUNDS 32
+#define REFINE_AT_STOP_NS (2 * NS_PER_S)
+
+/* A frame to name; or, with no image, a kernel symbol to add. */
+typedef struct {
+    GList link;
+    Image *image;
+    uint64_t address;
+    FrameRef frame;
+    Detail detail;
+    NameState state; /* as last written */
+    uint32_t age_rounds;
+    bool last_try;
+    uint32_t symbol_bytes;
+    char *symbol;
+} Request;
+
+struct Namer {
+    Symbolizer *symbolizer;
+    Writer *writer;
+    GThread *thread;
+    GQueue collected; /* the feeding thread's */
+
+    GMutex lock;
+    GCond changed;
+    GQueue waiting;
+    bool stopping;
+
+    GQueue to_refine; /* the naming thread's */
+    GQueue to_retry;
+};
+
+static Request *pop(GQueue *queue)
+{
+    GList *link = g_queue_pop_head_link(queue);
+    return link != NULL ? link->data : NULL;
+}
+
+static void request_free(Request *request)
+{
+    g_clear_pointer(&request->image, image_unref);
+    g_free(request->symbol);
+    g_free(request);
+}
+
+static void push_bounded(GQueue *queue, Request *request, guint limit)
+{
+    g_queue_push_tail_link(queue, &request->link);
+    if (queue->length > limit)
+        request_free(pop(queue));
+}
+
+/* Takes over the request. */
+static void name_frame(Namer *namer, Request *request)
+{
+    Naming naming;
+    const Outlook outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
+                                            request->detail, &naming);
+    if (naming.state != request->state || outlook != OUTLOOK_RETRY)
+        writer_name_frame(namer->writer, request->frame, &naming);
+    request->state = naming.state;
+
+    if (outlook == OUTLOOK_REFINE) {
+        request->detail = DETAIL_SOURCE;
+        push_bounded(&namer->to_refine, request, MAX_TO_REFINE);
+    } else if (outlook == OUTLOOK_RETRY && !request->last_try) {
+        push_bounded(&namer->to_retry, request, MAX_TO_RETRY);
+    } else {
+        request_free(request);
+    }
+}
+
+static void serve(Namer *namer, Request *request)
+{
+    if (request->image != NULL) {
+        name_frame(namer, request);
+        return;
+    }
+    symbolizer_add_kernel_symbol(namer->symbolizer, request->address, request->symbol_bytes,
+                                 request->symbol);
+    request_free(request);
+}
+
+/* Each frame is tried after 1, 2, 4… rounds, and a last time when its process has gone. */
+static void retry(Namer *namer, bool everything)
+{
+    for (guint left = namer->to_retry.length; left > 0; left--) {
+        Request *request = pop(&namer->to_retry);
+        const uint32_t age = ++request->age_rounds;
+        request->last_try = age > LONGEST_RETRY_ROUNDS && image_is_retired(request->image);
+        if (everything || request->last_try || (age & (age - 1)) == 0 ||
+            age % LONGEST_RETRY_ROUNDS == 0)
+            name_frame(namer, request);
+        else
+            g_queue_push_tail_link(&namer->to_retry, &request->link);
+    }
+}
+
+/* Takes what is waiting. Sleeps until `until_ns` if there is none. False once it should stop. */
+static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    if (g_queue_is_empty(&namer->waiting) && !namer->stopping && until_ns > 0)
+        g_cond_wait_until(&namer->changed, &namer->lock, (gint64)(until_ns / NS_PER_US) + 1);
+    *taken = namer->waiting;
+    g_queue_init(&namer->waiting);
+    return !namer->stopping;
+}
+
+static void *run(void *user)
+{
+    Namer *namer = user;
+    uint64_t next_round_ns = clock_now_ns() + NS_PER_S;
+    for (bool running = true; running;) {
+        GQueue taken;
+        running = take_waiting(namer, &taken, namer->to_refine.length > 0 ? 0 : next_round_ns);
+        for (Request *request; (request = pop(&taken)) != NULL;)
+            serve(namer, request);
+        if (running && namer->to_refine.length > 0)
+            name_frame(namer, pop(&namer->to_refine));
+        if (clock_now_ns() >= next_round_ns) {
+            retry(namer, false);
+            symbolizer_tidy(namer->symbolizer, clock_now_ns());
+            next_round_ns = clock_now_ns() + NS_PER_S;
+        }
+    }
+    retry(namer, true);
+    const uint64_t deadline_ns = clock_now_ns() + REFINE_AT_STOP_NS;
+    while (namer->to_refine.length > 0 && clock_now_ns() < deadline_ns)
+        name_frame(namer, pop(&namer->to_refine));
+    return NULL;
+}
+
+Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
+{
+    Namer *namer = g_new0(Namer, 1);
+    namer->symbolizer = symbolizer;
+    namer->writer = writer;
+    g_mutex_init(&namer->lock);
+    g_cond_init(&namer->changed);
+    namer->thread = g_thread_new("drilltop-name", run, namer);
+    return namer;
+}
+
+static void collect(Namer *namer, Request fields)
+{
+    Request *request = g_memdup2(&fields, sizeof fields);
+    request->link.data = request;
+    g_queue_push_tail_link(&namer->collected, &request->link);
+}
+
+void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t address)
+{
+    collect(namer, (Request){.image = image_ref(image), .address = address, .frame = frame});
+}
+
+void namer_add_kernel_symbol(Namer *namer, uint64_t start, uint32_t size_bytes, const char *name)
+{
+    collect(namer,
+            (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
+}
+
+void namer_submit(Namer *namer)
+{
+    if (g_queue_is_empty(&namer->collected))
+        return;
+    g_mutex_lock(&namer->lock);
+    for (Request *request; (request = pop(&namer->collected)) != NULL;)
+        push_bounded(&namer->waiting, request, MAX_WAITING);
+    g_mutex_unlock(&namer->lock);
+    g_cond_signal(&namer->changed);
+}
+
+void namer_stop(Namer *namer)
+{
+    namer_submit(namer);
+    g_mutex_lock(&namer->lock);
+    namer->stopping = true;
+    g_cond_signal(&namer->changed);
+    g_mutex_unlock(&namer->lock);
+    g_thread_join(namer->thread);
+
+    for (Request *request;
+         (request = pop(&namer->to_refine)) != NULL || (request = pop(&namer->to_retry)) != NULL;)
+        request_free(request);
+    g_cond_clear(&namer->changed);
+    g_mutex_clear(&namer->lock);
+    g_free(namer);
+}

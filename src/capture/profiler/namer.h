@@ -1,0 +1,20 @@
+/*
+ * The thread that names new frames: quickly from symbol tables, then with lines and inlined
+ * functions when it has nothing else to do. One other thread feeds it, and never waits for it.
+ */
+#pragma once
+
+#include "drilltop/store/writer.h"
+#include "drilltop/symbol/symbolizer.h"
+
+typedef struct Namer Namer;
+
+/* The symbolizer and the writer must outlive it. */
+Namer *namer_start(Symbolizer *symbolizer, Writer *writer);
+/* Names all that it was given, goes on refining for a bounded time, and frees it. */
+void namer_stop(Namer *namer);
+
+/* These two only collect; namer_submit passes it all on, with one wake-up. */
+void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t address);
+void namer_add_kernel_symbol(Namer *namer, uint64_t start, uint32_t size_bytes, const char *name);
+void namer_submit(Namer *namer);

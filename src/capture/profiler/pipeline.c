@@ -1,0 +1,235 @@
+#include "pipeline.h"
+
+#include "drilltop/unwind/unwind.h"
+#include "landmarks.h"
+#include "namer.h"
+#include "tasks.h"
+
+#define LOSS_SLICE_NS (50 * NS_PER_MS)
+#define MAX_LOSS_SLICES 256
+
+/* Samples whose pid says nothing. */
+static const Task IDLE = {1, 0, 0, 0, "[idle]", "[idle]", ""};
+static const Task INTERRUPTS = {2, 0, 0, 0, "[interrupts]", "[interrupts]", ""};
+static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""}; /* our pid namespace */
+static const Task EXITING = {4, -1, -1, 0, "[exiting]", "[exiting]", ""};
+
+typedef struct {
+    uint32_t id; /* the writer's */
+    bool is_time;
+} Output;
+
+struct Pipeline {
+    Writer *writer;
+    bool filter;
+    Output outputs[WRITER_MAX_PROFILES];
+    uint32_t output_count;
+    Tasks *tasks;
+    Spaces *spaces;
+    Unwinder *unwinder;
+    Symbolizer *symbolizer;
+    Landmarks *landmarks;
+    Namer *namer;
+    Unwound current;
+    uint64_t tidied_ns;
+};
+
+Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer)
+{
+    Pipeline *pipeline = g_new0(Pipeline, 1);
+    pipeline->writer = writer;
+    pipeline->filter = filter;
+    pipeline->tasks = tasks_new("/proc", filter);
+    pipeline->spaces = spaces_new();
+    pipeline->unwinder =
+        unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
+    pipeline->symbolizer = symbolizer_new(&options->symbols);
+    pipeline->landmarks = landmarks_new(pipeline->symbolizer);
+    pipeline->namer = namer_start(pipeline->symbolizer, writer);
+    for (size_t i = 0; i < options->pid_count; i++) {
+        tasks_load(pipeline->tasks, options->pids[i], options->from_exec);
+        if (!options->from_exec)
+            spaces_load(pipeline->spaces, options->pids[i]);
+    }
+    return pipeline;
+}
+
+void pipeline_free(Pipeline *pipeline)
+{
+    namer_stop(pipeline->namer);
+    landmarks_free(pipeline->landmarks);
+    symbolizer_free(pipeline->symbolizer);
+    unwinder_free(pipeline->unwinder);
+    spaces_free(pipeline->spaces);
+    tasks_free(pipeline->tasks);
+    g_free(pipeline);
+}
+
+void pipeline_add_profile(Pipeline *pipeline, const Profile *profile)
+{
+    const bool is_time = profile->unit == UNIT_NANOSECONDS || profile->unit == UNIT_CYCLES;
+    pipeline->outputs[pipeline->output_count++] =
+        (Output){writer_add_profile(pipeline->writer, profile), is_time};
+}
+
+static uint32_t landmarks_of(Pipeline *pipeline, const SampleRecord *sample)
+{
+    return landmarks_in(pipeline->landmarks, sample->callchain, sample->callchain_length);
+}
+
+/* NULL for a sample that is left out. */
+static const Task *find_task(Pipeline *pipeline, const Output *output, const Record *record)
+{
+    if (record->pid > 0)
+        return tasks_find(pipeline->tasks, record);
+    if (pipeline->filter)
+        return NULL;
+    if (record->pid < 0)
+        return &EXITING;
+    if (record->sample.registers != NULL)
+        return &OUTSIDE;
+    const uint32_t landmarks = landmarks_of(pipeline, &record->sample);
+    if (landmarks & LANDMARK_KERNEL_THREAD)
+        return &OUTSIDE;
+    if (landmarks & LANDMARK_INTERRUPT)
+        return &INTERRUPTS;
+    return output->is_time ? NULL : &IDLE;
+}
+
+/* In exit and exec the user registers describe a program that is gone; the kernel's part is all. */
+static void drop_dead_user_part(Pipeline *pipeline, const SampleRecord *sample, Stack *stack)
+{
+    uint32_t kernel_depth = 0;
+    while (kernel_depth < stack->depth &&
+           stack->locations[kernel_depth].module->kind == MODULE_KERNEL)
+        kernel_depth++;
+    if (kernel_depth > 0 && stack->depth - kernel_depth <= 1 &&
+        (landmarks_of(pipeline, sample) & LANDMARK_NO_USER_STACK))
+        *stack = (Stack){stack->locations, kernel_depth, false};
+}
+
+static Unwound unwind(Pipeline *pipeline, const Record *record)
+{
+    const SampleRecord *sample = &record->sample;
+    const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    /* A guest's address means nothing here; the stack shows the thread that runs it. */
+    const bool guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+    const UnwindSample input = {
+        .pid = record->pid,
+        .ip = guest ? 0 : sample->ip,
+        .in_kernel = guest || mode == PERF_RECORD_MISC_KERNEL,
+        .callchain = sample->callchain,
+        .callchain_length = sample->callchain_length,
+        .register_abi = sample->register_abi,
+        .registers = sample->registers,
+        .stack = sample->stack,
+        .stack_bytes = sample->stack_bytes,
+    };
+    Unwound unwound = unwinder_unwind(pipeline->unwinder, &input);
+    if (unwound.stack.truncated)
+        drop_dead_user_part(pipeline, sample, &unwound.stack);
+    return unwound;
+}
+
+static void on_new_frame(FrameRef frame, uint32_t index, void *user)
+{
+    Pipeline *pipeline = user;
+    namer_add_frame(pipeline->namer, frame, pipeline->current.images[index],
+                    pipeline->current.stack.locations[index].address);
+}
+
+static void add_sample(Pipeline *pipeline, const Source *source, const Record *record)
+{
+    const Output *output = &pipeline->outputs[source->profile];
+    const Task *task = find_task(pipeline, output, record);
+    if (task == NULL)
+        return;
+    pipeline->current = unwind(pipeline, record);
+    const Sample sample = {record->time_ns, record->sample.period * source->thinning, record->cpu};
+    writer_add_sample(pipeline->writer, output->id, &sample, task, &pipeline->current.stack,
+                      on_new_frame, pipeline);
+}
+
+static void add_mapping(Pipeline *pipeline, const Record *record)
+{
+    const MapRecord *map = &record->map;
+    const MapEvent event = {
+        .time_ns = record->time_ns,
+        .start = map->start,
+        .size_bytes = map->size_bytes,
+        .file_offset = map->file_offset,
+        .path = map->path,
+        .device_major = map->device_major,
+        .device_minor = map->device_minor,
+        .inode = map->inode,
+        .inode_generation = map->inode_generation,
+        .build_id = map->build_id,
+        .build_id_bytes = map->build_id_bytes,
+    };
+    spaces_map(pipeline->spaces, record->pid, &event);
+}
+
+static void update_spaces(Pipeline *pipeline, const Record *record)
+{
+    if (record->type == PERF_RECORD_MMAP2)
+        add_mapping(pipeline, record);
+    else if (record->type == PERF_RECORD_FORK)
+        spaces_fork(pipeline->spaces, record->pid, record->parent.pid);
+    else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+        spaces_exec(pipeline->spaces, record->pid);
+    else if (record->type == PERF_RECORD_EXIT)
+        spaces_exit(pipeline->spaces, record->pid);
+}
+
+void pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record)
+{
+    if (record->type == PERF_RECORD_SAMPLE) {
+        add_sample(pipeline, source, record);
+    } else if (record->type == PERF_RECORD_KSYMBOL) {
+        if (!record->kernel_symbol.removed)
+            namer_add_kernel_symbol(pipeline->namer, record->kernel_symbol.start,
+                                    record->kernel_symbol.size_bytes, record->kernel_symbol.name);
+    } else if (tasks_apply(pipeline->tasks, record)) {
+        update_spaces(pipeline, record);
+    }
+}
+
+/* The share of slice `index`; the shares add up to `count`. */
+static uint64_t share(uint64_t count, uint64_t index, uint64_t slices)
+{
+    return count * (index + 1) / slices - count * index / slices;
+}
+
+/* Spread over the gap, so that any window inside it shows its part. */
+void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap)
+{
+    if (source->profile == SOURCE_SIDE_BAND) {
+        pipeline_resync(pipeline);
+        return;
+    }
+    const uint64_t length_ns = range_length_ns(gap->range);
+    const uint64_t slices = MIN(length_ns / LOSS_SLICE_NS + 1, MAX_LOSS_SLICES);
+    for (uint64_t i = 0; i < slices; i++) {
+        const Losses losses = {share(gap->lost, i, slices), share(gap->throttled, i, slices)};
+        if (losses.lost > 0 || losses.throttled > 0)
+            writer_add_losses(pipeline->writer, pipeline->outputs[source->profile].id,
+                              gap->range.from_ns + length_ns / slices * i + length_ns / slices / 2,
+                              losses);
+    }
+}
+
+void pipeline_resync(Pipeline *pipeline)
+{
+    tasks_lost(pipeline->tasks);
+    spaces_lost(pipeline->spaces);
+}
+
+void pipeline_advance(Pipeline *pipeline, uint64_t time_ns)
+{
+    namer_submit(pipeline->namer);
+    if (time_ns < pipeline->tidied_ns + NS_PER_S)
+        return;
+    pipeline->tidied_ns = time_ns;
+    tasks_tidy(pipeline->tasks, time_ns);
+    spaces_tidy(pipeline->spaces);
+}

@@ -1,0 +1,99 @@
+#include "procfs.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "drilltop/base/clock.h"
+#include "drilltop/sampler/cgroup.h"
+
+/* Counted from the state, which follows the name. */
+#define PARENT_FIELD 1
+#define START_FIELD 19
+
+static char *task_path(const char *root, int32_t pid, int32_t tid, const char *file)
+{
+    return g_strdup_printf("%s/%d/task/%d/%s", root, pid, tid, file);
+}
+
+static char *read_task_file(const char *root, int32_t pid, int32_t tid, const char *file)
+{
+    g_autofree char *path = task_path(root, pid, tid, file);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+/* /proc's clock runs on while the machine sleeps. Whole ticks keep two readings the same. */
+static uint64_t ticks_to_ns(uint64_t ticks)
+{
+    const int64_t tick_ns = (int64_t)NS_PER_S / sysconf(_SC_CLK_TCK);
+    struct timespec boot;
+    clock_gettime(CLOCK_BOOTTIME, &boot);
+    const int64_t slept_ns =
+        boot.tv_sec * (int64_t)NS_PER_S + boot.tv_nsec - (int64_t)clock_now_ns();
+    const int64_t awake_ticks = (int64_t)ticks - (slept_ns + tick_ns / 2) / tick_ns;
+    return (uint64_t)(MAX(awake_ticks, 0) * tick_ns);
+}
+
+bool procfs_stat(const char *root, int32_t pid, int32_t tid, ProcStat *stat)
+{
+    g_autofree char *text = read_task_file(root, pid, tid, "stat");
+    /* The name may hold brackets, spaces and line breaks; nothing after it does. */
+    const char *open = text != NULL ? strchr(text, '(') : NULL;
+    char *close = open != NULL ? strrchr(open, ')') : NULL;
+    if (close == NULL || close[1] != ' ')
+        return false;
+    *close = '\0';
+    g_strlcpy(stat->name, open + 1, sizeof stat->name);
+    g_auto(GStrv) fields = g_strsplit(close + 2, " ", START_FIELD + 2);
+    if (g_strv_length(fields) <= START_FIELD)
+        return false;
+    stat->parent_pid = (int32_t)strtol(fields[PARENT_FIELD], NULL, 10);
+    stat->start_ns = ticks_to_ns(strtoull(fields[START_FIELD], NULL, 10));
+    return true;
+}
+
+bool procfs_exists(const char *root, int32_t pid, int32_t tid)
+{
+    g_autofree char *path = task_path(root, pid, tid, "");
+    return access(path, F_OK) == 0;
+}
+
+int32_t procfs_process_of(const char *root, int32_t tid)
+{
+    static const char LABEL[] = "\nTgid:";
+    g_autofree char *text = read_task_file(root, tid, tid, "status");
+    const char *line = text != NULL ? strstr(text, LABEL) : NULL;
+    return line != NULL ? (int32_t)strtol(line + strlen(LABEL), NULL, 10) : 0;
+}
+
+char *procfs_cgroup(const char *root, int32_t pid, int32_t tid)
+{
+    g_autofree char *listing = read_task_file(root, pid, tid, "cgroup");
+    return listing != NULL ? cgroup_pick_path(listing) : NULL;
+}
+
+static GArray *list_numbers(const char *path)
+{
+    GArray *numbers = g_array_new(false, false, sizeof(int32_t));
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        const int32_t number = (int32_t)strtol(name, NULL, 10);
+        if (number > 0)
+            g_array_append_val(numbers, number);
+    }
+    return numbers;
+}
+
+GArray *procfs_processes(const char *root)
+{
+    return list_numbers(root);
+}
+
+GArray *procfs_threads(const char *root, int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("%s/%d/task", root, pid);
+    return list_numbers(path);
+}

@@ -1,0 +1,27 @@
+/* What /proc says of tasks that the records have not introduced. `root` is "/proc". */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TASK_NAME_BYTES 64
+
+typedef struct {
+    char name[TASK_NAME_BYTES];
+    int32_t parent_pid;
+    uint64_t start_ns; /* on the shared clock, rounded down to a tick */
+} ProcStat;
+
+bool procfs_stat(const char *root, int32_t pid, int32_t tid, ProcStat *stat);
+bool procfs_exists(const char *root, int32_t pid, int32_t tid);
+
+/* The process that a thread belongs to, or 0. */
+int32_t procfs_process_of(const char *root, int32_t tid);
+
+/* The thread's cgroup, for the caller to free, or NULL. */
+char *procfs_cgroup(const char *root, int32_t pid, int32_t tid);
+
+/* Arrays of int32_t. */
+GArray *procfs_processes(const char *root);
+GArray *procfs_threads(const char *root, int32_t pid);

@@ -1,0 +1,114 @@
+#include "drilltop/capture/profiler.h"
+
+#include "drainer.h"
+#include "drilltop/base/error.h"
+#include "drilltop/unwind/unwind.h"
+#include "pipeline.h"
+#include "procfs.h"
+
+struct Profiler {
+    Sampler *sampler;
+    /* These are NULL where nothing may be sampled. */
+    Drainer *drainer;
+    Pipeline *pipeline;
+    GThread *unwinding_thread;
+};
+
+static void add_notice(const Notice *notice, void *writer)
+{
+    writer_add_notice(writer, notice);
+}
+
+static void handle_item(const Source *source, const Record *record, const Gap *gap, void *user)
+{
+    Profiler *profiler = user;
+    if (source->profile == SOURCE_SIDE_BAND)
+        sampler_observe(profiler->sampler, record);
+    if (record != NULL)
+        pipeline_add_record(profiler->pipeline, source, record);
+    else
+        pipeline_add_gap(profiler->pipeline, source, gap);
+}
+
+static void handle_batch(Batch *batch, uint64_t until_ns, void *user)
+{
+    Profiler *profiler = user;
+    batch_replay(batch, handle_item, profiler);
+    pipeline_advance(profiler->pipeline, until_ns);
+    if (sampler_upkeep(profiler->sampler, until_ns))
+        pipeline_resync(profiler->pipeline);
+}
+
+static void *unwind_batches(void *user)
+{
+    Profiler *profiler = user;
+    drainer_consume(profiler->drainer, handle_batch, profiler);
+    return NULL;
+}
+
+/* People copy thread ids from top and ps too. */
+static GArray *find_processes(const ProfilerOptions *options, GError **error)
+{
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(int32_t));
+    for (size_t i = 0; i < options->pid_count; i++) {
+        const int32_t pid = procfs_process_of("/proc", options->pids[i]);
+        if (pid == 0) {
+            error_set(error, ERROR_FAILED, "no process has pid %d", options->pids[i]);
+            return NULL;
+        }
+        g_array_append_val(pids, pid);
+    }
+    return g_steal_pointer(&pids);
+}
+
+Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError **error)
+{
+    g_autoptr(GArray) pids = find_processes(options, error);
+    if (pids == NULL)
+        return NULL;
+    ProfilerOptions resolved = *options;
+    resolved.pids = (const void *)pids->data;
+    const SamplerOptions sampling = {
+        .pids = resolved.pids,
+        .pid_count = options->pid_count,
+        .from_exec = options->from_exec,
+        .cgroup = options->cgroup,
+        .frequency_hz = options->frequency_hz,
+        .stack_bytes = options->stack_bytes,
+        .register_mask = unwind_register_mask(UNWIND_HOST),
+        .events = options->events,
+        .on_notice = add_notice,
+        .user = writer,
+    };
+    g_autoptr(Sampler) sampler = sampler_open(&sampling, error);
+    if (sampler == NULL)
+        return NULL;
+
+    g_autofree Profiler *profiler = g_new0(Profiler, 1);
+    if (sampler_profile(sampler, 0) != NULL &&
+        (profiler->drainer = drainer_start(sampler, error)) == NULL)
+        return NULL;
+    profiler->sampler = g_steal_pointer(&sampler);
+    if (profiler->drainer != NULL) {
+        profiler->pipeline =
+            pipeline_new(&resolved, sampler_needs_filter(profiler->sampler), writer);
+        const Profile *profile;
+        for (uint32_t i = 0; (profile = sampler_profile(profiler->sampler, i)) != NULL; i++)
+            pipeline_add_profile(profiler->pipeline, profile);
+        profiler->unwinding_thread = g_thread_new("drilltop-unwind", unwind_batches, profiler);
+    }
+    return g_steal_pointer(&profiler);
+}
+
+void profiler_stop(Profiler *profiler)
+{
+    sampler_stop(profiler->sampler);
+    if (profiler->drainer != NULL) {
+        drainer_stop(profiler->drainer);
+        g_thread_join(profiler->unwinding_thread);
+        drainer_free(profiler->drainer);
+        pipeline_free(profiler->pipeline);
+    }
+    sampler_free(profiler->sampler);
+    g_free(profiler);
+}

@@ -1,0 +1,369 @@
+#include "tasks.h"
+
+#include <string.h>
+
+#include "cgroup_names.h"
+#include "drilltop/base/clock.h"
+#include "procfs.h"
+
+#define UNKNOWN_NAME "[unknown]"
+/* A task goes on running, to free its memory, after its EXIT record. */
+#define LINGER_NS (2 * NS_PER_S)
+#define MAX_LINGERING 8192
+/* How far /proc's start time and that of a FORK record can differ for one process. */
+#define START_TOLERANCE_NS (20 * NS_PER_MS)
+
+typedef struct {
+    int32_t pid;
+    int32_t parent_pid;
+    uint64_t start_ns;
+    char name[TASK_NAME_BYTES];
+    bool awaits_exec;
+    GQueue threads; /* it lives as long as any of them */
+} Process;
+
+typedef struct {
+    Task task; /* a serial of 0 means that it has changed since it was last given out */
+    Process *process;
+    char name[TASK_NAME_BYTES];
+    char *cgroup; /* NULL until it is first sampled */
+    uint64_t cgroup_id;
+    uint32_t epoch;
+    uint64_t last_seen_ns; /* once it has exited; else 0 */
+    GList in_process;
+    GList in_lingering;
+} Thread;
+
+struct Tasks {
+    const char *proc_root;
+    bool restricted;
+    uint64_t began_ns;
+    GHashTable *processes;
+    GHashTable *threads;
+    GQueue lingering; /* least recently seen first */
+    CgroupNames *cgroups;
+    uint64_t next_serial;
+    uint32_t epoch; /* counts the losses */
+    uint32_t swept_epoch;
+};
+
+static void *lookup(GHashTable *table, int32_t id)
+{
+    return g_hash_table_lookup(table, GINT_TO_POINTER(id));
+}
+
+static void stop_lingering(Tasks *tasks, Thread *thread)
+{
+    if (thread->last_seen_ns != 0)
+        g_queue_unlink(&tasks->lingering, &thread->in_lingering);
+    thread->last_seen_ns = 0;
+}
+
+static void remove_thread(Tasks *tasks, Thread *thread)
+{
+    Process *process = thread->process;
+    stop_lingering(tasks, thread);
+    g_queue_unlink(&process->threads, &thread->in_process);
+    g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->task.tid));
+    g_free(thread->cgroup);
+    g_free(thread);
+    if (g_queue_is_empty(&process->threads))
+        g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
+}
+
+/* Forgets whichever process and thread last had this id. */
+static void free_id(Tasks *tasks, int32_t id)
+{
+    for (Process *process; (process = lookup(tasks->processes, id)) != NULL;)
+        remove_thread(tasks, process->threads.head->data);
+    Thread *thread = lookup(tasks->threads, id);
+    if (thread != NULL)
+        remove_thread(tasks, thread);
+}
+
+static void linger(Tasks *tasks, Thread *thread, uint64_t time_ns)
+{
+    stop_lingering(tasks, thread);
+    thread->last_seen_ns = MAX(time_ns, 1);
+    g_queue_push_tail_link(&tasks->lingering, &thread->in_lingering);
+    if (tasks->lingering.length > MAX_LINGERING)
+        remove_thread(tasks, tasks->lingering.head->data);
+}
+
+/* The tid must be free. */
+static Thread *add_thread(Tasks *tasks, Process *process, int32_t tid, const char *name)
+{
+    Thread *thread = g_new(Thread, 1);
+    *thread = (Thread){
+        .task = {.pid = process->pid, .tid = tid},
+        .process = process,
+        .epoch = tasks->epoch,
+        .in_process.data = thread,
+        .in_lingering.data = thread,
+    };
+    g_strlcpy(thread->name, name, sizeof thread->name);
+    g_queue_push_tail_link(&process->threads, &thread->in_process);
+    g_hash_table_insert(tasks->threads, GINT_TO_POINTER(tid), thread);
+    return thread;
+}
+
+static Process *add_process(Tasks *tasks, int32_t pid, const ProcStat *stat)
+{
+    free_id(tasks, pid);
+    Process *process = g_new(Process, 1);
+    *process = (Process){.pid = pid, .parent_pid = stat->parent_pid, .start_ns = stat->start_ns};
+    g_strlcpy(process->name, stat->name, sizeof process->name);
+    g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
+    add_thread(tasks, process, pid, stat->name);
+    return process;
+}
+
+static void rename_process(Process *process, const char *name)
+{
+    if (strcmp(process->name, name) == 0)
+        return;
+    g_strlcpy(process->name, name, sizeof process->name);
+    for (GList *link = process->threads.head; link != NULL; link = link->next)
+        ((Thread *)link->data)->task.serial = 0;
+}
+
+static void rename_thread(Thread *thread, const char *name)
+{
+    if (strcmp(thread->name, name) != 0)
+        thread->task.serial = 0;
+    g_strlcpy(thread->name, name, sizeof thread->name);
+    if (thread->task.tid == thread->task.pid)
+        rename_process(thread->process, name);
+}
+
+/* False if the task is gone, or if its id has since passed to a newer one. */
+static bool read_as_of(const Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns,
+                       ProcStat *stat)
+{
+    return procfs_stat(tasks->proc_root, pid, tid, stat) &&
+           stat->start_ns <= time_ns + START_TOLERANCE_NS;
+}
+
+static Process *find_process(Tasks *tasks, int32_t pid, uint64_t time_ns)
+{
+    Process *process = lookup(tasks->processes, pid);
+    if (process != NULL || tasks->restricted || pid <= 0)
+        return process;
+    ProcStat stat;
+    if (read_as_of(tasks, pid, pid, time_ns, &stat))
+        return add_process(tasks, pid, &stat);
+    process = add_process(tasks, pid, &(ProcStat){.name = UNKNOWN_NAME});
+    linger(tasks, process->threads.head->data, time_ns);
+    return process;
+}
+
+/* After a loss, its name may have changed, or its pid may be another process's. */
+static void recheck(Tasks *tasks, Thread *thread, uint64_t time_ns)
+{
+    Process *process = thread->process;
+    thread->epoch = tasks->epoch;
+    ProcStat stat;
+    if (!read_as_of(tasks, process->pid, process->pid, time_ns, &stat))
+        return;
+    if (stat.start_ns > process->start_ns + START_TOLERANCE_NS) {
+        free_id(tasks, process->pid);
+        return;
+    }
+    rename_process(process, stat.name);
+    if (read_as_of(tasks, process->pid, thread->task.tid, time_ns, &stat))
+        rename_thread(thread, stat.name);
+}
+
+static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns)
+{
+    Thread *thread = lookup(tasks->threads, tid);
+    if (thread != NULL && thread->task.pid != pid)
+        free_id(tasks, tid);
+    else if (thread != NULL && thread->epoch != tasks->epoch)
+        recheck(tasks, thread, time_ns);
+    else if (thread != NULL)
+        return thread;
+
+    Process *process = find_process(tasks, pid, time_ns);
+    thread = lookup(tasks->threads, tid);
+    if (process == NULL || thread != NULL)
+        return thread;
+    ProcStat stat;
+    if (read_as_of(tasks, pid, tid, time_ns, &stat))
+        return add_thread(tasks, process, tid, stat.name);
+    thread = add_thread(tasks, process, tid, process->name);
+    linger(tasks, thread, time_ns);
+    return thread;
+}
+
+static bool apply_fork(Tasks *tasks, const Record *record)
+{
+    if (record->tid <= 0)
+        return false;
+    free_id(tasks, record->tid);
+    const Thread *parent =
+        find_thread(tasks, record->parent.pid, record->parent.tid, record->time_ns);
+    if (parent == NULL && tasks->restricted)
+        return false;
+    ProcStat stat = {.parent_pid = record->parent.pid, .start_ns = record->time_ns};
+    g_strlcpy(stat.name, parent != NULL ? parent->name : UNKNOWN_NAME, sizeof stat.name);
+    if (record->pid == record->tid)
+        add_process(tasks, record->pid, &stat);
+    else if (parent != NULL && parent->task.pid == record->pid && record->parent.tid != record->tid)
+        add_thread(tasks, parent->process, record->tid, stat.name);
+    return true;
+}
+
+/* Exec ends all other threads, and the one that is left takes the leader's id. */
+static bool apply_exec(Tasks *tasks, const Record *record)
+{
+    const Process *process = find_process(tasks, record->pid, record->time_ns);
+    if (process == NULL)
+        return false;
+    ProcStat stat = {.parent_pid = process->parent_pid, .start_ns = process->start_ns};
+    g_strlcpy(stat.name, record->comm, sizeof stat.name);
+    add_process(tasks, record->pid, &stat);
+    return true;
+}
+
+bool tasks_apply(Tasks *tasks, const Record *record)
+{
+    Thread *thread;
+    switch (record->type) {
+    case PERF_RECORD_FORK:
+        return apply_fork(tasks, record);
+    case PERF_RECORD_COMM:
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+            return apply_exec(tasks, record);
+        thread = find_thread(tasks, record->pid, record->tid, record->time_ns);
+        if (thread != NULL)
+            rename_thread(thread, record->comm);
+        return thread != NULL;
+    case PERF_RECORD_EXIT:
+        thread = lookup(tasks->threads, record->tid);
+        if (thread != NULL)
+            linger(tasks, thread, record->time_ns);
+        break;
+    case PERF_RECORD_CGROUP:
+        cgroup_names_add(tasks->cgroups, record->cgroup.id, record->cgroup.path);
+        break;
+    default:
+        break;
+    }
+    return record->pid > 0 && (!tasks->restricted || lookup(tasks->processes, record->pid) != NULL);
+}
+
+const Task *tasks_find(Tasks *tasks, const Record *sample)
+{
+    /* At the very end of an exit, a thread has no id any more. */
+    const int32_t tid = sample->tid > 0 ? sample->tid : sample->pid;
+    Thread *thread = find_thread(tasks, sample->pid, tid, sample->time_ns);
+    if (thread == NULL || thread->process->awaits_exec)
+        return NULL;
+    if (thread->last_seen_ns != 0)
+        linger(tasks, thread, sample->time_ns);
+
+    const Process *process = thread->process;
+    if (thread->cgroup == NULL || thread->cgroup_id != sample->sample.cgroup_id) {
+        g_free(thread->cgroup);
+        thread->cgroup_id = sample->sample.cgroup_id;
+        thread->cgroup = cgroup_names_find(tasks->cgroups, thread->cgroup_id, process->pid, tid,
+                                           process->parent_pid);
+        thread->task.serial = 0;
+    }
+    if (thread->task.serial == 0)
+        thread->task = (Task){tasks->next_serial++, process->pid, tid,           process->start_ns,
+                              process->name,        thread->name, thread->cgroup};
+    return &thread->task;
+}
+
+void tasks_load(Tasks *tasks, int32_t pid, bool from_exec)
+{
+    ProcStat stat;
+    if (!procfs_stat(tasks->proc_root, pid, pid, &stat))
+        return;
+    add_process(tasks, pid, &stat)->awaits_exec = from_exec;
+    g_autoptr(GArray) tids = procfs_threads(tasks->proc_root, pid);
+    for (guint i = 0; i < tids->len; i++)
+        find_thread(tasks, pid, g_array_index(tids, int32_t, i), clock_now_ns());
+}
+
+void tasks_lost(Tasks *tasks)
+{
+    tasks->epoch++;
+}
+
+/* Makes up for lost EXIT records. */
+static void sweep(Tasks *tasks, uint64_t time_ns)
+{
+    g_autoptr(GArray) gone = g_array_new(false, false, sizeof(int32_t));
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tasks->threads);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const Thread *thread = value;
+        if (thread->last_seen_ns == 0 &&
+            !procfs_exists(tasks->proc_root, thread->task.pid, thread->task.tid))
+            g_array_append_val(gone, thread->task.tid);
+    }
+    for (guint i = 0; i < gone->len; i++)
+        linger(tasks, lookup(tasks->threads, g_array_index(gone, int32_t, i)), time_ns);
+}
+
+/* Makes up for lost FORK records. /proc lists by pid, so parents nearly always come first. */
+static void adopt_children(Tasks *tasks)
+{
+    g_autoptr(GArray) pids = procfs_processes(tasks->proc_root);
+    for (guint i = 0; i < pids->len; i++) {
+        const int32_t pid = g_array_index(pids, int32_t, i);
+        ProcStat stat;
+        if (lookup(tasks->processes, pid) == NULL &&
+            procfs_stat(tasks->proc_root, pid, pid, &stat) &&
+            stat.start_ns + START_TOLERANCE_NS >= tasks->began_ns &&
+            lookup(tasks->processes, stat.parent_pid) != NULL)
+            tasks_load(tasks, pid, false);
+    }
+}
+
+void tasks_tidy(Tasks *tasks, uint64_t time_ns)
+{
+    if (tasks->swept_epoch != tasks->epoch) {
+        tasks->swept_epoch = tasks->epoch;
+        sweep(tasks, time_ns);
+        if (tasks->restricted)
+            adopt_children(tasks);
+    }
+    for (Thread *oldest; (oldest = g_queue_peek_head(&tasks->lingering)) != NULL &&
+                         oldest->last_seen_ns + LINGER_NS < time_ns;)
+        remove_thread(tasks, oldest);
+}
+
+size_t tasks_count(const Tasks *tasks)
+{
+    return g_hash_table_size(tasks->threads);
+}
+
+Tasks *tasks_new(const char *proc_root, bool restricted)
+{
+    Tasks *tasks = g_new(Tasks, 1);
+    *tasks = (Tasks){
+        .proc_root = proc_root,
+        .restricted = restricted,
+        .began_ns = clock_now_ns(),
+        .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .threads = g_hash_table_new(NULL, NULL),
+        .cgroups = cgroup_names_new(proc_root),
+        .next_serial = TASKS_FIRST_SERIAL,
+    };
+    return tasks;
+}
+
+void tasks_free(Tasks *tasks)
+{
+    g_autoptr(GList) threads = g_hash_table_get_values(tasks->threads);
+    for (GList *link = threads; link != NULL; link = link->next)
+        remove_thread(tasks, link->data);
+    g_hash_table_unref(tasks->threads);
+    g_hash_table_unref(tasks->processes);
+    cgroup_names_free(tasks->cgroups);
+    g_free(tasks);
+}

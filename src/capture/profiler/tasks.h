@@ -1,0 +1,34 @@
+/*
+ * Who each thread is, as of the record being handled. Records come in time order. A task that they
+ * have not introduced is read from /proc when first met.
+ */
+#pragma once
+
+#include "drilltop/model/task.h"
+#include "drilltop/sampler/record.h"
+
+/* Serials below this are left for tasks that are not in the table. */
+#define TASKS_FIRST_SERIAL 16
+
+typedef struct Tasks Tasks;
+
+/* If `restricted`, it knows only what tasks_load adds, and the future children of those. */
+Tasks *tasks_new(const char *proc_root, bool restricted);
+void tasks_free(Tasks *tasks);
+
+/* Reads a process and its threads now. With `from_exec`, it is ignored until it execs. */
+void tasks_load(Tasks *tasks, int32_t pid, bool from_exec);
+
+/* Takes any side-band record, and tells whether it is about a process in scope. */
+bool tasks_apply(Tasks *tasks, const Record *record);
+
+/* The task of a sample, valid until the next call; NULL if it is out of scope. */
+const Task *tasks_find(Tasks *tasks, const Record *sample);
+
+/* Side-band records were lost, so /proc is asked again. */
+void tasks_lost(Tasks *tasks);
+
+/* Call about once a second, with the time that the records have reached. */
+void tasks_tidy(Tasks *tasks, uint64_t time_ns);
+
+size_t tasks_count(const Tasks *tasks);
