@@ -1,1 +1,2 @@
 core_sources += files('capture.c', 'command.c', 'poller.c', 'schedule.c')
+subdir('profiler')

@@ -57,15 +57,24 @@ static void push_bounded(GQueue *queue, Request *request, guint limit)
         request_free(pop(queue));
 }
 
+/* A name stays, even if its file has since gone out of reach. */
+static bool is_news(NameState before, NameState now, Outlook outlook)
+{
+    if (before == NAME_FOUND)
+        return now == NAME_FOUND && outlook != OUTLOOK_RETRY;
+    return now != before;
+}
+
 /* Takes over the request. */
 static void name_frame(Namer *namer, Request *request)
 {
     Naming naming;
     const Outlook outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
                                             request->detail, &naming);
-    if (naming.state != request->state || outlook != OUTLOOK_RETRY)
+    if (is_news(request->state, naming.state, outlook)) {
         writer_name_frame(namer->writer, request->frame, &naming);
-    request->state = naming.state;
+        request->state = naming.state;
+    }
 
     if (outlook == OUTLOOK_REFINE) {
         request->detail = DETAIL_SOURCE;

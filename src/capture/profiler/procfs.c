@@ -21,8 +21,7 @@ static char *read_task_file(const char *root, int32_t pid, int32_t tid, const ch
 {
     g_autofree char *path = task_path(root, pid, tid, file);
     char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
 /* /proc's clock runs on while the machine sleeps. Whole ticks keep two readings the same. */
