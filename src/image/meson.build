@@ -1,4 +1,20 @@
-core_sources += files()
+core_sources += files(
+  'cache.c',
+  'cfi_record.c',
+  'code.c',
+  'elf_file.c',
+  'file.c',
+  'frame_table.c',
+  'go_table.c',
+  'holder.c',
+  'identity.c',
+  'image.c',
+  'jit.c',
+  'layout.c',
+  'proc_maps.c',
+  'space.c',
+  'spaces.c',
+)
 core_deps += [
   dependency('libelf', include_type: 'system'),
   dependency('libdw', include_type: 'system'),

@@ -18,6 +18,9 @@
  */
 int file_open_regular(int root_fd, const char *path);
 
+/* The same, but the last part of the path may not be a link. */
+int file_open_nofollow(int root_fd, const char *path);
+
 /* Fails unless all of the bytes are there. */
 bool file_read_at(int fd, void *bytes, size_t size_bytes, uint64_t offset);
 

@@ -16,6 +16,11 @@ typedef struct {
     uint64_t end;
 } AddressRange;
 
+static inline bool address_range_holds(AddressRange range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
 /* For MODULE_KERNEL, MODULE_UNKNOWN, and MODULE_VDSO, which is this process's own. */
 Image *image_new(ModuleKind kind);
 

@@ -1,0 +1,179 @@
+#include "cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+/* An open file keeps its filesystem busy, so it is closed long before its tables are dropped. */
+#define CLOSE_AFTER_ROUNDS 5
+#define RETIRE_AFTER_ROUNDS 90
+#define MAX_IDLE_IMAGES 256
+#define MAX_KEYS 16384
+
+struct ImageCache {
+    GPtrArray *images;  /* oldest first */
+    GHashTable *by_key; /* several keys lead to one image */
+};
+
+static void retire(void *data)
+{
+    Image *image = data;
+    image->retired = true;
+    image_unref(image);
+}
+
+ImageCache *cache_new(void)
+{
+    ImageCache *cache = g_new(ImageCache, 1);
+    cache->images = g_ptr_array_new_with_free_func(retire);
+    cache->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return cache;
+}
+
+void cache_free(ImageCache *cache)
+{
+    g_hash_table_unref(cache->by_key);
+    g_ptr_array_unref(cache->images);
+    g_free(cache);
+}
+
+void cache_adopt(ImageCache *cache, Image *image)
+{
+    g_ptr_array_add(cache->images, image);
+}
+
+static char *identity_key(const char *kind, const char *path, const FileIdentity *identity)
+{
+    return g_strdup_printf("%s %" PRIx64 " %" PRIx64 " %s %s", kind, identity->device,
+                           identity->inode, identity->build_id != NULL ? identity->build_id : "",
+                           path);
+}
+
+/* The size tells a stripped file from its original, which has the same build id. */
+static char *contents_key(const char *path, const ElfFile *file)
+{
+    const FileStamp stamp = stamp_of(file->fd);
+    g_autofree char *build_id = elf_file_build_id(file);
+    if (*build_id != '\0')
+        return g_strdup_printf("built %s %" PRIx64 " %s", build_id, stamp.size_bytes, path);
+    return g_strdup_printf("stamp %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRId64 " %s", stamp.device,
+                           stamp.inode, stamp.size_bytes, stamp.modified_ns, path);
+}
+
+static void remember(ImageCache *cache, const char *key, Image *image)
+{
+    g_hash_table_insert(cache->by_key, g_strdup(key), image);
+}
+
+static void limit_descriptors(ImageCache *cache)
+{
+    Image *stalest = NULL;
+    uint64_t stalest_ns = UINT64_MAX;
+    uint32_t open_count = 0;
+    for (guint i = 0; i < cache->images->len; i++) {
+        Image *image = cache->images->pdata[i];
+        if (image->closed)
+            continue;
+        open_count++;
+        const uint64_t used_ns = image_used_ns(image);
+        if (used_ns < stalest_ns) {
+            stalest = image;
+            stalest_ns = used_ns;
+        }
+    }
+    if (open_count > CACHE_MAX_DESCRIPTORS)
+        image_set_fd(stalest, -1);
+}
+
+static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile *file)
+{
+    g_autofree char *key = contents_key(path, file);
+    Image *image = g_hash_table_lookup(cache->by_key, key);
+    if (image != NULL && image_is_intact(image))
+        return image;
+    if (image != NULL) {
+        image_set_fd(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    } else {
+        image = image_new_elf(MODULE_FILE, path, file);
+        cache_adopt(cache, image);
+        remember(cache, key, image);
+    }
+    limit_descriptors(cache);
+    return image;
+}
+
+static bool is_mapped_file(int fd, bool still_mapped, const void *identity)
+{
+    return identity_matches(identity, fd, still_mapped);
+}
+
+/* An inode that we hold open cannot have been given to another file. */
+static bool still_stands_for(Image *image, const FileIdentity *identity)
+{
+    g_mutex_lock(&image->lock);
+    const bool holds_inode = (uint32_t)image->stamp.inode == (uint32_t)identity->inode;
+    g_mutex_unlock(&image->lock);
+    return (identity->build_id != NULL || holds_inode) && image_is_intact(image);
+}
+
+Image *cache_open(ImageCache *cache, const char *path, const FileIdentity *identity,
+                  const Holder *holder)
+{
+    g_autofree char *key = identity_key("mapped", path, identity);
+    Image *image = g_hash_table_lookup(cache->by_key, key);
+    if (image == NULL || !still_stands_for(image, identity)) {
+        g_autoptr(ElfFile) file =
+            elf_file_new(holder_open_mapped(holder, path, is_mapped_file, identity));
+        if (file == NULL)
+            return NULL;
+        image = image_for_file(cache, path, file);
+        remember(cache, key, image);
+    }
+    image_set_holder(image, holder);
+    return image;
+}
+
+Image *cache_unreadable(ImageCache *cache, const char *path, const FileIdentity *identity)
+{
+    g_autofree char *key = identity_key("unreadable", path, identity);
+    Image *image = g_hash_table_lookup(cache->by_key, key);
+    if (image == NULL) {
+        const char *build_id = identity->build_id != NULL ? identity->build_id : "";
+        image = image_new_bare(MODULE_FILE, path, build_id);
+        cache_adopt(cache, image);
+        remember(cache, key, image);
+    }
+    return image;
+}
+
+static gboolean leads_to_retired(G_GNUC_UNUSED void *key, void *image, G_GNUC_UNUSED void *user)
+{
+    return image_is_retired(image);
+}
+
+/* Containers that come and go keep giving new inodes to one image. These keys only save time. */
+static gboolean is_shortcut(void *key, G_GNUC_UNUSED void *image, G_GNUC_UNUSED void *user)
+{
+    return g_str_has_prefix(key, "mapped ");
+}
+
+void cache_tidy(ImageCache *cache)
+{
+    g_autoptr(GPtrArray) retired = g_ptr_array_new_with_free_func(retire);
+    uint32_t idle_count = 0;
+    for (guint i = cache->images->len; i-- > 0;) {
+        Image *image = cache->images->pdata[i];
+        image->idle_rounds = image->mapping_count > 0 ? 0 : image->idle_rounds + 1;
+        if (image->idle_rounds == 0)
+            continue;
+        image->retired = image->module.kind == MODULE_JIT ||
+                         image->idle_rounds > RETIRE_AFTER_ROUNDS || ++idle_count > MAX_IDLE_IMAGES;
+        if (image->retired || image->idle_rounds > CLOSE_AFTER_ROUNDS)
+            image_set_fd(image, -1);
+        if (image->retired)
+            g_ptr_array_add(retired, g_ptr_array_steal_index(cache->images, i));
+    }
+    if (retired->len > 0)
+        g_hash_table_foreach_remove(cache->by_key, leads_to_retired, NULL);
+    if (g_hash_table_size(cache->by_key) > MAX_KEYS)
+        g_hash_table_foreach_remove(cache->by_key, is_shortcut, NULL);
+}

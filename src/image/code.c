@@ -1,0 +1,85 @@
+#include "drilltop/image/code.h"
+
+#include "frame_table.h"
+#include "go_table.h"
+
+/* The dynamic linker's entry goes on to run constructors; a program's only calls into libc. */
+#define LOADER_ENTRY_BYTES 96
+#define PROGRAM_ENTRY_BYTES 48
+
+uint16_t image_machine(const Image *image)
+{
+    return image->layout.machine;
+}
+
+size_t image_read(Image *image, uint64_t address, void *bytes, size_t size_bytes)
+{
+    const Extent extent = layout_extent_from(&image->layout, address);
+    size_bytes = MIN(size_bytes, extent.size_bytes);
+    return size_bytes > 0 && image_read_file(image, bytes, size_bytes, extent.offset) ? size_bytes
+                                                                                      : 0;
+}
+
+/* Tables never change once read, so only the reading needs the lock. */
+static const FrameTable *frame_table_of(Image *image, bool is_debug_frame)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->tables_lock);
+    FrameTable **table = is_debug_frame ? &image->debug_frame : &image->eh_frame;
+    if (*table == NULL)
+        *table = is_debug_frame ? frame_table_read_debug(image) : frame_table_read_eh(image);
+    return *table;
+}
+
+bool image_frame_entry(Image *image, uint64_t address, FrameEntry *entry)
+{
+    return frame_table_find(frame_table_of(image, false), image, address, entry) ||
+           frame_table_find(frame_table_of(image, true), image, address, entry);
+}
+
+void frame_entry_clear(FrameEntry *entry)
+{
+    g_clear_pointer(&entry->section, g_byte_array_unref);
+}
+
+bool image_go_frame(Image *image, uint64_t address, GoFrame *frame)
+{
+    if (image->layout.go_table.size_bytes == 0)
+        return false;
+    g_mutex_lock(&image->tables_lock);
+    if (image->go_table == NULL)
+        image->go_table = go_table_read(image);
+    g_mutex_unlock(&image->tables_lock);
+    return go_table_find(image->go_table, image, address, frame);
+}
+
+bool image_function_range(Image *image, uint64_t address, AddressRange *range)
+{
+    GoFrame frame;
+    g_auto(FrameEntry) entry = {0};
+    if (image_go_frame(image, address, &frame))
+        *range = frame.function;
+    else if (image_frame_entry(image, address, &entry))
+        *range = entry.range;
+    else
+        return false;
+    return true;
+}
+
+bool image_is_entry(Image *image, uint64_t address)
+{
+    const Layout *layout = &image->layout;
+    const bool is_loader = !layout->has_interpreter && layout->segments[0].extent.address == 0;
+    const uint64_t size_bytes = is_loader ? LOADER_ENTRY_BYTES : PROGRAM_ENTRY_BYTES;
+    return layout->entry != 0 && address - layout->entry < size_bytes &&
+           !frame_table_starts_in(frame_table_of(image, false),
+                                  (AddressRange){layout->entry, address + 1});
+}
+
+bool image_is_stub(const Image *image, uint64_t address)
+{
+    for (size_t i = 0; i < LAYOUT_STUB_SECTIONS; i++) {
+        if (address - image->layout.stubs[i].address < image->layout.stubs[i].size_bytes)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,40 @@
+/*
+ * The processes through which a mapped file can be reached. Only pids are kept, and no descriptor
+ * of a root, which would keep a container's mounts alive.
+ */
+#pragma once
+
+#include "drilltop/image/image.h"
+
+#define HOLDER_MAX_PIDS 8
+
+typedef struct {
+    /* The process, then others that probably share its root and may outlive it; 0 ends the list. */
+    int32_t pids[HOLDER_MAX_PIDS];
+    AddressRange mapping; /* in the first of them */
+} Holder;
+
+/* Tells roots apart, even the same folder in two mount namespaces. */
+typedef struct {
+    uint64_t mount;
+    uint64_t device;
+    uint64_t inode;
+} RootId;
+
+typedef bool (*FileCheck)(int fd, bool still_mapped, const void *user);
+
+/* Ignores a pid that is there already or does not fit. */
+void holder_add(Holder *holder, int32_t pid);
+
+/* The first file that passes `check`, of all that `path` could mean; or -1. */
+int holder_open_mapped(const Holder *holder, const char *path, FileCheck check, const void *user);
+
+/* The root of the first process that is still there, or -1. */
+int holder_open_root(const Holder *holder);
+
+/* The root `wanted`, through any of the processes or our own; or -1. */
+int holder_find_root(const Holder *holder, RootId wanted);
+
+/* Takes FILE_OWN_ROOT too. */
+RootId root_id_of(int root_fd);
+bool root_id_equal(RootId a, RootId b);

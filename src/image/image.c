@@ -1,0 +1,197 @@
+#include "private.h"
+
+#include "drilltop/base/clock.h"
+#include "frame_table.h"
+#include "go_table.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id)
+{
+    /* Images of several owners can meet in one writer, so the count is the process's. */
+    static atomic_uint_fast64_t last_serial;
+    Image *image = g_atomic_rc_box_new0(Image);
+    image->module = (Module){++last_serial, kind, g_strdup(path), g_strdup(build_id)};
+    image->fd = -1;
+    image->closed = true;
+    g_mutex_init(&image->lock);
+    g_mutex_init(&image->tables_lock);
+    return image;
+}
+
+Image *image_new_elf(ModuleKind kind, const char *path, const ElfFile *file)
+{
+    g_autofree char *build_id = elf_file_build_id(file);
+    Image *image = image_new_bare(kind, path, build_id);
+    image->is_elf = true;
+    layout_read(&image->layout, file);
+    image_set_fd(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    return image;
+}
+
+/* A copy in a memory file lets the vDSO be read like any other image. */
+static ElfFile *open_own_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (header == NULL)
+        return NULL;
+    const size_t size_bytes = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    const int fd = memfd_create("vdso", MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, header, size_bytes) != (ssize_t)size_bytes) {
+        close(fd);
+        return NULL;
+    }
+    return elf_file_new(fd);
+}
+
+Image *image_new(ModuleKind kind)
+{
+    if (kind != MODULE_VDSO)
+        return image_new_bare(kind, kind == MODULE_KERNEL ? "[kernel]" : "[unknown]", "");
+    g_autoptr(ElfFile) file = open_own_vdso();
+    return file != NULL ? image_new_elf(kind, "[vdso]", file) : image_new_bare(kind, "[vdso]", "");
+}
+
+Image *image_new_from_path(const char *path, const char *build_id)
+{
+    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(FILE_OWN_ROOT, path));
+    if (file == NULL)
+        return NULL;
+    g_autoptr(Image) image = image_new_elf(MODULE_FILE, path, file);
+    if (build_id != NULL && *build_id != '\0' && strcmp(build_id, image->module.build_id) != 0)
+        return NULL;
+    return g_steal_pointer(&image);
+}
+
+Image *image_ref(Image *image)
+{
+    return g_atomic_rc_box_acquire(image);
+}
+
+static void clear_image(void *data)
+{
+    Image *image = data;
+    image_set_fd(image, -1);
+    frame_table_free(image->eh_frame);
+    frame_table_free(image->debug_frame);
+    go_table_free(image->go_table);
+    g_free(image->jitdump_path);
+    g_free((char *)image->module.path);
+    g_free((char *)image->module.build_id);
+    g_mutex_clear(&image->lock);
+    g_mutex_clear(&image->tables_lock);
+}
+
+void image_unref(Image *image)
+{
+    if (image != NULL)
+        g_atomic_rc_box_release_full(image, clear_image);
+}
+
+const Module *image_module(const Image *image)
+{
+    return &image->module;
+}
+
+bool image_is_elf(const Image *image)
+{
+    return image->is_elf;
+}
+
+bool image_is_retired(const Image *image)
+{
+    return image->retired;
+}
+
+void image_set_fd(Image *image, int fd)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    if (image->fd >= 0)
+        close(image->fd);
+    image->fd = fd;
+    image->closed = fd < 0;
+    image->used_ns = clock_now_ns();
+    if (fd >= 0)
+        image->stamp = stamp_of(fd);
+}
+
+void image_set_holder(Image *image, const Holder *holder)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    image->holder = *holder;
+}
+
+Holder image_holder(Image *image)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    return image->holder;
+}
+
+uint64_t image_used_ns(Image *image)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    return image->used_ns;
+}
+
+static bool has_same_contents(int fd, G_GNUC_UNUSED bool still_mapped, const void *user)
+{
+    const Image *image = user;
+    const FileStamp stamp = stamp_of(fd);
+    return stamp_equal(stamp, image->stamp) ||
+           (stamp.size_bytes == image->stamp.size_bytes && *image->module.build_id != '\0' &&
+            identity_has_build_id(fd, image->module.build_id));
+}
+
+bool image_is_intact(Image *image)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    return image->fd >= 0 && has_same_contents(image->fd, false, image);
+}
+
+/* With the lock held. The cache decides who keeps a descriptor, so this one is the caller's. */
+static int reopen(const Image *image)
+{
+    if (!image->is_elf)
+        return -1;
+    return holder_open_mapped(&image->holder, image->module.path, has_same_contents, image);
+}
+
+ElfFile *image_open_elf(Image *image)
+{
+    g_mutex_lock(&image->lock);
+    const int fd = image->fd >= 0 && has_same_contents(image->fd, false, image)
+                       ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0)
+                       : reopen(image);
+    g_mutex_unlock(&image->lock);
+    return elf_file_new(fd);
+}
+
+bool image_read_file(Image *image, void *bytes, size_t size_bytes, uint64_t offset)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    image->used_ns = clock_now_ns();
+    if (image->fd >= 0)
+        return file_read_at(image->fd, bytes, size_bytes, offset);
+    const int fd = reopen(image);
+    if (fd < 0)
+        return false;
+    const bool done = file_read_at(fd, bytes, size_bytes, offset);
+    close(fd);
+    return done;
+}
+
+int image_open_in_container(Image *image, const char *path)
+{
+    const Holder holder = image_holder(image);
+    const int root_fd = holder_open_root(&holder);
+    if (root_fd < 0)
+        return -1;
+    const bool is_ours = root_id_equal(root_id_of(root_fd), root_id_of(FILE_OWN_ROOT));
+    const int fd = is_ours ? -1 : file_open_regular(root_fd, path);
+    close(root_fd);
+    return fd;
+}

@@ -1,0 +1,90 @@
+/* Finds the files in which a process describes the code that it generates. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The numbers on one line of /proc/PID/status. */
+static size_t status_numbers(const char *status, const char *label, uint32_t *numbers, size_t limit)
+{
+    char *at = strstr(status, label);
+    if (at == NULL)
+        return 0;
+    size_t count = 0;
+    for (at += strlen(label); *at == '\t' && count < limit; count++)
+        numbers[count] = (uint32_t)strtoul(at, &at, 10);
+    return count;
+}
+
+/* A process that has gone is taken to have been like its nearest living ancestor. */
+static JitProcess describe_process(const Holder *holder)
+{
+    JitProcess process = {holder->pids[0], geteuid(), root_id_of(FILE_OWN_ROOT)};
+    const int root_fd = holder_open_root(holder);
+    if (root_fd >= 0) {
+        process.root = root_id_of(root_fd);
+        close(root_fd);
+    }
+    for (size_t i = 0; i < HOLDER_MAX_PIDS && holder->pids[i] != 0; i++) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/status", holder->pids[i]);
+        g_autofree char *status = NULL;
+        if (!g_file_get_contents(path, &status, NULL, NULL))
+            continue;
+        uint32_t numbers[33]; /* pid namespaces nest 32 deep */
+        if (status_numbers(status, "\nUid:", numbers, 2) == 2)
+            process.owner = numbers[1];
+        const size_t levels = status_numbers(status, "\nNSpid:", numbers, G_N_ELEMENTS(numbers));
+        if (levels > 1)
+            process.inner_pid = i == 0 ? (int32_t)numbers[levels - 1] : 0;
+        break;
+    }
+    return process;
+}
+
+Image *image_new_jit(const Holder *holder)
+{
+    Image *image = image_new_bare(MODULE_JIT, "[jit]", "");
+    image->holder = *holder;
+    image->jit = describe_process(holder);
+    return image;
+}
+
+void image_set_jitdump(Image *image, const char *path)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    g_free(image->jitdump_path);
+    image->jitdump_path = g_strdup(path);
+}
+
+/* Anyone can write to /tmp, so a link or a stranger's file there says nothing of the process. */
+static int open_owned(Image *image, const char *path)
+{
+    const Holder holder = image_holder(image);
+    const int root_fd = holder_find_root(&holder, image->jit.root);
+    if (root_fd < 0)
+        return -1;
+    const int fd = file_open_nofollow(root_fd, path);
+    close(root_fd);
+    struct stat status;
+    if (fd < 0 ||
+        (fstat(fd, &status) == 0 && (status.st_uid == image->jit.owner || status.st_uid == 0)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+int image_open_perf_map(Image *image)
+{
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", image->jit.inner_pid);
+    return image->jit.inner_pid > 0 ? open_owned(image, path) : -1;
+}
+
+int image_open_jitdump(Image *image)
+{
+    g_mutex_lock(&image->lock);
+    g_autofree char *path = g_strdup(image->jitdump_path);
+    g_mutex_unlock(&image->lock);
+    return path != NULL ? open_owned(image, path) : -1;
+}

@@ -1,0 +1,100 @@
+#include "layout.h"
+
+#include "drilltop/base/cursor.h"
+
+#include <gelf.h>
+
+static Extent section_extent(const ElfFile *file, const char *name)
+{
+    GElf_Shdr header;
+    if (gelf_getshdr(elf_file_section(file, name), &header) == NULL)
+        return (Extent){0};
+    return (Extent){header.sh_addr, header.sh_offset, header.sh_size};
+}
+
+static bool needs_libraries(const ElfFile *file, Extent dynamic, size_t word_bytes)
+{
+    uint8_t bytes[1024];
+    const size_t size_bytes = MIN(dynamic.size_bytes, sizeof bytes);
+    if (!file_read_at(file->fd, bytes, size_bytes, dynamic.offset))
+        return false;
+    for (Cursor cursor = cursor_over(bytes, size_bytes); cursor_left(&cursor) > 0;) {
+        if (cursor_uint(&cursor, word_bytes) == DT_NEEDED)
+            return true;
+        cursor_take(&cursor, word_bytes);
+    }
+    return false;
+}
+
+static void read_segments(Layout *layout, const ElfFile *file)
+{
+    Extent dynamic = {0};
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header) != NULL; i++) {
+        const Extent extent = {header.p_vaddr, header.p_offset, header.p_filesz};
+        if (header.p_type == PT_LOAD && layout->segment_count < LAYOUT_MAX_SEGMENTS)
+            layout->segments[layout->segment_count++] = (Segment){extent, header.p_flags & PF_X};
+        else if (header.p_type == PT_GNU_EH_FRAME)
+            layout->eh_frame_hdr = extent;
+        else if (header.p_type == PT_INTERP)
+            layout->has_interpreter = true;
+        else if (header.p_type == PT_DYNAMIC)
+            dynamic = extent;
+    }
+    /* Older linkers give every library an entry point, at whatever comes first in .text. */
+    if (!layout->has_interpreter && needs_libraries(file, dynamic, layout->word_bytes))
+        layout->entry = 0;
+}
+
+void layout_read(Layout *layout, const ElfFile *file)
+{
+    static const char *const stubs[LAYOUT_STUB_SECTIONS] = {".plt", ".plt.got", ".plt.sec",
+                                                            ".iplt"};
+    GElf_Ehdr header = {0};
+    gelf_getehdr(file->elf, &header);
+    *layout = (Layout){
+        .machine = header.e_machine,
+        .word_bytes = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
+        .entry = header.e_entry,
+        .eh_frame = section_extent(file, ".eh_frame"),
+        .go_table = section_extent(file, ".gopclntab"),
+        .text = section_extent(file, ".text"),
+        .has_debug_frame = elf_file_section(file, ".debug_frame") != NULL ||
+                           elf_file_section(file, ".zdebug_frame") != NULL,
+    };
+    if (layout->go_table.size_bytes == 0)
+        layout->go_table = section_extent(file, ".data.rel.ro.gopclntab");
+    for (size_t i = 0; i < LAYOUT_STUB_SECTIONS; i++)
+        layout->stubs[i] = section_extent(file, stubs[i]);
+    read_segments(layout, file);
+}
+
+Extent layout_extent_from(const Layout *layout, uint64_t address)
+{
+    for (size_t i = 0; i < layout->segment_count; i++) {
+        const Extent *extent = &layout->segments[i].extent;
+        const uint64_t skipped = address - extent->address;
+        if (skipped < extent->size_bytes)
+            return (Extent){address, extent->offset + skipped, extent->size_bytes - skipped};
+    }
+    return (Extent){0};
+}
+
+/* lld and mold let segments share a page of the file, so the code's own segment has to win. */
+uint64_t layout_displacement(const Layout *layout, uint64_t offset, uint64_t size_bytes)
+{
+    uint64_t displacement = 0;
+    uint64_t best = 0;
+    for (size_t i = 0; i < layout->segment_count; i++) {
+        const Segment *segment = &layout->segments[i];
+        const uint64_t from = MAX(offset, segment->extent.offset);
+        const uint64_t to =
+            MIN(offset + size_bytes, segment->extent.offset + segment->extent.size_bytes);
+        const uint64_t score = from >= to ? 0 : (to - from) | (uint64_t)segment->executable << 63;
+        if (score > best) {
+            best = score;
+            displacement = segment->extent.address - segment->extent.offset;
+        }
+    }
+    return displacement;
+}

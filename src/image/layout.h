@@ -1,0 +1,42 @@
+/* The little that is kept from an ELF file's headers. */
+#pragma once
+
+#include "drilltop/image/image.h"
+
+#define LAYOUT_MAX_SEGMENTS 16
+#define LAYOUT_STUB_SECTIONS 4
+
+/* A stretch of the file. Its size is 0 where the file has no such part. */
+typedef struct {
+    uint64_t address;
+    uint64_t offset;
+    uint64_t size_bytes;
+} Extent;
+
+typedef struct {
+    Extent extent;
+    bool executable;
+} Segment;
+
+typedef struct {
+    uint16_t machine;
+    uint8_t word_bytes;
+    uint64_t entry; /* 0 unless a process can start there */
+    bool has_interpreter;
+    Segment segments[LAYOUT_MAX_SEGMENTS];
+    size_t segment_count;
+    Extent eh_frame_hdr;
+    Extent eh_frame;
+    Extent go_table;
+    Extent text;
+    Extent stubs[LAYOUT_STUB_SECTIONS];
+    bool has_debug_frame;
+} Layout;
+
+void layout_read(Layout *layout, const ElfFile *file);
+
+/* From `address` to the end of its segment. */
+Extent layout_extent_from(const Layout *layout, uint64_t address);
+
+/* What to add to a file offset to get an address, in a mapping of this part of the file. */
+uint64_t layout_displacement(const Layout *layout, uint64_t offset, uint64_t size_bytes);

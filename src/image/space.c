@@ -1,0 +1,268 @@
+#include "space.h"
+
+#include "proc_maps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+static BackingKind kind_of(const MapEvent *event)
+{
+    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                            "[anon",  "[heap]",    "[stack"};
+    /* A 32-bit process has another vDSO than ours. */
+    if (strcmp(event->path, "[vdso]") == 0 && event->start > UINT32_MAX)
+        return BACKING_VDSO;
+    for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++) {
+        if (g_str_has_prefix(event->path, anonymous[i]))
+            return BACKING_ANONYMOUS;
+    }
+    if (event->path[0] == '\0')
+        return BACKING_ANONYMOUS;
+    return event->path[0] == '[' ? BACKING_OPAQUE : BACKING_FILE;
+}
+
+static Backing *backing_new(const MapEvent *event)
+{
+    g_autofree char *path = g_strdup(event->path);
+    if (g_str_has_suffix(path, DELETED_SUFFIX))
+        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    Backing *backing = g_rc_box_new(Backing);
+    *backing = (Backing){
+        .kind = kind_of(event),
+        .path = g_ref_string_new_intern(path),
+        .identity = identity_of_event(event),
+        .file_offset = event->file_offset,
+        .range = {event->start, event->start + event->size_bytes},
+    };
+    return backing;
+}
+
+static void clear_backing(void *data)
+{
+    Backing *backing = data;
+    if (backing->image != NULL)
+        backing->image->mapping_count--;
+    identity_clear(&backing->identity);
+    g_ref_string_release(backing->path);
+}
+
+static void clear_mapping(void *data)
+{
+    g_rc_box_release_full(((Mapping *)data)->backing, clear_backing);
+}
+
+static GArray *mappings_new(void)
+{
+    GArray *mappings = g_array_new(false, false, sizeof(Mapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    return mappings;
+}
+
+static Mapping *mapping_at(const Space *space, guint index)
+{
+    return &g_array_index(space->mappings, Mapping, index);
+}
+
+Space *space_new(Spaces *spaces, int32_t pid)
+{
+    Space *space = g_new(Space, 1);
+    *space = (Space){
+        .spaces = spaces,
+        .pid = pid,
+        .proc_id = pid,
+        .mappings = mappings_new(),
+        .losses = spaces->losses,
+    };
+    return space;
+}
+
+void space_free(Space *space)
+{
+    if (space->jit != NULL)
+        space->jit->mapping_count--;
+    g_array_unref(space->mappings);
+    g_free(space->jitdump_path);
+    g_free(space);
+}
+
+static guint first_ending_after(const Space *space, uint64_t address)
+{
+    guint low = 0;
+    for (guint high = space->mappings->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (mapping_at(space, middle)->range.end > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* Unmaps the range, and returns the index at which a mapping of it belongs. */
+static guint make_room(Space *space, AddressRange range)
+{
+    guint first = first_ending_after(space, range.start);
+    if (first < space->mappings->len && mapping_at(space, first)->range.start < range.start) {
+        Mapping *cut = mapping_at(space, first);
+        const Mapping head = {{cut->range.start, range.start}, g_rc_box_acquire(cut->backing)};
+        cut->range.start = range.start;
+        g_array_insert_vals(space->mappings, first++, &head, 1);
+    }
+    const guint after = first_ending_after(space, range.end);
+    if (after < space->mappings->len && mapping_at(space, after)->range.start < range.end)
+        mapping_at(space, after)->range.start = range.end;
+    g_array_remove_range(space->mappings, first, after - first);
+    return first;
+}
+
+static void notice_jitdump(Space *space, const char *path)
+{
+    const char *name = strrchr(path, '/');
+    if (name == NULL || !g_str_has_prefix(name, "/jit-") || !g_str_has_suffix(name, ".dump"))
+        return;
+    g_free(space->jitdump_path);
+    space->jitdump_path = g_strdup(path);
+    if (space->jit != NULL)
+        image_set_jitdump(space->jit, path);
+}
+
+void space_map(Space *space, const MapEvent *event)
+{
+    if (event->start + event->size_bytes <= event->start)
+        return;
+    Backing *backing = backing_new(event);
+    const Mapping mapping = {backing->range, backing};
+    notice_jitdump(space, backing->path);
+    g_array_insert_vals(space->mappings, make_room(space, mapping.range), &mapping, 1);
+}
+
+void space_inherit(Space *space, const Space *parent)
+{
+    g_array_append_vals(space->mappings, parent->mappings->data, parent->mappings->len);
+    for (guint i = 0; i < space->mappings->len; i++)
+        (void)g_rc_box_acquire(mapping_at(space, i)->backing);
+    space->parent_pid = parent->pid;
+}
+
+static void map_listed(const MapEvent *event, bool executable, void *space)
+{
+    if (executable)
+        space_map(space, event);
+}
+
+static bool load_through_threads(Space *space)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", space->pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    /* The first thread, which has been tried, and then two others are enough to tell. */
+    for (int tries = 0; threads != NULL && tries < 3; tries++) {
+        const char *name = g_dir_read_name(threads);
+        if (name == NULL)
+            break;
+        const int32_t tid = (int32_t)strtol(name, NULL, 10);
+        if (tid != space->pid && proc_maps_read(tid, map_listed, space)) {
+            space->proc_id = tid;
+            return true;
+        }
+    }
+    return false;
+}
+
+void space_load(Space *space)
+{
+    GArray *before = space->mappings;
+    space->mappings = mappings_new();
+    space->losses = space->spaces->losses;
+    if (proc_maps_read(space->pid, map_listed, space) || load_through_threads(space)) {
+        g_array_unref(before);
+    } else {
+        g_array_unref(space->mappings);
+        space->mappings = before;
+    }
+}
+
+static Holder holder_of(const Space *space, AddressRange mapping)
+{
+    Holder holder = {.pids = {space->proc_id}, .mapping = mapping};
+    for (size_t i = 1; i < HOLDER_MAX_PIDS && space != NULL && space->parent_pid > 0; i++) {
+        holder_add(&holder, space->parent_pid);
+        space = g_hash_table_lookup(space->spaces->by_pid, GINT_TO_POINTER(space->parent_pid));
+    }
+    return holder;
+}
+
+/* A command run in a container from outside has no ancestor there, but it has neighbours. */
+static Holder neighbours_of(const Space *space, uint64_t device)
+{
+    Holder holder = {.pids = {space->proc_id}};
+    GHashTableIter others;
+    g_hash_table_iter_init(&others, space->spaces->by_pid);
+    void *value;
+    while (holder.pids[HOLDER_MAX_PIDS - 1] == 0 && g_hash_table_iter_next(&others, NULL, &value)) {
+        const Space *other = value;
+        if (other->mappings->len > 0 && other->gone_rounds == 0 && !other->thread_exited &&
+            mapping_at(other, 0)->backing->identity.device == device)
+            holder_add(&holder, other->proc_id);
+    }
+    return holder;
+}
+
+static void open_backing(Space *space, const Mapping *mapping)
+{
+    Backing *backing = mapping->backing;
+    ImageCache *cache = space->spaces->cache;
+    Holder holder = holder_of(space, mapping->range);
+    Image *image = cache_open(cache, backing->path, &backing->identity, &holder);
+    if (image == NULL && backing->identity.device != 0) {
+        holder = neighbours_of(space, backing->identity.device);
+        image = cache_open(cache, backing->path, &backing->identity, &holder);
+    }
+    /* Runtimes that never make a page both writable and executable map a memory file twice. */
+    if (image == NULL && g_str_has_prefix(backing->path, "/memfd:")) {
+        backing->kind = BACKING_ANONYMOUS;
+        return;
+    }
+    backing->image =
+        image != NULL ? image : cache_unreadable(cache, backing->path, &backing->identity);
+    backing->image->mapping_count++;
+    backing->displacement = backing->file_offset - backing->range.start +
+                            layout_displacement(&backing->image->layout, backing->file_offset,
+                                                backing->range.end - backing->range.start);
+}
+
+static Image *jit_of(Space *space)
+{
+    if (space->jit == NULL) {
+        const Holder holder = holder_of(space, (AddressRange){0});
+        space->jit = image_new_jit(&holder);
+        space->jit->mapping_count++;
+        image_set_jitdump(space->jit, space->jitdump_path);
+        cache_adopt(space->spaces->cache, space->jit);
+    }
+    return space->jit;
+}
+
+Place space_locate(Space *space, uint64_t address)
+{
+    const guint index = first_ending_after(space, address);
+    if (index == space->mappings->len || mapping_at(space, index)->range.start > address)
+        return (Place){space->spaces->unknown, address, {0}};
+    const Mapping *mapping = mapping_at(space, index);
+    const Backing *backing = mapping->backing;
+    if (backing->kind == BACKING_FILE && backing->image == NULL)
+        open_backing(space, mapping);
+    if (backing->kind == BACKING_ANONYMOUS)
+        return (Place){jit_of(space), address, mapping->range};
+    if (backing->kind != BACKING_FILE) {
+        Image *image = backing->kind == BACKING_VDSO ? space->spaces->vdso : space->spaces->opaque;
+        return (Place){image, address - backing->range.start, mapping->range};
+    }
+    /* Without a descriptor, the image needs a process that is known to be alive. */
+    if (backing->image->is_elf && backing->image->closed) {
+        const Holder holder = holder_of(space, mapping->range);
+        image_set_holder(backing->image, &holder);
+    }
+    return (Place){backing->image, address + backing->displacement, mapping->range};
+}

@@ -1,0 +1,59 @@
+/* One process's executable mappings, and the table that holds them all. */
+#pragma once
+
+#include "cache.h"
+
+typedef enum {
+    BACKING_FILE,
+    BACKING_ANONYMOUS,
+    BACKING_VDSO,
+    BACKING_OPAQUE, /* the kernel's, but not a vDSO that we have a copy of */
+} BackingKind;
+
+/* What one mmap call mapped. The pieces left of it, and their copies in children, share it. */
+typedef struct {
+    BackingKind kind;
+    char *path; /* a GRefString */
+    FileIdentity identity;
+    uint64_t file_offset;
+    AddressRange range;
+    Image *image;          /* a file's, once an address has fallen in it; the cache's to keep */
+    uint64_t displacement; /* from run-time addresses to the image's */
+} Backing;
+
+typedef struct {
+    AddressRange range;
+    Backing *backing;
+} Mapping;
+
+struct Space {
+    Spaces *spaces;
+    int32_t pid;
+    int32_t proc_id; /* a thread whose /proc folder works: the first one's is empty once it exits */
+    int32_t parent_pid;
+    GArray *mappings; /* sorted, and none overlaps another */
+    Image *jit;
+    char *jitdump_path;
+    uint64_t losses; /* how many of the table's it has caught up with */
+    bool thread_exited;
+    uint32_t unused_rounds;
+    uint32_t gone_rounds;
+};
+
+struct Spaces {
+    GHashTable *by_pid;
+    ImageCache *cache;
+    Image *unknown;
+    Image *vdso;
+    Image *opaque;
+    uint64_t losses;
+    bool lost_this_round;
+    bool loss_deferred;
+};
+
+Space *space_new(Spaces *spaces, int32_t pid);
+void space_free(Space *space);
+void space_map(Space *space, const MapEvent *event);
+void space_inherit(Space *space, const Space *parent);
+/* Replaces the mappings with what /proc lists, if it lists any. */
+void space_load(Space *space);

@@ -1,0 +1,131 @@
+#include "space.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* Records are handled later than they happen, so a process is kept for a while after its end. */
+#define KEEP_GONE_ROUNDS 3
+/* How often a quiet process is checked, in case its exit was lost or never reported. */
+#define CHECK_EVERY_ROUNDS 30
+
+static void free_space(void *space)
+{
+    space_free(space);
+}
+
+Spaces *spaces_new(void)
+{
+    Spaces *spaces = g_new(Spaces, 1);
+    *spaces = (Spaces){
+        .by_pid = g_hash_table_new_full(NULL, NULL, NULL, free_space),
+        .cache = cache_new(),
+        .unknown = image_new(MODULE_UNKNOWN),
+        .vdso = image_new(MODULE_VDSO),
+        .opaque = image_new_bare(MODULE_VDSO, "[vdso]", ""),
+    };
+    return spaces;
+}
+
+void spaces_free(Spaces *spaces)
+{
+    if (spaces == NULL)
+        return;
+    g_hash_table_unref(spaces->by_pid);
+    cache_free(spaces->cache);
+    image_unref(spaces->unknown);
+    image_unref(spaces->vdso);
+    image_unref(spaces->opaque);
+    g_free(spaces);
+}
+
+static Space *lookup(const Spaces *spaces, int32_t pid)
+{
+    return g_hash_table_lookup(spaces->by_pid, GINT_TO_POINTER(pid));
+}
+
+static Space *start_afresh(Spaces *spaces, int32_t pid)
+{
+    Space *space = space_new(spaces, pid);
+    g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(pid), space);
+    return space;
+}
+
+void spaces_load(Spaces *spaces, int32_t pid)
+{
+    Space *space = lookup(spaces, pid);
+    space_load(space != NULL ? space : start_afresh(spaces, pid));
+}
+
+Space *spaces_find(Spaces *spaces, int32_t pid)
+{
+    Space *space = lookup(spaces, pid);
+    if (space == NULL || space->losses != spaces->losses) {
+        spaces_load(spaces, pid);
+        space = lookup(spaces, pid);
+    }
+    space->unused_rounds = 0;
+    space->gone_rounds = 0;
+    return space;
+}
+
+void spaces_fork(Spaces *spaces, int32_t pid, int32_t parent_pid)
+{
+    if (pid == parent_pid)
+        return;
+    const Space *parent = spaces_find(spaces, parent_pid);
+    space_inherit(start_afresh(spaces, pid), parent);
+}
+
+void spaces_exec(Spaces *spaces, int32_t pid)
+{
+    const Space *before = lookup(spaces, pid);
+    const int32_t parent_pid = before != NULL ? before->parent_pid : 0;
+    start_afresh(spaces, pid)->parent_pid = parent_pid;
+}
+
+void spaces_map(Spaces *spaces, int32_t pid, const MapEvent *event)
+{
+    space_map(spaces_find(spaces, pid), event);
+}
+
+void spaces_exit(Spaces *spaces, int32_t pid)
+{
+    Space *space = lookup(spaces, pid);
+    if (space != NULL)
+        space->thread_exited = true;
+}
+
+/* Losses come in bursts when the machine is busy, so all but a round's first wait for its end. */
+void spaces_lost(Spaces *spaces)
+{
+    if (spaces->lost_this_round)
+        spaces->loss_deferred = true;
+    else
+        spaces->losses++;
+    spaces->lost_this_round = true;
+}
+
+static gboolean has_expired(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *user)
+{
+    Space *space = value;
+    space->unused_rounds++;
+    if (space->gone_rounds > 0)
+        return ++space->gone_rounds > KEEP_GONE_ROUNDS;
+    /* A process that has exited lingers until its parent waits for it. */
+    const bool check = (space->thread_exited && space->unused_rounds <= KEEP_GONE_ROUNDS) ||
+                       space->unused_rounds % CHECK_EVERY_ROUNDS == 0;
+    if (check && space->pid > 0 && kill(space->pid, 0) != 0 && errno == ESRCH)
+        space->gone_rounds = 1;
+    else if (space->unused_rounds > KEEP_GONE_ROUNDS)
+        space->thread_exited = false;
+    return false;
+}
+
+void spaces_tidy(Spaces *spaces)
+{
+    g_hash_table_foreach_remove(spaces->by_pid, has_expired, NULL);
+    cache_tidy(spaces->cache);
+    spaces->losses += spaces->loss_deferred;
+    spaces->lost_this_round = spaces->loss_deferred;
+    spaces->loss_deferred = false;
+}
