@@ -35,7 +35,7 @@ static int pin(int root_fd, const char *path, int flags)
     if (root_fd == FILE_OWN_ROOT)
         return open(path, flags);
     struct open_how how = {
-        .flags = (uint64_t)flags,
+        .flags = (uint32_t)flags,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
     };
     const int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);

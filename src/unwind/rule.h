@@ -1,0 +1,78 @@
+/* How to get from a frame to its caller's, for some range of addresses. */
+#pragma once
+
+#include "drilltop/image/code.h"
+
+/* Registers go by their DWARF numbers. */
+#define MAX_REGISTERS 32
+#define BASE_CFA MAX_REGISTERS
+#define NO_REGISTER UINT8_MAX
+#define RULE_MAX_OPERATIONS 12
+
+typedef struct Arch Arch;
+
+/* `base` plus `offset`, or with `load` the word stored there. */
+typedef struct {
+    int32_t offset;
+    uint8_t base; /* a register, BASE_CFA, or NO_REGISTER where the value cannot be had */
+    bool load;
+    uint8_t target;
+    uint8_t padding;
+} Recipe;
+
+typedef struct {
+    uint32_t atom; /* DW_OP_ */
+    int32_t operand;
+} Operation;
+
+typedef enum {
+    RULE_FRAME_POINTER, /* nothing better is known */
+    RULE_STEP,
+    RULE_ROOT,
+} RuleKind;
+
+/* Rules are compared as bytes, up to the last save, so there is no hidden padding. */
+typedef struct {
+    uint8_t kind;
+    bool interrupts;       /* the caller was stopped at an instruction, not in a call */
+    bool is_never_called;  /* a return address leads to its start, not to the end of a call */
+    bool has_record;       /* it saves the frame pointer beside the return address … */
+    int32_t record_offset; /* … this far from the CFA, unless the CFA is an expression */
+    uint8_t root_if_zero;  /* a register, or NO_REGISTER */
+    uint8_t operation_count;
+    uint16_t save_count;
+    Recipe cfa; /* unless there are operations */
+    Recipe return_address;
+    Operation operations[RULE_MAX_OPERATIONS];
+    Recipe saves[MAX_REGISTERS];
+} Rule;
+
+/* Where a frame is. For a caller, the address is the return address less one. */
+typedef struct {
+    Image *image;
+    uint64_t address;
+    bool is_exact; /* the leaf, or a frame that a signal interrupted */
+} Site;
+
+static inline Recipe recipe_value(uint8_t base, int32_t offset)
+{
+    return (Recipe){.offset = offset, .base = base};
+}
+
+static inline Recipe recipe_load(uint8_t base, int32_t offset)
+{
+    return (Recipe){.offset = offset, .base = base, .load = true};
+}
+
+Rule rule_new(RuleKind kind);
+void rule_save(Rule *rule, uint8_t target, Recipe recipe);
+size_t rule_size_bytes(const Rule *rule);
+
+/* For code that has pushed `pushed_bytes` since it was called, and has changed nothing else. */
+Rule rule_frameless(const Arch *arch, int32_t pushed_bytes);
+
+/* The rule from the image's tables and the addresses that share it. False where they have none. */
+bool rule_from_tables(const Arch *arch, Site site, Rule *rule, AddressRange *row);
+
+/* The rule for the one site, from its place in the image and the instructions there. */
+Rule rule_from_code(const Arch *arch, Site site);

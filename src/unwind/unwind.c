@@ -1,0 +1,291 @@
+#include "drilltop/unwind/unwind.h"
+
+#include "frame.h"
+#include "rule_cache.h"
+
+#include <linux/perf_event.h>
+
+/* How far into a function without CFI a leaf can be for its caller to be checked. */
+#define MAX_LEAF_BYTES 2048
+
+struct Unwinder {
+    Spaces *spaces;
+    UnwindMachine machine;
+    uint64_t register_mask;
+    RuleCache *rules;
+    Image *kernel;
+    Location locations[STACK_MAX_DEPTH];
+    Image *images[STACK_MAX_DEPTH];
+    uint32_t depth;
+};
+
+/* One context's part of the kernel's callchain, leaf first. */
+typedef struct {
+    const uint64_t *addresses;
+    size_t length;
+} Chain;
+
+/* The user part of one sample. */
+typedef struct {
+    Unwinder *unwinder;
+    const Arch *arch;
+    Space *space;
+    StackCopy copy;
+    Chain chain;
+    uint64_t first_pointer; /* where the kernel began its chain */
+    Frame frame;
+    Place place;
+} Walk;
+
+static const Arch *arch_of(UnwindMachine machine)
+{
+    return machine == UNWIND_ARM64 ? &arch_arm64 : &arch_x86_64;
+}
+
+uint64_t unwind_register_mask(UnwindMachine machine)
+{
+    const Arch *arch = arch_of(machine);
+    uint64_t mask = UINT64_C(1) << arch->perf_pc;
+    for (size_t i = 0; i < arch->register_count; i++)
+        mask |= UINT64_C(1) << arch->perf_registers[i];
+    return mask;
+}
+
+Unwinder *unwinder_new(Spaces *spaces, UnwindMachine machine, uint64_t register_mask)
+{
+    Unwinder *unwinder = g_new0(Unwinder, 1);
+    unwinder->spaces = spaces;
+    unwinder->machine = machine;
+    unwinder->register_mask = register_mask;
+    unwinder->rules = rule_cache_new();
+    unwinder->kernel = image_new(MODULE_KERNEL);
+    return unwinder;
+}
+
+void unwinder_free(Unwinder *unwinder)
+{
+    if (unwinder == NULL)
+        return;
+    rule_cache_free(unwinder->rules);
+    image_unref(unwinder->kernel);
+    g_free(unwinder);
+}
+
+static bool push(Unwinder *unwinder, Image *image, uint64_t address)
+{
+    if (unwinder->depth == STACK_MAX_DEPTH)
+        return false;
+    unwinder->images[unwinder->depth] = image;
+    unwinder->locations[unwinder->depth++] = (Location){image_module(image), address};
+    return true;
+}
+
+static Chain chain_of(const UnwindSample *sample, uint64_t context)
+{
+    size_t at = 0;
+    while (at < sample->callchain_length && sample->callchain[at] != context)
+        at++;
+    if (at++ == sample->callchain_length)
+        return (Chain){0};
+    Chain chain = {sample->callchain + at, 0};
+    while (at + chain.length < sample->callchain_length &&
+           chain.addresses[chain.length] < (uint64_t)PERF_CONTEXT_MAX)
+        chain.length++;
+    return chain;
+}
+
+static bool is_mapped(Place place)
+{
+    return place.mapping.end != 0;
+}
+
+/* Finds the frame's place, taking any signature off a return address. False if it is unmapped. */
+static bool locate(const Walk *walk, Frame *frame, Place *place)
+{
+    const uint64_t back = !frame->is_exact;
+    const uint8_t *bits = walk->arch->address_bits;
+    if (frame->is_exact || *bits == 0) {
+        *place = space_locate(walk->space, frame->pc - back);
+        return is_mapped(*place);
+    }
+    for (; *bits != 0; bits++) {
+        const uint64_t pc = frame->pc & ((UINT64_C(1) << *bits) - 1);
+        *place = space_locate(walk->space, pc - back);
+        if (is_mapped(*place)) {
+            frame->pc = pc;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds the current frame to the stack and gives its rule; NULL where it cannot be a caller. */
+static const Rule *enter(Walk *walk)
+{
+    if (!locate(walk, &walk->frame, &walk->place) && !walk->frame.is_exact)
+        return NULL;
+    const Site site = {walk->place.image, walk->place.address, walk->frame.is_exact};
+    const Rule *rule = rule_cache_find(walk->unwinder->rules, walk->arch, site);
+    const bool name_next = rule->is_never_called && !site.is_exact;
+    return push(walk->unwinder, site.image, site.address + name_next) ? rule : NULL;
+}
+
+static bool is_root(const Walk *walk, const Rule *rule)
+{
+    uint64_t value;
+    return rule->kind == RULE_ROOT ||
+           (frame_get(&walk->frame, rule->root_if_zero, &value) && value == 0);
+}
+
+/* Goes on from the chain's entry `index` for as long as each frame is known to be linked in. */
+static bool follow_chain(Walk *walk, size_t index)
+{
+    for (; index < walk->chain.length; index++) {
+        walk->frame.pc = walk->chain.addresses[index];
+        walk->frame.is_exact = index == 0;
+        const Rule *rule = enter(walk);
+        if (rule == NULL || rule->kind == RULE_ROOT)
+            return rule != NULL;
+        if (rule->kind == RULE_STEP && !rule->has_record)
+            return false;
+    }
+    return false;
+}
+
+/*
+ * The kernel followed frame pointers from the leaf, beyond the copy too. Its chain holds for the
+ * current frame only if the same records, read from the copy, lead to this frame's.
+ */
+static bool join_chain(Walk *walk, const Rule *rule)
+{
+    if (!frame_owns_record(&walk->frame, walk->arch, rule))
+        return false;
+    const uint64_t wanted = walk->frame.registers[walk->arch->frame_pointer];
+    uint64_t pointer = walk->first_pointer;
+    for (size_t index = 1; index < walk->chain.length; index++) {
+        if (pointer == wanted)
+            return follow_chain(walk, index);
+        if (!stack_copy_load(&walk->copy, pointer, &pointer))
+            break;
+    }
+    return false;
+}
+
+/*
+ * A leaf may have no record, and the frame pointer would then skip its caller. That is so if the
+ * would-be return address follows a call to just before the leaf, with no prologue in between.
+ */
+static bool step_from_frameless(Walk *walk)
+{
+    const Arch *arch = walk->arch;
+    const Place leaf = walk->place;
+    const Rule rule = rule_frameless(arch, 0);
+    Frame caller = walk->frame;
+    Place place;
+    uint8_t code[MAX_LEAF_BYTES];
+    if (!image_is_elf(leaf.image) || !frame_step(&caller, arch, &rule, &walk->copy) ||
+        !locate(walk, &caller, &place) || place.image != leaf.image ||
+        image_read(leaf.image, place.address + 1 - 8, code, 8) != 8)
+        return false;
+    const uint64_t start = arch->call_target(code + 8, place.address + 1);
+    const uint64_t size_bytes = leaf.address - start;
+    if (start == 0 || size_bytes > sizeof code ||
+        image_read(leaf.image, start, code, size_bytes) != size_bytes ||
+        arch->builds_record(code, size_bytes))
+        return false;
+    walk->frame = caller;
+    return true;
+}
+
+static bool step(Walk *walk, const Rule *rule)
+{
+    if (rule->kind == RULE_STEP)
+        return frame_step(&walk->frame, walk->arch, rule, &walk->copy);
+    return (walk->frame.is_exact && step_from_frameless(walk)) ||
+           frame_step_by_pointer(&walk->frame, walk->arch, &walk->copy);
+}
+
+/* These say whether they reached the root. */
+static bool walk_stack(Walk *walk)
+{
+    for (;;) {
+        const Rule *rule = enter(walk);
+        if (rule == NULL || is_root(walk, rule))
+            return rule != NULL;
+        if (!step(walk, rule))
+            return join_chain(walk, rule);
+    }
+}
+
+static bool sampled_register(const Unwinder *unwinder, const UnwindSample *sample, uint8_t number,
+                             uint64_t *value)
+{
+    const uint64_t bit = UINT64_C(1) << number;
+    if ((unwinder->register_mask & bit) == 0)
+        return false;
+    *value = sample->registers[__builtin_popcountll(unwinder->register_mask & (bit - 1))];
+    return true;
+}
+
+static bool load_registers(Walk *walk, const UnwindSample *sample)
+{
+    const Arch *arch = walk->arch;
+    if (sample->register_abi == PERF_SAMPLE_REGS_ABI_NONE || sample->registers == NULL ||
+        !sampled_register(walk->unwinder, sample, arch->perf_pc, &walk->frame.pc))
+        return false;
+    for (uint8_t number = 0; number < arch->register_count; number++) {
+        uint64_t value;
+        if (sampled_register(walk->unwinder, sample, arch->perf_registers[number], &value))
+            frame_set(&walk->frame, number, value);
+    }
+    walk->frame.is_exact = true;
+    walk->first_pointer = walk->frame.registers[arch->frame_pointer];
+    walk->copy = (StackCopy){walk->frame.registers[arch->stack_pointer], sample->stack,
+                             sample->stack_bytes, arch->word_bytes};
+    return true;
+}
+
+/* io_uring's workers never had a user stack, and exec and exit free theirs half way through. */
+static bool has_no_user_stack(const Walk *walk)
+{
+    return walk->frame.pc == 0 ||
+           (walk->copy.size_bytes == 0 && walk->arch->may_drop_stack(&walk->frame));
+}
+
+static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
+{
+    const bool is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
+    const bool in_kernel = unwinder->depth > 0;
+    Walk walk = {
+        .unwinder = unwinder,
+        .arch = is_32_bit && unwinder->machine == UNWIND_X86_64 ? &arch_x86_32
+                                                                : arch_of(unwinder->machine),
+        .chain = chain_of(sample, (uint64_t)PERF_CONTEXT_USER),
+    };
+    const bool has_registers = load_registers(&walk, sample);
+    if (in_kernel && (has_registers ? has_no_user_stack(&walk) : walk.chain.length == 0))
+        return true;
+    walk.space = spaces_find(unwinder->spaces, sample->pid);
+    if (has_registers && is_32_bit && walk.arch->word_bytes != 4) {
+        /* 32-bit Arm has tables and frames of other kinds. */
+        enter(&walk);
+        return false;
+    }
+    if (has_registers)
+        return walk_stack(&walk);
+    if (walk.chain.length == 0)
+        walk.chain = (Chain){&sample->ip, 1};
+    return follow_chain(&walk, 0);
+}
+
+Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
+{
+    unwinder->depth = 0;
+    Chain kernel = chain_of(sample, (uint64_t)PERF_CONTEXT_KERNEL);
+    if (kernel.length == 0 && sample->in_kernel && sample->ip != 0)
+        kernel = (Chain){&sample->ip, 1};
+    for (size_t i = 0; i < kernel.length; i++)
+        push(unwinder, unwinder->kernel, kernel.addresses[i] - (i > 0));
+    const bool whole = unwind_user(unwinder, sample) && kernel.length < PERF_MAX_STACK_DEPTH;
+    return (Unwound){{unwinder->locations, unwinder->depth, !whole}, unwinder->images};
+}
