@@ -41,15 +41,22 @@ void frame_entry_clear(FrameEntry *entry)
     g_clear_pointer(&entry->section, g_byte_array_unref);
 }
 
-bool image_go_frame(Image *image, uint64_t address, GoFrame *frame)
+static const GoTable *go_table_of(Image *image)
 {
-    if (image->layout.go_table.size_bytes == 0)
-        return false;
-    g_mutex_lock(&image->tables_lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->tables_lock);
     if (image->go_table == NULL)
         image->go_table = go_table_read(image);
-    g_mutex_unlock(&image->tables_lock);
-    return go_table_find(image->go_table, image, address, frame);
+    return image->go_table;
+}
+
+bool image_go_frame(Image *image, uint64_t address, GoFrame *frame)
+{
+    return go_table_find(go_table_of(image), image, address, frame);
+}
+
+char *image_go_function(Image *image, uint64_t address, AddressRange *range)
+{
+    return go_table_name(go_table_of(image), image, address, range);
 }
 
 bool image_function_range(Image *image, uint64_t address, AddressRange *range)

@@ -6,6 +6,7 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define MAX_FUNCTIONS (8 << 20)
+#define MAX_NAME_BYTES 2048
 #define MAX_STEP_BYTES 4096
 
 enum {
@@ -87,6 +88,28 @@ static const GoFunction *function_around(const GoTable *table, uint64_t offset)
     return &table->functions[low];
 }
 
+static AddressRange range_of(const GoTable *table, const GoFunction *function)
+{
+    return (AddressRange){table->text_start + function[0].start,
+                          table->text_start + function[1].start};
+}
+
+char *go_table_name(const GoTable *table, Image *image, uint64_t address, AddressRange *range)
+{
+    const GoFunction *function = function_around(table, address - table->text_start);
+    if (function == NULL)
+        return NULL;
+    char bytes[MAX_NAME_BYTES];
+    Cursor record = read_part(image, table->functions_offset + function->record, bytes, 8);
+    cursor_u32(&record); /* entry */
+    const uint32_t offset = cursor_u32(&record);
+    const Cursor name = read_part(image, table->names_offset + offset, bytes, sizeof bytes);
+    if (record.failed || cursor_left(&name) == 0 || bytes[0] == '\0')
+        return NULL;
+    *range = range_of(table, function);
+    return g_strndup(bytes, strnlen(bytes, cursor_left(&name)));
+}
+
 /* The steps are pairs: a change of the value, which starts at -1, and how long it then holds. */
 static bool find_row(const GoTable *table, Cursor steps, uint64_t address, GoFrame *frame)
 {
@@ -123,7 +146,7 @@ bool go_table_find(const GoTable *table, Image *image, uint64_t address, GoFrame
     if (record.failed || steps == 0)
         return false;
     *frame = (GoFrame){
-        .function = {table->text_start + function[0].start, table->text_start + function[1].start},
+        .function = range_of(table, function),
         .is_outermost = flags & FLAG_TOP_FRAME,
         .switches_stack = flags & FLAG_WRITES_SP,
     };

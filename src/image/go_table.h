@@ -8,4 +8,5 @@
 GoTable *go_table_read(Image *image);
 void go_table_free(GoTable *table);
 
+char *go_table_name(const GoTable *table, Image *image, uint64_t address, AddressRange *range);
 bool go_table_find(const GoTable *table, Image *image, uint64_t address, GoFrame *frame);

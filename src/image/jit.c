@@ -1,10 +1,33 @@
 /* Finds the files in which a process describes the code that it generates. */
 #include "private.h"
 
+#include "drilltop/base/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+/* File times are coarse, and the wall clock is adjusted. */
+#define CLOCK_SLACK_NS (2 * (int64_t)NS_PER_S)
+
+static int64_t started_wall_ns(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return 0;
+    /* The 22nd field is in ticks since boot. The second is the name, which may hold anything. */
+    const char *at = strrchr(text, ')');
+    for (int field = 2; field < 22 && at != NULL; field++)
+        at = strchr(at + 1, ' ');
+    struct timespec uptime;
+    if (at == NULL || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+        return 0;
+    const int64_t age_s = uptime.tv_sec + 1 - strtoll(at, NULL, 10) / sysconf(_SC_CLK_TCK);
+    return clock_wall_ns() - age_s * (int64_t)NS_PER_S;
+}
 
 /* The numbers on one line of /proc/PID/status. */
 static size_t status_numbers(const char *status, const char *label, uint32_t *numbers, size_t limit)
@@ -21,7 +44,8 @@ static size_t status_numbers(const char *status, const char *label, uint32_t *nu
 /* A process that has gone is taken to have been like its nearest living ancestor. */
 static JitProcess describe_process(const Holder *holder)
 {
-    JitProcess process = {holder->pids[0], geteuid(), root_id_of(FILE_OWN_ROOT)};
+    JitProcess process = {holder->pids[0], geteuid(), root_id_of(FILE_OWN_ROOT),
+                          started_wall_ns(holder->pids[0])};
     const int root_fd = holder_open_root(holder);
     if (root_fd >= 0) {
         process.root = root_id_of(root_fd);
@@ -58,7 +82,14 @@ void image_set_jitdump(Image *image, const char *path)
     image->jitdump_path = g_strdup(path);
 }
 
-/* Anyone can write to /tmp, so a link or a stranger's file there says nothing of the process. */
+/* Anyone can write to /tmp, and an earlier process with the same pid may have. */
+static bool is_written_by(const JitProcess *process, int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && (status.st_uid == process->owner || status.st_uid == 0) &&
+           stamp_of(fd).modified_ns >= process->started_wall_ns - CLOCK_SLACK_NS;
+}
+
 static int open_owned(Image *image, const char *path)
 {
     const Holder holder = image_holder(image);
@@ -67,9 +98,7 @@ static int open_owned(Image *image, const char *path)
         return -1;
     const int fd = file_open_nofollow(root_fd, path);
     close(root_fd);
-    struct stat status;
-    if (fd < 0 ||
-        (fstat(fd, &status) == 0 && (status.st_uid == image->jit.owner || status.st_uid == 0)))
+    if (fd < 0 || is_written_by(&image->jit, fd))
         return fd;
     close(fd);
     return -1;

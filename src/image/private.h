@@ -16,6 +16,7 @@ typedef struct {
     int32_t inner_pid; /* in its own namespace; 0 where unknown */
     uid_t owner;
     RootId root;
+    int64_t started_wall_ns; /* 0 where unknown */
 } JitProcess;
 
 struct Image {

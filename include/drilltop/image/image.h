@@ -54,10 +54,14 @@ int image_open_in_container(Image *image, const char *path);
 /* The function around an address according to the unwind tables, which stripping leaves. */
 bool image_function_range(Image *image, uint64_t address, AddressRange *range);
 
+/* The same from Go's function table (1.18 on), with its name, which belongs to the caller. */
+char *image_go_function(Image *image, uint64_t address, AddressRange *range);
+
 /*
  * For MODULE_JIT: a descriptor of the process's /tmp/perf-PID.map, or of the jit-PID.dump that it
  * has mapped; else -1. They look under its root, use the pid of its own namespace, and refuse a
- * file that neither its user nor root owns. Either file may appear later, so ask again.
+ * file that neither its user nor root owns or that is older than the process. Either file may
+ * appear later, so ask again.
  */
 int image_open_perf_map(Image *image);
 int image_open_jitdump(Image *image);
