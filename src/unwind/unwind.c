@@ -35,6 +35,7 @@ typedef struct {
     uint64_t first_pointer; /* where the kernel began its chain */
     Frame frame;
     Place place;
+    bool has_gap;
 } Walk;
 
 static const Arch *arch_of(UnwindMachine machine)
@@ -171,27 +172,36 @@ static bool join_chain(Walk *walk, const Rule *rule)
     return false;
 }
 
+/* Where the call that a caller's place lies in goes, if the instruction says; else 0. */
+static uint64_t call_target(const Walk *walk, Place caller)
+{
+    uint8_t code[8];
+    const uint64_t end = caller.address + 1;
+    if (image_machine(caller.image) != walk->arch->machine ||
+        image_read(caller.image, end - sizeof code, code, sizeof code) != sizeof code)
+        return 0;
+    return walk->arch->call_target(code + sizeof code, end);
+}
+
 /*
  * A leaf may have no record, and the frame pointer would then skip its caller. That is so if the
  * would-be return address follows a call to just before the leaf, with no prologue in between.
  */
 static bool step_from_frameless(Walk *walk)
 {
-    const Arch *arch = walk->arch;
     const Place leaf = walk->place;
-    const Rule rule = rule_frameless(arch, 0);
+    const Rule rule = rule_frameless(walk->arch, 0);
     Frame caller = walk->frame;
     Place place;
-    uint8_t code[MAX_LEAF_BYTES];
-    if (!image_is_elf(leaf.image) || !frame_step(&caller, arch, &rule, &walk->copy) ||
-        !locate(walk, &caller, &place) || place.image != leaf.image ||
-        image_read(leaf.image, place.address + 1 - 8, code, 8) != 8)
+    if (!frame_step(&caller, walk->arch, &rule, &walk->copy) || !locate(walk, &caller, &place) ||
+        place.image != leaf.image)
         return false;
-    const uint64_t start = arch->call_target(code + 8, place.address + 1);
+    uint8_t code[MAX_LEAF_BYTES];
+    const uint64_t start = call_target(walk, place);
     const uint64_t size_bytes = leaf.address - start;
     if (start == 0 || size_bytes > sizeof code ||
         image_read(leaf.image, start, code, size_bytes) != size_bytes ||
-        arch->builds_record(code, size_bytes))
+        walk->arch->builds_record(code, size_bytes))
         return false;
     walk->frame = caller;
     return true;
@@ -205,13 +215,33 @@ static bool step(Walk *walk, const Rule *rule)
            frame_step_by_pointer(&walk->frame, walk->arch, &walk->copy);
 }
 
-/* These say whether they reached the root. */
+/*
+ * Code that keeps no record leaves the frame pointer at an outer function's. That shows when the
+ * caller found through it called some other function than the one that we came from.
+ */
+static bool skipped_frames(const Walk *walk, Place callee)
+{
+    const Place caller = walk->place;
+    const uint64_t target = call_target(walk, caller);
+    AddressRange called;
+    return target != 0 && !image_is_stub(caller.image, target) &&
+           image_function_range(caller.image, target, &called) &&
+           (callee.image != caller.image || !address_range_holds(called, callee.address));
+}
+
+/* Says whether it reached the root, as follow_chain and join_chain do. */
 static bool walk_stack(Walk *walk)
 {
-    for (;;) {
+    for (bool by_pointer = false;;) {
+        const Place callee = walk->place;
         const Rule *rule = enter(walk);
-        if (rule == NULL || is_root(walk, rule))
-            return rule != NULL;
+        if (rule == NULL || !is_mapped(walk->place))
+            return false;
+        if (by_pointer && rule->kind != RULE_FRAME_POINTER && skipped_frames(walk, callee))
+            walk->has_gap = true;
+        if (is_root(walk, rule))
+            return true;
+        by_pointer = rule->kind == RULE_FRAME_POINTER;
         if (!step(walk, rule))
             return join_chain(walk, rule);
     }
@@ -272,7 +302,7 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
         return false;
     }
     if (has_registers)
-        return walk_stack(&walk);
+        return walk_stack(&walk) && !walk.has_gap;
     if (walk.chain.length == 0)
         walk.chain = (Chain){&sample->ip, 1};
     return follow_chain(&walk, 0);

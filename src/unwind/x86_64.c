@@ -66,6 +66,14 @@ static bool is_at_entry_or_exit(const uint8_t *code)
            CODE_IS(code - 4, "\xf3\x0f\x1e\xfa");           /* the instruction after endbr64 */
 }
 
+/* A lazy stub pushes its number and jumps to the first stub, which pushes once more. */
+static int32_t pushed_by_stub(const uint8_t *code)
+{
+    if (CODE_IS(code, "\xff\x25") && CODE_IS(code - 6, "\xff\x35"))
+        return 16;
+    return CODE_IS(code, "\xe9") || CODE_IS(code, "\xff\x35") ? 8 : 0;
+}
+
 static bool recognise(const uint8_t *code, Site site, Rule *rule)
 {
     /* mov $SYS_rt_sigreturn,%rax; syscall */
@@ -81,9 +89,7 @@ static bool recognise(const uint8_t *code, Site site, Rule *rule)
         *rule = rule_frameless(&arch_x86_64, 0);
         rule->root_if_zero = RAX;
     } else if (image_is_stub(site.image, site.address)) {
-        /* A lazy stub has pushed its number by the time that it jumps to the first stub. */
-        const bool pushed = CODE_IS(code, "\xe9") || CODE_IS(code, "\xff\x35");
-        *rule = rule_frameless(&arch_x86_64, pushed ? 8 : 0);
+        *rule = rule_frameless(&arch_x86_64, pushed_by_stub(code));
     } else if (CODE_IS(code - 1, "\x55" MOV_RSP_TO_RBP)) {
         *rule = rule_frameless(&arch_x86_64, 8);
     } else if (is_at_entry_or_exit(code)) {

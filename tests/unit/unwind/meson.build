@@ -1,1 +1,2 @@
-unit_tests += files()
+unit_tests += files('test_single_step.c')
+unit_support += files('tracee.c')
