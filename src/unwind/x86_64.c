@@ -90,7 +90,8 @@ static bool recognise(const uint8_t *code, Site site, Rule *rule)
         rule->root_if_zero = RAX;
     } else if (image_is_stub(site.image, site.address)) {
         *rule = rule_frameless(&arch_x86_64, pushed_by_stub(code));
-    } else if (CODE_IS(code - 1, "\x55" MOV_RSP_TO_RBP)) {
+    } else if (CODE_IS(code - 1, "\x55" MOV_RSP_TO_RBP) || CODE_IS(code, "\x48\x83\xc4\x08\xc3")) {
+        /* After push %rbp, or at add $8,%rsp; ret */
         *rule = rule_frameless(&arch_x86_64, 8);
     } else if (is_at_entry_or_exit(code)) {
         *rule = rule_frameless(&arch_x86_64, 0);

@@ -78,7 +78,8 @@ static int step(Stepper *stepper, int signal_number)
                now->pc == stepper->calls[stepper->call_count - 1].return_address) {
         stepper->call_count--;
     } else if (jumped && now->link - pc - 1 < MAX_CALL_BYTES &&
-               (stepper->call_count == 0 || now->sp != stepper->calls[stepper->call_count - 1].sp)) {
+               (stepper->call_count == 0 ||
+                now->sp != stepper->calls[stepper->call_count - 1].sp)) {
         note_call(stepper, now->link);
     } else if (jumped) {
         /* longjmp leaves several frames at once. vfork's own pop moves by only a word. */
@@ -172,13 +173,16 @@ static void test_dynamic_linker_from_its_first_instruction(G_GNUC_UNUSED void **
     stepper->outer_count = 1;
     do
         check(stepper);
-    while (stepper->steps < (g_getenv("ALL") ? 1000000 : 5000) && step(stepper, 0) != 0);
+    while (stepper->steps < 5000 && step(stepper, 0) != 0);
     const Stepper result = *stepper;
     stepper_free(stepper);
     assert_int_equal(result.wrong + result.truncated, 0);
 }
 
-#define BUILT_WITH(command) {command, test_built_with, NULL, NULL, (void *)command}
+#define BUILT_WITH(command)                                   \
+    {                                                         \
+        command, test_built_with, NULL, NULL, (void *)command \
+    }
 
 int main(int argc, char **argv)
 {
