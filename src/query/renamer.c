@@ -1,0 +1,237 @@
+#include "drilltop/query/renamer.h"
+
+#include <gelf.h>
+
+#include "drilltop/store/names.h"
+#include "drilltop/symbol/symbolizer.h"
+
+#define DOWNLOAD_POLL_US 20000
+
+struct Renamer {
+    Store *snapshot;
+    Symbolizer *symbolizer;
+    Channel *channel;
+    GThread *thread;
+    int abandoned;
+    GHashTable *prospects; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
+    NameBatch *batch;
+};
+
+/* One module's frames in one segment. */
+typedef struct {
+    GArray *frames;
+    bool has_lines; /* so its DWARF was at hand, and frames that lack a line have none to gain */
+    bool was_read;  /* so its addresses are the ELF file's own */
+} Survey;
+
+static bool is_abandoned(const Renamer *renamer)
+{
+    return g_atomic_int_get(&renamer->abandoned);
+}
+
+static void prospect_free(void *data)
+{
+    Prospect *prospect = data;
+    image_unref(prospect->image);
+    g_free(prospect);
+}
+
+static void survey_free(void *data)
+{
+    Survey *survey = data;
+    g_array_unref(survey->frames);
+    g_free(survey);
+}
+
+static bool has_line(const Naming *naming)
+{
+    return naming->frame_count > 0 && naming->frames[naming->frame_count - 1].file != NULL;
+}
+
+static bool was_looked_up(const Naming *naming)
+{
+    return naming->state == NAME_FOUND || naming->state == NAME_STRIPPED;
+}
+
+/* Maps each Module that can be recognised again to a Survey. */
+static GHashTable *survey_modules(const Dictionary *dictionary)
+{
+    GHashTable *surveys = g_hash_table_new_full(NULL, NULL, NULL, survey_free);
+    for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++) {
+        const Frame *frame = dictionary_frame(dictionary, id);
+        const Module *module = frame->module;
+        if ((module->kind != MODULE_FILE && module->kind != MODULE_VDSO) ||
+            module->build_id[0] == '\0')
+            continue;
+        Survey *survey = g_hash_table_lookup(surveys, module);
+        if (survey == NULL) {
+            survey = g_new0(Survey, 1);
+            survey->frames = g_array_new(false, false, sizeof id);
+            g_hash_table_insert(surveys, (void *)module, survey);
+        }
+        survey->has_lines |= has_line(&frame->naming);
+        survey->was_read |= was_looked_up(&frame->naming);
+        const bool is_stub = frame->naming.frame_count > 0 &&
+                             g_str_has_suffix(frame->naming.frames[0].function, "@plt");
+        if (!has_line(&frame->naming) && !is_stub)
+            g_array_append_val(survey->frames, id);
+    }
+    return surveys;
+}
+
+/* Remembers what it finds, unless a download may change that. */
+static const Prospect *prospect_of(Renamer *renamer, const Module *module)
+{
+    g_autofree char *key = g_strconcat(module->build_id, " ", module->path, NULL);
+    Prospect *prospect = g_hash_table_lookup(renamer->prospects, key);
+    if (prospect != NULL && !prospect->awaited)
+        return prospect;
+    prospect = g_new(Prospect, 1);
+    *prospect = symbolizer_prospect(renamer->symbolizer, module);
+    /* An image holds a descriptor, and a recording may name thousands. */
+    if (g_hash_table_size(renamer->prospects) >= 128)
+        g_hash_table_remove_all(renamer->prospects);
+    g_hash_table_replace(renamer->prospects, g_steal_pointer(&key), prospect);
+    return prospect;
+}
+
+/*
+ * Where a file was never read, its addresses are offsets into it, unless it went out of reach
+ * between sampling and naming. Fails where those two readings lead to different code.
+ */
+static bool place_in_binary(const ElfFile *binary, uint64_t *address)
+{
+    uint64_t as_offset = 0;
+    uint64_t as_address = 0;
+    GElf_Phdr segment;
+    for (int i = 0; binary != NULL && gelf_getphdr(binary->elf, i, &segment) != NULL; i++) {
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0)
+            continue;
+        if (*address - segment.p_offset < segment.p_filesz)
+            as_offset = *address - segment.p_offset + segment.p_vaddr;
+        if (*address - segment.p_vaddr < segment.p_filesz)
+            as_address = *address;
+    }
+    *address = MAX(as_offset, as_address);
+    return *address != 0 && (as_offset == 0 || as_address == 0 || as_offset == as_address);
+}
+
+static bool can_gain(const Naming *old, const Survey *survey, const Prospect *prospect)
+{
+    if (!was_looked_up(old))
+        return true;
+    return !survey->has_lines &&
+           (prospect->has_source || (prospect->has_symbols && old->state == NAME_STRIPPED));
+}
+
+static bool is_better(const Naming *fresh, const Naming *old)
+{
+    if (fresh->state == NAME_FOUND)
+        return old->state != NAME_FOUND || has_line(fresh);
+    return fresh->state == NAME_STRIPPED && !was_looked_up(old);
+}
+
+static void deliver(Renamer *renamer)
+{
+    if (renamer->batch == NULL)
+        return;
+    g_autoptr(Chunk) chunk = name_batch_finish(g_steal_pointer(&renamer->batch));
+    channel_push(chunk, renamer->channel);
+}
+
+/* Returns false where it has to be tried again after a download. */
+static bool rename_module(Renamer *renamer, const Dictionary *dictionary, const Module *module,
+                          const Survey *survey)
+{
+    if (survey->frames->len == 0)
+        return true;
+    const Prospect *prospect = prospect_of(renamer, module);
+    if (prospect->awaited || prospect->image == NULL)
+        return !prospect->awaited;
+    g_autoptr(ElfFile) binary = survey->was_read ? NULL : image_open_elf(prospect->image);
+    for (uint32_t i = 0; i < survey->frames->len && !is_abandoned(renamer); i++) {
+        const uint32_t id = g_array_index(survey->frames, uint32_t, i);
+        const Frame *frame = dictionary_frame(dictionary, id);
+        uint64_t address = frame->address;
+        if (!can_gain(&frame->naming, survey, prospect) ||
+            (!survey->was_read && !place_in_binary(binary, &address)))
+            continue;
+        Naming naming;
+        if (symbolizer_name(renamer->symbolizer, prospect->image, address, DETAIL_SOURCE, &naming) ==
+            OUTLOOK_RETRY)
+            return false;
+        /* Names at file offsets would pass for names at addresses the next time round. */
+        if (!is_better(&naming, &frame->naming) ||
+            (address != frame->address && naming.state != NAME_FOUND))
+            continue;
+        if (renamer->batch == NULL)
+            renamer->batch = name_batch_new(dictionary_segment(dictionary));
+        if (!name_batch_add(renamer->batch, id, &naming))
+            deliver(renamer);
+    }
+    return true;
+}
+
+static void rename_segment(const Dictionary *dictionary, void *user)
+{
+    Renamer *renamer = user;
+    if (is_abandoned(renamer))
+        return;
+    g_autoptr(GHashTable) surveys = survey_modules(dictionary);
+    while (g_hash_table_size(surveys) > 0 && !is_abandoned(renamer)) {
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, surveys);
+        for (void *module = NULL, *survey = NULL; g_hash_table_iter_next(&each, &module, &survey);) {
+            if (is_abandoned(renamer) || rename_module(renamer, dictionary, module, survey))
+                g_hash_table_iter_remove(&each);
+        }
+        deliver(renamer);
+        if (g_hash_table_size(surveys) > 0)
+            g_usleep(DOWNLOAD_POLL_US);
+    }
+}
+
+static void *work(void *data)
+{
+    Renamer *renamer = data;
+    store_each_dictionary(renamer->snapshot, rename_segment, renamer);
+    /* A replay keeps its renamer for as long as it runs, but need not keep the DWARF. */
+    g_clear_pointer(&renamer->prospects, g_hash_table_unref);
+    g_clear_pointer(&renamer->symbolizer, symbolizer_free);
+    g_clear_pointer(&renamer->snapshot, store_free);
+    channel_close(renamer->channel);
+    return NULL;
+}
+
+Renamer *renamer_start(const Store *store, const SymbolOptions *options)
+{
+    Renamer *renamer = g_new0(Renamer, 1);
+    renamer->snapshot = store_snapshot(store);
+    renamer->symbolizer = symbolizer_new(options);
+    renamer->channel = channel_new(SIZE_MAX);
+    renamer->prospects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
+    renamer->thread = g_thread_new("renamer", work, renamer);
+    return renamer;
+}
+
+Channel *renamer_channel(const Renamer *renamer)
+{
+    return renamer->channel;
+}
+
+void renamer_apply(Renamer *renamer, Store *store)
+{
+    g_clear_pointer(&renamer->thread, g_thread_join);
+    for (Chunk *chunk = NULL; (chunk = channel_pop(renamer->channel)) != NULL; chunk_unref(chunk))
+        store_add_chunk(store, chunk);
+}
+
+void renamer_free(Renamer *renamer)
+{
+    if (renamer == NULL)
+        return;
+    g_atomic_int_set(&renamer->abandoned, true);
+    g_clear_pointer(&renamer->thread, g_thread_join);
+    channel_free(renamer->channel);
+    g_free(renamer);
+}
