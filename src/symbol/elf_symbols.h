@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "drilltop/image/file.h"
+#include "drilltop/image/image.h"
 #include "table.h"
 
 /* No one section is read into memory if it is larger than this. */
@@ -23,3 +23,10 @@ void go_symbols_add(SymbolTable *table, const ElfFile *file);
 
 /* "memcpy@plt" for each PLT stub. The finished table `functions` names the targets of ifuncs. */
 void plt_symbols_add(SymbolTable *table, const ElfFile *file, const SymbolTable *functions);
+
+/*
+ * In many kernels an exported function of the vDSO only jumps to a stripped one that does the work.
+ * That one is given the export's name.
+ */
+void vdso_symbols_add(SymbolTable *table, const ElfFile *file, const SymbolTable *functions,
+                      Image *image);

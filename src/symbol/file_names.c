@@ -8,7 +8,7 @@ struct FileNames {
     Image *image;
     Finder *finder;
     SymbolTable *functions; /* NULL until loaded */
-    SymbolTable *stubs;
+    SymbolTable *stubs; /* code that is named after where it leads or comes from */
     bool readable;
     bool is_go;
     bool has_source;
@@ -82,6 +82,8 @@ static void load_symbols(FileNames *names)
     symbol_table_finish(names->functions);
     if (binary != NULL)
         plt_symbols_add(names->stubs, binary, names->functions);
+    if (binary != NULL && image_module(names->image)->kind == MODULE_VDSO)
+        vdso_symbols_add(names->stubs, binary, names->functions, names->image);
     symbol_table_finish(names->stubs);
 }
 

@@ -16,6 +16,7 @@ core_sources += files(
   'table.c',
   'unit_index.c',
   'units.c',
+  'vdso_symbols.c',
 )
 core_deps += [
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),

@@ -10,6 +10,7 @@
 
 #include "drilltop/base/clock.h"
 #include "drilltop/symbol/symbolizer.h"
+#include "symbol/elf_symbols.h"
 
 static const SymbolOptions no_options = {0};
 
@@ -74,6 +75,34 @@ static void the_vdso_is_named(G_GNUC_UNUSED void **state)
     assert_string_equal(naming.frames[0].function, name);
 }
 
+#ifdef __aarch64__
+#define JUMP "b 1f\n"
+#else
+#define JUMP ".byte 0xe9\n .long 1f - . - 4\n"
+#endif
+
+/* As such a vDSO has it: an export that only jumps, and then a function with no symbol. */
+void forwarder(void);
+__asm__(".pushsection .text\n .globl forwarder\n .type forwarder, %function\n forwarder:\n" JUMP
+        ".size forwarder, . - forwarder\n .balign 16\n"
+        "1: .cfi_startproc\n .fill 32\n .cfi_endproc\n .popsection");
+
+static void the_function_behind_a_forwarder_takes_its_name(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
+    g_autoptr(ElfFile) file = image_open_elf(image);
+    g_autoptr(SymbolTable) functions = symbol_table_new();
+    g_autoptr(SymbolTable) forwarded = symbol_table_new();
+    elf_symbols_add(functions, file->elf);
+    symbol_table_finish(functions);
+    vdso_symbols_add(forwarded, file, functions, image);
+    symbol_table_finish(forwarded);
+    Symbol symbol;
+    assert_true(symbol_table_find(forwarded, own_address((uintptr_t)forwarder) + 24, &symbol));
+    assert_string_equal(symbol.name, "forwarder");
+    assert_int_equal(symbol.size_bytes, 32);
+}
+
 static void the_running_kernel_is_named_or_said_to_be_hidden(G_GNUC_UNUSED void **state)
 {
     g_autofree char *text = NULL;
@@ -97,6 +126,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_come_first_and_source_is_freed_when_idle),
         cmocka_unit_test(the_vdso_is_named),
+        cmocka_unit_test(the_function_behind_a_forwarder_takes_its_name),
         cmocka_unit_test(the_running_kernel_is_named_or_said_to_be_hidden),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
