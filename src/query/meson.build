@@ -5,6 +5,7 @@ core_sources += files(
   'grower.c',
   'hotspots.c',
   'matcher.c',
+  'renamer.c',
   'samples.c',
   'tally.c',
 )

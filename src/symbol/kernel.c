@@ -160,7 +160,7 @@ static void refresh(KernelNames *kernel, uint64_t address, uint64_t now_ns)
 
 static void look_up(const KernelNames *kernel, uint64_t address, Answer *answer)
 {
-    answer_reset(answer, kernel->hidden ? NAME_KERNEL_HIDDEN : NAME_UNMAPPED);
+    answer_reset(answer, kernel->hidden ? NAME_KERNEL_HIDDEN : NAME_STRIPPED);
     Symbol symbol;
     if (!code_map_find(kernel->generated, address, &symbol) &&
         !symbol_table_find(kernel->table, address, &symbol))
