@@ -157,8 +157,8 @@ static bool rename_module(Renamer *renamer, const Dictionary *dictionary, const 
             (!survey->was_read && !place_in_binary(binary, &address)))
             continue;
         Naming naming;
-        if (symbolizer_name(renamer->symbolizer, prospect->image, address, DETAIL_SOURCE, &naming) ==
-            OUTLOOK_RETRY)
+        if (symbolizer_name(renamer->symbolizer, prospect->image, address, DETAIL_SOURCE,
+                            &naming) == OUTLOOK_RETRY)
             return false;
         /* Names at file offsets would pass for names at addresses the next time round. */
         if (!is_better(&naming, &frame->naming) ||
@@ -181,7 +181,8 @@ static void rename_segment(const Dictionary *dictionary, void *user)
     while (g_hash_table_size(surveys) > 0 && !is_abandoned(renamer)) {
         GHashTableIter each;
         g_hash_table_iter_init(&each, surveys);
-        for (void *module = NULL, *survey = NULL; g_hash_table_iter_next(&each, &module, &survey);) {
+        for (void *module = NULL, *survey = NULL;
+             g_hash_table_iter_next(&each, &module, &survey);) {
             if (is_abandoned(renamer) || rename_module(renamer, dictionary, module, survey))
                 g_hash_table_iter_remove(&each);
         }

@@ -18,9 +18,6 @@ bool elf_symbols_add(SymbolTable *table, Elf *elf);
 /* From MiniDebugInfo: the symbols that .dynsym lacks, xz-compressed in .gnu_debugdata. */
 void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file);
 
-/* From the Go runtime's own table, which stripping leaves. Go 1.16 and later. */
-void go_symbols_add(SymbolTable *table, const ElfFile *file);
-
 /* "memcpy@plt" for each PLT stub. The finished table `functions` names the targets of ifuncs. */
 void plt_symbols_add(SymbolTable *table, const ElfFile *file, const SymbolTable *functions);
 

@@ -8,7 +8,7 @@ struct FileNames {
     Image *image;
     Finder *finder;
     SymbolTable *functions; /* NULL until loaded */
-    SymbolTable *stubs; /* code that is named after where it leads or comes from */
+    SymbolTable *stubs;     /* code that is named after where it leads or comes from */
     bool readable;
     bool is_go;
     bool has_source;
@@ -75,10 +75,8 @@ static void load_symbols(FileNames *names)
     const bool complete =
         (debug.file != NULL && elf_symbols_add(names->functions, debug.file->elf)) ||
         (binary != NULL && elf_symbols_add(names->functions, binary->elf));
-    if (!complete && binary != NULL) {
+    if (!complete && binary != NULL)
         elf_symbols_add_mini(names->functions, binary);
-        go_symbols_add(names->functions, binary);
-    }
     symbol_table_finish(names->functions);
     if (binary != NULL)
         plt_symbols_add(names->stubs, binary, names->functions);
@@ -116,6 +114,20 @@ static bool find_function(const FileNames *names, uint64_t address, Symbol *symb
            range.start <= symbol->start;
 }
 
+/* Stripping leaves the tables that the program itself needs: Go's, and those for unwinding. */
+static void place_without_symbol(const FileNames *names, uint64_t address, Answer *answer)
+{
+    AddressRange range;
+    g_autofree char *go_function = image_go_function(names->image, address, &range);
+    if (go_function != NULL) {
+        const Symbol symbol = {.start = range.start, .size_bytes = range.end - range.start};
+        answer_set_function(answer, &symbol, go_function);
+    } else if (image_function_range(names->image, address, &range)) {
+        answer->naming.function_start = range.start;
+        answer->naming.function_size = range.end - range.start;
+    }
+}
+
 Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
 {
     if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
@@ -125,14 +137,12 @@ Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answe
     answer_reset(answer, names->readable ? NAME_STRIPPED : NAME_UNREADABLE);
 
     Symbol symbol;
-    AddressRange range;
     const bool is_stub = symbol_table_find(names->stubs, address, &symbol);
     if (is_stub || find_function(names, address, &symbol)) {
         g_autofree char *function = (names->is_go ? plain_name_go : plain_name)(symbol.name);
         answer_set_function(answer, &symbol, function);
-    } else if (image_function_range(names->image, address, &range)) {
-        answer->naming.function_start = range.start;
-        answer->naming.function_size = range.end - range.start;
+    } else {
+        place_without_symbol(names, address, answer);
     }
     if (is_stub)
         return OUTLOOK_FINAL;

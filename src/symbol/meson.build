@@ -6,7 +6,6 @@ core_sources += files(
   'elf_symbols.c',
   'file_names.c',
   'finder.c',
-  'go_symbols.c',
   'jit.c',
   'kernel.c',
   'plain_name.c',

@@ -28,7 +28,8 @@ static void a_perf_map_is_followed_as_it_grows(G_GNUC_UNUSED void **state)
 {
     g_autoptr(JitLog) log = jit_log_new(JIT_PERF_MAP);
     const int fd = memfd_create("map", 0);
-    append_text(log, fd, "1000 20 JS:*hot a b.js:1\n\nnonsense\n0x2000 0x10 void A.b()\r\n3000 10 ha");
+    append_text(log, fd,
+                "1000 20 JS:*hot a b.js:1\n\nnonsense\n0x2000 0x10 void A.b()\r\n3000 10 ha");
     assert_string_equal(name_at(log, 0x101f), "JS:*hot a b.js:1");
     assert_string_equal(name_at(log, 0x1020), "");
     assert_string_equal(name_at(log, 0x2000), "void A.b()");

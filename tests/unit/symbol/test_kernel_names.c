@@ -5,15 +5,15 @@
 #include "drilltop/base/clock.h"
 #include "symbol/kernel.h"
 
-#define CORE                                     \
-    "0000000000000000 A fixed_percpu_data\n"     \
-    "ffffffff81000000 T _stext\n"                \
-    "ffffffff81000000 T startup\n"               \
-    "ffffffff81000100 T __sched_text_start\n"    \
-    "ffffffff81000100 t __schedule\n"            \
+#define CORE                                       \
+    "0000000000000000 A fixed_percpu_data\n"       \
+    "ffffffff81000000 T _stext\n"                  \
+    "ffffffff81000000 T startup\n"                 \
+    "ffffffff81000100 T __sched_text_start\n"      \
+    "ffffffff81000100 t __schedule\n"              \
     "ffffffff810001f0 t __pfx_clear_page.isra.0\n" \
-    "ffffffff81000200 t clear_page.isra.0\n"     \
-    "ffffffff81000300 T _etext\n"                \
+    "ffffffff81000200 t clear_page.isra.0\n"       \
+    "ffffffff81000300 T _etext\n"                  \
     "ffffffff82000000 D jiffies\n"
 
 typedef struct {

@@ -34,9 +34,12 @@ static void a_gap_is_never_the_symbol_before_it(G_GNUC_UNUSED void **state)
 static void the_public_alias_wins(G_GNUC_UNUSED void **state)
 {
     const Symbol symbols[] = {
-        {"__libc_free", 0x100, 8, false, false},  {"cfree@GLIBC_2.2.5", 0x100, 8, false, false},
-        {"free@@GLIBC_2.2.5", 0x100, 8, false, false}, {"f", 0x100, 8, false, true},
-        {"x", 0x100, 8, true, false},             {"time", 0x200, 8, false, false},
+        {"__libc_free", 0x100, 8, false, false},
+        {"cfree@GLIBC_2.2.5", 0x100, 8, false, false},
+        {"free@@GLIBC_2.2.5", 0x100, 8, false, false},
+        {"f", 0x100, 8, false, true},
+        {"x", 0x100, 8, true, false},
+        {"time", 0x200, 8, false, false},
         {"__vdso_time", 0x200, 8, false, false},
     };
     g_autoptr(SymbolTable) table = table_of(symbols, G_N_ELEMENTS(symbols));

@@ -35,7 +35,8 @@ static void symbols_come_first_and_source_is_freed_when_idle(G_GNUC_UNUSED void 
     g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
     const uint64_t address = own_address((uintptr_t)open_descriptors);
     Naming naming;
-    const Outlook outlook = symbolizer_name(symbolizer, image, address + 1, DETAIL_FUNCTION, &naming);
+    const Outlook outlook =
+        symbolizer_name(symbolizer, image, address + 1, DETAIL_FUNCTION, &naming);
     assert_int_equal(naming.state, NAME_FOUND);
     assert_string_equal(naming.frames[0].function, "open_descriptors");
     assert_int_equal(naming.function_start, address);

@@ -1,0 +1,95 @@
+/* Recordings of this very program, made with less than its names. */
+#include "check.h"
+
+#include <link.h>
+
+#include "drilltop/query/renamer.h"
+#include "drilltop/store/writer.h"
+
+typedef struct {
+    Writer *writer;
+    const Naming *namings;
+} Recording;
+
+static bool add_to_store(Chunk *chunk, void *user)
+{
+    store_add_chunk(user, chunk);
+    return true;
+}
+
+static void name_as_recorded(FrameRef frame, uint32_t index, void *user)
+{
+    const Recording *recording = user;
+    if (recording->namings[index].state != NAME_PENDING)
+        writer_name_frame(recording->writer, frame, &recording->namings[index]);
+}
+
+static void list_names(const Dictionary *dictionary, void *user)
+{
+    for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++) {
+        const Naming *naming = &dictionary_frame(dictionary, id)->naming;
+        g_string_append_printf(user, "<%s>",
+                               naming->frame_count > 0 ? naming->frames[0].function : "");
+    }
+}
+
+/* Records two addresses of add_to_store with these namings, and checks them after renaming. */
+static void expect(const char *build_id, const Naming namings[2], const char *expected)
+{
+    g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
+    Module module = *image_module(image);
+    if (build_id != NULL)
+        module.build_id = build_id;
+    const uint64_t address = (uintptr_t)add_to_store - _r_debug.r_map->l_addr;
+    const Location locations[] = {{&module, address}, {&module, address + 1}};
+
+    g_autoptr(Store) store = store_new(0);
+    const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, 0};
+    g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_store, store);
+    const uint32_t cpu = writer_add_profile(writer, &(Profile){"cpu", "cycles", UNIT_CYCLES, 99});
+    writer_add_sample(writer, cpu, &(Sample){NS_PER_S, 1, 0}, &(Task){1, 1, 1, 0, "p", "t", ""},
+                      &(Stack){locations, 2, false}, name_as_recorded,
+                      &(Recording){writer, namings});
+    writer_finish(writer, 2 * NS_PER_S);
+
+    g_autoptr(Renamer) abandoned = renamer_start(store, &(SymbolOptions){0});
+    g_autoptr(Renamer) renamer = renamer_start(store, &(SymbolOptions){0});
+    renamer_apply(renamer, store);
+    assert_true(channel_ended(renamer_channel(renamer)));
+    g_autoptr(GString) names = g_string_new(NULL);
+    store_each_dictionary(store, list_names, names);
+    assert_string_equal(names->str, expected);
+}
+
+static void missing_names_are_found(G_GNUC_UNUSED void **state)
+{
+    const Naming namings[] = {{.state = NAME_STRIPPED}, {.state = NAME_PENDING}};
+    expect(NULL, namings, "<add_to_store><add_to_store>");
+}
+
+static void a_file_of_another_build_or_of_none_is_not_used(G_GNUC_UNUSED void **state)
+{
+    const Naming namings[] = {{.state = NAME_STRIPPED}, {.state = NAME_STRIPPED}};
+    expect("0123456789abcdef", namings, "<><>");
+    expect("../../etc", namings, "<><>");
+    expect("", namings, "<><>");
+}
+
+static void a_module_recorded_with_its_dwarf_is_left_alone(G_GNUC_UNUSED void **state)
+{
+    const Naming with_line = {
+        .state = NAME_FOUND, .frames = &(SourceFrame){"recorded", "a.c", 1}, .frame_count = 1};
+    const Naming without = {
+        .state = NAME_FOUND, .frames = &(SourceFrame){"recorded", NULL, 0}, .frame_count = 1};
+    expect(NULL, (const Naming[]){with_line, without}, "<recorded><recorded>");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(missing_names_are_found),
+        cmocka_unit_test(a_file_of_another_build_or_of_none_is_not_used),
+        cmocka_unit_test(a_module_recorded_with_its_dwarf_is_left_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
