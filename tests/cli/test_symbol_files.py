@@ -83,7 +83,7 @@ def assert_places_match_llvm(program, addresses):
     ("gcc", "-O0 -g"),
     ("gcc", "-O2 -gdwarf-4 -no-pie"),
     ("gcc", "-O3 -gdwarf-5 -gz"),
-    ("gcc", "-O2 -g -gz=zlib-gnu"),
+    ("gcc", "-O2 -gdwarf-4 -gz=zlib-gnu"),
     ("gcc", "-O2 -g -flto"),
     ("gcc", "-O2 -g -static"),
     ("clang", "-O2 -gdwarf-4"),

@@ -3,6 +3,7 @@
 
 #include <link.h>
 
+#include "drilltop/image/image.h"
 #include "drilltop/query/renamer.h"
 #include "drilltop/store/writer.h"
 
