@@ -14,17 +14,6 @@ static bool fits_glob(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
-static bool within_cgroup(const char *cgroup, const char *wanted)
-{
-    size_t length = strlen(wanted);
-    if (length == 0 || *cgroup == '\0')
-        return length == 0 && *cgroup == '\0';
-    if (wanted[length - 1] == '/')
-        length--;
-    return strncmp(cgroup, wanted, length) == 0 &&
-           (cgroup[length] == '\0' || cgroup[length] == '/');
-}
-
 static bool task_fits(const Filter *filter, const Task *task)
 {
     return (filter->pid == FILTER_ANY || filter->pid == task->pid) &&
@@ -33,7 +22,7 @@ static bool task_fits(const Filter *filter, const Task *task)
            same_or_any(filter->process, task->process_name) &&
            (filter->comm == NULL || fits_glob(filter->comm, task->process_name) ||
             fits_glob(filter->comm, task->thread_name)) &&
-           (filter->cgroup == NULL || within_cgroup(task->cgroup, filter->cgroup));
+           same_or_any(filter->cgroup, task->cgroup);
 }
 
 static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t process_start_ns;   /* with pid, picks one of the processes that had it; 0 is any */
     const char *process;         /* the process's name, exactly */
     const char *comm;            /* a glob over the process's or the thread's name */
-    const char *cgroup;          /* this cgroup or one below it */
+    const char *cgroup;          /* the cgroup's path, exactly */
     const char *module;          /* the leaf's module, by name */
     const char *function;        /* a function anywhere in the stack, by name… */
     const char *function_module; /* …and, where set, in this module */

@@ -1,1 +1,2 @@
-unit_tests += files()
+unit_tests += files('test_recovery.c', 'test_store.c')
+unit_support += files('script.c')
