@@ -1,0 +1,19 @@
+/* One query of a store with its sums, and how reports describe it. */
+#pragma once
+
+#include "drilltop/query/tally.h"
+
+typedef struct {
+    Store *store;
+    Query query;
+    Tally *tally;
+} Window;
+
+/* Seconds since the run began. */
+double window_seconds(const Store *store, uint64_t time_ns);
+/* Local time in ISO 8601, to the millisecond. For the caller to free, like the next two. */
+char *window_clock_time(const Store *store, uint64_t time_ns);
+/* The part of `range` that the store covers, in clock time and in seconds since the start. */
+char *window_describe_range(const Store *store, TimeRange range);
+/* The profile, its weight, and how many samples are behind it, lost, throttled and truncated. */
+char *window_describe_samples(const Window *window);

@@ -1,0 +1,91 @@
+#include "header.h"
+
+static void put_run(Document *document, const Store *store)
+{
+    const Run *run = store_run(store);
+    const TimeRange span = store_span(store);
+    const bool empty = range_length_ns(span) == 0;
+    g_autofree char *start_time = window_clock_time(store, run->start_ns);
+
+    document_fact(document, "host", "host", cell_text(run->host));
+    document_fact(document, "kernel", "kernel", cell_text(run->kernel));
+    document_fact(document, "arch", "arch", cell_text(run->arch));
+    document_fact(document, "cpus", "CPUs", cell_count(run->cpu_count));
+    document_fact(document, "scope", "scope", cell_text(run->scope));
+    document_fact(document, "start_time", "started", cell_text(start_time));
+    document_fact(document, "start_monotonic_ns", NULL, cell_id(run->start_ns));
+    document_fact(document, "from_s", span.from_ns > run->start_ns ? "data from" : NULL,
+                  cell_seconds(empty ? 0 : window_seconds(store, span.from_ns)));
+    document_fact(document, "to_s", NULL,
+                  cell_seconds(empty ? 0 : window_seconds(store, span.to_ns)));
+    document_fact(document, "duration_s", "duration",
+                  cell_seconds((double)range_length_ns(span) / (double)NS_PER_S));
+    document_fact(document, "interval_s", "interval",
+                  cell_seconds((double)run->interval_ns / (double)NS_PER_S));
+    document_fact(document, "complete", "complete", cell_flag(store_complete(store)));
+    document_fact(document, "format_version", "format", cell_id(FORMAT_VERSION));
+}
+
+static void put_events(Document *document, Store *store)
+{
+    static const Column columns[] = {
+        {"name", "event", true},           {"source", "source", true},
+        {"unit", "unit", true},            {"frequency_hz", "Hz", false},
+        {"samples", "samples", false},     {"lost", "lost", false},
+        {"throttled", "throttled", false}, {"truncated", "truncated", false},
+    };
+    table_begin(document, "events", columns, G_N_ELEMENTS(columns));
+    const Profile *profile;
+    for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++) {
+        g_autoptr(Tally) tally = tally_new(store, &(Query){profile, TIME_RANGE_ALL, FILTER_NONE});
+        const TallyTotals *totals = tally_totals(tally);
+        const Cell cells[] = {
+            cell_text(profile->name),
+            cell_text(profile->source),
+            cell_text(unit_name(profile->unit)),
+            profile->frequency_hz > 0 ? cell_count(profile->frequency_hz) : NO_CELL,
+            cell_count(totals->samples),
+            cell_count(totals->losses.lost),
+            cell_count(totals->losses.throttled),
+            cell_count(totals->truncated),
+        };
+        table_row(document, cells);
+    }
+    table_end(document);
+}
+
+/* Zero is no limit. */
+static Cell cell_limit(double limit)
+{
+    return limit != 0 ? cell_real(limit, (Label){""}) : NO_CELL;
+}
+
+static void put_metrics(Document *document, const Store *store)
+{
+    static const Column columns[] = {
+        {"name", "metric", true}, {"unit", "unit", true}, {"title", "title", true},
+        {.key = "profile"},       {.key = "low"},         {.key = "high"},
+        {.key = "critical"},
+    };
+    table_begin(document, "metrics", columns, G_N_ELEMENTS(columns));
+    const Metric *metric;
+    for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++) {
+        const Cell cells[] = {
+            cell_text(metric->name),      cell_text(unit_name(metric->unit)),
+            cell_text(metric->title),     cell_text(metric->profile),
+            cell_limit(metric->low),      cell_limit(metric->high),
+            cell_limit(metric->critical),
+        };
+        table_row(document, cells);
+    }
+    table_end(document);
+}
+
+void report_info(const Output *output, Store *store)
+{
+    g_autoptr(Document) document = document_begin(output, DOCUMENT_FACTS);
+    put_run(document, store);
+    put_events(document, store);
+    header_put_notices(document, store);
+    put_metrics(document, store);
+}
