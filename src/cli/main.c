@@ -1,4 +1,41 @@
-int main(void)
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "say.h"
+
+#define EXIT_USAGE 2
+
+/*
+ * A closed standard stream would hand its number to the next file, and messages would land in a
+ * recording. What fills the place is read-only, so that writing to it still fails.
+ */
+static void reserve_standard_streams(void)
 {
-    return 0;
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_streams();
+    /* Only the character set: numbers are written the same way everywhere. */
+    setlocale(LC_CTYPE, "");
+
+    g_autoptr(GError) error = NULL;
+    const int status = commands_run(argc, argv, &error);
+    if (error == NULL && (fflush(stdout) != 0 || ferror(stdout)))
+        error_set_errno(&error, errno, "cannot write to standard output");
+    if (error == NULL)
+        return status;
+    say("%s", error->message);
+    return g_error_matches(error, DRILLTOP_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -1,1 +1,22 @@
-core_sources += files()
+core_sources += files(
+  'arguments.c',
+  'collection.c',
+  'command_callgraph.c',
+  'command_counters.c',
+  'command_export.c',
+  'command_info.c',
+  'command_live.c',
+  'command_replay.c',
+  'command_report.c',
+  'commands.c',
+  'config.c',
+  'headless.c',
+  'help.c',
+  'options.c',
+  'output_tail.c',
+  'printout.c',
+  'say.c',
+  'signals.c',
+  'times.c',
+  'values.c',
+)

@@ -1,0 +1,96 @@
+#include "commands.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "drilltop/base/suggest.h"
+
+static const Command *const named[] = {
+    &command_info, &command_counters, &command_report, &command_callgraph, &command_export,
+};
+
+const Command *command_at(uint32_t index)
+{
+    return index < G_N_ELEMENTS(named) ? named[index] : NULL;
+}
+
+static const Command *find_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        if (g_strcmp0(named[i]->name, name) == 0)
+            return named[i];
+    return NULL;
+}
+
+/* A first operand that is no file is a mistyped or misplaced command, or a program to run. */
+static bool check_first_operand(const char *word, GError **error)
+{
+    if (word == NULL || strcmp(word, "-") == 0 || g_file_test(word, G_FILE_TEST_EXISTS))
+        return true;
+    if (find_named(word) != NULL)
+        return error_set(error, ERROR_USAGE, "the command comes first: drilltop %s [OPTIONS] FILE",
+                         word);
+    if (strpbrk(word, "./") != NULL)
+        return true; /* a path, whose absence is reported when it is opened */
+
+    const char *names[G_N_ELEMENTS(named) + 1] = {NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        names[i] = named[i]->name;
+    g_autofree char *hint = suggest_names(word, names);
+    g_autofree char *program = g_find_program_in_path(word);
+    if (program != NULL)
+        return error_set(error, ERROR_USAGE, "no command or file '%s'; to profile it: drilltop -- %s",
+                         word, word);
+    return error_set(error, ERROR_USAGE, "no command or file '%s'%s", word,
+                     hint[0] != '\0' ? hint : "; see --help");
+}
+
+/* Live and replay are parsed together, so each has to refuse the other's options. */
+static bool check_groups(const Options *options, const Command *command, GError **error)
+{
+    const Option *option;
+    for (uint32_t i = 0; (option = option_at(i)) != NULL; i++)
+        if ((options->given >> i & 1) != 0 && (option->group & command->groups) == 0)
+            return error_set(error, ERROR_USAGE, "--%s does not apply to %s%s", option->name,
+                             command->summary,
+                             command == &command_replay ? "; a command to run goes after --" : "");
+    return true;
+}
+
+int commands_run(int argc, char **argv, GError **error)
+{
+    if (argc > 1 && strcmp(argv[1], "help") == 0) {
+        help_print(find_named(argv[2]));
+        return EXIT_SUCCESS;
+    }
+
+    g_auto(Options) options = options_defaults();
+    g_autoptr(GError) refusal = NULL;
+    const Command *command = argc > 1 ? find_named(argv[1]) : NULL;
+    if (command != NULL)
+        arguments_parse(&options, command->groups, argc - 1, argv + 1, &refusal);
+    else
+        arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv, &refusal);
+    /* A mistyped command makes its options unknown too, and is the better thing to say. */
+    if (command == NULL && !check_first_operand(options.operands[0], error))
+        return EXIT_FAILURE;
+    if (refusal != NULL) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return EXIT_FAILURE;
+    }
+
+    if (options.help) {
+        help_print(command);
+        return EXIT_SUCCESS;
+    }
+    if (options.version) {
+        puts("drilltop " DRILLTOP_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (command == NULL)
+        command =
+            options.replay != NULL || options.operands[0] != NULL ? &command_replay : &command_live;
+    if (!check_groups(&options, command, error) || !config_apply(&options, command->groups, error))
+        return EXIT_FAILURE;
+    return command->run(&options, error);
+}

@@ -1,0 +1,30 @@
+/* What drilltop can be asked to do. A command is one file and one row in commands.c. */
+#pragma once
+
+#include "options.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    uint32_t groups; /* of OptionGroup */
+    /* The exit status. It is ignored where `error` gets set, whose code then decides. */
+    int (*run)(const Options *options, GError **error);
+} Command;
+
+/* These two are chosen by their options, not by name. */
+extern const Command command_live;
+extern const Command command_replay;
+
+extern const Command command_info;
+extern const Command command_counters;
+extern const Command command_report;
+extern const Command command_callgraph;
+extern const Command command_export;
+
+/* The commands that have a name. NULL past the last. */
+const Command *command_at(uint32_t index);
+/* Runs what the command line asks for, and returns as a command does. */
+int commands_run(int argc, char **argv, GError **error);
+
+/* For a NULL command, the help for the screen with the list of commands. */
+void help_print(const Command *command);

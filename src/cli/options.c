@@ -1,0 +1,157 @@
+#include "options.h"
+
+#include "drilltop/capture/profiler.h"
+#include "values.h"
+
+#define FIELD(kind, field) .type = &value_##kind, .offset = offsetof(Options, field)
+#define MAX_ID "2147483647"
+
+/* clang-format off */
+static const Option table[] = {
+    {OPTIONS_COLLECT, 0, "record", "FILE", "also save to FILE; - is standard output",
+     FIELD(text, record)},
+    {OPTIONS_COLLECT, 0, "force", NULL, "let --record replace a file",
+     FIELD(flag, force)},
+    {OPTIONS_COLLECT, 0, "headless", NULL, "no screen; implied by --record without a terminal",
+     FIELD(flag, headless)},
+    {OPTIONS_COLLECT, 0, "duration", "T", "stop after T: 90, 30s, 5m, 1h",
+     FIELD(duration, duration_ns), "1ms", "87600h"},
+    {OPTIONS_COLLECT, 'a', "all", NULL, "profile everything, not only COMMAND",
+     FIELD(flag, whole_system)},
+    {OPTIONS_COLLECT, 'p', "pid", "PID[,...]", "profile only these processes",
+     FIELD(pids, pids), "1", MAX_ID},
+    {OPTIONS_COLLECT, 0, "cgroup", "PATH", "profile only this cgroup",
+     FIELD(text, cgroup)},
+    {OPTIONS_COLLECT, 'i', "interval", "T", "counter interval, down to 10ms (250ms)",
+     FIELD(duration, interval_ns), "10ms", "1h", .configurable = true},
+    {OPTIONS_COLLECT, 'F', "frequency", "HZ", "samples a second on each CPU (99)",
+     FIELD(frequency, frequency_hz), "1", "1000000", .configurable = true},
+    {OPTIONS_COLLECT, 'e', "event", "SPEC", "sample this event too; repeatable",
+     FIELD(list, events), .configurable = true},
+    {OPTIONS_COLLECT, 0, "stack-size", "SIZE", "user stack to unwind, up to 63K (48K)",
+     FIELD(size, stack_bytes), "512", "63K", .configurable = true},
+
+    {OPTIONS_REPLAY, 0, "replay", "FILE", "show a recording; - is standard input",
+     FIELD(text, replay)},
+
+    {OPTIONS_SCREEN, 0, "history", "SIZE", "memory for live history (64M)",
+     FIELD(size, history_bytes), "256K", "1024G", .configurable = true},
+    {OPTIONS_SCREEN, 0, "theme", "NAME", "a built-in theme or a file",
+     FIELD(theme, theme), .configurable = true},
+    {OPTIONS_SCREEN, 0, "charts", "GLOB[,...]", "the metrics to chart at first",
+     FIELD(list, charts), .configurable = true},
+
+    {OPTIONS_COUNTERS, 0, "metric", "GLOB", "only these metrics, with each value; repeatable",
+     FIELD(list, metrics)},
+
+    {OPTIONS_REPORT, 0, "by", "GROUP", "function, module, process, thread, cpu or cgroup",
+     FIELD(text, by)},
+
+    {OPTIONS_CALLGRAPH, 0, "top-down", NULL, "from roots to leaves (the default)",
+     FIELD(flag, top_down)},
+    {OPTIONS_CALLGRAPH, 0, "bottom-up", NULL, "from leaves to their callers",
+     FIELD(flag, bottom_up)},
+    {OPTIONS_CALLGRAPH, 0, "callers", "FUNCTION", "who calls FUNCTION",
+     FIELD(text, callers)},
+    {OPTIONS_CALLGRAPH, 0, "callees", "FUNCTION", "what FUNCTION calls",
+     FIELD(text, callees)},
+    {OPTIONS_CALLGRAPH, 0, "critical-path", NULL, "only the tree's heaviest path",
+     FIELD(flag, critical_path)},
+    {OPTIONS_CALLGRAPH, 0, "by-process", NULL, "start the top-down tree with processes",
+     FIELD(flag, by_process)},
+    {OPTIONS_CALLGRAPH, 0, "depth", "N", "at most N levels; 0 is all",
+     FIELD(number, depth), "0", MAX_ID},
+    {OPTIONS_CALLGRAPH, 0, "min-percent", "P", "leave out lighter nodes (0.5 in text, else 0)",
+     FIELD(percent, min_percent)},
+
+    {OPTIONS_EXPORT, 0, "format", "FORMAT", "folded, pprof, perf-script or svg",
+     FIELD(text, format)},
+
+    {OPTIONS_RANGE, 0, "from", "T", "start of the window: 12.5, 2m, -30s, 14:03:10",
+     FIELD(text, from)},
+    {OPTIONS_RANGE, 0, "to", "T", "end of the window; both take ISO 8601 too",
+     FIELD(text, to)},
+
+    {OPTIONS_SAMPLES, 'e', "event", "NAME", "the profile to read (cpu, else the first)",
+     FIELD(text, event)},
+    {OPTIONS_SAMPLES, 'p', "pid", "PID", "only this process",
+     FIELD(number, pid), "0", MAX_ID},
+    {OPTIONS_SAMPLES, 0, "tid", "TID", "only this thread",
+     FIELD(number, tid), "0", MAX_ID},
+    {OPTIONS_SAMPLES, 0, "comm", "GLOB", "only processes or threads of this name",
+     FIELD(text, comm)},
+    {OPTIONS_SAMPLES, 0, "cpu", "N", "only this CPU",
+     FIELD(number, cpu), "0", MAX_ID},
+    {OPTIONS_SAMPLES, 0, "cgroup", "PATH", "only this cgroup and those below it",
+     FIELD(text, cgroup)},
+    {OPTIONS_SAMPLES, 0, "module", "NAME", "only samples taken in this binary or library",
+     FIELD(text, module)},
+    {OPTIONS_SAMPLES, 0, "function", "NAME", "only stacks that hold this function",
+     FIELD(text, function)},
+
+    {OPTIONS_SYMBOLS, 0, "debug-dir", "DIR", "look for debug files here too; repeatable",
+     FIELD(folders, debug_dirs), .configurable = true},
+    {OPTIONS_SYMBOLS, 0, "debuginfod", NULL, "ask the servers in $DEBUGINFOD_URLS for names",
+     FIELD(flag, debuginfod), .configurable = true},
+
+    {OPTIONS_TABLE, 0, "format", "FORMAT", "text, json or csv",
+     FIELD(text, format)},
+    {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CALLGRAPH, 0, "limit", "N",
+     "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
+    {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
+     FIELD(text, output)},
+
+    {OPTIONS_GENERAL, 0, "ascii", NULL, "keep the screen and text to ASCII",
+     FIELD(flag, ascii), .configurable = true},
+    {OPTIONS_GENERAL, 0, "config", "FILE", "read defaults from FILE",
+     FIELD(text, config)},
+    {OPTIONS_GENERAL, 'h', "help", NULL, "print this help",
+     FIELD(flag, help)},
+    {OPTIONS_GENERAL, 'V', "version", NULL, "print the version",
+     FIELD(flag, version)},
+};
+/* clang-format on */
+
+G_STATIC_ASSERT(G_N_ELEMENTS(table) <= 64); /* the bits of Options.given */
+G_STATIC_ASSERT(PROFILER_MAX_STACK_BYTES == 63 * 1024);
+
+const Option *option_at(uint32_t index)
+{
+    return index < G_N_ELEMENTS(table) ? &table[index] : NULL;
+}
+
+Options options_defaults(void)
+{
+    return (Options){
+        .interval_ns = 250 * NS_PER_MS,
+        .frequency_hz = PROFILER_DEFAULT_FREQUENCY_HZ,
+        .stack_bytes = PROFILER_DEFAULT_STACK_BYTES,
+        .history_bytes = 64 << 20,
+        .pid = OPTION_UNSET,
+        .tid = OPTION_UNSET,
+        .cpu = OPTION_UNSET,
+        .limit = OPTION_UNSET,
+        .min_percent = -1,
+    };
+}
+
+void options_clear(Options *options)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        if (table[i].type->clear != NULL)
+            table[i].type->clear((char *)options + table[i].offset);
+    g_strfreev(options->operands);
+    g_strfreev(options->command);
+}
+
+bool options_set(Options *options, const Option *option, const char *text, GError **error)
+{
+    if (text[0] == '\0')
+        return error_set(error, ERROR_USAGE, "the value is empty");
+    return option->type->parse(option, text, (char *)options + option->offset, error);
+}
+
+SymbolOptions options_symbols(const Options *options)
+{
+    return (SymbolOptions){(const char *const *)options->debug_dirs, options->debuginfod};
+}

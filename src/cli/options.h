@@ -1,0 +1,100 @@
+/* Every option, in one table that the command line, the config file and --help share. */
+#pragma once
+
+#include "drilltop/base/error.h"
+#include "drilltop/symbol/options.h"
+#include "drilltop/ui/ui.h"
+
+/* A command takes the options of some of these groups. */
+typedef enum {
+    OPTIONS_GENERAL = 1 << 0,
+    OPTIONS_COLLECT = 1 << 1,
+    OPTIONS_SCREEN = 1 << 2,
+    OPTIONS_REPLAY = 1 << 3,
+    OPTIONS_SYMBOLS = 1 << 4,
+    OPTIONS_RANGE = 1 << 5,
+    OPTIONS_SAMPLES = 1 << 6,
+    OPTIONS_TABLE = 1 << 7,
+    OPTIONS_OUTPUT = 1 << 8,
+    OPTIONS_COUNTERS = 1 << 9,
+    OPTIONS_REPORT = 1 << 10,
+    OPTIONS_CALLGRAPH = 1 << 11,
+    OPTIONS_EXPORT = 1 << 12,
+} OptionGroup;
+
+#define OPTION_UNSET UINT64_MAX
+
+/* Texts and NULL-terminated lists are owned, and NULL until given. */
+typedef struct {
+    bool help, version, ascii;
+    char *config;
+
+    char *record;
+    bool force, headless, whole_system;
+    uint64_t duration_ns, interval_ns, frequency_hz, stack_bytes;
+    GArray *pids; /* of int32_t */
+    char *cgroup;
+    char **events;
+
+    uint64_t history_bytes;
+    Theme *theme;
+    char **charts;
+    char *replay;
+
+    char **debug_dirs;
+    bool debuginfod;
+
+    char *from, *to;
+    char *event, *comm, *module, *function;
+    uint64_t pid, tid, cpu;
+
+    char *format, *output;
+    uint64_t limit;
+
+    char **metrics;
+    char *by;
+    bool top_down, bottom_up, critical_path, by_process;
+    char *callers, *callees;
+    uint64_t depth;
+    double min_percent; /* negative until given */
+
+    char **operands;
+    char **command; /* what follows `--` */
+    uint64_t given; /* a bit for each row of the table that the command line named */
+} Options;
+
+typedef struct Option Option;
+
+typedef struct {
+    bool (*parse)(const Option *option, const char *text, void *field, GError **error);
+    void (*clear)(void *field); /* NULL where the field owns nothing */
+} ValueType;
+
+struct Option {
+    OptionGroup group;
+    char letter; /* or 0 */
+    const char *name;
+    const char *value_name; /* NULL for a flag */
+    const char *help;
+    const ValueType *type;
+    size_t offset;     /* of its field in Options */
+    const char *least; /* its bounds as a user would type them, where its type has any */
+    const char *most;
+    bool configurable;
+};
+
+Options options_defaults(void);
+void options_clear(Options *options);
+
+/* NULL past the last. */
+const Option *option_at(uint32_t index);
+bool options_set(Options *options, const Option *option, const char *text, GError **error);
+/* It borrows from the options. */
+SymbolOptions options_symbols(const Options *options);
+
+/* Reads the options of `groups`, the operands and the command. It skips argv[0]. */
+bool arguments_parse(Options *options, uint32_t groups, int argc, char **argv, GError **error);
+/* Fills in the options of `groups` that the command line left alone. */
+bool config_apply(Options *options, uint32_t groups, GError **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

@@ -1,0 +1,169 @@
+#include "printout.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "drilltop/query/renamer.h"
+#include "say.h"
+#include "times.h"
+#include "values.h"
+
+#define MAX_MODULES_WARNED_OF 3
+
+bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **error)
+{
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv", NULL};
+    const Options *options = printout->options;
+    uint32_t format = FORMAT_TEXT;
+    if (options->format != NULL && !value_choose("format", options->format, names, &format, error))
+        return false;
+    printout->output.format = (Format)format;
+    printout->output.ascii = options->ascii || !g_get_charset(NULL);
+    printout->output.limit = options->limit != OPTION_UNSET ? options->limit
+                             : format == FORMAT_TEXT        ? text_limit
+                                                            : 0;
+    return true;
+}
+
+bool printout_open(Printout *printout, GError **error)
+{
+    const Options *options = printout->options;
+    char **paths = options->command != NULL && options->operands[0] == NULL ? options->command
+                                                                            : options->operands;
+    if (paths[0] == NULL)
+        return error_set(error, ERROR_USAGE, "name a recording; drilltop --record FILE makes one");
+    if (paths[1] != NULL || (options->command != NULL && paths != options->command))
+        return error_set(error, ERROR_USAGE, "name one recording, and only options after %s",
+                         paths[0]);
+    printout->path = paths[0];
+    Window *window = &printout->window;
+    window->store = store_open(printout->path, error);
+    return window->store != NULL &&
+           times_resolve(window->store, options->from, options->to, &window->query.window, error);
+}
+
+void printout_warn(const Printout *printout)
+{
+    const Notice *notice;
+    for (uint32_t i = 0; (notice = store_notice(printout->window.store, i)) != NULL; i++)
+        if (notice->warning)
+            say("%s: %s", printout->path, notice->text);
+}
+
+/* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. */
+static const Profile *find_profile(const Printout *printout, GError **error)
+{
+    const Store *store = printout->window.store;
+    const char *name = printout->options->event;
+    const Profile *profile = store_find_profile(store, name);
+    if (profile != NULL)
+        return profile;
+    if (store_profile(store, 0) == NULL) {
+        error_set(error, ERROR_FAILED, "%s has counters but no samples; try drilltop counters",
+                  printout->path);
+        return NULL;
+    }
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++) {
+        if (g_ascii_strcasecmp(profile->source, name) == 0)
+            return profile;
+        g_ptr_array_add(names, (char *)profile->name);
+    }
+    g_ptr_array_add(names, NULL);
+    uint32_t index;
+    return value_choose("profile", name, (const char *const *)names->pdata, &index, error)
+               ? store_profile(store, index)
+               : NULL;
+}
+
+static int32_t filter_id(uint64_t id)
+{
+    return id != OPTION_UNSET ? (int32_t)id : FILTER_ANY;
+}
+
+static void warn_of_missing_names(const Tally *tally)
+{
+    const MissingNames *missing;
+    for (uint32_t i = 0; (missing = tally_missing_names(tally, i)) != NULL; i++) {
+        if (i == MAX_MODULES_WARNED_OF) {
+            say("more modules lack names; report --format json lists them all");
+            return;
+        }
+        say("%s: %s", missing->module, missing->advice);
+    }
+}
+
+bool printout_sum(Printout *printout, GError **error)
+{
+    const Options *options = printout->options;
+    Window *window = &printout->window;
+    printout_warn(printout);
+    window->query.profile = find_profile(printout, error);
+    if (window->query.profile == NULL)
+        return false;
+    window->query.filter = (Filter){
+        .pid = filter_id(options->pid),
+        .tid = filter_id(options->tid),
+        .cpu = filter_id(options->cpu),
+        .comm = options->comm,
+        .cgroup = options->cgroup,
+        .module = options->module,
+        .function = options->function,
+    };
+
+    const SymbolOptions symbols = options_symbols(options);
+    g_autoptr(Renamer) renamer = renamer_start(window->store, &symbols);
+    renamer_apply(renamer, window->store);
+    window->tally = tally_new(window->store, &window->query);
+
+    warn_of_missing_names(window->tally);
+    /* CSV has no place for it. */
+    if (printout->output.format == FORMAT_CSV) {
+        g_autofree char *samples = window_describe_samples(window);
+        say("%s", samples);
+    }
+    return true;
+}
+
+static bool same_file(const char *path, const char *other_path)
+{
+    struct stat file;
+    struct stat other;
+    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && file.st_dev == other.st_dev &&
+           file.st_ino == other.st_ino;
+}
+
+bool printout_begin(Printout *printout, GError **error)
+{
+    const char *path = printout->options->output;
+    if (path == NULL || strcmp(path, "-") == 0) {
+        printout->output.file = stdout;
+        return true;
+    }
+    if (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path))
+        return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
+                         path);
+    printout->output.file = fopen(path, "we");
+    return printout->output.file != NULL || error_set_errno(error, errno, "cannot write %s", path);
+}
+
+int printout_finish(Printout *printout, GError **error)
+{
+    FILE *file = g_steal_pointer(&printout->output.file);
+    if (file == stdout)
+        return EXIT_SUCCESS; /* main() checks it */
+    const bool failed = ferror(file) != 0;
+    if (fclose(file) == 0 && !failed)
+        return EXIT_SUCCESS;
+    error_set_errno(error, errno, "cannot write %s", printout->options->output);
+    return EXIT_FAILURE;
+}
+
+void printout_clear(Printout *printout)
+{
+    g_clear_pointer(&printout->window.tally, tally_free);
+    g_clear_pointer(&printout->window.store, store_free);
+}

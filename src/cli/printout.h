@@ -1,0 +1,31 @@
+/* The steps that the commands which print from a recording share, in the order they are taken. */
+#pragma once
+
+#include "drilltop/report/report.h"
+#include "options.h"
+
+#define OPTIONS_PRINTING (OPTIONS_GENERAL | OPTIONS_OUTPUT)
+#define OPTIONS_QUERYING (OPTIONS_PRINTING | OPTIONS_RANGE | OPTIONS_SAMPLES | OPTIONS_SYMBOLS)
+
+typedef struct {
+    const Options *options;
+    const char *path;
+    Window window;
+    Output output;
+} Printout;
+
+/* Takes --format and --limit. Text has `text_limit` rows unless --limit says otherwise. */
+bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **error);
+/* Opens the recording and places --from and --to in it. */
+bool printout_open(Printout *printout, GError **error);
+/* Says on standard error what the recording lacks. */
+void printout_warn(const Printout *printout);
+/* Improves the names, and sums the samples that the options select. It warns as well. */
+bool printout_sum(Printout *printout, GError **error);
+/* Opens the output. This comes last, so that a mistake in the options destroys no file. */
+bool printout_begin(Printout *printout, GError **error);
+/* Closes the output, and returns the exit status. */
+int printout_finish(Printout *printout, GError **error);
+void printout_clear(Printout *printout);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printout, printout_clear)

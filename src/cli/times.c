@@ -1,0 +1,248 @@
+#include "times.h"
+
+#include <stdlib.h>
+
+#include "drilltop/base/error.h"
+#include "drilltop/report/window.h"
+#include "say.h"
+
+#define S_PER_DAY 86400
+/* Wall times are held to the years 1970 to 2100, so that sums of nanoseconds cannot overflow. */
+#define MAX_WALL_S INT64_C(4102444800)
+#define SIGNED_NS_PER_S ((int64_t)NS_PER_S)
+
+static const char clock_pattern[] =
+    "^(?:(?<year>\\d{4}) [-/]? (?<month>\\d\\d?) [-/]? (?<day>\\d\\d?) (?:[T_]|,?\\s+|$))?"
+    "(?:(?<hour>\\d\\d?) :? (?<minute>\\d\\d) (?: :? (?<second>\\d\\d) (?:[.,](?<part>\\d+))?)?"
+    "   \\s* (?<half>[ap]m)?)?"
+    "\\s* (?<zone>[a-z]+)? \\s* (?<offset>[-+]\\d\\d(?::?\\d\\d)?)? $";
+
+typedef struct {
+    bool dated;
+    int64_t day;    /* since 1970, where dated */
+    int64_t second; /* of the day */
+    int64_t part_ns;
+    int64_t grain_ns; /* how long the time as typed lasts: 14:03 is a whole minute */
+    GTimeZone *zone;
+    char *zone_name; /* such as CEST, which picks one of the local zone's offsets; or NULL */
+} ClockTime;
+
+static void clock_time_clear(ClockTime *time)
+{
+    g_clear_pointer(&time->zone, g_time_zone_unref);
+    g_free(time->zone_name);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ClockTime, clock_time_clear)
+
+/* NULL where the group matched nothing. */
+static char *fetch_text(const GMatchInfo *match, const char *group)
+{
+    g_autofree char *text = g_match_info_fetch_named(match, group);
+    return text != NULL && text[0] != '\0' ? g_steal_pointer(&text) : NULL;
+}
+
+static int fetch_number(const GMatchInfo *match, const char *group)
+{
+    g_autofree char *text = fetch_text(match, group);
+    return text != NULL ? (int)g_ascii_strtoll(text, NULL, 10) : -1;
+}
+
+static bool read_date(const GMatchInfo *match, ClockTime *time)
+{
+    const int year = fetch_number(match, "year");
+    time->dated = year >= 0;
+    if (!time->dated)
+        return true;
+    g_autoptr(GDateTime) midnight = g_date_time_new_utc(year, fetch_number(match, "month"),
+                                                        fetch_number(match, "day"), 0, 0, 0);
+    if (midnight != NULL)
+        time->day = g_date_time_to_unix(midnight) / S_PER_DAY;
+    return midnight != NULL;
+}
+
+static bool read_time_of_day(const GMatchInfo *match, ClockTime *time)
+{
+    int hour = fetch_number(match, "hour");
+    const int minute = fetch_number(match, "minute");
+    const int second = fetch_number(match, "second");
+    g_autofree char *part = fetch_text(match, "part");
+    g_autofree char *half = fetch_text(match, "half");
+    if (hour < 0) {
+        time->grain_ns = S_PER_DAY * SIGNED_NS_PER_S;
+        return time->dated;
+    }
+    if (half != NULL && hour > 12)
+        return false;
+    if (half != NULL)
+        hour = hour % 12 + (g_ascii_tolower(half[0]) == 'p' ? 12 : 0);
+
+    time->second = hour * 3600 + minute * 60 + MAX(second, 0);
+    time->grain_ns = (second < 0 ? 60 : 1) * SIGNED_NS_PER_S;
+    for (const char *digit = part; digit != NULL && *digit != '\0' && time->grain_ns > 1; digit++) {
+        time->grain_ns /= 10;
+        time->part_ns += (*digit - '0') * time->grain_ns;
+    }
+    return minute < 60 && second < 60 && time->second <= S_PER_DAY;
+}
+
+static bool read_zone(const GMatchInfo *match, ClockTime *time)
+{
+    static const char *const universal[] = {"Z", "UTC", "GMT", NULL};
+    g_autofree char *typed = fetch_text(match, "zone");
+    g_autofree char *name = typed != NULL ? g_ascii_strup(typed, -1) : NULL;
+    g_autofree char *offset = fetch_text(match, "offset");
+    if (offset != NULL) {
+        time->zone = g_time_zone_new_identifier(offset);
+    } else if (name != NULL && g_strv_contains(universal, name)) {
+        time->zone = g_time_zone_new_utc();
+    } else {
+        time->zone = g_time_zone_new_local();
+        time->zone_name = g_steal_pointer(&name);
+    }
+    return time->zone != NULL;
+}
+
+static bool read_clock_time(const char *text, ClockTime *time)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new(clock_pattern, G_REGEX_EXTENDED | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, text, 0, &match) && read_date(match, time) &&
+           read_time_of_day(match, time) && read_zone(match, time);
+}
+
+/*
+ * Every wall time near the recording that the text could mean: one a day where it has no date, and
+ * two in the hour that is repeated when summer time ends.
+ */
+static GArray *list_meanings(const ClockTime *time, int64_t first_wall_ns, int64_t last_wall_ns)
+{
+    static const GTimeType types[] = {G_TIME_TYPE_DAYLIGHT, G_TIME_TYPE_STANDARD};
+    const int64_t ns_per_day = S_PER_DAY * SIGNED_NS_PER_S;
+    const int64_t first = time->dated ? time->day : MIN(first_wall_ns, last_wall_ns) / ns_per_day - 2;
+    const int64_t last = time->dated ? time->day : MAX(first_wall_ns, last_wall_ns) / ns_per_day + 2;
+
+    GArray *meanings = g_array_new(false, false, sizeof(int64_t));
+    for (int64_t day = first; day <= last; day++) {
+        const int64_t local_s = day * S_PER_DAY + time->second;
+        int previous = -1;
+        for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+            const int interval = g_time_zone_find_interval(time->zone, types[i], local_s);
+            if (interval < 0 || interval == previous)
+                continue;
+            previous = interval;
+            const char *name = g_time_zone_get_abbreviation(time->zone, interval);
+            if (time->zone_name != NULL && g_ascii_strcasecmp(time->zone_name, name) != 0)
+                continue;
+            const int64_t wall_s = local_s - g_time_zone_get_offset(time->zone, interval);
+            const int64_t wall_ns = CLAMP(wall_s, 0, MAX_WALL_S) * SIGNED_NS_PER_S + time->part_ns;
+            g_array_append_val(meanings, wall_ns);
+        }
+    }
+    return meanings;
+}
+
+static uint64_t distance_ns(int64_t a, int64_t b)
+{
+    return a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a;
+}
+
+/* The one meaning inside the recording or, where none is, the nearest. */
+static bool place_clock_time(const Store *store, const ClockTime *time, uint64_t *time_ns,
+                             GError **error)
+{
+    const TimeRange span = store_span(store);
+    const int64_t first_ns = store_wall_ns(store, span.from_ns);
+    const int64_t last_ns = store_wall_ns(store, span.to_ns);
+    g_autoptr(GArray) meanings = list_meanings(time, first_ns, last_ns);
+    if (meanings->len == 0)
+        return error_set(error, ERROR_USAGE,
+                         "does not occur in this time zone; add an offset such as +01:00");
+
+    uint32_t inside = 0;
+    uint64_t nearest_ns = UINT64_MAX;
+    for (guint i = 0; i < meanings->len; i++) {
+        const int64_t wall_ns = g_array_index(meanings, int64_t, i);
+        const uint64_t at_ns = store_time_at_wall(store, wall_ns);
+        /* The way back differs for a time that a clock step or a sleep has jumped over. */
+        const bool covered = at_ns >= span.from_ns && at_ns <= span.to_ns &&
+                             distance_ns(store_wall_ns(store, at_ns), wall_ns) < NS_PER_S;
+        const bool holds_start = wall_ns <= first_ns && first_ns < wall_ns + time->grain_ns;
+        const uint64_t away_ns =
+            covered || holds_start
+                ? 0
+                : MIN(distance_ns(wall_ns, first_ns), distance_ns(wall_ns, last_ns));
+        inside += covered || holds_start;
+        if (away_ns < nearest_ns) {
+            nearest_ns = away_ns;
+            *time_ns = at_ns;
+        }
+    }
+    return inside <= 1 ||
+           error_set(error, ERROR_USAGE, "is ambiguous: it occurs %u times; add %s", inside,
+                     time->dated ? "the zone's offset" : "the date and the zone's offset");
+}
+
+/* An error's message is a predicate, whose subject the caller supplies. */
+static bool place_time(const Store *store, const char *typed, uint64_t *time_ns, GError **error)
+{
+    g_autofree char *text = g_strstrip(g_strdup(typed));
+    uint64_t length_ns;
+    if (unit_parse_duration(text + (text[0] == '-' || text[0] == '+'), &length_ns, NULL)) {
+        const uint64_t end_ns = store_span(store).to_ns;
+        length_ns = MIN(length_ns, INT64_MAX / 2);
+        *time_ns = text[0] == '-' ? end_ns - MIN(length_ns, end_ns)
+                                  : store_run(store)->start_ns + length_ns;
+        return true;
+    }
+    g_auto(ClockTime) time = {0};
+    if (!read_clock_time(text, &time))
+        return error_set(error, ERROR_USAGE,
+                         "is not a time such as 12.5, 2m, -30s, 14:03:10 or 2031-05-17T14:03:10Z");
+    return place_clock_time(store, &time, time_ns, error);
+}
+
+static bool place_edge(const Store *store, const char *option, const char *text, uint64_t *time_ns,
+                       GError **error)
+{
+    if (text == NULL || place_time(store, text, time_ns, error))
+        return true;
+    g_prefix_error(error, "%s '%s' ", option, text);
+    return false;
+}
+
+static bool place_window(const Store *store, const char *from, const char *to, TimeRange *window,
+                         GError **error)
+{
+    const TimeRange span = store_span(store);
+    if (!place_edge(store, "--from", from, &window->from_ns, error) ||
+        !place_edge(store, "--to", to, &window->to_ns, error))
+        return false;
+    if (from != NULL && window->from_ns >= span.to_ns)
+        return error_set(error, ERROR_USAGE, "--from '%s' is not before the end", from);
+    if (to != NULL && window->to_ns <= span.from_ns)
+        return error_set(error, ERROR_USAGE, "--to '%s' is not after the start", to);
+    if (window->from_ns >= window->to_ns)
+        return error_set(error, ERROR_USAGE, "--from '%s' is not before --to '%s'", from, to);
+    return true;
+}
+
+bool times_resolve(const Store *store, const char *from, const char *to, TimeRange *window,
+                   GError **error)
+{
+    const TimeRange span = store_span(store);
+    g_autofree char *covered = window_describe_range(store, span);
+    g_autoptr(GError) problem = NULL;
+    *window = TIME_RANGE_ALL;
+    if (!place_window(store, from, to, window, &problem))
+        return error_set(error, ERROR_USAGE, "%s; the recording covers %s", problem->message,
+                         covered);
+
+    /* Less than an interval is rounding, as in `--from 0` or `--to` the duration. */
+    const uint64_t slack_ns = store_run(store)->interval_ns;
+    if ((from != NULL && window->from_ns + slack_ns < span.from_ns) ||
+        (to != NULL && window->to_ns > span.to_ns + slack_ns))
+        say("the window is cut to the recording, which covers %s", covered);
+    return true;
+}

@@ -1,0 +1,197 @@
+#include "values.h"
+
+#include "drilltop/base/suggest.h"
+
+typedef bool (*NumberReader)(const char *text, uint64_t *number, GError **error);
+
+bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
+                  GError **error)
+{
+    for (*index = 0; names[*index] != NULL; (*index)++)
+        if (g_ascii_strcasecmp(text, names[*index]) == 0)
+            return true;
+    g_autofree char *known = g_strjoinv(", ", (char **)names);
+    g_autofree char *hint = suggest_names(text, names);
+    return error_set(error, ERROR_USAGE, "no %s '%s' among %s%s", what, text, known, hint);
+}
+
+static bool parse_flag(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                       GError **error)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
+    uint32_t index;
+    if (!value_choose("answer", text, words, &index, NULL))
+        return error_set(error, ERROR_USAGE, "'%s' is neither yes nor no", text);
+    *(bool *)field = index % 2 == 1;
+    return true;
+}
+
+static void clear_text(void *field)
+{
+    g_clear_pointer((char **)field, g_free);
+}
+
+static bool parse_text(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                       GError **error G_GNUC_UNUSED)
+{
+    clear_text(field);
+    *(char **)field = g_strdup(text);
+    return true;
+}
+
+static void clear_list(void *field)
+{
+    g_clear_pointer((char ***)field, g_strfreev);
+}
+
+static void list_add(char ***list, const char *item)
+{
+    const size_t count = *list != NULL ? g_strv_length(*list) : 0;
+    if (count > 0 && g_strv_contains((const char *const *)*list, item))
+        return;
+    *list = g_renew(char *, *list, count + 2);
+    (*list)[count] = g_strdup(item);
+    (*list)[count + 1] = NULL;
+}
+
+static bool parse_list(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                       GError **error)
+{
+    /* The commas in perf's cpu/event=0x3c,umask=1/ belong to the item. */
+    g_auto(GStrv) items = g_regex_split_simple("/[^/]*=[^/]*/(*SKIP)(*FAIL)|,", text, G_REGEX_RAW, 0);
+    bool found = false;
+    for (char **item = items; *item != NULL; item++) {
+        if (g_strstrip(*item)[0] != '\0') {
+            list_add(field, *item);
+            found = true;
+        }
+    }
+    return found || error_set(error, ERROR_USAGE, "the list '%s' is empty", text);
+}
+
+/* No shell does this for a config file, or after an equals sign. */
+static char *expand_home(const char *path)
+{
+    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
+                                        : g_strdup(path);
+}
+
+static bool parse_folders(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                          GError **error)
+{
+    g_autofree char *path = expand_home(text);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return error_set(error, ERROR_USAGE, "%s is not a folder", path);
+    list_add(field, path);
+    return true;
+}
+
+static bool read_number(const char *text, uint64_t *number, GError **error)
+{
+    g_autofree char *digits = g_strstrip(g_strdup(text));
+    return g_ascii_string_to_unsigned(digits, 10, 0, UINT64_MAX, number, NULL) ||
+           error_set(error, ERROR_USAGE, "'%s' is not a whole number such as 20", text);
+}
+
+static bool read_frequency(const char *text, uint64_t *frequency_hz, GError **error)
+{
+    g_autofree char *digits = g_strstrip(g_ascii_strdown(text, -1));
+    if (g_str_has_suffix(digits, "hz"))
+        digits[strlen(digits) - 2] = '\0';
+    return read_number(digits, frequency_hz, NULL) ||
+           error_set(error, ERROR_USAGE, "'%s' is not a rate such as 99 or 999Hz", text);
+}
+
+static bool parse_bounded(NumberReader reader, const Option *option, const char *text,
+                          uint64_t *number, GError **error)
+{
+    uint64_t least;
+    uint64_t most;
+    if (!reader(option->least, &least, error) || !reader(option->most, &most, error) ||
+        !reader(text, number, error))
+        return false;
+    return (*number >= least && *number <= most) ||
+           error_set(error, ERROR_USAGE, "'%s' is out of range; give %s to %s", text, option->least,
+                     option->most);
+}
+
+static bool parse_number(const Option *option, const char *text, void *field, GError **error)
+{
+    return parse_bounded(read_number, option, text, field, error);
+}
+
+static bool parse_frequency(const Option *option, const char *text, void *field, GError **error)
+{
+    return parse_bounded(read_frequency, option, text, field, error);
+}
+
+static bool parse_duration(const Option *option, const char *text, void *field, GError **error)
+{
+    return parse_bounded(unit_parse_duration, option, text, field, error);
+}
+
+static bool parse_size(const Option *option, const char *text, void *field, GError **error)
+{
+    return parse_bounded(unit_parse_size, option, text, field, error);
+}
+
+static bool parse_percent(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                          GError **error)
+{
+    char *rest;
+    const double percent = g_ascii_strtod(text, &rest);
+    if (rest == text || rest[strspn(rest, " %")] != '\0' || !(percent >= 0 && percent <= 100))
+        return error_set(error, ERROR_USAGE, "'%s' is not a percentage from 0 to 100", text);
+    *(double *)field = percent;
+    return true;
+}
+
+static void clear_pids(void *field)
+{
+    g_clear_pointer((GArray **)field, g_array_unref);
+}
+
+/* Spaces and new lines separate them too, as pidof and pgrep print them. */
+static bool parse_pids(const Option *option, const char *text, void *field, GError **error)
+{
+    GArray **pids = field;
+    if (*pids == NULL)
+        *pids = g_array_new(false, false, sizeof(int32_t));
+    g_auto(GStrv) words = g_strsplit_set(text, ", \t\n", -1);
+    for (char **word = words; *word != NULL; word++) {
+        uint64_t number;
+        if (**word == '\0')
+            continue;
+        if (!parse_number(option, *word, &number, error))
+            return false;
+        const int32_t pid = (int32_t)number;
+        g_array_append_val(*pids, pid);
+    }
+    return (*pids)->len > 0 || error_set(error, ERROR_USAGE, "the list '%s' is empty", text);
+}
+
+static void clear_theme(void *field)
+{
+    g_clear_pointer((Theme **)field, theme_free);
+}
+
+static bool parse_theme(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                        GError **error)
+{
+    g_autofree char *name = expand_home(text);
+    clear_theme(field);
+    *(Theme **)field = theme_load(name, error);
+    return *(Theme **)field != NULL;
+}
+
+const ValueType value_flag = {parse_flag, NULL};
+const ValueType value_text = {parse_text, clear_text};
+const ValueType value_list = {parse_list, clear_list};
+const ValueType value_folders = {parse_folders, clear_list};
+const ValueType value_number = {parse_number, NULL};
+const ValueType value_frequency = {parse_frequency, NULL};
+const ValueType value_duration = {parse_duration, NULL};
+const ValueType value_size = {parse_size, NULL};
+const ValueType value_percent = {parse_percent, NULL};
+const ValueType value_pids = {parse_pids, clear_pids};
+const ValueType value_theme = {parse_theme, clear_theme};

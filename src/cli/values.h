@@ -1,0 +1,20 @@
+/* The types of options' values, each with the type of its field. */
+#pragma once
+
+#include "options.h"
+
+extern const ValueType value_flag;      /* bool */
+extern const ValueType value_text;      /* char * */
+extern const ValueType value_list;      /* char **, which grows by each item between commas */
+extern const ValueType value_folders;   /* char **, which grows by one */
+extern const ValueType value_number;    /* uint64_t, like the next three */
+extern const ValueType value_frequency; /* in hertz */
+extern const ValueType value_duration;  /* in nanoseconds */
+extern const ValueType value_size;      /* in bytes */
+extern const ValueType value_percent;   /* double */
+extern const ValueType value_pids;      /* GArray * of int32_t */
+extern const ValueType value_theme;     /* Theme * */
+
+/* Finds `text`, in any letter case, among the NULL-terminated names of `what`. */
+bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
+                  GError **error);
