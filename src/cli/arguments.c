@@ -41,7 +41,8 @@ static bool refuse_unknown(const char *argument, const GArray *names, GError **e
                          "unknown option -%c; see --help. A command to run goes after --", optopt);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (guint i = 0; i < names->len; i++) {
-        g_autofree char *name = g_strconcat("--", g_array_index(names, struct option, i).name, NULL);
+        g_autofree char *name =
+            g_strconcat("--", g_array_index(names, struct option, i).name, NULL);
         g_strv_builder_add(builder, name);
     }
     g_auto(GStrv) known = g_strv_builder_end(builder);

@@ -30,7 +30,8 @@ static CallTree *build_tree(const Options *options, const Tally *tally, const ch
                                   : calltree_top_down(tally, options->by_process);
     }
     const bool up = options->callers != NULL;
-    const Function *function = find_function(tally, up ? options->callers : options->callees, error);
+    const Function *function =
+        find_function(tally, up ? options->callers : options->callees, error);
     if (function == NULL)
         return NULL;
     *direction = up ? "callers" : "callees";
@@ -42,8 +43,9 @@ static int run(const Options *options, GError **error)
     const int directions = (options->top_down || options->by_process) + options->bottom_up +
                            (options->callers != NULL) + (options->callees != NULL);
     if (directions > 1) {
-        error_set(error, ERROR_USAGE,
-                  "choose one of --top-down (or --by-process), --bottom-up, --callers and --callees");
+        error_set(
+            error, ERROR_USAGE,
+            "choose one of --top-down (or --by-process), --bottom-up, --callers and --callees");
         return EXIT_FAILURE;
     }
 

@@ -24,7 +24,8 @@ static bool refuse_glob(const Store *store, const char *glob, GError **error)
 }
 
 /* In the order of the globs, each metric once, then NULL. */
-static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *chosen, GError **error)
+static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *chosen,
+                           GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (char *const *glob = globs != NULL ? globs : (char *[]){(char *)"*", NULL}; *glob != NULL;

@@ -39,8 +39,8 @@ static bool check_first_operand(const char *word, GError **error)
     g_autofree char *hint = suggest_names(word, names);
     g_autofree char *program = g_find_program_in_path(word);
     if (program != NULL)
-        return error_set(error, ERROR_USAGE, "no command or file '%s'; to profile it: drilltop -- %s",
-                         word, word);
+        return error_set(error, ERROR_USAGE,
+                         "no command or file '%s'; to profile it: drilltop -- %s", word, word);
     return error_set(error, ERROR_USAGE, "no command or file '%s'%s", word,
                      hint[0] != '\0' ? hint : "; see --help");
 }
@@ -70,7 +70,8 @@ int commands_run(int argc, char **argv, GError **error)
     if (command != NULL)
         arguments_parse(&options, command->groups, argc - 1, argv + 1, &refusal);
     else
-        arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv, &refusal);
+        arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv,
+                        &refusal);
     /* A mistyped command makes its options unknown too, and is the better thing to say. */
     if (command == NULL && !check_first_operand(options.operands[0], error))
         return EXIT_FAILURE;

@@ -40,7 +40,8 @@ static void print_keys(void)
 void help_print(const Command *command)
 {
     if (command != NULL) {
-        printf("Usage: drilltop %s FILE [OPTIONS]\n\nPrints %s.\n", command->name, command->summary);
+        printf("Usage: drilltop %s FILE [OPTIONS]\n\nPrints %s.\n", command->name,
+               command->summary);
         print_options("Options", command->groups);
         return;
     }

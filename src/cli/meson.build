@@ -16,6 +16,7 @@ core_sources += files(
   'output_tail.c',
   'printout.c',
   'say.c',
+  'screen.c',
   'signals.c',
   'times.c',
   'values.c',

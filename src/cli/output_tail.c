@@ -98,9 +98,9 @@ static void print_line(char *line)
 /* Control sequences were meant for another terminal, and the cut may have halved a pair of them. */
 static void print_kept(const OutputTail *tail)
 {
-    g_autoptr(GRegex) controls = g_regex_new(
-        "\\e(?:\\[[0-?]*[ -/]*[@-~]|\\][^\\a\\e\\n]*(?:\\a|\\e\\\\)|[ -/]*[0-~])", G_REGEX_RAW, 0,
-        NULL);
+    g_autoptr(GRegex) controls =
+        g_regex_new("\\e(?:\\[[0-?]*[ -/]*[@-~]|\\][^\\a\\e\\n]*(?:\\a|\\e\\\\)|[ -/]*[0-~])",
+                    G_REGEX_RAW, 0, NULL);
     g_autofree char *plain = g_regex_replace_literal(controls, tail->kept->str, -1, 0, "", 0, NULL);
     if (plain == NULL)
         return;

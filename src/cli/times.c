@@ -120,8 +120,10 @@ static GArray *list_meanings(const ClockTime *time, int64_t first_wall_ns, int64
 {
     static const GTimeType types[] = {G_TIME_TYPE_DAYLIGHT, G_TIME_TYPE_STANDARD};
     const int64_t ns_per_day = S_PER_DAY * SIGNED_NS_PER_S;
-    const int64_t first = time->dated ? time->day : MIN(first_wall_ns, last_wall_ns) / ns_per_day - 2;
-    const int64_t last = time->dated ? time->day : MAX(first_wall_ns, last_wall_ns) / ns_per_day + 2;
+    const int64_t first =
+        time->dated ? time->day : MIN(first_wall_ns, last_wall_ns) / ns_per_day - 2;
+    const int64_t last =
+        time->dated ? time->day : MAX(first_wall_ns, last_wall_ns) / ns_per_day + 2;
 
     GArray *meanings = g_array_new(false, false, sizeof(int64_t));
     for (int64_t day = first; day <= last; day++) {
@@ -169,10 +171,9 @@ static bool place_clock_time(const Store *store, const ClockTime *time, uint64_t
         const bool covered = at_ns >= span.from_ns && at_ns <= span.to_ns &&
                              distance_ns(store_wall_ns(store, at_ns), wall_ns) < NS_PER_S;
         const bool holds_start = wall_ns <= first_ns && first_ns < wall_ns + time->grain_ns;
-        const uint64_t away_ns =
-            covered || holds_start
-                ? 0
-                : MIN(distance_ns(wall_ns, first_ns), distance_ns(wall_ns, last_ns));
+        const uint64_t away_ns = covered || holds_start ? 0
+                                                        : MIN(distance_ns(wall_ns, first_ns),
+                                                              distance_ns(wall_ns, last_ns));
         inside += covered || holds_start;
         if (away_ns < nearest_ns) {
             nearest_ns = away_ns;

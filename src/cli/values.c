@@ -58,7 +58,8 @@ static bool parse_list(const Option *option G_GNUC_UNUSED, const char *text, voi
                        GError **error)
 {
     /* The commas in perf's cpu/event=0x3c,umask=1/ belong to the item. */
-    g_auto(GStrv) items = g_regex_split_simple("/[^/]*=[^/]*/(*SKIP)(*FAIL)|,", text, G_REGEX_RAW, 0);
+    g_auto(GStrv) items =
+        g_regex_split_simple("/[^/]*=[^/]*/(*SKIP)(*FAIL)|,", text, G_REGEX_RAW, 0);
     bool found = false;
     for (char **item = items; *item != NULL; item++) {
         if (g_strstrip(*item)[0] != '\0') {

@@ -5,9 +5,15 @@
 #define MAX_INDENT 48
 
 static const Column columns[] = {
-    {.key = "id"},           {.key = "parent"},          {.key = "depth"},
-    {.key = "name"},         {"total", "total", false},  {"self", "self", false},
-    {"module", "module", true}, {.key = "inlined"},      {.key = "recursive"},
+    {.key = "id"},
+    {.key = "parent"},
+    {.key = "depth"},
+    {.key = "name"},
+    {"total", "total", false},
+    {"self", "self", false},
+    {"module", "module", true},
+    {.key = "inlined"},
+    {.key = "recursive"},
     {NULL, "function", true},
 };
 

@@ -89,7 +89,7 @@ static void put_values(Document *document, const Series *series)
     const size_t width = TIME_COLUMNS + series->metric_count;
     g_autofree Column *columns = g_new(Column, width);
     g_autofree Cell *cells = g_new(Cell, width);
-    g_autofree double *values = g_new(double, series->metric_count * BATCH);
+    g_autofree double *values = g_new(double, series->metric_count *BATCH);
     columns[0] = (Column){"time_s", "time", false};
     columns[1] = (Column){"clock", "clock", true};
     for (size_t m = 0; m < series->metric_count; m++)

@@ -29,10 +29,14 @@ static void put_run(Document *document, const Store *store)
 static void put_events(Document *document, Store *store)
 {
     static const Column columns[] = {
-        {"name", "event", true},           {"source", "source", true},
-        {"unit", "unit", true},            {"frequency_hz", "Hz", false},
-        {"samples", "samples", false},     {"lost", "lost", false},
-        {"throttled", "throttled", false}, {"truncated", "truncated", false},
+        {"name", "event", true},
+        {"source", "source", true},
+        {"unit", "unit", true},
+        {"frequency_hz", "Hz", false},
+        {"samples", "samples", false},
+        {"lost", "lost", false},
+        {"throttled", "throttled", false},
+        {"truncated", "truncated", false},
     };
     table_begin(document, "events", columns, G_N_ELEMENTS(columns));
     const Profile *profile;

@@ -1,4 +1,5 @@
-/* Each sample as `perf script` prints it, which Firefox Profiler, FlameScope and speedscope read. */
+/* Each sample as `perf script` prints it, which Firefox Profiler, FlameScope and speedscope read.
+ */
 #include <inttypes.h>
 
 #include "drilltop/base/text.h"
@@ -42,7 +43,8 @@ static void put_sample(const QuerySample *sample, void *user)
 
 void perf_script_write(FILE *file, const Window *window)
 {
-    g_autofree char *event = g_strdelimit(text_safe(window->query.profile->source, false), " ", '_');
+    g_autofree char *event =
+        g_strdelimit(text_safe(window->query.profile->source, false), " ", '_');
     g_autoptr(GString) scratch = g_string_new(NULL);
     query_each_sample(window->store, &window->query, put_sample, &(Script){file, event, scratch});
 }

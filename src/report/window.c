@@ -40,11 +40,11 @@ char *window_describe_samples(const Window *window)
 {
     const Profile *profile = window->query.profile;
     const TallyTotals *totals = tally_totals(window->tally);
-    return g_strdup_printf(
-        "%s (%s): %s from %s sample%s; %s lost, %s throttled, %s truncated", profile->name,
-        profile->source, unit_format(profile->unit, (double)totals->weight, true).text,
-        unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s",
-        unit_format_exact(totals->losses.lost).text,
-        unit_format_exact(totals->losses.throttled).text,
-        unit_format_exact(totals->truncated).text);
+    return g_strdup_printf("%s (%s): %s from %s sample%s; %s lost, %s throttled, %s truncated",
+                           profile->name, profile->source,
+                           unit_format(profile->unit, (double)totals->weight, true).text,
+                           unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s",
+                           unit_format_exact(totals->losses.lost).text,
+                           unit_format_exact(totals->losses.throttled).text,
+                           unit_format_exact(totals->truncated).text);
 }

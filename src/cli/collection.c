@@ -1,0 +1,197 @@
+#include "collection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "say.h"
+#include "signals.h"
+
+#define FEED_BYTES (UINT64_C(32) << 20)
+
+static bool take_chunk(Chunk *chunk, void *user)
+{
+    Collection *collection = user;
+    bool taken = collection->feed == NULL || channel_push(chunk, collection->feed);
+    g_mutex_lock(&collection->lock);
+    chunk_count(chunk, &collection->samples, &collection->losses);
+    if (chunk_label(chunk)->kind == CHUNK_METRICS)
+        collection->span = range_union(collection->span, chunk_label(chunk)->range);
+    if (collection->early != NULL)
+        g_ptr_array_add(collection->early, chunk_ref(chunk));
+    else if (collection->recorder != NULL)
+        taken = recorder_push(chunk, collection->recorder) && taken;
+    g_mutex_unlock(&collection->lock);
+    return taken;
+}
+
+static bool records_to_stdout(const Options *options)
+{
+    return g_strcmp0(options->record, "-") == 0;
+}
+
+/*
+ * Finds out whether recorder_open() will work, and changes nothing. A FIFO is left open in
+ * `held_fd`, so that the wait for its reader comes now, while Ctrl-C still ends it.
+ */
+static bool check_destination(const Options *options, int *held_fd, GError **error)
+{
+    const char *path = options->record;
+    struct stat status;
+    if (records_to_stdout(options))
+        return !isatty(STDOUT_FILENO) ||
+               error_set(error, ERROR_USAGE, "a recording is binary; redirect it, or name a file");
+    if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))) {
+        *held_fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+        return *held_fd >= 0 || error_set_errno(error, errno, "cannot write %s", path);
+    }
+    const bool exists = lstat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+        return error_set(error, ERROR_FAILED, "%s is not a file; name one", path);
+    if (exists && !options->force)
+        return error_set(error, ERROR_FAILED, "%s exists; choose another name, or add --force",
+                         path);
+
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *probe =
+        exists ? g_build_filename(folder, ".drilltop-XXXXXX", NULL) : g_strdup(path);
+    const int fd = exists ? g_mkstemp(probe) : open(probe, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (fd < 0)
+        return error_set_errno(error, errno, "cannot create %s", path);
+    close(fd);
+    unlink(probe);
+    return true;
+}
+
+static bool start_capture(Collection *collection, const Options *options, GError **error)
+{
+    const bool with_screen = collection->feed != NULL;
+    const CaptureOptions capture = {
+        .interval_ns = options->interval_ns,
+        .duration_ns = options->duration_ns,
+        .history_bytes = options->history_bytes,
+        /* What reads a pipe is likely to be another drilltop's screen. */
+        .live = with_screen || records_to_stdout(options),
+        .command = (const char *const *)options->command,
+        .whole_system = options->whole_system,
+        .keep_command_output = with_screen,
+        .profiler.pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
+        .profiler.pid_count = options->pids != NULL ? options->pids->len : 0,
+        .profiler.cgroup = options->cgroup,
+        .profiler.frequency_hz = (uint32_t)options->frequency_hz,
+        .profiler.stack_bytes = (uint32_t)options->stack_bytes / 8 * 8,
+        .profiler.events = (const char *const *)options->events,
+        .profiler.symbols = options_symbols(options),
+    };
+    /* The command inherits standard error in place of a standard output that is the recording. */
+    int stream_fd = -1;
+    if (records_to_stdout(options)) {
+        stream_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        if (stream_fd < 0)
+            return error_set_errno(error, errno, "cannot record to standard output");
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
+    collection->capture = capture_start(&capture, take_chunk, collection, error);
+    if (stream_fd >= 0) {
+        dup2(stream_fd, STDOUT_FILENO);
+        close(stream_fd);
+    }
+    return collection->capture != NULL;
+}
+
+static bool start_recorder(Collection *collection, const Options *options, GError **error)
+{
+    Recorder *recorder = recorder_open(options->record, options->force, error);
+    if (recorder == NULL) {
+        capture_wait_command(collection->capture, true);
+        return false;
+    }
+    g_mutex_lock(&collection->lock);
+    collection->recorder = recorder;
+    for (guint i = 0; i < collection->early->len; i++)
+        recorder_push_waiting(collection->early->pdata[i], recorder);
+    g_clear_pointer(&collection->early, g_ptr_array_unref);
+    g_mutex_unlock(&collection->lock);
+    return true;
+}
+
+/* The file is made last, once nothing else can fail. */
+static bool start_all(Collection *collection, const Options *options, GError **error)
+{
+    collection->signal_fd = signals_open(collection->feed != NULL, error);
+    return collection->signal_fd >= 0 && start_capture(collection, options, error) &&
+           (options->record == NULL || start_recorder(collection, options, error));
+}
+
+Collection *collection_start(const Options *options, bool with_screen, GError **error)
+{
+    int held_fd = -1;
+    if (options->record != NULL && !check_destination(options, &held_fd, error))
+        return NULL;
+
+    g_autoptr(Collection) collection = g_new0(Collection, 1);
+    g_mutex_init(&collection->lock);
+    if (with_screen)
+        collection->feed = channel_new(FEED_BYTES);
+    if (options->record != NULL)
+        collection->early = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+    const bool started = start_all(collection, options, error);
+    if (held_fd >= 0)
+        close(held_fd);
+    return started ? g_steal_pointer(&collection) : NULL;
+}
+
+bool collection_command_runs(const Options *options)
+{
+    /* The command is our only child. Its status is left for capture_wait_command(). */
+    siginfo_t child = {0};
+    return options->command != NULL && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           child.si_pid == 0;
+}
+
+static void say_summary(const Collection *collection, const Options *options)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%.1f s, %s samples, %s lost, %s throttled; ",
+                    (double)range_length_ns(collection->span) / (double)NS_PER_S,
+                    unit_format_exact(collection->samples).text,
+                    unit_format_exact(collection->losses.lost).text,
+                    unit_format_exact(collection->losses.throttled).text);
+    struct stat status;
+    if (options->record == NULL)
+        g_string_append(line, "not saved, for lack of --record");
+    else
+        g_string_append_printf(line, "recorded to %s",
+                               records_to_stdout(options) ? "standard output" : options->record);
+    if (options->record != NULL && !records_to_stdout(options) &&
+        stat(options->record, &status) == 0 && S_ISREG(status.st_mode))
+        g_string_append_printf(line, " (%s)",
+                               unit_format(UNIT_BYTES, (double)status.st_size, true).text);
+    say("%s", line->str);
+}
+
+bool collection_stop(Collection *collection, const Options *options, GError **error)
+{
+    capture_stop(collection->capture);
+    if (collection->recorder != NULL &&
+        !recorder_close(g_steal_pointer(&collection->recorder), error))
+        return false;
+    if (options->record != NULL || collection->feed == NULL)
+        say_summary(collection, options);
+    return true;
+}
+
+void collection_free(Collection *collection)
+{
+    g_clear_pointer(&collection->capture, capture_free);
+    if (collection->recorder != NULL)
+        recorder_close(collection->recorder, NULL);
+    g_clear_pointer(&collection->feed, channel_free);
+    g_clear_pointer(&collection->early, g_ptr_array_unref);
+    if (collection->signal_fd >= 0)
+        close(collection->signal_fd);
+    g_mutex_clear(&collection->lock);
+    g_free(collection);
+}

@@ -1,0 +1,31 @@
+/* A capture with the places its chunks go, and the signals that end it. */
+#pragma once
+
+#include "drilltop/capture/capture.h"
+#include "options.h"
+
+typedef struct {
+    Capture *capture;
+    Recorder *recorder; /* NULL unless recording */
+    Channel *feed;      /* NULL unless there is a screen */
+    int signal_fd;
+
+    GMutex lock;
+    GPtrArray *early; /* chunks that came before the recorder was open; then NULL */
+    uint64_t samples;
+    Losses losses;
+    TimeRange span;
+} Collection;
+
+/* If it fails, no file was made or replaced, and no command runs. */
+Collection *collection_start(const Options *options, bool with_screen, GError **error);
+/* Whether the command has yet to end. */
+bool collection_command_runs(const Options *options);
+/* Ends the capture, closes the recording and sums it up in a line. False if a write failed. */
+bool collection_stop(Collection *collection, const Options *options, GError **error);
+void collection_free(Collection *collection);
+
+/* Collects until the run is over, and returns the exit status. */
+int headless_run(Collection *collection, const Options *options);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collection, collection_free)

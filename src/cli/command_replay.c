@@ -1,0 +1,100 @@
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "drilltop/query/renamer.h"
+#include "drilltop/store/reader.h"
+#include "screen.h"
+#include "signals.h"
+#include "times.h"
+
+#define WITHOUT_SCREEN "drilltop report FILE"
+
+static bool has_range(const Options *options)
+{
+    return options->from != NULL || options->to != NULL;
+}
+
+static bool show_file(const Options *options, const char *path, GError **error)
+{
+    g_autoptr(Store) store = store_open(path, error);
+    TimeRange range;
+    if (store == NULL || !times_resolve(store, options->from, options->to, &range, error) ||
+        !screen_check(WITHOUT_SCREEN, error))
+        return false;
+    const int signal_fd = signals_open(true, error);
+    if (signal_fd < 0)
+        return false;
+
+    const SymbolOptions symbols = options_symbols(options);
+    g_autoptr(Renamer) renamer = renamer_start(store, &symbols);
+    const UiOptions ui = {
+        .store = store,
+        .feed = renamer_channel(renamer),
+        .file_name = path,
+        .selection =
+            has_range(options) ? range_intersect(range, store_span(store)) : (TimeRange){0},
+        .command_output_fd = -1,
+        .quit_fd = signal_fd,
+    };
+    const bool shown = screen_run(options, ui, error);
+    close(signal_fd);
+    return shown;
+}
+
+/* Shows a recording as it arrives, as if it were being made here. */
+static bool show_stream(const Options *options, GError **error)
+{
+    if (!screen_check(WITHOUT_SCREEN, error))
+        return false;
+    /* Until the first byte, Ctrl-C works as usual and ssh has the terminal for its questions. */
+    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+    const int signal_fd = signals_open(true, error);
+    if (signal_fd < 0)
+        return false;
+
+    g_autoptr(Reader) reader = reader_start(STDIN_FILENO, "standard input", error);
+    g_autoptr(Store) store = store_new(options->history_bytes);
+    const UiOptions ui = {
+        .store = store,
+        .feed = reader != NULL ? reader_channel(reader) : NULL,
+        .live = true,
+        .command_output_fd = -1,
+        .quit_fd = signal_fd,
+    };
+    const bool shown = reader != NULL && screen_run(options, ui, error);
+    close(signal_fd);
+    return shown;
+}
+
+static bool replay(const Options *options, GError **error)
+{
+    const char *path = options->replay != NULL ? options->replay : options->operands[0];
+    if (g_strv_length(options->operands) + (options->replay != NULL) > 1 ||
+        options->command != NULL)
+        return error_set(error, ERROR_USAGE,
+                         "name one recording to replay, or put a command to run after --");
+    if (strcmp(path, "-") != 0)
+        return show_file(options, path, error);
+
+    if (isatty(STDIN_FILENO))
+        return error_set(error, ERROR_USAGE, "pipe a recording in, or name a file");
+    /* A time can be placed only in a recording that has ended. */
+    struct stat status;
+    if (has_range(options) || (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode)))
+        return show_file(options, path, error);
+    return show_stream(options, error);
+}
+
+static int run(const Options *options, GError **error)
+{
+    return replay(options, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const Command command_replay = {
+    .summary = "a replay",
+    .groups = OPTIONS_GENERAL | OPTIONS_REPLAY | OPTIONS_RANGE | OPTIONS_SCREEN | OPTIONS_SYMBOLS,
+    .run = run,
+};

@@ -1,0 +1,84 @@
+#include <poll.h>
+#include <stdlib.h>
+
+#include "collection.h"
+#include "say.h"
+#include "signals.h"
+
+/* How often to look for notices, for a failed write and for the end of a signalled command. */
+#define CHECK_MS 250
+
+typedef struct {
+    Collection *collection;
+    const Options *options;
+    uint32_t notices_said;
+    bool failed; /* the recording has, and that was said */
+} Headless;
+
+static void say_news(Headless *run)
+{
+    Notice notice;
+    while (capture_notice(run->collection->capture, run->notices_said, &notice)) {
+        say("%s", notice.text);
+        run->notices_said++;
+    }
+    const Recorder *recorder = run->collection->recorder;
+    if (!run->failed && recorder != NULL && recorder_failure(recorder) != NULL) {
+        say("%s", recorder_failure(recorder));
+        run->failed = true;
+    }
+}
+
+/*
+ * True if a signal ends the recording. Ctrl-C does not while there is a command, which has had it
+ * too and may have work left to do.
+ */
+static bool pass_on_signals(const Headless *run)
+{
+    bool ends = false;
+    for (Signal signal; signals_take(run->collection->signal_fd, &signal);) {
+        if (!signal.from_keyboard)
+            capture_signal_command(run->collection->capture, signal.number);
+        ends = ends || !signal.from_keyboard || run->options->command == NULL;
+    }
+    return ends;
+}
+
+/* False if a signal cut it short. */
+static bool collect(Headless *run)
+{
+    struct pollfd fds[] = {{capture_done_fd(run->collection->capture), POLLIN, 0},
+                           {run->collection->signal_fd, POLLIN, 0}};
+    for (;;) {
+        say_news(run);
+        if (fds[0].revents != 0 || (run->failed && run->options->command == NULL))
+            return true;
+        poll(fds, G_N_ELEMENTS(fds), CHECK_MS);
+        if (pass_on_signals(run))
+            return false;
+    }
+}
+
+int headless_run(Collection *collection, const Options *options)
+{
+    Headless run = {.collection = collection, .options = options};
+    const bool timed_out = collect(&run) && collection_command_runs(options);
+    capture_stop(collection->capture);
+    say_news(&run);
+    g_autoptr(GError) error = NULL;
+    if (!collection_stop(collection, options, &error) && !run.failed)
+        say("%s", error->message);
+    const int own_status = error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
+
+    if (timed_out) {
+        say("time is up; ending %s", options->command[0]);
+        capture_wait_command(collection->capture, true);
+        return own_status;
+    }
+    while (collection_command_runs(options)) {
+        poll(&(struct pollfd){collection->signal_fd, POLLIN, 0}, 1, CHECK_MS / 10);
+        pass_on_signals(&run);
+    }
+    const int status = capture_wait_command(collection->capture, false);
+    return status != EXIT_SUCCESS ? status : own_status;
+}

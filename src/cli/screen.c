@@ -1,0 +1,19 @@
+#include "screen.h"
+
+#include <unistd.h>
+
+bool screen_check(const char *instead, GError **error)
+{
+    return isatty(STDOUT_FILENO) ||
+           error_set(error, ERROR_USAGE, "the screen needs a terminal; without one, use %s",
+                     instead);
+}
+
+bool screen_run(const Options *options, UiOptions ui, GError **error)
+{
+    g_autoptr(Theme) usual = options->theme == NULL ? theme_load(NULL, error) : NULL;
+    ui.theme = options->theme != NULL ? options->theme : usual;
+    ui.ascii = options->ascii;
+    ui.charts = (const char *const *)options->charts;
+    return ui.theme != NULL && ui_run(&ui, error);
+}
