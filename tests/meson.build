@@ -1,1 +1,23 @@
 subdir('unit')
+
+executable('write_recording', 'cli/write_recording.c', dependencies: core)
+
+# Debian's own Python first: it is the one that sees Debian's pytest.
+python = find_program('/usr/bin/python3', 'python3', native: true, required: get_option('tests'))
+if python.found()
+  foreach suite : ['cli', 'screen']
+    test(
+      suite,
+      python,
+      args: ['-m', 'pytest', '-q', 'tests' / suite],
+      depends: drilltop,
+      env: {'DRILLTOP': drilltop.full_path()},
+      workdir: meson.project_source_root(),
+      suite: suite,
+      # They sample real loads, which another test would disturb.
+      is_parallel: false,
+      verbose: true,
+      timeout: 1800,
+    )
+  endforeach
+endif

@@ -50,6 +50,11 @@ bool config_apply(Options *options, uint32_t groups, GError **error)
         g_build_filename(g_get_user_config_dir(), "drilltop", "config.ini", NULL);
     if (options->config == NULL && !g_file_test(usual, G_FILE_TEST_EXISTS))
         return true;
-    return ini_read_file(options->config != NULL ? options->config : usual, take_setting,
-                         &(Config){options, groups}, error);
+    if (ini_read_file(options->config != NULL ? options->config : usual, take_setting,
+                      &(Config){options, groups}, error))
+        return true;
+    /* What would be wrong usage on the command line is here a fault in a file. */
+    if (error != NULL)
+        (*error)->code = ERROR_FAILED;
+    return false;
 }

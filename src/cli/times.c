@@ -9,13 +9,14 @@
 #define S_PER_DAY 86400
 /* Wall times are held to the years 1970 to 2100, so that sums of nanoseconds cannot overflow. */
 #define MAX_WALL_S INT64_C(4102444800)
+#define MAX_UNDATED_MISS_NS (3600 * NS_PER_S)
 #define SIGNED_NS_PER_S ((int64_t)NS_PER_S)
 
 static const char clock_pattern[] =
     "^(?:(?<year>\\d{4}) [-/]? (?<month>\\d\\d?) [-/]? (?<day>\\d\\d?) (?:[T_]|,?\\s+|$))?"
     "(?:(?<hour>\\d\\d?) :? (?<minute>\\d\\d) (?: :? (?<second>\\d\\d) (?:[.,](?<part>\\d+))?)?"
     "   \\s* (?<half>[ap]m)?)?"
-    "\\s* (?<zone>[a-z]+)? \\s* (?<offset>[-+]\\d\\d(?::?\\d\\d)?)? $";
+    "\\s* (?<zone>[a-z]+)? \\s* (?<offset>[-+]\\d\\d(?::?\\d\\d)?)? (?:\\s+[a-z]+)? $";
 
 typedef struct {
     bool dated;
@@ -180,9 +181,14 @@ static bool place_clock_time(const Store *store, const ClockTime *time, uint64_t
             *time_ns = at_ns;
         }
     }
-    return inside <= 1 ||
-           error_set(error, ERROR_USAGE, "is ambiguous: it occurs %u times; add %s", inside,
-                     time->dated ? "the zone's offset" : "the date and the zone's offset");
+    if (inside > 1)
+        return error_set(error, ERROR_USAGE, "is ambiguous: it occurs %u times; add %s", inside,
+                         time->dated ? "the zone's offset" : "the date, or the zone's offset");
+    /* So far off, it may well have been meant for another day, or as minutes and seconds. */
+    if (!time->dated && nearest_ns > MAX_UNDATED_MISS_NS)
+        return error_set(error, ERROR_USAGE,
+                         "is a time of day outside the recording (for an offset, write 1m30s)");
+    return true;
 }
 
 /* An error's message is a predicate, whose subject the caller supplies. */
