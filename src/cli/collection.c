@@ -47,22 +47,7 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
         *held_fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
         return *held_fd >= 0 || error_set_errno(error, errno, "cannot write %s", path);
     }
-    const bool exists = lstat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-        return error_set(error, ERROR_FAILED, "%s is not a file; name one", path);
-    if (exists && !options->force)
-        return error_set(error, ERROR_FAILED, "%s exists; choose another name, or add --force",
-                         path);
-
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *probe =
-        exists ? g_build_filename(folder, ".drilltop-XXXXXX", NULL) : g_strdup(path);
-    const int fd = exists ? g_mkstemp(probe) : open(probe, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (fd < 0)
-        return error_set_errno(error, errno, "cannot create %s", path);
-    close(fd);
-    unlink(probe);
-    return true;
+    return recorder_check(path, options->force, error);
 }
 
 static bool start_capture(Collection *collection, const Options *options, GError **error)
