@@ -110,7 +110,8 @@ static bool is_mapped_file(int fd, bool still_mapped, const void *identity)
 static bool still_stands_for(Image *image, const FileIdentity *identity)
 {
     g_mutex_lock(&image->lock);
-    const bool holds_inode = (uint32_t)image->stamp.inode == (uint32_t)identity->inode;
+    const bool holds_inode = (uint32_t)image->stamp.inode == (uint32_t)identity->inode &&
+                             !identity_predates(identity, image->stamp);
     g_mutex_unlock(&image->lock);
     return (identity->build_id != NULL || holds_inode) && image_is_intact(image);
 }

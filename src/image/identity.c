@@ -116,8 +116,9 @@ static bool is_same_generation(const FileIdentity *identity, int fd)
            (uint32_t)generation == (uint32_t)identity->generation;
 }
 
-static bool was_written_since(uint64_t time_ns, FileStamp stamp)
+bool identity_predates(const FileIdentity *identity, FileStamp stamp)
 {
+    const uint64_t time_ns = identity->mapped_ns;
     const int64_t elapsed_ns = (int64_t)(clock_now_ns() - time_ns);
     const int64_t now_ns = clock_wall_ns();
     /* A date in the future comes from another machine's clock, not from a write. */
@@ -130,5 +131,5 @@ bool identity_matches(const FileIdentity *identity, int fd, bool still_mapped)
         return identity_has_build_id(fd, identity->build_id);
     const FileStamp stamp = stamp_of(fd);
     return is_same_inode(identity, fd, stamp) && is_same_generation(identity, fd) &&
-           (still_mapped || !was_written_since(identity->mapped_ns, stamp));
+           (still_mapped || !identity_predates(identity, stamp));
 }

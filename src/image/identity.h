@@ -26,6 +26,9 @@ void identity_clear(FileIdentity *identity);
 /* `still_mapped` says that the process is alive, and so runs whatever the file holds now. */
 bool identity_matches(const FileIdentity *identity, int fd, bool still_mapped);
 
+/* Whether the file was written after it was mapped. */
+bool identity_predates(const FileIdentity *identity, FileStamp stamp);
+
 /* Lower-case hex. The result belongs to the caller. */
 char *identity_hex(const uint8_t *bytes, size_t size_bytes);
 

@@ -102,7 +102,11 @@ Rule rule_from_code(const Arch *arch, Site site)
         return rule_new(RULE_ROOT);
     uint8_t code[CODE_BEFORE_BYTES + CODE_AFTER_BYTES] = {0};
     const uint64_t next = site.address + !site.is_exact;
-    image_read(site.image, next - CODE_BEFORE_BYTES, code, CODE_BEFORE_BYTES);
+    /* The segment may begin among the bytes before. */
+    size_t before = CODE_BEFORE_BYTES;
+    while (before > 0 &&
+           image_read(site.image, next - before, code + CODE_BEFORE_BYTES - before, before) == 0)
+        before--;
     image_read(site.image, next, code + CODE_BEFORE_BYTES, CODE_AFTER_BYTES);
     Rule rule;
     return arch->recognise(code + CODE_BEFORE_BYTES, site, &rule) ? rule

@@ -148,9 +148,10 @@ static void step_through_winding(const char *program)
     const Stepper result = *stepper;
     stepper_free(stepper);
     assert_true(result.steps > 1000);
-    /* longjmp's last instructions describe the frame that they go to, or none that is true. */
+    /* longjmp's last instructions describe the frame that they are about to go to. */
     assert_in_range(result.wrong, 0, 12);
-    assert_in_range(result.truncated, 0, 12);
+    /* gcc's CFI is stale for the last two instructions of a realigned frame. */
+    assert_in_range(result.truncated, 0, 2);
 }
 
 static void test_built_with(void **state)
