@@ -1,0 +1,241 @@
+#include "app.h"
+
+#include "bars.h"
+
+#define MESSAGE_NS (6 * NS_PER_S)
+
+/* The views that a key opens from anywhere. */
+static const ViewClass *const keyed_views[] = {
+    &chooser_view, &help_view, &notices_view, &output_view, &profiles_view,
+};
+
+static void free_view(void *data)
+{
+    View *view = data;
+    if (view->class->close != NULL)
+        view->class->close(view);
+    g_string_free(view->search, TRUE);
+    g_free(view->state);
+    g_free(view);
+}
+
+void app_init(App *app, const UiOptions *options)
+{
+    *app = (App){
+        .options = options,
+        .store = options->store,
+        .views = g_ptr_array_new_with_free_func(free_view),
+        .prompt = {.text = g_string_new(NULL)},
+        .output = options->command_output_fd >= 0 ? output_new() : NULL,
+    };
+    /* A replay that starts empty is coming down a pipe. */
+    const bool piped = options->feed != NULL && range_length_ns(store_span(app->store)) == 0;
+    timeline_init(&app->timeline, app->store, options->live || piped, options->selection);
+    charts_init(&app->charts, app->store, options->charts);
+    charts_update(&app->charts);
+    app_open(app, &charts_view);
+}
+
+void app_clear(App *app)
+{
+    saver_clear(&app->saver);
+    g_ptr_array_unref(app->views);
+    charts_clear(&app->charts);
+    canvas_clear(&app->canvas);
+    g_string_free(app->prompt.text, TRUE);
+    g_clear_pointer(&app->output, output_free);
+    g_free(app->message);
+}
+
+View *app_view(const App *app)
+{
+    return app->views->pdata[app->views->len - 1];
+}
+
+View *app_open(App *app, const ViewClass *class)
+{
+    View *view = g_new(View, 1);
+    *view = (View){class, g_malloc0(class->state_bytes), g_string_new(NULL)};
+    g_ptr_array_add(app->views, view);
+    if (class->open != NULL)
+        class->open(view, app);
+    return view;
+}
+
+void app_close_view(App *app)
+{
+    if (app->views->len > 1)
+        g_ptr_array_remove_index(app->views, app->views->len - 1);
+}
+
+void app_return_to_charts(App *app)
+{
+    g_ptr_array_set_size(app->views, 1);
+}
+
+void app_say(App *app, Role role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(app->message);
+    app->message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    app->message_role = role;
+    app->message_until_ns = clock_now_ns() + MESSAGE_NS;
+}
+
+void app_wake_at(App *app, uint64_t time_ns)
+{
+    app->wake_ns = MIN(app->wake_ns, time_ns);
+}
+
+bool app_sum(App *app, Sums *sums, const Scope *scope)
+{
+    Scope chosen = *scope;
+    if (app->profile != NULL)
+        chosen.profile = app->profile;
+    const bool fresh = sums_update(sums, app->store, &chosen, app->names_revision, app->now_ns);
+    app_wake_at(app, sums->due_ns);
+    app->in_view = sums->profile;
+    return fresh;
+}
+
+static void set_search(App *app, const char *text)
+{
+    View *view = app_view(app);
+    g_string_assign(view->search, text);
+    view->class->searched(view, app);
+}
+
+static void cancel_search(App *app)
+{
+    set_search(app, "");
+}
+
+static const PromptClass search_prompt = {.changed = set_search, .cancelled = cancel_search};
+
+static void toggle_view(App *app, Request request)
+{
+    const Request showing = app_view(app)->class->opened_by;
+    for (size_t i = 0; i < G_N_ELEMENTS(keyed_views); i++) {
+        if (keyed_views[i]->opened_by != request)
+            continue;
+        if (showing != REQUEST_NONE)
+            app_close_view(app);
+        if (showing != request)
+            app_open(app, keyed_views[i]);
+    }
+}
+
+void app_request(App *app, Request request)
+{
+    View *view = app_view(app);
+    if (request == REQUEST_BACK && view->search->len > 0) {
+        cancel_search(app);
+        return;
+    }
+    if (view->class->request != NULL && view->class->request(view, app, request))
+        return;
+    switch (request) {
+    case REQUEST_BACK:
+        app_close_view(app);
+        break;
+    case REQUEST_SEARCH:
+        if (view->class->searched != NULL) {
+            cancel_search(app);
+            prompt_ask(&app->prompt, &search_prompt, "Search:", "");
+        }
+        break;
+    case REQUEST_WRITE:
+        saver_ask(app, app->timeline.selection);
+        break;
+    case REQUEST_REDRAW:
+        app->repaint = true;
+        break;
+    case REQUEST_QUIT:
+        app->quit = true;
+        break;
+    default:
+        toggle_view(app, request);
+    }
+}
+
+void app_input(App *app, const Input *input)
+{
+    View *view = app_view(app);
+    if (input->key == INPUT_NONE)
+        return;
+    if (input->key != INPUT_MOUSE || input->mouse.action == MOUSE_PRESS)
+        g_clear_pointer(&app->message, g_free);
+    if (app->prompt.class != NULL) {
+        if (app->prompt.class == &search_prompt &&
+            (input->key == INPUT_UP || input->key == INPUT_DOWN))
+            app_request(app, keymap_request(input->key));
+        else
+            prompt_key(&app->prompt, app, input->key);
+    } else if (input->key != INPUT_MOUSE) {
+        app_request(app, keymap_request(input->key));
+    } else if (view->class->mouse != NULL) {
+        view->class->mouse(view, app, &input->mouse);
+    }
+}
+
+bool app_add_chunk(App *app, Chunk *chunk)
+{
+    const uint8_t kind = chunk_label(chunk)->kind;
+    store_add_chunk(app->store, chunk);
+    if (kind == CHUNK_NAMES)
+        app->names_revision++;
+    if (kind == CHUNK_LOSSES)
+        app->meters.profile = NULL;
+    /* While data comes in, samples and names wait for the frame that the next counters bring. */
+    return !app->timeline.growing || kind == CHUNK_METRICS || kind == CHUNK_META ||
+           kind == CHUNK_END;
+}
+
+/* What is normal, such as having no sensors, is said once. Warnings stay in the charts' banner. */
+static void say_notice(App *app)
+{
+    const Notice *notice = NULL;
+    while (app->message == NULL && (notice = store_notice(app->store, app->notices_said))) {
+        app->notices_said++;
+        if (!notice->warning && app->options->live)
+            app_say(app, ROLE_FAINT, "%s", notice->text);
+    }
+}
+
+static void draw_message(App *app, Rect body)
+{
+    if (app->now_ns >= app->message_until_ns)
+        g_clear_pointer(&app->message, g_free);
+    say_notice(app);
+    if (app->message == NULL)
+        return;
+    app_wake_at(app, app->message_until_ns);
+    g_autoptr(GPtrArray) lines = canvas_wrap(&app->canvas, app->message, body.width - 1);
+    Rect area = rect_take_bottom(&body, (int)lines->len);
+    canvas_fill(&app->canvas, area, ROLE_TEXT, ' ');
+    canvas_backdrop(&app->canvas, area, ROLE_BAR);
+    rect_take_left(&area, 1);
+    canvas_paragraph(&app->canvas, &area, app->message_role, app->message);
+}
+
+void app_draw(App *app, uint64_t now_ns)
+{
+    app->now_ns = now_ns;
+    app->wake_ns = UINT64_MAX;
+    charts_update(&app->charts);
+    saver_check(app);
+
+    Rect body = {0, 0, app->canvas.width, app->canvas.height};
+    const Rect header = rect_take_top(&body, 1);
+    const Rect footer = rect_take_bottom(&body, 1);
+    View *view = app_view(app);
+    view->class->draw(view, app, body);
+    draw_message(app, body);
+    bars_draw_header(app, header);
+    if (app->prompt.class != NULL)
+        prompt_draw(&app->prompt, &app->canvas, footer);
+    else
+        bars_draw_footer(app, footer);
+}

@@ -1,0 +1,67 @@
+/* All that the screen knows, apart from the terminal: it takes input and chunks, and draws. */
+#pragma once
+
+#include "charts.h"
+#include "output.h"
+#include "prompt.h"
+#include "saver.h"
+#include "view.h"
+
+/* What the header shows that is too costly or too jumpy to work out for each frame. */
+typedef struct {
+    const Profile *profile; /* that `losses` are for; NULL when they are out of date */
+    Losses losses;
+    uint64_t measured_ns;
+    uint64_t cpu_ns;
+    double own_cpu_percent;
+} Meters;
+
+struct App {
+    const UiOptions *options;
+    Store *store;
+    Canvas canvas;
+    Timeline timeline;
+    Charts charts;
+    GPtrArray *views; /* the last is shown; the first is the charts */
+    Prompt prompt;
+    Output *output; /* NULL unless there is a command */
+    Saver saver;
+    Meters meters;
+    const char *profile;     /* chosen by the user, and interned; NULL follows the chart */
+    const Profile *in_view;  /* the profile that was drawn last, or NULL */
+    uint64_t names_revision; /* changes when names arrive */
+    uint32_t notices_read;   /* those before it have left the banner */
+    uint32_t notices_said;   /* those before it have had their moment above the footer */
+    char *message;           /* NULL when there is none */
+    Role message_role;
+    uint64_t message_until_ns;
+    uint64_t now_ns;  /* of the frame being drawn */
+    uint64_t wake_ns; /* when to draw again although nothing has happened */
+    bool repaint;     /* the user has asked for it */
+    bool quit;
+};
+
+void app_init(App *app, const UiOptions *options);
+/* Waits for a file that is being written. */
+void app_clear(App *app);
+
+void app_input(App *app, const Input *input);
+/* Returns whether the screen may have to change. */
+bool app_add_chunk(App *app, Chunk *chunk);
+/* Draws on the canvas, which the caller has blanked. */
+void app_draw(App *app, uint64_t now_ns);
+
+View *app_view(const App *app);
+View *app_open(App *app, const ViewClass *class);
+/* Both free the view that is shown, so it must not touch its state afterwards. */
+void app_close_view(App *app);
+void app_return_to_charts(App *app);
+void app_request(App *app, Request request);
+
+/* Shows a line above the footer for a few seconds, or until the next key. */
+void app_say(App *app, Role role, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void app_wake_at(App *app, uint64_t time_ns);
+/* sums_update(), for the profile that the user has chosen and with a frame when it is due. */
+bool app_sum(App *app, Sums *sums, const Scope *scope);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(App, app_clear)

@@ -1,0 +1,181 @@
+#include "bars.h"
+
+#include <math.h>
+
+#include "drilltop/base/text.h"
+#include "widgets/labels.h"
+
+#define OWN_CPU_PERIOD_NS (3 * NS_PER_S)
+#define HEADER_MAX_ITEMS 12
+#define ITEM_GAP 2
+#define NAME_MAX_COLUMNS 28
+
+/* On a narrow screen, the least needed items go first. */
+typedef enum {
+    NEED_LOW,
+    NEED_MEDIUM,
+    NEED_HIGH,
+    NEED_ALWAYS,
+} Need;
+
+typedef struct {
+    char *safe;
+    Role role;
+    Need need;
+} Item;
+
+typedef struct {
+    Item items[HEADER_MAX_ITEMS];
+    size_t count;
+    bool ascii;
+} Header;
+
+G_GNUC_PRINTF(4, 5) static void add(Header *header, Need need, Role role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = text_safe(raw, header->ascii);
+    header->items[header->count++] = (Item){text_cut(safe, NAME_MAX_COLUMNS, "…"), role, need};
+}
+
+static void add_state(Header *header, const App *app)
+{
+    const Timeline *timeline = &app->timeline;
+    if (timeline->growing && timeline->following)
+        add(header, NEED_ALWAYS, ROLE_GOOD, "%s", app->options->live ? "LIVE" : "STREAM");
+    else if (timeline->growing)
+        add(header, NEED_ALWAYS, ROLE_WARNING, "PAUSED");
+    else
+        add(header, NEED_ALWAYS, timeline->playing ? ROLE_GOOD : ROLE_WARNING, "REPLAY %s %gx",
+            timeline->playing ? "playing" : "paused", ldexp(1, timeline->speed_log2));
+    if (app->options->file_name != NULL) {
+        g_autofree char *name = g_path_get_basename(app->options->file_name);
+        add(header, NEED_LOW, ROLE_TEXT, "%s", name);
+    }
+    const Recorder *recorder = app->options->recorder;
+    if (recorder != NULL && recorder_failure(recorder) != NULL)
+        add(header, NEED_ALWAYS, ROLE_DANGER, "rec stopped (m)");
+    else if (recorder != NULL)
+        add(header, NEED_HIGH, ROLE_DANGER, "%s rec %s", header->ascii ? "*" : "●",
+            unit_format(UNIT_BYTES, (double)recorder_size_bytes(recorder), true).text);
+}
+
+static void add_sampling(Header *header, App *app)
+{
+    const Profile *profile = app->in_view;
+    if (profile == NULL) {
+        add(header, NEED_HIGH, ROLE_FAINT, "no samples");
+        return;
+    }
+    if (profile->frequency_hz > 0)
+        add(header, NEED_HIGH, ROLE_TEXT, "%s %u Hz", profile->source, profile->frequency_hz);
+    else
+        add(header, NEED_HIGH, ROLE_TEXT, "%s", profile->source);
+    if (app->meters.profile != profile)
+        app->meters.losses = store_losses(app->store, profile, TIME_RANGE_ALL);
+    app->meters.profile = profile;
+    const uint64_t lost = app->meters.losses.lost;
+    add(header, lost > 0 ? NEED_HIGH : NEED_MEDIUM, lost > 0 ? ROLE_WARNING : ROLE_FAINT, "lost %s",
+        unit_format_exact(lost).text);
+}
+
+static void add_own_cpu(Header *header, App *app)
+{
+    Meters *meters = &app->meters;
+    if (meters->measured_ns == 0 || app->now_ns - meters->measured_ns >= OWN_CPU_PERIOD_NS) {
+        const uint64_t cpu_ns = clock_cpu_ns();
+        meters->own_cpu_percent = meters->measured_ns == 0
+                                      ? NAN
+                                      : 100.0 * (double)(cpu_ns - meters->cpu_ns) /
+                                            (double)(app->now_ns - meters->measured_ns);
+        meters->cpu_ns = cpu_ns;
+        meters->measured_ns = app->now_ns;
+    }
+    if (!isnan(meters->own_cpu_percent))
+        add(header, NEED_MEDIUM, ROLE_FAINT, "self %.1f%%", meters->own_cpu_percent);
+}
+
+static void drop_to_fit(Header *header, int width)
+{
+    int used = 0;
+    for (size_t i = 0; i < header->count; i++)
+        used += (int)text_width(header->items[i].safe) + ITEM_GAP;
+    for (Need need = NEED_LOW; need < NEED_ALWAYS; need++) {
+        for (size_t i = header->count; i-- > 0 && used > width;) {
+            if (header->items[i].need == need) {
+                used -= (int)text_width(header->items[i].safe) + ITEM_GAP;
+                g_clear_pointer(&header->items[i].safe, g_free);
+            }
+        }
+    }
+}
+
+void bars_draw_header(App *app, Rect line)
+{
+    Canvas *canvas = &app->canvas;
+    const Run *run = store_run(app->store);
+    Header header = {.ascii = canvas->ascii};
+    add(&header, NEED_LOW, ROLE_ACCENT, "drilltop");
+    if (run->host[0] != '\0')
+        add(&header, NEED_MEDIUM, ROLE_TITLE, "%s", run->host);
+    add_state(&header, app);
+    add_sampling(&header, app);
+    if (app->options->live)
+        add_own_cpu(&header, app);
+    if (run->scope[0] != '\0' && strcmp(run->scope, "system") != 0)
+        add(&header, NEED_LOW, ROLE_TEXT, "%s", run->scope);
+
+    canvas_backdrop(canvas, line, ROLE_BAR);
+    rect_take_left(&line, 1);
+    const TimeRange span = store_span(app->store);
+    if (range_length_ns(span) > 0 && line.width >= 40) {
+        const Timeline *timeline = &app->timeline;
+        const char *format = timeline->growing && line.width < 120 ? "%T " : "%F %T ";
+        const uint64_t time_ns = timeline->growing ? span.to_ns : timeline->cursor_ns;
+        canvas_text_right(canvas, &line, ROLE_TEXT, label_date(app->store, time_ns, format).text);
+    }
+    drop_to_fit(&header, line.width);
+    for (size_t i = 0; i < header.count; i++) {
+        g_autofree char *safe = header.items[i].safe;
+        if (safe != NULL) {
+            canvas_symbols(canvas, &line, header.items[i].role, safe);
+            rect_take_left(&line, ITEM_GAP);
+        }
+    }
+}
+
+static int hint_width(const Hint *hint)
+{
+    return (int)(text_width(keymap_hint_keys(hint).text) + strlen(hint->label)) + 1 + ITEM_GAP;
+}
+
+static void draw_hint(Canvas *canvas, Rect *line, const Hint *hint)
+{
+    if (hint_width(hint) > line->width)
+        return;
+    rect_take_left(line, 1);
+    canvas_symbols(canvas, line, ROLE_ACCENT, keymap_hint_keys(hint).text);
+    canvas_printf(canvas, line, ROLE_FAINT, " %s ", hint->label);
+}
+
+void bars_draw_footer(App *app, Rect line)
+{
+    static const Hint help = {.label = "help", REQUEST_HELP};
+    static const Hint quit = {.label = "quit", REQUEST_QUIT};
+    static const Hint output = {.label = "output", REQUEST_OUTPUT};
+    Canvas *canvas = &app->canvas;
+    const View *view = app_view(app);
+    Rect right = rect_take_right(&line, hint_width(&help) + hint_width(&quit));
+    draw_hint(canvas, &right, &help);
+    draw_hint(canvas, &right, &quit);
+    if (app->output != NULL && output_end(app->output) > 0 && view->class == &charts_view) {
+        right = rect_take_right(&line, hint_width(&output));
+        draw_hint(canvas, &right, &output);
+    }
+    if (view->search->len > 0)
+        canvas_printf(canvas, &line, ROLE_MATCH, " /%s ", view->search->str);
+    for (const Hint *hint = view->class->hints(view, app); hint->label != NULL; hint++)
+        draw_hint(canvas, &line, hint);
+}

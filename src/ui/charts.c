@@ -1,0 +1,171 @@
+#include "charts.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+static const char *const default_patterns[] = {
+    "cpu.busy",        CORES_CHART,  "sched.run_queue",
+    "mem.page_faults", "mem.used",   "disk.throughput",
+    "net.traffic",     "pressure.*", NULL,
+};
+
+static void clear_chart(void *chart)
+{
+    series_clear(&((Chart *)chart)->series);
+}
+
+static void clear_core(void *data)
+{
+    Core *core = data;
+    g_free(core->metric);
+    series_clear(&core->series);
+}
+
+void charts_init(Charts *charts, const Store *store, const char *const *patterns)
+{
+    *charts = (Charts){
+        .store = store,
+        .patterns = patterns != NULL ? patterns : default_patterns,
+        .wants_hottest = patterns == NULL,
+        .shown = g_array_new(FALSE, FALSE, sizeof(Chart)),
+        .cores = g_array_new(FALSE, FALSE, sizeof(Core)),
+    };
+    g_array_set_clear_func(charts->shown, clear_chart);
+    g_array_set_clear_func(charts->cores, clear_core);
+}
+
+void charts_clear(Charts *charts)
+{
+    g_array_unref(charts->shown);
+    g_array_unref(charts->cores);
+}
+
+Chart *charts_at(const Charts *charts, guint index)
+{
+    return index < charts->shown->len ? &g_array_index(charts->shown, Chart, index) : NULL;
+}
+
+int charts_find(const Charts *charts, const char *name)
+{
+    const Chart *chart = NULL;
+    for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++)
+        if (chart->kind != CHART_SAMPLES && strcmp(chart->name, name) == 0)
+            return (int)i;
+    return -1;
+}
+
+static guint insert(Charts *charts, const Chart *chart)
+{
+    guint index = charts->shown->len;
+    while (index > 0 && charts_at(charts, index - 1)->rank > chart->rank)
+        index--;
+    g_array_insert_vals(charts->shown, index, chart, 1);
+    if (index <= charts->focus && charts->focus > 0)
+        charts->focus++;
+    return index;
+}
+
+static guint add_named(Charts *charts, const char *name, size_t rank)
+{
+    const int found = charts_find(charts, name);
+    if (found >= 0)
+        return (guint)found;
+    const Metric *metric = store_find_metric(charts->store, name);
+    const Chart chart = {
+        .kind = metric != NULL ? CHART_METRIC : CHART_CORES,
+        .name = g_intern_string(name),
+        .scope = {.profile = metric != NULL ? g_intern_string(metric->profile) : NULL,
+                  .filter = FILTER_NONE},
+        .rank = rank,
+    };
+    return insert(charts, &chart);
+}
+
+static void add_if_wanted(Charts *charts, const char *name)
+{
+    for (size_t i = 0; charts->patterns[i] != NULL; i++) {
+        if (fnmatch(charts->patterns[i], name, FNM_CASEFOLD) == 0) {
+            add_named(charts, name, i + 1);
+            return;
+        }
+    }
+}
+
+static void add_if_core(Charts *charts, const char *name)
+{
+    if (!g_str_has_prefix(name, "cpu.") || !g_ascii_isdigit(name[strlen("cpu.")]))
+        return;
+    char *rest = NULL;
+    const uint32_t number = (uint32_t)g_ascii_strtoull(name + strlen("cpu."), &rest, 10);
+    if (strcmp(rest, ".busy") != 0)
+        return;
+    guint index = charts->cores->len;
+    while (index > 0 && g_array_index(charts->cores, Core, index - 1).number > number)
+        index--;
+    g_array_insert_vals(charts->cores, index, &(Core){.number = number, .metric = g_strdup(name)},
+                        1);
+    if (charts->cores->len == 2)
+        add_if_wanted(charts, CORES_CHART);
+}
+
+static void add_hottest(Charts *charts)
+{
+    const TimeRange span = store_span(charts->store);
+    const Metric *hottest = NULL;
+    double highest = -INFINITY;
+    const Metric *metric = NULL;
+    for (uint32_t i = 0; (metric = store_metric(charts->store, i)) != NULL; i++) {
+        if (metric->unit != UNIT_CELSIUS || range_length_ns(span) == 0)
+            continue;
+        Summary summary;
+        store_summarize(charts->store, metric->name, (uint64_t[]){span.from_ns, span.to_ns}, 1,
+                        &summary);
+        if (summary.max > highest) {
+            highest = summary.max;
+            hottest = metric;
+        }
+    }
+    if (hottest != NULL) {
+        /* Before the pressure charts, of which there are many. */
+        add_named(charts, hottest->name, G_N_ELEMENTS(default_patterns) - 2);
+        charts->wants_hottest = false;
+    }
+}
+
+void charts_update(Charts *charts)
+{
+    const uint32_t seen_before = charts->metrics_seen;
+    const Metric *metric = NULL;
+    for (; (metric = store_metric(charts->store, charts->metrics_seen)); charts->metrics_seen++) {
+        add_if_wanted(charts, metric->name);
+        add_if_core(charts, metric->name);
+    }
+    if (charts->wants_hottest && charts->metrics_seen != seen_before)
+        add_hottest(charts);
+}
+
+void charts_show(Charts *charts, const char *name)
+{
+    const Chart *focused = charts_at(charts, charts->focus);
+    charts->focus = add_named(charts, name, focused != NULL ? focused->rank : 0);
+}
+
+void charts_show_samples(Charts *charts, const Scope *scope, const char *title)
+{
+    const Chart *chart = NULL;
+    for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++) {
+        if (chart->kind == CHART_SAMPLES && scope_same_samples(&chart->scope, scope)) {
+            charts->focus = i;
+            return;
+        }
+    }
+    charts->focus = insert(
+        charts, &(Chart){.kind = CHART_SAMPLES, .name = g_intern_string(title), .scope = *scope});
+}
+
+void charts_remove(Charts *charts, guint index)
+{
+    g_array_remove_index(charts->shown, index);
+    if (charts->focus > 0 && (index < charts->focus || charts->focus == charts->shown->len))
+        charts->focus--;
+}

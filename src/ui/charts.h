@@ -1,0 +1,53 @@
+/* Which charts are on the screen, and in what order. */
+#pragma once
+
+#include "series.h"
+
+/* The heat strip's name, among the metrics' names. */
+#define CORES_CHART "cpu.cores"
+#define CORES_TITLE "Each CPU"
+
+typedef enum {
+    CHART_METRIC,
+    CHART_CORES,
+    CHART_SAMPLES,
+} ChartKind;
+
+typedef struct {
+    ChartKind kind;
+    const char *name; /* interned: the metric's name, or the title of a chart of samples */
+    Scope scope;      /* the samples that explain it; the window is unused */
+    size_t rank;      /* charts stand in rising order of this */
+    Series series;
+} Chart;
+
+typedef struct {
+    uint32_t number;
+    char *metric;
+    Series series;
+} Core;
+
+typedef struct {
+    const Store *store;
+    const char *const *patterns;
+    bool wants_hottest;
+    uint32_t metrics_seen;
+    GArray *shown; /* of Chart */
+    GArray *cores; /* of Core, by number */
+    guint focus;
+} Charts;
+
+/* `patterns` are globs over names, and are borrowed; NULL for the defaults. */
+void charts_init(Charts *charts, const Store *store, const char *const *patterns);
+void charts_clear(Charts *charts);
+/* Adds the charts of metrics that have appeared since the last call. */
+void charts_update(Charts *charts);
+
+/* NULL past the last. The pointer lasts until charts are added or removed. */
+Chart *charts_at(const Charts *charts, guint index);
+/* The place of a metric's chart or of CORES_CHART, or -1. */
+int charts_find(const Charts *charts, const char *name);
+/* These add a chart unless it is there, and give it the focus. */
+void charts_show(Charts *charts, const char *name);
+void charts_show_samples(Charts *charts, const Scope *scope, const char *title);
+void charts_remove(Charts *charts, guint index);

@@ -1,0 +1,63 @@
+/* A tab is one way to look at a window's tally. Each is listed in views/window.c. */
+#pragma once
+
+#include "../canvas.h"
+#include "../input.h"
+#include "../keymap.h"
+#include "drilltop/query/calltree.h"
+#include "drilltop/query/hotspots.h"
+
+/* What a tab is given. The tally has samples, and lasts until the tab's next `load`. */
+typedef struct {
+    const Tally *tally;
+    const Profile *profile;
+    const char *search;
+    GroupBy group;            /* to start with */
+    const Function *function; /* the one that the user came with, or else the hottest; or NULL */
+} Drill;
+
+/* The row or box that the user is on. */
+typedef struct {
+    char *name;               /* for the caller to free; NULL where there is none */
+    const Function *function; /* NULL unless it is one */
+    GroupBy next_group;       /* the grouping that tells most about it */
+} Subject;
+
+typedef struct {
+    const char *title;
+    Request opened_by;
+    size_t state_bytes;
+    const Hint *hints;
+    /* Called before all else, and again for each new tally, when the old one is already freed. */
+    void (*load)(void *state, const Drill *drill);
+    void (*searched)(void *state, const Drill *drill);
+    /* Also called on a state that was never loaded, which is all zeros. */
+    void (*clear)(void *state);
+    void (*draw)(void *state, const Drill *drill, Canvas *canvas, Rect area);
+    /* If it leaves REQUEST_ENTER, the window drills down into the subject. */
+    bool (*request)(void *state, const Drill *drill, Request request);
+    /* True for a click that stands for Enter. */
+    bool (*mouse)(void *state, const Mouse *mouse);
+    /* Narrows `filter` to the subject's samples, with strings borrowed from the tally. */
+    Subject (*subject)(const void *state, Filter *filter);
+} TabClass;
+
+extern const TabClass hotspots_tab;
+extern const TabClass top_down_tab;
+extern const TabClass bottom_up_tab;
+extern const TabClass callers_tab;
+extern const TabClass flame_tab;
+
+/* A function or a process in a call tree. `node` may be NULL. */
+static inline Subject tab_node_subject(const CallNode *node, Filter *filter)
+{
+    if (node == NULL || (node->function == NULL && node->depth == 0))
+        return (Subject){0};
+    if (node->function == NULL) {
+        filter->process = node->name;
+    } else {
+        filter->function = node->function->name;
+        filter->function_module = node->function->module;
+    }
+    return (Subject){g_strdup(node->name), node->function, GROUP_FUNCTION};
+}

@@ -1,0 +1,31 @@
+/* The controlling terminal, through ncurses. */
+#pragma once
+
+#include "canvas.h"
+
+typedef struct Terminal Terminal;
+
+Terminal *terminal_open(const Theme *theme, GError **error);
+/* Leaves the terminal as it was found. */
+void terminal_close(Terminal *terminal);
+
+int terminal_fd(const Terminal *terminal);
+/* Whether both the locale and the terminal can show braille and line drawing. */
+bool terminal_has_unicode(const Terminal *terminal);
+
+/* Readable after a resize, Ctrl-Z or resume. */
+int terminal_signal_fd(const Terminal *terminal);
+/* Acts on those. After Ctrl-Z, it returns when the process is resumed. */
+void terminal_handle_signals(Terminal *terminal);
+/* Makes the next frame repaint everything. */
+void terminal_refresh(Terminal *terminal);
+
+/* While the mouse is not captured, the terminal selects text with it. */
+void terminal_capture_mouse(Terminal *terminal, bool capture);
+
+/* Blanks the canvas at the terminal's size. */
+void terminal_begin_frame(const Terminal *terminal, Canvas *canvas);
+/* Sends what differs from the last frame. */
+void terminal_show(Terminal *terminal, const Canvas *canvas);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, terminal_close)

@@ -1,0 +1,161 @@
+/* The loop: sleep until something happens, take all that has, draw once. */
+#include "drilltop/ui/ui.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "app.h"
+#include "drilltop/base/error.h"
+#include "terminal.h"
+
+/* However fast data comes, it is drawn no more often than this. Keys are answered at once. */
+#define DATA_FRAME_NS (100 * NS_PER_MS)
+/* A flood from one source keeps the others waiting no longer than this. */
+#define TURN_NS (30 * NS_PER_MS)
+#define OUTPUT_READ_BYTES 65536
+
+enum {
+    WATCH_QUIT,
+    WATCH_TERMINAL,
+    WATCH_SIGNALS,
+    WATCH_FEED,
+    WATCH_OUTPUT,
+    WATCH_COUNT,
+};
+
+typedef struct {
+    App *app;
+    Terminal *terminal;
+    struct pollfd watches[WATCH_COUNT];
+    uint64_t drawn_ns;
+    bool input_left; /* ncurses may hold some that poll() cannot see */
+} Loop;
+
+static void draw(Loop *loop)
+{
+    App *app = loop->app;
+    if (app->repaint)
+        terminal_refresh(loop->terminal);
+    app->repaint = false;
+    loop->drawn_ns = clock_now_ns();
+    terminal_begin_frame(loop->terminal, &app->canvas);
+    app_draw(app, loop->drawn_ns);
+    terminal_show(loop->terminal, &app->canvas);
+    terminal_capture_mouse(loop->terminal, !app_view(app)->class->frees_mouse);
+}
+
+static void take_input(Loop *loop)
+{
+    App *app = loop->app;
+    const uint64_t until_ns = clock_now_ns() + TURN_NS;
+    Input input;
+    Input previous = {.key = INPUT_NONE};
+    while (!app->quit && (loop->input_left = input_read(&input))) {
+        /* A view acts on what it last drew. A repeated key or a drag does not change that. */
+        if (previous.key != INPUT_NONE &&
+            (input.key != previous.key || input.key == INPUT_ENTER || input.key == INPUT_TAB)) {
+            terminal_begin_frame(loop->terminal, &app->canvas);
+            app_draw(app, clock_now_ns());
+        }
+        app_input(app, &input);
+        previous = input;
+        if (clock_now_ns() > until_ns)
+            break;
+    }
+    app_wake_at(app, 0);
+}
+
+static void take_chunks(Loop *loop)
+{
+    App *app = loop->app;
+    const uint64_t until_ns = clock_now_ns() + TURN_NS;
+    Chunk *chunk = NULL;
+    while (clock_now_ns() < until_ns && (chunk = channel_pop(app->options->feed)) != NULL) {
+        if (app_add_chunk(app, chunk))
+            app_wake_at(app, loop->drawn_ns + DATA_FRAME_NS);
+        chunk_unref(chunk);
+    }
+    if (channel_ended(app->options->feed)) {
+        loop->watches[WATCH_FEED].fd = -1;
+        app->timeline.growing = app->options->live;
+        app_wake_at(app, 0);
+    }
+}
+
+static void take_output(Loop *loop)
+{
+    char bytes[OUTPUT_READ_BYTES];
+    const ssize_t size = read(loop->watches[WATCH_OUTPUT].fd, bytes, sizeof bytes);
+    if (size > 0)
+        output_add(loop->app->output, bytes, (size_t)size);
+    else if (size == 0 || (errno != EAGAIN && errno != EINTR))
+        loop->watches[WATCH_OUTPUT].fd = -1;
+    if (app_view(loop->app)->class == &output_view)
+        app_wake_at(loop->app, loop->drawn_ns + DATA_FRAME_NS);
+}
+
+static int sleep_ms(const Loop *loop)
+{
+    const uint64_t now_ns = clock_now_ns();
+    const uint64_t wake_ns = loop->app->wake_ns;
+    if (loop->input_left || wake_ns <= now_ns)
+        return 0;
+    return wake_ns == UINT64_MAX ? -1 : (int)MIN((wake_ns - now_ns) / NS_PER_MS + 1, G_MAXINT);
+}
+
+static bool run(Loop *loop, GError **error)
+{
+    const struct pollfd *watches = loop->watches;
+    while (!loop->app->quit) {
+        if (loop->app->wake_ns <= clock_now_ns())
+            draw(loop);
+        if (poll(loop->watches, WATCH_COUNT, sleep_ms(loop)) < 0) {
+            if (errno == EINTR)
+                continue;
+            return error_set_errno(error, errno, "cannot wait for the terminal");
+        }
+        if (watches[WATCH_QUIT].revents != 0 || (watches[WATCH_TERMINAL].revents & ~POLLIN) != 0)
+            break;
+        if (watches[WATCH_SIGNALS].revents != 0) {
+            terminal_handle_signals(loop->terminal);
+            app_wake_at(loop->app, 0);
+        }
+        if (watches[WATCH_TERMINAL].revents != 0 || loop->input_left)
+            take_input(loop);
+        if (watches[WATCH_FEED].revents != 0)
+            take_chunks(loop);
+        if (watches[WATCH_OUTPUT].revents != 0)
+            take_output(loop);
+    }
+    return true;
+}
+
+static bool run_on_terminal(App *app, GError **error)
+{
+    const UiOptions *options = app->options;
+    g_autoptr(Terminal) terminal = terminal_open(options->theme, error);
+    if (terminal == NULL)
+        return false;
+    app->canvas.ascii = options->ascii || !terminal_has_unicode(terminal);
+    Loop loop = {
+        .app = app,
+        .terminal = terminal,
+        .watches =
+            {
+                [WATCH_QUIT] = {options->quit_fd, POLLIN, 0},
+                [WATCH_TERMINAL] = {terminal_fd(terminal), POLLIN, 0},
+                [WATCH_SIGNALS] = {terminal_signal_fd(terminal), POLLIN, 0},
+                [WATCH_FEED] = {options->feed != NULL ? channel_fd(options->feed) : -1, POLLIN, 0},
+                [WATCH_OUTPUT] = {options->command_output_fd, POLLIN, 0},
+            },
+    };
+    return run(&loop, error);
+}
+
+bool ui_run(const UiOptions *options, GError **error)
+{
+    g_auto(App) app;
+    app_init(&app, options);
+    return run_on_terminal(&app, error) && saver_finish(&app.saver, error);
+}

@@ -1,0 +1,40 @@
+/* A view fills the screen between the header and the footer. Each is one file in views/. */
+#pragma once
+
+#include "canvas.h"
+#include "input.h"
+#include "keymap.h"
+
+typedef struct App App;
+typedef struct View View;
+
+/* Any operation but `draw` and `hints` may be NULL. */
+typedef struct {
+    Request opened_by; /* for the views that are listed in app.c */
+    size_t state_bytes;
+    bool frees_mouse; /* so that the terminal can select its text for copying */
+    /* Fills the zeroed state. */
+    void (*open)(View *view, App *app);
+    void (*close)(View *view);
+    void (*draw)(View *view, App *app, Rect area);
+    /* False leaves the request to the app, for which REQUEST_BACK closes the view. */
+    bool (*request)(View *view, App *app, Request request);
+    void (*mouse)(View *view, App *app, const Mouse *mouse);
+    /* The search text has changed. Only views that have this can be searched. */
+    void (*searched)(View *view, App *app);
+    /* The most useful first: the footer drops those that do not fit. */
+    const Hint *(*hints)(const View *view, const App *app);
+} ViewClass;
+
+struct View {
+    const ViewClass *class;
+    void *state;
+    GString *search;
+};
+
+extern const ViewClass charts_view;
+extern const ViewClass chooser_view;
+extern const ViewClass help_view;
+extern const ViewClass notices_view;
+extern const ViewClass output_view;
+extern const ViewClass profiles_view;

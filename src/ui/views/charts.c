@@ -1,0 +1,319 @@
+/* The first screen: warnings, the charts on one time axis, and the pane that explains the cursor.
+ */
+#include "../widgets/axis.h"
+#include "../widgets/chart.h"
+#include "../widgets/labels.h"
+#include "pane.h"
+#include "window.h"
+
+#define CHART_MAX_ROWS 12
+
+typedef struct {
+    Pane pane;
+    guint top; /* the first chart in view */
+    /* Where things were last drawn. */
+    GArray *bottoms; /* of int: the row below each chart from `top` on */
+    Rect plots;
+    Rect pane_area;
+    int64_t first_cell;
+    bool pressed;
+    int pressed_x;
+} Board;
+
+static void open_board(View *view, G_GNUC_UNUSED App *app)
+{
+    ((Board *)view->state)->bottoms = g_array_new(FALSE, FALSE, sizeof(int));
+}
+
+static void close_board(View *view)
+{
+    Board *board = view->state;
+    pane_clear(&board->pane);
+    g_array_unref(board->bottoms);
+}
+
+static Scope current_scope(const App *app)
+{
+    const Chart *chart = charts_at(&app->charts, app->charts.focus);
+    Scope scope = chart != NULL ? chart->scope : (Scope){.filter = FILTER_NONE};
+    scope.window = timeline_window(&app->timeline);
+    return scope;
+}
+
+/* Shows each warning whole or not at all: half a command is worse than none. */
+static void draw_warnings(App *app, Rect *area)
+{
+    Canvas *canvas = &app->canvas;
+    Rect rest = *area;
+    rect_take_left(&rest, 1);
+    Rect room = rect_take_top(&rest, area->height / 4);
+    const char *failure =
+        app->options->recorder != NULL ? recorder_failure(app->options->recorder) : NULL;
+    if (failure != NULL)
+        canvas_paragraph(canvas, &room, ROLE_DANGER, failure);
+    guint left_out = 0;
+    const Notice *notice = NULL;
+    for (uint32_t i = app->notices_read; (notice = store_notice(app->store, i)) != NULL; i++) {
+        g_autoptr(GPtrArray) lines =
+            notice->warning ? canvas_wrap(canvas, notice->text, room.width) : NULL;
+        if (lines != NULL && (int)lines->len <= room.height)
+            canvas_paragraph(canvas, &room, ROLE_WARNING, notice->text);
+        else
+            left_out += notice->warning;
+    }
+    rect_take_top(area, room.y - area->y);
+    if (left_out > 0) {
+        Rect line = rect_take_top(area, 1);
+        canvas_printf(canvas, &line, ROLE_WARNING, " Press m for %u more warning%s.", left_out,
+                      left_out == 1 ? "" : "s");
+    }
+}
+
+/* The heat strip takes a row for each CPU where they all fit, and has no use for more. */
+static int rows_for(const Charts *charts, guint index, int rows)
+{
+    if (charts_at(charts, index)->kind != CHART_CORES)
+        return rows;
+    return (int)charts->cores->len <= 2 * rows ? (int)charts->cores->len : rows + 1;
+}
+
+static int rows_between(const Charts *charts, guint first, guint end, int rows)
+{
+    int sum = 0;
+    for (guint i = first; i < end; i++)
+        sum += rows_for(charts, i, rows);
+    return sum;
+}
+
+/* Gives every chart the most rows at which all fit, and scrolls where even the fewest do not. */
+static void lay_out_charts(Board *board, const Charts *charts, Rect area)
+{
+    const guint count = charts->shown->len;
+    int rows = area.height >= 44 ? 4 : area.height >= 26 ? 3 : 2;
+    while (rows < CHART_MAX_ROWS && count > 0 &&
+           rows_between(charts, 0, count, rows + 1) <= area.height)
+        rows++;
+    board->top = MIN(board->top, charts->focus);
+    while (board->top < charts->focus &&
+           rows_between(charts, board->top, charts->focus + 1, rows) > area.height)
+        board->top++;
+    while (board->top > 0 && rows_between(charts, board->top - 1, count, rows) <= area.height)
+        board->top--;
+    guint end = MIN(board->top + 1, count);
+    while (end < count && rows_between(charts, board->top, end + 1, rows) <= area.height)
+        end++;
+
+    int spare = area.height - rows_between(charts, board->top, end, rows);
+    g_array_set_size(board->bottoms, 0);
+    for (guint i = board->top; i < end; i++) {
+        const bool grows = spare > 0 && charts_at(charts, i)->kind != CHART_CORES;
+        spare -= grows;
+        rect_take_top(&area, rows_for(charts, i, rows) + grows);
+        g_array_append_val(board->bottoms, area.y);
+    }
+}
+
+static void draw_axis_gutter(const Board *board, App *app, Rect line)
+{
+    Canvas *canvas = &app->canvas;
+    const guint below = app->charts.shown->len - board->top - board->bottoms->len;
+    rect_take_left(&line, 2);
+    rect_take_right(&line, 2);
+    g_autofree char *zoom = g_strconcat(label_duration(app->timeline.cell_ns).text, "/col", NULL);
+    g_autoptr(GString) more = g_string_new(NULL);
+    if (board->top > 0)
+        g_string_append_printf(more, "▴%u ", board->top);
+    if (below > 0)
+        g_string_append_printf(more, "▾%u ", below);
+    canvas_symbols(canvas, &line, ROLE_ACCENT, more->str);
+    if ((int)strlen(zoom) <= line.width)
+        canvas_text_right(canvas, &line, ROLE_FAINT, zoom);
+}
+
+static void draw_nothing(App *app, Rect area)
+{
+    const bool waiting = range_length_ns(store_span(app->store)) == 0;
+    rect_take_top(&area, area.height / 2);
+    rect_take_left(&area, 3);
+    canvas_paragraph(&app->canvas, &area, ROLE_FAINT,
+                     !waiting                ? "No chart is shown. Press c to choose some."
+                     : app->timeline.growing ? "Waiting for the first readings."
+                                             : "This recording holds no readings.");
+}
+
+static void draw(View *view, App *app, Rect area)
+{
+    Board *board = view->state;
+    Timeline *timeline = &app->timeline;
+    const int gutter = area.width >= 120 ? 32 : MIN(24, area.width / 3);
+    timeline_layout(timeline, area.width - gutter);
+    app_wake_at(app, timeline_play(timeline, app->now_ns));
+
+    const bool sampled = store_profile(app->store, 0) != NULL;
+    const int pane_rows = area.height < 12 ? 0 : sampled ? CLAMP(area.height * 3 / 10, 5, 18) : 2;
+    draw_warnings(app, &area);
+    board->pane_area = rect_take_bottom(&area, pane_rows);
+    Rect axis = rect_take_bottom(&area, 1);
+    lay_out_charts(board, &app->charts, area);
+    if (board->bottoms->len == 0) {
+        draw_nothing(app, area);
+    } else {
+        /* Rows that no chart needs go to the pane. */
+        const int spare = axis.y - g_array_index(board->bottoms, int, board->bottoms->len - 1);
+        axis.y -= spare;
+        board->pane_area.y -= spare;
+        board->pane_area.height += spare;
+    }
+    board->plots = (Rect){gutter, area.y, area.width - gutter, axis.y + axis.height - area.y};
+    for (guint i = 0; i < board->bottoms->len; i++) {
+        const Rect place = rect_take_top(&area, g_array_index(board->bottoms, int, i) - area.y);
+        chart_draw(&app->canvas, place, app->store, timeline, &app->charts, board->top + i);
+    }
+    axis_draw(&app->canvas, board->plots, timeline);
+    draw_axis_gutter(board, app, rect_take_left(&axis, gutter));
+    const Scope scope = current_scope(app);
+    pane_draw(&board->pane, app, &scope, board->pane_area);
+
+    app->canvas.slid = board->plots;
+    app->canvas.slid_cells = (int)CLAMP(timeline->first_cell - board->first_cell, 0, area.width);
+    board->first_cell = timeline->first_cell;
+}
+
+static bool drill_down(App *app, Request request)
+{
+    const Scope scope = current_scope(app);
+    if (range_length_ns(scope.window) == 0 ||
+        !window_open(app, &scope, request == REQUEST_NEXT_TAB ? REQUEST_ENTER : request))
+        return false;
+    if (range_length_ns(app->timeline.anchor) > 0)
+        timeline_end_selection(&app->timeline);
+    app->timeline.playing = false;
+    return true;
+}
+
+static bool request(G_GNUC_UNUSED View *view, App *app, Request request)
+{
+    Charts *charts = &app->charts;
+    switch (request) {
+    case REQUEST_UP:
+        charts->focus -= charts->focus > 0;
+        return true;
+    case REQUEST_DOWN:
+        charts->focus += charts->focus + 1 < charts->shown->len;
+        return true;
+    case REQUEST_REMOVE:
+        if (charts->shown->len > 0)
+            charts_remove(charts, charts->focus);
+        return true;
+    case REQUEST_SEARCH:
+        app_request(app, REQUEST_CHARTS);
+        app_request(app, REQUEST_SEARCH);
+        return true;
+    case REQUEST_BACK:
+        if (!timeline_request(&app->timeline, request))
+            while (store_notice(app->store, app->notices_read) != NULL)
+                app->notices_read++;
+        return true;
+    default:
+        return timeline_request(&app->timeline, request) || drill_down(app, request);
+    }
+}
+
+static void press(Board *board, App *app, const Mouse *mouse)
+{
+    if (rect_holds(board->pane_area, mouse->x, mouse->y)) {
+        drill_down(app, REQUEST_ENTER);
+        return;
+    }
+    for (guint i = board->bottoms->len; i-- > 0 && mouse->y >= board->plots.y;)
+        if (mouse->y < g_array_index(board->bottoms, int, i))
+            app->charts.focus = board->top + i;
+    board->pressed = rect_holds(board->plots, mouse->x, mouse->y);
+    board->pressed_x = mouse->x;
+    if (board->pressed) {
+        app->timeline.selection = app->timeline.anchor = (TimeRange){0};
+        timeline_point(&app->timeline, mouse->x - board->plots.x);
+    }
+}
+
+static void mouse(View *view, App *app, const Mouse *mouse)
+{
+    Board *board = view->state;
+    Timeline *timeline = &app->timeline;
+    const int column = mouse->x - board->plots.x;
+    if (range_length_ns(store_span(app->store)) == 0)
+        return;
+    if (mouse->action == MOUSE_PRESS) {
+        press(board, app, mouse);
+    } else if (mouse->action == MOUSE_WHEEL_UP || mouse->action == MOUSE_WHEEL_DOWN) {
+        if (column < 0)
+            request(view, app, mouse->action == MOUSE_WHEEL_UP ? REQUEST_UP : REQUEST_DOWN);
+        else
+            timeline_zoom_at(timeline, column, mouse->action == MOUSE_WHEEL_UP);
+    } else if (board->pressed) {
+        if (range_length_ns(timeline->anchor) == 0 && mouse->x != board->pressed_x)
+            timeline_begin_selection(timeline);
+        timeline_point(timeline, CLAMP(column, -1, timeline->width));
+        board->pressed = mouse->action == MOUSE_DRAG;
+        if (!board->pressed)
+            timeline_end_selection(timeline);
+    }
+}
+
+static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
+{
+    static const Hint selecting[] = {
+        {"extend", REQUEST_LEFT, REQUEST_RIGHT}, {.label = "end selection", REQUEST_SELECT},
+        {.label = "drill down", REQUEST_ENTER},  {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
+        {.label = "cancel", REQUEST_BACK},       {0},
+    };
+    static const Hint selected[] = {
+        {.label = "drill down", REQUEST_ENTER},
+        {.label = "zoom to it", REQUEST_ZOOM_FIT},
+        {.label = "write", REQUEST_WRITE},
+        {.label = "clear", REQUEST_BACK},
+        {.label = "flame", REQUEST_FLAME},
+        {.label = "critical path", REQUEST_CRITICAL_PATH},
+        {"chart", REQUEST_UP, REQUEST_DOWN},
+        {.label = "profile", REQUEST_PROFILE},
+        {0},
+    };
+    static const Hint browsing[] = {
+        {.label = "live", REQUEST_END},
+        {"move", REQUEST_LEFT, REQUEST_RIGHT},
+        {.label = "select", REQUEST_SELECT},
+        {.label = "drill down", REQUEST_ENTER},
+        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
+        {"chart", REQUEST_UP, REQUEST_DOWN},
+        {.label = "charts", REQUEST_CHARTS},
+        {.label = "profile", REQUEST_PROFILE},
+        {.label = "flame", REQUEST_FLAME},
+        {.label = "write", REQUEST_WRITE},
+        {.label = "messages", REQUEST_NOTICES},
+        {0},
+    };
+    static const Hint replaying[] = {
+        {"move", REQUEST_LEFT, REQUEST_RIGHT},  {.label = "select", REQUEST_SELECT},
+        {.label = "drill down", REQUEST_ENTER}, {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
+        {.label = "play", REQUEST_PLAY},        {"speed", REQUEST_SLOWER, REQUEST_FASTER},
+        {"chart", REQUEST_UP, REQUEST_DOWN},    {.label = "charts", REQUEST_CHARTS},
+        {.label = "profile", REQUEST_PROFILE},  {.label = "flame", REQUEST_FLAME},
+        {.label = "write", REQUEST_WRITE},      {0},
+    };
+    const Timeline *timeline = &app->timeline;
+    if (range_length_ns(timeline->selection) > 0)
+        return range_length_ns(timeline->anchor) > 0 ? selecting : selected;
+    if (!timeline->growing)
+        return replaying;
+    return timeline->following ? browsing + 1 : browsing;
+}
+
+const ViewClass charts_view = {
+    .state_bytes = sizeof(Board),
+    .open = open_board,
+    .close = close_board,
+    .draw = draw,
+    .request = request,
+    .mouse = mouse,
+    .hints = hints,
+};

@@ -1,0 +1,144 @@
+/* Every metric, to search and to show or hide. */
+#include "../app.h"
+#include "../widgets/labels.h"
+#include "../widgets/list.h"
+
+typedef struct {
+    GPtrArray *names; /* interned, of the rows that match */
+    uint32_t metrics_seen;
+    List list;
+} Chooser;
+
+/* Each word has to be in the name or the title. */
+static bool matches(char *const *words, const char *name, const char *title)
+{
+    for (; *words != NULL; words++)
+        if (**words != '\0' && !label_matches(name, *words) && !label_matches(title, *words))
+            return false;
+    return true;
+}
+
+/* Totals come before the many metrics of single CPUs, disks and interfaces. */
+static int by_name(const void *a, const void *b)
+{
+    const char *left = *(const char *const *)a;
+    const char *right = *(const char *const *)b;
+    const int left_is_part = strchr(left, '.') != strrchr(left, '.');
+    const int right_is_part = strchr(right, '.') != strrchr(right, '.');
+    return left_is_part != right_is_part ? left_is_part - right_is_part : strverscmp(left, right);
+}
+
+static void list_metrics(View *view, App *app)
+{
+    Chooser *chooser = view->state;
+    g_auto(GStrv) words = g_strsplit(view->search->str, " ", 0);
+    g_ptr_array_set_size(chooser->names, 0);
+    if (app->charts.cores->len > 0 && matches(words, CORES_CHART, CORES_TITLE))
+        g_ptr_array_add(chooser->names, (char *)g_intern_static_string(CORES_CHART));
+    const Metric *metric = NULL;
+    uint32_t count = 0;
+    for (; (metric = store_metric(app->store, count)) != NULL; count++)
+        if (matches(words, metric->name, metric->title))
+            g_ptr_array_add(chooser->names, (char *)g_intern_string(metric->name));
+    chooser->metrics_seen = count;
+    g_ptr_array_sort(chooser->names, by_name);
+    list_layout(&chooser->list, chooser->names->len, chooser->list.area);
+}
+
+static void open_chooser(View *view, App *app)
+{
+    ((Chooser *)view->state)->names = g_ptr_array_new();
+    list_metrics(view, app);
+}
+
+static void close_chooser(View *view)
+{
+    g_ptr_array_unref(((Chooser *)view->state)->names);
+}
+
+static void searched(View *view, App *app)
+{
+    ((Chooser *)view->state)->list.chosen = 0;
+    list_metrics(view, app);
+}
+
+static void draw_row(App *app, Rect line, const char *name)
+{
+    Canvas *canvas = &app->canvas;
+    const Metric *metric = store_find_metric(app->store, name);
+    const bool shown = charts_find(&app->charts, name) >= 0;
+    const int column = MIN((line.width - 17) / 2, 48);
+    canvas_text(canvas, &line, shown ? ROLE_GOOD : ROLE_FAINT, shown ? "[x] " : "[ ] ");
+    canvas_column(canvas, &line, column, ROLE_TEXT, metric != NULL ? metric->title : CORES_TITLE);
+    canvas_column(canvas, &line, column, ROLE_FAINT, name);
+    const TimeRange range = timeline_readout(&app->timeline);
+    if (metric == NULL || range_length_ns(range) == 0)
+        return;
+    Summary summary;
+    store_summarize(app->store, name, (uint64_t[]){range.from_ns, range.to_ns}, 1, &summary);
+    canvas_number(canvas, &line, 11, ROLE_TEXT,
+                  unit_format(metric->unit, summary.max, canvas->ascii).text);
+}
+
+static void draw(View *view, App *app, Rect area)
+{
+    Chooser *chooser = view->state;
+    if (store_metric(app->store, chooser->metrics_seen) != NULL)
+        list_metrics(view, app);
+    Rect line = rect_take_top(&area, 1);
+    canvas_text(&app->canvas, &line, ROLE_TITLE, " Charts");
+    canvas_printf(&app->canvas, &line, ROLE_FAINT, "  %u shown, %u %s", app->charts.shown->len,
+                  chooser->names->len, view->search->len > 0 ? "found" : "to choose from");
+    list_layout(&chooser->list, chooser->names->len, area);
+    for (guint i = chooser->list.top; list_line(&chooser->list, &app->canvas, i, &line); i++)
+        draw_row(app, line, chooser->names->pdata[i]);
+}
+
+static bool request(View *view, App *app, Request request)
+{
+    Chooser *chooser = view->state;
+    if ((request != REQUEST_SELECT && request != REQUEST_ENTER) || chooser->names->len == 0)
+        return list_request(&chooser->list, request);
+    const char *name = chooser->names->pdata[chooser->list.chosen];
+    const int place = charts_find(&app->charts, name);
+    if (request == REQUEST_SELECT && place >= 0)
+        charts_remove(&app->charts, (guint)place);
+    else
+        charts_show(&app->charts, name);
+    if (request == REQUEST_ENTER)
+        app_return_to_charts(app);
+    return true;
+}
+
+static void mouse(View *view, App *app, const Mouse *mouse)
+{
+    List *list = &((Chooser *)view->state)->list;
+    list_mouse(list, mouse);
+    if (mouse->action == MOUSE_PRESS && rect_holds(list->area, mouse->x, mouse->y) &&
+        list->top + (guint)(mouse->y - list->area.y) == list->chosen)
+        request(view, app, REQUEST_SELECT);
+}
+
+static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
+{
+    static const Hint hints[] = {
+        {.label = "search", REQUEST_SEARCH},
+        {.label = "show or hide", REQUEST_SELECT},
+        {.label = "go to the chart", REQUEST_ENTER},
+        {.label = "back", REQUEST_BACK},
+        {0},
+    };
+    return hints;
+}
+
+const ViewClass chooser_view = {
+    .opened_by = REQUEST_CHARTS,
+    .state_bytes = sizeof(Chooser),
+    .open = open_chooser,
+    .close = close_chooser,
+    .draw = draw,
+    .request = request,
+    .mouse = mouse,
+    .searched = searched,
+    .hints = hints,
+};

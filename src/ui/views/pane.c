@@ -1,0 +1,55 @@
+#include "pane.h"
+
+#include "../widgets/hot_table.h"
+#include "../widgets/labels.h"
+
+#define SIDE_TABLE_COLUMNS 42
+#define MAIN_TABLE_MIN_COLUMNS 100
+
+static void drop_rows(Pane *pane)
+{
+    for (size_t i = 0; i < GROUP_COUNT; i++)
+        g_clear_pointer(&pane->rows[i], g_array_unref);
+}
+
+static void draw_table(Pane *pane, Canvas *canvas, Rect area, GroupBy group)
+{
+    if (pane->rows[group] == NULL)
+        pane->rows[group] = hotspots_list(pane->sums.tally, group);
+    const HotTable table = {pane->rows[group], group, SORT_SELF,
+                            tally_totals(pane->sums.tally)->weight, pane->sums.profile->unit};
+    hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});
+}
+
+void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
+{
+    static const GroupBy side_groups[] = {GROUP_PROCESS, GROUP_MODULE};
+    Canvas *canvas = &app->canvas;
+    if (app_sum(app, &pane->sums, scope))
+        drop_rows(pane);
+    if (range_length_ns(scope->window) == 0)
+        return;
+    Rect line = rect_take_top(&area, 1);
+    rect_take_left(&line, 1);
+    labels_draw_window(canvas, &line, app->store, scope->window);
+    rect_take_left(&line, 2);
+    labels_draw_totals(canvas, &line, &pane->sums);
+    if (scope->trail != NULL)
+        canvas_printf(canvas, &line, ROLE_ACCENT, "  in %s", strrchr(scope->trail, '\n') + 1);
+    if (labels_draw_no_samples(canvas, area, &pane->sums))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(side_groups); i++) {
+        if (area.width < MAIN_TABLE_MIN_COLUMNS + SIDE_TABLE_COLUMNS)
+            break;
+        Rect side = rect_take_right(&area, SIDE_TABLE_COLUMNS);
+        canvas_fill(canvas, rect_take_left(&side, 1), ROLE_LINE, U'│');
+        draw_table(pane, canvas, side, side_groups[i]);
+    }
+    draw_table(pane, canvas, area, GROUP_FUNCTION);
+}
+
+void pane_clear(Pane *pane)
+{
+    drop_rows(pane);
+    sums_clear(&pane->sums);
+}

@@ -1,0 +1,80 @@
+/* Chooses the profile that the pane and the windows show. Row 0 leaves that to each chart. */
+#include "../app.h"
+#include "../widgets/list.h"
+
+static guint count_profiles(const App *app)
+{
+    guint count = 0;
+    while (store_profile(app->store, count) != NULL)
+        count++;
+    return count;
+}
+
+static void open_profiles(View *view, App *app)
+{
+    List *list = view->state;
+    list->count = count_profiles(app) + 1;
+    for (guint i = 0; i + 1 < list->count; i++)
+        if (g_strcmp0(store_profile(app->store, i)->name, app->profile) == 0)
+            list->chosen = i + 1;
+}
+
+static void draw(View *view, App *app, Rect area)
+{
+    List *list = view->state;
+    Canvas *canvas = &app->canvas;
+    Rect line = rect_take_top(&area, 1);
+    canvas_text(canvas, &line, ROLE_TITLE, " Profile");
+    canvas_text(canvas, &line, ROLE_FAINT, "  start drilltop with -e EVENT to sample more");
+    list_layout(list, count_profiles(app) + 1, area);
+    for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
+        const Profile *profile = i > 0 ? store_profile(app->store, i - 1) : NULL;
+        const char *name = profile != NULL ? profile->name : NULL;
+        canvas_symbols(canvas, &line, ROLE_GOOD, g_strcmp0(name, app->profile) == 0 ? "● " : "  ");
+        canvas_column(canvas, &line, MIN(line.width / 2, 40), ROLE_TEXT,
+                      name != NULL ? name : "automatic");
+        canvas_text(canvas, &line, ROLE_FAINT,
+                    profile != NULL ? profile->source : "the one that explains the chart");
+        if (profile != NULL && profile->frequency_hz > 0)
+            canvas_printf(canvas, &line, ROLE_FAINT, " at %u Hz", profile->frequency_hz);
+    }
+}
+
+static bool request(View *view, App *app, Request request)
+{
+    List *list = view->state;
+    if (request != REQUEST_ENTER && request != REQUEST_SELECT)
+        return list_request(list, request);
+    app->profile = list->chosen > 0
+                       ? g_intern_string(store_profile(app->store, list->chosen - 1)->name)
+                       : NULL;
+    app_close_view(app);
+    return true;
+}
+
+static void mouse(View *view, App *app, const Mouse *mouse)
+{
+    if (list_mouse(view->state, mouse))
+        request(view, app, REQUEST_ENTER);
+}
+
+static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
+{
+    static const Hint hints[] = {
+        {"move", REQUEST_UP, REQUEST_DOWN},
+        {.label = "choose", REQUEST_ENTER},
+        {.label = "back", REQUEST_BACK},
+        {0},
+    };
+    return hints;
+}
+
+const ViewClass profiles_view = {
+    .opened_by = REQUEST_PROFILE,
+    .state_bytes = sizeof(List),
+    .open = open_profiles,
+    .draw = draw,
+    .request = request,
+    .mouse = mouse,
+    .hints = hints,
+};

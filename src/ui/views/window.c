@@ -1,0 +1,281 @@
+#include "window.h"
+
+#include "../tabs/tab.h"
+#include "../widgets/labels.h"
+
+/* Each open window holds a tally, so going from function to function forgets the oldest steps. */
+#define MAX_OPEN_VIEWS 12
+#define ADVICE_MAX_LINES 3
+
+static const TabClass *const tabs[] = {
+    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab, &flame_tab,
+};
+
+#define TAB_COUNT G_N_ELEMENTS(tabs)
+
+typedef struct {
+    Scope scope;
+    Sums sums;
+    GroupBy group;
+    /* The function that the user last came from, interned; or NULL. */
+    const char *function;
+    const char *module;
+    size_t tab;
+    void *states[TAB_COUNT];
+    bool loaded[TAB_COUNT];
+    Rect titles[TAB_COUNT];
+    Drill drill;
+} Window;
+
+static const ViewClass window_view;
+
+static size_t tab_opened_by(Request request)
+{
+    size_t tab = 0;
+    while (tab < TAB_COUNT && (request == REQUEST_NONE || tabs[tab]->opened_by != request))
+        tab++;
+    return tab;
+}
+
+static const Function *find_function(const Window *window)
+{
+    const Tally *tally = window->sums.tally;
+    const Function *function = window->function != NULL
+                                   ? tally_find_function(tally, window->function, window->module)
+                                   : NULL;
+    if (function != NULL || tabs[window->tab]->opened_by != REQUEST_CALLERS)
+        return function;
+    g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
+    return rows->len > 0 ? g_array_index(rows, Hotspot, 0).function : NULL;
+}
+
+/* Makes the tab ready for use. False where there are no samples for it. */
+static bool prepare(View *view)
+{
+    Window *window = view->state;
+    if (window->sums.tally == NULL || tally_totals(window->sums.tally)->samples == 0)
+        return false;
+    window->drill.search = view->search->str;
+    if (!window->loaded[window->tab]) {
+        window->drill = (Drill){window->sums.tally, window->sums.profile, view->search->str,
+                                window->group, find_function(window)};
+        tabs[window->tab]->load(window->states[window->tab], &window->drill);
+        window->loaded[window->tab] = true;
+    }
+    return true;
+}
+
+static void sum(View *view, App *app)
+{
+    Window *window = view->state;
+    if (app_sum(app, &window->sums, &window->scope))
+        memset(window->loaded, 0, sizeof window->loaded);
+}
+
+static void remember_function(Window *window, const Function *function)
+{
+    if (function == NULL)
+        return;
+    window->function = g_intern_string(function->name);
+    window->module = g_intern_string(function->module);
+}
+
+static View *push(App *app, const Scope *scope, GroupBy group, const Function *function, size_t tab)
+{
+    View *view = app_open(app, &window_view);
+    Window *window = view->state;
+    *window = (Window){.scope = *scope, .group = group, .tab = tab};
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        window->states[i] = g_malloc0(tabs[i]->state_bytes);
+    remember_function(window, function);
+    if (app->views->len > MAX_OPEN_VIEWS)
+        g_ptr_array_remove_index(app->views, 2);
+    sum(view, app);
+    return view;
+}
+
+bool window_open(App *app, const Scope *scope, Request request)
+{
+    const size_t tab = request == REQUEST_ENTER ? 0 : tab_opened_by(request);
+    if (tab == TAB_COUNT)
+        return false;
+    View *view = push(app, scope, GROUP_FUNCTION, NULL, tab);
+    Window *window = view->state;
+    if (request != REQUEST_ENTER && prepare(view))
+        tabs[tab]->request(window->states[tab], &window->drill, request);
+    return true;
+}
+
+static void close_window(View *view)
+{
+    Window *window = view->state;
+    for (size_t i = 0; i < TAB_COUNT; i++) {
+        tabs[i]->clear(window->states[i]);
+        g_free(window->states[i]);
+    }
+    sums_clear(&window->sums);
+}
+
+static void draw_trail(const Window *window, App *app, Rect line)
+{
+    Canvas *canvas = &app->canvas;
+    rect_take_left(&line, 1);
+    labels_draw_window(canvas, &line, app->store, window->scope.window);
+    g_auto(GStrv) steps =
+        g_strsplit(window->scope.trail != NULL ? window->scope.trail : "", "\n", 0);
+    for (guint i = 1; i < g_strv_length(steps); i++) {
+        canvas_symbols(canvas, &line, ROLE_FAINT, " › ");
+        canvas_text(canvas, &line, ROLE_ACCENT, steps[i]);
+    }
+}
+
+static void draw_tabs(Window *window, Canvas *canvas, Rect line)
+{
+    canvas_fill(canvas, line, ROLE_LINE, U'─');
+    for (size_t i = 0; i < TAB_COUNT; i++) {
+        rect_take_left(&line, 1);
+        Rect *title = &window->titles[i];
+        *title = line;
+        canvas_printf(canvas, &line, i == window->tab ? ROLE_TITLE : ROLE_FAINT, " %s ",
+                      tabs[i]->title);
+        title->width = line.x - title->x;
+        if (i == window->tab)
+            canvas_backdrop(canvas, *title, ROLE_ROW);
+    }
+}
+
+/* For the module of the function that the user is on, or else the one that lacks most. */
+static void draw_missing_names(const Window *window, Canvas *canvas, Rect *area)
+{
+    const Tally *tally = window->sums.tally;
+    const uint64_t weight = tally_totals(tally)->weight;
+    Filter unused = FILTER_NONE;
+    const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &unused);
+    g_free(subject.name);
+    const MissingNames *shown = tally_missing_names(tally, 0);
+    if (shown != NULL && shown->weight < weight / 100)
+        shown = NULL;
+    const MissingNames *missing = NULL;
+    for (uint32_t i = 0; subject.function && (missing = tally_missing_names(tally, i)); i++)
+        if (strcmp(missing->module, subject.function->module) == 0 &&
+            g_str_has_prefix(subject.function->name, missing->module))
+            shown = missing;
+    if (shown == NULL)
+        return;
+    g_autofree char *text = g_strdup_printf(
+        "Names are missing in %s%s%s%s: %s", shown->module, shown->weight ? " (" : "",
+        shown->weight ? label_share(shown->weight, weight).text : "", shown->weight ? ")" : "",
+        shown->advice);
+    g_autoptr(GPtrArray) lines = canvas_wrap(canvas, text, area->width - 1);
+    Rect place =
+        rect_take_bottom(area, MIN(MIN((int)lines->len, ADVICE_MAX_LINES), area->height / 4));
+    rect_take_left(&place, 1);
+    canvas_paragraph(canvas, &place, ROLE_WARNING, text);
+}
+
+static void draw(View *view, App *app, Rect area)
+{
+    Window *window = view->state;
+    Canvas *canvas = &app->canvas;
+    sum(view, app);
+    Rect line = rect_take_top(&area, 1);
+    Rect totals = area.width >= 150 ? rect_take_right(&line, 70) : rect_take_top(&area, 1);
+    draw_trail(window, app, line);
+    rect_take_left(&totals, 1);
+    labels_draw_totals(canvas, &totals, &window->sums);
+    draw_tabs(window, canvas, rect_take_top(&area, 1));
+    if (labels_draw_no_samples(canvas, area, &window->sums) || !prepare(view))
+        return;
+    draw_missing_names(window, canvas, &area);
+    tabs[window->tab]->draw(window->states[window->tab], &window->drill, canvas, area);
+}
+
+static void switch_tab(View *view, size_t tab)
+{
+    Window *window = view->state;
+    if (prepare(view) && tabs[window->tab]->opened_by != REQUEST_CALLERS) {
+        Filter unused = FILTER_NONE;
+        const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &unused);
+        remember_function(window, subject.function);
+        g_free(subject.name);
+    }
+    window->tab = tab;
+    window->loaded[tab] = false;
+}
+
+/* Enter, or the key for the timeline. */
+static void follow_subject(View *view, App *app, Request request)
+{
+    Window *window = view->state;
+    Filter filter = window->scope.filter;
+    const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &filter);
+    g_autofree char *name = subject.name;
+    if (name == NULL)
+        return;
+    Scope narrow = scope_narrow(&window->scope, &filter, name);
+    if (request == REQUEST_TIMELINE) {
+        narrow.profile = g_intern_string(window->sums.profile->name);
+        charts_show_samples(&app->charts, &narrow, name);
+        app_return_to_charts(app);
+    } else if (subject.function != NULL) {
+        push(app, &window->scope, window->group, subject.function, tab_opened_by(REQUEST_CALLERS));
+    } else {
+        push(app, &narrow, subject.next_group, NULL, 0);
+    }
+}
+
+static bool request(View *view, App *app, Request request)
+{
+    Window *window = view->state;
+    if (request == REQUEST_NEXT_TAB || request == REQUEST_PREVIOUS_TAB) {
+        switch_tab(view,
+                   (window->tab + (request == REQUEST_NEXT_TAB ? 1 : TAB_COUNT - 1)) % TAB_COUNT);
+        return true;
+    }
+    if (request == REQUEST_WRITE) {
+        saver_ask(app, window->scope.window);
+        return true;
+    }
+    if (tab_opened_by(request) < TAB_COUNT)
+        switch_tab(view, tab_opened_by(request));
+    if (!prepare(view))
+        return false;
+    if (tabs[window->tab]->request(window->states[window->tab], &window->drill, request))
+        return true;
+    if (request != REQUEST_ENTER && request != REQUEST_TIMELINE)
+        return false;
+    follow_subject(view, app, request);
+    return true;
+}
+
+static void mouse(View *view, App *app, const Mouse *mouse)
+{
+    Window *window = view->state;
+    for (size_t i = 0; i < TAB_COUNT && mouse->action == MOUSE_PRESS; i++)
+        if (rect_holds(window->titles[i], mouse->x, mouse->y))
+            switch_tab(view, i);
+    if (prepare(view) && tabs[window->tab]->mouse(window->states[window->tab], mouse))
+        request(view, app, REQUEST_ENTER);
+}
+
+static void searched(View *view, G_GNUC_UNUSED App *app)
+{
+    Window *window = view->state;
+    if (prepare(view))
+        tabs[window->tab]->searched(window->states[window->tab], &window->drill);
+}
+
+static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
+{
+    return tabs[((const Window *)view->state)->tab]->hints;
+}
+
+static const ViewClass window_view = {
+    .state_bytes = sizeof(Window),
+    .close = close_window,
+    .draw = draw,
+    .request = request,
+    .mouse = mouse,
+    .searched = searched,
+    .hints = hints,
+};

@@ -1,0 +1,72 @@
+#include "axis.h"
+
+#include <time.h>
+
+#include "labels.h"
+
+#define TICK_MIN_CELLS 14
+
+/* Ticks stand at round times of the local clock. */
+static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
+{
+    const Store *store = timeline->store;
+    const uint64_t step_ns = timeline_round_ns(timeline->cell_ns * TICK_MIN_CELLS);
+    const time_t now = (time_t)(store_wall_ns(store, store_span(store).to_ns) / (int64_t)NS_PER_S);
+    struct tm local = {0};
+    localtime_r(&now, &local);
+    const uint64_t zone_ns = (uint64_t)local.tm_gmtoff * NS_PER_S;
+    int free_from = 0;
+    for (int x = (int)CLAMP(-timeline->first_cell, 0, line.width); x < line.width; x++) {
+        const uint64_t from_ns =
+            store_run(store)->start_ns + (uint64_t)(timeline->first_cell + x) * timeline->cell_ns;
+        const uint64_t past_ns = ((uint64_t)store_wall_ns(store, from_ns) + zone_ns) % step_ns;
+        const uint64_t ahead_ns = (step_ns - past_ns) % step_ns;
+        if (ahead_ns >= timeline->cell_ns || x < free_from)
+            continue;
+        const Label label = step_ns >= 2 * 3600 * NS_PER_S
+                                ? label_date(store, from_ns + ahead_ns, "%m-%d %R")
+                                : label_clock(store, from_ns + ahead_ns, step_ns);
+        canvas_put(canvas, line.x + x, line.y, ROLE_LINE, U'┴');
+        Rect room = {line.x + x + 1, line.y, line.width - x - 1, 1};
+        if ((int)strlen(label.text) <= room.width)
+            canvas_text(canvas, &room, ROLE_FAINT, label.text);
+        free_from = room.x - line.x;
+    }
+}
+
+static Rect columns_of(Rect area, int64_t first, int64_t last)
+{
+    first = CLAMP(first, 0, area.width);
+    last = CLAMP(last, first - 1, area.width - 1);
+    return (Rect){area.x + (int)first, area.y, (int)(last - first + 1), area.height};
+}
+
+void axis_draw(Canvas *canvas, Rect plots, const Timeline *timeline)
+{
+    const Rect whole = plots;
+    const Rect line = rect_take_bottom(&plots, 1);
+    if (line.height == 0)
+        return;
+    canvas_put(canvas, line.x - 1, line.y, ROLE_LINE, U'└');
+    canvas_fill(canvas, line, ROLE_LINE, U'─');
+    if (range_length_ns(store_span(timeline->store)) == 0)
+        return;
+    draw_ticks(canvas, line, timeline);
+    const bool selected = range_length_ns(timeline->selection) > 0;
+    if (selected) {
+        int64_t first = 0;
+        int64_t last = 0;
+        timeline_columns(timeline, timeline->selection, &first, &last);
+        canvas_backdrop(canvas, columns_of(whole, first, last), ROLE_SELECTION);
+        /* Shown on the axis too, for terminals that have neither colour nor reverse video. */
+        const Rect under = columns_of(line, first, last);
+        for (int x = under.x; x < under.x + under.width; x++)
+            if (canvas_row(canvas, line.y)[x].role == ROLE_LINE)
+                canvas_put(canvas, x, line.y, ROLE_ACCENT, U'━');
+    }
+    if (!timeline->following) {
+        const int64_t column = timeline_column(timeline, timeline->cursor_ns);
+        canvas_backdrop(canvas, columns_of(plots, column, column), ROLE_CURSOR);
+        canvas_fill(canvas, columns_of(line, column, column), ROLE_ACCENT, U'▲');
+    }
+}

@@ -1,0 +1,242 @@
+#include "chart.h"
+
+#include <math.h>
+
+#include "drilltop/base/text.h"
+#include "plot.h"
+
+/* A scale of percent reaches at least this many CPUs' worth, so that noise stays small. */
+#define MIN_SCALE_CPUS 4.0
+
+typedef struct {
+    Canvas *canvas;
+    Store *store;
+    const Timeline *timeline;
+    Rect gutter;
+    Rect plot;
+    bool focused;
+} Panel;
+
+static Rect gutter_line(const Panel *panel, int row)
+{
+    Rect rest = panel->gutter;
+    rect_take_top(&rest, row);
+    rect_take_left(&rest, 2);
+    rect_take_right(&rest, 1);
+    return rect_take_top(&rest, 1);
+}
+
+/* The title has the first claim on its line; a scale that does not fit there goes into the plot. */
+static void draw_title(const Panel *panel, const char *title, const char *top_label)
+{
+    Canvas *canvas = panel->canvas;
+    Rect line = gutter_line(panel, 0);
+    if (panel->focused && line.height > 0)
+        canvas_put(canvas, panel->gutter.x, line.y, ROLE_ACCENT, U'▸');
+    canvas_text(canvas, &line, panel->focused ? ROLE_ACCENT : ROLE_TITLE, title);
+    if ((int)text_width(top_label) < line.width) {
+        canvas_text_right(canvas, &line, ROLE_FAINT, top_label);
+        return;
+    }
+    Rect corner = panel->plot;
+    corner = rect_take_top(&corner, 1);
+    canvas_text(canvas, &corner, ROLE_FAINT, top_label);
+}
+
+static void draw_edge(const Panel *panel)
+{
+    Rect gutter = panel->gutter;
+    Rect edge = rect_take_right(&gutter, 1);
+    const Role role = panel->focused ? ROLE_ACCENT : ROLE_LINE;
+    canvas_fill(panel->canvas, rect_take_top(&edge, 1), role, U'┐');
+    canvas_fill(panel->canvas, rect_take_bottom(&edge, 1), role, U'┘');
+    canvas_fill(panel->canvas, edge, role, U'│');
+}
+
+static Role value_role(const Metric *metric, Summary summary)
+{
+    if (metric->critical != 0 && summary.max >= metric->critical)
+        return ROLE_DANGER;
+    if ((metric->high != 0 && summary.max >= metric->high) ||
+        (metric->low != 0 && summary.min < metric->low))
+        return ROLE_WARNING;
+    return ROLE_TEXT;
+}
+
+static void draw_series(const Panel *panel, const Metric *metric, const double *values,
+                        Summary summary, Role role, double min_high)
+{
+    Canvas *canvas = panel->canvas;
+    const size_t count = (size_t)panel->plot.width * DOTS_PER_CELL;
+    const Scale scale = plot_scale(values, count, metric, min_high);
+    plot_draw(canvas, panel->plot, values, scale, role);
+    plot_draw_limits(canvas, panel->plot, metric, scale);
+    draw_title(panel, metric->title, unit_format(metric->unit, scale.high, canvas->ascii).text);
+
+    const Label value = unit_format(metric->unit, summary.max, canvas->ascii);
+    const Label mean = unit_format(metric->unit, summary.mean, canvas->ascii);
+    const bool varies = strcmp(value.text, mean.text) != 0;
+    for (int row = 1; row < panel->gutter.height; row++) {
+        Rect line = gutter_line(panel, row);
+        if (row == 1)
+            canvas_printf(canvas, &line, value_role(metric, summary), "%s%s", varies ? "max " : "",
+                          isnan(summary.max) ? "no data" : value.text);
+        if (row == 2 && varies)
+            canvas_printf(canvas, &line, ROLE_FAINT, "avg %s", mean.text);
+        const Label low = unit_format(metric->unit, scale.low, canvas->ascii);
+        const char *bottom = scale.low == 0 ? "0" : low.text;
+        if (row == panel->gutter.height - 1 && (int)text_width(bottom) < line.width)
+            canvas_text_right(canvas, &line, ROLE_FAINT, bottom);
+    }
+}
+
+static Summary read_out(const Panel *panel, const char *metric)
+{
+    const TimeRange range = timeline_readout(panel->timeline);
+    Summary summary = {NAN, NAN, NAN};
+    if (range_length_ns(range) > 0)
+        store_summarize(panel->store, metric, (uint64_t[]){range.from_ns, range.to_ns}, 1,
+                        &summary);
+    return summary;
+}
+
+static void draw_metric(const Panel *panel, Chart *chart, Role role)
+{
+    const Metric *metric = store_find_metric(panel->store, chart->name);
+    if (metric == NULL)
+        return;
+    series_of_metric(&chart->series, panel->timeline, chart->name);
+    const double cpus = MAX(store_run(panel->store)->cpu_count, 1);
+    const double min_high = metric->unit == UNIT_PERCENT
+                                ? CLAMP(100 * MIN_SCALE_CPUS / cpus, 10, 100)
+                            : metric->unit == UNIT_COUNT            ? 2
+                            : metric->unit == UNIT_PER_SECOND       ? 10
+                            : metric->unit == UNIT_BYTES_PER_SECOND ? 64 * 1024
+                                                                    : 0;
+    draw_series(panel, metric, chart->series.values, read_out(panel, chart->name),
+                strcmp(chart->name, "cpu.busy") == 0 ? ROLE_HEAT : role, min_high);
+}
+
+/* Time per second is shown as percent of one CPU. */
+static void draw_samples(const Panel *panel, Chart *chart, Role role)
+{
+    const Profile *profile = scope_query(&chart->scope, panel->store).profile;
+    series_of_samples(&chart->series, panel->timeline, panel->store, &chart->scope);
+    const Metric metric = {
+        .title = chart->name,
+        .unit = profile->unit == UNIT_NANOSECONDS ? UNIT_PERCENT
+                : profile->unit == UNIT_BYTES     ? UNIT_BYTES_PER_SECOND
+                                                  : UNIT_PER_SECOND,
+    };
+    const double factor = metric.unit == UNIT_PERCENT ? 100.0 / (double)NS_PER_S : 1;
+    const size_t count = chart->series.count;
+    g_autofree double *values = g_new(double, count);
+    int64_t first = 0;
+    int64_t last = 0;
+    timeline_columns(panel->timeline, timeline_window(panel->timeline), &first, &last);
+    Summary summary = {NAN, NAN, NAN};
+    double sum = 0;
+    size_t summed = 0;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = chart->series.values[i] * factor;
+        const int64_t column = (int64_t)(i / DOTS_PER_CELL);
+        if (column >= first && column <= last && !isnan(values[i])) {
+            sum += values[i];
+            summary = (Summary){0, fmax(summary.max, values[i]), sum / (double)++summed};
+        }
+    }
+    draw_series(panel, &metric, values, summary, role, 1);
+}
+
+static int hottest_first(const void *a, const void *b)
+{
+    const double left = *(const double *)a;
+    const double right = *(const double *)b;
+    return (left < right) - (left > right);
+}
+
+/*
+ * With more CPUs than rows, each column is sorted, busiest on top, and a row shows the busiest of
+ * its share of them. One hot CPU and all of them hot then look different at any count.
+ */
+static void draw_heat_column(const Panel *panel, const GArray *cores, int x, double *percents)
+{
+    const guint rows = (guint)panel->plot.height;
+    guint count = 0;
+    for (guint i = 0; i < cores->len; i++) {
+        const double *dots =
+            g_array_index(cores, Core, i).series.values + (size_t)x * DOTS_PER_CELL;
+        percents[count] = fmax(dots[0], dots[1]);
+        count += cores->len <= rows || !isnan(percents[count]);
+    }
+    if (cores->len > rows)
+        qsort(percents, count, sizeof *percents, hottest_first);
+    for (guint row = 0; row < rows; row++) {
+        const guint rank = cores->len > rows ? row * cores->len / rows : row;
+        if (rank < count)
+            plot_draw_heat(panel->canvas, panel->plot.x + x, panel->plot.y + (int)row,
+                           percents[rank]);
+    }
+}
+
+static void draw_core_values(const Panel *panel, const GArray *cores)
+{
+    const bool ranked = cores->len > (guint)panel->plot.height;
+    uint32_t busiest = 0;
+    double highest = NAN;
+    for (guint i = 0; i < cores->len; i++) {
+        const Core *core = &g_array_index(cores, Core, i);
+        const double percent = read_out(panel, core->metric).max;
+        if (percent > highest || isnan(highest)) {
+            highest = percent;
+            busiest = core->number;
+        }
+        if (ranked)
+            continue;
+        Rect line = gutter_line(panel, (int)i);
+        g_autofree char *text =
+            g_strdup_printf("%u:%6s", core->number, unit_format(UNIT_PERCENT, percent, true).text);
+        canvas_text_right(panel->canvas, &line, ROLE_TEXT, text);
+    }
+    if (!ranked) {
+        draw_title(panel, CORES_TITLE, "");
+        return;
+    }
+    g_autofree char *title = g_strdup_printf("%u CPUs", cores->len);
+    draw_title(panel, title, "busiest");
+    Rect line = gutter_line(panel, panel->gutter.height - 1);
+    if (panel->gutter.height > 2)
+        canvas_text_right(panel->canvas, &line, ROLE_FAINT, "idlest");
+    line = gutter_line(panel, 1);
+    if (!isnan(highest))
+        canvas_printf(panel->canvas, &line, ROLE_TEXT, "%s on CPU %u",
+                      unit_format(UNIT_PERCENT, highest, true).text, busiest);
+}
+
+static void draw_cores(const Panel *panel, GArray *cores)
+{
+    for (guint i = 0; i < cores->len; i++) {
+        Core *core = &g_array_index(cores, Core, i);
+        series_of_metric(&core->series, panel->timeline, core->metric);
+    }
+    g_autofree double *percents = g_new(double, cores->len);
+    for (int x = 0; x < panel->plot.width; x++)
+        draw_heat_column(panel, cores, x, percents);
+    draw_core_values(panel, cores);
+}
+
+void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timeline, Charts *charts,
+                guint index)
+{
+    const Rect plot = rect_take_right(&area, timeline->width);
+    const Panel panel = {canvas, store, timeline, area, plot, index == charts->focus};
+    Chart *chart = charts_at(charts, index);
+    const Role role = ROLE_CHART + index % CHART_ROLES;
+    draw_edge(&panel);
+    if (chart->kind == CHART_METRIC)
+        draw_metric(&panel, chart, role);
+    else if (chart->kind == CHART_SAMPLES)
+        draw_samples(&panel, chart, role);
+    else
+        draw_cores(&panel, charts->cores);
+}

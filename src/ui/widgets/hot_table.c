@@ -1,0 +1,137 @@
+#include "hot_table.h"
+
+#include "labels.h"
+
+#define SHARE_COLUMNS 6
+#define AMOUNT_COLUMNS 9
+#define NAME_MAX_COLUMNS 100
+
+/* A width of 0 leaves the column out. */
+typedef struct {
+    int total;
+    int bar;
+    int name;
+    int module;
+    int process;
+    int amounts;
+} Columns;
+
+static Columns plan_columns(int width, GroupBy group)
+{
+    const bool code = group == GROUP_FUNCTION || group == GROUP_MODULE;
+    const int side = CLAMP(width / 6, 13, 26);
+    Columns columns = {
+        .total = code && width >= 48 ? SHARE_COLUMNS : 0,
+        .bar = width >= 32 ? CLAMP(width / 12, 6, 16) : 0,
+        .module = group == GROUP_FUNCTION && width >= 56 ? side : 0,
+        .process = (code || group == GROUP_THREAD) && width >= 72 ? side + 3 : 0,
+        .amounts = width >= (group == GROUP_FUNCTION ? 130 : 72) ? AMOUNT_COLUMNS : 0,
+    };
+    const int others[] = {SHARE_COLUMNS,   columns.total,   columns.bar,    columns.module,
+                          columns.process, columns.amounts, columns.amounts};
+    columns.name = width;
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        columns.name -= others[i] > 0 ? others[i] + 1 : 0;
+    columns.name = MIN(columns.name, NAME_MAX_COLUMNS);
+    return columns;
+}
+
+char *hot_table_row_name(const Hotspot *row, GroupBy group)
+{
+    if (group == GROUP_PROCESS || group == GROUP_THREAD)
+        return g_strdup_printf("%s %d", row->name,
+                               group == GROUP_PROCESS ? row->task->pid : row->task->tid);
+    if (group == GROUP_CPU && row->cpu != SAMPLE_NO_CPU)
+        return g_strdup_printf("CPU %u", row->cpu);
+    return g_strdup(row->name);
+}
+
+static Role heading_role(const HotTable *table, const List *list, SortBy sort)
+{
+    return table->sort == sort && !list->only_scrolls ? ROLE_ACCENT : ROLE_FAINT;
+}
+
+static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const List *list,
+                         const Columns *columns)
+{
+    rect_take_left(&line, 1);
+    canvas_number(canvas, &line, SHARE_COLUMNS, heading_role(table, list, SORT_SELF), "self");
+    if (columns->total > 0)
+        canvas_number(canvas, &line, columns->total, heading_role(table, list, SORT_TOTAL),
+                      "total");
+    if (columns->amounts > 0) {
+        canvas_number(canvas, &line, columns->amounts, ROLE_FAINT, "weight");
+        canvas_number(canvas, &line, columns->amounts, ROLE_FAINT, "samples");
+    }
+    if (columns->bar > 0)
+        rect_take_left(&line, columns->bar + 1);
+    canvas_column(canvas, &line, columns->name, heading_role(table, list, SORT_NAME),
+                  group_name(table->group));
+    if (columns->module > 0)
+        canvas_column(canvas, &line, columns->module, ROLE_FAINT, "module");
+    if (columns->process > 0)
+        canvas_column(canvas, &line, columns->process, ROLE_FAINT, "process");
+}
+
+/* A long name gives way to the id, which tells rows apart. */
+static void draw_task(Canvas *canvas, Rect column, Role role, const char *name, int32_t id,
+                      bool shared)
+{
+    g_autofree char *suffix = g_strdup_printf(" %d%s", id, shared ? "+" : "");
+    const int reserved = rect_take_right(&column, (int)strlen(suffix)).width;
+    canvas_text(canvas, &column, role, name);
+    column.width += reserved;
+    canvas_text(canvas, &column, ROLE_FAINT, suffix);
+}
+
+static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, GroupBy group)
+{
+    if (group == GROUP_PROCESS || group == GROUP_THREAD) {
+        draw_task(canvas, column, ROLE_TEXT, row->name,
+                  group == GROUP_PROCESS ? row->task->pid : row->task->tid, false);
+        return;
+    }
+    g_autofree char *name = hot_table_row_name(row, group);
+    labels_draw_function(canvas, column, name, row->function, false);
+}
+
+static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hotspot *row,
+                     const Columns *columns)
+{
+    const bool by_total = table->sort == SORT_TOTAL && columns->total > 0;
+    canvas_number(canvas, &line, SHARE_COLUMNS, by_total ? ROLE_FAINT : ROLE_TEXT,
+                  label_share(row->self, table->weight).text);
+    if (columns->total > 0)
+        canvas_number(canvas, &line, columns->total, by_total ? ROLE_TEXT : ROLE_FAINT,
+                      label_share(row->total, table->weight).text);
+    if (columns->amounts > 0) {
+        canvas_number(
+            canvas, &line, columns->amounts, ROLE_FAINT,
+            row->self > 0 ? unit_format(table->unit, (double)row->self, canvas->ascii).text : "-");
+        canvas_number(canvas, &line, columns->amounts, ROLE_FAINT,
+                      row->self > 0 ? unit_format_exact(row->samples).text : "-");
+    }
+    if (columns->bar > 0) {
+        labels_draw_bar(canvas, rect_take_left(&line, columns->bar),
+                        (double)(by_total ? row->total : row->self) /
+                            (double)MAX(table->weight, 1));
+        rect_take_left(&line, 1);
+    }
+    draw_name(canvas, rect_take_left(&line, columns->name), row, table->group);
+    rect_take_left(&line, 1);
+    if (columns->module > 0)
+        canvas_column(canvas, &line, columns->module, ROLE_FAINT, row->module);
+    if (columns->process > 0 && row->task != NULL)
+        draw_task(canvas, rect_take_left(&line, columns->process), ROLE_TEXT,
+                  row->task->process_name, row->task->pid, row->shared);
+}
+
+void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, List *list)
+{
+    const Columns columns = plan_columns(area.width - 2, table->group);
+    draw_heading(canvas, rect_take_top(&area, 1), table, list, &columns);
+    list_layout(list, table->rows->len, area);
+    Rect line;
+    for (guint i = list->top; list_line(list, canvas, i, &line); i++)
+        draw_row(canvas, line, table, &g_array_index(table->rows, Hotspot, i), &columns);
+}

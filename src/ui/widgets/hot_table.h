@@ -1,0 +1,25 @@
+/* Hotspots as a table, whose columns give way as the screen narrows. */
+#pragma once
+
+#include "drilltop/query/hotspots.h"
+#include "list.h"
+
+typedef enum {
+    SORT_SELF,
+    SORT_TOTAL,
+    SORT_NAME,
+    SORT_COUNT,
+} SortBy;
+
+typedef struct {
+    const GArray *rows; /* of Hotspot */
+    GroupBy group;
+    SortBy sort;
+    uint64_t weight; /* what the shares are of */
+    Unit unit;
+} HotTable;
+
+/* The first line of `area` is the heading. */
+void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, List *list);
+/* "grow_table", "ingest 4121", "CPU 3". For the caller to free. */
+char *hot_table_row_name(const Hotspot *row, GroupBy group);

@@ -1,0 +1,157 @@
+#include "labels.h"
+
+#include <math.h>
+
+static Label format_wall(int64_t wall_ns, const char *format)
+{
+    g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
+    g_autofree char *text = date != NULL ? g_date_time_format(date, format) : NULL;
+    Label label;
+    g_strlcpy(label.text, text != NULL ? text : "?", sizeof label.text);
+    return label;
+}
+
+Label label_date(const Store *store, uint64_t time_ns, const char *format)
+{
+    return format_wall(store_wall_ns(store, time_ns), format);
+}
+
+Label label_clock(const Store *store, uint64_t time_ns, uint64_t step_ns)
+{
+    const int64_t wall_ns = store_wall_ns(store, time_ns);
+    Label label = format_wall(wall_ns, "%T");
+    if (step_ns >= NS_PER_S)
+        return label;
+    const size_t decimals = step_ns >= 500 * NS_PER_MS ? 1 : step_ns >= 10 * NS_PER_MS ? 2 : 3;
+    char fraction[8];
+    g_snprintf(fraction, sizeof fraction, ".%03u",
+               (unsigned)((uint64_t)wall_ns % NS_PER_S / NS_PER_MS));
+    fraction[1 + decimals] = '\0';
+    g_strlcat(label.text, fraction, sizeof label.text);
+    return label;
+}
+
+Label label_duration(uint64_t length_ns)
+{
+    static const struct {
+        const char *name;
+        double ms;
+        double from_ms;
+    } units[] = {{"days", 864e5, 1728e5},
+                 {"h", 36e5, 36e5},
+                 {"min", 6e4, 12e4},
+                 {"s", 1e3, 999.5},
+                 {"ms", 1, 0}};
+    const double ms = (double)length_ns / (double)NS_PER_MS;
+    size_t unit = 0;
+    while (ms < units[unit].from_ms)
+        unit++;
+    Label label;
+    g_snprintf(label.text, sizeof label.text, "%.3g %s", ms / units[unit].ms, units[unit].name);
+    return label;
+}
+
+Label label_share(uint64_t part, uint64_t whole)
+{
+    Label label = {"-"};
+    if (part > 0 && whole > 0)
+        g_snprintf(label.text, sizeof label.text, "%.1f%%", 100.0 * (double)part / (double)whole);
+    if (strcmp(label.text, "0.0%") == 0)
+        return (Label){"<0.1%"};
+    return label;
+}
+
+void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRange window)
+{
+    const uint64_t step_ns = range_length_ns(window) / 4;
+    canvas_text(canvas, line, ROLE_TITLE, label_clock(store, window.from_ns, step_ns).text);
+    canvas_symbols(canvas, line, ROLE_FAINT, " – ");
+    canvas_text(canvas, line, ROLE_TITLE, label_clock(store, window.to_ns, step_ns).text);
+    canvas_printf(canvas, line, ROLE_FAINT, " (%s)", label_duration(range_length_ns(window)).text);
+}
+
+static void append_count(GString *text, uint64_t count, const char *what)
+{
+    if (count > 0)
+        g_string_append_printf(text, ", %s %s", unit_format_exact(count).text, what);
+}
+
+void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums)
+{
+    if (sums->tally == NULL)
+        return;
+    const TallyTotals *totals = tally_totals(sums->tally);
+    g_autoptr(GString) flaws = g_string_new(NULL);
+    append_count(flaws, totals->losses.lost, "lost");
+    append_count(flaws, totals->losses.throttled, "throttled");
+    append_count(flaws, totals->truncated, "truncated");
+    g_autofree char *samples = g_strdup_printf(
+        "%s sample%s", unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s");
+    const Label weight = unit_format(sums->profile->unit, (double)totals->weight, canvas->ascii);
+    canvas_printf(canvas, line, ROLE_ACCENT, "%s: ", sums->profile->name);
+    if (totals->samples > 0 &&
+        (int)(strlen(weight.text) + 2 + strlen(samples) + flaws->len) <= line->width)
+        canvas_printf(canvas, line, ROLE_TEXT, "%s, ", weight.text);
+    canvas_text(canvas, line, ROLE_TEXT, samples);
+    canvas_text(canvas, line, ROLE_WARNING, flaws->str);
+}
+
+bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
+{
+    if (sums->tally != NULL && tally_totals(sums->tally)->samples > 0)
+        return false;
+    rect_take_top(&area, area.height > 2);
+    rect_take_left(&area, 3);
+    canvas_paragraph(canvas, &area, ROLE_FAINT,
+                     sums->tally == NULL
+                         ? "Nothing was sampled, so there are only charts. Press m to see why."
+                         : "No samples here. Time spent idle is not sampled.");
+    return true;
+}
+
+bool label_is_kernel(const Function *function)
+{
+    /* The kernel's modules and BPF programs are in brackets too, so go by what is not the kernel.
+     */
+    static const char *const others[] = {"[vdso]",    "[jit]",       "[unknown]",
+                                         "[missing]", "[truncated]", NULL};
+    return function != NULL && function->module[0] == '[' &&
+           !g_strv_contains(others, function->module);
+}
+
+void labels_draw_function(Canvas *canvas, Rect column, const char *name, const Function *function,
+                          bool matches)
+{
+    const bool recursive = function != NULL && function->recursive;
+    const bool inlined = function != NULL && function->inlined;
+    const char *inline_mark = column.width >= 40 ? " (inlined)" : " (i)";
+    const int marks = (recursive ? 2 : 0) + (inlined ? (int)strlen(inline_mark) : 0);
+    const int reserved = rect_take_right(&column, column.width > 2 * marks ? marks : 0).width;
+    canvas_text(canvas, &column,
+                matches                     ? ROLE_MATCH
+                : label_is_kernel(function) ? ROLE_KERNEL
+                                            : ROLE_TEXT,
+                name);
+    column.width += reserved;
+    if (recursive)
+        canvas_symbols(canvas, &column, ROLE_WARNING, " ↻");
+    if (inlined)
+        canvas_symbols(canvas, &column, ROLE_FAINT, inline_mark);
+}
+
+void labels_draw_bar(Canvas *canvas, Rect line, double share)
+{
+    share = CLAMP(share, 0, 1);
+    const Role role = ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
+    const int eighths = (int)ceil(share * line.width * 8);
+    canvas_fill(canvas, rect_take_left(&line, eighths / 8), role, U'█');
+    /* The blocks that fill seven to one eighths from the left follow the full one. */
+    if (eighths % 8 > 0 && line.height > 0)
+        canvas_put(canvas, line.x, line.y, role,
+                   canvas->ascii ? '|' : U'█' + (gunichar)(8 - eighths % 8));
+}
+
+bool label_matches(const char *text, const char *search)
+{
+    return search[0] != '\0' && strcasestr(text, search) != NULL;
+}

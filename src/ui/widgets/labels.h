@@ -1,0 +1,31 @@
+/* Short texts that several views share. */
+#pragma once
+
+#include "../canvas.h"
+#include "../scope.h"
+
+/* The local time, in a strftime() format. */
+Label label_date(const Store *store, uint64_t time_ns, const char *format);
+/* "14:03:07", with as many decimals as tell apart times that are `step_ns` apart. */
+Label label_clock(const Store *store, uint64_t time_ns, uint64_t step_ns);
+/* "250 ms", "1.5 s", "5 min" */
+Label label_duration(uint64_t length_ns);
+/* "91.2%" */
+Label label_share(uint64_t part, uint64_t whole);
+
+/* "14:03:00.2 – 14:03:04.0 (3.8 s)" */
+void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRange window);
+/* "cpu: 1.2 s, 1,204 samples, 3 truncated, 12 lost". The counts outlast the rest on a short line.
+ */
+void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums);
+/* Says why there is nothing to show, and returns true; or returns false where there is. */
+bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums);
+/* The name, then marks for a function that is recursive or inlined. `function` may be NULL. */
+void labels_draw_function(Canvas *canvas, Rect column, const char *name, const Function *function,
+                          bool matches);
+/* A bar that fills `share` of the line. */
+void labels_draw_bar(Canvas *canvas, Rect line, double share);
+
+/* Whether the text holds the search, in any letter case. An empty search is in no text. */
+bool label_matches(const char *text, const char *search);
+bool label_is_kernel(const Function *function);

@@ -1,0 +1,139 @@
+#include "plot.h"
+
+#include <math.h>
+
+#define DOT_ROWS 4
+#define BRAILLE_BLANK 0x2800
+
+/* Few steps, so that the scale seldom changes. Bytes step in multiples of 1024. */
+static double round_up(double value, Unit unit)
+{
+    static const double steps[] = {1, 2, 3, 5, 7.5, 10};
+    if (value <= 0)
+        return 0;
+    if (unit == UNIT_BYTES || unit == UNIT_BYTES_PER_SECOND)
+        return exp2(ceil(log2(value)));
+    const double power = pow(10, floor(log10(value)));
+    size_t step = 0;
+    while (step + 1 < G_N_ELEMENTS(steps) && steps[step] * power < value)
+        step++;
+    return unit == UNIT_COUNT ? ceil(steps[step] * power) : steps[step] * power;
+}
+
+/* Levels that never come near zero, and whose changes a scale from zero would flatten. */
+static bool floats(Unit unit)
+{
+    return unit == UNIT_BYTES || unit == UNIT_CELSIUS || unit == UNIT_VOLTS;
+}
+
+/* Boards report limits such as 65261 °C for ones that were never set. */
+static bool in_reach(double limit, double highest)
+{
+    return limit != 0 && fabs(limit) <= 8 * fmax(fabs(highest), 1);
+}
+
+Scale plot_scale(const double *values, size_t count, const Metric *metric, double min_high)
+{
+    double lowest = NAN;
+    double highest = NAN;
+    for (size_t i = 0; i < count; i++) {
+        if (isfinite(values[i])) {
+            lowest = fmin(lowest, values[i]);
+            highest = fmax(highest, values[i]);
+        }
+    }
+    if (isnan(highest))
+        lowest = highest = 0;
+    const double limit = metric->high != 0 ? metric->high : metric->critical;
+    if (in_reach(limit, highest))
+        highest = fmax(highest, limit);
+    if (floats(metric->unit) && lowest > 0) {
+        const double step = round_up(fmax(highest - lowest, highest / 16) / 4, metric->unit);
+        return (Scale){fmax(floor(lowest / step) - 1, 0) * step,
+                       (floor(highest / step) + 1) * step};
+    }
+    const double high = round_up(fmax(highest, min_high), metric->unit);
+    return (Scale){lowest < 0 ? -round_up(-lowest, metric->unit) : 0, high > 0 ? high : 1};
+}
+
+/* How many of `steps` the value fills: none for a gap, and at least one otherwise. */
+static int level_of(double value, Scale scale, int steps)
+{
+    if (!isfinite(value))
+        return 0;
+    const double share = (value - scale.low) / (scale.high - scale.low);
+    return 1 + (int)lround(fmin(fmax(share, 0), 1) * (steps - 1));
+}
+
+static gunichar glyph_for(int left, int right, bool ascii)
+{
+    static const gunichar left_dots[DOT_ROWS + 1] = {0, 0x40, 0x44, 0x46, 0x47};
+    static const gunichar right_dots[DOT_ROWS + 1] = {0, 0x80, 0xa0, 0xb0, 0xb8};
+    left = CLAMP(left, 0, DOT_ROWS);
+    right = CLAMP(right, 0, DOT_ROWS);
+    if (ascii)
+        return (gunichar) " _.:#"[MAX(left, right)];
+    return BRAILLE_BLANK + left_dots[left] + right_dots[right];
+}
+
+void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Role role)
+{
+    for (int x = 0; x < area.width; x++) {
+        int left = level_of(values[2 * (size_t)x], scale, area.height * DOT_ROWS);
+        int right = level_of(values[2 * (size_t)x + 1], scale, area.height * DOT_ROWS);
+        for (int row = 0; row < area.height && (left > 0 || right > 0); row++) {
+            /* ROLE_HEAT asks for colours that rise with the height. */
+            const Role shade =
+                role != ROLE_HEAT ? role : role + (unsigned)(row * HEAT_ROLES / area.height);
+            canvas_put(canvas, area.x + x, area.y + area.height - 1 - row, shade,
+                       glyph_for(left, right, canvas->ascii));
+            left -= DOT_ROWS;
+            right -= DOT_ROWS;
+        }
+    }
+}
+
+void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale scale)
+{
+    const struct {
+        const char *name;
+        double value;
+        Role role;
+    } limits[] = {
+        {"critical", metric->critical, ROLE_DANGER},
+        {"high", metric->high, ROLE_WARNING},
+        {"low", metric->low, ROLE_WARNING},
+    };
+    Rect legend = {area.x, area.y, area.width, MIN(area.height, 1)};
+    for (size_t i = 0; i < G_N_ELEMENTS(limits) && area.height > 0; i++) {
+        const double value = limits[i].value;
+        if (!in_reach(value, scale.high))
+            continue;
+        canvas_printf(canvas, &legend, limits[i].role, " %s %s ", limits[i].name,
+                      unit_format(metric->unit, value, canvas->ascii).text);
+        if (value < scale.low || value > scale.high)
+            continue;
+        const int level = level_of(value, scale, area.height * DOT_ROWS);
+        const int y = area.y + area.height - 1 - (level - 1) / DOT_ROWS;
+        for (int x = area.x; x < area.x + area.width; x++) {
+            const Cell *cell = canvas_row(canvas, y) + x;
+            if (cell->glyph == ' ' && cell->role == ROLE_TEXT)
+                canvas_put(canvas, x, y, limits[i].role, U'╌');
+        }
+    }
+}
+
+void plot_draw_heat(Canvas *canvas, int x, int y, double percent)
+{
+    static const gunichar shades[HEAT_ROLES] = {U'░', U'▒', U'▓', U'█'};
+    static const double from_percent[HEAT_ROLES] = {10, 35, 60, 85};
+    if (isnan(percent))
+        return;
+    unsigned level = HEAT_ROLES;
+    while (level > 0 && percent < from_percent[level - 1])
+        level--;
+    if (level == 0)
+        canvas_put(canvas, x, y, ROLE_LINE, U'·');
+    else
+        canvas_put(canvas, x, y, ROLE_HEAT + level - 1, shades[level - 1]);
+}

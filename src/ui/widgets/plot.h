@@ -1,0 +1,19 @@
+/* Draws a series as a filled chart: braille, or characters of rising height in ASCII. */
+#pragma once
+
+#include "../canvas.h"
+#include "drilltop/model/metric.h"
+
+typedef struct {
+    double low;
+    double high;
+} Scale;
+
+/* Round bounds that hold the values and the metric's limits, and that reach at least `min_high`. */
+Scale plot_scale(const double *values, size_t count, const Metric *metric, double min_high);
+/* Two values to a column. Zero still shows as a line, so that only a gap is blank. */
+void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Role role);
+/* Dashed lines at the metric's limits, where the chart leaves room. */
+void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale scale);
+/* One cell of a heat strip. */
+void plot_draw_heat(Canvas *canvas, int x, int y, double percent);

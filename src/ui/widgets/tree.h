@@ -1,0 +1,36 @@
+/* A call tree as rows that open and close. What is open and chosen outlasts the tree's data. */
+#pragma once
+
+#include "drilltop/query/calltree.h"
+#include "list.h"
+
+/* All zeros is an empty one. The root has no row. */
+typedef struct {
+    CallTree *calls;
+    uint64_t *paths;
+    GHashTable *open; /* of uint64_t paths */
+    GArray *rows;     /* of uint32_t nodes */
+    GArray *critical; /* the critical path while it is marked; else NULL */
+    uint64_t chosen_path;
+    List list;
+} Tree;
+
+/* Takes ownership of `calls`. The previous tree's tally may be gone already. */
+void tree_load(Tree *tree, CallTree *calls);
+void tree_clear(Tree *tree);
+
+/* NULL in an empty tree. */
+const CallNode *tree_chosen(const Tree *tree);
+/* Opens the branches above the node, and chooses it. */
+void tree_reveal(Tree *tree, uint32_t node);
+/* Opens the first row, and below it as far as most of the weight goes one way. */
+void tree_open_first(Tree *tree);
+/* Opens and marks the critical path, closes all else, and chooses the path's end. */
+void tree_show_critical_path(Tree *tree);
+
+bool tree_request(Tree *tree, Request request);
+/* As list_mouse(). */
+bool tree_mouse(Tree *tree, const Mouse *mouse);
+/* The first line is the heading, with `title` over the names. Shares are of `weight`. */
+void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
+               const char *search);
