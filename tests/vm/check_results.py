@@ -1,0 +1,161 @@
+"""Checks what `cases` left in the arm64 guest. `run` calls this; a plain pytest passes it by."""
+
+import pytest
+
+import harness
+
+RESULTS = harness.ROOT / "build-vm" / "results"
+
+
+class Case:
+    """One run of drilltop in the guest, read by the host's."""
+
+    def __init__(self, name, status=0):
+        self.recording = RESULTS / f"{name}.drill"
+        self.stderr = (RESULTS / f"{name}.err").read_text()
+        assert int((RESULTS / f"{name}.status").read_text()) == status, self.stderr
+        if status != 0:
+            return
+        self.info = self.query("info")
+        assert self.info["complete"]
+        start_ns = self.info["start_monotonic_ns"]
+        lines = (RESULTS / f"{name}.out").read_text().splitlines()
+        self.phases = {
+            phase: ((int(from_ns) - start_ns) / 1e9, (int(to_ns) - start_ns) / 1e9)
+            for phase, from_ns, to_ns in map(str.split, lines)
+        }
+
+    def query(self, command, *args):
+        return harness.query(command, self.recording, *args)
+
+    def event(self, name):
+        return next(event for event in self.info["events"] if event["name"] == name)
+
+    def window(self, phase):
+        from_s, to_s = self.phases[phase]
+        return "--from", f"{from_s:.6f}", "--to", f"{to_s:.6f}"
+
+    def shares(self, *args):
+        """Each row's share of the report's total."""
+        report = self.query("report", *args)
+        return {row["name"]: row["self"] / report["total"] for row in report["rows"] if row["self"]}
+
+    def points(self, metric):
+        return self.query("counters", "--metric", metric)["series"][0]["points"]
+
+    def values(self, metric, phase):
+        """Of the intervals that lie wholly within the phase."""
+        from_s, to_s = self.phases[phase]
+        points = self.points(metric)
+        values = [
+            value
+            for (start_s, _), (end_s, value) in zip(points, points[1:])
+            if from_s <= start_s and end_s <= to_s
+        ]
+        assert values
+        return values
+
+
+def test_cycles_come_from_the_pmu():
+    event = Case("cycles").event("cpu")
+    assert (event["source"], event["unit"], event["lost"]) == ("cycles", "cycles", 0)
+    assert event["samples"] > 100
+
+
+@pytest.mark.parametrize("phase", ["alpha", "beta", "gamma"])
+def test_a_window_drills_down_to_its_function(phase):
+    case = Case("cycles")
+    assert case.shares(*case.window(phase))[f"spin_{phase}"] > 0.8
+
+
+def test_stacks_reach_the_root_without_frame_pointers():
+    folded = harness.run("export", Case("cycles").recording, "--format", "folded").stdout
+    stacks = [line.rsplit(" ", 1)[0].split(";") for line in folded.splitlines()]
+    spinning = [stack for stack in stacks if "spin_alpha" in stack]
+    assert spinning
+    for stack in spinning:
+        assert stack[:2] == ["phases", "_start"]
+        assert stack[stack.index("spin_alpha") - 1] == "main"
+
+
+def test_instructions_are_sampled_and_weighed():
+    case = Case("instructions")
+    assert case.event("instructions")["samples"] > 100
+    options = ("--event", "instructions", *case.window("beta"))
+    assert case.shares(*options)["spin_beta"] > 0.8
+    # With -icount shift=0, the guest runs one instruction a nanosecond.
+    from_s, to_s = case.phases["beta"]
+    assert case.query("report", *options)["total"] == pytest.approx((to_s - from_s) * 1e9, rel=0.2)
+
+
+def test_an_event_that_the_cpu_lacks_is_refused():
+    case = Case("missing-event", status=1)
+    assert "cache-misses" in case.stderr
+    assert (RESULTS / "missing-event.out").read_text() == ""
+    assert not case.recording.exists()
+
+
+def test_pressure_and_the_run_queue_follow_an_overload():
+    case = Case("pressure")
+    assert min(case.values("pressure.cpu", "idle")) < 10
+    assert max(case.values("pressure.cpu", "alpha")) > 80
+    assert max(case.values("sched.run_queue", "alpha")) >= 6
+    assert max(case.values("pressure.memory.full", "alpha")) == 0
+    assert "psi=1" not in case.stderr
+
+
+def test_paranoid_0_allows_the_whole_system():
+    assert {"spin_alpha", "spin_beta"} <= Case("paranoid0").shares().keys()
+
+
+@pytest.mark.parametrize("level", [1, 2])
+def test_paranoid_1_and_2_allow_the_users_own_processes(level):
+    case = Case(f"paranoid{level}")
+    shares = case.shares()
+    assert shares["spin_beta"] > 0.3
+    assert "spin_alpha" not in shares
+    assert "kernel.perf_event_paranoid=" in case.stderr
+
+
+@pytest.mark.parametrize("level, with_kernel", [(1, True), (2, False)])
+def test_a_users_command_has_kernel_samples_only_where_allowed(level, with_kernel):
+    case = Case(f"paranoid{level}-command")
+    assert case.shares(*case.window("gamma"))["spin_gamma"] > 0.8
+    modules = case.shares("--by", "module")
+    kernel_share = sum(share for name, share in modules.items() if "kernel" in name)
+    assert (kernel_share > 0.05) == with_kernel
+
+
+@pytest.mark.parametrize("name", ["paranoid3", "paranoid3-command"])
+def test_paranoid_3_leaves_the_charts_and_names_the_cure(name):
+    case = Case(name)
+    assert sum(event["samples"] for event in case.info["events"]) == 0
+    assert max(value or 0 for _, value in case.points("cpu.busy")) > 40
+    assert case.stderr.count("kernel.perf_event_paranoid=") == 1
+
+
+@pytest.mark.parametrize("name", ["cpu-returns", "cpu-arrives"])
+def test_an_offline_cpu_has_a_gap_and_is_sampled_again(name):
+    case = Case(name)
+    assert set(case.values("cpu.1.busy", "idle")) == {None}
+    assert all(0 <= value <= 100 for value in case.values("cpu.busy", "idle"))
+    assert min(case.values("cpu.1.busy", "beta")) > 80
+    assert case.shares("--cpu", 1, *case.window("beta"))["spin_beta"] > 0.7
+
+
+def test_a_cpu_is_sampled_before_it_leaves():
+    case = Case("cpu-returns")
+    assert case.shares("--cpu", 1, *case.window("alpha"))["spin_alpha"] > 0.7
+
+
+def test_clock_steps_leave_the_timeline_in_order():
+    case = Case("clock-step")
+    ends_s = [end_s for end_s, _ in case.points("cpu.busy")]
+    assert all(0 < later - earlier < 2 for earlier, later in zip(ends_s, ends_s[1:]))
+    assert 5 < case.info["duration_s"] < 30
+
+
+@pytest.mark.parametrize("year, function", [(2041, "spin_beta"), (2021, "spin_gamma")])
+def test_clock_times_stay_right_across_steps(year, function):
+    window = ("--from", f"{year}-01-01T12:00:01Z", "--to", f"{year}-01-01T12:00:02Z")
+    assert Case("clock-step").shares(*window)[function] > 0.8
