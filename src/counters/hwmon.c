@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define NONE SENSORS_SUBFEATURE_UNKNOWN
+#define NOT_IN_NAMES " \t.*?"
 
 struct SensorKind {
     sensors_feature_type type;
@@ -86,7 +87,7 @@ static uint64_t chip_period_ns(const sensors_chip_name *chip)
 /* `wanted` as one part of a dotted name, with "-2" and so on where `taken` already holds it. */
 static const char *claim_name(GHashTable *taken, const char *wanted)
 {
-    g_autofree char *plain = g_strdelimit(g_strstrip(g_strdup(wanted)), " \t.*?", '_');
+    g_autofree char *plain = g_strdelimit(g_strstrip(g_strdup(wanted)), NOT_IN_NAMES, '_');
     char *name = g_strdup(plain);
     for (uint32_t n = 2; g_hash_table_contains(taken, name); n++) {
         g_free(name);
@@ -143,13 +144,23 @@ static void add_chips(GPtrArray *sensors, const Sheet *sheet)
         g_ptr_array_add(chips, (void *)chip);
     g_ptr_array_sort(chips, compare_chips);
 
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree const char **names = g_new(const char *, chips->len);
     for (guint i = 0; i < chips->len; i++) {
-        chip = chips->pdata[i];
+        sensors_chip_name *entry = chips->pdata[i];
         char name[128];
-        const bool named = sensors_snprintf_chip_name(name, sizeof name, chip) > 0;
-        add_chip(sensors, chip, claim_name(names, named ? name : chip->prefix), sheet);
+        if (sensors_snprintf_chip_name(name, sizeof name, entry) < 0)
+            g_strlcpy(name, entry->prefix, sizeof name);
+        /*
+         * The library looks a chip's sensors up by its name, and would give each namesake those of
+         * the first. An address that no bus has makes the entry in its table unique.
+         */
+        if (g_hash_table_contains(taken, g_strdelimit(name, NOT_IN_NAMES, '_')))
+            entry->addr = INT_MAX - (int)i;
+        names[i] = claim_name(taken, name);
     }
+    for (guint i = 0; i < chips->len; i++)
+        add_chip(sensors, chips->pdata[i], names[i], sheet);
 }
 
 static void free_sensor(void *data)

@@ -1,1 +1,2 @@
-unit_tests += files()
+unit_tests += files('test_counter.c', 'test_hwmon.c', 'test_sources.c')
+unit_support += files('machine.c')
