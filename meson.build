@@ -54,6 +54,7 @@ core = declare_dependency(
 )
 
 drilltop = executable('drilltop', 'src/cli/main.c', dependencies: core, install: true)
+install_man('man/drilltop.1')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
