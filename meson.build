@@ -21,6 +21,7 @@ add_project_arguments(
     '-Wundef',
     '-Wvla',
     '-Wwrite-strings',
+    '-Wno-missing-field-initializers',
     '-fstack-protector-strong',
     '-fstack-clash-protection',
   ),

@@ -23,3 +23,14 @@ uint64_t clock_cpu_ns(void)
 {
     return (uint64_t)read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
+
+static uint64_t share_before(TimeRange whole, uint64_t time_ns, uint64_t amount)
+{
+    const TimeRange before = range_intersect(whole, (TimeRange){0, time_ns});
+    return (uint64_t)((unsigned __int128)amount * range_length_ns(before) / range_length_ns(whole));
+}
+
+uint64_t range_share(TimeRange whole, TimeRange part, uint64_t amount)
+{
+    return share_before(whole, part.to_ns, amount) - share_before(whole, part.from_ns, amount);
+}

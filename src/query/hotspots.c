@@ -21,6 +21,7 @@ static void add_amount(Hotspot *row, Amount amount)
 {
     row->self += amount.weight;
     row->samples += amount.samples;
+    row->variance += amount.squares;
 }
 
 /* Which process a node or a row belongs to: the one with the best claim so far. */

@@ -21,6 +21,8 @@ static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *bl
     return range_contains(matcher->window, block->time_ns[index]) &&
            (matcher->filter->cpu == FILTER_ANY ||
             block->cpu[index] == (uint64_t)matcher->filter->cpu) &&
+           (block->flags[index] & (matcher->filter->with_flags | matcher->filter->without_flags)) ==
+               matcher->filter->with_flags &&
            (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
            (matcher->stacks == NULL || matcher->stacks[block->stack[index]]);
 }

@@ -1,6 +1,7 @@
 core_sources += files(
   'advice.c',
   'calltree.c',
+  'explain.c',
   'frame.c',
   'grower.c',
   'hotspots.c',

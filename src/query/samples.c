@@ -15,6 +15,20 @@ static void begin_timeline(const Dictionary *dictionary, void *user)
     matcher_begin(&((Timeline *)user)->matcher, dictionary);
 }
 
+/* The store has cut the span to the timeline, so it ends by the last edge. */
+static void spread(const Timeline *timeline, Sample sample)
+{
+    const uint64_t *edges_ns = timeline->edges_ns;
+    const TimeRange span = {sample.time_ns, sample.time_ns + sample.span_ns};
+    if (span.to_ns <= edges_ns[timeline->bucket + 1]) {
+        timeline->weights[timeline->bucket] += sample.weight;
+        return;
+    }
+    for (size_t i = timeline->bucket; edges_ns[i] < span.to_ns; i++)
+        timeline->weights[i] +=
+            range_share(span, (TimeRange){edges_ns[i], edges_ns[i + 1]}, sample.weight);
+}
+
 static void add_to_timeline(const SampleBlock *block, void *user)
 {
     Timeline *timeline = user;
@@ -26,7 +40,7 @@ static void add_to_timeline(const SampleBlock *block, void *user)
             timeline->bucket--;
         while (block->time_ns[i] >= timeline->edges_ns[timeline->bucket + 1])
             timeline->bucket++;
-        timeline->weights[timeline->bucket] += block->weight[i];
+        spread(timeline, sample_at(block, i));
     }
 }
 

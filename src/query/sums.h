@@ -7,6 +7,7 @@
 typedef struct {
     uint64_t weight;
     uint64_t samples;
+    double squares; /* the sum of squared weights */
 } Amount;
 
 /* What one task did in one stack. The same pair can come again from another segment. */

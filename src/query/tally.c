@@ -67,7 +67,7 @@ static inline Share *find_share(Counter *counter, uint32_t task, uint32_t stack)
     else if (g_array_index(shares, Share, id - 1).task != task)
         id = idmap_intern(&counter->other_shares, stack, task, shares->len + 1);
     if (id > shares->len)
-        g_array_append_vals(shares, &(Share){task, stack, {0, 0}}, 1);
+        g_array_append_vals(shares, &(Share){task, stack, {0}}, 1);
     return &g_array_index(shares, Share, id - 1);
 }
 
@@ -75,6 +75,7 @@ static inline void add_sample(Amount *amount, uint64_t weight)
 {
     amount->weight += weight;
     amount->samples++;
+    amount->squares += (double)weight * (double)weight;
 }
 
 static void count_block(const SampleBlock *block, void *user)
@@ -86,6 +87,7 @@ static void count_block(const SampleBlock *block, void *user)
             continue;
         Share *share = find_share(counter, (uint32_t)block->task[i], (uint32_t)block->stack[i]);
         add_sample(&share->amount, block->weight[i]);
+        counter->tally->totals.thinned += (block->flags[i] & SAMPLE_THINNED) != 0;
         const guint slot = block->cpu[i] < MAX_CPUS ? (guint)block->cpu[i] + 1 : 0;
         if (slot >= cpus->len)
             g_array_set_size(cpus, slot + 1);

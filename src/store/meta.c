@@ -27,9 +27,10 @@ json_t *meta_encode_run(const Run *run)
 
 json_t *meta_encode_profile(uint32_t id, const Profile *profile)
 {
-    return json_pack("{sI so so ss sI}", "id", (json_int_t)id, "name", text(profile->name),
+    return json_pack("{sI so so ss sI sb}", "id", (json_int_t)id, "name", text(profile->name),
                      "source", text(profile->source), "unit", unit_name(profile->unit),
-                     "frequency_hz", (json_int_t)profile->frequency_hz);
+                     "frequency_hz", (json_int_t)profile->frequency_hz, "exact",
+                     (int)profile->exact);
 }
 
 json_t *meta_encode_metric(uint32_t id, const Metric *metric)
@@ -90,6 +91,7 @@ Profile meta_decode_profile(const json_t *json)
         .source = get_text(json, "source"),
         .unit = unit_from_name(get_text(json, "unit")),
         .frequency_hz = (uint32_t)get_uint(json, "frequency_hz", UINT32_MAX),
+        .exact = json_is_true(json_object_get(json, "exact")),
     };
 }
 

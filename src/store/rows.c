@@ -77,7 +77,8 @@ Chunk *rows_encode(Rows *rows, ChunkLabel label)
         encode_column(out, column, rows->columns[column], rows->count);
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];
-        label.range = range_union(label.range, (TimeRange){time_ns, time_ns + 1});
+        label.range = range_union(
+            label.range, (TimeRange){time_ns, time_ns + MAX(rows->columns[COLUMN_SPAN][i], 1)});
     }
     rows->count = 0;
     return chunk_encode(label, out);
@@ -119,14 +120,17 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
         const Cursor codes = cursor_slice(&cursor, cursor_varint(&cursor));
         if (column >= COLUMN_COUNT)
             continue;
+        rows->zeros[column] = 0;
         if (present[column] ||
             !decode_column(codes, coding, base, step, rows->columns[column], (uint32_t)count))
             return false;
         present[column] = true;
     }
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
-        if (!present[column])
+        if (!present[column] && rows->zeros[column] < count) {
             memset(rows->columns[column], 0, count * sizeof(uint64_t));
+            rows->zeros[column] = (uint32_t)count;
+        }
     }
     rows->count = cursor.failed ? 0 : (uint32_t)count;
     return !cursor.failed;

@@ -11,6 +11,9 @@ enum {
     COLUMN_STACK = 2,
     COLUMN_TASK = 3,
     COLUMN_CPU = 4,
+    COLUMN_FLAGS = 5,
+    COLUMN_SPAN = 6,
+    COLUMN_ADDRESS = 7,
     COLUMN_COUNT,
 
     COLUMN_LOST = 1,
@@ -20,6 +23,7 @@ enum {
 /* All zeros is an empty table. */
 typedef struct {
     uint64_t *columns[COLUMN_COUNT];
+    uint32_t zeros[COLUMN_COUNT]; /* how many of a column's first values are known to be 0 */
     uint32_t count;
     uint32_t capacity;
 } Rows;

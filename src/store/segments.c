@@ -188,6 +188,22 @@ static void replace_unknown_ids(uint64_t *ids, size_t count, uint64_t limit, uin
         ids[i] = ids[i] < limit ? ids[i] : missing;
 }
 
+static void cut_spans(Rows *rows, TimeRange range)
+{
+    uint64_t *const *columns = rows->columns;
+    for (size_t i = rows->zeros[COLUMN_SPAN]; i < rows->count; i++) {
+        const uint64_t time_ns = columns[COLUMN_TIME][i];
+        const TimeRange whole = {time_ns, time_ns + columns[COLUMN_SPAN][i]};
+        const TimeRange part = range_intersect(whole, range);
+        if (range_length_ns(part) == 0)
+            continue;
+        columns[COLUMN_TIME][i] = part.from_ns;
+        columns[COLUMN_SPAN][i] = range_length_ns(part);
+        if (columns[COLUMN_WEIGHT][i] != 0)
+            columns[COLUMN_WEIGHT][i] = range_share(whole, part, columns[COLUMN_WEIGHT][i]);
+    }
+}
+
 static void scan_segment(const Search *search, Segment *segment, const SampleVisitor *visitor,
                          void *user)
 {
@@ -203,6 +219,7 @@ static void scan_segment(const Search *search, Segment *segment, const SampleVis
         replace_unknown_ids(columns[COLUMN_STACK], count, dictionary_stack_count(dictionary),
                             STACK_MISSING);
         replace_unknown_ids(columns[COLUMN_TASK], count, dictionary_task_count(dictionary), 0);
+        cut_spans(search->rows, search->wanted.range);
         const SampleBlock block = {
             .count = count,
             .time_ns = columns[COLUMN_TIME],
@@ -210,6 +227,9 @@ static void scan_segment(const Search *search, Segment *segment, const SampleVis
             .stack = columns[COLUMN_STACK],
             .task = columns[COLUMN_TASK],
             .cpu = columns[COLUMN_CPU],
+            .flags = columns[COLUMN_FLAGS],
+            .span_ns = columns[COLUMN_SPAN],
+            .address = columns[COLUMN_ADDRESS],
         };
         visitor->block(&block, user);
     }

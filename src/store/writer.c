@@ -260,6 +260,9 @@ void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, c
         [COLUMN_STACK] = interner_stack(writer->interner, stack, &new_frames),
         [COLUMN_TASK] = interner_task(writer->interner, task),
         [COLUMN_CPU] = sample->cpu,
+        [COLUMN_FLAGS] = sample->flags,
+        [COLUMN_SPAN] = sample->span_ns - sample->span_ns % NS_PER_US,
+        [COLUMN_ADDRESS] = sample->address,
     };
     Rows *rows = &writer->streams[profile].samples;
     rows_append(rows, row);

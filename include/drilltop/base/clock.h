@@ -44,6 +44,12 @@ static inline bool range_overlaps(TimeRange a, TimeRange b)
     return range_length_ns(range_intersect(a, b)) > 0;
 }
 
+/*
+ * What falls in `part` of an amount that is spread evenly over `whole`, which must not be empty.
+ * The shares of adjacent parts add up exactly.
+ */
+uint64_t range_share(TimeRange whole, TimeRange part, uint64_t amount);
+
 /* The shortest range that holds both. An empty range adds nothing. */
 static inline TimeRange range_union(TimeRange a, TimeRange b)
 {

@@ -10,14 +10,25 @@ typedef struct {
     const char *source; /* what was really sampled: "cycles", "cpu-clock" */
     Unit unit;
     uint32_t frequency_hz; /* 0 where it is not sampled at a rate */
+    bool exact;            /* every event is counted, so sums have no sampling noise */
 } Profile;
 
 #define SAMPLE_NO_CPU UINT32_MAX
+
+/* Recordings hold these numbers. */
+typedef enum {
+    SAMPLE_THINNED =
+        1 << 0, /* others were left out to bound the cost, and its weight covers them */
+} SampleFlag;
 
 typedef struct {
     uint64_t time_ns;
     uint64_t weight; /* in the profile's unit */
     uint32_t cpu;
+    uint32_t flags; /* SampleFlag bits */
+    /* Where not 0, the weight is spread evenly over this long from time_ns, and windows cut it. */
+    uint64_t span_ns;
+    uint64_t address; /* of the data that was touched; 0 for none */
 } Sample;
 
 /* Samples that were due but not taken. */

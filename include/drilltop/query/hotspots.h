@@ -28,6 +28,7 @@ typedef struct {
     uint64_t self;
     uint64_t total;   /* of the stacks that hold it, each counted once */
     uint64_t samples; /* behind `self` */
+    double variance;  /* of `self` from sampling: the sum of the squared weights */
 } Hotspot;
 
 /* As --by spells it. */

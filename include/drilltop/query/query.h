@@ -17,6 +17,8 @@ typedef struct {
     const char *module;          /* the leaf's module, by name */
     const char *function;        /* a function anywhere in the stack, by name… */
     const char *function_module; /* …and, where set, in this module */
+    uint32_t with_flags;         /* SampleFlag bits that must all be set */
+    uint32_t without_flags;      /* and those that must all be clear */
 } Filter;
 
 #define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})
@@ -26,6 +28,12 @@ typedef struct {
     TimeRange window;
     Filter filter;
 } Query;
+
+/*
+ * The query that explains a chart: the metric's profile or, where the store lacks that, the default
+ * one, which may be NULL.
+ */
+Query query_explain(const Store *store, const Metric *metric, TimeRange window);
 
 /* The matching weight between each of `count` + 1 rising edges and the next; ignores the window. */
 void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,

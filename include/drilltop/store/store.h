@@ -61,7 +61,10 @@ void store_values(const Store *store, const char *metric, size_t first, size_t c
 void store_summarize(const Store *store, const char *metric, const uint64_t *edges_ns, size_t count,
                      Summary *summaries);
 
-/* Samples as columns, about in time order. Some may lie outside the range that was asked for. */
+/*
+ * Samples as columns, about in time order. One whose span crosses an edge of the range that was
+ * asked for is cut to it. Others may lie wholly outside it.
+ */
 typedef struct {
     size_t count;
     const uint64_t *time_ns;
@@ -69,11 +72,16 @@ typedef struct {
     const uint64_t *stack;
     const uint64_t *task;
     const uint64_t *cpu;
+    const uint64_t *flags;
+    const uint64_t *span_ns;
+    const uint64_t *address;
 } SampleBlock;
 
 static inline Sample sample_at(const SampleBlock *block, size_t index)
 {
-    return (Sample){block->time_ns[index], block->weight[index], (uint32_t)block->cpu[index]};
+    return (Sample){block->time_ns[index],       block->weight[index],
+                    (uint32_t)block->cpu[index], (uint32_t)block->flags[index],
+                    block->span_ns[index],       block->address[index]};
 }
 
 /* A segment's dictionary is valid from its `begin` to its `end`. Those two may be NULL. */

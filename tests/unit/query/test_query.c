@@ -179,6 +179,31 @@ static void a_function_goes_back_to_time(void **state)
     assert_memory_equal(weights, ((uint64_t[]){0, 20, 15}), sizeof weights);
 }
 
+static void a_span_is_cut_to_the_window(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Script) script = script_new(UINT64_C(1) << 20, 0);
+    const Task task = script_task(1, "app");
+    const Sample wait = {.time_ns = script_ns(1000),
+                         .weight = 900,
+                         .span_ns = 3 * NS_PER_S,
+                         .flags = SAMPLE_THINNED};
+    script_sample(script, wait, &task, "main;wait");
+    writer_flush(script->writer);
+
+    Query query = {store_profile(script->store, 0), script_range(2000, 2500), FILTER_NONE};
+    g_autoptr(Tally) inside = tally_new(script->store, &query);
+    assert_rows(inside, GROUP_FUNCTION, "wait=150/150 main=0/150");
+    assert_int_equal(tally_totals(inside)->thinned, 1);
+    const uint64_t edges_ns[] = {script_ns(0), script_ns(1500), script_ns(2000), script_ns(3000)};
+    uint64_t weights[3];
+    query_timeline(script->store, &query, edges_ns, 3, weights);
+    assert_memory_equal(weights, ((uint64_t[]){150, 150, 300}), sizeof weights);
+
+    query.filter.without_flags = SAMPLE_THINNED;
+    g_autoptr(Tally) filtered = tally_new(script->store, &query);
+    assert_int_equal(tally_totals(filtered)->samples, 0);
+}
+
 static void add_rows(GHashTable *sums, const Script *script, TimeRange window, int64_t sign)
 {
     g_autoptr(Tally) tally = tally_of(script, window, FILTER_NONE);
@@ -240,6 +265,7 @@ int main(void)
         cmocka_unit_test(trees_have_the_known_shapes),
         cmocka_unit_test(the_critical_path_ends_where_the_time_is_spent),
         cmocka_unit_test(a_function_goes_back_to_time),
+        cmocka_unit_test(a_span_is_cut_to_the_window),
         cmocka_unit_test(adjacent_windows_add_up_across_segments),
         cmocka_unit_test(a_stack_past_the_limit_is_truncated_at_its_root),
     };
