@@ -25,6 +25,17 @@ static void print_options(const char *heading, uint32_t groups)
     }
 }
 
+static void print_keys(void)
+{
+    puts("\nKeys:");
+    g_autofree char *keys = ui_describe_keys();
+    g_auto(GStrv) lines = g_strsplit(keys, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        g_auto(GStrv) parts = g_strsplit(*line, "\t", 2);
+        if (g_strv_length(parts) == 2)
+            print_entry(parts[0], parts[1]);
+    }
+}
 
 void help_print(const Command *command)
 {
@@ -47,4 +58,5 @@ void help_print(const Command *command)
     print_options("Collecting", OPTIONS_COLLECT);
     print_options("Replay", OPTIONS_REPLAY | OPTIONS_RANGE);
     print_options("Other options", OPTIONS_SCREEN | OPTIONS_SYMBOLS | OPTIONS_GENERAL);
+    print_keys();
 }

@@ -36,6 +36,8 @@ static const Option table[] = {
 
     {OPTIONS_SCREEN, 0, "history", "SIZE", "memory for live history (64M)",
      FIELD(size, history_bytes), "256K", "1024G", .configurable = true},
+    {OPTIONS_SCREEN, 0, "theme", "NAME", "a built-in theme or a file",
+     FIELD(theme, theme), .configurable = true},
     {OPTIONS_SCREEN, 0, "charts", "GLOB[,...]", "the metrics to chart at first",
      FIELD(list, charts), .configurable = true},
 

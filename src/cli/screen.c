@@ -11,6 +11,9 @@ bool screen_check(const char *instead, GError **error)
 
 bool screen_run(const Options *options, UiOptions ui, GError **error)
 {
-    (void)options, (void)ui;
-    return error_set(error, ERROR_FAILED, "the screen is not built yet; use --headless");
+    g_autoptr(Theme) usual = options->theme == NULL ? theme_load(NULL, error) : NULL;
+    ui.theme = options->theme != NULL ? options->theme : usual;
+    ui.ascii = options->ascii;
+    ui.charts = (const char *const *)options->charts;
+    return ui.theme != NULL && ui_run(&ui, error);
 }

@@ -171,6 +171,19 @@ static bool parse_pids(const Option *option, const char *text, void *field, GErr
     return (*pids)->len > 0 || error_set(error, ERROR_USAGE, "the list '%s' is empty", text);
 }
 
+static void clear_theme(void *field)
+{
+    g_clear_pointer((Theme **)field, theme_free);
+}
+
+static bool parse_theme(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                        GError **error)
+{
+    g_autofree char *name = expand_home(text);
+    clear_theme(field);
+    *(Theme **)field = theme_load(name, error);
+    return *(Theme **)field != NULL;
+}
 
 const ValueType value_flag = {parse_flag, NULL};
 const ValueType value_text = {parse_text, clear_text};
@@ -182,3 +195,4 @@ const ValueType value_duration = {parse_duration, NULL};
 const ValueType value_size = {parse_size, NULL};
 const ValueType value_percent = {parse_percent, NULL};
 const ValueType value_pids = {parse_pids, clear_pids};
+const ValueType value_theme = {parse_theme, clear_theme};
