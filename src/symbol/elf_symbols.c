@@ -3,6 +3,8 @@
 #include <lzma.h>
 #include <string.h>
 
+/* Large C++ and Rust programs have tens of megabytes of names, and few are ever sampled. */
+#define COPIED_NAMES_MAX_BYTES (1 << 20)
 #define MINI_MAX_BYTES (256 << 20)
 #define XZ_MEMORY_BYTES (128 << 20)
 
@@ -26,60 +28,68 @@ static Elf_Scn *section_of_type(Elf *elf, uint32_t type)
     return section;
 }
 
-/* Assemblers' mapping symbols and labels, annobin's notes, and mold's own names for PLT stubs. */
-static bool is_noise(const char *name, bool has_size)
-{
-    return name[0] == '\0' || g_str_has_suffix(name, "$plt") || g_str_has_suffix(name, "$pltgot") ||
-           (!has_size && (name[0] == '$' || name[0] == '.'));
-}
+typedef struct {
+    SymbolTable *table;
+    Elf *elf;
+    GElf_Shdr header;
+    bool names_unread;
+} Source;
 
 /*
  * A symbol with no size, as hand-written assembly has, reaches to the next one. That holds only in
  * a .symtab: in .dynsym the next function may well be one that was stripped.
  */
-static void add_symbol(SymbolTable *table, Elf *elf, const GElf_Shdr *source, const GElf_Sym *entry)
+static void add_symbol(const Source *source, const GElf_Sym *entry)
 {
     const uint32_t type = GELF_ST_TYPE(entry->st_info);
     const bool has_size = entry->st_size > 0;
-    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-        entry->st_shndx == SHN_UNDEF || (!has_size && source->sh_type != SHT_SYMTAB))
+    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || entry->st_name == 0 ||
+        entry->st_shndx == SHN_UNDEF || (!has_size && source->header.sh_type != SHT_SYMTAB))
         return;
     GElf_Shdr home;
-    if (gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) == NULL ||
+    if (gelf_getshdr(elf_getscn(source->elf, entry->st_shndx), &home) == NULL ||
         (home.sh_flags & SHF_EXECINSTR) == 0 || entry->st_value - home.sh_addr >= home.sh_size)
         return;
-    const char *name = elf_strptr(elf, source->sh_link, entry->st_name);
-    if (name == NULL || is_noise(name, has_size))
+    Symbol symbol = {.start = entry->st_value,
+                     .size_bytes =
+                         has_size ? entry->st_size : home.sh_addr + home.sh_size - entry->st_value,
+                     .open_ended = !has_size,
+                     .local = GELF_ST_BIND(entry->st_info) == STB_LOCAL};
+    /* Mapping symbols, assemblers' labels and annobin's notes can be told only by their names. */
+    const bool may_be_noise = type == STT_NOTYPE && !has_size && symbol.local;
+    if (source->names_unread) {
+        if (!may_be_noise)
+            symbol_table_add_unread(source->table, &symbol, entry->st_name);
         return;
-    const uint64_t rest_bytes = home.sh_addr + home.sh_size - entry->st_value;
-    symbol_table_add(table, &(Symbol){.name = name,
-                                      .start = entry->st_value,
-                                      .size_bytes = has_size ? entry->st_size : rest_bytes,
-                                      .open_ended = !has_size,
-                                      .local = GELF_ST_BIND(entry->st_info) == STB_LOCAL});
+    }
+    symbol.name = elf_strptr(source->elf, source->header.sh_link, entry->st_name);
+    if (symbol.name != NULL && !(may_be_noise && strchr("$.", symbol.name[0]) != NULL))
+        symbol_table_add(source->table, &symbol);
 }
 
-static bool add_section(SymbolTable *table, Elf *elf, uint32_t type)
+static bool add_section(SymbolTable *table, const ElfFile *file, uint32_t type)
 {
-    Elf_Scn *section = section_of_type(elf, type);
+    Source source = {.table = table, .elf = file->elf};
+    Elf_Scn *section = section_of_type(file->elf, type);
     Elf_Data *data = section_read(section);
-    GElf_Shdr header;
     GElf_Shdr names;
-    if (data == NULL || gelf_getshdr(section, &header) == NULL ||
-        gelf_getshdr(elf_getscn(elf, header.sh_link), &names) == NULL ||
+    if (data == NULL || gelf_getshdr(section, &source.header) == NULL ||
+        gelf_getshdr(elf_getscn(file->elf, source.header.sh_link), &names) == NULL ||
         names.sh_size > SECTION_MAX_BYTES || (names.sh_flags & SHF_COMPRESSED) != 0)
         return false;
+    source.names_unread = names.sh_size > COPIED_NAMES_MAX_BYTES &&
+                          symbol_table_use_strings(table, file->fd, names.sh_offset);
     GElf_Sym entry;
     for (int i = 1; gelf_getsym(data, i, &entry) != NULL; i++)
-        add_symbol(table, elf, &header, &entry);
+        add_symbol(&source, &entry);
     return true;
 }
 
-bool elf_symbols_add(SymbolTable *table, Elf *elf)
+bool elf_symbols_add(SymbolTable *table, const ElfFile *file)
 {
-    if (add_section(table, elf, SHT_SYMTAB))
+    if (add_section(table, file, SHT_SYMTAB))
         return true;
-    add_section(table, elf, SHT_DYNSYM);
+    add_section(table, file, SHT_DYNSYM);
     return false;
 }
 
@@ -108,6 +118,6 @@ void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file)
     if (bytes == NULL)
         return;
     Elf *elf = elf_memory((char *)bytes->data, bytes->len);
-    elf_symbols_add(table, elf);
+    elf_symbols_add(table, &(ElfFile){elf, -1});
     elf_end(elf);
 }

@@ -13,7 +13,7 @@
 Elf_Data *section_read(Elf_Scn *section);
 
 /* From .symtab, or else .dynsym. Returns whether there was a .symtab. */
-bool elf_symbols_add(SymbolTable *table, Elf *elf);
+bool elf_symbols_add(SymbolTable *table, const ElfFile *file);
 
 /* From MiniDebugInfo: the symbols that .dynsym lacks, xz-compressed in .gnu_debugdata. */
 void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file);

@@ -72,9 +72,8 @@ static void load_symbols(FileNames *names)
     names->functions = symbol_table_new();
     names->stubs = symbol_table_new();
 
-    const bool complete =
-        (debug.file != NULL && elf_symbols_add(names->functions, debug.file->elf)) ||
-        (binary != NULL && elf_symbols_add(names->functions, binary->elf));
+    const bool complete = (debug.file != NULL && elf_symbols_add(names->functions, debug.file)) ||
+                          (binary != NULL && elf_symbols_add(names->functions, binary));
     if (!complete && binary != NULL)
         elf_symbols_add_mini(names->functions, binary);
     symbol_table_finish(names->functions);

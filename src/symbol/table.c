@@ -1,30 +1,41 @@
 #include "table.h"
 
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define MAX_SYMBOLS (4 << 20)
 #define MAX_NAMES_BYTES (512 << 20)
-#define MAX_NAME_BYTES 8192
+#define MAX_NAME_BYTES 4096
 /* How many entry points an assembly function may hold and still be found behind them. */
 #define MAX_NESTED 16
 
 typedef struct {
     uint64_t start;
     uint32_t size_bytes;
-    uint32_t name : 30; /* an offset into `names`; 0 in a mark */
+    uint32_t name : 29; /* an offset into `names` or the file's strings; 0 in a mark */
+    uint32_t unread : 1;
     uint32_t open_ended : 1;
     uint32_t local : 1;
 } Entry;
 
+typedef struct {
+    int fd;
+    uint64_t offset;
+    struct timespec modified;
+    char found[MAX_NAME_BYTES];
+} Strings;
+
 struct SymbolTable {
+    Strings *strings;
     GArray *entries;
     GString *names;
 };
 
 SymbolTable *symbol_table_new(void)
 {
-    SymbolTable *table = g_new(SymbolTable, 1);
+    SymbolTable *table = g_new0(SymbolTable, 1);
     table->entries = g_array_new(false, false, sizeof(Entry));
     table->names = g_string_new_len("", 1);
     return table;
@@ -34,26 +45,78 @@ void symbol_table_free(SymbolTable *table)
 {
     if (table == NULL)
         return;
+    if (table->strings != NULL)
+        close(table->strings->fd);
+    g_free(table->strings);
     g_array_unref(table->entries);
     g_string_free(table->names, true);
     g_free(table);
 }
 
+static bool add_entry(SymbolTable *table, const Symbol *symbol, size_t name_offset, bool unread)
+{
+    if (table->entries->len >= MAX_SYMBOLS || name_offset >= MAX_NAMES_BYTES)
+        return false;
+    const Entry entry = {.start = symbol->start,
+                         .size_bytes = (uint32_t)MIN(symbol->size_bytes, UINT32_MAX),
+                         .name = name_offset & (MAX_NAMES_BYTES - 1),
+                         .unread = unread,
+                         .open_ended = symbol->open_ended,
+                         .local = symbol->local};
+    g_array_append_val(table->entries, entry);
+    return true;
+}
+
 void symbol_table_add(SymbolTable *table, const Symbol *symbol)
 {
-    if (table->entries->len >= MAX_SYMBOLS || table->names->len >= MAX_NAMES_BYTES)
-        return;
-    Entry entry = {.start = symbol->start,
-                   .size_bytes = (uint32_t)MIN(symbol->size_bytes, UINT32_MAX),
-                   .open_ended = symbol->open_ended,
-                   .local = symbol->local};
-    if (symbol->name != NULL) {
-        entry.name = table->names->len & ((1U << 30) - 1);
-        g_string_append_len(table->names, symbol->name,
-                            (gssize)strnlen(symbol->name, MAX_NAME_BYTES));
+    const char *name = symbol->name;
+    if (add_entry(table, symbol, name != NULL ? table->names->len : 0, false) && name != NULL) {
+        g_string_append_len(table->names, name, (gssize)strnlen(name, MAX_NAME_BYTES - 1));
         g_string_append_c(table->names, '\0');
     }
-    g_array_append_val(table->entries, entry);
+}
+
+bool symbol_table_use_strings(SymbolTable *table, int fd, uint64_t offset)
+{
+    struct stat status;
+    if (table->strings != NULL || fstat(fd, &status) != 0)
+        return false;
+    const Strings strings = {fcntl(fd, F_DUPFD_CLOEXEC, 0), offset, status.st_mtim, ""};
+    if (strings.fd >= 0)
+        table->strings = g_memdup2(&strings, sizeof strings);
+    return strings.fd >= 0;
+}
+
+void symbol_table_add_unread(SymbolTable *table, const Symbol *symbol, uint32_t name_offset)
+{
+    add_entry(table, symbol, name_offset, true);
+}
+
+/* "" where it cannot be read. */
+static const char *name_of(const SymbolTable *table, const Entry *entry,
+                           char buffer[MAX_NAME_BYTES])
+{
+    if (!entry->unread)
+        return table->names->str + entry->name;
+    const Strings *strings = table->strings;
+    const ssize_t got =
+        pread(strings->fd, buffer, MAX_NAME_BYTES - 1, (off_t)(strings->offset + entry->name));
+    buffer[MAX(got, 0)] = '\0';
+    return buffer;
+}
+
+/* A file that has been overwritten in place holds another program's names. */
+static const char *checked_name_of(const SymbolTable *table, const Entry *entry)
+{
+    if (!entry->unread)
+        return name_of(table, entry, NULL);
+    Strings *strings = table->strings;
+    const char *name = name_of(table, entry, strings->found);
+    struct stat status;
+    const bool intact = fstat(strings->fd, &status) == 0 &&
+                        status.st_mtim.tv_sec == strings->modified.tv_sec &&
+                        status.st_mtim.tv_nsec == strings->modified.tv_nsec;
+    return intact ? name : "";
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -64,11 +127,10 @@ static int compare_starts(const void *left, const void *right)
 }
 
 /* Lower is better: malloc before __libc_malloc, free before cfree, open before open64. */
-static uint64_t alias_rank(const SymbolTable *table, const Entry *entry)
+static uint64_t alias_rank(const Entry *entry, const char *name)
 {
     if (entry->name == 0)
         return UINT64_MAX;
-    const char *name = table->names->str + entry->name;
     /* The vDSO's short aliases would look like libc's function of that name calling itself. */
     const uint64_t obscurity = g_str_has_prefix(name, "__vdso_") ? 0 : 1 + strspn(name, "_");
     return (uint64_t)entry->open_ended << 49 | (uint64_t)entry->local << 48 | obscurity << 24 |
@@ -77,11 +139,12 @@ static uint64_t alias_rank(const SymbolTable *table, const Entry *entry)
 
 static bool is_better_alias(const SymbolTable *table, const Entry *entry, const Entry *other)
 {
-    const uint64_t rank = alias_rank(table, entry);
-    const uint64_t other_rank = alias_rank(table, other);
-    if (rank != other_rank)
-        return rank < other_rank;
-    return strcmp(table->names->str + entry->name, table->names->str + other->name) < 0;
+    char buffers[2][MAX_NAME_BYTES];
+    const char *name = name_of(table, entry, buffers[0]);
+    const char *other_name = name_of(table, other, buffers[1]);
+    const uint64_t rank = alias_rank(entry, name);
+    const uint64_t other_rank = alias_rank(other, other_name);
+    return rank != other_rank ? rank < other_rank : strcmp(name, other_name) < 0;
 }
 
 static bool covers(const Entry *entry, uint64_t address)
@@ -124,9 +187,9 @@ bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbo
     for (uint32_t back = 1; back <= MIN(after, MAX_NESTED); back++) {
         const Entry *entry = &entries[after - back];
         if (covers(entry, address)) {
-            *symbol = (Symbol){table->names->str + entry->name, entry->start, entry->size_bytes,
+            *symbol = (Symbol){checked_name_of(table, entry), entry->start, entry->size_bytes,
                                entry->open_ended, entry->local};
-            return true;
+            return symbol->name[0] != '\0';
         }
     }
     return false;

@@ -20,10 +20,19 @@ void symbol_table_free(SymbolTable *table);
 
 /* Copies the symbol. Past four million symbols or 512 MiB of names, more are ignored. */
 void symbol_table_add(SymbolTable *table, const Symbol *symbol);
+
+/*
+ * Lets names stay in the string table at `offset` in a file, to be read one by one as they are
+ * needed. The table keeps a descriptor of its own. False where it cannot, or has one already.
+ */
+bool symbol_table_use_strings(SymbolTable *table, int fd, uint64_t offset);
+/* Adds a symbol whose name is at `name_offset` in that string table. */
+void symbol_table_add_unread(SymbolTable *table, const Symbol *symbol, uint32_t name_offset);
+
 /* Sorts, and keeps the best name of each address. */
 void symbol_table_finish(SymbolTable *table);
 
-/* The symbol that covers the address, never one that is merely near. The table owns its name. */
+/* The symbol that covers the address, never a near one. Its name lasts until the next search. */
 bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol);
 size_t symbol_table_size_bytes(const SymbolTable *table);
 

@@ -1,5 +1,9 @@
 #include "check.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "symbol/code_map.h"
 #include "symbol/range_index.h"
 
@@ -62,6 +66,22 @@ static void labels_and_entry_points_do_not_end_a_function(G_GNUC_UNUSED void **s
     assert_string_equal(name_at(table, 0x280), "");
 }
 
+static void names_left_in_a_file_are_not_trusted_once_it_changes(G_GNUC_UNUSED void **state)
+{
+    const int fd = memfd_create("strings", 0);
+    assert_int_equal(write(fd, "..\0__open\0open", 15), 15);
+    futimens(fd, (const struct timespec[]){{1, 0}, {1, 0}});
+    g_autoptr(SymbolTable) table = symbol_table_new();
+    assert_true(symbol_table_use_strings(table, fd, 2));
+    symbol_table_add_unread(table, &(Symbol){.start = 0x100, .size_bytes = 8}, 1);
+    symbol_table_add_unread(table, &(Symbol){.start = 0x100, .size_bytes = 8}, 8);
+    symbol_table_finish(table);
+    assert_string_equal(name_at(table, 0x100), "open");
+    assert_int_equal(pwrite(fd, "shut", 4, 10), 4);
+    assert_string_equal(name_at(table, 0x100), "");
+    close(fd);
+}
+
 static void a_range_index_agrees_with_a_scan(G_GNUC_UNUSED void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
@@ -109,6 +129,7 @@ int main(void)
         cmocka_unit_test(a_gap_is_never_the_symbol_before_it),
         cmocka_unit_test(the_public_alias_wins),
         cmocka_unit_test(labels_and_entry_points_do_not_end_a_function),
+        cmocka_unit_test(names_left_in_a_file_are_not_trusted_once_it_changes),
         cmocka_unit_test(a_range_index_agrees_with_a_scan),
         cmocka_unit_test(new_code_removes_all_that_it_overlaps),
     };

@@ -94,7 +94,7 @@ static void the_function_behind_a_forwarder_takes_its_name(G_GNUC_UNUSED void **
     g_autoptr(ElfFile) file = image_open_elf(image);
     g_autoptr(SymbolTable) functions = symbol_table_new();
     g_autoptr(SymbolTable) forwarded = symbol_table_new();
-    elf_symbols_add(functions, file->elf);
+    elf_symbols_add(functions, file);
     symbol_table_finish(functions);
     vdso_symbols_add(forwarded, file, functions, image);
     symbol_table_finish(forwarded);
