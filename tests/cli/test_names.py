@@ -191,7 +191,7 @@ def in_private_tmp(tmp_path):
     """A command prefix that gives what follows its own pids, and tmp_path/tmp as /tmp."""
     (tmp_path / "tmp").mkdir()
     return ["unshare", "--mount", "--pid", "--fork", "sh", "-c",
-            'cd "$0" && mount --bind . /tmp && exec "$@"', tmp_path / "tmp"]
+            'cd "$0" && mount --bind . /tmp && cd /tmp && exec "$@"', tmp_path / "tmp"]
 
 
 def test_node_perf_map_in_other_namespaces(in_private_tmp, tmp_path):
