@@ -8,7 +8,7 @@
 /* Few steps, so that the scale seldom changes. Bytes step in multiples of 1024. */
 static double round_up(double value, Unit unit)
 {
-    static const double steps[] = {1, 2, 3, 5, 7.5, 10};
+    static const double steps[] = {1, 1.25, 2, 3, 5, 7.5, 10};
     if (value <= 0)
         return 0;
     if (unit == UNIT_BYTES || unit == UNIT_BYTES_PER_SECOND)

@@ -177,7 +177,7 @@ static void a_function_goes_back_to_the_timeline(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Stage) stage = burst(80, 24);
     stage_type(stage, "\r/rotate\rt");
-    assert_shows(stage, "^▸ rotate +100%┐ {20}⣿⣿⣿ +$");
+    assert_shows(stage, "^▸ rotate.*\n  max 100%(.|\n)*┘(⣀){20}⣿⣿⣿(⣀){27} ");
     assert_shows(stage, "30 samples +in rotate");
     stage_key(stage, INPUT_DELETE, 1);
     assert_shows(stage, "^▸ CPU busy");
@@ -310,6 +310,7 @@ static void the_deepest_stack_can_be_walked(G_GNUC_UNUSED void **state)
 static void writing_asks_before_it_overwrites(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Stage) stage = burst(80, 24);
+    writer_flush(stage->script->writer);
     g_autofree char *path = script_write_file(stage->script);
     stage->options.selection = script_range(2000, 2300);
     for (int overwrite = 0; overwrite < 2; overwrite++) {
