@@ -58,8 +58,8 @@ void canvas_clear(Canvas *canvas)
 
 static gunichar stand_in(gunichar symbol)
 {
-    static const gunichar symbols[] = U"─━╌│┤┐┘└┴▏▲▴▾▸◂›●·…←→↑↓↻–×░▒▓█";
-    static const char ascii[] = "-=-|++++'|^^v><>*.~<>^v@-x:+*#";
+    static const gunichar symbols[] = U"─━╌│┐┘└┴▏▲▴▾▸›●·…←→↑↓↻–▂▃▅▇█";
+    static const char ascii[] = "-=-|.'++|^^v>>*.~<>^v@-:+*##";
     G_STATIC_ASSERT(G_N_ELEMENTS(symbols) == sizeof ascii);
     for (size_t i = 0; symbols[i] != 0; i++)
         if (symbols[i] == symbol)
@@ -147,6 +147,20 @@ void canvas_text(Canvas *canvas, Rect *line, Role role, const char *raw)
 {
     g_autofree char *safe = text_safe(raw, canvas->ascii);
     write_safe(canvas, line, role, safe);
+}
+
+void canvas_name(Canvas *canvas, Rect *line, Role role, const char *raw)
+{
+    g_autofree char *safe = text_safe(raw, canvas->ascii);
+    const char *tail = safe;
+    int width = (int)text_width(safe);
+    if (width > line->width) {
+        Rect head = rect_take_left(line, line->width * 2 / 5 + 1);
+        write_safe(canvas, &head, role, safe);
+        for (; width > line->width && *tail != 0; tail = g_utf8_next_char(tail))
+            width -= glyph_width(g_utf8_get_char(tail));
+    }
+    write_safe(canvas, line, role, tail);
 }
 
 void canvas_printf(Canvas *canvas, Rect *line, Role role, const char *format, ...)

@@ -4,9 +4,10 @@
 #include <math.h>
 
 static const char *const default_patterns[] = {
-    "cpu.busy",        CORES_CHART,  "sched.run_queue",
-    "mem.page_faults", "mem.used",   "disk.throughput",
-    "net.traffic",     "pressure.*", NULL,
+    "cpu.busy",        CORES_CHART,    "sched.run_queue",
+    "mem.page_faults", "mem.used",     "disk.throughput",
+    "net.traffic",     "pressure.cpu", "pressure.io",
+    "pressure.memory", NULL,
 };
 
 static void clear_chart(void *chart)
@@ -126,8 +127,7 @@ static void add_hottest(Charts *charts)
         }
     }
     if (hottest != NULL) {
-        /* Before the pressure charts, of which there are many. */
-        add_named(charts, hottest->name, G_N_ELEMENTS(default_patterns) - 2);
+        add_named(charts, hottest->name, G_N_ELEMENTS(default_patterns));
         charts->wants_hottest = false;
     }
 }

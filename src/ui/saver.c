@@ -49,11 +49,11 @@ static char *path_from(const char *typed)
     return g_strdup(strcmp(name, "-") == 0 ? "./-" : name);
 }
 
-static bool is_replayed(const App *app, const struct stat *file)
+static bool is_same_file(const char *path, const struct stat *file)
 {
-    struct stat replayed;
-    return app->options->file_name != NULL && stat(app->options->file_name, &replayed) == 0 &&
-           replayed.st_dev == file->st_dev && replayed.st_ino == file->st_ino;
+    struct stat other;
+    return path != NULL && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+           other.st_ino == file->st_ino;
 }
 
 static void accept_name(App *app, const char *typed)
@@ -68,8 +68,9 @@ static void accept_name(App *app, const char *typed)
         start(app, false);
     else if (!S_ISREG(file.st_mode))
         app_say(app, ROLE_DANGER, "%s is not a file: choose another name.", saver->path);
-    else if (is_replayed(app, &file))
-        app_say(app, ROLE_DANGER, "%s is being replayed: choose another name.", saver->path);
+    else if (is_same_file(app->options->file_name, &file) ||
+             is_same_file(app->options->record_path, &file))
+        app_say(app, ROLE_DANGER, "%s is in use: choose another name.", saver->path);
     else
         prompt_ask(&app->prompt, &overwrite_prompt, "The file exists. Overwrite? (y/n)", typed);
 }

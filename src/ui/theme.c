@@ -199,7 +199,8 @@ Style theme_style(const Theme *theme, Role role, Role backdrop, int colors)
         const Style behind = styles[backdrop];
         /* With few colours, a role's own is too likely to vanish against the backdrop. */
         const bool overrides = colors < 256 || style.background != STYLE_DEFAULT_COLOR;
-        if (overrides || role == ROLE_TEXT || style.foreground == STYLE_DEFAULT_COLOR)
+        const bool plain = role == ROLE_TEXT || (role == ROLE_FAINT && backdrop != ROLE_BAR);
+        if (overrides || plain || style.foreground == STYLE_DEFAULT_COLOR)
             style.foreground = behind.foreground;
         style.background = behind.background;
         style.attributes = (uint8_t)((style.attributes & ~STYLE_DIM) | behind.attributes);

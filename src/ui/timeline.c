@@ -156,14 +156,16 @@ static void settle(Timeline *timeline)
     if (!is_empty(timeline->anchor))
         timeline->selection = range_union(timeline->anchor, cursor_range(timeline));
 
+    /* Data that grows starts at the right edge, so a paused view may be blank at its left. */
     const int64_t newest_at_right = last - timeline->width + 1;
     if (timeline->growing && timeline->following)
         timeline->first_cell = newest_at_right;
     else if (!timeline->growing && newest_at_right <= first)
         timeline->first_cell = first;
     else
-        timeline->first_cell = CLAMP(timeline->first_cell, MIN(first, timeline->first_cell),
-                                     MAX(first, newest_at_right));
+        timeline->first_cell =
+            CLAMP(timeline->first_cell, timeline->growing ? first - timeline->width + 1 : first,
+                  MAX(first, newest_at_right));
     timeline->first_cell = CLAMP(timeline->first_cell, cursor - timeline->width + 1, cursor);
 }
 
@@ -181,6 +183,8 @@ void timeline_init(Timeline *timeline, const Store *store, bool growing, TimeRan
 
 void timeline_layout(Timeline *timeline, int width)
 {
+    /* A resize keeps the right edge in its place. */
+    timeline->first_cell += timeline->width - MAX(width, 1);
     timeline->width = MAX(width, 1);
     settle(timeline);
 }

@@ -35,6 +35,8 @@ def test_a_live_burst_drills_down_and_is_saved(screen, phases, tmp_path):
     screen.keys(*["Right"] * first, "Space", *["l"] * (last - first), "Space", "Enter")
     assert share_of(screen, "spin_beta") >= 90
 
+    screen.keys("w", "all.drill", "Enter")
+    screen.expect("all.drill is in use")
     screen.keys("w", "burst.drill", "Enter")
     screen.expect("Wrote burst.drill")
     assert harness.query("report", tmp_path / "burst.drill")["rows"][0]["name"] == "spin_beta"
@@ -55,7 +57,7 @@ def test_a_dragged_burst_drills_down_in_replay(screen, recording):
     screen.keys("x")
     screen.expect(r"● +▾ main .*\n.*● +▸? *spin_beta")
     screen.keys("f")
-    screen.expect(r"▏spin_beta.*\n▏main")
+    screen.expect(r"▸spin_beta.*\n▏main")
     screen.keys("/", "beta", "Enter", "t")
     screen.expect(r"^▸ spin_beta")
 
@@ -80,7 +82,7 @@ def test_a_replay_plays_through_its_phases(screen, recording):
 
 def test_a_replay_comes_down_a_pipe(screen, recording):
     screen.shell(f"cat {shlex.quote(str(recording[0]))} | {command_line('--replay', '-')}")
-    screen.expect(r"REPLAY paused[\s\S]*spin_beta")
+    screen.expect(r"spin_beta +phases")
 
 
 def test_a_process_name_cannot_colour_the_screen(screen, phases, tmp_path):

@@ -77,34 +77,30 @@ def test_resizing_down_to_one_cell(screen, recording):
 
 def test_sliding_charts_leaves_what_a_repaint_would(screen):
     screen.start("-i", "50ms", "--", "sleep", "60", size=(60, 30))
-    screen.expect(r"┘[⠀-⣿]{20}")
-    screen.keys("Left", "Home", "+", "+", *["Right"] * 30)
+    screen.expect(r"[⠀-⣿]{20}$")
+    screen.keys("Home", "+", "+", "Home", *["Right"] * 30)
     for _ in range(25):
         screen.keys("Right")
     screen.expect("PAUSED")
 
     def charts():
-        text = screen.text(colors=False)
+        text = screen.text()
         return text[text.index("\n"):text.index("└")]
-
-    def same_after_repaint():
-        slid = charts()
-        screen.keys("?")
-        screen.expect("Help")
-        screen.keys("C-l", "?")
-        screen.expect("└")
-        return slid, charts()
 
     screen.keys("w")
     screen.expect("Write all history")
     screen.keys("Escape")
     screen.expect("q quit")
-    slid, repainted = same_after_repaint()
-    assert slid == repainted
+    slid = charts()
+    screen.keys("?")
+    screen.expect("Help")
+    screen.keys("C-l", "?")
+    screen.expect("└")
+    assert slid == charts()
 
 
 def test_old_mouse_reports_and_unknown_keys_are_no_commands(screen, recording):
-    screen.start(recording[0], size=(120, 30))
+    screen.start(recording[0], size=(160, 30))
     screen.expect("q quit")
     # Column 81 is sent as "q".
     screen.send(b"\033[M q#\033[M#q#\033[1;5q\033[99q")
@@ -152,12 +148,12 @@ def test_a_hang_up_ends_the_run_although_sighup_is_ignored(screen, tmp_path):
 
 
 def test_a_commands_output_stays_in_its_pane(screen):
-    script = r"seq 20000; printf '\033[2J\033[31mlast\033[0m words\n'; exec sleep 60"
+    script = r"seq 6000; printf '\033[2J\033[31mlast\033[0m words\n'; exec sleep 60"
     screen.start("--", "sh", "-c", script)
     screen.expect(r"CPU busy[\s\S]*o output")
     assert "words" not in screen.text()
     screen.keys("o")
-    screen.expect(r"oldest lines are gone[\s\S]*^ 20000\n last words$")
+    screen.expect(r"oldest lines are gone[\s\S]*^ 6000\n last words$")
 
 
 def test_a_screenshot_has_the_panes_size(screen, recording, tmp_path):

@@ -18,6 +18,7 @@ typedef struct {
     const char *file_name;    /* of a replay */
     TimeRange selection;      /* to start with; may be empty */
     const Recorder *recorder; /* NULL unless recording */
+    const char *record_path;  /* the recorder's file, which `w` must not replace; or NULL */
     int command_output_fd;    /* -1 unless a command runs */
     /* Ends the screen when it becomes readable: the run is over, or a signal came. -1 is never. */
     int quit_fd;

@@ -35,6 +35,7 @@ static void load(void *state, const Drill *drill)
         clear(tab);
     if (tab->function == NULL)
         return;
+    tab->trees[CALLERS].upward = true;
     tree_load(&tab->trees[CALLERS], calltree_callers(drill->tally, tab->function));
     tree_load(&tab->trees[CALLEES], calltree_callees(drill->tally, tab->function));
     if (another)
@@ -61,8 +62,8 @@ static void draw_function(const Callers *tab, Canvas *canvas, Rect line, uint64_
     for (uint32_t i = 0; i < tab->trees[CALLEES].calls->count; i++)
         self += root[i].function == tab->function ? root[i].self : 0;
     canvas_backdrop(canvas, line, ROLE_BAR);
-    canvas_printf(canvas, &line, ROLE_TITLE, " %6s %6s  ", label_share(root->total, weight).text,
-                  label_share(self, weight).text);
+    canvas_printf(canvas, &line, ROLE_TITLE, " %6s total, %s self  ",
+                  label_share(root->total, weight).text, label_share(self, weight).text);
     rect_take_right(&line, 1);
     if (line.width > 40)
         canvas_text_right(canvas, &line, ROLE_TEXT, tab->function->module);

@@ -42,15 +42,31 @@ static void mark_matches(Flame *flame, const char *search)
         flame->hits[calls->nodes[node].parent] |= flame->hits[node];
 }
 
+/* The function that the user came with, where it has a box wide enough to see; else the root. */
+static uint32_t first_choice(const CallTree *calls, const Function *function)
+{
+    uint32_t best = CALL_ROOT;
+    uint64_t best_total = calls->nodes[CALL_ROOT].total / 20;
+    for (uint32_t node = 0; node < calls->count && function != NULL; node++) {
+        if (calls->nodes[node].function == function && calls->nodes[node].total > best_total) {
+            best = node;
+            best_total = calls->nodes[node].total;
+        }
+    }
+    return best;
+}
+
 static void load(void *state, const Drill *drill)
 {
     Flame *flame = state;
-    const uint64_t zoom_path = flame->paths != NULL ? flame->paths[flame->zoom] : 0;
-    const uint64_t chosen_path = flame->paths != NULL ? flame->paths[flame->chosen] : 0;
+    const bool first = flame->paths == NULL;
+    const uint64_t zoom_path = first ? 0 : flame->paths[flame->zoom];
+    const uint64_t chosen_path = first ? 0 : flame->paths[flame->chosen];
     clear(flame);
     const CallTree *calls = flame->calls = calltree_top_down(drill->tally, true);
     flame->paths = paths_new(calls);
-    flame->chosen = paths_find(calls, flame->paths, chosen_path);
+    flame->chosen =
+        first ? first_choice(calls, drill->function) : paths_find(calls, flame->paths, chosen_path);
     flame->zoom = paths_find(calls, flame->paths, flame->chosen != CALL_ROOT ? zoom_path : 0);
     flame->hits = g_new(bool, calls->count);
     flame->offsets = g_new0(uint64_t, calls->count);
@@ -122,7 +138,10 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
     rect_take_left(&box, 1);
     if (box.width < 3)
         return;
-    canvas_text(canvas, &box, role, node->name);
+    /* In a short box, a C++ or Rust name does without its namespaces. */
+    const char *last_part = g_strrstr(node->name, "::");
+    const bool shorten = last_part != NULL && strlen(node->name) > (size_t)box.width;
+    canvas_text(canvas, &box, role, shorten ? last_part + 2 : node->name);
     if (node->function != NULL && node->function->recursive && box.width >= 2)
         canvas_symbols(canvas, &box, role, " ↻");
     if (node->function != NULL && node->function->inlined && box.width >= 4)

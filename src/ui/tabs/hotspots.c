@@ -130,7 +130,7 @@ static Subject subject(const void *state, Filter *filter)
 }
 
 static const Hint hints[] = {
-    {.label = "drill down", REQUEST_ENTER},
+    {.label = "drill", REQUEST_ENTER},
     {.label = "view", REQUEST_NEXT_TAB},
     {.label = "group", REQUEST_GROUP},
     {.label = "sort", REQUEST_SORT},

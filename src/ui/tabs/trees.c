@@ -18,6 +18,7 @@ static void load_top_down(void *state, const Drill *drill)
 
 static void load_bottom_up(void *state, const Drill *drill)
 {
+    ((Tree *)state)->upward = true;
     load(state, calltree_bottom_up(drill->tally));
 }
 

@@ -28,7 +28,7 @@ static void draw(View *view, App *app, Rect area)
         {"lib.so+0x1a40", "a function that has no name; the window says why"},
         {"truncated", "samples whose stack does not reach its root"},
         {"lost, throttled", "samples that were due but not taken"},
-        {"·░▒▓█", "a CPU under 10%, 35%, 60%, 85%, and above"},
+        {"·▂▃▅▇", "a CPU under 10%, 35%, 60%, 85%, and above"},
     };
     Pager *pager = view->state;
     Canvas *canvas = &app->canvas;

@@ -12,10 +12,20 @@ static void drop_rows(Pane *pane)
         g_clear_pointer(&pane->rows[i], g_array_unref);
 }
 
+/* Functions that only called others would bury the few that did the work. */
+static GArray *list_busy(const Tally *tally, GroupBy group)
+{
+    GArray *rows = hotspots_list(tally, group);
+    guint count = 0;
+    while (count < rows->len && g_array_index(rows, Hotspot, count).self > 0)
+        count++;
+    return g_array_set_size(rows, count);
+}
+
 static void draw_table(Pane *pane, Canvas *canvas, Rect area, GroupBy group)
 {
     if (pane->rows[group] == NULL)
-        pane->rows[group] = hotspots_list(pane->sums.tally, group);
+        pane->rows[group] = list_busy(pane->sums.tally, group);
     const HotTable table = {pane->rows[group], group, SORT_SELF,
                             tally_totals(pane->sums.tally)->weight, pane->sums.profile->unit};
     hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});

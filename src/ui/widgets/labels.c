@@ -127,7 +127,7 @@ void labels_draw_function(Canvas *canvas, Rect column, const char *name, const F
     const char *inline_mark = column.width >= 40 ? " (inlined)" : " (i)";
     const int marks = (recursive ? 2 : 0) + (inlined ? (int)strlen(inline_mark) : 0);
     const int reserved = rect_take_right(&column, column.width > 2 * marks ? marks : 0).width;
-    canvas_text(canvas, &column,
+    canvas_name(canvas, &column,
                 matches                     ? ROLE_MATCH
                 : label_is_kernel(function) ? ROLE_KERNEL
                                             : ROLE_TEXT,

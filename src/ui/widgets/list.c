@@ -13,6 +13,8 @@ static void move_to(List *list, int64_t row)
     const guint last_top = list->count > page ? list->count - page : 0;
     const guint last = list->only_scrolls ? last_top : MAX(list->count, 1) - 1;
     list->chosen = (guint)CLAMP(row, 0, (int64_t)last);
+    if (list->area.height == 0)
+        return;
     if (list->only_scrolls || list->chosen < list->top)
         list->top = list->chosen;
     else if (list->chosen >= list->top + page)

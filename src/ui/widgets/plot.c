@@ -125,7 +125,7 @@ void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale sca
 
 void plot_draw_heat(Canvas *canvas, int x, int y, double percent)
 {
-    static const gunichar shades[HEAT_ROLES] = {U'░', U'▒', U'▓', U'█'};
+    static const gunichar shades[HEAT_ROLES] = {U'▂', U'▃', U'▅', U'▇'};
     static const double from_percent[HEAT_ROLES] = {10, 35, 60, 85};
     if (isnan(percent))
         return;

@@ -191,8 +191,8 @@ static void draw_heading(const Tree *tree, Canvas *canvas, Rect line, const char
                          const Layout *layout)
 {
     rect_take_left(&line, 1);
-    canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, "total");
-    canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, "self");
+    canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, tree->upward ? "share" : "total");
+    canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, tree->upward ? "" : "self");
     rect_take_left(&line, layout->bar + 1);
     Rect name = rect_take_left(&line, layout->name);
     canvas_text(canvas, &name, ROLE_FAINT, title);
@@ -222,7 +222,7 @@ void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_
         canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_TEXT,
                       label_share(node->total, weight).text);
         canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT,
-                      label_share(node->self, weight).text);
+                      tree->upward ? "" : label_share(node->self, weight).text);
         labels_draw_bar(canvas, rect_take_left(&line, layout.bar),
                         (double)node->total / (double)MAX(weight, 1));
         draw_name(tree, canvas, rect_take_left(&line, layout.name + 1), node_at(tree, row), &layout,

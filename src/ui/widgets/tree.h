@@ -12,6 +12,8 @@ typedef struct {
     GArray *rows;     /* of uint32_t nodes */
     GArray *critical; /* the critical path while it is marked; else NULL */
     uint64_t chosen_path;
+    /* It leads from callees to callers, where a row has only a share of the root above it. */
+    bool upward;
     List list;
 } Tree;
 

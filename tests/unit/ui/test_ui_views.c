@@ -188,7 +188,8 @@ static void flaws_and_missing_names_are_said(G_GNUC_UNUSED void **state)
     g_autoptr(Stage) stage = stage_new(80, 24);
     stage_busy(stage, 1000, 50);
     stage_run(stage, 0, 1000, 10, "ingest", "…;main;lib:?");
-    writer_add_losses(stage->script->writer, stage->script->profile, script_ns(500), (Losses){7, 3});
+    writer_add_losses(stage->script->writer, stage->script->profile, script_ns(500),
+                      (Losses){7, 3});
     assert_shows(stage, "lost 7");
     stage_type(stage, "\r");
     assert_shows(stage, "100 samples, 7 lost, 3 throttled, 100 truncated");
@@ -202,8 +203,8 @@ static void a_chart_opens_its_own_profile(G_GNUC_UNUSED void **state)
     const Metric queue = {"sched.run_queue", "Run queue", "queued", UNIT_COUNT, 0, 0, 0, 0};
     stage_poll(stage, (Reading[]){{&faults, 9}, {&queue, 1}}, 2);
     stage_run(stage, 0, 250, 10, "ingest", "main;compute");
-    stage->script->profile =
-        writer_add_profile(stage->script->writer, &(Profile){"faults", "page-faults", UNIT_COUNT, 0});
+    stage->script->profile = writer_add_profile(stage->script->writer,
+                                                &(Profile){"faults", "page-faults", UNIT_COUNT, 0});
     stage_run(stage, 0, 250, 10, "ingest", "main;grow");
     assert_shows(stage, "cpu: (.|\n)*compute");
     stage_type(stage, "j\r");
@@ -233,7 +234,7 @@ static Stage *many_cpus(void)
 static void one_hot_cpu_differs_from_all(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Stage) stage = many_cpus();
-    assert_shows(stage, "256 CPUs +busiest┐ +████\n  100% on CPU 137 +│ +██··\n");
+    assert_shows(stage, "256 CPUs +busiest┐ +▇▇▇▇\n  100% on CPU 137 +│ +▇▇··\n");
 }
 
 static void the_chooser_finds_a_metric(G_GNUC_UNUSED void **state)
@@ -279,7 +280,7 @@ static void odd_names_stay_text_and_in_their_columns(G_GNUC_UNUSED void **state)
     stage_type(stage, "\rgg");
     assert_shows(stage, "\\\\x1b\\[31mX\\\\n\\\\xff 10");
     stage_type(stage, "gggg");
-    assert_shows(stage, "関数.*… +app +日本語 11");
+    assert_shows(stage, "関数.*….*関数 +app +日本語 11");
     const Canvas *canvas = &stage->app.canvas;
     int columns[2] = {0};
     for (int row = 0; row < 2; row++)
