@@ -38,10 +38,10 @@ static int32_t record_push_bytes(uint32_t word)
     return (word & 0xffe07fff) == 0xa9a07bfd ? 8 * (128 - (int32_t)(word >> 15 & 0x7f)) : 0;
 }
 
-/* add x29, sp, #N */
+/* add x29, sp, #N; or sub, in Go */
 static bool sets_frame_pointer(uint32_t word)
 {
-    return (word & 0xffc003ff) == 0x910003fd;
+    return (word & 0xbfc003ff) == 0x910003fd;
 }
 
 /* The stack pointer is at a siginfo_t of 128 bytes, then a ucontext_t with x0 184 bytes in. */

@@ -1,22 +1,6 @@
 #include "frame.h"
 
 #include <dwarf.h>
-#include <string.h>
-
-bool stack_copy_load(const StackCopy *copy, uint64_t address, uint64_t *value)
-{
-    const uint64_t offset = address - copy->start;
-    if (offset >= copy->size_bytes || copy->size_bytes - offset < copy->word_bytes)
-        return false;
-    if (copy->word_bytes == sizeof *value) {
-        memcpy(value, copy->bytes + offset, sizeof *value);
-    } else {
-        uint32_t narrow;
-        memcpy(&narrow, copy->bytes + offset, sizeof narrow);
-        *value = narrow;
-    }
-    return true;
-}
 
 static bool address_of(const Frame *frame, Recipe recipe, uint64_t *address)
 {
@@ -26,7 +10,7 @@ static bool address_of(const Frame *frame, Recipe recipe, uint64_t *address)
     return true;
 }
 
-static bool follow(const Frame *frame, Recipe recipe, const StackCopy *copy, uint64_t *value)
+static inline bool follow(const Frame *frame, Recipe recipe, const StackCopy *copy, uint64_t *value)
 {
     return address_of(frame, recipe, value) &&
            (!recipe.load || stack_copy_load(copy, *value, value));
@@ -115,6 +99,17 @@ bool frame_owns_record(const Frame *frame, const Arch *arch, const Rule *rule)
                                 cfa + (uint64_t)rule->record_offset == pointer);
 }
 
+/*
+ * Compilers do not note an epilogue's pops, so a slot below the stack means that the register is
+ * back in place. Go on arm64 keeps its record down there, though, and points at it.
+ */
+static bool was_popped(const Frame *frame, Recipe save, const StackCopy *copy, uint64_t *value)
+{
+    uint64_t slot;
+    return frame->is_exact && address_of(frame, save, &slot) && slot < copy->start &&
+           frame_get(frame, save.target, value) && *value != slot;
+}
+
 bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCopy *copy)
 {
     uint64_t cfa;
@@ -131,24 +126,19 @@ bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCop
         return false;
 
     uint64_t values[MAX_REGISTERS];
-    uint64_t found = 0;
+    uint64_t known = (frame->known & arch->preserved) | UINT64_C(1) << arch->stack_pointer;
     for (size_t i = 0; i < rule->save_count; i++) {
         const Recipe save = rule->saves[i];
-        bool done = follow(frame, save, copy, &values[i]);
-        /* Compilers do not note an epilogue's pops: a slot below the stack is back in place. */
-        if (!done && frame->is_exact && address_of(frame, save, &values[i]) &&
-            values[i] < copy->start)
-            done = frame_get(frame, save.target, &values[i]);
-        found |= (uint64_t)done << i;
+        const uint64_t bit = UINT64_C(1) << save.target;
+        values[i] = 0;
+        const bool found =
+            follow(frame, save, copy, &values[i]) || was_popped(frame, save, copy, &values[i]);
+        known = found ? known | bit : known & ~bit;
     }
-    frame->known &= arch->preserved;
-    frame_set(frame, arch->stack_pointer, cfa);
-    for (size_t i = 0; i < rule->save_count; i++) {
-        if (found >> i & 1)
-            frame_set(frame, rule->saves[i].target, values[i]);
-        else
-            frame->known &= ~(UINT64_C(1) << rule->saves[i].target);
-    }
+    frame->registers[arch->stack_pointer] = cfa;
+    for (size_t i = 0; i < rule->save_count; i++)
+        frame->registers[rule->saves[i].target] = values[i];
+    frame->known = known;
     frame->pc = pc;
     frame->is_exact = rule->interrupts;
     return true;

@@ -3,6 +3,8 @@
 
 #include "arch.h"
 
+#include <string.h>
+
 struct Frame {
     uint64_t pc;
     bool is_exact;  /* pc is the next instruction to run, rather than a return address */
@@ -32,7 +34,20 @@ static inline void frame_set(Frame *frame, uint8_t number, uint64_t value)
     frame->known |= UINT64_C(1) << number;
 }
 
-bool stack_copy_load(const StackCopy *copy, uint64_t address, uint64_t *value);
+static inline bool stack_copy_load(const StackCopy *copy, uint64_t address, uint64_t *value)
+{
+    const uint64_t offset = address - copy->start;
+    if (offset >= copy->size_bytes || copy->size_bytes - offset < copy->word_bytes)
+        return false;
+    if (copy->word_bytes == sizeof *value) {
+        memcpy(value, copy->bytes + offset, sizeof *value);
+    } else {
+        uint32_t narrow;
+        memcpy(&narrow, copy->bytes + offset, sizeof narrow);
+        *value = narrow;
+    }
+    return true;
+}
 
 /* These turn the frame into its caller, or fail and leave it as it was. */
 bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCopy *copy);

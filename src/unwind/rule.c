@@ -75,11 +75,10 @@ static Rule rule_for_go(const Arch *arch, const GoFrame *frame)
         /* The return address is the frame's lowest word, and the saved pointer lies below it. */
         rule.return_address = recipe_load(BASE_CFA, -frame_bytes);
         rule.record_offset = -frame_bytes - arch->word_bytes;
-        rule_save(&rule, arch->frame_pointer, recipe_value(BASE_CFA, -arch->word_bytes));
     } else {
         rule.record_offset = -2 * arch->word_bytes;
-        rule_save(&rule, arch->frame_pointer, recipe_load(BASE_CFA, rule.record_offset));
     }
+    rule_save(&rule, arch->frame_pointer, recipe_load(BASE_CFA, rule.record_offset));
     return rule;
 }
 

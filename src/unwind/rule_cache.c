@@ -7,6 +7,7 @@
 /* Rows are filed by block of code, so that one lookup serves every address that shares a rule. */
 #define BLOCK_BYTES 128
 #define MAX_RULES 8192
+#define RECENT_BITS 12
 
 enum {
     FOR_EXACT = 1,
@@ -21,7 +22,14 @@ typedef struct {
     uint8_t uses;
 } Row;
 
+/* Return addresses come again and again, and here each costs one line of the CPU's cache. */
+typedef struct {
+    uint64_t key;
+    const Rule *rule;
+} Recent;
+
 struct RuleCache {
+    Recent recent[1 << RECENT_BITS];
     IdMap blocks; /* to the first row */
     GArray *rows;
     GHashTable *rules; /* a large program has only a thousand or so different ones */
@@ -66,6 +74,7 @@ static void empty_if_full(RuleCache *cache)
 {
     if (cache->rows->len < RULE_CACHE_MAX_ROWS && g_hash_table_size(cache->rules) < MAX_RULES)
         return;
+    memset(cache->recent, 0, sizeof cache->recent);
     idmap_clear(&cache->blocks);
     g_array_set_size(cache->rows, 0);
     g_hash_table_remove_all(cache->rules);
@@ -109,11 +118,8 @@ static const Rule *add_row(RuleCache *cache, const Arch *arch, Site site, uint32
     return row.rule;
 }
 
-const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site)
+static const Rule *find_row(RuleCache *cache, const Arch *arch, Site site, uint32_t serial)
 {
-    if (image_machine(site.image) != arch->machine)
-        return &cache->no_information;
-    const uint32_t serial = (uint32_t)image_module(site.image)->serial;
     const uint64_t offset = site.address % BLOCK_BYTES;
     const uint8_t use = site.is_exact ? FOR_EXACT : FOR_CALLERS;
     for (uint32_t id = idmap_find(&cache->blocks, site.address - offset, serial); id != 0;) {
@@ -123,4 +129,18 @@ const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site)
         id = row->next;
     }
     return add_row(cache, arch, site, serial);
+}
+
+const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site)
+{
+    if (image_machine(site.image) != arch->machine)
+        return &cache->no_information;
+    const uint32_t serial = (uint32_t)image_module(site.image)->serial;
+    if (site.is_exact || site.address > UINT32_MAX)
+        return find_row(cache, arch, site, serial);
+    const uint64_t key = (uint64_t)serial << 32 | site.address;
+    Recent *recent = &cache->recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+    if (recent->key != key)
+        *recent = (Recent){key, find_row(cache, arch, site, serial)};
+    return recent->rule;
 }

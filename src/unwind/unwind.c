@@ -8,12 +8,22 @@
 /* How far into a function without CFI a leaf can be for its caller to be checked. */
 #define MAX_LEAF_BYTES 2048
 
+#define CALL_SITE_SLOTS 251
+
+/* The function that a call is known to go to; empty where that cannot be told. */
+typedef struct {
+    uint64_t serial;
+    uint64_t address;
+    AddressRange called;
+} CallSite;
+
 struct Unwinder {
     Spaces *spaces;
     UnwindMachine machine;
     uint64_t register_mask;
     RuleCache *rules;
     Image *kernel;
+    CallSite call_sites[CALL_SITE_SLOTS];
     Location locations[STACK_MAX_DEPTH];
     Image *images[STACK_MAX_DEPTH];
     uint32_t depth;
@@ -35,6 +45,7 @@ typedef struct {
     uint64_t first_pointer; /* where the kernel began its chain */
     Frame frame;
     Place place;
+    uint64_t displacement; /* from run-time addresses to those of the place's image */
     bool has_gap;
 } Walk;
 
@@ -100,18 +111,28 @@ static bool is_mapped(Place place)
     return place.mapping.end != 0;
 }
 
+/* A caller is usually in the same mapping as its callee. */
+static inline Place place_of(const Walk *walk, uint64_t address)
+{
+    Place place = walk->place;
+    if (!address_range_holds(place.mapping, address))
+        return space_locate(walk->space, address);
+    place.address = address + walk->displacement;
+    return place;
+}
+
 /* Finds the frame's place, taking any signature off a return address. False if it is unmapped. */
 static bool locate(const Walk *walk, Frame *frame, Place *place)
 {
     const uint64_t back = !frame->is_exact;
     const uint8_t *bits = walk->arch->address_bits;
     if (frame->is_exact || *bits == 0) {
-        *place = space_locate(walk->space, frame->pc - back);
+        *place = place_of(walk, frame->pc - back);
         return is_mapped(*place);
     }
     for (; *bits != 0; bits++) {
         const uint64_t pc = frame->pc & ((UINT64_C(1) << *bits) - 1);
-        *place = space_locate(walk->space, pc - back);
+        *place = place_of(walk, pc - back);
         if (is_mapped(*place)) {
             frame->pc = pc;
             return true;
@@ -125,6 +146,7 @@ static const Rule *enter(Walk *walk)
 {
     if (!locate(walk, &walk->frame, &walk->place) && !walk->frame.is_exact)
         return NULL;
+    walk->displacement = walk->place.address - (walk->frame.pc - !walk->frame.is_exact);
     const Site site = {walk->place.image, walk->place.address, walk->frame.is_exact};
     const Rule *rule = rule_cache_find(walk->unwinder->rules, walk->arch, site);
     const bool name_next = rule->is_never_called && !site.is_exact;
@@ -222,11 +244,16 @@ static bool step(Walk *walk, const Rule *rule)
 static bool skipped_frames(const Walk *walk, Place callee)
 {
     const Place caller = walk->place;
-    const uint64_t target = call_target(walk, caller);
-    AddressRange called;
-    return target != 0 && !image_is_stub(caller.image, target) &&
-           image_function_range(caller.image, target, &called) &&
-           (callee.image != caller.image || !address_range_holds(called, callee.address));
+    const uint64_t serial = image_module(caller.image)->serial;
+    CallSite *site = &walk->unwinder->call_sites[caller.address % CALL_SITE_SLOTS];
+    if (site->serial != serial || site->address != caller.address) {
+        *site = (CallSite){.serial = serial, .address = caller.address};
+        const uint64_t target = call_target(walk, caller);
+        if (target != 0 && !image_is_stub(caller.image, target))
+            image_function_range(caller.image, target, &site->called);
+    }
+    return site->called.end != 0 &&
+           (callee.image != caller.image || !address_range_holds(site->called, callee.address));
 }
 
 /* Says whether it reached the root, as follow_chain and join_chain do. */

@@ -25,6 +25,9 @@ enum {
 };
 
 #define CALL_BYTES 5
+/* mov $SYS_rt_sigreturn,%rax; syscall */
+#define SIGNAL_RETURN "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"
+#define LEA_RSP_TO_RBP "\x48\x8d\x6c\x24"
 #define MOV_RSP_TO_RBP "\x48\x89\xe5"
 
 /* The stack pointer is at a ucontext_t, whose registers begin 40 bytes in. */
@@ -76,8 +79,8 @@ static int32_t pushed_by_stub(const uint8_t *code)
 
 static bool recognise(const uint8_t *code, Site site, Rule *rule)
 {
-    /* mov $SYS_rt_sigreturn,%rax; syscall */
-    if (CODE_IS(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05")) {
+    if (CODE_IS(code, SIGNAL_RETURN) ||
+        (site.is_exact && (CODE_IS(code - 7, SIGNAL_RETURN) || CODE_IS(code - 9, SIGNAL_RETURN)))) {
         *rule = signal_return();
     } else if (CODE_IS(code, "\x48\x89\xdc\x48\x8b\x3c\x24")) {
         /* __start_context, where makecontext has its function return */
@@ -110,7 +113,8 @@ static uint64_t call_target(const uint8_t *code, uint64_t address)
 
 static bool builds_record(const uint8_t *code, size_t size_bytes)
 {
-    return memmem(code, size_bytes, MOV_RSP_TO_RBP, strlen(MOV_RSP_TO_RBP)) != NULL;
+    return memmem(code, size_bytes, MOV_RSP_TO_RBP, strlen(MOV_RSP_TO_RBP)) != NULL ||
+ memmem(code, size_bytes, LEA_RSP_TO_RBP, strlen(LEA_RSP_TO_RBP)) != NULL;
 }
 
 /* perf does not pass on which call it is. The kernel holds -ENOSYS in rax during any of them. */
