@@ -75,6 +75,11 @@ Image *image_new_jit(const Holder *holder)
     return image;
 }
 
+void image_renew(Image *image)
+{
+    image->outdated = true;
+}
+
 void image_set_jitdump(Image *image, const char *path)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);

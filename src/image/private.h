@@ -27,6 +27,7 @@ struct Image {
     JitProcess jit;
 
     atomic_bool retired;
+    atomic_bool outdated;
     atomic_bool closed; /* fd < 0, for asking without the lock */
 
     GMutex lock; /* for the next five */

@@ -234,6 +234,10 @@ static void open_backing(Space *space, const Mapping *mapping)
 
 static Image *jit_of(Space *space)
 {
+    if (space->jit != NULL && space->jit->outdated) {
+        space->jit->mapping_count--;
+        space->jit = NULL;
+    }
     if (space->jit == NULL) {
         const Holder holder = holder_of(space, (AddressRange){0});
         space->jit = image_new_jit(&holder);

@@ -22,6 +22,7 @@ enum {
 #define PACIASP 0xd503233f
 #define AUTIASP 0xd50323bf
 #define BTI_C 0xd503245f
+#define STP_X16_X30 0xa9bf7bf0
 #define SVC_0 0xd4000001
 #define MOV_X8_RT_SIGRETURN 0xd2801168
 
@@ -62,6 +63,16 @@ static bool is_signal_return(const uint8_t *code)
     return instruction(code, 0) == MOV_X8_RT_SIGRETURN && instruction(code, 1) == SVC_0;
 }
 
+/* The first stub, for lazy binding, pushes two registers and jumps four instructions later. */
+static int32_t pushed_by_stub(const uint8_t *code)
+{
+    for (ptrdiff_t back = 1; back <= 4; back++) {
+        if (instruction(code, -back) == STP_X16_X30)
+            return 16;
+    }
+    return 0;
+}
+
 static bool recognise(const uint8_t *code, Site site, Rule *rule)
 {
     const uint32_t next = instruction(code, 0);
@@ -72,8 +83,11 @@ static bool recognise(const uint8_t *code, Site site, Rule *rule)
     }
     if (!site.is_exact)
         return false;
-    if (image_is_stub(site.image, site.address) || next == RET || next == PACIASP ||
-        next == BTI_C || record_push_bytes(next) != 0 ||
+    if (image_is_stub(site.image, site.address)) {
+        *rule = rule_frameless(&arch_arm64, pushed_by_stub(code));
+        return true;
+    }
+    if (next == RET || next == PACIASP || next == BTI_C || record_push_bytes(next) != 0 ||
         (next == AUTIASP && instruction(code, 1) == RET)) {
         *rule = rule_frameless(&arch_arm64, 0);
         return true;

@@ -167,6 +167,11 @@ static Rule rule_from_frame(const Arch *arch, Dwarf_Frame *frame)
         if (number == arch->frame_pointer)
             note_record(arch, &rule, recipe);
     }
+    /* glibc's lazy binding on arm64 leaves what the PLT pushed out of its frame. */
+    const Recipe slot = rule.return_address;
+    if (arch->link_register != NO_REGISTER && !rule.interrupts && slot.load &&
+        slot.base == BASE_CFA && slot.offset == arch->word_bytes)
+        rule_save(&rule, arch->stack_pointer, recipe_value(BASE_CFA, 2 * slot.offset));
     return rule;
 }
 

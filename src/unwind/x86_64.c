@@ -114,7 +114,7 @@ static uint64_t call_target(const uint8_t *code, uint64_t address)
 static bool builds_record(const uint8_t *code, size_t size_bytes)
 {
     return memmem(code, size_bytes, MOV_RSP_TO_RBP, strlen(MOV_RSP_TO_RBP)) != NULL ||
- memmem(code, size_bytes, LEA_RSP_TO_RBP, strlen(LEA_RSP_TO_RBP)) != NULL;
+           memmem(code, size_bytes, LEA_RSP_TO_RBP, strlen(LEA_RSP_TO_RBP)) != NULL;
 }
 
 /* perf does not pass on which call it is. The kernel holds -ENOSYS in rax during any of them. */

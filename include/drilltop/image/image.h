@@ -66,6 +66,9 @@ char *image_go_function(Image *image, uint64_t address, AddressRange *range);
 int image_open_perf_map(Image *image);
 int image_open_jitdump(Image *image);
 
+/* For MODULE_JIT, once its addresses have been reused: later samples get a new image. */
+void image_renew(Image *image);
+
 /* Whether no address space maps the image any more: what is cached for it can go. */
 bool image_is_retired(const Image *image);
 

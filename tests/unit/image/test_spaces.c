@@ -115,6 +115,11 @@ static void test_fork_exec_and_exit(G_GNUC_UNUSED void **state)
     assert_int_equal(module_at(spaces, GONE + 1, 2 * BASE)->kind, MODULE_JIT);
     assert_ptr_not_equal(module_at(spaces, GONE + 1, 2 * BASE), module_at(spaces, GONE, 2 * BASE));
 
+    const Place generated = locate(spaces, GONE, 2 * BASE);
+    image_renew(generated.image);
+    assert_int_not_equal(module_at(spaces, GONE, 2 * BASE)->serial,
+                         image_module(generated.image)->serial);
+
     spaces_exec(spaces, GONE + 1);
     assert_int_equal(module_at(spaces, GONE + 1, BASE)->kind, MODULE_UNKNOWN);
     spaces_exit(spaces, GONE);
