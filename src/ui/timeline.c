@@ -128,9 +128,16 @@ static void set_cursor_cell(Timeline *timeline, int64_t cell)
     timeline->cursor_ns = grid_ns(timeline, CLAMP(cell, first, last) * DOTS_PER_CELL + 1);
 }
 
+/* From finer steps than the zoom's own, so that the range fills most of the width. */
 static uint64_t fitting_cell_ns(const Timeline *timeline, TimeRange range)
 {
-    return timeline_round_ns(range_length_ns(range) / (uint64_t)MAX(timeline->width - 2, 1));
+    static const uint64_t hundredths[] = {100, 125, 150, 200, 250, 300, 400, 500, 600, 800};
+    const uint64_t needed_ns = range_length_ns(range) / (uint64_t)MAX(timeline->width - 2, 1);
+    for (uint64_t unit_ns = NS_PER_MS / 100; unit_ns < 1000 * NS_PER_S; unit_ns *= 10)
+        for (size_t i = 0; i < G_N_ELEMENTS(hundredths); i++)
+            if (hundredths[i] * unit_ns >= needed_ns)
+                return hundredths[i] * unit_ns;
+    return needed_ns;
 }
 
 static uint64_t live_cell_ns(const Timeline *timeline)
@@ -219,8 +226,8 @@ static void zoom_around(Timeline *timeline, uint64_t cell_ns, uint64_t time_ns, 
 
 static void zoom(Timeline *timeline, bool in)
 {
-    const uint64_t widest_ns =
-        MAX(fitting_cell_ns(timeline, store_span(timeline->store)), live_cell_ns(timeline));
+    const uint64_t widest_ns = timeline_round_ns(
+        MAX(fitting_cell_ns(timeline, store_span(timeline->store)), live_cell_ns(timeline)));
     const uint64_t cell_ns = in ? step_below_ns(timeline->cell_ns)
                                 : MIN(timeline_round_ns(timeline->cell_ns + 1), widest_ns);
     zoom_around(timeline, cell_ns, timeline->cursor_ns,

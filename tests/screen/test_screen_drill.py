@@ -17,7 +17,7 @@ def share_of(screen, function):
 
 def columns_of(screen, seconds):
     """The first and last columns inside the stretch, counted from the start of the run."""
-    cell_s = int(screen.expect(r"(\d+) ms/col").group(1)) / 1000
+    cell_s = float(screen.expect(r"([\d.]+) ms/col").group(1)) / 1000
     return math.ceil(seconds[0] / cell_s), math.floor(seconds[1] / cell_s) - 1
 
 

@@ -91,8 +91,10 @@ static Rect box_of(const Flame *flame, uint32_t node)
     const double right =
         CLAMP(round((offset + (double)nodes[node].total) * scale), 0, flame->area.width);
     const int level = (int)nodes[node].depth - (int)flame->first_depth;
+    /* Rounding would give a whole column to one in many of the slivers. */
+    const bool sliver = (double)nodes[node].total * scale < 0.5;
     return (Rect){flame->area.x + (int)left, flame->area.y + flame->area.height - 1 - level,
-                  (int)(right - left), 1};
+                  sliver ? 0 : (int)(right - left), 1};
 }
 
 /* Visits, left to right, the nodes that have a column and are no deeper than `max_depth`. */

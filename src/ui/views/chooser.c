@@ -70,7 +70,8 @@ static void draw_row(App *app, Rect line, const char *name)
     const int column = MIN((line.width - 17) / 2, 48);
     canvas_text(canvas, &line, shown ? ROLE_GOOD : ROLE_FAINT, shown ? "[x] " : "[ ] ");
     canvas_column(canvas, &line, column, ROLE_TEXT, metric != NULL ? metric->title : CORES_TITLE);
-    canvas_column(canvas, &line, column, ROLE_FAINT, name);
+    Rect place = rect_take_left(&line, column);
+    canvas_name(canvas, &place, ROLE_FAINT, name);
     const TimeRange range = timeline_readout(&app->timeline);
     if (metric == NULL || range_length_ns(range) == 0)
         return;

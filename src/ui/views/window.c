@@ -179,8 +179,8 @@ static void draw(View *view, App *app, Rect area)
     Canvas *canvas = &app->canvas;
     sum(view, app);
     Rect line = rect_take_top(&area, 1);
-    Rect totals = area.width >= 150 ? rect_take_right(&line, 70) : rect_take_top(&area, 1);
     draw_trail(window, app, line);
+    Rect totals = rect_take_top(&area, 1);
     rect_take_left(&totals, 1);
     labels_draw_totals(canvas, &totals, &window->sums);
     draw_tabs(window, canvas, rect_take_top(&area, 1));

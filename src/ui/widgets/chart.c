@@ -34,13 +34,10 @@ static void draw_title(const Panel *panel, const char *title, const char *top_la
     if (panel->focused && line.height > 0)
         canvas_put(canvas, panel->gutter.x, line.y, ROLE_ACCENT, U'▸');
     canvas_text(canvas, &line, panel->focused ? ROLE_ACCENT : ROLE_TITLE, title);
-    if ((int)text_width(top_label) < line.width) {
+    if ((int)text_width(top_label) < line.width)
         canvas_text_right(canvas, &line, ROLE_FAINT, top_label);
-        return;
-    }
-    Rect corner = panel->plot;
-    corner = rect_take_top(&corner, 1);
-    canvas_text(canvas, &corner, ROLE_FAINT, top_label);
+    else
+        plot_note(canvas, panel->plot, ROLE_FAINT, top_label);
 }
 
 static void draw_edge(const Panel *panel)
@@ -70,8 +67,8 @@ static void draw_series(const Panel *panel, const Metric *metric, const double *
     const size_t count = (size_t)panel->plot.width * DOTS_PER_CELL;
     const Scale scale = plot_scale(values, count, metric, min_high);
     plot_draw(canvas, panel->plot, values, scale, role);
-    plot_draw_limits(canvas, panel->plot, metric, scale);
     draw_title(panel, metric->title, unit_format(metric->unit, scale.high, canvas->ascii).text);
+    plot_draw_limits(canvas, panel->plot, metric, scale);
 
     const Label value = unit_format(metric->unit, summary.max, canvas->ascii);
     const Label mean = unit_format(metric->unit, summary.mean, canvas->ascii);

@@ -105,7 +105,7 @@ bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
     canvas_paragraph(canvas, &area, ROLE_FAINT,
                      sums->tally == NULL
                          ? "Nothing was sampled, so there are only charts. Press m to see why."
-                         : "No samples here. Time spent idle is not sampled.");
+                         : "No samples here: nothing that this profile covers was active.");
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "drilltop/base/text.h"
+
 #define DOT_ROWS 4
 #define BRAILLE_BLANK 0x2800
 
@@ -93,6 +95,25 @@ void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Rol
     }
 }
 
+static bool is_blank(const Canvas *canvas, int x, int y)
+{
+    const Cell *cell = canvas_row(canvas, y) + x;
+    return cell->glyph == ' ' && cell->role == ROLE_TEXT;
+}
+
+void plot_note(Canvas *canvas, Rect area, Role role, const char *text)
+{
+    const int width = (int)text_width(text);
+    int blanks = 0;
+    for (int x = area.x; x < area.x + area.width && area.height > 0; x++) {
+        blanks = is_blank(canvas, x, area.y) ? blanks + 1 : 0;
+        if (blanks == width) {
+            canvas_text(canvas, &(Rect){x - width + 1, area.y, width, 1}, role, text);
+            return;
+        }
+    }
+}
+
 void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale scale)
 {
     const struct {
@@ -104,22 +125,22 @@ void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale sca
         {"high", metric->high, ROLE_WARNING},
         {"low", metric->low, ROLE_WARNING},
     };
-    Rect legend = {area.x, area.y, area.width, MIN(area.height, 1)};
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        g_autofree char *legend =
+            g_strdup_printf(" %s %s ", limits[i].name,
+                            unit_format(metric->unit, limits[i].value, canvas->ascii).text);
+        if (in_reach(limits[i].value, scale.high))
+            plot_note(canvas, area, limits[i].role, legend);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(limits) && area.height > 0; i++) {
         const double value = limits[i].value;
-        if (!in_reach(value, scale.high))
-            continue;
-        canvas_printf(canvas, &legend, limits[i].role, " %s %s ", limits[i].name,
-                      unit_format(metric->unit, value, canvas->ascii).text);
-        if (value < scale.low || value > scale.high)
+        if (value == 0 || value < scale.low || value > scale.high)
             continue;
         const int level = level_of(value, scale, area.height * DOT_ROWS);
         const int y = area.y + area.height - 1 - (level - 1) / DOT_ROWS;
-        for (int x = area.x; x < area.x + area.width; x++) {
-            const Cell *cell = canvas_row(canvas, y) + x;
-            if (cell->glyph == ' ' && cell->role == ROLE_TEXT)
+        for (int x = area.x; x < area.x + area.width; x++)
+            if (is_blank(canvas, x, y))
                 canvas_put(canvas, x, y, limits[i].role, U'╌');
-        }
     }
 }
 

@@ -13,6 +13,8 @@ typedef struct {
 Scale plot_scale(const double *values, size_t count, const Metric *metric, double min_high);
 /* Two values to a column. Zero still shows as a line, so that only a gap is blank. */
 void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Role role);
+/* Writes in the top row, at the first place where that hides nothing. */
+void plot_note(Canvas *canvas, Rect area, Role role, const char *text);
 /* Dashed lines at the metric's limits, where the chart leaves room. */
 void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale scale);
 /* One cell of a heat strip. */

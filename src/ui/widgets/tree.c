@@ -224,7 +224,7 @@ void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_
         canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT,
                       tree->upward ? "" : label_share(node->self, weight).text);
         labels_draw_bar(canvas, rect_take_left(&line, layout.bar),
-                        (double)node->total / (double)MAX(weight, 1));
+                        (double)node->total / (double)MAX(tree->calls->nodes[CALL_ROOT].total, 1));
         draw_name(tree, canvas, rect_take_left(&line, layout.name + 1), node_at(tree, row), &layout,
                   search);
         rect_take_left(&line, 1);

@@ -33,6 +33,7 @@ void tree_show_critical_path(Tree *tree);
 bool tree_request(Tree *tree, Request request);
 /* As list_mouse(). */
 bool tree_mouse(Tree *tree, const Mouse *mouse);
-/* The first line is the heading, with `title` over the names. Shares are of `weight`. */
+/* The first line is the heading, with `title` over the names. Shares are of `weight`, bars of the
+ * root. */
 void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
                const char *search);
