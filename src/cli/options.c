@@ -82,7 +82,7 @@ static const Option table[] = {
      FIELD(text, comm)},
     {OPTIONS_SAMPLES, 0, "cpu", "N", "only this CPU",
      FIELD(number, cpu), "0", MAX_ID},
-    {OPTIONS_SAMPLES, 0, "cgroup", "PATH", "only this cgroup and those below it",
+    {OPTIONS_SAMPLES, 0, "cgroup", "PATH", "only this cgroup",
      FIELD(text, cgroup)},
     {OPTIONS_SAMPLES, 0, "module", "NAME", "only samples taken in this binary or library",
      FIELD(text, module)},

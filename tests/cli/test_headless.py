@@ -23,7 +23,8 @@ def has_data(path):
 
 @needs_root
 def test_a_command_is_recorded_and_summed_up(build, path):
-    result = run("--record", path, "-F499", "-i", "50ms", "--", build("phases.c", "-O2"), "beta:400")
+    phases = build("phases.c", "-O2")
+    result = run("--record", path, "-F499", "-i", "50ms", "--", phases, "beta:400")
     assert result.stdout.startswith("beta ")
     assert path.stat().st_mode & 0o777 == 0o600
     info = query("info", path)
@@ -42,7 +43,8 @@ def test_pids_and_several_events(build, spawn, path):
         "-e", "page-faults, task-clock")
     assert {row["pid"] for row in query("report", path, "--by", "process")["rows"]} \
         == {busy[0].pid, busy[1].pid}
-    assert {"page-faults", "task-clock"} <= {event["name"] for event in query("info", path)["events"]}
+    events = query("info", path)["events"]
+    assert {"page-faults", "task-clock"} <= {event["name"] for event in events}
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("kill -9 $$", 137)])
@@ -80,7 +82,7 @@ def test_only_force_replaces_a_file(path, tmp_path):
     assert "--force" in run("--record", path, "--", "touch", tmp_path / "ran", status=1).stderr
     assert path.read_text() == "precious" and not (tmp_path / "ran").exists()
     run("--record", path, "--force", "--duration", "50ms")
-    assert query("info", path)["duration_s"] == pytest.approx(0.05, abs=1)
+    assert query("info", path)["duration_s"] >= 0.05
     assert os.listdir(tmp_path) == [path.name]
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from harness import ROOT
 
+INCLUDE = re.compile(r'^#\s*include\s*(?:"|<(?=drilltop/))([^">]+)', re.M)
+
 # Each may also use base, and whatever these use.
 USES = {
     "base": [],
@@ -40,7 +42,7 @@ def test_includes_point_down(module):
     assert files
     wrong = []
     for file in files:
-        for name in re.findall(r'^#\s*include\s*(?:"|<(?=drilltop/))([^">]+)', file.read_text(), re.M):
+        for name in INCLUDE.findall(file.read_text()):
             if name.startswith("drilltop/"):
                 allowed = name.split("/")[1] in reachable(module)
             else:

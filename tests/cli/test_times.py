@@ -58,7 +58,7 @@ def test_a_window_across_midnight(recordings):
     ("afternoon", ["--from", "11m"], "not before the end"),
     ("afternoon", ["--from", "15:00"], "not before the end"),
     ("afternoon", ["--from", "9999-01-01"], "not before the end"),
-    ("afternoon", ["--to", "13:00"], "not after the start"),
+    ("afternoon", ["--to", "14:00"], "not after the start"),
     ("afternoon", ["--to", "-1h"], "not after the start"),
     ("afternoon", ["--from", "5", "--to", "3"], "not before --to"),
     ("afternoon", ["--from", "25:00"], "not a time"),

@@ -68,8 +68,8 @@ def help_section(text, heading):
 
 
 def plain_manual():
-    result = subprocess.run(["groff", "-man", "-Tutf8", "-ww", "-rLL=400n", "-P-cbou", "-k", MANUAL],
-                            capture_output=True, encoding="utf-8", check=True)
+    command = ["groff", "-man", "-Tascii", "-ww", "-rLL=400n", "-rIN=4n", "-P-cbou", MANUAL]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert result.stderr == ""
     return result.stdout
 
@@ -105,7 +105,7 @@ def config():
 
 
 def recorded_interval(folder, *options):
-    run("--record", folder / "a.drill", "--force", "--duration", "20ms", *options)
+    run("--record", folder / "a.drill", "--force", *options, "--", "true")
     return query("info", folder / "a.drill")["interval_s"]
 
 

@@ -82,7 +82,8 @@ static void add_sample(Script *script, char **fields)
     const Sample sample = {time_at(fields[TIME]), number(fields[WEIGHT]),
                            (uint32_t)number(fields[CPU])};
     writer_add_sample(script->writer, (uint32_t)number(fields[PROFILE]), &sample, &task,
-                      &(Stack){locations, depth, number(fields[TRUNCATED]) != 0}, name_frame, script);
+                      &(Stack){locations, depth, number(fields[TRUNCATED]) != 0}, name_frame,
+                      script);
 }
 
 /* FROM, TO, then a name and a value for each metric. */
@@ -96,14 +97,17 @@ static void add_readings(Writer *writer, char **fields)
         metrics[i] = (Metric){name, name, "cpu", UNIT_PERCENT, .decimals = 2};
         readings[i] = (Reading){&metrics[i], g_ascii_strtod(fields[3 + 2 * i], NULL)};
     }
-    writer_add_readings(writer, (TimeRange){time_at(fields[0]), time_at(fields[1])}, readings, count);
+    writer_add_readings(writer, (TimeRange){time_at(fields[0]), time_at(fields[1])}, readings,
+                        count);
 }
 
 static void follow(Script *script, Recorder *recorder, const char *verb, char **fields)
 {
     if (strcmp(verb, "run") == 0) {
-        const Run run = {fields[0], "6.1", "x86_64",  "system",
-                         2,         number(fields[1]), START_NS, (int64_t)number(fields[2])};
+        const Run run = {fields[0], "6.1",
+                         "x86_64",  "system",
+                         2,         number(fields[1]),
+                         START_NS,  (int64_t)number(fields[2])};
         script->writer = writer_new(&run, number(fields[3]), recorder_push_waiting, recorder);
     } else if (strcmp(verb, "profile") == 0) {
         writer_add_profile(script->writer,
