@@ -36,7 +36,7 @@ core_deps = [
   cc.find_library('m'),
 ]
 foreach module : [
-  'base', 'model', 'counters', 'sampler', 'image', 'unwind', 'symbol', 'store', 'capture',
+  'base', 'model', 'counters', 'sampler', 'image', 'unwind', 'disasm', 'symbol', 'store', 'capture',
   'query', 'report', 'ui', 'cli',
 ]
   subdir('src' / module)

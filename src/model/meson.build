@@ -1,1 +1,4 @@
-core_sources += files('stack.c')
+core_sources += files(
+  'code.c',
+  'stack.c',
+)

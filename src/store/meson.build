@@ -2,6 +2,7 @@ core_sources += files(
   'catalog.c',
   'channel.c',
   'chunk.c',
+  'code_chunk.c',
   'dictionary.c',
   'interner.c',
   'meta.c',
@@ -15,6 +16,7 @@ core_sources += files(
   'save.c',
   'segments.c',
   'series.c',
+  'shelf.c',
   'store.c',
   'writer.c',
 )

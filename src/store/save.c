@@ -19,14 +19,27 @@ typedef struct {
     TimeRange slice;
     uint32_t profile;
     const Dictionary *dictionary;
+    GHashTable *functions; /* whose code has been looked for */
     Location locations[STACK_MAX_DEPTH + 1];
     const Frame *frames[STACK_MAX_DEPTH + 1];
 } Copy;
+
+static void copy_code(const Copy *copy, const Frame *frame)
+{
+    const uint64_t start = frame->naming.function_start;
+    if (frame->naming.function_size == 0 ||
+        !g_hash_table_add(copy->functions, code_key(frame->module, start)))
+        return;
+    g_autoptr(Code) code = store_find_code(copy->store, frame->module, start);
+    if (code != NULL)
+        writer_add_code(copy->writer, code);
+}
 
 static void copy_name(FrameRef frame, uint32_t index, void *user)
 {
     const Copy *copy = user;
     writer_name_frame(copy->writer, frame, &copy->frames[index]->naming);
+    copy_code(copy, copy->frames[index]);
 }
 
 static void begin_segment(const Dictionary *dictionary, void *user)
@@ -129,6 +142,8 @@ bool store_save(Store *store, TimeRange range, const char *path, bool overwrite,
         writer_add_notice(writer, store_notice(store, i));
 
     g_autofree Copy *copy = g_new0(Copy, 1);
+    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    copy->functions = functions;
     copy->store = store;
     copy->writer = writer;
     copy->range = range;

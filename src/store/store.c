@@ -4,9 +4,12 @@
 #include "drilltop/base/cursor.h"
 #include "segments.h"
 #include "series.h"
+#include "shelf.h"
 
 /* The part of the history's memory that goes to decoded dictionaries. */
 #define CACHE_SHARE 4
+/* And at most this part to the code of hot functions. */
+#define CODE_SHARE 8
 #define UNLIMITED_CACHE_BYTES (UINT64_C(96) << 20)
 
 static const Notice LATE_DAMAGE = {
@@ -21,6 +24,7 @@ struct Store {
     Catalog catalog;
     SeriesSet *series;
     SegmentSet *segments;
+    Shelf *shelf;
 };
 
 Store *store_new(uint64_t history_bytes)
@@ -29,6 +33,7 @@ Store *store_new(uint64_t history_bytes)
     store->data_limit_bytes = history_bytes - history_bytes / CACHE_SHARE;
     catalog_init(&store->catalog);
     store->series = series_new();
+    store->shelf = shelf_new(history_bytes / CODE_SHARE);
     store->segments =
         segments_new(history_bytes > 0 ? history_bytes / CACHE_SHARE : UNLIMITED_CACHE_BYTES);
     return store;
@@ -40,6 +45,7 @@ Store *store_snapshot(const Store *store)
     catalog_copy(&copy->catalog, &store->catalog);
     copy->series = series_copy(store->series);
     copy->segments = segments_copy(store->segments);
+    copy->shelf = shelf_copy(store->shelf);
     return copy;
 }
 
@@ -48,6 +54,7 @@ void store_free(Store *store)
     catalog_clear(&store->catalog);
     series_free(store->series);
     segments_free(store->segments);
+    shelf_free(store->shelf);
     g_free(store);
 }
 
@@ -76,7 +83,8 @@ static void trim(Store *store)
 {
     uint64_t end_ns = 0;
     while (store->data_limit_bytes > 0 &&
-           segments_memory_bytes(store->segments) + series_memory_bytes(store->series) >
+           segments_memory_bytes(store->segments) + shelf_memory_bytes(store->shelf) +
+                   series_memory_bytes(store->series) >
                store->data_limit_bytes &&
            segments_drop_oldest(store->segments, &end_ns)) {
         store->floor_ns = MAX(store->floor_ns, end_ns);
@@ -101,6 +109,8 @@ void store_add_chunk(Store *store, Chunk *chunk)
     bool sound = true;
     if (label->kind == CHUNK_META) {
         sound = add_meta(store, chunk);
+    } else if (label->kind == CHUNK_CODE) {
+        shelf_add(store->shelf, chunk);
     } else if (label->kind == CHUNK_END) {
         catalog->ended = true;
         store->data.to_ns = MAX(store->data.to_ns, label->range.to_ns);
@@ -251,4 +261,14 @@ void store_each_dictionary(Store *store, void (*visit)(const Dictionary *diction
                            void *user)
 {
     segments_each_dictionary(store->segments, visit, user);
+}
+
+Code *store_find_code(Store *store, const Module *module, uint64_t start)
+{
+    return shelf_find_code(store->shelf, module, start);
+}
+
+bool store_find_stamp(Store *store, const Module *module, const char *path, SourceStamp *stamp)
+{
+    return shelf_find_stamp(store->shelf, module, path, stamp);
 }

@@ -6,6 +6,7 @@
 #include "interner.h"
 #include "readings.h"
 #include "rows.h"
+#include "shelf.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
@@ -301,4 +302,14 @@ void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming)
     }
     if (!name_batch_add(batch, frame.frame, naming))
         flush(writer);
+}
+
+size_t writer_add_code(Writer *writer, const Code *code)
+{
+    g_autoptr(Chunk) chunk = code_encode(code);
+    if (chunk == NULL)
+        return 0;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    send_meta(writer);
+    return writer->sink(chunk, writer->user) ? chunk_size_bytes(chunk) : 0;
 }

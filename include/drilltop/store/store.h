@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "drilltop/model/code.h"
 #include "drilltop/model/metric.h"
 #include "drilltop/model/profile.h"
 #include "drilltop/model/run.h"
@@ -104,5 +105,10 @@ Losses store_losses(Store *store, const Profile *profile, TimeRange range);
 /* Visits each segment's dictionary, which is valid during the call. */
 void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),
                            void *user);
+
+/* The recorded code of the function that starts there, for the caller to unref; or NULL. */
+Code *store_find_code(Store *store, const Module *module, uint64_t start);
+/* What one of the module's source files was like, if any of its recorded code says so. */
+bool store_find_stamp(Store *store, const Module *module, const char *path, SourceStamp *stamp);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "drilltop/model/code.h"
 #include "drilltop/model/metric.h"
 #include "drilltop/model/profile.h"
 #include "drilltop/model/run.h"
@@ -51,6 +52,8 @@ void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, c
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses);
 /* May come any time later, and again: the last naming of a frame wins. */
 void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);
+/* Goes to the sink at once. Returns its size in a file, or 0 where the sink dropped it. */
+size_t writer_add_code(Writer *writer, const Code *code);
 
 /* Hands all that was added so far to the sink. */
 void writer_flush(Writer *writer);

@@ -1,6 +1,7 @@
 core_sources += files(
   'cgroup_names.c',
   'drainer.c',
+  'keeper.c',
   'landmarks.c',
   'namer.c',
   'pipeline.c',

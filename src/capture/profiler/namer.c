@@ -1,5 +1,7 @@
 #include "namer.h"
 
+#include "keeper.h"
+
 /* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
 #define MAX_WAITING 262144
 #define MAX_TO_REFINE 262144
@@ -27,14 +29,17 @@ struct Namer {
     Writer *writer;
     GThread *thread;
     GQueue collected; /* the feeding thread's */
+    Census *census;
 
     GMutex lock;
     GCond changed;
     GQueue waiting;
+    Census *full_census; /* NULL unless one waits */
     bool stopping;
 
     GQueue to_refine; /* the naming thread's */
     GQueue to_retry;
+    Keeper *keeper;
 };
 
 static Request *pop(GQueue *queue)
@@ -123,17 +128,42 @@ static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
     return !namer->stopping;
 }
 
+static void review_census(Namer *namer)
+{
+    g_mutex_lock(&namer->lock);
+    Census *census = g_steal_pointer(&namer->full_census);
+    g_mutex_unlock(&namer->lock);
+    if (census == NULL)
+        return;
+    keeper_review(namer->keeper, census);
+    census_free(census);
+}
+
+static bool has_spare_work(const Namer *namer)
+{
+    return namer->to_refine.length > 0 || keeper_has_work(namer->keeper);
+}
+
+static void do_spare_work(Namer *namer)
+{
+    if (namer->to_refine.length > 0)
+        name_frame(namer, pop(&namer->to_refine));
+    else
+        keeper_work(namer->keeper);
+}
+
 static void *run(void *user)
 {
     Namer *namer = user;
     uint64_t next_round_ns = clock_now_ns() + NS_PER_S;
     for (bool running = true; running;) {
         GQueue taken;
-        running = take_waiting(namer, &taken, namer->to_refine.length > 0 ? 0 : next_round_ns);
+        running = take_waiting(namer, &taken, has_spare_work(namer) ? 0 : next_round_ns);
         for (Request *request; (request = pop(&taken)) != NULL;)
             serve(namer, request);
-        if (running && namer->to_refine.length > 0)
-            name_frame(namer, pop(&namer->to_refine));
+        review_census(namer);
+        if (running && has_spare_work(namer))
+            do_spare_work(namer);
         if (clock_now_ns() >= next_round_ns) {
             retry(namer, false);
             symbolizer_tidy(namer->symbolizer, clock_now_ns());
@@ -141,9 +171,10 @@ static void *run(void *user)
         }
     }
     retry(namer, true);
+    keeper_review(namer->keeper, namer->census);
     const uint64_t deadline_ns = clock_now_ns() + REFINE_AT_STOP_NS;
-    while (namer->to_refine.length > 0 && clock_now_ns() < deadline_ns)
-        name_frame(namer, pop(&namer->to_refine));
+    while (has_spare_work(namer) && clock_now_ns() < deadline_ns)
+        do_spare_work(namer);
     return NULL;
 }
 
@@ -152,6 +183,8 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
     Namer *namer = g_new0(Namer, 1);
     namer->symbolizer = symbolizer;
     namer->writer = writer;
+    namer->census = census_new();
+    namer->keeper = keeper_new(symbolizer, writer);
     g_mutex_init(&namer->lock);
     g_cond_init(&namer->changed);
     namer->thread = g_thread_new("drilltop-name", run, namer);
@@ -176,8 +209,24 @@ void namer_add_kernel_symbol(Namer *namer, uint64_t start, uint32_t size_bytes, 
             (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
 }
 
+void namer_count_stack(Namer *namer, uint32_t profile, const Stack *stack, Image *const *images)
+{
+    census_add(namer->census, profile, stack, images);
+}
+
+/* The naming thread looks for it once a second. One that it had no time for is dropped. */
+static void submit_census(Namer *namer)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    g_clear_pointer(&namer->full_census, census_free);
+    namer->full_census = namer->census;
+    namer->census = census_new();
+}
+
 void namer_submit(Namer *namer)
 {
+    if (census_due(namer->census, clock_now_ns()))
+        submit_census(namer);
     if (g_queue_is_empty(&namer->collected))
         return;
     g_mutex_lock(&namer->lock);
@@ -199,6 +248,8 @@ void namer_stop(Namer *namer)
     for (Request *request;
          (request = pop(&namer->to_refine)) != NULL || (request = pop(&namer->to_retry)) != NULL;)
         request_free(request);
+    keeper_free(namer->keeper);
+    census_free(namer->census);
     g_cond_clear(&namer->changed);
     g_mutex_clear(&namer->lock);
     g_free(namer);

@@ -1,6 +1,7 @@
 /*
  * The thread that names new frames: quickly from symbol tables, then with lines and inlined
- * functions when it has nothing else to do. One other thread feeds it, and never waits for it.
+ * functions when it has nothing else to do. Last, it keeps the code of hot functions. One other
+ * thread feeds it, and never waits for it.
  */
 #pragma once
 
@@ -14,7 +15,9 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer);
 /* Names all that it was given, goes on refining for a bounded time, and frees it. */
 void namer_stop(Namer *namer);
 
-/* These two only collect; namer_submit passes it all on, with one wake-up. */
+/* These only collect; namer_submit passes it all on, with one wake-up. */
 void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t address);
+/* Counts a sample towards keeping its functions' code. */
+void namer_count_stack(Namer *namer, uint32_t profile, const Stack *stack, Image *const *images);
 void namer_add_kernel_symbol(Namer *namer, uint64_t start, uint32_t size_bytes, const char *name);
 void namer_submit(Namer *namer);

@@ -148,6 +148,8 @@ static void add_sample(Pipeline *pipeline, const Source *source, const Record *r
     const Sample sample = {record->time_ns, record->sample.period * source->thinning, record->cpu};
     writer_add_sample(pipeline->writer, output->id, &sample, task, &pipeline->current.stack,
                       on_new_frame, pipeline);
+    namer_count_stack(pipeline->namer, output->id, &pipeline->current.stack,
+                      pipeline->current.images);
 }
 
 static void add_mapping(Pipeline *pipeline, const Record *record)

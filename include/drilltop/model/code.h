@@ -1,0 +1,72 @@
+/* One function's machine code, with all that showing it needs where its binary is absent. */
+#pragma once
+
+#include <glib.h>
+
+#include "drilltop/model/stack.h"
+
+#define CODE_MAX_BYTES (UINT32_C(512) << 10)
+/* Of the levels of all rows together, and of the cases of all tables together. */
+#define CODE_MAX_ENTRIES (UINT32_C(1) << 20)
+
+/* The source of the instructions from `offset` to the next row's. */
+typedef struct {
+    uint32_t offset;
+    uint32_t first_level; /* its levels are as a Naming has them */
+    uint32_t level_count;
+} CodeRow;
+
+/* The function around an address that a call or a jump leads to. */
+typedef struct {
+    uint64_t address;
+    const char *name; /* NULL where it has none */
+    uint64_t start;
+    uint64_t size_bytes;
+} CodeTarget;
+
+/* An indirect jump through a table that could be read. */
+typedef struct {
+    uint32_t offset;
+    uint32_t first_case; /* jumps through one table share their cases */
+    uint32_t case_count;
+} CodeSwitch;
+
+/* A source file as it was when the code was read. */
+typedef struct {
+    const char *path;
+    uint64_t hash;
+    bool newer_than_binary; /* so the hash may not be that of what was compiled */
+} SourceStamp;
+
+/* A counted reference, which does not change once it is shared. */
+typedef struct {
+    const char *module_id;
+    uint16_t machine; /* as in an ELF header */
+    uint64_t start;
+    GByteArray *bytes;
+    GArray *rows;     /* of CodeRow, by offset */
+    GArray *levels;   /* of SourceFrame */
+    GArray *targets;  /* of CodeTarget, by address */
+    GArray *switches; /* of CodeSwitch, by offset */
+    GArray *cases;    /* of uint32_t offsets */
+    GArray *stamps;   /* of SourceStamp */
+    GStringChunk *strings;
+} Code;
+
+/* What tells a binary from all others: its build id or, where it has none, its path. */
+const char *code_module_id(const Module *module);
+/* The same for the function that starts there, as a key for the caller to free. */
+char *code_key(const Module *module, uint64_t start);
+
+Code *code_new(const char *module_id, uint16_t machine, uint64_t start);
+Code *code_ref(Code *code);
+void code_unref(Code *code);
+/* A copy that lasts as long as the code; equal texts are one pointer. NULL stays NULL. */
+const char *code_keep(Code *code, const char *text);
+
+/* The levels at an address, outermost first. `*count` is 0 where they are unknown. */
+const SourceFrame *code_levels_at(const Code *code, uint64_t address, uint32_t *count);
+/* NULL where no function is known to be there. */
+const CodeTarget *code_target(const Code *code, uint64_t address);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Code, code_unref)

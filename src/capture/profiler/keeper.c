@@ -1,0 +1,213 @@
+#include "keeper.h"
+
+#include "drilltop/base/idmap.h"
+#include "drilltop/symbol/extract.h"
+
+#define CENSUS_NS (5 * NS_PER_S)
+#define MAX_ADDRESSES 32768
+/* The innermost frames of user code count: callers too, since their loops drive the work. */
+#define COUNTED_FRAMES 3
+#define OWN_POINTS 10
+#define CALLER_POINTS 1
+/* In samples of its own, a hot function has this many, this share, and one for so many bytes. */
+#define HOT_SAMPLES 4
+#define HOT_PERCENT 2
+#define HOT_BYTES_PER_SAMPLE 512
+#define MAX_WAITING 256
+/* What may be written at once, and how quickly that allowance comes back. */
+#define ALLOWANCE_BYTES (INT64_C(2) << 20)
+#define NS_PER_BYTE (10 * NS_PER_MS)
+
+typedef struct {
+    Image *image;
+    uint64_t address;
+    uint64_t size_bytes; /* once it stands for a function */
+    uint32_t profile;
+    uint64_t points;
+} Count;
+
+struct Census {
+    uint64_t began_ns;
+    IdMap ids;
+    GArray *counts;
+    uint64_t samples[WRITER_MAX_PROFILES];
+};
+
+struct Keeper {
+    Symbolizer *symbolizer;
+    Writer *writer;
+    GArray *waiting; /* of Count, the hottest last */
+    GHashTable *kept;
+    uint64_t kept_bytes;
+    int64_t allowance_bytes;
+    uint64_t allowed_ns;
+};
+
+static void clear_count(void *count)
+{
+    image_unref(((Count *)count)->image);
+}
+
+static GArray *counts_new(void)
+{
+    GArray *counts = g_array_new(false, false, sizeof(Count));
+    g_array_set_clear_func(counts, clear_count);
+    return counts;
+}
+
+static void append_count(GArray *counts, Count count)
+{
+    image_ref(count.image);
+    g_array_append_val(counts, count);
+}
+
+static void add_count(Census *census, Count count)
+{
+    const uint32_t key =
+        (uint32_t)image_module(count.image)->serial * WRITER_MAX_PROFILES + count.profile;
+    const uint32_t id = idmap_intern(&census->ids, count.address, key, census->counts->len + 1);
+    if (id > census->counts->len)
+        append_count(census->counts, count);
+    else
+        g_array_index(census->counts, Count, id - 1).points += count.points;
+}
+
+Census *census_new(void)
+{
+    Census *census = g_new0(Census, 1);
+    census->began_ns = clock_now_ns();
+    census->counts = counts_new();
+    return census;
+}
+
+void census_free(Census *census)
+{
+    idmap_clear(&census->ids);
+    g_array_unref(census->counts);
+    g_free(census);
+}
+
+void census_add(Census *census, uint32_t profile, const Stack *stack, Image *const *images)
+{
+    census->samples[profile]++;
+    uint32_t counted = 0;
+    for (uint32_t i = 0; i < stack->depth && counted < COUNTED_FRAMES; i++) {
+        const Location *location = &stack->locations[i];
+        if (location->module->kind == MODULE_KERNEL)
+            continue;
+        const uint64_t points = counted++ == 0 ? OWN_POINTS : CALLER_POINTS;
+        if (location->module->kind == MODULE_FILE || location->module->kind == MODULE_VDSO)
+            add_count(census, (Count){images[i], location->address, 0, profile, points});
+    }
+}
+
+bool census_due(const Census *census, uint64_t now_ns)
+{
+    return now_ns - census->began_ns >= CENSUS_NS || census->counts->len >= MAX_ADDRESSES;
+}
+
+Keeper *keeper_new(Symbolizer *symbolizer, Writer *writer)
+{
+    Keeper *keeper = g_new(Keeper, 1);
+    *keeper = (Keeper){
+        .symbolizer = symbolizer,
+        .writer = writer,
+        .waiting = counts_new(),
+        .kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    keeper->allowance_bytes = ALLOWANCE_BYTES;
+    return keeper;
+}
+
+void keeper_free(Keeper *keeper)
+{
+    g_array_unref(keeper->waiting);
+    g_hash_table_unref(keeper->kept);
+    g_free(keeper);
+}
+
+static bool is_hot(const Count *function, uint64_t samples)
+{
+    return function->points >= HOT_SAMPLES * OWN_POINTS &&
+           function->points * 100 >= samples * HOT_PERCENT * OWN_POINTS &&
+           function->points * HOT_BYTES_PER_SAMPLE >= function->size_bytes * OWN_POINTS;
+}
+
+static int by_points(const void *left, const void *right)
+{
+    const Count *a = left;
+    const Count *b = right;
+    return (a->points > b->points) - (a->points < b->points);
+}
+
+/* Naming an address may load symbols again, which a module that is hardly sampled is not worth. */
+static GHashTable *sum_images(const Census *census)
+{
+    GHashTable *points = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < census->counts->len; i++) {
+        const Count *count = &g_array_index(census->counts, Count, i);
+        const size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(points, count->image));
+        g_hash_table_insert(points, count->image, GSIZE_TO_POINTER(sum + count->points));
+    }
+    return points;
+}
+
+void keeper_review(Keeper *keeper, const Census *census)
+{
+    g_autoptr(GHashTable) image_points = sum_images(census);
+    Census *functions = census_new();
+    for (guint i = 0; i < census->counts->len; i++) {
+        Count count = g_array_index(census->counts, Count, i);
+        const Count whole = {.points =
+                                 GPOINTER_TO_SIZE(g_hash_table_lookup(image_points, count.image))};
+        if (!is_hot(&whole, census->samples[count.profile]))
+            continue;
+        Naming naming;
+        symbolizer_name(keeper->symbolizer, count.image, count.address, DETAIL_FUNCTION, &naming);
+        count.address = naming.function_start;
+        count.size_bytes = naming.function_size;
+        if (count.size_bytes > 0)
+            add_count(functions, count);
+    }
+    for (guint i = 0; i < functions->counts->len && keeper->waiting->len < MAX_WAITING; i++) {
+        const Count *function = &g_array_index(functions->counts, Count, i);
+        if (is_hot(function, census->samples[function->profile]))
+            append_count(keeper->waiting, *function);
+    }
+    g_array_sort(keeper->waiting, by_points);
+    census_free(functions);
+}
+
+bool keeper_has_work(const Keeper *keeper)
+{
+    return keeper->waiting->len > 0;
+}
+
+static void keep(Keeper *keeper, const Count *function)
+{
+    const uint64_t now_ns = clock_now_ns();
+    const int64_t earned_bytes = (int64_t)(now_ns / NS_PER_BYTE - keeper->allowed_ns / NS_PER_BYTE);
+    keeper->allowance_bytes = MIN(keeper->allowance_bytes + earned_bytes, ALLOWANCE_BYTES);
+    keeper->allowed_ns = now_ns;
+    g_autofree char *key = code_key(image_module(function->image), function->address);
+    if (keeper->allowance_bytes <= 0 || g_hash_table_contains(keeper->kept, key))
+        return;
+    const AddressRange range = {function->address, function->address + function->size_bytes};
+    g_autoptr(Code) code = extract_code(keeper->symbolizer, function->image, range, NULL);
+    const size_t size_bytes = code != NULL ? writer_add_code(keeper->writer, code) : strlen(key);
+    if (size_bytes > 0)
+        g_hash_table_add(keeper->kept, g_steal_pointer(&key));
+    keeper->allowance_bytes -= (int64_t)size_bytes;
+    keeper->kept_bytes += size_bytes;
+    /* A live history drops the oldest code, so what is still hot by now is written again. */
+    if (keeper->kept_bytes > ALLOWANCE_BYTES) {
+        g_hash_table_remove_all(keeper->kept);
+        keeper->kept_bytes = 0;
+    }
+}
+
+void keeper_work(Keeper *keeper)
+{
+    keep(keeper, &g_array_index(keeper->waiting, Count, keeper->waiting->len - 1));
+    g_array_set_size(keeper->waiting, keeper->waiting->len - 1);
+}

@@ -1,0 +1,26 @@
+/* Puts the code of hot functions into the recording; docs/annotate.md says which those are. */
+#pragma once
+
+#include "drilltop/store/writer.h"
+#include "drilltop/symbol/symbolizer.h"
+
+/* How often each address was sampled in a stretch of time. One thread fills it for another. */
+typedef struct Census Census;
+
+Census *census_new(void);
+void census_free(Census *census);
+/* `images` has an image for each of the stack's locations. */
+void census_add(Census *census, uint32_t profile, const Stack *stack, Image *const *images);
+/* Whether it is time to hand it over. */
+bool census_due(const Census *census, uint64_t now_ns);
+
+typedef struct Keeper Keeper;
+
+/* For the thread that owns the symbolizer. Both must outlive it. */
+Keeper *keeper_new(Symbolizer *symbolizer, Writer *writer);
+void keeper_free(Keeper *keeper);
+/* Notes the functions that are hot in the census. */
+void keeper_review(Keeper *keeper, const Census *census);
+bool keeper_has_work(const Keeper *keeper);
+/* Writes one of those functions. */
+void keeper_work(Keeper *keeper);

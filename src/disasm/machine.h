@@ -1,0 +1,66 @@
+/* What each instruction set provides. */
+#pragma once
+
+#include "drilltop/base/cursor.h"
+#include "drilltop/disasm/instructions.h"
+
+/* Walks back from an instruction along one path that leads to it. */
+typedef struct {
+    const Code *code;
+    const Instruction *instructions;
+    const uint32_t *previous; /* by instruction; NO_INDEX for the first */
+    uint32_t at;
+} Trail;
+
+/* How far back the parts of a dispatch are looked for, and an address kept in a register. */
+#define TRAIL_NEAR 16
+#define TRAIL_FAR 1024
+
+/* A case lies at `base` + (its entry << `shift`). */
+typedef struct {
+    uint64_t address;
+    uint64_t base;
+    uint32_t entry_bytes;
+    uint32_t shift;
+    bool is_signed;
+    uint32_t count; /* 0 where no range check was found */
+} JumpTable;
+
+typedef struct {
+    /* Fills in all but the address. It takes at least one of the `size_bytes`. */
+    void (*decode)(const uint8_t *bytes, size_t size_bytes, Instruction *instruction);
+    /* The trail is at an indirect jump. */
+    bool (*find_table)(Trail trail, JumpTable *table);
+} Machine;
+
+extern const Machine x86_64_machine;
+extern const Machine arm64_machine;
+
+/* NULL where it is not supported. */
+const Machine *machine_find(uint16_t machine);
+
+static inline bool trail_back(Trail *trail)
+{
+    if (trail->previous[trail->at] == NO_INDEX)
+        return false;
+    trail->at = trail->previous[trail->at];
+    return true;
+}
+
+static inline const Instruction *trail_instruction(const Trail *trail)
+{
+    return &trail->instructions[trail->at];
+}
+
+static inline Cursor trail_bytes(const Trail *trail)
+{
+    const Instruction *instruction = trail_instruction(trail);
+    return cursor_over(trail->code->bytes->data + (instruction->address - trail->code->start),
+                       instruction->size_bytes);
+}
+
+static inline uint64_t sign_extend(uint64_t value, uint32_t bits)
+{
+    const uint64_t sign = UINT64_C(1) << (bits - 1);
+    return ((value & (sign - 1 + sign)) ^ sign) - sign;
+}

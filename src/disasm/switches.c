@@ -1,0 +1,117 @@
+/* Reads jump tables. A table counts only if its entries lead to the starts of instructions. */
+#include "machine.h"
+
+#define MAX_CASES 4096
+#define MAX_JUMPS 4096
+
+typedef struct {
+    JumpTable table;
+    CodeSwitch jump;
+} Dispatch;
+
+/* The instruction before, where it runs on into this one; else one that jumps here. */
+static uint32_t *find_previous(const GArray *instructions)
+{
+    const Instruction *all = (const void *)instructions->data;
+    uint32_t *previous = g_new(uint32_t, instructions->len);
+    memset(previous, 0xff, instructions->len * sizeof *previous);
+    for (uint32_t i = instructions->len; i-- > 0;) {
+        const uint32_t to = instructions_find(instructions, all[i].target);
+        if (to != NO_INDEX && (all[i].flow == FLOW_BRANCH || all[i].flow == FLOW_JUMP))
+            previous[to] = i;
+    }
+    previous[0] = NO_INDEX;
+    bool runs_on = true;
+    for (uint32_t i = 1; i < instructions->len; i++) {
+        if (all[i - 1].flow != FLOW_PADDING)
+            runs_on = all[i - 1].flow < FLOW_JUMP;
+        if (runs_on || previous[i] == NO_INDEX)
+            previous[i] = i - 1;
+    }
+    return previous;
+}
+
+static int by_table(const void *left, const void *right)
+{
+    const JumpTable *a = &((const Dispatch *)left)->table;
+    const JumpTable *b = &((const Dispatch *)right)->table;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return (a->count < b->count) - (a->count > b->count);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left;
+    const uint32_t b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+static GArray *find_dispatches(const Code *code, const GArray *instructions)
+{
+    GArray *dispatches = g_array_new(false, false, sizeof(Dispatch));
+    g_autofree uint32_t *previous = find_previous(instructions);
+    Trail trail = {code, (const void *)instructions->data, previous, 0};
+    for (uint32_t jumps = 0; trail.at < instructions->len && jumps < MAX_JUMPS; trail.at++) {
+        const Instruction *instruction = trail_instruction(&trail);
+        if (instruction->flow != FLOW_JUMP || instruction->target != 0)
+            continue;
+        jumps++;
+        Dispatch dispatch = {.jump.offset = (uint32_t)(instruction->address - code->start)};
+        if (machine_find(code->machine)->find_table(trail, &dispatch.table))
+            g_array_append_val(dispatches, dispatch);
+    }
+    g_array_sort(dispatches, by_table);
+    return dispatches;
+}
+
+/* Appends the distinct cases. Those that lie outside, in a part that was moved away, are skipped.
+ */
+static void add_cases(Code *code, const GArray *instructions, const JumpTable *table,
+                      Cursor entries)
+{
+    g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(uint32_t));
+    while (cursor_left(&entries) >= table->entry_bytes) {
+        uint64_t entry = cursor_uint(&entries, table->entry_bytes);
+        if (table->is_signed)
+            entry = sign_extend(entry, table->entry_bytes * 8);
+        const uint64_t address = table->base + (entry << table->shift);
+        const uint32_t index = instructions_find(instructions, address);
+        if (index != NO_INDEX && g_array_index(instructions, Instruction, index).address == address)
+            g_array_append_vals(offsets, &(uint32_t){(uint32_t)(address - code->start)}, 1);
+        else if (table->count == 0)
+            break;
+        else if (index != NO_INDEX)
+            return;
+    }
+    g_array_sort(offsets, by_offset);
+    const uint32_t *sorted = (const void *)offsets->data;
+    for (guint i = 0; i < offsets->len && code->cases->len < CODE_MAX_ENTRIES; i++)
+        if (i == 0 || sorted[i] != sorted[i - 1])
+            g_array_append_val(code->cases, sorted[i]);
+}
+
+void instructions_read_switches(Code *code, const GArray *instructions, ReadMemory read, void *user)
+{
+    g_autoptr(GArray) dispatches = find_dispatches(code, instructions);
+    const Dispatch *all = (const void *)dispatches->data;
+    g_autofree uint8_t *entries = g_malloc(MAX_CASES * sizeof(uint64_t));
+    for (guint first = 0, end = 0; first < dispatches->len; first = end) {
+        const JumpTable *table = &all[first].table;
+        while (end < dispatches->len && all[end].table.address == table->address)
+            end++;
+        uint64_t size_bytes =
+            MIN(table->count > 0 ? table->count : MAX_CASES, MAX_CASES) * table->entry_bytes;
+        if (end < dispatches->len)
+            size_bytes = MIN(size_bytes, all[end].table.address - table->address);
+        const uint32_t first_case = code->cases->len;
+        add_cases(code, instructions, table,
+                  cursor_over(entries, read(table->address, entries, size_bytes, user)));
+        for (guint i = first; i < end && code->cases->len > first_case; i++) {
+            const CodeSwitch jump = {all[i].jump.offset, first_case, code->cases->len - first_case};
+            g_array_append_val(code->switches, jump);
+        }
+    }
+    G_STATIC_ASSERT(offsetof(CodeSwitch, offset) == 0);
+    g_array_sort(code->switches, by_offset);
+}

@@ -1,0 +1,26 @@
+/*
+ * The code of hot functions: CHUNK_CODE and the store's collection of such chunks. They belong to
+ * no segment, so that a long recording holds each function once.
+ */
+#pragma once
+
+#include "drilltop/model/code.h"
+#include "format.h"
+
+/* NULL where it would pass the limit on payloads. */
+Chunk *code_encode(const Code *code);
+/* NULL where it is malformed. With `only_stamps`, it has neither bytes nor anything about them. */
+Code *code_decode(const Chunk *chunk, bool only_stamps);
+
+typedef struct Shelf Shelf;
+
+/* The oldest chunks go once they take more than `limit_bytes`; 0 keeps everything. */
+Shelf *shelf_new(uint64_t limit_bytes);
+Shelf *shelf_copy(const Shelf *shelf);
+void shelf_free(Shelf *shelf);
+void shelf_add(Shelf *shelf, Chunk *chunk);
+uint64_t shelf_memory_bytes(const Shelf *shelf);
+
+/* These do what store.h says of their namesakes. */
+Code *shelf_find_code(Shelf *shelf, const Module *module, uint64_t start);
+bool shelf_find_stamp(Shelf *shelf, const Module *module, const char *path, SourceStamp *stamp);
