@@ -40,6 +40,9 @@ class Case:
         report = self.query("report", *args)
         return {row["name"]: row["self"] / report["total"] for row in report["rows"] if row["self"]}
 
+    def count_processes(self, name):
+        return sum(row["name"] == name for row in self.query("report", "--by", "process")["rows"])
+
     def points(self, metric):
         return self.query("counters", "--metric", metric)["series"][0]["points"]
 
@@ -83,9 +86,9 @@ def test_instructions_are_sampled_and_weighed():
     assert case.event("instructions")["samples"] > 100
     options = ("--event", "instructions", *case.window("beta"))
     assert case.shares(*options)["spin_beta"] > 0.8
-    # With -icount shift=0, the guest runs one instruction a nanosecond.
-    from_s, to_s = case.phases["beta"]
-    assert case.query("report", *options)["total"] == pytest.approx((to_s - from_s) * 1e9, rel=0.2)
+    # With -icount shift=0, each instruction takes one cycle.
+    cycles = case.query("report", *case.window("beta"))["total"]
+    assert case.query("report", *options)["total"] == pytest.approx(cycles, rel=0.15)
 
 
 def test_an_event_that_the_cpu_lacks_is_refused():
@@ -105,15 +108,16 @@ def test_pressure_and_the_run_queue_follow_an_overload():
 
 
 def test_paranoid_0_allows_the_whole_system():
-    assert {"spin_alpha", "spin_beta"} <= Case("paranoid0").shares().keys()
+    case = Case("paranoid0")
+    assert "spin_beta" in case.shares()
+    assert case.count_processes("phases") == 2
 
 
 @pytest.mark.parametrize("level", [1, 2])
 def test_paranoid_1_and_2_allow_the_users_own_processes(level):
     case = Case(f"paranoid{level}")
-    shares = case.shares()
-    assert shares["spin_beta"] > 0.3
-    assert "spin_alpha" not in shares
+    assert case.shares("--comm", "phases")["spin_beta"] > 0.7
+    assert case.count_processes("phases") == 1
     assert "kernel.perf_event_paranoid=" in case.stderr
 
 
@@ -140,12 +144,12 @@ def test_an_offline_cpu_has_a_gap_and_is_sampled_again(name):
     assert set(case.values("cpu.1.busy", "idle")) == {None}
     assert all(0 <= value <= 100 for value in case.values("cpu.busy", "idle"))
     assert min(case.values("cpu.1.busy", "beta")) > 80
-    assert case.shares("--cpu", 1, *case.window("beta"))["spin_beta"] > 0.7
+    assert case.shares("--cpu", 1, "--comm", "phases", *case.window("beta"))["spin_beta"] > 0.7
 
 
 def test_a_cpu_is_sampled_before_it_leaves():
     case = Case("cpu-returns")
-    assert case.shares("--cpu", 1, *case.window("alpha"))["spin_alpha"] > 0.7
+    assert case.shares("--cpu", 1, "--comm", "phases", *case.window("alpha"))["spin_alpha"] > 0.7
 
 
 def test_clock_steps_leave_the_timeline_in_order():
