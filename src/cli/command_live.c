@@ -35,6 +35,7 @@ static bool show(Collection *collection, const Options *options, int output_fd, 
         .feed = collection->feed,
         .live = true,
         .recorder = collection->recorder,
+        .record_path = options->record,
         .command_output_fd = output_fd,
         .quit_fd = quit_fd,
     };

@@ -44,7 +44,7 @@ static bool show_file(const Options *options, const char *path, GError **error)
     return shown;
 }
 
-/* Shows a recording as it arrives, as if it were being made here. */
+/* Shows a recording as it arrives. */
 static bool show_stream(const Options *options, GError **error)
 {
     if (!screen_check(WITHOUT_SCREEN, error))
@@ -60,7 +60,6 @@ static bool show_stream(const Options *options, GError **error)
     const UiOptions ui = {
         .store = store,
         .feed = reader != NULL ? reader_channel(reader) : NULL,
-        .live = true,
         .command_output_fd = -1,
         .quit_fd = signal_fd,
     };

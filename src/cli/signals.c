@@ -28,8 +28,6 @@ int signals_open(bool with_screen, GError **error)
         sigaddset(&blocked, SIGCONT);
     }
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
-    /* Were it ignored, as a parent may leave it, the kernel would discard the command's status. */
-    signal(SIGCHLD, SIG_DFL);
 
     const int fd = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
