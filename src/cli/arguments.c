@@ -55,7 +55,7 @@ static bool refuse_unknown(const char *argument, const GArray *names, GError **e
 static bool take_option(Options *options, uint32_t row, GError **error)
 {
     const Option *option = option_at(row);
-    options->given |= UINT64_C(1) << row;
+    options->given[row] = true;
     if (options_set(options, option, optarg != NULL ? optarg : "yes", error))
         return true;
     g_prefix_error(error, "--%s: ", option->name);

@@ -50,7 +50,7 @@ static bool check_groups(const Options *options, const Command *command, GError 
 {
     const Option *option;
     for (uint32_t i = 0; (option = option_at(i)) != NULL; i++)
-        if ((options->given >> i & 1) != 0 && (option->group & command->groups) == 0)
+        if (options->given[i] && (option->group & command->groups) == 0)
             return error_set(error, ERROR_USAGE, "--%s does not apply to %s%s", option->name,
                              command->summary,
                              command == &command_replay ? "; a command to run goes after --" : "");

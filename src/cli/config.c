@@ -36,7 +36,7 @@ static bool take_setting(const char *section, const char *key, const char *value
         return false;
 
     const Option *option = option_at(row);
-    if ((option->group & config->groups) == 0 || (config->options->given >> row & 1) != 0)
+    if ((option->group & config->groups) == 0 || config->options->given[row])
         return true;
     if (options_set(config->options, option, value, error))
         return true;

@@ -112,7 +112,7 @@ static const Option table[] = {
 };
 /* clang-format on */
 
-G_STATIC_ASSERT(G_N_ELEMENTS(table) <= 64); /* the bits of Options.given */
+G_STATIC_ASSERT(G_N_ELEMENTS(table) <= OPTIONS_MAX_ROWS);
 G_STATIC_ASSERT(PROFILER_MAX_STACK_BYTES == 63 * 1024);
 
 const Option *option_at(uint32_t index)

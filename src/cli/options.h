@@ -23,6 +23,7 @@ typedef enum {
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
+#define OPTIONS_MAX_ROWS 128
 
 /* Texts and NULL-terminated lists are owned, and NULL until given. */
 typedef struct {
@@ -59,8 +60,8 @@ typedef struct {
     double min_percent; /* negative until given */
 
     char **operands;
-    char **command; /* what follows `--` */
-    uint64_t given; /* a bit for each row of the table that the command line named */
+    char **command;               /* what follows `--` */
+    bool given[OPTIONS_MAX_ROWS]; /* the rows of the table that the command line named */
 } Options;
 
 typedef struct Option Option;
