@@ -11,12 +11,14 @@
 typedef struct {
     uint64_t start;
     uint64_t end;
+    bool watched;
     char name[];
 } Code;
 
 struct CodeMap {
     GTree *codes; /* each Code is its own key */
     size_t size_bytes;
+    bool lost_watched;
 };
 
 /* Stretches that overlap are equal, so a lookup finds any one that is in the way. */
@@ -60,9 +62,10 @@ void code_map_clear(CodeMap *map)
 
 void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes)
 {
-    const Code stretch = {start, start + size_bytes};
+    const Code stretch = {.start = start, .end = start + size_bytes};
     const Code *old = NULL;
     while (is_stretch(start, size_bytes) && (old = g_tree_lookup(map->codes, &stretch)) != NULL) {
+        map->lost_watched |= old->watched;
         map->size_bytes -= cost_bytes(old);
         g_tree_remove(map->codes, old);
     }
@@ -86,10 +89,27 @@ void code_map_add(CodeMap *map, uint64_t start, uint64_t size_bytes, const char 
     g_tree_insert(map->codes, code, code);
 }
 
+static Code *code_at(const CodeMap *map, uint64_t address)
+{
+    const Code byte = {.start = address, .end = address + 1};
+    return is_stretch(address, 1) ? g_tree_lookup(map->codes, &byte) : NULL;
+}
+
+void code_map_watch(CodeMap *map, uint64_t address)
+{
+    Code *code = code_at(map, address);
+    if (code != NULL)
+        code->watched = true;
+}
+
+bool code_map_lost_watched(const CodeMap *map)
+{
+    return map->lost_watched;
+}
+
 bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol)
 {
-    const Code byte = {address, address + 1};
-    const Code *code = is_stretch(address, 1) ? g_tree_lookup(map->codes, &byte) : NULL;
+    const Code *code = code_at(map, address);
     if (code == NULL)
         return false;
     *symbol =

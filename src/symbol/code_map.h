@@ -15,6 +15,10 @@ void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes);
 
 /* The symbol's name lasts until the map changes. */
 bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol);
+/* Takes note of the code at the address, so that its removal can be told. */
+void code_map_watch(CodeMap *map, uint64_t address);
+bool code_map_lost_watched(const CodeMap *map);
+
 size_t code_map_size_bytes(const CodeMap *map);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeMap, code_map_free)

@@ -43,7 +43,7 @@ void jit_log_free(JitLog *log)
     g_free(log);
 }
 
-const CodeMap *jit_log_code(const JitLog *log)
+CodeMap *jit_log_code(const JitLog *log)
 {
     return log->code;
 }

@@ -19,6 +19,6 @@ void jit_log_free(JitLog *log);
  */
 void jit_log_read(JitLog *log, int fd);
 
-const CodeMap *jit_log_code(const JitLog *log);
+CodeMap *jit_log_code(const JitLog *log);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JitLog, jit_log_free)

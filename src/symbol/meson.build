@@ -8,6 +8,7 @@ core_sources += files(
   'file_names.c',
   'finder.c',
   'jit.c',
+  'jit_names.c',
   'kernel.c',
   'plain_name.c',
   'plt_symbols.c',

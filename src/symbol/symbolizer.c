@@ -1,12 +1,12 @@
 #include "drilltop/symbol/symbolizer.h"
 
 #include <malloc.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "debug_info.h"
 #include "drilltop/base/clock.h"
 #include "file_names.h"
-#include "jit.h"
+#include "jit_names.h"
 #include "kernel.h"
 
 /* Up to this much stays cached for IDLE_NS. Beyond it, entries go as soon as is worth while. */
@@ -20,15 +20,11 @@
 #define MAX_BYTES (256 << 20)
 #define MAX_ENTRIES 512
 #define MAX_SOURCES 32 /* each holds up to two descriptors */
-/* Addresses come in bursts, and one look at a JIT's files serves a whole burst. */
-#define JIT_RECHECK_NS (2 * NS_PER_MS)
 
 typedef struct {
     Image *image;
     FileNames *file;
-    JitLog *perf_map;
-    JitLog *jitdump;
-    uint64_t jit_read_ns;
+    JitNames *jit;
     uint64_t used_ns;
     uint64_t slowest_ns;     /* of its lookups, which is about what loading it again would take */
     uint64_t source_used_ns; /* 0 where no DWARF is loaded */
@@ -46,8 +42,7 @@ static void entry_free(void *data)
 {
     Entry *entry = data;
     file_names_free(entry->file);
-    jit_log_free(entry->perf_map);
-    jit_log_free(entry->jitdump);
+    jit_names_free(entry->jit);
     image_unref(entry->image);
     g_free(entry);
 }
@@ -56,8 +51,7 @@ static size_t entry_size_bytes(const Entry *entry)
 {
     if (entry->file != NULL)
         return file_names_size_bytes(entry->file);
-    return code_map_size_bytes(jit_log_code(entry->perf_map)) +
-           code_map_size_bytes(jit_log_code(entry->jitdump));
+    return jit_names_size_bytes(entry->jit);
 }
 
 Symbolizer *symbolizer_new(const SymbolOptions *options)
@@ -136,12 +130,10 @@ static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
         make_room(symbolizer);
         entry = g_new0(Entry, 1);
         entry->image = image_ref(image);
-        if (image_module(image)->kind == MODULE_JIT) {
-            entry->perf_map = jit_log_new(JIT_PERF_MAP);
-            entry->jitdump = jit_log_new(JIT_DUMP);
-        } else {
+        if (image_module(image)->kind == MODULE_JIT)
+            entry->jit = jit_names_new(image);
+        else
             entry->file = file_names_new(image, symbolizer->finder);
-        }
         g_hash_table_insert(symbolizer->entries, image, entry);
         symbolizer->wants_trim = true;
     }
@@ -149,29 +141,11 @@ static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
     return entry;
 }
 
-static void read_jit_log(JitLog *log, int fd)
+static uint64_t thread_cpu_ns(void)
 {
-    if (fd < 0)
-        return;
-    jit_log_read(log, fd);
-    close(fd);
-}
-
-static Outlook name_jit_code(Entry *entry, uint64_t address, Answer *answer)
-{
-    if (entry->used_ns - entry->jit_read_ns >= JIT_RECHECK_NS) {
-        read_jit_log(entry->perf_map, image_open_perf_map(entry->image));
-        read_jit_log(entry->jitdump, image_open_jitdump(entry->image));
-        entry->jit_read_ns = clock_now_ns();
-    }
-    answer_reset(answer, NAME_NO_JIT_MAP);
-    /* The map goes first: runtimes write it line by line, but hold a jitdump back in a buffer. */
-    Symbol symbol;
-    if (!code_map_find(jit_log_code(entry->perf_map), address, &symbol) &&
-        !code_map_find(jit_log_code(entry->jitdump), address, &symbol))
-        return OUTLOOK_RETRY;
-    answer_set_function(answer, &symbol, symbol.name);
-    return OUTLOOK_FINAL;
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 
 static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail)
@@ -183,11 +157,12 @@ static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t add
             make_room(symbolizer);
         entry->source_used_ns = now_ns;
     }
+    const uint64_t cpu_ns = thread_cpu_ns();
     const Outlook outlook = entry->file != NULL
                                 ? file_names_find(entry->file, address, detail, &symbolizer->answer)
-                                : name_jit_code(entry, address, &symbolizer->answer);
+                                : jit_names_find(entry->jit, address, &symbolizer->answer);
     entry->used_ns = clock_now_ns();
-    entry->slowest_ns = MAX(entry->slowest_ns, entry->used_ns - now_ns);
+    entry->slowest_ns = MAX(entry->slowest_ns, thread_cpu_ns() - cpu_ns);
     return outlook;
 }
 
@@ -230,7 +205,10 @@ void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
     for (void *value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
         Entry *entry = value;
         const size_t entry_bytes = entry_size_bytes(entry);
-        const bool unwanted = size_bytes > COMFORTABLE_BYTES || image_is_retired(entry->image);
+        const bool retired = image_is_retired(entry->image);
+        if (entry->jit != NULL && !retired)
+            jit_names_watch(entry->jit, now_ns);
+        const bool unwanted = retired || (entry->file != NULL && size_bytes > COMFORTABLE_BYTES);
         const uint64_t keep_ns =
             unwanted ? CLAMP(entry->slowest_ns * KEEP_FACTOR, KEEP_MIN_NS, KEEP_MAX_NS) : IDLE_NS;
         if (now_ns > entry->used_ns + keep_ns) {

@@ -133,6 +133,22 @@ def test_kernel_functions(tmp_path):
     assert share(recording, r"vfs_read.*;read_(iter_)?zero") > 0.5
 
 
+def test_a_bpf_program_loaded_while_sampling(build, tmp_path):
+    program = build("bpf_spin.c", "-O2")
+    jit = Path("/proc/sys/net/core/bpf_jit_enable")
+    if not jit.exists() or int(jit.read_text()) == 0 or subprocess.run([program]).returncode != 0:
+        pytest.skip("this kernel does not compile and run BPF programs for us")
+    rows = harness.query("report", record(tmp_path, "--", program))["rows"]
+    assert any(re.fullmatch(r"bpf_prog_\w{16}_spin", row["name"]) and row["module"] == "[bpf]"
+               for row in rows[:3])
+
+
+def test_generated_code_that_takes_the_address_of_older_code(build, tmp_path):
+    recording = record(tmp_path, "--", build("jit_reuse.c", "-O2"))
+    assert hottest(recording, "--to", "0.3")["name"] == "first_tenant"
+    assert hottest(recording, "--from", "-0.3s")["name"] == "second_tenant"
+
+
 class Debuginfod(http.server.BaseHTTPRequestHandler):
     """Serves one file for one build id, or keeps every client waiting."""
 

@@ -1,0 +1,38 @@
+/* Runs generated code as first_tenant, and then at the very same address as second_tenant. */
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Counts its argument down to zero. */
+#ifdef __aarch64__
+static const uint32_t countdown[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
+#else
+static const uint8_t countdown[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+#endif
+
+static void run_as(FILE *map, char *code, const char *name, double until_s)
+{
+    fprintf(map, "%lx %zx %s\n", (unsigned long)code, sizeof countdown, name);
+    fflush(map);
+    while ((double)clock() < until_s * CLOCKS_PER_SEC)
+        ((void (*)(long))code)(1000000);
+}
+
+int main(void)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "w");
+    char *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (map == NULL || code == MAP_FAILED)
+        return 1;
+    memcpy(code, countdown, sizeof countdown);
+    __builtin___clear_cache(code, code + sizeof countdown);
+    run_as(map, code, "first_tenant", 0.8);
+    run_as(map, code, "second_tenant", 3);
+    return unlink(path);
+}
