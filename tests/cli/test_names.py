@@ -56,7 +56,7 @@ def whole(build):
 def stripped(whole, tmp_path):
     """A stripped program, whose debug file is tmp_path/debug/names.debug."""
     (tmp_path / "debug").mkdir()
-    subprocess.run(["objcopy", "--only-keep-debug", whole, tmp_path / "debug/names.debug"], check=True)
+    subprocess.check_call(["objcopy", "--only-keep-debug", whole, tmp_path / "debug/names.debug"])
     subprocess.run(["strip", whole, "-o", tmp_path / "names"], check=True)
     return tmp_path / "names"
 
@@ -92,12 +92,18 @@ def test_a_20_ms_program_in_a_loop(whole, tmp_path):
     assert share(recording, f"_start;.*{INLINED}", "--comm", "names") > 0.8
 
 
+def test_binaries_that_shrink_while_they_are_read(whole, tmp_path):
+    script = 'for i in $(seq 12); do cp "$0" $i; ./$i 0.02; truncate -s ${i}000 $i; done; "$0" 0.2'
+    recording = record(tmp_path, "--", "sh", "-c", script, whole, cwd=tmp_path)
+    assert share(recording, INLINED, "--comm", "names") > 0.8
+
+
 def test_a_binary_and_its_debug_file_in_a_container(stripped, spawn, tmp_path):
     inside = tmp_path / "inside"
     inside.mkdir()
     script = 'mount -t tmpfs none "$0" && cp "$1" "$2" "$0" && exec "$0/names" 30'
-    process = start(spawn, "unshare", "--mount", "--pid", "--kill-child", "sh", "-c", script, inside,
-                    stripped, tmp_path / "debug/names.debug")
+    process = start(spawn, "unshare", "--mount", "--pid", "--kill-child", "sh", "-c", script,
+                    inside, stripped, tmp_path / "debug/names.debug")
     child = Path(f"/proc/{process.pid}/task/{process.pid}/children")
     pid = child.read_text() if child.exists() else subprocess.check_output(
         ["pgrep", "-P", str(process.pid)], text=True)
@@ -197,7 +203,8 @@ def test_debuginfod_is_asked_only_on_request(debuginfod, stripped, tmp_path):
 def test_a_silent_debuginfod_holds_up_neither_names_nor_exit(debuginfod, whole, stripped, tmp_path,
                                                              monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "1000")  # longer than the harness waits
-    recording = record(tmp_path, "--debuginfod", "--", "sh", "-c", '"$0" 0.4; "$1" 0.4', stripped, whole)
+    script = '"$0" 0.4; "$1" 0.4'
+    recording = record(tmp_path, "--debuginfod", "--", "sh", "-c", script, stripped, whole)
     assert debuginfod.asked
     assert share(recording, INLINED) > 0.3
 
@@ -220,15 +227,17 @@ def test_node_perf_map_in_other_namespaces(in_private_tmp, tmp_path):
 
 def test_node_jitdump(tmp_path):
     needs("node")
-    recording = record(tmp_path, "--", "node", "--perf-prof", harness.WORKLOADS / "names.js", cwd=tmp_path)
+    script = harness.WORKLOADS / "names.js"
+    recording = record(tmp_path, "--", "node", "--perf-prof", script, cwd=tmp_path)
     assert "jitHotLoop" in hottest(recording)["name"]
 
 
 def test_jvm_perf_map_written_at_exit(tmp_path):
     needs("javac")
     subprocess.run(["javac", "-d", tmp_path, harness.WORKLOADS / "Names.java"], check=True)
-    recording = record(tmp_path, "--", "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", "java", "-cp", ".",
-                       "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Names", cwd=tmp_path)
+    recording = record(tmp_path, "--", "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", "java",
+                       "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-cp", ".",
+                       "Names", cwd=tmp_path)
     Path(f"/tmp/perf-{int((tmp_path / 'pid').read_text())}.map").unlink()
     assert share(recording, r"Names\.(jitHotLoop|main)") > 0.5
     assert share(recording, r"Names\.jitHotLoop") > 0

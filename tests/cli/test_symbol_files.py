@@ -68,7 +68,8 @@ def build_id_path(folder, program):
 
 
 def assert_places_match_llvm(program, addresses):
-    output = tool("llvm-symbolizer", "--output-style=JSON", "-e", program, input=lines_of(addresses))
+    output = tool("llvm-symbolizer", "--output-style=JSON", "-e", program,
+                  input=lines_of(addresses))
     compared = 0
     for address, naming, line in zip(addresses, name(program, addresses), output.splitlines()):
         frames = json.loads(line)["Symbol"][::-1]
@@ -105,7 +106,8 @@ def test_inline_chains_and_lines_are_addr2lines(build, compiler, flags):
     assert CHAIN in [naming.functions for naming in namings]
 
 
-@pytest.mark.parametrize("compiler, flags", [("g++", "-O2"), ("g++", "-O2 -flto"), ("clang++", "-O2")])
+@pytest.mark.parametrize("compiler, flags",
+                         [("g++", "-O2"), ("g++", "-O2 -flto"), ("clang++", "-O2")])
 def test_cxx_names_are_qualified_and_plain(build, compiler, flags):
     needs(compiler)
     program = build("names.cpp", "-g", *flags.split(), compiler=compiler)
@@ -192,7 +194,8 @@ def test_debuglink_is_followed_to_the_right_file_only(split, build, tmp_path, bu
     program, debug, addresses = split(f"-Wl,--build-id={build_id}")
     (tmp_path / place).mkdir(exist_ok=True)
     linked = tmp_path / place / debug.name
-    shutil.copy(build("names.c", "-O2", "-g", f"-Wl,--build-id={build_id}", "-DHIDDEN=other"), linked)
+    other = build("names.c", "-O2", "-g", f"-Wl,--build-id={build_id}", "-DHIDDEN=other")
+    shutil.copy(other, linked)
     assert name(program, addresses, tmp_path / "dir")[0].state == STRIPPED
     shutil.copy(debug, linked)
     assert CHAIN in chains(program, addresses, tmp_path / "dir")
@@ -238,7 +241,7 @@ def test_fifos_and_link_loops_in_place_of_debug_files(split, tmp_path):
 
 
 def test_split_dwarf_gives_lines_and_opens_no_dwo_file(tmp_path):
-    tool("gcc", "-O2", "-g", "-gsplit-dwarf", harness.WORKLOADS / "names.c", "-o", "p", cwd=tmp_path)
+    tool("gcc", "-g", "-gsplit-dwarf", harness.WORKLOADS / "names.c", "-o", "p", cwd=tmp_path)
     (dwo,) = tmp_path.glob("*.dwo")
     dwo.unlink()
     os.mkfifo(dwo)

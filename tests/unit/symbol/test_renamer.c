@@ -45,15 +45,22 @@ static void expect(const char *build_id, const Naming namings[2], const char *ex
     const Location locations[] = {{&module, address}, {&module, address + 1}};
 
     g_autoptr(Store) store = store_new(0);
-    const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, 0};
+    const Run run = {.host = "",
+                     .kernel = "",
+                     .arch = "",
+                     .scope = "",
+                     .cpu_count = 1,
+                     .interval_ns = NS_PER_S,
+                     .start_ns = NS_PER_S};
+    const Task task = {.serial = 1, .process_name = "", .thread_name = "", .cgroup = ""};
     g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_store, store);
-    const uint32_t cpu = writer_add_profile(writer, &(Profile){"cpu", "cycles", UNIT_CYCLES, 99});
-    writer_add_sample(writer, cpu, &(Sample){NS_PER_S, 1, 0}, &(Task){1, 1, 1, 0, "p", "t", ""},
-                      &(Stack){locations, 2, false}, name_as_recorded,
+    const uint32_t cpu = writer_add_profile(writer, &(Profile){.name = "cpu", .source = "cycles"});
+    writer_add_sample(writer, cpu, &(Sample){.time_ns = NS_PER_S, .weight = 1}, &task,
+                      &(Stack){.locations = locations, .depth = 2}, name_as_recorded,
                       &(Recording){writer, namings});
     writer_finish(writer, 2 * NS_PER_S);
 
-    g_autoptr(Renamer) abandoned = renamer_start(store, &(SymbolOptions){0});
+    renamer_free(renamer_start(store, &(SymbolOptions){0})); /* abandoning one does no harm */
     g_autoptr(Renamer) renamer = renamer_start(store, &(SymbolOptions){0});
     renamer_apply(renamer, store);
     assert_true(channel_ended(renamer_channel(renamer)));
