@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "drilltop/base/cursor.h"
 #include "elf_symbols.h"
@@ -38,8 +39,9 @@ static bool is_needed(const char *section_name)
 
 static uint64_t unpacked_bytes(Elf_Scn *section, const GElf_Shdr *header, const char *name)
 {
-    if (header->sh_size > MAX_DWARF_BYTES)
-        return header->sh_size;
+    const bool is_packed = (header->sh_flags & SHF_COMPRESSED) != 0 || name[1] == 'z';
+    if (is_packed && header->sh_size > SECTION_MAX_BYTES)
+        return UINT64_MAX;
     GElf_Chdr packed;
     if ((header->sh_flags & SHF_COMPRESSED) != 0 && gelf_getchdr(section, &packed) != NULL)
         return packed.ch_size;
@@ -79,10 +81,17 @@ static uint64_t hide_needless_sections(Elf *elf)
     return total_bytes;
 }
 
+/* Any user can run a small file that unpacks to gigabytes, and that must not starve the machine. */
+static uint64_t affordable_bytes(void)
+{
+    const uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    return MIN(memory_bytes / 8, MAX_DWARF_BYTES);
+}
+
 static void begin_dwarf(DebugInfo *info, DwarfFile *part)
 {
     const uint64_t size_bytes = hide_needless_sections(part->file->elf);
-    if (size_bytes > MAX_DWARF_BYTES - info->sections_bytes)
+    if (size_bytes > MAX_DWARF_BYTES || info->sections_bytes + size_bytes > affordable_bytes())
         return;
     info->sections_bytes += size_bytes;
     part->dwarf = dwarf_begin_elf(part->file->elf, DWARF_C_READ, NULL);

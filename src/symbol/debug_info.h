@@ -10,7 +10,7 @@ bool debug_info_exists(const ElfFile *file);
 
 /*
  * Reads all that it will need, and takes over both files. `shared` is dwz's common file, or NULL.
- * NULL where the DWARF is malformed or takes more than 2 GiB.
+ * NULL where the DWARF is malformed or would take over 2 GiB or an eighth of the memory.
  */
 DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared);
 void debug_info_free(DebugInfo *info);

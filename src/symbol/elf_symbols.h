@@ -7,7 +7,7 @@
 #include "table.h"
 
 /* No one section is read into memory if it is larger than this. */
-#define SECTION_MAX_BYTES (UINT64_C(1) << 30)
+#define SECTION_MAX_BYTES (256 << 20)
 
 /* The section's contents, which last as long as the file, or NULL. `section` may be NULL. */
 Elf_Data *section_read(Elf_Scn *section);

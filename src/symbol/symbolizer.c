@@ -13,9 +13,9 @@
 #define COMFORTABLE_BYTES (4 << 20)
 #define IDLE_NS (900 * NS_PER_S)
 /* An entry is kept this many times as long as it took to load, which bounds the cost of reloads. */
-#define KEEP_FACTOR 100
+#define KEEP_FACTOR 1000
 #define KEEP_MIN_NS (2 * NS_PER_S)
-#define KEEP_MAX_NS (60 * NS_PER_S)
+#define KEEP_MAX_NS (120 * NS_PER_S)
 /* Beyond these, the entry that has been idle longest goes at once. */
 #define MAX_BYTES (256 << 20)
 #define MAX_ENTRIES 512
