@@ -1,4 +1,4 @@
-/** Spins in jitHotLoop for a second. */
+/** Spins in jitHotLoop for about a second of CPU time. */
 public class Names {
     static long jitHotLoop(long value) {
         for (int i = 0; i < 1000000; i++) value = value * 31 + (value >> 7);
@@ -7,7 +7,7 @@ public class Names {
 
     public static void main(String[] arguments) {
         long value = 1;
-        for (long end = System.nanoTime() + 1000000000L; System.nanoTime() < end; )
+        for (int round = 0; round < 800; round++)
             value = jitHotLoop(value);
         System.out.println(value);
     }
