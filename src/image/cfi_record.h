@@ -21,9 +21,21 @@ typedef struct {
 /* The header of the record at `offset` in its section, whose first bytes `bytes` holds. */
 bool cfi_record_read(const CfiSection *section, uint64_t offset, Cursor bytes, CfiRecord *record);
 
-/* How a CIE's FDEs spell addresses: a DW_EH_PE_ value, which is omit for a malformed CIE. */
-uint8_t cfi_address_encoding(const CfiSection *section, const CfiRecord *cie, Cursor bytes);
+/* What a CIE says about itself and its FDEs. */
+typedef struct {
+    uint8_t encoding; /* of addresses: a DW_EH_PE_ value, which is omit for a malformed CIE */
+    bool is_augmented;
+    Cursor instructions;
+} CfiCommon;
+
+CfiCommon cfi_common_read(const CfiSection *section, const CfiRecord *cie, Cursor bytes);
 
 /* The code that the FDE at `offset` covers. Empty where it is malformed. */
 AddressRange cfi_covered_range(const CfiSection *section, uint64_t offset, const CfiRecord *fde,
                                Cursor bytes, uint8_t encoding);
+
+/*
+ * Whether the instructions of an FDE and its CIE are safe to hand over. libdw allocates for any
+ * register number and any depth of remembered states, so a few bytes could cost gigabytes.
+ */
+bool cfi_is_modest(const CfiSection *section, CfiCommon common, const CfiRecord *fde, Cursor bytes);

@@ -9,7 +9,7 @@
 /* Browsers, the largest programs in common use, stay under a quarter of these. */
 #define MAX_SECTION_BYTES (256 << 20)
 #define MAX_FUNCTIONS (8 << 20)
-#define MAX_RECORD_BYTES (1 << 20)
+#define MAX_RECORD_BYTES (256 << 10)
 /* Most records fit, and so take one read. */
 #define FIRST_READ_BYTES 256
 
@@ -91,7 +91,7 @@ static uint8_t encoding_at(const FrameTable *table, Cursor section, uint64_t cie
     const Cursor bytes = cursor_slice(&section, MIN(cursor_left(&section), FIRST_READ_BYTES));
     if (!cfi_record_read(&table->section, cie_offset, bytes, &cie))
         return DW_EH_PE_omit;
-    return cfi_address_encoding(&table->section, &cie, bytes);
+    return cfi_common_read(&table->section, &cie, bytes).encoding;
 }
 
 static void scan(FrameTable *table, const uint8_t *bytes)
@@ -254,11 +254,13 @@ bool frame_table_find(const FrameTable *table, Image *image, uint64_t address, F
     if (!append_record(table, image, offset, fde_bytes, &fde) ||
         !append_record(table, image, fde.cie_offset, section, &cie))
         return false;
-    const uint8_t encoding =
-        cfi_address_encoding(&table->section, &cie, cursor_over(section->data, section->len));
-    const AddressRange range = cfi_covered_range(
-        &table->section, offset, &fde, cursor_over(fde_bytes->data, fde_bytes->len), encoding);
-    if (!address_range_holds(range, address))
+    const CfiCommon common =
+        cfi_common_read(&table->section, &cie, cursor_over(section->data, section->len));
+    const Cursor bytes = cursor_over(fde_bytes->data, fde_bytes->len);
+    const AddressRange range =
+        cfi_covered_range(&table->section, offset, &fde, bytes, common.encoding);
+    if (!address_range_holds(range, address) ||
+        !cfi_is_modest(&table->section, common, &fde, bytes))
         return false;
     join_records(section, &cie, fde_bytes, &fde);
     /* The FDE keeps its address, since it counts from there. */

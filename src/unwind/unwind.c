@@ -206,6 +206,19 @@ static uint64_t call_target(const Walk *walk, Place caller)
 }
 
 /*
+ * A call made by the leaf itself would have left the link register pointing into the leaf. So one
+ * that points into another image is the return address, and is saved only if the record has it.
+ */
+static bool is_unsaved_link(const Walk *walk, const Frame *linked)
+{
+    Frame recorded = walk->frame;
+    Place place;
+    return walk->arch->link_register != NO_REGISTER &&
+           frame_step_by_pointer(&recorded, walk->arch, &walk->copy) &&
+           locate(walk, &recorded, &place) && recorded.pc != linked->pc;
+}
+
+/*
  * A leaf may have no record, and the frame pointer would then skip its caller. That is so if the
  * would-be return address follows a call to just before the leaf, with no prologue in between.
  */
@@ -215,9 +228,15 @@ static bool step_from_frameless(Walk *walk)
     const Rule rule = rule_frameless(walk->arch, 0);
     Frame caller = walk->frame;
     Place place;
-    if (!frame_step(&caller, walk->arch, &rule, &walk->copy) || !locate(walk, &caller, &place) ||
-        place.image != leaf.image)
+    if (!frame_step(&caller, walk->arch, &rule, &walk->copy) || !locate(walk, &caller, &place))
         return false;
+    if (place.image != leaf.image) {
+        if (!is_unsaved_link(walk, &caller))
+            return false;
+        walk->frame = caller;
+        walk->frame.known &= UINT64_C(1) << walk->arch->frame_pointer;
+        return true;
+    }
     uint8_t code[MAX_LEAF_BYTES];
     const uint64_t start = call_target(walk, place);
     const uint64_t size_bytes = leaf.address - start;

@@ -41,3 +41,9 @@ in_bare:
 signal_return:
     mov x8, 139
     svc 0
+
+greedy:
+    .cfi_startproc
+    .cfi_undefined 100000000
+    ret
+    .cfi_endproc

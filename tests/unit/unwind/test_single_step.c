@@ -59,14 +59,37 @@ static void note_call(Stepper *stepper, uint64_t return_address)
     stepper->calls[stepper->call_count++] = (Call){return_address, stepper->now.sp};
 }
 
+/*
+ * A trap between arm64's exclusive load and store makes the store fail for ever, so libgcc's small
+ * atomic functions are run to their `ret` in one go.
+ */
+static bool run_atomic_function(const Stepper *stepper, int *status)
+{
+    const pid_t pid = stepper->pid;
+    uint64_t at = stepper->now.pc;
+    if (UNWIND_HOST != UNWIND_ARM64 ||
+        (ptrace(PTRACE_PEEKTEXT, pid, at, 0) & 0x3fc00000) != 0x08400000)
+        return false;
+    long original;
+    while ((uint32_t)(original = ptrace(PTRACE_PEEKTEXT, pid, at, 0)) != 0xd65f03c0)
+        at += 4;
+    ptrace(PTRACE_POKETEXT, pid, at, ((uint64_t)original >> 32 << 32) | 0xd4200000); /* brk #0 */
+    ptrace(PTRACE_CONT, pid, 0, 0);
+    waitpid(pid, status, 0);
+    ptrace(PTRACE_POKETEXT, pid, at, original);
+    return true;
+}
+
 /* Returns the signal that it stopped with, or 0 once it has exited. */
 static int step(Stepper *stepper, int signal_number)
 {
     const Snapshot *now = &stepper->now;
     const uint64_t pc = now->pc;
     int status;
-    ptrace(PTRACE_SINGLESTEP, stepper->pid, NULL, (void *)(intptr_t)signal_number);
-    waitpid(stepper->pid, &status, 0);
+    if (!run_atomic_function(stepper, &status)) {
+        ptrace(PTRACE_SINGLESTEP, stepper->pid, NULL, (void *)(intptr_t)signal_number);
+        waitpid(stepper->pid, &status, 0);
+    }
     if (!WIFSTOPPED(status))
         return 0;
     tracee_snapshot(stepper->pid, &stepper->now);
@@ -142,7 +165,7 @@ static void step_through_winding(const char *program)
     Stepper *stepper = stepper_new(pid);
     reach_main(stepper);
     for (int stop = SIGTRAP; stop != SIGSTOP; stop = step(stepper, stop == SIGUSR1 ? stop : 0)) {
-        assert_int_not_equal(stop, 0);
+        assert_true(stop != 0 && stepper->steps < 100000);
         check(stepper);
     }
     const Stepper result = *stepper;

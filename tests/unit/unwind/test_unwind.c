@@ -152,6 +152,20 @@ static void test_cfi_resumes_after_code_without_it(void **state)
     expect(scene, "leaf in_bare in_signed in_root", true);
 }
 
+/* Many kernels' vDSO is like this: no CFI, and no record either. */
+static void test_a_bare_leaf_in_another_image_keeps_its_caller(void **state)
+{
+    Scene *scene = *state;
+    stop_in_leaf(scene, scene->registers, 0);
+    spaces_map(scene->spaces, GONE,
+               &(MapEvent){.start = 4096, .size_bytes = 4096, .path = "//anon"});
+    scene->registers[ARM64_PC] = 4096;
+    const Stack stack = unwinder_unwind(scene->unwinder, &scene->sample).stack;
+    assert_int_equal(stack.depth, 3);
+    assert_int_equal(stack.locations[1].address, at(scene, "in_signed") - 1 - BASE);
+    assert_false(stack.truncated);
+}
+
 static void test_signal_frame(void **state)
 {
     Scene *scene = *state;
@@ -167,6 +181,15 @@ static void test_an_address_in_no_mapping_ends_the_stack(void **state)
     stop_in_leaf(scene, scene->registers, 0);
     scene->stack[1] = 0x1234;
     expect(scene, "leaf in_signed", true);
+}
+
+static void test_cfi_that_would_cost_gigabytes_is_ignored(void **state)
+{
+    Scene *scene = *state;
+    const Place place = space_locate(spaces_find(scene->spaces, GONE), at(scene, "greedy"));
+    g_auto(FrameEntry) entry = {0};
+    assert_false(image_frame_entry(place.image, place.address, &entry));
+    assert_true(image_frame_entry(place.image, at(scene, "leaf") - BASE, &entry));
 }
 
 static void test_kernel_frames_come_first(void **state)
@@ -283,8 +306,10 @@ int main(void)
         SCENE_TEST(test_link_register_and_signed_return_address),
         SCENE_TEST(test_a_short_copy_is_truncated_unless_the_chain_goes_on),
         SCENE_TEST(test_cfi_resumes_after_code_without_it),
+        SCENE_TEST(test_a_bare_leaf_in_another_image_keeps_its_caller),
         SCENE_TEST(test_signal_frame),
         SCENE_TEST(test_an_address_in_no_mapping_ends_the_stack),
+        SCENE_TEST(test_cfi_that_would_cost_gigabytes_is_ignored),
         SCENE_TEST(test_kernel_frames_come_first),
         cmocka_unit_test(test_rules_survive_the_cache_filling_up),
         SCRATCH_TEST(test_damaged_files),
