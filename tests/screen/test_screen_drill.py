@@ -82,7 +82,7 @@ def test_a_replay_plays_through_its_phases(screen, recording):
 
 def test_a_replay_comes_down_a_pipe(screen, recording):
     screen.shell(f"cat {shlex.quote(str(recording[0]))} | {command_line('--replay', '-')}")
-    screen.expect(r"spin_beta +phases")
+    screen.expect(r"REPLAY paused[\s\S]*spin_beta +phases")
 
 
 def test_a_process_name_cannot_colour_the_screen(screen, phases, tmp_path):
