@@ -104,9 +104,10 @@ static int step(Stepper *stepper, int signal_number)
                (stepper->call_count == 0 ||
                 now->sp != stepper->calls[stepper->call_count - 1].sp)) {
         note_call(stepper, now->link);
-    } else if (jumped) {
-        /* longjmp leaves several frames at once. vfork's own pop moves by only a word. */
-        while (stepper->call_count > 0 && stepper->calls[stepper->call_count - 1].sp < now->sp)
+    } else if (jumped && stepper->call_count > 0 &&
+               stepper->calls[stepper->call_count - 1].sp < now->sp) {
+        /* longjmp leaves several frames at once. */
+        while (stepper->call_count > 0 && stepper->calls[stepper->call_count - 1].sp <= now->sp)
             stepper->call_count--;
     }
     return WSTOPSIG(status);

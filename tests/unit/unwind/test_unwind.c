@@ -160,9 +160,10 @@ static void test_a_bare_leaf_in_another_image_keeps_its_caller(void **state)
     spaces_map(scene->spaces, GONE,
                &(MapEvent){.start = 4096, .size_bytes = 4096, .path = "//anon"});
     scene->registers[ARM64_PC] = 4096;
+    scene->registers[ARM64_LR] = at(scene, "in_signed_again");
     const Stack stack = unwinder_unwind(scene->unwinder, &scene->sample).stack;
     assert_int_equal(stack.depth, 3);
-    assert_int_equal(stack.locations[1].address, at(scene, "in_signed") - 1 - BASE);
+    assert_int_equal(stack.locations[1].address, at(scene, "in_signed_again") - 1 - BASE);
     assert_false(stack.truncated);
 }
 
