@@ -101,7 +101,8 @@ int main(int argc, char **argv)
     int numbers[] = {2, 1};
     if (strcmp(how, "thread") == 0 && pthread_create(&thread, NULL, in_thread, NULL) == 0)
         pthread_join(thread, NULL);
-    else if (strcmp(how, "signal") == 0 && signal(SIGUSR1, on_signal) != SIG_ERR)
+    else if (strcmp(how, "signal") == 0 &&
+             sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL) == 0)
         raise(SIGUSR1);
     else if (strcmp(how, "callback") == 0)
         qsort(numbers, 2, sizeof numbers[0], compare);
