@@ -1,1 +1,2 @@
 unit_tests += files('test_launch.c', 'test_schedule.c')
+unit_tests += files('test_tasks.c')

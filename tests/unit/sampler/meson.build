@@ -1,1 +1,2 @@
-unit_tests += files()
+unit_tests += files('test_event.c', 'test_record.c', 'test_rings.c')
+unit_support += files('mock_folder.c')

@@ -1,0 +1,182 @@
+/* Draining, ordering and sizing, on rings in ordinary memory that the test fills as a kernel would.
+ */
+#include <string.h>
+
+#include "check.h"
+#include "sampler/layout.h"
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+#define FAKE_BYTES (4 * KIB)
+
+typedef struct {
+    struct perf_event_mmap_page control;
+    uint64_t words[FAKE_BYTES / 8];
+    Stream stream;
+    Ring ring;
+} Fake;
+
+typedef struct {
+    size_t count;
+    uint64_t times[1024];
+    Gap gap; /* all gaps together */
+} Seen;
+
+static Fake *fake_new(uint32_t thinning)
+{
+    Fake *fake = g_new0(Fake, 1);
+    fake->control.data_offset = offsetof(Fake, words);
+    fake->stream = (Stream){
+        .source = {{.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, .sample_id_all = true},
+                   0,
+                   thinning},
+        .rate_hz = 10000,
+    };
+    fake->ring = (Ring){&fake->stream, .control = &fake->control, .size_bytes = FAKE_BYTES};
+    return fake;
+}
+
+static void put(Fake *fake, uint32_t type, const uint64_t *words, uint64_t count)
+{
+    for (uint64_t i = 0; i <= count; i++, fake->control.data_head += 8)
+        fake->words[fake->control.data_head % FAKE_BYTES / 8] =
+            i == 0 ? type | (count + 1) * 8 << 48 : words[i - 1];
+}
+
+static void put_sample(Fake *fake, uint64_t time_ns)
+{
+    put(fake, PERF_RECORD_SAMPLE, (uint64_t[]){time_ns, ~time_ns}, 2);
+}
+
+static void note(const Source *source G_GNUC_UNUSED, const Record *record, const Gap *gap,
+                 void *user)
+{
+    Seen *seen = user;
+    if (record != NULL) {
+        assert_int_equal(record->sample.address, ~record->time_ns);
+        seen->times[seen->count++] = record->time_ns;
+    } else {
+        seen->gap = (Gap){range_union(seen->gap.range, gap->range), seen->gap.lost + gap->lost,
+                          seen->gap.throttled + gap->throttled};
+    }
+}
+
+static Seen drain(Fake *const *fakes, size_t count, uint64_t until_ns, size_t limit_bytes)
+{
+    g_autoptr(Batch) batch = batch_new();
+    g_autofree void *scratch = g_malloc(RECORD_MAX_BYTES);
+    const Pass pass = {batch, limit_bytes, until_ns, 0, scratch};
+    for (size_t i = 0; i < count; i++) {
+        ring_drain(&fakes[i]->ring, &pass);
+        ring_settle(&fakes[i]->ring, &pass);
+    }
+    Seen seen = {0};
+    batch_replay(batch, note, &seen);
+    return seen;
+}
+
+/* Records of 24 bytes wrap at every position, and each cut leaves some behind. */
+static void cpus_merge_into_one_order(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    Fake *fakes[] = {fake_new(1), fake_new(1), fake_new(1)};
+    uint64_t written_ns = 0;
+    uint64_t expected_ns = 1;
+    for (int round = 0; round < 200; round++) {
+        for (int i = 0; i < 100; i++)
+            put_sample(fakes[g_rand_int_range(random, 0, 3)], ++written_ns);
+        const uint64_t cut_ns = written_ns - (uint64_t)g_rand_int_range(random, 0, 20);
+        const Seen seen = drain(fakes, 3, cut_ns, SIZE_MAX);
+        for (size_t i = 0; i < seen.count; i++)
+            assert_int_equal(seen.times[i], expected_ns++);
+        assert_int_equal(expected_ns, cut_ns + 1);
+    }
+    for (size_t i = 0; i < 3; i++)
+        g_free(fakes[i]);
+}
+
+static void what_does_not_fit_is_counted(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(1);
+    for (uint64_t time_ns = 1; time_ns <= 50; time_ns++)
+        put_sample(fake, time_ns);
+    const Seen seen = drain(&fake, 1, 100, 500);
+    assert_in_range(seen.count, 1, 49);
+    assert_int_equal(seen.gap.lost, 50 - seen.count);
+    assert_int_equal(seen.gap.range.from_ns, seen.count + 1);
+    assert_int_equal(fake->control.data_tail, fake->control.data_head);
+}
+
+static void kernel_losses_lie_between_their_neighbours(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(1);
+    put_sample(fake, 100);
+    put(fake, PERF_RECORD_LOST, (uint64_t[]){0, 42, 900}, 3);
+    put_sample(fake, 900);
+    Seen seen = drain(&fake, 1, 1000, SIZE_MAX);
+    assert_true(seen.gap.lost == 42 && seen.gap.range.from_ns == 100 &&
+                seen.gap.range.to_ns == 900);
+
+    fake->ring.lost_by_closed_events = 50;
+    seen = drain(&fake, 1, 2000, SIZE_MAX);
+    assert_true(seen.gap.lost == 8 && seen.gap.range.from_ns == 900);
+}
+
+static void a_pause_counts_its_missed_samples(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(1);
+    put(fake, PERF_RECORD_THROTTLE, (uint64_t[]){NS_PER_MS, 0, 0, NS_PER_MS}, 4);
+    put(fake, PERF_RECORD_UNTHROTTLE, (uint64_t[]){4 * NS_PER_MS, 0, 0, 4 * NS_PER_MS}, 4);
+    assert_int_equal(drain(&fake, 1, NS_PER_S, SIZE_MAX).gap.throttled, 30);
+
+    /* A task that sleeps through its pause misses no more than a tick's worth. */
+    put(fake, PERF_RECORD_THROTTLE, (uint64_t[]){NS_PER_S, 0, 0, NS_PER_S}, 4);
+    put(fake, PERF_RECORD_UNTHROTTLE, (uint64_t[]){9 * NS_PER_S, 0, 0, 9 * NS_PER_S}, 4);
+    assert_int_equal(drain(&fake, 1, 10 * NS_PER_S, SIZE_MAX).gap.throttled, 100);
+}
+
+static void thinning_keeps_every_nth(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(5);
+    for (uint64_t time_ns = 1; time_ns <= 50; time_ns++)
+        put_sample(fake, time_ns);
+    const Seen seen = drain(&fake, 1, 100, SIZE_MAX);
+    assert_true(seen.count == 10 && seen.times[1] == 10 && seen.gap.lost == 0);
+}
+
+static Stream timer_stream(uint32_t rate_hz)
+{
+    const struct perf_event_attr attr = {.sample_period = NS_PER_S / rate_hz,
+                                         .sample_stack_user = 48 * KIB};
+    return (Stream){{attr, 0, 1}, .rate_hz = rate_hz, .paced = true};
+}
+
+static void rings_follow_the_rate_up_to_a_cap(void **state G_GNUC_UNUSED)
+{
+    Stream slow = timer_stream(99);
+    const Stream fast = timer_stream(999);
+    assert_int_equal(layout_wanted_bytes(&slow, 1), 2 * MIB);
+    assert_int_equal(layout_wanted_bytes(&fast, 1), 16 * MIB);
+    assert_int_equal(layout_halvings(8 * 16 * MIB, 65536 * MIB), 0);
+    assert_int_equal(layout_halvings(256 * 16 * MIB, 65536 * MIB), 4);
+    assert_int_equal(layout_halvings(2 * 16 * MIB, 512 * MIB), 1);
+
+    layout_fit(&slow, 256 * KIB, 5);
+    assert_true(slow.source.attr.sample_stack_user == 32 * KIB && slow.source.thinning == 1);
+    Stream roomy = timer_stream(100);
+    layout_fit(&roomy, 2 * MIB, 5);
+    assert_true(roomy.source.thinning == 5 && roomy.source.attr.sample_period == 2 * NS_PER_MS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cpus_merge_into_one_order),
+        cmocka_unit_test(what_does_not_fit_is_counted),
+        cmocka_unit_test(kernel_losses_lie_between_their_neighbours),
+        cmocka_unit_test(a_pause_counts_its_missed_samples),
+        cmocka_unit_test(thinning_keeps_every_nth),
+        cmocka_unit_test(rings_follow_the_rate_up_to_a_cap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
