@@ -97,7 +97,10 @@ void libpfm_list(const char *spec, GPtrArray *names)
             continue;
         for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
             pfm_event_info_t event = {.size = sizeof event};
-            if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS)
+            struct perf_event_attr generic;
+            /* libpfm4 repeats perf's names in capitals. */
+            if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
+                (qualified || !generic_encode(event.name, &generic)))
                 g_ptr_array_add(names, g_strconcat(prefix, event.name, NULL));
         }
     }

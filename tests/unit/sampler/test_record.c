@@ -16,7 +16,9 @@ typedef struct {
     uint64_t samples[MAX_EVENTS];
     uint64_t with_callchain;
     uint64_t by_type[PERF_RECORD_MAX];
-    uint64_t latencies[2];
+    uint64_t earliest_ns; /* of the samples with an address, and its latency */
+    uint64_t earliest_latency;
+    uint64_t latency_sum;
     uint64_t with_address;
 } Census;
 
@@ -48,9 +50,11 @@ static void count_record(Census *census, size_t event, const Record *record)
     census->samples[event]++;
     census->with_callchain += record->sample.callchain_length > 0;
     if (record->sample.address != 0 && record->sample.data_source != 0) {
-        if (census->with_address < 2)
-            census->latencies[census->with_address] = record->sample.latency;
-        census->with_address++;
+        if (census->with_address++ == 0 || record->time_ns < census->earliest_ns) {
+            census->earliest_ns = record->time_ns;
+            census->earliest_latency = record->sample.latency;
+        }
+        census->latency_sum += record->sample.latency;
     }
 }
 
@@ -117,8 +121,8 @@ static void captures_from_intel_pmus(void **state G_GNUC_UNUSED)
 
     census = take_census("weight_struct.data");
     assert_int_equal(census.with_address, 14);
-    assert_int_equal(census.latencies[0], 225);
-    assert_int_equal(census.latencies[1], 96);
+    assert_int_equal(census.earliest_latency, 225);
+    assert_int_equal(census.latency_sum, 1725);
 }
 
 /* Every field that a software event can have. */
