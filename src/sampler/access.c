@@ -65,13 +65,13 @@ Access access_probe(void)
     return access;
 }
 
-void notify(const SamplerOptions *options, bool warning, const char *format, ...)
+void notify(const Notifier *notifier, bool warning, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    options->on_notice(&(Notice){text, warning}, options->user);
+    notifier->on_notice(&(Notice){text, warning}, notifier->user);
 }
 
 void access_explain(const Access *access, const SamplerOptions *options)
@@ -82,10 +82,10 @@ void access_explain(const Access *access, const SamplerOptions *options)
     switch (access->reach) {
     case REACH_NOTHING:
         if (paranoid == INT64_MIN) {
-            notify(options, true, "No profiles: this kernel has no perf events (%s)",
+            notify(&options->notifier, true, "No profiles: this kernel has no perf events (%s)",
                    g_strerror(access->refusal));
         } else if (paranoid <= 2 || geteuid() == 0) {
-            notify(options, true,
+            notify(&options->notifier, true,
                    "No profiles: perf_event_open is blocked (%s); a container needs: "
                    "docker run --cap-add SYS_ADMIN",
                    g_strerror(access->refusal));
@@ -104,6 +104,6 @@ void access_explain(const Access *access, const SamplerOptions *options)
         break;
     }
     if (missing != NULL)
-        notify(options, true, "%s; to enable: sudo sysctl kernel.perf_event_paranoid=%d", missing,
-               by_pid ? 1 : 0);
+        notify(&options->notifier, true, "%s; to enable: sudo sysctl kernel.perf_event_paranoid=%d",
+               missing, by_pid ? 1 : 0);
 }

@@ -39,5 +39,4 @@ Access access_probe(void);
 /* Says what the scope lacks at this level of access, if anything, and how to get it. */
 void access_explain(const Access *access, const SamplerOptions *options);
 
-void notify(const SamplerOptions *options, bool warning, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+void notify(const Notifier *notifier, bool warning, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -21,6 +21,7 @@ struct CpuWatch {
     guint count;
     int cgroup_fd;
     uint64_t next_check_ns;
+    guint rounds;
 };
 
 static bool is_side_band(const Event *event)
@@ -49,13 +50,10 @@ static void close_event(Event *event)
 static bool is_alive(Event *event)
 {
     const uint64_t elapsed_ns = clock_now_ns() - event->checked_ns;
-    uint64_t values[3] = {0};
-    if (read(event->fd, values, sizeof values) <= 0)
-        return false;
-    const uint64_t advance_ns = values[1] - event->enabled_ns;
-    event->enabled_ns = values[1];
+    const uint64_t before_ns = event->enabled_ns;
+    event->enabled_ns = ring_event_totals(event->fd).enabled_ns;
     event->checked_ns = clock_now_ns();
-    return advance_ns >= elapsed_ns / 4 * 3;
+    return event->enabled_ns >= before_ns + elapsed_ns / 4 * 3;
 }
 
 CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **error)
@@ -67,7 +65,8 @@ CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **er
         return NULL;
     }
     CpuWatch *watch = g_new(CpuWatch, 1);
-    *watch = (CpuWatch){g_new0(Event, rings->len), 0, cgroup_fd, clock_now_ns() + CHECK_EVERY_NS};
+    *watch =
+        (CpuWatch){g_new0(Event, rings->len), 0, cgroup_fd, clock_now_ns() + CHECK_EVERY_NS, 0};
     while (watch->count < rings->len) {
         Event *event = &watch->events[watch->count];
         event->ring = rings->pdata[watch->count++];
@@ -111,7 +110,24 @@ static bool reopen_cpu(CpuWatch *watch, uint32_t cpu)
     return opened;
 }
 
-bool cpu_watch_upkeep(CpuWatch *watch)
+/* Looks at each hardware stream on one CPU, and at the next CPU in the next round. */
+static void check_sharing(const CpuWatch *watch, uint32_t cpu, const Notifier *notifier)
+{
+    for (guint i = 0; i < watch->count; i++) {
+        const Event *event = &watch->events[i];
+        const Stream *stream = event->ring->stream;
+        if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE)
+            continue;
+        const EventTotals totals = ring_event_totals(event->fd);
+        if (totals.running_ns < totals.enabled_ns / 10 * 9)
+            notify(notifier, true,
+                   "%s takes turns on the PMU's counters, so its weights are too low; sample fewer "
+                   "events at once",
+                   stream->name);
+    }
+}
+
+bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
 {
     if (clock_now_ns() < watch->next_check_ns)
         return false;
@@ -121,6 +137,7 @@ bool cpu_watch_upkeep(CpuWatch *watch)
         if (event->fd < 0 || !is_alive(event))
             resumed |= reopen_cpu(watch, event->ring->cpu);
     }
+    check_sharing(watch, watch->events[watch->rounds++ % watch->count].ring->cpu, notifier);
     watch->next_check_ns = clock_now_ns() + CHECK_EVERY_NS;
     return resumed;
 }

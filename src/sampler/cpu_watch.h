@@ -10,4 +10,4 @@ CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **er
 void cpu_watch_free(CpuWatch *watch);
 
 /* True if sampling resumed on a CPU. */
-bool cpu_watch_upkeep(CpuWatch *watch);
+bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier);

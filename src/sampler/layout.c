@@ -140,7 +140,7 @@ static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings)
     return reduced;
 }
 
-GPtrArray *layout_map_rings(GArray *streams, bool per_task, const SamplerOptions *options,
+GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *notifier,
                             GError **error)
 {
     g_autoptr(GPtrArray) rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free);
@@ -171,11 +171,11 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const SamplerOptions
         "raise ulimit -l, or: sudo sysctl kernel.perf_event_mlock_kb=%" G_GUINT64_FORMAT,
         wanted_kib);
     if (failure != 0)
-        notify(options, true, "No profiles: no locked memory is left; %s", cure);
+        notify(notifier, true, "No profiles: no locked memory is left; %s", cure);
     else if (reduced != NULL && halvings > capped)
-        notify(options, true, "Little locked memory cuts %s; %s", reduced, cure);
+        notify(notifier, true, "Little locked memory cuts %s; %s", reduced, cure);
     else if (reduced != NULL)
-        notify(options, true, "The cap on ring memory cuts %s; lower -F or sample fewer events",
+        notify(notifier, true, "The cap on ring memory cuts %s; lower -F or sample fewer events",
                reduced);
     return g_steal_pointer(&rings);
 }

@@ -19,5 +19,5 @@ void layout_fit(Stream *stream, size_t ring_bytes, uint32_t oversampling);
  * A Ring for each stream on each of its CPUs, online or not, the side band's first. Empty, with a
  * notice, where no memory may be locked.
  */
-GPtrArray *layout_map_rings(GArray *streams, bool per_task, const SamplerOptions *options,
+GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *notifier,
                             GError **error);

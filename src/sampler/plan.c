@@ -31,8 +31,8 @@ static void set_common(struct perf_event_attr *attr, const Access *access)
 {
     attr->size = sizeof *attr;
     attr->sample_type = COMMON_FIELDS;
-    attr->read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED | (access->lost_counts ? PERF_FORMAT_LOST : 0);
+    attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                        (access->lost_counts ? PERF_FORMAT_LOST : 0);
     attr->sample_id_all = true;
     attr->use_clockid = true;
     attr->clockid = CLOCK_MONOTONIC;
@@ -60,6 +60,7 @@ static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
     return ANY_CPU;
 }
 
+/* 0 for a counter that opens and runs but stands still, as under some hypervisors. */
 static uint64_t measure_cycles_hz(void)
 {
     const struct perf_event_attr attr = {
@@ -71,7 +72,7 @@ static uint64_t measure_cycles_hz(void)
     };
     const int fd = access_open_event(&attr, TARGET_THREAD(0), ANY_CPU);
     if (fd < 0)
-        return 0;
+        return SLOWEST_CPU_HZ;
     /* The best of several tries, since a hypervisor or an interrupt can spoil any one. */
     uint64_t best_hz = 0;
     uint64_t before[2] = {0};
@@ -87,15 +88,14 @@ static uint64_t measure_cycles_hz(void)
         memcpy(before, after, sizeof before);
     }
     close(fd);
-    return best_hz;
+    return before[0] == 0 && before[1] > 0 ? 0 : MAX(best_hz, SLOWEST_CPU_HZ);
 }
 
 static uint64_t cycles_hz(uint32_t cpu)
 {
     const int64_t khz =
         sysfs_number(0, "/sys/devices/system/cpu/cpu%u/cpufreq/cpuinfo_max_freq", cpu);
-    const uint64_t hz = khz > 0 ? (uint64_t)khz * 1000 : measure_cycles_hz();
-    return MAX(hz, SLOWEST_CPU_HZ);
+    return khz > 0 ? (uint64_t)khz * 1000 : measure_cycles_hz();
 }
 
 /*
@@ -113,7 +113,7 @@ static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
     const uint64_t wanted_hz = attr->freq ? attr->sample_freq : planner->options->frequency_hz;
     stream->rate_hz = (uint32_t)CLAMP(wanted_hz, 1, planner->max_rate_hz);
     if (stream->rate_hz < wanted_hz)
-        notify(planner->options, true,
+        notify(&planner->options->notifier, true,
                "Sampling at %u Hz, the kernel's limit; to raise it: "
                "sudo sysctl kernel.perf_event_max_sample_rate=%" G_GUINT64_FORMAT,
                stream->rate_hz, wanted_hz);
@@ -173,12 +173,12 @@ static int negotiate(const Planner *planner, struct perf_event_attr *attr, bool 
 }
 
 /* Returns 0 or an errno. */
-static int add_stream(const Planner *planner, const Encoding *encoding)
+static int add_stream(const Planner *planner, const char *name, const Encoding *encoding)
 {
     const uint32_t cpu = first_online_cpu(planner, encoding->cpus);
     if (cpu == ANY_CPU)
         return ENODEV;
-    Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}};
+    Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}, .name = name};
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
@@ -192,6 +192,8 @@ static int add_stream(const Planner *planner, const Encoding *encoding)
         attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
     }
     set_pace(planner, &stream, cpu);
+    if (attr->sample_period == 0)
+        return ENODEV;
     const int failure = negotiate(planner, attr, encoding->most_precise, cpu);
     if (failure != 0)
         return failure;
@@ -206,11 +208,12 @@ static int add_profile(const Planner *planner, const char *name, const char *sou
 {
     Plan *plan = planner->plan;
     const guint first = plan->streams->len;
+    name = g_string_chunk_insert(plan->names, name);
     int failure = 0;
     g_autoptr(GString) left_out = g_string_new(NULL);
     for (guint i = 0; i < encodings->len; i++) {
         const Encoding *encoding = &g_array_index(encodings, Encoding, i);
-        const int result = add_stream(planner, encoding);
+        const int result = add_stream(planner, name, encoding);
         failure = result != 0 ? result : failure;
         if (result != 0 && encoding->cpus != NULL && *encoding->cpus != '\0')
             g_string_append_printf(left_out, "%s%s", left_out->len > 0 ? "," : "", encoding->cpus);
@@ -218,11 +221,12 @@ static int add_profile(const Planner *planner, const char *name, const char *sou
     if (plan->streams->len == first)
         return failure;
     if (left_out->len > 0)
-        notify(planner->options, true, "CPUs %s cannot sample %s", left_out->str, source);
+        notify(&planner->options->notifier, true, "CPUs %s cannot sample %s", left_out->str,
+               source);
 
     const Stream *stream = &g_array_index(plan->streams, Stream, first);
     const Profile profile = {
-        .name = g_string_chunk_insert(plan->names, name),
+        .name = name,
         .source = g_string_chunk_insert(plan->names, source),
         .unit = event_unit(&stream->source.attr),
         .frequency_hz = stream->paced || stream->source.attr.freq ? stream->rate_hz : 0,
@@ -244,7 +248,7 @@ static bool add_cpu_profile(const Planner *planner, GError **error)
     const int failure = add_cpu_profile_from(planner, "cpu-clock");
     if (failure != 0)
         return error_set_errno(error, failure, "cannot sample with the timer");
-    notify(planner->options, false, "No PMU here: sampling with the timer, not cycles");
+    notify(&planner->options->notifier, false, "No PMU here: sampling with the timer, not cycles");
     return true;
 }
 
@@ -259,7 +263,7 @@ static bool add_spec(const Planner *planner, const char *spec, GError **error)
         return true;
     case EACCES:
     case EPERM:
-        notify(planner->options, true,
+        notify(&planner->options->notifier, true,
                "%s is not sampled; to enable: sudo sysctl kernel.perf_event_paranoid=-1", spec);
         return true;
     case ENOENT:

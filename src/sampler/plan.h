@@ -6,6 +6,7 @@
 /* One event, to be opened on each of its CPUs. */
 typedef struct {
     Source source;
+    const char *name; /* its profile's */
     char *cpus;       /* NULL for all */
     uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
     bool paced;       /* its period is ours, and in step with CPU time */

@@ -61,15 +61,15 @@ int ring_connect(Ring *ring, Target target, bool from_exec)
     return fd;
 }
 
+EventTotals ring_event_totals(int event_fd)
+{
+    EventTotals totals = {0};
+    return read(event_fd, &totals, sizeof totals) > 0 ? totals : (EventTotals){0};
+}
+
 void ring_disconnect(Ring *ring, int event_fd)
 {
-    struct {
-        uint64_t count;
-        uint64_t enabled_ns;
-        uint64_t lost;
-    } values;
-    if (read(event_fd, &values, sizeof values) == sizeof values)
-        ring->lost_by_closed_events += values.lost;
+    ring->lost_by_closed_events += ring_event_totals(event_fd).lost;
     close(event_fd);
 }
 

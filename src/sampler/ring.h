@@ -26,6 +26,14 @@ typedef struct {
     uint32_t skipped; /* samples thinned out since the last that was kept */
 } Ring;
 
+/* What reading an event gives. */
+typedef struct {
+    uint64_t count;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t lost; /* 0 before Linux 6.0 */
+} EventTotals;
+
 /* One pass over all rings. */
 typedef struct {
     Batch *batch;
@@ -41,6 +49,8 @@ void ring_free(Ring *ring);
 
 /* Opens the stream's event so that it writes here. A descriptor, or -1 with errno set. */
 int ring_connect(Ring *ring, Target target, bool from_exec);
+/* All zero if it cannot be read. */
+EventTotals ring_event_totals(int event_fd);
 void ring_disconnect(Ring *ring, int event_fd);
 
 void ring_drain(Ring *ring, const Pass *pass);

@@ -12,6 +12,7 @@
 #include "task_watch.h"
 
 struct Sampler {
+    Notifier notifier;
     Plan plan;
     GPtrArray *rings;
     bool needs_filter;
@@ -59,10 +60,11 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     const bool per_task = access.reach != REACH_SYSTEM;
 
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
+    sampler->notifier = options->notifier;
     g_mutex_init(&sampler->watch_lock);
     if (!plan_make(&sampler->plan, options, &access, error))
         return NULL;
-    sampler->rings = layout_map_rings(sampler->plan.streams, per_task, options, error);
+    sampler->rings = layout_map_rings(sampler->plan.streams, per_task, &options->notifier, error);
     if (sampler->rings == NULL)
         return NULL;
     sampler->needs_filter = !per_task && options->pid_count > 0;
@@ -148,15 +150,15 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
 
 void sampler_observe(Sampler *sampler, const Record *record)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
     if (sampler->task_watch != NULL)
         task_watch_observe(sampler->task_watch, record);
 }
 
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
     if (sampler->task_watch != NULL)
         task_watch_upkeep(sampler->task_watch, observed_until_ns);
-    return sampler->cpu_watch != NULL && cpu_watch_upkeep(sampler->cpu_watch);
+    return sampler->cpu_watch != NULL && cpu_watch_upkeep(sampler->cpu_watch, &sampler->notifier);
 }

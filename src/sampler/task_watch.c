@@ -28,7 +28,8 @@ typedef struct {
  */
 struct TaskWatch {
     GPtrArray *rings;
-    SamplerOptions options;
+    Notifier notifier;
+    bool from_exec;
     bool by_pid;
     char *cgroup_folder;
     int highest_fd;
@@ -65,7 +66,7 @@ static int attach(TaskWatch *watch, int32_t tid)
         *fd = -1;
         if (failure != 0)
             continue;
-        *fd = ring_connect(watch->rings->pdata[i], TARGET_THREAD(tid), watch->options.from_exec);
+        *fd = ring_connect(watch->rings->pdata[i], TARGET_THREAD(tid), watch->from_exec);
         if (*fd > watch->highest_fd)
             failure = EMFILE;
         else if (*fd < 0 && errno != ENODEV && errno != ENOENT) /* those mean an offline CPU */
@@ -88,11 +89,11 @@ static void attach_candidates(TaskWatch *watch, uint64_t deadline_ns)
             continue;
         const int failure = attach(watch, tid);
         if (failure == EMFILE || failure == ENFILE)
-            notify(&watch->options, true,
+            notify(&watch->notifier, true,
                    "Some threads are not sampled, for lack of descriptors; raise ulimit -n, or: "
                    "sudo sysctl kernel.perf_event_paranoid=0");
         else if (failure != 0 && failure != ESRCH && watch->by_pid)
-            notify(&watch->options, true,
+            notify(&watch->notifier, true,
                    "Some of those processes are not yours to sample; to enable: sudo drilltop");
     }
 }
@@ -190,9 +191,8 @@ TaskWatch *task_watch_new(GPtrArray *rings, const SamplerOptions *options,
     TaskWatch *watch = g_new(TaskWatch, 1);
     *watch = (TaskWatch){
         .rings = rings,
-        .options = {.from_exec = options->from_exec,
-                    .on_notice = options->on_notice,
-                    .user = options->user},
+        .notifier = options->notifier,
+        .from_exec = options->from_exec,
         .by_pid = options->pid_count > 0,
         .cgroup_folder = g_strdup(cgroup_folder),
         .highest_fd = descriptors - MIN(SPARE_DESCRIPTORS, descriptors / 4),
@@ -205,7 +205,7 @@ TaskWatch *task_watch_new(GPtrArray *rings, const SamplerOptions *options,
     scan(watch);
     /* Nothing has been inherited yet, so these need not wait. */
     attach_candidates(watch, watch->by_pid ? UINT64_MAX : clock_now_ns() + WORK_SLICE_NS);
-    watch->options.from_exec = false;
+    watch->from_exec = false;
     return watch;
 }
 

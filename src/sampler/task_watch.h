@@ -8,7 +8,7 @@
 
 typedef struct TaskWatch TaskWatch;
 
-/* `cgroup_folder` may be NULL. The rings and the options' notice function must outlive the watch.
+/* `cgroup_folder` may be NULL. The rings must outlive the watch.
  */
 TaskWatch *task_watch_new(GPtrArray *rings, const SamplerOptions *options,
                           const char *cgroup_folder);

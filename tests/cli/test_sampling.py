@@ -235,3 +235,10 @@ def test_little_locked_memory_shortens_the_stack_copy(home):
     assert "perf_event_mlock_kb" in result.stderr
     weights = totals(home / "run.drill")
     assert weights["main"] >= weights["spin_alpha"] > 0
+
+
+def test_a_rate_above_the_kernels_limit_is_lowered(home):
+    limit = int(PARANOID.with_name("perf_event_max_sample_rate").read_text())
+    result = as_user(home, "-F", limit + 1, "--", "true")
+    assert f"sudo sysctl kernel.perf_event_max_sample_rate={limit + 1}" in result.stderr
+    assert query("info", home / "run.drill")["events"][0]["frequency_hz"] == limit

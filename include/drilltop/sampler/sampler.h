@@ -10,7 +10,10 @@
 
 #define SAMPLER_MAX_EVENTS 32
 
-typedef void (*NoticeFunc)(const Notice *notice, void *user);
+typedef struct {
+    void (*on_notice)(const Notice *notice, void *user);
+    void *user;
+} Notifier;
 
 /* With no pids and no cgroup, the whole system, or as much of it as is allowed. */
 typedef struct {
@@ -22,8 +25,7 @@ typedef struct {
     uint32_t stack_bytes;
     uint64_t register_mask;
     const char *const *events; /* SPECs or lists of them; NULL-terminated, or NULL */
-    NoticeFunc on_notice;      /* called by sampler_open and sampler_upkeep */
-    void *user;
+    Notifier notifier;         /* called by sampler_open and sampler_upkeep */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;

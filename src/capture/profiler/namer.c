@@ -120,7 +120,7 @@ static void retry(Namer *namer, bool everything)
 /* Takes what is waiting. Sleeps until `until_ns` if there is none. False once it should stop. */
 static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
     if (g_queue_is_empty(&namer->waiting) && !namer->stopping && until_ns > 0)
         g_cond_wait_until(&namer->changed, &namer->lock, (gint64)(until_ns / NS_PER_US) + 1);
     *taken = namer->waiting;

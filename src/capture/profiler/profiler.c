@@ -77,8 +77,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         .stack_bytes = options->stack_bytes,
         .register_mask = unwind_register_mask(UNWIND_HOST),
         .events = options->events,
-        .on_notice = add_notice,
-        .user = writer,
+        .notifier = {add_notice, writer},
     };
     g_autoptr(Sampler) sampler = sampler_open(&sampling, error);
     if (sampler == NULL)

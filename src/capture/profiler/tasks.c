@@ -10,6 +10,7 @@
 /* A task goes on running, to free its memory, after its EXIT record. */
 #define LINGER_NS (2 * NS_PER_S)
 #define MAX_LINGERING 8192
+#define SWEEP_EVERY_NS (60 * NS_PER_S)
 /* How far /proc's start time and that of a FORK record can differ for one process. */
 #define START_TOLERANCE_NS (20 * NS_PER_MS)
 
@@ -45,6 +46,7 @@ struct Tasks {
     uint64_t next_serial;
     uint32_t epoch; /* counts the losses */
     uint32_t swept_epoch;
+    uint64_t swept_ns;
 };
 
 static void *lookup(GHashTable *table, int32_t id)
@@ -293,7 +295,7 @@ void tasks_lost(Tasks *tasks)
     tasks->epoch++;
 }
 
-/* Makes up for lost EXIT records. */
+/* Makes up for EXIT records that were lost, or that came before their task was first met. */
 static void sweep(Tasks *tasks, uint64_t time_ns)
 {
     g_autoptr(GArray) gone = g_array_new(false, false, sizeof(int32_t));
@@ -326,12 +328,14 @@ static void adopt_children(Tasks *tasks)
 
 void tasks_tidy(Tasks *tasks, uint64_t time_ns)
 {
-    if (tasks->swept_epoch != tasks->epoch) {
+    const bool lost = tasks->swept_epoch != tasks->epoch;
+    if (lost || time_ns > tasks->swept_ns + SWEEP_EVERY_NS) {
         tasks->swept_epoch = tasks->epoch;
+        tasks->swept_ns = time_ns;
         sweep(tasks, time_ns);
-        if (tasks->restricted)
-            adopt_children(tasks);
     }
+    if (lost && tasks->restricted)
+        adopt_children(tasks);
     for (Thread *oldest; (oldest = g_queue_peek_head(&tasks->lingering)) != NULL &&
                          oldest->last_seen_ns + LINGER_NS < time_ns;)
         remove_thread(tasks, oldest);
@@ -349,6 +353,7 @@ Tasks *tasks_new(const char *proc_root, bool restricted)
         .proc_root = proc_root,
         .restricted = restricted,
         .began_ns = clock_now_ns(),
+        .swept_ns = clock_now_ns(),
         .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .threads = g_hash_table_new(NULL, NULL),
         .cgroups = cgroup_names_new(proc_root),
