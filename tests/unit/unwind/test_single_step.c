@@ -174,8 +174,11 @@ static void step_through_winding(const char *program)
     assert_true(result.steps > 1000);
     /* longjmp's last instructions describe the frame that they are about to go to. */
     assert_in_range(result.wrong, 0, 12);
-    /* gcc's CFI is stale for the last two instructions of a realigned frame. */
-    assert_in_range(result.truncated, 0, 2);
+    /*
+     * gcc's CFI is stale for the last two instructions of a realigned frame. On arm64, glibc's is
+     * of no use in longjmp and at both ends of lazy binding.
+     */
+    assert_in_range(result.truncated, 0, UNWIND_HOST == UNWIND_ARM64 ? 60 : 2);
 }
 
 static void test_built_with(void **state)
