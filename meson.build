@@ -43,6 +43,8 @@ foreach module : [
 endforeach
 
 includes = include_directories('include')
+subdir('src/preload')
+
 core = declare_dependency(
   link_with: static_library(
     'drilltop',

@@ -1,0 +1,144 @@
+#include "frames.h"
+
+#include <sys/sysmacros.h>
+
+#include "../profiler/namer.h"
+#include "drilltop/base/idmap.h"
+#include "drilltop/image/spaces.h"
+
+/* Far more than real programs have. Past it, every new address is one unknown frame. */
+#define MAX_FRAMES (1U << 22)
+#define UNKNOWN_FRAME 0
+
+struct Frames {
+    Writer *writer;
+    Spaces *spaces;
+    Symbolizer *symbolizer;
+    Namer *namer;
+    GArray *all; /* of CodeFrame */
+    IdMap ids;
+    uint64_t tidied_ns;
+    Location locations[STACK_MAX_DEPTH];
+    Image *images[STACK_MAX_DEPTH];
+};
+
+static void clear_frame(void *frame)
+{
+    image_unref(((CodeFrame *)frame)->image);
+}
+
+Frames *frames_new(Writer *writer, const SymbolOptions *options)
+{
+    Frames *frames = g_new0(Frames, 1);
+    frames->writer = writer;
+    frames->spaces = spaces_new();
+    frames->symbolizer = symbolizer_new(options);
+    frames->namer = namer_start(frames->symbolizer, writer);
+    frames->all = g_array_new(false, false, sizeof(CodeFrame));
+    g_array_set_clear_func(frames->all, clear_frame);
+    g_array_append_vals(frames->all, &(CodeFrame){image_new(MODULE_UNKNOWN), 0}, 1);
+    return frames;
+}
+
+void frames_free(Frames *frames)
+{
+    namer_stop(frames->namer);
+    symbolizer_free(frames->symbolizer);
+    g_array_unref(frames->all);
+    idmap_clear(&frames->ids);
+    spaces_free(frames->spaces);
+    g_free(frames);
+}
+
+static Place map_and_locate(Frames *frames, Guest *guest, const MapEvent *event)
+{
+    if (!guest->has_space)
+        spaces_exec(frames->spaces, guest->pid);
+    guest->has_space = true;
+    spaces_map(frames->spaces, guest->pid, event);
+    return space_locate(spaces_find(frames->spaces, guest->pid), event->start);
+}
+
+static GuestModule open_module(Frames *frames, Guest *guest, uint32_t index)
+{
+    SharedModule module = guest->shared->modules[index];
+    atomic_signal_fence(memory_order_seq_cst); /* only the copy may be read from here on */
+    module.path[sizeof module.path - 1] = '\0';
+    const MapEvent event = {
+        .start = module.start,
+        .size_bytes = module.size_bytes,
+        .file_offset = module.file_offset,
+        .path = module.path,
+        .device_major = major(module.device),
+        .device_minor = minor(module.device),
+        .inode = module.inode,
+        .build_id = module.build_id,
+        .build_id_bytes = MIN(module.build_id_bytes, sizeof module.build_id),
+    };
+    const Place place = map_and_locate(frames, guest, &event);
+    return (GuestModule){image_ref(place.image), place.address - module.start};
+}
+
+static CodeFrame locate(Frames *frames, Guest *guest, uint64_t code)
+{
+    const uint64_t address = code & CODE_ADDRESS_MASK;
+    const uint32_t number = (uint32_t)(code >> CODE_MODULE_SHIFT);
+    if (number > SHARED_MAX_MODULES)
+        return frames_get(frames, UNKNOWN_FRAME);
+    if (number >= guest->modules->len)
+        g_array_set_size(guest->modules, number + 1);
+    GuestModule *module = &g_array_index(guest->modules, GuestModule, number);
+    if (module->image == NULL && number > 0) {
+        *module = open_module(frames, guest, number - 1);
+    } else if (module->image == NULL) {
+        /* Code outside any file was made at run time, and a perf map may name it. */
+        const MapEvent event = {.start = address, .size_bytes = 1, .path = "//anon"};
+        module->image = image_ref(map_and_locate(frames, guest, &event).image);
+    }
+    return (CodeFrame){module->image, address + module->displacement};
+}
+
+uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code)
+{
+    const CodeFrame frame = locate(frames, guest, code);
+    const uint32_t serial = (uint32_t)image_module(frame.image)->serial;
+    if (frames->all->len >= MAX_FRAMES)
+        return idmap_find(&frames->ids, frame.address, serial);
+    const uint32_t id = idmap_intern(&frames->ids, frame.address, serial, frames->all->len);
+    if (id == frames->all->len)
+        g_array_append_vals(frames->all, &(CodeFrame){image_ref(frame.image), frame.address}, 1);
+    return id;
+}
+
+CodeFrame frames_get(const Frames *frames, uint32_t frame)
+{
+    return g_array_index(frames->all, CodeFrame, frame);
+}
+
+static void on_new_frame(FrameRef ref, uint32_t index, void *user)
+{
+    Frames *frames = user;
+    namer_add_frame(frames->namer, ref, frames->images[index], frames->locations[index].address);
+}
+
+void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, const Task *task,
+                       const FrameStack *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const CodeFrame frame = frames_get(frames, stack->frames[i]);
+        frames->locations[i] = (Location){image_module(frame.image), frame.address};
+        frames->images[i] = frame.image;
+    }
+    const Stack located = {frames->locations, stack->depth, stack->truncated};
+    writer_add_sample(frames->writer, profile, sample, task, &located, on_new_frame, frames);
+    namer_count_stack(frames->namer, profile, &located, frames->images);
+}
+
+void frames_advance(Frames *frames, uint64_t now_ns)
+{
+    namer_submit(frames->namer);
+    if (now_ns < frames->tidied_ns + NS_PER_S)
+        return;
+    frames->tidied_ns = now_ns;
+    spaces_tidy(frames->spaces);
+}

@@ -1,0 +1,36 @@
+/*
+ * Turns the codes that guests write into frames, which outlast them, and frames into named samples.
+ * It works without perf's records, and so without privilege. One thread at a time uses it.
+ */
+#pragma once
+
+#include "drilltop/image/image.h"
+#include "drilltop/store/writer.h"
+#include "drilltop/symbol/options.h"
+#include "host.h"
+
+typedef struct Frames Frames;
+
+typedef struct {
+    Image *image; /* alive as long as the Frames */
+    uint64_t address;
+} CodeFrame;
+
+typedef struct {
+    const uint32_t *frames; /* leaf first */
+    uint32_t depth;         /* at most STACK_MAX_DEPTH */
+    bool truncated;
+} FrameStack;
+
+Frames *frames_new(Writer *writer, const SymbolOptions *options);
+/* Returns once every frame that was written has its name. */
+void frames_free(Frames *frames);
+
+/* The same number for the same place in the same file, whatever the process. Takes any code. */
+uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);
+CodeFrame frames_get(const Frames *frames, uint32_t frame);
+
+void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, const Task *task,
+                       const FrameStack *stack);
+/* Call after each round of samples. */
+void frames_advance(Frames *frames, uint64_t now_ns);

@@ -1,0 +1,25 @@
+/* The socket through which processes hand over their shared memory. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "drilltop/preload/shared.h"
+
+typedef struct {
+    int fd; /* non-blocking */
+    char name[SHARED_KEY_BYTES + 1];
+    char secret[SHARED_KEY_BYTES + 1];
+} Inlet;
+
+typedef struct {
+    int32_t pid;          /* in our namespace, as the kernel says */
+    SharedHeader *shared; /* for the caller to unmap; NULL with `error` */
+    int error;
+} Arrival;
+
+bool inlet_open(Inlet *inlet, GError **error);
+/* What the library has to find in its environment variable. For the caller to free. */
+char *inlet_address(const Inlet *inlet);
+/* False when none waits. Strangers, and memory that is too small or could shrink, are dropped. */
+bool inlet_receive(const Inlet *inlet, size_t shared_bytes, Arrival *arrival);
