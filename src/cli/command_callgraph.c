@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "commands.h"
-#include "drilltop/base/suggest.h"
 #include "printout.h"
 
 #define TEXT_MIN_PERCENT 0.5
@@ -9,16 +8,9 @@
 static const Function *find_function(const Tally *tally, const char *name, GError **error)
 {
     const Function *function = tally_find_function(tally, name, NULL);
-    if (function != NULL)
-        return function;
-    g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
-    g_autofree const char **names = g_new0(const char *, rows->len + 1);
-    for (guint i = 0; i < rows->len; i++)
-        names[i] = g_array_index(rows, Hotspot, i).name;
-    g_autofree char *hint = suggest_names(name, names);
-    error_set(error, ERROR_USAGE, "no stack in the window holds '%s'%s", name,
-              hint[0] != '\0' ? hint : "; drilltop report lists the functions");
-    return NULL;
+    if (function == NULL)
+        printout_refuse_function(tally, name, error);
+    return function;
 }
 
 static CallTree *build_tree(const Options *options, const Tally *tally, const char **direction,

@@ -15,7 +15,7 @@ static int run(const Options *options, GError **error)
     if (options->by != NULL && !value_choose("grouping", options->by, groups, &group, error))
         return EXIT_FAILURE;
 
-    g_auto(Printout) printout = {.options = options};
+    g_auto(Printout) printout = {.options = options, .by_line = group == GROUP_LINE};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
         !printout_sum(&printout, error) || !printout_begin(&printout, error))
         return EXIT_FAILURE;

@@ -6,7 +6,8 @@
 typedef struct {
     const char *name;
     const char *summary;
-    uint32_t groups; /* of OptionGroup */
+    const char *operand; /* what it takes after the recording, or NULL */
+    uint32_t groups;     /* of OptionGroup */
     /* The exit status. It is ignored where `error` gets set, whose code then decides. */
     int (*run)(const Options *options, GError **error);
 } Command;
@@ -19,6 +20,9 @@ extern const Command command_info;
 extern const Command command_counters;
 extern const Command command_report;
 extern const Command command_callgraph;
+extern const Command command_annotate;
+extern const Command command_loops;
+extern const Command command_addresses;
 extern const Command command_export;
 
 /* The commands that have a name. NULL past the last. */

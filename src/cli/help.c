@@ -40,8 +40,9 @@ static void print_keys(void)
 void help_print(const Command *command)
 {
     if (command != NULL) {
-        printf("Usage: drilltop %s FILE [OPTIONS]\n\nPrints %s.\n", command->name,
-               command->summary);
+        printf("Usage: drilltop %s FILE %s%s[OPTIONS]\n\nPrints %s.\n", command->name,
+               command->operand != NULL ? command->operand : "",
+               command->operand != NULL ? " " : "", command->summary);
         print_options("Options", command->groups);
         return;
     }

@@ -2,6 +2,7 @@ core_sources += files(
   'arguments.c',
   'collection.c',
   'command_callgraph.c',
+  'command_code.c',
   'command_counters.c',
   'command_export.c',
   'command_info.c',

@@ -44,7 +44,7 @@ static const Option table[] = {
     {OPTIONS_COUNTERS, 0, "metric", "GLOB", "only these metrics, with each value; repeatable",
      FIELD(list, metrics)},
 
-    {OPTIONS_REPORT, 0, "by", "GROUP", "function, module, process, thread, cpu or cgroup",
+    {OPTIONS_REPORT, 0, "by", "GROUP", "function, line, module, process, thread, cpu or cgroup",
      FIELD(text, by)},
 
     {OPTIONS_CALLGRAPH, 0, "top-down", NULL, "from roots to leaves (the default)",
@@ -63,6 +63,14 @@ static const Option table[] = {
      FIELD(number, depth), "0", MAX_ID},
     {OPTIONS_CALLGRAPH, 0, "min-percent", "P", "leave out lighter nodes (0.5 in text, else 0)",
      FIELD(percent, min_percent)},
+
+    {OPTIONS_ANNOTATE, 0, "format", "FORMAT", "text, json, csv, or dot for Graphviz",
+     FIELD(text, format)},
+    {OPTIONS_ANNOTATE, 0, "show", "PART", "only lines, mixed, instructions, blocks or loops",
+     FIELD(text, show)},
+    {OPTIONS_ANNOTATE | OPTIONS_SCREEN, 0, "source-dir", "DIR",
+     "look for source files here first; repeatable", FIELD(folders, source_dirs),
+     .configurable = true},
 
     {OPTIONS_EXPORT, 0, "format", "FORMAT", "folded, pprof, perf-script or svg",
      FIELD(text, format)},
@@ -88,6 +96,8 @@ static const Option table[] = {
      FIELD(text, module)},
     {OPTIONS_SAMPLES, 0, "function", "NAME", "only stacks that hold this function",
      FIELD(text, function)},
+    {OPTIONS_SAMPLES, 0, "address", "HEX[-HEX]", "only stacks that hold this address of code",
+     FIELD(addresses, addresses)},
 
     {OPTIONS_SYMBOLS, 0, "debug-dir", "DIR", "look for debug files here too; repeatable",
      FIELD(folders, debug_dirs), .configurable = true},
@@ -96,7 +106,7 @@ static const Option table[] = {
 
     {OPTIONS_TABLE, 0, "format", "FORMAT", "text, json or csv",
      FIELD(text, format)},
-    {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CALLGRAPH, 0, "limit", "N",
+    {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH, 0, "limit", "N",
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
      FIELD(text, output)},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "drilltop/base/error.h"
+#include "drilltop/image/image.h"
 #include "drilltop/symbol/options.h"
 #include "drilltop/ui/ui.h"
 
@@ -20,6 +21,8 @@ typedef enum {
     OPTIONS_REPORT = 1 << 10,
     OPTIONS_CALLGRAPH = 1 << 11,
     OPTIONS_EXPORT = 1 << 12,
+    OPTIONS_CODE = 1 << 13,
+    OPTIONS_ANNOTATE = 1 << 14,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
@@ -44,6 +47,9 @@ typedef struct {
 
     char **debug_dirs;
     bool debuginfod;
+    char **source_dirs;
+    char *show;
+    AddressRange addresses; /* empty until given */
 
     char *from, *to;
     char *event, *comm, *module, *function;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "drilltop/base/suggest.h"
 #include "drilltop/query/renamer.h"
 #include "say.h"
 #include "times.h"
@@ -112,12 +113,15 @@ bool printout_sum(Printout *printout, GError **error)
         .cgroup = options->cgroup,
         .module = options->module,
         .function = options->function,
+        .code_start = options->addresses.start,
+        .code_end = options->addresses.end,
     };
 
     const SymbolOptions symbols = options_symbols(options);
     g_autoptr(Renamer) renamer = renamer_start(window->store, &symbols);
     renamer_apply(renamer, window->store);
-    window->tally = tally_new(window->store, &window->query);
+    window->tally =
+        (printout->by_line ? tally_new_by_line : tally_new)(window->store, &window->query);
 
     warn_of_missing_names(window->tally);
     /* CSV has no place for it. */
@@ -126,6 +130,17 @@ bool printout_sum(Printout *printout, GError **error)
         say("%s", samples);
     }
     return true;
+}
+
+bool printout_refuse_function(const Tally *tally, const char *name, GError **error)
+{
+    g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
+    g_autofree const char **names = g_new0(const char *, rows->len + 1);
+    for (guint i = 0; i < rows->len; i++)
+        names[i] = g_array_index(rows, Hotspot, i).name;
+    g_autofree char *hint = suggest_names(name, names);
+    return error_set(error, ERROR_USAGE, "no stack in the window holds '%s'%s", name,
+                     hint[0] != '\0' ? hint : "; drilltop report lists the functions");
 }
 
 static bool same_file(const char *path, const char *other_path)

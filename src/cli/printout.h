@@ -9,6 +9,7 @@
 
 typedef struct {
     const Options *options;
+    bool by_line; /* its tally is to be one by line */
     const char *path;
     Window window;
     Output output;
@@ -22,6 +23,8 @@ bool printout_open(Printout *printout, GError **error);
 void printout_warn(const Printout *printout);
 /* Improves the names, and sums the samples that the options select. It warns as well. */
 bool printout_sum(Printout *printout, GError **error);
+/* Fails, saying that the tally has no such function and what may have been meant. */
+bool printout_refuse_function(const Tally *tally, const char *name, GError **error);
 /* Opens the output. This comes last, so that a mistake in the options destroys no file. */
 bool printout_begin(Printout *printout, GError **error);
 /* Closes the output, and returns the exit status. */

@@ -14,6 +14,8 @@ bool screen_run(const Options *options, UiOptions ui, GError **error)
     g_autoptr(Theme) usual = options->theme == NULL ? theme_load(NULL, error) : NULL;
     ui.theme = options->theme != NULL ? options->theme : usual;
     ui.ascii = options->ascii;
+    ui.symbols = options_symbols(options);
+    ui.source_dirs = (const char *const *)options->source_dirs;
     ui.charts = (const char *const *)options->charts;
     return ui.theme != NULL && ui_run(&ui, error);
 }

@@ -196,3 +196,28 @@ const ValueType value_size = {parse_size, NULL};
 const ValueType value_percent = {parse_percent, NULL};
 const ValueType value_pids = {parse_pids, clear_pids};
 const ValueType value_theme = {parse_theme, clear_theme};
+
+static bool parse_hex(char *text, guint64 *value)
+{
+    g_strstrip(text);
+    const char *digits = g_ascii_strncasecmp(text, "0x", 2) == 0 ? text + 2 : text;
+    return g_ascii_string_to_unsigned(digits, 16, 0, UINT64_MAX - 1, value, NULL);
+}
+
+static bool parse_addresses(G_GNUC_UNUSED const Option *option, const char *text, void *field,
+                            GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "-", 2);
+    guint64 start = 0;
+    guint64 end = 0;
+    if (!parse_hex(parts[0], &start) ||
+        (parts[1] != NULL && (!parse_hex(parts[1], &end) || end <= start)))
+        return error_set(error, ERROR_USAGE,
+                         "'%s' is not a hex address or a rising range, such as "
+                         "0x1a40 or 1a40-1b00",
+                         text);
+    *(AddressRange *)field = (AddressRange){start, parts[1] != NULL ? end : start + 1};
+    return true;
+}
+
+const ValueType value_addresses = {parse_addresses, NULL};

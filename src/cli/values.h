@@ -13,6 +13,7 @@ extern const ValueType value_duration;  /* in nanoseconds */
 extern const ValueType value_size;      /* in bytes */
 extern const ValueType value_percent;   /* double */
 extern const ValueType value_pids;      /* GArray * of int32_t */
+extern const ValueType value_addresses; /* AddressRange */
 extern const ValueType value_theme;     /* Theme * */
 
 /* Finds `text`, in any letter case, among the NULL-terminated names of `what`. */

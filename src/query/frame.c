@@ -2,6 +2,7 @@
 #include "drilltop/query/query.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const char *frame_module_name(const Frame *frame)
 {
@@ -21,4 +22,22 @@ const char *frame_function_name(const Frame *frame, uint32_t level, GString *scr
     g_string_printf(scratch, "%s+0x%" PRIx64, frame_module_name(frame),
                     naming->function_size != 0 ? naming->function_start : frame->address);
     return scratch->str;
+}
+
+const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch)
+{
+    const SourceFrame *place =
+        level < frame->naming.frame_count ? &frame->naming.frames[level] : NULL;
+    if (place != NULL && place->file != NULL && place->line != 0)
+        g_string_printf(scratch, "%s:%u", place->file, place->line);
+    else
+        g_string_append(g_string_assign(scratch, frame_function_name(frame, level, scratch)), ":?");
+    return scratch->str;
+}
+
+LineLabel line_label(const char *file, uint32_t line)
+{
+    LineLabel label;
+    g_snprintf(label.text, sizeof label.text, "%.100s:%u", basename(file), line);
+    return label;
 }

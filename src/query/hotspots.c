@@ -5,6 +5,7 @@
 static const char *const GROUP_NAMES[GROUP_COUNT] = {
     [GROUP_FUNCTION] = "function", [GROUP_MODULE] = "module", [GROUP_PROCESS] = "process",
     [GROUP_THREAD] = "thread",     [GROUP_CPU] = "cpu",       [GROUP_CGROUP] = "cgroup",
+    [GROUP_LINE] = "line",
 };
 
 const char *group_name(GroupBy group)
@@ -161,7 +162,9 @@ static gint compare_rows(gconstpointer left, gconstpointer right)
 GArray *hotspots_list(const Tally *tally, GroupBy group)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(Hotspot));
-    if (group == GROUP_FUNCTION || group == GROUP_MODULE)
+    if (group == GROUP_FUNCTION || group == GROUP_LINE)
+        list_code(tally, GROUP_FUNCTION, rows);
+    else if (group == GROUP_MODULE)
         list_code(tally, group, rows);
     else if (group == GROUP_CPU)
         list_cpus(tally, rows);
@@ -171,11 +174,21 @@ GArray *hotspots_list(const Tally *tally, GroupBy group)
     return rows;
 }
 
+char *hotspot_line_title(const Hotspot *row)
+{
+    const SourceFrame *place = &row->function->place;
+    if (place->file == NULL)
+        return g_strdup(row->name);
+    return g_strconcat(line_label(place->file, place->line).text, " in ", place->function, NULL);
+}
+
 void hotspot_narrow(const Hotspot *row, GroupBy group, Filter *filter)
 {
     if (group == GROUP_FUNCTION) {
-        filter->function = row->name;
-        filter->function_module = row->module;
+        filter_by_function(filter, row->name, row->module);
+    } else if (group == GROUP_LINE) {
+        filter_by_function(filter, row->function->place.function, row->module);
+        filter->line = row->name;
     } else if (group == GROUP_MODULE) {
         filter->module = row->name;
     } else if (group == GROUP_CPU) {

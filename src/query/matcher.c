@@ -39,12 +39,21 @@ static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)
     return verdicts;
 }
 
+static bool wants_frame(const Filter *filter)
+{
+    return filter->function != NULL || filter->line != NULL || filter->code_end != 0;
+}
+
 static bool frame_shows_function(const Filter *filter, const Frame *frame, GString *scratch)
 {
-    if (!same_or_any(filter->function_module, frame_module_name(frame)))
+    if (!same_or_any(filter->function_module, frame_module_name(frame)) ||
+        (filter->code_end != 0 &&
+         (frame->address < filter->code_start || frame->address >= filter->code_end)))
         return false;
     for (uint32_t level = 0; level < frame_level_count(frame); level++) {
-        if (strcmp(filter->function, frame_function_name(frame, level, scratch)) == 0)
+        if (same_or_any(filter->function, frame_function_name(frame, level, scratch)) &&
+            (filter->line == NULL ||
+             strcmp(filter->line, frame_line_name(frame, level, scratch)) == 0))
             return true;
     }
     return false;
@@ -61,7 +70,7 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
     g_autofree uint8_t *frames = g_new0(uint8_t, frame_count);
     for (uint32_t id = 0; id < frame_count; id++) {
         const Frame *frame = dictionary_frame(dictionary, id);
-        if (filter->function == NULL || frame_shows_function(filter, frame, scratch))
+        if (!wants_frame(filter) || frame_shows_function(filter, frame, scratch))
             frames[id] |= HAS_FUNCTION;
         if (same_or_any(filter->module, frame_module_name(frame)))
             frames[id] |= IN_MODULE;
@@ -84,7 +93,7 @@ void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
     const Filter *filter = matcher->filter;
     matcher->dictionary = dictionary;
     matcher->tasks = judge_tasks(filter, dictionary);
-    if (filter->function != NULL || filter->module != NULL)
+    if (wants_frame(filter) || filter->module != NULL)
         matcher->stacks = judge_stacks(filter, dictionary);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     Grower grower;
     IdMap function_ids, missing_ids, process_ids;
     GString *scratch;
+    bool by_line;
     GArray *truncated; /* a bool for each node of the tree */
 
     /* For the current segment. */
@@ -103,10 +104,23 @@ static Function *find_function(Counter *counter, const char *name, const char *m
     const uint32_t id =
         idmap_intern(&counter->function_ids, (uintptr_t)name, module_id, functions->len + 1);
     if (id > functions->len) {
-        const Function function = {name, module, functions->len, true, false};
+        const Function function = {name, module, functions->len, .inlined = true};
         g_ptr_array_add(functions, g_memdup2(&function, sizeof function));
     }
     return g_ptr_array_index(functions, id - 1);
+}
+
+static Function *find_line(Counter *counter, const Frame *frame, uint32_t level,
+                           const char *function, const char *module)
+{
+    const char *name = keep(counter, frame_line_name(frame, level, counter->scratch));
+    Function *line = find_function(counter, name, module);
+    const SourceFrame *place =
+        level < frame->naming.frame_count ? &frame->naming.frames[level] : NULL;
+    line->place = (SourceFrame){.function = function};
+    if (place != NULL && place->file != NULL && place->line != 0)
+        line->place = (SourceFrame){function, keep(counter, place->file), place->line};
+    return line;
 }
 
 static uint32_t find_missing(Counter *counter, const Frame *frame, const char *module)
@@ -132,7 +146,8 @@ static uint32_t descend_frame(Counter *counter, uint32_t node, uint32_t frame_id
         memo->missing = frame->naming.frame_count == 0 ? find_missing(counter, frame, module) : 0;
         for (uint32_t level = 0; level < level_count; level++) {
             const char *name = keep(counter, frame_function_name(frame, level, counter->scratch));
-            Function *function = find_function(counter, name, module);
+            Function *function = counter->by_line ? find_line(counter, frame, level, name, module)
+                                                  : find_function(counter, name, module);
             function->inlined = function->inlined && level > 0;
             g_ptr_array_add(counter->levels, function);
         }
@@ -209,7 +224,7 @@ static void end_segment(void *user)
     g_free(counter->tasks);
 }
 
-static void count_samples(Tally *tally, Store *store, const Query *query)
+static void count_samples(Tally *tally, Store *store, const Query *query, bool by_line)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(GArray) truncated = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(bool)), 1);
@@ -221,6 +236,7 @@ static void count_samples(Tally *tally, Store *store, const Query *query)
         .matcher = {.filter = &query->filter, .window = query->window},
         .grower = grower_start(NULL),
         .scratch = scratch,
+        .by_line = by_line,
         .truncated = truncated,
         .levels = levels,
         .path = path,
@@ -274,7 +290,7 @@ static gint compare_missing(gconstpointer left, gconstpointer right)
     return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
-Tally *tally_new(Store *store, const Query *query)
+static Tally *count_tally(Store *store, const Query *query, bool by_line)
 {
     Tally *tally = g_new(Tally, 1);
     *tally = (Tally){
@@ -287,10 +303,20 @@ Tally *tally_new(Store *store, const Query *query)
         .cpus = g_array_new(FALSE, TRUE, sizeof(Amount)),
         .missing = g_array_new(FALSE, FALSE, sizeof(MissingNames)),
     };
-    count_samples(tally, store, query);
+    count_samples(tally, store, query, by_line);
     sum_functions(tally);
     g_array_sort(tally->missing, compare_missing);
     return tally;
+}
+
+Tally *tally_new(Store *store, const Query *query)
+{
+    return count_tally(store, query, false);
+}
+
+Tally *tally_new_by_line(Store *store, const Query *query)
+{
+    return count_tally(store, query, true);
 }
 
 void tally_free(Tally *tally)

@@ -55,6 +55,11 @@ Cell cell_flag(bool flag)
     return (Cell){.kind = CELL_FLAG, .flag = flag, .shown = flag ? (Label){"yes"} : (Label){"no"}};
 }
 
+Cell cell_list(json_t *list)
+{
+    return (Cell){.kind = CELL_LIST, .list = list};
+}
+
 Cell cell_share(uint64_t part, uint64_t whole)
 {
     Cell cell = cell_id(part);
@@ -75,6 +80,8 @@ static json_t *cell_to_json(const Cell *cell)
         return json_real(cell->real);
     case CELL_FLAG:
         return json_boolean(cell->flag);
+    case CELL_LIST:
+        return json_incref(cell->list);
     default:
         return json_null();
     }
@@ -91,6 +98,8 @@ static char *cell_to_plain(const Cell *cell, bool ascii)
         return g_strdup_printf("%.15g", cell->real);
     case CELL_FLAG:
         return g_strdup(cell->flag ? "true" : "false");
+    case CELL_LIST:
+        return g_strstrip(g_strdelimit(json_dumps(cell->list, JSON_COMPACT), "[,]", ' '));
     default:
         return g_strdup("");
     }

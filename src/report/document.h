@@ -13,6 +13,7 @@ typedef enum {
     CELL_INTEGER,
     CELL_REAL,
     CELL_FLAG,
+    CELL_LIST,
 } CellKind;
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
         uint64_t integer;
         double real;
         bool flag;
+        json_t *list; /* of numbers, borrowed for the call */
     };
     Label shown; /* stands for the value in text, unless empty */
 } Cell;
@@ -37,6 +39,8 @@ Cell cell_count(uint64_t count);
 Cell cell_real(double value, Label shown);
 Cell cell_seconds(double seconds);
 Cell cell_flag(bool flag);
+/* A JSON array, which the other formats show with spaces between its numbers. */
+Cell cell_list(json_t *list);
 /* A weight, which text shows as a percentage of the whole. */
 Cell cell_share(uint64_t part, uint64_t whole);
 

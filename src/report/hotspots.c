@@ -11,7 +11,10 @@ static void put_row(Document *document, const Window *window, const Hotspot *row
     const double weight = (double)row->self;
     const Task *task = row->task;
     const Function *function = row->function;
-    g_autofree char *marked = g_strconcat(row->name, function_marks(function), NULL);
+    const SourceFrame place = function != NULL ? function->place : (SourceFrame){0};
+    g_autofree char *marked = place.function != NULL
+                                  ? hotspot_line_title(row)
+                                  : g_strconcat(row->name, function_marks(function), NULL);
     g_autofree char *owner = task == NULL ? NULL
                                           : g_strdup_printf("%s %d%s", task->process_name,
                                                             task->pid, row->shared ? " +" : "");
@@ -30,6 +33,9 @@ static void put_row(Document *document, const Window *window, const Hotspot *row
         cell_text(row->module),
         cell_flag(function != NULL && function->inlined),
         cell_flag(function != NULL && function->recursive),
+        cell_text(place.function),
+        cell_text(place.file),
+        place.file != NULL ? cell_id(place.line) : NO_CELL,
         cell_text(marked),
     };
     table_row(document, cells);
@@ -39,7 +45,8 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
 {
     const bool functions = group == GROUP_FUNCTION;
     const bool threads = group == GROUP_THREAD;
-    const bool code = functions || group == GROUP_MODULE;
+    const bool lines = group == GROUP_LINE;
+    const bool code = functions || lines || group == GROUP_MODULE;
     const bool tasks = threads || group == GROUP_PROCESS;
     /* Text has the name last, where a long one pushes nothing aside. */
     const Column columns[] = {
@@ -54,9 +61,12 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
         {only_if(code || threads, "process"), only_if(threads, "process"), true},
         {.key = only_if(code, "shared")},
         {NULL, only_if(code, "process"), true},
-        {"module", only_if(functions, "module"), true},
+        {"module", only_if(functions || lines, "module"), true},
         {.key = only_if(functions, "inlined")},
         {.key = only_if(functions, "recursive")},
+        {.key = only_if(lines, "function")},
+        {.key = only_if(lines, "file")},
+        {.key = only_if(lines, "line")},
         {NULL, group_name(group), true},
     };
     g_autoptr(GArray) rows = hotspots_list(window->tally, group);

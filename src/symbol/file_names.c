@@ -154,3 +154,19 @@ Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answe
         debug_info_refine(names->source, address, answer);
     return names->awaited_id != NULL ? OUTLOOK_RETRY : OUTLOOK_FINAL;
 }
+
+bool file_names_search(FileNames *names, const char *name, AddressRange *range)
+{
+    if (names->functions == NULL)
+        load_symbols(names);
+    *range = (AddressRange){0};
+    Symbol symbol;
+    for (uint32_t i = 0; symbol_table_at(names->functions, i, &symbol); i++) {
+        if (symbol.size_bytes <= range->end - range->start)
+            continue;
+        g_autofree char *plain = (names->is_go ? plain_name_go : plain_name)(symbol.name);
+        if (strcmp(plain, name) == 0)
+            *range = (AddressRange){symbol.start, symbol.start + symbol.size_bytes};
+    }
+    return range->end != 0;
+}

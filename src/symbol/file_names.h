@@ -13,6 +13,7 @@ FileNames *file_names_new(Image *image, Finder *finder);
 void file_names_free(FileNames *names);
 
 Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer);
+bool file_names_search(FileNames *names, const char *name, AddressRange *range);
 
 size_t file_names_size_bytes(const FileNames *names);
 /* Frees the DWARF, which is most of the memory, and keeps the symbols. */

@@ -183,6 +183,12 @@ Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, 
     return outlook;
 }
 
+bool symbolizer_find_function(Symbolizer *symbolizer, Image *image, const char *name,
+                              AddressRange *range)
+{
+    return file_names_search(entry_for(symbolizer, image, clock_now_ns())->file, name, range);
+}
+
 void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32_t size_bytes,
                                   const char *name)
 {

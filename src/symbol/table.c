@@ -173,6 +173,16 @@ void symbol_table_finish(SymbolTable *table)
     g_array_set_size(table->entries, kept);
 }
 
+bool symbol_table_at(const SymbolTable *table, uint32_t index, Symbol *symbol)
+{
+    if (index >= table->entries->len)
+        return false;
+    const Entry *entry = &g_array_index(table->entries, Entry, index);
+    *symbol = (Symbol){checked_name_of(table, entry), entry->start, entry->size_bytes,
+                       entry->open_ended, entry->local};
+    return true;
+}
+
 bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol)
 {
     const Entry *entries = (const Entry *)table->entries->data;
@@ -187,8 +197,7 @@ bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbo
     for (uint32_t back = 1; back <= MIN(after, MAX_NESTED); back++) {
         const Entry *entry = &entries[after - back];
         if (covers(entry, address)) {
-            *symbol = (Symbol){checked_name_of(table, entry), entry->start, entry->size_bytes,
-                               entry->open_ended, entry->local};
+            symbol_table_at(table, after - back, symbol);
             return symbol->name[0] != '\0';
         }
     }

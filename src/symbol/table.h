@@ -34,6 +34,8 @@ void symbol_table_finish(SymbolTable *table);
 
 /* The symbol that covers the address, never a near one. Its name lasts until the next search. */
 bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol);
+/* The same by position. False past the last; a mark is named "". */
+bool symbol_table_at(const SymbolTable *table, uint32_t index, Symbol *symbol);
 size_t symbol_table_size_bytes(const SymbolTable *table);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolTable, symbol_table_free)

@@ -13,7 +13,8 @@ Scope scope_narrow(const Scope *scope, const Filter *filter, const char *step)
     Scope narrow = {scope->profile, scope->window, *filter, g_intern_string(longer)};
     const char **strings[] = {&narrow.filter.process,  &narrow.filter.comm,
                               &narrow.filter.cgroup,   &narrow.filter.module,
-                              &narrow.filter.function, &narrow.filter.function_module};
+                              &narrow.filter.function, &narrow.filter.function_module,
+                              &narrow.filter.line};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = g_intern_string(*strings[i]);
     return narrow;
@@ -31,6 +32,7 @@ static bool same_filter(const Filter *a, const Filter *b)
     return a->pid == b->pid && a->tid == b->tid && a->cpu == b->cpu &&
            a->process_start_ns == b->process_start_ns && a->process == b->process &&
            a->comm == b->comm && a->cgroup == b->cgroup && a->module == b->module &&
+           a->line == b->line && a->code_start == b->code_start && a->code_end == b->code_end &&
            a->function == b->function && a->function_module == b->function_module;
 }
 

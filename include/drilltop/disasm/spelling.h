@@ -13,3 +13,5 @@ void speller_free(Speller *speller);
 const char *speller_failure(const Speller *speller);
 /* For the caller to free. x86 is in Intel's syntax. One that Capstone lacks is given as bytes. */
 char *speller_spell(Speller *speller, const Code *code, const Instruction *instruction);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Speller, speller_free)

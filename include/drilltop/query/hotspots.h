@@ -10,6 +10,7 @@ typedef enum {
     GROUP_THREAD,
     GROUP_CPU,
     GROUP_CGROUP,
+    GROUP_LINE, /* for a tally by line */
     GROUP_COUNT,
 } GroupBy;
 
@@ -17,7 +18,7 @@ typedef enum {
 typedef struct {
     const char *name;
     const char *module;       /* "" unless grouped by function or module */
-    const Function *function; /* NULL unless grouped by function */
+    const Function *function; /* NULL unless grouped by function or line */
     /*
      * The row's process or thread. For a function or a module, a thread of the process with most
      * of its `self`, or else of one that calls it. NULL for a CPU or a cgroup.
@@ -36,6 +37,9 @@ const char *group_name(GroupBy group);
 
 /* A GArray of Hotspot, largest `self` first, then largest `total`, then by name. */
 GArray *hotspots_list(const Tally *tally, GroupBy group);
+
+/* A row of GROUP_LINE in short: "main.c:42 in parse". For the caller to free. */
+char *hotspot_line_title(const Hotspot *row);
 
 /* Narrows `filter` to the row's samples. It then borrows the row's strings. */
 void hotspot_narrow(const Hotspot *row, GroupBy group, Filter *filter);

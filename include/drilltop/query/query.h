@@ -17,11 +17,24 @@ typedef struct {
     const char *module;          /* the leaf's module, by name */
     const char *function;        /* a function anywhere in the stack, by name… */
     const char *function_module; /* …and, where set, in this module */
-    uint32_t with_flags;         /* SampleFlag bits that must all be set */
-    uint32_t without_flags;      /* and those that must all be clear */
+    /* Like `function`, these are anywhere in the stack, and all that are set hold for one frame. */
+    const char *line; /* as frame_line_name() spells it */
+    uint64_t code_start;
+    uint64_t code_end;      /* the frame's address is from the start to before this; 0 is any */
+    uint32_t with_flags;    /* SampleFlag bits that must all be set */
+    uint32_t without_flags; /* and those that must all be clear */
 } Filter;
 
 #define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})
+
+/* Replaces all that the filter asks of a frame. */
+static inline void filter_by_function(Filter *filter, const char *function, const char *module)
+{
+    filter->function = function;
+    filter->function_module = module;
+    filter->line = NULL;
+    filter->code_start = filter->code_end = 0;
+}
 
 typedef struct {
     const Profile *profile;
@@ -57,3 +70,12 @@ const char *frame_module_name(const Frame *frame);
 uint32_t frame_level_count(const Frame *frame);
 /* The function at `level`, 0 being outermost; or "lib.so+0x1a40", which is built in `scratch`. */
 const char *frame_function_name(const Frame *frame, uint32_t level, GString *scratch);
+/* The same for its line: "/src/main.c:42", or "function:?" where there is none. */
+const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch);
+
+typedef struct {
+    char text[128];
+} LineLabel;
+
+/* "main.c:42", without the file's folder. */
+LineLabel line_label(const char *file, uint32_t line);

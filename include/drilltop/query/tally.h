@@ -9,9 +9,10 @@
 typedef struct {
     const char *name;
     const char *module;
-    uint32_t index; /* dense within the tally */
-    bool inlined;   /* only ever seen inlined */
-    bool recursive; /* some stack holds it twice */
+    uint32_t index;    /* dense within the tally */
+    bool inlined;      /* only ever seen inlined */
+    bool recursive;    /* some stack holds it twice */
+    SourceFrame place; /* in a tally by line, where it is a line; else zeros */
 } Function;
 
 typedef struct {
@@ -32,6 +33,8 @@ typedef struct {
 typedef struct Tally Tally;
 
 Tally *tally_new(Store *store, const Query *query);
+/* The same with source lines in the place of functions. */
+Tally *tally_new_by_line(Store *store, const Query *query);
 void tally_free(Tally *tally);
 
 const TallyTotals *tally_totals(const Tally *tally);

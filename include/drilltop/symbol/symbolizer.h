@@ -33,6 +33,10 @@ void symbolizer_free(Symbolizer *symbolizer);
 Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
                         Naming *naming);
 
+/* The largest function of that name in an ELF image. It looks at every symbol. */
+bool symbolizer_find_function(Symbolizer *symbolizer, Image *image, const char *name,
+                              AddressRange *range);
+
 /*
  * PERF_RECORD_KSYMBOL: a BPF program or trampoline now lies here. Leave out the records that
  * unregister, since samples taken before one may still wait for their names.

@@ -4,6 +4,7 @@
 #include "drilltop/store/channel.h"
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/store.h"
+#include "drilltop/symbol/options.h"
 
 typedef struct Theme Theme;
 
@@ -25,6 +26,8 @@ typedef struct {
     const Theme *theme;
     bool ascii;                /* even where the locale and the terminal could do better */
     const char *const *charts; /* globs over metric names, NULL-terminated; NULL for the defaults */
+    SymbolOptions symbols;
+    const char *const *source_dirs; /* NULL-terminated, or NULL */
 } UiOptions;
 
 /*

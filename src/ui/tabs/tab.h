@@ -56,8 +56,7 @@ static inline Subject tab_node_subject(const CallNode *node, Filter *filter)
     if (node->function == NULL) {
         filter->process = node->name;
     } else {
-        filter->function = node->function->name;
-        filter->function_module = node->function->module;
+        filter_by_function(filter, node->function->name, node->function->module);
     }
     return (Subject){g_strdup(node->name), node->function, GROUP_FUNCTION};
 }

@@ -1,0 +1,61 @@
+/*
+ * Finds code and source text: in the recording, and else in this machine's files. Those are read by
+ * a thread of its own. An answer that needs them is pending: ask again once the library is idle.
+ */
+#pragma once
+
+#include "drilltop/query/sites.h"
+#include "drilltop/symbol/options.h"
+#include "drilltop/symbol/source.h"
+
+typedef struct Library Library;
+
+/* Copies both. `source_dirs` ends in NULL, or is NULL. */
+Library *library_new(const SymbolOptions *symbols, const char *const *source_dirs);
+/* Does not wait for a file that is being read. */
+void library_free(Library *library);
+
+typedef struct {
+    Graph *graph;     /* for the caller to unref; or NULL */
+    const char *lack; /* why there is none, and the cure; a constant */
+    bool pending;
+} CodeAnswer;
+
+CodeAnswer library_code(Library *library, Store *store, const Routine *routine);
+
+typedef enum {
+    SOURCE_PENDING,
+    SOURCE_VERIFIED,
+    SOURCE_UNVERIFIED, /* nothing says whether it is what was compiled */
+    /* With these there is no text. */
+    SOURCE_MISSING,
+    SOURCE_CHANGED,
+    SOURCE_NEWER, /* than the binary or the recording, with no hash to vouch for it */
+} SourceState;
+
+typedef struct {
+    SourceState state;
+    SourceText *text; /* for the caller to unref; or NULL */
+} SourceAnswer;
+
+/* A source file of the routine. `code` is the routine's, or NULL. */
+SourceAnswer library_source(Library *library, Store *store, const Routine *routine,
+                            const Code *code, const char *path);
+
+/* "verified", "missing" and so on. */
+const char *source_state_name(SourceState state);
+/* What the user should know and can do about it, or NULL. */
+const char *source_state_advice(SourceState state);
+
+/* Waits up to `timeout_ns`, and returns whether nothing is left to read. */
+bool library_wait(Library *library, uint64_t timeout_ns);
+/* What is being read, for how long, and how much is left. For the caller to free; NULL if idle. */
+char *library_progress(Library *library);
+
+/*
+ * Searches the symbols of the sampled binaries for a function, which need have no samples. It waits
+ * for the files. The routine borrows `name` and from the sites.
+ */
+bool library_look_up(Library *library, const Sites *sites, const char *name, Routine *routine);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Library, library_free)

@@ -1,0 +1,92 @@
+#include <inttypes.h>
+
+#include "code_parts.h"
+
+#define BAR_COLUMNS 5
+#define CONTEXT_ROWS 3
+
+Cell cell_address(uint64_t address, Label *storage)
+{
+    g_snprintf(storage->text, sizeof storage->text, "0x%" PRIx64, address);
+    Cell cell = address <= INT64_MAX ? cell_id(address) : cell_text(storage->text);
+    cell.shown = *storage;
+    return cell;
+}
+
+Label code_bar(uint64_t part, uint64_t whole, int width, bool ascii)
+{
+    Label bar = {""};
+    const double filled = whole > 0 ? (double)part / (double)whole * width : 0;
+    for (int i = 0; i < width && i < filled; i++)
+        g_strlcat(bar.text, ascii ? "#" : "█", sizeof bar.text);
+    return bar;
+}
+
+/* Headings and advice always stay. */
+static bool *choose_rows(const Listing *listing, uint64_t limit)
+{
+    const guint count = listing->rows->len;
+    bool *chosen = g_new(bool, count);
+    for (guint i = 0; i < count; i++)
+        chosen[i] = limit == 0 || count <= limit ||
+                    g_array_index(listing->rows, ListingRow, i).kind <= ROW_ADVICE;
+    g_autoptr(GArray) hot = listing_hot_rows(listing);
+    uint64_t added = 0;
+    for (guint i = 0; i < hot->len && added < limit; i++) {
+        const uint32_t row = g_array_index(hot, uint32_t, i);
+        for (guint near = MAX(row, CONTEXT_ROWS) - CONTEXT_ROWS;
+             near < count && near <= row + CONTEXT_ROWS; near++) {
+            added += !chosen[near];
+            chosen[near] = true;
+        }
+    }
+    for (guint i = 0; hot->len == 0 && i < MIN(count, limit); i++)
+        chosen[i] = true;
+    return chosen;
+}
+
+static Label share_of(const Listing *listing, uint64_t part)
+{
+    return part > 0 ? cell_share(part, listing->annotation->heat.total).shown : (Label){""};
+}
+
+static void put_row(Document *document, const Listing *listing, const ListingRow *row,
+                    Speller *speller, bool ascii)
+{
+    g_autofree char *text = listing_text(listing, row, speller);
+    if (row->kind <= ROW_ADVICE) {
+        document_line(document, text);
+        return;
+    }
+    const Heat heat = row->heat != NULL ? *row->heat : (Heat){0};
+    const Label bar = code_bar(listing_warmth(listing, row), listing->hottest, BAR_COLUMNS, ascii);
+    g_autofree char *line =
+        g_strdup_printf("%6s %6s %s%*s %*s %s %s", share_of(listing, heat.self).text,
+                        share_of(listing, heat.total).text, bar.text,
+                        BAR_COLUMNS - (int)g_utf8_strlen(bar.text, -1), "", listing->label_width,
+                        listing_label(row).text, listing_arrows(listing, row, ascii).text, text);
+    document_line(document, g_strchomp(line));
+}
+
+void code_put_listing(Document *document, const Output *output, const Annotation *annotation,
+                      ListingKind kind, Speller *speller)
+{
+    g_autoptr(Listing) listing = listing_new(annotation, kind);
+    g_autofree bool *chosen = choose_rows(listing, output->limit);
+    const ListingRow *rows = (const void *)listing->rows->data;
+    uint64_t omitted = 0;
+    bool titled = false;
+    for (guint i = 0; i < listing->rows->len; i++) {
+        omitted += !chosen[i];
+        if (i == 0 || (rows[i].kind <= ROW_PIECE && rows[i - 1].kind != ROW_ADVICE))
+            document_line(document, "");
+        if (rows[i].kind > ROW_ADVICE && !titled)
+            document_line(document, "  self  total");
+        titled |= rows[i].kind > ROW_ADVICE;
+        if (chosen[i])
+            put_row(document, listing, &rows[i], speller, output->ascii);
+        else if (chosen[i - 1])
+            document_line(document, "   ...");
+    }
+    rows_put_omitted(document, omitted, "--limit 0");
+}
