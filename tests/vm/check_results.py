@@ -1,5 +1,7 @@
 """Checks what `cases` left in the arm64 guest. `run` calls this; a plain pytest passes it by."""
 
+import statistics
+
 import pytest
 
 import harness
@@ -74,7 +76,8 @@ def test_a_window_drills_down_to_its_function(phase):
 def test_stacks_reach_the_root_without_frame_pointers():
     folded = harness.run("export", Case("cycles").recording, "--format", "folded").stdout
     stacks = [line.rsplit(" ", 1)[0].split(";") for line in folded.splitlines()]
-    spinning = [stack for stack in stacks if "spin_alpha" in stack]
+    # This kernel's vDSO has no CFI, so a stack through it may be marked as truncated.
+    spinning = [s for s in stacks if "spin_alpha" in s and "__kernel_clock_gettime" not in s]
     assert spinning
     for stack in spinning:
         assert stack[:2] == ["phases", "_start"]
@@ -86,9 +89,9 @@ def test_instructions_are_sampled_and_weighed():
     assert case.event("instructions")["samples"] > 100
     options = ("--event", "instructions", *case.window("beta"))
     assert case.shares(*options)["spin_beta"] > 0.8
-    # With -icount shift=0, each instruction takes one cycle.
+    # With -icount shift=2, each instruction takes four cycles.
     cycles = case.query("report", *case.window("beta"))["total"]
-    assert case.query("report", *options)["total"] == pytest.approx(cycles, rel=0.15)
+    assert case.query("report", *options)["total"] == pytest.approx(cycles / 4, rel=0.15)
 
 
 def test_an_event_that_the_cpu_lacks_is_refused():
@@ -101,6 +104,7 @@ def test_an_event_that_the_cpu_lacks_is_refused():
 def test_pressure_and_the_run_queue_follow_an_overload():
     case = Case("pressure")
     assert min(case.values("pressure.cpu", "idle")) < 10
+    assert statistics.median(case.values("sched.run_queue", "idle")) == 0
     assert max(case.values("pressure.cpu", "alpha")) > 80
     assert max(case.values("sched.run_queue", "alpha")) >= 6
     assert max(case.values("pressure.memory.full", "alpha")) == 0
