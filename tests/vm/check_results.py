@@ -76,8 +76,7 @@ def test_a_window_drills_down_to_its_function(phase):
 def test_stacks_reach_the_root_without_frame_pointers():
     folded = harness.run("export", Case("cycles").recording, "--format", "folded").stdout
     stacks = [line.rsplit(" ", 1)[0].split(";") for line in folded.splitlines()]
-    # This kernel's vDSO has no CFI, so a stack through it may be marked as truncated.
-    spinning = [s for s in stacks if "spin_alpha" in s and "__kernel_clock_gettime" not in s]
+    spinning = [stack for stack in stacks if "spin_alpha" in stack]
     assert spinning
     for stack in spinning:
         assert stack[:2] == ["phases", "_start"]
