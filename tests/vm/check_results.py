@@ -159,7 +159,7 @@ def test_clock_steps_leave_the_timeline_in_order():
     case = Case("clock-step")
     ends_s = [end_s for end_s, _ in case.points("cpu.busy")]
     assert all(0 < later - earlier < 2 for earlier, later in zip(ends_s, ends_s[1:]))
-    assert 5 < case.info["duration_s"] < 30
+    assert case.phases["gamma"][1] <= case.info["duration_s"] < 30
 
 
 @pytest.mark.parametrize("year, function", [(2041, "spin_beta"), (2021, "spin_gamma")])
