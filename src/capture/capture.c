@@ -139,10 +139,13 @@ void capture_signal_command(Capture *capture, int signal_number)
 
 void capture_stop(Capture *capture)
 {
-    /* Polling outlasts sampling, so that every sample lies in an interval. */
+    /* Polling outlasts sampling, so that every sample lies in an interval, but not naming. */
+    if (capture->profiler != NULL)
+        profiler_disable(capture->profiler);
+    const uint64_t end_ns = capture->collecting ? poller_stop(capture->poller) : 0;
     g_clear_pointer(&capture->profiler, profiler_stop);
     if (capture->collecting)
-        writer_finish(capture->writer, poller_stop(capture->poller));
+        writer_finish(capture->writer, end_ns);
     capture->collecting = false;
 }
 

@@ -1,6 +1,7 @@
 #include "access.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -74,6 +75,14 @@ void notify(const Notifier *notifier, bool warning, const char *format, ...)
     notifier->on_notice(&(Notice){text, warning}, notifier->user);
 }
 
+static bool may_read_others_maps(void)
+{
+    const int fd = open("/proc/1/maps", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
 void access_explain(const Access *access, const SamplerOptions *options)
 {
     const int64_t paranoid = sysfs_number(INT64_MIN, "/proc/sys/kernel/perf_event_paranoid");
@@ -101,6 +110,10 @@ void access_explain(const Access *access, const SamplerOptions *options)
         missing = by_pid ? NULL : "Sampling only your processes";
         break;
     case REACH_SYSTEM:
+        if (!by_pid && geteuid() != 0 && !may_read_others_maps())
+            notify(
+                &options->notifier, true,
+                "Other users' running processes lack stacks and names; to enable: sudo drilltop");
         break;
     }
     if (missing != NULL)

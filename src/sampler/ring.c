@@ -99,9 +99,12 @@ static void add_pause(Ring *ring, const Pass *pass, uint64_t resumed_ns)
 {
     const TimeRange pause = {ring->throttled_ns,
                              MIN(resumed_ns, ring->throttled_ns + LONGEST_PAUSE_NS)};
-    const uint64_t missed = range_length_ns(pause) * ring->stream->rate_hz / NS_PER_S;
-    const Gap gap = {pause, .throttled = thinned(ring, MAX(missed, 1))};
-    batch_add_gap(pass->batch, &ring->stream->source, gap);
+    const uint64_t period_ns = NS_PER_S * ring->stream->source.thinning / ring->stream->rate_hz;
+    ring->paused_ns += range_length_ns(pause);
+    const Gap gap = {pause, .throttled = ring->paused_ns / period_ns};
+    if (gap.throttled > 0)
+        batch_add_gap(pass->batch, &ring->stream->source, gap);
+    ring->paused_ns %= period_ns;
     ring->throttled_ns = 0;
 }
 
@@ -185,8 +188,10 @@ void ring_drain(Ring *ring, const Pass *pass)
         tail = header->size >= sizeof *header ? tail + header->size : head;
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
     }
-    if (full && is_side_band(ring))
+    if (full && is_side_band(ring)) {
         drop(&dropped, ring->last_ns, 1);
+        drop(&dropped, ring->full_ns, 0);
+    }
     if (dropped.lost > 0)
         batch_add_gap(pass->batch, source, dropped);
 }

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t last_ns;      /* of the latest record */
     uint64_t full_ns;      /* when it was last found full */
     uint64_t throttled_ns; /* when a pause began, or 0 */
+    uint64_t paused_ns;    /* left over from pauses, too short to have missed a sample */
     uint64_t lost_reported;
     uint32_t skipped; /* samples thinned out since the last that was kept */
 } Ring;

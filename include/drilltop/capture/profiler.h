@@ -29,5 +29,8 @@ typedef struct Profiler Profiler;
  */
 Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError **error);
 
+/* Takes no more samples. It returns at once, while naming goes on. */
+void profiler_disable(Profiler *profiler);
+
 /* Gives the writer every sample taken so far, with its names, and frees the profiler. */
 void profiler_stop(Profiler *profiler);

@@ -32,6 +32,7 @@ struct Pipeline {
     Namer *namer;
     Unwound current;
     uint64_t tidied_ns;
+    uint64_t resync_ns; /* when to read processes again, or 0 */
 };
 
 Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer)
@@ -183,8 +184,18 @@ static void update_spaces(Pipeline *pipeline, const Record *record)
         spaces_exit(pipeline->spaces, record->pid);
 }
 
+static void distrust_processes(Pipeline *pipeline)
+{
+    tasks_lost(pipeline->tasks);
+    spaces_lost(pipeline->spaces);
+}
+
 void pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record)
 {
+    if (pipeline->resync_ns != 0 && record->time_ns >= pipeline->resync_ns) {
+        pipeline->resync_ns = 0;
+        distrust_processes(pipeline);
+    }
     if (record->type == PERF_RECORD_SAMPLE) {
         add_sample(pipeline, source, record);
     } else if (record->type == PERF_RECORD_KSYMBOL) {
@@ -206,7 +217,7 @@ static uint64_t share(uint64_t count, uint64_t index, uint64_t slices)
 void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap)
 {
     if (source->profile == SOURCE_SIDE_BAND) {
-        pipeline_resync(pipeline);
+        pipeline_resync(pipeline, gap->range.to_ns);
         return;
     }
     const uint64_t length_ns = range_length_ns(gap->range);
@@ -220,10 +231,10 @@ void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap)
     }
 }
 
-void pipeline_resync(Pipeline *pipeline)
+void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
 {
-    tasks_lost(pipeline->tasks);
-    spaces_lost(pipeline->spaces);
+    distrust_processes(pipeline);
+    pipeline->resync_ns = MAX(pipeline->resync_ns, until_ns);
 }
 
 void pipeline_advance(Pipeline *pipeline, uint64_t time_ns)

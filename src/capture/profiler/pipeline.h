@@ -21,8 +21,11 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
 void pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record);
 void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap);
 
-/* Side-band records are missing, so what is known of processes is read again. */
-void pipeline_resync(Pipeline *pipeline);
+/*
+ * Side-band records from before `until_ns` are missing, so processes are read again: now, and once
+ * the records reach that time, since one whose fork is yet to come may have lost its exec.
+ */
+void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
 
 /* Call after each batch, with the time that the records have reached. */
 void pipeline_advance(Pipeline *pipeline, uint64_t time_ns);

@@ -36,7 +36,7 @@ static void handle_batch(Batch *batch, uint64_t until_ns, void *user)
     batch_replay(batch, handle_item, profiler);
     pipeline_advance(profiler->pipeline, until_ns);
     if (sampler_upkeep(profiler->sampler, until_ns))
-        pipeline_resync(profiler->pipeline);
+        pipeline_resync(profiler->pipeline, clock_now_ns());
 }
 
 static void *unwind_batches(void *user)
@@ -99,9 +99,14 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
     return g_steal_pointer(&profiler);
 }
 
-void profiler_stop(Profiler *profiler)
+void profiler_disable(Profiler *profiler)
 {
     sampler_stop(profiler->sampler);
+}
+
+void profiler_stop(Profiler *profiler)
+{
+    profiler_disable(profiler);
     if (profiler->drainer != NULL) {
         drainer_stop(profiler->drainer);
         g_thread_join(profiler->unwinding_thread);

@@ -133,6 +133,15 @@ static void a_pause_counts_its_missed_samples(void **state G_GNUC_UNUSED)
     put(fake, PERF_RECORD_THROTTLE, (uint64_t[]){NS_PER_S, 0, 0, NS_PER_S}, 4);
     put(fake, PERF_RECORD_UNTHROTTLE, (uint64_t[]){9 * NS_PER_S, 0, 0, 9 * NS_PER_S}, 4);
     assert_int_equal(drain(&fake, 1, 10 * NS_PER_S, SIZE_MAX).gap.throttled, 100);
+
+    /* Pauses shorter than the period add up; they do not count one each. */
+    fake->stream.rate_hz = 100;
+    for (uint64_t at_ns = 11 * NS_PER_S; at_ns < 21 * NS_PER_S; at_ns += NS_PER_S) {
+        const uint64_t end_ns = at_ns + 4 * NS_PER_MS;
+        put(fake, PERF_RECORD_THROTTLE, (uint64_t[]){at_ns, 0, 0, at_ns}, 4);
+        put(fake, PERF_RECORD_UNTHROTTLE, (uint64_t[]){end_ns, 0, 0, end_ns}, 4);
+    }
+    assert_int_equal(drain(&fake, 1, 30 * NS_PER_S, SIZE_MAX).gap.throttled, 4);
 }
 
 static void thinning_keeps_every_nth(void **state G_GNUC_UNUSED)
