@@ -7,6 +7,7 @@
 #include "drilltop/base/error.h"
 
 #define MAX_FILE_BYTES ((size_t)1 << 20)
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static char *normal_name(const char *name)
@@ -73,6 +74,7 @@ bool ini_read_text(const char *file_name, const char *text, IniHandler handler, 
     if (g_str_has_prefix(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     g_autoptr(GString) lines = g_string_new(text);
+    g_string_replace(lines, NO_BREAK_SPACE, " ", 0);
     g_autofree char *section = g_strdup("");
     char *rest = lines->str;
     for (size_t number = 1; *rest != '\0'; number++) {

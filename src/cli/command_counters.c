@@ -1,60 +1,16 @@
 #include <stdlib.h>
 
 #include "commands.h"
-#include "drilltop/base/suggest.h"
 #include "printout.h"
-
-static bool matches(const char *glob, const Metric *metric)
-{
-    g_autofree char *pattern = g_ascii_strdown(glob, -1);
-    g_autofree char *name = g_ascii_strdown(metric->name, -1);
-    return g_pattern_match_simple(pattern, name);
-}
-
-static bool refuse_glob(const Store *store, const char *glob, GError **error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    const Metric *metric;
-    for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++)
-        g_ptr_array_add(names, (char *)metric->name);
-    g_ptr_array_add(names, NULL);
-    g_autofree char *hint = suggest_names(glob, (const char *const *)names->pdata);
-    return error_set(error, ERROR_USAGE, "no metric matches '%s'%s", glob,
-                     hint[0] != '\0' ? hint : "; drilltop info lists them");
-}
-
-/* In the order of the globs, each metric once, then NULL. */
-static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *chosen,
-                           GError **error)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (char *const *glob = globs != NULL ? globs : (char *[]){(char *)"*", NULL}; *glob != NULL;
-         glob++) {
-        bool found = false;
-        const Metric *metric;
-        for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++) {
-            if (!matches(*glob, metric))
-                continue;
-            found = true;
-            if (g_hash_table_add(seen, (Metric *)metric))
-                g_ptr_array_add(chosen, (Metric *)metric);
-        }
-        if (!found && globs != NULL)
-            return refuse_glob(store, *glob, error);
-    }
-    g_ptr_array_add(chosen, NULL);
-    return true;
-}
 
 static int run(const Options *options, GError **error)
 {
     g_auto(Printout) printout = {.options = options};
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     if (!printout_choose_format(&printout, 0, error) || !printout_open(&printout, error))
         return EXIT_FAILURE;
     printout_warn(&printout);
-    if (!choose_metrics(printout.window.store, options->metrics, metrics, error) ||
-        !printout_begin(&printout, error))
+    g_autoptr(GPtrArray) metrics = printout_choose_metrics(&printout, error);
+    if (metrics == NULL || !printout_begin(&printout, error))
         return EXIT_FAILURE;
     report_counters(&printout.output, printout.window.store, (const Metric *const *)metrics->pdata,
                     printout.window.query.window, options->metrics != NULL);

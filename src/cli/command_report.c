@@ -2,24 +2,20 @@
 
 #include "commands.h"
 #include "printout.h"
-#include "values.h"
 
 #define TEXT_ROWS 30
 
 static int run(const Options *options, GError **error)
 {
-    const char *groups[GROUP_COUNT + 1] = {NULL};
-    for (GroupBy each = 0; each < GROUP_COUNT; each++)
-        groups[each] = group_name(each);
-    uint32_t group = GROUP_FUNCTION;
-    if (options->by != NULL && !value_choose("grouping", options->by, groups, &group, error))
+    GroupBy group;
+    if (!printout_choose_group(options->by, &group, error))
         return EXIT_FAILURE;
 
     g_auto(Printout) printout = {.options = options, .by_line = group == GROUP_LINE};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
         !printout_sum(&printout, error) || !printout_begin(&printout, error))
         return EXIT_FAILURE;
-    report_hotspots(&printout.output, &printout.window, (GroupBy)group);
+    report_hotspots(&printout.output, &printout.window, group);
     return printout_finish(&printout, error);
 }
 

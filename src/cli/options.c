@@ -44,7 +44,18 @@ static const Option table[] = {
     {OPTIONS_COUNTERS, 0, "metric", "GLOB", "only these metrics, with each value; repeatable",
      FIELD(list, metrics)},
 
-    {OPTIONS_REPORT, 0, "by", "GROUP", "function, line, module, process, thread, cpu or cgroup",
+    {OPTIONS_SPIKES, 0, "metric", "GLOB", "search these metrics, not the usual; repeatable",
+     FIELD(list, metrics)},
+
+    {OPTIONS_DIFF, 0, "base-from", "T", "start of the baseline (the stretch before)",
+     FIELD(text, base_from)},
+    {OPTIONS_DIFF, 0, "base-to", "T", "end of the baseline",
+     FIELD(text, base_to)},
+    {OPTIONS_DIFF, 0, "format", "FORMAT", "text, json, csv, or svg for a flame graph",
+     FIELD(text, format)},
+
+    {OPTIONS_REPORT | OPTIONS_DIFF, 0, "by", "GROUP",
+     "function, line, module, process, thread, cpu or cgroup",
      FIELD(text, by)},
 
     {OPTIONS_CALLGRAPH, 0, "top-down", NULL, "from roots to leaves (the default)",
@@ -106,7 +117,8 @@ static const Option table[] = {
 
     {OPTIONS_TABLE, 0, "format", "FORMAT", "text, json or csv",
      FIELD(text, format)},
-    {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH, 0, "limit", "N",
+    {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH |
+     OPTIONS_SPIKES | OPTIONS_DIFF, 0, "limit", "N",
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
      FIELD(text, output)},

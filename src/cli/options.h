@@ -23,6 +23,8 @@ typedef enum {
     OPTIONS_EXPORT = 1 << 12,
     OPTIONS_CODE = 1 << 13,
     OPTIONS_ANNOTATE = 1 << 14,
+    OPTIONS_SPIKES = 1 << 15,
+    OPTIONS_DIFF = 1 << 16,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
@@ -51,7 +53,7 @@ typedef struct {
     char *show;
     AddressRange addresses; /* empty until given */
 
-    char *from, *to;
+    char *from, *to, *base_from, *base_to;
     char *event, *comm, *module, *function;
     uint64_t pid, tid, cpu;
 

@@ -28,6 +28,18 @@ bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **er
     return true;
 }
 
+bool printout_choose_group(const char *name, GroupBy *group, GError **error)
+{
+    const char *groups[GROUP_COUNT + 1] = {NULL};
+    for (GroupBy each = 0; each < GROUP_COUNT; each++)
+        groups[each] = group_name(each);
+    uint32_t index = GROUP_FUNCTION;
+    if (name != NULL && !value_choose("grouping", name, groups, &index, error))
+        return false;
+    *group = (GroupBy)index;
+    return true;
+}
+
 bool printout_open(Printout *printout, GError **error)
 {
     const Options *options = printout->options;
@@ -38,11 +50,17 @@ bool printout_open(Printout *printout, GError **error)
     if (paths[1] != NULL || (options->command != NULL && paths != options->command))
         return error_set(error, ERROR_USAGE, "name one recording, and only options after %s",
                          paths[0]);
-    printout->path = paths[0];
+    return printout_open_window(printout, paths[0], options->from, options->to, error);
+}
+
+bool printout_open_window(Printout *printout, const char *path, const char *from, const char *to,
+                          GError **error)
+{
+    printout->path = path;
     Window *window = &printout->window;
     window->store = store_open(printout->path, error);
     return window->store != NULL &&
-           times_resolve(window->store, options->from, options->to, &window->query.window, error);
+           times_resolve(window->store, from, to, &window->query.window, error);
 }
 
 void printout_warn(const Printout *printout)
@@ -97,6 +115,13 @@ static void warn_of_missing_names(const Tally *tally)
     }
 }
 
+void printout_rename(const Printout *printout)
+{
+    const SymbolOptions symbols = options_symbols(printout->options);
+    g_autoptr(Renamer) renamer = renamer_start(printout->window.store, &symbols);
+    renamer_apply(renamer, printout->window.store);
+}
+
 bool printout_sum(Printout *printout, GError **error)
 {
     const Options *options = printout->options;
@@ -117,9 +142,7 @@ bool printout_sum(Printout *printout, GError **error)
         .code_end = options->addresses.end,
     };
 
-    const SymbolOptions symbols = options_symbols(options);
-    g_autoptr(Renamer) renamer = renamer_start(window->store, &symbols);
-    renamer_apply(renamer, window->store);
+    printout_rename(printout);
     window->tally =
         (printout->by_line ? tally_new_by_line : tally_new)(window->store, &window->query);
 
@@ -158,7 +181,8 @@ bool printout_begin(Printout *printout, GError **error)
         printout->output.file = stdout;
         return true;
     }
-    if (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path))
+    if (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path) ||
+        (printout->options->operands[0] != NULL && same_file(path, printout->options->operands[0])))
         return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
                          path);
     printout->output.file = fopen(path, "we");

@@ -17,8 +17,17 @@ typedef struct {
 
 /* Takes --format and --limit. Text has `text_limit` rows unless --limit says otherwise. */
 bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **error);
+/* Takes --by, which may be NULL. */
+bool printout_choose_group(const char *name, GroupBy *group, GError **error);
 /* Opens the recording and places --from and --to in it. */
 bool printout_open(Printout *printout, GError **error);
+/* The same for a command that has more than one of them. */
+bool printout_open_window(Printout *printout, const char *path, const char *from, const char *to,
+                          GError **error);
+/* The metrics that --metric names, or all: in the order of the globs, each once, then NULL. */
+GPtrArray *printout_choose_metrics(const Printout *printout, GError **error);
+/* Gives the recording the names that can be found now. */
+void printout_rename(const Printout *printout);
 /* Says on standard error what the recording lacks. */
 void printout_warn(const Printout *printout);
 /* Improves the names, and sums the samples that the options select. It warns as well. */

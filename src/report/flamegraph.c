@@ -1,5 +1,8 @@
 /* A flame graph in one SVG file. It is whole without its script, which adds zoom and search. */
+#include <math.h>
+
 #include "drilltop/base/text.h"
+#include "drilltop/report/changes.h"
 #include "exporters.h"
 #include "header.h"
 
@@ -10,6 +13,7 @@
 #define FOOTER_PX 28
 #define ROW_PX 17
 #define CHARACTER_PX 7.3
+#define CHARACTER_TEXT G_STRINGIFY(CHARACTER_PX)
 /* Narrower frames are left out, which bounds the file by the depth alone. */
 #define MIN_FRAME_PX 0.1
 
@@ -32,35 +36,32 @@ static const char script[] =
     "    const left = Math.max(f.x, to.x), right = Math.min(f.x + f.width, to.x + to.width);\n"
     "    f.g.style.display = right - left > 0.01 ? '' : 'none';\n"
     "    const x = all.x + (left - to.x) * scale, width = Math.max(right - left, 0) * scale;\n"
-    "    const room = Math.floor((width - 6) / " G_STRINGIFY(
-        CHARACTER_PX) ");\n"
-                      "    f.rect.setAttribute('x', x);\n"
-                      "    f.rect.setAttribute('width', width);\n"
-                      "    f.text.setAttribute('x', x + 3);\n"
-                      "    f.text.textContent =\n"
-                      "      room < 3 ? '' : f.name.length <= room ? f.name : f.name.slice(0, room "
-                      "- 2) + '..';\n"
-                      "  }\n"
-                      "}\n"
-                      "function search(term) {\n"
-                      "  let covered = 0, end = 0;\n"
-                      "  for (const f of frames) {\n"
-                      "    const match = term != '' && "
-                      "f.name.toLowerCase().includes(term.toLowerCase());\n"
-                      "    if (f.g.classList.toggle('match', match) && f.x > end - 0.01) {\n"
-                      "      covered += f.width;\n"
-                      "      end = f.x + f.width;\n"
-                      "    }\n"
-                      "  }\n"
-                      "  const percent = (100 * covered / frames[0].width).toFixed(1);\n"
-                      "  $('search').textContent = term ? `${term}: ${percent}%` : 'Search';\n"
-                      "}\n"
-                      "for (const f of frames) {\n"
-                      "  f.g.onclick = () => zoom(f);\n"
-                      "  f.g.onmouseover = () => $('detail').textContent = f.title;\n"
-                      "}\n"
-                      "$('reset').onclick = () => zoom(frames[0]);\n"
-                      "$('search').onclick = () => search(prompt('Search for') || '');\n";
+    "    const room = Math.floor((width - 6) / " CHARACTER_TEXT ");\n"
+    "    f.rect.setAttribute('x', x);\n"
+    "    f.rect.setAttribute('width', width);\n"
+    "    f.text.setAttribute('x', x + 3);\n"
+    "    f.text.textContent =\n"
+    "      room < 3 ? '' : f.name.length <= room ? f.name : f.name.slice(0, room - 2) + '..';\n"
+    "  }\n"
+    "}\n"
+    "function search(term) {\n"
+    "  let covered = 0, end = 0;\n"
+    "  for (const f of frames) {\n"
+    "    const match = term != '' && f.name.toLowerCase().includes(term.toLowerCase());\n"
+    "    if (f.g.classList.toggle('match', match) && f.x > end - 0.01) {\n"
+    "      covered += f.width;\n"
+    "      end = f.x + f.width;\n"
+    "    }\n"
+    "  }\n"
+    "  const percent = (100 * covered / frames[0].width).toFixed(1);\n"
+    "  $('search').textContent = term ? `${term}: ${percent}%` : 'Search';\n"
+    "}\n"
+    "for (const f of frames) {\n"
+    "  f.g.onclick = () => zoom(f);\n"
+    "  f.g.onmouseover = () => $('detail').textContent = f.title;\n"
+    "}\n"
+    "$('reset').onclick = () => zoom(frames[0]);\n"
+    "$('search').onclick = () => search(prompt('Search for') || '');\n";
 
 static char *escape(const char *raw)
 {
@@ -81,8 +82,19 @@ static uint32_t frame_colour(const CallNode *node)
     return 0xf88850 + shade * 3 / 2 * 0x000100;
 }
 
-static void put_frame(FILE *file, const Window *window, const CallNode *node, double x_px,
-                      uint32_t y_px)
+/* Red where it grew and blue where it shrank, deeper for more; grey where that may be noise. */
+static uint32_t change_colour(const NodeChange *change)
+{
+    if (!change->significant)
+        return 0xdcdcdc;
+    const double part = fabs(change->after - change->before) / fmax(change->after, change->before);
+    const uint32_t pale = (uint32_t)(200 - 110 * sqrt(part));
+    return change->after > change->before ? 0xff0000 + pale * 0x000101 : 0x0014ff + pale * 0x010100;
+}
+
+/* `change` is NULL in a plain flame graph. */
+static void put_frame(FILE *file, const Window *window, const CallNode *node,
+                      const NodeChange *change, double x_px, uint32_t y_px)
 {
     const uint64_t whole = tally_totals(window->tally)->weight;
     const double share = whole > 0 ? (double)node->total / (double)whole : 1;
@@ -94,19 +106,24 @@ static void put_frame(FILE *file, const Window *window, const CallNode *node, do
     g_autofree char *name = escape(node->name);
     g_autofree char *module = escape(node->function != NULL ? node->function->module : "");
 
-    fprintf(file, "<g data-name=\"%s\"><title>%s%s%s%s (%s, %.2f%%)</title>", name, name,
+    fprintf(file, "<g data-name=\"%s\"><title>%s%s%s%s (%s, %.2f%%)", name, name,
             function_marks(node->function), module[0] != '\0' ? " in " : "", module,
             unit_format(window->query.profile->unit, (double)node->total, false).text, 100 * share);
-    fprintf(file,
-            "<rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>"
-            "<text x=\"%.1f\" y=\"%u\">%s</text></g>\n",
-            x_px, y_px, width_px, ROW_PX - 1, frame_colour(node), x_px + 3, y_px + 12, label);
+    if (change != NULL)
+        fprintf(file, ", %s%s", diff_format_ratio(change->before, change->after).text,
+                change->significant ? "" : ", within noise");
+    fprintf(
+        file,
+        "</title><rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>"
+        "<text x=\"%.1f\" y=\"%u\">%s</text></g>\n",
+        x_px, y_px, width_px, ROW_PX - 1,
+        change != NULL ? change_colour(change) : frame_colour(node), x_px + 3, y_px + 12, label);
 }
 
-static void put_heading(FILE *file, const Window *window, uint32_t height_px)
+static void put_heading(FILE *file, const Window *window, const char *legend, uint32_t height_px)
 {
     const Run *run = store_run(window->store);
-    g_autofree char *title = g_strdup_printf("%s: %s", run->host, run->scope);
+    g_autofree char *title = g_strdup_printf("%s: %s%s", run->host, run->scope, legend);
     g_autofree char *range = window_describe_range(window->store, window->query.window);
     g_autofree char *samples = window_describe_samples(window);
     const char *lines[] = {title, range, samples};
@@ -129,9 +146,9 @@ static void put_heading(FILE *file, const Window *window, uint32_t height_px)
             IMAGE_PX - MARGIN_PX, IMAGE_PX - MARGIN_PX, MARGIN_PX, height_px - 10);
 }
 
-void flamegraph_write(FILE *file, const Window *window)
+static void put_graph(FILE *file, const Window *window, const CallTree *tree,
+                      const NodeChange *changes)
 {
-    g_autoptr(CallTree) tree = calltree_top_down(window->tally, true);
     const double px_per_weight = GRAPH_PX / (double)MAX(tree->nodes[CALL_ROOT].total, 1);
     const double least = MIN_FRAME_PX / px_per_weight;
     uint32_t top = 0;
@@ -139,7 +156,9 @@ void flamegraph_write(FILE *file, const Window *window)
         if ((double)tree->nodes[i].total >= least)
             top = MAX(top, tree->nodes[i].depth);
 
-    put_heading(file, window, HEADER_PX + (top + 1) * ROW_PX + FOOTER_PX);
+    put_heading(file, window,
+                changes != NULL ? " (red grew, blue shrank, grey is within noise)" : "",
+                HEADER_PX + (top + 1) * ROW_PX + FOOTER_PX);
     fputs("<g id=\"frames\">\n", file);
     /* For each depth, the weight to the left of the next frame. */
     g_autofree uint64_t *offsets = g_new0(uint64_t, top + 2);
@@ -148,7 +167,8 @@ void flamegraph_write(FILE *file, const Window *window)
         const CallNode *node = &tree->nodes[index];
         const bool visible = index == CALL_ROOT || (double)node->total >= least;
         if (visible) {
-            put_frame(file, window, node, MARGIN_PX + (double)offsets[node->depth] * px_per_weight,
+            put_frame(file, window, node, changes != NULL ? &changes[index] : NULL,
+                      MARGIN_PX + (double)offsets[node->depth] * px_per_weight,
                       HEADER_PX + (top - node->depth) * ROW_PX);
             offsets[node->depth + 1] = offsets[node->depth];
             offsets[node->depth] += node->total;
@@ -156,4 +176,18 @@ void flamegraph_write(FILE *file, const Window *window)
         index = calltree_next(tree, index, visible);
     } while (index != CALL_NONE);
     fprintf(file, "</g>\n<script><![CDATA[\n{\n%s}\n]]></script>\n</svg>\n", script);
+}
+
+void flamegraph_write(FILE *file, const Window *window)
+{
+    g_autoptr(CallTree) tree = calltree_top_down(window->tally, true);
+    put_graph(file, window, tree, NULL);
+}
+
+void report_diff_flame(FILE *file, const Window *before, const Window *after)
+{
+    const Diff diff = windows_to_diff(before, after);
+    g_autoptr(CallTree) tree = calltree_top_down(after->tally, true);
+    g_autofree NodeChange *changes = diff_tree(&diff, tree);
+    put_graph(file, after, tree, changes);
 }

@@ -3,6 +3,7 @@ core_sources += files(
   'callgraph.c',
   'code_listing.c',
   'counters.c',
+  'diff.c',
   'document.c',
   'dot.c',
   'export.c',
@@ -16,6 +17,7 @@ core_sources += files(
   'loops.c',
   'perf_script.c',
   'pprof.c',
+  'spikes.c',
   'window.c',
 )
 core_deps += [

@@ -125,7 +125,7 @@ static void ini_files_are_read_as_people_type_them(void **state G_GNUC_UNUSED)
     g_autoptr(GString) seen = g_string_new(NULL);
     assert_true(ini_read_text("f",
                               "\xef\xbb\xbf"
-                              "top=1\r\n\r\n; note\r\n  [ Colors ] # note\r\n"
+                              "top\u00a0=1\r\n\r\n; note\r\n  [ Colors ] # note\r\n"
                               "\tChart_Line =  #ff0000 on #000000 ; red\rpath = \"a ; b\" # c\n"
                               "empty =",
                               collect, seen, NULL));

@@ -1,1 +1,2 @@
 unit_tests += files('test_query.c')
+unit_tests += files('test_changes.c')

@@ -1,0 +1,64 @@
+/*
+ * What changed between two windows, of one store or of two. All weights are per second, and results
+ * borrow from both sides. docs/changes.md has the method.
+ */
+#pragma once
+
+#include "drilltop/query/calltree.h"
+#include "drilltop/query/hotspots.h"
+
+typedef struct {
+    const Store *store;
+    TimeRange window;
+    const Profile *profile; /* NULL, like the tally, where only metrics are compared */
+    const Tally *tally;
+} DiffSide;
+
+typedef struct {
+    DiffSide before;
+    DiffSide after;
+} Diff;
+
+typedef struct {
+    Hotspot row;   /* the later side's, or the earlier one's where it has gone */
+    double before; /* self */
+    double after;
+    double total_before;
+    double total_after;
+    double noise; /* the standard deviation of after − before that sampling alone would give */
+    bool significant;
+} Change;
+
+typedef struct {
+    const Metric *metric;
+    double before; /* means */
+    double after;
+    double size; /* from 0 to 1, comparable between metrics */
+    bool significant;
+} MetricChange;
+
+/* The stretch of the same length just before `window`, as far as the store has it. */
+TimeRange diff_stretch_before(const Store *store, TimeRange window);
+/* How long the side's window is, within what its store has. */
+double diff_seconds(const DiffSide *side);
+
+/* A GArray of Change, largest first. Rows match by name, so pids and addresses may differ. */
+GArray *diff_hotspots(const Diff *diff, GroupBy group);
+/* A GArray of MetricChange for the metrics that both sides have, significant and large ones first.
+ */
+GArray *diff_metrics(const Diff *diff);
+
+/* How one node of the later side's tree has changed. */
+typedef struct {
+    double before; /* total */
+    double after;
+    bool significant;
+} NodeChange;
+
+/* One for each node of calltree_top_down(the later tally, true), for the caller to free. */
+NodeChange *diff_tree(const Diff *diff, const CallTree *after);
+
+/* "12.5 ms/s", or with the sign "+12.5 ms/s". */
+Label diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii);
+/* "+20%", "x12", "new" or "gone". */
+Label diff_format_ratio(double before, double after);

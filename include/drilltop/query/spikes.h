@@ -1,0 +1,25 @@
+/* Finds the stretches where a metric stands well above its usual level. docs/changes.md has the
+ * method. */
+#pragma once
+
+#include "drilltop/store/store.h"
+
+typedef struct {
+    const Metric *metric;
+    TimeRange range;
+    double peak;
+    double baseline;
+    uint32_t incident; /* set by spikes_group() */
+} Spike;
+
+/* Whether the metric is searched by default: a rise in it is trouble, and no other sums it up. */
+bool spikes_watched(const Metric *metric);
+
+/* Appends the metric's spikes that touch `range` to a GArray of Spike, in time order. */
+void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes);
+
+/*
+ * Numbers the incidents from 1: spikes of different metrics that begin together or mostly overlap.
+ * It sorts the array by incident, and within one by what tells most about a cause.
+ */
+void spikes_group(GArray *spikes);

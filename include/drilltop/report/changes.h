@@ -1,0 +1,15 @@
+/* The reports on what changed. Failed writes are left as in report.h. */
+#pragma once
+
+#include "drilltop/query/diff.h"
+#include "drilltop/report/report.h"
+
+/* The incidents among the NULL-terminated metrics. The output's limit counts incidents. */
+void report_spikes(const Output *output, Store *store, const Metric *const *metrics,
+                   TimeRange range);
+
+/* Both windows have a tally of one unit, or neither has one. */
+Diff windows_to_diff(const Window *before, const Window *after);
+void report_diff(const Output *output, const Window *before, const Window *after, GroupBy group);
+/* The later window's flame graph in SVG, coloured by change. Both windows need a tally. */
+void report_diff_flame(FILE *file, const Window *before, const Window *after);

@@ -1,0 +1,35 @@
+#include <stdlib.h>
+
+#include "commands.h"
+#include "drilltop/query/spikes.h"
+#include "drilltop/report/changes.h"
+#include "printout.h"
+
+#define TEXT_INCIDENTS 50
+
+static int run(const Options *options, GError **error)
+{
+    g_auto(Printout) printout = {.options = options};
+    if (!printout_choose_format(&printout, TEXT_INCIDENTS, error) ||
+        !printout_open(&printout, error))
+        return EXIT_FAILURE;
+    printout_warn(&printout);
+    printout_rename(&printout);
+    g_autoptr(GPtrArray) metrics = printout_choose_metrics(&printout, error);
+    if (metrics == NULL || !printout_begin(&printout, error))
+        return EXIT_FAILURE;
+    for (guint i = metrics->len - 1; options->metrics == NULL && i-- > 0;) {
+        if (!spikes_watched(metrics->pdata[i]))
+            g_ptr_array_remove_index(metrics, i);
+    }
+    report_spikes(&printout.output, printout.window.store, (const Metric *const *)metrics->pdata,
+                  printout.window.query.window);
+    return printout_finish(&printout, error);
+}
+
+const Command command_spikes = {
+    .name = "spikes",
+    .summary = "each incident: when, which metrics, and who",
+    .groups = OPTIONS_PRINTING | OPTIONS_TABLE | OPTIONS_RANGE | OPTIONS_SYMBOLS | OPTIONS_SPIKES,
+    .run = run,
+};

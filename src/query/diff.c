@@ -1,0 +1,243 @@
+/* Compares the samples of two windows. */
+#include "drilltop/query/diff.h"
+
+#include <math.h>
+
+#include "drilltop/base/idmap.h"
+
+/* The chance that noise alone makes some row of a diff significant. */
+#define FALSE_ALARM_CHANCE 0.02
+/* Two runs of one program differ by about this much for reasons that are nobody's fault. */
+#define MIN_RELATIVE_CHANGE 0.05
+/* A row with fewer samples cannot be significant, so it need not raise the bar for the others. */
+#define MIN_SAMPLES 8
+
+TimeRange diff_stretch_before(const Store *store, TimeRange window)
+{
+    const TimeRange span = store_span(store);
+    window = range_intersect(window, span);
+    const uint64_t length_ns = MIN(range_length_ns(window), window.from_ns);
+    return range_intersect((TimeRange){window.from_ns - length_ns, window.from_ns}, span);
+}
+
+double diff_seconds(const DiffSide *side)
+{
+    const TimeRange covered = range_intersect(side->window, store_span(side->store));
+    return (double)MAX(range_length_ns(covered), 1) / NS_PER_S;
+}
+
+/* Weight and its variance on both sides, before they are divided by time. */
+typedef struct {
+    double before;
+    double after;
+    double variance;
+} Evidence;
+
+static double effective_samples(Evidence evidence)
+{
+    const double weight = evidence.before + evidence.after;
+    return evidence.variance > 0 ? weight * weight / evidence.variance : 0;
+}
+
+/* Had nothing changed, samples would fall on either side in proportion to its length. */
+static double noise_of(const Diff *diff, Evidence evidence)
+{
+    if (diff->before.profile->exact && diff->after.profile->exact)
+        return 0;
+    return sqrt(evidence.variance / (diff_seconds(&diff->before) * diff_seconds(&diff->after)));
+}
+
+static bool is_significant(double before, double after, double noise, Evidence evidence,
+                           size_t candidates)
+{
+    const double change = fabs(after - before);
+    if (!(change > MIN_RELATIVE_CHANGE * fmin(before, after)))
+        return false;
+    return noise == 0 || (effective_samples(evidence) >= MIN_SAMPLES &&
+                          erfc(change / noise / M_SQRT2) * (double)candidates < FALSE_ALARM_CHANCE);
+}
+
+typedef struct {
+    Change change;
+    Evidence evidence;
+    bool in_after;
+    bool in_before;
+} Pair;
+
+static Pair *pair_at(GArray *pairs, guint index)
+{
+    return &g_array_index(pairs, Pair, index);
+}
+
+/* The index that a table holds for the key, less one; or else -1. */
+static gint find(GHashTable *table, const char *key)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(table, key)) - 1;
+}
+
+static GHashTable *index_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+/* A module's name has no slash in it. */
+static char *full_name(const char *module, const char *name)
+{
+    return g_strconcat(module, "/", name, NULL);
+}
+
+static void add_side(GArray *pairs, GHashTable *by_full_name, const Tally *tally, GroupBy group,
+                     bool after)
+{
+    g_autoptr(GArray) rows = hotspots_list(tally, group);
+    for (guint i = 0; i < rows->len; i++) {
+        const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        g_autofree char *key = full_name(row->module, row->name);
+        gint index = find(by_full_name, key);
+        if (index < 0) {
+            index = (gint)pairs->len;
+            g_array_append_vals(pairs, &(Pair){.change.row = *row}, 1);
+            g_hash_table_insert(by_full_name, g_steal_pointer(&key), GINT_TO_POINTER(index + 1));
+        }
+        Pair *pair = pair_at(pairs, (guint)index);
+        *(after ? &pair->in_after : &pair->in_before) = true;
+        *(after ? &pair->evidence.after : &pair->evidence.before) += (double)row->self;
+        *(after ? &pair->change.total_after : &pair->change.total_before) += (double)row->total;
+        pair->evidence.variance += row->variance;
+    }
+}
+
+/* Another build may go by another file name, as app-1.2 and app-1.3 or libx.so.1 and libx.so.2 do.
+ */
+static void join_moved_functions(GArray *pairs)
+{
+    g_autoptr(GHashTable) arrivals = index_table_new();
+    for (guint i = pairs->len; i-- > 0;) {
+        if (!pair_at(pairs, i)->in_before)
+            g_hash_table_insert(arrivals, g_strdup(pair_at(pairs, i)->change.row.name),
+                                GINT_TO_POINTER((gint)i + 1));
+    }
+    for (guint i = 0; i < pairs->len; i++) {
+        Pair *gone = pair_at(pairs, i);
+        const gint index = gone->in_after ? -1 : find(arrivals, gone->change.row.name);
+        if (index < 0)
+            continue;
+        Pair *arrival = pair_at(pairs, (guint)index);
+        arrival->evidence.before += gone->evidence.before;
+        arrival->evidence.variance += gone->evidence.variance;
+        arrival->change.total_before += gone->change.total_before;
+        *gone = (Pair){0};
+    }
+}
+
+static gint compare_changes(gconstpointer left, gconstpointer right)
+{
+    const Change *a = left;
+    const Change *b = right;
+    const double size_a = fabs(a->after - a->before);
+    const double size_b = fabs(b->after - b->before);
+    if (size_a != size_b)
+        return size_a > size_b ? -1 : 1;
+    return (a->after < a->before) - (b->after < b->before);
+}
+
+GArray *diff_hotspots(const Diff *diff, GroupBy group)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
+    g_autoptr(GHashTable) by_full_name = index_table_new();
+    add_side(pairs, by_full_name, diff->after.tally, group, true);
+    add_side(pairs, by_full_name, diff->before.tally, group, false);
+    if (group == GROUP_FUNCTION && diff->before.store != diff->after.store)
+        join_moved_functions(pairs);
+
+    size_t candidates = 0;
+    for (guint i = 0; i < pairs->len; i++)
+        candidates += effective_samples(pair_at(pairs, i)->evidence) >= MIN_SAMPLES;
+
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(Change));
+    const double before_s = diff_seconds(&diff->before);
+    const double after_s = diff_seconds(&diff->after);
+    for (guint i = 0; i < pairs->len; i++) {
+        const Evidence evidence = pair_at(pairs, i)->evidence;
+        if (evidence.before + evidence.after == 0)
+            continue;
+        Change change = pair_at(pairs, i)->change;
+        change.before = evidence.before / before_s;
+        change.after = evidence.after / after_s;
+        change.total_before /= before_s;
+        change.total_after /= after_s;
+        change.noise = noise_of(diff, evidence);
+        change.significant =
+            is_significant(change.before, change.after, change.noise, evidence, candidates);
+        g_array_append_val(changes, change);
+    }
+    g_array_sort(changes, compare_changes);
+    return changes;
+}
+
+/* Adds the earlier tree's totals to the later nodes that have the same names on their path. */
+static void match_paths(const CallTree *before, const CallTree *after, double *weights)
+{
+    const uint32_t unmatched = UINT32_MAX;
+    g_autoptr(GStringChunk) names = g_string_chunk_new(16384);
+    g_auto(IdMap) children = {0};
+    for (uint32_t at = CALL_ROOT + 1; at < after->count; at++) {
+        const char *name = g_string_chunk_insert_const(names, after->nodes[at].name);
+        idmap_intern(&children, (uintptr_t)name, after->nodes[at].parent, at);
+    }
+    /* A lone process on each side is the same program, whatever its builds are called. */
+    const uint32_t process = after->nodes[CALL_ROOT].first_child;
+    const bool lone = process != CALL_NONE && after->nodes[process].next_sibling == CALL_NONE &&
+                      before->nodes[before->nodes[CALL_ROOT].first_child].next_sibling == CALL_NONE;
+
+    g_autofree uint32_t *twins = g_new0(uint32_t, before->count);
+    weights[CALL_ROOT] = (double)before->nodes[CALL_ROOT].total;
+    for (uint32_t at = CALL_ROOT + 1; at < before->count; at++) {
+        const CallNode *node = &before->nodes[at];
+        const char *name = g_string_chunk_insert_const(names, node->name);
+        const uint32_t twin = lone && node->depth == 1
+                                  ? process
+                                  : idmap_find(&children, (uintptr_t)name, twins[node->parent]);
+        twins[at] = twin != 0 ? twin : unmatched;
+        if (twin != 0)
+            weights[twin] += (double)node->total;
+    }
+}
+
+static double mean_weight(const Diff *diff)
+{
+    const TallyTotals *before = tally_totals(diff->before.tally);
+    const TallyTotals *after = tally_totals(diff->after.tally);
+    return ((double)before->weight + (double)after->weight) /
+           (double)MAX(before->samples + after->samples, 1);
+}
+
+NodeChange *diff_tree(const Diff *diff, const CallTree *after)
+{
+    g_autoptr(CallTree) before = calltree_top_down(diff->before.tally, true);
+    g_autofree double *weights = g_new0(double, after->count);
+    match_paths(before, after, weights);
+
+    /* A node with no weight of its own and one child repeats that child, and is no further test. */
+    const double sample_weight = mean_weight(diff);
+    size_t candidates = 0;
+    for (uint32_t at = 0; at < after->count; at++) {
+        const CallNode *node = &after->nodes[at];
+        const bool repeats =
+            node->first_child != CALL_NONE && after->nodes[node->first_child].total == node->total;
+        candidates += !repeats && weights[at] + (double)node->total >= MIN_SAMPLES * sample_weight;
+    }
+
+    NodeChange *changes = g_new(NodeChange, after->count);
+    const double before_s = diff_seconds(&diff->before);
+    const double after_s = diff_seconds(&diff->after);
+    for (uint32_t at = 0; at < after->count; at++) {
+        const double total = (double)after->nodes[at].total;
+        const Evidence evidence = {weights[at], total, (weights[at] + total) * sample_weight};
+        NodeChange *change = &changes[at];
+        *change = (NodeChange){weights[at] / before_s, total / after_s, false};
+        change->significant = is_significant(change->before, change->after,
+                                             noise_of(diff, evidence), evidence, candidates);
+    }
+    return changes;
+}

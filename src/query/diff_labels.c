@@ -1,0 +1,25 @@
+/* How changes read, the same in reports and on the screen. */
+#include "drilltop/query/diff.h"
+
+#include <math.h>
+
+Label diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii)
+{
+    Label label;
+    g_snprintf(label.text, sizeof label.text, "%s%s/s", with_sign && rate > 0 ? "+" : "",
+               unit_format(unit, rate, ascii).text);
+    return label;
+}
+
+Label diff_format_ratio(double before, double after)
+{
+    if (before == 0 || after == 0)
+        return before == after ? (Label){"0%"} : before == 0 ? (Label){"new"} : (Label){"gone"};
+    Label label;
+    if (after / before >= 3)
+        g_snprintf(label.text, sizeof label.text, "x%s",
+                   unit_format(UNIT_COUNT, round(after / before), true).text);
+    else
+        g_snprintf(label.text, sizeof label.text, "%+.0f%%", 100 * (after - before) / fabs(before));
+    return label;
+}

@@ -1,0 +1,203 @@
+#include "drilltop/query/spikes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "notable.h"
+
+/* Each stretch of intervals is judged against itself and its neighbours on both sides. */
+#define STRETCH 256
+#define CONTEXT (5 * STRETCH)
+#define MAX_SURVEYED 320
+#define MIN_SURVEYED 4
+
+/* In deviations of the noise: to take part in a spike, and for the spike as a whole. */
+#define JOIN_DEVIATIONS 3
+#define SPIKE_DEVIATIONS 12
+/* A change that is barely notable has to last this long; a larger one, less. */
+#define MIN_LENGTH_NS (200 * NS_PER_MS)
+/* A dip no longer than this, or than one interval, does not end a spike. */
+#define MAX_DIP_NS (300 * NS_PER_MS)
+#define INCIDENT_START_NS (500 * NS_PER_MS)
+
+typedef struct {
+    double baseline; /* NaN where there are too few values to tell */
+    double noise;
+    double notable;
+} Usual;
+
+static int compare_values(const void *left, const void *right)
+{
+    const double a = *(const double *)left;
+    const double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double join_level(Usual usual)
+{
+    return usual.baseline + fmax(JOIN_DEVIATIONS * usual.noise, usual.notable / 2);
+}
+
+/*
+ * Noise is taken from the steps between neighbours, which a long spike leaves alone. The baseline
+ * starts from the lower quartile, so that spikes may fill over half of the time.
+ */
+static Usual survey(const Store *store, const Metric *metric, const double *values, size_t count)
+{
+    double levels[MAX_SURVEYED];
+    double steps[MAX_SURVEYED];
+    size_t surveyed = 0;
+    for (size_t i = 0; i + 1 < count; i += count / MAX_SURVEYED + 1) {
+        if (isnan(values[i]) || isnan(values[i + 1]))
+            continue;
+        levels[surveyed] = values[i];
+        steps[surveyed++] = fabs(values[i + 1] - values[i]);
+    }
+    if (surveyed < MIN_SURVEYED)
+        return (Usual){NAN, 0, 0};
+    qsort(levels, surveyed, sizeof *levels, compare_values);
+    qsort(steps, surveyed, sizeof *steps, compare_values);
+
+    /* In normal noise, half of the steps are within 0.954 deviations. */
+    Usual usual = {levels[surveyed / 4], steps[(surveyed - 1) / 2] / 0.954, 0};
+    usual.notable = notable_change(store, metric, usual.baseline);
+    size_t calm = surveyed / 4 + 1;
+    while (calm < surveyed && levels[calm] <= join_level(usual))
+        calm++;
+    usual.baseline = levels[calm / 2];
+    usual.notable = notable_change(store, metric, usual.baseline);
+    /* Noise that is lopsided, or mostly zero, shows in the top of the calm values instead. */
+    usual.noise = fmax(usual.noise, (levels[calm * 9 / 10] - usual.baseline) / 1.28);
+    return usual;
+}
+
+/* A run of high values that may turn out to be a spike. */
+typedef struct {
+    Spike spike;
+    Usual usual; /* as it was when the run began */
+    size_t count;
+    size_t last_index;
+    double excess;    /* the sum over its values */
+    double excess_ns; /* the same, weighted by time */
+} Rise;
+
+static void end_rise(Rise *rise, TimeRange range, GArray *spikes)
+{
+    const Usual usual = rise->usual;
+    /* What counts single events, such as OOM kills, needs no length. */
+    const bool lasts = usual.notable < 1 || rise->excess_ns >= usual.notable * MIN_LENGTH_NS;
+    if (rise->count > 0 && lasts && rise->spike.peak - usual.baseline >= usual.notable &&
+        rise->excess / sqrt((double)rise->count) >= SPIKE_DEVIATIONS * usual.noise &&
+        range_overlaps(rise->spike.range, range))
+        g_array_append_val(spikes, rise->spike);
+    *rise = (Rise){.spike.metric = rise->spike.metric};
+}
+
+static void extend_rise(Rise *rise, Usual usual, size_t index, TimeRange interval, double value)
+{
+    if (rise->count++ == 0) {
+        rise->usual = usual;
+        rise->spike.baseline = usual.baseline;
+        rise->spike.peak = value;
+    }
+    rise->spike.range = range_union(rise->spike.range, interval);
+    rise->spike.peak = fmax(rise->spike.peak, value);
+    rise->last_index = index;
+    rise->excess += value - usual.baseline;
+    rise->excess_ns += (value - usual.baseline) * (double)range_length_ns(interval);
+}
+
+/* Most stretches of most metrics are too flat to be worth a survey. */
+static bool too_flat(const Store *store, const Metric *metric, TimeRange context)
+{
+    Summary summary;
+    store_summarize(store, metric->name, (uint64_t[]){context.from_ns, context.to_ns}, 1, &summary);
+    return !(summary.max - summary.min >= notable_change(store, metric, 0));
+}
+
+void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes)
+{
+    const size_t total = store_interval_count(store);
+    /* One stretch more on each side finds the whole of a spike that crosses the range's edge. */
+    const size_t first = MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1;
+    const size_t end = MIN((store_interval_at(store, range.to_ns) / STRETCH + 2) * STRETCH, total);
+    Rise rise = {.spike.metric = metric};
+    double values[CONTEXT];
+
+    for (size_t start = first * STRETCH; start < end; start += STRETCH) {
+        const size_t count = MIN(CONTEXT, total);
+        const size_t from = MIN(start - MIN(start, 2 * STRETCH), total - count);
+        if (too_flat(store, metric,
+                     range_union(store_interval(store, from),
+                                 store_interval(store, from + count - 1)))) {
+            end_rise(&rise, range, spikes);
+            continue;
+        }
+        store_values(store, metric->name, from, count, values);
+        const Usual usual = survey(store, metric, values, count);
+        for (size_t index = start; index < MIN(start + STRETCH, end); index++) {
+            const double value = values[index - from];
+            if (!(value > join_level(usual)))
+                continue;
+            const TimeRange interval = store_interval(store, index);
+            if (index > rise.last_index + 2 &&
+                interval.from_ns > rise.spike.range.to_ns + MAX_DIP_NS)
+                end_rise(&rise, range, spikes);
+            extend_rise(&rise, usual, index, interval, value);
+        }
+    }
+    end_rise(&rise, range, spikes);
+}
+
+bool spikes_watched(const Metric *metric)
+{
+    return notable_rank(metric) != NOTABLE_UNWATCHED;
+}
+
+static gint compare_starts(gconstpointer left, gconstpointer right)
+{
+    const TimeRange a = ((const Spike *)left)->range;
+    const TimeRange b = ((const Spike *)right)->range;
+    return (a.from_ns > b.from_ns) - (a.from_ns < b.from_ns);
+}
+
+static gint compare_ranks(gconstpointer left, gconstpointer right)
+{
+    const Spike *a = left;
+    const Spike *b = right;
+    if (a->incident != b->incident)
+        return a->incident < b->incident ? -1 : 1;
+    const uint32_t rank_a = notable_rank(a->metric);
+    const uint32_t rank_b = notable_rank(b->metric);
+    return (rank_a > rank_b) - (rank_a < rank_b);
+}
+
+/* Mere overlap is not enough: memory that rose and stayed up would swallow all that follows. */
+static bool belong_together(TimeRange earlier, TimeRange later)
+{
+    const uint64_t shared_ns = range_length_ns(range_intersect(earlier, later));
+    return (shared_ns > 0 && later.from_ns - earlier.from_ns <= INCIDENT_START_NS) ||
+           shared_ns >= range_length_ns(range_union(earlier, later)) / 3;
+}
+
+void spikes_group(GArray *spikes)
+{
+    g_array_sort(spikes, compare_starts);
+    g_autoptr(GPtrArray) ongoing = g_ptr_array_new();
+    uint32_t incidents = 0;
+    for (guint i = 0; i < spikes->len; i++) {
+        Spike *spike = &g_array_index(spikes, Spike, i);
+        spike->incident = 0;
+        for (guint j = ongoing->len; j-- > 0;) {
+            const Spike *earlier = g_ptr_array_index(ongoing, j);
+            if (earlier->range.to_ns <= spike->range.from_ns)
+                g_ptr_array_remove_index(ongoing, j);
+            else if (spike->incident == 0 && belong_together(earlier->range, spike->range))
+                spike->incident = earlier->incident;
+        }
+        if (spike->incident == 0)
+            spike->incident = ++incidents;
+        g_ptr_array_add(ongoing, spike);
+    }
+    g_array_sort(spikes, compare_ranks);
+}

@@ -1,0 +1,132 @@
+#include "drilltop/report/changes.h"
+
+#include "header.h"
+
+static DiffSide side_of(const Window *window)
+{
+    return (DiffSide){window->store, window->query.window, window->query.profile, window->tally};
+}
+
+Diff windows_to_diff(const Window *before, const Window *after)
+{
+    return (Diff){side_of(before), side_of(after)};
+}
+
+static void put_side(Document *document, const char *key, const char *title, const Window *window)
+{
+    JsonStream *json = document_json(document);
+    document_line(document, title);
+    if (json != NULL)
+        json_stream_open(json, key, '{');
+    if (window->tally != NULL)
+        header_put_window(document, window);
+    else
+        header_put_range(document, window->store, window->query.window);
+    if (json != NULL)
+        json_stream_close(json, '}');
+}
+
+static Cell cell_rate(Unit unit, double rate, bool ascii)
+{
+    return cell_real(rate, diff_format_rate(unit, rate, false, ascii));
+}
+
+static void put_rows(Document *document, const Output *output, const Diff *diff, GroupBy group)
+{
+    const Column columns[] = {
+        {.key = "name"},
+        {"before", "before", false},
+        {"after", "after", false},
+        {"change", "change", false},
+        {.title = ""},
+        {.key = "noise"},
+        {.key = "significant"},
+        {NULL, "verdict", true},
+        {.key = "total_before"},
+        {.key = "total_after"},
+        {"module", group == GROUP_FUNCTION ? "module" : NULL, true},
+        {NULL, group_name(group), true},
+    };
+    g_autoptr(GArray) changes = diff->after.tally != NULL
+                                    ? diff_hotspots(diff, group)
+                                    : g_array_new(FALSE, FALSE, sizeof(Change));
+    const size_t count = rows_allowed(output, changes->len);
+    table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < count; i++) {
+        const Change *change = &g_array_index(changes, Change, i);
+        const Unit unit = diff->after.profile->unit;
+        const double difference = change->after - change->before;
+        const Label ratio = diff_format_ratio(change->before, change->after);
+        const Cell cells[] = {
+            cell_text(change->row.name),
+            cell_rate(unit, change->before, output->ascii),
+            cell_rate(unit, change->after, output->ascii),
+            cell_real(difference, diff_format_rate(unit, difference, true, output->ascii)),
+            cell_text(ratio.text),
+            cell_rate(unit, change->noise, output->ascii),
+            cell_flag(change->significant),
+            cell_text(change->significant ? "real" : "noise"),
+            cell_rate(unit, change->total_before, output->ascii),
+            cell_rate(unit, change->total_after, output->ascii),
+            cell_text(change->row.module),
+            cell_text(change->row.name),
+        };
+        table_row(document, cells);
+    }
+    table_end(document);
+    rows_put_omitted(document, changes->len - count, "--limit 0");
+}
+
+/* Text lists only those that really changed. */
+static void put_metrics(Document *document, const Output *output, const Diff *diff)
+{
+    static const Column columns[] = {
+        {.key = "name"},           {.key = "unit"}, {"before", "before", false},
+        {"after", "after", false}, {.title = ""},   {.key = "significant"},
+        {NULL, "metric", true},
+    };
+    g_autoptr(GArray) changes = diff_metrics(diff);
+    size_t count = 0;
+    while (count < changes->len && (output->format != FORMAT_TEXT ||
+                                    g_array_index(changes, MetricChange, count).significant))
+        count++;
+    table_begin(document, "metrics", columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < rows_allowed(output, count); i++) {
+        const MetricChange *change = &g_array_index(changes, MetricChange, i);
+        const Unit unit = change->metric->unit;
+        const Label ratio = diff_format_ratio(change->before, change->after);
+        const Cell cells[] = {
+            cell_text(change->metric->name),
+            cell_text(unit_name(unit)),
+            cell_real(change->before, unit_format(unit, change->before, output->ascii)),
+            cell_real(change->after, unit_format(unit, change->after, output->ascii)),
+            cell_text(ratio.text),
+            cell_flag(change->significant),
+            cell_text(change->metric->name),
+        };
+        table_row(document, cells);
+    }
+    table_end(document);
+    if (count == 0) {
+        document_line(document, "");
+        document_line(document, "No metric changed notably.");
+    }
+}
+
+void report_diff(const Output *output, const Window *before, const Window *after, GroupBy group)
+{
+    const Diff diff = windows_to_diff(before, after);
+    const Profile *profile = after->query.profile;
+    g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
+    document_fact(document, "event", NULL, cell_text(profile != NULL ? profile->name : NULL));
+    document_fact(document, "unit", NULL,
+                  cell_text(profile != NULL ? unit_name(profile->unit) : NULL));
+    document_fact(document, "by", NULL, cell_text(group_name(group)));
+    put_side(document, "before", "Before:", before);
+    put_side(document, "after", "After:", after);
+    /* CSV holds one table. */
+    if (output->format != FORMAT_CSV || profile != NULL)
+        put_rows(document, output, &diff, group);
+    if (output->format != FORMAT_CSV || profile == NULL)
+        put_metrics(document, output, &diff);
+}

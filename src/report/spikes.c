@@ -1,0 +1,213 @@
+/* The incident summary: when, which metrics, which process and functions. */
+#include "drilltop/report/changes.h"
+
+#include "drilltop/query/spikes.h"
+#include "header.h"
+
+#define TOP_FUNCTIONS 5
+#define TOP_PROCESSES 3
+#define TEXT_FUNCTIONS 3
+
+/* What ran, faulted or waited during one spike. */
+typedef struct {
+    Window window;
+    GArray *functions;
+    GArray *processes;
+} Cause;
+
+static GArray *list_top(const Tally *tally, GroupBy group, guint most)
+{
+    GArray *rows = hotspots_list(tally, group);
+    guint count = 0;
+    while (count < MIN(rows->len, most) && g_array_index(rows, Hotspot, count).self > 0)
+        count++;
+    return g_array_set_size(rows, count);
+}
+
+static Cause cause_of(Store *store, const Spike *spike)
+{
+    Cause cause = {{store, query_explain(store, spike->metric, spike->range), NULL}, NULL, NULL};
+    cause.window.tally = tally_new(store, &cause.window.query);
+    cause.functions = list_top(cause.window.tally, GROUP_FUNCTION, TOP_FUNCTIONS);
+    cause.processes = list_top(cause.window.tally, GROUP_PROCESS, TOP_PROCESSES);
+    return cause;
+}
+
+static void cause_clear(Cause *cause)
+{
+    g_array_unref(cause->functions);
+    g_array_unref(cause->processes);
+    tally_free(cause->window.tally);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cause, cause_clear)
+
+static double share_of(const Cause *cause, const Hotspot *row)
+{
+    return (double)row->self / (double)tally_totals(cause->window.tally)->weight;
+}
+
+static const char *event_of(const Cause *cause)
+{
+    return cause->window.query.profile != NULL ? cause->window.query.profile->name : NULL;
+}
+
+static json_t *rows_to_json(const Cause *cause, const GArray *rows)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < rows->len; i++) {
+        const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        json_array_append_new(list,
+                              json_pack("{so so si so}", "name", json_from_raw(row->name), "module",
+                                        json_from_raw(row->module), "pid", (int)row->task->pid,
+                                        "share", json_from_real(share_of(cause, row))));
+    }
+    return list;
+}
+
+static void put_spike(Document *document, Store *store, const Spike *spike)
+{
+    g_auto(Cause) cause = cause_of(store, spike);
+    const Hotspot *process =
+        cause.processes->len > 0 ? &g_array_index(cause.processes, Hotspot, 0) : NULL;
+    const Hotspot *function =
+        cause.functions->len > 0 ? &g_array_index(cause.functions, Hotspot, 0) : NULL;
+    g_autofree char *clock = window_clock_time(store, spike->range.from_ns);
+    json_auto_t *top = rows_to_json(&cause, cause.functions);
+    json_auto_t *processes = rows_to_json(&cause, cause.processes);
+    const Cell cells[] = {
+        cell_id(spike->incident),
+        cell_text(spike->metric->name),
+        cell_text(unit_name(spike->metric->unit)),
+        cell_seconds(window_seconds(store, spike->range.from_ns)),
+        cell_seconds(window_seconds(store, spike->range.to_ns)),
+        cell_text(clock),
+        cell_real(spike->peak, (Label){""}),
+        cell_real(spike->baseline, (Label){""}),
+        cell_text(event_of(&cause)),
+        cell_count(tally_totals(cause.window.tally)->samples),
+        cell_text(process != NULL ? process->name : NULL),
+        process != NULL && process->task->pid >= 0 ? cell_id((uint64_t)process->task->pid)
+                                                   : NO_CELL,
+        cell_text(function != NULL ? function->name : NULL),
+        cell_list(top),
+        cell_list(processes),
+    };
+    table_row(document, cells);
+}
+
+static void put_table(Document *document, Store *store, const Spike *spikes, size_t count)
+{
+    const bool nested = document_json(document) != NULL;
+    const Column columns[] = {
+        {.key = "incident"},
+        {.key = "metric"},
+        {.key = "unit"},
+        {.key = "from_s"},
+        {.key = "to_s"},
+        {.key = "clock"},
+        {.key = "peak"},
+        {.key = "baseline"},
+        {.key = "event"},
+        {.key = "samples"},
+        {.key = "process"},
+        {.key = "pid"},
+        {.key = "function"},
+        {.key = nested ? "top" : NULL},
+        {.key = nested ? "processes" : NULL},
+    };
+    table_begin(document, "spikes", columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < count; i++)
+        put_spike(document, store, &spikes[i]);
+    table_end(document);
+}
+
+static void tell_rows(Document *document, const Cause *cause, const GArray *rows, guint most)
+{
+    g_autoptr(GString) line = g_string_new(rows == cause->processes ? "    by" : "    in");
+    for (guint i = 0; i < MIN(rows->len, most); i++) {
+        const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        if (i > 0 && share_of(cause, row) < 0.01)
+            break;
+        g_string_append_printf(line, "%s %s", i > 0 ? "," : "", row->name);
+        if (rows == cause->processes)
+            g_string_append_printf(line, " %d", row->task->pid);
+        g_string_append_printf(line, " (%.0f%%)", 100 * share_of(cause, row));
+    }
+    if (rows->len > 0)
+        document_line(document, line->str);
+}
+
+static bool same_samples(const Query *a, const Query *b)
+{
+    return a->profile == b->profile && a->filter.with_flags == b->filter.with_flags &&
+           a->filter.without_flags == b->filter.without_flags;
+}
+
+/* Each kind of sample is told once, for the first of the incident's spikes that leads to it. */
+static void tell_causes(Document *document, Store *store, const Spike *spikes, size_t count)
+{
+    g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Query));
+    for (size_t i = 0; i < count; i++) {
+        const Query query = query_explain(store, spikes[i].metric, spikes[i].range);
+        bool known = query.profile == NULL;
+        for (guint j = 0; j < told->len; j++)
+            known = known || same_samples(&query, &g_array_index(told, Query, j));
+        if (known)
+            continue;
+        g_array_append_val(told, query);
+        g_auto(Cause) cause = cause_of(store, &spikes[i]);
+        g_autofree char *samples = window_describe_samples(&cause.window);
+        g_autofree char *line = g_strconcat("  ", samples, NULL);
+        document_line(document, line);
+        tell_rows(document, &cause, cause.processes, TOP_PROCESSES);
+        tell_rows(document, &cause, cause.functions, TEXT_FUNCTIONS);
+    }
+}
+
+static void tell_incident(Document *document, Store *store, const Spike *spikes, size_t count,
+                          bool ascii)
+{
+    g_autofree char *when = window_describe_range(store, spikes[0].range);
+    g_autofree char *heading = g_strdup_printf("%u. %s", spikes[0].incident, when);
+    document_line(document, "");
+    document_line(document, heading);
+    for (size_t i = 0; i < count; i++) {
+        const Unit unit = spikes[i].metric->unit;
+        g_autofree char *line = g_strdup_printf(
+            "  %-24s up to %s from %s, for %s", spikes[i].metric->name,
+            unit_format(unit, spikes[i].peak, ascii).text,
+            unit_format(unit, spikes[i].baseline, ascii).text,
+            unit_format(UNIT_NANOSECONDS, (double)range_length_ns(spikes[i].range), ascii).text);
+        document_line(document, line);
+    }
+    tell_causes(document, store, spikes, count);
+}
+
+void report_spikes(const Output *output, Store *store, const Metric *const *metrics,
+                   TimeRange range)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Spike));
+    for (; *metrics != NULL; metrics++)
+        spikes_find(store, *metrics, range, found);
+    spikes_group(found);
+    const Spike *spikes = (const Spike *)(const void *)found->data;
+    const size_t incidents = found->len > 0 ? spikes[found->len - 1].incident : 0;
+    const size_t allowed = rows_allowed(output, incidents);
+    size_t count = 0;
+    while (count < found->len && spikes[count].incident <= allowed)
+        count++;
+
+    g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
+    header_put_range(document, store, range);
+    if (output->format != FORMAT_TEXT)
+        put_table(document, store, spikes, count);
+    else if (count == 0)
+        document_line(document, "No spikes.");
+    for (size_t first = 0, end = 0; output->format == FORMAT_TEXT && first < count; first = end) {
+        while (end < count && spikes[end].incident == spikes[first].incident)
+            end++;
+        tell_incident(document, store, &spikes[first], end - first, output->ascii);
+    }
+    rows_put_omitted(document, incidents - allowed, "--limit 0");
+}
