@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "heap/heap.h"
 #include "poller.h"
 
 /* History is dropped a segment at a time, so a segment is a small part of it. */
@@ -17,6 +18,7 @@ struct Capture {
     Counters *counters;
     Writer *writer;
     Profiler *profiler;
+    Heap *heap;
     bool collecting;
 };
 
@@ -73,6 +75,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
                                 GError **error)
 {
     ProfilerOptions profiler = options->profiler;
+    profiler.heap = capture->heap;
     int32_t pid;
     if (capture->command != NULL && !options->whole_system && profiler.pid_count == 0 &&
         profiler.cgroup == NULL) {
@@ -84,15 +87,26 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     return profiler_start(&profiler, capture->writer, error);
 }
 
+/* The features that preload a library extend the environment that the command inherits. */
+static bool fork_command(Capture *capture, const CaptureOptions *options, GError **error)
+{
+    g_auto(GStrv) environment = g_get_environ();
+    if (options->heap &&
+        (capture->heap = heap_new(options->command[0], &environment, error)) == NULL)
+        return false;
+    char **own = environ;
+    environ = environment;
+    capture->command = command_fork(options->command, options->keep_command_output, error);
+    environ = own;
+    return capture->command != NULL;
+}
+
 Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
-    if (options->command != NULL) {
-        capture->command = command_fork(options->command, options->keep_command_output, error);
-        if (capture->command == NULL)
-            return NULL;
-    }
+    if (options->command != NULL && !fork_command(capture, options, error))
+        return NULL;
     capture->poller = poller_new(error);
     if (capture->poller == NULL || !watch_processes(capture, &options->profiler, error))
         return NULL;
@@ -106,6 +120,10 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
     capture->profiler = start_profiler(capture, options, error);
     if (capture->profiler == NULL)
         return NULL;
+    if (capture->heap != NULL) {
+        heap_start(capture->heap, capture->writer, &options->profiler.symbols, start_ns);
+        poller_add_feed(capture->poller, heap_poll, capture->heap);
+    }
     if (capture->command != NULL && !command_release(capture->command, error))
         return NULL;
 
@@ -144,6 +162,8 @@ void capture_stop(Capture *capture)
         profiler_disable(capture->profiler);
     const uint64_t end_ns = capture->collecting ? poller_stop(capture->poller) : 0;
     g_clear_pointer(&capture->profiler, profiler_stop);
+    if (capture->heap != NULL)
+        heap_stop(capture->heap);
     if (capture->collecting)
         writer_finish(capture->writer, end_ns);
     capture->collecting = false;
@@ -157,6 +177,7 @@ int capture_wait_command(Capture *capture, bool terminate)
 void capture_free(Capture *capture)
 {
     capture_stop(capture);
+    g_clear_pointer(&capture->heap, heap_free);
     g_clear_pointer(&capture->writer, writer_free);
     g_clear_pointer(&capture->counters, counters_free);
     g_clear_pointer(&capture->poller, poller_free);

@@ -9,6 +9,11 @@
 
 #include "drilltop/base/error.h"
 
+typedef struct {
+    PollFeed poll;
+    void *user;
+} Feed;
+
 struct Poller {
     int epoll_fd;
     int timer_fd;
@@ -20,6 +25,8 @@ struct Poller {
     GThread *thread;
     Schedule schedule;
     Counters *counters;
+    GArray *feeds;
+    GArray *readings;
     Writer *writer;
     uint64_t polled_ns;
     uint32_t notice_count;
@@ -35,6 +42,8 @@ Poller *poller_new(GError **error)
 {
     Poller *poller = g_new0(Poller, 1);
     poller->pid_fds = g_array_new(false, false, sizeof(int));
+    poller->feeds = g_array_new(false, false, sizeof(Feed));
+    poller->readings = g_array_new(false, false, sizeof(Reading));
     poller->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     poller->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     poller->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -56,6 +65,8 @@ void poller_free(Poller *poller)
     for (guint i = 0; i < poller->pid_fds->len; i++)
         close(g_array_index(poller->pid_fds, int, i));
     g_array_unref(poller->pid_fds);
+    g_array_unref(poller->feeds);
+    g_array_unref(poller->readings);
     g_free(poller);
 }
 
@@ -73,6 +84,11 @@ bool poller_watch(Poller *poller, int32_t pid, GError **error)
         return error_set_errno(error, errno, "cannot watch process %d (it takes Linux 5.3)", pid);
     poller->running_count++;
     return true;
+}
+
+void poller_add_feed(Poller *poller, PollFeed feed, void *user)
+{
+    g_array_append_vals(poller->feeds, &(Feed){feed, user}, 1);
 }
 
 int poller_done_fd(const Poller *poller)
@@ -93,7 +109,14 @@ static void poll_counters(Poller *poller, uint64_t now_ns)
 {
     size_t count;
     const Reading *readings = counters_poll(poller->counters, now_ns, &count);
-    writer_add_readings(poller->writer, (TimeRange){poller->polled_ns, now_ns}, readings, count);
+    GArray *all =
+        g_array_append_vals(g_array_set_size(poller->readings, 0), readings, (guint)count);
+    const TimeRange interval = {poller->polled_ns, now_ns};
+    for (guint i = 0; i < poller->feeds->len; i++) {
+        const Feed *feed = &g_array_index(poller->feeds, Feed, i);
+        feed->poll(interval, all, feed->user);
+    }
+    writer_add_readings(poller->writer, interval, (const void *)all->data, all->len);
     poller->polled_ns = now_ns;
     pass_notices(poller);
 }

@@ -13,6 +13,11 @@ void poller_free(Poller *poller);
 
 /* Before the start. The run is over once every watched process has ended. */
 bool poller_watch(Poller *poller, int32_t pid, GError **error);
+/* Told that an interval has ended, from the polling thread. It may append Readings for it. */
+typedef void (*PollFeed)(TimeRange interval, GArray *readings, void *user);
+
+/* Before the start. */
+void poller_add_feed(Poller *poller, PollFeed feed, void *user);
 /* Readable for ever once the run is over. Polling goes on until it is stopped. */
 int poller_done_fd(const Poller *poller);
 

@@ -62,6 +62,7 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .command = (const char *const *)options->command,
         .whole_system = options->whole_system,
         .keep_command_output = with_screen,
+        .heap = options->heap,
         .profiler.pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
         .profiler.pid_count = options->pids != NULL ? options->pids->len : 0,
         .profiler.cgroup = options->cgroup,

@@ -66,6 +66,9 @@ static bool check_options(const Options *options, bool with_screen, GError **err
 {
     if (options->command != NULL && options->command[0] == NULL)
         return error_set(error, ERROR_USAGE, "name a command after --");
+    if (options->heap && options->command == NULL)
+        return error_set(error, ERROR_USAGE,
+                         "--heap has to start the program: drilltop --heap -- COMMAND");
     if ((options->pids != NULL) + (options->cgroup != NULL) + options->whole_system > 1)
         return error_set(error, ERROR_USAGE, "choose one of -a, -p and --cgroup");
     return !with_screen || screen_check("--record FILE", error);

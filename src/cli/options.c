@@ -28,6 +28,8 @@ static const Option table[] = {
      FIELD(frequency, frequency_hz), "1", "1000000", .configurable = true},
     {OPTIONS_COLLECT, 'e', "event", "SPEC", "sample this event too; repeatable",
      FIELD(list, events), .configurable = true},
+    {OPTIONS_COLLECT, 0, "heap", NULL, "follow every allocation that COMMAND makes",
+     FIELD(flag, heap)},
     {OPTIONS_COLLECT, 0, "stack-size", "SIZE", "user stack to unwind, up to 63K (48K)",
      FIELD(size, stack_bytes), "512", "63K", .configurable = true},
 

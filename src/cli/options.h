@@ -41,6 +41,7 @@ typedef struct {
     GArray *pids; /* of int32_t */
     char *cgroup;
     char **events;
+    bool heap;
 
     uint64_t history_bytes;
     Theme *theme;

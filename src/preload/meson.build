@@ -1,6 +1,8 @@
 # A library for each feature, so that a command pays only for what was asked for. They run inside
 # other people's programs: no sanitizer, no library but libc, and no symbol that is not needed.
-preload_features = {}
+preload_features = {
+  'heap': files('heap/log.c', 'heap/malloc.c', 'heap/operators.c', 'heap/step.c', 'heap/walk.c'),
+}
 
 preload_libraries = []
 foreach feature, sources : preload_features
@@ -8,6 +10,7 @@ foreach feature, sources : preload_features
     'drilltop-' + feature,
     sources + files('link.c', 'modules.c'),
     include_directories: includes,
+    implicit_include_directories: false, # or link.h would hide <link.h>
     gnu_symbol_visibility: 'hidden',
     # The compiler must not turn what stands in for libc into calls of itself.
     c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-free'],

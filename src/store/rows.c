@@ -32,6 +32,22 @@ void rows_append(Rows *rows, const uint64_t values[COLUMN_COUNT])
     rows->count++;
 }
 
+SampleBlock rows_as_block(const Rows *rows)
+{
+    uint64_t *const *columns = rows->columns;
+    return (SampleBlock){
+        .count = rows->count,
+        .time_ns = columns[COLUMN_TIME],
+        .weight = columns[COLUMN_WEIGHT],
+        .stack = columns[COLUMN_STACK],
+        .task = columns[COLUMN_TASK],
+        .cpu = columns[COLUMN_CPU],
+        .flags = columns[COLUMN_FLAGS],
+        .span_ns = columns[COLUMN_SPAN],
+        .address = columns[COLUMN_ADDRESS],
+    };
+}
+
 static uint64_t common_divisor(uint64_t a, uint64_t b)
 {
     while (a != 0) {

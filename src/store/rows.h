@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "drilltop/store/store.h"
 #include "format.h"
 
 /* Recordings hold these numbers. A column that a chunk lacks is all zeros. */
@@ -31,6 +32,8 @@ typedef struct {
 void rows_clear(Rows *rows);
 /* The table must hold fewer than MAX_CHUNK_ROWS. */
 void rows_append(Rows *rows, const uint64_t values[COLUMN_COUNT]);
+/* For a table of samples. It borrows the columns. */
+SampleBlock rows_as_block(const Rows *rows);
 /* Empties the table into a chunk with this label and the rows' time range. */
 Chunk *rows_encode(Rows *rows, ChunkLabel label);
 /* Replaces the table's contents. `scratch` saves an allocation for each chunk. */

@@ -84,7 +84,7 @@ static void copy_profiles(Copy *copy)
     const Profile *profile = NULL;
     for (copy->profile = 0; (profile = store_profile(copy->store, copy->profile)) != NULL;
          copy->profile++) {
-        store_scan(copy->store, profile, copy->slice, &visitor, copy);
+        store_scan_stored(copy->store, profile, copy->slice, &visitor, copy);
         store_each_loss(copy->store, profile, copy->slice, copy_loss, copy);
     }
 }

@@ -220,17 +220,7 @@ static void scan_segment(const Search *search, Segment *segment, const SampleVis
                             STACK_MISSING);
         replace_unknown_ids(columns[COLUMN_TASK], count, dictionary_task_count(dictionary), 0);
         cut_spans(search->rows, search->wanted.range);
-        const SampleBlock block = {
-            .count = count,
-            .time_ns = columns[COLUMN_TIME],
-            .weight = columns[COLUMN_WEIGHT],
-            .stack = columns[COLUMN_STACK],
-            .task = columns[COLUMN_TASK],
-            .cpu = columns[COLUMN_CPU],
-            .flags = columns[COLUMN_FLAGS],
-            .span_ns = columns[COLUMN_SPAN],
-            .address = columns[COLUMN_ADDRESS],
-        };
+        const SampleBlock block = rows_as_block(search->rows);
         visitor->block(&block, user);
     }
     if (dictionary != NULL && visitor->end != NULL)

@@ -2,6 +2,7 @@
 
 #include "catalog.h"
 #include "drilltop/base/cursor.h"
+#include "heap_ledger.h"
 #include "segments.h"
 #include "series.h"
 #include "shelf.h"
@@ -229,11 +230,18 @@ static uint8_t profile_id(const Store *store, const Profile *profile)
     return (uint8_t)(profile - store->catalog.profiles);
 }
 
-void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
-                void *user)
+void store_scan_stored(Store *store, const Profile *profile, TimeRange range,
+                       const SampleVisitor *visitor, void *user)
 {
     if (profile != NULL)
         segments_scan(store->segments, profile_id(store, profile), range, visitor, user);
+}
+
+void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
+                void *user)
+{
+    if (profile != NULL && !heap_ledger_scan(store, profile, range, visitor, user))
+        store_scan_stored(store, profile, range, visitor, user);
 }
 
 void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,

@@ -4,10 +4,11 @@
 #include <math.h>
 
 static const char *const default_patterns[] = {
-    "cpu.busy",        CORES_CHART,    "sched.run_queue",
-    "mem.page_faults", "mem.used",     "disk.throughput",
-    "net.traffic",     "pressure.cpu", "pressure.io",
-    "pressure.memory", NULL,
+    "heap.live",    "heap.allocated",  "cpu.busy",
+    CORES_CHART,    "sched.run_queue", "mem.page_faults",
+    "mem.used",     "disk.throughput", "net.traffic",
+    "pressure.cpu", "pressure.io",     "pressure.memory",
+    NULL,
 };
 
 static void clear_chart(void *chart)

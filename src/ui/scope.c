@@ -1,5 +1,7 @@
 #include "scope.h"
 
+#include "drilltop/model/heap.h"
+
 /* A little longer than the live window stays, so that each of those is summed only once. */
 #define REFRESH_NS (1100 * NS_PER_MS)
 /* Keeping a tally fresh takes at most one part in this many of the time. */
@@ -73,7 +75,8 @@ bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_re
         .scope = *scope,
         .revision = store_revision(store),
         .names_revision = names_revision,
-        .unfinished = scope->window.to_ns + SAMPLE_DELAY_NS > store_span(store).to_ns,
+        .unfinished = scope->window.to_ns + SAMPLE_DELAY_NS > store_span(store).to_ns ||
+                      (query.profile != NULL && heap_profile_looks_ahead(query.profile->name)),
         .due_ns = UINT64_MAX,
     };
     const uint64_t took_ns = clock_now_ns() - began_ns;

@@ -12,6 +12,7 @@ typedef struct {
     const char *const *command; /* NULL-terminated, or NULL */
     bool whole_system;          /* profile everything although there is a command */
     bool keep_command_output;   /* give it a pseudo-terminal of ours, not our own three streams */
+    bool heap;                  /* follow the command's allocations */
     ProfilerOptions profiler;
 } CaptureOptions;
 

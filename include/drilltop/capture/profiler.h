@@ -18,6 +18,7 @@ typedef struct {
     uint32_t stack_bytes;      /* of user stack, copied for each sample */
     const char *const *events; /* SPECs to sample besides `cpu`; NULL-terminated, or NULL */
     SymbolOptions symbols;
+    struct Heap *heap; /* set by the capture under --heap, to tell whose block an address is in */
 } ProfilerOptions;
 
 typedef struct Profiler Profiler;

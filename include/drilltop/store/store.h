@@ -96,6 +96,10 @@ typedef struct {
 void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
                 void *user);
 
+/* The same for copying: a profile that store_scan() works out gives the rows behind it. */
+void store_scan_stored(Store *store, const Profile *profile, TimeRange range,
+                       const SampleVisitor *visitor, void *user);
+
 typedef void (*LossVisitor)(uint64_t time_ns, Losses losses, void *user);
 
 void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,

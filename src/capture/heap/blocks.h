@@ -1,0 +1,47 @@
+/* One process's live blocks, by address. Its memory follows their number. All zeros is empty. */
+#pragma once
+
+#include "ledger.h"
+
+typedef struct {
+    uint64_t address; /* never 0 */
+    uint64_t size_bytes;
+    uint64_t born_ns;
+    union {
+        Cohort *cohort;
+        uint32_t site; /* in its place once the process has ended: the caller's frame */
+    };
+} Block;
+
+/* Flat, because it is hit for every event, and unlike IdMap it can remove. */
+typedef struct {
+    Block *slots;
+    size_t capacity;
+    size_t count;
+} BlockTable;
+
+typedef struct {
+    BlockTable all;
+    /* A large block again, under a key made of its magnitude and rough place. */
+    BlockTable large;
+} Blocks;
+
+void blocks_clear(Blocks *blocks);
+/* No block may start at its address. */
+void blocks_add(Blocks *blocks, const Block *block);
+/* Removes the block that starts at the address. */
+bool blocks_take(Blocks *blocks, uint64_t address, Block *block);
+/* The block that holds the address, or NULL. */
+const Block *blocks_find_around(const Blocks *blocks, uint64_t address);
+
+static inline size_t block_table_home(const BlockTable *table, uint64_t address)
+{
+    const uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
+    return ((hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (table->capacity - 1);
+}
+
+static inline void blocks_prefetch(const Blocks *blocks, uint64_t address)
+{
+    if (blocks->all.capacity > 0)
+        __builtin_prefetch(&blocks->all.slots[block_table_home(&blocks->all, address)]);
+}

@@ -1,0 +1,233 @@
+#include "heap.h"
+
+#include <math.h>
+#include <poll.h>
+
+#include "drilltop/model/heap.h"
+#include "drilltop/preload/heap_ring.h"
+#include "process.h"
+
+/* The fastest programs fill a ring in about the longest pause. */
+#define SHORTEST_PAUSE_MS 2
+#define LONGEST_PAUSE_MS 16
+/* A slice ends with each polling interval, or after this long. */
+#define LONGEST_SLICE_NS (1100 * NS_PER_MS)
+/* Samples of a process that has ended may still be on their way. */
+#define LINGER_NS (3 * NS_PER_S)
+
+static const Metric LIVE = {"heap.live", "Live heap", PROFILE_HEAP_PEAK, UNIT_BYTES};
+static const Metric ALLOCATED = {"heap.allocated", "Heap allocated", PROFILE_HEAP_ALLOCATED,
+                                 UNIT_BYTES_PER_SECOND};
+static const Metric ALLOCATIONS = {"heap.allocations", "Allocations", PROFILE_HEAP_ALLOCATIONS,
+                                   UNIT_PER_SECOND};
+
+struct Heap {
+    GThread *thread;
+    _Atomic bool stopping;
+
+    GMutex lock; /* for all below */
+    Books books;
+    GPtrArray *processes; /* with those that linger */
+    GPtrArray *busy;
+    uint64_t read_ns;
+    uint64_t most_waiting; /* in one ring, since the thread last looked */
+    bool attended;
+    bool stopped;
+};
+
+Heap *heap_new(const char *program, char ***environment, GError **error)
+{
+    const HostOptions options = {"heap", HEAP_VARIABLE, sizeof(HeapRing)};
+    Host *host = host_new(&options, program, environment, error);
+    if (host == NULL)
+        return NULL;
+    Heap *heap = g_new0(Heap, 1);
+    g_mutex_init(&heap->lock);
+    heap->books.host = host;
+    heap->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+    heap->busy = g_ptr_array_new();
+    return heap;
+}
+
+/* The peak is over all processes, so their events are merged by time. */
+static void read_in_order(GPtrArray *busy)
+{
+    for (;;) {
+        Process *first = NULL;
+        uint64_t first_ns = UINT64_MAX;
+        uint64_t second_ns = UINT64_MAX;
+        for (guint i = 0; i < busy->len; i++) {
+            const uint64_t next_ns = process_next_ns(busy->pdata[i]);
+            second_ns = MIN(second_ns, MAX(first_ns, next_ns));
+            if (next_ns < first_ns) {
+                first = busy->pdata[i];
+                first_ns = next_ns;
+            }
+        }
+        if (first == NULL)
+            return;
+        process_read(first, second_ns);
+    }
+}
+
+static void read_round(Heap *heap, uint64_t now_ns)
+{
+    host_update(heap->books.host, heap->books.writer);
+    g_ptr_array_set_size(heap->busy, 0);
+    Guest *guest;
+    for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL; i++) {
+        if (guest->user == NULL) {
+            guest->user = process_new(&heap->books, guest);
+            g_ptr_array_add(heap->processes, guest->user);
+            heap->attended = true;
+        }
+        if (process_has_ended(guest->user))
+            continue;
+        const uint64_t waiting = process_begin_round(guest->user, now_ns);
+        heap->most_waiting = MAX(heap->most_waiting, waiting);
+        if (waiting > 0 || guest->fate != GUEST_RUNS)
+            g_ptr_array_add(heap->busy, guest->user);
+    }
+    read_in_order(heap->busy);
+    heap->read_ns = now_ns;
+}
+
+static void close_slice(Heap *heap, uint64_t end_ns)
+{
+    ledger_close_slice(heap->books.ledger, end_ns);
+    frames_advance(heap->books.frames, end_ns);
+    /* Tasks borrow from their guest, so it stays until its last rows are written. */
+    Guest *guest;
+    for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL;) {
+        if (process_has_ended(guest->user)) {
+            host_dismiss(heap->books.host, guest);
+        } else {
+            process_tidy(guest->user);
+            i++;
+        }
+    }
+    for (guint i = heap->processes->len; i-- > 0;) {
+        const Process *process = heap->processes->pdata[i];
+        if (process_has_ended(process) && process_latest_ns(process) + LINGER_NS < end_ns)
+            g_ptr_array_remove_index(heap->processes, i);
+    }
+}
+
+/* Returns how long to pause. */
+static int work(Heap *heap, int pause_ms)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    const uint64_t now_ns = clock_now_ns();
+    read_round(heap, now_ns);
+    if (now_ns > ledger_slice_start_ns(heap->books.ledger) + LONGEST_SLICE_NS)
+        close_slice(heap, now_ns);
+    const uint64_t waiting = heap->most_waiting;
+    heap->most_waiting = 0;
+    return waiting > HEAP_RING_SLOTS / 4 ? SHORTEST_PAUSE_MS : MIN(pause_ms * 2, LONGEST_PAUSE_MS);
+}
+
+static void *run(void *user)
+{
+    Heap *heap = user;
+    struct pollfd news = {host_fd(heap->books.host), POLLIN, 0};
+    for (int pause_ms = SHORTEST_PAUSE_MS; !heap->stopping; poll(&news, 1, pause_ms))
+        pause_ms = work(heap, pause_ms);
+    return NULL;
+}
+
+void heap_start(Heap *heap, Writer *writer, const SymbolOptions *symbols, uint64_t start_ns)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    Books *books = &heap->books;
+    books->writer = writer;
+    books->frames = frames_new(writer, symbols);
+    books->ledger = ledger_new(writer, books->frames, start_ns);
+    books->past = past_new();
+    heap->thread = g_thread_new("drilltop-heap", run, heap);
+}
+
+void heap_poll(TimeRange interval, GArray *readings, void *user)
+{
+    Heap *heap = user;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    if (!heap->stopped) {
+        read_round(heap, interval.to_ns);
+        close_slice(heap, interval.to_ns);
+    }
+    const LedgerTotals totals = ledger_take_totals(heap->books.ledger);
+    if (!heap->attended)
+        return;
+    const double per_s =
+        totals.incomplete ? NAN : (double)NS_PER_S / (double)range_length_ns(interval);
+    const Reading values[] = {
+        {&LIVE, totals.incomplete ? NAN : (double)totals.highest_bytes},
+        {&ALLOCATED, (double)totals.allocated_bytes * per_s},
+        {&ALLOCATIONS, (double)totals.allocations * per_s},
+    };
+    g_array_append_vals(readings, values, G_N_ELEMENTS(values));
+}
+
+static void end_survivors(Heap *heap)
+{
+    Guest *guest;
+    for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL; i++) {
+        if (process_has_ended(guest->user))
+            continue;
+        process_end(guest->user, RELEASE_LEAKED);
+        g_autofree char *text =
+            g_strdup_printf("%s still ran when the recording ended, so heap.leaked has all that it "
+                            "had not freed by then.",
+                            guest->name);
+        writer_add_notice(heap->books.writer, &(Notice){text, true});
+    }
+}
+
+void heap_stop(Heap *heap)
+{
+    if (heap->thread == NULL)
+        return;
+    heap->stopping = true;
+    g_thread_join(g_steal_pointer(&heap->thread));
+
+    g_mutex_lock(&heap->lock);
+    const uint64_t now_ns = clock_now_ns();
+    read_round(heap, now_ns);
+    end_survivors(heap);
+    close_slice(heap, now_ns);
+    host_check_attendance(heap->books.host, heap->books.writer);
+    g_clear_pointer(&heap->books.host, host_free);
+    heap->stopped = true;
+    g_mutex_unlock(&heap->lock);
+    g_clear_pointer(&heap->books.frames, frames_free);
+}
+
+void heap_free(Heap *heap)
+{
+    heap_stop(heap);
+    g_clear_pointer(&heap->books.host, host_free);
+    g_clear_pointer(&heap->books.ledger, ledger_free);
+    g_clear_pointer(&heap->books.past, past_free);
+    g_ptr_array_unref(heap->processes);
+    g_ptr_array_unref(heap->busy);
+    g_mutex_clear(&heap->lock);
+    g_free(heap);
+}
+
+bool heap_find_block(Heap *heap, int32_t pid, uint64_t time_ns, uint64_t address, HeapBlock *block)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    if (heap->books.ledger == NULL)
+        return false;
+    if (time_ns > heap->read_ns)
+        read_round(heap, clock_now_ns());
+    PastBlock live;
+    const PastBlock *found = NULL;
+    for (guint i = heap->processes->len; i-- > 0 && found == NULL;)
+        if (process_find_block(heap->processes->pdata[i], pid, time_ns, address, &live))
+            found = &live;
+    if (found == NULL && (found = past_find(heap->books.past, pid, time_ns, address)) == NULL)
+        return false;
+    const CodeFrame site = frames_get(heap->books.frames, found->site);
+    *block = (HeapBlock){found->address, found->size_bytes, site.image, site.address};
+    return true;
+}

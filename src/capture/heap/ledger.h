@@ -1,0 +1,82 @@
+/*
+ * Sums the events of all processes over a slice of time, and writes the sums as samples. Blocks are
+ * followed in cohorts, so the file grows with stacks and slices, not with allocations.
+ */
+#pragma once
+
+#include "../preload/frames.h"
+
+typedef struct Cohort Cohort;
+
+/* A GLib rc box. */
+typedef struct {
+    Task task;
+    char name[SHARED_NAME_BYTES + 1];
+} Thread;
+
+/* A stack in a thread. An rc box too. */
+typedef struct {
+    Thread *thread;
+    Cohort *cohorts; /* those of the current slice */
+    uint64_t salt;   /* the ring's, when it came */
+    uint32_t flags;  /* TraceFlag bits */
+    uint32_t depth;
+    uint32_t frames[]; /* at least one, even with no depth */
+} Trace;
+
+void trace_unref(void *trace);
+
+/* The blocks of one size class that one trace allocated in one slice. */
+struct Cohort {
+    Trace *trace;
+    Cohort *sibling;
+    Cohort *next_changed;
+    uint64_t id; /* 0 until a row needs one */
+    uint64_t first_ns;
+    uint64_t last_ns;
+    uint64_t allocated_bytes;
+    uint64_t allocations;
+    uint64_t temporaries; /* since the last slice */
+    uint64_t block_count;
+    uint64_t live_bytes;
+    uint64_t leaked_bytes;
+    uint64_t written_bytes; /* live when the last slice ended */
+    /* A copy of live_bytes, taken at its first change after a summit; see ledger.c. */
+    uint64_t summit_bytes;
+    uint64_t summit;
+    uint8_t size_class;
+    bool changed;
+    bool fresh; /* its slice is the current one */
+};
+
+typedef struct Ledger Ledger;
+
+/* Adds the profiles to the writer. */
+Ledger *ledger_new(Writer *writer, Frames *frames, uint64_t start_ns);
+/* Every block must have been released, and the slice closed. */
+void ledger_free(Ledger *ledger);
+
+Cohort *ledger_allocate(Ledger *ledger, Trace *trace, uint64_t size_bytes, uint64_t time_ns);
+
+typedef enum {
+    RELEASE_FREED,
+    RELEASE_TEMPORARY,
+    RELEASE_LEAKED,
+} Release;
+
+/* A cohort lasts until the slice in which its last block goes is closed. */
+void ledger_release(Ledger *ledger, Cohort *cohort, uint64_t size_bytes, Release how);
+void ledger_add_lost(Ledger *ledger, uint64_t count);
+
+uint64_t ledger_slice_start_ns(const Ledger *ledger);
+void ledger_close_slice(Ledger *ledger, uint64_t end_ns);
+
+typedef struct {
+    uint64_t highest_bytes;
+    uint64_t allocated_bytes;
+    uint64_t allocations;
+    bool incomplete; /* events were lost */
+} LedgerTotals;
+
+/* Over the slices that were closed since the last call. */
+LedgerTotals ledger_take_totals(Ledger *ledger);

@@ -1,0 +1,1 @@
+core_sources += files('blocks.c', 'heap.c', 'ledger.c', 'past.c', 'process.c')
