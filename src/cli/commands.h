@@ -25,6 +25,7 @@ extern const Command command_loops;
 extern const Command command_addresses;
 extern const Command command_spikes;
 extern const Command command_diff;
+extern const Command command_heap;
 extern const Command command_export;
 
 /* The commands that have a name. NULL past the last. */

@@ -6,6 +6,7 @@ core_sources += files(
   'command_counters.c',
   'command_diff.c',
   'command_export.c',
+  'command_heap.c',
   'command_info.c',
   'command_live.c',
   'command_replay.c',

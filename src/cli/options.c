@@ -120,7 +120,7 @@ static const Option table[] = {
     {OPTIONS_TABLE, 0, "format", "FORMAT", "text, json or csv",
      FIELD(text, format)},
     {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH |
-     OPTIONS_SPIKES | OPTIONS_DIFF, 0, "limit", "N",
+     OPTIONS_SPIKES | OPTIONS_DIFF | OPTIONS_HEAP, 0, "limit", "N",
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
      FIELD(text, output)},

@@ -25,6 +25,7 @@ typedef enum {
     OPTIONS_ANNOTATE = 1 << 14,
     OPTIONS_SPIKES = 1 << 15,
     OPTIONS_DIFF = 1 << 16,
+    OPTIONS_HEAP = 1 << 17,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX

@@ -9,6 +9,7 @@ core_sources += files(
   'explain.c',
   'frame.c',
   'grower.c',
+  'heap.c',
   'histogram.c',
   'hot_loops.c',
   'hotspots.c',

@@ -10,6 +10,7 @@ core_sources += files(
   'flamegraph.c',
   'folded.c',
   'header.c',
+  'heap.c',
   'histogram.c',
   'hotspots.c',
   'info.c',

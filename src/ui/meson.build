@@ -25,6 +25,7 @@ core_sources += files(
   'series.c',
   'tabs/callers.c',
   'tabs/flame.c',
+  'tabs/heap.c',
   'tabs/hotspots.c',
   'tabs/trees.c',
   'terminal.c',

@@ -35,6 +35,7 @@ static bool same_filter(const Filter *a, const Filter *b)
            a->process_start_ns == b->process_start_ns && a->process == b->process &&
            a->comm == b->comm && a->cgroup == b->cgroup && a->module == b->module &&
            a->line == b->line && a->code_start == b->code_start && a->code_end == b->code_end &&
+           a->with_flags == b->with_flags && a->without_flags == b->without_flags &&
            a->function == b->function && a->function_module == b->function_module;
 }
 

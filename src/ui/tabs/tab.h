@@ -14,6 +14,8 @@ typedef struct {
     const char *search;
     GroupBy group;            /* to start with */
     const Function *function; /* the one that the user came with, or else the hottest; or NULL */
+    Store *store;
+    Query query; /* behind the tally */
 } Drill;
 
 /* The row or box that the user is on. */
@@ -21,11 +23,14 @@ typedef struct {
     char *name;               /* for the caller to free; NULL where there is none */
     const Function *function; /* NULL unless it is one */
     GroupBy next_group;       /* the grouping that tells most about it */
+    const char *profile;      /* that it is about, where that is not the window's */
 } Subject;
 
 typedef struct {
     const char *title;
     Request opened_by;
+    /* Whether the store has what it shows; if not, the tab is hidden. NULL is always. */
+    bool (*applies)(const Store *store);
     size_t state_bytes;
     const Hint *hints;
     /* Called before all else, and again for each new tally, when the old one is already freed. */
@@ -47,6 +52,7 @@ extern const TabClass top_down_tab;
 extern const TabClass bottom_up_tab;
 extern const TabClass callers_tab;
 extern const TabClass flame_tab;
+extern const TabClass heap_tab;
 
 /* A function or a process in a call tree. `node` may be NULL. */
 static inline Subject tab_node_subject(const CallNode *node, Filter *filter)

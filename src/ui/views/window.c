@@ -8,13 +8,14 @@
 #define ADVICE_MAX_LINES 3
 
 static const TabClass *const tabs[] = {
-    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab, &flame_tab,
+    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab, &flame_tab, &heap_tab,
 };
 
 #define TAB_COUNT G_N_ELEMENTS(tabs)
 
 typedef struct {
     Scope scope;
+    Store *store;
     Sums sums;
     GroupBy group;
     /* The function that the user last came from, interned; or NULL. */
@@ -34,6 +35,19 @@ static size_t tab_opened_by(Request request)
     size_t tab = 0;
     while (tab < TAB_COUNT && (request == REQUEST_NONE || tabs[tab]->opened_by != request))
         tab++;
+    return tab;
+}
+
+static bool is_offered(const Window *window, size_t tab)
+{
+    return tabs[tab]->applies == NULL || tabs[tab]->applies(window->store);
+}
+
+static size_t neighbour_tab(const Window *window, size_t step)
+{
+    size_t tab = (window->tab + step) % TAB_COUNT;
+    while (!is_offered(window, tab))
+        tab = (tab + step) % TAB_COUNT;
     return tab;
 }
 
@@ -57,8 +71,13 @@ static bool prepare(View *view)
         return false;
     window->drill.search = view->search->str;
     if (!window->loaded[window->tab]) {
-        window->drill = (Drill){window->sums.tally, window->sums.profile, view->search->str,
-                                window->group, find_function(window)};
+        window->drill = (Drill){window->sums.tally,
+                                window->sums.profile,
+                                view->search->str,
+                                window->group,
+                                find_function(window),
+                                window->store,
+                                scope_query(&window->sums.scope, window->store)};
         tabs[window->tab]->load(window->states[window->tab], &window->drill);
         window->loaded[window->tab] = true;
     }
@@ -84,7 +103,7 @@ static View *push(App *app, const Scope *scope, GroupBy group, const Function *f
 {
     View *view = app_open(app, &window_view);
     Window *window = view->state;
-    *window = (Window){.scope = *scope, .group = group, .tab = tab};
+    *window = (Window){.scope = *scope, .store = app->store, .group = group, .tab = tab};
     for (size_t i = 0; i < TAB_COUNT; i++)
         window->states[i] = g_malloc0(tabs[i]->state_bytes);
     remember_function(window, function);
@@ -133,6 +152,8 @@ static void draw_tabs(Window *window, Canvas *canvas, Rect line)
 {
     canvas_fill(canvas, line, ROLE_LINE, U'─');
     for (size_t i = 0; i < TAB_COUNT; i++) {
+        if (!is_offered(window, i))
+            continue;
         rect_take_left(&line, 1);
         Rect *title = &window->titles[i];
         *title = line;
@@ -213,8 +234,12 @@ static void follow_subject(View *view, App *app, Request request)
     if (name == NULL)
         return;
     Scope narrow = scope_narrow(&window->scope, &filter, name);
+    narrow.profile = subject.profile != NULL ? g_intern_string(subject.profile) : narrow.profile;
+    if (subject.profile != NULL && app->profile != NULL)
+        app->profile = narrow.profile;
     if (request == REQUEST_TIMELINE) {
-        narrow.profile = g_intern_string(window->sums.profile->name);
+        if (subject.profile == NULL)
+            narrow.profile = g_intern_string(window->sums.profile->name);
         charts_show_samples(&app->charts, &narrow, name);
         app_return_to_charts(app);
     } else if (subject.function != NULL) {
@@ -228,8 +253,7 @@ static bool request(View *view, App *app, Request request)
 {
     Window *window = view->state;
     if (request == REQUEST_NEXT_TAB || request == REQUEST_PREVIOUS_TAB) {
-        switch_tab(view,
-                   (window->tab + (request == REQUEST_NEXT_TAB ? 1 : TAB_COUNT - 1)) % TAB_COUNT);
+        switch_tab(view, neighbour_tab(window, request == REQUEST_NEXT_TAB ? 1 : TAB_COUNT - 1));
         return true;
     }
     if (request == REQUEST_WRITE) {

@@ -1,0 +1,37 @@
+#include <stdlib.h>
+
+#include "commands.h"
+#include "drilltop/report/heap.h"
+#include "printout.h"
+
+#define TEXT_OWNERS 3
+
+static int run(const Options *options, GError **error)
+{
+    /* So that the warnings about missing names are for the heap's stacks. */
+    char event[] = PROFILE_HEAP_ALLOCATIONS;
+    Options chosen = *options;
+    chosen.event = event;
+    g_auto(Printout) printout = {.options = &chosen};
+    if (!printout_choose_format(&printout, TEXT_OWNERS, error) || !printout_open(&printout, error))
+        return EXIT_FAILURE;
+    if (!heap_is_recorded(printout.window.store)) {
+        error_set(error, ERROR_FAILED,
+                  "%s has no heap profile; make one with: drilltop --heap --record FILE -- COMMAND",
+                  printout.path);
+        return EXIT_FAILURE;
+    }
+    if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
+        return EXIT_FAILURE;
+    g_autoptr(HeapSummary) summary =
+        heap_summary_new(printout.window.store, &printout.window.query);
+    report_heap(&printout.output, &printout.window, summary);
+    return printout_finish(&printout, error);
+}
+
+const Command command_heap = {
+    .name = "heap",
+    .summary = "a window's allocations, peak, leaks and block sizes",
+    .groups = OPTIONS_QUERYING | OPTIONS_TABLE | OPTIONS_HEAP,
+    .run = run,
+};

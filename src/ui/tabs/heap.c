@@ -1,0 +1,151 @@
+/* The window's heap at a glance. Each figure leads to its own profile. */
+#include "drilltop/query/heap.h"
+
+#include "../widgets/labels.h"
+#include "../widgets/list.h"
+#include "tab.h"
+
+#define TITLE_WIDTH 21
+#define NUMBER_WIDTH 11
+#define SHARE_WIDTH 6
+#define MAX_BAR_WIDTH 40
+/* What is still live changes as long as the command runs. */
+#define REFRESH_NS (2 * NS_PER_S)
+#define REFRESH_COST_RATIO 50
+
+typedef struct {
+    HeapSummary *summary;
+    List list;
+    uint64_t revision;
+    uint64_t again_ns;
+} HeapTab;
+
+static void clear(void *state)
+{
+    g_clear_pointer(&((HeapTab *)state)->summary, heap_summary_free);
+}
+
+static void load(void *state, const Drill *drill)
+{
+    HeapTab *tab = state;
+    const uint64_t began_ns = clock_now_ns();
+    clear(tab);
+    tab->summary = heap_summary_new(drill->store, &drill->query);
+    tab->revision = store_revision(drill->store);
+    tab->again_ns = began_ns + MAX(REFRESH_NS, (clock_now_ns() - began_ns) * REFRESH_COST_RATIO);
+    list_layout(&tab->list, HEAP_FIGURE_COUNT + tab->summary->size_count, tab->list.area);
+}
+
+static Label label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
+{
+    return unit == UNIT_COUNT && weight < 1000000000
+               ? unit_format_exact(weight)
+               : unit_format(unit, (double)weight, canvas->ascii);
+}
+
+static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure)
+{
+    const uint64_t total = tally_totals(figure->tally)->weight;
+    canvas_column(canvas, &line, TITLE_WIDTH, ROLE_TEXT, figure->title);
+    canvas_number(canvas, &line, NUMBER_WIDTH, total > 0 ? ROLE_ACCENT : ROLE_FAINT,
+                  label_weight(total, figure->profile->unit, canvas).text);
+    for (guint i = 0; i < figure->owners->len; i++) {
+        const Hotspot *owner = &g_array_index(figure->owners, Hotspot, i);
+        if (i > 0 && (size_t)line.width < SHARE_WIDTH + 2 + strlen(owner->name))
+            return;
+        canvas_number(canvas, &line, SHARE_WIDTH + 1, ROLE_FAINT,
+                      label_share(owner->self, total).text);
+        canvas_name(canvas, &line, ROLE_TEXT, owner->name);
+    }
+}
+
+static void draw_share(Canvas *canvas, Rect *line, int bar_width, Label label, uint64_t part,
+                       uint64_t whole)
+{
+    canvas_number(canvas, line, NUMBER_WIDTH, part > 0 ? ROLE_TEXT : ROLE_FAINT, label.text);
+    labels_draw_bar(canvas, rect_take_left(line, bar_width),
+                    whole > 0 ? (double)part / (double)whole : 0);
+}
+
+static void draw_sizes(Canvas *canvas, Rect line, const HeapSummary *summary,
+                       const HeapSizes *sizes)
+{
+    g_autofree char *title =
+        g_strconcat("Blocks up to ", label_weight(sizes->max_bytes, UNIT_BYTES, canvas).text, NULL);
+    canvas_column(canvas, &line, TITLE_WIDTH, ROLE_FAINT, title);
+    const int bar_width = MIN(line.width / 2 - NUMBER_WIDTH - 1, MAX_BAR_WIDTH);
+    draw_share(canvas, &line, MAX(bar_width, 0),
+               label_weight(sizes->allocations, UNIT_COUNT, canvas), sizes->allocations,
+               summary->allocations);
+    draw_share(canvas, &line, MAX(bar_width, 0),
+               label_weight(sizes->allocated_bytes, UNIT_BYTES, canvas), sizes->allocated_bytes,
+               summary->allocated_bytes);
+}
+
+static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+{
+    HeapTab *tab = state;
+    if (tab->revision != store_revision(drill->store) && clock_now_ns() >= tab->again_ns &&
+        drill->query.window.from_ns >= store_span(drill->store).from_ns)
+        load(tab, drill);
+    const HeapSummary *summary = tab->summary;
+    Rect heading = rect_take_top(&area, 1);
+    rect_take_left(&heading, TITLE_WIDTH + 2);
+    canvas_number(canvas, &heading, NUMBER_WIDTH, ROLE_FAINT, "total");
+    canvas_text(canvas, &heading, ROLE_FAINT, "  share allocated by");
+
+    list_layout(&tab->list, HEAP_FIGURE_COUNT + summary->size_count, area);
+    Rect line;
+    for (guint row = tab->list.top; list_line(&tab->list, canvas, row, &line); row++) {
+        if (row < HEAP_FIGURE_COUNT)
+            draw_figure(canvas, line, &summary->figures[row]);
+        else
+            draw_sizes(canvas, line, summary, &summary->sizes[row - HEAP_FIGURE_COUNT]);
+    }
+}
+
+static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+{
+    return list_request(&((HeapTab *)state)->list, request);
+}
+
+static bool mouse(void *state, const Mouse *mouse)
+{
+    return list_mouse(&((HeapTab *)state)->list, mouse);
+}
+
+static Subject subject(const void *state, Filter *filter)
+{
+    const HeapTab *tab = state;
+    if (tab->list.chosen < HEAP_FIGURE_COUNT) {
+        const HeapFigure *figure = &tab->summary->figures[tab->list.chosen];
+        return (Subject){g_strdup(figure->title), .profile = figure->profile->name};
+    }
+    const uint64_t max_bytes = tab->summary->sizes[tab->list.chosen - HEAP_FIGURE_COUNT].max_bytes;
+    const uint32_t size_class = heap_size_class(max_bytes) << HEAP_CLASS_SHIFT;
+    filter->with_flags = size_class;
+    filter->without_flags = HEAP_CLASS_MASK & ~size_class;
+    return (Subject){
+        g_strconcat("blocks up to ", unit_format(UNIT_BYTES, (double)max_bytes, true).text, NULL),
+        .profile = PROFILE_HEAP_ALLOCATIONS};
+}
+
+static const Hint hints[] = {
+    {.label = "drill down", REQUEST_ENTER}, {.label = "view", REQUEST_NEXT_TAB},
+    {.label = "back", REQUEST_BACK},        {.label = "timeline", REQUEST_TIMELINE},
+    {.label = "write", REQUEST_WRITE},      {0},
+};
+
+const TabClass heap_tab = {
+    .title = "Heap",
+    .applies = heap_is_recorded,
+    .state_bytes = sizeof(HeapTab),
+    .hints = hints,
+    .load = load,
+    .searched = load,
+    .clear = clear,
+    .draw = draw,
+    .request = request,
+    .mouse = mouse,
+    .subject = subject,
+};
