@@ -1,0 +1,97 @@
+"""`spikes` and `diff`: on made-up recordings with exact answers, and on real runs."""
+
+import csv
+import io
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import needs_root, query, run
+from synthetic import Recording, ns
+
+
+@pytest.fixture(scope="module")
+def incident(tmp_path_factory):
+    """A minute in which `grow` takes over from 30 s to 34 s, and faults rise with it."""
+    recording = Recording(0)
+    recording.seconds = 60
+    for second in range(60):
+        storm = 30 <= second < 34
+        recording.add("readings", ns(second), ns(second + 1), "cpu.busy", 90 if storm else 20,
+                      "sched.run_queue", 1, "mem.page_faults", 400000 if storm else 900)
+        for step in range(100):
+            hot = storm and step >= 25
+            if hot or step < 25:
+                recording.sample(second + step / 100, ["main", "grow" if hot else "serve"],
+                                 process="ingest" if hot else "web", pid=7 if hot else 8)
+    return recording.write(tmp_path_factory.mktemp("changes") / "incident.drill")
+
+
+def test_spikes_say_when_which_and_who(incident):
+    spikes = query("spikes", incident)["spikes"]
+    assert [(s["metric"], s["from_s"], s["to_s"], s["peak"], s["baseline"], s["incident"])
+            for s in spikes] == [("mem.page_faults", 30, 34, 400000, 900, 1),
+                                 ("cpu.busy", 30, 34, 90, 20, 1)]
+    assert spikes[0]["event"] == "cpu" and spikes[0]["process"] == "ingest"
+    assert [(row["name"], row["share"]) for row in spikes[0]["top"]] == [("grow", 0.75),
+                                                                         ("serve", 0.25)]
+    text = run("spikes", incident).stdout
+    assert "by ingest 7 (75%), web 8 (25%)" in text and text.count("in grow (75%)") == 1
+    rows = list(csv.DictReader(io.StringIO(run("spikes", incident, "--format", "csv").stdout)))
+    assert [row["function"] for row in rows] == ["grow", "grow"]
+    assert "No spikes." in run("spikes", incident, "--to", "20").stdout
+    assert len(query("spikes", incident, "--metric", "cpu.*")["spikes"]) == 1
+
+
+def test_a_window_is_compared_with_the_stretch_before_or_a_baseline(incident):
+    diff = query("diff", incident, "--from", "30", "--to", "34")
+    assert (diff["before"]["from_s"], diff["before"]["to_s"]) == (26, 30)
+    assert [(row["name"], row["before"], row["after"], row["significant"])
+            for row in diff["rows"]] == [("grow", 0, 750, True), ("serve", 250, 250, False)]
+    assert {(m["name"], m["before"], m["after"]) for m in diff["metrics"] if m["significant"]} == {
+        ("mem.page_faults", 900, 400000), ("cpu.busy", 20, 90)}
+
+    diff = query("diff", incident, "--from", "40", "--base-from", "30", "--base-to", "32", "--by",
+                 "process")
+    assert (diff["rows"][0]["name"], diff["rows"][0]["change"]) == ("ingest", -750)
+
+
+def test_the_differential_flame_graph_reddens_only_what_grew(incident):
+    svg = ElementTree.fromstring(
+        run("diff", incident, "--from", "30", "--to", "34", "--format", "svg").stdout)
+    fills = {g.get("data-name"): g[1].get("fill") for g in svg.findall(".//{*}g[@data-name]")}
+    assert fills["grow"].startswith("#ff") and fills["serve"] == "#dcdcdc"
+
+
+@pytest.mark.parametrize("options, cure", [((), "second recording"), (("--to", "5"), "--base-from")])
+def test_a_diff_without_a_baseline_says_what_it_needs(incident, options, cure):
+    assert cure in run("diff", incident, *options, status=2).stderr
+
+
+def test_neither_recording_is_overwritten(incident, tmp_path):
+    later = Recording(1).write(tmp_path / "later.drill")
+    for victim in (incident, later):
+        assert "another file" in run("diff", incident, later, "-o", victim, status=2).stderr
+
+
+@needs_root
+def test_real_runs_agree_and_a_regression_in_another_build_comes_first(build, tmp_path):
+    programs = [build("regress.c", "-O2")] * 2 + [build("regress.c", "-O2", "-static")]
+    paths = [tmp_path / f"{i}.drill" for i in range(3)]
+    for path, program, percent in zip(paths, programs, (100, 100, 120)):
+        run("--record", path, "-F", "4999", "--stack-size", "4K", "--", program, 10000, percent)
+
+    def shares(after):
+        """Relative to each run's whole, since the test may get more of a CPU in one run."""
+        rows = query("diff", paths[0], after)["rows"]
+        wholes = [sum(row[side] for row in rows) for side in ("before", "after")]
+        calm = abs(wholes[1] / wholes[0] - 1) < 0.02
+        return rows, calm, {row["name"]: row["after"] / wholes[1] - row["before"] / wholes[0]
+                            for row in rows}
+
+    rows, calm, change = shares(paths[1])
+    assert max(map(abs, change.values())) < 0.025
+    assert not calm or sum(row["significant"] for row in rows) <= 1
+    rows, calm, change = shares(paths[2])
+    assert max(change, key=lambda name: abs(change[name])) == "encode"
+    assert not calm or rows[0]["name"] == "encode"
