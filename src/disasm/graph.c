@@ -54,7 +54,10 @@ static void cut_blocks(const Builder *builder)
         if (orphan)
             g_array_append_val(builder->orphans, graph->blocks->len);
         if (orphan || (builder->marks[i] & STARTS_BLOCK) != 0)
-            g_array_append_vals(graph->blocks, &(Block){.first = i, .loop = NO_INDEX}, 1);
+            g_array_append_vals(
+                graph->blocks,
+                &(Block){.first = i, .loop = NO_INDEX, .padding = !reached && flow == FLOW_PADDING},
+                1);
         const uint32_t block = graph->blocks->len - 1;
         g_array_index(graph->blocks, Block, block).count++;
         g_array_append_val(graph->block_of, block);
@@ -165,4 +168,10 @@ uint64_t graph_block_start(const Graph *graph, uint32_t block)
 {
     const uint32_t first = g_array_index(graph->blocks, Block, block).first;
     return g_array_index(graph->instructions, Instruction, first).address;
+}
+
+uint64_t graph_block_end(const Graph *graph, uint32_t block)
+{
+    return block + 1 < graph->blocks->len ? graph_block_start(graph, block + 1)
+                                          : graph->code->start + graph->code->bytes->len;
 }

@@ -95,7 +95,8 @@ static void push_latches(Finder *finder, uint32_t header)
     const Node *nodes = finder->nodes;
     for (uint32_t edge = nodes[header].first_in; edge != NO_INDEX; edge = finder->next_in[edge]) {
         const uint32_t from = finder->edges[edge].from;
-        if (nodes[from].finish > nodes[header].finish)
+        /* Or each of an interpreter's handlers would be a loop, for it may follow itself. */
+        if (nodes[from].finish > nodes[header].finish || finder->edges[edge].kind >= EDGE_CASE)
             continue;
         if (common_dominator(nodes, from, header) == header)
             g_array_append_val(finder->stack, from);

@@ -110,10 +110,26 @@ static void credit_loops(const Sites *sites, GHashTable *all)
     sites_credit(sites, credits);
 }
 
+/* For each loop, from its first block to its last. */
+static AddressRange *find_spans(const Graph *graph)
+{
+    AddressRange *spans = g_new0(AddressRange, graph->loops->len);
+    for (guint i = 0; i < graph->blocks->len; i++) {
+        for (uint32_t loop = g_array_index(graph->blocks, Block, i).loop; loop != NO_INDEX;
+             loop = g_array_index(graph->loops, NaturalLoop, loop).parent) {
+            if (spans[loop].end == 0)
+                spans[loop].start = graph_block_start(graph, i);
+            spans[loop].end = graph_block_end(graph, i);
+        }
+    }
+    return spans;
+}
+
 static void add_loops(HotLoops *loops, const Routine *routine, const Examined *examined)
 {
     const Graph *graph = examined->graph;
     g_autofree SourceFrame *places = hot_loops_places(graph);
+    g_autofree AddressRange *spans = find_spans(graph);
     for (guint i = 0; i < graph->loops->len; i++) {
         const NaturalLoop *loop = &g_array_index(graph->loops, NaturalLoop, i);
         HotLoop row = {routine,
@@ -121,7 +137,8 @@ static void add_loops(HotLoops *loops, const Routine *routine, const Examined *e
                        graph_block_start(graph, loop->header),
                        loop->depth,
                        {.function = routine->name},
-                       examined->loops[i]};
+                       examined->loops[i],
+                       spans[i]};
         if (row.heat.total == 0)
             continue;
         if (places[i].file != NULL)
@@ -137,8 +154,8 @@ static void add_recursions(HotLoops *loops, const Sites *sites)
     for (guint i = 0; i < sites->routines->len; i++) {
         const Routine *routine = sites->routines->pdata[i];
         const HotLoop row = {
-            routine,      true, routine->start, routine->depth, {.function = routine->name},
-            routine->heat};
+            routine,       true, routine->start, routine->depth, {.function = routine->name},
+            routine->heat, {0}};
         if (routine->depth > 1 && routine->module.kind != MODULE_UNKNOWN)
             g_array_append_val(loops->rows, row);
     }

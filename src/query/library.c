@@ -8,6 +8,7 @@
 /* Past this many answers, all are forgotten at the next pause. No one view asks for as many. */
 #define MAX_ENTRIES 4096
 #define MAX_MODULES_SEARCHED 32
+#define IDLE_NS (60 * NS_PER_S)
 #define DOWNLOAD_POLL_US 20000
 
 /* A question and its answer, which the reading thread owns until it is `done`. */
@@ -25,6 +26,7 @@ typedef struct {
 /* Counted, because the reading thread may outlive the owner. */
 struct Library {
     GHashTable *entries;
+    uint64_t asked_ns; /* 0 once all is forgotten */
     char **source_dirs;
     Symbolizer *symbolizer; /* like the next two, the reading thread's while there is one */
     Prospect prospect;
@@ -139,6 +141,7 @@ static Entry *find_entry(Library *library, char *key)
 {
     if (g_hash_table_size(library->entries) > MAX_ENTRIES && g_queue_is_empty(&library->waiting))
         g_hash_table_remove_all(library->entries);
+    library->asked_ns = clock_now_ns();
     Entry *entry = g_hash_table_lookup(library->entries, key);
     if (entry == NULL)
         g_hash_table_insert(library->entries, key, entry = g_new0(Entry, 1));
@@ -250,6 +253,17 @@ bool library_wait(Library *library, uint64_t timeout_ns)
         if (!g_cond_wait_until(&library->idle, &library->lock, until_us))
             return false;
     return true;
+}
+
+void library_tidy(Library *library, uint64_t now_ns)
+{
+    if (library->asked_ns == 0 || now_ns < library->asked_ns + IDLE_NS || !library_wait(library, 0))
+        return;
+    library->asked_ns = 0;
+    g_hash_table_remove_all(library->entries);
+    g_clear_pointer(&library->prospect.image, image_unref);
+    g_clear_pointer(&library->prospect_id, g_free);
+    symbolizer_tidy(library->symbolizer, UINT64_MAX);
 }
 
 char *library_progress(Library *library)

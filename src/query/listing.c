@@ -18,7 +18,7 @@ static void add_row(Listing *listing, ListingRow row)
 
 static void add_advice(Listing *listing, const char *advice)
 {
-    if (advice != NULL)
+    if (advice != NULL && listing->with_advice)
         add_row(listing, (ListingRow){ROW_ADVICE, .advice = advice});
 }
 
@@ -61,8 +61,7 @@ static void add_source(Listing *listing)
     const Annotation *annotation = listing->annotation;
     SourceLine *const *lines = (SourceLine *const *)annotation->lines->pdata;
     if (annotation->lines->len == 0)
-        add_advice(listing, "No source lines are known for this function. They need debug "
-                            "information: build with -g, or pass --debug-dir DIR.");
+        add_advice(listing, LISTING_NO_LINES);
     for (guint first = 0, end = 0; first < annotation->lines->len; first = end) {
         const Passage *passage = lines[first]->passage;
         while (end < annotation->lines->len && lines[end]->passage == passage)
@@ -76,7 +75,9 @@ static void add_step(Listing *listing, const Step *step, const Step *previous)
 {
     const Piece *piece = step->piece;
     if (listing->kind == LISTING_BLOCKS) {
-        if (step->block != NO_INDEX && (previous == NULL || previous->block != step->block))
+        if (step->block != NO_INDEX && (previous == NULL || previous->block != step->block) &&
+            (!g_array_index(piece->code.graph->blocks, Block, step->block).padding ||
+             piece->blocks[step->block].total > 0))
             add_row(listing, (ListingRow){ROW_BLOCK, .piece = piece, .step = step,
                                           .heat = &piece->blocks[step->block]});
         return;
@@ -115,7 +116,7 @@ static void add_piece(Listing *listing, const Piece *piece, GArray *arrows)
     add_row(listing, (ListingRow){ROW_PIECE, .piece = piece});
     add_advice(listing, piece->code.lack);
     if (listing->kind == LISTING_BLOCKS && graph != NULL && graph->irreducible)
-        add_advice(listing, "Some cycles have several ways in, and do not count as loops.");
+        add_advice(listing, LISTING_IRREDUCIBLE);
     const guint first_row = listing->rows->len;
     const Step *steps = (const void *)listing->annotation->steps->data;
     for (uint32_t i = piece->first_step; i < piece->end_step; i++)
@@ -148,14 +149,15 @@ static void add_source_advice(Listing *listing)
     }
 }
 
-Listing *listing_new(const Annotation *annotation, ListingKind kind)
+Listing *listing_new(const Annotation *annotation, ListingKind kind, bool with_advice)
 {
     Listing *listing = g_new(Listing, 1);
-    *listing = (Listing){annotation, kind, .rows = g_array_new(false, false, sizeof(ListingRow))};
+    *listing = (Listing){annotation, kind, with_advice,
+                         .rows = g_array_new(false, false, sizeof(ListingRow))};
     g_autoptr(GArray) arrows = g_array_new(false, false, sizeof(Arrow));
     if (kind == LISTING_SOURCE)
         add_source(listing);
-    if (kind == LISTING_MIXED)
+    if (kind == LISTING_MIXED && with_advice)
         add_source_advice(listing);
     for (guint i = 0; kind != LISTING_SOURCE && i < annotation->pieces->len; i++)
         add_piece(listing, annotation->pieces->pdata[i], arrows);

@@ -131,8 +131,6 @@ static void put_block(Printer *printer, const Piece *piece, uint32_t index)
         json_array_append_new(edge->kind == EDGE_GUESS ? guessed : successors,
                               json_integer((json_int_t)graph_block_start(graph, edge->to)));
     }
-    const Instruction *last =
-        &g_array_index(graph->instructions, Instruction, block->first + block->count - 1);
     const NaturalLoop *loop =
         block->loop != NO_INDEX ? &g_array_index(graph->loops, NaturalLoop, block->loop) : NULL;
     const Heat *heat = &piece->blocks[index];
@@ -140,7 +138,7 @@ static void put_block(Printer *printer, const Piece *piece, uint32_t index)
     table_row(
         printer->document,
         (Cell[]){cell_address(graph_block_start(graph, index), &hex[0]),
-                 cell_address(last->address + last->size_bytes, &hex[1]), cell_id(heat->self),
+                 cell_address(graph_block_end(graph, index), &hex[1]), cell_id(heat->self),
                  cell_id(heat->total), cell_id(heat->samples),
                  loop ? cell_address(graph_block_start(graph, loop->header), &hex[2]) : NO_CELL,
                  cell_text(leaves[block->leave]), cell_list(successors), cell_list(guessed)});

@@ -71,7 +71,7 @@ static void put_row(Document *document, const Listing *listing, const ListingRow
 void code_put_listing(Document *document, const Output *output, const Annotation *annotation,
                       ListingKind kind, Speller *speller)
 {
-    g_autoptr(Listing) listing = listing_new(annotation, kind);
+    g_autoptr(Listing) listing = listing_new(annotation, kind, true);
     g_autofree bool *chosen = choose_rows(listing, output->limit);
     const ListingRow *rows = (const void *)listing->rows->data;
     uint64_t omitted = 0;

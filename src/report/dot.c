@@ -82,7 +82,7 @@ static void put_edges(const Dot *dot, guint part, const Step *first)
 void report_annotation_dot(FILE *file, const Annotation *annotation)
 {
     g_autoptr(Speller) speller = speller_new();
-    g_autoptr(Listing) listing = listing_new(annotation, LISTING_BLOCKS);
+    g_autoptr(Listing) listing = listing_new(annotation, LISTING_BLOCKS, false);
     const Dot dot = {file, annotation, speller, MAX(listing->hottest, 1)};
     fputs("digraph code {\n  graph [fontname=monospace, labelloc=t];\n"
           "  node [shape=box, style=filled, fontname=monospace];\n",

@@ -24,6 +24,7 @@ void app_init(App *app, const UiOptions *options)
     *app = (App){
         .options = options,
         .store = options->store,
+        .library = library_new(&options->symbols, options->source_dirs),
         .views = g_ptr_array_new_with_free_func(free_view),
         .prompt = {.text = g_string_new(NULL)},
         .output = options->command_output_fd >= 0 ? output_new() : NULL,
@@ -40,6 +41,7 @@ void app_clear(App *app)
 {
     saver_clear(&app->saver);
     g_ptr_array_unref(app->views);
+    library_free(app->library);
     charts_clear(&app->charts);
     canvas_clear(&app->canvas);
     g_string_free(app->prompt.text, TRUE);
@@ -226,6 +228,7 @@ void app_draw(App *app, uint64_t now_ns)
     app->wake_ns = UINT64_MAX;
     charts_update(&app->charts);
     saver_check(app);
+    library_tidy(app->library, now_ns);
 
     Rect body = {0, 0, app->canvas.width, app->canvas.height};
     const Rect header = rect_take_top(&body, 1);

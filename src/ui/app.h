@@ -2,6 +2,7 @@
 #pragma once
 
 #include "charts.h"
+#include "drilltop/query/library.h"
 #include "output.h"
 #include "prompt.h"
 #include "saver.h"
@@ -26,6 +27,7 @@ struct App {
     Prompt prompt;
     Output *output; /* NULL unless there is a command */
     Saver saver;
+    Library *library;
     Meters meters;
     const char *profile;     /* chosen by the user, and interned; NULL follows the chart */
     const Profile *in_view;  /* the profile that was drawn last, or NULL */

@@ -29,12 +29,18 @@ static const Binding bindings[] = {
 
     {REQUEST_NEXT_TAB, {INPUT_TAB}, "next view of the window", "A window of time"},
     {REQUEST_PREVIOUS_TAB, {INPUT_BACK_TAB}, "previous view of the window", NULL},
-    {REQUEST_GROUP, {'g'}, "group by function, module, process, thread, CPU or cgroup", NULL},
+    {REQUEST_GROUP, {'g'}, "group by function, module, process, thread, CPU, cgroup or line", NULL},
     {REQUEST_SORT, {'s'}, "sort by self, total or name", NULL},
     {REQUEST_CRITICAL_PATH, {'x'}, "show the critical path", NULL},
     {REQUEST_CALLERS, {'b'}, "show the function's callers and callees", NULL},
     {REQUEST_FLAME, {'f'}, "show the flame graph", NULL},
     {REQUEST_TIMELINE, {'t'}, "chart the row's samples on the timeline", NULL},
+
+    {REQUEST_SOURCE, {'v'}, "view the function's source and instructions", "Code"},
+    {REQUEST_NEXT_MODE, {'i'}, "show lines, mixed, assembly, graph or addresses", NULL},
+    {REQUEST_PREVIOUS_MODE, {'I'}, "the same, backwards", NULL},
+    {REQUEST_HOTTEST, {'.'}, "go to the hottest row, then the next; or the next match", NULL},
+    {REQUEST_LOOPS, {'L'}, "list the hottest loops and recursions", NULL},
 
     {REQUEST_PROFILE, {'e'}, "choose the profile", "Anywhere"},
     {REQUEST_WRITE, {'w'}, "write the selection, or all history, to a file", NULL},

@@ -32,6 +32,7 @@ typedef struct {
     uint32_t edge_count;
     uint32_t loop; /* the innermost, or NO_INDEX */
     Leave leave;
+    bool padding; /* that nothing leads to */
 } Block;
 
 typedef struct {
@@ -58,5 +59,6 @@ void graph_unref(Graph *graph);
 /* The block that holds the address, or NO_INDEX. */
 uint32_t graph_block_at(const Graph *graph, uint64_t address);
 uint64_t graph_block_start(const Graph *graph, uint32_t block);
+uint64_t graph_block_end(const Graph *graph, uint32_t block);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_unref)

@@ -1,6 +1,7 @@
 /* Where a window's weight goes round: its hottest loops and recursions, across all programs. */
 #pragma once
 
+#include "drilltop/image/image.h"
 #include "drilltop/query/library.h"
 
 typedef struct {
@@ -10,7 +11,8 @@ typedef struct {
     uint32_t depth;  /* of nesting, from 1; for a recursion, the most calls in one stack */
     /* The function, perhaps an inlined one, that holds all of it, and its first line there. */
     SourceFrame place;
-    Heat heat; /* `self` leaves out inner loops and calls, and `total` has both */
+    Heat heat;         /* `self` leaves out inner loops and calls, and `total` has both */
+    AddressRange span; /* from a loop's first block to its last */
 } HotLoop;
 
 /* It borrows from the sites. */

@@ -49,6 +49,8 @@ const char *source_state_advice(SourceState state);
 
 /* Waits up to `timeout_ns`, and returns whether nothing is left to read. */
 bool library_wait(Library *library, uint64_t timeout_ns);
+/* Call now and then. It forgets files and answers that have not been asked for in a while. */
+void library_tidy(Library *library, uint64_t now_ns);
 /* What is being read, for how long, and how much is left. For the caller to free; NULL if idle. */
 char *library_progress(Library *library);
 

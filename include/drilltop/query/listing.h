@@ -21,6 +21,8 @@ typedef enum {
 } RowKind;
 
 #define LISTING_MAX_LANES 6
+#define LISTING_NO_LINES "No source lines are known: build with -g, or pass --debug-dir DIR."
+#define LISTING_IRREDUCIBLE "Some cycles have several ways in, and do not count as loops."
 
 /* A row has what applies to it, and NULL for the rest. */
 typedef struct {
@@ -41,13 +43,15 @@ typedef struct {
 typedef struct {
     const Annotation *annotation;
     ListingKind kind;
+    bool with_advice;
     GArray *rows;
     uint32_t lane_count;
     int label_width;
     uint64_t hottest; /* the greatest listing_warmth() */
 } Listing;
 
-Listing *listing_new(const Annotation *annotation, ListingKind kind);
+/* Without `with_advice` it has no ROW_ADVICE, and the caller has to say what is lacking. */
+Listing *listing_new(const Annotation *annotation, ListingKind kind, bool with_advice);
 void listing_free(Listing *listing);
 
 /* What the heat margin shows: the row's rank, and for a line also what is inlined there. */

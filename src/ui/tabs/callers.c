@@ -133,6 +133,7 @@ static const Hint hints[] = {
     {.label = "go to it", REQUEST_ENTER},
     {"close, open", REQUEST_LEFT, REQUEST_RIGHT},
     {.label = "view", REQUEST_NEXT_TAB},
+    {.label = "source", REQUEST_SOURCE},
     {.label = "back", REQUEST_BACK},
     {.label = "timeline", REQUEST_TIMELINE},
     {.label = "search", REQUEST_SEARCH},

@@ -297,15 +297,11 @@ static Subject subject(const void *state, Filter *filter)
 }
 
 static const Hint hints[] = {
-    {"move", REQUEST_UP, REQUEST_DOWN},
-    {.label = "zoom", REQUEST_ENTER},
-    {.label = "search", REQUEST_SEARCH},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "back", REQUEST_BACK},
-    {.label = "callers", REQUEST_CALLERS},
-    {.label = "zoom out", REQUEST_ZOOM_OUT},
-    {.label = "timeline", REQUEST_TIMELINE},
-    {0},
+    {"move", REQUEST_UP, REQUEST_DOWN},      {.label = "zoom", REQUEST_ENTER},
+    {.label = "search", REQUEST_SEARCH},     {.label = "view", REQUEST_NEXT_TAB},
+    {.label = "source", REQUEST_SOURCE},     {.label = "back", REQUEST_BACK},
+    {.label = "callers", REQUEST_CALLERS},   {.label = "zoom out", REQUEST_ZOOM_OUT},
+    {.label = "timeline", REQUEST_TIMELINE}, {0},
 };
 
 const TabClass flame_tab = {

@@ -4,6 +4,8 @@
 #include "tab.h"
 
 typedef struct {
+    const Tally *tally;
+    Tally *lines; /* where it is grouped by line */
     GArray *rows;
     GroupBy group;
     SortBy sort;
@@ -49,6 +51,7 @@ static bool row_matches(const Hotspot *row, GroupBy group, const char *search)
 static void clear(void *state)
 {
     g_clear_pointer(&((Hotspots *)state)->rows, g_array_unref);
+    g_clear_pointer(&((Hotspots *)state)->lines, tally_free);
 }
 
 static void load(void *state, const Drill *drill)
@@ -57,7 +60,10 @@ static void load(void *state, const Drill *drill)
     if (tab->rows == NULL)
         tab->group = drill->group;
     clear(tab);
-    tab->rows = hotspots_list(drill->tally, tab->group);
+    tab->tally = drill->tally;
+    if (tab->group == GROUP_LINE)
+        tab->lines = tally_new_by_line(drill->store, &drill->query);
+    tab->rows = hotspots_list(tab->lines != NULL ? tab->lines : drill->tally, tab->group);
     guint kept = 0;
     for (guint i = 0; i < tab->rows->len; i++)
         if (drill->search[0] == '\0' || row_matches(row_at(tab, i), tab->group, drill->search))
@@ -126,12 +132,16 @@ static Subject subject(const void *state, Filter *filter)
     if (row == NULL)
         return (Subject){0};
     hotspot_narrow(row, tab->group, filter);
-    return (Subject){hot_table_row_name(row, tab->group), row->function, next_groups[tab->group]};
+    const Function *function = tab->group == GROUP_LINE
+                                   ? tally_find_function(tab->tally, filter->function, row->module)
+                                   : row->function;
+    return (Subject){hot_table_row_name(row, tab->group), function, next_groups[tab->group]};
 }
 
 static const Hint hints[] = {
     {.label = "drill", REQUEST_ENTER},
     {.label = "view", REQUEST_NEXT_TAB},
+    {.label = "source", REQUEST_SOURCE},
     {.label = "group", REQUEST_GROUP},
     {.label = "sort", REQUEST_SORT},
     {.label = "search", REQUEST_SEARCH},

@@ -1,9 +1,7 @@
 /* A tab is one way to look at a window's tally. Each is listed in views/window.c. */
 #pragma once
 
-#include "../canvas.h"
-#include "../input.h"
-#include "../keymap.h"
+#include "../view.h"
 #include "drilltop/query/calltree.h"
 #include "drilltop/query/hotspots.h"
 
@@ -16,6 +14,11 @@ typedef struct {
     const Function *function; /* the one that the user came with, or else the hottest; or NULL */
     Store *store;
     Query query; /* behind the tally */
+    /* The place in it that the user came with, as a Filter has them; else NULL and 0. */
+    const char *line;
+    uint64_t address;
+    bool arriving; /* the user has just come to the tab, rather than the tally changing under it */
+    App *app;
 } Drill;
 
 /* The row or box that the user is on. */
@@ -33,6 +36,7 @@ typedef struct {
     bool (*applies)(const Store *store);
     size_t state_bytes;
     const Hint *hints;
+    const Hint *(*changing_hints)(const void *state); /* instead, where they depend on the state */
     /* Called before all else, and again for each new tally, when the old one is already freed. */
     void (*load)(void *state, const Drill *drill);
     void (*searched)(void *state, const Drill *drill);
@@ -52,6 +56,8 @@ extern const TabClass top_down_tab;
 extern const TabClass bottom_up_tab;
 extern const TabClass callers_tab;
 extern const TabClass flame_tab;
+extern const TabClass source_tab;
+extern const TabClass loops_tab;
 extern const TabClass heap_tab;
 
 /* A function or a process in a call tree. `node` may be NULL. */

@@ -68,15 +68,11 @@ static Subject subject(const void *state, Filter *filter)
 }
 
 static const Hint hints[] = {
-    {"close, open", REQUEST_LEFT, REQUEST_RIGHT},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "critical path", REQUEST_CRITICAL_PATH},
-    {.label = "callers", REQUEST_CALLERS},
-    {.label = "back", REQUEST_BACK},
-    {.label = "search", REQUEST_SEARCH},
-    {.label = "timeline", REQUEST_TIMELINE},
-    {.label = "profile", REQUEST_PROFILE},
-    {0},
+    {"close, open", REQUEST_LEFT, REQUEST_RIGHT}, {.label = "view", REQUEST_NEXT_TAB},
+    {.label = "source", REQUEST_SOURCE},          {.label = "critical path", REQUEST_CRITICAL_PATH},
+    {.label = "callers", REQUEST_CALLERS},        {.label = "back", REQUEST_BACK},
+    {.label = "search", REQUEST_SEARCH},          {.label = "timeline", REQUEST_TIMELINE},
+    {.label = "profile", REQUEST_PROFILE},        {0},
 };
 
 const TabClass top_down_tab = {

@@ -8,7 +8,8 @@
 #define ADVICE_MAX_LINES 3
 
 static const TabClass *const tabs[] = {
-    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab, &flame_tab, &heap_tab,
+    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab,
+    &flame_tab,    &source_tab,   &loops_tab,     &heap_tab,
 };
 
 #define TAB_COUNT G_N_ELEMENTS(tabs)
@@ -21,6 +22,10 @@ typedef struct {
     /* The function that the user last came from, interned; or NULL. */
     const char *function;
     const char *module;
+    const char *line; /* and the place in it */
+    uint64_t address;
+    bool arriving;
+    App *app;
     size_t tab;
     void *states[TAB_COUNT];
     bool loaded[TAB_COUNT];
@@ -57,7 +62,7 @@ static const Function *find_function(const Window *window)
     const Function *function = window->function != NULL
                                    ? tally_find_function(tally, window->function, window->module)
                                    : NULL;
-    if (function != NULL || tabs[window->tab]->opened_by != REQUEST_CALLERS)
+    if (function != NULL || (tabs[window->tab] != &callers_tab && tabs[window->tab] != &source_tab))
         return function;
     g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
     return rows->len > 0 ? g_array_index(rows, Hotspot, 0).function : NULL;
@@ -71,13 +76,20 @@ static bool prepare(View *view)
         return false;
     window->drill.search = view->search->str;
     if (!window->loaded[window->tab]) {
-        window->drill = (Drill){window->sums.tally,
-                                window->sums.profile,
-                                view->search->str,
-                                window->group,
-                                find_function(window),
-                                window->store,
-                                scope_query(&window->sums.scope, window->store)};
+        window->drill = (Drill){
+            .tally = window->sums.tally,
+            .profile = window->sums.profile,
+            .search = view->search->str,
+            .group = window->group,
+            .function = find_function(window),
+            .store = window->store,
+            .query = scope_query(&window->sums.scope, window->store),
+            .line = window->line,
+            .address = window->address,
+            .arriving = window->arriving,
+            .app = window->app,
+        };
+        window->arriving = false;
         tabs[window->tab]->load(window->states[window->tab], &window->drill);
         window->loaded[window->tab] = true;
     }
@@ -91,22 +103,25 @@ static void sum(View *view, App *app)
         memset(window->loaded, 0, sizeof window->loaded);
 }
 
-static void remember_function(Window *window, const Function *function)
+/* `filter` has been narrowed to the function, or to a place in it. */
+static void remember_function(Window *window, const Function *function, const Filter *filter)
 {
     if (function == NULL)
         return;
     window->function = g_intern_string(function->name);
     window->module = g_intern_string(function->module);
+    window->line = g_intern_string(filter->line);
+    window->address = filter->code_start;
 }
 
-static View *push(App *app, const Scope *scope, GroupBy group, const Function *function, size_t tab)
+static View *push(App *app, const Scope *scope, GroupBy group, size_t tab)
 {
     View *view = app_open(app, &window_view);
     Window *window = view->state;
-    *window = (Window){.scope = *scope, .store = app->store, .group = group, .tab = tab};
+    *window =
+        (Window){.scope = *scope, .store = app->store, .group = group, .tab = tab, .app = app};
     for (size_t i = 0; i < TAB_COUNT; i++)
         window->states[i] = g_malloc0(tabs[i]->state_bytes);
-    remember_function(window, function);
     if (app->views->len > MAX_OPEN_VIEWS)
         g_ptr_array_remove_index(app->views, 2);
     sum(view, app);
@@ -118,7 +133,7 @@ bool window_open(App *app, const Scope *scope, Request request)
     const size_t tab = request == REQUEST_ENTER ? 0 : tab_opened_by(request);
     if (tab == TAB_COUNT)
         return false;
-    View *view = push(app, scope, GROUP_FUNCTION, NULL, tab);
+    View *view = push(app, scope, GROUP_FUNCTION, tab);
     Window *window = view->state;
     if (request != REQUEST_ENTER && prepare(view))
         tabs[tab]->request(window->states[tab], &window->drill, request);
@@ -215,12 +230,13 @@ static void switch_tab(View *view, size_t tab)
 {
     Window *window = view->state;
     if (prepare(view) && tabs[window->tab]->opened_by != REQUEST_CALLERS) {
-        Filter unused = FILTER_NONE;
-        const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &unused);
-        remember_function(window, subject.function);
+        Filter filter = FILTER_NONE;
+        const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &filter);
+        remember_function(window, subject.function, &filter);
         g_free(subject.name);
     }
     window->tab = tab;
+    window->arriving = true;
     window->loaded[tab] = false;
 }
 
@@ -243,9 +259,12 @@ static void follow_subject(View *view, App *app, Request request)
         charts_show_samples(&app->charts, &narrow, name);
         app_return_to_charts(app);
     } else if (subject.function != NULL) {
-        push(app, &window->scope, window->group, subject.function, tab_opened_by(REQUEST_CALLERS));
+        const bool in_code = filter.line != NULL || filter.code_end != 0;
+        const View *next = push(app, &window->scope, window->group,
+                                tab_opened_by(in_code ? REQUEST_SOURCE : REQUEST_CALLERS));
+        remember_function(next->state, subject.function, &filter);
     } else {
-        push(app, &narrow, subject.next_group, NULL, 0);
+        push(app, &narrow, subject.next_group, 0);
     }
 }
 
@@ -291,7 +310,9 @@ static void searched(View *view, G_GNUC_UNUSED App *app)
 
 static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
 {
-    return tabs[((const Window *)view->state)->tab]->hints;
+    const Window *window = view->state;
+    const TabClass *tab = tabs[window->tab];
+    return tab->hints != NULL ? tab->hints : tab->changing_hints(window->states[window->tab]);
 }
 
 static const ViewClass window_view = {

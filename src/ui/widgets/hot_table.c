@@ -18,6 +18,7 @@ typedef struct {
 
 static Columns plan_columns(int width, GroupBy group)
 {
+    group = group == GROUP_LINE ? GROUP_FUNCTION : group;
     const bool code = group == GROUP_FUNCTION || group == GROUP_MODULE;
     const int side = CLAMP(width / 6, 13, 26);
     Columns columns = {
@@ -41,6 +42,8 @@ char *hot_table_row_name(const Hotspot *row, GroupBy group)
     if (group == GROUP_PROCESS || group == GROUP_THREAD)
         return g_strdup_printf("%s %d", row->name,
                                group == GROUP_PROCESS ? row->task->pid : row->task->tid);
+    if (group == GROUP_LINE)
+        return hotspot_line_title(row);
     if (group == GROUP_CPU && row->cpu != SAMPLE_NO_CPU)
         return g_strdup_printf("CPU %u", row->cpu);
     return g_strdup(row->name);
@@ -92,7 +95,7 @@ static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, GroupBy g
         return;
     }
     g_autofree char *name = hot_table_row_name(row, group);
-    labels_draw_function(canvas, column, name, row->function, false);
+    labels_draw_function(canvas, column, name, group == GROUP_LINE ? NULL : row->function, false);
 }
 
 static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hotspot *row,

@@ -1,0 +1,34 @@
+#include "reading.h"
+
+#define PATIENCE_NS (15 * NS_PER_MS)
+#define POLL_NS (50 * NS_PER_MS)
+
+bool reading_finishes_soon(App *app)
+{
+    return library_wait(app->library, PATIENCE_NS);
+}
+
+bool reading_is_over(App *app)
+{
+    app_wake_at(app, app->now_ns + POLL_NS);
+    return library_wait(app->library, 0);
+}
+
+void reading_draw_progress(App *app, Rect *area)
+{
+    g_autofree char *progress = library_progress(app->library);
+    if (progress == NULL)
+        return;
+    Rect line = rect_take_bottom(area, 1);
+    canvas_printf(&app->canvas, &line, ROLE_ACCENT, " %s", progress);
+}
+
+void reading_draw_note(Canvas *canvas, Rect *area, Role role, const char *text)
+{
+    if (text == NULL)
+        return;
+    g_autoptr(GPtrArray) lines = canvas_wrap(canvas, text, area->width - 1);
+    Rect place = rect_take_bottom(area, MIN((int)lines->len, area->height / 4));
+    rect_take_left(&place, 1);
+    canvas_paragraph(canvas, &place, role, text);
+}
