@@ -23,7 +23,8 @@ struct App {
     Canvas canvas;
     Timeline timeline;
     Charts charts;
-    GPtrArray *views; /* the last is shown; the first is the charts */
+    TimeRange baseline; /* for diffs; empty for the stretch before the window */
+    GPtrArray *views;   /* the last is shown; the first is the charts */
     Prompt prompt;
     Output *output; /* NULL unless there is a command */
     Saver saver;

@@ -58,8 +58,8 @@ void canvas_clear(Canvas *canvas)
 
 static gunichar stand_in(gunichar symbol)
 {
-    static const gunichar symbols[] = U"─━╌│┌┐┘└┴▏▲▴▾▸›●·…←→↑↓↻–▂▃▅▇█";
-    static const char ascii[] = "-=-|+||++|^^v>>*.~<>^v@-:+*##";
+    static const gunichar symbols[] = U"◆─━╌│┌┐┘└┴▏▲▴▾▸›●·…←→↑↓↻–▂▃▅▇█";
+    static const char ascii[] = "!-=-|+||++|^^v>>*.~<>^v@-:+*##";
     G_STATIC_ASSERT(G_N_ELEMENTS(symbols) == sizeof ascii);
     for (size_t i = 0; symbols[i] != 0; i++)
         if (symbols[i] == symbol)

@@ -18,6 +18,9 @@ static const Binding bindings[] = {
 
     {REQUEST_SELECT, {' '}, "start and end a selection (or drag the mouse)", "Charts"},
     {REQUEST_SELECT_ALL, {'a'}, "select all history", NULL},
+    {REQUEST_NEXT_SPIKE, {'n'}, "select the next spike", NULL},
+    {REQUEST_PREVIOUS_SPIKE, {'N'}, "select the previous spike", NULL},
+    {REQUEST_BASELINE, {'B'}, "make the selection the baseline, or drop it", NULL},
     {REQUEST_ZOOM_IN, {'+', '='}, "zoom in (or turn the wheel)", NULL},
     {REQUEST_ZOOM_OUT, {'-', '_'}, "zoom out", NULL},
     {REQUEST_ZOOM_FIT, {'z'}, "zoom to the selection, or to all history", NULL},
@@ -34,6 +37,7 @@ static const Binding bindings[] = {
     {REQUEST_CRITICAL_PATH, {'x'}, "show the critical path", NULL},
     {REQUEST_CALLERS, {'b'}, "show the function's callers and callees", NULL},
     {REQUEST_FLAME, {'f'}, "show the flame graph", NULL},
+    {REQUEST_DIFF, {'d'}, "diff against the baseline or the stretch before", NULL},
     {REQUEST_TIMELINE, {'t'}, "chart the row's samples on the timeline", NULL},
 
     {REQUEST_SOURCE, {'v'}, "view the function's source and instructions", "Code"},

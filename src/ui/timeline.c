@@ -266,6 +266,17 @@ void timeline_end_selection(Timeline *timeline)
     timeline->playing = false;
 }
 
+void timeline_select(Timeline *timeline, TimeRange range)
+{
+    timeline_end_selection(timeline);
+    timeline->selection = range;
+    timeline->cursor_ns = range.from_ns + range_length_ns(range) / 2;
+    const int64_t column = timeline_column(timeline, timeline->cursor_ns);
+    if (column < 0 || column >= timeline->width)
+        timeline->first_cell += column - timeline->width / 2;
+    settle(timeline);
+}
+
 static void follow(Timeline *timeline)
 {
     timeline->following = true;

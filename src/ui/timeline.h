@@ -40,6 +40,8 @@ void timeline_point(Timeline *timeline, int column);
 /* These start a selection at the cursor, and end it there. */
 void timeline_begin_selection(Timeline *timeline);
 void timeline_end_selection(Timeline *timeline);
+/* Selects the range, with the cursor inside it. */
+void timeline_select(Timeline *timeline, TimeRange range);
 /* Zooms one step and keeps the column's time in its place. */
 void timeline_zoom_at(Timeline *timeline, int column, bool in);
 

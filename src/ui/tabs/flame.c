@@ -1,6 +1,7 @@
 /* The flame graph: roots at the bottom, the heaviest callee leftmost. */
 #include <math.h>
 
+#include "../widgets/change_table.h"
 #include "../widgets/labels.h"
 #include "../widgets/paths.h"
 #include "tab.h"
@@ -8,10 +9,11 @@
 typedef struct {
     CallTree *calls;
     uint64_t *paths;
-    uint64_t *offsets; /* the weight to the left of each node */
-    bool *hits;        /* whether the search matches the node or one that it leads to */
-    uint64_t matched;  /* the weight of the stacks that the search matches */
-    uint32_t zoom;     /* the node that fills the width */
+    NodeChange *changes; /* NULL except in a diff */
+    uint64_t *offsets;   /* the weight to the left of each node */
+    bool *hits;          /* whether the search matches the node or one that it leads to */
+    uint64_t matched;    /* the weight of the stacks that the search matches */
+    uint32_t zoom;       /* the node that fills the width */
     uint32_t chosen;
     uint32_t first_depth; /* of the bottom row */
     Rect area;
@@ -22,6 +24,7 @@ static void clear(void *state)
     Flame *flame = state;
     g_clear_pointer(&flame->calls, calltree_free);
     g_free(flame->paths);
+    g_free(flame->changes);
     g_free(flame->offsets);
     g_free(flame->hits);
 }
@@ -65,6 +68,7 @@ static void load(void *state, const Drill *drill)
     clear(flame);
     const CallTree *calls = flame->calls = calltree_top_down(drill->tally, true);
     flame->paths = paths_new(calls);
+    flame->changes = drill->diff != NULL ? diff_tree(drill->diff, calls) : NULL;
     flame->chosen =
         first ? first_choice(calls, drill->function) : paths_find(calls, flame->paths, chosen_path);
     flame->zoom = paths_find(calls, flame->paths, flame->chosen != CALL_ROOT ? zoom_path : 0);
@@ -128,6 +132,12 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
         role = ROLE_FLAME_KERNEL;
     else if (node->function == NULL)
         role = ROLE_BAR;
+    const NodeChange *change = flame->changes != NULL ? &flame->changes[index] : NULL;
+    const bool changed = change != NULL && change->significant;
+    if (change != NULL)
+        role = !changed                         ? ROLE_BAR
+               : change->after > change->before ? ROLE_FLAME
+                                                : ROLE_FLAME_KERNEL;
     if (index != CALL_ROOT && label_matches(node->name, search))
         role = ROLE_MATCH;
     canvas_fill(canvas, box, role, ' ');
@@ -140,6 +150,8 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
     rect_take_left(&box, 1);
     if (box.width < 3)
         return;
+    if (changed)
+        canvas_symbols(canvas, &box, role, change->after > change->before ? "↑" : "↓");
     /* In a short box, a C++ or Rust name does without its namespaces. */
     const char *last_part = g_strrstr(node->name, "::");
     const bool shorten = last_part != NULL && strlen(node->name) > (size_t)box.width;
@@ -159,6 +171,13 @@ static void draw_details(const Flame *flame, const Drill *drill, Canvas *canvas,
             " %s matches ",
             flame->matched > 0 ? label_share(flame->matched, weight).text : "nothing");
         canvas_text_right(canvas, &line, ROLE_MATCH, matched);
+    }
+    if (flame->changes != NULL) {
+        const NodeChange *change = &flame->changes[flame->chosen];
+        canvas_printf(canvas, &line,
+                      change_role(change->before, change->after, change->significant), " %s%s ",
+                      diff_format_ratio(change->before, change->after).text,
+                      change->significant ? "" : " (noise)");
     }
     canvas_printf(canvas, &line, ROLE_TITLE, " %s", label_share(node->total, weight).text);
     canvas_printf(canvas, &line, ROLE_FAINT, " (%s), self %s  ",

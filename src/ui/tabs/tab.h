@@ -3,6 +3,7 @@
 
 #include "../view.h"
 #include "drilltop/query/calltree.h"
+#include "drilltop/query/diff.h"
 #include "drilltop/query/hotspots.h"
 
 /* What a tab is given. The tally has samples, and lasts until the tab's next `load`. */
@@ -19,6 +20,7 @@ typedef struct {
     uint64_t address;
     bool arriving; /* the user has just come to the tab, rather than the tally changing under it */
     App *app;
+    const Diff *diff; /* in the diff view, whose later side has this tally; else NULL */
 } Drill;
 
 /* The row or box that the user is on. */

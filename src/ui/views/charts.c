@@ -1,8 +1,10 @@
 /* The first screen: warnings, the charts on one time axis, and the pane that explains the cursor.
  */
+#include "../marks.h"
 #include "../widgets/axis.h"
 #include "../widgets/chart.h"
 #include "../widgets/labels.h"
+#include "diff.h"
 #include "pane.h"
 #include "window.h"
 
@@ -10,6 +12,7 @@
 
 typedef struct {
     Pane pane;
+    Marks marks;
     guint top; /* the first chart in view */
     /* Where things were last drawn. */
     GArray *bottoms; /* of int: the row below each chart from `top` on */
@@ -29,6 +32,7 @@ static void close_board(View *view)
 {
     Board *board = view->state;
     pane_clear(&board->pane);
+    marks_clear(&board->marks);
     g_array_unref(board->bottoms);
 }
 
@@ -171,6 +175,7 @@ static void draw(View *view, App *app, Rect area)
     }
     axis_draw(&app->canvas, board->plots, timeline);
     draw_axis_gutter(board, app, rect_take_left(&axis, gutter));
+    marks_draw(&board->marks, &app->canvas, axis, timeline, &app->charts, app->now_ns);
     const Scope scope = current_scope(app);
     pane_draw(&board->pane, app, &scope, board->pane_area);
 
@@ -191,6 +196,27 @@ static bool drill_down(App *app, Request request)
     return true;
 }
 
+static void step_to_spike(App *app, bool forward)
+{
+    const bool any = app->timeline.following;
+    if (!marks_step(&app->timeline, &app->charts, forward))
+        app_say(app, ROLE_ACCENT, "No %sspike in these charts.",
+                any       ? ""
+                : forward ? "later "
+                          : "earlier ");
+}
+
+static void set_baseline(App *app)
+{
+    app->baseline = app->timeline.selection;
+    if (range_length_ns(app->baseline) == 0) {
+        app_say(app, ROLE_ACCENT, "No baseline: d compares with the stretch before the window.");
+        return;
+    }
+    timeline_end_selection(&app->timeline);
+    app_say(app, ROLE_ACCENT, "Baseline set. Select another stretch and press d.");
+}
+
 static bool request(G_GNUC_UNUSED View *view, App *app, Request request)
 {
     Charts *charts = &app->charts;
@@ -201,6 +227,18 @@ static bool request(G_GNUC_UNUSED View *view, App *app, Request request)
     case REQUEST_DOWN:
         charts->focus += charts->focus + 1 < charts->shown->len;
         return true;
+    case REQUEST_NEXT_SPIKE:
+    case REQUEST_PREVIOUS_SPIKE:
+        step_to_spike(app, request == REQUEST_NEXT_SPIKE);
+        return true;
+    case REQUEST_BASELINE:
+        set_baseline(app);
+        return true;
+    case REQUEST_DIFF: {
+        const Scope scope = current_scope(app);
+        diff_open(app, &scope);
+        return true;
+    }
     case REQUEST_REMOVE:
         if (charts->shown->len > 0)
             charts_remove(charts, charts->focus);
@@ -269,6 +307,8 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
     };
     static const Hint selected[] = {
         {.label = "drill down", REQUEST_ENTER},
+        {.label = "diff", REQUEST_DIFF},
+        {"spike", REQUEST_NEXT_SPIKE, REQUEST_PREVIOUS_SPIKE},
         {.label = "zoom to it", REQUEST_ZOOM_FIT},
         {.label = "write", REQUEST_WRITE},
         {.label = "clear", REQUEST_BACK},
@@ -283,6 +323,7 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
         {"move", REQUEST_LEFT, REQUEST_RIGHT},
         {.label = "select", REQUEST_SELECT},
         {.label = "drill down", REQUEST_ENTER},
+        {.label = "spike", REQUEST_NEXT_SPIKE},
         {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
         {"chart", REQUEST_UP, REQUEST_DOWN},
         {.label = "charts", REQUEST_CHARTS},
@@ -293,12 +334,19 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
         {0},
     };
     static const Hint replaying[] = {
-        {"move", REQUEST_LEFT, REQUEST_RIGHT},  {.label = "select", REQUEST_SELECT},
-        {.label = "drill down", REQUEST_ENTER}, {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {.label = "play", REQUEST_PLAY},        {"speed", REQUEST_SLOWER, REQUEST_FASTER},
-        {"chart", REQUEST_UP, REQUEST_DOWN},    {.label = "charts", REQUEST_CHARTS},
-        {.label = "profile", REQUEST_PROFILE},  {.label = "flame", REQUEST_FLAME},
-        {.label = "write", REQUEST_WRITE},      {0},
+        {"move", REQUEST_LEFT, REQUEST_RIGHT},
+        {.label = "select", REQUEST_SELECT},
+        {.label = "drill down", REQUEST_ENTER},
+        {.label = "spike", REQUEST_NEXT_SPIKE},
+        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
+        {.label = "play", REQUEST_PLAY},
+        {"speed", REQUEST_SLOWER, REQUEST_FASTER},
+        {"chart", REQUEST_UP, REQUEST_DOWN},
+        {.label = "charts", REQUEST_CHARTS},
+        {.label = "profile", REQUEST_PROFILE},
+        {.label = "flame", REQUEST_FLAME},
+        {.label = "write", REQUEST_WRITE},
+        {0},
     };
     const Timeline *timeline = &app->timeline;
     if (range_length_ns(timeline->selection) > 0)

@@ -2,6 +2,7 @@
 
 #include "../tabs/tab.h"
 #include "../widgets/labels.h"
+#include "diff.h"
 
 /* Each open window holds a tally, so going from function to function forgets the oldest steps. */
 #define MAX_OPEN_VIEWS 12
@@ -169,14 +170,7 @@ static void draw_tabs(Window *window, Canvas *canvas, Rect line)
     for (size_t i = 0; i < TAB_COUNT; i++) {
         if (!is_offered(window, i))
             continue;
-        rect_take_left(&line, 1);
-        Rect *title = &window->titles[i];
-        *title = line;
-        canvas_printf(canvas, &line, i == window->tab ? ROLE_TITLE : ROLE_FAINT, " %s ",
-                      tabs[i]->title);
-        title->width = line.x - title->x;
-        if (i == window->tab)
-            canvas_backdrop(canvas, *title, ROLE_ROW);
+        window->titles[i] = labels_draw_tab(canvas, &line, tabs[i]->title, i == window->tab);
     }
 }
 
@@ -273,6 +267,10 @@ static bool request(View *view, App *app, Request request)
     Window *window = view->state;
     if (request == REQUEST_NEXT_TAB || request == REQUEST_PREVIOUS_TAB) {
         switch_tab(view, neighbour_tab(window, request == REQUEST_NEXT_TAB ? 1 : TAB_COUNT - 1));
+        return true;
+    }
+    if (request == REQUEST_DIFF) {
+        diff_open(app, &window->scope);
         return true;
     }
     if (request == REQUEST_WRITE) {

@@ -155,3 +155,14 @@ bool label_matches(const char *text, const char *search)
 {
     return search[0] != '\0' && strcasestr(text, search) != NULL;
 }
+
+Rect labels_draw_tab(Canvas *canvas, Rect *line, const char *title, bool chosen)
+{
+    rect_take_left(line, 1);
+    Rect place = *line;
+    canvas_printf(canvas, line, chosen ? ROLE_TITLE : ROLE_FAINT, " %s ", title);
+    place.width = line->x - place.x;
+    if (chosen)
+        canvas_backdrop(canvas, place, ROLE_ROW);
+    return place;
+}

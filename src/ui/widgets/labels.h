@@ -23,6 +23,8 @@ bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums);
 /* The name, then marks for a function that is recursive or inlined. `function` may be NULL. */
 void labels_draw_function(Canvas *canvas, Rect column, const char *name, const Function *function,
                           bool matches);
+/* Draws a tab's title at the left of `line`, cuts that off, and returns its place. */
+Rect labels_draw_tab(Canvas *canvas, Rect *line, const char *title, bool chosen);
 /* A bar that fills `share` of the line. */
 void labels_draw_bar(Canvas *canvas, Rect line, double share);
 

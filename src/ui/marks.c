@@ -1,0 +1,143 @@
+#include "marks.h"
+
+#include "drilltop/query/spikes.h"
+
+#define REFRESH_NS (2 * NS_PER_S)
+/* Keeping the marks fresh takes at most one part in this many of the time. */
+#define REFRESH_COST_RATIO 1000
+
+static GArray *find_spikes(const Charts *charts, TimeRange range)
+{
+    GArray *spikes = g_array_new(FALSE, FALSE, sizeof(Spike));
+    const Chart *chart = NULL;
+    for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++) {
+        const Metric *metric =
+            chart->kind == CHART_METRIC ? store_find_metric(charts->store, chart->name) : NULL;
+        if (metric != NULL)
+            spikes_find(charts->store, metric, range, spikes);
+    }
+    return spikes;
+}
+
+static guint key_of(const Charts *charts)
+{
+    guint key = 1;
+    for (guint i = 0; i < charts->shown->len; i++)
+        key = key * 31 + g_direct_hash(charts_at(charts, i)->name);
+    return key;
+}
+
+static void refresh(Marks *marks, const Charts *charts, TimeRange visible, uint64_t now_ns)
+{
+    const TimeRange span = store_span(charts->store);
+    visible = range_intersect(visible, span);
+    const bool covered = marks->ranges != NULL && marks->charts_key == key_of(charts) &&
+                         visible.from_ns >= marks->searched.from_ns &&
+                         visible.to_ns <= marks->searched.to_ns;
+    if (covered && (marks->revision == store_revision(charts->store) || now_ns < marks->again_ns))
+        return;
+
+    /* A screen more on each side lets the view scroll without a search for every step. */
+    const uint64_t began_ns = clock_now_ns();
+    const uint64_t margin_ns = range_length_ns(visible);
+    marks_clear(marks);
+    *marks = (Marks){
+        .ranges = g_array_new(FALSE, FALSE, sizeof(TimeRange)),
+        .searched = {visible.from_ns - MIN(margin_ns, visible.from_ns), visible.to_ns + margin_ns},
+        .charts_key = key_of(charts),
+        .revision = store_revision(charts->store),
+    };
+    g_autoptr(GArray) spikes = find_spikes(charts, marks->searched);
+    for (guint i = 0; i < spikes->len; i++)
+        g_array_append_val(marks->ranges, g_array_index(spikes, Spike, i).range);
+    marks->again_ns = now_ns + MAX(REFRESH_NS, (clock_now_ns() - began_ns) * REFRESH_COST_RATIO);
+}
+
+void marks_draw(Marks *marks, Canvas *canvas, Rect axis, const Timeline *timeline,
+                const Charts *charts, uint64_t now_ns)
+{
+    if (axis.height == 0 || range_length_ns(store_span(charts->store)) == 0)
+        return;
+    const int64_t first_dot = MAX(timeline->first_cell, 0) * DOTS_PER_CELL;
+    const int64_t end_dot = (timeline->first_cell + timeline->width) * DOTS_PER_CELL;
+    refresh(marks, charts,
+            (TimeRange){timeline_edge_ns(timeline, first_dot), timeline_edge_ns(timeline, end_dot)},
+            now_ns);
+    for (guint i = 0; i < marks->ranges->len; i++) {
+        const TimeRange range = g_array_index(marks->ranges, TimeRange, i);
+        const int64_t column =
+            timeline_column(timeline, range.from_ns + range_length_ns(range) / 2);
+        if (column < 0 || column >= axis.width)
+            continue;
+        /* The cursor's arrow wins. A clock label that is hit goes whole, rather than show a wrong
+         * time. */
+        Cell *row = canvas_row(canvas, axis.y);
+        const int x = axis.x + (int)column;
+        const bool on_label = row[x].role == ROLE_FAINT;
+        for (int step = -1; on_label && step <= 1; step += 2)
+            for (int at = x + step; rect_holds(axis, at, axis.y) && row[at].role == ROLE_FAINT;
+                 at += step)
+                canvas_put(canvas, at, axis.y, ROLE_LINE, U'─');
+        if (timeline->following || column != timeline_column(timeline, timeline->cursor_ns))
+            canvas_put(canvas, x, axis.y, ROLE_WARNING, U'◆');
+    }
+}
+
+void marks_clear(Marks *marks)
+{
+    g_clear_pointer(&marks->ranges, g_array_unref);
+}
+
+/* The incident's spike in the chart that has the focus, or else its first. */
+static const Spike *choose(const GArray *spikes, guint first, const Charts *charts)
+{
+    const Spike *lead = &g_array_index(spikes, Spike, first);
+    const Chart *focus = charts_at(charts, charts->focus);
+    for (const Spike *spike = lead; spike < lead + (spikes->len - first); spike++) {
+        if (spike->incident != lead->incident)
+            break;
+        if (strcmp(spike->metric->name, focus->name) == 0)
+            return spike;
+    }
+    return lead;
+}
+
+/* The incident that is selected, or 0. */
+static uint32_t selected_incident(const GArray *spikes, TimeRange selection)
+{
+    for (guint i = 0; i < spikes->len && range_length_ns(selection) > 0; i++) {
+        if (g_array_index(spikes, Spike, i).range.from_ns == selection.from_ns)
+            return g_array_index(spikes, Spike, i).incident;
+    }
+    return 0;
+}
+
+bool marks_step(Timeline *timeline, Charts *charts, bool forward)
+{
+    g_autoptr(GArray) spikes = find_spikes(charts, TIME_RANGE_ALL);
+    spikes_group(spikes);
+    const uint32_t current = selected_incident(spikes, timeline->selection);
+    /* With no cursor, a replay is read from its start and a live run from its newest data. */
+    if (timeline->following && timeline->growing)
+        forward = false;
+    const uint64_t cursor_ns = !timeline->following ? timeline->cursor_ns
+                               : forward            ? 0
+                                                    : UINT64_MAX;
+
+    const Spike *found = NULL;
+    for (guint i = 0; i < spikes->len && !(forward && found != NULL); i++) {
+        const uint32_t incident = g_array_index(spikes, Spike, i).incident;
+        if (i > 0 && g_array_index(spikes, Spike, i - 1).incident == incident)
+            continue;
+        const Spike *spike = choose(spikes, i, charts);
+        const bool beyond = current != 0 ? (forward ? incident > current : incident < current)
+                            : forward    ? spike->range.to_ns > cursor_ns
+                                         : spike->range.from_ns < cursor_ns;
+        found = beyond ? spike : found;
+    }
+    if (found == NULL)
+        return false;
+    charts_show(charts, found->metric->name);
+    timeline_select(timeline, found->range);
+    return true;
+}

@@ -1,0 +1,77 @@
+#include "change_table.h"
+
+#include <math.h>
+
+#include "labels.h"
+
+#define AMOUNT_COLUMNS 11
+#define RATIO_COLUMNS 5
+#define VERDICT_COLUMNS 5
+
+Role change_role(double before, double after, bool significant)
+{
+    return !significant ? ROLE_FAINT : after > before ? ROLE_DANGER : ROLE_GOOD;
+}
+
+static void draw_heading(Canvas *canvas, Rect line, const char *change, const char *name)
+{
+    rect_take_left(&line, 1);
+    canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "before");
+    canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "after");
+    canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, change);
+    rect_take_left(&line, RATIO_COLUMNS + VERDICT_COLUMNS + 2);
+    canvas_text(canvas, &line, ROLE_FAINT, name);
+}
+
+static void draw_figures(Canvas *canvas, Rect *line, const Label amounts[3], double before,
+                         double after, bool significant)
+{
+    const Role role = change_role(before, after, significant);
+    for (size_t i = 0; i < 3; i++)
+        canvas_number(canvas, line, AMOUNT_COLUMNS, i < 2 && significant ? ROLE_TEXT : role,
+                      amounts[i].text);
+    canvas_number(canvas, line, RATIO_COLUMNS, role, diff_format_ratio(before, after).text);
+    canvas_column(canvas, line, VERDICT_COLUMNS, role, significant ? "real" : "noise");
+}
+
+void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group, Unit unit,
+                       List *list)
+{
+    draw_heading(canvas, rect_take_top(&area, 1), "change", group_name(group));
+    list_layout(list, changes->len, area);
+    Rect line;
+    for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
+        const Change *change = &g_array_index(changes, Change, i);
+        const Label amounts[] = {
+            diff_format_rate(unit, change->before, false, canvas->ascii),
+            diff_format_rate(unit, change->after, false, canvas->ascii),
+            diff_format_rate(unit, change->after - change->before, true, canvas->ascii),
+        };
+        draw_figures(canvas, &line, amounts, change->before, change->after, change->significant);
+        if (group == GROUP_FUNCTION && line.width > 48) {
+            Rect module = rect_take_right(&line, line.width / 3);
+            canvas_text(canvas, &module, ROLE_FAINT, change->row.module);
+            rect_take_right(&line, 1);
+        }
+        labels_draw_function(canvas, line, change->row.name, change->row.function, false);
+    }
+}
+
+void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, List *list)
+{
+    draw_heading(canvas, rect_take_top(&area, 1), "by", "metric");
+    list_layout(list, changes->len, area);
+    Rect line;
+    for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
+        const MetricChange *change = &g_array_index(changes, MetricChange, i);
+        const Unit unit = change->metric->unit;
+        const Label amounts[] = {
+            unit_format(unit, change->before, canvas->ascii),
+            unit_format(unit, change->after, canvas->ascii),
+            unit_format(unit, fabs(change->after - change->before), canvas->ascii),
+        };
+        draw_figures(canvas, &line, amounts, change->before, change->after, change->significant);
+        canvas_printf(canvas, &line, ROLE_TEXT, "%s  ", change->metric->name);
+        canvas_text(canvas, &line, ROLE_FAINT, change->metric->title);
+    }
+}

@@ -1,0 +1,70 @@
+/* Spike marks and the diff view, over a run with two bursts. */
+#include "check.h"
+#include "stage.h"
+
+static Stage *two_bursts(void)
+{
+    Stage *stage = stage_new(100, 24);
+    stage_busy(stage, 5000, 10);
+    stage_busy(stage, 6000, 95);
+    stage_busy(stage, 12000, 10);
+    stage_busy(stage, 14000, 80);
+    stage_busy(stage, 20000, 10);
+    stage_run(stage, 0, 20000, 7, "steady", "main;tick");
+    stage_run(stage, 5000, 6000, 8, "first", "main;parse");
+    stage_run(stage, 12000, 14000, 9, "second", "main;compress");
+    return stage;
+}
+
+static void spikes_are_marked_and_stepped_through(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = two_bursts();
+    assert_shows(stage, "└[^\n◆]*◆[^\n◆]*◆[^\n◆]*\n");
+    stage_type(stage, "n");
+    assert_shows(stage, "parse");
+    assert_hides(stage, "compress");
+    stage_type(stage, "n");
+    assert_shows(stage, "compress");
+    assert_hides(stage, "parse");
+    stage_type(stage, "n");
+    assert_shows(stage, "No later spike");
+    stage_type(stage, "N");
+    assert_shows(stage, "parse");
+}
+
+static void a_diff_is_against_the_stretch_before_or_the_baseline(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = two_bursts();
+    stage_type(stage, "nnd");
+    assert_shows(stage, "new real +compress[^\n]*\n[^\n]*noise +tick");
+    assert_hides(stage, "parse");
+    stage_key(stage, INPUT_TAB, 1);
+    assert_shows(stage, "10.*80.*real +cpu.busy");
+    stage_type(stage, "f");
+    stage_key(stage, INPUT_END, 1);
+    assert_shows(stage, "compress");
+
+    stage_key(stage, INPUT_ESCAPE, 1);
+    stage_type(stage, "NBnd");
+    assert_shows(stage, "gone real +parse");
+    assert_shows(stage, "new real +compress");
+    stage_key(stage, INPUT_ENTER, 1);
+    assert_shows(stage, "› (compress|parse)");
+}
+
+static void a_diff_of_everything_says_what_it_needs(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = two_bursts();
+    stage_type(stage, "ad");
+    assert_shows(stage, "Nothing to compare with");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spikes_are_marked_and_stepped_through),
+        cmocka_unit_test(a_diff_is_against_the_stretch_before_or_the_baseline),
+        cmocka_unit_test(a_diff_of_everything_says_what_it_needs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
