@@ -129,7 +129,7 @@ static void check_sharing(const CpuWatch *watch, uint32_t cpu, const Notifier *n
 
 bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
 {
-    if (clock_now_ns() < watch->next_check_ns)
+    if (watch->count == 0 || clock_now_ns() < watch->next_check_ns)
         return false;
     bool resumed = false;
     for (guint i = 0; i < watch->count && is_side_band(&watch->events[i]); i++) {

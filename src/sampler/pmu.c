@@ -116,16 +116,16 @@ static bool apply_term(const Pmu *pmu, const char *text, struct perf_event_attr 
     }
     g_strchomp(term);
 
-    __u64 *field = config_field(attr, term);
-    if (field != NULL) {
-        *field = value;
-        return true;
-    }
     if (strcmp(term, "period") == 0 || strcmp(term, "freq") == 0) {
         attr->freq = term[0] == 'f';
         attr->sample_period = value;
         return (value > 0 && value <= INT64_MAX) ||
                error_set(error, ERROR_USAGE, "'%s' is out of range", text);
+    }
+    __u64 *field = config_field(attr, term);
+    if (field != NULL) {
+        *field = value;
+        return true;
     }
     g_autofree char *format = pmu != NULL ? sysfs_text("%s/format/%s", pmu->folder, term) : NULL;
     return format != NULL ? apply_format(format, term, value, attr, error)

@@ -217,7 +217,7 @@ void namer_count_stack(Namer *namer, uint32_t profile, const Stack *stack, Image
 /* The naming thread looks for it once a second. One that it had no time for is dropped. */
 static void submit_census(Namer *namer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
     g_clear_pointer(&namer->full_census, census_free);
     namer->full_census = namer->census;
     namer->census = census_new();
