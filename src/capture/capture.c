@@ -6,6 +6,7 @@
 #include "command.h"
 #include "heap/heap.h"
 #include "poller.h"
+#include "sweeper/sweeper.h"
 
 /* History is dropped a segment at a time, so a segment is a small part of it. */
 #define SEGMENTS_IN_HISTORY 8
@@ -18,6 +19,7 @@ struct Capture {
     Counters *counters;
     Writer *writer;
     Profiler *profiler;
+    Sweeper *sweeper;
     Heap *heap;
     bool collecting;
 };
@@ -104,6 +106,7 @@ static bool fork_command(Capture *capture, const CaptureOptions *options, GError
 Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
+    const uint64_t launched_ns = clock_now_ns();
     /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
     if (options->command != NULL && !fork_command(capture, options, error))
         return NULL;
@@ -124,9 +127,12 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
         heap_start(capture->heap, capture->writer, &options->profiler.symbols, start_ns);
         poller_add_feed(capture->poller, heap_poll, capture->heap);
     }
+    capture->sweeper = sweeper_new(
+        &(SweeperOptions){start_ns, launched_ns, options->interval_ns, options->command_lines});
     if (capture->command != NULL && !command_release(capture->command, error))
         return NULL;
 
+    sweeper_start(capture->sweeper, capture->writer);
     poller_start(capture->poller,
                  schedule_new(start_ns, options->interval_ns, options->duration_ns, options->live),
                  capture->counters, capture->writer);
@@ -160,6 +166,7 @@ void capture_stop(Capture *capture)
     /* Polling outlasts sampling, so that every sample lies in an interval, but not naming. */
     if (capture->profiler != NULL)
         profiler_disable(capture->profiler);
+    g_clear_pointer(&capture->sweeper, sweeper_stop);
     const uint64_t end_ns = capture->collecting ? poller_stop(capture->poller) : 0;
     g_clear_pointer(&capture->profiler, profiler_stop);
     if (capture->heap != NULL)

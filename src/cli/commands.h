@@ -18,6 +18,7 @@ extern const Command command_replay;
 
 extern const Command command_info;
 extern const Command command_counters;
+extern const Command command_processes;
 extern const Command command_report;
 extern const Command command_callgraph;
 extern const Command command_annotate;

@@ -9,6 +9,7 @@ core_sources += files(
   'command_heap.c',
   'command_info.c',
   'command_live.c',
+  'command_processes.c',
   'command_replay.c',
   'command_report.c',
   'command_spikes.c',

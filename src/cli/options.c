@@ -30,6 +30,8 @@ static const Option table[] = {
      FIELD(list, events), .configurable = true},
     {OPTIONS_COLLECT, 0, "heap", NULL, "follow every allocation that COMMAND makes",
      FIELD(flag, heap)},
+    {OPTIONS_COLLECT, 0, "no-command-lines", NULL, "keep processes' arguments out of the table",
+     FIELD(flag, no_command_lines), .configurable = true},
     {OPTIONS_COLLECT, 0, "stack-size", "SIZE", "user stack to unwind, up to 63K (48K)",
      FIELD(size, stack_bytes), "512", "63K", .configurable = true},
 
@@ -59,6 +61,11 @@ static const Option table[] = {
     {OPTIONS_REPORT | OPTIONS_DIFF, 0, "by", "GROUP",
      "function, line, module, process, thread, cpu or cgroup",
      FIELD(text, by)},
+
+    {OPTIONS_PROCESSES, 0, "by", "GROUP", "process or cgroup",
+     FIELD(text, by)},
+    {OPTIONS_PROCESSES, 0, "sort", "KEY", "cpu, rss, growth, faults, io, threads, pid, user or name",
+     FIELD(text, sort)},
 
     {OPTIONS_CALLGRAPH, 0, "top-down", NULL, "from roots to leaves (the default)",
      FIELD(flag, top_down)},
@@ -95,15 +102,15 @@ static const Option table[] = {
 
     {OPTIONS_SAMPLES, 'e', "event", "NAME", "the profile to read (cpu, else the first)",
      FIELD(text, event)},
-    {OPTIONS_SAMPLES, 'p', "pid", "PID", "only this process",
+    {OPTIONS_SAMPLES | OPTIONS_PROCESSES, 'p', "pid", "PID", "only this process",
      FIELD(number, pid), "0", MAX_ID},
     {OPTIONS_SAMPLES, 0, "tid", "TID", "only this thread",
      FIELD(number, tid), "0", MAX_ID},
-    {OPTIONS_SAMPLES, 0, "comm", "GLOB", "only processes or threads of this name",
+    {OPTIONS_SAMPLES | OPTIONS_PROCESSES, 0, "comm", "GLOB", "only processes or threads of this name",
      FIELD(text, comm)},
     {OPTIONS_SAMPLES, 0, "cpu", "N", "only this CPU",
      FIELD(number, cpu), "0", MAX_ID},
-    {OPTIONS_SAMPLES, 0, "cgroup", "PATH", "only this cgroup",
+    {OPTIONS_SAMPLES | OPTIONS_PROCESSES, 0, "cgroup", "PATH", "only this cgroup",
      FIELD(text, cgroup)},
     {OPTIONS_SAMPLES, 0, "module", "NAME", "only samples taken in this binary or library",
      FIELD(text, module)},
@@ -119,7 +126,7 @@ static const Option table[] = {
 
     {OPTIONS_TABLE, 0, "format", "FORMAT", "text, json or csv",
      FIELD(text, format)},
-    {OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH |
+    {OPTIONS_PROCESSES | OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH |
      OPTIONS_SPIKES | OPTIONS_DIFF | OPTIONS_HEAP, 0, "limit", "N",
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",

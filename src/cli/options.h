@@ -26,6 +26,7 @@ typedef enum {
     OPTIONS_SPIKES = 1 << 15,
     OPTIONS_DIFF = 1 << 16,
     OPTIONS_HEAP = 1 << 17,
+    OPTIONS_PROCESSES = 1 << 18,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
@@ -37,7 +38,7 @@ typedef struct {
     char *config;
 
     char *record;
-    bool force, headless, whole_system;
+    bool force, headless, no_command_lines, whole_system;
     uint64_t duration_ns, interval_ns, frequency_hz, stack_bytes;
     GArray *pids; /* of int32_t */
     char *cgroup;
@@ -63,7 +64,7 @@ typedef struct {
     uint64_t limit;
 
     char **metrics;
-    char *by;
+    char *by, *sort;
     bool top_down, bottom_up, critical_path, by_process;
     char *callers, *callees;
     uint64_t depth;

@@ -1,9 +1,11 @@
 core_sources += files(
   'counter.c',
   'counters.c',
+  'hwmon.c',
   'procfile.c',
   'roster.c',
   'sheet.c',
+  'sources/cgroups.c',
   'sources/disk.c',
   'sources/frequency.c',
   'sources/load.c',
@@ -15,7 +17,6 @@ core_sources += files(
   'sources/stat.c',
   'sources/tcp.c',
   'sources/throttle.c',
-  'hwmon.c',
 )
 
 libproc2 = dependency('libproc2', version: '>= 4.0.2', include_type: 'system')

@@ -20,6 +20,7 @@ typedef struct {
     ROW(memory)      \
     ROW(paging)      \
     ROW(pressure)    \
+    ROW(cgroups)     \
     ROW(disk)        \
     ROW(net)         \
     ROW(tcp)         \

@@ -1,4 +1,5 @@
 core_sources += files(
   'code.c',
   'stack.c',
+  'usage.c',
 )

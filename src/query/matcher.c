@@ -14,11 +14,17 @@ static bool fits_glob(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
-static bool task_fits(const Filter *filter, const Task *task)
+/* /proc rounds a start down to a tick, and a FORK record comes a little after it. */
+static bool same_start(uint64_t wanted_ns, uint64_t start_ns)
+{
+    return wanted_ns == 0 || MAX(wanted_ns, start_ns) - MIN(wanted_ns, start_ns) < 50 * NS_PER_MS;
+}
+
+bool matcher_task_fits(const Filter *filter, const Task *task)
 {
     return (filter->pid == FILTER_ANY || filter->pid == task->pid) &&
            (filter->tid == FILTER_ANY || filter->tid == task->tid) &&
-           (filter->process_start_ns == 0 || filter->process_start_ns == task->start_ns) &&
+           same_start(filter->process_start_ns, task->start_ns) &&
            same_or_any(filter->process, task->process_name) &&
            (filter->comm == NULL || fits_glob(filter->comm, task->process_name) ||
             fits_glob(filter->comm, task->thread_name)) &&
@@ -31,7 +37,7 @@ static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)
     uint8_t *verdicts = g_new(uint8_t, count);
     bool all = true;
     for (uint32_t id = 0; id < count; id++) {
-        verdicts[id] = task_fits(filter, dictionary_task(dictionary, id));
+        verdicts[id] = matcher_task_fits(filter, dictionary_task(dictionary, id));
         all = all && verdicts[id];
     }
     if (all)

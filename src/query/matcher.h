@@ -15,6 +15,8 @@ typedef struct {
 /* Starts on a segment, and lets go of the one before. */
 void matcher_begin(Matcher *matcher, const Dictionary *dictionary);
 void matcher_clear(Matcher *matcher);
+/* By the parts of the filter that name tasks. */
+bool matcher_task_fits(const Filter *filter, const Task *task);
 
 static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *block, size_t index)
 {

@@ -18,6 +18,7 @@ core_sources += files(
   'loops.c',
   'perf_script.c',
   'pprof.c',
+  'processes.c',
   'spikes.c',
   'window.c',
 )

@@ -9,7 +9,7 @@
 
 static const Module MISSING_MODULE = {UINT64_MAX, MODULE_UNKNOWN, "[missing]", ""};
 static const Module TRUNCATED_MODULE = {UINT64_MAX - 1, MODULE_UNKNOWN, "", ""};
-static const Task MISSING_TASK = {UINT64_MAX, 0, 0, 0, "[missing]", "[missing]", ""};
+static const Task MISSING_TASK = {UINT64_MAX, 0, 0, 0, "[missing]", "[missing]", "", "", ""};
 static const SourceFrame MARKERS[] = {{"[missing]", NULL, 0}, {"[truncated]", NULL, 0}};
 static const Frame MARKER_FRAMES[FRAME_FIRST] = {
     [FRAME_MISSING] = {&MISSING_MODULE, 0, {NAME_FOUND, NULL, 0, 0, &MARKERS[0], 1}},
@@ -146,6 +146,8 @@ static bool read_tasks(Dictionary *dictionary, Cursor *payload)
         task.process_name = read_string(dictionary, &entries);
         task.thread_name = read_string(dictionary, &entries);
         task.cgroup = read_string(dictionary, &entries);
+        task.user = read_string(dictionary, &entries);
+        task.command = read_string(dictionary, &entries);
         g_array_append_val(dictionary->tasks, task);
     }
     return !entries.failed;

@@ -1,5 +1,7 @@
 #include "interner.h"
 
+#include <string.h>
+
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/idmap.h"
 
@@ -26,6 +28,7 @@ typedef struct {
 struct Interner {
     uint32_t segment;
     Table tables[TABLE_COUNT];
+    uint64_t command_bytes;
 };
 
 Interner *interner_new(uint32_t segment)
@@ -80,6 +83,9 @@ uint32_t interner_task(Interner *interner, const Task *task)
         bytes_put_string(table->pending, task->process_name, MAX_NAME_BYTES);
         bytes_put_string(table->pending, task->thread_name, MAX_NAME_BYTES);
         bytes_put_string(table->pending, task->cgroup, MAX_NAME_BYTES);
+        bytes_put_string(table->pending, task->user, MAX_NAME_BYTES);
+        bytes_put_string(table->pending, task->command, MAX_NAME_BYTES);
+        interner->command_bytes += task->command != NULL ? strlen(task->command) : 0;
     }
     return id;
 }
@@ -119,7 +125,7 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
 
 uint64_t interner_memory_bytes(const Interner *interner)
 {
-    uint64_t size_bytes = 0;
+    uint64_t size_bytes = interner->command_bytes;
     for (size_t i = 0; i < TABLE_COUNT; i++)
         size_bytes += (uint64_t)interner->tables[i].next_id *
                       (i == STACKS ? STACK_COST_BYTES : ENTRY_COST_BYTES);

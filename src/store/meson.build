@@ -19,6 +19,7 @@ core_sources += files(
   'series.c',
   'shelf.c',
   'store.c',
+  'usage_rows.c',
   'writer.c',
 )
 core_deps += [

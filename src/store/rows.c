@@ -8,9 +8,16 @@ enum {
     CODING_DELTA = 1
 };
 
+G_STATIC_ASSERT(COLUMN_COUNT <= ROWS_MAX_COLUMNS);
+
+static uint32_t width(const Rows *rows)
+{
+    return rows->width != 0 ? rows->width : COLUMN_COUNT;
+}
+
 void rows_clear(Rows *rows)
 {
-    for (size_t column = 0; column < COLUMN_COUNT; column++)
+    for (size_t column = 0; column < width(rows); column++)
         g_free(rows->columns[column]);
     *rows = (Rows){0};
 }
@@ -20,14 +27,14 @@ static void reserve(Rows *rows, uint32_t count)
     if (count <= rows->capacity)
         return;
     rows->capacity = MAX(count, MIN(rows->capacity * 2, MAX_CHUNK_ROWS));
-    for (size_t column = 0; column < COLUMN_COUNT; column++)
+    for (size_t column = 0; column < width(rows); column++)
         rows->columns[column] = g_renew(uint64_t, rows->columns[column], rows->capacity);
 }
 
-void rows_append(Rows *rows, const uint64_t values[COLUMN_COUNT])
+void rows_append(Rows *rows, const uint64_t *values)
 {
     reserve(rows, rows->count + 1);
-    for (size_t column = 0; column < COLUMN_COUNT; column++)
+    for (size_t column = 0; column < width(rows); column++)
         rows->columns[column][rows->count] = values[column];
     rows->count++;
 }
@@ -59,7 +66,8 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 }
 
 /* A value is base + step × code. A step of zero means that the column is constant. */
-static void encode_column(GByteArray *out, uint32_t column, const uint64_t *values, uint32_t count)
+static void encode_column(GByteArray *out, uint32_t column, const uint64_t *values, uint32_t count,
+                          bool delta)
 {
     uint64_t base = UINT64_MAX;
     for (uint32_t i = 0; i < count; i++)
@@ -70,7 +78,6 @@ static void encode_column(GByteArray *out, uint32_t column, const uint64_t *valu
     if (base == 0 && step == 0)
         return;
 
-    const bool delta = column == COLUMN_TIME;
     g_autoptr(GByteArray) codes = g_byte_array_sized_new(count * 2);
     uint64_t previous = 0;
     for (uint32_t i = 0; i < count && step != 0; i++) {
@@ -89,8 +96,10 @@ Chunk *rows_encode(Rows *rows, ChunkLabel label)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
     bytes_put_varint(out, rows->count);
-    for (uint32_t column = 0; column < COLUMN_COUNT; column++)
-        encode_column(out, column, rows->columns[column], rows->count);
+    for (uint32_t column = 0; column < width(rows); column++)
+        encode_column(out, column, rows->columns[column], rows->count,
+                      column == COLUMN_TIME ||
+                          (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];
         label.range = range_union(
@@ -127,14 +136,14 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
         return false;
     reserve(rows, (uint32_t)count);
 
-    bool present[COLUMN_COUNT] = {false};
+    bool present[ROWS_MAX_COLUMNS] = {false};
     while (cursor_left(&cursor) > 0) {
         const uint64_t column = cursor_varint(&cursor);
         const uint64_t coding = cursor_varint(&cursor);
         const uint64_t base = cursor_varint(&cursor);
         const uint64_t step = cursor_varint(&cursor);
         const Cursor codes = cursor_slice(&cursor, cursor_varint(&cursor));
-        if (column >= COLUMN_COUNT)
+        if (column >= width(rows))
             continue;
         rows->zeros[column] = 0;
         if (present[column] ||
@@ -142,7 +151,7 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
             return false;
         present[column] = true;
     }
-    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+    for (size_t column = 0; column < width(rows); column++) {
         if (!present[column] && rows->zeros[column] < count) {
             memset(rows->columns[column], 0, count * sizeof(uint64_t));
             rows->zeros[column] = (uint32_t)count;

@@ -1,5 +1,4 @@
-/* The column codec of CHUNK_SAMPLES and CHUNK_LOSSES: rows of integers, the first of them a time.
- */
+/* The column codec of samples, losses and usage: rows of integers, the first of them a time. */
 #pragma once
 
 #include "drilltop/store/store.h"
@@ -21,17 +20,20 @@ enum {
     COLUMN_THROTTLED = 2,
 };
 
+#define ROWS_MAX_COLUMNS 16
+
 /* All zeros is an empty table. */
 typedef struct {
-    uint64_t *columns[COLUMN_COUNT];
-    uint32_t zeros[COLUMN_COUNT]; /* how many of a column's first values are known to be 0 */
+    uint64_t *columns[ROWS_MAX_COLUMNS];
+    uint32_t zeros[ROWS_MAX_COLUMNS]; /* how many of a column's first values are known to be 0 */
     uint32_t count;
     uint32_t capacity;
+    uint32_t width; /* how many columns it has; 0 stands for COLUMN_COUNT */
 } Rows;
 
 void rows_clear(Rows *rows);
-/* The table must hold fewer than MAX_CHUNK_ROWS. */
-void rows_append(Rows *rows, const uint64_t values[COLUMN_COUNT]);
+/* The table must hold fewer than MAX_CHUNK_ROWS. There is a value for each column. */
+void rows_append(Rows *rows, const uint64_t *values);
 /* For a table of samples. It borrows the columns. */
 SampleBlock rows_as_block(const Rows *rows);
 /* Empties the table into a chunk with this label and the rows' time range. */

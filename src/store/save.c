@@ -5,6 +5,7 @@
 
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
+#include "usage_rows.h"
 
 #define SEGMENT_BYTES (UINT64_C(16) << 20)
 /* Metrics and profiles are copied a slice at a time, which keeps the file in time order. */
@@ -147,11 +148,13 @@ bool store_save(Store *store, TimeRange range, const char *path, bool overwrite,
     copy->store = store;
     copy->writer = writer;
     copy->range = range;
+    usage_copy_state(store, range.from_ns, writer);
     const uint64_t slice_ns = MAX(SLICE_NS, range_length_ns(range) / MAX_SLICES);
     for (uint64_t from_ns = range.from_ns; from_ns < range.to_ns; from_ns += slice_ns) {
         copy->slice = range_intersect(range, (TimeRange){from_ns, from_ns + slice_ns});
         copy_metrics(copy);
         copy_profiles(copy);
+        usage_copy_range(store, copy->slice, writer);
         writer_flush(writer);
     }
     writer_finish(writer, MAX(range.from_ns, range.to_ns));

@@ -1,14 +1,15 @@
 #include "segments.h"
 
 #include "decode.h"
-#include "rows.h"
+#include "usage_rows.h"
 
 typedef struct {
     uint32_t id;
     TimeRange range;
     uint64_t memory_bytes;
+    GArray *roll_calls;     /* their times, as uint64_t */
     GPtrArray *definitions; /* CHUNK_DICTIONARY and CHUNK_NAMES */
-    GPtrArray *rows;        /* CHUNK_SAMPLES and CHUNK_LOSSES */
+    GPtrArray *rows;        /* CHUNK_SAMPLES, CHUNK_LOSSES and CHUNK_USAGE */
 
     Dictionary *dictionary; /* NULL unless cached */
     guint applied;          /* definitions that the dictionary holds */
@@ -37,6 +38,7 @@ static void free_segment(gpointer user)
     Segment *segment = user;
     g_ptr_array_unref(segment->definitions);
     g_ptr_array_unref(segment->rows);
+    g_array_unref(segment->roll_calls);
     g_clear_pointer(&segment->dictionary, dictionary_free);
     g_free(segment);
 }
@@ -87,13 +89,17 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
         segment->id = label->segment;
         segment->definitions = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
         segment->rows = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+        segment->roll_calls = g_array_new(false, false, sizeof(uint64_t));
         segment->cache_link.data = segment;
         g_tree_insert(set->segments, GUINT_TO_POINTER(segment->id), segment);
     }
     segment->range = range_union(segment->range, label->range);
+    if (label->kind == CHUNK_USAGE && label->profile == LABEL_ROLL_CALL)
+        g_array_append_val(segment->roll_calls, label->range.from_ns);
     if (label->kind == CHUNK_DICTIONARY || label->kind == CHUNK_NAMES)
         g_ptr_array_add(segment->definitions, chunk_ref(chunk));
-    else if (label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES)
+    else if (label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES ||
+             label->kind == CHUNK_USAGE)
         g_ptr_array_add(segment->rows, chunk_ref(chunk));
     else
         return;
@@ -172,7 +178,8 @@ static bool next_rows(const Search *search, const Segment *segment, guint *index
     while (*index < segment->rows->len) {
         const Chunk *chunk = g_ptr_array_index(segment->rows, (*index)++);
         const ChunkLabel *label = chunk_label(chunk);
-        if (label->kind != search->wanted.kind || label->profile != search->wanted.profile ||
+        if (label->kind != search->wanted.kind ||
+            (label->profile != search->wanted.profile && label->kind != CHUNK_USAGE) ||
             !range_overlaps(label->range, search->wanted.range))
             continue;
         if (rows_decode(search->rows, chunk, search->scratch))
@@ -254,6 +261,30 @@ void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossV
                     visit(time_ns, losses, user);
             }
         }
+    }
+}
+
+static uint64_t last_roll_call_ns(const SegmentSet *set, uint64_t by_ns)
+{
+    uint64_t last_ns = 0;
+    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
+        for (guint i = 0; i < segment->roll_calls->len; i++) {
+            const uint64_t time_ns = g_array_index(segment->roll_calls, uint64_t, i);
+            last_ns = time_ns <= by_ns ? MAX(last_ns, time_ns) : last_ns;
+        }
+    }
+    return last_ns;
+}
+
+void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user)
+{
+    g_auto(Rows) rows = USAGE_ROWS_EMPTY;
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    range.from_ns = last_roll_call_ns(set, range.from_ns);
+    const Search search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
+    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
+        for (guint index = 0; next_rows(&search, segment, &index);)
+            usage_rows_visit(&rows, load_dictionary(set, segment), visit, user);
     }
 }
 

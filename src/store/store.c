@@ -22,6 +22,7 @@ struct Store {
     uint64_t revision;
     TimeRange data;    /* of all chunks so far */
     uint64_t floor_ns; /* what came before has been dropped */
+    uint64_t usage_end_ns;
     Catalog catalog;
     SeriesSet *series;
     SegmentSet *segments;
@@ -98,6 +99,8 @@ static bool add_data(Store *store, Chunk *chunk)
     if (chunk_label(chunk)->kind == CHUNK_METRICS && !series_add_chunk(store->series, chunk))
         return false;
     store->data = range_union(store->data, chunk_label(chunk)->range);
+    if (chunk_label(chunk)->kind == CHUNK_USAGE)
+        store->usage_end_ns = MAX(store->usage_end_ns, chunk_label(chunk)->range.to_ns);
     segments_add_chunk(store->segments, chunk);
     trim(store);
     return true;
@@ -119,7 +122,7 @@ void store_add_chunk(Store *store, Chunk *chunk)
         add_damage(store, chunk);
     } else if (label->kind == CHUNK_CUT) {
         catalog->cut = true;
-    } else if (label->kind < CHUNK_END) {
+    } else if (label->kind < CHUNK_END || label->kind == CHUNK_USAGE) {
         sound = add_data(store, chunk);
     }
     if (!sound)
@@ -263,6 +266,16 @@ Losses store_losses(Store *store, const Profile *profile, TimeRange range)
     Losses sum = {0};
     store_each_loss(store, profile, range, add_losses, &sum);
     return sum;
+}
+
+void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user)
+{
+    segments_each_usage(store->segments, range, visit, user);
+}
+
+uint64_t store_usage_end_ns(const Store *store)
+{
+    return store->usage_end_ns;
 }
 
 void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),

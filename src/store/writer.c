@@ -7,6 +7,7 @@
 #include "readings.h"
 #include "rows.h"
 #include "shelf.h"
+#include "usage_rows.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
@@ -38,6 +39,7 @@ struct Writer {
     Interner *interner;
     GHashTable *name_batches; /* by segment: names can come after their segment has ended */
     Stream streams[WRITER_MAX_PROFILES];
+    Rows usage;
 };
 
 Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void *user)
@@ -55,6 +57,7 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
     writer->meta_changed = true;
     writer->segment_limit_bytes = MAX(segment_bytes, MIN_SEGMENT_BYTES);
     writer->segment_start_ns = writer->latest_ns = writer->metrics_pruned_ns = run->start_ns;
+    writer->usage = USAGE_ROWS_EMPTY;
     writer->readings = readings_new();
     writer->interner = interner_new(0);
     writer->name_batches = g_hash_table_new(NULL, NULL);
@@ -73,6 +76,7 @@ void writer_free(Writer *writer)
         rows_clear(&writer->streams[i].samples);
         rows_clear(&writer->streams[i].losses);
     }
+    rows_clear(&writer->usage);
     g_hash_table_foreach(writer->name_batches, discard_batch, NULL);
     g_hash_table_unref(writer->name_batches);
     interner_free(writer->interner);
@@ -135,6 +139,8 @@ static void send_all(Writer *writer)
         send_rows(writer, &writer->streams[i].samples, CHUNK_SAMPLES, i);
         send_rows(writer, &writer->streams[i].losses, CHUNK_LOSSES, i);
     }
+    if (writer->usage.count > 0)
+        send(writer, usage_rows_encode(&writer->usage, writer->segment));
     send(writer, readings_take_chunk(writer->readings, writer->segment));
 }
 
@@ -312,4 +318,22 @@ size_t writer_add_code(Writer *writer, const Code *code)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
     send_meta(writer);
     return writer->sink(chunk, writer->user) ? chunk_size_bytes(chunk) : 0;
+}
+
+void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    /* A roll call starts a chunk, so that a reader finds it by the label. */
+    if ((usage->flags & USAGE_ROLL_CALL) != 0 && writer->usage.count > 0)
+        flush(writer);
+    usage_rows_append(&writer->usage, usage, interner_task(writer->interner, task));
+    if (writer->usage.count == MAX_CHUNK_ROWS || interner_chunk_full(writer->interner) ||
+        segment_full(writer))
+        flush(writer);
+}
+
+uint32_t writer_segment(Writer *writer)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    return writer->segment;
 }

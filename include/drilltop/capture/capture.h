@@ -13,6 +13,7 @@ typedef struct {
     bool whole_system;          /* profile everything although there is a command */
     bool keep_command_output;   /* give it a pseudo-terminal of ours, not our own three streams */
     bool heap;                  /* follow the command's allocations */
+    bool command_lines;         /* keep them in the process table */
     ProfilerOptions profiler;
 } CaptureOptions;
 

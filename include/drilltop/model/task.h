@@ -13,4 +13,7 @@ typedef struct {
     const char *process_name;
     const char *thread_name;
     const char *cgroup; /* "" where unknown */
+    /* Only the process table has these. A writer takes NULL for "". */
+    const char *user;
+    const char *command;
 } Task;

@@ -8,6 +8,7 @@
 
 #include "drilltop/query/calltree.h"
 #include "drilltop/query/hotspots.h"
+#include "drilltop/query/processes.h"
 #include "drilltop/report/window.h"
 
 typedef enum {
@@ -33,6 +34,9 @@ void report_counters(const Output *output, const Store *store, const Metric *con
                      TimeRange range, bool list_values);
 
 void report_hotspots(const Output *output, const Window *window, GroupBy group);
+
+void report_processes(const Output *output, const Store *store, TimeRange window,
+                      const ProcessTable *table);
 
 typedef struct {
     const char *direction; /* "top-down", "bottom-up", "callers" or "callees" */

@@ -21,6 +21,7 @@ typedef enum {
     CHUNK_SAMPLES = 5,
     CHUNK_LOSSES = 6,
     CHUNK_END = 7,
+    CHUNK_USAGE = 8,
     CHUNK_CODE = 12,
 } ChunkKind;
 

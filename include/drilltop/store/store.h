@@ -8,6 +8,7 @@
 #include "drilltop/model/metric.h"
 #include "drilltop/model/profile.h"
 #include "drilltop/model/run.h"
+#include "drilltop/model/usage.h"
 #include "drilltop/store/chunk.h"
 #include "drilltop/store/dictionary.h"
 
@@ -105,6 +106,17 @@ typedef void (*LossVisitor)(uint64_t time_ns, Losses losses, void *user);
 void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,
                      void *user);
 Losses store_losses(Store *store, const Profile *profile, TimeRange range);
+
+/* The task is valid during the call. */
+typedef void (*UsageVisitor)(const Usage *usage, const Task *task, void *user);
+
+/*
+ * Visits the processes' usage, uncut and in order for each process, from the last roll call before
+ * `range` to its end. So it tells of every process that lived in the range, and of some others.
+ */
+void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user);
+/* How far the processes' usage reaches; 0 where there is none. */
+uint64_t store_usage_end_ns(const Store *store);
 
 /* Visits each segment's dictionary, which is valid during the call. */
 void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),

@@ -10,6 +10,7 @@
 #include "drilltop/model/run.h"
 #include "drilltop/model/stack.h"
 #include "drilltop/model/task.h"
+#include "drilltop/model/usage.h"
 #include "drilltop/store/chunk.h"
 
 #define WRITER_MAX_PROFILES 64
@@ -54,6 +55,11 @@ void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losse
 void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);
 /* Goes to the sink at once. Returns its size in a file, or 0 where the sink dropped it. */
 size_t writer_add_code(Writer *writer, const Code *code);
+
+/* A process's stretches come in order, and all that end before a roll call come before it. */
+void writer_add_usage(Writer *writer, const Usage *usage, const Task *task);
+/* The segment that is being written. */
+uint32_t writer_segment(Writer *writer);
 
 /* Hands all that was added so far to the sink. */
 void writer_flush(Writer *writer);

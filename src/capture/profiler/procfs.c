@@ -9,8 +9,20 @@
 #include "drilltop/sampler/cgroup.h"
 
 /* Counted from the state, which follows the name. */
-#define PARENT_FIELD 1
-#define START_FIELD 19
+enum {
+    PARENT_FIELD = 1,
+    FLAGS_FIELD = 6,
+    MINOR_FAULTS_FIELD = 7,
+    CHILD_FAULTS_FIELD = 8,
+    MAJOR_FAULTS_FIELD = 9,
+    THREADS_FIELD = 17,
+    START_FIELD = 19,
+    RSS_FIELD = 21,
+};
+
+/* The kernel's PF_EXITING and PF_KTHREAD. */
+#define FLAG_EXITING 0x4
+#define FLAG_KERNEL_THREAD 0x200000
 
 static char *task_path(const char *root, int32_t pid, int32_t tid, const char *file)
 {
@@ -36,22 +48,43 @@ static uint64_t ticks_to_ns(uint64_t ticks)
     return (uint64_t)(MAX(awake_ticks, 0) * tick_ns);
 }
 
+bool procfs_parse_stat(const char *text, ProcStat *stat)
+{
+    /* The name may hold brackets, spaces and line breaks; nothing after it does. */
+    const char *open = strchr(text, '(');
+    const char *close = open != NULL ? strrchr(open, ')') : NULL;
+    if (close == NULL || close[1] != ' ' || close[2] == '\0')
+        return false;
+    uint64_t fields[RSS_FIELD + 1] = {0};
+    const char *at = close + 3;
+    for (size_t i = 1; i <= RSS_FIELD; i++) {
+        char *end = NULL;
+        fields[i] = strtoull(at, &end, 10);
+        if (end == at && i <= START_FIELD)
+            return false;
+        at = end;
+    }
+    *stat = (ProcStat){
+        .parent_pid = (int32_t)fields[PARENT_FIELD],
+        .start_ns = ticks_to_ns(fields[START_FIELD]),
+        .start_ticks = fields[START_FIELD],
+        .minor_faults = fields[MINOR_FAULTS_FIELD],
+        .major_faults = fields[MAJOR_FAULTS_FIELD],
+        .rss_bytes = fields[RSS_FIELD] * (uint64_t)sysconf(_SC_PAGESIZE),
+        .threads = (uint32_t)fields[THREADS_FIELD],
+        .has_reaped = fields[CHILD_FAULTS_FIELD] != 0,
+        .kernel_thread = (fields[FLAGS_FIELD] & FLAG_KERNEL_THREAD) != 0,
+        .exiting = (fields[FLAGS_FIELD] & FLAG_EXITING) != 0,
+        .zombie = close[2] == 'Z' || close[2] == 'X',
+    };
+    g_strlcpy(stat->name, open + 1, MIN(sizeof stat->name, (size_t)(close - open)));
+    return true;
+}
+
 bool procfs_stat(const char *root, int32_t pid, int32_t tid, ProcStat *stat)
 {
     g_autofree char *text = read_task_file(root, pid, tid, "stat");
-    /* The name may hold brackets, spaces and line breaks; nothing after it does. */
-    const char *open = text != NULL ? strchr(text, '(') : NULL;
-    char *close = open != NULL ? strrchr(open, ')') : NULL;
-    if (close == NULL || close[1] != ' ')
-        return false;
-    *close = '\0';
-    g_strlcpy(stat->name, open + 1, sizeof stat->name);
-    g_auto(GStrv) fields = g_strsplit(close + 2, " ", START_FIELD + 2);
-    if (g_strv_length(fields) <= START_FIELD)
-        return false;
-    stat->parent_pid = (int32_t)strtol(fields[PARENT_FIELD], NULL, 10);
-    stat->start_ns = ticks_to_ns(strtoull(fields[START_FIELD], NULL, 10));
-    return true;
+    return text != NULL && procfs_parse_stat(text, stat);
 }
 
 bool procfs_exists(const char *root, int32_t pid, int32_t tid)

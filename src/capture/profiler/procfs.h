@@ -10,9 +10,20 @@
 typedef struct {
     char name[TASK_NAME_BYTES];
     int32_t parent_pid;
-    uint64_t start_ns; /* on the shared clock, rounded down to a tick */
+    uint64_t start_ns;    /* on the shared clock, rounded down to a tick */
+    uint64_t start_ticks; /* as /proc has it, which a suspend does not change */
+    uint64_t minor_faults;
+    uint64_t major_faults;
+    uint64_t rss_bytes;
+    uint32_t threads;
+    bool has_reaped; /* it has waited for a child */
+    bool kernel_thread;
+    bool exiting;
+    bool zombie;
 } ProcStat;
 
+/* From the text of a process's or a thread's stat file. */
+bool procfs_parse_stat(const char *text, ProcStat *stat);
 bool procfs_stat(const char *root, int32_t pid, int32_t tid, ProcStat *stat);
 bool procfs_exists(const char *root, int32_t pid, int32_t tid);
 

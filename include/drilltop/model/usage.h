@@ -1,0 +1,37 @@
+/* What one process used over a stretch of time, as sweeps of /proc find it. */
+#pragma once
+
+#include "drilltop/base/clock.h"
+
+/* A process that is nearly idle is written down this seldom, so its usage can come this late. */
+#define USAGE_DELAY_NS (4 * NS_PER_S)
+
+/* Recordings hold these numbers. */
+typedef enum {
+    USAGE_EXITED = 1 << 0,    /* the process ended where the stretch does */
+    USAGE_NO_IO = 1 << 1,     /* its disk I/O could not be read */
+    USAGE_UNSEEN = 1 << 2,    /* known only from its exit record, so its start is an estimate */
+    USAGE_ROLL_CALL = 1 << 3, /* the first of a list of all living processes, idle ones too */
+} UsageFlag;
+
+typedef enum {
+    AMOUNT_CPU_NS,
+    AMOUNT_MINOR_FAULTS,
+    AMOUNT_MAJOR_FAULTS,
+    AMOUNT_READ_BYTES,
+    AMOUNT_WRITTEN_BYTES,
+    AMOUNT_MERGED, /* where the pid is 0: how many short-lived processes it stands for */
+    AMOUNT_COUNT,
+} UsageAmount;
+
+typedef struct {
+    TimeRange range;                /* an empty one only tells the state at that time */
+    uint64_t amounts[AMOUNT_COUNT]; /* taken as spread evenly over the range */
+    int64_t growth_bytes;           /* of the resident set, likewise */
+    uint64_t rss_bytes;             /* at the end of the range, or just before the exit */
+    uint32_t threads;
+    uint32_t flags; /* UsageFlag bits */
+} Usage;
+
+/* Cuts it to the part that lies in `window`. False, and no change, where none does. */
+bool usage_cut(Usage *usage, TimeRange window);

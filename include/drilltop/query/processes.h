@@ -1,0 +1,69 @@
+/* Who used what in a window: the processes, or their sums by cgroup. */
+#pragma once
+
+#include "drilltop/query/query.h"
+
+/* What a table is sorted by. All before PROCESS_KEY_PID go from high to low. */
+typedef enum {
+    PROCESS_KEY_CPU,
+    PROCESS_KEY_RSS,
+    PROCESS_KEY_GROWTH,
+    PROCESS_KEY_FAULTS,
+    PROCESS_KEY_IO,
+    PROCESS_KEY_THREADS,
+    PROCESS_KEY_PID, /* cgroups go by how many processes they hold */
+    PROCESS_KEY_USER,
+    PROCESS_KEY_NAME,
+    PROCESS_KEY_COUNT,
+} ProcessKey;
+
+typedef struct {
+    /*
+     * As it was last known in the window. The pid is 0 for a cgroup, whose path is then its name
+     * too, and for short-lived processes that were merged.
+     */
+    Task task;
+    const char *unit; /* the systemd unit or container; "" for none */
+    /*
+     * Its sums over the window, and its state at the window's end or its own. A cgroup's state is
+     * that of its living processes, and it has USAGE_NO_IO if any of them has.
+     */
+    Usage usage;
+    uint64_t count; /* of processes */
+} ProcessRow;
+
+/* It owns its strings, which are raw bytes, and does not depend on the store once made. */
+typedef struct {
+    GArray *rows; /* of ProcessRow */
+    bool by_cgroup;
+    uint64_t length_ns; /* of the part of the window that was swept: rates are over this */
+    GStringChunk *strings;
+} ProcessTable;
+
+/* Of the filter, only what names processes counts. Rows are in no order. */
+ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *filter,
+                                bool by_cgroup);
+void process_table_free(ProcessTable *table);
+void process_table_sort(ProcessTable *table, ProcessKey key);
+
+/* As --sort spells it. */
+const char *process_key_name(ProcessKey key);
+/* Percent of one CPU. */
+double process_cpu_percent(const ProcessTable *table, const ProcessRow *row);
+/* "+1.50 MiB", "-12.0 KiB" or "0". */
+Label process_growth_label(const ProcessRow *row);
+/* Narrows `filter` to the row's samples and usage. It then borrows the row's strings. */
+void process_narrow(const ProcessTable *table, const ProcessRow *row, Filter *filter);
+
+/*
+ * A figure of the filter's processes between each of `count` + 1 rising edges and the next: percent
+ * of one CPU, faults or bytes a second, or bytes or threads at the later edge. `key` is one before
+ * PROCESS_KEY_PID, and growth is charted as RSS. NaN where none of them lives, or nothing is known.
+ */
+void process_timeline(Store *store, const Filter *filter, ProcessKey key, const uint64_t *edges_ns,
+                      size_t count, double *values);
+
+/* "nginx.service", "docker 3f2a9c1b7d4e" or "", for the caller to free. */
+char *cgroup_unit_name(const char *path);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessTable, process_table_free)

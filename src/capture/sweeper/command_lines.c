@@ -1,0 +1,86 @@
+#include "command_lines.h"
+
+#include <string.h>
+
+#include "probe.h"
+
+#define READER_COUNT 3
+#define MAX_LINE_BYTES 1024
+#define MAX_UNANSWERED 65536
+#define PATIENCE_US (50 * G_TIME_SPAN_MILLISECOND)
+
+struct CommandLines {
+    GThreadPool *readers;
+    GAsyncQueue *answers;
+    uint64_t last_ticket;
+    uint64_t overdue_ticket; /* this one and those before it are no longer waited for */
+    uint32_t unanswered;
+    uint32_t awaited;
+};
+
+typedef struct {
+    int32_t pid;
+    uint64_t ticket;
+    GAsyncQueue *answers; /* a reference of its own, since it may outlive the asker */
+} Question;
+
+static void answer(gpointer data, gpointer user G_GNUC_UNUSED)
+{
+    g_autofree Question *question = data;
+    char text[MAX_LINE_BYTES + 2] = "";
+    const ssize_t got = probe_file(question->pid, "cmdline", text, sizeof text);
+    const size_t length = (size_t)MAX(got, 0);
+    for (size_t i = 0; i < length; i++)
+        if (text[i] == '\0')
+            text[i] = ' ';
+    if (length > MAX_LINE_BYTES && text[MAX_LINE_BYTES] != ' ')
+        memcpy(text + MAX_LINE_BYTES - 3, "...", 4);
+    const size_t size_bytes = strlen(g_strchomp(text)) + 1;
+    CommandLine *line = g_malloc(sizeof *line + size_bytes);
+    line->pid = question->pid;
+    line->ticket = question->ticket;
+    memcpy(line->text, text, size_bytes);
+    g_async_queue_push(question->answers, line);
+    g_async_queue_unref(question->answers);
+}
+
+CommandLines *command_lines_new(void)
+{
+    CommandLines *lines = g_new0(CommandLines, 1);
+    lines->answers = g_async_queue_new_full(g_free);
+    lines->readers = g_thread_pool_new(answer, NULL, READER_COUNT, true, NULL);
+    return lines;
+}
+
+void command_lines_free(CommandLines *lines)
+{
+    g_thread_pool_free(lines->readers, false, lines->unanswered == 0);
+    g_async_queue_unref(lines->answers);
+    g_free(lines);
+}
+
+uint64_t command_lines_ask(CommandLines *lines, int32_t pid)
+{
+    if (lines->unanswered == MAX_UNANSWERED)
+        return 0;
+    Question *question = g_new(Question, 1);
+    *question = (Question){pid, ++lines->last_ticket, g_async_queue_ref(lines->answers)};
+    g_thread_pool_push(lines->readers, question, NULL);
+    lines->unanswered++;
+    lines->awaited++;
+    return lines->last_ticket;
+}
+
+CommandLine *command_lines_take(CommandLines *lines)
+{
+    CommandLine *line = lines->awaited > 0 ? g_async_queue_timeout_pop(lines->answers, PATIENCE_US)
+                                           : g_async_queue_try_pop(lines->answers);
+    if (line == NULL) {
+        lines->overdue_ticket = lines->last_ticket;
+        lines->awaited = 0;
+        return NULL;
+    }
+    lines->unanswered--;
+    lines->awaited -= line->ticket > lines->overdue_ticket;
+    return line;
+}

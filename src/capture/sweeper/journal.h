@@ -1,0 +1,30 @@
+/* Turns what sweeps and exit records find into the rows of a recording. */
+#pragma once
+
+#include "drilltop/store/store.h"
+#include "exits.h"
+
+typedef struct {
+    UsageVisitor emit;
+    void *user;
+    uint64_t start_ns; /* of the run */
+    uint64_t last_serial;
+    GHashTable *user_names; /* by uid */
+} Journal;
+
+/* A process that no sweep saw alive. */
+typedef struct {
+    const Exit *exit;
+    const char *cgroup; /* its parent's, since the record does not say */
+} Stranger;
+
+Journal journal_new(uint64_t start_ns, UsageVisitor emit, void *user);
+void journal_clear(Journal *journal);
+
+/* A task with a serial of its own, which borrows the strings. */
+Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *name, uint32_t uid,
+                  const char *cgroup, const char *command);
+/* Rounds times and CPU, which keeps the file small. A state keeps its empty range. */
+void journal_write(const Journal *journal, Usage usage, const Task *task);
+/* Writes an array of Stranger that ended in `sweep`: the heaviest singly, the rest by name. */
+void journal_write_strangers(Journal *journal, GArray *strangers, TimeRange sweep);

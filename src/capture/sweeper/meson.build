@@ -1,0 +1,9 @@
+core_sources += files(
+  'births.c',
+  'command_lines.c',
+  'exits.c',
+  'journal.c',
+  'populace.c',
+  'probe.c',
+  'sweeper.c',
+)

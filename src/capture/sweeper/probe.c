@@ -1,0 +1,130 @@
+#include "probe.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_THREADS_SUMMED 16
+/* The kernel's CPUCLOCK_SCHED, in the low bits of a clock id. */
+#define SCHEDULER_CLOCK 2
+
+bool probe_clock(int32_t pid, uint64_t *cpu_ns)
+{
+    /* What clock_getcpuclockid() gives, without the system call that it spends on a check. */
+    const clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | SCHEDULER_CLOCK);
+    struct timespec used;
+    if (clock_gettime(clock, &used) != 0)
+        return false;
+    *cpu_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+    return true;
+}
+
+ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes)
+{
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    const ssize_t length = read(fd, text, size_bytes - 1);
+    close(fd);
+    text[MAX(length, 0)] = '\0';
+    return length;
+}
+
+bool probe_user(int32_t pid, uint32_t *uid)
+{
+    char path[32];
+    g_snprintf(path, sizeof path, "/proc/%d", pid);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    *uid = status.st_uid;
+    return true;
+}
+
+static bool add_io(int32_t pid, const char *file, uint64_t bytes[2])
+{
+    static const char *const labels[] = {"\nread_bytes:", "\nwrite_bytes:"};
+    char text[512];
+    if (probe_file(pid, file, text, sizeof text) <= 0)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        const char *line = strstr(text, labels[i]);
+        bytes[i] += line != NULL ? strtoull(line + strlen(labels[i]), NULL, 10) : 0;
+    }
+    return true;
+}
+
+static void add_threads_io(int32_t pid, uint64_t bytes[2])
+{
+    g_autoptr(GArray) tids = procfs_threads("/proc", pid);
+    for (guint i = 0; i < tids->len; i++) {
+        char file[32];
+        g_snprintf(file, sizeof file, "task/%d/io", g_array_index(tids, int32_t, i));
+        add_io(pid, file, bytes);
+    }
+}
+
+static uint64_t rise(uint64_t before, uint64_t after)
+{
+    return after - MIN(before, after);
+}
+
+/* /proc/PID/io takes in the I/O of each child that is waited for. The threads' files do not. */
+static void count_io(Probe *probe, int32_t pid, const uint64_t whole[2])
+{
+    if (memcmp(whole, probe->whole_io, sizeof probe->whole_io) == 0)
+        return;
+    const bool by_thread = probe->stat.has_reaped && probe->stat.threads <= MAX_THREADS_SUMMED;
+    uint64_t threads[2] = {0};
+    if (by_thread)
+        add_threads_io(pid, threads);
+    for (size_t i = 0; i < 2; i++) {
+        const uint64_t whole_rise = rise(probe->whole_io[i], whole[i]);
+        if (!by_thread)
+            threads[i] = probe->threads_io[i] + whole_rise;
+        probe->totals[AMOUNT_READ_BYTES + i] += rise(probe->threads_io[i], threads[i]);
+        probe->threads_io[i] = threads[i];
+        probe->whole_io[i] = whole[i];
+    }
+}
+
+bool probe_read(Probe *probe, int32_t pid)
+{
+    /* The stat file comes last: it vouches that the others were this process's. */
+    uint64_t cpu_ns = 0;
+    if (!probe_clock(pid, &cpu_ns))
+        return false;
+    uint64_t io[2] = {0};
+    const bool has_io = add_io(pid, "io", io);
+    char text[1024];
+    ProcStat stat;
+    const bool first = probe->stat.threads == 0;
+    if (probe_file(pid, "stat", text, sizeof text) <= 0 || !procfs_parse_stat(text, &stat) ||
+        stat.threads == 0 || (!first && stat.start_ticks != probe->stat.start_ticks) ||
+        cpu_ns < probe->totals[AMOUNT_CPU_NS])
+        return false;
+
+    /* A kernel worker's name ends in its latest job, which would make a new task each time. */
+    if (stat.kernel_thread && g_str_has_prefix(stat.name, "kworker/"))
+        stat.name[strcspn(stat.name, "+-")] = '\0';
+    if (!first) {
+        stat.start_ns = probe->stat.start_ns; /* a suspend would move it */
+        /* Once the first thread has exited, the file no longer tells. */
+        stat.rss_bytes = stat.exiting ? probe->stat.rss_bytes : stat.rss_bytes;
+    }
+    probe->stat = stat;
+    uint64_t *totals = probe->totals;
+    totals[AMOUNT_CPU_NS] = cpu_ns;
+    totals[AMOUNT_MINOR_FAULTS] = MAX(totals[AMOUNT_MINOR_FAULTS], stat.minor_faults);
+    totals[AMOUNT_MAJOR_FAULTS] = MAX(totals[AMOUNT_MAJOR_FAULTS], stat.major_faults);
+    if (has_io)
+        count_io(probe, pid, io);
+    if (first || !stat.exiting)
+        probe->io_denied = !has_io;
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Reads one process's counters. */
+#pragma once
+
+#include "../profiler/procfs.h"
+#include "drilltop/model/usage.h"
+
+/* All zeros before the first read. */
+typedef struct {
+    ProcStat stat;
+    uint64_t totals[AMOUNT_COUNT]; /* since its birth, without its children's; they never fall */
+    bool io_denied;
+    /* Bytes read and written, as the kernel last gave them. */
+    uint64_t whole_io[2];
+    uint64_t threads_io[2];
+} Probe;
+
+/* The process's CPU time, for one system call and no file. False where there is no such process. */
+bool probe_clock(int32_t pid, uint64_t *cpu_ns);
+/* False, and no change, where the process is gone or its pid is another's by now. */
+bool probe_read(Probe *probe, int32_t pid);
+/* The effective user. False where the process is gone. */
+bool probe_user(int32_t pid, uint32_t *uid);
+/* Reads at most `size_bytes` - 1 bytes of /proc/PID/FILE, adds NUL, and returns the length or -1.
+ */
+ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes);

@@ -1,0 +1,348 @@
+#include "drilltop/query/processes.h"
+
+#include <math.h>
+
+#include "drilltop/base/idmap.h"
+#include "matcher.h"
+
+#define ROW_FLAGS (USAGE_EXITED | USAGE_NO_IO | USAGE_UNSEEN)
+
+/* Merged processes have no pid, and go by what they have in common. */
+static uint32_t process_index(IdMap *ids, const Task *task)
+{
+    const uint64_t wide = task->pid != 0 ? task->start_ns
+                                         : (uint64_t)g_str_hash(task->process_name) << 32 |
+                                               (g_str_hash(task->cgroup) ^ g_str_hash(task->user));
+    return idmap_intern(ids, wide, (uint32_t)task->pid, ids->count + 1) - 1;
+}
+
+static bool process_fits(const Filter *filter, const Task *task)
+{
+    Filter whole_process = *filter;
+    whole_process.tid = FILTER_ANY;
+    return matcher_task_fits(&whole_process, task);
+}
+
+typedef struct {
+    ProcessTable *table;
+    TimeRange window;
+    IdMap ids;
+    GHashTable *units; /* by the address of the table's copy of a cgroup's path */
+} Gathering;
+
+static void keep_task(Gathering *gathering, ProcessRow *row, const Task *task)
+{
+    GStringChunk *strings = gathering->table->strings;
+    row->task = *task;
+    row->task.process_name = g_string_chunk_insert(strings, task->process_name);
+    row->task.thread_name = row->task.process_name;
+    row->task.command = g_string_chunk_insert(strings, task->command);
+    row->task.user = g_string_chunk_insert_const(strings, task->user);
+    row->task.cgroup = g_string_chunk_insert_const(strings, task->cgroup);
+    row->unit = g_hash_table_lookup(gathering->units, row->task.cgroup);
+    if (row->unit == NULL) {
+        g_autofree char *unit = cgroup_unit_name(task->cgroup);
+        row->unit = g_string_chunk_insert(strings, unit);
+        g_hash_table_insert(gathering->units, (gpointer)row->task.cgroup, (gpointer)row->unit);
+    }
+}
+
+static void add_amounts(Usage *sum, const Usage *usage)
+{
+    for (size_t i = 0; i < AMOUNT_COUNT; i++)
+        sum->amounts[i] += usage->amounts[i];
+    sum->growth_bytes = (int64_t)((uint64_t)sum->growth_bytes + (uint64_t)usage->growth_bytes);
+}
+
+static void gather(const Usage *usage, const Task *task, void *user)
+{
+    Gathering *gathering = user;
+    Usage part = *usage;
+    const bool inside = usage_cut(&part, gathering->window);
+    if (!inside && usage->range.from_ns >= gathering->window.to_ns)
+        return;
+    GArray *rows = gathering->table->rows;
+    const uint32_t index = process_index(&gathering->ids, task);
+    if (index == rows->len)
+        g_array_set_size(rows, index + 1);
+    ProcessRow *row = &g_array_index(rows, ProcessRow, index);
+    if (row->unit == NULL || (row->task.serial != task->serial && task->pid != 0))
+        keep_task(gathering, row, task);
+    row->usage.range = part.range;
+    row->usage.rss_bytes = part.rss_bytes;
+    row->usage.threads = part.threads;
+    row->usage.flags = part.flags & ROW_FLAGS;
+    if (inside)
+        add_amounts(&row->usage, &part);
+}
+
+static void keep_matching(GArray *rows, TimeRange window, const Filter *filter)
+{
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        ProcessRow row = g_array_index(rows, ProcessRow, i);
+        const bool merged = row.task.pid == 0 && (row.usage.flags & USAGE_UNSEEN) != 0;
+        row.usage.flags |= merged ? USAGE_EXITED : 0;
+        row.count = merged ? MAX(row.usage.amounts[AMOUNT_MERGED], 1) : 1;
+        const bool over =
+            (row.usage.flags & USAGE_EXITED) != 0 && row.usage.range.to_ns <= window.from_ns;
+        if (!over && process_fits(filter, &row.task))
+            g_array_index(rows, ProcessRow, kept++) = row;
+    }
+    g_array_set_size(rows, kept);
+}
+
+static void add_to_cgroup(ProcessRow *sum, const ProcessRow *row)
+{
+    Usage usage = row->usage;
+    if (sum->task.user != row->task.user)
+        sum->task.user = "";
+    sum->count += row->count;
+    sum->usage.flags |= usage.flags & USAGE_NO_IO;
+    if ((usage.flags & USAGE_EXITED) == 0) {
+        sum->usage.flags &= ~(uint32_t)USAGE_EXITED;
+        sum->usage.rss_bytes += usage.rss_bytes;
+        sum->usage.threads += usage.threads;
+    } else if (row->task.pid != 0) {
+        usage.growth_bytes = (int64_t)((uint64_t)usage.growth_bytes - usage.rss_bytes);
+    }
+    add_amounts(&sum->usage, &usage);
+}
+
+static GArray *sum_by_cgroup(const GArray *processes)
+{
+    GArray *sums = g_array_new(false, false, sizeof(ProcessRow));
+    g_auto(IdMap) ids = {0};
+    for (guint i = 0; i < processes->len; i++) {
+        const ProcessRow *row = &g_array_index(processes, ProcessRow, i);
+        const char *path = row->task.cgroup;
+        const uint32_t index = idmap_intern(&ids, (uintptr_t)path, 0, ids.count + 1) - 1;
+        if (index == sums->len) {
+            const ProcessRow fresh = {
+                .task = {.process_name = path[0] != '\0' ? path : "[unknown]",
+                         .thread_name = "",
+                         .cgroup = path,
+                         .user = row->task.user,
+                         .command = ""},
+                .unit = row->unit,
+                .usage.flags = USAGE_EXITED,
+            };
+            g_array_append_val(sums, fresh);
+        }
+        add_to_cgroup(&g_array_index(sums, ProcessRow, index), row);
+    }
+    return sums;
+}
+
+ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *filter,
+                                bool by_cgroup)
+{
+    window = range_intersect(window, store_span(store));
+    /* While live, the newest part of a window has yet to be swept. */
+    const uint64_t swept_ns =
+        range_length_ns((TimeRange){window.from_ns, MIN(window.to_ns, store_usage_end_ns(store))});
+    ProcessTable *table = g_new(ProcessTable, 1);
+    *table = (ProcessTable){g_array_new(false, true, sizeof(ProcessRow)), by_cgroup,
+                            swept_ns > 0 ? swept_ns : range_length_ns(window),
+                            g_string_chunk_new(16384)};
+    g_autoptr(GHashTable) units = g_hash_table_new(NULL, NULL);
+    Gathering gathering = {table, window, {0}, units};
+    if (range_length_ns(window) > 0)
+        store_each_usage(store, window, gather, &gathering);
+    idmap_clear(&gathering.ids);
+    keep_matching(table->rows, window, filter);
+    if (by_cgroup) {
+        g_autoptr(GArray) processes = table->rows;
+        table->rows = sum_by_cgroup(processes);
+    }
+    return table;
+}
+
+void process_table_free(ProcessTable *table)
+{
+    g_array_unref(table->rows);
+    g_string_chunk_free(table->strings);
+    g_free(table);
+}
+
+static double figure(const Usage *usage, ProcessKey key)
+{
+    const uint64_t *amounts = usage->amounts;
+    switch (key) {
+    case PROCESS_KEY_CPU:
+        return (double)amounts[AMOUNT_CPU_NS];
+    case PROCESS_KEY_RSS:
+        return (double)usage->rss_bytes;
+    case PROCESS_KEY_GROWTH:
+        return (double)usage->growth_bytes;
+    case PROCESS_KEY_FAULTS:
+        return (double)(amounts[AMOUNT_MINOR_FAULTS] + amounts[AMOUNT_MAJOR_FAULTS]);
+    case PROCESS_KEY_IO:
+        return (double)(amounts[AMOUNT_READ_BYTES] + amounts[AMOUNT_WRITTEN_BYTES]);
+    case PROCESS_KEY_THREADS:
+        return usage->threads;
+    default:
+        return 0;
+    }
+}
+
+static int higher_first(double left, double right)
+{
+    return (left < right) - (left > right);
+}
+
+static gint compare_rows(gconstpointer a, gconstpointer b, gpointer data)
+{
+    const ProcessRow *left = a;
+    const ProcessRow *right = b;
+    const ProcessKey key = *(const ProcessKey *)data;
+    const int by_pid = higher_first(right->task.pid, left->task.pid);
+    int order = 0;
+    if (key == PROCESS_KEY_NAME)
+        order = strverscmp(left->task.process_name, right->task.process_name);
+    else if (key == PROCESS_KEY_USER)
+        order = strverscmp(left->task.user, right->task.user);
+    else if (key == PROCESS_KEY_PID)
+        order = by_pid != 0 ? by_pid : higher_first((double)left->count, (double)right->count);
+    const ProcessKey ties[] = {key, PROCESS_KEY_CPU, PROCESS_KEY_RSS};
+    for (size_t i = 0; i < G_N_ELEMENTS(ties) && order == 0; i++)
+        order = higher_first(figure(&left->usage, ties[i]), figure(&right->usage, ties[i]));
+    return order != 0 ? order : by_pid;
+}
+
+void process_table_sort(ProcessTable *table, ProcessKey key)
+{
+    g_array_sort_with_data(table->rows, compare_rows, &key);
+}
+
+const char *process_key_name(ProcessKey key)
+{
+    static const char *const names[PROCESS_KEY_COUNT] = {
+        "cpu", "rss", "growth", "faults", "io", "threads", "pid", "user", "name",
+    };
+    return names[key];
+}
+
+double process_cpu_percent(const ProcessTable *table, const ProcessRow *row)
+{
+    return 100 * figure(&row->usage, PROCESS_KEY_CPU) / (double)MAX(table->length_ns, 1);
+}
+
+Label process_growth_label(const ProcessRow *row)
+{
+    const double bytes = (double)row->usage.growth_bytes;
+    Label label = {"0"};
+    if (bytes != 0)
+        g_snprintf(label.text, sizeof label.text, "%c%.20s", bytes < 0 ? '-' : '+',
+                   unit_format(UNIT_BYTES, fabs(bytes), true).text);
+    return label;
+}
+
+void process_narrow(const ProcessTable *table, const ProcessRow *row, Filter *filter)
+{
+    if (table->by_cgroup) {
+        filter->cgroup = row->task.cgroup;
+        return;
+    }
+    if (row->task.pid != 0)
+        filter->pid = row->task.pid;
+    if ((row->usage.flags & USAGE_UNSEEN) != 0)
+        filter->process = row->task.process_name;
+    else
+        filter->process_start_ns = row->task.start_ns;
+}
+
+/* What a process adds to a chart from the bucket `from` on. */
+typedef struct {
+    size_t from;
+    double level;
+    bool alive;
+} Standing;
+
+typedef struct {
+    const Filter *filter;
+    ProcessKey key;
+    bool levels;
+    const uint64_t *edges_ns;
+    size_t count;
+    double *values;
+    bool *known;
+    IdMap ids;
+    GArray *standings;
+} Charting;
+
+/* The first bucket that ends after the time. */
+static size_t bucket_at(const Charting *chart, uint64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = chart->count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (chart->edges_ns[middle + 1] <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void stand_until(const Charting *chart, Standing *standing, size_t end)
+{
+    for (; standing->alive && standing->from < end; standing->from++) {
+        chart->values[standing->from] += standing->level;
+        chart->known[standing->from] = true;
+    }
+    standing->from = MAX(standing->from, end);
+}
+
+static void chart_usage(const Usage *usage, const Task *task, void *user)
+{
+    Charting *chart = user;
+    const uint32_t index = process_index(&chart->ids, task);
+    if (index == chart->standings->len)
+        g_array_set_size(chart->standings, index + 1);
+    Standing *standing = &g_array_index(chart->standings, Standing, index);
+    size_t bucket = bucket_at(chart, usage->range.from_ns);
+    stand_until(chart, standing, bucket);
+    standing->alive = process_fits(chart->filter, task) &&
+                      (chart->key != PROCESS_KEY_IO || (usage->flags & USAGE_NO_IO) == 0);
+    if (!standing->alive)
+        return;
+    for (; bucket < chart->count && chart->edges_ns[bucket] < usage->range.to_ns; bucket++) {
+        Usage part = *usage;
+        if (!usage_cut(&part, (TimeRange){chart->edges_ns[bucket], chart->edges_ns[bucket + 1]}))
+            continue;
+        chart->known[bucket] = true;
+        standing->level = chart->levels ? figure(&part, chart->key) : 0;
+        if (!chart->levels)
+            chart->values[bucket] += figure(&part, chart->key);
+        if (chart->edges_ns[bucket + 1] <= usage->range.to_ns)
+            stand_until(chart, standing, bucket + 1);
+    }
+    standing->level = chart->levels ? figure(usage, chart->key) : 0;
+    standing->alive = (usage->flags & USAGE_EXITED) == 0;
+}
+
+void process_timeline(Store *store, const Filter *filter, ProcessKey key, const uint64_t *edges_ns,
+                      size_t count, double *values)
+{
+    g_autofree bool *known = g_new0(bool, count);
+    g_autoptr(GArray) standings = g_array_new(false, true, sizeof(Standing));
+    key = key == PROCESS_KEY_GROWTH ? PROCESS_KEY_RSS : key;
+    const bool levels = key == PROCESS_KEY_RSS || key == PROCESS_KEY_THREADS;
+    Charting chart = {filter, key, levels, edges_ns, count, values, known, {0}, standings};
+    memset(values, 0, count * sizeof *values);
+    store_each_usage(store, (TimeRange){edges_ns[0], edges_ns[count]}, chart_usage, &chart);
+    idmap_clear(&chart.ids);
+    for (guint i = 0; i < standings->len; i++)
+        stand_until(&chart, &g_array_index(standings, Standing, i), count);
+
+    const TimeRange swept = {store_span(store).from_ns, store_usage_end_ns(store)};
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t length_ns =
+            range_length_ns(range_intersect((TimeRange){edges_ns[i], edges_ns[i + 1]}, swept));
+        if (!known[i] || length_ns == 0)
+            values[i] = NAN;
+        else if (!levels)
+            values[i] *= (key == PROCESS_KEY_CPU ? 100 : (double)NS_PER_S) / (double)length_ns;
+    }
+}

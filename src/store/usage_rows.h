@@ -1,0 +1,21 @@
+/* CHUNK_USAGE: the processes' usage in the column codec. */
+#pragma once
+
+#include "drilltop/store/store.h"
+#include "drilltop/store/writer.h"
+#include "rows.h"
+
+#define USAGE_ROWS_EMPTY ((Rows){.width = 13})
+/* The `profile` in the label of a chunk that starts with a roll call. */
+#define LABEL_ROLL_CALL 1
+
+void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task);
+/* Empties the table into a chunk. */
+Chunk *usage_rows_encode(Rows *rows, uint32_t segment);
+void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,
+                      void *user);
+
+/* Writes a roll call of the processes that the store has as living at that time. */
+void usage_copy_state(Store *store, uint64_t time_ns, Writer *writer);
+/* Writes the usage in the range, cut to it. */
+void usage_copy_range(Store *store, TimeRange range, Writer *writer);
