@@ -1,6 +1,7 @@
 subdir('unit')
 
 executable('write_recording', 'cli/write_recording.c', dependencies: core)
+executable('sample_everywhere', 'cli/sample_everywhere.c', dependencies: core)
 
 # Debian's own Python first: it is the one that sees Debian's pytest.
 python = find_program('/usr/bin/python3', 'python3', native: true, required: get_option('tests'))

@@ -9,24 +9,36 @@ typedef struct {
     CodeSwitch jump;
 } Dispatch;
 
-/* The instruction before, where it runs on into this one; else one that jumps here. */
+/*
+ * For each instruction, the one before it on a shortest path from the entry. What only a table
+ * leads to is taken to follow the instruction above it.
+ */
 static uint32_t *find_previous(const GArray *instructions)
 {
     const Instruction *all = (const void *)instructions->data;
-    uint32_t *previous = g_new(uint32_t, instructions->len);
-    memset(previous, 0xff, instructions->len * sizeof *previous);
-    for (uint32_t i = instructions->len; i-- > 0;) {
-        const uint32_t to = instructions_find(instructions, all[i].target);
-        if (to != NO_INDEX && (all[i].flow == FLOW_BRANCH || all[i].flow == FLOW_JUMP))
-            previous[to] = i;
-    }
-    previous[0] = NO_INDEX;
-    bool runs_on = true;
-    for (uint32_t i = 1; i < instructions->len; i++) {
-        if (all[i - 1].flow != FLOW_PADDING)
-            runs_on = all[i - 1].flow < FLOW_JUMP;
-        if (runs_on || previous[i] == NO_INDEX)
-            previous[i] = i - 1;
+    const uint32_t count = instructions->len;
+    uint32_t *previous = g_new(uint32_t, count);
+    g_autofree bool *seen = g_new0(bool, count);
+    g_autofree uint32_t *queue = g_new(uint32_t, count);
+    for (uint32_t root = 0, head = 0, tail = 0; root < count; root++) {
+        if (seen[root])
+            continue;
+        seen[root] = true;
+        previous[root] = root > 0 ? root - 1 : NO_INDEX;
+        for (queue[tail++] = root; head < tail; head++) {
+            const uint32_t at = queue[head];
+            const bool jumps = all[at].flow == FLOW_BRANCH || all[at].flow == FLOW_JUMP;
+            const uint32_t next[] = {all[at].flow < FLOW_JUMP ? at + 1 : NO_INDEX,
+                                     jumps ? instructions_find(instructions, all[at].target)
+                                           : NO_INDEX};
+            for (size_t i = 0; i < G_N_ELEMENTS(next); i++) {
+                if (next[i] >= count || seen[next[i]])
+                    continue;
+                seen[next[i]] = true;
+                previous[next[i]] = at;
+                queue[tail++] = next[i];
+            }
+        }
     }
     return previous;
 }

@@ -7,6 +7,7 @@
 
 /* Past this many answers, all are forgotten at the next pause. No one view asks for as many. */
 #define MAX_ENTRIES 4096
+#define MAX_BINARIES 64 /* each holds a descriptor */
 #define MAX_MODULES_SEARCHED 32
 #define IDLE_NS (60 * NS_PER_S)
 #define DOWNLOAD_POLL_US 20000
@@ -28,9 +29,8 @@ struct Library {
     GHashTable *entries;
     uint64_t asked_ns; /* 0 once all is forgotten */
     char **source_dirs;
-    Symbolizer *symbolizer; /* like the next two, the reading thread's while there is one */
-    Prospect prospect;
-    char *prospect_id;
+    Symbolizer *symbolizer; /* like the next, the reading thread's while there is one */
+    GHashTable *binaries;   /* build ids to Prospect */
 
     GMutex lock;
     GCond idle;
@@ -51,10 +51,17 @@ static void entry_free(void *data)
     g_free(entry);
 }
 
+static void prospect_free(void *prospect)
+{
+    g_clear_pointer(&((Prospect *)prospect)->image, image_unref);
+    g_free(prospect);
+}
+
 Library *library_new(const SymbolOptions *symbols, const char *const *source_dirs)
 {
     Library *library = g_atomic_rc_box_new0(Library);
     library->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+    library->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
     library->source_dirs = g_strdupv((char **)source_dirs);
     library->symbolizer = symbolizer_new(symbols);
     g_mutex_init(&library->lock);
@@ -68,8 +75,7 @@ static void clear(void *data)
     g_hash_table_unref(library->entries);
     g_strfreev(library->source_dirs);
     symbolizer_free(library->symbolizer);
-    g_clear_pointer(&library->prospect.image, image_unref);
-    g_free(library->prospect_id);
+    g_hash_table_unref(library->binaries);
     g_mutex_clear(&library->lock);
     g_cond_clear(&library->idle);
 }
@@ -80,20 +86,21 @@ void library_free(Library *library)
     g_atomic_rc_box_release_full(library, clear);
 }
 
-/* The symbolizer knows a file by its image, so the last one is kept for the next question. */
+/* The symbolizer knows a file by its image, so a new one would load the DWARF again. */
 static const Prospect *find_binary(Library *library, const char *path, const char *build_id)
 {
-    if (g_strcmp0(library->prospect_id, build_id) == 0)
-        return &library->prospect;
-    g_free(library->prospect_id);
-    library->prospect_id = g_strdup(build_id);
-    for (;; g_usleep(DOWNLOAD_POLL_US)) {
-        g_clear_pointer(&library->prospect.image, image_unref);
-        library->prospect =
+    Prospect *prospect = g_hash_table_lookup(library->binaries, build_id);
+    while (prospect == NULL || (prospect->awaited && !g_atomic_int_get(&library->abandoned))) {
+        if (prospect != NULL)
+            g_usleep(DOWNLOAD_POLL_US);
+        if (g_hash_table_size(library->binaries) >= MAX_BINARIES)
+            g_hash_table_remove_all(library->binaries);
+        prospect = g_new(Prospect, 1);
+        *prospect =
             symbolizer_prospect(library->symbolizer, &(Module){0, MODULE_FILE, path, build_id});
-        if (!library->prospect.awaited || g_atomic_int_get(&library->abandoned))
-            return &library->prospect;
+        g_hash_table_replace(library->binaries, g_strdup(build_id), prospect);
     }
+    return prospect;
 }
 
 static CodeAnswer read_code(Library *library, const Entry *entry)
@@ -261,8 +268,7 @@ void library_tidy(Library *library, uint64_t now_ns)
         return;
     library->asked_ns = 0;
     g_hash_table_remove_all(library->entries);
-    g_clear_pointer(&library->prospect.image, image_unref);
-    g_clear_pointer(&library->prospect_id, g_free);
+    g_hash_table_remove_all(library->binaries);
     symbolizer_tidy(library->symbolizer, UINT64_MAX);
 }
 

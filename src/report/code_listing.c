@@ -22,14 +22,26 @@ Label code_bar(uint64_t part, uint64_t whole, int width, bool ascii)
     return bar;
 }
 
-/* Headings and advice always stay. */
+/* A heading and its advice stay unless all the rows below them go. */
+static void choose_headings(const Listing *listing, bool *chosen)
+{
+    bool has_rows = false;
+    bool has_chosen = false;
+    for (guint i = listing->rows->len; i-- > 0;) {
+        const RowKind kind = g_array_index(listing->rows, ListingRow, i).kind;
+        if (kind <= ROW_ADVICE)
+            chosen[i] = has_chosen || !has_rows;
+        has_rows = kind > ROW_PIECE && (has_rows || kind > ROW_ADVICE);
+        has_chosen = kind > ROW_PIECE && (has_chosen || (kind > ROW_ADVICE && chosen[i]));
+    }
+}
+
 static bool *choose_rows(const Listing *listing, uint64_t limit)
 {
     const guint count = listing->rows->len;
     bool *chosen = g_new(bool, count);
     for (guint i = 0; i < count; i++)
-        chosen[i] = limit == 0 || count <= limit ||
-                    g_array_index(listing->rows, ListingRow, i).kind <= ROW_ADVICE;
+        chosen[i] = limit == 0 || count <= limit;
     g_autoptr(GArray) hot = listing_hot_rows(listing);
     uint64_t added = 0;
     for (guint i = 0; i < hot->len && added < limit; i++) {
@@ -42,6 +54,7 @@ static bool *choose_rows(const Listing *listing, uint64_t limit)
     }
     for (guint i = 0; hot->len == 0 && i < MIN(count, limit); i++)
         chosen[i] = true;
+    choose_headings(listing, chosen);
     return chosen;
 }
 
@@ -77,16 +90,18 @@ void code_put_listing(Document *document, const Output *output, const Annotation
     uint64_t omitted = 0;
     bool titled = false;
     for (guint i = 0; i < listing->rows->len; i++) {
-        omitted += !chosen[i];
-        if (i == 0 || (rows[i].kind <= ROW_PIECE && rows[i - 1].kind != ROW_ADVICE))
+        if (!chosen[i]) {
+            omitted++;
+            if (i > 0 && chosen[i - 1] && rows[i].kind > ROW_ADVICE)
+                document_line(document, "   ...");
+            continue;
+        }
+        if (i == 0 || rows[i].kind <= ROW_PIECE)
             document_line(document, "");
         if (rows[i].kind > ROW_ADVICE && !titled)
             document_line(document, "  self  total");
         titled |= rows[i].kind > ROW_ADVICE;
-        if (chosen[i])
-            put_row(document, listing, &rows[i], speller, output->ascii);
-        else if (chosen[i - 1])
-            document_line(document, "   ...");
+        put_row(document, listing, &rows[i], speller, output->ascii);
     }
     rows_put_omitted(document, omitted, "--limit 0");
 }

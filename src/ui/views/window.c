@@ -229,6 +229,9 @@ static void switch_tab(View *view, size_t tab)
         remember_function(window, subject.function, &filter);
         g_free(subject.name);
     }
+    /* The search that found a function would only get in the way inside it. */
+    if (tabs[tab] == &source_tab && tab != window->tab)
+        g_string_truncate(view->search, 0);
     window->tab = tab;
     window->arriving = true;
     window->loaded[tab] = false;

@@ -81,7 +81,7 @@ static void draw_neighbours(const Scene *scene, Rect chips, Rect arrows, guint b
 static void draw_border(Canvas *canvas, Rect line, gunichar left, gunichar right, const char *title)
 {
     canvas_fill(canvas, rect_take_left(&line, 1), ROLE_FAINT, left);
-    canvas_fill(canvas, rect_take_right(&line, 1), ROLE_FAINT, right);
+    canvas_fill(canvas, rect_take_right(&line, 1), ROLE_FAINT, canvas->ascii ? '+' : right);
     canvas_fill(canvas, line, ROLE_FAINT, U'─');
     if (title != NULL)
         canvas_printf(canvas, &line, ROLE_TITLE, " %s ", title);

@@ -279,7 +279,7 @@ static void odd_names_stay_text_and_in_their_columns(G_GNUC_UNUSED void **state)
     stage_run(stage, 600, 1000, 11, "日本語", "関数関数関数関数関数関数関数関数関数関数");
     stage_type(stage, "\rgg");
     assert_shows(stage, "\\\\x1b\\[31mX\\\\n\\\\xff 10");
-    stage_type(stage, "gggg");
+    stage_type(stage, "ggggg");
     assert_shows(stage, "関数.*….*関数 +app +日本語 11");
     const Canvas *canvas = &stage->app.canvas;
     int columns[2] = {0};

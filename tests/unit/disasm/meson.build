@@ -1,0 +1,1 @@
+unit_tests += files('test_disasm.c', 'test_recorded_code.c')
