@@ -47,7 +47,8 @@ def run(scratch: Path) -> Iterator[Row]:
     cost(DRILLTOP, "--record", ours, "-F", 999, "--", *load, 20)
     cost("perf", "record", "-o", theirs, "-F", 3999, "--", *load, 5)
     samples = query("report", ours, "--limit", 1)["samples"]
-    yield Row("file bytes a sample that are code, 20 s of Python", f"{code_bytes(ours) / samples:.1f}")
+    yield Row("file bytes a sample that are code, 20 s of Python",
+              f"{code_bytes(ours) / samples:.1f}")
 
     count = len(query("annotate", ours, FUNCTION)["instructions"])
     our_s = cost(DRILLTOP, "annotate", ours, FUNCTION, "--limit", 0).all_cpu_s

@@ -15,7 +15,8 @@ from harness import DRILLTOP, WORKLOADS, query, run
 SOURCE = WORKLOADS / "loops.c"
 FUNCTIONS = ["nest", "interpret", "descend", "main"]
 # objdump's names for what Capstone calls otherwise.
-ALIASES = {"nop": "xchg", "movz": "mov", "movn": "mov", "orr": "mov", "b.hs": "b.cs", "b.lo": "b.cc"}
+ALIASES = {"nop": "xchg", "movz": "mov", "movn": "mov", "orr": "mov",
+           "b.hs": "b.cs", "b.lo": "b.cc"}
 TOOLCHAINS = {
     "gcc": ("x86_64-linux-gnu-gcc", "-O2"),
     "gcc-O0": ("x86_64-linux-gnu-gcc", "-O0"),
@@ -89,7 +90,8 @@ def test_lines_are_those_of_addr2line(built, function):
     printed = tool(f"{built.machine}-linux-gnu-addr2line", "-a", "-i", "-e", built.binary,
                    *(hex(row["address"]) for row in instructions))
     own, through = collections.Counter(), collections.Counter()
-    for row, answer in zip(instructions, re.split(r"^0x.*\n", printed, flags=re.M)[1:], strict=True):
+    answers = re.split(r"^0x.*\n", printed, flags=re.M)[1:]
+    for row, answer in zip(instructions, answers, strict=True):
         chain = [(os.path.basename(path), int(line.replace("?", "0")))
                  for path, line in re.findall(r"^(.*):([0-9?]+)", answer, re.M)]
         assert (os.path.basename(row["file"]), row["line"]) == chain[0]
@@ -123,7 +125,7 @@ def test_loops_nest_as_in_the_source(built):
 def test_a_jump_table_keeps_its_cases_in_the_loop(built):
     annotation = built.annotations["interpret"]
     assert max(len(block["successors"]) for block in annotation["blocks"]) == 7
-    assert not any(block["guessed"] or block["leaves"] == "unknown" for block in annotation["blocks"])
+    assert not any(b["guessed"] or b["leaves"] == "unknown" for b in annotation["blocks"])
     [loop] = annotation["loops"]
     cases = max((block["successors"] for block in annotation["blocks"]), key=len)
     assert {b["loop"] for b in annotation["blocks"] if b["start"] in cases} == {loop["header"]}
@@ -134,7 +136,8 @@ def test_a_function_that_is_only_inlined(built):
     assert [(part["name"], part["inlined"]) for part in annotation["parts"]] == [("nest", True)]
     lines = {row["line"]: row for row in built.annotations["nest"]["lines"]}
     inlined = sum(row["self"] for row in lines.values() if row["function"] == "scramble")
-    assert len(annotation["instructions"]) == inlined == lines[line_of("inlining line")]["inlined_self"]
+    assert len(annotation["instructions"]) == inlined
+    assert inlined == lines[line_of("inlining line")]["inlined_self"]
     assert lines[line_of("inlined line")]["inlined"]
 
 
@@ -261,7 +264,8 @@ def sampled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sampled")
     tool("gcc", "-O2", "-g", SOURCE, "-o", folder / "whole")
     tool("strip", folder / "whole", "-o", folder / "bare")
-    starts = {name: int(at, 16) for at, name in re.findall(r"(\w+) [tT] (\w+)", tool("nm", folder / "whole"))}
+    symbols = re.findall(r"(\w+) [tT] (\w+)", tool("nm", folder / "whole"))
+    starts = {name: int(at, 16) for at, name in symbols}
     for name in ("whole", "bare"):
         run("--record", folder / f"{name}.drill", "-F", "999", "--", folder / name, "0.6")
         (folder / name).unlink()
@@ -299,15 +303,16 @@ def test_lines_in_reports_and_addresses_in_filters(sampled):
 
 def test_the_histogram_adds_up_and_zooms(sampled):
     recording = sampled[0]
-    modules = {row["name"]: row["self"] for row in query("report", recording, "--by", "module")["rows"]}
-    assert sum(row["self"] for row in query("addresses", recording, "whole")["rows"]) == modules["whole"]
+    in_module = query("report", recording, "--module", "whole")["total"]
+    assert sum(row["self"] for row in query("addresses", recording, "whole")["rows"]) == in_module
     instructions = query("annotate", recording, "nest")["instructions"]
     by_byte = query("addresses", recording, "nest", "--limit", "0")["rows"]
     assert {row["start"]: row["self"] for row in by_byte if row["self"]} == {
         row["address"]: row["self"] for row in instructions if row["self"]
     }
     start = instructions[0]["address"]
-    zoomed = query("addresses", recording, "whole", "--address", f"{start:x}-{start + 64:x}", "--limit", "4")
+    zoomed = query("addresses", recording, "whole", "--address", f"{start:x}-{start + 64:x}",
+                   "--limit", "4")
     assert [row["start"] for row in zoomed["rows"]] == list(range(start, start + 64, 16))
 
 
