@@ -141,7 +141,8 @@ int main(void)
             g_autofree char *escaped = *field;
             *field = g_strcompress(escaped);
         }
-        follow(&script, recorder, fields[0], fields + 1);
+        if (fields[0] != NULL)
+            follow(&script, recorder, fields[0], fields + 1);
     }
     writer_free(script.writer);
     return recorder_close(recorder, NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
