@@ -39,6 +39,8 @@ size_t layout_wanted_bytes(const Stream *stream, uint32_t oversampling)
 {
     if (stream->source.profile == SOURCE_SIDE_BAND)
         return SIDE_BAND_BYTES;
+    if (stream->ring_bytes != 0)
+        return stream->ring_bytes;
     uint64_t bytes = bytes_for(stream, WANTED_SLACK_MS);
     if (stream->paced)
         bytes = MAX(bytes, bytes_for(stream, LEAST_SLACK_MS) * oversampling);
@@ -101,7 +103,9 @@ static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cp
             const uint32_t cpu = g_array_index(cpus, uint32_t, j);
             if (!cpu_list_has(stream->cpus, cpu))
                 continue;
-            Ring *ring = ring_new(stream, cpu, ring_bytes(stream, per_task, halvings));
+            Ring *ring = stream->gear == GEAR_STORM
+                             ? ring_new_guest(stream, rings->pdata[rings->len - cpus->len])
+                             : ring_new(stream, cpu, ring_bytes(stream, per_task, halvings));
             if (ring == NULL) {
                 const int failure = errno;
                 g_ptr_array_set_size(rings, 0);
@@ -116,9 +120,11 @@ static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cp
 static uint64_t bytes_per_cpu(const GArray *streams, bool per_task, uint32_t halvings)
 {
     uint64_t bytes = 0;
-    for (guint i = 0; i < streams->len; i++)
-        bytes += ring_bytes(&g_array_index(streams, Stream, i), per_task, halvings) +
-                 (uint64_t)getpagesize();
+    for (guint i = 0; i < streams->len; i++) {
+        const Stream *stream = &g_array_index(streams, Stream, i);
+        if (stream->gear != GEAR_STORM)
+            bytes += ring_bytes(stream, per_task, halvings) + (uint64_t)getpagesize();
+    }
     return bytes;
 }
 

@@ -5,6 +5,7 @@ core_sources += files(
   'cpu_watch.c',
   'event.c',
   'generic.c',
+  'governor.c',
   'layout.c',
   'libpfm.c',
   'plan.c',
@@ -12,7 +13,10 @@ core_sources += files(
   'record.c',
   'ring.c',
   'sampler.c',
+  'sieve.c',
   'sysfs.c',
   'task_watch.c',
+  'tracer.c',
+  'wakeups.c',
 )
 core_deps += cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h')

@@ -7,12 +7,22 @@
 
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
+#include "sieve.h"
 #include "sysfs.h"
+#include "wakeups.h"
 
 #define COMMON_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 #define GUESSED_RATE_HZ 1000
 #define CALIBRATION_NS (300 * NS_PER_US)
 #define SLOWEST_CPU_HZ (500 * UINT64_C(1000000))
+
+/* The kernel lengthens a fault event's period to keep to these: on a CPU, and on all in a storm. */
+#define CALM_FAULTS_HZ 2000
+#define STORM_FAULTS_HZ 600
+#define MIN_STORM_FAULTS_HZ 10
+#define USUAL_SWITCHES_HZ 100
+#define STACKS_RING_BYTES ((size_t)2 << 20)
+#define SWITCHES_RING_BYTES ((size_t)256 << 10)
 
 typedef struct {
     Plan *plan;
@@ -24,7 +34,10 @@ typedef struct {
 
 static void stream_clear(void *element)
 {
-    g_free(((Stream *)element)->cpus);
+    Stream *stream = element;
+    g_free(stream->cpus);
+    if (stream->sieve_fd > 0)
+        close(stream->sieve_fd);
 }
 
 static void set_common(struct perf_event_attr *attr, const Access *access)
@@ -281,6 +294,87 @@ static bool add_spec(const Planner *planner, const char *spec, GError **error)
     }
 }
 
+/* People pass these to -e as they do to report's --event, and they are on anyway. */
+static bool is_built_in(const char *spec)
+{
+    return g_strv_contains((const char *const[]){"faults", "blocked", "queued", NULL}, spec);
+}
+
+static Encoding software_event(uint64_t config)
+{
+    return (Encoding){.attr = {.type = PERF_TYPE_SOFTWARE, .config = config, .sample_period = 1}};
+}
+
+static Stream *last_stream(const Planner *planner)
+{
+    return &g_array_index(planner->plan->streams, Stream, planner->plan->streams->len - 1);
+}
+
+static bool add_fault_streams(const Planner *planner, bool major)
+{
+    Encoding encoding =
+        software_event(major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN);
+    encoding.attr.freq = true;
+    encoding.attr.sample_freq = MIN(CALM_FAULTS_HZ, planner->max_rate_hz);
+    if (add_stream(planner, "faults", &encoding) != 0)
+        return false;
+    Stream *calm = last_stream(planner);
+    const uint32_t storm_hz = STORM_FAULTS_HZ / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+    calm->rate_hz = MIN(MAX(storm_hz, MIN_STORM_FAULTS_HZ), calm->rate_hz);
+    calm->gear = GEAR_CALM;
+    calm->ring_bytes = major ? STACKS_RING_BYTES / 2 : STACKS_RING_BYTES;
+    calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;
+    calm->source.flags = major ? SAMPLE_MAJOR : 0;
+    calm->source.adaptive = true;
+    Stream storm = *calm;
+    storm.gear = GEAR_STORM;
+    storm.source.attr.sample_freq = storm.rate_hz;
+    g_array_append_val(planner->plan->streams, storm);
+    return true;
+}
+
+static void add_faults_profile(const Planner *planner)
+{
+    if (!add_fault_streams(planner, false)) {
+        notify(&planner->options->notifier, true,
+               "No faults profile: the kernel refuses the event");
+        return;
+    }
+    add_fault_streams(planner, true);
+    const Profile profile = {.name = "faults", .source = "page-faults", .unit = UNIT_COUNT};
+    g_array_append_val(planner->plan->profiles, profile);
+}
+
+static void add_trace_streams(const Planner *planner)
+{
+    WakeupEvent wakeups;
+    if (planner->access->reach != REACH_SYSTEM || !wakeups_find(&wakeups))
+        return;
+    Stream switches = {
+        .source = {.profile = SOURCE_SWITCHES, .thinning = 1, .woken_offset = wakeups.tid_offset},
+        .gear = GEAR_TRACE,
+        .ring_bytes = SWITCHES_RING_BYTES,
+    };
+    struct perf_event_attr *attr = &switches.source.attr;
+    set_common(attr, planner->access);
+    attr->type = PERF_TYPE_TRACEPOINT;
+    attr->config = wakeups.id;
+    attr->sample_period = 1;
+    attr->sample_type |= PERF_SAMPLE_RAW;
+    attr->context_switch = true;
+    const Encoding encoding = software_event(PERF_COUNT_SW_CONTEXT_SWITCHES);
+    if (add_stream(planner, "blocked", &encoding) != 0)
+        return;
+    Stream *stacks = last_stream(planner);
+    stacks->source.profile = SOURCE_SWITCH_STACKS;
+    stacks->rate_hz = USUAL_SWITCHES_HZ;
+    stacks->gear = GEAR_TRACE;
+    stacks->ring_bytes = STACKS_RING_BYTES;
+    stacks->sieve_fd = MAX(sieve_load(), 0);
+    /* First, because it speaks for its CPU: a cgroup's events stand still while that sleeps. */
+    g_array_insert_val(planner->plan->streams, planner->plan->streams->len - 1, switches);
+}
+
 bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, GError **error)
 {
     plan->profiles = g_array_new(false, false, sizeof(Profile));
@@ -307,8 +401,12 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
             return false;
     }
     for (guint i = 0; i < specs->len; i++)
-        if (!add_spec(&planner, specs->pdata[i], error))
+        if (!is_built_in(specs->pdata[i]) && !add_spec(&planner, specs->pdata[i], error))
             return false;
+    if (access->reach != REACH_NOTHING) {
+        add_faults_profile(&planner);
+        add_trace_streams(&planner);
+    }
     return true;
 }
 

@@ -3,6 +3,14 @@
 
 #include "access.h"
 
+/* When a stream's events are on. */
+typedef enum {
+    GEAR_ALWAYS,
+    GEAR_CALM,
+    GEAR_STORM, /* in place of the GEAR_CALM stream before it, whose rings it writes to */
+    GEAR_TRACE,
+} Gear;
+
 /* One event, to be opened on each of its CPUs. */
 typedef struct {
     Source source;
@@ -10,6 +18,9 @@ typedef struct {
     char *cpus;       /* NULL for all */
     uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
     bool paced;       /* its period is ours, and in step with CPU time */
+    Gear gear;
+    size_t ring_bytes; /* where not 0, what it wants whatever its rate */
+    int sieve_fd;      /* the filter for its events, or 0 */
 } Stream;
 
 typedef struct {

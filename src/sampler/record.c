@@ -120,8 +120,10 @@ static void read_sample(Cursor *cursor, const struct perf_event_attr *attr, Reco
         sample->callchain_length = cursor_u64(cursor);
         sample->callchain = take_words(cursor, sample->callchain_length, 1);
     }
-    if (fields & PERF_SAMPLE_RAW)
-        cursor_take(cursor, cursor_u32(cursor));
+    if (fields & PERF_SAMPLE_RAW) {
+        sample->raw_bytes = cursor_u32(cursor);
+        sample->raw = cursor_take(cursor, sample->raw_bytes);
+    }
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(cursor, attr->branch_sample_type);
     if (fields & PERF_SAMPLE_REGS_USER)

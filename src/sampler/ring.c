@@ -1,6 +1,7 @@
 #include "ring.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -22,6 +23,16 @@ static void close_keeping_errno(int fd)
     errno = saved;
 }
 
+static Ring *finish_ring(Ring fields)
+{
+    Ring *ring = g_memdup2(&fields, sizeof fields);
+    ring->last_ns = clock_now_ns();
+    g_mutex_init(&ring->events_lock);
+    ring->events = g_hash_table_new(NULL, NULL);
+    ring->paused = ring->stream->gear == GEAR_STORM || ring->stream->gear == GEAR_TRACE;
+    return ring;
+}
+
 Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
 {
     struct perf_event_attr attr = access_dummy_event();
@@ -36,29 +47,69 @@ Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
         close_keeping_errno(fd);
         return NULL;
     }
-    Ring *ring = g_new(Ring, 1);
-    *ring = (Ring){stream, cpu, fd, map, size_bytes, .last_ns = clock_now_ns()};
-    return ring;
+    return finish_ring((Ring){stream, cpu, fd, map, size_bytes});
+}
+
+Ring *ring_new_guest(const Stream *stream, const Ring *host)
+{
+    const int fd = fcntl(host->fd, F_DUPFD_CLOEXEC, 0);
+    return fd >= 0 ? finish_ring((Ring){stream, host->cpu, fd}) : NULL;
 }
 
 void ring_free(Ring *ring)
 {
-    munmap(ring->control, mapped_bytes(ring->size_bytes));
+    if (ring->control != NULL)
+        munmap(ring->control, mapped_bytes(ring->size_bytes));
+    g_hash_table_unref(ring->events);
+    g_mutex_clear(&ring->events_lock);
     close(ring->fd);
     g_free(ring);
+}
+
+static void apply_pause(void *fd, void *value G_GNUC_UNUSED, void *user)
+{
+    const Ring *ring = user;
+    ioctl(GPOINTER_TO_INT(fd), ring->paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
 int ring_connect(Ring *ring, Target target, bool from_exec)
 {
     struct perf_event_attr attr = ring->stream->source.attr;
     attr.inherit = target.tid >= 0;
-    attr.disabled = attr.enable_on_exec = from_exec;
+    attr.disabled = from_exec || ring_is_paused(ring);
+    attr.enable_on_exec = from_exec && !ring_is_paused(ring);
     const int fd = access_open_event(&attr, target, ring->cpu);
-    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
+    if (fd < 0)
+        return -1;
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
         close_keeping_errno(fd);
         return -1;
     }
+    if (ring->stream->sieve_fd > 0)
+        ioctl(fd, PERF_EVENT_IOC_SET_BPF, ring->stream->sieve_fd);
+    g_mutex_lock(&ring->events_lock);
+    g_hash_table_add(ring->events, GINT_TO_POINTER(fd));
+    /* The gear may have changed while it was being opened. */
+    if (!from_exec && ring->paused != attr.disabled)
+        apply_pause(GINT_TO_POINTER(fd), NULL, ring);
+    g_mutex_unlock(&ring->events_lock);
     return fd;
+}
+
+void ring_set_paused(Ring *ring, bool paused)
+{
+    g_mutex_lock(&ring->events_lock);
+    ring->paused = paused;
+    g_hash_table_foreach(ring->events, apply_pause, ring);
+    g_mutex_unlock(&ring->events_lock);
+}
+
+bool ring_is_paused(Ring *ring)
+{
+    g_mutex_lock(&ring->events_lock);
+    const bool paused = ring->paused;
+    g_mutex_unlock(&ring->events_lock);
+    return paused;
 }
 
 EventTotals ring_event_totals(int event_fd)
@@ -69,6 +120,9 @@ EventTotals ring_event_totals(int event_fd)
 
 void ring_disconnect(Ring *ring, int event_fd)
 {
+    g_mutex_lock(&ring->events_lock);
+    g_hash_table_remove(ring->events, GINT_TO_POINTER(event_fd));
+    g_mutex_unlock(&ring->events_lock);
     ring->lost_by_closed_events += ring_event_totals(event_fd).lost;
     close(event_fd);
 }
@@ -132,6 +186,9 @@ static void take_record(Ring *ring, const Pass *pass, const void *bytes, const R
         ring->throttled_ns = record->type == PERF_RECORD_THROTTLE ? record->time_ns : 0;
         return;
     case PERF_RECORD_SAMPLE:
+        if (source->profile == SOURCE_SWITCH_STACKS &&
+            (record->pid == 0 || record->pid == pass->own_pid))
+            return;
         ring->skipped = (ring->skipped + 1) % source->thinning;
         if (ring->skipped != 0)
             return;
@@ -173,6 +230,7 @@ void ring_drain(Ring *ring, const Pass *pass)
         ring->full_ns = clock_now_ns();
 
     Gap dropped = {0};
+    ring->drained = 0;
     while (tail < head) {
         const struct perf_event_header *header = record_at(ring, tail, pass->scratch);
         Record record;
@@ -181,6 +239,7 @@ void ring_drain(Ring *ring, const Pass *pass)
             if (record.time_ns > pass->until_ns)
                 break;
             take_record(ring, pass, header, &record, &dropped);
+            ring->drained++;
             ring->last_ns = MAX(ring->last_ns, record.time_ns);
         } else {
             drop(&dropped, ring->last_ns, 1);

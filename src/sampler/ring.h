@@ -25,6 +25,11 @@ typedef struct {
     uint64_t paused_ns;    /* left over from pauses, too short to have missed a sample */
     uint64_t lost_reported;
     uint32_t skipped; /* samples thinned out since the last that was kept */
+    uint32_t drained; /* records in the last pass */
+
+    GMutex events_lock;
+    GHashTable *events; /* descriptors */
+    bool paused;
 } Ring;
 
 /* What reading an event gives. */
@@ -42,10 +47,13 @@ typedef struct {
     uint64_t until_ns;
     uint64_t clock_offset_ns; /* from the kernel's monotonic clock to our time namespace's */
     void *scratch;            /* RECORD_MAX_BYTES, for a record that wraps */
+    int32_t own_pid;
 } Pass;
 
 /* `size_bytes` is a power of two. NULL with errno set; EPERM means too much locked memory. */
 Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes);
+/* A ring without memory of its own, for events that write to the host's. NULL with errno set. */
+Ring *ring_new_guest(const Stream *stream, const Ring *host);
 void ring_free(Ring *ring);
 
 /* Opens the stream's event so that it writes here. A descriptor, or -1 with errno set. */
@@ -53,6 +61,10 @@ int ring_connect(Ring *ring, Target target, bool from_exec);
 /* All zero if it cannot be read. */
 EventTotals ring_event_totals(int event_fd);
 void ring_disconnect(Ring *ring, int event_fd);
+
+/* Stops or resumes its events, present and future, with all that have inherited them. */
+void ring_set_paused(Ring *ring, bool paused);
+bool ring_is_paused(Ring *ring);
 
 void ring_drain(Ring *ring, const Pass *pass);
 /* Once all events are closed, adds the losses that no later record came to tell of. */

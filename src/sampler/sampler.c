@@ -4,27 +4,35 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "cpu_watch.h"
 #include "drilltop/sampler/cgroup.h"
+#include "governor.h"
 #include "layout.h"
 #include "sysfs.h"
 #include "task_watch.h"
+#include "tracer.h"
 
 struct Sampler {
     Notifier notifier;
     Plan plan;
     GPtrArray *rings;
+    GPtrArray *sample_rings; /* these two divide the rings between them */
+    GPtrArray *trace_rings;
+    char *cgroup_folder;
     bool needs_filter;
     uint64_t clock_offset_ns;
 
     /* The draining thread's. */
     struct pollfd *polled; /* each ring, then the caller's descriptor */
     void *scratch;
+    Governor governor;
 
     GMutex watch_lock;
     CpuWatch *cpu_watch; /* at most one of the two, and neither once stopped */
     TaskWatch *task_watch;
+    Tracer *tracer;
     atomic_bool stopped;
 };
 
@@ -71,16 +79,45 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     sampler->clock_offset_ns = read_clock_offset_ns();
     sampler->scratch = g_malloc(RECORD_MAX_BYTES);
     sampler->polled = g_new0(struct pollfd, sampler->rings->len + 1);
-    for (guint i = 0; i < sampler->rings->len; i++)
-        sampler->polled[i] = (struct pollfd){((Ring *)sampler->rings->pdata[i])->fd, POLLIN, 0};
+    sampler->cgroup_folder = g_strdup(cgroup_folder);
+    sampler->sample_rings = g_ptr_array_new();
+    sampler->trace_rings = g_ptr_array_new();
+    for (guint i = 0; i < sampler->rings->len; i++) {
+        Ring *ring = sampler->rings->pdata[i];
+        sampler->polled[i] = (struct pollfd){ring->control != NULL ? ring->fd : -1, POLLIN, 0};
+        g_ptr_array_add(
+            ring->stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings, ring);
+    }
 
     if (sampler->rings->len == 0)
         g_array_set_size(sampler->plan.profiles, 0);
     else if (per_task)
-        sampler->task_watch = task_watch_new(sampler->rings, options, cgroup_folder);
-    else if ((sampler->cpu_watch = cpu_watch_new(sampler->rings, cgroup_folder, error)) == NULL)
+        sampler->task_watch = task_watch_new(sampler->sample_rings, options, cgroup_folder);
+    else if ((sampler->cpu_watch = cpu_watch_new(sampler->sample_rings, cgroup_folder, error)) ==
+             NULL)
         return NULL;
     return g_steal_pointer(&sampler);
+}
+
+bool sampler_begin_trace(Sampler *sampler, const int32_t *pids, size_t pid_count, bool from_exec)
+{
+    const SamplerOptions scope = {.pids = pids,
+                                  .pid_count = pid_count,
+                                  .from_exec = from_exec,
+                                  .notifier = sampler->notifier};
+    g_mutex_lock(&sampler->watch_lock);
+    if (sampler->cpu_watch != NULL && sampler->trace_rings->len > 0)
+        sampler->tracer = tracer_open(sampler->trace_rings, &scope, sampler->cgroup_folder);
+    const bool begun = sampler->tracer != NULL;
+    g_mutex_unlock(&sampler->watch_lock);
+    return begun;
+}
+
+void sampler_end_trace(Sampler *sampler)
+{
+    g_mutex_lock(&sampler->watch_lock);
+    g_clear_pointer(&sampler->tracer, tracer_close);
+    g_mutex_unlock(&sampler->watch_lock);
 }
 
 void sampler_stop(Sampler *sampler)
@@ -88,6 +125,9 @@ void sampler_stop(Sampler *sampler)
     g_mutex_lock(&sampler->watch_lock);
     g_clear_pointer(&sampler->cpu_watch, cpu_watch_free);
     g_clear_pointer(&sampler->task_watch, task_watch_free);
+    /* Closing a tracepoint takes the kernel a while, which would lengthen the recording. */
+    for (guint i = 0; sampler->tracer != NULL && i < sampler->trace_rings->len; i++)
+        ring_set_paused(sampler->trace_rings->pdata[i], true);
     g_mutex_unlock(&sampler->watch_lock);
     atomic_store(&sampler->stopped, true);
 }
@@ -95,7 +135,11 @@ void sampler_stop(Sampler *sampler)
 void sampler_free(Sampler *sampler)
 {
     sampler_stop(sampler);
+    sampler_end_trace(sampler);
+    g_clear_pointer(&sampler->sample_rings, g_ptr_array_unref);
+    g_clear_pointer(&sampler->trace_rings, g_ptr_array_unref);
     g_clear_pointer(&sampler->rings, g_ptr_array_unref);
+    g_free(sampler->cgroup_folder);
     plan_clear(&sampler->plan);
     g_mutex_clear(&sampler->watch_lock);
     g_free(sampler->polled);
@@ -138,13 +182,17 @@ void sampler_wait(Sampler *sampler, int wake_fd, uint64_t timeout_ns)
 uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
 {
     const bool stopped = atomic_load(&sampler->stopped);
-    const Pass pass = {batch, limit_bytes, clock_now_ns(), sampler->clock_offset_ns,
-                       sampler->scratch};
+    const Pass pass = {
+        batch, limit_bytes, clock_now_ns(), sampler->clock_offset_ns, sampler->scratch, getpid()};
     for (guint i = 0; i < sampler->rings->len; i++) {
-        ring_drain(sampler->rings->pdata[i], &pass);
-        if (stopped)
-            ring_settle(sampler->rings->pdata[i], &pass);
+        Ring *ring = sampler->rings->pdata[i];
+        if (ring->control == NULL)
+            continue;
+        ring_drain(ring, &pass);
+        if (stopped && ring->stream->gear != GEAR_TRACE)
+            ring_settle(ring, &pass);
     }
+    governor_review(&sampler->governor, sampler->rings, &pass);
     return pass.until_ns;
 }
 
@@ -153,6 +201,8 @@ void sampler_observe(Sampler *sampler, const Record *record)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
     if (sampler->task_watch != NULL)
         task_watch_observe(sampler->task_watch, record);
+    if (sampler->tracer != NULL)
+        tracer_observe(sampler->tracer, record);
 }
 
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
@@ -160,5 +210,7 @@ bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
     if (sampler->task_watch != NULL)
         task_watch_upkeep(sampler->task_watch, observed_until_ns);
+    if (sampler->tracer != NULL)
+        tracer_upkeep(sampler->tracer, observed_until_ns, &sampler->notifier);
     return sampler->cpu_watch != NULL && cpu_watch_upkeep(sampler->cpu_watch, &sampler->notifier);
 }

@@ -17,8 +17,11 @@ typedef struct {
 
 /* Recordings hold these numbers. */
 typedef enum {
-    SAMPLE_THINNED =
-        1 << 0, /* others were left out to bound the cost, and its weight covers them */
+    SAMPLE_THINNED = 1 << 0,   /* its weight also covers others, left out to bound the cost */
+    SAMPLE_MAJOR = 1 << 8,     /* a fault that had to read from storage */
+    SAMPLE_DISK_WAIT = 1 << 9, /* asleep for storage */
+    SAMPLE_IDLE = 1 << 10,     /* asleep, in a thread that has hardly run of late */
+    SAMPLE_SPARE = 1 << 11,    /* asleep, as one of a pool of threads that all wait for work */
 } SampleFlag;
 
 typedef struct {

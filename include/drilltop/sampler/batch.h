@@ -7,12 +7,19 @@
 #include "drilltop/sampler/record.h"
 
 #define SOURCE_SIDE_BAND UINT32_MAX
+/* PERF_RECORD_SWITCH and a sample for each wake-up. Any gap means that tracing has ended. */
+#define SOURCE_SWITCHES (UINT32_MAX - 1)
+/* A sample just before each switch, with the stack of the thread that leaves. */
+#define SOURCE_SWITCH_STACKS (UINT32_MAX - 2)
 
 /* Where records come from: one event on one CPU. */
 typedef struct {
     struct perf_event_attr attr;
-    uint32_t profile;  /* its place among the sampler's profiles, or SOURCE_SIDE_BAND */
-    uint32_t thinning; /* each sample that is kept stands for this many */
+    uint32_t profile;      /* its place among the sampler's profiles, or a SOURCE_ value */
+    uint32_t thinning;     /* each sample that is kept stands for this many */
+    uint32_t flags;        /* the SampleFlag bits that all its samples have */
+    bool adaptive;         /* a period above one means that a storm is being thinned */
+    uint32_t woken_offset; /* for SOURCE_SWITCHES: of the woken thread's id, in the raw data */
 } Source;
 
 /* Records that never arrived. Of side-band records, only the fact matters and not the counts. */

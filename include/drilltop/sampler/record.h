@@ -24,6 +24,8 @@ typedef struct {
     uint64_t latency;   /* PERF_SAMPLE_WEIGHT, or the first field of its struct form */
     uint64_t data_source;
     uint64_t cgroup_id;
+    const uint8_t *raw; /* a tracepoint's fields */
+    size_t raw_bytes;
 } SampleRecord;
 
 /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */

@@ -34,7 +34,7 @@ typedef struct Sampler Sampler;
 Sampler *sampler_open(const SamplerOptions *options, GError **error);
 void sampler_free(Sampler *sampler);
 
-/* `cpu`, then one for each SPEC. NULL past the last. */
+/* `cpu`, one for each SPEC, then `faults`. NULL past the last. */
 const Profile *sampler_profile(const Sampler *sampler, uint32_t index);
 
 /*
@@ -65,6 +65,14 @@ void sampler_observe(Sampler *sampler, const Record *record);
  * new processes. True if side-band records may have been missed.
  */
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns);
+
+/*
+ * Begins to trace the context switches of these processes and their future children or, with no
+ * pids, of the sampler's whole scope. False where that is not allowed. A storm ends the trace with
+ * a gap in SOURCE_SWITCHES; call sampler_end_trace then, and before beginning again.
+ */
+bool sampler_begin_trace(Sampler *sampler, const int32_t *pids, size_t pid_count, bool from_exec);
+void sampler_end_trace(Sampler *sampler);
 
 /* Ends sampling, from any thread. The next drain also tells of losses not yet reported. */
 void sampler_stop(Sampler *sampler);

@@ -146,7 +146,14 @@ static void add_sample(Pipeline *pipeline, const Source *source, const Record *r
     if (task == NULL)
         return;
     pipeline->current = unwind(pipeline, record);
-    const Sample sample = {record->time_ns, record->sample.period * source->thinning, record->cpu};
+    const bool thinned = source->adaptive && record->sample.period > 1;
+    const Sample sample = {
+        .time_ns = record->time_ns,
+        .weight = record->sample.period * source->thinning,
+        .cpu = record->cpu,
+        .flags = source->flags | (thinned ? SAMPLE_THINNED : 0),
+        .address = record->sample.address,
+    };
     writer_add_sample(pipeline->writer, output->id, &sample, task, &pipeline->current.stack,
                       on_new_frame, pipeline);
     namer_count_stack(pipeline->namer, output->id, &pipeline->current.stack,

@@ -1,0 +1,9 @@
+/*
+ * An eBPF filter for a perf event. It drops samples of the idle task and of this process before the
+ * kernel walks and copies their stacks. Without it, the same samples are dropped from the ring.
+ */
+#pragma once
+
+/* The program's descriptor; or -1, where eBPF is not ours to use. Pids must be the machine's own.
+ */
+int sieve_load(void);
