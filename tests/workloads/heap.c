@@ -236,6 +236,7 @@ static void run_prompted(long count)
     getchar();
     churn(count);
     puts("done");
+    fflush(stdout);
 }
 
 /* The benchmark's load: blocks of many sizes and lifetimes, from 64 stacks of some depth. */
@@ -266,6 +267,8 @@ int main(int argc, char **argv)
     const long number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     if (strcmp(mode, "known") == 0)
         run_known();
+    else if (strcmp(mode, "grow") == 0)
+        grow();
     else if (strcmp(mode, "odd") == 0)
         run_odd();
     else if (strcmp(mode, "threads") == 0)
