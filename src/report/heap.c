@@ -2,6 +2,8 @@
 
 #include "header.h"
 
+#define TITLE_WIDTH 22
+
 static Cell cell_weight(uint64_t weight, Unit unit, bool ascii)
 {
     Cell cell = cell_count(weight);
@@ -62,11 +64,13 @@ void report_heap(const Output *output, const Window *window, const HeapSummary *
     header_put_range(document, window->store, window->query.window);
     for (size_t i = 0; i < HEAP_FIGURE_COUNT; i++) {
         const HeapFigure *figure = &summary->figures[i];
+        g_autofree char *title = g_strdup_printf("%-*s", TITLE_WIDTH, figure->title);
         document_fact(
-            document, figure->key, figure->title,
+            document, figure->key, title,
             cell_weight(tally_totals(figure->tally)->weight, figure->profile->unit, output->ascii));
     }
-    document_fact(document, "lost", "Events lost",
+    g_autofree char *lost_title = g_strdup_printf("%-*s", TITLE_WIDTH, "Events lost");
+    document_fact(document, "lost", lost_title,
                   cell_count(tally_totals(summary->figures[0].tally)->losses.lost));
     put_owners(document, output, summary);
     put_sizes(document, output, summary);

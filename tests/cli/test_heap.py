@@ -27,11 +27,15 @@ def record(folder, *command, options=(), **how):
 
 
 def owners(summary, figure):
-    return {row["name"]: row["self"] for row in summary["owners"] if row["event"] == f"heap.{figure}"}
+    return {
+        row["name"]: row["self"] for row in summary["owners"] if row["event"] == f"heap.{figure}"
+    }
 
 
 def folded(path, figure):
-    lines = run("export", path, "--format", "folded", "--event", f"heap.{figure}").stdout.splitlines()
+    lines = run(
+        "export", path, "--format", "folded", "--event", f"heap.{figure}"
+    ).stdout.splitlines()
     return [(line.rsplit(" ", 1)[0].split(";"), int(line.rsplit(" ", 1)[1])) for line in lines]
 
 
@@ -50,18 +54,31 @@ def test_each_figure_has_its_owners(known):
     _, summary = known
     allocated = owners(summary, "allocated")
     buffer = summary["allocated"] - 8624561
-    assert {name: allocated[name] for name in ("leak", "churn", "climb", "align", "grow", "recurse")} == {
-        "leak": 100000, "churn": 120000, "climb": 8192000, "align": 6940, "grow": 201177, "recurse": 4444}
+    assert {
+        name: allocated[name] for name in ("leak", "churn", "climb", "align", "grow", "recurse")
+    } == {
+        "leak": 100000,
+        "churn": 120000,
+        "climb": 8192000,
+        "align": 6940,
+        "grow": 201177,
+        "recurse": 4444,
+    }
     assert buffer == 4096, "standard output's"
     assert summary["allocations"] == 100 + 5000 + 1000 + 4 + 4 + 1 + 1
     assert owners(summary, "temporary") == {"churn": 5000, "grow": 3, "recurse": 1}
-    assert summary["peak"] == 8192000 + 100000 + buffer and owners(summary, "peak")["climb"] == 8192000
+    assert (
+        summary["peak"] == 8192000 + 100000 + buffer and owners(summary, "peak")["climb"] == 8192000
+    )
     assert owners(summary, "leaked") == owners(summary, "live") == {"leak": 100000, "grow": 77}
     assert summary["lost"] == 0
 
 
 def test_sizes(known):
-    sizes = {row["max_bytes"]: (row["min_bytes"], row["allocations"], row["allocated"]) for row in known[1]["sizes"]}
+    sizes = {
+        row["max_bytes"]: (row["min_bytes"], row["allocations"], row["allocated"])
+        for row in known[1]["sizes"]
+    }
     assert sizes[32] == (17, 5000, 120000) and sizes[64] == (33, 0, 0)
     assert sizes[8192] == (4097, 1002, 8192000 + 5000 + 4444)
     assert (min(sizes), max(sizes)) == (32, 262144)
@@ -71,11 +88,19 @@ def test_the_other_commands_take_heap_profiles(known):
     path, summary = known
     report = query("report", path, "--event", "heap.peak")
     assert (report["unit"], report["total"], report["truncated"]) == ("bytes", summary["peak"], 0)
-    assert query("callgraph", path, "--event", "heap.leaked", "--critical-path")["path"][-1]["name"] == "leak"
+    assert (
+        query("callgraph", path, "--event", "heap.leaked", "--critical-path")["path"][-1]["name"]
+        == "leak"
+    )
     source = (WORKLOADS / "heap.c").read_text().splitlines()
-    lines = [row for row in query("annotate", path, "climb", "--event", "heap.peak")["lines"] if row["self"]]
+    lines = [
+        row
+        for row in query("annotate", path, "climb", "--event", "heap.peak")["lines"]
+        if row["self"]
+    ]
     assert [(source[row["line"] - 1].strip(), row["self"]) for row in lines] == [
-        ("blocks[i] = use(malloc(size));", 8192000)]
+        ("blocks[i] = use(malloc(size));", 8192000)
+    ]
     assert query("diff", path, path, "--event", "heap.allocated")["rows"][0]["before"] > 0
     stacks = folded(path, "allocated")
     assert all(stack[1] == "_start" and "main" in stack for stack, _ in stacks)
@@ -86,17 +111,40 @@ def test_the_other_commands_take_heap_profiles(known):
 
 @needs("valgrind")
 def test_agrees_with_valgrind(program, known):
-    printed = subprocess.run(["valgrind", program, "known"], capture_output=True, text=True).stderr.replace(",", "")
-    found = re.search(r"in use at exit: (\d+) bytes.*usage: (\d+) allocs \d+ frees (\d+) bytes", printed, re.S)
-    assert [int(number) for number in found.groups()] == [known[1][key] for key in ("leaked", "allocations", "allocated")]
+    printed = subprocess.run(
+        ["valgrind", program, "known"], capture_output=True, text=True
+    ).stderr.replace(",", "")
+    found = re.search(
+        r"in use at exit: (\d+) bytes.*usage: (\d+) allocs \d+ frees (\d+) bytes", printed, re.S
+    )
+    assert [int(number) for number in found.groups()] == [
+        known[1][key] for key in ("leaked", "allocations", "allocated")
+    ]
 
 
 @needs("heaptrack")
 def test_agrees_with_heaptrack(program, known, tmp_path):
-    subprocess.run(["heaptrack", "-o", tmp_path / "peer", program, "known"], capture_output=True, check=True)
-    for cost, figure in (("allocations", "allocations"), ("temporary", "temporary"), ("peak", "peak"), ("leaked", "leaked")):
-        subprocess.run(["heaptrack_print", *tmp_path.glob("peer.*"), "--flamegraph-cost-type", cost, "-F", tmp_path / cost],
-                       capture_output=True, check=True)
+    subprocess.run(
+        ["heaptrack", "-o", tmp_path / "peer", program, "known"], capture_output=True, check=True
+    )
+    for cost, figure in (
+        ("allocations", "allocations"),
+        ("temporary", "temporary"),
+        ("peak", "peak"),
+        ("leaked", "leaked"),
+    ):
+        subprocess.run(
+            [
+                "heaptrack_print",
+                *tmp_path.glob("peer.*"),
+                "--flamegraph-cost-type",
+                cost,
+                "-F",
+                tmp_path / cost,
+            ],
+            capture_output=True,
+            check=True,
+        )
         lines = (tmp_path / cost).read_text().splitlines()
         for name in ("leak", "churn", "climb", "grow"):
             theirs = sum(int(line.split()[-1]) for line in lines if re.search(rf";{name} \(", line))
@@ -110,12 +158,17 @@ def test_windows(program, tmp_path):
     start_ns = query("info", path)["start_monotonic_ns"]
     first, second = ((int(line) - start_ns) / 1e9 for line in result.stdout.split())
     early = query("heap", path, "--to", first)
-    assert [owners(early, figure)["climb"] for figure in ("allocated", "retained", "live", "leaked")] == [
-        1000000, 1000000, 400000, 400000]
+    assert [
+        owners(early, figure)["climb"] for figure in ("allocated", "retained", "live", "leaked")
+    ] == [1000000, 1000000, 400000, 400000]
     middle = query("heap", path, "--from", first, "--to", second)
-    assert owners(middle, "allocated") == owners(middle, "retained") == {"leak": 5000, "climb": 1000}
+    assert (
+        owners(middle, "allocated") == owners(middle, "retained") == {"leak": 5000, "climb": 1000}
+    )
     assert owners(middle, "live") == owners(middle, "leaked") == {"leak": 5000}
-    assert owners(middle, "peak")["climb"] == 1000000, "the peak's owners may be older than the window"
+    assert (
+        owners(middle, "peak")["climb"] == 1000000
+    ), "the peak's owners may be older than the window"
     late = query("heap", path, "--from", second)
     assert late["allocated"] == 0 and late["peak"] == 400000 + 5000 + 1000 + 4096
 
@@ -124,15 +177,28 @@ def test_signal_frames_coroutines_and_failures(program, tmp_path):
     path, _ = record(tmp_path, program, "odd")
     stacks = {stack[-1]: (stack, weight) for stack, weight in folded(path, "leaked")}
     assert {name: weight for name, (_, weight) in stacks.items()} == {
-        "in_handler": signal.SIGUSR1, "in_coroutine": 66, "realigned": 77, "fail": 55}
-    assert all(stacks[name][0][1] == "_start" and "main" in stacks[name][0] for name in ("in_handler", "realigned"))
+        "in_handler": signal.SIGUSR1,
+        "in_coroutine": 66,
+        "realigned": 77,
+        "fail": 55,
+    }
+    assert all(
+        stacks[name][0][1] == "_start" and "main" in stacks[name][0]
+        for name in ("in_handler", "realigned")
+    )
 
 
 def test_threads(program, tmp_path):
     path, _ = record(tmp_path, program, "threads")
     summary = query("heap", path, "--function", "trade")
-    assert (summary["allocations"], summary["allocated"], summary["leaked"]) == (800000, 400000 * 64, 64 * 48)
-    report = query("report", path, "--event", "heap.allocations", "--by", "thread", "--comm", "trader")
+    assert (summary["allocations"], summary["allocated"], summary["leaked"]) == (
+        800000,
+        400000 * 64,
+        64 * 48,
+    )
+    report = query(
+        "report", path, "--event", "heap.allocations", "--by", "thread", "--comm", "trader"
+    )
     assert [row["self"] for row in report["rows"]] == [200000] * 4 and report["truncated"] == 0
 
 
@@ -140,22 +206,33 @@ def test_fork_and_exec(program, tmp_path):
     path, _ = record(tmp_path, "sh", "-c", f"{program} family; :")
     summary = query("heap", path, "--comm", "heap")
     assert owners(summary, "allocated") == {"climb": 1000000, "leak": 3 * 1000 + 7000}
-    rows = query("report", path, "--event", "heap.leaked", "--by", "process", "--comm", "heap")["rows"]
+    rows = query("report", path, "--event", "heap.leaked", "--by", "process", "--comm", "heap")[
+        "rows"
+    ]
     assert [row["self"] for row in rows] == [7000, 1000, 1000], "an exec leaks nothing"
 
 
 def test_a_library_takes_the_place_of_another(program, build, tmp_path):
-    plugins = [build("heap_plugin.c", *FLAGS, *SHARED, f"-DLEAKER={name}", f"-DBYTES={size}")
-               for name, size in (("first", 1000), ("other", 2000))]
+    plugins = [
+        build("heap_plugin.c", *FLAGS, *SHARED, f"-DLEAKER={name}", f"-DBYTES={size}")
+        for name, size in (("first", 1000), ("other", 2000))
+    ]
     path, _ = record(tmp_path, program, "plugins", *plugins, plugins[0])
     leaks = [(stack[1], stack[-2:], weight) for stack, weight in folded(path, "leaked")]
-    assert sorted(leaks) == [("_start", ["enter", "first"], 2000), ("_start", ["enter", "other"], 2000)]
+    assert sorted(leaks) == [
+        ("_start", ["enter", "first"], 2000),
+        ("_start", ["enter", "other"], 2000),
+    ]
 
 
 def check_operators(path):
     summary = query("heap", path)
     assert owners(summary, "allocated")["every_form"] == 4095
-    assert owners(summary, "allocations")["every_form"] == owners(summary, "temporary")["every_form"] == 12
+    assert (
+        owners(summary, "allocations")["every_form"]
+        == owners(summary, "temporary")["every_form"]
+        == 12
+    )
     return owners(summary, "leaked")
 
 
@@ -163,7 +240,9 @@ def check_operators(path):
 @pytest.mark.parametrize("allocator", [None, "jemalloc", "tcmalloc_minimal"])
 def test_new_and_delete(build, tmp_path, allocator):
     if allocator is None:
-        assert check_operators(record(tmp_path, build("heap.cpp", *CXX_FLAGS, compiler="g++"))[0]) == {"leak_array": 1000}
+        assert check_operators(
+            record(tmp_path, build("heap.cpp", *CXX_FLAGS, compiler="g++"))[0]
+        ) == {"leak_array": 1000}
         return
     if (library := find_library(allocator)) is None:
         pytest.skip(f"lib{allocator} is not installed")
@@ -183,7 +262,9 @@ def test_a_preloaded_allocator_stays(program, tmp_path):
     environment = {**os.environ, "LD_PRELOAD": allocator}
     if "libasan" in subprocess.run(["ldd", DRILLTOP], capture_output=True, text=True).stdout:
         pytest.skip("AddressSanitizer refuses a preloaded allocator")
-    path, result = record(tmp_path, "sh", "-c", f"{program} end 0; echo $LD_PRELOAD", env=environment)
+    path, result = record(
+        tmp_path, "sh", "-c", f"{program} end 0; echo $LD_PRELOAD", env=environment
+    )
     assert result.stdout.endswith(f"libdrilltop-heap.so:{allocator}\n")
     assert owners(query("heap", path, "--comm", "heap"), "leaked") == {"leak": 7000}
 
@@ -191,18 +272,30 @@ def test_a_preloaded_allocator_stays(program, tmp_path):
 def test_an_allocator_that_calls_itself_counts_once(build, tmp_path):
     linked = build("heap.c", *FLAGS, build("heap_allocator.c", *SHARED))
     path, result = record(tmp_path, linked, "grow")
-    assert owners(query("heap", path), "allocations") == {"grow": 4} and "defines malloc" not in result.stderr
+    assert (
+        owners(query("heap", path), "allocations") == {"grow": 4}
+        and "defines malloc" not in result.stderr
+    )
 
 
 def test_an_allocator_in_the_program_is_explained(build, tmp_path):
-    _, result = record(tmp_path, build("heap.c", *FLAGS, WORKLOADS / "heap_allocator.c"), "end", "0")
+    _, result = record(
+        tmp_path, build("heap.c", *FLAGS, WORKLOADS / "heap_allocator.c"), "end", "0"
+    )
     assert "heap defines malloc itself" in result.stderr and "shared library" in result.stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGSEGV, signal.SIGKILL])
 def test_the_data_outlasts_the_command(program, tmp_path, number):
-    path, _ = record(tmp_path, program, "end", int(number), status=128 + number, cwd=tmp_path,
-                     preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    path, _ = record(
+        tmp_path,
+        program,
+        "end",
+        int(number),
+        status=128 + number,
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     assert owners(query("heap", path), "leaked") == {"leak": 7000}
 
 
@@ -217,8 +310,20 @@ def test_a_limit_on_file_sizes_kills_nobody(program, tmp_path):
 
 
 def start_prompted(spawn, program, path):
-    drilltop = spawn(DRILLTOP, "--heap", "--record", path, "--", program, "prompted", 1000000,
-                     stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    drilltop = spawn(
+        DRILLTOP,
+        "--heap",
+        "--record",
+        path,
+        "--",
+        program,
+        "prompted",
+        1000000,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
     assert drilltop.stdout.readline() == "ready\n"
     return drilltop
 
@@ -228,7 +333,9 @@ def test_live_blocks_show_while_it_runs_and_it_survives_drilltop(program, spawn,
     drilltop = start_prompted(spawn, program, path)
 
     def live():
-        shown = subprocess.run([DRILLTOP, "report", path, "--event", "heap.live"], capture_output=True, text=True)
+        shown = subprocess.run(
+            [DRILLTOP, "report", path, "--event", "heap.live"], capture_output=True, text=True
+        )
         return re.search(r"2.93 KiB .* leak\n", shown.stdout)
 
     wait_for(live, "the live blocks")
@@ -245,7 +352,10 @@ def test_a_stopped_drilltop_loses_events_and_says_so(program, spawn, tmp_path):
     drilltop.send_signal(signal.SIGCONT)
     assert "went on without it" in drilltop.communicate(timeout=30)[1]
     summary = query("heap", path)
-    assert summary["lost"] > 0 and abs(2 * owners(summary, "allocations")["churn"] + summary["lost"] - 2000000) <= 1
+    assert (
+        summary["lost"] > 0
+        and abs(2 * owners(summary, "allocations")["churn"] + summary["lost"] - 2000000) <= 1
+    )
 
 
 def test_programs_that_cannot_take_the_library(build, tmp_path):
@@ -278,6 +388,11 @@ def test_the_library_is_found_beside_a_moved_program(program, tmp_path):
     home = tmp_path / "with space"
     (home / "src" / "preload").mkdir(parents=True)
     moved = shutil.copy(DRILLTOP, home)
-    shutil.copy(DRILLTOP.parent / "src" / "preload" / "libdrilltop-heap.so", home / "src" / "preload")
-    subprocess.run([moved, "--heap", "--record", tmp_path / "heap.drill", "--", program, "end", "0"], check=True)
+    shutil.copy(
+        DRILLTOP.parent / "src" / "preload" / "libdrilltop-heap.so", home / "src" / "preload"
+    )
+    subprocess.run(
+        [moved, "--heap", "--record", tmp_path / "heap.drill", "--", program, "end", "0"],
+        check=True,
+    )
     assert query("heap", tmp_path / "heap.drill")["leaked"] == 7000

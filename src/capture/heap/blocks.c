@@ -2,6 +2,7 @@
 
 #define MIN_CAPACITY 64
 #define SHRINK_ABOVE_CAPACITY 4096
+#define ROOMY_CAPACITY (1U << 19)
 #define MIN_ALIGNMENT 8
 /* Blocks from 2 to this power bytes are large; the start of a smaller one is searched for. */
 #define LARGE_LEVEL 10
@@ -33,7 +34,8 @@ static void resize(BlockTable *table, size_t capacity)
 
 static inline void put(BlockTable *table, const Block *block)
 {
-    if (table->count >= table->capacity / 8 * 5)
+    /* Collisions cost more than all else here, so memory is spared only once it is much. */
+    if (table->count >= table->capacity / 8 * (table->capacity < ROOMY_CAPACITY ? 2 : 5))
         resize(table, MAX(table->capacity * 2, MIN_CAPACITY));
     Block *slot = probe(table, block->address);
     table->count += slot->address == 0;
@@ -53,7 +55,7 @@ static inline void erase(BlockTable *table, const Block *slot)
         }
     }
     table->slots[hole].address = 0;
-    if (--table->count < table->capacity / 32 && table->capacity > SHRINK_ABOVE_CAPACITY)
+    if (--table->count < table->capacity / 64 && table->capacity > SHRINK_ABOVE_CAPACITY)
         resize(table, table->capacity / 4);
 }
 

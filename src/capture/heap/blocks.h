@@ -40,8 +40,15 @@ static inline size_t block_table_home(const BlockTable *table, uint64_t address)
     return ((hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (table->capacity - 1);
 }
 
-static inline void blocks_prefetch(const Blocks *blocks, uint64_t address)
+/* Always inlined: GCC drops a call to a function that only prefetches. */
+static inline __attribute__((always_inline)) void blocks_prefetch(const Blocks *blocks,
+                                                                  uint64_t address)
 {
-    if (blocks->all.capacity > 0)
-        __builtin_prefetch(&blocks->all.slots[block_table_home(&blocks->all, address)]);
+    const BlockTable *table = &blocks->all;
+    if (table->capacity == 0)
+        return;
+    /* Removing a block looks at the slots after it too. */
+    const size_t home = block_table_home(table, address);
+    __builtin_prefetch(&table->slots[home]);
+    __builtin_prefetch(&table->slots[(home + 2) & (table->capacity - 1)]);
 }

@@ -11,6 +11,8 @@
 #include "../link.h"
 
 #define KNOWN_TRACES (1U << 17)
+#define TRAIL_COUNT 64
+#define FRESH_TICKS 1024
 #define NAP_NS 200000
 #define SUSPICION_NS UINT64_C(50000000)
 #define PATIENCE_NS UINT64_C(3000000000)
@@ -19,6 +21,11 @@ typedef struct {
     _Atomic uint64_t abandoned_tail; /* plus one: nobody waits while the ring is stuck there */
     /* Hashes that drilltop has been told about. Forgetting one only means telling it again. */
     _Alignas(64) _Atomic uint64_t known[KNOWN_TRACES];
+    /* Shared by thread id, since as thread-local data they would eat into every stack. */
+    struct {
+        _Alignas(64) atomic_flag taken;
+        Trail trail;
+    } trails[TRAIL_COUNT];
 } Scratch;
 
 static struct {
@@ -30,6 +37,8 @@ static struct {
 static THREAD_LOCAL struct {
     uint32_t generation;
     uint32_t tid;
+    uint64_t time_ns;
+    uint64_t time_ticks; /* when time_ns was read */
 } thread;
 
 typedef struct {
@@ -48,6 +57,30 @@ static inline Log find_log(void)
         thread.tid = (uint32_t)link_thread_id();
     }
     return (Log){link, (HeapRing *)shared->body};
+}
+
+/* The processor's own counter, in steps of very roughly a nanosecond. */
+static inline uint64_t read_ticks(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc() / 2;
+#else
+    uint64_t count;
+    uint64_t frequency_hz;
+    __asm__ volatile("mrs %0, cntvct_el0; mrs %1, cntfrq_el0" : "=r"(count), "=r"(frequency_hz));
+    return count << __builtin_clz((uint32_t)frequency_hz | 1) >> 1;
+#endif
+}
+
+/* The clock costs more than an allocation does, so a reading serves for about a microsecond. */
+static inline uint64_t event_time_ns(void)
+{
+    const uint64_t ticks = read_ticks();
+    if (ticks - thread.time_ticks > FRESH_TICKS) {
+        thread.time_ticks = ticks;
+        thread.time_ns = link_now_ns();
+    }
+    return thread.time_ns;
 }
 
 static inline Scratch *scratch_of(const Log *log)
@@ -179,13 +212,24 @@ __attribute__((noinline)) static bool tell_trace(const Log *log, const Origin *o
     return true;
 }
 
+static inline Walk hash_stack(const Log *log, const Origin *origin)
+{
+    const uint64_t salt = atomic_load_explicit(&log->ring->salt, memory_order_relaxed);
+    const uint64_t seed = (uint64_t)thread.tid << 40 ^ salt << 24;
+    __auto_type slot = &scratch_of(log)->trails[thread.tid % TRAIL_COUNT];
+    if (atomic_flag_test_and_set_explicit(&slot->taken, memory_order_acquire))
+        return walk_hash(origin, seed, NULL);
+    const Walk walk = walk_hash(origin, seed, &slot->trail);
+    atomic_flag_clear_explicit(&slot->taken, memory_order_release);
+    return walk;
+}
+
 void log_allocation(const Origin *origin, const void *block, size_t size_bytes)
 {
     const Log log = find_log();
     if (log.ring == NULL)
         return;
-    const uint64_t salt = atomic_load_explicit(&log.ring->salt, memory_order_relaxed);
-    const Walk walk = walk_hash(origin, (uint64_t)thread.tid << 40 ^ salt << 24);
+    const Walk walk = hash_stack(&log, origin);
     _Atomic uint64_t *known = &scratch_of(&log)->known[walk.hash % KNOWN_TRACES & ~1U];
     if (atomic_load(&known[0]) != walk.hash && atomic_load(&known[1]) != walk.hash) {
         if (!tell_trace(&log, origin, walk))
@@ -196,7 +240,7 @@ void log_allocation(const Origin *origin, const void *block, size_t size_bytes)
     if (ticket.slot == NULL)
         return;
     ticket.slot->payload =
-        (HeapPayload){.block = {link_now_ns(), (uintptr_t)block, size_bytes, walk.hash}};
+        (HeapPayload){.block = {event_time_ns(), (uintptr_t)block, size_bytes, walk.hash}};
     commit(ticket, HEAP_ALLOCATE);
 }
 
@@ -210,7 +254,7 @@ void log_free(Ticket ticket, const void *block)
 {
     if (ticket.slot == NULL)
         return;
-    ticket.slot->payload.block.time_ns = link_now_ns();
+    ticket.slot->payload.block.time_ns = event_time_ns();
     ticket.slot->payload.block.address = (uintptr_t)block;
     commit(ticket, block != NULL ? HEAP_FREE : HEAP_NOTHING);
 }

@@ -129,14 +129,19 @@ static inline bool read_word(uint64_t address, uint64_t *word)
     return true;
 }
 
+static inline uint64_t mix(uint64_t hash, uint64_t address)
+{
+    const unsigned __int128 product = (unsigned __int128)(hash ^ address) * GOLDEN;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline bool add_frame(Walker *walker, uint64_t address)
 {
     if (walker->walk.depth == HEAP_MAX_DEPTH)
         return false;
     if (walker->visit != NULL)
         walker->visit(address, walker->walk.depth, walker->user);
-    const unsigned __int128 product = (unsigned __int128)(walker->walk.hash ^ address) * GOLDEN;
-    walker->walk.hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+    walker->walk.hash = mix(walker->walk.hash, address);
     walker->walk.depth++;
     return true;
 }
@@ -168,41 +173,128 @@ __attribute__((noinline)) static Walk walk_slowly(const Origin *origin, Walker w
     return slow.walker.walk;
 }
 
-static inline __attribute__((always_inline)) Walk walk(const Origin *origin, uint64_t seed,
-                                                       FrameVisitor visit, void *user)
+/* A frame, as a walk moves through it. */
+typedef struct {
+    uint64_t address;
+    uint64_t sp;
+    uint64_t fp;
+    uint64_t fp_place;     /* where `fp` was read from, or 0 */
+    uint64_t return_place; /* where `address` was */
+} Position;
+
+/* To the caller. False where the stack makes no sense. */
+static inline bool take_step(Position *at, Step step)
+{
+    const uint64_t cfa = (step.kind == STEP_FROM_SP ? at->sp : at->fp) + step.cfa_bytes;
+    at->return_place = cfa - 8UL * step.return_words;
+    if (cfa <= at->sp || cfa % 8 != 0 || !read_word(at->return_place, &at->address))
+        return false;
+    if (step.fp_words != 0) {
+        at->fp_place = cfa - 8UL * step.fp_words;
+        if (!read_word(at->fp_place, &at->fp))
+            return false;
+    }
+    at->sp = cfa;
+    /* The mask also takes off arm64's pointer signature. */
+    at->address = (at->address & CODE_ADDRESS_MASK) - 1;
+    return at->address != 0 && at->address != UINT64_MAX;
+}
+
+static Walk walk_fully(const Origin *origin, const Walker *start)
 {
     const uint64_t unloads = LOAD(&cache.unloads);
-    const Walker start = {{(seed + unloads) * GOLDEN, 0, true}, visit, user};
-    Walker walker = start;
-    uint64_t address = origin->pc;
-    uint64_t sp = origin->sp;
-    uint64_t fp = origin->fp;
-    for (;;) {
-        const Step step = find_step(address, unloads);
+    Walker walker = *start;
+    for (Position at = {origin->pc, origin->sp, origin->fp};;) {
+        const Step step = find_step(at.address, unloads);
         if (step.kind == STEP_COMPLEX)
-            return walk_slowly(origin, start);
-        if (step.kind == STEP_OUTERMOST) {
-            walker.walk.truncated = false;
-            return walker.walk;
-        }
-        const uint64_t cfa = (step.kind == STEP_FROM_SP ? sp : fp) + step.cfa_bytes;
-        if (cfa <= sp || cfa % 8 != 0 || !read_word(cfa - 8UL * step.return_words, &address) ||
-            (step.fp_words != 0 && !read_word(cfa - 8UL * step.fp_words, &fp)))
-            return walker.walk;
-        sp = cfa;
-        /* The mask also takes off arm64's pointer signature. */
-        address &= CODE_ADDRESS_MASK;
-        if (address <= 1 || !add_frame(&walker, --address))
+            return walk_slowly(origin, *start);
+        walker.walk.truncated = step.kind != STEP_OUTERMOST;
+        if (step.kind == STEP_OUTERMOST || !take_step(&at, step) || !add_frame(&walker, at.address))
             return walker.walk;
     }
 }
 
-Walk walk_hash(const Origin *origin, uint64_t seed)
+/*
+ * Whether the walk from `at` would repeat the trail from `index` outward. Unlike those of a walk,
+ * these reads do not wait for each other. If not, `index` becomes the first frame that differs.
+ * Up to that one, they are the very reads that a walk would make, so they are safe.
+ */
+static inline bool follows_trail(const Trail *trail, uint32_t *index, const Position *at)
 {
-    return walk(origin, seed, NULL, NULL);
+    for (uint32_t i = *index + 1; i-- > 0;) {
+        const TrailFrame *frame = &trail->frames[i];
+        if ((((*(const uint64_t *)frame->return_place) & CODE_ADDRESS_MASK) - 1 !=
+             frame->address) ||
+            (frame->fp != 0 &&
+             frame->fp !=
+                 (frame->fp_place < at->sp ? at->fp : *(const uint64_t *)frame->fp_place))) {
+            *index = i;
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Appends the new frames, which come leaf first, to the `kept` outer ones. */
+static Walk extend_trail(Trail *trail, uint32_t kept, uint32_t count)
+{
+    uint64_t hash = kept > 0 ? trail->frames[kept - 1].hash : trail->seed;
+    for (uint32_t i = 0; i < count; i++) {
+        TrailFrame *frame = &trail->frames[kept + i];
+        *frame = trail->fresh[count - 1 - i];
+        frame->hash = hash = mix(hash, frame->address);
+    }
+    trail->depth = kept + count;
+    return (Walk){hash, trail->depth, false};
+}
+
+/* False for a stack that is too deep or odd for a trail. */
+static inline bool walk_along(const Origin *origin, Trail *trail, uint64_t unloads, Walk *walk)
+{
+    Position at = {origin->pc, origin->sp, origin->fp};
+    Step step = find_step(at.address, unloads);
+    uint32_t candidates = trail->depth;
+    for (uint32_t count = 0; count < TRAIL_FRAMES; count++) {
+        if (step.kind == STEP_OUTERMOST) {
+            *walk = extend_trail(trail, 0, count);
+            return true;
+        }
+        if (step.kind == STEP_COMPLEX || !take_step(&at, step))
+            return false;
+        while (candidates > 0 && trail->frames[candidates - 1].sp < at.sp)
+            candidates--;
+        uint32_t index = candidates - 1;
+        if (candidates > 0 && trail->frames[index].sp == at.sp &&
+            trail->frames[index].return_place == at.return_place &&
+            trail->frames[index].address == at.address && candidates + count <= TRAIL_FRAMES) {
+            if (follows_trail(trail, &index, &at)) {
+                *walk = extend_trail(trail, candidates, count);
+                return true;
+            }
+            candidates = index;
+        }
+        step = find_step(at.address, unloads);
+        trail->fresh[count] = (TrailFrame){at.address, at.sp, at.return_place,
+                                           step.kind == STEP_FROM_FP ? at.fp : 0, at.fp_place};
+    }
+    return false;
+}
+
+Walk walk_hash(const Origin *origin, uint64_t seed, Trail *trail)
+{
+    const uint64_t unloads = LOAD(&cache.unloads);
+    seed = (seed + unloads) * GOLDEN;
+    if (trail != NULL && trail->seed != seed) {
+        trail->seed = seed;
+        trail->depth = 0;
+    }
+    Walk walk;
+    if (trail != NULL && walk_along(origin, trail, unloads, &walk))
+        return walk;
+    return walk_fully(origin, &(Walker){{~seed}});
 }
 
 void walk_visit(const Origin *origin, FrameVisitor visit, void *user)
 {
-    walk(origin, 0, visit, user);
+    walk_fully(origin, &(Walker){.visit = visit, .user = user});
 }

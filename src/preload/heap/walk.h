@@ -35,13 +35,35 @@ typedef struct {
     bool truncated;
 } Walk;
 
+#define TRAIL_FRAMES 256
+
+typedef struct {
+    uint64_t address;
+    uint64_t sp;
+    uint64_t return_place;
+    uint64_t fp; /* 0 unless the step to its caller depends on it */
+    uint64_t fp_place;
+    uint64_t hash; /* of the stack from the root to here */
+} TrailFrame;
+
+/* The last walk, whose outer frames the next one usually shares. All zeros is none. */
+typedef struct {
+    uint64_t seed;
+    uint32_t depth;
+    TrailFrame frames[TRAIL_FRAMES]; /* root first */
+    TrailFrame fresh[TRAIL_FRAMES];
+} Trail;
+
 /* Gets each return address less one, leaf first. */
 typedef void (*FrameVisitor)(uint64_t address, uint32_t index, void *user);
 
 /* Call it once before the others. It may call malloc. */
 void walk_prepare(void);
-/* Equal stacks give equal hashes for one seed, until a library is unloaded. */
-Walk walk_hash(const Origin *origin, uint64_t seed);
+/*
+ * Different stacks or seeds give different hashes, and so does an unloaded library. The trail only
+ * saves time: it may be NULL, and takes one thread at a time, each with a seed of its own.
+ */
+Walk walk_hash(const Origin *origin, uint64_t seed, Trail *trail);
 void walk_visit(const Origin *origin, FrameVisitor visit, void *user);
 
 bool walk_in_loader(uint64_t address);
