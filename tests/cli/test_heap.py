@@ -202,6 +202,20 @@ def test_threads(program, tmp_path):
     assert [row["self"] for row in report["rows"]] == [200000] * 4 and report["truncated"] == 0
 
 
+def test_stacks_past_the_limits(program, tmp_path):
+    path, _ = record(tmp_path, program, "crowd", options=("-i", "20ms"))
+    report = query("report", path, "--event", "heap.allocations")
+    counts = {row["name"]: row["self"] for row in report["rows"]}
+    assert counts["recurse"] + counts["leak"] + counts["[truncated]"] == 3400
+    assert counts["[truncated]"] < 100 and report["truncated"] >= 1600
+
+
+def test_damaged_shared_memory_harms_only_the_figures(program, tmp_path):
+    path, _ = record(tmp_path, program, "scribble")
+    summary = query("heap", path)
+    assert summary["complete"] and summary["allocations"] > 0
+
+
 def test_fork_and_exec(program, tmp_path):
     path, _ = record(tmp_path, "sh", "-c", f"{program} family; :")
     summary = query("heap", path, "--comm", "heap")

@@ -166,6 +166,46 @@ static void run_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *visit(void *unused)
+{
+    recurse(9000);
+    return unused;
+}
+
+/* More stacks in more threads than drilltop keeps, each deeper than its limit. */
+static void run_crowd(void)
+{
+    for (int i = 0; i < 1700; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, visit, NULL);
+        pthread_join(thread, NULL);
+        leak(1, 10);
+    }
+}
+
+/* A stray write, again and again, over the memory that it shares with drilltop. */
+static void run_scribble(void)
+{
+    char line[256] = "";
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (strstr(line, "memfd:drilltop") == NULL)
+        if (fgets(line, sizeof line, maps) == NULL)
+            abort();
+    char *rest;
+    uint32_t *start = (uint32_t *)strtoul(line, &rest, 16);
+    const size_t count = (size_t)((uint32_t *)strtoul(rest + 1, NULL, 16) - start);
+    for (int round = 0; round < 4; round++) {
+        for (int i = 0; i < 3000; i++) {
+            leak(1, (size_t)i);
+            recurse(i % 50);
+        }
+        /* The first bytes of the header would only turn the library off. */
+        for (int i = 0; i < 200000; i++)
+            start[2 + (size_t)random() % (count - 2)] = (uint32_t)random() >> random() % 32;
+    }
+    _exit(0);
+}
+
 static void run_family(char *program)
 {
     void *inherited;
@@ -273,6 +313,10 @@ int main(int argc, char **argv)
         run_odd();
     else if (strcmp(mode, "threads") == 0)
         run_threads();
+    else if (strcmp(mode, "crowd") == 0)
+        run_crowd();
+    else if (strcmp(mode, "scribble") == 0)
+        run_scribble();
     else if (strcmp(mode, "family") == 0)
         run_family(argv[0]);
     else if (strcmp(mode, "plugins") == 0)

@@ -43,12 +43,15 @@ static Label label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
                : unit_format(unit, (double)weight, canvas->ascii);
 }
 
-static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure)
+static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, const Store *store)
 {
     const uint64_t total = tally_totals(figure->tally)->weight;
     canvas_column(canvas, &line, TITLE_WIDTH, ROLE_TEXT, figure->title);
     canvas_number(canvas, &line, NUMBER_WIDTH, total > 0 ? ROLE_ACCENT : ROLE_FAINT,
                   label_weight(total, figure->profile->unit, canvas).text);
+    if (total == 0 && !store_complete(store) &&
+        strcmp(figure->profile->name, PROFILE_HEAP_LEAKED) == 0)
+        canvas_text(canvas, &line, ROLE_FAINT, "  known once a process has ended");
     for (guint i = 0; i < figure->owners->len; i++) {
         const Hotspot *owner = &g_array_index(figure->owners, Hotspot, i);
         if (i > 0 && (size_t)line.width < SHARE_WIDTH + 2 + strlen(owner->name))
@@ -98,7 +101,7 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     Rect line;
     for (guint row = tab->list.top; list_line(&tab->list, canvas, row, &line); row++) {
         if (row < HEAP_FIGURE_COUNT)
-            draw_figure(canvas, line, &summary->figures[row]);
+            draw_figure(canvas, line, &summary->figures[row], drill->store);
         else
             draw_sizes(canvas, line, summary, &summary->sizes[row - HEAP_FIGURE_COUNT]);
     }
