@@ -89,10 +89,23 @@ static const Routine *find_routine(const Sites *sites, const char *name)
     return NULL;
 }
 
+/* The heaviest instance of a template, whose arguments nobody wants to type. */
+static const Function *find_instance(const Tally *tally, const char *name)
+{
+    g_autofree char *prefix = g_strconcat(name, "<", NULL);
+    g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
+    for (guint i = 0; i < rows->len; i++)
+        if (g_str_has_prefix(g_array_index(rows, Hotspot, i).name, prefix))
+            return g_array_index(rows, Hotspot, i).function;
+    return NULL;
+}
+
 static bool find_aim(Job *job, Aim *aim, GError **error)
 {
     const Tally *tally = job->printout.window.tally;
     const Function *function = tally_find_function(tally, job->name, job->options.module);
+    if (function == NULL)
+        function = find_instance(tally, job->name);
     if (function != NULL) {
         *aim = (Aim){function->name, function->module, NULL};
         return true;

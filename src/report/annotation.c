@@ -290,7 +290,8 @@ void report_annotation(const Output *output, const Window *window, const Annotat
         document_line(document, speller_failure(speller));
 
     if (output->format == FORMAT_TEXT) {
-        if (show == SHOW_USUAL)
+        const Piece *first = annotation->pieces->pdata[0];
+        if (show == SHOW_USUAL && first->routine->module.kind == MODULE_FILE)
             code_put_listing(document, output, annotation, LISTING_SOURCE, speller);
         if (show != SHOW_LOOPS)
             code_put_listing(document, output, annotation,

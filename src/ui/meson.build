@@ -31,6 +31,7 @@ core_sources += files(
   'tabs/loops.c',
   'tabs/reading.c',
   'tabs/source.c',
+  'tabs/source_draw.c',
   'tabs/source_place.c',
   'tabs/trees.c',
   'terminal.c',

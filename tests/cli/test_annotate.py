@@ -323,3 +323,22 @@ def test_without_symbols_there_are_still_blocks_and_loops(sampled):
     assert max(annotation["loops"], key=lambda loop: loop["self"])["depth"] == 2
     inside = query("annotate", recording, f"bare+{starts['main'] + 9:#x}")
     assert annotation["function"] in [row["target"] for row in inside["instructions"]]
+
+
+def test_a_template_needs_no_arguments(tmp_path):
+    (tmp_path / "a.cpp").write_text("template <class T> T twice(T x) { return x + x; }\n"
+                                    "int main() { return twice(0); }\n")
+    tool("g++", tmp_path / "a.cpp", "-o", tmp_path / "a")
+    recording = sample_everywhere(tmp_path / "a", "twice<int>")
+    assert query("annotate", recording, "twice")["function"] == "twice<int>"
+
+
+def test_page_faults_fall_on_their_line_without_skid(tmp_path):
+    (tmp_path / "a.c").write_text("static volatile char pages[8 << 20];\n"
+                                  "int main(void) { for (int i = 0; i < 8 << 20; i += 4096)\n"
+                                  "    pages[i] = 1; }\n")
+    tool("gcc", "-O2", "-g", tmp_path / "a.c", "-o", tmp_path / "a")
+    run("--record", tmp_path / "a.drill", "-e", "minor-faults", "--", tmp_path / "a")
+    annotation = query("annotate", tmp_path / "a.drill", "main", "--event", "minor-faults")
+    assert [row["line"] for row in annotation["lines"] if row["self"]] == [3]
+    assert annotation["skid"] is None

@@ -1,39 +1,12 @@
 /* Inside one function: its lines, instructions, blocks and addresses. */
 #include <inttypes.h>
 
-#include "../widgets/address_plot.h"
 #include "../widgets/block_graph.h"
 #include "../widgets/code_rows.h"
-#include "../widgets/labels.h"
 #include "reading.h"
-#include "source_place.h"
-#include "tab.h"
+#include "source_state.h"
 
 #define MAX_HISTORY 64
-#define GRAPH_MIN_COLUMNS 64
-#define MARGIN_COLUMNS 15
-
-typedef struct {
-    SourcePlace place;
-    GArray *history; /* the places that Esc returns to */
-    const Tally *tally;
-    Sites *sites;
-    Annotation *annotation; /* NULL where there is no function */
-    SourceMode mode;        /* the place's, unless there are no lines for that */
-    Listing *listing;
-    Speller *speller;
-    List list;
-    guint hot_rank; /* of the row that the key for the hottest last chose */
-    guint edge;     /* chosen in the graph */
-    AddressPlot plot;
-    Rect titles[MODE_COUNT];
-} Source;
-
-static const ListingRow *chosen_row(const Source *tab)
-{
-    const GArray *rows = tab->listing->rows;
-    return tab->list.chosen < rows->len ? &g_array_index(rows, ListingRow, tab->list.chosen) : NULL;
-}
 
 static void note_choice(Source *tab)
 {
@@ -61,7 +34,9 @@ static void lay_out(Source *tab, bool moved)
     tab->listing =
         listing_new(tab->annotation,
                     tab->mode == MODE_ADDRESSES ? LISTING_ASSEMBLY : (ListingKind)tab->mode, false);
-    const bool same_rows = !moved && tab->listing->rows->len == tab->list.count;
+    /* New figures can reorder the inlined functions, so a line is looked for by its name. */
+    const bool same_rows = !moved && tab->listing->rows->len == tab->list.count &&
+                           (tab->mode != MODE_SOURCE || tab->place.line == NULL);
     if (moved)
         tab->list.top = 0;
     if (!same_rows)
@@ -136,53 +111,6 @@ static void load(void *state, const Drill *drill)
     annotate(tab, drill->app, moved);
 }
 
-static void draw_title(Source *tab, Canvas *canvas, Rect *area)
-{
-    static const char *const titles[MODE_COUNT] = {"lines", "mixed", "assembly", "graph",
-                                                   "addresses"};
-    const Annotation *annotation = tab->annotation;
-    Rect line = rect_take_top(area, 1);
-    g_autofree char *shares = g_strdup_printf(
-        "  self %s, total %s ", label_share(annotation->heat.self, tab->sites->weight).text,
-        label_share(annotation->heat.total, tab->sites->weight).text);
-    canvas_text_right(canvas, &line, ROLE_TEXT, shares);
-    rect_take_left(&line, 1);
-    if (tab->history->len > 0)
-        canvas_symbols(canvas, &line, ROLE_FAINT, "… › ");
-    canvas_name(canvas, &line, ROLE_TITLE, annotation->function);
-    canvas_printf(canvas, &line, ROLE_FAINT, "  %s", annotation->module);
-
-    line = rect_take_top(area, 1);
-    Rect margin = rect_take_left(&line, MARGIN_COLUMNS + 3);
-    canvas_text(canvas, &margin, ROLE_FAINT, tab->mode == MODE_ADDRESSES ? "" : "   self  total");
-    for (SourceMode mode = 0; mode < MODE_COUNT; mode++) {
-        Rect *title = &tab->titles[mode];
-        *title = line;
-        canvas_printf(canvas, &line, mode == tab->mode ? ROLE_ACCENT : ROLE_FAINT,
-                      mode == tab->mode ? "[%s]" : " %s ", titles[mode]);
-        title->width = line.x - title->x;
-    }
-}
-
-/* What is lacking where the user is, or NULL. */
-static const char *find_advice(const Source *tab)
-{
-    const ListingRow *row = chosen_row(tab);
-    if (row == NULL || tab->mode == MODE_ADDRESSES || tab->annotation->pending)
-        return NULL;
-    if (row->piece != NULL && row->piece->code.lack != NULL)
-        return row->piece->code.lack;
-    if (tab->mode != tab->place.mode)
-        return LISTING_NO_LINES;
-    if (tab->mode != MODE_SOURCE && speller_failure(tab->speller) != NULL)
-        return speller_failure(tab->speller);
-    if (tab->mode == MODE_GRAPH && row->piece->code.graph->irreducible)
-        return LISTING_IRREDUCIBLE;
-    const Passage *passage = row->step && row->step->line ? row->step->line->passage : row->passage;
-    return passage != NULL && tab->mode < MODE_ASSEMBLY ? source_state_advice(passage->source.state)
-                                                        : NULL;
-}
-
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Source *tab = state;
@@ -192,22 +120,7 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
         canvas_printf(canvas, &area, ROLE_FAINT, "   %s has no samples here.", tab->place.function);
         return;
     }
-    draw_title(tab, canvas, &area);
-    reading_draw_note(canvas, &area, ROLE_FAINT, annotation_skid(drill->profile));
-    reading_draw_note(canvas, &area, ROLE_WARNING, find_advice(tab));
-    reading_draw_progress(drill->app, &area);
-    if (tab->mode == MODE_ADDRESSES) {
-        address_plot_draw(&tab->plot, canvas, area);
-        return;
-    }
-    const ListingRow *row = chosen_row(tab);
-    if (tab->mode == MODE_GRAPH && area.width >= GRAPH_MIN_COLUMNS) {
-        Rect side = rect_take_right(&area, area.width / 2);
-        rect_take_right(&side, 1);
-        if (row != NULL && row->kind == ROW_BLOCK)
-            block_graph_draw(canvas, side, tab->annotation, row->step, tab->edge, tab->speller);
-    }
-    code_rows_draw(canvas, area, tab->listing, &tab->list, tab->speller, drill->search);
+    source_draw(tab, drill, canvas, area);
 }
 
 static void remember_place(Source *tab)

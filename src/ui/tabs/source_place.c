@@ -72,9 +72,14 @@ static bool shows_step(const ListingRow *row, const Step *step)
 uint32_t place_find_row(const SourcePlace *place, const Listing *listing)
 {
     const ListingRow *rows = (const void *)listing->rows->data;
+    /* A line of one function may also be shown as another's context. */
+    uint32_t named = NO_INDEX;
     for (guint i = 0; listing->kind == LISTING_SOURCE && i < listing->rows->len; i++)
-        if (rows[i].kind == ROW_LINE && is_named(place->line, rows[i].passage, rows[i].number))
-            return i;
+        if (rows[i].kind == ROW_LINE && is_named(place->line, rows[i].passage, rows[i].number) &&
+            (named == NO_INDEX || rows[named].line == NULL))
+            named = i;
+    if (named != NO_INDEX)
+        return named;
     const Step *step = find_step(place, listing->annotation);
     for (guint i = 0; step != NULL && i < listing->rows->len; i++)
         if (shows_step(&rows[i], step))

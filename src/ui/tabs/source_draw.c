@@ -1,0 +1,75 @@
+#include "../widgets/block_graph.h"
+#include "../widgets/code_rows.h"
+#include "../widgets/labels.h"
+#include "reading.h"
+#include "source_state.h"
+
+#define GRAPH_MIN_COLUMNS 64
+#define MARGIN_COLUMNS 15
+
+static void draw_title(Source *tab, Canvas *canvas, Rect *area)
+{
+    static const char *const titles[MODE_COUNT] = {"lines", "mixed", "assembly", "graph",
+                                                   "addresses"};
+    const Annotation *annotation = tab->annotation;
+    Rect line = rect_take_top(area, 1);
+    g_autofree char *shares = g_strdup_printf(
+        "  self %s, total %s ", label_share(annotation->heat.self, tab->sites->weight).text,
+        label_share(annotation->heat.total, tab->sites->weight).text);
+    canvas_text_right(canvas, &line, ROLE_TEXT, shares);
+    rect_take_left(&line, 1);
+    if (tab->history->len > 0)
+        canvas_symbols(canvas, &line, ROLE_FAINT, "… › ");
+    canvas_name(canvas, &line, ROLE_TITLE, annotation->function);
+    canvas_printf(canvas, &line, ROLE_FAINT, "  %s", annotation->module);
+
+    line = rect_take_top(area, 1);
+    Rect margin = rect_take_left(&line, MARGIN_COLUMNS + 3);
+    canvas_text(canvas, &margin, ROLE_FAINT, tab->mode == MODE_ADDRESSES ? "" : "   self  total");
+    for (SourceMode mode = 0; mode < MODE_COUNT; mode++) {
+        Rect *title = &tab->titles[mode];
+        *title = line;
+        canvas_printf(canvas, &line, mode == tab->mode ? ROLE_ACCENT : ROLE_FAINT,
+                      mode == tab->mode ? "[%s]" : " %s ", titles[mode]);
+        title->width = line.x - title->x;
+    }
+}
+
+/* What is lacking where the user is, or NULL. */
+static const char *find_advice(const Source *tab)
+{
+    const ListingRow *row = chosen_row(tab);
+    if (row == NULL || tab->mode == MODE_ADDRESSES || tab->annotation->pending)
+        return NULL;
+    if (row->piece != NULL && row->piece->code.lack != NULL)
+        return row->piece->code.lack;
+    if (tab->mode != tab->place.mode)
+        return LISTING_NO_LINES;
+    if (tab->mode != MODE_SOURCE && speller_failure(tab->speller) != NULL)
+        return speller_failure(tab->speller);
+    if (tab->mode == MODE_GRAPH && row->piece->code.graph->irreducible)
+        return LISTING_IRREDUCIBLE;
+    const Passage *passage = row->step && row->step->line ? row->step->line->passage : row->passage;
+    return passage != NULL && tab->mode < MODE_ASSEMBLY ? source_state_advice(passage->source.state)
+                                                        : NULL;
+}
+
+void source_draw(Source *tab, const Drill *drill, Canvas *canvas, Rect area)
+{
+    draw_title(tab, canvas, &area);
+    reading_draw_note(canvas, &area, ROLE_FAINT, annotation_skid(drill->profile));
+    reading_draw_note(canvas, &area, ROLE_WARNING, find_advice(tab));
+    reading_draw_progress(drill->app, &area);
+    if (tab->mode == MODE_ADDRESSES) {
+        address_plot_draw(&tab->plot, canvas, area);
+        return;
+    }
+    const ListingRow *row = chosen_row(tab);
+    if (tab->mode == MODE_GRAPH && area.width >= GRAPH_MIN_COLUMNS) {
+        Rect side = rect_take_right(&area, area.width / 2);
+        rect_take_right(&side, 1);
+        if (row != NULL && row->kind == ROW_BLOCK)
+            block_graph_draw(canvas, side, tab->annotation, row->step, tab->edge, tab->speller);
+    }
+    code_rows_draw(canvas, area, tab->listing, &tab->list, tab->speller, drill->search);
+}
