@@ -2,6 +2,8 @@
 
 #include "header.h"
 
+#define TEXT_COMMAND_BYTES 120
+
 static Cell cell_bytes(uint64_t bytes)
 {
     Cell cell = cell_count(bytes);
@@ -33,6 +35,9 @@ static void put_row(Document *document, const Store *store, const ProcessTable *
                                 ? g_strconcat(task->process_name, exited ? " [exited]" : "", NULL)
                                 : g_strdup_printf("%s [%s exited]", task->process_name,
                                                   unit_format_exact(row->count).text);
+    g_autofree char *brief = strlen(task->command) > TEXT_COMMAND_BYTES
+                                 ? g_strdup_printf("%.*s...", TEXT_COMMAND_BYTES, task->command)
+                                 : g_strdup(task->command);
     const Cell cells[] = {
         cell_text(task->process_name),
         single ? cell_id((uint32_t)task->pid) : NO_CELL,
@@ -55,6 +60,7 @@ static void put_row(Document *document, const Store *store, const ProcessTable *
         cell_known(task->cgroup),
         cell_text(name),
         cell_known(task->command),
+        cell_known(brief),
     };
     table_row(document, cells);
 }
@@ -84,7 +90,8 @@ void report_processes(const Output *output, const Store *store, TimeRange window
         {"unit", "unit", true},
         {.key = "cgroup"},
         {NULL, cgroups ? "cgroup" : "process", true},
-        {cgroups ? NULL : "command", cgroups ? NULL : "command", true},
+        {.key = cgroups ? NULL : "command"},
+        {NULL, cgroups ? NULL : "command", true},
     };
     const size_t count = rows_allowed(output, table->rows->len);
 

@@ -51,7 +51,8 @@ int charts_find(const Charts *charts, const char *name)
 {
     const Chart *chart = NULL;
     for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++)
-        if (chart->kind != CHART_SAMPLES && strcmp(chart->name, name) == 0)
+        if ((chart->kind == CHART_METRIC || chart->kind == CHART_CORES) &&
+            strcmp(chart->name, name) == 0)
             return (int)i;
     return -1;
 }
@@ -151,17 +152,59 @@ void charts_show(Charts *charts, const char *name)
     charts->focus = add_named(charts, name, focused != NULL ? focused->rank : 0);
 }
 
-void charts_show_samples(Charts *charts, const Scope *scope, const char *title)
+static void show_pinned(Charts *charts, const Chart *pinned)
 {
     const Chart *chart = NULL;
     for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++) {
-        if (chart->kind == CHART_SAMPLES && scope_same_samples(&chart->scope, scope)) {
+        if (chart->kind == pinned->kind && chart->key == pinned->key &&
+            scope_same_samples(&chart->scope, &pinned->scope)) {
             charts->focus = i;
             return;
         }
     }
-    charts->focus = insert(
-        charts, &(Chart){.kind = CHART_SAMPLES, .name = g_intern_string(title), .scope = *scope});
+    charts->focus = insert(charts, pinned);
+}
+
+void charts_show_samples(Charts *charts, const Scope *scope, const char *title)
+{
+    show_pinned(charts,
+                &(Chart){.kind = CHART_SAMPLES, .name = g_intern_string(title), .scope = *scope});
+}
+
+void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, const char *name)
+{
+    static const struct {
+        const char *title;
+        const char *profile;
+    } figures[] = {
+        [PROCESS_KEY_CPU] = {"CPU", "cpu"},          [PROCESS_KEY_RSS] = {"RSS", "faults"},
+        [PROCESS_KEY_FAULTS] = {"Faults", "faults"}, [PROCESS_KEY_IO] = {"Disk", "blocked"},
+        [PROCESS_KEY_THREADS] = {"Threads", "cpu"},
+    };
+    key = key == PROCESS_KEY_GROWTH     ? PROCESS_KEY_RSS
+          : key < G_N_ELEMENTS(figures) ? key
+                                        : PROCESS_KEY_CPU;
+    g_autofree char *title = g_strdup_printf("%s: %s", figures[key].title, name);
+    Chart chart = {
+        .kind = CHART_PROCESS, .name = g_intern_string(title), .scope = *scope, .key = key};
+    chart.scope.profile = g_intern_string(figures[key].profile);
+    show_pinned(charts, &chart);
+}
+
+ProcessKey chart_process_key(const Chart *chart)
+{
+    static const struct {
+        const char *pattern;
+        ProcessKey key;
+    } keys[] = {
+        {"mem.*faults", PROCESS_KEY_FAULTS},       {"mem.*", PROCESS_KEY_GROWTH},
+        {"*pressure.memory*", PROCESS_KEY_GROWTH}, {"disk.*", PROCESS_KEY_IO},
+        {"*pressure.io*", PROCESS_KEY_IO},         {"cpu.iowait", PROCESS_KEY_IO},
+    };
+    for (size_t i = 0; chart != NULL && chart->kind == CHART_METRIC && i < G_N_ELEMENTS(keys); i++)
+        if (fnmatch(keys[i].pattern, chart->name, 0) == 0)
+            return keys[i].key;
+    return chart != NULL ? chart->key : PROCESS_KEY_CPU;
 }
 
 void charts_remove(Charts *charts, guint index)

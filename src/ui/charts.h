@@ -11,13 +11,16 @@ typedef enum {
     CHART_METRIC,
     CHART_CORES,
     CHART_SAMPLES,
+    CHART_PROCESS,
 } ChartKind;
 
 typedef struct {
     ChartKind kind;
-    const char *name; /* interned: the metric's name, or the title of a chart of samples */
-    Scope scope;      /* the samples that explain it; the window is unused */
-    size_t rank;      /* charts stand in rising order of this */
+    const char
+        *name;   /* interned: the metric's name, or the title of a chart of samples or a process */
+    Scope scope; /* the samples that explain it; the window is unused */
+    size_t rank; /* charts stand in rising order of this */
+    ProcessKey key; /* the figure that a CHART_PROCESS shows */
     Series series;
 } Chart;
 
@@ -50,4 +53,9 @@ int charts_find(const Charts *charts, const char *name);
 /* These add a chart unless it is there, and give it the focus. */
 void charts_show(Charts *charts, const char *name);
 void charts_show_samples(Charts *charts, const Scope *scope, const char *title);
+/* A figure of the scope's process or cgroup. A key that is no figure stands for CPU. */
+void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, const char *name);
 void charts_remove(Charts *charts, guint index);
+
+/* The column of the process table that best explains the chart, which may be NULL. */
+ProcessKey chart_process_key(const Chart *chart);

@@ -25,6 +25,7 @@ static const Binding bindings[] = {
     {REQUEST_ZOOM_OUT, {'-', '_'}, "zoom out", NULL},
     {REQUEST_ZOOM_FIT, {'z'}, "zoom to the selection, or to all history", NULL},
     {REQUEST_CHARTS, {'c'}, "choose charts", NULL},
+    {REQUEST_PANE, {'u'}, "show functions, processes or cgroups under the charts", NULL},
     {REQUEST_REMOVE, {INPUT_DELETE, 'X'}, "remove the chart", NULL},
     {REQUEST_PLAY, {'p'}, "play or pause", NULL},
     {REQUEST_SLOWER, {'[', '<'}, "play a replay slower", NULL},
@@ -38,6 +39,7 @@ static const Binding bindings[] = {
     {REQUEST_CALLERS, {'b'}, "show the function's callers and callees", NULL},
     {REQUEST_FLAME, {'f'}, "show the flame graph", NULL},
     {REQUEST_DIFF, {'d'}, "diff against the baseline or the stretch before", NULL},
+    {REQUEST_PROCESSES, {'P'}, "show the table of processes and cgroups", NULL},
     {REQUEST_TIMELINE, {'t'}, "chart the row's samples on the timeline", NULL},
 
     {REQUEST_SOURCE, {'v'}, "view the function's source and instructions", "Code"},

@@ -29,6 +29,7 @@ core_sources += files(
   'tabs/heap.c',
   'tabs/hotspots.c',
   'tabs/loops.c',
+  'tabs/processes.c',
   'tabs/reading.c',
   'tabs/source.c',
   'tabs/source_draw.c',
@@ -59,5 +60,6 @@ core_sources += files(
   'widgets/list.c',
   'widgets/paths.c',
   'widgets/plot.c',
+  'widgets/process_table.c',
   'widgets/tree.c',
 )

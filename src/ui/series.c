@@ -84,6 +84,16 @@ void series_of_samples(Series *series, const Timeline *timeline, Store *store, c
     g_free(missing.edges_ns);
 }
 
+void series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
+                       ProcessKey key)
+{
+    const Missing missing = find_missing(series, timeline, 2 * USAGE_DELAY_NS);
+    if (missing.count > 0)
+        process_timeline(store, filter, key, missing.edges_ns, missing.count,
+                         series->values + missing.first);
+    g_free(missing.edges_ns);
+}
+
 void series_clear(Series *series)
 {
     g_free(series->values);

@@ -1,6 +1,7 @@
 /* One value for each dot on the screen, kept between frames so that only new dots are queried. */
 #pragma once
 
+#include "drilltop/query/processes.h"
 #include "scope.h"
 #include "timeline.h"
 
@@ -18,4 +19,7 @@ typedef struct {
 void series_of_metric(Series *series, const Timeline *timeline, const char *metric);
 /* The scope's weight per second in each dot. */
 void series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope);
+/* What process_timeline() gives for each dot. */
+void series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
+                       ProcessKey key);
 void series_clear(Series *series);

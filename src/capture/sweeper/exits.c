@@ -146,11 +146,9 @@ int exits_fd(const Exits *exits)
 
 static void add_thread(Exit *exit, const struct taskstats *record)
 {
-    /* The first is exact up to the last tick or switch; kernels without delay accounting lack it.
-     */
-    exit->totals[AMOUNT_CPU_NS] += record->cpu_count != 0
-                                       ? record->cpu_run_virtual_total
-                                       : (record->ac_utime + record->ac_stime) * NS_PER_US;
+    /* The first stands as of the last tick or switch, and the second counts whole ticks. */
+    exit->totals[AMOUNT_CPU_NS] +=
+        MAX(record->cpu_run_virtual_total, (record->ac_utime + record->ac_stime) * NS_PER_US);
     exit->totals[AMOUNT_MINOR_FAULTS] += record->ac_minflt;
     exit->totals[AMOUNT_MAJOR_FAULTS] += record->ac_majflt;
     exit->totals[AMOUNT_READ_BYTES] += record->read_bytes;

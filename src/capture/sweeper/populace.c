@@ -1,5 +1,7 @@
 #include "populace.h"
 
+#include <unistd.h>
+
 #include "births.h"
 #include "command_lines.h"
 #include "drilltop/sampler/cgroup.h"
@@ -40,6 +42,7 @@ struct Populace {
     CommandLines *command_lines; /* NULL where they are not wanted */
     Journal journal;
     Births births;
+    int32_t own_tid;
     GPtrArray *processes; /* oldest first; during a sweep, a pid may have two */
     GHashTable *by_pid;   /* the newest of each pid */
     TimeRange sweep;      /* from the last one to this one */
@@ -61,6 +64,7 @@ Populace *populace_new(const SweeperOptions *options, Exits *exits, UsageVisitor
         .exits = exits,
         .command_lines = options->command_lines ? command_lines_new() : NULL,
         .journal = journal_new(options->start_ns, emit, user),
+        .own_tid = gettid(),
         .processes = g_ptr_array_new(),
         .by_pid = g_hash_table_new(NULL, NULL),
         .sweep.to_ns = options->start_ns,
@@ -101,9 +105,11 @@ static void identify(const Populace *populace, Process *process)
     const uint64_t age_ns = range_length_ns((TimeRange){stat->start_ns, now_ns});
     process->recheck_ns = now_ns + CLAMP(age_ns * 3, FIRST_RECHECK_NS, LONGEST_RECHECK_NS);
 
-    const uint32_t old_uid = process->uid;
-    if (probe_user(process->pid, &process->uid) && process->uid != old_uid)
+    uint32_t uid = process->uid;
+    if (probe_user(process->pid, &uid) && uid != process->uid) {
+        process->uid = uid;
         process->task.serial = 0;
+    }
     /* On cgroup v1, a process that is exiting shows as being in the root. */
     char listing[8192];
     if ((!stat->exiting || process->cgroup == NULL) &&
@@ -124,14 +130,21 @@ static void discover(Populace *populace, int32_t pid, bool first)
 {
     const Process *known = find(populace, pid);
     Probe probe = {0};
-    if ((known != NULL && !known->gone) || !probe_read(&probe, pid) ||
-        (known != NULL && known->probe.stat.start_ticks == probe.stat.start_ticks))
+    uint32_t uid = 0;
+    /* The kernel takes the caller's own thread id for its process's. */
+    if (pid == populace->own_tid || (known != NULL && !known->gone) || !probe_read(&probe, pid) ||
+        (known != NULL && known->probe.stat.start_ticks == probe.stat.start_ticks) ||
+        !probe_user(pid, &uid))
         return;
     Process *process = g_new(Process, 1);
-    *process = (Process){.pid = pid, .clock_ns = probe.totals[AMOUNT_CPU_NS], .probe = probe};
+    *process =
+        (Process){.pid = pid, .clock_ns = probe.totals[AMOUNT_CPU_NS], .probe = probe, .uid = uid};
     g_ptr_array_add(populace->processes, process);
     g_hash_table_insert(populace->by_pid, GINT_TO_POINTER(pid), process);
     identify(populace, process);
+    const Process *parent = find(populace, probe.stat.parent_pid);
+    if (process->cgroup == NULL && parent != NULL)
+        process->cgroup = g_strdup(parent->cgroup);
 
     /* One that was overlooked, or born before the run, brings no past with it. */
     const uint64_t since_ns =

@@ -36,6 +36,7 @@ typedef struct {
     Request opened_by;
     /* Whether the store has what it shows; if not, the tab is hidden. NULL is always. */
     bool (*applies)(const Store *store);
+    bool needs_no_samples; /* its Drill may then have no tally and no profile */
     size_t state_bytes;
     const Hint *hints;
     const Hint *(*changing_hints)(const void *state); /* instead, where they depend on the state */
@@ -61,6 +62,7 @@ extern const TabClass flame_tab;
 extern const TabClass source_tab;
 extern const TabClass loops_tab;
 extern const TabClass heap_tab;
+extern const TabClass processes_tab;
 
 /* A function or a process in a call tree. `node` may be NULL. */
 static inline Subject tab_node_subject(const CallNode *node, Filter *filter)

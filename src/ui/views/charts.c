@@ -153,8 +153,9 @@ static void draw(View *view, App *app, Rect area)
     timeline_layout(timeline, area.width - gutter);
     app_wake_at(app, timeline_play(timeline, app->now_ns));
 
-    const bool sampled = store_profile(app->store, 0) != NULL;
-    const int pane_rows = area.height < 12 ? 0 : sampled ? CLAMP(area.height * 3 / 10, 5, 18) : 2;
+    const bool has_rows =
+        store_profile(app->store, 0) != NULL || store_usage_end_ns(app->store) != 0;
+    const int pane_rows = area.height < 12 ? 0 : has_rows ? CLAMP(area.height * 3 / 10, 5, 18) : 2;
     draw_warnings(app, &area);
     board->pane_area = rect_take_bottom(&area, pane_rows);
     Rect axis = rect_take_bottom(&area, 1);
@@ -184,12 +185,17 @@ static void draw(View *view, App *app, Rect area)
     board->first_cell = timeline->first_cell;
 }
 
-static bool drill_down(App *app, Request request)
+/* Enter opens what the pane shows. */
+static bool drill_down(const Board *board, App *app, Request request)
 {
     const Scope scope = current_scope(app);
-    if (range_length_ns(scope.window) == 0 ||
-        !window_open(app, &scope, request == REQUEST_NEXT_TAB ? REQUEST_ENTER : request))
+    const PaneKind kind = pane_kind(&board->pane, app->store);
+    if (request == REQUEST_NEXT_TAB || request == REQUEST_ENTER)
+        request = kind == PANE_FUNCTIONS ? REQUEST_ENTER : REQUEST_PROCESSES;
+    if (range_length_ns(scope.window) == 0 || !window_open(app, &scope, request))
         return false;
+    if (request == REQUEST_PROCESSES && kind == PANE_CGROUPS)
+        app_request(app, REQUEST_GROUP);
     if (range_length_ns(app->timeline.anchor) > 0)
         timeline_end_selection(&app->timeline);
     app->timeline.playing = false;
@@ -217,8 +223,9 @@ static void set_baseline(App *app)
     app_say(app, ROLE_ACCENT, "Baseline set. Select another stretch and press d.");
 }
 
-static bool request(G_GNUC_UNUSED View *view, App *app, Request request)
+static bool request(View *view, App *app, Request request)
 {
+    Board *board = view->state;
     Charts *charts = &app->charts;
     switch (request) {
     case REQUEST_UP:
@@ -239,6 +246,9 @@ static bool request(G_GNUC_UNUSED View *view, App *app, Request request)
         diff_open(app, &scope);
         return true;
     }
+    case REQUEST_PANE:
+        board->pane.chosen = (pane_kind(&board->pane, app->store) + 1) % PANE_KIND_COUNT;
+        return true;
     case REQUEST_REMOVE:
         if (charts->shown->len > 0)
             charts_remove(charts, charts->focus);
@@ -253,14 +263,14 @@ static bool request(G_GNUC_UNUSED View *view, App *app, Request request)
                 app->notices_read++;
         return true;
     default:
-        return timeline_request(&app->timeline, request) || drill_down(app, request);
+        return timeline_request(&app->timeline, request) || drill_down(board, app, request);
     }
 }
 
 static void press(Board *board, App *app, const Mouse *mouse)
 {
     if (rect_holds(board->pane_area, mouse->x, mouse->y)) {
-        drill_down(app, REQUEST_ENTER);
+        drill_down(board, app, REQUEST_ENTER);
         return;
     }
     for (guint i = board->bottoms->len; i-- > 0 && mouse->y >= board->plots.y;)
@@ -312,6 +322,7 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
         {.label = "zoom to it", REQUEST_ZOOM_FIT},
         {.label = "write", REQUEST_WRITE},
         {.label = "clear", REQUEST_BACK},
+        {.label = "processes", REQUEST_PROCESSES},
         {.label = "flame", REQUEST_FLAME},
         {.label = "critical path", REQUEST_CRITICAL_PATH},
         {"chart", REQUEST_UP, REQUEST_DOWN},
@@ -326,7 +337,9 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
         {.label = "spike", REQUEST_NEXT_SPIKE},
         {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
         {"chart", REQUEST_UP, REQUEST_DOWN},
+        {.label = "processes", REQUEST_PROCESSES},
         {.label = "charts", REQUEST_CHARTS},
+        {.label = "pane", REQUEST_PANE},
         {.label = "profile", REQUEST_PROFILE},
         {.label = "flame", REQUEST_FLAME},
         {.label = "write", REQUEST_WRITE},
@@ -342,7 +355,9 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
         {.label = "play", REQUEST_PLAY},
         {"speed", REQUEST_SLOWER, REQUEST_FASTER},
         {"chart", REQUEST_UP, REQUEST_DOWN},
+        {.label = "processes", REQUEST_PROCESSES},
         {.label = "charts", REQUEST_CHARTS},
+        {.label = "pane", REQUEST_PANE},
         {.label = "profile", REQUEST_PROFILE},
         {.label = "flame", REQUEST_FLAME},
         {.label = "write", REQUEST_WRITE},

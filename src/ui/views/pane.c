@@ -31,6 +31,32 @@ static void draw_table(Pane *pane, Canvas *canvas, Rect area, GroupBy group)
     hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});
 }
 
+static void draw_step(Canvas *canvas, Rect line, const Scope *scope)
+{
+    if (scope->trail != NULL)
+        canvas_printf(canvas, &line, ROLE_ACCENT, "  in %s", strrchr(scope->trail, '\n') + 1);
+}
+
+PaneKind pane_kind(const Pane *pane, const Store *store)
+{
+    if (store_usage_end_ns(store) == 0)
+        return PANE_FUNCTIONS;
+    return pane->chosen == PANE_FUNCTIONS && store_profile(store, 0) == NULL ? PANE_PROCESSES
+                                                                             : pane->chosen;
+}
+
+static void draw_processes(Pane *pane, App *app, const Scope *scope, Rect line, Rect area)
+{
+    process_sums_update(&pane->processes, app->store, scope->window, &scope->filter,
+                        pane_kind(pane, app->store) == PANE_CGROUPS,
+                        chart_process_key(charts_at(&app->charts, app->charts.focus)), app->now_ns);
+    process_table_draw_count(&app->canvas, &line, pane->processes.table);
+    if (store_profile(app->store, 0) == NULL)
+        canvas_text(&app->canvas, &line, ROLE_FAINT, "  Nothing was sampled.");
+    draw_step(&app->canvas, line, scope);
+    process_table_draw(&app->canvas, area, &pane->processes, &(List){.only_scrolls = true});
+}
+
 void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
 {
     static const GroupBy side_groups[] = {GROUP_PROCESS, GROUP_MODULE};
@@ -43,9 +69,12 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
     rect_take_left(&line, 1);
     labels_draw_window(canvas, &line, app->store, scope->window);
     rect_take_left(&line, 2);
+    if (pane_kind(pane, app->store) != PANE_FUNCTIONS) {
+        draw_processes(pane, app, scope, line, area);
+        return;
+    }
     labels_draw_totals(canvas, &line, &pane->sums);
-    if (scope->trail != NULL)
-        canvas_printf(canvas, &line, ROLE_ACCENT, "  in %s", strrchr(scope->trail, '\n') + 1);
+    draw_step(canvas, line, scope);
     if (labels_draw_no_samples(canvas, area, &pane->sums))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(side_groups); i++) {
@@ -62,4 +91,5 @@ void pane_clear(Pane *pane)
 {
     drop_rows(pane);
     sums_clear(&pane->sums);
+    process_sums_clear(&pane->processes);
 }

@@ -9,8 +9,8 @@
 #define ADVICE_MAX_LINES 3
 
 static const TabClass *const tabs[] = {
-    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab,
-    &flame_tab,    &source_tab,   &loops_tab,     &heap_tab,
+    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab,   &flame_tab,
+    &source_tab,   &loops_tab,    &heap_tab,      &processes_tab,
 };
 
 #define TAB_COUNT G_N_ELEMENTS(tabs)
@@ -73,7 +73,9 @@ static const Function *find_function(const Window *window)
 static bool prepare(View *view)
 {
     Window *window = view->state;
-    if (window->sums.tally == NULL || tally_totals(window->sums.tally)->samples == 0)
+    const bool sampled =
+        window->sums.tally != NULL && tally_totals(window->sums.tally)->samples > 0;
+    if (!sampled && !tabs[window->tab]->needs_no_samples)
         return false;
     window->drill.search = view->search->str;
     if (!window->loaded[window->tab]) {
@@ -82,7 +84,7 @@ static bool prepare(View *view)
             .profile = window->sums.profile,
             .search = view->search->str,
             .group = window->group,
-            .function = find_function(window),
+            .function = sampled ? find_function(window) : NULL,
             .store = window->store,
             .query = scope_query(&window->sums.scope, window->store),
             .line = window->line,
@@ -164,11 +166,24 @@ static void draw_trail(const Window *window, App *app, Rect line)
     }
 }
 
+/* On a narrow screen the first titles make way for the chosen one. */
+static size_t first_tab_shown(const Window *window, int width)
+{
+    for (size_t i = window->tab + 1; i-- > 0;) {
+        width -= is_offered(window, i) ? (int)strlen(tabs[i]->title) + 3 : 0;
+        if (width < 0)
+            return MIN(i + 1, window->tab);
+    }
+    return 0;
+}
+
 static void draw_tabs(Window *window, Canvas *canvas, Rect line)
 {
     canvas_fill(canvas, line, ROLE_LINE, U'─');
+    const size_t first = first_tab_shown(window, line.width);
     for (size_t i = 0; i < TAB_COUNT; i++) {
-        if (!is_offered(window, i))
+        window->titles[i] = (Rect){0};
+        if (i < first || !is_offered(window, i))
             continue;
         window->titles[i] = labels_draw_tab(canvas, &line, tabs[i]->title, i == window->tab);
     }
@@ -214,9 +229,11 @@ static void draw(View *view, App *app, Rect area)
     rect_take_left(&totals, 1);
     labels_draw_totals(canvas, &totals, &window->sums);
     draw_tabs(window, canvas, rect_take_top(&area, 1));
-    if (labels_draw_no_samples(canvas, area, &window->sums) || !prepare(view))
+    const bool of_samples = !tabs[window->tab]->needs_no_samples;
+    if ((of_samples && labels_draw_no_samples(canvas, area, &window->sums)) || !prepare(view))
         return;
-    draw_missing_names(window, canvas, &area);
+    if (of_samples)
+        draw_missing_names(window, canvas, &area);
     tabs[window->tab]->draw(window->states[window->tab], &window->drill, canvas, area);
 }
 

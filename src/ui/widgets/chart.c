@@ -114,6 +114,24 @@ static void draw_metric(const Panel *panel, Chart *chart, Role role)
                 strcmp(chart->name, "cpu.busy") == 0 ? ROLE_HEAT : role, min_high);
 }
 
+static Summary summarize_window(const Panel *panel, const double *values, size_t count)
+{
+    int64_t first = 0;
+    int64_t last = 0;
+    timeline_columns(panel->timeline, timeline_window(panel->timeline), &first, &last);
+    Summary summary = {NAN, NAN, NAN};
+    double sum = 0;
+    size_t summed = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t column = (int64_t)(i / DOTS_PER_CELL);
+        if (column >= first && column <= last && !isnan(values[i])) {
+            sum += values[i];
+            summary = (Summary){0, fmax(summary.max, values[i]), sum / (double)++summed};
+        }
+    }
+    return summary;
+}
+
 /* Time per second is shown as percent of one CPU. */
 static void draw_samples(const Panel *panel, Chart *chart, Role role)
 {
@@ -128,21 +146,22 @@ static void draw_samples(const Panel *panel, Chart *chart, Role role)
     const double factor = metric.unit == UNIT_PERCENT ? 100.0 / (double)NS_PER_S : 1;
     const size_t count = chart->series.count;
     g_autofree double *values = g_new(double, count);
-    int64_t first = 0;
-    int64_t last = 0;
-    timeline_columns(panel->timeline, timeline_window(panel->timeline), &first, &last);
-    Summary summary = {NAN, NAN, NAN};
-    double sum = 0;
-    size_t summed = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         values[i] = chart->series.values[i] * factor;
-        const int64_t column = (int64_t)(i / DOTS_PER_CELL);
-        if (column >= first && column <= last && !isnan(values[i])) {
-            sum += values[i];
-            summary = (Summary){0, fmax(summary.max, values[i]), sum / (double)++summed};
-        }
-    }
-    draw_series(panel, &metric, values, summary, role, 1);
+    draw_series(panel, &metric, values, summarize_window(panel, values, count), role, 1);
+}
+
+static void draw_process(const Panel *panel, Chart *chart, Role role)
+{
+    static const Unit units[PROCESS_KEY_COUNT] = {
+        [PROCESS_KEY_CPU] = UNIT_PERCENT,       [PROCESS_KEY_RSS] = UNIT_BYTES,
+        [PROCESS_KEY_FAULTS] = UNIT_PER_SECOND, [PROCESS_KEY_IO] = UNIT_BYTES_PER_SECOND,
+        [PROCESS_KEY_THREADS] = UNIT_COUNT,
+    };
+    Series *series = &chart->series;
+    series_of_process(series, panel->timeline, panel->store, &chart->scope.filter, chart->key);
+    draw_series(panel, &(Metric){.title = chart->name, .unit = units[chart->key]}, series->values,
+                summarize_window(panel, series->values, series->count), role, 2);
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -234,6 +253,8 @@ void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timelin
         draw_metric(&panel, chart, role);
     else if (chart->kind == CHART_SAMPLES)
         draw_samples(&panel, chart, role);
+    else if (chart->kind == CHART_PROCESS)
+        draw_process(&panel, chart, role);
     else
         draw_cores(&panel, charts->cores);
 }

@@ -1,0 +1,228 @@
+#include "process_table.h"
+
+#define REFRESH_NS (900 * NS_PER_MS)
+#define REFRESH_COST_RATIO 100
+#define BYTES_COLUMNS 9
+
+static bool is_current(const ProcessSums *sums, const Store *store, uint64_t now_ns)
+{
+    return sums->usage_end_ns == store_usage_end_ns(store) || now_ns < sums->again_ns ||
+           sums->window.to_ns + 2 * USAGE_DELAY_NS < sums->usage_end_ns ||
+           sums->window.from_ns < store_span(store).from_ns;
+}
+
+bool process_sums_update(ProcessSums *sums, Store *store, TimeRange window, const Filter *filter,
+                         bool by_cgroup, ProcessKey key, uint64_t now_ns)
+{
+    const bool same =
+        sums->table != NULL && sums->table->by_cgroup == by_cgroup &&
+        window.from_ns == sums->window.from_ns && window.to_ns == sums->window.to_ns &&
+        scope_same_samples(&(Scope){.filter = *filter}, &(Scope){.filter = sums->filter}) &&
+        is_current(sums, store, now_ns);
+    if (same && key == sums->key)
+        return false;
+    if (!same) {
+        const uint64_t began_ns = clock_now_ns();
+        process_sums_clear(sums);
+        *sums = (ProcessSums){process_table_new(store, window, filter, by_cgroup),
+                              key,
+                              window,
+                              *filter,
+                              store_usage_end_ns(store),
+                              0};
+        sums->again_ns = now_ns + MAX(REFRESH_NS, (clock_now_ns() - began_ns) * REFRESH_COST_RATIO);
+    }
+    sums->key = key;
+    process_table_sort(sums->table, key);
+    return true;
+}
+
+void process_sums_clear(ProcessSums *sums)
+{
+    g_clear_pointer(&sums->table, process_table_free);
+}
+
+char *process_row_name(const ProcessTable *table, const ProcessRow *row)
+{
+    if (row->task.pid != 0)
+        return g_strdup_printf("%s %d", row->task.process_name, row->task.pid);
+    return g_strdup(table->by_cgroup && row->unit[0] != '\0' ? row->unit : row->task.process_name);
+}
+
+void process_table_draw_count(Canvas *canvas, Rect *line, const ProcessTable *table)
+{
+    uint64_t count = 0;
+    uint64_t exited = 0;
+    for (guint i = 0; i < table->rows->len; i++) {
+        const ProcessRow *row = &g_array_index(table->rows, ProcessRow, i);
+        count += row->count;
+        exited += (row->usage.flags & USAGE_EXITED) != 0 ? row->count : 0;
+    }
+    canvas_printf(canvas, line, ROLE_TEXT, "%s process%s", unit_format_exact(count).text,
+                  count == 1 ? "" : "es");
+    if (table->by_cgroup)
+        canvas_printf(canvas, line, ROLE_TEXT, " in %u cgroup%s", table->rows->len,
+                      table->rows->len == 1 ? "" : "s");
+    else if (exited > 0)
+        canvas_printf(canvas, line, ROLE_FAINT, " (%s exited)", unit_format_exact(exited).text);
+}
+
+typedef enum {
+    FIELD_PID,
+    FIELD_USER,
+    FIELD_CPU,
+    FIELD_RSS,
+    FIELD_GROWTH,
+    FIELD_FAULTS,
+    FIELD_MAJOR,
+    FIELD_IO,
+    FIELD_READ,
+    FIELD_WRITTEN,
+    FIELD_THREADS,
+    FIELD_UNIT,
+    FIELD_COUNT,
+} Field;
+
+/* A column shows on screens from the first width up to the second, and whenever it is sorted by. */
+static const struct {
+    const char *title;
+    int columns;
+    ProcessKey key;
+    int from_width;
+    int to_width;
+} fields[FIELD_COUNT] = {
+    [FIELD_PID] = {"pid", 7, PROCESS_KEY_PID, 0, INT_MAX},
+    [FIELD_USER] = {"user", 8, PROCESS_KEY_USER, 76, INT_MAX},
+    [FIELD_CPU] = {"cpu", 6, PROCESS_KEY_CPU, 0, INT_MAX},
+    [FIELD_RSS] = {"rss", BYTES_COLUMNS, PROCESS_KEY_RSS, 44, INT_MAX},
+    [FIELD_GROWTH] = {"growth", BYTES_COLUMNS, PROCESS_KEY_GROWTH, 54, INT_MAX},
+    [FIELD_FAULTS] = {"faults", 6, PROCESS_KEY_FAULTS, 60, INT_MAX},
+    [FIELD_MAJOR] = {"major", 6, PROCESS_KEY_COUNT, 140, INT_MAX},
+    [FIELD_IO] = {"disk", BYTES_COLUMNS, PROCESS_KEY_IO, 70, 130},
+    [FIELD_READ] = {"read", BYTES_COLUMNS, PROCESS_KEY_IO, 130, INT_MAX},
+    [FIELD_WRITTEN] = {"written", BYTES_COLUMNS, PROCESS_KEY_IO, 130, INT_MAX},
+    [FIELD_THREADS] = {"thr", 4, PROCESS_KEY_THREADS, 90, INT_MAX},
+    [FIELD_UNIT] = {"unit", 22, PROCESS_KEY_COUNT, 120, INT_MAX},
+};
+
+static Label amount_label(Unit unit, uint64_t amount)
+{
+    return amount > 0 ? unit_format(unit, (double)amount, true) : (Label){"0"};
+}
+
+static Label io_label(const Usage *usage, uint64_t bytes)
+{
+    return (usage->flags & USAGE_NO_IO) != 0 && bytes == 0 ? (Label){"?"}
+                                                           : amount_label(UNIT_BYTES, bytes);
+}
+
+static Label number_label(const ProcessTable *table, const ProcessRow *row, Field field)
+{
+    const Usage *usage = &row->usage;
+    const uint64_t *amounts = usage->amounts;
+    Label label = {"0"};
+    switch (field) {
+    case FIELD_PID:
+        if (row->task.pid != 0)
+            g_snprintf(label.text, sizeof label.text, "%d", row->task.pid);
+        else
+            g_snprintf(label.text, sizeof label.text, "%.20s%s", unit_format_exact(row->count).text,
+                       table->by_cgroup ? "" : "x");
+        return label;
+    case FIELD_CPU:
+        if (amounts[AMOUNT_CPU_NS] == 0)
+            return label;
+        const double percent = process_cpu_percent(table, row);
+        g_snprintf(label.text, sizeof label.text, "%.*f%%", percent < 999 ? 1 : 0, percent);
+        return percent < 0.05 ? (Label){"<0.1%"} : label;
+    case FIELD_RSS:
+        return amount_label(UNIT_BYTES, usage->rss_bytes);
+    case FIELD_GROWTH:
+        return process_growth_label(row);
+    case FIELD_FAULTS:
+        return amount_label(UNIT_COUNT,
+                            amounts[AMOUNT_MINOR_FAULTS] + amounts[AMOUNT_MAJOR_FAULTS]);
+    case FIELD_MAJOR:
+        return amount_label(UNIT_COUNT, amounts[AMOUNT_MAJOR_FAULTS]);
+    case FIELD_IO:
+        return io_label(usage, amounts[AMOUNT_READ_BYTES] + amounts[AMOUNT_WRITTEN_BYTES]);
+    case FIELD_READ:
+        return io_label(usage, amounts[AMOUNT_READ_BYTES]);
+    case FIELD_WRITTEN:
+        return io_label(usage, amounts[AMOUNT_WRITTEN_BYTES]);
+    default:
+        return amount_label(UNIT_COUNT, usage->threads);
+    }
+}
+
+/* The name stands in for the command line's first word, where that is a path to it. */
+static void draw_name(Canvas *canvas, Rect line, const ProcessTable *table, const ProcessRow *row)
+{
+    const Task *task = &row->task;
+    const bool exited = (row->usage.flags & USAGE_EXITED) != 0;
+    if (table->by_cgroup) {
+        canvas_name(canvas, &line, exited ? ROLE_FAINT : ROLE_TEXT, task->process_name);
+        return;
+    }
+    canvas_text(canvas, &line, exited ? ROLE_FAINT : ROLE_TITLE, task->process_name);
+    if (exited)
+        canvas_text(canvas, &line, ROLE_WARNING, line.width >= 20 ? " (exited)" : " (x)");
+    const size_t program_length = strcspn(task->command, " ");
+    g_autofree char *program = g_strndup(task->command, program_length);
+    g_autofree char *base = g_path_get_basename(program);
+    const char *rest = task->command + (strcmp(base, task->process_name) == 0 ? program_length : 0);
+    if (rest[0] != '\0' && line.width > 4)
+        canvas_printf(canvas, &line, ROLE_FAINT, "%s%s", rest[0] == ' ' ? "" : " ", rest);
+}
+
+/* With no row, the heading. */
+static void draw_line(Canvas *canvas, Rect line, const ProcessSums *sums, const ProcessRow *row,
+                      const bool *shown)
+{
+    const ProcessTable *table = sums->table;
+    for (Field field = 0; field < FIELD_COUNT; field++) {
+        if (!shown[field])
+            continue;
+        const bool words = field == FIELD_USER || field == FIELD_UNIT;
+        const Label number = row != NULL && !words ? number_label(table, row, field) : (Label){""};
+        const char *text = field == FIELD_PID && table->by_cgroup ? "procs" : fields[field].title;
+        Role role = fields[field].key == sums->key ? ROLE_ACCENT : ROLE_FAINT;
+        if (row != NULL) {
+            text = !words ? number.text : field == FIELD_USER ? row->task.user : row->unit;
+            role = words || field == FIELD_PID || strcmp(text, "0") == 0 ? ROLE_FAINT : ROLE_TEXT;
+        }
+        (words ? canvas_column : canvas_number)(canvas, &line, fields[field].columns, role, text);
+    }
+    if (row != NULL)
+        draw_name(canvas, line, table, row);
+    else
+        canvas_text(canvas, &line, sums->key == PROCESS_KEY_NAME ? ROLE_ACCENT : ROLE_FAINT,
+                    table->by_cgroup ? "cgroup" : "command");
+}
+
+static bool has_units(const GArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++)
+        if (g_array_index(rows, ProcessRow, i).unit[0] != '\0')
+            return true;
+    return false;
+}
+
+void process_table_draw(Canvas *canvas, Rect area, const ProcessSums *sums, List *list)
+{
+    const GArray *rows = sums->table->rows;
+    bool shown[FIELD_COUNT];
+    for (Field field = 0; field < FIELD_COUNT; field++)
+        shown[field] = area.width < fields[field].to_width &&
+                       (area.width >= fields[field].from_width ||
+                        (fields[field].key == sums->key &&
+                         fields[field].from_width < fields[FIELD_READ].from_width));
+    shown[FIELD_UNIT] = shown[FIELD_UNIT] && has_units(rows);
+
+    Rect line = rect_take_top(&area, 1);
+    rect_take_left(&line, 1);
+    draw_line(canvas, line, sums, NULL, shown);
+    list_layout(list, rows->len, area);
+    for (guint i = list->top; list_line(list, canvas, i, &line); i++)
+        draw_line(canvas, line, sums, &g_array_index(rows, ProcessRow, i), shown);
+}
