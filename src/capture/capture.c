@@ -1,5 +1,6 @@
 #include "drilltop/capture/capture.h"
 
+#include <fnmatch.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -103,6 +104,23 @@ static bool fork_command(Capture *capture, const CaptureOptions *options, GError
     return capture->command != NULL;
 }
 
+static void say_absent_metrics(Writer *writer, const char *const *globs, const Reading *readings,
+                               size_t count)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (; globs != NULL && *globs != NULL; globs++) {
+        size_t i = 0;
+        while (i < count && fnmatch(*globs, readings[i].metric->name, FNM_CASEFOLD) != 0)
+            i++;
+        if (i == count)
+            g_string_append_printf(
+                text, "%s%s", text->len > 0 ? ", " : "--profile has nothing to chart here for ",
+                *globs);
+    }
+    if (text->len > 0)
+        writer_add_notice(writer, &(Notice){text->str, true});
+}
+
 Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
@@ -114,11 +132,12 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
     if (capture->poller == NULL || !watch_processes(capture, &options->profiler, error))
         return NULL;
 
-    capture->counters = counters_new(options->interval_ns);
+    capture->counters = counters_new(options->interval_ns, options->profiler.with_pmu);
     const uint64_t start_ns = clock_now_ns();
     capture->writer = open_writer(options, start_ns, sink, user);
     size_t baseline_count;
-    counters_poll(capture->counters, start_ns, &baseline_count);
+    const Reading *baseline = counters_poll(capture->counters, start_ns, &baseline_count);
+    say_absent_metrics(capture->writer, options->wanted_metrics, baseline, baseline_count);
 
     capture->profiler = start_profiler(capture, options, error);
     if (capture->profiler == NULL)

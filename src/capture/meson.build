@@ -1,4 +1,4 @@
-core_sources += files('capture.c', 'command.c', 'poller.c', 'schedule.c')
+core_sources += files('capture.c', 'command.c', 'meter.c', 'poller.c', 'schedule.c')
 subdir('heap')
 subdir('preload')
 subdir('profiler')

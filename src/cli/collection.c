@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "say.h"
+#include "sets.h"
 #include "signals.h"
 
 #define FEED_BYTES (UINT64_C(32) << 20)
@@ -53,6 +54,7 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
 static bool start_capture(Collection *collection, const Options *options, GError **error)
 {
     const bool with_screen = collection->feed != NULL;
+    g_auto(GStrv) wanted_metrics = sets_metrics(options);
     const CaptureOptions capture = {
         .interval_ns = options->interval_ns,
         .duration_ns = options->duration_ns,
@@ -64,12 +66,15 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .command_lines = !options->no_command_lines,
         .keep_command_output = with_screen,
         .heap = options->heap,
+        .wanted_metrics = (const char *const *)wanted_metrics,
         .profiler.pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
         .profiler.pid_count = options->pids != NULL ? options->pids->len : 0,
         .profiler.cgroup = options->cgroup,
         .profiler.frequency_hz = (uint32_t)options->frequency_hz,
         .profiler.stack_bytes = (uint32_t)options->stack_bytes / 8 * 8,
         .profiler.events = (const char *const *)options->events,
+        .profiler.optional_events = (const char *const *)options->set_events,
+        .profiler.with_pmu = !options->no_pmu,
         .profiler.symbols = options_symbols(options),
     };
     /* The command inherits standard error in place of a standard output that is the recording. */

@@ -1,9 +1,36 @@
 #include <stdlib.h>
 
 #include "commands.h"
+#include "drilltop/sampler/event.h"
 #include "printout.h"
 
 #define TEXT_ROWS 30
+
+static bool is_all(const char *name)
+{
+    return g_ascii_strcasecmp(name, "all") == 0;
+}
+
+/* The profiles of --event, each once, then NULL. The first ranks the rows. */
+static bool choose_profiles(const Printout *printout, GPtrArray *profiles, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    event_split(printout->options->event != NULL ? printout->options->event : "", names);
+    for (guint i = 0; i < names->len; i++) {
+        const bool all = is_all(names->pdata[i]);
+        const Profile *profile =
+            printout_find_profile(printout, all ? NULL : names->pdata[i], error);
+        if (profile == NULL)
+            return false;
+        for (uint32_t next = 0; profile != NULL; next++) {
+            if (!g_ptr_array_find(profiles, profile, NULL))
+                g_ptr_array_add(profiles, (void *)profile);
+            profile = all ? store_profile(printout->window.store, next) : NULL;
+        }
+    }
+    g_ptr_array_add(profiles, NULL);
+    return true;
+}
 
 static int run(const Options *options, GError **error)
 {
@@ -11,9 +38,17 @@ static int run(const Options *options, GError **error)
     if (!printout_choose_group(options->by, &group, error))
         return EXIT_FAILURE;
 
+    g_autoptr(GPtrArray) profiles = g_ptr_array_new();
     g_auto(Printout) printout = {.options = options, .by_line = group == GROUP_LINE};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
-        !printout_sum(&printout, error) || !printout_begin(&printout, error))
+        !choose_profiles(&printout, profiles, error))
+        return EXIT_FAILURE;
+    const Profile *const *chosen = (const Profile *const *)profiles->pdata;
+    Options first_only = *options;
+    first_only.event = chosen[0] != NULL ? (char *)chosen[0]->name : NULL;
+    printout.options = &first_only;
+    printout.window.beside = profiles->len > 2 ? chosen + 1 : NULL;
+    if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
         return EXIT_FAILURE;
     report_hotspots(&printout.output, &printout.window, group);
     return printout_finish(&printout, error);

@@ -6,8 +6,9 @@
 typedef struct {
     const char *name;
     const char *summary;
-    const char *operand; /* what it takes after the recording, or NULL */
-    uint32_t groups;     /* of OptionGroup */
+    const char *operand;  /* what it takes after the recording, or NULL */
+    const char *synopsis; /* of one that takes no recording: all that follows its name */
+    uint32_t groups;      /* of OptionGroup */
     /* The exit status. It is ignored where `error` gets set, whose code then decides. */
     int (*run)(const Options *options, GError **error);
 } Command;
@@ -28,6 +29,9 @@ extern const Command command_spikes;
 extern const Command command_diff;
 extern const Command command_heap;
 extern const Command command_export;
+extern const Command command_stat;
+extern const Command command_events;
+extern const Command command_profiles;
 
 /* The commands that have a name. NULL past the last. */
 const Command *command_at(uint32_t index);

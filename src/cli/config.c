@@ -1,5 +1,6 @@
 #include "drilltop/base/ini.h"
 #include "options.h"
+#include "sets.h"
 #include "values.h"
 
 typedef struct {
@@ -28,9 +29,13 @@ static bool take_setting(const char *section, const char *key, const char *value
     static const char *const sections[] = {"", "drilltop", "defaults", "general", NULL};
     const Config *config = user;
     uint32_t row;
+    const char *set = sets_section_name(section);
+    if (set != NULL)
+        return sets_define(config->options->sets, set, key, value, error);
     if (!g_strv_contains(sections, section))
         return error_set(error, ERROR_USAGE,
-                         "unknown section [%s]; put settings under [drilltop] or under no heading",
+                         "unknown section [%s]; put settings under [drilltop] or under no heading, "
+                         "and a set under [profile NAME]",
                          section);
     if (!find_setting(key, &row, error))
         return false;
@@ -44,17 +49,44 @@ static bool take_setting(const char *section, const char *key, const char *value
     return false;
 }
 
-bool config_apply(Options *options, uint32_t groups, GError **error)
+/* A set may be defined below the line that chooses it, so that line is found in a second reading.
+ */
+static bool check_choice(const char *section, const char *key, const char *value, void *sets,
+                         GError **error)
+{
+    g_auto(GStrv) names = NULL;
+    return sets_section_name(section) != NULL || strcmp(key, "profile") != 0 ||
+           (value_list.parse(NULL, value, &names, error) && sets_check(sets, names, error));
+}
+
+static bool read_config(Options *options, uint32_t groups, GError **error)
 {
     g_autofree char *usual =
         g_build_filename(g_get_user_config_dir(), "drilltop", "config.ini", NULL);
     if (options->config == NULL && !g_file_test(usual, G_FILE_TEST_EXISTS))
         return true;
-    if (ini_read_file(options->config != NULL ? options->config : usual, take_setting,
-                      &(Config){options, groups}, error))
+    const char *path = options->config != NULL ? options->config : usual;
+    const bool chosen_by_option = options->profiles != NULL;
+    if (ini_read_file(path, take_setting, &(Config){options, groups}, error) &&
+        (chosen_by_option || sets_check(options->sets, options->profiles, NULL) ||
+         !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+         ini_read_file(path, check_choice, options->sets, error)))
         return true;
     /* What would be wrong usage on the command line is here a fault in a file. */
     if (error != NULL)
         (*error)->code = ERROR_FAILED;
     return false;
+}
+
+bool config_apply(Options *options, uint32_t groups, GError **error)
+{
+    const bool charts_by_option = options->charts != NULL;
+    options->sets = sets_new();
+    if (!read_config(options, groups, error) ||
+        !sets_check(options->sets, options->profiles, error))
+        return false;
+    sets_apply(options);
+    if (charts_by_option)
+        g_clear_pointer(&options->set_charts, g_strfreev);
+    return true;
 }

@@ -39,6 +39,12 @@ static void print_keys(void)
 
 void help_print(const Command *command)
 {
+    if (command != NULL && command->synopsis != NULL) {
+        printf("Usage: drilltop %s %s\n\nPrints %s.\n", command->name, command->synopsis,
+               command->summary);
+        print_options("Options", command->groups);
+        return;
+    }
     if (command != NULL) {
         printf("Usage: drilltop %s FILE %s%s[OPTIONS]\n\nPrints %s.\n", command->name,
                command->operand != NULL ? command->operand : "",

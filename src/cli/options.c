@@ -32,18 +32,25 @@ static const Option table[] = {
      FIELD(flag, heap)},
     {OPTIONS_COLLECT, 0, "no-command-lines", NULL, "keep processes' arguments out of the table",
      FIELD(flag, no_command_lines), .configurable = true},
+    {OPTIONS_COLLECT, 0, "no-pmu", NULL, "do not chart and sample IPC and misses unasked",
+     FIELD(flag, no_pmu), .configurable = true},
     {OPTIONS_COLLECT, 0, "stack-size", "SIZE", "user stack to unwind, up to 63K (48K)",
      FIELD(size, stack_bytes), "512", "63K", .configurable = true},
 
     {OPTIONS_REPLAY, 0, "replay", "FILE", "show a recording; - is standard input",
      FIELD(text, replay)},
 
+    {OPTIONS_SCREEN, 0, "profile", "NAME", "a set of events and charts; see drilltop profiles",
+     FIELD(list, profiles), .configurable = true},
     {OPTIONS_SCREEN, 0, "history", "SIZE", "memory for live history (64M)",
      FIELD(size, history_bytes), "256K", "1024G", .configurable = true},
     {OPTIONS_SCREEN, 0, "theme", "NAME", "a built-in theme or a file",
      FIELD(theme, theme), .configurable = true},
     {OPTIONS_SCREEN, 0, "charts", "GLOB[,...]", "the metrics to chart at first",
      FIELD(list, charts), .configurable = true},
+
+    {OPTIONS_STAT, 'e', "event", "SPEC", "count this event, not the usual ones; repeatable",
+     FIELD(list, counted)},
 
     {OPTIONS_COUNTERS, 0, "metric", "GLOB", "only these metrics, with each value; repeatable",
      FIELD(list, metrics)},
@@ -100,8 +107,8 @@ static const Option table[] = {
     {OPTIONS_RANGE, 0, "to", "T", "end of the window; both take ISO 8601 too",
      FIELD(text, to)},
 
-    {OPTIONS_SAMPLES, 'e', "event", "NAME", "the profile to read (cpu, else the first)",
-     FIELD(text, event)},
+    {OPTIONS_SAMPLES, 'e', "event", "NAME", "the profile to read (cpu); report takes several, or all",
+     FIELD(joined, event)},
     {OPTIONS_SAMPLES | OPTIONS_PROCESSES, 'p', "pid", "PID", "only this process",
      FIELD(number, pid), "0", MAX_ID},
     {OPTIONS_SAMPLES, 0, "tid", "TID", "only this thread",
@@ -171,6 +178,9 @@ void options_clear(Options *options)
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
         if (table[i].type->clear != NULL)
             table[i].type->clear((char *)options + table[i].offset);
+    g_clear_pointer(&options->sets, g_array_unref);
+    g_strfreev(options->set_events);
+    g_strfreev(options->set_charts);
     g_strfreev(options->operands);
     g_strfreev(options->command);
 }

@@ -27,6 +27,7 @@ typedef enum {
     OPTIONS_DIFF = 1 << 16,
     OPTIONS_HEAP = 1 << 17,
     OPTIONS_PROCESSES = 1 << 18,
+    OPTIONS_STAT = 1 << 19,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
@@ -43,12 +44,19 @@ typedef struct {
     GArray *pids; /* of int32_t */
     char *cgroup;
     char **events;
+    bool no_pmu;
+    char **counted;
     bool heap;
 
     uint64_t history_bytes;
     Theme *theme;
     char **charts;
     char *replay;
+
+    char **profiles;
+    /* config_apply() sets these: every EventSet, and what those in `profiles` ask for. */
+    GArray *sets;
+    char **set_events, **set_charts;
 
     char **debug_dirs;
     bool debuginfod;

@@ -71,11 +71,9 @@ void printout_warn(const Printout *printout)
             say("%s: %s", printout->path, notice->text);
 }
 
-/* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. */
-static const Profile *find_profile(const Printout *printout, GError **error)
+const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error)
 {
     const Store *store = printout->window.store;
-    const char *name = printout->options->event;
     const Profile *profile = store_find_profile(store, name);
     if (profile != NULL)
         return profile;
@@ -127,7 +125,7 @@ bool printout_sum(Printout *printout, GError **error)
     const Options *options = printout->options;
     Window *window = &printout->window;
     printout_warn(printout);
-    window->query.profile = find_profile(printout, error);
+    window->query.profile = printout_find_profile(printout, options->event, error);
     if (window->query.profile == NULL)
         return false;
     window->query.filter = (Filter){
@@ -181,8 +179,10 @@ bool printout_begin(Printout *printout, GError **error)
         printout->output.file = stdout;
         return true;
     }
-    if (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path) ||
-        (printout->options->operands[0] != NULL && same_file(path, printout->options->operands[0])))
+    if (printout->path != NULL &&
+        (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path) ||
+         (printout->options->operands[0] != NULL &&
+          same_file(path, printout->options->operands[0]))))
         return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
                          path);
     printout->output.file = fopen(path, "we");

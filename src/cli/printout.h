@@ -30,6 +30,8 @@ GPtrArray *printout_choose_metrics(const Printout *printout, GError **error);
 void printout_rename(const Printout *printout);
 /* Says on standard error what the recording lacks. */
 void printout_warn(const Printout *printout);
+/* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. NULL is the default. */
+const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error);
 /* Improves the names, and sums the samples that the options select. It warns as well. */
 bool printout_sum(Printout *printout, GError **error);
 /* Fails, saying that the tally has no such function and what may have been meant. */

@@ -16,6 +16,7 @@ bool screen_run(const Options *options, UiOptions ui, GError **error)
     ui.ascii = options->ascii;
     ui.symbols = options_symbols(options);
     ui.source_dirs = (const char *const *)options->source_dirs;
-    ui.charts = (const char *const *)options->charts;
+    ui.charts =
+        (const char *const *)(options->set_charts != NULL ? options->set_charts : options->charts);
     return ui.theme != NULL && ui_run(&ui, error);
 }

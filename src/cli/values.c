@@ -39,6 +39,14 @@ static bool parse_text(const Option *option G_GNUC_UNUSED, const char *text, voi
     return true;
 }
 
+static bool parse_joined(const Option *option, const char *text, void *field, GError **error)
+{
+    const char *earlier = *(char **)field;
+    g_autofree char *joined =
+        earlier != NULL ? g_strjoin(",", earlier, text, NULL) : g_strdup(text);
+    return parse_text(option, joined, field, error);
+}
+
 static void clear_list(void *field)
 {
     g_clear_pointer((char ***)field, g_strfreev);
@@ -187,6 +195,7 @@ static bool parse_theme(const Option *option G_GNUC_UNUSED, const char *text, vo
 
 const ValueType value_flag = {parse_flag, NULL};
 const ValueType value_text = {parse_text, clear_text};
+const ValueType value_joined = {parse_joined, clear_text};
 const ValueType value_list = {parse_list, clear_list};
 const ValueType value_folders = {parse_folders, clear_list};
 const ValueType value_number = {parse_number, NULL};

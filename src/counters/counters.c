@@ -16,7 +16,7 @@ struct Counters {
     GPtrArray *notices;
 };
 
-Counters *counters_new(uint64_t interval_ns)
+Counters *counters_new(uint64_t interval_ns, bool with_pmu)
 {
     Counters *counters = g_new0(Counters, 1);
     counters->readings = g_array_new(false, false, sizeof(Reading));
@@ -25,6 +25,7 @@ Counters *counters_new(uint64_t interval_ns)
         Slot *slot = &counters->slots[i];
         slot->sheet = (Sheet){
             .interval_ns = interval_ns,
+            .with_pmu = with_pmu,
             .readings = g_array_new(false, false, sizeof(Reading)),
             .notices = counters->notices,
         };

@@ -12,6 +12,7 @@ core_sources += files(
   'sources/memory.c',
   'sources/net.c',
   'sources/paging.c',
+  'sources/pmu.c',
   'sources/pressure.c',
   'sources/sensors.c',
   'sources/stat.c',

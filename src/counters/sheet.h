@@ -7,6 +7,7 @@
 
 typedef struct {
     uint64_t interval_ns;
+    bool with_pmu;
     uint64_t now_ns;
     GArray *readings;   /* of Reading */
     GPtrArray *notices; /* of Notice, each one block for g_free() */

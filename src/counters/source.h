@@ -24,6 +24,7 @@ typedef struct {
     ROW(disk)        \
     ROW(net)         \
     ROW(tcp)         \
+    ROW(pmu)         \
     ROW(frequency)   \
     ROW(throttle)    \
     ROW(sensors)

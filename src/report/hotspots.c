@@ -1,11 +1,52 @@
+#include "drilltop/query/beside.h"
 #include "header.h"
+
+/* Where the columns of other profiles go: after `samples`. */
+#define BESIDE_AT 5
 
 static const char *only_if(bool wanted, const char *name)
 {
     return wanted ? name : NULL;
 }
 
-static void put_row(Document *document, const Window *window, const Hotspot *row, bool ascii)
+static Cell beside_cell(const Beside *beside, const Hotspot *row, size_t index, bool ascii)
+{
+    const BesideColumn *column = beside_column(beside, index);
+    const double value = beside_value(beside, row, index);
+    return column->tally != NULL ? cell_share((uint64_t)value, tally_totals(column->tally)->weight)
+                                 : cell_real(value, unit_format(column->unit, value, ascii));
+}
+
+/* What each of the other profiles rests on. */
+static void put_beside(Document *document, const Window *window, const Beside *beside)
+{
+    static const Column columns[] = {{.key = "event"},   {.key = "unit"}, {.key = "total"},
+                                     {.key = "samples"}, {.key = "lost"}, {.key = "throttled"}};
+    const bool json = document_json(document) != NULL;
+    if (json)
+        table_begin(document, "beside", columns, G_N_ELEMENTS(columns));
+    const BesideColumn *column;
+    for (size_t i = 0; (column = beside_column(beside, i)) != NULL; i++) {
+        if (column->tally == NULL)
+            continue;
+        Window other = {window->store, window->query, column->tally};
+        other.query.profile = column->profile;
+        g_autofree char *description = window_describe_samples(&other);
+        document_line(document, description);
+        const TallyTotals *totals = tally_totals(column->tally);
+        if (json)
+            table_row(document,
+                      (Cell[]){cell_text(column->title), cell_text(unit_name(column->unit)),
+                               cell_count(totals->weight), cell_count(totals->samples),
+                               cell_count(totals->losses.lost),
+                               cell_count(totals->losses.throttled)});
+    }
+    if (json)
+        table_end(document);
+}
+
+static void put_row(Document *document, const Window *window, const Beside *beside,
+                    const Hotspot *row, bool ascii)
 {
     const uint64_t whole = tally_totals(window->tally)->weight;
     const double weight = (double)row->self;
@@ -38,7 +79,11 @@ static void put_row(Document *document, const Window *window, const Hotspot *row
         place.file != NULL ? cell_id(place.line) : NO_CELL,
         cell_text(marked),
     };
-    table_row(document, cells);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Cell));
+    g_array_append_vals(all, cells, G_N_ELEMENTS(cells));
+    for (guint i = 0; beside != NULL && beside_column(beside, i) != NULL; i++)
+        g_array_insert_vals(all, BESIDE_AT + i, (Cell[]){beside_cell(beside, row, i, ascii)}, 1);
+    table_row(document, (const void *)all->data);
 }
 
 void report_hotspots(const Output *output, const Window *window, GroupBy group)
@@ -70,14 +115,24 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
         {NULL, group_name(group), true},
     };
     g_autoptr(GArray) rows = hotspots_list(window->tally, group);
+    g_autoptr(Beside) beside = window->beside != NULL ? beside_new(window->store, &window->query,
+                                                                   window->beside, group, rows)
+                                                      : NULL;
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Column));
+    g_array_append_vals(all, columns, G_N_ELEMENTS(columns));
+    const BesideColumn *extra;
+    for (guint i = 0; beside != NULL && (extra = beside_column(beside, i)) != NULL; i++)
+        g_array_insert_vals(all, BESIDE_AT + i, (&(Column){extra->key, extra->title, false}), 1);
     const size_t count = rows_allowed(output, rows->len);
 
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
     header_put_window(document, window);
     document_fact(document, "by", NULL, cell_text(group_name(group)));
-    table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
+    if (beside != NULL)
+        put_beside(document, window, beside);
+    table_begin(document, "rows", (const void *)all->data, all->len);
     for (size_t i = 0; i < count; i++)
-        put_row(document, window, &g_array_index(rows, Hotspot, i), output->ascii);
+        put_row(document, window, beside, &g_array_index(rows, Hotspot, i), output->ascii);
     table_end(document);
     rows_put_omitted(document, rows->len - count, "--limit 0");
 }

@@ -6,6 +6,7 @@ core_sources += files(
   'diff.c',
   'document.c',
   'dot.c',
+  'events.c',
   'export.c',
   'flamegraph.c',
   'folded.c',
@@ -20,6 +21,7 @@ core_sources += files(
   'pprof.c',
   'processes.c',
   'spikes.c',
+  'stat.c',
   'window.c',
 )
 core_deps += [

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,13 +11,29 @@
 #include "drilltop/sampler/cgroup.h"
 #include "sysfs.h"
 
-int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu)
+int access_open_in_group(const struct perf_event_attr *attr, Target target, uint32_t cpu,
+                         int leader_fd)
 {
     struct perf_event_attr request = *attr; /* the kernel may write to it */
     request.size = sizeof request;
     const bool cgroup = target.cgroup_fd >= 0;
     return (int)syscall(SYS_perf_event_open, &request, cgroup ? target.cgroup_fd : target.tid,
-                        (int)cpu, -1, PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
+                        (int)cpu, leader_fd,
+                        PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu)
+{
+    return access_open_in_group(attr, target, cpu, -1);
+}
+
+void access_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 struct perf_event_attr access_dummy_event(void)

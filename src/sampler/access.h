@@ -30,6 +30,12 @@ typedef struct {
 
 /* A descriptor, or -1 with errno set. */
 int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu);
+/* The same, as a member of a group; with a `leader_fd` of -1 it starts one. */
+int access_open_in_group(const struct perf_event_attr *attr, Target target, uint32_t cpu,
+                         int leader_fd);
+
+/* There is a descriptor for each event on each CPU, and perhaps for each thread. */
+void access_raise_descriptor_limit(void);
 
 /* An event that counts nothing and that anyone may open who may open any. */
 struct perf_event_attr access_dummy_event(void);

@@ -19,4 +19,5 @@ core_sources += files(
   'tracer.c',
   'wakeups.c',
 )
+core_sources += files('catalog.c', 'cpu_counts.c', 'negotiate.c', 'task_counts.c', 'turns.c')
 core_deps += cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h')

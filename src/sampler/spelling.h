@@ -6,6 +6,8 @@
 /* perf's own names: generic and cache events, raw codes and tracepoints. */
 bool generic_encode(const char *name, struct perf_event_attr *attr);
 void generic_list(GPtrArray *names);
+/* What one of the listed names counts. For the caller to free. */
+char *generic_describe(const char *name);
 
 /* What sysfs says of a PMU. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "sysfs.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define FORMAT_PATH(path, format)                 \
     va_list arguments;                            \
@@ -59,4 +60,17 @@ bool sysfs_next_range(const char **list, uint64_t *first, uint64_t *last)
         *last = g_ascii_strtoull(end + 1, &end, 10);
     *list = *end == ',' ? end + 1 : end;
     return true;
+}
+
+GArray *sysfs_present_cpus(void)
+{
+    GArray *cpus = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree char *text = sysfs_text("/sys/devices/system/cpu/present");
+    if (text == NULL)
+        text = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    const char *list = text;
+    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
+        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
+            g_array_append_val(cpus, cpu);
+    return cpus;
 }

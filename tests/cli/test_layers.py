@@ -12,7 +12,7 @@ INCLUDE = re.compile(r'^#\s*include\s*(?:"|<(?=drilltop/))([^">]+)', re.M)
 USES = {
     "base": [],
     "model": [],
-    "counters": ["model"],
+    "counters": ["sampler", "model"],
     "sampler": ["model"],
     "image": ["model"],
     "unwind": ["image"],

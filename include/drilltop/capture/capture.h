@@ -14,6 +14,8 @@ typedef struct {
     bool keep_command_output;   /* give it a pseudo-terminal of ours, not our own three streams */
     bool heap;                  /* follow the command's allocations */
     bool command_lines;         /* keep them in the process table */
+    /* Globs over metric names, NULL-terminated, or NULL. One that matches none gets a notice. */
+    const char *const *wanted_metrics;
     ProfilerOptions profiler;
 } CaptureOptions;
 

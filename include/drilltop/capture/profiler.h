@@ -17,6 +17,8 @@ typedef struct {
     uint32_t frequency_hz;
     uint32_t stack_bytes;      /* of user stack, copied for each sample */
     const char *const *events; /* SPECs to sample besides `cpu`; NULL-terminated, or NULL */
+    const char *const *optional_events; /* the same, but one that is lacking is only a notice */
+    bool with_pmu;                      /* count and sample instructions and misses unasked */
     SymbolOptions symbols;
     struct Heap *heap; /* set by the capture under --heap, to tell whose block an address is in */
 } ProfilerOptions;

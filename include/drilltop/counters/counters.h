@@ -9,9 +9,9 @@ typedef struct Counters Counters;
 /*
  * Opens every source that this machine has; one that it lacks gives a notice at most. Call it
  * before any other thread exists, and keep one Counters at a time: libsensors needs both.
- * `interval_ns` is how often polls will come.
+ * `interval_ns` is how often polls will come. Without `with_pmu`, the PMU is left alone.
  */
-Counters *counters_new(uint64_t interval_ns);
+Counters *counters_new(uint64_t interval_ns, bool with_pmu);
 /* Does not wait for a sensor that hangs. */
 void counters_free(Counters *counters);
 

@@ -82,7 +82,7 @@ void machine_write(const char *path, const char *format, ...)
 
 void machine_start(uint64_t interval_ns)
 {
-    machine.counters = counters_new(interval_ns);
+    machine.counters = counters_new(interval_ns, false);
     machine.interval_ns = interval_ns;
     machine.now_ns = NS_PER_S;
     machine_poll();

@@ -1,2 +1,3 @@
 unit_tests += files('test_query.c')
 unit_tests += files('test_changes.c')
+unit_tests += files('test_ratio.c')

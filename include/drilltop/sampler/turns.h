@@ -1,0 +1,15 @@
+/* Makes up for the time in which a sampled event had no turn on the PMU's counters. */
+#pragma once
+
+#include "drilltop/base/idmap.h"
+#include "drilltop/sampler/batch.h"
+
+/* Starts as zeros. */
+typedef struct {
+    IdMap ids;     /* by profile and CPU */
+    GArray *times; /* those of the last sample */
+} Turns;
+
+/* The sample's period, scaled by what its event missed since the sample before on that CPU. */
+uint64_t turns_weigh(Turns *turns, const Source *source, const Record *record);
+void turns_clear(Turns *turns);

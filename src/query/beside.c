@@ -1,0 +1,157 @@
+#include "drilltop/query/beside.h"
+
+#include <math.h>
+
+#include "drilltop/query/ratio.h"
+
+/* One profile's rows. The first is the query's own, and has no tally here. */
+typedef struct {
+    const Profile *profile;
+    Tally *tally;
+    GHashTable *amounts; /* row key → Own */
+} Side;
+
+typedef struct {
+    uint64_t weight;
+    uint64_t samples;
+} Own;
+
+typedef struct {
+    BesideColumn shown;
+    Ratio ratio; /* `above` alone, for a profile's weight */
+} Column;
+
+struct Beside {
+    GroupBy group;
+    GArray *sides;
+    GArray *columns;
+    GStringChunk *keys;
+};
+
+static Side *side_at(const Beside *beside, size_t index)
+{
+    return &g_array_index(beside->sides, Side, index);
+}
+
+/* What a row is, whichever tally it comes from. A thread may be sampled under several names. */
+static char *row_key(const Hotspot *row, GroupBy group)
+{
+    const Task *task = row->task;
+    if (group == GROUP_LINE && row->function->place.function != NULL)
+        return g_strjoin("\n", row->name, row->function->place.function, row->module, NULL);
+    if (group != GROUP_PROCESS && group != GROUP_THREAD)
+        return g_strdup_printf("%zu %s%s", strlen(row->name), row->name, row->module);
+    return g_strdup_printf("%d %d %" G_GUINT64_FORMAT " %s", task->pid,
+                           group == GROUP_THREAD ? task->tid : 0, task->start_ns,
+                           task->process_name);
+}
+
+static void add_side(Beside *beside, const Profile *profile, Tally *tally, const GArray *rows)
+{
+    const Side side = {profile, tally,
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    for (guint i = 0; i < rows->len; i++) {
+        const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        const Own own = {row->self, row->samples};
+        g_hash_table_insert(side.amounts, row_key(row, beside->group), g_memdup2(&own, sizeof own));
+    }
+    g_array_append_val(beside->sides, side);
+}
+
+static void add_other(Beside *beside, Store *store, Query query, GArray *rows)
+{
+    Tally *tally = (beside->group == GROUP_LINE ? tally_new_by_line : tally_new)(store, &query);
+    g_autoptr(GArray) own_rows = hotspots_list(tally, beside->group);
+    for (guint i = 0; i < own_rows->len; i++) {
+        Hotspot row = g_array_index(own_rows, Hotspot, i);
+        g_autofree char *key = row_key(&row, beside->group);
+        GHashTable *listed = side_at(beside, 0)->amounts;
+        if (row.self == 0 || g_hash_table_contains(listed, key))
+            continue;
+        g_hash_table_insert(listed, g_steal_pointer(&key), g_new0(Own, 1));
+        row.self = row.total = row.samples = 0;
+        row.variance = 0;
+        g_array_append_val(rows, row);
+    }
+    add_side(beside, query.profile, tally, own_rows);
+}
+
+static void add_columns(Beside *beside)
+{
+    const guint count = beside->sides->len;
+    g_autofree RatioTerm *terms = g_new(RatioTerm, count);
+    for (guint i = 0; i < count; i++)
+        terms[i] =
+            (RatioTerm){side_at(beside, i)->profile->source, side_at(beside, i)->profile->unit};
+    for (guint i = 0; i < count; i++) {
+        const Profile *profile = side_at(beside, i)->profile;
+        g_autofree char *own_key = g_strconcat("self:", profile->name, NULL);
+        Column column = {{profile->name, g_string_chunk_insert(beside->keys, own_key),
+                          profile->unit, profile, side_at(beside, i)->tally},
+                         {.above = i}};
+        if (i > 0)
+            g_array_append_val(beside->columns, column);
+        if (!ratio_find(terms, count, i, &column.ratio))
+            continue;
+        g_autofree char *key =
+            g_strdup_printf("ratio:%s/%s", side_at(beside, column.ratio.above)->profile->name,
+                            side_at(beside, column.ratio.below)->profile->name);
+        column.shown = (BesideColumn){column.ratio.name, g_string_chunk_insert(beside->keys, key),
+                                      column.ratio.unit, NULL, NULL};
+        g_array_append_val(beside->columns, column);
+    }
+}
+
+Beside *beside_new(Store *store, const Query *query, const Profile *const *others, GroupBy group,
+                   GArray *rows)
+{
+    Beside *beside = g_new(Beside, 1);
+    *beside = (Beside){group, g_array_new(false, false, sizeof(Side)),
+                       g_array_new(false, false, sizeof(Column)), g_string_chunk_new(256)};
+    add_side(beside, query->profile, NULL, rows);
+    Query other = *query;
+    /* Flags tell kinds of one profile's samples apart, and mean nothing in another. */
+    other.filter.with_flags = other.filter.without_flags = 0;
+    for (uint32_t i = 0; (other.profile = others ? others[i] : store_profile(store, i)); i++)
+        if (other.profile != query->profile)
+            add_other(beside, store, other, rows);
+    add_columns(beside);
+    return beside;
+}
+
+void beside_free(Beside *beside)
+{
+    for (guint i = 0; i < beside->sides->len; i++) {
+        g_clear_pointer(&side_at(beside, i)->tally, tally_free);
+        g_hash_table_unref(side_at(beside, i)->amounts);
+    }
+    g_array_unref(beside->sides);
+    g_array_unref(beside->columns);
+    g_string_chunk_free(beside->keys);
+    g_free(beside);
+}
+
+const BesideColumn *beside_column(const Beside *beside, size_t index)
+{
+    return index < beside->columns->len ? &g_array_index(beside->columns, Column, index).shown
+                                        : NULL;
+}
+
+static Own own_of(const Beside *beside, size_t side, const char *key)
+{
+    const Own *own = g_hash_table_lookup(side_at(beside, side)->amounts, key);
+    return own != NULL ? *own : (Own){0};
+}
+
+double beside_value(const Beside *beside, const Hotspot *row, size_t column)
+{
+    const Column *found = &g_array_index(beside->columns, Column, column);
+    g_autofree char *key = row_key(row, beside->group);
+    const Own above = own_of(beside, found->ratio.above, key);
+    if (found->shown.profile != NULL)
+        return (double)above.weight;
+    const Own below = own_of(beside, found->ratio.below, key);
+    return MIN(above.samples, below.samples) >= BESIDE_MIN_SAMPLES
+               ? found->ratio.factor * (double)above.weight / (double)below.weight
+               : NAN;
+}

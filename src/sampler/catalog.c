@@ -1,0 +1,183 @@
+#include "drilltop/sampler/catalog.h"
+
+/* Ours first: libpfm4 brings an older copy of <linux/perf_event.h>. */
+#include "spelling.h"
+
+#include <fnmatch.h>
+#include <perfmon/pfmlib.h>
+#include <sched.h>
+#include <string.h>
+
+#include "negotiate.h"
+#include "sysfs.h"
+
+#define PROBE_PERIOD 1000003
+
+typedef struct {
+    const char *pattern;
+    GArray *events;
+} Catalog;
+
+static void info_clear(void *element)
+{
+    EventInfo *info = element;
+    g_free(info->name);
+    g_free(info->description);
+    g_free(info->mask_of);
+    g_free(info->encoding);
+}
+
+static bool matches(const Catalog *catalog, const char *name, const char *description)
+{
+    const char *pattern = catalog->pattern;
+    const char *colons = strstr(name, "::");
+    return strcasestr(name, pattern) != NULL || strcasestr(description, pattern) != NULL ||
+           fnmatch(pattern, name, FNM_CASEFOLD) == 0 ||
+           (colons != NULL && fnmatch(pattern, colons + 2, FNM_CASEFOLD) == 0);
+}
+
+/* Uncore and power events belong to a package, so they open for a CPU and not for a thread. */
+static int try_anywhere(struct perf_event_attr attr)
+{
+    struct perf_event_attr for_thread = attr;
+    const int failure = negotiate_for_thread(&for_thread, false, 0);
+    if (failure == 0 || attr.type < PERF_TYPE_MAX)
+        return failure;
+    return negotiate_event(&attr, false, TARGET_CPU, (uint32_t)sched_getcpu());
+}
+
+static EventSupport probe(struct perf_event_attr attr)
+{
+    attr.sample_period = attr.freq = 0;
+    const EventSupport support = negotiate_support(try_anywhere(attr));
+    attr.sample_period = PROBE_PERIOD;
+    return support == EVENT_COUNTS && try_anywhere(attr) == 0 ? EVENT_SAMPLES : support;
+}
+
+/* `attr` is NULL for an event that does not encode. The result lasts until the next is added. */
+static EventInfo *add(const Catalog *catalog, const char *origin, const char *name,
+                      const char *description, const struct perf_event_attr *attr)
+{
+    EventInfo info = {g_strdup(name), origin, g_strdup(description), .support = EVENT_UNSUPPORTED};
+    if (attr != NULL) {
+        g_autofree char *extra = g_strdup_printf(",config1=0x%llx", attr->config1);
+        info.encoding = g_strdup_printf("type=%u,config=0x%llx%s", attr->type, attr->config,
+                                        attr->config1 != 0 ? extra : "");
+    }
+    g_array_append_val(catalog->events, info);
+    return &g_array_index(catalog->events, EventInfo, catalog->events->len - 1);
+}
+
+static void add_generic(const Catalog *catalog, const char *pmu_folder)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    generic_list(names);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        g_autofree char *description = generic_describe(name);
+        if (!matches(catalog, name, description))
+            continue;
+        g_autoptr(GArray) encodings = event_encode(name, pmu_folder, NULL);
+        const Encoding *parts = (const void *)encodings->data;
+        EventInfo *info = add(catalog, "perf", name, description, &parts[0].attr);
+        for (guint j = 0; j < encodings->len; j++) {
+            const EventSupport support = probe(parts[j].attr);
+            info->support = MAX(info->support, support);
+        }
+    }
+}
+
+static void add_sysfs(const Catalog *catalog, const Pmu *pmu)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    pmu_list(pmu, names);
+    for (guint i = 0; i < names->len; i++) {
+        const char *event = names->pdata[i];
+        g_autofree char *name = g_strdup_printf("%s/%s/", pmu->name, event);
+        g_autofree char *terms = sysfs_text("%s/events/%s", pmu->folder, event);
+        g_autofree char *unit = sysfs_text("%s/events/%s.unit", pmu->folder, event);
+        g_autofree char *scale = sysfs_text("%s/events/%s.scale", pmu->folder, event);
+        g_autoptr(GString) description = g_string_new(terms);
+        if (unit != NULL)
+            g_string_append_printf(description, "; a count is %s %s", scale != NULL ? scale : "1",
+                                   unit);
+        if (!matches(catalog, name, description->str))
+            continue;
+        struct perf_event_attr attr = {.type = pmu->type};
+        const bool encodes = pmu_apply_terms(pmu, event, &attr, NULL);
+        add(catalog, "sysfs", name, description->str, encodes ? &attr : NULL)->support =
+            encodes ? probe(attr) : EVENT_UNSUPPORTED;
+    }
+}
+
+/* Another model's code might well open here, but it would count something else. */
+static EventInfo *add_libpfm(const Catalog *catalog, const char *name, const char *description,
+                             bool present)
+{
+    struct perf_event_attr attr;
+    const bool encodes = libpfm_encode(name, &attr, NULL);
+    EventInfo *info = add(catalog, "libpfm4", name, description, encodes ? &attr : NULL);
+    info->support = encodes && present ? probe(attr) : EVENT_UNSUPPORTED;
+    return info;
+}
+
+/* An event comes with all its masks if it matches, and else with those that do. */
+static void add_with_masks(const Catalog *catalog, const pfm_pmu_info_t *pmu, int index)
+{
+    pfm_event_info_t event = {.size = sizeof event};
+    if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+        return;
+    g_autofree char *name = g_strconcat(pmu->name, "::", event.name, NULL);
+    const char *description = event.desc != NULL ? event.desc : "";
+    const bool whole = matches(catalog, name, description);
+    const guint first = catalog->events->len;
+    if (whole)
+        add_libpfm(catalog, name, description, pmu->is_present);
+    for (int i = 0; i < event.nattrs; i++) {
+        pfm_event_attr_info_t mask = {.size = sizeof mask};
+        if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+            mask.type != PFM_ATTR_UMASK)
+            continue;
+        g_autofree char *mask_name = g_strconcat(name, ":", mask.name, NULL);
+        const char *meaning = mask.desc != NULL ? mask.desc : "";
+        if (!whole && !matches(catalog, mask_name, meaning))
+            continue;
+        if (catalog->events->len == first)
+            add_libpfm(catalog, name, description, pmu->is_present);
+        EventInfo *info = add_libpfm(catalog, mask_name, meaning, pmu->is_present);
+        info->mask_of = g_strdup(name);
+        /* Many events open only with a mask. */
+        EventInfo *parent = &g_array_index(catalog->events, EventInfo, first);
+        parent->support = MAX(parent->support, info->support);
+    }
+}
+
+static void add_libpfm_pmus(const Catalog *catalog)
+{
+    if (pfm_initialize() != PFM_SUCCESS)
+        return;
+    for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+        pfm_pmu_info_t pmu = {.size = sizeof pmu};
+        /* Its generic PMUs repeat perf's names. */
+        if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || pmu.type == PFM_PMU_TYPE_OS_GENERIC)
+            continue;
+        g_autofree char *prefix = g_strconcat(pmu.name, "::", NULL);
+        if (!pmu.is_present && g_ascii_strncasecmp(catalog->pattern, prefix, strlen(prefix)) != 0)
+            continue;
+        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index))
+            add_with_masks(catalog, &pmu, index);
+    }
+}
+
+GArray *event_catalog(const char *pattern, const char *pmu_folder)
+{
+    const Catalog catalog = {pattern != NULL ? pattern : "",
+                             g_array_new(false, false, sizeof(EventInfo))};
+    g_array_set_clear_func(catalog.events, info_clear);
+    add_generic(&catalog, pmu_folder);
+    g_autoptr(GArray) pmus = pmu_scan(pmu_folder);
+    for (guint i = 0; i < pmus->len; i++)
+        add_sysfs(&catalog, &g_array_index(pmus, Pmu, i));
+    add_libpfm_pmus(&catalog);
+    return catalog.events;
+}

@@ -1,0 +1,32 @@
+#include "drilltop/sampler/turns.h"
+
+#include <math.h>
+
+#include "drilltop/sampler/count.h"
+
+uint64_t turns_weigh(Turns *turns, const Source *source, const Record *record)
+{
+    const SampleRecord *sample = &record->sample;
+    if (sample->running_ns == 0)
+        return sample->period;
+    if (turns->times == NULL)
+        turns->times = g_array_new(false, true, sizeof(RawCount));
+    const uint32_t id =
+        idmap_intern(&turns->ids, source->profile, record->cpu, turns->times->len + 1);
+    g_array_set_size(turns->times, MAX(turns->times->len, id));
+    RawCount *last = &g_array_index(turns->times, RawCount, id - 1);
+    /* The event was opened afresh, after its CPU was offline. */
+    if (sample->enabled_ns < last->enabled_ns || sample->running_ns < last->running_ns)
+        *last = (RawCount){0};
+    const double weight =
+        count_scale((RawCount){sample->period, sample->enabled_ns - last->enabled_ns,
+                               sample->running_ns - last->running_ns});
+    *last = (RawCount){0, sample->enabled_ns, sample->running_ns};
+    return isnan(weight) ? sample->period : (uint64_t)weight;
+}
+
+void turns_clear(Turns *turns)
+{
+    idmap_clear(&turns->ids);
+    g_clear_pointer(&turns->times, g_array_unref);
+}
