@@ -120,9 +120,8 @@ static void check_sharing(const CpuWatch *watch, uint32_t cpu, const Notifier *n
             continue;
         const EventTotals totals = ring_event_totals(event->fd);
         if (totals.running_ns < totals.enabled_ns / 10 * 9)
-            notify(notifier, true,
-                   "%s takes turns on the PMU's counters, so its weights are too low; sample fewer "
-                   "events at once",
+            notify(notifier, false,
+                   "%s takes turns on the PMU's counters, so its weights are scaled estimates",
                    stream->name);
     }
 }

@@ -80,19 +80,6 @@ static size_t ring_bytes(const Stream *stream, bool per_task, uint32_t halvings)
                least_bytes);
 }
 
-static GArray *present_cpus(void)
-{
-    GArray *cpus = g_array_new(false, false, sizeof(uint32_t));
-    g_autofree char *text = sysfs_text("/sys/devices/system/cpu/present");
-    if (text == NULL)
-        text = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-    const char *list = text;
-    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
-        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
-            g_array_append_val(cpus, cpu);
-    return cpus;
-}
-
 /* Returns 0 or an errno. */
 static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cpus, bool per_task,
                        uint32_t halvings)
@@ -152,7 +139,7 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
     g_autoptr(GPtrArray) rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free);
     if (streams->len == 0)
         return g_steal_pointer(&rings);
-    g_autoptr(GArray) cpus = present_cpus();
+    g_autoptr(GArray) cpus = sysfs_present_cpus();
     const uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
     const uint32_t capped =
         layout_halvings(bytes_per_cpu(streams, per_task, 0) * cpus->len, memory_bytes);

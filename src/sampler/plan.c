@@ -7,6 +7,7 @@
 
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
+#include "negotiate.h"
 #include "sieve.h"
 #include "sysfs.h"
 #include "wakeups.h"
@@ -38,6 +39,11 @@ static void stream_clear(void *element)
     g_free(stream->cpus);
     if (stream->sieve_fd > 0)
         close(stream->sieve_fd);
+}
+
+static bool event_takes_counter(const struct perf_event_attr *attr)
+{
+    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
 }
 
 static void set_common(struct perf_event_attr *attr, const Access *access)
@@ -142,49 +148,6 @@ static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
     }
 }
 
-static int try_open(const Planner *planner, struct perf_event_attr attr, uint32_t cpu)
-{
-    attr.disabled = true;
-    const bool system = planner->access->reach == REACH_SYSTEM;
-    const int fd = access_open_event(&attr, system ? TARGET_CPU : TARGET_THREAD(0), cpu);
-    if (fd < 0)
-        return errno;
-    close(fd);
-    return 0;
-}
-
-/* Finds the form of the event that this kernel and PMU take. Returns 0, or the first errno. */
-static int negotiate(const Planner *planner, struct perf_event_attr *attr, bool most_precise,
-                     uint32_t cpu)
-{
-    enum {
-        FLIP_GUEST = 1,
-        PLAIN_TYPE = 2,
-        VARIANTS = 4
-    };
-    const bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    int first_errno = 0;
-    for (;; attr->precise_ip--) {
-        for (int variant = 0; variant < VARIANTS; variant++) {
-            struct perf_event_attr tried = *attr;
-            /* Some PMUs insist on exclude_guest and others refuse it. */
-            if ((variant & FLIP_GUEST) && !tried.exclude_host)
-                tried.exclude_guest = !tried.exclude_guest;
-            /* Before Linux 6.6, arm64 picks the PMU by CPU and knows no type in `config`. */
-            if ((variant & PLAIN_TYPE) && generic)
-                tried.config &= PERF_HW_EVENT_MASK;
-            const int failure = try_open(planner, tried, cpu);
-            if (failure == 0) {
-                *attr = tried;
-                return 0;
-            }
-            first_errno = first_errno != 0 ? first_errno : failure;
-        }
-        if (!most_precise || attr->precise_ip == 0)
-            return first_errno;
-    }
-}
-
 /* Returns 0 or an errno. */
 static int add_stream(const Planner *planner, const char *name, const Encoding *encoding)
 {
@@ -207,7 +170,12 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     set_pace(planner, &stream, cpu);
     if (attr->sample_period == 0)
         return ENODEV;
-    const int failure = negotiate(planner, attr, encoding->most_precise, cpu);
+    const bool system = planner->access->reach == REACH_SYSTEM;
+    /* The times tell what a shared counter missed. An inherited event cannot report them. */
+    if (system && event_takes_counter(attr))
+        attr->sample_type |= PERF_SAMPLE_READ;
+    const int failure =
+        negotiate_event(attr, encoding->most_precise, system ? TARGET_CPU : TARGET_THREAD(0), cpu);
     if (failure != 0)
         return failure;
     stream.cpus = g_strdup(encoding->cpus);
@@ -251,6 +219,11 @@ static int add_profile(const Planner *planner, const char *name, const char *sou
 static int add_cpu_profile_from(const Planner *planner, const char *source)
 {
     g_autoptr(GArray) encodings = event_encode(source, EVENT_PMU_FOLDER, NULL);
+    /* However many other events there are, it never has to share its counter. */
+    for (guint i = 0; i < encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(encodings, Encoding, i).attr;
+        attr->pinned = event_takes_counter(attr);
+    }
     return add_profile(planner, "cpu", source, encodings);
 }
 
@@ -375,6 +348,67 @@ static void add_trace_streams(const Planner *planner)
     g_array_insert_val(planner->plan->streams, planner->plan->streams->len - 1, switches);
 }
 
+static bool is_planned(const Plan *plan, const char *name)
+{
+    for (guint i = 0; i < plan->profiles->len; i++)
+        if (g_ascii_strcasecmp(g_array_index(plan->profiles, Profile, i).name, name) == 0)
+            return true;
+    return false;
+}
+
+/*
+ * What explains the PMU's charts. Their periods are fixed shares of `cpu`'s, so a core's own limits
+ * bound their rates: about a quarter of `cpu`'s in usual code, and a few times it at worst.
+ */
+static void add_pmu_profiles(const Planner *planner)
+{
+    static const struct {
+        const char *name;
+        double periods;
+    } events[] = {{"instructions", 4}, {"cache-misses", 0.02}, {"branch-misses", 0.02}};
+    Plan *plan = planner->plan;
+    const Stream cpu = g_array_index(plan->streams, Stream, 1);
+    if (event_unit(&cpu.source.attr) != UNIT_CYCLES)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
+        if (is_planned(plan, events[i].name))
+            continue;
+        g_autoptr(GArray) encodings = event_encode(events[i].name, EVENT_PMU_FOLDER, NULL);
+        /* An odd period does not fall in step with a loop as easily. */
+        for (guint j = 0; j < encodings->len; j++)
+            g_array_index(encodings, Encoding, j).attr.sample_period =
+                (uint64_t)((double)cpu.source.attr.sample_period * events[i].periods) | 1;
+        const guint first = plan->streams->len;
+        add_profile(planner, events[i].name, events[i].name, encodings);
+        for (guint j = first; j < plan->streams->len; j++)
+            g_array_index(plan->streams, Stream, j).rate_hz = MAX(cpu.rate_hz / 2, 1);
+    }
+}
+
+static void add_optional_specs(const Planner *planner)
+{
+    const Notifier *notifier = &planner->options->notifier;
+    g_autoptr(GString) lacking = g_string_new(NULL);
+    for (const char *const *spec = planner->options->optional_events; spec && *spec; spec++) {
+        if (is_planned(planner->plan, *spec) || is_built_in(*spec) || strcmp(*spec, "cpu") == 0)
+            continue;
+        if (planner->plan->profiles->len > SAMPLER_MAX_EVENTS) {
+            notify(notifier, true, "--profile is cut short at %d events", SAMPLER_MAX_EVENTS);
+            break;
+        }
+        g_autoptr(GError) error = NULL;
+        if (add_spec(planner, *spec, &error))
+            continue;
+        if (error->code == ERROR_USAGE)
+            notify(notifier, true, "--profile goes without an event: %s", error->message);
+        else
+            g_string_append_printf(lacking, "%s%s", lacking->len > 0 ? ", " : "", *spec);
+    }
+    if (lacking->len > 0)
+        notify(notifier, true, "--profile goes without what this machine cannot sample: %s",
+               lacking->str);
+}
+
 bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, GError **error)
 {
     plan->profiles = g_array_new(false, false, sizeof(Profile));
@@ -403,6 +437,9 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     for (guint i = 0; i < specs->len; i++)
         if (!is_built_in(specs->pdata[i]) && !add_spec(&planner, specs->pdata[i], error))
             return false;
+    if (options->with_pmu && access->reach == REACH_SYSTEM)
+        add_pmu_profiles(&planner);
+    add_optional_specs(&planner);
     if (access->reach != REACH_NOTHING) {
         add_faults_profile(&planner);
         add_trace_streams(&planner);

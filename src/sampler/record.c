@@ -46,10 +46,16 @@ static void read_origin(Cursor *cursor, uint64_t fields, Record *record)
         record->cpu = (uint32_t)cursor_u64(cursor);
 }
 
-static void skip_counts(Cursor *cursor, uint64_t format)
+static void read_counts(Cursor *cursor, uint64_t format, SampleRecord *sample)
 {
     const uint64_t values = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
     const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if ((format & (times | PERF_FORMAT_GROUP)) == times) {
+        Cursor ahead = *cursor;
+        cursor_u64(&ahead);
+        sample->enabled_ns = cursor_u64(&ahead);
+        sample->running_ns = cursor_u64(&ahead);
+    }
     take_words(cursor, count_bits(format & times), 1);
     take_words(cursor, values, 1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
 }
@@ -115,7 +121,7 @@ static void read_sample(Cursor *cursor, const struct perf_event_attr *attr, Reco
     else
         sample->period = attr->freq || attr->sample_period == 0 ? 1 : attr->sample_period;
     if (fields & PERF_SAMPLE_READ)
-        skip_counts(cursor, attr->read_format);
+        read_counts(cursor, attr->read_format, sample);
     if (fields & PERF_SAMPLE_CALLCHAIN) {
         sample->callchain_length = cursor_u64(cursor);
         sample->callchain = take_words(cursor, sample->callchain_length, 1);

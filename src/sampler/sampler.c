@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cpu_watch.h"
@@ -47,22 +46,12 @@ static uint64_t read_clock_offset_ns(void)
     return (uint64_t)seconds * NS_PER_S + g_ascii_strtoull(rest, NULL, 10);
 }
 
-/* There is a descriptor for each event on each CPU, and perhaps for each thread. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 Sampler *sampler_open(const SamplerOptions *options, GError **error)
 {
     g_autofree char *cgroup_folder = NULL;
     if (options->cgroup != NULL && (cgroup_folder = cgroup_find(options->cgroup, error)) == NULL)
         return NULL;
-    raise_descriptor_limit();
+    access_raise_descriptor_limit();
     const Access access = access_probe();
     access_explain(&access, options);
     const bool per_task = access.reach != REACH_SYSTEM;

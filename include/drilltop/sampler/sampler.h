@@ -24,8 +24,10 @@ typedef struct {
     uint32_t frequency_hz;
     uint32_t stack_bytes;
     uint64_t register_mask;
-    const char *const *events; /* SPECs or lists of them; NULL-terminated, or NULL */
-    Notifier notifier;         /* called by sampler_open and sampler_upkeep */
+    const char *const *events;          /* SPECs or lists of them; NULL-terminated, or NULL */
+    const char *const *optional_events; /* single SPECs, of which one that fails is a notice */
+    bool with_pmu;                      /* sample what explains the PMU's charts too */
+    Notifier notifier;                  /* called by sampler_open and sampler_upkeep */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;

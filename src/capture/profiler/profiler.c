@@ -2,6 +2,7 @@
 
 #include "drainer.h"
 #include "drilltop/base/error.h"
+#include "drilltop/sampler/turns.h"
 #include "drilltop/unwind/unwind.h"
 #include "pipeline.h"
 #include "procfs.h"
@@ -12,6 +13,7 @@ struct Profiler {
     Drainer *drainer;
     Pipeline *pipeline;
     GThread *unwinding_thread;
+    Turns turns;
 };
 
 static void add_notice(const Notice *notice, void *writer)
@@ -22,6 +24,12 @@ static void add_notice(const Notice *notice, void *writer)
 static void handle_item(const Source *source, const Record *record, const Gap *gap, void *user)
 {
     Profiler *profiler = user;
+    Record scaled;
+    if (record != NULL && record->type == PERF_RECORD_SAMPLE && record->sample.running_ns != 0) {
+        scaled = *record;
+        scaled.sample.period = turns_weigh(&profiler->turns, source, record);
+        record = &scaled;
+    }
     if (source->profile == SOURCE_SIDE_BAND)
         sampler_observe(profiler->sampler, record);
     if (record != NULL)
@@ -77,6 +85,8 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         .stack_bytes = options->stack_bytes,
         .register_mask = unwind_register_mask(UNWIND_HOST),
         .events = options->events,
+        .optional_events = options->optional_events,
+        .with_pmu = options->with_pmu,
         .notifier = {add_notice, writer},
     };
     g_autoptr(Sampler) sampler = sampler_open(&sampling, error);
@@ -113,6 +123,7 @@ void profiler_stop(Profiler *profiler)
         drainer_free(profiler->drainer);
         pipeline_free(profiler->pipeline);
     }
+    turns_clear(&profiler->turns);
     sampler_free(profiler->sampler);
     g_free(profiler);
 }
