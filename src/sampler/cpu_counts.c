@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <math.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "drilltop/sampler/count.h"
@@ -49,6 +50,8 @@ static int open_member(const GArray *encodings, Group *group, size_t event)
         struct perf_event_attr attr = encoding->attr;
         attr.read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        /* A member that joins a running group may not start until the group is next scheduled. */
+        attr.disabled = event == 0;
         const int failure = negotiate_event(&attr, false, TARGET_CPU, group->cpu);
         if (failure != 0)
             return failure;
@@ -66,6 +69,8 @@ static int open_group(const CpuCounts *counts, Group *group)
     for (size_t i = 1; i < counts->count && failure == 0; i++)
         if (counts->support[i] == EVENT_COUNTS)
             open_member(counts->encodings[i], group, i);
+    if (failure == 0)
+        ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
     return failure;
 }
 

@@ -1,5 +1,6 @@
 """Checks what `cases` left in the arm64 guest. `run` calls this; a plain pytest passes it by."""
 
+import json
 import statistics
 
 import pytest
@@ -166,3 +167,81 @@ def test_clock_steps_leave_the_timeline_in_order():
 def test_clock_times_stay_right_across_steps(year, function):
     window = ("--from", f"{year}-01-01T12:00:01Z", "--to", f"{year}-01-01T12:00:02Z")
     assert Case("clock-step").shares(*window)[function] > 0.8
+
+
+# With -icount shift=2, an instruction takes 4 ns, and the cycle counter runs at 1 GHz.
+CPI = 4
+
+
+def test_the_pmu_is_charted_and_ipc_drills_into_instructions():
+    case = Case("cycles")
+    assert statistics.median(case.values("pmu.ipc", "alpha")) == pytest.approx(1 / CPI, abs=0.02)
+    assert statistics.median(case.values("pmu.cycles", "alpha")) == pytest.approx(1e9, rel=0.05)
+    metrics = {metric["name"]: metric["profile"] for metric in case.info["metrics"]}
+    assert case.shares("--event", metrics["pmu.ipc"], *case.window("alpha"))["spin_alpha"] > 0.8
+    assert metrics["pmu.ipc"] == "instructions"
+    assert case.event("instructions")["samples"] < case.event("cpu")["samples"]
+    assert "pmu.cache_misses" not in metrics and "cannot count: cache-misses" in case.stderr
+
+
+def test_cpi_stands_beside_a_function():
+    top = Case("instructions").query("report", "-e", "cpu,instructions")["rows"][0]
+    assert top["ratio:cpu/instructions"] == pytest.approx(CPI, rel=0.15)
+
+
+def test_events_that_take_turns_are_scaled_and_cpu_keeps_its_counter():
+    case = Case("crowded")
+    assert "takes turns" in case.stderr and "cpu takes turns" not in case.stderr
+    assert case.query("report", *case.window("alpha"))["total"] == pytest.approx(1.5e9, rel=0.1)
+    crowd = [event["name"] for event in case.info["events"] if "period" in event["name"]]
+    totals = [case.query("report", "-e", name, *case.window("alpha"))["total"] for name in crowd]
+    assert totals == pytest.approx([1.5e9 / CPI] * 9, rel=0.2)
+    assert statistics.median(case.values("pmu.cycles", "alpha")) == pytest.approx(1e9, rel=0.1)
+
+
+def test_no_pmu_leaves_what_a_set_names_and_the_cpu_has():
+    case = Case("no-pmu")
+    assert not [metric for metric in case.info["metrics"] if metric["name"].startswith("pmu.")]
+    assert case.event("instructions") and "cannot sample: cache-references" in case.stderr
+
+
+@pytest.mark.parametrize("name", ["cpu-returns", "cpu-arrives"])
+def test_counting_follows_hotplug(name):
+    # In real time, QEMU's cycle counter runs at 1 GHz on each online CPU, even an idle one.
+    case = Case(name)
+    assert None in [value for _, value in case.points("pmu.cycles")]
+    for phase, cpus in [("idle", 1), ("beta", 2)]:
+        known = [value for value in case.values("pmu.cycles", phase) if value is not None]
+        assert statistics.median(known) == pytest.approx(cpus * 1e9, rel=0.15)
+
+
+def printed_events(file):
+    return {event["name"]: event for event in json.loads((RESULTS / file).read_text())["events"]}
+
+
+def test_stat_counts_on_the_pmu():
+    events = printed_events("stat.err")
+    assert events["cycles"]["count"] == pytest.approx(0.3e9, rel=0.15)
+    assert events["instructions"]["ratio"] == pytest.approx(CPI, rel=0.02)
+    assert events["cache-misses"]["status"] == "unsupported"
+
+
+def test_stat_scales_events_that_take_turns():
+    events = printed_events("stat-crowded.err")
+    cycles = events.pop("cycles")["count"]
+    assert all(event["running_percent"] < 95 for event in events.values())
+    counts = [event["count"] for event in events.values()]
+    assert counts == pytest.approx([cycles / CPI] * 9, rel=0.1)
+
+
+@pytest.mark.parametrize("level, status, user_only", [
+    (1, "counted", False), (2, "counted", True), (3, "denied", False)])
+def test_stat_does_what_each_level_allows(level, status, user_only):
+    cycles = printed_events(f"paranoid{level}-stat.err")["cycles"]
+    assert (cycles["status"], cycles["user_only"]) == (status, user_only)
+
+
+def test_events_tries_each_on_the_pmu():
+    events = printed_events("events.out")
+    assert (events["cycles"]["support"], events["cache-misses"]["opens"]) == ("samples", False)
+    assert any(name.endswith("/inst_retired/") and events[name]["opens"] for name in events)
