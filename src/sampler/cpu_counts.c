@@ -43,23 +43,27 @@ static void close_group(Group *group)
 /* Returns 0 or an errno. */
 static int open_member(const GArray *encodings, Group *group, size_t event)
 {
+    /* A hybrid CPU's lists leave out cores that were offline; each PMU is asked about those. */
+    bool listed = false;
+    for (guint i = 0; i < encodings->len; i++)
+        listed |= cpu_list_has(g_array_index(encodings, Encoding, i).cpus, group->cpu);
+    int failure = ENODEV;
     for (guint i = 0; i < encodings->len; i++) {
         const Encoding *encoding = &g_array_index(encodings, Encoding, i);
-        if (!cpu_list_has(encoding->cpus, group->cpu))
+        if (listed && !cpu_list_has(encoding->cpus, group->cpu))
             continue;
         struct perf_event_attr attr = encoding->attr;
         attr.read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         /* A member that joins a running group may not start until the group is next scheduled. */
         attr.disabled = event == 0;
-        const int failure = negotiate_event(&attr, false, TARGET_CPU, group->cpu);
+        failure = negotiate_event(&attr, false, TARGET_CPU, group->cpu);
         if (failure != 0)
-            return failure;
+            continue;
         group->fds[event] = access_open_in_group(&attr, TARGET_CPU, group->cpu, group->fds[0]);
         return group->fds[event] >= 0 ? 0 : errno;
     }
-    /* A hybrid CPU's lists leave out the cores that are offline. */
-    return ENODEV;
+    return failure;
 }
 
 /* Returns the leader's errno, or 0. */
@@ -88,7 +92,8 @@ CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *p
     g_autoptr(GArray) cpus = sysfs_present_cpus();
     for (guint i = 0; i < cpus->len; i++) {
         Group group = {.cpu = g_array_index(cpus, uint32_t, i), .fds = {-1, -1, -1, -1}};
-        best = MAX(best, negotiate_support(open_group(counts, &group)));
+        const int failure = open_group(counts, &group);
+        best = MAX(best, negotiate_support(failure));
         for (size_t event = 1; event < count && group.fds[0] >= 0; event++)
             if (group.fds[event] < 0)
                 counts->support[event] = EVENT_UNSUPPORTED;
