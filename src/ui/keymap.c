@@ -35,6 +35,7 @@ static const Binding bindings[] = {
     {REQUEST_PREVIOUS_TAB, {INPUT_BACK_TAB}, "previous view of the window", NULL},
     {REQUEST_GROUP, {'g'}, "group by function, module, process, thread, CPU, cgroup or line", NULL},
     {REQUEST_SORT, {'s'}, "sort by self, total or name", NULL},
+    {REQUEST_BESIDE, {'E'}, "show or hide the other profiles and ratios in the table", NULL},
     {REQUEST_CRITICAL_PATH, {'x'}, "show the critical path", NULL},
     {REQUEST_CALLERS, {'b'}, "show the function's callers and callees", NULL},
     {REQUEST_FLAME, {'f'}, "show the flame graph", NULL},

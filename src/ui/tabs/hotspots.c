@@ -7,6 +7,8 @@ typedef struct {
     const Tally *tally;
     Tally *lines; /* where it is grouped by line */
     GArray *rows;
+    Beside *beside;
+    bool with_others;
     GroupBy group;
     SortBy sort;
     List list;
@@ -51,19 +53,26 @@ static bool row_matches(const Hotspot *row, GroupBy group, const char *search)
 static void clear(void *state)
 {
     g_clear_pointer(&((Hotspots *)state)->rows, g_array_unref);
+    g_clear_pointer(&((Hotspots *)state)->beside, beside_free);
     g_clear_pointer(&((Hotspots *)state)->lines, tally_free);
 }
 
 static void load(void *state, const Drill *drill)
 {
     Hotspots *tab = state;
-    if (tab->rows == NULL)
+    if (tab->rows == NULL) {
         tab->group = drill->group;
+        /* A bare event, such as instructions, says little until it stands beside CPU time. */
+        tab->with_others = drill->profile->unit == UNIT_COUNT && !drill->profile->exact &&
+                           strcmp(drill->profile->name, drill->profile->source) == 0;
+    }
     clear(tab);
     tab->tally = drill->tally;
     if (tab->group == GROUP_LINE)
         tab->lines = tally_new_by_line(drill->store, &drill->query);
     tab->rows = hotspots_list(tab->lines != NULL ? tab->lines : drill->tally, tab->group);
+    if (tab->with_others)
+        tab->beside = beside_new(drill->store, &drill->query, NULL, tab->group, tab->rows);
     guint kept = 0;
     for (guint i = 0; i < tab->rows->len; i++)
         if (drill->search[0] == '\0' || row_matches(row_at(tab, i), tab->group, drill->search))
@@ -87,8 +96,9 @@ static void start_over(void *state, const Drill *drill)
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Hotspots *tab = state;
-    const HotTable table = {tab->rows, tab->group, tab->sort, tally_totals(drill->tally)->weight,
-                            drill->profile->unit};
+    const HotTable table = {
+        tab->rows,  tab->group, tab->sort, tally_totals(drill->tally)->weight, drill->profile->unit,
+        tab->beside};
     hot_table_draw(canvas, area, &table, &tab->list);
     rect_take_top(&area, 2);
     if (tab->rows->len == 0)
@@ -106,6 +116,8 @@ static bool request(void *state, const Drill *drill, Request request)
         tab->group = (tab->group + 1) % GROUP_COUNT;
     else if (request == REQUEST_SORT)
         tab->sort = (tab->sort + 1) % SORT_COUNT;
+    else if (request == REQUEST_BESIDE)
+        tab->with_others = !tab->with_others;
     else
         return false;
     start_over(tab, drill);
@@ -146,6 +158,7 @@ static const Hint hints[] = {
     {.label = "sort", REQUEST_SORT},
     {.label = "search", REQUEST_SEARCH},
     {.label = "back", REQUEST_BACK},
+    {.label = "events", REQUEST_BESIDE},
     {.label = "critical path", REQUEST_CRITICAL_PATH},
     {.label = "flame", REQUEST_FLAME},
     {.label = "timeline", REQUEST_TIMELINE},

@@ -1,10 +1,13 @@
 #include "hot_table.h"
 
+#include "drilltop/base/text.h"
 #include "labels.h"
 
 #define SHARE_COLUMNS 6
 #define AMOUNT_COLUMNS 9
 #define NAME_MAX_COLUMNS 100
+#define NAME_MIN_COLUMNS 18
+#define BESIDE_MAX_COLUMNS 22
 
 /* A width of 0 leaves the column out. */
 typedef struct {
@@ -14,6 +17,7 @@ typedef struct {
     int module;
     int process;
     int amounts;
+    size_t beside_count; /* those that fit */
 } Columns;
 
 static Columns plan_columns(int width, GroupBy group)
@@ -35,6 +39,46 @@ static Columns plan_columns(int width, GroupBy group)
         columns.name -= others[i] > 0 ? others[i] + 1 : 0;
     columns.name = MIN(columns.name, NAME_MAX_COLUMNS);
     return columns;
+}
+
+static int beside_width(const BesideColumn *column)
+{
+    g_autofree char *title = text_safe(column->title, true);
+    return CLAMP((int)strlen(title), SHARE_COLUMNS, BESIDE_MAX_COLUMNS);
+}
+
+/* The user asked for the other profiles, so all but the names gives way to them. */
+static Columns plan_with_beside(int width, const HotTable *table)
+{
+    size_t count = 0;
+    for (const BesideColumn *column;
+         table->beside && (column = beside_column(table->beside, count)); count++) {
+        if (width - beside_width(column) - 1 < SHARE_COLUMNS + 1 + NAME_MIN_COLUMNS)
+            break;
+        width -= beside_width(column) + 1;
+    }
+    Columns columns = plan_columns(width, table->group);
+    columns.beside_count = count;
+    return columns;
+}
+
+/* With no row, the titles. */
+static void draw_beside(Canvas *canvas, Rect *line, const Beside *beside, size_t count,
+                        const Hotspot *row)
+{
+    for (size_t i = 0; i < count; i++) {
+        const BesideColumn *column = beside_column(beside, i);
+        if (row == NULL) {
+            canvas_number(canvas, line, beside_width(column), ROLE_FAINT, column->title);
+            continue;
+        }
+        const double value = beside_value(beside, row, i);
+        const Label text = column->tally != NULL
+                               ? label_share((uint64_t)value, tally_totals(column->tally)->weight)
+                               : unit_format(column->unit, value, canvas->ascii);
+        canvas_number(canvas, line, beside_width(column), value > 0 ? ROLE_TEXT : ROLE_FAINT,
+                      text.text);
+    }
 }
 
 char *hot_table_row_name(const Hotspot *row, GroupBy group)
@@ -66,10 +110,12 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
         canvas_number(canvas, &line, columns->amounts, ROLE_FAINT, "weight");
         canvas_number(canvas, &line, columns->amounts, ROLE_FAINT, "samples");
     }
+    draw_beside(canvas, &line, table->beside, columns->beside_count, NULL);
     if (columns->bar > 0)
         rect_take_left(&line, columns->bar + 1);
-    canvas_column(canvas, &line, columns->name, heading_role(table, list, SORT_NAME),
-                  group_name(table->group));
+    const bool cut = table->beside != NULL && beside_column(table->beside, columns->beside_count);
+    g_autofree char *name = g_strconcat(group_name(table->group), cut ? " (widen)" : "", NULL);
+    canvas_column(canvas, &line, columns->name, heading_role(table, list, SORT_NAME), name);
     if (columns->module > 0)
         canvas_column(canvas, &line, columns->module, ROLE_FAINT, "module");
     if (columns->process > 0)
@@ -114,6 +160,7 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
         canvas_number(canvas, &line, columns->amounts, ROLE_FAINT,
                       row->self > 0 ? unit_format_exact(row->samples).text : "-");
     }
+    draw_beside(canvas, &line, table->beside, columns->beside_count, row);
     if (columns->bar > 0) {
         labels_draw_bar(canvas, rect_take_left(&line, columns->bar),
                         (double)(by_total ? row->total : row->self) /
@@ -131,7 +178,7 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
 
 void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, List *list)
 {
-    const Columns columns = plan_columns(area.width - 2, table->group);
+    const Columns columns = plan_with_beside(area.width - 2, table);
     draw_heading(canvas, rect_take_top(&area, 1), table, list, &columns);
     list_layout(list, table->rows->len, area);
     Rect line;

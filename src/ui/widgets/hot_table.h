@@ -1,7 +1,7 @@
 /* Hotspots as a table, whose columns give way as the screen narrows. */
 #pragma once
 
-#include "drilltop/query/hotspots.h"
+#include "drilltop/query/beside.h"
 #include "list.h"
 
 typedef enum {
@@ -17,6 +17,7 @@ typedef struct {
     SortBy sort;
     uint64_t weight; /* what the shares are of */
     Unit unit;
+    const Beside *beside; /* or NULL */
 } HotTable;
 
 /* The first line of `area` is the heading. */
