@@ -24,15 +24,17 @@ struct CpuWatch {
     guint rounds;
 };
 
-static bool is_side_band(const Event *event)
+static bool speaks_for_cpu(const Event *event)
 {
-    return event->ring->stream->source.profile == SOURCE_SIDE_BAND;
+    const uint32_t profile = event->ring->stream->source.profile;
+    return profile == SOURCE_SIDE_BAND || profile == SOURCE_SWITCHES;
 }
 
-/* The side band covers every cgroup, since a process may be set up first and moved in later. */
+/* The side band covers every cgroup, since a process may be set up first and moved in later.
+ * So do the switches, since a wake-up comes from anywhere. */
 static bool open_event(const CpuWatch *watch, Event *event)
 {
-    const Target target = {-1, is_side_band(event) ? -1 : watch->cgroup_fd};
+    const Target target = {-1, speaks_for_cpu(event) ? -1 : watch->cgroup_fd};
     event->fd = ring_connect(event->ring, target, false);
     event->enabled_ns = 0;
     event->checked_ns = clock_now_ns();
@@ -116,7 +118,8 @@ static void check_sharing(const CpuWatch *watch, uint32_t cpu, const Notifier *n
     for (guint i = 0; i < watch->count; i++) {
         const Event *event = &watch->events[i];
         const Stream *stream = event->ring->stream;
-        if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE)
+        if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE ||
+            stream->gear != GEAR_ALWAYS)
             continue;
         const EventTotals totals = ring_event_totals(event->fd);
         if (totals.running_ns < totals.enabled_ns / 10 * 9)
@@ -131,7 +134,7 @@ bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
     if (watch->count == 0 || clock_now_ns() < watch->next_check_ns)
         return false;
     bool resumed = false;
-    for (guint i = 0; i < watch->count && is_side_band(&watch->events[i]); i++) {
+    for (guint i = 0; i < watch->count && speaks_for_cpu(&watch->events[i]); i++) {
         Event *event = &watch->events[i];
         if (event->fd < 0 || !is_alive(event))
             resumed |= reopen_cpu(watch, event->ring->cpu);

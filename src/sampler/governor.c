@@ -67,6 +67,7 @@ static void review_switches(Governor *governor, GPtrArray *rings, const Pass *pa
         if (ring->stream->gear == GEAR_TRACE)
             ring_set_paused(ring, true);
     }
+    governor->switches = (Budget){0};
     batch_add_gap(pass->batch, source, (Gap){.range = {whole_until_ns, pass->until_ns}});
 }
 

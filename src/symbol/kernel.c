@@ -180,3 +180,19 @@ void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, A
     look_up(kernel, address, answer);
     g_mutex_unlock(&kernel->lock);
 }
+
+uint64_t kernel_names_address(KernelNames *kernel, const char *function, uint64_t offset,
+                              uint64_t now_ns)
+{
+    const size_t length = strlen(function);
+    uint64_t address = 0;
+    g_mutex_lock(&kernel->lock);
+    refresh(kernel, 0, now_ns);
+    Symbol symbol;
+    for (uint32_t i = 0; address == 0 && symbol_table_at(kernel->table, i, &symbol); i++)
+        if (strncmp(symbol.name, function, length) == 0 &&
+            strchr("\t", symbol.name[length]) != NULL && offset <= symbol.size_bytes)
+            address = symbol.start + offset;
+    g_mutex_unlock(&kernel->lock);
+    return address;
+}

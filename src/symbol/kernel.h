@@ -13,5 +13,8 @@ void kernel_names_free(KernelNames *kernel);
 void kernel_names_add(KernelNames *kernel, uint64_t start, uint32_t size_bytes, const char *name);
 
 void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, Answer *answer);
+/* The address `offset` into a function of that name that is long enough, or 0. */
+uint64_t kernel_names_address(KernelNames *kernel, const char *function, uint64_t offset,
+                              uint64_t now_ns);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelNames, kernel_names_free)

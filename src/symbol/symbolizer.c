@@ -203,6 +203,11 @@ char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address)
     return answer.naming.state == NAME_FOUND ? g_strdup(answer.frames[0].function) : NULL;
 }
 
+uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function, uint64_t offset)
+{
+    return kernel_names_address(symbolizer->kernel, function, offset, clock_now_ns());
+}
+
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
 {
     size_t size_bytes = take_census(symbolizer).size_bytes;

@@ -47,6 +47,7 @@ typedef struct {
     Place place;
     uint64_t displacement; /* from run-time addresses to those of the place's image */
     bool has_gap;
+    bool lacks_pointer; /* the frame pointer was not sampled */
 } Walk;
 
 static const Arch *arch_of(UnwindMachine machine)
@@ -248,6 +249,45 @@ static bool step_from_frameless(Walk *walk)
     return true;
 }
 
+/* Whether the caller's call goes to the current function or, if it does not say, a record follows.
+ */
+static bool is_likely_caller(const Walk *walk, Frame *caller)
+{
+    Place place;
+    if (!locate(walk, caller, &place))
+        return false;
+    const uint64_t target = call_target(walk, place);
+    if (target != 0 && !image_is_stub(place.image, target)) {
+        AddressRange called = {0};
+        image_function_range(place.image, target, &called);
+        return place.image == walk->place.image && address_range_holds(called, walk->place.address);
+    }
+    Frame outer = *caller;
+    return frame_step_by_pointer(&outer, walk->arch, &walk->copy) && locate(walk, &outer, &place);
+}
+
+/* Without the frame pointer, the function's record is the first above it that names its caller. */
+static bool step_by_search(Walk *walk, const Rule *rule)
+{
+    const Arch *arch = walk->arch;
+    uint64_t at;
+    if (frame_get(&walk->frame, arch->frame_pointer, &at) ||
+        !frame_get(&walk->frame, arch->stack_pointer, &at))
+        return false;
+    for (; at - walk->copy.start < walk->copy.size_bytes; at += arch->word_bytes) {
+        Frame caller = walk->frame;
+        frame_set(&caller, arch->frame_pointer, at);
+        const bool stepped = rule->kind == RULE_STEP
+                                 ? frame_step(&caller, arch, rule, &walk->copy)
+                                 : frame_step_by_pointer(&caller, arch, &walk->copy);
+        if (stepped && is_likely_caller(walk, &caller)) {
+            walk->frame = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool step(Walk *walk, const Rule *rule)
 {
     if (rule->kind == RULE_STEP)
@@ -288,7 +328,7 @@ static bool walk_stack(Walk *walk)
         if (is_root(walk, rule))
             return true;
         by_pointer = rule->kind == RULE_FRAME_POINTER;
-        if (!step(walk, rule))
+        if (!step(walk, rule) && !(walk->lacks_pointer && step_by_search(walk, rule)))
             return join_chain(walk, rule);
     }
 }
@@ -300,6 +340,18 @@ static bool sampled_register(const Unwinder *unwinder, const UnwindSample *sampl
     if ((unwinder->register_mask & bit) == 0)
         return false;
     *value = sample->registers[__builtin_popcountll(unwinder->register_mask & (bit - 1))];
+    return true;
+}
+
+static bool load_resting(Walk *walk, const UnwindSample *sample)
+{
+    if (sample->resting_pc == 0)
+        return false;
+    walk->frame.pc = sample->resting_pc;
+    walk->frame.is_exact = walk->lacks_pointer = true;
+    frame_set(&walk->frame, walk->arch->stack_pointer, sample->resting_stack_pointer);
+    walk->copy = (StackCopy){sample->resting_stack_pointer, sample->stack, sample->stack_bytes,
+                             walk->arch->word_bytes};
     return true;
 }
 
@@ -338,7 +390,7 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
                                                                 : arch_of(unwinder->machine),
         .chain = chain_of(sample, (uint64_t)PERF_CONTEXT_USER),
     };
-    const bool has_registers = load_registers(&walk, sample);
+    const bool has_registers = load_registers(&walk, sample) || load_resting(&walk, sample);
     if (in_kernel && (has_registers ? has_no_user_stack(&walk) : walk.chain.length == 0))
         return true;
     walk.space = spaces_find(unwinder->spaces, sample->pid);

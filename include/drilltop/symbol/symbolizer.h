@@ -49,6 +49,8 @@ void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32
  * calls, any thread may make it at any time: it waits for nothing but the reading of kallsyms.
  */
 char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address);
+/* The reverse, for any thread too: the address `offset` into a function of that name, or 0. */
+uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function, uint64_t offset);
 
 /* Call about once a second, busy or not. Frees what has been idle as of `now_ns`. */
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns);

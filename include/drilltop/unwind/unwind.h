@@ -28,6 +28,9 @@ typedef struct {
     const uint64_t *registers; /* one for each bit of the unwinder's mask, unless the ABI is NONE */
     const uint8_t *stack;
     size_t stack_bytes; /* dyn_size */
+    /* In place of the registers, the only two that /proc tells of a sleeping thread; or 0. */
+    uint64_t resting_pc;
+    uint64_t resting_stack_pointer;
 } UnwindSample;
 
 /* Valid until the next call to the unwinder or to spaces_tidy. */

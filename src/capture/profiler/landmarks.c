@@ -20,6 +20,26 @@ static const struct {
     {"load_elf_binary", LANDMARK_NO_USER_STACK},
 };
 
+/* Where threads sleep. A function can be both the scheduler's and a sign of what is awaited. */
+static const struct {
+    const char *patterns;
+    Landmark landmark;
+} WAITS[] = {
+    {"schedule* __schedule* io_schedule* preempt_schedule* __cond_resched* perf_* __perf_* "
+     "prepare_task_switch context_switch __switch_to*",
+     LANDMARK_SCHEDULER},
+    {"io_schedule* folio_wait* wait_on_page* __folio_lock* __lock_page* __wait_on_buffer "
+     "__lock_buffer submit_bio* blk_mq_get_tag blk_execute_rq rq_qos_wait balance_dirty_pages* "
+     "wb_wait_for_completion *swap_read* *fsync* *sync_file* jbd2_* xlog_wait* read_events "
+     "rpc_wait_bit*",
+     LANDMARK_DISK_WAIT},
+    {"filemap_* iomap_* blkdev_* ext4_* xfs_* btrfs_* f2fs_* nfs_* nfs4_* zfs_*",
+     LANDMARK_FILESYSTEM},
+    {"*futex*", LANDMARK_FUTEX},
+    {"*mutex_lock* rwsem_down* *locks_lock_inode* *lock_file_wait* fcntl_setlk *sys_flock",
+     LANDMARK_LOCK},
+};
+
 struct Landmarks {
     Symbolizer *symbolizer;
     IdMap by_address;
@@ -38,24 +58,41 @@ void landmarks_free(Landmarks *landmarks)
     g_free(landmarks);
 }
 
+static uint32_t wait_landmarks(const char *name)
+{
+    uint32_t found = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(WAITS); i++) {
+        g_auto(GStrv) patterns = g_strsplit(WAITS[i].patterns, " ", -1);
+        for (char **pattern = patterns; *pattern != NULL; pattern++)
+            found |= g_pattern_match_simple(*pattern, name) ? WAITS[i].landmark : 0;
+    }
+    return found;
+}
+
 uint32_t landmarks_of_function(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++)
         if (g_pattern_match_simple(FUNCTIONS[i].pattern, name))
             return FUNCTIONS[i].landmark;
-    return 0;
+    return wait_landmarks(name);
 }
 
-static uint32_t landmarks_at(Landmarks *landmarks, uint64_t address)
+uint32_t landmarks_at(Landmarks *landmarks, uint64_t address)
 {
     const uint32_t cached = idmap_find(&landmarks->by_address, address, 0);
     if (cached != 0)
-        return cached;
+        return cached & ~LOOKED_UP;
     if (landmarks->by_address.count >= MAX_CACHED)
         idmap_clear(&landmarks->by_address);
     g_autofree char *name = symbolizer_kernel_function(landmarks->symbolizer, address);
     return idmap_intern(&landmarks->by_address, address, 0,
-                        LOOKED_UP | (name != NULL ? landmarks_of_function(name) : 0));
+                        LOOKED_UP | (name != NULL ? landmarks_of_function(name) : 0)) &
+           ~LOOKED_UP;
+}
+
+uint64_t landmarks_address(Landmarks *landmarks, const char *function, uint64_t offset)
+{
+    return symbolizer_kernel_address(landmarks->symbolizer, function, offset);
 }
 
 uint32_t landmarks_in(Landmarks *landmarks, const uint64_t *callchain, size_t length)
@@ -66,5 +103,5 @@ uint32_t landmarks_in(Landmarks *landmarks, const uint64_t *callchain, size_t le
     /* A return address can lie just past its function, if the call never returns. */
     for (size_t i = 1; i < length && callchain[i] < (uint64_t)PERF_CONTEXT_MAX; i++)
         found |= landmarks_at(landmarks, i == 1 ? callchain[i] : callchain[i] - 1);
-    return found & ~LOOKED_UP;
+    return found;
 }

@@ -7,6 +7,11 @@ typedef enum {
     LANDMARK_INTERRUPT = 1 << 0,
     LANDMARK_KERNEL_THREAD = 1 << 1,
     LANDMARK_NO_USER_STACK = 1 << 2, /* exit or exec, which tear the address space down */
+    LANDMARK_SCHEDULER = 1 << 3,
+    LANDMARK_DISK_WAIT = 1 << 4,
+    LANDMARK_FILESYSTEM = 1 << 5,
+    LANDMARK_FUTEX = 1 << 6,
+    LANDMARK_LOCK = 1 << 7, /* the kernel's own, or a file's */
 } Landmark;
 
 typedef struct Landmarks Landmarks;
@@ -16,6 +21,12 @@ void landmarks_free(Landmarks *landmarks);
 
 /* The Landmark bits of a function, or 0. */
 uint32_t landmarks_of_function(const char *name);
+
+/* Those of the function around a kernel address. */
+uint32_t landmarks_at(Landmarks *landmarks, uint64_t address);
+
+/* The address `offset` into a kernel function, or 0. It searches every name, so keep the result. */
+uint64_t landmarks_address(Landmarks *landmarks, const char *function, uint64_t offset);
 
 /* The Landmark bits of all kernel frames in a perf callchain. */
 uint32_t landmarks_in(Landmarks *landmarks, const uint64_t *callchain, size_t length);

@@ -9,3 +9,4 @@ core_sources += files(
   'profiler.c',
   'tasks.c',
 )
+subdir('waits')

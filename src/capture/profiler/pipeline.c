@@ -1,9 +1,6 @@
 #include "pipeline.h"
 
-#include "drilltop/unwind/unwind.h"
-#include "landmarks.h"
 #include "namer.h"
-#include "tasks.h"
 
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
@@ -73,6 +70,21 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile)
         (Output){writer_add_profile(pipeline->writer, profile), is_time};
 }
 
+Tasks *pipeline_tasks(const Pipeline *pipeline)
+{
+    return pipeline->tasks;
+}
+
+Landmarks *pipeline_landmarks(const Pipeline *pipeline)
+{
+    return pipeline->landmarks;
+}
+
+Unwinder *pipeline_unwinder(const Pipeline *pipeline)
+{
+    return pipeline->unwinder;
+}
+
 static uint32_t landmarks_of(Pipeline *pipeline, const SampleRecord *sample)
 {
     return landmarks_in(pipeline->landmarks, sample->callchain, sample->callchain_length);
@@ -109,7 +121,7 @@ static void drop_dead_user_part(Pipeline *pipeline, const SampleRecord *sample, 
         *stack = (Stack){stack->locations, kernel_depth, false};
 }
 
-static Unwound unwind(Pipeline *pipeline, const Record *record)
+Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
 {
     const SampleRecord *sample = &record->sample;
     const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -139,13 +151,21 @@ static void on_new_frame(FrameRef frame, uint32_t index, void *user)
                     pipeline->current.stack.locations[index].address);
 }
 
-static void add_sample(Pipeline *pipeline, const Source *source, const Record *record)
+void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
+                    Unwound unwound)
+{
+    pipeline->current = unwound;
+    writer_add_sample(pipeline->writer, profile, sample, task, &unwound.stack, on_new_frame,
+                      pipeline);
+    namer_count_stack(pipeline->namer, profile, &unwound.stack, unwound.images);
+}
+
+static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const Record *record)
 {
     const Output *output = &pipeline->outputs[source->profile];
     const Task *task = find_task(pipeline, output, record);
     if (task == NULL)
-        return;
-    pipeline->current = unwind(pipeline, record);
+        return NULL;
     const bool thinned = source->adaptive && record->sample.period > 1;
     const Sample sample = {
         .time_ns = record->time_ns,
@@ -154,10 +174,8 @@ static void add_sample(Pipeline *pipeline, const Source *source, const Record *r
         .flags = source->flags | (thinned ? SAMPLE_THINNED : 0),
         .address = record->sample.address,
     };
-    writer_add_sample(pipeline->writer, output->id, &sample, task, &pipeline->current.stack,
-                      on_new_frame, pipeline);
-    namer_count_stack(pipeline->namer, output->id, &pipeline->current.stack,
-                      pipeline->current.images);
+    pipeline_write(pipeline, output->id, &sample, task, pipeline_unwind(pipeline, record));
+    return &pipeline->current;
 }
 
 static void add_mapping(Pipeline *pipeline, const Record *record)
@@ -197,21 +215,22 @@ static void distrust_processes(Pipeline *pipeline)
     spaces_lost(pipeline->spaces);
 }
 
-void pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record)
+const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record)
 {
     if (pipeline->resync_ns != 0 && record->time_ns >= pipeline->resync_ns) {
         pipeline->resync_ns = 0;
         distrust_processes(pipeline);
     }
-    if (record->type == PERF_RECORD_SAMPLE) {
-        add_sample(pipeline, source, record);
-    } else if (record->type == PERF_RECORD_KSYMBOL) {
+    if (record->type == PERF_RECORD_SAMPLE)
+        return add_sample(pipeline, source, record);
+    if (record->type == PERF_RECORD_KSYMBOL) {
         if (!record->kernel_symbol.removed)
             namer_add_kernel_symbol(pipeline->namer, record->kernel_symbol.start,
                                     record->kernel_symbol.size_bytes, record->kernel_symbol.name);
     } else if (tasks_apply(pipeline->tasks, record)) {
         update_spaces(pipeline, record);
     }
+    return NULL;
 }
 
 /* The share of slice `index`; the shares add up to `count`. */

@@ -6,6 +6,9 @@
 
 #include "drilltop/capture/profiler.h"
 #include "drilltop/sampler/batch.h"
+#include "drilltop/unwind/unwind.h"
+#include "landmarks.h"
+#include "tasks.h"
 
 typedef struct Pipeline Pipeline;
 
@@ -17,8 +20,8 @@ void pipeline_free(Pipeline *pipeline);
 /* Adds the profile to the writer. A Source names a profile by its place among these calls. */
 void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
 
-/* Records and gaps come in time order. */
-void pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record);
+/* Records and gaps come in time order. Returns the stack of a sample that was kept, or NULL. */
+const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record);
 void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap);
 
 /*
@@ -29,3 +32,12 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
 
 /* Call after each batch, with the time that the records have reached. */
 void pipeline_advance(Pipeline *pipeline, uint64_t time_ns);
+
+/* The steps of pipeline_add_record, for samples that are made up of several records. */
+Tasks *pipeline_tasks(const Pipeline *pipeline);
+Landmarks *pipeline_landmarks(const Pipeline *pipeline);
+Unwinder *pipeline_unwinder(const Pipeline *pipeline);
+Unwound pipeline_unwind(Pipeline *pipeline, const Record *record);
+/* `profile` is the writer's id. */
+void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
+                    Unwound unwound);

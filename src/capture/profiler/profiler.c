@@ -1,18 +1,23 @@
 #include "drilltop/capture/profiler.h"
 
+#include <stdatomic.h>
+
 #include "drainer.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/turns.h"
 #include "drilltop/unwind/unwind.h"
 #include "pipeline.h"
 #include "procfs.h"
+#include "waits/waits.h"
 
 struct Profiler {
     Sampler *sampler;
     /* These are NULL where nothing may be sampled. */
     Drainer *drainer;
     Pipeline *pipeline;
+    Waits *waits;
     GThread *unwinding_thread;
+    atomic_uint_least64_t end_ns; /* when it was disabled, or UINT64_MAX */
     Turns turns;
 };
 
@@ -33,15 +38,16 @@ static void handle_item(const Source *source, const Record *record, const Gap *g
     if (source->profile == SOURCE_SIDE_BAND)
         sampler_observe(profiler->sampler, record);
     if (record != NULL)
-        pipeline_add_record(profiler->pipeline, source, record);
+        waits_add_record(profiler->waits, source, record);
     else
-        pipeline_add_gap(profiler->pipeline, source, gap);
+        waits_add_gap(profiler->waits, source, gap);
 }
 
 static void handle_batch(Batch *batch, uint64_t until_ns, void *user)
 {
     Profiler *profiler = user;
     batch_replay(batch, handle_item, profiler);
+    waits_advance(profiler->waits, MIN(until_ns, atomic_load(&profiler->end_ns)));
     pipeline_advance(profiler->pipeline, until_ns);
     if (sampler_upkeep(profiler->sampler, until_ns))
         pipeline_resync(profiler->pipeline, clock_now_ns());
@@ -97,6 +103,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
     if (sampler_profile(sampler, 0) != NULL &&
         (profiler->drainer = drainer_start(sampler, error)) == NULL)
         return NULL;
+    atomic_init(&profiler->end_ns, UINT64_MAX);
     profiler->sampler = g_steal_pointer(&sampler);
     if (profiler->drainer != NULL) {
         profiler->pipeline =
@@ -104,6 +111,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         const Profile *profile;
         for (uint32_t i = 0; (profile = sampler_profile(profiler->sampler, i)) != NULL; i++)
             pipeline_add_profile(profiler->pipeline, profile);
+        profiler->waits = waits_start(&resolved, profiler->sampler, profiler->pipeline, writer);
         profiler->unwinding_thread = g_thread_new("drilltop-unwind", unwind_batches, profiler);
     }
     return g_steal_pointer(&profiler);
@@ -111,6 +119,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
 
 void profiler_disable(Profiler *profiler)
 {
+    atomic_store(&profiler->end_ns, MIN(atomic_load(&profiler->end_ns), clock_now_ns()));
     sampler_stop(profiler->sampler);
 }
 
@@ -121,6 +130,7 @@ void profiler_stop(Profiler *profiler)
         drainer_stop(profiler->drainer);
         g_thread_join(profiler->unwinding_thread);
         drainer_free(profiler->drainer);
+        waits_stop(profiler->waits, atomic_load(&profiler->end_ns));
         pipeline_free(profiler->pipeline);
     }
     turns_clear(&profiler->turns);

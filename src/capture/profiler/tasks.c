@@ -279,6 +279,17 @@ const Task *tasks_find(Tasks *tasks, const Record *sample)
     return &thread->task;
 }
 
+const Task *tasks_find_alive(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns)
+{
+    const Thread *thread = find_thread(tasks, pid, tid, time_ns);
+    if (thread == NULL || thread->last_seen_ns != 0)
+        return NULL;
+    return tasks_find(tasks, &(Record){.pid = pid,
+                                       .tid = tid,
+                                       .time_ns = time_ns,
+                                       .sample.cgroup_id = thread->cgroup_id});
+}
+
 void tasks_load(Tasks *tasks, int32_t pid, bool from_exec)
 {
     ProcStat stat;

@@ -25,6 +25,9 @@ bool tasks_apply(Tasks *tasks, const Record *record);
 /* The task of a sample, valid until the next call; NULL if it is out of scope. */
 const Task *tasks_find(Tasks *tasks, const Record *sample);
 
+/* The same without a sample, in the cgroup of its last; NULL too for a thread that has exited. */
+const Task *tasks_find_alive(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns);
+
 /* Side-band records were lost, so /proc is asked again. */
 void tasks_lost(Tasks *tasks);
 

@@ -1,0 +1,264 @@
+#include "account.h"
+
+/* A thread is busy for a while after its birth, a disk wait, or a second with this much work. */
+#define BUSY_FOR_NS (10 * NS_PER_S)
+#define BUSY_WORK_NS (10 * NS_PER_MS)
+/* So many threads asleep in one place for so long are a pool. */
+#define POOL_SLEEPERS 12
+#define POOL_SLEEP_NS (200 * NS_PER_MS)
+/* With so many turns between two sightings it must be sleeping, even if it is never caught at it.
+ */
+#define RESTLESS_TURNS 16
+/* Time that a hypervisor steals is in none of the sums. This keeps it from piling up as sleep. */
+#define MOST_SLEEP_IN_GAPS 4
+
+static void note_work(Account *account, uint64_t time_ns, uint64_t work_ns)
+{
+    if (time_ns > account->work_began_ns + NS_PER_S) {
+        account->work_began_ns = time_ns;
+        account->work_ns = 0;
+    }
+    account->work_ns += work_ns;
+    if (account->work_ns >= BUSY_WORK_NS)
+        account->busy_until_ns = time_ns + BUSY_FOR_NS;
+}
+
+static uint32_t flags_of_sleep(Account *account, const WaitSite *site, TimeRange range)
+{
+    const Cause cause = site != NULL ? site->cause : CAUSE_OTHER;
+    if (cause == CAUSE_DISK) {
+        account->busy_until_ns = range.to_ns + BUSY_FOR_NS;
+        return SAMPLE_DISK_WAIT;
+    }
+    if (site != NULL && cause == CAUSE_OTHER && site->unwound.stack.depth > 0 &&
+        site->sleepers >= POOL_SLEEPERS && range.to_ns >= account->slept_at_ns + POOL_SLEEP_NS)
+        account->spare = true;
+    if (account->spare)
+        return SAMPLE_SPARE;
+    return account->books->marks_idle && range.from_ns >= account->busy_until_ns ? SAMPLE_IDLE : 0;
+}
+
+static void book_sleep(Account *account, TimeRange range, uint64_t weight_ns, bool estimated)
+{
+    WaitSite *site = account->site;
+    if (weight_ns == 0 || (site != NULL && site->cause == CAUSE_KERNEL_IDLE))
+        return;
+    const uint32_t flags = flags_of_sleep(account, site, range);
+    if (site == NULL && flags != 0)
+        return;
+    ledger_add(&account->ledger, &(WaitEntry){site, account->books->blocked_id,
+                                              flags | (estimated ? SAMPLE_THINNED : 0),
+                                              account->cpu, range, weight_ns});
+}
+
+static void book_queue(Account *account, WaitSite *site, TimeRange range, uint64_t weight_ns,
+                       bool estimated)
+{
+    ledger_add(&account->ledger,
+               &(WaitEntry){site, account->books->queued_id, estimated ? SAMPLE_THINNED : 0,
+                            account->cpu, range, weight_ns});
+}
+
+static void book_state(Account *account, uint64_t time_ns)
+{
+    const TimeRange range = {account->booked_ns, time_ns};
+    const uint64_t length_ns = range_length_ns(range);
+    const bool estimated = account->site_is_guess || !account->traced;
+    if (account->state == THREAD_ASLEEP)
+        book_sleep(account, range, length_ns, estimated);
+    else if (account->state == THREAD_QUEUED)
+        book_queue(account, account->site, range, length_ns, estimated);
+    else if (account->state == THREAD_RUNNING && account->traced)
+        note_work(account, time_ns, length_ns);
+    account->booked_ns = MAX(account->booked_ns, time_ns);
+}
+
+/* A NULL site keeps the last. */
+static void set_state(Account *account, ThreadState state, WaitSite *site)
+{
+    if (account->state == THREAD_ASLEEP && account->site != NULL)
+        account->site->sleepers--;
+    if (site != NULL) {
+        wait_site_ref(site);
+        wait_site_unref(account->site);
+        account->site = site;
+        ledger_place(&account->ledger, account->books->queued_id, site);
+        if (state == THREAD_ASLEEP)
+            ledger_place(&account->ledger, account->books->blocked_id, site);
+    }
+    account->state = state;
+    if (state == THREAD_ASLEEP && account->site != NULL)
+        account->site->sleepers++;
+}
+
+static void begin_sleep(Account *account, uint64_t time_ns)
+{
+    account->slept_at_ns = time_ns;
+    account->spare = false;
+}
+
+static void trace_to(Account *account, uint64_t time_ns, ThreadState state, WaitSite *site)
+{
+    book_state(account, time_ns);
+    set_state(account, state, site);
+    account->traced = true;
+}
+
+Account *account_new(const Books *books, const Task *task, uint64_t time_ns, bool newborn)
+{
+    Account *account = g_new(Account, 1);
+    *account = (Account){
+        .books = books,
+        .ledger.pipeline = books->pipeline,
+        .booked_ns = time_ns,
+        .slept_at_ns = time_ns,
+        .cpu = SAMPLE_NO_CPU,
+        .state = newborn ? THREAD_QUEUED : THREAD_UNKNOWN,
+        .busy_until_ns = newborn ? time_ns + BUSY_FOR_NS : 0,
+        .has_totals = newborn,
+    };
+    ledger_set_task(&account->ledger, task);
+    return account;
+}
+
+void account_close(Account *account, uint64_t end_ns)
+{
+    if (account->traced || account->state == THREAD_ASLEEP)
+        book_state(account, end_ns);
+    set_state(account, THREAD_UNKNOWN, NULL);
+    ledger_close(&account->ledger);
+    wait_site_unref(account->site);
+    wait_site_unref(account->next_site);
+    wait_site_unref(account->running_site);
+    g_free(account);
+}
+
+void account_expect_switch(Account *account, WaitSite *site)
+{
+    wait_site_unref(account->next_site);
+    account->next_site = site;
+}
+
+void account_leave_cpu(Account *account, uint64_t time_ns, bool preempted)
+{
+    g_autoptr(WaitSite) site = g_steal_pointer(&account->next_site);
+    /* A thread with two sets of events is told of twice. */
+    if (account->traced && account->state == THREAD_ASLEEP && site == account->site)
+        return;
+    trace_to(account, time_ns, preempted ? THREAD_QUEUED : THREAD_ASLEEP, site);
+    account->site_is_guess = site == NULL;
+    begin_sleep(account, time_ns);
+}
+
+void account_wake(Account *account, uint64_t time_ns)
+{
+    if (account->state == THREAD_ASLEEP)
+        trace_to(account, time_ns, THREAD_QUEUED, NULL);
+}
+
+void account_enter_cpu(Account *account, uint64_t time_ns, uint32_t cpu)
+{
+    if (account->state != THREAD_ASLEEP)
+        account->cpu = cpu;
+    trace_to(account, time_ns, THREAD_RUNNING, NULL);
+    account->cpu = cpu;
+}
+
+void account_end_trace(Account *account, uint64_t time_ns)
+{
+    if (!account->traced)
+        return;
+    book_state(account, time_ns);
+    account->traced = account->has_totals = false;
+}
+
+/* The last `weight_ns` before the gap's end, where the gap itself is too short to hold it. */
+static TimeRange room_for(TimeRange gap, uint64_t weight_ns)
+{
+    return (TimeRange){MIN(gap.from_ns, gap.to_ns - MIN(weight_ns, gap.to_ns)), gap.to_ns};
+}
+
+/* How much of the gap, and of earlier ones in which it was not caught, the thread slept. */
+static uint64_t take_sleep(Account *account, TimeRange gap, SchedTotals spent, bool asleep)
+{
+    const int64_t gap_ns = (int64_t)range_length_ns(gap);
+    account->unbooked_ns += gap_ns - (int64_t)(spent.run_ns + spent.queued_ns);
+    if (!asleep && account->state != THREAD_ASLEEP && spent.turns < RESTLESS_TURNS)
+        return 0;
+    const int64_t slept_ns = CLAMP(account->unbooked_ns, 0, MOST_SLEEP_IN_GAPS * gap_ns);
+    account->unbooked_ns = MIN(account->unbooked_ns, 0);
+    return (uint64_t)slept_ns;
+}
+
+static SchedTotals spent_since(const Account *account, SchedTotals now)
+{
+    const SchedTotals *last = &account->totals;
+    if (!account->has_totals || now.run_ns < last->run_ns || now.queued_ns < last->queued_ns ||
+        now.turns < last->turns)
+        return (SchedTotals){0};
+    return (SchedTotals){now.run_ns - last->run_ns, now.queued_ns - last->queued_ns,
+                         now.turns - last->turns};
+}
+
+/* Nobody saw when it went from one sleep to the next, so each gets half. */
+static void share_sleep(Account *account, TimeRange gap, uint64_t slept_ns,
+                        const Sighting *sighting, WaitSite *site, bool has_run)
+{
+    const bool was_asleep = account->state == THREAD_ASLEEP;
+    const uint64_t old_ns = !was_asleep ? 0 : sighting->asleep && has_run ? slept_ns / 2 : slept_ns;
+    const TimeRange range = room_for(gap, slept_ns);
+    const uint64_t turn_ns = old_ns == 0          ? range.from_ns
+                             : old_ns == slept_ns ? range.to_ns
+                                                  : range.from_ns + range_length_ns(range) / 2;
+    book_sleep(account, (TimeRange){range.from_ns, turn_ns}, old_ns, has_run);
+    if (has_run)
+        begin_sleep(account, turn_ns);
+    set_state(account, sighting->asleep ? THREAD_ASLEEP : THREAD_RUNNING, site);
+    book_sleep(account, (TimeRange){turn_ns, range.to_ns}, slept_ns - old_ns, has_run);
+}
+
+uint64_t account_add_sighting(Account *account, const Sighting *sighting, WaitSite *site)
+{
+    if (account->traced) {
+        if (account->state == THREAD_ASLEEP && account->site_is_guess && site != NULL &&
+            account->slept_at_ns <= sighting->time_ns) {
+            set_state(account, THREAD_ASLEEP, site);
+            account->site_is_guess = false;
+        }
+        return 0;
+    }
+    const TimeRange gap = {MIN(account->booked_ns, sighting->time_ns), sighting->time_ns};
+    const SchedTotals spent = spent_since(account, sighting->totals);
+    const bool rests =
+        sighting->asleep || account->state == THREAD_ASLEEP || spent.turns >= RESTLESS_TURNS;
+    const uint64_t slept_ns = account->has_totals
+                                  ? take_sleep(account, gap, spent, sighting->asleep)
+                              : rests ? range_length_ns(gap)
+                                      : 0;
+    account->cpu = sighting->cpu;
+    note_work(account, gap.to_ns, spent.run_ns * NS_PER_S / MAX(range_length_ns(gap), NS_PER_S));
+    share_sleep(account, gap, slept_ns, sighting, site, spent.turns > 0);
+    WaitSite *queued_in = account->running_site == NULL || (rests && account->site != NULL)
+                              ? account->site
+                              : account->running_site;
+    book_queue(account, queued_in, room_for(gap, spent.queued_ns), spent.queued_ns, true);
+    account->site_is_guess = false;
+    account->booked_ns = gap.to_ns;
+    account->totals = sighting->totals;
+    account->has_totals = true;
+    return spent.turns;
+}
+
+void account_saw_running(Account *account, WaitSite *site)
+{
+    wait_site_unref(account->running_site);
+    account->running_site = site;
+    ledger_place(&account->ledger, account->books->queued_id, site);
+}
+
+void account_advance(Account *account, uint64_t time_ns)
+{
+    if (account->traced)
+        book_state(account, time_ns);
+    ledger_flush(&account->ledger, time_ns);
+}

@@ -1,0 +1,66 @@
+/*
+ * Divides one thread's time into running, queued and asleep. Traced switches do that exactly;
+ * sightings do it from the scheduler's sums, and share the time out among the stacks that they see.
+ */
+#pragma once
+
+#include "ledger.h"
+
+typedef enum {
+    THREAD_UNKNOWN,
+    THREAD_RUNNING,
+    THREAD_QUEUED,
+    THREAD_ASLEEP,
+} ThreadState;
+
+/* What all accounts share. */
+typedef struct {
+    Pipeline *pipeline;
+    uint32_t blocked_id; /* the writer's */
+    uint32_t queued_id;
+    bool marks_idle; /* the scope is wide, so most of its threads are of no interest */
+} Books;
+
+typedef struct {
+    const Books *books;
+    Ledger ledger;
+    ThreadState state;
+    uint64_t booked_ns; /* its time up to here is in the ledger */
+    uint32_t cpu;
+    bool traced; /* the state holds until a record says otherwise */
+
+    WaitSite *site; /* of the present or the last wait */
+    bool site_is_guess;
+    bool spare;
+    uint64_t slept_at_ns;
+    WaitSite *next_site;    /* sampled for a switch that is about to be told of */
+    WaitSite *running_site; /* of its last CPU sample */
+
+    uint64_t busy_until_ns; /* its sleep counts as idling after this */
+    uint64_t work_began_ns;
+    uint64_t work_ns;
+
+    bool has_totals;
+    SchedTotals totals;
+    int64_t unbooked_ns; /* neither run nor queued by those sums, and not yet booked as sleep */
+} Account;
+
+/* `newborn` says that the thread was made at `time_ns`. */
+Account *account_new(const Books *books, const Task *task, uint64_t time_ns, bool newborn);
+/* Books the last state as lasting to `end_ns`, and writes everything. */
+void account_close(Account *account, uint64_t end_ns);
+
+/* From a trace. The first takes over the reference. */
+void account_expect_switch(Account *account, WaitSite *site);
+void account_leave_cpu(Account *account, uint64_t time_ns, bool preempted);
+void account_wake(Account *account, uint64_t time_ns);
+void account_enter_cpu(Account *account, uint64_t time_ns, uint32_t cpu);
+void account_end_trace(Account *account, uint64_t time_ns);
+
+/* `site` is NULL where the sighting has none. Returns the turns on a CPU since the last. */
+uint64_t account_add_sighting(Account *account, const Sighting *sighting, WaitSite *site);
+/* Takes over the reference. */
+void account_saw_running(Account *account, WaitSite *site);
+
+/* Books a traced wait that is still going on, and writes what is due. */
+void account_advance(Account *account, uint64_t time_ns);

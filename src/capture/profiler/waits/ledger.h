@@ -1,0 +1,37 @@
+/*
+ * One thread's waits on their way to the writer. Waits in the same place that follow each other
+ * closely become one sample, which keeps their sum and the file small.
+ */
+#pragma once
+
+#include "sites.h"
+
+#define LEDGER_ENTRIES 8
+/* How long idling and trifles may be held back. */
+#define LEDGER_LONGEST_NS (10 * NS_PER_S)
+
+typedef struct {
+    WaitSite *site; /* NULL until the thread's first stack is known */
+    uint32_t profile;
+    uint32_t flags;
+    uint32_t cpu;
+    TimeRange range;
+    uint64_t weight_ns;
+} WaitEntry;
+
+typedef struct {
+    Pipeline *pipeline;
+    Task task; /* owns its strings */
+    WaitEntry entries[LEDGER_ENTRIES];
+    uint32_t count;
+} Ledger;
+
+/* If the thread has been renamed, what it did under its old name is written first. */
+void ledger_set_task(Ledger *ledger, const Task *task);
+void ledger_add(Ledger *ledger, const WaitEntry *entry);
+/* Gives the profile's entries without a site this one. */
+void ledger_place(Ledger *ledger, uint32_t profile, WaitSite *site);
+/* Writes all that should not be held back past `now_ns`. */
+void ledger_flush(Ledger *ledger, uint64_t now_ns);
+/* Writes everything, and frees what it holds. */
+void ledger_close(Ledger *ledger);

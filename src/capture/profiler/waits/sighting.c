@@ -1,0 +1,124 @@
+#include "sighting.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "drilltop/base/clock.h"
+
+/* Counted from the state, which follows the name. */
+#define FLAGS_FIELD 6
+#define CPU_FIELD 36
+#define PF_KTHREAD 0x200000U
+
+#define CALL_LINE_BYTES 256
+/* A number, six arguments, the stack pointer and the pc; outside a call, -1 and the last two. */
+#define CALL_WORDS 9
+
+/* Into the caller's buffer, since this runs thousands of times a second. */
+static bool read_file(const Sighting *sighting, const char *name, char *text, size_t size_bytes)
+{
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", sighting->pid, sighting->tid, name);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const ssize_t length = read(fd, text, size_bytes - 1);
+    const int failure = length < 0 ? errno : 0;
+    close(fd);
+    errno = failure;
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+bool sighting_read_totals(Sighting *sighting)
+{
+    char text[96];
+    if (!read_file(sighting, "schedstat", text, sizeof text))
+        return false;
+    sighting->time_ns = clock_now_ns();
+    char *rest = text;
+    sighting->totals.run_ns = strtoull(rest, &rest, 10);
+    sighting->totals.queued_ns = strtoull(rest, &rest, 10);
+    sighting->totals.turns = strtoull(rest, &rest, 10);
+    return true;
+}
+
+static uint64_t field_at(const char *fields, int index)
+{
+    for (; index > 0 && *fields != '\0'; fields++)
+        index -= *fields == ' ';
+    return strtoull(fields, NULL, 10);
+}
+
+bool sighting_read_state(Sighting *sighting)
+{
+    char text[1024];
+    const char *close = read_file(sighting, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (close == NULL || close[1] != ' ')
+        return false;
+    const char *fields = close + 2;
+    sighting->asleep = *fields != 'R';
+    sighting->uninterruptible = *fields == 'D';
+    sighting->kernel_thread = (field_at(fields, FLAGS_FIELD) & PF_KTHREAD) != 0;
+    sighting->cpu = (uint32_t)field_at(fields, CPU_FIELD);
+    return *fields != 'Z' && *fields != 'X';
+}
+
+static bool parse_call(char *line, Sighting *sighting)
+{
+    uint64_t words[CALL_WORDS] = {0};
+    size_t count = 0;
+    for (char *end; count < CALL_WORDS; line = end, count++) {
+        words[count] = strtoull(line, &end, 0);
+        if (end == line)
+            break;
+    }
+    if (count < 3)
+        return false;
+    sighting->system_call = (int64_t)words[0];
+    memcpy(sighting->arguments, words + 1, sizeof sighting->arguments);
+    sighting->stack_pointer = words[count - 2];
+    sighting->pc = words[count - 1];
+    return true;
+}
+
+static void copy_user_stack(Sighting *sighting, uint32_t limit_bytes)
+{
+    sighting->stack = g_malloc(limit_bytes);
+    const struct iovec here = {sighting->stack, limit_bytes};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process */
+    const struct iovec there = {(void *)sighting->stack_pointer, limit_bytes};
+    const ssize_t copied_bytes = process_vm_readv(sighting->tid, &here, 1, &there, 1, 0);
+    sighting->stack_bytes = (size_t)MAX(copied_bytes, 0);
+    sighting->stack = g_realloc(sighting->stack, sighting->stack_bytes);
+}
+
+void sighting_read_stack(Sighting *sighting, uint32_t limit_bytes)
+{
+    char before[CALL_LINE_BYTES];
+    if (!read_file(sighting, "syscall", before, sizeof before)) {
+        sighting->denied = errno == EPERM || errno == EACCES;
+        return;
+    }
+    if (!parse_call(before, sighting))
+        return;
+    char kernel_stack[4096];
+    if (geteuid() == 0 && read_file(sighting, "stack", kernel_stack, sizeof kernel_stack))
+        sighting->kernel_stack = g_strdup(kernel_stack);
+    if (sighting->pc != 0)
+        copy_user_stack(sighting, limit_bytes);
+    char after[CALL_LINE_BYTES];
+    sighting->has_stack =
+        read_file(sighting, "syscall", after, sizeof after) && strcmp(before, after) == 0;
+}
+
+void sighting_free(Sighting *sighting)
+{
+    g_free(sighting->stack);
+    g_free(sighting->kernel_stack);
+    g_free(sighting);
+}

@@ -1,0 +1,48 @@
+/* One look at a thread through /proc, which neither stops it nor slows its switches. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SIGHTING_ARGUMENTS 3
+
+/* The scheduler's sums over a thread's life. */
+typedef struct {
+    uint64_t run_ns;
+    uint64_t queued_ns;
+    uint64_t turns; /* on a CPU */
+} SchedTotals;
+
+typedef struct {
+    int32_t pid;
+    int32_t tid;
+    uint64_t time_ns;
+    SchedTotals totals;
+    uint32_t cpu;
+    bool asleep;
+    bool uninterruptible;
+    bool kernel_thread;
+    bool denied; /* its stack is not ours to read */
+
+    /* The rest is set only with has_stack. */
+    bool has_stack;
+    int64_t system_call; /* or -1 */
+    uint64_t arguments[SIGHTING_ARGUMENTS];
+    uint64_t pc; /* 0 in a kernel thread */
+    uint64_t stack_pointer;
+    uint8_t *stack;
+    size_t stack_bytes;
+    char *kernel_stack; /* the text of /proc/PID/stack, or NULL */
+} Sighting;
+
+/* These go by the sighting's pid and tid, and are false once the thread has ended. */
+bool sighting_read_totals(Sighting *sighting);
+bool sighting_read_state(Sighting *sighting);
+
+/* Of a thread that was found asleep. It gets none if it wakes meanwhile. */
+void sighting_read_stack(Sighting *sighting, uint32_t limit_bytes);
+
+void sighting_free(Sighting *sighting);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sighting, sighting_free)
