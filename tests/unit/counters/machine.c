@@ -11,7 +11,7 @@
 #include "check.h"
 #include "drilltop/base/clock.h"
 
-static const char *const covered[] = {"/proc", "/sys/class", "/sys/devices"};
+static const char *const covered[] = {"/proc", "/sys/class", "/sys/devices", "/sys/fs"};
 
 static struct {
     bool isolated;

@@ -1,0 +1,118 @@
+/*
+ * Takes a step for each argument, then prints its pid, CPU ns and bytes written.
+ *   name:TEXT  spin:MS  touch:MIB  write:MIB (to ./written)  threads:N  sleep:MS  wait (for a line)
+ *   children:N (each is named "of PID" and exits at once)  pid:N (the next child gets it; needs a PID namespace)
+ *   child (does the steps up to `end` in a child, and waits for it)
+ */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MIB (1L << 20)
+
+static void check(int good, const char *what)
+{
+    if (!good) {
+        perror(what);
+        _exit(3);
+    }
+}
+
+static long long cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * 1000000000LL + used.tv_nsec;
+}
+
+static void spin(long ms)
+{
+    for (const long long end_ns = cpu_ns() + ms * 1000000; cpu_ns() < end_ns;)
+        for (volatile int i = 0; i < 10000; i++)
+            continue;
+}
+
+static char *map(long size)
+{
+    char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(bytes != MAP_FAILED, "mmap");
+    madvise(bytes, size, MADV_NOHUGEPAGE);
+    return bytes;
+}
+
+static void write_file(long mib)
+{
+    const int fd = open("written", O_WRONLY | O_CREAT | O_APPEND, 0600);
+    check(write(fd, map(mib * MIB), mib * MIB) == mib * MIB, "write");
+    close(fd);
+}
+
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void choose_next_pid(long pid)
+{
+    FILE *file = fopen("/proc/sys/kernel/ns_last_pid", "w");
+    check(file != NULL && fprintf(file, "%ld", pid - 1) > 0 && fclose(file) == 0, "ns_last_pid");
+}
+
+static void step(const char *word)
+{
+    const char *value = strchr(word, ':') != NULL ? strchr(word, ':') + 1 : "";
+    const long number = strtol(value, NULL, 10);
+    pthread_t thread;
+    if (strncmp(word, "name:", 5) == 0)
+        prctl(PR_SET_NAME, value);
+    else if (strncmp(word, "spin:", 5) == 0)
+        spin(number);
+    else if (strncmp(word, "touch:", 6) == 0)
+        memset(map(number * MIB), 1, number * MIB);
+    else if (strncmp(word, "write:", 6) == 0)
+        write_file(number);
+    else if (strncmp(word, "sleep:", 6) == 0)
+        usleep(number * 1000);
+    else if (strncmp(word, "pid:", 4) == 0)
+        choose_next_pid(number);
+    else if (strcmp(word, "wait") == 0)
+        getchar();
+    for (long i = 0; strncmp(word, "threads:", 8) == 0 && i < number; i++)
+        pthread_create(&thread, NULL, idle, NULL);
+    for (long i = 0; strncmp(word, "children:", 9) == 0 && i < number; i++) {
+        if (fork() == 0) {
+            char name[16];
+            snprintf(name, sizeof name, "of %d", getppid());
+            prctl(PR_SET_NAME, name);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "end") != 0; i++) {
+        if (strcmp(argv[i], "child") != 0) {
+            step(argv[i]);
+        } else if (fork() != 0) {
+            wait(NULL);
+            while (strcmp(argv[i], "end") != 0)
+                i++;
+        }
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%d %lld %ld\n", getpid(), cpu_ns(), usage.ru_oublock * 512);
+    return 0;
+}
