@@ -137,13 +137,15 @@ def test_an_old_process_brings_no_past_and_may_hide_its_arguments(consumer, spaw
 
 
 @needs_root
-def test_a_reused_pid_is_two_processes(consumer, tmp_path):
+@pytest.mark.parametrize("prefix", [(), ("unshare", "--pid", "--fork", "--mount-proc")],
+                         ids=["with exit records", "in a container"])
+def test_a_reused_pid_is_two_processes(prefix, consumer, tmp_path):
     path = tmp_path / "run.drill"
-    steps = ["pid:500", "child", "name:first", "spin:150", "sleep:600", "end",
-             "pid:500", "child", "name:second", "spin:50", "sleep:600", "end"]
-    printed = record(path, consumer, *steps, prefix=("unshare", "--pid", "--fork", "--mount-proc"))
-    assert [pid for pid, *_ in printed[:2]] == [500, 500]
-    first, second = rows(path, "--pid", 500)
+    steps = ["child", "name:first", "spin:150", "sleep:900", "end",
+             "heir", "name:second", "spin:50", "sleep:900", "end"]
+    printed = record(path, consumer, *steps, prefix=prefix)
+    assert printed[0][0] == printed[1][0]
+    first, second = rows(path, "--pid", printed[0][0])
     assert (first["name"], second["name"]) == ("first", "second")
     assert_cpu(first, printed[0][1])
     assert_cpu(second, printed[1][1])
@@ -160,7 +162,7 @@ def test_without_privilege(consumer):
         printed = subprocess.check_output(
             ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups",
              f"./{harness.DRILLTOP.name}", "--record", "run.drill", "--", "./consumer", "spin:100",
-             "sleep:600"], cwd=folder, env={"XDG_CONFIG_HOME": name})
+             "sleep:1200"], cwd=folder, env={"XDG_CONFIG_HOME": name})
         pid, cpu_ns, _ = map(int, printed.split())
         own, other = (row_of(folder / "run.drill", each) for each in (pid, os.getpid()))
         notices = query("info", folder / "run.drill")["notices"]

@@ -1,18 +1,22 @@
 /*
  * Takes a step for each argument, then prints its pid, CPU ns and bytes written.
  *   name:TEXT  spin:MS  touch:MIB  write:MIB (to ./written)  threads:N  sleep:MS  wait (for a line)
- *   children:N (each is named "of PID" and exits at once)  pid:N (the next child gets it; needs a PID namespace)
+ *   children:N (each is named "of PID" and exits at once)
  *   child (does the steps up to `end` in a child, and waits for it)
+ *   heir (the same, with the last child's pid; needs root)
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -62,10 +66,13 @@ static void *idle(void *unused)
     return unused;
 }
 
-static void choose_next_pid(long pid)
+static pid_t fork_as(pid_t pid)
 {
-    FILE *file = fopen("/proc/sys/kernel/ns_last_pid", "w");
-    check(file != NULL && fprintf(file, "%ld", pid - 1) > 0 && fclose(file) == 0, "ns_last_pid");
+    struct clone_args arguments = {
+        .exit_signal = SIGCHLD, .set_tid = (size_t)&pid, .set_tid_size = 1};
+    const long child = syscall(SYS_clone3, &arguments, sizeof arguments);
+    check(child >= 0, "clone3");
+    return (pid_t)child;
 }
 
 static void step(const char *word)
@@ -83,8 +90,6 @@ static void step(const char *word)
         write_file(number);
     else if (strncmp(word, "sleep:", 6) == 0)
         usleep(number * 1000);
-    else if (strncmp(word, "pid:", 4) == 0)
-        choose_next_pid(number);
     else if (strcmp(word, "wait") == 0)
         getchar();
     for (long i = 0; strncmp(word, "threads:", 8) == 0 && i < number; i++)
@@ -102,10 +107,12 @@ static void step(const char *word)
 
 int main(int argc, char **argv)
 {
+    pid_t child = 0;
     for (int i = 1; i < argc && strcmp(argv[i], "end") != 0; i++) {
-        if (strcmp(argv[i], "child") != 0) {
+        const int heir = strcmp(argv[i], "heir") == 0;
+        if (!heir && strcmp(argv[i], "child") != 0) {
             step(argv[i]);
-        } else if (fork() != 0) {
+        } else if ((child = heir ? fork_as(child) : fork()) != 0) {
             wait(NULL);
             while (strcmp(argv[i], "end") != 0)
                 i++;

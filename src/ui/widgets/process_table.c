@@ -166,7 +166,7 @@ static void draw_name(Canvas *canvas, Rect line, const ProcessTable *table, cons
     }
     canvas_text(canvas, &line, exited ? ROLE_FAINT : ROLE_TITLE, task->process_name);
     if (exited)
-        canvas_text(canvas, &line, ROLE_WARNING, line.width >= 20 ? " (exited)" : " (x)");
+        canvas_text(canvas, &line, ROLE_WARNING, " (exited)");
     const size_t program_length = strcspn(task->command, " ");
     g_autofree char *program = g_strndup(task->command, program_length);
     g_autofree char *base = g_path_get_basename(program);
