@@ -5,7 +5,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h>
+#include <link.h> /* NOLINT(readability-duplicate-include): libc's, not ours */
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/param.h>

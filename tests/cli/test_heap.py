@@ -156,7 +156,7 @@ def test_agrees_with_heaptrack(program, known, tmp_path):
 def test_windows(program, tmp_path):
     path, result = record(tmp_path, program, "phases", options=("-i", "20ms"))
     start_ns = query("info", path)["start_monotonic_ns"]
-    first, second = ((int(line) - start_ns) / 1e9 for line in result.stdout.split())
+    first, second = ((int(line) - start_ns) / 1e9 for line in result.stdout.split()[1:])
     early = query("heap", path, "--to", first)
     assert [
         owners(early, figure)["climb"] for figure in ("allocated", "retained", "live", "leaked")

@@ -245,3 +245,13 @@ def test_events_tries_each_on_the_pmu():
     events = printed_events("events.out")
     assert (events["cycles"]["support"], events["cache-misses"]["opens"]) == ("samples", False)
     assert any(name.endswith("/inst_retired/") and events[name]["opens"] for name in events)
+
+
+def test_heap_stacks_are_whole():
+    known, odd = Case("heap-known"), Case("heap-odd")
+    for case, function, size in (
+        (known, "leak", 100000), (known, "recurse", 4444), (odd, "realigned", 77)
+    ):
+        report = case.query("report", "--event", "heap.allocated", "--function", function)
+        assert (report["rows"][0]["name"], report["total"]) == (function, size)
+        assert report["truncated"] == 0 and "main" in [row["name"] for row in report["rows"]]

@@ -238,6 +238,7 @@ static void run_phases(void)
 {
     void *early[100];
     void *late[10];
+    puts("phases");
     climb(early, 100, 10000);
     pause_ms(250);
     say_time();

@@ -168,8 +168,8 @@ __attribute__((noinline)) static Walk walk_slowly(const Origin *origin, Walker w
 {
     SlowWalk slow = {walker, origin->sp, 1};
     _Unwind_Backtrace(add_slow_frame, &slow);
-    slow.walker.walk.truncated =
-        find_step(slow.last_address, LOAD(&cache.unloads)).kind != STEP_OUTERMOST;
+    const Step last = find_step(slow.last_address, LOAD(&cache.unloads));
+    slow.walker.walk.truncated = (StepKind)last.kind != STEP_OUTERMOST;
     return slow.walker.walk;
 }
 
