@@ -60,6 +60,7 @@ static bool open_one(Window *before, Printout *after, GError **error)
         return error_set(error, ERROR_USAGE,
                          "nothing comes before this window; choose a baseline with --base-from and "
                          "--base-to");
+    printout_rename(after, *baseline);
     if (has_samples(after))
         before->tally =
             (after->by_line ? tally_new_by_line : tally_new)(before->store, &before->query);

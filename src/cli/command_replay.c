@@ -29,7 +29,7 @@ static bool show_file(const Options *options, const char *path, GError **error)
         return false;
 
     const SymbolOptions symbols = options_symbols(options);
-    g_autoptr(Renamer) renamer = renamer_start(store, &symbols);
+    g_autoptr(Renamer) renamer = renamer_start(store, TIME_RANGE_ALL, &symbols);
     const UiOptions ui = {
         .store = store,
         .feed = renamer_channel(renamer),

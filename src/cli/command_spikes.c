@@ -14,7 +14,7 @@ static int run(const Options *options, GError **error)
         !printout_open(&printout, error))
         return EXIT_FAILURE;
     printout_warn(&printout);
-    printout_rename(&printout);
+    printout_rename(&printout, printout.window.query.window);
     g_autoptr(GPtrArray) metrics = printout_choose_metrics(&printout, error);
     if (metrics == NULL || !printout_begin(&printout, error))
         return EXIT_FAILURE;

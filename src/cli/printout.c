@@ -113,10 +113,10 @@ static void warn_of_missing_names(const Tally *tally)
     }
 }
 
-void printout_rename(const Printout *printout)
+void printout_rename(const Printout *printout, TimeRange range)
 {
     const SymbolOptions symbols = options_symbols(printout->options);
-    g_autoptr(Renamer) renamer = renamer_start(printout->window.store, &symbols);
+    g_autoptr(Renamer) renamer = renamer_start(printout->window.store, range, &symbols);
     renamer_apply(renamer, printout->window.store);
 }
 
@@ -140,7 +140,7 @@ bool printout_sum(Printout *printout, GError **error)
         .code_end = options->addresses.end,
     };
 
-    printout_rename(printout);
+    printout_rename(printout, window->query.window);
     window->tally =
         (printout->by_line ? tally_new_by_line : tally_new)(window->store, &window->query);
 

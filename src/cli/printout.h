@@ -26,8 +26,8 @@ bool printout_open_window(Printout *printout, const char *path, const char *from
                           GError **error);
 /* The metrics that --metric names, or all: in the order of the globs, each once, then NULL. */
 GPtrArray *printout_choose_metrics(const Printout *printout, GError **error);
-/* Gives the recording the names that can be found now. */
-void printout_rename(const Printout *printout);
+/* Gives that stretch of the recording the names that can be found now. */
+void printout_rename(const Printout *printout, TimeRange range);
 /* Says on standard error what the recording lacks. */
 void printout_warn(const Printout *printout);
 /* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. NULL is the default. */

@@ -19,14 +19,29 @@ Grower grower_start(const Function *function)
     return grower;
 }
 
+static uintptr_t key_of(const Function *function, const char *name)
+{
+    return function != NULL ? (uintptr_t)function : (uintptr_t)name;
+}
+
+/* Most nodes have one child, so children enter the hash table only once they have a sibling. */
 static uint32_t child(Grower *grower, uint32_t parent, const Function *function, const char *name)
 {
-    const uintptr_t key = function != NULL ? (uintptr_t)function : (uintptr_t)name;
-    const uint32_t index = idmap_intern(&grower->children, key, parent, grower->tree.count);
+    CallNode *above = &grower->tree.nodes[parent];
+    const uintptr_t key = key_of(function, name);
+    uint32_t index = grower->tree.count;
+    if (above->first_child != CALL_NONE) {
+        const CallNode *newest = &grower->tree.nodes[above->first_child];
+        const uintptr_t newest_key = key_of(newest->function, newest->name);
+        if (newest_key == key)
+            return above->first_child;
+        if (newest->next_sibling == CALL_NONE)
+            idmap_intern(&grower->children, newest_key, parent, above->first_child);
+        index = idmap_intern(&grower->children, key, parent, index);
+    }
     if (index == grower->tree.count) {
-        CallNode *above = &grower->tree.nodes[parent];
-        const CallNode node = {function,         name, parent, CALL_NONE, above->first_child,
-                               above->depth + 1, 0,    0};
+        const CallNode node = {function, name, parent, .next_sibling = above->first_child,
+                               .depth = above->depth + 1};
         above->first_child = index;
         append(grower, node);
     }

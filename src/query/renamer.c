@@ -9,6 +9,7 @@
 
 struct Renamer {
     Store *snapshot;
+    TimeRange range;
     Symbolizer *symbolizer;
     Channel *channel;
     GThread *thread;
@@ -195,7 +196,7 @@ static void rename_segment(const Dictionary *dictionary, void *user)
 static void *work(void *data)
 {
     Renamer *renamer = data;
-    store_each_dictionary(renamer->snapshot, rename_segment, renamer);
+    store_each_dictionary(renamer->snapshot, renamer->range, rename_segment, renamer);
     /* A replay keeps its renamer for as long as it runs, but need not keep the DWARF. */
     g_clear_pointer(&renamer->prospects, g_hash_table_unref);
     g_clear_pointer(&renamer->symbolizer, symbolizer_free);
@@ -204,10 +205,11 @@ static void *work(void *data)
     return NULL;
 }
 
-Renamer *renamer_start(const Store *store, const SymbolOptions *options)
+Renamer *renamer_start(const Store *store, TimeRange range, const SymbolOptions *options)
 {
     Renamer *renamer = g_new0(Renamer, 1);
     renamer->snapshot = store_snapshot(store);
+    renamer->range = range;
     renamer->symbolizer = symbolizer_new(options);
     renamer->channel = channel_new(SIZE_MAX);
     renamer->prospects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);

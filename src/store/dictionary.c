@@ -4,8 +4,7 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
 
-#define STRING_BLOCK_BYTES 16384
-#define ALLOCATION_COST_BYTES 32
+#define ARENA_BLOCK_BYTES 16384
 
 static const Module MISSING_MODULE = {UINT64_MAX, MODULE_UNKNOWN, "[missing]", ""};
 static const Module TRUNCATED_MODULE = {UINT64_MAX - 1, MODULE_UNKNOWN, "", ""};
@@ -26,10 +25,10 @@ struct Dictionary {
     GArray *tasks;
     GArray *frames;
     GArray *stacks;
-    GArray *depths; /* uint16_t for each stack */
-    GStringChunk *strings;
-    GHashTable *known_strings;
-    GPtrArray *allocations;
+    GArray *depths;         /* uint16_t for each stack */
+    GPtrArray *allocations; /* an arena for strings, modules and levels */
+    uint8_t *spare;
+    size_t spare_bytes;
     uint64_t allocated_bytes;
 };
 
@@ -50,8 +49,6 @@ Dictionary *dictionary_new(uint32_t segment)
         .frames = table_of(MARKER_FRAMES, sizeof(Frame), FRAME_FIRST),
         .stacks = table_of(MARKER_STACKS, sizeof(StackNode), STACK_FIRST),
         .depths = table_of(depths, sizeof *depths, STACK_FIRST),
-        .strings = g_string_chunk_new(STRING_BLOCK_BYTES),
-        .known_strings = g_hash_table_new(g_str_hash, g_str_equal),
         .allocations = g_ptr_array_new_with_free_func(g_free),
     };
     return dictionary;
@@ -64,17 +61,22 @@ void dictionary_free(Dictionary *dictionary)
     g_array_unref(dictionary->frames);
     g_array_unref(dictionary->stacks);
     g_array_unref(dictionary->depths);
-    g_string_chunk_free(dictionary->strings);
-    g_hash_table_unref(dictionary->known_strings);
     g_ptr_array_unref(dictionary->allocations);
     g_free(dictionary);
 }
 
 static void *keep(Dictionary *dictionary, const void *bytes, size_t size_bytes)
 {
-    void *copy = g_memdup2(bytes, size_bytes);
-    g_ptr_array_add(dictionary->allocations, copy);
-    dictionary->allocated_bytes += size_bytes + ALLOCATION_COST_BYTES;
+    const size_t aligned_bytes = (size_bytes + 7) & ~(size_t)7;
+    if (aligned_bytes > dictionary->spare_bytes) {
+        dictionary->spare_bytes = MAX(aligned_bytes, ARENA_BLOCK_BYTES);
+        dictionary->spare = g_malloc(dictionary->spare_bytes);
+        g_ptr_array_add(dictionary->allocations, dictionary->spare);
+        dictionary->allocated_bytes += dictionary->spare_bytes;
+    }
+    void *copy = memcpy(dictionary->spare, bytes, size_bytes);
+    dictionary->spare += aligned_bytes;
+    dictionary->spare_bytes -= aligned_bytes;
     return copy;
 }
 
@@ -82,17 +84,9 @@ static const char *read_string(Dictionary *dictionary, Cursor *cursor)
 {
     const char *text = cursor_string(cursor);
     const size_t length = strlen(text);
-    if (length > MAX_NAME_BYTES) {
+    if (length > MAX_NAME_BYTES)
         cursor_fail(cursor);
-        return "";
-    }
-    char *kept = g_hash_table_lookup(dictionary->known_strings, text);
-    if (kept == NULL) {
-        kept = g_string_chunk_insert(dictionary->strings, text);
-        g_hash_table_add(dictionary->known_strings, kept);
-        dictionary->allocated_bytes += length + ALLOCATION_COST_BYTES;
-    }
-    return kept;
+    return length == 0 || cursor->failed ? "" : keep(dictionary, text, length + 1);
 }
 
 /* A cursor over one table's entries. Ids that lost chunks defined become copies of `hole`. */
@@ -169,27 +163,33 @@ static bool read_frames(Dictionary *dictionary, Cursor *payload, uint32_t *first
     return !entries.failed;
 }
 
+/* Most of a dictionary is this table, so it is sized once and filled in place. */
 static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_frame)
 {
     GArray *stacks = dictionary->stacks;
     Cursor entries = open_table(payload, stacks, &MARKER_STACKS[STACK_MISSING]);
     while (dictionary->depths->len < stacks->len)
         g_array_append_vals(dictionary->depths, &(uint16_t){1}, 1);
+    uint32_t id = stacks->len;
+    const uint32_t most = (uint32_t)MIN(id + cursor_left(&entries) / 2, MAX_TABLE_ENTRIES);
+    StackNode *nodes = &g_array_index(g_array_set_size(stacks, most), StackNode, 0);
+    uint16_t *depths = &g_array_index(g_array_set_size(dictionary->depths, most), uint16_t, 0);
 
-    while (more_entries(&entries, stacks)) {
+    for (; cursor_left(&entries) > 0; id++) {
         const uint64_t distance = cursor_varint(&entries);
         const uint64_t code = cursor_varint(&entries);
         const uint64_t frame = code == 0 ? next_frame++ : code;
-        if (distance == 0 || distance > stacks->len || frame >= dictionary->frames->len)
-            return false;
-        const StackNode node = {stacks->len - (uint32_t)distance, (uint32_t)frame};
-        const uint16_t depth = g_array_index(dictionary->depths, uint16_t, node.parent) + 1U;
-        /* The marker at the root of a truncated stack comes on top of the limit. */
-        if (depth > STACK_MAX_DEPTH + 1)
-            return false;
-        g_array_append_val(stacks, node);
-        g_array_append_val(dictionary->depths, depth);
+        /* The marker at the root of a truncated stack comes on top of the limit on depth. */
+        if (id == most || distance == 0 || distance > id || frame >= dictionary->frames->len ||
+            depths[id - distance] > STACK_MAX_DEPTH) {
+            cursor_fail(&entries);
+            break;
+        }
+        nodes[id] = (StackNode){id - (uint32_t)distance, (uint32_t)frame};
+        depths[id] = depths[id - distance] + 1U;
     }
+    g_array_set_size(stacks, id);
+    g_array_set_size(dictionary->depths, id);
     return !entries.failed;
 }
 

@@ -288,10 +288,11 @@ void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, v
     }
 }
 
-void segments_each_dictionary(SegmentSet *set,
+void segments_each_dictionary(SegmentSet *set, TimeRange range,
                               void (*visit)(const Dictionary *dictionary, void *user), void *user)
 {
     for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        visit(load_dictionary(set, segment), user);
+        if (range_overlaps(segment->range, range))
+            visit(load_dictionary(set, segment), user);
     }
 }

@@ -24,5 +24,5 @@ void segments_scan(SegmentSet *set, uint8_t profile, TimeRange range, const Samp
 void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossVisitor visit,
                         void *user);
 void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user);
-void segments_each_dictionary(SegmentSet *set,
+void segments_each_dictionary(SegmentSet *set, TimeRange range,
                               void (*visit)(const Dictionary *dictionary, void *user), void *user);

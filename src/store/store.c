@@ -278,10 +278,10 @@ uint64_t store_usage_end_ns(const Store *store)
     return store->usage_end_ns;
 }
 
-void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),
-                           void *user)
+void store_each_dictionary(Store *store, TimeRange range,
+                           void (*visit)(const Dictionary *dictionary, void *user), void *user)
 {
-    segments_each_dictionary(store->segments, visit, user);
+    segments_each_dictionary(store->segments, range, visit, user);
 }
 
 Code *store_find_code(Store *store, const Module *module, uint64_t start)

@@ -7,8 +7,9 @@
 
 typedef struct Renamer Renamer;
 
-/* Works in a thread, on a snapshot of the store. It uses only files whose build id matches. */
-Renamer *renamer_start(const Store *store, const SymbolOptions *options);
+/* Works in a thread, on that stretch of a snapshot of the store. It uses only files whose build id
+ * matches. */
+Renamer *renamer_start(const Store *store, TimeRange range, const SymbolOptions *options);
 /* Delivers chunks for store_add_chunk(), and is closed when the work is done. */
 Channel *renamer_channel(const Renamer *renamer);
 /* Waits for the work and adds all its chunks, for commands that print once. */

@@ -118,9 +118,9 @@ void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *u
 /* How far the processes' usage reaches; 0 where there is none. */
 uint64_t store_usage_end_ns(const Store *store);
 
-/* Visits each segment's dictionary, which is valid during the call. */
-void store_each_dictionary(Store *store, void (*visit)(const Dictionary *dictionary, void *user),
-                           void *user);
+/* Visits the dictionary of each segment that touches `range`. It is valid during the call. */
+void store_each_dictionary(Store *store, TimeRange range,
+                           void (*visit)(const Dictionary *dictionary, void *user), void *user);
 
 /* The recorded code of the function that starts there, for the caller to unref; or NULL. */
 Code *store_find_code(Store *store, const Module *module, uint64_t start);

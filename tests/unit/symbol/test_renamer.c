@@ -60,12 +60,13 @@ static void expect(const char *build_id, const Naming namings[2], const char *ex
                       &(Recording){writer, namings});
     writer_finish(writer, 2 * NS_PER_S);
 
-    renamer_free(renamer_start(store, &(SymbolOptions){0})); /* abandoning one does no harm */
-    g_autoptr(Renamer) renamer = renamer_start(store, &(SymbolOptions){0});
+    renamer_free(renamer_start(store, TIME_RANGE_ALL,
+                               &(SymbolOptions){0})); /* abandoning one does no harm */
+    g_autoptr(Renamer) renamer = renamer_start(store, TIME_RANGE_ALL, &(SymbolOptions){0});
     renamer_apply(renamer, store);
     assert_true(channel_ended(renamer_channel(renamer)));
     g_autoptr(GString) names = g_string_new(NULL);
-    store_each_dictionary(store, list_names, names);
+    store_each_dictionary(store, TIME_RANGE_ALL, list_names, names);
     assert_string_equal(names->str, expected);
 }
 
