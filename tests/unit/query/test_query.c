@@ -120,8 +120,10 @@ static void a_tally_says_what_it_rests_on(void **state)
 
 static void narrowing_to_a_row_keeps_its_weight(void **state)
 {
-    g_autoptr(Tally) tally = tally_of(*state, TIME_RANGE_ALL, FILTER_NONE);
+    Store *store = ((Script *)*state)->store;
+    const Query all = {store_profile(store, 0), TIME_RANGE_ALL, FILTER_NONE};
     for (GroupBy group = 0; group < GROUP_COUNT; group++) {
+        g_autoptr(Tally) tally = (group == GROUP_LINE ? tally_new_by_line : tally_new)(store, &all);
         g_autoptr(GArray) rows = hotspots_list(tally, group);
         for (guint i = 0; i < rows->len; i++) {
             const Hotspot *row = &g_array_index(rows, Hotspot, i);
@@ -129,7 +131,7 @@ static void narrowing_to_a_row_keeps_its_weight(void **state)
             hotspot_narrow(row, group, &filter);
             g_autoptr(Tally) narrow = tally_of(*state, TIME_RANGE_ALL, filter);
             assert_int_equal(tally_totals(narrow)->weight,
-                             group == GROUP_FUNCTION ? row->total : row->self);
+                             row->function != NULL ? row->total : row->self);
         }
     }
     Filter by_name = FILTER_NONE;
