@@ -16,8 +16,8 @@ static const struct {
     {"(.*-(?:load|store))-misses", "\\1s", "missed", 100, UNIT_PERCENT, false},
     {"(?:stalled|idle)-cycles-.*", "(?:cpu-)?cycles", "stalled", 100, UNIT_PERCENT, false},
     {".*-misses", "instructions", "MPKI", 1e3, UNIT_COUNT, false},
-    {"", "(?:task|cpu)-clock", "per CPU s", 1e9, UNIT_COUNT, false},
-    {"", "(?:cpu-)?cycles", "per Mcycle", 1e6, UNIT_COUNT, false},
+    {"", "(?:task|cpu)-clock", "/CPU-s", 1e9, UNIT_COUNT, false},
+    {"", "(?:cpu-)?cycles", "/Mcycle", 1e6, UNIT_COUNT, false},
 };
 
 /* The name, and apart from it the modes that it is counted in. Terms and precision do not matter.

@@ -20,7 +20,7 @@ static double derive(const Measured *measured, size_t index, const RatioTerm *te
         return ratio->factor * measured->counts[ratio->above].count /
                measured->counts[ratio->below].count;
     const bool clock = count->unit == UNIT_NANOSECONDS;
-    *ratio = (Ratio){.name = clock ? "CPUs" : "per s", .unit = UNIT_COUNT};
+    *ratio = (Ratio){.name = clock ? "CPUs" : "/s", .unit = UNIT_COUNT};
     return count->count / (double)measured->elapsed_ns * (clock ? 1 : (double)NS_PER_S);
 }
 

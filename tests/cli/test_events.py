@@ -154,7 +154,7 @@ def test_a_users_set_degrades_with_notices(tmp_path):
     said = run("--config", config, "--record", tmp_path / "a.drill", "--", "true").stderr
     assert f"cannot sample: {LACKING}\n" in said and "did you mean page-faults" in said
     assert "to chart here for gpu.*\n" in said
-    assert "minor-faults" in [each["name"] for each in query("info", tmp_path / "a.drill")["events"]]
+    assert query("report", tmp_path / "a.drill", "-e", "minor-faults")["event"] == "minor-faults"
     listing = run("profiles", "--config", config).stdout
     assert "my-db (yours): the database" in listing and "io (yours): no description" in listing
 
@@ -175,7 +175,8 @@ def test_errors_in_sets_name_the_file_and_line(text, message, tmp_path):
 @pytest.fixture(scope="module")
 def recording(workload, tmp_path_factory):
     path = tmp_path_factory.mktemp("beside") / "a.drill"
-    run("--record", path, "--config", os.devnull, "-F", "499", "-e", FAULTS, "--", workload, 5000, 200)
+    run("--record", path, "--config", os.devnull, "-F", "499", "-e", FAULTS,
+        "--", workload, 5000, 200)
     return path
 
 

@@ -7,7 +7,7 @@
 #define AMOUNT_COLUMNS 9
 #define NAME_MAX_COLUMNS 100
 #define NAME_MIN_COLUMNS 18
-#define BESIDE_MAX_COLUMNS 22
+#define BESIDE_MAX_COLUMNS 24
 
 /* A width of 0 leaves the column out. */
 typedef struct {
@@ -44,7 +44,7 @@ static Columns plan_columns(int width, GroupBy group)
 static int beside_width(const BesideColumn *column)
 {
     g_autofree char *title = text_safe(column->title, true);
-    return CLAMP((int)strlen(title), SHARE_COLUMNS, BESIDE_MAX_COLUMNS);
+    return CLAMP((int)strlen(title) + 1, SHARE_COLUMNS, BESIDE_MAX_COLUMNS);
 }
 
 /* The user asked for the other profiles, so all but the names gives way to them. */

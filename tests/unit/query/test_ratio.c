@@ -27,8 +27,8 @@ static void events_find_their_ratios(G_GNUC_UNUSED void **state)
     expect("branch-misses instructions branches", "missed = 100 branch-misses / branches");
     expect("branch-misses cycles instructions", "MPKI = 1000 branch-misses / instructions");
     expect("LLC-load-misses dTLB-loads LLC-loads", "missed = 100 LLC-load-misses / LLC-loads");
-    expect("page-faults cpu-clock", "per CPU s = 1e+09 page-faults / cpu-clock");
-    expect("cache-misses cycles", "per Mcycle = 1e+06 cache-misses / cycles");
+    expect("page-faults cpu-clock", "/CPU-s = 1e+09 page-faults / cpu-clock");
+    expect("cache-misses cycles", "/Mcycle = 1e+06 cache-misses / cycles");
     expect("task-clock cpu-clock", "");
 }
 
