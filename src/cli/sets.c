@@ -14,7 +14,8 @@ static const struct {
     {"cpu", "where CPU time goes, and how well the cores use it", "instructions, branch-misses",
      "cpu.busy, cpu.cores, cpu.system, sched.run_queue, sched.context_switches, pressure.cpu, "
      "pmu.ipc, pmu.branch_misses"},
-    {"memory", "growth, page faults, swapping and TLB misses", "major-faults, dTLB-load-misses",
+    {"memory", "growth, page faults, swapping, and which data is touched",
+     "mem-loads, mem-stores, major-faults, dTLB-load-misses",
      "mem.used, mem.cache, mem.page_faults, mem.major_faults, swap.used, pressure.memory"},
     {"io", "disks, the network, and who waits for them", "major-faults",
      "cpu.iowait, pressure.io, sched.blocked, disk.throughput, disk.utilization, disk.*.latency, "

@@ -123,24 +123,26 @@ static bool read_group(const Group *group, GroupReading *reading)
             reading->enabled_ns >= group->last.enabled_ns + elapsed_ns / 4 * 3);
 }
 
-static void add_changes(const CpuCounts *counts, const Group *group, const GroupReading *now,
-                        double *changes)
+static void add_rates(const CpuCounts *counts, const Group *group, const GroupReading *now,
+                      double *rates)
 {
     const GroupReading *last = &group->last;
     for (size_t i = 0, member = 0; i < counts->count; i++) {
         if (group->fds[i] < 0) {
-            changes[i] = NAN;
+            rates[i] = NAN;
             continue;
         }
-        changes[i] += count_scale((RawCount){now->values[member] - last->values[member],
-                                             now->enabled_ns - last->enabled_ns,
-                                             now->running_ns - last->running_ns});
+        const RawCount change = {now->values[member] - last->values[member],
+                                 now->enabled_ns - last->enabled_ns,
+                                 now->running_ns - last->running_ns};
+        /* The kernel's own times, so that a read that comes late makes no spike. */
+        rates[i] += count_scale(change) * (double)NS_PER_S / (double)change.enabled_ns;
         member++;
     }
 }
 
 /* False where the CPU's part is unknown. One that was offline throughout has none. */
-static bool poll_group(const CpuCounts *counts, Group *group, double *changes)
+static bool poll_group(const CpuCounts *counts, Group *group, double *rates)
 {
     GroupReading now = {0};
     const bool was_open = group->fds[0] >= 0;
@@ -150,22 +152,22 @@ static bool poll_group(const CpuCounts *counts, Group *group, double *changes)
         return !was_open;
     const bool known = group->read_ns != 0;
     if (known)
-        add_changes(counts, group, &now, changes);
+        add_rates(counts, group, &now, rates);
     group->last = now;
     group->read_ns = clock_now_ns();
     return known;
 }
 
-void cpu_counts_read(CpuCounts *counts, double *changes)
+void cpu_counts_read(CpuCounts *counts, double *rates)
 {
     for (size_t i = 0; i < counts->count; i++)
-        changes[i] = 0;
+        rates[i] = 0;
     bool known = true;
     for (guint i = 0; i < counts->groups->len; i++)
-        known &= poll_group(counts, &g_array_index(counts->groups, Group, i), changes);
+        known &= poll_group(counts, &g_array_index(counts->groups, Group, i), rates);
     for (size_t i = 0; i < counts->count; i++)
         if (!known || counts->support[i] != EVENT_COUNTS)
-            changes[i] = NAN;
+            rates[i] = NAN;
 }
 
 void cpu_counts_free(CpuCounts *counts)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
@@ -121,7 +122,13 @@ static void check_sharing(const CpuWatch *watch, uint32_t cpu, const Notifier *n
         if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE ||
             stream->gear != GEAR_ALWAYS)
             continue;
-        const EventTotals totals = ring_event_totals(event->fd);
+        EventTotals totals = {0};
+        /* A pinned event that finds no counter reads as empty, until it is enabled again. */
+        if (read(event->fd, &totals, sizeof totals) == 0) {
+            notify(notifier, true, "%s misses samples: all of the PMU's counters are pinned",
+                   stream->name);
+            ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+        }
         if (totals.running_ns < totals.enabled_ns / 10 * 9)
             notify(notifier, false,
                    "%s takes turns on the PMU's counters, so its weights are scaled estimates",

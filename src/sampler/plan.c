@@ -399,7 +399,8 @@ static void add_optional_specs(const Planner *planner)
         g_autoptr(GError) error = NULL;
         if (add_spec(planner, *spec, &error))
             continue;
-        if (error->code == ERROR_USAGE)
+        /* Only the CPUs that have mem-loads and mem-stores know their names. */
+        if (error->code == ERROR_USAGE && !g_str_has_prefix(*spec, "mem-"))
             notify(notifier, true, "--profile goes without an event: %s", error->message);
         else
             g_string_append_printf(lacking, "%s%s", lacking->len > 0 ? ", " : "", *spec);

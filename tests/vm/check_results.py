@@ -199,6 +199,13 @@ def test_events_that_take_turns_are_scaled_and_cpu_keeps_its_counter():
     assert statistics.median(case.values("pmu.cycles", "alpha")) == pytest.approx(1e9, rel=0.1)
 
 
+def test_where_every_counter_is_pinned_the_charts_have_gaps_and_it_is_said():
+    case = Case("pinned")
+    assert set(case.values("pmu.ipc", "alpha")) == {None}
+    assert "counters are pinned" in case.stderr
+    assert case.shares(*case.window("alpha"))["spin_alpha"] > 0.8
+
+
 def test_no_pmu_leaves_what_a_set_names_and_the_cpu_has():
     case = Case("no-pmu")
     assert not [metric for metric in case.info["metrics"] if metric["name"].startswith("pmu.")]

@@ -36,10 +36,10 @@ CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *p
 /* At best EVENT_COUNTS, which takes every kind of core: a sum over some would mislead. */
 EventSupport cpu_counts_support(const CpuCounts *counts, size_t index);
 /*
- * Each event's scaled count since the last call, over all CPUs. NaN where a part is unknown: in the
- * first call, when a CPU came or went, or when one had no turn on its counters.
+ * Each event's count a second since the last call, scaled and over all CPUs. NaN where a part is
+ * unknown: in the first call, when a CPU came or went, or when one had no turn on its counters.
  */
-void cpu_counts_read(CpuCounts *counts, double *changes);
+void cpu_counts_read(CpuCounts *counts, double *rates);
 void cpu_counts_free(CpuCounts *counts);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TaskCounts, task_counts_free)

@@ -102,7 +102,7 @@ static void take_values(Pmu *pmu, uint64_t now_ns)
 {
     double terms[EVENT_COUNT + 1];
     cpu_counts_read(pmu->counts, terms);
-    terms[SECONDS] = (double)(now_ns - pmu->read_ns) / (double)NS_PER_S;
+    terms[SECONDS] = 1;
     pmu->read_ns = now_ns;
     /* This very read takes cycles, so with none the counters are a hypervisor's pretence. */
     for (size_t i = 0; i < METRIC_COUNT; i++)

@@ -65,24 +65,22 @@ static void cpus_are_counted_as_groups(G_GNUC_UNUSED void **state)
         skip();
     }
     assert_int_equal(cpu_counts_support(counts, 1), EVENT_UNSUPPORTED);
-    double changes[3];
+    double rates[3];
     const uint64_t before_ns = clock_now_ns();
-    cpu_counts_read(counts, changes);
-    assert_true(isnan(changes[0]) && isnan(changes[2]));
+    cpu_counts_read(counts, rates);
+    assert_true(isnan(rates[0]) && isnan(rates[2]));
 
-    const uint64_t from_ns = clock_now_ns();
     for (int i = 0; i < PAGES; i++) {
         volatile char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         *page = 1;
         munmap((void *)page, 1);
     }
-    const uint64_t inner_ns = clock_now_ns() - from_ns;
-    cpu_counts_read(counts, changes);
+    cpu_counts_read(counts, rates);
     const double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
-    assert_true(changes[0] >= 0.9 * cpus * (double)inner_ns);
-    assert_true(changes[0] <= 1.1 * cpus * (double)(clock_now_ns() - before_ns));
-    assert_true(isnan(changes[1]));
-    assert_true(changes[2] >= PAGES);
+    const double length_s = (double)(clock_now_ns() - before_ns) / 1e9;
+    assert_true(fabs(rates[0] / cpus / 1e9 - 1) < 0.1);
+    assert_true(isnan(rates[1]));
+    assert_true(rates[2] * length_s >= PAGES);
 }
 
 static void without_its_leader_a_group_has_nothing(G_GNUC_UNUSED void **state)
