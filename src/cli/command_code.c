@@ -144,7 +144,7 @@ static int run_annotate(const Options *options, GError **error)
         return EXIT_FAILURE;
     const bool dot = format > FORMAT_CSV;
     job.options.format = dot ? NULL : options->format;
-    Aim aim;
+    Aim aim = {0};
     if (!job_sum(&job, LISTING_TEXT_ROWS, error) || !find_aim(&job, &aim, error))
         return EXIT_FAILURE;
 

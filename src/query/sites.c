@@ -196,7 +196,7 @@ static void measure_depths(const Sites *sites, const uint32_t *routine_of)
 {
     const Visit *visits = (const void *)sites->visits->data;
     g_autofree uint32_t *open_calls = g_new0(uint32_t, sites->routines->len);
-    g_autofree uint32_t *path = g_new(uint32_t, STACK_MAX_DEPTH + 1);
+    g_autofree uint32_t *path = g_new0(uint32_t, STACK_MAX_DEPTH + 1);
     for (uint32_t at = 0, depth = 0; at < sites->visits->len; at++) {
         for (; depth > 0 && visits[path[depth - 1]].end <= at; depth--)
             open_calls[routine_of[visits[path[depth - 1]].site]]--;
@@ -305,7 +305,7 @@ void sites_credit(const Sites *sites, const GArray *credits)
     } Link;
     const Credit *all = (const void *)credits->data;
     g_autofree uint32_t *firsts = g_new0(uint32_t, sites->all->len);
-    g_autofree Link *links = g_new(Link, credits->len + 1);
+    g_autofree Link *links = g_new0(Link, credits->len + 1);
     g_auto(IdMap) heats = {0};
     for (uint32_t id = 1; id <= credits->len; id++) {
         const Credit *credit = &all[id - 1];

@@ -34,7 +34,8 @@ static bool sample_function(Sampler *sampler, const char *name)
         return false;
     g_autoptr(Code) code = extract_code(sampler->symbolizer, sampler->image, range, NULL);
     g_autoptr(GArray) instructions = instructions_decode(code);
-    const Task task = {1, 1, 1, 0, "program", "program", ""};
+    const Task task = {
+        .serial = 1, .process_name = "program", .thread_name = "program", .cgroup = ""};
     for (guint i = 0; i < instructions->len; i++) {
         sampler->location.address = g_array_index(instructions, Instruction, i).address;
         writer_add_sample(sampler->writer, 0, &(Sample){.time_ns = NS_PER_S, .weight = 1}, &task,

@@ -156,7 +156,7 @@ static Subject subject(const void *state, Filter *filter)
     filter->code_end = loop->recursion ? 0 : loop->span.end;
     return (Subject){hot_loop_name(loop),
                      tally_find_function(tab->tally, routine->name, routine->module_name),
-                     GROUP_FUNCTION};
+                     .next_group = GROUP_FUNCTION};
 }
 
 static const Hint hints[] = {

@@ -340,7 +340,8 @@ static Subject subject(const void *state, Filter *filter)
         filter->line = place_line_name(row->passage, row->number);
         name = g_strdup(line_label(row->passage->file, row->number).text);
     }
-    return (Subject){name != NULL ? name : g_strdup(place->function), function, GROUP_FUNCTION};
+    return (Subject){name != NULL ? name : g_strdup(place->function), function,
+                     .next_group = GROUP_FUNCTION};
 }
 
 static const Hint *hints(const void *state)

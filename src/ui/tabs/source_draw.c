@@ -41,13 +41,14 @@ static const char *find_advice(const Source *tab)
     const ListingRow *row = chosen_row(tab);
     if (row == NULL || tab->mode == MODE_ADDRESSES || tab->annotation->pending)
         return NULL;
-    if (row->piece != NULL && row->piece->code.lack != NULL)
-        return row->piece->code.lack;
+    const CodeAnswer code = row->piece != NULL ? row->piece->code : (CodeAnswer){0};
+    if (code.lack != NULL)
+        return code.lack;
     if (tab->mode != tab->place.mode)
         return LISTING_NO_LINES;
     if (tab->mode != MODE_SOURCE && speller_failure(tab->speller) != NULL)
         return speller_failure(tab->speller);
-    if (tab->mode == MODE_GRAPH && row->piece->code.graph->irreducible)
+    if (tab->mode == MODE_GRAPH && code.graph != NULL && code.graph->irreducible)
         return LISTING_IRREDUCIBLE;
     const Passage *passage = row->step && row->step->line ? row->step->line->passage : row->passage;
     return passage != NULL && tab->mode < MODE_ASSEMBLY ? source_state_advice(passage->source.state)
