@@ -1,5 +1,6 @@
 core_sources += files('capture.c', 'command.c', 'meter.c', 'poller.c', 'schedule.c')
 subdir('heap')
+subdir('import')
 subdir('preload')
 subdir('profiler')
 subdir('sweeper')

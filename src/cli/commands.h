@@ -8,6 +8,7 @@ typedef struct {
     const char *summary;
     const char *operand;  /* what it takes after the recording, or NULL */
     const char *synopsis; /* of one that takes no recording: all that follows its name */
+    const char *verb;     /* what it does with the summary, if it does not print it */
     uint32_t groups;      /* of OptionGroup */
     /* The exit status. It is ignored where `error` gets set, whose code then decides. */
     int (*run)(const Options *options, GError **error);
@@ -29,6 +30,7 @@ extern const Command command_spikes;
 extern const Command command_diff;
 extern const Command command_heap;
 extern const Command command_export;
+extern const Command command_import;
 extern const Command command_stat;
 extern const Command command_events;
 extern const Command command_profiles;

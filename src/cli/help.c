@@ -40,8 +40,8 @@ static void print_keys(void)
 void help_print(const Command *command)
 {
     if (command != NULL && command->synopsis != NULL) {
-        printf("Usage: drilltop %s %s\n\nPrints %s.\n", command->name, command->synopsis,
-               command->summary);
+        printf("Usage: drilltop %s %s\n\n%s %s.\n", command->name, command->synopsis,
+               command->verb != NULL ? command->verb : "Prints", command->summary);
         print_options("Options", command->groups);
         return;
     }

@@ -8,6 +8,7 @@ core_sources += files(
   'command_events.c',
   'command_export.c',
   'command_heap.c',
+  'command_import.c',
   'command_info.c',
   'command_live.c',
   'command_processes.c',

@@ -102,6 +102,11 @@ static const Option table[] = {
     {OPTIONS_EXPORT, 0, "format", "FORMAT", "folded, pprof, perf-script or svg",
      FIELD(text, format)},
 
+    {OPTIONS_IMPORT, 'o', "output", "FILE", "the recording to make; - is standard output",
+     FIELD(text, output)},
+    {OPTIONS_IMPORT, 0, "force", NULL, "replace FILE if it exists",
+     FIELD(flag, force)},
+
     {OPTIONS_RANGE, 0, "from", "T", "start of the window: 12.5, 2m, -30s, 14:03:10",
      FIELD(text, from)},
     {OPTIONS_RANGE, 0, "to", "T", "end of the window; both take ISO 8601 too",

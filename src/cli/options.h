@@ -28,6 +28,7 @@ typedef enum {
     OPTIONS_HEAP = 1 << 17,
     OPTIONS_PROCESSES = 1 << 18,
     OPTIONS_STAT = 1 << 19,
+    OPTIONS_IMPORT = 1 << 20,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX

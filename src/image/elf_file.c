@@ -1,7 +1,6 @@
 #include "drilltop/image/file.h"
 
 #include "drilltop/base/cursor.h"
-#include "identity.h"
 
 #include <gelf.h>
 #include <unistd.h>
@@ -71,7 +70,7 @@ static char *build_id_in_notes(int fd, uint64_t offset, uint64_t size_bytes, uin
         const uint8_t *value = cursor_take(&cursor, value_bytes);
         if (!cursor.failed && type == NT_GNU_BUILD_ID && name_bytes == sizeof "GNU" &&
             memcmp(name, "GNU", sizeof "GNU") == 0)
-            return identity_hex(value, value_bytes);
+            return file_spell_build_id(value, value_bytes);
         cursor_take(&cursor, (uint64_t)(notes - cursor.at) & mask);
     }
     return NULL;

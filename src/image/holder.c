@@ -100,5 +100,7 @@ int holder_open_mapped(const Holder *holder, const char *path, FileCheck check, 
             close(root_fd);
         }
     }
+    if (fd < 0 && holder->copy_path != NULL)
+        fd = open_if_wanted(&search, FILE_OWN_ROOT, holder->copy_path);
     return fd >= 0 ? fd : open_if_wanted(&search, FILE_OWN_ROOT, path);
 }

@@ -11,7 +11,8 @@
 typedef struct {
     /* The process, then others that probably share its root and may outlive it; 0 ends the list. */
     int32_t pids[HOLDER_MAX_PIDS];
-    AddressRange mapping; /* in the first of them */
+    AddressRange mapping;  /* in the first of them */
+    const char *copy_path; /* where else the file may be, interned; or NULL */
 } Holder;
 
 /* Tells roots apart, even the same folder in two mount namespaces. */

@@ -14,7 +14,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-char *identity_hex(const uint8_t *bytes, size_t size_bytes)
+char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes)
 {
     GString *text = g_string_sized_new(2 * size_bytes);
     for (size_t i = 0; i < size_bytes; i++)
@@ -25,7 +25,8 @@ char *identity_hex(const uint8_t *bytes, size_t size_bytes)
 FileIdentity identity_of_event(const MapEvent *event)
 {
     if (event->build_id_bytes > 0)
-        return (FileIdentity){.build_id = identity_hex(event->build_id, event->build_id_bytes)};
+        return (FileIdentity){.build_id =
+                                  file_spell_build_id(event->build_id, event->build_id_bytes)};
     return (FileIdentity){
         .device = makedev(event->device_major, event->device_minor),
         .inode = event->inode,

@@ -29,9 +29,6 @@ bool identity_matches(const FileIdentity *identity, int fd, bool still_mapped);
 /* Whether the file was written after it was mapped. */
 bool identity_predates(const FileIdentity *identity, FileStamp stamp);
 
-/* Lower-case hex. The result belongs to the caller. */
-char *identity_hex(const uint8_t *bytes, size_t size_bytes);
-
 bool identity_has_build_id(int fd, const char *build_id);
 
 /* All zeros for a bad descriptor. */

@@ -133,6 +133,8 @@ void space_map(Space *space, const MapEvent *event)
     if (event->start + event->size_bytes <= event->start)
         return;
     Backing *backing = backing_new(event);
+    if (space->spaces->recorded != NULL)
+        backing->identity.mapped_ns += space->spaces->recorded->clock_offset_ns;
     const Mapping mapping = {backing->range, backing};
     notice_jitdump(space, backing->path);
     g_array_insert_vals(space->mappings, make_room(space, mapping.range), &mapping, 1);
@@ -172,6 +174,8 @@ static bool load_through_threads(Space *space)
 
 void space_load(Space *space)
 {
+    if (space->spaces->recorded != NULL)
+        return;
     GArray *before = space->mappings;
     space->mappings = mappings_new();
     space->losses = space->spaces->losses;
@@ -181,6 +185,13 @@ void space_load(Space *space)
         g_array_unref(space->mappings);
         space->mappings = before;
     }
+}
+
+static Holder recorded_holder(const Spaces *spaces, const char *build_id)
+{
+    g_autofree char *path = build_id != NULL ? spaces_cached_path(spaces, build_id, "elf") : NULL;
+    const bool is_cached = path != NULL && g_file_test(path, G_FILE_TEST_EXISTS);
+    return (Holder){.copy_path = is_cached ? g_intern_string(path) : NULL};
 }
 
 static Holder holder_of(const Space *space, AddressRange mapping)
@@ -213,9 +224,11 @@ static void open_backing(Space *space, const Mapping *mapping)
 {
     Backing *backing = mapping->backing;
     ImageCache *cache = space->spaces->cache;
-    Holder holder = holder_of(space, mapping->range);
+    const bool recorded = space->spaces->recorded != NULL;
+    Holder holder = recorded ? recorded_holder(space->spaces, backing->identity.build_id)
+                             : holder_of(space, mapping->range);
     Image *image = cache_open(cache, backing->path, &backing->identity, &holder);
-    if (image == NULL && backing->identity.device != 0) {
+    if (image == NULL && backing->identity.device != 0 && !recorded) {
         holder = neighbours_of(space, backing->identity.device);
         image = cache_open(cache, backing->path, &backing->identity, &holder);
     }
@@ -240,7 +253,8 @@ static Image *jit_of(Space *space)
     }
     if (space->jit == NULL) {
         const Holder holder = holder_of(space, (AddressRange){0});
-        space->jit = image_new_jit(&holder);
+        space->jit = space->spaces->recorded != NULL ? image_new_bare(MODULE_JIT, "[jit]", "")
+                                                     : image_new_jit(&holder);
         space->jit->mapping_count++;
         image_set_jitdump(space->jit, space->jitdump_path);
         cache_adopt(space->spaces->cache, space->jit);
@@ -264,7 +278,7 @@ Place space_locate(Space *space, uint64_t address)
         return (Place){image, address - backing->range.start, mapping->range};
     }
     /* Without a descriptor, the image needs a process that is known to be alive. */
-    if (backing->image->is_elf && backing->image->closed) {
+    if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL) {
         const Holder holder = holder_of(space, mapping->range);
         image_set_holder(backing->image, &holder);
     }

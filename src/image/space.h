@@ -49,6 +49,9 @@ struct Spaces {
     uint64_t losses;
     bool lost_this_round;
     bool loss_deferred;
+    ProcessCheck runs;
+    void *user;
+    const RecordedFiles *recorded; /* NULL for this machine, now */
 };
 
 Space *space_new(Spaces *spaces, int32_t pid);
@@ -57,3 +60,6 @@ void space_map(Space *space, const MapEvent *event);
 void space_inherit(Space *space, const Space *parent);
 /* Replaces the mappings with what /proc lists, if it lists any. */
 void space_load(Space *space);
+
+/* Where perf would keep a copy of a file, as "elf" or "vdso". It belongs to the caller. */
+char *spaces_cached_path(const Spaces *spaces, const char *build_id, const char *kind);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 /* Records are handled later than they happen, so a process is kept for a while after its end. */
 #define KEEP_GONE_ROUNDS 3
@@ -13,6 +14,11 @@ static void free_space(void *space)
     space_free(space);
 }
 
+static bool runs_here(int32_t pid, G_GNUC_UNUSED void *user)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
 Spaces *spaces_new(void)
 {
     Spaces *spaces = g_new(Spaces, 1);
@@ -22,7 +28,39 @@ Spaces *spaces_new(void)
         .unknown = image_new(MODULE_UNKNOWN),
         .vdso = image_new(MODULE_VDSO),
         .opaque = image_new_bare(MODULE_VDSO, "[vdso]", ""),
+        .runs = runs_here,
     };
+    return spaces;
+}
+
+char *spaces_cached_path(const Spaces *spaces, const char *build_id, const char *kind)
+{
+    return g_strdup_printf("%s/%.2s/%s/%s", spaces->recorded->cache_folder, build_id, build_id + 2,
+                           kind);
+}
+
+static Image *find_recorded_vdso(const Spaces *spaces)
+{
+    const char *build_id = spaces->recorded->vdso_build_id;
+    if (build_id == NULL)
+        return image_ref(spaces->recorded->has_own_vdso ? spaces->vdso : spaces->opaque);
+    if (strcmp(build_id, spaces->vdso->module.build_id) == 0)
+        return image_ref(spaces->vdso);
+    g_autofree char *path = spaces_cached_path(spaces, build_id, "vdso");
+    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(FILE_OWN_ROOT, path));
+    return file != NULL && identity_has_build_id(file->fd, build_id)
+               ? image_new_elf(MODULE_VDSO, "[vdso]", file)
+               : image_new_bare(MODULE_VDSO, "[vdso]", build_id);
+}
+
+Spaces *spaces_new_recorded(const RecordedFiles *files, ProcessCheck runs, void *user)
+{
+    Spaces *spaces = spaces_new();
+    spaces->recorded = files;
+    spaces->runs = runs;
+    spaces->user = user;
+    g_autoptr(Image) own_vdso = spaces->vdso;
+    spaces->vdso = find_recorded_vdso(spaces);
     return spaces;
 }
 
@@ -114,7 +152,7 @@ static gboolean has_expired(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED 
     /* A process that has exited lingers until its parent waits for it. */
     const bool check = (space->thread_exited && space->unused_rounds <= KEEP_GONE_ROUNDS) ||
                        space->unused_rounds % CHECK_EVERY_ROUNDS == 0;
-    if (check && space->pid > 0 && kill(space->pid, 0) != 0 && errno == ESRCH)
+    if (check && space->pid > 0 && !space->spaces->runs(space->pid, space->spaces->user))
         space->gone_rounds = 1;
     else if (space->unused_rounds > KEEP_GONE_ROUNDS)
         space->thread_exited = false;

@@ -15,6 +15,20 @@ static char *advice_for_stripped(const Module *module)
                     "--debuginfod (recordings gain the names too)");
 }
 
+static char *advice_for_unmatched(const Module *module)
+{
+    if (module->kind == MODULE_JIT)
+        return g_strdup("import reads no perf maps; run perf inject --jit before it");
+    if (module->kind == MODULE_KERNEL)
+        return g_strdup("the import had no symbols for this kernel; import as root where perf "
+                        "ran, or bring ~/.debug along with perf archive");
+    if (*module->build_id == '\0')
+        return g_strdup("perf kept no build id for it; import where perf ran while the file is "
+                        "unchanged, or use perf record --buildid-mmap");
+    return g_strdup("the import had no file with its build id; use --debug-dir or --debuginfod, "
+                    "or bring ~/.debug along with perf archive and import again");
+}
+
 char *advice_for_missing_name(const Frame *frame)
 {
     switch (frame->naming.state) {
@@ -30,6 +44,8 @@ char *advice_for_missing_name(const Frame *frame)
     case NAME_NO_JIT_MAP:
         return g_strdup("generated code needs a perf map: node --perf-basic-prof, or "
                         "jcmd PID Compiler.perfmap for Java");
+    case NAME_UNMATCHED:
+        return advice_for_unmatched(frame->module);
     case NAME_UNMAPPED:
         return g_strdup("no known mapping holds these addresses; if samples were lost, lower -F");
     default:

@@ -40,6 +40,8 @@ static const struct {
     {"cpu.throttle.*", 1},
     {"cgroup.*.throttled", 0},
     {"heap.*", 0},
+    {"events.*", 0},
+    {"samples.*", 0},
 };
 
 static Bar bar_of_unit(Unit unit)

@@ -88,19 +88,59 @@ static int compare_entries(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+static void visit_entry(const Batch *batch, const Entry *entry, BatchVisitor visit, void *user)
+{
+    const void *bytes = batch->bytes + entry->offset;
+    Record record;
+    if (entry->is_gap) {
+        visit(entry->source, NULL, bytes, user);
+    } else if (record_decode(&entry->source->attr, bytes, batch->used_bytes - entry->offset,
+                             &record)) {
+        record.time_ns = entry->time_ns;
+        visit(entry->source, &record, NULL, user);
+    }
+}
+
 void batch_replay(Batch *batch, BatchVisitor visit, void *user)
 {
     g_array_sort(batch->entries, compare_entries);
+    for (guint i = 0; i < batch->entries->len; i++)
+        visit_entry(batch, &g_array_index(batch->entries, Entry, i), visit, user);
+}
+
+static size_t entry_bytes(const Batch *batch, const Entry *entry)
+{
+    const struct perf_event_header *header = (const void *)(batch->bytes + entry->offset);
+    return entry->is_gap ? sizeof(Gap) : header->size;
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const Entry *a = left;
+    const Entry *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisitor visit,
+                   void *user)
+{
+    g_array_sort(batch->entries, compare_entries);
+    guint count = 0;
+    for (size_t left_bytes = batch_size_bytes(batch); count < batch->entries->len; count++) {
+        const Entry *entry = &g_array_index(batch->entries, Entry, count);
+        if (entry->time_ns > until_ns && left_bytes <= keep_bytes)
+            break;
+        visit_entry(batch, entry, visit, user);
+        left_bytes -= entry_bytes(batch, entry) + sizeof *entry;
+    }
+    g_array_remove_range(batch->entries, 0, count);
+    g_array_sort(batch->entries, compare_offsets);
+    batch->used_bytes = 0;
     for (guint i = 0; i < batch->entries->len; i++) {
-        const Entry *entry = &g_array_index(batch->entries, Entry, i);
-        const void *bytes = batch->bytes + entry->offset;
-        Record record;
-        if (entry->is_gap) {
-            visit(entry->source, NULL, bytes, user);
-        } else if (record_decode(&entry->source->attr, bytes, batch->used_bytes - entry->offset,
-                                 &record)) {
-            record.time_ns = entry->time_ns;
-            visit(entry->source, &record, NULL, user);
-        }
+        Entry *entry = &g_array_index(batch->entries, Entry, i);
+        const size_t size_bytes = entry_bytes(batch, entry);
+        memmove(batch->bytes + batch->used_bytes, batch->bytes + entry->offset, size_bytes);
+        entry->offset = batch->used_bytes;
+        commit(batch, size_bytes);
     }
 }

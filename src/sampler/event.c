@@ -225,6 +225,19 @@ void event_split(const char *list, GPtrArray *specs)
     }
 }
 
+char *event_spell(const struct perf_event_attr *attr)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    generic_list(names);
+    for (guint i = 0; i < names->len; i++) {
+        struct perf_event_attr known = {0};
+        if (generic_encode(names->pdata[i], &known) && known.type == attr->type &&
+            known.config == attr->config)
+            return g_strdup(names->pdata[i]);
+    }
+    return g_strdup_printf("type=%u,config=%#llx", attr->type, attr->config);
+}
+
 Unit event_unit(const struct perf_event_attr *attr)
 {
     if (attr->type == PERF_TYPE_SOFTWARE &&

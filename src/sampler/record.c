@@ -48,7 +48,7 @@ static void read_origin(Cursor *cursor, uint64_t fields, Record *record)
 
 static void read_counts(Cursor *cursor, uint64_t format, SampleRecord *sample)
 {
-    const uint64_t values = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
+    sample->reading_count = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
     const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if ((format & (times | PERF_FORMAT_GROUP)) == times) {
         Cursor ahead = *cursor;
@@ -57,7 +57,8 @@ static void read_counts(Cursor *cursor, uint64_t format, SampleRecord *sample)
         sample->running_ns = cursor_u64(&ahead);
     }
     take_words(cursor, count_bits(format & times), 1);
-    take_words(cursor, values, 1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+    sample->reading_words = 1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+    sample->readings = take_words(cursor, sample->reading_count, sample->reading_words);
 }
 
 static void skip_branches(Cursor *cursor, uint64_t branch_type)

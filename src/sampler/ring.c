@@ -8,9 +8,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The kernel lifts a throttle at the next tick that the event sees, and ticks are at most this. */
-#define LONGEST_PAUSE_NS (10 * NS_PER_MS)
-
 static size_t mapped_bytes(size_t size_bytes)
 {
     return size_bytes + (size_t)getpagesize();
@@ -152,7 +149,7 @@ static void add_kernel_loss(Ring *ring, const Pass *pass, uint64_t lost, uint64_
 static void add_pause(Ring *ring, const Pass *pass, uint64_t resumed_ns)
 {
     const TimeRange pause = {ring->throttled_ns,
-                             MIN(resumed_ns, ring->throttled_ns + LONGEST_PAUSE_NS)};
+                             MIN(resumed_ns, ring->throttled_ns + GAP_LONGEST_PAUSE_NS)};
     const uint64_t period_ns = NS_PER_S * ring->stream->source.thinning / ring->stream->rate_hz;
     ring->paused_ns += range_length_ns(pause);
     const Gap gap = {pause, .throttled = ring->paused_ns / period_ns};

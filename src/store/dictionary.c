@@ -225,7 +225,7 @@ static const char *read_name(NameSections *in, Cursor *codes)
 static bool read_naming(NameSections *in, Naming *naming)
 {
     const uint64_t state = cursor_varint(&in->entries);
-    naming->state = state <= NAME_UNMAPPED ? (NameState)state : NAME_PENDING;
+    naming->state = state <= NAME_UNMATCHED ? (NameState)state : NAME_PENDING;
     naming->module = read_name(in, &in->entries);
     const uint64_t count = cursor_varint(&in->entries);
     naming->function_size = cursor_varint(&in->ranges);

@@ -131,8 +131,9 @@ static bool read_header(Parser *parser, const char *name, GError **error)
         parser->held = find_chunk(parser, FOREIGN_SEARCH_BYTES);
         return parser->held != NULL ||
                error_set(error, ERROR_FAILED,
-                         "%s is %snot a drilltop recording; make one with drilltop --record FILE",
-                         name, perf ? "a perf.data file, " : "");
+                         "%s is %snot a drilltop recording; make one with drilltop %s FILE", name,
+                         perf ? "a perf.data file, " : "",
+                         perf ? "import PERF_DATA -o" : "--record");
     }
     if (!whole)
         return error_set(error, ERROR_FAILED, "%s is cut off inside its header: it holds no data",

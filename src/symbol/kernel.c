@@ -24,6 +24,7 @@ struct KernelNames {
     uint32_t modules_hash;
     uint64_t modules_checked_ns;
     CodeMap *generated;
+    const RecordedKernel *recorded; /* NULL for the one that runs */
 };
 
 KernelNames *kernel_names_new(const char *proc)
@@ -48,6 +49,14 @@ void kernel_names_free(KernelNames *kernel)
     code_map_free(kernel->generated);
     g_mutex_clear(&kernel->lock);
     g_free(kernel);
+}
+
+void kernel_names_set_recorded(KernelNames *kernel, const RecordedKernel *recorded)
+{
+    kernel->recorded = recorded;
+    g_free(kernel->kallsyms_path);
+    kernel->kallsyms_path =
+        g_strdup(recorded->kallsyms_path != NULL ? recorded->kallsyms_path : "");
 }
 
 void kernel_names_add(KernelNames *kernel, uint64_t start, uint32_t size_bytes, const char *name)
@@ -158,13 +167,8 @@ static void refresh(KernelNames *kernel, uint64_t address, uint64_t now_ns)
     read_kallsyms(kernel);
 }
 
-static void look_up(const KernelNames *kernel, uint64_t address, Answer *answer)
+static void answer_with(Answer *answer, Symbol symbol)
 {
-    answer_reset(answer, kernel->hidden ? NAME_KERNEL_HIDDEN : NAME_STRIPPED);
-    Symbol symbol;
-    if (!code_map_find(kernel->generated, address, &symbol) &&
-        !symbol_table_find(kernel->table, address, &symbol))
-        return;
     const size_t name_bytes = strcspn(symbol.name, "\t");
     g_autofree char *name = g_strndup(symbol.name, name_bytes);
     g_autofree char *function = plain_name(name);
@@ -173,11 +177,48 @@ static void look_up(const KernelNames *kernel, uint64_t address, Answer *answer)
         answer->naming.module = answer_keep(answer, symbol.name + name_bytes + 1);
 }
 
+static void look_up(const KernelNames *kernel, uint64_t address, Answer *answer)
+{
+    answer_reset(answer, kernel->hidden ? NAME_KERNEL_HIDDEN : NAME_STRIPPED);
+    Symbol symbol;
+    if (code_map_find(kernel->generated, address, &symbol) ||
+        symbol_table_find(kernel->table, address, &symbol))
+        answer_with(answer, symbol);
+}
+
+/* Modules move on their own, so their symbols count only in the boot that listed them. */
+static void look_up_recorded(KernelNames *kernel, uint64_t address, Answer *answer)
+{
+    const RecordedKernel *recorded = kernel->recorded;
+    if (kernel->table == NULL)
+        read_kallsyms(kernel);
+    const char *module = NULL;
+    for (size_t i = 0; i < recorded->module_count && module == NULL; i++)
+        if (address_range_holds(recorded->modules[i].range, address))
+            module = recorded->modules[i].name;
+    answer_reset(answer, NAME_UNMATCHED);
+    answer->naming.module = module;
+
+    Symbol symbol;
+    if (code_map_find(kernel->generated, address, &symbol)) {
+        answer_with(answer, symbol);
+    } else if (symbol_table_find(kernel->table, address + recorded->shift, &symbol)) {
+        const char *tab = strchr(symbol.name, '\t');
+        symbol.start -= recorded->shift;
+        if (tab == NULL ? module == NULL : recorded->same_boot && g_strcmp0(tab + 1, module) == 0)
+            answer_with(answer, symbol);
+    }
+}
+
 void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, Answer *answer)
 {
     g_mutex_lock(&kernel->lock);
-    refresh(kernel, address, now_ns);
-    look_up(kernel, address, answer);
+    if (kernel->recorded != NULL) {
+        look_up_recorded(kernel, address, answer);
+    } else {
+        refresh(kernel, address, now_ns);
+        look_up(kernel, address, answer);
+    }
     g_mutex_unlock(&kernel->lock);
 }
 

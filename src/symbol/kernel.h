@@ -2,12 +2,15 @@
 #pragma once
 
 #include "answer.h"
+#include "drilltop/symbol/recorded.h"
 
 typedef struct KernelNames KernelNames;
 
 /* `proc` is the folder that holds kallsyms and modules. Neither is read until a name is wanted. */
 KernelNames *kernel_names_new(const char *proc);
 void kernel_names_free(KernelNames *kernel);
+/* Before any name is wanted: names are for that kernel instead. It borrows `recorded`. */
+void kernel_names_set_recorded(KernelNames *kernel, const RecordedKernel *recorded);
 
 /* Code that the kernel has generated since kallsyms was read. */
 void kernel_names_add(KernelNames *kernel, uint64_t start, uint32_t size_bytes, const char *name);

@@ -36,6 +36,7 @@ struct Symbolizer {
     GHashTable *entries; /* Image to Entry */
     Answer answer;
     bool wants_trim;
+    bool recorded;
 };
 
 static void entry_free(void *data)
@@ -61,6 +62,14 @@ Symbolizer *symbolizer_new(const SymbolOptions *options)
     symbolizer->kernel = kernel_names_new("/proc");
     symbolizer->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
     answer_init(&symbolizer->answer);
+    return symbolizer;
+}
+
+Symbolizer *symbolizer_new_recorded(const SymbolOptions *options, const RecordedKernel *kernel)
+{
+    Symbolizer *symbolizer = symbolizer_new(options);
+    symbolizer->recorded = true;
+    kernel_names_set_recorded(symbolizer->kernel, kernel);
     return symbolizer;
 }
 
@@ -175,6 +184,8 @@ Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, 
         kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &symbolizer->answer);
     else if (kind == MODULE_UNKNOWN)
         answer_reset(&symbolizer->answer, NAME_UNMAPPED);
+    else if (symbolizer->recorded && !image_is_elf(image))
+        answer_reset(&symbolizer->answer, NAME_UNMATCHED);
     else if (kind != MODULE_JIT && !image_is_elf(image))
         answer_reset(&symbolizer->answer, NAME_UNREADABLE);
     else

@@ -48,6 +48,7 @@ typedef struct {
     uint64_t displacement; /* from run-time addresses to those of the place's image */
     bool has_gap;
     bool lacks_pointer; /* the frame pointer was not sampled */
+    bool spans_gaps;    /* its chain is all there is, so that is followed even so */
 } Walk;
 
 static const Arch *arch_of(UnwindMachine machine)
@@ -170,8 +171,11 @@ static bool follow_chain(Walk *walk, size_t index)
         const Rule *rule = enter(walk);
         if (rule == NULL || rule->kind == RULE_ROOT)
             return rule != NULL;
-        if (rule->kind == RULE_STEP && !rule->has_record)
-            return false;
+        if (rule->kind == RULE_STEP && !rule->has_record) {
+            walk->has_gap = true;
+            if (!walk->spans_gaps)
+                return false;
+        }
     }
     return false;
 }
@@ -403,7 +407,18 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
         return walk_stack(&walk) && !walk.has_gap;
     if (walk.chain.length == 0)
         walk.chain = (Chain){&sample->ip, 1};
-    return follow_chain(&walk, 0);
+    walk.spans_gaps = sample->as_recorded;
+    return follow_chain(&walk, 0) && !walk.has_gap;
+}
+
+/* A precise event's address is that of its instruction, and the stack that of the interrupt. */
+static void correct_leaf(Unwinder *unwinder, const UnwindSample *sample)
+{
+    const Place leaf = sample->in_kernel
+                           ? (Place){unwinder->kernel, sample->ip, {0}}
+                           : space_locate(spaces_find(unwinder->spaces, sample->pid), sample->ip);
+    unwinder->images[0] = leaf.image;
+    unwinder->locations[0] = (Location){image_module(leaf.image), leaf.address};
 }
 
 Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
@@ -412,8 +427,13 @@ Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
     Chain kernel = chain_of(sample, (uint64_t)PERF_CONTEXT_KERNEL);
     if (kernel.length == 0 && sample->in_kernel && sample->ip != 0)
         kernel = (Chain){&sample->ip, 1};
+    const bool has_exact_leaf = sample->as_recorded && sample->ip != 0;
+    if (has_exact_leaf && !sample->in_kernel)
+        kernel.length = 0;
     for (size_t i = 0; i < kernel.length; i++)
         push(unwinder, unwinder->kernel, kernel.addresses[i] - (i > 0));
     const bool whole = unwind_user(unwinder, sample) && kernel.length < PERF_MAX_STACK_DEPTH;
+    if (has_exact_leaf)
+        correct_leaf(unwinder, sample);
     return (Unwound){{unwinder->locations, unwinder->depth, !whole}, unwinder->images};
 }

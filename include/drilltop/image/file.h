@@ -34,6 +34,9 @@ typedef struct {
 ElfFile *elf_file_new(int fd);
 void elf_file_free(ElfFile *file);
 
+/* Lower-case hex. The result belongs to the caller. */
+char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes);
+
 /* Lower-case hex, or "". The result belongs to the caller. */
 char *elf_file_build_id(const ElfFile *file);
 

@@ -32,7 +32,19 @@ typedef struct {
     AddressRange mapping; /* run-time addresses that share this image and displacement */
 } Place;
 
+/* What may stand for the files of a capture that was made elsewhere or earlier. */
+typedef struct {
+    const char *cache_folder;  /* perf's, with copies of files by build id */
+    const char *vdso_build_id; /* NULL where unknown */
+    bool has_own_vdso;         /* it was made under the kernel that runs here */
+    uint64_t clock_offset_ns;  /* from its times to CLOCK_MONOTONIC, modulo 2^64 */
+} RecordedFiles;
+
+typedef bool (*ProcessCheck)(int32_t pid, void *user);
+
 Spaces *spaces_new(void);
+/* These never look at this machine's processes: `runs` says which remain. It borrows `files`. */
+Spaces *spaces_new_recorded(const RecordedFiles *files, ProcessCheck runs, void *user);
 void spaces_free(Spaces *spaces);
 
 /*

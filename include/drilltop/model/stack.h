@@ -48,6 +48,7 @@ typedef enum {
     NAME_KERNEL_HIDDEN = 4, /* /proc/kallsyms hides its addresses */
     NAME_NO_JIT_MAP = 5,
     NAME_UNMAPPED = 6,
+    NAME_UNMATCHED = 7, /* imported where nothing was known to be the same code */
 } NameState;
 
 typedef struct {

@@ -29,6 +29,9 @@ typedef struct {
     uint64_t throttled;
 } Gap;
 
+/* The kernel lifts a throttle at the next tick that the event sees, and ticks are at most this. */
+#define GAP_LONGEST_PAUSE_NS (10 * NS_PER_MS)
+
 /* One of `record` and `gap` is NULL. */
 typedef void (*BatchVisitor)(const Source *source, const Record *record, const Gap *gap,
                              void *user);
@@ -49,5 +52,8 @@ size_t batch_size_bytes(const Batch *batch);
 
 /* Visits all in time order, and those of the same time in the order added. */
 void batch_replay(Batch *batch, BatchVisitor visit, void *user);
+/* The same for those up to `until_ns`, and on until at most `keep_bytes` remain. It drops them. */
+void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisitor visit,
+                   void *user);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)

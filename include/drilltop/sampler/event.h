@@ -26,6 +26,9 @@ GArray *event_encode(const char *spec, const char *pmu_folder, GError **error);
 /* Splits "cycles, cpu/event=1,umask=2/" into its SPECs and adds those that `specs` lacks. */
 void event_split(const char *list, GPtrArray *specs);
 
+/* perf's generic name for the event, or else its numbers, for the caller to free. */
+char *event_spell(const struct perf_event_attr *attr);
+
 Unit event_unit(const struct perf_event_attr *attr);
 
 /* Whether a list such as "0-7,16" holds the number. NULL holds all. */

@@ -17,6 +17,9 @@ typedef struct {
     uint64_t period;     /* the attr's fixed period where the record holds none; else 1 */
     uint64_t enabled_ns; /* with PERF_SAMPLE_READ and both times, for an event outside a group */
     uint64_t running_ns;
+    const uint64_t *readings; /* PERF_SAMPLE_READ of a group: a value, then its id and so on */
+    size_t reading_count;
+    size_t reading_words; /* from one reading to the next */
     const uint64_t *callchain;
     size_t callchain_length;
     uint64_t register_abi;

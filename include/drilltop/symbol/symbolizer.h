@@ -6,6 +6,7 @@
 
 #include "drilltop/image/image.h"
 #include "drilltop/symbol/options.h"
+#include "drilltop/symbol/recorded.h"
 
 typedef struct Symbolizer Symbolizer;
 
@@ -23,6 +24,8 @@ typedef enum {
 
 /* Copies the options. It reads nothing until it is asked for a name. */
 Symbolizer *symbolizer_new(const SymbolOptions *options);
+/* The same for an imported capture. It borrows `kernel`, and reads no JIT maps. */
+Symbolizer *symbolizer_new_recorded(const SymbolOptions *options, const RecordedKernel *kernel);
 /* Abandons any download. */
 void symbolizer_free(Symbolizer *symbolizer);
 

@@ -31,6 +31,8 @@ typedef struct {
     /* In place of the registers, the only two that /proc tells of a sleeping thread; or 0. */
     uint64_t resting_pc;
     uint64_t resting_stack_pointer;
+    /* As perf reads it: the leaf is `ip`, and a chain goes on past code that keeps no record. */
+    bool as_recorded;
 } UnwindSample;
 
 /* Valid until the next call to the unwinder or to spaces_tidy. */

@@ -16,7 +16,7 @@ struct CgroupNames {
 CgroupNames *cgroup_names_new(const char *proc_root)
 {
     CgroupNames *names = g_new(CgroupNames, 1);
-    *names = (CgroupNames){proc_root, cgroup_mount(),
+    *names = (CgroupNames){proc_root, proc_root != NULL ? cgroup_mount() : NULL,
                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
     return names;
 }

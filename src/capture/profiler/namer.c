@@ -33,6 +33,7 @@ struct Namer {
 
     GMutex lock;
     GCond changed;
+    GCond emptied;
     GQueue waiting;
     Census *full_census; /* NULL unless one waits */
     bool stopping;
@@ -125,6 +126,7 @@ static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
         g_cond_wait_until(&namer->changed, &namer->lock, (gint64)(until_ns / NS_PER_US) + 1);
     *taken = namer->waiting;
     g_queue_init(&namer->waiting);
+    g_cond_signal(&namer->emptied);
     return !namer->stopping;
 }
 
@@ -187,6 +189,7 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
     namer->keeper = keeper_new(symbolizer, writer);
     g_mutex_init(&namer->lock);
     g_cond_init(&namer->changed);
+    g_cond_init(&namer->emptied);
     namer->thread = g_thread_new("drilltop-name", run, namer);
     return namer;
 }
@@ -236,6 +239,14 @@ void namer_submit(Namer *namer)
     g_cond_signal(&namer->changed);
 }
 
+void namer_keep_up(Namer *namer)
+{
+    g_mutex_lock(&namer->lock);
+    while (namer->waiting.length > MAX_WAITING / 4)
+        g_cond_wait(&namer->emptied, &namer->lock);
+    g_mutex_unlock(&namer->lock);
+}
+
 void namer_stop(Namer *namer)
 {
     namer_submit(namer);
@@ -251,6 +262,7 @@ void namer_stop(Namer *namer)
     keeper_free(namer->keeper);
     census_free(namer->census);
     g_cond_clear(&namer->changed);
+    g_cond_clear(&namer->emptied);
     g_mutex_clear(&namer->lock);
     g_free(namer);
 }

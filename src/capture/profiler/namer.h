@@ -21,3 +21,5 @@ void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t addres
 void namer_count_stack(Namer *namer, uint32_t profile, const Stack *stack, Image *const *images);
 void namer_add_kernel_symbol(Namer *namer, uint64_t start, uint32_t size_bytes, const char *name);
 void namer_submit(Namer *namer);
+/* For a feeder that can wait: returns once so little is waiting that nothing will be dropped. */
+void namer_keep_up(Namer *namer);

@@ -19,6 +19,7 @@ typedef struct {
 struct Pipeline {
     Writer *writer;
     bool filter;
+    bool recorded;
     Output outputs[WRITER_MAX_PROFILES];
     uint32_t output_count;
     Tasks *tasks;
@@ -49,6 +50,26 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
         if (!options->from_exec)
             spaces_load(pipeline->spaces, options->pids[i]);
     }
+    return pipeline;
+}
+
+static bool has_process(int32_t pid, void *tasks)
+{
+    return tasks_has_process(tasks, pid);
+}
+
+Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOptions *symbols,
+                                Writer *writer)
+{
+    Pipeline *pipeline = g_new0(Pipeline, 1);
+    pipeline->writer = writer;
+    pipeline->recorded = true;
+    pipeline->tasks = tasks_new(NULL, false);
+    pipeline->spaces = spaces_new_recorded(&recorded->files, has_process, pipeline->tasks);
+    pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
+    pipeline->symbolizer = symbolizer_new_recorded(symbols, &recorded->kernel);
+    pipeline->landmarks = landmarks_new(pipeline->symbolizer);
+    pipeline->namer = namer_start(pipeline->symbolizer, writer);
     return pipeline;
 }
 
@@ -106,7 +127,7 @@ static const Task *find_task(Pipeline *pipeline, const Output *output, const Rec
         return &OUTSIDE;
     if (landmarks & LANDMARK_INTERRUPT)
         return &INTERRUPTS;
-    return output->is_time ? NULL : &IDLE;
+    return output->is_time && !pipeline->recorded ? NULL : &IDLE;
 }
 
 /* In exit and exec the user registers describe a program that is gone; the kernel's part is all. */
@@ -137,8 +158,12 @@ Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
         .registers = sample->registers,
         .stack = sample->stack,
         .stack_bytes = sample->stack_bytes,
+        .as_recorded = pipeline->recorded,
     };
     Unwound unwound = unwinder_unwind(pipeline->unwinder, &input);
+    /* A capture without callchains says so once, and not in every sample. */
+    if (sample->callchain == NULL && sample->registers == NULL && pipeline->recorded)
+        unwound.stack.truncated = false;
     if (unwound.stack.truncated)
         drop_dead_user_part(pipeline, sample, &unwound.stack);
     return unwound;
@@ -199,9 +224,9 @@ static void add_mapping(Pipeline *pipeline, const Record *record)
 
 static void update_spaces(Pipeline *pipeline, const Record *record)
 {
-    if (record->type == PERF_RECORD_MMAP2)
+    if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
         add_mapping(pipeline, record);
-    else if (record->type == PERF_RECORD_FORK)
+    else if (record->type == PERF_RECORD_FORK && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
         spaces_fork(pipeline->spaces, record->pid, record->parent.pid);
     else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
         spaces_exec(pipeline->spaces, record->pid);
@@ -266,6 +291,8 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
 void pipeline_advance(Pipeline *pipeline, uint64_t time_ns)
 {
     namer_submit(pipeline->namer);
+    if (pipeline->recorded)
+        namer_keep_up(pipeline->namer);
     if (time_ns < pipeline->tidied_ns + NS_PER_S)
         return;
     pipeline->tidied_ns = time_ns;

@@ -6,6 +6,7 @@
 
 #include "drilltop/capture/profiler.h"
 #include "drilltop/sampler/batch.h"
+#include "drilltop/symbol/recorded.h"
 #include "drilltop/unwind/unwind.h"
 #include "landmarks.h"
 #include "tasks.h"
@@ -14,6 +15,18 @@ typedef struct Pipeline Pipeline;
 
 /* With `filter`, it leaves out all but the options' pids and their future children. */
 Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer);
+
+/* Where records came from, if not from this machine just now. */
+typedef struct {
+    RecordedFiles files;
+    RecordedKernel kernel;
+    UnwindMachine machine;
+    uint64_t register_mask;
+} RecordedMachine;
+
+/* This one keeps every sample, and waits rather than drop a name. It borrows `recorded`. */
+Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOptions *symbols,
+                                Writer *writer);
 /* Returns once every frame has its name. */
 void pipeline_free(Pipeline *pipeline);
 

@@ -31,6 +31,8 @@ static char *task_path(const char *root, int32_t pid, int32_t tid, const char *f
 
 static char *read_task_file(const char *root, int32_t pid, int32_t tid, const char *file)
 {
+    if (root == NULL)
+        return NULL;
     g_autofree char *path = task_path(root, pid, tid, file);
     char *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;

@@ -155,7 +155,8 @@ static Process *find_process(Tasks *tasks, int32_t pid, uint64_t time_ns)
     if (read_as_of(tasks, pid, pid, time_ns, &stat))
         return add_process(tasks, pid, &stat);
     process = add_process(tasks, pid, &(ProcStat){.name = UNKNOWN_NAME});
-    linger(tasks, process->threads.head->data, time_ns);
+    if (tasks->proc_root != NULL)
+        linger(tasks, process->threads.head->data, time_ns);
     return process;
 }
 
@@ -194,7 +195,8 @@ static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time
     if (read_as_of(tasks, pid, tid, time_ns, &stat))
         return add_thread(tasks, process, tid, stat.name);
     thread = add_thread(tasks, process, tid, process->name);
-    linger(tasks, thread, time_ns);
+    if (tasks->proc_root != NULL)
+        linger(tasks, thread, time_ns);
     return thread;
 }
 
@@ -340,7 +342,7 @@ static void adopt_children(Tasks *tasks)
 void tasks_tidy(Tasks *tasks, uint64_t time_ns)
 {
     const bool lost = tasks->swept_epoch != tasks->epoch;
-    if (lost || time_ns > tasks->swept_ns + SWEEP_EVERY_NS) {
+    if (tasks->proc_root != NULL && (lost || time_ns > tasks->swept_ns + SWEEP_EVERY_NS)) {
         tasks->swept_epoch = tasks->epoch;
         tasks->swept_ns = time_ns;
         sweep(tasks, time_ns);
@@ -350,6 +352,11 @@ void tasks_tidy(Tasks *tasks, uint64_t time_ns)
     for (Thread *oldest; (oldest = g_queue_peek_head(&tasks->lingering)) != NULL &&
                          oldest->last_seen_ns + LINGER_NS < time_ns;)
         remove_thread(tasks, oldest);
+}
+
+bool tasks_has_process(const Tasks *tasks, int32_t pid)
+{
+    return lookup(tasks->processes, pid) != NULL;
 }
 
 size_t tasks_count(const Tasks *tasks)

@@ -12,7 +12,10 @@
 
 typedef struct Tasks Tasks;
 
-/* If `restricted`, it knows only what tasks_load adds, and the future children of those. */
+/*
+ * If `restricted`, it knows only what tasks_load adds, and the future children of those. With no
+ * `proc_root`, it knows only what records say.
+ */
 Tasks *tasks_new(const char *proc_root, bool restricted);
 void tasks_free(Tasks *tasks);
 
@@ -34,4 +37,5 @@ void tasks_lost(Tasks *tasks);
 /* Call about once a second, with the time that the records have reached. */
 void tasks_tidy(Tasks *tasks, uint64_t time_ns);
 
+bool tasks_has_process(const Tasks *tasks, int32_t pid);
 size_t tasks_count(const Tasks *tasks);

@@ -1,0 +1,41 @@
+/* What has to be known of a perf.data file before its first sample can be written. */
+#pragma once
+
+#include "drilltop/symbol/recorded.h"
+#include "events.h"
+#include "input.h"
+#include "omissions.h"
+
+#define BUILD_ID_BYTES 20
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+typedef struct {
+    uint8_t bytes[BUILD_ID_BYTES];
+    size_t size_bytes; /* 0 where files with different ids had the same path */
+} BuildId;
+
+typedef struct {
+    Events events;
+    Omissions omissions;
+    TimeRange span; /* on perf's clock; never empty */
+    uint64_t samples;
+
+    /* NULL where the file does not say. */
+    char *host, *release, *arch, *command;
+    uint32_t cpu_count;
+    bool has_date;
+    uint64_t wall_offset_ns; /* from perf's clock, modulo 2^64 */
+    bool is_directory_part;
+
+    GHashTable *build_ids; /* from a path to a BuildId */
+    char *kernel_anchor;   /* a symbol whose address tells where the kernel lay, or NULL */
+    uint64_t kernel_anchor_address;
+    GArray *kernel_modules; /* of KernelModule */
+} Contents;
+
+/* Reads the whole input. The contents need clearing even where it fails. */
+bool contents_scan(Contents *contents, const Input *input, ImportProgress progress, GError **error);
+void contents_clear(Contents *contents);
+
+/* False for the records that perf made up, and for those of events that keep no time. */
+bool contents_has_time(const Record *record);

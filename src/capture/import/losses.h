@@ -1,0 +1,17 @@
+/* Turns perf's records of lost samples and of throttling into gaps. Records come in time order. */
+#pragma once
+
+#include "drilltop/sampler/batch.h"
+
+typedef struct LossBook LossBook;
+
+/* It calls `on_gap` with no record. */
+LossBook *losses_new(BatchVisitor on_gap, void *user);
+void losses_free(LossBook *book);
+
+/* Takes every record of a source that has a profile. */
+void losses_note(LossBook *book, const Source *source, const Record *record);
+/* Takes the total that perf writes for an event as it ends, which repeats what was noted. */
+void losses_note_total(LossBook *book, const Source *source, uint64_t lost);
+/* Gives the gaps that no record has closed. */
+void losses_finish(LossBook *book, uint64_t end_ns);

@@ -1,0 +1,132 @@
+#include "omissions.h"
+
+#include <inttypes.h>
+
+#include "records.h"
+
+/* Newer than the oldest headers that we build with. */
+#define RECORD_AUX_OUTPUT_HW_ID 21
+#define RECORD_CALLCHAIN_DEFERRED 22
+
+#define MAX_LISTED_EVENTS 4
+
+static const struct {
+    const char *what;
+    const char *item;
+} KINDS[OMITTED_KINDS] = {
+    [OMITTED_MALFORMED] = {"Malformed records are left out", "record"},
+    [OMITTED_SECTIONS] = {"Parts of perf's header, such as build ids and event names, are cut off "
+                          "or damaged",
+                          "section"},
+    [OMITTED_AUX_TRACE] = {"AUX trace (Intel PT, Arm SPE, CoreSight) is not imported; perf inject "
+                           "--itrace turns it into samples",
+                           "record"},
+    [OMITTED_SWITCHES] = {"Context switch records are not imported", "record"},
+    [OMITTED_COUNTS] = {"Counter totals from perf stat record or perf record -s are not imported",
+                        "record"},
+    [OMITTED_DEFERRED_STACKS] = {"Deferred user callchains are not imported", "record"},
+    [OMITTED_GUEST] = {"A guest's addresses are not imported; its samples count for the thread "
+                       "that ran it",
+                       "sample"},
+    [OMITTED_TIME] = {"Samples without a time are placed at the last time known; perf record -T "
+                      "keeps times",
+                      "sample"},
+    [OMITTED_ORDER] = {"Some records were too far out of order to sort, so samples near them may "
+                       "lack their process or module",
+                       "record"},
+};
+
+static const struct {
+    uint64_t fields;
+    const char *what;
+} FIELDS[] = {
+    {PERF_SAMPLE_BRANCH_STACK, "Branch stacks"},
+    {PERF_SAMPLE_RAW, "Tracepoint payloads and other raw data"},
+    {PERF_SAMPLE_AUX, "Snippets of AUX trace"},
+    {PERF_SAMPLE_REGS_INTR, "Interrupt registers"},
+    {PERF_SAMPLE_TRANSACTION, "Transaction flags"},
+    {PERF_SAMPLE_PHYS_ADDR, "Physical addresses"},
+    {PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE, "Page sizes"},
+    {~(((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1), "Sample fields of unknown kinds"},
+};
+
+static void note_unknown(Omissions *omissions, uint32_t type)
+{
+    omissions->unknown_records++;
+    for (uint32_t i = 0; i < omissions->unknown_type_count; i++)
+        if (omissions->unknown_types[i] == type)
+            return;
+    if (omissions->unknown_type_count < OMISSIONS_MAX_TYPES)
+        omissions->unknown_types[omissions->unknown_type_count++] = type;
+}
+
+void omissions_note(Omissions *omissions, const struct perf_event_header *header)
+{
+    const uint32_t type = header->type;
+    const uint16_t mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (type == PERF_RECORD_SAMPLE)
+        omissions->counts[OMITTED_GUEST] +=
+            mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+    else if (type == TOOL_AUXTRACE)
+        omissions->counts[OMITTED_AUX_TRACE]++;
+    else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
+        omissions->counts[OMITTED_SWITCHES]++;
+    else if (type == PERF_RECORD_READ || type == TOOL_STAT)
+        omissions->counts[OMITTED_COUNTS]++;
+    else if (type == RECORD_CALLCHAIN_DEFERRED)
+        omissions->counts[OMITTED_DEFERRED_STACKS]++;
+    else if (type == 0 || type > TOOL_LAST_KNOWN ||
+             (type > RECORD_AUX_OUTPUT_HW_ID && type < TOOL_ATTR))
+        note_unknown(omissions, type);
+}
+
+static char *describe_count(const char *what, uint64_t count, const char *item)
+{
+    return g_strdup_printf("%s (%s %s%s).", what, unit_format_exact(count).text, item,
+                           count == 1 ? "" : "s");
+}
+
+static char *describe_unknown(const Omissions *omissions)
+{
+    g_autoptr(GString) what = g_string_new("Records of unknown type");
+    for (uint32_t i = 0; i < omissions->unknown_type_count; i++)
+        g_string_append_printf(what, "%s %" PRIu32, i > 0 ? "," : "", omissions->unknown_types[i]);
+    g_string_append(what, " are left out");
+    return describe_count(what->str, omissions->unknown_records, "record");
+}
+
+/* Names the sampled events that have any of `fields`; for none, those that got no profile. */
+static void describe_events(GPtrArray *texts, const Events *events, uint64_t fields,
+                            const char *what)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    uint32_t count = 0;
+    const Event *event;
+    for (uint32_t i = 0; (event = events_at(events, i)) != NULL; i++) {
+        const bool listed = fields != 0 ? (event->source.attr.sample_type & fields) != 0
+                                        : event->source.profile == SOURCE_SIDE_BAND;
+        if (listed && event->samples > 0 && count++ < MAX_LISTED_EVENTS)
+            g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", event->name);
+    }
+    if (count > MAX_LISTED_EVENTS)
+        g_string_append_printf(names, " and %" PRIu32 " more", count - MAX_LISTED_EVENTS);
+    if (count > 0)
+        g_ptr_array_add(texts, g_strdup_printf("%s are not imported (%s).", what, names->str));
+}
+
+GPtrArray *omissions_describe(const Omissions *omissions, const Events *events)
+{
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    if (omissions->early_end != NULL)
+        g_ptr_array_add(texts, g_strdup_printf("The perf.data file %s.", omissions->early_end));
+    for (size_t kind = 0; kind < OMITTED_KINDS; kind++)
+        if (omissions->counts[kind] > 0)
+            g_ptr_array_add(
+                texts, describe_count(KINDS[kind].what, omissions->counts[kind], KINDS[kind].item));
+    if (omissions->unknown_records > 0)
+        g_ptr_array_add(texts, describe_unknown(omissions));
+    for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++)
+        describe_events(texts, events, FIELDS[i].fields, FIELDS[i].what);
+    describe_events(texts, events, 0, "Events past the first " G_STRINGIFY(WRITER_MAX_PROFILES));
+    return texts;
+}

@@ -1,0 +1,21 @@
+/* Decides what this machine has that may stand for the files and the kernel of a capture. */
+#pragma once
+
+#include "../profiler/pipeline.h"
+#include "contents.h"
+
+typedef struct {
+    RecordedMachine machine; /* borrows from the contents and from the fields below */
+    uint64_t wall_offset_ns; /* from perf's clock, modulo 2^64 */
+    bool same_host;
+    bool unwinds; /* the capture's architecture is one that the unwinder knows */
+    char *cache_folder;
+    char *kallsyms_path;
+    char *vdso_build_id;
+} Origin;
+
+void origin_init(Origin *origin, const Contents *contents, const Input *input);
+void origin_clear(Origin *origin);
+
+/* Gives a mapping the build id that perf listed for it, and drops what cannot identify it here. */
+void origin_identify(const Origin *origin, const Contents *contents, MapRecord *map);

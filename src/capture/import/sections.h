@@ -1,0 +1,12 @@
+/* What perf says about a capture: in sections of the file form, or in records of the pipe form. */
+#pragma once
+
+#include "contents.h"
+
+/* False where the list of events is damaged. Any other section may be missing. */
+bool sections_read(Contents *contents, const Input *input);
+/* Takes any of the records that perf adds to the kernel's. */
+void sections_note_record(Contents *contents, const struct perf_event_header *header);
+
+void sections_add_build_id(Contents *contents, const char *path, const uint8_t *bytes,
+                           size_t size_bytes);
