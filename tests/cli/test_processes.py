@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -189,3 +190,13 @@ def test_a_read_that_hangs_holds_up_no_counters(file, consumer, spawn, tmp_path)
         assert_cpu(row_of(path, pid), cpu_ns)
     else:
         assert any("/proc hung" in notice["text"] for notice in query("info", path)["notices"])
+
+
+def test_a_sleeper_that_wakes_is_placed_in_time(consumer, spawn, tmp_path):
+    sleeper = spawn(consumer, "name:sleeper", "wait", "spin:100", "wait", **PIPES)
+    wait_for(lambda: Path(f"/proc/{sleeper.pid}/comm").read_text() == "sleeper\n", "its name")
+    time.sleep(0.05)
+    path = tmp_path / "run.drill"
+    record(path, "sh", "-c", f"sleep 1.5; echo > /proc/{sleeper.pid}/fd/0; sleep 1")
+    assert row_of(path, sleeper.pid, "--to", 0.5)["cpu_ns"] < 5e6
+    assert 10e6 < row_of(path, sleeper.pid)["cpu_ns"] < 130e6

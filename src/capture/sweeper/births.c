@@ -2,37 +2,46 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "../profiler/procfs.h"
+#include "drilltop/base/clock.h"
 
-/* The number after the last `label` in the file, or 0. */
-static uint64_t read_number(const char *path, const char *label)
+static uint64_t number_after_last(const char *text, const char *label)
 {
-    g_autofree char *text = NULL;
-    const char *found =
-        g_file_get_contents(path, &text, NULL, NULL) ? g_strrstr(text, label) : NULL;
+    const char *found = text != NULL ? g_strrstr(text, label) : NULL;
     return found != NULL ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
-GArray *births_find(Births *births, bool list_all, guint known_count)
+static void read_counters(Births *births)
+{
+    g_autofree char *load = NULL;
+    g_autofree char *stat = NULL;
+    g_file_get_contents("/proc/loadavg", &load, NULL, NULL);
+    g_file_get_contents("/proc/stat", &stat, NULL, NULL);
+    births->last_pid = (int32_t)number_after_last(load, " ");
+    births->forks = number_after_last(stat, "\nprocesses ");
+    uint64_t ticks = 0;
+    char *at = stat != NULL && g_str_has_prefix(stat, "cpu ") ? stat + strlen("cpu ") : NULL;
+    for (size_t i = 0; at != NULL && i < 3; i++) /* user, nice and system */
+        ticks += strtoull(at, &at, 10);
+    births->busy_ns = ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+GArray *births_find(Births *births, ListWhen when, guint known_count)
 {
     const Births before = *births;
-    births->last_pid = (int32_t)read_number("/proc/loadavg", " ");
-    births->forks = read_number("/proc/stat", "\nprocesses ");
-    births->unsettled_pid = before.last_pid;
+    read_counters(births);
+    /* A fork that is under way has its pid but does not show yet, so each range is tried twice. */
+    births->unsettled_pid = before.last_pid > 0 ? before.last_pid : births->last_pid;
 
-    /*
-     * Where each fork took the next pid, the new ones lie in a known range. Not so after a wrap,
-     * a pid chosen by hand, or forks outside this namespace. A fork that is under way has its pid
-     * but does not show yet, so each range is looked at twice.
-     */
+    /* More forks than pids means forks outside this namespace, or a pid that was chosen. */
     const int64_t handed_out = (int64_t)births->last_pid - before.last_pid;
-    const bool orderly = births->last_pid > 0 && handed_out >= 0 &&
-                         births->forks - before.forks <= (uint64_t)handed_out;
-    births->list_again = !orderly && before.forks != 0;
-    if (list_all || !orderly || before.list_again ||
-        births->last_pid - before.unsettled_pid > (int64_t)known_count * 2) {
-        births->unsettled_pid = orderly ? before.last_pid : MAX(births->last_pid - 64, 0);
+    births->in_doubt |= births->forks - before.forks > (uint64_t)MAX(handed_out, 0);
+    const bool wrapped = handed_out < 0 || before.unsettled_pid > before.last_pid;
+    if (when == LIST_ALWAYS || (when == LIST_IF_IN_DOUBT && births->in_doubt) || wrapped ||
+        births->last_pid == 0 || births->last_pid - before.unsettled_pid > (int64_t)known_count) {
+        births->in_doubt = false;
         return procfs_processes("/proc");
     }
     GArray *pids = g_array_new(false, false, sizeof(int32_t));

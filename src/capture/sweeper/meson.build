@@ -5,5 +5,6 @@ core_sources += files(
   'journal.c',
   'populace.c',
   'probe.c',
+  'resident.c',
   'sweeper.c',
 )

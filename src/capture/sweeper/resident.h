@@ -1,0 +1,43 @@
+/* One process that sweeps have seen: who it is, and what it has used since its last row. */
+#pragma once
+
+#include "command_lines.h"
+#include "journal.h"
+#include "probe.h"
+
+typedef struct {
+    int32_t pid;
+    uint64_t clock_ns; /* its CPU time at the last sweep */
+    TimeRange active;  /* the sweeps in which it has run since it was last written */
+    bool due;          /* it gets a row in this sweep */
+    bool gone;         /* it has exited */
+    bool closed;       /* and its last row is written, though it may linger as a zombie */
+    bool has_record;
+    bool forgotten; /* it has left /proc, and is about to be freed */
+    bool awake;
+    uint64_t ran_ns; /* when it was last found to have run */
+    Probe probe;
+    uint64_t written[AMOUNT_COUNT];
+    uint64_t written_rss_bytes;
+
+    Task task; /* a serial of 0 means that it has changed */
+    uint32_t uid;
+    char *cgroup;
+    char *command;
+    uint64_t ticket; /* of a command line that is being read; else 0 */
+    uint64_t recheck_ns;
+} Resident;
+
+void resident_free(Resident *process);
+bool resident_is_dead(const ProcStat *stat);
+/* Replaces its cgroup or its command. */
+void resident_set_text(Resident *process, char **field, const char *text);
+
+/* Reads its user and cgroup, and asks for its command line unless `command_lines` is NULL. */
+void resident_identify(Resident *process, uint64_t now_ns, CommandLines *command_lines);
+/* Reads its counters, and marks it as due or gone. */
+void resident_reread(Resident *process, TimeRange sweep, CommandLines *command_lines);
+
+void resident_write(Resident *process, Journal *journal, TimeRange range, uint32_t flags);
+/* Writes a row if it is due, gone or has another name. */
+void resident_write_changes(Resident *process, Journal *journal, TimeRange sweep);
