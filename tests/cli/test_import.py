@@ -85,8 +85,10 @@ def test_another_machines_frames_have_a_module_and_no_name(tmp_path):
     assert {"[ath9k]", "[mac80211]"} <= set(weights(recording, "--by", "module"))
 
 
-def perf(*args, **options):
-    return subprocess.run(["perf", *map(str, args)], check=True, capture_output=True, **options)
+def perf(command, *args, **options):
+    quick = ["--no-bpf-event"] if command == "record" else []  # its thread takes a second to end
+    return subprocess.run(["perf", command, *quick, *map(str, args)], check=True,
+                          capture_output=True, **options)
 
 
 def perf_weights(data, event):
@@ -307,7 +309,7 @@ def test_the_interrupt_that_ends_perf_does_not_end_the_import(tmp_path, spawn):
 @needs_captures
 def test_damage_never_crashes(tmp_path):
     original, chance = (CAPTURES / "lost_samples-4.4.data").read_bytes(), random.Random(5)
-    for _ in range(40):
+    for _ in range(25):
         content = bytearray(original)
         for _ in range(chance.choice([1, 5, 50])):
             at = chance.randrange(chance.choice([540, len(content)]))

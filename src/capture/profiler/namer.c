@@ -8,7 +8,6 @@
 #define MAX_TO_RETRY 32768
 
 #define LONGEST_RETRY_ROUNDS 32
-#define REFINE_AT_STOP_NS (2 * NS_PER_S)
 
 /* A frame to name; or, with no image, a kernel symbol to add. */
 typedef struct {
@@ -37,6 +36,7 @@ struct Namer {
     GQueue waiting;
     Census *full_census; /* NULL unless one waits */
     bool stopping;
+    uint64_t refine_ns; /* for how long to go on once stopping */
 
     GQueue to_refine; /* the naming thread's */
     GQueue to_retry;
@@ -174,7 +174,7 @@ static void *run(void *user)
     }
     retry(namer, true);
     keeper_review(namer->keeper, namer->census);
-    const uint64_t deadline_ns = clock_now_ns() + REFINE_AT_STOP_NS;
+    const uint64_t deadline_ns = clock_now_ns() + namer->refine_ns;
     while (has_spare_work(namer) && clock_now_ns() < deadline_ns)
         do_spare_work(namer);
     return NULL;
@@ -247,11 +247,12 @@ void namer_keep_up(Namer *namer)
     g_mutex_unlock(&namer->lock);
 }
 
-void namer_stop(Namer *namer)
+void namer_stop(Namer *namer, uint64_t refine_ns)
 {
     namer_submit(namer);
     g_mutex_lock(&namer->lock);
     namer->stopping = true;
+    namer->refine_ns = refine_ns;
     g_cond_signal(&namer->changed);
     g_mutex_unlock(&namer->lock);
     g_thread_join(namer->thread);

@@ -12,8 +12,8 @@ typedef struct Namer Namer;
 
 /* The symbolizer and the writer must outlive it. */
 Namer *namer_start(Symbolizer *symbolizer, Writer *writer);
-/* Names all that it was given, goes on refining for a bounded time, and frees it. */
-void namer_stop(Namer *namer);
+/* Names all that it was given, goes on refining for at most `refine_ns`, and frees it. */
+void namer_stop(Namer *namer, uint64_t refine_ns);
 
 /* These only collect; namer_submit passes it all on, with one wake-up. */
 void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t address);

@@ -4,6 +4,9 @@
 
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
+/* For lines and hot code at the end. An import ends before its DWARF has had time to load. */
+#define REFINE_LIVE_NS (2 * NS_PER_S)
+#define REFINE_RECORDED_NS (60 * NS_PER_S)
 
 /* Samples whose pid says nothing. */
 static const Task IDLE = {1, 0, 0, 0, "[idle]", "[idle]", ""};
@@ -75,7 +78,7 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
 
 void pipeline_free(Pipeline *pipeline)
 {
-    namer_stop(pipeline->namer);
+    namer_stop(pipeline->namer, pipeline->recorded ? REFINE_RECORDED_NS : REFINE_LIVE_NS);
     landmarks_free(pipeline->landmarks);
     symbolizer_free(pipeline->symbolizer);
     unwinder_free(pipeline->unwinder);
