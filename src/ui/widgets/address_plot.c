@@ -50,7 +50,7 @@ static uint64_t height_of(const AddressPlot *plot, const Bucket *bucket)
 /* The columns of a bucket. Few buckets share the width between them. */
 static Rect bar_of(const AddressPlot *plot, guint index)
 {
-    const int count = (int)plot->buckets->len;
+    const int count = (int)MAX(plot->buckets->len, 1);
     const int left = plot->bars.width * (int)index / count;
     const int right = plot->bars.width * ((int)index + 1) / count;
     return (Rect){plot->bars.x + left, plot->bars.y, right - left, plot->bars.height};
