@@ -16,7 +16,8 @@ def build(tmp_path_factory):
         key = (source, flags, compiler)
         if key not in built:
             program = tmp_path_factory.mktemp("workload") / source.rsplit(".", 1)[0]
-            subprocess.run([compiler, harness.WORKLOADS / source, "-o", program, *flags], check=True)
+            command = [compiler, harness.WORKLOADS / source, "-o", program, *flags]
+            subprocess.run(command, check=True)
             built[key] = program
         return built[key]
 

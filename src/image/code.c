@@ -1,5 +1,6 @@
 #include "drilltop/image/code.h"
 
+#include "drilltop/base/lock.h"
 #include "frame_table.h"
 #include "go_table.h"
 
@@ -23,7 +24,7 @@ size_t image_read(Image *image, uint64_t address, void *bytes, size_t size_bytes
 /* Tables never change once read, so only the reading needs the lock. */
 static const FrameTable *frame_table_of(Image *image, bool is_debug_frame)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->tables_lock);
+    LOCK_SCOPE(&image->tables_lock);
     FrameTable **table = is_debug_frame ? &image->debug_frame : &image->eh_frame;
     if (*table == NULL)
         *table = is_debug_frame ? frame_table_read_debug(image) : frame_table_read_eh(image);
@@ -43,7 +44,7 @@ void frame_entry_clear(FrameEntry *entry)
 
 static const GoTable *go_table_of(Image *image)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->tables_lock);
+    LOCK_SCOPE(&image->tables_lock);
     if (image->go_table == NULL)
         image->go_table = go_table_read(image);
     return image->go_table;

@@ -1,6 +1,7 @@
 #include "private.h"
 
 #include "drilltop/base/clock.h"
+#include "drilltop/base/lock.h"
 #include "frame_table.h"
 #include "go_table.h"
 
@@ -109,7 +110,7 @@ bool image_is_retired(const Image *image)
 
 void image_set_fd(Image *image, int fd)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     if (image->fd >= 0)
         close(image->fd);
     image->fd = fd;
@@ -121,19 +122,19 @@ void image_set_fd(Image *image, int fd)
 
 void image_set_holder(Image *image, const Holder *holder)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     image->holder = *holder;
 }
 
 Holder image_holder(Image *image)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     return image->holder;
 }
 
 uint64_t image_used_ns(Image *image)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     return image->used_ns;
 }
 
@@ -148,7 +149,7 @@ static bool has_same_contents(int fd, G_GNUC_UNUSED bool still_mapped, const voi
 
 bool image_is_intact(Image *image)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     return image->fd >= 0 && has_same_contents(image->fd, false, image);
 }
 
@@ -172,7 +173,7 @@ ElfFile *image_open_elf(Image *image)
 
 bool image_read_file(Image *image, void *bytes, size_t size_bytes, uint64_t offset)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     image->used_ns = clock_now_ns();
     if (image->fd >= 0)
         return file_read_at(image->fd, bytes, size_bytes, offset);

@@ -2,6 +2,7 @@
 #include "private.h"
 
 #include "drilltop/base/clock.h"
+#include "drilltop/base/lock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,7 +83,7 @@ void image_renew(Image *image)
 
 void image_set_jitdump(Image *image, const char *path)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    LOCK_SCOPE(&image->lock);
     g_free(image->jitdump_path);
     image->jitdump_path = g_strdup(path);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "drilltop/base/lock.h"
 #include "drilltop/symbol/extract.h"
 #include "sources.h"
 
@@ -194,7 +195,7 @@ static Graph *find_recorded(Store *store, const Routine *routine)
 
 CodeAnswer library_code(Library *library, Store *store, const Routine *routine)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
+    LOCK_SCOPE(&library->lock);
     Entry *entry = find_entry(library, code_key(&routine->module, routine->start));
     const bool is_new = entry->path == NULL;
     /* In a live run, the code may have arrived since it was last asked for. */
@@ -237,7 +238,7 @@ SourceAnswer library_source(Library *library, Store *store, const Routine *routi
 {
     SourceStamp stamp = {0};
     const bool has_hash = find_stamp(store, routine, code, path, &stamp);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
+    LOCK_SCOPE(&library->lock);
     Entry *entry = find_entry(library, g_strdup_printf("source %" PRIx64 " %d %s", stamp.hash,
                                                        stamp.newer_than_binary, path));
     if (entry->wish.path == NULL) {
@@ -255,7 +256,7 @@ SourceAnswer library_source(Library *library, Store *store, const Routine *routi
 bool library_wait(Library *library, uint64_t timeout_ns)
 {
     const gint64 until_us = g_get_monotonic_time() + (gint64)(timeout_ns / NS_PER_US);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
+    LOCK_SCOPE(&library->lock);
     while (!g_queue_is_empty(&library->waiting))
         if (!g_cond_wait_until(&library->idle, &library->lock, until_us))
             return false;
@@ -274,7 +275,7 @@ void library_tidy(Library *library, uint64_t now_ns)
 
 char *library_progress(Library *library)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
+    LOCK_SCOPE(&library->lock);
     const Entry *entry = g_queue_peek_head(&library->waiting);
     if (entry == NULL)
         return NULL;

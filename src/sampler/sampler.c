@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cpu_watch.h"
+#include "drilltop/base/lock.h"
 #include "drilltop/sampler/cgroup.h"
 #include "governor.h"
 #include "layout.h"
@@ -187,7 +188,7 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
 
 void sampler_observe(Sampler *sampler, const Record *record)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
+    LOCK_SCOPE(&sampler->watch_lock);
     if (sampler->task_watch != NULL)
         task_watch_observe(sampler->task_watch, record);
     if (sampler->tracer != NULL)
@@ -196,7 +197,7 @@ void sampler_observe(Sampler *sampler, const Record *record)
 
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->watch_lock);
+    LOCK_SCOPE(&sampler->watch_lock);
     if (sampler->task_watch != NULL)
         task_watch_upkeep(sampler->task_watch, observed_until_ns);
     if (sampler->tracer != NULL)

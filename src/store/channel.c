@@ -4,6 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "drilltop/base/lock.h"
+
 struct Channel {
     GMutex lock;
     GCond room;
@@ -35,7 +37,7 @@ void channel_free(Channel *channel)
 
 static bool push(Channel *channel, Chunk *chunk, bool wait)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    LOCK_SCOPE(&channel->lock);
     while (wait && !channel->closed && channel->size_bytes > channel->limit_bytes)
         g_cond_wait(&channel->room, &channel->lock);
     if (channel->closed || channel->size_bytes > channel->limit_bytes)
@@ -59,7 +61,7 @@ bool channel_push_waiting(Chunk *chunk, void *user)
 
 void channel_close(Channel *channel)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    LOCK_SCOPE(&channel->lock);
     channel->closed = true;
     eventfd_write(channel->fd, 1);
     g_cond_broadcast(&channel->room);
@@ -72,7 +74,7 @@ int channel_fd(const Channel *channel)
 
 Chunk *channel_pop(Channel *channel)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    LOCK_SCOPE(&channel->lock);
     Chunk *chunk = g_queue_pop_head(&channel->chunks);
     if (chunk == NULL)
         return NULL;
@@ -95,6 +97,6 @@ Chunk *channel_pop_waiting(Channel *channel)
 
 bool channel_ended(Channel *channel)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    LOCK_SCOPE(&channel->lock);
     return channel->closed && channel->chunks.length == 0;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "drilltop/base/lock.h"
 #include "drilltop/store/names.h"
 #include "interner.h"
 #include "readings.h"
@@ -196,13 +197,13 @@ static void flush(Writer *writer)
 
 void writer_flush(Writer *writer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     flush(writer);
 }
 
 void writer_finish(Writer *writer, uint64_t end_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     flush(writer);
     /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
     repeat_meta(writer);
@@ -214,7 +215,7 @@ void writer_finish(Writer *writer, uint64_t end_ns)
 
 uint32_t writer_add_profile(Writer *writer, const Profile *profile)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     const uint32_t id = (uint32_t)json_array_size(writer->profiles);
     g_assert(id < WRITER_MAX_PROFILES);
     json_array_append_new(writer->profiles, meta_encode_profile(id, profile));
@@ -224,13 +225,13 @@ uint32_t writer_add_profile(Writer *writer, const Profile *profile)
 
 void writer_add_notice(Writer *writer, const Notice *notice)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     add_notice(writer, notice);
 }
 
 bool writer_notice(Writer *writer, uint32_t index, Notice *notice)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     const json_t *json = json_array_get(writer->notices, index);
     if (json != NULL)
         *notice = meta_decode_notice(json);
@@ -239,7 +240,7 @@ bool writer_notice(Writer *writer, uint32_t index, Notice *notice)
 
 void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     const int64_t expected_ns = writer->clock.wall_ns + (int64_t)(time_ns - writer->clock.time_ns);
     if (llabs(wall_ns - expected_ns) < CLOCK_STEP_NS)
         return;
@@ -250,7 +251,7 @@ void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns)
 
 void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     if (!readings_add(writer->readings, interval, readings, count))
         flush(writer);
 }
@@ -286,7 +287,7 @@ void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, c
 
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     const uint64_t row[COLUMN_COUNT] = {
         [COLUMN_TIME] = time_ns,
         [COLUMN_LOST] = losses.lost,
@@ -300,7 +301,7 @@ void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losse
 
 void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     NameBatch *batch = g_hash_table_lookup(writer->name_batches, GUINT_TO_POINTER(frame.segment));
     if (batch == NULL) {
         batch = name_batch_new(frame.segment);
@@ -315,14 +316,14 @@ size_t writer_add_code(Writer *writer, const Code *code)
     g_autoptr(Chunk) chunk = code_encode(code);
     if (chunk == NULL)
         return 0;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     send_meta(writer);
     return writer->sink(chunk, writer->user) ? chunk_size_bytes(chunk) : 0;
 }
 
 void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     /* A roll call starts a chunk, so that a reader finds it by the label. */
     if ((usage->flags & USAGE_ROLL_CALL) != 0 && writer->usage.count > 0)
         flush(writer);
@@ -334,6 +335,6 @@ void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
 
 uint32_t writer_segment(Writer *writer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    LOCK_SCOPE(&writer->lock);
     return writer->segment;
 }

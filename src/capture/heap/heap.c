@@ -3,6 +3,7 @@
 #include <math.h>
 #include <poll.h>
 
+#include "drilltop/base/lock.h"
 #include "drilltop/model/heap.h"
 #include "drilltop/preload/heap_ring.h"
 #include "process.h"
@@ -116,7 +117,7 @@ static void close_slice(Heap *heap, uint64_t end_ns)
 /* Returns how long to pause. */
 static int work(Heap *heap, int pause_ms)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    LOCK_SCOPE(&heap->lock);
     const uint64_t now_ns = clock_now_ns();
     read_round(heap, now_ns);
     if (now_ns > ledger_slice_start_ns(heap->books.ledger) + LONGEST_SLICE_NS)
@@ -137,7 +138,7 @@ static void *run(void *user)
 
 void heap_start(Heap *heap, Writer *writer, const SymbolOptions *symbols, uint64_t start_ns)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    LOCK_SCOPE(&heap->lock);
     Books *books = &heap->books;
     books->writer = writer;
     books->frames = frames_new(writer, symbols);
@@ -149,7 +150,7 @@ void heap_start(Heap *heap, Writer *writer, const SymbolOptions *symbols, uint64
 void heap_poll(TimeRange interval, GArray *readings, void *user)
 {
     Heap *heap = user;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    LOCK_SCOPE(&heap->lock);
     if (!heap->stopped) {
         read_round(heap, interval.to_ns);
         close_slice(heap, interval.to_ns);
@@ -215,7 +216,7 @@ void heap_free(Heap *heap)
 
 bool heap_find_block(Heap *heap, int32_t pid, uint64_t time_ns, uint64_t address, HeapBlock *block)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heap->lock);
+    LOCK_SCOPE(&heap->lock);
     if (heap->books.ledger == NULL)
         return false;
     if (time_ns > heap->read_ns)

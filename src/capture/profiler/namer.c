@@ -1,5 +1,6 @@
 #include "namer.h"
 
+#include "drilltop/base/lock.h"
 #include "keeper.h"
 
 /* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
@@ -121,7 +122,7 @@ static void retry(Namer *namer, bool everything)
 /* Takes what is waiting. Sleeps until `until_ns` if there is none. False once it should stop. */
 static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    LOCK_SCOPE(&namer->lock);
     if (g_queue_is_empty(&namer->waiting) && !namer->stopping && until_ns > 0)
         g_cond_wait_until(&namer->changed, &namer->lock, (gint64)(until_ns / NS_PER_US) + 1);
     *taken = namer->waiting;
@@ -220,7 +221,7 @@ void namer_count_stack(Namer *namer, uint32_t profile, const Stack *stack, Image
 /* The naming thread looks for it once a second. One that it had no time for is dropped. */
 static void submit_census(Namer *namer)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    LOCK_SCOPE(&namer->lock);
     g_clear_pointer(&namer->full_census, census_free);
     namer->full_census = namer->census;
     namer->census = census_new();

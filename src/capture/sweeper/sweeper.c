@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "drilltop/base/lock.h"
 #include "populace.h"
 
 #define MIN_PERIOD_NS (100 * NS_PER_MS)
@@ -41,21 +42,21 @@ static void clear_sweeper(gpointer data)
 static void write_usage(const Usage *usage, const Task *task, void *user)
 {
     Sweeper *sweeper = user;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper->lock);
+    LOCK_SCOPE(&sweeper->lock);
     if (sweeper->writer != NULL)
         writer_add_usage(sweeper->writer, usage, task);
 }
 
 static void warn(Sweeper *sweeper, const char *text)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper->lock);
+    LOCK_SCOPE(&sweeper->lock);
     if (sweeper->writer != NULL)
         writer_add_notice(sweeper->writer, &(Notice){text, true});
 }
 
 static uint32_t current_segment(Sweeper *sweeper)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper->lock);
+    LOCK_SCOPE(&sweeper->lock);
     return sweeper->writer != NULL ? writer_segment(sweeper->writer) : 0;
 }
 

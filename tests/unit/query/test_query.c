@@ -120,10 +120,11 @@ static void a_tally_says_what_it_rests_on(void **state)
 
 static void narrowing_to_a_row_keeps_its_weight(void **state)
 {
-    Store *store = ((Script *)*state)->store;
-    const Query all = {store_profile(store, 0), TIME_RANGE_ALL, FILTER_NONE};
-    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
-        g_autoptr(Tally) tally = (group == GROUP_LINE ? tally_new_by_line : tally_new)(store, &all);
+    const GroupBy groups[] = {GROUP_FUNCTION, GROUP_MODULE, GROUP_PROCESS,
+                              GROUP_THREAD,   GROUP_CPU,    GROUP_CGROUP};
+    g_autoptr(Tally) tally = tally_of(*state, TIME_RANGE_ALL, FILTER_NONE);
+    for (size_t each = 0; each < G_N_ELEMENTS(groups); each++) {
+        const GroupBy group = groups[each];
         g_autoptr(GArray) rows = hotspots_list(tally, group);
         for (guint i = 0; i < rows->len; i++) {
             const Hotspot *row = &g_array_index(rows, Hotspot, i);
