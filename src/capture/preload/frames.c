@@ -42,7 +42,7 @@ Frames *frames_new(Writer *writer, const SymbolOptions *options)
 
 void frames_free(Frames *frames)
 {
-    namer_stop(frames->namer);
+    namer_stop(frames->namer, NAMER_LIVE_REFINE_NS);
     symbolizer_free(frames->symbolizer);
     g_array_unref(frames->all);
     idmap_clear(&frames->ids);

@@ -8,6 +8,8 @@
 #include "drilltop/store/writer.h"
 #include "drilltop/symbol/symbolizer.h"
 
+#define NAMER_LIVE_REFINE_NS (2 * NS_PER_S)
+
 typedef struct Namer Namer;
 
 /* The symbolizer and the writer must outlive it. */

@@ -5,7 +5,6 @@
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
 /* For lines and hot code at the end. An import ends before its DWARF has had time to load. */
-#define REFINE_LIVE_NS (2 * NS_PER_S)
 #define REFINE_RECORDED_NS (60 * NS_PER_S)
 
 /* Samples whose pid says nothing. */
@@ -78,7 +77,7 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
 
 void pipeline_free(Pipeline *pipeline)
 {
-    namer_stop(pipeline->namer, pipeline->recorded ? REFINE_RECORDED_NS : REFINE_LIVE_NS);
+    namer_stop(pipeline->namer, pipeline->recorded ? REFINE_RECORDED_NS : NAMER_LIVE_REFINE_NS);
     landmarks_free(pipeline->landmarks);
     symbolizer_free(pipeline->symbolizer);
     unwinder_free(pipeline->unwinder);
