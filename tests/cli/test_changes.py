@@ -63,7 +63,8 @@ def test_the_differential_flame_graph_reddens_only_what_grew(incident):
     assert fills["grow"].startswith("#ff") and fills["serve"] == "#dcdcdc"
 
 
-@pytest.mark.parametrize("options, cure", [((), "second recording"), (("--to", "5"), "--base-from")])
+@pytest.mark.parametrize("options, cure",
+                         [((), "second recording"), (("--to", "5"), "--base-from")])
 def test_a_diff_without_a_baseline_says_what_it_needs(incident, options, cure):
     assert cure in run("diff", incident, *options, status=2).stderr
 
