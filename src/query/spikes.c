@@ -18,7 +18,7 @@
 #define MIN_LENGTH_NS (200 * NS_PER_MS)
 /* A dip no longer than this, or than one interval, does not end a spike. */
 #define MAX_DIP_NS (300 * NS_PER_MS)
-#define INCIDENT_START_NS (500 * NS_PER_MS)
+#define INCIDENT_START_NS (1100 * NS_PER_MS)
 
 typedef struct {
     double baseline; /* NaN where there are too few values to tell */
@@ -176,7 +176,8 @@ static gint compare_ranks(gconstpointer left, gconstpointer right)
 static bool belong_together(TimeRange earlier, TimeRange later)
 {
     const uint64_t shared_ns = range_length_ns(range_intersect(earlier, later));
-    return (shared_ns > 0 && later.from_ns - earlier.from_ns <= INCIDENT_START_NS) ||
+    const uint64_t delay_ns = later.from_ns - earlier.from_ns;
+    return (shared_ns > 0 && delay_ns <= INCIDENT_START_NS) ||
            shared_ns >= range_length_ns(range_union(earlier, later)) / 3;
 }
 

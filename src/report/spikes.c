@@ -168,7 +168,10 @@ static void tell_causes(Document *document, Store *store, const Spike *spikes, s
 static void tell_incident(Document *document, Store *store, const Spike *spikes, size_t count,
                           bool ascii)
 {
-    g_autofree char *when = window_describe_range(store, spikes[0].range);
+    TimeRange range = {0};
+    for (size_t i = 0; i < count; i++)
+        range = range_union(range, spikes[i].range);
+    g_autofree char *when = window_describe_range(store, range);
     g_autofree char *heading = g_strdup_printf("%u. %s", spikes[0].incident, when);
     document_line(document, "");
     document_line(document, heading);
