@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#define CACHE_LINE_BYTES 64
+#define PREFETCH_BYTES 512
 
 static size_t mapped_bytes(size_t size_bytes)
 {
@@ -215,6 +217,16 @@ static const struct perf_event_header *record_at(const Ring *ring, uint64_t posi
     return scratch;
 }
 
+/* Records lie a whole stack copy apart, too far for the CPU to fetch the next by itself. */
+static void prefetch_after(const Ring *ring, uint64_t position, size_t size_bytes)
+{
+    const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+    for (size_t offset = 0; offset < PREFETCH_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(data + ((position + size_bytes + offset) & (ring->size_bytes - 1)));
+    __builtin_prefetch(data +
+                       ((position + 2 * size_bytes - sizeof position) & (ring->size_bytes - 1)));
+}
+
 void ring_drain(Ring *ring, const Pass *pass)
 {
     const Source *source = &ring->stream->source;
@@ -230,6 +242,7 @@ void ring_drain(Ring *ring, const Pass *pass)
     ring->drained = 0;
     while (tail < head) {
         const struct perf_event_header *header = record_at(ring, tail, pass->scratch);
+        prefetch_after(ring, tail, header->size);
         Record record;
         if (record_decode(&source->attr, header, header->size, &record)) {
             record.time_ns += pass->clock_offset_ns;

@@ -5,6 +5,7 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/idmap.h"
 
+#define REMEMBERED_STEPS 128
 #define STACK_COST_BYTES 48
 #define ENTRY_COST_BYTES 224
 #define MAX_PATH_BYTES 1024
@@ -25,7 +26,16 @@ typedef struct {
     GByteArray *pending;
 } Table;
 
+/* One frame of the stack that was interned last, counted from its root. */
+typedef struct {
+    uint64_t module_serial;
+    uint64_t address;
+    uint32_t parent;
+    uint32_t node;
+} Step;
+
 struct Interner {
+    Step steps[REMEMBERED_STEPS];
     uint32_t segment;
     Table tables[TABLE_COUNT];
     uint64_t command_bytes;
@@ -99,8 +109,16 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
     const Module *module = NULL;
     uint32_t module_id = 0;
 
-    for (uint32_t index = MIN(stack->depth, STACK_MAX_DEPTH); index-- > 0;) {
+    const uint32_t depth = MIN(stack->depth, STACK_MAX_DEPTH);
+    for (uint32_t index = depth; index-- > 0;) {
         const Location *location = &stack->locations[index];
+        /* Stacks in a row share most of their callers, which then cost no cache miss in a table. */
+        Step *step = &interner->steps[(depth - 1 - index) % REMEMBERED_STEPS];
+        if (step->node != 0 && step->parent == node && step->address == location->address &&
+            step->module_serial == location->module->serial) {
+            node = step->node;
+            continue;
+        }
         if (location->module != module) {
             module = location->module;
             module_id = intern_module(interner, module);
@@ -119,6 +137,7 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
             bytes_put_varint(stacks->pending, node - parent);
             bytes_put_varint(stacks->pending, new_frame ? 0 : frame);
         }
+        *step = (Step){module->serial, location->address, parent, node};
     }
     return node;
 }

@@ -41,11 +41,14 @@ def warm_cost(scratch: Path) -> Iterator[Row]:
                       load.pid, "--", "sleep", 10)
     script = cost("perf", "script", "-i", data, "--no-inline", keep_output=True)
     theirs = script.output.count("\n\n")
-    each_us = 1e6 * spent_s / query("report", recording, "--from=-10s", "--limit", 1)["samples"]
+    events = query("info", recording)["events"]
+    late = [query("report", recording, "--from=-10s", "-e", event["name"], "--limit", 1)
+            for event in events]
+    each_us = 1e6 * spent_s / sum(report["samples"] for report in late)
     peer_us = 1e6 * (record.all_cpu_s + script.all_cpu_s) / theirs
     yield Row("CPU a sample once warm, Python at 999 Hz", f"{each_us:.1f} µs",
               f"perf record -z and script {peer_us:.0f} µs", "10 µs", each_us <= 10)
-    samples = query("report", recording, "--limit", 1)["samples"]
+    samples = sum(event["samples"] for event in events)
     yield Row("file bytes a sample, names and counters included",
               f"{recording.stat().st_size / samples:.1f}",
               f"perf record -z {data.stat().st_size / theirs:.0f}")
