@@ -183,7 +183,7 @@ def test_a_read_that_hangs_holds_up_no_counters(file, consumer, spawn, tmp_path)
     jam = f'mount --bind fifo /proc/{stuck.pid}/{file} && exec "$0" "$@"'
     path = tmp_path / "run.drill"
     [(pid, cpu_ns, _)] = record(path, consumer, "spin:50", "sleep:800",
-                             prefix=("unshare", "--mount", "sh", "-c", jam))
+                                prefix=("unshare", "--mount", "sh", "-c", jam))
     assert len(query("counters", path, "--metric", "cpu.busy")["series"][0]["points"]) >= 3
     if file == "cmdline":
         assert row_of(path, stuck.pid)["command"] is None

@@ -109,7 +109,7 @@ static void assert_chart(Store *store, Filter filter, ProcessKey key, const char
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         g_string_append_printf(text, isnan(values[i]) ? "- " : "%.0f ",
-                               values[i] / (key == PROCESS_KEY_RSS ? MIB : 1));
+                               values[i] / (key == PROCESS_KEY_RSS ? (double)MIB : 1));
     assert_string_equal(text->str, expected);
 }
 
