@@ -39,12 +39,14 @@ def comm(name: str, time_ns: int = 0, pid: int = 7) -> bytes:
     return side_band(3, struct.pack("<ii", pid, pid) + padded(name), time_ns, pid)
 
 
-def mmap(path: str, start: int, size: int, offset: int = 0, pid: int = 7, misc: int = USER) -> bytes:
+def mmap(path: str, start: int, size: int, offset: int = 0, pid: int = 7,
+         misc: int = USER) -> bytes:
     body = struct.pack("<iiQQQ", pid, pid, start, size, offset) + padded(path)
     return side_band(1, body, 0, pid, misc)
 
 
-def sample(time_ns: int, ip: int = 0x1000, pid: int = 7, ident: int = 1, rest: bytes = b"") -> bytes:
+def sample(time_ns: int, ip: int = 0x1000, pid: int = 7, ident: int = 1,
+           rest: bytes = b"") -> bytes:
     body = struct.pack("<QQiiQQ", ident, ip, pid, pid, time_ns, 1000000) + rest
     return record(9, body, KERNEL if ip >> 63 else USER)
 
