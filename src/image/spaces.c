@@ -59,8 +59,9 @@ Spaces *spaces_new_recorded(const RecordedFiles *files, ProcessCheck runs, void 
     spaces->recorded = files;
     spaces->runs = runs;
     spaces->user = user;
-    g_autoptr(Image) own_vdso = spaces->vdso;
-    spaces->vdso = find_recorded_vdso(spaces);
+    Image *vdso = find_recorded_vdso(spaces);
+    image_unref(spaces->vdso);
+    spaces->vdso = vdso;
     return spaces;
 }
 
