@@ -23,7 +23,7 @@ static void write_entry(Ledger *ledger, uint32_t index)
         .span_ns = range_length_ns(entry.range),
     };
     pipeline_write(ledger->pipeline, entry.profile, &sample, &ledger->task,
-                   entry.site != NULL ? entry.site->unwound : (Unwound){0});
+                   entry.site != NULL ? entry.site->unwound : UNSEEN_STACK);
     wait_site_unref(entry.site);
 }
 

@@ -158,7 +158,7 @@ static void obey(Prober *prober, const Order *order)
     prober->due_ns = 0;
     if (order->kind == ORDER_ADD) {
         Subject *subject = add_subject(prober, order->pid, order->tid);
-        subject->wants_stack = !prober->polling;
+        subject->wants_stack = true;
         return;
     }
     prober->polling = order->kind == ORDER_POLL;

@@ -168,7 +168,7 @@ WaitSite *wait_sites_of_sighting(WaitSites *sites, const Sighting *sighting)
     const size_t length =
         sighting->has_stack ? make_callchain(sites, sighting->kernel_stack, chain) : 0;
     if (!sighting->has_stack || (length == 0 && sighting->pc == 0))
-        return intern(sites, (Unwound){0}, plain);
+        return intern(sites, UNSEEN_STACK, plain);
     const UnwindSample input = {
         .pid = sighting->pid,
         .callchain = chain,
@@ -194,7 +194,7 @@ WaitSite *wait_sites_of_stack(WaitSites *sites, const Unwound *unwound)
 
 WaitSite *wait_sites_of_kernel_idle(WaitSites *sites)
 {
-    return intern(sites, (Unwound){0}, CAUSE_KERNEL_IDLE);
+    return intern(sites, UNSEEN_STACK, CAUSE_KERNEL_IDLE);
 }
 
 WaitSite *wait_site_ref(WaitSite *site)

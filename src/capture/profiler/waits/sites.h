@@ -4,6 +4,9 @@
 #include "../pipeline.h"
 #include "sighting.h"
 
+/* Of a wait whose stack nobody saw: it is cut off before its first frame. */
+#define UNSEEN_STACK ((Unwound){.stack.truncated = true})
+
 typedef enum {
     CAUSE_OTHER,
     CAUSE_DISK,

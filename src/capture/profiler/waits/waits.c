@@ -89,7 +89,7 @@ static void add_sighting(Waits *waits, const Sighting *sighting)
     if (account == NULL ||
         sighting->time_ns < account->booked_ns - MIN(account->booked_ns, SWEEP_EVERY_NS))
         return;
-    if (sighting->denied)
+    if (sighting->denied && geteuid() != 0)
         notify(waits,
                "Some waits lack stacks, which only their owner's parent or root may read; to "
                "enable: sudo drilltop",
@@ -330,9 +330,9 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
 
 void waits_stop(Waits *waits, uint64_t end_ns)
 {
-    prober_stop(waits->prober);
     /* First for all, so that a pool is still a pool when the last of it is closed. */
     sweep(waits, end_ns);
+    prober_stop(waits->prober);
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->accounts);
     for (void *account; g_hash_table_iter_next(&each, NULL, &account);)
