@@ -12,6 +12,7 @@
 #define FIRST_USABLE_VERSION 12
 #define SOCKET_BYTES (2 << 20)
 #define MESSAGE_BYTES 4096
+#define BRIEF_NS (2 * NS_PER_MS)
 #define MAX_WAITING 32768
 
 struct Exits {
@@ -146,9 +147,11 @@ int exits_fd(const Exits *exits)
 
 static void add_thread(Exit *exit, const struct taskstats *record)
 {
-    /* The first stands as of the last tick or switch, and the second counts whole ticks. */
-    exit->totals[AMOUNT_CPU_NS] +=
-        MAX(record->cpu_run_virtual_total, (record->ac_utime + record->ac_stime) * NS_PER_US);
+    /* The run time is exact, but only as of the last tick or switch, which a brief life may lack.
+     */
+    const uint64_t run_ns = record->cpu_run_virtual_total;
+    const uint64_t ticked_ns = (record->ac_utime + record->ac_stime) * NS_PER_US;
+    exit->totals[AMOUNT_CPU_NS] += run_ns >= BRIEF_NS ? run_ns : MAX(run_ns, ticked_ns);
     exit->totals[AMOUNT_MINOR_FAULTS] += record->ac_minflt;
     exit->totals[AMOUNT_MAJOR_FAULTS] += record->ac_majflt;
     exit->totals[AMOUNT_READ_BYTES] += record->read_bytes;
