@@ -24,6 +24,11 @@ uint64_t clock_cpu_ns(void)
     return (uint64_t)read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+uint64_t clock_thread_cpu_ns(void)
+{
+    return (uint64_t)read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static uint64_t share_before(TimeRange whole, uint64_t time_ns, uint64_t amount)
 {
     const TimeRange before = range_intersect(whole, (TimeRange){0, time_ns});

@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "drilltop/sampler/event.h"
 #include "printout.h"
+#include "values.h"
 
 #define TEXT_ROWS 30
 
@@ -34,9 +35,17 @@ static bool choose_profiles(const Printout *printout, GPtrArray *profiles, GErro
 
 static int run(const Options *options, GError **error)
 {
-    GroupBy group;
-    if (!printout_choose_group(options->by, &group, error))
+    const char *names[GROUP_COUNT + DATA_LINES + 2] = {[GROUP_COUNT + DATA_OBJECTS] = "data",
+                                                       [GROUP_COUNT + DATA_PAGES] = "page",
+                                                       [GROUP_COUNT + DATA_LINES] = "cacheline"};
+    for (GroupBy each = 0; each < GROUP_COUNT; each++)
+        names[each] = group_name(each);
+    uint32_t index = GROUP_FUNCTION;
+    if (options->by != NULL && !value_choose("grouping", options->by, names, &index, error))
         return EXIT_FAILURE;
+    if (index >= GROUP_COUNT)
+        return command_print_data(options, (DataView)(index - GROUP_COUNT), names[index], error);
+    const GroupBy group = (GroupBy)index;
 
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
     g_auto(Printout) printout = {.options = options, .by_line = group == GROUP_LINE};

@@ -6,10 +6,10 @@
 #include "drilltop/base/suggest.h"
 
 static const Command *const named[] = {
-    &command_info,      &command_counters, &command_processes, &command_report,
-    &command_callgraph, &command_annotate, &command_loops,     &command_addresses,
-    &command_spikes,    &command_diff,     &command_heap,      &command_export,
-    &command_import,    &command_stat,     &command_events,    &command_profiles,
+    &command_info,     &command_counters, &command_processes, &command_report, &command_callgraph,
+    &command_annotate, &command_loops,    &command_addresses, &command_memory, &command_spikes,
+    &command_diff,     &command_heap,     &command_export,    &command_import, &command_stat,
+    &command_events,   &command_profiles,
 };
 
 const Command *command_at(uint32_t index)

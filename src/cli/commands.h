@@ -1,6 +1,7 @@
 /* What drilltop can be asked to do. A command is one file and one row in commands.c. */
 #pragma once
 
+#include "drilltop/query/data.h"
 #include "options.h"
 
 typedef struct {
@@ -29,6 +30,7 @@ extern const Command command_addresses;
 extern const Command command_spikes;
 extern const Command command_diff;
 extern const Command command_heap;
+extern const Command command_memory;
 extern const Command command_export;
 extern const Command command_import;
 extern const Command command_stat;
@@ -39,6 +41,9 @@ extern const Command command_profiles;
 const Command *command_at(uint32_t index);
 /* Runs what the command line asks for, and returns as a command does. */
 int commands_run(int argc, char **argv, GError **error);
+
+/* What `memory` and `report --by data` do. `by` is the latter's word for the view, or NULL. */
+int command_print_data(const Options *options, DataView view, const char *by, GError **error);
 
 /* For a NULL command, the help for the screen with the list of commands. */
 void help_print(const Command *command);

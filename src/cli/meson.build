@@ -11,6 +11,7 @@ core_sources += files(
   'command_import.c',
   'command_info.c',
   'command_live.c',
+  'command_memory.c',
   'command_processes.c',
   'command_profiles.c',
   'command_replay.c',

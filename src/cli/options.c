@@ -65,7 +65,13 @@ static const Option table[] = {
     {OPTIONS_DIFF, 0, "format", "FORMAT", "text, json, csv, or svg for a flame graph",
      FIELD(text, format)},
 
-    {OPTIONS_REPORT | OPTIONS_DIFF, 0, "by", "GROUP",
+    {OPTIONS_REPORT, 0, "by", "GROUP",
+     "function, line, module, process, thread, cpu, cgroup, data, page or cacheline",
+     FIELD(text, by)},
+    {OPTIONS_MEMORY, 0, "show", "VIEW",
+     "objects, pages, lines, latency, strides, working-set or heat-map", FIELD(text, show)},
+
+    {OPTIONS_DIFF, 0, "by", "GROUP",
      "function, line, module, process, thread, cpu or cgroup",
      FIELD(text, by)},
 
@@ -130,6 +136,10 @@ static const Option table[] = {
      FIELD(text, function)},
     {OPTIONS_SAMPLES, 0, "address", "HEX[-HEX]", "only stacks that hold this address of code",
      FIELD(addresses, addresses)},
+    {OPTIONS_SAMPLES, 0, "object", "NAME", "only samples that touched this data",
+     FIELD(text, object)},
+    {OPTIONS_SAMPLES, 0, "data", "HEX[-HEX]", "only samples that touched this address",
+     FIELD(addresses, data_addresses)},
 
     {OPTIONS_SYMBOLS, 0, "debug-dir", "DIR", "look for debug files here too; repeatable",
      FIELD(folders, debug_dirs), .configurable = true},
@@ -139,7 +149,7 @@ static const Option table[] = {
     {OPTIONS_TABLE, 0, "format", "FORMAT", "text, json or csv",
      FIELD(text, format)},
     {OPTIONS_PROCESSES | OPTIONS_COUNTERS | OPTIONS_REPORT | OPTIONS_CODE | OPTIONS_CALLGRAPH |
-     OPTIONS_SPIKES | OPTIONS_DIFF | OPTIONS_HEAP, 0, "limit", "N",
+     OPTIONS_SPIKES | OPTIONS_DIFF | OPTIONS_HEAP | OPTIONS_MEMORY, 0, "limit", "N",
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
      FIELD(text, output)},

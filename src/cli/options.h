@@ -29,6 +29,7 @@ typedef enum {
     OPTIONS_PROCESSES = 1 << 18,
     OPTIONS_STAT = 1 << 19,
     OPTIONS_IMPORT = 1 << 20,
+    OPTIONS_MEMORY = 1 << 21,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
@@ -63,7 +64,8 @@ typedef struct {
     bool debuginfod;
     char **source_dirs;
     char *show;
-    AddressRange addresses; /* empty until given */
+    AddressRange addresses, data_addresses; /* empty until given */
+    char *object;
 
     char *from, *to, *base_from, *base_to;
     char *event, *comm, *module, *function;

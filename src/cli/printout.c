@@ -138,6 +138,7 @@ bool printout_sum(Printout *printout, GError **error)
         .function = options->function,
         .code_start = options->addresses.start,
         .code_end = options->addresses.end,
+        .data = {options->object, NULL, options->data_addresses.start, options->data_addresses.end},
     };
 
     printout_rename(printout, window->query.window);

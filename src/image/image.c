@@ -196,3 +196,13 @@ int image_open_in_container(Image *image, const char *path)
     close(root_fd);
     return fd;
 }
+
+bool image_holds_data(const Image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->layout.segment_count; i++) {
+        const Segment *segment = &image->layout.segments[i];
+        if (address - segment->extent.address < segment->memory_bytes)
+            return !segment->executable;
+    }
+    return false;
+}

@@ -33,7 +33,8 @@ static void read_segments(Layout *layout, const ElfFile *file)
     for (int i = 0; gelf_getphdr(file->elf, i, &header) != NULL; i++) {
         const Extent extent = {header.p_vaddr, header.p_offset, header.p_filesz};
         if (header.p_type == PT_LOAD && layout->segment_count < LAYOUT_MAX_SEGMENTS)
-            layout->segments[layout->segment_count++] = (Segment){extent, header.p_flags & PF_X};
+            layout->segments[layout->segment_count++] =
+                (Segment){extent, header.p_flags & PF_X, header.p_memsz};
         else if (header.p_type == PT_GNU_EH_FRAME)
             layout->eh_frame_hdr = extent;
         else if (header.p_type == PT_INTERP)
@@ -97,4 +98,21 @@ uint64_t layout_displacement(const Layout *layout, uint64_t offset, uint64_t siz
         }
     }
     return displacement;
+}
+
+/* Some linkers put constants in the code's segment, where they follow .text and a short .fini. */
+ElfPart layout_part_at(const Layout *layout, uint64_t address)
+{
+    const Extent text = layout->text;
+    for (size_t i = 0; i < layout->segment_count; i++) {
+        const Segment *segment = &layout->segments[i];
+        const uint64_t skipped = address - segment->extent.address;
+        if (skipped >= segment->memory_bytes)
+            continue;
+        if (skipped >= segment->extent.size_bytes)
+            return ELF_ZEROED;
+        const bool past_text = text.size_bytes > 0 && address >= text.address + text.size_bytes;
+        return segment->executable && !past_text ? ELF_CODE : ELF_DATA;
+    }
+    return ELF_OUTSIDE;
 }

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Extent extent;
     bool executable;
+    uint64_t memory_bytes;
 } Segment;
 
 typedef struct {
@@ -40,3 +41,12 @@ Extent layout_extent_from(const Layout *layout, uint64_t address);
 
 /* What to add to a file offset to get an address, in a mapping of this part of the file. */
 uint64_t layout_displacement(const Layout *layout, uint64_t offset, uint64_t size_bytes);
+
+typedef enum {
+    ELF_OUTSIDE,
+    ELF_CODE,
+    ELF_DATA,
+    ELF_ZEROED, /* .bss, which the file does not hold */
+} ElfPart;
+
+ElfPart layout_part_at(const Layout *layout, uint64_t address);

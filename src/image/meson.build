@@ -12,6 +12,7 @@ core_sources += files(
   'jit.c',
   'layout.c',
   'proc_maps.c',
+  'regions.c',
   'space.c',
   'spaces.c',
 )

@@ -7,7 +7,7 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
-static BackingKind kind_of(const MapEvent *event)
+BackingKind backing_kind_of(const MapEvent *event)
 {
     static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
                                             "[anon",  "[heap]",    "[stack"};
@@ -23,15 +23,20 @@ static BackingKind kind_of(const MapEvent *event)
     return event->path[0] == '[' ? BACKING_OPAQUE : BACKING_FILE;
 }
 
-static Backing *backing_new(const MapEvent *event)
+char *backing_path_of(const MapEvent *event)
 {
     g_autofree char *path = g_strdup(event->path);
     if (g_str_has_suffix(path, DELETED_SUFFIX))
         path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    return g_ref_string_new_intern(path);
+}
+
+static Backing *backing_new(const MapEvent *event)
+{
     Backing *backing = g_rc_box_new(Backing);
     *backing = (Backing){
-        .kind = kind_of(event),
-        .path = g_ref_string_new_intern(path),
+        .kind = backing_kind_of(event),
+        .path = backing_path_of(event),
         .identity = identity_of_event(event),
         .file_offset = event->file_offset,
         .range = {event->start, event->start + event->size_bytes},
@@ -83,16 +88,19 @@ void space_free(Space *space)
     if (space->jit != NULL)
         space->jit->mapping_count--;
     g_array_unref(space->mappings);
+    g_clear_pointer(&space->regions, g_array_unref);
     g_free(space->jitdump_path);
     g_free(space);
 }
 
-static guint first_ending_after(const Space *space, uint64_t address)
+guint ranges_first_ending_after(const GArray *ranges, uint64_t address)
 {
+    const size_t element_bytes = g_array_get_element_size((GArray *)ranges);
     guint low = 0;
-    for (guint high = space->mappings->len; low < high;) {
+    for (guint high = ranges->len; low < high;) {
         const guint middle = low + (high - low) / 2;
-        if (mapping_at(space, middle)->range.end > address)
+        const AddressRange *range = (const void *)(ranges->data + middle * element_bytes);
+        if (range->end > address)
             high = middle;
         else
             low = middle + 1;
@@ -103,14 +111,14 @@ static guint first_ending_after(const Space *space, uint64_t address)
 /* Unmaps the range, and returns the index at which a mapping of it belongs. */
 static guint make_room(Space *space, AddressRange range)
 {
-    guint first = first_ending_after(space, range.start);
+    guint first = ranges_first_ending_after(space->mappings, range.start);
     if (first < space->mappings->len && mapping_at(space, first)->range.start < range.start) {
         Mapping *cut = mapping_at(space, first);
         const Mapping head = {{cut->range.start, range.start}, g_rc_box_acquire(cut->backing)};
         cut->range.start = range.start;
         g_array_insert_vals(space->mappings, first++, &head, 1);
     }
-    const guint after = first_ending_after(space, range.end);
+    const guint after = ranges_first_ending_after(space->mappings, range.end);
     if (after < space->mappings->len && mapping_at(space, after)->range.start < range.end)
         mapping_at(space, after)->range.start = range.end;
     g_array_remove_range(space->mappings, first, after - first);
@@ -145,6 +153,7 @@ void space_inherit(Space *space, const Space *parent)
     g_array_append_vals(space->mappings, parent->mappings->data, parent->mappings->len);
     for (guint i = 0; i < space->mappings->len; i++)
         (void)g_rc_box_acquire(mapping_at(space, i)->backing);
+    space_inherit_regions(space, parent);
     space->parent_pid = parent->pid;
 }
 
@@ -264,7 +273,7 @@ static Image *jit_of(Space *space)
 
 Place space_locate(Space *space, uint64_t address)
 {
-    const guint index = first_ending_after(space, address);
+    const guint index = ranges_first_ending_after(space->mappings, address);
     if (index == space->mappings->len || mapping_at(space, index)->range.start > address)
         return (Place){space->spaces->unknown, address, {0}};
     const Mapping *mapping = mapping_at(space, index);

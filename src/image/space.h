@@ -32,6 +32,8 @@ struct Space {
     int32_t proc_id; /* a thread whose /proc folder works: the first one's is empty once it exits */
     int32_t parent_pid;
     GArray *mappings; /* sorted, and none overlaps another */
+    GArray *regions;  /* the same for mappings of every kind; NULL until there is one */
+    uint64_t regions_read_ns;
     Image *jit;
     char *jitdump_path;
     uint64_t losses; /* how many of the table's it has caught up with */
@@ -47,6 +49,8 @@ struct Spaces {
     Image *vdso;
     Image *opaque;
     uint64_t losses;
+    uint64_t data_untold_ns;  /* when the latest gap in the records of data mappings ends */
+    uint64_t reading_paid_ns; /* when the time spent on reading them from /proc is earned */
     bool lost_this_round;
     bool loss_deferred;
     ProcessCheck runs;
@@ -54,10 +58,17 @@ struct Spaces {
     const RecordedFiles *recorded; /* NULL for this machine, now */
 };
 
+BackingKind backing_kind_of(const MapEvent *event);
+/* An interned GRefString, without the mark of a deleted file. */
+char *backing_path_of(const MapEvent *event);
+/* In a sorted array whose elements begin with an AddressRange; its length where none does. */
+guint ranges_first_ending_after(const GArray *ranges, uint64_t address);
+
 Space *space_new(Spaces *spaces, int32_t pid);
 void space_free(Space *space);
 void space_map(Space *space, const MapEvent *event);
 void space_inherit(Space *space, const Space *parent);
+void space_inherit_regions(Space *space, const Space *parent);
 /* Replaces the mappings with what /proc lists, if it lists any. */
 void space_load(Space *space);
 

@@ -101,10 +101,14 @@ void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
     matcher->tasks = judge_tasks(filter, dictionary);
     if (wants_frame(filter) || filter->module != NULL)
         matcher->stacks = judge_stacks(filter, dictionary);
+    if (data_filter_is_set(&filter->data))
+        matcher->scratch = g_string_new(NULL);
 }
 
 void matcher_clear(Matcher *matcher)
 {
     g_clear_pointer(&matcher->tasks, g_free);
     g_clear_pointer(&matcher->stacks, g_free);
+    if (matcher->scratch != NULL)
+        g_string_free(g_steal_pointer(&matcher->scratch), true);
 }

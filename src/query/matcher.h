@@ -1,6 +1,7 @@
 /* Applies a filter to one segment's samples, judging each task and each stack once. */
 #pragma once
 
+#include "data/objects.h"
 #include "drilltop/query/query.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     /* Verdicts by id. NULL where the filter does not look at tasks, or at stacks. */
     uint8_t *tasks;
     uint8_t *stacks;
+    GString *scratch; /* NULL where the filter does not look at data */
 } Matcher;
 
 /* Starts on a segment, and lets go of the one before. */
@@ -26,5 +28,8 @@ static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *bl
            (block->flags[index] & (matcher->filter->with_flags | matcher->filter->without_flags)) ==
                matcher->filter->with_flags &&
            (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
-           (matcher->stacks == NULL || matcher->stacks[block->stack[index]]);
+           (matcher->stacks == NULL || matcher->stacks[block->stack[index]]) &&
+           (matcher->scratch == NULL ||
+            data_filter_accepts(&matcher->filter->data, matcher->dictionary, block, index,
+                                matcher->scratch));
 }

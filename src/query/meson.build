@@ -29,3 +29,5 @@ core_sources += files(
   'steps.c',
   'tally.c',
 )
+
+subdir('data')

@@ -3,6 +3,7 @@ core_sources += files(
   'callgraph.c',
   'code_listing.c',
   'counters.c',
+  'data.c',
   'diff.c',
   'document.c',
   'dot.c',

@@ -27,6 +27,38 @@ int access_open_event(const struct perf_event_attr *attr, Target target, uint32_
     return access_open_in_group(attr, target, cpu, -1);
 }
 
+int access_open_led(const struct perf_event_attr *attr, uint64_t leader_config, Target target,
+                    uint32_t cpu, int *leader_fd)
+{
+    *leader_fd = -1;
+    if (leader_config == 0)
+        return access_open_event(attr, target, cpu);
+    const struct perf_event_attr leader = {
+        .type = attr->type,
+        .config = leader_config,
+        .inherit = attr->inherit,
+        .pinned = attr->pinned,
+        .exclude_user = attr->exclude_user,
+        .exclude_kernel = attr->exclude_kernel,
+        .exclude_hv = attr->exclude_hv,
+        .exclude_host = attr->exclude_host,
+        .exclude_guest = attr->exclude_guest,
+        .use_clockid = attr->use_clockid,
+        .clockid = attr->clockid,
+    };
+    struct perf_event_attr member = *attr;
+    member.pinned = false;
+    const int opened = access_open_event(&leader, target, cpu);
+    const int fd = opened >= 0 ? access_open_in_group(&member, target, cpu, opened) : -1;
+    const int failure = errno;
+    if (fd >= 0)
+        *leader_fd = opened;
+    else if (opened >= 0)
+        close(opened);
+    errno = failure;
+    return fd;
+}
+
 void access_raise_descriptor_limit(void)
 {
     struct rlimit limit;

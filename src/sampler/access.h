@@ -37,6 +37,13 @@ int access_open_in_group(const struct perf_event_attr *attr, Target target, uint
 /* There is a descriptor for each event on each CPU, and perhaps for each thread. */
 void access_raise_descriptor_limit(void);
 
+/*
+ * The same behind a counting event of the same PMU, which has to stay open as long. With a
+ * `leader_config` of 0, or on failure, `*leader_fd` is -1.
+ */
+int access_open_led(const struct perf_event_attr *attr, uint64_t leader_config, Target target,
+                    uint32_t cpu, int *leader_fd);
+
 /* An event that counts nothing and that anyone may open who may open any. */
 struct perf_event_attr access_dummy_event(void);
 

@@ -4,11 +4,10 @@
 
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
-#include "spelling.h"
+#include "memory.h"
 #include "sysfs.h"
 
 #define MODIFIERS "ukhpPGHID"
-#define MAX_PRECISION 3
 #define MAX_SPEC_BYTES 1024
 
 /* perf's spelling: NAME, NAME:MODIFIERS or NAME/TERMS/MODIFIERS. */
@@ -207,6 +206,40 @@ GArray *event_encode(const char *spec, const char *pmu_folder, GError **error)
     for (guint i = 0; i < encodings->len; i++)
         apply_modifiers(parts.modifiers, &g_array_index(encodings, Encoding, i));
     return g_steal_pointer(&encodings);
+}
+
+static bool any_pmu_has(const GArray *pmus, const char *name)
+{
+    for (guint i = 0; i < pmus->len; i++) {
+        g_autofree char *definition = pmu_find_event(&g_array_index(pmus, Pmu, i), name);
+        if (definition != NULL)
+            return true;
+    }
+    return false;
+}
+
+GArray *event_encode_sampled(const char *spec, const char *pmu_folder, GError **error)
+{
+    g_autoptr(GArray) pmus = pmu_scan(pmu_folder);
+    g_auto(Parts) parts = {0};
+    const TouchKind kind =
+        split_spec(spec, &parts, NULL) ? memory_kind_named(parts.name) : TOUCH_OTHER;
+    g_autofree char *through_ibs = NULL;
+    if (kind != TOUCH_OTHER && !any_pmu_has(pmus, parts.name) &&
+        (through_ibs = memory_spell_ibs(pmus, parts.terms, parts.modifiers)) == NULL) {
+        error_set(error, ERROR_FAILED,
+                  "event '%s' needs Intel's PEBS or AMD's IBS, which this CPU lacks or a virtual "
+                  "machine hides; the addresses of page faults are sampled everywhere",
+                  spec);
+        return NULL;
+    }
+    GArray *encodings = event_encode(through_ibs != NULL ? through_ibs : spec, pmu_folder, error);
+    for (guint i = 0; encodings != NULL && i < encodings->len; i++) {
+        Encoding *encoding = &g_array_index(encodings, Encoding, i);
+        memory_complete(encoding, spec, pmus);
+        encoding->only = through_ibs != NULL ? kind : TOUCH_OTHER;
+    }
+    return encodings;
 }
 
 void event_split(const char *list, GPtrArray *specs)

@@ -8,6 +8,8 @@ core_sources += files(
   'governor.c',
   'layout.c',
   'libpfm.c',
+  'mapping_budget.c',
+  'memory.c',
   'plan.c',
   'pmu.c',
   'record.c',
@@ -16,6 +18,7 @@ core_sources += files(
   'sieve.c',
   'sysfs.c',
   'task_watch.c',
+  'touch.c',
   'tracer.c',
   'wakeups.c',
 )

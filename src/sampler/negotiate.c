@@ -3,17 +3,27 @@
 #include <errno.h>
 #include <unistd.h>
 
-static int try_open(struct perf_event_attr attr, Target target, uint32_t cpu)
+static int try_open(struct perf_event_attr attr, uint64_t leader_config, Target target,
+                    uint32_t cpu)
 {
     attr.disabled = true;
-    const int fd = access_open_event(&attr, target, cpu);
+    int leader_fd;
+    const int fd = access_open_led(&attr, leader_config, target, cpu, &leader_fd);
     if (fd < 0)
         return errno;
     close(fd);
+    if (leader_fd >= 0)
+        close(leader_fd);
     return 0;
 }
 
 int negotiate_event(struct perf_event_attr *attr, bool most_precise, Target target, uint32_t cpu)
+{
+    return negotiate_led_event(attr, 0, most_precise, target, cpu);
+}
+
+int negotiate_led_event(struct perf_event_attr *attr, uint64_t leader_config, bool most_precise,
+                        Target target, uint32_t cpu)
 {
     enum {
         FLIP_GUEST = 1,
@@ -21,6 +31,8 @@ int negotiate_event(struct perf_event_attr *attr, bool most_precise, Target targ
         VARIANTS = 4
     };
     const bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    /* Without PEBS it would open, and have no addresses. */
+    const unsigned least_precise = (attr->sample_type & PERF_SAMPLE_DATA_SRC) != 0;
     int first_errno = 0;
     for (;; attr->precise_ip--) {
         for (int variant = 0; variant < VARIANTS; variant++) {
@@ -31,14 +43,14 @@ int negotiate_event(struct perf_event_attr *attr, bool most_precise, Target targ
             /* Before Linux 6.6, arm64 picks the PMU by CPU and knows no type in `config`. */
             if ((variant & PLAIN_TYPE) && generic)
                 tried.config &= PERF_HW_EVENT_MASK;
-            const int failure = try_open(tried, target, cpu);
+            const int failure = try_open(tried, leader_config, target, cpu);
             if (failure == 0) {
                 *attr = tried;
                 return 0;
             }
             first_errno = first_errno != 0 ? first_errno : failure;
         }
-        if (!most_precise || attr->precise_ip == 0)
+        if (!most_precise || attr->precise_ip <= least_precise)
             return first_errno;
     }
 }

@@ -23,6 +23,7 @@
 #define MIN_STORM_FAULTS_HZ 10
 #define USUAL_SWITCHES_HZ 100
 #define STACKS_RING_BYTES ((size_t)2 << 20)
+#define MAPPINGS_RING_BYTES ((size_t)256 << 10)
 #define SWITCHES_RING_BYTES ((size_t)256 << 10)
 
 typedef struct {
@@ -49,7 +50,7 @@ static bool event_takes_counter(const struct perf_event_attr *attr)
 static void set_common(struct perf_event_attr *attr, const Access *access)
 {
     attr->size = sizeof *attr;
-    attr->sample_type = COMMON_FIELDS;
+    attr->sample_type |= COMMON_FIELDS;
     attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
                         (access->lost_counts ? PERF_FORMAT_LOST : 0);
     attr->sample_id_all = true;
@@ -155,6 +156,8 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     if (cpu == ANY_CPU)
         return ENODEV;
     Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}, .name = name};
+    stream.source.only = encoding->only;
+    stream.leader_config = encoding->leader_config;
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
@@ -174,8 +177,8 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     /* The times tell what a shared counter missed. An inherited event cannot report them. */
     if (system && event_takes_counter(attr))
         attr->sample_type |= PERF_SAMPLE_READ;
-    const int failure =
-        negotiate_event(attr, encoding->most_precise, system ? TARGET_CPU : TARGET_THREAD(0), cpu);
+    const int failure = negotiate_led_event(attr, encoding->leader_config, encoding->most_precise,
+                                            system ? TARGET_CPU : TARGET_THREAD(0), cpu);
     if (failure != 0)
         return failure;
     stream.cpus = g_strdup(encoding->cpus);
@@ -240,7 +243,7 @@ static bool add_cpu_profile(const Planner *planner, GError **error)
 
 static bool add_spec(const Planner *planner, const char *spec, GError **error)
 {
-    g_autoptr(GArray) encodings = event_encode(spec, EVENT_PMU_FOLDER, error);
+    g_autoptr(GArray) encodings = event_encode_sampled(spec, EVENT_PMU_FOLDER, error);
     if (encodings == NULL || planner->access->reach == REACH_NOTHING)
         return encodings != NULL;
     const int failure = add_profile(planner, spec, spec, encodings);
@@ -316,6 +319,16 @@ static void add_faults_profile(const Planner *planner)
     add_fault_streams(planner, true);
     const Profile profile = {.name = "faults", .source = "page-faults", .unit = UNIT_COUNT};
     g_array_append_val(planner->plan->profiles, profile);
+}
+
+/* Apart from the side band, since they come in storms and may be left out. */
+static void add_data_mappings(const Planner *planner)
+{
+    Stream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
+                     .ring_bytes = MAPPINGS_RING_BYTES};
+    set_common(&stream.source.attr, planner->access);
+    stream.source.attr.mmap_data = true;
+    g_array_append_val(planner->plan->streams, stream);
 }
 
 static void add_trace_streams(const Planner *planner)
@@ -443,6 +456,7 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     add_optional_specs(&planner);
     if (access->reach != REACH_NOTHING) {
         add_faults_profile(&planner);
+        add_data_mappings(&planner);
         add_trace_streams(&planner);
     }
     return true;

@@ -19,8 +19,9 @@ typedef struct {
     uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
     bool paced;       /* its period is ours, and in step with CPU time */
     Gear gear;
-    size_t ring_bytes; /* where not 0, what it wants whatever its rate */
-    int sieve_fd;      /* the filter for its events, or 0 */
+    size_t ring_bytes;      /* where not 0, what it wants whatever its rate */
+    int sieve_fd;           /* the filter for its events, or 0 */
+    uint64_t leader_config; /* as an Encoding has it */
 } Stream;
 
 typedef struct {

@@ -77,17 +77,21 @@ int ring_connect(Ring *ring, Target target, bool from_exec)
     attr.inherit = target.tid >= 0;
     attr.disabled = from_exec || ring_is_paused(ring);
     attr.enable_on_exec = from_exec && !ring_is_paused(ring);
-    const int fd = access_open_event(&attr, target, ring->cpu);
+    int leader_fd;
+    const int fd =
+        access_open_led(&attr, ring->stream->leader_config, target, ring->cpu, &leader_fd);
     if (fd < 0)
         return -1;
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
         close_keeping_errno(fd);
+        if (leader_fd >= 0)
+            close_keeping_errno(leader_fd);
         return -1;
     }
     if (ring->stream->sieve_fd > 0)
         ioctl(fd, PERF_EVENT_IOC_SET_BPF, ring->stream->sieve_fd);
     g_mutex_lock(&ring->events_lock);
-    g_hash_table_add(ring->events, GINT_TO_POINTER(fd));
+    g_hash_table_insert(ring->events, GINT_TO_POINTER(fd), GINT_TO_POINTER(leader_fd));
     /* The gear may have changed while it was being opened. */
     if (!from_exec && ring->paused != attr.disabled)
         apply_pause(GINT_TO_POINTER(fd), NULL, ring);
@@ -120,15 +124,20 @@ EventTotals ring_event_totals(int event_fd)
 void ring_disconnect(Ring *ring, int event_fd)
 {
     g_mutex_lock(&ring->events_lock);
+    const int leader_fd =
+        GPOINTER_TO_INT(g_hash_table_lookup(ring->events, GINT_TO_POINTER(event_fd)));
     g_hash_table_remove(ring->events, GINT_TO_POINTER(event_fd));
     g_mutex_unlock(&ring->events_lock);
     ring->lost_by_closed_events += ring_event_totals(event_fd).lost;
     close(event_fd);
+    if (leader_fd > 0)
+        close(leader_fd);
 }
 
 static bool is_side_band(const Ring *ring)
 {
-    return ring->stream->source.profile == SOURCE_SIDE_BAND;
+    const uint32_t profile = ring->stream->source.profile;
+    return profile == SOURCE_SIDE_BAND || profile == SOURCE_DATA_MAPPINGS;
 }
 
 /* As many samples as would have been kept of `count`, rounded up so that none goes unsaid. */

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t drained; /* records in the last pass */
 
     GMutex events_lock;
-    GHashTable *events; /* descriptors */
+    GHashTable *events; /* from descriptors to those of their leaders, or -1 */
     bool paused;
 } Ring;
 

@@ -10,6 +10,7 @@
 #include "drilltop/sampler/cgroup.h"
 #include "governor.h"
 #include "layout.h"
+#include "mapping_budget.h"
 #include "sysfs.h"
 #include "task_watch.h"
 #include "tracer.h"
@@ -28,6 +29,7 @@ struct Sampler {
     struct pollfd *polled; /* each ring, then the caller's descriptor */
     void *scratch;
     Governor governor;
+    MappingBudget mapping_budget;
 
     GMutex watch_lock;
     CpuWatch *cpu_watch; /* at most one of the two, and neither once stopped */
@@ -183,6 +185,7 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
             ring_settle(ring, &pass);
     }
     governor_review(&sampler->governor, sampler->rings, &pass);
+    mapping_budget_review(&sampler->mapping_budget, sampler->rings, &pass);
     return pass.until_ns;
 }
 

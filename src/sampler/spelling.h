@@ -3,6 +3,8 @@
 
 #include "drilltop/sampler/event.h"
 
+#define MAX_PRECISION 3
+
 /* perf's own names: generic and cache events, raw codes and tracepoints. */
 bool generic_encode(const char *name, struct perf_event_attr *attr);
 void generic_list(GPtrArray *names);

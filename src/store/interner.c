@@ -154,7 +154,7 @@ uint64_t interner_memory_bytes(const Interner *interner)
 bool interner_exhausted(const Interner *interner)
 {
     /* Every new module or frame brings a new stack node, so those two tables are no longer. */
-    return interner->tables[STACKS].next_id >= MAX_TABLE_ENTRIES - STACK_MAX_DEPTH ||
+    return interner->tables[STACKS].next_id >= MAX_TABLE_ENTRIES - STACK_MAX_DEPTH - 1 ||
            interner->tables[TASKS].next_id >= MAX_TABLE_ENTRIES;
 }
 

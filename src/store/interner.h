@@ -20,7 +20,7 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
 
 /* About what the segment's dictionary takes, here or decoded and named, whichever is more. */
 uint64_t interner_memory_bytes(const Interner *interner);
-/* One more stack could pass the format's limit on entries. */
+/* One more stack and its object could pass the format's limit on entries. */
 bool interner_exhausted(const Interner *interner);
 /* What is new has to go into a chunk before more is added. */
 bool interner_chunk_full(const Interner *interner);

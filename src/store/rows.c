@@ -2,6 +2,7 @@
 
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
+#include "drilltop/base/divisor.h"
 
 enum {
     CODING_PLAIN = 0,
@@ -52,17 +53,10 @@ SampleBlock rows_as_block(const Rows *rows)
         .flags = columns[COLUMN_FLAGS],
         .span_ns = columns[COLUMN_SPAN],
         .address = columns[COLUMN_ADDRESS],
+        .touch = columns[COLUMN_TOUCH],
+        .latency_cycles = columns[COLUMN_LATENCY],
+        .object = columns[COLUMN_OBJECT],
     };
-}
-
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    while (a != 0) {
-        const uint64_t rest = b % a;
-        b = a;
-        a = rest;
-    }
-    return b;
 }
 
 /* A value is base + step × code. A step of zero means that the column is constant. */

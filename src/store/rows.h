@@ -14,6 +14,9 @@ enum {
     COLUMN_FLAGS = 5,
     COLUMN_SPAN = 6,
     COLUMN_ADDRESS = 7,
+    COLUMN_TOUCH = 8,
+    COLUMN_LATENCY = 9,
+    COLUMN_OBJECT = 10,
     COLUMN_COUNT,
 
     COLUMN_LOST = 1,

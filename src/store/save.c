@@ -22,7 +22,7 @@ typedef struct {
     const Dictionary *dictionary;
     GHashTable *functions; /* whose code has been looked for */
     Location locations[STACK_MAX_DEPTH + 1];
-    const Frame *frames[STACK_MAX_DEPTH + 1];
+    const Frame *frames[STACK_MAX_DEPTH + 2]; /* then the object */
 } Copy;
 
 static void copy_code(const Copy *copy, const Frame *frame)
@@ -69,7 +69,10 @@ static void copy_block(const SampleBlock *block, void *user)
             continue;
         const Stack stack = read_stack(copy, (uint32_t)block->stack[i]);
         const Task *task = dictionary_task(copy->dictionary, (uint32_t)block->task[i]);
-        writer_add_sample(copy->writer, copy->profile, &sample, task, &stack, copy_name, copy);
+        const Frame *object = copy->frames[stack.depth] = sample_object(copy->dictionary, block, i);
+        writer_add_data_sample(copy->writer, copy->profile, &sample, task, &stack,
+                               object != NULL ? &(Location){object->module, object->address} : NULL,
+                               copy_name, copy);
     }
 }
 

@@ -225,6 +225,9 @@ static void scan_segment(const Search *search, Segment *segment, const SampleVis
         const size_t count = search->rows->count;
         replace_unknown_ids(columns[COLUMN_STACK], count, dictionary_stack_count(dictionary),
                             STACK_MISSING);
+        if (search->rows->zeros[COLUMN_OBJECT] < count)
+            replace_unknown_ids(columns[COLUMN_OBJECT], count, dictionary_stack_count(dictionary),
+                                STACK_MISSING);
         replace_unknown_ids(columns[COLUMN_TASK], count, dictionary_task_count(dictionary), 0);
         cut_spans(search->rows, search->wanted.range);
         const SampleBlock block = rows_as_block(search->rows);

@@ -256,12 +256,32 @@ void writer_add_readings(Writer *writer, TimeRange interval, const Reading *read
         flush(writer);
 }
 
+static uint32_t intern_object(Writer *writer, const Location *object, uint32_t index,
+                              GArray **new_frames)
+{
+    if (object == NULL)
+        return STACK_ROOT;
+    const guint known = *new_frames != NULL ? (*new_frames)->len : 0;
+    const uint32_t node = interner_stack(writer->interner, &(Stack){object, 1, false}, new_frames);
+    if (*new_frames != NULL && (*new_frames)->len > known)
+        g_array_index(*new_frames, NewFrame, known).index = index;
+    return node;
+}
+
 void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, const Task *task,
                        const Stack *stack, NewFrameFunc on_new_frame, void *user)
+{
+    writer_add_data_sample(writer, profile, sample, task, stack, NULL, on_new_frame, user);
+}
+
+void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *sample,
+                            const Task *task, const Stack *stack, const Location *object,
+                            NewFrameFunc on_new_frame, void *user)
 {
     g_autoptr(GArray) new_frames = NULL;
     g_mutex_lock(&writer->lock);
     const uint32_t segment = writer->segment;
+    const uint32_t object_node = intern_object(writer, object, stack->depth, &new_frames);
     const uint64_t row[COLUMN_COUNT] = {
         [COLUMN_TIME] = sample->time_ns - sample->time_ns % NS_PER_US,
         [COLUMN_WEIGHT] = sample->weight,
@@ -271,6 +291,9 @@ void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, c
         [COLUMN_FLAGS] = sample->flags,
         [COLUMN_SPAN] = sample->span_ns - sample->span_ns % NS_PER_US,
         [COLUMN_ADDRESS] = sample->address,
+        [COLUMN_TOUCH] = touch_pack(sample->touch),
+        [COLUMN_LATENCY] = sample->touch.latency_cycles,
+        [COLUMN_OBJECT] = object_node,
     };
     Rows *rows = &writer->streams[profile].samples;
     rows_append(rows, row);

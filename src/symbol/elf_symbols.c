@@ -67,7 +67,22 @@ static void add_symbol(const Source *source, const GElf_Sym *entry)
         symbol_table_add(source->table, &symbol);
 }
 
-static bool add_section(SymbolTable *table, const ElfFile *file, uint32_t type)
+static void add_variable(const Source *source, const GElf_Sym *entry)
+{
+    if (GELF_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_size == 0 || entry->st_name == 0 ||
+        entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
+        return;
+    Symbol symbol = {.start = entry->st_value,
+                     .size_bytes = entry->st_size,
+                     .local = GELF_ST_BIND(entry->st_info) == STB_LOCAL};
+    if (source->names_unread)
+        symbol_table_add_unread(source->table, &symbol, entry->st_name);
+    else if ((symbol.name = elf_strptr(source->elf, source->header.sh_link, entry->st_name)) !=
+             NULL)
+        symbol_table_add(source->table, &symbol);
+}
+
+static bool add_section(SymbolTable *table, const ElfFile *file, uint32_t type, bool variables)
 {
     Source source = {.table = table, .elf = file->elf};
     Elf_Scn *section = section_of_type(file->elf, type);
@@ -81,16 +96,21 @@ static bool add_section(SymbolTable *table, const ElfFile *file, uint32_t type)
                           symbol_table_use_strings(table, file->fd, names.sh_offset);
     GElf_Sym entry;
     for (int i = 1; gelf_getsym(data, i, &entry) != NULL; i++)
-        add_symbol(&source, &entry);
+        (variables ? add_variable : add_symbol)(&source, &entry);
     return true;
 }
 
 bool elf_symbols_add(SymbolTable *table, const ElfFile *file)
 {
-    if (add_section(table, file, SHT_SYMTAB))
+    if (add_section(table, file, SHT_SYMTAB, false))
         return true;
-    add_section(table, file, SHT_DYNSYM);
+    add_section(table, file, SHT_DYNSYM, false);
     return false;
+}
+
+bool elf_variables_add(SymbolTable *table, const ElfFile *file)
+{
+    return add_section(table, file, SHT_SYMTAB, true) || add_section(table, file, SHT_DYNSYM, true);
 }
 
 static GByteArray *decompress_xz(const Elf_Data *packed)

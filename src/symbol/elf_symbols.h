@@ -15,6 +15,9 @@ Elf_Data *section_read(Elf_Scn *section);
 /* From .symtab, or else .dynsym. Returns whether there was a .symtab. */
 bool elf_symbols_add(SymbolTable *table, const ElfFile *file);
 
+/* The same for variables and constants. Returns whether there was either section. */
+bool elf_variables_add(SymbolTable *table, const ElfFile *file);
+
 /* From MiniDebugInfo: the symbols that .dynsym lacks, xz-compressed in .gnu_debugdata. */
 void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file);
 

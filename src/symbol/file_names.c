@@ -9,6 +9,7 @@ struct FileNames {
     Finder *finder;
     SymbolTable *functions; /* NULL until loaded */
     SymbolTable *stubs;     /* code that is named after where it leads or comes from */
+    SymbolTable *variables; /* NULL until an address is in no function */
     bool readable;
     bool is_go;
     bool has_source;
@@ -33,6 +34,7 @@ static void unload(FileNames *names)
 {
     g_clear_pointer(&names->functions, symbol_table_free);
     g_clear_pointer(&names->stubs, symbol_table_free);
+    g_clear_pointer(&names->variables, symbol_table_free);
     g_clear_pointer(&names->awaited_id, g_free);
     file_names_drop_source(names);
 }
@@ -50,6 +52,7 @@ size_t file_names_size_bytes(const FileNames *names)
     if (names->functions == NULL)
         return 0;
     return symbol_table_size_bytes(names->functions) + symbol_table_size_bytes(names->stubs) +
+           (names->variables != NULL ? symbol_table_size_bytes(names->variables) : 0) +
            (names->source != NULL ? debug_info_size_bytes(names->source) : 0);
 }
 
@@ -127,6 +130,25 @@ static void place_without_symbol(const FileNames *names, uint64_t address, Answe
     }
 }
 
+static bool name_variable(FileNames *names, uint64_t address, Answer *answer)
+{
+    if (names->variables == NULL) {
+        g_autoptr(ElfFile) binary = image_open_elf(names->image);
+        g_auto(Finding) debug = find_debug(names, binary);
+        names->variables = symbol_table_new();
+        if ((debug.file == NULL || !elf_variables_add(names->variables, debug.file)) &&
+            binary != NULL)
+            elf_variables_add(names->variables, binary);
+        symbol_table_finish(names->variables);
+    }
+    Symbol symbol;
+    if (!symbol_table_find(names->variables, address, &symbol))
+        return false;
+    g_autofree char *name = (names->is_go ? plain_name_go : plain_name)(symbol.name);
+    answer_set_function(answer, &symbol, name);
+    return true;
+}
+
 Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
 {
     if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
@@ -142,6 +164,9 @@ Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answe
         answer_set_function(answer, &symbol, function);
     } else {
         place_without_symbol(names, address, answer);
+        if (answer->naming.function_size == 0 &&
+            (name_variable(names, address, answer) || image_holds_data(names->image, address)))
+            return names->awaited_id != NULL ? OUTLOOK_RETRY : OUTLOOK_FINAL;
     }
     if (is_stub)
         return OUTLOOK_FINAL;

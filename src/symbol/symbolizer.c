@@ -1,7 +1,6 @@
 #include "drilltop/symbol/symbolizer.h"
 
 #include <malloc.h>
-#include <time.h>
 
 #include "debug_info.h"
 #include "drilltop/base/clock.h"
@@ -150,13 +149,6 @@ static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
     return entry;
 }
 
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail)
 {
     const uint64_t now_ns = clock_now_ns();
@@ -166,12 +158,12 @@ static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t add
             make_room(symbolizer);
         entry->source_used_ns = now_ns;
     }
-    const uint64_t cpu_ns = thread_cpu_ns();
+    const uint64_t cpu_ns = clock_thread_cpu_ns();
     const Outlook outlook = entry->file != NULL
                                 ? file_names_find(entry->file, address, detail, &symbolizer->answer)
                                 : jit_names_find(entry->jit, address, &symbolizer->answer);
     entry->used_ns = clock_now_ns();
-    entry->slowest_ns = MAX(entry->slowest_ns, thread_cpu_ns() - cpu_ns);
+    entry->slowest_ns = MAX(entry->slowest_ns, clock_thread_cpu_ns() - cpu_ns);
     return outlook;
 }
 

@@ -49,6 +49,9 @@ static const Binding bindings[] = {
     {REQUEST_HOTTEST, {'.'}, "go to the hottest row, then the next; or the next match", NULL},
     {REQUEST_LOOPS, {'L'}, "list the hottest loops and recursions", NULL},
 
+    {REQUEST_MEMORY, {'M'}, "show the memory that was touched; i changes the view", "Data"},
+    {REQUEST_DATA, {'D'}, "show the data that the row's code touched", NULL},
+
     {REQUEST_PROFILE, {'e'}, "choose the profile", "Anywhere"},
     {REQUEST_WRITE, {'w'}, "write the selection, or all history, to a file", NULL},
     {REQUEST_OUTPUT, {'o'}, "read the command's output", NULL},

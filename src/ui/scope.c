@@ -13,10 +13,10 @@ Scope scope_narrow(const Scope *scope, const Filter *filter, const char *step)
     g_autofree char *one_line = g_strdelimit(g_strdup(step), "\n", ' ');
     g_autofree char *longer = g_strconcat(trail, one_line, NULL);
     Scope narrow = {scope->profile, scope->window, *filter, g_intern_string(longer)};
-    const char **strings[] = {&narrow.filter.process,  &narrow.filter.comm,
-                              &narrow.filter.cgroup,   &narrow.filter.module,
-                              &narrow.filter.function, &narrow.filter.function_module,
-                              &narrow.filter.line};
+    const char **strings[] = {
+        &narrow.filter.process, &narrow.filter.comm,        &narrow.filter.cgroup,
+        &narrow.filter.module,  &narrow.filter.function,    &narrow.filter.function_module,
+        &narrow.filter.line,    &narrow.filter.data.object, &narrow.filter.data.module};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = g_intern_string(*strings[i]);
     return narrow;
@@ -29,14 +29,22 @@ Query scope_query(const Scope *scope, const Store *store)
                    scope->filter};
 }
 
+static bool same_data(const DataFilter *a, const DataFilter *b)
+{
+    return a->object == b->object && a->module == b->module && a->start == b->start &&
+           a->end == b->end && a->from_cycles == b->from_cycles && a->to_cycles == b->to_cycles &&
+           a->levels == b->levels;
+}
+
 static bool same_filter(const Filter *a, const Filter *b)
 {
-    return a->pid == b->pid && a->tid == b->tid && a->cpu == b->cpu &&
-           a->process_start_ns == b->process_start_ns && a->process == b->process &&
-           a->comm == b->comm && a->cgroup == b->cgroup && a->module == b->module &&
-           a->line == b->line && a->code_start == b->code_start && a->code_end == b->code_end &&
-           a->with_flags == b->with_flags && a->without_flags == b->without_flags &&
-           a->function == b->function && a->function_module == b->function_module;
+    return same_data(&a->data, &b->data) && a->pid == b->pid && a->tid == b->tid &&
+           a->cpu == b->cpu && a->process_start_ns == b->process_start_ns &&
+           a->process == b->process && a->comm == b->comm && a->cgroup == b->cgroup &&
+           a->module == b->module && a->line == b->line && a->code_start == b->code_start &&
+           a->code_end == b->code_end && a->with_flags == b->with_flags &&
+           a->without_flags == b->without_flags && a->function == b->function &&
+           a->function_module == b->function_module;
 }
 
 bool scope_same_samples(const Scope *a, const Scope *b)

@@ -437,3 +437,13 @@ Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
         correct_leaf(unwinder, sample);
     return (Unwound){{unwinder->locations, unwinder->depth, !whole}, unwinder->images};
 }
+
+uint64_t unwinder_stack_pointer(const Unwinder *unwinder, const uint64_t *registers)
+{
+    const Arch *arch = arch_of(unwinder->machine);
+    uint64_t value = 0;
+    if (registers != NULL)
+        sampled_register(unwinder, &(UnwindSample){.registers = registers},
+                         arch->perf_registers[arch->stack_pointer], &value);
+    return value;
+}

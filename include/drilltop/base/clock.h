@@ -22,6 +22,8 @@ uint64_t clock_now_ns(void);
 int64_t clock_wall_ns(void);
 /* The CPU time of all this process's threads. */
 uint64_t clock_cpu_ns(void);
+/* The same for the calling thread alone. */
+uint64_t clock_thread_cpu_ns(void);
 
 static inline uint64_t range_length_ns(TimeRange range)
 {

@@ -51,6 +51,9 @@ ElfFile *image_open_elf(Image *image);
  */
 int image_open_in_container(Image *image, const char *path);
 
+/* Whether the address is in a segment of the file that is not executable. */
+bool image_holds_data(const Image *image, uint64_t address);
+
 /* The function around an address according to the unwind tables, which stripping leaves. */
 bool image_function_range(Image *image, uint64_t address, AddressRange *range);
 

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "drilltop/base/units.h"
+#include "drilltop/model/data.h"
 
 typedef struct {
     const char *name;   /* what --event selects: "cpu", or a SPEC given to -e */
@@ -32,6 +33,7 @@ typedef struct {
     /* Where not 0, the weight is spread evenly over this long from time_ns, and windows cut it. */
     uint64_t span_ns;
     uint64_t address; /* of the data that was touched; 0 for none */
+    Touch touch;
 } Sample;
 
 /* Samples that were due but not taken. */

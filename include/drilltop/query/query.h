@@ -5,6 +5,17 @@
 
 #define FILTER_ANY (-1)
 
+/* What a sample touched. Each part is any where it is all zeros. */
+typedef struct {
+    const char *object; /* as a DataObject has its name… */
+    const char *module; /* …and, where set, its module */
+    uint64_t start;
+    uint64_t end;
+    uint64_t from_cycles;
+    uint64_t to_cycles;
+    uint32_t levels; /* a bit for each CacheLevel */
+} DataFilter;
+
 /* A sample has to meet every part that is set. Strings are borrowed, and NULL is any. */
 typedef struct {
     int32_t pid;
@@ -23,6 +34,7 @@ typedef struct {
     uint64_t code_end;      /* the frame's address is from the start to before this; 0 is any */
     uint32_t with_flags;    /* SampleFlag bits that must all be set */
     uint32_t without_flags; /* and those that must all be clear */
+    DataFilter data;
 } Filter;
 
 #define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "drilltop/base/clock.h"
+#include "drilltop/model/data.h"
 #include "drilltop/sampler/record.h"
 
 #define SOURCE_SIDE_BAND UINT32_MAX
@@ -11,6 +12,9 @@
 #define SOURCE_SWITCHES (UINT32_MAX - 1)
 /* A sample just before each switch, with the stack of the thread that leaves. */
 #define SOURCE_SWITCH_STACKS (UINT32_MAX - 2)
+/* Mappings that are not executable. The kernel adds forks and exits, which the side band has too.
+ */
+#define SOURCE_DATA_MAPPINGS (UINT32_MAX - 3)
 
 /* Where records come from: one event on one CPU. */
 typedef struct {
@@ -20,6 +24,7 @@ typedef struct {
     uint32_t flags;        /* the SampleFlag bits that all its samples have */
     bool adaptive;         /* a period above one means that a storm is being thinned */
     uint32_t woken_offset; /* for SOURCE_SWITCHES: of the woken thread's id, in the raw data */
+    TouchKind only;        /* as an Encoding has it */
 } Source;
 
 /* Records that never arrived. Of side-band records, only the fact matters and not the counts. */

@@ -7,14 +7,17 @@
 #include <stdint.h>
 
 #include "drilltop/base/units.h"
+#include "drilltop/model/data.h"
 
 #define EVENT_PMU_FOLDER "/sys/bus/event_source/devices"
 
 /* An event on one PMU. The period or frequency is zero unless the SPEC gave one. */
 typedef struct {
     struct perf_event_attr attr;
-    char *cpus;        /* the PMU's CPUs, as "0-7,16"; NULL for all */
-    bool most_precise; /* :P, so precise_ip may be lowered until the event opens */
+    char *cpus;             /* the PMU's CPUs, as "0-7,16"; NULL for all */
+    bool most_precise;      /* :P, so precise_ip may be lowered until the event opens */
+    uint64_t leader_config; /* of an event of the same PMU that has to lead its group, or 0 */
+    TouchKind only; /* where not TOUCH_OTHER, samples of other operations are to be left out */
 } Encoding;
 
 /*
@@ -22,6 +25,12 @@ typedef struct {
  * mean that it opens. Fails with ERROR_USAGE. libpfm4 makes this unsafe for two threads at once.
  */
 GArray *event_encode(const char *spec, const char *pmu_folder, GError **error);
+
+/*
+ * The same for sampling, with data addresses where the event has them. `mem-loads` and `mem-stores`
+ * are PEBS or IBS, and fail with ERROR_FAILED where there is neither.
+ */
+GArray *event_encode_sampled(const char *spec, const char *pmu_folder, GError **error);
 
 /* Splits "cycles, cpu/event=1,umask=2/" into its SPECs and adds those that `specs` lacks. */
 void event_split(const char *list, GPtrArray *specs);

@@ -77,13 +77,30 @@ typedef struct {
     const uint64_t *flags;
     const uint64_t *span_ns;
     const uint64_t *address;
+    const uint64_t *touch; /* as touch_pack() makes it */
+    const uint64_t *latency_cycles;
+    const uint64_t *object; /* a stack of one frame, or STACK_ROOT for none */
 } SampleBlock;
 
 static inline Sample sample_at(const SampleBlock *block, size_t index)
 {
-    return (Sample){block->time_ns[index],       block->weight[index],
-                    (uint32_t)block->cpu[index], (uint32_t)block->flags[index],
-                    block->span_ns[index],       block->address[index]};
+    return (Sample){block->time_ns[index],
+                    block->weight[index],
+                    (uint32_t)block->cpu[index],
+                    (uint32_t)block->flags[index],
+                    block->span_ns[index],
+                    block->address[index],
+                    touch_unpack(block->touch[index], block->latency_cycles[index])};
+}
+
+/* The location of the object that the sample touched, or NULL. */
+static inline const Frame *sample_object(const Dictionary *dictionary, const SampleBlock *block,
+                                         size_t index)
+{
+    const uint64_t node = block->object[index];
+    return node == STACK_ROOT
+               ? NULL
+               : dictionary_frame(dictionary, dictionary_stacks(dictionary)[node].frame);
 }
 
 /* A segment's dictionary is valid from its `begin` to its `end`. Those two may be NULL. */

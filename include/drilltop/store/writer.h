@@ -50,6 +50,10 @@ void writer_add_readings(Writer *writer, TimeRange interval, const Reading *read
 /* Samples should come nearly in time order; it keeps the file small. Times keep microseconds. */
 void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, const Task *task,
                        const Stack *stack, NewFrameFunc on_new_frame, void *user);
+/* The same with the location of the object touched, which `on_new_frame` knows as stack->depth. */
+void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *sample,
+                            const Task *task, const Stack *stack, const Location *object,
+                            NewFrameFunc on_new_frame, void *user);
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses);
 /* May come any time later, and again: the last naming of a frame wins. */
 void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);

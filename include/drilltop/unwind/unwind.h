@@ -52,4 +52,7 @@ void unwinder_free(Unwinder *unwinder);
 
 Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample);
 
+/* The user stack pointer among a sample's registers, which may be NULL; or 0. */
+uint64_t unwinder_stack_pointer(const Unwinder *unwinder, const uint64_t *registers);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)

@@ -4,6 +4,7 @@ core_sources += files(
   'keeper.c',
   'landmarks.c',
   'namer.c',
+  'objects.c',
   'pipeline.c',
   'procfs.c',
   'profiler.c',

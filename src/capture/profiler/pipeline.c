@@ -1,6 +1,8 @@
 #include "pipeline.h"
 
+#include "drilltop/sampler/touch.h"
 #include "namer.h"
+#include "objects.h"
 
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
@@ -30,7 +32,9 @@ struct Pipeline {
     Symbolizer *symbolizer;
     Landmarks *landmarks;
     Namer *namer;
+    struct Heap *heap;
     Unwound current;
+    SampledObject object; /* of the sample that is being written */
     uint64_t tidied_ns;
     uint64_t resync_ns; /* when to read processes again, or 0 */
 };
@@ -40,6 +44,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     Pipeline *pipeline = g_new0(Pipeline, 1);
     pipeline->writer = writer;
     pipeline->filter = filter;
+    pipeline->heap = options->heap;
     pipeline->tasks = tasks_new("/proc", filter);
     pipeline->spaces = spaces_new();
     pipeline->unwinder =
@@ -174,33 +179,49 @@ Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
 static void on_new_frame(FrameRef frame, uint32_t index, void *user)
 {
     Pipeline *pipeline = user;
-    namer_add_frame(pipeline->namer, frame, pipeline->current.images[index],
-                    pipeline->current.stack.locations[index].address);
+    if (index < pipeline->current.stack.depth)
+        namer_add_frame(pipeline->namer, frame, pipeline->current.images[index],
+                        pipeline->current.stack.locations[index].address);
+    else if (pipeline->object.image != NULL)
+        namer_add_frame(pipeline->namer, frame, pipeline->object.image, pipeline->object.address);
 }
 
 void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
                     Unwound unwound)
 {
     pipeline->current = unwound;
-    writer_add_sample(pipeline->writer, profile, sample, task, &unwound.stack, on_new_frame,
-                      pipeline);
+    const Location object = {&pipeline->object.module, pipeline->object.address};
+    writer_add_data_sample(pipeline->writer, profile, sample, task, &unwound.stack,
+                           object.module->path != NULL ? &object : NULL, on_new_frame, pipeline);
+    pipeline->object = (SampledObject){0};
     namer_count_stack(pipeline->namer, profile, &unwound.stack, unwound.images);
 }
 
 static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const Record *record)
 {
     const Output *output = &pipeline->outputs[source->profile];
+    const Touch touch =
+        record->sample.address != 0 ? touch_decode(&source->attr, &record->sample) : (Touch){0};
+    if (source->only != TOUCH_OTHER && touch.kind != source->only)
+        return NULL;
     const Task *task = find_task(pipeline, output, record);
     if (task == NULL)
         return NULL;
     const bool thinned = source->adaptive && record->sample.period > 1;
-    const Sample sample = {
+    Sample sample = {
         .time_ns = record->time_ns,
         .weight = record->sample.period * source->thinning,
         .cpu = record->cpu,
         .flags = source->flags | (thinned ? SAMPLE_THINNED : 0),
         .address = record->sample.address,
+        .touch = touch,
     };
+    if (sample.address != 0) {
+        pipeline->object =
+            object_find(pipeline->spaces, pipeline->heap, record,
+                        unwinder_stack_pointer(pipeline->unwinder, record->sample.registers));
+        sample.touch.object = pipeline->object.kind;
+    }
     pipeline_write(pipeline, output->id, &sample, task, pipeline_unwind(pipeline, record));
     return &pipeline->current;
 }
@@ -221,12 +242,14 @@ static void add_mapping(Pipeline *pipeline, const Record *record)
         .build_id = map->build_id,
         .build_id_bytes = map->build_id_bytes,
     };
-    spaces_map(pipeline->spaces, record->pid, &event);
+    if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+        spaces_map(pipeline->spaces, record->pid, &event);
+    spaces_map_data(pipeline->spaces, record->pid, &event);
 }
 
 static void update_spaces(Pipeline *pipeline, const Record *record)
 {
-    if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+    if (record->type == PERF_RECORD_MMAP2)
         add_mapping(pipeline, record);
     else if (record->type == PERF_RECORD_FORK && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
         spaces_fork(pipeline->spaces, record->pid, record->parent.pid);
@@ -250,7 +273,10 @@ const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, con
     }
     if (record->type == PERF_RECORD_SAMPLE)
         return add_sample(pipeline, source, record);
-    if (record->type == PERF_RECORD_KSYMBOL) {
+    if (source->profile == SOURCE_DATA_MAPPINGS) {
+        if (record->type == PERF_RECORD_MMAP)
+            add_mapping(pipeline, record);
+    } else if (record->type == PERF_RECORD_KSYMBOL) {
         if (!record->kernel_symbol.removed)
             namer_add_kernel_symbol(pipeline->namer, record->kernel_symbol.start,
                                     record->kernel_symbol.size_bytes, record->kernel_symbol.name);
@@ -271,6 +297,10 @@ void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap)
 {
     if (source->profile == SOURCE_SIDE_BAND) {
         pipeline_resync(pipeline, gap->range.to_ns);
+        return;
+    }
+    if (source->profile == SOURCE_DATA_MAPPINGS) {
+        spaces_lost_data(pipeline->spaces, gap->range.to_ns);
         return;
     }
     const uint64_t length_ns = range_length_ns(gap->range);

@@ -347,11 +347,17 @@ static Subject subject(const void *state, Filter *filter)
 static const Hint *hints(const void *state)
 {
     static const Hint listing[] = {
-        {.label = "show", REQUEST_NEXT_MODE},    {.label = "hottest", REQUEST_HOTTEST},
-        {.label = "follow", REQUEST_ENTER},      {.label = "back", REQUEST_BACK},
-        {.label = "view", REQUEST_NEXT_TAB},     {.label = "search", REQUEST_SEARCH},
-        {.label = "callers", REQUEST_CALLERS},   {.label = "loops", REQUEST_LOOPS},
-        {.label = "timeline", REQUEST_TIMELINE}, {0},
+        {.label = "show", REQUEST_NEXT_MODE},
+        {.label = "hottest", REQUEST_HOTTEST},
+        {.label = "follow", REQUEST_ENTER},
+        {.label = "back", REQUEST_BACK},
+        {.label = "view", REQUEST_NEXT_TAB},
+        {.label = "search", REQUEST_SEARCH},
+        {.label = "data", REQUEST_DATA},
+        {.label = "callers", REQUEST_CALLERS},
+        {.label = "loops", REQUEST_LOOPS},
+        {.label = "timeline", REQUEST_TIMELINE},
+        {0},
     };
     static const Hint graph[] = {
         {.label = "show", REQUEST_NEXT_MODE},

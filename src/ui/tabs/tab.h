@@ -61,6 +61,7 @@ extern const TabClass callers_tab;
 extern const TabClass flame_tab;
 extern const TabClass source_tab;
 extern const TabClass loops_tab;
+extern const TabClass memory_tab;
 extern const TabClass heap_tab;
 extern const TabClass processes_tab;
 

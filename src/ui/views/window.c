@@ -3,14 +3,15 @@
 #include "../tabs/tab.h"
 #include "../widgets/labels.h"
 #include "diff.h"
+#include "drilltop/query/data.h"
 
 /* Each open window holds a tally, so going from function to function forgets the oldest steps. */
 #define MAX_OPEN_VIEWS 12
 #define ADVICE_MAX_LINES 3
 
 static const TabClass *const tabs[] = {
-    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab,   &flame_tab,
-    &source_tab,   &loops_tab,    &heap_tab,      &processes_tab,
+    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab, &flame_tab,
+    &source_tab,   &loops_tab,    &memory_tab,    &heap_tab,    &processes_tab,
 };
 
 #define TAB_COUNT G_N_ELEMENTS(tabs)
@@ -254,7 +255,19 @@ static void switch_tab(View *view, size_t tab)
     window->loaded[tab] = false;
 }
 
-/* Enter, or the key for the timeline. */
+/* The row's own profile may have no addresses, and another profile samples of the same code. */
+static void open_data(App *app, const View *from, Scope narrow)
+{
+    const Query query = scope_query(&narrow, app->store);
+    const Profile *profile = data_choose_profile(app->store, &query);
+    if (profile != NULL && profile != query.profile) {
+        narrow.profile = g_intern_string(profile->name);
+        app->profile = app->profile != NULL ? narrow.profile : NULL;
+    }
+    push(app, &narrow, ((const Window *)from->state)->group, tab_opened_by(REQUEST_MEMORY));
+}
+
+/* Enter, or the key for the timeline or for data. */
 static void follow_subject(View *view, App *app, Request request)
 {
     Window *window = view->state;
@@ -272,6 +285,8 @@ static void follow_subject(View *view, App *app, Request request)
             narrow.profile = g_intern_string(window->sums.profile->name);
         charts_show_samples(&app->charts, &narrow, name);
         app_return_to_charts(app);
+    } else if (request == REQUEST_DATA) {
+        open_data(app, view, narrow);
     } else if (subject.function != NULL) {
         const bool in_code = filter.line != NULL || filter.code_end != 0;
         const View *next = push(app, &window->scope, window->group,
@@ -303,7 +318,7 @@ static bool request(View *view, App *app, Request request)
         return false;
     if (tabs[window->tab]->request(window->states[window->tab], &window->drill, request))
         return true;
-    if (request != REQUEST_ENTER && request != REQUEST_TIMELINE)
+    if (request != REQUEST_ENTER && request != REQUEST_TIMELINE && request != REQUEST_DATA)
         return false;
     follow_subject(view, app, request);
     return true;

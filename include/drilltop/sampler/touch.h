@@ -1,0 +1,8 @@
+/* What perf's samples say of the data that was touched. */
+#pragma once
+
+#include "drilltop/model/data.h"
+#include "drilltop/sampler/record.h"
+
+/* All but the object. The sample has an address. */
+Touch touch_decode(const struct perf_event_attr *attr, const SampleRecord *sample);

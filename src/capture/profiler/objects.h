@@ -1,0 +1,18 @@
+/* Tells which object a sample's data address is in. */
+#pragma once
+
+#include "drilltop/capture/profiler.h"
+#include "drilltop/image/regions.h"
+#include "drilltop/sampler/record.h"
+
+/* Borrowed until the next spaces_ call. */
+typedef struct {
+    ObjectKind kind;
+    Module module; /* its path is NULL where the kind has no location */
+    uint64_t address;
+    Image *image; /* that can name the address, or NULL */
+} SampledObject;
+
+/* `heap` may be NULL, and `stack_pointer` 0. */
+SampledObject object_find(Spaces *spaces, struct Heap *heap, const Record *record,
+                          uint64_t stack_pointer);

@@ -1,0 +1,28 @@
+#include <math.h>
+
+#include "walk.h"
+
+static void add_visit(const Visit *visit, void *user)
+{
+    DataSurvey *survey = user;
+    const Touch touch = visit->sample.touch;
+    const uint32_t bucket = touch.latency_cycles > 0 ? g_bit_storage(touch.latency_cycles) : 0;
+    amount_add(&survey->levels[touch.level], &visit->sample);
+    amount_add(&survey->latencies[bucket], &visit->sample);
+    survey->latency_levels[bucket][touch.level] += visit->sample.weight;
+}
+
+void latency_fill(const Walk *walk)
+{
+    walk_samples(walk, add_visit, walk->survey);
+}
+
+double data_mean_cycles(DataAmount amount)
+{
+    return amount.timed_weight > 0 ? amount.cycles / (double)amount.timed_weight : NAN;
+}
+
+uint64_t data_bucket_cycles(uint32_t bucket)
+{
+    return UINT64_C(1) << bucket >> 1;
+}

@@ -1,0 +1,65 @@
+#include "walk.h"
+
+typedef struct {
+    TimeRange window;
+    bool found;
+} Probe;
+
+static void probe_block(const SampleBlock *block, void *user)
+{
+    Probe *probe = user;
+    for (size_t i = 0; i < block->count && !probe->found; i++)
+        probe->found = block->address[i] != 0 && range_contains(probe->window, block->time_ns[i]);
+}
+
+static bool has_addresses(Store *store, const Profile *profile, TimeRange window)
+{
+    Probe probe = {window, false};
+    store_scan(store, profile, window, &(SampleVisitor){.block = probe_block}, &probe);
+    return probe.found;
+}
+
+const Profile *data_choose_profile(Store *store, const Query *query)
+{
+    const Profile *profile = query->profile;
+    if (profile != NULL && has_addresses(store, profile, query->window))
+        return profile;
+    /* Exact profiles come from the preloaded libraries, which know no addresses. */
+    for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++)
+        if (profile != query->profile && !profile->exact &&
+            has_addresses(store, profile, query->window))
+            break;
+    return profile;
+}
+
+DataSurvey *data_survey_new(Store *store, const Query *query, DataView view, DataGrid grid)
+{
+    DataSurvey *survey = g_new0(DataSurvey, 1);
+    survey->view = view;
+    survey->profile = query->profile;
+    survey->names = data_names_new();
+    const Walk walk = {survey, store, query, grid};
+    if (view == DATA_LATENCY)
+        latency_fill(&walk);
+    else if (view == DATA_STRIDES)
+        strides_fill(&walk);
+    else if (view == DATA_WORKING_SET)
+        working_set_fill(&walk);
+    else if (view == DATA_HEAT_MAP)
+        heat_map_fill(&walk);
+    else if (view == DATA_OBJECTS)
+        survey->spots = spots_list(&walk, SPOTS_BY_OBJECT);
+    else
+        survey->spots = spots_list(&walk, view == DATA_PAGES ? DATA_PAGE_SHIFT : DATA_LINE_SHIFT);
+    return survey;
+}
+
+void data_survey_free(DataSurvey *survey)
+{
+    g_clear_pointer(&survey->spots, g_array_unref);
+    g_clear_pointer(&survey->strides, g_array_unref);
+    g_clear_pointer(&survey->slices, g_array_unref);
+    g_free(survey->cells);
+    data_names_free(survey->names);
+    g_free(survey);
+}

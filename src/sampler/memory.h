@@ -1,0 +1,14 @@
+/* The events whose samples have data addresses. */
+#pragma once
+
+#include "spelling.h"
+
+bool memory_is_fault_event(const struct perf_event_attr *attr);
+
+/* What mem-loads and mem-stores ask for; TOUCH_OTHER for any other name. */
+TouchKind memory_kind_named(const char *name);
+/* A SPEC for AMD's IBS, which samples all operations; NULL where there is none. `terms` may be. */
+char *memory_spell_ibs(const GArray *pmus, const char *terms, const char *modifiers);
+
+/* Makes the encoding of `spec` ask for all that its event can say of data. */
+void memory_complete(Encoding *encoding, const char *spec, const GArray *pmus);

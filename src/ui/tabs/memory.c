@@ -1,0 +1,186 @@
+/* The data that the window's samples touched. Each row leads to the code that touched it. */
+#include <inttypes.h>
+
+#include "../widgets/data_views.h"
+#include "../widgets/labels.h"
+#include "tab.h"
+
+#define LIMITS_MAX_LINES 3
+
+typedef struct {
+    DataView view;
+    DataGrid grid;
+    Query query;        /* its profile is NULL where none has addresses */
+    const Tally *tally; /* NULL where it is of another profile */
+    DataSurvey *survey; /* NULL until it is drawn, which tells its size */
+    List list;
+} Memory;
+
+static void clear(void *state)
+{
+    g_clear_pointer(&((Memory *)state)->survey, data_survey_free);
+}
+
+static void load(void *state, const Drill *drill)
+{
+    Memory *tab = state;
+    clear(tab);
+    tab->query = drill->query;
+    tab->query.profile = data_choose_profile(drill->store, &drill->query);
+    tab->tally = tab->query.profile == drill->profile ? drill->tally : NULL;
+}
+
+static void keep_matches(DataSurvey *survey, const char *search)
+{
+    guint kept = 0;
+    for (guint i = 0; survey->view <= DATA_LINES && i < survey->spots->len; i++) {
+        const DataSpot spot = g_array_index(survey->spots, DataSpot, i);
+        if (label_matches(spot.object->name, search) ||
+            label_matches(spot.object->module, search) || label_matches(spot.function, search))
+            g_array_index(survey->spots, DataSpot, kept++) = spot;
+    }
+    for (guint i = 0; survey->view == DATA_STRIDES && i < survey->strides->len; i++) {
+        const DataStride stride = g_array_index(survey->strides, DataStride, i);
+        if (label_matches(stride.object->name, search) ||
+            label_matches(stride.site->function, search))
+            g_array_index(survey->strides, DataStride, kept++) = stride;
+    }
+    if (survey->view <= DATA_LINES || survey->view == DATA_STRIDES)
+        g_array_set_size(survey->view == DATA_STRIDES ? survey->strides : survey->spots, kept);
+}
+
+static void survey_for(Memory *tab, const Drill *drill, Rect area)
+{
+    const DataGrid grid = data_views_grid(area);
+    if (tab->view >= DATA_WORKING_SET &&
+        (grid.slices != tab->grid.slices || grid.bands != tab->grid.bands))
+        clear(tab);
+    if (tab->survey != NULL)
+        return;
+    tab->grid = grid;
+    tab->survey = data_survey_new(drill->store, &tab->query, tab->view, grid);
+    if (drill->search[0] != '\0')
+        keep_matches(tab->survey, drill->search);
+}
+
+static void draw_views(const Memory *tab, Canvas *canvas, Rect line)
+{
+    rect_take_left(&line, 1);
+    for (DataView view = 0; view < DATA_VIEW_COUNT; view++) {
+        const bool chosen = view == tab->view;
+        canvas_printf(canvas, &line, chosen ? ROLE_ACCENT : ROLE_FAINT, chosen ? "[%s]" : " %s ",
+                      data_view_name(view));
+    }
+}
+
+static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+{
+    Memory *tab = state;
+    Rect line = rect_take_top(&area, 1);
+    rect_take_left(&line, 1);
+    if (tab->query.profile == NULL) {
+        canvas_text(canvas, &line, ROLE_FAINT,
+                    "No data addresses here: they come with page faults, or -e mem-loads.");
+        return;
+    }
+    draw_views(tab, canvas, rect_take_top(&area, 1));
+    Rect foot = rect_take_bottom(
+        &area, MIN(area.width < 120 ? LIMITS_MAX_LINES : LIMITS_MAX_LINES - 1, area.height / 4));
+    survey_for(tab, drill, area);
+    g_autofree char *samples = data_describe_samples(tab->survey);
+    canvas_text(canvas, &line, ROLE_TEXT, samples);
+    if (tab->survey->total.samples == 0)
+        return;
+    data_views_draw(canvas, area, tab->survey, drill->store, &tab->list);
+    g_autofree char *limits = data_describe_limits(tab->survey);
+    rect_take_left(&foot, 1);
+    canvas_paragraph(canvas, &foot, ROLE_FAINT, limits);
+}
+
+static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+{
+    Memory *tab = state;
+    if (request == REQUEST_NEXT_MODE || request == REQUEST_GROUP || request == REQUEST_RIGHT)
+        tab->view = (tab->view + 1) % DATA_VIEW_COUNT;
+    else if (request == REQUEST_PREVIOUS_MODE || request == REQUEST_LEFT)
+        tab->view = (tab->view + DATA_VIEW_COUNT - 1) % DATA_VIEW_COUNT;
+    else
+        return list_request(&tab->list, request);
+    tab->list = (List){0};
+    clear(tab);
+    return true;
+}
+
+static bool mouse(void *state, const Mouse *mouse)
+{
+    return list_mouse(&((Memory *)state)->list, mouse);
+}
+
+static char *narrow_to_latency(const DataSurvey *survey, guint index, Filter *filter)
+{
+    LatencyRow row;
+    if (!data_views_latency_row(survey, index, &row))
+        return NULL;
+    if (row.bucket == 0) {
+        filter->data.levels = 1U << row.level;
+        return g_strdup(data_level_name(row.level));
+    }
+    filter->data.from_cycles = data_bucket_cycles(row.bucket);
+    filter->data.to_cycles = data_bucket_cycles(row.bucket + 1);
+    return g_strdup_printf("%" PRIu64 "-%" PRIu64 " cycles", filter->data.from_cycles,
+                           filter->data.to_cycles - 1);
+}
+
+static Subject subject(const void *state, Filter *filter)
+{
+    const Memory *tab = state;
+    const DataSurvey *survey = tab->survey;
+    const guint index = tab->list.chosen;
+    if (survey == NULL)
+        return (Subject){0};
+    Subject found = {.profile = tab->tally == NULL ? survey->profile->name : NULL};
+    if (survey->view == DATA_LATENCY) {
+        found.name = narrow_to_latency(survey, index, filter);
+    } else if (survey->strides != NULL && index < survey->strides->len) {
+        const DataSite *site = g_array_index(survey->strides, DataStride, index).site;
+        filter_by_function(filter, site->function, site->module);
+        filter->code_start = site->address;
+        filter->code_end = site->address + 1;
+        found.name = g_strdup_printf("%s+0x%" PRIx64, site->module, site->address);
+        if (tab->tally != NULL)
+            found.function = tally_find_function(tab->tally, site->function, site->module);
+    } else if (survey->spots != NULL && index < survey->spots->len) {
+        const DataSpot *spot = &g_array_index(survey->spots, DataSpot, index);
+        data_spot_narrow(spot, filter);
+        found.name = spot->end == 0
+                         ? g_strdup(spot->object->name)
+                         : g_strdup_printf("%" PRIx64 "-%" PRIx64, spot->start, spot->end);
+    }
+    return found;
+}
+
+static const Hint hints[] = {
+    {.label = "show", REQUEST_NEXT_MODE},
+    {.label = "code", REQUEST_ENTER},
+    {.label = "look inside", REQUEST_DATA},
+    {.label = "view", REQUEST_NEXT_TAB},
+    {.label = "back", REQUEST_BACK},
+    {.label = "search", REQUEST_SEARCH},
+    {.label = "timeline", REQUEST_TIMELINE},
+    {.label = "profile", REQUEST_PROFILE},
+    {0},
+};
+
+const TabClass memory_tab = {
+    .title = "Memory",
+    .opened_by = REQUEST_MEMORY,
+    .state_bytes = sizeof(Memory),
+    .hints = hints,
+    .load = load,
+    .searched = load,
+    .clear = clear,
+    .draw = draw,
+    .request = request,
+    .mouse = mouse,
+    .subject = subject,
+};
