@@ -147,6 +147,8 @@ static void add_switch_stack(Waits *waits, const Record *record)
 
 static void follow(Waits *waits, const Source *source, const Record *record, const Unwound *unwound)
 {
+    if (source->profile == SOURCE_DATA_MAPPINGS)
+        return;
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
         close_account(waits, record->tid, record->time_ns);
     /* The side band covers every cgroup. */
