@@ -114,8 +114,11 @@ static bool reopen_cpu(CpuWatch *watch, uint32_t cpu)
 }
 
 /* Looks at each hardware stream on one CPU, and at the next CPU in the next round. */
-static void check_sharing(const CpuWatch *watch, uint32_t cpu, const Notifier *notifier)
+void cpu_watch_check_counters(CpuWatch *watch, const Notifier *notifier)
 {
+    if (watch->count == 0)
+        return;
+    const uint32_t cpu = watch->events[watch->rounds++ % watch->count].ring->cpu;
     for (guint i = 0; i < watch->count; i++) {
         const Event *event = &watch->events[i];
         const Stream *stream = event->ring->stream;
@@ -146,7 +149,7 @@ bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
         if (event->fd < 0 || !is_alive(event))
             resumed |= reopen_cpu(watch, event->ring->cpu);
     }
-    check_sharing(watch, watch->events[watch->rounds++ % watch->count].ring->cpu, notifier);
+    cpu_watch_check_counters(watch, notifier);
     watch->next_check_ns = clock_now_ns() + CHECK_EVERY_NS;
     return resumed;
 }

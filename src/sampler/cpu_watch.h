@@ -11,3 +11,6 @@ void cpu_watch_free(CpuWatch *watch);
 
 /* True if sampling resumed on a CPU. */
 bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier);
+
+/* Says which events lack a counter of their own. The upkeep does so too; a short run has none. */
+void cpu_watch_check_counters(CpuWatch *watch, const Notifier *notifier);

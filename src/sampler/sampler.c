@@ -115,6 +115,8 @@ void sampler_end_trace(Sampler *sampler)
 void sampler_stop(Sampler *sampler)
 {
     g_mutex_lock(&sampler->watch_lock);
+    if (sampler->cpu_watch != NULL)
+        cpu_watch_check_counters(sampler->cpu_watch, &sampler->notifier);
     g_clear_pointer(&sampler->cpu_watch, cpu_watch_free);
     g_clear_pointer(&sampler->task_watch, task_watch_free);
     /* Closing a tracepoint takes the kernel a while, which would lengthen the recording. */

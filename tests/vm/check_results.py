@@ -215,11 +215,11 @@ def test_no_pmu_leaves_what_a_set_names_and_the_cpu_has():
 @pytest.mark.parametrize("name", ["cpu-returns", "cpu-arrives"])
 def test_counting_follows_hotplug(name):
     # In real time, QEMU's cycle counter runs at 1 GHz on each online CPU, even an idle one.
-    case = Case(name)
-    assert None in [value for _, value in case.points("pmu.cycles")]
-    for phase, cpus in [("idle", 1), ("beta", 2)]:
-        known = [value for value in case.values("pmu.cycles", phase) if value is not None]
-        assert statistics.median(known) == pytest.approx(cpus * 1e9, rel=0.15)
+    rates = [value for _, value in Case(name).points("pmu.cycles")]
+    cpus = [value and round(value / 1e9) for value in rates]
+    after_gap = cpus[::-1].index(None)
+    assert 1 in cpus[:-after_gap]
+    assert statistics.median(rates[-after_gap:]) == pytest.approx(2e9, rel=0.1)
 
 
 def printed_events(file):

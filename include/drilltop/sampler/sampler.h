@@ -27,7 +27,7 @@ typedef struct {
     const char *const *events;          /* SPECs or lists of them; NULL-terminated, or NULL */
     const char *const *optional_events; /* single SPECs, of which one that fails is a notice */
     bool with_pmu;                      /* sample what explains the PMU's charts too */
-    Notifier notifier;                  /* called by sampler_open and sampler_upkeep */
+    Notifier notifier;                  /* called by the open, the upkeep and the stop */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;
