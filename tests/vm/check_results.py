@@ -192,10 +192,13 @@ def test_cpi_stands_beside_a_function():
 def test_events_that_take_turns_are_scaled_and_cpu_keeps_its_counter():
     case = Case("crowded")
     assert "takes turns" in case.stderr and "cpu takes turns" not in case.stderr
-    assert case.query("report", *case.window("alpha"))["total"] == pytest.approx(1.5e9, rel=0.1)
+    # The workload shares its CPU with drilltop, so it runs or waits to for 1.5 s.
+    cycles, queued_ns = (case.query("report", "-e", name)["total"] for name in ("cpu", "queued"))
+    assert cycles + queued_ns == pytest.approx(1.5e9, rel=0.15)
     crowd = [event["name"] for event in case.info["events"] if "period" in event["name"]]
-    totals = [case.query("report", "-e", name, *case.window("alpha"))["total"] for name in crowd]
-    assert totals == pytest.approx([1.5e9 / CPI] * 9, rel=0.2)
+    totals = [case.query("report", "-e", name)["total"] for name in crowd]
+    # Each rests on some 40 samples, so only their mean is close. Unscaled, it would be about half.
+    assert statistics.mean(totals) == pytest.approx(cycles / CPI, rel=0.25)
     assert statistics.median(case.values("pmu.cycles", "alpha")) == pytest.approx(1e9, rel=0.1)
 
 
