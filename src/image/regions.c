@@ -13,7 +13,9 @@
 #define READING_COST_RATIO 200
 #define READING_BURST_NS (40 * NS_PER_MS)
 #define MAX_GUARD_BYTES (UINT64_C(128) << 10)
-#define NEAR_STACK_POINTER_BYTES 4096
+#define RED_ZONE_BYTES 128
+/* How far from the program the kernel may put its break. */
+#define BREAK_SPREAD_BYTES (UINT64_C(1) << 30)
 
 typedef struct {
     AddressRange range;
@@ -69,6 +71,23 @@ static Region region_of(const MapEvent *event, uint64_t learned_ns)
     return region;
 }
 
+/*
+ * Newer kernels call the first piece of the program break anonymous. It is known by its place: next
+ * above the program and its .bss, with nothing else near. `index` is where it would go.
+ */
+static bool begins_the_break(const GArray *regions, guint index, AddressRange range)
+{
+    const Region *all = (const void *)regions->data;
+    if (index < 2 || index == regions->len || all[0].path == NULL ||
+        all[index].range.start < range.end + BREAK_SPREAD_BYTES ||
+        range.start > all[index - 1].range.end + BREAK_SPREAD_BYTES)
+        return false;
+    const Region *below = &all[index - 1];
+    if (below->kind == OBJECT_ANONYMOUS && below[-1].range.end == below->range.start)
+        below--;
+    return below->path == all[0].path && below->range.end < range.start;
+}
+
 static void add_region(Space *space, const MapEvent *event, uint64_t learned_ns)
 {
     if (event->start + event->size_bytes <= event->start)
@@ -76,8 +95,10 @@ static void add_region(Space *space, const MapEvent *event, uint64_t learned_ns)
     GArray *regions = regions_of(space);
     if (regions->len >= MAX_REGIONS)
         g_array_set_size(regions, 0);
-    const Region added = region_of(event, learned_ns);
+    Region added = region_of(event, learned_ns);
     const guint first = ranges_first_ending_after(regions, added.range.start);
+    if (added.kind == OBJECT_ANONYMOUS && begins_the_break(regions, first, added.range))
+        added.kind = OBJECT_HEAP;
     Region pieces[3];
     guint count = 0;
     guint after = first;
@@ -184,8 +205,8 @@ static bool is_thread_stack(const Space *space, const Region *region, uint64_t s
 DataPlace spaces_locate_data(Spaces *spaces, int32_t pid, uint64_t time_ns, uint64_t address,
                              uint64_t stack_pointer)
 {
-    /* From the red zone up. */
-    if (stack_pointer != 0 && address - (stack_pointer - 128) < NEAR_STACK_POINTER_BYTES &&
+    /* The kernel may tell of a stack's growth only after the fault that causes it. */
+    if (stack_pointer != 0 && address >= stack_pointer - RED_ZONE_BYTES &&
         address >> DATA_PAGE_SHIFT <= stack_pointer >> DATA_PAGE_SHIFT)
         return (DataPlace){OBJECT_STACK};
     Space *space = spaces_find(spaces, pid);
