@@ -40,8 +40,7 @@ char *data_describe_samples(const DataSurvey *survey)
         if (survey->kinds[kind] > 0)
             g_string_append_printf(text, "%s%s", text->len > bare ? " and " : "",
                                    data_touch_name(kind));
-    g_string_append_printf(text, " (%s): %s sample%s", survey->profile->name,
-                           unit_format_exact(survey->total.samples).text,
+    g_string_append_printf(text, ": %s sample%s", unit_format_exact(survey->total.samples).text,
                            survey->total.samples == 1 ? "" : "s");
     if (survey->total.weight != survey->total.samples)
         g_string_append_printf(
@@ -50,6 +49,7 @@ char *data_describe_samples(const DataSurvey *survey)
     if (survey->addressless > 0)
         g_string_append_printf(text, "; %s more have none",
                                unit_format_exact(survey->addressless).text);
+    g_string_append_printf(text, " (%s)", survey->profile->name);
     return g_string_free(text, false);
 }
 
@@ -91,11 +91,12 @@ char *data_describe_limits(const DataSurvey *survey)
 {
     if (survey->kinds[TOUCH_FAULT] == 0)
         return g_strdup(limits_of_accesses(survey));
-    const bool thinned =
-        survey->view == DATA_WORKING_SET && survey->total.weight > survey->total.samples;
-    return g_strconcat(limits_of_faults(survey->view),
-                       thinned ? " Samples were thinned: the pages seen are a lower bound, and the "
-                                 "estimate takes each fault left out for another page."
-                               : "",
-                       NULL);
+    const char *thinning = "";
+    if (survey->total.weight > survey->total.samples && survey->view == DATA_WORKING_SET)
+        thinning = " Samples were thinned: the pages seen are a lower bound, and the estimate "
+                   "takes each fault left out for another page.";
+    else if (survey->total.weight > survey->total.samples &&
+             (survey->view == DATA_PAGES || survey->view == DATA_LINES))
+        thinning = " Samples were thinned: each stands for faults on other pages too.";
+    return g_strconcat(limits_of_faults(survey->view), thinning, NULL);
 }

@@ -6,6 +6,7 @@
 #include "tab.h"
 
 #define LIMITS_MAX_LINES 3
+#define WIDE_SCREEN 120
 
 typedef struct {
     DataView view;
@@ -84,15 +85,21 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
         return;
     }
     draw_views(tab, canvas, rect_take_top(&area, 1));
-    Rect foot = rect_take_bottom(
-        &area, MIN(area.width < 120 ? LIMITS_MAX_LINES : LIMITS_MAX_LINES - 1, area.height / 4));
+    /* The views over time keep a fixed place for their limits, since their surveys depend on the
+     * rest. */
+    const bool over_time = tab->view >= DATA_WORKING_SET;
+    const int most_lines = MIN(LIMITS_MAX_LINES - (area.width >= WIDE_SCREEN), area.height / 4);
+    Rect foot = rect_take_bottom(&area, over_time ? most_lines : 0);
     survey_for(tab, drill, area);
     g_autofree char *samples = data_describe_samples(tab->survey);
     canvas_text(canvas, &line, ROLE_TEXT, samples);
     if (tab->survey->total.samples == 0)
         return;
-    data_views_draw(canvas, area, tab->survey, drill->store, &tab->list);
     g_autofree char *limits = data_describe_limits(tab->survey);
+    g_autoptr(GPtrArray) lines = canvas_wrap(canvas, limits, area.width - 1);
+    if (!over_time)
+        foot = rect_take_bottom(&area, MIN((int)lines->len, most_lines));
+    data_views_draw(canvas, area, tab->survey, drill->store, &tab->list);
     rect_take_left(&foot, 1);
     canvas_paragraph(canvas, &foot, ROLE_FAINT, limits);
 }

@@ -239,7 +239,8 @@ static void draw_bytes_plot(Canvas *canvas, Rect area, const DataSurvey *survey,
         canvas_text(canvas, &title, ROLE_TITLE, "Pages seen since the start");
     else
         canvas_printf(
-            canvas, &title, ROLE_TITLE, "Pages %s in each %s", estimated ? "faulted in" : "seen",
+            canvas, &title, ROLE_TITLE, "Pages %s each %s",
+            estimated ? "first touched in" : "seen in",
             unit_format(UNIT_NANOSECONDS, (double)range_length_ns(slices[0].range), canvas->ascii)
                 .text);
     Rect bounds = rect_take_left(&area, SCALE_WIDTH);
