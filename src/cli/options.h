@@ -93,7 +93,6 @@ typedef struct {
     void (*clear)(void *field); /* NULL where the field owns nothing */
 } ValueType;
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that a row reads best */
 struct Option {
     OptionGroup group;
     char letter; /* or 0 */
