@@ -4,6 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "calls/calls.h"
+#include "calls/counts.h"
 #include "command.h"
 #include "heap/heap.h"
 #include "poller.h"
@@ -22,6 +24,8 @@ struct Capture {
     Profiler *profiler;
     Sweeper *sweeper;
     Heap *heap;
+    Calls *calls;
+    Counts *counts;
     bool collecting;
 };
 
@@ -97,11 +101,34 @@ static bool fork_command(Capture *capture, const CaptureOptions *options, GError
     if (options->heap &&
         (capture->heap = heap_new(options->command[0], &environment, error)) == NULL)
         return false;
+    if (options->calls &&
+        (capture->calls = calls_new(options->command[0], &environment, error)) == NULL)
+        return false;
     char **own = environ;
     environ = environment;
     capture->command = command_fork(options->command, options->keep_command_output, error);
     environ = own;
     return capture->command != NULL;
+}
+
+static bool start_call_counting(Capture *capture, const CaptureOptions *options, GError **error)
+{
+    const ProfilerOptions *scope = &options->profiler;
+    if (capture->calls != NULL) {
+        calls_start(capture->calls, capture->writer, &scope->symbols);
+        poller_add_feed(capture->poller, calls_poll, capture->calls);
+    }
+    if (options->count == NULL)
+        return true;
+    const int32_t child = capture->command != NULL ? command_pid(capture->command) : 0;
+    const CountsOptions counts =
+        scope->pid_count > 0
+            ? (CountsOptions){options->count, scope->pids, scope->pid_count, NULL, &scope->symbols}
+            : (CountsOptions){options->count, &child, 1, options->command[0], &scope->symbols};
+    capture->counts = counts_start(&counts, capture->writer, error);
+    if (capture->counts != NULL)
+        poller_add_feed(capture->poller, counts_poll, capture->counts);
+    return capture->counts != NULL;
 }
 
 static void say_absent_metrics(Writer *writer, const char *const *globs, const Reading *readings,
@@ -140,7 +167,7 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
     say_absent_metrics(capture->writer, options->wanted_metrics, baseline, baseline_count);
 
     capture->profiler = start_profiler(capture, options, error);
-    if (capture->profiler == NULL)
+    if (capture->profiler == NULL || !start_call_counting(capture, options, error))
         return NULL;
     if (capture->heap != NULL) {
         heap_start(capture->heap, capture->writer, &options->profiler.symbols, start_ns);
@@ -190,6 +217,8 @@ void capture_stop(Capture *capture)
     g_clear_pointer(&capture->profiler, profiler_stop);
     if (capture->heap != NULL)
         heap_stop(capture->heap);
+    g_clear_pointer(&capture->calls, calls_free);
+    g_clear_pointer(&capture->counts, counts_free);
     if (capture->collecting)
         writer_finish(capture->writer, end_ns);
     capture->collecting = false;

@@ -1,4 +1,5 @@
 core_sources += files('capture.c', 'command.c', 'meter.c', 'poller.c', 'schedule.c')
+subdir('calls')
 subdir('heap')
 subdir('import')
 subdir('preload')

@@ -66,6 +66,8 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .command_lines = !options->no_command_lines,
         .keep_command_output = with_screen,
         .heap = options->heap,
+        .calls = options->calls,
+        .count = (const char *const *)options->count,
         .wanted_metrics = (const char *const *)wanted_metrics,
         .profiler.pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
         .profiler.pid_count = options->pids != NULL ? options->pids->len : 0,

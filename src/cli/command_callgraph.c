@@ -46,8 +46,11 @@ static int run(const Options *options, GError **error)
         !printout_sum(&printout, error))
         return EXIT_FAILURE;
     TreeOptions shape = {.max_depth = options->depth, .min_percent = options->min_percent};
+    /* A rare caller is as much of an answer as a frequent one. */
+    const bool edges = tally_totals(printout.window.tally)->counts_calls &&
+                       (options->callers != NULL || options->callees != NULL);
     if (shape.min_percent < 0)
-        shape.min_percent = printout.output.format == FORMAT_TEXT ? TEXT_MIN_PERCENT : 0;
+        shape.min_percent = printout.output.format == FORMAT_TEXT && !edges ? TEXT_MIN_PERCENT : 0;
     g_autoptr(CallTree) tree = build_tree(options, printout.window.tally, &shape.direction, error);
     if (tree == NULL || !printout_begin(&printout, error))
         return EXIT_FAILURE;

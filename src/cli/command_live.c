@@ -69,6 +69,15 @@ static bool check_options(const Options *options, bool with_screen, GError **err
     if (options->heap && options->command == NULL)
         return error_set(error, ERROR_USAGE,
                          "--heap has to start the program: drilltop --heap -- COMMAND");
+    if (options->calls && options->command == NULL)
+        return error_set(error, ERROR_USAGE,
+                         "--calls has to start the program: drilltop --calls -- COMMAND; for one "
+                         "that runs, use --count FUNCTION -p PID");
+    if (options->calls && options->count != NULL)
+        return error_set(error, ERROR_USAGE,
+                         "choose one of --calls and --count: both write the `calls` profile");
+    if (options->count != NULL && options->command == NULL && options->pids == NULL)
+        return error_set(error, ERROR_USAGE, "--count needs a program: add -p PID or -- COMMAND");
     if ((options->pids != NULL) + (options->cgroup != NULL) + options->whole_system > 1)
         return error_set(error, ERROR_USAGE, "choose one of -a, -p and --cgroup");
     return !with_screen || screen_check("--record FILE", error);

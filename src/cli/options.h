@@ -48,7 +48,8 @@ typedef struct {
     char **events;
     bool no_pmu;
     char **counted;
-    bool heap;
+    bool heap, calls;
+    char **count;
 
     uint64_t history_bytes;
     Theme *theme;

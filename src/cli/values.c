@@ -78,6 +78,13 @@ static bool parse_list(const Option *option G_GNUC_UNUSED, const char *text, voi
     return found || error_set(error, ERROR_USAGE, "the list '%s' is empty", text);
 }
 
+static bool parse_texts(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                        GError **error G_GNUC_UNUSED)
+{
+    list_add(field, text);
+    return true;
+}
+
 /* No shell does this for a config file, or after an equals sign. */
 static char *expand_home(const char *path)
 {
@@ -197,6 +204,7 @@ const ValueType value_flag = {parse_flag, NULL};
 const ValueType value_text = {parse_text, clear_text};
 const ValueType value_joined = {parse_joined, clear_text};
 const ValueType value_list = {parse_list, clear_list};
+const ValueType value_texts = {parse_texts, clear_list};
 const ValueType value_folders = {parse_folders, clear_list};
 const ValueType value_number = {parse_number, NULL};
 const ValueType value_frequency = {parse_frequency, NULL};

@@ -7,6 +7,7 @@ extern const ValueType value_flag;      /* bool */
 extern const ValueType value_text;      /* char * */
 extern const ValueType value_joined;    /* char *, which grows by a comma and the value */
 extern const ValueType value_list;      /* char **, which grows by each item between commas */
+extern const ValueType value_texts;     /* char **, which grows by one, commas and all */
 extern const ValueType value_folders;   /* char **, which grows by one */
 extern const ValueType value_number;    /* uint64_t, like the next three */
 extern const ValueType value_frequency; /* in hertz */

@@ -1,6 +1,7 @@
 # A library for each feature, so that a command pays only for what was asked for. They run inside
 # other people's programs: no sanitizer, no library but libc, and no symbol that is not needed.
 preload_features = {
+  'calls': files('calls/hooks.c', 'calls/jumps.c', 'calls/shadow.c', 'calls/tree.c'),
   'heap': files('heap/log.c', 'heap/malloc.c', 'heap/operators.c', 'heap/step.c', 'heap/walk.c'),
 }
 

@@ -3,6 +3,18 @@
 #include "grower.h"
 #include "sums.h"
 
+static CallTree *mark(const Tally *tally, CallTree *tree, CallCounts counts)
+{
+    tree->counts = tally->totals.counts_calls ? counts : CALLS_NOT_COUNTED;
+    return tree;
+}
+
+uint64_t calltree_calls(const CallTree *tree, uint32_t node)
+{
+    const CallNode *call = &tree->nodes[node];
+    return tree->counts == CALLS_IN_SELF && call->function != NULL ? call->self : call->total;
+}
+
 static CallTree *split_by_process(const Tally *tally)
 {
     const CallNode *nodes = tally->tree->nodes;
@@ -34,10 +46,10 @@ static CallTree *split_by_process(const Tally *tally)
 CallTree *calltree_top_down(const Tally *tally, bool by_process)
 {
     if (by_process)
-        return split_by_process(tally);
+        return mark(tally, split_by_process(tally), CALLS_IN_SELF);
     CallTree *copy = g_memdup2(tally->tree, sizeof *copy);
     copy->nodes = g_memdup2(copy->nodes, copy->count * sizeof *copy->nodes);
-    return copy;
+    return mark(tally, copy, CALLS_IN_SELF);
 }
 
 /* Adds the path from `from` up to the top of the tally's tree, below the grower's root. */
@@ -57,7 +69,7 @@ CallTree *calltree_bottom_up(const Tally *tally)
         if (tree->nodes[at].self > 0)
             add_reversed(&grower, tree->nodes, at, tree->nodes[at].self);
     }
-    return grower_finish(&grower);
+    return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
 }
 
 CallTree *calltree_callers(const Tally *tally, const Function *function)
@@ -68,18 +80,36 @@ CallTree *calltree_callers(const Tally *tally, const Function *function)
     for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
         const CallNode *node = &tree->nodes[at];
         innermost[at] = node->function == function ? at : innermost[node->parent];
-        weights[innermost[at]] += node->self;
+        if (innermost[at] == at || !tally->totals.counts_calls)
+            weights[innermost[at]] += node->self;
     }
     Grower grower = grower_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
         if (weights[at] > 0)
             add_reversed(&grower, tree->nodes, tree->nodes[at].parent, weights[at]);
     }
-    return grower_finish(&grower);
+    return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
+}
+
+static CallTree *count_callees(const Tally *tally, const Function *function)
+{
+    const CallNode *nodes = tally->tree->nodes;
+    Grower grower = grower_start(function);
+    for (uint32_t at = CALL_ROOT + 1; at < tally->tree->count; at++) {
+        if (nodes[at].function == function)
+            grower.tree.nodes[CALL_ROOT].self += nodes[at].self;
+        if (nodes[nodes[at].parent].function != function || nodes[at].self == 0)
+            continue;
+        const uint32_t callee = grower_call(&grower, CALL_ROOT, nodes[at].function);
+        grower.tree.nodes[callee].self += nodes[at].self;
+    }
+    return mark(tally, grower_finish(&grower), CALLS_IN_SELF);
 }
 
 CallTree *calltree_callees(const Tally *tally, const Function *function)
 {
+    if (tally->totals.counts_calls)
+        return count_callees(tally, function);
     const uint32_t outside = UINT32_MAX;
     const CallTree *tree = tally->tree;
     g_autofree uint32_t *copies = g_new(uint32_t, tree->count);

@@ -40,6 +40,7 @@ static const struct {
     {"cpu.throttle.*", 1},
     {"cgroup.*.throttled", 0},
     {"heap.*", 0},
+    {"calls.rate", 0},
     {"events.*", 0},
     {"samples.*", 0},
 };

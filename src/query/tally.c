@@ -5,6 +5,7 @@
 #include "drilltop/query/tally.h"
 
 #include "advice.h"
+#include "drilltop/model/calls.h"
 #include "grower.h"
 #include "matcher.h"
 #include "sums.h"
@@ -294,7 +295,8 @@ static Tally *count_tally(Store *store, const Query *query, bool by_line)
 {
     Tally *tally = g_new(Tally, 1);
     *tally = (Tally){
-        .totals = {.losses = store_losses(store, query->profile, query->window)},
+        .totals = {.losses = store_losses(store, query->profile, query->window),
+                   .counts_calls = profile_counts_calls(query->profile)},
         .strings = g_string_chunk_new(16384),
         .functions = g_ptr_array_new_with_free_func(g_free),
         .function_totals = g_array_new(FALSE, TRUE, sizeof(uint64_t)),

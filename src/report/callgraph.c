@@ -4,18 +4,28 @@
 /* Deeper lines give their depth as a number, or text would grow with the square of the depth. */
 #define MAX_INDENT 48
 
-static const Column columns[] = {
-    {.key = "id"},
-    {.key = "parent"},
-    {.key = "depth"},
-    {.key = "name"},
-    {"total", "total", false},
-    {"self", "self", false},
-    {"module", "module", true},
-    {.key = "inlined"},
-    {.key = "recursive"},
-    {NULL, "function", true},
-};
+typedef struct {
+    Column all[11];
+} NodeColumns;
+
+/* Beside a count of calls, text leaves out the shares, which would pass for counts too. */
+static NodeColumns node_columns(const CallTree *tree)
+{
+    const bool counts = tree->counts != CALLS_NOT_COUNTED;
+    return (NodeColumns){{
+        {.key = "id"},
+        {.key = "parent"},
+        {.key = "depth"},
+        {.key = "name"},
+        {counts ? "calls" : NULL, counts ? "calls" : NULL, false},
+        {"total", counts ? NULL : "total", false},
+        {"self", counts ? NULL : "self", false},
+        {"module", "module", true},
+        {.key = "inlined"},
+        {.key = "recursive"},
+        {NULL, "function", true},
+    }};
+}
 
 static void put_node(Document *document, const Window *window, const CallTree *tree, uint32_t index,
                      uint32_t indent)
@@ -34,6 +44,7 @@ static void put_node(Document *document, const Window *window, const CallTree *t
         index != CALL_ROOT ? cell_id(node->parent) : NO_CELL,
         cell_id(node->depth),
         cell_text(node->name),
+        cell_count(calltree_calls(tree, index)),
         cell_share(node->total, whole),
         cell_share(node->self, whole),
         cell_text(function != NULL ? function->module : ""),
@@ -82,7 +93,8 @@ void report_tree(const Output *output, const Window *window, const CallTree *tre
     header_put_window(document, window);
     document_fact(document, "direction", NULL, cell_text(options->direction));
 
-    table_begin(document, "nodes", columns, G_N_ELEMENTS(columns));
+    const NodeColumns columns = node_columns(tree);
+    table_begin(document, "nodes", columns.all, G_N_ELEMENTS(columns.all));
     uint32_t shown = 0;
     uint32_t index = CALL_ROOT;
     do {
@@ -106,7 +118,8 @@ void report_critical_path(const Output *output, const Window *window, const Call
 
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
     header_put_window(document, window);
-    table_begin(document, "path", columns, G_N_ELEMENTS(columns));
+    const NodeColumns columns = node_columns(tree);
+    table_begin(document, "path", columns.all, G_N_ELEMENTS(columns.all));
     for (size_t i = 0; i < count; i++)
         put_node(document, window, tree, g_array_index(path, uint32_t, i), 0);
     table_end(document);

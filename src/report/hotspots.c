@@ -63,7 +63,9 @@ static void put_row(Document *document, const Window *window, const Beside *besi
         cell_text(row->name),
         cell_share(row->self, whole),
         cell_share(row->total, whole),
-        cell_real(weight, unit_format(window->query.profile->unit, weight, ascii)),
+        tally_totals(window->tally)->counts_calls
+            ? cell_count(row->self)
+            : cell_real(weight, unit_format(window->query.profile->unit, weight, ascii)),
         cell_count(row->samples),
         task != NULL && task->pid >= 0 ? cell_id((uint64_t)task->pid) : NO_CELL,
         task != NULL && task->tid >= 0 ? cell_id((uint64_t)task->tid) : NO_CELL,
@@ -93,13 +95,14 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
     const bool lines = group == GROUP_LINE;
     const bool code = functions || lines || group == GROUP_MODULE;
     const bool tasks = threads || group == GROUP_PROCESS;
+    const bool counts = tally_totals(window->tally)->counts_calls;
     /* Text has the name last, where a long one pushes nothing aside. */
     const Column columns[] = {
         {.key = "name"},
         {"self", "self", false},
-        {"total", only_if(code, "total"), false},
-        {.title = "weight"},
-        {"samples", "samples", false},
+        {"total", only_if(code && !counts, "total"), false},
+        {.title = counts ? "calls" : "weight"},
+        {"samples", only_if(!counts, "samples"), false},
         {only_if(code || tasks, "pid"), only_if(tasks, "pid"), false},
         {only_if(threads, "tid"), only_if(threads, "tid"), false},
         {.key = only_if(group == GROUP_CPU, "cpu")},

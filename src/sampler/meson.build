@@ -20,6 +20,7 @@ core_sources += files(
   'task_watch.c',
   'touch.c',
   'tracer.c',
+  'uprobes.c',
   'wakeups.c',
 )
 core_sources += files('catalog.c', 'cpu_counts.c', 'negotiate.c', 'task_counts.c', 'turns.c')

@@ -1,6 +1,8 @@
 #include "sysfs.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #define FORMAT_PATH(path, format)                 \
@@ -31,6 +33,21 @@ int64_t sysfs_number(int64_t fallback, const char *path_format, ...)
     if (text != NULL)
         g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &number, NULL);
     return number;
+}
+
+int sysfs_open_tracefs(void)
+{
+    if (access("/sys/kernel/tracing/events", F_OK) == 0)
+        return open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
+    /* This mount is attached nowhere, so nobody else sees it and it ends with its descriptor. */
+    const int system_fd = fsopen("tracefs", FSOPEN_CLOEXEC);
+    if (system_fd < 0)
+        return -1;
+    const int mount_fd = fsconfig(system_fd, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
+                             ? fsmount(system_fd, FSMOUNT_CLOEXEC, 0)
+                             : -1;
+    close(system_fd);
+    return mount_fd;
 }
 
 static int compare_names(const void *left, const void *right)

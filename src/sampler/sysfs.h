@@ -9,6 +9,9 @@
 char *sysfs_text(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 int64_t sysfs_number(int64_t fallback, const char *path_format, ...) G_GNUC_PRINTF(2, 3);
 
+/* A descriptor of tracefs's root, mounted or not; or -1 with errno set. */
+int sysfs_open_tracefs(void);
+
 /* The names in a folder, sorted; none where it cannot be read. */
 GPtrArray *sysfs_list(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -1,10 +1,8 @@
 #include "wakeups.h"
 
-#include <fcntl.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,30 +24,15 @@ bool wakeups_parse(const char *format, WakeupEvent *event)
     return event->id != 0 && event->tid_offset != 0;
 }
 
-/* The mount is attached nowhere, so nobody else sees it and it ends with its descriptor. */
-static char *read_through_own_mount(void)
-{
-    const int system_fd = fsopen("tracefs", FSOPEN_CLOEXEC);
-    if (system_fd < 0)
-        return NULL;
-    const int mount_fd = fsconfig(system_fd, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
-                             ? fsmount(system_fd, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)
-                             : -1;
-    close(system_fd);
-    if (mount_fd < 0)
-        return NULL;
-    char *format = sysfs_text("/proc/self/fd/%d/" FORMAT_FILE, mount_fd);
-    close(mount_fd);
-    return format;
-}
-
 bool wakeups_find(WakeupEvent *event)
 {
     struct stat status;
     if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE_INODE)
         return false;
-    g_autofree char *format = sysfs_text("/sys/kernel/tracing/" FORMAT_FILE);
-    if (format == NULL)
-        format = read_through_own_mount();
+    const int tracefs_fd = sysfs_open_tracefs();
+    if (tracefs_fd < 0)
+        return false;
+    g_autofree char *format = sysfs_text("/proc/self/fd/%d/" FORMAT_FILE, tracefs_fd);
+    close(tracefs_fd);
     return format != NULL && wakeups_parse(format, event);
 }

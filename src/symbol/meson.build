@@ -4,6 +4,7 @@ core_sources += files(
   'debug_info.c',
   'downloader.c',
   'elf_symbols.c',
+  'entries.c',
   'extract.c',
   'file_names.c',
   'finder.c',

@@ -4,12 +4,25 @@
 #include <math.h>
 
 static const char *const default_patterns[] = {
-    "heap.live",    "heap.allocated",   "cpu.busy",
-    CORES_CHART,    "sched.run_queue",  "mem.page_faults",
-    "mem.used",     "disk.throughput",  "net.traffic",
-    "pressure.cpu", "pressure.io",      "pressure.memory",
-    "pmu.ipc",      "pmu.cache_misses", "pmu.branch_misses",
-    "samples.*",    "events.*",         NULL,
+    "calls.rate",
+    "heap.live",
+    "heap.allocated",
+    "cpu.busy",
+    CORES_CHART,
+    "sched.run_queue",
+    "mem.page_faults",
+    "mem.used",
+    "disk.throughput",
+    "net.traffic",
+    "pressure.cpu",
+    "pressure.io",
+    "pressure.memory",
+    "pmu.ipc",
+    "pmu.cache_misses",
+    "pmu.branch_misses",
+    "samples.*",
+    "events.*",
+    NULL,
 };
 
 static void clear_chart(void *chart)

@@ -13,6 +13,8 @@ typedef struct {
     bool whole_system;          /* profile everything although there is a command */
     bool keep_command_output;   /* give it a pseudo-terminal of ours, not our own three streams */
     bool heap;                  /* follow the command's allocations */
+    bool calls;                 /* follow the command's instrumented functions */
+    const char *const *count;   /* functions to count with uprobes, NULL-terminated, or NULL */
     bool command_lines;         /* keep them in the process table */
     /* Globs over metric names, NULL-terminated, or NULL. One that matches none gets a notice. */
     const char *const *wanted_metrics;

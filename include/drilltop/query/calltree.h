@@ -19,20 +19,37 @@ typedef struct {
     uint64_t total;
 } CallNode;
 
+/* Where the weights are calls: which of a node's two says how often that very call was made. */
+typedef enum {
+    CALLS_NOT_COUNTED,
+    CALLS_IN_SELF,
+    CALLS_IN_TOTAL,
+} CallCounts;
+
 typedef struct {
     CallNode *nodes;
     uint32_t count;
+    CallCounts counts;
 } CallTree;
 
 /* From roots to leaves. With `by_process`, the first level is the processes, merged by name. */
 CallTree *calltree_top_down(const Tally *tally, bool by_process);
 /* From each leaf function out through its callers. */
 CallTree *calltree_bottom_up(const Tally *tally);
-/* Rooted at the function: who calls it, counted from its innermost call in each stack. */
+/*
+ * Rooted at the function: who calls it, counted from its innermost call in each stack. Where the
+ * weights are calls, it has the function's own calls and none of those below it.
+ */
 CallTree *calltree_callers(const Tally *tally, const Function *function);
-/* Rooted at the function: what it calls, counted from its outermost call in each stack. */
+/*
+ * Rooted at the function: what it calls, counted from its outermost call in each stack. Where the
+ * weights are calls, it has one level: how often the function itself called each.
+ */
 CallTree *calltree_callees(const Tally *tally, const Function *function);
 void calltree_free(CallTree *tree);
+
+/* In a tree with `counts`. The root has the calls of its function, or else all. */
+uint64_t calltree_calls(const CallTree *tree, uint32_t node);
 
 /*
  * The critical path: a GArray of uint32_t node indices that follows the heaviest child down from

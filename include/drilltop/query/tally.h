@@ -21,6 +21,7 @@ typedef struct {
     uint64_t truncated; /* samples whose stack does not reach its root */
     Losses losses;      /* in the window, whatever the filter */
     uint64_t thinned;   /* samples that stand for others too */
+    bool counts_calls;  /* see profile_counts_calls() */
 } TallyTotals;
 
 /* A module with sampled addresses that have no name. */

@@ -50,6 +50,11 @@ void frames_free(Frames *frames)
     g_free(frames);
 }
 
+void frames_hold_entries(Frames *frames)
+{
+    namer_leave_out_inlined(frames->namer);
+}
+
 static Place map_and_locate(Frames *frames, Guest *guest, const MapEvent *event)
 {
     if (!guest->has_space)
@@ -100,7 +105,11 @@ static CodeFrame locate(Frames *frames, Guest *guest, uint64_t code)
 
 uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code)
 {
-    const CodeFrame frame = locate(frames, guest, code);
+    return frames_intern(frames, locate(frames, guest, code));
+}
+
+uint32_t frames_intern(Frames *frames, CodeFrame frame)
+{
     const uint32_t serial = (uint32_t)image_module(frame.image)->serial;
     if (frames->all->len >= MAX_FRAMES)
         return idmap_find(&frames->ids, frame.address, serial);

@@ -26,8 +26,12 @@ Frames *frames_new(Writer *writer, const SymbolOptions *options);
 /* Returns once every frame that was written has its name. */
 void frames_free(Frames *frames);
 
+/* From now on, each frame is a function's entry, and is named without what is inlined there. */
+void frames_hold_entries(Frames *frames);
+
 /* The same number for the same place in the same file, whatever the process. Takes any code. */
 uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);
+uint32_t frames_intern(Frames *frames, CodeFrame frame);
 CodeFrame frames_get(const Frames *frames, uint32_t frame);
 
 void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, const Task *task,

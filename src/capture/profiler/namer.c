@@ -28,6 +28,7 @@ struct Namer {
     Symbolizer *symbolizer;
     Writer *writer;
     GThread *thread;
+    bool without_inlined;
     GQueue collected; /* the feeding thread's */
     Census *census;
 
@@ -78,6 +79,8 @@ static void name_frame(Namer *namer, Request *request)
     Naming naming;
     const Outlook outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
                                             request->detail, &naming);
+    if (namer->without_inlined)
+        naming.frame_count = MIN(naming.frame_count, 1);
     if (is_news(request->state, naming.state, outlook)) {
         writer_name_frame(namer->writer, request->frame, &naming);
         request->state = naming.state;
@@ -193,6 +196,11 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
     g_cond_init(&namer->emptied);
     namer->thread = g_thread_new("drilltop-name", run, namer);
     return namer;
+}
+
+void namer_leave_out_inlined(Namer *namer)
+{
+    namer->without_inlined = true;
 }
 
 static void collect(Namer *namer, Request fields)

@@ -17,6 +17,9 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer);
 /* Names all that it was given, goes on refining for at most `refine_ns`, and frees it. */
 void namer_stop(Namer *namer, uint64_t refine_ns);
 
+/* Before the first frame. */
+void namer_leave_out_inlined(Namer *namer);
+
 /* These only collect; namer_submit passes it all on, with one wake-up. */
 void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t address);
 /* Counts a sample towards keeping its functions' code. */

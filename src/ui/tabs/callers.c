@@ -62,8 +62,12 @@ static void draw_function(const Callers *tab, Canvas *canvas, Rect line, uint64_
     for (uint32_t i = 0; i < tab->trees[CALLEES].calls->count; i++)
         self += root[i].function == tab->function ? root[i].self : 0;
     canvas_backdrop(canvas, line, ROLE_BAR);
-    canvas_printf(canvas, &line, ROLE_TITLE, " %6s total, %s self  ",
-                  label_share(root->total, weight).text, label_share(self, weight).text);
+    if (tab->trees[CALLEES].calls->counts != CALLS_NOT_COUNTED)
+        canvas_printf(canvas, &line, ROLE_TITLE, " %s calls of ",
+                      unit_format_exact(root->self).text);
+    else
+        canvas_printf(canvas, &line, ROLE_TITLE, " %6s total, %s self  ",
+                      label_share(root->total, weight).text, label_share(self, weight).text);
     rect_take_right(&line, 1);
     if (line.width > 40)
         canvas_text_right(canvas, &line, ROLE_TEXT, tab->function->module);

@@ -96,9 +96,13 @@ static void start_over(void *state, const Drill *drill)
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Hotspots *tab = state;
-    const HotTable table = {
-        tab->rows,  tab->group, tab->sort, tally_totals(drill->tally)->weight, drill->profile->unit,
-        tab->beside};
+    const HotTable table = {tab->rows,
+                            tab->group,
+                            tab->sort,
+                            tally_totals(drill->tally)->weight,
+                            drill->profile->unit,
+                            tab->beside,
+                            tally_totals(drill->tally)->counts_calls};
     hot_table_draw(canvas, area, &table, &tab->list);
     rect_take_top(&area, 2);
     if (tab->rows->len == 0)

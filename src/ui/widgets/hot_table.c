@@ -4,6 +4,7 @@
 #include "labels.h"
 
 #define SHARE_COLUMNS 6
+#define CALLS_COLUMNS 13
 #define AMOUNT_COLUMNS 9
 #define NAME_MAX_COLUMNS 100
 #define NAME_MIN_COLUMNS 18
@@ -11,6 +12,7 @@
 
 /* A width of 0 leaves the column out. */
 typedef struct {
+    int self;
     int total;
     int bar;
     int name;
@@ -20,19 +22,20 @@ typedef struct {
     size_t beside_count; /* those that fit */
 } Columns;
 
-static Columns plan_columns(int width, GroupBy group)
+static Columns plan_columns(int width, GroupBy group, bool calls)
 {
     group = group == GROUP_LINE ? GROUP_FUNCTION : group;
     const bool code = group == GROUP_FUNCTION || group == GROUP_MODULE;
     const int side = CLAMP(width / 6, 13, 26);
     Columns columns = {
-        .total = code && width >= 48 ? SHARE_COLUMNS : 0,
+        .self = calls ? CALLS_COLUMNS : SHARE_COLUMNS,
+        .total = code && !calls && width >= 48 ? SHARE_COLUMNS : 0,
         .bar = width >= 32 ? CLAMP(width / 12, 6, 16) : 0,
         .module = group == GROUP_FUNCTION && width >= 56 ? side : 0,
         .process = (code || group == GROUP_THREAD) && width >= 72 ? side + 3 : 0,
-        .amounts = width >= (group == GROUP_FUNCTION ? 130 : 72) ? AMOUNT_COLUMNS : 0,
+        .amounts = !calls && width >= (group == GROUP_FUNCTION ? 130 : 72) ? AMOUNT_COLUMNS : 0,
     };
-    const int others[] = {SHARE_COLUMNS,   columns.total,   columns.bar,    columns.module,
+    const int others[] = {columns.self,    columns.total,   columns.bar,    columns.module,
                           columns.process, columns.amounts, columns.amounts};
     columns.name = width;
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
@@ -57,7 +60,7 @@ static Columns plan_with_beside(int width, const HotTable *table)
             break;
         width -= beside_width(column) + 1;
     }
-    Columns columns = plan_columns(width, table->group);
+    Columns columns = plan_columns(width, table->group, table->counts_calls);
     columns.beside_count = count;
     return columns;
 }
@@ -102,7 +105,8 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
                          const Columns *columns)
 {
     rect_take_left(&line, 1);
-    canvas_number(canvas, &line, SHARE_COLUMNS, heading_role(table, list, SORT_SELF), "self");
+    canvas_number(canvas, &line, columns->self, heading_role(table, list, SORT_SELF),
+                  table->counts_calls ? "calls" : "self");
     if (columns->total > 0)
         canvas_number(canvas, &line, columns->total, heading_role(table, list, SORT_TOTAL),
                       "total");
@@ -148,8 +152,10 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
                      const Columns *columns)
 {
     const bool by_total = table->sort == SORT_TOTAL && columns->total > 0;
-    canvas_number(canvas, &line, SHARE_COLUMNS, by_total ? ROLE_FAINT : ROLE_TEXT,
-                  label_share(row->self, table->weight).text);
+    canvas_number(
+        canvas, &line, columns->self, by_total ? ROLE_FAINT : ROLE_TEXT,
+        (table->counts_calls ? unit_format_exact(row->self) : label_share(row->self, table->weight))
+            .text);
     if (columns->total > 0)
         canvas_number(canvas, &line, columns->total, by_total ? ROLE_TEXT : ROLE_FAINT,
                       label_share(row->total, table->weight).text);

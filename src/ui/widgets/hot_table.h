@@ -18,6 +18,7 @@ typedef struct {
     uint64_t weight; /* what the shares are of */
     Unit unit;
     const Beside *beside; /* or NULL */
+    bool counts_calls;    /* an exact count then stands in place of the shares */
 } HotTable;
 
 /* The first line of `area` is the heading. */

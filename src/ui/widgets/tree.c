@@ -191,8 +191,12 @@ static void draw_heading(const Tree *tree, Canvas *canvas, Rect line, const char
                          const Layout *layout)
 {
     rect_take_left(&line, 1);
-    canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, tree->upward ? "share" : "total");
-    canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, tree->upward ? "" : "self");
+    if (tree->calls->counts != CALLS_NOT_COUNTED) {
+        canvas_number(canvas, &line, 2 * SHARE_COLUMNS + 1, ROLE_FAINT, "calls");
+    } else {
+        canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, tree->upward ? "share" : "total");
+        canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT, tree->upward ? "" : "self");
+    }
     rect_take_left(&line, layout->bar + 1);
     Rect name = rect_take_left(&line, layout->name);
     canvas_text(canvas, &name, ROLE_FAINT, title);
@@ -201,6 +205,23 @@ static void draw_heading(const Tree *tree, Canvas *canvas, Rect line, const char
     if (layout->first_depth > 1 && tree->rows->len > 0)
         canvas_printf(canvas, &name, ROLE_FAINT, "  from level %u", layout->first_depth);
     canvas_text(canvas, &line, ROLE_FAINT, layout->module > 0 ? " module" : "");
+}
+
+/* Returns the one that the bar is to show. */
+static uint64_t draw_amounts(const Tree *tree, Canvas *canvas, Rect *line, uint32_t index,
+                             uint64_t weight)
+{
+    if (tree->calls->counts != CALLS_NOT_COUNTED) {
+        const uint64_t calls = calltree_calls(tree->calls, index);
+        canvas_number(canvas, line, 2 * SHARE_COLUMNS + 1, ROLE_TEXT,
+                      unit_format_exact(calls).text);
+        return calls;
+    }
+    const CallNode *node = &tree->calls->nodes[index];
+    canvas_number(canvas, line, SHARE_COLUMNS, ROLE_TEXT, label_share(node->total, weight).text);
+    canvas_number(canvas, line, SHARE_COLUMNS, ROLE_FAINT,
+                  tree->upward ? "" : label_share(node->self, weight).text);
+    return node->total;
 }
 
 void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
@@ -219,12 +240,9 @@ void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_
     Rect line;
     for (guint row = tree->list.top; list_line(&tree->list, canvas, row, &line); row++) {
         const CallNode *node = &tree->calls->nodes[node_at(tree, row)];
-        canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_TEXT,
-                      label_share(node->total, weight).text);
-        canvas_number(canvas, &line, SHARE_COLUMNS, ROLE_FAINT,
-                      tree->upward ? "" : label_share(node->self, weight).text);
+        const uint64_t shown = draw_amounts(tree, canvas, &line, node_at(tree, row), weight);
         labels_draw_bar(canvas, rect_take_left(&line, layout.bar),
-                        (double)node->total / (double)MAX(tree->calls->nodes[CALL_ROOT].total, 1));
+                        (double)shown / (double)MAX(tree->calls->nodes[CALL_ROOT].total, 1));
         draw_name(tree, canvas, rect_take_left(&line, layout.name + 1), node_at(tree, row), &layout,
                   search);
         rect_take_left(&line, 1);

@@ -1,0 +1,16 @@
+/* The places where a file's functions are entered, under every name that they have. */
+#pragma once
+
+#include "drilltop/image/image.h"
+#include "drilltop/symbol/options.h"
+
+typedef struct {
+    const char *symbol; /* as the linker has it */
+    const char *name;   /* as views show it */
+    uint64_t address;
+    bool indirect; /* an IFUNC: this code only chooses the function that will be called */
+} FunctionEntry;
+
+/* From the file and its debug file, so one may come twice. Fragments of functions are left out. */
+void entries_visit(Image *image, const SymbolOptions *options,
+                   void (*visit)(const FunctionEntry *entry, void *user), void *user);

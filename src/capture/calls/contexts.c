@@ -1,0 +1,228 @@
+#include "contexts.h"
+
+#include "drilltop/model/calls.h"
+#include "drilltop/preload/call_tree.h"
+
+/* A folded call adds its caller and itself. */
+#define MAX_FRAMES (CALLS_MAX_DEPTH + 2)
+
+/* How much of a node has been written. */
+typedef struct {
+    uint64_t calls;
+    uint64_t self_ns;
+    uint32_t frame; /* 0 until it is looked up */
+} Written;
+
+/* A thread, as of the start of a read. */
+typedef struct {
+    uint32_t state;
+    TimeRange span;
+    uint32_t current;
+    uint64_t current_self_ns; /* with the time that it has yet to be given */
+    char name[SHARED_NAME_BYTES + 1];
+    Task task; /* its serial is 0 until there is a sample */
+} Thread;
+
+struct Contexts {
+    CallBooks *books;
+    Guest *guest;
+    CallsArea *area;
+    GArray *written;
+    GArray *threads;
+    uint64_t read_ns;
+    uint64_t lost_calls;
+};
+
+Contexts *contexts_new(CallBooks *books, Guest *guest)
+{
+    Contexts *contexts = g_new(Contexts, 1);
+    *contexts = (Contexts){
+        .books = books,
+        .guest = guest,
+        .area = (CallsArea *)guest->shared->body,
+        .written = g_array_new(false, true, sizeof(Written)),
+        .threads = g_array_new(false, true, sizeof(Thread)),
+    };
+    return contexts;
+}
+
+void contexts_free(Contexts *contexts)
+{
+    g_array_unref(contexts->written);
+    g_array_unref(contexts->threads);
+    g_free(contexts);
+}
+
+static void warn(const Contexts *contexts, const char *text)
+{
+    writer_add_notice(contexts->books->writer, &(Notice){text, true});
+}
+
+static void add_profiles(CallBooks *books)
+{
+    if (books->has_profiles)
+        return;
+    books->has_profiles = true;
+    books->calls_profile = writer_add_profile(
+        books->writer, &(Profile){PROFILE_CALLS, "instrumented", UNIT_COUNT, .exact = true});
+    books->time_profile =
+        writer_add_profile(books->writer, &(Profile){PROFILE_CALLS_TIME, "instrumented",
+                                                     UNIT_NANOSECONDS, .exact = true});
+}
+
+/* The library sees a thread's name at its first call, and most are named after that. */
+static void name_thread(const Contexts *contexts, Thread *thread, const CallsThread *shared)
+{
+    char name[sizeof thread->name] = {0};
+    memcpy(name, shared->name, SHARED_NAME_BYTES);
+    const int32_t tid = shared->tid;
+    const bool runs = thread->state % CALLS_THREAD_PHASES == CALLS_THREAD_RUNS;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/comm", contexts->guest->pid, tid);
+    g_autofree char *text = NULL;
+    if (runs && contexts->guest->fate == GUEST_RUNS && g_file_get_contents(path, &text, NULL, NULL))
+        g_strlcpy(name, g_strchomp(text), sizeof name);
+    else if (runs && tid == thread->task.tid)
+        return;
+    if (tid == thread->task.tid && strcmp(name, thread->name) == 0)
+        return;
+    memcpy(thread->name, name, sizeof name);
+    thread->task = host_new_task(contexts->books->host, contexts->guest, tid, NULL);
+}
+
+static bool is_readable(const Thread *thread)
+{
+    const uint32_t phase = thread->state % CALLS_THREAD_PHASES;
+    return phase == CALLS_THREAD_RUNS || phase == CALLS_THREAD_ENDED;
+}
+
+/* In this order, a switch in between makes the time too short, and the next read makes up for it.
+ */
+static void look_at_thread(const Contexts *contexts, Thread *thread, const CallsThread *shared,
+                           uint64_t end_ns)
+{
+    thread->state = shared->state;
+    if (!is_readable(thread))
+        return;
+    thread->current = shared->current % CALLS_MAX_NODES;
+    const uint64_t self_ns = contexts->area->nodes[thread->current].self_ns;
+    const uint64_t switched_ns = shared->switched_ns;
+    /* The clock stops after an exec of a program that goes without the library. */
+    const TimeRange open = {switched_ns, contexts->guest->program_changed ? 0 : end_ns};
+    thread->current_self_ns = self_ns + range_length_ns(open);
+
+    const bool ended = thread->state % CALLS_THREAD_PHASES == CALLS_THREAD_ENDED;
+    const uint64_t start_ns = shared->start_ns;
+    thread->span.from_ns = MIN(MAX(contexts->read_ns, start_ns), end_ns - NS_PER_US);
+    thread->span.to_ns = ended ? MIN(switched_ns, end_ns) : end_ns;
+    name_thread(contexts, thread, shared);
+}
+
+static FrameStack trace(const Contexts *contexts, uint32_t index, uint32_t *frames)
+{
+    FrameStack stack = {.frames = frames};
+    for (;;) {
+        const volatile CallsNode *node = &contexts->area->nodes[index];
+        const uint32_t parent = node->parent;
+        const uint64_t code = node->code;
+        stack.truncated = parent >= index || code == CALLS_CUT;
+        if (parent == 0 || stack.truncated || stack.depth == MAX_FRAMES)
+            return stack;
+        Written *written = &g_array_index(contexts->written, Written, index);
+        if (written->frame == 0)
+            written->frame = frames_find(contexts->books->frames, contexts->guest, code);
+        frames[stack.depth++] = written->frame;
+        index = parent;
+    }
+}
+
+/* Returns how much the counter has grown. */
+static uint64_t catch_up(uint64_t *written, uint64_t value)
+{
+    const uint64_t before = *written;
+    *written = MAX(before, value);
+    return *written - before;
+}
+
+static void read_node(Contexts *contexts, uint32_t index)
+{
+    const CallsNode *node = &contexts->area->nodes[index];
+    const uint64_t calls = node->calls;
+    const uint64_t self_ns = node->self_ns;
+    const uint32_t owner = *(const volatile uint32_t *)&node->thread;
+    if (owner >= contexts->threads->len || node->parent == 0)
+        return;
+    Thread *thread = &g_array_index(contexts->threads, Thread, owner);
+    if (!is_readable(thread))
+        return;
+    Written *written = &g_array_index(contexts->written, Written, index);
+    const uint64_t new_calls = catch_up(&written->calls, calls);
+    const uint64_t new_ns = catch_up(
+        &written->self_ns, MAX(self_ns, index == thread->current ? thread->current_self_ns : 0));
+    if (new_calls == 0 && new_ns == 0)
+        return;
+
+    CallBooks *books = contexts->books;
+    add_profiles(books);
+    uint32_t frames[MAX_FRAMES];
+    const FrameStack stack = trace(contexts, index, frames);
+    thread->task.thread_name = thread->name;
+    Sample sample = {thread->span.from_ns, new_calls, SAMPLE_NO_CPU,
+                     .span_ns = range_length_ns(thread->span)};
+    if (new_calls > 0)
+        frames_add_sample(books->frames, books->calls_profile, &sample, &thread->task, &stack);
+    sample.weight = new_ns;
+    if (new_ns > 0)
+        frames_add_sample(books->frames, books->time_profile, &sample, &thread->task, &stack);
+    books->calls += new_calls;
+}
+
+static void say_limits(Contexts *contexts, uint64_t now_ns)
+{
+    const uint32_t limits = contexts->area->limits;
+    if ((limits & CALLS_FOLDED) != 0)
+        warn(contexts,
+             "Calls more than " G_STRINGIFY(
+                 CALLS_MAX_DEPTH) " deep keep their own caller but not the levels above it, up to "
+                                  "that depth. Counts and self times are still exact.");
+    if ((limits & CALLS_THREADS_MERGED) != 0)
+        warn(contexts, "Threads came and went so fast that some have the calls of an earlier one; "
+                       "a shorter --interval keeps them apart.");
+    if (contexts->written->len >= CALLS_MAX_CONTEXTS)
+        warn(contexts, "There were too many different stacks, so later ones are truncated to a "
+                       "caller and a callee. Counts and self times are still exact.");
+    const uint64_t lost = catch_up(&contexts->lost_calls, contexts->area->lost_calls);
+    if (lost == 0)
+        return;
+    CallBooks *books = contexts->books;
+    add_profiles(books);
+    writer_add_losses(books->writer, books->calls_profile, now_ns - 1, (Losses){.lost = lost});
+    warn(contexts, "--calls ran out of room for threads or functions, and counts their calls as "
+                   "lost; instrument fewer files.");
+}
+
+void contexts_read(Contexts *contexts, uint64_t now_ns)
+{
+    CallsArea *area = contexts->area;
+    const Guest *guest = contexts->guest;
+    const uint64_t exit_ns = guest->fate == GUEST_ENDED ? guest->shared->exit_ns : 0;
+    const uint64_t end_ns = exit_ns > contexts->read_ns ? MIN(exit_ns, now_ns) : now_ns;
+
+    const uint32_t thread_count = area->last_thread % CALLS_MAX_THREADS + 1;
+    g_array_set_size(contexts->threads, MAX(contexts->threads->len, thread_count));
+    Thread *threads = &g_array_index(contexts->threads, Thread, 0);
+    for (uint32_t i = 1; i < thread_count; i++)
+        look_at_thread(contexts, &threads[i], &area->threads[i], end_ns);
+
+    const uint32_t node_count = area->last_node % CALLS_MAX_NODES + 1;
+    g_array_set_size(contexts->written, MAX(contexts->written->len, node_count));
+    for (uint32_t i = 1; i < node_count; i++)
+        read_node(contexts, i);
+
+    for (uint32_t i = 1; i < thread_count; i++) {
+        uint32_t state = threads[i].state;
+        if (state % CALLS_THREAD_PHASES == CALLS_THREAD_ENDED)
+            atomic_compare_exchange_strong(&area->threads[i].state, &state, state + 1);
+    }
+    say_limits(contexts, now_ns);
+    contexts->read_ns = now_ns;
+}

@@ -1,0 +1,262 @@
+#include "counts.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <unistd.h>
+
+#include "../preload/frames.h"
+#include "../profiler/procfs.h"
+#include "drilltop/base/error.h"
+#include "drilltop/model/calls.h"
+#include "drilltop/sampler/uprobes.h"
+#include "targets.h"
+
+#define ATTACH_TRIES 4
+/* Clear of the profiler's serials, which count up from 1. */
+#define FIRST_SERIAL (UINT64_C(1) << 62)
+
+typedef struct {
+    int64_t id;
+    uint32_t frame;
+    const char *name;
+    bool called;
+} Probe;
+
+/* A thread's calls of one function, with those of all that it has started since. */
+typedef struct {
+    int fd;
+    Probe *probe;
+    Task task;
+    uint64_t calls;
+} Counter;
+
+struct Counts {
+    Writer *writer;
+    Uprobes *uprobes;
+    Spaces *spaces;
+    Frames *frames;
+    GArray *targets;
+    Probe probes[TARGETS_MAX];
+    uint32_t probe_count;
+    GArray *counters;
+    GStringChunk *texts;
+    uint32_t profile;
+    bool polled;
+};
+
+static void warn(const Counts *counts, const char *text)
+{
+    writer_add_notice(counts->writer, &(Notice){text, true});
+}
+
+static int64_t define_probe(const Counts *counts, const CountTarget *target)
+{
+    g_autoptr(ElfFile) file = image_open_elf(target->image);
+    GElf_Phdr segment;
+    for (int i = 0; file != NULL && gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
+        const uint64_t into = target->address - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0 || into >= segment.p_filesz)
+            continue;
+        if (elf_file_section(file, ".go.buildinfo") != NULL)
+            warn(counts, "Go enters a function again after growing its stack or preempting it "
+                         "there, and --count counts that too.");
+        return uprobes_define(counts->uprobes, file->fd, segment.p_offset + into);
+    }
+    errno = ENOEXEC;
+    return -1;
+}
+
+static bool define_probes(Counts *counts, GError **error)
+{
+    g_autofree char *failure = NULL;
+    for (guint i = 0; i < counts->targets->len; i++) {
+        const CountTarget *target = &g_array_index(counts->targets, CountTarget, i);
+        const int64_t id = define_probe(counts, target);
+        if (id >= 0) {
+            const uint32_t frame =
+                frames_intern(counts->frames, (CodeFrame){target->image, target->address});
+            counts->probes[counts->probe_count++] = (Probe){id, frame, target->name};
+            continue;
+        }
+        const char *cause =
+            errno == ENOTSUP ? "the kernel cannot probe its first instruction" : g_strerror(errno);
+        g_free(failure);
+        failure = g_strdup_printf("--count cannot count %s: %s; count its caller, or use --calls",
+                                  target->name, cause);
+        warn(counts, failure);
+    }
+    return counts->probe_count > 0 || error_set(error, ERROR_FAILED, "%s", failure);
+}
+
+static Task describe_thread(Counts *counts, const char *program, int32_t pid, int32_t tid)
+{
+    ProcStat process = {0};
+    ProcStat thread = {0};
+    procfs_stat("/proc", pid, pid, &process);
+    procfs_stat("/proc", pid, tid, &thread);
+    if (program != NULL) {
+        g_autofree char *name = g_path_get_basename(program);
+        g_strlcpy(process.name, name, SHARED_NAME_BYTES);
+        thread = process;
+    }
+    g_autofree char *cgroup = procfs_cgroup("/proc", pid, tid);
+    return (Task){
+        .serial = FIRST_SERIAL + (uint64_t)tid,
+        .pid = pid,
+        .tid = tid,
+        .start_ns = process.start_ns,
+        .process_name = g_string_chunk_insert_const(counts->texts, process.name),
+        .thread_name = g_string_chunk_insert_const(counts->texts, thread.name),
+        .cgroup = g_string_chunk_insert_const(counts->texts, cgroup != NULL ? cgroup : ""),
+    };
+}
+
+static bool attach_thread(Counts *counts, const char *program, int32_t pid, int32_t tid,
+                          GError **error)
+{
+    const Task task = describe_thread(counts, program, pid, tid);
+    for (uint32_t i = 0; i < counts->probe_count; i++) {
+        const int fd = uprobes_count(counts->probes[i].id, tid, program != NULL);
+        if (fd >= 0)
+            g_array_append_vals(counts->counters, &(Counter){fd, &counts->probes[i], task}, 1);
+        else if (errno == EMFILE)
+            return error_set(error, ERROR_FAILED,
+                             "--count takes a descriptor for each function in each thread; name "
+                             "fewer functions, or raise `ulimit -n`");
+        else if (errno != ESRCH)
+            return error_set_errno(error, errno, "--count cannot watch process %d", pid);
+    }
+    return true;
+}
+
+static bool has_new_threads(int32_t pid, const GArray *before)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < before->len; i++)
+        g_hash_table_add(known, GINT_TO_POINTER(g_array_index(before, int32_t, i)));
+    g_autoptr(GArray) now = procfs_threads("/proc", pid);
+    for (guint i = 0; i < now->len; i++)
+        if (!g_hash_table_contains(known, GINT_TO_POINTER(g_array_index(now, int32_t, i))))
+            return true;
+    return false;
+}
+
+/* Nothing tells whether a thread that starts meanwhile has inherited counters, so all start over.
+ */
+static bool attach_process(Counts *counts, const char *program, int32_t pid, GError **error)
+{
+    const guint first = counts->counters->len;
+    for (int tries = 0; tries < ATTACH_TRIES; tries++) {
+        g_array_set_size(counts->counters, first);
+        g_autoptr(GArray) tids = procfs_threads("/proc", pid);
+        for (guint i = 0; i < tids->len; i++)
+            if (!attach_thread(counts, program, pid, g_array_index(tids, int32_t, i), error))
+                return false;
+        if (!has_new_threads(pid, tids))
+            return true;
+    }
+    warn(counts, "Threads kept starting while --count attached, so it may lack some of those.");
+    return true;
+}
+
+static bool is_repeat(const CountsOptions *options, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (options->pids[i] == options->pids[index])
+            return true;
+    return false;
+}
+
+static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
+{
+    counts->uprobes = uprobes_new(error);
+    if (counts->uprobes == NULL)
+        return false;
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
+    if (options->program != NULL)
+        targets_add_program(files, options->program);
+    for (size_t i = 0; options->program == NULL && i < options->pid_count; i++)
+        targets_add_process(files, counts->spaces, options->pids[i]);
+    counts->targets =
+        targets_find(options->patterns, files, options->symbols, counts->writer, error);
+    if (counts->targets == NULL || !define_probes(counts, error))
+        return false;
+    for (size_t i = 0; i < options->pid_count; i++)
+        if (!is_repeat(options, i) &&
+            !attach_process(counts, options->program, options->pids[i], error))
+            return false;
+    uprobes_settle(counts->uprobes);
+    return true;
+}
+
+static void close_counter(void *counter)
+{
+    close(((Counter *)counter)->fd);
+}
+
+Counts *counts_start(const CountsOptions *options, Writer *writer, GError **error)
+{
+    Counts *counts = g_new0(Counts, 1);
+    counts->writer = writer;
+    counts->spaces = spaces_new();
+    counts->frames = frames_new(writer, options->symbols);
+    frames_hold_entries(counts->frames);
+    counts->texts = g_string_chunk_new(256);
+    counts->counters = g_array_new(false, false, sizeof(Counter));
+    g_array_set_clear_func(counts->counters, close_counter);
+    if (!set_up(counts, options, error)) {
+        counts_free(counts);
+        return NULL;
+    }
+    counts->profile =
+        writer_add_profile(writer, &(Profile){PROFILE_CALLS, "uprobe", UNIT_COUNT, .exact = true});
+    return counts;
+}
+
+void counts_poll(TimeRange interval, GArray *readings, void *user)
+{
+    Counts *counts = user;
+    uint64_t sum = 0;
+    for (guint i = 0; i < counts->counters->len; i++) {
+        Counter *counter = &g_array_index(counts->counters, Counter, i);
+        uint64_t calls;
+        if (read(counter->fd, &calls, sizeof calls) != sizeof calls || calls <= counter->calls)
+            continue;
+        const Sample sample = {interval.from_ns, calls - counter->calls, SAMPLE_NO_CPU,
+                               .span_ns = range_length_ns(interval)};
+        frames_add_sample(counts->frames, counts->profile, &sample, &counter->task,
+                          &(FrameStack){&counter->probe->frame, 1});
+        counter->calls = calls;
+        counter->probe->called = true;
+        sum += sample.weight;
+    }
+    frames_advance(counts->frames, interval.to_ns);
+    counts->polled = true;
+    const double rate = (double)sum * NS_PER_S / (double)range_length_ns(interval);
+    g_array_append_vals(readings, &(Reading){&METRIC_CALL_RATE, rate}, 1);
+}
+
+static void say_if_never_called(const Counts *counts)
+{
+    for (uint32_t i = 0; i < counts->probe_count; i++)
+        if (counts->probes[i].called)
+            return;
+    g_autofree char *text = g_strdup_printf(
+        "--count saw no call of %s%s. Calls that the compiler has inlined do not show; build with "
+        "-fno-inline, or use --calls.",
+        counts->probes[0].name, counts->probe_count > 1 ? " or the others" : "");
+    warn(counts, text);
+}
+
+void counts_free(Counts *counts)
+{
+    if (counts->polled)
+        say_if_never_called(counts);
+    g_array_unref(counts->counters);
+    g_clear_pointer(&counts->uprobes, uprobes_free);
+    frames_free(counts->frames);
+    g_clear_pointer(&counts->targets, g_array_unref);
+    spaces_free(counts->spaces);
+    g_string_chunk_free(counts->texts);
+    g_free(counts);
+}

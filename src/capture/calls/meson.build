@@ -1,0 +1,1 @@
+core_sources += files('calls.c', 'contexts.c', 'counts.c', 'targets.c')

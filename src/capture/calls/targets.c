@@ -1,0 +1,196 @@
+#include "targets.h"
+
+#include <fnmatch.h>
+#include <gelf.h>
+#include <limits.h>
+
+#include "../preload/launch.h"
+#include "drilltop/base/error.h"
+#include "drilltop/base/suggest.h"
+#include "drilltop/symbol/entries.h"
+
+typedef struct {
+    GArray *targets;
+    const char *pattern;
+    Image *image;
+    bool matched;
+    char *indirect;    /* the name of an IFUNC that matched */
+    GHashTable *names; /* of all others, for suggestions */
+} Search;
+
+static void add_path(GPtrArray *files, const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    Image *image = real != NULL ? image_new_from_path(real, NULL) : NULL;
+    if (image != NULL)
+        g_ptr_array_add(files, image);
+}
+
+static char *read_loader(const ElfFile *file)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
+        char path[PATH_MAX] = {0};
+        if (segment.p_type == PT_INTERP && segment.p_filesz < sizeof path &&
+            file_read_at(file->fd, path, segment.p_filesz, segment.p_offset))
+            return g_strdup(path);
+    }
+    return NULL;
+}
+
+/* Only the program's own loader knows which libraries it will get. It runs none of their code. */
+void targets_add_program(GPtrArray *files, const char *program)
+{
+    g_autofree char *path = NULL;
+    g_autoptr(ElfFile) file = launch_open_program(program, &path);
+    g_autofree char *real = file != NULL ? realpath(path, NULL) : NULL;
+    if (real == NULL)
+        return;
+    add_path(files, real);
+    g_autofree char *loader = read_loader(file);
+    g_autofree char *listing = NULL;
+    if (loader == NULL ||
+        !g_spawn_sync(NULL, (char *[]){loader, (char[]){"--list"}, real, NULL}, NULL,
+                      G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing, NULL, NULL, NULL))
+        return;
+    /* "\tlibc.so.6 => /lib/libc.so.6 (0x7f00)", or the same without a name and an arrow. */
+    g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        char *address = g_strrstr(*line, " (0x");
+        if (address == NULL)
+            continue;
+        *address = '\0';
+        const char *arrow = strstr(*line, " => ");
+        add_path(files, arrow != NULL ? arrow + strlen(" => ") : g_strchug(*line));
+    }
+}
+
+void targets_add_process(GPtrArray *files, Spaces *spaces, int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    spaces_load(spaces, pid);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        const uint64_t start = g_ascii_strtoull(*line, NULL, 16);
+        Image *image = space_locate(spaces_find(spaces, pid), start).image;
+        if (image_module(image)->kind == MODULE_FILE && !g_ptr_array_find(files, image, NULL))
+            g_ptr_array_add(files, image_ref(image));
+    }
+}
+
+static void clear_target(void *data)
+{
+    CountTarget *target = data;
+    image_unref(target->image);
+    g_free(target->name);
+}
+
+static bool is_same_file(const Image *a, const Image *b)
+{
+    return strcmp(image_module(a)->path, image_module(b)->path) == 0 &&
+           strcmp(image_module(a)->build_id, image_module(b)->build_id) == 0;
+}
+
+/* A name is its own pattern even where it holds brackets. */
+static bool fits(const char *pattern, const FunctionEntry *entry)
+{
+    return strcmp(pattern, entry->name) == 0 || strcmp(pattern, entry->symbol) == 0 ||
+           fnmatch(pattern, entry->name, 0) == 0;
+}
+
+static void consider(const FunctionEntry *entry, void *user)
+{
+    Search *search = user;
+    if (!fits(search->pattern, entry)) {
+        g_hash_table_add(search->names, g_strdup(entry->name));
+        return;
+    }
+    if (entry->indirect) {
+        if (search->indirect == NULL)
+            search->indirect = g_strdup(entry->name);
+        return;
+    }
+    search->matched = true;
+    for (guint i = 0; i < search->targets->len; i++) {
+        const CountTarget *known = &g_array_index(search->targets, CountTarget, i);
+        if (known->address == entry->address && is_same_file(known->image, search->image))
+            return;
+    }
+    if (search->targets->len > TARGETS_MAX)
+        return;
+    const CountTarget target = {image_ref(search->image), entry->address, g_strdup(entry->name)};
+    g_array_append_val(search->targets, target);
+}
+
+static bool judge(const Search *search, const GPtrArray *files, Writer *writer, GError **error)
+{
+    const char *pattern = search->pattern;
+    if (search->targets->len > TARGETS_MAX)
+        return error_set(error, ERROR_USAGE,
+                         "--count takes at most %d functions, and '%s' goes past that; narrow it, "
+                         "as in ./FILE:GLOB, or use --calls",
+                         TARGETS_MAX, pattern);
+    if (search->indirect != NULL) {
+        g_autofree char *text = g_strdup_printf(
+            "--count cannot count %s: it is an IFUNC, whose symbol only chooses a variant for this "
+            "CPU; count the variant that the `cpu` profile shows, which takes the library's debug "
+            "symbols",
+            search->indirect);
+        /* An old version of it may match too, whose count would pass for the whole. */
+        if (!search->matched || strcmp(search->indirect, pattern) == 0)
+            return error_set(error, ERROR_FAILED, "%s", text);
+        writer_add_notice(writer, &(Notice){text, true});
+    }
+    if (search->matched)
+        return true;
+    if (files->len == 0)
+        return error_set(error, ERROR_FAILED,
+                         "--count finds no program or library to look for '%s' in; check the "
+                         "command, the pid or the path",
+                         pattern);
+    g_autofree const char **names =
+        (const char **)g_hash_table_get_keys_as_array(search->names, NULL);
+    g_autofree char *hint = suggest_names(pattern, names);
+    return error_set(error, ERROR_FAILED, "there is no function '%s' in %s%s%s", pattern,
+                     image_module(files->pdata[0])->path, files->len > 1 ? " or its libraries" : "",
+                     hint[0] != '\0' ? hint
+                                     : "; it may be inlined, or stripped (see --debug-dir); for "
+                                       "one in a plugin or a child, write /path/to/FILE:FUNCTION");
+}
+
+static bool add_pattern(GArray *targets, const char *typed, const GPtrArray *files,
+                        const SymbolOptions *symbols, Writer *writer, GError **error)
+{
+    g_autofree char *text = g_strstrip(g_strdup(typed));
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) named = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
+    Search search = {.targets = targets, .pattern = text, .names = names};
+    char *colon = strchr(text, ':');
+    if (colon != NULL && colon[1] != ':' && memchr(text, '/', (size_t)(colon - text)) != NULL) {
+        *colon = '\0';
+        add_path(named, text);
+        files = named;
+        search.pattern = colon + 1;
+    }
+    for (guint i = 0; i < files->len; i++) {
+        search.image = files->pdata[i];
+        entries_visit(search.image, symbols, consider, &search);
+    }
+    const bool found = judge(&search, files, writer, error);
+    g_free(search.indirect);
+    return found;
+}
+
+GArray *targets_find(const char *const *patterns, const GPtrArray *files,
+                     const SymbolOptions *symbols, Writer *writer, GError **error)
+{
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(CountTarget));
+    g_array_set_clear_func(targets, clear_target);
+    for (; *patterns != NULL; patterns++)
+        if (!add_pattern(targets, *patterns, files, symbols, writer, error))
+            return NULL;
+    return g_steal_pointer(&targets);
+}

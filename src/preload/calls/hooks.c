@@ -1,0 +1,241 @@
+/*
+ * The two functions that -finstrument-functions calls. A signal handler may run them in the middle
+ * of themselves, and may never come back, so they hold no lock and raise no flag.
+ */
+#include "hooks.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <time.h>
+
+#include "shadow.h"
+#include "tree.h"
+
+typedef void (*Hook)(void *function, void *return_address);
+
+typedef struct {
+    Tree tree;
+    uint32_t generation; /* the link's, when the tree was claimed */
+    Shadow shadow;
+} Caller;
+
+static THREAD_LOCAL Caller caller;
+
+/* A library that stands in for libc has nowhere else to keep these. */
+static struct {
+    pthread_once_t once;
+    _Atomic bool ready;
+    Link *link;
+    pthread_key_t thread_end;
+    Hook next_enter; /* libc's do nothing, but a program may bring a library of its own */
+    Hook next_exit;
+    int (*read_clock)(clockid_t, struct timespec *); /* never an instrumented one of the program */
+} process = {PTHREAD_ONCE_INIT};
+
+/* Gives the time since the last switch to one activation, and what follows to another. */
+static inline void switch_to(uint32_t ran, uint32_t next)
+{
+    CallsThread *thread = caller.tree.thread;
+    struct timespec now;
+    process.read_clock(CLOCK_MONOTONIC, &now);
+    const uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    const uint64_t before_ns = atomic_load_explicit(&thread->switched_ns, memory_order_relaxed);
+    if (now_ns > before_ns) {
+        _Atomic uint64_t *self_ns = &caller.tree.area->nodes[ran].self_ns;
+        atomic_store_explicit(&thread->switched_ns, now_ns, memory_order_relaxed);
+        atomic_store_explicit(
+            self_ns, atomic_load_explicit(self_ns, memory_order_relaxed) + now_ns - before_ns,
+            memory_order_release);
+    }
+    atomic_store_explicit(&thread->current, next, memory_order_release);
+}
+
+static uint32_t node_at(uint32_t depth)
+{
+    return caller.shadow.items[depth].node;
+}
+
+static bool has_tree(void)
+{
+    return caller.generation != 0 && caller.generation == process.link->generation;
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    const Shield shield = tree_shield();
+    if (has_tree()) {
+        switch_to(node_at(caller.shadow.depth), node_at(0));
+        tree_release(&caller.tree);
+    }
+    shadow_free(&caller.shadow);
+    caller.generation = 0;
+    tree_unshield(shield);
+}
+
+static void open_process(void)
+{
+    *(void **)&process.next_enter = dlsym(RTLD_NEXT, "__cyg_profile_func_enter");
+    *(void **)&process.next_exit = dlsym(RTLD_NEXT, "__cyg_profile_func_exit");
+    *(void **)&process.read_clock = dlsym(RTLD_NEXT, "clock_gettime");
+    if (pthread_key_create(&process.thread_end, end_thread) == 0)
+        process.link =
+            link_open(&(LinkOptions){CALLS_VARIABLE, sizeof(CallsArea), TREE_SCRATCH_BYTES});
+    process.ready = true;
+}
+
+/* Other libraries' constructors come first, and may be instrumented. */
+__attribute__((constructor)) static void set_up(void)
+{
+    const Shield shield = tree_shield();
+    pthread_once(&process.once, open_process);
+    tree_unshield(shield);
+}
+
+/* Whatever is left out, the count stays with the right caller and callee. */
+static uint32_t find_node(uint32_t depth, uintptr_t function)
+{
+    const Tree *tree = &caller.tree;
+    const uintptr_t above = caller.shadow.items[depth].function;
+    uint32_t parent = node_at(depth);
+    if (depth > CALLS_MAX_DEPTH) {
+        if ((tree->area->limits & CALLS_FOLDED) == 0)
+            atomic_fetch_or(&tree->area->limits, CALLS_FOLDED);
+        parent = tree_child(tree, node_at(CALLS_MAX_DEPTH), above, CALLS_MAX_CONTEXTS);
+    }
+    const uint32_t node = tree_child(tree, parent, function, CALLS_MAX_CONTEXTS);
+    if (node != 0)
+        return node;
+    parent = node_at(0);
+    if (depth > 0) {
+        const uint32_t cut = tree_child(tree, parent, CALLS_CUT, CALLS_MAX_NODES);
+        parent = tree_child(tree, cut, above, CALLS_MAX_NODES);
+    }
+    return tree_child(tree, parent, function, CALLS_MAX_NODES);
+}
+
+/* A forked child is in its parent's functions, without having called them. */
+static bool join(SharedHeader *shared)
+{
+    Shadow *shadow = &caller.shadow;
+    const Shield shield = tree_shield();
+    const bool joined = shadow->items != NULL || shadow_grow(shadow);
+    if (joined) {
+        caller.tree = tree_claim(process.link, shared);
+        caller.generation = process.link->generation;
+        shadow->items[0].node = caller.tree.thread->root;
+        for (uint32_t depth = 0; depth < shadow->depth; depth++)
+            shadow->items[depth + 1].node = find_node(depth, shadow->items[depth + 1].function);
+        caller.tree.thread->current = node_at(shadow->depth);
+        pthread_setspecific(process.thread_end, &caller);
+    } else {
+        ((CallsArea *)shared->body)->lost_calls++;
+    }
+    tree_unshield(shield);
+    return joined;
+}
+
+static inline bool is_recording(void)
+{
+    if (tree_shielded)
+        return false;
+    if (!process.ready)
+        set_up();
+    SharedHeader *shared = process.link != NULL ? link_shared(process.link) : NULL;
+    return shared != NULL && (has_tree() || join(shared));
+}
+
+static bool make_room(void)
+{
+    const Shield shield = tree_shield();
+    const bool grown = shadow_grow(&caller.shadow);
+    tree_unshield(shield);
+    return grown;
+}
+
+static inline void enter(Activation *entering)
+{
+    Shadow *shadow = &caller.shadow;
+    const uint32_t depth = shadow_find_caller(shadow, entering);
+    const bool fits = depth + 1 < shadow->capacity || make_room();
+    entering->node = fits ? find_node(depth, entering->function) : 0;
+    CallsArea *area = caller.tree.area;
+    atomic_fetch_add_explicit(entering->node != 0 ? &area->nodes[entering->node].calls
+                                                  : &area->lost_calls,
+                              1, memory_order_release);
+    if (!fits)
+        return;
+    shadow->jumped = false;
+    /* A handler that comes before the depth is stored writes over the item. */
+    shadow->items[depth + 1] = *entering;
+    atomic_signal_fence(memory_order_seq_cst);
+    shadow->depth = depth + 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    shadow->items[depth + 1] = *entering;
+    switch_to(node_at(depth), entering->node);
+}
+
+static inline void leave(const Activation *leaving)
+{
+    uint32_t running;
+    const uint32_t depth = shadow_find_exit(&caller.shadow, leaving, &running);
+    const uint32_t ran = node_at(running);
+    atomic_signal_fence(memory_order_seq_cst);
+    caller.shadow.depth = depth;
+    caller.shadow.jumped = false;
+    switch_to(ran, node_at(depth));
+}
+
+#define ACTIVATION(function, return_address)                           \
+    (&(Activation){(uintptr_t)(function), (uintptr_t)(return_address), \
+                   (uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names */
+EXPORTED void __cyg_profile_func_enter(void *function, void *return_address);
+EXPORTED void __cyg_profile_func_exit(void *function, void *return_address);
+
+void __cyg_profile_func_enter(void *function, void *return_address)
+{
+    if (is_recording())
+        enter(ACTIVATION(function, return_address));
+    if (process.next_enter != NULL)
+        process.next_enter(function, return_address);
+}
+
+void __cyg_profile_func_exit(void *function, void *return_address)
+{
+    if (is_recording())
+        leave(ACTIVATION(function, return_address));
+    if (process.next_exit != NULL)
+        process.next_exit(function, return_address);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Where it lands shows only at the next hook, and until then the time is nobody's. */
+void hooks_note_jump(void)
+{
+    if (caller.generation == 0 || !is_recording())
+        return;
+    switch_to(node_at(caller.shadow.depth), node_at(0));
+    caller.shadow.jumped = true;
+}
+
+void hooks_note_catch(uintptr_t stack_pointer)
+{
+    if (caller.generation == 0 || !is_recording())
+        return;
+    const uint32_t ran = node_at(caller.shadow.depth);
+    caller.shadow.depth = shadow_find_survivor(&caller.shadow, stack_pointer);
+    switch_to(ran, node_at(caller.shadow.depth));
+}
+
+EXPORTED int dlclose(void *handle)
+{
+    int (*next)(void *);
+    *(void **)&next = dlsym(RTLD_NEXT, "dlclose");
+    const int result = next(handle);
+    if (process.link != NULL)
+        link_forget_modules(process.link);
+    tree_unloads++;
+    return result;
+}

@@ -1,0 +1,143 @@
+#include "drilltop/sampler/uprobes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "access.h"
+#include "drilltop/base/error.h"
+#include "sysfs.h"
+
+#define GROUP_PREFIX "drilltop_"
+#define KERNEL_ENOTSUPP 524
+
+struct Uprobes {
+    int tracefs_fd;
+    int events_fd;
+    char *group; /* has our pid */
+    uint32_t count;
+    GArray *trials; /* descriptors; while one is open, closing others is quick */
+};
+
+static bool G_GNUC_PRINTF(2, 3) order(const Uprobes *uprobes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return write(uprobes->events_fd, line, strlen(line)) > 0;
+}
+
+/* The kernel refuses to remove one that is in use. */
+static void remove_definitions(const Uprobes *uprobes)
+{
+    g_autofree char *text = sysfs_text("/proc/self/fd/%d/uprobe_events", uprobes->tracefs_fd);
+    g_auto(GStrv) lines = g_strsplit(text != NULL ? text : "", "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        if (!g_str_has_prefix(*line, "p:" GROUP_PREFIX))
+            continue;
+        const char *name = *line + strlen("p:");
+        const pid_t owner = (pid_t)g_ascii_strtoll(name + strlen(GROUP_PREFIX), NULL, 10);
+        if (owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH))
+            order(uprobes, "-:%.*s\n", (int)strcspn(name, " "), name);
+    }
+}
+
+Uprobes *uprobes_new(GError **error)
+{
+    const int tracefs_fd = sysfs_open_tracefs();
+    /* Opening it without O_APPEND could remove everybody's probes. */
+    const int events_fd =
+        tracefs_fd < 0 ? -1 : openat(tracefs_fd, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (events_fd < 0) {
+        error_set(error, ERROR_FAILED, "--count cannot set uprobes (%s); %s", g_strerror(errno),
+                  errno == ENOENT || errno == ENODEV
+                      ? "it takes a kernel with CONFIG_UPROBE_EVENTS; or use --calls"
+                      : "that takes CAP_SYS_ADMIN: run it with sudo, or use --calls");
+        if (tracefs_fd >= 0)
+            close(tracefs_fd);
+        return NULL;
+    }
+    Uprobes *uprobes = g_new(Uprobes, 1);
+    *uprobes = (Uprobes){
+        .tracefs_fd = tracefs_fd,
+        .events_fd = events_fd,
+        .group = g_strdup_printf(GROUP_PREFIX "%d_%08x", getpid(), g_random_int()),
+        .trials = g_array_new(false, false, sizeof(int)),
+    };
+    remove_definitions(uprobes);
+    access_raise_descriptor_limit();
+    return uprobes;
+}
+
+void uprobes_settle(Uprobes *uprobes)
+{
+    for (guint i = 0; i < uprobes->trials->len; i++)
+        close(g_array_index(uprobes->trials, int, i));
+    g_array_set_size(uprobes->trials, 0);
+}
+
+void uprobes_free(Uprobes *uprobes)
+{
+    uprobes_settle(uprobes);
+    remove_definitions(uprobes);
+    close(uprobes->events_fd);
+    close(uprobes->tracefs_fd);
+    g_array_unref(uprobes->trials);
+    g_free(uprobes->group);
+    g_free(uprobes);
+}
+
+/*
+ * The kernel looks at the instruction when a process maps it, and says nothing if that is later.
+ * So it is mapped here first.
+ */
+static bool try_out(Uprobes *uprobes, int64_t probe, int file_fd, uint64_t file_offset)
+{
+    const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    void *page = mmap(NULL, page_bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE, file_fd,
+                      (off_t)(file_offset - file_offset % page_bytes));
+    const struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = (uint64_t)probe};
+    const int fd = access_open_event(&attr, TARGET_THREAD(0), ANY_CPU);
+    const int errnum = errno == KERNEL_ENOTSUPP || errno == ENOEXEC ? ENOTSUP : errno;
+    if (page != MAP_FAILED)
+        munmap(page, page_bytes);
+    if (fd >= 0)
+        g_array_append_val(uprobes->trials, fd);
+    errno = errnum;
+    return fd >= 0;
+}
+
+int64_t uprobes_define(Uprobes *uprobes, int file_fd, uint64_t file_offset)
+{
+    const uint32_t number = uprobes->count++;
+    if (!order(uprobes, "p:%s/f%u /proc/self/fd/%d:0x%" G_GINT64_MODIFIER "x\n", uprobes->group,
+               number, file_fd, file_offset))
+        return -1;
+    const int64_t probe = sysfs_number(-1, "/proc/self/fd/%d/events/%s/f%u/id", uprobes->tracefs_fd,
+                                       uprobes->group, number);
+    return probe >= 0 && try_out(uprobes, probe, file_fd, file_offset) ? probe : -1;
+}
+
+int uprobes_count(int64_t probe, int32_t tid, bool from_exec)
+{
+    /*
+     * The scheduler swaps the events of related tasks to save time, after which one's exit can take
+     * the breakpoints from the other. From Linux 6.12, asking for PERF_SAMPLE_READ forbids that.
+     */
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_TRACEPOINT,
+        .config = (uint64_t)probe,
+        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+        .inherit = true,
+        .disabled = from_exec,
+        .enable_on_exec = from_exec,
+    };
+    const int fd = access_open_event(&attr, TARGET_THREAD(tid), ANY_CPU);
+    if (fd >= 0 || errno != EINVAL)
+        return fd;
+    attr.sample_type = 0;
+    return access_open_event(&attr, TARGET_THREAD(tid), ANY_CPU);
+}
