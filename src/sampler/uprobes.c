@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,13 +13,20 @@
 
 #define GROUP_PREFIX "drilltop_"
 #define KERNEL_ENOTSUPP 524
+/*
+ * The scheduler swaps the events of related tasks to save time, after which one's exit takes the
+ * breakpoints from the other. From Linux 6.12, an inherited event may ask for what forbids that.
+ */
+#define NO_SWAPPING (PERF_SAMPLE_READ | PERF_SAMPLE_TID)
 
 struct Uprobes {
     int tracefs_fd;
     int events_fd;
     char *group; /* has our pid */
     uint32_t count;
-    GArray *trials; /* descriptors; while one is open, closing others is quick */
+    bool trap_everywhere;
+    GArray *anchors; /* descriptors that keep the breakpoints in every process */
+    GArray *trials;  /* descriptors; while one is open, closing others is quick */
 };
 
 static bool G_GNUC_PRINTF(2, 3) order(const Uprobes *uprobes, const char *format, ...)
@@ -45,6 +53,29 @@ static void remove_definitions(const Uprobes *uprobes)
     }
 }
 
+static void close_descriptor(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static bool can_forbid_swapping(void)
+{
+    struct perf_event_attr attr = access_dummy_event();
+    attr.sample_type = NO_SWAPPING;
+    attr.inherit = true;
+    const int fd = access_open_event(&attr, TARGET_THREAD(0), ANY_CPU);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static GArray *new_descriptors(void)
+{
+    GArray *fds = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(fds, close_descriptor);
+    return fds;
+}
+
 Uprobes *uprobes_new(GError **error)
 {
     const int tracefs_fd = sysfs_open_tracefs();
@@ -65,27 +96,32 @@ Uprobes *uprobes_new(GError **error)
         .tracefs_fd = tracefs_fd,
         .events_fd = events_fd,
         .group = g_strdup_printf(GROUP_PREFIX "%d_%08x", getpid(), g_random_int()),
-        .trials = g_array_new(false, false, sizeof(int)),
+        .trap_everywhere = !can_forbid_swapping(),
+        .anchors = new_descriptors(),
+        .trials = new_descriptors(),
     };
     remove_definitions(uprobes);
     access_raise_descriptor_limit();
     return uprobes;
 }
 
+bool uprobes_trap_everywhere(const Uprobes *uprobes)
+{
+    return uprobes->trap_everywhere;
+}
+
 void uprobes_settle(Uprobes *uprobes)
 {
-    for (guint i = 0; i < uprobes->trials->len; i++)
-        close(g_array_index(uprobes->trials, int, i));
     g_array_set_size(uprobes->trials, 0);
 }
 
 void uprobes_free(Uprobes *uprobes)
 {
-    uprobes_settle(uprobes);
+    g_array_unref(uprobes->trials);
+    g_array_unref(uprobes->anchors);
     remove_definitions(uprobes);
     close(uprobes->events_fd);
     close(uprobes->tracefs_fd);
-    g_array_unref(uprobes->trials);
     g_free(uprobes->group);
     g_free(uprobes);
 }
@@ -110,6 +146,16 @@ static bool try_out(Uprobes *uprobes, int64_t probe, int file_fd, uint64_t file_
     return fd >= 0;
 }
 
+static bool anchor(Uprobes *uprobes, int64_t probe)
+{
+    const struct perf_event_attr attr = {
+        .type = PERF_TYPE_TRACEPOINT, .config = (uint64_t)probe, .disabled = true};
+    const int fd = access_open_event(&attr, TARGET_CPU, (uint32_t)sched_getcpu());
+    if (fd >= 0)
+        g_array_append_val(uprobes->anchors, fd);
+    return fd >= 0;
+}
+
 int64_t uprobes_define(Uprobes *uprobes, int file_fd, uint64_t file_offset)
 {
     const uint32_t number = uprobes->count++;
@@ -118,26 +164,20 @@ int64_t uprobes_define(Uprobes *uprobes, int file_fd, uint64_t file_offset)
         return -1;
     const int64_t probe = sysfs_number(-1, "/proc/self/fd/%d/events/%s/f%u/id", uprobes->tracefs_fd,
                                        uprobes->group, number);
-    return probe >= 0 && try_out(uprobes, probe, file_fd, file_offset) ? probe : -1;
+    if (probe < 0 || !try_out(uprobes, probe, file_fd, file_offset))
+        return -1;
+    return !uprobes->trap_everywhere || anchor(uprobes, probe) ? probe : -1;
 }
 
-int uprobes_count(int64_t probe, int32_t tid, bool from_exec)
+int uprobes_count(const Uprobes *uprobes, int64_t probe, int32_t tid, bool from_exec)
 {
-    /*
-     * The scheduler swaps the events of related tasks to save time, after which one's exit can take
-     * the breakpoints from the other. From Linux 6.12, asking for PERF_SAMPLE_READ forbids that.
-     */
-    struct perf_event_attr attr = {
+    const struct perf_event_attr attr = {
         .type = PERF_TYPE_TRACEPOINT,
         .config = (uint64_t)probe,
-        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+        .sample_type = uprobes->trap_everywhere ? 0 : NO_SWAPPING,
         .inherit = true,
         .disabled = from_exec,
         .enable_on_exec = from_exec,
     };
-    const int fd = access_open_event(&attr, TARGET_THREAD(tid), ANY_CPU);
-    if (fd >= 0 || errno != EINVAL)
-        return fd;
-    attr.sample_type = 0;
     return access_open_event(&attr, TARGET_THREAD(tid), ANY_CPU);
 }

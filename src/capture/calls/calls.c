@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "contexts.h"
+#include "drilltop/base/lock.h"
 #include "drilltop/model/calls.h"
 #include "drilltop/preload/call_tree.h"
 
@@ -65,9 +66,8 @@ static void *run(void *user)
     while (!calls->stopping) {
         if (poll(&news, 1, PAUSE_MS) <= 0)
             continue;
-        g_mutex_lock(&calls->lock);
+        LOCK_SCOPE(&calls->lock);
         read_guests(calls, clock_now_ns(), false);
-        g_mutex_unlock(&calls->lock);
     }
     return NULL;
 }
@@ -95,7 +95,7 @@ static void say_if_uninstrumented(const Calls *calls)
 void calls_poll(TimeRange interval, GArray *readings, void *user)
 {
     Calls *calls = user;
-    g_mutex_lock(&calls->lock);
+    LOCK_SCOPE(&calls->lock);
     calls->polled = true;
     read_guests(calls, interval.to_ns, true);
     if (interval.to_ns > calls->start_ns + PATIENCE_NS)
@@ -104,7 +104,6 @@ void calls_poll(TimeRange interval, GArray *readings, void *user)
     calls->books.calls = 0;
     if (calls->books.has_profiles)
         g_array_append_vals(readings, &(Reading){&METRIC_CALL_RATE, rate}, 1);
-    g_mutex_unlock(&calls->lock);
 }
 
 void calls_free(Calls *calls)

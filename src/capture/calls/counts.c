@@ -116,7 +116,7 @@ static bool attach_thread(Counts *counts, const char *program, int32_t pid, int3
 {
     const Task task = describe_thread(counts, program, pid, tid);
     for (uint32_t i = 0; i < counts->probe_count; i++) {
-        const int fd = uprobes_count(counts->probes[i].id, tid, program != NULL);
+        const int fd = uprobes_count(counts->uprobes, counts->probes[i].id, tid, program != NULL);
         if (fd >= 0)
             g_array_append_vals(counts->counters, &(Counter){fd, &counts->probes[i], task}, 1);
         else if (errno == EMFILE)
@@ -186,6 +186,9 @@ static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
             !attach_process(counts, options->program, options->pids[i], error))
             return false;
     uprobes_settle(counts->uprobes);
+    if (uprobes_trap_everywhere(counts->uprobes))
+        warn(counts, "Before Linux 6.12, --count slows those functions in every process that calls "
+                     "them, although it counts only the chosen ones.");
     return true;
 }
 
