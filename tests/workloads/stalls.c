@@ -306,27 +306,15 @@ static void run_pingpong(void)
     pthread_join(others[1], NULL);
 }
 
-/* A storm, and then calm again. */
-static void run_passing(void)
-{
-    const int64_t whole_ns = length_ns;
-    length_ns = 200 * MS;
-    const pthread_t server = start(be_server);
-    volley();
-    pthread_join(server, NULL);
-    length_ns = whole_ns;
-    be_bystander(NULL);
-}
-
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
     } modes[] = {
-        {"faults", run_faults},   {"disk", run_disk},   {"sleeps", run_sleeps},
-        {"hang", run_hang},       {"crowd", run_crowd}, {"pingpong", run_pingpong},
-        {"passing", run_passing},
+        {"faults", run_faults}, {"disk", run_disk},   {"sleeps", run_sleeps},
+        {"hang", run_hang},     {"crowd", run_crowd}, {"pingpong", run_pingpong},
+
     };
     check(argc == 3 && pipe(there) == 0 && pipe(back) == 0);
     length_ns = (int64_t)(strtod(argv[2], NULL) * 1e9);

@@ -70,6 +70,9 @@ static void book_state(Account *account, uint64_t time_ns)
         book_queue(account, account->site, range, length_ns, estimated);
     else if (account->state == THREAD_RUNNING && account->traced)
         note_work(account, time_ns, length_ns);
+    /* Kept up, so that the first sighting after a trace accounts for the time since its end. */
+    account->totals.run_ns += account->state == THREAD_RUNNING ? length_ns : 0;
+    account->totals.queued_ns += account->state == THREAD_QUEUED ? length_ns : 0;
     account->booked_ns = MAX(account->booked_ns, time_ns);
 }
 
@@ -102,6 +105,7 @@ static void trace_to(Account *account, uint64_t time_ns, ThreadState state, Wait
     book_state(account, time_ns);
     set_state(account, state, site);
     account->traced = true;
+    account->sighted = false;
 }
 
 Account *account_new(const Books *books, const Task *task, uint64_t time_ns, bool newborn)
@@ -161,6 +165,7 @@ void account_enter_cpu(Account *account, uint64_t time_ns, uint32_t cpu)
     if (account->state != THREAD_ASLEEP)
         account->cpu = cpu;
     trace_to(account, time_ns, THREAD_RUNNING, NULL);
+    account->totals.turns++;
     account->cpu = cpu;
 }
 
@@ -169,7 +174,7 @@ void account_end_trace(Account *account, uint64_t time_ns)
     if (!account->traced)
         return;
     book_state(account, time_ns);
-    account->traced = account->has_totals = false;
+    account->traced = false;
 }
 
 /* The last `weight_ns` before the gap's end, where the gap itself is too short to hold it. */
@@ -190,14 +195,21 @@ static uint64_t take_sleep(Account *account, TimeRange gap, SchedTotals spent, b
     return (uint64_t)slept_ns;
 }
 
-static SchedTotals spent_since(const Account *account, SchedTotals now)
+static uint64_t rise(uint64_t before, uint64_t after, uint64_t most)
 {
-    const SchedTotals *last = &account->totals;
-    if (!account->has_totals || now.run_ns < last->run_ns || now.queued_ns < last->queued_ns ||
-        now.turns < last->turns)
+    return after > before ? MIN(after - before, most) : 0;
+}
+
+/* A trace's sums drift from the scheduler's, so they are trusted for no more than the gap. */
+static SchedTotals spent_since(const Account *account, SchedTotals now, TimeRange gap)
+{
+    if (!account->has_totals)
         return (SchedTotals){0};
-    return (SchedTotals){now.run_ns - last->run_ns, now.queued_ns - last->queued_ns,
-                         now.turns - last->turns};
+    const SchedTotals *last = &account->totals;
+    const uint64_t most_ns = account->sighted ? UINT64_MAX : range_length_ns(gap);
+    return (SchedTotals){rise(last->run_ns, now.run_ns, most_ns),
+                         rise(last->queued_ns, now.queued_ns, most_ns),
+                         rise(last->turns, now.turns, UINT64_MAX)};
 }
 
 /* Nobody saw when it went from one sleep to the next, so each gets half. */
@@ -228,7 +240,7 @@ uint64_t account_add_sighting(Account *account, const Sighting *sighting, WaitSi
         return 0;
     }
     const TimeRange gap = {MIN(account->booked_ns, sighting->time_ns), sighting->time_ns};
-    const SchedTotals spent = spent_since(account, sighting->totals);
+    const SchedTotals spent = spent_since(account, sighting->totals, gap);
     const bool rests =
         sighting->asleep || account->state == THREAD_ASLEEP || spent.turns >= RESTLESS_TURNS;
     const uint64_t slept_ns = account->has_totals
@@ -246,6 +258,7 @@ uint64_t account_add_sighting(Account *account, const Sighting *sighting, WaitSi
     account->booked_ns = gap.to_ns;
     account->totals = sighting->totals;
     account->has_totals = true;
+    account->sighted = true;
     return spent.turns;
 }
 

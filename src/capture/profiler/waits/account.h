@@ -41,6 +41,7 @@ typedef struct {
     uint64_t work_ns;
 
     bool has_totals;
+    bool sighted; /* the totals are the scheduler's own */
     SchedTotals totals;
     int64_t unbooked_ns; /* neither run nor queued by those sums, and not yet booked as sleep */
 } Account;

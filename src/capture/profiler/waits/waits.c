@@ -25,6 +25,7 @@ struct Waits {
     Prober *prober;
     GHashTable *accounts; /* by tid */
     bool by_pid;
+    bool launched;
     bool by_cgroup;
     int32_t own_pid;
 
@@ -72,6 +73,8 @@ static Account *open_account(Waits *waits, int32_t pid, int32_t tid, uint64_t ti
     account = account_new(&waits->books, task,
                           newborn ? time_ns : MAX(waits->mode_began_ns, task->start_ns), newborn);
     account->traced = newborn && waits->tracing;
+    /* A command that we launch has hardly run before its exec. */
+    account->has_totals |= waits->launched && g_hash_table_size(waits->accounts) == 0;
     g_hash_table_insert(waits->accounts, GINT_TO_POINTER(tid), account);
     if (!waits->tracing)
         prober_add(waits->prober, pid, tid);
@@ -303,6 +306,7 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
         .prober = start_prober(options),
         .accounts = g_hash_table_new(NULL, NULL),
         .by_pid = options->pid_count > 0,
+        .launched = options->from_exec,
         .by_cgroup = options->cgroup != NULL,
         .own_pid = getpid(),
     };
