@@ -54,7 +54,10 @@ static int run(const Options *options, GError **error)
         return EXIT_FAILURE;
     const Profile *const *chosen = (const Profile *const *)profiles->pdata;
     Options first_only = *options;
-    first_only.event = chosen[0] != NULL ? (char *)chosen[0]->name : NULL;
+    /* A lone name stays as typed, since it may be that of a part of its profile. */
+    if (profiles->len != 2 || is_all(options->event) ||
+        printout_find_profile(&printout, options->event, NULL) == NULL)
+        first_only.event = chosen[0] != NULL ? (char *)chosen[0]->name : NULL;
     printout.options = &first_only;
     printout.window.beside = profiles->len > 2 ? chosen + 1 : NULL;
     if (!printout_sum(&printout, error) || !printout_begin(&printout, error))

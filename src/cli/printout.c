@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "drilltop/base/suggest.h"
+#include "drilltop/query/explain.h"
 #include "drilltop/query/renamer.h"
 #include "say.h"
 #include "times.h"
@@ -74,9 +75,10 @@ void printout_warn(const Printout *printout)
 const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error)
 {
     const Store *store = printout->window.store;
-    const Profile *profile = store_find_profile(store, name);
-    if (profile != NULL)
-        return profile;
+    Query query = {0};
+    if (query_select(&query, store, name))
+        return query.profile;
+    const Profile *profile;
     if (store_profile(store, 0) == NULL) {
         error_set(error, ERROR_FAILED, "%s has counters but no samples; try drilltop counters",
                   printout->path);
@@ -140,6 +142,7 @@ bool printout_sum(Printout *printout, GError **error)
         .code_end = options->addresses.end,
         .data = {options->object, NULL, options->data_addresses.start, options->data_addresses.end},
     };
+    query_select(&window->query, window->store, options->event);
 
     printout_rename(printout, window->query.window);
     window->tally =

@@ -111,6 +111,7 @@ Beside *beside_new(Store *store, const Query *query, const Profile *const *other
     add_side(beside, query->profile, NULL, rows);
     Query other = *query;
     /* Flags tell kinds of one profile's samples apart, and mean nothing in another. */
+    other.filter.part = PART_USUAL;
     other.filter.with_flags = other.filter.without_flags = 0;
     for (uint32_t i = 0; (other.profile = others ? others[i] : store_profile(store, i)); i++)
         if (other.profile != query->profile)

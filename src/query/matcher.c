@@ -65,11 +65,29 @@ static bool frame_shows_function(const Filter *filter, const Frame *frame, GStri
     return false;
 }
 
+static bool is_network_code(const Frame *frame, GString *scratch)
+{
+    static const char *const prefixes[] = {
+        "net_",  "netif_",    "__netif_", "napi_", "__napi_", "__dev_queue_xmit",
+        "tcp_",  "udp_",      "udpv6_",   "ip_",   "ip6_",    "ipv6_",
+        "inet_", "inet6_",    "packet_",  "nf_",   "sctp_",   "xdp_",
+        "tun_",  "vhost_net",
+    };
+    if (frame->module->kind != MODULE_KERNEL)
+        return false;
+    const char *name = frame_function_name(frame, 0, scratch);
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    return false;
+}
+
 static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
 {
     enum {
         HAS_FUNCTION = 1,
-        IN_MODULE = 2
+        IN_MODULE = 2,
+        IN_PART = 4
     };
     const uint32_t frame_count = dictionary_frame_count(dictionary);
     g_autoptr(GString) scratch = g_string_new(NULL);
@@ -80,6 +98,8 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
             frames[id] |= HAS_FUNCTION;
         if (same_or_any(filter->module, frame_module_name(frame)))
             frames[id] |= IN_MODULE;
+        if (filter->part != PART_NETWORK || is_network_code(frame, scratch))
+            frames[id] |= IN_PART;
     }
 
     /* The function may be anywhere in a stack, so it passes down; the module is the leaf's. */
@@ -87,10 +107,30 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
     const StackNode *nodes = dictionary_stacks(dictionary);
     uint8_t *verdicts = g_new0(uint8_t, count);
     for (uint32_t id = STACK_ROOT + 1; id < count; id++)
-        verdicts[id] = frames[nodes[id].frame] | (verdicts[nodes[id].parent] & HAS_FUNCTION);
+        verdicts[id] =
+            frames[nodes[id].frame] | (verdicts[nodes[id].parent] & (HAS_FUNCTION | IN_PART));
     for (uint32_t id = 0; id < count; id++)
-        verdicts[id] = verdicts[id] == (HAS_FUNCTION | IN_MODULE);
+        verdicts[id] = verdicts[id] == (HAS_FUNCTION | IN_MODULE | IN_PART);
     return verdicts;
+}
+
+static void choose_flags(Matcher *matcher)
+{
+    static const uint32_t dividing[] = {
+        [PART_MAJOR] = SAMPLE_MAJOR,
+        [PART_MINOR] = SAMPLE_MAJOR,
+        [PART_DISK] = SAMPLE_DISK_WAIT,
+        [PART_SLEEP] = SAMPLE_DISK_WAIT,
+        [PART_NETWORK] = 0,
+    };
+    const Filter *filter = matcher->filter;
+    const ProfilePart part = filter->part;
+    const bool picked = filter->pid != FILTER_ANY || filter->tid != FILTER_ANY ||
+                        filter->process != NULL || filter->comm != NULL;
+    const uint32_t idling = part == PART_ALL ? 0 : SAMPLE_SPARE | (picked ? 0 : SAMPLE_IDLE);
+    matcher->wanted_flags =
+        filter->with_flags | (part == PART_MAJOR || part == PART_DISK ? dividing[part] : 0);
+    matcher->judged_flags = filter->with_flags | filter->without_flags | dividing[part] | idling;
 }
 
 void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
@@ -98,8 +138,9 @@ void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
     matcher_clear(matcher);
     const Filter *filter = matcher->filter;
     matcher->dictionary = dictionary;
+    choose_flags(matcher);
     matcher->tasks = judge_tasks(filter, dictionary);
-    if (wants_frame(filter) || filter->module != NULL)
+    if (wants_frame(filter) || filter->module != NULL || filter->part == PART_NETWORK)
         matcher->stacks = judge_stacks(filter, dictionary);
     if (data_filter_is_set(&filter->data))
         matcher->scratch = g_string_new(NULL);

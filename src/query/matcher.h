@@ -11,7 +11,9 @@ typedef struct {
     /* Verdicts by id. NULL where the filter does not look at tasks, or at stacks. */
     uint8_t *tasks;
     uint8_t *stacks;
-    GString *scratch; /* NULL where the filter does not look at data */
+    GString *scratch;      /* NULL where the filter does not look at data */
+    uint32_t judged_flags; /* of these SampleFlag bits, a sample has just the wanted ones */
+    uint32_t wanted_flags;
 } Matcher;
 
 /* Starts on a segment, and lets go of the one before. */
@@ -25,8 +27,7 @@ static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *bl
     return range_contains(matcher->window, block->time_ns[index]) &&
            (matcher->filter->cpu == FILTER_ANY ||
             block->cpu[index] == (uint64_t)matcher->filter->cpu) &&
-           (block->flags[index] & (matcher->filter->with_flags | matcher->filter->without_flags)) ==
-               matcher->filter->with_flags &&
+           (block->flags[index] & matcher->judged_flags) == matcher->wanted_flags &&
            (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
            (matcher->stacks == NULL || matcher->stacks[block->stack[index]]) &&
            (matcher->scratch == NULL ||

@@ -1,4 +1,5 @@
 #include "header.h"
+#include "drilltop/query/explain.h"
 
 void header_put_notices(Document *document, const Store *store)
 {
@@ -36,22 +37,59 @@ static void put_missing_names(Document *document, const Tally *tally)
     table_end(document);
 }
 
+static void put_idling(Document *document, const Window *window)
+{
+    const uint64_t idle_ns = query_idle_weight(window->store, &window->query);
+    if (idle_ns == 0)
+        return;
+    document_fact(document, "idle", NULL, cell_count(idle_ns));
+    g_autofree char *line =
+        g_strdup_printf("idle threads slept %s more; --event blocked.all shows them",
+                        unit_format(UNIT_NANOSECONDS, (double)idle_ns, true).text);
+    document_line(document, line);
+}
+
+static void put_holders(Document *document, const Window *window)
+{
+    static const Column columns[] = {{.key = "name"}, {.key = "pid"}, {.key = "self"}};
+    g_autoptr(Tally) holders = query_cpu_holders(window->store, &window->query);
+    g_autofree char *names = holders_describe(holders);
+    if (names == NULL)
+        return;
+    g_autofree char *line = g_strconcat("CPUs held by ", names, NULL);
+    document_line(document, line);
+    if (document_json(document) == NULL)
+        return;
+    g_autoptr(GArray) rows = hotspots_list(holders, GROUP_PROCESS);
+    table_begin(document, "held_by", columns, G_N_ELEMENTS(columns));
+    for (guint i = 0; i < rows->len; i++) {
+        const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        const Cell pid = row->task->pid >= 0 ? cell_id((uint64_t)row->task->pid) : NO_CELL;
+        table_row(document, (Cell[]){cell_text(row->name), pid, cell_count(row->self)});
+    }
+    table_end(document);
+}
+
 void header_put_window(Document *document, const Window *window)
 {
     const Profile *profile = window->query.profile;
     const TallyTotals *totals = tally_totals(window->tally);
     document_fact(document, "event", NULL, cell_text(profile->name));
+    document_fact(document, "part", NULL, cell_text(query_name(&window->query)));
     document_fact(document, "source", NULL, cell_text(profile->source));
     document_fact(document, "unit", NULL, cell_text(unit_name(profile->unit)));
     document_fact(document, "samples", NULL, cell_count(totals->samples));
     document_fact(document, "lost", NULL, cell_count(totals->losses.lost));
     document_fact(document, "throttled", NULL, cell_count(totals->losses.throttled));
     document_fact(document, "truncated", NULL, cell_count(totals->truncated));
+    document_fact(document, "thinned", NULL, cell_count(totals->thinned));
     document_fact(document, "total", NULL, cell_count(totals->weight));
     header_put_range(document, window->store, window->query.window);
 
     g_autofree char *description = window_describe_samples(window);
     document_line(document, description);
+    put_idling(document, window);
+    put_holders(document, window);
     if (document_json(document) != NULL)
         put_missing_names(document, window->tally);
 }

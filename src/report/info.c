@@ -41,7 +41,9 @@ static void put_events(Document *document, Store *store)
     table_begin(document, "events", columns, G_N_ELEMENTS(columns));
     const Profile *profile;
     for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++) {
-        g_autoptr(Tally) tally = tally_new(store, &(Query){profile, TIME_RANGE_ALL, FILTER_NONE});
+        Query all = {profile, TIME_RANGE_ALL, FILTER_NONE};
+        all.filter.part = PART_ALL;
+        g_autoptr(Tally) tally = tally_new(store, &all);
         const TallyTotals *totals = tally_totals(tally);
         const Cell cells[] = {
             cell_text(profile->name),

@@ -1,6 +1,7 @@
 /* The incident summary: when, which metrics, which process and functions. */
 #include "drilltop/report/changes.h"
 
+#include "drilltop/query/explain.h"
 #include "drilltop/query/spikes.h"
 #include "header.h"
 
@@ -140,8 +141,7 @@ static void tell_rows(Document *document, const Cause *cause, const GArray *rows
 
 static bool same_samples(const Query *a, const Query *b)
 {
-    return a->profile == b->profile && a->filter.with_flags == b->filter.with_flags &&
-           a->filter.without_flags == b->filter.without_flags;
+    return a->profile == b->profile && a->filter.part == b->filter.part;
 }
 
 /* Each kind of sample is told once, for the first of the incident's spikes that leads to it. */
@@ -162,6 +162,11 @@ static void tell_causes(Document *document, Store *store, const Spike *spikes, s
         document_line(document, line);
         tell_rows(document, &cause, cause.processes, TOP_PROCESSES);
         tell_rows(document, &cause, cause.functions, TEXT_FUNCTIONS);
+        g_autoptr(Tally) holders = query_cpu_holders(store, &query);
+        g_autofree char *names = holders_describe(holders);
+        g_autofree char *held = g_strconcat("    while the CPUs ran ", names, NULL);
+        if (names != NULL)
+            document_line(document, held);
     }
 }
 

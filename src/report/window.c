@@ -1,5 +1,7 @@
 #include "drilltop/report/window.h"
 
+#include "drilltop/query/explain.h"
+
 double window_seconds(const Store *store, uint64_t time_ns)
 {
     return (double)(int64_t)(time_ns - store_run(store)->start_ns) / (double)NS_PER_S;
@@ -40,11 +42,14 @@ char *window_describe_samples(const Window *window)
 {
     const Profile *profile = window->query.profile;
     const TallyTotals *totals = tally_totals(window->tally);
-    return g_strdup_printf("%s (%s): %s from %s sample%s; %s lost, %s throttled, %s truncated",
-                           profile->name, profile->source,
+    g_autofree char *thinned =
+        g_strdup_printf(", %s thinned and scaled up", unit_format_exact(totals->thinned).text);
+    return g_strdup_printf("%s (%s): %s from %s sample%s; %s lost, %s throttled, %s truncated%s",
+                           query_name(&window->query), profile->source,
                            unit_format(profile->unit, (double)totals->weight, true).text,
                            unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s",
                            unit_format_exact(totals->losses.lost).text,
                            unit_format_exact(totals->losses.throttled).text,
-                           unit_format_exact(totals->truncated).text);
+                           unit_format_exact(totals->truncated).text,
+                           totals->thinned > 0 ? thinned : "");
 }

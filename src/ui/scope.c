@@ -24,9 +24,9 @@ Scope scope_narrow(const Scope *scope, const Filter *filter, const char *step)
 
 Query scope_query(const Scope *scope, const Store *store)
 {
-    const Profile *profile = store_find_profile(store, scope->profile);
-    return (Query){profile != NULL ? profile : store_find_profile(store, NULL), scope->window,
-                   scope->filter};
+    Query query = {store_find_profile(store, NULL), scope->window, scope->filter};
+    query_select(&query, store, scope->profile);
+    return query;
 }
 
 static bool same_data(const DataFilter *a, const DataFilter *b)
@@ -66,7 +66,8 @@ bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_re
 {
     const Query query = scope_query(scope, store);
     sums->due_ns = UINT64_MAX;
-    if (query.profile == sums->profile && same_filter(&scope->filter, &sums->scope.filter) &&
+    const char *name = query.profile != NULL ? query_name(&query) : NULL;
+    if (name == sums->name && same_filter(&scope->filter, &sums->scope.filter) &&
         scope->window.from_ns == sums->scope.window.from_ns &&
         scope->window.to_ns == sums->scope.window.to_ns) {
         if (!is_stale(sums, store, names_revision))
@@ -78,9 +79,13 @@ bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_re
     }
     sums_clear(sums);
     const uint64_t began_ns = clock_now_ns();
+    g_autoptr(Tally) holders = query_cpu_holders(store, &query);
     *sums = (Sums){
         .tally = query.profile != NULL ? tally_new(store, &query) : NULL,
         .profile = query.profile,
+        .name = name,
+        .holders = holders_describe(holders),
+        .idle_weight = query_idle_weight(store, &query),
         .scope = *scope,
         .revision = store_revision(store),
         .names_revision = names_revision,
@@ -96,4 +101,5 @@ bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_re
 void sums_clear(Sums *sums)
 {
     g_clear_pointer(&sums->tally, tally_free);
+    g_clear_pointer(&sums->holders, g_free);
 }

@@ -1,7 +1,7 @@
 /* Which samples a view is about, and their sums, kept until they are out of date. */
 #pragma once
 
-#include "drilltop/query/tally.h"
+#include "drilltop/query/explain.h"
 
 /* How long after the counters of the same time a sample may still arrive. */
 #define SAMPLE_DELAY_NS (2 * NS_PER_S)
@@ -25,6 +25,9 @@ bool scope_same_samples(const Scope *a, const Scope *b);
 typedef struct {
     Tally *tally; /* NULL where the store has no profile */
     const Profile *profile;
+    const char *name; /* of the profile, or of its part */
+    char *holders;    /* for `queued`, who held the CPUs; else NULL */
+    uint64_t idle_weight;
     Scope scope;
     uint64_t revision;
     uint64_t names_revision;

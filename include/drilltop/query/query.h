@@ -16,6 +16,17 @@ typedef struct {
     uint32_t levels; /* a bit for each CacheLevel */
 } DataFilter;
 
+/* A kind of sample within a profile; explain.h has their names. */
+typedef enum {
+    PART_USUAL, /* all but idling: pools of threads and, unless a process is picked, dormant ones */
+    PART_ALL,
+    PART_MAJOR,
+    PART_MINOR,
+    PART_DISK,
+    PART_SLEEP,
+    PART_NETWORK,
+} ProfilePart;
+
 /* A sample has to meet every part that is set. Strings are borrowed, and NULL is any. */
 typedef struct {
     int32_t pid;
@@ -35,6 +46,7 @@ typedef struct {
     uint32_t with_flags;    /* SampleFlag bits that must all be set */
     uint32_t without_flags; /* and those that must all be clear */
     DataFilter data;
+    ProfilePart part;
 } Filter;
 
 #define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})
@@ -53,12 +65,6 @@ typedef struct {
     TimeRange window;
     Filter filter;
 } Query;
-
-/*
- * The query that explains a chart: the metric's profile or, where the store lacks that, the default
- * one, which may be NULL.
- */
-Query query_explain(const Store *store, const Metric *metric, TimeRange window);
 
 /* The matching weight between each of `count` + 1 rising edges and the next; ignores the window. */
 void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,

@@ -75,6 +75,7 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
     }
     labels_draw_totals(canvas, &line, &pane->sums);
     draw_step(canvas, line, scope);
+    labels_draw_context(canvas, &area, &pane->sums);
     if (labels_draw_no_samples(canvas, area, &pane->sums))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(side_groups); i++) {

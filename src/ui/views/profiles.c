@@ -2,10 +2,32 @@
 #include "../app.h"
 #include "../widgets/list.h"
 
+/* A profile, or else a part of one; neither past the last. Parts follow all the profiles. */
+typedef struct {
+    const char *name;
+    const char *description;
+    uint32_t frequency_hz;
+} Choice;
+
+static Choice choice_at(const App *app, guint row)
+{
+    if (row == 0)
+        return (Choice){.description = "the one that explains the chart"};
+    const Profile *profile;
+    for (uint32_t i = 0; (profile = store_profile(app->store, i)) != NULL; i++)
+        if (--row == 0)
+            return (Choice){profile->name, profile->source, profile->frequency_hz};
+    const PartName *part;
+    for (uint32_t i = 0; (part = part_name_at(i)) != NULL; i++)
+        if (store_find_profile(app->store, part->profile) != NULL && --row == 0)
+            return (Choice){part->name, part->description};
+    return (Choice){0};
+}
+
 static guint count_profiles(const App *app)
 {
     guint count = 0;
-    while (store_profile(app->store, count) != NULL)
+    while (choice_at(app, count + 1).name != NULL)
         count++;
     return count;
 }
@@ -15,7 +37,7 @@ static void open_profiles(View *view, App *app)
     List *list = view->state;
     list->count = count_profiles(app) + 1;
     for (guint i = 0; i + 1 < list->count; i++)
-        if (g_strcmp0(store_profile(app->store, i)->name, app->profile) == 0)
+        if (g_strcmp0(choice_at(app, i + 1).name, app->profile) == 0)
             list->chosen = i + 1;
 }
 
@@ -28,15 +50,14 @@ static void draw(View *view, App *app, Rect area)
     canvas_text(canvas, &line, ROLE_FAINT, "  start drilltop with -e EVENT to sample more");
     list_layout(list, count_profiles(app) + 1, area);
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
-        const Profile *profile = i > 0 ? store_profile(app->store, i - 1) : NULL;
-        const char *name = profile != NULL ? profile->name : NULL;
+        const Choice choice = choice_at(app, i);
+        const char *name = choice.name;
         canvas_symbols(canvas, &line, ROLE_GOOD, g_strcmp0(name, app->profile) == 0 ? "● " : "  ");
-        canvas_column(canvas, &line, MIN(line.width / 2, 40), ROLE_TEXT,
+        canvas_column(canvas, &line, MIN(line.width / 3, 40), ROLE_TEXT,
                       name != NULL ? name : "automatic");
-        canvas_text(canvas, &line, ROLE_FAINT,
-                    profile != NULL ? profile->source : "the one that explains the chart");
-        if (profile != NULL && profile->frequency_hz > 0)
-            canvas_printf(canvas, &line, ROLE_FAINT, " at %u Hz", profile->frequency_hz);
+        canvas_text(canvas, &line, ROLE_FAINT, choice.description);
+        if (choice.frequency_hz > 0)
+            canvas_printf(canvas, &line, ROLE_FAINT, " at %u Hz", choice.frequency_hz);
     }
 }
 
@@ -45,9 +66,7 @@ static bool request(View *view, App *app, Request request)
     List *list = view->state;
     if (request != REQUEST_ENTER && request != REQUEST_SELECT)
         return list_request(list, request);
-    app->profile = list->chosen > 0
-                       ? g_intern_string(store_profile(app->store, list->chosen - 1)->name)
-                       : NULL;
+    app->profile = g_intern_string(choice_at(app, list->chosen).name);
     app_close_view(app);
     return true;
 }

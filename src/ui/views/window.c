@@ -229,6 +229,7 @@ static void draw(View *view, App *app, Rect area)
     Rect totals = rect_take_top(&area, 1);
     rect_take_left(&totals, 1);
     labels_draw_totals(canvas, &totals, &window->sums);
+    labels_draw_context(canvas, &area, &window->sums);
     draw_tabs(window, canvas, rect_take_top(&area, 1));
     const bool of_samples = !tabs[window->tab]->needs_no_samples;
     if ((of_samples && labels_draw_no_samples(canvas, area, &window->sums)) || !prepare(view))
@@ -282,7 +283,7 @@ static void follow_subject(View *view, App *app, Request request)
         app->profile = narrow.profile;
     if (request == REQUEST_TIMELINE) {
         if (subject.profile == NULL)
-            narrow.profile = g_intern_string(window->sums.profile->name);
+            narrow.profile = g_intern_string(window->sums.name);
         charts_show_samples(&app->charts, &narrow, name);
         app_return_to_charts(app);
     } else if (request == REQUEST_DATA) {

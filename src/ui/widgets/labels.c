@@ -85,15 +85,31 @@ void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums)
     append_count(flaws, totals->losses.lost, "lost");
     append_count(flaws, totals->losses.throttled, "throttled");
     append_count(flaws, totals->truncated, "truncated");
+    append_count(flaws, totals->thinned, "thinned");
     g_autofree char *samples = g_strdup_printf(
         "%s sample%s", unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s");
     const Label weight = unit_format(sums->profile->unit, (double)totals->weight, canvas->ascii);
-    canvas_printf(canvas, line, ROLE_ACCENT, "%s: ", sums->profile->name);
+    canvas_printf(canvas, line, ROLE_ACCENT, "%s: ", sums->name);
     if (totals->samples > 0 &&
         (int)(strlen(weight.text) + 2 + strlen(samples) + flaws->len) <= line->width)
         canvas_printf(canvas, line, ROLE_TEXT, "%s, ", weight.text);
     canvas_text(canvas, line, ROLE_TEXT, samples);
     canvas_text(canvas, line, ROLE_WARNING, flaws->str);
+}
+
+void labels_draw_context(Canvas *canvas, Rect *area, const Sums *sums)
+{
+    if (area->height < 3 || (sums->holders == NULL && sums->idle_weight == 0))
+        return;
+    Rect line = rect_take_top(area, 1);
+    if (sums->holders != NULL) {
+        canvas_text(canvas, &line, ROLE_FAINT, " CPUs held by ");
+        canvas_text(canvas, &line, ROLE_TEXT, sums->holders);
+    } else {
+        canvas_printf(canvas, &line, ROLE_FAINT,
+                      " Idle threads slept %s more; blocked.all shows them.",
+                      unit_format(UNIT_NANOSECONDS, (double)sums->idle_weight, canvas->ascii).text);
+    }
 }
 
 bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)

@@ -18,6 +18,8 @@ void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRang
 /* "cpu: 1.2 s, 1,204 samples, 3 truncated, 12 lost". The counts outlast the rest on a short line.
  */
 void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums);
+/* Takes a line from the area for who held the CPUs, or for how much idling is left out. */
+void labels_draw_context(Canvas *canvas, Rect *area, const Sums *sums);
 /* Says why there is nothing to show, and returns true; or returns false where there is. */
 bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums);
 /* The name, then marks for a function that is recursive or inlined. `function` may be NULL. */

@@ -1,0 +1,39 @@
+/* Which samples explain a chart, and the names by which parts of a profile are asked for. */
+#pragma once
+
+#include "drilltop/query/tally.h"
+
+typedef struct {
+    const char *name; /* "blocked.disk" */
+    const char *profile;
+    const char *description;
+    ProfilePart part;
+} PartName;
+
+/* NULL past the last. */
+const PartName *part_name_at(uint32_t index);
+
+/*
+ * Sets the query's profile and its filter's part from the name of either, as store_find_profile()
+ * takes it. False, with the query as it was, where the store lacks that profile.
+ */
+bool query_select(Query *query, const Store *store, const char *name);
+/* The name that selects it. It must have a profile. */
+const char *query_name(const Query *query);
+
+/* The name of the profile or part that explains the metric. A store may lack it. */
+const char *metric_explained_by(const Metric *metric);
+
+/*
+ * The query that explains a chart: what metric_explained_by() names or, where the store lacks that,
+ * the default profile, which may be NULL.
+ */
+Query query_explain(const Store *store, const Metric *metric, TimeRange window);
+
+/* For a query of `queued`, the `cpu` samples of the same window and CPU; else NULL. */
+Tally *query_cpu_holders(Store *store, const Query *query);
+/* "cc1 512 (61%), make 498 (4%)", in raw bytes, for the caller to free; NULL if there are none. */
+char *holders_describe(const Tally *holders);
+
+/* The weight that the query leaves out as idling, and that `blocked.all` would add. */
+uint64_t query_idle_weight(Store *store, const Query *query);
