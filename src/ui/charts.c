@@ -91,7 +91,7 @@ static guint add_named(Charts *charts, const char *name, size_t rank)
     const Chart chart = {
         .kind = metric != NULL ? CHART_METRIC : CHART_CORES,
         .name = g_intern_string(name),
-        .scope = {.profile = metric != NULL ? g_intern_string(metric->profile) : NULL,
+        .scope = {.profile = metric != NULL ? g_intern_string(metric_explained_by(metric)) : NULL,
                   .filter = FILTER_NONE},
         .rank = rank,
     };
