@@ -197,6 +197,9 @@ static void take_record(Ring *ring, const Pass *pass, const void *bytes, const R
         if (source->profile == SOURCE_SWITCH_STACKS &&
             (record->pid == 0 || record->pid == pass->own_pid))
             return;
+        /* Keeping a sample of our own faults takes fresh memory, which faults again. */
+        if (source->adaptive && record->pid == pass->own_pid)
+            return;
         ring->skipped = (ring->skipped + 1) % source->thinning;
         if (ring->skipped != 0)
             return;

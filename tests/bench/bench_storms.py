@@ -32,11 +32,13 @@ def run(scratch: Path) -> Iterator[Row]:
         kept, percents = [], []
         for _ in range(ROUNDS):
             alone = throughput(scratch, storm)
-            with running(DRILLTOP, "--headless", "--force", "--record", scratch / "storm.drill") as (ours,):
-                time.sleep(1)
+            recording = scratch / "storm.drill"
+            with running(DRILLTOP, "--headless", "--force", "--record", recording) as (ours,):
+                time.sleep(2)
                 began, used_s = time.monotonic(), own_cpu_s(ours.pid)
                 kept.append(100 * throughput(scratch, storm) / alone)
                 percents.append(100 * (own_cpu_s(ours.pid) - used_s) / (time.monotonic() - began))
         share, percent = statistics.median(kept), statistics.median(percents)
-        yield Row(f"storm of {name}: share of a core", f"{percent:.1f}%", "", "under 5%", percent < 5)
+        yield Row(f"storm of {name}: share of a core", f"{percent:.1f}%", "", "under 5%",
+                  percent < 5)
         yield Row(f"storm of {name}: throughput kept", f"{share:.0f}%", "", "90%", share >= 90)

@@ -36,7 +36,8 @@ def record(folder, program, mode, seconds, prefix=()):
     path = folder / f"{mode}{len(prefix)}.drill"
     command = [*prefix, folder / DRILLTOP.name, "--record", path, "--force", "--",
                shutil.copy(program, folder), mode, str(seconds)]
-    printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True, timeout=60)
+    printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True,
+                             timeout=60)
     truth = collections.Counter()
     for line in printed.stdout.splitlines():
         name, amount = line.split()
@@ -113,7 +114,8 @@ def test_a_wait_from_before_the_start_to_the_end_is_cut_to_the_window(stalls, sp
     stuck.stdout.readline()
     path = tmp_path / "hang.drill"
     run("--record", path, "--duration", "1", "-p", stuck.pid)
-    assert totals(path, "blocked", "--from", "0.5", "--to", "0.9")["take_lock"] == pytest.approx(4e8, rel=0.1)
+    found = totals(path, "blocked", "--from", "0.5", "--to", "0.9")
+    assert found["take_lock"] == pytest.approx(4e8, rel=0.1)
 
 
 def test_own_sleeps_are_no_finding_and_the_network_has_its_part(spawn, tmp_path):
@@ -126,7 +128,8 @@ with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as own:
         own.recv(1)
 """
     path = tmp_path / "all.drill"
-    recorder = spawn(DRILLTOP, "--record", path, "-a", "-F", "499", "--", sys.executable, "-c", load)
+    recorder = spawn(DRILLTOP, "--record", path, "-a", "-F", "499",
+                     "--", sys.executable, "-c", load)
     assert recorder.wait(60) == 0
     assert query("report", path, "--event", "blocked.all", "--pid", recorder.pid)["samples"] == 0
     found = totals(path, "cpu.network")
