@@ -72,44 +72,51 @@ CallTree *calltree_bottom_up(const Tally *tally)
     return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
 }
 
+/* Each node's own weight is that of the edge from its parent. */
+static CallTree *count_edges(const Tally *tally, const Function *function, bool inward)
+{
+    const CallNode *nodes = tally->tree->nodes;
+    Grower grower = grower_start(function);
+    for (uint32_t at = CALL_ROOT + 1; at < tally->tree->count; at++) {
+        const Function *caller = nodes[nodes[at].parent].function;
+        const Function *callee = nodes[at].function;
+        const Function *other = inward ? caller : callee;
+        const bool is_edge =
+            (inward ? callee : caller) == function && other != NULL && nodes[at].self > 0;
+        if (is_edge) {
+            const uint32_t node = grower_call(&grower, CALL_ROOT, other);
+            grower.tree.nodes[node].self += nodes[at].self;
+        }
+        if (callee == function && !(inward && is_edge))
+            grower.tree.nodes[CALL_ROOT].self += nodes[at].self;
+    }
+    return mark(tally, grower_finish(&grower), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
+}
+
 CallTree *calltree_callers(const Tally *tally, const Function *function)
 {
+    if (tally->totals.counts_calls)
+        return count_edges(tally, function, true);
     const CallTree *tree = tally->tree;
     g_autofree uint32_t *innermost = g_new0(uint32_t, tree->count);
     g_autofree uint64_t *weights = g_new0(uint64_t, tree->count);
     for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
         const CallNode *node = &tree->nodes[at];
         innermost[at] = node->function == function ? at : innermost[node->parent];
-        if (innermost[at] == at || !tally->totals.counts_calls)
-            weights[innermost[at]] += node->self;
+        weights[innermost[at]] += node->self;
     }
     Grower grower = grower_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
         if (weights[at] > 0)
             add_reversed(&grower, tree->nodes, tree->nodes[at].parent, weights[at]);
     }
-    return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
-}
-
-static CallTree *count_callees(const Tally *tally, const Function *function)
-{
-    const CallNode *nodes = tally->tree->nodes;
-    Grower grower = grower_start(function);
-    for (uint32_t at = CALL_ROOT + 1; at < tally->tree->count; at++) {
-        if (nodes[at].function == function)
-            grower.tree.nodes[CALL_ROOT].self += nodes[at].self;
-        if (nodes[nodes[at].parent].function != function || nodes[at].self == 0)
-            continue;
-        const uint32_t callee = grower_call(&grower, CALL_ROOT, nodes[at].function);
-        grower.tree.nodes[callee].self += nodes[at].self;
-    }
-    return mark(tally, grower_finish(&grower), CALLS_IN_SELF);
+    return grower_finish(&grower);
 }
 
 CallTree *calltree_callees(const Tally *tally, const Function *function)
 {
     if (tally->totals.counts_calls)
-        return count_callees(tally, function);
+        return count_edges(tally, function, false);
     const uint32_t outside = UINT32_MAX;
     const CallTree *tree = tally->tree;
     g_autofree uint32_t *copies = g_new(uint32_t, tree->count);

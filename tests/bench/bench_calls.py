@@ -16,7 +16,8 @@ def compare(name: str, scratch: Path, *command: Word) -> Iterator[Row]:
     recording, trace = scratch / "calls.drill", scratch / "uftrace.data"
     alone_s = cost(*command).all_cpu_s
     ours_s, calls = record(recording, ["--calls"], *command)
-    peer_s = cost("uftrace", "record", "--no-libcall", "--no-event", "-d", trace, *command).all_cpu_s
+    peer = ("uftrace", "record", "--no-libcall", "--no-event", "-d", trace)
+    peer_s = cost(*peer, *command).all_cpu_s
     ours_ns, peer_ns = ((spent_s - alone_s) / calls * 1e9 for spent_s in (ours_s, peer_s))
     name = f"--calls, {name}, {calls / 1e6:.0f}M calls"
     yield Row(f"{name}: added CPU time a call", f"{ours_ns:.0f} ns", f"uftrace {peer_ns:.0f} ns",
@@ -34,6 +35,6 @@ def run(scratch: Path) -> Iterator[Row]:
     yield from compare("recursion", scratch, program, "fib", 33)
 
     program = build(scratch, "calls.c", "-O2", "-g", "-pthread")
-    spent_s, calls = record(scratch / "count.drill", ["--count", "leaf"], program, "repeat", 1000000)
+    spent_s, calls = record(scratch / "count.drill", ["--count=leaf"], program, "repeat", 1000000)
     yield Row("--count, 1M calls: CPU time a call, and calls counted",
               f"{spent_s / calls * 1e9:,.0f} ns, {calls:,}", "", "exact", calls == 1000000)

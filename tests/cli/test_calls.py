@@ -88,7 +88,7 @@ def test_compilers_agree(build, tmp_path, compiler, flags):
 def test_reports_give_counts_and_not_sums_of_subtrees(known):
     def neighbours(direction, name):
         nodes = query("callgraph", known, "--event", "calls", direction, name)["nodes"]
-        return nodes[0]["calls"], {n["name"]: n["calls"] for n in nodes if n["depth"] == 1}
+        return nodes[0]["calls"], {n["name"]: n["calls"] for n in nodes[1:]}
 
     assert column(known)["leaf"] == 4049
     assert neighbours("--callers", "repeat") == (6, {"worker": 4, "main": 1, "run_child": 1})

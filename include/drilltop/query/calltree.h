@@ -38,7 +38,7 @@ CallTree *calltree_top_down(const Tally *tally, bool by_process);
 CallTree *calltree_bottom_up(const Tally *tally);
 /*
  * Rooted at the function: who calls it, counted from its innermost call in each stack. Where the
- * weights are calls, it has the function's own calls and none of those below it.
+ * weights are calls, it has one level: how often each caller itself called the function.
  */
 CallTree *calltree_callers(const Tally *tally, const Function *function);
 /*

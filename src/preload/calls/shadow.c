@@ -10,7 +10,7 @@
 
 #include "drilltop/preload/shared.h"
 
-#define FIRST_CAPACITY 256
+#define FIRST_CAPACITY 256U
 /* How much of a frame is searched for its return address: always, and after a longjmp. */
 #define QUICK_SEARCH_BYTES 1024
 #define FULL_SEARCH_BYTES (1 << 20)

@@ -26,8 +26,13 @@ static void draw_table(Pane *pane, Canvas *canvas, Rect area, GroupBy group)
 {
     if (pane->rows[group] == NULL)
         pane->rows[group] = list_busy(pane->sums.tally, group);
-    const HotTable table = {pane->rows[group], group, SORT_SELF,
-                            tally_totals(pane->sums.tally)->weight, pane->sums.profile->unit};
+    const HotTable table = {pane->rows[group],
+                            group,
+                            SORT_SELF,
+                            tally_totals(pane->sums.tally)->weight,
+                            pane->sums.profile->unit,
+                            NULL,
+                            tally_totals(pane->sums.tally)->counts_calls};
     hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});
 }
 
