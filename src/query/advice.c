@@ -43,7 +43,8 @@ char *advice_for_missing_name(const Frame *frame)
                         "sysctl kernel.kptr_restrict=1");
     case NAME_NO_JIT_MAP:
         return g_strdup("generated code needs a perf map: node --perf-basic-prof, or "
-                        "jcmd PID Compiler.perfmap for Java");
+                        "jcmd PID Compiler.perfmap for Java (whose stacks need "
+                        "-XX:+PreserveFramePointer)");
     case NAME_UNMATCHED:
         return advice_for_unmatched(frame->module);
     case NAME_UNMAPPED:

@@ -115,8 +115,11 @@ static uint64_t bytes_per_cpu(const GArray *streams, bool per_task, uint32_t hal
     return bytes;
 }
 
-/* Fits every stream, and describes the worst that came of it; NULL if nothing to speak of. */
-static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings)
+/*
+ * Fits every stream, and describes the worst that came of it; NULL if nothing to speak of. Shorter
+ * stack copies are `harmful`. Smaller rings are only a risk, and a lost sample is counted anyway.
+ */
+static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings, bool *harmful)
 {
     char *reduced = NULL;
     for (guint i = 1; i < streams->len; i++) {
@@ -125,10 +128,14 @@ static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings)
         const uint32_t wanted_stack_bytes = stream->source.attr.sample_stack_user;
         layout_fit(stream, size_bytes, oversampling_for(stream, per_task));
         const uint32_t stack_bytes = stream->source.attr.sample_stack_user;
-        if (reduced == NULL && stack_bytes < wanted_stack_bytes)
+        if (!*harmful && stack_bytes < wanted_stack_bytes) {
+            *harmful = true;
+            g_free(reduced);
             reduced = g_strdup_printf("stack copies to %zu KiB", stack_bytes / KIB);
-        else if (reduced == NULL && halvings > 0 && size_bytes < bytes_for(stream, LEAST_SLACK_MS))
+        } else if (reduced == NULL && halvings > 0 &&
+                   size_bytes < bytes_for(stream, LEAST_SLACK_MS)) {
             reduced = g_strdup_printf("rings to %zu KiB", size_bytes / KIB);
+        }
     }
     return reduced;
 }
@@ -159,16 +166,18 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
         halvings++;
     }
 
-    g_autofree char *reduced = failure == 0 ? fit_streams(streams, per_task, halvings) : NULL;
+    bool harmful = false;
+    g_autofree char *reduced =
+        failure == 0 ? fit_streams(streams, per_task, halvings, &harmful) : NULL;
     g_autofree char *cure = g_strdup_printf(
         "raise ulimit -l, or: sudo sysctl kernel.perf_event_mlock_kb=%" G_GUINT64_FORMAT,
         wanted_kib);
     if (failure != 0)
         notify(notifier, true, "No profiles: no locked memory is left; %s", cure);
     else if (reduced != NULL && halvings > capped)
-        notify(notifier, true, "Little locked memory cuts %s; %s", reduced, cure);
+        notify(notifier, harmful, "Little locked memory cuts %s; %s", reduced, cure);
     else if (reduced != NULL)
-        notify(notifier, true, "The cap on ring memory cuts %s; lower -F or sample fewer events",
+        notify(notifier, harmful, "The cap on ring memory cuts %s; lower -F or sample fewer events",
                reduced);
     return g_steal_pointer(&rings);
 }

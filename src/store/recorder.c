@@ -13,6 +13,8 @@
 #include "format.h"
 
 #define QUEUE_BYTES (UINT64_C(16) << 20)
+/* Only for a run that goes on. A copy that fails has stopped no recording. */
+#define STOPPED "recording stopped: "
 
 struct Recorder {
     char *name;
@@ -28,8 +30,9 @@ static void fail(Recorder *recorder, int errnum)
     const bool no_room = errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG;
     if (recorder->failure == NULL)
         recorder->failure = g_strdup_printf(
-            "recording stopped: cannot write %s: %s%s", recorder->name, g_strerror(errnum),
-            no_room ? "; what was written still opens; make room or record elsewhere" : "");
+            STOPPED "cannot write %s: %s%s%s", recorder->name, g_strerror(errnum),
+            no_room && recorder->size_bytes > 0 ? "; what was written still opens" : "",
+            no_room ? "; make room or record elsewhere" : "");
 }
 
 static void write_all(Recorder *recorder, const uint8_t *bytes, size_t size_bytes)
@@ -152,5 +155,5 @@ bool recorder_close(Recorder *recorder, GError **error)
     channel_free(recorder->queue);
     g_free(recorder->name);
     g_free(recorder);
-    return failure == NULL || error_set(error, ERROR_FAILED, "%s", failure);
+    return failure == NULL || error_set(error, ERROR_FAILED, "%s", failure + strlen(STOPPED));
 }

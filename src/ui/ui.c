@@ -14,6 +14,8 @@
 /* A flood from one source keeps the others waiting no longer than this. */
 #define TURN_NS (30 * NS_PER_MS)
 #define OUTPUT_READ_BYTES 65536
+/* By then, a recorder has printed a message that came in its stream. */
+#define MEND_NS (500 * NS_PER_MS)
 
 enum {
     WATCH_QUIT,
@@ -29,18 +31,25 @@ typedef struct {
     Terminal *terminal;
     struct pollfd watches[WATCH_COUNT];
     uint64_t drawn_ns;
+    uint64_t mend_ns; /* when to repaint, or UINT64_MAX */
+    uint32_t notices_seen;
     bool input_left; /* ncurses may hold some that poll() cannot see */
 } Loop;
 
 static void draw(Loop *loop)
 {
     App *app = loop->app;
+    loop->drawn_ns = clock_now_ns();
+    if (loop->mend_ns <= loop->drawn_ns) {
+        loop->mend_ns = UINT64_MAX;
+        app->repaint = true;
+    }
     if (app->repaint)
         terminal_refresh(loop->terminal);
     app->repaint = false;
-    loop->drawn_ns = clock_now_ns();
     terminal_begin_frame(loop->terminal, &app->canvas);
     app_draw(app, loop->drawn_ns);
+    app_wake_at(app, loop->mend_ns);
     terminal_show(loop->terminal, &app->canvas);
     terminal_capture_mouse(loop->terminal, !app_view(app)->class->frees_mouse);
 }
@@ -66,6 +75,18 @@ static void take_input(Loop *loop)
     app_wake_at(app, 0);
 }
 
+/* The recorder at the other end of a pipe prints each notice, and a last line, on our terminal. */
+static void mend_after_recorder(Loop *loop)
+{
+    const uint32_t seen = loop->notices_seen;
+    while (store_notice(loop->app->store, loop->notices_seen) != NULL)
+        loop->notices_seen++;
+    if (loop->notices_seen > seen || channel_ended(loop->app->options->feed)) {
+        loop->mend_ns = clock_now_ns() + MEND_NS;
+        app_wake_at(loop->app, loop->mend_ns);
+    }
+}
+
 static void take_chunks(Loop *loop)
 {
     App *app = loop->app;
@@ -81,6 +102,8 @@ static void take_chunks(Loop *loop)
         app->timeline.growing = app->options->live;
         app_wake_at(app, 0);
     }
+    if (!app->options->live && app->options->file_name == NULL)
+        mend_after_recorder(loop);
 }
 
 static void take_output(Loop *loop)
@@ -141,6 +164,7 @@ static bool run_on_terminal(App *app, GError **error)
     Loop loop = {
         .app = app,
         .terminal = terminal,
+        .mend_ns = UINT64_MAX,
         .watches =
             {
                 [WATCH_QUIT] = {options->quit_fd, POLLIN, 0},

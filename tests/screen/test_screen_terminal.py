@@ -147,6 +147,31 @@ def test_a_hang_up_ends_the_run_although_sighup_is_ignored(screen, tmp_path):
     assert harness.query("info", tmp_path / "run.drill")["complete"]
 
 
+@harness.needs_root
+def test_a_full_disk_stops_the_recording_and_not_the_screen(screen):
+    fill = 'mount -t tmpfs -o size=4k none . && cd "$PWD" && exec "$@"'
+    record = command_line("--record", "run.drill", "-i", "10ms", "--", "sleep", "60")
+    screen.shell(f"unshare -m sh -c '{fill}' sh {record}", size=(160, 30))
+    screen.expect("recording stopped: cannot write run.drill: No space left")
+    clock = screen.expect(r"LIVE.* (\d\d:\d\d:\d\d)$")[1]
+    screen.expect(rf"LIVE.*rec stopped.* (?!{clock})\d\d:\d\d:\d\d$")
+    screen.keys("w", "copy.drill", "Enter")
+    screen.expect("^ cannot write copy.drill: No space left on device; make room")
+    screen.keys("q")
+    screen.expect(r"cannot write run.drill[\s\S]*status 1")
+
+
+def test_a_recorders_messages_do_not_stay_on_a_piped_replay(screen, recording):
+    # Like a recorder, it prints on the terminal just before its stream ends.
+    source = f"cat {recording[0]}; read go < gate; printf 'last words\\n\\n' >&2; touch said"
+    os.mkfifo(screen.folder / "gate")
+    screen.shell(f"({source}) | {command_line('--replay', '-')}")
+    screen.expect(r"spin_beta[\s\S]*q quit")
+    (screen.folder / "gate").write_text("\n")
+    harness.wait_for((screen.folder / "said").exists, "the message")
+    screen.expect(r"\A(?![\s\S]*last words) drilltop .*REPLAY[\s\S]*q quit\n\Z")
+
+
 def test_a_commands_output_stays_in_its_pane(screen):
     script = r"seq 6000; printf '\033[2J\033[31mlast\033[0m words\n'; exec sleep 60"
     screen.start("--", "sh", "-c", script)
