@@ -148,9 +148,10 @@ bool collection_command_runs(const Options *options)
 static void say_summary(const Collection *collection, const Options *options)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%.1f s, %s samples, %s lost, %s throttled; ",
+    g_string_printf(line, "%.1f s, %s sample%s, %s lost, %s throttled; ",
                     (double)range_length_ns(collection->span) / (double)NS_PER_S,
                     unit_format_exact(collection->samples).text,
+                    collection->samples == 1 ? "" : "s",
                     unit_format_exact(collection->losses.lost).text,
                     unit_format_exact(collection->losses.throttled).text);
     struct stat status;

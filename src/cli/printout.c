@@ -115,6 +115,31 @@ static void warn_of_missing_names(const Tally *tally)
     }
 }
 
+static char *suggest_rows(const Tally *tally, GroupBy group, const char *typed)
+{
+    g_autoptr(GArray) rows = hotspots_list(tally, group);
+    g_autofree const char **names = g_new0(const char *, rows->len + 1);
+    for (guint i = 0; i < rows->len; i++)
+        names[i] = g_array_index(rows, Hotspot, i).name;
+    return suggest_names(typed, names);
+}
+
+/* A mistyped name must not pass for a process that was idle. */
+static void warn_of_unknown_comm(const Window *window)
+{
+    const char *comm = window->query.filter.comm;
+    if (comm == NULL || tally_totals(window->tally)->samples > 0)
+        return;
+    Query everyone = window->query;
+    everyone.filter.comm = NULL;
+    g_autoptr(Tally) tally = tally_new(window->store, &everyone);
+    if (tally_totals(tally)->samples == 0)
+        return;
+    g_autofree char *hint = suggest_rows(tally, GROUP_PROCESS, comm);
+    say("no sample in the window matches --comm '%s'%s", comm,
+        hint[0] != '\0' ? hint : "; drilltop report --by thread lists the names");
+}
+
 void printout_rename(const Printout *printout, TimeRange range)
 {
     const SymbolOptions symbols = options_symbols(printout->options);
@@ -148,6 +173,7 @@ bool printout_sum(Printout *printout, GError **error)
     window->tally =
         (printout->by_line ? tally_new_by_line : tally_new)(window->store, &window->query);
 
+    warn_of_unknown_comm(window);
     warn_of_missing_names(window->tally);
     /* CSV has no place for it. */
     if (printout->output.format == FORMAT_CSV) {
@@ -159,11 +185,7 @@ bool printout_sum(Printout *printout, GError **error)
 
 bool printout_refuse_function(const Tally *tally, const char *name, GError **error)
 {
-    g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
-    g_autofree const char **names = g_new0(const char *, rows->len + 1);
-    for (guint i = 0; i < rows->len; i++)
-        names[i] = g_array_index(rows, Hotspot, i).name;
-    g_autofree char *hint = suggest_names(name, names);
+    g_autofree char *hint = suggest_rows(tally, GROUP_FUNCTION, name);
     return error_set(error, ERROR_USAGE, "no stack in the window holds '%s'%s", name,
                      hint[0] != '\0' ? hint : "; drilltop report lists the functions");
 }

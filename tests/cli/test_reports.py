@@ -98,6 +98,12 @@ def test_filters(shop, options, total):
     assert query("report", shop, *options.split())["total"] == total
 
 
+def test_a_name_that_matches_nothing_is_pointed_out(shop):
+    name = query("report", shop, "--by", "process")["rows"][0]["name"]
+    assert f"did you mean {name}?" in run("report", shop, "--comm", name.upper()).stderr
+    assert "--comm" not in run("report", shop, "--comm", name).stderr
+
+
 @pytest.mark.parametrize("command", ["report", "callgraph", "callgraph --critical-path"])
 def test_every_window_says_what_it_rests_on(shop, command):
     name, *options = command.split()

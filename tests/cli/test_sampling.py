@@ -233,8 +233,16 @@ def test_another_users_pid_is_no_error(home, phases, spawn):
 def test_little_locked_memory_shortens_the_stack_copy(home):
     result = as_user(home, "--", home / "phases", "alpha:400", limit=("prlimit", "--memlock=65536"))
     assert "perf_event_mlock_kb" in result.stderr
+    notices = query("info", home / "run.drill")["notices"]
+    assert [notice["warning"] for notice in notices if "stack copies" in notice["text"]] == [True]
     weights = totals(home / "run.drill")
     assert weights["main"] >= weights["spin_alpha"] > 0
+
+
+def test_smaller_rings_alone_are_no_warning(home):
+    as_user(home, "--", "true", limit=("prlimit", f"--memlock={8 << 20}"))
+    notices = query("info", home / "run.drill")["notices"]
+    assert not any(notice["warning"] for notice in notices if "cuts rings" in notice["text"])
 
 
 def test_a_rate_above_the_kernels_limit_is_lowered(home):
