@@ -73,7 +73,7 @@ def test_damage_in_the_middle_is_named_and_both_ends_open(phases, tmp_path):
 def test_a_full_disk_stops_the_recording_and_not_the_command(phases, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    script = ('mount -t tmpfs -o size=8k none "$0" && "$@"; status=$?; '
+    script = ('mount -t tmpfs -o size=16k none "$0" && "$@"; status=$?; '
               'cp "$0/r.drill" "$0/.."; exit $status')
     command = ["unshare", "-m", "sh", "-c", script, disk, DRILLTOP, "--record", disk / "r.drill",
                "-i", "10ms", "-F", "999", "--", phases, "gamma:3500"]
