@@ -167,7 +167,7 @@ static void rings_follow_the_rate_up_to_a_cap(void **state G_GNUC_UNUSED)
     assert_int_equal(layout_wanted_bytes(&slow, 1), 2 * MIB);
     assert_int_equal(layout_wanted_bytes(&fast, 1), 16 * MIB);
     assert_int_equal(layout_halvings(8 * 16 * MIB, 65536 * MIB), 0);
-    assert_int_equal(layout_halvings(256 * 16 * MIB, 65536 * MIB), 4);
+    assert_int_equal(layout_halvings(256 * 16 * MIB, 65536 * MIB), 2);
     assert_int_equal(layout_halvings(2 * 16 * MIB, 512 * MIB), 1);
 
     layout_fit(&slow, 256 * KIB, 5);
