@@ -26,7 +26,7 @@ static const struct {
     Landmark landmark;
 } WAITS[] = {
     {"schedule* __schedule* io_schedule* preempt_schedule* __cond_resched* perf_* __perf_* "
-     "prepare_task_switch context_switch __switch_to*",
+     "prepare_task_switch context_switch __switch_to* *irqentry_exit* *exit_to_user_mode*",
      LANDMARK_SCHEDULER},
     {"io_schedule* folio_wait* wait_on_page* __folio_lock* __lock_page* __wait_on_buffer "
      "__lock_buffer submit_bio* blk_mq_get_tag blk_execute_rq rq_qos_wait balance_dirty_pages* "
