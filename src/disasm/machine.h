@@ -61,6 +61,6 @@ static inline Cursor trail_bytes(const Trail *trail)
 
 static inline uint64_t sign_extend(uint64_t value, uint32_t bits)
 {
-    const uint64_t sign = UINT64_C(1) << (bits - 1);
+    const uint64_t sign = UINT64_C(1) << ((bits - 1) & 63);
     return ((value & (sign - 1 + sign)) ^ sign) - sign;
 }

@@ -88,7 +88,7 @@ static char read_opcode(Cursor *bytes, Fields *fields)
     }
     fields->opcode = cursor_u8(bytes);
     if (fields->map != 1)
-        return fields->map == 3 || fields->map == 8 ? 'B' : fields->map == 10 ? 'D' : 'm';
+        return (char)(fields->map == 3 || fields->map == 8 ? 'B' : fields->map == 10 ? 'D' : 'm');
     /* EXTRQ and INSERTQ share their opcode with VMREAD. */
     if (fields->opcode == 0x78 && !fields->vector && (fields->short_operand || fields->repeat))
         return 'W';

@@ -73,15 +73,16 @@ def test_damage_in_the_middle_is_named_and_both_ends_open(phases, tmp_path):
 def test_a_full_disk_stops_the_recording_and_not_the_command(phases, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    script = ('mount -t tmpfs -o size=16k none "$0" && "$@"; status=$?; '
+    script = ('mount -t tmpfs -o size=4m none "$0" && "$@"; status=$?; '
               'cp "$0/r.drill" "$0/.."; exit $status')
+    load = '"$0" gamma:2200; cat /dev/zero >"$1" 2>/dev/null; "$0" beta:2200'
     command = ["unshare", "-m", "sh", "-c", script, disk, DRILLTOP, "--record", disk / "r.drill",
-               "-i", "10ms", "-F", "999", "--", phases, "gamma:3500"]
+               "-i", "10ms", "--", "sh", "-c", load, phases, disk / "filler"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert "No space left on device" in result.stderr
-    assert result.stdout.startswith("gamma ")
+    assert "beta " in result.stdout
     assert query("info", tmp_path / "r.drill")["complete"] is False
-    assert top(tmp_path / "r.drill") == "spin_gamma"
+    assert top(tmp_path / "r.drill", "--to", "2") == "spin_gamma"
 
 
 def test_a_recording_opens_while_it_is_written_and_closes_on_a_signal(phases, spawn, tmp_path):
