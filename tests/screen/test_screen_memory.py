@@ -25,3 +25,15 @@ def test_an_object_leads_to_its_instruction_and_back(screen, touched):
     screen.expect("Pages seen since the start")
     screen.keys("i")
     screen.expect("The heaviest stretches of")
+
+
+def test_every_view_fits_any_terminal(screen, touched):
+    screen.start(touched, "--ascii")
+    screen.expect("REPLAY")
+    screen.keys("a", "M")
+    for view in ("objects", "pages", "lines", "latency", "strides", "working-set", "heat-map"):
+        for width, height in ((1, 1), (14, 9), (160, 50)):
+            screen.tmux("resize-window", "-x", str(width), "-y", str(height))
+            screen.keys("Down")
+        screen.expect(rf"\[{view}\]")
+        screen.keys("i")

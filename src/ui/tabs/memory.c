@@ -181,6 +181,7 @@ static const Hint hints[] = {
 const TabClass memory_tab = {
     .title = "Memory",
     .opened_by = REQUEST_MEMORY,
+    .needs_no_samples = true, /* of the window's own profile */
     .state_bytes = sizeof(Memory),
     .hints = hints,
     .load = load,
