@@ -26,10 +26,10 @@ const char *frame_function_name(const Frame *frame, uint32_t level, GString *scr
 
 const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch)
 {
-    const SourceFrame *place =
-        level < frame->naming.frame_count ? &frame->naming.frames[level] : NULL;
-    if (place != NULL && place->file != NULL && place->line != 0)
-        g_string_printf(scratch, "%s:%u", place->file, place->line);
+    const SourceFrame place =
+        level < frame->naming.frame_count ? frame->naming.frames[level] : (SourceFrame){0};
+    if (place.file != NULL && place.line != 0)
+        g_string_printf(scratch, "%s:%u", place.file, place.line);
     else
         g_string_append(g_string_assign(scratch, frame_function_name(frame, level, scratch)), ":?");
     return scratch->str;

@@ -47,6 +47,7 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
         {"module", group == GROUP_FUNCTION ? "module" : NULL, true},
         {NULL, group_name(group), true},
     };
+    const Unit unit = diff->after.profile != NULL ? diff->after.profile->unit : UNIT_COUNT;
     g_autoptr(GArray) changes = diff->after.tally != NULL
                                     ? diff_hotspots(diff, group)
                                     : g_array_new(FALSE, FALSE, sizeof(Change));
@@ -54,7 +55,6 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
     table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++) {
         const Change *change = &g_array_index(changes, Change, i);
-        const Unit unit = diff->after.profile->unit;
         const double difference = change->after - change->before;
         const Label ratio = diff_format_ratio(change->before, change->after);
         const Cell cells[] = {

@@ -124,7 +124,7 @@ static void make_room(Symbolizer *symbolizer)
         if (census.source_count >= MAX_SOURCES ||
             (census.size_bytes > MAX_BYTES && census.source_count > 1))
             drop_source(census.idlest_source);
-        else if (g_hash_table_size(symbolizer->entries) > MAX_ENTRIES)
+        else if (census.idlest != NULL && g_hash_table_size(symbolizer->entries) > MAX_ENTRIES)
             g_hash_table_remove(symbolizer->entries, census.idlest->image);
         else
             return;

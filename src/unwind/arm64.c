@@ -52,7 +52,7 @@ static Rule signal_return(void)
     rule.interrupts = true;
     rule.is_never_called = true;
     rule.cfa = recipe_value(SP, 128 + 184);
-    for (uint8_t number = 0; number < COUNT; number++)
+    for (uint8_t number = 0; number < (uint8_t)COUNT; number++)
         rule_save(&rule, number, recipe_load(BASE_CFA, 8 * number));
     rule.return_address = recipe_load(BASE_CFA, 8 * COUNT);
     return rule;

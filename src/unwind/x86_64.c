@@ -77,18 +77,10 @@ static int32_t pushed_by_stub(const uint8_t *code)
     return CODE_IS(code, "\xe9") || CODE_IS(code, "\xff\x35") ? 8 : 0;
 }
 
-static bool recognise(const uint8_t *code, Site site, Rule *rule)
+/* Places where a thread can be interrupted, but that no call returns to. */
+static bool recognise_between_calls(const uint8_t *code, Site site, Rule *rule)
 {
-    if (CODE_IS(code, SIGNAL_RETURN) ||
-        (site.is_exact && (CODE_IS(code - 7, SIGNAL_RETURN) || CODE_IS(code - 9, SIGNAL_RETURN)))) {
-        *rule = signal_return();
-    } else if (CODE_IS(code, "\x48\x89\xdc\x48\x8b\x3c\x24")) {
-        /* __start_context, where makecontext has its function return */
-        *rule = rule_new(RULE_ROOT);
-        rule->is_never_called = true;
-    } else if (!site.is_exact) {
-        return false;
-    } else if (is_after_clone(code)) {
+    if (is_after_clone(code)) {
         *rule = rule_frameless(&arch_x86_64, 0);
         rule->root_if_zero = RAX;
     } else if (image_is_stub(site.image, site.address)) {
@@ -100,6 +92,21 @@ static bool recognise(const uint8_t *code, Site site, Rule *rule)
         *rule = rule_frameless(&arch_x86_64, 0);
     } else {
         return false;
+    }
+    return true;
+}
+
+static bool recognise(const uint8_t *code, Site site, Rule *rule)
+{
+    if (CODE_IS(code, SIGNAL_RETURN) ||
+        (site.is_exact && (CODE_IS(code - 7, SIGNAL_RETURN) || CODE_IS(code - 9, SIGNAL_RETURN)))) {
+        *rule = signal_return();
+    } else if (CODE_IS(code, "\x48\x89\xdc\x48\x8b\x3c\x24")) {
+        /* __start_context, where makecontext has its function return */
+        *rule = rule_new(RULE_ROOT);
+        rule->is_never_called = true;
+    } else {
+        return site.is_exact && recognise_between_calls(code, site, rule);
     }
     return true;
 }

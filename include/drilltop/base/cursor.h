@@ -60,9 +60,9 @@ static inline Cursor cursor_slice(Cursor *cursor, uint64_t size_bytes)
 static inline uint64_t cursor_uint(Cursor *cursor, size_t size_bytes)
 {
     uint64_t value = 0;
-    const uint8_t *bytes = cursor_take(cursor, size_bytes);
-    if (bytes != NULL)
-        memcpy(&value, bytes, size_bytes);
+    if (size_bytes <= cursor_left(cursor))
+        memcpy(&value, cursor->at, size_bytes);
+    cursor_take(cursor, size_bytes);
     return le64toh(value);
 }
 
