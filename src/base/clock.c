@@ -1,5 +1,6 @@
 #include "drilltop/base/clock.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 static int64_t read_ns(clockid_t clock)
@@ -32,7 +33,8 @@ uint64_t clock_thread_cpu_ns(void)
 static uint64_t share_before(TimeRange whole, uint64_t time_ns, uint64_t amount)
 {
     const TimeRange before = range_intersect(whole, (TimeRange){0, time_ns});
-    return (uint64_t)((unsigned __int128)amount * range_length_ns(before) / range_length_ns(whole));
+    return (uint64_t)((unsigned __int128)amount * range_length_ns(before) /
+                      MAX(range_length_ns(whole), 1));
 }
 
 uint64_t range_share(TimeRange whole, TimeRange part, uint64_t amount)

@@ -137,7 +137,7 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
             bytes_put_varint(stacks->pending, node - parent);
             bytes_put_varint(stacks->pending, new_frame ? 0 : frame);
         }
-        *step = (Step){module->serial, location->address, parent, node};
+        *step = (Step){location->module->serial, location->address, parent, node};
     }
     return node;
 }

@@ -44,7 +44,7 @@ static void say_time(void)
 KEPT static void leak(long count, size_t size)
 {
     for (long i = 0; i < count; i++)
-        use(malloc(size));
+        use(malloc(size)); /* NOLINT(clang-analyzer-optin.portability.UnixAPI): 0 is a case */
 }
 
 KEPT static void churn(long count)
@@ -113,7 +113,7 @@ KEPT static void fail(void)
 
 KEPT static void in_handler(int number)
 {
-    use(malloc((size_t)number));
+    use(malloc((size_t)number)); /* NOLINT(bugprone-signal-handler): the signal is raised by us */
 }
 
 KEPT static void in_coroutine(void)

@@ -1,6 +1,10 @@
 /* Built twice with different -DLEAKER and -DBYTES, so that one takes the other's addresses. */
 #include <stdlib.h>
 
+#ifndef BYTES
+#define BYTES 16
+#endif
+
 void enter(void);
 
 void *volatile kept;
