@@ -7,6 +7,9 @@
 #define FIRST_LIVE_POLL_NS (60 * NS_PER_MS) /* so that the first frame has a point to show */
 #define SHORTEST_LAST_INTERVAL_NS (50 * NS_PER_MS)
 #define LIVE_FLUSH_NS (100 * NS_PER_MS)
+/* A frame costs as much as a poll, and a chart's column holds two intervals. */
+#define POLLS_PER_LIVE_FLUSH 2
+#define LONGEST_LIVE_WAIT_NS (500 * NS_PER_MS)
 #define LONGEST_FLUSH_NS NS_PER_S
 #define JITTER_NS (4 * NS_PER_MS) /* lets a flush share the wake-up of a poll */
 
@@ -39,7 +42,9 @@ static uint64_t next_tick_ns(const Schedule *schedule, uint64_t now_ns)
 
 Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
 {
-    const bool first = schedule->polled_ns == schedule->start_ns;
+    /* The first frames come at once, and the later ones on the edges of columns. */
+    const bool first =
+        schedule->polled_ns < schedule->start_ns + POLLS_PER_LIVE_FLUSH * schedule->interval_ns;
     Duties duties = {.end = now_ns >= schedule->end_ns};
     if (duties.end)
         schedule->end_ns = UINT64_MAX;
@@ -52,8 +57,10 @@ Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
         schedule->next_poll_ns = next_tick_ns(schedule, now_ns);
 
     const uint64_t unflushed_ns = now_ns - schedule->flushed_ns + JITTER_NS;
+    const uint64_t live_ns =
+        CLAMP(POLLS_PER_LIVE_FLUSH * schedule->interval_ns, LIVE_FLUSH_NS, LONGEST_LIVE_WAIT_NS);
     duties.flush = unflushed_ns >= LONGEST_FLUSH_NS ||
-                   (schedule->live && duties.poll && (first || unflushed_ns >= LIVE_FLUSH_NS));
+                   (schedule->live && duties.poll && (first || unflushed_ns >= live_ns));
     if (duties.flush)
         schedule->flushed_ns = now_ns;
     return duties;

@@ -46,12 +46,25 @@ static Region copy_region(const Region *region)
     return copy;
 }
 
-void space_inherit_regions(Space *space, const Space *parent)
+/* Most children exec or exit before they map anything, so the table is copied only on a change. */
+void space_inherit_regions(Space *space, Space *parent)
 {
-    for (guint i = 0; parent->regions != NULL && i < parent->regions->len; i++) {
-        const Region copy = copy_region(&g_array_index(parent->regions, Region, i));
-        g_array_append_vals(regions_of(space), &copy, 1);
-    }
+    if (parent->regions == NULL)
+        return;
+    space->regions = g_array_ref(parent->regions);
+    space->shares_regions = parent->shares_regions = true;
+}
+
+static GArray *own_regions(Space *space)
+{
+    if (!space->shares_regions)
+        return regions_of(space);
+    g_autoptr(GArray) shared = g_steal_pointer(&space->regions);
+    space->shares_regions = false;
+    GArray *regions = g_array_set_size(regions_of(space), shared->len);
+    for (guint i = 0; i < shared->len; i++)
+        g_array_index(regions, Region, i) = copy_region(&g_array_index(shared, Region, i));
+    return regions;
 }
 
 static Region region_of(const MapEvent *event, uint64_t learned_ns)
@@ -92,7 +105,7 @@ static void add_region(Space *space, const MapEvent *event, uint64_t learned_ns)
 {
     if (event->start + event->size_bytes <= event->start)
         return;
-    GArray *regions = regions_of(space);
+    GArray *regions = own_regions(space);
     if (regions->len >= MAX_REGIONS)
         g_array_set_size(regions, 0);
     Region added = region_of(event, learned_ns);

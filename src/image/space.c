@@ -148,7 +148,7 @@ void space_map(Space *space, const MapEvent *event)
     g_array_insert_vals(space->mappings, make_room(space, mapping.range), &mapping, 1);
 }
 
-void space_inherit(Space *space, const Space *parent)
+void space_inherit(Space *space, Space *parent)
 {
     g_array_append_vals(space->mappings, parent->mappings->data, parent->mappings->len);
     for (guint i = 0; i < space->mappings->len; i++)

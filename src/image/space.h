@@ -33,6 +33,7 @@ struct Space {
     int32_t parent_pid;
     GArray *mappings; /* sorted, and none overlaps another */
     GArray *regions;  /* the same for mappings of every kind; NULL until there is one */
+    bool shares_regions;
     uint64_t regions_read_ns;
     Image *jit;
     char *jitdump_path;
@@ -67,8 +68,8 @@ guint ranges_first_ending_after(const GArray *ranges, uint64_t address);
 Space *space_new(Spaces *spaces, int32_t pid);
 void space_free(Space *space);
 void space_map(Space *space, const MapEvent *event);
-void space_inherit(Space *space, const Space *parent);
-void space_inherit_regions(Space *space, const Space *parent);
+void space_inherit(Space *space, Space *parent);
+void space_inherit_regions(Space *space, Space *parent);
 /* Replaces the mappings with what /proc lists, if it lists any. */
 void space_load(Space *space);
 

@@ -111,7 +111,7 @@ void spaces_fork(Spaces *spaces, int32_t pid, int32_t parent_pid)
 {
     if (pid == parent_pid)
         return;
-    const Space *parent = spaces_find(spaces, parent_pid);
+    Space *parent = spaces_find(spaces, parent_pid);
     space_inherit(start_afresh(spaces, pid), parent);
 }
 

@@ -1,7 +1,7 @@
 #include "mapping_budget.h"
 
-/* 10,000 records a second, after a burst of 50,000. */
-#define RECORD_COST_NS (100 * NS_PER_US)
+/* 4,000 records a second, after a burst of 20,000. */
+#define RECORD_COST_NS (250 * NS_PER_US)
 #define BURST_NS (5 * NS_PER_S)
 #define REST_NS NS_PER_S
 

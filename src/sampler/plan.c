@@ -19,7 +19,7 @@
 
 /* The kernel lengthens a fault event's period to keep to these: on a CPU, and on all in a storm. */
 #define CALM_FAULTS_HZ 2000
-#define STORM_FAULTS_HZ 600
+#define STORM_FAULTS_HZ 300
 #define MIN_STORM_FAULTS_HZ 10
 #define USUAL_SWITCHES_HZ 100
 #define STACKS_RING_BYTES ((size_t)2 << 20)

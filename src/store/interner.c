@@ -119,7 +119,7 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
             node = step->node;
             continue;
         }
-        if (location->module != module) {
+        if (module_id == 0 || location->module != module) {
             module = location->module;
             module_id = intern_module(interner, module);
         }

@@ -158,12 +158,11 @@ static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t add
             make_room(symbolizer);
         entry->source_used_ns = now_ns;
     }
-    const uint64_t cpu_ns = clock_thread_cpu_ns();
     const Outlook outlook = entry->file != NULL
                                 ? file_names_find(entry->file, address, detail, &symbolizer->answer)
                                 : jit_names_find(entry->jit, address, &symbolizer->answer);
     entry->used_ns = clock_now_ns();
-    entry->slowest_ns = MAX(entry->slowest_ns, clock_thread_cpu_ns() - cpu_ns);
+    entry->slowest_ns = MAX(entry->slowest_ns, entry->used_ns - now_ns);
     return outlook;
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measure import DRILLTOP, Row, own_cpu_s, require, running, words
 
-SECONDS = 2
+SECONDS = 6
 ROUNDS = 3
 STORMS = {
     "pipe ping-pong": ("--switch", 1, "--taskset", 0),

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t interval_ns;
     uint64_t duration_ns;   /* 0 is no limit */
     uint64_t history_bytes; /* sets the size of a segment */
-    /* Someone is watching: hand over chunks every interval or so, rather than once a second. */
+    /* Someone is watching: hand over chunks every other interval, rather than once a second. */
     bool live;
     const char *const *command; /* NULL-terminated, or NULL */
     bool whole_system;          /* profile everything although there is a command */

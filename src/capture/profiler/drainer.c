@@ -10,6 +10,10 @@
 
 /* Short enough that a process is still there to be read when its first sample is handled. */
 #define DRAIN_EVERY_NS (100 * NS_PER_MS)
+/* On an idle machine the wake-ups are most of the cost. A ring that fills up still wakes us. */
+#define QUIET_DRAIN_EVERY_NS (250 * NS_PER_MS)
+#define QUIET_BATCH_BYTES ((size_t)256 << 10)
+#define QUIET_AFTER_BATCHES 20
 
 /* The queue holds about a second of the worst case, which is several of the usual. */
 #define MIN_QUEUED_BYTES ((uint64_t)32 << 20)
@@ -56,8 +60,10 @@ static void *run(void *user)
     Drainer *drainer = user;
     /* The busiest moments are the ones wanted. Without privilege this fails, and no harm done. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+    uint64_t quiet_batches = 0;
     for (bool last = false; !last;) {
-        sampler_wait(drainer->sampler, drainer->stop_fd, DRAIN_EVERY_NS);
+        sampler_wait(drainer->sampler, drainer->stop_fd,
+                     quiet_batches >= QUIET_AFTER_BATCHES ? QUIET_DRAIN_EVERY_NS : DRAIN_EVERY_NS);
         last = atomic_load(&drainer->stopping);
         const size_t queued_bytes = atomic_load(&drainer->queued_bytes);
         Parcel *parcel = take_spare(drainer);
@@ -65,6 +71,7 @@ static void *run(void *user)
             sampler_drain(drainer->sampler, parcel->batch,
                           drainer->limit_bytes - MIN(queued_bytes, drainer->limit_bytes));
         parcel->last = last;
+        quiet_batches = batch_size_bytes(parcel->batch) < QUIET_BATCH_BYTES ? quiet_batches + 1 : 0;
         atomic_fetch_add(&drainer->queued_bytes, batch_size_bytes(parcel->batch));
         g_async_queue_push(drainer->full, parcel);
     }

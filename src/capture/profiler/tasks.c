@@ -211,10 +211,19 @@ static bool apply_fork(Tasks *tasks, const Record *record)
         return false;
     ProcStat stat = {.parent_pid = record->parent.pid, .start_ns = record->time_ns};
     g_strlcpy(stat.name, parent != NULL ? parent->name : UNKNOWN_NAME, sizeof stat.name);
+    /* It starts in its parent's cgroup, which spares a read of /proc; its samples tell of a move.
+     */
+    const uint64_t cgroup_id = parent != NULL ? parent->cgroup_id : 0;
+    g_autofree char *cgroup = cgroup_id != 0 ? g_strdup(parent->cgroup) : NULL;
     if (record->pid == record->tid)
         add_process(tasks, record->pid, &stat);
     else if (parent != NULL && parent->task.pid == record->pid && record->parent.tid != record->tid)
         add_thread(tasks, parent->process, record->tid, stat.name);
+    Thread *child = lookup(tasks->threads, record->tid);
+    if (child != NULL && child->cgroup == NULL) {
+        child->cgroup = g_steal_pointer(&cgroup);
+        child->cgroup_id = cgroup_id;
+    }
     return true;
 }
 

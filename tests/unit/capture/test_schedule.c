@@ -50,7 +50,7 @@ static void check_flushes(uint64_t interval_ms, bool live, uint64_t least_ms, ui
 static void test_flushes(G_GNUC_UNUSED void **state)
 {
     check_flushes(10, true, 100, 100);
-    check_flushes(250, true, 250, 250);
+    check_flushes(250, true, 250, 500);
     check_flushes(5000, true, 100, 1000);
     check_flushes(10, false, 1000, 1000);
     check_flushes(700, false, 1000, 1000);

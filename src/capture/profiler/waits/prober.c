@@ -50,6 +50,7 @@ struct Prober {
     Pace pace;
     GThread *thread;
     GAsyncQueue *orders;
+    GAsyncQueue *newcomers; /* ORDER_ADD, which a storm of forks sends too often to wake for each */
     GAsyncQueue *sightings;
     GAsyncQueue *farewell;
     Sighting *next; /* the directing thread's */
@@ -140,6 +141,8 @@ static void make_round(Prober *prober)
     const uint64_t now_ns = clock_now_ns();
     if (now_ns >= prober->scan_due_ns)
         scan(prober);
+    for (Order *order; (order = g_async_queue_try_pop(prober->newcomers)) != NULL; g_free(order))
+        add_subject(prober, order->pid, order->tid)->wants_stack = true;
     prober->due_ns = prober->scan_due_ns;
     GHashTableIter each;
     g_hash_table_iter_init(&each, prober->subjects);
@@ -156,11 +159,8 @@ static void make_round(Prober *prober)
 static void obey(Prober *prober, const Order *order)
 {
     prober->due_ns = 0;
-    if (order->kind == ORDER_ADD) {
-        Subject *subject = add_subject(prober, order->pid, order->tid);
-        subject->wants_stack = true;
+    if (order->kind == ORDER_ADD)
         return;
-    }
     prober->polling = order->kind == ORDER_POLL;
     prober->scan_due_ns = prober->everyone ? 0 : UINT64_MAX;
 }
@@ -193,6 +193,7 @@ static void clear_prober(void *data)
 {
     Prober *prober = data;
     g_async_queue_unref(prober->orders);
+    g_async_queue_unref(prober->newcomers);
     g_async_queue_unref(prober->sightings);
     g_async_queue_unref(prober->farewell);
     g_clear_pointer(&prober->next, sighting_free);
@@ -227,6 +228,7 @@ Prober *prober_start(const ProberOptions *options)
         .stack_bytes = options->stack_bytes,
         .pace = options->everyone ? FOR_EVERYONE : FOR_CHOSEN,
         .orders = g_async_queue_new_full(g_free),
+        .newcomers = g_async_queue_new_full(g_free),
         .sightings = g_async_queue_new_full((GDestroyNotify)sighting_free),
         .farewell = g_async_queue_new(),
         .subjects = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -259,7 +261,13 @@ void prober_set_polling(Prober *prober, bool polling)
 
 void prober_add(Prober *prober, int32_t pid, int32_t tid)
 {
-    send(prober, (Order){ORDER_ADD, pid, tid});
+    g_async_queue_lock(prober->newcomers);
+    const bool first = g_async_queue_length_unlocked(prober->newcomers) == 0;
+    g_async_queue_push_unlocked(prober->newcomers,
+                                g_memdup2(&(Order){ORDER_ADD, pid, tid}, sizeof(Order)));
+    g_async_queue_unlock(prober->newcomers);
+    if (first)
+        send(prober, (Order){.kind = ORDER_ADD});
 }
 
 Sighting *prober_take(Prober *prober, uint64_t until_ns)
