@@ -12,7 +12,7 @@ static char *advice_for_stripped(const Module *module)
     if (*module->build_id == '\0')
         return g_strdup("it is stripped and has no build id; rebuild it with -g, without strip");
     return g_strdup("it is stripped; install its -dbgsym package, or use --debug-dir or "
-                    "--debuginfod (recordings gain the names too)");
+                    "--debuginfod");
 }
 
 static char *advice_for_unmatched(const Module *module)

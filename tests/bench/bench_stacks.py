@@ -25,15 +25,22 @@ def whole(name: str, recording: Path, *command: Word) -> Row:
                percent >= 99.5)
 
 
+def pipeline_cpu_s(pid: int) -> float:
+    return sum(int((thread / "schedstat").read_text().split()[0]) / 1e9
+               for thread in Path(f"/proc/{pid}/task").iterdir()
+               if (thread / "comm").read_text().strip() in ("drilltop-drain", "drilltop-unwind"))
+
+
 def warm_cost(scratch: Path) -> Iterator[Row]:
     """Everything that the process does counts, polling the counters included."""
     recording = scratch / "warm.drill"
     with running(*PYTHON, 60) as (load,):
         with running(DRILLTOP, "--record", recording, "-F", 999, "-p", load.pid) as (recorder,):
             time.sleep(10)
-            before_s = own_cpu_s(recorder.pid)
+            before_s, pipeline_before_s = own_cpu_s(recorder.pid), pipeline_cpu_s(recorder.pid)
             time.sleep(10)
             spent_s = own_cpu_s(recorder.pid) - before_s
+            pipeline_s = pipeline_cpu_s(recorder.pid) - pipeline_before_s
             recorder.terminate()
             recorder.wait()
         data = scratch / "perf.data"
@@ -46,7 +53,8 @@ def warm_cost(scratch: Path) -> Iterator[Row]:
             for event in events]
     each_us = 1e6 * spent_s / sum(report["samples"] for report in late)
     peer_us = 1e6 * (record.all_cpu_s + script.all_cpu_s) / theirs
-    yield Row("CPU a sample once warm, Python at 999 Hz", f"{each_us:.1f} µs",
+    yield Row("CPU a sample once warm, Python at 999 Hz",
+              f"{each_us:.1f} µs; {each_us * pipeline_s / spent_s:.1f} to drain, unwind and store",
               f"perf record -z and script {peer_us:.0f} µs", "10 µs", each_us <= 10)
     samples = sum(event["samples"] for event in events)
     yield Row("file bytes a sample, names and counters included",

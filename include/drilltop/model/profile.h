@@ -16,13 +16,13 @@ typedef struct {
 
 #define SAMPLE_NO_CPU UINT32_MAX
 
-/* Recordings hold these numbers. */
+/* Recordings hold these numbers. Bits from 8 up belong to the heap. */
 typedef enum {
     SAMPLE_THINNED = 1 << 0,   /* its weight also covers others, left out to bound the cost */
-    SAMPLE_MAJOR = 1 << 8,     /* a fault that had to read from storage */
-    SAMPLE_DISK_WAIT = 1 << 9, /* asleep for storage */
-    SAMPLE_IDLE = 1 << 10,     /* asleep, in a thread that has hardly run of late */
-    SAMPLE_SPARE = 1 << 11,    /* asleep, as one of a pool of threads that all wait for work */
+    SAMPLE_MAJOR = 1 << 1,     /* a fault that had to read from storage */
+    SAMPLE_DISK_WAIT = 1 << 2, /* asleep for storage */
+    SAMPLE_IDLE = 1 << 3,      /* asleep, in a thread that has hardly run of late */
+    SAMPLE_SPARE = 1 << 4,     /* asleep, as one of a pool of threads that all wait for work */
 } SampleFlag;
 
 typedef struct {

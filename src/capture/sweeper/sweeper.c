@@ -14,7 +14,7 @@
 /* Sweeps take at most one part in this many of a CPU, until they are MAX_PERIOD_NS apart. */
 #define COST_RATIO 100
 /* Exit records carry no time, so they are read as they come, but no oftener than this. */
-#define EXIT_BATCH_MS 20
+#define EXIT_BATCH_MS 50
 #define ROLL_CALL_NS (120 * NS_PER_S)
 #define MIN_ROLL_CALL_NS (10 * NS_PER_S)
 #define STUCK_US (3 * G_TIME_SPAN_SECOND)

@@ -21,7 +21,7 @@ typedef struct {
 } Pace;
 
 static const Pace FOR_CHOSEN = {4 * NS_PER_MS, 100 * NS_PER_MS, 16, 50};
-static const Pace FOR_EVERYONE = {40 * NS_PER_MS, 2 * NS_PER_S, 1, 100};
+static const Pace FOR_EVERYONE = {40 * NS_PER_MS, 2 * NS_PER_S, 1, 200};
 
 typedef struct {
     Sighting last;   /* owns nothing */
