@@ -5,6 +5,7 @@
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,8 @@ __attribute__((noinline)) static void *use_stack(void *unused)
 
 __attribute__((noinline)) static void use_block(void)
 {
+    /* meson test sets MALLOC_PERTURB_, which would have malloc touch the pages first. */
+    mallopt(M_PERTURB, 0);
     /* Small enough to come from the program break. */
     char *block = malloc(PAGES / 2 * PAGE);
     fill_block(block, PAGES / 2, PAGE);
