@@ -108,7 +108,7 @@ static void read_modrm(Cursor *bytes, Fields *fields)
     fields->in_memory = mode != 3;
     const bool has_sib = fields->in_memory && (modrm & 7) == 4;
     const uint8_t last = has_sib ? cursor_u8(bytes) : modrm;
-    fields->scale = has_sib ? (uint8_t)(1 << (last >> 6)) : 0;
+    fields->scale = (uint8_t)(has_sib ? 1 << (last >> 6) : 0);
     fields->base = (uint8_t)((last & 7) | (fields->rex & 1) << 3);
     const bool baseless = mode == 0 && (last & 7) == 5;
     if (baseless)
