@@ -56,7 +56,13 @@ core = declare_dependency(
   dependencies: core_deps,
 )
 
-drilltop = executable('drilltop', 'src/cli/main.c', dependencies: core, install: true)
+drilltop = executable(
+  'drilltop',
+  'src/cli/main.c',
+  dependencies: core,
+  link_depends: preload_libraries, # so that building this target alone gives a working --heap
+  install: true,
+)
 install_man('man/drilltop.1')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
