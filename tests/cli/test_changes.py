@@ -77,10 +77,12 @@ def test_neither_recording_is_overwritten(incident, tmp_path):
 
 @needs_root
 def test_real_runs_agree_and_a_regression_in_another_build_comes_first(build, tmp_path):
-    programs = [build("regress.c", "-O2")] * 2 + [build("regress.c", "-O2", "-static")]
+    # Where a loop falls in a cache line would change its speed between the builds.
+    flags = ("-O2", "-falign-functions=64")
+    programs = [build("regress.c", *flags)] * 2 + [build("regress.c", *flags, "-static")]
     paths = [tmp_path / f"{i}.drill" for i in range(3)]
     for path, program, percent in zip(paths, programs, (100, 100, 120)):
-        run("--record", path, "-F", "4999", "--stack-size", "4K", "--", program, 10000, percent)
+        run("--record", path, "-F", "4999", "--stack-size", "4K", "--", program, 1000, percent)
 
     def shares(after):
         """Relative to each run's whole, since the test may get more of a CPU in one run."""

@@ -1,5 +1,6 @@
 """Fixtures for the tests that look at the screen."""
 
+import os
 import shutil
 import tempfile
 
@@ -10,9 +11,13 @@ from tmux_screen import Screen
 
 
 @pytest.fixture
-def screen(tmp_path):
+def screen(tmp_path, monkeypatch):
     if shutil.which("tmux") is None:
         pytest.skip("tmux is not installed")
+    # LeakSanitizer's check at exit can spin for ever once tmux has hung up, and one test sends
+    # SIGSEGV on purpose. The screen's unit tests keep both checks.
+    sanitizer = os.environ.get("ASAN_OPTIONS", "")
+    monkeypatch.setenv("ASAN_OPTIONS", f"{sanitizer}:detect_leaks=0:handle_segv=0")
     # A socket's path has to be short, which pytest's own folders are not.
     with tempfile.TemporaryDirectory(prefix="screen") as folder:
         opened = Screen(f"{folder}/socket", tmp_path)

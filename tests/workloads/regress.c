@@ -26,9 +26,11 @@ int main(int argc, char **argv)
     const uint64_t percent = strtoull(argv[2], NULL, 10);
     volatile uint64_t value = 1;
     for (uint64_t round = strtoull(argv[1], NULL, 10); round > 0; round--) {
-        value = check(parse(value, 17000), 19000);
-        value = encode(value, 300 * percent);
-        value = reply(store(value, 13000), 21000);
+        /* Rounds of uneven length cannot fall into step with the sampling timer. */
+        const uint64_t scale = 5000 + round * 7919 % 10000;
+        value = check(parse(value, 17 * scale), 19 * scale);
+        value = encode(value, 30 * scale * percent / 100);
+        value = reply(store(value, 13 * scale), 21 * scale);
     }
     return 0;
 }
