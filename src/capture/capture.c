@@ -122,7 +122,7 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
         return true;
     const int32_t child = capture->command != NULL ? command_pid(capture->command) : 0;
     const CountsOptions counts =
-        scope->pid_count > 0
+        scope->pid_count > 0 || options->command == NULL
             ? (CountsOptions){options->count, scope->pids, scope->pid_count, NULL, &scope->symbols}
             : (CountsOptions){options->count, &child, 1, options->command[0], &scope->symbols};
     capture->counts = counts_start(&counts, capture->writer, error);
