@@ -18,6 +18,8 @@
 #define MIN_LENGTH_NS (200 * NS_PER_MS)
 /* A dip no longer than this, or than one interval, does not end a spike. */
 #define MAX_DIP_NS (300 * NS_PER_MS)
+/* What is over this soon after the start is drilltop loading its symbols. */
+#define START_UP_NS (800 * NS_PER_MS)
 #define INCIDENT_START_NS (1100 * NS_PER_MS)
 
 typedef struct {
@@ -117,6 +119,7 @@ static bool too_flat(const Store *store, const Metric *metric, TimeRange context
 
 void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes)
 {
+    range.from_ns = MAX(range.from_ns, store_run(store)->start_ns + START_UP_NS);
     const size_t total = store_interval_count(store);
     /* One stretch more on each side finds the whole of a spike that crosses the range's edge. */
     const size_t first = MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1;

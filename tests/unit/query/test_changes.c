@@ -105,7 +105,8 @@ static void a_spike_may_fill_most_of_a_short_recording(void **state G_GNUC_UNUSE
 {
     g_autoptr(Script) script = script_new(ROOMY, 0);
     for (uint64_t tick = 0; tick < 24; tick++) {
-        const bool busy = tick >= 4 && tick < 19 && tick != 9;
+        /* The first interval is the start-up, which is no spike. */
+        const bool busy = tick == 0 || (tick >= 4 && tick < 19 && tick != 9);
         const Reading readings[] = {{&BUSY, (busy ? 50 : 0) + (double)(tick % 3) * 2}};
         add_tick(script, tick, readings, 1);
     }
