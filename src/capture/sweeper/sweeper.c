@@ -60,13 +60,6 @@ static uint32_t current_segment(Sweeper *sweeper)
     return sweeper->writer != NULL ? writer_segment(sweeper->writer) : 0;
 }
 
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
-}
-
 static uint64_t next_sweep_ns(const SweeperOptions *options, uint64_t cost_ns)
 {
     const uint64_t period_ns = CLAMP(options->interval_ns, MIN_PERIOD_NS, MAX_PERIOD_NS);
@@ -102,7 +95,7 @@ static void sweep_until_stopped(Sweeper *sweeper, Populace *populace)
     uint64_t cost_ns = 0;
     while (wait_until(sweeper, next_sweep_ns(&sweeper->options, cost_ns))) {
         const uint64_t now_ns = clock_now_ns();
-        const uint64_t cpu_ns = thread_cpu_ns();
+        const uint64_t cpu_ns = clock_thread_cpu_ns();
         SweepKind kind = SWEEP_CHANGES;
         /* A segment gets a roll call of its own, so that it can be read without those before. */
         if (now_ns - reread_ns >= ROLL_CALL_NS)
@@ -111,7 +104,7 @@ static void sweep_until_stopped(Sweeper *sweeper, Populace *populace)
             kind = SWEEP_ROLL_CALL;
         populace_sweep(populace, kind);
         if (kind == SWEEP_CHANGES) {
-            cost_ns = (cost_ns * 3 + thread_cpu_ns() - cpu_ns) / 4;
+            cost_ns = (cost_ns * 3 + clock_thread_cpu_ns() - cpu_ns) / 4;
         } else {
             segment = current_segment(sweeper);
             called_ns = now_ns;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../procfs.h"
@@ -165,13 +164,6 @@ static void obey(Prober *prober, const Order *order)
     prober->scan_due_ns = prober->everyone ? 0 : UINT64_MAX;
 }
 
-static uint64_t own_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
-}
-
 /* Obeys orders until a round is due and paid for. False once it is told to stop. */
 static bool await_round(Prober *prober, uint64_t rested_ns)
 {
@@ -207,7 +199,7 @@ static void *run(void *user)
     uint64_t paid_cpu_ns = 0;
     for (uint64_t rested_ns = 0; await_round(prober, rested_ns);) {
         make_round(prober);
-        const uint64_t cpu_ns = own_cpu_ns();
+        const uint64_t cpu_ns = clock_thread_cpu_ns();
         const uint64_t rest_ns =
             MAX((cpu_ns - paid_cpu_ns) * prober->pace.rest_to_work, prober->pace.shortest_ns);
         paid_cpu_ns = cpu_ns;
