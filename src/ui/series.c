@@ -33,13 +33,20 @@ static size_t keep_known(Series *series, const Timeline *timeline)
     return kept;
 }
 
-static Missing find_missing(Series *series, const Timeline *timeline, uint64_t delay_ns)
+static uint64_t before_end_ns(const Timeline *timeline, uint64_t delay_ns)
+{
+    const uint64_t end_ns = store_span(timeline->store).to_ns;
+    return end_ns - MIN(end_ns, delay_ns);
+}
+
+/* Dots from `final_ns` on may yet change, and are queried again when the store does. */
+static Missing find_missing(Series *series, const Timeline *timeline, uint64_t final_ns)
 {
     const size_t kept = keep_known(series, timeline);
     for (size_t i = kept; i < series->count; i++)
         series->values[i] = NAN;
     const TimeRange span = store_span(timeline->store);
-    series->final_ns = span.to_ns - MIN(span.to_ns, delay_ns);
+    series->final_ns = final_ns;
 
     int64_t first = 0;
     int64_t last = 0;
@@ -57,7 +64,10 @@ static Missing find_missing(Series *series, const Timeline *timeline, uint64_t d
 
 void series_of_metric(Series *series, const Timeline *timeline, const char *metric)
 {
-    const Missing missing = find_missing(series, timeline, 0);
+    /* Samples can stretch the span before the counters of that time have come. */
+    const size_t polls = store_interval_count(timeline->store);
+    const Missing missing = find_missing(
+        series, timeline, polls > 0 ? store_interval(timeline->store, polls - 1).to_ns : 0);
     if (missing.count == 0)
         return;
     g_autofree Summary *summaries = g_new(Summary, missing.count);
@@ -69,7 +79,8 @@ void series_of_metric(Series *series, const Timeline *timeline, const char *metr
 
 void series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope)
 {
-    const Missing missing = find_missing(series, timeline, SAMPLE_DELAY_NS);
+    const Missing missing =
+        find_missing(series, timeline, before_end_ns(timeline, SAMPLE_DELAY_NS));
     if (missing.count == 0)
         return;
     const Query query = scope_query(scope, store);
@@ -87,7 +98,8 @@ void series_of_samples(Series *series, const Timeline *timeline, Store *store, c
 void series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
                        ProcessKey key)
 {
-    const Missing missing = find_missing(series, timeline, 2 * USAGE_DELAY_NS);
+    const Missing missing =
+        find_missing(series, timeline, before_end_ns(timeline, 2 * USAGE_DELAY_NS));
     if (missing.count > 0)
         process_timeline(store, filter, key, missing.edges_ns, missing.count,
                          series->values + missing.first);

@@ -95,6 +95,17 @@ static void scrolling_keeps_each_value_in_its_dot(G_GNUC_UNUSED void **state)
     assert_string_equal(stage_text(stage), stage_text(at_once));
 }
 
+static void samples_that_come_before_their_counters_leave_no_gap(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    stage->options.live = true;
+    stage_busy(stage, 2000, 0);
+    stage_run(stage, 2000, 3900, 10, "ingest", "main;early");
+    stage_text(stage);
+    stage_busy(stage, 4000, 0);
+    assert_shows(stage, " ⣀⣀⣀⣀⣀⣀⣀⣀$");
+}
+
 static void a_paused_view_stays_and_gains_late_samples(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Stage) stage = stage_new(80, 24);
@@ -370,6 +381,7 @@ int main(void)
         cmocka_unit_test(one_interval_is_one_dot_at_any_zoom),
         cmocka_unit_test(a_gap_is_blank_and_zero_is_a_line),
         cmocka_unit_test(scrolling_keeps_each_value_in_its_dot),
+        cmocka_unit_test(samples_that_come_before_their_counters_leave_no_gap),
         cmocka_unit_test(a_paused_view_stays_and_gains_late_samples),
         cmocka_unit_test(a_replay_plays_at_the_chosen_speed),
         cmocka_unit_test(hotspots_sort_search_and_narrow),
