@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import harness
+from terminal import Terminal
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +44,10 @@ def spawn():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def terminal(spawn):
+    made = Terminal(spawn)
+    yield made
+    made.close()

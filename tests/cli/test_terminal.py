@@ -1,55 +1,13 @@
 """What happens around the screen: its start, its end, and what is left in the terminal."""
 
-import os
-import pty
-import select
 import signal
 import subprocess
-import termios
 
 import pytest
 
 import synthetic
-from harness import DRILLTOP, query, run, wait_for
-
-ENTER_SCREEN, LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
-
-
-class Terminal:
-    def __init__(self, spawn):
-        self.spawn = spawn
-        self.master, self.slave = pty.openpty()
-        termios.tcsetwinsize(self.slave, (30, 120))
-        self.output = b""
-
-    def start(self, *args, **streams):
-        streams = {"stdin": self.slave, "stdout": self.slave, "stderr": self.slave, **streams}
-        # The first terminal that a session's leader opens becomes its /dev/tty.
-        self.process = self.spawn("sh", "-c", ': <"$0"; exec env --default-signal TERM=xterm "$@"',
-                                  os.ttyname(self.slave), DRILLTOP, *args, start_new_session=True,
-                                  **streams)
-
-    def read(self):
-        while select.select([self.master], [], [], 0)[0]:
-            self.output += os.read(self.master, 65536)
-        return self.output
-
-    def expect(self, text):
-        wait_for(lambda: text in self.read(), text)
-
-    def finish(self, status=0):
-        """What was printed after the screen had gone."""
-        wait_for(lambda: (self.read(), self.process.poll())[1] is not None, "drilltop to exit")
-        assert self.process.returncode == status
-        return self.read().rpartition(LEAVE_SCREEN)[2].decode().replace("\r", "")
-
-
-@pytest.fixture
-def terminal(spawn):
-    made = Terminal(spawn)
-    yield made
-    os.close(made.master)
-    os.close(made.slave)
+from harness import query, run
+from terminal import ENTER_SCREEN
 
 
 def test_a_commands_last_output_outlasts_the_screen(terminal):
@@ -70,7 +28,7 @@ def test_quitting_ends_the_command_and_closes_the_recording(terminal, tmp_path, 
     terminal.start("--record", tmp_path / "a.drill", "--", "sleep", "600")
     terminal.expect(ENTER_SCREEN)
     if how == "q":
-        os.write(terminal.master, b"q")
+        terminal.type(b"q")
     else:
         terminal.process.send_signal(how)
     said = terminal.finish()
@@ -84,7 +42,7 @@ def test_replay_starts_with_the_selection(terminal, tmp_path, way, monkeypatch):
     shop = synthetic.shop(tmp_path / "shop.drill")
     terminal.start(*way, shop, "--from", "14:03:06", "--to", "-3s")
     terminal.expect(b"memcpy")
-    os.write(terminal.master, b"q")
+    terminal.type(b"q")
     terminal.finish()
     assert b"hash" not in terminal.output and b"libbare.so+" not in terminal.output
 
@@ -95,7 +53,7 @@ def test_replay_follows_a_pipe(terminal, tmp_path):
     terminal.process.stdin.write(stream)
     terminal.process.stdin.flush()
     terminal.expect(b"faraway")
-    os.write(terminal.master, b"q")
+    terminal.type(b"q")
     terminal.finish()
 
 
