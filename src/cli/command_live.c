@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -23,6 +24,12 @@ static int open_either(int first_fd, int second_fd, GError **error)
     return -1;
 }
 
+/* On a terminal of its own no Ctrl-Z reaches it, and outside our session SIGTSTP stops nothing. */
+static void suspend_command(bool stopping, void *capture)
+{
+    capture_signal_command(capture, stopping ? SIGSTOP : SIGCONT);
+}
+
 static bool show(Collection *collection, const Options *options, int output_fd, GError **error)
 {
     const int quit_fd =
@@ -38,6 +45,8 @@ static bool show(Collection *collection, const Options *options, int output_fd, 
         .record_path = options->record,
         .command_output_fd = output_fd,
         .quit_fd = quit_fd,
+        .suspending = suspend_command,
+        .suspending_user = collection->capture,
     };
     const bool shown = screen_run(options, ui, error);
     close(quit_fd);

@@ -201,7 +201,7 @@ void terminal_refresh(Terminal *terminal)
     clearok(curscr, TRUE);
 }
 
-static void suspend(Terminal *terminal)
+void terminal_suspend(Terminal *terminal)
 {
     terminal_capture_mouse(terminal, false);
     endwin();
@@ -215,18 +215,21 @@ static void suspend(Terminal *terminal)
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
     sigaction(SIGTSTP, &ours, NULL);
     doupdate();
+    terminal_refresh(terminal);
 }
 
-void terminal_handle_signals(Terminal *terminal)
+bool terminal_handle_signals(Terminal *terminal)
 {
+    bool asked_to_stop = false;
     struct signalfd_siginfo signal;
     while (read(terminal->signal_fd, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGTSTP)
-            suspend(terminal);
+            asked_to_stop = true;
         else if (signal.ssi_signo == SIGCONT)
             reset_prog_mode(); /* after SIGSTOP, the shell has set its own modes */
     }
     terminal_refresh(terminal);
+    return asked_to_stop;
 }
 
 void terminal_begin_frame(G_GNUC_UNUSED const Terminal *terminal, Canvas *canvas)

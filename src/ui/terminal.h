@@ -15,8 +15,10 @@ bool terminal_has_unicode(const Terminal *terminal);
 
 /* Readable after a resize, Ctrl-Z or resume. */
 int terminal_signal_fd(const Terminal *terminal);
-/* Acts on those. After Ctrl-Z, it returns when the process is resumed. */
-void terminal_handle_signals(Terminal *terminal);
+/* Acts on those. True after Ctrl-Z, which is left to the caller. */
+bool terminal_handle_signals(Terminal *terminal);
+/* Gives the terminal back and stops the process. It returns when the process is resumed. */
+void terminal_suspend(Terminal *terminal);
 /* Makes the next frame repaint everything. */
 void terminal_refresh(Terminal *terminal);
 

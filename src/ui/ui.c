@@ -118,6 +118,16 @@ static void take_output(Loop *loop)
         app_wake_at(loop->app, loop->drawn_ns + DATA_FRAME_NS);
 }
 
+static void suspend(const Loop *loop)
+{
+    const UiOptions *options = loop->app->options;
+    if (options->suspending != NULL)
+        options->suspending(true, options->suspending_user);
+    terminal_suspend(loop->terminal);
+    if (options->suspending != NULL)
+        options->suspending(false, options->suspending_user);
+}
+
 static int sleep_ms(const Loop *loop)
 {
     const uint64_t now_ns = clock_now_ns();
@@ -141,7 +151,8 @@ static bool run(Loop *loop, GError **error)
         if (watches[WATCH_QUIT].revents != 0 || (watches[WATCH_TERMINAL].revents & ~POLLIN) != 0)
             break;
         if (watches[WATCH_SIGNALS].revents != 0) {
-            terminal_handle_signals(loop->terminal);
+            if (terminal_handle_signals(loop->terminal))
+                suspend(loop);
             app_wake_at(loop->app, 0);
         }
         if (watches[WATCH_TERMINAL].revents != 0 || loop->input_left)

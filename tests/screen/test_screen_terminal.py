@@ -120,16 +120,33 @@ def test_any_exit_restores_the_terminal(screen, recording, ending):
     assert screen.modes() == RESTORED
 
 
-def test_suspend_and_resume(screen):
+def start_as_a_job(screen):
+    """Returns the pid of a child of drilltop's command."""
     screen.shell("PS1='ready ' sh -i")
     screen.expect("ready")
-    screen.keys(command_line("--", "sleep", "60"), "Enter")
+    screen.keys(command_line("--", "sh", "-c", "sleep 60 & echo $! >pid; wait"), "Enter")
     screen.expect("LIVE")
+    pid = screen.folder / "pid"
+    return int(harness.wait_for(lambda: pid.exists() and pid.read_text(), "the command"))
+
+
+def test_killing_a_suspended_drilltop_leaves_no_stopped_command(screen):
+    child = start_as_a_job(screen)
+    screen.keys("C-z")
+    screen.expect("Stopped")
+    screen.keys("kill -9 %1", "Enter")
+    harness.wait_for(lambda: state_of(child) == "Z", "the command to end")
+
+
+def test_suspend_and_resume(screen):
+    child = start_as_a_job(screen)
     for _ in range(2):
         screen.keys("C-z")
         screen.expect(r"Stopped.*\n(.+\n)*ready\n\n")
         assert screen.modes() == RESTORED
+        harness.wait_for(lambda: state_of(child) == "T", "the command to stop")
         screen.keys("fg", "Enter")
+        harness.wait_for(lambda: state_of(child) == "S", "the command to go on")
         screen.expect(r"LIVE[\s\S]*CPU busy[\s\S]*q quit")
         wait_for_modes(screen, TAKEN)
     screen.keys("Down", "Down")

@@ -23,6 +23,9 @@ typedef struct {
     int command_output_fd;    /* -1 unless a command runs */
     /* Ends the screen when it becomes readable: the run is over, or a signal came. -1 is never. */
     int quit_fd;
+    /* Called before Ctrl-Z stops the process and after it has been resumed; or NULL. */
+    void (*suspending)(bool stopping, void *user);
+    void *suspending_user;
     const Theme *theme;
     bool ascii;                /* even where the locale and the terminal could do better */
     const char *const *charts; /* globs over metric names, NULL-terminated; NULL for the defaults */
