@@ -8,6 +8,15 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Under sudo the checkout's owner builds, so that they can build again without it.
+as_builder() {
+    if ((EUID == 0)) && [[ $(stat -c %U "$root") == "${SUDO_USER-}" ]]; then
+        runuser -u "$SUDO_USER" -- "$@"
+    else
+        "$@"
+    fi
+}
+
 # install_packages GROUP...: installs what is missing of those groups of packages.txt.
 install_packages() {
     if ! command -v dpkg-query >/dev/null; then
@@ -39,8 +48,8 @@ configure() {
     local folder=$root/$1
     shift
     if [[ ! -f $folder/build.ninja ]]; then
-        meson setup "$folder" "$root" "$@"
+        as_builder meson setup "$folder" "$root" "$@"
     elif (($# > 0)); then
-        meson configure "$folder" "$@"
+        as_builder meson configure "$folder" "$@"
     fi
 } </dev/null >&2
