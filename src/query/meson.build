@@ -5,6 +5,7 @@ core_sources += files(
   'beside.c',
   'calltree.c',
   'cgroup_unit.c',
+  'condition.c',
   'diff.c',
   'diff_labels.c',
   'diff_metrics.c',
