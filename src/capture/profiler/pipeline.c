@@ -33,8 +33,7 @@ struct Pipeline {
     Landmarks *landmarks;
     Namer *namer;
     struct Heap *heap;
-    Unwound current;
-    SampledObject object; /* of the sample that is being written */
+    Unwound sampled; /* the stack of the last sample among the records */
     uint64_t tidied_ns;
     uint64_t resync_ns; /* when to read processes again, or 0 */
 };
@@ -176,25 +175,38 @@ Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
     return unwound;
 }
 
+/* Where the frames of a sample that is being written come from. */
+typedef struct {
+    Namer *namer;
+    Unwound unwound;
+    SampledObject object;
+} Origin;
+
 static void on_new_frame(FrameRef frame, uint32_t index, void *user)
 {
-    Pipeline *pipeline = user;
-    if (index < pipeline->current.stack.depth)
-        namer_add_frame(pipeline->namer, frame, pipeline->current.images[index],
-                        pipeline->current.stack.locations[index].address);
-    else if (pipeline->object.image != NULL)
-        namer_add_frame(pipeline->namer, frame, pipeline->object.image, pipeline->object.address);
+    const Origin *origin = user;
+    const Stack *stack = &origin->unwound.stack;
+    if (index < stack->depth)
+        namer_add_frame(origin->namer, frame, origin->unwound.images[index],
+                        stack->locations[index].address);
+    else if (origin->object.image != NULL)
+        namer_add_frame(origin->namer, frame, origin->object.image, origin->object.address);
+}
+
+static void write_sample(Pipeline *pipeline, uint32_t profile, const Sample *sample,
+                         const Task *task, Origin *origin)
+{
+    const Stack *stack = &origin->unwound.stack;
+    const Location object = {&origin->object.module, origin->object.address};
+    writer_add_data_sample(pipeline->writer, profile, sample, task, stack,
+                           object.module->path != NULL ? &object : NULL, on_new_frame, origin);
+    namer_count_stack(pipeline->namer, profile, stack, origin->unwound.images);
 }
 
 void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
                     Unwound unwound)
 {
-    pipeline->current = unwound;
-    const Location object = {&pipeline->object.module, pipeline->object.address};
-    writer_add_data_sample(pipeline->writer, profile, sample, task, &unwound.stack,
-                           object.module->path != NULL ? &object : NULL, on_new_frame, pipeline);
-    pipeline->object = (SampledObject){0};
-    namer_count_stack(pipeline->namer, profile, &unwound.stack, unwound.images);
+    write_sample(pipeline, profile, sample, task, &(Origin){pipeline->namer, unwound});
 }
 
 static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const Record *record)
@@ -216,14 +228,17 @@ static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const
         .address = record->sample.address,
         .touch = touch,
     };
+    pipeline->sampled = pipeline_unwind(pipeline, record);
+    Origin origin = {pipeline->namer, pipeline->sampled};
+    /* After the unwinding, which may read the mappings again and so free the object's path. */
     if (sample.address != 0) {
-        pipeline->object =
+        origin.object =
             object_find(pipeline->spaces, pipeline->heap, record,
                         unwinder_stack_pointer(pipeline->unwinder, record->sample.registers));
-        sample.touch.object = pipeline->object.kind;
+        sample.touch.object = origin.object.kind;
     }
-    pipeline_write(pipeline, output->id, &sample, task, pipeline_unwind(pipeline, record));
-    return &pipeline->current;
+    write_sample(pipeline, output->id, &sample, task, &origin);
+    return &pipeline->sampled;
 }
 
 static void add_mapping(Pipeline *pipeline, const Record *record)

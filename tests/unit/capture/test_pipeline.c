@@ -1,0 +1,45 @@
+/* The pipeline, on made-up samples of this process. */
+#include <unistd.h>
+
+#include "capture/profiler/pipeline.h"
+#include "check.h"
+
+#define KERNEL_TEXT UINT64_C(0xffffffff81000000)
+
+static bool discard(Chunk *chunk G_GNUC_UNUSED, void *user G_GNUC_UNUSED)
+{
+    return true;
+}
+
+/* A thread that was renamed has its waits written between a sample and the use of its stack. */
+static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_UNUSED)
+{
+    const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, 0};
+    g_autoptr(Writer) writer = writer_new(&run, 1 << 20, discard, NULL);
+    Pipeline *pipeline = pipeline_new(&(ProfilerOptions){0}, false, writer);
+    pipeline_add_profile(pipeline, &(Profile){.name = "cpu", .source = "cpu-clock"});
+    const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, KERNEL_TEXT, KERNEL_TEXT + 64};
+    const Record record = {
+        .type = PERF_RECORD_SAMPLE,
+        .pid = getpid(),
+        .tid = getpid(),
+        .time_ns = clock_now_ns(),
+        .sample = {.period = 1, .callchain = chain, .callchain_length = G_N_ELEMENTS(chain)},
+    };
+    const Unwound *sampled = pipeline_add_record(pipeline, &(Source){.thinning = 1}, &record);
+    assert_non_null(sampled);
+
+    pipeline_write(pipeline, 0, &(Sample){.time_ns = record.time_ns, .weight = 1},
+                   tasks_find(pipeline_tasks(pipeline), &record), (Unwound){0});
+    assert_int_equal(sampled->stack.depth, 2);
+    assert_int_equal(sampled->stack.locations[0].address, KERNEL_TEXT);
+    pipeline_free(pipeline);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sampled_stack_outlives_the_writing_of_another),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
