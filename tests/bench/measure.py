@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import struct
@@ -11,8 +12,9 @@ import subprocess
 import sys
 import termios
 import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests" / "workloads"
 DRILLTOP = Path(os.environ.get("DRILLTOP", ROOT / "build" / "drilltop")).resolve()
+PYTHON_LOAD = ("/usr/bin/python3", Path(__file__).with_name("python_load.py"))
 MIB = 1 << 20
 
 Word = str | Path | int | float
@@ -32,6 +35,7 @@ class Row:
     peer: str = ""
     target: str = ""
     met: bool | None = None
+    headline: bool = False  # it belongs in the first table, that of the product's targets
 
 
 @dataclass
@@ -57,6 +61,33 @@ def own_cpu_s(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def thread_cpu_s(pid: int) -> Counter[str]:
+    """By the living threads' names, without drilltop's prefix."""
+    spent: Any = Counter()
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            name = (thread / "comm").read_text().strip().removeprefix("drilltop-")
+            spent[name] += int((thread / "schedstat").read_text().split()[0]) / 1e9
+    return spent
+
+
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def finish(process: subprocess.Popen[bytes]) -> float:
+    """Waits for the process, which has to succeed, and returns its own CPU time."""
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    own_s = own_cpu_s(process.pid)
+    assert process.wait() == 0, f"{process.args!r} ended with {process.returncode}"
+    return own_s
+
+
+def duration_s(usual_s: float) -> float:
+    return float(os.environ.get("BENCH_SECONDS", usual_s))
+
+
 def memory_mib(pid: int, field: str = "VmHWM") -> float:
     match = re.search(rf"^{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)
     assert match is not None, f"process {pid} has ended"
@@ -65,17 +96,13 @@ def memory_mib(pid: int, field: str = "VmHWM") -> float:
 
 def cost(*command: Word, keep_output: bool = False) -> Cost:
     """Runs the command, which has to succeed, to its end."""
-    began = time.monotonic()
+    began, before_s = time.monotonic(), children_cpu_s()
     output = subprocess.PIPE if keep_output else subprocess.DEVNULL
     with subprocess.Popen(words(*command), stdout=output, stderr=subprocess.DEVNULL) as process:
         text = process.stdout.read().decode(errors="replace") if process.stdout else ""
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        own_s = finish(process)
         wall_s = time.monotonic() - began
-        own_s = own_cpu_s(process.pid)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, f"{command} ended with {process.returncode}"
-    return Cost(wall_s, own_s, usage.ru_utime + usage.ru_stime, text)
+    return Cost(wall_s, own_s, children_cpu_s() - before_s, text)
 
 
 def query(command: str, recording: Path, *options: Word) -> Any:
@@ -99,6 +126,10 @@ def running(*command: Word, copies: int = 1) -> Iterator[list[subprocess.Popen[b
         for process in processes:
             process.kill()
             process.wait()
+
+
+def sleepers(count: int) -> AbstractContextManager[object]:
+    return running("sleep", "infinity", copies=count)
 
 
 class Terminal:
