@@ -20,6 +20,7 @@ core_sources += files(
   'command_stat.c',
   'commands.c',
   'config.c',
+  'export_files.c',
   'headless.c',
   'help.c',
   'metric_globs.c',

@@ -109,8 +109,16 @@ static const Option table[] = {
      "look for source files here first; repeatable", FIELD(folders, source_dirs),
      .configurable = true},
 
-    {OPTIONS_EXPORT, 0, "format", "FORMAT", "folded, pprof, perf-script or svg",
+    {OPTIONS_EXPORT, 0, "format", "FORMAT", "folded, pprof, perf-script, svg, openmetrics or textfile",
      FIELD(text, format)},
+    {OPTIONS_EXPORT, 0, "metric", "GLOB", "only these metrics; repeatable",
+     FIELD(list, metrics)},
+    {OPTIONS_EXPORT, 0, "label", "KEY=VALUE", "label every series or sample so; repeatable",
+     FIELD(texts, labels)},
+    {OPTIONS_EXPORT, 0, "every", "T", "a file for each T of the clock, in the folder -o names",
+     FIELD(duration, every_ns), "1s", "24h"},
+    {OPTIONS_EXPORT, 0, "resume", NULL, "only the whole intervals since the last --resume",
+     FIELD(flag, resume)},
 
     {OPTIONS_IMPORT, 'o', "output", "FILE", "the recording to make; - is standard output",
      FIELD(text, output)},

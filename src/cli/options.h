@@ -75,6 +75,10 @@ typedef struct {
     char *format, *output;
     uint64_t limit;
 
+    char **labels;
+    uint64_t every_ns;
+    bool resume;
+
     char **metrics;
     char *by, *sort;
     bool top_down, bottom_up, critical_path, by_process;

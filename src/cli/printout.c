@@ -198,6 +198,18 @@ static bool same_file(const char *path, const char *other_path)
            file.st_ino == other.st_ino;
 }
 
+bool printout_check_output(const Printout *printout, GError **error)
+{
+    const char *path = printout->options->output;
+    if (printout->path != NULL &&
+        (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path) ||
+         (printout->options->operands[0] != NULL &&
+          same_file(path, printout->options->operands[0]))))
+        return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
+                         path);
+    return true;
+}
+
 bool printout_begin(Printout *printout, GError **error)
 {
     const char *path = printout->options->output;
@@ -205,12 +217,8 @@ bool printout_begin(Printout *printout, GError **error)
         printout->output.file = stdout;
         return true;
     }
-    if (printout->path != NULL &&
-        (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path) ||
-         (printout->options->operands[0] != NULL &&
-          same_file(path, printout->options->operands[0]))))
-        return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
-                         path);
+    if (!printout_check_output(printout, error))
+        return false;
     printout->output.file = fopen(path, "we");
     return printout->output.file != NULL || error_set_errno(error, errno, "cannot write %s", path);
 }

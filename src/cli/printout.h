@@ -36,6 +36,8 @@ const Profile *printout_find_profile(const Printout *printout, const char *name,
 bool printout_sum(Printout *printout, GError **error);
 /* Fails, saying that the tally has no such function and what may have been meant. */
 bool printout_refuse_function(const Tally *tally, const char *name, GError **error);
+/* Refuses an output that is the recording. */
+bool printout_check_output(const Printout *printout, GError **error);
 /* Opens the output. This comes last, so that a mistake in the options destroys no file. */
 bool printout_begin(Printout *printout, GError **error);
 /* Closes the output, and returns the exit status. */

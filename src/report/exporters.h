@@ -3,7 +3,9 @@
 
 #include "drilltop/report/export.h"
 
-void folded_write(FILE *file, const Window *window);
-void pprof_write(FILE *file, const Window *window);
-void perf_script_write(FILE *file, const Window *window);
-void flamegraph_write(FILE *file, const Window *window);
+void folded_write(FILE *file, const Export *export);
+void pprof_write(FILE *file, const Export *export);
+void perf_script_write(FILE *file, const Export *export);
+void flamegraph_write(FILE *file, const Export *export);
+void openmetrics_write(FILE *file, const Export *export);
+void textfile_write(FILE *file, const Export *export);

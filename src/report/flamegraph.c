@@ -178,8 +178,9 @@ static void put_graph(FILE *file, const Window *window, const CallTree *tree,
     fprintf(file, "</g>\n<script><![CDATA[\n{\n%s}\n]]></script>\n</svg>\n", script);
 }
 
-void flamegraph_write(FILE *file, const Window *window)
+void flamegraph_write(FILE *file, const Export *export)
 {
+    const Window *window = export->window;
     g_autoptr(CallTree) tree = calltree_top_down(window->tally, true);
     put_graph(file, window, tree, NULL);
 }

@@ -5,8 +5,9 @@
 #include "drilltop/query/calltree.h"
 #include "exporters.h"
 
-void folded_write(FILE *file, const Window *window)
+void folded_write(FILE *file, const Export *export)
 {
+    const Window *window = export->window;
     g_autoptr(CallTree) tree = calltree_top_down(window->tally, true);
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *line_lengths = g_new0(size_t, tree->count);

@@ -41,8 +41,9 @@ static void put_sample(const QuerySample *sample, void *user)
     fputc('\n', script->file);
 }
 
-void perf_script_write(FILE *file, const Window *window)
+void perf_script_write(FILE *file, const Export *export)
 {
+    const Window *window = export->window;
     g_autofree char *event =
         g_strdelimit(text_safe(window->query.profile->source, false), " ", '_');
     g_autoptr(GString) scratch = g_string_new(NULL);

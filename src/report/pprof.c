@@ -8,6 +8,8 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/text.h"
+#include "drilltop/query/explain.h"
+#include "drilltop/query/processes.h"
 #include "exporters.h"
 
 enum {
@@ -42,6 +44,8 @@ typedef struct {
 typedef struct {
     uint32_t process_name;
     uint32_t thread_name;
+    uint32_t cgroup;
+    uint32_t unit;
     int32_t pid;
     int32_t tid;
 } Thread;
@@ -53,6 +57,7 @@ typedef struct {
     GString *scratch;
     GHashTable *strings;
     IdMap mappings, functions, symbols, locations, thread_names, thread_ids, node_ids;
+    GByteArray *labels; /* the fields that every sample has */
     GArray *threads;
     GArray *nodes; /* ids start at 1 */
 } Pprof;
@@ -172,11 +177,17 @@ static uint32_t intern_thread(Pprof *pprof, const Task *task)
     Thread thread = {.pid = task->pid, .tid = task->tid};
     thread.process_name = intern_string(pprof, task->process_name);
     thread.thread_name = intern_string(pprof, task->thread_name);
+    thread.cgroup = intern_string(pprof, task->cgroup);
     uint32_t names;
     uint32_t id;
-    intern_key(&pprof->thread_names, thread.process_name, thread.thread_name, &names);
-    if (intern_key(&pprof->thread_ids, (uint64_t)task->pid << 32 | (uint32_t)task->tid, names, &id))
+    intern_key(&pprof->thread_names, (uint64_t)thread.process_name << 32 | thread.thread_name,
+               thread.cgroup, &names);
+    if (intern_key(&pprof->thread_ids, (uint64_t)task->pid << 32 | (uint32_t)task->tid, names,
+                   &id)) {
+        g_autofree char *unit = cgroup_unit_name(task->cgroup);
+        thread.unit = intern_string(pprof, unit);
         g_array_append_val(pprof->threads, thread);
+    }
     return id - 1;
 }
 
@@ -213,6 +224,15 @@ static void add_sample(const QuerySample *sample, void *user)
     compress_pending(pprof, Z_NO_FLUSH);
 }
 
+/* The format cannot tell an empty text or a zero from no value, so those are left out. */
+static void put_label(Pprof *pprof, GByteArray *sample, const char *key, uint32_t text,
+                      int32_t number)
+{
+    if (text != 0 || number > 0)
+        put_message(sample, SAMPLE_LABEL,
+                    MESSAGE(intern_string(pprof, key), text, (uint64_t)number));
+}
+
 static void put_sample(Pprof *pprof, const Node *node)
 {
     GByteArray *sample = g_byte_array_new();
@@ -222,22 +242,26 @@ static void put_sample(Pprof *pprof, const Node *node)
         put_number(sample, SAMPLE_LOCATION, node->location);
 
     const Thread *thread = &g_array_index(pprof->threads, Thread, node->location);
-    put_message(sample, SAMPLE_LABEL,
-                MESSAGE(intern_string(pprof, "process"), thread->process_name));
-    put_message(sample, SAMPLE_LABEL, MESSAGE(intern_string(pprof, "thread"), thread->thread_name));
-    put_message(sample, SAMPLE_LABEL,
-                MESSAGE(intern_string(pprof, "pid"), 0, (uint64_t)thread->pid));
-    put_message(sample, SAMPLE_LABEL,
-                MESSAGE(intern_string(pprof, "tid"), 0, (uint64_t)thread->tid));
+    put_label(pprof, sample, "process", thread->process_name, 0);
+    put_label(pprof, sample, "thread", thread->thread_name, 0);
+    put_label(pprof, sample, "cgroup", thread->cgroup, 0);
+    put_label(pprof, sample, "unit", thread->unit, 0);
+    /* As numbers, these do not make a series of each process in a server. */
+    put_label(pprof, sample, "pid", 0, thread->pid);
+    put_label(pprof, sample, "tid", 0, thread->tid);
+    g_byte_array_append(sample, pprof->labels->data, pprof->labels->len);
     put_message(pprof->pending, PROFILE_SAMPLE, sample);
     compress_pending(pprof, Z_NO_FLUSH);
 }
 
 static void put_value_type(Pprof *pprof, uint32_t field, const char *type, Unit unit)
 {
-    const uint32_t type_id = intern_string(pprof, type);
+    /* Servers put it into their query language, and Pyroscope refuses one with a hyphen. */
+    g_autofree char *identifier = export_identifier(type);
+    const uint32_t type_id = intern_string(pprof, identifier);
     const uint32_t unit_id = intern_string(pprof, unit == UNIT_NANOSECONDS ? "nanoseconds"
                                                   : unit == UNIT_BYTES     ? "bytes"
+                                                  : unit == UNIT_CYCLES    ? "cycles"
                                                                            : "count");
     put_message(pprof->pending, field, MESSAGE(type_id, unit_id));
 }
@@ -251,18 +275,20 @@ static void put_header(Pprof *pprof, const Window *window)
 
     intern_string(pprof, "");
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", UNIT_COUNT);
-    put_value_type(pprof, PROFILE_SAMPLE_TYPE, profile->name, profile->unit);
-    put_value_type(pprof, PROFILE_PERIOD_TYPE, profile->name, profile->unit);
-    put_number(pprof->pending, PROFILE_PERIOD, totals->weight / MAX(totals->samples, 1));
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, query_name(&window->query), profile->unit);
+    put_value_type(pprof, PROFILE_PERIOD_TYPE, query_name(&window->query), profile->unit);
+    put_number(pprof->pending, PROFILE_PERIOD, MAX(totals->weight / MAX(totals->samples, 1), 1));
     put_number(pprof->pending, PROFILE_TIME_NANOS,
                (uint64_t)store_wall_ns(window->store, range.from_ns));
     put_number(pprof->pending, PROFILE_DURATION_NANOS, range_length_ns(range));
     put_number(pprof->pending, PROFILE_COMMENT, intern_string(pprof, comment));
 }
 
-void pprof_write(FILE *file, const Window *window)
+void pprof_write(FILE *file, const Export *export)
 {
+    const Window *window = export->window;
     g_autoptr(GByteArray) pending = g_byte_array_new();
+    g_autoptr(GByteArray) labels = g_byte_array_new();
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(Thread));
@@ -271,6 +297,7 @@ void pprof_write(FILE *file, const Window *window)
                    .pending = pending,
                    .scratch = scratch,
                    .strings = strings,
+                   .labels = labels,
                    .threads = threads,
                    .nodes = nodes};
     if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
@@ -278,6 +305,10 @@ void pprof_write(FILE *file, const Window *window)
         g_error("out of memory");
 
     put_header(&pprof, window);
+    for (guint i = 0; i < export->labels->len; i++) {
+        const ExportLabel *label = &g_array_index(export->labels, ExportLabel, i);
+        put_label(&pprof, labels, label->key, intern_string(&pprof, label->value), 0);
+    }
     query_each_sample(window->store, &window->query, add_sample, &pprof);
     for (uint32_t id = 1; id <= nodes->len; id++)
         if (node_at(&pprof, id)->samples > 0)
