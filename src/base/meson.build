@@ -4,6 +4,7 @@ core_sources += files(
   'error.c',
   'idmap.c',
   'ini.c',
+  'privilege.c',
   'suggest.c',
   'text.c',
   'units.c',

@@ -1,13 +1,13 @@
 #include "access.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "drilltop/base/privilege.h"
 #include "drilltop/sampler/cgroup.h"
 #include "sysfs.h"
 
@@ -124,14 +124,6 @@ void notify(const Notifier *notifier, bool warning, const char *format, ...)
     notifier->on_notice(&(Notice){text, warning}, notifier->user);
 }
 
-static bool may_read_others_maps(void)
-{
-    const int fd = open("/proc/1/maps", O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
-}
-
 void access_explain(const Access *access, const SamplerOptions *options)
 {
     const int64_t paranoid = sysfs_number(INT64_MIN, "/proc/sys/kernel/perf_event_paranoid");
@@ -159,7 +151,7 @@ void access_explain(const Access *access, const SamplerOptions *options)
         missing = by_pid ? NULL : "Sampling only your processes";
         break;
     case REACH_SYSTEM:
-        if (!by_pid && geteuid() != 0 && !may_read_others_maps())
+        if (!by_pid && !privilege_over_others())
             notify(
                 &options->notifier, true,
                 "Other users' running processes lack stacks and names; to enable: sudo drilltop");

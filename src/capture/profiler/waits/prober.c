@@ -6,6 +6,7 @@
 
 #include "../procfs.h"
 #include "drilltop/base/clock.h"
+#include "drilltop/base/privilege.h"
 
 #define SCAN_EVERY_NS (5 * NS_PER_S)
 #define STOP_WITHIN_NS NS_PER_S
@@ -77,7 +78,7 @@ static bool is_in_scope(const Prober *prober, int32_t pid)
         return false;
     g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
     struct stat status;
-    if (geteuid() != 0 && (stat(folder, &status) != 0 || status.st_uid != geteuid()))
+    if (!privilege_over_others() && (stat(folder, &status) != 0 || status.st_uid != geteuid()))
         return false;
     if (prober->cgroup == NULL)
         return true;

@@ -107,7 +107,7 @@ void sighting_read_stack(Sighting *sighting, uint32_t limit_bytes)
     if (!parse_call(before, sighting))
         return;
     char kernel_stack[4096];
-    if (geteuid() == 0 && read_file(sighting, "stack", kernel_stack, sizeof kernel_stack))
+    if (read_file(sighting, "stack", kernel_stack, sizeof kernel_stack))
         sighting->kernel_stack = g_strdup(kernel_stack);
     if (sighting->pc != 0)
         copy_user_stack(sighting, limit_bytes);

@@ -5,6 +5,7 @@
 
 #include "../procfs.h"
 #include "account.h"
+#include "drilltop/base/privilege.h"
 #include "drilltop/sampler/cgroup.h"
 #include "prober.h"
 
@@ -92,7 +93,7 @@ static void add_sighting(Waits *waits, const Sighting *sighting)
     if (account == NULL ||
         sighting->time_ns < account->booked_ns - MIN(account->booked_ns, SWEEP_EVERY_NS))
         return;
-    if (sighting->denied && geteuid() != 0)
+    if (sighting->denied && !privilege_over_others())
         notify(waits,
                "Some waits lack stacks, which only their owner's parent or root may read; to "
                "enable: sudo drilltop",
