@@ -2,11 +2,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "drilltop/capture/import.h"
+#include "printout.h"
 #include "say.h"
 
 typedef struct {
@@ -60,14 +60,6 @@ static void show_progress(ImportStage stage, uint64_t done_bytes, uint64_t total
     }
 }
 
-static bool is_same_file(const char *input, const char *output)
-{
-    struct stat from, to;
-    return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &from) : stat(input, &from)) == 0 &&
-           stat(output, &to) == 0 && S_ISREG(from.st_mode) && from.st_dev == to.st_dev &&
-           from.st_ino == to.st_ino;
-}
-
 static bool check_usage(const Options *options, GError **error)
 {
     if (g_strv_length(options->operands) != 1 || options->command != NULL ||
@@ -76,12 +68,7 @@ static bool check_usage(const Options *options, GError **error)
                          "name one input and an output: drilltop import PERF_DATA -o FILE");
     if (strcmp(options->operands[0], "-") == 0 && isatty(STDIN_FILENO))
         return error_set(error, ERROR_USAGE, "pipe perf record -o - in, or name a file");
-    if (strcmp(options->output, "-") == 0 && isatty(STDOUT_FILENO))
-        return error_set(error, ERROR_USAGE, "a recording is binary; pipe it on, or name a file");
-    if (is_same_file(options->operands[0], options->output))
-        return error_set(error, ERROR_USAGE, "%s is the input; choose another name for the output",
-                         options->output);
-    return recorder_check(options->output, options->force, error);
+    return printout_check_recording_output(options, options->operands[0], error);
 }
 
 static void say_outcome(const Import *import)
@@ -131,6 +118,6 @@ const Command command_import = {
     .summary = "a recording from perf.data (- is standard input)",
     .synopsis = "PERF_DATA -o FILE [OPTIONS]",
     .verb = "Makes",
-    .groups = OPTIONS_GENERAL | OPTIONS_IMPORT | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_GENERAL | OPTIONS_MAKE | OPTIONS_SYMBOLS,
     .run = run,
 };

@@ -8,8 +8,8 @@
 static const Command *const named[] = {
     &command_info,     &command_counters, &command_processes, &command_report, &command_callgraph,
     &command_annotate, &command_loops,    &command_addresses, &command_memory, &command_spikes,
-    &command_diff,     &command_heap,     &command_export,    &command_import, &command_stat,
-    &command_events,   &command_profiles,
+    &command_diff,     &command_heap,     &command_export,    &command_cut,    &command_import,
+    &command_stat,     &command_events,   &command_profiles,
 };
 
 const Command *command_at(uint32_t index)

@@ -32,6 +32,7 @@ extern const Command command_diff;
 extern const Command command_heap;
 extern const Command command_memory;
 extern const Command command_export;
+extern const Command command_cut;
 extern const Command command_import;
 extern const Command command_stat;
 extern const Command command_events;

@@ -4,6 +4,7 @@ core_sources += files(
   'command_callgraph.c',
   'command_code.c',
   'command_counters.c',
+  'command_cut.c',
   'command_diff.c',
   'command_events.c',
   'command_export.c',

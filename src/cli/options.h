@@ -28,8 +28,9 @@ typedef enum {
     OPTIONS_HEAP = 1 << 17,
     OPTIONS_PROCESSES = 1 << 18,
     OPTIONS_STAT = 1 << 19,
-    OPTIONS_IMPORT = 1 << 20,
+    OPTIONS_MAKE = 1 << 20,
     OPTIONS_MEMORY = 1 << 21,
+    OPTIONS_CUT = 1 << 22,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "drilltop/base/suggest.h"
 #include "drilltop/query/explain.h"
@@ -221,6 +222,18 @@ bool printout_begin(Printout *printout, GError **error)
         return false;
     printout->output.file = fopen(path, "we");
     return printout->output.file != NULL || error_set_errno(error, errno, "cannot write %s", path);
+}
+
+bool printout_check_recording_output(const Options *options, const char *input, GError **error)
+{
+    const char *path = options->output;
+    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+        return error_set(error, ERROR_USAGE, "a recording is binary; pipe it on, or name a file");
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+        same_file(path, strcmp(input, "-") == 0 ? "/dev/stdin" : input))
+        return error_set(error, ERROR_USAGE, "%s is the input; choose another name for the output",
+                         path);
+    return recorder_check(path, options->force, error);
 }
 
 int printout_finish(Printout *printout, GError **error)

@@ -40,6 +40,8 @@ bool printout_refuse_function(const Tally *tally, const char *name, GError **err
 bool printout_check_output(const Printout *printout, GError **error);
 /* Opens the output. This comes last, so that a mistake in the options destroys no file. */
 bool printout_begin(Printout *printout, GError **error);
+/* For an output that is itself a recording, made from `input`. It touches nothing. */
+bool printout_check_recording_output(const Options *options, const char *input, GError **error);
 /* Closes the output, and returns the exit status. */
 int printout_finish(Printout *printout, GError **error);
 void printout_clear(Printout *printout);

@@ -1,8 +1,10 @@
 #include "say.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "drilltop/base/text.h"
+#include "drilltop/base/units.h"
 
 void say(const char *format, ...)
 {
@@ -12,4 +14,15 @@ void say(const char *format, ...)
     va_end(arguments);
     g_autofree char *safe = text_safe(raw, false);
     fprintf(stderr, "drilltop: %s\n", safe);
+}
+
+char *say_file(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return g_strdup("standard output");
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return g_strdup(path);
+    return g_strdup_printf("%s (%s)", path,
+                           unit_format(UNIT_BYTES, (double)status.st_size, true).text);
 }

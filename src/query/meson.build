@@ -6,6 +6,7 @@ core_sources += files(
   'calltree.c',
   'cgroup_unit.c',
   'condition.c',
+  'cut.c',
   'diff.c',
   'diff_labels.c',
   'diff_metrics.c',

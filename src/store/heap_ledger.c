@@ -22,6 +22,7 @@ typedef struct {
     bool is_peak;
     uint64_t summit_ns;
     uint64_t summit_bytes;
+    bool summit_is_shared; /* with processes that the recording was cut free of */
     uint64_t explained_bytes;
 } Scan;
 
@@ -69,6 +70,7 @@ static void find_summit(const SampleBlock *block, void *user)
         if (is_wanted(scan, block, i, HEAP_ROW_SUMMIT) && block->address[i] > scan->summit_bytes) {
             scan->summit_bytes = block->address[i];
             scan->summit_ns = block->time_ns[i];
+            scan->summit_is_shared = (block->flags[i] & HEAP_ROW_OUTSIDE) != 0;
         }
     }
 }
@@ -114,7 +116,7 @@ static void pass_survivors(const SampleBlock *block, void *user)
     pass_rows(scan);
 }
 
-/* Blocks from before the start of a cut recording, or of a trimmed history, have no stack. */
+/* Blocks from before the start of a trimmed history have no stack. */
 static void pass_unexplained(G_GNUC_UNUSED const SampleBlock *block, void *user)
 {
     Scan *scan = user;
@@ -141,9 +143,10 @@ static const SampleVisitor RELEASES = {NULL, sum_releases, NULL};
 static const SampleVisitor SURVIVORS = {pass_begin, pass_survivors, pass_end};
 
 /* What a process never freed stays live, although its exit gave the memory back. */
-static void scan_live(Scan *scan, uint64_t at_ns)
+static void scan_live(Scan *scan, bool looks_ahead)
 {
-    scan->ignored_flags = HEAP_ROW_AT_EXIT;
+    const uint64_t at_ns = looks_ahead ? TIME_RANGE_ALL.to_ns : scan->window.to_ns;
+    scan->ignored_flags = HEAP_ROW_AT_EXIT | (looks_ahead ? 0 : HEAP_ROW_OUTSIDE);
     scan_rows(scan, PROFILE_HEAP_LIVE, (TimeRange){scan->window.from_ns, at_ns}, &RELEASES);
     scan_rows(scan, PROFILE_HEAP_LIVE, scan->window, &SURVIVORS);
 }
@@ -155,13 +158,14 @@ static void scan_peak(Scan *scan)
     scan_rows(scan, PROFILE_HEAP_PEAK, scan->window, &(SampleVisitor){NULL, find_summit, NULL});
     if (scan->summit_bytes == 0)
         return;
+    scan->ignored_flags = HEAP_ROW_OUTSIDE;
     const TimeRange before = {0, scan->summit_ns};
     const TimeRange summit = {scan->summit_ns, scan->summit_ns + 1};
     scan_rows(scan, PROFILE_HEAP_LIVE, before, &RELEASES);
     scan_rows(scan, PROFILE_HEAP_PEAK, summit, &RELEASES);
     scan_rows(scan, PROFILE_HEAP_LIVE, before, &SURVIVORS);
     scan_rows(scan, PROFILE_HEAP_PEAK, summit, &SURVIVORS);
-    if (scan->explained_bytes < scan->summit_bytes)
+    if (scan->explained_bytes < scan->summit_bytes && !scan->summit_is_shared)
         scan_rows(scan, PROFILE_HEAP_PEAK, summit,
                   &(SampleVisitor){pass_begin, pass_unexplained, pass_end});
 }
@@ -174,12 +178,13 @@ bool heap_ledger_scan(Store *store, const Profile *profile, TimeRange range,
     if (!peak && !live && strcmp(profile->name, PROFILE_HEAP_RETAINED) != 0)
         return false;
     g_autoptr(GArray) released = g_array_new(false, true, sizeof(uint64_t));
-    Scan scan = {store, range_intersect(range, TIME_RANGE_ALL), visitor, user,
-                 .released = released};
+    /* An excerpt holds rows from before its start, which only the peak may count. */
+    const TimeRange since_start = {store_span(store).from_ns, TIME_RANGE_ALL.to_ns};
+    Scan scan = {store, range_intersect(range, since_start), visitor, user, .released = released};
     if (peak)
         scan_peak(&scan);
     else
-        scan_live(&scan, live ? TIME_RANGE_ALL.to_ns : scan.window.to_ns);
+        scan_live(&scan, live);
     idmap_clear(&scan.cohorts);
     rows_clear(&scan.rows);
     return true;

@@ -4,6 +4,7 @@ core_sources += files(
   'chunk.c',
   'code_chunk.c',
   'dictionary.c',
+  'heap_excerpt.c',
   'heap_ledger.c',
   'interner.c',
   'meta.c',

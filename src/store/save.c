@@ -3,8 +3,10 @@
 
 #include <math.h>
 
+#include "drilltop/model/heap.h"
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
+#include "heap_excerpt.h"
 #include "usage_rows.h"
 
 #define SEGMENT_BYTES (UINT64_C(16) << 20)
@@ -16,9 +18,14 @@
 typedef struct {
     Store *store;
     Writer *writer;
+    const Excerpt *excerpt;
     TimeRange range;
     TimeRange slice;
     uint32_t profile;
+    GPtrArray *metrics;
+    HeapExcerpt *heap;
+    uint64_t clock_ns;  /* how far the wall clock has been followed */
+    bool roll_call_due; /* its first process was left out */
     const Dictionary *dictionary;
     GHashTable *functions; /* whose code has been looked for */
     Location locations[STACK_MAX_DEPTH + 1];
@@ -60,19 +67,58 @@ static Stack read_stack(Copy *copy, uint32_t node)
     return (Stack){copy->locations, depth, node == STACK_TRUNCATED};
 }
 
+static bool wants_task(const Copy *copy, const Task *task)
+{
+    const Subset *subset = copy->excerpt->subset;
+    return subset == NULL || subset->has_task(task, subset->user);
+}
+
+static const Task *task_at(const Copy *copy, const SampleBlock *block, size_t index)
+{
+    return dictionary_task(copy->dictionary, (uint32_t)block->task[index]);
+}
+
+static void write_sample(Copy *copy, const Sample *sample, const SampleBlock *block, size_t index)
+{
+    const Stack stack = read_stack(copy, (uint32_t)block->stack[index]);
+    const Frame *object = copy->frames[stack.depth] = sample_object(copy->dictionary, block, index);
+    writer_add_data_sample(copy->writer, copy->profile, sample, task_at(copy, block, index), &stack,
+                           object != NULL ? &(Location){object->module, object->address} : NULL,
+                           copy_name, copy);
+}
+
 static void copy_block(const SampleBlock *block, void *user)
 {
     Copy *copy = user;
     for (size_t i = 0; i < block->count; i++) {
         const Sample sample = sample_at(block, i);
-        if (!range_contains(copy->slice, sample.time_ns))
+        if (range_contains(copy->slice, sample.time_ns) &&
+            wants_task(copy, task_at(copy, block, i)))
+            write_sample(copy, &sample, block, i);
+    }
+}
+
+/* The first slice also takes what the heap's rows say of the time before it. */
+static uint64_t heap_from_ns(const Copy *copy)
+{
+    return copy->slice.from_ns == copy->range.from_ns ? 0 : copy->slice.from_ns;
+}
+
+static void copy_heap_block(const SampleBlock *block, void *user)
+{
+    Copy *copy = user;
+    const Profile *profile = store_profile(copy->store, copy->profile);
+    for (size_t i = 0; i < block->count; i++) {
+        if (!range_contains((TimeRange){heap_from_ns(copy), copy->slice.to_ns}, block->time_ns[i]))
             continue;
-        const Stack stack = read_stack(copy, (uint32_t)block->stack[i]);
-        const Task *task = dictionary_task(copy->dictionary, (uint32_t)block->task[i]);
-        const Frame *object = copy->frames[stack.depth] = sample_object(copy->dictionary, block, i);
-        writer_add_data_sample(copy->writer, copy->profile, &sample, task, &stack,
-                               object != NULL ? &(Location){object->module, object->address} : NULL,
-                               copy_name, copy);
+        const Task *task = task_at(copy, block, i);
+        Sample rows[HEAP_EXCERPT_MAX_ROWS];
+        const size_t count = heap_excerpt_rows(copy->heap, profile, sample_at(block, i),
+                                               wants_task(copy, task), rows);
+        if (count > 0)
+            write_sample(copy, &rows[0], block, i);
+        if (count > 1)
+            writer_add_sample(copy->writer, copy->profile, &rows[1], task, &(Stack){0}, NULL, NULL);
     }
 }
 
@@ -84,42 +130,82 @@ static void copy_loss(uint64_t time_ns, Losses losses, void *user)
 
 static void copy_profiles(Copy *copy)
 {
-    const SampleVisitor visitor = {begin_segment, copy_block, NULL};
+    /* Wide enough that no row which starts in the slice has its span cut. */
+    const TimeRange uncut = {heap_from_ns(copy) - MIN(heap_from_ns(copy), HEAP_MAX_SPAN_NS),
+                             copy->slice.to_ns + HEAP_MAX_SPAN_NS};
     const Profile *profile = NULL;
     for (copy->profile = 0; (profile = store_profile(copy->store, copy->profile)) != NULL;
          copy->profile++) {
-        store_scan_stored(copy->store, profile, copy->slice, &visitor, copy);
+        const bool heap = heap_excerpt_covers(profile);
+        const SampleVisitor visitor = {begin_segment, heap ? copy_heap_block : copy_block, NULL};
+        store_scan_stored(copy->store, profile, heap ? uncut : copy->slice, &visitor, copy);
         store_each_loss(copy->store, profile, copy->slice, copy_loss, copy);
     }
 }
 
-static void copy_intervals(const Copy *copy, size_t first, size_t count)
+static void copy_usage(const Usage *usage, const Task *task, void *user)
 {
-    uint32_t metric_count = 0;
-    while (store_metric(copy->store, metric_count) != NULL)
-        metric_count++;
-    g_autofree double *values = g_new(double, (size_t)metric_count *count);
+    Copy *copy = user;
+    copy->roll_call_due = (usage->flags & USAGE_ROLL_CALL) != 0 ||
+                          (copy->roll_call_due && range_length_ns(usage->range) == 0);
+    if (!wants_task(copy, task))
+        return;
+    Usage row = *usage;
+    row.flags |= copy->roll_call_due ? USAGE_ROLL_CALL : 0;
+    copy->roll_call_due = false;
+    Task shown = *task;
+    shown.command = copy->excerpt->without_command_lines ? NULL : task->command;
+    writer_add_usage(copy->writer, &row, &shown);
+}
+
+static int64_t clock_offset_ns(const Store *store, uint64_t time_ns)
+{
+    return store_wall_ns(store, time_ns) - (int64_t)time_ns;
+}
+
+/* Finds the moment of each step of the wall clock up to `to_ns`, by bisection. */
+static void copy_clock(Copy *copy, uint64_t to_ns)
+{
+    const Store *store = copy->store;
+    while (copy->clock_ns < to_ns &&
+           clock_offset_ns(store, copy->clock_ns) != clock_offset_ns(store, to_ns)) {
+        const int64_t offset_ns = clock_offset_ns(store, copy->clock_ns);
+        TimeRange step = {copy->clock_ns, to_ns};
+        while (range_length_ns(step) > 1) {
+            const uint64_t middle_ns = step.from_ns + range_length_ns(step) / 2;
+            *(clock_offset_ns(store, middle_ns) == offset_ns ? &step.from_ns : &step.to_ns) =
+                middle_ns;
+        }
+        copy->clock_ns = step.to_ns;
+        writer_set_clock(copy->writer, step.to_ns, store_wall_ns(store, step.to_ns));
+    }
+    copy->clock_ns = MAX(copy->clock_ns, to_ns);
+}
+
+static void copy_intervals(Copy *copy, size_t first, size_t count)
+{
+    const Metric *const *metrics = (const void *)copy->metrics->pdata;
+    const size_t metric_count = copy->metrics->len;
+    g_autofree double *values = g_new(double, metric_count *count);
     g_autofree Reading *readings = g_new(Reading, metric_count);
-    for (uint32_t i = 0; i < metric_count; i++)
-        store_values(copy->store, store_metric(copy->store, i)->name, first, count,
-                     &values[i * count]);
+    for (size_t i = 0; i < metric_count; i++)
+        store_values(copy->store, metrics[i]->name, first, count, &values[i * count]);
 
     for (size_t row = 0; row < count; row++) {
         size_t present = 0;
-        for (uint32_t i = 0; i < metric_count; i++) {
+        for (size_t i = 0; i < metric_count; i++) {
             if (!isnan(values[i * count + row]))
-                readings[present++] =
-                    (Reading){store_metric(copy->store, i), values[i * count + row]};
+                readings[present++] = (Reading){metrics[i], values[i * count + row]};
         }
         const TimeRange interval =
             range_intersect(store_interval(copy->store, first + row), copy->range);
-        writer_set_clock(copy->writer, interval.to_ns, store_wall_ns(copy->store, interval.to_ns));
+        copy_clock(copy, interval.to_ns);
         writer_add_readings(copy->writer, interval, readings, present);
     }
 }
 
 /* An interval goes with the slice that it ends in; the last slice also takes the one it cuts. */
-static void copy_metrics(const Copy *copy)
+static void copy_metrics(Copy *copy)
 {
     size_t first = store_interval_at(copy->store, copy->slice.from_ns);
     size_t end = store_interval_at(copy->store, copy->slice.to_ns);
@@ -130,36 +216,95 @@ static void copy_metrics(const Copy *copy)
         copy_intervals(copy, first, MIN(end - first, ROWS_AT_ONCE));
 }
 
-bool store_save(Store *store, TimeRange range, const char *path, bool overwrite, GError **error)
+/* Samples keep whole microseconds, so such an edge has the same ones on either side. */
+static uint64_t round_up_ns(uint64_t time_ns)
+{
+    return (time_ns + NS_PER_US - 1) / NS_PER_US * NS_PER_US;
+}
+
+static void copy_slices(Copy *copy)
+{
+    const TimeRange range = copy->range;
+    usage_copy_state(copy->store, range.from_ns, copy_usage, copy);
+    const uint64_t slice_ns = round_up_ns(MAX(SLICE_NS, range_length_ns(range) / MAX_SLICES));
+    for (uint64_t from_ns = range.from_ns; from_ns < range.to_ns; from_ns += slice_ns) {
+        copy->slice = range_intersect(range, (TimeRange){from_ns, from_ns + slice_ns});
+        copy_metrics(copy);
+        copy_clock(copy, copy->slice.to_ns);
+        copy_profiles(copy);
+        usage_copy_range(copy->store, copy->slice, copy_usage, copy);
+        writer_flush(copy->writer);
+    }
+}
+
+static GPtrArray *choose_metrics(const Store *store, const Subset *subset)
+{
+    GPtrArray *metrics = g_ptr_array_new();
+    const Metric *metric;
+    for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++)
+        if (subset == NULL || subset->has_metric(metric, subset->user))
+            g_ptr_array_add(metrics, (Metric *)metric);
+    return metrics;
+}
+
+/* A scope is a word and what it is about, and then any arguments: "command make -j8". */
+static char *choose_scope(const Store *store, const Excerpt *excerpt)
+{
+    if (excerpt->subset != NULL)
+        return g_strdup(excerpt->subset->scope);
+    char *scope = g_strdup(store_run(store)->scope);
+    char *subject = strchr(scope, ' ');
+    if (excerpt->without_command_lines && subject != NULL)
+        *strchrnul(subject + 1, ' ') = '\0';
+    return scope;
+}
+
+static Writer *open_writer(const Store *store, const Excerpt *excerpt, uint64_t start_ns,
+                           Recorder *recorder)
+{
+    g_autofree char *scope = choose_scope(store, excerpt);
+    Run run = *store_run(store);
+    run.scope = scope;
+    run.start_ns = start_ns;
+    run.start_wall_ns = store_wall_ns(store, start_ns);
+    Writer *writer = writer_new(&run, SEGMENT_BYTES, recorder_push_waiting, recorder);
+    for (uint32_t i = 0; store_profile(store, i) != NULL; i++)
+        writer_add_profile(writer, store_profile(store, i));
+    for (size_t i = 0; i < excerpt->notice_count; i++)
+        writer_add_notice(writer, &excerpt->notices[i]);
+    for (uint32_t i = 0; excerpt->subset == NULL && store_notice(store, i) != NULL; i++)
+        writer_add_notice(writer, store_notice(store, i));
+    return writer;
+}
+
+bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, bool overwrite,
+                        GError **error)
 {
     Recorder *recorder = recorder_open(path, overwrite, error);
     if (recorder == NULL)
         return false;
-    range = range_intersect(range, store_span(store));
-    Run run = *store_run(store);
-    run.start_ns = range.from_ns;
-    run.start_wall_ns = store_wall_ns(store, range.from_ns);
-    g_autoptr(Writer) writer = writer_new(&run, SEGMENT_BYTES, recorder_push_waiting, recorder);
-    for (uint32_t i = 0; store_profile(store, i) != NULL; i++)
-        writer_add_profile(writer, store_profile(store, i));
-    for (uint32_t i = 0; store_notice(store, i) != NULL; i++)
-        writer_add_notice(writer, store_notice(store, i));
+    TimeRange range = range_intersect(excerpt->range, store_span(store));
+    range = (TimeRange){round_up_ns(range.from_ns), round_up_ns(MAX(range.from_ns, range.to_ns))};
+    g_autoptr(Writer) writer = open_writer(store, excerpt, range.from_ns, recorder);
+    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) metrics = choose_metrics(store, excerpt->subset);
+    g_autoptr(HeapExcerpt) heap = heap_excerpt_new(store, range, excerpt->subset);
 
     g_autofree Copy *copy = g_new0(Copy, 1);
-    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    copy->functions = functions;
     copy->store = store;
     copy->writer = writer;
+    copy->excerpt = excerpt;
     copy->range = range;
-    usage_copy_state(store, range.from_ns, writer);
-    const uint64_t slice_ns = MAX(SLICE_NS, range_length_ns(range) / MAX_SLICES);
-    for (uint64_t from_ns = range.from_ns; from_ns < range.to_ns; from_ns += slice_ns) {
-        copy->slice = range_intersect(range, (TimeRange){from_ns, from_ns + slice_ns});
-        copy_metrics(copy);
-        copy_profiles(copy);
-        usage_copy_range(store, copy->slice, writer);
-        writer_flush(writer);
-    }
-    writer_finish(writer, MAX(range.from_ns, range.to_ns));
+    copy->metrics = metrics;
+    copy->heap = heap;
+    copy->clock_ns = range.from_ns;
+    copy->functions = functions;
+    copy_slices(copy);
+    writer_finish(writer, range.to_ns);
     return recorder_close(recorder, error);
+}
+
+bool store_save(Store *store, TimeRange range, const char *path, bool overwrite, GError **error)
+{
+    return store_save_excerpt(store, &(Excerpt){range}, path, overwrite, error);
 }

@@ -64,7 +64,8 @@ void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisit
 /* A task lasts only while it is visited, so one scan finds the last rows and a second copies. */
 typedef struct {
     uint64_t time_ns;
-    Writer *writer; /* NULL in the first scan */
+    UsageVisitor visit; /* NULL in the first scan */
+    void *user;
     IdMap ids;
     GArray *last_rows; /* of uint64_t, by id */
     uint64_t row;
@@ -81,7 +82,7 @@ static void copy_if_last(const Usage *usage, const Task *task, void *user)
     g_array_set_size(copy->last_rows, copy->ids.count + 1);
     uint64_t *last_row = &g_array_index(copy->last_rows, uint64_t, id);
     copy->row++;
-    if (copy->writer == NULL) {
+    if (copy->visit == NULL) {
         *last_row = copy->row;
     } else if (*last_row == copy->row && (usage->flags & USAGE_EXITED) == 0) {
         const Usage state = {
@@ -91,16 +92,17 @@ static void copy_if_last(const Usage *usage, const Task *task, void *user)
             .flags = (usage->flags & ~(uint32_t)USAGE_ROLL_CALL) | copy->first_flag,
         };
         copy->first_flag = 0;
-        writer_add_usage(copy->writer, &state, task);
+        copy->visit(&state, task, copy->user);
     }
 }
 
-void usage_copy_state(Store *store, uint64_t time_ns, Writer *writer)
+void usage_copy_state(Store *store, uint64_t time_ns, UsageVisitor visit, void *user)
 {
     g_autoptr(GArray) last_rows = g_array_new(false, true, sizeof(uint64_t));
     StateCopy copy = {.time_ns = time_ns, .last_rows = last_rows, .first_flag = USAGE_ROLL_CALL};
     store_each_usage(store, (TimeRange){time_ns, time_ns + 1}, copy_if_last, &copy);
-    copy.writer = writer;
+    copy.visit = visit;
+    copy.user = user;
     copy.row = 0;
     store_each_usage(store, (TimeRange){time_ns, time_ns + 1}, copy_if_last, &copy);
     idmap_clear(&copy.ids);
@@ -108,7 +110,8 @@ void usage_copy_state(Store *store, uint64_t time_ns, Writer *writer)
 
 typedef struct {
     TimeRange range;
-    Writer *writer;
+    UsageVisitor visit;
+    void *user;
 } RangeCopy;
 
 static void copy_part(const Usage *usage, const Task *task, void *user)
@@ -116,10 +119,10 @@ static void copy_part(const Usage *usage, const Task *task, void *user)
     const RangeCopy *copy = user;
     Usage part = *usage;
     if (usage_cut(&part, copy->range))
-        writer_add_usage(copy->writer, &part, task);
+        copy->visit(&part, task, copy->user);
 }
 
-void usage_copy_range(Store *store, TimeRange range, Writer *writer)
+void usage_copy_range(Store *store, TimeRange range, UsageVisitor visit, void *user)
 {
-    store_each_usage(store, range, copy_part, &(RangeCopy){range, writer});
+    store_each_usage(store, range, copy_part, &(RangeCopy){range, visit, user});
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "drilltop/store/store.h"
-#include "drilltop/store/writer.h"
 #include "rows.h"
 
 #define USAGE_ROWS_EMPTY ((Rows){.width = 13})
@@ -15,7 +14,7 @@ Chunk *usage_rows_encode(Rows *rows, uint32_t segment);
 void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,
                       void *user);
 
-/* Writes a roll call of the processes that the store has as living at that time. */
-void usage_copy_state(Store *store, uint64_t time_ns, Writer *writer);
-/* Writes the usage in the range, cut to it. */
-void usage_copy_range(Store *store, TimeRange range, Writer *writer);
+/* Visits a roll call of the processes that the store has as living at that time. */
+void usage_copy_state(Store *store, uint64_t time_ns, UsageVisitor visit, void *user);
+/* Visits the usage in the range, cut to it. */
+void usage_copy_range(Store *store, TimeRange range, UsageVisitor visit, void *user);

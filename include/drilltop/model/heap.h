@@ -29,6 +29,8 @@ enum {
     HEAP_ROW_RELEASE = 1 << 14,
     HEAP_ROW_AT_EXIT = 1 << 15,
     HEAP_ROW_SUMMIT = 1 << 16,
+    /* In an excerpt: a release after its end, or a summit that counts processes it lacks. */
+    HEAP_ROW_OUTSIDE = 1 << 17,
 };
 
 /* Whether a window's sums can change long after it has ended. */

@@ -3,5 +3,25 @@
 
 #include "drilltop/store/store.h"
 
+/* Some of a store's tasks and metrics. */
+typedef struct {
+    bool (*has_task)(const Task *task, void *user);
+    bool (*has_metric)(const Metric *metric, void *user);
+    void *user;
+    const char *scope; /* replaces the run's */
+} Subset;
+
+typedef struct {
+    TimeRange range;
+    /* NULL for all. Else the store's notices stay behind, since they can name any process. */
+    const Subset *subset;
+    bool without_command_lines;
+    const Notice *notices; /* to come first */
+    size_t notice_count;
+} Excerpt;
+
 /* Waits for the disk: a screen calls it from another thread, on a store_snapshot(). */
+bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, bool overwrite,
+                        GError **error);
+/* The same with all that the range holds. */
 bool store_save(Store *store, TimeRange range, const char *path, bool overwrite, GError **error);

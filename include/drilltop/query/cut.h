@@ -1,0 +1,17 @@
+/* A window of a recording, or some processes in it, as a recording of its own. */
+#pragma once
+
+#include "drilltop/store/store.h"
+
+/* A process has to meet each of `pids`, `comm` and `cgroup` that is set, as in a Filter. */
+typedef struct {
+    TimeRange window;
+    const int32_t *pids;
+    size_t pid_count;
+    const char *comm;
+    const char *cgroup;
+    bool without_command_lines;
+} Cut;
+
+/* Fails with ERROR_USAGE, and makes no file, where the window has no such process. */
+bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GError **error);

@@ -1,0 +1,51 @@
+#include <signal.h>
+#include <stdlib.h>
+
+#include "commands.h"
+#include "drilltop/query/cut.h"
+#include "drilltop/report/window.h"
+#include "printout.h"
+#include "say.h"
+
+static int run(const Options *options, GError **error)
+{
+    if (options->output == NULL) {
+        error_set(error, ERROR_USAGE, "name the file to make: drilltop cut FILE -o OUTPUT");
+        return EXIT_FAILURE;
+    }
+    g_auto(Printout) printout = {.options = options};
+    if (!printout_open(&printout, error) ||
+        !printout_check_recording_output(options, printout.path, error))
+        return EXIT_FAILURE;
+    Store *store = printout.window.store;
+    const Cut cut = {
+        .window = printout.window.query.window,
+        .pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
+        .pid_count = options->pids != NULL ? options->pids->len : 0,
+        .comm = options->comm,
+        .cgroup = options->cgroup,
+        .without_command_lines = options->no_command_lines,
+    };
+    printout_warn(&printout);
+    /* Where the file is going, the binaries are not. */
+    printout_rename(&printout, cut.window);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (!cut_save(store, &cut, options->output, options->force, error))
+        return EXIT_FAILURE;
+
+    g_autofree char *window = window_describe_range(store, cut.window);
+    g_autofree char *output = say_file(options->output);
+    say("cut %s to %s, %s command lines", window, output,
+        cut.without_command_lines ? "without" : "with any");
+    return EXIT_SUCCESS;
+}
+
+const Command command_cut = {
+    .name = "cut",
+    .summary = "a window or a process as a recording of its own",
+    .synopsis = "FILE -o OUTPUT [OPTIONS]",
+    .verb = "Saves",
+    .groups = OPTIONS_GENERAL | OPTIONS_RANGE | OPTIONS_CUT | OPTIONS_MAKE | OPTIONS_SYMBOLS,
+    .run = run,
+};

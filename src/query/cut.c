@@ -1,0 +1,114 @@
+#include "drilltop/query/cut.h"
+
+#include "drilltop/base/error.h"
+#include "drilltop/base/suggest.h"
+#include "drilltop/store/save.h"
+#include "matcher.h"
+
+#define CGROUP_PREFIX "cgroup."
+
+typedef struct {
+    const Cut *cut;
+    GHashTable *cgroups; /* of the chosen tasks, spelled as in metrics' names */
+    GHashTable *names;   /* of the other processes */
+} Choice;
+
+static bool has_task(const Task *task, void *user)
+{
+    const Cut *cut = ((const Choice *)user)->cut;
+    bool listed = cut->pid_count == 0;
+    for (size_t i = 0; i < cut->pid_count; i++)
+        listed = listed || cut->pids[i] == task->pid;
+    Filter filter = FILTER_NONE;
+    filter.comm = cut->comm;
+    filter.cgroup = cut->cgroup;
+    return listed && matcher_task_fits(&filter, task);
+}
+
+/* A cgroup's name tells which other services and containers the machine runs. */
+static bool has_metric(const Metric *metric, void *user)
+{
+    if (!g_str_has_prefix(metric->name, CGROUP_PREFIX))
+        return true;
+    g_autofree char *path = g_strdup(metric->name + strlen(CGROUP_PREFIX));
+    char *end =
+        g_str_has_suffix(path, ".throttled") ? strrchr(path, '.') : g_strrstr(path, ".pressure.");
+    if (end != NULL)
+        *end = '\0';
+    return g_hash_table_contains(((const Choice *)user)->cgroups, path);
+}
+
+static void note_task(G_GNUC_UNUSED const Usage *usage, const Task *task, void *user)
+{
+    const Choice *choice = user;
+    const bool below_root = task->cgroup[0] == '/' && task->cgroup[1] != '\0';
+    if (has_task(task, user))
+        g_hash_table_add(choice->cgroups, g_strdup(task->cgroup + below_root));
+    else
+        g_hash_table_add(choice->names, g_strdup(task->process_name));
+}
+
+static void note_tasks(const Dictionary *dictionary, void *user)
+{
+    for (uint32_t id = 1; id < dictionary_task_count(dictionary); id++)
+        note_task(NULL, dictionary_task(dictionary, id), user);
+}
+
+static char *describe_choice(const Cut *cut)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < cut->pid_count; i++)
+        g_string_append_printf(text, "%s%d", i == 0 ? " pid " : ",", cut->pids[i]);
+    if (cut->comm != NULL)
+        g_string_append_printf(text, " comm %s", cut->comm);
+    if (cut->cgroup != NULL)
+        g_string_append_printf(text, " cgroup %s", cut->cgroup);
+    return g_strchug(g_string_free(text, false));
+}
+
+static bool refuse_choice(const Choice *choice, const char *scope, GError **error)
+{
+    g_autofree const char **names = (void *)g_hash_table_get_keys_as_array(choice->names, NULL);
+    const char *comm = choice->cut->comm;
+    g_autofree char *hint = comm != NULL ? suggest_names(comm, names) : g_strdup("");
+    return error_set(error, ERROR_USAGE, "the window has no process with %s%s", scope,
+                     hint[0] != '\0' ? hint : "; drilltop processes lists them");
+}
+
+/* The warnings themselves may name other processes, but that there were some must not be lost. */
+static char *describe_warnings(const Store *store)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; store_notice(store, i) != NULL; i++)
+        count += store_notice(store, i)->warning;
+    return count == 0 ? NULL
+                      : g_strdup_printf("The source of this cut had %u warning%s, left out since "
+                                        "warnings can name other processes.",
+                                        count, count == 1 ? "" : "s");
+}
+
+bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GError **error)
+{
+    Excerpt excerpt = {cut->window, .without_command_lines = cut->without_command_lines};
+    g_autofree char *scope = describe_choice(cut);
+    if (scope[0] == '\0')
+        return store_save_excerpt(store, &excerpt, path, overwrite, error);
+
+    g_autoptr(GHashTable) cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Choice choice = {cut, cgroups, names};
+    store_each_dictionary(store, cut->window, note_tasks, &choice);
+    store_each_usage(store, cut->window, note_task, &choice);
+    if (g_hash_table_size(cgroups) == 0)
+        return refuse_choice(&choice, scope, error);
+
+    g_autofree char *about = g_strdup_printf(
+        "Cut to %s. Counters and lost samples are still those of the whole machine.", scope);
+    g_autofree char *warnings = describe_warnings(store);
+    const Notice notices[] = {{about, false}, {warnings, true}};
+    const Subset subset = {has_task, has_metric, &choice, scope};
+    excerpt.subset = &subset;
+    excerpt.notices = notices;
+    excerpt.notice_count = warnings != NULL ? 2 : 1;
+    return store_save_excerpt(store, &excerpt, path, overwrite, error);
+}
