@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "completion.h"
 #include "drilltop/base/suggest.h"
 
 static const Command *const named[] = {
@@ -17,7 +18,7 @@ const Command *command_at(uint32_t index)
     return index < G_N_ELEMENTS(named) ? named[index] : NULL;
 }
 
-static const Command *find_named(const char *name)
+const Command *command_find(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
         if (g_strcmp0(named[i]->name, name) == 0)
@@ -30,7 +31,7 @@ static bool check_first_operand(const char *word, GError **error)
 {
     if (word == NULL || strcmp(word, "-") == 0 || g_file_test(word, G_FILE_TEST_EXISTS))
         return true;
-    if (find_named(word) != NULL)
+    if (command_find(word) != NULL)
         return error_set(error, ERROR_USAGE, "the command comes first: drilltop %s [OPTIONS] FILE",
                          word);
     if (strpbrk(word, "./") != NULL)
@@ -62,14 +63,18 @@ static bool check_groups(const Options *options, const Command *command, GError 
 
 int commands_run(int argc, char **argv, GError **error)
 {
+    if (argc > 1 && strcmp(argv[1], COMPLETION_COMMAND) == 0) {
+        completion_print(argv + 2);
+        return EXIT_SUCCESS;
+    }
     if (argc > 1 && strcmp(argv[1], "help") == 0) {
-        help_print(find_named(argv[2]));
+        help_print(command_find(argv[2]));
         return EXIT_SUCCESS;
     }
 
     g_auto(Options) options = options_defaults();
     g_autoptr(GError) refusal = NULL;
-    const Command *command = argc > 1 ? find_named(argv[1]) : NULL;
+    const Command *command = argc > 1 ? command_find(argv[1]) : NULL;
     if (command != NULL)
         arguments_parse(&options, command->groups, argc - 1, argv + 1, &refusal);
     else

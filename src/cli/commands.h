@@ -40,6 +40,8 @@ extern const Command command_profiles;
 
 /* The commands that have a name. NULL past the last. */
 const Command *command_at(uint32_t index);
+/* NULL where none has that name. */
+const Command *command_find(const char *name);
 /* Runs what the command line asks for, and returns as a command does. */
 int commands_run(int argc, char **argv, GError **error);
 

@@ -20,6 +20,8 @@ core_sources += files(
   'command_spikes.c',
   'command_stat.c',
   'commands.c',
+  'completion.c',
+  'completion_values.c',
   'config.c',
   'export_files.c',
   'headless.c',

@@ -85,8 +85,7 @@ static bool parse_texts(const Option *option G_GNUC_UNUSED, const char *text, vo
     return true;
 }
 
-/* No shell does this for a config file, or after an equals sign. */
-static char *expand_home(const char *path)
+char *value_expand_home(const char *path)
 {
     return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
                                         : g_strdup(path);
@@ -95,7 +94,7 @@ static char *expand_home(const char *path)
 static bool parse_folders(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                           GError **error)
 {
-    g_autofree char *path = expand_home(text);
+    g_autofree char *path = value_expand_home(text);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return error_set(error, ERROR_USAGE, "%s is not a folder", path);
     list_add(field, path);
@@ -194,7 +193,7 @@ static void clear_theme(void *field)
 static bool parse_theme(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                         GError **error)
 {
-    g_autofree char *name = expand_home(text);
+    g_autofree char *name = value_expand_home(text);
     clear_theme(field);
     *(Theme **)field = theme_load(name, error);
     return *(Theme **)field != NULL;

@@ -21,3 +21,6 @@ extern const ValueType value_theme;     /* Theme * */
 /* Finds `text`, in any letter case, among the NULL-terminated names of `what`. */
 bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
                   GError **error);
+
+/* "~/x" as a path, for the caller to free. No shell does this in a config file or after a `=`. */
+char *value_expand_home(const char *path);

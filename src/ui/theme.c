@@ -49,6 +49,11 @@ static const char *builtin_text(const char *name)
     return NULL;
 }
 
+const char *theme_builtin_name(uint32_t index)
+{
+    return index < G_N_ELEMENTS(builtins) ? builtins[index].name : NULL;
+}
+
 static char *builtin_names(void)
 {
     GString *names = g_string_new(NULL);

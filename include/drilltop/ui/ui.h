@@ -11,6 +11,8 @@ typedef struct Theme Theme;
 /* A built-in theme, one in the user's themes folder, or a file. NULL is the default. */
 Theme *theme_load(const char *name, GError **error);
 void theme_free(Theme *theme);
+/* NULL past the last. */
+const char *theme_builtin_name(uint32_t index);
 
 typedef struct {
     Store *store;
