@@ -27,6 +27,8 @@ struct Store {
     SeriesSet *series;
     SegmentSet *segments;
     Shelf *shelf;
+    bool (*interrupt)(void *user);
+    void *interrupt_user;
 };
 
 Store *store_new(uint64_t history_bytes)
@@ -48,6 +50,7 @@ Store *store_snapshot(const Store *store)
     copy->series = series_copy(store->series);
     copy->segments = segments_copy(store->segments);
     copy->shelf = shelf_copy(store->shelf);
+    store_set_interrupt(copy, NULL, NULL);
     return copy;
 }
 
@@ -136,6 +139,17 @@ void store_add_chunk(Store *store, Chunk *chunk)
 uint64_t store_revision(const Store *store)
 {
     return store->revision;
+}
+
+void store_set_interrupt(Store *store, bool (*check)(void *user), void *user)
+{
+    store->interrupt = check;
+    store->interrupt_user = user;
+}
+
+bool store_interrupted(const Store *store)
+{
+    return store->interrupt != NULL && store->interrupt(store->interrupt_user);
 }
 
 const Run *store_run(const Store *store)

@@ -26,6 +26,15 @@ void store_add_chunk(Store *store, Chunk *chunk);
 /* Changes whenever a chunk is added, so that views know when their results are stale. */
 uint64_t store_revision(const Store *store);
 
+/*
+ * Lets the owner give up long queries. They call `check` every few milliseconds, on the owner's
+ * thread, and end early once it returns true, as it then has to until they have ended. What they
+ * return is incomplete, and good only for freeing. NULL, as in a new store or a snapshot, is never.
+ */
+void store_set_interrupt(Store *store, bool (*check)(void *user), void *user);
+/* Calls that check. */
+bool store_interrupted(const Store *store);
+
 const Run *store_run(const Store *store);
 /* The time that it holds data for; empty until the first interval ends. */
 TimeRange store_span(const Store *store);
