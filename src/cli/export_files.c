@@ -10,7 +10,7 @@
 #include "say.h"
 
 /* Samples, their names and long waits reach a recording later than the counters of their time. */
-#define SETTLE_NS (10 * NS_PER_S)
+#define SETTLE_NS (15 * NS_PER_S)
 #define MAX_WALL_NS (INT64_MAX / 2)
 
 struct ExportSeries {

@@ -5,6 +5,9 @@
 #define SOURCE_ADDRESS(name) &name##_source,
 static const Source *const sources[] = {SOURCES(SOURCE_ADDRESS)};
 
+#define SOURCE_NAME(name) #name,
+static const char *const names[] = {SOURCES(SOURCE_NAME)};
+
 typedef struct {
     void *state; /* NULL where the source is absent */
     Sheet sheet;
@@ -30,6 +33,7 @@ Counters *counters_new(uint64_t interval_ns, bool with_pmu)
             .notices = counters->notices,
         };
         slot->state = sources[i]->open(&slot->sheet);
+        g_debug("counters: %s is %s", names[i], slot->state != NULL ? "open" : "absent");
     }
     return counters;
 }

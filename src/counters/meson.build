@@ -1,4 +1,5 @@
 core_sources += files(
+  'checkup.c',
   'counter.c',
   'counters.c',
   'hwmon.c',

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t interval_ns;
     bool with_pmu;
     uint64_t now_ns;
+    uint32_t awaited;   /* readings that the source has asked for, and will add in a later poll */
     GArray *readings;   /* of Reading */
     GPtrArray *notices; /* of Notice, each one block for g_free() */
 } Sheet;

@@ -59,18 +59,18 @@ static bool holds_plain_data(int fd)
 static int open_checked(int root_fd, const char *path, int flags)
 {
     const int pinned_fd = pin(root_fd, path, flags);
-    if (pinned_fd < 0)
-        return -1;
     int fd = -1;
-    int errnum = EINVAL;
-    if (holds_plain_data(pinned_fd)) {
+    int errnum = pinned_fd < 0 ? errno : EINVAL;
+    if (pinned_fd >= 0 && holds_plain_data(pinned_fd)) {
         char link[32];
         snprintf(link, sizeof link, "/proc/self/fd/%d", pinned_fd);
         /* O_NONBLOCK, or another process's lease on the file would make this wait. */
         fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         errnum = errno;
     }
-    close(pinned_fd);
+    if (pinned_fd >= 0)
+        close(pinned_fd);
+    g_debug("file %s: %s", path, fd >= 0 ? "opened" : g_strerror(errnum));
     errno = errnum;
     return fd;
 }

@@ -1,4 +1,5 @@
 core_sources += files(
+  'check.c',
   'code.c',
   'stack.c',
   'usage.c',

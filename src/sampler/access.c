@@ -17,9 +17,16 @@ int access_open_in_group(const struct perf_event_attr *attr, Target target, uint
     struct perf_event_attr request = *attr; /* the kernel may write to it */
     request.size = sizeof request;
     const bool cgroup = target.cgroup_fd >= 0;
-    return (int)syscall(SYS_perf_event_open, &request, cgroup ? target.cgroup_fd : target.tid,
-                        (int)cpu, leader_fd,
-                        PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
+    const int fd = (int)syscall(SYS_perf_event_open, &request,
+                                cgroup ? target.cgroup_fd : target.tid, (int)cpu, leader_fd,
+                                PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
+    const int errnum = errno;
+    g_debug("perf_event_open type %u config %#llx sample %#llx period %llu%s%s, tid %d cpu %d: %s",
+            attr->type, attr->config, attr->sample_type, attr->sample_period,
+            attr->freq ? " Hz" : "", attr->exclude_kernel ? " user mode" : "", target.tid, (int)cpu,
+            fd >= 0 ? "opened" : g_strerror(errnum));
+    errno = errnum;
+    return fd;
 }
 
 int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu)

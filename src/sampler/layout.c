@@ -156,6 +156,7 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
     uint32_t halvings = capped;
     int failure;
     while ((failure = try_mapping(rings, streams, cpus, per_task, halvings)) != 0) {
+        g_debug("rings, halved %u times: %s", halvings, g_strerror(failure));
         if (failure != EPERM && failure != ENOMEM) {
             error_set_errno(error, failure, "cannot map perf's rings");
             return NULL;

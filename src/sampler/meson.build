@@ -2,6 +2,7 @@ core_sources += files(
   'access.c',
   'batch.c',
   'cgroup.c',
+  'checkup.c',
   'cpu_watch.c',
   'event.c',
   'generic.c',

@@ -1,5 +1,6 @@
 #include "sieve.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <linux/bpf.h>
 #include <stdint.h>
@@ -24,5 +25,9 @@ int sieve_load(void)
     request.insn_cnt = G_N_ELEMENTS(program);
     request.license = (uintptr_t) "";
     g_strlcpy(request.prog_name, "drilltop_sieve", sizeof request.prog_name);
-    return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
+    const int fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
+    const int errnum = errno;
+    g_debug("eBPF filter: %s", fd >= 0 ? "loaded" : g_strerror(errnum));
+    errno = errnum;
+    return fd;
 }

@@ -4,6 +4,5 @@
  */
 #pragma once
 
-/* The program's descriptor; or -1, where eBPF is not ours to use. Pids must be the machine's own.
- */
+/* The program's descriptor, or -1 with errno set. Pids must be the machine's own. */
 int sieve_load(void);

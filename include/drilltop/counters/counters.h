@@ -1,6 +1,7 @@
 /* The system's counters and sensors, read as metrics. One thread at a time may use them. */
 #pragma once
 
+#include "drilltop/model/check.h"
 #include "drilltop/model/metric.h"
 #include "drilltop/model/run.h"
 
@@ -23,5 +24,8 @@ const Reading *counters_poll(Counters *counters, uint64_t now_ns, size_t *count)
 
 /* What is missing, each said once, in the order found. Polls can add more. NULL past the last. */
 const Notice *counters_notice(const Counters *counters, uint32_t index);
+
+/* Adds the checks `counters`, `pressure` and `sensors`. No Counters may exist meanwhile. */
+void counters_check(GArray *checks);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)

@@ -9,6 +9,10 @@
 #include "drilltop/sampler/batch.h"
 
 #define SAMPLER_MAX_EVENTS 32
+/* What to say where sampler_begin_trace() fails. */
+#define SAMPLER_WAITS_POLLED                                                                \
+    "Waits are polled, which misses brief threads; tracing them takes root, outside a pid " \
+    "namespace"
 
 typedef struct {
     void (*on_notice)(const Notice *notice, void *user);

@@ -138,6 +138,7 @@ static void sensors_poll(void *state, Sheet *sheet)
             g_thread_pool_push(sensors->pool, probe, NULL);
         }
     }
+    sheet->awaited = sensors->pending_count;
     g_mutex_unlock(&sensors->lock);
     if (g_thread_pool_get_max_threads(sensors->pool) != 1 + stuck_count)
         g_thread_pool_set_max_threads(sensors->pool, 1 + stuck_count, NULL);

@@ -321,10 +321,7 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
                "This kernel lacks CONFIG_SCHED_INFO, so waits that cannot be traced are missing",
                true);
     else if (!waits->may_trace)
-        notify(waits,
-               "Waits are polled, which misses brief threads; tracing them takes root, outside a "
-               "pid namespace",
-               false);
+        notify(waits, SAMPLER_WAITS_POLLED, false);
 
     prober_set_polling(waits->prober, !waits->tracing);
     for (size_t i = 0; i < options->pid_count && !(options->from_exec && waits->tracing); i++) {

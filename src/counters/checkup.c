@@ -1,0 +1,101 @@
+/* Opens and polls each source as a run does, and tells what came of it. */
+#include <math.h>
+
+#include "drilltop/counters/counters.h"
+#include "source.h"
+
+#define POLL_NS (10 * NS_PER_MS)
+/* Longer than a sensor has to answer before it is called slow. */
+#define PATIENCE_NS (1500 * NS_PER_MS)
+
+#define ENABLE_PRESSURE                                          \
+    "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX psi=1\"' | " \
+    "sudo tee /etc/default/grub.d/psi.cfg && sudo update-grub"
+#define FIND_SENSORS "sudo apt-get install lm-sensors && sudo sensors-detect"
+
+typedef struct {
+    bool opened;
+    uint32_t values; /* readings that are no gap */
+    uint32_t gaps;
+    char *notice; /* the first */
+    bool warning;
+} Trial;
+
+static void trial_clear(Trial *trial)
+{
+    g_free(trial->notice);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
+
+static void poll_once(const Source *source, void *state, Sheet *sheet, Trial *trial)
+{
+    sheet->now_ns = clock_now_ns();
+    g_array_set_size(sheet->readings, 0);
+    source->poll(state, sheet);
+    trial->gaps = 0;
+    for (guint i = 0; i < sheet->readings->len; i++)
+        trial->gaps += isnan(g_array_index(sheet->readings, Reading, i).value) != 0;
+    trial->values = sheet->readings->len - trial->gaps;
+}
+
+static Trial try_source(const Source *source)
+{
+    g_autoptr(GArray) readings = g_array_new(false, false, sizeof(Reading));
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    Sheet sheet = {.interval_ns = POLL_NS, .readings = readings, .notices = notices};
+    void *state = source->open(&sheet);
+    Trial trial = {.opened = state != NULL};
+    if (state != NULL) {
+        const uint64_t give_up_ns = clock_now_ns() + PATIENCE_NS;
+        poll_once(source, state, &sheet, &trial);
+        do {
+            g_usleep(POLL_NS / NS_PER_US);
+            poll_once(source, state, &sheet, &trial);
+        } while (sheet.awaited > 0 && sheet.now_ns < give_up_ns);
+        source->close(state);
+    }
+    if (notices->len > 0) {
+        const Notice *notice = notices->pdata[0];
+        trial.notice = g_strdup(notice->text);
+        trial.warning = notice->warning;
+    }
+    return trial;
+}
+
+/* `fix` is for a source that is absent without any fault. */
+static void check_source(GArray *checks, const char *name, const Source *source, const char *fix)
+{
+    g_auto(Trial) trial = try_source(source);
+    if (trial.notice != NULL)
+        checks_add(checks, name, trial.values > 0 ? CHECK_LIMITED : CHECK_MISSING,
+                   trial.opened || trial.warning ? NULL : fix, "%s", trial.notice);
+    else if (trial.values == 0 || trial.gaps > 0)
+        checks_add(checks, name, trial.values > 0 ? CHECK_LIMITED : CHECK_MISSING, NULL,
+                   "%u of %u metrics have a value", trial.values, trial.values + trial.gaps);
+    else
+        checks_add(checks, name, CHECK_OK, NULL, "%u metric%s read", trial.values,
+                   trial.values == 1 ? " is" : "s are");
+}
+
+/* Those that every Linux has. */
+static void check_basics(GArray *checks)
+{
+    const Source *const basics[] = {&stat_source, &load_source, &memory_source, &paging_source,
+                                    &disk_source, &net_source,  &tcp_source};
+    g_autoptr(GString) faults = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(basics); i++) {
+        g_auto(Trial) trial = try_source(basics[i]);
+        if (trial.notice != NULL)
+            g_string_append_printf(faults, "%s%s", faults->len > 0 ? "; " : "", trial.notice);
+    }
+    checks_add(checks, "counters", faults->len > 0 ? CHECK_LIMITED : CHECK_OK, NULL, "%s",
+               faults->len > 0 ? faults->str : "CPUs, memory, disks and the network are read");
+}
+
+void counters_check(GArray *checks)
+{
+    check_basics(checks);
+    check_source(checks, "pressure", &pressure_source, ENABLE_PRESSURE);
+    check_source(checks, "sensors", &sensors_source, FIND_SENSORS);
+}
