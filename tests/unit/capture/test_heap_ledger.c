@@ -11,6 +11,7 @@
 #define SLICES 30
 #define EVENTS_PER_SLICE 200
 #define THREADS 5
+#define ROUNDING_BYTES 32
 #define SLICE_NS (100 * NS_PER_MS)
 #define START_NS (1000 * NS_PER_S)
 
@@ -167,19 +168,61 @@ static void every_window_is_exact(void **state)
     }
 }
 
-static void a_saved_stretch_keeps_its_figures(void **state)
+static bool is_second_thread(const Task *task, G_GNUC_UNUSED void *user)
 {
-    const History *history = *state;
+    return task->tid == 2;
+}
+
+static Store *save_and_open(Store *store, TimeRange range, bool one_thread)
+{
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *path = g_build_filename(folder, "cut", NULL);
-    assert_true(store_save(history->store, slices(10, 20), path, false, NULL));
-    g_autoptr(Store) cut = store_open(path, NULL);
+    const Subset subset = {is_second_thread, NULL, NULL, ""};
+    assert_true(store_save_excerpt(store, &(Excerpt){range, one_thread ? &subset : NULL}, path,
+                                   false, NULL));
+    Store *cut = store_open(path, NULL);
     g_unlink(path);
     g_rmdir(folder);
-    assert_int_equal(weight_of(cut, PROFILE_HEAP_LIVE, TIME_RANGE_ALL, 2),
-                     born_between(history, 10, 20, 20, 2));
-    assert_int_equal(weight_of(cut, PROFILE_HEAP_PEAK, TIME_RANGE_ALL, FILTER_ANY),
-                     highest_summit(history, 10, 20)[THREADS]);
+    return cut;
+}
+
+static TimeRange random_part(GRand *random, TimeRange whole)
+{
+    const int32_t length_us = (int32_t)(range_length_ns(whole) / NS_PER_US);
+    const int32_t from_us = g_rand_int_range(random, 0, length_us);
+    const int32_t to_us = g_rand_int_range(random, from_us + 1, length_us + 1);
+    return (TimeRange){whole.from_ns + (uint64_t)from_us * NS_PER_US,
+                       whole.from_ns + (uint64_t)to_us * NS_PER_US};
+}
+
+/* The edges fall inside slices. Sharing out a cohort that spans one rounds by a byte or two. */
+static void assert_same_figures(Store *source, Store *cut, bool one_thread)
+{
+    const Profile *profile;
+    for (uint32_t i = 0; (profile = store_profile(source, i)) != NULL; i++) {
+        for (int32_t tid = FILTER_ANY; tid < THREADS; tid++) {
+            const bool kept = !one_thread || tid == 2 || tid == FILTER_ANY;
+            const uint64_t expected =
+                kept ? weight_of(source, profile->name, store_span(cut), one_thread ? 2 : tid) : 0;
+            const uint64_t found = weight_of(cut, profile->name, TIME_RANGE_ALL, tid);
+            assert_in_range(found, expected - MIN(expected, ROUNDING_BYTES),
+                            expected + (expected > 0 ? ROUNDING_BYTES : 0));
+        }
+    }
+}
+
+static void a_cut_and_a_cut_of_that_agree_with_their_source(void **state)
+{
+    const History *history = *state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(8);
+    for (size_t round = 0; round < 20; round++) {
+        const bool one_thread = round % 2 == 1;
+        g_autoptr(Store) cut =
+            save_and_open(history->store, random_part(random, slices(0, SLICES)), one_thread);
+        assert_same_figures(history->store, cut, one_thread);
+        g_autoptr(Store) again = save_and_open(cut, random_part(random, store_span(cut)), false);
+        assert_same_figures(cut, again, false);
+    }
 }
 
 static void blocks_are_found_from_inside(G_GNUC_UNUSED void **state)
@@ -214,7 +257,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_window_is_exact),
-        cmocka_unit_test(a_saved_stretch_keeps_its_figures),
+        cmocka_unit_test(a_cut_and_a_cut_of_that_agree_with_their_source),
         cmocka_unit_test(blocks_are_found_from_inside),
     };
     return cmocka_run_group_tests(tests, play, forget);
