@@ -63,7 +63,7 @@ drilltop = executable(
   link_depends: preload_libraries, # so that building this target alone gives a working --heap
   install: true,
 )
-install_man('man/drilltop.1')
+subdir('data')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

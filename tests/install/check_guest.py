@@ -1,0 +1,61 @@
+"""The assertions on what tests/install/guest left in $RESULTS."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+import service
+from harness import query
+
+RESULTS = Path(os.environ["RESULTS"])
+SAMPLED = service.FEATURES - {"io", "exits"}
+
+
+def read(name):
+    return (RESULTS / name).read_text()
+
+
+def state(name):
+    return dict(line.split("=") for line in read(f"{name}.state").splitlines())
+
+
+@pytest.mark.parametrize("variant, lost", [
+    ("as-shipped", set()),
+    ("without-CAP_SYS_ADMIN", SAMPLED),
+    ("without-CAP_SYS_PTRACE", {"stacks", "container", "jit", "sleeper", "io"}),
+    ("without-CAP_DAC_READ_SEARCH", {"stacks", "container", "jit", "sleeper", "io"}),
+    ("without-CAP_SYSLOG", {"kernel"}),
+    ("without-CAP_NET_ADMIN", {"exits"}),
+    ("with-ProtectKernelTunables", {"kernel"}),
+    ("perfmon-at-3", SAMPLED),
+    ("perfmon-at-2", set()),
+])
+def test_each_privilege_is_needed_and_all_are_enough(variant, lost):
+    assert read("paranoid") == "3\n"
+    assert service.FEATURES - service.working_features(RESULTS / variant) == lost
+
+
+def test_the_sandbox_takes_nothing_away():
+    notices = query("info", RESULTS / "as-shipped")["notices"]
+    assert [notice["text"] for notice in notices if notice["warning"]] == []
+    assert "bpf-prog" in read("descriptors") and " -10\n" in read("niceness")
+    assert re.search(r"^Uid:\t[1-9]", read("status"), re.M)
+    assert "Seccomp:\t2" in read("status")
+
+
+def test_systemd_finds_no_fault():
+    assert read("verify") == ""
+    assert re.search(r"Overall exposure level .* OK", read("security"))
+
+
+def test_the_life_of_the_package():
+    assert state("installed") == {
+        "MainPID": "0", "ActiveState": "inactive", "UnitFileState": "disabled"}
+    assert state("enabled")["ActiveState"] == state("upgraded")["ActiveState"] == "active"
+    assert state("enabled")["MainPID"] != state("upgraded")["MainPID"]
+    assert state("removed")["ActiveState"] == "inactive"
+    kept = [query("info", path) for path in (RESULTS / "kept").glob("*.drill")]
+    assert [recording["complete"] for recording in kept] == [True, True]
+    assert read("left") == ""
