@@ -42,7 +42,8 @@ static char *describe_scope(const CaptureOptions *options)
     }
     if (options->command == NULL || options->whole_system)
         return g_strdup("system");
-    g_autofree char *line = g_strjoinv(" ", (char **)options->command);
+    g_autofree char *line = options->command_lines ? g_strjoinv(" ", (char **)options->command)
+                                                   : g_strdup(options->command[0]);
     return g_strconcat("command ", line, NULL);
 }
 
@@ -165,6 +166,9 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
     size_t baseline_count;
     const Reading *baseline = counters_poll(capture->counters, start_ns, &baseline_count);
     say_absent_metrics(capture->writer, options->wanted_metrics, baseline, baseline_count);
+    if (options->check_metrics != NULL &&
+        !options->check_metrics(baseline, baseline_count, options->check_user, error))
+        return NULL;
 
     capture->profiler = start_profiler(capture, options, error);
     if (capture->profiler == NULL || !start_call_counting(capture, options, error))

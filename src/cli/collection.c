@@ -16,6 +16,8 @@ static bool take_chunk(Chunk *chunk, void *user)
 {
     Collection *collection = user;
     bool taken = collection->feed == NULL || channel_push(chunk, collection->feed);
+    if (collection->triggers != NULL)
+        taken = triggers_push(collection->triggers, chunk) && taken;
     g_mutex_lock(&collection->lock);
     chunk_count(chunk, &collection->samples, &collection->losses);
     if (chunk_label(chunk)->kind == CHUNK_METRICS)
@@ -69,6 +71,8 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .calls = options->calls,
         .count = (const char *const *)options->count,
         .wanted_metrics = (const char *const *)wanted_metrics,
+        .check_metrics = collection->triggers != NULL ? triggers_check : NULL,
+        .check_user = collection->triggers,
         .profiler.pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
         .profiler.pid_count = options->pids != NULL ? options->pids->len : 0,
         .profiler.cgroup = options->cgroup,
@@ -131,7 +135,11 @@ Collection *collection_start(const Options *options, bool with_screen, GError **
         collection->feed = channel_new(FEED_BYTES);
     if (options->record != NULL)
         collection->early = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+    if (options->triggers != NULL)
+        collection->triggers = triggers_new(options);
     const bool started = start_all(collection, options, error);
+    if (started && collection->triggers != NULL)
+        triggers_start(collection->triggers);
     if (held_fd >= 0)
         close(held_fd);
     return started ? g_steal_pointer(&collection) : NULL;
@@ -175,12 +183,13 @@ bool collection_stop(Collection *collection, const Options *options, GError **er
         return false;
     if (options->record != NULL || collection->feed == NULL)
         say_summary(collection, options);
-    return true;
+    return collection->triggers == NULL || triggers_stop(collection->triggers, error);
 }
 
 void collection_free(Collection *collection)
 {
     g_clear_pointer(&collection->capture, capture_free);
+    g_clear_pointer(&collection->triggers, triggers_free);
     if (collection->recorder != NULL)
         recorder_close(collection->recorder, NULL);
     g_clear_pointer(&collection->feed, channel_free);

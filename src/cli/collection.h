@@ -3,11 +3,13 @@
 
 #include "drilltop/capture/capture.h"
 #include "options.h"
+#include "triggers.h"
 
 typedef struct {
     Capture *capture;
     Recorder *recorder; /* NULL unless recording */
     Channel *feed;      /* NULL unless there is a screen */
+    Triggers *triggers; /* NULL unless there are some */
     int signal_fd;
 
     GMutex lock;

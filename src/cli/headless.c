@@ -22,6 +22,8 @@ static void say_news(Headless *run)
         say("%s", notice.text);
         run->notices_said++;
     }
+    if (run->collection->triggers != NULL)
+        triggers_say_news(run->collection->triggers);
     const Recorder *recorder = run->collection->recorder;
     if (!run->failed && recorder != NULL && recorder_failure(recorder) != NULL) {
         say("%s", recorder_failure(recorder));

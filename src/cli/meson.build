@@ -35,5 +35,7 @@ core_sources += files(
   'sets.c',
   'signals.c',
   'times.c',
+  'trigger_files.c',
+  'triggers.c',
   'values.c',
 )

@@ -52,6 +52,10 @@ typedef struct {
     bool heap, calls;
     char **count;
 
+    GPtrArray *triggers; /* of Condition */
+    uint64_t trigger_before_ns, trigger_after_ns, trigger_cooldown_ns, trigger_max_bytes;
+    char *trigger_dir;
+
     uint64_t history_bytes;
     Theme *theme;
     char **charts;

@@ -3,20 +3,21 @@
 
 #include "options.h"
 
-extern const ValueType value_flag;      /* bool */
-extern const ValueType value_text;      /* char * */
-extern const ValueType value_joined;    /* char *, which grows by a comma and the value */
-extern const ValueType value_list;      /* char **, which grows by each item between commas */
-extern const ValueType value_texts;     /* char **, which grows by one, commas and all */
-extern const ValueType value_folders;   /* char **, which grows by one */
-extern const ValueType value_number;    /* uint64_t, like the next three */
-extern const ValueType value_frequency; /* in hertz */
-extern const ValueType value_duration;  /* in nanoseconds */
-extern const ValueType value_size;      /* in bytes */
-extern const ValueType value_percent;   /* double */
-extern const ValueType value_pids;      /* GArray * of int32_t */
-extern const ValueType value_addresses; /* AddressRange */
-extern const ValueType value_theme;     /* Theme * */
+extern const ValueType value_flag;       /* bool */
+extern const ValueType value_text;       /* char * */
+extern const ValueType value_joined;     /* char *, which grows by a comma and the value */
+extern const ValueType value_list;       /* char **, which grows by each item between commas */
+extern const ValueType value_texts;      /* char **, which grows by one, commas and all */
+extern const ValueType value_folders;    /* char **, which grows by one */
+extern const ValueType value_number;     /* uint64_t, like the next three */
+extern const ValueType value_frequency;  /* in hertz */
+extern const ValueType value_duration;   /* in nanoseconds */
+extern const ValueType value_size;       /* in bytes */
+extern const ValueType value_percent;    /* double */
+extern const ValueType value_pids;       /* GArray * of int32_t */
+extern const ValueType value_addresses;  /* AddressRange */
+extern const ValueType value_theme;      /* Theme * */
+extern const ValueType value_conditions; /* GPtrArray * of Condition, which grows by one */
 
 /* Finds `text`, in any letter case, among the NULL-terminated names of `what`. */
 bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,

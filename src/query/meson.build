@@ -30,6 +30,7 @@ core_sources += files(
   'spikes.c',
   'steps.c',
   'tally.c',
+  'watch.c',
 )
 
 subdir('data')

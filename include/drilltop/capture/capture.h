@@ -3,6 +3,9 @@
 
 #include "drilltop/capture/profiler.h"
 
+/* Sees the first poll, in which rates are still gaps. By failing it keeps the run from starting. */
+typedef bool (*MetricsCheck)(const Reading *readings, size_t count, void *user, GError **error);
+
 typedef struct {
     uint64_t interval_ns;
     uint64_t duration_ns;   /* 0 is no limit */
@@ -18,6 +21,8 @@ typedef struct {
     bool command_lines;         /* keep them in the process table */
     /* Globs over metric names, NULL-terminated, or NULL. One that matches none gets a notice. */
     const char *const *wanted_metrics;
+    MetricsCheck check_metrics; /* or NULL */
+    void *check_user;
     ProfilerOptions profiler;
 } CaptureOptions;
 

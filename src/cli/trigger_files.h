@@ -1,0 +1,18 @@
+/* The files that triggers leave in a folder. */
+#pragma once
+
+#include "drilltop/store/save.h"
+
+/* Beside the recording, or the current folder where `record` is NULL or a stream. */
+char *trigger_files_usual_folder(const char *record);
+/* Makes the folder where it is missing, and finds out whether it takes files. */
+bool trigger_files_prepare(const char *folder, GError **error);
+
+/*
+ * Saves the excerpt under a new name, made of the moment and the metric, and returns its path.
+ * The file has that name only once it is whole. If it cannot be, what was written keeps another.
+ */
+char *trigger_files_save(const char *folder, Store *store, const Excerpt *excerpt, int64_t wall_ns,
+                         const char *metric, GError **error);
+/* Deletes the oldest, but never `kept`, until they take at most `limit_bytes`. Returns how many. */
+uint32_t trigger_files_prune(const char *folder, uint64_t limit_bytes, const char *kept);

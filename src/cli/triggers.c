@@ -1,0 +1,296 @@
+#include "triggers.h"
+
+#include <stdatomic.h>
+
+#include "drilltop/query/watch.h"
+#include "say.h"
+#include "trigger_files.h"
+#include "values.h"
+
+#define QUEUE_BYTES (UINT64_C(32) << 20)
+/* A stretch's process usage, names and code come after its counters. */
+#define SETTLE_NS (USAGE_DELAY_NS + NS_PER_S)
+/* By then sensors have answered, and devices have had their first rates. */
+#define SECOND_CHECK_NS (3 * NS_PER_S)
+/* Each holds on to a whole history. */
+#define MAX_WAITING_SAVES 16
+
+typedef struct {
+    char *metric;
+    char *story; /* which trigger fired, when and on what value */
+    int64_t wall_ns;
+    TimeRange stretch;
+    Store *snapshot;
+} Incident;
+
+struct Triggers {
+    const Options *options;
+    char *folder;
+    Channel *queue;
+    GAsyncQueue *news;
+    GThread *thread;
+    GThreadPool *savers;
+    atomic_uint saved, failed;
+
+    /* The thread's own. */
+    Store *store;
+    GPtrArray *watches; /* one for each of the options' conditions */
+    GQueue incidents;   /* whose stretch has yet to come in, oldest first */
+    bool checked;
+};
+
+static void clear_conditions(void *field)
+{
+    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+}
+
+static bool parse_conditions(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                             GError **error)
+{
+    Condition *condition = condition_parse(text, error);
+    if (condition == NULL)
+        return false;
+    GPtrArray **conditions = field;
+    if (*conditions == NULL)
+        *conditions = g_ptr_array_new_with_free_func((GDestroyNotify)condition_free);
+    g_ptr_array_add(*conditions, condition);
+    return true;
+}
+
+const ValueType value_conditions = {parse_conditions, clear_conditions};
+
+G_GNUC_PRINTF(2, 3) static void tell(const Triggers *triggers, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_async_queue_push(triggers->news, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static void incident_free(Incident *incident)
+{
+    g_clear_pointer(&incident->snapshot, store_free);
+    g_free(incident->metric);
+    g_free(incident->story);
+    g_free(incident);
+}
+
+/* The story, and why the file is shorter than was asked for where it is. */
+static char *describe_file(const Incident *incident)
+{
+    const TimeRange span = store_span(incident->snapshot);
+    const bool trimmed = span.from_ns > store_run(incident->snapshot)->start_ns;
+    return g_strconcat("The ", incident->story, ".",
+                       trimmed && span.from_ns > incident->stretch.from_ns
+                           ? " The stretch before is cut short: raise --history."
+                           : "",
+                       span.to_ns < incident->stretch.to_ns
+                           ? " The stretch after is cut short: the run ended."
+                           : "",
+                       NULL);
+}
+
+static void save(gpointer task, gpointer user)
+{
+    Incident *incident = task;
+    Triggers *triggers = user;
+    g_autofree char *about = describe_file(incident);
+    const Excerpt excerpt = {incident->stretch, .notices = &(Notice){about, true},
+                             .notice_count = 1};
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = trigger_files_save(triggers->folder, incident->snapshot, &excerpt,
+                                               incident->wall_ns, incident->metric, &error);
+    const uint32_t deleted =
+        trigger_files_prune(triggers->folder, triggers->options->trigger_max_bytes, path);
+    if (deleted > 0)
+        tell(triggers, "deleted %u older trigger file%s, to stay within --trigger-max-size",
+             deleted, deleted == 1 ? "" : "s");
+    if (path != NULL) {
+        g_autofree char *file = say_file(path);
+        tell(triggers, "trigger saved %s", file);
+    } else {
+        tell(triggers, "trigger not saved: %s", error->message);
+    }
+    atomic_fetch_add(path != NULL ? &triggers->saved : &triggers->failed, 1);
+    incident_free(incident);
+}
+
+Triggers *triggers_new(const Options *options)
+{
+    Triggers *triggers = g_new0(Triggers, 1);
+    triggers->options = options;
+    triggers->folder = options->trigger_dir != NULL ? value_expand_home(options->trigger_dir)
+                                                    : trigger_files_usual_folder(options->record);
+    triggers->queue = channel_new(QUEUE_BYTES);
+    triggers->news = g_async_queue_new_full(g_free);
+    triggers->store = store_new(options->history_bytes);
+    triggers->watches = g_ptr_array_new_with_free_func((GDestroyNotify)watch_free);
+    const WatchTimes times = {options->trigger_before_ns, options->trigger_after_ns,
+                              options->trigger_cooldown_ns};
+    for (guint i = 0; i < options->triggers->len; i++)
+        g_ptr_array_add(triggers->watches, watch_new(options->triggers->pdata[i], times));
+    return triggers;
+}
+
+/* Whether it may be about a metric that the first poll does not know of. */
+static bool may_come_later(const Options *options, const Condition *condition)
+{
+    const char *name = condition_metric(condition);
+    return g_regex_match_simple("^([*?]|sensor\\.|cgroup\\.|(disk|net)\\.(.*\\.|\\*))", name,
+                                G_REGEX_CASELESS, 0) ||
+           (options->heap && g_ascii_strncasecmp(name, "heap.", strlen("heap.")) == 0) ||
+           ((options->calls || options->count != NULL) && condition_names(condition, "calls.rate"));
+}
+
+bool triggers_check(const Reading *readings, size_t count, void *user, GError **error)
+{
+    const Triggers *triggers = user;
+    const GPtrArray *conditions = triggers->options->triggers;
+    g_autofree const Metric **metrics = g_new(const Metric *, count);
+    for (size_t i = 0; i < count; i++)
+        metrics[i] = readings[i].metric;
+    for (guint i = 0; i < conditions->len; i++)
+        if (!may_come_later(triggers->options, conditions->pdata[i]) &&
+            !watch_check(conditions->pdata[i], metrics, count, error))
+            return false;
+    return trigger_files_prepare(triggers->folder, error);
+}
+
+static void check_again(Triggers *triggers)
+{
+    const GPtrArray *conditions = triggers->options->triggers;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    for (const Metric *metric; (metric = store_metric(triggers->store, metrics->len)) != NULL;)
+        g_ptr_array_add(metrics, (Metric *)metric);
+    for (guint i = 0; i < conditions->len; i++) {
+        g_autoptr(GError) error = NULL;
+        if (may_come_later(triggers->options, conditions->pdata[i]) &&
+            !watch_check(conditions->pdata[i], (const void *)metrics->pdata, metrics->len, &error))
+            tell(triggers, "%s (it waits for one to appear)", error->message);
+    }
+    triggers->checked = true;
+}
+
+static void open_incident(Triggers *triggers, const Condition *condition, const Firing *firing)
+{
+    const int64_t wall_ns = store_wall_ns(triggers->store, firing->time_ns);
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
+    g_autofree char *clock = g_date_time_format(time, "%FT%T");
+    g_autofree char *zone = g_date_time_format(time, "%:z");
+    Incident *incident = g_new(Incident, 1);
+    *incident = (Incident){
+        g_strdup(firing->metric->name),
+        g_strdup_printf("trigger '%s' fired at %s.%03d%s, with %s at %s", condition_text(condition),
+                        clock, (int)((uint64_t)wall_ns % NS_PER_S / NS_PER_MS), zone,
+                        firing->metric->name,
+                        unit_format(firing->metric->unit, firing->value, false).text),
+        wall_ns,
+        firing->stretch,
+    };
+    g_queue_push_tail(&triggers->incidents, incident);
+    tell(triggers, "%s", incident->story);
+}
+
+/* Hands over the incidents whose stretch has settled by that time. */
+static void close_incidents(Triggers *triggers, uint64_t now_ns)
+{
+    Incident *incident;
+    while ((incident = g_queue_peek_head(&triggers->incidents)) != NULL &&
+           incident->stretch.to_ns + SETTLE_NS <= now_ns) {
+        g_queue_pop_head(&triggers->incidents);
+        if (g_thread_pool_unprocessed(triggers->savers) <
+            MAX_WAITING_SAVES + triggers->watches->len) {
+            incident->snapshot = store_snapshot(triggers->store);
+            g_thread_pool_push(triggers->savers, incident, NULL);
+        } else {
+            tell(triggers, "trigger not saved: %s is too slow to keep up", triggers->folder);
+            triggers->failed++;
+            incident_free(incident);
+        }
+    }
+}
+
+static void take_intervals(Triggers *triggers)
+{
+    const TimeRange span = store_span(triggers->store);
+    if (!triggers->checked && range_length_ns(span) >= SECOND_CHECK_NS)
+        check_again(triggers);
+    for (guint i = 0; i < triggers->watches->len; i++)
+        for (Firing firing; watch_advance(triggers->watches->pdata[i], triggers->store, &firing);)
+            open_incident(triggers, triggers->options->triggers->pdata[i], &firing);
+    close_incidents(triggers, span.to_ns);
+}
+
+static gpointer run(gpointer user)
+{
+    Triggers *triggers = user;
+    for (Chunk *chunk; (chunk = channel_pop_waiting(triggers->queue)) != NULL; chunk_unref(chunk)) {
+        store_add_chunk(triggers->store, chunk);
+        if (chunk_label(chunk)->kind == CHUNK_METRICS)
+            take_intervals(triggers);
+        /* With a long --interval, a stretch ends between two polls. */
+        else if (chunk_label(chunk)->kind == CHUNK_SAMPLES)
+            close_incidents(triggers, store_span(triggers->store).to_ns);
+    }
+    if (!triggers->checked)
+        check_again(triggers);
+    close_incidents(triggers, UINT64_MAX);
+    return NULL;
+}
+
+void triggers_start(Triggers *triggers)
+{
+    triggers->savers = g_thread_pool_new(save, triggers, 1, false, NULL);
+    triggers->thread = g_thread_new("trigger", run, triggers);
+}
+
+bool triggers_push(Triggers *triggers, Chunk *chunk)
+{
+    return channel_push(chunk, triggers->queue);
+}
+
+GAsyncQueue *triggers_news(const Triggers *triggers)
+{
+    return triggers->news;
+}
+
+void triggers_say_news(const Triggers *triggers)
+{
+    for (char *line; (line = g_async_queue_try_pop(triggers->news)) != NULL; g_free(line))
+        say("%s", line);
+}
+
+static void finish(Triggers *triggers)
+{
+    if (triggers->thread == NULL)
+        return;
+    channel_close(triggers->queue);
+    g_thread_join(g_steal_pointer(&triggers->thread));
+    g_thread_pool_free(g_steal_pointer(&triggers->savers), false, true);
+}
+
+bool triggers_stop(Triggers *triggers, GError **error)
+{
+    finish(triggers);
+    triggers_say_news(triggers);
+    const uint32_t saved = triggers->saved;
+    const uint32_t failed = triggers->failed;
+    g_autofree char *folder = g_canonicalize_filename(triggers->folder, NULL);
+    if (saved > 0)
+        say("triggers saved %u file%s in %s", saved, saved == 1 ? "" : "s", folder);
+    else if (failed == 0)
+        say("no trigger fired");
+    return failed == 0 || error_set(error, ERROR_FAILED, "triggers could not save %u file%s in %s",
+                                    failed, failed == 1 ? "" : "s", folder);
+}
+
+void triggers_free(Triggers *triggers)
+{
+    finish(triggers);
+    g_ptr_array_unref(triggers->watches);
+    store_free(triggers->store);
+    g_async_queue_unref(triggers->news);
+    channel_free(triggers->queue);
+    g_free(triggers->folder);
+    g_free(triggers);
+}
