@@ -10,7 +10,7 @@ static const Command *const named[] = {
     &command_info,     &command_counters, &command_processes, &command_report, &command_callgraph,
     &command_annotate, &command_loops,    &command_addresses, &command_memory, &command_spikes,
     &command_diff,     &command_heap,     &command_export,    &command_cut,    &command_import,
-    &command_stat,     &command_events,   &command_profiles,
+    &command_stat,     &command_events,   &command_profiles,  &command_doctor,
 };
 
 const Command *command_at(uint32_t index)
@@ -61,7 +61,7 @@ static bool check_groups(const Options *options, const Command *command, GError 
     return true;
 }
 
-int commands_run(int argc, char **argv, GError **error)
+int commands_run(int argc, char **argv, Log *log, GError **error)
 {
     if (argc > 1 && strcmp(argv[1], COMPLETION_COMMAND) == 0) {
         completion_print(argv + 2);
@@ -80,6 +80,8 @@ int commands_run(int argc, char **argv, GError **error)
     else
         arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv,
                         &refusal);
+    if (options.log != NULL && !log_open(log, options.log, argv, error))
+        return EXIT_FAILURE;
     /* A mistyped command makes its options unknown too, and is the better thing to say. */
     if (command == NULL && !check_first_operand(options.operands[0], error))
         return EXIT_FAILURE;

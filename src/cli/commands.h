@@ -2,6 +2,7 @@
 #pragma once
 
 #include "drilltop/query/data.h"
+#include "log.h"
 #include "options.h"
 
 typedef struct {
@@ -37,13 +38,14 @@ extern const Command command_import;
 extern const Command command_stat;
 extern const Command command_events;
 extern const Command command_profiles;
+extern const Command command_doctor;
 
 /* The commands that have a name. NULL past the last. */
 const Command *command_at(uint32_t index);
 /* NULL where none has that name. */
 const Command *command_find(const char *name);
 /* Runs what the command line asks for, and returns as a command does. */
-int commands_run(int argc, char **argv, GError **error);
+int commands_run(int argc, char **argv, Log *log, GError **error);
 
 /* What `memory` and `report --by data` do. `by` is the latter's word for the view, or NULL. */
 int command_print_data(const Options *options, DataView view, const char *by, GError **error);

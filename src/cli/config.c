@@ -43,6 +43,7 @@ static bool take_setting(const char *section, const char *key, const char *value
     const Option *option = option_at(row);
     if ((option->group & config->groups) == 0 || config->options->given[row])
         return true;
+    g_debug("config: %s = %s", key, value);
     if (options_set(config->options, option, value, error))
         return true;
     g_prefix_error(error, "%s: ", key);

@@ -24,18 +24,26 @@ static void reserve_standard_streams(void)
         close(fd);
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv, Log *log)
 {
-    reserve_standard_streams();
-    /* Only the character set: numbers are written the same way everywhere. */
-    setlocale(LC_CTYPE, "");
-
     g_autoptr(GError) error = NULL;
-    const int status = commands_run(argc, argv, &error);
+    const int status = commands_run(argc, argv, log, &error);
     if (error == NULL && (fflush(stdout) != 0 || ferror(stdout)))
         error_set_errno(&error, errno, "cannot write to standard output");
     if (error == NULL)
         return status;
     say("%s", error->message);
     return g_error_matches(error, DRILLTOP_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_streams();
+    /* Only the character set: numbers are written the same way everywhere. */
+    setlocale(LC_CTYPE, "");
+
+    Log *log = log_new();
+    const int status = run(argc, argv, log);
+    log_close(log, status);
+    return status;
 }

@@ -31,6 +31,7 @@ typedef enum {
     OPTIONS_MAKE = 1 << 20,
     OPTIONS_MEMORY = 1 << 21,
     OPTIONS_CUT = 1 << 22,
+    OPTIONS_DOCTOR = 1 << 23,
 } OptionGroup;
 
 #define OPTION_UNSET UINT64_MAX
@@ -39,7 +40,7 @@ typedef enum {
 /* Texts and NULL-terminated lists are owned, and NULL until given. */
 typedef struct {
     bool help, version, ascii;
-    char *config;
+    char *config, *log;
 
     char *record;
     bool force, headless, no_command_lines, whole_system;

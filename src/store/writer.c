@@ -160,6 +160,7 @@ static void add_notice(Writer *writer, const Notice *notice)
             return;
     }
     if (count < MAX_NOTICES) {
+        g_debug("notice: %s", notice->text);
         json_array_append(writer->notices, json);
         writer->meta_changed = true;
     }
@@ -215,6 +216,7 @@ void writer_finish(Writer *writer, uint64_t end_ns)
 
 uint32_t writer_add_profile(Writer *writer, const Profile *profile)
 {
+    g_debug("profile %s: from %s, at %u Hz", profile->name, profile->source, profile->frequency_hz);
     LOCK_SCOPE(&writer->lock);
     const uint32_t id = (uint32_t)json_array_size(writer->profiles);
     g_assert(id < WRITER_MAX_PROFILES);
@@ -310,6 +312,8 @@ void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *samp
 
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses)
 {
+    g_debug("profile %u: %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " throttled", profile,
+            losses.lost, losses.throttled);
     LOCK_SCOPE(&writer->lock);
     const uint64_t row[COLUMN_COUNT] = {
         [COLUMN_TIME] = time_ns,

@@ -1,0 +1,20 @@
+/*
+ * --log. Any module writes to it with g_debug(), which costs a short lock and never waits for the
+ * disk. Without a log, such messages go nowhere.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct Log Log;
+
+/* Takes over GLib's messages. Call it first. It is never freed: a hung thread may yet log. */
+Log *log_new(void);
+/*
+ * From now on they go to a new file at `path`, or one that holds an earlier log, starting with the
+ * machine and the command line. Its thread takes no signal and uses no locale.
+ */
+bool log_open(Log *log, const char *path, char *const *argv, GError **error);
+/* Writes what is left. It gives up on a disk that hangs, and says so. */
+void log_close(Log *log, int exit_status);
