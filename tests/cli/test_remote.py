@@ -1,0 +1,34 @@
+"""The recording end of `ssh HOST drilltop --record - | drilltop --replay -`, through pipes."""
+
+import os
+import subprocess
+
+import pytest
+
+from harness import DRILLTOP, query, run
+
+CHATTY = ("sh", "-c", "echo out; echo err >&2; sleep 0.1; echo out")
+
+
+def info_of(stream, tmp_path):
+    (tmp_path / "piped.drill").write_bytes(stream)
+    return query("info", tmp_path / "piped.drill")
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+@pytest.mark.parametrize("stderr", [subprocess.PIPE, subprocess.STDOUT])
+def test_only_the_recording_goes_down_the_pipe(name, stderr, tmp_path):
+    result = run("--record", name, "--", *CHATTY, capture_output=False, text=False,
+                 stdout=subprocess.PIPE, stderr=stderr)
+    assert info_of(result.stdout, tmp_path)["complete"]
+    assert stderr == subprocess.STDOUT or result.stderr.count(b"out\n") == 2
+
+
+def test_a_broken_connection_ends_the_recorder_and_its_command(spawn):
+    process = spawn(DRILLTOP, "--record", "-", "-i", "1h", "--", "sh", "-c",
+                    "echo pid $$ >&2; exec sleep 600", stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE)
+    pid = next(int(line.split()[1]) for line in process.stderr if line.startswith(b"pid"))
+    process.stdout.close()
+    assert process.wait(30) == 1 and b"ending sh" in process.stderr.read()
+    assert not os.path.exists(f"/proc/{pid}")
