@@ -1,5 +1,7 @@
 #include "drilltop/base/error.h"
 
+#include <errno.h>
+
 GQuark error_quark(void)
 {
     return g_quark_from_static_string("drilltop");
@@ -21,5 +23,6 @@ bool error_set_errno(GError **error, int errnum, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return error_set(error, ERROR_FAILED, "%s: %s", message, g_strerror(errnum));
+    return error_set(error, ERROR_FAILED, "%s: %s%s", message, g_strerror(errnum),
+                     errnum == EMFILE ? "; allow more with ulimit -n" : "");
 }

@@ -30,7 +30,6 @@ static int run(const Options *options, GError **error)
     /* Where the file is going, the binaries are not. */
     printout_rename(&printout, cut.window);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     if (!cut_save(store, &cut, options->output, options->force, error))
         return EXIT_FAILURE;
 

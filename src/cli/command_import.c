@@ -94,7 +94,6 @@ static int run(const Options *options, GError **error)
     if (!check_usage(options, error))
         return EXIT_FAILURE;
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     Meter meter = {.on_terminal = isatty(STDERR_FILENO)};
     g_autoptr(Import) import =
         import_open(options->operands[0], (ImportProgress){show_progress, &meter}, error);

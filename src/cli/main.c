@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,6 +25,15 @@ static void reserve_standard_streams(void)
         close(fd);
 }
 
+/* A write past `ulimit -f` then fails like any other. signals.h says why it is not ignored. */
+static void block_file_size_signal(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
 static int run(int argc, char **argv, Log *log)
 {
     g_autoptr(GError) error = NULL;
@@ -39,6 +49,7 @@ static int run(int argc, char **argv, Log *log)
 int main(int argc, char **argv)
 {
     reserve_standard_streams();
+    block_file_size_signal();
     /* Only the character set: numbers are written the same way everywhere. */
     setlocale(LC_CTYPE, "");
 

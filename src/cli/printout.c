@@ -244,7 +244,12 @@ int printout_finish(Printout *printout, GError **error)
     const bool failed = ferror(file) != 0;
     if (fclose(file) == 0 && !failed)
         return EXIT_SUCCESS;
-    error_set_errno(error, errno, "cannot write %s", printout->options->output);
+    const char *path = printout->options->output;
+    error_set_errno(error, errno, "cannot write %s", path);
+    /* Half of a table would pass for a whole one. */
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+        unlink(path);
     return EXIT_FAILURE;
 }
 

@@ -42,7 +42,7 @@ bool printout_check_output(const Printout *printout, GError **error);
 bool printout_begin(Printout *printout, GError **error);
 /* For an output that is itself a recording, made from `input`. It touches nothing. */
 bool printout_check_recording_output(const Options *options, const char *input, GError **error);
-/* Closes the output, and returns the exit status. */
+/* Closes the output, and returns the exit status. A file that is not whole is removed. */
 int printout_finish(Printout *printout, GError **error);
 void printout_clear(Printout *printout);
 

@@ -21,7 +21,6 @@ int signals_open(bool with_screen, GError **error)
 
     sigset_t blocked = ending;
     sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
     if (with_screen) {
         sigaddset(&blocked, SIGWINCH);
         sigaddset(&blocked, SIGTSTP);

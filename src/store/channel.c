@@ -1,6 +1,5 @@
 #include "drilltop/store/channel.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -9,11 +8,12 @@
 struct Channel {
     GMutex lock;
     GCond room;
+    GCond filled;
     GQueue chunks;
     uint64_t size_bytes;
     uint64_t limit_bytes;
     bool closed;
-    int fd;
+    int fd; /* -1 until it is asked for */
 };
 
 Channel *channel_new(uint64_t limit_bytes)
@@ -21,8 +21,9 @@ Channel *channel_new(uint64_t limit_bytes)
     Channel *channel = g_new0(Channel, 1);
     g_mutex_init(&channel->lock);
     g_cond_init(&channel->room);
+    g_cond_init(&channel->filled);
     channel->limit_bytes = limit_bytes;
-    channel->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    channel->fd = -1;
     return channel;
 }
 
@@ -31,8 +32,17 @@ void channel_free(Channel *channel)
     g_queue_clear_full(&channel->chunks, (GDestroyNotify)chunk_unref);
     g_mutex_clear(&channel->lock);
     g_cond_clear(&channel->room);
-    close(channel->fd);
+    g_cond_clear(&channel->filled);
+    if (channel->fd >= 0)
+        close(channel->fd);
     g_free(channel);
+}
+
+static void wake_reader(Channel *channel)
+{
+    g_cond_signal(&channel->filled);
+    if (channel->fd >= 0)
+        eventfd_write(channel->fd, 1);
 }
 
 static bool push(Channel *channel, Chunk *chunk, bool wait)
@@ -43,7 +53,7 @@ static bool push(Channel *channel, Chunk *chunk, bool wait)
     if (channel->closed || channel->size_bytes > channel->limit_bytes)
         return false;
     if (channel->chunks.length == 0)
-        eventfd_write(channel->fd, 1);
+        wake_reader(channel);
     g_queue_push_tail(&channel->chunks, chunk_ref(chunk));
     channel->size_bytes += chunk_size_bytes(chunk);
     return true;
@@ -63,12 +73,16 @@ void channel_close(Channel *channel)
 {
     LOCK_SCOPE(&channel->lock);
     channel->closed = true;
-    eventfd_write(channel->fd, 1);
+    wake_reader(channel);
     g_cond_broadcast(&channel->room);
 }
 
-int channel_fd(const Channel *channel)
+int channel_fd(Channel *channel)
 {
+    LOCK_SCOPE(&channel->lock);
+    if (channel->fd < 0)
+        channel->fd =
+            eventfd(channel->chunks.length > 0 || channel->closed, EFD_CLOEXEC | EFD_NONBLOCK);
     return channel->fd;
 }
 
@@ -82,17 +96,18 @@ Chunk *channel_pop(Channel *channel)
     if (channel->size_bytes + chunk_size_bytes(chunk) > channel->limit_bytes)
         g_cond_broadcast(&channel->room);
     eventfd_t count = 0;
-    if (channel->chunks.length == 0 && !channel->closed)
+    if (channel->fd >= 0 && channel->chunks.length == 0 && !channel->closed)
         eventfd_read(channel->fd, &count);
     return chunk;
 }
 
 Chunk *channel_pop_waiting(Channel *channel)
 {
-    Chunk *chunk = NULL;
-    while ((chunk = channel_pop(channel)) == NULL && !channel_ended(channel))
-        poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, -1);
-    return chunk;
+    g_mutex_lock(&channel->lock);
+    while (channel->chunks.length == 0 && !channel->closed)
+        g_cond_wait(&channel->filled, &channel->lock);
+    g_mutex_unlock(&channel->lock);
+    return channel_pop(channel);
 }
 
 bool channel_ended(Channel *channel)

@@ -1,8 +1,10 @@
 #include "drilltop/store/reader.h"
 
+#include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "drilltop/base/error.h"
 #include "parser.h"
 
 #define QUEUE_BYTES (UINT64_C(4) << 20)
@@ -28,6 +30,10 @@ static gpointer run(gpointer user)
 Reader *reader_start(int fd, const char *name, GError **error)
 {
     const int stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (stop_fd < 0) {
+        error_set_errno(error, errno, "cannot read %s", name);
+        return NULL;
+    }
     Parser *parser = parser_new(fd, stop_fd, NULL, name, error);
     if (parser == NULL) {
         close(stop_fd);

@@ -168,6 +168,9 @@ static bool run(Loop *loop, GError **error)
 static bool run_on_terminal(App *app, GError **error)
 {
     const UiOptions *options = app->options;
+    const int feed_fd = options->feed != NULL ? channel_fd(options->feed) : -1;
+    if (options->feed != NULL && feed_fd < 0)
+        return error_set_errno(error, errno, "cannot wait for data");
     g_autoptr(Terminal) terminal = terminal_open(options->theme, error);
     if (terminal == NULL)
         return false;
@@ -181,7 +184,7 @@ static bool run_on_terminal(App *app, GError **error)
                 [WATCH_QUIT] = {options->quit_fd, POLLIN, 0},
                 [WATCH_TERMINAL] = {terminal_fd(terminal), POLLIN, 0},
                 [WATCH_SIGNALS] = {terminal_signal_fd(terminal), POLLIN, 0},
-                [WATCH_FEED] = {options->feed != NULL ? channel_fd(options->feed) : -1, POLLIN, 0},
+                [WATCH_FEED] = {feed_fd, POLLIN, 0},
                 [WATCH_OUTPUT] = {options->command_output_fd, POLLIN, 0},
             },
     };

@@ -15,8 +15,9 @@ bool channel_push_waiting(Chunk *chunk, void *user);
 /* Says that no more will come. */
 void channel_close(Channel *channel);
 
-/* Readable while there are chunks to pop, and for ever once the channel is closed. */
-int channel_fd(const Channel *channel);
+/* Readable while there are chunks to pop, and for ever once the channel is closed. -1, with errno,
+ * if no descriptor is left; nothing else here needs one. */
+int channel_fd(Channel *channel);
 /* The oldest chunk, for the caller to unref, or NULL. */
 Chunk *channel_pop(Channel *channel);
 /* Waits for a chunk. NULL once the channel has ended. */
