@@ -42,6 +42,10 @@ foreach module : [
   subdir('src' / module)
 endforeach
 
+if get_option('b_sanitize') == 'thread'
+  core_sources += files('tests/tsan/glib_order.c')
+endif
+
 includes = include_directories('include')
 subdir('src/preload')
 

@@ -1,5 +1,9 @@
 subdir('unit')
 
+if get_option('b_sanitize') == 'thread'
+  executable('races', 'tsan/races.c', dependencies: core)
+endif
+
 executable('write_recording', 'cli/write_recording.c', dependencies: core)
 executable('sample_everywhere', 'cli/sample_everywhere.c', dependencies: core)
 
