@@ -1,0 +1,98 @@
+"""Thousands of random keys, clicks, resizes and stops, sent to the real program in a terminal."""
+
+import array
+import fcntl
+import re
+import signal
+import subprocess
+import termios
+import time
+
+import pytest
+
+from faults import EFFORT, chance, check_intact
+from harness import DRILLTOP, needs_root, run, wait_for
+
+pytestmark = [needs_root, pytest.mark.threads]
+
+SPECIAL_KEYS = [b"\x1b" + rest for rest in b"OA OB OC OD [5~ [6~ OH OF [Z [3~ OP [1;5C".split()]
+SPECIAL_KEYS += [b"\r", b"\r", b"\r", b"\t", b"\t", b"\x7f", b"\x7f", b" ", b"\x0c", b"\x1b\x1b"]
+# All but those that quit, signal or stop the terminal, and `w`, which must not get a random path.
+ANY_BYTE = [bytes([byte]) for byte in range(256) if byte not in b"qw\x03\x1c\x1a\x11\x13"]
+
+
+def bound_keys():
+    keys = run("--help").stdout.partition("\nKeys:\n")[2]
+    return [key.encode() for key in re.findall(r"^  ([^qw\s])[, ]", keys, re.M)]
+
+
+def random_input(random, letters, size):
+    kind = random.random()
+    if kind < 0.003:
+        return b"w\ry"
+    if kind < 0.05:
+        return random.choice(ANY_BYTE)
+    if kind < 0.15:
+        button = random.choice([0, 0, 2, 32, 64, 65])
+        x, y = (random.randint(0, side + 1) for side in size)
+        return f"\x1b[<{button};{x};{y}{random.choice('MMm')}".encode()
+    return random.choice(letters if kind < 0.55 else SPECIAL_KEYS)
+
+
+def wait_until_taken(terminal):
+    waiting = array.array("i", [1])
+    deadline = time.monotonic() + 60
+    while waiting[0] > 0:
+        time.sleep(0.001)
+        assert not terminal.ended() and time.monotonic() < deadline, terminal.output[-2000:]
+        fcntl.ioctl(terminal.slave, termios.FIONREAD, waiting)
+
+
+def torment(terminal, folder, purpose):
+    random, letters, size = chance(purpose), bound_keys(), (120, 30)
+    terminal.expect(b"quit")
+    for _ in range(100 * EFFORT):
+        terminal.type(b"".join(random_input(random, letters, size) for _ in range(15)))
+        wait_until_taken(terminal)
+        size = random.choice([(1, 1), (random.randint(1, 12), random.randint(1, 8)), (80, 24),
+                              *[(random.randint(20, 200), random.randint(5, 60))] * 4])
+        terminal.resize(*size)
+        if random.random() < 0.1:
+            terminal.process.send_signal(random.choice([signal.SIGSTOP, signal.SIGTSTP]))
+            terminal.process.send_signal(signal.SIGCONT)
+
+    terminal.resize(120, 30)
+    # Backspace and Enter lead out of any prompt, to where the keys below mean what they say.
+    wait_for(lambda: terminal.type(b"\x15\r\x7f\x7fw\ry") or b"Wrote " in terminal.read(), "a save")
+    wait_for(lambda: terminal.ended() or terminal.type(b"\x15\rq"), "drilltop to quit")
+    terminal.finish()
+    assert b"Hotspots" in terminal.output
+    assert {check_intact(path) for path in folder.glob("*.drill")} == {True}
+
+
+@pytest.fixture(scope="module")
+def rich_recording(build, tmp_path_factory):
+    path = tmp_path_factory.mktemp("random") / "rich.drill"
+    run("--record", path, "--calls", "-i", "10ms", "-F", 999, "--",
+        build("phases.c", "-O2", "-g", "-finstrument-functions"), "alpha:150", "beta:150")
+    return path
+
+
+def test_a_live_screen(terminal, phases, tmp_path):
+    script = 'while :; do "$0" alpha:30 idle:30 beta:10; done'
+    terminal.start("--record", "all.drill", "--heap", "-a", "-i", "20ms", "--history", "256K", "--",
+                   "sh", "-c", script, phases, cwd=tmp_path)
+    torment(terminal, tmp_path, "live")
+
+
+def test_a_replay(terminal, rich_recording, tmp_path):
+    terminal.start(rich_recording, cwd=tmp_path)
+    torment(terminal, tmp_path, "replay")
+
+
+def test_a_replay_through_a_pipe(terminal, spawn, tmp_path):
+    recorder = spawn(DRILLTOP, "--record", "-", "-i", "20ms", stdout=subprocess.PIPE)
+    terminal.start("--replay", "-", "--ascii", stdin=recorder.stdout, cwd=tmp_path)
+    recorder.stdout.close()
+    torment(terminal, tmp_path, "pipe")
+    assert recorder.wait(60) in (0, 1)
