@@ -9,6 +9,7 @@
 #include "say.h"
 #include "sets.h"
 #include "signals.h"
+#include "standard_output.h"
 
 #define FEED_BYTES (UINT64_C(32) << 20)
 
@@ -32,7 +33,7 @@ static bool take_chunk(Chunk *chunk, void *user)
 
 static bool records_to_stdout(const Options *options)
 {
-    return g_strcmp0(options->record, "-") == 0;
+    return standard_output_is(options->record);
 }
 
 /*
@@ -45,7 +46,8 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
     struct stat status;
     if (records_to_stdout(options))
         return !isatty(STDOUT_FILENO) ||
-               error_set(error, ERROR_USAGE, "a recording is binary; redirect it, or name a file");
+               error_set(error, ERROR_USAGE,
+                         "a recording is binary; redirect it or name a file, and give ssh no -t");
     if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))) {
         *held_fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
         return *held_fd >= 0 || error_set_errno(error, errno, "cannot write %s", path);
@@ -83,19 +85,13 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .profiler.with_pmu = !options->no_pmu,
         .profiler.symbols = options_symbols(options),
     };
-    /* The command inherits standard error in place of a standard output that is the recording. */
-    int stream_fd = -1;
-    if (records_to_stdout(options)) {
-        stream_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        if (stream_fd < 0)
-            return error_set_errno(error, errno, "cannot record to standard output");
-        dup2(STDERR_FILENO, STDOUT_FILENO);
-    }
+    const bool piped = records_to_stdout(options);
+    Withheld withheld;
+    if (piped && !standard_output_withhold(&withheld, error))
+        return false;
     collection->capture = capture_start(&capture, take_chunk, collection, error);
-    if (stream_fd >= 0) {
-        dup2(stream_fd, STDOUT_FILENO);
-        close(stream_fd);
-    }
+    if (piped)
+        standard_output_restore(&withheld, collection->capture != NULL);
     return collection->capture != NULL;
 }
 

@@ -1,9 +1,11 @@
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "collection.h"
 #include "say.h"
 #include "signals.h"
+#include "standard_output.h"
 
 /* How often to look for notices, for a failed write and for the end of a signalled command. */
 #define CHECK_MS 250
@@ -12,7 +14,8 @@ typedef struct {
     Collection *collection;
     const Options *options;
     uint32_t notices_said;
-    bool failed; /* the recording has, and that was said */
+    bool failed;    /* the recording has, and that was said */
+    bool abandoned; /* by what was reading the recording from standard output */
 } Headless;
 
 static void say_news(Headless *run)
@@ -50,10 +53,12 @@ static bool pass_on_signals(const Headless *run)
 static bool collect(Headless *run)
 {
     struct pollfd fds[] = {{capture_done_fd(run->collection->capture), POLLIN, 0},
-                           {run->collection->signal_fd, POLLIN, 0}};
+                           {run->collection->signal_fd, POLLIN, 0},
+                           {standard_output_is(run->options->record) ? STDOUT_FILENO : -1, 0, 0}};
     for (;;) {
         say_news(run);
-        if (fds[0].revents != 0 || (run->failed && run->options->command == NULL))
+        run->abandoned = fds[2].revents != 0;
+        if (fds[0].revents != 0 || run->abandoned || (run->failed && run->options->command == NULL))
             return true;
         poll(fds, G_N_ELEMENTS(fds), CHECK_MS);
         if (pass_on_signals(run))
@@ -64,7 +69,7 @@ static bool collect(Headless *run)
 int headless_run(Collection *collection, const Options *options)
 {
     Headless run = {.collection = collection, .options = options};
-    const bool timed_out = collect(&run) && collection_command_runs(options);
+    const bool outlasts_run = collect(&run) && collection_command_runs(options);
     capture_stop(collection->capture);
     say_news(&run);
     g_autoptr(GError) error = NULL;
@@ -72,8 +77,9 @@ int headless_run(Collection *collection, const Options *options)
         say("%s", error->message);
     const int own_status = error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
 
-    if (timed_out) {
-        say("time is up; ending %s", options->command[0]);
+    if (outlasts_run) {
+        say("%s; ending %s", run.abandoned ? "the pipe has no reader" : "time is up",
+            options->command[0]);
         capture_wait_command(collection->capture, true);
         return own_status;
     }

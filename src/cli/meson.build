@@ -37,6 +37,7 @@ core_sources += files(
   'screen.c',
   'sets.c',
   'signals.c',
+  'standard_output.c',
   'times.c',
   'trigger_files.c',
   'triggers.c',
