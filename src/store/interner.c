@@ -6,10 +6,13 @@
 #include "drilltop/base/idmap.h"
 
 #define REMEMBERED_STEPS 128
+#define NEAR_BITS 44
 #define STACK_COST_BYTES 48
 #define ENTRY_COST_BYTES 224
 #define MAX_PATH_BYTES 1024
 #define MAX_BUILD_ID_BYTES 128
+
+G_STATIC_ASSERT(MAX_TABLE_ENTRIES <= UINT64_C(1) << (64 - NEAR_BITS));
 
 enum {
     MODULES,
@@ -100,10 +103,45 @@ uint32_t interner_task(Interner *interner, const Task *task)
     return id;
 }
 
-uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_frames)
+/* Adds it to `new_frames` if it is new, and then gives true. */
+static bool intern_frame(Interner *interner, uint32_t module_id, uint64_t address, NewFrame *frame,
+                         GArray **new_frames)
 {
     Table *frames = &interner->tables[FRAMES];
+    if (!claim(frames, address, module_id, &frame->frame))
+        return false;
+    bytes_put_varint(frames->pending, module_id);
+    bytes_put_varint(frames->pending, address);
+    if (*new_frames == NULL)
+        *new_frames = g_array_new(FALSE, FALSE, sizeof(NewFrame));
+    g_array_append_vals(*new_frames, frame, 1);
+    return true;
+}
+
+/*
+ * A node's key is its parent with the module and address, so that a known node costs one lookup.
+ * Where those do not fit a word, the frame's id stands for them, as if in a module 0.
+ */
+static uint32_t intern_node(Interner *interner, uint32_t parent, uint32_t module_id,
+                            uint64_t address, uint32_t index, GArray **new_frames)
+{
     Table *stacks = &interner->tables[STACKS];
+    const uint64_t near = address + (UINT64_C(1) << (NEAR_BITS - 1)); /* the kernel's are below 0 */
+    const bool fits = near >> NEAR_BITS == 0 && module_id < MAX_TABLE_ENTRIES;
+    NewFrame frame = {.index = index};
+    bool is_new = !fits && intern_frame(interner, module_id, address, &frame, new_frames);
+    uint32_t node = 0;
+    if (!claim(stacks, fits ? (uint64_t)module_id << NEAR_BITS | near : frame.frame, parent, &node))
+        return node;
+    if (fits)
+        is_new = intern_frame(interner, module_id, address, &frame, new_frames);
+    bytes_put_varint(stacks->pending, node - parent);
+    bytes_put_varint(stacks->pending, is_new ? 0 : frame.frame);
+    return node;
+}
+
+uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_frames)
+{
     uint32_t node =
         stack->truncated || stack->depth > STACK_MAX_DEPTH ? STACK_TRUNCATED : STACK_ROOT;
     const Module *module = NULL;
@@ -114,30 +152,17 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
         const Location *location = &stack->locations[index];
         /* Stacks in a row share most of their callers, which then cost no cache miss in a table. */
         Step *step = &interner->steps[(depth - 1 - index) % REMEMBERED_STEPS];
-        if (step->node != 0 && step->parent == node && step->address == location->address &&
-            step->module_serial == location->module->serial) {
-            node = step->node;
-            continue;
+        if (step->node == 0 || step->parent != node || step->address != location->address ||
+            step->module_serial != location->module->serial) {
+            if (module_id == 0 || location->module != module) {
+                module = location->module;
+                module_id = intern_module(interner, module);
+            }
+            *step = (Step){
+                module->serial, location->address, node,
+                intern_node(interner, node, module_id, location->address, index, new_frames)};
         }
-        if (module_id == 0 || location->module != module) {
-            module = location->module;
-            module_id = intern_module(interner, module);
-        }
-        uint32_t frame = 0;
-        const bool new_frame = claim(frames, location->address, module_id, &frame);
-        if (new_frame) {
-            bytes_put_varint(frames->pending, module_id);
-            bytes_put_varint(frames->pending, location->address);
-            if (*new_frames == NULL)
-                *new_frames = g_array_new(FALSE, FALSE, sizeof(NewFrame));
-            g_array_append_vals(*new_frames, &(NewFrame){frame, index}, 1);
-        }
-        const uint32_t parent = node;
-        if (claim(stacks, parent, frame, &node)) {
-            bytes_put_varint(stacks->pending, node - parent);
-            bytes_put_varint(stacks->pending, new_frame ? 0 : frame);
-        }
-        *step = (Step){location->module->serial, location->address, parent, node};
+        node = step->node;
     }
     return node;
 }
