@@ -8,6 +8,7 @@ core_sources += files(
   'pipeline.c',
   'procfs.c',
   'profiler.c',
+  'self.c',
   'tasks.c',
 )
 subdir('waits')

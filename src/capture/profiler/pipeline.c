@@ -1,8 +1,11 @@
 #include "pipeline.h"
 
+#include <unistd.h>
+
 #include "drilltop/sampler/touch.h"
 #include "namer.h"
 #include "objects.h"
+#include "self.h"
 
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
@@ -24,6 +27,7 @@ struct Pipeline {
     Writer *writer;
     bool filter;
     bool recorded;
+    int32_t own_pid; /* unless recorded */
     Output outputs[WRITER_MAX_PROFILES];
     uint32_t output_count;
     Tasks *tasks;
@@ -43,6 +47,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     Pipeline *pipeline = g_new0(Pipeline, 1);
     pipeline->writer = writer;
     pipeline->filter = filter;
+    pipeline->own_pid = getpid();
     pipeline->heap = options->heap;
     pipeline->tasks = tasks_new("/proc", filter);
     pipeline->spaces = spaces_new();
@@ -228,6 +233,11 @@ static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const
         .address = record->sample.address,
         .touch = touch,
     };
+    if (!pipeline->recorded && record->pid == pipeline->own_pid) {
+        self_write(pipeline->writer, output->id, &sample, task,
+                   (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
+        return NULL;
+    }
     pipeline->sampled = pipeline_unwind(pipeline, record);
     Origin origin = {pipeline->namer, pipeline->sampled};
     /* After the unwinding, which may read the mappings again and so free the object's path. */

@@ -34,8 +34,8 @@ void pipeline_free(Pipeline *pipeline);
 void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
 
 /*
- * Records and gaps come in time order. Returns the stack of a sample that was kept, or NULL. It is
- * valid until the next unwinding or advance, whatever is written meanwhile.
+ * Records and gaps come in time order. Returns the stack of a sample that was unwound, or NULL. It
+ * is valid until the next unwinding or advance, whatever is written meanwhile.
  */
 const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record);
 void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap);

@@ -1,4 +1,4 @@
-/* The pipeline, on made-up samples of this process. */
+/* The pipeline, on made-up samples of the test's parent. */
 #include <unistd.h>
 
 #include "capture/profiler/pipeline.h"
@@ -21,8 +21,8 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, KERNEL_TEXT, KERNEL_TEXT + 64};
     const Record record = {
         .type = PERF_RECORD_SAMPLE,
-        .pid = getpid(),
-        .tid = getpid(),
+        .pid = getppid(),
+        .tid = getppid(),
         .time_ns = clock_now_ns(),
         .sample = {.period = 1, .callchain = chain, .callchain_length = G_N_ELEMENTS(chain)},
     };
