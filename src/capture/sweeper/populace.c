@@ -7,6 +7,8 @@
 
 /* Less CPU than this waits to be written until more has come, or for USAGE_DELAY_NS. */
 #define NOTABLE_CPU_NS (2 * NS_PER_MS)
+/* Our own trickle would otherwise be most of a quiet machine's rows. */
+#define OWN_NOTABLE_CPU_NS (40 * NS_PER_MS)
 /* Even a clock costs too much to read for every sleeper in every sweep. They are looked at this
  * often, and as soon as the CPUs have done this much more than those who are awake account for. */
 #define SLEEPERS_NS (2 * NS_PER_S)
@@ -21,6 +23,7 @@ struct Populace {
     CommandLines *command_lines; /* NULL where they are not wanted */
     Journal journal;
     Births births;
+    int32_t own_pid;
     int32_t own_tid;
     GPtrArray *processes; /* oldest first; a pid may have several */
     GPtrArray *awake;     /* those of them that every sweep looks at */
@@ -39,6 +42,7 @@ Populace *populace_new(const SweeperOptions *options, Exits *exits, UsageVisitor
         .exits = exits,
         .command_lines = options->command_lines ? command_lines_new() : NULL,
         .journal = journal_new(options->start_ns, emit, user),
+        .own_pid = getpid(),
         .own_tid = gettid(),
         .processes = g_ptr_array_new(),
         .awake = g_ptr_array_new(),
@@ -129,8 +133,10 @@ static uint64_t observe(const Populace *populace, Resident *process, SweepKind k
     const uint64_t unwritten_ns = clock_ns - process->written[AMOUNT_CPU_NS];
     if (used_ns == 0 && kind != SWEEP_THOROUGH && !(unwritten_ns > 0 && settling))
         return 0;
+    const uint64_t notable_ns =
+        process->pid == populace->own_pid ? OWN_NOTABLE_CPU_NS : NOTABLE_CPU_NS;
     /* A burst is not spread over the quiet before it. A sleeper's would have been noticed. */
-    if (used_ns >= (process->awake ? NOTABLE_CPU_NS : UNEXPLAINED_NS))
+    if (used_ns >= (process->awake ? notable_ns : UNEXPLAINED_NS))
         process->active = populace->sweep;
     else if (used_ns > 0)
         process->active =
@@ -140,7 +146,7 @@ static uint64_t observe(const Populace *populace, Resident *process, SweepKind k
     process->ran_ns = used_ns > 0 ? populace->sweep.to_ns : process->ran_ns;
     process->clock_ns = clock_ns;
     wake(populace, process);
-    if (kind == SWEEP_THOROUGH || unwritten_ns >= NOTABLE_CPU_NS || settling)
+    if (kind == SWEEP_THOROUGH || unwritten_ns >= notable_ns || settling)
         resident_reread(process, populace->sweep, populace->command_lines);
     return MIN(used_ns, clock_ns);
 }

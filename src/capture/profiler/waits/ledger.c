@@ -90,15 +90,18 @@ void ledger_place(Ledger *ledger, uint32_t profile, WaitSite *site)
             ledger->entries[i].site = wait_site_ref(site);
 }
 
+static uint64_t due_ns(const WaitEntry *entry)
+{
+    const uint64_t earliest_ns = entry->range.from_ns + (entry->site == NULL ? AWAIT_SITE_NS : 0);
+    /* All threads' at the same moment, so that the seconds between need no chunk for them. */
+    if (is_idling(entry) || entry->weight_ns < TRIFLE_NS)
+        return MAX((entry->range.from_ns / LEDGER_LONGEST_NS + 1) * LEDGER_LONGEST_NS, earliest_ns);
+    return earliest_ns;
+}
+
 void ledger_flush(Ledger *ledger, uint64_t now_ns)
 {
-    for (uint32_t i = ledger->count; i-- > 0;) {
-        const WaitEntry *entry = &ledger->entries[i];
-        const uint64_t hold_ns = is_idling(entry) || entry->weight_ns < TRIFLE_NS
-                                     ? LEDGER_LONGEST_NS
-                                 : entry->site == NULL ? AWAIT_SITE_NS
-                                                       : 0;
-        if (entry->range.from_ns + hold_ns <= now_ns)
+    for (uint32_t i = ledger->count; i-- > 0;)
+        if (due_ns(&ledger->entries[i]) <= now_ns)
             write_entry(ledger, i);
-    }
 }
