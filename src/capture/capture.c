@@ -1,6 +1,7 @@
 #include "drilltop/capture/capture.h"
 
 #include <fnmatch.h>
+#include <malloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@
 #define SEGMENTS_IN_HISTORY 8
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
 #define MAX_SEGMENT_BYTES (UINT64_C(16) << 20)
+
+#define OWN_MAPPING_BYTES (512 << 10)
+#define SPARE_HEAP_BYTES (1 << 20)
 
 struct Capture {
     Command *command;
@@ -149,10 +153,22 @@ static void say_absent_metrics(Writer *writer, const char *const *globs, const R
         writer_add_notice(writer, &(Notice){text->str, true});
 }
 
+/*
+ * glibc raises both limits to the largest block that was ever freed. Batches and debug sections
+ * then come from the heaps, and the holes that they leave there stay resident for the rest of the
+ * run.
+ */
+static void keep_heaps_small(void)
+{
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+    mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
+}
+
 Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     const uint64_t launched_ns = clock_now_ns();
+    keep_heaps_small();
     /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
     if (options->command != NULL && !fork_command(capture, options, error))
         return NULL;

@@ -4,11 +4,14 @@
 #include <string.h>
 
 #define MIN_CAPACITY_BYTES ((size_t)128 * 1024)
+#define CACHE_LINE_BYTES 64
+#define MAX_PREFETCH_BYTES 8192
 
 typedef struct {
     uint64_t time_ns;
     size_t offset;
     const Source *source;
+    uint32_t size_bytes;
     bool is_gap;
 } Entry;
 
@@ -17,6 +20,7 @@ struct Batch {
     uint8_t *bytes;
     size_t used_bytes;
     size_t capacity_bytes;
+    bool has_side_band;
 };
 
 Batch *batch_new(void)
@@ -45,38 +49,47 @@ void batch_reset(Batch *batch)
     if (batch->capacity_bytes > 8 * MAX(batch->used_bytes, MIN_CAPACITY_BYTES))
         resize(batch, batch->capacity_bytes / 2);
     batch->used_bytes = 0;
+    batch->has_side_band = false;
     g_array_set_size(batch->entries, 0);
 }
 
-/* Returns room for the entry's bytes. The caller then calls commit() with how many it used. */
-static void *reserve(Batch *batch, const Source *source, uint64_t time_ns, bool is_gap)
+/* Returns room for the next entry's bytes. */
+static void *reserve(Batch *batch)
 {
     if (batch->capacity_bytes - batch->used_bytes <= RECORD_MAX_BYTES)
         resize(batch, 2 * batch->capacity_bytes);
-    const Entry entry = {time_ns, batch->used_bytes, source, is_gap};
-    g_array_append_val(batch->entries, entry);
     return batch->bytes + batch->used_bytes;
 }
 
-static void commit(Batch *batch, size_t size_bytes)
+static void commit(Batch *batch, const Source *source, uint64_t time_ns, size_t size_bytes,
+                   bool is_gap)
 {
-    batch->used_bytes += (size_bytes + 7) & ~(size_t)7;
+    const Entry entry = {time_ns, batch->used_bytes, source, (uint32_t)(size_bytes + 7) & ~7U,
+                         is_gap};
+    g_array_append_val(batch->entries, entry);
+    batch->used_bytes += entry.size_bytes;
 }
 
 void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded)
 {
-    commit(batch, record_compact(bytes, decoded, reserve(batch, source, decoded->time_ns, false)));
+    batch->has_side_band |= source->profile == SOURCE_SIDE_BAND;
+    commit(batch, source, decoded->time_ns, record_compact(bytes, decoded, reserve(batch)), false);
 }
 
 void batch_add_gap(Batch *batch, const Source *source, Gap gap)
 {
-    memcpy(reserve(batch, source, gap.range.from_ns, true), &gap, sizeof gap);
-    commit(batch, sizeof gap);
+    memcpy(reserve(batch), &gap, sizeof gap);
+    commit(batch, source, gap.range.from_ns, sizeof gap, true);
 }
 
 size_t batch_size_bytes(const Batch *batch)
 {
     return batch->used_bytes + batch->entries->len * sizeof(Entry);
+}
+
+bool batch_has_side_band(const Batch *batch)
+{
+    return batch->has_side_band;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -101,17 +114,23 @@ static void visit_entry(const Batch *batch, const Entry *entry, BatchVisitor vis
     }
 }
 
+/* Unwinding reads a stack copy one dependent word at a time, each of which would miss the cache. */
+static void prefetch_entry(const Batch *batch, const Entry *entry)
+{
+    const size_t size_bytes = MIN(entry->size_bytes, MAX_PREFETCH_BYTES);
+    for (size_t offset = 0; offset < size_bytes; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(batch->bytes + entry->offset + offset);
+    __builtin_prefetch(batch->bytes + entry->offset + entry->size_bytes - 1);
+}
+
 void batch_replay(Batch *batch, BatchVisitor visit, void *user)
 {
     g_array_sort(batch->entries, compare_entries);
-    for (guint i = 0; i < batch->entries->len; i++)
+    for (guint i = 0; i < batch->entries->len; i++) {
+        if (i + 1 < batch->entries->len)
+            prefetch_entry(batch, &g_array_index(batch->entries, Entry, i + 1));
         visit_entry(batch, &g_array_index(batch->entries, Entry, i), visit, user);
-}
-
-static size_t entry_bytes(const Batch *batch, const Entry *entry)
-{
-    const struct perf_event_header *header = (const void *)(batch->bytes + entry->offset);
-    return entry->is_gap ? sizeof(Gap) : header->size;
+    }
 }
 
 static int compare_offsets(const void *left, const void *right)
@@ -131,16 +150,15 @@ void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisi
         if (entry->time_ns > until_ns && left_bytes <= keep_bytes)
             break;
         visit_entry(batch, entry, visit, user);
-        left_bytes -= entry_bytes(batch, entry) + sizeof *entry;
+        left_bytes -= entry->size_bytes + sizeof *entry;
     }
     g_array_remove_range(batch->entries, 0, count);
     g_array_sort(batch->entries, compare_offsets);
     batch->used_bytes = 0;
     for (guint i = 0; i < batch->entries->len; i++) {
         Entry *entry = &g_array_index(batch->entries, Entry, i);
-        const size_t size_bytes = entry_bytes(batch, entry);
-        memmove(batch->bytes + batch->used_bytes, batch->bytes + entry->offset, size_bytes);
+        memmove(batch->bytes + batch->used_bytes, batch->bytes + entry->offset, entry->size_bytes);
         entry->offset = batch->used_bytes;
-        commit(batch, size_bytes);
+        batch->used_bytes += entry->size_bytes;
     }
 }

@@ -1,17 +1,21 @@
 #include "governor.h"
 
-#define FAULT_SAMPLES_HZ 400
-#define FAULT_BURST_NS (2 * NS_PER_S)
+#define FAULT_BURST_SAMPLES 800
 /* A wait takes three to five records, and one copy of a stack. */
 #define SWITCH_RECORDS_HZ 5000
-#define SWITCH_BURST_NS NS_PER_S
-#define LONGEST_DEBT_NS (4 * NS_PER_S)
+#define SWITCH_BURST_RECORDS 5000
+#define MAPPING_RECORDS_HZ 4000
+#define MAPPING_BURST_RECORDS 20000
+#define MAPPING_REST_NS NS_PER_S
 
-uint64_t budget_spend(Budget *budget, uint64_t now_ns, uint64_t records, uint32_t rate_hz)
+/* Charges for records that are earned back at `rate_hz`, and returns how many are owed. */
+static uint64_t spend(Budget *budget, uint64_t now_ns, uint64_t records, uint32_t rate_hz,
+                      uint64_t most_owed)
 {
-    const uint64_t until_ns = MAX(budget->paid_until_ns, now_ns) + records * NS_PER_S / rate_hz;
-    budget->paid_until_ns = MIN(until_ns, now_ns + LONGEST_DEBT_NS);
-    return budget->paid_until_ns - now_ns;
+    const uint64_t cost_ns = NS_PER_S / rate_hz;
+    const uint64_t until_ns = MAX(budget->paid_until_ns, now_ns) + records * cost_ns;
+    budget->paid_until_ns = MIN(until_ns, now_ns + most_owed * cost_ns);
+    return (budget->paid_until_ns - now_ns) / cost_ns;
 }
 
 static bool is_for_faults(const Ring *ring)
@@ -30,10 +34,12 @@ static void review_faults(Governor *governor, GPtrArray *rings, uint64_t now_ns)
     }
     /* Whatever kept us from draining in time may well do so again. */
     if (full)
-        samples = MAX(samples, FAULT_SAMPLES_HZ / 2);
-    const uint64_t debt_ns = budget_spend(&governor->faults, now_ns, samples, FAULT_SAMPLES_HZ);
+        samples = MAX(samples, FAULT_BURST_SAMPLES / 4);
+    /* A little over a storm's rate, so that the finer gear gets another try now and then. */
+    const uint64_t owed = spend(&governor->faults, now_ns, samples,
+                                governor->storm_faults_hz * 4 / 3, 2 * FAULT_BURST_SAMPLES);
     const bool storm =
-        full || debt_ns > (governor->fault_storm ? FAULT_BURST_NS / 8 : FAULT_BURST_NS);
+        full || owed > (governor->fault_storm ? FAULT_BURST_SAMPLES / 8 : FAULT_BURST_SAMPLES);
     if (storm == governor->fault_storm)
         return;
     governor->fault_storm = storm;
@@ -58,9 +64,9 @@ static void review_switches(Governor *governor, GPtrArray *rings, const Pass *pa
         if (ring->full_ns >= pass->until_ns)
             whole_until_ns = MIN(whole_until_ns, ring->last_ns);
     }
-    const uint64_t debt_ns =
-        budget_spend(&governor->switches, pass->until_ns, records, SWITCH_RECORDS_HZ);
-    if (source == NULL || (debt_ns <= SWITCH_BURST_NS && whole_until_ns == pass->until_ns))
+    const uint64_t owed = spend(&governor->switches, pass->until_ns, records, SWITCH_RECORDS_HZ,
+                                4 * SWITCH_BURST_RECORDS);
+    if (source == NULL || (owed <= SWITCH_BURST_RECORDS && whole_until_ns == pass->until_ns))
         return;
     for (guint i = 0; i < rings->len; i++) {
         Ring *ring = rings->pdata[i];
@@ -71,8 +77,45 @@ static void review_switches(Governor *governor, GPtrArray *rings, const Pass *pa
     batch_add_gap(pass->batch, source, (Gap){.range = {whole_until_ns, pass->until_ns}});
 }
 
+static bool tells_of_mappings(const Ring *ring)
+{
+    return ring->stream->source.profile == SOURCE_DATA_MAPPINGS;
+}
+
+/* A rest also spares the process that makes the mappings. */
+static void review_mappings(Governor *governor, GPtrArray *rings, const Pass *pass)
+{
+    const uint64_t now_ns = pass->until_ns;
+    const Source *source = NULL;
+    uint64_t records = 0;
+    for (guint i = 0; i < rings->len; i++) {
+        const Ring *ring = rings->pdata[i];
+        if (!tells_of_mappings(ring))
+            continue;
+        source = &ring->stream->source;
+        records += ring->drained;
+    }
+    const uint64_t owed =
+        spend(&governor->mappings, now_ns, records, MAPPING_RECORDS_HZ, UINT32_MAX);
+    const bool rested = governor->mappings_resume_ns != 0;
+    const bool rests =
+        rested ? now_ns < governor->mappings_resume_ns : owed > MAPPING_BURST_RECORDS;
+    if (rests == rested)
+        return;
+    for (guint i = 0; i < rings->len; i++)
+        if (tells_of_mappings(rings->pdata[i]))
+            ring_set_paused(rings->pdata[i], rests);
+    governor->mappings_resume_ns =
+        rests ? now_ns + (owed - MAPPING_BURST_RECORDS) * NS_PER_S / MAPPING_RECORDS_HZ +
+                    MAPPING_REST_NS
+              : 0;
+    const TimeRange untold = {now_ns, MAX(governor->mappings_resume_ns, clock_now_ns())};
+    batch_add_gap(pass->batch, source, (Gap){untold, .lost = 1});
+}
+
 void governor_review(Governor *governor, GPtrArray *rings, const Pass *pass)
 {
     review_faults(governor, rings, pass->until_ns);
     review_switches(governor, rings, pass);
+    review_mappings(governor, rings, pass);
 }

@@ -12,13 +12,16 @@ typedef struct {
 } Budget;
 
 typedef struct {
+    uint32_t storm_faults_hz; /* the plan's; the rest starts as zeros */
     Budget faults;
     Budget switches;
+    Budget mappings;
     bool fault_storm;
+    uint64_t mappings_resume_ns; /* 0 unless their events rest */
 } Governor;
 
-/* Charges for records at `rate_hz`, and returns how long it will take to earn them all back. */
-uint64_t budget_spend(Budget *budget, uint64_t now_ns, uint64_t records, uint32_t rate_hz);
-
-/* Call after each pass. It shifts the fault events' gear, and ends tracing with a gap. */
+/*
+ * Call after each pass. It shifts the fault events' gear, ends tracing and rests the events of data
+ * mappings. The last two become gaps in the batch.
+ */
 void governor_review(Governor *governor, GPtrArray *rings, const Pass *pass);

@@ -13,26 +13,28 @@
 /* How long the draining thread can be kept from running before samples are lost. */
 #define WANTED_SLACK_MS 300
 #define LEAST_SLACK_MS 80
+/* A ring that is drained by the clock is given the time to fill by a third, if that is long enough.
+ */
+#define PATIENCE_SHARE 3
+#define LEAST_PATIENCE_NS (25 * NS_PER_MS)
 
 #define SIDE_BAND_BYTES (512 * KIB)
 #define MIN_WANTED_BYTES (512 * KIB)
+#define MIN_PACED_BYTES (4 * MIB) /* so that at the default rate it needs few passes */
 #define MAX_RING_BYTES (32 * MIB)
 #define MAX_TOTAL_BYTES (1024 * MIB)
 #define MAX_SHARE_OF_MEMORY 32
 #define MIN_RING_BYTES (16 * KIB)
 #define MIN_SAMPLES_IN_RING 7
+/* Up to here, a ring keeps the room for whole stack copies and the others give way. */
+#define SPARING_HALVINGS 3
 
 /* A task's event starts its period afresh in each child; at this rate, 2 ms suffice to be seen. */
 #define PER_TASK_RATE_HZ 500
 
-static uint64_t sample_bytes(const Stream *stream)
-{
-    return stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
-}
-
 static uint64_t bytes_for(const Stream *stream, uint64_t duration_ms)
 {
-    return sample_bytes(stream) * stream->rate_hz * duration_ms / 1000;
+    return stream_sample_bytes(stream) * stream->rate_hz * duration_ms / 1000;
 }
 
 size_t layout_wanted_bytes(const Stream *stream, uint32_t oversampling)
@@ -43,16 +45,18 @@ size_t layout_wanted_bytes(const Stream *stream, uint32_t oversampling)
         return stream->ring_bytes;
     uint64_t bytes = bytes_for(stream, WANTED_SLACK_MS);
     if (stream->paced)
-        bytes = MAX(bytes, bytes_for(stream, LEAST_SLACK_MS) * oversampling);
+        bytes = MAX(bytes, oversampling > 1 ? bytes_for(stream, LEAST_SLACK_MS) * oversampling
+                                            : MIN_PACED_BYTES);
     return (size_t)1 << g_bit_storage(CLAMP(bytes, MIN_WANTED_BYTES, MAX_RING_BYTES) - 1);
 }
 
-uint32_t layout_halvings(uint64_t total_bytes, uint64_t memory_bytes)
+uint64_t layout_patience_ns(const Ring *ring)
 {
-    uint32_t halvings = 0;
-    while (total_bytes >> halvings > MIN(MAX_TOTAL_BYTES, memory_bytes / MAX_SHARE_OF_MEMORY))
-        halvings++;
-    return halvings;
+    if (!ring->stream->paced)
+        return 0;
+    const uint64_t patience_ns =
+        ring->size_bytes * NS_PER_S / bytes_for(ring->stream, 1000) / PATIENCE_SHARE;
+    return patience_ns >= LEAST_PATIENCE_NS ? patience_ns : 0;
 }
 
 void layout_fit(Stream *stream, size_t ring_bytes, uint32_t oversampling)
@@ -75,9 +79,10 @@ static uint32_t oversampling_for(const Stream *stream, bool per_task)
 
 static size_t ring_bytes(const Stream *stream, bool per_task, uint32_t halvings)
 {
-    const size_t least_bytes = MAX(MIN_RING_BYTES, (size_t)getpagesize());
-    return MAX(layout_wanted_bytes(stream, oversampling_for(stream, per_task)) >> halvings,
-               least_bytes);
+    const size_t wanted_bytes = layout_wanted_bytes(stream, oversampling_for(stream, per_task));
+    const bool spared = halvings <= SPARING_HALVINGS && stream->source.attr.sample_stack_user > 0;
+    const size_t least_bytes = spared ? MIN_WANTED_BYTES : MIN_RING_BYTES;
+    return MAX(wanted_bytes >> halvings, MAX(least_bytes, (size_t)getpagesize()));
 }
 
 /* Returns 0 or an errno. */
@@ -104,7 +109,7 @@ static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cp
     return 0;
 }
 
-static uint64_t bytes_per_cpu(const GArray *streams, bool per_task, uint32_t halvings)
+uint64_t layout_bytes_per_cpu(const GArray *streams, bool per_task, uint32_t halvings)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < streams->len; i++) {
@@ -113,6 +118,23 @@ static uint64_t bytes_per_cpu(const GArray *streams, bool per_task, uint32_t hal
             bytes += ring_bytes(stream, per_task, halvings) + (uint64_t)getpagesize();
     }
     return bytes;
+}
+
+static bool can_halve(const GArray *streams, bool per_task, uint32_t halvings)
+{
+    return halvings <= SPARING_HALVINGS || layout_bytes_per_cpu(streams, per_task, halvings + 1) <
+                                               layout_bytes_per_cpu(streams, per_task, halvings);
+}
+
+uint32_t layout_halvings(const GArray *streams, bool per_task, uint32_t cpu_count,
+                         uint64_t memory_bytes)
+{
+    const uint64_t cap_bytes = MIN(MAX_TOTAL_BYTES, memory_bytes / MAX_SHARE_OF_MEMORY);
+    uint32_t halvings = 0;
+    while (layout_bytes_per_cpu(streams, per_task, halvings) * cpu_count > cap_bytes &&
+           can_halve(streams, per_task, halvings))
+        halvings++;
+    return halvings;
 }
 
 /*
@@ -148,9 +170,8 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
         return g_steal_pointer(&rings);
     g_autoptr(GArray) cpus = sysfs_present_cpus();
     const uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    const uint32_t capped =
-        layout_halvings(bytes_per_cpu(streams, per_task, 0) * cpus->len, memory_bytes);
-    const uint64_t wanted_kib = bytes_per_cpu(streams, per_task, capped) / KIB;
+    const uint32_t capped = layout_halvings(streams, per_task, cpus->len, memory_bytes);
+    const uint64_t wanted_kib = layout_bytes_per_cpu(streams, per_task, capped) / KIB;
 
     /* What the user's other programs have locked cannot be asked, so try. */
     uint32_t halvings = capped;
@@ -161,8 +182,7 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
             error_set_errno(error, failure, "cannot map perf's rings");
             return NULL;
         }
-        if (bytes_per_cpu(streams, per_task, halvings + 1) ==
-            bytes_per_cpu(streams, per_task, halvings))
+        if (!can_halve(streams, per_task, halvings))
             break;
         halvings++;
     }

@@ -1,5 +1,6 @@
 core_sources += files(
   'access.c',
+  'alarm.c',
   'batch.c',
   'cgroup.c',
   'checkup.c',
@@ -9,7 +10,6 @@ core_sources += files(
   'governor.c',
   'layout.c',
   'libpfm.c',
-  'mapping_budget.c',
   'memory.c',
   'plan.c',
   'pmu.c',

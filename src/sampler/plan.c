@@ -20,11 +20,9 @@
 /* The kernel lengthens a fault event's period to keep to these: on a CPU, and on all in a storm. */
 #define CALM_FAULTS_HZ 2000
 #define STORM_FAULTS_HZ 300
+#define LEAST_WIDE_STORM_FAULTS_HZ 99
 #define MIN_STORM_FAULTS_HZ 10
 #define USUAL_SWITCHES_HZ 100
-#define STACKS_RING_BYTES ((size_t)2 << 20)
-#define MAPPINGS_RING_BYTES ((size_t)256 << 10)
-#define SWITCHES_RING_BYTES ((size_t)256 << 10)
 
 typedef struct {
     Plan *plan;
@@ -295,10 +293,11 @@ static bool add_fault_streams(const Planner *planner, bool major)
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
     Stream *calm = last_stream(planner);
-    const uint32_t storm_hz = STORM_FAULTS_HZ / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+    const uint32_t storm_hz =
+        planner->plan->storm_faults_hz / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
     calm->rate_hz = MIN(MAX(storm_hz, MIN_STORM_FAULTS_HZ), calm->rate_hz);
     calm->gear = GEAR_CALM;
-    calm->ring_bytes = major ? STACKS_RING_BYTES / 2 : STACKS_RING_BYTES;
+    calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
     calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;
     calm->source.flags = major ? SAMPLE_MAJOR : 0;
     calm->source.adaptive = true;
@@ -325,7 +324,7 @@ static void add_faults_profile(const Planner *planner)
 static void add_data_mappings(const Planner *planner)
 {
     Stream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
-                     .ring_bytes = MAPPINGS_RING_BYTES};
+                     .ring_bytes = PLAN_RECORDS_RING_BYTES};
     set_common(&stream.source.attr, planner->access);
     stream.source.attr.mmap_data = true;
     g_array_append_val(planner->plan->streams, stream);
@@ -339,7 +338,7 @@ static void add_trace_streams(const Planner *planner)
     Stream switches = {
         .source = {.profile = SOURCE_SWITCHES, .thinning = 1, .woken_offset = wakeups.tid_offset},
         .gear = GEAR_TRACE,
-        .ring_bytes = SWITCHES_RING_BYTES,
+        .ring_bytes = PLAN_RECORDS_RING_BYTES,
     };
     struct perf_event_attr *attr = &switches.source.attr;
     set_common(attr, planner->access);
@@ -355,7 +354,7 @@ static void add_trace_streams(const Planner *planner)
     stacks->source.profile = SOURCE_SWITCH_STACKS;
     stacks->rate_hz = USUAL_SWITCHES_HZ;
     stacks->gear = GEAR_TRACE;
-    stacks->ring_bytes = STACKS_RING_BYTES;
+    stacks->ring_bytes = PLAN_STACKS_RING_BYTES;
     stacks->sieve_fd = MAX(sieve_load(), 0);
     /* First, because it speaks for its CPU: a cgroup's events stand still while that sleeps. */
     g_array_insert_val(planner->plan->streams, planner->plan->streams->len - 1, switches);
@@ -429,6 +428,12 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     plan->streams = g_array_new(false, false, sizeof(Stream));
     g_array_set_clear_func(plan->streams, stream_clear);
     plan->names = g_string_chunk_new(256);
+    /* Some process of a whole machine is always faulting, so there it costs what one more CPU does.
+     */
+    plan->storm_faults_hz =
+        options->pid_count > 0
+            ? STORM_FAULTS_HZ
+            : CLAMP(options->frequency_hz, LEAST_WIDE_STORM_FAULTS_HZ, STORM_FAULTS_HZ);
 
     g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(g_free);
     for (const char *const *list = options->events; list != NULL && *list != NULL; list++) {

@@ -3,6 +3,10 @@
 
 #include "access.h"
 
+/* What events that come in bursts want on each CPU: those with stack copies, and those without. */
+#define PLAN_STACKS_RING_BYTES ((size_t)2 << 20)
+#define PLAN_RECORDS_RING_BYTES ((size_t)256 << 10)
+
 /* When a stream's events are on. */
 typedef enum {
     GEAR_ALWAYS,
@@ -28,6 +32,7 @@ typedef struct {
     GArray *profiles; /* of Profile */
     GArray *streams;  /* of Stream; the side band comes first */
     GStringChunk *names;
+    uint32_t storm_faults_hz; /* what the GEAR_STORM streams keep to, on all CPUs together */
 } Plan;
 
 /* Where nothing is allowed, it checks the SPECs' spelling and plans nothing. */

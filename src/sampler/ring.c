@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
 #define CACHE_LINE_BYTES 64
 #define PREFETCH_BYTES 512
 
@@ -207,9 +208,8 @@ static void take_record(Ring *ring, const Pass *pass, const void *bytes, const R
     default:
         break;
     }
-    /* A lost mapping spoils more than a lost sample, so the side band may go further. */
-    const size_t limit_bytes = pass->limit_bytes + (is_side_band(ring) ? ring->size_bytes : 0);
-    if (batch_size_bytes(pass->batch) < limit_bytes)
+    if (batch_size_bytes(pass->batch) <
+        (is_side_band(ring) ? pass->side_band_limit_bytes : pass->limit_bytes))
         batch_add_record(pass->batch, source, bytes, record);
     else
         drop(dropped, record->time_ns, 1);
@@ -244,8 +244,7 @@ void ring_drain(Ring *ring, const Pass *pass)
     const Source *source = &ring->stream->source;
     const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->control->data_tail;
-    const size_t largest_bytes =
-        is_side_band(ring) ? PATH_MAX : source->attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
+    const size_t largest_bytes = is_side_band(ring) ? PATH_MAX : stream_sample_bytes(ring->stream);
     const bool full = head - tail + largest_bytes > ring->size_bytes;
     if (full)
         ring->full_ns = clock_now_ns();

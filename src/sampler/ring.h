@@ -10,6 +10,12 @@
 /* Room in a sample for all but the stack copy: two full callchains and the registers. */
 #define RING_SAMPLE_OVERHEAD_BYTES 2560
 
+/* The most that one of the stream's samples takes in a ring. */
+static inline uint64_t stream_sample_bytes(const Stream *stream)
+{
+    return stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
+}
+
 typedef struct {
     const Stream *stream;
     uint32_t cpu;
@@ -43,11 +49,12 @@ typedef struct {
 /* One pass over all rings. */
 typedef struct {
     Batch *batch;
-    size_t limit_bytes;
+    size_t limit_bytes; /* for the batch, as far as samples go */
     uint64_t until_ns;
     uint64_t clock_offset_ns; /* from the kernel's monotonic clock to our time namespace's */
     void *scratch;            /* RECORD_MAX_BYTES, for a record that wraps */
     int32_t own_pid;
+    size_t side_band_limit_bytes;
 } Pass;
 
 /* `size_bytes` is a power of two. NULL with errno set; EPERM means too much locked memory. */

@@ -1,19 +1,21 @@
 #include "drilltop/sampler/sampler.h"
 
-#include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "alarm.h"
 #include "cpu_watch.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/sampler/cgroup.h"
 #include "governor.h"
 #include "layout.h"
-#include "mapping_budget.h"
 #include "sysfs.h"
 #include "task_watch.h"
 #include "tracer.h"
+
+/* A lost mapping spoils more than a lost sample, so this much of a backlog is kept for them. */
+#define SIDE_BAND_RESERVE_BYTES ((size_t)8 << 20)
 
 struct Sampler {
     Notifier notifier;
@@ -26,10 +28,9 @@ struct Sampler {
     uint64_t clock_offset_ns;
 
     /* The draining thread's. */
-    struct pollfd *polled; /* each ring, then the caller's descriptor */
+    Alarm *alarm;
     void *scratch;
     Governor governor;
-    MappingBudget mapping_budget;
 
     GMutex watch_lock;
     CpuWatch *cpu_watch; /* at most one of the two, and neither once stopped */
@@ -65,18 +66,18 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     if (!plan_make(&sampler->plan, options, &access, error))
         return NULL;
     sampler->rings = layout_map_rings(sampler->plan.streams, per_task, &options->notifier, error);
-    if (sampler->rings == NULL)
+    if (sampler->rings == NULL ||
+        (sampler->alarm = alarm_new(sampler->rings, per_task, error)) == NULL)
         return NULL;
     sampler->needs_filter = !per_task && options->pid_count > 0;
+    sampler->governor.storm_faults_hz = sampler->plan.storm_faults_hz;
     sampler->clock_offset_ns = read_clock_offset_ns();
     sampler->scratch = g_malloc(RECORD_MAX_BYTES);
-    sampler->polled = g_new0(struct pollfd, sampler->rings->len + 1);
     sampler->cgroup_folder = g_strdup(cgroup_folder);
     sampler->sample_rings = g_ptr_array_new();
     sampler->trace_rings = g_ptr_array_new();
     for (guint i = 0; i < sampler->rings->len; i++) {
         Ring *ring = sampler->rings->pdata[i];
-        sampler->polled[i] = (struct pollfd){ring->control != NULL ? ring->fd : -1, POLLIN, 0};
         g_ptr_array_add(
             ring->stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings, ring);
     }
@@ -136,7 +137,7 @@ void sampler_free(Sampler *sampler)
     g_free(sampler->cgroup_folder);
     plan_clear(&sampler->plan);
     g_mutex_clear(&sampler->watch_lock);
-    g_free(sampler->polled);
+    g_clear_pointer(&sampler->alarm, alarm_free);
     g_free(sampler->scratch);
     g_free(sampler);
 }
@@ -157,16 +158,19 @@ uint64_t sampler_peak_bytes_per_s(const Sampler *sampler)
     uint64_t bytes = 0;
     for (guint i = 0; i < sampler->rings->len; i++) {
         const Stream *stream = ((const Ring *)sampler->rings->pdata[i])->stream;
-        bytes += (uint64_t)stream->rate_hz / stream->source.thinning *
-                 (stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES);
+        bytes += (uint64_t)stream->rate_hz / stream->source.thinning * stream_sample_bytes(stream);
     }
     return bytes;
 }
 
-void sampler_wait(Sampler *sampler, int wake_fd, uint64_t timeout_ns)
+void sampler_wait(Sampler *sampler, uint64_t until_ns)
 {
-    sampler->polled[sampler->rings->len] = (struct pollfd){wake_fd, POLLIN, 0};
-    poll(sampler->polled, sampler->rings->len + 1, (int)(timeout_ns / NS_PER_MS));
+    alarm_wait(sampler->alarm, until_ns);
+}
+
+void sampler_interrupt(Sampler *sampler)
+{
+    alarm_ring(sampler->alarm);
 }
 
 /*
@@ -177,7 +181,14 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
 {
     const bool stopped = atomic_load(&sampler->stopped);
     const Pass pass = {
-        batch, limit_bytes, clock_now_ns(), sampler->clock_offset_ns, sampler->scratch, getpid()};
+        .batch = batch,
+        .limit_bytes = limit_bytes - MIN(limit_bytes, SIDE_BAND_RESERVE_BYTES),
+        .side_band_limit_bytes = limit_bytes,
+        .until_ns = clock_now_ns(),
+        .clock_offset_ns = sampler->clock_offset_ns,
+        .scratch = sampler->scratch,
+        .own_pid = getpid(),
+    };
     for (guint i = 0; i < sampler->rings->len; i++) {
         Ring *ring = sampler->rings->pdata[i];
         if (ring->control == NULL)
@@ -187,7 +198,6 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
             ring_settle(ring, &pass);
     }
     governor_review(&sampler->governor, sampler->rings, &pass);
-    mapping_budget_review(&sampler->mapping_budget, sampler->rings, &pass);
     return pass.until_ns;
 }
 

@@ -54,6 +54,8 @@ void batch_add_record(Batch *batch, const Source *source, const void *bytes, con
 void batch_add_gap(Batch *batch, const Source *source, Gap gap);
 
 size_t batch_size_bytes(const Batch *batch);
+/* Whether it was given a record of a fork, an exit or the like since it was last emptied. */
+bool batch_has_side_band(const Batch *batch);
 
 /* Visits all in time order, and those of the same time in the order added. */
 void batch_replay(Batch *batch, BatchVisitor visit, void *user);

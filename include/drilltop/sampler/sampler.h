@@ -53,13 +53,15 @@ bool sampler_needs_filter(const Sampler *sampler);
 /* What a second's records take at most, with every CPU busy and every stack copy full. */
 uint64_t sampler_peak_bytes_per_s(const Sampler *sampler);
 
-/* Returns when a ring is filling, the time is up, or `wake_fd` is readable. */
-void sampler_wait(Sampler *sampler, int wake_fd, uint64_t timeout_ns);
+/* Returns when the rings need draining, and by `until_ns` in any case. */
+void sampler_wait(Sampler *sampler, uint64_t until_ns);
+/* Ends the present or the next wait, from any thread. */
+void sampler_interrupt(Sampler *sampler);
 
 /*
  * Moves the records from before this call into the batch, and returns the time of that cut. Later
- * ones stay, so batches follow each other in time and each can be ordered on its own. Samples that
- * would take the batch past `limit_bytes` become gaps.
+ * ones stay, so batches follow each other in time and each can be ordered on its own. Records that
+ * would take the batch past `limit_bytes` become gaps, and samples do so some way before.
  */
 uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes);
 

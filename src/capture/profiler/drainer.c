@@ -1,23 +1,19 @@
 #include "drainer.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "drilltop/base/error.h"
-
-/* Short enough that a process is still there to be read when its first sample is handled. */
-#define DRAIN_EVERY_NS (100 * NS_PER_MS)
-/* On an idle machine the wake-ups are most of the cost. A ring that fills up still wakes us. */
-#define QUIET_DRAIN_EVERY_NS (250 * NS_PER_MS)
-#define QUIET_BATCH_BYTES ((size_t)256 << 10)
-#define QUIET_AFTER_BATCHES 20
+/* While processes come and go: soon enough that one is still there when its samples are handled. */
+#define BRISK_NS (100 * NS_PER_MS)
+#define BRISK_START_NS (2 * NS_PER_S)
+/* Otherwise, waking the other threads with their caches cold is much of the cost. */
+#define CALM_NS (250 * NS_PER_MS)
+#define FULL_BATCH_BYTES ((size_t)4 << 20)
 
 /* The queue holds about a second of the worst case, which is several of the usual. */
 #define MIN_QUEUED_BYTES ((uint64_t)32 << 20)
-#define MAX_QUEUED_BYTES ((uint64_t)512 << 20)
+#define MAX_QUEUED_BYTES ((uint64_t)128 << 20)
 #define MAX_SPARE_BATCHES 2
 #define DRAIN_NICENESS (-10)
 
@@ -30,7 +26,6 @@ typedef struct {
 struct Drainer {
     Sampler *sampler;
     GThread *thread;
-    int stop_fd;
     atomic_bool stopping;
     GAsyncQueue *full;
     GAsyncQueue *spare;
@@ -55,40 +50,47 @@ static Parcel *take_spare(Drainer *drainer)
     return parcel;
 }
 
+/* Drains into the parcel until it is due, which may take several passes. */
+static void fill(Drainer *drainer, Parcel *parcel, uint64_t from_ns, bool brisk)
+{
+    uint64_t due_ns = from_ns + (brisk ? BRISK_NS : CALM_NS);
+    do {
+        sampler_wait(drainer->sampler, due_ns);
+        parcel->last = atomic_load(&drainer->stopping);
+        const size_t queued_bytes = MIN(atomic_load(&drainer->queued_bytes), drainer->limit_bytes);
+        parcel->until_ns =
+            sampler_drain(drainer->sampler, parcel->batch, drainer->limit_bytes - queued_bytes);
+        if (batch_has_side_band(parcel->batch))
+            due_ns = from_ns + BRISK_NS;
+    } while (!parcel->last && parcel->until_ns < due_ns &&
+             batch_size_bytes(parcel->batch) < FULL_BATCH_BYTES);
+}
+
 static void *run(void *user)
 {
     Drainer *drainer = user;
     /* The busiest moments are the ones wanted. Without privilege this fails, and no harm done. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
-    uint64_t quiet_batches = 0;
+    uint64_t from_ns = clock_now_ns();
+    uint64_t calm_from_ns = from_ns + BRISK_START_NS;
     for (bool last = false; !last;) {
-        sampler_wait(drainer->sampler, drainer->stop_fd,
-                     quiet_batches >= QUIET_AFTER_BATCHES ? QUIET_DRAIN_EVERY_NS : DRAIN_EVERY_NS);
-        last = atomic_load(&drainer->stopping);
-        const size_t queued_bytes = atomic_load(&drainer->queued_bytes);
         Parcel *parcel = take_spare(drainer);
-        parcel->until_ns =
-            sampler_drain(drainer->sampler, parcel->batch,
-                          drainer->limit_bytes - MIN(queued_bytes, drainer->limit_bytes));
-        parcel->last = last;
-        quiet_batches = batch_size_bytes(parcel->batch) < QUIET_BATCH_BYTES ? quiet_batches + 1 : 0;
+        fill(drainer, parcel, from_ns, from_ns < calm_from_ns);
+        from_ns = parcel->until_ns;
+        last = parcel->last;
+        if (batch_has_side_band(parcel->batch))
+            calm_from_ns = MAX(calm_from_ns, from_ns + CALM_NS);
         atomic_fetch_add(&drainer->queued_bytes, batch_size_bytes(parcel->batch));
         g_async_queue_push(drainer->full, parcel);
     }
     return NULL;
 }
 
-Drainer *drainer_start(Sampler *sampler, GError **error)
+Drainer *drainer_start(Sampler *sampler)
 {
-    const int stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (stop_fd < 0) {
-        error_set_errno(error, errno, "cannot start sampling");
-        return NULL;
-    }
     const uint64_t peak_bytes = sampler_peak_bytes_per_s(sampler);
     Drainer *drainer = g_new0(Drainer, 1);
     drainer->sampler = sampler;
-    drainer->stop_fd = stop_fd;
     drainer->full = g_async_queue_new_full(parcel_free);
     drainer->spare = g_async_queue_new_full(parcel_free);
     drainer->limit_bytes = CLAMP(peak_bytes, MIN_QUEUED_BYTES, MAX_QUEUED_BYTES);
@@ -115,7 +117,7 @@ void drainer_consume(Drainer *drainer, BatchHandler handle, void *user)
 void drainer_stop(Drainer *drainer)
 {
     atomic_store(&drainer->stopping, true);
-    eventfd_write(drainer->stop_fd, 1);
+    sampler_interrupt(drainer->sampler);
     g_thread_join(drainer->thread);
 }
 
@@ -123,6 +125,5 @@ void drainer_free(Drainer *drainer)
 {
     g_async_queue_unref(drainer->full);
     g_async_queue_unref(drainer->spare);
-    close(drainer->stop_fd);
     g_free(drainer);
 }

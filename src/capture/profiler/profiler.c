@@ -95,17 +95,15 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         .with_pmu = options->with_pmu,
         .notifier = {add_notice, writer},
     };
-    g_autoptr(Sampler) sampler = sampler_open(&sampling, error);
+    Sampler *sampler = sampler_open(&sampling, error);
     if (sampler == NULL)
         return NULL;
 
-    g_autofree Profiler *profiler = g_new0(Profiler, 1);
-    if (sampler_profile(sampler, 0) != NULL &&
-        (profiler->drainer = drainer_start(sampler, error)) == NULL)
-        return NULL;
+    Profiler *profiler = g_new0(Profiler, 1);
     atomic_init(&profiler->end_ns, UINT64_MAX);
-    profiler->sampler = g_steal_pointer(&sampler);
-    if (profiler->drainer != NULL) {
+    profiler->sampler = sampler;
+    if (sampler_profile(sampler, 0) != NULL) {
+        profiler->drainer = drainer_start(sampler);
         profiler->pipeline =
             pipeline_new(&resolved, sampler_needs_filter(profiler->sampler), writer);
         const Profile *profile;
@@ -114,7 +112,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         profiler->waits = waits_start(&resolved, profiler->sampler, profiler->pipeline, writer);
         profiler->unwinding_thread = g_thread_new("drilltop-unwind", unwind_batches, profiler);
     }
-    return g_steal_pointer(&profiler);
+    return profiler;
 }
 
 void profiler_disable(Profiler *profiler)

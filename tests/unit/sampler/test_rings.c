@@ -1,6 +1,7 @@
 /* Draining, ordering and sizing, on rings in ordinary memory that the test fills as a kernel would.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "sampler/layout.h"
@@ -65,7 +66,8 @@ static Seen drain(Fake *const *fakes, size_t count, uint64_t until_ns, size_t li
 {
     g_autoptr(Batch) batch = batch_new();
     g_autofree void *scratch = g_malloc(RECORD_MAX_BYTES);
-    const Pass pass = {batch, limit_bytes, until_ns, 0, scratch};
+    const Pass pass = {batch, limit_bytes, until_ns,
+                       0,     scratch,     .side_band_limit_bytes = 2 * limit_bytes};
     for (size_t i = 0; i < count; i++) {
         ring_drain(&fakes[i]->ring, &pass);
         ring_settle(&fakes[i]->ring, &pass);
@@ -160,21 +162,82 @@ static Stream timer_stream(uint32_t rate_hz)
     return (Stream){{attr, 0, 1}, .rate_hz = rate_hz, .paced = true};
 }
 
-static void rings_follow_the_rate_up_to_a_cap(void **state G_GNUC_UNUSED)
+static void rings_follow_the_rate(void **state G_GNUC_UNUSED)
 {
     Stream slow = timer_stream(99);
     const Stream fast = timer_stream(999);
-    assert_int_equal(layout_wanted_bytes(&slow, 1), 2 * MIB);
+    assert_int_equal(layout_wanted_bytes(&slow, 1), 4 * MIB);
     assert_int_equal(layout_wanted_bytes(&fast, 1), 16 * MIB);
-    assert_int_equal(layout_halvings(8 * 16 * MIB, 65536 * MIB), 0);
-    assert_int_equal(layout_halvings(256 * 16 * MIB, 65536 * MIB), 2);
-    assert_int_equal(layout_halvings(2 * 16 * MIB, 512 * MIB), 1);
 
     layout_fit(&slow, 256 * KIB, 5);
     assert_true(slow.source.attr.sample_stack_user == 32 * KIB && slow.source.thinning == 1);
     Stream roomy = timer_stream(100);
     layout_fit(&roomy, 2 * MIB, 5);
     assert_true(roomy.source.thinning == 5 && roomy.source.attr.sample_period == 2 * NS_PER_MS);
+}
+
+/* The rings of a default run without a PMU. */
+static GArray *usual_streams(uint32_t rate_hz)
+{
+    const Source stacks = {{.sample_stack_user = 48 * KIB}};
+    const Stream streams[] = {
+        {.source.profile = SOURCE_SIDE_BAND},
+        timer_stream(rate_hz),
+        {stacks, .gear = GEAR_CALM, .ring_bytes = PLAN_STACKS_RING_BYTES},
+        {.gear = GEAR_STORM},
+        {stacks, .gear = GEAR_CALM, .ring_bytes = PLAN_STACKS_RING_BYTES / 2},
+        {.gear = GEAR_STORM},
+        {.ring_bytes = PLAN_RECORDS_RING_BYTES},
+        {.gear = GEAR_TRACE, .ring_bytes = PLAN_RECORDS_RING_BYTES},
+        {stacks, .gear = GEAR_TRACE, .ring_bytes = PLAN_STACKS_RING_BYTES},
+    };
+    return g_array_append_vals(g_array_new(false, false, sizeof(Stream)), streams,
+                               G_N_ELEMENTS(streams));
+}
+
+/* Without the control pages, whose size depends on the machine. */
+static uint64_t locked_mib(uint32_t rate_hz, uint32_t cpu_count, uint64_t memory_gib)
+{
+    g_autoptr(GArray) streams = usual_streams(rate_hz);
+    const uint64_t memory_bytes = memory_gib * 1024 * MIB;
+    const uint32_t halvings = layout_halvings(streams, false, cpu_count, memory_bytes);
+    const uint64_t each_bytes = layout_bytes_per_cpu(streams, false, halvings);
+    assert_true(each_bytes * cpu_count <= MIN(1024 * MIB, memory_bytes / 32));
+    return (each_bytes - 7 * (uint64_t)getpagesize()) * cpu_count / MIB;
+}
+
+/* The table in docs/sampling.md. */
+static void ring_memory_is_capped(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(locked_mib(99, 2, 4), 20);
+    assert_int_equal(locked_mib(99, 16, 64), 160);
+    assert_int_equal(locked_mib(99, 64, 256), 640);
+    assert_int_equal(locked_mib(99, 256, 1024), 704);
+    assert_int_equal(locked_mib(999, 256, 1024), 928);
+    for (uint32_t cpu_count = 1; cpu_count <= 1024; cpu_count *= 2)
+        for (uint32_t rate_hz = 1; rate_hz <= 100000; rate_hz *= 10)
+            assert_true(locked_mib(rate_hz, cpu_count, 2 * (uint64_t)cpu_count) > 0);
+}
+
+static void only_rings_with_a_known_pace_are_left_to_the_clock(void **state G_GNUC_UNUSED)
+{
+    Stream stream = timer_stream(99);
+    const uint64_t patience_ns = layout_patience_ns(&(Ring){&stream, .size_bytes = 4 * MIB});
+    assert_int_equal(patience_ns / NS_PER_MS, 273); /* 27 of the 81 samples that it holds */
+    assert_int_equal(layout_patience_ns(&(Ring){&stream, .size_bytes = 256 * KIB}), 0);
+    stream.paced = false;
+    assert_int_equal(layout_patience_ns(&(Ring){&stream, .size_bytes = 4 * MIB}), 0);
+}
+
+static void a_backlog_costs_samples_before_mappings(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(1);
+    fake->stream.source.profile = SOURCE_SIDE_BAND;
+    for (uint64_t time_ns = 1; time_ns <= 50; time_ns++)
+        put_sample(fake, time_ns);
+    const Seen seen = drain(&fake, 1, 100, 500);
+    assert_in_range(seen.count, 15, 20); /* of 56 bytes each, in twice the limit */
+    assert_true(seen.gap.lost >= 50 - seen.count);
 }
 
 int main(void)
@@ -185,7 +248,10 @@ int main(void)
         cmocka_unit_test(kernel_losses_lie_between_their_neighbours),
         cmocka_unit_test(a_pause_counts_its_missed_samples),
         cmocka_unit_test(thinning_keeps_every_nth),
-        cmocka_unit_test(rings_follow_the_rate_up_to_a_cap),
+        cmocka_unit_test(rings_follow_the_rate),
+        cmocka_unit_test(ring_memory_is_capped),
+        cmocka_unit_test(only_rings_with_a_known_pace_are_left_to_the_clock),
+        cmocka_unit_test(a_backlog_costs_samples_before_mappings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,87 @@
+#include "alarm.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "drilltop/base/error.h"
+#include "layout.h"
+
+/* A pass looks at every ring, so with many of them calls wait for each other to share one. */
+#define REST_PER_RING_NS (4 * NS_PER_US)
+#define LONGEST_WAIT_NS NS_PER_S
+
+struct Alarm {
+    int epoll_fd;
+    int bell_fd;
+    uint64_t patience_ns;
+    uint64_t rest_ns;
+    uint64_t woken_ns;
+    int event_count;
+    struct epoll_event events[];
+};
+
+static bool listen_to(const Alarm *alarm, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+    return epoll_ctl(alarm->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+Alarm *alarm_new(const GPtrArray *rings, bool per_task, GError **error)
+{
+    Alarm *alarm = g_malloc(sizeof *alarm + (rings->len + 1) * sizeof *alarm->events);
+    *alarm = (Alarm){
+        .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+        .bell_fd = eventfd(0, EFD_CLOEXEC),
+        .patience_ns = LONGEST_WAIT_NS,
+        .rest_ns = rings->len * REST_PER_RING_NS,
+        .woken_ns = clock_now_ns(),
+        .event_count = (int)rings->len + 1,
+    };
+    bool listening =
+        alarm->epoll_fd >= 0 && alarm->bell_fd >= 0 && listen_to(alarm, alarm->bell_fd);
+    for (guint i = 0; listening && i < rings->len; i++) {
+        const Ring *ring = rings->pdata[i];
+        const uint64_t patience_ns = per_task ? 0 : layout_patience_ns(ring);
+        if (patience_ns > 0)
+            alarm->patience_ns = MIN(alarm->patience_ns, patience_ns);
+        else if (ring->control != NULL)
+            listening = listen_to(alarm, ring->fd);
+    }
+    if (listening)
+        return alarm;
+    error_set_errno(error, errno, "cannot watch perf's rings");
+    alarm_free(alarm);
+    return NULL;
+}
+
+void alarm_free(Alarm *alarm)
+{
+    if (alarm->epoll_fd >= 0)
+        close(alarm->epoll_fd);
+    if (alarm->bell_fd >= 0)
+        close(alarm->bell_fd);
+    g_free(alarm);
+}
+
+static uint64_t left_ns(uint64_t until_ns)
+{
+    return range_length_ns((TimeRange){clock_now_ns(), until_ns});
+}
+
+void alarm_wait(Alarm *alarm, uint64_t until_ns)
+{
+    const uint64_t rest_ns = left_ns(alarm->woken_ns + alarm->rest_ns);
+    if (rest_ns >= NS_PER_MS)
+        g_usleep(rest_ns / NS_PER_US);
+    const uint64_t wait_ns = left_ns(MIN(until_ns, alarm->woken_ns + alarm->patience_ns));
+    epoll_wait(alarm->epoll_fd, alarm->events, alarm->event_count,
+               (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+    alarm->woken_ns = clock_now_ns();
+}
+
+void alarm_ring(const Alarm *alarm)
+{
+    eventfd_write(alarm->bell_fd, 1);
+}
