@@ -1,3 +1,4 @@
+subdir('bench')
 subdir('unit')
 
 if get_option('b_sanitize') == 'thread'

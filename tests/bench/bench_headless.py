@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measure import DRILLTOP, PYTHON_LOAD, Row, cost, own_cpu_s, require, running, thread_cpu_s
 
-WARM_S = 6
+WARM_S = 12
 BUSY_S = 10
 PEER_S = 3
 
