@@ -14,6 +14,7 @@ void catalog_init(Catalog *catalog)
         .run = meta_decode_run(NULL),
         .clocks = g_array_new(FALSE, FALSE, sizeof(ClockPair)),
         .strings = g_string_chunk_new(1024),
+        .stints = stints_new(),
         .damage_times = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
     };
 }
@@ -24,11 +25,12 @@ void catalog_clear(Catalog *catalog)
     g_array_unref(catalog->clocks);
     g_string_chunk_free(catalog->strings);
     g_array_unref(catalog->damage_times);
+    stints_free(catalog->stints);
 }
 
 static void keep(Catalog *catalog, const char **text)
 {
-    *text = g_string_chunk_insert(catalog->strings, *text);
+    *text = g_string_chunk_insert_const(catalog->strings, *text);
 }
 
 static void set_run(Catalog *catalog, Run run)
@@ -82,6 +84,20 @@ void catalog_copy(Catalog *copy, const Catalog *catalog)
     for (uint32_t i = 0; i < catalog->finding_count; i++)
         add_notice(copy, catalog->findings[i]);
     g_array_append_vals(copy->clocks, catalog->clocks->data, catalog->clocks->len);
+    stints_copy(copy->stints, catalog->stints);
+}
+
+/* A folder's timeline goes on, with this file of this run. */
+static void continue_run(Catalog *catalog, Run run, uint32_t number)
+{
+    Run whole = run;
+    whole.start_ns = catalog->run.start_ns;
+    whole.start_wall_ns = catalog->run.start_wall_ns;
+    whole.cpu_count = MAX(run.cpu_count, catalog->run.cpu_count);
+    set_run(catalog, whole);
+    add_clock(catalog, (ClockPair){run.start_ns, run.start_wall_ns});
+    stints_continue(catalog->stints, &run, number);
+    catalog->ended = catalog->cut = false;
 }
 
 void catalog_add_meta(Catalog *catalog, const json_t *meta)
@@ -91,6 +107,9 @@ void catalog_add_meta(Catalog *catalog, const json_t *meta)
         set_run(catalog, meta_decode_run(run));
         add_clock(catalog, (ClockPair){catalog->run.start_ns, catalog->run.start_wall_ns});
     }
+    const json_t *number = json_object_get(meta, META_RUN_NUMBER);
+    if (number != NULL)
+        continue_run(catalog, meta_decode_run(run), (uint32_t)json_integer_value(number));
     const json_t *profiles = json_object_get(meta, "profiles");
     for (size_t i = 0; i < json_array_size(profiles); i++) {
         const json_t *profile = json_array_get(profiles, i);
@@ -141,7 +160,15 @@ void catalog_review(Catalog *catalog, TimeRange span)
     clear_findings(catalog);
     if (catalog->damaged_places > 0)
         catalog->findings[catalog->finding_count++] = (Notice){word_damage(catalog, span), true};
-    if (catalog->cut)
+    stints_reach(catalog->stints, span.to_ns, catalog->ended);
+    catalog->finding_count +=
+        stints_word_findings(catalog->stints, &catalog->findings[catalog->finding_count]);
+    /* That is the usual state of a folder, so it is no warning. */
+    if (catalog->cut && stints_get(catalog->stints, 0) != NULL)
+        catalog->findings[catalog->finding_count++] = (Notice){
+            g_strdup("The newest file is not closed: its recorder still runs, or was killed."),
+            false};
+    else if (catalog->cut)
         catalog->findings[catalog->finding_count++] = (Notice){
             g_strdup_printf("The recording is incomplete: anything after %s s is missing. It is "
                             "still being written, its recorder was killed, or the file was cut.",
@@ -157,7 +184,7 @@ int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns)
         if (pair.time_ns <= time_ns)
             break;
     }
-    return pair.wall_ns + (int64_t)(MIN(time_ns, MAX_TIME_NS) - pair.time_ns);
+    return clock_pair_wall_ns(pair, time_ns);
 }
 
 /*

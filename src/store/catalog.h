@@ -3,6 +3,7 @@
 
 #include "drilltop/store/writer.h"
 #include "meta.h"
+#include "stints.h"
 
 typedef struct {
     bool has_run;
@@ -13,13 +14,14 @@ typedef struct {
     Notice notices[MAX_NOTICES];
     uint32_t notice_count;
     GStringChunk *strings;
+    Stints *stints;
 
     bool ended;
     uint64_t damaged_places;
     uint64_t damaged_bytes;
     GArray *damage_times; /* uint64_t, for the first few places */
     bool cut;
-    Notice findings[2]; /* about the damage and the cut */
+    Notice findings[2 + STINTS_MAX_FINDINGS]; /* about the damage, the cut and a folder's runs */
     uint32_t finding_count;
 } Catalog;
 

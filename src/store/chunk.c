@@ -1,6 +1,5 @@
 #include "drilltop/store/chunk.h"
 
-#include <unistd.h>
 #include <xxhash.h>
 #include <zstd.h>
 
@@ -12,14 +11,11 @@
 /* Below this, zstd's framing outweighs what it saves. */
 #define MIN_PACKED_BYTES 64
 #define ALLOCATOR_OVERHEAD_BYTES 64
+#define IN_MEMORY UINT64_MAX
 
 enum {
     CODEC_PLAIN = 0,
     CODEC_ZSTD = 1
-};
-
-struct ChunkFile {
-    int fd;
 };
 
 typedef struct {
@@ -31,26 +27,17 @@ typedef struct {
 
 struct Chunk {
     Header header;
-    ChunkFile *file; /* NULL where `bytes` holds the chunk */
-    uint64_t offset;
+    ChunkFile *file; /* that it came from, or NULL */
+    uint64_t offset; /* in the file, or IN_MEMORY where `bytes` holds the chunk */
     uint8_t bytes[];
 };
 
-ChunkFile *chunk_file_new(int fd)
+GByteArray *format_file_header(void)
 {
-    ChunkFile *file = g_atomic_rc_box_new(ChunkFile);
-    file->fd = fd;
-    return file;
-}
-
-static void close_file(gpointer file)
-{
-    close(((ChunkFile *)file)->fd);
-}
-
-void chunk_file_unref(ChunkFile *file)
-{
-    g_atomic_rc_box_release_full(file, close_file);
+    GByteArray *header = g_byte_array_new();
+    g_byte_array_append(header, (const uint8_t *)FILE_MAGIC, FILE_MAGIC_BYTES);
+    bytes_put_uint(header, FORMAT_VERSION, 4);
+    return header;
 }
 
 static uint32_t checksum(const uint8_t *bytes, size_t size_bytes)
@@ -74,12 +61,28 @@ static Header read_header(const uint8_t *bytes)
     return header;
 }
 
+static void place_label(ChunkLabel *label, const Placement *placement)
+{
+    label->segment += placement->first_segment;
+    if (label->range.to_ns != 0)
+        label->range = (TimeRange){placement_time_ns(placement, label->range.from_ns),
+                                   placement_time_ns(placement, label->range.to_ns)};
+    if ((label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES) &&
+        label->profile < WRITER_MAX_PROFILES)
+        label->profile = placement->profiles[label->profile];
+}
+
 static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
 {
-    const Header header = read_header(bytes);
-    const size_t kept_bytes = file != NULL ? 0 : CHUNK_HEADER_BYTES + header.stored_bytes;
+    Header header = read_header(bytes);
+    if (file != NULL)
+        place_label(&header.label, chunk_file_placement(file));
+    /* A store decodes these two kinds as it is given them. */
+    const bool kept = file == NULL || !chunk_file_can_read(file) ||
+                      header.label.kind == CHUNK_META || header.label.kind == CHUNK_METRICS;
+    const size_t kept_bytes = kept ? CHUNK_HEADER_BYTES + header.stored_bytes : 0;
     Chunk *chunk = g_atomic_rc_box_alloc(sizeof *chunk + kept_bytes);
-    *chunk = (Chunk){header, file != NULL ? g_atomic_rc_box_acquire(file) : NULL, offset};
+    *chunk = (Chunk){header, file != NULL ? chunk_file_ref(file) : NULL, kept ? IN_MEMORY : offset};
     memcpy(chunk->bytes, bytes, kept_bytes);
     return chunk;
 }
@@ -160,16 +163,21 @@ size_t chunk_size_bytes(const Chunk *chunk)
     return CHUNK_HEADER_BYTES + chunk->header.stored_bytes;
 }
 
+const Placement *chunk_placement(const Chunk *chunk)
+{
+    return chunk->file != NULL ? chunk_file_placement(chunk->file) : NULL;
+}
+
 const uint8_t *chunk_bytes(const Chunk *chunk)
 {
-    g_assert(chunk->file == NULL);
+    g_assert(chunk->offset == IN_MEMORY);
     return chunk->bytes;
 }
 
 size_t chunk_memory_bytes(const Chunk *chunk)
 {
     return ALLOCATOR_OVERHEAD_BYTES + sizeof *chunk +
-           (chunk->file != NULL ? 0 : chunk_size_bytes(chunk));
+           (chunk->offset == IN_MEMORY ? chunk_size_bytes(chunk) : 0);
 }
 
 static bool unpack(const Header *header, const uint8_t *stored, GByteArray *payload)
@@ -190,13 +198,13 @@ static bool unpack(const Header *header, const uint8_t *stored, GByteArray *payl
 bool chunk_decode(const Chunk *chunk, GByteArray *payload)
 {
     const Header *header = &chunk->header;
-    if (chunk->file == NULL)
+    if (chunk->offset == IN_MEMORY)
         return unpack(header, chunk->bytes + CHUNK_HEADER_BYTES, payload);
 
     /* The file may have changed since it was opened, so the checksum is tested again. */
     g_autofree uint8_t *stored = g_malloc(header->stored_bytes);
-    const off_t offset = (off_t)(chunk->offset + CHUNK_HEADER_BYTES);
-    return pread(chunk->file->fd, stored, header->stored_bytes, offset) == header->stored_bytes &&
+    return chunk_file_read(chunk->file, stored, header->stored_bytes,
+                           chunk->offset + CHUNK_HEADER_BYTES) &&
            checksum(stored, header->stored_bytes) == header->checksum &&
            unpack(header, stored, payload);
 }

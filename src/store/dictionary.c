@@ -129,7 +129,7 @@ static bool read_modules(Dictionary *dictionary, Cursor *payload)
     return !entries.failed;
 }
 
-static bool read_tasks(Dictionary *dictionary, Cursor *payload)
+static bool read_tasks(Dictionary *dictionary, Cursor *payload, const Placement *placement)
 {
     Cursor entries = open_table(payload, dictionary->tasks, &MISSING_TASK);
     while (more_entries(&entries, dictionary->tasks)) {
@@ -137,6 +137,8 @@ static bool read_tasks(Dictionary *dictionary, Cursor *payload)
         task.pid = (int32_t)cursor_varint(&entries);
         task.tid = (int32_t)cursor_varint(&entries);
         task.start_ns = cursor_varint(&entries);
+        if (placement != NULL && task.start_ns != 0)
+            task.start_ns = MAX(placement_time_ns(placement, task.start_ns), 1);
         task.process_name = read_string(dictionary, &entries);
         task.thread_name = read_string(dictionary, &entries);
         task.cgroup = read_string(dictionary, &entries);
@@ -193,10 +195,10 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
     return !entries.failed;
 }
 
-static bool read_tables(Dictionary *dictionary, Cursor *payload)
+static bool read_tables(Dictionary *dictionary, Cursor *payload, const Placement *placement)
 {
     uint32_t first_frame = 0;
-    return read_modules(dictionary, payload) && read_tasks(dictionary, payload) &&
+    return read_modules(dictionary, payload) && read_tasks(dictionary, payload, placement) &&
            read_frames(dictionary, payload, &first_frame) &&
            read_stacks(dictionary, payload, first_frame);
 }
@@ -271,8 +273,9 @@ bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)
     if (!chunk_decode(chunk, bytes))
         return false;
     Cursor payload = cursor_over(bytes->data, bytes->len);
-    return chunk_label(chunk)->kind == CHUNK_NAMES ? read_names(dictionary, &payload)
-                                                   : read_tables(dictionary, &payload);
+    return chunk_label(chunk)->kind == CHUNK_NAMES
+               ? read_names(dictionary, &payload)
+               : read_tables(dictionary, &payload, chunk_placement(chunk));
 }
 
 uint64_t dictionary_memory_bytes(const Dictionary *dictionary)

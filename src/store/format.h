@@ -1,6 +1,7 @@
 /* The bytes around payloads, and the format's limits. docs/format.md specifies both. */
 #pragma once
 
+#include "chunk_file.h"
 #include "drilltop/store/chunk.h"
 
 #define FILE_MAGIC "DRILLTOP"
@@ -26,12 +27,8 @@ enum {
     CHUNK_CUT = 255,    /* the stream ended without CHUNK_END */
 };
 
-/* An open recording, shared by the chunks that are read from it on demand. */
-typedef struct ChunkFile ChunkFile;
-
-/* Takes over the descriptor. */
-ChunkFile *chunk_file_new(int fd);
-void chunk_file_unref(ChunkFile *file);
+/* What a recording starts with, for the caller to unref. */
+GByteArray *format_file_header(void);
 
 Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
 
@@ -39,14 +36,14 @@ Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
 size_t chunk_measure(const uint8_t *header);
 /*
  * The chunk in bytes that chunk_measure() has accepted, or NULL if its payload is damaged. With a
- * `file`, the bytes are not kept but read again from `offset` when they are needed.
+ * `file` it takes that file's placement, and a bulky one is read again from `offset` when needed.
  */
 Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset);
 
-/* The chunk_size_bytes() of a chunk that is in memory. */
+/* What its decoder has to add to the times and the metric ids in its payload; NULL for nothing. */
+const Placement *chunk_placement(const Chunk *chunk);
+/* The chunk_size_bytes() of a chunk that is in memory and has no placement. */
 const uint8_t *chunk_bytes(const Chunk *chunk);
 size_t chunk_memory_bytes(const Chunk *chunk);
 /* Replaces the contents of `payload`. False where it cannot be read or unpacked. */
 bool chunk_decode(const Chunk *chunk, GByteArray *payload);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkFile, chunk_file_unref)

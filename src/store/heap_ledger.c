@@ -159,7 +159,8 @@ static void scan_peak(Scan *scan)
     if (scan->summit_bytes == 0)
         return;
     scan->ignored_flags = HEAP_ROW_OUTSIDE;
-    const TimeRange before = {0, scan->summit_ns};
+    const Stint *stint = store_stint_at(scan->store, scan->summit_ns);
+    const TimeRange before = {stint != NULL ? stint->after_ns : 0, scan->summit_ns};
     const TimeRange summit = {scan->summit_ns, scan->summit_ns + 1};
     scan_rows(scan, PROFILE_HEAP_LIVE, before, &RELEASES);
     scan_rows(scan, PROFILE_HEAP_PEAK, summit, &RELEASES);

@@ -53,6 +53,12 @@ json_t *meta_encode_clock(ClockPair pair)
                      (json_int_t)pair.wall_ns);
 }
 
+json_t *meta_encode_part(const Part *part)
+{
+    return json_pack("{so so so}", "name", text(part->name), "run", text(part->run), "boot",
+                     text(part->boot));
+}
+
 static const char *get_text(const json_t *json, const char *key)
 {
     const char *value = json_string_value(json_object_get(json, key));
@@ -120,6 +126,11 @@ ClockPair meta_decode_clock(const json_t *json)
                        (int64_t)get_uint(json, "wall_ns", MAX_TIME_NS - 1)};
 }
 
+Part meta_decode_part(const json_t *json)
+{
+    return (Part){get_text(json, "name"), get_text(json, "run"), get_text(json, "boot")};
+}
+
 static int append(const char *bytes, size_t size_bytes, void *out)
 {
     g_byte_array_append(out, (const uint8_t *)bytes, (guint)size_bytes);
@@ -131,6 +142,12 @@ Chunk *meta_encode_chunk(const json_t *meta, uint32_t segment)
     g_autoptr(GByteArray) out = g_byte_array_new();
     json_dump_callback(meta, append, out, JSON_COMPACT);
     return chunk_encode((ChunkLabel){.kind = CHUNK_META, .segment = segment}, out);
+}
+
+Chunk *meta_encode_notices(json_t *notices)
+{
+    g_autoptr(json_t) meta = json_pack("{sO}", "notices", notices);
+    return meta_encode_chunk(meta, 0);
 }
 
 json_t *meta_decode_chunk(const Chunk *chunk)

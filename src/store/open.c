@@ -7,10 +7,24 @@
 
 #include "drilltop/base/error.h"
 #include "parser.h"
+#include "still.h"
+
+static Store *open_folder(const char *path, GError **error)
+{
+    g_autoptr(Follower) follower = follower_open_still(path, error);
+    if (follower == NULL)
+        return NULL;
+    Store *store = store_new(0);
+    for (Chunk *chunk; (chunk = follower_next(follower)) != NULL; chunk_unref(chunk))
+        store_add_chunk(store, chunk);
+    return store;
+}
 
 Store *store_open(const char *path, GError **error)
 {
     const bool standard_input = strcmp(path, "-") == 0;
+    if (!standard_input && g_file_test(path, G_FILE_TEST_IS_DIR))
+        return open_folder(path, error);
     const char *name = standard_input ? "standard input" : path;
     const int fd = standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                                   : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);

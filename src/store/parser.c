@@ -21,6 +21,7 @@ struct Parser {
     uint64_t offset; /* of `at` in the stream */
     int read_errno;
     bool drained;           /* no more bytes will come */
+    bool growing;           /* except that they may, later */
     bool closed;            /* CHUNK_END or CHUNK_CUT has been given out */
     uint64_t skipped_bytes; /* since the last chunk */
     uint64_t wasted_bytes;  /* of checksums that failed */
@@ -92,14 +93,14 @@ static Chunk *find_chunk(Parser *parser, uint64_t limit)
     while (parser->offset < limit && fill(parser, CHUNK_HEADER_BYTES)) {
         const size_t size_bytes = chunk_measure(here(parser));
         if (size_bytes == 0 || !fill(parser, size_bytes)) {
+            if (size_bytes != 0 && parser->growing)
+                return NULL;
             skip_to_magic(parser);
             continue;
         }
         const uint8_t kind = here(parser)[CHUNK_MAGIC_BYTES];
-        const bool bulky = kind != CHUNK_META && kind != CHUNK_METRICS;
-        Chunk *chunk = kind >= CHUNK_DAMAGE
-                           ? NULL
-                           : chunk_adopt(here(parser), bulky ? parser->file : NULL, parser->offset);
+        Chunk *chunk =
+            kind >= CHUNK_DAMAGE ? NULL : chunk_adopt(here(parser), parser->file, parser->offset);
         if (chunk != NULL) {
             advance(parser, size_bytes);
             return chunk;
@@ -179,12 +180,21 @@ static Chunk *report_surplus(Parser *parser)
     return parser->skipped_bytes > 0 ? report(parser, CHUNK_DAMAGE) : NULL;
 }
 
+void parser_set_growing(Parser *parser, bool growing)
+{
+    parser->growing = growing;
+    parser->drained = false;
+}
+
 Chunk *parser_next(Parser *parser)
 {
+    parser->drained = parser->drained && !parser->growing;
     if (parser->closed)
         return report_surplus(parser);
     if (parser->held == NULL)
         parser->held = find_chunk(parser, UINT64_MAX);
+    if (parser->held == NULL && parser->growing)
+        return NULL;
     if (parser->held == NULL) {
         skip(parser, available(parser));
         parser->closed = true;

@@ -13,6 +13,11 @@ typedef struct Parser Parser;
 Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
 void parser_free(Parser *parser);
 
+/*
+ * While a file is growing, its end is only a pause: parser_next() gives NULL there and can be asked
+ * again, and half a chunk waits for its other half.
+ */
+void parser_set_growing(Parser *parser, bool growing);
 /* The next chunk, for the caller to unref, or NULL at the end. */
 Chunk *parser_next(Parser *parser);
 

@@ -1,6 +1,7 @@
 #include "drilltop/store/reader.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 
 struct Reader {
     Parser *parser;
+    Follower *follower; /* in its place */
     Channel *channel;
     int stop_fd;
     GThread *thread;
@@ -27,6 +29,37 @@ static gpointer run(gpointer user)
     return NULL;
 }
 
+static gpointer follow(gpointer user)
+{
+    Reader *reader = user;
+    for (bool wanted = true; wanted;) {
+        g_autoptr(Chunk) chunk = follower_next(reader->follower);
+        if (chunk != NULL)
+            wanted = channel_push_waiting(chunk, reader->channel);
+        else
+            wanted = poll(&(struct pollfd){reader->stop_fd, POLLIN, 0}, 1, FOLLOWER_POLL_MS) <= 0;
+    }
+    return NULL;
+}
+
+static Reader *start(Parser *parser, Follower *follower, int stop_fd)
+{
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){parser, follower, channel_new(QUEUE_BYTES), stop_fd, NULL};
+    reader->thread = g_thread_new("drilltop-read", follower != NULL ? follow : run, reader);
+    return reader;
+}
+
+Reader *reader_follow(Follower *follower, GError **error)
+{
+    const int stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (stop_fd >= 0)
+        return start(NULL, follower, stop_fd);
+    error_set_errno(error, errno, "cannot follow the recording");
+    follower_free(follower);
+    return NULL;
+}
+
 Reader *reader_start(int fd, const char *name, GError **error)
 {
     const int stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -39,10 +72,7 @@ Reader *reader_start(int fd, const char *name, GError **error)
         close(stop_fd);
         return NULL;
     }
-    Reader *reader = g_new(Reader, 1);
-    *reader = (Reader){parser, channel_new(QUEUE_BYTES), stop_fd, NULL};
-    reader->thread = g_thread_new("drilltop-read", run, reader);
-    return reader;
+    return start(parser, NULL, stop_fd);
 }
 
 Channel *reader_channel(const Reader *reader)
@@ -55,7 +85,8 @@ void reader_free(Reader *reader)
     channel_close(reader->channel);
     eventfd_write(reader->stop_fd, 1);
     g_thread_join(reader->thread);
-    parser_free(reader->parser);
+    g_clear_pointer(&reader->parser, parser_free);
+    g_clear_pointer(&reader->follower, follower_free);
     channel_free(reader->channel);
     close(reader->stop_fd);
     g_free(reader);

@@ -7,10 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "drilltop/base/bytes.h"
 #include "drilltop/base/error.h"
 #include "drilltop/store/channel.h"
 #include "format.h"
+#include "retention.h"
+#include "rotor.h"
 
 #define QUEUE_BYTES (UINT64_C(16) << 20)
 /* Only for a run that goes on. A copy that fails has stopped no recording. */
@@ -19,6 +20,7 @@
 struct Recorder {
     char *name;
     int fd;
+    Rotor *rotor; /* in place of `fd`, for a folder */
     Channel *queue;
     GThread *thread;
     _Atomic uint64_t size_bytes;
@@ -55,9 +57,7 @@ static void write_all(Recorder *recorder, const uint8_t *bytes, size_t size_byte
 static gpointer run(gpointer user)
 {
     Recorder *recorder = user;
-    g_autoptr(GByteArray) header = g_byte_array_new();
-    g_byte_array_append(header, (const uint8_t *)FILE_MAGIC, FILE_MAGIC_BYTES);
-    bytes_put_uint(header, FORMAT_VERSION, 4);
+    g_autoptr(GByteArray) header = format_file_header();
     write_all(recorder, header->data, header->len);
 
     /* After a failure it goes on emptying the queue, so that writers see no drops to recover from.
@@ -65,6 +65,27 @@ static gpointer run(gpointer user)
     for (Chunk *chunk; (chunk = channel_pop_waiting(recorder->queue)) != NULL; chunk_unref(chunk))
         write_all(recorder, chunk_bytes(chunk), chunk_size_bytes(chunk));
     return NULL;
+}
+
+static gpointer run_in_folder(gpointer user)
+{
+    Recorder *recorder = user;
+    for (Chunk *chunk; (chunk = channel_pop_waiting(recorder->queue)) != NULL; chunk_unref(chunk)) {
+        rotor_write(recorder->rotor, chunk);
+        recorder->size_bytes += rotor_trouble(recorder->rotor) == 0 ? chunk_size_bytes(chunk) : 0;
+    }
+    return NULL;
+}
+
+static Recorder *start(const char *name, int fd, Rotor *rotor)
+{
+    Recorder *recorder = g_new0(Recorder, 1);
+    recorder->name = g_strdup(name);
+    recorder->fd = fd;
+    recorder->rotor = rotor;
+    recorder->queue = channel_new(QUEUE_BYTES);
+    recorder->thread = g_thread_new("drilltop-file", rotor != NULL ? run_in_folder : run, recorder);
+    return recorder;
 }
 
 static bool is_stream(const char *path)
@@ -115,12 +136,34 @@ Recorder *recorder_open(const char *path, bool overwrite, GError **error)
         error_set_errno(error, errno, "cannot create %s", path);
         return NULL;
     }
-    Recorder *recorder = g_new0(Recorder, 1);
-    recorder->name = g_strdup(strcmp(path, "-") == 0 ? "standard output" : path);
-    recorder->fd = fd;
-    recorder->queue = channel_new(QUEUE_BYTES);
-    recorder->thread = g_thread_new("drilltop-file", run, recorder);
-    return recorder;
+    return start(strcmp(path, "-") == 0 ? "standard output" : path, fd, NULL);
+}
+
+bool recorder_means_folder(const char *path)
+{
+    return g_str_has_suffix(path, "/") ||
+           (strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_DIR));
+}
+
+bool recorder_check_folder(const char *path, GError **error)
+{
+    return retention_check(path, error);
+}
+
+Recorder *recorder_open_folder(const char *path, const FolderOptions *options, GError **error)
+{
+    Rotor *rotor = rotor_open(path, options, error);
+    return rotor != NULL ? start(path, -1, rotor) : NULL;
+}
+
+bool recorder_wants_fresh_start(Recorder *recorder)
+{
+    return recorder->rotor != NULL && rotor_wants_fresh_start(recorder->rotor);
+}
+
+int recorder_trouble(const Recorder *recorder)
+{
+    return recorder->rotor != NULL ? rotor_trouble(recorder->rotor) : 0;
 }
 
 bool recorder_push(Chunk *chunk, void *user)
@@ -148,8 +191,11 @@ bool recorder_close(Recorder *recorder, GError **error)
     channel_close(recorder->queue);
     g_thread_join(recorder->thread);
     /* NFS and thin volumes report a full disk only now. */
-    if (close(recorder->fd) != 0)
+    if (recorder->rotor == NULL && close(recorder->fd) != 0)
         fail(recorder, errno);
+    const int errnum = recorder->rotor != NULL ? rotor_close(recorder->rotor) : 0;
+    if (errnum != 0)
+        fail(recorder, errnum);
 
     g_autofree char *failure = recorder->failure;
     channel_free(recorder->queue);

@@ -3,6 +3,7 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/base/divisor.h"
+#include "drilltop/model/heap.h"
 
 enum {
     CODING_PLAIN = 0,
@@ -119,6 +120,32 @@ static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t
     return !codes.failed && coding <= CODING_DELTA;
 }
 
+static void place_cohorts(Rows *rows, uint64_t first_cohort)
+{
+    uint64_t *ids = rows->columns[COLUMN_ADDRESS];
+    for (uint32_t i = 0; i < rows->count; i++) {
+        if (ids[i] != 0 && (rows->columns[COLUMN_FLAGS][i] & HEAP_ROW_SUMMIT) == 0)
+            ids[i] += first_cohort;
+    }
+}
+
+static void place_rows(Rows *rows, const Chunk *chunk)
+{
+    const Placement *placement = chunk_placement(chunk);
+    const ChunkLabel *label = chunk_label(chunk);
+    if (placement == NULL)
+        return;
+    if (label->kind == CHUNK_SAMPLES && label->profile < WRITER_MAX_PROFILES &&
+        placement->has_cohorts[label->profile])
+        place_cohorts(rows, placement->first_cohort);
+    const uint64_t shift_ns = (uint64_t)placement->shift_ns;
+    if (shift_ns == 0)
+        return;
+    rows->zeros[COLUMN_TIME] = 0;
+    for (uint32_t i = 0; i < rows->count; i++)
+        rows->columns[COLUMN_TIME][i] += shift_ns;
+}
+
 bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
 {
     rows->count = 0;
@@ -152,6 +179,7 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
         }
     }
     rows->count = cursor.failed ? 0 : (uint32_t)count;
+    place_rows(rows, chunk);
     return !cursor.failed;
 }
 

@@ -215,7 +215,9 @@ bool series_add_chunk(SeriesSet *set, const Chunk *chunk)
     const Cursor intervals = cursor_slice(&cursor, cursor_varint(&cursor));
     const guint rows = add_intervals(set, intervals, chunk_label(chunk)->range);
 
-    for (uint32_t id = 0; rows > 0 && cursor_left(&cursor) > 0; id++) {
+    const Placement *placement = chunk_placement(chunk);
+    for (uint32_t id = placement != NULL ? placement->first_metric : 0;
+         rows > 0 && cursor_left(&cursor) > 0; id++) {
         id += (uint32_t)cursor_varint(&cursor);
         Series *series = series_for_id(set, id);
         if (series == NULL)

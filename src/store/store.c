@@ -14,7 +14,8 @@
 #define UNLIMITED_CACHE_BYTES (UINT64_C(96) << 20)
 
 static const Notice LATE_DAMAGE = {
-    "Parts of the file are malformed, or it has changed since it was opened; they are left out.",
+    "Parts of the file are malformed, or it has changed or been deleted since it was opened; they "
+    "are left out.",
     true};
 
 struct Store {
@@ -157,6 +158,16 @@ const Run *store_run(const Store *store)
     return &store->catalog.run;
 }
 
+const Stint *store_stint(const Store *store, uint32_t index)
+{
+    return stints_get(store->catalog.stints, index);
+}
+
+const Stint *store_stint_at(const Store *store, uint64_t time_ns)
+{
+    return stints_at(store->catalog.stints, time_ns);
+}
+
 TimeRange store_span(const Store *store)
 {
     const uint64_t from_ns = MAX(store->catalog.run.start_ns, store->floor_ns);
@@ -282,9 +293,28 @@ Losses store_losses(Store *store, const Profile *profile, TimeRange range)
     return sum;
 }
 
+typedef struct {
+    uint64_t after_ns;
+    UsageVisitor visit;
+    void *user;
+} UsageSieve;
+
+static void sift_usage(const Usage *usage, const Task *task, void *user)
+{
+    const UsageSieve *sieve = user;
+    if (usage->range.to_ns > sieve->after_ns)
+        sieve->visit(usage, task, sieve->user);
+}
+
 void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user)
 {
-    segments_each_usage(store->segments, range, visit, user);
+    /* An earlier run's roll call does not tell who lives now: the machine may have rebooted. */
+    const Stint *stint = store_stint_at(store, range.from_ns);
+    if (stint != NULL)
+        segments_each_usage(store->segments, range, sift_usage,
+                            &(UsageSieve){stint->after_ns, visit, user});
+    else
+        segments_each_usage(store->segments, range, visit, user);
 }
 
 uint64_t store_usage_end_ns(const Store *store)

@@ -1,5 +1,6 @@
 #include "drilltop/store/writer.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "drilltop/base/lock.h"
@@ -29,6 +30,8 @@ struct Writer {
     ClockPair clock;
     bool meta_changed;
 
+    atomic_bool wants_fresh_start;
+    uint32_t fresh_starts;
     uint32_t segment;
     uint64_t segment_limit_bytes;
     uint64_t segment_sent_bytes;
@@ -176,8 +179,10 @@ static bool segment_full(const Writer *writer)
 static void flush(Writer *writer)
 {
     send_all(writer);
+    const bool afresh = atomic_exchange(&writer->wants_fresh_start, false);
+    writer->fresh_starts += afresh;
     /* A dropped chunk may have defined ids, so what follows gets a dictionary of its own. */
-    if (!writer->dropped && !segment_full(writer) &&
+    if (!afresh && !writer->dropped && !segment_full(writer) &&
         writer->latest_ns - writer->segment_start_ns < SEGMENT_NS)
         return;
     if (writer->dropped)
@@ -202,10 +207,23 @@ void writer_flush(Writer *writer)
     flush(writer);
 }
 
+void writer_start_afresh(Writer *writer)
+{
+    writer->wants_fresh_start = true;
+}
+
+uint32_t writer_fresh_starts(Writer *writer)
+{
+    LOCK_SCOPE(&writer->lock);
+    return writer->fresh_starts;
+}
+
 void writer_finish(Writer *writer, uint64_t end_ns)
 {
     LOCK_SCOPE(&writer->lock);
-    flush(writer);
+    send_all(writer);
+    if (writer->dropped)
+        flush(writer);
     /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
     repeat_meta(writer);
     send_meta(writer);

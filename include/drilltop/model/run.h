@@ -16,6 +16,15 @@ typedef struct {
     int64_t start_wall_ns;
 } Run;
 
+/* One of the runs that a folder's timeline is made of. Its times are the timeline's. */
+typedef struct {
+    Run run;
+    uint32_t number;   /* from 0 */
+    uint64_t after_ns; /* where the run before it ended; 0 for the first */
+    uint64_t end_ns;
+    bool closed; /* properly; else it was killed, or goes on */
+} Stint;
+
 /* One line for the user about what is missing or reduced, with the cure where there is one. */
 typedef struct {
     const char *text;

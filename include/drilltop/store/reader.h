@@ -1,12 +1,15 @@
-/* Follows a recording that arrives through a pipe, from a thread of its own. */
+/* Follows a recording that arrives through a pipe or on the disk, from a thread of its own. */
 #pragma once
 
 #include "drilltop/store/channel.h"
+#include "drilltop/store/follower.h"
 
 typedef struct Reader Reader;
 
 /* Waits for the stream's header, and refuses a foreign or newer one. `name` is for messages. */
 Reader *reader_start(int fd, const char *name, GError **error);
+/* Takes over the follower. Its channel never ends. */
+Reader *reader_follow(Follower *follower, GError **error);
 /* Delivers chunks for store_add_chunk(), and is closed when the stream ends. */
 Channel *reader_channel(const Reader *reader);
 /* Leaves the descriptor open. */

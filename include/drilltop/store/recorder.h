@@ -13,6 +13,23 @@ Recorder *recorder_open(const char *path, bool overwrite, GError **error);
 /* Foresees the usual reasons for recorder_open() to fail, and touches nothing. */
 bool recorder_check(const char *path, bool overwrite, GError **error);
 
+typedef struct {
+    uint64_t max_bytes;
+    uint64_t max_age_ns;
+    const char *boot_id; /* tells readers a restart from a reboot; NULL where it is unknown */
+} FolderOptions;
+
+/* Whether `path` is a folder, or ends in a slash. */
+bool recorder_means_folder(const char *path);
+/* Records to a series of files in a folder, which it makes if need be, and deletes the oldest. */
+Recorder *recorder_open_folder(const char *path, const FolderOptions *options, GError **error);
+/* As recorder_check(). One more reason is that the folder has a recorder already. */
+bool recorder_check_folder(const char *path, GError **error);
+/* True once each time that a folder's next file waits for a writer_start_afresh(). */
+bool recorder_wants_fresh_start(Recorder *recorder);
+/* Why a folder cannot be written for now, as an errno, or 0. It keeps trying. */
+int recorder_trouble(const Recorder *recorder);
+
 /* A ChunkSink whose `user` is the Recorder. It drops chunks while the disk is far behind. */
 bool recorder_push(Chunk *chunk, void *user);
 /* The same for work that can wait, such as copying a recording: it blocks rather than drop. */

@@ -16,7 +16,10 @@ typedef struct Store Store;
 
 /* The oldest data goes once the store takes more than `history_bytes`; 0 keeps everything. */
 Store *store_new(uint64_t history_bytes);
-/* Opens a recording, with all of it that is intact. "-" reads standard input to its end. */
+/*
+ * Opens a recording, with all of it that is intact. "-" reads standard input to its end, and a
+ * folder's files become one timeline.
+ */
 Store *store_open(const char *path, GError **error);
 /* A copy for another thread. It shares the chunks, so it is quick. */
 Store *store_snapshot(const Store *store);
@@ -35,7 +38,12 @@ void store_set_interrupt(Store *store, bool (*check)(void *user), void *user);
 /* Calls that check. */
 bool store_interrupted(const Store *store);
 
+/* For a folder: the first run's start, the most CPUs that any had, and the rest of the newest. */
 const Run *store_run(const Store *store);
+/* A folder's runs in time order. NULL past the last; a single recording has none. */
+const Stint *store_stint(const Store *store, uint32_t index);
+/* The run at that time, or else the next, or else the last. NULL where there are none. */
+const Stint *store_stint_at(const Store *store, uint64_t time_ns);
 /* The time that it holds data for; empty until the first interval ends. */
 TimeRange store_span(const Store *store);
 /* Whether the run was closed properly and nothing is damaged. */

@@ -65,6 +65,14 @@ void writer_add_usage(Writer *writer, const Usage *usage, const Task *task);
 /* The segment that is being written. */
 uint32_t writer_segment(Writer *writer);
 
+/*
+ * Ends the segment at the next flush, for a file that must make sense without those before it. It
+ * takes no lock, so a sink may call it.
+ */
+void writer_start_afresh(Writer *writer);
+/* How often that has happened. What is written only once has to be written again when it rises. */
+uint32_t writer_fresh_starts(Writer *writer);
+
 /* Hands all that was added so far to the sink. */
 void writer_flush(Writer *writer);
 

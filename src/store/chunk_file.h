@@ -1,0 +1,48 @@
+/* A recording that chunks come from, and where its contents lie on the timeline of a store. */
+#pragma once
+
+#include "drilltop/store/writer.h"
+
+#define PROFILE_UNPLACED UINT8_MAX
+
+/*
+ * Times and ids start afresh with each run, so the files of a folder are moved to make one
+ * timeline. chunk_adopt() applies this to the label, and decoders to what the payload holds.
+ */
+typedef struct {
+    int64_t shift_ns;
+    uint32_t first_segment;                /* added to segment ids */
+    uint32_t first_metric;                 /* added to metric ids */
+    uint8_t profiles[WRITER_MAX_PROFILES]; /* the store's id for each of the file's */
+    uint64_t first_cohort;                 /* added to the ids of heap cohorts */
+    bool has_cohorts[WRITER_MAX_PROFILES]; /* by the store's id */
+} Placement;
+
+/* Moves nothing. */
+Placement placement_none(void);
+uint64_t placement_time_ns(const Placement *placement, uint64_t time_ns);
+
+/* Opens a folder's files as they are needed, so that any number of them take few descriptors. */
+typedef struct FilePool FilePool;
+
+/* Takes over the descriptor. */
+FilePool *file_pool_new(int folder_fd);
+void file_pool_unref(FilePool *pool);
+
+/* A counted reference, shared by the chunks that came from it. */
+typedef struct ChunkFile ChunkFile;
+
+/* Takes over the descriptor. With -1 it cannot be read again, and its chunks stay in memory. */
+ChunkFile *chunk_file_new(int fd);
+ChunkFile *chunk_file_in_pool(FilePool *pool, const char *name);
+ChunkFile *chunk_file_ref(ChunkFile *file);
+void chunk_file_unref(ChunkFile *file);
+
+/* Only the thread that adopts its chunks may change it, and after the first only for a new profile.
+ */
+Placement *chunk_file_placement(ChunkFile *file);
+bool chunk_file_can_read(const ChunkFile *file);
+/* Any thread may call it. False where the bytes are not all there, or the file has been deleted. */
+bool chunk_file_read(const ChunkFile *file, uint8_t *bytes, size_t size_bytes, uint64_t offset);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkFile, chunk_file_unref)

@@ -1,0 +1,313 @@
+#include "lineup.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "drilltop/base/error.h"
+#include "folder.h"
+
+/* Past this many, a folder's bad files would crowd out the other notices. */
+#define MAX_NAMED_FILES 10
+/* A file without a head may be about to get one, and a folder's time stamp is coarse. */
+#define SETTLE_S 3
+
+struct Lineup {
+    char *path;
+    bool is_folder;
+    bool growing;
+    int folder_fd;
+    struct stat listed; /* the folder as it was listed; or the one file as it was opened */
+    bool settled;       /* any further change will show in `listed` */
+    GPtrArray *waiting; /* names, in order */
+    GHashTable *seen;   /* names that were taken, refused or passed over */
+    json_t *newest_head;
+    json_t *latest_head; /* of the last file taken */
+    json_t *notices;
+    uint32_t refused;
+};
+
+void entrant_free(Entrant *entrant)
+{
+    if (entrant->fd >= 0)
+        close(entrant->fd);
+    json_decref(entrant->head);
+    g_free(entrant->name);
+    g_free(entrant);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrant, entrant_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineup, lineup_free)
+
+static void add_notice(Lineup *lineup, bool warning, char *owned_text)
+{
+    g_autofree char *text = owned_text;
+    json_array_append_new(lineup->notices, meta_encode_notice(&(Notice){text, warning}));
+}
+
+static const char *host_of(const json_t *head)
+{
+    return meta_decode_run(json_object_get(head, "run")).host;
+}
+
+static bool is_recent(const struct stat *status)
+{
+    return ABS(clock_wall_ns() / (int64_t)NS_PER_S - status->st_mtime) < SETTLE_S;
+}
+
+static Entrant *open_entrant(const Lineup *lineup, const char *name, struct stat *status,
+                             GError **error)
+{
+    g_autoptr(Entrant) entrant = g_new0(Entrant, 1);
+    entrant->name = g_strdup(name);
+    entrant->fd = folder_open_file(lineup->folder_fd, name, status, error);
+    if (entrant->fd < 0 || (entrant->head = folder_read_head(entrant->fd, name, error)) == NULL)
+        return NULL;
+    const Part part = meta_decode_part(json_object_get(entrant->head, "part"));
+    if (lineup->is_folder && strcmp(part.name, name) != 0) {
+        error_set(error, ERROR_FAILED, "%s was not recorded under that name; open it by itself",
+                  name);
+        return NULL;
+    }
+    return g_steal_pointer(&entrant);
+}
+
+static bool list(Lineup *lineup, uint32_t *others, GError **error)
+{
+    /* By its path each time, since the folder may have been deleted and made anew. */
+    const int fd = folder_open(lineup->path, error);
+    if (fd < 0)
+        return false;
+    if (lineup->folder_fd >= 0)
+        close(lineup->folder_fd);
+    lineup->folder_fd = fd;
+    lineup->settled = fstat(fd, &lineup->listed) == 0 && !is_recent(&lineup->listed);
+    g_autoptr(GPtrArray) names = folder_list(fd, lineup->path, others, error);
+    lineup->settled = lineup->settled && names != NULL;
+    if (names == NULL)
+        return false;
+
+    g_autoptr(GHashTable) seen = lineup->seen;
+    lineup->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_ptr_array_set_size(lineup->waiting, 0);
+    for (guint i = 0; i < names->len; i++) {
+        if (g_hash_table_contains(seen, names->pdata[i]))
+            g_hash_table_add(lineup->seen, g_strdup(names->pdata[i]));
+        else
+            g_ptr_array_add(lineup->waiting, g_strdup(names->pdata[i]));
+    }
+    return true;
+}
+
+/* A folder is about this machine if it holds any of its files, or else about the newest one's. */
+static void find_newest(Lineup *lineup, GError **error)
+{
+    struct utsname system = {0};
+    uname(&system);
+    for (guint i = lineup->waiting->len; i-- > 0;) {
+        struct stat status;
+        g_autoptr(Entrant) entrant =
+            open_entrant(lineup, lineup->waiting->pdata[i], &status, *error == NULL ? error : NULL);
+        const bool local = entrant != NULL && strcmp(host_of(entrant->head), system.nodename) == 0;
+        if (local || (entrant != NULL && lineup->newest_head == NULL)) {
+            json_decref(lineup->newest_head);
+            lineup->newest_head = json_incref(entrant->head);
+        }
+        if (local)
+            return;
+    }
+}
+
+static void pass_over_backlog(Lineup *lineup, uint64_t backlog_bytes)
+{
+    const Part newest = meta_decode_part(json_object_get(lineup->newest_head, "part"));
+    GPtrArray *names = lineup->waiting;
+    guint first = names->len;
+    for (uint64_t sum_bytes = 0; first > 0; first--) {
+        struct stat status;
+        if (fstatat(lineup->folder_fd, names->pdata[first - 1], &status, AT_SYMLINK_NOFOLLOW) == 0)
+            sum_bytes += (uint64_t)status.st_size;
+        if (sum_bytes > backlog_bytes && strcmp(names->pdata[first - 1], newest.name) < 0)
+            break;
+    }
+    for (guint i = 0; i < first; i++)
+        g_hash_table_add(lineup->seen, g_strdup(names->pdata[i]));
+    g_ptr_array_remove_range(names, 0, first);
+}
+
+static bool start_folder(Lineup *lineup, uint64_t backlog_bytes, GError **error)
+{
+    uint32_t others = 0;
+    if (!list(lineup, &others, error))
+        return false;
+    g_autoptr(GError) problem = NULL;
+    find_newest(lineup, &problem);
+    if (lineup->newest_head == NULL && problem != NULL && !(lineup->growing && !lineup->settled))
+        return error_set(error, ERROR_FAILED, "no recording in %s can be read: %s", lineup->path,
+                         problem->message);
+    if (lineup->newest_head == NULL && !lineup->growing)
+        return error_set(error, ERROR_FAILED,
+                         "%s is a folder without any file of drilltop --record DIR/%s",
+                         lineup->path, others > 0 ? "; name one of the recordings in it" : "");
+    if (others > 0)
+        add_notice(lineup, false,
+                   g_strdup_printf("Other recordings in the folder are not part of its timeline, "
+                                   "and open by their own names: %u.",
+                                   others));
+    pass_over_backlog(lineup, backlog_bytes);
+    return true;
+}
+
+/* The path's links are followed, since the user named it. */
+static Entrant *open_single(Lineup *lineup, struct stat *status, GError **error)
+{
+    g_autofree char *real = realpath(lineup->path, NULL);
+    return open_entrant(lineup, real != NULL ? real : lineup->path, status, error);
+}
+
+static bool start_single(Lineup *lineup, GError **error)
+{
+    struct stat status = {0};
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Entrant) entrant = open_single(lineup, &status, &problem);
+    if (entrant != NULL || (S_ISREG(status.st_mode) && status.st_size <= FILE_HEADER_BYTES))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
+}
+
+Lineup *lineup_new(const char *path, uint64_t backlog_bytes, bool growing, GError **error)
+{
+    g_autoptr(Lineup) lineup = g_new(Lineup, 1);
+    *lineup = (Lineup){
+        .path = g_strdup(path),
+        .is_folder = g_file_test(path, G_FILE_TEST_IS_DIR),
+        .growing = growing,
+        .folder_fd = AT_FDCWD,
+        .waiting = g_ptr_array_new_with_free_func(g_free),
+        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .notices = json_array(),
+    };
+    const bool started = lineup->is_folder ? start_folder(lineup, backlog_bytes, error)
+                                           : start_single(lineup, error);
+    return started ? g_steal_pointer(&lineup) : NULL;
+}
+
+void lineup_free(Lineup *lineup)
+{
+    if (lineup->folder_fd >= 0)
+        close(lineup->folder_fd);
+    g_ptr_array_unref(lineup->waiting);
+    g_hash_table_unref(lineup->seen);
+    json_decref(lineup->newest_head);
+    json_decref(lineup->latest_head);
+    json_decref(lineup->notices);
+    g_free(lineup->path);
+    g_free(lineup);
+}
+
+const json_t *lineup_newest_head(const Lineup *lineup)
+{
+    return lineup->newest_head;
+}
+
+static void refuse(Lineup *lineup, const char *reason)
+{
+    if (++lineup->refused <= MAX_NAMED_FILES)
+        add_notice(lineup, true, g_strdup_printf("A file is left out: %s.", reason));
+    else if (lineup->refused == MAX_NAMED_FILES + 1)
+        add_notice(lineup, true, g_strdup("More files are left out than are named here."));
+}
+
+/* Numbers start again in a folder that was emptied, so a file is late only if its time says so. */
+static bool comes_too_late(const json_t *head, const json_t *latest)
+{
+    return strcmp(meta_decode_part(json_object_get(head, "part")).name,
+                  meta_decode_part(json_object_get(latest, "part")).name) < 0 &&
+           meta_decode_run(json_object_get(head, "run")).start_wall_ns <
+               meta_decode_run(json_object_get(latest, "run")).start_wall_ns;
+}
+
+static bool admit(Lineup *lineup, const Entrant *entrant)
+{
+    const json_t *model = lineup->newest_head != NULL ? lineup->newest_head : lineup->latest_head;
+    if (model != NULL && strcmp(host_of(entrant->head), host_of(model)) != 0) {
+        add_notice(lineup, true,
+                   g_strdup_printf("The files of host %s are left out; move them to a folder of "
+                                   "their own to open them.",
+                                   host_of(entrant->head)));
+        return false;
+    }
+    if (comes_too_late(entrant->head, lineup->latest_head)) {
+        refuse(lineup, "it was added after newer ones; open the folder again to see it");
+        return false;
+    }
+    json_decref(lineup->latest_head);
+    lineup->latest_head = json_incref(entrant->head);
+    return true;
+}
+
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool needs_listing(const Lineup *lineup)
+{
+    struct stat now;
+    return lineup->growing && stat(lineup->path, &now) == 0 &&
+           (!lineup->settled || !is_same_inode(&now, &lineup->listed) ||
+            now.st_mtime != lineup->listed.st_mtime);
+}
+
+static Entrant *next_in_folder(Lineup *lineup)
+{
+    uint32_t others = 0;
+    if (lineup->waiting->len == 0 && needs_listing(lineup))
+        list(lineup, &others, NULL);
+    while (lineup->waiting->len > 0) {
+        g_autofree char *name = g_ptr_array_steal_index(lineup->waiting, 0);
+        struct stat status = {0};
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(Entrant) entrant = open_entrant(lineup, name, &status, &problem);
+        const bool empty = S_ISREG(status.st_mode) && status.st_size == 0;
+        if (entrant == NULL && lineup->growing && (empty || is_recent(&status))) {
+            lineup->settled = false;
+            continue;
+        }
+        g_hash_table_add(lineup->seen, g_strdup(name));
+        if (entrant != NULL && admit(lineup, entrant))
+            return g_steal_pointer(&entrant);
+        /* Rotation may have deleted it since the listing, which loses nothing that is left. */
+        if (entrant == NULL && !empty &&
+            fstatat(lineup->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            refuse(lineup, problem->message);
+    }
+    return NULL;
+}
+
+/* The caller holds the last file open, so no other can have its inode. */
+static Entrant *next_single(Lineup *lineup)
+{
+    struct stat status;
+    if (stat(lineup->path, &status) != 0 || is_same_inode(&status, &lineup->listed))
+        return NULL;
+    Entrant *entrant = open_single(lineup, &status, NULL);
+    if (entrant != NULL)
+        lineup->listed = status;
+    return entrant;
+}
+
+Entrant *lineup_next(Lineup *lineup)
+{
+    return lineup->is_folder ? next_in_folder(lineup) : next_single(lineup);
+}
+
+Chunk *lineup_take_notices(Lineup *lineup)
+{
+    if (json_array_size(lineup->notices) == 0)
+        return NULL;
+    Chunk *chunk = meta_encode_notices(lineup->notices);
+    json_array_clear(lineup->notices);
+    return chunk;
+}

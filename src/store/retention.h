@@ -1,0 +1,33 @@
+/*
+ * A recorder's hold on its folder: the lock, the making of files and the deleting of old ones. It
+ * deletes only a regular file of its own user that says it was made by rotation under that name.
+ */
+#pragma once
+
+#include "drilltop/store/recorder.h"
+
+typedef struct Retention Retention;
+
+/* One of the folder's files. */
+typedef struct {
+    char *name;
+    int fd; /* -1 once it is closed; an open file is never deleted */
+    uint64_t size_bytes;
+    int64_t written_wall_ns;
+} Holding;
+
+/* Does what recorder.h says of recorder_check_folder(). */
+bool retention_check(const char *path, GError **error);
+/* Makes the folder if need be, locks it, and finds the files of earlier runs. */
+Retention *retention_open(const char *path, const FolderOptions *options, GError **error);
+void retention_free(Retention *retention);
+
+/* A new file, which lasts until it is closed. NULL with errno. */
+Holding *retention_create(Retention *retention, int64_t wall_ns);
+/* Deletes what is too old or in the way, and appends. Returns 0 or an errno. */
+int retention_append(Retention *retention, Holding *file, const uint8_t *bytes, size_t size_bytes);
+/* Returns 0 or an errno. A file that is not worth keeping is deleted. */
+int retention_close(Retention *retention, Holding *file, bool keep);
+
+/* What the folder can hold: its limit, or less on a small disk. */
+uint64_t retention_capacity_bytes(const Retention *retention);

@@ -1,0 +1,21 @@
+/*
+ * Spreads a run's chunks over the files of a folder, each a whole recording. One thread writes;
+ * any may ask how it is going.
+ */
+#pragma once
+
+#include "drilltop/store/recorder.h"
+
+typedef struct Rotor Rotor;
+
+Rotor *rotor_open(const char *path, const FolderOptions *options, GError **error);
+/* While the folder cannot be written, chunks are dropped and it tries again now and then. */
+void rotor_write(Rotor *rotor, const Chunk *chunk);
+/* Closes the files and frees the rotor. Returns the errno of a trouble that has not passed, or 0.
+ */
+int rotor_close(Rotor *rotor);
+
+/* True once each time that it waits for a new segment, to start a file with. */
+bool rotor_wants_fresh_start(Rotor *rotor);
+/* The errno for which chunks are being dropped, or 0. */
+int rotor_trouble(const Rotor *rotor);

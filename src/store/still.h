@@ -1,0 +1,7 @@
+/* The same walk over a folder for store_open(). */
+#pragma once
+
+#include "drilltop/store/follower.h"
+
+/* It ends with the files that are there now, and leaves bulky chunks on the disk. */
+Follower *follower_open_still(const char *folder, GError **error);
