@@ -50,6 +50,8 @@ GArray *diff_metrics(const Diff *diff)
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(MetricChange));
     const Metric *metric = NULL;
     for (uint32_t i = 0; (metric = store_metric(diff->after.store, i)) != NULL; i++) {
+        if (store_interrupted(diff->after.store))
+            break;
         const Level before = level_of(&diff->before, metric->name);
         const Level after = level_of(&diff->after, metric->name);
         if (isnan(before.mean) || isnan(after.mean))

@@ -127,7 +127,8 @@ void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArr
     Rise rise = {.spike.metric = metric};
     double values[CONTEXT];
 
-    for (size_t start = first * STRETCH; start < end; start += STRETCH) {
+    for (size_t start = first * STRETCH; start < end && !store_interrupted(store);
+         start += STRETCH) {
         const size_t count = MIN(CONTEXT, total);
         const size_t from = MIN(start - MIN(start, 2 * STRETCH), total - count);
         if (too_flat(store, metric,

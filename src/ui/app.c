@@ -19,6 +19,14 @@ static void free_view(void *data)
     g_free(view);
 }
 
+static bool give_up(void *user)
+{
+    App *app = user;
+    if (app->give_ups > 0 || (app->out_of_time != NULL && app->out_of_time(app->out_of_time_user)))
+        app->give_ups++;
+    return app->give_ups > 0;
+}
+
 void app_init(App *app, const UiOptions *options)
 {
     *app = (App){
@@ -29,6 +37,7 @@ void app_init(App *app, const UiOptions *options)
         .prompt = {.text = g_string_new(NULL)},
         .output = options->command_output_fd >= 0 ? output_new() : NULL,
     };
+    store_set_interrupt(app->store, give_up, app);
     /* A replay that starts empty is coming down a pipe. */
     const bool piped = options->feed != NULL && range_length_ns(store_span(app->store)) == 0;
     timeline_init(&app->timeline, app->store, options->live || piped, options->selection);
@@ -39,6 +48,7 @@ void app_init(App *app, const UiOptions *options)
 
 void app_clear(App *app)
 {
+    store_set_interrupt(app->store, NULL, NULL);
     saver_clear(&app->saver);
     g_ptr_array_unref(app->views);
     library_free(app->library);
@@ -91,14 +101,20 @@ void app_wake_at(App *app, uint64_t time_ns)
     app->wake_ns = MIN(app->wake_ns, time_ns);
 }
 
-bool app_sum(App *app, Sums *sums, const Scope *scope)
+Scope app_scope(App *app, const Scope *scope)
 {
     Scope chosen = *scope;
     if (app->profile != NULL)
         chosen.profile = app->profile;
+    app->in_view = scope_query(&chosen, app->store).profile;
+    return chosen;
+}
+
+bool app_sum(App *app, Sums *sums, const Scope *scope)
+{
+    const Scope chosen = app_scope(app, scope);
     const bool fresh = sums_update(sums, app->store, &chosen, app->names_revision, app->now_ns);
     app_wake_at(app, sums->due_ns);
-    app->in_view = sums->profile;
     return fresh;
 }
 
@@ -165,6 +181,7 @@ void app_request(App *app, Request request)
 void app_input(App *app, const Input *input)
 {
     View *view = app_view(app);
+    app->give_ups = 0;
     if (input->key == INPUT_NONE)
         return;
     if (input->key != INPUT_MOUSE || input->mouse.action == MOUSE_PRESS)
@@ -182,6 +199,23 @@ void app_input(App *app, const Input *input)
     }
 }
 
+int app_next_input(const App *app, const Input *typed, guint count)
+{
+    if (count == 0 || !app->waiting)
+        return count > 0 ? 0 : -1;
+    if (app->prompt.class != NULL)
+        return -1;
+    for (guint i = 0; i < count; i++) {
+        const Request request = keymap_request(typed[i].key);
+        if (request == REQUEST_QUIT || (request == REQUEST_BACK && i == 0))
+            return (int)i;
+        /* These open a prompt, in which a q is only a letter. */
+        if (request == REQUEST_SEARCH || request == REQUEST_WRITE)
+            break;
+    }
+    return -1;
+}
+
 bool app_add_chunk(App *app, Chunk *chunk)
 {
     const uint8_t kind = chunk_label(chunk)->kind;
@@ -189,7 +223,7 @@ bool app_add_chunk(App *app, Chunk *chunk)
     if (kind == CHUNK_NAMES)
         app->names_revision++;
     if (kind == CHUNK_LOSSES)
-        app->meters.profile = NULL;
+        app->meters.more_losses = true;
     /* While data comes in, samples and names wait for the frame that the next counters bring. */
     return !app->timeline.growing || kind == CHUNK_METRICS || kind == CHUNK_META ||
            kind == CHUNK_END;
@@ -226,6 +260,7 @@ void app_draw(App *app, uint64_t now_ns)
 {
     app->now_ns = now_ns;
     app->wake_ns = UINT64_MAX;
+    app->give_ups = 0;
     charts_update(&app->charts);
     saver_check(app);
     library_tidy(app->library, now_ns);
@@ -235,10 +270,13 @@ void app_draw(App *app, uint64_t now_ns)
     const Rect footer = rect_take_bottom(&body, 1);
     View *view = app_view(app);
     view->class->draw(view, app, body);
+    app->waiting = view->class->is_waiting != NULL && view->class->is_waiting(view);
     draw_message(app, body);
     bars_draw_header(app, header);
     if (app->prompt.class != NULL)
         prompt_draw(&app->prompt, &app->canvas, footer);
     else
         bars_draw_footer(app, footer);
+    if (app->give_ups > 0)
+        app_wake_at(app, 0);
 }

@@ -10,8 +10,10 @@
 
 /* What the header shows that is too costly or too jumpy to work out for each frame. */
 typedef struct {
-    const Profile *profile; /* that `losses` are for; NULL when they are out of date */
+    const Profile *profile; /* that `losses` are for, or NULL */
     Losses losses;
+    bool more_losses;         /* have come since */
+    uint64_t losses_again_ns; /* they are not summed again before this */
     uint64_t measured_ns;
     uint64_t cpu_ns;
     double own_cpu_percent;
@@ -42,6 +44,12 @@ struct App {
     uint64_t wake_ns; /* when to draw again although nothing has happened */
     bool repaint;     /* the user has asked for it */
     bool quit;
+    /* Asked during queries whether to give them up. NULL lets them finish. */
+    bool (*out_of_time)(void *user);
+    void *out_of_time_user;
+    /* Rises whenever a query is given up. From then on, all are until the next key or frame. */
+    uint32_t give_ups;
+    bool waiting; /* the view lacks a result that its keys need */
 };
 
 void app_init(App *app, const UiOptions *options);
@@ -49,9 +57,14 @@ void app_init(App *app, const UiOptions *options);
 void app_clear(App *app);
 
 void app_input(App *app, const Input *input);
+/*
+ * How many inputs at the start of those that the user has typed ahead are to be dropped, so that
+ * the next can be given at once; or -1 where all have to wait for the view's result.
+ */
+int app_next_input(const App *app, const Input *typed, guint count);
 /* Returns whether the screen may have to change. */
 bool app_add_chunk(App *app, Chunk *chunk);
-/* Draws on the canvas, which the caller has blanked. */
+/* Draws on the canvas, which the caller has blanked. With `give_ups`, parts of it are left out. */
 void app_draw(App *app, uint64_t now_ns);
 
 View *app_view(const App *app);
@@ -64,7 +77,9 @@ void app_request(App *app, Request request);
 /* Shows a line above the footer for a few seconds, or until the next key. */
 void app_say(App *app, Role role, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void app_wake_at(App *app, uint64_t time_ns);
-/* sums_update(), for the profile that the user has chosen and with a frame when it is due. */
+/* The scope with the profile that the user has chosen, which the header then describes. */
+Scope app_scope(App *app, const Scope *scope);
+/* sums_update() for that, with a frame when it is due. */
 bool app_sum(App *app, Sums *sums, const Scope *scope);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(App, app_clear)

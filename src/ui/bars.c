@@ -6,6 +6,7 @@
 #include "widgets/labels.h"
 
 #define OWN_CPU_PERIOD_NS (3 * NS_PER_S)
+#define LOSSES_COST_RATIO 100
 #define HEADER_MAX_ITEMS 12
 #define ITEM_GAP 2
 #define NAME_MAX_COLUMNS 28
@@ -62,6 +63,26 @@ static void add_state(Header *header, const App *app)
             unit_format(UNIT_BYTES, (double)recorder_size_bytes(recorder), true).text);
 }
 
+/* False where those of the profile are not known yet. */
+static bool sum_losses(App *app, const Profile *profile)
+{
+    Meters *meters = &app->meters;
+    if (meters->profile == profile &&
+        (!meters->more_losses || app->now_ns < meters->losses_again_ns)) {
+        app_wake_at(app, meters->more_losses ? meters->losses_again_ns : UINT64_MAX);
+        return true;
+    }
+    const uint64_t began_ns = clock_now_ns();
+    const Losses losses = store_losses(app->store, profile, TIME_RANGE_ALL);
+    if (store_interrupted(app->store))
+        return meters->profile == profile;
+    meters->profile = profile;
+    meters->losses = losses;
+    meters->more_losses = false;
+    meters->losses_again_ns = app->now_ns + sums_rest_ns(began_ns, 0, LOSSES_COST_RATIO);
+    return true;
+}
+
 static void add_sampling(Header *header, App *app)
 {
     const Profile *profile = app->in_view;
@@ -73,9 +94,8 @@ static void add_sampling(Header *header, App *app)
         add(header, NEED_HIGH, ROLE_TEXT, "%s %u Hz", profile->source, profile->frequency_hz);
     else
         add(header, NEED_HIGH, ROLE_TEXT, "%s", profile->source);
-    if (app->meters.profile != profile)
-        app->meters.losses = store_losses(app->store, profile, TIME_RANGE_ALL);
-    app->meters.profile = profile;
+    if (!sum_losses(app, profile))
+        return;
     const uint64_t lost = app->meters.losses.lost;
     add(header, lost > 0 ? NEED_HIGH : NEED_MEDIUM, lost > 0 ? ROLE_WARNING : ROLE_FAINT, "lost %s",
         unit_format_exact(lost).text);

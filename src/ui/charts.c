@@ -82,19 +82,39 @@ static guint insert(Charts *charts, const Chart *chart)
     return index;
 }
 
+/* Whether the metric is one CPU's own, as cpu.3.busy is. If so, `rest` is set to ".busy". */
+static bool parse_core(const char *name, uint32_t *number, char **rest)
+{
+    if (!g_str_has_prefix(name, "cpu.") || !g_ascii_isdigit(name[strlen("cpu.")]))
+        return false;
+    *number = (uint32_t)g_ascii_strtoull(name + strlen("cpu."), rest, 10);
+    return true;
+}
+
+static Scope narrow_to_core(const Scope *scope, uint32_t number)
+{
+    Filter filter = scope->filter;
+    filter.cpu = (int32_t)number;
+    g_autofree char *step = g_strdup_printf("CPU %u", number);
+    return scope_narrow(scope, &filter, step);
+}
+
 static guint add_named(Charts *charts, const char *name, size_t rank)
 {
     const int found = charts_find(charts, name);
     if (found >= 0)
         return (guint)found;
     const Metric *metric = store_find_metric(charts->store, name);
-    const Chart chart = {
-        .kind = metric != NULL ? CHART_METRIC : CHART_CORES,
+    Chart chart = {
+        .kind = strcmp(name, CORES_CHART) == 0 ? CHART_CORES : CHART_METRIC,
         .name = g_intern_string(name),
         .scope = {.profile = metric != NULL ? g_intern_string(metric_explained_by(metric)) : NULL,
                   .filter = FILTER_NONE},
         .rank = rank,
     };
+    uint32_t core = 0;
+    if (parse_core(name, &core, NULL))
+        chart.scope = narrow_to_core(&chart.scope, core);
     return insert(charts, &chart);
 }
 
@@ -110,11 +130,9 @@ static void add_if_wanted(Charts *charts, const char *name)
 
 static void add_if_core(Charts *charts, const char *name)
 {
-    if (!g_str_has_prefix(name, "cpu.") || !g_ascii_isdigit(name[strlen("cpu.")]))
-        return;
+    uint32_t number = 0;
     char *rest = NULL;
-    const uint32_t number = (uint32_t)g_ascii_strtoull(name + strlen("cpu."), &rest, 10);
-    if (strcmp(rest, ".busy") != 0)
+    if (!parse_core(name, &number, &rest) || strcmp(rest, ".busy") != 0)
         return;
     guint index = charts->cores->len;
     while (index > 0 && g_array_index(charts->cores, Core, index - 1).number > number)
@@ -203,6 +221,42 @@ void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, con
         .kind = CHART_PROCESS, .name = g_intern_string(title), .scope = *scope, .key = key};
     chart.scope.profile = g_intern_string(figures[key].profile);
     show_pinned(charts, &chart);
+}
+
+Summary charts_core_load(const Charts *charts, Core *core, TimeRange range)
+{
+    return series_summarize_metric(&core->series, charts->store, core->metric, range);
+}
+
+Core *charts_busiest_core(const Charts *charts, TimeRange range)
+{
+    Core *busiest = NULL;
+    double highest = -INFINITY;
+    for (guint i = 0; i < charts->cores->len; i++) {
+        Core *core = &g_array_index(charts->cores, Core, i);
+        const double percent = charts_core_load(charts, core, range).mean;
+        if (percent > highest) {
+            highest = percent;
+            busiest = core;
+        }
+    }
+    return busiest;
+}
+
+bool charts_lead_to_busiest(const Charts *charts)
+{
+    const Chart *chart = charts_at(charts, charts->focus);
+    return chart != NULL && chart->kind == CHART_CORES && charts->cores->len > FEW_CPUS;
+}
+
+Scope charts_scope(const Charts *charts, TimeRange window)
+{
+    const Chart *chart = charts_at(charts, charts->focus);
+    Scope scope = chart != NULL ? chart->scope : (Scope){.filter = FILTER_NONE};
+    scope.window = window;
+    const Core *busiest =
+        charts_lead_to_busiest(charts) ? charts_busiest_core(charts, window) : NULL;
+    return busiest != NULL ? narrow_to_core(&scope, busiest->number) : scope;
 }
 
 ProcessKey chart_process_key(const Chart *chart)

@@ -6,6 +6,8 @@
 /* The heat strip's name, among the metrics' names. */
 #define CORES_CHART "cpu.cores"
 #define CORES_TITLE "Each CPU"
+/* With more than this, the strip leads to the busiest CPU, and windows have a tab for them all. */
+#define FEW_CPUS 8
 
 typedef enum {
     CHART_METRIC,
@@ -16,10 +18,10 @@ typedef enum {
 
 typedef struct {
     ChartKind kind;
-    const char
-        *name;   /* interned: the metric's name, or the title of a chart of samples or a process */
-    Scope scope; /* the samples that explain it; the window is unused */
-    size_t rank; /* charts stand in rising order of this */
+    /* Interned: the metric's name, or the title of a chart of samples or a process. */
+    const char *name;
+    Scope scope;    /* the samples that explain it; the window is unused */
+    size_t rank;    /* charts stand in rising order of this */
     ProcessKey key; /* the figure that a CHART_PROCESS shows */
     Series series;
 } Chart;
@@ -56,6 +58,14 @@ void charts_show_samples(Charts *charts, const Scope *scope, const char *title);
 /* A figure of the scope's process or cgroup. A key that is no figure stands for CPU. */
 void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, const char *name);
 void charts_remove(Charts *charts, guint index);
+
+Summary charts_core_load(const Charts *charts, Core *core, TimeRange range);
+/* The one with the highest mean load, or NULL where none has a reading. */
+Core *charts_busiest_core(const Charts *charts, TimeRange range);
+/* Whether the focus is on the strip of many CPUs, whose samples are those of the busiest. */
+bool charts_lead_to_busiest(const Charts *charts);
+/* The samples that explain the chart with the focus. */
+Scope charts_scope(const Charts *charts, TimeRange window);
 
 /* The column of the process table that best explains the chart, which may be NULL. */
 ProcessKey chart_process_key(const Chart *chart);

@@ -11,9 +11,7 @@ enum {
     PALETTE_SIZE = 256,
 };
 
-/* Red, green or blue (0, 1, 2) of a colour past the first 16, which each terminal defines itself.
- */
-static int component(int color, int channel)
+int color_component(int color, int channel)
 {
     static const int strides[] = {36, 6, 1};
     if (color >= GREY_FIRST)
@@ -29,7 +27,8 @@ static int16_t nearest(uint32_t rgb)
     for (int color = CUBE_FIRST; color < PALETTE_SIZE; color++) {
         int distance = 0;
         for (int channel = 0; channel < 3; channel++) {
-            const int apart = component(color, channel) - (int)(rgb >> (16 - 8 * channel) & 0xff);
+            const int apart =
+                color_component(color, channel) - (int)(rgb >> (16 - 8 * channel) & 0xff);
             distance += apart * apart;
         }
         if (distance < best_distance) {
@@ -67,7 +66,8 @@ bool color_parse(const char *word, int16_t *color)
 /* Keeps the hue: by distance, every pastel would turn grey. */
 static int basic_color(int color)
 {
-    const int rgb[] = {component(color, 0), component(color, 1), component(color, 2)};
+    const int rgb[] = {color_component(color, 0), color_component(color, 1),
+                       color_component(color, 2)};
     const int high = MAX(rgb[0], MAX(rgb[1], rgb[2]));
     const int low = MIN(rgb[0], MIN(rgb[1], rgb[2]));
     if (high == low)

@@ -6,5 +6,8 @@
 
 /* "default", "red", "bright-red", "203" or "#ff5f5f", in lower case. */
 bool color_parse(const char *word, int16_t *color);
+/* Red, green or blue (0, 1, 2) of a colour past the first 16, which terminals define as they like.
+ */
+int color_component(int color, int channel);
 /* The likest colour on a terminal that has only `colors`. */
 int16_t color_reduce(int16_t color, int colors);

@@ -41,6 +41,7 @@ static const Binding bindings[] = {
     {REQUEST_FLAME, {'f'}, "show the flame graph", NULL},
     {REQUEST_DIFF, {'d'}, "diff against the baseline or the stretch before", NULL},
     {REQUEST_PROCESSES, {'P'}, "show the table of processes and cgroups", NULL},
+    {REQUEST_CPUS, {'C'}, "show the load of every CPU", NULL},
     {REQUEST_TIMELINE, {'t'}, "chart the row's samples on the timeline", NULL},
 
     {REQUEST_SOURCE, {'v'}, "view the function's source and instructions", "Code"},

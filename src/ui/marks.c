@@ -5,6 +5,10 @@
 #define REFRESH_NS (2 * NS_PER_S)
 /* Keeping the marks fresh takes at most one part in this many of the time. */
 #define REFRESH_COST_RATIO 1000
+/* Zoomed out further, nearly every column would have a mark, at a cost that grows with the run. */
+#define MAX_MARKED_INTERVALS 256
+/* How far a step looks at first, in intervals. */
+#define FIRST_REACH 1024
 
 static GArray *find_spikes(const Charts *charts, TimeRange range)
 {
@@ -27,6 +31,17 @@ static guint key_of(const Charts *charts)
     return key;
 }
 
+static TimeRange widen(TimeRange range, uint64_t margin_ns)
+{
+    return (TimeRange){range.from_ns - MIN(margin_ns, range.from_ns),
+                       range.to_ns + MIN(margin_ns, UINT64_MAX - range.to_ns)};
+}
+
+static uint64_t interval_ns(const Store *store)
+{
+    return MAX(store_run(store)->interval_ns, NS_PER_MS);
+}
+
 static void refresh(Marks *marks, const Charts *charts, TimeRange visible, uint64_t now_ns)
 {
     const TimeRange span = store_span(charts->store);
@@ -39,31 +54,34 @@ static void refresh(Marks *marks, const Charts *charts, TimeRange visible, uint6
 
     /* A screen more on each side lets the view scroll without a search for every step. */
     const uint64_t began_ns = clock_now_ns();
-    const uint64_t margin_ns = range_length_ns(visible);
+    const TimeRange searched = widen(visible, range_length_ns(visible));
+    g_autoptr(GArray) spikes = find_spikes(charts, searched);
+    if (store_interrupted(charts->store))
+        return;
     marks_clear(marks);
     *marks = (Marks){
         .ranges = g_array_new(FALSE, FALSE, sizeof(TimeRange)),
-        .searched = {visible.from_ns - MIN(margin_ns, visible.from_ns), visible.to_ns + margin_ns},
+        .searched = searched,
         .charts_key = key_of(charts),
         .revision = store_revision(charts->store),
     };
-    g_autoptr(GArray) spikes = find_spikes(charts, marks->searched);
     for (guint i = 0; i < spikes->len; i++)
         g_array_append_val(marks->ranges, g_array_index(spikes, Spike, i).range);
-    marks->again_ns = now_ns + MAX(REFRESH_NS, (clock_now_ns() - began_ns) * REFRESH_COST_RATIO);
+    marks->again_ns = now_ns + sums_rest_ns(began_ns, REFRESH_NS, REFRESH_COST_RATIO);
 }
 
 void marks_draw(Marks *marks, Canvas *canvas, Rect axis, const Timeline *timeline,
                 const Charts *charts, uint64_t now_ns)
 {
-    if (axis.height == 0 || range_length_ns(store_span(charts->store)) == 0)
+    if (axis.height == 0 || range_length_ns(store_span(charts->store)) == 0 ||
+        timeline->cell_ns / MAX_MARKED_INTERVALS > interval_ns(charts->store))
         return;
     const int64_t first_dot = MAX(timeline->first_cell, 0) * DOTS_PER_CELL;
     const int64_t end_dot = (timeline->first_cell + timeline->width) * DOTS_PER_CELL;
     refresh(marks, charts,
             (TimeRange){timeline_edge_ns(timeline, first_dot), timeline_edge_ns(timeline, end_dot)},
             now_ns);
-    for (guint i = 0; i < marks->ranges->len; i++) {
+    for (guint i = 0; marks->ranges != NULL && i < marks->ranges->len; i++) {
         const TimeRange range = g_array_index(marks->ranges, TimeRange, i);
         const int64_t column =
             timeline_column(timeline, range.from_ns + range_length_ns(range) / 2);
@@ -112,18 +130,11 @@ static uint32_t selected_incident(const GArray *spikes, TimeRange selection)
     return 0;
 }
 
-bool marks_step(Timeline *timeline, Charts *charts, bool forward)
+static const Spike *find_beyond(GArray *spikes, const Timeline *timeline, const Charts *charts,
+                                uint64_t from_ns, bool forward)
 {
-    g_autoptr(GArray) spikes = find_spikes(charts, TIME_RANGE_ALL);
     spikes_group(spikes);
     const uint32_t current = selected_incident(spikes, timeline->selection);
-    /* With no cursor, a replay is read from its start and a live run from its newest data. */
-    if (timeline->following && timeline->growing)
-        forward = false;
-    const uint64_t cursor_ns = !timeline->following ? timeline->cursor_ns
-                               : forward            ? 0
-                                                    : UINT64_MAX;
-
     const Spike *found = NULL;
     for (guint i = 0; i < spikes->len && !(forward && found != NULL); i++) {
         const uint32_t incident = g_array_index(spikes, Spike, i).incident;
@@ -131,13 +142,42 @@ bool marks_step(Timeline *timeline, Charts *charts, bool forward)
             continue;
         const Spike *spike = choose(spikes, i, charts);
         const bool beyond = current != 0 ? (forward ? incident > current : incident < current)
-                            : forward    ? spike->range.to_ns > cursor_ns
-                                         : spike->range.from_ns < cursor_ns;
+                            : forward    ? spike->range.to_ns > from_ns
+                                         : spike->range.from_ns < from_ns;
         found = beyond ? spike : found;
     }
-    if (found == NULL)
-        return false;
-    charts_show(charts, found->metric->name);
-    timeline_select(timeline, found->range);
-    return true;
+    return found;
+}
+
+bool marks_step(Timeline *timeline, Charts *charts, bool forward)
+{
+    const TimeRange span = store_span(charts->store);
+    /* With no cursor, a replay is read from its start and a live run from its newest data. */
+    if (timeline->following && timeline->growing)
+        forward = false;
+    const uint64_t from_ns = !timeline->following ? timeline->cursor_ns
+                             : forward            ? span.from_ns
+                                                  : span.to_ns;
+    /* The search widens, so that it costs by how far the spike is and not by the run's length. */
+    const TimeRange start = range_union((TimeRange){from_ns, from_ns + 1}, timeline->selection);
+    const uint64_t first_ns = MIN(interval_ns(charts->store), NS_PER_S) * FIRST_REACH;
+    for (uint64_t reach_ns = first_ns;; reach_ns = MIN(reach_ns, UINT64_MAX / 4) * 4) {
+        const TimeRange around = widen(start, reach_ns);
+        const TimeRange near = widen(start, first_ns);
+        g_autoptr(GArray) spikes =
+            find_spikes(charts, forward ? (TimeRange){near.from_ns, around.to_ns}
+                                        : (TimeRange){around.from_ns, near.to_ns});
+        if (store_interrupted(charts->store))
+            return false;
+        const Spike *found = find_beyond(spikes, timeline, charts, from_ns, forward);
+        const bool last = forward ? around.to_ns >= span.to_ns : around.from_ns <= span.from_ns;
+        /* At the search's edge, a part of the incident may be missing. */
+        if (found != NULL && (last || range_overlaps(found->range, widen(start, reach_ns / 2)))) {
+            charts_show(charts, found->metric->name);
+            timeline_select(timeline, found->range);
+            return true;
+        }
+        if (last)
+            return false;
+    }
 }

@@ -18,5 +18,8 @@ void marks_draw(Marks *marks, Canvas *canvas, Rect axis, const Timeline *timelin
                 const Charts *charts, uint64_t now_ns);
 void marks_clear(Marks *marks);
 
-/* Selects the next or the previous incident, and its chart. False where there is none. */
+/*
+ * Selects the next or the previous incident, and its chart. False where there is none, or where
+ * the search was interrupted.
+ */
 bool marks_step(Timeline *timeline, Charts *charts, bool forward);

@@ -2,108 +2,167 @@
 
 #include <math.h>
 
-/* The dots from `first` that have to be queried, and their edges. */
-typedef struct {
-    size_t first;
-    size_t count;
-    uint64_t *edges_ns;
-} Missing;
+typedef struct Source Source;
 
-/* Moves the values that still hold to their new places, and returns how many lead the series. */
-static size_t keep_known(Series *series, const Timeline *timeline)
+/* What a series is of. Only what `read` needs is set. */
+struct Source {
+    /* One value between each of `count` + 1 edges and the next. False if it was interrupted. */
+    bool (*read)(const Source *source, const uint64_t *edges_ns, size_t count, double *values);
+    uint64_t final_ns; /* values from this time on may yet change */
+    Store *store;
+    const char *metric;
+    Query query;
+    ProcessKey key;
+};
+
+/* Moves the values that still hold to their new places. */
+static void keep_known(Series *series, const Timeline *timeline)
 {
-    const size_t count = (size_t)timeline->width * DOTS_PER_CELL;
+    const int64_t count = (int64_t)timeline->width * DOTS_PER_CELL;
     const int64_t first_dot = timeline->first_cell * DOTS_PER_CELL;
     const int64_t moved = first_dot - series->first_dot;
-    size_t kept = 0;
-    if (series->count != count) {
-        series->values = g_renew(double, series->values, count);
-    } else if (series->cell_ns == timeline->cell_ns && moved >= 0 && moved < (int64_t)count) {
-        kept = count - (size_t)moved;
-        memmove(series->values, series->values + moved, kept * sizeof(double));
-        if (series->revision != store_revision(timeline->store)) {
-            const int64_t final = timeline_column(timeline, series->final_ns) * DOTS_PER_CELL;
-            kept = (size_t)CLAMP(final - 1, 0, (int64_t)kept);
-        }
+    const int64_t first = CLAMP((int64_t)series->known_first - moved, 0, count);
+    int64_t end = CLAMP((int64_t)series->known_end - moved, first, count);
+    if (series->revision != store_revision(timeline->store)) {
+        const int64_t final = timeline_column(timeline, series->final_ns) * DOTS_PER_CELL;
+        end = CLAMP(final - 1, first, end);
     }
-    series->count = count;
+    if (series->count != (size_t)count || series->cell_ns != timeline->cell_ns) {
+        series->values = g_renew(double, series->values, (size_t)count);
+        end = first;
+    }
+    if (end > first)
+        memmove(series->values + first, series->values + first + moved,
+                (size_t)(end - first) * sizeof(double));
+    series->known_first = end > first ? (size_t)first : 0;
+    series->known_end = end > first ? (size_t)end : 0;
+    series->count = (size_t)count;
     series->first_dot = first_dot;
     series->cell_ns = timeline->cell_ns;
     series->revision = store_revision(timeline->store);
-    return kept;
 }
 
-static uint64_t before_end_ns(const Timeline *timeline, uint64_t delay_ns)
+static void blank(Series *series, size_t first, size_t end)
 {
-    const uint64_t end_ns = store_span(timeline->store).to_ns;
+    for (size_t i = first; i < end; i++)
+        series->values[i] = NAN;
+}
+
+/* Reads the dots from `first` to before `end`, as far as the store has data for them. */
+static bool fill(Series *series, const Timeline *timeline, const Source *source, size_t first,
+                 size_t end)
+{
+    blank(series, first, end);
+    const TimeRange span = store_span(timeline->store);
+    int64_t first_column = 0;
+    int64_t last_column = 0;
+    timeline_columns(timeline, span, &first_column, &last_column);
+    const int64_t from = MAX(first_column * DOTS_PER_CELL, (int64_t)first);
+    const int64_t to = MIN((last_column + 1) * DOTS_PER_CELL, (int64_t)end);
+    if (range_length_ns(span) == 0 || from >= to)
+        return true;
+    if (store_interrupted(source->store))
+        return false;
+    const size_t count = (size_t)(to - from);
+    g_autofree uint64_t *edges_ns = g_new(uint64_t, count + 1);
+    for (size_t i = 0; i <= count; i++)
+        edges_ns[i] = timeline_edge_ns(timeline, series->first_dot + from + (int64_t)i);
+    if (source->read(source, edges_ns, count, series->values + from))
+        return true;
+    blank(series, first, end);
+    return false;
+}
+
+static bool update(Series *series, const Timeline *timeline, const Source *source)
+{
+    keep_known(series, timeline);
+    series->final_ns = source->final_ns;
+    if (fill(series, timeline, source, 0, series->known_first))
+        series->known_first = 0;
+    if (fill(series, timeline, source, series->known_end, series->count))
+        series->known_end = series->count;
+    return series->known_end - series->known_first == series->count;
+}
+
+static uint64_t before_end_ns(const Store *store, uint64_t delay_ns)
+{
+    const uint64_t end_ns = store_span(store).to_ns;
     return end_ns - MIN(end_ns, delay_ns);
 }
 
-/* Dots from `final_ns` on may yet change, and are queried again when the store does. */
-static Missing find_missing(Series *series, const Timeline *timeline, uint64_t final_ns)
+/* Samples can stretch the span before the counters of that time have come. */
+static uint64_t last_poll_ns(const Store *store)
 {
-    const size_t kept = keep_known(series, timeline);
-    for (size_t i = kept; i < series->count; i++)
-        series->values[i] = NAN;
-    const TimeRange span = store_span(timeline->store);
-    series->final_ns = final_ns;
-
-    int64_t first = 0;
-    int64_t last = 0;
-    timeline_columns(timeline, span, &first, &last);
-    first = MAX(first * DOTS_PER_CELL, (int64_t)kept);
-    last = MIN((last + 1) * DOTS_PER_CELL, (int64_t)series->count);
-    if (range_length_ns(span) == 0 || first >= last)
-        return (Missing){0};
-    Missing missing = {(size_t)first, (size_t)(last - first), NULL};
-    missing.edges_ns = g_new(uint64_t, missing.count + 1);
-    for (size_t i = 0; i <= missing.count; i++)
-        missing.edges_ns[i] = timeline_edge_ns(timeline, series->first_dot + first + (int64_t)i);
-    return missing;
+    const size_t polls = store_interval_count(store);
+    return polls > 0 ? store_interval(store, polls - 1).to_ns : 0;
 }
 
-void series_of_metric(Series *series, const Timeline *timeline, const char *metric)
+static bool read_metric(const Source *source, const uint64_t *edges_ns, size_t count,
+                        double *values)
 {
-    /* Samples can stretch the span before the counters of that time have come. */
-    const size_t polls = store_interval_count(timeline->store);
-    const Missing missing = find_missing(
-        series, timeline, polls > 0 ? store_interval(timeline->store, polls - 1).to_ns : 0);
-    if (missing.count == 0)
-        return;
-    g_autofree Summary *summaries = g_new(Summary, missing.count);
-    store_summarize(timeline->store, metric, missing.edges_ns, missing.count, summaries);
-    for (size_t i = 0; i < missing.count; i++)
-        series->values[missing.first + i] = summaries[i].max;
-    g_free(missing.edges_ns);
+    g_autofree Summary *summaries = g_new(Summary, count);
+    store_summarize(source->store, source->metric, edges_ns, count, summaries);
+    for (size_t i = 0; i < count; i++)
+        values[i] = summaries[i].max;
+    return true;
 }
 
-void series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope)
+bool series_of_metric(Series *series, const Timeline *timeline, Store *store, const char *metric)
 {
-    const Missing missing =
-        find_missing(series, timeline, before_end_ns(timeline, SAMPLE_DELAY_NS));
-    if (missing.count == 0)
-        return;
-    const Query query = scope_query(scope, store);
-    g_autofree uint64_t *weights = g_new0(uint64_t, missing.count);
-    query_timeline(store, &query, missing.edges_ns, missing.count, weights);
-    for (size_t i = 0; i < missing.count; i++) {
-        const TimeRange dot = {missing.edges_ns[i], missing.edges_ns[i + 1]};
-        if (range_overlaps(dot, store_span(store)))
-            series->values[missing.first + i] =
-                (double)weights[i] * (double)NS_PER_S / (double)range_length_ns(dot);
+    const Source source = {read_metric, last_poll_ns(store), store, .metric = metric};
+    return update(series, timeline, &source);
+}
+
+static bool read_samples(const Source *source, const uint64_t *edges_ns, size_t count,
+                         double *values)
+{
+    g_autofree uint64_t *weights = g_new0(uint64_t, count);
+    query_timeline(source->store, &source->query, edges_ns, count, weights);
+    for (size_t i = 0; i < count; i++) {
+        const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
+        if (range_overlaps(dot, store_span(source->store)))
+            values[i] = (double)weights[i] * (double)NS_PER_S / (double)range_length_ns(dot);
     }
-    g_free(missing.edges_ns);
+    return !store_interrupted(source->store);
 }
 
-void series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
+bool series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope)
+{
+    const Source source = {read_samples, before_end_ns(store, SAMPLE_DELAY_NS), store,
+                           .query = scope_query(scope, store)};
+    return update(series, timeline, &source);
+}
+
+static bool read_process(const Source *source, const uint64_t *edges_ns, size_t count,
+                         double *values)
+{
+    process_timeline(source->store, &source->query.filter, source->key, edges_ns, count, values);
+    return !store_interrupted(source->store);
+}
+
+bool series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
                        ProcessKey key)
 {
-    const Missing missing =
-        find_missing(series, timeline, before_end_ns(timeline, 2 * USAGE_DELAY_NS));
-    if (missing.count > 0)
-        process_timeline(store, filter, key, missing.edges_ns, missing.count,
-                         series->values + missing.first);
-    g_free(missing.edges_ns);
+    const Source source = {read_process, before_end_ns(store, 2 * USAGE_DELAY_NS), store,
+                           .query.filter = *filter, .key = key};
+    return update(series, timeline, &source);
+}
+
+Summary series_summarize_metric(Series *series, const Store *store, const char *metric,
+                                TimeRange range)
+{
+    if (range_length_ns(range) == 0)
+        return (Summary){NAN, NAN, NAN};
+    const bool final = range.to_ns <= series->summarized_poll_ns ||
+                       series->summarized_poll_ns == last_poll_ns(store);
+    if (!final || range.from_ns != series->summarized.from_ns ||
+        range.to_ns != series->summarized.to_ns) {
+        store_summarize(store, metric, (uint64_t[]){range.from_ns, range.to_ns}, 1,
+                        &series->summary);
+        series->summarized = range;
+        series->summarized_poll_ns = last_poll_ns(store);
+    }
+    return series->summary;
 }
 
 void series_clear(Series *series)

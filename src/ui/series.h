@@ -1,25 +1,35 @@
 /* One value for each dot on the screen, kept between frames so that only new dots are queried. */
 #pragma once
 
-#include "drilltop/query/processes.h"
-#include "scope.h"
+#include "sums.h"
 #include "timeline.h"
 
 /* All zeros is none yet. */
 typedef struct {
-    double *values; /* NaN is a gap */
+    double *values; /* NaN is a gap, or not known yet */
     size_t count;
+    size_t known_first;
+    size_t known_end;
     int64_t first_dot;
     uint64_t cell_ns;
     uint64_t revision;
     uint64_t final_ns; /* values before this time will not change */
+    TimeRange summarized;
+    uint64_t summarized_poll_ns; /* how far the counters had come by then */
+    Summary summary;
 } Series;
 
+/* These three return false where they were interrupted, and some dots are not known yet. */
+
 /* The metric's highest value in each dot. */
-void series_of_metric(Series *series, const Timeline *timeline, const char *metric);
+bool series_of_metric(Series *series, const Timeline *timeline, Store *store, const char *metric);
 /* The scope's weight per second in each dot. */
-void series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope);
+bool series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope);
 /* What process_timeline() gives for each dot. */
-void series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
+bool series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
                        ProcessKey key);
+
+/* The series' metric over a range, which may be empty. The last answer is kept. */
+Summary series_summarize_metric(Series *series, const Store *store, const char *metric,
+                                TimeRange range);
 void series_clear(Series *series);

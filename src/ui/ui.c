@@ -1,4 +1,10 @@
-/* The loop: sleep until something happens, take all that has, draw once. */
+/*
+ * The loop: sleep until something happens, take all that has, draw once.
+ *
+ * Queries run while a frame is drawn. The frame that answers a key is hurried: it gives up those
+ * that take too long, and is shown without them. Any other frame takes its time, but is given up
+ * and never shown when a key comes.
+ */
 #include "drilltop/ui/ui.h"
 
 #include <errno.h>
@@ -11,8 +17,14 @@
 
 /* However fast data comes, it is drawn no more often than this. Keys are answered at once. */
 #define DATA_FRAME_NS (100 * NS_PER_MS)
-/* A flood from one source keeps the others waiting no longer than this. */
+/* A flood of chunks keeps the keys waiting no longer than this. */
 #define TURN_NS (30 * NS_PER_MS)
+/* How long a key's answer waits for queries. Those that are quicker never leave a blank. */
+#define HURRY_NS (30 * NS_PER_MS)
+/* How often a long query looks for keys. */
+#define PEEK_NS (2 * NS_PER_MS)
+/* More than this stay in the terminal's buffer for the time being. */
+#define MAX_TYPED_AHEAD 4096
 #define OUTPUT_READ_BYTES 65536
 /* By then, a recorder has printed a message that came in its stream. */
 #define MEND_NS (500 * NS_PER_MS)
@@ -33,13 +45,59 @@ typedef struct {
     uint64_t drawn_ns;
     uint64_t mend_ns; /* when to repaint, or UINT64_MAX */
     uint32_t notices_seen;
-    bool input_left; /* ncurses may hold some that poll() cannot see */
+    GArray *typed;           /* of Input: read, but not yet given to the app */
+    bool input_left;         /* ncurses may hold some that poll() cannot see */
+    uint64_t hurry_until_ns; /* 0 unless the next frame answers a key */
+    uint64_t peeked_ns;
 } Loop;
+
+static void read_input(Loop *loop)
+{
+    Input input;
+    loop->input_left = true;
+    while (loop->typed->len < MAX_TYPED_AHEAD && (loop->input_left = input_read(&input)))
+        g_array_append_val(loop->typed, input);
+}
+
+static int next_input(const Loop *loop)
+{
+    return app_next_input(loop->app, (const void *)loop->typed->data, loop->typed->len);
+}
+
+static bool is_over(const Loop *loop)
+{
+    return loop->watches[WATCH_QUIT].revents != 0 ||
+           (loop->watches[WATCH_TERMINAL].revents & ~POLLIN) != 0;
+}
+
+static bool out_of_time(void *user)
+{
+    Loop *loop = user;
+    const uint64_t now_ns = clock_now_ns();
+    if (loop->hurry_until_ns != 0)
+        return now_ns >= loop->hurry_until_ns;
+    if (now_ns - loop->peeked_ns < PEEK_NS)
+        return false;
+    loop->peeked_ns = now_ns;
+    if (poll(loop->watches, WATCH_SIGNALS + 1, 0) <= 0)
+        return false;
+    if (is_over(loop) || loop->watches[WATCH_SIGNALS].revents != 0)
+        return true;
+    read_input(loop);
+    return next_input(loop) >= 0;
+}
+
+static void hurry(Loop *loop)
+{
+    if (loop->hurry_until_ns == 0)
+        loop->hurry_until_ns = clock_now_ns() + HURRY_NS;
+    app_wake_at(loop->app, 0);
+}
 
 static void draw(Loop *loop)
 {
     App *app = loop->app;
-    loop->drawn_ns = clock_now_ns();
+    loop->drawn_ns = loop->peeked_ns = clock_now_ns();
     if (loop->mend_ns <= loop->drawn_ns) {
         loop->mend_ns = UINT64_MAX;
         app->repaint = true;
@@ -50,29 +108,31 @@ static void draw(Loop *loop)
     terminal_begin_frame(loop->terminal, &app->canvas);
     app_draw(app, loop->drawn_ns);
     app_wake_at(app, loop->mend_ns);
-    terminal_show(loop->terminal, &app->canvas);
+    if (loop->hurry_until_ns != 0 || app->give_ups == 0)
+        terminal_show(loop->terminal, &app->canvas);
+    loop->hurry_until_ns = 0;
     terminal_capture_mouse(loop->terminal, !app_view(app)->class->frees_mouse);
 }
 
 static void take_input(Loop *loop)
 {
     App *app = loop->app;
-    const uint64_t until_ns = clock_now_ns() + TURN_NS;
-    Input input;
-    Input previous = {.key = INPUT_NONE};
-    while (!app->quit && (loop->input_left = input_read(&input))) {
+    read_input(loop);
+    for (int next; !app->quit && (next = next_input(loop)) >= 0;) {
+        const Input input = g_array_index(loop->typed, Input, next);
+        g_array_remove_range(loop->typed, 0, (guint)next + 1);
+        hurry(loop);
+        app_input(app, &input);
+        if (loop->typed->len == 0 || app->give_ups > 0 || out_of_time(loop))
+            break;
         /* A view acts on what it last drew. A repeated key or a drag does not change that. */
-        if (previous.key != INPUT_NONE &&
-            (input.key != previous.key || input.key == INPUT_ENTER || input.key == INPUT_TAB)) {
+        if (g_array_index(loop->typed, Input, 0).key != input.key || input.key == INPUT_ENTER ||
+            input.key == INPUT_TAB || input.key == INPUT_BACK_TAB || input.key == INPUT_ESCAPE) {
             terminal_begin_frame(loop->terminal, &app->canvas);
             app_draw(app, clock_now_ns());
+            hurry(loop);
         }
-        app_input(app, &input);
-        previous = input;
-        if (clock_now_ns() > until_ns)
-            break;
     }
-    app_wake_at(app, 0);
 }
 
 /* The recorder at the other end of a pipe prints each notice, and a last line, on our terminal. */
@@ -132,7 +192,7 @@ static int sleep_ms(const Loop *loop)
 {
     const uint64_t now_ns = clock_now_ns();
     const uint64_t wake_ns = loop->app->wake_ns;
-    if (loop->input_left || wake_ns <= now_ns)
+    if (loop->input_left || loop->typed->len > 0 || wake_ns <= now_ns)
         return 0;
     return wake_ns == UINT64_MAX ? -1 : (int)MIN((wake_ns - now_ns) / NS_PER_MS + 1, G_MAXINT);
 }
@@ -148,19 +208,19 @@ static bool run(Loop *loop, GError **error)
                 continue;
             return error_set_errno(error, errno, "cannot wait for the terminal");
         }
-        if (watches[WATCH_QUIT].revents != 0 || (watches[WATCH_TERMINAL].revents & ~POLLIN) != 0)
+        if (is_over(loop))
             break;
         if (watches[WATCH_SIGNALS].revents != 0) {
             if (terminal_handle_signals(loop->terminal))
                 suspend(loop);
-            app_wake_at(loop->app, 0);
+            hurry(loop);
         }
-        if (watches[WATCH_TERMINAL].revents != 0 || loop->input_left)
-            take_input(loop);
         if (watches[WATCH_FEED].revents != 0)
             take_chunks(loop);
         if (watches[WATCH_OUTPUT].revents != 0)
             take_output(loop);
+        if (watches[WATCH_TERMINAL].revents != 0 || loop->input_left || loop->typed->len > 0)
+            take_input(loop);
     }
     return true;
 }
@@ -175,10 +235,12 @@ static bool run_on_terminal(App *app, GError **error)
     if (terminal == NULL)
         return false;
     app->canvas.ascii = options->ascii || !terminal_has_unicode(terminal);
+    g_autoptr(GArray) typed = g_array_new(false, false, sizeof(Input));
     Loop loop = {
         .app = app,
         .terminal = terminal,
         .mend_ns = UINT64_MAX,
+        .typed = typed,
         .watches =
             {
                 [WATCH_QUIT] = {options->quit_fd, POLLIN, 0},
@@ -188,7 +250,13 @@ static bool run_on_terminal(App *app, GError **error)
                 [WATCH_OUTPUT] = {options->command_output_fd, POLLIN, 0},
             },
     };
-    return run(&loop, error);
+    app->out_of_time = out_of_time;
+    app->out_of_time_user = &loop;
+    hurry(&loop);
+    const bool ended_well = run(&loop, error);
+    app->out_of_time = NULL;
+    app->out_of_time_user = NULL;
+    return ended_well;
 }
 
 bool ui_run(const UiOptions *options, GError **error)

@@ -17,6 +17,8 @@ typedef struct {
     void (*open)(View *view, App *app);
     void (*close)(View *view);
     void (*draw)(View *view, App *app, Rect area);
+    /* Whether `draw` gave up a result that keys need. They then wait for it, but Esc and q. */
+    bool (*is_waiting)(const View *view);
     /* False leaves the request to the app, for which REQUEST_BACK closes the view. */
     bool (*request)(View *view, App *app, Request request);
     void (*mouse)(View *view, App *app, const Mouse *mouse);

@@ -131,7 +131,7 @@ double data_mean_cycles(DataAmount amount);
 uint64_t data_bucket_cycles(uint32_t bucket);
 /* "+4096", "x 64" where only a divisor is known, or "?". */
 Label data_stride_label(const DataStride *stride);
-/* "rising", "falling", "same address", "scattered" or "too few samples". */
+/* "rising", "falling", "fixed", "scattered" or "too few". */
 const char *data_stride_pattern(const DataStride *stride);
 /* The weight of a heat map's heaviest cell. */
 uint64_t data_hottest_cell(const DataSurvey *survey);

@@ -1,6 +1,7 @@
 /* The window's heap at a glance. Each figure leads to its own profile. */
 #include "drilltop/query/heap.h"
 
+#include "../app.h"
 #include "../widgets/labels.h"
 #include "../widgets/list.h"
 #include "tab.h"
@@ -32,7 +33,7 @@ static void load(void *state, const Drill *drill)
     clear(tab);
     tab->summary = heap_summary_new(drill->store, &drill->query);
     tab->revision = store_revision(drill->store);
-    tab->again_ns = began_ns + MAX(REFRESH_NS, (clock_now_ns() - began_ns) * REFRESH_COST_RATIO);
+    tab->again_ns = began_ns + sums_rest_ns(began_ns, REFRESH_NS, REFRESH_COST_RATIO);
     list_layout(&tab->list, HEAP_FIGURE_COUNT + tab->summary->size_count, tab->list.area);
 }
 
@@ -133,6 +134,11 @@ static Subject subject(const void *state, Filter *filter)
         .profile = PROFILE_HEAP_ALLOCATIONS};
 }
 
+static bool applies(const App *app)
+{
+    return heap_is_recorded(app->store);
+}
+
 static const Hint hints[] = {
     {.label = "drill down", REQUEST_ENTER}, {.label = "view", REQUEST_NEXT_TAB},
     {.label = "back", REQUEST_BACK},        {.label = "timeline", REQUEST_TIMELINE},
@@ -141,11 +147,11 @@ static const Hint hints[] = {
 
 const TabClass heap_tab = {
     .title = "Heap",
-    .applies = heap_is_recorded,
+    .applies = applies,
+    .needs_no_samples = true, /* of the window's own profile */
     .state_bytes = sizeof(HeapTab),
     .hints = hints,
     .load = load,
-    .searched = load,
     .clear = clear,
     .draw = draw,
     .request = request,

@@ -1,36 +1,18 @@
 /* The flat table, to sort, search, group and narrow. */
 #include "../widgets/hot_table.h"
-#include "../widgets/labels.h"
+#include "../widgets/picker.h"
 #include "tab.h"
 
 typedef struct {
     const Tally *tally;
     Tally *lines; /* where it is grouped by line */
-    GArray *rows;
+    GArray *all;
     Beside *beside;
     bool with_others;
     GroupBy group;
     SortBy sort;
-    List list;
-    guint chosen_key; /* keeps the user on a row that moves; 0 keeps to the top */
+    Picker picker;
 } Hotspots;
-
-static const Hotspot *row_at(const Hotspots *tab, guint index)
-{
-    return index < tab->rows->len ? &g_array_index(tab->rows, Hotspot, index) : NULL;
-}
-
-static guint row_key(const Hotspot *row, GroupBy group)
-{
-    g_autofree char *name = hot_table_row_name(row, group);
-    return g_str_hash(name) * 31 + g_str_hash(row->module);
-}
-
-static void note_choice(Hotspots *tab)
-{
-    const Hotspot *row = row_at(tab, tab->list.chosen);
-    tab->chosen_key = row != NULL && tab->list.chosen > 0 ? row_key(row, tab->group) : 0;
-}
 
 static int by_total(const void *a, const void *b)
 {
@@ -44,23 +26,33 @@ static int by_name(const void *a, const void *b)
     return strverscmp(((const Hotspot *)a)->name, ((const Hotspot *)b)->name);
 }
 
-static bool row_matches(const Hotspot *row, GroupBy group, const char *search)
+static char *row_text(const void *row, const void *tab)
 {
-    g_autofree char *name = hot_table_row_name(row, group);
-    return label_matches(name, search) || label_matches(row->module, search);
+    g_autofree char *name = hot_table_row_name(row, ((const Hotspots *)tab)->group);
+    return g_strjoin("\n", name, ((const Hotspot *)row)->module, NULL);
 }
 
 static void clear(void *state)
 {
-    g_clear_pointer(&((Hotspots *)state)->rows, g_array_unref);
-    g_clear_pointer(&((Hotspots *)state)->beside, beside_free);
-    g_clear_pointer(&((Hotspots *)state)->lines, tally_free);
+    Hotspots *tab = state;
+    picker_clear(&tab->picker);
+    g_clear_pointer(&tab->all, g_array_unref);
+    g_clear_pointer(&tab->beside, beside_free);
+    g_clear_pointer(&tab->lines, tally_free);
+}
+
+static void list_rows(Hotspots *tab, const char *search)
+{
+    g_autoptr(GArray) sorted = g_array_copy(tab->all);
+    if (tab->sort != SORT_SELF)
+        g_array_sort(sorted, tab->sort == SORT_TOTAL ? by_total : by_name);
+    picker_fill(&tab->picker, sorted, search, row_text, tab);
 }
 
 static void load(void *state, const Drill *drill)
 {
     Hotspots *tab = state;
-    if (tab->rows == NULL) {
+    if (tab->all == NULL) {
         tab->group = drill->group;
         /* A bare event, such as instructions, says little until it stands beside CPU time. */
         tab->with_others = drill->profile->unit == UNIT_COUNT && !drill->profile->exact &&
@@ -70,70 +62,50 @@ static void load(void *state, const Drill *drill)
     tab->tally = drill->tally;
     if (tab->group == GROUP_LINE)
         tab->lines = tally_new_by_line(drill->store, &drill->query);
-    tab->rows = hotspots_list(tab->lines != NULL ? tab->lines : drill->tally, tab->group);
+    tab->all = hotspots_list(tab->lines != NULL ? tab->lines : drill->tally, tab->group);
     if (tab->with_others)
-        tab->beside = beside_new(drill->store, &drill->query, NULL, tab->group, tab->rows);
-    guint kept = 0;
-    for (guint i = 0; i < tab->rows->len; i++)
-        if (drill->search[0] == '\0' || row_matches(row_at(tab, i), tab->group, drill->search))
-            g_array_index(tab->rows, Hotspot, kept++) = *row_at(tab, i);
-    g_array_set_size(tab->rows, kept);
-    if (tab->sort != SORT_SELF)
-        g_array_sort(tab->rows, tab->sort == SORT_TOTAL ? by_total : by_name);
-    tab->list.chosen = 0;
-    for (guint i = 0; i < kept && tab->chosen_key != 0 && tab->list.chosen == 0; i++)
-        if (row_key(row_at(tab, i), tab->group) == tab->chosen_key)
-            tab->list.chosen = i;
-    list_layout(&tab->list, kept, tab->list.area);
+        tab->beside = beside_new(drill->store, &drill->query, NULL, tab->group, tab->all);
+    list_rows(tab, drill->search);
 }
 
 static void start_over(void *state, const Drill *drill)
 {
-    ((Hotspots *)state)->chosen_key = 0;
-    load(state, drill);
+    Hotspots *tab = state;
+    picker_rewind(&tab->picker);
+    list_rows(tab, drill->search);
 }
 
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Hotspots *tab = state;
-    const HotTable table = {tab->rows,
-                            tab->group,
-                            tab->sort,
-                            tally_totals(drill->tally)->weight,
-                            drill->profile->unit,
-                            tab->beside,
-                            tally_totals(drill->tally)->counts_calls};
-    hot_table_draw(canvas, area, &table, &tab->list);
-    rect_take_top(&area, 2);
-    if (tab->rows->len == 0)
-        canvas_printf(canvas, &area, ROLE_FAINT, "   Nothing matches '%s'.", drill->search);
+    const HotTable table = {tab->picker.rows, tab->group,           tab->sort,
+                            drill->tally,     drill->profile->unit, tab->beside};
+    hot_table_draw(canvas, area, &table, &tab->picker.list);
+    picker_draw_no_match(&tab->picker, canvas, area, drill->search);
 }
 
 static bool request(void *state, const Drill *drill, Request request)
 {
     Hotspots *tab = state;
-    if (list_request(&tab->list, request)) {
-        note_choice(tab);
+    if (request == REQUEST_SORT) {
+        tab->sort = (tab->sort + 1) % SORT_COUNT;
+        start_over(tab, drill);
         return true;
     }
     if (request == REQUEST_GROUP)
         tab->group = (tab->group + 1) % GROUP_COUNT;
-    else if (request == REQUEST_SORT)
-        tab->sort = (tab->sort + 1) % SORT_COUNT;
     else if (request == REQUEST_BESIDE)
         tab->with_others = !tab->with_others;
     else
-        return false;
-    start_over(tab, drill);
+        return picker_request(&tab->picker, request);
+    picker_rewind(&tab->picker);
+    load(tab, drill);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Hotspots *tab = state;
-    const bool again = list_mouse(&tab->list, mouse);
-    note_choice(tab);
-    return again;
+    return picker_mouse(&((Hotspots *)state)->picker, mouse);
 }
 
 static Subject subject(const void *state, Filter *filter)
@@ -144,7 +116,7 @@ static Subject subject(const void *state, Filter *filter)
         [GROUP_CGROUP] = GROUP_PROCESS,
     };
     const Hotspots *tab = state;
-    const Hotspot *row = row_at(tab, tab->list.chosen);
+    const Hotspot *row = picker_chosen(&tab->picker);
     if (row == NULL)
         return (Subject){0};
     hotspot_narrow(row, tab->group, filter);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "../widgets/labels.h"
-#include "../widgets/list.h"
+#include "../widgets/picker.h"
 #include "drilltop/query/hot_loops.h"
 #include "reading.h"
 #include "tab.h"
@@ -15,17 +15,19 @@ typedef struct {
     Sites *sites;
     HotLoops *loops;
     bool by_total;
-    List list;
+    Picker picker;
 } Loops;
 
-static const HotLoop *row_at(const Loops *tab, guint index)
+static char *row_text(const void *row, G_GNUC_UNUSED const void *user)
 {
-    return index < tab->loops->rows->len ? &g_array_index(tab->loops->rows, HotLoop, index) : NULL;
+    g_autofree char *name = hot_loop_name(row);
+    return g_strjoin("\n", name, ((const HotLoop *)row)->routine->module_name, NULL);
 }
 
 static void clear(void *state)
 {
     Loops *tab = state;
+    picker_clear(&tab->picker);
     g_clear_pointer(&tab->loops, hot_loops_free);
     g_clear_pointer(&tab->sites, sites_free);
 }
@@ -42,16 +44,9 @@ static void list_loops(void *state, const Drill *drill)
     Loops *tab = state;
     g_clear_pointer(&tab->loops, hot_loops_free);
     tab->loops = hot_loops_new(tab->sites, drill->app->library, drill->store);
-    GArray *rows = tab->loops->rows;
-    for (guint i = rows->len; drill->search[0] != '\0' && i-- > 0;) {
-        g_autofree char *name = hot_loop_name(row_at(tab, i));
-        if (!label_matches(name, drill->search) &&
-            !label_matches(row_at(tab, i)->routine->module_name, drill->search))
-            g_array_remove_index(rows, i);
-    }
     if (tab->by_total)
-        g_array_sort(rows, by_total);
-    list_layout(&tab->list, rows->len, tab->list.area);
+        g_array_sort(tab->loops->rows, by_total);
+    picker_fill(&tab->picker, tab->loops->rows, drill->search, row_text, NULL);
 }
 
 static void load(void *state, const Drill *drill)
@@ -61,6 +56,8 @@ static void load(void *state, const Drill *drill)
     tab->tally = drill->tally;
     tab->sites = sites_new(drill->store, &drill->query);
     list_loops(tab, drill);
+    if (tab->loops->pending && reading_finishes_soon(drill->app))
+        list_loops(tab, drill);
 }
 
 typedef struct {
@@ -113,17 +110,20 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     if (tab->loops->pending && reading_is_over(drill->app))
         list_loops(tab, drill);
     g_autofree char *caveat = hot_loops_caveat(tab->loops, tab->sites->weight);
-    reading_draw_note(canvas, &area, ROLE_FAINT, tab->loops->pending ? NULL : caveat);
+    labels_draw_note(canvas, &area, ROLE_FAINT, tab->loops->pending ? NULL : caveat);
     reading_draw_progress(drill->app, &area);
     Rect line = rect_take_top(&area, 1);
     rect_take_left(&line, 1);
     rect_take_right(&line, 1);
     draw_texts(canvas, line, &(Texts){"self", "total", "kind", "function", "at", "module", 0},
                ROLE_FAINT);
-    list_layout(&tab->list, tab->loops->rows->len, area);
-    for (guint i = tab->list.top; list_line(&tab->list, canvas, i, &line); i++)
-        draw_row(canvas, line, tab, row_at(tab, i));
-    if (tab->loops->rows->len == 0 && !tab->loops->pending)
+    List *list = &tab->picker.list;
+    list_layout(list, tab->picker.rows->len, area);
+    for (guint i = list->top; list_line(list, canvas, i, &line); i++)
+        draw_row(canvas, line, tab, picker_row(&tab->picker, i));
+    if (tab->loops->rows->len > 0)
+        picker_draw_no_match(&tab->picker, canvas, area, drill->search);
+    else if (!tab->loops->pending)
         canvas_text(canvas, &area, ROLE_FAINT, "   No loop or recursion was found here.");
 }
 
@@ -131,23 +131,23 @@ static bool request(void *state, const Drill *drill, Request request)
 {
     Loops *tab = state;
     if (request != REQUEST_SORT)
-        return list_request(&tab->list, request);
+        return picker_request(&tab->picker, request);
     tab->by_total = !tab->by_total;
-    tab->list.chosen = 0;
+    picker_rewind(&tab->picker);
     list_loops(tab, drill);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    return list_mouse(&((Loops *)state)->list, mouse);
+    return picker_mouse(&((Loops *)state)->picker, mouse);
 }
 
 /* A loop stands for its span, which is all of it unless the compiler has scattered its blocks. */
 static Subject subject(const void *state, Filter *filter)
 {
     const Loops *tab = state;
-    const HotLoop *loop = row_at(tab, tab->list.chosen);
+    const HotLoop *loop = picker_chosen(&tab->picker);
     if (loop == NULL)
         return (Subject){0};
     const Routine *routine = loop->routine;

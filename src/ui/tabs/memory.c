@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "../widgets/data_views.h"
-#include "../widgets/labels.h"
+#include "../widgets/picker.h"
+#include "../widgets/titles.h"
 #include "tab.h"
 
 #define LIMITS_MAX_LINES 3
@@ -15,6 +16,7 @@ typedef struct {
     const Tally *tally; /* NULL where it is of another profile */
     DataSurvey *survey; /* NULL until it is drawn, which tells its size */
     List list;
+    Rect titles[DATA_VIEW_COUNT];
 } Memory;
 
 static void clear(void *state)
@@ -31,23 +33,16 @@ static void load(void *state, const Drill *drill)
     tab->tally = tab->query.profile == drill->profile ? drill->tally : NULL;
 }
 
-static void keep_matches(DataSurvey *survey, const char *search)
+static char *spot_text(const void *row, G_GNUC_UNUSED const void *user)
 {
-    guint kept = 0;
-    for (guint i = 0; survey->view <= DATA_LINES && i < survey->spots->len; i++) {
-        const DataSpot spot = g_array_index(survey->spots, DataSpot, i);
-        if (label_matches(spot.object->name, search) ||
-            label_matches(spot.object->module, search) || label_matches(spot.function, search))
-            g_array_index(survey->spots, DataSpot, kept++) = spot;
-    }
-    for (guint i = 0; survey->view == DATA_STRIDES && i < survey->strides->len; i++) {
-        const DataStride stride = g_array_index(survey->strides, DataStride, i);
-        if (label_matches(stride.object->name, search) ||
-            label_matches(stride.site->function, search))
-            g_array_index(survey->strides, DataStride, kept++) = stride;
-    }
-    if (survey->view <= DATA_LINES || survey->view == DATA_STRIDES)
-        g_array_set_size(survey->view == DATA_STRIDES ? survey->strides : survey->spots, kept);
+    const DataSpot *spot = row;
+    return g_strjoin("\n", spot->object->name, spot->object->module, spot->function, NULL);
+}
+
+static char *stride_text(const void *row, G_GNUC_UNUSED const void *user)
+{
+    const DataStride *stride = row;
+    return g_strjoin("\n", stride->object->name, stride->site->function, NULL);
 }
 
 static void survey_for(Memory *tab, const Drill *drill, Rect area)
@@ -60,18 +55,19 @@ static void survey_for(Memory *tab, const Drill *drill, Rect area)
         return;
     tab->grid = grid;
     tab->survey = data_survey_new(drill->store, &tab->query, tab->view, grid);
-    if (drill->search[0] != '\0')
-        keep_matches(tab->survey, drill->search);
+    if (tab->view <= DATA_LINES)
+        picker_keep_matches(tab->survey->spots, drill->search, spot_text, NULL);
+    else if (tab->view == DATA_STRIDES)
+        picker_keep_matches(tab->survey->strides, drill->search, stride_text, NULL);
 }
 
-static void draw_views(const Memory *tab, Canvas *canvas, Rect line)
+static void draw_views(Memory *tab, Canvas *canvas, Rect line)
 {
+    const char *titles[DATA_VIEW_COUNT];
+    for (DataView view = 0; view < DATA_VIEW_COUNT; view++)
+        titles[view] = data_view_name(view);
     rect_take_left(&line, 1);
-    for (DataView view = 0; view < DATA_VIEW_COUNT; view++) {
-        const bool chosen = view == tab->view;
-        canvas_printf(canvas, &line, chosen ? ROLE_ACCENT : ROLE_FAINT, chosen ? "[%s]" : " %s ",
-                      data_view_name(view));
-    }
+    titles_draw_modes(canvas, line, titles, DATA_VIEW_COUNT, tab->view, tab->titles);
 }
 
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
@@ -104,23 +100,32 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     canvas_paragraph(canvas, &foot, ROLE_FAINT, limits);
 }
 
+static void show_view(Memory *tab, size_t view)
+{
+    tab->view = (DataView)(view % DATA_VIEW_COUNT);
+    tab->list = (List){0};
+    clear(tab);
+}
+
 static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
 {
     Memory *tab = state;
     if (request == REQUEST_NEXT_MODE || request == REQUEST_GROUP || request == REQUEST_RIGHT)
-        tab->view = (tab->view + 1) % DATA_VIEW_COUNT;
+        show_view(tab, tab->view + 1);
     else if (request == REQUEST_PREVIOUS_MODE || request == REQUEST_LEFT)
-        tab->view = (tab->view + DATA_VIEW_COUNT - 1) % DATA_VIEW_COUNT;
+        show_view(tab, tab->view + DATA_VIEW_COUNT - 1);
     else
         return list_request(&tab->list, request);
-    tab->list = (List){0};
-    clear(tab);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    return list_mouse(&((Memory *)state)->list, mouse);
+    Memory *tab = state;
+    const size_t clicked = titles_clicked(tab->titles, DATA_VIEW_COUNT, mouse);
+    if (clicked < DATA_VIEW_COUNT)
+        show_view(tab, clicked);
+    return list_mouse(&tab->list, mouse);
 }
 
 static char *narrow_to_latency(const DataSurvey *survey, guint index, Filter *filter)

@@ -1,6 +1,7 @@
 /* Who used what in the window. It rests on sweeps, so it works where nothing was sampled. */
 #include "../app.h"
 #include "../widgets/labels.h"
+#include "../widgets/picker.h"
 #include "../widgets/process_table.h"
 #include "tab.h"
 
@@ -10,75 +11,54 @@ typedef struct {
     ProcessSums sums;
     bool by_cgroup;
     ProcessKey key;
-    List list;
-    char *chosen; /* the name of the row that the user is on; NULL keeps to the top */
+    Picker picker;
+    bool begun;
 } Processes;
 
-static const ProcessRow *row_at(const Processes *tab, guint index)
+static char *row_text(const void *data, const void *table)
 {
-    const GArray *rows = tab->sums.table->rows;
-    return index < rows->len ? &g_array_index(rows, ProcessRow, index) : NULL;
+    const ProcessRow *row = data;
+    g_autofree char *name = process_row_name(table, row);
+    return g_strjoin("\n", name, row->task.command, row->task.user, row->unit, row->task.cgroup,
+                     NULL);
 }
 
-static void note_choice(Processes *tab)
+static void list_rows(Processes *tab, const char *search)
 {
-    const ProcessRow *row = row_at(tab, tab->list.chosen);
-    g_free(tab->chosen);
-    tab->chosen =
-        row != NULL && tab->list.chosen > 0 ? process_row_name(tab->sums.table, row) : NULL;
+    picker_clear(&tab->picker);
+    if (tab->sums.table != NULL)
+        picker_fill(&tab->picker, tab->sums.table->rows, search, row_text, tab->sums.table);
 }
 
-static bool row_matches(const ProcessRow *row, const char *name, const char *search)
+static bool update(Processes *tab, const Drill *drill)
 {
-    const char *const texts[] = {name, row->task.command, row->task.user, row->unit,
-                                 row->task.cgroup};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        if (label_matches(texts[i], search))
-            return true;
-    return search[0] == '\0';
-}
-
-static void update(Processes *tab, const Drill *drill)
-{
-    if (!process_sums_update(&tab->sums, drill->store, drill->query.window, &drill->query.filter,
-                             tab->by_cgroup, tab->key, drill->app->now_ns))
-        return;
-    GArray *rows = tab->sums.table->rows;
-    guint kept = 0;
-    tab->list.chosen = 0;
-    for (guint i = 0; i < rows->len; i++) {
-        g_autofree char *name = process_row_name(tab->sums.table, row_at(tab, i));
-        if (!row_matches(row_at(tab, i), name, drill->search))
-            continue;
-        if (g_strcmp0(name, tab->chosen) == 0)
-            tab->list.chosen = kept;
-        g_array_index(rows, ProcessRow, kept++) = *row_at(tab, i);
-    }
-    g_array_set_size(rows, kept);
-    list_layout(&tab->list, kept, tab->list.area);
+    return process_sums_update(&tab->sums, drill->store, drill->scope, tab->by_cgroup, tab->key,
+                               drill->app->now_ns);
 }
 
 static void load(void *state, const Drill *drill)
 {
     Processes *tab = state;
-    if (tab->sums.table == NULL)
+    if (!tab->begun) {
         tab->key = chart_process_key(charts_at(&drill->app->charts, drill->app->charts.focus));
-    if (drill->arriving)
-        process_sums_clear(&tab->sums); /* the search may have changed in another tab */
+        tab->by_cgroup = drill->group == GROUP_CGROUP;
+        tab->begun = true;
+    }
     update(tab, drill);
+    list_rows(tab, drill->search);
 }
 
 static void clear(void *state)
 {
     Processes *tab = state;
+    picker_clear(&tab->picker);
     process_sums_clear(&tab->sums);
-    g_clear_pointer(&tab->chosen, g_free);
 }
 
 static void start_over(void *state, const Drill *drill)
 {
-    clear(state);
-    update(state, drill);
+    picker_rewind(&((Processes *)state)->picker);
+    load(state, drill);
 }
 
 static char *describe(const Processes *tab, const Store *store, const ProcessRow *row)
@@ -106,12 +86,12 @@ static char *describe(const Processes *tab, const Store *store, const ProcessRow
 /* What the row has no room for. */
 static void draw_detail(const Processes *tab, const Drill *drill, Canvas *canvas, Rect area)
 {
-    const ProcessRow *row = row_at(tab, tab->list.chosen);
+    const ProcessRow *row = picker_chosen(&tab->picker);
     Rect line = rect_take_top(&area, 1);
     canvas_fill(canvas, line, ROLE_LINE, U'─');
     rect_take_left(&line, 1);
     canvas_text(canvas, &line, ROLE_TEXT, " ");
-    process_table_draw_count(canvas, &line, tab->sums.table);
+    process_table_draw_count(canvas, &line, tab->sums.table, tab->picker.rows);
     canvas_text(canvas, &line, ROLE_TEXT, " ");
     if (row == NULL)
         return;
@@ -121,29 +101,31 @@ static void draw_detail(const Processes *tab, const Drill *drill, Canvas *canvas
     canvas_paragraph(canvas, &area, ROLE_TEXT, row->task.command);
 }
 
-static bool applies(const Store *store)
+static bool applies(const App *app)
 {
-    return store_usage_end_ns(store) != 0;
+    return store_usage_end_ns(app->store) != 0;
 }
 
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Processes *tab = state;
-    update(tab, drill);
+    if (update(tab, drill))
+        list_rows(tab, drill->search);
+    if (tab->sums.table == NULL)
+        return;
     const Rect detail = rect_take_bottom(&area, MIN(DETAIL_MAX_LINES, area.height / 4));
-    process_table_draw(canvas, area, &tab->sums, &tab->list);
+    process_table_draw(canvas, area, &tab->sums, tab->picker.rows, &tab->picker.list);
     draw_detail(tab, drill, canvas, detail);
+    picker_draw_no_match(&tab->picker, canvas, area, drill->search);
     rect_take_top(&area, 2);
-    if (!applies(drill->store))
+    if (!applies(drill->app))
         canvas_text(canvas, &area, ROLE_FAINT, "   This recording has no process table.");
-    else if (tab->sums.table->rows->len == 0 && drill->search[0] != '\0')
-        canvas_printf(canvas, &area, ROLE_FAINT, "   Nothing matches '%s'.", drill->search);
 }
 
 static Subject subject(const void *state, Filter *filter)
 {
     const Processes *tab = state;
-    const ProcessRow *row = row_at(tab, tab->list.chosen);
+    const ProcessRow *row = picker_chosen(&tab->picker);
     if (row == NULL)
         return (Subject){0};
     process_narrow(tab->sums.table, row, filter);
@@ -166,10 +148,6 @@ static void pin(const Processes *tab, App *app)
 static bool request(void *state, const Drill *drill, Request request)
 {
     Processes *tab = state;
-    if (list_request(&tab->list, request)) {
-        note_choice(tab);
-        return true;
-    }
     if (request == REQUEST_TIMELINE) {
         pin(tab, drill->app);
         return true;
@@ -179,18 +157,14 @@ static bool request(void *state, const Drill *drill, Request request)
     else if (request == REQUEST_SORT)
         tab->key = (tab->key + 1) % PROCESS_KEY_COUNT;
     else
-        return false;
-    g_clear_pointer(&tab->chosen, g_free);
-    update(tab, drill);
+        return picker_request(&tab->picker, request);
+    start_over(tab, drill);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Processes *tab = state;
-    const bool again = list_mouse(&tab->list, mouse);
-    note_choice(tab);
-    return again;
+    return picker_mouse(&((Processes *)state)->picker, mouse);
 }
 
 static const Hint hints[] = {

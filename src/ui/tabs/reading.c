@@ -22,13 +22,3 @@ void reading_draw_progress(App *app, Rect *area)
     Rect line = rect_take_bottom(area, 1);
     canvas_printf(&app->canvas, &line, ROLE_ACCENT, " %s", progress);
 }
-
-void reading_draw_note(Canvas *canvas, Rect *area, Role role, const char *text)
-{
-    if (text == NULL)
-        return;
-    g_autoptr(GPtrArray) lines = canvas_wrap(canvas, text, area->width - 1);
-    Rect place = rect_take_bottom(area, MIN((int)lines->len, area->height / 4));
-    rect_take_left(&place, 1);
-    canvas_paragraph(canvas, &place, role, text);
-}

@@ -9,5 +9,3 @@ bool reading_finishes_soon(App *app);
 bool reading_is_over(App *app);
 /* Says what is being read, at the bottom of `area`, and cuts that off. */
 void reading_draw_progress(App *app, Rect *area);
-/* The same for a remark, which may be NULL. */
-void reading_draw_note(Canvas *canvas, Rect *area, Role role, const char *text);

@@ -3,6 +3,7 @@
 
 #include "../widgets/block_graph.h"
 #include "../widgets/code_rows.h"
+#include "../widgets/titles.h"
 #include "reading.h"
 #include "source_state.h"
 
@@ -293,9 +294,9 @@ static bool mouse(void *state, const Mouse *mouse)
     Source *tab = state;
     if (tab->annotation == NULL)
         return false;
-    for (SourceMode mode = 0; mode < MODE_COUNT && mouse->action == MOUSE_PRESS; mode++)
-        if (rect_holds(tab->titles[mode], mouse->x, mouse->y))
-            change_mode(tab, mode);
+    const size_t clicked = titles_clicked(tab->titles, MODE_COUNT, mouse);
+    if (clicked < MODE_COUNT)
+        change_mode(tab, (SourceMode)clicked);
     if (tab->mode == MODE_ADDRESSES)
         return address_plot_mouse(&tab->plot, mouse);
     const bool again = list_mouse(&tab->list, mouse);

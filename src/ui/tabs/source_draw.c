@@ -1,6 +1,7 @@
 #include "../widgets/block_graph.h"
 #include "../widgets/code_rows.h"
 #include "../widgets/labels.h"
+#include "../widgets/titles.h"
 #include "reading.h"
 #include "source_state.h"
 
@@ -26,13 +27,7 @@ static void draw_title(Source *tab, Canvas *canvas, Rect *area)
     line = rect_take_top(area, 1);
     Rect margin = rect_take_left(&line, MARGIN_COLUMNS + 3);
     canvas_text(canvas, &margin, ROLE_FAINT, tab->mode == MODE_ADDRESSES ? "" : "   self  total");
-    for (SourceMode mode = 0; mode < MODE_COUNT; mode++) {
-        Rect *title = &tab->titles[mode];
-        *title = line;
-        canvas_printf(canvas, &line, mode == tab->mode ? ROLE_ACCENT : ROLE_FAINT,
-                      mode == tab->mode ? "[%s]" : " %s ", titles[mode]);
-        title->width = line.x - title->x;
-    }
+    titles_draw_modes(canvas, line, titles, MODE_COUNT, tab->mode, tab->titles);
 }
 
 /* What is lacking where the user is, or NULL. */
@@ -58,8 +53,8 @@ static const char *find_advice(const Source *tab)
 void source_draw(Source *tab, const Drill *drill, Canvas *canvas, Rect area)
 {
     draw_title(tab, canvas, &area);
-    reading_draw_note(canvas, &area, ROLE_FAINT, annotation_skid(drill->profile));
-    reading_draw_note(canvas, &area, ROLE_WARNING, find_advice(tab));
+    labels_draw_note(canvas, &area, ROLE_FAINT, annotation_skid(drill->profile));
+    labels_draw_note(canvas, &area, ROLE_WARNING, find_advice(tab));
     reading_draw_progress(drill->app, &area);
     if (tab->mode == MODE_ADDRESSES) {
         address_plot_draw(&tab->plot, canvas, area);

@@ -1,6 +1,7 @@
 /* A tab is one way to look at a window's tally. Each is listed in views/window.c. */
 #pragma once
 
+#include "../scope.h"
 #include "../view.h"
 #include "drilltop/query/calltree.h"
 #include "drilltop/query/diff.h"
@@ -14,7 +15,8 @@ typedef struct {
     GroupBy group;            /* to start with */
     const Function *function; /* the one that the user came with, or else the hottest; or NULL */
     Store *store;
-    Query query; /* behind the tally */
+    const Scope *scope; /* behind the tally */
+    Query query;        /* the same */
     /* The place in it that the user came with, as a Filter has them; else NULL and 0. */
     const char *line;
     uint64_t address;
@@ -34,15 +36,18 @@ typedef struct {
 typedef struct {
     const char *title;
     Request opened_by;
-    /* Whether the store has what it shows; if not, the tab is hidden. NULL is always. */
-    bool (*applies)(const Store *store);
+    /* Whether the run has what it shows; if not, the tab is hidden. NULL is always. */
+    bool (*applies)(const App *app);
     bool needs_no_samples; /* its Drill may then have no tally and no profile */
     size_t state_bytes;
     const Hint *hints;
     const Hint *(*changing_hints)(const void *state); /* instead, where they depend on the state */
-    /* Called before all else, and again for each new tally, when the old one is already freed. */
+    /*
+     * Called before all else, and again for each new tally, when the old one is already freed. If a
+     * query is given up in any operation, nothing is shown, and this is the next to be called.
+     */
     void (*load)(void *state, const Drill *drill);
-    void (*searched)(void *state, const Drill *drill);
+    void (*searched)(void *state, const Drill *drill); /* may be NULL */
     /* Also called on a state that was never loaded, which is all zeros. */
     void (*clear)(void *state);
     void (*draw)(void *state, const Drill *drill, Canvas *canvas, Rect area);
@@ -64,6 +69,7 @@ extern const TabClass loops_tab;
 extern const TabClass memory_tab;
 extern const TabClass heap_tab;
 extern const TabClass processes_tab;
+extern const TabClass cpus_tab;
 
 /* A function or a process in a call tree. `node` may be NULL. */
 static inline Subject tab_node_subject(const CallNode *node, Filter *filter)

@@ -1,5 +1,4 @@
-/* The first screen: warnings, the charts on one time axis, and the pane that explains the cursor.
- */
+/* The first screen: warnings, the charts on one time axis, and the pane for the cursor. */
 #include "../marks.h"
 #include "../widgets/axis.h"
 #include "../widgets/chart.h"
@@ -13,7 +12,8 @@
 typedef struct {
     Pane pane;
     Marks marks;
-    guint top; /* the first chart in view */
+    Request stepping; /* to a spike that has not been found yet; else REQUEST_NONE */
+    guint top;        /* the first chart in view */
     /* Where things were last drawn. */
     GArray *bottoms; /* of int: the row below each chart from `top` on */
     Rect plots;
@@ -38,10 +38,7 @@ static void close_board(View *view)
 
 static Scope current_scope(const App *app)
 {
-    const Chart *chart = charts_at(&app->charts, app->charts.focus);
-    Scope scope = chart != NULL ? chart->scope : (Scope){.filter = FILTER_NONE};
-    scope.window = timeline_window(&app->timeline);
-    return scope;
+    return charts_scope(&app->charts, timeline_window(&app->timeline));
 }
 
 /* Shows each warning whole or not at all: half a command is worse than none. */
@@ -145,12 +142,35 @@ static void draw_nothing(App *app, Rect area)
                                              : "This recording holds no readings.");
 }
 
+static void step_to_spike(Board *board, App *app)
+{
+    const bool forward = board->stepping == REQUEST_NEXT_SPIKE;
+    const char *which = app->timeline.following ? "" : forward ? "later " : "earlier ";
+    const uint32_t give_ups = app->give_ups;
+    g_clear_pointer(&app->message, g_free);
+    const bool found = marks_step(&app->timeline, &app->charts, forward);
+    if (app->give_ups != give_ups) {
+        app_say(app, ROLE_ACCENT, "Looking for a spike. Esc stops.");
+        return;
+    }
+    board->stepping = REQUEST_NONE;
+    if (!found)
+        app_say(app, ROLE_ACCENT, "No %sspike in these charts.", which);
+}
+
+static bool is_waiting(const View *view)
+{
+    return ((const Board *)view->state)->stepping != REQUEST_NONE;
+}
+
 static void draw(View *view, App *app, Rect area)
 {
     Board *board = view->state;
     Timeline *timeline = &app->timeline;
     const int gutter = area.width >= 120 ? 32 : MIN(24, area.width / 3);
     timeline_layout(timeline, area.width - gutter);
+    if (board->stepping != REQUEST_NONE)
+        step_to_spike(board, app);
     app_wake_at(app, timeline_play(timeline, app->now_ns));
 
     const bool has_rows =
@@ -176,9 +196,9 @@ static void draw(View *view, App *app, Rect area)
     }
     axis_draw(&app->canvas, board->plots, timeline);
     draw_axis_gutter(board, app, rect_take_left(&axis, gutter));
-    marks_draw(&board->marks, &app->canvas, axis, timeline, &app->charts, app->now_ns);
     const Scope scope = current_scope(app);
     pane_draw(&board->pane, app, &scope, board->pane_area);
+    marks_draw(&board->marks, &app->canvas, axis, timeline, &app->charts, app->now_ns);
 
     app->canvas.slid = board->plots;
     app->canvas.slid_cells = (int)CLAMP(timeline->first_cell - board->first_cell, 0, area.width);
@@ -188,28 +208,23 @@ static void draw(View *view, App *app, Rect area)
 /* Enter opens what the pane shows. */
 static bool drill_down(const Board *board, App *app, Request request)
 {
-    const Scope scope = current_scope(app);
+    Scope scope = current_scope(app);
     const PaneKind kind = pane_kind(&board->pane, app->store);
     if (request == REQUEST_NEXT_TAB || request == REQUEST_ENTER)
         request = kind == PANE_FUNCTIONS ? REQUEST_ENTER : REQUEST_PROCESSES;
-    if (range_length_ns(scope.window) == 0 || !window_open(app, &scope, request))
+    const GroupBy group =
+        request == REQUEST_PROCESSES && kind == PANE_CGROUPS ? GROUP_CGROUP : GROUP_FUNCTION;
+    /* The tables of processes and of CPUs are about all CPUs. */
+    if (scope.filter.cpu != FILTER_ANY &&
+        (request == REQUEST_PROCESSES || request == REQUEST_CPUS) &&
+        charts_at(&app->charts, app->charts.focus)->kind != CHART_SAMPLES)
+        scope = (Scope){.profile = scope.profile, .window = scope.window, .filter = FILTER_NONE};
+    if (range_length_ns(scope.window) == 0 || !window_open(app, &scope, request, group))
         return false;
-    if (request == REQUEST_PROCESSES && kind == PANE_CGROUPS)
-        app_request(app, REQUEST_GROUP);
     if (range_length_ns(app->timeline.anchor) > 0)
         timeline_end_selection(&app->timeline);
     app->timeline.playing = false;
     return true;
-}
-
-static void step_to_spike(App *app, bool forward)
-{
-    const bool any = app->timeline.following;
-    if (!marks_step(&app->timeline, &app->charts, forward))
-        app_say(app, ROLE_ACCENT, "No %sspike in these charts.",
-                any       ? ""
-                : forward ? "later "
-                          : "earlier ");
 }
 
 static void set_baseline(App *app)
@@ -236,7 +251,8 @@ static bool request(View *view, App *app, Request request)
         return true;
     case REQUEST_NEXT_SPIKE:
     case REQUEST_PREVIOUS_SPIKE:
-        step_to_spike(app, request == REQUEST_NEXT_SPIKE);
+        board->stepping = request;
+        step_to_spike(board, app);
         return true;
     case REQUEST_BASELINE:
         set_baseline(app);
@@ -258,7 +274,9 @@ static bool request(View *view, App *app, Request request)
         app_request(app, REQUEST_SEARCH);
         return true;
     case REQUEST_BACK:
-        if (!timeline_request(&app->timeline, request))
+        if (board->stepping != REQUEST_NONE)
+            board->stepping = REQUEST_NONE;
+        else if (!timeline_request(&app->timeline, request))
             while (store_notice(app->store, app->notices_read) != NULL)
                 app->notices_read++;
         return true;
@@ -363,7 +381,18 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
         {.label = "write", REQUEST_WRITE},
         {0},
     };
+    static const Hint among_cpus[] = {
+        {.label = "busiest CPU", REQUEST_ENTER},
+        {.label = "all CPUs", REQUEST_CPUS},
+        {"move", REQUEST_LEFT, REQUEST_RIGHT},
+        {.label = "select", REQUEST_SELECT},
+        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
+        {"chart", REQUEST_UP, REQUEST_DOWN},
+        {0},
+    };
     const Timeline *timeline = &app->timeline;
+    if (charts_lead_to_busiest(&app->charts) && range_length_ns(timeline->anchor) == 0)
+        return among_cpus;
     if (range_length_ns(timeline->selection) > 0)
         return range_length_ns(timeline->anchor) > 0 ? selecting : selected;
     if (!timeline->growing)
@@ -376,6 +405,7 @@ const ViewClass charts_view = {
     .open = open_board,
     .close = close_board,
     .draw = draw,
+    .is_waiting = is_waiting,
     .request = request,
     .mouse = mouse,
     .hints = hints,

@@ -3,6 +3,8 @@
 #include "../tabs/tab.h"
 #include "../widgets/change_table.h"
 #include "../widgets/labels.h"
+#include "../widgets/picker.h"
+#include "../widgets/titles.h"
 #include "window.h"
 
 enum {
@@ -18,13 +20,12 @@ typedef struct {
     Scope scopes[2]; /* before, then after */
     Sums sums[2];
     Diff diff;
-    int page;
+    size_t page;
     Rect titles[PAGE_COUNT];
     GroupBy group;
-    GArray *changes; /* NULL where there is no profile */
-    GArray *metrics;
-    uint64_t metrics_revision; /* of the store that they point into */
-    List lists[PAGE_FLAME];
+    GArray *rows[PAGE_FLAME]; /* each made when it is first shown */
+    Picker pickers[PAGE_FLAME];
+    Metric *metrics; /* copies for the rows to point to, since the store's do not last */
     void *flame;
     bool flame_loaded;
 } Comparison;
@@ -36,32 +37,63 @@ static DiffSide side_of(const App *app, const Sums *sums, const Scope *scope)
     return (DiffSide){app->store, scope->window, sums->profile, sums->tally};
 }
 
-static void list_changes(View *view)
+static char *change_text(const void *row, G_GNUC_UNUSED const void *user)
 {
-    Comparison *state = view->state;
-    g_clear_pointer(&state->changes, g_array_unref);
-    if (state->diff.after.tally == NULL)
-        return;
-    GArray *changes = state->changes = diff_hotspots(&state->diff, state->group);
-    guint kept = 0;
-    for (guint i = 0; i < changes->len; i++) {
-        const Change change = g_array_index(changes, Change, i);
-        if (view->search->len == 0 || label_matches(change.row.name, view->search->str))
-            g_array_index(changes, Change, kept++) = change;
-    }
-    g_array_set_size(changes, kept);
+    const Change *change = row;
+    return g_strjoin("\n", change->row.name, change->row.module, NULL);
 }
 
-static void list_metrics(View *view, const App *app)
+static char *metric_text(const void *row, G_GNUC_UNUSED const void *user)
+{
+    const Metric *metric = ((const MetricChange *)row)->metric;
+    return g_strjoin("\n", metric->name, metric->title, NULL);
+}
+
+static void drop_rows(Comparison *state, size_t page)
+{
+    picker_clear(&state->pickers[page]);
+    g_clear_pointer(&state->rows[page], g_array_unref);
+}
+
+/* NULL where it was interrupted. */
+static GArray *list_metrics(Comparison *state)
+{
+    g_autoptr(GArray) changes = diff_metrics(&state->diff);
+    if (store_interrupted(state->diff.after.store))
+        return NULL;
+    state->metrics = g_renew(Metric, state->metrics, changes->len);
+    for (guint i = 0; i < changes->len; i++) {
+        MetricChange *change = &g_array_index(changes, MetricChange, i);
+        state->metrics[i] = (Metric){.name = g_intern_string(change->metric->name),
+                                     .title = g_intern_string(change->metric->title),
+                                     .unit = change->metric->unit};
+        change->metric = &state->metrics[i];
+    }
+    return g_steal_pointer(&changes);
+}
+
+static bool has_both_sides(const Comparison *state)
+{
+    return state->sums[0].ready && state->sums[1].ready;
+}
+
+/* Makes the page's rows ready for use. NULL where there is none, or no time. */
+static Picker *prepare_picker(View *view)
 {
     Comparison *state = view->state;
-    g_clear_pointer(&state->metrics, g_array_unref);
-    GArray *changes = state->metrics = diff_metrics(&state->diff);
-    state->metrics_revision = store_revision(app->store);
-    for (guint i = changes->len; view->search->len > 0 && i-- > 0;) {
-        if (!label_matches(g_array_index(changes, MetricChange, i).metric->name, view->search->str))
-            g_array_remove_index(changes, i);
-    }
+    const size_t page = state->page;
+    if (page == PAGE_FLAME || !has_both_sides(state) ||
+        (page == PAGE_CODE && state->diff.after.tally == NULL))
+        return NULL;
+    if (state->rows[page] == NULL)
+        state->rows[page] =
+            page == PAGE_CODE ? diff_hotspots(&state->diff, state->group) : list_metrics(state);
+    if (state->rows[page] == NULL)
+        return NULL;
+    if (state->pickers[page].rows == NULL)
+        picker_fill(&state->pickers[page], state->rows[page], view->search->str,
+                    page == PAGE_CODE ? change_text : metric_text, NULL);
+    return &state->pickers[page];
 }
 
 static void update(View *view, App *app)
@@ -72,12 +104,16 @@ static void update(View *view, App *app)
     state->diff = (Diff){side_of(app, &state->sums[0], &state->scopes[0]),
                          side_of(app, &state->sums[1], &state->scopes[1])};
     if (fresh) {
-        list_changes(view);
+        drop_rows(state, PAGE_CODE);
         state->flame_loaded = false;
     }
-    if (state->page == PAGE_METRICS &&
-        (state->metrics == NULL || state->metrics_revision != store_revision(app->store)))
-        list_metrics(view, app);
+}
+
+static bool is_waiting(const View *view)
+{
+    const Comparison *state = view->state;
+    return !has_both_sides(state) ||
+           (state->page == PAGE_METRICS && state->rows[PAGE_METRICS] == NULL);
 }
 
 void diff_open(App *app, const Scope *scope)
@@ -105,8 +141,9 @@ static void close_diff(View *view)
     Comparison *state = view->state;
     flame_tab.clear(state->flame);
     g_free(state->flame);
-    g_clear_pointer(&state->changes, g_array_unref);
-    g_clear_pointer(&state->metrics, g_array_unref);
+    drop_rows(state, PAGE_CODE);
+    drop_rows(state, PAGE_METRICS);
+    g_free(state->metrics);
     sums_clear(&state->sums[0]);
     sums_clear(&state->sums[1]);
 }
@@ -116,8 +153,7 @@ static bool prepare_flame(View *view, Drill *drill)
 {
     Comparison *state = view->state;
     const Sums *after = &state->sums[1];
-    if (state->page != PAGE_FLAME || after->tally == NULL ||
-        tally_totals(after->tally)->samples == 0)
+    if (state->page != PAGE_FLAME || !has_both_sides(state) || !sums_have_samples(after))
         return false;
     *drill = (Drill){.tally = after->tally,
                      .profile = after->profile,
@@ -145,71 +181,71 @@ static void draw(View *view, App *app, Rect area)
     draw_side(app, rect_take_top(&area, 1), "before", &state->sums[0], &state->scopes[0]);
     draw_side(app, rect_take_top(&area, 1), "after", &state->sums[1], &state->scopes[1]);
     Rect line = rect_take_top(&area, 1);
-    canvas_fill(canvas, line, ROLE_LINE, U'─');
-    for (int page = 0; page < PAGE_COUNT; page++)
-        state->titles[page] =
-            labels_draw_tab(canvas, &line, page_titles[page], page == state->page);
+    titles_draw_tabs(canvas, &line, page_titles, PAGE_COUNT, state->page, state->titles);
     if (state->scopes[1].trail != NULL)
-        canvas_printf(canvas, &line, ROLE_ACCENT, " in %s ",
-                      strrchr(state->scopes[1].trail, '\n') + 1);
+        canvas_printf(canvas, &line, ROLE_ACCENT, " in %s ", scope_last_step(&state->scopes[1]));
 
     Drill drill;
-    if (state->page == PAGE_METRICS)
-        change_table_draw_metrics(canvas, area, state->metrics, &state->lists[PAGE_METRICS]);
+    Picker *picker = prepare_picker(view);
+    if (is_waiting(view))
+        labels_draw_reading(canvas, area);
     else if (prepare_flame(view, &drill))
         flame_tab.draw(state->flame, &drill, canvas, area);
-    else if (state->page == PAGE_CODE && state->changes != NULL)
-        change_table_draw(canvas, area, state->changes, state->group, state->sums[1].profile->unit,
-                          &state->lists[PAGE_CODE]);
-    else
+    else if (picker == NULL)
         labels_draw_no_samples(canvas, area, &state->sums[1]);
+    else if (state->page == PAGE_METRICS)
+        change_table_draw_metrics(canvas, area, picker->rows, &picker->list);
+    else
+        change_table_draw(canvas, area, picker->rows, state->group, state->sums[1].profile->unit,
+                          &picker->list);
+    if (picker != NULL)
+        picker_draw_no_match(picker, canvas, area, view->search->str);
 }
 
 /* Opens the row's samples on the side where it weighs more, or shows the metric's chart. */
-static void follow(View *view, App *app)
+static void follow(const Comparison *state, App *app, const void *row)
 {
-    const Comparison *state = view->state;
-    const guint chosen = state->lists[state->page].chosen;
-    if (state->page == PAGE_METRICS && chosen < state->metrics->len) {
-        charts_show(&app->charts, g_array_index(state->metrics, MetricChange, chosen).metric->name);
+    if (state->page == PAGE_METRICS) {
+        charts_show(&app->charts, ((const MetricChange *)row)->metric->name);
         app_return_to_charts(app);
-    } else if (state->page == PAGE_CODE && state->changes != NULL && chosen < state->changes->len) {
-        const Change *change = &g_array_index(state->changes, Change, chosen);
-        const Scope *side = &state->scopes[change->after >= change->before];
-        Filter filter = side->filter;
-        /* Rows were matched by name, and the two sides' processes may have different pids. */
-        if (state->group == GROUP_PROCESS)
-            filter.process = change->row.name;
-        else
-            hotspot_narrow(&change->row, state->group, &filter);
-        const Scope narrow = scope_narrow(side, &filter, change->row.name);
-        window_open(app, &narrow,
-                    state->group == GROUP_FUNCTION ? REQUEST_CRITICAL_PATH : REQUEST_ENTER);
+        return;
     }
+    const Change *change = row;
+    const Scope *side = &state->scopes[change->after >= change->before];
+    Filter filter = side->filter;
+    /* Rows were matched by name, and the two sides' processes may have different pids. */
+    if (state->group == GROUP_PROCESS)
+        filter.process = change->row.name;
+    else
+        hotspot_narrow(&change->row, state->group, &filter);
+    const Scope narrow = scope_narrow(side, &filter, change->row.name);
+    window_open(app, &narrow,
+                state->group == GROUP_FUNCTION ? REQUEST_CRITICAL_PATH : REQUEST_ENTER,
+                GROUP_FUNCTION);
 }
 
 static bool request(View *view, App *app, Request request)
 {
     Comparison *state = view->state;
     Drill drill;
-    update(view, app);
+    Picker *picker = prepare_picker(view);
     if (request == REQUEST_NEXT_TAB || request == REQUEST_PREVIOUS_TAB) {
         state->page =
             (state->page + (request == REQUEST_NEXT_TAB ? 1 : PAGE_COUNT - 1)) % PAGE_COUNT;
     } else if (request == REQUEST_FLAME) {
         state->page = PAGE_FLAME;
-    } else if (state->page == PAGE_FLAME) {
+    } else if (picker == NULL) {
         return prepare_flame(view, &drill) && flame_tab.request(state->flame, &drill, request);
     } else if (request == REQUEST_GROUP) {
         state->group = state->group == GROUP_FUNCTION ? GROUP_MODULE
                        : state->group == GROUP_MODULE ? GROUP_PROCESS
                                                       : GROUP_FUNCTION;
-        state->lists[PAGE_CODE].chosen = 0;
-        list_changes(view);
-    } else if (request == REQUEST_ENTER) {
-        follow(view, app);
+        picker_rewind(&state->pickers[PAGE_CODE]);
+        drop_rows(state, PAGE_CODE);
+    } else if (request == REQUEST_ENTER && picker_chosen(picker) != NULL) {
+        follow(state, app, picker_chosen(picker));
     } else {
-        return list_request(&state->lists[state->page], request);
+        return picker_request(picker, request);
     }
     return true;
 }
@@ -218,23 +254,26 @@ static void mouse(View *view, App *app, const Mouse *mouse)
 {
     Comparison *state = view->state;
     Drill drill;
-    for (int page = 0; page < PAGE_COUNT && mouse->action == MOUSE_PRESS; page++)
-        if (rect_holds(state->titles[page], mouse->x, mouse->y))
-            state->page = page;
-    if (state->page == PAGE_FLAME
-            ? prepare_flame(view, &drill) && flame_tab.mouse(state->flame, mouse)
-            : list_mouse(&state->lists[state->page], mouse))
+    const size_t clicked = titles_clicked(state->titles, PAGE_COUNT, mouse);
+    state->page = clicked < PAGE_COUNT ? clicked : state->page;
+    Picker *picker = prepare_picker(view);
+    if (picker != NULL ? picker_mouse(picker, mouse)
+                       : prepare_flame(view, &drill) && flame_tab.mouse(state->flame, mouse))
         request(view, app, REQUEST_ENTER);
 }
 
-static void searched(View *view, App *app)
+static void searched(View *view, G_GNUC_UNUSED App *app)
 {
     Comparison *state = view->state;
     Drill drill;
-    list_changes(view);
-    list_metrics(view, app);
+    for (size_t page = 0; page < PAGE_FLAME; page++) {
+        picker_rewind(&state->pickers[page]);
+        picker_clear(&state->pickers[page]);
+    }
     if (prepare_flame(view, &drill))
         flame_tab.searched(state->flame, &drill);
+    else
+        state->flame_loaded = false;
 }
 
 static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
@@ -255,6 +294,7 @@ static const ViewClass diff_view = {
     .state_bytes = sizeof(Comparison),
     .close = close_diff,
     .draw = draw,
+    .is_waiting = is_waiting,
     .request = request,
     .mouse = mouse,
     .searched = searched,

@@ -26,20 +26,15 @@ static void draw_table(Pane *pane, Canvas *canvas, Rect area, GroupBy group)
 {
     if (pane->rows[group] == NULL)
         pane->rows[group] = list_busy(pane->sums.tally, group);
-    const HotTable table = {pane->rows[group],
-                            group,
-                            SORT_SELF,
-                            tally_totals(pane->sums.tally)->weight,
-                            pane->sums.profile->unit,
-                            NULL,
-                            tally_totals(pane->sums.tally)->counts_calls};
+    const HotTable table = {pane->rows[group], group, SORT_SELF, pane->sums.tally,
+                            .unit = pane->sums.profile->unit};
     hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});
 }
 
 static void draw_step(Canvas *canvas, Rect line, const Scope *scope)
 {
     if (scope->trail != NULL)
-        canvas_printf(canvas, &line, ROLE_ACCENT, "  in %s", strrchr(scope->trail, '\n') + 1);
+        canvas_printf(canvas, &line, ROLE_ACCENT, "  in %s", scope_last_step(scope));
 }
 
 PaneKind pane_kind(const Pane *pane, const Store *store)
@@ -52,22 +47,28 @@ PaneKind pane_kind(const Pane *pane, const Store *store)
 
 static void draw_processes(Pane *pane, App *app, const Scope *scope, Rect line, Rect area)
 {
-    process_sums_update(&pane->processes, app->store, scope->window, &scope->filter,
+    Canvas *canvas = &app->canvas;
+    process_sums_update(&pane->processes, app->store, scope,
                         pane_kind(pane, app->store) == PANE_CGROUPS,
                         chart_process_key(charts_at(&app->charts, app->charts.focus)), app->now_ns);
-    process_table_draw_count(&app->canvas, &line, pane->processes.table);
+    const ProcessTable *table = pane->processes.table;
+    if (table == NULL) {
+        labels_draw_reading(canvas, area);
+        return;
+    }
+    process_table_draw_count(canvas, &line, table, table->rows);
     if (store_profile(app->store, 0) == NULL)
-        canvas_text(&app->canvas, &line, ROLE_FAINT, "  Nothing was sampled.");
-    draw_step(&app->canvas, line, scope);
-    process_table_draw(&app->canvas, area, &pane->processes, &(List){.only_scrolls = true});
+        canvas_text(canvas, &line, ROLE_FAINT, "  Nothing was sampled.");
+    if (scope->filter.cpu == FILTER_ANY)
+        draw_step(canvas, line, scope);
+    process_table_draw(canvas, area, &pane->processes, table->rows, &(List){.only_scrolls = true});
 }
 
 void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
 {
     static const GroupBy side_groups[] = {GROUP_PROCESS, GROUP_MODULE};
     Canvas *canvas = &app->canvas;
-    if (app_sum(app, &pane->sums, scope))
-        drop_rows(pane);
+    app_scope(app, scope);
     if (range_length_ns(scope->window) == 0)
         return;
     Rect line = rect_take_top(&area, 1);
@@ -78,6 +79,8 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
         draw_processes(pane, app, scope, line, area);
         return;
     }
+    if (app_sum(app, &pane->sums, scope))
+        drop_rows(pane);
     labels_draw_totals(canvas, &line, &pane->sums);
     draw_step(canvas, line, scope);
     labels_draw_context(canvas, &area, &pane->sums);

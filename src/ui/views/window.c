@@ -2,23 +2,22 @@
 
 #include "../tabs/tab.h"
 #include "../widgets/labels.h"
+#include "../widgets/titles.h"
 #include "diff.h"
 #include "drilltop/query/data.h"
 
 /* Each open window holds a tally, so going from function to function forgets the oldest steps. */
 #define MAX_OPEN_VIEWS 12
-#define ADVICE_MAX_LINES 3
 
 static const TabClass *const tabs[] = {
-    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab, &flame_tab,
-    &source_tab,   &loops_tab,    &memory_tab,    &heap_tab,    &processes_tab,
+    &hotspots_tab, &top_down_tab, &bottom_up_tab, &callers_tab,   &flame_tab, &source_tab,
+    &loops_tab,    &memory_tab,   &heap_tab,      &processes_tab, &cpus_tab,
 };
 
 #define TAB_COUNT G_N_ELEMENTS(tabs)
 
 typedef struct {
     Scope scope;
-    Store *store;
     Sums sums;
     GroupBy group;
     /* The function that the user last came from, interned; or NULL. */
@@ -27,6 +26,9 @@ typedef struct {
     const char *line; /* and the place in it */
     uint64_t address;
     bool arriving;
+    Request opening; /* that led to the tab, and is passed on to it once it is loaded */
+    bool seeks_data; /* the profile has yet to be chosen as one with addresses */
+    bool waiting;
     App *app;
     size_t tab;
     void *states[TAB_COUNT];
@@ -47,7 +49,7 @@ static size_t tab_opened_by(Request request)
 
 static bool is_offered(const Window *window, size_t tab)
 {
-    return tabs[tab]->applies == NULL || tabs[tab]->applies(window->store);
+    return tab == window->tab || tabs[tab]->applies == NULL || tabs[tab]->applies(window->app);
 }
 
 static size_t neighbour_tab(const Window *window, size_t step)
@@ -70,40 +72,67 @@ static const Function *find_function(const Window *window)
     return rows->len > 0 ? g_array_index(rows, Hotspot, 0).function : NULL;
 }
 
-/* Makes the tab ready for use. False where there are no samples for it. */
+/* Whether the tab has got all that it asked the store for, since `give_ups` was noted. */
+static bool came_through(Window *window, uint32_t give_ups)
+{
+    window->loaded[window->tab] = window->app->give_ups == give_ups;
+    return window->loaded[window->tab];
+}
+
+/* Makes the tab ready for use. False where there are no samples for it, or no time. */
 static bool prepare(View *view)
 {
     Window *window = view->state;
-    const bool sampled =
-        window->sums.tally != NULL && tally_totals(window->sums.tally)->samples > 0;
-    if (!sampled && !tabs[window->tab]->needs_no_samples)
+    const TabClass *tab = tabs[window->tab];
+    const bool sampled = sums_have_samples(&window->sums);
+    if (!window->sums.ready || (!sampled && !tab->needs_no_samples))
         return false;
     window->drill.search = view->search->str;
-    if (!window->loaded[window->tab]) {
-        window->drill = (Drill){
-            .tally = window->sums.tally,
-            .profile = window->sums.profile,
-            .search = view->search->str,
-            .group = window->group,
-            .function = sampled ? find_function(window) : NULL,
-            .store = window->store,
-            .query = scope_query(&window->sums.scope, window->store),
-            .line = window->line,
-            .address = window->address,
-            .arriving = window->arriving,
-            .app = window->app,
-        };
-        window->arriving = false;
-        tabs[window->tab]->load(window->states[window->tab], &window->drill);
-        window->loaded[window->tab] = true;
-    }
+    if (window->loaded[window->tab])
+        return true;
+    window->drill = (Drill){
+        .tally = window->sums.tally,
+        .profile = window->sums.profile,
+        .search = view->search->str,
+        .group = window->group,
+        .function = sampled ? find_function(window) : NULL,
+        .store = window->app->store,
+        .scope = &window->sums.scope,
+        .query = scope_query(&window->sums.scope, window->app->store),
+        .line = window->line,
+        .address = window->address,
+        .arriving = window->arriving,
+        .app = window->app,
+    };
+    const uint32_t give_ups = window->app->give_ups;
+    tab->load(window->states[window->tab], &window->drill);
+    if (!came_through(window, give_ups))
+        return false;
+    if (window->opening != REQUEST_NONE)
+        tab->request(window->states[window->tab], &window->drill, window->opening);
+    window->arriving = false;
+    window->opening = REQUEST_NONE;
     return true;
+}
+
+/* A row's own profile may have no addresses, and another profile samples of the same code. */
+static void seek_data(Window *window, App *app)
+{
+    const Query query = scope_query(&window->scope, app->store);
+    const Profile *profile = data_choose_profile(app->store, &query);
+    window->seeks_data = store_interrupted(app->store);
+    if (window->seeks_data || profile == NULL || profile == query.profile)
+        return;
+    window->scope.profile = g_intern_string(profile->name);
+    app->profile = app->profile != NULL ? window->scope.profile : NULL;
 }
 
 static void sum(View *view, App *app)
 {
     Window *window = view->state;
-    if (app_sum(app, &window->sums, &window->scope))
+    if (window->seeks_data)
+        seek_data(window, app);
+    if (!window->seeks_data && app_sum(app, &window->sums, &window->scope))
         memset(window->loaded, 0, sizeof window->loaded);
 }
 
@@ -118,12 +147,20 @@ static void remember_function(Window *window, const Function *function, const Fi
     window->address = filter->code_start;
 }
 
-static View *push(App *app, const Scope *scope, GroupBy group, size_t tab)
+static View *push(App *app, const Scope *scope, GroupBy group, Request request)
 {
     View *view = app_open(app, &window_view);
     Window *window = view->state;
-    *window =
-        (Window){.scope = *scope, .store = app->store, .group = group, .tab = tab, .app = app};
+    *window = (Window){
+        .scope = *scope,
+        .group = group,
+        .tab = request == REQUEST_ENTER
+                   ? 0
+                   : tab_opened_by(request == REQUEST_DATA ? REQUEST_MEMORY : request),
+        .opening = tab_opened_by(request) < TAB_COUNT ? request : REQUEST_NONE,
+        .seeks_data = request == REQUEST_DATA,
+        .app = app,
+    };
     for (size_t i = 0; i < TAB_COUNT; i++)
         window->states[i] = g_malloc0(tabs[i]->state_bytes);
     if (app->views->len > MAX_OPEN_VIEWS)
@@ -132,15 +169,11 @@ static View *push(App *app, const Scope *scope, GroupBy group, size_t tab)
     return view;
 }
 
-bool window_open(App *app, const Scope *scope, Request request)
+bool window_open(App *app, const Scope *scope, Request request, GroupBy group)
 {
-    const size_t tab = request == REQUEST_ENTER ? 0 : tab_opened_by(request);
-    if (tab == TAB_COUNT)
+    if (request != REQUEST_ENTER && tab_opened_by(request) == TAB_COUNT)
         return false;
-    View *view = push(app, scope, GROUP_FUNCTION, tab);
-    Window *window = view->state;
-    if (request != REQUEST_ENTER && prepare(view))
-        tabs[tab]->request(window->states[tab], &window->drill, request);
+    push(app, scope, group, request);
     return true;
 }
 
@@ -167,27 +200,12 @@ static void draw_trail(const Window *window, App *app, Rect line)
     }
 }
 
-/* On a narrow screen the first titles make way for the chosen one. */
-static size_t first_tab_shown(const Window *window, int width)
-{
-    for (size_t i = window->tab + 1; i-- > 0;) {
-        width -= is_offered(window, i) ? (int)strlen(tabs[i]->title) + 3 : 0;
-        if (width < 0)
-            return MIN(i + 1, window->tab);
-    }
-    return 0;
-}
-
 static void draw_tabs(Window *window, Canvas *canvas, Rect line)
 {
-    canvas_fill(canvas, line, ROLE_LINE, U'─');
-    const size_t first = first_tab_shown(window, line.width);
-    for (size_t i = 0; i < TAB_COUNT; i++) {
-        window->titles[i] = (Rect){0};
-        if (i < first || !is_offered(window, i))
-            continue;
-        window->titles[i] = labels_draw_tab(canvas, &line, tabs[i]->title, i == window->tab);
-    }
+    const char *titles[TAB_COUNT];
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        titles[i] = is_offered(window, i) ? tabs[i]->title : NULL;
+    titles_draw_tabs(canvas, &line, titles, TAB_COUNT, window->tab, window->titles);
 }
 
 /* For the module of the function that the user is on, or else the one that lacks most. */
@@ -212,11 +230,23 @@ static void draw_missing_names(const Window *window, Canvas *canvas, Rect *area)
         "Names are missing in %s%s%s%s: %s", shown->module, shown->weight ? " (" : "",
         shown->weight ? label_share(shown->weight, weight).text : "", shown->weight ? ")" : "",
         shown->advice);
-    g_autoptr(GPtrArray) lines = canvas_wrap(canvas, text, area->width - 1);
-    Rect place =
-        rect_take_bottom(area, MIN(MIN((int)lines->len, ADVICE_MAX_LINES), area->height / 4));
-    rect_take_left(&place, 1);
-    canvas_paragraph(canvas, &place, ROLE_WARNING, text);
+    labels_draw_note(canvas, area, ROLE_WARNING, text);
+}
+
+/* False where a query was given up. */
+static bool draw_tab(View *view, Canvas *canvas, Rect area)
+{
+    Window *window = view->state;
+    const TabClass *tab = tabs[window->tab];
+    if (!tab->needs_no_samples && labels_draw_no_samples(canvas, area, &window->sums))
+        return window->sums.ready;
+    if (!prepare(view))
+        return false;
+    if (!tab->needs_no_samples)
+        draw_missing_names(window, canvas, &area);
+    const uint32_t give_ups = window->app->give_ups;
+    tab->draw(window->states[window->tab], &window->drill, canvas, area);
+    return came_through(window, give_ups);
 }
 
 static void draw(View *view, App *app, Rect area)
@@ -231,12 +261,14 @@ static void draw(View *view, App *app, Rect area)
     labels_draw_totals(canvas, &totals, &window->sums);
     labels_draw_context(canvas, &area, &window->sums);
     draw_tabs(window, canvas, rect_take_top(&area, 1));
-    const bool of_samples = !tabs[window->tab]->needs_no_samples;
-    if ((of_samples && labels_draw_no_samples(canvas, area, &window->sums)) || !prepare(view))
-        return;
-    if (of_samples)
-        draw_missing_names(window, canvas, &area);
-    tabs[window->tab]->draw(window->states[window->tab], &window->drill, canvas, area);
+    window->waiting = !draw_tab(view, canvas, area);
+    if (window->waiting)
+        labels_draw_reading(canvas, area);
+}
+
+static bool is_waiting(const View *view)
+{
+    return ((const Window *)view->state)->waiting;
 }
 
 static void switch_tab(View *view, size_t tab)
@@ -253,19 +285,8 @@ static void switch_tab(View *view, size_t tab)
         g_string_truncate(view->search, 0);
     window->tab = tab;
     window->arriving = true;
+    window->opening = REQUEST_NONE;
     window->loaded[tab] = false;
-}
-
-/* The row's own profile may have no addresses, and another profile samples of the same code. */
-static void open_data(App *app, const View *from, Scope narrow)
-{
-    const Query query = scope_query(&narrow, app->store);
-    const Profile *profile = data_choose_profile(app->store, &query);
-    if (profile != NULL && profile != query.profile) {
-        narrow.profile = g_intern_string(profile->name);
-        app->profile = app->profile != NULL ? narrow.profile : NULL;
-    }
-    push(app, &narrow, ((const Window *)from->state)->group, tab_opened_by(REQUEST_MEMORY));
 }
 
 /* Enter, or the key for the timeline or for data. */
@@ -287,14 +308,14 @@ static void follow_subject(View *view, App *app, Request request)
         charts_show_samples(&app->charts, &narrow, name);
         app_return_to_charts(app);
     } else if (request == REQUEST_DATA) {
-        open_data(app, view, narrow);
+        push(app, &narrow, window->group, REQUEST_DATA);
     } else if (subject.function != NULL) {
         const bool in_code = filter.line != NULL || filter.code_end != 0;
-        const View *next = push(app, &window->scope, window->group,
-                                tab_opened_by(in_code ? REQUEST_SOURCE : REQUEST_CALLERS));
+        const View *next =
+            push(app, &window->scope, window->group, in_code ? REQUEST_SOURCE : REQUEST_CALLERS);
         remember_function(next->state, subject.function, &filter);
     } else {
-        push(app, &narrow, subject.next_group, 0);
+        push(app, &narrow, subject.next_group, REQUEST_ENTER);
     }
 }
 
@@ -313,12 +334,20 @@ static bool request(View *view, App *app, Request request)
         saver_ask(app, window->scope.window);
         return true;
     }
-    if (tab_opened_by(request) < TAB_COUNT)
+    if (tab_opened_by(request) < TAB_COUNT) {
         switch_tab(view, tab_opened_by(request));
+        window->opening = request;
+        return true;
+    }
     if (!prepare(view))
         return false;
-    if (tabs[window->tab]->request(window->states[window->tab], &window->drill, request))
+    const uint32_t give_ups = app->give_ups;
+    if (tabs[window->tab]->request(window->states[window->tab], &window->drill, request)) {
+        /* The tab may have closed the window. */
+        if (app_view(app) == view)
+            came_through(window, give_ups);
         return true;
+    }
     if (request != REQUEST_ENTER && request != REQUEST_TIMELINE && request != REQUEST_DATA)
         return false;
     follow_subject(view, app, request);
@@ -328,18 +357,21 @@ static bool request(View *view, App *app, Request request)
 static void mouse(View *view, App *app, const Mouse *mouse)
 {
     Window *window = view->state;
-    for (size_t i = 0; i < TAB_COUNT && mouse->action == MOUSE_PRESS; i++)
-        if (rect_holds(window->titles[i], mouse->x, mouse->y))
-            switch_tab(view, i);
+    const size_t clicked = titles_clicked(window->titles, TAB_COUNT, mouse);
+    if (clicked < TAB_COUNT)
+        switch_tab(view, clicked);
     if (prepare(view) && tabs[window->tab]->mouse(window->states[window->tab], mouse))
         request(view, app, REQUEST_ENTER);
 }
 
-static void searched(View *view, G_GNUC_UNUSED App *app)
+static void searched(View *view, App *app)
 {
     Window *window = view->state;
-    if (prepare(view))
-        tabs[window->tab]->searched(window->states[window->tab], &window->drill);
+    if (tabs[window->tab]->searched == NULL || !prepare(view))
+        return;
+    const uint32_t give_ups = app->give_ups;
+    tabs[window->tab]->searched(window->states[window->tab], &window->drill);
+    came_through(window, give_ups);
 }
 
 static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
@@ -353,6 +385,7 @@ static const ViewClass window_view = {
     .state_bytes = sizeof(Window),
     .close = close_window,
     .draw = draw,
+    .is_waiting = is_waiting,
     .request = request,
     .mouse = mouse,
     .searched = searched,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../app.h"
+#include "drilltop/query/hotspots.h"
 
 /* Opens at the tab that `request` asks for. Returns false, and opens none, if no tab answers it. */
-bool window_open(App *app, const Scope *scope, Request request);
+bool window_open(App *app, const Scope *scope, Request request, GroupBy group);

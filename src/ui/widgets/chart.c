@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "drilltop/base/text.h"
+#include "labels.h"
 #include "plot.h"
 
 /* A scale of percent reaches at least this many CPUs' worth, so that noise stays small. */
@@ -87,14 +88,16 @@ static void draw_series(const Panel *panel, const Metric *metric, const double *
     }
 }
 
-static Summary read_out(const Panel *panel, const char *metric)
+static Summary read_out(const Panel *panel, Series *series, const char *metric)
 {
-    const TimeRange range = timeline_readout(panel->timeline);
-    Summary summary = {NAN, NAN, NAN};
-    if (range_length_ns(range) > 0)
-        store_summarize(panel->store, metric, (uint64_t[]){range.from_ns, range.to_ns}, 1,
-                        &summary);
-    return summary;
+    return series_summarize_metric(series, panel->store, metric, timeline_readout(panel->timeline));
+}
+
+/* A blank plot would pass for a gap. */
+static void draw_unread(const Panel *panel, const char *title)
+{
+    draw_title(panel, title, "");
+    plot_note(panel->canvas, panel->plot, ROLE_FAINT, " " LABEL_READING);
 }
 
 static void draw_metric(const Panel *panel, Chart *chart, Role role)
@@ -102,7 +105,10 @@ static void draw_metric(const Panel *panel, Chart *chart, Role role)
     const Metric *metric = store_find_metric(panel->store, chart->name);
     if (metric == NULL)
         return;
-    series_of_metric(&chart->series, panel->timeline, chart->name);
+    if (!series_of_metric(&chart->series, panel->timeline, panel->store, chart->name)) {
+        draw_unread(panel, metric->title);
+        return;
+    }
     const double cpus = MAX(store_run(panel->store)->cpu_count, 1);
     const double min_high = metric->unit == UNIT_PERCENT
                                 ? CLAMP(100 * MIN_SCALE_CPUS / cpus, 10, 100)
@@ -110,7 +116,7 @@ static void draw_metric(const Panel *panel, Chart *chart, Role role)
                             : metric->unit == UNIT_PER_SECOND       ? 10
                             : metric->unit == UNIT_BYTES_PER_SECOND ? 64 * 1024
                                                                     : 0;
-    draw_series(panel, metric, chart->series.values, read_out(panel, chart->name),
+    draw_series(panel, metric, chart->series.values, read_out(panel, &chart->series, chart->name),
                 strcmp(chart->name, "cpu.busy") == 0 ? ROLE_HEAT : role, min_high);
 }
 
@@ -136,7 +142,10 @@ static Summary summarize_window(const Panel *panel, const double *values, size_t
 static void draw_samples(const Panel *panel, Chart *chart, Role role)
 {
     const Profile *profile = scope_query(&chart->scope, panel->store).profile;
-    series_of_samples(&chart->series, panel->timeline, panel->store, &chart->scope);
+    if (!series_of_samples(&chart->series, panel->timeline, panel->store, &chart->scope)) {
+        draw_unread(panel, chart->name);
+        return;
+    }
     const Metric metric = {
         .title = chart->name,
         .unit = profile->unit == UNIT_NANOSECONDS ? UNIT_PERCENT
@@ -159,7 +168,11 @@ static void draw_process(const Panel *panel, Chart *chart, Role role)
         [PROCESS_KEY_THREADS] = UNIT_COUNT,
     };
     Series *series = &chart->series;
-    series_of_process(series, panel->timeline, panel->store, &chart->scope.filter, chart->key);
+    if (!series_of_process(series, panel->timeline, panel->store, &chart->scope.filter,
+                           chart->key)) {
+        draw_unread(panel, chart->name);
+        return;
+    }
     draw_series(panel, &(Metric){.title = chart->name, .unit = units[chart->key]}, series->values,
                 summarize_window(panel, series->values, series->count), role, 2);
 }
@@ -195,50 +208,54 @@ static void draw_heat_column(const Panel *panel, const GArray *cores, int x, dou
     }
 }
 
-static void draw_core_values(const Panel *panel, const GArray *cores)
+static void draw_each_core(const Panel *panel, GArray *cores)
 {
-    const bool ranked = cores->len > (guint)panel->plot.height;
-    uint32_t busiest = 0;
-    double highest = NAN;
     for (guint i = 0; i < cores->len; i++) {
-        const Core *core = &g_array_index(cores, Core, i);
-        const double percent = read_out(panel, core->metric).max;
-        if (percent > highest || isnan(highest)) {
-            highest = percent;
-            busiest = core->number;
-        }
-        if (ranked)
-            continue;
+        Core *core = &g_array_index(cores, Core, i);
+        const double percent = read_out(panel, &core->series, core->metric).mean;
         Rect line = gutter_line(panel, (int)i);
         g_autofree char *text =
             g_strdup_printf("%u:%6s", core->number, unit_format(UNIT_PERCENT, percent, true).text);
         canvas_text_right(panel->canvas, &line, ROLE_TEXT, text);
     }
-    if (!ranked) {
-        draw_title(panel, CORES_TITLE, "");
-        return;
-    }
-    g_autofree char *title = g_strdup_printf("%u CPUs", cores->len);
+    draw_title(panel, CORES_TITLE, "");
+}
+
+/* For the pane's window rather than the newest reading, so that both name the same CPU. */
+static void draw_busiest_core(const Panel *panel, const Charts *charts)
+{
+    g_autofree char *title = g_strdup_printf("%u CPUs", charts->cores->len);
     draw_title(panel, title, "busiest");
     Rect line = gutter_line(panel, panel->gutter.height - 1);
     if (panel->gutter.height > 2)
         canvas_text_right(panel->canvas, &line, ROLE_FAINT, "idlest");
+    const TimeRange window = timeline_window(panel->timeline);
+    Core *busiest = charts_busiest_core(charts, window);
+    if (busiest == NULL)
+        return;
     line = gutter_line(panel, 1);
-    if (!isnan(highest))
-        canvas_printf(panel->canvas, &line, ROLE_TEXT, "%s on CPU %u",
-                      unit_format(UNIT_PERCENT, highest, true).text, busiest);
+    const double percent = charts_core_load(charts, busiest, window).mean;
+    canvas_printf(panel->canvas, &line, ROLE_TEXT, "%s on CPU %u",
+                  unit_format(UNIT_PERCENT, percent, true).text, busiest->number);
 }
 
-static void draw_cores(const Panel *panel, GArray *cores)
+static void draw_cores(const Panel *panel, const Charts *charts)
 {
+    GArray *cores = charts->cores;
     for (guint i = 0; i < cores->len; i++) {
         Core *core = &g_array_index(cores, Core, i);
-        series_of_metric(&core->series, panel->timeline, core->metric);
+        if (!series_of_metric(&core->series, panel->timeline, panel->store, core->metric)) {
+            draw_unread(panel, CORES_TITLE);
+            return;
+        }
     }
     g_autofree double *percents = g_new(double, cores->len);
     for (int x = 0; x < panel->plot.width; x++)
         draw_heat_column(panel, cores, x, percents);
-    draw_core_values(panel, cores);
+    if (cores->len > (guint)panel->plot.height)
+        draw_busiest_core(panel, charts);
+    else
+        draw_each_core(panel, cores);
 }
 
 void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timeline, Charts *charts,
@@ -256,5 +273,5 @@ void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timelin
     else if (chart->kind == CHART_PROCESS)
         draw_process(&panel, chart, role);
     else
-        draw_cores(&panel, charts->cores);
+        draw_cores(&panel, charts);
 }

@@ -60,7 +60,7 @@ static Columns plan_with_beside(int width, const HotTable *table)
             break;
         width -= beside_width(column) + 1;
     }
-    Columns columns = plan_columns(width, table->group, table->counts_calls);
+    Columns columns = plan_columns(width, table->group, tally_totals(table->tally)->counts_calls);
     columns.beside_count = count;
     return columns;
 }
@@ -106,7 +106,7 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
 {
     rect_take_left(&line, 1);
     canvas_number(canvas, &line, columns->self, heading_role(table, list, SORT_SELF),
-                  table->counts_calls ? "calls" : "self");
+                  tally_totals(table->tally)->counts_calls ? "calls" : "self");
     if (columns->total > 0)
         canvas_number(canvas, &line, columns->total, heading_role(table, list, SORT_TOTAL),
                       "total");
@@ -151,14 +151,15 @@ static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, GroupBy g
 static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hotspot *row,
                      const Columns *columns)
 {
+    const TallyTotals *totals = tally_totals(table->tally);
     const bool by_total = table->sort == SORT_TOTAL && columns->total > 0;
-    canvas_number(
-        canvas, &line, columns->self, by_total ? ROLE_FAINT : ROLE_TEXT,
-        (table->counts_calls ? unit_format_exact(row->self) : label_share(row->self, table->weight))
-            .text);
+    canvas_number(canvas, &line, columns->self, by_total ? ROLE_FAINT : ROLE_TEXT,
+                  (totals->counts_calls ? unit_format_exact(row->self)
+                                        : label_share(row->self, totals->weight))
+                      .text);
     if (columns->total > 0)
         canvas_number(canvas, &line, columns->total, by_total ? ROLE_TEXT : ROLE_FAINT,
-                      label_share(row->total, table->weight).text);
+                      label_share(row->total, totals->weight).text);
     if (columns->amounts > 0) {
         canvas_number(
             canvas, &line, columns->amounts, ROLE_FAINT,
@@ -170,7 +171,7 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
     if (columns->bar > 0) {
         labels_draw_bar(canvas, rect_take_left(&line, columns->bar),
                         (double)(by_total ? row->total : row->self) /
-                            (double)MAX(table->weight, 1));
+                            (double)MAX(totals->weight, 1));
         rect_take_left(&line, 1);
     }
     draw_name(canvas, rect_take_left(&line, columns->name), row, table->group);

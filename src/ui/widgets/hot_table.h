@@ -15,10 +15,9 @@ typedef struct {
     const GArray *rows; /* of Hotspot */
     GroupBy group;
     SortBy sort;
-    uint64_t weight; /* what the shares are of */
+    const Tally *tally; /* that the shares are of */
     Unit unit;
     const Beside *beside; /* or NULL */
-    bool counts_calls;    /* an exact count then stands in place of the shares */
 } HotTable;
 
 /* The first line of `area` is the heading. */

@@ -112,16 +112,39 @@ void labels_draw_context(Canvas *canvas, Rect *area, const Sums *sums)
     }
 }
 
-bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
+static void draw_absence(Canvas *canvas, Rect area, const char *text)
 {
-    if (sums->tally != NULL && tally_totals(sums->tally)->samples > 0)
-        return false;
     rect_take_top(&area, area.height > 2);
     rect_take_left(&area, 3);
-    canvas_paragraph(canvas, &area, ROLE_FAINT,
-                     sums->tally == NULL
-                         ? "Nothing was sampled, so there are only charts. Press m to see why."
-                         : "No samples here: nothing that this profile covers was active.");
+    canvas_paragraph(canvas, &area, ROLE_FAINT, text);
+}
+
+void labels_draw_reading(Canvas *canvas, Rect area)
+{
+    canvas_fill(canvas, area, ROLE_TEXT, ' ');
+    canvas_backdrop(canvas, area, ROLE_TEXT);
+    draw_absence(canvas, area, LABEL_READING);
+}
+
+void labels_draw_note(Canvas *canvas, Rect *area, Role role, const char *text)
+{
+    if (text == NULL)
+        return;
+    g_autoptr(GPtrArray) lines = canvas_wrap(canvas, text, area->width - 1);
+    Rect place = rect_take_bottom(area, MIN((int)lines->len, area->height / 4));
+    rect_take_left(&place, 1);
+    canvas_paragraph(canvas, &place, role, text);
+}
+
+bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
+{
+    if (sums_have_samples(sums))
+        return false;
+    draw_absence(canvas, area,
+                 !sums->ready ? LABEL_READING
+                 : sums->tally == NULL
+                     ? "Nothing was sampled, so there are only charts. Press m to see why."
+                     : "No samples here: nothing that this profile covers was active.");
     return true;
 }
 
@@ -170,15 +193,4 @@ void labels_draw_bar(Canvas *canvas, Rect line, double share)
 bool label_matches(const char *text, const char *search)
 {
     return search[0] != '\0' && strcasestr(text, search) != NULL;
-}
-
-Rect labels_draw_tab(Canvas *canvas, Rect *line, const char *title, bool chosen)
-{
-    rect_take_left(line, 1);
-    Rect place = *line;
-    canvas_printf(canvas, line, chosen ? ROLE_TITLE : ROLE_FAINT, " %s ", title);
-    place.width = line->x - place.x;
-    if (chosen)
-        canvas_backdrop(canvas, place, ROLE_ROW);
-    return place;
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "../canvas.h"
-#include "../scope.h"
+#include "../sums.h"
+
+/* Stands in for a result that is not ready. */
+#define LABEL_READING "Reading..."
 
 /* The local time, in a strftime() format. */
 Label label_date(const Store *store, uint64_t time_ns, const char *format);
@@ -20,13 +23,15 @@ void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRang
 void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums);
 /* Takes a line from the area for who held the CPUs, or for how much idling is left out. */
 void labels_draw_context(Canvas *canvas, Rect *area, const Sums *sums);
+/* Blanks the area, and says that its result is not ready. */
+void labels_draw_reading(Canvas *canvas, Rect area);
+/* Writes a remark, which may be NULL, at the bottom of `area`, and cuts that off. */
+void labels_draw_note(Canvas *canvas, Rect *area, Role role, const char *text);
 /* Says why there is nothing to show, and returns true; or returns false where there is. */
 bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums);
 /* The name, then marks for a function that is recursive or inlined. `function` may be NULL. */
 void labels_draw_function(Canvas *canvas, Rect column, const char *name, const Function *function,
                           bool matches);
-/* Draws a tab's title at the left of `line`, cuts that off, and returns its place. */
-Rect labels_draw_tab(Canvas *canvas, Rect *line, const char *title, bool chosen);
 /* A bar that fills `share` of the line. */
 void labels_draw_bar(Canvas *canvas, Rect line, double share);
 

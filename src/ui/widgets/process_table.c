@@ -1,46 +1,6 @@
 #include "process_table.h"
 
-#define REFRESH_NS (900 * NS_PER_MS)
-#define REFRESH_COST_RATIO 100
 #define BYTES_COLUMNS 9
-
-static bool is_current(const ProcessSums *sums, const Store *store, uint64_t now_ns)
-{
-    return sums->usage_end_ns == store_usage_end_ns(store) || now_ns < sums->again_ns ||
-           sums->window.to_ns + 2 * USAGE_DELAY_NS < sums->usage_end_ns ||
-           sums->window.from_ns < store_span(store).from_ns;
-}
-
-bool process_sums_update(ProcessSums *sums, Store *store, TimeRange window, const Filter *filter,
-                         bool by_cgroup, ProcessKey key, uint64_t now_ns)
-{
-    const bool same =
-        sums->table != NULL && sums->table->by_cgroup == by_cgroup &&
-        window.from_ns == sums->window.from_ns && window.to_ns == sums->window.to_ns &&
-        scope_same_samples(&(Scope){.filter = *filter}, &(Scope){.filter = sums->filter}) &&
-        is_current(sums, store, now_ns);
-    if (same && key == sums->key)
-        return false;
-    if (!same) {
-        const uint64_t began_ns = clock_now_ns();
-        process_sums_clear(sums);
-        *sums = (ProcessSums){process_table_new(store, window, filter, by_cgroup),
-                              key,
-                              window,
-                              *filter,
-                              store_usage_end_ns(store),
-                              0};
-        sums->again_ns = now_ns + MAX(REFRESH_NS, (clock_now_ns() - began_ns) * REFRESH_COST_RATIO);
-    }
-    sums->key = key;
-    process_table_sort(sums->table, key);
-    return true;
-}
-
-void process_sums_clear(ProcessSums *sums)
-{
-    g_clear_pointer(&sums->table, process_table_free);
-}
 
 char *process_row_name(const ProcessTable *table, const ProcessRow *row)
 {
@@ -49,20 +9,21 @@ char *process_row_name(const ProcessTable *table, const ProcessRow *row)
     return g_strdup(table->by_cgroup && row->unit[0] != '\0' ? row->unit : row->task.process_name);
 }
 
-void process_table_draw_count(Canvas *canvas, Rect *line, const ProcessTable *table)
+void process_table_draw_count(Canvas *canvas, Rect *line, const ProcessTable *table,
+                              const GArray *rows)
 {
     uint64_t count = 0;
     uint64_t exited = 0;
-    for (guint i = 0; i < table->rows->len; i++) {
-        const ProcessRow *row = &g_array_index(table->rows, ProcessRow, i);
+    for (guint i = 0; i < rows->len; i++) {
+        const ProcessRow *row = &g_array_index(rows, ProcessRow, i);
         count += row->count;
         exited += (row->usage.flags & USAGE_EXITED) != 0 ? row->count : 0;
     }
     canvas_printf(canvas, line, ROLE_TEXT, "%s process%s", unit_format_exact(count).text,
                   count == 1 ? "" : "es");
     if (table->by_cgroup)
-        canvas_printf(canvas, line, ROLE_TEXT, " in %u cgroup%s", table->rows->len,
-                      table->rows->len == 1 ? "" : "s");
+        canvas_printf(canvas, line, ROLE_TEXT, " in %u cgroup%s", rows->len,
+                      rows->len == 1 ? "" : "s");
     else if (exited > 0)
         canvas_printf(canvas, line, ROLE_FAINT, " (%s exited)", unit_format_exact(exited).text);
 }
@@ -208,9 +169,9 @@ static bool has_units(const GArray *rows)
     return false;
 }
 
-void process_table_draw(Canvas *canvas, Rect area, const ProcessSums *sums, List *list)
+void process_table_draw(Canvas *canvas, Rect area, const ProcessSums *sums, const GArray *rows,
+                        List *list)
 {
-    const GArray *rows = sums->table->rows;
     bool shown[FIELD_COUNT];
     for (Field field = 0; field < FIELD_COUNT; field++)
         shown[field] = area.width < fields[field].to_width &&

@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "check.h"
+#include "drilltop/model/calls.h"
+#include "drilltop/model/heap.h"
 
 #define LATE_NS (150 * NS_PER_US)
 
@@ -17,6 +19,7 @@ Stage *stage_new(int width, int height)
     stage->width = width;
     stage->height = height;
     stage->now_ns = clock_now_ns();
+    stage->patience = STAGE_PATIENT;
     stage->text = g_string_new(NULL);
     return stage;
 }
@@ -54,12 +57,92 @@ void stage_run(Stage *stage, uint64_t from_ms, uint64_t to_ms, int32_t pid, cons
                       &task, folded);
 }
 
+void stage_hot_cpu(Stage *stage, uint64_t to_ms, uint32_t cpu_count, uint32_t hot)
+{
+    g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
+    g_autofree Metric *metrics = g_new(Metric, cpu_count);
+    g_autofree Reading *readings = g_new(Reading, cpu_count + 1);
+    double sum = 0;
+    for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+        g_autofree char *text = g_strdup_printf("cpu.%u.busy", cpu);
+        const char *name = g_string_chunk_insert(names, text);
+        metrics[cpu] = (Metric){name, name, "cpu", UNIT_PERCENT, 0, 0, 0, 0};
+        readings[cpu] = (Reading){&metrics[cpu], cpu == hot || hot == STAGE_ALL_CPUS ? 100 : 2};
+        sum += readings[cpu].value;
+    }
+    readings[cpu_count] = (Reading){&busy, sum / cpu_count};
+    while (stage->polled_ms < to_ms)
+        stage_poll(stage, readings, cpu_count + 1);
+}
+
+/* A sample each 100 ms, at rising addresses. */
+static void add_profile(Stage *stage, const Profile *profile, uint32_t flags, const char *folded)
+{
+    const Task task = script_task(7, "steady");
+    stage->script->profile = writer_add_profile(stage->script->writer, profile);
+    for (uint64_t ms = 50; ms < 20000; ms += 100) {
+        const Sample sample = {script_ns(ms), profile->unit == UNIT_BYTES ? 4096 : 1,
+                               .flags = flags, .address = 0x10000000 + ms / 100 * 4096,
+                               .touch = {.kind = TOUCH_FAULT, .object = OBJECT_HEAP}};
+        script_sample(stage->script, sample, &task, folded);
+    }
+}
+
+static void add_usage(Stage *stage, int32_t pid, const char *name, TimeRange range)
+{
+    Task task = script_task(pid, name);
+    task.user = "www";
+    task.command = name;
+    const Usage usage = {range, {range_length_ns(range)}, .rss_bytes = 8 << 20, .threads = 1};
+    writer_add_usage(stage->script->writer, &usage, &task);
+}
+
+Stage *stage_with_everything(int width, int height)
+{
+    static const char *const heap_profiles[] = {
+        PROFILE_HEAP_ALLOCATED, PROFILE_HEAP_ALLOCATIONS, PROFILE_HEAP_TEMPORARY,
+        PROFILE_HEAP_LEAKED,    PROFILE_HEAP_PEAK,        PROFILE_HEAP_LIVE,
+        PROFILE_HEAP_RETAINED,
+    };
+    Stage *stage = stage_new(width, height);
+    stage_hot_cpu(stage, 5000, 16, 1);
+    stage_hot_cpu(stage, 6000, 16, STAGE_ALL_CPUS);
+    stage_hot_cpu(stage, 12000, 16, 1);
+    stage_hot_cpu(stage, 14000, 16, STAGE_ALL_CPUS);
+    stage_hot_cpu(stage, 20000, 16, 1);
+    stage_run(stage, 0, 20000, 7, "steady", "main;walk;walk;tick");
+    stage_run(stage, 5000, 6000, 8, "first", "main;parse;lib:?");
+    writer_flush(stage->script->writer);
+    stage_run(stage, 12000, 14000, 9, "second", "main;compress+step");
+    add_usage(stage, 7, "steady", script_range(0, 20000));
+    add_usage(stage, 9, "second", script_range(12000, 14000));
+    add_profile(stage, &(Profile){"faults", "page-faults", UNIT_COUNT, 0}, 0, "main;grow");
+    for (size_t i = 0; i < G_N_ELEMENTS(heap_profiles); i++)
+        add_profile(stage, &(Profile){heap_profiles[i], "malloc", UNIT_BYTES, .exact = true},
+                    heap_size_class(4096) << HEAP_CLASS_SHIFT, "main;hoard");
+    add_profile(stage, &(Profile){PROFILE_CALLS, "calls", UNIT_COUNT, .exact = true}, 0,
+                "main;counted");
+    writer_add_notice(stage->script->writer, &(Notice){"Kernel stacks are hidden.", true});
+    return stage;
+}
+
+static bool out_of_time(void *user)
+{
+    Stage *stage = user;
+    if (stage->patience == 0)
+        return true;
+    stage->patience -= stage->patience != STAGE_PATIENT;
+    return false;
+}
+
 static void draw(Stage *stage)
 {
     writer_flush(stage->script->writer);
     if (!stage->started)
         app_init(&stage->app, &stage->options);
     stage->started = true;
+    stage->app.out_of_time = out_of_time;
+    stage->app.out_of_time_user = stage;
     stage->app.canvas.ascii = stage->options.ascii;
     canvas_reset(&stage->app.canvas, stage->width, stage->height);
     app_draw(&stage->app, stage->now_ns);

@@ -5,6 +5,8 @@
 #include "ui/app.h"
 
 #define STAGE_INTERVAL_MS 250
+#define STAGE_ALL_CPUS UINT32_MAX
+#define STAGE_PATIENT UINT64_MAX
 
 typedef struct {
     Script *script;
@@ -15,6 +17,7 @@ typedef struct {
     int height;
     uint64_t now_ns;
     uint64_t polled_ms; /* how far the counters have come */
+    uint64_t patience;  /* how often queries may yet ask for time before they are given up */
     GString *text;
 } Stage;
 
@@ -28,6 +31,14 @@ void stage_busy(Stage *stage, uint64_t to_ms, double percent);
 /* Adds a sample each 10 ms of the stretch. */
 void stage_run(Stage *stage, uint64_t from_ms, uint64_t to_ms, int32_t pid, const char *process,
                const char *folded);
+
+/* Adds intervals up to `to_ms` in which one of so many CPUs is at 100%, and the others at 2%. */
+void stage_hot_cpu(Stage *stage, uint64_t to_ms, uint32_t cpu_count, uint32_t hot);
+/*
+ * Twenty seconds with something for every view: 16 CPUs, two spikes, two processes and their usage,
+ * page faults with addresses, a heap, counted calls and a warning.
+ */
+Stage *stage_with_everything(int width, int height);
 
 /* Draws a frame and returns its rows, each ending in a newline. */
 const char *stage_text(Stage *stage);

@@ -224,33 +224,38 @@ static void a_chart_opens_its_own_profile(G_GNUC_UNUSED void **state)
     assert_shows(stage, "cpu: (.|\n)*compute");
 }
 
-static Stage *many_cpus(void)
+static void the_heap_shows_where_the_profile_has_no_samples(G_GNUC_UNUSED void **state)
 {
-    Stage *stage = stage_new(80, 24);
-    stage->options.live = true;
-    Metric metrics[256];
-    Reading readings[256];
-    char names[256][16];
-    for (int poll = 0; poll < 8; poll++) {
-        for (int cpu = 0; cpu < 256; cpu++) {
-            g_snprintf(names[cpu], sizeof names[cpu], "cpu.%d.busy", cpu);
-            metrics[cpu] = (Metric){.name = names[cpu], .title = names[cpu], .unit = UNIT_PERCENT};
-            readings[cpu] = (Reading){&metrics[cpu], poll < 4 || cpu == 137 ? 100 : 2};
-        }
-        stage_poll(stage, readings, 256);
-    }
-    return stage;
+    g_autoptr(Stage) stage = stage_with_everything(80, 24);
+    stage_busy(stage, 21000, 0);
+    const Task task = script_task(7, "steady");
+    stage->script->profile = 2;
+    script_sample(stage->script, (Sample){script_ns(20500), 4096}, &task, "main;late");
+    stage->options.selection = script_range(20000, 21000);
+    stage_type(stage, "P");
+    stage_key(stage, INPUT_BACK_TAB, 1);
+    assert_shows(stage, "cpu: 0 samples(.|\n)*Allocated +4.00 KiB +100.0% late");
 }
 
-static void one_hot_cpu_differs_from_all(G_GNUC_UNUSED void **state)
+static void a_row_stays_chosen_while_others_overtake_it(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Stage) stage = many_cpus();
-    assert_shows(stage, "256 CPUs +busiest┐ +▇▇▇▇\n  100% on CPU 137 +│ +▇▇··\n");
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    stage->options.live = true;
+    stage_busy(stage, 2000, 50);
+    stage_run(stage, 0, 600, 10, "ingest", "first");
+    stage_run(stage, 600, 1000, 10, "ingest", "chosen");
+    stage_type(stage, "\rj");
+    stage_run(stage, 1000, 2000, 10, "ingest", "late");
+    stage->now_ns += 60 * NS_PER_S;
+    assert_shows(stage, "late.*\n.*first.*\n.*chosen");
+    stage_type(stage, "\r");
+    assert_shows(stage, "20.0% self +chosen");
 }
 
 static void the_chooser_finds_a_metric(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Stage) stage = many_cpus();
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    stage_hot_cpu(stage, 1000, 256, 137);
     stage_type(stage, "/busy 13\r");
     assert_shows(stage, "13 found.*\n \\[ \\] cpu.13.busy");
     stage_type(stage, "\r");
@@ -390,7 +395,8 @@ int main(void)
         cmocka_unit_test(a_function_goes_back_to_the_timeline),
         cmocka_unit_test(flaws_and_missing_names_are_said),
         cmocka_unit_test(a_chart_opens_its_own_profile),
-        cmocka_unit_test(one_hot_cpu_differs_from_all),
+        cmocka_unit_test(the_heap_shows_where_the_profile_has_no_samples),
+        cmocka_unit_test(a_row_stays_chosen_while_others_overtake_it),
         cmocka_unit_test(the_chooser_finds_a_metric),
         cmocka_unit_test(the_hottest_sensor_shows_its_limits),
         cmocka_unit_test(a_warning_keeps_its_command_on_one_line),

@@ -1,0 +1,50 @@
+/* The results that views show, each kept until it is out of date. */
+#pragma once
+
+#include "drilltop/query/processes.h"
+#include "scope.h"
+
+/* How long after the counters of the same time a sample may still arrive. */
+#define SAMPLE_DELAY_NS (2 * NS_PER_S)
+
+/* All zeros is none yet. */
+typedef struct {
+    bool ready;   /* false where the query was interrupted, and there is then no tally */
+    Tally *tally; /* NULL where the store has no profile */
+    const Profile *profile;
+    const char *name; /* of the profile, or of its part */
+    char *holders;    /* for `queued`, who held the CPUs; else NULL */
+    uint64_t idle_weight;
+    Scope scope;
+    uint64_t revision;
+    uint64_t names_revision;
+    bool unfinished;   /* samples of the window could still arrive */
+    uint64_t again_ns; /* it is not made again before this */
+    uint64_t due_ns;   /* when to call again, or UINT64_MAX */
+} Sums;
+
+/* `names_revision` changes whenever names arrive. Returns whether the old tally is gone. */
+bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_revision,
+                 uint64_t now_ns);
+void sums_clear(Sums *sums);
+bool sums_have_samples(const Sums *sums);
+
+/* All zeros is none yet. */
+typedef struct {
+    ProcessTable *table; /* NULL where the query was interrupted */
+    ProcessKey key;
+    Scope scope;
+    uint64_t usage_end_ns; /* of the store, when it was made */
+    uint64_t again_ns;     /* new data does not make it again before this */
+} ProcessSums;
+
+/* Returns whether the old table, or its order, is gone. */
+bool process_sums_update(ProcessSums *sums, Store *store, const Scope *scope, bool by_cgroup,
+                         ProcessKey key, uint64_t now_ns);
+void process_sums_clear(ProcessSums *sums);
+
+/*
+ * How long to leave a result alone whose making began at `began_ns` and has just ended: at least
+ * `least_ns`, and so long that keeping it fresh takes one part in `cost_ratio` of the time.
+ */
+uint64_t sums_rest_ns(uint64_t began_ns, uint64_t least_ns, uint64_t cost_ratio);
