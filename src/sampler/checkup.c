@@ -35,13 +35,17 @@ static void check_permissions(Checkup *checkup)
 {
     access_explain(&checkup->access, &checkup->options);
     g_autofree char *notice = g_steal_pointer(&checkup->notice);
-    if (notice == NULL)
-        checks_add(checkup->checks, "permissions", CHECK_OK, NULL,
-                   "The whole system may be sampled, the kernel too");
-    else
+    if (checkup->access.reach != REACH_SYSTEM) {
         checks_add_notice(checkup->checks, "permissions",
                           checkup->access.reach == REACH_NOTHING ? CHECK_MISSING : CHECK_LIMITED,
                           notice);
+        add_untried(checkup, "other_users", "permissions");
+        return;
+    }
+    checks_add(checkup->checks, "permissions", CHECK_OK, NULL,
+               "The whole system may be sampled, the kernel too");
+    checks_add_notice(checkup->checks, "other_users", notice != NULL ? CHECK_LIMITED : CHECK_OK,
+                      notice != NULL ? notice : "Everyone's processes get stacks and names");
 }
 
 static void check_pmu(const Checkup *checkup, const Plan *plan)

@@ -265,3 +265,20 @@ def test_heap_stacks_are_whole():
         report = case.query("report", "--event", "heap.allocated", "--function", function)
         assert (report["rows"][0]["name"], report["total"]) == (function, size)
         assert report["truncated"] == 0 and "main" in [row["name"] for row in report["rows"]]
+
+
+def doctor(name):
+    checks = json.loads((RESULTS / f"doctor-{name}.out").read_text())["checks"]
+    return {check["name"]: check["status"] for check in checks}
+
+
+def test_doctors_commands_turn_its_checks_good():
+    names = "permissions", "pmu", "locked_memory", "sampling", "kernel_symbols"
+    assert [[doctor(step)[name] for name in names] for step in
+            ("root", "root-fixed", "denied", "allowed", "fixed")] == [
+        ["ok", "ok", "ok", "ok", "missing"],
+        ["ok", "ok", "ok", "ok", "ok"],
+        ["missing", "untried", "untried", "untried", "missing"],
+        ["ok", "ok", "limited", "ok", "missing"],
+        ["ok", "ok", "ok", "ok", "ok"],
+    ]

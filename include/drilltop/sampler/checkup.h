@@ -5,7 +5,7 @@
 #include "drilltop/sampler/sampler.h"
 
 /*
- * Adds `permissions`, `pmu`, `locked_memory`, `sampling`, `wait_tracing` and `ebpf`, for a run with
- * these options. It samples for a moment, and keeps nothing. The options' notifier is not used.
+ * Adds the checks from `permissions` to `ebpf`, for a run with these options. It samples for a
+ * moment, and keeps nothing. The options' notifier is not used.
  */
 void sampler_check(const SamplerOptions *options, GArray *checks);
