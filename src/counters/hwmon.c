@@ -171,9 +171,9 @@ static void free_sensor(void *data)
 }
 
 /* The library's own hooks print, and its fatal one exits with the terminal as it is. */
-static void ignore_parse_error(G_GNUC_UNUSED const char *message, G_GNUC_UNUSED const char *file,
-                               G_GNUC_UNUSED int line)
+static void log_parse_error(const char *message, const char *file, int line)
 {
+    g_debug("libsensors: %s:%d: %s", file != NULL ? file : "its config", line, message);
 }
 
 static void abort_on_fatal_error(const char *function, const char *message)
@@ -183,7 +183,7 @@ static void abort_on_fatal_error(const char *function, const char *message)
 
 GPtrArray *hwmon_open(Sheet *sheet)
 {
-    sensors_parse_error_wfn = ignore_parse_error;
+    sensors_parse_error_wfn = log_parse_error;
     sensors_fatal_error = abort_on_fatal_error;
     const int result = sensors_init(NULL);
     if (result != 0) {

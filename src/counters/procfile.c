@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct ProcFile {
@@ -60,6 +61,15 @@ bool procfile_parse_numbers(const char *line, uint64_t *numbers, size_t count)
         line = end;
     }
     return true;
+}
+
+const char *procfile_number_after(const char *text, const char *label, uint64_t *number)
+{
+    const char *found = strstr(text, label);
+    if (found == NULL)
+        return NULL;
+    found += strlen(label);
+    return procfile_parse_numbers(found, number, 1) ? found : NULL;
 }
 
 bool procfile_cpu_number(uint32_t cpu, const char *name, uint64_t *number)

@@ -16,6 +16,8 @@ char *procfile_read(ProcFile *file);
 
 /* Parses the first `count` numbers of a line; false where it has fewer. */
 bool procfile_parse_numbers(const char *line, uint64_t *numbers, size_t count);
+/* Parses the number behind the first `label`. Returns the text from there on, or NULL for none. */
+const char *procfile_number_after(const char *text, const char *label, uint64_t *number);
 
 /*
  * The number in the file `name` of a CPU's sysfs folder. It is opened anew each time: these files

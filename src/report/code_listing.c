@@ -1,26 +1,7 @@
-#include <inttypes.h>
-
 #include "code_parts.h"
 
 #define BAR_COLUMNS 5
 #define CONTEXT_ROWS 3
-
-Cell cell_address(uint64_t address, Label *storage)
-{
-    g_snprintf(storage->text, sizeof storage->text, "0x%" PRIx64, address);
-    Cell cell = address <= INT64_MAX ? cell_id(address) : cell_text(storage->text);
-    cell.shown = *storage;
-    return cell;
-}
-
-Label code_bar(uint64_t part, uint64_t whole, int width, bool ascii)
-{
-    Label bar = {""};
-    const double filled = whole > 0 ? (double)part / (double)whole * width : 0;
-    for (int i = 0; i < width && i < filled; i++)
-        g_strlcat(bar.text, ascii ? "#" : "█", sizeof bar.text);
-    return bar;
-}
 
 /* A heading and its advice stay unless all the rows below them go. */
 static void choose_headings(const Listing *listing, bool *chosen)
@@ -72,7 +53,7 @@ static void put_row(Document *document, const Listing *listing, const ListingRow
         return;
     }
     const Heat heat = row->heat != NULL ? *row->heat : (Heat){0};
-    const Label bar = code_bar(listing_warmth(listing, row), listing->hottest, BAR_COLUMNS, ascii);
+    const Label bar = bar_label(listing_warmth(listing, row), listing->hottest, BAR_COLUMNS, ascii);
     g_autofree char *line =
         g_strdup_printf("%6s %6s %s%*s %*s %s %s", share_of(listing, heat.self).text,
                         share_of(listing, heat.total).text, bar.text,

@@ -23,7 +23,7 @@ static Summary summarize(const Series *series, const Metric *metric)
 
 static Cell cell_reading(const Series *series, const Metric *metric, double value)
 {
-    return cell_real(value, unit_format(metric->unit, value, series->ascii));
+    return cell_measure(value, metric->unit, series->ascii);
 }
 
 static uint64_t end_ns(const Series *series, size_t index)
@@ -89,7 +89,7 @@ static void put_values(Document *document, const Series *series)
     const size_t width = TIME_COLUMNS + series->metric_count;
     g_autofree Column *columns = g_new(Column, width);
     g_autofree Cell *cells = g_new(Cell, width);
-    g_autofree double *values = g_new(double, series->metric_count *BATCH);
+    g_autofree double *values = g_new(double, (BATCH * series->metric_count));
     columns[0] = (Column){"time_s", "time", false};
     columns[1] = (Column){"clock", "clock", true};
     for (size_t m = 0; m < series->metric_count; m++)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "code_parts.h"
+#include "header.h"
 
 #define BAR_COLUMNS 10
 #define SLICES 20
@@ -17,27 +17,10 @@ typedef struct {
     const DataSurvey *survey;
 } Page;
 
-static const char *only_if(bool wanted, const char *name)
-{
-    return wanted ? name : NULL;
-}
-
 static Cell cell_cycles(DataAmount amount)
 {
     const double cycles = data_mean_cycles(amount);
     return cell_real(cycles, unit_format(UNIT_COUNT, round(cycles), true));
-}
-
-static Cell cell_bytes(const Page *page, uint64_t size_bytes)
-{
-    Cell cell = cell_count(size_bytes);
-    cell.shown = unit_format(UNIT_BYTES, (double)size_bytes, page->output->ascii);
-    return cell;
-}
-
-static Cell cell_pid(const DataProcess *process)
-{
-    return process->pid >= 0 ? cell_id((uint64_t)process->pid) : NO_CELL;
 }
 
 static void put_spots(const Page *page)
@@ -73,14 +56,15 @@ static void put_spots(const Page *page)
         const Cell share = cell_share(spot->amount.weight, survey->total.weight);
         table_row(
             page->document,
-            (Cell[]){
-                places ? address : cell_text(object->name), share, share,
-                cell_count(spot->amount.samples), cell_cycles(spot->amount), address,
-                cell_count(spot->threads), cell_pid(spot->process), cell_text(spot->process->name),
-                cell_flag(spot->shared), cell_text(data_object_kind_name(object->kind)),
-                cell_text(object->name), cell_text(object->module),
-                cell_text(object->kind == OBJECT_FILE ? spot->process->name : object->module),
-                cell_share(spot->function_weight, spot->amount.weight), cell_text(spot->function)});
+            (Cell[]){places ? address : cell_text(object->name), share, share,
+                     cell_count(spot->amount.samples), cell_cycles(spot->amount), address,
+                     cell_count(spot->threads), cell_pid(spot->process->pid),
+                     cell_text(spot->process->name), cell_flag(spot->shared),
+                     cell_text(data_object_kind_name(object->kind)), cell_text(object->name),
+                     cell_text(object->module),
+                     cell_text(object->kind == OBJECT_FILE ? spot->process->name : object->module),
+                     cell_share(spot->function_weight, spot->amount.weight),
+                     cell_text(spot->function)});
     }
     table_end(page->document);
     rows_put_omitted(page->document, survey->spots->len - count, "--limit 0");
@@ -129,7 +113,7 @@ static void put_latencies(const Page *page)
         if (amount.samples == 0)
             continue;
         const Label bar =
-            code_bar(amount.weight, survey->total.weight, BAR_COLUMNS, page->output->ascii);
+            bar_label(amount.weight, survey->total.weight, BAR_COLUMNS, page->output->ascii);
         Cell cells[LEADING + LEVEL_COUNT] = {cell_count(data_bucket_cycles(bucket)),
                                              cell_count(data_bucket_cycles(bucket + 1)),
                                              cell_share(amount.weight, survey->total.weight),
@@ -208,15 +192,14 @@ static void put_working_set(const Page *page)
     table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
     for (const DataSlice *slice = slices; slice < slices + survey->slices->len; slice++) {
         const Label bar =
-            code_bar(slice->estimated_bytes, most_bytes, BAR_COLUMNS, page->output->ascii);
+            bar_label(slice->estimated_bytes, most_bytes, BAR_COLUMNS, page->output->ascii);
         table_row(page->document,
                   (Cell[]){cell_seconds(window_seconds(page->store, slice->range.from_ns)),
                            cell_seconds(window_seconds(page->store, slice->range.to_ns)),
                            cell_count(slice->amount.samples), cell_count(slice->lines),
-                           cell_count(slice->pages),
-                           cell_bytes(page, slice->pages << DATA_PAGE_SHIFT),
-                           cell_bytes(page, slice->pages_so_far << DATA_PAGE_SHIFT),
-                           cell_bytes(page, slice->estimated_bytes), cell_text(bar.text)});
+                           cell_count(slice->pages), cell_bytes(slice->pages << DATA_PAGE_SHIFT),
+                           cell_bytes(slice->pages_so_far << DATA_PAGE_SHIFT),
+                           cell_bytes(slice->estimated_bytes), cell_text(bar.text)});
     }
     table_end(page->document);
 }
@@ -233,8 +216,7 @@ static void put_heat_map(const Page *page)
     const DataSurvey *survey = page->survey;
     const uint64_t hottest = data_hottest_cell(survey);
     const TimeRange first = g_array_index(survey->slices, DataSlice, 0).range;
-    document_fact(page->document, "slice_s", NULL,
-                  cell_seconds((double)range_length_ns(first) / NS_PER_S));
+    document_fact(page->document, "slice_s", NULL, cell_duration(range_length_ns(first)));
     table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < survey->spots->len; i++) {
         const DataSpot *band = &g_array_index(survey->spots, DataSpot, i);
@@ -251,7 +233,7 @@ static void put_heat_map(const Page *page)
         table_row(page->document,
                   (Cell[]){cell_address(band->start, &hex[0]), cell_address(band->end, &hex[1]),
                            cell_share(band->amount.weight, survey->total.weight),
-                           cell_list(weights), cell_text(strip), cell_pid(band->process),
+                           cell_list(weights), cell_text(strip), cell_pid(band->process->pid),
                            cell_text(band->process->name), cell_text(band->object->name)});
     }
     table_end(page->document);

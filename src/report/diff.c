@@ -98,8 +98,8 @@ static void put_metrics(Document *document, const Output *output, const Diff *di
         const Cell cells[] = {
             cell_text(change->metric->name),
             cell_text(unit_name(unit)),
-            cell_real(change->before, unit_format(unit, change->before, output->ascii)),
-            cell_real(change->after, unit_format(unit, change->after, output->ascii)),
+            cell_measure(change->before, unit, output->ascii),
+            cell_measure(change->after, unit, output->ascii),
             cell_text(ratio.text),
             cell_flag(change->significant),
             cell_text(change->metric->name),
@@ -107,6 +107,8 @@ static void put_metrics(Document *document, const Output *output, const Diff *di
         table_row(document, cells);
     }
     table_end(document);
+    rows_put_omitted_as(document, "omitted_metrics", count - rows_allowed(output, count),
+                        "--limit 0");
     if (count == 0) {
         document_line(document, "");
         document_line(document, "No metric changed notably.");

@@ -1,7 +1,6 @@
 #include "document.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "drilltop/base/text.h"
@@ -22,95 +21,6 @@ struct Document {
     size_t *widths;
     GPtrArray *held_rows; /* of text: a string, or NULL, for each column */
 };
-
-Cell cell_text(const char *raw)
-{
-    return raw != NULL ? (Cell){.kind = CELL_TEXT, .text = raw} : NO_CELL;
-}
-
-Cell cell_id(uint64_t id)
-{
-    return (Cell){.kind = CELL_INTEGER, .integer = id};
-}
-
-Cell cell_count(uint64_t count)
-{
-    return (Cell){.kind = CELL_INTEGER, .integer = count, .shown = unit_format_exact(count)};
-}
-
-Cell cell_real(double value, Label shown)
-{
-    return isfinite(value) ? (Cell){.kind = CELL_REAL, .real = value, .shown = shown} : NO_CELL;
-}
-
-Cell cell_seconds(double seconds)
-{
-    Label shown;
-    g_snprintf(shown.text, sizeof shown.text, "%.3f s", seconds);
-    return cell_real(seconds, shown);
-}
-
-Cell cell_flag(bool flag)
-{
-    return (Cell){.kind = CELL_FLAG, .flag = flag, .shown = flag ? (Label){"yes"} : (Label){"no"}};
-}
-
-Cell cell_list(json_t *list)
-{
-    return (Cell){.kind = CELL_LIST, .list = list};
-}
-
-Cell cell_share(uint64_t part, uint64_t whole)
-{
-    Cell cell = cell_id(part);
-    g_snprintf(cell.shown.text, sizeof cell.shown.text, "%.1f%%",
-               whole > 0 ? 100.0 * (double)part / (double)whole : 0.0);
-    return cell;
-}
-
-static json_t *cell_to_json(const Cell *cell)
-{
-    switch (cell->kind) {
-    case CELL_TEXT:
-        return json_from_raw(cell->text);
-    case CELL_INTEGER:
-        return cell->integer <= INT64_MAX ? json_integer((json_int_t)cell->integer)
-                                          : json_real((double)cell->integer);
-    case CELL_REAL:
-        return json_real(cell->real);
-    case CELL_FLAG:
-        return json_boolean(cell->flag);
-    case CELL_LIST:
-        return json_incref(cell->list);
-    default:
-        return json_null();
-    }
-}
-
-static char *cell_to_plain(const Cell *cell, bool ascii)
-{
-    switch (cell->kind) {
-    case CELL_TEXT:
-        return text_safe(cell->text, ascii);
-    case CELL_INTEGER:
-        return g_strdup_printf("%" PRIu64, cell->integer);
-    case CELL_REAL:
-        return g_strdup_printf("%.15g", cell->real);
-    case CELL_FLAG:
-        return g_strdup(cell->flag ? "true" : "false");
-    case CELL_LIST:
-        return g_strstrip(g_strdelimit(json_dumps(cell->list, JSON_COMPACT), "[,]", ' '));
-    default:
-        return g_strdup("");
-    }
-}
-
-static char *cell_to_text(const Cell *cell, bool ascii)
-{
-    if (cell->kind == CELL_NONE)
-        return g_strdup("-");
-    return cell->shown.text[0] != '\0' ? g_strdup(cell->shown.text) : cell_to_plain(cell, ascii);
-}
 
 static void put_csv(FILE *file, Cell cell)
 {

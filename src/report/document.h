@@ -4,45 +4,9 @@
  */
 #pragma once
 
+#include "cell.h"
 #include "drilltop/report/report.h"
 #include "json_stream.h"
-
-typedef enum {
-    CELL_NONE,
-    CELL_TEXT,
-    CELL_INTEGER,
-    CELL_REAL,
-    CELL_FLAG,
-    CELL_LIST,
-} CellKind;
-
-typedef struct {
-    CellKind kind;
-    union {
-        const char *text; /* raw bytes, borrowed for the call */
-        uint64_t integer;
-        double real;
-        bool flag;
-        json_t *list; /* of numbers, borrowed for the call */
-    };
-    Label shown; /* stands for the value in text, unless empty */
-} Cell;
-
-#define NO_CELL ((Cell){.kind = CELL_NONE})
-
-/* NULL gives no value. */
-Cell cell_text(const char *raw);
-/* A number that names something, such as a pid. */
-Cell cell_id(uint64_t id);
-Cell cell_count(uint64_t count);
-/* NaN gives no value. */
-Cell cell_real(double value, Label shown);
-Cell cell_seconds(double seconds);
-Cell cell_flag(bool flag);
-/* A JSON array, which the other formats show with spaces between its numbers. */
-Cell cell_list(json_t *list);
-/* A weight, which text shows as a percentage of the whole. */
-Cell cell_share(uint64_t part, uint64_t whole);
 
 /* With neither a key nor a title, a column is left out. */
 typedef struct {
@@ -50,6 +14,12 @@ typedef struct {
     const char *title; /* in text */
     bool left;         /* aligned as words are */
 } Column;
+
+/* For a column's key or title. */
+static inline const char *only_if(bool wanted, const char *name)
+{
+    return wanted ? name : NULL;
+}
 
 typedef enum {
     /* A table and its context. CSV is the table alone; text leaves the facts to document_line(). */

@@ -64,8 +64,8 @@ static void put_holders(Document *document, const Window *window)
     table_begin(document, "held_by", columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < rows->len; i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
-        const Cell pid = row->task->pid >= 0 ? cell_id((uint64_t)row->task->pid) : NO_CELL;
-        table_row(document, (Cell[]){cell_text(row->name), pid, cell_count(row->self)});
+        table_row(document,
+                  (Cell[]){cell_text(row->name), cell_pid(row->task->pid), cell_count(row->self)});
     }
     table_end(document);
 }
@@ -101,7 +101,12 @@ size_t rows_allowed(const Output *output, size_t count)
 
 void rows_put_omitted(Document *document, uint64_t omitted, const char *cure)
 {
-    document_fact(document, "omitted", NULL, cell_count(omitted));
+    rows_put_omitted_as(document, "omitted", omitted, cure);
+}
+
+void rows_put_omitted_as(Document *document, const char *key, uint64_t omitted, const char *cure)
+{
+    document_fact(document, key, NULL, cell_count(omitted));
     if (omitted == 0)
         return;
     g_autofree char *line =

@@ -13,5 +13,7 @@ void header_put_notices(Document *document, const Store *store);
 size_t rows_allowed(const Output *output, size_t count);
 /* Says how many rows were left out, if any, and which options bring them back. */
 void rows_put_omitted(Document *document, uint64_t omitted, const char *cure);
+/* The same for a second table, which needs a key of its own. */
+void rows_put_omitted_as(Document *document, const char *key, uint64_t omitted, const char *cure);
 /* What text puts after a function's name: " [inlined]", " [recursive]", both or nothing. */
 const char *function_marks(const Function *function);

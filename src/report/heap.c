@@ -4,14 +4,6 @@
 
 #define TITLE_WIDTH 22
 
-static Cell cell_weight(uint64_t weight, Unit unit, bool ascii)
-{
-    Cell cell = cell_count(weight);
-    if (unit != UNIT_COUNT)
-        cell.shown = unit_format(unit, (double)weight, ascii);
-    return cell;
-}
-
 static void put_owners(Document *document, const Output *output, const HeapSummary *summary)
 {
     static const Column columns[] = {
@@ -26,7 +18,7 @@ static void put_owners(Document *document, const Output *output, const HeapSumma
             const bool repeated = row > 0 && output->format == FORMAT_TEXT;
             const Cell cells[] = {
                 cell_text(repeated ? "" : figure->profile->name),
-                cell_weight(owner->self, figure->profile->unit, output->ascii),
+                cell_amount(owner->self, figure->profile->unit, output->ascii),
                 cell_share(owner->self, tally_totals(figure->tally)->weight),
                 cell_text(owner->module),
                 cell_text(owner->name),
@@ -37,7 +29,7 @@ static void put_owners(Document *document, const Output *output, const HeapSumma
     table_end(document);
 }
 
-static void put_sizes(Document *document, const Output *output, const HeapSummary *summary)
+static void put_sizes(Document *document, const HeapSummary *summary)
 {
     static const Column columns[] = {
         {.key = "min_bytes"}, {"max_bytes", "size up to", false}, {"allocations", "allocations"},
@@ -47,10 +39,10 @@ static void put_sizes(Document *document, const Output *output, const HeapSummar
     for (const HeapSizes *row = summary->sizes; row < summary->sizes + summary->size_count; row++) {
         const Cell cells[] = {
             cell_count(row->min_bytes),
-            cell_weight(row->max_bytes, UNIT_BYTES, output->ascii),
+            cell_bytes(row->max_bytes),
             cell_count(row->allocations),
             cell_share(row->allocations, summary->allocations),
-            cell_weight(row->allocated_bytes, UNIT_BYTES, output->ascii),
+            cell_bytes(row->allocated_bytes),
             cell_share(row->allocated_bytes, summary->allocated_bytes),
         };
         table_row(document, cells);
@@ -67,11 +59,11 @@ void report_heap(const Output *output, const Window *window, const HeapSummary *
         g_autofree char *title = g_strdup_printf("%-*s", TITLE_WIDTH, figure->title);
         document_fact(
             document, figure->key, title,
-            cell_weight(tally_totals(figure->tally)->weight, figure->profile->unit, output->ascii));
+            cell_amount(tally_totals(figure->tally)->weight, figure->profile->unit, output->ascii));
     }
     g_autofree char *lost_title = g_strdup_printf("%-*s", TITLE_WIDTH, "Events lost");
     document_fact(document, "lost", lost_title,
                   cell_count(tally_totals(summary->figures[0].tally)->losses.lost));
     put_owners(document, output, summary);
-    put_sizes(document, output, summary);
+    put_sizes(document, summary);
 }

@@ -28,7 +28,7 @@ void report_histogram(const Output *output, const Window *window, const char *mo
     table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < buckets->len; i++) {
         const Site *site = all[i].hottest;
-        const Label bar = code_bar(all[i].heat.self, highest, BAR_COLUMNS, output->ascii);
+        const Label bar = bar_label(all[i].heat.self, highest, BAR_COLUMNS, output->ascii);
         Label hex[3];
         table_row(document, (Cell[]){cell_address(all[i].range.start, &hex[0]),
                                      cell_address(all[i].range.end, &hex[1]),

@@ -4,17 +4,12 @@
 /* Where the columns of other profiles go: after `samples`. */
 #define BESIDE_AT 5
 
-static const char *only_if(bool wanted, const char *name)
-{
-    return wanted ? name : NULL;
-}
-
 static Cell beside_cell(const Beside *beside, const Hotspot *row, size_t index, bool ascii)
 {
     const BesideColumn *column = beside_column(beside, index);
     const double value = beside_value(beside, row, index);
     return column->tally != NULL ? cell_share((uint64_t)value, tally_totals(column->tally)->weight)
-                                 : cell_real(value, unit_format(column->unit, value, ascii));
+                                 : cell_measure(value, column->unit, ascii);
 }
 
 /* What each of the other profiles rests on. */
@@ -49,7 +44,6 @@ static void put_row(Document *document, const Window *window, const Beside *besi
                     const Hotspot *row, bool ascii)
 {
     const uint64_t whole = tally_totals(window->tally)->weight;
-    const double weight = (double)row->self;
     const Task *task = row->task;
     const Function *function = row->function;
     const SourceFrame place = function != NULL ? function->place : (SourceFrame){0};
@@ -65,10 +59,10 @@ static void put_row(Document *document, const Window *window, const Beside *besi
         cell_share(row->total, whole),
         tally_totals(window->tally)->counts_calls
             ? cell_count(row->self)
-            : cell_real(weight, unit_format(window->query.profile->unit, weight, ascii)),
+            : cell_measure((double)row->self, window->query.profile->unit, ascii),
         cell_count(row->samples),
-        task != NULL && task->pid >= 0 ? cell_id((uint64_t)task->pid) : NO_CELL,
-        task != NULL && task->tid >= 0 ? cell_id((uint64_t)task->tid) : NO_CELL,
+        task != NULL ? cell_pid(task->pid) : NO_CELL,
+        task != NULL ? cell_pid(task->tid) : NO_CELL,
         row->cpu != SAMPLE_NO_CPU ? cell_id(row->cpu) : NO_CELL,
         cell_text(task != NULL ? task->process_name : NULL),
         cell_flag(row->shared),

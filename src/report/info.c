@@ -18,10 +18,8 @@ static void put_run(Document *document, const Store *store)
                   cell_seconds(empty ? 0 : window_seconds(store, span.from_ns)));
     document_fact(document, "to_s", NULL,
                   cell_seconds(empty ? 0 : window_seconds(store, span.to_ns)));
-    document_fact(document, "duration_s", "duration",
-                  cell_seconds((double)range_length_ns(span) / (double)NS_PER_S));
-    document_fact(document, "interval_s", "interval",
-                  cell_seconds((double)run->interval_ns / (double)NS_PER_S));
+    document_fact(document, "duration_s", "duration", cell_duration(range_length_ns(span)));
+    document_fact(document, "interval_s", "interval", cell_duration(run->interval_ns));
     document_fact(document, "complete", "complete", cell_flag(store_complete(store)));
     document_fact(document, "format_version", "format", cell_id(FORMAT_VERSION));
 }

@@ -1,6 +1,7 @@
 core_sources += files(
   'annotation.c',
   'callgraph.c',
+  'cell.c',
   'checks.c',
   'code_listing.c',
   'counters.c',

@@ -1,15 +1,9 @@
 #include <math.h>
 
+#include "drilltop/base/text.h"
 #include "header.h"
 
-#define TEXT_COMMAND_BYTES 120
-
-static Cell cell_bytes(uint64_t bytes)
-{
-    Cell cell = cell_count(bytes);
-    cell.shown = unit_format(UNIT_BYTES, (double)bytes, true);
-    return cell;
-}
+#define TEXT_COMMAND_COLUMNS 120
 
 /* A cgroup's sum still says something where only some of its processes are hidden. */
 static Cell cell_io(const ProcessRow *row, UsageAmount amount)
@@ -35,9 +29,8 @@ static void put_row(Document *document, const Store *store, const ProcessTable *
                                 ? g_strconcat(task->process_name, exited ? " [exited]" : "", NULL)
                                 : g_strdup_printf("%s [%s exited]", task->process_name,
                                                   unit_format_exact(row->count).text);
-    g_autofree char *brief = strlen(task->command) > TEXT_COMMAND_BYTES
-                                 ? g_strdup_printf("%.*s...", TEXT_COMMAND_BYTES, task->command)
-                                 : g_strdup(task->command);
+    g_autofree char *command = text_safe(task->command, false);
+    g_autofree char *brief = text_cut(command, TEXT_COMMAND_COLUMNS, "...");
     const Cell cells[] = {
         cell_text(task->process_name),
         single ? cell_id((uint32_t)task->pid) : NO_CELL,
@@ -71,8 +64,8 @@ void report_processes(const Output *output, const Store *store, TimeRange window
     const bool cgroups = table->by_cgroup;
     const Column columns[] = {
         {.key = "name"},
-        {cgroups ? NULL : "pid", cgroups ? NULL : "pid", false},
-        {"processes", cgroups ? "processes" : NULL, false},
+        {only_if(!cgroups, "pid"), only_if(!cgroups, "pid"), false},
+        {"processes", only_if(cgroups, "processes"), false},
         {"user", "user", true},
         {"cpu_percent", "cpu", false},
         {.key = "cpu_ns"},
@@ -84,14 +77,14 @@ void report_processes(const Output *output, const Store *store, TimeRange window
         {"written_bytes", "written", false},
         {.key = "io_complete"},
         {"threads", "threads", false},
-        {.key = cgroups ? NULL : "start_s"},
+        {.key = only_if(!cgroups, "start_s")},
         {.key = "exited"},
-        {.key = cgroups ? NULL : "exit_s"},
+        {.key = only_if(!cgroups, "exit_s")},
         {"unit", "unit", true},
         {.key = "cgroup"},
         {NULL, cgroups ? "cgroup" : "process", true},
-        {.key = cgroups ? NULL : "command"},
-        {NULL, cgroups ? NULL : "command", true},
+        {.key = only_if(!cgroups, "command")},
+        {NULL, only_if(!cgroups, "command"), true},
     };
     const size_t count = rows_allowed(output, table->rows->len);
 

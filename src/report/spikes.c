@@ -58,9 +58,10 @@ static json_t *rows_to_json(const Cause *cause, const GArray *rows)
     json_t *list = json_array();
     for (guint i = 0; i < rows->len; i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        const Cell pid = cell_pid(row->task->pid);
         json_array_append_new(list,
-                              json_pack("{so so si so}", "name", json_from_raw(row->name), "module",
-                                        json_from_raw(row->module), "pid", (int)row->task->pid,
+                              json_pack("{so so so so}", "name", json_from_raw(row->name), "module",
+                                        json_from_raw(row->module), "pid", cell_to_json(&pid),
                                         "share", json_from_real(share_of(cause, row))));
     }
     return list;
@@ -88,8 +89,7 @@ static void put_spike(Document *document, Store *store, const Spike *spike)
         cell_text(event_of(&cause)),
         cell_count(tally_totals(cause.window.tally)->samples),
         cell_text(process != NULL ? process->name : NULL),
-        process != NULL && process->task->pid >= 0 ? cell_id((uint64_t)process->task->pid)
-                                                   : NO_CELL,
+        process != NULL ? cell_pid(process->task->pid) : NO_CELL,
         cell_text(function != NULL ? function->name : NULL),
         cell_list(top),
         cell_list(processes),
@@ -114,8 +114,8 @@ static void put_table(Document *document, Store *store, const Spike *spikes, siz
         {.key = "process"},
         {.key = "pid"},
         {.key = "function"},
-        {.key = nested ? "top" : NULL},
-        {.key = nested ? "processes" : NULL},
+        {.key = only_if(nested, "top")},
+        {.key = only_if(nested, "processes")},
     };
     table_begin(document, "spikes", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++)

@@ -86,11 +86,6 @@ static void put_advice(Document *document, const Measured *measured)
         document_line(document, "not counted: it had no turn on a counter; count fewer events");
 }
 
-static Cell cell_time(uint64_t time_ns)
-{
-    return cell_seconds((double)time_ns / (double)NS_PER_S);
-}
-
 void report_stat(const Output *output, const Measured *measured)
 {
     static const Column columns[] = {
@@ -104,9 +99,9 @@ void report_stat(const Output *output, const Measured *measured)
     g_autoptr(Document) document = document_begin(output, DOCUMENT_FACTS);
     document_fact(document, "command", "command", cell_text(measured->command));
     document_fact(document, "status", "status", cell_id((uint64_t)measured->status));
-    document_fact(document, "elapsed_s", "elapsed", cell_time(measured->elapsed_ns));
-    document_fact(document, "user_s", "user", cell_time(measured->user_ns));
-    document_fact(document, "system_s", "system", cell_time(measured->system_ns));
+    document_fact(document, "elapsed_s", "elapsed", cell_duration(measured->elapsed_ns));
+    document_fact(document, "user_s", "user", cell_duration(measured->user_ns));
+    document_fact(document, "system_s", "system", cell_duration(measured->system_ns));
 
     g_autofree RatioTerm *terms = g_new(RatioTerm, measured->count);
     for (size_t i = 0; i < measured->count; i++)

@@ -98,3 +98,10 @@ def test_real_runs_agree_and_a_regression_in_another_build_comes_first(build, tm
     rows, calm, change = shares(paths[2])
     assert max(change, key=lambda name: abs(change[name])) == "encode"
     assert not calm or rows[0]["name"] == "encode"
+
+
+def test_a_limit_on_metrics_is_said(incident):
+    window = ("--from", 30, "--to", 34, "--limit", 1)
+    diff = query("diff", incident, *window)
+    assert (len(diff["metrics"]), diff["omitted_metrics"]) == (1, 2)
+    assert run("diff", incident, *window).stdout.endswith("(1 more; --limit 0 shows all)\n")

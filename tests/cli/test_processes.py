@@ -200,3 +200,12 @@ def test_a_sleeper_that_wakes_is_placed_in_time(consumer, spawn, tmp_path):
     record(path, "sh", "-c", f"sleep 1.5; echo > /proc/{sleeper.pid}/fd/0; sleep 1")
     assert row_of(path, sleeper.pid, "--to", 0.5)["cpu_ns"] < 5e6
     assert 10e6 < row_of(path, sleeper.pid)["cpu_ns"] < 130e6
+
+
+def test_a_long_command_line_is_cut_between_characters(tmp_path, spawn):
+    sleepers = [spawn("sh", "-c", "read line", pad + "é" * 200, **PIPES) for pad in ("", "x")]
+    run("--record", tmp_path / "r.drill", "--duration", "0.6")
+    for sleeper in sleepers:
+        text = run("processes", tmp_path / "r.drill", "--pid", sleeper.pid,
+                   env={**os.environ, "LC_ALL": "C.UTF-8"}).stdout
+        assert text.endswith("éé...\n")

@@ -1,6 +1,5 @@
 /* Pressure stall information: the share of time in which tasks waited for a resource. */
 #include <errno.h>
-#include <string.h>
 
 #include "../counter.h"
 #include "../procfile.h"
@@ -67,13 +66,12 @@ static void poll_resource(Pressure *pressure, size_t resource, Sheet *sheet)
         return;
     }
     for (size_t line = 0; line < resources[resource].line_count; line++) {
-        text = strstr(text, "total=");
-        if (text == NULL)
-            return;
-        text += strlen("total=");
         uint64_t total_us;
-        if (!procfile_parse_numbers(text, &total_us, 1))
+        text = procfile_number_after(text, "total=", &total_us);
+        if (text == NULL) {
+            sheet_unreadable(sheet, resources[resource].path, ENODATA);
             return;
+        }
         const size_t form = resources[resource].first_form + line;
         double percent = counter_rate(&pressure->stalled_us[form], total_us, sheet->now_ns) / 1e4;
         if (percent > 100)

@@ -141,6 +141,11 @@ static void test_pressure(G_GNUC_UNUSED void **state)
     assert_value("pressure.io.full", 12.5);
     assert_value("pressure.memory", 0);
     assert_int_equal(machine_count_notices("", true), 0);
+
+    machine_write("/proc/pressure/io", "some avg10=0.00\n");
+    machine_poll();
+    assert_null(machine_metric("pressure.io"));
+    assert_int_equal(machine_count_notices("/proc/pressure/io", true), 1);
 }
 
 static void test_what_is_missing_is_said_once_and_has_no_chart(G_GNUC_UNUSED void **state)
