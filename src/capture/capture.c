@@ -221,6 +221,11 @@ bool capture_notice(Capture *capture, uint32_t index, Notice *notice)
     return writer_notice(capture->writer, index, notice);
 }
 
+void capture_start_afresh(Capture *capture)
+{
+    writer_start_afresh(capture->writer);
+}
+
 void capture_signal_command(Capture *capture, int signal_number)
 {
     if (capture->command != NULL)

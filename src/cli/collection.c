@@ -27,6 +27,9 @@ static bool take_chunk(Chunk *chunk, void *user)
         g_ptr_array_add(collection->early, chunk_ref(chunk));
     else if (collection->recorder != NULL)
         taken = recorder_push(chunk, collection->recorder) && taken;
+    if (collection->recorder != NULL && collection->capture != NULL &&
+        recorder_wants_fresh_start(collection->recorder))
+        capture_start_afresh(collection->capture);
     g_mutex_unlock(&collection->lock);
     return taken;
 }
@@ -48,6 +51,8 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
         return !isatty(STDOUT_FILENO) ||
                error_set(error, ERROR_USAGE,
                          "a recording is binary; redirect it or name a file, and give ssh no -t");
+    if (recorder_means_folder(path))
+        return recorder_check_folder(path, error);
     if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))) {
         *held_fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
         return *held_fd >= 0 || error_set_errno(error, errno, "cannot write %s", path);
@@ -95,9 +100,20 @@ static bool start_capture(Collection *collection, const Options *options, GError
     return collection->capture != NULL;
 }
 
+static Recorder *open_recorder(const Options *options, GError **error)
+{
+    if (!recorder_means_folder(options->record))
+        return recorder_open(options->record, options->force, error);
+    g_autofree char *boot_id = NULL;
+    if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL))
+        g_strstrip(boot_id);
+    const FolderOptions folder = {options->max_size_bytes, options->max_age_ns, boot_id};
+    return recorder_open_folder(options->record, &folder, error);
+}
+
 static bool start_recorder(Collection *collection, const Options *options, GError **error)
 {
-    Recorder *recorder = recorder_open(options->record, options->force, error);
+    Recorder *recorder = open_recorder(options, error);
     if (recorder == NULL) {
         capture_wait_command(collection->capture, true);
         return false;

@@ -75,6 +75,11 @@ static bool check_options(const Options *options, bool with_screen, GError **err
 {
     if (options->command != NULL && options->command[0] == NULL)
         return error_set(error, ERROR_USAGE, "name a command after --");
+    if ((options_given(options, "max-size") || options_given(options, "max-age")) &&
+        (options->record == NULL || !recorder_means_folder(options->record)))
+        return error_set(
+            error, ERROR_USAGE,
+            "--max-size and --max-age limit a folder: use --record DIR/, with the slash");
     if (options->heap && options->command == NULL)
         return error_set(error, ERROR_USAGE,
                          "--heap has to start the program: drilltop --heap -- COMMAND");

@@ -17,30 +17,29 @@ static bool has_range(const Options *options)
     return options->from != NULL || options->to != NULL;
 }
 
+static bool place_selection(const Options *options, UiOptions *ui, GError **error)
+{
+    TimeRange range;
+    if (!times_resolve(ui->store, options->from, options->to, &range, error))
+        return false;
+    if (has_range(options))
+        ui->selection = range_intersect(range, store_span(ui->store));
+    return true;
+}
+
 static bool show_file(const Options *options, const char *path, GError **error)
 {
     g_autoptr(Store) store = store_open(path, error);
-    TimeRange range;
-    if (store == NULL || !times_resolve(store, options->from, options->to, &range, error) ||
-        !screen_check(WITHOUT_SCREEN, error))
-        return false;
-    const int signal_fd = signals_open(true, error);
-    if (signal_fd < 0)
+    UiOptions ui = {.store = store, .file_name = path, .command_output_fd = -1};
+    if (store == NULL || !place_selection(options, &ui, error) ||
+        !screen_check(WITHOUT_SCREEN, error) || (ui.quit_fd = signals_open(true, error)) < 0)
         return false;
 
     const SymbolOptions symbols = options_symbols(options);
     g_autoptr(Renamer) renamer = renamer_start(store, TIME_RANGE_ALL, &symbols);
-    const UiOptions ui = {
-        .store = store,
-        .feed = renamer_channel(renamer),
-        .file_name = path,
-        .selection =
-            has_range(options) ? range_intersect(range, store_span(store)) : (TimeRange){0},
-        .command_output_fd = -1,
-        .quit_fd = signal_fd,
-    };
+    ui.feed = renamer_channel(renamer);
     const bool shown = screen_run(options, ui, error);
-    close(signal_fd);
+    close(ui.quit_fd);
     return shown;
 }
 
@@ -68,6 +67,29 @@ static bool show_stream(const Options *options, GError **error)
     return shown;
 }
 
+/* What is there already is read first, so that --from has something to be placed in. */
+static bool show_following(const Options *options, const char *path, GError **error)
+{
+    if (path == NULL || strcmp(path, "-") == 0)
+        return error_set(error, ERROR_USAGE,
+                         "--follow needs a folder or a file; a pipe is followed without it");
+    g_autoptr(Follower) follower = follower_open(path, options->history_bytes, error);
+    if (follower == NULL || !screen_check(WITHOUT_SCREEN, error))
+        return false;
+    g_autoptr(Store) store = store_new(options->history_bytes);
+    for (Chunk *chunk; (chunk = follower_next(follower)) != NULL; chunk_unref(chunk))
+        store_add_chunk(store, chunk);
+    UiOptions ui = {.store = store, .follow = true, .file_name = path, .command_output_fd = -1};
+    if (!place_selection(options, &ui, error) || (ui.quit_fd = signals_open(true, error)) < 0)
+        return false;
+
+    g_autoptr(Reader) reader = reader_follow(g_steal_pointer(&follower), error);
+    ui.feed = reader != NULL ? reader_channel(reader) : NULL;
+    const bool shown = reader != NULL && screen_run(options, ui, error);
+    close(ui.quit_fd);
+    return shown;
+}
+
 static bool replay(const Options *options, GError **error)
 {
     const char *path = options->replay != NULL ? options->replay : options->operands[0];
@@ -75,6 +97,8 @@ static bool replay(const Options *options, GError **error)
         options->command != NULL)
         return error_set(error, ERROR_USAGE,
                          "name one recording to replay, or put a command to run after --");
+    if (options->follow)
+        return show_following(options, path, error);
     if (strcmp(path, "-") != 0)
         return show_file(options, path, error);
 

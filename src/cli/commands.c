@@ -99,8 +99,9 @@ int commands_run(int argc, char **argv, Log *log, GError **error)
         return EXIT_SUCCESS;
     }
     if (command == NULL)
-        command =
-            options.replay != NULL || options.operands[0] != NULL ? &command_replay : &command_live;
+        command = options.replay != NULL || options.follow || options.operands[0] != NULL
+                      ? &command_replay
+                      : &command_live;
     if (!check_groups(&options, command, error) || !config_apply(&options, command->groups, error))
         return EXIT_FAILURE;
     return command->run(&options, error);

@@ -14,9 +14,20 @@ typedef struct {
     Collection *collection;
     const Options *options;
     uint32_t notices_said;
+    int trouble_said;
     bool failed;    /* the recording has, and that was said */
     bool abandoned; /* by what was reading the recording from standard output */
 } Headless;
+
+static void say_trouble(Headless *run, int trouble)
+{
+    if (trouble != 0 && trouble != run->trouble_said)
+        say("cannot write %s: %s; there is a gap until that passes", run->options->record,
+            g_strerror(trouble));
+    else if (trouble != run->trouble_said)
+        say("recording to %s again", run->options->record);
+    run->trouble_said = trouble;
+}
 
 static void say_news(Headless *run)
 {
@@ -28,6 +39,8 @@ static void say_news(Headless *run)
     if (run->collection->triggers != NULL)
         triggers_say_news(run->collection->triggers);
     const Recorder *recorder = run->collection->recorder;
+    if (recorder != NULL)
+        say_trouble(run, recorder_trouble(recorder));
     if (!run->failed && recorder != NULL && recorder_failure(recorder) != NULL) {
         say("%s", recorder_failure(recorder));
         run->failed = true;

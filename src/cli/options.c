@@ -6,10 +6,25 @@
 #define FIELD(kind, field) .type = &value_##kind, .offset = offsetof(Options, field)
 #define MAX_ID "2147483647"
 
+/* Read as seconds and minutes, `7` meant as days or `1M` as a month would delete the history. */
+static bool parse_age(const Option *option, const char *text, void *field, GError **error)
+{
+    if (g_regex_match_simple("^[\\d.,\\s]*$|M(?![[:alpha:]])", text, G_REGEX_RAW, 0))
+        return error_set(error, ERROR_USAGE,
+                         "'%s' has no clear unit; write it like 30d, 12h or 90min", text);
+    return value_duration.parse(option, text, field, error);
+}
+
+static const ValueType value_age = {parse_age, NULL};
+
 /* clang-format off */
 static const Option table[] = {
-    {OPTIONS_COLLECT, 0, "record", "FILE", "also save to FILE; - is standard output",
+    {OPTIONS_COLLECT, 0, "record", "FILE", "also save to FILE or DIR/; - is standard output",
      FIELD(text, record)},
+    {OPTIONS_COLLECT, 0, "max-size", "SIZE", "delete the oldest files of DIR/ past this (1G)",
+     FIELD(size, max_size_bytes), "1M", "1048576G", .configurable = true},
+    {OPTIONS_COLLECT, 0, "max-age", "T", "and those that are older than this (7d)",
+     FIELD(age, max_age_ns), "1s", "3650d", .configurable = true},
     {OPTIONS_COLLECT, 0, "force", NULL, "let --record replace a file",
      FIELD(flag, force)},
     {OPTIONS_COLLECT, 0, "headless", NULL, "no screen; implied by --record without a terminal",
@@ -54,8 +69,10 @@ static const Option table[] = {
     {OPTIONS_COLLECT, 0, "trigger-max-size", "SIZE", "delete the oldest of them past this (1G)",
      FIELD(size, trigger_max_bytes), "1K", "1024T", .configurable = true},
 
-    {OPTIONS_REPLAY, 0, "replay", "FILE", "show a recording; - is standard input",
+    {OPTIONS_REPLAY, 0, "replay", "FILE", "show a recording or a folder; - is standard input",
      FIELD(text, replay)},
+    {OPTIONS_REPLAY, 0, "follow", NULL, "go on showing it as it is written",
+     FIELD(flag, follow)},
 
     {OPTIONS_SCREEN, 0, "profile", "NAME", "a set of events and charts; see drilltop profiles",
      FIELD(list, profiles), .configurable = true},
@@ -206,6 +223,8 @@ const Option *option_at(uint32_t index)
 Options options_defaults(void)
 {
     return (Options){
+        .max_size_bytes = UINT64_C(1) << 30,
+        .max_age_ns = NS_PER_S * 7 * 24 * 3600,
         .interval_ns = 250 * NS_PER_MS,
         .frequency_hz = PROFILER_DEFAULT_FREQUENCY_HZ,
         .stack_bytes = PROFILER_DEFAULT_STACK_BYTES,
@@ -239,6 +258,14 @@ bool options_set(Options *options, const Option *option, const char *text, GErro
     if (text[0] == '\0')
         return error_set(error, ERROR_USAGE, "the value is empty");
     return option->type->parse(option, text, (char *)options + option->offset, error);
+}
+
+bool options_given(const Options *options, const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        if (options->given[i] && strcmp(table[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 SymbolOptions options_symbols(const Options *options)

@@ -43,6 +43,7 @@ typedef struct {
     char *config, *log;
 
     char *record;
+    uint64_t max_size_bytes, max_age_ns;
     bool force, headless, no_command_lines, whole_system;
     uint64_t duration_ns, interval_ns, frequency_hz, stack_bytes;
     GArray *pids; /* of int32_t */
@@ -61,6 +62,7 @@ typedef struct {
     Theme *theme;
     char **charts;
     char *replay;
+    bool follow;
 
     char **profiles;
     /* config_apply() sets these: every EventSet, and what those in `profiles` ask for. */
@@ -123,6 +125,8 @@ void options_clear(Options *options);
 /* NULL past the last. */
 const Option *option_at(uint32_t index);
 bool options_set(Options *options, const Option *option, const char *text, GError **error);
+/* Whether the command line named it, rather than the config or nobody. */
+bool options_given(const Options *options, const char *name);
 /* It borrows from the options. */
 SymbolOptions options_symbols(const Options *options);
 

@@ -151,48 +151,74 @@ static uint64_t distance_ns(int64_t a, int64_t b)
     return a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a;
 }
 
-/* The one meaning inside the recording or, where none is, the nearest. */
-static bool place_clock_time(const Store *store, const ClockTime *time, uint64_t *time_ns,
-                             GError **error)
+/* Where a wall time falls on the timeline, and how far it is outside the recording. */
+typedef struct {
+    uint64_t at_ns;
+    uint64_t away_ns;
+} Place;
+
+static Place place_meaning(const Store *store, int64_t wall_ns, int64_t grain_ns)
 {
     const TimeRange span = store_span(store);
     const int64_t first_ns = store_wall_ns(store, span.from_ns);
     const int64_t last_ns = store_wall_ns(store, span.to_ns);
-    g_autoptr(GArray) meanings = list_meanings(time, first_ns, last_ns);
+    const uint64_t at_ns = store_time_at_wall(store, wall_ns);
+    /* The way back differs for a time that a clock step or a sleep has jumped over. */
+    const bool covered = at_ns >= span.from_ns && at_ns <= span.to_ns &&
+                         distance_ns(store_wall_ns(store, at_ns), wall_ns) < NS_PER_S;
+    const bool holds_start = wall_ns <= first_ns && first_ns < wall_ns + grain_ns;
+    return (Place){at_ns, covered || holds_start
+                              ? 0
+                              : MIN(distance_ns(wall_ns, first_ns), distance_ns(wall_ns, last_ns))};
+}
+
+/*
+ * The one meaning inside the recording or, where none is, the nearest. A folder holds each time of
+ * day many times, so there it is the latest, or the first that comes after `*after_ns`.
+ */
+static bool place_clock_time(const Store *store, const ClockTime *time, const char *text,
+                             const uint64_t *after_ns, uint64_t *time_ns, GError **error)
+{
+    const TimeRange span = store_span(store);
+    g_autoptr(GArray) meanings =
+        list_meanings(time, store_wall_ns(store, span.from_ns), store_wall_ns(store, span.to_ns));
     if (meanings->len == 0)
         return error_set(error, ERROR_USAGE,
                          "does not occur in this time zone; add an offset such as +01:00");
 
+    const bool chooses = !time->dated && store_stint(store, 0) != NULL;
     uint32_t inside = 0;
-    uint64_t nearest_ns = UINT64_MAX;
+    Place best = {0, UINT64_MAX};
     for (guint i = 0; i < meanings->len; i++) {
-        const int64_t wall_ns = g_array_index(meanings, int64_t, i);
-        const uint64_t at_ns = store_time_at_wall(store, wall_ns);
-        /* The way back differs for a time that a clock step or a sleep has jumped over. */
-        const bool covered = at_ns >= span.from_ns && at_ns <= span.to_ns &&
-                             distance_ns(store_wall_ns(store, at_ns), wall_ns) < NS_PER_S;
-        const bool holds_start = wall_ns <= first_ns && first_ns < wall_ns + time->grain_ns;
-        const uint64_t away_ns = covered || holds_start ? 0
-                                                        : MIN(distance_ns(wall_ns, first_ns),
-                                                              distance_ns(wall_ns, last_ns));
-        inside += covered || holds_start;
-        if (away_ns < nearest_ns) {
-            nearest_ns = away_ns;
-            *time_ns = at_ns;
+        const Place place =
+            place_meaning(store, g_array_index(meanings, int64_t, i), time->grain_ns);
+        if (chooses && after_ns != NULL && place.at_ns > *after_ns &&
+            place.away_ns <= MAX_UNDATED_MISS_NS) {
+            *time_ns = place.at_ns;
+            return true;
         }
+        inside += place.away_ns == 0;
+        best = place.away_ns < best.away_ns || place.away_ns == 0 ? place : best;
     }
-    if (inside > 1)
+    *time_ns = best.at_ns;
+    if (inside > 1 && !chooses)
         return error_set(error, ERROR_USAGE, "is ambiguous: it occurs %u times; add %s", inside,
                          time->dated ? "the zone's offset" : "the date, or the zone's offset");
+    if (inside > 1 && after_ns == NULL) {
+        g_autofree char *chosen = window_clock_time(store, best.at_ns);
+        say("'%s' occurs %u times; this is the latest, %s; add a date for another", text, inside,
+            chosen);
+    }
     /* So far off, it may well have been meant for another day, or as minutes and seconds. */
-    if (!time->dated && nearest_ns > MAX_UNDATED_MISS_NS)
+    if (!time->dated && best.away_ns > MAX_UNDATED_MISS_NS)
         return error_set(error, ERROR_USAGE,
                          "is a time of day outside the recording (for an offset, write 1m30s)");
     return true;
 }
 
 /* An error's message is a predicate, whose subject the caller supplies. */
-static bool place_time(const Store *store, const char *typed, uint64_t *time_ns, GError **error)
+static bool place_time(const Store *store, const char *typed, const uint64_t *after_ns,
+                       uint64_t *time_ns, GError **error)
 {
     g_autofree char *text = g_strstrip(g_strdup(typed));
     uint64_t length_ns;
@@ -207,13 +233,13 @@ static bool place_time(const Store *store, const char *typed, uint64_t *time_ns,
     if (!read_clock_time(text, &time))
         return error_set(error, ERROR_USAGE,
                          "is not a time such as 12.5, 2m, -30s, 14:03:10 or 2031-05-17T14:03:10Z");
-    return place_clock_time(store, &time, time_ns, error);
+    return place_clock_time(store, &time, text, after_ns, time_ns, error);
 }
 
-static bool place_edge(const Store *store, const char *option, const char *text, uint64_t *time_ns,
-                       GError **error)
+static bool place_edge(const Store *store, const char *option, const char *text,
+                       const uint64_t *after_ns, uint64_t *time_ns, GError **error)
 {
-    if (text == NULL || place_time(store, text, time_ns, error))
+    if (text == NULL || place_time(store, text, after_ns, time_ns, error))
         return true;
     g_prefix_error(error, "%s '%s' ", option, text);
     return false;
@@ -223,8 +249,9 @@ static bool place_window(const Store *store, const char *from, const char *to, T
                          GError **error)
 {
     const TimeRange span = store_span(store);
-    if (!place_edge(store, "--from", from, &window->from_ns, error) ||
-        !place_edge(store, "--to", to, &window->to_ns, error))
+    if (!place_edge(store, "--from", from, NULL, &window->from_ns, error) ||
+        !place_edge(store, "--to", to, from != NULL ? &window->from_ns : NULL, &window->to_ns,
+                    error))
         return false;
     if (from != NULL && window->from_ns >= span.to_ns)
         return error_set(error, ERROR_USAGE, "--from '%s' is not before the end", from);

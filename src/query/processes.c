@@ -76,13 +76,24 @@ static void gather(const Usage *usage, const Task *task, void *user)
         add_amounts(&row->usage, &part);
 }
 
-static void keep_matching(GArray *rows, TimeRange window, const Filter *filter)
+/* Processes that a later run does not list ended while nothing was recording, as in a reboot. */
+static uint64_t vanished_by_ns(const Store *store, TimeRange window)
+{
+    const Stint *stint = store_stint_at(store, window.to_ns - 1);
+    /* A run takes a moment to list them. */
+    if (stint != NULL && stint->number > 0 && window.to_ns < stint->run.start_ns + USAGE_DELAY_NS)
+        stint = store_stint_at(store, stint->after_ns - 1);
+    return stint != NULL ? stint->after_ns : 0;
+}
+
+static void keep_matching(GArray *rows, TimeRange window, uint64_t vanished_ns,
+                          const Filter *filter)
 {
     guint kept = 0;
     for (guint i = 0; i < rows->len; i++) {
         ProcessRow row = g_array_index(rows, ProcessRow, i);
         const bool merged = row.task.pid == 0 && (row.usage.flags & USAGE_UNSEEN) != 0;
-        row.usage.flags |= merged ? USAGE_EXITED : 0;
+        row.usage.flags |= merged || row.usage.range.to_ns <= vanished_ns ? USAGE_EXITED : 0;
         row.count = merged ? MAX(row.usage.amounts[AMOUNT_MERGED], 1) : 1;
         const bool over =
             (row.usage.flags & USAGE_EXITED) != 0 && row.usage.range.to_ns <= window.from_ns;
@@ -150,7 +161,7 @@ ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *fi
     if (range_length_ns(window) > 0)
         store_each_usage(store, window, gather, &gathering);
     idmap_clear(&gathering.ids);
-    keep_matching(table->rows, window, filter);
+    keep_matching(table->rows, window, vanished_by_ns(store, window), filter);
     if (by_cgroup) {
         g_autoptr(GArray) processes = table->rows;
         table->rows = sum_by_cgroup(processes);

@@ -40,7 +40,8 @@ void app_init(App *app, const UiOptions *options)
     store_set_interrupt(app->store, give_up, app);
     /* A replay that starts empty is coming down a pipe. */
     const bool piped = options->feed != NULL && range_length_ns(store_span(app->store)) == 0;
-    timeline_init(&app->timeline, app->store, options->live || piped, options->selection);
+    timeline_init(&app->timeline, app->store, options->live || options->follow || piped,
+                  options->selection);
     charts_init(&app->charts, app->store, options->charts);
     charts_update(&app->charts);
     app_open(app, &charts_view);

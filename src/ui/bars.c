@@ -44,7 +44,12 @@ G_GNUC_PRINTF(4, 5) static void add(Header *header, Need need, Role role, const 
 static void add_state(Header *header, const App *app)
 {
     const Timeline *timeline = &app->timeline;
-    if (timeline->growing && timeline->following)
+    const Stint *newest = store_stint_at(app->store, UINT64_MAX);
+    const bool ended = newest != NULL && newest->closed;
+    if (app->options->follow && timeline->following)
+        add(header, NEED_ALWAYS, ended ? ROLE_WARNING : ROLE_GOOD, "FOLLOW%s",
+            ended ? " ended" : "");
+    else if (timeline->growing && timeline->following)
         add(header, NEED_ALWAYS, ROLE_GOOD, "%s", app->options->live ? "LIVE" : "STREAM");
     else if (timeline->growing)
         add(header, NEED_ALWAYS, ROLE_WARNING, "PAUSED");
@@ -58,6 +63,8 @@ static void add_state(Header *header, const App *app)
     const Recorder *recorder = app->options->recorder;
     if (recorder != NULL && recorder_failure(recorder) != NULL)
         add(header, NEED_ALWAYS, ROLE_DANGER, "rec stopped (m)");
+    else if (recorder != NULL && recorder_trouble(recorder) != 0)
+        add(header, NEED_ALWAYS, ROLE_DANGER, "rec: %s", g_strerror(recorder_trouble(recorder)));
     else if (recorder != NULL)
         add(header, NEED_HIGH, ROLE_DANGER, "%s rec %s", header->ascii ? "*" : "●",
             unit_format(UNIT_BYTES, (double)recorder_size_bytes(recorder), true).text);

@@ -57,6 +57,11 @@ class Recording:
             subprocess.run([WRITER], input=b"\n".join(self.lines), stdout=file, check=True)
         return path
 
+    def write_to_folder(self, folder: Path) -> None:
+        """Adds it as the run of a boot of its own."""
+        self.add("finish", ns(self.seconds))
+        subprocess.run([WRITER, folder], input=b"\n".join(self.lines), check=True)
+
 
 def shop(path: Path) -> Path:
     """Ten seconds of two processes. The weights of `cpu` add up to 1,000."""

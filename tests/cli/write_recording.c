@@ -1,7 +1,8 @@
 /*
  * Writes the recording that standard input describes to standard output, so that tests of the
  * reading commands know every answer exactly. tests/cli/synthetic.py writes the description: a line
- * for each call of the writer, with tabs between fields and octal escapes inside them.
+ * for each call of the writer, with tabs between fields and octal escapes inside them. With an
+ * argument it adds the run to that folder instead.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,9 +129,11 @@ static void follow(Script *script, Recorder *recorder, const char *verb, char **
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    Recorder *recorder = recorder_open("-", false, NULL);
+    const FolderOptions unlimited = {UINT64_MAX, 3600 * NS_PER_S, NULL};
+    Recorder *recorder = argc > 1 ? recorder_open_folder(argv[1], &unlimited, NULL)
+                                  : recorder_open("-", false, NULL);
     g_autoptr(GHashTable) modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Script script = {.modules = modules};
     g_autofree char *line = NULL;

@@ -36,6 +36,8 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
 
 /* Becomes readable when the run is over: time is up, or the command or all the pids have ended. */
 int capture_done_fd(const Capture *capture);
+/* Begins a segment that needs nothing from those before it, soon. The sink may call it. */
+void capture_start_afresh(Capture *capture);
 /* With keep_command_output, a non-blocking descriptor for what the command prints; else -1. */
 int capture_output_fd(const Capture *capture);
 /* The notice at `index`, valid while the capture lives; false past the last. */

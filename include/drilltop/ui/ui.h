@@ -18,6 +18,7 @@ typedef struct {
     Store *store;
     Channel *feed;            /* chunks to add as they come, or NULL */
     bool live;                /* else a replay, with play, pause and speed */
+    bool follow;              /* a replay whose file or folder is being written */
     const char *file_name;    /* of a replay */
     TimeRange selection;      /* to start with; may be empty */
     const Recorder *recorder; /* NULL unless recording */

@@ -39,6 +39,7 @@ struct Keeper {
     GArray *waiting; /* of Count, the hottest last */
     GHashTable *kept;
     uint64_t kept_bytes;
+    uint32_t fresh_starts; /* of the writer, when `kept` was last emptied */
     int64_t allowance_bytes;
     uint64_t allowed_ns;
 };
@@ -183,6 +184,20 @@ bool keeper_has_work(const Keeper *keeper)
     return keeper->waiting->len > 0;
 }
 
+/*
+ * A live history drops the oldest code, and a folder its oldest files, so what is still hot by now
+ * is written again.
+ */
+static void forget_stale(Keeper *keeper)
+{
+    const uint32_t fresh_starts = writer_fresh_starts(keeper->writer);
+    if (keeper->kept_bytes > ALLOWANCE_BYTES || fresh_starts != keeper->fresh_starts) {
+        g_hash_table_remove_all(keeper->kept);
+        keeper->kept_bytes = 0;
+        keeper->fresh_starts = fresh_starts;
+    }
+}
+
 static void keep(Keeper *keeper, const Count *function)
 {
     const uint64_t now_ns = clock_now_ns();
@@ -199,15 +214,11 @@ static void keep(Keeper *keeper, const Count *function)
         g_hash_table_add(keeper->kept, g_steal_pointer(&key));
     keeper->allowance_bytes -= (int64_t)size_bytes;
     keeper->kept_bytes += size_bytes;
-    /* A live history drops the oldest code, so what is still hot by now is written again. */
-    if (keeper->kept_bytes > ALLOWANCE_BYTES) {
-        g_hash_table_remove_all(keeper->kept);
-        keeper->kept_bytes = 0;
-    }
 }
 
 void keeper_work(Keeper *keeper)
 {
+    forget_stale(keeper);
     keep(keeper, &g_array_index(keeper->waiting, Count, keeper->waiting->len - 1));
     g_array_set_size(keeper->waiting, keeper->waiting->len - 1);
 }

@@ -54,10 +54,18 @@ static void warn(Sweeper *sweeper, const char *text)
         writer_add_notice(sweeper->writer, &(Notice){text, true});
 }
 
-static uint32_t current_segment(Sweeper *sweeper)
+/* How far the writer has come. */
+typedef struct {
+    uint32_t segment;
+    uint32_t fresh_starts;
+} Progress;
+
+static Progress read_progress(Sweeper *sweeper)
 {
     LOCK_SCOPE(&sweeper->lock);
-    return sweeper->writer != NULL ? writer_segment(sweeper->writer) : 0;
+    Writer *writer = sweeper->writer;
+    return writer != NULL ? (Progress){writer_segment(writer), writer_fresh_starts(writer)}
+                          : (Progress){0};
 }
 
 static uint64_t next_sweep_ns(const SweeperOptions *options, uint64_t cost_ns)
@@ -88,7 +96,7 @@ static bool wait_until(Sweeper *sweeper, uint64_t wake_ns)
 
 static void sweep_until_stopped(Sweeper *sweeper, Populace *populace)
 {
-    uint32_t segment = current_segment(sweeper);
+    Progress called = read_progress(sweeper);
     populace_sweep(populace, SWEEP_FIRST);
     uint64_t called_ns = clock_now_ns();
     uint64_t reread_ns = called_ns;
@@ -96,17 +104,19 @@ static void sweep_until_stopped(Sweeper *sweeper, Populace *populace)
     while (wait_until(sweeper, next_sweep_ns(&sweeper->options, cost_ns))) {
         const uint64_t now_ns = clock_now_ns();
         const uint64_t cpu_ns = clock_thread_cpu_ns();
+        const Progress now = read_progress(sweeper);
         SweepKind kind = SWEEP_CHANGES;
         /* A segment gets a roll call of its own, so that it can be read without those before. */
         if (now_ns - reread_ns >= ROLL_CALL_NS)
             kind = SWEEP_THOROUGH;
-        else if (now_ns - called_ns >= MIN_ROLL_CALL_NS && current_segment(sweeper) != segment)
+        else if (now.fresh_starts != called.fresh_starts ||
+                 (now_ns - called_ns >= MIN_ROLL_CALL_NS && now.segment != called.segment))
             kind = SWEEP_ROLL_CALL;
         populace_sweep(populace, kind);
         if (kind == SWEEP_CHANGES) {
             cost_ns = (cost_ns * 3 + clock_thread_cpu_ns() - cpu_ns) / 4;
         } else {
-            segment = current_segment(sweeper);
+            called = (Progress){read_progress(sweeper).segment, now.fresh_starts};
             called_ns = now_ns;
             reread_ns = kind == SWEEP_THOROUGH ? now_ns : reread_ns;
         }
