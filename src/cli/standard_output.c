@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/store/recorder.h"
 
 static bool is_standard_output(const struct stat *file)
 {
@@ -16,10 +17,7 @@ static bool is_standard_output(const struct stat *file)
 
 bool standard_output_is(const char *path)
 {
-    struct stat file;
-    return path != NULL &&
-           (strcmp(path, "-") == 0 ||
-            (stat(path, &file) == 0 && S_ISFIFO(file.st_mode) && is_standard_output(&file)));
+    return recorder_means_standard_output(path);
 }
 
 static bool redirect_to_nowhere(int fd)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/store/recorder.h"
 
 #define NAME_PATTERN "^trigger-[0-9]{8}-[0-9]{6}-[-+.\\w]+\\.drill(\\.part)?$"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-+._"
@@ -23,11 +24,12 @@ char *trigger_files_usual_folder(const char *record)
     if (record == NULL)
         return g_strdup(".");
     /* Not in that folder itself, where they would be taken for parts of its timeline. */
-    if (g_str_has_suffix(record, "/") || g_file_test(record, G_FILE_TEST_IS_DIR))
+    if (recorder_means_folder(record))
         return g_build_filename(record, "triggers", NULL);
     const bool stream =
         g_file_test(record, G_FILE_TEST_EXISTS) && !g_file_test(record, G_FILE_TEST_IS_REGULAR);
-    return stream ? g_strdup(".") : g_path_get_dirname(record);
+    return stream || recorder_means_standard_output(record) ? g_strdup(".")
+                                                            : g_path_get_dirname(record);
 }
 
 bool trigger_files_prepare(const char *folder, GError **error)

@@ -10,6 +10,8 @@
 #define QUEUE_BYTES (UINT64_C(32) << 20)
 /* A stretch's process usage, names and code come after its counters. */
 #define SETTLE_NS (USAGE_DELAY_NS + NS_PER_S)
+/* Names come later still on a machine that is overloaded, which is when triggers fire. */
+#define NAMES_WAIT_NS (60 * NS_PER_S)
 /* By then sensors have answered, and devices have had their first rates. */
 #define SECOND_CHECK_NS (3 * NS_PER_S)
 /* Each holds on to a whole history. */
@@ -20,6 +22,10 @@ typedef struct {
     char *story; /* which trigger fired, when and on what value */
     int64_t wall_ns;
     TimeRange stretch;
+    /* The newest frame of its segments when it had settled. Later ones are not its own. */
+    bool settled;
+    uint32_t last_segment, frame_count;
+    bool lacks_names;
     Store *snapshot;
 } Incident;
 
@@ -191,12 +197,43 @@ static void open_incident(Triggers *triggers, const Condition *condition, const 
     tell(triggers, "%s", incident->story);
 }
 
+static void note_last_frame(const Dictionary *dictionary, void *user)
+{
+    Incident *incident = user;
+    incident->last_segment = dictionary_segment(dictionary);
+    incident->frame_count = dictionary_frame_count(dictionary);
+}
+
+static void look_for_unnamed(const Dictionary *dictionary, void *user)
+{
+    Incident *incident = user;
+    const uint32_t count = dictionary_segment(dictionary) == incident->last_segment
+                               ? incident->frame_count
+                               : dictionary_frame_count(dictionary);
+    for (uint32_t id = FRAME_FIRST; id < count && !incident->lacks_names; id++)
+        incident->lacks_names = dictionary_frame(dictionary, id)->naming.state == NAME_PENDING;
+}
+
+static bool is_ripe(Incident *incident, Store *store, uint64_t now_ns)
+{
+    if (now_ns < incident->stretch.to_ns + SETTLE_NS)
+        return false;
+    if (now_ns >= incident->stretch.to_ns + NAMES_WAIT_NS)
+        return true;
+    if (!incident->settled)
+        store_each_dictionary(store, incident->stretch, note_last_frame, incident);
+    incident->settled = true;
+    incident->lacks_names = false;
+    store_each_dictionary(store, incident->stretch, look_for_unnamed, incident);
+    return !incident->lacks_names;
+}
+
 /* Hands over the incidents whose stretch has settled by that time. */
 static void close_incidents(Triggers *triggers, uint64_t now_ns)
 {
     Incident *incident;
     while ((incident = g_queue_peek_head(&triggers->incidents)) != NULL &&
-           incident->stretch.to_ns + SETTLE_NS <= now_ns) {
+           is_ripe(incident, triggers->store, now_ns)) {
         g_queue_pop_head(&triggers->incidents);
         if (g_thread_pool_unprocessed(triggers->savers) <
             MAX_WAITING_SAVES + triggers->watches->len) {

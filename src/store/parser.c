@@ -11,11 +11,14 @@
 #define READ_BYTES (UINT32_C(256) << 10)
 /* How far to look for a chunk in a stream whose header is not ours, before calling it foreign. */
 #define FOREIGN_SEARCH_BYTES (UINT64_C(1) << 20)
+/* A login script can print before the recorder does. */
+#define MAX_PREAMBLE_BYTES (UINT64_C(64) << 10)
 
 struct Parser {
     int fd;
     int stop_fd;
     ChunkFile *file;
+    void (*tell)(const char *text); /* or NULL */
     GByteArray *buffer;
     size_t at;       /* in the buffer */
     uint64_t offset; /* of `at` in the stream */
@@ -118,17 +121,63 @@ static Chunk *find_chunk(Parser *parser, uint64_t limit)
     return NULL;
 }
 
+/* It waits for more only while what has come fits. */
+static bool starts_with(Parser *parser, const char *magic)
+{
+    for (size_t i = 0; magic[i] != '\0'; i++)
+        if (!fill(parser, i + 1) || here(parser)[i] != (uint8_t)magic[i])
+            return false;
+    return true;
+}
+
+/* Text can have the magic in it, but then no NUL where a version has one. */
+static bool starts_header(Parser *parser)
+{
+    if (!starts_with(parser, FILE_MAGIC))
+        return parser->offset == 0 && parser->drained && available(parser) < FILE_MAGIC_BYTES;
+    return !fill(parser, FILE_HEADER_BYTES) ||
+           memchr(here(parser) + FILE_MAGIC_BYTES, 0, FILE_HEADER_BYTES - FILE_MAGIC_BYTES) != NULL;
+}
+
+static void tell_text(const Parser *parser, GString *text)
+{
+    if (parser->tell != NULL && g_strchomp(text->str)[0] != '\0')
+        parser->tell(text->str);
+    g_string_truncate(text, 0);
+}
+
+/* Text that a header follows is no damage. Any other stays counted as skipped. */
+static void skip_preamble(Parser *parser)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    while (parser->offset < MAX_PREAMBLE_BYTES && fill(parser, 1) && *here(parser) != '\0' &&
+           !starts_with(parser, CHUNK_MAGIC)) {
+        if (starts_header(parser)) {
+            parser->skipped_bytes = 0;
+            break;
+        }
+        const char byte = (char)*here(parser);
+        g_string_append_c(text, byte);
+        skip(parser, 1);
+        if (byte == '\n' || available(parser) == 0)
+            tell_text(parser, text);
+    }
+    tell_text(parser, text);
+}
+
 static bool read_header(Parser *parser, const char *name, GError **error)
 {
-    const bool whole = fill(parser, FILE_HEADER_BYTES);
+    const bool perf = starts_with(parser, "PERFILE2");
     if (parser->read_errno != 0)
         return error_set_errno(error, parser->read_errno, "cannot read %s", name);
     if (available(parser) == 0)
         return error_set(error, ERROR_FAILED, "%s is empty: nothing was recorded", name);
 
-    const size_t compared = MIN(available(parser), FILE_MAGIC_BYTES);
-    if (memcmp(here(parser), FILE_MAGIC, compared) != 0) {
-        const bool perf = whole && memcmp(here(parser), "PERFILE2", FILE_MAGIC_BYTES) == 0;
+    if (!perf)
+        skip_preamble(parser);
+    const bool whole = fill(parser, FILE_HEADER_BYTES);
+    if (parser->skipped_bytes > 0 ||
+        memcmp(here(parser), FILE_MAGIC, MIN(available(parser), FILE_MAGIC_BYTES)) != 0) {
         parser->held = find_chunk(parser, FOREIGN_SEARCH_BYTES);
         return parser->held != NULL ||
                error_set(error, ERROR_FAILED,
@@ -149,11 +198,22 @@ static bool read_header(Parser *parser, const char *name, GError **error)
                      name, version, FORMAT_VERSION);
 }
 
+static Parser *open_stream(Parser given, const char *name, GError **error)
+{
+    g_autoptr(Parser) parser = g_memdup2(&given, sizeof given);
+    parser->buffer = g_byte_array_new();
+    return read_header(parser, name, error) ? g_steal_pointer(&parser) : NULL;
+}
+
 Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error)
 {
-    g_autoptr(Parser) parser = g_new(Parser, 1);
-    *parser = (Parser){.fd = fd, .stop_fd = stop_fd, .file = file, .buffer = g_byte_array_new()};
-    return read_header(parser, name, error) ? g_steal_pointer(&parser) : NULL;
+    return open_stream((Parser){.fd = fd, .stop_fd = stop_fd, .file = file}, name, error);
+}
+
+Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(const char *text),
+                           GError **error)
+{
+    return open_stream((Parser){.fd = fd, .stop_fd = stop_fd, .tell = tell}, name, error);
 }
 
 void parser_free(Parser *parser)

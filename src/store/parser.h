@@ -11,6 +11,9 @@ typedef struct Parser Parser;
  * readable; -1 is never. With `file`, bulky chunks stay on the disk until they are needed.
  */
 Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
+/* The same, and text that comes before the header is passed on, a line at a time or as it waits. */
+Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(const char *text),
+                           GError **error);
 void parser_free(Parser *parser);
 
 /*

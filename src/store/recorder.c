@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -14,6 +15,8 @@
 #include "rotor.h"
 
 #define QUEUE_BYTES (UINT64_C(16) << 20)
+#define STALL_CHECK_MS 100
+#define HURRY_NS NS_PER_S
 /* Only for a run that goes on. A copy that fails has stopped no recording. */
 #define STOPPED "recording stopped: "
 
@@ -21,10 +24,14 @@ struct Recorder {
     char *name;
     int fd;
     Rotor *rotor; /* in place of `fd`, for a folder */
+    bool piped;   /* or anything else whose reader can stall */
     Channel *queue;
     GThread *thread;
     _Atomic uint64_t size_bytes;
     char *_Atomic failure;
+    int hurry_fd;
+    _Atomic uint64_t patience_ns; /* 0 is for ever */
+    uint64_t hurry_until_ns;      /* 0 until `hurry_fd` has been readable */
 };
 
 static void fail(Recorder *recorder, int errnum)
@@ -37,18 +44,50 @@ static void fail(Recorder *recorder, int errnum)
             no_room ? "; make room or record elsewhere" : "");
 }
 
+static bool is_ready(int fd, short events, int timeout_ms)
+{
+    return poll(&(struct pollfd){fd, events, 0}, 1, timeout_ms) > 0;
+}
+
+static bool has_waited_enough(Recorder *recorder, uint64_t *since_ns)
+{
+    const uint64_t now_ns = clock_now_ns();
+    const uint64_t patience_ns = recorder->patience_ns;
+    if (patience_ns == 0)
+        return false;
+    *since_ns = *since_ns != 0 ? *since_ns : now_ns;
+    if (recorder->hurry_until_ns == 0 && is_ready(recorder->hurry_fd, POLLIN, 0))
+        recorder->hurry_until_ns = now_ns + HURRY_NS;
+    return now_ns - *since_ns >= patience_ns ||
+           (recorder->hurry_until_ns != 0 && now_ns >= recorder->hurry_until_ns);
+}
+
+static bool await_room(Recorder *recorder)
+{
+    for (uint64_t since_ns = 0; !has_waited_enough(recorder, &since_ns);)
+        if (is_ready(recorder->fd, POLLOUT, STALL_CHECK_MS))
+            return true;
+    recorder->failure =
+        g_strdup_printf(STOPPED "gave up waiting for the reader of %s; the recording lacks its end",
+                        recorder->name);
+    return false;
+}
+
+/*
+ * Standard output is shared with others, so it cannot be made non-blocking. But a pipe or a socket
+ * that has room takes PIPE_BUF bytes without waiting.
+ */
 static void write_all(Recorder *recorder, const uint8_t *bytes, size_t size_bytes)
 {
-    while (size_bytes > 0 && recorder->failure == NULL) {
-        const ssize_t written = write(recorder->fd, bytes, size_bytes);
+    while (size_bytes > 0 && recorder->failure == NULL &&
+           (!recorder->piped || await_room(recorder))) {
+        const ssize_t written =
+            write(recorder->fd, bytes, recorder->piped ? MIN(size_bytes, PIPE_BUF) : size_bytes);
         if (written >= 0) {
             bytes += written;
             size_bytes -= (size_t)written;
             recorder->size_bytes += (uint64_t)written;
-        } else if (errno == EAGAIN) {
-            /* Whoever shares standard output with us may have made it non-blocking. */
-            poll(&(struct pollfd){.fd = recorder->fd, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
+        } else if (errno != EINTR && (errno != EAGAIN || !recorder->piped)) {
             fail(recorder, errno);
         }
     }
@@ -83,9 +122,18 @@ static Recorder *start(const char *name, int fd, Rotor *rotor)
     recorder->name = g_strdup(name);
     recorder->fd = fd;
     recorder->rotor = rotor;
+    struct stat status;
+    recorder->piped = fd >= 0 && fstat(fd, &status) == 0 && !S_ISREG(status.st_mode);
     recorder->queue = channel_new(QUEUE_BYTES);
     recorder->thread = g_thread_new("drilltop-file", rotor != NULL ? run_in_folder : run, recorder);
     return recorder;
+}
+
+/* Replacing one of its other names would delete that link from /dev. */
+bool recorder_means_standard_output(const char *path)
+{
+    static const char *const names[] = {"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", NULL};
+    return path != NULL && g_strv_contains(names, path);
 }
 
 static bool is_stream(const char *path)
@@ -96,7 +144,7 @@ static bool is_stream(const char *path)
 
 bool recorder_check(const char *path, bool overwrite, GError **error)
 {
-    if (strcmp(path, "-") == 0 || is_stream(path))
+    if (recorder_means_standard_output(path) || is_stream(path))
         return true;
     struct stat status;
     if (lstat(path, &status) == 0) {
@@ -114,7 +162,7 @@ bool recorder_check(const char *path, bool overwrite, GError **error)
 
 static int open_output(const char *path, bool overwrite)
 {
-    if (strcmp(path, "-") == 0)
+    if (recorder_means_standard_output(path))
         return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     if (is_stream(path))
         return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
@@ -136,7 +184,7 @@ Recorder *recorder_open(const char *path, bool overwrite, GError **error)
         error_set_errno(error, errno, "cannot create %s", path);
         return NULL;
     }
-    return start(strcmp(path, "-") == 0 ? "standard output" : path, fd, NULL);
+    return start(recorder_means_standard_output(path) ? "standard output" : path, fd, NULL);
 }
 
 bool recorder_means_folder(const char *path)
@@ -184,6 +232,12 @@ uint64_t recorder_size_bytes(const Recorder *recorder)
 const char *recorder_failure(const Recorder *recorder)
 {
     return recorder->failure;
+}
+
+void recorder_limit_wait(Recorder *recorder, uint64_t patience_ns, int hurry_fd)
+{
+    recorder->hurry_fd = hurry_fd;
+    recorder->patience_ns = patience_ns;
 }
 
 bool recorder_close(Recorder *recorder, GError **error)

@@ -10,6 +10,8 @@ typedef struct Recorder Recorder;
  * process must ignore or block SIGPIPE and SIGXFSZ.
  */
 Recorder *recorder_open(const char *path, bool overwrite, GError **error);
+/* For "-", "/dev/stdout" and their like. `path` may be NULL. */
+bool recorder_means_standard_output(const char *path);
 /* Foresees the usual reasons for recorder_open() to fail, and touches nothing. */
 bool recorder_check(const char *path, bool overwrite, GError **error);
 
@@ -39,5 +41,10 @@ uint64_t recorder_size_bytes(const Recorder *recorder);
 /* Why recording has stopped, valid until it is closed; NULL while all is well. */
 const char *recorder_failure(const Recorder *recorder);
 
+/*
+ * Lets recorder_close() give up on a pipe: once that has taken nothing for `patience_ns`, or a
+ * second after `hurry_fd` has become readable. Else it waits for the reader as any program would.
+ */
+void recorder_limit_wait(Recorder *recorder, uint64_t patience_ns, int hurry_fd);
 /* Writes what is queued and frees the recorder. False if any write failed. */
 bool recorder_close(Recorder *recorder, GError **error);
