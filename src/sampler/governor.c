@@ -1,5 +1,7 @@
 #include "governor.h"
 
+/* A little over a storm's rate, so that the finer gear gets another try now and then. */
+#define FAULT_SAMPLES_HZ (PLAN_STORM_FAULTS_HZ * 4 / 3)
 #define FAULT_BURST_SAMPLES 800
 /* A wait takes three to five records, and one copy of a stack. */
 #define SWITCH_RECORDS_HZ 5000
@@ -35,9 +37,8 @@ static void review_faults(Governor *governor, GPtrArray *rings, uint64_t now_ns)
     /* Whatever kept us from draining in time may well do so again. */
     if (full)
         samples = MAX(samples, FAULT_BURST_SAMPLES / 4);
-    /* A little over a storm's rate, so that the finer gear gets another try now and then. */
     const uint64_t owed = spend(&governor->faults, now_ns, samples,
-                                governor->storm_faults_hz * 4 / 3, 2 * FAULT_BURST_SAMPLES);
+                                FAULT_SAMPLES_HZ, 2 * FAULT_BURST_SAMPLES);
     const bool storm =
         full || owed > (governor->fault_storm ? FAULT_BURST_SAMPLES / 8 : FAULT_BURST_SAMPLES);
     if (storm == governor->fault_storm)

@@ -12,7 +12,6 @@ typedef struct {
 } Budget;
 
 typedef struct {
-    uint32_t storm_faults_hz; /* the plan's; the rest starts as zeros */
     Budget faults;
     Budget switches;
     Budget mappings;

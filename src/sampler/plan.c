@@ -17,10 +17,9 @@
 #define CALIBRATION_NS (300 * NS_PER_US)
 #define SLOWEST_CPU_HZ (500 * UINT64_C(1000000))
 
-/* The kernel lengthens a fault event's period to keep to these: on a CPU, and on all in a storm. */
+/* The kernel lengthens a fault event's period to keep a CPU to the first, or in a storm to
+ * its share of PLAN_STORM_FAULTS_HZ but no less than the second. */
 #define CALM_FAULTS_HZ 2000
-#define STORM_FAULTS_HZ 300
-#define LEAST_WIDE_STORM_FAULTS_HZ 99
 #define MIN_STORM_FAULTS_HZ 10
 #define USUAL_SWITCHES_HZ 100
 
@@ -294,7 +293,7 @@ static bool add_fault_streams(const Planner *planner, bool major)
         return false;
     Stream *calm = last_stream(planner);
     const uint32_t storm_hz =
-        planner->plan->storm_faults_hz / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+        PLAN_STORM_FAULTS_HZ / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
     calm->rate_hz = MIN(MAX(storm_hz, MIN_STORM_FAULTS_HZ), calm->rate_hz);
     calm->gear = GEAR_CALM;
     calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
@@ -428,12 +427,6 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     plan->streams = g_array_new(false, false, sizeof(Stream));
     g_array_set_clear_func(plan->streams, stream_clear);
     plan->names = g_string_chunk_new(256);
-    /* Some process of a whole machine is always faulting, so there it costs what one more CPU does.
-     */
-    plan->storm_faults_hz =
-        options->pid_count > 0
-            ? STORM_FAULTS_HZ
-            : CLAMP(options->frequency_hz, LEAST_WIDE_STORM_FAULTS_HZ, STORM_FAULTS_HZ);
 
     g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(g_free);
     for (const char *const *list = options->events; list != NULL && *list != NULL; list++) {

@@ -7,6 +7,9 @@
 #define PLAN_STACKS_RING_BYTES ((size_t)2 << 20)
 #define PLAN_RECORDS_RING_BYTES ((size_t)256 << 10)
 
+/* Some programs never stop faulting, so on all CPUs together a storm costs what one busy CPU does. */
+#define PLAN_STORM_FAULTS_HZ 100
+
 /* When a stream's events are on. */
 typedef enum {
     GEAR_ALWAYS,
@@ -32,7 +35,6 @@ typedef struct {
     GArray *profiles; /* of Profile */
     GArray *streams;  /* of Stream; the side band comes first */
     GStringChunk *names;
-    uint32_t storm_faults_hz; /* what the GEAR_STORM streams keep to, on all CPUs together */
 } Plan;
 
 /* Where nothing is allowed, it checks the SPECs' spelling and plans nothing. */

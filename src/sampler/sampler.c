@@ -70,7 +70,6 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
         (sampler->alarm = alarm_new(sampler->rings, per_task, error)) == NULL)
         return NULL;
     sampler->needs_filter = !per_task && options->pid_count > 0;
-    sampler->governor.storm_faults_hz = sampler->plan.storm_faults_hz;
     sampler->clock_offset_ns = read_clock_offset_ns();
     sampler->scratch = g_malloc(RECORD_MAX_BYTES);
     sampler->cgroup_folder = g_strdup(cgroup_folder);

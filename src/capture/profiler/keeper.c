@@ -153,23 +153,49 @@ static GHashTable *sum_images(const Census *census)
     return points;
 }
 
-void keeper_review(Keeper *keeper, const Census *census)
+static int by_place(const void *left, const void *right)
+{
+    const Count *a = left;
+    const Count *b = right;
+    const uint64_t a_serial = image_module(a->image)->serial;
+    const uint64_t b_serial = image_module(b->image)->serial;
+    if (a_serial != b_serial)
+        return a_serial < b_serial ? -1 : 1;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+/* In the order of their addresses, so that each function is looked up once. */
+static Census *sum_functions(const Keeper *keeper, const Census *census)
 {
     g_autoptr(GHashTable) image_points = sum_images(census);
-    Census *functions = census_new();
+    g_autoptr(GArray) counts = g_array_new(false, false, sizeof(Count));
     for (guint i = 0; i < census->counts->len; i++) {
-        Count count = g_array_index(census->counts, Count, i);
-        const Count whole = {.points =
-                                 GPOINTER_TO_SIZE(g_hash_table_lookup(image_points, count.image))};
-        if (!is_hot(&whole, census->samples[count.profile]))
-            continue;
-        Naming naming;
-        symbolizer_name(keeper->symbolizer, count.image, count.address, DETAIL_FUNCTION, &naming);
+        const Count *count = &g_array_index(census->counts, Count, i);
+        const size_t points = GPOINTER_TO_SIZE(g_hash_table_lookup(image_points, count->image));
+        if (is_hot(&(Count){.points = points}, census->samples[count->profile]))
+            g_array_append_vals(counts, count, 1);
+    }
+    g_array_sort(counts, by_place);
+
+    Census *functions = census_new();
+    const Image *image = NULL;
+    Naming naming = {0};
+    for (guint i = 0; i < counts->len; i++) {
+        Count count = g_array_index(counts, Count, i);
+        if (count.image != image || count.address - naming.function_start >= naming.function_size)
+            symbolizer_name(keeper->symbolizer, count.image, count.address, DETAIL_FUNCTION, &naming);
+        image = count.image;
         count.address = naming.function_start;
         count.size_bytes = naming.function_size;
         if (count.size_bytes > 0)
             add_count(functions, count);
     }
+    return functions;
+}
+
+void keeper_review(Keeper *keeper, const Census *census)
+{
+    Census *functions = sum_functions(keeper, census);
     for (guint i = 0; i < functions->counts->len && keeper->waiting->len < MAX_WAITING; i++) {
         const Count *function = &g_array_index(functions->counts, Count, i);
         if (is_hot(function, census->samples[function->profile]))
