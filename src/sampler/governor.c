@@ -37,8 +37,8 @@ static void review_faults(Governor *governor, GPtrArray *rings, uint64_t now_ns)
     /* Whatever kept us from draining in time may well do so again. */
     if (full)
         samples = MAX(samples, FAULT_BURST_SAMPLES / 4);
-    const uint64_t owed = spend(&governor->faults, now_ns, samples,
-                                FAULT_SAMPLES_HZ, 2 * FAULT_BURST_SAMPLES);
+    const uint64_t owed =
+        spend(&governor->faults, now_ns, samples, FAULT_SAMPLES_HZ, 2 * FAULT_BURST_SAMPLES);
     const bool storm =
         full || owed > (governor->fault_storm ? FAULT_BURST_SAMPLES / 8 : FAULT_BURST_SAMPLES);
     if (storm == governor->fault_storm)

@@ -15,6 +15,7 @@ core_sources += files(
   'pmu.c',
   'record.c',
   'ring.c',
+  'ring_drain.c',
   'sampler.c',
   'sieve.c',
   'sysfs.c',

@@ -292,8 +292,7 @@ static bool add_fault_streams(const Planner *planner, bool major)
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
     Stream *calm = last_stream(planner);
-    const uint32_t storm_hz =
-        PLAN_STORM_FAULTS_HZ / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+    const uint32_t storm_hz = PLAN_STORM_FAULTS_HZ / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
     calm->rate_hz = MIN(MAX(storm_hz, MIN_STORM_FAULTS_HZ), calm->rate_hz);
     calm->gear = GEAR_CALM;
     calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;

@@ -183,7 +183,8 @@ static Census *sum_functions(const Keeper *keeper, const Census *census)
     for (guint i = 0; i < counts->len; i++) {
         Count count = g_array_index(counts, Count, i);
         if (count.image != image || count.address - naming.function_start >= naming.function_size)
-            symbolizer_name(keeper->symbolizer, count.image, count.address, DETAIL_FUNCTION, &naming);
+            symbolizer_name(keeper->symbolizer, count.image, count.address, DETAIL_FUNCTION,
+                            &naming);
         image = count.image;
         count.address = naming.function_start;
         count.size_bytes = naming.function_size;

@@ -1,0 +1,158 @@
+/* The draining thread's side of a ring: records to a batch, and losses to gaps. */
+#include <limits.h>
+#include <string.h>
+
+#include "ring.h"
+
+#define CACHE_LINE_BYTES 64
+#define PREFETCH_BYTES 512
+
+static bool is_side_band(const Ring *ring)
+{
+    const uint32_t profile = ring->stream->source.profile;
+    return profile == SOURCE_SIDE_BAND || profile == SOURCE_DATA_MAPPINGS;
+}
+
+/* As many samples as would have been kept of `count`, rounded up so that none goes unsaid. */
+static uint64_t thinned(const Ring *ring, uint64_t count)
+{
+    const uint32_t thinning = ring->stream->source.thinning;
+    return (count + thinning - 1) / thinning;
+}
+
+/* The kernel tells of a loss only with its next record, which may come long after the ring's
+ * rescue. */
+static void add_kernel_loss(Ring *ring, const Pass *pass, uint64_t lost, uint64_t told_ns)
+{
+    const uint64_t to_ns = ring->full_ns > ring->last_ns ? MIN(ring->full_ns, told_ns) : told_ns;
+    const Gap gap = {{MIN(ring->last_ns, to_ns), to_ns}, .lost = thinned(ring, lost)};
+    batch_add_gap(pass->batch, &ring->stream->source, gap);
+    ring->lost_reported += lost;
+}
+
+static void add_pause(Ring *ring, const Pass *pass, uint64_t resumed_ns)
+{
+    const TimeRange pause = {ring->throttled_ns,
+                             MIN(resumed_ns, ring->throttled_ns + GAP_LONGEST_PAUSE_NS)};
+    const uint64_t period_ns = NS_PER_S * ring->stream->source.thinning / ring->stream->rate_hz;
+    ring->paused_ns += range_length_ns(pause);
+    const Gap gap = {pause, .throttled = ring->paused_ns / period_ns};
+    if (gap.throttled > 0)
+        batch_add_gap(pass->batch, &ring->stream->source, gap);
+    ring->paused_ns %= period_ns;
+    ring->throttled_ns = 0;
+}
+
+static void drop(Gap *dropped, uint64_t time_ns, uint64_t count)
+{
+    dropped->range = range_union(dropped->range, (TimeRange){time_ns, time_ns + 1});
+    dropped->lost += count;
+}
+
+static void take_record(Ring *ring, const Pass *pass, const void *bytes, const Record *record,
+                        Gap *dropped)
+{
+    const Source *source = &ring->stream->source;
+    switch (record->type) {
+    case PERF_RECORD_LOST:
+        add_kernel_loss(ring, pass, record->lost, record->time_ns);
+        return;
+    case PERF_RECORD_LOST_SAMPLES:
+        drop(dropped, record->time_ns, thinned(ring, record->lost));
+        return;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        if (ring->throttled_ns != 0)
+            add_pause(ring, pass, record->time_ns);
+        ring->throttled_ns = record->type == PERF_RECORD_THROTTLE ? record->time_ns : 0;
+        return;
+    case PERF_RECORD_SAMPLE:
+        if (source->profile == SOURCE_SWITCH_STACKS &&
+            (record->pid == 0 || record->pid == pass->own_pid))
+            return;
+        /* Keeping a sample of our own faults takes fresh memory, which faults again. */
+        if (source->adaptive && record->pid == pass->own_pid)
+            return;
+        ring->skipped = (ring->skipped + 1) % source->thinning;
+        if (ring->skipped != 0)
+            return;
+        break;
+    default:
+        break;
+    }
+    if (batch_size_bytes(pass->batch) <
+        (is_side_band(ring) ? pass->side_band_limit_bytes : pass->limit_bytes))
+        batch_add_record(pass->batch, source, bytes, record);
+    else
+        drop(dropped, record->time_ns, 1);
+}
+
+/* The record at `position` in one piece. Its header never wraps, since sizes are multiples of 8. */
+static const struct perf_event_header *record_at(const Ring *ring, uint64_t position, void *scratch)
+{
+    const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+    const size_t offset = position & (ring->size_bytes - 1);
+    const struct perf_event_header *header = (const void *)(data + offset);
+    const size_t first_bytes = ring->size_bytes - offset;
+    if (header->size <= first_bytes)
+        return header;
+    memcpy(scratch, header, first_bytes);
+    memcpy((uint8_t *)scratch + first_bytes, data, header->size - first_bytes);
+    return scratch;
+}
+
+/* Records lie a whole stack copy apart, too far for the CPU to fetch the next by itself. */
+static void prefetch_after(const Ring *ring, uint64_t position, size_t size_bytes)
+{
+    const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+    for (size_t offset = 0; offset < PREFETCH_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(data + ((position + size_bytes + offset) & (ring->size_bytes - 1)));
+    __builtin_prefetch(data +
+                       ((position + 2 * size_bytes - sizeof position) & (ring->size_bytes - 1)));
+}
+
+void ring_drain(Ring *ring, const Pass *pass)
+{
+    const Source *source = &ring->stream->source;
+    const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = ring->control->data_tail;
+    const size_t largest_bytes = is_side_band(ring) ? PATH_MAX : stream_sample_bytes(ring->stream);
+    const bool full = head - tail + largest_bytes > ring->size_bytes;
+    if (full)
+        ring->full_ns = clock_now_ns();
+
+    Gap dropped = {0};
+    ring->drained = 0;
+    while (tail < head) {
+        const struct perf_event_header *header = record_at(ring, tail, pass->scratch);
+        prefetch_after(ring, tail, header->size);
+        Record record;
+        if (record_decode(&source->attr, header, header->size, &record)) {
+            record.time_ns += pass->clock_offset_ns;
+            if (record.time_ns > pass->until_ns)
+                break;
+            take_record(ring, pass, header, &record, &dropped);
+            ring->drained++;
+            ring->last_ns = MAX(ring->last_ns, record.time_ns);
+        } else {
+            drop(&dropped, ring->last_ns, 1);
+        }
+        tail = header->size >= sizeof *header ? tail + header->size : head;
+        __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+    }
+    if (full && is_side_band(ring)) {
+        drop(&dropped, ring->last_ns, 1);
+        drop(&dropped, ring->full_ns, 0);
+    }
+    if (dropped.lost > 0)
+        batch_add_gap(pass->batch, source, dropped);
+}
+
+void ring_settle(Ring *ring, const Pass *pass)
+{
+    if (ring->lost_by_closed_events > ring->lost_reported)
+        add_kernel_loss(ring, pass, ring->lost_by_closed_events - ring->lost_reported,
+                        pass->until_ns);
+    if (ring->throttled_ns != 0)
+        add_pause(ring, pass, pass->until_ns);
+}
