@@ -1,5 +1,6 @@
 subdir('bench')
 subdir('unit')
+subdir('fuzz')
 
 if get_option('b_sanitize') == 'thread'
   executable('races', 'tsan/races.c', dependencies: core)

@@ -1,0 +1,171 @@
+/*
+ * A recording behind its checksums and its compression. The first byte chooses what is done with
+ * it. Each chunk is then the chunk magic, a label and a plain payload, and ends where the next
+ * begins, so that a mutation can change its length.
+ */
+#include <jansson.h>
+
+#include "drilltop/base/bytes.h"
+#include "drilltop/base/cursor.h"
+#include "drilltop/store/save.h"
+#include "fuzz.h"
+#include "recording_seed.h"
+#include "sandbox.h"
+#include "store/format.h"
+#include "ui/stage.h"
+
+/* Drill into the next spike, visit each view there, and compare it with what came before. */
+#define KEYS "-n\n\t\t\t\t\t\t\t\t\n\033\033d"
+
+static const char *const commands[] = {
+    "info FILE",
+    "info FILE --format json",
+    "counters FILE",
+    "counters FILE --metric * --format json",
+    "processes FILE --from 1",
+    "processes FILE --by cgroup --format json",
+    "report FILE --event all",
+    "report FILE --by line --from 400.002 --to -30s --format json",
+    "report FILE --by thread --event blocked --format csv",
+    "report FILE --by cpu --function work --comm a*",
+    "report FILE --event heap.peak --format json",
+    "callgraph FILE --by-process",
+    "callgraph FILE --bottom-up --format json",
+    "callgraph FILE --callers work",
+    "annotate FILE work",
+    "annotate FILE work --format json",
+    "annotate FILE work --format dot",
+    "loops FILE",
+    "addresses FILE app",
+    "memory FILE",
+    "memory FILE --show strides",
+    "memory FILE --show latency --format json",
+    "memory FILE --show heat-map",
+    "memory FILE --show working-set",
+    "spikes FILE",
+    "diff FILE --from -300s --format json",
+    "diff FILE FILE --format svg",
+    "heap FILE",
+    "export FILE --format folded",
+    "export FILE --format pprof",
+    "export FILE --format perf-script",
+    "export FILE --format svg",
+};
+
+enum {
+    ACTION_SAVE = G_N_ELEMENTS(commands),
+    ACTION_SCREEN,
+    ACTION_COUNT,
+};
+
+static Cursor take_to_magic(Cursor *input)
+{
+    const uint8_t *magic = memmem(input->at, cursor_left(input), CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
+    const Cursor before = cursor_slice(input, (size_t)((magic ? magic : input->end) - input->at));
+    cursor_take(input, CHUNK_MAGIC_BYTES);
+    return before;
+}
+
+static const char *write_recording(Cursor input)
+{
+    g_autoptr(GByteArray) file = g_byte_array_new();
+    g_byte_array_append(file, (const uint8_t *)FILE_MAGIC, FILE_MAGIC_BYTES);
+    bytes_put_uint(file, FORMAT_VERSION, 4);
+    for (take_to_magic(&input); cursor_left(&input) > 0;) {
+        Cursor piece = take_to_magic(&input);
+        ChunkLabel label = {.kind = cursor_u8(&piece)};
+        label.profile = cursor_u8(&piece);
+        label.segment = (uint32_t)cursor_varint(&piece);
+        label.range.from_ns = cursor_varint(&piece);
+        label.range.to_ns = label.range.from_ns + cursor_varint(&piece);
+        const GByteArray payload = {(uint8_t *)piece.at, (guint)cursor_left(&piece)};
+        g_autoptr(Chunk) chunk = chunk_encode(label, &payload);
+        g_byte_array_append(file, chunk_bytes(chunk), (guint)chunk_size_bytes(chunk));
+    }
+    return sandbox_put("recording", file->data, file->len);
+}
+
+/* Whatever the names hold, JSON stays valid and text holds nothing that a terminal would obey. */
+static void print(const char *command, const char *path)
+{
+    g_autofree char *line = g_strconcat(command, " -o ", sandbox_path("output"), NULL);
+    if (!fuzz_command(line, path))
+        return;
+    g_autofree char *output = NULL;
+    gsize size_bytes;
+    g_assert_true(g_file_get_contents(sandbox_path("output"), &output, &size_bytes, NULL));
+    if (strstr(command, "json") != NULL) {
+        json_t *json = json_loadb(output, size_bytes, JSON_DECODE_INT_AS_REAL, NULL);
+        g_assert_nonnull(json);
+        json_decref(json);
+    } else if (strstr(command, "pprof") == NULL) {
+        g_assert_true(g_utf8_validate_len(output, size_bytes, NULL));
+        g_assert_null(strchr(output, '\033'));
+    }
+}
+
+static void show(Store *store)
+{
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    stage->options.store = store;
+    stage_type(stage, KEYS);
+    stage_text(stage);
+}
+
+static void run(const char *bytes, size_t size_bytes)
+{
+    Cursor input = cursor_over(bytes, size_bytes);
+    const size_t action = cursor_u8(&input) % ACTION_COUNT;
+    const char *path = write_recording(input);
+    if (action < G_N_ELEMENTS(commands)) {
+        print(commands[action], path);
+        return;
+    }
+    g_autoptr(Store) store = store_open(path, NULL);
+    if (action == ACTION_SAVE)
+        store_save(store, TIME_RANGE_ALL, sandbox_path("saved"), true, NULL);
+    else
+        show(store);
+}
+
+static void put_chunks(GByteArray *out, GBytes *recording)
+{
+    Cursor file = cursor_over(g_bytes_get_data(recording, NULL), g_bytes_get_size(recording));
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    uint32_t metas = 0;
+    for (cursor_take(&file, FILE_HEADER_BYTES); cursor_left(&file) > 0;) {
+        g_autoptr(Chunk) chunk = chunk_adopt(cursor_take(&file, chunk_measure(file.at)), NULL, 0);
+        g_assert_true(chunk_decode(chunk, payload));
+        const ChunkLabel *label = chunk_label(chunk);
+        /* The others repeat it, and would draw most of the mutations. */
+        if (label->kind == CHUNK_META && metas++ > 0)
+            continue;
+        g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
+        bytes_put_uint(out, label->kind, 1);
+        bytes_put_uint(out, label->profile, 1);
+        bytes_put_varint(out, label->segment);
+        bytes_put_varint(out, label->range.from_ns);
+        bytes_put_varint(out, range_length_ns(label->range));
+        g_byte_array_append(out, payload->data, payload->len);
+    }
+}
+
+static void add_seeds(GPtrArray *seeds)
+{
+    g_autoptr(GBytes) recording = recording_seed();
+    for (size_t action = 0; action < ACTION_COUNT; action++) {
+        GByteArray *seed = g_byte_array_new();
+        bytes_put_uint(seed, action, 1);
+        put_chunks(seed, recording);
+        g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
+        /* A command that refuses its own seed would be fuzzed for nothing. */
+        if (action < G_N_ELEMENTS(commands)) {
+            g_autofree char *line =
+                g_strconcat(commands[action], " -o ", sandbox_path("output"), NULL);
+            if (!fuzz_command(line, sandbox_path("seed")))
+                g_error("'%s' refuses the seed", commands[action]);
+        }
+    }
+}
+
+const FuzzTarget chunks_target = {"chunks", run, add_seeds};

@@ -1,0 +1,138 @@
+#include "recording_seed.h"
+
+#include <elf.h>
+#include <math.h>
+
+#include "drilltop/model/heap.h"
+#include "drilltop/store/recorder.h"
+#include "drilltop/store/writer.h"
+#include "sandbox.h"
+
+#define START_NS (1000 * NS_PER_S)
+#define START_WALL_NS (INT64_C(1700000000) * (int64_t)NS_PER_S)
+/* Long enough that the writer starts a second segment. */
+#define INTERVAL_NS (20 * NS_PER_S)
+#define INTERVALS 40
+#define LEAF 0x1000
+
+enum {
+    CPU,
+    FAULTS,
+    BLOCKED,
+    ALLOCATED,
+    LIVE,
+    PEAK,
+};
+
+static const Profile profiles[] = {
+    [CPU] = {"cpu", "cpu-clock", UNIT_NANOSECONDS, 99},
+    [FAULTS] = {"faults", "page-faults", UNIT_COUNT},
+    [BLOCKED] = {"blocked", "switches", UNIT_NANOSECONDS},
+    [ALLOCATED] = {PROFILE_HEAP_ALLOCATED, "heap", UNIT_BYTES, 0, true},
+    [LIVE] = {PROFILE_HEAP_LIVE, "heap", UNIT_BYTES, 0, true},
+    [PEAK] = {PROFILE_HEAP_PEAK, "heap", UNIT_BYTES, 0, true},
+    {PROFILE_HEAP_ALLOCATIONS, "heap", UNIT_COUNT, 0, true},
+    {PROFILE_HEAP_TEMPORARY, "heap", UNIT_COUNT, 0, true},
+    {PROFILE_HEAP_LEAKED, "heap", UNIT_BYTES, 0, true},
+    {PROFILE_HEAP_RETAINED, "heap", UNIT_BYTES, 0, true},
+};
+static const Metric busy = {"cpu.busy", "CPU", "cpu", UNIT_PERCENT, 1};
+static const Metric heat = {"sensor.a.b", "Heat", "cpu", UNIT_CELSIUS, 0, 5, 80, 95};
+static const Module app = {1, MODULE_FILE, "/bin/app", "aa11"};
+static const Module kernel = {2, MODULE_KERNEL, "[kernel]", ""};
+static const Task task = {1, 7, 8, START_NS, "app", "pool", "/web.service", "www", "app -v"};
+static const Location locations[] = {{&kernel, 0xff00}, {&app, LEAF + 2}, {&app, 0x2000}};
+static const SourceFrame levels[] = {{"work", "/src/a.c", 9}, {"step", "/src/a.c", 2}};
+
+typedef struct {
+    Writer *writer;
+    uint32_t leaf; /* the first of `locations` that the stack holds */
+} Namer;
+
+static void name_frame(FrameRef frame, uint32_t index, void *user)
+{
+    static const SourceFrame root = {"main", "/src/a.c", 20};
+    static const SourceFrame variable = {"table"};
+    static const Naming namings[G_N_ELEMENTS(locations) + 1] = {
+        {NAME_KERNEL_HIDDEN, "[ext4]"},
+        {NAME_FOUND, NULL, LEAF, 9, levels, 2},
+        {NAME_FOUND, NULL, 0x1ff0, 64, &root, 1},
+        {NAME_FOUND, NULL, 0x4000, 4096, &variable, 1},
+    };
+    const Namer *namer = user;
+    writer_name_frame(namer->writer, frame, &namings[namer->leaf + index]);
+}
+
+static void add_sample(Writer *writer, uint32_t profile, Sample sample, uint32_t depth)
+{
+    Namer namer = {writer, (uint32_t)G_N_ELEMENTS(locations) - depth};
+    const Stack stack = {locations + namer.leaf, depth, depth == 1};
+    writer_add_data_sample(writer, profile, &sample, &task, &stack,
+                           profile == FAULTS ? &(Location){&app, 0x4000} : NULL, name_frame,
+                           &namer);
+}
+
+static void add_samples(Writer *writer, uint64_t time_ns)
+{
+    for (uint32_t depth = 1; depth <= 3; depth++)
+        add_sample(writer, CPU, (Sample){time_ns + depth * NS_PER_MS, NS_PER_S, depth}, depth);
+    const Touch touch = {TOUCH_LOAD, LEVEL_L2, OBJECT_GLOBAL, 40};
+    for (uint64_t i = 0; i < 3; i++)
+        add_sample(writer, FAULTS,
+                   (Sample){time_ns + i * NS_PER_MS, 1, .address = 0x4000 + 64 * i, .touch = touch},
+                   2);
+    add_sample(writer, BLOCKED, (Sample){time_ns, NS_PER_S, 0, SAMPLE_DISK_WAIT, NS_PER_S}, 3);
+    add_sample(writer, ALLOCATED, (Sample){time_ns, 64, 0, 6 << HEAP_CLASS_SHIFT}, 2);
+    add_sample(writer, LIVE, (Sample){time_ns, 64, .address = time_ns}, 2);
+    add_sample(writer, LIVE, (Sample){time_ns + NS_PER_S, 16, 0, HEAP_ROW_RELEASE, 0, time_ns}, 0);
+    add_sample(writer, PEAK, (Sample){time_ns, 0, 0, HEAP_ROW_SUMMIT, NS_PER_S, 96}, 0);
+    writer_add_losses(writer, CPU, time_ns, (Losses){2, 1});
+    writer_add_usage(writer, &(Usage){{time_ns, time_ns}, .flags = USAGE_ROLL_CALL}, &task);
+    writer_add_usage(
+        writer, &(Usage){{time_ns, time_ns + NS_PER_S}, {9, 8, 7, 6, 5}, 4096, 8192, 2}, &task);
+}
+
+/* A loop around a jump through a table and a call. */
+static void add_code(Writer *writer)
+{
+    g_autoptr(Code) code = code_new(app.build_id, EM_X86_64, LEAF);
+    g_byte_array_append(code->bytes, (const uint8_t *)"\xff\xe0\xe8\x00\x01\x00\x00\xeb\xf7", 9);
+    g_array_append_vals(code->levels, levels, G_N_ELEMENTS(levels));
+    g_array_append_vals(code->rows, &(CodeRow){2, 0, G_N_ELEMENTS(levels)}, 1);
+    g_array_append_vals(code->targets, &(CodeTarget){LEAF + 0x107, "puts", LEAF + 0x100, 32}, 1);
+    g_array_append_vals(code->cases, &(uint32_t){2}, 1);
+    g_array_append_vals(code->switches, &(CodeSwitch){0, 0, 1}, 1);
+    g_array_append_vals(code->stamps, &(SourceStamp){levels[0].file, 1, true}, 1);
+    writer_add_code(writer, code);
+}
+
+GBytes *recording_seed(void)
+{
+    const Run run = {"box", "6.1", "x86_64", "system", 4, INTERVAL_NS, START_NS, START_WALL_NS};
+    Recorder *recorder = recorder_open(sandbox_path("seed"), true, NULL);
+    Writer *writer = writer_new(&run, 1 << 20, recorder_push_waiting, recorder);
+    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++)
+        writer_add_profile(writer, &profiles[i]);
+    writer_add_notice(writer, &(Notice){"No PMU.", false});
+    for (uint64_t i = 0; i < INTERVALS; i++) {
+        const uint64_t time_ns = START_NS + i * INTERVAL_NS;
+        const bool spike = i == 20 || i == 35;
+        const Reading readings[] = {{&busy, spike ? 99 : 3}, {&heat, i % 7 == 0 ? NAN : 50}};
+        writer_add_readings(writer, (TimeRange){time_ns, time_ns + INTERVAL_NS}, readings, 2);
+        if (spike)
+            add_samples(writer, time_ns);
+        if (i == 32) {
+            writer_set_clock(writer, time_ns, START_WALL_NS);
+            writer_flush(writer);
+        }
+    }
+    add_code(writer);
+    writer_finish(writer, START_NS + INTERVALS * INTERVAL_NS);
+    writer_free(writer);
+    g_assert_true(recorder_close(recorder, NULL));
+
+    char *bytes;
+    gsize size_bytes;
+    g_assert_true(g_file_get_contents(sandbox_path("seed"), &bytes, &size_bytes, NULL));
+    return g_bytes_new_take(bytes, size_bytes);
+}
