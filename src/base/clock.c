@@ -1,13 +1,18 @@
 #include "drilltop/base/clock.h"
 
 #include <sys/param.h>
-#include <time.h>
+
+int64_t clock_timespec_ns(struct timespec time)
+{
+    const int64_t most_s = INT64_MAX / (int64_t)NS_PER_S - 1;
+    return MAX(MIN(time.tv_sec, most_s), -most_s) * (int64_t)NS_PER_S + time.tv_nsec;
+}
 
 static int64_t read_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * (int64_t)NS_PER_S + now.tv_nsec;
+    return clock_timespec_ns(now);
 }
 
 uint64_t clock_now_ns(void)

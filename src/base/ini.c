@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/base/text.h"
 
 #define MAX_FILE_BYTES ((size_t)1 << 20)
+#define MAX_LINES 10000
+#define MAX_LINE_BYTES 16384
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static char *normal_name(const char *name)
 {
@@ -39,8 +41,12 @@ static const char *unquote(char *value)
 }
 
 /* GKeyFile keeps no line numbers, so it is given one line at a time, under a header of ours. */
-static bool read_line(char *line, char **section, IniHandler handler, void *user, GError **error)
+static bool read_line(const char *raw, char **section, IniHandler handler, void *user,
+                      GError **error)
 {
+    g_autoptr(GString) spaced = g_string_new(raw);
+    g_string_replace(spaced, NO_BREAK_SPACE, " ", 0);
+    char *line = g_strstrip(spaced->str);
     if (*line == '\0' || *line == '#' || *line == ';')
         return true;
     if (!g_utf8_validate(line, -1, NULL))
@@ -68,21 +74,27 @@ static bool read_line(char *line, char **section, IniHandler handler, void *user
     return handler(*section, key, unquote(value), user, error);
 }
 
+static bool check_size(const char *line, size_t number, GError **error)
+{
+    if (number > MAX_LINES)
+        return error_set(error, ERROR_FAILED, "a file of settings can have at most %d lines",
+                         MAX_LINES);
+    return strlen(line) <= MAX_LINE_BYTES ||
+           error_set(error, ERROR_FAILED, "a line can have at most %d bytes", MAX_LINE_BYTES);
+}
+
 bool ini_read_text(const char *file_name, const char *text, IniHandler handler, void *user,
                    GError **error)
 {
-    if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
-    g_autoptr(GString) lines = g_string_new(text);
-    g_string_replace(lines, NO_BREAK_SPACE, " ", 0);
+    g_autofree char *lines = g_strdup(text + text_mark_bytes(text));
     g_autofree char *section = g_strdup("");
-    char *rest = lines->str;
+    char *rest = lines;
     for (size_t number = 1; *rest != '\0'; number++) {
         char *line = rest;
         char *end = line + strcspn(line, "\r\n");
         rest = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
         *end = '\0';
-        if (!read_line(g_strstrip(line), &section, handler, user, error)) {
+        if (!check_size(line, number, error) || !read_line(line, &section, handler, user, error)) {
             g_prefix_error(error, "%s:%zu: ", file_name, number);
             return false;
         }

@@ -2,6 +2,8 @@
 
 #include "drilltop/base/suggest.h"
 
+#define MAX_LIST_ITEMS 1024
+
 typedef bool (*NumberReader)(const char *text, uint64_t *number, GError **error);
 
 bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
@@ -52,14 +54,17 @@ static void clear_list(void *field)
     g_clear_pointer((char ***)field, g_strfreev);
 }
 
-static void list_add(char ***list, const char *item)
+static bool list_add(char ***list, const char *item, GError **error)
 {
     const size_t count = *list != NULL ? g_strv_length(*list) : 0;
     if (count > 0 && g_strv_contains((const char *const *)*list, item))
-        return;
+        return true;
+    if (count == MAX_LIST_ITEMS)
+        return error_set(error, ERROR_USAGE, "a list can have at most %d items", MAX_LIST_ITEMS);
     *list = g_renew(char *, *list, count + 2);
     (*list)[count] = g_strdup(item);
     (*list)[count + 1] = NULL;
+    return true;
 }
 
 static bool parse_list(const Option *option G_GNUC_UNUSED, const char *text, void *field,
@@ -67,22 +72,22 @@ static bool parse_list(const Option *option G_GNUC_UNUSED, const char *text, voi
 {
     /* The commas in perf's cpu/event=0x3c,umask=1/ belong to the item. */
     g_auto(GStrv) items =
-        g_regex_split_simple("/[^/]*=[^/]*/(*SKIP)(*FAIL)|,", text, G_REGEX_RAW, 0);
+        g_regex_split_simple("/[^/=]*+=[^/]*+/(*SKIP)(*FAIL)|,", text, G_REGEX_RAW, 0);
     bool found = false;
     for (char **item = items; *item != NULL; item++) {
-        if (g_strstrip(*item)[0] != '\0') {
-            list_add(field, *item);
-            found = true;
-        }
+        if (g_strstrip(*item)[0] == '\0')
+            continue;
+        if (!list_add(field, *item, error))
+            return false;
+        found = true;
     }
     return found || error_set(error, ERROR_USAGE, "the list '%s' is empty", text);
 }
 
 static bool parse_texts(const Option *option G_GNUC_UNUSED, const char *text, void *field,
-                        GError **error G_GNUC_UNUSED)
+                        GError **error)
 {
-    list_add(field, text);
-    return true;
+    return list_add(field, text, error);
 }
 
 char *value_expand_home(const char *path)
@@ -97,8 +102,7 @@ static bool parse_folders(const Option *option G_GNUC_UNUSED, const char *text, 
     g_autofree char *path = value_expand_home(text);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return error_set(error, ERROR_USAGE, "%s is not a folder", path);
-    list_add(field, path);
-    return true;
+    return list_add(field, path, error);
 }
 
 static bool read_number(const char *text, uint64_t *number, GError **error)

@@ -1,7 +1,5 @@
 #include "drilltop/image/file.h"
 
-#include "drilltop/base/cursor.h"
-
 #include <gelf.h>
 #include <unistd.h>
 
@@ -54,26 +52,39 @@ void elf_file_free(ElfFile *file)
     g_free(file);
 }
 
+char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes)
+{
+    GString *text = g_string_sized_new(2 * size_bytes);
+    for (size_t i = 0; i < size_bytes; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, false);
+}
+
+char *elf_notes_build_id(Cursor notes, uint64_t alignment)
+{
+    const uint64_t mask = alignment == 8 ? 7 : 3;
+    for (const uint8_t *start = notes.at; cursor_left(&notes) > 0;) {
+        const uint32_t name_bytes = cursor_u32(&notes);
+        const uint32_t value_bytes = cursor_u32(&notes);
+        const uint32_t type = cursor_u32(&notes);
+        const uint8_t *name = cursor_take(&notes, name_bytes);
+        cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
+        const uint8_t *value = cursor_take(&notes, value_bytes);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_bytes == sizeof "GNU" &&
+            memcmp(name, "GNU", sizeof "GNU") == 0)
+            return file_spell_build_id(value, value_bytes);
+        cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
+    }
+    return NULL;
+}
+
 static char *build_id_in_notes(int fd, uint64_t offset, uint64_t size_bytes, uint64_t alignment)
 {
     uint8_t notes[MAX_NOTE_BYTES];
     size_bytes = MIN(size_bytes, sizeof notes);
-    if (!file_read_at(fd, notes, size_bytes, offset))
-        return NULL;
-    const uint64_t mask = alignment == 8 ? 7 : 3;
-    for (Cursor cursor = cursor_over(notes, size_bytes); cursor_left(&cursor) > 0;) {
-        const uint32_t name_bytes = cursor_u32(&cursor);
-        const uint32_t value_bytes = cursor_u32(&cursor);
-        const uint32_t type = cursor_u32(&cursor);
-        const uint8_t *name = cursor_take(&cursor, name_bytes);
-        cursor_take(&cursor, (uint64_t)(notes - cursor.at) & mask);
-        const uint8_t *value = cursor_take(&cursor, value_bytes);
-        if (!cursor.failed && type == NT_GNU_BUILD_ID && name_bytes == sizeof "GNU" &&
-            memcmp(name, "GNU", sizeof "GNU") == 0)
-            return file_spell_build_id(value, value_bytes);
-        cursor_take(&cursor, (uint64_t)(notes - cursor.at) & mask);
-    }
-    return NULL;
+    return file_read_at(fd, notes, size_bytes, offset)
+               ? elf_notes_build_id(cursor_over(notes, size_bytes), alignment)
+               : NULL;
 }
 
 char *elf_file_build_id(const ElfFile *file)
@@ -111,4 +122,38 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name)
             return section;
     }
     return NULL;
+}
+
+Elf_Data *elf_section_read(Elf_Scn *section)
+{
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == NULL || header.sh_size > ELF_SECTION_MAX_BYTES)
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data != NULL && data->d_buf != NULL ? data : NULL;
+}
+
+Cursor elf_section_cursor(Elf_Scn *section)
+{
+    const Elf_Data *data = elf_section_read(section);
+    return data != NULL ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+uint64_t elf_section_unpacked_bytes(Elf_Scn *section, bool is_gnu_style)
+{
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == NULL)
+        return UINT64_MAX;
+    if ((header.sh_flags & SHF_COMPRESSED) != 0) {
+        GElf_Chdr packed;
+        return header.sh_size <= ELF_SECTION_MAX_BYTES && gelf_getchdr(section, &packed) != NULL
+                   ? packed.ch_size
+                   : UINT64_MAX;
+    }
+    if (!is_gnu_style)
+        return header.sh_size;
+    Cursor bytes = elf_section_cursor(section);
+    cursor_take(&bytes, strlen("ZLIB"));
+    const uint64_t size_bytes = be64toh(cursor_u64(&bytes));
+    return bytes.failed ? UINT64_MAX : size_bytes;
 }

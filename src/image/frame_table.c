@@ -2,12 +2,12 @@
 
 #include "cfi_record.h"
 #include "drilltop/base/bytes.h"
+#include "drilltop/base/search.h"
 
 #include <dwarf.h>
 #include <gelf.h>
 
 /* Browsers, the largest programs in common use, stay under a quarter of these. */
-#define MAX_SECTION_BYTES (256 << 20)
 #define MAX_FUNCTIONS (8 << 20)
 #define MAX_RECORD_BYTES (256 << 10)
 /* Most records fit, and so take one read. */
@@ -122,7 +122,7 @@ static void scan(FrameTable *table, const uint8_t *bytes)
 
 static void scan_file(FrameTable *table, Image *image, Extent extent)
 {
-    if (extent.size_bytes == 0 || extent.size_bytes > MAX_SECTION_BYTES)
+    if (extent.size_bytes == 0 || extent.size_bytes > ELF_SECTION_MAX_BYTES)
         return;
     table->extent = extent;
     table->section.address = extent.address;
@@ -141,15 +141,8 @@ FrameTable *frame_table_read_eh(Image *image)
 
 static bool inflate_section(Elf_Scn *section, bool is_gnu_style)
 {
-    if (!is_gnu_style) {
-        GElf_Chdr header;
-        return gelf_getchdr(section, &header) != NULL && header.ch_size <= MAX_SECTION_BYTES &&
-               elf_compress(section, 0, 0) > 0;
-    }
-    const Elf_Data *data = elf_rawdata(section, NULL);
-    Cursor header = data != NULL ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
-    cursor_take(&header, strlen("ZLIB"));
-    return be64toh(cursor_u64(&header)) <= MAX_SECTION_BYTES && elf_compress_gnu(section, 0, 0) > 0;
+    return elf_section_unpacked_bytes(section, is_gnu_style) <= ELF_SECTION_MAX_BYTES &&
+           (is_gnu_style ? elf_compress_gnu : elf_compress)(section, 0, 0) > 0;
 }
 
 FrameTable *frame_table_read_debug(Image *image)
@@ -163,7 +156,7 @@ FrameTable *frame_table_read_debug(Image *image)
     if (is_gnu_style)
         section = elf_file_section(file, ".zdebug_frame");
     GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == NULL || header.sh_size > MAX_SECTION_BYTES)
+    if (gelf_getshdr(section, &header) == NULL || header.sh_size > ELF_SECTION_MAX_BYTES)
         return table;
     if (!is_gnu_style && (header.sh_flags & SHF_COMPRESSED) == 0) {
         scan_file(table, image, (Extent){0, header.sh_offset, header.sh_size});
@@ -183,15 +176,8 @@ static const IndexEntry *last_starting_by(const FrameTable *table, uint64_t addr
 {
     const IndexEntry *index = (const IndexEntry *)table->index->data;
     const int64_t wanted = (int64_t)(address - table->base);
-    guint low = 0;
-    for (guint high = table->index->len; low < high;) {
-        const guint middle = low + (high - low) / 2;
-        if (index[middle].start <= wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 ? &index[low - 1] : NULL;
+    const guint after = SEARCH_FIRST(i, 0, table->index->len, index[i].start > wanted);
+    return after > 0 ? &index[after - 1] : NULL;
 }
 
 bool frame_table_starts_in(const FrameTable *table, AddressRange range)

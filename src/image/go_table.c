@@ -2,6 +2,7 @@
 
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
+#include "drilltop/base/search.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -80,12 +81,8 @@ static const GoFunction *function_around(const GoTable *table, uint64_t offset)
     if (table->count == 0 || offset < table->functions[0].start ||
         offset >= table->functions[table->count].start)
         return NULL;
-    size_t low = 0;
-    for (size_t high = table->count; high - low > 1;) {
-        const size_t middle = low + (high - low) / 2;
-        *(table->functions[middle].start <= offset ? &low : &high) = middle;
-    }
-    return &table->functions[low];
+    return &table->functions[SEARCH_FIRST(i, 1, table->count, table->functions[i].start > offset) -
+                             1];
 }
 
 static AddressRange range_of(const GoTable *table, const GoFunction *function)

@@ -14,14 +14,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes)
-{
-    GString *text = g_string_sized_new(2 * size_bytes);
-    for (size_t i = 0; i < size_bytes; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, false);
-}
-
 FileIdentity identity_of_event(const MapEvent *event)
 {
     if (event->build_id_bytes > 0)
@@ -45,10 +37,8 @@ FileStamp stamp_of(int fd)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return (FileStamp){0};
-    const uint64_t modified_ns =
-        (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
     return (FileStamp){status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                       (int64_t)modified_ns};
+                       clock_timespec_ns(status.st_mtim)};
 }
 
 bool stamp_equal(FileStamp a, FileStamp b)

@@ -11,6 +11,7 @@ core_sources += files(
   'image.c',
   'jit.c',
   'layout.c',
+  'locate.c',
   'proc_maps.c',
   'regions.c',
   'space.c',

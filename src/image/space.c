@@ -1,5 +1,6 @@
 #include "space.h"
 
+#include "drilltop/base/search.h"
 #include "proc_maps.h"
 
 #include <stdlib.h>
@@ -65,11 +66,6 @@ static GArray *mappings_new(void)
     return mappings;
 }
 
-static Mapping *mapping_at(const Space *space, guint index)
-{
-    return &g_array_index(space->mappings, Mapping, index);
-}
-
 Space *space_new(Spaces *spaces, int32_t pid)
 {
     Space *space = g_new(Space, 1);
@@ -96,16 +92,8 @@ void space_free(Space *space)
 guint ranges_first_ending_after(const GArray *ranges, uint64_t address)
 {
     const size_t element_bytes = g_array_get_element_size((GArray *)ranges);
-    guint low = 0;
-    for (guint high = ranges->len; low < high;) {
-        const guint middle = low + (high - low) / 2;
-        const AddressRange *range = (const void *)(ranges->data + middle * element_bytes);
-        if (range->end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return SEARCH_FIRST(i, 0, ranges->len,
+                        ((const AddressRange *)(ranges->data + i * element_bytes))->end > address);
 }
 
 /* Unmaps the range, and returns the index at which a mapping of it belongs. */
@@ -194,102 +182,4 @@ void space_load(Space *space)
         g_array_unref(space->mappings);
         space->mappings = before;
     }
-}
-
-static Holder recorded_holder(const Spaces *spaces, const char *build_id)
-{
-    g_autofree char *path = build_id != NULL ? spaces_cached_path(spaces, build_id, "elf") : NULL;
-    const bool is_cached = path != NULL && g_file_test(path, G_FILE_TEST_EXISTS);
-    return (Holder){.copy_path = is_cached ? g_intern_string(path) : NULL};
-}
-
-static Holder holder_of(const Space *space, AddressRange mapping)
-{
-    Holder holder = {.pids = {space->proc_id}, .mapping = mapping};
-    for (size_t i = 1; i < HOLDER_MAX_PIDS && space != NULL && space->parent_pid > 0; i++) {
-        holder_add(&holder, space->parent_pid);
-        space = g_hash_table_lookup(space->spaces->by_pid, GINT_TO_POINTER(space->parent_pid));
-    }
-    return holder;
-}
-
-/* A command run in a container from outside has no ancestor there, but it has neighbours. */
-static Holder neighbours_of(const Space *space, uint64_t device)
-{
-    Holder holder = {.pids = {space->proc_id}};
-    GHashTableIter others;
-    g_hash_table_iter_init(&others, space->spaces->by_pid);
-    void *value;
-    while (holder.pids[HOLDER_MAX_PIDS - 1] == 0 && g_hash_table_iter_next(&others, NULL, &value)) {
-        const Space *other = value;
-        if (other->mappings->len > 0 && other->gone_rounds == 0 && !other->thread_exited &&
-            mapping_at(other, 0)->backing->identity.device == device)
-            holder_add(&holder, other->proc_id);
-    }
-    return holder;
-}
-
-static void open_backing(Space *space, const Mapping *mapping)
-{
-    Backing *backing = mapping->backing;
-    ImageCache *cache = space->spaces->cache;
-    const bool recorded = space->spaces->recorded != NULL;
-    Holder holder = recorded ? recorded_holder(space->spaces, backing->identity.build_id)
-                             : holder_of(space, mapping->range);
-    Image *image = cache_open(cache, backing->path, &backing->identity, &holder);
-    if (image == NULL && backing->identity.device != 0 && !recorded) {
-        holder = neighbours_of(space, backing->identity.device);
-        image = cache_open(cache, backing->path, &backing->identity, &holder);
-    }
-    /* Runtimes that never make a page both writable and executable map a memory file twice. */
-    if (image == NULL && g_str_has_prefix(backing->path, "/memfd:")) {
-        backing->kind = BACKING_ANONYMOUS;
-        return;
-    }
-    backing->image =
-        image != NULL ? image : cache_unreadable(cache, backing->path, &backing->identity);
-    backing->image->mapping_count++;
-    backing->displacement = backing->file_offset - backing->range.start +
-                            layout_displacement(&backing->image->layout, backing->file_offset,
-                                                backing->range.end - backing->range.start);
-}
-
-static Image *jit_of(Space *space)
-{
-    if (space->jit != NULL && space->jit->outdated) {
-        space->jit->mapping_count--;
-        space->jit = NULL;
-    }
-    if (space->jit == NULL) {
-        const Holder holder = holder_of(space, (AddressRange){0});
-        space->jit = space->spaces->recorded != NULL ? image_new_bare(MODULE_JIT, "[jit]", "")
-                                                     : image_new_jit(&holder);
-        space->jit->mapping_count++;
-        image_set_jitdump(space->jit, space->jitdump_path);
-        cache_adopt(space->spaces->cache, space->jit);
-    }
-    return space->jit;
-}
-
-Place space_locate(Space *space, uint64_t address)
-{
-    const guint index = ranges_first_ending_after(space->mappings, address);
-    if (index == space->mappings->len || mapping_at(space, index)->range.start > address)
-        return (Place){space->spaces->unknown, address, {0}};
-    const Mapping *mapping = mapping_at(space, index);
-    const Backing *backing = mapping->backing;
-    if (backing->kind == BACKING_FILE && backing->image == NULL)
-        open_backing(space, mapping);
-    if (backing->kind == BACKING_ANONYMOUS)
-        return (Place){jit_of(space), address, mapping->range};
-    if (backing->kind != BACKING_FILE) {
-        Image *image = backing->kind == BACKING_VDSO ? space->spaces->vdso : space->spaces->opaque;
-        return (Place){image, address - backing->range.start, mapping->range};
-    }
-    /* Without a descriptor, the image needs a process that is known to be alive. */
-    if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL) {
-        const Holder holder = holder_of(space, mapping->range);
-        image_set_holder(backing->image, &holder);
-    }
-    return (Place){backing->image, address + backing->displacement, mapping->range};
 }

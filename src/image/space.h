@@ -59,6 +59,11 @@ struct Spaces {
     const RecordedFiles *recorded; /* NULL for this machine, now */
 };
 
+static inline Mapping *mapping_at(const Space *space, guint index)
+{
+    return &g_array_index(space->mappings, Mapping, index);
+}
+
 BackingKind backing_kind_of(const MapEvent *event);
 /* An interned GRefString, without the mark of a deleted file. */
 char *backing_path_of(const MapEvent *event);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "drilltop/base/search.h"
+
 const char *code_module_id(const Module *module)
 {
     return module->build_id[0] != '\0' ? module->build_id : module->path;
@@ -62,15 +64,9 @@ const char *code_keep(Code *code, const char *text)
 
 const SourceFrame *code_levels_at(const Code *code, uint64_t address, uint32_t *count)
 {
-    guint low = 0;
-    for (guint high = code->rows->len; low < high;) {
-        const guint middle = low + (high - low) / 2;
-        if (g_array_index(code->rows, CodeRow, middle).offset <= address - code->start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const CodeRow *row = low > 0 ? &g_array_index(code->rows, CodeRow, low - 1) : NULL;
+    const CodeRow *rows = (const CodeRow *)code->rows->data;
+    const guint after = SEARCH_FIRST(i, 0, code->rows->len, rows[i].offset > address - code->start);
+    const CodeRow *row = after > 0 ? &rows[after - 1] : NULL;
     *count = row != NULL ? row->level_count : 0;
     return *count > 0 ? &g_array_index(code->levels, SourceFrame, row->first_level) : NULL;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "drilltop/base/idmap.h"
+#include "drilltop/base/search.h"
 #include "matcher.h"
 
 #define ROW_FLAGS (USAGE_EXITED | USAGE_NO_IO | USAGE_UNSEEN)
@@ -285,15 +286,7 @@ typedef struct {
 /* The first bucket that ends after the time. */
 static size_t bucket_at(const Charting *chart, uint64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = chart->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (chart->edges_ns[middle + 1] <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_FIRST(i, 0, chart->count, chart->edges_ns[i + 1] > time_ns);
 }
 
 static void stand_until(const Charting *chart, Standing *standing, size_t end)

@@ -1,6 +1,7 @@
 /* Questions about a finished annotation. */
 #include <inttypes.h>
 
+#include "drilltop/base/search.h"
 #include "drilltop/query/annotation.h"
 
 #define STUB_SUFFIX "@plt"
@@ -10,18 +11,17 @@ uint64_t annotation_rank(const Annotation *annotation, Heat heat)
     return annotation->by_total ? heat.total : heat.self;
 }
 
+static bool ends_after(const Instruction *instruction, uint64_t address)
+{
+    return instruction->address >= address ||
+           address - instruction->address < instruction->size_bytes;
+}
+
 uint32_t annotation_step_from(const Annotation *annotation, const Piece *piece, uint64_t address)
 {
-    uint32_t low = piece->first_step;
-    for (uint32_t high = piece->end_step; low < high;) {
-        const uint32_t middle = low + (high - low) / 2;
-        const Instruction *at = &g_array_index(annotation->steps, Step, middle).instruction;
-        if (at->address < address && address - at->address >= at->size_bytes)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const Step *steps = (const Step *)annotation->steps->data;
+    return SEARCH_FIRST(i, piece->first_step, piece->end_step,
+                        ends_after(&steps[i].instruction, address));
 }
 
 const Step *annotation_block_step(const Annotation *annotation, const Piece *piece, uint32_t block)

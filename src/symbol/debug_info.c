@@ -1,11 +1,10 @@
 #include "debug_info.h"
 
 #include <dwarf.h>
+#include <gelf.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "drilltop/base/cursor.h"
-#include "elf_symbols.h"
 #include "units.h"
 
 #define MAX_DWARF_BYTES (UINT64_C(2) << 30)
@@ -37,22 +36,6 @@ static bool is_needed(const char *section_name)
            g_strv_contains(needed, strchr(section_name, '_') + 1);
 }
 
-static uint64_t unpacked_bytes(Elf_Scn *section, const GElf_Shdr *header, const char *name)
-{
-    const bool is_packed = (header->sh_flags & SHF_COMPRESSED) != 0 || name[1] == 'z';
-    if (is_packed && header->sh_size > SECTION_MAX_BYTES)
-        return UINT64_MAX;
-    GElf_Chdr packed;
-    if ((header->sh_flags & SHF_COMPRESSED) != 0 && gelf_getchdr(section, &packed) != NULL)
-        return packed.ch_size;
-    const Elf_Data *data = name[1] == 'z' ? section_read(section) : NULL;
-    if (data == NULL)
-        return header->sh_size;
-    Cursor cursor = cursor_over(data->d_buf, data->d_size);
-    cursor_take(&cursor, strlen("ZLIB"));
-    return __builtin_bswap64(cursor_u64(&cursor));
-}
-
 /*
  * libdw reads every debug section whole, and opens any path that .gnu_debugaltlink holds, be it a
  * FIFO. So all that naming does not need is marked as empty, in memory. Returns what is left.
@@ -69,7 +52,8 @@ static uint64_t hide_needless_sections(Elf *elf)
             return UINT64_MAX;
         const char *name = elf_strptr(elf, names, header.sh_name);
         if (name != NULL && is_needed(name) && header.sh_type != SHT_NOBITS) {
-            total_bytes += MIN(unpacked_bytes(section, &header, name), MAX_DWARF_BYTES + 1);
+            const uint64_t size_bytes = elf_section_unpacked_bytes(section, name[1] == 'z');
+            total_bytes += MIN(size_bytes, MAX_DWARF_BYTES + 1);
             continue;
         }
         if (elf_ndxscn(section) == names && name != NULL && g_str_has_suffix(name, "strtab"))

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "drilltop/base/clock.h"
+#include "drilltop/base/lock.h"
 
 /* Unless $DEBUGINFOD_TIMEOUT is set, servers that send nothing for this long are given up. */
 #define STALL_NS (10 * NS_PER_S)
@@ -184,14 +185,12 @@ static Download *enqueue(Downloader *downloader, const char *build_id)
 
 char *downloader_get(Downloader *downloader, const char *build_id, bool *awaited)
 {
-    g_mutex_lock(&downloader->lock);
+    LOCK_SCOPE(&downloader->lock);
     Download *download = g_hash_table_lookup(downloader->downloads, build_id);
     if (download == NULL || is_old(NULL, download, NULL)) {
         g_hash_table_foreach_remove(downloader->downloads, is_old, NULL);
         download = enqueue(downloader, build_id);
     }
     *awaited |= download->ended_ns == 0;
-    char *path = g_strdup(download->path);
-    g_mutex_unlock(&downloader->lock);
-    return path;
+    return g_strdup(download->path);
 }

@@ -8,15 +8,6 @@
 #define MINI_MAX_BYTES (256 << 20)
 #define XZ_MEMORY_BYTES (128 << 20)
 
-Elf_Data *section_read(Elf_Scn *section)
-{
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == NULL || header.sh_size > SECTION_MAX_BYTES)
-        return NULL;
-    Elf_Data *data = elf_getdata(section, NULL);
-    return data != NULL && data->d_buf != NULL ? data : NULL;
-}
-
 static Elf_Scn *section_of_type(Elf *elf, uint32_t type)
 {
     Elf_Scn *section = NULL;
@@ -86,11 +77,11 @@ static bool add_section(SymbolTable *table, const ElfFile *file, uint32_t type, 
 {
     Source source = {.table = table, .elf = file->elf};
     Elf_Scn *section = section_of_type(file->elf, type);
-    Elf_Data *data = section_read(section);
+    Elf_Data *data = elf_section_read(section);
     GElf_Shdr names;
     if (data == NULL || gelf_getshdr(section, &source.header) == NULL ||
         gelf_getshdr(elf_getscn(file->elf, source.header.sh_link), &names) == NULL ||
-        names.sh_size > SECTION_MAX_BYTES || (names.sh_flags & SHF_COMPRESSED) != 0)
+        names.sh_size > ELF_SECTION_MAX_BYTES || (names.sh_flags & SHF_COMPRESSED) != 0)
         return false;
     source.names_unread = names.sh_size > COPIED_NAMES_MAX_BYTES &&
                           symbol_table_use_strings(table, file->fd, names.sh_offset);
@@ -133,7 +124,7 @@ static GByteArray *decompress_xz(const Elf_Data *packed)
 
 void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file)
 {
-    const Elf_Data *packed = section_read(elf_file_section(file, ".gnu_debugdata"));
+    const Elf_Data *packed = elf_section_read(elf_file_section(file, ".gnu_debugdata"));
     g_autoptr(GByteArray) bytes = packed != NULL ? decompress_xz(packed) : NULL;
     if (bytes == NULL)
         return;

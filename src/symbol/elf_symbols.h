@@ -6,12 +6,6 @@
 #include "drilltop/image/image.h"
 #include "table.h"
 
-/* No one section is read into memory if it is larger than this. */
-#define SECTION_MAX_BYTES (256 << 20)
-
-/* The section's contents, which last as long as the file, or NULL. `section` may be NULL. */
-Elf_Data *section_read(Elf_Scn *section);
-
 /* From .symtab, or else .dynsym. Returns whether there was a .symtab. */
 bool elf_symbols_add(SymbolTable *table, const ElfFile *file);
 

@@ -1,6 +1,7 @@
 #include "drilltop/symbol/entries.h"
 
-#include "elf_symbols.h"
+#include <gelf.h>
+
 #include "finder.h"
 #include "plain_name.h"
 
@@ -37,7 +38,7 @@ static void visit_file(const Visitor *visitor, Elf *elf)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;)
         if (gelf_getshdr(section, &header) != NULL &&
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            visit_table(visitor, elf, section_read(section), header.sh_link);
+            visit_table(visitor, elf, elf_section_read(section), header.sh_link);
 }
 
 void entries_visit(Image *image, const SymbolOptions *options,

@@ -6,8 +6,6 @@
 
 #include "debug_info.h"
 #include "downloader.h"
-#include "drilltop/base/cursor.h"
-#include "elf_symbols.h"
 
 #define SYSTEM_DIR "/usr/lib/debug"
 #define MAX_LISTED_FILES 4096
@@ -180,8 +178,7 @@ bool finder_awaits(Finder *finder, const char *build_id)
 
 static Cursor section_cursor(const ElfFile *file, const char *name)
 {
-    const Elf_Data *data = file != NULL ? section_read(elf_file_section(file, name)) : NULL;
-    return data != NULL ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+    return elf_section_cursor(file != NULL ? elf_file_section(file, name) : NULL);
 }
 
 /* A file name, padding to four bytes, and a CRC. NULL where there is no sound link. */
@@ -229,13 +226,12 @@ Finding finder_find_shared(Finder *finder, Image *image, const ElfFile *debug, c
 {
     Cursor cursor = section_cursor(debug, ".gnu_debugaltlink");
     const char *link = cursor_string(&cursor);
-    g_autoptr(GString) build_id = g_string_new(NULL);
-    while (cursor_left(&cursor) > 0 && build_id->len <= 2 * MAX_BUILD_ID_BYTES)
-        g_string_append_printf(build_id, "%02x", cursor_u8(&cursor));
-    if (!is_build_id(build_id->str))
+    g_autofree char *build_id =
+        file_spell_build_id(cursor.at, MIN(cursor_left(&cursor), MAX_BUILD_ID_BYTES + 1));
+    if (!is_build_id(build_id))
         return (Finding){0};
 
-    Search search = {.image = image, .build_id = build_id->str, .takes_any = true};
+    Search search = {.image = image, .build_id = build_id, .takes_any = true};
     try_build_id(finder, &search);
     g_autofree char *folder = g_path_get_dirname(path);
     if (link[0] != '/')

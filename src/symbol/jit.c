@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "drilltop/base/clock.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/image/file.h"
 
@@ -22,7 +23,8 @@
 struct JitLog {
     JitFormat format;
     CodeMap *code;
-    uint64_t offset; /* of the first line or record not yet taken in */
+    uint64_t offset;   /* of the first line or record not yet taken in */
+    bool in_long_line; /* `offset` is inside a line whose head has been taken */
     struct stat seen;
     uint8_t tail[TAIL_BYTES]; /* what came just before `offset` */
 };
@@ -66,11 +68,19 @@ static uint64_t take_map_lines(JitLog *log, char *block, size_t size_bytes)
     char *end = NULL;
     while ((end = memchr(line, '\n', size_bytes - (size_t)(line - block))) != NULL) {
         *end = '\0';
-        add_map_line(log, line);
+        if (!log->in_long_line)
+            add_map_line(log, line);
+        log->in_long_line = false;
         line = end + 1;
     }
-    const bool overlong = line == block && size_bytes == BLOCK_BYTES;
-    return overlong ? size_bytes : (uint64_t)(line - block);
+    if (line != block || size_bytes < BLOCK_BYTES)
+        return (uint64_t)(line - block);
+    /* A block holds more than is kept of a name. */
+    block[size_bytes - 1] = '\0';
+    if (!log->in_long_line)
+        add_map_line(log, block);
+    log->in_long_line = true;
+    return size_bytes;
 }
 
 static void add_dump_record(JitLog *log, uint32_t kind, Cursor body)
@@ -153,7 +163,7 @@ static bool was_appended_to(const JitLog *log, int fd, const struct stat *now)
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+           clock_timespec_ns(a->st_mtim) == clock_timespec_ns(b->st_mtim);
 }
 
 void jit_log_read(JitLog *log, int fd)
@@ -164,6 +174,7 @@ void jit_log_read(JitLog *log, int fd)
     if (!was_appended_to(log, fd, &now)) {
         code_map_clear(log->code);
         log->offset = 0;
+        log->in_long_line = false;
     }
     log->seen = now;
 

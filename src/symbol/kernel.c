@@ -6,6 +6,7 @@
 
 #include "code_map.h"
 #include "drilltop/base/clock.h"
+#include "drilltop/base/lock.h"
 #include "plain_name.h"
 
 /* kallsyms gives no sizes. Where no symbol follows closely, a function ends after this much. */
@@ -63,9 +64,8 @@ void kernel_names_add(KernelNames *kernel, uint64_t start, uint32_t size_bytes, 
 {
     g_autofree char *placed =
         g_strconcat(name, g_str_has_prefix(name, "bpf_") ? "\t[bpf]" : "", NULL);
-    g_mutex_lock(&kernel->lock);
+    LOCK_SCOPE(&kernel->lock);
     code_map_add(kernel->generated, start, size_bytes, placed);
-    g_mutex_unlock(&kernel->lock);
 }
 
 /* Reads lines of "NAME SIZE USERS DEPENDANTS STATE ADDRESS". Returns a hash of what lies where. */
@@ -212,14 +212,13 @@ static void look_up_recorded(KernelNames *kernel, uint64_t address, Answer *answ
 
 void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, Answer *answer)
 {
-    g_mutex_lock(&kernel->lock);
+    LOCK_SCOPE(&kernel->lock);
     if (kernel->recorded != NULL) {
         look_up_recorded(kernel, address, answer);
     } else {
         refresh(kernel, address, now_ns);
         look_up(kernel, address, answer);
     }
-    g_mutex_unlock(&kernel->lock);
 }
 
 uint64_t kernel_names_address(KernelNames *kernel, const char *function, uint64_t offset,
@@ -227,13 +226,12 @@ uint64_t kernel_names_address(KernelNames *kernel, const char *function, uint64_
 {
     const size_t length = strlen(function);
     uint64_t address = 0;
-    g_mutex_lock(&kernel->lock);
+    LOCK_SCOPE(&kernel->lock);
     refresh(kernel, 0, now_ns);
     Symbol symbol;
     for (uint32_t i = 0; address == 0 && symbol_table_at(kernel->table, i, &symbol); i++)
         if (strncmp(symbol.name, function, length) == 0 &&
             strchr("\t", symbol.name[length]) != NULL && offset <= symbol.size_bytes)
             address = symbol.start + offset;
-    g_mutex_unlock(&kernel->lock);
     return address;
 }

@@ -77,7 +77,7 @@ static void add_stub(const Plt *plt, const Stub *stub, const char *name)
 static void find_stubs(Plt *plt, const char *section_name)
 {
     Elf_Scn *section = elf_file_section(plt->file, section_name);
-    const Elf_Data *data = section_read(section);
+    const Elf_Data *data = elf_section_read(section);
     GElf_Shdr header;
     if (data == NULL || gelf_getshdr(section, &header) == NULL)
         return;
@@ -108,7 +108,7 @@ static const char *target_name(const Plt *plt, const GElf_Shdr *relocations, uin
     GElf_Shdr header;
     GElf_Sym symbol;
     if (gelf_getshdr(symbols, &header) == NULL ||
-        gelf_getsym(section_read(symbols), (int)GELF_R_SYM(info), &symbol) == NULL)
+        gelf_getsym(elf_section_read(symbols), (int)GELF_R_SYM(info), &symbol) == NULL)
         return NULL;
     return elf_strptr(plt->file->elf, header.sh_link, symbol.st_name);
 }
@@ -118,7 +118,7 @@ static void name_stubs(const Plt *plt, const char *section_name)
 {
     GElf_Shdr header;
     if (gelf_getshdr(elf_file_section(plt->file, section_name), &header) == NULL ||
-        header.sh_size > SECTION_MAX_BYTES)
+        header.sh_size > ELF_SECTION_MAX_BYTES)
         return;
     uint8_t buffer[RELOCATIONS_PER_READ * sizeof(Elf64_Rela)];
     for (uint64_t done = 0; done < header.sh_size; done += sizeof buffer) {

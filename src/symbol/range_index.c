@@ -1,6 +1,6 @@
 #include "range_index.h"
 
-#include <stdbool.h>
+#include "drilltop/base/search.h"
 
 GArray *range_index_new(void)
 {
@@ -47,13 +47,8 @@ void range_index_finish(GArray *index)
 
 const IndexedRange *range_index_find(const GArray *index, uint64_t point)
 {
-    uint32_t started = 0;
-    for (uint32_t count = index->len; count > 0;) {
-        const uint32_t half = count / 2;
-        const bool before = g_array_index(index, IndexedRange, started + half).start <= point;
-        started += before ? half + 1 : 0;
-        count = before ? count - half - 1 : half;
-    }
+    const uint32_t started =
+        SEARCH_FIRST(i, 0, index->len, g_array_index(index, IndexedRange, i).start > point);
     return range_before(index, first_open(index, started, point));
 }
 

@@ -6,9 +6,8 @@
 #include <xxhash.h>
 
 #include "drilltop/base/clock.h"
+#include "drilltop/base/text.h"
 #include "drilltop/image/file.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool is_named_as_source(const char *path)
 {
@@ -27,10 +26,7 @@ static bool is_named_as_source(const char *path)
 int64_t source_modified_wall_ns(int fd)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0)
-        return 0;
-    const int64_t seconds = CLAMP(status.st_mtim.tv_sec, 0, INT64_MAX / (int64_t)NS_PER_S - 1);
-    return seconds * (int64_t)NS_PER_S + status.st_mtim.tv_nsec;
+    return fstat(fd, &status) == 0 ? clock_timespec_ns(status.st_mtim) : 0;
 }
 
 static char *read_whole(int fd)
@@ -44,9 +40,7 @@ static char *read_whole(int fd)
 
 static void split_lines(SourceText *source)
 {
-    char *rest = source->text;
-    if (g_str_has_prefix(rest, BYTE_ORDER_MARK))
-        rest += strlen(BYTE_ORDER_MARK);
+    char *rest = source->text + text_mark_bytes(source->text);
     while (rest != NULL && *rest != '\0') {
         char *line = g_strchomp(strsep(&rest, "\n"));
         source->hash = XXH3_64bits_withSeed(line, strlen(line), source->hash);

@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "drilltop/base/clock.h"
+#include "drilltop/base/search.h"
+
 #define MAX_SYMBOLS (4 << 20)
 #define MAX_NAMES_BYTES (512 << 20)
 #define MAX_NAME_BYTES 4096
@@ -23,7 +26,7 @@ typedef struct {
 typedef struct {
     int fd;
     uint64_t offset;
-    struct timespec modified;
+    int64_t modified_ns;
     char found[MAX_NAME_BYTES];
 } Strings;
 
@@ -81,7 +84,8 @@ bool symbol_table_use_strings(SymbolTable *table, int fd, uint64_t offset)
     struct stat status;
     if (table->strings != NULL || fstat(fd, &status) != 0)
         return false;
-    const Strings strings = {fcntl(fd, F_DUPFD_CLOEXEC, 0), offset, status.st_mtim, ""};
+    const Strings strings = {fcntl(fd, F_DUPFD_CLOEXEC, 0), offset,
+                             clock_timespec_ns(status.st_mtim), ""};
     if (strings.fd >= 0)
         table->strings = g_memdup2(&strings, sizeof strings);
     return strings.fd >= 0;
@@ -114,8 +118,7 @@ static const char *checked_name_of(const SymbolTable *table, const Entry *entry)
     const char *name = name_of(table, entry, strings->found);
     struct stat status;
     const bool intact = fstat(strings->fd, &status) == 0 &&
-                        status.st_mtim.tv_sec == strings->modified.tv_sec &&
-                        status.st_mtim.tv_nsec == strings->modified.tv_nsec;
+                        clock_timespec_ns(status.st_mtim) == strings->modified_ns;
     return intact ? name : "";
 }
 
@@ -186,14 +189,7 @@ bool symbol_table_at(const SymbolTable *table, uint32_t index, Symbol *symbol)
 bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol)
 {
     const Entry *entries = (const Entry *)table->entries->data;
-    uint32_t after = 0;
-    for (uint32_t high = table->entries->len; after < high;) {
-        const uint32_t middle = after + (high - after) / 2;
-        if (entries[middle].start <= address)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    const uint32_t after = SEARCH_FIRST(i, 0, table->entries->len, entries[i].start > address);
     for (uint32_t back = 1; back <= MIN(after, MAX_NESTED); back++) {
         const Entry *entry = &entries[after - back];
         if (covers(entry, address)) {

@@ -19,7 +19,7 @@ void vdso_symbols_add(SymbolTable *table, const ElfFile *file, const SymbolTable
                       Image *image)
 {
     Elf_Scn *section = elf_file_section(file, ".text");
-    const Elf_Data *data = section_read(section);
+    const Elf_Data *data = elf_section_read(section);
     GElf_Shdr text;
     GElf_Ehdr header;
     if (data == NULL || gelf_getshdr(section, &text) == NULL ||

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
@@ -24,6 +25,8 @@ int64_t clock_wall_ns(void);
 uint64_t clock_cpu_ns(void);
 /* The same for the calling thread alone. */
 uint64_t clock_thread_cpu_ns(void);
+/* A file's date may be anything, so this stops at what fits: about the years 1678 and 2262. */
+int64_t clock_timespec_ns(struct timespec time);
 
 static inline uint64_t range_length_ns(TimeRange range)
 {

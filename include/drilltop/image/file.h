@@ -10,7 +10,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "drilltop/base/cursor.h"
+
 #define FILE_OWN_ROOT (-1)
+/* No one section is read into memory if it is larger than this. */
+#define ELF_SECTION_MAX_BYTES (256 << 20)
 
 /*
  * A read-only descriptor, or -1 with errno set. `root_fd` is FILE_OWN_ROOT, or a folder that
@@ -37,10 +41,20 @@ void elf_file_free(ElfFile *file);
 /* Lower-case hex. The result belongs to the caller. */
 char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes);
 
+/* The same for the build id among ELF notes; NULL where there is none. */
+char *elf_notes_build_id(Cursor notes, uint64_t alignment);
+
 /* Lower-case hex, or "". The result belongs to the caller. */
 char *elf_file_build_id(const ElfFile *file);
 
 /* The first section of that name with contents in the file, or NULL. */
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name);
+
+/* These take a NULL section too. The contents last as long as the file, and may be NULL. */
+Elf_Data *elf_section_read(Elf_Scn *section);
+/* The same as a cursor, which is empty where they cannot be read. */
+Cursor elf_section_cursor(Elf_Scn *section);
+/* The size that it claims once unpacked, or UINT64_MAX. GNU's style is for names in ".zdebug". */
+uint64_t elf_section_unpacked_bytes(Elf_Scn *section, bool is_gnu_style);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)

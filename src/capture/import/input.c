@@ -134,8 +134,7 @@ bool input_open(Input *input, const char *path, ImportProgress progress, GError 
         return false;
     fstat(input->fd, &status);
     input->size_bytes = (uint64_t)status.st_size;
-    input->modified_ns =
-        (int64_t)((uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec);
+    input->modified_ns = clock_timespec_ns(status.st_mtim);
     return read_header(input, error);
 }
 

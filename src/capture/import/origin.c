@@ -1,6 +1,5 @@
 #include "origin.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -22,16 +21,7 @@ static char *own_kernel_build_id(void)
     g_autofree char *notes = NULL;
     gsize size_bytes = 0;
     g_file_get_contents("/sys/kernel/notes", &notes, &size_bytes, NULL);
-    for (Cursor cursor = cursor_over(notes, size_bytes); cursor_left(&cursor) > 0;) {
-        const uint64_t owner_bytes = cursor_u32(&cursor);
-        const uint64_t value_bytes = cursor_u32(&cursor);
-        const uint32_t type = cursor_u32(&cursor);
-        Cursor owner = cursor_slice(&cursor, (owner_bytes + 3) / 4 * 4);
-        const uint8_t *value = cursor_take(&cursor, (value_bytes + 3) / 4 * 4);
-        if (value != NULL && type == NT_GNU_BUILD_ID && strcmp(cursor_string(&owner), "GNU") == 0)
-            return file_spell_build_id(value, value_bytes);
-    }
-    return NULL;
+    return elf_notes_build_id(cursor_over(notes, size_bytes), sizeof(uint32_t));
 }
 
 /* 0 where the symbol is absent or its address hidden. */

@@ -7,6 +7,7 @@
 #include "drilltop/base/error.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/ini.h"
+#include "drilltop/base/search.h"
 #include "drilltop/base/suggest.h"
 #include "drilltop/base/text.h"
 #include "drilltop/base/units.h"
@@ -146,6 +147,20 @@ static void ini_errors_name_the_file_and_line(void **state G_GNUC_UNUSED)
     assert_false(ini_read_file("/dev/zero", collect, NULL, NULL));
 }
 
+static void a_search_finds_each_boundary(void **state G_GNUC_UNUSED)
+{
+    for (uint32_t high = 2; high < 9; high++)
+        for (uint32_t boundary = 0; boundary < 10; boundary++)
+            assert_int_equal(SEARCH_FIRST(i, 2, high, i >= boundary), CLAMP(boundary, 2, high));
+}
+
+static void absurd_file_dates_keep_their_order(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(clock_timespec_ns((struct timespec){2, 5}), 2000000005);
+    assert_true(clock_timespec_ns((struct timespec){INT64_C(10000000000), 0}) > clock_wall_ns());
+    assert_true(clock_timespec_ns((struct timespec){INT64_MIN, 0}) < 0);
+}
+
 static void near_names_are_suggested(void **state G_GNUC_UNUSED)
 {
     const char *const known[] = {"cycles", "ref-cycles", "cycles", "instructions", NULL};
@@ -166,6 +181,8 @@ int main(void)
         cmocka_unit_test(typed_amounts_parse_or_are_refused),
         cmocka_unit_test(ini_files_are_read_as_people_type_them),
         cmocka_unit_test(ini_errors_name_the_file_and_line),
+        cmocka_unit_test(a_search_finds_each_boundary),
+        cmocka_unit_test(absurd_file_dates_keep_their_order),
         cmocka_unit_test(near_names_are_suggested),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

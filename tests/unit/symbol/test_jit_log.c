@@ -6,6 +6,7 @@
 
 #include "drilltop/base/bytes.h"
 #include "symbol/jit.h"
+#include "symbol/plain_name.h"
 
 static void append(JitLog *log, int fd, const void *bytes, size_t size_bytes)
 {
@@ -44,6 +45,37 @@ static void a_perf_map_is_followed_as_it_grows(G_GNUC_UNUSED void **state)
     append_text(log, fd, "\n4000 10 after\n");
     assert_string_equal(name_at(log, 0x4000), "after");
     close(fd);
+}
+
+static void a_long_name_is_cut_and_its_tail_names_nothing(G_GNUC_UNUSED void **state)
+{
+    static const int lengths[] = {PLAIN_NAME_MAX_BYTES, PLAIN_NAME_MAX_BYTES + 1, 100000};
+    for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
+        g_autoptr(JitLog) log = jit_log_new(JIT_PERF_MAP);
+        const int fd = memfd_create("map", 0);
+        g_autofree char *line = g_strdup_printf("1000 10 f%*s\n", lengths[i] - 1, "2000 10 tail");
+        append_text(log, fd, line);
+        assert_in_range(strlen(name_at(log, 0x1000)), 1, PLAIN_NAME_MAX_BYTES);
+        assert_int_equal(g_str_has_suffix(name_at(log, 0x1000), "tail"), i == 0);
+        assert_string_equal(name_at(log, 0x2000), "");
+        close(fd);
+    }
+}
+
+static void names_past_the_limit_only_remove_older_ones(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(CodeMap) map = code_map_new();
+    g_autofree char *name = g_strnfill(PLAIN_NAME_MAX_BYTES, 'x');
+    code_map_add(map, 0, 1, "small");
+    uint64_t address = 1;
+    Symbol symbol;
+    for (; code_map_size_bytes(map) < 128 << 20; address++)
+        code_map_add(map, address, 1, name);
+    assert_true(code_map_find(map, address - 1, &symbol));
+    code_map_add(map, address, 1, name);
+    assert_false(code_map_find(map, address, &symbol));
+    code_map_add(map, 0, 1, name);
+    assert_false(code_map_find(map, 0, &symbol));
 }
 
 static void a_rewritten_perf_map_is_read_afresh(G_GNUC_UNUSED void **state)
@@ -97,6 +129,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_perf_map_is_followed_as_it_grows),
+        cmocka_unit_test(a_long_name_is_cut_and_its_tail_names_nothing),
+        cmocka_unit_test(names_past_the_limit_only_remove_older_ones),
         cmocka_unit_test(a_rewritten_perf_map_is_read_afresh),
         cmocka_unit_test(a_jitdump_reads_the_same_however_it_arrives),
     };
