@@ -130,6 +130,7 @@ static void add_region(Space *space, const MapEvent *event, uint64_t learned_ns)
     }
     g_array_remove_range(regions, first, after - first);
     g_array_insert_vals(regions, first, pieces, count);
+    space_enforce_limits(space);
 }
 
 /* A process that no other record has introduced is not worth a reading of /proc. */

@@ -7,6 +7,9 @@
 #include <string.h>
 
 #define DELETED_SUFFIX " (deleted)"
+/* Twice what a kernel allows by default. */
+#define MAX_MAPPINGS (1 << 17)
+#define MAX_COUNTED (1 << 23)
 
 BackingKind backing_kind_of(const MapEvent *event)
 {
@@ -83,6 +86,7 @@ void space_free(Space *space)
 {
     if (space->jit != NULL)
         space->jit->mapping_count--;
+    space->spaces->counted -= space->counted;
     g_array_unref(space->mappings);
     g_clear_pointer(&space->regions, g_array_unref);
     g_free(space->jitdump_path);
@@ -113,6 +117,28 @@ static guint make_room(Space *space, AddressRange range)
     return first;
 }
 
+static void recount(Space *space)
+{
+    space->spaces->counted -= space->counted;
+    space->counted = space->mappings->len + (space->regions != NULL ? space->regions->len : 0);
+    space->spaces->counted += space->counted;
+}
+
+void space_enforce_limits(Space *space)
+{
+    if (space->spaces->recorded == NULL)
+        return;
+    recount(space);
+    if (space->mappings->len <= MAX_MAPPINGS && space->spaces->counted <= MAX_COUNTED)
+        return;
+    g_array_unref(space->mappings);
+    space->mappings = mappings_new();
+    g_clear_pointer(&space->regions, g_array_unref);
+    space->shares_regions = false;
+    recount(space);
+    (*space->spaces->recorded->overflows)++;
+}
+
 static void notice_jitdump(Space *space, const char *path)
 {
     const char *name = strrchr(path, '/');
@@ -134,15 +160,22 @@ void space_map(Space *space, const MapEvent *event)
     const Mapping mapping = {backing->range, backing};
     notice_jitdump(space, backing->path);
     g_array_insert_vals(space->mappings, make_room(space, mapping.range), &mapping, 1);
+    space_enforce_limits(space);
 }
 
 void space_inherit(Space *space, Space *parent)
 {
+    space->parent_pid = parent->pid;
+    /* Only a capture's are counted. Copying just to drop the copy would make its forks slow. */
+    if (space->spaces->counted + parent->counted > MAX_COUNTED) {
+        (*space->spaces->recorded->overflows)++;
+        return;
+    }
     g_array_append_vals(space->mappings, parent->mappings->data, parent->mappings->len);
     for (guint i = 0; i < space->mappings->len; i++)
         (void)g_rc_box_acquire(mapping_at(space, i)->backing);
     space_inherit_regions(space, parent);
-    space->parent_pid = parent->pid;
+    space_enforce_limits(space);
 }
 
 static void map_listed(const MapEvent *event, bool executable, void *space)

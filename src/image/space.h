@@ -34,6 +34,7 @@ struct Space {
     GArray *mappings; /* sorted, and none overlaps another */
     GArray *regions;  /* the same for mappings of every kind; NULL until there is one */
     bool shares_regions;
+    uint64_t counted; /* its mappings and regions, as the table's total has them */
     uint64_t regions_read_ns;
     Image *jit;
     char *jitdump_path;
@@ -49,6 +50,7 @@ struct Spaces {
     Image *unknown;
     Image *vdso;
     Image *opaque;
+    uint64_t counted;
     uint64_t losses;
     uint64_t data_untold_ns;  /* when the latest gap in the records of data mappings ends */
     uint64_t reading_paid_ns; /* when the time spent on reading them from /proc is earned */
@@ -75,6 +77,9 @@ void space_free(Space *space);
 void space_map(Space *space, const MapEvent *event);
 void space_inherit(Space *space, Space *parent);
 void space_inherit_regions(Space *space, Space *parent);
+/* After it has grown. A capture is bound by no kernel's limits, so past ours the space is emptied.
+ */
+void space_enforce_limits(Space *space);
 /* Replaces the mappings with what /proc lists, if it lists any. */
 void space_load(Space *space);
 

@@ -1,5 +1,7 @@
 #include "range_index.h"
 
+#include <stdbool.h>
+
 #include "drilltop/base/search.h"
 
 GArray *range_index_new(void)

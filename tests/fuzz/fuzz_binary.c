@@ -46,7 +46,8 @@ static void unwind_through(const char *path, const Layout *layout)
 {
     struct stat status;
     g_assert_cmpint(stat(path, &status), ==, 0);
-    const RecordedFiles files = {.cache_folder = ""};
+    uint64_t overflows = 0;
+    const RecordedFiles files = {.cache_folder = "", .overflows = &overflows};
     g_autoptr(Spaces) spaces = spaces_new_recorded(&files, always_runs, NULL);
     spaces_map(spaces, PID,
                &(MapEvent){.start = LOADED_AT,

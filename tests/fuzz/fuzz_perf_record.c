@@ -19,21 +19,26 @@ static struct perf_event_attr take_layout(Cursor *cursor)
 }
 
 /* Comparing also reads all that a sample points to, so that ASan sees what lies outside it. */
+static void compare_bytes(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
+{
+    g_assert_true(a_bytes == b_bytes && (a_bytes == 0 || memcmp(a, b, a_bytes) == 0));
+}
+
 static void compare_samples(const SampleRecord *a, const SampleRecord *b, uint64_t register_mask)
 {
     const size_t word_bytes = sizeof(uint64_t);
     g_assert_true(a->ip == b->ip && a->period == b->period && a->address == b->address &&
                   a->latency == b->latency && a->data_source == b->data_source &&
                   a->cgroup_id == b->cgroup_id);
-    g_assert_cmpmem(a->stack, a->stack_bytes, b->stack, b->stack_bytes);
-    g_assert_cmpmem(a->raw, a->raw_bytes, b->raw, b->raw_bytes);
-    g_assert_cmpmem(a->callchain, a->callchain_length * word_bytes, b->callchain,
-                    b->callchain_length * word_bytes);
-    g_assert_cmpmem(a->readings, a->reading_count * a->reading_words * word_bytes, b->readings,
-                    b->reading_count * b->reading_words * word_bytes);
+    compare_bytes(a->stack, a->stack_bytes, b->stack, b->stack_bytes);
+    compare_bytes(a->raw, a->raw_bytes, b->raw, b->raw_bytes);
+    compare_bytes(a->callchain, a->callchain_length * word_bytes, b->callchain,
+                  b->callchain_length * word_bytes);
+    compare_bytes(a->readings, a->reading_count * a->reading_words * word_bytes, b->readings,
+                  b->reading_count * b->reading_words * word_bytes);
     const size_t register_bytes =
         a->registers != NULL ? (size_t)__builtin_popcountll(register_mask) * word_bytes : 0;
-    g_assert_cmpmem(a->registers, register_bytes, b->registers, register_bytes);
+    compare_bytes(a->registers, register_bytes, b->registers, register_bytes);
 }
 
 static void compare(const Source *source, const Record *copy, G_GNUC_UNUSED const Gap *gap,

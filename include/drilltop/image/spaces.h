@@ -38,6 +38,7 @@ typedef struct {
     const char *vdso_build_id; /* NULL where unknown */
     bool has_own_vdso;         /* it was made under the kernel that runs here */
     uint64_t clock_offset_ns;  /* from its times to CLOCK_MONOTONIC, modulo 2^64 */
+    uint64_t *overflows;       /* counts the times that a process loses its mappings to a limit */
 } RecordedFiles;
 
 typedef bool (*ProcessCheck)(int32_t pid, void *user);

@@ -99,7 +99,7 @@ bool contents_scan(Contents *contents, const Input *input, ImportProgress progre
     };
     g_array_set_clear_func(contents->kernel_modules, clear_module);
     events_init(&contents->events);
-    if (!sections_read(contents, input))
+    if (!sections_read(contents, input) && contents->excess == NULL)
         return error_set(error, ERROR_FAILED, "%s is damaged in its list of events", input->name);
     if (contents->is_directory_part)
         return error_set(error, ERROR_FAILED,
@@ -108,8 +108,13 @@ bool contents_scan(Contents *contents, const Input *input, ImportProgress progre
                          input->name);
 
     g_autoptr(Records) records = records_new(input, progress, IMPORT_SCANNING);
-    for (const struct perf_event_header *header; (header = records_next(records)) != NULL;)
+    for (const struct perf_event_header *header;
+         contents->excess == NULL && (header = records_next(records)) != NULL;)
         note_record(contents, header);
+    const char *excess = contents->excess != NULL ? contents->excess : records_excess(records);
+    if (excess != NULL)
+        return error_set(error, ERROR_FAILED, "%s has %s, which is past import's limit",
+                         input->name, excess);
     contents->omissions.early_end = records_describe_end(records);
     events_choose_profiles(&contents->events);
     /* A recording keeps whole microseconds. */

@@ -19,6 +19,7 @@ typedef struct {
     Omissions omissions;
     TimeRange span; /* on perf's clock; never empty */
     uint64_t samples;
+    const char *excess; /* what it has too much of, as in "more than 16,384 events"; or NULL */
 
     /* NULL where the file does not say. */
     char *host, *release, *arch, *command;
@@ -28,6 +29,7 @@ typedef struct {
     bool is_directory_part;
 
     GHashTable *build_ids; /* from a path to a BuildId */
+    size_t build_id_bytes; /* about the memory that those take */
     char *kernel_anchor;   /* a symbol whose address tells where the kernel lay, or NULL */
     uint64_t kernel_anchor_address;
     GArray *kernel_modules; /* of KernelModule */

@@ -5,6 +5,8 @@
 #include "drilltop/sampler/event.h"
 
 #define MAX_EVENTS 16384
+/* perf holds a descriptor for each, and the kernel's usual ceiling on those is half of this. */
+#define MAX_IDS (1 << 21)
 
 static void free_event(void *event)
 {
@@ -28,9 +30,18 @@ void events_clear(Events *events)
     idmap_clear(&events->by_id);
 }
 
+const char *events_excess(const Events *events, Cursor ids)
+{
+    if (events->all->len == MAX_EVENTS)
+        return "more than 16,384 events";
+    if (events->by_id.count + cursor_left(&ids) / sizeof(uint64_t) > MAX_IDS)
+        return "more than 2,097,152 ids of events";
+    return NULL;
+}
+
 bool events_add(Events *events, Cursor attr, Cursor ids)
 {
-    if (cursor_left(&attr) < PERF_ATTR_SIZE_VER0 || events->all->len == MAX_EVENTS)
+    if (cursor_left(&attr) < PERF_ATTR_SIZE_VER0)
         return false;
     Event *event = g_new0(Event, 1);
     event->source = (Source){.profile = SOURCE_SIDE_BAND, .thinning = 1};

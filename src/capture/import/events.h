@@ -23,7 +23,9 @@ typedef struct {
 void events_init(Events *events);
 void events_clear(Events *events);
 
-/* Takes a perf_event_attr of any age and its ids. False if it is malformed or one too many. */
+/* What there would be too many of with another event that has these ids, or NULL. */
+const char *events_excess(const Events *events, Cursor ids);
+/* Takes a perf_event_attr of any age and its ids. False if it is malformed. */
 bool events_add(Events *events, Cursor attr, Cursor ids);
 /* Both are NULL where there is none. */
 Event *events_at(const Events *events, uint32_t index);

@@ -10,6 +10,7 @@
 #define SORT_BYTES ((size_t)4 << 20)
 #define MAX_SORT_BYTES ((size_t)128 << 20)
 #define ADVANCE_EVERY_RECORDS 256
+#define MAX_COUNTERS (1 << 21)
 #define MISC_LOST_SAMPLES_BPF (1 << 15) /* filtered out on purpose */
 
 struct Import {
@@ -71,6 +72,10 @@ static void add_sample(Import *import, const Source *source, const Record *recor
 static uint64_t increase_of(Import *import, uint64_t id, uint32_t thread, uint64_t value)
 {
     const uint32_t fresh = import->readings->len + 1;
+    if (fresh > MAX_COUNTERS && idmap_find(&import->reading_ids, id, thread) == 0) {
+        import->contents.omissions.counts[OMITTED_READINGS]++;
+        return 0;
+    }
     const uint32_t index = idmap_intern(&import->reading_ids, id, thread, fresh);
     if (index == fresh)
         g_array_set_size(import->readings, fresh);
@@ -252,6 +257,7 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
 {
     const Events *events = &import->contents.events;
     origin_init(&import->origin, &import->contents, &import->input);
+    import->origin.machine.files.overflows = &import->contents.omissions.counts[OMITTED_MAPPINGS];
     const Run run = describe_run(import);
     import->writer = writer_new(&run, SEGMENT_BYTES, recorder_push_waiting, recorder);
     import->pipeline = pipeline_new_recorded(&import->origin.machine, symbols, import->writer);

@@ -12,7 +12,6 @@
 #define MAGIC_BYTES 8
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
-#define MAX_SECTION_BYTES (UINT64_C(64) << 20)
 #define BLOCK_BYTES ((size_t)1 << 20)
 #define BLOCKS_PER_REPORT 16
 
@@ -145,11 +144,14 @@ void input_clear(Input *input)
     g_free(input->name);
 }
 
+bool input_holds(const Input *input, Section section)
+{
+    return section.offset <= input->size_bytes &&
+           section.size_bytes <= input->size_bytes - section.offset;
+}
+
 void *input_read_section(const Input *input, Section section)
 {
-    if (section.size_bytes > MAX_SECTION_BYTES || section.offset > input->size_bytes ||
-        section.size_bytes > input->size_bytes - section.offset)
-        return NULL;
     g_autofree void *bytes = g_malloc(section.size_bytes + 1);
     return file_read_at(input->fd, bytes, section.size_bytes, section.offset)
                ? g_steal_pointer(&bytes)

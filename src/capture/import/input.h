@@ -26,6 +26,7 @@ typedef struct {
 bool input_open(Input *input, const char *path, ImportProgress progress, GError **error);
 void input_clear(Input *input);
 
-/* The bytes, for the caller to free; NULL where they are not all there or absurdly many. */
+bool input_holds(const Input *input, Section section);
+/* The bytes of a section that it holds, for the caller to free; NULL where reading fails. */
 void *input_read_section(const Input *input, Section section);
 Section input_take_section(Cursor *cursor);

@@ -34,6 +34,13 @@ static const struct {
     [OMITTED_ORDER] = {"Some records were too far out of order to sort, so samples near them may "
                        "lack their process or module",
                        "record"},
+    [OMITTED_MAPPINGS] = {"Past the limit of 131,072 mappings in a process or 8,388,608 in all, a "
+                          "process's mappings are forgotten and its addresses show as unknown",
+                          "time"},
+    [OMITTED_READINGS] =
+        {"Past the limit of 2,097,152 counters, one for each event and thread, the "
+         "readings of others are left out",
+         "reading"},
 };
 
 static const struct {

@@ -13,6 +13,8 @@ typedef enum {
     OMITTED_GUEST,
     OMITTED_TIME,
     OMITTED_ORDER,
+    OMITTED_MAPPINGS,
+    OMITTED_READINGS,
     OMITTED_KINDS,
 } Omitted;
 

@@ -8,6 +8,13 @@
 
 #define BUFFER_BYTES ((size_t)256 << 10)
 #define REPORT_EVERY_BYTES (UINT64_C(16) << 20)
+/*
+ * What compressed bytes may unpack to. Even a sample of an idle thread with the largest stack dump
+ * has a time of its own, and so takes several of them.
+ */
+#define FREE_PACKED_BYTES (UINT64_C(32) << 10)
+#define MAX_BYTES_PER_PACKED_BYTE 8192
+#define MAX_RECORDS_PER_PACKED_BYTE 16
 #define HEADER_BYTES sizeof(struct perf_event_header)
 
 typedef struct {
@@ -28,6 +35,9 @@ struct Records {
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed; /* points into `stored` */
     bool unpacking;
+    uint64_t packed_bytes; /* so far, and what has come of them */
+    uint64_t unpacked_bytes;
+    uint64_t unpacked_records;
     Buffer stored;
     Buffer unpacked;
     uint64_t record[RECORD_MAX_BYTES / sizeof(uint64_t) + 1];
@@ -110,6 +120,7 @@ static void begin_unpacking(Records *records, uint32_t type, Cursor body)
     records->damaged = body.failed;
     records->packed = (ZSTD_inBuffer){body.at, cursor_left(&body), 0};
     records->unpacking = cursor_left(&body) > 0;
+    records->packed_bytes += cursor_left(&body);
 }
 
 /* Two types are followed by data that their header does not count. */
@@ -140,8 +151,11 @@ static const struct perf_event_header *hand_over(Records *records, Cursor whole)
 const struct perf_event_header *records_next(Records *records)
 {
     for (Cursor whole; !records->damaged;) {
-        if (take_record(records, &records->unpacked, &whole))
-            return hand_over(records, whole);
+        if (take_record(records, &records->unpacked, &whole)) {
+            records->unpacked_records++;
+            records->unpacked_bytes += cursor_left(&whole);
+            return records_excess(records) == NULL ? hand_over(records, whole) : NULL;
+        }
         if (records->unpacking) {
             unpack_more(records);
             continue;
@@ -159,6 +173,16 @@ const struct perf_event_header *records_next(Records *records)
         }
         begin_unpacking(records, type, body);
     }
+    return NULL;
+}
+
+const char *records_excess(const Records *records)
+{
+    const uint64_t allowed = FREE_PACKED_BYTES + records->packed_bytes;
+    if (records->unpacked_bytes > allowed * MAX_BYTES_PER_PACKED_BYTE)
+        return "more than 8 KiB of records for each compressed byte";
+    if (records->unpacked_records > allowed * MAX_RECORDS_PER_PACKED_BYTE)
+        return "more than 16 records for each compressed byte";
     return NULL;
 }
 

@@ -16,9 +16,16 @@ enum {
     FEATURE_AFTER_LAST_USED,
 };
 
+#define USED_FEATURES                                                            \
+    (1U << FEATURE_BUILD_ID | 1U << FEATURE_HOSTNAME | 1U << FEATURE_OSRELEASE | \
+     1U << FEATURE_ARCH | 1U << FEATURE_NRCPUS | 1U << FEATURE_CMDLINE |         \
+     1U << FEATURE_EVENT_DESC | 1U << FEATURE_DIR_FORMAT | 1U << FEATURE_CLOCK_DATA)
+
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define EVENT_UPDATE_NAME 2
 #define MAX_TEXT_BYTES 1024
+#define MAX_SECTION_BYTES (UINT64_C(64) << 20)
+#define BUILD_ID_COST_BYTES 128
 
 static void set_text(char **field, Cursor text)
 {
@@ -39,10 +46,15 @@ void sections_add_build_id(Contents *contents, const char *path, const uint8_t *
     BuildId id = {.size_bytes = size_bytes};
     memcpy(id.bytes, bytes, size_bytes);
     BuildId *known = g_hash_table_lookup(contents->build_ids, path);
-    if (known == NULL)
+    if (known != NULL) {
+        if (memcmp(known->bytes, id.bytes, sizeof id.bytes) != 0)
+            known->size_bytes = 0;
+    } else if ((contents->build_id_bytes += BUILD_ID_COST_BYTES + strlen(path)) >
+               MAX_SECTION_BYTES) {
+        contents->excess = "more than 64 MiB of build ids and their paths";
+    } else {
         g_hash_table_insert(contents->build_ids, g_strdup(path), g_memdup2(&id, sizeof id));
-    else if (memcmp(known->bytes, id.bytes, sizeof id.bytes) != 0)
-        known->size_bytes = 0;
+    }
 }
 
 /* Before 5.10, perf padded shorter ids with zeros and kept no length. */
@@ -148,6 +160,25 @@ static void read_feature(Contents *contents, uint64_t feature, Cursor cursor)
     }
 }
 
+/* NULL where the bytes are not all there, or too many. */
+static void *read_section(Contents *contents, const Input *input, Section section)
+{
+    if (!input_holds(input, section))
+        return NULL;
+    if (section.size_bytes <= MAX_SECTION_BYTES)
+        return input_read_section(input, section);
+    contents->excess = "a header section of more than 64 MiB";
+    return NULL;
+}
+
+static bool add_event(Contents *contents, Cursor attr, Cursor ids)
+{
+    const char *excess = events_excess(&contents->events, ids);
+    if (excess != NULL)
+        contents->excess = excess;
+    return excess == NULL && events_add(&contents->events, attr, ids);
+}
+
 /* After the data stands a Section for each feature that the header names. */
 static void read_features(Contents *contents, const Input *input)
 {
@@ -155,27 +186,28 @@ static void read_features(Contents *contents, const Input *input)
     for (uint32_t feature = 0; feature < FEATURE_AFTER_LAST_USED; feature++) {
         if ((input->features >> feature & 1) == 0)
             continue;
-        g_autofree Section *section = input_read_section(input, entry);
-        g_autofree void *bytes = section != NULL ? input_read_section(input, *section) : NULL;
-        if (bytes != NULL)
-            read_feature(contents, feature, cursor_over(bytes, section->size_bytes));
-        else
+        g_autofree Section *section = read_section(contents, input, entry);
+        if (section == NULL || !input_holds(input, *section)) {
             contents->omissions.counts[OMITTED_SECTIONS]++;
+        } else if (USED_FEATURES >> feature & 1) {
+            g_autofree void *bytes = read_section(contents, input, *section);
+            read_feature(contents, feature, cursor_over(bytes, section->size_bytes));
+        }
         entry.offset += sizeof(Section);
     }
 }
 
 bool sections_read(Contents *contents, const Input *input)
 {
-    g_autofree void *attrs = input_read_section(input, input->attrs);
+    g_autofree void *attrs = read_section(contents, input, input->attrs);
     Cursor cursor = cursor_over(attrs, input->attrs.size_bytes);
     for (uint64_t id_bytes = 0; cursor_left(&cursor) > 0;) {
         const Cursor attr = cursor_slice(&cursor, input->attr_bytes - sizeof(Section));
         const Section section = input_take_section(&cursor);
-        g_autofree void *ids = input_read_section(input, section);
+        g_autofree void *ids = read_section(contents, input, section);
         id_bytes += section.size_bytes;
         if (ids == NULL || id_bytes > input->size_bytes ||
-            !events_add(&contents->events, attr, cursor_over(ids, section.size_bytes)))
+            !add_event(contents, attr, cursor_over(ids, section.size_bytes)))
             return false;
     }
     if (!input->unfinished)
@@ -188,7 +220,7 @@ static void note_attr(Contents *contents, Cursor body)
     Cursor head = body;
     cursor_u32(&head); /* the event's type, which its size follows */
     const Cursor attr = cursor_slice(&body, cursor_u32(&head));
-    if (!events_add(&contents->events, attr, body))
+    if (!add_event(contents, attr, body))
         contents->omissions.counts[OMITTED_MALFORMED]++;
 }
 

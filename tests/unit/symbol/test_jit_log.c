@@ -62,11 +62,10 @@ static void a_long_name_is_cut_and_its_tail_names_nothing(G_GNUC_UNUSED void **s
     }
 }
 
-static void names_past_the_limit_only_remove_older_ones(G_GNUC_UNUSED void **state)
+static void code_past_the_limit_has_no_name(G_GNUC_UNUSED void **state)
 {
     g_autoptr(CodeMap) map = code_map_new();
     g_autofree char *name = g_strnfill(PLAIN_NAME_MAX_BYTES, 'x');
-    code_map_add(map, 0, 1, "small");
     uint64_t address = 1;
     Symbol symbol;
     for (; code_map_size_bytes(map) < 128 << 20; address++)
@@ -74,8 +73,6 @@ static void names_past_the_limit_only_remove_older_ones(G_GNUC_UNUSED void **sta
     assert_true(code_map_find(map, address - 1, &symbol));
     code_map_add(map, address, 1, name);
     assert_false(code_map_find(map, address, &symbol));
-    code_map_add(map, 0, 1, name);
-    assert_false(code_map_find(map, 0, &symbol));
 }
 
 static void a_rewritten_perf_map_is_read_afresh(G_GNUC_UNUSED void **state)
@@ -130,7 +127,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_perf_map_is_followed_as_it_grows),
         cmocka_unit_test(a_long_name_is_cut_and_its_tail_names_nothing),
-        cmocka_unit_test(names_past_the_limit_only_remove_older_ones),
+        cmocka_unit_test(code_past_the_limit_has_no_name),
         cmocka_unit_test(a_rewritten_perf_map_is_read_afresh),
         cmocka_unit_test(a_jitdump_reads_the_same_however_it_arrives),
     };

@@ -1,0 +1,158 @@
+"""Each stated limit, at it and just past it, with drilltop's memory capped."""
+
+import array
+import resource
+import struct
+
+import pytest
+
+import perf_data as pd
+from harness import DRILLTOP, query, run
+
+MIB = 1 << 20
+SECOND = 10**9
+# ASan reserves terabytes, so there the cases run without the cap.
+SANITIZED = b"__asan_init" in DRILLTOP.read_bytes()
+
+
+def capped(*args, cap=256 * MIB, **options):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+
+    return run(*args, preexec_fn=None if SANITIZED else limit, **options)
+
+
+# Settings
+
+def read_settings(tmp_path, option, text, status):
+    (tmp_path / "file.ini").write_text(text)
+    command = ["profiles"] if option == "--config" else ["--version"]
+    return capped(*command, option, tmp_path / "file.ini", status=status).stderr
+
+
+def comments(size):
+    return ("#" * 1023 + "\n") * (size // 1024) + "#" * (size % 1024)
+
+
+def items(count):
+    return "[profile x]\n" + "".join(f"charts = c{i}\n" for i in range(count))
+
+
+@pytest.mark.parametrize("option, make, limit, words", [
+    ("--config", comments, MIB, "over 1 MiB"),
+    ("--theme", comments, MIB, "over 1 MiB"),
+    ("--config", lambda count: "\n" * count, 10000, "at most 10000 lines"),
+    ("--theme", lambda size: "#" * size, 16384, "at most 16384 bytes"),
+    ("--config", items, 1024, "at most 1024 items"),
+    ("--config", lambda count: "".join(f"[profile p{i}]\nevents = cs\n" for i in range(count - 5)),
+     1000, "at most 1000 sets"),
+])
+def test_settings(tmp_path, option, make, limit, words):
+    assert read_settings(tmp_path, option, make(limit), 0) == ""
+    assert words in read_settings(tmp_path, option, make(limit + 1), 1)
+
+
+def test_settings_that_once_took_quadratic_time(tmp_path):
+    spaces = ("\u00a0" * 8000 + "\n") * 30
+    equals = "[profile x]\n" + ("events = /" + "=" * 16000 + "\n") * 30
+    assert read_settings(tmp_path, "--config", spaces + equals, 0) == ""
+
+
+# perf.data
+
+def convert(tmp_path, content, status=0, **options):
+    (tmp_path / "perf.data").write_bytes(content)
+    return capped("import", tmp_path / "perf.data", "-o", tmp_path / "out.dt", "--force",
+                  status=status, **options).stderr
+
+
+def piped(*records):
+    return b"".join((pd.HEADER, pd.event(), *records, pd.sample(2 * SECOND)))
+
+
+def with_events(count):
+    return piped(*(pd.event(ident, config=9) for ident in range(2, count + 1)))
+
+
+def file_form(ids=1, section=b""):
+    """One event, one sample, and the section that has the host's name."""
+    events_at = 104 + 8 * ids
+    attr, sample = pd.event()[8:72] + struct.pack("<QQ", 104, 8 * ids), pd.sample(SECOND)
+    data_at = events_at + len(attr)
+    header = struct.pack("<8s12Q", b"PERFILE2", 104, len(attr), events_at, len(attr), data_at,
+                         len(sample), 0, 0, 1 << 3, 0, 0, 0)
+    return b"".join((header, array.array("Q", range(1, ids + 1)), attr, sample,
+                     struct.pack("<QQ", data_at + len(sample) + 16, len(section)), section))
+
+
+def with_build_ids(count):
+    """Each counts for 32 KiB."""
+    return piped(*(pd.build_id(f"/{i:04}".ljust(32768 - 128, "x"), "aa") for i in range(count)))
+
+
+def with_bomb(byte, blocks):
+    """Blocks of 128 KiB of one byte. Its repeats make a header too, of an unknown type."""
+    runs = ((128 << 10 << 3 | 2).to_bytes(3, "little") + bytes([byte])) * blocks
+    return pd.HEADER + pd.event() + pd.sample(SECOND) + pd.record(81, pd.zstd_frame(b"")[:6] + runs)
+
+
+def with_tiny_records(blocks):
+    """One empty record, then blocks that repeat it 8,192 times."""
+    stored = (8 << 3).to_bytes(3, "little") + pd.record(68)
+    # No literals, and one sequence, each of whose three codes has a table of one symbol.
+    extra_bits = (1 << 18 | 3 << 15 | (65536 - 32771) << 0)
+    body = bytes([0, 1, 0x54, 0, 3, 51]) + extra_bits.to_bytes(3, "little")
+    repeat = (len(body) << 3 | 4).to_bytes(3, "little") + body
+    return piped(pd.record(81, pd.zstd_frame(b"")[:6] + stored + repeat * blocks))
+
+
+@pytest.mark.parametrize("make, limit, words", [
+    (with_events, 16384, "more than 16,384 events"),
+    (file_form, 1 << 21, "more than 2,097,152 ids"),
+    (lambda size: file_form(section=bytes(size)), 64 * MIB, "section of more than 64 MiB"),
+    (with_build_ids, 2048, "more than 64 MiB of build ids"),
+    # The limit is (32,768 + 6 + 4 × blocks) × 8 KiB, and (32,768 + 17 + 12 × blocks) × 16 records.
+    (lambda blocks: with_bomb(0xff, blocks), 2731, "more than 8 KiB of records for each"),
+    (with_tiny_records, 65, "more than 16 records for each"),
+])
+def test_perf_data_past_a_limit_is_refused(tmp_path, make, limit, words):
+    assert words in convert(tmp_path, make(limit + 1), status=1)
+    assert not (tmp_path / "out.dt").exists()
+    assert "cpu (cpu-clock): 1 sample" in convert(tmp_path, make(limit))
+
+
+def mappings(count):
+    one = pd.mmap("/bin/x", 0, 0x1000)
+    return b"".join(one[:16] + struct.pack("<Q", 0x1000 * (i + 1)) + one[24:] for i in range(count))
+
+
+def forks(count):
+    """Each child has 16,384 mappings that count twice, as its parent has."""
+    return mappings(16384) + b"".join(
+        pd.side_band(7, struct.pack("<4iQ", pid, 7, pid, 7, SECOND), SECOND)
+        for pid in range(100, 100 + count))
+
+
+@pytest.mark.parametrize("make, limit", [(mappings, 131072), (forks, 255)])
+def test_mappings_past_a_limit_are_forgotten(tmp_path, make, limit):
+    assert "limit" not in convert(tmp_path, piped(make(limit)))
+    assert query("report", tmp_path / "out.dt")["rows"][0]["module"] == "x"
+    assert "131,072 mappings in a process or 8,388,608 in all" in convert(
+        tmp_path, piped(make(limit + 1)))
+
+
+def test_readings_past_the_limit_are_left_out(tmp_path):
+    """Threads that each read 2,048 counters, none of which has moved."""
+    read, group_with_ids, inherit = 1 << 4, 1 << 3 | 1 << 2, 1 << 1
+    attr = struct.pack("<IIQQQQQ", 1, 64, 0, 1, pd.BASIC | read, group_with_ids, inherit)
+    event = pd.record(64, attr.ljust(64, b"\0") + array.array("Q", range(1, 2049)).tobytes())
+    readings = struct.pack("<Q", 2048) + b"".join(struct.pack("<QQ", 0, i + 1) for i in range(2048))
+    samples = [pd.sample(SECOND, pid=pid, rest=readings) for pid in range(1, 1026)]
+    said = convert(tmp_path, pd.HEADER + event + b"".join(samples), cap=384 * MIB)
+    assert "limit of 2,097,152 counters" in said and "(2,048 readings)" in said
+
+
+def test_a_span_of_decades_costs_no_more_than_a_short_one(tmp_path):
+    convert(tmp_path, piped(pd.sample(1), pd.sample((1 << 61) - 1)))
+    assert (tmp_path / "out.dt").stat().st_size < 100_000
+    assert query("report", tmp_path / "out.dt")["samples"] == 3
