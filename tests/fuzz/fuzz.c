@@ -65,7 +65,8 @@ bool fuzz_command(const char *line, const char *path)
     }
     g_autoptr(GError) error = NULL;
     optind = 0;
-    const bool accepted = commands_run((int)g_strv_length(words), words, &error) == EXIT_SUCCESS;
+    const bool accepted =
+        commands_run((int)g_strv_length(words), words, NULL, &error) == EXIT_SUCCESS;
     fuzz_check_outcome(accepted, &error);
     return accepted;
 }

@@ -14,7 +14,7 @@ static struct perf_event_attr take_layout(Cursor *cursor)
     attr.sample_regs_intr = cursor_u8(cursor);
     attr.read_format = cursor_u8(cursor);
     attr.sample_period = cursor_u8(cursor);
-    attr.sample_id_all = cursor_u8(cursor) & 1;
+    attr.sample_id_all = cursor_u8(cursor) != 0;
     return attr;
 }
 
