@@ -90,9 +90,7 @@ static void add_profile(Stage *stage, const Profile *profile, uint32_t flags, co
 
 static void add_usage(Stage *stage, int32_t pid, const char *name, TimeRange range)
 {
-    Task task = script_task(pid, name);
-    task.user = "www";
-    task.command = name;
+    const Task task = script_task(pid, name);
     const Usage usage = {range, {range_length_ns(range)}, .rss_bytes = 8 << 20, .threads = 1};
     writer_add_usage(stage->script->writer, &usage, &task);
 }

@@ -41,7 +41,7 @@ static const struct {
     {"Miiiii", "Pages seen since the start", true},
     {"Miiiiii", "The heaviest stretches", true},
     {"M\t", "Allocated +800 KiB +100.0% hoard", true},
-    {"P", "7 www +100.0% +8.00 MiB", true},
+    {"P", "7 +100.0% +8.00 MiB", true},
     {"C", "CPU 1: avg 100%", true},
     {"ejjjjjjjjjj\r\r", "200 .* counted", true},
     {"nnd", "new real +step", true},
