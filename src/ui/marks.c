@@ -87,17 +87,15 @@ void marks_draw(Marks *marks, Canvas *canvas, Rect axis, const Timeline *timelin
             timeline_column(timeline, range.from_ns + range_length_ns(range) / 2);
         if (column < 0 || column >= axis.width)
             continue;
-        /* The cursor's arrow wins. A clock label that is hit goes whole, rather than show a wrong
-         * time. */
-        Cell *row = canvas_row(canvas, axis.y);
+        if (!timeline->following && column == timeline_column(timeline, timeline->cursor_ns))
+            continue;
+        /* A time on the axis stays legible, and its digit is highlighted instead. */
         const int x = axis.x + (int)column;
-        const bool on_label = row[x].role == ROLE_FAINT;
-        for (int step = -1; on_label && step <= 1; step += 2)
-            for (int at = x + step; rect_holds(axis, at, axis.y) && row[at].role == ROLE_FAINT;
-                 at += step)
-                canvas_put(canvas, at, axis.y, ROLE_LINE, U'─');
-        if (timeline->following || column != timeline_column(timeline, timeline->cursor_ns))
-            canvas_put(canvas, x, axis.y, ROLE_WARNING, U'◆');
+        const Cell *cell = canvas_row(canvas, axis.y) + x;
+        const bool in_time =
+            cell->glyph > ' ' && (cell->role == ROLE_FAINT || cell->role == ROLE_MATCH);
+        canvas_put(canvas, x, axis.y, in_time ? ROLE_MATCH : ROLE_WARNING,
+                   in_time ? cell->glyph : U'◆');
     }
 }
 

@@ -120,7 +120,8 @@ static bool read_samples(const Source *source, const uint64_t *edges_ns, size_t 
     query_timeline(source->store, &source->query, edges_ns, count, weights);
     for (size_t i = 0; i < count; i++) {
         const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
-        if (range_overlaps(dot, store_span(source->store)))
+        if (range_overlaps(dot, store_span(source->store)) &&
+            (weights[i] > 0 || !sums_in_downtime(source->store, dot)))
             values[i] = (double)weights[i] * (double)NS_PER_S / (double)range_length_ns(dot);
     }
     return !store_interrupted(source->store);

@@ -13,6 +13,13 @@ uint64_t sums_rest_ns(uint64_t began_ns, uint64_t least_ns, uint64_t cost_ratio)
     return MAX(least_ns, took_ns * cost_ratio);
 }
 
+bool sums_in_downtime(const Store *store, TimeRange range)
+{
+    const size_t next = store_interval_at(store, range.from_ns);
+    return next > 0 && next < store_interval_count(store) &&
+           store_interval(store, next).from_ns >= range.to_ns;
+}
+
 /* Once history has dropped a part of the window, the old sums are the better ones. */
 static bool is_partly_dropped(const Scope *scope, const Store *store)
 {
@@ -64,6 +71,7 @@ bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_re
     Sums fresh = {
         .profile = query.profile,
         .name = name,
+        .in_downtime = sums_in_downtime(store, scope->window),
         .scope = *scope,
         .revision = store_revision(store),
         .names_revision = names_revision,

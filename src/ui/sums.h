@@ -15,6 +15,7 @@ typedef struct {
     const char *name; /* of the profile, or of its part */
     char *holders;    /* for `queued`, who held the CPUs; else NULL */
     uint64_t idle_weight;
+    bool in_downtime;
     Scope scope;
     uint64_t revision;
     uint64_t names_revision;
@@ -42,6 +43,9 @@ typedef struct {
 bool process_sums_update(ProcessSums *sums, Store *store, const Scope *scope, bool by_cgroup,
                          ProcessKey key, uint64_t now_ns);
 void process_sums_clear(ProcessSums *sums);
+
+/* Whether the range lies between two runs, or in a gap of a stream. */
+bool sums_in_downtime(const Store *store, TimeRange range);
 
 /*
  * How long to leave a result alone whose making began at `began_ns` and has just ended: at least

@@ -10,6 +10,8 @@
 #define NUMBER_WIDTH 11
 #define SHARE_WIDTH 6
 #define MAX_BAR_WIDTH 40
+#define OWNER_WIDTH 20
+#define BLOCKS_WIDTH 7
 /* What is still live changes as long as the command runs. */
 #define REFRESH_NS (2 * NS_PER_S)
 #define REFRESH_COST_RATIO 50
@@ -53,37 +55,38 @@ static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, con
     if (total == 0 && !store_complete(store) &&
         strcmp(figure->profile->name, PROFILE_HEAP_LEAKED) == 0)
         canvas_text(canvas, &line, ROLE_FAINT, "  known once a process has ended");
+    const int owner_width = MAX(line.width / 4, OWNER_WIDTH);
     for (guint i = 0; i < figure->owners->len; i++) {
         const Hotspot *owner = &g_array_index(figure->owners, Hotspot, i);
-        if (i > 0 && (size_t)line.width < SHARE_WIDTH + 2 + strlen(owner->name))
+        if (i > 0 && line.width < SHARE_WIDTH + 2 + OWNER_WIDTH / 2)
             return;
         canvas_number(canvas, &line, SHARE_WIDTH + 1, ROLE_FAINT,
                       label_share(owner->self, total).text);
-        canvas_name(canvas, &line, ROLE_TEXT, owner->name);
+        Rect name = rect_take_left(&line, owner_width);
+        canvas_name(canvas, &name, ROLE_TEXT, owner->name);
     }
 }
 
-static void draw_share(Canvas *canvas, Rect *line, int bar_width, Label label, uint64_t part,
-                       uint64_t whole)
+static void draw_bar(Canvas *canvas, Rect *line, int width, uint64_t part, uint64_t whole)
 {
-    canvas_number(canvas, line, NUMBER_WIDTH, part > 0 ? ROLE_TEXT : ROLE_FAINT, label.text);
-    labels_draw_bar(canvas, rect_take_left(line, bar_width),
-                    whole > 0 ? (double)part / (double)whole : 0);
+    labels_draw_bar(canvas, rect_take_left(line, width), (double)part / (double)MAX(whole, 1));
 }
 
 static void draw_sizes(Canvas *canvas, Rect line, const HeapSummary *summary,
                        const HeapSizes *sizes)
 {
     g_autofree char *title =
-        g_strconcat("Blocks up to ", label_weight(sizes->max_bytes, UNIT_BYTES, canvas).text, NULL);
+        g_strconcat("Sizes up to ", label_weight(sizes->max_bytes, UNIT_BYTES, canvas).text, NULL);
     canvas_column(canvas, &line, TITLE_WIDTH, ROLE_FAINT, title);
-    const int bar_width = MIN(line.width / 2 - NUMBER_WIDTH - 1, MAX_BAR_WIDTH);
-    draw_share(canvas, &line, MAX(bar_width, 0),
-               label_weight(sizes->allocations, UNIT_COUNT, canvas), sizes->allocations,
-               summary->allocations);
-    draw_share(canvas, &line, MAX(bar_width, 0),
-               label_weight(sizes->allocated_bytes, UNIT_BYTES, canvas), sizes->allocated_bytes,
-               summary->allocated_bytes);
+    const int bar_width = MIN((line.width - BLOCKS_WIDTH) / 2 - NUMBER_WIDTH - 1, MAX_BAR_WIDTH);
+    const Role role = sizes->allocations > 0 ? ROLE_TEXT : ROLE_FAINT;
+    canvas_number(canvas, &line, NUMBER_WIDTH, role,
+                  label_weight(sizes->allocations, UNIT_COUNT, canvas).text);
+    canvas_column(canvas, &line, BLOCKS_WIDTH - 1, ROLE_FAINT, "blocks");
+    draw_bar(canvas, &line, bar_width, sizes->allocations, summary->allocations);
+    canvas_number(canvas, &line, NUMBER_WIDTH, role,
+                  label_weight(sizes->allocated_bytes, UNIT_BYTES, canvas).text);
+    draw_bar(canvas, &line, bar_width, sizes->allocated_bytes, summary->allocated_bytes);
 }
 
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)

@@ -35,7 +35,7 @@ static void clear(void *state)
 
 static void draw_top_down(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
-    tree_draw(state, canvas, area, "calls", tally_totals(drill->tally)->weight, drill->search);
+    tree_draw(state, canvas, area, "call tree", tally_totals(drill->tally)->weight, drill->search);
 }
 
 static void draw_bottom_up(void *state, const Drill *drill, Canvas *canvas, Rect area)

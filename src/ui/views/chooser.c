@@ -90,6 +90,7 @@ static void draw(View *view, App *app, Rect area)
     canvas_text(&app->canvas, &line, ROLE_TITLE, " Charts");
     canvas_printf(&app->canvas, &line, ROLE_FAINT, "  %u shown, %u %s", app->charts.shown->len,
                   chooser->names->len, view->search->len > 0 ? "found" : "to choose from");
+    canvas_text(&app->canvas, &line, ROLE_FAINT, "; highest values at the cursor");
     list_layout(&chooser->list, chooser->names->len, area);
     for (guint i = chooser->list.top; list_line(&chooser->list, &app->canvas, i, &line); i++)
         draw_row(app, line, chooser->names->pdata[i]);

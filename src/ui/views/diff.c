@@ -236,7 +236,7 @@ static bool request(View *view, App *app, Request request)
         state->page = PAGE_FLAME;
     } else if (picker == NULL) {
         return prepare_flame(view, &drill) && flame_tab.request(state->flame, &drill, request);
-    } else if (request == REQUEST_GROUP) {
+    } else if (request == REQUEST_GROUP && state->page == PAGE_CODE) {
         state->group = state->group == GROUP_FUNCTION ? GROUP_MODULE
                        : state->group == GROUP_MODULE ? GROUP_PROCESS
                                                       : GROUP_FUNCTION;
@@ -276,9 +276,9 @@ static void searched(View *view, G_GNUC_UNUSED App *app)
         state->flame_loaded = false;
 }
 
-static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
+static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
 {
-    static const Hint all[] = {
+    static const Hint code[] = {
         {.label = "drill", REQUEST_ENTER},
         {.label = "view", REQUEST_NEXT_TAB},
         {.label = "group", REQUEST_GROUP},
@@ -287,7 +287,20 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App
         {.label = "profile", REQUEST_PROFILE},
         {0},
     };
-    return all;
+    static const Hint metrics[] = {
+        {.label = "chart", REQUEST_ENTER},
+        {.label = "view", REQUEST_NEXT_TAB},
+        {.label = "search", REQUEST_SEARCH},
+        {.label = "back", REQUEST_BACK},
+        {0},
+    };
+    static const Hint flame[] = {
+        {"move", REQUEST_UP, REQUEST_DOWN},  {.label = "zoom", REQUEST_ENTER},
+        {.label = "view", REQUEST_NEXT_TAB}, {.label = "search", REQUEST_SEARCH},
+        {.label = "back", REQUEST_BACK},     {0},
+    };
+    static const Hint *const pages[PAGE_COUNT] = {code, metrics, flame};
+    return pages[((const Comparison *)view->state)->page];
 }
 
 static const ViewClass diff_view = {

@@ -1,6 +1,8 @@
 /* Chooses the profile that the pane and the windows show. Row 0 leaves that to each chart. */
 #include "../app.h"
 #include "../widgets/list.h"
+#include "drilltop/model/calls.h"
+#include "drilltop/model/heap.h"
 
 /* A profile, or else a part of one; neither past the last. Parts follow all the profiles. */
 typedef struct {
@@ -9,6 +11,29 @@ typedef struct {
     uint32_t frequency_hz;
 } Choice;
 
+/* Any other profile is an event that the user has named, and its source says it best. */
+static const char *describe(const Profile *profile)
+{
+    static const char *const meanings[][2] = {
+        {"faults", "page faults"},
+        {"blocked", "time asleep"},
+        {"queued", "time runnable, but waiting for a CPU"},
+        {PROFILE_HEAP_ALLOCATED, "bytes asked for"},
+        {PROFILE_HEAP_ALLOCATIONS, "blocks asked for"},
+        {PROFILE_HEAP_TEMPORARY, "blocks freed before the next was asked for"},
+        {PROFILE_HEAP_PEAK, "bytes live at the window's peak"},
+        {PROFILE_HEAP_RETAINED, "bytes from the window that outlive it"},
+        {PROFILE_HEAP_LIVE, "bytes from the window that are still live"},
+        {PROFILE_HEAP_LEAKED, "bytes not freed at exit"},
+        {PROFILE_CALLS, "times called"},
+        {PROFILE_CALLS_TIME, "time in counted calls"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
+        if (strcmp(profile->name, meanings[i][0]) == 0)
+            return meanings[i][1];
+    return profile->source;
+}
+
 static Choice choice_at(const App *app, guint row)
 {
     if (row == 0)
@@ -16,7 +41,7 @@ static Choice choice_at(const App *app, guint row)
     const Profile *profile;
     for (uint32_t i = 0; (profile = store_profile(app->store, i)) != NULL; i++)
         if (--row == 0)
-            return (Choice){profile->name, profile->source, profile->frequency_hz};
+            return (Choice){profile->name, describe(profile), profile->frequency_hz};
     const PartName *part;
     for (uint32_t i = 0; (part = part_name_at(i)) != NULL; i++)
         if (store_find_profile(app->store, part->profile) != NULL && --row == 0)

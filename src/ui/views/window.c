@@ -208,7 +208,8 @@ static void draw_tabs(Window *window, Canvas *canvas, Rect line)
     titles_draw_tabs(canvas, &line, titles, TAB_COUNT, window->tab, window->titles);
 }
 
-/* For the module of the function that the user is on, or else the one that lacks most. */
+/* For the module of the function that the user is on; else, in Hotspots, the one that lacks most.
+ */
 static void draw_missing_names(const Window *window, Canvas *canvas, Rect *area)
 {
     const Tally *tally = window->sums.tally;
@@ -217,7 +218,7 @@ static void draw_missing_names(const Window *window, Canvas *canvas, Rect *area)
     const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &unused);
     g_free(subject.name);
     const MissingNames *shown = tally_missing_names(tally, 0);
-    if (shown != NULL && shown->weight < weight / 100)
+    if (shown != NULL && (shown->weight < weight / 100 || tabs[window->tab] != &hotspots_tab))
         shown = NULL;
     const MissingNames *missing = NULL;
     for (uint32_t i = 0; subject.function && (missing = tally_missing_names(tally, i)); i++)

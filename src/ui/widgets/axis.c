@@ -5,27 +5,42 @@
 #include "labels.h"
 
 #define TICK_MIN_CELLS 14
+#define MINUTE_NS (60 * NS_PER_S)
+#define DAY_NS (24 * 60 * MINUTE_NS)
 
-/* Ticks stand at round times of the local clock. */
+/* Since 1970 on the local clock, whose offset changes with summer time. */
+static uint64_t local_ns(const Store *store, uint64_t time_ns)
+{
+    const int64_t wall_ns = store_wall_ns(store, time_ns);
+    struct tm local = {0};
+    localtime_r(&(time_t){wall_ns / (int64_t)NS_PER_S}, &local);
+    return (uint64_t)wall_ns + (uint64_t)local.tm_gmtoff * NS_PER_S;
+}
+
+static Label label_tick(const Store *store, uint64_t time_ns, uint64_t step_ns, bool with_day)
+{
+    if (step_ns >= DAY_NS || local_ns(store, time_ns) % DAY_NS == 0)
+        return label_date(store, time_ns, LABEL_DAY);
+    const Label clock = step_ns >= MINUTE_NS ? label_date(store, time_ns, "%R")
+                                             : label_clock(store, time_ns, step_ns);
+    return with_day ? label_with_day(store, time_ns, clock) : clock;
+}
+
+/* Ticks stand at round times of the local clock. Midnight and the first of them name the day. */
 static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
 {
     const Store *store = timeline->store;
     const uint64_t step_ns = timeline_round_ns(timeline->cell_ns * TICK_MIN_CELLS);
-    const time_t now = (time_t)(store_wall_ns(store, store_span(store).to_ns) / (int64_t)NS_PER_S);
-    struct tm local = {0};
-    localtime_r(&now, &local);
-    const uint64_t zone_ns = (uint64_t)local.tm_gmtoff * NS_PER_S;
+    const bool several_days = label_needs_day(store);
     int free_from = 0;
     for (int x = (int)CLAMP(-timeline->first_cell, 0, line.width); x < line.width; x++) {
         const uint64_t from_ns =
             store_run(store)->start_ns + (uint64_t)(timeline->first_cell + x) * timeline->cell_ns;
-        const uint64_t past_ns = ((uint64_t)store_wall_ns(store, from_ns) + zone_ns) % step_ns;
-        const uint64_t ahead_ns = (step_ns - past_ns) % step_ns;
+        const uint64_t ahead_ns = (step_ns - local_ns(store, from_ns) % step_ns) % step_ns;
         if (ahead_ns >= timeline->cell_ns || x < free_from)
             continue;
-        const Label label = step_ns >= 2 * 3600 * NS_PER_S
-                                ? label_date(store, from_ns + ahead_ns, "%m-%d %R")
-                                : label_clock(store, from_ns + ahead_ns, step_ns);
+        const Label label =
+            label_tick(store, from_ns + ahead_ns, step_ns, several_days && free_from == 0);
         canvas_put(canvas, line.x + x, line.y, ROLE_LINE, U'┴');
         Rect room = {line.x + x + 1, line.y, line.width - x - 1, 1};
         if ((int)strlen(label.text) <= room.width)

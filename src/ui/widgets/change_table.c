@@ -7,18 +7,19 @@
 #define AMOUNT_COLUMNS 11
 #define RATIO_COLUMNS 5
 #define VERDICT_COLUMNS 5
+#define NAME_MAX_COLUMNS 64
 
 Role change_role(double before, double after, bool significant)
 {
     return !significant ? ROLE_FAINT : after > before ? ROLE_DANGER : ROLE_GOOD;
 }
 
-static void draw_heading(Canvas *canvas, Rect line, const char *change, const char *name)
+static void draw_heading(Canvas *canvas, Rect line, const char *name)
 {
     rect_take_left(&line, 1);
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "before");
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "after");
-    canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, change);
+    canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "change");
     rect_take_left(&line, RATIO_COLUMNS + VERDICT_COLUMNS + 2);
     canvas_text(canvas, &line, ROLE_FAINT, name);
 }
@@ -37,7 +38,7 @@ static void draw_figures(Canvas *canvas, Rect *line, const Label amounts[3], dou
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group, Unit unit,
                        List *list)
 {
-    draw_heading(canvas, rect_take_top(&area, 1), "change", group_name(group));
+    draw_heading(canvas, rect_take_top(&area, 1), group_name(group));
     list_layout(list, changes->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
@@ -49,7 +50,8 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
         };
         draw_figures(canvas, &line, amounts, change->before, change->after, change->significant);
         if (group == GROUP_FUNCTION && line.width > 48) {
-            Rect module = rect_take_right(&line, line.width / 3);
+            Rect module =
+                rect_take_right(&line, MAX(line.width / 3, line.width - NAME_MAX_COLUMNS));
             canvas_text(canvas, &module, ROLE_FAINT, change->row.module);
             rect_take_right(&line, 1);
         }
@@ -59,16 +61,23 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
 
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, List *list)
 {
-    draw_heading(canvas, rect_take_top(&area, 1), "by", "metric");
+    draw_heading(canvas, rect_take_top(&area, 1), "metric");
     list_layout(list, changes->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
         const Unit unit = change->metric->unit;
+        const double rise = change->after - change->before;
+        Label signed_rise = {""};
+        g_snprintf(signed_rise.text, sizeof signed_rise.text, "%s%.20s",
+                   rise > 0   ? "+"
+                   : rise < 0 ? "-"
+                              : "",
+                   unit_format(unit, fabs(rise), canvas->ascii).text);
         const Label amounts[] = {
             unit_format(unit, change->before, canvas->ascii),
             unit_format(unit, change->after, canvas->ascii),
-            unit_format(unit, fabs(change->after - change->before), canvas->ascii),
+            signed_rise,
         };
         draw_figures(canvas, &line, amounts, change->before, change->after, change->significant);
         canvas_printf(canvas, &line, ROLE_TEXT, "%s  ", change->metric->name);

@@ -98,8 +98,9 @@ static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, List
     if (places)
         canvas_number(canvas, &line, hex_width, ROLE_FAINT, "address");
     canvas_column(canvas, &line, KIND_WIDTH, ROLE_FAINT, places ? "threads" : "kind");
-    const int object_width = line.width * 2 / 5;
-    const int owner_width = line.width / 4;
+    /* Pages and lines mostly lie in objects with short names, such as [heap]. */
+    const int object_width = places ? line.width / 5 : line.width / 3;
+    const int owner_width = places ? line.width * 3 / 10 : line.width / 4;
     canvas_column(canvas, &line, object_width, ROLE_FAINT, "object");
     canvas_column(canvas, &line, owner_width, ROLE_FAINT, places ? "process" : "in");
     canvas_text(canvas, &line, ROLE_FAINT, "touched by");

@@ -31,6 +31,24 @@ Label label_clock(const Store *store, uint64_t time_ns, uint64_t step_ns)
     return label;
 }
 
+static bool same_day(const Store *store, TimeRange range)
+{
+    return strcmp(label_date(store, range.from_ns, "%F").text,
+                  label_date(store, range.to_ns, "%F").text) == 0;
+}
+
+bool label_needs_day(const Store *store)
+{
+    return !same_day(store, store_span(store));
+}
+
+Label label_with_day(const Store *store, uint64_t time_ns, Label clock)
+{
+    Label label = label_date(store, time_ns, LABEL_DAY " ");
+    g_strlcat(label.text, clock.text, sizeof label.text);
+    return label;
+}
+
 Label label_duration(uint64_t length_ns)
 {
     static const struct {
@@ -64,9 +82,15 @@ Label label_share(uint64_t part, uint64_t whole)
 void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRange window)
 {
     const uint64_t step_ns = range_length_ns(window) / 4;
-    canvas_text(canvas, line, ROLE_TITLE, label_clock(store, window.from_ns, step_ns).text);
+    Label from = label_clock(store, window.from_ns, step_ns);
+    Label to = label_clock(store, window.to_ns, step_ns);
+    if (label_needs_day(store)) {
+        from = label_with_day(store, window.from_ns, from);
+        to = same_day(store, window) ? to : label_with_day(store, window.to_ns, to);
+    }
+    canvas_text(canvas, line, ROLE_TITLE, from.text);
     canvas_symbols(canvas, line, ROLE_FAINT, " – ");
-    canvas_text(canvas, line, ROLE_TITLE, label_clock(store, window.to_ns, step_ns).text);
+    canvas_text(canvas, line, ROLE_TITLE, to.text);
     canvas_printf(canvas, line, ROLE_FAINT, " (%s)", label_duration(range_length_ns(window)).text);
 }
 
@@ -86,9 +110,16 @@ void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums)
     append_count(flaws, totals->losses.throttled, "throttled");
     append_count(flaws, totals->truncated, "truncated");
     append_count(flaws, totals->thinned, "thinned");
-    g_autofree char *samples = g_strdup_printf(
-        "%s sample%s", unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s");
-    const Label weight = unit_format(sums->profile->unit, (double)totals->weight, canvas->ascii);
+    /* An exact profile's rows are sums, and their number tells nothing. */
+    const bool exact = sums->profile->exact && totals->samples > 0;
+    g_autofree char *samples =
+        exact ? g_strdup("exact")
+              : g_strdup_printf("%s sample%s", unit_format_exact(totals->samples).text,
+                                totals->samples == 1 ? "" : "s");
+    const Label weight =
+        exact && sums->profile->unit == UNIT_COUNT
+            ? unit_format_exact(totals->weight)
+            : unit_format(sums->profile->unit, (double)totals->weight, canvas->ascii);
     canvas_printf(canvas, line, ROLE_ACCENT, "%s: ", sums->name);
     if (totals->samples > 0 &&
         (int)(strlen(weight.text) + 2 + strlen(samples) + flaws->len) <= line->width)
@@ -141,7 +172,8 @@ bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
     if (sums_have_samples(sums))
         return false;
     draw_absence(canvas, area,
-                 !sums->ready ? LABEL_READING
+                 !sums->ready        ? LABEL_READING
+                 : sums->in_downtime ? "Nothing was recorded at this time."
                  : sums->tally == NULL
                      ? "Nothing was sampled, so there are only charts. Press m to see why."
                      : "No samples here: nothing that this profile covers was active.");

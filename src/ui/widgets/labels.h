@@ -6,17 +6,23 @@
 
 /* Stands in for a result that is not ready. */
 #define LABEL_READING "Reading..."
+/* For label_date(): "Nov 14". */
+#define LABEL_DAY "%b %-d"
 
-/* The local time, in a strftime() format. */
+/* The local time, in a format of g_date_time_format(). */
 Label label_date(const Store *store, uint64_t time_ns, const char *format);
 /* "14:03:07", with as many decimals as tell apart times that are `step_ns` apart. */
 Label label_clock(const Store *store, uint64_t time_ns, uint64_t step_ns);
+/* Whether the store has more than one day, so that a time alone is not enough. */
+bool label_needs_day(const Store *store);
+/* "Nov 14 " before `clock`. */
+Label label_with_day(const Store *store, uint64_t time_ns, Label clock);
 /* "250 ms", "1.5 s", "5 min" */
 Label label_duration(uint64_t length_ns);
 /* "91.2%" */
 Label label_share(uint64_t part, uint64_t whole);
 
-/* "14:03:00.2 – 14:03:04.0 (3.8 s)" */
+/* "14:03:00.2 – 14:03:04.0 (3.8 s)", with the day where it is needed. */
 void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRange window);
 /* "cpu: 1.2 s, 1,204 samples, 3 truncated, 12 lost". The counts outlast the rest on a short line.
  */

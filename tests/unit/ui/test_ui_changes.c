@@ -16,10 +16,21 @@ static Stage *two_bursts(void)
     return stage;
 }
 
+/* A mark that falls on a time highlights its digit. */
+static int count_marks(const Stage *stage)
+{
+    const Canvas *canvas = &stage->app.canvas;
+    int count = 0;
+    for (int i = 0; i < canvas->width * canvas->height; i++)
+        count += canvas->cells[i].glyph == U'◆' || canvas->cells[i].role == ROLE_MATCH;
+    return count;
+}
+
 static void spikes_are_marked_and_stepped_through(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Stage) stage = two_bursts();
-    assert_shows(stage, "└[^\n◆]*◆[^\n◆]*◆[^\n◆]*\n");
+    assert_shows(stage, "└.*┴22:13:25.*┴22:13:30.*┴22:13:35");
+    assert_int_equal(count_marks(stage), 2);
     stage_type(stage, "n");
     assert_shows(stage, "parse");
     assert_hides(stage, "compress");

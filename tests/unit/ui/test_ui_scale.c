@@ -160,6 +160,23 @@ static void spikes_cost_by_their_distance_and_not_by_the_recording(G_GNUC_UNUSED
     assert_shows(stage, "22:14:20 – .*22:14:25");
 }
 
+static void days_are_named_and_downtime_is_a_gap(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    for (uint64_t day = 0; day < 4; day++) {
+        const uint64_t from_ms = stage->polled_ms = day * 24 * HOUR_MS;
+        stage_busy(stage, from_ms + 2000, 50);
+        stage_run(stage, from_ms, from_ms + 2000, 10, "ingest", "main;parse");
+    }
+    assert_shows(stage, "┴Nov 15─+┴Nov 16─+┴Nov 17");
+    assert_shows(stage, "Nov 14 22:13:20 – Nov 17 22:13:22 \\(3 days\\)");
+    stage_type(stage, "\rtll");
+    assert_shows(stage, "Nothing was recorded at this time");
+    assert_shows(stage, "^▸ parse(.*\n)+?.*┘\\S {10,}\\S {10,}\\S {10,}\\S *\n");
+    stage_type(stage, "llll+++");
+    assert_shows(stage, "┴Nov 15 \\d\\d:00─.*┴\\d\\d:00");
+}
+
 static Stage *one_hot_among_256(int width, int height)
 {
     Stage *stage = stage_new(width, height);
@@ -220,6 +237,7 @@ int main(void)
         cmocka_unit_test(giving_up_changes_nothing_but_when_results_come),
         cmocka_unit_test(scrolling_back_shows_what_a_fresh_screen_would),
         cmocka_unit_test(spikes_cost_by_their_distance_and_not_by_the_recording),
+        cmocka_unit_test(days_are_named_and_downtime_is_a_gap),
         cmocka_unit_test(one_hot_cpu_is_found_and_drilled),
         cmocka_unit_test(every_cpu_has_its_number_in_the_grid),
         cmocka_unit_test(the_chart_of_one_cpu_leads_to_its_samples),
