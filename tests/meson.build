@@ -7,6 +7,7 @@ if get_option('b_sanitize') == 'thread'
 endif
 
 executable('write_recording', 'cli/write_recording.c', dependencies: core)
+executable('generate', 'bench/generate.c', dependencies: core)
 executable('sample_everywhere', 'cli/sample_everywhere.c', dependencies: core)
 
 # Debian's own Python first: it is the one that sees Debian's pytest.

@@ -62,8 +62,7 @@ static bool open_one(Window *before, Printout *after, GError **error)
                          "--base-to");
     printout_rename(after, *baseline);
     if (has_samples(after))
-        before->tally =
-            (after->by_line ? tally_new_by_line : tally_new)(before->store, &before->query);
+        before->tally = tally_new_by(before->store, &before->query, after->group);
     return true;
 }
 
@@ -98,7 +97,7 @@ static int run(const Options *options, GError **error)
     if (!printout_choose_group(options->by, &group, error) ||
         (!wants_flame(options) && !printout_choose_format(&after, TEXT_ROWS, error)))
         return EXIT_FAILURE;
-    before.by_line = after.by_line = group == GROUP_LINE;
+    before.group = after.group = group;
     if (g_strv_length(options->operands) == 2)
         return open_two(&before, &after, error) ? print(&before.window, &after, group, error)
                                                 : EXIT_FAILURE;

@@ -9,6 +9,7 @@ static int run(const Options *options, GError **error)
     if (!printout_choose_format(&printout, 0, error) || !printout_open(&printout, error) ||
         !printout_begin(&printout, error))
         return EXIT_FAILURE;
+    store_check(printout.window.store);
     report_info(&printout.output, printout.window.store);
     return printout_finish(&printout, error);
 }

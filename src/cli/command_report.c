@@ -48,7 +48,7 @@ static int run(const Options *options, GError **error)
     const GroupBy group = (GroupBy)index;
 
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
-    g_auto(Printout) printout = {.options = options, .by_line = group == GROUP_LINE};
+    g_auto(Printout) printout = {.options = options, .group = group};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
         !choose_profiles(&printout, profiles, error))
         return EXIT_FAILURE;

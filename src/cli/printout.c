@@ -144,8 +144,7 @@ static void warn_of_unknown_comm(const Window *window)
 void printout_rename(const Printout *printout, TimeRange range)
 {
     const SymbolOptions symbols = options_symbols(printout->options);
-    g_autoptr(Renamer) renamer = renamer_start(printout->window.store, range, &symbols);
-    renamer_apply(renamer, printout->window.store);
+    renamer_apply(printout->window.store, range, &symbols);
 }
 
 bool printout_sum(Printout *printout, GError **error)
@@ -171,8 +170,7 @@ bool printout_sum(Printout *printout, GError **error)
     query_select(&window->query, window->store, options->event);
 
     printout_rename(printout, window->query.window);
-    window->tally =
-        (printout->by_line ? tally_new_by_line : tally_new)(window->store, &window->query);
+    window->tally = tally_new_by(window->store, &window->query, printout->group);
 
     warn_of_unknown_comm(window);
     warn_of_missing_names(window->tally);

@@ -9,7 +9,7 @@
 
 typedef struct {
     const Options *options;
-    bool by_line; /* its tally is to be one by line */
+    GroupBy group; /* what its tally has to serve */
     const char *path;
     Window window;
     Output output;

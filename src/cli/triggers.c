@@ -197,14 +197,15 @@ static void open_incident(Triggers *triggers, const Condition *condition, const 
     tell(triggers, "%s", incident->story);
 }
 
-static void note_last_frame(const Dictionary *dictionary, void *user)
+static bool note_last_frame(const Dictionary *dictionary, void *user)
 {
     Incident *incident = user;
     incident->last_segment = dictionary_segment(dictionary);
     incident->frame_count = dictionary_frame_count(dictionary);
+    return true;
 }
 
-static void look_for_unnamed(const Dictionary *dictionary, void *user)
+static bool look_for_unnamed(const Dictionary *dictionary, void *user)
 {
     Incident *incident = user;
     const uint32_t count = dictionary_segment(dictionary) == incident->last_segment
@@ -212,6 +213,7 @@ static void look_for_unnamed(const Dictionary *dictionary, void *user)
                                : dictionary_frame_count(dictionary);
     for (uint32_t id = FRAME_FIRST; id < count && !incident->lacks_names; id++)
         incident->lacks_names = dictionary_frame(dictionary, id)->naming.state == NAME_PENDING;
+    return true;
 }
 
 static bool is_ripe(Incident *incident, Store *store, uint64_t now_ns)
@@ -221,10 +223,12 @@ static bool is_ripe(Incident *incident, Store *store, uint64_t now_ns)
     if (now_ns >= incident->stretch.to_ns + NAMES_WAIT_NS)
         return true;
     if (!incident->settled)
-        store_each_dictionary(store, incident->stretch, note_last_frame, incident);
+        store_each_dictionary(store, incident->stretch, &(DictionaryVisitor){note_last_frame},
+                              incident);
     incident->settled = true;
     incident->lacks_names = false;
-    store_each_dictionary(store, incident->stretch, look_for_unnamed, incident);
+    store_each_dictionary(store, incident->stretch, &(DictionaryVisitor){look_for_unnamed},
+                          incident);
     return !incident->lacks_names;
 }
 

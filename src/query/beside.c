@@ -60,7 +60,7 @@ static void add_side(Beside *beside, const Profile *profile, Tally *tally, const
 
 static void add_other(Beside *beside, Store *store, Query query, GArray *rows)
 {
-    Tally *tally = (beside->group == GROUP_LINE ? tally_new_by_line : tally_new)(store, &query);
+    Tally *tally = tally_new_by(store, &query, beside->group);
     g_autoptr(GArray) own_rows = hotspots_list(tally, beside->group);
     for (guint i = 0; i < own_rows->len; i++) {
         Hotspot row = g_array_index(own_rows, Hotspot, i);

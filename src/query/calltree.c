@@ -23,7 +23,7 @@ static CallTree *split_by_process(const Tally *tally)
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (guint i = 0; i < tally->shares->len; i++) {
         const Share *share = &g_array_index(tally->shares, Share, i);
-        const char *name = g_array_index(tally->tasks, TallyTask, share->task).task.process_name;
+        const char *name = g_array_index(tally->tasks, TallyTask, share->process).task.process_name;
         const uint32_t process = grower_process(&grower, name);
 
         uint32_t copy = 0;

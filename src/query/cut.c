@@ -48,10 +48,11 @@ static void note_task(G_GNUC_UNUSED const Usage *usage, const Task *task, void *
         g_hash_table_add(choice->names, g_strdup(task->process_name));
 }
 
-static void note_tasks(const Dictionary *dictionary, void *user)
+static bool note_tasks(const Dictionary *dictionary, void *user)
 {
     for (uint32_t id = 1; id < dictionary_task_count(dictionary); id++)
         note_task(NULL, dictionary_task(dictionary, id), user);
+    return true;
 }
 
 static char *describe_choice(const Cut *cut)
@@ -97,7 +98,7 @@ bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GE
     g_autoptr(GHashTable) cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Choice choice = {cut, cgroups, names};
-    store_each_dictionary(store, cut->window, note_tasks, &choice);
+    store_each_dictionary(store, cut->window, &(DictionaryVisitor){note_tasks}, &choice);
     store_each_usage(store, cut->window, note_task, &choice);
     if (g_hash_table_size(cgroups) == 0)
         return refuse_choice(&choice, scope, error);

@@ -53,7 +53,7 @@ static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
     g_auto(IdMap) claim_ids = {0};
     for (guint i = 0; i < tally->shares->len; i++) {
         const Share *share = &g_array_index(tally->shares, Share, i);
-        const TallyTask *task = &g_array_index(tally->tasks, TallyTask, share->task);
+        const TallyTask *task = &g_array_index(tally->tasks, TallyTask, share->process);
         const uint32_t row = keys[tree->nodes[share->node].function->index];
         add_amount(row_at(rows, row), share->amount);
         uint64_t *claim =
@@ -110,9 +110,8 @@ static void list_code(const Tally *tally, GroupBy group, GArray *rows)
 static void list_tasks(const Tally *tally, GroupBy group, GArray *rows)
 {
     g_auto(IdMap) ids = {0};
-    for (guint i = 0; i < tally->shares->len; i++) {
-        const Share *share = &g_array_index(tally->shares, Share, i);
-        const TallyTask *entry = &g_array_index(tally->tasks, TallyTask, share->task);
+    for (guint i = 0; i < tally->tasks->len; i++) {
+        const TallyTask *entry = &g_array_index(tally->tasks, TallyTask, i);
         const Task *task = &entry->task;
         const uint64_t key = group == GROUP_CGROUP ? (uintptr_t)task->cgroup : entry->process;
         const uint32_t tid = group == GROUP_THREAD ? (uint32_t)task->tid : 0;
@@ -120,13 +119,13 @@ static void list_tasks(const Tally *tally, GroupBy group, GArray *rows)
         if (id > rows->len)
             g_array_append_vals(rows, &(Hotspot){.module = ""}, 1);
 
-        /* Later shares win, so a thread goes by the name that it gave itself after starting. */
+        /* Later tasks win, so a thread goes by the name that it gave itself after starting. */
         Hotspot *row = row_at(rows, id - 1);
         row->task = group == GROUP_CGROUP ? NULL : task;
         row->name = group == GROUP_CGROUP   ? task->cgroup
                     : group == GROUP_THREAD ? task->thread_name
                                             : task->process_name;
-        add_amount(row, share->amount);
+        add_amount(row, entry->amount);
         row->total = row->self;
     }
 }
@@ -161,6 +160,7 @@ static gint compare_rows(gconstpointer left, gconstpointer right)
 
 GArray *hotspots_list(const Tally *tally, GroupBy group)
 {
+    g_assert(group == GROUP_FUNCTION || group == GROUP_LINE || tally_serves(tally, group));
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(Hotspot));
     if (group == GROUP_FUNCTION || group == GROUP_LINE)
         list_code(tally, GROUP_FUNCTION, rows);

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "drilltop/base/idmap.h"
+
 static bool same_or_any(const char *wanted, const char *name)
 {
     return wanted == NULL || strcmp(wanted, name) == 0;
@@ -43,6 +45,26 @@ static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)
     if (all)
         g_clear_pointer(&verdicts, g_free);
     return verdicts;
+}
+
+bool matcher_fits_sums(const Filter *filter)
+{
+    return filter->tid == FILTER_ANY && filter->cpu == FILTER_ANY && filter->line == NULL &&
+           filter->code_end == 0 && !data_filter_is_set(&filter->data);
+}
+
+bool matcher_fits_outline(const Filter *filter, const Dictionary *outline)
+{
+    g_auto(IdMap) verdicts = {0};
+    for (uint32_t id = 0; filter->comm != NULL && id < dictionary_task_count(outline); id++) {
+        const Task *task = dictionary_task(outline, id);
+        const uint64_t life = task->start_ns ^ (uint64_t)g_str_hash(task->process_name) << 32 ^
+                              g_str_hash(task->cgroup);
+        const uint32_t verdict = 1U + matcher_task_fits(filter, task);
+        if (idmap_intern(&verdicts, life, (uint32_t)task->pid, verdict) != verdict)
+            return false;
+    }
+    return true;
 }
 
 static bool wants_frame(const Filter *filter)

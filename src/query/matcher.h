@@ -22,6 +22,11 @@ void matcher_clear(Matcher *matcher);
 /* By the parts of the filter that name tasks. */
 bool matcher_task_fits(const Filter *filter, const Task *task);
 
+/* Whether the filter can judge sums, which know neither threads, CPUs, addresses nor data. */
+bool matcher_fits_sums(const Filter *filter);
+/* And whether it takes or leaves all threads of each process of this outline alike. */
+bool matcher_fits_outline(const Filter *filter, const Dictionary *outline);
+
 static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *block, size_t index)
 {
     return range_contains(matcher->window, block->time_ns[index]) &&

@@ -6,6 +6,7 @@ core_sources += files(
   'calltree.c',
   'cgroup_unit.c',
   'condition.c',
+  'counter.c',
   'cut.c',
   'diff.c',
   'diff_labels.c',

@@ -8,7 +8,7 @@
 #define DOWNLOAD_POLL_US 20000
 
 struct Renamer {
-    Store *snapshot;
+    Store *store; /* a snapshot, where it has a thread */
     TimeRange range;
     Symbolizer *symbolizer;
     Channel *channel;
@@ -16,6 +16,7 @@ struct Renamer {
     int abandoned;
     GHashTable *prospects; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
     NameBatch *batch;
+    bool *gains; /* by frame, while it tries an outline; else NULL */
 };
 
 /* One module's frames in one segment. */
@@ -44,16 +45,6 @@ static void survey_free(void *data)
     g_free(survey);
 }
 
-static bool has_line(const Naming *naming)
-{
-    return naming->frame_count > 0 && naming->frames[naming->frame_count - 1].file != NULL;
-}
-
-static bool was_looked_up(const Naming *naming)
-{
-    return naming->state == NAME_FOUND || naming->state == NAME_STRIPPED;
-}
-
 /* Maps each Module that can be recognised again to a Survey. */
 static GHashTable *survey_modules(const Dictionary *dictionary)
 {
@@ -70,11 +61,11 @@ static GHashTable *survey_modules(const Dictionary *dictionary)
             survey->frames = g_array_new(false, false, sizeof id);
             g_hash_table_insert(surveys, (void *)module, survey);
         }
-        survey->has_lines |= has_line(&frame->naming);
-        survey->was_read |= was_looked_up(&frame->naming);
+        survey->has_lines |= naming_has_line(&frame->naming);
+        survey->was_read |= naming_was_looked_up(&frame->naming);
         const bool is_stub = frame->naming.frame_count > 0 &&
                              g_str_has_suffix(frame->naming.frames[0].function, "@plt");
-        if (!has_line(&frame->naming) && !is_stub)
+        if (!naming_has_line(&frame->naming) && !is_stub)
             g_array_append_val(survey->frames, id);
     }
     return surveys;
@@ -119,7 +110,7 @@ static bool place_in_binary(const ElfFile *binary, uint64_t *address)
 
 static bool can_gain(const Naming *old, const Survey *survey, const Prospect *prospect)
 {
-    if (!was_looked_up(old))
+    if (!naming_was_looked_up(old))
         return true;
     return !survey->has_lines &&
            (prospect->has_source || (prospect->has_symbols && old->state == NAME_STRIPPED));
@@ -128,8 +119,8 @@ static bool can_gain(const Naming *old, const Survey *survey, const Prospect *pr
 static bool is_better(const Naming *fresh, const Naming *old)
 {
     if (fresh->state == NAME_FOUND)
-        return old->state != NAME_FOUND || has_line(fresh);
-    return fresh->state == NAME_STRIPPED && !was_looked_up(old);
+        return old->state != NAME_FOUND || naming_has_line(fresh);
+    return fresh->state == NAME_STRIPPED && !naming_was_looked_up(old);
 }
 
 static void deliver(Renamer *renamer)
@@ -165,6 +156,10 @@ static bool rename_module(Renamer *renamer, const Dictionary *dictionary, const 
         if (!is_better(&naming, &frame->naming) ||
             (address != frame->address && naming.state != NAME_FOUND))
             continue;
+        if (renamer->gains != NULL) {
+            renamer->gains[id] = true;
+            continue;
+        }
         if (renamer->batch == NULL)
             renamer->batch = name_batch_new(dictionary_segment(dictionary));
         if (!name_batch_add(renamer->batch, id, &naming))
@@ -173,11 +168,9 @@ static bool rename_module(Renamer *renamer, const Dictionary *dictionary, const 
     return true;
 }
 
-static void rename_segment(const Dictionary *dictionary, void *user)
+static bool rename_segment(const Dictionary *dictionary, void *user)
 {
     Renamer *renamer = user;
-    if (is_abandoned(renamer))
-        return;
     g_autoptr(GHashTable) surveys = survey_modules(dictionary);
     while (g_hash_table_size(surveys) > 0 && !is_abandoned(renamer)) {
         GHashTableIter each;
@@ -191,28 +184,51 @@ static void rename_segment(const Dictionary *dictionary, void *user)
         if (g_hash_table_size(surveys) > 0)
             g_usleep(DOWNLOAD_POLL_US);
     }
+    return !is_abandoned(renamer);
+}
+
+/* An outline has one address of each function, which shows whether its others stand to gain. */
+static bool try_outline(const Dictionary *outline, bool *gains, void *user)
+{
+    Renamer *renamer = user;
+    renamer->gains = gains;
+    rename_segment(outline, renamer);
+    renamer->gains = NULL;
+    return memchr(gains, true, dictionary_frame_count(outline)) != NULL;
+}
+
+static void rename_range(Renamer *renamer)
+{
+    store_each_dictionary(renamer->store, renamer->range,
+                          &(DictionaryVisitor){rename_segment, try_outline}, renamer);
+    /* A replay keeps its renamer for as long as it runs, but need not keep the DWARF. */
+    g_clear_pointer(&renamer->prospects, g_hash_table_unref);
+    g_clear_pointer(&renamer->symbolizer, symbolizer_free);
 }
 
 static void *work(void *data)
 {
     Renamer *renamer = data;
-    store_each_dictionary(renamer->snapshot, renamer->range, rename_segment, renamer);
-    /* A replay keeps its renamer for as long as it runs, but need not keep the DWARF. */
-    g_clear_pointer(&renamer->prospects, g_hash_table_unref);
-    g_clear_pointer(&renamer->symbolizer, symbolizer_free);
-    g_clear_pointer(&renamer->snapshot, store_free);
+    rename_range(renamer);
+    g_clear_pointer(&renamer->store, store_free);
     channel_close(renamer->channel);
     return NULL;
 }
 
-Renamer *renamer_start(const Store *store, TimeRange range, const SymbolOptions *options)
+static Renamer *renamer_new(Store *store, TimeRange range, const SymbolOptions *options)
 {
     Renamer *renamer = g_new0(Renamer, 1);
-    renamer->snapshot = store_snapshot(store);
+    renamer->store = store;
     renamer->range = range;
     renamer->symbolizer = symbolizer_new(options);
     renamer->channel = channel_new(SIZE_MAX);
     renamer->prospects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
+    return renamer;
+}
+
+Renamer *renamer_start(const Store *store, TimeRange range, const SymbolOptions *options)
+{
+    Renamer *renamer = renamer_new(store_snapshot(store), range, options);
     renamer->thread = g_thread_new("renamer", work, renamer);
     return renamer;
 }
@@ -222,9 +238,10 @@ Channel *renamer_channel(const Renamer *renamer)
     return renamer->channel;
 }
 
-void renamer_apply(Renamer *renamer, Store *store)
+void renamer_apply(Store *store, TimeRange range, const SymbolOptions *options)
 {
-    g_clear_pointer(&renamer->thread, g_thread_join);
+    g_autoptr(Renamer) renamer = renamer_new(store, range, options);
+    rename_range(renamer);
     for (Chunk *chunk = NULL; (chunk = channel_pop(renamer->channel)) != NULL; chunk_unref(chunk))
         store_add_chunk(store, chunk);
 }

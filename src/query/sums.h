@@ -10,20 +10,30 @@ typedef struct {
     double squares; /* the sum of squared weights */
 } Amount;
 
-/* What one task did in one stack. The same pair can come again from another segment. */
+static inline void amount_add(Amount *amount, Amount more)
+{
+    amount->weight += more.weight;
+    amount->samples += more.samples;
+    amount->squares += more.squares;
+}
+
+/* What one process did in one stack. */
 typedef struct {
-    uint32_t task;
+    uint32_t process;
     uint32_t node; /* in the tally's tree */
     Amount amount;
 } Share;
 
 typedef struct {
     Task task;
-    uint32_t process; /* the same number for all threads of a process; never 0 */
+    uint32_t process; /* the index of its process's first task */
+    Amount amount;
 } TallyTask;
 
 struct Tally {
     TallyTotals totals;
+    bool by_line;
+    bool summed;           /* partly from sums, so `cpus` and the threads' amounts are not whole */
     GStringChunk *strings; /* equal texts are one pointer, so they can be keys */
     GPtrArray *functions;
     GArray *function_totals; /* uint64_t by function */

@@ -67,7 +67,8 @@ static void place_label(ChunkLabel *label, const Placement *placement)
     if (label->range.to_ns != 0)
         label->range = (TimeRange){placement_time_ns(placement, label->range.from_ns),
                                    placement_time_ns(placement, label->range.to_ns)};
-    if ((label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES) &&
+    if ((label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES ||
+         label->kind == CHUNK_SUMS) &&
         label->profile < WRITER_MAX_PROFILES)
         label->profile = placement->profiles[label->profile];
 }
@@ -138,6 +139,20 @@ Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
     return chunk_new(bytes, file, offset);
 }
 
+Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset)
+{
+    Chunk *chunk = g_atomic_rc_box_new(Chunk);
+    *chunk = (Chunk){read_header(header), chunk_file_ref(file), offset};
+    place_label(&chunk->header.label, chunk_file_placement(file));
+    return chunk;
+}
+
+Extent chunk_extent(const Chunk *chunk)
+{
+    return (Extent){chunk->offset != IN_MEMORY ? chunk->file : NULL, chunk->offset,
+                    chunk_size_bytes(chunk)};
+}
+
 Chunk *chunk_ref(Chunk *chunk)
 {
     return g_atomic_rc_box_acquire(chunk);
@@ -180,6 +195,20 @@ size_t chunk_memory_bytes(const Chunk *chunk)
            (chunk->offset == IN_MEMORY ? chunk_size_bytes(chunk) : 0);
 }
 
+static void free_unpacker(gpointer context)
+{
+    ZSTD_freeDCtx(context);
+}
+
+/* Setting one up costs more than unpacking a small chunk does. */
+static ZSTD_DCtx *thread_unpacker(void)
+{
+    static GPrivate unpacker = G_PRIVATE_INIT(free_unpacker);
+    if (g_private_get(&unpacker) == NULL)
+        g_private_set(&unpacker, ZSTD_createDCtx());
+    return g_private_get(&unpacker);
+}
+
 static bool unpack(const Header *header, const uint8_t *stored, GByteArray *payload)
 {
     g_byte_array_set_size(payload, 0);
@@ -192,19 +221,32 @@ static bool unpack(const Header *header, const uint8_t *stored, GByteArray *payl
     if (header->codec != CODEC_ZSTD || size_bytes > MAX_PAYLOAD_BYTES)
         return false;
     g_byte_array_set_size(payload, (guint)size_bytes);
-    return ZSTD_decompress(payload->data, size_bytes, stored, header->stored_bytes) == size_bytes;
+    return ZSTD_decompressDCtx(thread_unpacker(), payload->data, size_bytes, stored,
+                               header->stored_bytes) == size_bytes;
+}
+
+/* The file may have changed since it was opened, so the checksum is tested on every reading. */
+static uint8_t *read_stored(const Chunk *chunk)
+{
+    const Header *header = &chunk->header;
+    g_autofree uint8_t *stored = g_malloc((size_t)header->stored_bytes + 1);
+    return chunk_file_read(chunk->file, stored, header->stored_bytes,
+                           chunk->offset + CHUNK_HEADER_BYTES) &&
+                   checksum(stored, header->stored_bytes) == header->checksum
+               ? g_steal_pointer(&stored)
+               : NULL;
+}
+
+bool chunk_intact(const Chunk *chunk)
+{
+    g_autofree uint8_t *stored = chunk->offset != IN_MEMORY ? read_stored(chunk) : NULL;
+    return chunk->offset == IN_MEMORY || stored != NULL;
 }
 
 bool chunk_decode(const Chunk *chunk, GByteArray *payload)
 {
-    const Header *header = &chunk->header;
     if (chunk->offset == IN_MEMORY)
-        return unpack(header, chunk->bytes + CHUNK_HEADER_BYTES, payload);
-
-    /* The file may have changed since it was opened, so the checksum is tested again. */
-    g_autofree uint8_t *stored = g_malloc(header->stored_bytes);
-    return chunk_file_read(chunk->file, stored, header->stored_bytes,
-                           chunk->offset + CHUNK_HEADER_BYTES) &&
-           checksum(stored, header->stored_bytes) == header->checksum &&
-           unpack(header, stored, payload);
+        return unpack(&chunk->header, chunk->bytes + CHUNK_HEADER_BYTES, payload);
+    g_autofree uint8_t *stored = read_stored(chunk);
+    return stored != NULL && unpack(&chunk->header, stored, payload);
 }

@@ -273,7 +273,8 @@ bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)
     if (!chunk_decode(chunk, bytes))
         return false;
     Cursor payload = cursor_over(bytes->data, bytes->len);
-    return chunk_label(chunk)->kind == CHUNK_NAMES
+    return chunk_label(chunk)->kind == CHUNK_NAMES ||
+                   chunk_label(chunk)->kind == CHUNK_OUTLINE_NAMES
                ? read_names(dictionary, &payload)
                : read_tables(dictionary, &payload, chunk_placement(chunk));
 }

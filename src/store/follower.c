@@ -10,7 +10,8 @@ struct Follower {
     Lineup *lineup;
     Splicer *splicer;
     FilePool *pool; /* NULL while following */
-    GQueue ready;   /* chunks to give out before any more are read */
+    uint64_t checked_bytes;
+    GQueue ready; /* chunks to give out before any more are read */
 
     Entrant *current;
     ChunkFile *file;
@@ -70,8 +71,10 @@ static void begin_file(Follower *follower)
     g_queue_push_tail(&follower->ready, splicer_begin_file(follower->splicer, entrant->head,
                                                            chunk_file_placement(follower->file)));
     follower->parser = parser_new(entrant->fd, -1, follower->file, entrant->name, NULL);
-    if (follower->parser != NULL)
-        parser_set_growing(follower->parser, follower->pool == NULL);
+    if (follower->parser != NULL && follower->pool != NULL)
+        parser_skim(follower->parser, &follower->checked_bytes);
+    else if (follower->parser != NULL)
+        parser_set_growing(follower->parser, true);
 }
 
 static Chunk *name_damaged_file(const char *name)

@@ -40,6 +40,20 @@ size_t chunk_measure(const uint8_t *header);
  */
 Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset);
 
+/* The same from its header alone. The payload is checked when it is read. */
+Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset);
+
+/* A stretch of a file. Whoever keeps one takes a reference to the file. */
+typedef struct {
+    ChunkFile *file;
+    uint64_t offset;
+    uint64_t size_bytes;
+} Extent;
+
+/* Where the chunk is read from; without a file if it is in memory. */
+Extent chunk_extent(const Chunk *chunk);
+/* Whether its payload can be read, and has the right checksum. */
+bool chunk_intact(const Chunk *chunk);
 /* What its decoder has to add to the times and the metric ids in its payload; NULL for nothing. */
 const Placement *chunk_placement(const Chunk *chunk);
 /* The chunk_size_bytes() of a chunk that is in memory and has no placement. */

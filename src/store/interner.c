@@ -167,6 +167,25 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
     return node;
 }
 
+void interner_add_frame(Interner *interner, const Location *location)
+{
+    Table *frames = &interner->tables[FRAMES];
+    bytes_put_varint(frames->pending, intern_module(interner, location->module));
+    bytes_put_varint(frames->pending, location->address);
+    frames->next_id++;
+}
+
+uint32_t interner_call(Interner *interner, uint32_t parent, uint32_t frame)
+{
+    Table *stacks = &interner->tables[STACKS];
+    uint32_t node = 0;
+    if (claim(stacks, parent, frame, &node)) {
+        bytes_put_varint(stacks->pending, node - parent);
+        bytes_put_varint(stacks->pending, frame);
+    }
+    return node;
+}
+
 uint64_t interner_memory_bytes(const Interner *interner)
 {
     uint64_t size_bytes = interner->command_bytes;

@@ -18,6 +18,11 @@ uint32_t interner_task(Interner *interner, const Task *task);
 /* Appends a NewFrame for each frame that is new, creating the array when first needed. */
 uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_frames);
 
+/* For a dictionary whose frames are not told apart by address: adds the next frame. */
+void interner_add_frame(Interner *interner, const Location *location);
+/* And gives the stack of that frame below `parent`. */
+uint32_t interner_call(Interner *interner, uint32_t parent, uint32_t frame);
+
 /* About what the segment's dictionary takes, here or decoded and named, whichever is more. */
 uint64_t interner_memory_bytes(const Interner *interner);
 /* One more stack and its object could pass the format's limit on entries. */

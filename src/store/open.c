@@ -37,6 +37,8 @@ Store *store_open(const char *path, GError **error)
     g_autoptr(Parser) parser = parser_new(fd, -1, seekable ? file : NULL, name, error);
     if (parser == NULL)
         return NULL;
+    if (seekable)
+        parser_skim(parser, &(uint64_t){0});
 
     Store *store = store_new(0);
     for (Chunk *chunk; (chunk = parser_next(parser)) != NULL; chunk_unref(chunk))

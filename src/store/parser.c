@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/base/error.h"
+#include "skim.h"
 
 #define READ_BYTES (UINT32_C(256) << 10)
 /* How far to look for a chunk in a stream whose header is not ours, before calling it foreign. */
@@ -29,6 +31,8 @@ struct Parser {
     uint64_t skipped_bytes; /* since the last chunk */
     uint64_t wasted_bytes;  /* of checksums that failed */
     uint64_t latest_ns;
+    GPtrArray *skimmed; /* they come before what is read from `offset` on; or NULL */
+    guint skimmed_count;
     Chunk *held; /* found, and waiting behind the report of the damage before it */
 };
 
@@ -106,7 +110,11 @@ static Chunk *find_chunk(Parser *parser, uint64_t limit)
             kind >= CHUNK_DAMAGE ? NULL : chunk_adopt(here(parser), parser->file, parser->offset);
         if (chunk != NULL) {
             advance(parser, size_bytes);
-            return chunk;
+            /* An index stands for the chunks before it, which have just been read. */
+            if (kind != CHUNK_INDEX)
+                return chunk;
+            chunk_unref(chunk);
+            continue;
         }
         /*
          * Where bytes were lost, intact chunks start inside this one's claimed size. A crafted file
@@ -216,8 +224,25 @@ Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(c
     return open_stream((Parser){.fd = fd, .stop_fd = stop_fd, .tell = tell}, name, error);
 }
 
+void parser_skim(Parser *parser, uint64_t *checked_bytes)
+{
+    struct stat status;
+    if (fstat(parser->fd, &status) != 0 || parser->held != NULL)
+        return;
+    *checked_bytes += (uint64_t)status.st_size;
+    uint64_t tail_offset = 0;
+    if (*checked_bytes > UNSKIMMED_BYTES)
+        parser->skimmed = skim_file(parser->file, (uint64_t)status.st_size, &tail_offset);
+    if (parser->skimmed == NULL)
+        return;
+    parser->offset = (uint64_t)lseek(parser->fd, (off_t)tail_offset, SEEK_SET);
+    parser->at = parser->buffer->len;
+    parser->drained = false;
+}
+
 void parser_free(Parser *parser)
 {
+    g_clear_pointer(&parser->skimmed, g_ptr_array_unref);
     g_clear_pointer(&parser->held, chunk_unref);
     g_byte_array_unref(parser->buffer);
     g_free(parser);
@@ -251,6 +276,8 @@ Chunk *parser_next(Parser *parser)
     parser->drained = parser->drained && !parser->growing;
     if (parser->closed)
         return report_surplus(parser);
+    if (parser->skimmed != NULL && parser->skimmed_count < parser->skimmed->len)
+        parser->held = chunk_ref(parser->skimmed->pdata[parser->skimmed_count++]);
     if (parser->held == NULL)
         parser->held = find_chunk(parser, UINT64_MAX);
     if (parser->held == NULL && parser->growing)

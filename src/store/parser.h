@@ -14,6 +14,11 @@ Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GErro
 /* The same, and text that comes before the header is passed on, a line at a time or as it waits. */
 Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(const char *text),
                            GError **error);
+/*
+ * For a file that can be read again, before any chunk is taken. Adds its size to `checked_bytes`,
+ * and once that sum is large, goes by the file's index as far as there is one.
+ */
+void parser_skim(Parser *parser, uint64_t *checked_bytes);
 void parser_free(Parser *parser);
 
 /*

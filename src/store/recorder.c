@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "binder.h"
 #include "drilltop/base/error.h"
 #include "drilltop/store/channel.h"
 #include "format.h"
@@ -93,16 +94,23 @@ static void write_all(Recorder *recorder, const uint8_t *bytes, size_t size_byte
     }
 }
 
+static bool write_chunk(Chunk *chunk, void *recorder)
+{
+    write_all(recorder, chunk_bytes(chunk), chunk_size_bytes(chunk));
+    return true;
+}
+
 static gpointer run(gpointer user)
 {
     Recorder *recorder = user;
     g_autoptr(GByteArray) header = format_file_header();
     write_all(recorder, header->data, header->len);
 
+    g_autoptr(Binder) binder = binder_new(write_chunk, recorder);
     /* After a failure it goes on emptying the queue, so that writers see no drops to recover from.
      */
     for (Chunk *chunk; (chunk = channel_pop_waiting(recorder->queue)) != NULL; chunk_unref(chunk))
-        write_all(recorder, chunk_bytes(chunk), chunk_size_bytes(chunk));
+        binder_add(binder, chunk);
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "binder.h"
 #include "meta.h"
 #include "retention.h"
 
@@ -27,6 +28,9 @@ typedef struct {
     uint64_t end_ns;     /* once the next file has begun */
     uint64_t retired_ns; /* when that was */
     GPtrArray *metas;    /* of its last segment */
+    Retention *retention;
+    Binder *binder;
+    int errnum; /* of the write that failed, after which it takes no more */
 } File;
 
 struct Rotor {
@@ -63,15 +67,25 @@ Rotor *rotor_open(const char *path, const FolderOptions *options, GError **error
     return rotor;
 }
 
-static int append(const Rotor *rotor, const File *file, const Chunk *chunk)
+static bool write_chunk(Chunk *chunk, void *user)
 {
-    return retention_append(rotor->retention, file->holding, chunk_bytes(chunk),
-                            chunk_size_bytes(chunk));
+    File *file = user;
+    if (file->errnum == 0)
+        file->errnum = retention_append(file->retention, file->holding, chunk_bytes(chunk),
+                                        chunk_size_bytes(chunk));
+    return file->errnum == 0;
+}
+
+static int append(File *file, Chunk *chunk)
+{
+    binder_add(file->binder, chunk);
+    return file->errnum;
 }
 
 static int release(const Rotor *rotor, File *file, bool keep)
 {
     const int errnum = retention_close(rotor->retention, file->holding, keep);
+    binder_free(file->binder);
     g_ptr_array_unref(file->metas);
     g_free(file);
     return errnum;
@@ -83,7 +97,7 @@ static void finish(const Rotor *rotor, File *file)
     g_autoptr(GByteArray) nothing = g_byte_array_new();
     const ChunkLabel label = {CHUNK_END, 0, file->last_segment, {file->end_ns, file->end_ns}};
     g_ptr_array_add(file->metas, chunk_encode(label, nothing));
-    for (guint i = 0; i < file->metas->len && append(rotor, file, file->metas->pdata[i]) == 0; i++)
+    for (guint i = 0; i < file->metas->len && append(file, file->metas->pdata[i]) == 0; i++)
         continue;
     release(rotor, file, true);
 }
@@ -137,10 +151,14 @@ static void begin_file(Rotor *rotor, json_t *meta, uint32_t segment)
                               MIN_FILE_BYTES, MAX_FILE_BYTES);
     rotor->due = false;
     rotor->current = g_new(File, 1);
-    *rotor->current =
-        (File){holding,       start,
-               segment,       segment,
-               rotor->now_ns, .metas = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref)};
+    *rotor->current = (File){holding,
+                             start,
+                             segment,
+                             segment,
+                             rotor->now_ns,
+                             .metas = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref),
+                             .retention = rotor->retention,
+                             .binder = binder_new(write_chunk, rotor->current)};
 
     g_autoptr(GByteArray) header = format_file_header();
     const int errnum = retention_append(rotor->retention, holding, header->data, header->len);
@@ -183,7 +201,7 @@ static void write_meta(Rotor *rotor, const Chunk *original)
     file->last_segment = segment;
 
     g_autoptr(Chunk) chunk = adapt_meta(rotor, meta, segment);
-    const int errnum = append(rotor, file, chunk);
+    const int errnum = append(file, chunk);
     if (errnum != 0) {
         give_up(rotor, errnum);
         return;
@@ -193,14 +211,14 @@ static void write_meta(Rotor *rotor, const Chunk *original)
 }
 
 /* They go to the current file too, where a follower sees them, and where later ones have to go. */
-static void write_late_names(Rotor *rotor, const Chunk *names)
+static void write_late_names(Rotor *rotor, Chunk *names)
 {
     const uint32_t segment = chunk_label(names)->segment;
     for (GList *link = rotor->lingering.head; link != NULL; link = link->next) {
         File *file = link->data;
         if (segment < file->first_segment || segment > file->last_segment)
             continue;
-        if (append(rotor, file, names) != 0) {
+        if (append(file, names) != 0) {
             g_queue_delete_link(&rotor->lingering, link);
             release(rotor, file, true);
         }
@@ -224,7 +242,7 @@ static bool needs_new_file(const Rotor *rotor, const ChunkLabel *label)
            (label->kind == CHUNK_METRICS && is_deleted(file));
 }
 
-void rotor_write(Rotor *rotor, const Chunk *chunk)
+void rotor_write(Rotor *rotor, Chunk *chunk)
 {
     const ChunkLabel *label = chunk_label(chunk);
     rotor->now_ns = MAX(rotor->now_ns, label->range.to_ns);
@@ -236,7 +254,7 @@ void rotor_write(Rotor *rotor, const Chunk *chunk)
     int errnum = 0;
     if (label->kind == CHUNK_META)
         write_meta(rotor, chunk);
-    else if (rotor->current != NULL && (errnum = append(rotor, rotor->current, chunk)) != 0)
+    else if (rotor->current != NULL && (errnum = append(rotor->current, chunk)) != 0)
         give_up(rotor, errnum);
 
     finish_lingering(rotor, MAX_LINGERING);

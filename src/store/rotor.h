@@ -10,7 +10,7 @@ typedef struct Rotor Rotor;
 
 Rotor *rotor_open(const char *path, const FolderOptions *options, GError **error);
 /* While the folder cannot be written, chunks are dropped and it tries again now and then. */
-void rotor_write(Rotor *rotor, const Chunk *chunk);
+void rotor_write(Rotor *rotor, Chunk *chunk);
 /* Closes the files and frees the rotor. Returns the errno of a trouble that has not passed, or 0.
  */
 int rotor_close(Rotor *rotor);

@@ -41,6 +41,21 @@ void rows_append(Rows *rows, const uint64_t *values)
     rows->count++;
 }
 
+static void replace_unknown_ids(Rows *rows, size_t column, uint64_t limit, uint64_t missing)
+{
+    uint64_t *ids = rows->columns[column];
+    const uint32_t count = rows->count;
+    for (uint32_t i = rows->zeros[column]; i < count; i++)
+        ids[i] = ids[i] < limit ? ids[i] : missing;
+}
+
+void rows_fit(Rows *rows, const Dictionary *dictionary)
+{
+    replace_unknown_ids(rows, COLUMN_STACK, dictionary_stack_count(dictionary), STACK_MISSING);
+    replace_unknown_ids(rows, COLUMN_OBJECT, dictionary_stack_count(dictionary), STACK_MISSING);
+    replace_unknown_ids(rows, COLUMN_TASK, dictionary_task_count(dictionary), 0);
+}
+
 SampleBlock rows_as_block(const Rows *rows)
 {
     uint64_t *const *columns = rows->columns;
@@ -57,6 +72,8 @@ SampleBlock rows_as_block(const Rows *rows)
         .touch = columns[COLUMN_TOUCH],
         .latency_cycles = columns[COLUMN_LATENCY],
         .object = columns[COLUMN_OBJECT],
+        .samples = columns[COLUMN_SAMPLES],
+        .spread = columns[COLUMN_SPREAD],
     };
 }
 
@@ -94,6 +111,7 @@ Chunk *rows_encode(Rows *rows, ChunkLabel label)
     for (uint32_t column = 0; column < width(rows); column++)
         encode_column(out, column, rows->columns[column], rows->count,
                       column == COLUMN_TIME ||
+                          (column == COLUMN_STACK && label.kind == CHUNK_SUMS) ||
                           (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];

@@ -19,6 +19,10 @@ enum {
     COLUMN_OBJECT = 10,
     COLUMN_COUNT,
 
+    COLUMN_SAMPLES = COLUMN_COUNT,
+    COLUMN_SPREAD,
+    SUM_COLUMN_COUNT,
+
     COLUMN_LOST = 1,
     COLUMN_THROTTLED = 2,
 };
@@ -34,10 +38,14 @@ typedef struct {
     uint32_t width; /* how many columns it has; 0 stands for COLUMN_COUNT */
 } Rows;
 
+#define SUM_ROWS_EMPTY ((Rows){.width = SUM_COLUMN_COUNT})
+
 void rows_clear(Rows *rows);
 /* The table must hold fewer than MAX_CHUNK_ROWS. There is a value for each column. */
 void rows_append(Rows *rows, const uint64_t *values);
-/* For a table of samples. It borrows the columns. */
+/* For a table of samples or sums: turns ids that the dictionary lacks into the missing ones. */
+void rows_fit(Rows *rows, const Dictionary *dictionary);
+/* For such a table. It borrows the columns. */
 SampleBlock rows_as_block(const Rows *rows);
 /* Empties the table into a chunk with this label and the rows' time range. */
 Chunk *rows_encode(Rows *rows, ChunkLabel label);

@@ -1,31 +1,10 @@
 #include "segments.h"
 
 #include "decode.h"
+#include "segment.h"
 #include "usage_rows.h"
 
-typedef struct {
-    uint32_t id;
-    TimeRange range;
-    uint64_t memory_bytes;
-    GArray *roll_calls;     /* their times, as uint64_t */
-    GPtrArray *definitions; /* CHUNK_DICTIONARY and CHUNK_NAMES */
-    GPtrArray *rows;        /* CHUNK_SAMPLES, CHUNK_LOSSES and CHUNK_USAGE */
-
-    Dictionary *dictionary; /* NULL unless cached */
-    guint applied;          /* definitions that the dictionary holds */
-    uint64_t cached_bytes;
-    GList cache_link;
-} Segment;
-
-struct SegmentSet {
-    GTree *segments;
-    uint64_t first_id; /* older segments have been dropped */
-    uint64_t memory_bytes;
-    GQueue cache; /* the most recently used first */
-    uint64_t cached_bytes;
-    uint64_t cache_limit_bytes;
-    bool met_damage;
-};
+#define LISTED_CHUNK_BYTES 128
 
 static gint compare_ids(gconstpointer a, gconstpointer b, gpointer user G_GNUC_UNUSED)
 {
@@ -33,13 +12,27 @@ static gint compare_ids(gconstpointer a, gconstpointer b, gpointer user G_GNUC_U
            (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
 }
 
+static void clear_cache(Segment *segment)
+{
+    g_clear_pointer(&segment->all_definitions, g_ptr_array_unref);
+    g_clear_pointer(&segment->all_rows, g_ptr_array_unref);
+    g_clear_pointer(&segment->dictionary, dictionary_free);
+    segment->cached_bytes = 0;
+    segment->applied = 0;
+}
+
 static void free_segment(gpointer user)
 {
     Segment *segment = user;
+    for (guint i = 0; i < segment->extents->len; i++)
+        chunk_file_unref(g_array_index(segment->extents, Extent, i).file);
+    g_array_unref(segment->extents);
+    g_array_unref(segment->losses);
     g_ptr_array_unref(segment->definitions);
     g_ptr_array_unref(segment->rows);
+    g_ptr_array_unref(segment->sums);
     g_array_unref(segment->roll_calls);
-    g_clear_pointer(&segment->dictionary, dictionary_free);
+    clear_cache(segment);
     g_free(segment);
 }
 
@@ -47,6 +40,7 @@ SegmentSet *segments_new(uint64_t cache_bytes)
 {
     SegmentSet *set = g_new0(SegmentSet, 1);
     set->segments = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
+    set->outlines = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
     set->cache_limit_bytes = cache_bytes;
     return set;
 }
@@ -54,11 +48,11 @@ SegmentSet *segments_new(uint64_t cache_bytes)
 void segments_free(SegmentSet *set)
 {
     g_tree_unref(set->segments);
+    g_tree_unref(set->outlines);
     g_free(set);
 }
 
-/* The segment after `previous`, or the first. NULL past the last. */
-static Segment *next_segment(const SegmentSet *set, const Segment *previous)
+Segment *segments_next(const SegmentSet *set, const Segment *previous)
 {
     GTreeNode *node = previous == NULL
                           ? g_tree_node_first(set->segments)
@@ -66,16 +60,111 @@ static Segment *next_segment(const SegmentSet *set, const Segment *previous)
     return node != NULL ? g_tree_node_value(node) : NULL;
 }
 
+static gpointer copy_chunk(gconstpointer chunk, gpointer user G_GNUC_UNUSED)
+{
+    return chunk_ref((Chunk *)chunk);
+}
+
+static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
+{
+    const Segment *segment = value;
+    Segment *copy = g_new(Segment, 1);
+    *copy = (Segment){
+        .id = segment->id,
+        .range = segment->range,
+        .memory_bytes = segment->memory_bytes,
+        .counts = segment->counts,
+        .roll_calls = g_array_copy(segment->roll_calls),
+        .definitions = g_ptr_array_copy(segment->definitions, copy_chunk, NULL),
+        .rows = g_ptr_array_copy(segment->rows, copy_chunk, NULL),
+        .sums = g_ptr_array_copy(segment->sums, copy_chunk, NULL),
+        .seal = segment->seal,
+        .extents = g_array_copy(segment->extents),
+        .losses = g_array_copy(segment->losses),
+        .cache_link.data = copy,
+    };
+    for (guint i = 0; i < copy->extents->len; i++)
+        chunk_file_ref(g_array_index(copy->extents, Extent, i).file);
+    g_tree_insert(tree, id, copy);
+    return false;
+}
+
 SegmentSet *segments_copy(const SegmentSet *set)
 {
     SegmentSet *copy = segments_new(set->cache_limit_bytes);
-    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        for (guint i = 0; i < segment->definitions->len; i++)
-            segments_add_chunk(copy, g_ptr_array_index(segment->definitions, i));
-        for (guint i = 0; i < segment->rows->len; i++)
-            segments_add_chunk(copy, g_ptr_array_index(segment->rows, i));
-    }
+    copy->memory_bytes = set->memory_bytes;
+    g_tree_foreach(set->segments, copy_segment, copy->segments);
+    g_tree_foreach(set->outlines, copy_segment, copy->outlines);
     return copy;
+}
+
+static Segment *find_or_add(GTree *tree, uint32_t id)
+{
+    Segment *segment = g_tree_lookup(tree, GUINT_TO_POINTER(id));
+    if (segment == NULL) {
+        segment = g_new0(Segment, 1);
+        segment->id = id;
+        segment->definitions = chunk_list_new();
+        segment->rows = chunk_list_new();
+        segment->sums = chunk_list_new();
+        segment->roll_calls = g_array_new(false, false, sizeof(uint64_t));
+        segment->extents = g_array_new(false, false, sizeof(Extent));
+        segment->losses = g_array_new(false, false, sizeof(ProfileLosses));
+        segment->cache_link.data = segment;
+        g_tree_insert(tree, GUINT_TO_POINTER(id), segment);
+    }
+    return segment;
+}
+
+/* Where a segment keeps chunks of that kind, or NULL. */
+static GPtrArray *list_for(const Segment *segment, uint8_t kind)
+{
+    switch (kind) {
+    case CHUNK_DICTIONARY:
+    case CHUNK_NAMES:
+    case CHUNK_OUTLINE:
+    case CHUNK_OUTLINE_NAMES:
+        return segment->definitions;
+    case CHUNK_SAMPLES:
+    case CHUNK_LOSSES:
+    case CHUNK_USAGE:
+        return segment->rows;
+    default:
+        return kind == CHUNK_SUMS ? segment->sums : NULL;
+    }
+}
+
+static void uncache(SegmentSet *set, Segment *segment)
+{
+    if (segment->all_rows == NULL)
+        return;
+    g_queue_unlink(&set->cache, &segment->cache_link);
+    set->cached_bytes -= segment->cached_bytes;
+    clear_cache(segment);
+}
+
+void segments_add_part(SegmentSet *set, const IndexPart *part)
+{
+    Segment *segment = find_or_add(set->segments, part->segment);
+    uncache(set, segment);
+    chunk_file_ref(part->extent.file);
+    g_array_append_val(segment->extents, part->extent);
+    segment->range = range_union(segment->range, part->range);
+    segment->counts.definitions += part->counts.definitions;
+    segment->counts.samples += part->counts.samples;
+    g_array_append_vals(segment->roll_calls, part->roll_calls->data, part->roll_calls->len);
+    g_array_append_vals(segment->losses, part->losses->data, part->losses->len);
+}
+
+/* A seal follows the outline's chunks that it needs, so it shows whether one was lost. */
+static void add_seal(const SegmentSet *set, Segment *segment, const Chunk *chunk)
+{
+    Seal seal;
+    if (!seal_decode(chunk, &seal))
+        return;
+    const Segment *outline = g_tree_lookup(set->outlines, GUINT_TO_POINTER(seal.outline));
+    if (outline != NULL && outline->definitions->len == seal.outline_chunks)
+        segment->seal = seal;
 }
 
 void segments_add_chunk(SegmentSet *set, Chunk *chunk)
@@ -83,46 +172,41 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
     const ChunkLabel *label = chunk_label(chunk);
     if (label->segment < set->first_id)
         return;
-    Segment *segment = g_tree_lookup(set->segments, GUINT_TO_POINTER(label->segment));
-    if (segment == NULL) {
-        segment = g_new0(Segment, 1);
-        segment->id = label->segment;
-        segment->definitions = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
-        segment->rows = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
-        segment->roll_calls = g_array_new(false, false, sizeof(uint64_t));
-        segment->cache_link.data = segment;
-        g_tree_insert(set->segments, GUINT_TO_POINTER(segment->id), segment);
-    }
+    const bool outlines = label->kind == CHUNK_OUTLINE || label->kind == CHUNK_OUTLINE_NAMES;
+    Segment *segment = find_or_add(outlines ? set->outlines : set->segments, label->segment);
     segment->range = range_union(segment->range, label->range);
+    chunk_counts_add(&segment->counts, label->kind);
     if (label->kind == CHUNK_USAGE && label->profile == LABEL_ROLL_CALL)
         g_array_append_val(segment->roll_calls, label->range.from_ns);
-    if (label->kind == CHUNK_DICTIONARY || label->kind == CHUNK_NAMES)
-        g_ptr_array_add(segment->definitions, chunk_ref(chunk));
-    else if (label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES ||
-             label->kind == CHUNK_USAGE)
-        g_ptr_array_add(segment->rows, chunk_ref(chunk));
-    else
+    if (label->kind == CHUNK_SEAL)
+        add_seal(set, segment, chunk);
+    GPtrArray *list = list_for(segment, label->kind);
+    if (list == NULL)
         return;
+    g_ptr_array_add(list, chunk_ref(chunk));
+    if (segment->all_rows != NULL && list != segment->sums)
+        g_ptr_array_add(list == segment->rows ? segment->all_rows : segment->all_definitions,
+                        chunk_ref(chunk));
     segment->memory_bytes += chunk_memory_bytes(chunk);
     set->memory_bytes += chunk_memory_bytes(chunk);
 }
 
-static void uncache(SegmentSet *set, Segment *segment)
+Segment *segments_outline_of(const SegmentSet *set, const Segment *segment)
 {
-    if (segment->dictionary == NULL)
-        return;
-    g_queue_unlink(&set->cache, &segment->cache_link);
-    g_clear_pointer(&segment->dictionary, dictionary_free);
-    set->cached_bytes -= segment->cached_bytes;
-    segment->cached_bytes = 0;
-    segment->applied = 0;
+    const Seal *seal = &segment->seal;
+    if (seal->sum_chunks == 0 || seal->sum_chunks != segment->sums->len ||
+        seal->sources.definitions != segment->counts.definitions ||
+        seal->sources.samples != segment->counts.samples)
+        return NULL;
+    Segment *outline = g_tree_lookup(set->outlines, GUINT_TO_POINTER(seal->outline));
+    return outline->malformed ? NULL : outline;
 }
 
 bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns)
 {
     if (g_tree_nnodes(set->segments) <= 1)
         return false;
-    Segment *oldest = next_segment(set, NULL);
+    Segment *oldest = segments_next(set, NULL);
     *end_ns = oldest->range.to_ns;
     uncache(set, oldest);
     set->memory_bytes -= oldest->memory_bytes;
@@ -141,161 +225,73 @@ bool segments_met_damage(const SegmentSet *set)
     return set->met_damage;
 }
 
-static const Dictionary *load_dictionary(SegmentSet *set, Segment *segment)
+void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user)
 {
-    if (segment->dictionary == NULL)
-        segment->dictionary = dictionary_new(segment->id);
-    else
-        g_queue_unlink(&set->cache, &segment->cache_link);
-    g_queue_push_head_link(&set->cache, &segment->cache_link);
+    set->interrupt = check;
+    set->interrupt_user = user;
+}
 
-    for (; segment->applied < segment->definitions->len; segment->applied++) {
-        const Chunk *chunk = g_ptr_array_index(segment->definitions, segment->applied);
-        if (!dictionary_add_chunk(segment->dictionary, chunk))
-            set->met_damage = true;
-    }
+bool segments_interrupted(const SegmentSet *set)
+{
+    return set->interrupt != NULL && set->interrupt(set->interrupt_user);
+}
+
+static bool belongs_to(const ChunkLabel *label, const void *segment)
+{
+    return label->segment == ((const Segment *)segment)->id && index_part_holds(label->kind);
+}
+
+static void list_chunks(SegmentSet *set, Segment *segment)
+{
+    g_autoptr(GPtrArray) found = chunk_list_new();
+    for (guint i = 0; i < segment->extents->len; i++)
+        set->met_damage |=
+            !extent_list(&g_array_index(segment->extents, Extent, i), belongs_to, segment, found);
+    segment->all_definitions = chunk_list_new();
+    segment->all_rows = chunk_list_new();
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(list_for(segment, chunk_label(found->pdata[i])->kind) == segment->rows
+                            ? segment->all_rows
+                            : segment->all_definitions,
+                        chunk_ref(found->pdata[i]));
+    g_ptr_array_extend(segment->all_definitions, segment->definitions, copy_chunk, NULL);
+    g_ptr_array_extend(segment->all_rows, segment->rows, copy_chunk, NULL);
+}
+
+/* Counts what the segment now takes, and makes room for it. */
+static void fit_cache(SegmentSet *set, Segment *segment)
+{
+    const uint64_t chunk_count = segment->all_definitions->len + segment->all_rows->len;
     set->cached_bytes -= segment->cached_bytes;
-    segment->cached_bytes = dictionary_memory_bytes(segment->dictionary);
+    segment->cached_bytes =
+        (segment->extents->len > 0 ? chunk_count * LISTED_CHUNK_BYTES : 0) +
+        (segment->dictionary != NULL ? dictionary_memory_bytes(segment->dictionary) : 0);
     set->cached_bytes += segment->cached_bytes;
     while (set->cached_bytes > set->cache_limit_bytes && set->cache.length > 1)
         uncache(set, g_queue_peek_tail(&set->cache));
+}
+
+const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment)
+{
+    if (segment->all_rows == NULL)
+        list_chunks(set, segment);
+    else
+        g_queue_unlink(&set->cache, &segment->cache_link);
+    g_queue_push_head_link(&set->cache, &segment->cache_link);
+    fit_cache(set, segment);
+    return segment->all_rows;
+}
+
+const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
+{
+    segments_load_rows(set, segment);
+    if (segment->dictionary == NULL)
+        segment->dictionary = dictionary_new(segment->id);
+    for (; segment->applied < segment->all_definitions->len; segment->applied++) {
+        const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
+        if (!dictionary_add_chunk(segment->dictionary, chunk))
+            set->met_damage = segment->malformed = true;
+    }
+    fit_cache(set, segment);
     return segment->dictionary;
-}
-
-/* Walks the row chunks of one kind and profile that touch a range. */
-typedef struct {
-    SegmentSet *set;
-    ChunkLabel wanted;
-    Rows *rows;
-    GByteArray *scratch;
-} Search;
-
-/* Decodes the segment's next such chunk from `*index` on. False where there is none. */
-static bool next_rows(const Search *search, const Segment *segment, guint *index)
-{
-    if (!range_overlaps(segment->range, search->wanted.range))
-        return false;
-    while (*index < segment->rows->len) {
-        const Chunk *chunk = g_ptr_array_index(segment->rows, (*index)++);
-        const ChunkLabel *label = chunk_label(chunk);
-        if (label->kind != search->wanted.kind ||
-            (label->profile != search->wanted.profile && label->kind != CHUNK_USAGE) ||
-            !range_overlaps(label->range, search->wanted.range))
-            continue;
-        if (rows_decode(search->rows, chunk, search->scratch))
-            return true;
-        search->set->met_damage = true;
-    }
-    return false;
-}
-
-static void replace_unknown_ids(uint64_t *ids, size_t count, uint64_t limit, uint64_t missing)
-{
-    for (size_t i = 0; i < count; i++)
-        ids[i] = ids[i] < limit ? ids[i] : missing;
-}
-
-static void cut_spans(Rows *rows, TimeRange range)
-{
-    uint64_t *const *columns = rows->columns;
-    for (size_t i = rows->zeros[COLUMN_SPAN]; i < rows->count; i++) {
-        const uint64_t time_ns = columns[COLUMN_TIME][i];
-        const TimeRange whole = {time_ns, time_ns + columns[COLUMN_SPAN][i]};
-        const TimeRange part = range_intersect(whole, range);
-        if (range_length_ns(part) == 0)
-            continue;
-        columns[COLUMN_TIME][i] = part.from_ns;
-        columns[COLUMN_SPAN][i] = range_length_ns(part);
-        if (columns[COLUMN_WEIGHT][i] != 0)
-            columns[COLUMN_WEIGHT][i] = range_share(whole, part, columns[COLUMN_WEIGHT][i]);
-    }
-}
-
-static void scan_segment(const Search *search, Segment *segment, const SampleVisitor *visitor,
-                         void *user)
-{
-    const Dictionary *dictionary = NULL;
-    for (guint index = 0; next_rows(search, segment, &index);) {
-        if (dictionary == NULL) {
-            dictionary = load_dictionary(search->set, segment);
-            if (visitor->begin != NULL)
-                visitor->begin(dictionary, user);
-        }
-        uint64_t *const *columns = search->rows->columns;
-        const size_t count = search->rows->count;
-        replace_unknown_ids(columns[COLUMN_STACK], count, dictionary_stack_count(dictionary),
-                            STACK_MISSING);
-        if (search->rows->zeros[COLUMN_OBJECT] < count)
-            replace_unknown_ids(columns[COLUMN_OBJECT], count, dictionary_stack_count(dictionary),
-                                STACK_MISSING);
-        replace_unknown_ids(columns[COLUMN_TASK], count, dictionary_task_count(dictionary), 0);
-        cut_spans(search->rows, search->wanted.range);
-        const SampleBlock block = rows_as_block(search->rows);
-        visitor->block(&block, user);
-    }
-    if (dictionary != NULL && visitor->end != NULL)
-        visitor->end(user);
-}
-
-void segments_scan(SegmentSet *set, uint8_t profile, TimeRange range, const SampleVisitor *visitor,
-                   void *user)
-{
-    g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const Search search = {set, {CHUNK_SAMPLES, profile, 0, range}, &rows, scratch};
-    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        scan_segment(&search, segment, visitor, user);
-    }
-}
-
-void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossVisitor visit,
-                        void *user)
-{
-    g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const Search search = {set, {CHUNK_LOSSES, profile, 0, range}, &rows, scratch};
-    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        for (guint index = 0; next_rows(&search, segment, &index);) {
-            for (size_t i = 0; i < rows.count; i++) {
-                const uint64_t time_ns = rows.columns[COLUMN_TIME][i];
-                const Losses losses = {rows.columns[COLUMN_LOST][i],
-                                       rows.columns[COLUMN_THROTTLED][i]};
-                if (range_contains(range, time_ns))
-                    visit(time_ns, losses, user);
-            }
-        }
-    }
-}
-
-static uint64_t last_roll_call_ns(const SegmentSet *set, uint64_t by_ns)
-{
-    uint64_t last_ns = 0;
-    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        for (guint i = 0; i < segment->roll_calls->len; i++) {
-            const uint64_t time_ns = g_array_index(segment->roll_calls, uint64_t, i);
-            last_ns = time_ns <= by_ns ? MAX(last_ns, time_ns) : last_ns;
-        }
-    }
-    return last_ns;
-}
-
-void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user)
-{
-    g_auto(Rows) rows = USAGE_ROWS_EMPTY;
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    range.from_ns = last_roll_call_ns(set, range.from_ns);
-    const Search search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
-    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        for (guint index = 0; next_rows(&search, segment, &index);)
-            usage_rows_visit(&rows, load_dictionary(set, segment), visit, user);
-    }
-}
-
-void segments_each_dictionary(SegmentSet *set, TimeRange range,
-                              void (*visit)(const Dictionary *dictionary, void *user), void *user)
-{
-    for (Segment *segment = NULL; (segment = next_segment(set, segment)) != NULL;) {
-        if (range_overlaps(segment->range, range))
-            visit(load_dictionary(set, segment), user);
-    }
 }

@@ -3,6 +3,7 @@
 #include "catalog.h"
 #include "drilltop/base/cursor.h"
 #include "heap_ledger.h"
+#include "index.h"
 #include "segments.h"
 #include "series.h"
 #include "shelf.h"
@@ -11,10 +12,10 @@
 #define CACHE_SHARE 4
 /* And at most this part to the code of hot functions. */
 #define CODE_SHARE 8
-#define UNLIMITED_CACHE_BYTES (UINT64_C(96) << 20)
+#define UNLIMITED_CACHE_BYTES (UINT64_C(48) << 20)
 
 static const Notice LATE_DAMAGE = {
-    "Parts of the file are malformed, or it has changed or been deleted since it was opened; they "
+    "Parts of the file are damaged, or it has changed or been deleted since it was opened; they "
     "are left out.",
     true};
 
@@ -28,8 +29,7 @@ struct Store {
     SeriesSet *series;
     SegmentSet *segments;
     Shelf *shelf;
-    bool (*interrupt)(void *user);
-    void *interrupt_user;
+    GPtrArray *unchecked; /* the CHUNK_INDEX of each stretch that has not been read whole */
 };
 
 Store *store_new(uint64_t history_bytes)
@@ -38,6 +38,7 @@ Store *store_new(uint64_t history_bytes)
     store->data_limit_bytes = history_bytes - history_bytes / CACHE_SHARE;
     catalog_init(&store->catalog);
     store->series = series_new();
+    store->unchecked = chunk_list_new();
     store->shelf = shelf_new(history_bytes / CODE_SHARE);
     store->segments =
         segments_new(history_bytes > 0 ? history_bytes / CACHE_SHARE : UNLIMITED_CACHE_BYTES);
@@ -51,7 +52,7 @@ Store *store_snapshot(const Store *store)
     copy->series = series_copy(store->series);
     copy->segments = segments_copy(store->segments);
     copy->shelf = shelf_copy(store->shelf);
-    store_set_interrupt(copy, NULL, NULL);
+    copy->unchecked = chunk_list_new();
     return copy;
 }
 
@@ -59,6 +60,7 @@ void store_free(Store *store)
 {
     catalog_clear(&store->catalog);
     series_free(store->series);
+    g_ptr_array_unref(store->unchecked);
     segments_free(store->segments);
     shelf_free(store->shelf);
     g_free(store);
@@ -100,7 +102,8 @@ static void trim(Store *store)
 
 static bool add_data(Store *store, Chunk *chunk)
 {
-    if (chunk_label(chunk)->kind == CHUNK_METRICS && !series_add_chunk(store->series, chunk))
+    if (chunk_label(chunk)->kind == CHUNK_METRICS &&
+        !pages_add_chunk(series_pages(store->series), chunk))
         return false;
     store->data = range_union(store->data, chunk_label(chunk)->range);
     if (chunk_label(chunk)->kind == CHUNK_USAGE)
@@ -108,6 +111,48 @@ static bool add_data(Store *store, Chunk *chunk)
     segments_add_chunk(store->segments, chunk);
     trim(store);
     return true;
+}
+
+static bool add_index(Store *store, Chunk *chunk)
+{
+    g_autoptr(Index) index = index_decode(chunk);
+    if (index == NULL)
+        return false;
+    g_ptr_array_add(store->unchecked, chunk_ref(chunk));
+    store->data = range_union(store->data, index->range);
+    for (guint i = 0; i < index->parts->len; i++) {
+        const IndexPart *part = &g_array_index(index->parts, IndexPart, i);
+        store->usage_end_ns = MAX(store->usage_end_ns, part->usage_end_ns);
+        segments_add_part(store->segments, part);
+    }
+    bool sound = true;
+    for (guint i = 0; i < index->pages->len; i++)
+        sound &= pages_add_listed(series_pages(store->series),
+                                  &g_array_index(index->pages, IndexPage, i));
+    return sound;
+}
+
+static bool is_any(const ChunkLabel *label G_GNUC_UNUSED, const void *user G_GNUC_UNUSED)
+{
+    return true;
+}
+
+void store_check(Store *store)
+{
+    for (guint i = 0; i < store->unchecked->len; i++) {
+        g_autoptr(Index) index = index_decode(store->unchecked->pdata[i]);
+        g_autoptr(GPtrArray) chunks = chunk_list_new();
+        if (index != NULL)
+            extent_list(&index->stretch, is_any, NULL, chunks);
+        uint64_t bad_bytes = index != NULL ? index->stretch.size_bytes : 1;
+        for (guint j = 0; j < chunks->len; j++)
+            bad_bytes -= chunk_intact(chunks->pdata[j]) ? chunk_size_bytes(chunks->pdata[j]) : 0;
+        if (bad_bytes > 0)
+            catalog_add_damage(&store->catalog, bad_bytes,
+                               chunk_label(store->unchecked->pdata[i])->range.from_ns);
+    }
+    g_ptr_array_set_size(store->unchecked, 0);
+    catalog_review(&store->catalog, (TimeRange){store->catalog.run.start_ns, store->data.to_ns});
 }
 
 void store_add_chunk(Store *store, Chunk *chunk)
@@ -119,6 +164,12 @@ void store_add_chunk(Store *store, Chunk *chunk)
         sound = add_meta(store, chunk);
     } else if (label->kind == CHUNK_CODE) {
         shelf_add(store->shelf, chunk);
+    } else if (label->kind == CHUNK_INDEX) {
+        sound = add_index(store, chunk);
+    } else if (label->kind >= CHUNK_OUTLINE && label->kind <= CHUNK_SEAL) {
+        /* A history that is trimmed would have to keep outlines for ever. */
+        if (store->data_limit_bytes == 0)
+            segments_add_chunk(store->segments, chunk);
     } else if (label->kind == CHUNK_END) {
         catalog->ended = true;
         store->data.to_ns = MAX(store->data.to_ns, label->range.to_ns);
@@ -144,13 +195,12 @@ uint64_t store_revision(const Store *store)
 
 void store_set_interrupt(Store *store, bool (*check)(void *user), void *user)
 {
-    store->interrupt = check;
-    store->interrupt_user = user;
+    segments_set_interrupt(store->segments, check, user);
 }
 
 bool store_interrupted(const Store *store)
 {
-    return store->interrupt != NULL && store->interrupt(store->interrupt_user);
+    return segments_interrupted(store->segments);
 }
 
 const Run *store_run(const Store *store)
@@ -174,10 +224,14 @@ TimeRange store_span(const Store *store)
     return (TimeRange){from_ns, MAX(from_ns, store->data.to_ns)};
 }
 
+static bool met_damage(const Store *store)
+{
+    return segments_met_damage(store->segments) || pages_met_damage(series_pages(store->series));
+}
+
 bool store_complete(const Store *store)
 {
-    return store->catalog.ended && store->catalog.finding_count == 0 &&
-           !segments_met_damage(store->segments);
+    return store->catalog.ended && store->catalog.finding_count == 0 && !met_damage(store);
 }
 
 const Notice *store_notice(const Store *store, uint32_t index)
@@ -188,8 +242,7 @@ const Notice *store_notice(const Store *store, uint32_t index)
     index -= catalog->notice_count;
     if (index < catalog->finding_count)
         return &catalog->findings[index];
-    return index == catalog->finding_count && segments_met_damage(store->segments) ? &LATE_DAMAGE
-                                                                                   : NULL;
+    return index == catalog->finding_count && met_damage(store) ? &LATE_DAMAGE : NULL;
 }
 
 int64_t store_wall_ns(const Store *store, uint64_t time_ns)
@@ -228,7 +281,7 @@ const Metric *store_find_metric(const Store *store, const char *name)
 
 size_t store_interval_count(const Store *store)
 {
-    return series_interval_count(store->series);
+    return pages_row_count(series_pages(store->series));
 }
 
 TimeRange store_interval(const Store *store, size_t index)
@@ -279,18 +332,10 @@ void store_each_loss(Store *store, const Profile *profile, TimeRange range, Loss
         segments_each_loss(store->segments, profile_id(store, profile), range, visit, user);
 }
 
-static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user)
-{
-    Losses *sum = user;
-    sum->lost += losses.lost;
-    sum->throttled += losses.throttled;
-}
-
 Losses store_losses(Store *store, const Profile *profile, TimeRange range)
 {
-    Losses sum = {0};
-    store_each_loss(store, profile, range, add_losses, &sum);
-    return sum;
+    return profile != NULL ? segments_losses(store->segments, profile_id(store, profile), range)
+                           : (Losses){0};
 }
 
 typedef struct {
@@ -322,10 +367,12 @@ uint64_t store_usage_end_ns(const Store *store)
     return store->usage_end_ns;
 }
 
-void store_each_dictionary(Store *store, TimeRange range,
-                           void (*visit)(const Dictionary *dictionary, void *user), void *user)
+void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisitor *visitor,
+                           void *user)
 {
-    segments_each_dictionary(store->segments, range, visit, user);
+    /* A wait may have begun before the run did, which puts its segment's start there too. */
+    range.from_ns = range.from_ns <= store_span(store).from_ns ? 0 : range.from_ns;
+    segments_each_dictionary(store->segments, range, visitor, user);
 }
 
 Code *store_find_code(Store *store, const Module *module, uint64_t start)

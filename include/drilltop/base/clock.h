@@ -38,6 +38,11 @@ static inline bool range_contains(TimeRange range, uint64_t time_ns)
     return time_ns >= range.from_ns && time_ns < range.to_ns;
 }
 
+static inline bool range_covers(TimeRange outer, TimeRange inner)
+{
+    return outer.from_ns <= inner.from_ns && inner.to_ns <= outer.to_ns;
+}
+
 static inline TimeRange range_intersect(TimeRange a, TimeRange b)
 {
     return (TimeRange){a.from_ns > b.from_ns ? a.from_ns : b.from_ns,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define STACK_MAX_DEPTH 8192
@@ -67,6 +68,17 @@ typedef struct {
     const SourceFrame *frames; /* the real function, then each one inlined into the one before */
     uint32_t frame_count;      /* 0 unless the state is NAME_FOUND */
 } Naming;
+
+static inline bool naming_has_line(const Naming *naming)
+{
+    return naming->frame_count > 0 && naming->frames[naming->frame_count - 1].file != NULL;
+}
+
+/* Whether its file was read, and so its address is the ELF file's own. */
+static inline bool naming_was_looked_up(const Naming *naming)
+{
+    return naming->state == NAME_FOUND || naming->state == NAME_STRIPPED;
+}
 
 /* The last part of the module's path. */
 const char *module_name(const Module *module);

@@ -3,17 +3,6 @@
 
 #include "drilltop/query/tally.h"
 
-typedef enum {
-    GROUP_FUNCTION,
-    GROUP_MODULE,
-    GROUP_PROCESS,
-    GROUP_THREAD,
-    GROUP_CPU,
-    GROUP_CGROUP,
-    GROUP_LINE, /* for a tally by line */
-    GROUP_COUNT,
-} GroupBy;
-
 /* Pointers belong to the tally. */
 typedef struct {
     const char *name;
@@ -35,7 +24,10 @@ typedef struct {
 /* As --by spells it. */
 const char *group_name(GroupBy group);
 
-/* A GArray of Hotspot, largest `self` first, then largest `total`, then by name. */
+/*
+ * A GArray of Hotspot, largest `self` first, then largest `total`, then by name. The tally has to
+ * serve the group.
+ */
 GArray *hotspots_list(const Tally *tally, GroupBy group);
 
 /* A row of GROUP_LINE in short: "main.c:42 in parse". For the caller to free. */

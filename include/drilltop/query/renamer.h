@@ -12,9 +12,10 @@ typedef struct Renamer Renamer;
 Renamer *renamer_start(const Store *store, TimeRange range, const SymbolOptions *options);
 /* Delivers chunks for store_add_chunk(), and is closed when the work is done. */
 Channel *renamer_channel(const Renamer *renamer);
-/* Waits for the work and adds all its chunks, for commands that print once. */
-void renamer_apply(Renamer *renamer, Store *store);
 /* Abandons what is left. */
 void renamer_free(Renamer *renamer);
+
+/* Does all that here and now, for commands that print once. */
+void renamer_apply(Store *store, TimeRange range, const SymbolOptions *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Renamer, renamer_free)

@@ -31,11 +31,26 @@ typedef struct {
     uint64_t weight;    /* of the samples whose leaf is such an address */
 } MissingNames;
 
+typedef enum {
+    GROUP_FUNCTION,
+    GROUP_MODULE,
+    GROUP_PROCESS,
+    GROUP_THREAD,
+    GROUP_CPU,
+    GROUP_CGROUP,
+    GROUP_LINE,
+    GROUP_COUNT,
+} GroupBy;
+
 typedef struct Tally Tally;
 
 Tally *tally_new(Store *store, const Query *query);
-/* The same with source lines in the place of functions. */
-Tally *tally_new_by_line(Store *store, const Query *query);
+/*
+ * The same, and sure to serve that group. By line it has source lines in the place of functions.
+ * By line, thread or CPU it reads every sample, which is slow for a long window.
+ */
+Tally *tally_new_by(Store *store, const Query *query, GroupBy group);
+bool tally_serves(const Tally *tally, GroupBy group);
 void tally_free(Tally *tally);
 
 const TallyTotals *tally_totals(const Tally *tally);

@@ -22,7 +22,12 @@ typedef enum {
     CHUNK_LOSSES = 6,
     CHUNK_END = 7,
     CHUNK_USAGE = 8,
+    CHUNK_OUTLINE = 9,
+    CHUNK_OUTLINE_NAMES = 10,
+    CHUNK_SUMS = 11,
     CHUNK_CODE = 12,
+    CHUNK_SEAL = 13,
+    CHUNK_INDEX = 14,
 } ChunkKind;
 
 typedef struct {

@@ -46,6 +46,8 @@ const Stint *store_stint(const Store *store, uint32_t index);
 const Stint *store_stint_at(const Store *store, uint64_t time_ns);
 /* The time that it holds data for; empty until the first interval ends. */
 TimeRange store_span(const Store *store);
+/* A large recording is checked only as far as it is read. This reads the rest. */
+void store_check(Store *store);
 /* Whether the run was closed properly and nothing is damaged. */
 bool store_complete(const Store *store);
 /* The run's notices, then what is damaged or cut off. NULL past the last. */
@@ -97,6 +99,10 @@ typedef struct {
     const uint64_t *touch; /* as touch_pack() makes it */
     const uint64_t *latency_cycles;
     const uint64_t *object; /* a stack of one frame, or STACK_ROOT for none */
+    /* NULL unless the rows are sums: how many samples each has, and how far their weights differ.
+     */
+    const uint64_t *samples;
+    const uint64_t *spread; /* the root of the sum of their squared distances from the mean */
 } SampleBlock;
 
 static inline Sample sample_at(const SampleBlock *block, size_t index)
@@ -125,6 +131,12 @@ typedef struct {
     void (*begin)(const Dictionary *dictionary, void *user);
     void (*block)(const SampleBlock *block, void *user);
     void (*end)(void *user);
+    /*
+     * Where set, it may be given a segment's sums in place of its samples. Their dictionary, the
+     * outline, has one frame for each function and one task for each process, besides tasks that
+     * only list its threads' names. They have no CPU and no data, and come before the samples.
+     */
+    bool (*takes_sums)(const Dictionary *outline, void *user);
 } SampleVisitor;
 
 /* Visits, segment by segment, the profile's blocks that touch `range`. */
@@ -152,9 +164,20 @@ void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *u
 /* How far the processes' usage reaches; 0 where there is none. */
 uint64_t store_usage_end_ns(const Store *store);
 
-/* Visits the dictionary of each segment that touches `range`. It is valid during the call. */
-void store_each_dictionary(Store *store, TimeRange range,
-                           void (*visit)(const Dictionary *dictionary, void *user), void *user);
+/* A dictionary is valid during the call. */
+typedef struct {
+    /* False ends the visit. */
+    bool (*visit)(const Dictionary *dictionary, void *user);
+    /*
+     * Marks the frames of an outline that matter, and tells whether any does. A segment whose
+     * sums hold none of them may then be passed over. May be NULL.
+     */
+    bool (*sift)(const Dictionary *outline, bool *frames, void *user);
+} DictionaryVisitor;
+
+/* Visits the dictionary of each segment that touches `range`. */
+void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisitor *visitor,
+                           void *user);
 
 /* The recorded code of the function that starts there, for the caller to unref; or NULL. */
 Code *store_find_code(Store *store, const Module *module, uint64_t start);

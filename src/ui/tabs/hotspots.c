@@ -5,7 +5,7 @@
 
 typedef struct {
     const Tally *tally;
-    Tally *lines; /* where it is grouped by line */
+    Tally *own; /* where the drill's tally does not serve the group */
     GArray *all;
     Beside *beside;
     bool with_others;
@@ -38,7 +38,7 @@ static void clear(void *state)
     picker_clear(&tab->picker);
     g_clear_pointer(&tab->all, g_array_unref);
     g_clear_pointer(&tab->beside, beside_free);
-    g_clear_pointer(&tab->lines, tally_free);
+    g_clear_pointer(&tab->own, tally_free);
 }
 
 static void list_rows(Hotspots *tab, const char *search)
@@ -60,9 +60,9 @@ static void load(void *state, const Drill *drill)
     }
     clear(tab);
     tab->tally = drill->tally;
-    if (tab->group == GROUP_LINE)
-        tab->lines = tally_new_by_line(drill->store, &drill->query);
-    tab->all = hotspots_list(tab->lines != NULL ? tab->lines : drill->tally, tab->group);
+    if (!tally_serves(drill->tally, tab->group))
+        tab->own = tally_new_by(drill->store, &drill->query, tab->group);
+    tab->all = hotspots_list(tab->own != NULL ? tab->own : drill->tally, tab->group);
     if (tab->with_others)
         tab->beside = beside_new(drill->store, &drill->query, NULL, tab->group, tab->all);
     list_rows(tab, drill->search);

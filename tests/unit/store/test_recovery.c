@@ -64,8 +64,10 @@ static uint64_t count_samples(Store *store)
 {
     const Query query = {store_find_profile(store, NULL), TIME_RANGE_ALL, FILTER_NONE};
     g_autoptr(Tally) tally = tally_new(store, &query);
-    for (GroupBy group = 0; group < GROUP_COUNT; group++)
-        g_array_unref(hotspots_list(tally, group));
+    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
+        g_autoptr(Tally) grouped = tally_new_by(store, &query, group);
+        g_array_unref(hotspots_list(grouped, group));
+    }
     return tally_totals(tally)->samples;
 }
 

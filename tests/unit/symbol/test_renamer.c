@@ -25,13 +25,14 @@ static void name_as_recorded(FrameRef frame, uint32_t index, void *user)
         writer_name_frame(recording->writer, frame, &recording->namings[index]);
 }
 
-static void list_names(const Dictionary *dictionary, void *user)
+static bool list_names(const Dictionary *dictionary, void *user)
 {
     for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++) {
         const Naming *naming = &dictionary_frame(dictionary, id)->naming;
         g_string_append_printf(user, "<%s>",
                                naming->frame_count > 0 ? naming->frames[0].function : "");
     }
+    return true;
 }
 
 /* Records two addresses of add_to_store with these namings, and checks them after renaming. */
@@ -62,11 +63,9 @@ static void expect(const char *build_id, const Naming namings[2], const char *ex
 
     renamer_free(renamer_start(store, TIME_RANGE_ALL,
                                &(SymbolOptions){0})); /* abandoning one does no harm */
-    g_autoptr(Renamer) renamer = renamer_start(store, TIME_RANGE_ALL, &(SymbolOptions){0});
-    renamer_apply(renamer, store);
-    assert_true(channel_ended(renamer_channel(renamer)));
+    renamer_apply(store, TIME_RANGE_ALL, &(SymbolOptions){0});
     g_autoptr(GString) names = g_string_new(NULL);
-    store_each_dictionary(store, TIME_RANGE_ALL, list_names, names);
+    store_each_dictionary(store, TIME_RANGE_ALL, &(DictionaryVisitor){list_names}, names);
     assert_string_equal(names->str, expected);
 }
 

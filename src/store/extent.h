@@ -1,0 +1,16 @@
+/* Finds the chunks in a stretch of a file that an index has spoken for. */
+#pragma once
+
+#include "format.h"
+
+/*
+ * Adds to `chunks` those that `wanted` accepts, reading only headers. False where part of the
+ * stretch is no chunk, or cannot be read.
+ */
+bool extent_list(const Extent *extent, bool (*wanted)(const ChunkLabel *label, const void *user),
+                 const void *user, GPtrArray *chunks);
+
+static inline GPtrArray *chunk_list_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+}

@@ -1,0 +1,194 @@
+#include "index.h"
+
+#include "page.h"
+
+#define MAX_INDEX_ENTRIES 65536
+
+static void clear_part(gpointer user)
+{
+    IndexPart *part = user;
+    g_array_unref(part->roll_calls);
+    g_array_unref(part->losses);
+}
+
+static void clear_page(gpointer page)
+{
+    g_bytes_unref(((IndexPage *)page)->digest);
+}
+
+Index *index_new(void)
+{
+    Index *index = g_new0(Index, 1);
+    index->loose = g_array_new(false, false, sizeof(uint64_t));
+    index->parts = g_array_new(false, false, sizeof(IndexPart));
+    index->pages = g_array_new(false, false, sizeof(IndexPage));
+    g_array_set_clear_func(index->parts, clear_part);
+    g_array_set_clear_func(index->pages, clear_page);
+    return index;
+}
+
+void index_free(Index *index)
+{
+    g_array_unref(index->loose);
+    g_array_unref(index->parts);
+    g_array_unref(index->pages);
+    g_free(index);
+}
+
+IndexPart *index_add_part(Index *index, uint32_t segment)
+{
+    const IndexPart part = {segment, .roll_calls = g_array_new(false, false, sizeof(uint64_t)),
+                            .losses = g_array_new(false, false, sizeof(ProfileLosses))};
+    g_array_append_val(index->parts, part);
+    return &g_array_index(index->parts, IndexPart, index->parts->len - 1);
+}
+
+/* 0 is no time, and any other counts from the start of the index's range, plus one. */
+static void put_time(GByteArray *out, const Index *index, uint64_t time_ns)
+{
+    bytes_put_varint(out, time_ns == 0 ? 0 : time_ns - MIN(time_ns, index->range.from_ns) + 1);
+}
+
+static void put_place(GByteArray *out, const Index *index, Extent extent, TimeRange range)
+{
+    bytes_put_varint(out, extent.offset);
+    bytes_put_varint(out, extent.size_bytes);
+    put_time(out, index, range.from_ns);
+    put_time(out, index, range.to_ns);
+}
+
+static void put_part(GByteArray *out, const Index *index, const IndexPart *part)
+{
+    bytes_put_varint(out, part->segment);
+    put_place(out, index, part->extent, part->range);
+    bytes_put_varint(out, part->counts.definitions);
+    bytes_put_varint(out, part->counts.samples);
+    put_time(out, index, part->usage_end_ns);
+    bytes_put_varint(out, part->roll_calls->len);
+    for (guint i = 0; i < part->roll_calls->len; i++)
+        put_time(out, index, g_array_index(part->roll_calls, uint64_t, i));
+    bytes_put_varint(out, part->losses->len);
+    for (guint i = 0; i < part->losses->len; i++) {
+        const ProfileLosses *entry = &g_array_index(part->losses, ProfileLosses, i);
+        bytes_put_varint(out, entry->profile);
+        bytes_put_varint(out, entry->losses.lost);
+        bytes_put_varint(out, entry->losses.throttled);
+    }
+}
+
+Chunk *index_encode(const Index *index)
+{
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    bytes_put_varint(out, index->stretch.size_bytes);
+    bytes_put_varint(out, index->previous_bytes);
+    bytes_put_varint(out, index->loose->len);
+    for (guint i = 0; i < index->loose->len; i++)
+        bytes_put_varint(out, g_array_index(index->loose, uint64_t, i) -
+                                  (i > 0 ? g_array_index(index->loose, uint64_t, i - 1) : 0));
+    ChunkLabel label = {.kind = CHUNK_INDEX, .range = index->range};
+    bytes_put_varint(out, index->parts->len);
+    for (guint i = 0; i < index->parts->len; i++) {
+        put_part(out, index, &g_array_index(index->parts, IndexPart, i));
+        label.segment = MAX(label.segment, g_array_index(index->parts, IndexPart, i).segment);
+    }
+    bytes_put_varint(out, index->pages->len);
+    for (guint i = 0; i < index->pages->len; i++) {
+        const IndexPage *page = &g_array_index(index->pages, IndexPage, i);
+        put_place(out, index, page->extent, page->range);
+        bytes_put_varint(out, page->rows);
+        bytes_put_sized(out, g_bytes_get_data(page->digest, NULL), g_bytes_get_size(page->digest));
+    }
+    return chunk_encode(label, out);
+}
+
+typedef struct {
+    Cursor cursor;
+    Index *index;
+} Decoder;
+
+/* A number past `most` fails the cursor. */
+static uint64_t read_up_to(Decoder *in, uint64_t most)
+{
+    const uint64_t value = cursor_varint(&in->cursor);
+    if (value > most)
+        cursor_fail(&in->cursor);
+    return in->cursor.failed ? 0 : value;
+}
+
+static uint64_t read_count(Decoder *in)
+{
+    return read_up_to(in, MIN(cursor_left(&in->cursor), MAX_INDEX_ENTRIES));
+}
+
+static uint64_t read_time(Decoder *in)
+{
+    const uint64_t code = read_up_to(in, range_length_ns(in->index->range) + 1);
+    return code == 0 ? 0 : in->index->range.from_ns + code - 1;
+}
+
+static void read_place(Decoder *in, Extent *extent, TimeRange *range)
+{
+    const uint64_t offset = read_up_to(in, in->index->stretch.size_bytes);
+    *extent = (Extent){in->index->stretch.file, in->index->stretch.offset + offset,
+                       read_up_to(in, in->index->stretch.size_bytes - offset)};
+    range->from_ns = read_time(in);
+    range->to_ns = read_time(in);
+    if (range->to_ns < range->from_ns)
+        cursor_fail(&in->cursor);
+}
+
+static void read_part(Decoder *in, const Placement *placement)
+{
+    IndexPart *part =
+        index_add_part(in->index, placement->first_segment + (uint32_t)cursor_varint(&in->cursor));
+    read_place(in, &part->extent, &part->range);
+    part->counts.definitions = cursor_varint(&in->cursor);
+    part->counts.samples = cursor_varint(&in->cursor);
+    part->usage_end_ns = read_time(in);
+    for (uint64_t left = read_count(in); left > 0; left--)
+        g_array_append_vals(part->roll_calls, &(uint64_t){read_time(in)}, 1);
+    for (uint64_t left = read_up_to(in, WRITER_MAX_PROFILES); left > 0; left--) {
+        ProfileLosses entry = {placement->profiles[read_up_to(in, WRITER_MAX_PROFILES - 1)]};
+        entry.losses.lost = cursor_varint(&in->cursor);
+        entry.losses.throttled = cursor_varint(&in->cursor);
+        g_array_append_val(part->losses, entry);
+    }
+}
+
+static void read_page(Decoder *in)
+{
+    IndexPage page;
+    read_place(in, &page.extent, &page.range);
+    page.rows = (uint32_t)read_up_to(in, PAGE_ROWS + MAX_CHUNK_ROWS);
+    if (page.rows == 0 || page.rows > range_length_ns(page.range))
+        cursor_fail(&in->cursor);
+    const size_t size_bytes = read_up_to(in, cursor_left(&in->cursor));
+    const void *digest = cursor_take(&in->cursor, size_bytes);
+    page.digest = g_bytes_new(digest, digest != NULL ? size_bytes : 0);
+    g_array_append_val(in->index->pages, page);
+}
+
+Index *index_decode(const Chunk *chunk)
+{
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    const Extent own = chunk_extent(chunk);
+    if (own.file == NULL || !chunk_decode(chunk, payload))
+        return NULL;
+    g_autoptr(Index) index = index_new();
+    index->range = chunk_label(chunk)->range;
+    Decoder in = {cursor_over(payload->data, payload->len), index};
+    const uint64_t stretch_bytes = read_up_to(&in, own.offset);
+    index->stretch = (Extent){own.file, own.offset - stretch_bytes, stretch_bytes};
+    index->previous_bytes = read_up_to(&in, index->stretch.offset);
+
+    uint64_t offset = index->stretch.offset;
+    for (uint64_t left = read_count(&in); left > 0; left--) {
+        offset += read_up_to(&in, own.offset - offset);
+        g_array_append_val(index->loose, offset);
+    }
+    for (uint64_t left = read_count(&in); left > 0 && !in.cursor.failed; left--)
+        read_part(&in, chunk_placement(chunk));
+    for (uint64_t left = read_count(&in); left > 0 && !in.cursor.failed; left--)
+        read_page(&in);
+    return in.cursor.failed ? NULL : g_steal_pointer(&index);
+}

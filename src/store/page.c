@@ -1,0 +1,221 @@
+#include "page.h"
+
+#include "codes.h"
+
+#define COLUMN_COST_BYTES 128
+
+typedef struct {
+    uint32_t key;
+    uint32_t rows;
+    uint32_t values;
+    int64_t last;
+    Sums sums;
+    GByteArray *codes; /* NULL where every row has the value `last` */
+} Column;
+
+struct Page {
+    GArray *intervals;
+    GArray *columns; /* by rising key */
+    uint64_t code_bytes;
+};
+
+static void clear_column(gpointer column)
+{
+    g_clear_pointer(&((Column *)column)->codes, g_byte_array_unref);
+}
+
+Page *page_new(void)
+{
+    Page *page = g_new0(Page, 1);
+    page->intervals = g_array_new(FALSE, FALSE, sizeof(TimeRange));
+    page->columns = g_array_new(FALSE, FALSE, sizeof(Column));
+    g_array_set_clear_func(page->columns, clear_column);
+    return page;
+}
+
+static GByteArray *exact_copy(const GByteArray *bytes)
+{
+    return g_byte_array_new_take(g_memdup2(bytes->data, bytes->len), bytes->len);
+}
+
+Page *page_copy(const Page *page)
+{
+    Page *copy = page_new();
+    g_array_append_vals(copy->intervals, page->intervals->data, page->intervals->len);
+    copy->code_bytes = page->code_bytes;
+    for (guint i = 0; i < page->columns->len; i++) {
+        Column column = g_array_index(page->columns, Column, i);
+        column.codes = column.codes != NULL ? exact_copy(column.codes) : NULL;
+        g_array_append_val(copy->columns, column);
+    }
+    return copy;
+}
+
+void page_free(Page *page)
+{
+    g_array_unref(page->intervals);
+    g_array_unref(page->columns);
+    g_free(page);
+}
+
+/* Returns how many it added; 0 where they do not fit the chunk's range. */
+static guint add_intervals(GArray *intervals, Cursor cursor, TimeRange range)
+{
+    const guint before = intervals->len;
+    if (before > 0 && range.from_ns < g_array_index(intervals, TimeRange, before - 1).to_ns)
+        return 0;
+    for (uint64_t time_ns = range.from_ns; cursor_left(&cursor) > 0;) {
+        const uint64_t pause_ns = cursor_varint(&cursor);
+        const uint64_t length_ns = cursor_varint(&cursor);
+        const uint64_t left_ns = range.to_ns - time_ns;
+        if (length_ns == 0 || length_ns > left_ns || pause_ns > left_ns - length_ns ||
+            intervals->len - before == MAX_CHUNK_ROWS) {
+            g_array_set_size(intervals, before);
+            return 0;
+        }
+        const TimeRange interval = {time_ns + pause_ns, time_ns + pause_ns + length_ns};
+        g_array_append_val(intervals, interval);
+        time_ns = interval.to_ns;
+    }
+    return intervals->len - before;
+}
+
+/* The index of the first column with this key or a later one. */
+static guint find_column(const Page *page, uint32_t key)
+{
+    guint low = 0;
+    for (guint high = page->columns->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (g_array_index(page->columns, Column, middle).key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const Column *column_at(const Page *page, guint at, uint32_t key)
+{
+    return at < page->columns->len && g_array_index(page->columns, Column, at).key == key
+               ? &g_array_index(page->columns, Column, at)
+               : NULL;
+}
+
+/* `*at` is where the column probably is, and then where it is. */
+static Column *claim_column(Page *page, uint32_t key, guint *at)
+{
+    if (column_at(page, *at, key) == NULL)
+        *at = find_column(page, key);
+    if (column_at(page, *at, key) == NULL) {
+        const Column fresh = {key, .sums = SUMS_EMPTY, .codes = g_byte_array_sized_new(PAGE_ROWS)};
+        g_array_insert_val(page->columns, *at, fresh);
+    }
+    return &g_array_index(page->columns, Column, *at);
+}
+
+/* Only the first value is a step from something else than in the chunk. The others are copied. */
+static void add_values(Page *page, Column *column, Cursor *codes, guint first_row)
+{
+    const guint size_before = column->codes->len;
+    /* Where two ids of one metric are in a chunk, the second may only go on from the first. */
+    const guint taken_rows = column->rows;
+    Cursor rest = {0};
+    int64_t value = 0;
+    for (guint row = first_row; row < page->intervals->len; row++) {
+        if (!codes_next(codes, &value) || row < taken_rows)
+            continue;
+        if (rest.at == NULL) {
+            codes_put_gaps(column->codes, row - column->rows);
+            codes_put(column->codes, &column->last, value);
+            rest = *codes;
+        }
+        rest.end = codes->at;
+        column->last = value;
+        column->rows = row + 1;
+        column->values++;
+        const TimeRange interval = g_array_index(page->intervals, TimeRange, row);
+        sums_add(&column->sums, sums_of((double)value, range_length_ns(interval)));
+    }
+    if (rest.at != NULL)
+        g_byte_array_append(column->codes, rest.at, (guint)cursor_left(&rest));
+    page->code_bytes += column->codes->len - size_before;
+}
+
+bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *user)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    if (!chunk_decode(chunk, bytes))
+        return false;
+    Cursor cursor = cursor_over(bytes->data, bytes->len);
+    const guint first_row = page->intervals->len;
+    const Cursor intervals = cursor_slice(&cursor, cursor_varint(&cursor));
+    if (add_intervals(page->intervals, intervals, chunk_label(chunk)->range) == 0)
+        return false;
+
+    const Placement *placement = chunk_placement(chunk);
+    guint at = 0;
+    for (uint32_t id = placement != NULL ? placement->first_metric : 0; cursor_left(&cursor) > 0;
+         id++, at++) {
+        id += (uint32_t)cursor_varint(&cursor);
+        const uint32_t key = key_of(id, user);
+        if (key == PAGE_NO_KEY || page->columns->len == MAX_METRICS)
+            return false;
+        add_values(page, claim_column(page, key, &at), &cursor, first_row);
+    }
+    return !cursor.failed;
+}
+
+void page_close(Page *page)
+{
+    for (guint i = 0; i < page->columns->len; i++) {
+        Column *column = &g_array_index(page->columns, Column, i);
+        g_autoptr(GByteArray) codes = column->codes;
+        const bool constant =
+            column->values == page->intervals->len && column->sums.min == column->sums.max;
+        column->codes = constant ? NULL : exact_copy(codes);
+        page->code_bytes -= constant ? codes->len : 0;
+    }
+}
+
+GArray *page_intervals(const Page *page)
+{
+    return page->intervals;
+}
+
+uint64_t page_memory_bytes(const Page *page)
+{
+    return page->code_bytes + page->intervals->len * sizeof(TimeRange) +
+           (uint64_t)page->columns->len * COLUMN_COST_BYTES;
+}
+
+Sums page_sums(const Page *page, uint32_t key)
+{
+    const Column *column = column_at(page, find_column(page, key), key);
+    return column != NULL ? column->sums : SUMS_EMPTY;
+}
+
+void page_values(const Page *page, uint32_t key, double *values)
+{
+    const Column *column = column_at(page, find_column(page, key), key);
+    const guint rows = column != NULL ? column->rows : 0;
+    if (rows > 0 && column->codes == NULL) {
+        for (guint row = 0; row < rows; row++)
+            values[row] = (double)column->last;
+    } else if (rows > 0) {
+        Cursor codes = cursor_over(column->codes->data, column->codes->len);
+        int64_t value = 0;
+        for (guint row = 0; row < rows; row++)
+            values[row] = codes_next(&codes, &value) ? (double)value : NAN;
+    }
+    for (guint row = rows; row < page->intervals->len; row++)
+        values[row] = NAN;
+}
+
+bool page_column(const Page *page, uint32_t index, uint32_t *key, Sums *sums)
+{
+    if (index >= page->columns->len)
+        return false;
+    *key = g_array_index(page->columns, Column, index).key;
+    *sums = g_array_index(page->columns, Column, index).sums;
+    return true;
+}

@@ -1,0 +1,58 @@
+/* A run of polling intervals, with each metric's coded values and their sums. */
+#pragma once
+
+#include <math.h>
+
+#include "format.h"
+
+/* A page takes no more chunks once it has this many intervals. */
+#define PAGE_ROWS 256
+#define PAGE_NO_KEY UINT32_MAX
+
+/* Of values that are still scaled by their metric's decimals. */
+typedef struct {
+    double min;
+    double max;
+    double weighted; /* the sum of value × nanoseconds */
+    double covered_ns;
+} Sums;
+
+#define SUMS_EMPTY ((Sums){INFINITY, -INFINITY, 0, 0})
+
+static inline void sums_add(Sums *sums, Sums more)
+{
+    sums->min = MIN(sums->min, more.min);
+    sums->max = MAX(sums->max, more.max);
+    sums->weighted += more.weighted;
+    sums->covered_ns += more.covered_ns;
+}
+
+static inline Sums sums_of(double value, uint64_t length_ns)
+{
+    return (Sums){value, value, value * (double)length_ns, (double)length_ns};
+}
+
+/* The key that a metric id's values go under. PAGE_NO_KEY refuses the chunk. */
+typedef uint32_t (*PageKeyFunc)(uint32_t id, void *user);
+
+typedef struct Page Page;
+
+Page *page_new(void);
+Page *page_copy(const Page *page);
+void page_free(Page *page);
+
+/* False where the chunk is malformed, or starts before the page's end. */
+bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *user);
+/* Gives back spare memory. No chunk may be added afterwards. */
+void page_close(Page *page);
+
+/* Of TimeRange, in order. */
+GArray *page_intervals(const Page *page);
+uint64_t page_memory_bytes(const Page *page);
+Sums page_sums(const Page *page, uint32_t key);
+/* Fills a value for each interval. NaN is a gap. */
+void page_values(const Page *page, uint32_t key, double *values);
+/* By rising key. False past the last. */
+bool page_column(const Page *page, uint32_t index, uint32_t *key, Sums *sums);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)

@@ -1,0 +1,51 @@
+/* The inside of a SegmentSet, which segments.c keeps and scan.c reads. */
+#pragma once
+
+#include "segments.h"
+
+/* An outline is kept as one too, with nothing but definitions. */
+typedef struct {
+    uint32_t id;
+    TimeRange range;
+    uint64_t memory_bytes;
+    ChunkCounts counts;
+    GArray *roll_calls;     /* their times, as uint64_t */
+    GPtrArray *definitions; /* CHUNK_DICTIONARY and CHUNK_NAMES */
+    GPtrArray *rows;        /* CHUNK_SAMPLES, CHUNK_LOSSES and CHUNK_USAGE */
+    GPtrArray *sums;
+    Seal seal; /* all zeros where it has none */
+
+    /* What indexes say of its chunks that are still on the disk. They come before those above. */
+    GArray *extents;
+    GArray *losses; /* ProfileLosses */
+
+    /* The cache. */
+    GPtrArray *all_definitions; /* with those of the extents */
+    GPtrArray *all_rows;
+    Dictionary *dictionary;
+    guint applied;  /* definitions that the dictionary holds */
+    bool malformed; /* one of those was */
+    uint64_t cached_bytes;
+    GList cache_link;
+} Segment;
+
+struct SegmentSet {
+    GTree *segments;
+    GTree *outlines;
+    uint64_t first_id; /* older segments have been dropped */
+    uint64_t memory_bytes;
+    GQueue cache; /* the most recently used first */
+    uint64_t cached_bytes;
+    uint64_t cache_limit_bytes;
+    bool met_damage;
+    bool (*interrupt)(void *user);
+    void *interrupt_user;
+};
+
+/* The segment after `previous`, or the first. NULL past the last. */
+Segment *segments_next(const SegmentSet *set, const Segment *previous);
+/* These two are valid until another segment is loaded. */
+const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment);
+const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment);
+/* The outline of the segment's sums; NULL where it has none, or they are stale or incomplete. */
+Segment *segments_outline_of(const SegmentSet *set, const Segment *segment);

@@ -1,0 +1,348 @@
+/* A file that is read through its sums and its index answers as its samples and readings do. */
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "drilltop/query/hotspots.h"
+#include "drilltop/store/names.h"
+#include "drilltop/store/recorder.h"
+#include "script.h"
+#include "store/parser.h"
+#include "store/skim.h"
+
+#define SECONDS 1500
+#define TRIALS 40
+
+static const Metric METRICS[] = {
+    {"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT, 1, 0, 0, 0},
+    {"mem.total", "Memory", "cpu", UNIT_BYTES, 0, 0, 0, 0},
+    {"sensor.chip.air", "Air", "cpu", UNIT_CELSIUS, 2, 0, 0, 0},
+};
+
+typedef struct {
+    Script *script;
+    char *path;
+} Fixture;
+
+static uint32_t below(GRand *random, uint32_t limit)
+{
+    return (uint32_t)g_rand_int_range(random, 0, (gint32)limit);
+}
+
+static void add_sample(Script *script, GRand *random, uint32_t second)
+{
+    static const char *const roots[] = {"main", "…", "main;lib:copy", "main;?"};
+    const uint32_t thread = below(random, 6);
+    Task task = script_task(10 + (int32_t)thread / 2, thread < 4 ? "server" : "cron");
+    task.serial = thread + 1;
+    task.tid = 10 + (int32_t)thread;
+    task.thread_name = thread == 1 ? "worker" : task.process_name;
+    g_autofree char *stack = g_strdup_printf("%s;f%u;g%u+inlined", roots[below(random, 4)],
+                                             below(random, 12), below(random, 12));
+    const Sample sample = {script_ns(second * 1000 + below(random, 1000)), 100 + below(random, 900),
+                           below(random, 4), below(random, 8) == 0 ? SAMPLE_THINNED : 0,
+                           below(random, 4) == 0 ? 300 * NS_PER_MS : 0};
+    script_sample(script, sample, &task, stack);
+}
+
+static void add_second(Script *script, GRand *random, uint32_t second)
+{
+    for (uint32_t i = 0; i < 6; i++)
+        add_sample(script, random, second);
+    if (second % 7 == 0)
+        writer_add_losses(script->writer, script->profile, script_ns(second * 1000),
+                          (Losses){3, 1});
+    const Task task = script_task(10, "server");
+    const Usage usage = {.range = script_range(second * 1000, second * 1000),
+                         .flags = second % 100 == 0 ? USAGE_ROLL_CALL : 0};
+    writer_add_usage(script->writer, &usage, &task);
+    for (uint32_t ms = second * 1000; ms < second * 1000 + 1000 && second % 97 != 0; ms += 250) {
+        const Reading readings[] = {{&METRICS[0], below(random, 1000) / 10.0},
+                                    {&METRICS[1], 0x1p36 + 1},
+                                    {&METRICS[2], below(random, 5000) / 100.0 - 20}};
+        writer_add_readings(script->writer, script_range(ms, ms + 250), readings,
+                            second > 400 && below(random, 3) > 0 ? 3 : 2);
+    }
+    writer_flush(script->writer);
+}
+
+static int make_recording(void **state)
+{
+    Script *script = script_new(UINT64_C(128) << 10, 0);
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (uint32_t second = 0; second < SECONDS; second++)
+        add_second(script, random, second);
+    writer_finish(script->writer, script_ns((uint64_t)(SECONDS + 1) * 1000));
+
+    char *path = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    Recorder *recorder = recorder_open(path, true, NULL);
+    for (guint i = 0; i < script->chunks->len; i++)
+        recorder_push_waiting(script->chunks->pdata[i], recorder);
+    assert_true(recorder_close(recorder, NULL));
+    *state = g_memdup2(&(Fixture){script, path}, sizeof(Fixture));
+    return 0;
+}
+
+static int free_recording(void **state)
+{
+    Fixture *fixture = *state;
+    script_free(fixture->script);
+    unlink(fixture->path);
+    g_free(fixture->path);
+    g_free(fixture);
+    return 0;
+}
+
+/* As store_open() does with a large file. Counts the indexes that it went by. */
+static Store *skim(const char *path, uint32_t *indexes)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(ChunkFile) file = chunk_file_new(fd);
+    g_autoptr(Parser) parser = parser_new(fd, -1, file, path, NULL);
+    parser_skim(parser, &(uint64_t){UNSKIMMED_BYTES});
+    Store *store = store_new(0);
+    *indexes = 0;
+    for (Chunk *chunk; (chunk = parser_next(parser)) != NULL; chunk_unref(chunk)) {
+        *indexes += chunk_label(chunk)->kind == CHUNK_INDEX;
+        store_add_chunk(store, chunk);
+    }
+    return store;
+}
+
+static TimeRange any_window(GRand *random, uint32_t trial)
+{
+    const uint32_t a = below(random, SECONDS * 1000);
+    const uint32_t b = below(random, SECONDS * 1000);
+    return trial == 0 ? TIME_RANGE_ALL : script_range(MIN(a, b), MAX(a, b));
+}
+
+/* Says in `summed` whether any sums were used. */
+static char *describe(Store *store, TimeRange window, Filter filter, bool *summed)
+{
+    const Query query = {store_find_profile(store, NULL), window, filter};
+    g_autoptr(Tally) tally = tally_new(store, &query);
+    *summed = !tally_serves(tally, GROUP_THREAD);
+    const TallyTotals *totals = tally_totals(tally);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%lu %lu %lu %lu %lu %lu\n", totals->weight, totals->samples,
+                    totals->truncated, totals->thinned, totals->losses.lost,
+                    totals->losses.throttled);
+    for (uint32_t i = 0; tally_missing_names(tally, i) != NULL; i++)
+        g_string_append_printf(text, "missing %lu\n", tally_missing_names(tally, i)->weight);
+    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
+        g_autoptr(Tally) own =
+            tally_serves(tally, group) ? NULL : tally_new_by(store, &query, group);
+        g_autoptr(GArray) rows = hotspots_list(own != NULL ? own : tally, group);
+        for (guint i = 0; i < rows->len; i++) {
+            const Hotspot *row = &g_array_index(rows, Hotspot, i);
+            g_string_append_printf(text, "%s %s %lu %lu %lu %d\n", row->name, row->module,
+                                   row->self, row->total, row->samples, row->shared);
+        }
+    }
+    return g_string_free(text, false);
+}
+
+/* Returns whether the file's answer came from sums. */
+static bool expect_same(Store *file, Store *live, TimeRange window, Filter filter)
+{
+    bool summed = false;
+    g_autofree char *expected = describe(live, window, filter, &summed);
+    assert_false(summed);
+    g_autofree char *found = describe(file, window, filter, &summed);
+    assert_string_equal(found, expected);
+    return summed;
+}
+
+static void tallies_agree_for_any_window_and_filter(void **state)
+{
+    const Fixture *fixture = *state;
+    uint32_t indexes = 0;
+    g_autoptr(Store) skimmed = skim(fixture->path, &indexes);
+    g_autoptr(Store) scanned = store_open(fixture->path, NULL);
+    assert_in_range(indexes, 3, 4);
+    assert_true(store_complete(skimmed));
+
+    Filter filters[8];
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
+        filters[i] = FILTER_NONE;
+    filters[1].pid = 11;
+    filters[2].function = "f3";
+    filters[3].comm = "cron";
+    filters[4].with_flags = SAMPLE_THINNED;
+    /* Sums cannot answer these. */
+    filters[5].comm = "worker";
+    filters[6].cpu = 2;
+    filters[7].tid = 13;
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
+        assert_int_equal(expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, filters[i]),
+                         i < 5);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (uint32_t trial = 0; trial < TRIALS / 2; trial++)
+        expect_same(skimmed, fixture->script->store, any_window(random, trial),
+                    filters[trial % G_N_ELEMENTS(filters)]);
+}
+
+static void sums_keep_the_variance(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autoptr(Store) file = store_open(fixture->path, NULL);
+    double variances[2];
+    for (size_t i = 0; i < 2; i++) {
+        Store *store = i == 0 ? file : fixture->script->store;
+        g_autoptr(Tally) tally = tally_new(
+            store, &(Query){store_find_profile(store, NULL), TIME_RANGE_ALL, FILTER_NONE});
+        g_autoptr(GArray) rows = hotspots_list(tally, GROUP_PROCESS);
+        variances[i] = g_array_index(rows, Hotspot, 0).variance;
+    }
+    assert_true(fabs(variances[0] / variances[1] - 1) < 1e-4);
+}
+
+static void expect_close(double found, double expected, double slack)
+{
+    assert_true(isnan(expected) ? isnan(found) : fabs(found - expected) <= slack);
+}
+
+static void count_usage(const Usage *usage G_GNUC_UNUSED, const Task *task G_GNUC_UNUSED,
+                        void *count)
+{
+    ++*(uint64_t *)count;
+}
+
+static void metrics_and_usage_agree(void **state)
+{
+    const Fixture *fixture = *state;
+    uint32_t indexes = 0;
+    g_autoptr(Store) opened = skim(fixture->path, &indexes);
+    g_autoptr(Store) file = store_snapshot(opened);
+    Store *live = fixture->script->store;
+    assert_int_equal(store_interval_count(file), store_interval_count(live));
+    assert_int_equal(store_usage_end_ns(file), store_usage_end_ns(live));
+    assert_int_equal(store_span(file).to_ns, store_span(live).to_ns);
+
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (uint32_t trial = 1; trial < TRIALS; trial++) {
+        const TimeRange window = any_window(random, trial);
+        const char *name = METRICS[trial % G_N_ELEMENTS(METRICS)].name;
+        Summary summaries[2];
+        double values[2][300];
+        uint64_t usages[2] = {0};
+        const size_t first = store_interval_at(live, window.from_ns);
+        for (size_t i = 0; i < 2; i++) {
+            Store *store = i == 0 ? file : live;
+            store_summarize(store, name, (uint64_t[]){window.from_ns, window.to_ns}, 1,
+                            &summaries[i]);
+            store_values(store, name, first, G_N_ELEMENTS(values[i]), values[i]);
+            store_each_usage(store, window, count_usage, &usages[i]);
+        }
+        assert_int_equal(store_interval_at(file, window.from_ns), first);
+        assert_int_equal(store_interval(file, first).to_ns, store_interval(live, first).to_ns);
+        assert_int_equal(usages[0], usages[1]);
+        expect_close(summaries[0].min, summaries[1].min, 0);
+        expect_close(summaries[0].max, summaries[1].max, 0);
+        expect_close(summaries[0].mean, summaries[1].mean, 1e-4 + fabs(summaries[1].mean) * 1e-12);
+        for (size_t i = 0; i < G_N_ELEMENTS(values[0]); i++)
+            expect_close(values[0][i], values[1][i], 0);
+    }
+}
+
+static void later_names_outdate_the_sums(void **state)
+{
+    const Fixture *fixture = *state;
+    uint32_t indexes = 0;
+    g_autoptr(Store) file = skim(fixture->path, &indexes);
+    g_autoptr(Store) live = store_snapshot(fixture->script->store);
+    NameBatch *batch = name_batch_new(1);
+    name_batch_add(batch, FRAME_FIRST,
+                   &(Naming){NAME_FOUND, .frames = &(SourceFrame){"renamed"}, .frame_count = 1});
+    g_autoptr(Chunk) names = name_batch_finish(batch);
+    store_add_chunk(file, names);
+    store_add_chunk(live, names);
+    assert_true(expect_same(file, live, TIME_RANGE_ALL, FILTER_NONE));
+    g_autoptr(Tally) tally =
+        tally_new(file, &(Query){store_find_profile(file, NULL), TIME_RANGE_ALL, FILTER_NONE});
+    assert_non_null(tally_find_function(tally, "renamed", NULL));
+}
+
+/* A copy with a wrong byte in the nth chunk of that kind, or cut there. For the caller to unlink.
+ */
+static char *spoil(const char *path, ChunkKind kind, uint32_t nth, bool cut)
+{
+    g_autofree uint8_t *bytes = NULL;
+    gsize size = 0;
+    g_file_get_contents(path, (char **)&bytes, &size, NULL);
+    size_t at = FILE_HEADER_BYTES;
+    while (bytes[at + CHUNK_MAGIC_BYTES] != kind || nth-- > 0)
+        at += chunk_measure(bytes + at);
+    bytes[at + CHUNK_HEADER_BYTES + 1] ^= 1;
+    char *copy = g_strconcat(path, ".spoilt", NULL);
+    g_file_set_contents_full(copy, (char *)bytes,
+                             (gssize)(cut ? at + CHUNK_HEADER_BYTES + 1 : size),
+                             G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    return copy;
+}
+
+static void damage_to_what_is_derived_loses_nothing(void **state)
+{
+    const Fixture *fixture = *state;
+    const ChunkKind kinds[] = {CHUNK_OUTLINE, CHUNK_OUTLINE_NAMES, CHUNK_SUMS,
+                               CHUNK_SEAL,    CHUNK_INDEX,         CHUNK_META};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autofree char *path = spoil(fixture->path, kinds[i], 0, false);
+        uint32_t indexes = 0;
+        g_autoptr(Store) skimmed = skim(path, &indexes);
+        g_autoptr(Store) scanned = store_open(path, NULL);
+        unlink(path);
+        expect_same(skimmed, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
+        expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
+        store_check(skimmed);
+        assert_false(store_complete(skimmed));
+    }
+}
+
+static void damage_behind_an_index_is_told_when_it_is_met(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autofree char *path = spoil(fixture->path, CHUNK_METRICS, 20, false);
+    uint32_t indexes = 0;
+    g_autoptr(Store) store = skim(path, &indexes);
+    unlink(path);
+    assert_true(store_complete(store));
+    double values[256];
+    store_values(store, "cpu.busy", 0, G_N_ELEMENTS(values), values);
+    size_t gaps = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        gaps += isnan(values[i]) != 0;
+    assert_int_equal(gaps, 4);
+    assert_false(store_complete(store));
+}
+
+static void a_killed_recorders_file_is_read_past_its_last_index(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autofree char *path = spoil(fixture->path, CHUNK_INDEX, 1, true);
+    uint32_t indexes = 0;
+    g_autoptr(Store) skimmed = skim(path, &indexes);
+    g_autoptr(Store) scanned = store_open(path, NULL);
+    unlink(path);
+    assert_int_equal(indexes, 1);
+    assert_false(store_complete(skimmed));
+    assert_int_equal(store_interval_count(skimmed), store_interval_count(scanned));
+    assert_true(
+        expect_same(skimmed, fixture->script->store, script_range(0, 1250000), FILTER_NONE));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tallies_agree_for_any_window_and_filter),
+        cmocka_unit_test(sums_keep_the_variance),
+        cmocka_unit_test(metrics_and_usage_agree),
+        cmocka_unit_test(later_names_outdate_the_sums),
+        cmocka_unit_test(damage_to_what_is_derived_loses_nothing),
+        cmocka_unit_test(damage_behind_an_index_is_told_when_it_is_met),
+        cmocka_unit_test(a_killed_recorders_file_is_read_past_its_last_index),
+    };
+    return cmocka_run_group_tests(tests, make_recording, free_recording);
+}
