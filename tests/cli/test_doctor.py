@@ -133,7 +133,8 @@ def test_the_log_replaces_nothing_but_a_log(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "target")
     os.mkfifo(tmp_path / "fifo")
     for name in "shop.drill", "link", "fifo", ".":
-        assert "no log of yours" in run("info", recording, "--log", tmp_path / name, status=1).stderr
+        said = run("info", recording, "--log", tmp_path / name, status=1).stderr
+        assert "no log of yours" in said
     assert recording.read_bytes() == before and not (tmp_path / "target").exists()
 
 
@@ -154,7 +155,8 @@ def test_the_log_is_bounded_and_keeps_both_ends(tmp_path):
 
 def test_signals_still_close_the_recording(tmp_path, spawn):
     log, recording = tmp_path / "log", tmp_path / "r.drill"
-    process = spawn(harness.DRILLTOP, "--record", recording, "--log", log, stderr=subprocess.DEVNULL)
+    process = spawn(harness.DRILLTOP, "--record", recording, "--log", log,
+                    stderr=subprocess.DEVNULL)
     wait_for(lambda: recording.exists() and "stat is open" in log.read_text(), "the log, live")
     process.send_signal(signal.SIGTERM)
     assert process.wait() == 0 and harness.query("info", recording)["complete"]

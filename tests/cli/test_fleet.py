@@ -37,8 +37,9 @@ def load(database, *files):
     for line in output_of(PROMTOOL, "tsdb", "dump", database).splitlines():
         labels, value, time_ms = line.rsplit(" ", 2)
         series.setdefault(labels, []).append((int(time_ms), float(value)))
-    return [({key: json.loads(text) for key, text in re.findall(r'(\w+)=("(?:\\.|[^"])*")', labels)},
-             points) for labels, points in series.items()]
+    pairs = re.compile(r'(\w+)=("(?:\\.|[^"])*")')
+    return [({key: json.loads(text) for key, text in pairs.findall(labels)}, points)
+            for labels, points in series.items()]
 
 
 def export_and_load(recording, folder, *options):
@@ -106,7 +107,7 @@ def test_families_are_whole_and_described(real):
 def test_names_stay_text_and_series_stay_apart(tmp_path):
     names = ['disk.a"} 1\n# EOF\\.read', "disk.\x1b.read", r"disk.\x1b.read",
              "net.eth0.100.rx", "cgroup.a.slice/b.service.pressure.io", "sensor.chip-0.Core_0",
-             "a.b_c", "a_b.c", 'odd "\\\n µ']
+             "one.two_c", "one_two.c", 'odd "\\\n µ']
     recording = synthetic.Recording(0, host='h"\n')
     recording.seconds = 1
     recording.add("readings", 0, ns(1), *(x for i, name in enumerate(names) for x in (name, i)))
@@ -121,8 +122,8 @@ def test_names_stay_text_and_series_stay_apart(tmp_path):
         ("drilltop_net_interface_rx_ratio", {"interface": "eth0.100"}),
         ("drilltop_cgroup_pressure_io_ratio", {"cgroup": "a.slice/b.service"}),
         ("drilltop_sensor_reading_ratio", {"chip": "chip-0", "sensor": "Core_0"}),
-        ("drilltop_a_b_c_ratio", {}),
-        ("drilltop_a_b_c_ratio", {"duplicate": "2"}),
+        ("drilltop_one_two_c_ratio", {}),
+        ("drilltop_one_two_c_ratio", {"duplicate": "2"}),
         ("drilltop_odd____n____ratio", {}),
     ]
     output_of(PROMTOOL, "check", "metrics", input=run("export", path, "--format", "prom").stdout)
@@ -238,6 +239,38 @@ def test_a_timer_neither_repeats_nor_misses(tmp_path):
     (out / ".cpu.folded.done").write_text("soon")
     assert "holds no Unix time" in run("export", path, "--format", "folded", "--every", "10s",
                                        "--resume", "-o", out, status=1).stderr
+
+
+def test_a_timer_follows_a_folder_through_reboots_and_rotation(tmp_path):
+    folder, out = tmp_path / "recordings", tmp_path / "out"
+    folder.mkdir()
+
+    def boot(number, start):
+        recording = synthetic.Recording(40, f"2031-05-17T{start}Z")
+        for second in range(40):
+            recording.sample(second + 0.5, ["main"], 10**(2 * number))
+        recording.write_to_folder(folder)
+        return max(folder.glob("*.drill"))
+
+    def export():
+        said = run("export", folder, "--format", "folded", "--every", "1m", "--resume", "-o", out)
+        weights = {file.name[13:17]: sum(int(line.split()[1]) for line in file.open())
+                   for file in out.glob("cpu-*")}
+        for file in out.glob("cpu-*"):
+            file.unlink()
+        return weights, "is not exported" in said.stderr
+
+    first = boot(0, "14:03:40")
+    assert export() == ({"1403": 20}, False)
+    second = boot(1, "14:04:50")
+    assert export() == ({"1404": 20 + 10 * 100}, False)
+    first.unlink()
+    third = boot(2, "14:10:00")
+    assert export() == ({"1405": 30 * 100}, False)
+    second.unlink()
+    third.unlink()
+    boot(3, "14:20:40")
+    assert export() == ({"1420": 20 * 10**6}, True)
 
 
 @pytest.mark.parametrize("options, message", [

@@ -3,10 +3,10 @@
  * for those that have a CPU limit or are stalling, and only a few are charted at a time.
  */
 #include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "../counter.h"
+#include "../procfile.h"
 #include "../source.h"
 
 #define MAX_CHARTED 16
@@ -15,7 +15,7 @@
 #define STEP_CGROUPS 16
 #define STEP_NS NS_PER_S
 /* Less than this share of the time stalled counts as calm. */
-#define NOTABLE_PERCENT 1.0
+#define NOTABLE_PERCENT 1
 /* A calm cgroup gives up its place to a troubled one after the first, and anyway after the second.
  */
 #define YIELD_NS (10 * NS_PER_S)
@@ -58,12 +58,6 @@ typedef struct {
     Charted charted[MAX_CHARTED];
 } Cgroups;
 
-static const char *after(const char *text, const char *label)
-{
-    const char *found = strstr(text, label);
-    return found != NULL ? found + strlen(label) : NULL;
-}
-
 /* False where the cgroup is gone. */
 static bool look_at(const Cgroups *cgroups, const char *path, Look *look)
 {
@@ -76,12 +70,13 @@ static bool look_at(const Cgroups *cgroups, const char *path, Look *look)
                 return false;
             continue;
         }
-        const char *total = after(text, i == THROTTLED ? "throttled_usec " : "total=");
+        const char *label = i == THROTTLED ? "throttled_usec " : "total=";
         /* Periods are counted only under a limit. */
-        look->has[i] = total != NULL && strstr(text, "nr_periods 0\n") == NULL;
-        look->totals_us[i] = look->has[i] ? strtoull(total, NULL, 10) : 0;
-        const char *recent = after(text, "some avg10=");
-        look->stalling |= recent != NULL && g_ascii_strtod(recent, NULL) >= NOTABLE_PERCENT;
+        look->has[i] = strstr(text, "nr_periods 0\n") == NULL &&
+                       procfile_number_after(text, label, &look->totals_us[i]) != NULL;
+        uint64_t recent_percent;
+        look->stalling |= procfile_number_after(text, "some avg10=", &recent_percent) != NULL &&
+                          recent_percent >= NOTABLE_PERCENT;
     }
     return true;
 }
