@@ -1,20 +1,18 @@
 /*
- * Each stack and task of a segment is translated when a sample first has it, so most samples cost
- * two table lookups. Where the store has a segment's sums, those stand in for its samples.
+ * Samples are summed by process and by a dictionary's own stack ids first. Only the pairs that
+ * occur are then translated into functions. Where the store has a segment's sums, those stand in
+ * for its samples.
  */
 #include "counter.h"
 
 #include "advice.h"
 #include "grower.h"
 #include "matcher.h"
+#include "pairs.h"
 
 #define MAX_CPUS 65536
-
-/* A stack of the current dictionary. */
-typedef struct {
-    uint32_t node;  /* in the tally's tree; 0 until translated */
-    uint32_t share; /* the one that it last added to, plus one */
-} StackMemo;
+#define BATCH_PAIRS 512
+#define PAIRS_BETWEEN_CHECKS 8192
 
 /* A node of the tally's tree. */
 typedef struct {
@@ -24,6 +22,7 @@ typedef struct {
 
 typedef struct {
     Tally *tally;
+    const Store *store;
     Matcher matcher;
     Grower grower;
     bool by_line;
@@ -34,7 +33,8 @@ typedef struct {
     uint32_t path[STACK_MAX_DEPTH + 1];
 
     /* For the current dictionary. */
-    StackMemo *stacks;
+    PairTable pairs;
+    uint32_t *stacks; /* its node in the tally's tree; 0 until translated */
     uint32_t *frames; /* where its functions start in `levels`, plus one; 0 until translated */
     uint32_t *tasks;  /* the tally's index plus one */
     GPtrArray *levels;
@@ -50,19 +50,10 @@ static void begin_dictionary(const Dictionary *dictionary, void *user)
 {
     Counter *counter = user;
     matcher_begin(&counter->matcher, dictionary);
-    counter->stacks = g_new0(StackMemo, dictionary_stack_count(dictionary));
+    counter->stacks = g_new0(uint32_t, dictionary_stack_count(dictionary));
     counter->frames = g_new0(uint32_t, dictionary_frame_count(dictionary));
     counter->tasks = g_new0(uint32_t, dictionary_task_count(dictionary));
     g_ptr_array_set_size(counter->levels, 0);
-}
-
-static void end_dictionary(void *user)
-{
-    Counter *counter = user;
-    idmap_clear(&counter->known_frames);
-    g_free(counter->stacks);
-    g_free(counter->frames);
-    g_free(counter->tasks);
 }
 
 static Function *find_function(Counter *counter, const char *name, const char *module)
@@ -161,17 +152,18 @@ static uint32_t descend_frame(Counter *counter, uint32_t node, uint32_t frame)
     return node;
 }
 
-static void translate_stack(Counter *counter, uint32_t stack)
+static uint32_t translate_stack(Counter *counter, uint32_t stack)
 {
     const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
     uint32_t depth = 0;
-    for (; stack != STACK_ROOT && counter->stacks[stack].node == 0; stack = nodes[stack].parent)
+    for (; stack != STACK_ROOT && counter->stacks[stack] == 0; stack = nodes[stack].parent)
         counter->path[depth++] = stack;
-    uint32_t node = counter->stacks[stack].node;
+    uint32_t node = counter->stacks[stack];
     while (depth-- > 0) {
         node = descend_frame(counter, node, nodes[counter->path[depth]].frame);
-        counter->stacks[counter->path[depth]].node = node;
+        counter->stacks[counter->path[depth]] = node;
     }
+    return node;
 }
 
 static uint32_t number_pair(IdMap *ids, uint64_t wide, uint32_t narrow)
@@ -203,24 +195,37 @@ static void translate_task(Counter *counter, uint32_t id)
     }
 }
 
-static Share *find_share(Counter *counter, uint32_t process, uint32_t stack)
+static void add_share(Counter *counter, uint32_t process, uint32_t node, Amount amount)
 {
     GArray *shares = counter->tally->shares;
-    StackMemo *memo = &counter->stacks[stack];
-    if (memo->share != 0 && g_array_index(shares, Share, memo->share - 1).process == process)
-        return &g_array_index(shares, Share, memo->share - 1);
-    if (memo->node == 0)
-        translate_stack(counter, stack);
-    NodeMemo *node = &g_array_index(counter->nodes, NodeMemo, memo->node);
-    if (node->share == 0)
-        memo->share = node->share = shares->len + 1;
-    else if (g_array_index(shares, Share, node->share - 1).process == process)
-        memo->share = node->share;
+    uint32_t *first = &g_array_index(counter->nodes, NodeMemo, node).share;
+    *first = *first != 0 ? *first : shares->len + 1;
+    const uint32_t id =
+        *first > shares->len || g_array_index(shares, Share, *first - 1).process == process
+            ? *first
+            : idmap_intern(&counter->other_shares, node, process, shares->len + 1);
+    if (id > shares->len)
+        g_array_append_vals(shares, &(Share){process, node, amount}, 1);
     else
-        memo->share = idmap_intern(&counter->other_shares, memo->node, process, shares->len + 1);
-    if (memo->share > shares->len)
-        g_array_append_vals(shares, &(Share){process, memo->node, {0}}, 1);
-    return &g_array_index(shares, Share, memo->share - 1);
+        amount_add(&g_array_index(shares, Share, id - 1).amount, amount);
+}
+
+static void end_dictionary(void *user)
+{
+    Counter *counter = user;
+    uint32_t count = 0;
+    g_autofree Pair *pairs =
+        pairs_take(&counter->pairs, dictionary_stack_count(counter->matcher.dictionary), &count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (i % PAIRS_BETWEEN_CHECKS == 0 && store_interrupted(counter->store))
+            break;
+        add_share(counter, pairs[i].process, translate_stack(counter, pairs[i].stack),
+                  pairs[i].amount);
+    }
+    idmap_clear(&counter->known_frames);
+    g_free(counter->stacks);
+    g_free(counter->frames);
+    g_free(counter->tasks);
 }
 
 static inline Amount amount_at(const SampleBlock *block, size_t index)
@@ -237,6 +242,8 @@ static void count_block(const SampleBlock *block, void *user)
 {
     Counter *counter = user;
     Tally *tally = counter->tally;
+    Pair batch[BATCH_PAIRS];
+    size_t batched = 0;
     tally->summed |= block->samples != NULL;
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&counter->matcher, block, i))
@@ -248,7 +255,11 @@ static void count_block(const SampleBlock *block, void *user)
             &g_array_index(tally->tasks, TallyTask, counter->tasks[block->task[i]] - 1);
         amount_add(&task->amount, amount);
         const uint64_t stack = block->stack[i] == STACK_ROOT ? STACK_MISSING : block->stack[i];
-        amount_add(&find_share(counter, task->process, (uint32_t)stack)->amount, amount);
+        batch[batched++] = (Pair){task->process, (uint32_t)stack, amount};
+        if (batched == BATCH_PAIRS) {
+            pairs_add(&counter->pairs, batch, batched);
+            batched = 0;
+        }
         tally->totals.thinned += (block->flags[i] & SAMPLE_THINNED) != 0 ? amount.samples : 0;
         if (block->samples != NULL)
             continue;
@@ -257,6 +268,7 @@ static void count_block(const SampleBlock *block, void *user)
             g_array_set_size(tally->cpus, slot + 1);
         amount_add(&g_array_index(tally->cpus, Amount, slot), amount);
     }
+    pairs_add(&counter->pairs, batch, batched);
 }
 
 static void sum_shares(Counter *counter)
@@ -289,6 +301,7 @@ void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
     g_autoptr(GPtrArray) levels = g_ptr_array_new();
     Counter counter = {
         .tally = tally,
+        .store = store,
         .matcher = {.filter = &query->filter, .window = query->window},
         .grower = grower_start(NULL),
         .by_line = group == GROUP_LINE,

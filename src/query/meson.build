@@ -22,6 +22,7 @@ core_sources += files(
   'listing.c',
   'matcher.c',
   'notable.c',
+  'pairs.c',
   'processes.c',
   'ratio.c',
   'renamer.c',

@@ -42,14 +42,14 @@ def run(scratch: Path) -> Iterator[Row]:
     samples = query("report", ours, "--limit", 1)["samples"]
     report = ("perf", "report", "-i", theirs, "--stdio", "--no-children", "-g", "none")
 
-    window_ms = median_ms(DRILLTOP, "report", ours, "--from", seconds * 0.5, "--to",
-                          seconds * 0.52, runs=9)
-    yield Row(f"`report` on a 2% window of {samples:,} samples, whole process",
-              f"{window_ms:.0f} ms",
-              f"perf report {median_ms(*report, '--time', '50%-52%', runs=3):.0f} ms", "50 ms",
-              window_ms <= 50)
+    window = ("--from", seconds * 0.5, "--to", seconds * 0.52)
+    cases = (("", (), (), 20), (", a 2% window", window, ("--time", "50%-52%"), 10))
+    for work, our_window, their_window, times in cases:
+        ours_ms = median_ms(DRILLTOP, "report", ours, *our_window, runs=9)
+        perf_ms = median_ms(*report, *their_window, runs=3)
+        yield Row(f"`report` on {samples:,} real samples{work}", f"{ours_ms:.0f} ms",
+                  f"perf report {perf_ms:.0f} ms", f"{times} times faster",
+                  ours_ms * times <= perf_ms, headline=True)
     slowest_ms = key_ms(ours)
     yield Row("moving the window on the screen, slowest of 10", f"{slowest_ms:.0f} ms", "", "50 ms",
               slowest_ms <= 50)
-    yield Row("`report` on all of it", f"{median_ms(DRILLTOP, 'report', ours, runs=5):.0f} ms",
-              f"perf report {median_ms(*report, runs=1):.0f} ms")
