@@ -79,8 +79,9 @@ typedef struct {
     Usual usual; /* as it was when the run began */
     size_t count;
     size_t last_index;
-    double excess;    /* the sum over its values */
-    double excess_ns; /* the same, weighted by time */
+    double excess;         /* the sum over its values */
+    double excess_ns;      /* the same, weighted by time */
+    uint64_t run_start_ns; /* of the run that it lies in */
 } Rise;
 
 static void end_rise(Rise *rise, TimeRange range, GArray *spikes)
@@ -90,6 +91,7 @@ static void end_rise(Rise *rise, TimeRange range, GArray *spikes)
     const bool lasts = usual.notable < 1 || rise->excess_ns >= usual.notable * MIN_LENGTH_NS;
     if (rise->count > 0 && lasts && rise->spike.peak - usual.baseline >= usual.notable &&
         rise->excess / sqrt((double)rise->count) >= SPIKE_DEVIATIONS * usual.noise &&
+        rise->spike.range.to_ns > rise->run_start_ns + START_UP_NS &&
         range_overlaps(rise->spike.range, range))
         g_array_append_val(spikes, rise->spike);
     *rise = (Rise){.spike.metric = rise->spike.metric};
@@ -117,9 +119,14 @@ static bool too_flat(const Store *store, const Metric *metric, TimeRange context
     return !(summary.max - summary.min >= notable_change(store, metric, 0));
 }
 
+static uint64_t run_start_ns(const Store *store, uint64_t time_ns)
+{
+    const Stint *stint = store_stint_at(store, time_ns);
+    return (stint != NULL ? &stint->run : store_run(store))->start_ns;
+}
+
 void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes)
 {
-    range.from_ns = MAX(range.from_ns, store_run(store)->start_ns + START_UP_NS);
     const size_t total = store_interval_count(store);
     /* One stretch more on each side finds the whole of a spike that crosses the range's edge. */
     const size_t first = MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1;
@@ -144,9 +151,12 @@ void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArr
             if (!(value > join_level(usual)))
                 continue;
             const TimeRange interval = store_interval(store, index);
-            if (index > rise.last_index + 2 &&
-                interval.from_ns > rise.spike.range.to_ns + MAX_DIP_NS)
+            const uint64_t start_ns = run_start_ns(store, interval.from_ns);
+            if (start_ns != rise.run_start_ns ||
+                (index > rise.last_index + 2 &&
+                 interval.from_ns > rise.spike.range.to_ns + MAX_DIP_NS))
                 end_rise(&rise, range, spikes);
+            rise.run_start_ns = start_ns;
             extend_rise(&rise, usual, index, interval, value);
         }
     }

@@ -24,6 +24,41 @@ static void put_run(Document *document, const Store *store)
     document_fact(document, "format_version", "format", cell_id(FORMAT_VERSION));
 }
 
+static void put_stints(Document *document, const Store *store)
+{
+    static const Column columns[] = {
+        {"start_time", "run from", true},
+        {"end_time", "to", true},
+        {.key = "from_s"},
+        {.key = "to_s"},
+        {"closed", "closed", true},
+        {"kernel", "kernel", true},
+        {"cpus", "CPUs", false},
+        {.key = "interval_s"},
+        {.key = "scope"},
+    };
+    table_begin(document, "runs", columns, G_N_ELEMENTS(columns));
+    const Stint *stint;
+    for (uint32_t i = 0; (stint = store_stint(store, i)) != NULL; i++) {
+        const Run *run = &stint->run;
+        g_autofree char *start_time = window_clock_time(store, run->start_ns);
+        g_autofree char *end_time = window_clock_time(store, stint->end_ns);
+        const Cell cells[] = {
+            cell_text(start_time),
+            cell_text(end_time),
+            cell_seconds(window_seconds(store, run->start_ns)),
+            cell_seconds(window_seconds(store, stint->end_ns)),
+            cell_flag(stint->closed),
+            cell_text(run->kernel),
+            cell_count(run->cpu_count),
+            cell_seconds((double)run->interval_ns / (double)NS_PER_S),
+            cell_text(run->scope),
+        };
+        table_row(document, cells);
+    }
+    table_end(document);
+}
+
 static void put_events(Document *document, Store *store)
 {
     static const Column columns[] = {
@@ -89,6 +124,8 @@ void report_info(const Output *output, Store *store)
 {
     g_autoptr(Document) document = document_begin(output, DOCUMENT_FACTS);
     put_run(document, store);
+    if (store_stint(store, 0) != NULL)
+        put_stints(document, store);
     put_events(document, store);
     header_put_notices(document, store);
     put_metrics(document, store);

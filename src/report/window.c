@@ -24,6 +24,20 @@ char *window_clock_time(const Store *store, uint64_t time_ns)
     return format_clock(store, time_ns, "%FT", "%:z");
 }
 
+/* Rates are over a window's whole length, so it has to say how much lies between a folder's runs.
+ */
+static char *describe_downtime(const Store *store, TimeRange range)
+{
+    uint64_t sum_ns = 0;
+    const Stint *stint;
+    for (uint32_t i = 1; (stint = store_stint(store, i)) != NULL; i++)
+        sum_ns += range_length_ns(
+            range_intersect(range, (TimeRange){stint->after_ns, stint->run.start_ns}));
+    return sum_ns >= NS_PER_MS
+               ? g_strdup_printf("; %.3f s of it not recorded", (double)sum_ns / (double)NS_PER_S)
+               : g_strdup("");
+}
+
 char *window_describe_range(const Store *store, TimeRange range)
 {
     range = range_intersect(range, store_span(store));
@@ -32,10 +46,11 @@ char *window_describe_range(const Store *store, TimeRange range)
     g_autofree char *from = format_clock(store, range.from_ns, "%F ", "");
     g_autofree char *to = format_clock(store, range.to_ns, "%F ", " %Z");
     const size_t date_length = strcspn(from, " ") + 1;
-    return g_strdup_printf("%s to %s (%.3f s to %.3f s)", from,
+    g_autofree char *downtime = describe_downtime(store, range);
+    return g_strdup_printf("%s to %s (%.3f s to %.3f s%s)", from,
                            strncmp(from, to, date_length) == 0 ? to + date_length : to,
-                           window_seconds(store, range.from_ns),
-                           window_seconds(store, range.to_ns));
+                           window_seconds(store, range.from_ns), window_seconds(store, range.to_ns),
+                           downtime);
 }
 
 char *window_describe_samples(const Window *window)

@@ -59,6 +59,9 @@ static void add_notice(Catalog *catalog, Notice notice)
         if (strcmp(catalog->notices[i].text, notice.text) == 0)
             return;
     }
+    /* A folder's runs can have more between them, and the newest matter most. */
+    if (catalog->notice_count == MAX_NOTICES && stints_get(catalog->stints, 0) != NULL)
+        memmove(catalog->notices, catalog->notices + 1, --catalog->notice_count * sizeof notice);
     if (catalog->notice_count < MAX_NOTICES) {
         keep(catalog, &notice.text);
         catalog->notices[catalog->notice_count++] = notice;
@@ -165,9 +168,10 @@ void catalog_review(Catalog *catalog, TimeRange span)
         stints_word_findings(catalog->stints, &catalog->findings[catalog->finding_count]);
     /* That is the usual state of a folder, so it is no warning. */
     if (catalog->cut && stints_get(catalog->stints, 0) != NULL)
-        catalog->findings[catalog->finding_count++] = (Notice){
-            g_strdup("The newest file is not closed: its recorder still runs, or was killed."),
-            false};
+        catalog->findings[catalog->finding_count++] =
+            (Notice){g_strdup("The folder's newest file was not closed when it was read: its "
+                              "recorder was still running, or had been killed."),
+                     false};
     else if (catalog->cut)
         catalog->findings[catalog->finding_count++] = (Notice){
             g_strdup_printf("The recording is incomplete: anything after %s s is missing. It is "

@@ -55,6 +55,12 @@ static bool is_recent(const struct stat *status)
     return ABS(clock_wall_ns() / (int64_t)NS_PER_S - status->st_mtime) < SETTLE_S;
 }
 
+static bool holds_no_chunk(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) &&
+           (status->st_size == 0 || status->st_size == FILE_HEADER_BYTES);
+}
+
 static Entrant *open_entrant(const Lineup *lineup, const char *name, struct stat *status,
                              GError **error)
 {
@@ -170,7 +176,7 @@ static bool start_single(Lineup *lineup, GError **error)
     struct stat status = {0};
     g_autoptr(GError) problem = NULL;
     g_autoptr(Entrant) entrant = open_single(lineup, &status, &problem);
-    if (entrant != NULL || (S_ISREG(status.st_mode) && status.st_size <= FILE_HEADER_BYTES))
+    if (entrant != NULL || holds_no_chunk(&status))
         return true;
     g_propagate_error(error, g_steal_pointer(&problem));
     return false;
@@ -270,7 +276,7 @@ static Entrant *next_in_folder(Lineup *lineup)
         struct stat status = {0};
         g_autoptr(GError) problem = NULL;
         g_autoptr(Entrant) entrant = open_entrant(lineup, name, &status, &problem);
-        const bool empty = S_ISREG(status.st_mode) && status.st_size == 0;
+        const bool empty = holds_no_chunk(&status);
         if (entrant == NULL && lineup->growing && (empty || is_recent(&status))) {
             lineup->settled = false;
             continue;

@@ -68,17 +68,26 @@ static bool take_folder(Retention *retention, GError **error)
     return true;
 }
 
-/* An empty file is one whose recorder died, or whose machine did, before the first write. */
+/* What is left where the recorder, or the machine, died right after making a file. */
+static bool is_unused(int fd, const struct stat *status)
+{
+    g_autoptr(GByteArray) header = format_file_header();
+    uint8_t bytes[FILE_HEADER_BYTES + 1];
+    const ssize_t size_bytes = pread(fd, bytes, sizeof bytes, 0);
+    return (status->st_mode & 0777) == 0600 && size_bytes >= 0 && size_bytes <= header->len &&
+           memcmp(bytes, header->data, (size_t)size_bytes) == 0;
+}
+
 static bool is_ours(const Retention *retention, const char *name, struct stat *status)
 {
     const int fd = folder_open_file(retention->folder_fd, name, status, NULL);
     if (fd < 0)
         return false;
     const bool owned = status->st_uid == geteuid();
+    const bool unused = owned && is_unused(fd, status);
     g_autoptr(json_t) head = owned ? folder_read_head(fd, name, NULL) : NULL;
     close(fd);
-    return (owned && status->st_size == 0 && (status->st_mode & 0777) == 0600) ||
-           strcmp(meta_decode_part(json_object_get(head, "part")).name, name) == 0;
+    return unused || strcmp(meta_decode_part(json_object_get(head, "part")).name, name) == 0;
 }
 
 static Holding *hold(Retention *retention, Holding file)
@@ -150,12 +159,16 @@ static Holding *oldest_closed(Retention *retention)
     return file != NULL && file->fd < 0 ? file : NULL;
 }
 
+static bool has_expired(const Retention *retention, const Holding *file)
+{
+    return file->written_wall_ns < clock_wall_ns() - (int64_t)retention->max_age_ns;
+}
+
 static void keep_limits(Retention *retention, uint64_t more_bytes)
 {
-    const int64_t expired_ns = clock_wall_ns() - (int64_t)retention->max_age_ns;
     for (Holding *file; (file = oldest_closed(retention)) != NULL &&
                         (retention->total_bytes + more_bytes > retention->max_bytes ||
-                         file->written_wall_ns < expired_ns);)
+                         has_expired(retention, file));)
         discard(retention, file);
 }
 
@@ -175,17 +188,22 @@ static bool make_room(Retention *retention, int errnum)
     return true;
 }
 
-/* Files that someone has deleted or moved no longer count against the limit. */
-static void forget_missing(Retention *retention)
+/*
+ * Files that someone has deleted or moved no longer count against the limit, and one from a time
+ * when the clock was ahead must not shield those behind it from their age.
+ */
+static void review_files(Retention *retention)
 {
     for (GList *link = retention->files.head; link != NULL;) {
         Holding *file = link->data;
         link = link->next;
+        if (file->fd >= 0)
+            continue;
         struct stat status;
-        if (file->fd < 0 &&
-            fstatat(retention->folder_fd, file->name, &status, AT_SYMLINK_NOFOLLOW) != 0 &&
-            errno == ENOENT)
-            forget(retention, file);
+        if (has_expired(retention, file) ||
+            (fstatat(retention->folder_fd, file->name, &status, AT_SYMLINK_NOFOLLOW) != 0 &&
+             errno == ENOENT))
+            discard(retention, file);
     }
 }
 
@@ -194,7 +212,7 @@ Holding *retention_create(Retention *retention, int64_t wall_ns)
     struct stat status;
     if (fstat(retention->folder_fd, &status) == 0 && status.st_nlink == 0)
         take_folder(retention, NULL);
-    forget_missing(retention);
+    review_files(retention);
     keep_limits(retention, 0);
     int errnum = EEXIST;
     for (uint32_t tries = 1; tries <= NAME_TRIES; tries++) {

@@ -43,6 +43,11 @@ def test_the_chosen_day_is_said(nights):
     assert "'03:10' occurs 3 times" in said and "2031-05-03T03:10:00" in said
 
 
+def test_a_window_says_how_much_of_it_was_downtime(nights):
+    text = harness.run("report", nights, "--from", "29m", "--to", "31m").stdout
+    assert "(1740.000 s to 1860.000 s; 60.000 s of it not recorded)" in text
+
+
 def test_info_lists_the_runs(nights):
     info = harness.query("info", nights)
     assert info["complete"]

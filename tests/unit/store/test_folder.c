@@ -14,6 +14,7 @@
 #include "check.h"
 #include "drilltop/model/heap.h"
 #include "drilltop/query/processes.h"
+#include "drilltop/query/spikes.h"
 #include "drilltop/store/follower.h"
 #include "drilltop/store/save.h"
 #include "script.h"
@@ -441,6 +442,8 @@ static void the_size_limit_deletes_only_rotations_own_files(void **state)
     g_file_get_contents(earlier->pdata[0], &bytes, &size_bytes, NULL);
     g_autofree char *copy = put_file(*state, 0, bytes, size_bytes);
     g_autofree char *text = put_file(*state, 1, "notes\n", 6);
+    g_autofree char *unused = put_file(*state, 2, FILE_MAGIC, FILE_MAGIC_BYTES);
+    assert_int_equal(chmod(text, 0600) | chmod(unused, 0600), 0);
     g_autofree char *target = g_build_filename(*state, "kept.drill", NULL);
     assert_int_equal(rename(earlier->pdata[1], target) | symlink(target, earlier->pdata[1]), 0);
     const bool foreign = chown(earlier->pdata[2], 12345, 12345) == 0;
@@ -454,7 +457,7 @@ static void the_size_limit_deletes_only_rotations_own_files(void **state)
     }
     end(session);
     assert_true(folder_bytes(*state) > limit_bytes * 7 / 8);
-    assert_int_equal(size_of(earlier->pdata[0]), 0);
+    assert_int_equal(size_of(earlier->pdata[0]) + size_of(unused), 0);
     assert_true(size_of(copy) > 0 && size_of(text) > 0 && size_of(earlier->pdata[1]) > 0);
     assert_int_equal(size_of(earlier->pdata[2]) > 0, foreign);
 }
@@ -470,6 +473,37 @@ static void the_age_limit_covers_earlier_runs(void **state)
     assert_int_equal(count(store, "earlier"), 15);
     assert_int_equal(store_run(store)->start_wall_ns, WALL(100));
     assert_true(store_complete(store));
+}
+
+static void a_file_from_the_future_shields_no_other(void **state)
+{
+    record(*state, (Plan){"a", 1000, 0}, 15, "earlier");
+    g_autoptr(GPtrArray) paths = list_paths(*state);
+    for (guint i = 0; i < 2; i++)
+        g_utime(paths->pdata[i], &(struct utimbuf){0, time(NULL) + (i == 0 ? 9000 : -9000)});
+    record(*state, (Plan){"a", 2000, 1000}, 1, "later");
+    assert_true(size_of(paths->pdata[0]) > 0);
+    assert_int_equal(size_of(paths->pdata[1]), 0);
+}
+
+/* Each run is busy in its first 750 ms, and the first one also in its last two seconds. */
+static void a_restart_is_no_spike_and_ends_one(void **state)
+{
+    const uint64_t step_ns = 250 * NS_PER_MS;
+    for (uint32_t run = 0; run < 2; run++) {
+        Session *session = begin(*state, (Plan){"a", 1000 + 500 * run, (int64_t)run * 500});
+        for (uint32_t i = 0; i < 200; i++, session->now_ns += step_ns)
+            writer_add_readings(session->script->writer,
+                                (TimeRange){session->now_ns, session->now_ns + step_ns},
+                                &(Reading){&BUSY, i < 3 || (run == 0 && i >= 192) ? 100 : 2}, 1);
+        end(session);
+    }
+    g_autoptr(Store) store = store_open(*state, NULL);
+    g_autoptr(GArray) spikes = g_array_new(false, false, sizeof(Spike));
+    spikes_find(store, store_find_metric(store, "cpu.busy"), TIME_RANGE_ALL, spikes);
+    assert_int_equal(spikes->len, 1);
+    assert_int_equal(g_array_index(spikes, Spike, 0).range.from_ns, SECONDS(1048));
+    assert_int_equal(g_array_index(spikes, Spike, 0).range.to_ns, SECONDS(1050));
 }
 
 static void fill_disk(const char *path)
@@ -624,6 +658,8 @@ int main(void)
         IN_FOLDER(bad_files_are_named_and_the_rest_is_read),
         IN_FOLDER(the_size_limit_deletes_only_rotations_own_files),
         IN_FOLDER(the_age_limit_covers_earlier_runs),
+        IN_FOLDER(a_file_from_the_future_shields_no_other),
+        IN_FOLDER(a_restart_is_no_spike_and_ends_one),
         IN_FOLDER(a_full_disk_costs_old_files_and_then_a_gap),
         IN_FOLDER(many_files_take_few_descriptors_and_may_vanish),
         IN_FOLDER(a_follower_goes_through_rotation_and_reboots),
