@@ -12,6 +12,7 @@
 
 #define MAX_CPUS 65536
 #define BATCH_PAIRS 512
+#define FETCH_AHEAD 8
 #define PAIRS_BETWEEN_CHECKS 8192
 
 /* A node of the tally's tree. */
@@ -213,12 +214,16 @@ static void add_share(Counter *counter, uint32_t process, uint32_t node, Amount 
 static void end_dictionary(void *user)
 {
     Counter *counter = user;
+    const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
     uint32_t count = 0;
     g_autofree Pair *pairs =
-        pairs_take(&counter->pairs, dictionary_stack_count(counter->matcher.dictionary), &count);
+        pairs_take(&counter->pairs, counter->matcher.dictionary, &count);
     for (uint32_t i = 0; i < count; i++) {
         if (i % PAIRS_BETWEEN_CHECKS == 0 && store_interrupted(counter->store))
             break;
+        const uint32_t coming = pairs[MIN(i + FETCH_AHEAD, count - 1)].stack;
+        __builtin_prefetch(&nodes[coming]);
+        __builtin_prefetch(&counter->stacks[coming], 1);
         add_share(counter, pairs[i].process, translate_stack(counter, pairs[i].stack),
                   pairs[i].amount);
     }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define FEW_CHILDREN 6
+
 static void append(Grower *grower, CallNode node)
 {
     CallTree *tree = &grower->tree;
@@ -24,21 +26,28 @@ static uintptr_t key_of(const Function *function, const char *name)
     return function != NULL ? (uintptr_t)function : (uintptr_t)name;
 }
 
-/* Most nodes have one child, so children enter the hash table only once they have a sibling. */
+/* Most nodes have few children, which enter the hash table only once there are more. */
+static uint32_t find_child(Grower *grower, uint32_t parent, uintptr_t key)
+{
+    const CallNode *nodes = grower->tree.nodes;
+    uint32_t at = nodes[parent].first_child;
+    for (uint32_t count = 0; count < FEW_CHILDREN; count++, at = nodes[at].next_sibling) {
+        if (at == CALL_NONE)
+            return grower->tree.count;
+        if (key_of(nodes[at].function, nodes[at].name) == key)
+            return at;
+    }
+    if (at == CALL_NONE) {
+        for (at = nodes[parent].first_child; at != CALL_NONE; at = nodes[at].next_sibling)
+            idmap_intern(&grower->children, key_of(nodes[at].function, nodes[at].name), parent, at);
+    }
+    return idmap_intern(&grower->children, key, parent, grower->tree.count);
+}
+
 static uint32_t child(Grower *grower, uint32_t parent, const Function *function, const char *name)
 {
+    const uint32_t index = find_child(grower, parent, key_of(function, name));
     CallNode *above = &grower->tree.nodes[parent];
-    const uintptr_t key = key_of(function, name);
-    uint32_t index = grower->tree.count;
-    if (above->first_child != CALL_NONE) {
-        const CallNode *newest = &grower->tree.nodes[above->first_child];
-        const uintptr_t newest_key = key_of(newest->function, newest->name);
-        if (newest_key == key)
-            return above->first_child;
-        if (newest->next_sibling == CALL_NONE)
-            idmap_intern(&grower->children, newest_key, parent, above->first_child);
-        index = idmap_intern(&grower->children, key, parent, index);
-    }
     if (index == grower->tree.count) {
         const CallNode node = {function, name, parent, .next_sibling = above->first_child,
                                .depth = above->depth + 1};

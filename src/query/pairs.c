@@ -1,7 +1,8 @@
 #include "pairs.h"
 
-#define MIN_BITS 10
+#define MIN_BITS 6
 #define FETCH_AHEAD 12
+#define WORTH_ORDERING 512
 
 static inline uint32_t home_of(const PairTable *table, const Pair *pair)
 {
@@ -55,20 +56,44 @@ void pairs_add(PairTable *table, const Pair *pairs, size_t count)
     }
 }
 
-Pair *pairs_take(PairTable *table, uint32_t limit, uint32_t *count)
+/* For each stack, the place in the order of the first of its pairs. */
+static uint32_t *find_places(const PairTable *table, const Dictionary *dictionary)
 {
-    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)limit + 1);
+    const uint32_t stack_count = dictionary_stack_count(dictionary);
+    const StackNode *nodes = dictionary_stacks(dictionary);
+    uint32_t *places = g_new0(uint32_t, stack_count);
     for (size_t i = 0; i < slot_count(table); i++)
-        places[table->slots[i].stack + 1] += table->slots[i].stack != 0;
-    for (uint32_t stack = 1; stack <= limit; stack++)
-        places[stack] += places[stack - 1];
-    Pair *sorted = g_new(Pair, table->count);
-    for (size_t i = 0; i < slot_count(table); i++) {
-        if (table->slots[i].stack != 0)
-            sorted[places[table->slots[i].stack]++] = table->slots[i];
+        places[table->slots[i].stack]++;
+    places[STACK_ROOT] = 0;
+
+    /* First how many pairs are in and below a stack, and then where its next callee's go. */
+    g_autofree uint32_t *below = g_memdup2(places, stack_count * sizeof *places);
+    for (uint32_t id = stack_count - 1; id > STACK_ROOT; id--)
+        below[nodes[id].parent] += below[id];
+    below[STACK_ROOT] = 0;
+    for (uint32_t id = STACK_ROOT + 1; id < stack_count; id++) {
+        const uint32_t first = below[nodes[id].parent];
+        below[nodes[id].parent] += below[id];
+        below[id] = first + places[id];
+        places[id] = first;
     }
-    *count = table->count;
+    return places;
+}
+
+Pair *pairs_take(PairTable *table, const Dictionary *dictionary, uint32_t *count)
+{
+    g_autofree uint32_t *places =
+        table->count >= WORTH_ORDERING ? find_places(table, dictionary) : NULL;
+    Pair *pairs = g_new(Pair, table->count);
+    *count = 0;
+    for (size_t i = 0; i < slot_count(table); i++) {
+        const Pair *pair = &table->slots[i];
+        if (pair->stack == 0)
+            continue;
+        pairs[places != NULL ? places[pair->stack]++ : *count] = *pair;
+        ++*count;
+    }
     g_free(table->slots);
     *table = (PairTable){0};
-    return sorted;
+    return pairs;
 }

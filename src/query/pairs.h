@@ -20,6 +20,8 @@ typedef struct {
 } PairTable;
 
 void pairs_add(PairTable *table, const Pair *pairs, size_t count);
-/* Empties the table into an array for the caller to free, by rising stack. All are below `limit`.
+/*
+ * Empties the table into an array for the caller to free. Many pairs come in the depth-first order
+ * of the dictionary's stacks, so that a tree that is grown from them is later read in sequence.
  */
-Pair *pairs_take(PairTable *table, uint32_t limit, uint32_t *count);
+Pair *pairs_take(PairTable *table, const Dictionary *dictionary, uint32_t *count);
