@@ -9,6 +9,7 @@
 
 typedef struct {
     uint64_t time_ns;
+    uint64_t period; /* of a sample */
     size_t offset;
     const Source *source;
     uint32_t size_bytes;
@@ -61,25 +62,26 @@ static void *reserve(Batch *batch)
     return batch->bytes + batch->used_bytes;
 }
 
-static void commit(Batch *batch, const Source *source, uint64_t time_ns, size_t size_bytes,
-                   bool is_gap)
+static void commit(Batch *batch, Entry entry, size_t size_bytes)
 {
-    const Entry entry = {time_ns, batch->used_bytes, source, (uint32_t)(size_bytes + 7) & ~7U,
-                         is_gap};
+    entry.offset = batch->used_bytes;
+    entry.size_bytes = (uint32_t)(size_bytes + 7) & ~7U;
     g_array_append_val(batch->entries, entry);
     batch->used_bytes += entry.size_bytes;
 }
 
 void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded)
 {
+    const uint64_t period = decoded->type == PERF_RECORD_SAMPLE ? decoded->sample.period : 0;
     batch->has_side_band |= source->profile == SOURCE_SIDE_BAND;
-    commit(batch, source, decoded->time_ns, record_compact(bytes, decoded, reserve(batch)), false);
+    commit(batch, (Entry){decoded->time_ns, period, .source = source},
+           record_compact(bytes, decoded, reserve(batch)));
 }
 
 void batch_add_gap(Batch *batch, const Source *source, Gap gap)
 {
     memcpy(reserve(batch), &gap, sizeof gap);
-    commit(batch, source, gap.range.from_ns, sizeof gap, true);
+    commit(batch, (Entry){gap.range.from_ns, .source = source, .is_gap = true}, sizeof gap);
 }
 
 size_t batch_size_bytes(const Batch *batch)
@@ -110,6 +112,8 @@ static void visit_entry(const Batch *batch, const Entry *entry, BatchVisitor vis
     } else if (record_decode(&entry->source->attr, bytes, batch->used_bytes - entry->offset,
                              &record)) {
         record.time_ns = entry->time_ns;
+        if (record.type == PERF_RECORD_SAMPLE)
+            record.sample.period = entry->period;
         visit(entry->source, &record, NULL, user);
     }
 }

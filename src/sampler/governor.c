@@ -1,8 +1,11 @@
 #include "governor.h"
 
-/* A little over a storm's rate, so that the finer gear gets another try now and then. */
-#define FAULT_SAMPLES_HZ (PLAN_STORM_FAULTS_HZ * 4 / 3)
+#define FAULT_SAMPLES_HZ 400
 #define FAULT_BURST_SAMPLES 800
+/* Some programs never stop faulting. Then only one sample in so many is unwound. */
+#define FAULT_STACKS_HZ 125
+#define FAULT_BURST_STACKS 2000
+#define FAULT_SAMPLES_PER_STACK 4
 /* A wait takes three to five records, and one copy of a stack. */
 #define SWITCH_RECORDS_HZ 5000
 #define SWITCH_BURST_RECORDS 5000
@@ -25,6 +28,14 @@ static bool is_for_faults(const Ring *ring)
     return ring->stream->gear == GEAR_CALM || ring->stream->gear == GEAR_STORM;
 }
 
+static void review_fault_stacks(Governor *governor, uint64_t now_ns, uint64_t samples)
+{
+    const uint64_t owed =
+        spend(&governor->fault_stacks, now_ns, samples / (governor->faults_merged + 1),
+              FAULT_STACKS_HZ, FAULT_BURST_STACKS + FAULT_STACKS_HZ);
+    governor->faults_merged = owed > FAULT_BURST_STACKS ? FAULT_SAMPLES_PER_STACK - 1 : 0;
+}
+
 static void review_faults(Governor *governor, GPtrArray *rings, uint64_t now_ns)
 {
     uint64_t samples = 0;
@@ -34,6 +45,7 @@ static void review_faults(Governor *governor, GPtrArray *rings, uint64_t now_ns)
         samples += is_for_faults(ring) ? ring->drained : 0;
         full |= is_for_faults(ring) && ring->full_ns >= now_ns;
     }
+    review_fault_stacks(governor, now_ns, samples);
     /* Whatever kept us from draining in time may well do so again. */
     if (full)
         samples = MAX(samples, FAULT_BURST_SAMPLES / 4);

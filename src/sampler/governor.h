@@ -13,9 +13,11 @@ typedef struct {
 
 typedef struct {
     Budget faults;
+    Budget fault_stacks;
     Budget switches;
     Budget mappings;
     bool fault_storm;
+    uint32_t faults_merged;      /* for the next Pass */
     uint64_t mappings_resume_ns; /* 0 unless their events rest */
 } Governor;
 

@@ -17,10 +17,12 @@
 #define CALIBRATION_NS (300 * NS_PER_US)
 #define SLOWEST_CPU_HZ (500 * UINT64_C(1000000))
 
-/* The kernel lengthens a fault event's period to keep a CPU to the first, or in a storm to
- * its share of PLAN_STORM_FAULTS_HZ but no less than the second. */
+/*
+ * The kernel lengthens a fault event's period to keep a CPU to these. Far below the second, its
+ * period overshoots, and the weights of a short storm come out up to 40% too high.
+ */
 #define CALM_FAULTS_HZ 2000
-#define MIN_STORM_FAULTS_HZ 10
+#define STORM_FAULTS_HZ 150
 #define USUAL_SWITCHES_HZ 100
 
 typedef struct {
@@ -292,8 +294,7 @@ static bool add_fault_streams(const Planner *planner, bool major)
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
     Stream *calm = last_stream(planner);
-    const uint32_t storm_hz = PLAN_STORM_FAULTS_HZ / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-    calm->rate_hz = MIN(MAX(storm_hz, MIN_STORM_FAULTS_HZ), calm->rate_hz);
+    calm->rate_hz = MIN(STORM_FAULTS_HZ, calm->rate_hz);
     calm->gear = GEAR_CALM;
     calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
     calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;

@@ -7,10 +7,6 @@
 #define PLAN_STACKS_RING_BYTES ((size_t)2 << 20)
 #define PLAN_RECORDS_RING_BYTES ((size_t)256 << 10)
 
-/* Some programs never stop faulting, so on all CPUs together a storm costs what one busy CPU does.
- */
-#define PLAN_STORM_FAULTS_HZ 100
-
 /* When a stream's events are on. */
 typedef enum {
     GEAR_ALWAYS,

@@ -30,8 +30,9 @@ typedef struct {
     uint64_t throttled_ns; /* when a pause began, or 0 */
     uint64_t paused_ns;    /* left over from pauses, too short to have missed a sample */
     uint64_t lost_reported;
-    uint32_t skipped; /* samples thinned out since the last that was kept */
-    uint32_t drained; /* records in the last pass */
+    uint32_t skipped;        /* samples thinned out since the last that was kept */
+    uint64_t skipped_period; /* their weight, if they are adaptive */
+    uint32_t drained;        /* records in the last pass */
 
     GMutex events_lock;
     GHashTable *events; /* from descriptors to those of their leaders, or -1 */
@@ -55,6 +56,7 @@ typedef struct {
     void *scratch;            /* RECORD_MAX_BYTES, for a record that wraps */
     int32_t own_pid;
     size_t side_band_limit_bytes;
+    uint32_t faults_merged; /* so many adaptive samples in a row leave their weight to the next */
 } Pass;
 
 /* `size_bytes` is a power of two. NULL with errno set; EPERM means too much locked memory. */

@@ -49,7 +49,27 @@ static void drop(Gap *dropped, uint64_t time_ns, uint64_t count)
     dropped->lost += count;
 }
 
-static void take_record(Ring *ring, const Pass *pass, const void *bytes, const Record *record,
+/* False for one that is left out. An adaptive one that is kept gains the weight of those. */
+static bool keep_sample(Ring *ring, const Pass *pass, Record *record)
+{
+    const Source *source = &ring->stream->source;
+    if (source->profile == SOURCE_SWITCH_STACKS)
+        return record->pid != 0 && record->pid != pass->own_pid;
+    if (!source->adaptive) {
+        ring->skipped = (ring->skipped + 1) % source->thinning;
+        return ring->skipped == 0;
+    }
+    /* Keeping a sample of our own faults takes fresh memory, which faults again. */
+    if (record->pid == pass->own_pid)
+        return false;
+    record->sample.period += ring->skipped_period;
+    const bool kept = ring->skipped >= pass->faults_merged;
+    ring->skipped = kept ? 0 : ring->skipped + 1;
+    ring->skipped_period = kept ? 0 : record->sample.period;
+    return kept;
+}
+
+static void take_record(Ring *ring, const Pass *pass, const void *bytes, Record *record,
                         Gap *dropped)
 {
     const Source *source = &ring->stream->source;
@@ -67,14 +87,7 @@ static void take_record(Ring *ring, const Pass *pass, const void *bytes, const R
         ring->throttled_ns = record->type == PERF_RECORD_THROTTLE ? record->time_ns : 0;
         return;
     case PERF_RECORD_SAMPLE:
-        if (source->profile == SOURCE_SWITCH_STACKS &&
-            (record->pid == 0 || record->pid == pass->own_pid))
-            return;
-        /* Keeping a sample of our own faults takes fresh memory, which faults again. */
-        if (source->adaptive && record->pid == pass->own_pid)
-            return;
-        ring->skipped = (ring->skipped + 1) % source->thinning;
-        if (ring->skipped != 0)
+        if (!keep_sample(ring, pass, record))
             return;
         break;
     default:

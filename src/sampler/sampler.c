@@ -187,6 +187,7 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
         .clock_offset_ns = sampler->clock_offset_ns,
         .scratch = sampler->scratch,
         .own_pid = getpid(),
+        .faults_merged = sampler->governor.faults_merged,
     };
     for (guint i = 0; i < sampler->rings->len; i++) {
         Ring *ring = sampler->rings->pdata[i];

@@ -48,7 +48,7 @@ void batch_free(Batch *batch);
 /* Empties it, and keeps about as much memory as it last needed. */
 void batch_reset(Batch *batch);
 
-/* Copies the record, whose time is taken from `decoded`. The source must outlive the batch. */
+/* Copies the record, with the time and period of `decoded`. The source must outlive the batch. */
 void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded);
 /* A gap takes its place in the order where it starts. */
 void batch_add_gap(Batch *batch, const Source *source, Gap gap);

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     size_t count;
     uint64_t times[1024];
+    uint64_t weight;
     Gap gap; /* all gaps together */
 } Seen;
 
@@ -55,6 +56,7 @@ static void note(const Source *source G_GNUC_UNUSED, const Record *record, const
     Seen *seen = user;
     if (record != NULL) {
         assert_int_equal(record->sample.address, ~record->time_ns);
+        seen->weight += record->sample.period;
         seen->times[seen->count++] = record->time_ns;
     } else {
         seen->gap = (Gap){range_union(seen->gap.range, gap->range), seen->gap.lost + gap->lost,
@@ -155,6 +157,22 @@ static void thinning_keeps_every_nth(void **state G_GNUC_UNUSED)
     assert_true(seen.count == 10 && seen.times[1] == 10 && seen.gap.lost == 0);
 }
 
+static void merged_faults_keep_their_weight(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(1);
+    fake->stream.source.adaptive = true;
+    fake->stream.source.attr.sample_type |= PERF_SAMPLE_PERIOD;
+    for (uint64_t time_ns = 1; time_ns <= 42; time_ns++)
+        put(fake, PERF_RECORD_SAMPLE, (uint64_t[]){time_ns, ~time_ns, time_ns}, 3);
+    g_autoptr(Batch) batch = batch_new();
+    ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, 41, .faults_merged = 3});
+    ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, 42});
+    Seen seen = {0};
+    batch_replay(batch, note, &seen);
+    assert_int_equal(seen.count, 11);
+    assert_int_equal(seen.weight, 42 * 43 / 2);
+}
+
 static Stream timer_stream(uint32_t rate_hz)
 {
     const struct perf_event_attr attr = {.sample_period = NS_PER_S / rate_hz,
@@ -236,7 +254,7 @@ static void a_backlog_costs_samples_before_mappings(void **state G_GNUC_UNUSED)
     for (uint64_t time_ns = 1; time_ns <= 50; time_ns++)
         put_sample(fake, time_ns);
     const Seen seen = drain(&fake, 1, 100, 500);
-    assert_in_range(seen.count, 15, 20); /* of 56 bytes each, in twice the limit */
+    assert_in_range(seen.count, 15, 20); /* of 64 bytes each, in twice the limit */
     assert_true(seen.gap.lost >= 50 - seen.count);
 }
 
@@ -248,6 +266,7 @@ int main(void)
         cmocka_unit_test(kernel_losses_lie_between_their_neighbours),
         cmocka_unit_test(a_pause_counts_its_missed_samples),
         cmocka_unit_test(thinning_keeps_every_nth),
+        cmocka_unit_test(merged_faults_keep_their_weight),
         cmocka_unit_test(rings_follow_the_rate),
         cmocka_unit_test(ring_memory_is_capped),
         cmocka_unit_test(only_rings_with_a_known_pace_are_left_to_the_clock),
