@@ -29,7 +29,7 @@ def chunks(path: Path) -> Iterator[tuple[int, str, int]]:
 
 def run(scratch: Path) -> Iterator[Row]:
     """Each segment is charged with all that the start wrote, since it describes all afresh."""
-    path, seconds = scratch / "quiet.drill", duration_s(60)
+    path, seconds = scratch / "quiet.drill", duration_s(50)
     with sleepers(500), running(DRILLTOP, "--headless", "--record", path):
         time.sleep(START_S)
         start_bytes = path.stat().st_size

@@ -1,4 +1,7 @@
-"""A headless recording with default settings, while a Python load keeps every core busy."""
+"""A headless recording with default settings, while every core is busy.
+
+One load only computes. The other has deeper and more varied stacks, and never stops faulting.
+"""
 
 import os
 import time
@@ -7,29 +10,35 @@ from pathlib import Path
 
 from measure import DRILLTOP, PYTHON_LOAD, Row, cost, own_cpu_s, require, running, thread_cpu_s
 
-WARM_S = 12
-BUSY_S = 10
-PEER_S = 3
+CPUS = os.cpu_count() or 1
+LOADS = {"sha256sum": ("sha256sum", "/dev/zero"), "Python": (*PYTHON_LOAD, 600)}
+WARM_S = 8
+BUSY_S = 7
+PEER_S = 2
+
+
+def perf_percent(data: Path) -> float:
+    """The difference of two runs, which leaves out perf's start-up too."""
+    short_s, long_s = (cost("perf", "record", "-a", "-z", "-F", 99, "--call-graph", "dwarf", "-B",
+                            "-o", data, "--", "sleep", seconds).own_cpu_s
+                       for seconds in (0.1, 0.1 + PEER_S))
+    return 100 * (long_s - short_s) / PEER_S / CPUS
 
 
 def run(scratch: Path) -> Iterator[Row]:
     require("perf")
-    cpus = os.cpu_count() or 1
-    with running(*PYTHON_LOAD, 600, copies=cpus):
-        with running(DRILLTOP, "--headless", "--record", scratch / "busy.drill") as (ours,):
-            time.sleep(WARM_S)
-            before_s, threads_before_s = own_cpu_s(ours.pid), thread_cpu_s(ours.pid)
-            time.sleep(BUSY_S)
-            percent = 100 * (own_cpu_s(ours.pid) - before_s) / BUSY_S / cpus
-            threads_s = thread_cpu_s(ours.pid) - threads_before_s
-        # The difference of two runs leaves out perf's start-up too.
-        short, long = (cost("perf", "record", "-a", "-z", "-F", 99, "--call-graph", "dwarf", "-B",
-                            "-o", scratch / "perf.data", "--", "sleep", seconds).own_cpu_s
-                       for seconds in (0.5, 0.5 + PEER_S))
-    yield Row(f"headless, all {cpus} cores busy, default rate: share of the machine",
-              f"{percent:.2f}%",
-              f"perf record -z, before unwinding, {100 * (long - short) / PEER_S / cpus:.2f}%",
-              "0.5%", percent <= 0.5, headline=True)
-    yield Row("headless, all cores busy: ms of CPU a second, by thread",
-              ", ".join(f"{name} {1000 * spent_s / BUSY_S:.1f}"
-                        for name, spent_s in threads_s.most_common(5)))
+    for name, load in LOADS.items():
+        with running(*load, copies=CPUS):
+            with running(DRILLTOP, "--headless", "--record", scratch / f"{name}.drill") as (ours,):
+                time.sleep(WARM_S)
+                before_s, threads_before_s = own_cpu_s(ours.pid), thread_cpu_s(ours.pid)
+                time.sleep(BUSY_S)
+                percent = 100 * (own_cpu_s(ours.pid) - before_s) / BUSY_S / CPUS
+                threads_s = thread_cpu_s(ours.pid) - threads_before_s
+            peer = f"perf record -z, without unwinding, {perf_percent(scratch / 'perf.data'):.2f}%"
+        work = f"headless, default rate, all {CPUS} cores busy with {name}"
+        yield Row(f"{work}: share of the machine", f"{percent:.2f}%", peer, "0.5%", percent <= 0.5,
+                  headline=True)
+        yield Row(f"{work}: ms of CPU a second, by thread",
+                  ", ".join(f"{thread} {1000 * spent_s / BUSY_S:.1f}"
+                            for thread, spent_s in threads_s.most_common(5)))
