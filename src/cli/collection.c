@@ -11,6 +11,7 @@
 #include "signals.h"
 #include "standard_output.h"
 
+#define PIPE_PATIENCE_NS (10 * NS_PER_S)
 #define FEED_BYTES (UINT64_C(32) << 20)
 
 static bool take_chunk(Chunk *chunk, void *user)
@@ -36,7 +37,7 @@ static bool take_chunk(Chunk *chunk, void *user)
 
 static bool records_to_stdout(const Options *options)
 {
-    return standard_output_is(options->record);
+    return recorder_means_standard_output(options->record);
 }
 
 /*
@@ -174,36 +175,38 @@ static void say_summary(const Collection *collection, const Options *options)
                     collection->samples == 1 ? "" : "s",
                     unit_format_exact(collection->losses.lost).text,
                     unit_format_exact(collection->losses.throttled).text);
-    struct stat status;
-    if (options->record == NULL)
+    g_autofree char *file = options->record != NULL ? say_file(options->record) : NULL;
+    if (file == NULL)
         g_string_append(line, "not saved, for lack of --record");
     else
-        g_string_append_printf(line, "recorded to %s",
-                               records_to_stdout(options) ? "standard output" : options->record);
-    if (options->record != NULL && !records_to_stdout(options) &&
-        stat(options->record, &status) == 0 && S_ISREG(status.st_mode))
-        g_string_append_printf(line, " (%s)",
-                               unit_format(UNIT_BYTES, (double)status.st_size, true).text);
+        g_string_append_printf(line, "recorded to %s", file);
     say("%s", line->str);
+}
+
+static bool close_recorder(Collection *collection, GError **error)
+{
+    if (collection->recorder == NULL)
+        return true;
+    recorder_limit_wait(collection->recorder, PIPE_PATIENCE_NS, collection->signal_fd);
+    return recorder_close(g_steal_pointer(&collection->recorder), error);
 }
 
 bool collection_stop(Collection *collection, const Options *options, GError **error)
 {
     capture_stop(collection->capture);
-    if (collection->recorder != NULL &&
-        !recorder_close(g_steal_pointer(&collection->recorder), error))
+    const bool saved = collection->triggers == NULL || triggers_stop(collection->triggers, error);
+    if (!close_recorder(collection, saved ? error : NULL))
         return false;
     if (options->record != NULL || collection->feed == NULL)
         say_summary(collection, options);
-    return collection->triggers == NULL || triggers_stop(collection->triggers, error);
+    return saved;
 }
 
 void collection_free(Collection *collection)
 {
     g_clear_pointer(&collection->capture, capture_free);
     g_clear_pointer(&collection->triggers, triggers_free);
-    if (collection->recorder != NULL)
-        recorder_close(collection->recorder, NULL);
+    close_recorder(collection, NULL);
     g_clear_pointer(&collection->feed, channel_free);
     g_clear_pointer(&collection->early, g_ptr_array_unref);
     if (collection->signal_fd >= 0)

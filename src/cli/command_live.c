@@ -45,6 +45,7 @@ static bool show(Collection *collection, const Options *options, int output_fd, 
         .record_path = options->record,
         .command_output_fd = output_fd,
         .quit_fd = quit_fd,
+        .news = collection->triggers != NULL ? triggers_news(collection->triggers) : NULL,
         .suspending = suspend_command,
         .suspending_user = collection->capture,
     };

@@ -1,4 +1,3 @@
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,6 +5,7 @@
 #include "commands.h"
 #include "drilltop/query/renamer.h"
 #include "drilltop/store/reader.h"
+#include "say.h"
 #include "screen.h"
 #include "signals.h"
 #include "times.h"
@@ -43,26 +43,30 @@ static bool show_file(const Options *options, const char *path, GError **error)
     return shown;
 }
 
+static void say_preamble(const char *text)
+{
+    say("from the pipe: %s", text);
+}
+
 /* Shows a recording as it arrives. */
 static bool show_stream(const Options *options, GError **error)
 {
     if (!screen_check(WITHOUT_SCREEN, error))
         return false;
-    /* Until the first byte, Ctrl-C works as usual and ssh has the terminal for its questions. */
-    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
-    const int signal_fd = signals_open(true, error);
+    /* Until the header, Ctrl-C works as usual and ssh has the terminal for its questions. */
+    g_autoptr(Reader) reader = reader_start(STDIN_FILENO, "standard input", say_preamble, error);
+    const int signal_fd = reader != NULL ? signals_open(true, error) : -1;
     if (signal_fd < 0)
         return false;
 
-    g_autoptr(Reader) reader = reader_start(STDIN_FILENO, "standard input", error);
     g_autoptr(Store) store = store_new(options->history_bytes);
     const UiOptions ui = {
         .store = store,
-        .feed = reader != NULL ? reader_channel(reader) : NULL,
+        .feed = reader_channel(reader),
         .command_output_fd = -1,
         .quit_fd = signal_fd,
     };
-    const bool shown = reader != NULL && screen_run(options, ui, error);
+    const bool shown = screen_run(options, ui, error);
     close(signal_fd);
     return shown;
 }

@@ -5,7 +5,6 @@
 #include "collection.h"
 #include "say.h"
 #include "signals.h"
-#include "standard_output.h"
 
 /* How often to look for notices, for a failed write and for the end of a signalled command. */
 #define CHECK_MS 250
@@ -65,9 +64,10 @@ static bool pass_on_signals(const Headless *run)
 /* False if a signal cut it short. */
 static bool collect(Headless *run)
 {
-    struct pollfd fds[] = {{capture_done_fd(run->collection->capture), POLLIN, 0},
-                           {run->collection->signal_fd, POLLIN, 0},
-                           {standard_output_is(run->options->record) ? STDOUT_FILENO : -1, 0, 0}};
+    struct pollfd fds[] = {
+        {capture_done_fd(run->collection->capture), POLLIN, 0},
+        {run->collection->signal_fd, POLLIN, 0},
+        {recorder_means_standard_output(run->options->record) ? STDOUT_FILENO : -1, 0, 0}};
     for (;;) {
         say_news(run);
         run->abandoned = fds[2].revents != 0;

@@ -6,18 +6,12 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
-#include "drilltop/store/recorder.h"
 
 static bool is_standard_output(const struct stat *file)
 {
     struct stat output;
     return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
            output.st_ino == file->st_ino;
-}
-
-bool standard_output_is(const char *path)
-{
-    return recorder_means_standard_output(path);
 }
 
 static bool redirect_to_nowhere(int fd)

@@ -4,9 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* For "-", and for another name of the same pipe, such as /dev/stdout. `path` may be NULL. */
-bool standard_output_is(const char *path);
-
 typedef struct {
     int fd;
     bool merged; /* standard error is the same file, as after 2>&1 */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -46,7 +47,11 @@ static Reader *start(Parser *parser, Follower *follower, int stop_fd)
 {
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){parser, follower, channel_new(QUEUE_BYTES), stop_fd, NULL};
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     reader->thread = g_thread_new("drilltop-read", follower != NULL ? follow : run, reader);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return reader;
 }
 
@@ -60,14 +65,14 @@ Reader *reader_follow(Follower *follower, GError **error)
     return NULL;
 }
 
-Reader *reader_start(int fd, const char *name, GError **error)
+Reader *reader_start(int fd, const char *name, void (*tell)(const char *text), GError **error)
 {
     const int stop_fd = eventfd(0, EFD_CLOEXEC);
     if (stop_fd < 0) {
         error_set_errno(error, errno, "cannot read %s", name);
         return NULL;
     }
-    Parser *parser = parser_new(fd, stop_fd, NULL, name, error);
+    Parser *parser = parser_new_telling(fd, stop_fd, name, tell, error);
     if (parser == NULL) {
         close(stop_fd);
         return NULL;

@@ -51,6 +51,7 @@ void app_clear(App *app)
 {
     store_set_interrupt(app->store, NULL, NULL);
     saver_clear(&app->saver);
+    news_clear(&app->news);
     g_ptr_array_unref(app->views);
     library_free(app->library);
     charts_clear(&app->charts);
@@ -221,6 +222,7 @@ bool app_add_chunk(App *app, Chunk *chunk)
 {
     const uint8_t kind = chunk_label(chunk)->kind;
     store_add_chunk(app->store, chunk);
+    news_note_chunk(&app->news, chunk);
     if (kind == CHUNK_NAMES)
         app->names_revision++;
     if (kind == CHUNK_LOSSES)
@@ -264,6 +266,7 @@ void app_draw(App *app, uint64_t now_ns)
     app->give_ups = 0;
     charts_update(&app->charts);
     saver_check(app);
+    news_check(app);
     library_tidy(app->library, now_ns);
 
     Rect body = {0, 0, app->canvas.width, app->canvas.height};

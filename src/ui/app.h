@@ -3,6 +3,7 @@
 
 #include "charts.h"
 #include "drilltop/query/library.h"
+#include "news.h"
 #include "output.h"
 #include "prompt.h"
 #include "saver.h"
@@ -30,6 +31,7 @@ struct App {
     Prompt prompt;
     Output *output; /* NULL unless there is a command */
     Saver saver;
+    News news;
     Library *library;
     Meters meters;
     const char *profile;     /* chosen by the user, and interned; NULL follows the chart */

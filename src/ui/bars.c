@@ -41,12 +41,16 @@ G_GNUC_PRINTF(4, 5) static void add(Header *header, Need need, Role role, const 
     header->items[header->count++] = (Item){text_cut(safe, NAME_MAX_COLUMNS, "…"), role, need};
 }
 
-static void add_state(Header *header, const App *app)
+static void add_state(Header *header, App *app)
 {
     const Timeline *timeline = &app->timeline;
     const Stint *newest = store_stint_at(app->store, UINT64_MAX);
     const bool ended = newest != NULL && newest->closed;
-    if (app->options->follow && timeline->following)
+    const uint64_t silence_ns = news_silence_ns(app);
+    if (silence_ns > 0 && !ended)
+        add(header, NEED_ALWAYS, ROLE_DANGER, "NO DATA %s s",
+            unit_format_exact(silence_ns / NS_PER_S).text);
+    else if (app->options->follow && timeline->following)
         add(header, NEED_ALWAYS, ended ? ROLE_WARNING : ROLE_GOOD, "FOLLOW%s",
             ended ? " ended" : "");
     else if (timeline->growing && timeline->following)
@@ -148,6 +152,8 @@ void bars_draw_header(App *app, Rect line)
     if (run->host[0] != '\0')
         add(&header, NEED_MEDIUM, ROLE_TITLE, "%s", run->host);
     add_state(&header, app);
+    if (app->news.unread > 0)
+        add(&header, NEED_ALWAYS, ROLE_WARNING, "%u new (m)", app->news.unread);
     add_sampling(&header, app);
     if (app->options->live)
         add_own_cpu(&header, app);

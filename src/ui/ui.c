@@ -9,10 +9,12 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "app.h"
 #include "drilltop/base/error.h"
+#include "keyboard.h"
 #include "terminal.h"
 
 /* However fast data comes, it is drawn no more often than this. Keys are answered at once. */
@@ -26,8 +28,8 @@
 /* More than this stay in the terminal's buffer for the time being. */
 #define MAX_TYPED_AHEAD 4096
 #define OUTPUT_READ_BYTES 65536
-/* By then, a recorder has printed a message that came in its stream. */
-#define MEND_NS (500 * NS_PER_MS)
+/* A flood of what others print is painted over no more often than this. */
+#define MEND_NS (200 * NS_PER_MS)
 
 enum {
     WATCH_QUIT,
@@ -35,6 +37,7 @@ enum {
     WATCH_SIGNALS,
     WATCH_FEED,
     WATCH_OUTPUT,
+    WATCH_INTRUSIONS,
     WATCH_COUNT,
 };
 
@@ -43,8 +46,7 @@ typedef struct {
     Terminal *terminal;
     struct pollfd watches[WATCH_COUNT];
     uint64_t drawn_ns;
-    uint64_t mend_ns; /* when to repaint, or UINT64_MAX */
-    uint32_t notices_seen;
+    uint64_t mend_ns;        /* when to repaint, or UINT64_MAX */
     GArray *typed;           /* of Input: read, but not yet given to the app */
     bool input_left;         /* ncurses may hold some that poll() cannot see */
     uint64_t hurry_until_ns; /* 0 unless the next frame answers a key */
@@ -135,16 +137,30 @@ static void take_input(Loop *loop)
     }
 }
 
-/* The recorder at the other end of a pipe prints each notice, and a last line, on our terminal. */
-static void mend_after_recorder(Loop *loop)
+static bool is_piped(const UiOptions *options)
 {
-    const uint32_t seen = loop->notices_seen;
-    while (store_notice(loop->app->store, loop->notices_seen) != NULL)
-        loop->notices_seen++;
-    if (loop->notices_seen > seen || channel_ended(loop->app->options->feed)) {
-        loop->mend_ns = clock_now_ns() + MEND_NS;
-        app_wake_at(loop->app, loop->mend_ns);
-    }
+    return !options->live && options->file_name == NULL;
+}
+
+/*
+ * What feeds a pipe shares our terminal, and prints its messages and its command's output there.
+ * Our own writes go through /dev/tty, which is another file, so a watch on this one sees only
+ * theirs.
+ */
+static int watch_intrusions(const UiOptions *options)
+{
+    const int fd = is_piped(options) ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
+    if (fd >= 0)
+        inotify_add_watch(fd, "/proc/self/fd/1", IN_MODIFY);
+    return fd;
+}
+
+static void take_intrusions(Loop *loop)
+{
+    char events[4096];
+    if (read(loop->watches[WATCH_INTRUSIONS].fd, events, sizeof events) > 0)
+        loop->mend_ns = MIN(loop->mend_ns, clock_now_ns() + MEND_NS);
+    app_wake_at(loop->app, loop->mend_ns);
 }
 
 static void take_chunks(Loop *loop)
@@ -160,10 +176,10 @@ static void take_chunks(Loop *loop)
     if (channel_ended(app->options->feed)) {
         loop->watches[WATCH_FEED].fd = -1;
         app->timeline.growing = app->options->live;
+        if (is_piped(app->options))
+            news_end_stream(app);
         app_wake_at(app, 0);
     }
-    if (!app->options->live && app->options->file_name == NULL)
-        mend_after_recorder(loop);
 }
 
 static void take_output(Loop *loop)
@@ -219,6 +235,8 @@ static bool run(Loop *loop, GError **error)
             take_chunks(loop);
         if (watches[WATCH_OUTPUT].revents != 0)
             take_output(loop);
+        if (watches[WATCH_INTRUSIONS].revents != 0)
+            take_intrusions(loop);
         if (watches[WATCH_TERMINAL].revents != 0 || loop->input_left || loop->typed->len > 0)
             take_input(loop);
     }
@@ -231,6 +249,8 @@ static bool run_on_terminal(App *app, GError **error)
     const int feed_fd = options->feed != NULL ? channel_fd(options->feed) : -1;
     if (options->feed != NULL && feed_fd < 0)
         return error_set_errno(error, errno, "cannot wait for data");
+    if (is_piped(options))
+        keyboard_take();
     g_autoptr(Terminal) terminal = terminal_open(options->theme, error);
     if (terminal == NULL)
         return false;
@@ -248,6 +268,7 @@ static bool run_on_terminal(App *app, GError **error)
                 [WATCH_SIGNALS] = {terminal_signal_fd(terminal), POLLIN, 0},
                 [WATCH_FEED] = {feed_fd, POLLIN, 0},
                 [WATCH_OUTPUT] = {options->command_output_fd, POLLIN, 0},
+                [WATCH_INTRUSIONS] = {watch_intrusions(options), POLLIN, 0},
             },
     };
     app->out_of_time = out_of_time;
@@ -256,6 +277,8 @@ static bool run_on_terminal(App *app, GError **error)
     const bool ended_well = run(&loop, error);
     app->out_of_time = NULL;
     app->out_of_time_user = NULL;
+    if (loop.watches[WATCH_INTRUSIONS].fd >= 0)
+        close(loop.watches[WATCH_INTRUSIONS].fd);
     return ended_well;
 }
 

@@ -1,5 +1,6 @@
 """The recording end of `ssh HOST drilltop --record - | drilltop --replay -`, through pipes."""
 
+import fcntl
 import os
 import subprocess
 
@@ -32,3 +33,17 @@ def test_a_broken_connection_ends_the_recorder_and_its_command(spawn):
     process.stdout.close()
     assert process.wait(30) == 1 and b"ending sh" in process.stderr.read()
     assert not os.path.exists(f"/proc/{pid}")
+
+
+def test_a_stalled_pipe_stalls_neither_collection_nor_the_end(spawn, tmp_path):
+    read_fd, write_fd = os.pipe()
+    os.write(write_fd, bytes(fcntl.fcntl(write_fd, fcntl.F_SETPIPE_SZ, 4096)))
+    process = spawn(DRILLTOP, "--record", "-", "-i", "50ms", "--trigger", "mem.used > 1K for 0.5s",
+                    stdout=write_fd, stderr=subprocess.PIPE, cwd=tmp_path, text=True)
+    os.close(write_fd)
+    assert any("fired at" in line for line in process.stderr)
+    process.terminate()
+    assert any("trigger saved" in line for line in process.stderr)
+    process.terminate()
+    assert process.wait(30) == 1 and "gave up waiting" in process.stderr.read()
+    os.close(read_fd)

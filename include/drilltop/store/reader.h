@@ -6,8 +6,11 @@
 
 typedef struct Reader Reader;
 
-/* Waits for the stream's header, and refuses a foreign or newer one. `name` is for messages. */
-Reader *reader_start(int fd, const char *name, GError **error);
+/*
+ * Waits for the stream's header, and refuses a foreign or newer one. `name` is for messages, and
+ * `tell`, unless NULL, gets any text that comes first. Its thread takes no signals.
+ */
+Reader *reader_start(int fd, const char *name, void (*tell)(const char *text), GError **error);
 /* Takes over the follower. Its channel never ends. */
 Reader *reader_follow(Follower *follower, GError **error);
 /* Delivers chunks for store_add_chunk(), and is closed when the stream ends. */

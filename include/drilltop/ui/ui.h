@@ -29,6 +29,7 @@ typedef struct {
     /* Called before Ctrl-Z stops the process and after it has been resumed; or NULL. */
     void (*suspending)(bool stopping, void *user);
     void *suspending_user;
+    GAsyncQueue *news; /* lines to tell the user, which the screen frees; or NULL */
     const Theme *theme;
     bool ascii;                /* even where the locale and the terminal could do better */
     const char *const *charts; /* globs over metric names, NULL-terminated; NULL for the defaults */

@@ -16,6 +16,9 @@ static void draw(View *view, App *app, Rect area)
     const Recorder *recorder = app->options->recorder;
     if (recorder != NULL && recorder_failure(recorder) != NULL)
         add_message(pager, canvas, ROLE_DANGER, recorder_failure(recorder));
+    for (const GList *line = app->news.lines.head; line != NULL; line = line->next)
+        add_message(pager, canvas, ROLE_WARNING, line->data);
+    app->news.unread = 0;
     const Notice *notice = NULL;
     for (app->notices_read = 0; (notice = store_notice(app->store, app->notices_read)) != NULL;
          app->notices_read++)

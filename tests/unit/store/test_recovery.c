@@ -219,7 +219,7 @@ static void a_pipe_delivers_chunks_before_it_ends(void **state)
     int ends[2];
     assert_int_equal(pipe(ends), 0);
     assert_true(write(ends[1], fixture->bytes->data, fixture->bytes->len - 1) > 0);
-    Reader *reader = reader_start(ends[0], "pipe", NULL);
+    Reader *reader = reader_start(ends[0], "pipe", NULL, NULL);
     g_autoptr(Store) store = store_new(0);
     while (store_interval_count(store) < FLUSHES) {
         g_autoptr(Chunk) chunk = channel_pop_waiting(reader_channel(reader));
