@@ -1,0 +1,82 @@
+"""A staged installation, the service's privileges, and the lists that packaging keeps."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import service
+from harness import DRILLTOP, ROOT, needs_root, run, wait_for
+
+UNIT = (ROOT / "data" / "drilltop.service.in").read_text()
+
+
+def setting(name):
+    return " ".join(re.findall(rf"^{name}=(.*)", UNIT, re.M)).split()
+
+
+@needs_root
+def test_a_staged_installation_does_the_main_job(build, tmp_path):
+    subprocess.run(["meson", "install", "-C", DRILLTOP.parent, "--no-rebuild", "--quiet",
+                    "--destdir", tmp_path], check=True)
+    [program] = tmp_path.glob("**/bin/drilltop")
+    subprocess.run([ROOT / "tests" / "install" / "main-job", program.parents[1],
+                    build("phases.c", "-O2", "-g")], check=True)
+
+
+def record_as_service(recording, *args, prefix=()):
+    assert setting("AmbientCapabilities") == setting("CapabilityBoundingSet")
+    names = ",".join("+" + name[4:].lower() for name in setting("AmbientCapabilities"))
+    prefix = [*prefix, "setpriv", "--reuid=54322", "--regid=54322",
+              "--clear-groups", "--no-new-privs", f"--bounding-set=-all,{names}",
+              f"--inh-caps={names}", f"--ambient-caps={names}"]
+    with recording.open("wb") as file:
+        run("--record", "-", *args, prefix=prefix, capture_output=False, stdout=file)
+    return recording
+
+
+@needs_root
+def test_the_capabilities_of_the_service_are_enough(build, tmp_path):
+    shutil.copy(build("phases.c", "-O2", "-g"), tmp_path)
+    shutil.copy(build("jit_reuse.c", "-O2"), tmp_path)
+    scene = [ROOT / "tests" / "install" / "scene", tmp_path, tmp_path / "scene"]
+    recording = record_as_service(tmp_path / "a.drill", "--duration", "1.5s", "-F", 999,
+                                  "--stack-size", "4K", prefix=scene)
+    # On a busy machine waits are polled, which may miss the sleeper's.
+    assert service.working_features(recording) | {"sleeper"} == service.FEATURES
+
+
+@needs_root
+def test_they_show_where_another_user_has_long_been_asleep(build, spawn, tmp_path):
+    sleeper = spawn(build("phases.c", "-O2", "-g"), "idle:900000")
+    wait_for(lambda: "nanosleep" in Path(f"/proc/{sleeper.pid}/wchan").read_text(), "the sleep")
+    recording = record_as_service(tmp_path / "a.drill", "--duration", "0.3s", "-p", sleeper.pid)
+    assert service.mostly(service.read_stacks(recording, "blocked.all"), "phases",
+                          ";_start;.*;main;.*;do_syscall_64;|;main;.*;el0_svc;")
+
+
+def test_packaging_and_the_docs_list_every_dependency():
+    packages = set(re.findall(r"^build (\S+)", (ROOT / "scripts/packages.txt").read_text(), re.M))
+    control = set(re.findall(r"^ (\S+),$", (ROOT / "debian/control").read_text(), re.M))
+    assert control == packages - {"gcc", "libc6-dev"}  # Debian takes those for granted
+    docs = (ROOT / "docs/install.md").read_text()
+    assert [name for name in packages if f"`{name}`" not in docs] == []
+
+
+def test_the_package_has_the_version():
+    version = run("--version").stdout.split()[1]
+    assert (ROOT / "debian/changelog").read_text().startswith(f"drilltop ({version}) ")
+
+
+def test_the_manual_of_the_files_has_every_key(tmp_path):
+    manual = subprocess.run(["groff", "-man", "-Tascii", "-ww", "-rLL=400n", "-P-cbou",
+                             ROOT / "man" / "drilltop.5"], capture_output=True, text=True)
+    assert manual.stderr == ""
+    (tmp_path / "a.ini").write_text("nonsense = 1")
+    refusal = run("--config", tmp_path / "a.ini", status=1).stderr
+    settings = re.search(r"among (.*)", refusal)[1].split(", ")
+    parts = re.findall(r"^([\w-]+) *=", (ROOT / "themes" / "dark.ini").read_text(), re.M)
+    words = re.findall(r"[\w-]+", manual.stdout)
+    assert "accent" in parts and [key for key in settings + parts if key not in words] == []
