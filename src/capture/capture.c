@@ -8,14 +8,19 @@
 #include "calls/calls.h"
 #include "calls/counts.h"
 #include "command.h"
+#include "drilltop/base/error.h"
 #include "heap/heap.h"
 #include "poller.h"
+#include "profiler/namer.h"
+#include "profiler/procfs.h"
 #include "sweeper/sweeper.h"
 
 /* History is dropped a segment at a time, so a segment is a small part of it. */
 #define SEGMENTS_IN_HISTORY 8
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
 #define MAX_SEGMENT_BYTES (UINT64_C(16) << 20)
+/* For lines and hot code, once collecting has ended. */
+#define REFINE_NS (2 * NS_PER_S)
 
 #define OWN_MAPPING_BYTES (512 << 10)
 #define SPARE_HEAP_BYTES (1 << 20)
@@ -25,6 +30,7 @@ struct Capture {
     Poller *poller;
     Counters *counters;
     Writer *writer;
+    Namer *namer;
     Profiler *profiler;
     Sweeper *sweeper;
     Heap *heap;
@@ -87,6 +93,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
                                 GError **error)
 {
     ProfilerOptions profiler = options->profiler;
+    profiler.namer = capture->namer;
     profiler.heap = capture->heap;
     int32_t pid;
     if (capture->command != NULL && !options->whole_system && profiler.pid_count == 0 &&
@@ -120,7 +127,7 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
 {
     const ProfilerOptions *scope = &options->profiler;
     if (capture->calls != NULL) {
-        calls_start(capture->calls, capture->writer, &scope->symbols);
+        calls_start(capture->calls, capture->writer, capture->namer);
         poller_add_feed(capture->poller, calls_poll, capture->calls);
     }
     if (options->count == NULL)
@@ -130,7 +137,7 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
         scope->pid_count > 0 || options->command == NULL
             ? (CountsOptions){options->count, scope->pids, scope->pid_count, NULL, &scope->symbols}
             : (CountsOptions){options->count, &child, 1, options->command[0], &scope->symbols};
-    capture->counts = counts_start(&counts, capture->writer, error);
+    capture->counts = counts_start(&counts, capture->writer, capture->namer, error);
     if (capture->counts != NULL)
         poller_add_feed(capture->poller, counts_poll, capture->counts);
     return capture->counts != NULL;
@@ -164,7 +171,7 @@ static void keep_heaps_small(void)
     mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
 }
 
-Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
+static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     const uint64_t launched_ns = clock_now_ns();
@@ -186,11 +193,12 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
         !options->check_metrics(baseline, baseline_count, options->check_user, error))
         return NULL;
 
+    capture->namer = namer_start(symbolizer_new(&options->profiler.symbols), capture->writer);
     capture->profiler = start_profiler(capture, options, error);
     if (capture->profiler == NULL || !start_call_counting(capture, options, error))
         return NULL;
     if (capture->heap != NULL) {
-        heap_start(capture->heap, capture->writer, &options->profiler.symbols, start_ns);
+        heap_start(capture->heap, capture->writer, capture->namer, start_ns);
         poller_add_feed(capture->poller, heap_poll, capture->heap);
     }
     capture->sweeper = sweeper_new(
@@ -204,6 +212,34 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
                  capture->counters, capture->writer);
     capture->collecting = true;
     return g_steal_pointer(&capture);
+}
+
+/* People copy thread ids from top and ps too, and may so name one process twice. */
+static GArray *find_processes(const ProfilerOptions *options, GError **error)
+{
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(int32_t));
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < options->pid_count; i++) {
+        const int32_t pid = procfs_process_of("/proc", options->pids[i]);
+        if (pid == 0) {
+            error_set(error, ERROR_FAILED, "there is no process with pid %d", options->pids[i]);
+            return NULL;
+        }
+        if (g_hash_table_add(found, GINT_TO_POINTER(pid)))
+            g_array_append_val(pids, pid);
+    }
+    return g_steal_pointer(&pids);
+}
+
+Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user, GError **error)
+{
+    g_autoptr(GArray) pids = find_processes(&options->profiler, error);
+    if (pids == NULL)
+        return NULL;
+    CaptureOptions resolved = *options;
+    resolved.profiler.pids = (const void *)pids->data;
+    resolved.profiler.pid_count = pids->len;
+    return start(&resolved, sink, user, error);
 }
 
 int capture_done_fd(const Capture *capture)
@@ -244,6 +280,8 @@ void capture_stop(Capture *capture)
         heap_stop(capture->heap);
     g_clear_pointer(&capture->calls, calls_free);
     g_clear_pointer(&capture->counts, counts_free);
+    if (capture->namer != NULL)
+        namer_stop(g_steal_pointer(&capture->namer), REFINE_NS);
     if (capture->collecting)
         writer_finish(capture->writer, end_ns);
     capture->collecting = false;

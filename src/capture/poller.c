@@ -80,9 +80,6 @@ bool poller_watch(Poller *poller, int32_t pid, GError **error)
     const int fd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (fd < 0 && errno == ESRCH)
         return error_set(error, ERROR_FAILED, "there is no process with pid %d", pid);
-    if (fd < 0 && (errno == EINVAL || errno == ENOENT))
-        return error_set(error, ERROR_FAILED,
-                         "%d is a thread: give its process, the Tgid in /proc/%d/status", pid, pid);
     if (fd >= 0)
         g_array_append_val(poller->pid_fds, fd);
     if (!listen_to(poller, fd, EPOLLONESHOT))

@@ -94,6 +94,7 @@ static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile 
         image_set_fd(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
     } else {
         image = image_new_elf(MODULE_FILE, path, file);
+        image->contents_key = g_strdup(key);
         cache_adopt(cache, image);
         remember(cache, key, image);
     }

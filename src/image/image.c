@@ -68,6 +68,19 @@ Image *image_new_from_path(const char *path, const char *build_id)
     return g_steal_pointer(&image);
 }
 
+guint image_contents_hash(const void *image)
+{
+    const char *key = ((const Image *)image)->contents_key;
+    return key != NULL ? g_str_hash(key) : g_direct_hash(image);
+}
+
+gboolean image_contents_equal(const void *image, const void *other)
+{
+    const char *key = ((const Image *)image)->contents_key;
+    return image == other ||
+           (key != NULL && g_strcmp0(key, ((const Image *)other)->contents_key) == 0);
+}
+
 Image *image_ref(Image *image)
 {
     return g_atomic_rc_box_acquire(image);
@@ -80,6 +93,7 @@ static void clear_image(void *data)
     frame_table_free(image->eh_frame);
     frame_table_free(image->debug_frame);
     go_table_free(image->go_table);
+    g_free(image->contents_key);
     g_free(image->jitdump_path);
     g_free((char *)image->module.path);
     g_free((char *)image->module.build_id);

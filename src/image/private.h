@@ -25,6 +25,7 @@ struct Image {
     bool is_elf;
     Layout layout;
     JitProcess jit;
+    char *contents_key; /* NULL unless a cache opened it */
 
     atomic_bool retired;
     atomic_bool outdated;

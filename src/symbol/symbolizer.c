@@ -59,7 +59,8 @@ Symbolizer *symbolizer_new(const SymbolOptions *options)
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
     symbolizer->finder = finder_new(options);
     symbolizer->kernel = kernel_names_new("/proc");
-    symbolizer->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
+    symbolizer->entries =
+        g_hash_table_new_full(image_contents_hash, image_contents_equal, NULL, entry_free);
     answer_init(&symbolizer->answer);
     return symbolizer;
 }
@@ -134,6 +135,11 @@ static void make_room(Symbolizer *symbolizer)
 static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
 {
     Entry *entry = g_hash_table_lookup(symbolizer->entries, image);
+    /* A retired image may have lost the way to its file, which this one still has. */
+    if (entry != NULL && image_is_retired(entry->image) && !image_is_retired(image)) {
+        g_hash_table_remove(symbolizer->entries, image);
+        entry = NULL;
+    }
     if (entry == NULL) {
         make_room(symbolizer);
         entry = g_new0(Entry, 1);

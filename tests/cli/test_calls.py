@@ -219,13 +219,16 @@ def test_count_is_exact_behind_a_shell(plain, tmp_path, scene, size, calls):
 
 
 @needs_root
-def test_count_in_a_running_process_and_no_other(plain, tmp_path, spawn):
+@pytest.mark.parametrize("by_threads", [False, True])
+def test_count_in_a_running_process_and_no_other(plain, tmp_path, spawn, by_threads):
     copy = shutil.copy(plain, tmp_path / "a copy")
     server, stranger = (spawn(copy, "serve", 500, **PIPES) for _ in range(2))
     assert server.stdout.readline() == stranger.stdout.readline() == "ready\n"
     os.unlink(copy)
     path = tmp_path / "running.drill"
-    drilltop = spawn(DRILLTOP, "--count", "leaf", "-p", server.pid, "--record", path)
+    # A thread's id stands for its process, which counts once however often it is named.
+    pids = ",".join(os.listdir(f"/proc/{server.pid}/task")) if by_threads else server.pid
+    drilltop = spawn(DRILLTOP, "--count", "leaf", "-p", pids, "--record", path)
     wait_for(path.exists, "the recording")
     assert stranger.communicate("\n")[0] == server.communicate("\n")[0] == "done\n"
     assert drilltop.wait() == 0

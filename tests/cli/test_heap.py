@@ -50,6 +50,12 @@ def known(program, tmp_path_factory):
     return path, query("heap", path)
 
 
+def test_one_thread_names_the_frames_of_every_profile(tmp_path):
+    threads = run("--record", tmp_path / "a.drill", "--heap", "--calls", "--",
+                  "sh", "-c", "cat /proc/$PPID/task/*/comm").stdout.split()
+    assert threads.count("drilltop-name") == 1
+
+
 def test_each_figure_has_its_owners(known):
     _, summary = known
     allocated = owners(summary, "allocated")

@@ -10,7 +10,7 @@
 
 /* With no pids and no cgroup, the whole system, or as much of it as is allowed. */
 typedef struct {
-    const int32_t *pids; /* with their threads and their future children */
+    const int32_t *pids; /* of processes, with their threads and their future children */
     size_t pid_count;
     bool from_exec;     /* the one pid is a child of ours that has yet to exec */
     const char *cgroup; /* a folder, or a path as /proc/PID/cgroup spells it */
@@ -20,7 +20,9 @@ typedef struct {
     const char *const *optional_events; /* the same, but one that is lacking is only a notice */
     bool with_pmu;                      /* count and sample instructions and misses unasked */
     SymbolOptions symbols;
-    struct Heap *heap; /* set by the capture under --heap, to tell whose block an address is in */
+    /* The capture sets these two. The heap, under --heap, tells whose block an address is in. */
+    struct Namer *namer;
+    struct Heap *heap;
 } ProfilerOptions;
 
 typedef struct Profiler Profiler;
@@ -28,12 +30,12 @@ typedef struct Profiler Profiler;
 /*
  * Returns as soon as the events are enabled, having added their profiles to the writer. Lack of
  * privilege is no error: it does what is allowed, which may be nothing, and adds a notice. An
- * unknown or unsupported event, pid or cgroup is an error.
+ * unknown or unsupported event or cgroup is an error.
  */
 Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError **error);
 
 /* Takes no more samples. It returns at once, while naming goes on. */
 void profiler_disable(Profiler *profiler);
 
-/* Gives the writer every sample taken so far, with its names, and frees the profiler. */
+/* Gives the writer every sample taken so far, and the namer its frames, and frees the profiler. */
 void profiler_stop(Profiler *profiler);

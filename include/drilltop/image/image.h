@@ -33,6 +33,10 @@ Image *image_new_from_path(const char *path, const char *build_id);
 Image *image_ref(Image *image);
 void image_unref(Image *image);
 
+/* For a GHashTable in which the images that several Spaces have of one file are one key. */
+guint image_contents_hash(const void *image);
+gboolean image_contents_equal(const void *image, const void *other);
+
 /* Constant, and alive as long as the image. Serials are unique in this process. */
 const Module *image_module(const Image *image);
 

@@ -72,11 +72,10 @@ static void *run(void *user)
     return NULL;
 }
 
-void calls_start(Calls *calls, Writer *writer, const SymbolOptions *symbols)
+void calls_start(Calls *calls, Writer *writer, Namer *namer)
 {
     calls->books.writer = writer;
-    calls->books.frames = frames_new(writer, symbols);
-    frames_hold_entries(calls->books.frames);
+    calls->books.frames = frames_new(writer, namer, FEED_ENTRIES);
     calls->start_ns = clock_now_ns();
     calls->thread = g_thread_new("drilltop-calls", run, calls);
 }

@@ -1,16 +1,15 @@
 /* --calls: follows the processes that load the preloaded library, and writes the call profiles. */
 #pragma once
 
-#include "drilltop/store/writer.h"
-#include "drilltop/symbol/options.h"
+#include "../profiler/namer.h"
 
 typedef struct Calls Calls;
 
 /* Before the command is forked; see host_new(). */
 Calls *calls_new(const char *program, char ***environment, GError **error);
-/* Before the command runs. The writer must outlive it. */
-void calls_start(Calls *calls, Writer *writer, const SymbolOptions *symbols);
-/* After the last poll. When it returns, the writer has every sample with its names. */
+/* Before the command runs. The writer and the namer must outlive it. */
+void calls_start(Calls *calls, Writer *writer, Namer *namer);
+/* After the last poll. */
 void calls_free(Calls *calls);
 
 /* A PollFeed whose `user` is the Calls. */

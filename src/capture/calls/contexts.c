@@ -1,10 +1,12 @@
 #include "contexts.h"
 
+#include "../profiler/procfs.h"
 #include "drilltop/model/calls.h"
 #include "drilltop/preload/call_tree.h"
 
 /* A folded call adds its caller and itself. */
 #define MAX_FRAMES (CALLS_MAX_DEPTH + 2)
+#define MAX_DEPTH_TEXT G_STRINGIFY(CALLS_MAX_DEPTH)
 
 /* How much of a node has been written. */
 typedef struct {
@@ -77,10 +79,10 @@ static void name_thread(const Contexts *contexts, Thread *thread, const CallsThr
     memcpy(name, shared->name, SHARED_NAME_BYTES);
     const int32_t tid = shared->tid;
     const bool runs = thread->state % CALLS_THREAD_PHASES == CALLS_THREAD_RUNS;
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/comm", contexts->guest->pid, tid);
-    g_autofree char *text = NULL;
-    if (runs && contexts->guest->fate == GUEST_RUNS && g_file_get_contents(path, &text, NULL, NULL))
-        g_strlcpy(name, g_strchomp(text), sizeof name);
+    ProcStat stat;
+    if (runs && contexts->guest->fate == GUEST_RUNS &&
+        procfs_stat("/proc", contexts->guest->pid, tid, &stat))
+        g_strlcpy(name, stat.name, sizeof name);
     else if (runs && tid == thread->task.tid)
         return;
     if (tid == thread->task.tid && strcmp(name, thread->name) == 0)
@@ -95,8 +97,7 @@ static bool is_readable(const Thread *thread)
     return phase == CALLS_THREAD_RUNS || phase == CALLS_THREAD_ENDED;
 }
 
-/* In this order, a switch in between makes the time too short, and the next read makes up for it.
- */
+/* In this order, a switch in between makes the time too short, which the next read makes up. */
 static void look_at_thread(const Contexts *contexts, Thread *thread, const CallsThread *shared,
                            uint64_t end_ns)
 {
@@ -180,10 +181,9 @@ static void say_limits(Contexts *contexts, uint64_t now_ns)
 {
     const uint32_t limits = contexts->area->limits;
     if ((limits & CALLS_FOLDED) != 0)
-        warn(contexts,
-             "Calls more than " G_STRINGIFY(
-                 CALLS_MAX_DEPTH) " deep keep their own caller but not the levels above it, up to "
-                                  "that depth. Counts and self times are still exact.");
+        warn(contexts, "Calls more than " MAX_DEPTH_TEXT
+                       " deep keep their own caller but not the levels above it, up to that depth. "
+                       "Counts and self times are still exact.");
     if ((limits & CALLS_THREADS_MERGED) != 0)
         warn(contexts, "Threads came and went so fast that some have the calls of an earlier one; "
                        "a shorter --interval keeps them apart.");

@@ -33,7 +33,6 @@ typedef struct {
 struct Counts {
     Writer *writer;
     Uprobes *uprobes;
-    Spaces *spaces;
     Frames *frames;
     GArray *targets;
     Probe probes[TARGETS_MAX];
@@ -141,8 +140,7 @@ static bool has_new_threads(int32_t pid, const GArray *before)
     return false;
 }
 
-/* Nothing tells whether a thread that starts meanwhile has inherited counters, so all start over.
- */
+/* A thread that starts meanwhile may or may not have inherited counters, so all start over. */
 static bool attach_process(Counts *counts, const char *program, int32_t pid, GError **error)
 {
     const guint first = counts->counters->len;
@@ -159,14 +157,6 @@ static bool attach_process(Counts *counts, const char *program, int32_t pid, GEr
     return true;
 }
 
-static bool is_repeat(const CountsOptions *options, size_t index)
-{
-    for (size_t i = 0; i < index; i++)
-        if (options->pids[i] == options->pids[index])
-            return true;
-    return false;
-}
-
 static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
 {
     counts->uprobes = uprobes_new(error);
@@ -176,14 +166,13 @@ static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
     if (options->program != NULL)
         targets_add_program(files, options->program);
     for (size_t i = 0; options->program == NULL && i < options->pid_count; i++)
-        targets_add_process(files, counts->spaces, options->pids[i]);
+        targets_add_process(files, frames_spaces(counts->frames), options->pids[i]);
     counts->targets =
         targets_find(options->patterns, files, options->symbols, counts->writer, error);
     if (counts->targets == NULL || !define_probes(counts, error))
         return false;
     for (size_t i = 0; i < options->pid_count; i++)
-        if (!is_repeat(options, i) &&
-            !attach_process(counts, options->program, options->pids[i], error))
+        if (!attach_process(counts, options->program, options->pids[i], error))
             return false;
     uprobes_settle(counts->uprobes);
     if (uprobes_trap_everywhere(counts->uprobes))
@@ -197,13 +186,11 @@ static void close_counter(void *counter)
     close(((Counter *)counter)->fd);
 }
 
-Counts *counts_start(const CountsOptions *options, Writer *writer, GError **error)
+Counts *counts_start(const CountsOptions *options, Writer *writer, Namer *namer, GError **error)
 {
     Counts *counts = g_new0(Counts, 1);
     counts->writer = writer;
-    counts->spaces = spaces_new();
-    counts->frames = frames_new(writer, options->symbols);
-    frames_hold_entries(counts->frames);
+    counts->frames = frames_new(writer, namer, FEED_ENTRIES);
     counts->texts = g_string_chunk_new(256);
     counts->counters = g_array_new(false, false, sizeof(Counter));
     g_array_set_clear_func(counts->counters, close_counter);
@@ -259,7 +246,6 @@ void counts_free(Counts *counts)
     g_clear_pointer(&counts->uprobes, uprobes_free);
     frames_free(counts->frames);
     g_clear_pointer(&counts->targets, g_array_unref);
-    spaces_free(counts->spaces);
     g_string_chunk_free(counts->texts);
     g_free(counts);
 }

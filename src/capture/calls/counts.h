@@ -1,13 +1,11 @@
-/* --count: reads a counter for each function and each watched thread at the end of each interval.
- */
+/* --count: reads a counter for each function and watched thread at the end of each interval. */
 #pragma once
 
-#include "drilltop/store/writer.h"
-#include "drilltop/symbol/options.h"
+#include "../profiler/namer.h"
 
 typedef struct {
     const char *const *patterns; /* NULL-terminated */
-    const int32_t *pids;
+    const int32_t *pids;         /* of processes, each once */
     size_t pid_count;
     const char *program; /* what the one pid has yet to exec; NULL for running processes */
     const SymbolOptions *symbols;
@@ -15,9 +13,9 @@ typedef struct {
 
 typedef struct Counts Counts;
 
-/* The writer must outlive it. */
-Counts *counts_start(const CountsOptions *options, Writer *writer, GError **error);
-/* After the last poll. When it returns, the writer has every sample with its names. */
+/* The writer and the namer must outlive it. */
+Counts *counts_start(const CountsOptions *options, Writer *writer, Namer *namer, GError **error);
+/* After the last poll. */
 void counts_free(Counts *counts);
 
 /* A PollFeed whose `user` is the Counts. */

@@ -1,10 +1,9 @@
 #include "targets.h"
 
 #include <fnmatch.h>
-#include <gelf.h>
-#include <limits.h>
+#include <stdlib.h>
 
-#include "../preload/launch.h"
+#include "../preload/program.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
 #include "drilltop/symbol/entries.h"
@@ -26,28 +25,16 @@ static void add_path(GPtrArray *files, const char *path)
         g_ptr_array_add(files, image);
 }
 
-static char *read_loader(const ElfFile *file)
-{
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
-        char path[PATH_MAX] = {0};
-        if (segment.p_type == PT_INTERP && segment.p_filesz < sizeof path &&
-            file_read_at(file->fd, path, segment.p_filesz, segment.p_offset))
-            return g_strdup(path);
-    }
-    return NULL;
-}
-
 /* Only the program's own loader knows which libraries it will get. It runs none of their code. */
 void targets_add_program(GPtrArray *files, const char *program)
 {
     g_autofree char *path = NULL;
-    g_autoptr(ElfFile) file = launch_open_program(program, &path);
+    g_autoptr(ElfFile) file = program_open(program, &path);
     g_autofree char *real = file != NULL ? realpath(path, NULL) : NULL;
     if (real == NULL)
         return;
     add_path(files, real);
-    g_autofree char *loader = read_loader(file);
+    g_autofree char *loader = program_loader(file);
     g_autofree char *listing = NULL;
     if (loader == NULL ||
         !g_spawn_sync(NULL, (char *[]){loader, (char[]){"--list"}, real, NULL}, NULL,

@@ -136,12 +136,12 @@ static void *run(void *user)
     return NULL;
 }
 
-void heap_start(Heap *heap, Writer *writer, const SymbolOptions *symbols, uint64_t start_ns)
+void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns)
 {
     LOCK_SCOPE(&heap->lock);
     Books *books = &heap->books;
     books->writer = writer;
-    books->frames = frames_new(writer, symbols);
+    books->frames = frames_new(writer, namer, FEED_STACKS);
     books->ledger = ledger_new(writer, books->frames, start_ns);
     books->past = past_new();
     heap->thread = g_thread_new("drilltop-heap", run, heap);

@@ -1,17 +1,15 @@
 /* --heap: a thread that reads what the preloaded library reports, and writes the heap profiles. */
 #pragma once
 
-#include "drilltop/image/image.h"
-#include "drilltop/store/writer.h"
-#include "drilltop/symbol/options.h"
+#include "../profiler/namer.h"
 
 typedef struct Heap Heap;
 
 /* Before the command is forked; see host_new(). */
 Heap *heap_new(const char *program, char ***environment, GError **error);
-/* Before the command runs. The writer must outlive it. */
-void heap_start(Heap *heap, Writer *writer, const SymbolOptions *symbols, uint64_t start_ns);
-/* Ends the thread, and gives the writer every sample with its names. Polls may still follow. */
+/* Before the command runs. The writer and the namer must outlive it. */
+void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns);
+/* Ends the thread, and gives the writer every sample. Polls may still follow. */
 void heap_stop(Heap *heap);
 void heap_free(Heap *heap);
 

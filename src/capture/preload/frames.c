@@ -2,9 +2,7 @@
 
 #include <sys/sysmacros.h>
 
-#include "../profiler/namer.h"
 #include "drilltop/base/idmap.h"
-#include "drilltop/image/spaces.h"
 
 /* Far more than real programs have. Past it, every new address is one unknown frame. */
 #define MAX_FRAMES (1U << 22)
@@ -13,8 +11,7 @@
 struct Frames {
     Writer *writer;
     Spaces *spaces;
-    Symbolizer *symbolizer;
-    Namer *namer;
+    NameFeed *names;
     GArray *all; /* of CodeFrame */
     IdMap ids;
     uint64_t tidied_ns;
@@ -27,13 +24,12 @@ static void clear_frame(void *frame)
     image_unref(((CodeFrame *)frame)->image);
 }
 
-Frames *frames_new(Writer *writer, const SymbolOptions *options)
+Frames *frames_new(Writer *writer, Namer *namer, FeedKind kind)
 {
     Frames *frames = g_new0(Frames, 1);
     frames->writer = writer;
     frames->spaces = spaces_new();
-    frames->symbolizer = symbolizer_new(options);
-    frames->namer = namer_start(frames->symbolizer, writer);
+    frames->names = name_feed_new(namer, kind);
     frames->all = g_array_new(false, false, sizeof(CodeFrame));
     g_array_set_clear_func(frames->all, clear_frame);
     g_array_append_vals(frames->all, &(CodeFrame){image_new(MODULE_UNKNOWN), 0}, 1);
@@ -42,17 +38,16 @@ Frames *frames_new(Writer *writer, const SymbolOptions *options)
 
 void frames_free(Frames *frames)
 {
-    namer_stop(frames->namer, NAMER_LIVE_REFINE_NS);
-    symbolizer_free(frames->symbolizer);
+    name_feed_free(frames->names);
     g_array_unref(frames->all);
     idmap_clear(&frames->ids);
     spaces_free(frames->spaces);
     g_free(frames);
 }
 
-void frames_hold_entries(Frames *frames)
+Spaces *frames_spaces(const Frames *frames)
 {
-    namer_leave_out_inlined(frames->namer);
+    return frames->spaces;
 }
 
 static Place map_and_locate(Frames *frames, Guest *guest, const MapEvent *event)
@@ -127,7 +122,8 @@ CodeFrame frames_get(const Frames *frames, uint32_t frame)
 static void on_new_frame(FrameRef ref, uint32_t index, void *user)
 {
     Frames *frames = user;
-    namer_add_frame(frames->namer, ref, frames->images[index], frames->locations[index].address);
+    name_feed_add_frame(frames->names, ref, frames->images[index],
+                        frames->locations[index].address);
 }
 
 void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, const Task *task,
@@ -140,12 +136,12 @@ void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, c
     }
     const Stack located = {frames->locations, stack->depth, stack->truncated};
     writer_add_sample(frames->writer, profile, sample, task, &located, on_new_frame, frames);
-    namer_count_stack(frames->namer, profile, &located, frames->images);
+    name_feed_count_stack(frames->names, profile, &located, frames->images);
 }
 
 void frames_advance(Frames *frames, uint64_t now_ns)
 {
-    namer_submit(frames->namer);
+    name_feed_submit(frames->names);
     if (now_ns < frames->tidied_ns + NS_PER_S)
         return;
     frames->tidied_ns = now_ns;

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "drilltop/image/image.h"
-#include "drilltop/store/writer.h"
-#include "drilltop/symbol/options.h"
+#include "../profiler/namer.h"
+#include "drilltop/image/spaces.h"
 #include "host.h"
 
 typedef struct Frames Frames;
@@ -22,12 +21,12 @@ typedef struct {
     bool truncated;
 } FrameStack;
 
-Frames *frames_new(Writer *writer, const SymbolOptions *options);
-/* Returns once every frame that was written has its name. */
+/* The writer and the namer must outlive it. */
+Frames *frames_new(Writer *writer, Namer *namer, FeedKind kind);
 void frames_free(Frames *frames);
 
-/* From now on, each frame is a function's entry, and is named without what is inlined there. */
-void frames_hold_entries(Frames *frames);
+/* Where its images come from. */
+Spaces *frames_spaces(const Frames *frames);
 
 /* The same number for the same place in the same file, whatever the process. Takes any code. */
 uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);

@@ -12,6 +12,7 @@
 #include "drilltop/base/error.h"
 #include "inlet.h"
 #include "launch.h"
+#include "program.h"
 
 #define MAX_GUESTS 16384
 #define PROGRAM_CHECK_NS (500 * NS_PER_MS)
@@ -33,7 +34,7 @@ static size_t shared_bytes(const Host *host)
 
 Host *host_new(const HostOptions *options, const char *program, char ***environment, GError **error)
 {
-    if (!launch_check_program(options->feature, program, error) ||
+    if (!program_check_preloading(options->feature, program, error) ||
         !launch_add_library(options->feature, environment, error))
         return NULL;
     Host *host = g_new0(Host, 1);

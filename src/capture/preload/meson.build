@@ -1,7 +1,7 @@
-core_sources += files('frames.c', 'host.c', 'inlet.c', 'launch.c')
+core_sources += files('frames.c', 'host.c', 'inlet.c', 'launch.c', 'program.c')
 
 preload_dir = get_option('libdir') / 'drilltop'
 preload_paths = configuration_data()
-preload_paths.set_quoted('INSTALL_PREFIX', get_option('prefix'))
+preload_paths.set_quoted('INSTALLED_PRELOAD_DIR', get_option('prefix') / preload_dir)
 preload_paths.set_quoted('PRELOAD_DIR', preload_dir)
 configure_file(output: 'preload_paths.h', configuration: preload_paths)

@@ -7,6 +7,8 @@
 #define MAX_WAITING 262144
 #define MAX_TO_REFINE 262144
 #define MAX_TO_RETRY 32768
+/* Past this many, the oldest census is dropped: the naming thread has had no time for it. */
+#define MAX_CENSUSES 4
 
 #define LONGEST_RETRY_ROUNDS 32
 
@@ -16,6 +18,7 @@ typedef struct {
     Image *image;
     uint64_t address;
     FrameRef frame;
+    FeedKind kind;
     Detail detail;
     NameState state; /* as last written */
     uint32_t age_rounds;
@@ -28,21 +31,25 @@ struct Namer {
     Symbolizer *symbolizer;
     Writer *writer;
     GThread *thread;
-    bool without_inlined;
-    GQueue collected; /* the feeding thread's */
-    Census *census;
 
     GMutex lock;
     GCond changed;
     GCond emptied;
     GQueue waiting;
-    Census *full_census; /* NULL unless one waits */
+    GQueue censuses;
     bool stopping;
     uint64_t refine_ns; /* for how long to go on once stopping */
 
     GQueue to_refine; /* the naming thread's */
     GQueue to_retry;
     Keeper *keeper;
+};
+
+struct NameFeed {
+    Namer *namer;
+    FeedKind kind;
+    GQueue collected;
+    Census *census;
 };
 
 static Request *pop(GQueue *queue)
@@ -79,7 +86,7 @@ static void name_frame(Namer *namer, Request *request)
     Naming naming;
     const Outlook outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
                                             request->detail, &naming);
-    if (namer->without_inlined)
+    if (request->kind == FEED_ENTRIES)
         naming.frame_count = MIN(naming.frame_count, 1);
     if (is_news(request->state, naming.state, outlook)) {
         writer_name_frame(namer->writer, request->frame, &naming);
@@ -134,15 +141,14 @@ static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
     return !namer->stopping;
 }
 
-static void review_census(Namer *namer)
+static void review_censuses(Namer *namer)
 {
     g_mutex_lock(&namer->lock);
-    Census *census = g_steal_pointer(&namer->full_census);
+    GQueue taken = namer->censuses;
+    g_queue_init(&namer->censuses);
     g_mutex_unlock(&namer->lock);
-    if (census == NULL)
-        return;
-    keeper_review(namer->keeper, census);
-    census_free(census);
+    for (Census *census; (census = g_queue_pop_head(&taken)) != NULL; census_free(census))
+        keeper_review(namer->keeper, census);
 }
 
 static bool has_spare_work(const Namer *namer)
@@ -167,7 +173,7 @@ static void *run(void *user)
         running = take_waiting(namer, &taken, has_spare_work(namer) ? 0 : next_round_ns);
         for (Request *request; (request = pop(&taken)) != NULL;)
             serve(namer, request);
-        review_census(namer);
+        review_censuses(namer);
         if (running && has_spare_work(namer))
             do_spare_work(namer);
         if (clock_now_ns() >= next_round_ns) {
@@ -177,7 +183,6 @@ static void *run(void *user)
         }
     }
     retry(namer, true);
-    keeper_review(namer->keeper, namer->census);
     const uint64_t deadline_ns = clock_now_ns() + namer->refine_ns;
     while (has_spare_work(namer) && clock_now_ns() < deadline_ns)
         do_spare_work(namer);
@@ -189,7 +194,6 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
     Namer *namer = g_new0(Namer, 1);
     namer->symbolizer = symbolizer;
     namer->writer = writer;
-    namer->census = census_new();
     namer->keeper = keeper_new(symbolizer, writer);
     g_mutex_init(&namer->lock);
     g_cond_init(&namer->changed);
@@ -198,67 +202,8 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
     return namer;
 }
 
-void namer_leave_out_inlined(Namer *namer)
-{
-    namer->without_inlined = true;
-}
-
-static void collect(Namer *namer, Request fields)
-{
-    Request *request = g_memdup2(&fields, sizeof fields);
-    request->link.data = request;
-    g_queue_push_tail_link(&namer->collected, &request->link);
-}
-
-void namer_add_frame(Namer *namer, FrameRef frame, Image *image, uint64_t address)
-{
-    collect(namer, (Request){.image = image_ref(image), .address = address, .frame = frame});
-}
-
-void namer_add_kernel_symbol(Namer *namer, uint64_t start, uint32_t size_bytes, const char *name)
-{
-    collect(namer,
-            (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
-}
-
-void namer_count_stack(Namer *namer, uint32_t profile, const Stack *stack, Image *const *images)
-{
-    census_add(namer->census, profile, stack, images);
-}
-
-/* The naming thread looks for it once a second. One that it had no time for is dropped. */
-static void submit_census(Namer *namer)
-{
-    LOCK_SCOPE(&namer->lock);
-    g_clear_pointer(&namer->full_census, census_free);
-    namer->full_census = namer->census;
-    namer->census = census_new();
-}
-
-void namer_submit(Namer *namer)
-{
-    if (census_due(namer->census, clock_now_ns()))
-        submit_census(namer);
-    if (g_queue_is_empty(&namer->collected))
-        return;
-    g_mutex_lock(&namer->lock);
-    for (Request *request; (request = pop(&namer->collected)) != NULL;)
-        push_bounded(&namer->waiting, request, MAX_WAITING);
-    g_mutex_unlock(&namer->lock);
-    g_cond_signal(&namer->changed);
-}
-
-void namer_keep_up(Namer *namer)
-{
-    g_mutex_lock(&namer->lock);
-    while (namer->waiting.length > MAX_WAITING / 4)
-        g_cond_wait(&namer->emptied, &namer->lock);
-    g_mutex_unlock(&namer->lock);
-}
-
 void namer_stop(Namer *namer, uint64_t refine_ns)
 {
-    namer_submit(namer);
     g_mutex_lock(&namer->lock);
     namer->stopping = true;
     namer->refine_ns = refine_ns;
@@ -270,9 +215,87 @@ void namer_stop(Namer *namer, uint64_t refine_ns)
          (request = pop(&namer->to_refine)) != NULL || (request = pop(&namer->to_retry)) != NULL;)
         request_free(request);
     keeper_free(namer->keeper);
-    census_free(namer->census);
+    symbolizer_free(namer->symbolizer);
     g_cond_clear(&namer->changed);
     g_cond_clear(&namer->emptied);
     g_mutex_clear(&namer->lock);
     g_free(namer);
+}
+
+Symbolizer *namer_symbolizer(const Namer *namer)
+{
+    return namer->symbolizer;
+}
+
+NameFeed *name_feed_new(Namer *namer, FeedKind kind)
+{
+    NameFeed *feed = g_new(NameFeed, 1);
+    *feed = (NameFeed){.namer = namer, .kind = kind, .census = census_new()};
+    return feed;
+}
+
+static void collect(NameFeed *feed, Request fields)
+{
+    Request *request = g_memdup2(&fields, sizeof fields);
+    request->link.data = request;
+    request->kind = feed->kind;
+    g_queue_push_tail_link(&feed->collected, &request->link);
+}
+
+void name_feed_add_frame(NameFeed *feed, FrameRef frame, Image *image, uint64_t address)
+{
+    collect(feed, (Request){.image = image_ref(image), .address = address, .frame = frame});
+}
+
+void name_feed_add_kernel_symbol(NameFeed *feed, uint64_t start, uint32_t size_bytes,
+                                 const char *name)
+{
+    collect(feed,
+            (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
+}
+
+void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack,
+                           Image *const *images)
+{
+    census_add(feed->census, profile, stack, images);
+}
+
+/* Takes it over. The naming thread looks for them once a second. */
+static void submit_census(Namer *namer, Census *census)
+{
+    LOCK_SCOPE(&namer->lock);
+    g_queue_push_tail(&namer->censuses, census);
+    if (namer->censuses.length > MAX_CENSUSES)
+        census_free(g_queue_pop_head(&namer->censuses));
+}
+
+void name_feed_submit(NameFeed *feed)
+{
+    Namer *namer = feed->namer;
+    if (census_due(feed->census, clock_now_ns())) {
+        submit_census(namer, feed->census);
+        feed->census = census_new();
+    }
+    if (g_queue_is_empty(&feed->collected))
+        return;
+    g_mutex_lock(&namer->lock);
+    for (Request *request; (request = pop(&feed->collected)) != NULL;)
+        push_bounded(&namer->waiting, request, MAX_WAITING);
+    g_mutex_unlock(&namer->lock);
+    g_cond_signal(&namer->changed);
+}
+
+void name_feed_keep_up(NameFeed *feed)
+{
+    Namer *namer = feed->namer;
+    LOCK_SCOPE(&namer->lock);
+    while (namer->waiting.length > MAX_WAITING / 4)
+        g_cond_wait(&namer->emptied, &namer->lock);
+}
+
+void name_feed_free(NameFeed *feed)
+{
+    name_feed_submit(feed);
+    submit_census(feed->namer, feed->census);
+    g_free(feed);
 }

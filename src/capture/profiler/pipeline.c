@@ -33,9 +33,9 @@ struct Pipeline {
     Tasks *tasks;
     Spaces *spaces;
     Unwinder *unwinder;
-    Symbolizer *symbolizer;
     Landmarks *landmarks;
-    Namer *namer;
+    Namer *own_namer; /* NULL in a live run, whose namer has other feeds too */
+    NameFeed *names;
     struct Heap *heap;
     Unwound sampled; /* the stack of the last sample among the records */
     uint64_t tidied_ns;
@@ -53,9 +53,8 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->spaces = spaces_new();
     pipeline->unwinder =
         unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
-    pipeline->symbolizer = symbolizer_new(&options->symbols);
-    pipeline->landmarks = landmarks_new(pipeline->symbolizer);
-    pipeline->namer = namer_start(pipeline->symbolizer, writer);
+    pipeline->landmarks = landmarks_new(namer_symbolizer(options->namer));
+    pipeline->names = name_feed_new(options->namer, FEED_STACKS);
     for (size_t i = 0; i < options->pid_count; i++) {
         tasks_load(pipeline->tasks, options->pids[i], options->from_exec);
         if (!options->from_exec)
@@ -78,17 +77,18 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     pipeline->tasks = tasks_new(NULL, false);
     pipeline->spaces = spaces_new_recorded(&recorded->files, has_process, pipeline->tasks);
     pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
-    pipeline->symbolizer = symbolizer_new_recorded(symbols, &recorded->kernel);
-    pipeline->landmarks = landmarks_new(pipeline->symbolizer);
-    pipeline->namer = namer_start(pipeline->symbolizer, writer);
+    pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);
+    pipeline->landmarks = landmarks_new(namer_symbolizer(pipeline->own_namer));
+    pipeline->names = name_feed_new(pipeline->own_namer, FEED_STACKS);
     return pipeline;
 }
 
 void pipeline_free(Pipeline *pipeline)
 {
-    namer_stop(pipeline->namer, pipeline->recorded ? REFINE_RECORDED_NS : NAMER_LIVE_REFINE_NS);
+    name_feed_free(pipeline->names);
     landmarks_free(pipeline->landmarks);
-    symbolizer_free(pipeline->symbolizer);
+    if (pipeline->own_namer != NULL)
+        namer_stop(pipeline->own_namer, REFINE_RECORDED_NS);
     unwinder_free(pipeline->unwinder);
     spaces_free(pipeline->spaces);
     tasks_free(pipeline->tasks);
@@ -182,7 +182,7 @@ Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
 
 /* Where the frames of a sample that is being written come from. */
 typedef struct {
-    Namer *namer;
+    NameFeed *names;
     Unwound unwound;
     SampledObject object;
 } Origin;
@@ -192,10 +192,10 @@ static void on_new_frame(FrameRef frame, uint32_t index, void *user)
     const Origin *origin = user;
     const Stack *stack = &origin->unwound.stack;
     if (index < stack->depth)
-        namer_add_frame(origin->namer, frame, origin->unwound.images[index],
-                        stack->locations[index].address);
+        name_feed_add_frame(origin->names, frame, origin->unwound.images[index],
+                            stack->locations[index].address);
     else if (origin->object.image != NULL)
-        namer_add_frame(origin->namer, frame, origin->object.image, origin->object.address);
+        name_feed_add_frame(origin->names, frame, origin->object.image, origin->object.address);
 }
 
 static void write_sample(Pipeline *pipeline, uint32_t profile, const Sample *sample,
@@ -205,13 +205,13 @@ static void write_sample(Pipeline *pipeline, uint32_t profile, const Sample *sam
     const Location object = {&origin->object.module, origin->object.address};
     writer_add_data_sample(pipeline->writer, profile, sample, task, stack,
                            object.module->path != NULL ? &object : NULL, on_new_frame, origin);
-    namer_count_stack(pipeline->namer, profile, stack, origin->unwound.images);
+    name_feed_count_stack(pipeline->names, profile, stack, origin->unwound.images);
 }
 
 void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
                     Unwound unwound)
 {
-    write_sample(pipeline, profile, sample, task, &(Origin){pipeline->namer, unwound});
+    write_sample(pipeline, profile, sample, task, &(Origin){pipeline->names, unwound});
 }
 
 static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const Record *record)
@@ -239,7 +239,7 @@ static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const
         return NULL;
     }
     pipeline->sampled = pipeline_unwind(pipeline, record);
-    Origin origin = {pipeline->namer, pipeline->sampled};
+    Origin origin = {pipeline->names, pipeline->sampled};
     /* After the unwinding, which may read the mappings again and so free the object's path. */
     if (sample.address != 0) {
         origin.object =
@@ -303,8 +303,9 @@ const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, con
             add_mapping(pipeline, record);
     } else if (record->type == PERF_RECORD_KSYMBOL) {
         if (!record->kernel_symbol.removed)
-            namer_add_kernel_symbol(pipeline->namer, record->kernel_symbol.start,
-                                    record->kernel_symbol.size_bytes, record->kernel_symbol.name);
+            name_feed_add_kernel_symbol(pipeline->names, record->kernel_symbol.start,
+                                        record->kernel_symbol.size_bytes,
+                                        record->kernel_symbol.name);
     } else if (tasks_apply(pipeline->tasks, record)) {
         update_spaces(pipeline, record);
     }
@@ -347,9 +348,9 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
 
 void pipeline_advance(Pipeline *pipeline, uint64_t time_ns)
 {
-    namer_submit(pipeline->namer);
+    name_feed_submit(pipeline->names);
     if (pipeline->recorded)
-        namer_keep_up(pipeline->namer);
+        name_feed_keep_up(pipeline->names);
     if (time_ns < pipeline->tidied_ns + NS_PER_S)
         return;
     pipeline->tidied_ns = time_ns;

@@ -27,7 +27,7 @@ typedef struct {
 /* This one keeps every sample, and waits rather than drop a name. It borrows `recorded`. */
 Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOptions *symbols,
                                 Writer *writer);
-/* Returns once every frame has its name. */
+/* A recorded one returns once every frame has its name; a live one leaves that to its namer. */
 void pipeline_free(Pipeline *pipeline);
 
 /* Adds the profile to the writer. A Source names a profile by its place among these calls. */

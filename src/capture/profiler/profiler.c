@@ -7,7 +7,6 @@
 #include "drilltop/sampler/turns.h"
 #include "drilltop/unwind/unwind.h"
 #include "pipeline.h"
-#include "procfs.h"
 #include "waits/waits.h"
 
 struct Profiler {
@@ -60,30 +59,10 @@ static void *unwind_batches(void *user)
     return NULL;
 }
 
-/* People copy thread ids from top and ps too. */
-static GArray *find_processes(const ProfilerOptions *options, GError **error)
-{
-    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(int32_t));
-    for (size_t i = 0; i < options->pid_count; i++) {
-        const int32_t pid = procfs_process_of("/proc", options->pids[i]);
-        if (pid == 0) {
-            error_set(error, ERROR_FAILED, "no process has pid %d", options->pids[i]);
-            return NULL;
-        }
-        g_array_append_val(pids, pid);
-    }
-    return g_steal_pointer(&pids);
-}
-
 Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError **error)
 {
-    g_autoptr(GArray) pids = find_processes(options, error);
-    if (pids == NULL)
-        return NULL;
-    ProfilerOptions resolved = *options;
-    resolved.pids = (const void *)pids->data;
     const SamplerOptions sampling = {
-        .pids = resolved.pids,
+        .pids = options->pids,
         .pid_count = options->pid_count,
         .from_exec = options->from_exec,
         .cgroup = options->cgroup,
@@ -104,12 +83,11 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
     profiler->sampler = sampler;
     if (sampler_profile(sampler, 0) != NULL) {
         profiler->drainer = drainer_start(sampler);
-        profiler->pipeline =
-            pipeline_new(&resolved, sampler_needs_filter(profiler->sampler), writer);
+        profiler->pipeline = pipeline_new(options, sampler_needs_filter(profiler->sampler), writer);
         const Profile *profile;
         for (uint32_t i = 0; (profile = sampler_profile(profiler->sampler, i)) != NULL; i++)
             pipeline_add_profile(profiler->pipeline, profile);
-        profiler->waits = waits_start(&resolved, profiler->sampler, profiler->pipeline, writer);
+        profiler->waits = waits_start(options, profiler->sampler, profiler->pipeline, writer);
         profiler->unwinding_thread = g_thread_new("drilltop-unwind", unwind_batches, profiler);
     }
     return profiler;

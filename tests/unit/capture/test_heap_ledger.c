@@ -77,7 +77,8 @@ static int play(void **state)
     history->lives = g_array_new(false, false, sizeof(Life));
     const Run run = {"", "", "", "", 1, SLICE_NS, START_NS, 0};
     g_autoptr(Writer) writer = writer_new(&run, 0, add_to_store, history->store);
-    Frames *frames = frames_new(writer, &(SymbolOptions){0});
+    Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
+    Frames *frames = frames_new(writer, namer, FEED_STACKS);
     Ledger *ledger = ledger_new(writer, frames, START_NS);
     Trace *traces[THREADS];
     for (int32_t tid = 0; tid < THREADS; tid++) {
@@ -103,6 +104,7 @@ static int play(void **state)
         trace_unref(traces[tid]);
     ledger_free(ledger);
     frames_free(frames);
+    namer_stop(namer, 0);
     writer_finish(writer, slices(0, SLICES + 1).to_ns);
     return 0;
 }

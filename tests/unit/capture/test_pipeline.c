@@ -1,6 +1,7 @@
 /* The pipeline, on made-up samples of the test's parent. */
 #include <unistd.h>
 
+#include "capture/profiler/namer.h"
 #include "capture/profiler/pipeline.h"
 #include "check.h"
 
@@ -16,7 +17,8 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
 {
     const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, 0};
     g_autoptr(Writer) writer = writer_new(&run, 1 << 20, discard, NULL);
-    Pipeline *pipeline = pipeline_new(&(ProfilerOptions){0}, false, writer);
+    Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
+    Pipeline *pipeline = pipeline_new(&(ProfilerOptions){.namer = namer}, false, writer);
     pipeline_add_profile(pipeline, &(Profile){.name = "cpu", .source = "cpu-clock"});
     const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, KERNEL_TEXT, KERNEL_TEXT + 64};
     const Record record = {
@@ -34,6 +36,7 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     assert_int_equal(sampled->stack.depth, 2);
     assert_int_equal(sampled->stack.locations[0].address, KERNEL_TEXT);
     pipeline_free(pipeline);
+    namer_stop(namer, 0);
 }
 
 int main(void)

@@ -266,12 +266,28 @@ static void test_a_jit_file_must_be_the_processes_own(void **state)
     assert_false(has_jitdump(spaces));
 }
 
+/* So that the profiler and --heap, which each have their own spaces, read its symbols once. */
+static void test_two_spaces_agree_on_which_file_is_which(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Spaces) spaces = spaces_new();
+    g_autoptr(Spaces) others = spaces_new();
+    const Image *program = locate(spaces, getpid(), (uintptr_t)locate).image;
+    const Image *again = locate(others, getpid(), (uintptr_t)locate).image;
+    const Image *loader = locate(others, getpid(), _r_debug.r_brk).image;
+    assert_ptr_not_equal(program, again);
+    assert_true(image_contents_equal(program, again));
+    assert_int_equal(image_contents_hash(program), image_contents_hash(again));
+    assert_true(image_is_elf(loader));
+    assert_false(image_contents_equal(program, loader));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_own_addresses_agree_with_the_loader),
         cmocka_unit_test(test_overlaps_agree_with_a_table_of_pages),
         cmocka_unit_test(test_fork_exec_and_exit),
+        cmocka_unit_test(test_two_spaces_agree_on_which_file_is_which),
         cmocka_unit_test(test_lost_records_are_made_up_from_proc),
         SCRATCH_TEST(test_a_replaced_file_is_never_taken_for_the_old_one),
         SCRATCH_TEST(test_a_file_rewritten_in_place_is_a_new_image),
