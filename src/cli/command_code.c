@@ -133,28 +133,24 @@ static Annotation *annotate(const Job *job, const Aim *aim)
 
 static int run_annotate(const Options *options, GError **error)
 {
-    static const char *const formats[] = {"text", "json", "csv", "dot", NULL};
     static const char *const shows[] = {"lines", "mixed", "instructions", "blocks", "loops", NULL};
-    g_auto(Job) job = {0};
-    uint32_t format = FORMAT_TEXT;
+    g_auto(Job) job = {.printout.own_format = "dot"};
     uint32_t show = SHOW_USUAL;
     if (!job_init(&job, options, "annotate FILE FUNCTION", error) ||
-        (options->format && !value_choose("format", options->format, formats, &format, error)) ||
         (options->show != NULL && !value_choose("part", options->show, shows, &show, error)))
         return EXIT_FAILURE;
-    const bool dot = format > FORMAT_CSV;
-    job.options.format = dot ? NULL : options->format;
     Aim aim = {0};
     if (!job_sum(&job, LISTING_TEXT_ROWS, error) || !find_aim(&job, &aim, error))
         return EXIT_FAILURE;
 
+    const bool dot = job.printout.in_own_format;
     g_autoptr(Annotation) annotation = annotate(&job, &aim);
     const char *lack = ((const Piece *)annotation->pieces->pdata[0])->code.lack;
     if (lack != NULL && dot) {
         error_set(error, ERROR_FAILED, "%s has no graph. %s", aim.function, lack);
         return EXIT_FAILURE;
     }
-    if (lack != NULL && (format != FORMAT_TEXT || show == SHOW_LOOPS))
+    if (lack != NULL && (job.printout.output.format != FORMAT_TEXT || show == SHOW_LOOPS))
         say("%s: %s", aim.function, lack);
     if (!printout_begin(&job.printout, error))
         return EXIT_FAILURE;

@@ -66,16 +66,12 @@ static bool open_one(Window *before, Printout *after, GError **error)
     return true;
 }
 
-static bool wants_flame(const Options *options)
-{
-    return options->format != NULL
-               ? g_ascii_strcasecmp(options->format, "svg") == 0
-               : options->output != NULL && g_str_has_suffix(options->output, ".svg");
-}
-
 static int print(const Window *before, Printout *after, GroupBy group, GError **error)
 {
-    const bool flame = wants_flame(after->options);
+    const Options *options = after->options;
+    const bool flame =
+        after->in_own_format || (options->format == NULL && options->output != NULL &&
+                                 g_str_has_suffix(options->output, ".svg"));
     if (flame && after->window.tally == NULL) {
         error_set(error, ERROR_FAILED, "a flame graph needs samples on both sides");
         return EXIT_FAILURE;
@@ -92,10 +88,10 @@ static int print(const Window *before, Printout *after, GroupBy group, GError **
 static int run(const Options *options, GError **error)
 {
     g_auto(Printout) before = {.options = options};
-    g_auto(Printout) after = {.options = options};
+    g_auto(Printout) after = {.options = options, .own_format = "svg"};
     GroupBy group = GROUP_FUNCTION;
     if (!printout_choose_group(options->by, &group, error) ||
-        (!wants_flame(options) && !printout_choose_format(&after, TEXT_ROWS, error)))
+        !printout_choose_format(&after, TEXT_ROWS, error))
         return EXIT_FAILURE;
     before.group = after.group = group;
     if (g_strv_length(options->operands) == 2)

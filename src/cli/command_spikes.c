@@ -14,6 +14,9 @@ static int run(const Options *options, GError **error)
         !printout_open(&printout, error))
         return EXIT_FAILURE;
     printout_warn(&printout);
+    printout.window.query.filter = printout_filter(options);
+    if (options->event != NULL && !printout_choose_samples(&printout, error))
+        return EXIT_FAILURE;
     printout_rename(&printout, printout.window.query.window);
     g_autoptr(GPtrArray) metrics = printout_choose_metrics(&printout, error);
     if (metrics == NULL || !printout_begin(&printout, error))
@@ -22,14 +25,13 @@ static int run(const Options *options, GError **error)
         if (!spikes_watched(metrics->pdata[i]))
             g_ptr_array_remove_index(metrics, i);
     }
-    report_spikes(&printout.output, printout.window.store, (const Metric *const *)metrics->pdata,
-                  printout.window.query.window);
+    report_spikes(&printout.output, &printout.window, (const Metric *const *)metrics->pdata);
     return printout_finish(&printout, error);
 }
 
 const Command command_spikes = {
     .name = "spikes",
     .summary = "each incident: when, which metrics, and who",
-    .groups = OPTIONS_PRINTING | OPTIONS_TABLE | OPTIONS_RANGE | OPTIONS_SYMBOLS | OPTIONS_SPIKES,
+    .groups = OPTIONS_QUERYING | OPTIONS_TABLE | OPTIONS_SPIKES,
     .run = run,
 };

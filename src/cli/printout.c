@@ -16,12 +16,18 @@
 
 bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **error)
 {
-    static const char *const names[] = {
-        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv", NULL};
+    const char *const names[] = {[FORMAT_TEXT] = "text",
+                                 [FORMAT_JSON] = "json",
+                                 [FORMAT_CSV] = "csv",
+                                 printout->own_format,
+                                 NULL};
     const Options *options = printout->options;
     uint32_t format = FORMAT_TEXT;
     if (options->format != NULL && !value_choose("format", options->format, names, &format, error))
         return false;
+    printout->in_own_format = format > FORMAT_CSV;
+    if (printout->in_own_format)
+        format = FORMAT_TEXT;
     printout->output.format = (Format)format;
     printout->output.ascii = options->ascii || !g_get_charset(NULL);
     printout->output.limit = options->limit != OPTION_UNSET ? options->limit
@@ -147,15 +153,9 @@ void printout_rename(const Printout *printout, TimeRange range)
     renamer_apply(printout->window.store, range, &symbols);
 }
 
-bool printout_sum(Printout *printout, GError **error)
+Filter printout_filter(const Options *options)
 {
-    const Options *options = printout->options;
-    Window *window = &printout->window;
-    printout_warn(printout);
-    window->query.profile = printout_find_profile(printout, options->event, error);
-    if (window->query.profile == NULL)
-        return false;
-    window->query.filter = (Filter){
+    return (Filter){
         .pid = filter_id(options->pid),
         .tid = filter_id(options->tid),
         .cpu = filter_id(options->cpu),
@@ -167,8 +167,23 @@ bool printout_sum(Printout *printout, GError **error)
         .code_end = options->addresses.end,
         .data = {options->object, NULL, options->data_addresses.start, options->data_addresses.end},
     };
-    query_select(&window->query, window->store, options->event);
+}
 
+bool printout_choose_samples(Printout *printout, GError **error)
+{
+    Query *query = &printout->window.query;
+    query->filter = printout_filter(printout->options);
+    query->profile = printout_find_profile(printout, printout->options->event, error);
+    query_select(query, printout->window.store, printout->options->event);
+    return query->profile != NULL;
+}
+
+bool printout_sum(Printout *printout, GError **error)
+{
+    Window *window = &printout->window;
+    printout_warn(printout);
+    if (!printout_choose_samples(printout, error))
+        return false;
     printout_rename(printout, window->query.window);
     window->tally = tally_new_by(window->store, &window->query, printout->group);
 

@@ -9,7 +9,9 @@
 
 typedef struct {
     const Options *options;
-    GroupBy group; /* what its tally has to serve */
+    GroupBy group;          /* what its tally has to serve */
+    const char *own_format; /* one that the command has besides text, JSON and CSV; or NULL */
+    bool in_own_format;
     const char *path;
     Window window;
     Output output;
@@ -32,6 +34,10 @@ void printout_rename(const Printout *printout, TimeRange range);
 void printout_warn(const Printout *printout);
 /* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. NULL is the default. */
 const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error);
+/* It borrows from the options. */
+Filter printout_filter(const Options *options);
+/* Takes --event and the filters into the window's query. */
+bool printout_choose_samples(Printout *printout, GError **error);
 /* Improves the names, and sums the samples that the options select. It warns as well. */
 bool printout_sum(Printout *printout, GError **error);
 /* Fails, saying that the tally has no such function and what may have been meant. */

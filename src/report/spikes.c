@@ -25,10 +25,22 @@ static GArray *list_top(const Tally *tally, GroupBy group, guint most)
     return g_array_set_size(rows, count);
 }
 
-static Cause cause_of(Store *store, const Spike *spike)
+static Query query_of(const Window *window, const Spike *spike)
 {
-    Cause cause = {{store, query_explain(store, spike->metric, spike->range), NULL}, NULL, NULL};
-    cause.window.tally = tally_new(store, &cause.window.query);
+    Query query = window->query;
+    query.window = spike->range;
+    if (query.profile == NULL) {
+        const Query usual = query_explain(window->store, spike->metric, spike->range);
+        query.profile = usual.profile;
+        query.filter.part = usual.filter.part;
+    }
+    return query;
+}
+
+static Cause cause_of(const Window *window, const Spike *spike)
+{
+    Cause cause = {{window->store, query_of(window, spike), NULL}, NULL, NULL};
+    cause.window.tally = tally_new(window->store, &cause.window.query);
     cause.functions = list_top(cause.window.tally, GROUP_FUNCTION, TOP_FUNCTIONS);
     cause.processes = list_top(cause.window.tally, GROUP_PROCESS, TOP_PROCESSES);
     return cause;
@@ -67,9 +79,10 @@ static json_t *rows_to_json(const Cause *cause, const GArray *rows)
     return list;
 }
 
-static void put_spike(Document *document, Store *store, const Spike *spike)
+static void put_spike(Document *document, const Window *window, const Spike *spike)
 {
-    g_auto(Cause) cause = cause_of(store, spike);
+    const Store *store = window->store;
+    g_auto(Cause) cause = cause_of(window, spike);
     const Hotspot *process =
         cause.processes->len > 0 ? &g_array_index(cause.processes, Hotspot, 0) : NULL;
     const Hotspot *function =
@@ -97,7 +110,7 @@ static void put_spike(Document *document, Store *store, const Spike *spike)
     table_row(document, cells);
 }
 
-static void put_table(Document *document, Store *store, const Spike *spikes, size_t count)
+static void put_table(Document *document, const Window *window, const Spike *spikes, size_t count)
 {
     const bool nested = document_json(document) != NULL;
     const Column columns[] = {
@@ -119,7 +132,7 @@ static void put_table(Document *document, Store *store, const Spike *spikes, siz
     };
     table_begin(document, "spikes", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++)
-        put_spike(document, store, &spikes[i]);
+        put_spike(document, window, &spikes[i]);
     table_end(document);
 }
 
@@ -145,24 +158,24 @@ static bool same_samples(const Query *a, const Query *b)
 }
 
 /* Each kind of sample is told once, for the first of the incident's spikes that leads to it. */
-static void tell_causes(Document *document, Store *store, const Spike *spikes, size_t count)
+static void tell_causes(Document *document, const Window *window, const Spike *spikes, size_t count)
 {
     g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Query));
     for (size_t i = 0; i < count; i++) {
-        const Query query = query_explain(store, spikes[i].metric, spikes[i].range);
+        const Query query = query_of(window, &spikes[i]);
         bool known = query.profile == NULL;
         for (guint j = 0; j < told->len; j++)
             known = known || same_samples(&query, &g_array_index(told, Query, j));
         if (known)
             continue;
         g_array_append_val(told, query);
-        g_auto(Cause) cause = cause_of(store, &spikes[i]);
+        g_auto(Cause) cause = cause_of(window, &spikes[i]);
         g_autofree char *samples = window_describe_samples(&cause.window);
         g_autofree char *line = g_strconcat("  ", samples, NULL);
         document_line(document, line);
         tell_rows(document, &cause, cause.processes, TOP_PROCESSES);
         tell_rows(document, &cause, cause.functions, TEXT_FUNCTIONS);
-        g_autoptr(Tally) holders = query_cpu_holders(store, &query);
+        g_autoptr(Tally) holders = query_cpu_holders(window->store, &query);
         g_autofree char *names = holders_describe(holders);
         g_autofree char *held = g_strconcat("    while the CPUs ran ", names, NULL);
         if (names != NULL)
@@ -170,13 +183,13 @@ static void tell_causes(Document *document, Store *store, const Spike *spikes, s
     }
 }
 
-static void tell_incident(Document *document, Store *store, const Spike *spikes, size_t count,
-                          bool ascii)
+static void tell_incident(Document *document, const Window *window, const Spike *spikes,
+                          size_t count, bool ascii)
 {
     TimeRange range = {0};
     for (size_t i = 0; i < count; i++)
         range = range_union(range, spikes[i].range);
-    g_autofree char *when = window_describe_range(store, range);
+    g_autofree char *when = window_describe_range(window->store, range);
     g_autofree char *heading = g_strdup_printf("%u. %s", spikes[0].incident, when);
     document_line(document, "");
     document_line(document, heading);
@@ -189,12 +202,13 @@ static void tell_incident(Document *document, Store *store, const Spike *spikes,
             unit_format(UNIT_NANOSECONDS, (double)range_length_ns(spikes[i].range), ascii).text);
         document_line(document, line);
     }
-    tell_causes(document, store, spikes, count);
+    tell_causes(document, window, spikes, count);
 }
 
-void report_spikes(const Output *output, Store *store, const Metric *const *metrics,
-                   TimeRange range)
+void report_spikes(const Output *output, const Window *window, const Metric *const *metrics)
 {
+    Store *store = window->store;
+    const TimeRange range = window->query.window;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Spike));
     for (; *metrics != NULL; metrics++)
         spikes_find(store, *metrics, range, found);
@@ -209,13 +223,13 @@ void report_spikes(const Output *output, Store *store, const Metric *const *metr
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
     header_put_range(document, store, range);
     if (output->format != FORMAT_TEXT)
-        put_table(document, store, spikes, count);
+        put_table(document, window, spikes, count);
     else if (count == 0)
         document_line(document, "No spikes.");
     for (size_t first = 0, end = 0; output->format == FORMAT_TEXT && first < count; first = end) {
         while (end < count && spikes[end].incident == spikes[first].incident)
             end++;
-        tell_incident(document, store, &spikes[first], end - first, output->ascii);
+        tell_incident(document, window, &spikes[first], end - first, output->ascii);
     }
     rows_put_omitted(document, incidents - allowed, "--limit 0");
 }

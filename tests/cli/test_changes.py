@@ -43,6 +43,25 @@ def test_spikes_say_when_which_and_who(incident):
     assert len(query("spikes", incident, "--metric", "cpu.*")["spikes"]) == 1
 
 
+def test_filters_and_an_event_choose_what_explains_the_spikes(incident, tmp_path):
+    for option in ("--pid", 8), ("--comm", "w*"):
+        spikes = query("spikes", incident, *option)["spikes"]
+        assert [(s["samples"], s["function"], s["top"][0]["share"]) for s in spikes] \
+            == [(100, "serve", 1)] * 2
+    assert [s["top"] for s in query("spikes", incident, "--cpu", 5)["spikes"]] == [[], []]
+    assert "among cpu" in run("spikes", incident, "--event", "cache", status=2).stderr
+
+    recording = Recording(0)
+    recording.seconds = 20
+    recording.add("profile", "misses", "LLC_MISSES", "count")
+    for second in range(20):
+        recording.add("readings", ns(second), ns(second + 1), "cpu.busy", 90 if second == 9 else 5)
+    recording.sample(9.5, ["compute"])
+    recording.sample(9.5, ["fetch"], profile=1)
+    (spike,) = query("spikes", recording.write(tmp_path / "two.drill"), "-e", "misses")["spikes"]
+    assert (spike["event"], spike["function"]) == ("misses", "fetch")
+
+
 def test_a_window_is_compared_with_the_stretch_before_or_a_baseline(incident):
     diff = query("diff", incident, "--from", "30", "--to", "34")
     assert (diff["before"]["from_s"], diff["before"]["to_s"]) == (26, 30)

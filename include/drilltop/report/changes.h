@@ -4,9 +4,12 @@
 #include "drilltop/query/diff.h"
 #include "drilltop/report/report.h"
 
-/* The incidents among the NULL-terminated metrics. The output's limit counts incidents. */
-void report_spikes(const Output *output, Store *store, const Metric *const *metrics,
-                   TimeRange range);
+/*
+ * The window's incidents among the NULL-terminated metrics, each explained by the samples that pass
+ * its filter: those of its profile or, with none, of the metric's own. It needs no tally. The
+ * output's limit counts incidents.
+ */
+void report_spikes(const Output *output, const Window *window, const Metric *const *metrics);
 
 /* Both windows have a tally of one unit, or neither has one. */
 Diff windows_to_diff(const Window *before, const Window *after);
