@@ -17,12 +17,19 @@ static char *normal_name(const char *name)
     return g_strdelimit(g_strstrip(g_ascii_strdown(name, -1)), "_ ", '-');
 }
 
-/* "#" before a letter or a digit starts a colour, not a comment. */
+/* "#d75f00" is a colour. So may any "#" before a word be, where the value has nothing else. */
+static bool starts_color(const char *hash, const char *value)
+{
+    const size_t digits = strspn(hash + 1, "0123456789abcdefABCDEF");
+    return hash == value ? g_ascii_isalnum(hash[1])
+                         : digits >= 3 && !g_ascii_isalnum(hash[1 + digits]);
+}
+
 static void strip_comment(char *text)
 {
     const char *closing = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
     for (char *at = text + (closing != NULL ? closing - text : 0); *at != '\0'; at++) {
-        const bool mark = *at == ';' || (*at == '#' && !g_ascii_isalnum(at[1]));
+        const bool mark = *at == ';' || (*at == '#' && !starts_color(at, text));
         if (mark && (at == text || g_ascii_isspace(at[-1]))) {
             *at = '\0';
             break;

@@ -104,19 +104,26 @@ typedef struct {
 
 static const Suffix DURATION_SUFFIXES[] = {
     {"||s|sec|secs|second|seconds|", 1e9},
-    {"|ns|", 1},
-    {"|us|µs|μs|", 1e3},
-    {"|ms|msec|millisecond|milliseconds|", 1e6},
+    {"|ns|nsec|", 1},
+    {"|us|µs|μs|usec|", 1e3},
+    {"|ms|msec|msecs|millisecond|milliseconds|", 1e6},
     {"|m|min|mins|minute|minutes|", 60e9},
     {"|h|hr|hrs|hour|hours|", 3600e9},
     {"|d|day|days|", 86400e9},
+    {"|w|week|weeks|", 7 * 86400e9},
     {NULL, 0},
 };
 
 static const Suffix SIZE_SUFFIXES[] = {
-    {"||b|byte|bytes|", 1}, {"|k|kb|kib|", 0x1p10}, {"|m|mb|mib|", 0x1p20},
-    {"|g|gb|gib|", 0x1p30}, {"|t|tb|tib|", 0x1p40}, {NULL, 0},
+    {"||b|byte|bytes|", 1},
+    {"|k|kb|ki|kib|kilobyte|kilobytes|", 0x1p10},
+    {"|m|mb|mi|mib|megabyte|megabytes|", 0x1p20},
+    {"|g|gb|gi|gib|gigabyte|gigabytes|", 0x1p30},
+    {"|t|tb|ti|tib|terabyte|terabytes|", 0x1p40},
+    {NULL, 0},
 };
+
+static const Suffix RATE_SUFFIXES[] = {{"||hz|/s|", 1}, {"|k|khz|", 1e3}, {NULL, 0}};
 
 static const char *skip_spaces(const char *text)
 {
@@ -126,8 +133,12 @@ static const char *skip_spaces(const char *text)
 /* Reads one number and its suffix. NaN if they are anything else. */
 static double read_term(const char **text, const Suffix *suffixes, bool *bare)
 {
-    const size_t digits = strspn(*text, "0123456789.");
+    const size_t digits = strspn(*text, "0123456789.,");
     g_autofree char *number = g_strndup(*text, digits);
+    /* A comma is a decimal point, unless it could as well set off thousands. */
+    char *comma = strchr(number, ',');
+    if (comma != NULL && comma[1] != '\0' && strlen(comma + 1) != 3)
+        *comma = '.';
     char *number_end = NULL;
     const double value = g_ascii_strtod(number, &number_end);
 
@@ -176,4 +187,10 @@ bool unit_parse_size(const char *text, uint64_t *size_bytes, GError **error)
     return parse_sum(text, SIZE_SUFFIXES, size_bytes) ||
            error_set(error, ERROR_USAGE, "'%s' is not a size; write it like 512K, 64M or 1.5G",
                      text);
+}
+
+bool unit_parse_rate(const char *text, uint64_t *rate_hz, GError **error)
+{
+    return parse_sum(text, RATE_SUFFIXES, rate_hz) ||
+           error_set(error, ERROR_USAGE, "'%s' is not a rate such as 99, 999Hz or 4k", text);
 }

@@ -1,5 +1,6 @@
 core_sources += files(
   'arguments.c',
+  'clock_time.c',
   'collection.c',
   'command_callgraph.c',
   'command_code.c',

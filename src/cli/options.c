@@ -6,17 +6,6 @@
 #define FIELD(kind, field) .type = &value_##kind, .offset = offsetof(Options, field)
 #define MAX_ID "2147483647"
 
-/* Read as seconds and minutes, `7` meant as days or `1M` as a month would delete the history. */
-static bool parse_age(const Option *option, const char *text, void *field, GError **error)
-{
-    if (g_regex_match_simple("^[\\d.,\\s]*$|M(?![[:alpha:]])", text, G_REGEX_RAW, 0))
-        return error_set(error, ERROR_USAGE,
-                         "'%s' has no clear unit; write it like 30d, 12h or 90min", text);
-    return value_duration.parse(option, text, field, error);
-}
-
-static const ValueType value_age = {parse_age, NULL};
-
 /* clang-format off */
 static const Option table[] = {
     {OPTIONS_COLLECT, 0, "record", "FILE", "also save to FILE or DIR/; - is standard output",

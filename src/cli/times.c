@@ -2,116 +2,16 @@
 
 #include <stdlib.h>
 
+#include "clock_time.h"
 #include "drilltop/base/error.h"
 #include "drilltop/report/window.h"
 #include "say.h"
 
-#define S_PER_DAY 86400
 /* Wall times are held to the years 1970 to 2100, so that sums of nanoseconds cannot overflow. */
 #define MAX_WALL_S INT64_C(4102444800)
 #define MAX_UNDATED_MISS_NS (3600 * NS_PER_S)
-#define SIGNED_NS_PER_S ((int64_t)NS_PER_S)
-
-static const char clock_pattern[] =
-    "^(?:(?<year>\\d{4}) [-/]? (?<month>\\d\\d?) [-/]? (?<day>\\d\\d?) (?:[T_]|,?\\s+|$))?"
-    "(?:(?<hour>\\d\\d?) :? (?<minute>\\d\\d) (?: :? (?<second>\\d\\d) (?:[.,](?<part>\\d+))?)?"
-    "   \\s* (?<half>[ap]m)?)?"
-    "\\s* (?<zone>[a-z]+)? \\s* (?<offset>[-+]\\d\\d(?::?\\d\\d)?)? (?:\\s+[a-z]+)? $";
-
-typedef struct {
-    bool dated;
-    int64_t day;    /* since 1970, where dated */
-    int64_t second; /* of the day */
-    int64_t part_ns;
-    int64_t grain_ns; /* how long the time as typed lasts: 14:03 is a whole minute */
-    GTimeZone *zone;
-    char *zone_name; /* such as CEST, which picks one of the local zone's offsets; or NULL */
-} ClockTime;
-
-static void clock_time_clear(ClockTime *time)
-{
-    g_clear_pointer(&time->zone, g_time_zone_unref);
-    g_free(time->zone_name);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ClockTime, clock_time_clear)
-
-/* NULL where the group matched nothing. */
-static char *fetch_text(const GMatchInfo *match, const char *group)
-{
-    g_autofree char *text = g_match_info_fetch_named(match, group);
-    return text != NULL && text[0] != '\0' ? g_steal_pointer(&text) : NULL;
-}
-
-static int fetch_number(const GMatchInfo *match, const char *group)
-{
-    g_autofree char *text = fetch_text(match, group);
-    return text != NULL ? (int)g_ascii_strtoll(text, NULL, 10) : -1;
-}
-
-static bool read_date(const GMatchInfo *match, ClockTime *time)
-{
-    const int year = fetch_number(match, "year");
-    time->dated = year >= 0;
-    if (!time->dated)
-        return true;
-    g_autoptr(GDateTime) midnight = g_date_time_new_utc(year, fetch_number(match, "month"),
-                                                        fetch_number(match, "day"), 0, 0, 0);
-    if (midnight != NULL)
-        time->day = g_date_time_to_unix(midnight) / S_PER_DAY;
-    return midnight != NULL;
-}
-
-static bool read_time_of_day(const GMatchInfo *match, ClockTime *time)
-{
-    int hour = fetch_number(match, "hour");
-    const int minute = fetch_number(match, "minute");
-    const int second = fetch_number(match, "second");
-    g_autofree char *part = fetch_text(match, "part");
-    g_autofree char *half = fetch_text(match, "half");
-    if (hour < 0) {
-        time->grain_ns = S_PER_DAY * SIGNED_NS_PER_S;
-        return time->dated;
-    }
-    if (half != NULL && hour > 12)
-        return false;
-    if (half != NULL)
-        hour = hour % 12 + (g_ascii_tolower(half[0]) == 'p' ? 12 : 0);
-
-    time->second = hour * 3600 + minute * 60 + MAX(second, 0);
-    time->grain_ns = (second < 0 ? 60 : 1) * SIGNED_NS_PER_S;
-    for (const char *digit = part; digit != NULL && *digit != '\0' && time->grain_ns > 1; digit++) {
-        time->grain_ns /= 10;
-        time->part_ns += (*digit - '0') * time->grain_ns;
-    }
-    return minute < 60 && second < 60 && time->second <= S_PER_DAY;
-}
-
-static bool read_zone(const GMatchInfo *match, ClockTime *time)
-{
-    static const char *const universal[] = {"Z", "UTC", "GMT", NULL};
-    g_autofree char *typed = fetch_text(match, "zone");
-    g_autofree char *name = typed != NULL ? g_ascii_strup(typed, -1) : NULL;
-    g_autofree char *offset = fetch_text(match, "offset");
-    if (offset != NULL) {
-        time->zone = g_time_zone_new_identifier(offset);
-    } else if (name != NULL && g_strv_contains(universal, name)) {
-        time->zone = g_time_zone_new_utc();
-    } else {
-        time->zone = g_time_zone_new_local();
-        time->zone_name = g_steal_pointer(&name);
-    }
-    return time->zone != NULL;
-}
-
-static bool read_clock_time(const char *text, ClockTime *time)
-{
-    g_autoptr(GRegex) regex =
-        g_regex_new(clock_pattern, G_REGEX_EXTENDED | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, text, 0, &match) && read_date(match, time) &&
-           read_time_of_day(match, time) && read_zone(match, time);
-}
+/* A number so large is a Unix time, of 2001 or later. */
+#define MAX_OFFSET_NS (1000000000 * NS_PER_S)
 
 /*
  * Every wall time near the recording that the text could mean: one a day where it has no date, and
@@ -222,7 +122,9 @@ static bool place_time(const Store *store, const char *typed, const uint64_t *af
 {
     g_autofree char *text = g_strstrip(g_strdup(typed));
     uint64_t length_ns;
-    if (unit_parse_duration(text + (text[0] == '-' || text[0] == '+'), &length_ns, NULL)) {
+    const bool has_sign = text[0] == '-' || text[0] == '+';
+    if (unit_parse_duration(text + has_sign, &length_ns, NULL) &&
+        (has_sign || length_ns < MAX_OFFSET_NS)) {
         const uint64_t end_ns = store_span(store).to_ns;
         length_ns = MIN(length_ns, INT64_MAX / 2);
         *time_ns = text[0] == '-' ? end_ns - MIN(length_ns, end_ns)
@@ -230,10 +132,8 @@ static bool place_time(const Store *store, const char *typed, const uint64_t *af
         return true;
     }
     g_auto(ClockTime) time = {0};
-    if (!read_clock_time(text, &time))
-        return error_set(error, ERROR_USAGE,
-                         "is not a time such as 12.5, 2m, -30s, 14:03:10 or 2031-05-17T14:03:10Z");
-    return place_clock_time(store, &time, text, after_ns, time_ns, error);
+    return clock_time_read(text, store_wall_ns(store, store_span(store).to_ns), &time, error) &&
+           place_clock_time(store, &time, text, after_ns, time_ns, error);
 }
 
 static bool place_edge(const Store *store, const char *option, const char *text,

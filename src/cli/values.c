@@ -20,7 +20,8 @@ bool value_choose(const char *what, const char *text, const char *const *names, 
 static bool parse_flag(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                        GError **error)
 {
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on",
+                                        "0",  "1",   "n",     "y",    NULL};
     uint32_t index;
     if (!value_choose("answer", text, words, &index, NULL))
         return error_set(error, ERROR_USAGE, "'%s' is neither yes nor no", text);
@@ -70,9 +71,13 @@ static bool list_add(char ***list, const char *item, GError **error)
 static bool parse_list(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                        GError **error)
 {
-    /* The commas in perf's cpu/event=0x3c,umask=1/ belong to the item. */
-    g_auto(GStrv) items =
-        g_regex_split_simple("/[^/=]*+=[^/]*+/(*SKIP)(*FAIL)|,", text, G_REGEX_RAW, 0);
+    /*
+     * Commas, spaces and quotes separate items, and so do the brackets of ["a", "b"]. The commas in
+     * perf's cpu/event=0x3c,umask=1/ belong to the item.
+     */
+    g_auto(GStrv) items = g_regex_split_simple(
+        "/[^/=]*+=[^/]*+/(*SKIP)(*FAIL)|^\\[\\s*+[\"']|[\"']\\s*+]$|[,\"' \t\n]", text, G_REGEX_RAW,
+        0);
     bool found = false;
     for (char **item = items; *item != NULL; item++) {
         if (g_strstrip(*item)[0] == '\0')
@@ -92,8 +97,9 @@ static bool parse_texts(const Option *option G_GNUC_UNUSED, const char *text, vo
 
 char *value_expand_home(const char *path)
 {
-    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
-                                        : g_strdup(path);
+    return g_str_has_prefix(path, "~/") || strcmp(path, "~") == 0
+               ? g_build_filename(g_get_home_dir(), path + 1, NULL)
+               : g_strdup(path);
 }
 
 static bool parse_folders(const Option *option G_GNUC_UNUSED, const char *text, void *field,
@@ -110,15 +116,6 @@ static bool read_number(const char *text, uint64_t *number, GError **error)
     g_autofree char *digits = g_strstrip(g_strdup(text));
     return g_ascii_string_to_unsigned(digits, 10, 0, UINT64_MAX, number, NULL) ||
            error_set(error, ERROR_USAGE, "'%s' is not a whole number such as 20", text);
-}
-
-static bool read_frequency(const char *text, uint64_t *frequency_hz, GError **error)
-{
-    g_autofree char *digits = g_strstrip(g_ascii_strdown(text, -1));
-    if (g_str_has_suffix(digits, "hz"))
-        digits[strlen(digits) - 2] = '\0';
-    return read_number(digits, frequency_hz, NULL) ||
-           error_set(error, ERROR_USAGE, "'%s' is not a rate such as 99 or 999Hz", text);
 }
 
 static bool parse_bounded(NumberReader reader, const Option *option, const char *text,
@@ -141,12 +138,21 @@ static bool parse_number(const Option *option, const char *text, void *field, GE
 
 static bool parse_frequency(const Option *option, const char *text, void *field, GError **error)
 {
-    return parse_bounded(read_frequency, option, text, field, error);
+    return parse_bounded(unit_parse_rate, option, text, field, error);
 }
 
 static bool parse_duration(const Option *option, const char *text, void *field, GError **error)
 {
     return parse_bounded(unit_parse_duration, option, text, field, error);
+}
+
+/* Read as seconds and minutes, `7` meant as days or `1M` as a month would delete the history. */
+static bool parse_age(const Option *option, const char *text, void *field, GError **error)
+{
+    if (g_regex_match_simple("^[\\d.,\\s]*$|M(?![[:alpha:]])", text, G_REGEX_RAW, 0))
+        return error_set(error, ERROR_USAGE,
+                         "'%s' has no clear unit; write it like 30d, 12h or 90min", text);
+    return parse_duration(option, text, field, error);
 }
 
 static bool parse_size(const Option *option, const char *text, void *field, GError **error)
@@ -212,6 +218,7 @@ const ValueType value_folders = {parse_folders, clear_list};
 const ValueType value_number = {parse_number, NULL};
 const ValueType value_frequency = {parse_frequency, NULL};
 const ValueType value_duration = {parse_duration, NULL};
+const ValueType value_age = {parse_age, NULL};
 const ValueType value_size = {parse_size, NULL};
 const ValueType value_percent = {parse_percent, NULL};
 const ValueType value_pids = {parse_pids, clear_pids};

@@ -9,9 +9,10 @@ extern const ValueType value_joined;     /* char *, which grows by a comma and t
 extern const ValueType value_list;       /* char **, which grows by each item between commas */
 extern const ValueType value_texts;      /* char **, which grows by one, commas and all */
 extern const ValueType value_folders;    /* char **, which grows by one */
-extern const ValueType value_number;     /* uint64_t, like the next three */
+extern const ValueType value_number;     /* uint64_t, like the next four */
 extern const ValueType value_frequency;  /* in hertz */
 extern const ValueType value_duration;   /* in nanoseconds */
+extern const ValueType value_age;        /* the same, but it insists on a clear unit */
 extern const ValueType value_size;       /* in bytes */
 extern const ValueType value_percent;    /* double */
 extern const ValueType value_pids;       /* GArray * of int32_t */

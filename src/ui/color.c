@@ -58,6 +58,10 @@ bool color_parse(const char *word, int16_t *color)
     else if (word[0] == '#' && strlen(word) == 7 &&
              g_ascii_string_to_unsigned(word + 1, 16, 0, 0xffffff, &number, NULL))
         *color = nearest((uint32_t)number);
+    else if (word[0] == '#' && strlen(word) == 4 &&
+             g_ascii_string_to_unsigned(word + 1, 16, 0, 0xfff, &number, NULL))
+        *color =
+            nearest((uint32_t)(number >> 8 << 16 | (number & 0xf0) << 4 | (number & 0xf)) * 0x11);
     else
         return false;
     return true;

@@ -65,16 +65,33 @@ static char *builtin_names(void)
 static uint8_t attribute_named(const char *word)
 {
     static const char *const names[] = {"bold", "dim", "reverse", "underline"};
+    static const char *const synonyms[] = {"bold", "faint", "inverse", "underlined"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (strcmp(word, names[i]) == 0)
+        if (strcmp(word, names[i]) == 0 || strcmp(word, synonyms[i]) == 0)
             return (uint8_t)(1U << i);
     return 0;
+}
+
+/* Lower case, with the spellings of git and tmux turned into ours. */
+static char *respell(const char *style)
+{
+    static const char *const rules[][2] = {
+        {"bright-", "bright"},    {"bright ", "bright"},
+        {"bright_", "bright"},    {"bright", "bright-"},
+        {"grey", "bright-black"}, {"gray", "bright-black"},
+        {"colour", ""},           {"color", ""},
+        {"none", "default"},
+    };
+    GString *text = g_string_ascii_down(g_string_new(style));
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        g_string_replace(text, rules[i][0], rules[i][1], 0);
+    return g_string_free(text, false);
 }
 
 static bool parse_style(const char *value, Style *style, GError **error)
 {
     *style = (Style){STYLE_DEFAULT_COLOR, STYLE_DEFAULT_COLOR, 0};
-    g_autofree char *lower = g_ascii_strdown(value, -1);
+    g_autofree char *lower = respell(value);
     g_auto(GStrv) words = g_strsplit_set(lower, " \t,", -1);
     int16_t *next_color = &style->foreground;
     for (char **word = words; *word != NULL; word++) {

@@ -1,5 +1,7 @@
 """--from and --to, as people type them."""
 
+from datetime import datetime, timedelta, timezone
+
 import pytest
 
 import synthetic
@@ -35,7 +37,17 @@ def recordings(tmp_path_factory):
         "2031/5/17 14:03": 30, "2031-05-17T12:03:10Z": 40, "2031-05-17T14:03:10.500+02:00": 40.5,
         "2031-05-17 08:03:10 -0400": 40, "2031-05-17T17:33:10+05:30": 40, "20310517T120310Z": 40,
         "2031-05-17 14:03:10+02": 40, "2031-05-17 14:03:10 +0200 CEST": 40, "2031-05-17": 0,
+        "12,5": 12.5, "2pm": 0, "2:03 p.m.": 30, "14:03 GMT+02:00": 30, "20310517-140310": 40,
+        "2031.05.17 14:03": 30, "17.05.2031 14:03": 30, "17/05/2031 14:03": 30,
+        "5/17/2031, 2:03 PM": 30, "17 May 2031 14:03": 30, "May 17th, 2031 14:03": 30,
+        # As the journal, date, systemctl, mail, web servers and Prometheus print it.
+        "May 17 14:03:10": 40, "Sat May 17 14:03:10 CEST 2031": 40,
+        "Sat May 17 02:03:10 PM CEST 2031": 40, "Sat 2031-05-17 14:03:10 CEST": 40,
+        "Sat, 17 May 2031 12:03:10 +0000": 40, "[17/May/2031:14:03:10 +0200]": 40,
+        "@1936785790": 40, "1936785790.25": 40.25, "1936785790250": 40.25,
     }.items()),
+    ("midnight", "Dec 31 23:59", 240), ("midnight", "Jan  1 00:01:00", 360),
+    ("midnight", "01/01/2032 00:01", 360),
     ("midnight", "23:59", 240), ("midnight", "00:01", 360), ("midnight", "0:01", 360),
     ("midnight", "24:00", 300), ("midnight", "12:01 am", 360), ("midnight", "2032-01-01", 300),
     ("two days", "2031-05-18 13:00", 25 * 3600),
@@ -45,6 +57,29 @@ def recordings(tmp_path_factory):
 ])
 def test_spellings(recordings, name, text, seconds):
     assert query("counters", recordings[name], "--from", text)["from_s"] == seconds
+
+
+def test_times_that_count_from_now(tmp_path, monkeypatch):
+    # A zone where it is about noon, so that the day does not change under the test.
+    now = datetime.now(timezone.utc)
+    monkeypatch.setenv("TZ", f"<ZONE>{now.hour - 12:+d}")
+    midnight = now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=12)
+    start = midnight - timedelta(days=1)
+    path = synthetic.Recording(3 * 86400, start.isoformat(), 7200).write(tmp_path / "a.drill")
+    now_s = (now - start).total_seconds()
+    for text, seconds, slack in [("yesterday 03:10", 11400, 0), ("Today", 86400, 0),
+                                 ("now", now_s, 100), ("10 minutes ago", now_s - 600, 100),
+                                 ("now-1h", now_s - 3600, 100)]:
+        assert 0 <= query("counters", path, "--from", text)["from_s"] - seconds <= slack
+
+
+def test_the_clock_stays_right_after_the_machine_slept(recordings):
+    """CLOCK_MONOTONIC stands still in a sleep, so the wall clock seems to step forwards."""
+    table = run("counters", recordings["stepped"], "--metric", "cpu.busy", "--format", "csv").stdout
+    clocks = [line.split(",")[1][11:19] for line in table.splitlines()[1:]]
+    assert clocks == sorted(clocks) and len(clocks) == 60
+    assert (clocks[28], clocks[30], clocks[-1]) == ("14:04:50", "15:05:10", "15:10:00")
+    assert query("counters", recordings["stepped"], "--from", "14:30")["from_s"] == 300
 
 
 def test_a_window_across_midnight(recordings):
@@ -63,8 +98,9 @@ def test_a_window_across_midnight(recordings):
     ("afternoon", ["--from", "5", "--to", "3"], "not before --to"),
     ("afternoon", ["--from", "25:00"], "not a time"),
     ("afternoon", ["--from", "2031-02-30 14:03"], "not a time"),
-    ("afternoon", ["--from", "05/06/2031 14:03"], "not a time"),
-    ("afternoon", ["--from", "yesterday"], "not a time"),
+    ("afternoon", ["--from", "05/06/2031 14:03"], "the day or the month first"),
+    ("afternoon", ["--from", "Mai 17 14:03"], "not a time"),
+    ("afternoon", ["--from", "teatime"], "not a time"),
     ("afternoon", ["--from", "14:03 PST"], "add an offset"),
     ("afternoon", ["--from", "1:30"], "write 1m30s"),
     ("afternoon", ["--to", "1:30"], "write 1m30s"),

@@ -41,3 +41,5 @@ Label unit_format_exact(uint64_t count);
 bool unit_parse_duration(const char *text, uint64_t *duration_ns, GError **error);
 /* "4096", "64M", "1.5 GiB", in powers of 1024. Fails with ERROR_USAGE. */
 bool unit_parse_size(const char *text, uint64_t *size_bytes, GError **error);
+/* "99", "999 Hz", "4k". Fails with ERROR_USAGE. */
+bool unit_parse_rate(const char *text, uint64_t *rate_hz, GError **error);

@@ -99,18 +99,24 @@ static void typed_amounts_parse_or_are_refused(void **state G_GNUC_UNUSED)
     const struct {
         const char *text;
         uint64_t ms;
-    } good[] = {{"90", 90000},     {" 1.5S ", 1500},    {"250ms", 250},   {".5", 500},
-                {"5 Min", 300000}, {"1h 30m", 5400000}, {"2m30s", 150000}};
+    } good[] = {{"90", 90000},     {" 1.5S ", 1500},       {"250ms", 250},    {".5", 500},
+                {"5 Min", 300000}, {"1h 30m", 5400000},    {"2m30s", 150000}, {"1,5s", 1500},
+                {"0,25", 250},     {"2 weeks", 1209600000}};
     uint64_t value = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
         assert_true(unit_parse_duration(good[i].text, &value, NULL));
         assert_int_equal(value, good[i].ms * NS_PER_MS);
     }
-    const char *const bad[] = {"", "s", "-1", "1,5", "1.2.3", "1h30", "1 000", "nan", "9999999d"};
+    const char *const bad[] = {"",      "s",    "-1",    "1,500ms", "1,",      "1,2,3",
+                               "1.2.3", "1h30", "1 000", "nan",     "9999999d"};
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
         assert_false(unit_parse_duration(bad[i], &value, NULL));
     assert_true(unit_parse_size("1.5 GiB", &value, NULL));
     assert_int_equal(value, 3 << 29);
+    assert_true(unit_parse_size("64Mi", &value, NULL) && value == 64 << 20);
+    assert_true(unit_parse_size("2 Gigabytes", &value, NULL) && value == 2U << 30);
+    assert_true(unit_parse_rate("1.5 kHz", &value, NULL) && value == 1500);
+    assert_false(unit_parse_rate("1,000", &value, NULL));
     assert_false(unit_parse_size("64 parsecs", &value, NULL));
 }
 
@@ -126,7 +132,7 @@ static void ini_files_are_read_as_people_type_them(void **state G_GNUC_UNUSED)
     g_autoptr(GString) seen = g_string_new(NULL);
     assert_true(ini_read_text("f",
                               "\xef\xbb\xbf"
-                              "top\u00a0=1\r\n\r\n; note\r\n  [ Colors ] # note\r\n"
+                              "top\u00a0=1 #fast\r\n\r\n; note\r\n  [ Colors ] # note\r\n"
                               "\tChart_Line =  #ff0000 on #000000 ; red\rpath = \"a ; b\" # c\n"
                               "empty =",
                               collect, seen, NULL));

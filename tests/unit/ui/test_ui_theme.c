@@ -50,6 +50,29 @@ static void a_theme_changes_only_what_it_names(G_GNUC_UNUSED void **state)
     assert_int_equal(theme_style(theme, ROLE_FAINT, ROLE_TEXT, 256).background, 231);
 }
 
+static void colours_are_read_as_other_programs_spell_them(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *text;
+        Style style;
+    } cases[] = {
+        {"BrightRed", {9, -1, 0}},
+        {"bright red on bright_blue", {9, 12, 0}},
+        {"grey, underlined", {8, -1, STYLE_UNDERLINE}},
+        {"colour208 on none #warm", {208, -1, 0}},
+        {"#F80 inverse", {208, -1, STYLE_REVERSE}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strconcat("[colors]\naccent = ", cases[i].text, NULL);
+        g_autoptr(Theme) theme = load_text(text, NULL);
+        assert_non_null(theme);
+        const Style style = theme_style(theme, ROLE_ACCENT, ROLE_TEXT, 256);
+        assert_int_equal(style.foreground, cases[i].style.foreground);
+        assert_int_equal(style.background, cases[i].style.background);
+        assert_int_equal(style.attributes, cases[i].style.attributes);
+    }
+}
+
 static void errors_name_the_line_and_the_cure(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {
@@ -83,6 +106,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_builtin_hides_text_at_any_depth),
         cmocka_unit_test(a_theme_changes_only_what_it_names),
+        cmocka_unit_test(colours_are_read_as_other_programs_spell_them),
         cmocka_unit_test(errors_name_the_line_and_the_cure),
         cmocka_unit_test(fewer_colours_keep_the_hue),
     };
