@@ -236,7 +236,8 @@ static bool add_cpu_profile(const Planner *planner, GError **error)
     const int failure = add_cpu_profile_from(planner, "cpu-clock");
     if (failure != 0)
         return error_set_errno(error, failure, "cannot sample with the timer");
-    notify(&planner->options->notifier, false, "No PMU here: sampling with the timer, not cycles");
+    notify(&planner->options->notifier, false,
+           "No PMU here: sampling with the timer, not cycles; see drilltop doctor");
     return true;
 }
 

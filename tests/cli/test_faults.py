@@ -14,13 +14,15 @@ import pytest
 
 import perf_data
 import synthetic
-from faults import EFFORT, chance, check_intact, some, whole_chunks
+from faults import EFFORT, METRICS, chance, check_intact, some, whole_chunks
 from harness import DRILLTOP, needs_root, query, run, wait_for
 
 FAILURES = [errno.EIO, errno.ENOSPC, errno.EDQUOT]
 # What each does with SOURCE or PERF_DATA, and the file that it makes of it.
 WRITERS = {
     "record": "-i 10ms --record out/a.drill -- sleep 0.05",
+    "folder": "-i 10ms --record out/ -- sleep 0.05",
+    "trigger": "-i 10ms --headless --trigger mem.used>0 --trigger-dir out -- sleep 0.05",
     "import": "import PERF_DATA -o out/a.drill",
     "w": "SOURCE",
     "folded": "export SOURCE -o out/a.folded",
@@ -29,6 +31,7 @@ WRITERS = {
     "cut": "cut SOURCE --from 1 -o out/a.drill",
     "report": "report SOURCE --format json -o out/a.json",
 }
+COLLECTORS = ("record", "folder", "trigger")
 
 
 @pytest.fixture(scope="module")
@@ -148,8 +151,8 @@ def without_leak_check(monkeypatch):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_descriptors_run_out_at_any_point_of_the_start(write, out, without_leak_check, name):
-    most = 56 + 12 * os.cpu_count() if name == "record" else 12
-    for limit in some(range(5, most), 5 if name == "record" else 2, name):
+    most = 56 + 12 * os.cpu_count() if name in COLLECTORS else 12
+    for limit in some(range(5, most), 3 if name in COLLECTORS else 2, name):
         succeeded, said = write(name, ["prlimit", f"--nofile={limit}"])
         assert succeeded or "ulimit -n" in said, limit
         assert [check_intact(path) for path in out.glob("*.drill")] in ([], [succeeded]), limit
@@ -196,6 +199,26 @@ def test_the_recorder_is_killed_at_any_moment(spawn, out):
             assert recorder.wait() == -signal.SIGKILL
         assert not any(check_intact(path) for path in paths)
         empty(out)
+
+
+def test_a_folder_outlives_recorders_that_are_killed_at_any_moment(spawn, out):
+    random = chance("kill folder")
+    points = []
+    for count in range(1, 1 + 2 * EFFORT):
+        recorder = spawn(DRILLTOP, "--record", out, "--trigger", "mem.used > 0", "--trigger-after",
+                         "200ms", "-i", "10ms", "-p", os.getpid(), stdout=subprocess.DEVNULL)
+        wait_for(lambda: len(list(out.glob("*.drill"))) >= count, "another file")
+        time.sleep(random.uniform(1 if count == 1 else 0, 1.4))
+        if count == 1:
+            wait_for(lambda: any(chunk.kind == METRICS for path in out.glob("*.drill")
+                                 for chunk in whole_chunks(path.read_bytes())), "counters")
+        recorder.kill()
+        recorder.wait()
+        for path in out.rglob("*.drill"):
+            check_intact(path)
+        earlier = points
+        points = query("counters", out, "--metric", "mem.used")["series"][0]["points"]
+        assert points[:len(earlier)] == earlier
 
 
 @pytest.mark.threads

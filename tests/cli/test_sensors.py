@@ -49,6 +49,19 @@ def test_no_sensors_is_said_once(tmp_path):
     assert harness.run("info", tmp_path / "run.drill").stdout.count("No sensors") == 1
 
 
+def test_limits_of_zero_are_no_limits(tmp_path, terminal):
+    _, prefix = make_board(tmp_path, name="board", temp1_input=40500, temp1_max=0, temp1_crit=0,
+                           temp1_min=0)
+    values, _ = record(tmp_path, prefix, "-i", "50ms", "--", "sleep", "0.5")
+    assert set(values["sensor.board-virtual-0.temp1"]) - {None} == {40.5}
+    terminal.start(tmp_path / "run.drill", "--ascii", "--charts", "sensor.*")
+    terminal.expect(b"40.5 C")
+    terminal.type(b"q")
+    terminal.finish()
+    assert b"nan" not in terminal.output and b"inf" not in terminal.output
+
+
+@pytest.mark.threads
 def test_a_sensor_that_hangs_for_ever_holds_up_nothing(tmp_path):
     chip, prefix = make_board(tmp_path, name="board", temp1_input=10000, temp2_input=20000)
     os.mkfifo(tmp_path / "pipe")

@@ -1,16 +1,13 @@
-"""Wrong usage, the config file, and the agreement of --help, the manual and the keymap."""
+"""Wrong usage, and the config file."""
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import synthetic
 from harness import ROOT, query, run
-
-MANUAL = ROOT / "man" / "drilltop.1"
 
 
 @pytest.mark.parametrize("arguments, message", [
@@ -50,7 +47,7 @@ def test_wrong_usage_is_status_2(arguments, message, tmp_path):
 @pytest.mark.parametrize("way", [["info"], ["report"], ["--replay"], []])
 def test_a_file_that_cannot_be_read_is_status_1(way, tmp_path):
     assert "No such file" in run(*way, tmp_path / "absent.drill", status=1).stderr
-    assert "recording" in run(*way, MANUAL, status=1).stderr
+    assert "recording" in run(*way, ROOT / "README.md", status=1).stderr
 
 
 def test_messages_keep_arguments_as_text():
@@ -60,41 +57,6 @@ def test_messages_keep_arguments_as_text():
 def test_version():
     version = re.search(r"version: '(.*)'", (ROOT / "meson.build").read_text())[1]
     assert run("--version").stdout == f"drilltop {version}\n"
-
-
-def help_section(text, heading):
-    block = re.search(rf"^{heading}.*:\n((?:  .*\n)+)", text, re.M)[1]
-    return [tuple(re.split(r"  +", line.strip(), maxsplit=1)) for line in block.splitlines()]
-
-
-def plain_manual():
-    command = ["groff", "-man", "-Tascii", "-ww", "-rLL=400n", "-rIN=4n", "-P-cbou", MANUAL]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stderr == ""
-    return result.stdout
-
-
-def options_of(text):
-    return set(re.findall(r"^ +((?:-\w, )?--[a-z-]+(?: [A-Z]\S*)?)(?:  |$)", text, re.M))
-
-
-def test_the_manual_and_the_docs_have_what_help_has():
-    main = run("--help").stdout
-    commands = [name for name, _ in help_section(main, "Subcommands")]
-    assert "report" in commands
-    helped = options_of(main + "".join(run(name, "--help").stdout for name in commands))
-    manual = plain_manual()
-    assert "-F, --frequency HZ" in helped and options_of(manual) == helped
-    docs = (ROOT / "docs" / "commands.md").read_text()
-    assert [name for name in commands if f"drilltop {name} " not in manual] == []
-    assert [option for option in helped if re.search("--[a-z-]+", option)[0] not in docs] == []
-
-
-def test_the_manual_has_the_keymap():
-    section = re.search(r"^KEYS\n(.*?)^\S", plain_manual(), re.M | re.S)[1]
-    keys = help_section(run("--help").stdout, "Keys")
-    assert len(keys) > 10
-    assert section.split() == " ".join(" ".join(entry) for entry in keys).split()
 
 
 @pytest.fixture

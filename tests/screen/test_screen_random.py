@@ -2,6 +2,7 @@
 
 import array
 import fcntl
+import os
 import re
 import signal
 import subprocess
@@ -79,8 +80,8 @@ def rich_recording(build, tmp_path_factory):
 
 
 def test_a_live_screen(terminal, phases, tmp_path):
-    script = 'while :; do "$0" alpha:30 idle:30 beta:10; done'
-    terminal.start("--record", "all.drill", "--heap", "-a", "-i", "20ms", "--history", "256K", "--",
+    script = 'while :; do "$0" alpha:20 idle:200 beta:10; done'
+    terminal.start("--record", "all.drill", "--heap", "-i", "20ms", "--history", "256K", "--",
                    "sh", "-c", script, phases, cwd=tmp_path)
     torment(terminal, tmp_path, "live")
 
@@ -91,8 +92,22 @@ def test_a_replay(terminal, rich_recording, tmp_path):
 
 
 def test_a_replay_through_a_pipe(terminal, spawn, tmp_path):
-    recorder = spawn(DRILLTOP, "--record", "-", "-i", "20ms", stdout=subprocess.PIPE)
+    recorder = spawn(DRILLTOP, "--record", "-", "-i", "20ms", "-p", os.getpid(),
+                     stdout=subprocess.PIPE)
     terminal.start("--replay", "-", "--ascii", stdin=recorder.stdout, cwd=tmp_path)
     recorder.stdout.close()
     torment(terminal, tmp_path, "pipe")
     assert recorder.wait(60) in (0, 1)
+
+
+def test_following_a_folder_that_rotates_and_triggers(terminal, spawn, tmp_path):
+    folder = tmp_path / "folder"
+    recorder = spawn(DRILLTOP, "--record", f"{folder}/", "--max-age", "16s", "--trigger",
+                     "mem.used > 0", "--trigger-after", "100ms", "-i", "20ms", "-p", os.getpid(),
+                     stdout=subprocess.DEVNULL)
+    wait_for(lambda: any(folder.glob("triggers/*.drill")), "the trigger's file")
+    terminal.start("--follow", folder, cwd=tmp_path)
+    torment(terminal, tmp_path, "follow")
+    recorder.terminate()
+    assert recorder.wait(60) == 0
+    assert {check_intact(path) for path in folder.rglob("*.drill")} == {True}

@@ -155,8 +155,10 @@ def test_suspend_and_resume(screen):
     wait_for_modes(screen, RESTORED)
 
 
-def test_a_hang_up_ends_the_run_although_sighup_is_ignored(screen, tmp_path):
-    screen.shell(f"trap '' HUP; {command_line('--record', 'run.drill', '--', 'sleep', '60')}; exit")
+@pytest.mark.parametrize("trap", ["''", "-"], ids=["SIGHUP ignored", "SIGHUP as usual"])
+def test_a_hang_up_ends_the_run(screen, tmp_path, trap):
+    record = command_line("--record", "run.drill", "--", "sleep", "60")
+    screen.shell(f"trap {trap} HUP; {record}; exit")
     screen.expect(r"LIVE[\s\S]*CPU busy")
     pid = screen.drilltop_pid()
     screen.tmux("kill-server")

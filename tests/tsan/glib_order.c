@@ -6,6 +6,7 @@
  */
 #include <dlfcn.h>
 #include <glib.h>
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -135,15 +136,13 @@ gpointer g_async_queue_timeout_pop(GAsyncQueue *queue, guint64 timeout)
     return popped(queue, REAL(g_async_queue_timeout_pop)(queue, timeout));
 }
 
-/* Whoever drops the last reference frees what the others pushed. The lock makes it one step. */
+/* Whoever drops the last reference frees what the others pushed. The sanitizer sees this lock. */
 void g_async_queue_unref(GAsyncQueue *queue)
 {
-    static GRecMutex lock;
-    g_rec_mutex_lock(&lock);
-    __tsan_acquire(queue);
-    __tsan_release(queue);
+    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutex_lock(&lock);
     REAL(g_async_queue_unref)(queue);
-    g_rec_mutex_unlock(&lock);
+    pthread_mutex_unlock(&lock);
 }
 
 /* Counted references: every holder's use comes before the clearing. */
