@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "header.h"
 
 /* Values are fetched this many intervals at a time. */
@@ -31,6 +33,20 @@ static uint64_t end_ns(const Series *series, size_t index)
     return store_interval(series->store, series->first + index).to_ns;
 }
 
+/* The end of time before this interval that was dropped or not recorded; 0 where there is none. */
+static uint64_t pause_end_ns(const Series *series, size_t index)
+{
+    const uint64_t from_ns = store_interval(series->store, series->first + index).from_ns;
+    return index > 0 && from_ns > end_ns(series, index - 1) ? from_ns : 0;
+}
+
+static void put_point(JsonStream *json, const Series *series, uint64_t time_ns, double value)
+{
+    json_stream_put(
+        json, NULL,
+        json_pack("[fo]", window_seconds(series->store, time_ns), json_from_real(value)));
+}
+
 static void put_points(JsonStream *json, const Series *series, const Metric *metric)
 {
     json_stream_open(json, "points", '[');
@@ -39,8 +55,9 @@ static void put_points(JsonStream *json, const Series *series, const Metric *met
         const size_t count = MIN(BATCH, series->count - done);
         store_values(series->store, metric->name, series->first + done, count, values);
         for (size_t i = 0; i < count; i++) {
-            const double end_s = window_seconds(series->store, end_ns(series, done + i));
-            json_stream_put(json, NULL, json_pack("[fo]", end_s, json_from_real(values[i])));
+            if (pause_end_ns(series, done + i) != 0)
+                put_point(json, series, pause_end_ns(series, done + i), NAN);
+            put_point(json, series, end_ns(series, done + i), values[i]);
         }
     }
     json_stream_close(json, ']');
@@ -80,6 +97,15 @@ static void put_summaries(Document *document, const Series *series)
     table_end(document);
 }
 
+/* Fills in the first two cells. */
+static void put_timed_row(Document *document, const Series *series, uint64_t time_ns, Cell *cells)
+{
+    g_autofree char *clock = window_clock_time(series->store, time_ns);
+    cells[0] = cell_seconds(window_seconds(series->store, time_ns));
+    cells[1] = cell_text(clock);
+    table_row(document, cells);
+}
+
 /* A row for each interval and a column for each metric. */
 static void put_values(Document *document, const Series *series)
 {
@@ -98,9 +124,11 @@ static void put_values(Document *document, const Series *series)
 
     table_begin(document, NULL, columns, width);
     for (size_t i = 0; i < series->count; i++) {
-        g_autofree char *clock = window_clock_time(series->store, end_ns(series, i));
-        cells[0] = cell_seconds(window_seconds(series->store, end_ns(series, i)));
-        cells[1] = cell_text(clock);
+        if (pause_end_ns(series, i) != 0) {
+            for (size_t m = 0; m < series->metric_count; m++)
+                cells[TIME_COLUMNS + m] = cell_reading(series, series->metrics[m], NAN);
+            put_timed_row(document, series, pause_end_ns(series, i), cells);
+        }
         for (size_t m = 0; m < series->metric_count; m++) {
             const Metric *metric = series->metrics[m];
             double *batch = &values[m * BATCH];
@@ -109,7 +137,7 @@ static void put_values(Document *document, const Series *series)
                              MIN(BATCH, series->count - i), batch);
             cells[TIME_COLUMNS + m] = cell_reading(series, metric, batch[i % BATCH]);
         }
-        table_row(document, cells);
+        put_timed_row(document, series, end_ns(series, i), cells);
     }
     table_end(document);
 }

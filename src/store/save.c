@@ -248,11 +248,11 @@ static GPtrArray *choose_metrics(const Store *store, const Subset *subset)
 }
 
 /* A scope is a word and what it is about, and then any arguments: "command make -j8". */
-static char *choose_scope(const Store *store, const Excerpt *excerpt)
+static char *choose_scope(const Run *run, const Excerpt *excerpt)
 {
     if (excerpt->subset != NULL)
         return g_strdup(excerpt->subset->scope);
-    char *scope = g_strdup(store_run(store)->scope);
+    char *scope = g_strdup(run->scope);
     char *subject = strchr(scope, ' ');
     if (excerpt->without_command_lines && subject != NULL)
         *strchrnul(subject + 1, ' ') = '\0';
@@ -262,8 +262,10 @@ static char *choose_scope(const Store *store, const Excerpt *excerpt)
 static Writer *open_writer(const Store *store, const Excerpt *excerpt, uint64_t start_ns,
                            Recorder *recorder)
 {
-    g_autofree char *scope = choose_scope(store, excerpt);
-    Run run = *store_run(store);
+    const Stint *stint = store_stint_at(store, start_ns);
+    Run run = stint != NULL ? stint->run : *store_run(store);
+    g_autofree char *scope = choose_scope(&run, excerpt);
+    run.cpu_count = store_run(store)->cpu_count;
     run.scope = scope;
     run.start_ns = start_ns;
     run.start_wall_ns = store_wall_ns(store, start_ns);

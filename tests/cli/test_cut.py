@@ -119,6 +119,19 @@ def test_clock_times_and_pipes(tmp_path):
     assert rows(cut(shop, tmp_path, "--cgroup", "/db")) == rows(shop, "--pid", "200")
 
 
+def test_a_folder_is_cut_across_its_runs_and_the_pause_is_a_gap(tmp_path):
+    for name, start in (("first", "14:03:00"), ("second", "14:04:00"), ("third", "14:05:00")):
+        recording = synthetic.Recording(3, start=f"2031-05-17T{start}Z")
+        recording.sample(1.5, ["main", name])
+        recording.write_to_folder(tmp_path / "runs")
+    path = cut(tmp_path / "runs", tmp_path, "--from", "14:03:01Z", "--to", "14:04:02Z")
+    assert rows(path) == [("first", 10, 10), ("main", 0, 20), ("second", 10, 10)]
+    [series] = query("counters", path, "--metric", "cpu.busy")["series"]
+    assert series["points"] == [[1, 1], [2, 2], [59, None], [60, 0], [61, 1]]
+    table = run("counters", path, "--metric", "cpu.busy", "--format", "csv").stdout
+    assert [line.split(",")[2] for line in table.splitlines()[1:]] == ["1", "2", "", "0", "1"]
+
+
 def test_other_cgroups_and_notices_stay_behind(tmp_path):
     recording = synthetic.Recording(0)
     recording.seconds = 1
