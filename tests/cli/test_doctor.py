@@ -143,16 +143,6 @@ def test_a_log_that_cannot_be_written_fails_nothing(tmp_path):
     assert "the log is incomplete: File too large" in result.stderr
 
 
-def test_the_log_is_bounded_and_keeps_both_ends(tmp_path):
-    config = tmp_path / "config.ini"
-    config.write_text("ascii = yes\n" * 70000)
-    run("info", tmp_path / "absent", "--config", config, "--log", tmp_path / "log", status=1)
-    text = (tmp_path / "log").read_text()
-    left_out = sum(map(int, re.findall(r"^\((\d+) lines left out\)$", text, re.M)))
-    assert left_out > 0 and left_out + text.count("config: ascii") == 70000
-    assert len(text) < 2.2 * 2**20 and "No such file" in text[-300:]
-
-
 def test_signals_still_close_the_recording(tmp_path, spawn):
     log, recording = tmp_path / "log", tmp_path / "r.drill"
     process = spawn(harness.DRILLTOP, "--record", recording, "--log", log,

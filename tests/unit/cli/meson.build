@@ -1,1 +1,2 @@
 unit_tests += files('test_options.c')
+unit_tests += files('test_log.c')
