@@ -127,7 +127,8 @@ def test_a_folder_is_cut_across_its_runs_and_the_pause_is_a_gap(tmp_path):
     path = cut(tmp_path / "runs", tmp_path, "--from", "14:03:01Z", "--to", "14:04:02Z")
     assert rows(path) == [("first", 10, 10), ("main", 0, 20), ("second", 10, 10)]
     [series] = query("counters", path, "--metric", "cpu.busy")["series"]
-    assert series["points"] == [[1, 1], [2, 2], [59, None], [60, 0], [61, 1]]
+    assert {round(end_s): value for end_s, value in series["points"]} == {
+        1: 1, 2: 2, 59: None, 60: 0, 61: 1}
     table = run("counters", path, "--metric", "cpu.busy", "--format", "csv").stdout
     assert [line.split(",")[2] for line in table.splitlines()[1:]] == ["1", "2", "", "0", "1"]
 

@@ -67,7 +67,8 @@ def test_what_others_print_does_not_stay_on_the_screen(screen, recording):
 
 def test_ssh_with_a_terminal_is_named_as_the_cause(screen, recording):
     os.mkfifo(screen.folder / "fifo")
-    screen.shell(f"script -qec \"{command_line('--record', '-')}\" /dev/null </dev/null | {VIEWER}; "
+    recorder = command_line("--record", "-")
+    screen.shell(f'script -qec "{recorder}" /dev/null </dev/null | {VIEWER}; '
                  f"read go; {VIEWER} <fifo", size=(160, 30))
     screen.expect(r"give ssh no -t[\s\S]*not a drilltop recording")
     screen.keys("Enter")
