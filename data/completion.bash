@@ -20,10 +20,8 @@ _drilltop() {
     # shellcheck disable=SC2034 # _init_completion sets them all
     local cur prev words cword i
     _init_completion -n =: || return
-    for ((i = 1; i < cword; i++)); do
-        if [[ ${words[i]} == -- ]]; then
-            # Here the index counts in COMP_WORDS, which are split at = and : too.
-            for ((i = 1; i < COMP_CWORD; i++)); do [[ ${COMP_WORDS[i]} == -- ]] && break; done
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        if [[ ${COMP_WORDS[i]} == -- ]]; then
             _command_offset $((i + 1))
             return
         fi

@@ -5,8 +5,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import service
 from harness import DRILLTOP, ROOT, needs_root, run, wait_for
 

@@ -46,8 +46,8 @@ def test_the_sandbox_takes_nothing_away():
 
 
 def test_systemd_finds_no_fault():
-    assert read("verify") == ""
-    assert re.search(r"Overall exposure level .* OK", read("security"))
+    assert read("verify.txt") == ""
+    assert re.search(r"Overall exposure level .* OK", read("security.txt"))
 
 
 def test_the_life_of_the_package():
