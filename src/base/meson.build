@@ -4,6 +4,7 @@ core_sources += files(
   'error.c',
   'idmap.c',
   'ini.c',
+  'path.c',
   'privilege.c',
   'suggest.c',
   'text.c',

@@ -36,10 +36,7 @@ static int run(const Options *options, GError **error)
         return EXIT_FAILURE;
     }
 
-    Filter filter = FILTER_NONE;
-    filter.pid = options->pid != OPTION_UNSET ? (int32_t)options->pid : FILTER_ANY;
-    filter.comm = options->comm;
-    filter.cgroup = options->cgroup;
+    const Filter filter = printout_filter(options);
     const TimeRange window = printout.window.query.window;
     g_autoptr(ProcessTable) table = process_table_new(store, window, &filter, group == 1);
     process_table_sort(table, key);

@@ -26,6 +26,14 @@ const Command *command_find(const char *name)
     return NULL;
 }
 
+char *command_synopsis(const Command *command)
+{
+    if (command->synopsis != NULL)
+        return g_strdup(command->synopsis);
+    return command->operand != NULL ? g_strdup_printf("FILE %s [OPTIONS]", command->operand)
+                                    : g_strdup("FILE [OPTIONS]");
+}
+
 /* A first operand that is no file is a mistyped or misplaced command, or a program to run. */
 static bool check_first_operand(const char *word, GError **error)
 {

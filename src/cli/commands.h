@@ -44,6 +44,8 @@ extern const Command command_doctor;
 const Command *command_at(uint32_t index);
 /* NULL where none has that name. */
 const Command *command_find(const char *name);
+/* All that follows its name in a usage line, for the caller to free. */
+char *command_synopsis(const Command *command);
 /* Runs what the command line asks for, and returns as a command does. */
 int commands_run(int argc, char **argv, Log *log, GError **error);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "commands.h"
+#include "drilltop/base/path.h"
 #include "drilltop/base/text.h"
 #include "values.h"
 
@@ -110,9 +111,7 @@ static void offer_value(Completion *completion, const Option *option)
 /* As the command's usage line spells them. */
 static void offer_operand(Completion *completion, const Command *command, uint32_t index)
 {
-    g_autofree char *usage = command->synopsis != NULL
-                                 ? g_strdup(command->synopsis)
-                                 : g_strconcat("FILE ", command->operand, NULL);
+    g_autofree char *usage = command_synopsis(command);
     g_auto(GStrv) parts = g_strsplit(usage, " ", -1);
     for (uint32_t i = 0; i <= index && parts[i] != NULL && parts[i][0] != '-'; i++)
         if (i == index)
@@ -158,7 +157,7 @@ void completion_print(char *const *arguments)
     words[index - 1] = g_strndup(typed, 1);
 
     const Line line = read_line(words, index - 1);
-    g_autofree char *recording = line.recording != NULL ? value_expand_home(line.recording) : NULL;
+    g_autofree char *recording = line.recording != NULL ? path_expand_home(line.recording) : NULL;
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     Completion completion = {
         .typed = typed,

@@ -39,16 +39,10 @@ static void print_keys(void)
 
 void help_print(const Command *command)
 {
-    if (command != NULL && command->synopsis != NULL) {
-        printf("Usage: drilltop %s %s\n\n%s %s.\n", command->name, command->synopsis,
-               command->verb != NULL ? command->verb : "Prints", command->summary);
-        print_options("Options", command->groups);
-        return;
-    }
     if (command != NULL) {
-        printf("Usage: drilltop %s FILE %s%s[OPTIONS]\n\nPrints %s.\n", command->name,
-               command->operand != NULL ? command->operand : "",
-               command->operand != NULL ? " " : "", command->summary);
+        g_autofree char *synopsis = command_synopsis(command);
+        printf("Usage: drilltop %s %s\n\n%s %s.\n", command->name, synopsis,
+               command->verb != NULL ? command->verb : "Prints", command->summary);
         print_options("Options", command->groups);
         return;
     }

@@ -1,13 +1,8 @@
 /* --metric. */
+#include <fnmatch.h>
+
 #include "drilltop/base/suggest.h"
 #include "printout.h"
-
-static bool matches(const char *glob, const Metric *metric)
-{
-    g_autofree char *pattern = g_ascii_strdown(glob, -1);
-    g_autofree char *name = g_ascii_strdown(metric->name, -1);
-    return g_pattern_match_simple(pattern, name);
-}
 
 static bool refuse_glob(const Store *store, const char *glob, GError **error)
 {
@@ -30,7 +25,7 @@ static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *ch
         bool found = false;
         const Metric *metric;
         for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++) {
-            if (!matches(*glob, metric))
+            if (fnmatch(*glob, metric->name, FNM_CASEFOLD) != 0)
                 continue;
             found = true;
             if (g_hash_table_add(seen, (Metric *)metric))

@@ -2,10 +2,10 @@
 
 #include <stdatomic.h>
 
+#include "drilltop/base/path.h"
 #include "drilltop/query/watch.h"
 #include "say.h"
 #include "trigger_files.h"
-#include "values.h"
 
 #define QUEUE_BYTES (UINT64_C(32) << 20)
 /* A stretch's process usage, names and code come after its counters. */
@@ -44,26 +44,6 @@ struct Triggers {
     GQueue incidents;   /* whose stretch has yet to come in, oldest first */
     bool checked;
 };
-
-static void clear_conditions(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
-static bool parse_conditions(const Option *option G_GNUC_UNUSED, const char *text, void *field,
-                             GError **error)
-{
-    Condition *condition = condition_parse(text, error);
-    if (condition == NULL)
-        return false;
-    GPtrArray **conditions = field;
-    if (*conditions == NULL)
-        *conditions = g_ptr_array_new_with_free_func((GDestroyNotify)condition_free);
-    g_ptr_array_add(*conditions, condition);
-    return true;
-}
-
-const ValueType value_conditions = {parse_conditions, clear_conditions};
 
 G_GNUC_PRINTF(2, 3) static void tell(const Triggers *triggers, const char *format, ...)
 {
@@ -125,7 +105,7 @@ Triggers *triggers_new(const Options *options)
 {
     Triggers *triggers = g_new0(Triggers, 1);
     triggers->options = options;
-    triggers->folder = options->trigger_dir != NULL ? value_expand_home(options->trigger_dir)
+    triggers->folder = options->trigger_dir != NULL ? path_expand_home(options->trigger_dir)
                                                     : trigger_files_usual_folder(options->record);
     triggers->queue = channel_new(QUEUE_BYTES);
     triggers->news = g_async_queue_new_full(g_free);

@@ -1,6 +1,8 @@
 #include "values.h"
 
+#include "drilltop/base/path.h"
 #include "drilltop/base/suggest.h"
+#include "drilltop/query/condition.h"
 
 #define MAX_LIST_ITEMS 1024
 
@@ -95,17 +97,10 @@ static bool parse_texts(const Option *option G_GNUC_UNUSED, const char *text, vo
     return list_add(field, text, error);
 }
 
-char *value_expand_home(const char *path)
-{
-    return g_str_has_prefix(path, "~/") || strcmp(path, "~") == 0
-               ? g_build_filename(g_get_home_dir(), path + 1, NULL)
-               : g_strdup(path);
-}
-
 static bool parse_folders(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                           GError **error)
 {
-    g_autofree char *path = value_expand_home(text);
+    g_autofree char *path = path_expand_home(text);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return error_set(error, ERROR_USAGE, "%s is not a folder", path);
     return list_add(field, path, error);
@@ -203,26 +198,11 @@ static void clear_theme(void *field)
 static bool parse_theme(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                         GError **error)
 {
-    g_autofree char *name = value_expand_home(text);
+    g_autofree char *name = path_expand_home(text);
     clear_theme(field);
     *(Theme **)field = theme_load(name, error);
     return *(Theme **)field != NULL;
 }
-
-const ValueType value_flag = {parse_flag, NULL};
-const ValueType value_text = {parse_text, clear_text};
-const ValueType value_joined = {parse_joined, clear_text};
-const ValueType value_list = {parse_list, clear_list};
-const ValueType value_texts = {parse_texts, clear_list};
-const ValueType value_folders = {parse_folders, clear_list};
-const ValueType value_number = {parse_number, NULL};
-const ValueType value_frequency = {parse_frequency, NULL};
-const ValueType value_duration = {parse_duration, NULL};
-const ValueType value_age = {parse_age, NULL};
-const ValueType value_size = {parse_size, NULL};
-const ValueType value_percent = {parse_percent, NULL};
-const ValueType value_pids = {parse_pids, clear_pids};
-const ValueType value_theme = {parse_theme, clear_theme};
 
 static bool parse_hex(char *text, guint64 *value)
 {
@@ -247,4 +227,37 @@ static bool parse_addresses(G_GNUC_UNUSED const Option *option, const char *text
     return true;
 }
 
+static void clear_conditions(void *field)
+{
+    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+}
+
+static bool parse_conditions(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                             GError **error)
+{
+    Condition *condition = condition_parse(text, error);
+    if (condition == NULL)
+        return false;
+    GPtrArray **conditions = field;
+    if (*conditions == NULL)
+        *conditions = g_ptr_array_new_with_free_func((GDestroyNotify)condition_free);
+    g_ptr_array_add(*conditions, condition);
+    return true;
+}
+
+const ValueType value_flag = {parse_flag, NULL};
+const ValueType value_text = {parse_text, clear_text};
+const ValueType value_joined = {parse_joined, clear_text};
+const ValueType value_list = {parse_list, clear_list};
+const ValueType value_texts = {parse_texts, clear_list};
+const ValueType value_folders = {parse_folders, clear_list};
+const ValueType value_number = {parse_number, NULL};
+const ValueType value_frequency = {parse_frequency, NULL};
+const ValueType value_duration = {parse_duration, NULL};
+const ValueType value_age = {parse_age, NULL};
+const ValueType value_size = {parse_size, NULL};
+const ValueType value_percent = {parse_percent, NULL};
+const ValueType value_pids = {parse_pids, clear_pids};
+const ValueType value_theme = {parse_theme, clear_theme};
 const ValueType value_addresses = {parse_addresses, NULL};
+const ValueType value_conditions = {parse_conditions, clear_conditions};

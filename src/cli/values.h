@@ -23,6 +23,3 @@ extern const ValueType value_conditions; /* GPtrArray * of Condition, which grow
 /* Finds `text`, in any letter case, among the NULL-terminated names of `what`. */
 bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
                   GError **error);
-
-/* "~/x" as a path, for the caller to free. No shell does this in a config file or after a `=`. */
-char *value_expand_home(const char *path);

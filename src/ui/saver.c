@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "app.h"
+#include "drilltop/base/path.h"
 #include "drilltop/store/save.h"
 #include "widgets/labels.h"
 
@@ -43,17 +44,8 @@ static const PromptClass overwrite_prompt = {true, .accepted = overwrite, .cance
 static char *path_from(const char *typed)
 {
     g_autofree char *name = g_strstrip(g_strdup(typed));
-    if (g_str_has_prefix(name, "~/"))
-        return g_build_filename(g_get_home_dir(), name + 2, NULL);
     /* To store_save(), "-" is standard output, which is the screen or another recording. */
-    return g_strdup(strcmp(name, "-") == 0 ? "./-" : name);
-}
-
-static bool is_same_file(const char *path, const struct stat *file)
-{
-    struct stat other;
-    return path != NULL && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-           other.st_ino == file->st_ino;
+    return path_expand_home(strcmp(name, "-") == 0 ? "./-" : name);
 }
 
 static void accept_name(App *app, const char *typed)
@@ -68,8 +60,8 @@ static void accept_name(App *app, const char *typed)
         start(app, false);
     else if (!S_ISREG(file.st_mode))
         app_say(app, ROLE_DANGER, "%s is not a file: choose another name.", saver->path);
-    else if (is_same_file(app->options->file_name, &file) ||
-             is_same_file(app->options->record_path, &file))
+    else if (path_same_file(app->options->file_name, saver->path) ||
+             path_same_file(app->options->record_path, saver->path))
         app_say(app, ROLE_DANGER, "%s is in use: choose another name.", saver->path);
     else
         prompt_ask(&app->prompt, &overwrite_prompt, "The file exists. Overwrite? (y/n)", typed);

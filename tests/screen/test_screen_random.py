@@ -81,8 +81,8 @@ def rich_recording(build, tmp_path_factory):
 
 def test_a_live_screen(terminal, phases, tmp_path):
     script = 'while :; do "$0" alpha:20 idle:200 beta:10; done'
-    terminal.start("--record", "all.drill", "--heap", "-i", "20ms", "--history", "256K", "--",
-                   "sh", "-c", script, phases, cwd=tmp_path)
+    terminal.start("--record", "all.drill", "--log", "log", "--heap", "-i", "20ms", "--history",
+                   "256K", "--", "sh", "-c", script, phases, cwd=tmp_path)
     torment(terminal, tmp_path, "live")
 
 

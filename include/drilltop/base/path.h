@@ -1,0 +1,9 @@
+/* Paths that a user gives. */
+#pragma once
+
+#include <stdbool.h>
+
+/* "~/x" as a path, for the caller to free. No shell does this in a config file or after a `=`. */
+char *path_expand_home(const char *path);
+/* Whether both exist and lead to one file. Either may be NULL. */
+bool path_same_file(const char *path, const char *other_path);

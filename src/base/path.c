@@ -1,0 +1,20 @@
+#include "drilltop/base/path.h"
+
+#include <glib.h>
+#include <sys/stat.h>
+
+char *path_expand_home(const char *path)
+{
+    return g_str_has_prefix(path, "~/") || strcmp(path, "~") == 0
+               ? g_build_filename(g_get_home_dir(), path + 1, NULL)
+               : g_strdup(path);
+}
+
+bool path_same_file(const char *path, const char *other_path)
+{
+    struct stat file;
+    struct stat other;
+    return path != NULL && other_path != NULL && stat(path, &file) == 0 &&
+           stat(other_path, &other) == 0 && file.st_dev == other.st_dev &&
+           file.st_ino == other.st_ino;
+}
