@@ -6,8 +6,9 @@
 #include "say.h"
 #include "signals.h"
 
-/* How often to look for notices, for a failed write and for the end of a signalled command. */
-#define CHECK_MS 250
+/* How often to look for notices and a failed write, and for the end of a signalled command. */
+#define CHECK_MS 1000
+#define END_CHECK_MS 25
 
 typedef struct {
     Collection *collection;
@@ -97,7 +98,7 @@ int headless_run(Collection *collection, const Options *options)
         return own_status;
     }
     while (collection_command_runs(options)) {
-        poll(&(struct pollfd){collection->signal_fd, POLLIN, 0}, 1, CHECK_MS / 10);
+        poll(&(struct pollfd){collection->signal_fd, POLLIN, 0}, 1, END_CHECK_MS);
         pass_on_signals(&run);
     }
     const int status = capture_wait_command(collection->capture, false);

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import DRILLTOP, PYTHON_LOAD, Row, cost, own_cpu_s, require, running, thread_cpu_s
+from measure import DRILLTOP, PYTHON_LOAD, Row, own_cpu_s, require, running, thread_cpu_s
 
 CPUS = os.cpu_count() or 1
 LOADS = {"sha256sum": ("sha256sum", "/dev/zero"), "Python": (*PYTHON_LOAD, 600)}
@@ -18,11 +18,12 @@ PEER_S = 2
 
 
 def perf_percent(data: Path) -> float:
-    """The difference of two runs, which leaves out perf's start-up too."""
-    short_s, long_s = (cost("perf", "record", "-a", "-z", "-F", 99, "--call-graph", "dwarf", "-B",
-                            "-o", data, "--", "sleep", seconds).own_cpu_s
-                       for seconds in (0.1, 0.1 + PEER_S))
-    return 100 * (long_s - short_s) / PEER_S / CPUS
+    with running("perf", "record", "-a", "-z", "-F", 99, "--call-graph", "dwarf", "-o",
+                 data) as (perf,):
+        time.sleep(PEER_S)
+        before_s = own_cpu_s(perf.pid)
+        time.sleep(PEER_S)
+        return 100 * (own_cpu_s(perf.pid) - before_s) / PEER_S / CPUS
 
 
 def run(scratch: Path) -> Iterator[Row]:
