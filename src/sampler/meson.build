@@ -5,6 +5,7 @@ core_sources += files(
   'cgroup.c',
   'checkup.c',
   'cpu_watch.c',
+  'cycles.c',
   'event.c',
   'generic.c',
   'governor.c',

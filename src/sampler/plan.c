@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "cycles.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
 #include "negotiate.h"
@@ -14,8 +14,6 @@
 
 #define COMMON_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 #define GUESSED_RATE_HZ 1000
-#define CALIBRATION_NS (300 * NS_PER_US)
-#define SLOWEST_CPU_HZ (500 * UINT64_C(1000000))
 
 /*
  * The kernel lengthens a fault event's period to keep a CPU to these. Far below the second, its
@@ -79,44 +77,6 @@ static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
     return ANY_CPU;
 }
 
-/* 0 for a counter that opens and runs but stands still, as under some hypervisors. */
-static uint64_t measure_cycles_hz(void)
-{
-    const struct perf_event_attr attr = {
-        .type = PERF_TYPE_HARDWARE,
-        .config = PERF_COUNT_HW_CPU_CYCLES,
-        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-    };
-    const int fd = access_open_event(&attr, TARGET_THREAD(0), ANY_CPU);
-    if (fd < 0)
-        return SLOWEST_CPU_HZ;
-    /* The best of several tries, since a hypervisor or an interrupt can spoil any one. */
-    uint64_t best_hz = 0;
-    uint64_t before[2] = {0};
-    for (int i = 0; i < 8; i++) {
-        for (const uint64_t end_ns = clock_now_ns() + CALIBRATION_NS; clock_now_ns() < end_ns;)
-            for (volatile int spin = 0; spin < 5000; spin++)
-                continue;
-        uint64_t after[2];
-        if (read(fd, after, sizeof after) != sizeof after)
-            break;
-        if (after[1] > before[1])
-            best_hz = MAX(best_hz, (after[0] - before[0]) * NS_PER_S / (after[1] - before[1]));
-        memcpy(before, after, sizeof before);
-    }
-    close(fd);
-    return before[0] == 0 && before[1] > 0 ? 0 : MAX(best_hz, SLOWEST_CPU_HZ);
-}
-
-static uint64_t cycles_hz(uint32_t cpu)
-{
-    const int64_t khz =
-        sysfs_number(0, "/sys/devices/system/cpu/cpu%u/cpufreq/cpuinfo_max_freq", cpu);
-    return khz > 0 ? (uint64_t)khz * 1000 : measure_cycles_hz();
-}
-
 /*
  * Cycles get a fixed period. In frequency mode the kernel shortens the period while a CPU idles, so
  * the next burst floods the ring, and some kernels label a sample with the period that follows it.
@@ -140,7 +100,8 @@ static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
     stream->paced = unit != UNIT_COUNT;
     attr->freq = !stream->paced;
     if (stream->paced) {
-        attr->sample_period = (unit == UNIT_CYCLES ? cycles_hz(cpu) : NS_PER_S) / stream->rate_hz;
+        attr->sample_period =
+            (unit == UNIT_CYCLES ? cycles_top_hz(cpu) : NS_PER_S) / stream->rate_hz;
     } else {
         attr->sample_freq = stream->rate_hz;
         /* Only here: with a fixed period, this field makes software events sample every time. */
