@@ -33,7 +33,7 @@ static int64_t started_wall_ns(int32_t pid)
 /* The numbers on one line of /proc/PID/status. */
 static size_t status_numbers(const char *status, const char *label, uint32_t *numbers, size_t limit)
 {
-    char *at = strstr(status, label);
+    char *at = g_strstr_len(status, -1, label);
     if (at == NULL)
         return 0;
     size_t count = 0;

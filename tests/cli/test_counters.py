@@ -37,7 +37,7 @@ def test_the_usual_metrics_have_values_and_all_are_documented(tmp_path):
         assert any(value is not None for _, value in series[name]), name
 
     documented = re.findall(r"`(\w+\.[\w.]+)`", (harness.ROOT / "docs" / "metrics.md").read_text())
-    patterns = [re.sub(r"DEV|IFACE|CHIP|LABEL", "*", name) for name in documented]
+    patterns = [re.sub(r"DEV|IFACE|CHIP|LABEL|PATH", "*", name) for name in documented]
     for name in series:
         name = re.sub(r"^cpu\.\d+\.", "cpu.", name)
         assert any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns), name
