@@ -67,16 +67,24 @@ bool printout_open_window(Printout *printout, const char *path, const char *from
     printout->path = path;
     Window *window = &printout->window;
     window->store = store_open(printout->path, error);
-    return window->store != NULL &&
-           times_resolve(window->store, from, to, &window->query.window, error);
+    if (window->store == NULL)
+        return false;
+    while (store_notice(window->store, printout->first_notices) != NULL)
+        printout->first_notices++;
+    return times_resolve(window->store, from, to, &window->query.window, error);
+}
+
+static void warn_from(const Printout *printout, uint32_t first)
+{
+    const Notice *notice;
+    for (uint32_t i = first; (notice = store_notice(printout->window.store, i)) != NULL; i++)
+        if (notice->warning)
+            say("%s: %s", printout->path, notice->text);
 }
 
 void printout_warn(const Printout *printout)
 {
-    const Notice *notice;
-    for (uint32_t i = 0; (notice = store_notice(printout->window.store, i)) != NULL; i++)
-        if (notice->warning)
-            say("%s: %s", printout->path, notice->text);
+    warn_from(printout, 0);
 }
 
 const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error)
@@ -268,6 +276,8 @@ int printout_finish(Printout *printout, GError **error)
 
 void printout_clear(Printout *printout)
 {
+    if (printout->window.store != NULL)
+        warn_from(printout, printout->first_notices);
     g_clear_pointer(&printout->window.tally, tally_free);
     g_clear_pointer(&printout->window.store, store_free);
 }

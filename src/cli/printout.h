@@ -14,6 +14,7 @@ typedef struct {
     bool in_own_format;
     const char *path;
     Window window;
+    uint32_t first_notices; /* how many its store had once it was open */
     Output output;
 } Printout;
 
@@ -50,6 +51,7 @@ bool printout_begin(Printout *printout, GError **error);
 bool printout_check_recording_output(const Options *options, const char *input, GError **error);
 /* Closes the output, and returns the exit status. A file that is not whole is removed. */
 int printout_finish(Printout *printout, GError **error);
+/* Also says what damage was met only while the recording was read. */
 void printout_clear(Printout *printout);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printout, printout_clear)

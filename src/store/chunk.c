@@ -1,5 +1,6 @@
 #include "drilltop/store/chunk.h"
 
+#include <stdatomic.h>
 #include <xxhash.h>
 #include <zstd.h>
 
@@ -27,8 +28,9 @@ typedef struct {
 
 struct Chunk {
     Header header;
-    ChunkFile *file; /* that it came from, or NULL */
-    uint64_t offset; /* in the file, or IN_MEMORY where `bytes` holds the chunk */
+    _Atomic uint8_t refusal; /* a Limit; all else is constant */
+    ChunkFile *file;         /* that it came from, or NULL */
+    uint64_t offset;         /* in the file, or IN_MEMORY where `bytes` holds the chunk */
     uint8_t bytes[];
 };
 
@@ -83,9 +85,22 @@ static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
                       header.label.kind == CHUNK_META || header.label.kind == CHUNK_METRICS;
     const size_t kept_bytes = kept ? CHUNK_HEADER_BYTES + header.stored_bytes : 0;
     Chunk *chunk = g_atomic_rc_box_alloc(sizeof *chunk + kept_bytes);
-    *chunk = (Chunk){header, file != NULL ? chunk_file_ref(file) : NULL, kept ? IN_MEMORY : offset};
+    *chunk = (Chunk){header, LIMIT_NONE, file != NULL ? chunk_file_ref(file) : NULL,
+                     kept ? IN_MEMORY : offset};
     memcpy(chunk->bytes, bytes, kept_bytes);
     return chunk;
+}
+
+/* Pads what has shrunk past the limit with a frame that zstd skips. Returns the new size. */
+static size_t pad(uint8_t *packed, size_t packed_bytes, size_t plain_bytes)
+{
+    const size_t least_bytes = (plain_bytes + MAX_UNPACK_RATIO - 1) / MAX_UNPACK_RATIO;
+    if (CHUNK_HEADER_BYTES + packed_bytes >= least_bytes)
+        return packed_bytes;
+    const size_t zero_bytes = least_bytes - CHUNK_HEADER_BYTES - packed_bytes;
+    const uint32_t frame[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)zero_bytes)};
+    memset(mempcpy(packed + packed_bytes, frame, sizeof frame), 0, zero_bytes);
+    return packed_bytes + sizeof frame + zero_bytes;
 }
 
 Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
@@ -98,7 +113,8 @@ Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
             : ZSTD_compress(packed, payload->len, payload->data, payload->len, ZSTD_LEVEL);
     const bool plain = packed_bytes == 0 || ZSTD_isError(packed_bytes);
     const uint8_t *stored = plain ? payload->data : packed;
-    const guint stored_bytes = plain ? payload->len : (guint)packed_bytes;
+    const guint stored_bytes =
+        plain ? payload->len : (guint)pad(packed, packed_bytes, payload->len);
 
     g_autoptr(GByteArray) out = g_byte_array_sized_new(CHUNK_HEADER_BYTES + stored_bytes);
     g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
@@ -116,19 +132,47 @@ Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
     return chunk_new(out->data, NULL, 0);
 }
 
-size_t chunk_measure(const uint8_t *header)
+static bool is_header(const uint8_t *bytes)
 {
     const size_t checked_bytes = CHUNK_HEADER_BYTES - 4;
-    Cursor tail = cursor_over(header + checked_bytes, 4);
-    if (memcmp(header, CHUNK_MAGIC, CHUNK_MAGIC_BYTES) != 0 ||
-        cursor_u32(&tail) != checksum(header, checked_bytes))
+    Cursor tail = cursor_over(bytes + checked_bytes, 4);
+    return memcmp(bytes, CHUNK_MAGIC, CHUNK_MAGIC_BYTES) == 0 &&
+           cursor_u32(&tail) == checksum(bytes, checked_bytes);
+}
+
+static Limit limit_passed(const Header *header)
+{
+    if (header->stored_bytes > MAX_PAYLOAD_BYTES)
+        return LIMIT_PAYLOAD;
+    return header->label.range.to_ns > MAX_TIME_NS ? LIMIT_TIME : LIMIT_NONE;
+}
+
+size_t chunk_measure(const uint8_t *header)
+{
+    if (!is_header(header))
         return 0;
     const Header fields = read_header(header);
     const TimeRange range = fields.label.range;
-    if (fields.stored_bytes > MAX_PAYLOAD_BYTES || range.from_ns > range.to_ns ||
-        range.to_ns > MAX_TIME_NS)
+    if (range.from_ns > range.to_ns || limit_passed(&fields) != LIMIT_NONE)
         return 0;
     return CHUNK_HEADER_BYTES + fields.stored_bytes;
+}
+
+Limit chunk_header_refusal(const uint8_t *header)
+{
+    const Header fields = read_header(header);
+    return is_header(header) ? limit_passed(&fields) : LIMIT_NONE;
+}
+
+bool chunk_refuse(const Chunk *chunk, Limit limit)
+{
+    ((Chunk *)chunk)->refusal = (uint8_t)limit;
+    return false;
+}
+
+Limit chunk_refusal(const Chunk *chunk)
+{
+    return (Limit)((Chunk *)chunk)->refusal;
 }
 
 Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
@@ -142,7 +186,7 @@ Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
 Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset)
 {
     Chunk *chunk = g_atomic_rc_box_new(Chunk);
-    *chunk = (Chunk){read_header(header), chunk_file_ref(file), offset};
+    *chunk = (Chunk){read_header(header), LIMIT_NONE, chunk_file_ref(file), offset};
     place_label(&chunk->header.label, chunk_file_placement(file));
     return chunk;
 }
@@ -209,17 +253,22 @@ static ZSTD_DCtx *thread_unpacker(void)
     return g_private_get(&unpacker);
 }
 
-static bool unpack(const Header *header, const uint8_t *stored, GByteArray *payload)
+static bool unpack(const Chunk *chunk, const uint8_t *stored, GByteArray *payload)
 {
+    const Header *header = &chunk->header;
     g_byte_array_set_size(payload, 0);
     if (header->codec == CODEC_PLAIN) {
         g_byte_array_append(payload, stored, header->stored_bytes);
         return true;
     }
-    /* zstd's codes for "unknown" and "error" are past the limit too. */
     const uint64_t size_bytes = ZSTD_getFrameContentSize(stored, header->stored_bytes);
-    if (header->codec != CODEC_ZSTD || size_bytes > MAX_PAYLOAD_BYTES)
+    if (header->codec != CODEC_ZSTD || size_bytes == ZSTD_CONTENTSIZE_UNKNOWN ||
+        size_bytes == ZSTD_CONTENTSIZE_ERROR)
         return false;
+    if (size_bytes > MAX_PAYLOAD_BYTES)
+        return chunk_refuse(chunk, LIMIT_PAYLOAD);
+    if (size_bytes > MAX_UNPACK_RATIO * chunk_size_bytes(chunk))
+        return chunk_refuse(chunk, LIMIT_RATIO);
     g_byte_array_set_size(payload, (guint)size_bytes);
     return ZSTD_decompressDCtx(thread_unpacker(), payload->data, size_bytes, stored,
                                header->stored_bytes) == size_bytes;
@@ -246,7 +295,7 @@ bool chunk_intact(const Chunk *chunk)
 bool chunk_decode(const Chunk *chunk, GByteArray *payload)
 {
     if (chunk->offset == IN_MEMORY)
-        return unpack(&chunk->header, chunk->bytes + CHUNK_HEADER_BYTES, payload);
+        return unpack(chunk, chunk->bytes + CHUNK_HEADER_BYTES, payload);
     g_autofree uint8_t *stored = read_stored(chunk);
-    return stored != NULL && unpack(&chunk->header, stored, payload);
+    return stored != NULL && unpack(chunk, stored, payload);
 }

@@ -5,6 +5,9 @@
 #include "drilltop/base/cursor.h"
 
 #define ARENA_BLOCK_BYTES 16384
+#define MAX_MEMORY_BYTES (UINT64_C(256) << 20)
+/* The ids of lost chunks have to be filled in, which a few bytes must not ask for without end. */
+#define MAX_SKIPPED_PER_STORED_BYTE 256
 
 static const Module MISSING_MODULE = {UINT64_MAX, MODULE_UNKNOWN, "[missing]", ""};
 static const Module TRUNCATED_MODULE = {UINT64_MAX - 1, MODULE_UNKNOWN, "", ""};
@@ -30,6 +33,8 @@ struct Dictionary {
     uint8_t *spare;
     size_t spare_bytes;
     uint64_t allocated_bytes;
+    uint64_t skippable; /* ids that its chunks so far have paid for */
+    Limit passed;       /* by the chunk in hand */
 };
 
 static GArray *table_of(const void *entries, guint entry_bytes, guint count)
@@ -80,31 +85,43 @@ static void *keep(Dictionary *dictionary, const void *bytes, size_t size_bytes)
     return copy;
 }
 
+static void refuse(Dictionary *dictionary, Cursor *cursor, Limit limit)
+{
+    dictionary->passed = limit;
+    cursor_fail(cursor);
+}
+
 static const char *read_string(Dictionary *dictionary, Cursor *cursor)
 {
     const char *text = cursor_string(cursor);
     const size_t length = strlen(text);
     if (length > MAX_NAME_BYTES)
-        cursor_fail(cursor);
+        refuse(dictionary, cursor, LIMIT_STRING);
     return length == 0 || cursor->failed ? "" : keep(dictionary, text, length + 1);
 }
 
 /* A cursor over one table's entries. Ids that lost chunks defined become copies of `hole`. */
-static Cursor open_table(Cursor *payload, GArray *table, const void *hole)
+static Cursor open_table(Dictionary *dictionary, Cursor *payload, GArray *table, const void *hole)
 {
     const uint64_t first_id = cursor_varint(payload);
     Cursor entries = cursor_slice(payload, cursor_varint(payload));
-    if (first_id < table->len || first_id > MAX_TABLE_ENTRIES)
+    if (first_id < table->len)
         cursor_fail(&entries);
+    else if (first_id > MAX_TABLE_ENTRIES)
+        refuse(dictionary, &entries, LIMIT_ENTRIES);
+    else if (first_id - table->len > dictionary->skippable)
+        refuse(dictionary, &entries, LIMIT_SKIPPED);
+    else
+        dictionary->skippable -= first_id - table->len;
     while (!entries.failed && table->len < first_id)
         g_array_append_vals(table, hole, 1);
     return entries;
 }
 
-static bool more_entries(Cursor *entries, const GArray *table)
+static bool more_entries(Dictionary *dictionary, Cursor *entries, const GArray *table)
 {
     if (cursor_left(entries) > 0 && table->len >= MAX_TABLE_ENTRIES)
-        cursor_fail(entries);
+        refuse(dictionary, entries, LIMIT_ENTRIES);
     return cursor_left(entries) > 0;
 }
 
@@ -116,8 +133,8 @@ static uint64_t next_serial(const Dictionary *dictionary, const GArray *table)
 static bool read_modules(Dictionary *dictionary, Cursor *payload)
 {
     const Module *const missing = &MISSING_MODULE;
-    Cursor entries = open_table(payload, dictionary->modules, &missing);
-    while (more_entries(&entries, dictionary->modules)) {
+    Cursor entries = open_table(dictionary, payload, dictionary->modules, &missing);
+    while (more_entries(dictionary, &entries, dictionary->modules)) {
         const uint64_t kind = cursor_varint(&entries);
         Module module = {.serial = next_serial(dictionary, dictionary->modules),
                          .kind = kind <= MODULE_JIT ? (ModuleKind)kind : MODULE_UNKNOWN};
@@ -131,8 +148,8 @@ static bool read_modules(Dictionary *dictionary, Cursor *payload)
 
 static bool read_tasks(Dictionary *dictionary, Cursor *payload, const Placement *placement)
 {
-    Cursor entries = open_table(payload, dictionary->tasks, &MISSING_TASK);
-    while (more_entries(&entries, dictionary->tasks)) {
+    Cursor entries = open_table(dictionary, payload, dictionary->tasks, &MISSING_TASK);
+    while (more_entries(dictionary, &entries, dictionary->tasks)) {
         Task task = {.serial = next_serial(dictionary, dictionary->tasks)};
         task.pid = (int32_t)cursor_varint(&entries);
         task.tid = (int32_t)cursor_varint(&entries);
@@ -152,9 +169,10 @@ static bool read_tasks(Dictionary *dictionary, Cursor *payload, const Placement 
 static bool read_frames(Dictionary *dictionary, Cursor *payload, uint32_t *first_id)
 {
     const GArray *modules = dictionary->modules;
-    Cursor entries = open_table(payload, dictionary->frames, &MARKER_FRAMES[FRAME_MISSING]);
+    Cursor entries =
+        open_table(dictionary, payload, dictionary->frames, &MARKER_FRAMES[FRAME_MISSING]);
     *first_id = dictionary->frames->len;
-    while (more_entries(&entries, dictionary->frames)) {
+    while (more_entries(dictionary, &entries, dictionary->frames)) {
         const uint64_t module = cursor_varint(&entries);
         const Frame frame = {
             .module = g_array_index(modules, const Module *, module < modules->len ? module : 0),
@@ -169,7 +187,7 @@ static bool read_frames(Dictionary *dictionary, Cursor *payload, uint32_t *first
 static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_frame)
 {
     GArray *stacks = dictionary->stacks;
-    Cursor entries = open_table(payload, stacks, &MARKER_STACKS[STACK_MISSING]);
+    Cursor entries = open_table(dictionary, payload, stacks, &MARKER_STACKS[STACK_MISSING]);
     while (dictionary->depths->len < stacks->len)
         g_array_append_vals(dictionary->depths, &(uint16_t){1}, 1);
     uint32_t id = stacks->len;
@@ -181,12 +199,15 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
         const uint64_t distance = cursor_varint(&entries);
         const uint64_t code = cursor_varint(&entries);
         const uint64_t frame = code == 0 ? next_frame++ : code;
-        /* The marker at the root of a truncated stack comes on top of the limit on depth. */
-        if (id == most || distance == 0 || distance > id || frame >= dictionary->frames->len ||
-            depths[id - distance] > STACK_MAX_DEPTH) {
+        if (id == MAX_TABLE_ENTRIES)
+            refuse(dictionary, &entries, LIMIT_ENTRIES);
+        else if (id == most || distance == 0 || distance > id || frame >= dictionary->frames->len)
             cursor_fail(&entries);
+        /* The marker at the root of a truncated stack comes on top of the limit on depth. */
+        else if (depths[id - distance] > STACK_MAX_DEPTH)
+            refuse(dictionary, &entries, LIMIT_DEPTH);
+        if (entries.failed)
             break;
-        }
         nodes[id] = (StackNode){id - (uint32_t)distance, (uint32_t)frame};
         depths[id] = depths[id - distance] + 1U;
     }
@@ -232,8 +253,10 @@ static bool read_naming(NameSections *in, Naming *naming)
     const uint64_t count = cursor_varint(&in->entries);
     naming->function_size = cursor_varint(&in->ranges);
     naming->function_start = naming->function_size != 0 ? cursor_varint(&in->ranges) : 0;
-    if (count > NAMING_MAX_FRAMES)
+    if (count > NAMING_MAX_FRAMES) {
+        in->dictionary->passed = LIMIT_LEVELS;
         return false;
+    }
 
     SourceFrame levels[NAMING_MAX_FRAMES];
     for (uint64_t i = 0; i < count; i++) {
@@ -269,14 +292,19 @@ static bool read_names(Dictionary *dictionary, Cursor *payload)
 
 bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)
 {
+    if (dictionary_memory_bytes(dictionary) > MAX_MEMORY_BYTES)
+        return chunk_refuse(chunk, LIMIT_DICTIONARY);
+    dictionary->skippable += MAX_SKIPPED_PER_STORED_BYTE * chunk_size_bytes(chunk);
+    dictionary->passed = LIMIT_NONE;
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     if (!chunk_decode(chunk, bytes))
         return false;
     Cursor payload = cursor_over(bytes->data, bytes->len);
-    return chunk_label(chunk)->kind == CHUNK_NAMES ||
-                   chunk_label(chunk)->kind == CHUNK_OUTLINE_NAMES
-               ? read_names(dictionary, &payload)
-               : read_tables(dictionary, &payload, chunk_placement(chunk));
+    const bool sound =
+        chunk_label(chunk)->kind == CHUNK_NAMES || chunk_label(chunk)->kind == CHUNK_OUTLINE_NAMES
+            ? read_names(dictionary, &payload)
+            : read_tables(dictionary, &payload, chunk_placement(chunk));
+    return sound || chunk_refuse(chunk, dictionary->passed);
 }
 
 uint64_t dictionary_memory_bytes(const Dictionary *dictionary)

@@ -3,6 +3,7 @@
 
 #include "chunk_file.h"
 #include "drilltop/store/chunk.h"
+#include "limit.h"
 
 #define FILE_MAGIC "DRILLTOP"
 #define FILE_MAGIC_BYTES 8
@@ -14,6 +15,8 @@
 #define MAX_PAYLOAD_BYTES (UINT32_C(16) << 20)
 /* A writer ends a chunk once it holds this much, which keeps it far below the limit. */
 #define FULL_PAYLOAD_BYTES (UINT32_C(1) << 20)
+/* Of an unpacked payload to its chunk, so that a small file cannot cost much time or memory. */
+#define MAX_UNPACK_RATIO 256
 #define MAX_NAME_BYTES 4096
 #define MAX_TABLE_ENTRIES (UINT32_C(1) << 20)
 #define MAX_CHUNK_ROWS 32768
@@ -23,7 +26,7 @@
 
 /* Kinds that a parser makes up to tell the store what it met. No file holds them. */
 enum {
-    CHUNK_DAMAGE = 254, /* the payload is the number of bytes skipped; the range, the time nearby */
+    CHUNK_DAMAGE = 254, /* holds the number of bytes skipped and a Limit; its range is nearby */
     CHUNK_CUT = 255,    /* the stream ended without CHUNK_END */
 };
 

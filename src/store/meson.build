@@ -14,6 +14,7 @@ core_sources += files(
   'heap_ledger.c',
   'index.c',
   'interner.c',
+  'limit.c',
   'lineup.c',
   'meta.c',
   'names.c',

@@ -3,12 +3,17 @@
 #include <math.h>
 
 #define MAX_CPUS 65536
+/* Two bytes of JSON can take two hundred of memory. A writer stays under a fiftieth of this. */
+#define MAX_VALUES (1 << 18)
 
 static json_t *text(const char *raw)
 {
     const char *given = raw != NULL ? raw : "";
     g_autofree char *valid = g_utf8_make_valid(given, (gssize)strnlen(given, MAX_NAME_BYTES));
-    return json_string(valid);
+    /* Replacing what was not valid has made it longer. */
+    const char *end = NULL;
+    g_utf8_validate_len(valid, strnlen(valid, MAX_NAME_BYTES), &end);
+    return json_stringn(valid, (size_t)(end - valid));
 }
 
 static json_t *limit(double value)
@@ -150,9 +155,40 @@ Chunk *meta_encode_notices(json_t *notices)
     return meta_encode_chunk(meta, 0);
 }
 
+/* Every value but the outermost comes after one of these marks. */
+static size_t count_marks(const GByteArray *bytes)
+{
+    size_t count = 0;
+    for (guint i = 0; i < bytes->len; i++)
+        count += bytes->data[i] == ',' || bytes->data[i] == '[' || bytes->data[i] == '{';
+    return count;
+}
+
+/* jansson has refused what nests more than 2,048 deep. */
+static bool has_long_string(json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (has_long_string(json_array_get(json, i)))
+            return true;
+    for (void *at = json_object_iter(json); at != NULL; at = json_object_iter_next(json, at))
+        if (has_long_string(json_object_iter_value(at)))
+            return true;
+    return json_string_length(json) > MAX_NAME_BYTES;
+}
+
+static bool is_within_limits(const Chunk *chunk, json_t *meta)
+{
+    if (json_array_size(json_object_get(meta, "profiles")) > WRITER_MAX_PROFILES)
+        return chunk_refuse(chunk, LIMIT_PROFILES);
+    return !has_long_string(meta) || chunk_refuse(chunk, LIMIT_STRING);
+}
+
 json_t *meta_decode_chunk(const Chunk *chunk)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    return chunk_decode(chunk, bytes) ? json_loadb((const char *)bytes->data, bytes->len, 0, NULL)
-                                      : NULL;
+    const bool modest = chunk_decode(chunk, bytes) &&
+                        (count_marks(bytes) <= MAX_VALUES || chunk_refuse(chunk, LIMIT_VALUES));
+    g_autoptr(json_t) meta =
+        modest ? json_loadb((const char *)bytes->data, bytes->len, 0, NULL) : NULL;
+    return is_within_limits(chunk, meta) ? g_steal_pointer(&meta) : NULL;
 }

@@ -1,6 +1,8 @@
 #include "page.h"
 
 #include "codes.h"
+#include "drilltop/base/idmap.h"
+#include "drilltop/base/search.h"
 
 #define COLUMN_COST_BYTES 128
 
@@ -59,8 +61,9 @@ void page_free(Page *page)
 }
 
 /* Returns how many it added; 0 where they do not fit the chunk's range. */
-static guint add_intervals(GArray *intervals, Cursor cursor, TimeRange range)
+static guint add_intervals(GArray *intervals, Cursor cursor, const Chunk *chunk)
 {
+    const TimeRange range = chunk_label(chunk)->range;
     const guint before = intervals->len;
     if (before > 0 && range.from_ns < g_array_index(intervals, TimeRange, before - 1).to_ns)
         return 0;
@@ -68,8 +71,9 @@ static guint add_intervals(GArray *intervals, Cursor cursor, TimeRange range)
         const uint64_t pause_ns = cursor_varint(&cursor);
         const uint64_t length_ns = cursor_varint(&cursor);
         const uint64_t left_ns = range.to_ns - time_ns;
-        if (length_ns == 0 || length_ns > left_ns || pause_ns > left_ns - length_ns ||
-            intervals->len - before == MAX_CHUNK_ROWS) {
+        const bool fits =
+            intervals->len - before < MAX_CHUNK_ROWS || chunk_refuse(chunk, LIMIT_ROWS);
+        if (!fits || length_ns == 0 || length_ns > left_ns || pause_ns > left_ns - length_ns) {
             g_array_set_size(intervals, before);
             return 0;
         }
@@ -80,37 +84,39 @@ static guint add_intervals(GArray *intervals, Cursor cursor, TimeRange range)
     return intervals->len - before;
 }
 
-/* The index of the first column with this key or a later one. */
-static guint find_column(const Page *page, uint32_t key)
+/* Among the first `count`, which are in order. */
+static Column *find_column(const Page *page, guint count, uint32_t key)
 {
-    guint low = 0;
-    for (guint high = page->columns->len; low < high;) {
-        const guint middle = low + (high - low) / 2;
-        if (g_array_index(page->columns, Column, middle).key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    Column *columns = (Column *)page->columns->data;
+    const guint at = SEARCH_FIRST(i, 0, count, columns[i].key >= key);
+    return at < count && columns[at].key == key ? &columns[at] : NULL;
 }
 
-static const Column *column_at(const Page *page, guint at, uint32_t key)
+/*
+ * The columns that a chunk adds wait behind the others, in `added`, and are sorted in once:
+ * putting each in its place would take quadratic time. NULL where the page is full.
+ */
+static Column *claim_column(Page *page, uint32_t key, IdMap *added)
 {
-    return at < page->columns->len && g_array_index(page->columns, Column, at).key == key
-               ? &g_array_index(page->columns, Column, at)
-               : NULL;
-}
-
-/* `*at` is where the column probably is, and then where it is. */
-static Column *claim_column(Page *page, uint32_t key, guint *at)
-{
-    if (column_at(page, *at, key) == NULL)
-        *at = find_column(page, key);
-    if (column_at(page, *at, key) == NULL) {
+    GArray *columns = page->columns;
+    Column *known = find_column(page, columns->len - added->count, key);
+    if (known != NULL)
+        return known;
+    uint32_t number = idmap_find(added, key, 0);
+    if (number == 0) {
+        if (columns->len == MAX_METRICS)
+            return NULL;
         const Column fresh = {key, .sums = SUMS_EMPTY, .codes = g_byte_array_sized_new(PAGE_ROWS)};
-        g_array_insert_val(page->columns, *at, fresh);
+        number = idmap_intern(added, key, 0, g_array_append_vals(columns, &fresh, 1)->len);
     }
-    return &g_array_index(page->columns, Column, *at);
+    return &g_array_index(columns, Column, number - 1);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const Column *a = left;
+    const Column *b = right;
+    return (a->key > b->key) - (a->key < b->key);
 }
 
 /* Only the first value is a step from something else than in the chunk. The others are copied. */
@@ -149,19 +155,25 @@ bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *us
     Cursor cursor = cursor_over(bytes->data, bytes->len);
     const guint first_row = page->intervals->len;
     const Cursor intervals = cursor_slice(&cursor, cursor_varint(&cursor));
-    if (add_intervals(page->intervals, intervals, chunk_label(chunk)->range) == 0)
+    if (add_intervals(page->intervals, intervals, chunk) == 0)
         return false;
 
     const Placement *placement = chunk_placement(chunk);
-    guint at = 0;
+    g_auto(IdMap) added = {0};
     for (uint32_t id = placement != NULL ? placement->first_metric : 0; cursor_left(&cursor) > 0;
-         id++, at++) {
+         id++) {
         id += (uint32_t)cursor_varint(&cursor);
         const uint32_t key = key_of(id, user);
-        if (key == PAGE_NO_KEY || page->columns->len == MAX_METRICS)
-            return false;
-        add_values(page, claim_column(page, key, &at), &cursor, first_row);
+        Column *column = key != PAGE_NO_KEY ? claim_column(page, key, &added) : NULL;
+        if (column != NULL) {
+            add_values(page, column, &cursor, first_row);
+        } else {
+            chunk_refuse(chunk, key != PAGE_NO_KEY ? LIMIT_METRICS : LIMIT_ENTRIES);
+            cursor_fail(&cursor);
+        }
     }
+    if (added.count > 0)
+        g_array_sort(page->columns, compare_keys);
     return !cursor.failed;
 }
 
@@ -190,13 +202,13 @@ uint64_t page_memory_bytes(const Page *page)
 
 Sums page_sums(const Page *page, uint32_t key)
 {
-    const Column *column = column_at(page, find_column(page, key), key);
+    const Column *column = find_column(page, page->columns->len, key);
     return column != NULL ? column->sums : SUMS_EMPTY;
 }
 
 void page_values(const Page *page, uint32_t key, double *values)
 {
-    const Column *column = column_at(page, find_column(page, key), key);
+    const Column *column = find_column(page, page->columns->len, key);
     const guint rows = column != NULL ? column->rows : 0;
     if (rows > 0 && column->codes == NULL) {
         for (guint row = 0; row < rows; row++)

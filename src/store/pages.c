@@ -1,8 +1,12 @@
 #include "pages.h"
 
 #include "digest.h"
+#include "drilltop/base/search.h"
 
 #define CACHE_BYTES (UINT64_C(64) << 20)
+/* Even at the limit on compression, a writer's chunks take less memory than this allows. */
+#define FREE_MEMORY_BYTES (UINT64_C(64) << 20)
+#define MEMORY_PER_STORED_BYTE 1024
 
 typedef struct {
     uint64_t first_row; /* from the start of the run */
@@ -22,7 +26,8 @@ struct PageSet {
     void *user;
     GPtrArray *leaves;
     uint64_t closed_bytes;
-    Leaf *open; /* the last, while it takes more chunks */
+    uint64_t stored_bytes; /* of all the chunks that it was given */
+    Leaf *open;            /* the last, while it takes more chunks */
     GQueue cache;
     uint64_t cached_bytes;
     bool met_damage;
@@ -78,6 +83,7 @@ PageSet *pages_copy(const PageSet *set, void *user)
 {
     PageSet *copy = pages_new(set->key_of, user);
     copy->closed_bytes = set->closed_bytes;
+    copy->stored_bytes = set->stored_bytes;
     for (guint i = 0; i < set->leaves->len; i++) {
         Leaf leaf = *leaf_at(set, i);
         leaf.page = leaf.extent.file == NULL ? page_copy(leaf.page) : NULL;
@@ -102,6 +108,9 @@ bool pages_add_chunk(PageSet *set, const Chunk *chunk)
     const Leaf *last = last_leaf(set);
     if (chunk_label(chunk)->range.from_ns < last->range.to_ns)
         return false;
+    set->stored_bytes += chunk_size_bytes(chunk);
+    if (pages_memory_bytes(set) > FREE_MEMORY_BYTES + MEMORY_PER_STORED_BYTE * set->stored_bytes)
+        return chunk_refuse(chunk, LIMIT_SERIES);
     g_autoptr(Page) fresh = set->open == NULL ? page_new() : NULL;
     Page *page = set->open == NULL ? fresh : set->open->page;
     const bool sound = page_add_chunk(page, chunk, set->key_of, set->user);
@@ -181,29 +190,15 @@ PageSpan pages_span(const PageSet *set, size_t number)
     return (PageSpan){leaf->first_row - leaf_at(set, 0)->first_row, leaf->rows, leaf->range};
 }
 
-/* The first page that ends after both the row and the time. */
-static size_t find_page(const PageSet *set, size_t row, uint64_t time_ns)
-{
-    size_t low = 0;
-    for (size_t high = set->leaves->len; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const PageSpan span = pages_span(set, middle);
-        if (span.first_row + span.rows <= row || span.range.to_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 size_t pages_find_row(const PageSet *set, size_t row)
 {
-    return find_page(set, row, 0);
+    return SEARCH_FIRST(i, 0, pages_count(set),
+                        pages_span(set, i).first_row + leaf_at(set, i)->rows > row);
 }
 
 size_t pages_find_time(const PageSet *set, uint64_t time_ns)
 {
-    return find_page(set, 0, time_ns);
+    return SEARCH_FIRST(i, 0, pages_count(set), leaf_at(set, i)->range.to_ns > time_ns);
 }
 
 static bool is_metrics(const ChunkLabel *label, const void *user G_GNUC_UNUSED)

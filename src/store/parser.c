@@ -29,6 +29,7 @@ struct Parser {
     bool growing;           /* except that they may, later */
     bool closed;            /* CHUNK_END or CHUNK_CUT has been given out */
     uint64_t skipped_bytes; /* since the last chunk */
+    Limit passed;           /* by a chunk that was skipped */
     uint64_t wasted_bytes;  /* of checksums that failed */
     uint64_t latest_ns;
     GPtrArray *skimmed; /* they come before what is read from `offset` on; or NULL */
@@ -99,6 +100,8 @@ static Chunk *find_chunk(Parser *parser, uint64_t limit)
 {
     while (parser->offset < limit && fill(parser, CHUNK_HEADER_BYTES)) {
         const size_t size_bytes = chunk_measure(here(parser));
+        if (size_bytes == 0 && parser->passed == LIMIT_NONE)
+            parser->passed = chunk_header_refusal(here(parser));
         if (size_bytes == 0 || !fill(parser, size_bytes)) {
             if (size_bytes != 0 && parser->growing)
                 return NULL;
@@ -252,6 +255,7 @@ static Chunk *report(Parser *parser, uint8_t kind)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     bytes_put_varint(payload, parser->skipped_bytes);
+    bytes_put_varint(payload, parser->passed);
     parser->skipped_bytes = 0;
     const ChunkLabel label = {.kind = kind, .range = {parser->latest_ns, parser->latest_ns}};
     return chunk_encode(label, payload);

@@ -171,7 +171,9 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
         return false;
     Cursor cursor = cursor_over(scratch->data, scratch->len);
     const uint64_t count = cursor_varint(&cursor);
-    if (count == 0 || count > MAX_CHUNK_ROWS)
+    if (count > MAX_CHUNK_ROWS)
+        return chunk_refuse(chunk, LIMIT_ROWS);
+    if (count == 0)
         return false;
     reserve(rows, (uint32_t)count);
 

@@ -34,7 +34,7 @@ static bool next_rows(const Search *search, const GPtrArray *chunks, guint *inde
             return false;
         if (rows_decode(search->rows, chunk, search->scratch))
             return true;
-        search->set->met_damage = true;
+        segments_note_damage(search->set, chunk);
     }
     return false;
 }

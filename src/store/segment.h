@@ -38,6 +38,7 @@ struct SegmentSet {
     uint64_t cached_bytes;
     uint64_t cache_limit_bytes;
     bool met_damage;
+    Limit passed; /* the first that was behind that */
     bool (*interrupt)(void *user);
     void *interrupt_user;
 };
@@ -49,3 +50,5 @@ const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment);
 const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment);
 /* The outline of the segment's sums; NULL where it has none, or they are stale or incomplete. */
 Segment *segments_outline_of(const SegmentSet *set, const Segment *segment);
+/* Says that a decoder has rejected the chunk. */
+void segments_note_damage(SegmentSet *set, const Chunk *chunk);

@@ -225,6 +225,18 @@ bool segments_met_damage(const SegmentSet *set)
     return set->met_damage;
 }
 
+Limit segments_limit_passed(const SegmentSet *set)
+{
+    return set->passed;
+}
+
+void segments_note_damage(SegmentSet *set, const Chunk *chunk)
+{
+    set->met_damage = true;
+    if (set->passed == LIMIT_NONE)
+        set->passed = chunk_refusal(chunk);
+}
+
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user)
 {
     set->interrupt = check;
@@ -289,8 +301,10 @@ const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
         segment->dictionary = dictionary_new(segment->id);
     for (; segment->applied < segment->all_definitions->len; segment->applied++) {
         const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
-        if (!dictionary_add_chunk(segment->dictionary, chunk))
-            set->met_damage = segment->malformed = true;
+        if (!dictionary_add_chunk(segment->dictionary, chunk)) {
+            segment->malformed = true;
+            segments_note_damage(set, chunk);
+        }
     }
     fit_cache(set, segment);
     return segment->dictionary;

@@ -19,6 +19,7 @@ bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns);
 uint64_t segments_memory_bytes(const SegmentSet *set);
 /* Whether a chunk has failed to decode although its checksum was right when it was added. */
 bool segments_met_damage(const SegmentSet *set);
+Limit segments_limit_passed(const SegmentSet *set);
 
 /* These do what store.h says of their namesakes. */
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user);

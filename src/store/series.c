@@ -1,6 +1,7 @@
 #include "series.h"
 
 #include "codes.h"
+#include "drilltop/base/search.h"
 
 #define SERIES_COST_BYTES 512
 
@@ -202,15 +203,7 @@ TimeRange series_interval(const SeriesSet *set, size_t index)
 /* The first of them that ends after `time_ns`, or the count. */
 static size_t find_interval(const TimeRange *intervals, size_t count, uint64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (intervals[middle].to_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_FIRST(i, 0, count, intervals[i].to_ns > time_ns);
 }
 
 size_t series_interval_at(const SeriesSet *set, uint64_t time_ns)

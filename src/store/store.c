@@ -25,6 +25,7 @@ struct Store {
     TimeRange data;    /* of all chunks so far */
     uint64_t floor_ns; /* what came before has been dropped */
     uint64_t usage_end_ns;
+    Limit passed; /* the first that a chunk was left out for as it came */
     Catalog catalog;
     SeriesSet *series;
     SegmentSet *segments;
@@ -79,12 +80,19 @@ static bool add_meta(Store *store, const Chunk *chunk)
     return meta != NULL;
 }
 
+static void note_limit(Store *store, Limit limit)
+{
+    if (store->passed == LIMIT_NONE)
+        store->passed = limit;
+}
+
 static void add_damage(Store *store, const Chunk *chunk)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     chunk_decode(chunk, payload);
     Cursor cursor = cursor_over(payload->data, payload->len);
     catalog_add_damage(&store->catalog, cursor_varint(&cursor), chunk_label(chunk)->range.to_ns);
+    note_limit(store, (Limit)cursor_varint(&cursor));
 }
 
 static void trim(Store *store)
@@ -180,8 +188,10 @@ void store_add_chunk(Store *store, Chunk *chunk)
     } else if (label->kind < CHUNK_END || label->kind == CHUNK_USAGE) {
         sound = add_data(store, chunk);
     }
-    if (!sound)
+    if (!sound) {
         catalog_add_damage(catalog, chunk_size_bytes(chunk), store->data.to_ns);
+        note_limit(store, chunk_refusal(chunk));
+    }
     if (!catalog->has_run)
         catalog->run.start_ns = store->data.from_ns;
     catalog_review(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
@@ -242,7 +252,13 @@ const Notice *store_notice(const Store *store, uint32_t index)
     index -= catalog->notice_count;
     if (index < catalog->finding_count)
         return &catalog->findings[index];
-    return index == catalog->finding_count && met_damage(store) ? &LATE_DAMAGE : NULL;
+    index -= catalog->finding_count;
+    if (store->passed != LIMIT_NONE && index-- == 0)
+        return limit_notice(store->passed);
+    if (index > 0 || !met_damage(store))
+        return NULL;
+    const Notice *limit = limit_notice(segments_limit_passed(store->segments));
+    return limit != NULL ? limit : &LATE_DAMAGE;
 }
 
 int64_t store_wall_ns(const Store *store, uint64_t time_ns)

@@ -72,6 +72,23 @@ static uint64_t affordable_bytes(void)
     return MIN(memory_bytes / 8, MAX_DWARF_BYTES);
 }
 
+/* libdw 0.188 reads past a table of strings whose last has no end. It has unpacked them by now. */
+static void terminate_strings(const ElfFile *file)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(file->elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section)) != NULL;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) == NULL || header.sh_type == SHT_NOBITS)
+            continue;
+        const char *name = elf_strptr(file->elf, names, header.sh_name);
+        const Elf_Data *data =
+            name != NULL && g_str_has_suffix(name, "_str") ? elf_getdata(section, NULL) : NULL;
+        if (data != NULL && data->d_buf != NULL && data->d_size > 0)
+            ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    }
+}
+
 static void begin_dwarf(DebugInfo *info, DwarfFile *part)
 {
     const uint64_t size_bytes = hide_needless_sections(part->file->elf);
@@ -79,6 +96,8 @@ static void begin_dwarf(DebugInfo *info, DwarfFile *part)
         return;
     info->sections_bytes += size_bytes;
     part->dwarf = dwarf_begin_elf(part->file->elf, DWARF_C_READ, NULL);
+    if (part->dwarf != NULL)
+        terminate_strings(part->file);
 }
 
 DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared)

@@ -1,12 +1,14 @@
 """Each stated limit, at it and just past it, with drilltop's memory capped."""
 
 import array
+import json
 import resource
 import struct
 
 import pytest
 
 import perf_data as pd
+import raw_recording as raw
 from harness import DRILLTOP, query, run
 
 MIB = 1 << 20
@@ -20,6 +22,90 @@ def capped(*args, cap=256 * MIB, **options):
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 
     return run(*args, preexec_fn=None if SANITIZED else limit, **options)
+
+
+# Recordings
+
+def read(tmp_path, *chunks, command=("report",), **options):
+    (tmp_path / "file.dt").write_bytes(raw.recording(*chunks))
+    return capped(*command, tmp_path / "file.dt", **options)
+
+
+def padded_meta(size, packed_to=None):
+    return raw.chunk(raw.META, b"{}".ljust(size), packed_to=packed_to)
+
+
+def intervals(count, time=raw.START):
+    return raw.chunk(raw.METRICS, raw.section(b"\0\1" * count), (time, time + count))
+
+
+def deep_stack(depth):
+    """Below the root of truncated stacks."""
+    chain = raw.varints(2, 2) + raw.varints(1, 2) * (depth - 1)
+    return raw.dictionary(frames=b"\0\0", stacks=chain) + raw.samples(stack=2 + depth)
+
+
+def names(levels, count=1, packed_to=None):
+    sections = (b"", raw.varints(0, 1, 0, levels) * count, bytes(count),
+                bytes(2 * levels * count), bytes(levels * count))
+    return raw.chunk(raw.NAMES, b"".join(map(raw.section, sections)), packed_to=packed_to)
+
+
+def task_named(length):
+    return raw.dictionary(tasks=b"\1\1\0" + b"x" * length + bytes(5))
+
+
+def metrics(count, time=raw.START):
+    """One interval, with a value for each. The chunk has 1,000 bytes."""
+    return raw.chunk(raw.METRICS, raw.section(b"\0\1") + b"\0\1" * count, (time, time + 1),
+                     packed_to=1000)
+
+
+def sparse_pages(count):
+    """Each has 256 intervals, and takes 8 MiB for the values in its first."""
+    times = range(raw.START, raw.START + 256 * count, 256)
+    return b"".join(metrics(65536, time) + intervals(255, time + 1) for time in times)
+
+
+@pytest.mark.parametrize("make, limit, words", [
+    (padded_meta, 16 * MIB, "16 MiB in a chunk"),
+    (lambda size: padded_meta(size, MIB), 16 * MIB, "16 MiB in a chunk"),
+    (lambda size: padded_meta(size, 1000), 256000, "256 bytes unpacked for each byte"),
+    (lambda time: raw.chunk(200, span=(time, time)), 1 << 62, "2^62 ns"),
+    (raw.samples, 32768, "32,768 rows"),
+    (intervals, 32768, "32,768 rows or intervals"),
+    (lambda count: raw.dictionary(frames=bytes(2 * (count - 2))), 1 << 20, "1,048,576 entries"),
+    (lambda count: raw.dictionary(first_frame=2 + count), 256 * 49, "256 skipped ids"),
+    (deep_stack, 8192, "8,192 frames"),
+    (names, 64, "64 inlined levels"),
+    (task_named, 4096, "4,096 bytes in a string"),
+    (lambda length: raw.meta(metrics=[{"name": "x" * length}]), 4096, "4,096 bytes in a string"),
+    (lambda count: raw.meta(profiles=[{"id": i} for i in range(count)]), 64, "64 profiles"),
+    (lambda count: raw.meta(unknown=[0] * (count - 1)), 262144, "262,144 values"),
+    (metrics, 65536, "65,536 metrics"),
+    (sparse_pages, 9, "64 MiB of memory for metrics"),
+])
+def test_a_chunk_past_a_limit_is_left_out_and_the_limit_named(tmp_path, make, limit, words):
+    result = read(tmp_path, make(limit), raw.samples(), command=("report", "--format", "json"))
+    assert json.loads(result.stdout)["complete"]
+    result = read(tmp_path, make(limit + 1), raw.samples(), command=("export",))
+    assert f"pass the limit of {words}" in result.stderr
+    assert result.stdout != ""
+
+
+def test_a_dictionary_stops_growing_at_its_limit(tmp_path):
+    """Each chunk of 64 KiB would take 120 MiB."""
+    bomb = names(64, 80000, packed_to=65536)
+    said = read(tmp_path, bomb * 100, raw.samples(), cap=512 * MIB).stderr
+    assert "pass the limit of 256 MiB of memory for a segment's dictionary" in said
+
+
+def test_many_segments_and_clock_steps_cost_little(tmp_path):
+    count = 30000
+    segments = (raw.dictionary(segment=i) + raw.samples(segment=i) for i in range(count))
+    clocks = raw.meta(clocks=[{"time_ns": raw.START + i, "wall_ns": i} for i in range(count)])
+    result = read(tmp_path, clocks, *segments, command=("report", "--format", "json"), cap=128 * MIB)
+    assert json.loads(result.stdout)["samples"] == count
 
 
 # Settings

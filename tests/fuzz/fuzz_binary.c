@@ -1,4 +1,5 @@
 /* An ELF file that a process has mapped: it is unwound through, named and disassembled. */
+#include <gelf.h>
 #include <linux/perf_event.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -95,12 +96,25 @@ static void run(const char *bytes, size_t size_bytes)
     entries_visit(image, &no_debug_files, ignore_entry, NULL);
 }
 
-static void add_seeds(GPtrArray *seeds)
+/* The specimen, with no NUL at the end of that section where one is named. */
+static GBytes *specimen_with_open_end(const char *section)
 {
     char *bytes;
     gsize size_bytes;
     g_assert_true(g_file_get_contents(SPECIMEN_PATH, &bytes, &size_bytes, NULL));
-    g_ptr_array_add(seeds, g_bytes_new_take(bytes, size_bytes));
+    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(FILE_OWN_ROOT, SPECIMEN_PATH));
+    GElf_Shdr header;
+    if (section != NULL && gelf_getshdr(elf_file_section(file, section), &header) != NULL)
+        bytes[header.sh_offset + header.sh_size - 1] = 'x';
+    return g_bytes_new_take(bytes, size_bytes);
+}
+
+static void add_seeds(GPtrArray *seeds)
+{
+    g_ptr_array_add(seeds, specimen_with_open_end(NULL));
+    /* libdw once read past these. */
+    g_ptr_array_add(seeds, specimen_with_open_end(".debug_str"));
+    g_ptr_array_add(seeds, specimen_with_open_end(".debug_line_str"));
 }
 
 const FuzzTarget binary_target = {"binary", run, add_seeds};

@@ -3,7 +3,9 @@
  * it. Each chunk is then the chunk magic, a label and a plain payload, and ends where the next
  * begins, so that a mutation can change its length.
  */
+#include <fcntl.h>
 #include <jansson.h>
+#include <unistd.h>
 
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
@@ -12,6 +14,7 @@
 #include "recording_seed.h"
 #include "sandbox.h"
 #include "store/format.h"
+#include "store/skim.h"
 #include "ui/stage.h"
 
 /* Drill into the next spike, visit each view there, and compare it with what came before. */
@@ -50,9 +53,24 @@ static const char *const commands[] = {
     "export FILE --format pprof",
     "export FILE --format perf-script",
     "export FILE --format svg",
+    "export FILE --format openmetrics",
+    "cut FILE --force --from 300 --comm app",
+    /* From here on, FILE is a folder with a file for each run. */
+    "info FILE --format json",
+    "report FILE --event all --from 500",
+    "processes FILE",
+    "counters FILE --metric *",
 };
 
+/* So many of the first also get a seed with an index, and so many of the last take a folder. */
+#define INDEXED_COMMANDS 8
+#define FOLDER_COMMANDS 4
+
+static const char *const folder_files[] = {"00000001-2023-11-14T221320Z.drill",
+                                           "00000002-2023-11-14T231320Z.drill"};
+
 enum {
+    ACTION_FIRST_ON_FOLDER = G_N_ELEMENTS(commands) - FOLDER_COMMANDS,
     ACTION_SAVE = G_N_ELEMENTS(commands),
     ACTION_SCREEN,
     ACTION_COUNT,
@@ -66,13 +84,12 @@ static Cursor take_to_magic(Cursor *input)
     return before;
 }
 
-static const char *write_recording(Cursor input)
+/* Takes the chunks up to the first that ends a recording. */
+static const char *write_recording(const char *name, Cursor *input)
 {
-    g_autoptr(GByteArray) file = g_byte_array_new();
-    g_byte_array_append(file, (const uint8_t *)FILE_MAGIC, FILE_MAGIC_BYTES);
-    bytes_put_uint(file, FORMAT_VERSION, 4);
-    for (take_to_magic(&input); cursor_left(&input) > 0;) {
-        Cursor piece = take_to_magic(&input);
+    g_autoptr(GByteArray) file = format_file_header();
+    for (bool ended = false; !ended && cursor_left(input) > 0;) {
+        Cursor piece = take_to_magic(input);
         ChunkLabel label = {.kind = cursor_u8(&piece)};
         label.profile = cursor_u8(&piece);
         label.segment = (uint32_t)cursor_varint(&piece);
@@ -81,16 +98,34 @@ static const char *write_recording(Cursor input)
         const GByteArray payload = {(uint8_t *)piece.at, (guint)cursor_left(&piece)};
         g_autoptr(Chunk) chunk = chunk_encode(label, &payload);
         g_byte_array_append(file, chunk_bytes(chunk), (guint)chunk_size_bytes(chunk));
+        ended = label.kind == CHUNK_END;
     }
-    return sandbox_put("recording", file->data, file->len);
+    return sandbox_put(name, file->data, file->len);
+}
+
+static bool takes_folder(size_t action)
+{
+    return action >= ACTION_FIRST_ON_FOLDER && action < ACTION_SAVE;
+}
+
+static const char *write_input(size_t action, Cursor input)
+{
+    take_to_magic(&input);
+    if (!takes_folder(action))
+        return write_recording("recording", &input);
+    for (size_t i = 0; i < G_N_ELEMENTS(folder_files); i++) {
+        g_autofree char *name = g_build_filename("folder", folder_files[i], NULL);
+        write_recording(name, &input);
+    }
+    return sandbox_path("folder");
 }
 
 /* Whatever the names hold, JSON stays valid and text holds nothing that a terminal would obey. */
-static void print(const char *command, const char *path)
+static bool print(const char *command, const char *path)
 {
     g_autofree char *line = g_strconcat(command, " -o ", sandbox_path("output"), NULL);
     if (!fuzz_command(line, path))
-        return;
+        return false;
     g_autofree char *output = NULL;
     gsize size_bytes;
     g_assert_true(g_file_get_contents(sandbox_path("output"), &output, &size_bytes, NULL));
@@ -98,10 +133,11 @@ static void print(const char *command, const char *path)
         json_t *json = json_loadb(output, size_bytes, JSON_DECODE_INT_AS_REAL, NULL);
         g_assert_nonnull(json);
         json_decref(json);
-    } else if (strstr(command, "pprof") == NULL) {
+    } else if (strstr(command, "pprof") == NULL && !g_str_has_prefix(command, "cut")) {
         g_assert_true(g_utf8_validate_len(output, size_bytes, NULL));
         g_assert_null(strchr(output, '\033'));
     }
+    return true;
 }
 
 static void show(Store *store)
@@ -116,7 +152,7 @@ static void run(const char *bytes, size_t size_bytes)
 {
     Cursor input = cursor_over(bytes, size_bytes);
     const size_t action = cursor_u8(&input) % ACTION_COUNT;
-    const char *path = write_recording(input);
+    const char *path = write_input(action, input);
     if (action < G_N_ELEMENTS(commands)) {
         print(commands[action], path);
         return;
@@ -128,7 +164,18 @@ static void run(const char *bytes, size_t size_bytes)
         show(store);
 }
 
-static void put_chunks(GByteArray *out, GBytes *recording)
+/* A meta chunk's JSON gets the key that a folder's files have. */
+static void add_part(GByteArray *json, const char *name)
+{
+    g_autofree char *part =
+        g_strdup_printf(",\"part\":{\"name\":\"%s\",\"run\":\"%.8s\"}}", name, name);
+    g_byte_array_append(g_byte_array_set_size(json, json->len - 1), (const uint8_t *)part,
+                        (guint)strlen(part));
+}
+
+/* `whole` keeps the meta chunks that repeat the first. They draw mutations, but an index counts
+ * them. */
+static void put_chunks(GByteArray *out, GBytes *recording, bool whole, const char *folder_file)
 {
     Cursor file = cursor_over(g_bytes_get_data(recording, NULL), g_bytes_get_size(recording));
     g_autoptr(GByteArray) payload = g_byte_array_new();
@@ -137,9 +184,10 @@ static void put_chunks(GByteArray *out, GBytes *recording)
         g_autoptr(Chunk) chunk = chunk_adopt(cursor_take(&file, chunk_measure(file.at)), NULL, 0);
         g_assert_true(chunk_decode(chunk, payload));
         const ChunkLabel *label = chunk_label(chunk);
-        /* The others repeat it, and would draw most of the mutations. */
-        if (label->kind == CHUNK_META && metas++ > 0)
+        if (label->kind == CHUNK_META && metas++ > 0 && !whole)
             continue;
+        if (label->kind == CHUNK_META && folder_file != NULL)
+            add_part(payload, folder_file);
         g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
         bytes_put_uint(out, label->kind, 1);
         bytes_put_uint(out, label->profile, 1);
@@ -150,21 +198,38 @@ static void put_chunks(GByteArray *out, GBytes *recording)
     }
 }
 
+static bool has_index(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(ChunkFile) file = chunk_file_new(fd);
+    uint64_t tail_offset;
+    g_autoptr(GPtrArray) chunks = skim_file(file, (uint64_t)lseek(fd, 0, SEEK_END), &tail_offset);
+    return chunks != NULL;
+}
+
 static void add_seeds(GPtrArray *seeds)
 {
-    g_autoptr(GBytes) recording = recording_seed();
+    g_autoptr(GBytes) recording = recording_seed(false);
     for (size_t action = 0; action < ACTION_COUNT; action++) {
         GByteArray *seed = g_byte_array_new();
         bytes_put_uint(seed, action, 1);
-        put_chunks(seed, recording);
-        g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
+        if (!takes_folder(action))
+            put_chunks(seed, recording, false, NULL);
+        for (size_t i = 0; takes_folder(action) && i < G_N_ELEMENTS(folder_files); i++)
+            put_chunks(seed, recording, false, folder_files[i]);
         /* A command that refuses its own seed would be fuzzed for nothing. */
-        if (action < G_N_ELEMENTS(commands)) {
-            g_autofree char *line =
-                g_strconcat(commands[action], " -o ", sandbox_path("output"), NULL);
-            if (!fuzz_command(line, sandbox_path("seed")))
-                g_error("'%s' refuses the seed", commands[action]);
-        }
+        if (action < G_N_ELEMENTS(commands) &&
+            !print(commands[action], write_input(action, cursor_over(seed->data, seed->len))))
+            g_error("'%s' refuses the seed", commands[action]);
+        g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
+    }
+    g_autoptr(GBytes) indexed = recording_seed(true);
+    for (size_t action = 0; action < INDEXED_COMMANDS; action++) {
+        GByteArray *seed = g_byte_array_new();
+        bytes_put_uint(seed, action, 1);
+        put_chunks(seed, indexed, true, NULL);
+        g_assert_true(has_index(write_input(action, cursor_over(seed->data, seed->len))));
+        g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
     }
 }
 

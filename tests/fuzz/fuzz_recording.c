@@ -44,7 +44,8 @@ static void run(const char *bytes, size_t size_bytes)
 
 static void add_seeds(GPtrArray *seeds)
 {
-    GBytes *whole = recording_seed();
+    GBytes *whole = recording_seed(false);
+    g_ptr_array_add(seeds, recording_seed(true));
     g_ptr_array_add(seeds, whole);
     g_ptr_array_add(seeds, g_bytes_new_from_bytes(whole, 0, g_bytes_get_size(whole) / 2));
     g_ptr_array_add(seeds, g_bytes_new_from_bytes(whole, 100, g_bytes_get_size(whole) - 100));

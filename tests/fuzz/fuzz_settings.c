@@ -93,6 +93,7 @@ static void add_seeds(GPtrArray *seeds)
         "2-F999\n--duration=1h30m\n-p\n1, 2\n--address\n0x1a40-1b00\n--min-percent\n1.5%\n"
         "--stack-size\n16K\n--debuginfod=no\n-e\na,b\nfile\n--\nmake",
         "2--limt\n3",
+        "2--label\nsite=a\n--trigger\ncpu.busy > 90\n--max-size\n1G",
         "3cycles:upp,instructions",
         "3cpu/event=0x3c,umask=1,period=1000/k",
         "3mem-loads/ldlat=30/P",

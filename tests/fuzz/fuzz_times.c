@@ -12,7 +12,7 @@ static const Store *recording(void)
 {
     static Store *store;
     if (store == NULL) {
-        g_autoptr(GBytes) seed = recording_seed();
+        g_autoptr(GBytes) seed = recording_seed(false);
         store = store_open(
             sandbox_put("times", g_bytes_get_data(seed, NULL), g_bytes_get_size(seed)), NULL);
     }

@@ -1,13 +1,20 @@
 specimen = shared_library(
   'specimen',
   'specimen.c',
-  c_args: ['-g', '-O2', '-fno-sanitize=all', '-fno-stack-protector'],
+  c_args: [
+    '-g',
+    '-O2',
+    '-fno-sanitize=all',
+    '-fno-stack-protector',
+    # A finding must not hold its finder's paths.
+    '-fdebug-prefix-map=@0@=/build'.format(meson.project_build_root()),
+  ],
   link_args: ['-nostdlib', '-Wl,--build-id=0x01020304,-z,noseparate-code,-z,norelro'],
   override_options: ['b_sanitize=none', 'b_lundef=false'],
 )
 
 # sandbox.c stands between drilltop and these.
-wrapped = ['open64', 'fopen64', 'g_dir_open', 'g_file_test', 'g_file_get_contents']
+wrapped = ['open64', 'fopen64', 'g_dir_open', 'g_file_test', 'g_file_get_contents', 'parser_skim']
 
 fuzz_targets = declare_dependency(
   link_with: [

@@ -7,12 +7,14 @@
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
 #include "sandbox.h"
+#include "store/page.h"
 
 #define START_NS (1000 * NS_PER_S)
 #define START_WALL_NS (INT64_C(1700000000) * (int64_t)NS_PER_S)
 /* Long enough that the writer starts a second segment. */
 #define INTERVAL_NS (20 * NS_PER_S)
 #define INTERVALS 40
+#define INDEXED_PAGES 10
 #define LEAF 0x1000
 
 enum {
@@ -106,7 +108,18 @@ static void add_code(Writer *writer)
     writer_add_code(writer, code);
 }
 
-GBytes *recording_seed(void)
+/* Pages of metrics are what brings on an index in the fewest bytes. Returns when they end. */
+static uint64_t add_pages(Writer *writer, uint64_t time_ns)
+{
+    for (uint32_t row = 1; row <= INDEXED_PAGES * PAGE_ROWS; row++, time_ns++) {
+        writer_add_readings(writer, (TimeRange){time_ns, time_ns + 1}, &(Reading){&busy, 3}, 1);
+        if (row % PAGE_ROWS == 0)
+            writer_flush(writer);
+    }
+    return time_ns;
+}
+
+GBytes *recording_seed(bool indexed)
 {
     const Run run = {"box", "6.1", "x86_64", "system", 4, INTERVAL_NS, START_NS, START_WALL_NS};
     Recorder *recorder = recorder_open(sandbox_path("seed"), true, NULL);
@@ -127,7 +140,8 @@ GBytes *recording_seed(void)
         }
     }
     add_code(writer);
-    writer_finish(writer, START_NS + INTERVALS * INTERVAL_NS);
+    const uint64_t end_ns = START_NS + INTERVALS * INTERVAL_NS;
+    writer_finish(writer, indexed ? add_pages(writer, end_ns) : end_ns);
     writer_free(writer);
     g_assert_true(recorder_close(recorder, NULL));
 

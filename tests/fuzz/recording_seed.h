@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
-/* Records it, and returns the file. */
-GBytes *recording_seed(void);
+/* Records it, and returns the file. To get an index it has to be several times as long. */
+GBytes *recording_seed(bool indexed);

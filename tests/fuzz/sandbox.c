@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "store/parser.h"
+#include "store/skim.h"
+
 static struct {
     char *folder;
     bool entered;
@@ -100,3 +103,13 @@ WRAP(GDir *, g_dir_open, (const char *path, guint flags, GError **error), flags,
 WRAP(gboolean, g_file_test, (const char *path, GFileTest test), test)
 WRAP(gboolean, g_file_get_contents, (const char *path, char **text, gsize *size, GError **error),
      text, size, error)
+
+void __real_parser_skim(Parser *parser, uint64_t *checked_bytes);
+void __wrap_parser_skim(Parser *parser, uint64_t *checked_bytes);
+
+/* Every file counts as large enough to be opened by its index, if it has one. */
+void __wrap_parser_skim(Parser *parser, uint64_t *checked_bytes)
+{
+    *checked_bytes += UNSKIMMED_BYTES;
+    __real_parser_skim(parser, checked_bytes);
+}
