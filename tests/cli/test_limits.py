@@ -104,7 +104,8 @@ def test_many_segments_and_clock_steps_cost_little(tmp_path):
     count = 30000
     segments = (raw.dictionary(segment=i) + raw.samples(segment=i) for i in range(count))
     clocks = raw.meta(clocks=[{"time_ns": raw.START + i, "wall_ns": i} for i in range(count)])
-    result = read(tmp_path, clocks, *segments, command=("report", "--format", "json"), cap=128 * MIB)
+    result = read(tmp_path, clocks, *segments, command=("report", "--format", "json"),
+                  cap=128 * MIB)
     assert json.loads(result.stdout)["samples"] == count
 
 

@@ -19,7 +19,7 @@ static void follow(const char *path)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(GError) error = NULL;
-    Reader *reader = reader_start(fd, "the stream", &error);
+    Reader *reader = reader_start(fd, "the stream", NULL, &error);
     fuzz_check_outcome(reader != NULL, &error);
     if (reader != NULL) {
         g_autoptr(Store) store = store_new(HISTORY_BYTES);
