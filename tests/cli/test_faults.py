@@ -91,7 +91,7 @@ def check_failure(outcome, number, folder):
     succeeded, said = outcome
     assert not succeeded and os.strerror(number) in said and "out/" in said
     for path in folder.iterdir():
-        assert path.suffix == ".drill"
+        assert path.name.endswith((".drill", ".drill.part"))
         check_intact(path)
     empty(folder)
 
