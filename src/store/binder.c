@@ -93,7 +93,7 @@ static void note_in_part(Binder *binder, const Chunk *chunk, uint64_t offset)
     IndexPart *part = find_part(binder, label->segment);
     extend(&part->extent, offset, chunk);
     part->range = range_union(part->range, label->range);
-    chunk_counts_add(&part->counts, label->kind);
+    chunk_counts_add(&part->counts, label);
     if (label->kind == CHUNK_LOSSES)
         note_losses(part, chunk);
     if (label->kind == CHUNK_USAGE)

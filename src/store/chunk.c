@@ -299,3 +299,10 @@ bool chunk_decode(const Chunk *chunk, GByteArray *payload)
     g_autofree uint8_t *stored = read_stored(chunk);
     return stored != NULL && unpack(chunk, stored, payload);
 }
+
+Chunk *chunk_relabel(const Chunk *chunk, ChunkLabel label)
+{
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    chunk_decode(chunk, payload);
+    return chunk_encode(label, payload);
+}

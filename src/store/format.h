@@ -34,6 +34,8 @@ enum {
 GByteArray *format_file_header(void);
 
 Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
+/* The payload of a chunk that was encoded here, under another label. */
+Chunk *chunk_relabel(const Chunk *chunk, ChunkLabel label);
 
 /* The size of the chunk that starts with these CHUNK_HEADER_BYTES, or 0 if they are no header. */
 size_t chunk_measure(const uint8_t *header);

@@ -79,11 +79,10 @@ bool outline_has_room(const Outline *outline, const Dictionary *dictionary)
 static void send_as(Outline *outline, ChunkKind kind, Chunk *taken)
 {
     g_autoptr(Chunk) chunk = taken;
-    g_autoptr(GByteArray) payload = g_byte_array_new();
-    if (chunk == NULL || !chunk_decode(chunk, payload))
+    if (chunk == NULL)
         return;
     g_autoptr(Chunk) relabelled =
-        chunk_encode((ChunkLabel){.kind = (uint8_t)kind, .segment = outline->id}, payload);
+        chunk_relabel(chunk, (ChunkLabel){.kind = (uint8_t)kind, .segment = outline->id});
     outline->sink(relabelled, outline->user);
     outline->chunk_count++;
 }

@@ -7,6 +7,7 @@
 #include "binder.h"
 #include "meta.h"
 #include "retention.h"
+#include "seal.h"
 
 /* The limits are kept by deleting whole files, so a file is a small part of either. */
 #define FILES_IN_LIMIT 16
@@ -210,20 +211,24 @@ static void write_meta(Rotor *rotor, const Chunk *original)
     rotor->trouble = rotor->missed = 0;
 }
 
-/* They go to the current file too, where a follower sees them, and where later ones have to go. */
-static void write_late_names(Rotor *rotor, Chunk *names)
+/*
+ * They go to the current file too, where a follower sees them, and where later ones have to go.
+ * Returns the chunk for that.
+ */
+static Chunk *write_late_names(Rotor *rotor, Chunk *names)
 {
     const uint32_t segment = chunk_label(names)->segment;
     for (GList *link = rotor->lingering.head; link != NULL; link = link->next) {
         File *file = link->data;
         if (segment < file->first_segment || segment > file->last_segment)
             continue;
-        if (append(file, names) != 0) {
-            g_queue_delete_link(&rotor->lingering, link);
-            release(rotor, file, true);
-        }
-        return;
+        if (append(file, names) == 0)
+            return chunk_relabel(names, (ChunkLabel){CHUNK_NAMES, LABEL_REPEATED, segment, {0}});
+        g_queue_delete_link(&rotor->lingering, link);
+        release(rotor, file, true);
+        break;
     }
+    return chunk_ref(names);
 }
 
 static bool is_deleted(const File *file)
@@ -248,13 +253,13 @@ void rotor_write(Rotor *rotor, Chunk *chunk)
     rotor->now_ns = MAX(rotor->now_ns, label->range.to_ns);
     if (label->kind == CHUNK_METRICS)
         rotor->counted_ns = label->range.to_ns;
-    if (label->kind == CHUNK_NAMES)
-        write_late_names(rotor, chunk);
+    g_autoptr(Chunk) copy =
+        label->kind == CHUNK_NAMES ? write_late_names(rotor, chunk) : chunk_ref(chunk);
 
     int errnum = 0;
     if (label->kind == CHUNK_META)
         write_meta(rotor, chunk);
-    else if (rotor->current != NULL && (errnum = append(rotor->current, chunk)) != 0)
+    else if (rotor->current != NULL && (errnum = append(rotor->current, copy)) != 0)
         give_up(rotor, errnum);
 
     finish_lingering(rotor, MAX_LINGERING);

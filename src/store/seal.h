@@ -18,10 +18,14 @@ typedef struct {
     ChunkCounts sources;
 } Seal;
 
-static inline void chunk_counts_add(ChunkCounts *counts, uint8_t kind)
+/* In place of a profile, on names that the file with their segment has too. They do not count. */
+#define LABEL_REPEATED 1
+
+static inline void chunk_counts_add(ChunkCounts *counts, const ChunkLabel *label)
 {
-    counts->definitions += kind == CHUNK_DICTIONARY || kind == CHUNK_NAMES;
-    counts->samples += kind == CHUNK_SAMPLES;
+    counts->definitions += label->kind == CHUNK_DICTIONARY ||
+                           (label->kind == CHUNK_NAMES && label->profile != LABEL_REPEATED);
+    counts->samples += label->kind == CHUNK_SAMPLES;
 }
 
 static inline Chunk *seal_encode(const Seal *seal, uint32_t segment)

@@ -175,7 +175,7 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
     const bool outlines = label->kind == CHUNK_OUTLINE || label->kind == CHUNK_OUTLINE_NAMES;
     Segment *segment = find_or_add(outlines ? set->outlines : set->segments, label->segment);
     segment->range = range_union(segment->range, label->range);
-    chunk_counts_add(&segment->counts, label->kind);
+    chunk_counts_add(&segment->counts, label);
     if (label->kind == CHUNK_USAGE && label->profile == LABEL_ROLL_CALL)
         g_array_append_val(segment->roll_calls, label->range.from_ns);
     if (label->kind == CHUNK_SEAL)

@@ -215,7 +215,7 @@ void summarizer_add(Summarizer *summarizer, Chunk *chunk)
     Waiting *segment = wanted ? find_waiting(summarizer, label->segment) : NULL;
     if (segment != NULL) {
         g_ptr_array_add(segment->chunks, chunk_ref(chunk));
-        chunk_counts_add(&segment->counts, label->kind);
+        chunk_counts_add(&segment->counts, label);
         segment->sample_bytes += label->kind == CHUNK_SAMPLES ? chunk_size_bytes(chunk) : 0;
         segment->memory_bytes += chunk_memory_bytes(chunk);
         summarizer->waiting_bytes += chunk_memory_bytes(chunk);

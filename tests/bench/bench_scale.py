@@ -1,6 +1,6 @@
 """Recordings of 10M and 100M generated samples: opening, moving, and summing any window.
 
-Generating them takes some minutes and 1.2 GB. With $BENCH_KEEP set to a folder, they are kept there.
+Generating them takes some minutes and 1.2 GB. They are kept in $BENCH_KEEP, if that names a folder.
 """
 
 import json

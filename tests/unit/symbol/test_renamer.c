@@ -5,7 +5,11 @@
 
 #include "drilltop/image/image.h"
 #include "drilltop/query/renamer.h"
+#include "drilltop/query/tally.h"
 #include "drilltop/store/writer.h"
+#include "store/binder.h"
+
+#define HOUR_NS (3600 * NS_PER_S)
 
 typedef struct {
     Writer *writer;
@@ -15,6 +19,12 @@ typedef struct {
 static bool add_to_store(Chunk *chunk, void *user)
 {
     store_add_chunk(user, chunk);
+    return true;
+}
+
+static bool add_to_binder(Chunk *chunk, void *user)
+{
+    binder_add(user, chunk);
     return true;
 }
 
@@ -35,8 +45,11 @@ static bool list_names(const Dictionary *dictionary, void *user)
     return true;
 }
 
-/* Records two addresses of add_to_store with these namings, and checks them after renaming. */
-static void expect(const char *build_id, const Naming namings[2], const char *expected)
+/*
+ * Records two addresses of add_to_store with these namings, in each of two summed segments, and
+ * checks them after renaming. Returns whether the sums are still in use.
+ */
+static bool expect(const char *build_id, const Naming namings[2], const char *expected)
 {
     g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
     Module module = *image_module(image);
@@ -54,25 +67,35 @@ static void expect(const char *build_id, const Naming namings[2], const char *ex
                      .interval_ns = NS_PER_S,
                      .start_ns = NS_PER_S};
     const Task task = {.serial = 1, .process_name = "", .thread_name = "", .cgroup = ""};
-    g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_store, store);
+    g_autoptr(Binder) binder = binder_new(add_to_store, store);
+    g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_binder, binder);
     const uint32_t cpu = writer_add_profile(writer, &(Profile){.name = "cpu", .source = "cycles"});
-    writer_add_sample(writer, cpu, &(Sample){.time_ns = NS_PER_S, .weight = 1}, &task,
-                      &(Stack){.locations = locations, .depth = 2}, name_as_recorded,
-                      &(Recording){writer, namings});
-    writer_finish(writer, 2 * NS_PER_S);
+    for (uint64_t hours = 1; hours <= 2; hours++) {
+        writer_add_sample(writer, cpu, &(Sample){.time_ns = hours * HOUR_NS, .weight = 1}, &task,
+                          &(Stack){.locations = locations, .depth = 2}, name_as_recorded,
+                          &(Recording){writer, namings});
+        writer_flush(writer);
+    }
+    writer_finish(writer, 3 * HOUR_NS);
 
     renamer_free(renamer_start(store, TIME_RANGE_ALL,
                                &(SymbolOptions){0})); /* abandoning one does no harm */
     renamer_apply(store, TIME_RANGE_ALL, &(SymbolOptions){0});
     g_autoptr(GString) names = g_string_new(NULL);
     store_each_dictionary(store, TIME_RANGE_ALL, &(DictionaryVisitor){list_names}, names);
-    assert_string_equal(names->str, expected);
+    g_autofree char *twice = g_strconcat(expected, expected, NULL);
+    assert_string_equal(names->str, twice);
+    g_autoptr(Tally) tally =
+        tally_new(store, &(Query){store_find_profile(store, NULL), TIME_RANGE_ALL, FILTER_NONE});
+    assert_int_equal(tally_find_function(tally, "add_to_store", NULL) != NULL,
+                     strstr(expected, "add_to_store") != NULL);
+    return !tally_serves(tally, GROUP_THREAD);
 }
 
 static void missing_names_are_found(G_GNUC_UNUSED void **state)
 {
     const Naming namings[] = {{.state = NAME_STRIPPED}, {.state = NAME_PENDING}};
-    expect(NULL, namings, "<add_to_store><add_to_store>");
+    assert_false(expect(NULL, namings, "<add_to_store><add_to_store>"));
 }
 
 static void a_file_of_another_build_or_of_none_is_not_used(G_GNUC_UNUSED void **state)
@@ -89,7 +112,7 @@ static void a_module_recorded_with_its_dwarf_is_left_alone(G_GNUC_UNUSED void **
         .state = NAME_FOUND, .frames = &(SourceFrame){"recorded", "a.c", 1}, .frame_count = 1};
     const Naming without = {
         .state = NAME_FOUND, .frames = &(SourceFrame){"recorded", NULL, 0}, .frame_count = 1};
-    expect(NULL, (const Naming[]){with_line, without}, "<recorded><recorded>");
+    assert_true(expect(NULL, (const Naming[]){with_line, without}, "<recorded><recorded>"));
 }
 
 int main(void)
