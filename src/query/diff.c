@@ -23,7 +23,13 @@ TimeRange diff_stretch_before(const Store *store, TimeRange window)
 double diff_seconds(const DiffSide *side)
 {
     const TimeRange covered = range_intersect(side->window, store_span(side->store));
-    return (double)MAX(range_length_ns(covered), 1) / NS_PER_S;
+    uint64_t length_ns = range_length_ns(covered);
+    const Stint *stint = NULL;
+    for (uint32_t i = 1; (stint = store_stint(side->store, i)) != NULL; i++) {
+        const TimeRange downtime = {stint->after_ns, stint->run.start_ns};
+        length_ns -= MIN(length_ns, range_length_ns(range_intersect(covered, downtime)));
+    }
+    return (double)MAX(length_ns, 1) / NS_PER_S;
 }
 
 /* Weight and its variance on both sides, before they are divided by time. */

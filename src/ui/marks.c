@@ -89,13 +89,11 @@ void marks_draw(Marks *marks, Canvas *canvas, Rect axis, const Timeline *timelin
             continue;
         if (!timeline->following && column == timeline_column(timeline, timeline->cursor_ns))
             continue;
-        /* A time on the axis stays legible, and its digit is highlighted instead. */
+        /* A time on the axis stays legible, and its digit takes the mark's colour instead. */
         const int x = axis.x + (int)column;
-        const Cell *cell = canvas_row(canvas, axis.y) + x;
-        const bool in_time =
-            cell->glyph > ' ' && (cell->role == ROLE_FAINT || cell->role == ROLE_MATCH);
-        canvas_put(canvas, x, axis.y, in_time ? ROLE_MATCH : ROLE_WARNING,
-                   in_time ? cell->glyph : U'◆');
+        const gunichar glyph = canvas_row(canvas, axis.y)[x].glyph;
+        const bool in_time = g_unichar_isalnum(glyph) || glyph == ':' || glyph == '.';
+        canvas_put(canvas, x, axis.y, ROLE_WARNING, in_time ? glyph : U'◆');
     }
 }
 

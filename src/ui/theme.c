@@ -26,10 +26,10 @@ static const struct {
 } builtins[] = {BUILTIN_THEMES};
 
 static const char *const role_names[ROLE_COUNT + 1] = {
-    "text",   "faint",  "line",   "title",  "accent",       "good",      "warning", "danger",
-    "kernel", "match",  "bar",    "row",    "cursor",       "selection", "chart1",  "chart2",
-    "chart3", "chart4", "chart5", "chart6", "heat1",        "heat2",     "heat3",   "heat4",
-    "flame1", "flame2", "flame3", "flame4", "flame-kernel",
+    "text",   "faint",  "line",   "title",  "accent",       "good",        "warning", "danger",
+    "kernel", "match",  "bar",    "row",    "cursor",       "selection",   "chart1",  "chart2",
+    "chart3", "chart4", "chart5", "chart6", "heat1",        "heat2",       "heat3",   "heat4",
+    "flame1", "flame2", "flame3", "flame4", "flame-kernel", "flame-plain",
 };
 
 static const char *builtin_text(const char *name)

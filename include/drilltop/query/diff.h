@@ -39,7 +39,7 @@ typedef struct {
 
 /* The stretch of the same length just before `window`, as far as the store has it. */
 TimeRange diff_stretch_before(const Store *store, TimeRange window);
-/* How long the side's window is, within what its store has. */
+/* How long the side's window is, within what its store has and without a folder's downtime. */
 double diff_seconds(const DiffSide *side);
 
 /* A GArray of Change, largest first. Rows match by name, so pids and addresses may differ. */

@@ -11,6 +11,7 @@
 #define WIDE_CELL_COLUMNS 8
 #define MAX_CPUS_A_ROW 32
 #define LIT_PERCENT 10
+#define BOLD_PERCENT 50
 
 typedef struct {
     uint32_t number;
@@ -76,7 +77,11 @@ static void draw_cell(Canvas *canvas, Rect cell, const Cpu *cpu)
     if (cell.width > 0)
         plot_draw_heat(canvas, rect_take_right(&cell, 1).x, cell.y, percent);
     g_autofree char *text = isnan(percent) ? g_strdup("-") : g_strdup_printf("%.0f", percent);
-    canvas_text_right(canvas, &cell, percent >= LIT_PERCENT ? ROLE_TITLE : ROLE_FAINT, text);
+    canvas_text_right(canvas, &cell,
+                      percent >= BOLD_PERCENT  ? ROLE_TITLE
+                      : percent >= LIT_PERCENT ? ROLE_TEXT
+                                               : ROLE_FAINT,
+                      text);
 }
 
 static void draw_row(const Grid *grid, Canvas *canvas, Rect line, guint first)

@@ -131,11 +131,11 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
     if (label_is_kernel(node->function))
         role = ROLE_FLAME_KERNEL;
     else if (node->function == NULL)
-        role = ROLE_BAR;
+        role = ROLE_FLAME_PLAIN;
     const NodeChange *change = flame->changes != NULL ? &flame->changes[index] : NULL;
     const bool changed = change != NULL && change->significant;
     if (change != NULL)
-        role = !changed                         ? ROLE_BAR
+        role = !changed                         ? ROLE_FLAME_PLAIN
                : change->after > change->before ? ROLE_FLAME
                                                 : ROLE_FLAME_KERNEL;
     if (index != CALL_ROOT && label_matches(node->name, search))

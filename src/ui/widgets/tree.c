@@ -176,7 +176,9 @@ static void draw_name(const Tree *tree, Canvas *canvas, Rect column, uint32_t in
                       const Layout *layout, const char *search)
 {
     const CallNode *node = &tree->calls->nodes[index];
-    canvas_symbols(canvas, &column, ROLE_DANGER, is_critical(tree, index) ? "●" : " ");
+    const Rect margin = rect_take_left(&column, 1);
+    if (is_critical(tree, index))
+        canvas_fill(canvas, margin, ROLE_DANGER, U'●');
     if (node->depth > layout->first_depth)
         rect_take_left(&column, (int)(node->depth - layout->first_depth) * layout->step);
     canvas_symbols(canvas, &column, ROLE_FAINT,
@@ -200,8 +202,10 @@ static void draw_heading(const Tree *tree, Canvas *canvas, Rect line, const char
     rect_take_left(&line, layout->bar + 1);
     Rect name = rect_take_left(&line, layout->name);
     canvas_text(canvas, &name, ROLE_FAINT, title);
-    if (tree->critical != NULL)
-        canvas_symbols(canvas, &name, ROLE_DANGER, "  ● critical path");
+    if (tree->critical != NULL) {
+        rect_take_left(&name, 2);
+        canvas_symbols(canvas, &name, ROLE_DANGER, "● critical path");
+    }
     if (layout->first_depth > 1 && tree->rows->len > 0)
         canvas_printf(canvas, &name, ROLE_FAINT, "  from level %u", layout->first_depth);
     canvas_text(canvas, &line, ROLE_FAINT, layout->module > 0 ? " module" : "");

@@ -13,6 +13,7 @@
 
 #include "check.h"
 #include "drilltop/model/heap.h"
+#include "drilltop/query/diff.h"
 #include "drilltop/query/processes.h"
 #include "drilltop/query/spikes.h"
 #include "drilltop/store/follower.h"
@@ -297,6 +298,14 @@ static void a_reboot_is_a_gap_on_one_timeline(void **state)
     g_autoptr(Store) cut = store_open(path, NULL);
     assert_int_equal(count_in(cut, by_wall(cut, 100, 150), "before"), 5);
     assert_int_equal(count_in(cut, by_wall(cut, 410, 450), "after"), 4);
+}
+
+static void downtime_does_not_thin_a_rate(void **state)
+{
+    record(*state, (Plan){"a", 1000, 0}, 10, "work");
+    record(*state, (Plan){"b", 20, 5000}, 10, "work");
+    g_autoptr(Store) store = store_open(*state, NULL);
+    assert_true(fabs(diff_seconds(&(DiffSide){store, by_wall(store, 50, 5030)}) - 80) < 0.01);
 }
 
 static void a_clock_set_back_keeps_the_order(void **state)
@@ -651,6 +660,7 @@ int main(void)
         IN_FOLDER(every_file_is_a_whole_recording),
         IN_FOLDER(late_names_reach_the_file_of_their_samples),
         IN_FOLDER(a_reboot_is_a_gap_on_one_timeline),
+        IN_FOLDER(downtime_does_not_thin_a_rate),
         IN_FOLDER(a_clock_set_back_keeps_the_order),
         IN_FOLDER(another_unit_is_another_profile),
         IN_FOLDER(a_process_outlives_a_restart_but_no_reboot),

@@ -16,13 +16,13 @@ static Stage *two_bursts(void)
     return stage;
 }
 
-/* A mark that falls on a time highlights its digit. */
+/* A mark that falls on a time colours its digit. */
 static int count_marks(const Stage *stage)
 {
     const Canvas *canvas = &stage->app.canvas;
     int count = 0;
-    for (int i = 0; i < canvas->width * canvas->height; i++)
-        count += canvas->cells[i].glyph == U'◆' || canvas->cells[i].role == ROLE_MATCH;
+    for (int i = canvas->width; i < canvas->width * canvas->height; i++)
+        count += canvas->cells[i].role == ROLE_WARNING;
     return count;
 }
 
