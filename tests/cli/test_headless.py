@@ -98,7 +98,7 @@ def test_a_failed_start_leaves_files_as_they_were(path, options):
     assert fails("--force") and path.read_text() == "precious"
 
 
-@pytest.mark.parametrize("place", ["absent/run.drill", "."])
+@pytest.mark.parametrize("place", ["absent/run.drill", "absent/folder/"])
 def test_no_command_runs_if_the_file_cannot_be_made(tmp_path, place):
     run("--record", place, "--force", "--", "touch", "ran", status=1, cwd=tmp_path)
     assert os.listdir(tmp_path) == []
