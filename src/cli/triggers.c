@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "drilltop/base/path.h"
+#include "drilltop/query/query.h"
 #include "drilltop/query/watch.h"
 #include "say.h"
 #include "trigger_files.h"
@@ -12,6 +13,7 @@
 #define SETTLE_NS (USAGE_DELAY_NS + NS_PER_S)
 /* Names come later still on a machine that is overloaded, which is when triggers fire. */
 #define NAMES_WAIT_NS (60 * NS_PER_S)
+#define NAMES_LOOK_NS (2 * NS_PER_S)
 /* By then sensors have answered, and devices have had their first rates. */
 #define SECOND_CHECK_NS (3 * NS_PER_S)
 /* Each holds on to a whole history. */
@@ -22,10 +24,7 @@ typedef struct {
     char *story; /* which trigger fired, when and on what value */
     int64_t wall_ns;
     TimeRange stretch;
-    /* The newest frame of its segments when it had settled. Later ones are not its own. */
-    bool settled;
-    uint32_t last_segment, frame_count;
-    bool lacks_names;
+    uint64_t next_look_ns; /* for whether its stretch is all there */
     Store *snapshot;
 } Incident;
 
@@ -172,44 +171,39 @@ static void open_incident(Triggers *triggers, const Condition *condition, const 
                         unit_format(firing->metric->unit, firing->value, false).text),
         wall_ns,
         firing->stretch,
+        firing->stretch.to_ns + SETTLE_NS,
     };
     g_queue_push_tail(&triggers->incidents, incident);
     tell(triggers, "%s", incident->story);
 }
 
-static bool note_last_frame(const Dictionary *dictionary, void *user)
+/* Only stacks count: a file that was touched has a frame too, which never gets a name. */
+static void look_for_unnamed(const QuerySample *sample, void *found)
 {
-    Incident *incident = user;
-    incident->last_segment = dictionary_segment(dictionary);
-    incident->frame_count = dictionary_frame_count(dictionary);
-    return true;
+    for (uint32_t i = 0; i < sample->depth; i++) {
+        const Frame *frame = sample->frames[i];
+        if (frame->naming.state == NAME_PENDING && frame->module->kind != MODULE_UNKNOWN)
+            *(bool *)found = true;
+    }
 }
 
-static bool look_for_unnamed(const Dictionary *dictionary, void *user)
+static bool lacks_names(Store *store, TimeRange stretch)
 {
-    Incident *incident = user;
-    const uint32_t count = dictionary_segment(dictionary) == incident->last_segment
-                               ? incident->frame_count
-                               : dictionary_frame_count(dictionary);
-    for (uint32_t id = FRAME_FIRST; id < count && !incident->lacks_names; id++)
-        incident->lacks_names = dictionary_frame(dictionary, id)->naming.state == NAME_PENDING;
-    return true;
+    bool found = false;
+    Query query = {NULL, stretch, FILTER_NONE};
+    for (uint32_t i = 0; !found && (query.profile = store_profile(store, i)) != NULL; i++)
+        query_each_sample(store, &query, look_for_unnamed, &found);
+    return found;
 }
 
 static bool is_ripe(Incident *incident, Store *store, uint64_t now_ns)
 {
-    if (now_ns < incident->stretch.to_ns + SETTLE_NS)
+    if (now_ns < incident->next_look_ns)
         return false;
     if (now_ns >= incident->stretch.to_ns + NAMES_WAIT_NS)
         return true;
-    if (!incident->settled)
-        store_each_dictionary(store, incident->stretch, &(DictionaryVisitor){note_last_frame},
-                              incident);
-    incident->settled = true;
-    incident->lacks_names = false;
-    store_each_dictionary(store, incident->stretch, &(DictionaryVisitor){look_for_unnamed},
-                          incident);
-    return !incident->lacks_names;
+    incident->next_look_ns = now_ns + NAMES_LOOK_NS;
+    return !lacks_names(store, incident->stretch);
 }
 
 /* Hands over the incidents whose stretch has settled by that time. */

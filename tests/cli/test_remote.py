@@ -22,7 +22,7 @@ def test_only_the_recording_goes_down_the_pipe(name, stderr, tmp_path):
     result = run("--record", name, "--", *CHATTY, capture_output=False, text=False,
                  stdout=subprocess.PIPE, stderr=stderr)
     assert info_of(result.stdout, tmp_path)["complete"]
-    assert stderr == subprocess.STDOUT or result.stderr.count(b"out\n") == 2
+    assert stderr == subprocess.STDOUT or result.stderr.splitlines().count(b"out") == 2
 
 
 def test_a_broken_connection_ends_the_recorder_and_its_command(spawn):
