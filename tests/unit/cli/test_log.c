@@ -62,7 +62,7 @@ static void test_messages_never_wait_for_the_disk(G_GNUC_UNUSED void **state)
     assert_true(log_open(log, path, ARGV, NULL));
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", log_fd);
     g_autofree char *opened = g_file_read_link(link, NULL);
-    assert_true(g_str_has_suffix(opened, strrchr(path, '/')));
+    assert_string_equal(strrchr(opened, '/'), strrchr(path, '/'));
     assert_int_equal(dup2(ends[1], log_fd), log_fd);
     g_unlink(path);
 
