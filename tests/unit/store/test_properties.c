@@ -5,6 +5,7 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "check.h"
 #include "drilltop/query/cut.h"
@@ -84,7 +85,7 @@ static void print_task(GString *out, const Task *task)
 static void print_sample(GString *out, const Sample *sample, const Task *task)
 {
     g_string_append_printf(
-        out, "\n%" PRIu64 " %" PRIu64 " %u %u %" PRIu64 " %" PRIx64 " %" PRIx64 " %u ",
+        out, "\t%" PRIu64 " %" PRIu64 " %u %u %" PRIu64 " %" PRIx64 " %" PRIx64 " %u ",
         sample->time_ns, sample->weight, sample->cpu, sample->flags, sample->span_ns,
         sample->address, touch_pack(sample->touch), sample->touch.latency_cycles);
     print_task(out, task);
@@ -453,6 +454,24 @@ static void live_and_replay_agree(void **state)
     }
 }
 
+static int compare_rows(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A cut has chunks of its own, so its rows may come in another order. */
+static void assert_same_rows(const char *dump, const char *other_dump)
+{
+    g_auto(GStrv) rows = g_strsplit(dump, "\t", -1);
+    g_auto(GStrv) others = g_strsplit(other_dump, "\t", -1);
+    const size_t count = g_strv_length(rows);
+    assert_int_equal(count, g_strv_length(others));
+    qsort(rows, count, sizeof *rows, compare_rows);
+    qsort(others, count, sizeof *others, compare_rows);
+    for (size_t i = 0; i < count; i++)
+        assert_string_equal(rows[i], others[i]);
+}
+
 static void assert_cut_agrees(const Trial *trial, TimeRange window, int32_t pid)
 {
     char *path = script_write_file(trial->script);
@@ -481,7 +500,7 @@ static void assert_cut_agrees(const Trial *trial, TimeRange window, int32_t pid)
         g_autofree char *source_rows = dump_rows(trial->file, profile, window, pid);
         g_autofree char *cut_rows = dump_rows(cut, profile, TIME_RANGE_ALL, FILTER_ANY);
         if (profile != SPANNED)
-            assert_string_equal(cut_rows, source_rows);
+            assert_same_rows(cut_rows, source_rows);
     }
 }
 
