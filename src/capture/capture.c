@@ -262,6 +262,11 @@ void capture_start_afresh(Capture *capture)
     writer_start_afresh(capture->writer);
 }
 
+bool capture_command_runs(const Capture *capture)
+{
+    return capture->command != NULL && command_runs(capture->command);
+}
+
 void capture_signal_command(Capture *capture, int signal_number)
 {
     if (capture->command != NULL)

@@ -151,6 +151,14 @@ void command_signal(const Command *command, int signal_number)
         kill(command->master_fd >= 0 ? -command->pid : command->pid, signal_number);
 }
 
+bool command_runs(const Command *command)
+{
+    siginfo_t ended = {0};
+    return command->pid > 0 &&
+           waitid(P_PID, (id_t)command->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           ended.si_pid == 0;
+}
+
 static void reap(Command *command, int flags)
 {
     int status;

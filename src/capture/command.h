@@ -20,6 +20,8 @@ void command_free(Command *command);
 int32_t command_pid(const Command *command);
 /* The non-blocking master of its terminal, or -1. It never reports a hang-up. */
 int command_output_fd(const Command *command);
+/* Leaves its status for command_wait(). */
+bool command_runs(const Command *command);
 void command_signal(const Command *command, int signal_number);
 /* Its status as a shell gives it. May be called again. */
 int command_wait(Command *command, bool terminate);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "say.h"
@@ -156,14 +155,6 @@ Collection *collection_start(const Options *options, bool with_screen, GError **
     if (held_fd >= 0)
         close(held_fd);
     return started ? g_steal_pointer(&collection) : NULL;
-}
-
-bool collection_command_runs(const Options *options)
-{
-    /* The command is our only child. Its status is left for capture_wait_command(). */
-    siginfo_t child = {0};
-    return options->command != NULL && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           child.si_pid == 0;
 }
 
 static void say_summary(const Collection *collection, const Options *options)

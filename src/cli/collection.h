@@ -21,8 +21,6 @@ typedef struct {
 
 /* If it fails, no file was made or replaced, and no command runs. */
 Collection *collection_start(const Options *options, bool with_screen, GError **error);
-/* Whether the command has yet to end. */
-bool collection_command_runs(const Options *options);
 /* Ends the capture, closes the recording and sums it up in a line. False if a write failed. */
 bool collection_stop(Collection *collection, const Options *options, GError **error);
 void collection_free(Collection *collection);

@@ -58,7 +58,7 @@ static bool show_with_command(Collection *collection, const Options *options, GE
 {
     OutputTail *tail = output_tail_start(capture_output_fd(collection->capture), error);
     const bool shown = tail != NULL && show(collection, options, output_tail_fd(tail), error);
-    const bool ended = !collection_command_runs(options);
+    const bool ended = !capture_command_runs(collection->capture);
     if (tail != NULL)
         output_tail_detach(tail);
     capture_stop(collection->capture);

@@ -83,7 +83,7 @@ static bool collect(Headless *run)
 int headless_run(Collection *collection, const Options *options)
 {
     Headless run = {.collection = collection, .options = options};
-    const bool outlasts_run = collect(&run) && collection_command_runs(options);
+    const bool outlasts_run = collect(&run) && capture_command_runs(collection->capture);
     capture_stop(collection->capture);
     say_news(&run);
     g_autoptr(GError) error = NULL;
@@ -97,7 +97,7 @@ int headless_run(Collection *collection, const Options *options)
         capture_wait_command(collection->capture, true);
         return own_status;
     }
-    while (collection_command_runs(options)) {
+    while (capture_command_runs(collection->capture)) {
         poll(&(struct pollfd){collection->signal_fd, POLLIN, 0}, 1, END_CHECK_MS);
         pass_on_signals(&run);
     }

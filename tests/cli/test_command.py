@@ -90,3 +90,9 @@ def test_a_run_ends_when_the_last_of_its_pids_does(recording, spawn):
         drilltop.wait(0.5)
     second.kill()
     assert drilltop.wait(30) == 0
+
+
+def test_a_dead_child_from_before_the_exec_is_not_taken_for_it(recording):
+    result = harness.run("--headless", "--record", recording, "--duration", 0.5, "--", "sleep", 60,
+                         prefix=("sh", "-c", 'true & exec "$@"', "sh"), timeout=30)
+    assert "time is up; ending sleep" in result.stderr

@@ -42,6 +42,8 @@ void capture_start_afresh(Capture *capture);
 int capture_output_fd(const Capture *capture);
 /* The notice at `index`, valid while the capture lives; false past the last. */
 bool capture_notice(Capture *capture, uint32_t index, Notice *notice);
+/* Whether there is a command that has yet to end. */
+bool capture_command_runs(const Capture *capture);
 /* Passes a signal on to the command, if it still runs. */
 void capture_signal_command(Capture *capture, int signal_number);
 
