@@ -145,6 +145,11 @@ static int run_annotate(const Options *options, GError **error)
 
     const bool dot = job.printout.in_own_format;
     g_autoptr(Annotation) annotation = annotate(&job, &aim);
+    if (annotation->pieces->len == 0) {
+        error_set(error, ERROR_FAILED, "'%s' has no address in the window, and so no code to show",
+                  aim.function);
+        return EXIT_FAILURE;
+    }
     const char *lack = ((const Piece *)annotation->pieces->pdata[0])->code.lack;
     if (lack != NULL && dot) {
         error_set(error, ERROR_FAILED, "%s has no graph. %s", aim.function, lack);
