@@ -189,7 +189,6 @@ def debuginfod(stripped, tmp_path, monkeypatch):
     server.server_close()
 
 
-@pytest.mark.threads
 def test_debuginfod_is_asked_only_on_request(debuginfod, stripped, tmp_path):
     debuginfod.may_answer.set()
     recording = record(tmp_path, "--", stripped, 0.3)

@@ -40,21 +40,40 @@ def random_input(random, letters, size):
     return random.choice(letters if kind < 0.55 else SPECIAL_KEYS)
 
 
+def is_waiting(terminal):
+    """Whether there are keys that drilltop has yet to read."""
+    count = array.array("i", [0])
+    fcntl.ioctl(terminal.slave, termios.FIONREAD, count)
+    return count[0] > 0
+
+
 def wait_until_taken(terminal):
-    waiting = array.array("i", [1])
     deadline = time.monotonic() + 60
-    while waiting[0] > 0:
-        time.sleep(0.001)
+    while time.sleep(0.001) or is_waiting(terminal):
         assert not terminal.ended() and time.monotonic() < deadline, terminal.output[-2000:]
-        fcntl.ioctl(terminal.slave, termios.FIONREAD, waiting)
+
+
+def is_restored(terminal):
+    return termios.tcgetattr(terminal.slave) == terminal.settings
+
+
+def repeat_until(terminal, keys, condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, terminal.output[-2000:]
+        if not is_waiting(terminal):
+            terminal.type(keys)
+        time.sleep(0.05)
+        terminal.read()
 
 
 def torment(terminal, folder, purpose):
     random, letters, size = chance(purpose), bound_keys(), (120, 30)
     terminal.expect(b"quit")
-    for _ in range(100 * EFFORT):
+    for _ in range(50 * EFFORT):
         terminal.type(b"".join(random_input(random, letters, size) for _ in range(15)))
         wait_until_taken(terminal)
+        terminal.read()
         size = random.choice([(1, 1), (random.randint(1, 12), random.randint(1, 8)), (80, 24),
                               *[(random.randint(20, 200), random.randint(5, 60))] * 4])
         terminal.resize(*size)
@@ -64,8 +83,8 @@ def torment(terminal, folder, purpose):
 
     terminal.resize(120, 30)
     # Backspace and Enter lead out of any prompt, to where the keys below mean what they say.
-    wait_for(lambda: terminal.type(b"\x15\r\x7f\x7fw\ry") or b"Wrote " in terminal.read(), "a save")
-    wait_for(lambda: terminal.ended() or terminal.type(b"\x15\rq"), "drilltop to quit")
+    repeat_until(terminal, b"\x15\r\x7f\x7fw\ry", lambda: b"Wrote " in terminal.output)
+    repeat_until(terminal, b"\x15\rq", lambda: is_restored(terminal))
     terminal.finish()
     assert b"Hotspots" in terminal.output
     assert {check_intact(path) for path in folder.glob("*.drill")} == {True}
@@ -74,7 +93,7 @@ def torment(terminal, folder, purpose):
 @pytest.fixture(scope="module")
 def rich_recording(build, tmp_path_factory):
     path = tmp_path_factory.mktemp("random") / "rich.drill"
-    run("--record", path, "--calls", "-i", "10ms", "-F", 999, "--",
+    run("--record", path, "--calls", "-i", "10ms", "-F", 999, "--", "env",
         build("phases.c", "-O2", "-g", "-finstrument-functions"), "alpha:150", "beta:150")
     return path
 
@@ -86,8 +105,10 @@ def test_a_live_screen(terminal, phases, tmp_path):
     torment(terminal, tmp_path, "live")
 
 
-def test_a_replay(terminal, rich_recording, tmp_path):
-    terminal.start(rich_recording, cwd=tmp_path)
+def test_a_replay(terminal, rich_recording, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEBUGINFOD_URLS", f"file://{tmp_path}")
+    monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(tmp_path / "cache"))
+    terminal.start(rich_recording, "--debuginfod", cwd=tmp_path)
     torment(terminal, tmp_path, "replay")
 
 

@@ -276,6 +276,12 @@ const gchar *g_strerror(gint errnum)
     return REAL(g_strerror)(errnum);
 }
 
+/* The first error makes a lock that all later ones use, and GLib publishes it unseen. */
+__attribute__((constructor)) static void make_first_error(void)
+{
+    g_error_free(g_error_new_literal(G_FILE_ERROR, G_FILE_ERROR_FAILED, ""));
+}
+
 /* The list lets scripts/test check that its tests have started every thread that there is. */
 GThread *g_thread_new(const gchar *name, GThreadFunc func, gpointer data)
 {
