@@ -154,6 +154,10 @@ void report_counters(const Output *output, const Store *store, const Metric *con
         end++;
     series.count = rows_allowed(output, end - series.first);
 
+    /* JSON's header tells of damage, and that in a large file is found only by reading. */
+    for (size_t i = 0; output->format == FORMAT_JSON && i < series.count; i++)
+        store_interval(store, series.first + i);
+
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
     header_put_range(document, store, range);
     if (output->format == FORMAT_TEXT)

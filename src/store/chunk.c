@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     ChunkLabel label;
+    uint8_t stored_profile; /* as the file has it */
     uint8_t codec;
     uint32_t stored_bytes;
     uint32_t checksum;
@@ -52,7 +53,7 @@ static Header read_header(const uint8_t *bytes)
     Cursor cursor = cursor_over(bytes + CHUNK_MAGIC_BYTES, CHUNK_HEADER_BYTES - CHUNK_MAGIC_BYTES);
     Header header;
     header.label.kind = cursor_u8(&cursor);
-    header.label.profile = cursor_u8(&cursor);
+    header.label.profile = header.stored_profile = cursor_u8(&cursor);
     header.codec = cursor_u8(&cursor);
     cursor_u8(&cursor);
     header.stored_bytes = cursor_u32(&cursor);
@@ -63,23 +64,29 @@ static Header read_header(const uint8_t *bytes)
     return header;
 }
 
-static void place_label(ChunkLabel *label, const Placement *placement)
+static void place_profile(Header *header, const Placement *placement)
 {
+    const uint8_t kind = header->label.kind;
+    if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || kind == CHUNK_SUMS) &&
+        header->stored_profile < WRITER_MAX_PROFILES)
+        header->label.profile = placement->profiles[header->stored_profile];
+}
+
+static void place_label(Header *header, const Placement *placement)
+{
+    ChunkLabel *label = &header->label;
     label->segment += placement->first_segment;
     if (label->range.to_ns != 0)
         label->range = (TimeRange){placement_time_ns(placement, label->range.from_ns),
                                    placement_time_ns(placement, label->range.to_ns)};
-    if ((label->kind == CHUNK_SAMPLES || label->kind == CHUNK_LOSSES ||
-         label->kind == CHUNK_SUMS) &&
-        label->profile < WRITER_MAX_PROFILES)
-        label->profile = placement->profiles[label->profile];
+    place_profile(header, placement);
 }
 
 static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
 {
     Header header = read_header(bytes);
     if (file != NULL)
-        place_label(&header.label, chunk_file_placement(file));
+        place_label(&header, chunk_file_placement(file));
     /* A store decodes these two kinds as it is given them. */
     const bool kept = file == NULL || !chunk_file_can_read(file) ||
                       header.label.kind == CHUNK_META || header.label.kind == CHUNK_METRICS;
@@ -130,6 +137,12 @@ Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
     bytes_put_uint(out, checksum(out->data, out->len), 4);
     g_byte_array_append(out, stored, stored_bytes);
     return chunk_new(out->data, NULL, 0);
+}
+
+Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns)
+{
+    g_autoptr(GByteArray) nothing = g_byte_array_new();
+    return chunk_encode((ChunkLabel){CHUNK_END, 0, segment, {end_ns, end_ns}}, nothing);
 }
 
 static bool is_header(const uint8_t *bytes)
@@ -187,8 +200,16 @@ Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset)
 {
     Chunk *chunk = g_atomic_rc_box_new(Chunk);
     *chunk = (Chunk){read_header(header), LIMIT_NONE, chunk_file_ref(file), offset};
-    place_label(&chunk->header.label, chunk_file_placement(file));
+    place_label(&chunk->header, chunk_file_placement(file));
     return chunk;
+}
+
+Chunk *chunk_refer_again(const Chunk *chunk)
+{
+    Chunk *copy = g_atomic_rc_box_new(Chunk);
+    *copy = (Chunk){chunk->header, LIMIT_NONE, chunk_file_ref(chunk->file), chunk->offset};
+    place_profile(&copy->header, chunk_file_placement(copy->file));
+    return copy;
 }
 
 Extent chunk_extent(const Chunk *chunk)

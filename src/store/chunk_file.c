@@ -27,7 +27,8 @@ struct ChunkFile {
     char *name; /* in the pool's folder */
 };
 
-Placement placement_none(void)
+/* Moves nothing. */
+static Placement placement_none(void)
 {
     Placement placement = {0};
     for (uint8_t id = 0; id < WRITER_MAX_PROFILES; id++)

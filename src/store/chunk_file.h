@@ -18,8 +18,6 @@ typedef struct {
     bool has_cohorts[WRITER_MAX_PROFILES]; /* by the store's id */
 } Placement;
 
-/* Moves nothing. */
-Placement placement_none(void);
 uint64_t placement_time_ns(const Placement *placement, uint64_t time_ns);
 
 /* Opens a folder's files as they are needed, so that any number of them take few descriptors. */

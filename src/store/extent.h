@@ -9,8 +9,3 @@
  */
 bool extent_list(const Extent *extent, bool (*wanted)(const ChunkLabel *label, const void *user),
                  const void *user, GPtrArray *chunks);
-
-static inline GPtrArray *chunk_list_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
-}

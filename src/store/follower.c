@@ -34,13 +34,14 @@ Follower *follower_open(const char *path, uint64_t backlog_bytes, GError **error
     return follower_new(lineup_new(path, backlog_bytes, true, error));
 }
 
-Follower *follower_open_still(const char *folder, GError **error)
+Follower *follower_open_still(const char *folder, uint64_t checked_bytes, GError **error)
 {
     g_autoptr(Follower) follower = follower_new(lineup_new(folder, UINT64_MAX, false, error));
     const int fd = follower != NULL ? folder_open(folder, error) : -1;
     if (fd < 0)
         return NULL;
     follower->pool = file_pool_new(fd);
+    follower->checked_bytes = checked_bytes;
     return g_steal_pointer(&follower);
 }
 

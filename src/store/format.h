@@ -34,8 +34,15 @@ enum {
 GByteArray *format_file_header(void);
 
 Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
+/* CHUNK_END. */
+Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns);
 /* The payload of a chunk that was encoded here, under another label. */
 Chunk *chunk_relabel(const Chunk *chunk, ChunkLabel label);
+
+static inline GPtrArray *chunk_list_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+}
 
 /* The size of the chunk that starts with these CHUNK_HEADER_BYTES, or 0 if they are no header. */
 size_t chunk_measure(const uint8_t *header);
@@ -47,6 +54,8 @@ Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset);
 
 /* The same from its header alone. The payload is checked when it is read. */
 Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset);
+/* Another for the same place in the file, by the file's placement as it is now. */
+Chunk *chunk_refer_again(const Chunk *chunk);
 
 /* A stretch of a file. Whoever keeps one takes a reference to the file. */
 typedef struct {

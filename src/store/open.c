@@ -11,7 +11,7 @@
 
 static Store *open_folder(const char *path, GError **error)
 {
-    g_autoptr(Follower) follower = follower_open_still(path, error);
+    g_autoptr(Follower) follower = follower_open_still(path, 0, error);
     if (follower == NULL)
         return NULL;
     Store *store = store_new(0);

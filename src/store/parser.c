@@ -32,9 +32,8 @@ struct Parser {
     Limit passed;           /* by a chunk that was skipped */
     uint64_t wasted_bytes;  /* of checksums that failed */
     uint64_t latest_ns;
-    GPtrArray *skimmed; /* they come before what is read from `offset` on; or NULL */
-    guint skimmed_count;
-    Chunk *held; /* found, and waiting behind the report of the damage before it */
+    GPtrArray *skimmed; /* to give out first, from the end; or NULL */
+    Chunk *held;        /* found, and waiting behind the report of the damage before it */
 };
 
 static size_t available(const Parser *parser)
@@ -280,8 +279,11 @@ Chunk *parser_next(Parser *parser)
     parser->drained = parser->drained && !parser->growing;
     if (parser->closed)
         return report_surplus(parser);
-    if (parser->skimmed != NULL && parser->skimmed_count < parser->skimmed->len)
-        parser->held = chunk_ref(parser->skimmed->pdata[parser->skimmed_count++]);
+    /* The metas before it may have placed profiles that were unknown when it was found. */
+    if (parser->skimmed != NULL && parser->skimmed->len > 0) {
+        g_autoptr(Chunk) found = g_ptr_array_steal_index(parser->skimmed, parser->skimmed->len - 1);
+        parser->held = chunk_refer_again(found);
+    }
     if (parser->held == NULL)
         parser->held = find_chunk(parser, UINT64_MAX);
     if (parser->held == NULL && parser->growing)

@@ -95,9 +95,7 @@ static int release(const Rotor *rotor, File *file, bool keep)
 /* As at the end of a run, the meta is repeated in case the first copy is damaged. */
 static void finish(const Rotor *rotor, File *file)
 {
-    g_autoptr(GByteArray) nothing = g_byte_array_new();
-    const ChunkLabel label = {CHUNK_END, 0, file->last_segment, {file->end_ns, file->end_ns}};
-    g_ptr_array_add(file->metas, chunk_encode(label, nothing));
+    g_ptr_array_add(file->metas, chunk_encode_end(file->last_segment, file->end_ns));
     for (guint i = 0; i < file->metas->len && append(file, file->metas->pdata[i]) == 0; i++)
         continue;
     release(rotor, file, true);
@@ -157,7 +155,7 @@ static void begin_file(Rotor *rotor, json_t *meta, uint32_t segment)
                              segment,
                              segment,
                              rotor->now_ns,
-                             .metas = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref),
+                             .metas = chunk_list_new(),
                              .retention = rotor->retention,
                              .binder = binder_new(write_chunk, rotor->current)};
 

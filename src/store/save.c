@@ -259,6 +259,12 @@ static char *choose_scope(const Run *run, const Excerpt *excerpt)
     return scope;
 }
 
+static void copy_notices(const Store *store, uint32_t first, Writer *writer)
+{
+    for (uint32_t i = first; store_notice(store, i) != NULL; i++)
+        writer_add_notice(writer, store_notice(store, i));
+}
+
 static Writer *open_writer(const Store *store, const Excerpt *excerpt, uint64_t start_ns,
                            Recorder *recorder)
 {
@@ -274,8 +280,8 @@ static Writer *open_writer(const Store *store, const Excerpt *excerpt, uint64_t 
         writer_add_profile(writer, store_profile(store, i));
     for (size_t i = 0; i < excerpt->notice_count; i++)
         writer_add_notice(writer, &excerpt->notices[i]);
-    for (uint32_t i = 0; excerpt->subset == NULL && store_notice(store, i) != NULL; i++)
-        writer_add_notice(writer, store_notice(store, i));
+    if (excerpt->subset == NULL)
+        copy_notices(store, 0, writer);
     return writer;
 }
 
@@ -288,6 +294,9 @@ bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, 
     TimeRange range = range_intersect(excerpt->range, store_span(store));
     range = (TimeRange){round_up_ns(range.from_ns), round_up_ns(MAX(range.from_ns, range.to_ns))};
     g_autoptr(Writer) writer = open_writer(store, excerpt, range.from_ns, recorder);
+    uint32_t notice_count = 0;
+    while (store_notice(store, notice_count) != NULL)
+        notice_count++;
     g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) metrics = choose_metrics(store, excerpt->subset);
     g_autoptr(HeapExcerpt) heap = heap_excerpt_new(store, range, excerpt->subset);
@@ -302,6 +311,8 @@ bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, 
     copy->clock_ns = range.from_ns;
     copy->functions = functions;
     copy_slices(copy);
+    /* Damage that the copying has met. That names no process. */
+    copy_notices(store, notice_count, writer);
     writer_finish(writer, range.to_ns);
     return recorder_close(recorder, error);
 }

@@ -143,9 +143,27 @@ static void uncache(SegmentSet *set, Segment *segment)
     clear_cache(segment);
 }
 
+static bool belongs_to(const ChunkLabel *label, const void *segment)
+{
+    return label->segment == ((const Segment *)segment)->id && index_part_holds(label->kind);
+}
+
+static void add_chunks_of(SegmentSet *set, const Segment *segment, const Extent *extent)
+{
+    g_autoptr(GPtrArray) chunks = chunk_list_new();
+    set->met_damage |= !extent_list(extent, belongs_to, segment, chunks);
+    for (guint i = 0; i < chunks->len; i++)
+        segments_add_chunk(set, chunks->pdata[i]);
+}
+
 void segments_add_part(SegmentSet *set, const IndexPart *part)
 {
     Segment *segment = find_or_add(set->segments, part->segment);
+    /* Extents are read first, but a later file's names have to follow what they name. */
+    if (segment->definitions->len > 0) {
+        add_chunks_of(set, segment, &part->extent);
+        return;
+    }
     uncache(set, segment);
     chunk_file_ref(part->extent.file);
     g_array_append_val(segment->extents, part->extent);
@@ -246,11 +264,6 @@ void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *us
 bool segments_interrupted(const SegmentSet *set)
 {
     return set->interrupt != NULL && set->interrupt(set->interrupt_user);
-}
-
-static bool belongs_to(const ChunkLabel *label, const void *segment)
-{
-    return label->segment == ((const Segment *)segment)->id && index_part_holds(label->kind);
 }
 
 static void list_chunks(SegmentSet *set, Segment *segment)

@@ -4,6 +4,8 @@ struct Shelf {
     uint64_t limit_bytes;
     uint64_t memory_bytes;
     GPtrArray *chunks; /* oldest first */
+    bool met_damage;
+
     /* Built when first asked for, since most runs never look at code. */
     guint indexed;
     GHashTable *functions; /* to chunks */
@@ -14,7 +16,7 @@ Shelf *shelf_new(uint64_t limit_bytes)
 {
     Shelf *shelf = g_new0(Shelf, 1);
     shelf->limit_bytes = limit_bytes;
-    shelf->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+    shelf->chunks = chunk_list_new();
     shelf->functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     shelf->stamps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return shelf;
@@ -54,6 +56,11 @@ uint64_t shelf_memory_bytes(const Shelf *shelf)
     return shelf->memory_bytes;
 }
 
+bool shelf_met_damage(const Shelf *shelf)
+{
+    return shelf->met_damage;
+}
+
 static char *stamp_key(const char *module_id, const char *path)
 {
     return g_strconcat(module_id, "\n", path, NULL);
@@ -64,8 +71,10 @@ static void update_index(Shelf *shelf)
     for (; shelf->indexed < shelf->chunks->len; shelf->indexed++) {
         Chunk *chunk = shelf->chunks->pdata[shelf->indexed];
         g_autoptr(Code) code = code_decode(chunk, true);
-        if (code == NULL)
+        if (code == NULL) {
+            shelf->met_damage |= !chunk_intact(chunk);
             continue;
+        }
         const Module module = {.path = code->module_id, .build_id = code->module_id};
         g_hash_table_insert(shelf->functions, code_key(&module, code->start), chunk);
         for (guint i = 0; i < code->stamps->len; i++) {

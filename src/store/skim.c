@@ -84,8 +84,5 @@ GPtrArray *skim_file(ChunkFile *file, uint64_t size_bytes, uint64_t *tail_offset
         if (chunk == NULL || chunk_size_bytes(chunk) != previous_bytes)
             return NULL;
     }
-    GPtrArray *ordered = chunk_list_new();
-    while (chunks->len > 0)
-        g_ptr_array_add(ordered, g_ptr_array_steal_index(chunks, chunks->len - 1));
-    return ordered;
+    return g_steal_pointer(&chunks);
 }

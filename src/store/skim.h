@@ -7,7 +7,7 @@
 #define UNSKIMMED_BYTES (UINT64_C(4) << 20)
 
 /*
- * The chunks that stand for the file up to `*tail_offset`: its indexes, each after the loose
- * chunks that it lists. NULL where it has none, or they do not lead back to its header.
+ * The chunks that stand for the file up to `*tail_offset`, last first: its indexes, and the loose
+ * chunks that each lists. NULL where it has none, or they do not lead back to its header.
  */
 GPtrArray *skim_file(ChunkFile *file, uint64_t size_bytes, uint64_t *tail_offset);

@@ -1,5 +1,6 @@
 #include "stints.h"
 
+#include "drilltop/base/search.h"
 #include "meta.h"
 
 /* A file starts where the counters of the one before it end. */
@@ -113,13 +114,6 @@ const Stint *stints_get(const Stints *stints, uint32_t index)
 
 const Stint *stints_at(const Stints *stints, uint64_t time_ns)
 {
-    guint low = 0;
-    for (guint high = MAX(stints->list->len, 1) - 1; low < high;) {
-        const guint middle = low + (high - low) / 2;
-        if (stints_get(stints, middle)->end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return stints_get(stints, low);
+    const guint last = MAX(stints->list->len, 1) - 1;
+    return stints_get(stints, SEARCH_FIRST(i, 0, last, stints_get(stints, i)->end_ns > time_ns));
 }

@@ -236,7 +236,8 @@ TimeRange store_span(const Store *store)
 
 static bool met_damage(const Store *store)
 {
-    return segments_met_damage(store->segments) || pages_met_damage(series_pages(store->series));
+    return segments_met_damage(store->segments) || pages_met_damage(series_pages(store->series)) ||
+           shelf_met_damage(store->shelf);
 }
 
 bool store_complete(const Store *store)

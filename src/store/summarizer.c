@@ -195,7 +195,7 @@ static Waiting *find_waiting(Summarizer *summarizer, uint32_t id)
     if (id >= summarizer->next_id) {
         Waiting *segment = g_new0(Waiting, 1);
         segment->id = id;
-        segment->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
+        segment->chunks = chunk_list_new();
         g_queue_push_tail(&summarizer->waiting, segment);
         summarizer->next_id = (uint64_t)id + 1;
     }

@@ -227,9 +227,7 @@ void writer_finish(Writer *writer, uint64_t end_ns)
     /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
     repeat_meta(writer);
     send_meta(writer);
-    g_autoptr(GByteArray) nothing = g_byte_array_new();
-    const ChunkLabel label = {CHUNK_END, 0, writer->segment, {end_ns, end_ns}};
-    send(writer, chunk_encode(label, nothing));
+    send(writer, chunk_encode_end(writer->segment, end_ns));
 }
 
 uint32_t writer_add_profile(Writer *writer, const Profile *profile)

@@ -1,17 +1,24 @@
 /* A file that is read through its sums and its index answers as its samples and readings do. */
 #include <fcntl.h>
+#include <glib/gstdio.h>
 #include <math.h>
 #include <unistd.h>
 
 #include "check.h"
 #include "drilltop/query/hotspots.h"
+#include "drilltop/report/report.h"
 #include "drilltop/store/names.h"
 #include "drilltop/store/recorder.h"
+#include "drilltop/store/save.h"
 #include "script.h"
+#include "store/folder.h"
 #include "store/parser.h"
+#include "store/rotor.h"
 #include "store/skim.h"
+#include "store/still.h"
 
 #define SECONDS 1500
+#define RUN_SECONDS 1000
 #define TRIALS 40
 
 static const Metric METRICS[] = {
@@ -71,6 +78,9 @@ static int make_recording(void **state)
 {
     Script *script = script_new(UINT64_C(128) << 10, 0);
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    g_autoptr(Code) code = code_new("aa11", 0, 0x1000);
+    g_byte_array_append(code->bytes, (const uint8_t *)"code", 4);
+    writer_add_code(script->writer, code);
     for (uint32_t second = 0; second < SECONDS; second++)
         add_second(script, random, second);
     writer_finish(script->writer, script_ns((uint64_t)(SECONDS + 1) * 1000));
@@ -119,9 +129,8 @@ static TimeRange any_window(GRand *random, uint32_t trial)
 }
 
 /* Says in `summed` whether any sums were used. */
-static char *describe(Store *store, TimeRange window, Filter filter, bool *summed)
+static char *describe_query(Store *store, Query query, bool *summed)
 {
-    const Query query = {store_find_profile(store, NULL), window, filter};
     g_autoptr(Tally) tally = tally_new(store, &query);
     *summed = !tally_serves(tally, GROUP_THREAD);
     const TallyTotals *totals = tally_totals(tally);
@@ -142,6 +151,11 @@ static char *describe(Store *store, TimeRange window, Filter filter, bool *summe
         }
     }
     return g_string_free(text, false);
+}
+
+static char *describe(Store *store, TimeRange window, Filter filter, bool *summed)
+{
+    return describe_query(store, (Query){store_find_profile(store, NULL), window, filter}, summed);
 }
 
 /* Returns whether the file's answer came from sums. */
@@ -318,6 +332,34 @@ static void damage_behind_an_index_is_told_when_it_is_met(void **state)
     assert_false(store_complete(store));
 }
 
+static void a_report_of_counters_is_not_complete_with_damage_ahead(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autofree char *path = spoil(fixture->path, CHUNK_METRICS, 300, false);
+    uint32_t indexes = 0;
+    g_autoptr(Store) store = skim(path, &indexes);
+    unlink(path);
+    g_autofree char *json = NULL;
+    size_t size_bytes = 0;
+    const Output output = {.file = open_memstream(&json, &size_bytes), .format = FORMAT_JSON};
+    report_counters(&output, store, (const Metric *[]){store_metric(store, 0), NULL},
+                    store_span(store), true);
+    fclose(output.file);
+    assert_non_null(strstr(json, "damaged"));
+}
+
+static void damaged_code_behind_an_index_is_told(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autofree char *path = spoil(fixture->path, CHUNK_CODE, 0, false);
+    uint32_t indexes = 0;
+    g_autoptr(Store) store = skim(path, &indexes);
+    assert_true(store_complete(store));
+    assert_null(store_find_code(store, &(Module){.path = "", .build_id = "aa11"}, 0x1000));
+    assert_false(store_complete(store));
+    unlink(path);
+}
+
 static void a_killed_recorders_file_is_read_past_its_last_index(void **state)
 {
     const Fixture *fixture = *state;
@@ -333,6 +375,149 @@ static void a_killed_recorders_file_is_read_past_its_last_index(void **state)
         expect_same(skimmed, fixture->script->store, script_range(0, 1250000), FILTER_NONE));
 }
 
+static void damage_met_while_saving_is_told_in_the_copy(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autofree char *path = spoil(fixture->path, CHUNK_SAMPLES, 20, false);
+    uint32_t indexes = 0;
+    g_autoptr(Store) store = skim(path, &indexes);
+    assert_null(store_notice(store, 0));
+    assert_true(store_save(store, script_range(0, 60000), path, true, NULL));
+    g_autoptr(Store) copy = store_open(path, NULL);
+    unlink(path);
+    assert_non_null(store_notice(copy, 0));
+    assert_non_null(strstr(store_notice(copy, 0)->text, "damaged"));
+}
+
+/* A late profile is one that the first description of the run does not list. */
+static Script *script_run(uint32_t seed, bool late_profile, bool killed)
+{
+    Script *script = script_new(UINT64_C(128) << 10, 0);
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    const uint32_t cpu = script->profile;
+    writer_flush(script->writer);
+    const uint32_t late =
+        late_profile
+            ? writer_add_profile(script->writer, &(Profile){"faults", "page-faults", UNIT_COUNT})
+            : cpu;
+    for (uint32_t second = 0; second < RUN_SECONDS; second++) {
+        script->profile = second % 2 == 0 ? cpu : late;
+        add_second(script, random, second);
+        /* By then the file of that segment has been closed. */
+        if (second == RUN_SECONDS - 10)
+            writer_name_frame(
+                script->writer, (FrameRef){0, FRAME_FIRST},
+                &(Naming){NAME_FOUND, .frames = &(SourceFrame){"renamed"}, .frame_count = 1});
+    }
+    if (!killed)
+        writer_finish(script->writer, script_ns((uint64_t)RUN_SECONDS * 1000));
+    return script;
+}
+
+static void record_run(const char *folder, const char *boot_id, Script *taken)
+{
+    g_autoptr(Script) script = taken;
+    const FolderOptions options = {UINT64_C(1) << 30, 3200 * NS_PER_S, boot_id};
+    Rotor *rotor = rotor_open(folder, &options, NULL);
+    for (guint i = 0; i < script->chunks->len; i++)
+        rotor_write(rotor, script->chunks->pdata[i]);
+    assert_int_equal(rotor_close(rotor), 0);
+}
+
+/* Its first `whole_bytes` are read whole, and the rest by their indexes. */
+static Store *open_folder(const char *folder, uint64_t whole_bytes, uint32_t *indexes)
+{
+    g_autoptr(Follower) follower = follower_open_still(folder, UNSKIMMED_BYTES - whole_bytes, NULL);
+    Store *store = store_new(0);
+    *indexes = 0;
+    for (Chunk *chunk; (chunk = follower_next(follower)) != NULL; chunk_unref(chunk)) {
+        *indexes += chunk_label(chunk)->kind == CHUNK_INDEX;
+        store_add_chunk(store, chunk);
+    }
+    return store;
+}
+
+static void describe_usage(const Usage *usage, const Task *task, void *text)
+{
+    g_string_append_printf(text, "%lu %lu\n", usage->range.from_ns, task->start_ns);
+}
+
+/* Counts in `summed` the profiles for which sums were used. */
+static char *describe_all(Store *store, TimeRange window, uint32_t *summed)
+{
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = 0; store_profile(store, i) != NULL; i++) {
+        bool used_sums = false;
+        g_autofree char *tables = describe_query(
+            store, (Query){store_profile(store, i), window, FILTER_NONE}, &used_sums);
+        g_string_append(text, tables);
+        *summed += used_sums;
+    }
+    for (uint32_t i = 0; store_metric(store, i) != NULL; i++) {
+        const char *name = store_metric(store, i)->name;
+        Summary summary;
+        double value = 0;
+        store_summarize(store, name, (uint64_t[]){window.from_ns, window.to_ns}, 1, &summary);
+        store_values(store, name, store_interval_at(store, window.from_ns), 1, &value);
+        g_string_append_printf(text, "%s %f %f %.1f %f\n", name, summary.min, summary.max,
+                               summary.mean, value);
+    }
+    for (uint32_t i = 0; store_notice(store, i) != NULL; i++)
+        g_string_append(text, store_notice(store, i)->text);
+    for (uint32_t i = 0; store_stint(store, i) != NULL; i++)
+        g_string_append_printf(text, "%lu %lu\n", store_stint(store, i)->run.start_ns,
+                               store_stint(store, i)->end_ns);
+    store_each_usage(store, window, describe_usage, text);
+    return g_string_free(text, false);
+}
+
+static void expect_same_timeline(Store *store, Store *whole)
+{
+    const TimeRange span = store_span(whole);
+    assert_int_equal(store_span(store).to_ns, span.to_ns);
+    assert_int_equal(store_interval_count(store), store_interval_count(whole));
+    uint32_t summed = 0;
+    for (uint64_t part = 0; part < 3; part++) {
+        const uint64_t margin_ns = range_length_ns(span) / 5 * part;
+        const TimeRange window = {span.from_ns + margin_ns, span.to_ns - margin_ns / 2};
+        g_autofree char *expected = describe_all(whole, window, &(uint32_t){0});
+        g_autofree char *found = describe_all(store, window, &summed);
+        assert_string_equal(found, expected);
+    }
+    assert_true(summed > 0);
+}
+
+static void a_folder_of_several_runs_answers_as_it_does_when_read_whole(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *folder = g_dir_make_tmp("drilltop-test-XXXXXX", NULL);
+    record_run(folder, "a", script_run(1, false, false));
+    record_run(folder, "a", script_run(2, true, true));
+    record_run(folder, "b", script_run(3, true, false));
+    const int fd = folder_open(folder, NULL);
+    g_autoptr(GPtrArray) names = folder_list(fd, folder, &(uint32_t){0}, NULL);
+    struct stat first;
+    assert_int_equal(fstatat(fd, names->pdata[0], &first, 0), 0);
+
+    uint32_t indexes = 0;
+    g_autoptr(Store) whole = open_folder(folder, UNSKIMMED_BYTES, &indexes);
+    assert_int_equal(indexes, 0);
+    assert_non_null(store_stint(whole, 2));
+    g_autoptr(Store) skimmed = open_folder(folder, 0, &indexes);
+    assert_true(indexes >= 5);
+    expect_same_timeline(skimmed, whole);
+    g_autoptr(Store) mixed = open_folder(folder, (uint64_t)first.st_size, &indexes);
+    expect_same_timeline(mixed, whole);
+
+    /* Rotation deletes what a reader has only seen the index of. */
+    g_autoptr(Store) overtaken = open_folder(folder, 0, &indexes);
+    for (guint i = 0; i < names->len; i++)
+        unlinkat(fd, names->pdata[i], 0);
+    close(fd);
+    assert_int_equal(g_rmdir(folder), 0);
+    g_autofree char *left = describe_all(overtaken, store_span(overtaken), &(uint32_t){0});
+    assert_non_null(strstr(left, "deleted since it was opened"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -342,7 +527,11 @@ int main(void)
         cmocka_unit_test(later_names_outdate_the_sums),
         cmocka_unit_test(damage_to_what_is_derived_loses_nothing),
         cmocka_unit_test(damage_behind_an_index_is_told_when_it_is_met),
+        cmocka_unit_test(a_report_of_counters_is_not_complete_with_damage_ahead),
+        cmocka_unit_test(damaged_code_behind_an_index_is_told),
         cmocka_unit_test(a_killed_recorders_file_is_read_past_its_last_index),
+        cmocka_unit_test(damage_met_while_saving_is_told_in_the_copy),
+        cmocka_unit_test(a_folder_of_several_runs_answers_as_it_does_when_read_whole),
     };
     return cmocka_run_group_tests(tests, make_recording, free_recording);
 }
