@@ -1,6 +1,6 @@
+#include "code_chunk.h"
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
-#include "shelf.h"
 
 enum {
     STRINGS,

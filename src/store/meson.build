@@ -39,6 +39,7 @@ core_sources += files(
   'stints.c',
   'store.c',
   'summarizer.c',
+  'usage_excerpt.c',
   'usage_rows.c',
   'writer.c',
 )

@@ -7,7 +7,7 @@
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
 #include "heap_excerpt.h"
-#include "usage_rows.h"
+#include "usage_excerpt.h"
 
 #define SEGMENT_BYTES (UINT64_C(16) << 20)
 /* Metrics and profiles are copied a slice at a time, which keeps the file in time order. */

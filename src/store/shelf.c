@@ -1,5 +1,7 @@
 #include "shelf.h"
 
+#include "code_chunk.h"
+
 struct Shelf {
     uint64_t limit_bytes;
     uint64_t memory_bytes;

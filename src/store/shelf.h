@@ -1,16 +1,11 @@
 /*
- * The code of hot functions: CHUNK_CODE and the store's collection of such chunks. They belong to
- * no segment, so that a long recording holds each function once.
+ * A store's chunks with the code of hot functions. They belong to no segment, so that a long
+ * recording holds each function once.
  */
 #pragma once
 
 #include "drilltop/model/code.h"
 #include "format.h"
-
-/* NULL where it would pass the limit on payloads. */
-Chunk *code_encode(const Code *code);
-/* NULL where it is malformed. With `only_stamps`, it has neither bytes nor anything about them. */
-Code *code_decode(const Chunk *chunk, bool only_stamps);
 
 typedef struct Shelf Shelf;
 

@@ -13,8 +13,3 @@ void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task);
 Chunk *usage_rows_encode(Rows *rows, uint32_t segment);
 void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,
                       void *user);
-
-/* Visits a roll call of the processes that the store has as living at that time. */
-void usage_copy_state(Store *store, uint64_t time_ns, UsageVisitor visit, void *user);
-/* Visits the usage in the range, cut to it. */
-void usage_copy_range(Store *store, TimeRange range, UsageVisitor visit, void *user);

@@ -3,12 +3,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "code_chunk.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/store/names.h"
 #include "interner.h"
 #include "readings.h"
 #include "rows.h"
-#include "shelf.h"
 #include "usage_rows.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)

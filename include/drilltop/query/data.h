@@ -116,7 +116,6 @@ void data_survey_free(DataSurvey *survey);
 
 /* As --show spells it. */
 const char *data_view_name(DataView view);
-const char *data_touch_name(TouchKind kind);
 const char *data_level_name(CacheLevel level);
 const char *data_object_kind_name(ObjectKind kind);
 

@@ -8,7 +8,7 @@ const char *data_view_name(DataView view)
     return NAMES[view];
 }
 
-const char *data_touch_name(TouchKind kind)
+static const char *data_touch_name(TouchKind kind)
 {
     static const char *const NAMES[TOUCH_KIND_COUNT] = {"other events", "page faults", "loads",
                                                         "stores"};
