@@ -1,48 +1,10 @@
-core_sources += files(
-  'binder.c',
-  'catalog.c',
-  'channel.c',
-  'chunk.c',
-  'chunk_file.c',
-  'code_chunk.c',
-  'dictionary.c',
-  'digest.c',
-  'extent.c',
-  'folder.c',
-  'follower.c',
-  'heap_excerpt.c',
-  'heap_ledger.c',
-  'index.c',
-  'interner.c',
-  'limit.c',
-  'lineup.c',
-  'meta.c',
-  'names.c',
-  'open.c',
-  'outline.c',
-  'page.c',
-  'pages.c',
-  'parser.c',
-  'reader.c',
-  'readings.c',
-  'recorder.c',
-  'retention.c',
-  'rotor.c',
-  'rows.c',
-  'save.c',
-  'scan.c',
-  'segments.c',
-  'series.c',
-  'shelf.c',
-  'skim.c',
-  'splicer.c',
-  'stints.c',
-  'store.c',
-  'summarizer.c',
-  'usage_excerpt.c',
-  'usage_rows.c',
-  'writer.c',
-)
+core_sources += files('channel.c')
+subdir('excerpt')
+subdir('folder')
+subdir('format')
+subdir('history')
+subdir('reading')
+subdir('writing')
 core_deps += [
   dependency('jansson', version: '>= 2.11', include_type: 'system'),
   dependency('libxxhash', version: '>= 0.8', include_type: 'system'),

@@ -13,8 +13,8 @@
 #include "fuzz.h"
 #include "recording_seed.h"
 #include "sandbox.h"
-#include "store/format.h"
-#include "store/skim.h"
+#include "store/format/format.h"
+#include "store/reading/skim.h"
 #include "ui/stage.h"
 
 /* Drill into the next spike, visit each view there, and compare it with what came before. */

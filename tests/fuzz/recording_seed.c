@@ -7,7 +7,7 @@
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
 #include "sandbox.h"
-#include "store/page.h"
+#include "store/format/page.h"
 
 #define START_NS (1000 * NS_PER_S)
 #define START_WALL_NS (INT64_C(1700000000) * (int64_t)NS_PER_S)

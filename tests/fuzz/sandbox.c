@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "store/parser.h"
-#include "store/skim.h"
+#include "store/reading/parser.h"
+#include "store/reading/skim.h"
 
 static struct {
     char *folder;

@@ -6,7 +6,7 @@
 #include "check.h"
 #include "drilltop/disasm/graph.h"
 #include "drilltop/store/save.h"
-#include "store/code_chunk.h"
+#include "store/format/code_chunk.h"
 
 static const Module MODULE = {77, MODULE_FILE, "/bin/app", "abcd"};
 

@@ -19,8 +19,8 @@
 #include "drilltop/store/follower.h"
 #include "drilltop/store/save.h"
 #include "script.h"
-#include "store/folder.h"
-#include "store/rotor.h"
+#include "store/folder/folder.h"
+#include "store/folder/rotor.h"
 
 #define SECONDS(count) ((uint64_t)(count)*NS_PER_S)
 #define WALL(seconds) (SCRIPT_WALL_NS + (int64_t)(seconds) * (int64_t)NS_PER_S)

@@ -11,11 +11,11 @@
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/save.h"
 #include "script.h"
-#include "store/folder.h"
-#include "store/parser.h"
-#include "store/rotor.h"
-#include "store/skim.h"
-#include "store/still.h"
+#include "store/folder/folder.h"
+#include "store/folder/rotor.h"
+#include "store/folder/still.h"
+#include "store/reading/parser.h"
+#include "store/reading/skim.h"
 
 #define SECONDS 1500
 #define RUN_SECONDS 1000

@@ -7,7 +7,7 @@
 #include "drilltop/store/reader.h"
 #include "drilltop/store/save.h"
 #include "script.h"
-#include "store/format.h"
+#include "store/format/format.h"
 
 #define FLUSHES 5
 

@@ -7,7 +7,7 @@
 #include "drilltop/query/renamer.h"
 #include "drilltop/query/tally.h"
 #include "drilltop/store/writer.h"
-#include "store/binder.h"
+#include "store/writing/binder.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
 

@@ -1,0 +1,29 @@
+/* Chooses the files that make up a timeline, in their order, and says why it leaves others out. */
+#pragma once
+
+#include "../format/meta.h"
+
+/* A file that has been accepted. */
+typedef struct {
+    char *name;
+    int fd;       /* at the start */
+    json_t *head; /* its first CHUNK_META */
+} Entrant;
+
+void entrant_free(Entrant *entrant);
+
+typedef struct Lineup Lineup;
+
+/*
+ * `path` is a folder, or one file, which is followed by any that takes its place. Only a lineup
+ * that is `growing` may be empty, or finds files that come later.
+ */
+Lineup *lineup_new(const char *path, uint64_t backlog_bytes, bool growing, GError **error);
+void lineup_free(Lineup *lineup);
+
+/* The head of the newest file when it was made; NULL if there was none. */
+const json_t *lineup_newest_head(const Lineup *lineup);
+/* For the caller to free. NULL where there is no further file for now. */
+Entrant *lineup_next(Lineup *lineup);
+/* A CHUNK_META that tells what has been left out since the last call, or NULL. */
+Chunk *lineup_take_notices(Lineup *lineup);

@@ -1,0 +1,17 @@
+core_sources += files(
+  'chunk.c',
+  'chunk_file.c',
+  'code_chunk.c',
+  'dictionary.c',
+  'digest.c',
+  'extent.c',
+  'index.c',
+  'interner.c',
+  'limit.c',
+  'meta.c',
+  'names.c',
+  'page.c',
+  'readings.c',
+  'rows.c',
+  'usage_rows.c',
+)

@@ -1,0 +1,39 @@
+/* What a store knows about its run: host, profiles, clocks, notices, and the state of the file. */
+#pragma once
+
+#include "../format/meta.h"
+#include "drilltop/store/writer.h"
+#include "stints.h"
+
+typedef struct {
+    bool has_run;
+    Run run;
+    Profile profiles[WRITER_MAX_PROFILES]; /* by id */
+    uint32_t profile_count;
+    GArray *clocks; /* ClockPair, in time order */
+    Notice notices[MAX_NOTICES];
+    uint32_t notice_count;
+    GStringChunk *strings;
+    Stints *stints;
+
+    bool ended;
+    uint64_t damaged_places;
+    uint64_t damaged_bytes;
+    GArray *damage_times; /* uint64_t, for the first few places */
+    bool cut;
+    Notice findings[2 + STINTS_MAX_FINDINGS]; /* about the damage, the cut and a folder's runs */
+    uint32_t finding_count;
+} Catalog;
+
+void catalog_init(Catalog *catalog);
+void catalog_copy(Catalog *copy, const Catalog *catalog);
+void catalog_clear(Catalog *catalog);
+
+/* Takes all of a CHUNK_META but its metrics. */
+void catalog_add_meta(Catalog *catalog, const json_t *meta);
+void catalog_add_damage(Catalog *catalog, uint64_t size_bytes, uint64_t near_ns);
+/* Words the findings afresh, with times counted from the start of `span`. */
+void catalog_review(Catalog *catalog, TimeRange span);
+
+int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns);
+uint64_t catalog_time_at_wall(const Catalog *catalog, int64_t wall_ns);

@@ -1,0 +1,11 @@
+core_sources += files(
+  'catalog.c',
+  'heap_ledger.c',
+  'pages.c',
+  'scan.c',
+  'segments.c',
+  'series.c',
+  'shelf.c',
+  'stints.c',
+  'store.c',
+)

@@ -1,0 +1,261 @@
+#include "pages.h"
+
+#include "../format/digest.h"
+#include "drilltop/base/search.h"
+
+#define CACHE_BYTES (UINT64_C(64) << 20)
+/* Even at the limit on compression, a writer's chunks take less memory than this allows. */
+#define FREE_MEMORY_BYTES (UINT64_C(64) << 20)
+#define MEMORY_PER_STORED_BYTE 1024
+
+typedef struct {
+    uint64_t first_row; /* from the start of the run */
+    uint32_t rows;
+    TimeRange range;
+    Page *page;
+
+    /* Only for a page on the disk. */
+    Extent extent;
+    GBytes *encoded_digest;
+    Digest *digest;
+    GList cache_link;
+} Leaf;
+
+struct PageSet {
+    PageKeyFunc key_of;
+    void *user;
+    GPtrArray *leaves;
+    uint64_t closed_bytes;
+    uint64_t stored_bytes; /* of all the chunks that it was given */
+    Leaf *open;            /* the last, while it takes more chunks */
+    GQueue cache;
+    uint64_t cached_bytes;
+    bool met_damage;
+};
+
+static void free_leaf(gpointer user)
+{
+    Leaf *leaf = user;
+    g_clear_pointer(&leaf->page, page_free);
+    g_clear_pointer(&leaf->extent.file, chunk_file_unref);
+    g_clear_pointer(&leaf->encoded_digest, g_bytes_unref);
+    g_clear_pointer(&leaf->digest, digest_free);
+    g_free(leaf);
+}
+
+PageSet *pages_new(PageKeyFunc key_of, void *user)
+{
+    PageSet *set = g_new(PageSet, 1);
+    *set = (PageSet){key_of, user, g_ptr_array_new_with_free_func(free_leaf)};
+    return set;
+}
+
+void pages_free(PageSet *set)
+{
+    g_ptr_array_unref(set->leaves);
+    g_free(set);
+}
+
+static Leaf *leaf_at(const PageSet *set, size_t number)
+{
+    return g_ptr_array_index(set->leaves, number);
+}
+
+static const Leaf *last_leaf(const PageSet *set)
+{
+    static const Leaf none;
+    return set->leaves->len > 0 ? leaf_at(set, set->leaves->len - 1) : &none;
+}
+
+static Leaf *append_leaf(PageSet *set, Leaf leaf)
+{
+    if (leaf.extent.file != NULL) {
+        chunk_file_ref(leaf.extent.file);
+        g_bytes_ref(leaf.encoded_digest);
+    }
+    Leaf *kept = g_memdup2(&leaf, sizeof leaf);
+    kept->cache_link = (GList){.data = kept};
+    g_ptr_array_add(set->leaves, kept);
+    return kept;
+}
+
+PageSet *pages_copy(const PageSet *set, void *user)
+{
+    PageSet *copy = pages_new(set->key_of, user);
+    copy->closed_bytes = set->closed_bytes;
+    copy->stored_bytes = set->stored_bytes;
+    for (guint i = 0; i < set->leaves->len; i++) {
+        Leaf leaf = *leaf_at(set, i);
+        leaf.page = leaf.extent.file == NULL ? page_copy(leaf.page) : NULL;
+        leaf.digest = NULL;
+        Leaf *kept = append_leaf(copy, leaf);
+        copy->open = set->open != NULL ? kept : NULL;
+    }
+    return copy;
+}
+
+static void close_page(PageSet *set)
+{
+    if (set->open == NULL)
+        return;
+    page_close(set->open->page);
+    set->closed_bytes += page_memory_bytes(set->open->page);
+    set->open = NULL;
+}
+
+bool pages_add_chunk(PageSet *set, const Chunk *chunk)
+{
+    const Leaf *last = last_leaf(set);
+    if (chunk_label(chunk)->range.from_ns < last->range.to_ns)
+        return false;
+    set->stored_bytes += chunk_size_bytes(chunk);
+    if (pages_memory_bytes(set) > FREE_MEMORY_BYTES + MEMORY_PER_STORED_BYTE * set->stored_bytes)
+        return chunk_refuse(chunk, LIMIT_SERIES);
+    g_autoptr(Page) fresh = set->open == NULL ? page_new() : NULL;
+    Page *page = set->open == NULL ? fresh : set->open->page;
+    const bool sound = page_add_chunk(page, chunk, set->key_of, set->user);
+    const GArray *intervals = page_intervals(page);
+    if (intervals->len == 0)
+        return false;
+    if (set->open == NULL)
+        set->open =
+            append_leaf(set, (Leaf){last->first_row + last->rows, .page = g_steal_pointer(&fresh)});
+    set->open->rows = intervals->len;
+    set->open->range = (TimeRange){g_array_index(intervals, TimeRange, 0).from_ns,
+                                   g_array_index(intervals, TimeRange, intervals->len - 1).to_ns};
+    if (intervals->len >= PAGE_ROWS)
+        close_page(set);
+    return sound;
+}
+
+bool pages_add_listed(PageSet *set, const IndexPage *listed)
+{
+    const Leaf *last = last_leaf(set);
+    if (listed->range.from_ns < last->range.to_ns)
+        return false;
+    close_page(set);
+    append_leaf(set, (Leaf){last->first_row + last->rows, listed->rows, listed->range, NULL,
+                            listed->extent, listed->digest});
+    return true;
+}
+
+static void uncache(PageSet *set, Leaf *leaf)
+{
+    g_queue_unlink(&set->cache, &leaf->cache_link);
+    set->cached_bytes -= page_memory_bytes(leaf->page);
+    g_clear_pointer(&leaf->page, page_free);
+}
+
+bool pages_drop_before(PageSet *set, uint64_t time_ns)
+{
+    const size_t count = MIN(pages_find_time(set, time_ns), MAX(set->leaves->len, 1) - 1);
+    for (size_t i = 0; i < count; i++) {
+        Leaf *leaf = leaf_at(set, i);
+        if (leaf->extent.file == NULL)
+            set->closed_bytes -= page_memory_bytes(leaf->page);
+        else if (leaf->page != NULL)
+            uncache(set, leaf);
+    }
+    if (count > 0)
+        g_ptr_array_remove_range(set->leaves, 0, (guint)count);
+    return count > 0;
+}
+
+uint64_t pages_memory_bytes(const PageSet *set)
+{
+    return set->closed_bytes + (set->open != NULL ? page_memory_bytes(set->open->page) : 0);
+}
+
+bool pages_met_damage(const PageSet *set)
+{
+    return set->met_damage;
+}
+
+size_t pages_count(const PageSet *set)
+{
+    return set->leaves->len;
+}
+
+size_t pages_row_count(const PageSet *set)
+{
+    if (set->leaves->len == 0)
+        return 0;
+    const PageSpan last = pages_span(set, set->leaves->len - 1);
+    return last.first_row + last.rows;
+}
+
+PageSpan pages_span(const PageSet *set, size_t number)
+{
+    const Leaf *leaf = leaf_at(set, number);
+    return (PageSpan){leaf->first_row - leaf_at(set, 0)->first_row, leaf->rows, leaf->range};
+}
+
+size_t pages_find_row(const PageSet *set, size_t row)
+{
+    return SEARCH_FIRST(i, 0, pages_count(set),
+                        pages_span(set, i).first_row + leaf_at(set, i)->rows > row);
+}
+
+size_t pages_find_time(const PageSet *set, uint64_t time_ns)
+{
+    return SEARCH_FIRST(i, 0, pages_count(set), leaf_at(set, i)->range.to_ns > time_ns);
+}
+
+static bool is_metrics(const ChunkLabel *label, const void *user G_GNUC_UNUSED)
+{
+    return label->kind == CHUNK_METRICS;
+}
+
+/* Rows keep their numbers whatever has become of the file, so lost ones become empty intervals. */
+static Page *read_page(PageSet *set, const Leaf *leaf)
+{
+    Page *page = page_new();
+    GArray *intervals = page_intervals(page);
+    g_autoptr(GPtrArray) chunks = chunk_list_new();
+    set->met_damage |= !extent_list(&leaf->extent, is_metrics, NULL, chunks);
+    for (guint i = 0; i < chunks->len && intervals->len < leaf->rows; i++)
+        set->met_damage |= !page_add_chunk(page, chunks->pdata[i], set->key_of, set->user);
+    if (intervals->len > leaf->rows ||
+        (intervals->len > 0 &&
+         !range_covers(leaf->range,
+                       range_union(g_array_index(intervals, TimeRange, 0),
+                                   g_array_index(intervals, TimeRange, intervals->len - 1))))) {
+        page_free(page);
+        page = page_new();
+        intervals = page_intervals(page);
+    }
+    page_close(page);
+    set->met_damage |= intervals->len < leaf->rows;
+    while (intervals->len < leaf->rows)
+        g_array_append_vals(intervals, &(TimeRange){leaf->range.to_ns, leaf->range.to_ns}, 1);
+    return page;
+}
+
+const Page *pages_load(PageSet *set, size_t number)
+{
+    Leaf *leaf = leaf_at(set, number);
+    if (leaf->extent.file == NULL)
+        return leaf->page;
+    if (leaf->page != NULL) {
+        g_queue_unlink(&set->cache, &leaf->cache_link);
+    } else {
+        leaf->page = read_page(set, leaf);
+        set->cached_bytes += page_memory_bytes(leaf->page);
+    }
+    g_queue_push_head_link(&set->cache, &leaf->cache_link);
+    while (set->cached_bytes > CACHE_BYTES && set->cache.length > 1)
+        uncache(set, g_queue_peek_tail(&set->cache));
+    return leaf->page;
+}
+
+Sums pages_sums(PageSet *set, size_t number, uint32_t key)
+{
+    Leaf *leaf = leaf_at(set, number);
+    if (leaf->extent.file == NULL)
+        return page_sums(leaf->page, key);
+    if (leaf->digest == NULL)
+        leaf->digest =
+            digest_new(leaf->encoded_digest, chunk_file_placement(leaf->extent.file)->first_metric,
+                       set->key_of, set->user);
+    return digest_sums(leaf->digest, key);
+}

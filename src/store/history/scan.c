@@ -1,0 +1,287 @@
+/* Reads what a SegmentSet holds of a range. */
+#include "../format/rows.h"
+#include "../format/usage_rows.h"
+#include "segment.h"
+
+/* Walks the row chunks of one kind and profile that touch a range. */
+typedef struct {
+    SegmentSet *set;
+    ChunkLabel wanted;
+    Rows *rows;
+    GByteArray *scratch;
+} Search;
+
+/* The row chunks of a segment that touches the range; else NULL. */
+static const GPtrArray *list_rows(const Search *search, Segment *segment)
+{
+    return range_overlaps(segment->range, search->wanted.range) &&
+                   !segments_interrupted(search->set)
+               ? segments_load_rows(search->set, segment)
+               : NULL;
+}
+
+/* Decodes the next such chunk from `*index` on. False where there is none. */
+static bool next_rows(const Search *search, const GPtrArray *chunks, guint *index)
+{
+    while (chunks != NULL && *index < chunks->len) {
+        const Chunk *chunk = g_ptr_array_index(chunks, (*index)++);
+        const ChunkLabel *label = chunk_label(chunk);
+        if (label->kind != search->wanted.kind ||
+            (label->profile != search->wanted.profile && label->kind != CHUNK_USAGE) ||
+            !range_overlaps(label->range, search->wanted.range))
+            continue;
+        if (segments_interrupted(search->set))
+            return false;
+        if (rows_decode(search->rows, chunk, search->scratch))
+            return true;
+        segments_note_damage(search->set, chunk);
+    }
+    return false;
+}
+
+static void cut_spans(Rows *rows, TimeRange range)
+{
+    uint64_t *const *columns = rows->columns;
+    for (size_t i = rows->zeros[COLUMN_SPAN]; i < rows->count; i++) {
+        const uint64_t time_ns = columns[COLUMN_TIME][i];
+        const TimeRange whole = {time_ns, time_ns + columns[COLUMN_SPAN][i]};
+        const TimeRange part = range_intersect(whole, range);
+        if (range_length_ns(part) == 0)
+            continue;
+        columns[COLUMN_TIME][i] = part.from_ns;
+        columns[COLUMN_SPAN][i] = range_length_ns(part);
+        if (columns[COLUMN_WEIGHT][i] != 0)
+            columns[COLUMN_WEIGHT][i] = range_share(whole, part, columns[COLUMN_WEIGHT][i]);
+    }
+}
+
+static void scan_segment(const Search *search, Segment *segment, const SampleVisitor *visitor,
+                         void *user)
+{
+    const Dictionary *dictionary = NULL;
+    const GPtrArray *chunks = list_rows(search, segment);
+    for (guint index = 0; next_rows(search, chunks, &index);) {
+        if (dictionary == NULL) {
+            dictionary = segments_load_dictionary(search->set, segment);
+            if (visitor->begin != NULL)
+                visitor->begin(dictionary, user);
+        }
+        rows_fit(search->rows, dictionary);
+        cut_spans(search->rows, search->wanted.range);
+        const SampleBlock block = rows_as_block(search->rows);
+        visitor->block(&block, user);
+    }
+    if (dictionary != NULL && visitor->end != NULL)
+        visitor->end(user);
+}
+
+/* Hands a visitor the sums of one segment after another, within one begin and end for an outline.
+ */
+typedef struct {
+    SegmentSet *set;
+    const SampleVisitor *visitor;
+    void *user;
+    const Segment *outline;
+    const Dictionary *dictionary; /* NULL where the visitor cannot use that outline */
+    Rows rows;
+    GByteArray *scratch;
+} SumFeed;
+
+static void end_outline(SumFeed *feed)
+{
+    if (feed->dictionary != NULL && feed->visitor->end != NULL)
+        feed->visitor->end(feed->user);
+    feed->dictionary = NULL;
+}
+
+static bool begin_outline(SumFeed *feed, Segment *outline)
+{
+    if (feed->outline != outline) {
+        end_outline(feed);
+        feed->outline = outline;
+        const Dictionary *dictionary = segments_load_dictionary(feed->set, outline);
+        if (outline->malformed || !feed->visitor->takes_sums(dictionary, feed->user))
+            return false;
+        feed->dictionary = dictionary;
+        feed->visitor->begin(dictionary, feed->user);
+    }
+    return feed->dictionary != NULL;
+}
+
+/* False where it has fed nothing, and the segment's samples have to be read instead. */
+static bool feed_sums(SumFeed *feed, const Segment *segment, ChunkLabel wanted)
+{
+    Segment *outline = segments_outline_of(feed->set, segment);
+    if (outline == NULL)
+        return false;
+    g_autoptr(GPtrArray) chunks = g_ptr_array_new();
+    for (guint i = 0; i < segment->sums->len; i++) {
+        const ChunkLabel *label = chunk_label(segment->sums->pdata[i]);
+        if (label->profile != wanted.profile || !range_overlaps(label->range, wanted.range))
+            continue;
+        if (!range_covers(wanted.range, label->range) || !chunk_intact(segment->sums->pdata[i]))
+            return false;
+        g_ptr_array_add(chunks, segment->sums->pdata[i]);
+    }
+    if (chunks->len > 0 && !begin_outline(feed, outline))
+        return false;
+    for (guint i = 0; i < chunks->len; i++) {
+        feed->set->met_damage |= !rows_decode(&feed->rows, chunks->pdata[i], feed->scratch);
+        rows_fit(&feed->rows, feed->dictionary);
+        const SampleBlock block = rows_as_block(&feed->rows);
+        feed->visitor->block(&block, feed->user);
+    }
+    return true;
+}
+
+void segments_scan(SegmentSet *set, uint8_t profile, TimeRange range, const SampleVisitor *visitor,
+                   void *user)
+{
+    g_auto(Rows) rows = {0};
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    const Search search = {set, {CHUNK_SAMPLES, profile, 0, range}, &rows, scratch};
+    SumFeed feed = {set, visitor, user, .rows = SUM_ROWS_EMPTY, .scratch = scratch};
+    g_autoptr(GPtrArray) unsummed = g_ptr_array_new();
+    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+        if (range_overlaps(segment->range, range) && !segments_interrupted(set) &&
+            (visitor->takes_sums == NULL || !feed_sums(&feed, segment, search.wanted)))
+            g_ptr_array_add(unsummed, segment);
+    }
+    end_outline(&feed);
+    rows_clear(&feed.rows);
+    for (guint i = 0; i < unsummed->len; i++)
+        scan_segment(&search, unsummed->pdata[i], visitor, user);
+}
+
+static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user)
+{
+    Losses *sum = user;
+    sum->lost += losses.lost;
+    sum->throttled += losses.throttled;
+}
+
+/* With `listed`, adds to it what indexes say of segments inside the range, and skips those rows. */
+static void scan_losses(SegmentSet *set, ChunkLabel wanted, Losses *listed, LossVisitor visit,
+                        void *user)
+{
+    g_auto(Rows) rows = {0};
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    const Search search = {set, wanted, &rows, scratch};
+    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+        if (!range_overlaps(segment->range, wanted.range))
+            continue;
+        bool on_disk = false;
+        for (guint i = 0; i < segment->losses->len; i++) {
+            const ProfileLosses *entry = &g_array_index(segment->losses, ProfileLosses, i);
+            if (entry->profile != wanted.profile)
+                continue;
+            on_disk = listed == NULL || !range_covers(wanted.range, segment->range);
+            if (!on_disk)
+                add_losses(0, entry->losses, listed);
+        }
+        const GPtrArray *chunks = on_disk ? list_rows(&search, segment) : segment->rows;
+        for (guint index = 0; next_rows(&search, chunks, &index);) {
+            for (size_t i = 0; i < rows.count; i++) {
+                const uint64_t time_ns = rows.columns[COLUMN_TIME][i];
+                const Losses losses = {rows.columns[COLUMN_LOST][i],
+                                       rows.columns[COLUMN_THROTTLED][i]};
+                if (range_contains(wanted.range, time_ns))
+                    visit(time_ns, losses, user);
+            }
+        }
+    }
+}
+
+void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossVisitor visit,
+                        void *user)
+{
+    scan_losses(set, (ChunkLabel){CHUNK_LOSSES, profile, 0, range}, NULL, visit, user);
+}
+
+Losses segments_losses(SegmentSet *set, uint8_t profile, TimeRange range)
+{
+    Losses sum = {0};
+    scan_losses(set, (ChunkLabel){CHUNK_LOSSES, profile, 0, range}, &sum, add_losses, &sum);
+    return sum;
+}
+
+static uint64_t last_roll_call_ns(const SegmentSet *set, uint64_t by_ns)
+{
+    uint64_t last_ns = 0;
+    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+        for (guint i = 0; i < segment->roll_calls->len; i++) {
+            const uint64_t time_ns = g_array_index(segment->roll_calls, uint64_t, i);
+            last_ns = time_ns <= by_ns ? MAX(last_ns, time_ns) : last_ns;
+        }
+    }
+    return last_ns;
+}
+
+void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user)
+{
+    g_auto(Rows) rows = USAGE_ROWS_EMPTY;
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    range.from_ns = last_roll_call_ns(set, range.from_ns);
+    const Search search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
+    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+        const GPtrArray *chunks = list_rows(&search, segment);
+        for (guint index = 0; next_rows(&search, chunks, &index);)
+            usage_rows_visit(&rows, segments_load_dictionary(set, segment), visit, user);
+    }
+}
+
+/* A verdict for each of the outline's stacks, or NULL where no frame matters. */
+static bool *sift_stacks(const Dictionary *outline, const DictionaryVisitor *visitor, void *user)
+{
+    g_autofree bool *frames = g_new0(bool, dictionary_frame_count(outline));
+    if (!visitor->sift(outline, frames, user))
+        return NULL;
+    const StackNode *nodes = dictionary_stacks(outline);
+    bool *stacks = g_new0(bool, dictionary_stack_count(outline));
+    for (uint32_t id = STACK_FIRST; id < dictionary_stack_count(outline); id++)
+        stacks[id] = frames[nodes[id].frame] || stacks[nodes[id].parent];
+    return stacks;
+}
+
+static bool sums_hold(const Segment *segment, const bool *stacks, uint32_t stack_count)
+{
+    g_auto(Rows) rows = SUM_ROWS_EMPTY;
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    for (guint i = 0; i < segment->sums->len; i++) {
+        if (!rows_decode(&rows, segment->sums->pdata[i], scratch))
+            return true;
+        for (uint32_t row = 0; row < rows.count; row++) {
+            const uint64_t stack = rows.columns[COLUMN_STACK][row];
+            if (stack >= stack_count || stacks[stack])
+                return true;
+        }
+    }
+    return false;
+}
+
+void segments_each_dictionary(SegmentSet *set, TimeRange range, const DictionaryVisitor *visitor,
+                              void *user)
+{
+    const Segment *sifted = NULL;
+    g_autofree bool *stacks = NULL;
+    uint32_t stack_count = 0;
+    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+        if (!range_overlaps(segment->range, range))
+            continue;
+        Segment *outline = visitor->sift != NULL && range_covers(range, segment->range)
+                               ? segments_outline_of(set, segment)
+                               : NULL;
+        if (outline != NULL && outline != sifted) {
+            const Dictionary *dictionary = segments_load_dictionary(set, outline);
+            sifted = outline;
+            stack_count = dictionary_stack_count(dictionary);
+            g_free(stacks);
+            stacks = sift_stacks(dictionary, visitor, user);
+        }
+        if (outline != NULL && !outline->malformed &&
+            (stacks == NULL || !sums_hold(segment, stacks, stack_count)))
+            continue;
+        if (!visitor->visit(segments_load_dictionary(set, segment), user))
+            return;
+    }
+}

@@ -1,0 +1,324 @@
+#include "segments.h"
+
+#include "../format/decode.h"
+#include "../format/usage_rows.h"
+#include "segment.h"
+
+#define LISTED_CHUNK_BYTES 128
+
+static gint compare_ids(gconstpointer a, gconstpointer b, gpointer user G_GNUC_UNUSED)
+{
+    return (GPOINTER_TO_UINT(a) > GPOINTER_TO_UINT(b)) -
+           (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
+}
+
+static void clear_cache(Segment *segment)
+{
+    g_clear_pointer(&segment->all_definitions, g_ptr_array_unref);
+    g_clear_pointer(&segment->all_rows, g_ptr_array_unref);
+    g_clear_pointer(&segment->dictionary, dictionary_free);
+    segment->cached_bytes = 0;
+    segment->applied = 0;
+}
+
+static void free_segment(gpointer user)
+{
+    Segment *segment = user;
+    for (guint i = 0; i < segment->extents->len; i++)
+        chunk_file_unref(g_array_index(segment->extents, Extent, i).file);
+    g_array_unref(segment->extents);
+    g_array_unref(segment->losses);
+    g_ptr_array_unref(segment->definitions);
+    g_ptr_array_unref(segment->rows);
+    g_ptr_array_unref(segment->sums);
+    g_array_unref(segment->roll_calls);
+    clear_cache(segment);
+    g_free(segment);
+}
+
+SegmentSet *segments_new(uint64_t cache_bytes)
+{
+    SegmentSet *set = g_new0(SegmentSet, 1);
+    set->segments = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
+    set->outlines = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
+    set->cache_limit_bytes = cache_bytes;
+    return set;
+}
+
+void segments_free(SegmentSet *set)
+{
+    g_tree_unref(set->segments);
+    g_tree_unref(set->outlines);
+    g_free(set);
+}
+
+Segment *segments_next(const SegmentSet *set, const Segment *previous)
+{
+    GTreeNode *node = previous == NULL
+                          ? g_tree_node_first(set->segments)
+                          : g_tree_upper_bound(set->segments, GUINT_TO_POINTER(previous->id));
+    return node != NULL ? g_tree_node_value(node) : NULL;
+}
+
+static gpointer copy_chunk(gconstpointer chunk, gpointer user G_GNUC_UNUSED)
+{
+    return chunk_ref((Chunk *)chunk);
+}
+
+static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
+{
+    const Segment *segment = value;
+    Segment *copy = g_new(Segment, 1);
+    *copy = (Segment){
+        .id = segment->id,
+        .range = segment->range,
+        .memory_bytes = segment->memory_bytes,
+        .counts = segment->counts,
+        .roll_calls = g_array_copy(segment->roll_calls),
+        .definitions = g_ptr_array_copy(segment->definitions, copy_chunk, NULL),
+        .rows = g_ptr_array_copy(segment->rows, copy_chunk, NULL),
+        .sums = g_ptr_array_copy(segment->sums, copy_chunk, NULL),
+        .seal = segment->seal,
+        .extents = g_array_copy(segment->extents),
+        .losses = g_array_copy(segment->losses),
+        .cache_link.data = copy,
+    };
+    for (guint i = 0; i < copy->extents->len; i++)
+        chunk_file_ref(g_array_index(copy->extents, Extent, i).file);
+    g_tree_insert(tree, id, copy);
+    return false;
+}
+
+SegmentSet *segments_copy(const SegmentSet *set)
+{
+    SegmentSet *copy = segments_new(set->cache_limit_bytes);
+    copy->memory_bytes = set->memory_bytes;
+    g_tree_foreach(set->segments, copy_segment, copy->segments);
+    g_tree_foreach(set->outlines, copy_segment, copy->outlines);
+    return copy;
+}
+
+static Segment *find_or_add(GTree *tree, uint32_t id)
+{
+    Segment *segment = g_tree_lookup(tree, GUINT_TO_POINTER(id));
+    if (segment == NULL) {
+        segment = g_new0(Segment, 1);
+        segment->id = id;
+        segment->definitions = chunk_list_new();
+        segment->rows = chunk_list_new();
+        segment->sums = chunk_list_new();
+        segment->roll_calls = g_array_new(false, false, sizeof(uint64_t));
+        segment->extents = g_array_new(false, false, sizeof(Extent));
+        segment->losses = g_array_new(false, false, sizeof(ProfileLosses));
+        segment->cache_link.data = segment;
+        g_tree_insert(tree, GUINT_TO_POINTER(id), segment);
+    }
+    return segment;
+}
+
+/* Where a segment keeps chunks of that kind, or NULL. */
+static GPtrArray *list_for(const Segment *segment, uint8_t kind)
+{
+    switch (kind) {
+    case CHUNK_DICTIONARY:
+    case CHUNK_NAMES:
+    case CHUNK_OUTLINE:
+    case CHUNK_OUTLINE_NAMES:
+        return segment->definitions;
+    case CHUNK_SAMPLES:
+    case CHUNK_LOSSES:
+    case CHUNK_USAGE:
+        return segment->rows;
+    default:
+        return kind == CHUNK_SUMS ? segment->sums : NULL;
+    }
+}
+
+static void uncache(SegmentSet *set, Segment *segment)
+{
+    if (segment->all_rows == NULL)
+        return;
+    g_queue_unlink(&set->cache, &segment->cache_link);
+    set->cached_bytes -= segment->cached_bytes;
+    clear_cache(segment);
+}
+
+static bool belongs_to(const ChunkLabel *label, const void *segment)
+{
+    return label->segment == ((const Segment *)segment)->id && index_part_holds(label->kind);
+}
+
+static void add_chunks_of(SegmentSet *set, const Segment *segment, const Extent *extent)
+{
+    g_autoptr(GPtrArray) chunks = chunk_list_new();
+    set->met_damage |= !extent_list(extent, belongs_to, segment, chunks);
+    for (guint i = 0; i < chunks->len; i++)
+        segments_add_chunk(set, chunks->pdata[i]);
+}
+
+void segments_add_part(SegmentSet *set, const IndexPart *part)
+{
+    Segment *segment = find_or_add(set->segments, part->segment);
+    /* Extents are read first, but a later file's names have to follow what they name. */
+    if (segment->definitions->len > 0) {
+        add_chunks_of(set, segment, &part->extent);
+        return;
+    }
+    uncache(set, segment);
+    chunk_file_ref(part->extent.file);
+    g_array_append_val(segment->extents, part->extent);
+    segment->range = range_union(segment->range, part->range);
+    segment->counts.definitions += part->counts.definitions;
+    segment->counts.samples += part->counts.samples;
+    g_array_append_vals(segment->roll_calls, part->roll_calls->data, part->roll_calls->len);
+    g_array_append_vals(segment->losses, part->losses->data, part->losses->len);
+}
+
+/* A seal follows the outline's chunks that it needs, so it shows whether one was lost. */
+static void add_seal(const SegmentSet *set, Segment *segment, const Chunk *chunk)
+{
+    Seal seal;
+    if (!seal_decode(chunk, &seal))
+        return;
+    const Segment *outline = g_tree_lookup(set->outlines, GUINT_TO_POINTER(seal.outline));
+    if (outline != NULL && outline->definitions->len == seal.outline_chunks)
+        segment->seal = seal;
+}
+
+void segments_add_chunk(SegmentSet *set, Chunk *chunk)
+{
+    const ChunkLabel *label = chunk_label(chunk);
+    if (label->segment < set->first_id)
+        return;
+    const bool outlines = label->kind == CHUNK_OUTLINE || label->kind == CHUNK_OUTLINE_NAMES;
+    Segment *segment = find_or_add(outlines ? set->outlines : set->segments, label->segment);
+    segment->range = range_union(segment->range, label->range);
+    chunk_counts_add(&segment->counts, label);
+    if (label->kind == CHUNK_USAGE && label->profile == LABEL_ROLL_CALL)
+        g_array_append_val(segment->roll_calls, label->range.from_ns);
+    if (label->kind == CHUNK_SEAL)
+        add_seal(set, segment, chunk);
+    GPtrArray *list = list_for(segment, label->kind);
+    if (list == NULL)
+        return;
+    g_ptr_array_add(list, chunk_ref(chunk));
+    if (segment->all_rows != NULL && list != segment->sums)
+        g_ptr_array_add(list == segment->rows ? segment->all_rows : segment->all_definitions,
+                        chunk_ref(chunk));
+    segment->memory_bytes += chunk_memory_bytes(chunk);
+    set->memory_bytes += chunk_memory_bytes(chunk);
+}
+
+Segment *segments_outline_of(const SegmentSet *set, const Segment *segment)
+{
+    const Seal *seal = &segment->seal;
+    if (seal->sum_chunks == 0 || seal->sum_chunks != segment->sums->len ||
+        seal->sources.definitions != segment->counts.definitions ||
+        seal->sources.samples != segment->counts.samples)
+        return NULL;
+    Segment *outline = g_tree_lookup(set->outlines, GUINT_TO_POINTER(seal->outline));
+    return outline->malformed ? NULL : outline;
+}
+
+bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns)
+{
+    if (g_tree_nnodes(set->segments) <= 1)
+        return false;
+    Segment *oldest = segments_next(set, NULL);
+    *end_ns = oldest->range.to_ns;
+    uncache(set, oldest);
+    set->memory_bytes -= oldest->memory_bytes;
+    set->first_id = (uint64_t)oldest->id + 1;
+    g_tree_remove(set->segments, GUINT_TO_POINTER(oldest->id));
+    return true;
+}
+
+uint64_t segments_memory_bytes(const SegmentSet *set)
+{
+    return set->memory_bytes;
+}
+
+bool segments_met_damage(const SegmentSet *set)
+{
+    return set->met_damage;
+}
+
+Limit segments_limit_passed(const SegmentSet *set)
+{
+    return set->passed;
+}
+
+void segments_note_damage(SegmentSet *set, const Chunk *chunk)
+{
+    set->met_damage = true;
+    if (set->passed == LIMIT_NONE)
+        set->passed = chunk_refusal(chunk);
+}
+
+void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user)
+{
+    set->interrupt = check;
+    set->interrupt_user = user;
+}
+
+bool segments_interrupted(const SegmentSet *set)
+{
+    return set->interrupt != NULL && set->interrupt(set->interrupt_user);
+}
+
+static void list_chunks(SegmentSet *set, Segment *segment)
+{
+    g_autoptr(GPtrArray) found = chunk_list_new();
+    for (guint i = 0; i < segment->extents->len; i++)
+        set->met_damage |=
+            !extent_list(&g_array_index(segment->extents, Extent, i), belongs_to, segment, found);
+    segment->all_definitions = chunk_list_new();
+    segment->all_rows = chunk_list_new();
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(list_for(segment, chunk_label(found->pdata[i])->kind) == segment->rows
+                            ? segment->all_rows
+                            : segment->all_definitions,
+                        chunk_ref(found->pdata[i]));
+    g_ptr_array_extend(segment->all_definitions, segment->definitions, copy_chunk, NULL);
+    g_ptr_array_extend(segment->all_rows, segment->rows, copy_chunk, NULL);
+}
+
+/* Counts what the segment now takes, and makes room for it. */
+static void fit_cache(SegmentSet *set, Segment *segment)
+{
+    const uint64_t chunk_count = segment->all_definitions->len + segment->all_rows->len;
+    set->cached_bytes -= segment->cached_bytes;
+    segment->cached_bytes =
+        (segment->extents->len > 0 ? chunk_count * LISTED_CHUNK_BYTES : 0) +
+        (segment->dictionary != NULL ? dictionary_memory_bytes(segment->dictionary) : 0);
+    set->cached_bytes += segment->cached_bytes;
+    while (set->cached_bytes > set->cache_limit_bytes && set->cache.length > 1)
+        uncache(set, g_queue_peek_tail(&set->cache));
+}
+
+const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment)
+{
+    if (segment->all_rows == NULL)
+        list_chunks(set, segment);
+    else
+        g_queue_unlink(&set->cache, &segment->cache_link);
+    g_queue_push_head_link(&set->cache, &segment->cache_link);
+    fit_cache(set, segment);
+    return segment->all_rows;
+}
+
+const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
+{
+    segments_load_rows(set, segment);
+    if (segment->dictionary == NULL)
+        segment->dictionary = dictionary_new(segment->id);
+    for (; segment->applied < segment->all_definitions->len; segment->applied++) {
+        const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
+        if (!dictionary_add_chunk(segment->dictionary, chunk)) {
+            segment->malformed = true;
+            segments_note_damage(set, chunk);
+        }
+    }
+    fit_cache(set, segment);
+    return segment->dictionary;
+}

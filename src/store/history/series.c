@@ -1,0 +1,304 @@
+#include "series.h"
+
+#include "../format/codes.h"
+#include "drilltop/base/search.h"
+
+#define SERIES_COST_BYTES 512
+
+typedef struct {
+    uint32_t key;  /* of its columns in the pages */
+    Metric metric; /* its name is NULL until it is described */
+    bool has_values;
+} Series;
+
+struct SeriesSet {
+    PageSet *pages;
+    uint32_t next_key;
+    GHashTable *by_key; /* owns every Series */
+    GHashTable *by_id;
+    GHashTable *by_name;
+    GPtrArray *described; /* in order of appearance */
+};
+
+static void free_series(gpointer user)
+{
+    Series *series = user;
+    g_free((char *)series->metric.name);
+    g_free((char *)series->metric.title);
+    g_free((char *)series->metric.profile);
+    g_free(series);
+}
+
+static Series *add_series(SeriesSet *set, uint32_t key)
+{
+    Series *series = g_new0(Series, 1);
+    series->key = key;
+    g_hash_table_insert(set->by_key, GUINT_TO_POINTER(key), series);
+    return series;
+}
+
+/* NULL past the limit. */
+static Series *series_for_id(SeriesSet *set, uint32_t id)
+{
+    Series *series = g_hash_table_lookup(set->by_id, GUINT_TO_POINTER(id));
+    if (series != NULL || g_hash_table_size(set->by_id) >= MAX_TABLE_ENTRIES)
+        return series;
+    series = add_series(set, set->next_key++);
+    g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), series);
+    return series;
+}
+
+static uint32_t key_of(uint32_t id, void *user)
+{
+    Series *series = series_for_id(user, id);
+    if (series == NULL)
+        return PAGE_NO_KEY;
+    series->has_values = true;
+    return series->key;
+}
+
+static SeriesSet *set_without_pages(void)
+{
+    SeriesSet *set = g_new0(SeriesSet, 1);
+    set->by_key = g_hash_table_new_full(NULL, NULL, NULL, free_series);
+    set->by_id = g_hash_table_new(NULL, NULL);
+    set->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    set->described = g_ptr_array_new();
+    return set;
+}
+
+SeriesSet *series_new(void)
+{
+    SeriesSet *set = set_without_pages();
+    set->pages = pages_new(key_of, set);
+    return set;
+}
+
+void series_free(SeriesSet *set)
+{
+    pages_free(set->pages);
+    g_hash_table_unref(set->by_id);
+    g_hash_table_unref(set->by_name);
+    g_hash_table_unref(set->by_key);
+    g_ptr_array_unref(set->described);
+    g_free(set);
+}
+
+PageSet *series_pages(const SeriesSet *set)
+{
+    return set->pages;
+}
+
+static void name_series(SeriesSet *set, Series *series, const Metric *metric)
+{
+    series->metric = *metric;
+    series->metric.name = g_strdup(metric->name);
+    series->metric.title = g_strdup(metric->title);
+    series->metric.profile = g_strdup(metric->profile);
+    g_hash_table_insert(set->by_name, (gpointer)series->metric.name, series);
+    g_ptr_array_add(set->described, series);
+}
+
+void series_describe(SeriesSet *set, uint32_t id, const Metric *metric)
+{
+    Series *namesake = g_hash_table_lookup(set->by_name, metric->name);
+    if (namesake != NULL) {
+        g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), namesake);
+        return;
+    }
+    Series *series = series_for_id(set, id);
+    if (series != NULL && series->metric.name == NULL)
+        name_series(set, series, metric);
+}
+
+static void copy_id(gpointer id, gpointer series, gpointer user)
+{
+    SeriesSet *copy = user;
+    Series *twin = g_hash_table_lookup(copy->by_key, GUINT_TO_POINTER(((Series *)series)->key));
+    if (twin != NULL)
+        g_hash_table_insert(copy->by_id, id, twin);
+}
+
+SeriesSet *series_copy(const SeriesSet *set)
+{
+    SeriesSet *copy = set_without_pages();
+    copy->pages = pages_copy(set->pages, copy);
+    copy->next_key = set->next_key;
+    for (guint i = 0; i < set->described->len; i++) {
+        const Series *series = g_ptr_array_index(set->described, i);
+        name_series(copy, add_series(copy, series->key), &series->metric);
+    }
+    g_hash_table_foreach(set->by_id, copy_id, copy);
+    return copy;
+}
+
+static bool is_emptied(const SeriesSet *set, const Series *series)
+{
+    for (size_t i = pages_count(set->pages); series->has_values && i-- > 0;) {
+        if (pages_sums(set->pages, i, series->key).covered_ns > 0)
+            return false;
+    }
+    return series->has_values;
+}
+
+static gboolean is_among(gpointer key G_GNUC_UNUSED, gpointer series, gpointer emptied)
+{
+    return g_hash_table_contains(emptied, series);
+}
+
+void series_drop_before(SeriesSet *set, uint64_t time_ns)
+{
+    if (!pages_drop_before(set->pages, time_ns))
+        return;
+    g_autoptr(GHashTable) emptied = g_hash_table_new(NULL, NULL);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, set->by_key);
+    for (gpointer series; g_hash_table_iter_next(&iterator, NULL, &series);) {
+        if (is_emptied(set, series))
+            g_hash_table_add(emptied, series);
+    }
+
+    guint kept = 0;
+    for (guint i = 0; i < set->described->len; i++) {
+        if (!g_hash_table_contains(emptied, set->described->pdata[i]))
+            set->described->pdata[kept++] = set->described->pdata[i];
+    }
+    g_ptr_array_set_size(set->described, (gint)kept);
+    g_hash_table_foreach_remove(set->by_id, is_among, emptied);
+    g_hash_table_foreach_remove(set->by_name, is_among, emptied);
+    g_hash_table_foreach_remove(set->by_key, is_among, emptied);
+}
+
+uint64_t series_memory_bytes(const SeriesSet *set)
+{
+    return pages_memory_bytes(set->pages) +
+           (uint64_t)g_hash_table_size(set->by_key) * SERIES_COST_BYTES;
+}
+
+const Metric *series_metric(const SeriesSet *set, uint32_t index)
+{
+    if (index >= set->described->len)
+        return NULL;
+    return &((const Series *)g_ptr_array_index(set->described, index))->metric;
+}
+
+const Metric *series_find_metric(const SeriesSet *set, const char *name)
+{
+    const Series *series = g_hash_table_lookup(set->by_name, name);
+    return series != NULL ? &series->metric : NULL;
+}
+
+static const TimeRange *intervals_of(const Page *page)
+{
+    return &g_array_index(page_intervals(page), TimeRange, 0);
+}
+
+TimeRange series_interval(const SeriesSet *set, size_t index)
+{
+    const size_t number = pages_find_row(set->pages, index);
+    return intervals_of(
+        pages_load(set->pages, number))[index - pages_span(set->pages, number).first_row];
+}
+
+/* The first of them that ends after `time_ns`, or the count. */
+static size_t find_interval(const TimeRange *intervals, size_t count, uint64_t time_ns)
+{
+    return SEARCH_FIRST(i, 0, count, intervals[i].to_ns > time_ns);
+}
+
+size_t series_interval_at(const SeriesSet *set, uint64_t time_ns)
+{
+    const size_t number = pages_find_time(set->pages, time_ns);
+    if (number == pages_count(set->pages))
+        return pages_row_count(set->pages);
+    const PageSpan span = pages_span(set->pages, number);
+    if (time_ns <= span.range.from_ns)
+        return span.first_row;
+    return span.first_row +
+           find_interval(intervals_of(pages_load(set->pages, number)), span.rows, time_ns);
+}
+
+/* Reads one series forwards, keeping the values of the page that it last had to decode. */
+typedef struct {
+    PageSet *pages;
+    uint32_t key;
+    double scale; /* what its values have to be divided by */
+    size_t number;
+    double *values;
+} Walker;
+
+static Walker walker_start(const SeriesSet *set, const char *metric)
+{
+    const Series *series = g_hash_table_lookup(set->by_name, metric);
+    return (Walker){set->pages, series != NULL ? series->key : PAGE_NO_KEY,
+                    codes_scale(series != NULL ? series->metric.decimals : 0), SIZE_MAX, NULL};
+}
+
+/* Returns the page's intervals. */
+static const TimeRange *walker_enter(Walker *walker, size_t number)
+{
+    const Page *page = pages_load(walker->pages, number);
+    if (walker->number != number) {
+        walker->number = number;
+        walker->values = g_renew(double, walker->values, page_intervals(page)->len);
+        page_values(page, walker->key, walker->values);
+    }
+    return intervals_of(page);
+}
+
+void series_values(const SeriesSet *set, const char *metric, size_t first, size_t count,
+                   double *values)
+{
+    Walker walker = walker_start(set, metric);
+    const size_t stored = MIN(count, MAX(pages_row_count(set->pages), first) - first);
+    for (size_t done = 0; done < stored;) {
+        const size_t number = pages_find_row(set->pages, first + done);
+        const PageSpan span = pages_span(set->pages, number);
+        walker_enter(&walker, number);
+        for (size_t row = first + done - span.first_row; row < span.rows && done < stored; row++)
+            values[done++] = walker.values[row] / walker.scale;
+    }
+    for (size_t i = stored; i < count; i++)
+        values[i] = NAN;
+    g_free(walker.values);
+}
+
+static Sums sum_part(Walker *walker, size_t number, TimeRange bucket)
+{
+    const PageSpan span = pages_span(walker->pages, number);
+    const Sums whole = pages_sums(walker->pages, number, walker->key);
+    if (whole.covered_ns == 0 || range_covers(bucket, span.range))
+        return whole;
+    if (whole.min == whole.max && whole.covered_ns == (double)range_length_ns(span.range))
+        return sums_of(whole.min, range_length_ns(range_intersect(span.range, bucket)));
+
+    const TimeRange *intervals = walker_enter(walker, number);
+    Sums sums = SUMS_EMPTY;
+    for (size_t row = find_interval(intervals, span.rows, bucket.from_ns);
+         row < span.rows && intervals[row].from_ns < bucket.to_ns; row++) {
+        if (!isnan(walker->values[row]))
+            sums_add(&sums, sums_of(walker->values[row],
+                                    range_length_ns(range_intersect(intervals[row], bucket))));
+    }
+    return sums;
+}
+
+void series_summarize(const SeriesSet *set, const char *metric, const uint64_t *edges_ns,
+                      size_t count, Summary *summaries)
+{
+    Walker walker = walker_start(set, metric);
+    for (size_t i = 0; i < count; i++) {
+        const TimeRange bucket = {edges_ns[i], edges_ns[i + 1]};
+        Sums sums = SUMS_EMPTY;
+        for (size_t number = pages_find_time(set->pages, bucket.from_ns);
+             number < pages_count(set->pages) &&
+             range_overlaps(pages_span(set->pages, number).range, bucket);
+             number++)
+            sums_add(&sums, sum_part(&walker, number, bucket));
+        summaries[i] = sums.covered_ns > 0
+                           ? (Summary){sums.min / walker.scale, sums.max / walker.scale,
+                                       sums.weighted / sums.covered_ns / walker.scale}
+                           : (Summary){NAN, NAN, NAN};
+    }
+    g_free(walker.values);
+}

@@ -1,0 +1,403 @@
+#include "drilltop/store/store.h"
+
+#include "../format/index.h"
+#include "catalog.h"
+#include "drilltop/base/cursor.h"
+#include "heap_ledger.h"
+#include "segments.h"
+#include "series.h"
+#include "shelf.h"
+
+/* The part of the history's memory that goes to decoded dictionaries. */
+#define CACHE_SHARE 4
+/* And at most this part to the code of hot functions. */
+#define CODE_SHARE 8
+#define UNLIMITED_CACHE_BYTES (UINT64_C(48) << 20)
+
+static const Notice LATE_DAMAGE = {
+    "Parts of the file are damaged, or it has changed or been deleted since it was opened; they "
+    "are left out.",
+    true};
+
+struct Store {
+    uint64_t data_limit_bytes; /* 0 is none */
+    uint64_t revision;
+    TimeRange data;    /* of all chunks so far */
+    uint64_t floor_ns; /* what came before has been dropped */
+    uint64_t usage_end_ns;
+    Limit passed; /* the first that a chunk was left out for as it came */
+    Catalog catalog;
+    SeriesSet *series;
+    SegmentSet *segments;
+    Shelf *shelf;
+    GPtrArray *unchecked; /* the CHUNK_INDEX of each stretch that has not been read whole */
+};
+
+Store *store_new(uint64_t history_bytes)
+{
+    Store *store = g_new0(Store, 1);
+    store->data_limit_bytes = history_bytes - history_bytes / CACHE_SHARE;
+    catalog_init(&store->catalog);
+    store->series = series_new();
+    store->unchecked = chunk_list_new();
+    store->shelf = shelf_new(history_bytes / CODE_SHARE);
+    store->segments =
+        segments_new(history_bytes > 0 ? history_bytes / CACHE_SHARE : UNLIMITED_CACHE_BYTES);
+    return store;
+}
+
+Store *store_snapshot(const Store *store)
+{
+    Store *copy = g_memdup2(store, sizeof *store);
+    catalog_copy(&copy->catalog, &store->catalog);
+    copy->series = series_copy(store->series);
+    copy->segments = segments_copy(store->segments);
+    copy->shelf = shelf_copy(store->shelf);
+    copy->unchecked = chunk_list_new();
+    return copy;
+}
+
+void store_free(Store *store)
+{
+    catalog_clear(&store->catalog);
+    series_free(store->series);
+    g_ptr_array_unref(store->unchecked);
+    segments_free(store->segments);
+    shelf_free(store->shelf);
+    g_free(store);
+}
+
+static bool add_meta(Store *store, const Chunk *chunk)
+{
+    g_autoptr(json_t) meta = meta_decode_chunk(chunk);
+    catalog_add_meta(&store->catalog, meta);
+    const json_t *metrics = json_object_get(meta, "metrics");
+    for (size_t i = 0; i < json_array_size(metrics); i++) {
+        const json_t *descriptor = json_array_get(metrics, i);
+        const Metric metric = meta_decode_metric(descriptor);
+        series_describe(store->series, (uint32_t)meta_decode_id(descriptor), &metric);
+    }
+    return meta != NULL;
+}
+
+static void note_limit(Store *store, Limit limit)
+{
+    if (store->passed == LIMIT_NONE)
+        store->passed = limit;
+}
+
+static void add_damage(Store *store, const Chunk *chunk)
+{
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    chunk_decode(chunk, payload);
+    Cursor cursor = cursor_over(payload->data, payload->len);
+    catalog_add_damage(&store->catalog, cursor_varint(&cursor), chunk_label(chunk)->range.to_ns);
+    note_limit(store, (Limit)cursor_varint(&cursor));
+}
+
+static void trim(Store *store)
+{
+    uint64_t end_ns = 0;
+    while (store->data_limit_bytes > 0 &&
+           segments_memory_bytes(store->segments) + shelf_memory_bytes(store->shelf) +
+                   series_memory_bytes(store->series) >
+               store->data_limit_bytes &&
+           segments_drop_oldest(store->segments, &end_ns)) {
+        store->floor_ns = MAX(store->floor_ns, end_ns);
+        series_drop_before(store->series, store->floor_ns);
+    }
+}
+
+static bool add_data(Store *store, Chunk *chunk)
+{
+    if (chunk_label(chunk)->kind == CHUNK_METRICS &&
+        !pages_add_chunk(series_pages(store->series), chunk))
+        return false;
+    store->data = range_union(store->data, chunk_label(chunk)->range);
+    if (chunk_label(chunk)->kind == CHUNK_USAGE)
+        store->usage_end_ns = MAX(store->usage_end_ns, chunk_label(chunk)->range.to_ns);
+    segments_add_chunk(store->segments, chunk);
+    trim(store);
+    return true;
+}
+
+static bool add_index(Store *store, Chunk *chunk)
+{
+    g_autoptr(Index) index = index_decode(chunk);
+    if (index == NULL)
+        return false;
+    g_ptr_array_add(store->unchecked, chunk_ref(chunk));
+    store->data = range_union(store->data, index->range);
+    for (guint i = 0; i < index->parts->len; i++) {
+        const IndexPart *part = &g_array_index(index->parts, IndexPart, i);
+        store->usage_end_ns = MAX(store->usage_end_ns, part->usage_end_ns);
+        segments_add_part(store->segments, part);
+    }
+    bool sound = true;
+    for (guint i = 0; i < index->pages->len; i++)
+        sound &= pages_add_listed(series_pages(store->series),
+                                  &g_array_index(index->pages, IndexPage, i));
+    return sound;
+}
+
+static bool is_any(const ChunkLabel *label G_GNUC_UNUSED, const void *user G_GNUC_UNUSED)
+{
+    return true;
+}
+
+void store_check(Store *store)
+{
+    for (guint i = 0; i < store->unchecked->len; i++) {
+        g_autoptr(Index) index = index_decode(store->unchecked->pdata[i]);
+        g_autoptr(GPtrArray) chunks = chunk_list_new();
+        if (index != NULL)
+            extent_list(&index->stretch, is_any, NULL, chunks);
+        uint64_t bad_bytes = index != NULL ? index->stretch.size_bytes : 1;
+        for (guint j = 0; j < chunks->len; j++)
+            bad_bytes -= chunk_intact(chunks->pdata[j]) ? chunk_size_bytes(chunks->pdata[j]) : 0;
+        if (bad_bytes > 0)
+            catalog_add_damage(&store->catalog, bad_bytes,
+                               chunk_label(store->unchecked->pdata[i])->range.from_ns);
+    }
+    g_ptr_array_set_size(store->unchecked, 0);
+    catalog_review(&store->catalog, (TimeRange){store->catalog.run.start_ns, store->data.to_ns});
+}
+
+void store_add_chunk(Store *store, Chunk *chunk)
+{
+    const ChunkLabel *label = chunk_label(chunk);
+    Catalog *catalog = &store->catalog;
+    bool sound = true;
+    if (label->kind == CHUNK_META) {
+        sound = add_meta(store, chunk);
+    } else if (label->kind == CHUNK_CODE) {
+        shelf_add(store->shelf, chunk);
+    } else if (label->kind == CHUNK_INDEX) {
+        sound = add_index(store, chunk);
+    } else if (label->kind >= CHUNK_OUTLINE && label->kind <= CHUNK_SEAL) {
+        /* A history that is trimmed would have to keep outlines for ever. */
+        if (store->data_limit_bytes == 0)
+            segments_add_chunk(store->segments, chunk);
+    } else if (label->kind == CHUNK_END) {
+        catalog->ended = true;
+        store->data.to_ns = MAX(store->data.to_ns, label->range.to_ns);
+    } else if (label->kind == CHUNK_DAMAGE) {
+        add_damage(store, chunk);
+    } else if (label->kind == CHUNK_CUT) {
+        catalog->cut = true;
+    } else if (label->kind < CHUNK_END || label->kind == CHUNK_USAGE) {
+        sound = add_data(store, chunk);
+    }
+    if (!sound) {
+        catalog_add_damage(catalog, chunk_size_bytes(chunk), store->data.to_ns);
+        note_limit(store, chunk_refusal(chunk));
+    }
+    if (!catalog->has_run)
+        catalog->run.start_ns = store->data.from_ns;
+    catalog_review(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
+    store->revision++;
+}
+
+uint64_t store_revision(const Store *store)
+{
+    return store->revision;
+}
+
+void store_set_interrupt(Store *store, bool (*check)(void *user), void *user)
+{
+    segments_set_interrupt(store->segments, check, user);
+}
+
+bool store_interrupted(const Store *store)
+{
+    return segments_interrupted(store->segments);
+}
+
+const Run *store_run(const Store *store)
+{
+    return &store->catalog.run;
+}
+
+const Stint *store_stint(const Store *store, uint32_t index)
+{
+    return stints_get(store->catalog.stints, index);
+}
+
+const Stint *store_stint_at(const Store *store, uint64_t time_ns)
+{
+    return stints_at(store->catalog.stints, time_ns);
+}
+
+TimeRange store_span(const Store *store)
+{
+    const uint64_t from_ns = MAX(store->catalog.run.start_ns, store->floor_ns);
+    return (TimeRange){from_ns, MAX(from_ns, store->data.to_ns)};
+}
+
+static bool met_damage(const Store *store)
+{
+    return segments_met_damage(store->segments) || pages_met_damage(series_pages(store->series)) ||
+           shelf_met_damage(store->shelf);
+}
+
+bool store_complete(const Store *store)
+{
+    return store->catalog.ended && store->catalog.finding_count == 0 && !met_damage(store);
+}
+
+const Notice *store_notice(const Store *store, uint32_t index)
+{
+    const Catalog *catalog = &store->catalog;
+    if (index < catalog->notice_count)
+        return &catalog->notices[index];
+    index -= catalog->notice_count;
+    if (index < catalog->finding_count)
+        return &catalog->findings[index];
+    index -= catalog->finding_count;
+    if (store->passed != LIMIT_NONE && index-- == 0)
+        return limit_notice(store->passed);
+    if (index > 0 || !met_damage(store))
+        return NULL;
+    const Notice *limit = limit_notice(segments_limit_passed(store->segments));
+    return limit != NULL ? limit : &LATE_DAMAGE;
+}
+
+int64_t store_wall_ns(const Store *store, uint64_t time_ns)
+{
+    return catalog_wall_ns(&store->catalog, time_ns);
+}
+
+uint64_t store_time_at_wall(const Store *store, int64_t wall_ns)
+{
+    return catalog_time_at_wall(&store->catalog, wall_ns);
+}
+
+const Profile *store_profile(const Store *store, uint32_t index)
+{
+    return index < store->catalog.profile_count ? &store->catalog.profiles[index] : NULL;
+}
+
+const Profile *store_find_profile(const Store *store, const char *name)
+{
+    for (uint32_t i = 0; i < store->catalog.profile_count; i++) {
+        if (strcmp(store->catalog.profiles[i].name, name != NULL ? name : "cpu") == 0)
+            return &store->catalog.profiles[i];
+    }
+    return name == NULL ? store_profile(store, 0) : NULL;
+}
+
+const Metric *store_metric(const Store *store, uint32_t index)
+{
+    return series_metric(store->series, index);
+}
+
+const Metric *store_find_metric(const Store *store, const char *name)
+{
+    return series_find_metric(store->series, name);
+}
+
+size_t store_interval_count(const Store *store)
+{
+    return pages_row_count(series_pages(store->series));
+}
+
+TimeRange store_interval(const Store *store, size_t index)
+{
+    return series_interval(store->series, index);
+}
+
+size_t store_interval_at(const Store *store, uint64_t time_ns)
+{
+    return series_interval_at(store->series, time_ns);
+}
+
+void store_values(const Store *store, const char *metric, size_t first, size_t count,
+                  double *values)
+{
+    series_values(store->series, metric, first, count, values);
+}
+
+void store_summarize(const Store *store, const char *metric, const uint64_t *edges_ns, size_t count,
+                     Summary *summaries)
+{
+    series_summarize(store->series, metric, edges_ns, count, summaries);
+}
+
+static uint8_t profile_id(const Store *store, const Profile *profile)
+{
+    return (uint8_t)(profile - store->catalog.profiles);
+}
+
+void store_scan_stored(Store *store, const Profile *profile, TimeRange range,
+                       const SampleVisitor *visitor, void *user)
+{
+    if (profile != NULL)
+        segments_scan(store->segments, profile_id(store, profile), range, visitor, user);
+}
+
+void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
+                void *user)
+{
+    if (profile != NULL && !heap_ledger_scan(store, profile, range, visitor, user))
+        store_scan_stored(store, profile, range, visitor, user);
+}
+
+void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,
+                     void *user)
+{
+    if (profile != NULL)
+        segments_each_loss(store->segments, profile_id(store, profile), range, visit, user);
+}
+
+Losses store_losses(Store *store, const Profile *profile, TimeRange range)
+{
+    return profile != NULL ? segments_losses(store->segments, profile_id(store, profile), range)
+                           : (Losses){0};
+}
+
+typedef struct {
+    uint64_t after_ns;
+    UsageVisitor visit;
+    void *user;
+} UsageSieve;
+
+static void sift_usage(const Usage *usage, const Task *task, void *user)
+{
+    const UsageSieve *sieve = user;
+    if (usage->range.to_ns > sieve->after_ns)
+        sieve->visit(usage, task, sieve->user);
+}
+
+void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user)
+{
+    /* An earlier run's roll call does not tell who lives now: the machine may have rebooted. */
+    const Stint *stint = store_stint_at(store, range.from_ns);
+    if (stint != NULL)
+        segments_each_usage(store->segments, range, sift_usage,
+                            &(UsageSieve){stint->after_ns, visit, user});
+    else
+        segments_each_usage(store->segments, range, visit, user);
+}
+
+uint64_t store_usage_end_ns(const Store *store)
+{
+    return store->usage_end_ns;
+}
+
+void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisitor *visitor,
+                           void *user)
+{
+    /* A wait may have begun before the run did, which puts its segment's start there too. */
+    range.from_ns = range.from_ns <= store_span(store).from_ns ? 0 : range.from_ns;
+    segments_each_dictionary(store->segments, range, visitor, user);
+}
+
+Code *store_find_code(Store *store, const Module *module, uint64_t start)
+{
+    return shelf_find_code(store->shelf, module, start);
+}
+
+bool store_find_stamp(Store *store, const Module *module, const char *path, SourceStamp *stamp)
+{
+    return shelf_find_stamp(store->shelf, module, path, stamp);
+}

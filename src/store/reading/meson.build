@@ -1,0 +1,6 @@
+core_sources += files(
+  'open.c',
+  'parser.c',
+  'reader.c',
+  'skim.c',
+)

@@ -1,0 +1,32 @@
+/* Finds the intact chunks in a stream of bytes, and reports the rest as CHUNK_DAMAGE or CHUNK_CUT.
+ */
+#pragma once
+
+#include "../format/format.h"
+
+typedef struct Parser Parser;
+
+/*
+ * Reads the header, and refuses a foreign or newer stream. Reading gives up when `stop_fd` becomes
+ * readable; -1 is never. With `file`, bulky chunks stay on the disk until they are needed.
+ */
+Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
+/* The same, and text that comes before the header is passed on, a line at a time or as it waits. */
+Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(const char *text),
+                           GError **error);
+/*
+ * For a file that can be read again, before any chunk is taken. Adds its size to `checked_bytes`,
+ * and once that sum is large, goes by the file's index as far as there is one.
+ */
+void parser_skim(Parser *parser, uint64_t *checked_bytes);
+void parser_free(Parser *parser);
+
+/*
+ * While a file is growing, its end is only a pause: parser_next() gives NULL there and can be asked
+ * again, and half a chunk waits for its other half.
+ */
+void parser_set_growing(Parser *parser, bool growing);
+/* The next chunk, for the caller to unref, or NULL at the end. */
+Chunk *parser_next(Parser *parser);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parser, parser_free)

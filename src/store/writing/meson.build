@@ -1,0 +1,7 @@
+core_sources += files(
+  'binder.c',
+  'outline.c',
+  'recorder.c',
+  'summarizer.c',
+  'writer.c',
+)

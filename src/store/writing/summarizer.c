@@ -1,0 +1,240 @@
+#include "summarizer.h"
+
+#include <math.h>
+
+#include "../format/decode.h"
+#include "../format/rows.h"
+#include "../format/seal.h"
+#include "drilltop/base/idmap.h"
+#include "drilltop/store/writer.h"
+#include "outline.h"
+
+/* Names that come after the sums make them stale, so a segment waits this long for its names… */
+#define NAMES_WAIT_NS (30 * NS_PER_S)
+/* …unless this much is waiting. */
+#define MAX_WAITING_BYTES (UINT64_C(16) << 20)
+/* A file with one segment whose samples take less than this is quick to read without sums. */
+#define WORTH_SUMMING_BYTES (UINT64_C(256) << 10)
+
+typedef struct {
+    uint32_t id;
+    uint64_t over_ns; /* the latest time that the file had reached while it was the newest */
+    uint64_t memory_bytes;
+    uint64_t sample_bytes;
+    ChunkCounts counts;
+    GPtrArray *chunks;
+} Waiting;
+
+struct Summarizer {
+    ChunkSink sink;
+    void *user;
+    GQueue waiting; /* by rising id */
+    uint64_t waiting_bytes;
+    uint64_t next_id; /* segments before it have begun */
+    uint64_t latest_ns;
+    Outline *outline;
+};
+
+typedef struct {
+    uint32_t task;
+    uint32_t stack;
+    uint32_t flags;
+    uint64_t weight;
+    uint64_t samples;
+    /* Of the weights less the first, so that equal weights have no rounding error. */
+    uint64_t first_weight;
+    double squares;
+} Sum;
+
+Summarizer *summarizer_new(ChunkSink sink, void *user)
+{
+    Summarizer *summarizer = g_new0(Summarizer, 1);
+    summarizer->sink = sink;
+    summarizer->user = user;
+    return summarizer;
+}
+
+static void waiting_free(gpointer user)
+{
+    Waiting *segment = user;
+    g_ptr_array_unref(segment->chunks);
+    g_free(segment);
+}
+
+void summarizer_free(Summarizer *summarizer)
+{
+    g_queue_clear_full(&summarizer->waiting, waiting_free);
+    g_clear_pointer(&summarizer->outline, outline_free);
+    g_free(summarizer);
+}
+
+static void send(const Summarizer *summarizer, Chunk *taken)
+{
+    g_autoptr(Chunk) chunk = taken;
+    summarizer->sink(chunk, summarizer->user);
+}
+
+static void add_rows(Outline *outline, const Rows *rows, GArray *sums, IdMap *ids)
+{
+    const SampleBlock block = rows_as_block(rows);
+    for (size_t i = 0; i < block.count; i++) {
+        const Sum fresh = {outline_task(outline, (uint32_t)block.task[i]),
+                           outline_stack(outline, (uint32_t)block.stack[i]),
+                           (uint32_t)block.flags[i], .first_weight = block.weight[i]};
+        const uint32_t id =
+            idmap_intern(ids, (uint64_t)fresh.task << 32 | fresh.stack, fresh.flags, sums->len + 1);
+        if (id > sums->len)
+            g_array_append_val(sums, fresh);
+        Sum *sum = &g_array_index(sums, Sum, id - 1);
+        const double step = (double)block.weight[i] - (double)sum->first_weight;
+        sum->weight += block.weight[i];
+        sum->samples++;
+        sum->squares += step * step;
+    }
+}
+
+/* The root of the sum of the weights' squared distances from their mean. */
+static uint64_t spread_of(const Sum *sum)
+{
+    const double steps = (double)(int64_t)(sum->weight - sum->first_weight * sum->samples);
+    const double squares = sum->squares - steps * steps / (double)sum->samples;
+    return (uint64_t)fmin(round(sqrt(fmax(squares, 0))), (double)INT64_MAX);
+}
+
+static gint compare_sums(gconstpointer left, gconstpointer right)
+{
+    const Sum *a = left;
+    const Sum *b = right;
+    if (a->task != b->task)
+        return a->task < b->task ? -1 : 1;
+    return (a->stack > b->stack) - (a->stack < b->stack);
+}
+
+/* Returns how many chunks it took. */
+static uint32_t send_sums(const Summarizer *summarizer, GArray *sums, ChunkLabel label)
+{
+    g_array_sort(sums, compare_sums);
+    g_auto(Rows) rows = SUM_ROWS_EMPTY;
+    uint32_t chunk_count = 0;
+    for (guint i = 0; i < sums->len; i++) {
+        const Sum *sum = &g_array_index(sums, Sum, i);
+        const uint64_t row[SUM_COLUMN_COUNT] = {
+            [COLUMN_TIME] = label.range.from_ns, [COLUMN_SPAN] = range_length_ns(label.range),
+            [COLUMN_WEIGHT] = sum->weight,       [COLUMN_STACK] = sum->stack,
+            [COLUMN_TASK] = sum->task,           [COLUMN_FLAGS] = sum->flags,
+            [COLUMN_SAMPLES] = sum->samples,     [COLUMN_SPREAD] = spread_of(sum),
+        };
+        rows_append(&rows, row);
+        if (rows.count == MAX_CHUNK_ROWS || i + 1 == sums->len) {
+            send(summarizer, rows_encode(&rows, label));
+            chunk_count++;
+        }
+    }
+    return chunk_count;
+}
+
+static uint32_t sum_profile(const Summarizer *summarizer, const Waiting *segment,
+                            const Dictionary *dictionary, uint8_t profile)
+{
+    g_autoptr(GArray) sums = g_array_new(false, false, sizeof(Sum));
+    g_auto(IdMap) ids = {0};
+    g_auto(Rows) rows = {0};
+    g_autoptr(GByteArray) scratch = g_byte_array_new();
+    ChunkLabel label = {CHUNK_SUMS, profile, segment->id, {0}};
+    for (guint i = 0; i < segment->chunks->len; i++) {
+        const Chunk *chunk = g_ptr_array_index(segment->chunks, i);
+        if (chunk_label(chunk)->kind != CHUNK_SAMPLES || chunk_label(chunk)->profile != profile ||
+            !rows_decode(&rows, chunk, scratch))
+            continue;
+        rows_fit(&rows, dictionary);
+        add_rows(summarizer->outline, &rows, sums, &ids);
+        label.range = range_union(label.range, chunk_label(chunk)->range);
+    }
+    return send_sums(summarizer, sums, label);
+}
+
+static void sum_segment(Summarizer *summarizer, const Waiting *segment)
+{
+    Dictionary *dictionary = dictionary_new(segment->id);
+    uint64_t profiles = 0;
+    for (guint i = 0; i < segment->chunks->len; i++) {
+        const Chunk *chunk = g_ptr_array_index(segment->chunks, i);
+        if (chunk_label(chunk)->kind == CHUNK_SAMPLES)
+            profiles |= UINT64_C(1) << (chunk_label(chunk)->profile % WRITER_MAX_PROFILES);
+        else
+            dictionary_add_chunk(dictionary, chunk);
+    }
+    if (summarizer->outline != NULL && !outline_has_room(summarizer->outline, dictionary))
+        g_clear_pointer(&summarizer->outline, outline_free);
+    if (summarizer->outline == NULL)
+        summarizer->outline = outline_new(segment->id, summarizer->sink, summarizer->user);
+
+    Seal seal = {outline_id(summarizer->outline), .sources = segment->counts};
+    outline_begin(summarizer->outline, dictionary);
+    for (uint8_t profile = 0; profile < WRITER_MAX_PROFILES; profile++) {
+        if ((profiles >> profile & 1) != 0)
+            seal.sum_chunks += sum_profile(summarizer, segment, dictionary, profile);
+    }
+    seal.outline_chunks = outline_end(summarizer->outline);
+    send(summarizer, seal_encode(&seal, segment->id));
+    dictionary_free(dictionary);
+}
+
+static void sum_oldest(Summarizer *summarizer)
+{
+    Waiting *oldest = g_queue_pop_head(&summarizer->waiting);
+    summarizer->waiting_bytes -= oldest->memory_bytes;
+    if (oldest->counts.samples > 0)
+        sum_segment(summarizer, oldest);
+    waiting_free(oldest);
+}
+
+/* NULL where the segment has been summed already. */
+static Waiting *find_waiting(Summarizer *summarizer, uint32_t id)
+{
+    if (id >= summarizer->next_id) {
+        Waiting *segment = g_new0(Waiting, 1);
+        segment->id = id;
+        segment->chunks = chunk_list_new();
+        g_queue_push_tail(&summarizer->waiting, segment);
+        summarizer->next_id = (uint64_t)id + 1;
+    }
+    for (const GList *link = summarizer->waiting.tail; link != NULL; link = link->prev) {
+        if (((Waiting *)link->data)->id == id)
+            return link->data;
+    }
+    return NULL;
+}
+
+void summarizer_add(Summarizer *summarizer, Chunk *chunk)
+{
+    const ChunkLabel *label = chunk_label(chunk);
+    summarizer->latest_ns = MAX(summarizer->latest_ns, label->range.to_ns);
+    const bool wanted = label->kind == CHUNK_DICTIONARY || label->kind == CHUNK_NAMES ||
+                        label->kind == CHUNK_SAMPLES;
+    Waiting *segment = wanted ? find_waiting(summarizer, label->segment) : NULL;
+    if (segment != NULL) {
+        g_ptr_array_add(segment->chunks, chunk_ref(chunk));
+        chunk_counts_add(&segment->counts, label);
+        segment->sample_bytes += label->kind == CHUNK_SAMPLES ? chunk_size_bytes(chunk) : 0;
+        segment->memory_bytes += chunk_memory_bytes(chunk);
+        summarizer->waiting_bytes += chunk_memory_bytes(chunk);
+    }
+    if (summarizer->waiting.length > 0)
+        ((Waiting *)g_queue_peek_tail(&summarizer->waiting))->over_ns = summarizer->latest_ns;
+
+    while (summarizer->waiting.length > 1 &&
+           (summarizer->waiting_bytes > MAX_WAITING_BYTES ||
+            summarizer->latest_ns - ((Waiting *)g_queue_peek_head(&summarizer->waiting))->over_ns >
+                NAMES_WAIT_NS))
+        sum_oldest(summarizer);
+}
+
+void summarizer_finish(Summarizer *summarizer)
+{
+    if (summarizer->outline == NULL && summarizer->waiting.length == 1 &&
+        ((Waiting *)g_queue_peek_head(&summarizer->waiting))->sample_bytes < WORTH_SUMMING_BYTES)
+        return;
+    while (summarizer->waiting.length > 0)
+        sum_oldest(summarizer);
+}

@@ -1,0 +1,383 @@
+#include "drilltop/store/writer.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "../format/code_chunk.h"
+#include "../format/interner.h"
+#include "../format/readings.h"
+#include "../format/rows.h"
+#include "../format/usage_rows.h"
+#include "drilltop/base/lock.h"
+#include "drilltop/store/names.h"
+
+#define SEGMENT_NS (600 * NS_PER_S)
+#define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
+#define CLOCK_STEP_NS (50 * (int64_t)NS_PER_MS)
+
+typedef struct {
+    Rows samples;
+    Rows losses;
+} Stream;
+
+struct Writer {
+    GMutex lock;
+    ChunkSink sink;
+    void *user;
+    bool dropped; /* the sink refused a chunk of this segment */
+
+    json_t *run, *profiles, *notices, *clocks;
+    ClockPair clock;
+    bool meta_changed;
+
+    atomic_bool wants_fresh_start;
+    uint32_t fresh_starts;
+    uint32_t segment;
+    uint64_t segment_limit_bytes;
+    uint64_t segment_sent_bytes;
+    uint64_t segment_start_ns;
+    uint64_t latest_ns;
+    uint64_t metrics_pruned_ns;
+
+    ReadingEncoder *readings;
+    Interner *interner;
+    GHashTable *name_batches; /* by segment: names can come after their segment has ended */
+    Stream streams[WRITER_MAX_PROFILES];
+    Rows usage;
+};
+
+Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void *user)
+{
+    Writer *writer = g_new0(Writer, 1);
+    g_mutex_init(&writer->lock);
+    writer->sink = sink;
+    writer->user = user;
+    writer->run = meta_encode_run(run);
+    writer->profiles = json_array();
+    writer->notices = json_array();
+    writer->clocks = json_array();
+    writer->clock = (ClockPair){run->start_ns, run->start_wall_ns};
+    json_array_append_new(writer->clocks, meta_encode_clock(writer->clock));
+    writer->meta_changed = true;
+    writer->segment_limit_bytes = MAX(segment_bytes, MIN_SEGMENT_BYTES);
+    writer->segment_start_ns = writer->latest_ns = writer->metrics_pruned_ns = run->start_ns;
+    writer->usage = USAGE_ROWS_EMPTY;
+    writer->readings = readings_new();
+    writer->interner = interner_new(0);
+    writer->name_batches = g_hash_table_new(NULL, NULL);
+    return writer;
+}
+
+static void discard_batch(gpointer segment G_GNUC_UNUSED, gpointer batch,
+                          gpointer user G_GNUC_UNUSED)
+{
+    chunk_unref(name_batch_finish(batch));
+}
+
+void writer_free(Writer *writer)
+{
+    for (size_t i = 0; i < WRITER_MAX_PROFILES; i++) {
+        rows_clear(&writer->streams[i].samples);
+        rows_clear(&writer->streams[i].losses);
+    }
+    rows_clear(&writer->usage);
+    g_hash_table_foreach(writer->name_batches, discard_batch, NULL);
+    g_hash_table_unref(writer->name_batches);
+    interner_free(writer->interner);
+    readings_free(writer->readings);
+    json_decref(writer->run);
+    json_decref(writer->profiles);
+    json_decref(writer->notices);
+    json_decref(writer->clocks);
+    g_mutex_clear(&writer->lock);
+    g_free(writer);
+}
+
+/* Takes over the chunk, which may be NULL. */
+static void send(Writer *writer, Chunk *chunk)
+{
+    if (chunk == NULL)
+        return;
+    if (!writer->sink(chunk, writer->user))
+        writer->dropped = true;
+    writer->segment_sent_bytes += chunk_memory_bytes(chunk);
+    writer->latest_ns = MAX(writer->latest_ns, chunk_label(chunk)->range.to_ns);
+    chunk_unref(chunk);
+}
+
+static void send_meta(Writer *writer)
+{
+    for (;; writer->meta_changed = false) {
+        g_autoptr(json_t) metrics = readings_take_descriptors(writer->readings);
+        if (!writer->meta_changed && json_array_size(metrics) == 0)
+            return;
+        g_autoptr(json_t) meta =
+            json_pack("{sO sO sO sO sO}", "run", writer->run, "profiles", writer->profiles,
+                      "notices", writer->notices, "clocks", writer->clocks, "metrics", metrics);
+        send(writer, meta_encode_chunk(meta, writer->segment));
+        while (json_array_size(writer->clocks) > 1)
+            json_array_remove(writer->clocks, 0);
+    }
+}
+
+static gboolean send_batch(gpointer segment G_GNUC_UNUSED, gpointer batch, gpointer writer)
+{
+    send(writer, name_batch_finish(batch));
+    return TRUE;
+}
+
+static void send_rows(Writer *writer, Rows *rows, ChunkKind kind, size_t profile)
+{
+    const ChunkLabel label = {(uint8_t)kind, (uint8_t)profile, writer->segment, {0}};
+    if (rows->count > 0)
+        send(writer, rows_encode(rows, label));
+}
+
+/* Each chunk follows those that it refers to, so a file that is cut anywhere makes sense. */
+static void send_all(Writer *writer)
+{
+    send_meta(writer);
+    send(writer, interner_take_chunk(writer->interner));
+    g_hash_table_foreach_remove(writer->name_batches, send_batch, writer);
+    for (size_t i = 0; i < json_array_size(writer->profiles); i++) {
+        send_rows(writer, &writer->streams[i].samples, CHUNK_SAMPLES, i);
+        send_rows(writer, &writer->streams[i].losses, CHUNK_LOSSES, i);
+    }
+    if (writer->usage.count > 0)
+        send(writer, usage_rows_encode(&writer->usage, writer->segment));
+    send(writer, readings_take_chunk(writer->readings, writer->segment));
+}
+
+static void repeat_meta(Writer *writer)
+{
+    readings_resend_descriptors(writer->readings);
+    writer->meta_changed = true;
+}
+
+static void add_notice(Writer *writer, const Notice *notice)
+{
+    g_autoptr(json_t) json = meta_encode_notice(notice);
+    const size_t count = json_array_size(writer->notices);
+    for (size_t i = 0; i < count; i++) {
+        if (json_equal(json, json_array_get(writer->notices, i)))
+            return;
+    }
+    if (count < MAX_NOTICES) {
+        g_debug("notice: %s", notice->text);
+        json_array_append(writer->notices, json);
+        writer->meta_changed = true;
+    }
+}
+
+static bool segment_full(const Writer *writer)
+{
+    return interner_exhausted(writer->interner) ||
+           writer->segment_sent_bytes + interner_memory_bytes(writer->interner) >
+               writer->segment_limit_bytes;
+}
+
+static void flush(Writer *writer)
+{
+    send_all(writer);
+    const bool afresh = atomic_exchange(&writer->wants_fresh_start, false);
+    writer->fresh_starts += afresh;
+    /* A dropped chunk may have defined ids, so what follows gets a dictionary of its own. */
+    if (!afresh && !writer->dropped && !segment_full(writer) &&
+        writer->latest_ns - writer->segment_start_ns < SEGMENT_NS)
+        return;
+    if (writer->dropped)
+        add_notice(writer, &(Notice){"The screen, disk or pipe fell too far behind, so some "
+                                     "stretches of time were dropped and show as gaps.",
+                                     true});
+    if (writer->latest_ns - writer->metrics_pruned_ns >= SEGMENT_NS) {
+        readings_forget_idle(writer->readings);
+        writer->metrics_pruned_ns = writer->latest_ns;
+    }
+    interner_free(writer->interner);
+    writer->interner = interner_new(++writer->segment);
+    writer->segment_sent_bytes = 0;
+    writer->segment_start_ns = writer->latest_ns;
+    writer->dropped = false;
+    repeat_meta(writer);
+}
+
+void writer_flush(Writer *writer)
+{
+    LOCK_SCOPE(&writer->lock);
+    flush(writer);
+}
+
+void writer_start_afresh(Writer *writer)
+{
+    writer->wants_fresh_start = true;
+}
+
+uint32_t writer_fresh_starts(Writer *writer)
+{
+    LOCK_SCOPE(&writer->lock);
+    return writer->fresh_starts;
+}
+
+void writer_finish(Writer *writer, uint64_t end_ns)
+{
+    LOCK_SCOPE(&writer->lock);
+    send_all(writer);
+    if (writer->dropped)
+        flush(writer);
+    /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
+    repeat_meta(writer);
+    send_meta(writer);
+    send(writer, chunk_encode_end(writer->segment, end_ns));
+}
+
+uint32_t writer_add_profile(Writer *writer, const Profile *profile)
+{
+    g_debug("profile %s: from %s, at %u Hz", profile->name, profile->source, profile->frequency_hz);
+    LOCK_SCOPE(&writer->lock);
+    const uint32_t id = (uint32_t)json_array_size(writer->profiles);
+    g_assert(id < WRITER_MAX_PROFILES);
+    json_array_append_new(writer->profiles, meta_encode_profile(id, profile));
+    writer->meta_changed = true;
+    return id;
+}
+
+void writer_add_notice(Writer *writer, const Notice *notice)
+{
+    LOCK_SCOPE(&writer->lock);
+    add_notice(writer, notice);
+}
+
+bool writer_notice(Writer *writer, uint32_t index, Notice *notice)
+{
+    LOCK_SCOPE(&writer->lock);
+    const json_t *json = json_array_get(writer->notices, index);
+    if (json != NULL)
+        *notice = meta_decode_notice(json);
+    return json != NULL;
+}
+
+void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns)
+{
+    LOCK_SCOPE(&writer->lock);
+    const int64_t expected_ns = writer->clock.wall_ns + (int64_t)(time_ns - writer->clock.time_ns);
+    if (llabs(wall_ns - expected_ns) < CLOCK_STEP_NS)
+        return;
+    writer->clock = (ClockPair){time_ns, wall_ns};
+    json_array_append_new(writer->clocks, meta_encode_clock(writer->clock));
+    writer->meta_changed = true;
+}
+
+void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count)
+{
+    LOCK_SCOPE(&writer->lock);
+    if (!readings_add(writer->readings, interval, readings, count))
+        flush(writer);
+}
+
+static uint32_t intern_object(Writer *writer, const Location *object, uint32_t index,
+                              GArray **new_frames)
+{
+    if (object == NULL)
+        return STACK_ROOT;
+    const guint known = *new_frames != NULL ? (*new_frames)->len : 0;
+    const uint32_t node = interner_stack(writer->interner, &(Stack){object, 1, false}, new_frames);
+    if (*new_frames != NULL && (*new_frames)->len > known)
+        g_array_index(*new_frames, NewFrame, known).index = index;
+    return node;
+}
+
+void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, const Task *task,
+                       const Stack *stack, NewFrameFunc on_new_frame, void *user)
+{
+    writer_add_data_sample(writer, profile, sample, task, stack, NULL, on_new_frame, user);
+}
+
+void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *sample,
+                            const Task *task, const Stack *stack, const Location *object,
+                            NewFrameFunc on_new_frame, void *user)
+{
+    g_autoptr(GArray) new_frames = NULL;
+    g_mutex_lock(&writer->lock);
+    const uint32_t segment = writer->segment;
+    const uint32_t object_node = intern_object(writer, object, stack->depth, &new_frames);
+    const uint64_t row[COLUMN_COUNT] = {
+        [COLUMN_TIME] = sample->time_ns - sample->time_ns % NS_PER_US,
+        [COLUMN_WEIGHT] = sample->weight,
+        [COLUMN_STACK] = interner_stack(writer->interner, stack, &new_frames),
+        [COLUMN_TASK] = interner_task(writer->interner, task),
+        [COLUMN_CPU] = sample->cpu,
+        [COLUMN_FLAGS] = sample->flags,
+        [COLUMN_SPAN] = sample->span_ns - sample->span_ns % NS_PER_US,
+        [COLUMN_ADDRESS] = sample->address,
+        [COLUMN_TOUCH] = touch_pack(sample->touch),
+        [COLUMN_LATENCY] = sample->touch.latency_cycles,
+        [COLUMN_OBJECT] = object_node,
+    };
+    Rows *rows = &writer->streams[profile].samples;
+    rows_append(rows, row);
+    if (rows->count == MAX_CHUNK_ROWS || interner_chunk_full(writer->interner) ||
+        segment_full(writer))
+        flush(writer);
+    g_mutex_unlock(&writer->lock);
+
+    for (guint i = 0; new_frames != NULL && on_new_frame != NULL && i < new_frames->len; i++) {
+        const NewFrame *found = &g_array_index(new_frames, NewFrame, i);
+        on_new_frame((FrameRef){segment, found->frame}, found->index, user);
+    }
+}
+
+void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses)
+{
+    g_debug("profile %u: %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " throttled", profile,
+            losses.lost, losses.throttled);
+    LOCK_SCOPE(&writer->lock);
+    const uint64_t row[COLUMN_COUNT] = {
+        [COLUMN_TIME] = time_ns,
+        [COLUMN_LOST] = losses.lost,
+        [COLUMN_THROTTLED] = losses.throttled,
+    };
+    Rows *rows = &writer->streams[profile].losses;
+    rows_append(rows, row);
+    if (rows->count == MAX_CHUNK_ROWS)
+        flush(writer);
+}
+
+void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming)
+{
+    LOCK_SCOPE(&writer->lock);
+    NameBatch *batch = g_hash_table_lookup(writer->name_batches, GUINT_TO_POINTER(frame.segment));
+    if (batch == NULL) {
+        batch = name_batch_new(frame.segment);
+        g_hash_table_insert(writer->name_batches, GUINT_TO_POINTER(frame.segment), batch);
+    }
+    if (!name_batch_add(batch, frame.frame, naming))
+        flush(writer);
+}
+
+size_t writer_add_code(Writer *writer, const Code *code)
+{
+    g_autoptr(Chunk) chunk = code_encode(code);
+    if (chunk == NULL)
+        return 0;
+    LOCK_SCOPE(&writer->lock);
+    send_meta(writer);
+    return writer->sink(chunk, writer->user) ? chunk_size_bytes(chunk) : 0;
+}
+
+void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
+{
+    LOCK_SCOPE(&writer->lock);
+    /* A roll call starts a chunk, so that a reader finds it by the label. */
+    if ((usage->flags & USAGE_ROLL_CALL) != 0 && writer->usage.count > 0)
+        flush(writer);
+    usage_rows_append(&writer->usage, usage, interner_task(writer->interner, task));
+    if (writer->usage.count == MAX_CHUNK_ROWS || interner_chunk_full(writer->interner) ||
+        segment_full(writer))
+        flush(writer);
+}
+
+uint32_t writer_segment(Writer *writer)
+{
+    LOCK_SCOPE(&writer->lock);
+    return writer->segment;
+}
