@@ -18,7 +18,7 @@ static CallTree *build_tree(const Options *options, const Tally *tally, const ch
 {
     if (options->callers == NULL && options->callees == NULL) {
         *direction = options->bottom_up ? "bottom-up" : "top-down";
-        return options->bottom_up ? calltree_bottom_up(tally)
+        return options->bottom_up ? calltree_bottom_up(tally, UINT32_MAX)
                                   : calltree_top_down(tally, options->by_process);
     }
     const bool up = options->callers != NULL;

@@ -3,6 +3,8 @@
 #include "grower.h"
 #include "sums.h"
 
+#define LEAST_BRANCH_PARTS 10000
+
 static CallTree *mark(const Tally *tally, CallTree *tree, CallCounts counts)
 {
     tree->counts = tally->totals.counts_calls ? counts : CALLS_NOT_COUNTED;
@@ -52,22 +54,53 @@ CallTree *calltree_top_down(const Tally *tally, bool by_process)
     return mark(tally, copy, CALLS_IN_SELF);
 }
 
-/* Adds the path from `from` up to the top of the tally's tree, below the grower's root. */
-static void add_reversed(Grower *grower, const CallNode *nodes, uint32_t from, uint64_t weight)
+/* A stack on its way from its leaf to its root. */
+typedef struct {
+    uint32_t at;   /* the next call to add, in the tally's tree */
+    uint32_t node; /* where it has come to in the new one */
+    uint64_t weight;
+} Climber;
+
+/* Takes every stack one call further, and keeps those that go on. A node's `self` has them all. */
+static guint climb_level(Grower *grower, const CallNode *calls, Climber *climbers, guint count)
 {
-    uint32_t node = CALL_ROOT;
-    for (uint32_t at = from; at != CALL_ROOT; at = nodes[at].parent)
-        node = grower_call(grower, node, nodes[at].function);
-    grower->tree.nodes[node].self += weight;
+    guint kept = 0;
+    for (guint i = 0; i < count; i++) {
+        const Climber climber = climbers[i];
+        const uint32_t node = grower_call(grower, climber.node, calls[climber.at].function);
+        grower->tree.nodes[climber.node].self -= climber.weight;
+        grower->tree.nodes[node].self += climber.weight;
+        if (calls[climber.at].parent != CALL_ROOT)
+            climbers[kept++] = (Climber){calls[climber.at].parent, node, climber.weight};
+    }
+    return kept;
 }
 
-CallTree *calltree_bottom_up(const Tally *tally)
+static guint drop_light(const CallTree *tree, Climber *climbers, guint count)
 {
-    const CallTree *tree = tally->tree;
+    guint kept = 0;
+    for (guint i = 0; i < count; i++)
+        if (tree->nodes[climbers[i].node].self >= tree->least_total)
+            climbers[kept++] = climbers[i];
+    return kept;
+}
+
+CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes)
+{
+    const CallNode *calls = tally->tree->nodes;
     Grower grower = grower_start(NULL);
-    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
-        if (tree->nodes[at].self > 0)
-            add_reversed(&grower, tree->nodes, at, tree->nodes[at].self);
+    g_autofree Climber *climbers = g_new(Climber, tally->tree->count);
+    guint count = 0;
+    for (uint32_t at = CALL_ROOT + 1; at < tally->tree->count; at++) {
+        if (calls[at].self > 0)
+            climbers[count++] = (Climber){at, CALL_ROOT, calls[at].self};
+        grower.tree.nodes[CALL_ROOT].self += calls[at].self;
+    }
+    while ((count = climb_level(&grower, calls, climbers, count)) > 0) {
+        if (grower.tree.count <= ample_nodes)
+            continue;
+        grower.tree.least_total = calls[CALL_ROOT].total / LEAST_BRANCH_PARTS;
+        count = drop_light(&grower.tree, climbers, count);
     }
     return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
 }
@@ -91,6 +124,15 @@ static CallTree *count_edges(const Tally *tally, const Function *function, bool 
             grower.tree.nodes[CALL_ROOT].self += nodes[at].self;
     }
     return mark(tally, grower_finish(&grower), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
+}
+
+/* Adds the path from `from` up to the top of the tally's tree, below the grower's root. */
+static void add_reversed(Grower *grower, const CallNode *nodes, uint32_t from, uint64_t weight)
+{
+    uint32_t node = CALL_ROOT;
+    for (uint32_t at = from; at != CALL_ROOT; at = nodes[at].parent)
+        node = grower_call(grower, node, nodes[at].function);
+    grower->tree.nodes[node].self += weight;
 }
 
 CallTree *calltree_callers(const Tally *tally, const Function *function)

@@ -25,12 +25,8 @@ static HeapFigure sum_figure(Store *store, Query query, size_t index)
 {
     query.profile = store_find_profile(store, FIGURES[index].profile);
     Tally *tally = tally_new(store, &query);
-    GArray *owners = hotspots_list(tally, GROUP_FUNCTION);
-    guint count = 0;
-    while (count < owners->len && g_array_index(owners, Hotspot, count).self > 0)
-        count++;
     return (HeapFigure){query.profile, FIGURES[index].profile + strlen("heap."),
-                        FIGURES[index].title, tally, g_array_set_size(owners, count)};
+                        FIGURES[index].title, tally, hotspots_list_busy(tally, GROUP_FUNCTION)};
 }
 
 static void add_to_class(const QuerySample *sample, void *sums)

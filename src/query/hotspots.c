@@ -174,6 +174,15 @@ GArray *hotspots_list(const Tally *tally, GroupBy group)
     return rows;
 }
 
+GArray *hotspots_list_busy(const Tally *tally, GroupBy group)
+{
+    GArray *rows = hotspots_list(tally, group);
+    guint count = 0;
+    while (count < rows->len && row_at(rows, count)->self > 0)
+        count++;
+    return g_array_set_size(rows, count);
+}
+
 char *hotspot_line_title(const Hotspot *row)
 {
     const SourceFrame *place = &row->function->place;

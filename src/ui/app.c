@@ -53,6 +53,7 @@ void app_clear(App *app)
     saver_clear(&app->saver);
     news_clear(&app->news);
     g_ptr_array_unref(app->views);
+    sums_clear(&app->latest_sums);
     library_free(app->library);
     charts_clear(&app->charts);
     canvas_clear(&app->canvas);
@@ -115,7 +116,8 @@ Scope app_scope(App *app, const Scope *scope)
 bool app_sum(App *app, Sums *sums, const Scope *scope)
 {
     const Scope chosen = app_scope(app, scope);
-    const bool fresh = sums_update(sums, app->store, &chosen, app->names_revision, app->now_ns);
+    const bool fresh =
+        sums_update(sums, &app->latest_sums, app->store, &chosen, app->names_revision, app->now_ns);
     app_wake_at(app, sums->due_ns);
     return fresh;
 }

@@ -34,6 +34,7 @@ struct App {
     News news;
     Library *library;
     Meters meters;
+    Sums latest_sums;
     const char *profile;     /* chosen by the user, and interned; NULL follows the chart */
     const Profile *in_view;  /* the profile that was drawn last, or NULL */
     uint64_t names_revision; /* changes when names arrive */

@@ -7,6 +7,11 @@
 #define PROCESSES_REFRESH_NS (900 * NS_PER_MS)
 #define REFRESH_COST_RATIO 100
 
+struct Counted {
+    Tally *tally;
+    char *holders;
+};
+
 uint64_t sums_rest_ns(uint64_t began_ns, uint64_t least_ns, uint64_t cost_ratio)
 {
     const uint64_t took_ns = clock_now_ns() - began_ns;
@@ -41,9 +46,11 @@ static void count(Sums *sums, Store *store, const Query *query)
         return;
     }
     g_autoptr(Tally) holders = query_cpu_holders(store, query);
-    sums->holders = holders_describe(holders);
     sums->idle_weight = query_idle_weight(store, query);
-    sums->tally = tally_new(store, query);
+    sums->counted = g_rc_box_new(Counted);
+    *sums->counted = (Counted){tally_new(store, query), holders_describe(holders)};
+    sums->tally = sums->counted->tally;
+    sums->holders = sums->counted->holders;
     sums->unfinished = query->window.to_ns + SAMPLE_DELAY_NS > store_span(store).to_ns ||
                        heap_profile_looks_ahead(query->profile->name);
     sums->ready = !store_interrupted(store);
@@ -51,22 +58,39 @@ static void count(Sums *sums, Store *store, const Query *query)
         sums_clear(sums);
 }
 
-bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_revision,
-                 uint64_t now_ns)
+static void share(Sums *sums, const Sums *other)
+{
+    if (other->counted != NULL)
+        g_rc_box_acquire(other->counted);
+    sums_clear(sums);
+    *sums = *other;
+}
+
+static bool are_of(const Sums *sums, const char *name, const Scope *scope)
+{
+    return sums->ready && name == sums->name && scope_same_stretch(scope, &sums->scope);
+}
+
+bool sums_update(Sums *sums, Sums *latest, Store *store, const Scope *scope,
+                 uint64_t names_revision, uint64_t now_ns)
 {
     const Query query = scope_query(scope, store);
     const char *name = query.profile != NULL ? query_name(&query) : NULL;
-    const bool same = sums->ready && name == sums->name && scope_same_stretch(scope, &sums->scope);
-    sums->due_ns = UINT64_MAX;
-    if (same && !is_stale(sums, store, names_revision))
-        return false;
-    if (same && now_ns < sums->again_ns) {
-        sums->due_ns = sums->again_ns;
-        return false;
-    }
-    /* A refresh that is interrupted leaves what was there. Otherwise, one tally at a time. */
-    if (!same)
+    const bool moved = !are_of(sums, name, scope);
+    if (moved && are_of(latest, name, scope)) {
+        share(sums, latest);
+        sums->scope = *scope;
+    } else if (moved) {
+        /* The old tally goes first, so that memory never holds both. */
         sums_clear(sums);
+        sums_clear(latest);
+    }
+    const bool stale = sums->ready && is_stale(sums, store, names_revision);
+    sums->due_ns = stale && now_ns < sums->again_ns ? sums->again_ns : UINT64_MAX;
+    if (sums->ready && (!stale || now_ns < sums->again_ns)) {
+        share(latest, sums);
+        return moved;
+    }
     const uint64_t began_ns = clock_now_ns();
     Sums fresh = {
         .profile = query.profile,
@@ -78,18 +102,29 @@ bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_re
         .due_ns = UINT64_MAX,
     };
     count(&fresh, store, &query);
-    if (same && !fresh.ready)
-        return false;
+    /* A refresh that is interrupted leaves what was there. */
+    if (sums->ready && !fresh.ready)
+        return moved;
     fresh.again_ns = now_ns + sums_rest_ns(began_ns, TALLY_REFRESH_NS, REFRESH_COST_RATIO);
     sums_clear(sums);
     *sums = fresh;
+    share(latest, sums);
     return true;
+}
+
+static void clear_counted(void *data)
+{
+    Counted *counted = data;
+    tally_free(counted->tally);
+    g_free(counted->holders);
 }
 
 void sums_clear(Sums *sums)
 {
-    g_clear_pointer(&sums->tally, tally_free);
-    g_clear_pointer(&sums->holders, g_free);
+    if (sums->counted != NULL)
+        g_rc_box_release_full(g_steal_pointer(&sums->counted), clear_counted);
+    sums->tally = NULL;
+    sums->holders = NULL;
     sums->idle_weight = 0;
     sums->ready = false;
 }

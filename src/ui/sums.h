@@ -7,13 +7,16 @@
 /* How long after the counters of the same time a sample may still arrive. */
 #define SAMPLE_DELAY_NS (2 * NS_PER_S)
 
+typedef struct Counted Counted;
+
 /* All zeros is none yet. */
 typedef struct {
-    bool ready;   /* false where the query was interrupted, and there is then no tally */
-    Tally *tally; /* NULL where the store has no profile */
+    Counted *counted;   /* owns the tally and the holders, for all Sums that share them */
+    bool ready;         /* false where the query was interrupted, and there is then no tally */
+    const Tally *tally; /* NULL where the store has no profile */
     const Profile *profile;
-    const char *name; /* of the profile, or of its part */
-    char *holders;    /* for `queued`, who held the CPUs; else NULL */
+    const char *name;    /* of the profile, or of its part */
+    const char *holders; /* for `queued`, who held the CPUs; else NULL */
     uint64_t idle_weight;
     bool in_downtime;
     Scope scope;
@@ -24,9 +27,12 @@ typedef struct {
     uint64_t due_ns;   /* when to call again, or UINT64_MAX */
 } Sums;
 
-/* `names_revision` changes whenever names arrive. Returns whether the old tally is gone. */
-bool sums_update(Sums *sums, Store *store, const Scope *scope, uint64_t names_revision,
-                 uint64_t now_ns);
+/*
+ * `names_revision` changes whenever names arrive. `latest` shares the result of the last call, so
+ * that a view of the same samples need not count them again. Returns whether the old tally is gone.
+ */
+bool sums_update(Sums *sums, Sums *latest, Store *store, const Scope *scope,
+                 uint64_t names_revision, uint64_t now_ns);
 void sums_clear(Sums *sums);
 bool sums_have_samples(const Sums *sums);
 

@@ -30,12 +30,16 @@ typedef struct {
     CallNode *nodes;
     uint32_t count;
     CallCounts counts;
+    uint64_t least_total; /* a leaf with less may have had its children left out; 0 if none has */
 } CallTree;
 
 /* From roots to leaves. With `by_process`, the first level is the processes, merged by name. */
 CallTree *calltree_top_down(const Tally *tally, bool by_process);
-/* From each leaf function out through its callers. */
-CallTree *calltree_bottom_up(const Tally *tally);
+/*
+ * From each leaf function out through its callers. Stacks share little in this direction, so past
+ * `ample_nodes`, which may be UINT32_MAX, it follows only branches of 0.01% and more.
+ */
+CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes);
 /*
  * Rooted at the function: who calls it, counted from its innermost call in each stack. Where the
  * weights are calls, it has one level: how often each caller itself called the function.

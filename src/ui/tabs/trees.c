@@ -3,6 +3,9 @@
 #include "../widgets/tree.h"
 #include "tab.h"
 
+/* In full, the bottom-up tree of a long window takes seconds and hundreds of megabytes. */
+#define AMPLE_NODES 50000
+
 static void load(Tree *tree, CallTree *calls)
 {
     const bool first = tree->calls == NULL;
@@ -19,7 +22,7 @@ static void load_top_down(void *state, const Drill *drill)
 static void load_bottom_up(void *state, const Drill *drill)
 {
     ((Tree *)state)->upward = true;
-    load(state, calltree_bottom_up(drill->tally));
+    load(state, calltree_bottom_up(drill->tally, AMPLE_NODES));
 }
 
 static void searched(void *state, const Drill *drill)

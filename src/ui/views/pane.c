@@ -12,20 +12,16 @@ static void drop_rows(Pane *pane)
         g_clear_pointer(&pane->rows[i], g_array_unref);
 }
 
-/* Functions that only called others would bury the few that did the work. */
-static GArray *list_busy(const Tally *tally, GroupBy group)
+static void draw_table(Pane *pane, App *app, Rect area, GroupBy group)
 {
-    GArray *rows = hotspots_list(tally, group);
-    guint count = 0;
-    while (count < rows->len && g_array_index(rows, Hotspot, count).self > 0)
-        count++;
-    return g_array_set_size(rows, count);
-}
-
-static void draw_table(Pane *pane, Canvas *canvas, Rect area, GroupBy group)
-{
+    Canvas *canvas = &app->canvas;
+    /* Listing a large tally takes long enough to keep a key waiting. */
+    if (pane->rows[group] == NULL && store_interrupted(app->store)) {
+        labels_draw_reading(canvas, area);
+        return;
+    }
     if (pane->rows[group] == NULL)
-        pane->rows[group] = list_busy(pane->sums.tally, group);
+        pane->rows[group] = hotspots_list_busy(pane->sums.tally, group);
     const HotTable table = {pane->rows[group], group, SORT_SELF, pane->sums.tally,
                             .unit = pane->sums.profile->unit};
     hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});
@@ -91,9 +87,9 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
             break;
         Rect side = rect_take_right(&area, SIDE_TABLE_COLUMNS);
         canvas_fill(canvas, rect_take_left(&side, 1), ROLE_LINE, U'│');
-        draw_table(pane, canvas, side, side_groups[i]);
+        draw_table(pane, app, side, side_groups[i]);
     }
-    draw_table(pane, canvas, area, GROUP_FUNCTION);
+    draw_table(pane, app, area, GROUP_FUNCTION);
 }
 
 void pane_clear(Pane *pane)

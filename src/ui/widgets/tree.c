@@ -181,8 +181,9 @@ static void draw_name(const Tree *tree, Canvas *canvas, Rect column, uint32_t in
         canvas_fill(canvas, margin, ROLE_DANGER, U'●');
     if (node->depth > layout->first_depth)
         rect_take_left(&column, (int)(node->depth - layout->first_depth) * layout->step);
+    const char *leaf_mark = node->total < tree->calls->least_total ? "… " : "  ";
     canvas_symbols(canvas, &column, ROLE_FAINT,
-                   node->first_child == CALL_NONE ? "  "
+                   node->first_child == CALL_NONE ? leaf_mark
                    : is_open(tree, index)         ? "▾ "
                                                   : "▸ ");
     labels_draw_function(canvas, column, node->name, node->function,

@@ -156,8 +156,8 @@ static void trees_have_the_known_shapes(void **state)
     assert_tree(calltree_top_down(late, true),
                 "all=30 .server=20 ..main=15 ...hash=15 ..[truncated]=5 ...lib.so+0x1a40=5 "
                 ".cron=10 ..main=10 ...copy=8");
-    assert_tree(calltree_bottom_up(late), "all=30 .hash=15 ..main=15 .copy=8 ..main=8 "
-                                          ".lib.so+0x1a40=5 ..[truncated]=5 .main=2");
+    assert_tree(calltree_bottom_up(late, UINT32_MAX), "all=30 .hash=15 ..main=15 .copy=8 ..main=8 "
+                                                      ".lib.so+0x1a40=5 ..[truncated]=5 .main=2");
 }
 
 static void the_critical_path_ends_where_the_time_is_spent(void **state)

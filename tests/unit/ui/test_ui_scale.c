@@ -39,6 +39,39 @@ static void a_refresh_that_is_given_up_keeps_what_was_there(G_GNUC_UNUSED void *
     assert_shows(stage, "200 samples(.|\n)*late");
 }
 
+static void a_window_takes_over_what_the_pane_has_counted(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Stage) stage = stage_with_everything(80, 24);
+    stage_text(stage);
+    stage->patience = 0;
+    stage_type(stage, "\r");
+    assert_shows(stage, "Hotspots(.|\n)*87.0% .* tick");
+    stage_type(stage, "\r");
+    assert_shows(stage, "called by");
+}
+
+static void a_huge_bottom_up_tree_leaves_out_only_light_callers(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    g_autoptr(GString) deep = g_string_new(NULL);
+    for (int i = 0; i < 1000; i++)
+        g_string_append(deep, "down;");
+    const Task task = script_task(10, "ingest");
+    for (uint64_t i = 0; i < 100; i++) {
+        g_autofree char *folded = g_strdup_printf("top;%sleaf%d.", deep->str, (int)i);
+        script_sample(stage->script, (Sample){script_ns(i), i == 0 ? NS_PER_S : 1}, &task, folded);
+    }
+    stage_busy(stage, 1000, 50);
+    stage_type(stage, "\r\t\t/top\r");
+    assert_shows(stage, "100.0% +█+ +top ");
+    stage_type(stage, "/leaf7.\r");
+    /* Each opens a branch or steps into it, and about 500 levels fit the budget. */
+    int presses = 0;
+    while (presses++ < 600 && strstr(stage_text(stage), "… down") == NULL)
+        stage_key(stage, INPUT_RIGHT, 1);
+    assert_shows(stage, "<0.1% .*… down");
+}
+
 static int next_of(const Stage *stage, const char *keys)
 {
     Input typed[8];
@@ -50,7 +83,6 @@ static int next_of(const Stage *stage, const char *keys)
 static void keys_wait_for_a_window_unless_they_leave_it(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Stage) stage = stage_with_everything(80, 24);
-    stage_text(stage);
     stage->patience = 0;
     stage_type(stage, "x");
     assert_shows(stage, "Top-down(.|\n)*Reading");
@@ -235,6 +267,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cursor_moves_before_the_pane_fills),
         cmocka_unit_test(a_refresh_that_is_given_up_keeps_what_was_there),
+        cmocka_unit_test(a_window_takes_over_what_the_pane_has_counted),
+        cmocka_unit_test(a_huge_bottom_up_tree_leaves_out_only_light_callers),
         cmocka_unit_test(keys_wait_for_a_window_unless_they_leave_it),
         cmocka_unit_test(giving_up_changes_nothing_but_when_results_come),
         cmocka_unit_test(scrolling_back_shows_what_a_fresh_screen_would),
