@@ -261,8 +261,10 @@ void rotor_write(Rotor *rotor, Chunk *chunk)
         give_up(rotor, errnum);
 
     finish_lingering(rotor, MAX_LINGERING);
-    if (!rotor->due && needs_new_file(rotor, label))
-        rotor->due = rotor->wants_fresh_start = true;
+    if (!rotor->due && needs_new_file(rotor, label)) {
+        rotor->due = true;
+        rotor->wants_fresh_start = true;
+    }
 }
 
 int rotor_close(Rotor *rotor)

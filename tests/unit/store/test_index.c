@@ -403,8 +403,8 @@ static Script *script_run(uint32_t seed, bool late_profile, bool killed)
     for (uint32_t second = 0; second < RUN_SECONDS; second++) {
         script->profile = second % 2 == 0 ? cpu : late;
         add_second(script, random, second);
-        /* By then the file of that segment has been closed. */
-        if (second == RUN_SECONDS - 10)
+        /* By then the file of that segment has been closed, and another is under way. */
+        if (second == RUN_SECONDS * 2 / 3)
             writer_name_frame(
                 script->writer, (FrameRef){0, FRAME_FIRST},
                 &(Naming){NAME_FOUND, .frames = &(SourceFrame){"renamed"}, .frame_count = 1});
