@@ -1,5 +1,8 @@
 #include "pairs.h"
 
+#include <sys/mman.h>
+
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define MIN_BITS 6
 #define FETCH_AHEAD 12
 #define WORTH_ORDERING 512
@@ -32,12 +35,24 @@ static size_t slot_count(const PairTable *table)
     return table->slots != NULL ? (size_t)1 << table->bits : 0;
 }
 
+/* Zeros. With small pages, nearly every access to a large table would miss the TLB. */
+static Pair *allocate(size_t count)
+{
+    Pair *pairs = g_new0(Pair, count);
+    const size_t lead_bytes = -(uintptr_t)pairs % HUGE_PAGE_BYTES;
+    if (count * sizeof *pairs >= lead_bytes + HUGE_PAGE_BYTES)
+        madvise((char *)pairs + lead_bytes,
+                (count * sizeof *pairs - lead_bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
+    return pairs;
+}
+
 /* A slot's place follows its hash's top bits, so this fills the new table from end to end. */
 static void grow(PairTable *table)
 {
     const PairTable old = *table;
     const uint32_t bits = MAX(old.bits + 1, MIN_BITS);
-    *table = (PairTable){g_new0(Pair, (size_t)1 << bits), bits, 0};
+    *table = (PairTable){allocate((size_t)1 << bits), bits, 0};
     for (size_t i = 0; i < slot_count(&old); i++) {
         if (old.slots[i].stack != 0)
             add_pair(table, &old.slots[i]);
@@ -84,7 +99,7 @@ Pair *pairs_take(PairTable *table, const Dictionary *dictionary, uint32_t *count
 {
     g_autofree uint32_t *places =
         table->count >= WORTH_ORDERING ? find_places(table, dictionary) : NULL;
-    Pair *pairs = g_new(Pair, table->count);
+    Pair *pairs = allocate(table->count);
     *count = 0;
     for (size_t i = 0; i < slot_count(table); i++) {
         const Pair *pair = &table->slots[i];
