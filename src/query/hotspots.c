@@ -38,7 +38,9 @@ static void offer(Owner *owner, Owner other)
         return;
     const bool shared = owner->shared || other.shared ||
                         (owner->task != NULL && owner->task->process != other.task->process);
-    if (owner->task == NULL || other.claim > owner->claim)
+    /* Offers come in another order from sums or from a cut, so that must not settle a tie. */
+    if (owner->task == NULL || other.claim > owner->claim ||
+        (other.claim == owner->claim && other.task->task.pid < owner->task->task.pid))
         *owner = other;
     owner->shared = shared;
 }

@@ -213,6 +213,22 @@ static void sums_keep_the_variance(void **state)
     assert_true(fabs(variances[0] / variances[1] - 1) < 1e-4);
 }
 
+static void the_order_of_samples_settles_no_tie_between_processes(G_GNUC_UNUSED void **state)
+{
+    for (int32_t first = 0; first < 2; first++) {
+        g_autoptr(Script) script = script_new(0, 0);
+        for (int32_t i = 0; i < 2; i++) {
+            const Task task = script_task(10 + (first ^ i), "twin");
+            script_sample(script, (Sample){script_ns(1), 5}, &task, "main");
+        }
+        writer_flush(script->writer);
+        const Query query = {store_profile(script->store, 0), TIME_RANGE_ALL, FILTER_NONE};
+        g_autoptr(Tally) tally = tally_new(script->store, &query);
+        g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
+        assert_int_equal(g_array_index(rows, Hotspot, 0).task->pid, 10);
+    }
+}
+
 static void expect_close(double found, double expected, double slack)
 {
     assert_true(isnan(expected) ? isnan(found) : fabs(found - expected) <= slack);
@@ -523,6 +539,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tallies_agree_for_any_window_and_filter),
         cmocka_unit_test(sums_keep_the_variance),
+        cmocka_unit_test(the_order_of_samples_settles_no_tie_between_processes),
         cmocka_unit_test(metrics_and_usage_agree),
         cmocka_unit_test(later_names_outdate_the_sums),
         cmocka_unit_test(damage_to_what_is_derived_loses_nothing),
