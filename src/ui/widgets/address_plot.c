@@ -56,7 +56,7 @@ static Rect bar_of(const AddressPlot *plot, guint index)
     return (Rect){plot->bars.x + left, plot->bars.y, right - left, plot->bars.height};
 }
 
-static void draw_bar(Canvas *canvas, Rect bar, double share)
+static void draw_bar(Canvas *canvas, Rect bar, double share, bool chosen)
 {
     const Role role = ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
     const int eighths = (int)ceil(share * bar.height * 8);
@@ -64,6 +64,9 @@ static void draw_bar(Canvas *canvas, Rect bar, double share)
     if (eighths % 8 > 0)
         canvas_fill(canvas, rect_take_bottom(&bar, 1), role,
                     canvas->ascii ? '.' : U'▁' + (gunichar)(eighths % 8 - 1));
+    /* Only above the bar, which reverse video would turn into a blank. */
+    if (chosen)
+        canvas_backdrop(canvas, bar, ROLE_CURSOR);
 }
 
 /* Each function's name, from its first bar on, as far as the next one leaves room. */
@@ -117,12 +120,10 @@ void address_plot_draw(AddressPlot *plot, Canvas *canvas, Rect area)
     uint64_t highest = 0;
     for (guint i = 0; i < plot->buckets->len; i++)
         highest = MAX(highest, height_of(plot, &buckets[i]));
-    for (guint i = 0; i < plot->buckets->len; i++) {
-        if (address_range_holds(buckets[i].range, plot->cursor))
-            canvas_backdrop(canvas, bar_of(plot, i), ROLE_CURSOR);
+    for (guint i = 0; i < plot->buckets->len; i++)
         draw_bar(canvas, bar_of(plot, i),
-                 (double)height_of(plot, &buckets[i]) / (double)MAX(highest, 1));
-    }
+                 (double)height_of(plot, &buckets[i]) / (double)MAX(highest, 1),
+                 address_range_holds(buckets[i].range, plot->cursor));
     scale.height = MIN(scale.height, 1);
     canvas_number(canvas, &scale, SCALE_COLUMNS, ROLE_FAINT,
                   label_share(highest, plot->sites->weight).text);
