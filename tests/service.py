@@ -1,11 +1,31 @@
-"""What a recording of tests/install/scene shows to have worked."""
+"""Records with the service's capabilities, and tells what worked in tests/install/scene."""
 
 import re
+import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness import query, run
+from harness import ROOT, query, run
 
 FEATURES = {"stacks", "container", "jit", "kernel", "sleeper", "io", "exits"}
+UNIT = (ROOT / "data" / "drilltop.service.in").read_text()
+
+
+def setting(name: str) -> list[str]:
+    return " ".join(re.findall(rf"^{name}=(.*)", UNIT, re.M)).split()
+
+
+def record(recording: Path, *args: object, prefix: Sequence[object] = (),
+           without: str | None = None) -> Path:
+    capabilities = setting("AmbientCapabilities")
+    assert capabilities == setting("CapabilityBoundingSet")
+    names = ",".join("+" + name[4:].lower() for name in capabilities if name != without)
+    prefix = [*prefix, "setpriv", "--reuid=54322", "--regid=54322", "--clear-groups",
+              "--no-new-privs", f"--bounding-set=-all,{names}", f"--inh-caps={names}",
+              f"--ambient-caps={names}"]
+    with recording.open("wb") as file:
+        run("--record", "-", *args, prefix=prefix, capture_output=False, stdout=file)
+    return recording
 
 
 def mostly(stacks: list[tuple[str, int]], process: str, pattern: str) -> bool:
@@ -34,3 +54,13 @@ def working_features(recording: Path) -> set[str]:
         "exits": "true" in processes and processes["true"]["exited"],
     }
     return {feature for feature in FEATURES if works[feature]}
+
+
+def lost_without(capability: str | None, build: Callable[..., Path], folder: Path) -> set[str]:
+    """On this machine. Where it is busy, waits are polled, so the sleeper is not judged."""
+    shutil.copy(build("phases.c", "-O2", "-g"), folder)
+    shutil.copy(build("jit_reuse.c", "-O2"), folder)
+    scene = [ROOT / "tests" / "install" / "scene", folder, folder / "scene"]
+    recording = record(folder / "a.drill", "--duration", "1.5s", "-F", 999, "--stack-size", "4K",
+                       prefix=scene, without=capability)
+    return FEATURES - working_features(recording) - {"sleeper"}

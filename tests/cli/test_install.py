@@ -1,18 +1,11 @@
 """A staged installation, the service's privileges, and the lists that packaging keeps."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import service
 from harness import DRILLTOP, ROOT, needs_root, run, wait_for
-
-UNIT = (ROOT / "data" / "drilltop.service.in").read_text()
-
-
-def setting(name):
-    return " ".join(re.findall(rf"^{name}=(.*)", UNIT, re.M)).split()
 
 
 @needs_root
@@ -24,33 +17,16 @@ def test_a_staged_installation_does_the_main_job(build, tmp_path):
                     build("phases.c", "-O2", "-g")], check=True)
 
 
-def record_as_service(recording, *args, prefix=()):
-    assert setting("AmbientCapabilities") == setting("CapabilityBoundingSet")
-    names = ",".join("+" + name[4:].lower() for name in setting("AmbientCapabilities"))
-    prefix = [*prefix, "setpriv", "--reuid=54322", "--regid=54322",
-              "--clear-groups", "--no-new-privs", f"--bounding-set=-all,{names}",
-              f"--inh-caps={names}", f"--ambient-caps={names}"]
-    with recording.open("wb") as file:
-        run("--record", "-", *args, prefix=prefix, capture_output=False, stdout=file)
-    return recording
-
-
 @needs_root
 def test_the_capabilities_of_the_service_are_enough(build, tmp_path):
-    shutil.copy(build("phases.c", "-O2", "-g"), tmp_path)
-    shutil.copy(build("jit_reuse.c", "-O2"), tmp_path)
-    scene = [ROOT / "tests" / "install" / "scene", tmp_path, tmp_path / "scene"]
-    recording = record_as_service(tmp_path / "a.drill", "--duration", "1.5s", "-F", 999,
-                                  "--stack-size", "4K", prefix=scene)
-    # On a busy machine waits are polled, which may miss the sleeper's.
-    assert service.working_features(recording) | {"sleeper"} == service.FEATURES
+    assert service.lost_without(None, build, tmp_path) == set()
 
 
 @needs_root
 def test_they_show_where_another_user_has_long_been_asleep(build, spawn, tmp_path):
     sleeper = spawn(build("phases.c", "-O2", "-g"), "idle:900000")
     wait_for(lambda: "nanosleep" in Path(f"/proc/{sleeper.pid}/wchan").read_text(), "the sleep")
-    recording = record_as_service(tmp_path / "a.drill", "--duration", "0.3s", "-p", sleeper.pid)
+    recording = service.record(tmp_path / "a.drill", "--duration", "0.3s", "-p", sleeper.pid)
     assert service.mostly(service.read_stacks(recording, "blocked.all"), "phases",
                           ";_start;.*;main;.*;do_syscall_64;|;main;.*;el0_svc;")
 

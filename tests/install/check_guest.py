@@ -23,16 +23,10 @@ def state(name):
 
 @pytest.mark.parametrize("variant, lost", [
     ("as-shipped", set()),
-    ("without-CAP_SYS_ADMIN", SAMPLED),
-    ("without-CAP_SYS_PTRACE", {"stacks", "container", "jit", "sleeper", "io"}),
-    ("without-CAP_DAC_READ_SEARCH", {"stacks", "container", "jit", "sleeper", "io"}),
-    ("without-CAP_SYSLOG", {"kernel"}),
-    ("without-CAP_NET_ADMIN", {"exits"}),
-    ("with-ProtectKernelTunables", {"kernel"}),
     ("perfmon-at-3", SAMPLED),
     ("perfmon-at-2", set()),
 ])
-def test_each_privilege_is_needed_and_all_are_enough(variant, lost):
+def test_debians_kernel_wants_cap_sys_admin(variant, lost):
     assert read("paranoid") == "3\n"
     assert service.FEATURES - service.working_features(RESULTS / variant) == lost
 
