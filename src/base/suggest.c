@@ -1,6 +1,7 @@
 #include "drilltop/base/suggest.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -29,6 +30,14 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[(i - 1) % 3][width];
 }
 
+/* Whether `a` is `b` with the words around a dot changed over, as io.pressure and pressure.io. */
+static bool is_turned(const char *a, const char *b)
+{
+    g_autofree char *twice = g_strconcat(".", b, ".", b, ".", NULL);
+    g_autofree char *once = g_strconcat(".", a, ".", NULL);
+    return strlen(a) == strlen(b) && strstr(twice, once) != NULL;
+}
+
 /* Lower is nearer, and SIZE_MAX is too far. Misspellings come before names that contain the text.
  */
 static size_t remoteness(const char *typed, const char *known)
@@ -38,6 +47,8 @@ static size_t remoteness(const char *typed, const char *known)
     const size_t distance = edit_distance(a, b);
     if (distance <= MAX(strlen(a) / 3, 1))
         return distance;
+    if (is_turned(a, b))
+        return 1;
     return strlen(a) >= 3 && strstr(b, a) != NULL ? MAX_NAME_BYTES + distance : SIZE_MAX;
 }
 

@@ -55,6 +55,10 @@ static bool refuse_unknown(const char *argument, const GArray *names, GError **e
 static bool take_option(Options *options, uint32_t row, GError **error)
 {
     const Option *option = option_at(row);
+    if (option->once && options->given[row])
+        return error_set(error, ERROR_USAGE,
+                         "--%s is given twice, but takes only one %s; see --help", option->name,
+                         option->value_name);
     options->given[row] = true;
     if (options_set(options, option, optarg != NULL ? optarg : "yes", error))
         return true;

@@ -11,6 +11,9 @@ static bool choose_key(const char *typed, ProcessKey *key, GError **error)
     const char *names[PROCESS_KEY_COUNT + 1] = {NULL};
     for (ProcessKey each = 0; each < PROCESS_KEY_COUNT; each++)
         names[each] = process_key_name(each);
+    /* The screen heads that column so. */
+    if (typed != NULL && g_ascii_strcasecmp(typed, "disk") == 0)
+        typed = names[PROCESS_KEY_IO];
     uint32_t index = PROCESS_KEY_CPU;
     if (typed != NULL && !value_choose("order", typed, names, &index, error))
         return false;

@@ -34,6 +34,16 @@ char *command_synopsis(const Command *command)
                                     : g_strdup("FILE [OPTIONS]");
 }
 
+static bool is_option_of_screen(const char *word)
+{
+    const Option *option;
+    for (uint32_t i = 0; (option = option_at(i)) != NULL; i++)
+        if ((option->group & (command_live.groups | command_replay.groups)) != 0 &&
+            strcmp(option->name, word) == 0)
+            return true;
+    return false;
+}
+
 /* A first operand that is no file is a mistyped or misplaced command, or a program to run. */
 static bool check_first_operand(const char *word, GError **error)
 {
@@ -41,6 +51,9 @@ static bool check_first_operand(const char *word, GError **error)
         return true;
     if (command_find(word) != NULL)
         return error_set(error, ERROR_USAGE, "the command comes first: drilltop %s [OPTIONS] FILE",
+                         word);
+    if (is_option_of_screen(word))
+        return error_set(error, ERROR_USAGE, "no command or file '%s'; did you mean --%s?", word,
                          word);
     if (strpbrk(word, "./") != NULL)
         return true; /* a path, whose absence is reported when it is opened */

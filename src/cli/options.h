@@ -117,6 +117,7 @@ struct Option {
     const char *least; /* its bounds as a user would type them, where its type has any */
     const char *most;
     bool configurable;
+    bool once; /* a filter: given twice, it would seem to keep both */
 };
 
 Options options_defaults(void);

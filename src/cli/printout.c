@@ -106,6 +106,10 @@ const Profile *printout_find_profile(const Printout *printout, const char *name,
             return profile;
         g_ptr_array_add(names, (char *)profile->name);
     }
+    const PartName *part;
+    for (uint32_t i = 0; (part = part_name_at(i)) != NULL; i++)
+        if (store_find_profile(store, part->profile) != NULL)
+            g_ptr_array_add(names, (char *)part->name);
     g_ptr_array_add(names, NULL);
     uint32_t index;
     return value_choose("profile", name, (const char *const *)names->pdata, &index, error)

@@ -81,6 +81,10 @@ def test_disk_io_stays_with_the_child_that_did_it(family):
     assert row_of(path, printed[-1][0])["written_bytes"] < MIB
 
 
+def test_the_screens_name_for_a_column_sorts_too(family):
+    assert rows(family[0], "--sort", "Disk") == rows(family[0], "--sort", "io")
+
+
 def test_a_window_has_only_its_own_share(family):
     path, [(pid, *_), *_] = family
     exit_s = row_of(path, pid)["exit_s"]
