@@ -9,6 +9,7 @@
 #include "screen.h"
 #include "signals.h"
 #include "times.h"
+#include "triggers.h"
 
 #define WITHOUT_SCREEN "drilltop report FILE"
 
@@ -22,6 +23,8 @@ static bool place_selection(const Options *options, UiOptions *ui, GError **erro
     TimeRange range;
     if (!times_resolve(ui->store, options->from, options->to, &range, error))
         return false;
+    const Metric *fired = triggers_find_incident(ui->store, &ui->selection);
+    ui->focus = fired != NULL ? fired->name : NULL;
     if (has_range(options))
         ui->selection = range_intersect(range, store_span(ui->store));
     return true;

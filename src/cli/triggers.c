@@ -4,6 +4,7 @@
 
 #include "drilltop/base/path.h"
 #include "drilltop/query/query.h"
+#include "drilltop/query/spikes.h"
 #include "drilltop/query/watch.h"
 #include "say.h"
 #include "trigger_files.h"
@@ -60,7 +61,8 @@ static void incident_free(Incident *incident)
     g_free(incident);
 }
 
-/* The story, and why the file is shorter than was asked for where it is. */
+/* The story, which triggers_find_incident() reads back, and why the file is shorter than was asked
+ * for where it is. */
 static char *describe_file(const Incident *incident)
 {
     const TimeRange span = store_span(incident->snapshot);
@@ -73,6 +75,36 @@ static char *describe_file(const Incident *incident)
                            ? " The stretch after is cut short: the run ended."
                            : "",
                        NULL);
+}
+
+const Metric *triggers_find_incident(const Store *store, TimeRange *range)
+{
+    const Notice *notice = store_notice(store, 0);
+    g_autoptr(GRegex) story =
+        g_regex_new("^The trigger '.*' fired at (\\S+), with (.+) at ", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (notice == NULL || !g_regex_match(story, notice->text, 0, &match))
+        return NULL;
+    g_autofree char *time = g_match_info_fetch(match, 1);
+    g_autofree char *name = g_match_info_fetch(match, 2);
+    g_autoptr(GDateTime) fired = g_date_time_new_from_iso8601(time, NULL);
+    const Metric *metric = store_find_metric(store, name);
+    if (fired == NULL || metric == NULL)
+        return NULL;
+
+    /* A trigger fires at an interval's end, and the story gives that to the millisecond below. */
+    const TimeRange span = store_span(store);
+    const int64_t fired_us =
+        g_date_time_to_unix(fired) * G_USEC_PER_SEC + g_date_time_get_microsecond(fired);
+    const int64_t after_us = fired_us - store_wall_ns(store, span.from_ns) / 1000 - 1;
+    if (after_us < 0 || (uint64_t)after_us >= range_length_ns(span) / 1000)
+        return NULL; /* it was cut to another time */
+    const uint64_t fired_ns = span.from_ns + (uint64_t)after_us * 1000;
+    g_autoptr(GArray) spikes = g_array_new(false, false, sizeof(Spike));
+    spikes_find(store, metric, (TimeRange){fired_ns, fired_ns + 1}, spikes);
+    *range =
+        spikes->len > 0 ? g_array_index(spikes, Spike, 0).range : (TimeRange){fired_ns, span.to_ns};
+    return metric;
 }
 
 static void save(gpointer task, gpointer user)

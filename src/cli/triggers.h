@@ -23,3 +23,9 @@ void triggers_say_news(const Triggers *triggers);
 /* After the last chunk: saves what has fired, and sums up in a line. False if any save failed. */
 bool triggers_stop(Triggers *triggers, GError **error);
 void triggers_free(Triggers *triggers);
+
+/*
+ * For a file that a trigger saved: the metric that fired it, and that metric's spike then or,
+ * without one, the time from then on. NULL for any other recording.
+ */
+const Metric *triggers_find_incident(const Store *store, TimeRange *range);

@@ -44,6 +44,8 @@ void app_init(App *app, const UiOptions *options)
                   options->selection);
     charts_init(&app->charts, app->store, options->charts);
     charts_update(&app->charts);
+    if (options->focus != NULL)
+        charts_show(&app->charts, options->focus);
     app_open(app, &charts_view);
 }
 

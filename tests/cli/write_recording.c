@@ -102,6 +102,24 @@ static void add_readings(Writer *writer, char **fields)
                         count);
 }
 
+/* FROM, TO, PID, PROCESS, bytes WRITTEN and GROWTH. */
+static void add_usage(Writer *writer, char **fields)
+{
+    const int32_t pid = (int32_t)number(fields[2]);
+    const Task task = {.serial = (uint64_t)pid,
+                       .pid = pid,
+                       .tid = pid,
+                       .start_ns = START_NS,
+                       .process_name = fields[3],
+                       .thread_name = fields[3],
+                       .cgroup = "/"};
+    const Usage usage = {{time_at(fields[0]), time_at(fields[1])},
+                         {[AMOUNT_WRITTEN_BYTES] = number(fields[4])},
+                         .growth_bytes = (int64_t)number(fields[5]),
+                         .threads = 1};
+    writer_add_usage(writer, &usage, &task);
+}
+
 static void follow(Script *script, Recorder *recorder, const char *verb, char **fields)
 {
     if (strcmp(verb, "run") == 0) {
@@ -117,6 +135,10 @@ static void follow(Script *script, Recorder *recorder, const char *verb, char **
         add_readings(script->writer, fields);
     } else if (strcmp(verb, "sample") == 0) {
         add_sample(script, fields);
+    } else if (strcmp(verb, "usage") == 0) {
+        add_usage(script->writer, fields);
+    } else if (strcmp(verb, "notice") == 0) {
+        writer_add_notice(script->writer, &(Notice){fields[0], true});
     } else if (strcmp(verb, "losses") == 0) {
         writer_add_losses(script->writer, 0, time_at(fields[0]),
                           (Losses){number(fields[1]), number(fields[2])});

@@ -4,7 +4,10 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
+
 import harness
+from cli.synthetic import Recording, ns
 from tmux_screen import command_line
 
 VIEWER = command_line("--replay", "-")
@@ -87,3 +90,22 @@ def test_the_screen_tells_of_a_trigger(screen):
     screen.expect(r"trigger saved[\s\S]*status 0")
     [path] = screen.folder.glob("trigger-*.drill")
     assert harness.query("info", path)["complete"]
+    screen.start(path, size=(160, 30))
+    screen.expect("▸ Memory used")
+
+
+@pytest.mark.parametrize("second, options, window", [
+    (22, (), "14:03:20 – 14:03:26"),
+    (35, (), "14:03:35 – 14:03:40"),
+    (22, ("--from", 5, "--to", 15), "14:03:05 – 14:03:15"),
+])
+def test_a_triggers_file_opens_on_its_metric_and_its_spike(screen, second, options, window):
+    recording = Recording(0)
+    recording.seconds = 40
+    recording.add("notice", "The trigger 'pressure.io > 30%' fired at "
+                  f"2031-05-17T16:03:{second}.500+02:00, with pressure.io at 90%.")
+    for now in range(40):
+        recording.add("readings", ns(now), ns(now + 1), "cpu.busy", 90 if now == 8 else 5,
+                      "pressure.io", 90 if 20 <= now < 26 else 1)
+    screen.start(recording.write(screen.folder / "saved.drill"), *options, environment="TZ=UTC")
+    screen.expect(rf"▸ pressure.io[\s\S]*{window}")

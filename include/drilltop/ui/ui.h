@@ -21,6 +21,7 @@ typedef struct {
     bool follow;              /* a replay whose file or folder is being written */
     const char *file_name;    /* of a replay */
     TimeRange selection;      /* to start with; may be empty */
+    const char *focus;        /* the metric whose chart is chosen at first, or NULL */
     const Recorder *recorder; /* NULL unless recording */
     const char *record_path;  /* the recorder's file, which `w` must not replace; or NULL */
     int command_output_fd;    /* -1 unless a command runs */
