@@ -1,5 +1,6 @@
 #include "drilltop/query/processes.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 #include "drilltop/base/idmap.h"
@@ -7,6 +8,9 @@
 #include "matcher.h"
 
 #define ROW_FLAGS (USAGE_EXITED | USAGE_NO_IO | USAGE_UNSEEN)
+#define LEADERS_NAMED 3
+/* One with less than this share of the first one's figure is not named. */
+#define LEAST_LEADER_SHARE 0.01
 
 /* Merged processes have no pid, and go by what they have in common. */
 static uint32_t process_index(IdMap *ids, const Task *task)
@@ -225,6 +229,47 @@ static gint compare_rows(gconstpointer a, gconstpointer b, gpointer data)
 void process_table_sort(ProcessTable *table, ProcessKey key)
 {
     g_array_sort_with_data(table->rows, compare_rows, &key);
+}
+
+ProcessKey process_key_of_metric(const char *name)
+{
+    static const struct {
+        const char *pattern;
+        ProcessKey key;
+    } keys[] = {
+        {"mem.*faults", PROCESS_KEY_FAULTS}, {"mem.dirty", PROCESS_KEY_IO},
+        {"mem.*", PROCESS_KEY_GROWTH},       {"*pressure.memory*", PROCESS_KEY_GROWTH},
+        {"disk.*", PROCESS_KEY_IO},          {"*pressure.io*", PROCESS_KEY_IO},
+        {"cpu.*iowait", PROCESS_KEY_IO},     {"sched.blocked", PROCESS_KEY_IO},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (fnmatch(keys[i].pattern, name, 0) == 0)
+            return keys[i].key;
+    return PROCESS_KEY_CPU;
+}
+
+bool process_key_adds_to_samples(ProcessKey key)
+{
+    return key == PROCESS_KEY_IO || key == PROCESS_KEY_GROWTH;
+}
+
+char *process_table_describe_leaders(const ProcessTable *table, ProcessKey key)
+{
+    const ProcessRow *rows = (const void *)table->rows->data;
+    const double most = table->rows->len > 0 ? figure(&rows[0].usage, key) : 0;
+    if (most <= 0)
+        return NULL;
+    GString *text = g_string_new(key == PROCESS_KEY_IO ? "disk I/O by" : "growth of");
+    for (guint i = 0; i < MIN(table->rows->len, LEADERS_NAMED); i++) {
+        const double bytes = figure(&rows[i].usage, key);
+        if (bytes < most * LEAST_LEADER_SHARE)
+            break;
+        g_string_append_printf(text, "%s %s", i > 0 ? "," : "", rows[i].task.process_name);
+        if (rows[i].task.pid != 0)
+            g_string_append_printf(text, " %d", rows[i].task.pid);
+        g_string_append_printf(text, " (%s)", unit_format(UNIT_BYTES, bytes, true).text);
+    }
+    return g_string_free(text, false);
 }
 
 const char *process_key_name(ProcessKey key)

@@ -2,6 +2,7 @@
 #include "drilltop/report/changes.h"
 
 #include "drilltop/query/explain.h"
+#include "drilltop/query/processes.h"
 #include "drilltop/query/spikes.h"
 #include "header.h"
 
@@ -183,6 +184,26 @@ static void tell_causes(Document *document, const Window *window, const Spike *s
     }
 }
 
+/* Likewise each figure of the process table that the samples do not stand for. */
+static void tell_leaders(Document *document, const Window *window, const Spike *spikes,
+                         size_t count)
+{
+    bool told[PROCESS_KEY_COUNT] = {false};
+    for (size_t i = 0; i < count; i++) {
+        const ProcessKey key = process_key_of_metric(spikes[i].metric->name);
+        if (told[key] || !process_key_adds_to_samples(key))
+            continue;
+        told[key] = true;
+        g_autoptr(ProcessTable) table =
+            process_table_new(window->store, spikes[i].range, &window->query.filter, false);
+        process_table_sort(table, key);
+        g_autofree char *leaders = process_table_describe_leaders(table, key);
+        g_autofree char *line = g_strconcat("  ", leaders, NULL);
+        if (leaders != NULL)
+            document_line(document, line);
+    }
+}
+
 static void tell_incident(Document *document, const Window *window, const Spike *spikes,
                           size_t count, bool ascii)
 {
@@ -202,6 +223,7 @@ static void tell_incident(Document *document, const Window *window, const Spike 
             unit_format(UNIT_NANOSECONDS, (double)range_length_ns(spikes[i].range), ascii).text);
         document_line(document, line);
     }
+    tell_leaders(document, window, spikes, count);
     tell_causes(document, window, spikes, count);
 }
 

@@ -261,18 +261,9 @@ Scope charts_scope(const Charts *charts, TimeRange window)
 
 ProcessKey chart_process_key(const Chart *chart)
 {
-    static const struct {
-        const char *pattern;
-        ProcessKey key;
-    } keys[] = {
-        {"mem.*faults", PROCESS_KEY_FAULTS},       {"mem.*", PROCESS_KEY_GROWTH},
-        {"*pressure.memory*", PROCESS_KEY_GROWTH}, {"disk.*", PROCESS_KEY_IO},
-        {"*pressure.io*", PROCESS_KEY_IO},         {"cpu.iowait", PROCESS_KEY_IO},
-    };
-    for (size_t i = 0; chart != NULL && chart->kind == CHART_METRIC && i < G_N_ELEMENTS(keys); i++)
-        if (fnmatch(keys[i].pattern, chart->name, 0) == 0)
-            return keys[i].key;
-    return chart != NULL ? chart->key : PROCESS_KEY_CPU;
+    if (chart == NULL)
+        return PROCESS_KEY_CPU;
+    return chart->kind == CHART_METRIC ? process_key_of_metric(chart->name) : chart->key;
 }
 
 void charts_remove(Charts *charts, guint index)

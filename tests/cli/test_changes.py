@@ -50,6 +50,7 @@ def test_filters_and_an_event_choose_what_explains_the_spikes(incident, tmp_path
             == [(100, "serve", 1)] * 2
     assert [s["top"] for s in query("spikes", incident, "--cpu", 5)["spikes"]] == [[], []]
     assert "among cpu" in run("spikes", incident, "--event", "cache", status=2).stderr
+    assert "mean cpu.network?" in run("spikes", incident, "-e", "network", status=2).stderr
 
     recording = Recording(0)
     recording.seconds = 20
@@ -60,6 +61,25 @@ def test_filters_and_an_event_choose_what_explains_the_spikes(incident, tmp_path
     recording.sample(9.5, ["fetch"], profile=1)
     (spike,) = query("spikes", recording.write(tmp_path / "two.drill"), "-e", "misses")["spikes"]
     assert (spike["event"], spike["function"]) == ("misses", "fetch")
+
+
+def test_spikes_name_who_used_the_disk_and_who_grew(tmp_path):
+    recording = Recording(0)
+    recording.seconds = 30
+    for second in range(30):
+        recording.add("readings", ns(second), ns(second + 1),
+                      "pressure.io", 90 if 10 <= second < 13 else 1,
+                      "pressure.memory", 90 if 20 <= second < 23 else 1)
+    for start, pid, name, written, growth in [(2, 5, "early", 9 << 30, 9 << 30),
+                                              (10, 6, "backup", 1 << 30, 0),
+                                              (10, 7, "db", 20 << 20, 0), (10, 8, "log", 4096, 0),
+                                              (20, 7, "db", 0, 300 << 20), (20, 8, "log", 0, 0)]:
+        recording.add("usage", ns(start), ns(start + 3), pid, name, written, growth)
+    path = recording.write(tmp_path / "stall.drill")
+    _, disk, memory = run("spikes", path).stdout.split("\n\n")
+    assert "  disk I/O by backup 6 (1.00 GiB), db 7 (20.0 MiB)\n" in disk and "growth" not in disk
+    assert "  growth of db 7 (300 MiB)\n" in memory and "disk I/O" not in memory
+    assert "  disk I/O by db 7 (20.0 MiB)\n" in run("spikes", path, "--comm", "db").stdout
 
 
 def test_a_window_is_compared_with_the_stretch_before_or_a_baseline(incident):

@@ -46,6 +46,19 @@ ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *fi
 void process_table_free(ProcessTable *table);
 void process_table_sort(ProcessTable *table, ProcessKey key);
 
+/* The figure of processes that adds up to the metric of this name, or comes nearest. */
+ProcessKey process_key_of_metric(const char *name);
+/*
+ * Whether the figure can name others than the samples do: those who wait for a disk need not be
+ * those who keep it busy, and those who fault need not keep their pages.
+ */
+bool process_key_adds_to_samples(ProcessKey key);
+/*
+ * "disk I/O by dd 512 (1.00 GiB), db 498 (24.0 MiB)", in raw bytes, for the caller to free; NULL if
+ * nobody has any. The table is of processes, and sorted by `key`, which adds to the samples.
+ */
+char *process_table_describe_leaders(const ProcessTable *table, ProcessKey key);
+
 /* As --sort spells it. */
 const char *process_key_name(ProcessKey key);
 /* Percent of one CPU. */

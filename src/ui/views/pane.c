@@ -60,6 +60,23 @@ static void draw_processes(Pane *pane, App *app, const Scope *scope, Rect line, 
     process_table_draw(canvas, area, &pane->processes, table->rows, &(List){.only_scrolls = true});
 }
 
+/* Under a chart of disks or memory, who used them. */
+static void draw_leaders(Pane *pane, App *app, const Scope *scope, Rect *area)
+{
+    const Chart *chart = charts_at(&app->charts, app->charts.focus);
+    const ProcessKey key = chart_process_key(chart);
+    if (area->height < 3 || !process_key_adds_to_samples(key) || chart->kind != CHART_METRIC)
+        return;
+    process_sums_update(&pane->processes, app->store, scope, false, key, app->now_ns);
+    const ProcessTable *table = pane->processes.table;
+    g_autofree char *leaders = table != NULL ? process_table_describe_leaders(table, key) : NULL;
+    if (leaders == NULL)
+        return;
+    Rect line = rect_take_top(area, 1);
+    rect_take_left(&line, 1);
+    canvas_text(&app->canvas, &line, ROLE_TEXT, leaders);
+}
+
 void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
 {
     static const GroupBy side_groups[] = {GROUP_PROCESS, GROUP_MODULE};
@@ -79,6 +96,7 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
         drop_rows(pane);
     labels_draw_totals(canvas, &line, &pane->sums);
     draw_step(canvas, line, scope);
+    draw_leaders(pane, app, scope, &area);
     labels_draw_context(canvas, &area, &pane->sums);
     if (labels_draw_no_samples(canvas, area, &pane->sums))
         return;

@@ -176,7 +176,7 @@ bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
                  : sums->in_downtime ? "Nothing was recorded at this time."
                  : sums->tally == NULL
                      ? "Nothing was sampled, so there are only charts. Press m to see why."
-                     : "No samples here: nothing that this profile covers was active.");
+                     : "No samples here. Press P for what each process used, or e for a profile.");
     return true;
 }
 

@@ -70,12 +70,31 @@ static void a_diff_of_everything_says_what_it_needs(void **state G_GNUC_UNUSED)
     assert_shows(stage, "Nothing to compare with");
 }
 
+static void a_disk_chart_names_the_writer_though_it_never_waited(void **state G_GNUC_UNUSED)
+{
+    static const Metric busy = {"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT, .decimals = 1};
+    static const Metric stall = {"pressure.io", "I/O pressure", "blocked", UNIT_PERCENT,
+                                 .decimals = 1};
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    for (int i = 0; i < 80; i++)
+        stage_poll(stage, (Reading[]){{&busy, 5}, {&stall, i >= 40 && i < 52 ? 90 : 1}}, 2);
+    const Task task = script_task(6, "backup");
+    const Usage usage = {
+        script_range(10500, 12500), {[AMOUNT_WRITTEN_BYTES] = 1 << 30}, .threads = 1};
+    writer_add_usage(stage->script->writer, &usage, &task);
+    stage_type(stage, "n");
+    assert_shows(stage, "disk I/O by backup 6 \\(1.00 GiB\\)");
+    stage_key(stage, INPUT_UP, 1);
+    assert_hides(stage, "backup");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spikes_are_marked_and_stepped_through),
         cmocka_unit_test(a_diff_is_against_the_stretch_before_or_the_baseline),
         cmocka_unit_test(a_diff_of_everything_says_what_it_needs),
+        cmocka_unit_test(a_disk_chart_names_the_writer_though_it_never_waited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
