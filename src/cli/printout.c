@@ -280,8 +280,12 @@ int printout_finish(Printout *printout, GError **error)
 
 void printout_clear(Printout *printout)
 {
-    if (printout->window.store != NULL)
+    const Store *store = printout->window.store;
+    if (store != NULL && store_notice(store, printout->first_notices) != NULL) {
+        /* Else, with 2>&1, it would land inside a row. main() sees a failure of this. */
+        fflush(stdout);
         warn_from(printout, printout->first_notices);
+    }
     g_clear_pointer(&printout->window.tally, tally_free);
     g_clear_pointer(&printout->window.store, store_free);
 }
