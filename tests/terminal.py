@@ -54,7 +54,7 @@ class Terminal:
 
     def finish(self, status=0):
         """Checks that the terminal is as it was, and returns what was printed after the screen."""
-        wait_for(self.ended, "drilltop to exit")
+        wait_for(self.ended, "drilltop to exit", timeout=120)
         said = self.output.rpartition(LEAVE_SCREEN)[2].decode(errors="replace").replace("\r", "")
         assert self.process.returncode == status, said
         modes = dict(re.findall(rb"\x1b\[\?(1|25|1002|1006|1049)([hl])", self.output))

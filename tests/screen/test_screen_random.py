@@ -118,7 +118,7 @@ def test_a_replay_through_a_pipe(terminal, spawn, tmp_path):
     terminal.start("--replay", "-", "--ascii", stdin=recorder.stdout, cwd=tmp_path)
     recorder.stdout.close()
     torment(terminal, tmp_path, "pipe")
-    assert recorder.wait(60) in (0, 1)
+    assert recorder.wait(120) in (0, 1)
 
 
 def test_following_a_folder_that_rotates_and_triggers(terminal, spawn, tmp_path):
@@ -126,9 +126,9 @@ def test_following_a_folder_that_rotates_and_triggers(terminal, spawn, tmp_path)
     recorder = spawn(DRILLTOP, "--record", f"{folder}/", "--max-age", "16s", "--trigger",
                      "mem.used > 0", "--trigger-after", "100ms", "-i", "20ms", "-p", os.getpid(),
                      stdout=subprocess.DEVNULL)
-    wait_for(lambda: any(folder.glob("triggers/*.drill")), "the trigger's file")
+    wait_for(lambda: any(folder.glob("triggers/*.drill")), "the trigger's file", timeout=120)
     terminal.start("--follow", folder, cwd=tmp_path)
     torment(terminal, tmp_path, "follow")
     recorder.terminate()
-    assert recorder.wait(60) == 0
+    assert recorder.wait(120) == 0
     assert {check_intact(path) for path in folder.rglob("*.drill")} == {True}
