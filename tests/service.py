@@ -16,10 +16,11 @@ def setting(name: str) -> list[str]:
 
 
 def record(recording: Path, *args: object, prefix: Sequence[object] = (),
-           without: str | None = None) -> Path:
+           without: str | None = None, instead: str | None = None) -> Path:
     capabilities = setting("AmbientCapabilities")
     assert capabilities == setting("CapabilityBoundingSet")
-    names = ",".join("+" + name[4:].lower() for name in capabilities if name != without)
+    granted = [instead if name == without else name for name in capabilities]
+    names = ",".join("+" + name[4:].lower() for name in granted if name is not None)
     prefix = [*prefix, "setpriv", "--reuid=54322", "--regid=54322", "--clear-groups",
               "--no-new-privs", f"--bounding-set=-all,{names}", f"--inh-caps={names}",
               f"--ambient-caps={names}"]

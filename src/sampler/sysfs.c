@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FORMAT_PATH(path, format)                 \
@@ -37,7 +38,8 @@ int64_t sysfs_number(int64_t fallback, const char *path_format, ...)
 
 int sysfs_open_tracefs(void)
 {
-    if (access("/sys/kernel/tracing/events", F_OK) == 0)
+    /* Not access(), which leaves out the capabilities of anyone but root. */
+    if (stat("/sys/kernel/tracing/events", &(struct stat){0}) == 0)
         return open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
     /* This mount is attached nowhere, so nobody else sees it and it ends with its descriptor. */
     const int system_fd = fsopen("tracefs", FSOPEN_CLOEXEC);

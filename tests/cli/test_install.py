@@ -4,8 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 import service
-from harness import DRILLTOP, ROOT, needs_root, run, wait_for
+from harness import DRILLTOP, ROOT, needs_root, query, run, wait_for
 
 
 @needs_root
@@ -29,6 +31,22 @@ def test_they_show_where_another_user_has_long_been_asleep(build, spawn, tmp_pat
     recording = service.record(tmp_path / "a.drill", "--duration", "0.3s", "-p", sleeper.pid)
     assert service.mostly(service.read_stacks(recording, "blocked.all"), "phases",
                           ";_start;.*;main;.*;do_syscall_64;|;main;.*;el0_svc;")
+
+
+@needs_root
+def test_a_mounted_tracefs_is_found_by_capability(tmp_path):
+    # The unit forbids mounting one. Without CAP_SYS_ADMIN, so does the kernel.
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if not Path("/sys/kernel/tracing/events").exists() or paranoid > 2:
+        pytest.skip("this needs a mounted tracefs, and perf_event_paranoid at most 2")
+    run("--record", tmp_path / "root.drill", "--duration", "0.1s")
+    service.record(tmp_path / "a.drill", "--duration", "0.1s", without="CAP_SYS_ADMIN",
+                   instead="CAP_PERFMON")
+    as_root, as_service = (
+        any(notice["text"].startswith("Waits are polled, which")
+            for notice in query("info", tmp_path / name)["notices"])
+        for name in ("root.drill", "a.drill"))
+    assert as_service == as_root
 
 
 def test_packaging_and_the_docs_list_every_dependency():

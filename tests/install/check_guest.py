@@ -34,6 +34,7 @@ def test_debians_kernel_wants_cap_sys_admin(variant, lost):
 def test_the_sandbox_takes_nothing_away():
     notices = query("info", RESULTS / "as-shipped")["notices"]
     assert [notice["text"] for notice in notices if notice["warning"]] == []
+    assert not any("polled, which" in notice["text"] for notice in notices)
     assert "bpf-prog" in read("descriptors") and " -10\n" in read("niceness")
     assert re.search(r"^Uid:\t[1-9]", read("status"), re.M)
     assert "Seccomp:\t2" in read("status")

@@ -1,6 +1,10 @@
-/* Runs generated code as first_tenant, and then at the very same address as second_tenant. */
+/*
+ * Usage: jit_reuse [SECONDS]
+ * Runs generated code as first_tenant, and then at the very same address as second_tenant.
+ */
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -21,7 +25,7 @@ static void run_as(FILE *map, char *code, const char *name, double until_s)
         ((void (*)(long))code)(1000000);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
@@ -33,6 +37,6 @@ int main(void)
     memcpy(code, countdown, sizeof countdown);
     __builtin___clear_cache(code, code + sizeof countdown);
     run_as(map, code, "first_tenant", 0.8);
-    run_as(map, code, "second_tenant", 3);
+    run_as(map, code, "second_tenant", argc > 1 ? strtod(argv[1], NULL) : 3);
     return unlink(path);
 }
