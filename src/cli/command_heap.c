@@ -9,10 +9,7 @@
 static int run(const Options *options, GError **error)
 {
     /* So that the warnings about missing names are for the heap's stacks. */
-    char event[] = PROFILE_HEAP_ALLOCATIONS;
-    Options chosen = *options;
-    chosen.event = event;
-    g_auto(Printout) printout = {.options = &chosen};
+    g_auto(Printout) printout = {.options = options, .event = PROFILE_HEAP_ALLOCATIONS};
     if (!printout_choose_format(&printout, TEXT_OWNERS, error) || !printout_open(&printout, error))
         return EXIT_FAILURE;
     if (!heap_is_recorded(printout.window.store)) {

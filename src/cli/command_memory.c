@@ -9,8 +9,7 @@
 
 int command_print_data(const Options *options, DataView view, const char *by, GError **error)
 {
-    Options chosen = *options;
-    g_auto(Printout) printout = {.options = &chosen};
+    g_auto(Printout) printout = {.options = options};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error))
         return EXIT_FAILURE;
     Window *window = &printout.window;
@@ -23,8 +22,8 @@ int command_print_data(const Options *options, DataView view, const char *by, GE
                   printout.path);
         return EXIT_FAILURE;
     }
-    g_autofree char *event = g_strdup(options->event != NULL ? options->event : fallback->name);
-    chosen.event = event;
+    if (options->event == NULL)
+        printout.event = fallback->name;
     if (!printout_sum(&printout, error))
         return EXIT_FAILURE;
     if (tally_totals(window->tally)->samples > 0 &&

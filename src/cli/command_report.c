@@ -53,12 +53,10 @@ static int run(const Options *options, GError **error)
         !choose_profiles(&printout, profiles, error))
         return EXIT_FAILURE;
     const Profile *const *chosen = (const Profile *const *)profiles->pdata;
-    Options first_only = *options;
     /* A lone name stays as typed, since it may be that of a part of its profile. */
     if (profiles->len != 2 || is_all(options->event) ||
         printout_find_profile(&printout, options->event, NULL) == NULL)
-        first_only.event = chosen[0] != NULL ? (char *)chosen[0]->name : NULL;
-    printout.options = &first_only;
+        printout.event = chosen[0] != NULL ? chosen[0]->name : NULL;
     printout.window.beside = profiles->len > 2 ? chosen + 1 : NULL;
     if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
         return EXIT_FAILURE;

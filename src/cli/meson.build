@@ -34,6 +34,7 @@ core_sources += files(
   'options.c',
   'output_tail.c',
   'printout.c',
+  'printout_file.c',
   'say.c',
   'screen.c',
   'sets.c',

@@ -1,10 +1,5 @@
 #include "printout.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "drilltop/base/suggest.h"
 #include "drilltop/query/explain.h"
 #include "drilltop/query/renamer.h"
@@ -183,10 +178,11 @@ Filter printout_filter(const Options *options)
 
 bool printout_choose_samples(Printout *printout, GError **error)
 {
+    const char *event = printout->event != NULL ? printout->event : printout->options->event;
     Query *query = &printout->window.query;
     query->filter = printout_filter(printout->options);
-    query->profile = printout_find_profile(printout, printout->options->event, error);
-    query_select(query, printout->window.store, printout->options->event);
+    query->profile = printout_find_profile(printout, event, error);
+    query_select(query, printout->window.store, event);
     return query->profile != NULL;
 }
 
@@ -214,68 +210,6 @@ bool printout_refuse_function(const Tally *tally, const char *name, GError **err
     g_autofree char *hint = suggest_rows(tally, GROUP_FUNCTION, name);
     return error_set(error, ERROR_USAGE, "no stack in the window holds '%s'%s", name,
                      hint[0] != '\0' ? hint : "; drilltop report lists the functions");
-}
-
-static bool same_file(const char *path, const char *other_path)
-{
-    struct stat file;
-    struct stat other;
-    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && file.st_dev == other.st_dev &&
-           file.st_ino == other.st_ino;
-}
-
-bool printout_check_output(const Printout *printout, GError **error)
-{
-    const char *path = printout->options->output;
-    if (printout->path != NULL &&
-        (same_file(path, strcmp(printout->path, "-") == 0 ? "/dev/stdin" : printout->path) ||
-         (printout->options->operands[0] != NULL &&
-          same_file(path, printout->options->operands[0]))))
-        return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
-                         path);
-    return true;
-}
-
-bool printout_begin(Printout *printout, GError **error)
-{
-    const char *path = printout->options->output;
-    if (path == NULL || strcmp(path, "-") == 0) {
-        printout->output.file = stdout;
-        return true;
-    }
-    if (!printout_check_output(printout, error))
-        return false;
-    printout->output.file = fopen(path, "we");
-    return printout->output.file != NULL || error_set_errno(error, errno, "cannot write %s", path);
-}
-
-bool printout_check_recording_output(const Options *options, const char *input, GError **error)
-{
-    const char *path = options->output;
-    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
-        return error_set(error, ERROR_USAGE, "a recording is binary; pipe it on, or name a file");
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-        same_file(path, strcmp(input, "-") == 0 ? "/dev/stdin" : input))
-        return error_set(error, ERROR_USAGE, "%s is the input; choose another name for the output",
-                         path);
-    return recorder_check(path, options->force, error);
-}
-
-int printout_finish(Printout *printout, GError **error)
-{
-    FILE *file = g_steal_pointer(&printout->output.file);
-    if (file == stdout)
-        return EXIT_SUCCESS; /* main() checks it */
-    const bool failed = ferror(file) != 0;
-    if (fclose(file) == 0 && !failed)
-        return EXIT_SUCCESS;
-    const char *path = printout->options->output;
-    error_set_errno(error, errno, "cannot write %s", path);
-    /* Half of a table would pass for a whole one. */
-    struct stat status;
-    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
-        unlink(path);
-    return EXIT_FAILURE;
 }
 
 void printout_clear(Printout *printout)

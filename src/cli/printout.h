@@ -10,6 +10,7 @@
 typedef struct {
     const Options *options;
     GroupBy group;          /* what its tally has to serve */
+    const char *event;      /* the profile to read, in place of --event; or NULL */
     const char *own_format; /* one that the command has besides text, JSON and CSV; or NULL */
     bool in_own_format;
     const char *path;

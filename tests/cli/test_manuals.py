@@ -77,7 +77,7 @@ def test_options():
     assert "-F, --frequency HZ" in options
     assert {option for option, _ in entries(manual())} == options
     names = set(map(name_of, options))
-    assert set(re.findall(LONG_OPTION, manual())) == names
+    assert set(re.findall(LONG_OPTION, re.sub(r"systemctl( \S+){2}", "", manual()))) == names
     assert names - set(re.findall(LONG_OPTION, DOCS["commands.md"])) == set()
     first_cells = re.findall(r"^\| (`-.*?) \|", DOCS["commands.md"], re.M)
     assert set(re.findall(LONG_OPTION, " ".join(first_cells))) - names == set()
