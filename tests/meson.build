@@ -13,16 +13,20 @@ executable('sample_everywhere', 'cli/sample_everywhere.c', dependencies: core)
 # Debian's own Python first: it is the one that sees Debian's pytest.
 python = find_program('/usr/bin/python3', 'python3', native: true, required: get_option('tests'))
 if python.found()
-  foreach suite : ['cli', 'screen']
+  # Most of these wait for real loads, so two at a time take half as long.
+  suites = {
+    'commands': ['-m', 'not alone', '--numprocesses', '2', '--dist', 'loadfile'],
+    'alone': ['-m', 'alone'],
+  }
+  foreach suite, choice : suites
     test(
       suite,
       python,
-      args: ['-m', 'pytest', '-q', 'tests' / suite],
+      args: ['-m', 'pytest', '-q', 'tests/cli', 'tests/screen'] + choice,
       depends: drilltop,
       env: {'DRILLTOP': drilltop.full_path()},
       workdir: meson.project_source_root(),
       suite: suite,
-      # They sample real loads, which another test would disturb.
       is_parallel: false,
       verbose: true,
       timeout: 1800,

@@ -216,8 +216,7 @@ static void end_dictionary(void *user)
     Counter *counter = user;
     const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
     uint32_t count = 0;
-    g_autofree Pair *pairs =
-        pairs_take(&counter->pairs, counter->matcher.dictionary, &count);
+    g_autofree Pair *pairs = pairs_take(&counter->pairs, counter->matcher.dictionary, &count);
     for (uint32_t i = 0; i < count; i++) {
         if (i % PAIRS_BETWEEN_CHECKS == 0 && store_interrupted(counter->store))
             break;

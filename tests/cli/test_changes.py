@@ -9,6 +9,8 @@ import pytest
 from harness import needs_root, query, run
 from synthetic import Recording, ns
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module")
 def incident(tmp_path_factory):

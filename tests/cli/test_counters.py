@@ -75,6 +75,7 @@ def test_a_pinned_load_fills_its_cpu_and_the_run_queue(tmp_path, build, spawn, i
     assert statistics.median(value for _, value in series["sched.run_queue"]) >= 3
 
 
+@pytest.mark.alone
 def test_polls_keep_to_their_grid_across_a_stop(tmp_path, spawn):
     recording = tmp_path / "run.drill"
     drilltop = spawn(harness.DRILLTOP, "--headless", "--record", recording, "-i", "100ms")

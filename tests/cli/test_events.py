@@ -192,6 +192,7 @@ def test_columns_beside_equal_the_reports_of_their_own(recording, by):
 
 
 @needs_root
+@pytest.mark.alone
 def test_ratios_rest_on_enough_samples(recording):
     key = f"ratio:{FAULTS}/cpu"
     report = query("report", recording, "-e", f"cpu,{FAULTS}")

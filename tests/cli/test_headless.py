@@ -37,6 +37,7 @@ def test_a_command_is_recorded_and_summed_up(build, path):
 
 
 @needs_root
+@pytest.mark.alone
 def test_pids_and_several_events(build, spawn, path):
     busy = [spawn(build("phases.c", "-O2"), "alpha:20000") for _ in range(3)]
     run("--record", path, "--duration", 0.5, "-p", f"{busy[0].pid}\n{busy[1].pid}",

@@ -59,6 +59,7 @@ def family(consumer, tmp_path_factory):
     return path, record(path, consumer, *steps, "spin:5", "sleep:600")
 
 
+@pytest.mark.alone
 def test_a_process_that_exited_has_its_figures(family, consumer):
     path, [(pid, cpu_ns, _), *_] = family
     row = row_of(path, pid)
@@ -174,7 +175,7 @@ def test_without_privilege(consumer):
     assert_cpu(own, cpu_ns)
     assert (own["user"], own["io_complete"]) == (str(uid), True)
     assert (other["read_bytes"], other["io_complete"]) == (None, False)
-    assert other["rss_bytes"] > MIB and "pytest" in other["command"]
+    assert other["rss_bytes"] > MIB and "python" in other["command"]
     assert any("between two sweeps" in notice["text"] for notice in notices)
 
 

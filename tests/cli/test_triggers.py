@@ -23,6 +23,7 @@ def story(path):
 
 
 @needs_root
+@pytest.mark.alone
 def test_a_hot_sensor_saves_the_stretch_around_it_while_the_run_goes_on(build, spawn, tmp_path):
     chip, prefix = make_board(tmp_path, name="board", temp1_input=40000, temp1_label="CPU die")
     phases = build("phases.c", "-O2", "-g")

@@ -12,7 +12,7 @@ import pytest
 
 from harness import DRILLTOP, needs_root, query, run
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.alone]
 AS_USER = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
