@@ -1,6 +1,7 @@
 core_sources += files(
   'bytes.c',
   'clock.c',
+  'descriptors.c',
   'error.c',
   'idmap.c',
   'ini.c',

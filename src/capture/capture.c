@@ -1,5 +1,6 @@
 #include "drilltop/capture/capture.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <malloc.h>
 #include <sys/utsname.h>
@@ -8,6 +9,7 @@
 #include "calls/calls.h"
 #include "calls/counts.h"
 #include "command.h"
+#include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
 #include "heap/heap.h"
 #include "poller.h"
@@ -184,6 +186,10 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         return NULL;
 
     capture->counters = counters_new(options->interval_ns, options->profiler.with_pmu);
+    if (descriptors_are_short()) {
+        error_set_errno(error, EMFILE, "cannot open the counters");
+        return NULL;
+    }
     const uint64_t start_ns = clock_now_ns();
     capture->writer = open_writer(options, start_ns, sink, user);
     size_t baseline_count;

@@ -1,18 +1,14 @@
 #include "poller.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
-
-/* About what the threads open for a moment, all at once. */
-#define SPARE_DESCRIPTORS 8
 
 typedef struct {
     PollFeed poll;
@@ -132,16 +128,9 @@ static void tie_clocks(Writer *writer)
         writer_set_clock(writer, before_ns, wall_ns);
 }
 
-/* Each collector takes a file that it cannot open for one that is gone, and so names another cause.
- */
 static void check_descriptors(const Poller *poller)
 {
-    struct rlimit limit;
-    const int lowest_free = fcntl(poller->done_fd, F_DUPFD_CLOEXEC, 0);
-    if (lowest_free >= 0)
-        close(lowest_free);
-    if (lowest_free < 0 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-                            (rlim_t)lowest_free + SPARE_DESCRIPTORS > limit.rlim_cur))
+    if (descriptors_are_short())
         writer_add_notice(poller->writer,
                           &(Notice){"File descriptors ran short, so names, stacks, processes or "
                                     "counters may be missing; allow more with ulimit -n",

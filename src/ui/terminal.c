@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
 #include "input.h"
 #include "rescue.h"
@@ -115,6 +116,8 @@ static bool start(Terminal *terminal, GError **error)
     if (terminal->signal_fd < 0)
         return error_set_errno(error, errno, "cannot watch the terminal's signals");
     terminal->screen = start_screen(terminal->file);
+    if (terminal->screen == NULL && descriptors_are_short())
+        return error_set_errno(error, EMFILE, "cannot read the terminal's description");
     if (terminal->screen == NULL)
         return error_set(error, ERROR_FAILED,
                          "found no description of this terminal; install ncurses-base");

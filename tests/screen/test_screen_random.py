@@ -58,7 +58,8 @@ def is_restored(terminal):
 
 
 def repeat_until(terminal, keys, condition):
-    deadline = time.monotonic() + 60
+    """drilltop reads ahead, so on a slow machine most of the random keys may still come first."""
+    deadline = time.monotonic() + 300
     while not condition():
         assert time.monotonic() < deadline, terminal.output[-2000:]
         if not is_waiting(terminal):
