@@ -26,7 +26,7 @@ static const char *const date_patterns[] = {
     DAY_PAST_12 "[-/]" MONTH "[-/]" YEAR REST,
     MONTH "[-/]" DAY_PAST_12 "[-/]" YEAR REST,
     DAY "[-/](?<month>\\k<day>)[-/]" YEAR REST,
-    "(?<name>today|yesterday)" REST,
+    ("(?<name>today|yesterday)" REST),
 };
 
 static const char time_pattern[] =

@@ -231,14 +231,14 @@ static Walker walker_start(const SeriesSet *set, const char *metric)
 {
     const Series *series = g_hash_table_lookup(set->by_name, metric);
     return (Walker){set->pages, series != NULL ? series->key : PAGE_NO_KEY,
-                    codes_scale(series != NULL ? series->metric.decimals : 0), SIZE_MAX, NULL};
+                    codes_scale(series != NULL ? series->metric.decimals : 0), 0, NULL};
 }
 
 /* Returns the page's intervals. */
 static const TimeRange *walker_enter(Walker *walker, size_t number)
 {
     const Page *page = pages_load(walker->pages, number);
-    if (walker->number != number) {
+    if (walker->values == NULL || walker->number != number) {
         walker->number = number;
         walker->values = g_renew(double, walker->values, page_intervals(page)->len);
         page_values(page, walker->key, walker->values);

@@ -19,7 +19,7 @@ bool outline_has_room(const Outline *outline, const Dictionary *dictionary);
 void outline_begin(Outline *outline, const Dictionary *dictionary);
 /* The outline's ids for the segment's. */
 uint32_t outline_stack(Outline *outline, uint32_t stack);
-uint32_t outline_task(Outline *outline, uint32_t task);
+uint32_t outline_task(Outline *outline, uint32_t id);
 /* Sends what is new. Returns how many chunks the outline has now. */
 uint32_t outline_end(Outline *outline);
 
