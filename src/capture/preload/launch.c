@@ -10,7 +10,7 @@ static char *find_library_folder(const char *name, GError **error)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *home = g_path_get_dirname(program != NULL ? program : "/");
-    const char *const places[] = {"src/preload", "../" PRELOAD_DIR, INSTALLED_PRELOAD_DIR};
+    const char *const places[] = {"src/preload", ("../" PRELOAD_DIR), INSTALLED_PRELOAD_DIR};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *folder = g_canonicalize_filename(places[i], home);
         g_autofree char *path = g_build_filename(folder, name, NULL);
