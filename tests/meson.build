@@ -4,6 +4,15 @@ subdir('fuzz')
 
 if get_option('b_sanitize') == 'thread'
   executable('races', 'tsan/races.c', dependencies: core)
+else
+  # Never built: it tells the linters how these two compile.
+  static_library(
+    'tsan_sources',
+    'tsan/glib_order.c',
+    'tsan/races.c',
+    dependencies: core,
+    build_by_default: false,
+  )
 endif
 
 executable('write_recording', 'cli/write_recording.c', dependencies: core)

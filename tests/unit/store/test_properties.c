@@ -402,7 +402,8 @@ static void adjacent_windows_add_up_to_their_union(void **state)
     for (const Trial *trial = *state; trial < (Trial *)*state + SEEDS; trial++) {
         for (size_t round = 0; round < ROUNDS; round++) {
             const TimeRange whole = round == 0 ? store_span(trial->file) : random_window(trial);
-            const uint64_t edge_ns = whole.from_ns + any_width(trial, 64) % range_length_ns(whole);
+            const uint64_t edge_ns =
+                whole.from_ns + any_width(trial, 64) % MAX(range_length_ns(whole), 1);
             Figures parts = {0};
             Figures both = {0};
             add_figures(&parts, trial->file, (TimeRange){whole.from_ns, edge_ns});

@@ -55,7 +55,7 @@ static const struct {
     {"?", "Enter +drill down", false},
 };
 
-static double luminance(int16_t color)
+static double luminance(int color)
 {
     static const double weights[] = {0.2126, 0.7152, 0.0722};
     double sum = 0;

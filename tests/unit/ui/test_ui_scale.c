@@ -128,7 +128,7 @@ static void giving_up_changes_nothing_but_when_results_come(G_GNUC_UNUSED void *
     stage_text(calm);
     stage_text(hurried);
     for (int step = 0; step < 600; step++) {
-        const int key = keys[g_rand_int_range(random, 0, sizeof keys - 1)];
+        const int key = (uint8_t)keys[g_rand_int_range(random, 0, sizeof keys - 1)];
         app_input(&calm->app, &(Input){.key = key});
         const char *expected = settled_text(calm);
         press_in_a_hurry(hurried, key, random);
