@@ -52,5 +52,5 @@ def test_the_life_of_the_package():
     assert state("enabled")["MainPID"] != state("upgraded")["MainPID"]
     assert state("removed")["ActiveState"] == "inactive"
     kept = [query("info", path) for path in (RESULTS / "kept").glob("*.drill")]
-    assert [recording["complete"] for recording in kept] == [True, True]
+    assert [(info["complete"], info["interval_s"]) for info in kept] == [(True, 2), (True, 2)]
     assert read("left") == ""
