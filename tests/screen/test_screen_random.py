@@ -58,12 +58,15 @@ def is_restored(terminal):
 
 
 def repeat_until(terminal, keys, condition):
-    """drilltop reads ahead, so on a slow machine most of the random keys may still come first."""
-    deadline = time.monotonic() + 300
+    """drilltop reads ahead, so keys are repeated ever more seldom, lest they pile up in it."""
+    began = time.monotonic()
+    repeat_s = 0
     while not condition():
-        assert time.monotonic() < deadline, terminal.output[-2000:]
-        if not is_waiting(terminal):
+        waited_s = time.monotonic() - began
+        assert waited_s < 300, terminal.output[-2000:]
+        if waited_s >= repeat_s:
             terminal.type(keys)
+            repeat_s = 0.2 + 1.5 * waited_s
         time.sleep(0.05)
         terminal.read()
 
