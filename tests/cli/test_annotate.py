@@ -334,11 +334,11 @@ def test_a_template_needs_no_arguments(tmp_path):
 
 
 def test_page_faults_fall_on_their_line_without_skid(tmp_path):
-    (tmp_path / "a.c").write_text("static volatile char pages[8 << 20];\n"
-                                  "int main(void) { for (int i = 0; i < 8 << 20; i += 4096)\n"
+    (tmp_path / "a.c").write_text("static volatile char pages[64 << 20];\n"
+                                  "int main(void) { for (int i = 0; i < 64 << 20; i += 4096)\n"
                                   "    pages[i] = 1; }\n")
     tool("gcc", "-O2", "-g", tmp_path / "a.c", "-o", tmp_path / "a")
-    run("--record", tmp_path / "a.drill", "-e", "minor-faults", "--", tmp_path / "a")
+    run("--record", tmp_path / "a.drill", "-e", "minor-faults", "-F", 999, "--", tmp_path / "a")
     annotation = query("annotate", tmp_path / "a.drill", "main", "--event", "minor-faults")
     assert [row["line"] for row in annotation["lines"] if row["self"]] == [3]
     assert annotation["skid"] is None

@@ -22,6 +22,7 @@ def has_data(path):
 
 
 @needs_root
+@pytest.mark.alone
 def test_a_command_is_recorded_and_summed_up(build, path):
     phases = build("phases.c", "-O2")
     result = run("--record", path, "-F499", "-i", "50ms", "--", phases, "beta:400")

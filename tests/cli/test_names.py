@@ -149,6 +149,7 @@ def test_a_bpf_program_loaded_while_sampling(build, tmp_path):
                for row in rows[:3])
 
 
+@pytest.mark.alone
 def test_generated_code_that_takes_the_address_of_older_code(build, tmp_path):
     recording = record(tmp_path, "--", build("jit_reuse.c", "-O2"))
     assert hottest(recording, "--to", "0.3")["name"] == "first_tenant"
