@@ -22,7 +22,7 @@
 /* A flood of chunks keeps the keys waiting no longer than this. */
 #define TURN_NS (30 * NS_PER_MS)
 /* How long a key's answer waits for queries. Those that are quicker never leave a blank. */
-#define HURRY_NS (30 * NS_PER_MS)
+#define HURRY_NS (15 * NS_PER_MS)
 /* How often a long query looks for keys. */
 #define PEEK_NS (2 * NS_PER_MS)
 /* More than this stay in the terminal's buffer for the time being. */

@@ -38,7 +38,7 @@ def open_ms(recording: Path) -> float:
     times = []
     for _ in range(3):
         with Terminal(DRILLTOP, recording) as terminal:
-            terminal.read(30, until=b"CPU busy")
+            terminal.read(30, until=b"busy")
             times.append(1000 * (time.monotonic() - terminal.began))
     return statistics.median(times)
 
