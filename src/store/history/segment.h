@@ -45,7 +45,10 @@ struct SegmentSet {
 
 /* The segment after `previous`, or the first. NULL past the last. */
 Segment *segments_next(const SegmentSet *set, const Segment *previous);
-/* These two are valid until another segment is loaded. */
+/*
+ * These two are valid until another segment is loaded. An interruption leaves the dictionary short,
+ * and the next call goes on with it.
+ */
 const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment);
 const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment);
 /* The outline of the segment's sums; NULL where it has none, or they are stale or incomplete. */

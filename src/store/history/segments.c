@@ -312,7 +312,8 @@ const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
     segments_load_rows(set, segment);
     if (segment->dictionary == NULL)
         segment->dictionary = dictionary_new(segment->id);
-    for (; segment->applied < segment->all_definitions->len; segment->applied++) {
+    for (; segment->applied < segment->all_definitions->len && !segments_interrupted(set);
+         segment->applied++) {
         const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
         if (!dictionary_add_chunk(segment->dictionary, chunk)) {
             segment->malformed = true;

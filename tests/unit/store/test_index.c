@@ -198,6 +198,28 @@ static void tallies_agree_for_any_window_and_filter(void **state)
                     filters[trial % G_N_ELEMENTS(filters)]);
 }
 
+static bool count_down(void *user)
+{
+    uint32_t *left = user;
+    *left -= *left > 0;
+    return *left == 0;
+}
+
+static void an_interrupted_query_spoils_no_later_one(void **state)
+{
+    const Fixture *fixture = *state;
+    const TimeRange window = script_range(100500, 1400500);
+    for (uint32_t checks = 1; checks < 1000; checks *= 3) {
+        g_autoptr(Store) store = store_open(fixture->path, NULL);
+        store_set_interrupt(store, count_down, &(uint32_t){checks});
+        tally_free(
+            tally_new(store, &(Query){store_find_profile(store, NULL), window, FILTER_NONE}));
+        store_set_interrupt(store, NULL, NULL);
+        expect_same(store, fixture->script->store, window, FILTER_NONE);
+        assert_true(store_complete(store));
+    }
+}
+
 static void sums_keep_the_variance(void **state)
 {
     const Fixture *fixture = *state;
@@ -538,6 +560,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tallies_agree_for_any_window_and_filter),
+        cmocka_unit_test(an_interrupted_query_spoils_no_later_one),
         cmocka_unit_test(sums_keep_the_variance),
         cmocka_unit_test(the_order_of_samples_settles_no_tie_between_processes),
         cmocka_unit_test(metrics_and_usage_agree),
