@@ -1,162 +1,184 @@
 /*
- * Dominators by the iteration of Cooper, Harvey and Kennedy, and from them the natural loops.
+ * The natural loops of a function.
  *
  * Blocks that the entry does not reach, such as exception handlers and padding, form regions of
  * their own. Their edges into earlier regions are ignored, or they would hide the loops they enter.
  */
 #include "loops.h"
 
+#include "dominators.h"
+
+/* Each sample counts for every loop around it. Loops deeper than this are part of the outer one. */
+#define MAX_LOOP_DEPTH 64
+
+/* A node is a block's number in the preorder of the search. */
 typedef struct {
-    uint32_t region;    /* the block that its search began at, plus one */
+    uint32_t block;
     uint32_t next_edge; /* of those that the search has yet to follow */
-    uint32_t finish;    /* its place in postorder */
-    uint32_t dominator;
-    uint32_t first_in; /* edge */
+    uint32_t end;       /* the first node after its descendants */
+    uint32_t header;    /* of a loop around it, so far; or itself */
 } Node;
 
 typedef struct {
     Graph *graph;
     Block *blocks;
     const Edge *edges;
+    uint32_t count;
     Node *nodes;
-    uint32_t *next_in; /* by edge */
+    uint32_t *node_of; /* by block, plus one */
+    /* As in a SearchedGraph. */
+    uint32_t *parent;
+    uint32_t *first_in;
+    uint32_t *next_in;
+    uint32_t *source;
     GArray *postorder;
     GArray *stack;
 } Finder;
 
-static uint32_t pop(GArray *stack)
+static uint32_t add_node(Finder *finder, uint32_t block, uint32_t parent)
 {
-    const uint32_t top = g_array_index(stack, uint32_t, stack->len - 1);
-    g_array_set_size(stack, stack->len - 1);
-    return top;
+    const uint32_t node = finder->count++;
+    finder->nodes[node] = (Node){.block = block, .header = node};
+    finder->node_of[block] = node + 1;
+    finder->parent[node] = parent;
+    finder->first_in[node] = NO_INDEX;
+    return node;
 }
 
-static void search_region(Finder *finder, uint32_t root)
+static void search_region(Finder *finder, uint32_t first_block)
 {
-    Node *nodes = finder->nodes;
-    nodes[root].region = root + 1;
-    nodes[root].dominator = root;
-    g_array_append_val(finder->stack, root);
-    while (finder->stack->len > 0) {
-        const uint32_t at = g_array_index(finder->stack, uint32_t, finder->stack->len - 1);
-        if (nodes[at].next_edge == finder->blocks[at].edge_count) {
-            nodes[pop(finder->stack)].finish = finder->postorder->len;
+    const uint32_t root = add_node(finder, first_block, NO_INDEX);
+    for (uint32_t at = root; at != NO_INDEX;) {
+        Node *node = &finder->nodes[at];
+        const Block *block = &finder->blocks[node->block];
+        if (node->next_edge == block->edge_count) {
+            node->end = finder->count;
             g_array_append_val(finder->postorder, at);
+            at = finder->parent[at];
             continue;
         }
-        const uint32_t edge = finder->blocks[at].first_edge + nodes[at].next_edge++;
-        const uint32_t to = finder->edges[edge].to;
-        if (nodes[to].region == 0) {
-            nodes[to].region = root + 1;
-            g_array_append_val(finder->stack, to);
-        }
-        if (nodes[to].region == root + 1) {
-            finder->next_in[edge] = nodes[to].first_in;
-            nodes[to].first_in = edge;
+        const uint32_t edge = block->first_edge + node->next_edge++;
+        const uint32_t target = finder->edges[edge].to;
+        finder->source[edge] = at;
+        if (finder->node_of[target] == 0)
+            at = add_node(finder, target, at);
+        const uint32_t to = finder->node_of[target] - 1;
+        if (to >= root) {
+            finder->next_in[edge] = finder->first_in[to];
+            finder->first_in[to] = edge;
         }
     }
 }
 
-static uint32_t common_dominator(const Node *nodes, uint32_t a, uint32_t b)
+/* Puts on the stack the nodes from which an edge goes back to `header`, which dominates them. */
+static void push_latches(Finder *finder, const Dominion *dominions, uint32_t header)
 {
-    while (a != b) {
-        if (nodes[a].finish < nodes[b].finish)
-            a = nodes[a].dominator;
-        else
-            b = nodes[b].dominator;
-    }
-    return a;
-}
-
-/* One pass in reverse postorder. Returns whether it changed anything. */
-static bool refine_dominators(const Finder *finder)
-{
-    Node *nodes = finder->nodes;
-    bool changed = false;
-    for (guint i = finder->postorder->len; i-- > 0;) {
-        const uint32_t at = g_array_index(finder->postorder, uint32_t, i);
-        if (nodes[at].region == at + 1)
-            continue;
-        uint32_t dominator = NO_INDEX;
-        for (uint32_t edge = nodes[at].first_in; edge != NO_INDEX; edge = finder->next_in[edge]) {
-            const uint32_t from = finder->edges[edge].from;
-            if (nodes[from].dominator != NO_INDEX)
-                dominator = dominator == NO_INDEX ? from : common_dominator(nodes, from, dominator);
-        }
-        changed |= dominator != nodes[at].dominator;
-        nodes[at].dominator = dominator;
-    }
-    return changed;
-}
-
-/* Puts on the stack the blocks from which an edge goes back to `header`, which dominates them. */
-static void push_latches(Finder *finder, uint32_t header)
-{
-    const Node *nodes = finder->nodes;
-    for (uint32_t edge = nodes[header].first_in; edge != NO_INDEX; edge = finder->next_in[edge]) {
-        const uint32_t from = finder->edges[edge].from;
+    for (uint32_t edge = finder->first_in[header]; edge != NO_INDEX; edge = finder->next_in[edge]) {
+        const uint32_t from = finder->source[edge];
+        const bool goes_back = from >= header && from < finder->nodes[header].end;
         /* Or each of an interpreter's handlers would be a loop, for it may follow itself. */
-        if (nodes[from].finish > nodes[header].finish || finder->edges[edge].kind >= EDGE_CASE)
+        if (!goes_back || finder->edges[edge].kind >= EDGE_CASE)
             continue;
-        if (common_dominator(nodes, from, header) == header)
+        if (dominion_holds(dominions[header], dominions[from]))
             g_array_append_val(finder->stack, from);
         else
             finder->graph->irreducible = true;
     }
 }
 
+/* It halves the way for the next search. */
+static uint32_t outermost_header(Node *nodes, uint32_t at)
+{
+    for (; nodes[at].header != at; at = nodes[at].header)
+        nodes[at].header = nodes[nodes[at].header].header;
+    return at;
+}
+
 /* Walks back from the latches to the header. Inner loops exist already, and are taken whole. */
 static void gather_loop(Finder *finder, uint32_t header)
 {
-    GArray *all = finder->graph->loops;
-    const uint32_t loop = all->len;
-    g_array_append_vals(all, &(NaturalLoop){header, NO_INDEX, 1}, 1);
-    NaturalLoop *loops = (void *)all->data;
-    finder->blocks[header].loop = loop;
-    while (finder->stack->len > 0) {
-        uint32_t at = pop(finder->stack);
-        uint32_t inner = finder->blocks[at].loop;
-        while (inner != NO_INDEX && loops[inner].parent != NO_INDEX)
-            inner = loops[inner].parent;
-        if (inner == loop)
+    GArray *loops = finder->graph->loops;
+    GArray *stack = finder->stack;
+    const uint32_t loop = loops->len;
+    g_array_append_vals(loops, &(NaturalLoop){finder->nodes[header].block, NO_INDEX, 1}, 1);
+    finder->blocks[finder->nodes[header].block].loop = loop;
+    while (stack->len > 0) {
+        const uint32_t at =
+            outermost_header(finder->nodes, g_array_index(stack, uint32_t, stack->len - 1));
+        g_array_set_size(stack, stack->len - 1);
+        if (at == header)
             continue;
-        if (inner == NO_INDEX) {
-            finder->blocks[at].loop = loop;
-        } else {
-            loops[inner].parent = loop;
-            at = loops[inner].header;
-        }
-        for (uint32_t edge = finder->nodes[at].first_in; edge != NO_INDEX;
-             edge = finder->next_in[edge])
-            g_array_append_val(finder->stack, finder->edges[edge].from);
+        finder->nodes[at].header = header;
+        Block *block = &finder->blocks[finder->nodes[at].block];
+        if (block->loop == NO_INDEX)
+            block->loop = loop;
+        else
+            g_array_index(loops, NaturalLoop, block->loop).parent = loop;
+        for (uint32_t edge = finder->first_in[at]; edge != NO_INDEX; edge = finder->next_in[edge])
+            g_array_append_val(stack, finder->source[edge]);
+    }
+}
+
+static void set_depths(Graph *graph)
+{
+    NaturalLoop *loops = (void *)graph->loops->data;
+    uint32_t kept = 0;
+    for (guint i = graph->loops->len; i-- > 0;) {
+        if (loops[i].parent != NO_INDEX)
+            loops[i].depth = loops[loops[i].parent].depth + 1;
+        kept += loops[i].depth <= MAX_LOOP_DEPTH;
+    }
+    if (kept == graph->loops->len)
+        return;
+    g_autofree uint32_t *moved = g_new(uint32_t, graph->loops->len);
+    for (guint i = graph->loops->len, place = kept; i-- > 0;) {
+        if (loops[i].parent != NO_INDEX)
+            loops[i].parent = moved[loops[i].parent];
+        moved[i] = loops[i].depth <= MAX_LOOP_DEPTH ? --place : loops[i].parent;
+    }
+    for (guint i = 0; i < graph->loops->len; i++)
+        if (loops[i].depth <= MAX_LOOP_DEPTH)
+            loops[moved[i]] = loops[i];
+    g_array_set_size(graph->loops, kept);
+    for (guint i = 0; i < graph->blocks->len; i++) {
+        Block *block = &g_array_index(graph->blocks, Block, i);
+        block->loop = block->loop != NO_INDEX ? moved[block->loop] : NO_INDEX;
     }
 }
 
 void loops_find(Graph *graph)
 {
     const uint32_t count = graph->blocks->len;
-    g_autofree Node *nodes = g_new(Node, count);
+    g_autofree Node *nodes = g_new0(Node, count);
+    g_autofree uint32_t *node_of = g_new0(uint32_t, count);
+    g_autofree uint32_t *parent = g_new(uint32_t, count);
+    g_autofree uint32_t *first_in = g_new(uint32_t, count);
     g_autofree uint32_t *next_in = g_new(uint32_t, graph->edges->len);
+    g_autofree uint32_t *source = g_new(uint32_t, graph->edges->len);
     g_autoptr(GArray) postorder = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint32_t));
     Finder finder = {
-        graph, (void *)graph->blocks->data, (void *)graph->edges->data, nodes, next_in, postorder,
-        stack};
-    for (uint32_t i = 0; i < count; i++)
-        nodes[i] = (Node){.dominator = NO_INDEX, .first_in = NO_INDEX};
-    for (uint32_t i = 0; i < count; i++)
-        if (nodes[i].region == 0)
-            search_region(&finder, i);
-    while (refine_dominators(&finder))
-        continue;
-
+        .graph = graph,
+        .blocks = (void *)graph->blocks->data,
+        .edges = (void *)graph->edges->data,
+        .nodes = nodes,
+        .node_of = node_of,
+        .parent = parent,
+        .first_in = first_in,
+        .next_in = next_in,
+        .source = source,
+        .postorder = postorder,
+        .stack = stack,
+    };
+    for (uint32_t block = 0; block < count; block++)
+        if (node_of[block] == 0)
+            search_region(&finder, block);
+    g_autofree Dominion *dominions =
+        dominators_find(&(SearchedGraph){count, parent, first_in, next_in, source});
     for (uint32_t i = 0; i < count; i++) {
-        push_latches(&finder, g_array_index(postorder, uint32_t, i));
+        push_latches(&finder, dominions, g_array_index(postorder, uint32_t, i));
         if (stack->len > 0)
             gather_loop(&finder, g_array_index(postorder, uint32_t, i));
     }
-    NaturalLoop *loops = (void *)graph->loops->data;
-    for (guint i = graph->loops->len; i-- > 0;)
-        if (loops[i].parent != NO_INDEX)
-            loops[i].depth = loops[loops[i].parent].depth + 1;
+    set_depths(graph);
 }

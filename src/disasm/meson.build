@@ -1,5 +1,6 @@
 core_sources += files(
   'arm64.c',
+  'dominators.c',
   'graph.c',
   'instructions.c',
   'loops.c',

@@ -103,6 +103,32 @@ static void loops_match_their_definition(G_GNUC_UNUSED void **state)
     }
 }
 
+static void add_branch(Code *code, uint32_t to_block)
+{
+    const uint32_t distance = 6 * to_block - code->bytes->len - 6;
+    g_byte_array_append(code->bytes, (const uint8_t *)"\x0f\x84", 2);
+    g_byte_array_append(code->bytes, (const uint8_t *)&distance, sizeof distance);
+}
+
+/* The second half of the blocks each jump back to their mirror image in the first. */
+static void the_deepest_nest_is_cut_to_the_limit(G_GNUC_UNUSED void **state)
+{
+    const uint32_t count = CODE_MAX_BYTES / 12 * 2;
+    g_autoptr(Code) code = X86("");
+    for (uint32_t i = 0; i < count; i++)
+        add_branch(code, i < count / 2 ? i + 1 : count - 1 - i);
+    g_autoptr(Graph) graph = graph_new(code);
+    assert_false(graph->irreducible);
+    assert_int_equal(graph->loops->len, 64);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t index = g_array_index(graph->blocks, Block, i).loop;
+        const NaturalLoop *loop = &g_array_index(graph->loops, NaturalLoop, index);
+        assert_int_equal(loop->header, MIN(MIN(i, count - 1 - i), 63));
+        assert_int_equal(loop->depth, loop->header + 1);
+        assert_int_equal(loop->parent, loop->depth > 1 ? index + 1 : NO_INDEX);
+    }
+}
+
 static size_t read_noise(G_GNUC_UNUSED uint64_t address, void *bytes, size_t size_bytes,
                          void *random)
 {
@@ -142,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_call_that_never_returns_makes_no_loop),
         cmocka_unit_test(a_cycle_with_two_ways_in_is_no_loop),
         cmocka_unit_test(loops_match_their_definition),
+        cmocka_unit_test(the_deepest_nest_is_cut_to_the_limit),
         cmocka_unit_test(any_bytes_are_covered_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
