@@ -27,8 +27,8 @@ static Holder neighbours_of(const Space *space, uint64_t device)
     void *value;
     while (holder.pids[HOLDER_MAX_PIDS - 1] == 0 && g_hash_table_iter_next(&others, NULL, &value)) {
         const Space *other = value;
-        if (other->mappings->len > 0 && other->gone_rounds == 0 && !other->thread_exited &&
-            mapping_at(other, 0)->backing->identity.device == device)
+        if (mapping_count(other) > 0 && other->gone_rounds == 0 && !other->thread_exited &&
+            mapping_at(other, other->spare)->backing->identity.device == device)
             holder_add(&holder, other->proc_id);
     }
     return holder;

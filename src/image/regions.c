@@ -187,7 +187,8 @@ static const Region *find_region(Space *space, uint64_t time_ns, uint64_t addres
 static bool find_in_elf(Space *space, uint64_t address, const Region *region, DataPlace *place)
 {
     const guint next = ranges_first_ending_after(space->mappings, address);
-    for (guint i = next > 0 ? next - 1 : 0; i <= next && i < space->mappings->len; i++) {
+    for (guint i = next > space->spare ? next - 1 : next; i <= next && i < space->mappings->len;
+         i++) {
         const Mapping *code = &g_array_index(space->mappings, Mapping, i);
         if (code->backing->kind != BACKING_FILE ||
             (region != NULL && region->path != NULL && region->path != code->backing->path))

@@ -10,6 +10,8 @@
 /* Twice what a kernel allows by default. */
 #define MAX_MAPPINGS (1 << 17)
 #define MAX_COUNTED (1 << 23)
+/* Moving this many costs less than keeping room at the front. */
+#define FEW_MAPPINGS 64
 
 BackingKind backing_kind_of(const MapEvent *event)
 {
@@ -59,7 +61,9 @@ static void clear_backing(void *data)
 
 static void clear_mapping(void *data)
 {
-    g_rc_box_release_full(((Mapping *)data)->backing, clear_backing);
+    const Mapping *mapping = data;
+    if (mapping->backing != NULL)
+        g_rc_box_release_full(mapping->backing, clear_backing);
 }
 
 static GArray *mappings_new(void)
@@ -100,27 +104,57 @@ guint ranges_first_ending_after(const GArray *ranges, uint64_t address)
                         ((const AddressRange *)(ranges->data + i * element_bytes))->end > address);
 }
 
-/* Unmaps the range, and returns the index at which a mapping of it belongs. */
-static guint make_room(Space *space, AddressRange range)
+/*
+ * The kernel hands out addresses from the top down, and /proc lists them from the bottom up, so it
+ * moves whichever side is shorter. Returns the index that the mapping ends up at.
+ */
+static guint insert(Space *space, guint index, Mapping mapping)
 {
+    GArray *mappings = space->mappings;
+    const guint below = index - space->spare;
+    if (mappings->len - index <= below + FEW_MAPPINGS) {
+        g_array_insert_val(mappings, index, mapping);
+        return index;
+    }
+    if (space->spare == 0) {
+        space->spare = mappings->len / 2;
+        g_autofree Mapping *blanks = g_new0(Mapping, space->spare);
+        g_array_prepend_vals(mappings, blanks, space->spare);
+    }
+    Mapping *first = mapping_at(space, --space->spare);
+    memmove(first, first + 1, below * sizeof *first);
+    first[below] = mapping;
+    return space->spare + below;
+}
+
+/* It takes the place of whatever was in its range. */
+static void overlay(Space *space, Mapping mapping)
+{
+    const AddressRange range = mapping.range;
     guint first = ranges_first_ending_after(space->mappings, range.start);
     if (first < space->mappings->len && mapping_at(space, first)->range.start < range.start) {
         Mapping *cut = mapping_at(space, first);
         const Mapping head = {{cut->range.start, range.start}, g_rc_box_acquire(cut->backing)};
         cut->range.start = range.start;
-        g_array_insert_vals(space->mappings, first++, &head, 1);
+        first = insert(space, first, head) + 1;
     }
     const guint after = ranges_first_ending_after(space->mappings, range.end);
     if (after < space->mappings->len && mapping_at(space, after)->range.start < range.end)
         mapping_at(space, after)->range.start = range.end;
-    g_array_remove_range(space->mappings, first, after - first);
-    return first;
+    if (after == first) {
+        insert(space, first, mapping);
+        return;
+    }
+    clear_mapping(mapping_at(space, first));
+    *mapping_at(space, first) = mapping;
+    if (after > first + 1)
+        g_array_remove_range(space->mappings, first + 1, after - first - 1);
 }
 
 static void recount(Space *space)
 {
     space->spaces->counted -= space->counted;
-    space->counted = space->mappings->len + (space->regions != NULL ? space->regions->len : 0);
+    space->counted = mapping_count(space) + (space->regions != NULL ? space->regions->len : 0);
     space->spaces->counted += space->counted;
 }
 
@@ -129,10 +163,11 @@ void space_enforce_limits(Space *space)
     if (space->spaces->recorded == NULL)
         return;
     recount(space);
-    if (space->mappings->len <= MAX_MAPPINGS && space->spaces->counted <= MAX_COUNTED)
+    if (mapping_count(space) <= MAX_MAPPINGS && space->spaces->counted <= MAX_COUNTED)
         return;
     g_array_unref(space->mappings);
     space->mappings = mappings_new();
+    space->spare = 0;
     g_clear_pointer(&space->regions, g_array_unref);
     space->shares_regions = false;
     recount(space);
@@ -157,9 +192,8 @@ void space_map(Space *space, const MapEvent *event)
     Backing *backing = backing_new(event);
     if (space->spaces->recorded != NULL)
         backing->identity.mapped_ns += space->spaces->recorded->clock_offset_ns;
-    const Mapping mapping = {backing->range, backing};
     notice_jitdump(space, backing->path);
-    g_array_insert_vals(space->mappings, make_room(space, mapping.range), &mapping, 1);
+    overlay(space, (Mapping){backing->range, backing});
     space_enforce_limits(space);
 }
 
@@ -171,7 +205,9 @@ void space_inherit(Space *space, Space *parent)
         (*space->spaces->recorded->overflows)++;
         return;
     }
-    g_array_append_vals(space->mappings, parent->mappings->data, parent->mappings->len);
+    if (mapping_count(parent) > 0)
+        g_array_append_vals(space->mappings, mapping_at(parent, parent->spare),
+                            mapping_count(parent));
     for (guint i = 0; i < space->mappings->len; i++)
         (void)g_rc_box_acquire(mapping_at(space, i)->backing);
     space_inherit_regions(space, parent);
@@ -207,12 +243,15 @@ void space_load(Space *space)
     if (space->spaces->recorded != NULL)
         return;
     GArray *before = space->mappings;
+    const guint spare_before = space->spare;
     space->mappings = mappings_new();
+    space->spare = 0;
     space->losses = space->spaces->losses;
     if (proc_maps_read(space->pid, map_listed, space) || load_through_threads(space)) {
         g_array_unref(before);
     } else {
         g_array_unref(space->mappings);
         space->mappings = before;
+        space->spare = spare_before;
     }
 }

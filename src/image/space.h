@@ -32,7 +32,8 @@ struct Space {
     int32_t proc_id; /* a thread whose /proc folder works: the first one's is empty once it exits */
     int32_t parent_pid;
     GArray *mappings; /* sorted, and none overlaps another */
-    GArray *regions;  /* the same for mappings of every kind; NULL until there is one */
+    guint spare;      /* how many of them, at the front, are blank: room to grow downwards */
+    GArray *regions;  /* mappings of every kind, sorted likewise; NULL until there is one */
     bool shares_regions;
     uint64_t counted; /* its mappings and regions, as the table's total has them */
     uint64_t regions_read_ns;
@@ -64,6 +65,11 @@ struct Spaces {
 static inline Mapping *mapping_at(const Space *space, guint index)
 {
     return &g_array_index(space->mappings, Mapping, index);
+}
+
+static inline guint mapping_count(const Space *space)
+{
+    return space->mappings->len - space->spare;
 }
 
 BackingKind backing_kind_of(const MapEvent *event);

@@ -103,6 +103,29 @@ static void test_overlaps_agree_with_a_table_of_pages(G_GNUC_UNUSED void **state
     }
 }
 
+/* Enough of them that room is made at the front, which a fork has to leave out. */
+static void test_mappings_from_the_top_down(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Spaces) spaces = spaces_new();
+    spaces_exec(spaces, GONE);
+    const uint64_t count = 1000;
+    spaces_map(spaces, GONE,
+               &(MapEvent){.start = 0, .size_bytes = BASE + 2 * count * PAGE, .path = "[all]"});
+    for (uint64_t i = count; i-- > 0;)
+        spaces_map(spaces, GONE,
+                   &(MapEvent){.start = BASE + 2 * i * PAGE, .size_bytes = PAGE, .path = "[one]"});
+    spaces_map(spaces, GONE, &(MapEvent){.start = BASE, .size_bytes = 3 * PAGE, .path = "[three]"});
+    spaces_fork(spaces, GONE + 1, GONE);
+    for (int32_t pid = GONE; pid <= GONE + 1; pid++) {
+        assert_int_equal(locate(spaces, pid, 0).mapping.end, BASE);
+        assert_int_equal(locate(spaces, pid, BASE).mapping.end, BASE + 3 * PAGE);
+        for (uint64_t start = BASE + 3 * PAGE; start < BASE + 2 * count * PAGE; start += PAGE) {
+            assert_int_equal(locate(spaces, pid, start + 1).mapping.start, start);
+            assert_int_equal(locate(spaces, pid, start + 1).mapping.end, start + PAGE);
+        }
+    }
+}
+
 static void test_fork_exec_and_exit(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Spaces) spaces = spaces_new();
@@ -286,6 +309,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_own_addresses_agree_with_the_loader),
         cmocka_unit_test(test_overlaps_agree_with_a_table_of_pages),
+        cmocka_unit_test(test_mappings_from_the_top_down),
         cmocka_unit_test(test_fork_exec_and_exit),
         cmocka_unit_test(test_two_spaces_agree_on_which_file_is_which),
         cmocka_unit_test(test_lost_records_are_made_up_from_proc),
