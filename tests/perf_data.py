@@ -27,6 +27,14 @@ def host(name: str) -> bytes:
     return record(80, struct.pack("<QI", 3, len(padded(name))) + padded(name))
 
 
+def command_line(word: str) -> bytes:
+    return record(80, struct.pack("<QII", 11, 1, len(padded(word))) + padded(word))
+
+
+def event_name(name: str, ident: int = 1) -> bytes:
+    return record(78, struct.pack("<QQ", 2, ident) + padded(name))
+
+
 def build_id(path: str, hex_id: str, misc: int = USER) -> bytes:
     return record(67, struct.pack("<i24s", -1, bytes.fromhex(hex_id)) + padded(path), misc)
 

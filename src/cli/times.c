@@ -12,22 +12,43 @@
 #define MAX_UNDATED_MISS_NS (3600 * NS_PER_S)
 /* A number so large is a Unix time, of 2001 or later. */
 #define MAX_OFFSET_NS (1000000000 * NS_PER_S)
+/* A time without a date is looked for this far from the start, the end and --from. */
+#define SEARCHED_DAYS 366
+
+/* The days, since 1970, around which a time without a date is looked for. */
+typedef struct {
+    int64_t start;
+    int64_t end;
+    int64_t from;
+} KnownDays;
+
+static int64_t day_at(const Store *store, uint64_t time_ns)
+{
+    return store_wall_ns(store, time_ns) / (S_PER_DAY * SIGNED_NS_PER_S);
+}
+
+/* A clock that was set from 1970 spans decades, and each day costs a pass over the clock's steps.
+ */
+static bool is_searched(const KnownDays *days, int64_t day)
+{
+    return llabs(day - days->start) <= SEARCHED_DAYS || llabs(day - days->end) <= SEARCHED_DAYS ||
+           llabs(day - days->from) <= SEARCHED_DAYS;
+}
 
 /*
  * Every wall time near the recording that the text could mean: one a day where it has no date, and
  * two in the hour that is repeated when summer time ends.
  */
-static GArray *list_meanings(const ClockTime *time, int64_t first_wall_ns, int64_t last_wall_ns)
+static GArray *list_meanings(const ClockTime *time, const KnownDays *days)
 {
     static const GTimeType types[] = {G_TIME_TYPE_DAYLIGHT, G_TIME_TYPE_STANDARD};
-    const int64_t ns_per_day = S_PER_DAY * SIGNED_NS_PER_S;
-    const int64_t first =
-        time->dated ? time->day : MIN(first_wall_ns, last_wall_ns) / ns_per_day - 2;
-    const int64_t last =
-        time->dated ? time->day : MAX(first_wall_ns, last_wall_ns) / ns_per_day + 2;
+    const int64_t first = time->dated ? time->day : MIN(days->start, days->end) - 2;
+    const int64_t last = time->dated ? time->day : MAX(days->start, days->end) + 2;
 
     GArray *meanings = g_array_new(false, false, sizeof(int64_t));
     for (int64_t day = first; day <= last; day++) {
+        if (!time->dated && !is_searched(days, day))
+            continue;
         const int64_t local_s = day * S_PER_DAY + time->second;
         int previous = -1;
         for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
@@ -39,6 +60,8 @@ static GArray *list_meanings(const ClockTime *time, int64_t first_wall_ns, int64
             if (time->zone_name != NULL && g_ascii_strcasecmp(time->zone_name, name) != 0)
                 continue;
             const int64_t wall_s = local_s - g_time_zone_get_offset(time->zone, interval);
+            if (wall_s < 0 && !time->dated)
+                continue;
             const int64_t wall_ns = CLAMP(wall_s, 0, MAX_WALL_S) * SIGNED_NS_PER_S + time->part_ns;
             g_array_append_val(meanings, wall_ns);
         }
@@ -80,8 +103,9 @@ static bool place_clock_time(const Store *store, const ClockTime *time, const ch
                              const uint64_t *after_ns, uint64_t *time_ns, GError **error)
 {
     const TimeRange span = store_span(store);
-    g_autoptr(GArray) meanings =
-        list_meanings(time, store_wall_ns(store, span.from_ns), store_wall_ns(store, span.to_ns));
+    const KnownDays days = {day_at(store, span.from_ns), day_at(store, span.to_ns),
+                            day_at(store, after_ns != NULL ? *after_ns : span.to_ns)};
+    g_autoptr(GArray) meanings = list_meanings(time, &days);
     if (meanings->len == 0)
         return error_set(error, ERROR_USAGE,
                          "does not occur in this time zone; add an offset such as +01:00");

@@ -2,6 +2,7 @@
 
 import array
 import json
+import re
 import resource
 import struct
 
@@ -107,6 +108,16 @@ def test_many_segments_and_clock_steps_cost_little(tmp_path):
     result = read(tmp_path, clocks, *segments, command=("report", "--format", "json"),
                   cap=128 * MIB)
     assert json.loads(result.stdout)["samples"] == count
+
+
+def test_a_time_of_day_is_found_after_a_clock_was_set_by_decades(tmp_path, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    noon = (20000 * 86400 + 12 * 3600) * SECOND
+    steps = [{"time_ns": raw.START + i, "wall_ns": i} for i in range(3000)]
+    clocks = raw.meta(clocks=[*steps, {"time_ns": raw.START + SECOND // 2, "wall_ns": noon}])
+    result = read(tmp_path, clocks, raw.dictionary(), raw.samples(),
+                  command=("report", "--format", "json", "--from", "12:00:00.25"))
+    assert json.loads(result.stdout)["from_s"] == 0.75
 
 
 # Settings
@@ -226,6 +237,25 @@ def test_mappings_past_a_limit_are_forgotten(tmp_path, make, limit):
     assert query("report", tmp_path / "out.dt")["rows"][0]["module"] == "x"
     assert "131,072 mappings in a process or 8,388,608 in all" in convert(
         tmp_path, piped(make(limit + 1)))
+
+
+def test_kernel_modules_past_the_limit_have_no_name(tmp_path):
+    starts = [0xffffffffc0000000 + 0x1000 * i for i in range(8193)]
+    modules = (pd.mmap(f"/lib/m{i}.ko", start, 0x1000, pid=-1, misc=pd.KERNEL)
+               for i, start in enumerate(starts))
+    convert(tmp_path, piped(*modules, *(pd.sample(SECOND, start) for start in starts[-2:])))
+    rows = query("report", tmp_path / "out.dt", "--by", "module")["rows"]
+    assert {row["name"] for row in rows} == {"[m8191]", "[kernel]", "[unknown]"}
+
+
+@pytest.mark.parametrize("length", [1024, 1025])
+def test_imported_names_are_cut_at_their_limit(tmp_path, length):
+    convert(tmp_path, b"".join((
+        pd.HEADER, pd.event(kind=4), pd.event_name("e" * length), pd.host("h" * length),
+        pd.command_line("c" * length), pd.sample(SECOND))))
+    info = query("info", tmp_path / "out.dt")
+    assert (info["events"][0]["source"], info["host"]) == ("e" * 1024, "h" * 1024)
+    assert re.findall("c{9,}", json.dumps(info)) == ["c" * 1024]
 
 
 def test_readings_past_the_limit_are_left_out(tmp_path):
