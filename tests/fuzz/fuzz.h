@@ -18,6 +18,8 @@ typedef struct {
     ROW(settings)         \
     ROW(times)            \
     ROW(proc)             \
+    ROW(text)             \
+    ROW(shared)           \
     ROW(jit)              \
     ROW(binary)           \
     ROW(perf_record)      \

@@ -2,9 +2,12 @@
  * The kernel's text files that drilltop reads by itself. The first byte chooses the readers. Every
  * file holds the rest: at first the part before a form feed, and at a second look the part after.
  */
+#include <unistd.h>
+
 #include "capture/profiler/procfs.h"
 #include "capture/profiler/waits/sighting.h"
 #include "capture/sweeper/births.h"
+#include "capture/sweeper/probe.h"
 #include "counters/source.h"
 #include "drilltop/image/regions.h"
 #include "drilltop/query/processes.h"
@@ -91,6 +94,33 @@ static void read_system(const char *first, const char *second, uint64_t address)
     cpu_list_has(first, 5);
 }
 
+/* Its stat and io files. The pid is ours because the probe starts with the process's CPU clock. */
+static void read_usage(const char *first, const char *second)
+{
+    Probe probe = {0};
+    show(first);
+    probe_read(&probe, getpid());
+    const Probe before = probe;
+    show(second);
+    probe_read(&probe, getpid());
+    for (size_t i = 0; i < AMOUNT_COUNT; i++)
+        g_assert_cmpuint(probe.totals[i], >=, before.totals[i]);
+}
+
+/* The first part is kallsyms, and the second a thread's stack file. */
+static void read_kernel_stack(const char *first, const char *second)
+{
+    show(first);
+    g_autoptr(KernelNames) kernel = kernel_names_new("/proc");
+    g_auto(GStrv) lines = g_strsplit(second, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        uint64_t offset;
+        g_autofree char *function = sighting_parse_frame(*line, &offset);
+        if (function != NULL)
+            kernel_names_address(kernel, function, offset, 0);
+    }
+}
+
 static void run(const char *bytes, size_t size_bytes)
 {
     if (size_bytes == 0)
@@ -99,7 +129,7 @@ static void run(const char *bytes, size_t size_bytes)
     g_autofree char *first = g_strndup(text, strcspn(text, "\f"));
     const char *second = text + strlen(first) + (text[strlen(first)] != '\0');
     const uint64_t address = g_ascii_strtoull(second, NULL, 16) + 1;
-    switch ((uint8_t)bytes[0] % 4) {
+    switch ((uint8_t)bytes[0] % 6) {
     case 0:
         poll_sources(first, second);
         break;
@@ -109,8 +139,14 @@ static void run(const char *bytes, size_t size_bytes)
     case 2:
         read_mappings(first, address);
         break;
-    default:
+    case 3:
         read_system(first, second, address);
+        break;
+    case 4:
+        read_usage(first, second);
+        break;
+    default:
+        read_kernel_stack(first, second);
     }
 }
 
@@ -140,6 +176,12 @@ static void add_seeds(GPtrArray *seeds)
         "503",
         "3name: sched_wakeup\nID: 316\n\tfield:pid_t pid;\toffset:24;\tsize:4;\n",
         "30-3,5,8-11\n",
+        "47 (a) S 1 7 7 0 -1 0 9 5 2 0 3 4 1 0 20 0 1 0 500 8192 3 0 0 0 0 0 0 0 0 0 0 0 0 0 17 1 0"
+        "\nread_bytes: 4096\nwrite_bytes: 0\n\f"
+        "7 (a) S 1 7 7 0 -1 0 9 5 2 0 3 4 1 0 20 0 40 0 500 8192 3 0 0 0 0 0 0 0 0 0 0 0 0 0 17 1 0"
+        "\nread_bytes: 512\nwrite_bytes: 8192\ncancelled_write_bytes: 0\n",
+        "5ffff0000 T _stext\nffff0040 T do_wait\nffff0080 T _etext\nffffc000 t sync\t[ext4]\n\f"
+        "[<0>] do_wait+0x1c/0x40\n[<0>] sync+0x8/0x90 [ext4]\n[<0>] 0xffffffffc0001000\n",
         NULL,
     };
     fuzz_add_texts(seeds, texts);

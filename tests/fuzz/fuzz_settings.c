@@ -2,6 +2,8 @@
 #include <getopt.h>
 
 #include "cli/options.h"
+#include "drilltop/query/ratio.h"
+#include "drilltop/report/export.h"
 #include "drilltop/sampler/event.h"
 #include "fuzz.h"
 #include "sandbox.h"
@@ -41,6 +43,8 @@ static void read_arguments(const char *text, G_GNUC_UNUSED size_t size_bytes)
     optind = 0;
     fuzz_check_outcome(
         arguments_parse(&options, ALL_GROUPS, (int)g_strv_length(words), words, &error), &error);
+    g_autoptr(GArray) labels = export_labels((const char *const *)words + 1, "host", &error);
+    fuzz_check_outcome(labels != NULL, &error);
 }
 
 static const char *pmu_folder(void)
@@ -67,6 +71,9 @@ static void read_event(const char *text, G_GNUC_UNUSED size_t size_bytes)
     event_split(text, specs);
     if (specs->len == 0)
         return;
+    const RatioTerm terms[] = {{specs->pdata[0], UNIT_COUNT},
+                               {specs->pdata[specs->len - 1], UNIT_COUNT}};
+    ratio_find(terms, G_N_ELEMENTS(terms), 0, &(Ratio){0});
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) encodings = event_encode_sampled(specs->pdata[0], pmu_folder(), &error);
     fuzz_check_outcome(encodings != NULL, &error);
@@ -94,6 +101,7 @@ static void add_seeds(GPtrArray *seeds)
         "--stack-size\n16K\n--debuginfod=no\n-e\na,b\nfile\n--\nmake",
         "2--limt\n3",
         "2--label\nsite=a\n--trigger\ncpu.busy > 90\n--max-size\n1G",
+        "2site = a b\nhost=c",
         "3cycles:upp,instructions",
         "3cpu/event=0x3c,umask=1,period=1000/k",
         "3mem-loads/ldlat=30/P",

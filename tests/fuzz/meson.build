@@ -15,6 +15,8 @@ specimen = shared_library(
 
 # sandbox.c stands between drilltop and these.
 wrapped = ['open64', 'fopen64', 'g_dir_open', 'g_file_test', 'g_file_get_contents', 'parser_skim']
+# And fuzz_shared.c this.
+wrapped += 'host_new_task'
 
 fuzz_targets = declare_dependency(
   link_with: [
@@ -29,6 +31,8 @@ fuzz_targets = declare_dependency(
       'fuzz_proc.c',
       'fuzz_recording.c',
       'fuzz_settings.c',
+      'fuzz_shared.c',
+      'fuzz_text.c',
       'fuzz_times.c',
       'perf_seeds.c',
       'recording_seed.c',

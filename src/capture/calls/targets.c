@@ -40,16 +40,9 @@ void targets_add_program(GPtrArray *files, const char *program)
         !g_spawn_sync(NULL, (char *[]){loader, (char[]){"--list"}, real, NULL}, NULL,
                       G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing, NULL, NULL, NULL))
         return;
-    /* "\tlibc.so.6 => /lib/libc.so.6 (0x7f00)", or the same without a name and an arrow. */
-    g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
-    for (char **line = lines; *line != NULL; line++) {
-        char *address = g_strrstr(*line, " (0x");
-        if (address == NULL)
-            continue;
-        *address = '\0';
-        const char *arrow = strstr(*line, " => ");
-        add_path(files, arrow != NULL ? arrow + strlen(" => ") : g_strchug(*line));
-    }
+    g_autoptr(GPtrArray) libraries = program_listed_libraries(listing);
+    for (guint i = 0; i < libraries->len; i++)
+        add_path(files, libraries->pdata[i]);
 }
 
 void targets_add_process(GPtrArray *files, Spaces *spaces, int32_t pid)

@@ -54,6 +54,22 @@ char *program_loader(const ElfFile *file)
     return NULL;
 }
 
+/* A line is "\tlibc.so.6 => /lib/libc.so.6 (0x7f00)", or the same without a name and an arrow. */
+GPtrArray *program_listed_libraries(const char *listing)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        char *address = g_strrstr(*line, " (0x");
+        if (address == NULL)
+            continue;
+        *address = '\0';
+        const char *arrow = strstr(*line, " => ");
+        g_ptr_array_add(paths, g_strdup(arrow != NULL ? arrow + strlen(" => ") : g_strchug(*line)));
+    }
+    return paths;
+}
+
 static bool has_dynamic_text(const ElfFile *file, int64_t tag, const char *prefix)
 {
     Elf_Scn *section = elf_file_section(file, ".dynamic");

@@ -11,6 +11,8 @@ ElfFile *program_open(const char *program, char **path);
 
 /* The path of its dynamic loader, for the caller to free. NULL for a static program. */
 char *program_loader(const ElfFile *file);
+/* The paths in what a loader prints for --list. */
+GPtrArray *program_listed_libraries(const char *listing);
 
 /* Refuses one that would ignore or reject a preloaded library. `feature` is "heap" for --heap. */
 bool program_check_preloading(const char *feature, const char *program, GError **error);

@@ -116,6 +116,17 @@ void sighting_read_stack(Sighting *sighting, uint32_t limit_bytes)
         read_file(sighting, "syscall", after, sizeof after) && strcmp(before, after) == 0;
 }
 
+/* A line is "[<0>] function+0xOFFSET/0xSIZE", without the address. */
+char *sighting_parse_frame(const char *line, uint64_t *offset)
+{
+    const char *name = strchr(line, ' ');
+    const char *plus = name != NULL ? strchr(name, '+') : NULL;
+    if (plus == NULL)
+        return NULL;
+    *offset = strtoull(plus + 1, NULL, 16);
+    return g_strndup(name + 1, (size_t)(plus - name - 1));
+}
+
 void sighting_free(Sighting *sighting)
 {
     g_free(sighting->stack);

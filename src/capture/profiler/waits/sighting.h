@@ -43,6 +43,9 @@ bool sighting_read_state(Sighting *sighting);
 /* Of a thread that was found asleep. It gets none if it wakes meanwhile. */
 void sighting_read_stack(Sighting *sighting, uint32_t limit_bytes);
 
+/* The function in a line of `kernel_stack`, for the caller to free; or NULL. */
+char *sighting_parse_frame(const char *line, uint64_t *offset);
+
 void sighting_free(Sighting *sighting);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sighting, sighting_free)

@@ -127,19 +127,17 @@ WaitSite *wait_sites_of_switch(WaitSites *sites, const Record *sample)
                   cause_of(landmarks, kernel_thread, futex_lock));
 }
 
-/* A line is "[<0>] function+0xOFFSET/0xSIZE", without the address. 0 where it is unknown. */
+/* Of a line of /proc/PID/stack. 0 where it is unknown. */
 static uint64_t address_of(WaitSites *sites, const char *line)
 {
     const uint64_t *cached = g_hash_table_lookup(sites->addresses, line);
     if (cached != NULL)
         return *cached;
-    const char *name = strchr(line, ' ');
-    const char *plus = name != NULL ? strchr(name, '+') : NULL;
-    if (plus == NULL)
+    uint64_t offset;
+    g_autofree char *function = sighting_parse_frame(line, &offset);
+    if (function == NULL)
         return 0;
-    g_autofree char *function = g_strndup(name + 1, (size_t)(plus - name - 1));
-    const uint64_t address =
-        landmarks_address(sites->landmarks, function, strtoull(plus + 1, NULL, 16));
+    const uint64_t address = landmarks_address(sites->landmarks, function, offset);
     if (g_hash_table_size(sites->addresses) >= MAX_CACHED_LINES)
         g_hash_table_remove_all(sites->addresses);
     g_hash_table_insert(sites->addresses, g_strdup(line), g_memdup2(&address, sizeof address));
