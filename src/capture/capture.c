@@ -9,6 +9,7 @@
 #include "calls/calls.h"
 #include "calls/counts.h"
 #include "command.h"
+#include "command_load.h"
 #include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
 #include "heap/heap.h"
@@ -29,6 +30,7 @@
 
 struct Capture {
     Command *command;
+    CommandLoad *load;
     Poller *poller;
     Counters *counters;
     Writer *writer;
@@ -91,6 +93,12 @@ static bool watch_processes(Capture *capture, const ProfilerOptions *options, GE
     return true;
 }
 
+static bool profiles_command(const CaptureOptions *options)
+{
+    return options->command != NULL && !options->whole_system && options->profiler.pid_count == 0 &&
+           options->profiler.cgroup == NULL;
+}
+
 static Profiler *start_profiler(const Capture *capture, const CaptureOptions *options,
                                 GError **error)
 {
@@ -98,8 +106,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     profiler.namer = capture->namer;
     profiler.heap = capture->heap;
     int32_t pid;
-    if (capture->command != NULL && !options->whole_system && profiler.pid_count == 0 &&
-        profiler.cgroup == NULL) {
+    if (profiles_command(options)) {
         pid = command_pid(capture->command);
         profiler.pids = &pid;
         profiler.pid_count = 1;
@@ -207,6 +214,9 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         heap_start(capture->heap, capture->writer, capture->namer, start_ns);
         poller_add_feed(capture->poller, heap_poll, capture->heap);
     }
+    if (profiles_command(options) &&
+        (capture->load = command_load_new(command_pid(capture->command))) != NULL)
+        poller_add_feed(capture->poller, command_load_poll, capture->load);
     capture->sweeper = sweeper_new(
         &(SweeperOptions){start_ns, launched_ns, options->interval_ns, options->command_lines});
     if (capture->command != NULL && !command_release(capture->command, error))
@@ -310,6 +320,7 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->writer, writer_free);
     g_clear_pointer(&capture->counters, counters_free);
     g_clear_pointer(&capture->poller, poller_free);
+    g_clear_pointer(&capture->load, command_load_free);
     g_clear_pointer(&capture->command, command_free);
     g_free(capture);
 }

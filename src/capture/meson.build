@@ -1,4 +1,12 @@
-core_sources += files('capture.c', 'checkup.c', 'command.c', 'meter.c', 'poller.c', 'schedule.c')
+core_sources += files(
+  'capture.c',
+  'checkup.c',
+  'command.c',
+  'command_load.c',
+  'meter.c',
+  'poller.c',
+  'schedule.c',
+)
 subdir('calls')
 subdir('heap')
 subdir('import')

@@ -155,6 +155,7 @@ static bool may_come_later(const Options *options, const Condition *condition)
     const char *name = condition_metric(condition);
     return g_regex_match_simple("^([*?]|sensor\\.|cgroup\\.|(disk|net)\\.(.*\\.|\\*))", name,
                                 G_REGEX_CASELESS, 0) ||
+           (options->command != NULL && condition_names(condition, "command.cpu")) ||
            (options->heap && g_ascii_strncasecmp(name, "heap.", strlen("heap.")) == 0) ||
            ((options->calls || options->count != NULL) && condition_names(condition, "calls.rate"));
 }

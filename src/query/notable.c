@@ -21,6 +21,7 @@ static const struct {
     {"disk.utilization", 25},
     {"disk.throughput", 8 * MIB},
     {"cpu.busy", 0},
+    {"command.cpu", 0},
     {"sched.run_queue", 0},
     {"cpu.iowait", 0},
     {"cpu.steal", 0},

@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -96,3 +97,14 @@ def test_a_dead_child_from_before_the_exec_is_not_taken_for_it(recording):
     result = harness.run("--headless", "--record", recording, "--duration", 0.5, "--", "sleep", 60,
                          prefix=("sh", "-c", 'true & exec "$@"', "sh"), timeout=30)
     assert "time is up; ending sleep" in result.stderr
+
+
+@harness.needs_root
+def test_its_cpu_is_charted_with_its_childrens(recording):
+    spin = "import time\nwhile time.process_time() < 0.2: pass"
+    launch(recording, "sh", "-c", '"$0" -c "$1"; "$0" -c "$1"; sleep 0.3', sys.executable, spin)
+    (series,) = harness.query("counters", recording, "--metric", "command.cpu")["series"]
+    ends, percents = zip(*series["points"])
+    used_s = sum((end - start) * percent / 100
+                 for start, end, percent in zip((0, *ends), ends, percents))
+    assert series["unit"] == "percent" and 0.35 < used_s < ends[-1] - 0.15
