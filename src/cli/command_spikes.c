@@ -4,13 +4,17 @@
 #include "drilltop/query/spikes.h"
 #include "drilltop/report/changes.h"
 #include "printout.h"
+#include "values.h"
 
 #define TEXT_INCIDENTS 50
 
 static int run(const Options *options, GError **error)
 {
+    static const char *const orders[] = {"size", "time", NULL};
+    uint32_t order = 0;
     g_auto(Printout) printout = {.options = options};
-    if (!printout_choose_format(&printout, TEXT_INCIDENTS, error) ||
+    if ((options->sort != NULL && !value_choose("order", options->sort, orders, &order, error)) ||
+        !printout_choose_format(&printout, TEXT_INCIDENTS, error) ||
         !printout_open(&printout, error))
         return EXIT_FAILURE;
     printout_warn(&printout);
@@ -25,7 +29,8 @@ static int run(const Options *options, GError **error)
         if (!spikes_watched(metrics->pdata[i]))
             g_ptr_array_remove_index(metrics, i);
     }
-    report_spikes(&printout.output, &printout.window, (const Metric *const *)metrics->pdata);
+    report_spikes(&printout.output, &printout.window, (const Metric *const *)metrics->pdata,
+                  order == 1);
     return printout_finish(&printout, error);
 }
 

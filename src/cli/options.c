@@ -80,6 +80,8 @@ static const Option table[] = {
 
     {OPTIONS_SPIKES, 0, "metric", "GLOB", "search these metrics, not the usual; repeatable",
      FIELD(list, metrics)},
+    {OPTIONS_SPIKES, 0, "sort", "KEY", "size or time",
+     FIELD(text, sort)},
 
     {OPTIONS_DIFF, 0, "base-from", "T", "start of the baseline (the stretch before)",
      FIELD(text, base_from)},

@@ -11,6 +11,8 @@
 #define MIN_RELATIVE_CHANGE 0.05
 /* A row with fewer samples cannot be significant, so it need not raise the bar for the others. */
 #define MIN_SAMPLES 8
+/* Calling a change noise takes enough samples to rule out one of this share of the larger side. */
+#define RULED_OUT_SHARE 0.5
 
 TimeRange diff_stretch_before(const Store *store, TimeRange window)
 {
@@ -20,7 +22,8 @@ TimeRange diff_stretch_before(const Store *store, TimeRange window)
     return range_intersect((TimeRange){window.from_ns - length_ns, window.from_ns}, span);
 }
 
-double diff_seconds(const DiffSide *side)
+/* How long the side's window is, within what its store has and without a folder's downtime. */
+static double diff_seconds(const DiffSide *side)
 {
     const TimeRange covered = range_intersect(side->window, store_span(side->store));
     uint64_t length_ns = range_length_ns(covered);
@@ -61,6 +64,15 @@ static bool is_significant(double before, double after, double noise, Evidence e
         return false;
     return noise == 0 || (effective_samples(evidence) >= MIN_SAMPLES &&
                           erfc(change / noise / M_SQRT2) * (double)candidates < FALSE_ALARM_CHANCE);
+}
+
+static Verdict judge(double before, double after, double noise, Evidence evidence,
+                     size_t candidates)
+{
+    if (is_significant(before, after, noise, evidence, candidates))
+        return VERDICT_REAL;
+    const double most = fabs(after - before) + 2 * noise;
+    return most > RULED_OUT_SHARE * fmax(before, after) ? VERDICT_TOO_FEW : VERDICT_NOISE;
 }
 
 typedef struct {
@@ -173,8 +185,7 @@ GArray *diff_hotspots(const Diff *diff, GroupBy group)
         change.total_before /= before_s;
         change.total_after /= after_s;
         change.noise = noise_of(diff, evidence);
-        change.significant =
-            is_significant(change.before, change.after, change.noise, evidence, candidates);
+        change.verdict = judge(change.before, change.after, change.noise, evidence, candidates);
         g_array_append_val(changes, change);
     }
     g_array_sort(changes, compare_changes);
@@ -241,9 +252,9 @@ NodeChange *diff_tree(const Diff *diff, const CallTree *after)
         const double total = (double)after->nodes[at].total;
         const Evidence evidence = {weights[at], total, (weights[at] + total) * sample_weight};
         NodeChange *change = &changes[at];
-        *change = (NodeChange){weights[at] / before_s, total / after_s, false};
-        change->significant = is_significant(change->before, change->after,
-                                             noise_of(diff, evidence), evidence, candidates);
+        *change = (NodeChange){weights[at] / before_s, total / after_s};
+        change->verdict =
+            judge(change->before, change->after, noise_of(diff, evidence), evidence, candidates);
     }
     return changes;
 }

@@ -23,3 +23,8 @@ Label diff_format_ratio(double before, double after)
         g_snprintf(label.text, sizeof label.text, "%+.0f%%", 100 * (after - before) / fabs(before));
     return label;
 }
+
+const char *diff_verdict_name(Verdict verdict)
+{
+    return verdict == VERDICT_REAL ? "real" : verdict == VERDICT_NOISE ? "noise" : "too few";
+}

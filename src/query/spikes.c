@@ -21,6 +21,9 @@
 /* What is over this soon after the start is drilltop loading its symbols. */
 #define START_UP_NS (800 * NS_PER_MS)
 #define INCIDENT_START_NS (1100 * NS_PER_MS)
+/* In a spike's size, a single event counts as this long, and memory that stays up as no longer. */
+#define EVENT_S 60
+#define LEVEL_S 10
 
 typedef struct {
     double baseline; /* NaN where there are too few values to tell */
@@ -84,6 +87,17 @@ typedef struct {
     uint64_t run_start_ns; /* of the run that it lies in */
 } Rise;
 
+/* By the logarithm, or any rate without a ceiling would outweigh a CPU that is saturated. */
+static double size_of(const Rise *rise)
+{
+    const Unit unit = rise->spike.metric->unit;
+    const double length_s = (double)range_length_ns(rise->spike.range) / NS_PER_S;
+    const double height = log2(1 + rise->excess / (double)rise->count / rise->usual.notable);
+    if (unit == UNIT_COUNT && rise->usual.notable < 1)
+        return height * fmax(length_s, EVENT_S);
+    return height * (unit == UNIT_BYTES ? fmin(length_s, LEVEL_S) : length_s);
+}
+
 static void end_rise(Rise *rise, TimeRange range, GArray *spikes)
 {
     const Usual usual = rise->usual;
@@ -92,8 +106,10 @@ static void end_rise(Rise *rise, TimeRange range, GArray *spikes)
     if (rise->count > 0 && lasts && rise->spike.peak - usual.baseline >= usual.notable &&
         rise->excess / sqrt((double)rise->count) >= SPIKE_DEVIATIONS * usual.noise &&
         rise->spike.range.to_ns > rise->run_start_ns + START_UP_NS &&
-        range_overlaps(rise->spike.range, range))
+        range_overlaps(rise->spike.range, range)) {
+        rise->spike.size = size_of(rise);
         g_array_append_val(spikes, rise->spike);
+    }
     *rise = (Rise){.spike.metric = rise->spike.metric};
 }
 
@@ -125,28 +141,52 @@ static uint64_t run_start_ns(const Store *store, uint64_t time_ns)
     return (stint != NULL ? &stint->run : store_run(store))->start_ns;
 }
 
-void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes)
+/* The intervals that are judged, from `first` to before `end`. */
+typedef struct {
+    size_t first;
+    size_t end;
+} Search;
+
+/* One stretch more on each side finds the whole of a spike that crosses the range's edge. */
+static Search search_of(const Store *store, TimeRange range)
+{
+    return (Search){(MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1) * STRETCH,
+                    MIN((store_interval_at(store, range.to_ns) / STRETCH + 2) * STRETCH,
+                        store_interval_count(store))};
+}
+
+/* The first of the intervals that the stretch at `start` is judged against. */
+static size_t context_start(size_t start, size_t total)
+{
+    return MIN(start - MIN(start, 2 * STRETCH), total - MIN(CONTEXT, total));
+}
+
+/* `given` is NULL for a metric of the store's, and else starts with the first stretch's context. */
+static void find(const Store *store, const Metric *metric, const double *given, TimeRange range,
+                 GArray *spikes)
 {
     const size_t total = store_interval_count(store);
-    /* One stretch more on each side finds the whole of a spike that crosses the range's edge. */
-    const size_t first = MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1;
-    const size_t end = MIN((store_interval_at(store, range.to_ns) / STRETCH + 2) * STRETCH, total);
+    const size_t count = MIN(CONTEXT, total);
+    const Search search = search_of(store, range);
     Rise rise = {.spike.metric = metric};
-    double values[CONTEXT];
+    double stored[CONTEXT];
 
-    for (size_t start = first * STRETCH; start < end && !store_interrupted(store);
+    for (size_t start = search.first; start < search.end && !store_interrupted(store);
          start += STRETCH) {
-        const size_t count = MIN(CONTEXT, total);
-        const size_t from = MIN(start - MIN(start, 2 * STRETCH), total - count);
-        if (too_flat(store, metric,
-                     range_union(store_interval(store, from),
-                                 store_interval(store, from + count - 1)))) {
+        const size_t from = context_start(start, total);
+        const double *values = stored;
+        if (given != NULL) {
+            values = given + (from - context_start(search.first, total));
+        } else if (too_flat(store, metric,
+                            range_union(store_interval(store, from),
+                                        store_interval(store, from + count - 1)))) {
             end_rise(&rise, range, spikes);
             continue;
+        } else {
+            store_values(store, metric->name, from, count, stored);
         }
-        store_values(store, metric->name, from, count, values);
         const Usual usual = survey(store, metric, values, count);
-        for (size_t index = start; index < MIN(start + STRETCH, end); index++) {
+        for (size_t index = start; index < MIN(start + STRETCH, search.end); index++) {
             const double value = values[index - from];
             if (!(value > join_level(usual)))
                 continue;
@@ -161,6 +201,30 @@ void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArr
         }
     }
     end_rise(&rise, range, spikes);
+}
+
+void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes)
+{
+    find(store, metric, NULL, range, spikes);
+}
+
+/* Contexts overlap fivefold and such values are costly, so they are all read at once. */
+void spikes_find_in(const Store *store, const Metric *metric, SpikeReader read, void *user,
+                    TimeRange range, GArray *spikes)
+{
+    const size_t total = store_interval_count(store);
+    const Search search = search_of(store, range);
+    if (search.first >= search.end)
+        return;
+    const size_t from = context_start(search.first, total);
+    const size_t count = context_start(search.end - 1, total) + MIN(CONTEXT, total) - from;
+    g_autofree uint64_t *edges_ns = g_new(uint64_t, count + 1);
+    g_autofree double *values = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
+        edges_ns[i] = store_interval(store, from + i).from_ns;
+    edges_ns[count] = store_interval(store, from + count - 1).to_ns;
+    read(edges_ns, count, values, user);
+    find(store, metric, values, range, spikes);
 }
 
 bool spikes_watched(const Metric *metric)
@@ -215,4 +279,30 @@ void spikes_group(GArray *spikes)
         g_ptr_array_add(ongoing, spike);
     }
     g_array_sort(spikes, compare_ranks);
+}
+
+static gint compare_sizes(gconstpointer left, gconstpointer right, gpointer by_incident)
+{
+    const double *sizes = by_incident;
+    return compare_values(&sizes[((const Spike *)right)->incident],
+                          &sizes[((const Spike *)left)->incident]);
+}
+
+/* The sort is stable, so incidents of one size stay apart and in time order. */
+void spikes_put_largest_first(GArray *spikes)
+{
+    g_autofree double *sizes = g_new0(double, spikes->len + 1);
+    for (guint i = 0; i < spikes->len; i++) {
+        const Spike *spike = &g_array_index(spikes, Spike, i);
+        sizes[spike->incident] = fmax(sizes[spike->incident], spike->size);
+    }
+    g_array_sort_with_data(spikes, compare_sizes, sizes);
+    uint32_t previous = 0;
+    uint32_t place = 0;
+    for (guint i = 0; i < spikes->len; i++) {
+        Spike *spike = &g_array_index(spikes, Spike, i);
+        place += spike->incident != previous;
+        previous = spike->incident;
+        spike->incident = place;
+    }
 }

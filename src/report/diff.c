@@ -41,7 +41,7 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
         {.title = ""},
         {.key = "noise"},
         {.key = "significant"},
-        {NULL, "verdict", true},
+        {"verdict", "verdict", true},
         {.key = "total_before"},
         {.key = "total_after"},
         {"module", group == GROUP_FUNCTION ? "module" : NULL, true},
@@ -52,9 +52,11 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
                                     ? diff_hotspots(diff, group)
                                     : g_array_new(FALSE, FALSE, sizeof(Change));
     const size_t count = rows_allowed(output, changes->len);
+    bool too_few = false;
     table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++) {
         const Change *change = &g_array_index(changes, Change, i);
+        too_few |= change->verdict == VERDICT_TOO_FEW;
         const double difference = change->after - change->before;
         const Label ratio = diff_format_ratio(change->before, change->after);
         const Cell cells[] = {
@@ -64,8 +66,8 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
             cell_real(difference, diff_format_rate(unit, difference, true, output->ascii)),
             cell_text(ratio.text),
             cell_rate(unit, change->noise, output->ascii),
-            cell_flag(change->significant),
-            cell_text(change->significant ? "real" : "noise"),
+            cell_flag(change->verdict == VERDICT_REAL),
+            cell_text(diff_verdict_name(change->verdict)),
             cell_rate(unit, change->total_before, output->ascii),
             cell_rate(unit, change->total_after, output->ascii),
             cell_text(change->row.module),
@@ -75,6 +77,9 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
     }
     table_end(document);
     rows_put_omitted(document, changes->len - count, "--limit 0");
+    if (too_few)
+        document_line(document,
+                      "too few: too few samples to tell; widen the windows, or raise -F.");
 }
 
 /* Text lists only those that really changed. */

@@ -85,7 +85,7 @@ static uint32_t frame_colour(const CallNode *node)
 /* Red where it grew and blue where it shrank, deeper for more; grey where that may be noise. */
 static uint32_t change_colour(const NodeChange *change)
 {
-    if (!change->significant)
+    if (change->verdict != VERDICT_REAL)
         return 0xdcdcdc;
     const double part = fabs(change->after - change->before) / fmax(change->after, change->before);
     const uint32_t pale = (uint32_t)(200 - 110 * sqrt(part));
@@ -110,8 +110,8 @@ static void put_frame(FILE *file, const Window *window, const CallNode *node,
             function_marks(node->function), module[0] != '\0' ? " in " : "", module,
             unit_format(window->query.profile->unit, (double)node->total, false).text, 100 * share);
     if (change != NULL)
-        fprintf(file, ", %s%s", diff_format_ratio(change->before, change->after).text,
-                change->significant ? "" : ", within noise");
+        fprintf(file, ", %s, %s", diff_format_ratio(change->before, change->after).text,
+                diff_verdict_name(change->verdict));
     fprintf(
         file,
         "</title><rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>"
@@ -157,7 +157,7 @@ static void put_graph(FILE *file, const Window *window, const CallTree *tree,
             top = MAX(top, tree->nodes[i].depth);
 
     put_heading(file, window,
-                changes != NULL ? " (red grew, blue shrank, grey is within noise)" : "",
+                changes != NULL ? " (red grew, blue shrank, grey shows no real change)" : "",
                 HEADER_PX + (top + 1) * ROW_PX + FOOTER_PX);
     fputs("<g id=\"frames\">\n", file);
     /* For each depth, the weight to the left of the next frame. */

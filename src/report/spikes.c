@@ -1,6 +1,8 @@
 /* The incident summary: when, which metrics, which process and functions. */
 #include "drilltop/report/changes.h"
 
+#include <math.h>
+
 #include "drilltop/query/explain.h"
 #include "drilltop/query/processes.h"
 #include "drilltop/query/spikes.h"
@@ -100,6 +102,7 @@ static void put_spike(Document *document, const Window *window, const Spike *spi
         cell_text(clock),
         cell_real(spike->peak, (Label){""}),
         cell_real(spike->baseline, (Label){""}),
+        cell_real(round(spike->size * 100) / 100, (Label){""}),
         cell_text(event_of(&cause)),
         cell_count(tally_totals(cause.window.tally)->samples),
         cell_text(process != NULL ? process->name : NULL),
@@ -123,6 +126,7 @@ static void put_table(Document *document, const Window *window, const Spike *spi
         {.key = "clock"},
         {.key = "peak"},
         {.key = "baseline"},
+        {.key = "size"},
         {.key = "event"},
         {.key = "samples"},
         {.key = "process"},
@@ -227,7 +231,8 @@ static void tell_incident(Document *document, const Window *window, const Spike 
     tell_causes(document, window, spikes, count);
 }
 
-void report_spikes(const Output *output, const Window *window, const Metric *const *metrics)
+void report_spikes(const Output *output, const Window *window, const Metric *const *metrics,
+                   bool by_time)
 {
     Store *store = window->store;
     const TimeRange range = window->query.window;
@@ -235,6 +240,8 @@ void report_spikes(const Output *output, const Window *window, const Metric *con
     for (; *metrics != NULL; metrics++)
         spikes_find(store, *metrics, range, found);
     spikes_group(found);
+    if (!by_time)
+        spikes_put_largest_first(found);
     const Spike *spikes = (const Spike *)(const void *)found->data;
     const size_t incidents = found->len > 0 ? spikes[found->len - 1].incident : 0;
     const size_t allowed = rows_allowed(output, incidents);
@@ -248,6 +255,8 @@ void report_spikes(const Output *output, const Window *window, const Metric *con
         put_table(document, window, spikes, count);
     else if (count == 0)
         document_line(document, "No spikes.");
+    else if (incidents > 1 && !by_time)
+        document_line(document, "Largest first; --sort time lists them as they happened.");
     for (size_t first = 0, end = 0; output->format == FORMAT_TEXT && first < count; first = end) {
         while (end < count && spikes[end].incident == spikes[first].incident)
             end++;

@@ -4,25 +4,11 @@
 #include <math.h>
 
 static const char *const default_patterns[] = {
-    "calls.rate",
-    "heap.live",
-    "heap.allocated",
-    "cpu.busy",
-    CORES_CHART,
-    "sched.run_queue",
-    "mem.page_faults",
-    "mem.used",
-    "disk.throughput",
-    "net.traffic",
-    "pressure.cpu",
-    "pressure.io",
-    "pressure.memory",
-    "pmu.ipc",
-    "pmu.cache_misses",
-    "pmu.branch_misses",
-    "samples.*",
-    "events.*",
-    NULL,
+    "calls.rate",        "heap.live",       "heap.allocated",  "command.cpu",
+    "cpu.busy",          CORES_CHART,       "sched.run_queue", "mem.page_faults",
+    "mem.used",          "disk.throughput", "net.traffic",     "pressure.cpu",
+    "pressure.io",       "pressure.memory", "pmu.ipc",         "pmu.cache_misses",
+    "pmu.branch_misses", "samples.*",       "events.*",        NULL,
 };
 
 static void clear_chart(void *chart)
@@ -37,7 +23,7 @@ static void clear_core(void *data)
     series_clear(&core->series);
 }
 
-void charts_init(Charts *charts, const Store *store, const char *const *patterns)
+void charts_init(Charts *charts, Store *store, const char *const *patterns)
 {
     *charts = (Charts){
         .store = store,
@@ -178,29 +164,40 @@ void charts_update(Charts *charts)
         add_hottest(charts);
 }
 
+void charts_choose(Charts *charts, guint index)
+{
+    charts->focus = index;
+    charts->chosen = true;
+}
+
 void charts_show(Charts *charts, const char *name)
 {
     const Chart *focused = charts_at(charts, charts->focus);
-    charts->focus = add_named(charts, name, focused != NULL ? focused->rank : 0);
+    charts_choose(charts, add_named(charts, name, focused != NULL ? focused->rank : 0));
 }
 
-static void show_pinned(Charts *charts, const Chart *pinned)
+static void show_pinned(Charts *charts, Chart *pinned, Unit unit)
 {
+    pinned->figure = (Metric){pinned->name, pinned->name, .unit = unit};
     const Chart *chart = NULL;
     for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++) {
         if (chart->kind == pinned->kind && chart->key == pinned->key &&
             scope_same_samples(&chart->scope, &pinned->scope)) {
-            charts->focus = i;
+            charts_choose(charts, i);
             return;
         }
     }
-    charts->focus = insert(charts, pinned);
+    charts_choose(charts, insert(charts, pinned));
 }
 
 void charts_show_samples(Charts *charts, const Scope *scope, const char *title)
 {
+    const Unit unit = scope_query(scope, charts->store).profile->unit;
     show_pinned(charts,
-                &(Chart){.kind = CHART_SAMPLES, .name = g_intern_string(title), .scope = *scope});
+                &(Chart){.kind = CHART_SAMPLES, .name = g_intern_string(title), .scope = *scope},
+                unit == UNIT_NANOSECONDS ? UNIT_PERCENT
+                : unit == UNIT_BYTES     ? UNIT_BYTES_PER_SECOND
+                                         : UNIT_PER_SECOND);
 }
 
 void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, const char *name)
@@ -208,10 +205,13 @@ void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, con
     static const struct {
         const char *title;
         const char *profile;
+        Unit unit;
     } figures[] = {
-        [PROCESS_KEY_CPU] = {"CPU", "cpu"},          [PROCESS_KEY_RSS] = {"RSS", "faults"},
-        [PROCESS_KEY_FAULTS] = {"Faults", "faults"}, [PROCESS_KEY_IO] = {"Disk", "blocked"},
-        [PROCESS_KEY_THREADS] = {"Threads", "cpu"},
+        [PROCESS_KEY_CPU] = {"CPU", "cpu", UNIT_PERCENT},
+        [PROCESS_KEY_RSS] = {"RSS", "faults", UNIT_BYTES},
+        [PROCESS_KEY_FAULTS] = {"Faults", "faults", UNIT_PER_SECOND},
+        [PROCESS_KEY_IO] = {"Disk", "blocked", UNIT_BYTES_PER_SECOND},
+        [PROCESS_KEY_THREADS] = {"Threads", "cpu", UNIT_COUNT},
     };
     key = key == PROCESS_KEY_GROWTH     ? PROCESS_KEY_RSS
           : key < G_N_ELEMENTS(figures) ? key
@@ -220,7 +220,7 @@ void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, con
     Chart chart = {
         .kind = CHART_PROCESS, .name = g_intern_string(title), .scope = *scope, .key = key};
     chart.scope.profile = g_intern_string(figures[key].profile);
-    show_pinned(charts, &chart);
+    show_pinned(charts, &chart, figures[key].unit);
 }
 
 Summary charts_core_load(const Charts *charts, Core *core, TimeRange range)
@@ -266,8 +266,16 @@ ProcessKey chart_process_key(const Chart *chart)
     return chart->kind == CHART_METRIC ? process_key_of_metric(chart->name) : chart->key;
 }
 
+const Metric *chart_metric(const Chart *chart, const Store *store)
+{
+    if (chart->kind == CHART_CORES)
+        return NULL;
+    return chart->kind == CHART_METRIC ? store_find_metric(store, chart->name) : &chart->figure;
+}
+
 void charts_remove(Charts *charts, guint index)
 {
+    charts->chosen &= index != charts->focus;
     g_array_remove_index(charts->shown, index);
     if (charts->focus > 0 && (index < charts->focus || charts->focus == charts->shown->len))
         charts->focus--;

@@ -23,6 +23,7 @@ typedef struct {
     Scope scope;    /* the samples that explain it; the window is unused */
     size_t rank;    /* charts stand in rising order of this */
     ProcessKey key; /* the figure that a CHART_PROCESS shows */
+    Metric figure;  /* the title and unit of a chart of samples or a process */
     Series series;
 } Chart;
 
@@ -33,17 +34,18 @@ typedef struct {
 } Core;
 
 typedef struct {
-    const Store *store;
+    Store *store;
     const char *const *patterns;
     bool wants_hottest;
     uint32_t metrics_seen;
     GArray *shown; /* of Chart */
     GArray *cores; /* of Core, by number */
     guint focus;
+    bool chosen; /* the user put the focus there, so steps to a spike keep to that chart */
 } Charts;
 
 /* `patterns` are globs over names, and are borrowed; NULL for the defaults. */
-void charts_init(Charts *charts, const Store *store, const char *const *patterns);
+void charts_init(Charts *charts, Store *store, const char *const *patterns);
 void charts_clear(Charts *charts);
 /* Adds the charts of metrics that have appeared since the last call. */
 void charts_update(Charts *charts);
@@ -52,7 +54,8 @@ void charts_update(Charts *charts);
 Chart *charts_at(const Charts *charts, guint index);
 /* The place of a metric's chart or of CORES_CHART, or -1. */
 int charts_find(const Charts *charts, const char *name);
-/* These add a chart unless it is there, and give it the focus. */
+void charts_choose(Charts *charts, guint index);
+/* These add a chart unless it is there, and choose it. */
 void charts_show(Charts *charts, const char *name);
 void charts_show_samples(Charts *charts, const Scope *scope, const char *title);
 /* A figure of the scope's process or cgroup. A key that is no figure stands for CPU. */
@@ -69,3 +72,5 @@ Scope charts_scope(const Charts *charts, TimeRange window);
 
 /* The column of the process table that best explains the chart, which may be NULL. */
 ProcessKey chart_process_key(const Chart *chart);
+/* What the chart shows. NULL for the heat strip. It lasts as long as the pointer to the chart. */
+const Metric *chart_metric(const Chart *chart, const Store *store);

@@ -1,5 +1,6 @@
 #include "marks.h"
 
+#include "drilltop/query/processes.h"
 #include "drilltop/query/spikes.h"
 
 #define REFRESH_NS (2 * NS_PER_S)
@@ -10,15 +11,37 @@
 /* How far a step looks at first, in intervals. */
 #define FIRST_REACH 1024
 
-static GArray *find_spikes(const Charts *charts, TimeRange range)
+typedef struct {
+    Store *store;
+    const Chart *chart;
+} Pinned;
+
+static void read_pinned(const uint64_t *edges_ns, size_t count, double *values, void *user)
+{
+    const Pinned *pinned = user;
+    const Chart *chart = pinned->chart;
+    if (chart->kind == CHART_PROCESS) {
+        process_timeline(pinned->store, &chart->scope.filter, chart->key, edges_ns, count, values);
+        return;
+    }
+    const Query query = scope_query(&chart->scope, pinned->store);
+    series_read_rates(pinned->store, &query, edges_ns, count, values);
+}
+
+/* Of one chart, or with NULL of all. */
+static GArray *find_spikes(const Charts *charts, const Chart *only, TimeRange range)
 {
     GArray *spikes = g_array_new(FALSE, FALSE, sizeof(Spike));
+    Store *store = charts->store;
     const Chart *chart = NULL;
     for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++) {
-        const Metric *metric =
-            chart->kind == CHART_METRIC ? store_find_metric(charts->store, chart->name) : NULL;
-        if (metric != NULL)
-            spikes_find(charts->store, metric, range, spikes);
+        const Metric *metric = chart_metric(chart, store);
+        if (metric == NULL || (only != NULL && chart != only))
+            continue;
+        if (chart->kind == CHART_METRIC)
+            spikes_find(store, metric, range, spikes);
+        else
+            spikes_find_in(store, metric, read_pinned, &(Pinned){store, chart}, range, spikes);
     }
     return spikes;
 }
@@ -55,7 +78,7 @@ static void refresh(Marks *marks, const Charts *charts, TimeRange visible, uint6
     /* A screen more on each side lets the view scroll without a search for every step. */
     const uint64_t began_ns = clock_now_ns();
     const TimeRange searched = widen(visible, range_length_ns(visible));
-    g_autoptr(GArray) spikes = find_spikes(charts, searched);
+    g_autoptr(GArray) spikes = find_spikes(charts, NULL, searched);
     if (store_interrupted(charts->store))
         return;
     marks_clear(marks);
@@ -110,7 +133,7 @@ static const Spike *choose(const GArray *spikes, guint first, const Charts *char
     for (const Spike *spike = lead; spike < lead + (spikes->len - first); spike++) {
         if (spike->incident != lead->incident)
             break;
-        if (strcmp(spike->metric->name, focus->name) == 0)
+        if (spike->metric == chart_metric(focus, charts->store))
             return spike;
     }
     return lead;
@@ -145,7 +168,15 @@ static const Spike *find_beyond(GArray *spikes, const Timeline *timeline, const 
     return found;
 }
 
-bool marks_step(Timeline *timeline, Charts *charts, bool forward)
+static void select_spike(Timeline *timeline, Charts *charts, const Spike *spike)
+{
+    for (guint i = 0; i < charts->shown->len; i++)
+        if (chart_metric(charts_at(charts, i), charts->store) == spike->metric)
+            charts->focus = i;
+    timeline_select(timeline, spike->range);
+}
+
+static bool step(Timeline *timeline, Charts *charts, const Chart *only, bool forward)
 {
     const TimeRange span = store_span(charts->store);
     /* With no cursor, a replay is read from its start and a live run from its newest data. */
@@ -160,20 +191,36 @@ bool marks_step(Timeline *timeline, Charts *charts, bool forward)
     for (uint64_t reach_ns = first_ns;; reach_ns = MIN(reach_ns, UINT64_MAX / 4) * 4) {
         const TimeRange around = widen(start, reach_ns);
         const TimeRange near = widen(start, first_ns);
-        g_autoptr(GArray) spikes =
-            find_spikes(charts, forward ? (TimeRange){near.from_ns, around.to_ns}
-                                        : (TimeRange){around.from_ns, near.to_ns});
+        g_autoptr(GArray) spikes = find_spikes(charts, only,
+                                               forward ? (TimeRange){near.from_ns, around.to_ns}
+                                                       : (TimeRange){around.from_ns, near.to_ns});
         if (store_interrupted(charts->store))
             return false;
         const Spike *found = find_beyond(spikes, timeline, charts, from_ns, forward);
         const bool last = forward ? around.to_ns >= span.to_ns : around.from_ns <= span.from_ns;
         /* At the search's edge, a part of the incident may be missing. */
         if (found != NULL && (last || range_overlaps(found->range, widen(start, reach_ns / 2)))) {
-            charts_show(charts, found->metric->name);
-            timeline_select(timeline, found->range);
+            select_spike(timeline, charts, found);
             return true;
         }
         if (last)
             return false;
     }
+}
+
+Step marks_step(Timeline *timeline, Charts *charts, bool forward)
+{
+    const Chart *focus = charts_at(charts, charts->focus);
+    if (charts->chosen && focus != NULL && focus->kind != CHART_CORES) {
+        if (step(timeline, charts, focus, forward))
+            return STEP_FOUND;
+        if (store_interrupted(charts->store))
+            return STEP_NONE;
+        charts->chosen = false;
+        /* One press too many must not lose the selection. */
+        if (range_length_ns(timeline->selection) > 0)
+            return STEP_NONE_IN_CHART;
+    }
+    charts->chosen = false;
+    return step(timeline, charts, NULL, forward) ? STEP_FOUND : STEP_NONE;
 }

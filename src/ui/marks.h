@@ -18,8 +18,11 @@ void marks_draw(Marks *marks, Canvas *canvas, Rect axis, const Timeline *timelin
                 const Charts *charts, uint64_t now_ns);
 void marks_clear(Marks *marks);
 
-/*
- * Selects the next or the previous incident, and its chart. False where there is none, or where
- * the search was interrupted.
- */
-bool marks_step(Timeline *timeline, Charts *charts, bool forward);
+typedef enum {
+    STEP_FOUND,
+    STEP_NONE,          /* or the search was interrupted */
+    STEP_NONE_IN_CHART, /* that the user chose; the next step searches them all */
+} Step;
+
+/* Selects the next or the previous spike of the chosen chart, or else incident of any. */
+Step marks_step(Timeline *timeline, Charts *charts, bool forward);

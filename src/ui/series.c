@@ -113,17 +113,24 @@ bool series_of_metric(Series *series, const Timeline *timeline, Store *store, co
     return update(series, timeline, &source);
 }
 
+void series_read_rates(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
+                       double *values)
+{
+    g_autofree uint64_t *weights = g_new0(uint64_t, count);
+    query_timeline(store, query, edges_ns, count, weights);
+    const double factor = query->profile->unit == UNIT_NANOSECONDS ? 100 : (double)NS_PER_S;
+    for (size_t i = 0; i < count; i++) {
+        const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
+        const bool known = range_overlaps(dot, store_span(store)) &&
+                           (weights[i] > 0 || !sums_in_downtime(store, dot));
+        values[i] = known ? (double)weights[i] * factor / (double)range_length_ns(dot) : NAN;
+    }
+}
+
 static bool read_samples(const Source *source, const uint64_t *edges_ns, size_t count,
                          double *values)
 {
-    g_autofree uint64_t *weights = g_new0(uint64_t, count);
-    query_timeline(source->store, &source->query, edges_ns, count, weights);
-    for (size_t i = 0; i < count; i++) {
-        const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
-        if (range_overlaps(dot, store_span(source->store)) &&
-            (weights[i] > 0 || !sums_in_downtime(source->store, dot)))
-            values[i] = (double)weights[i] * (double)NS_PER_S / (double)range_length_ns(dot);
-    }
+    series_read_rates(source->store, &source->query, edges_ns, count, values);
     return !store_interrupted(source->store);
 }
 

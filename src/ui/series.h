@@ -23,11 +23,15 @@ typedef struct {
 
 /* The metric's highest value in each dot. */
 bool series_of_metric(Series *series, const Timeline *timeline, Store *store, const char *metric);
-/* The scope's weight per second in each dot. */
+/* What series_read_rates() gives for each dot. */
 bool series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope);
 /* What process_timeline() gives for each dot. */
 bool series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
                        ProcessKey key);
+
+/* The weight per second between each edge and the next; for time, percent of one CPU. */
+void series_read_rates(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
+                       double *values);
 
 /* The series' metric over a range, which may be empty. The last answer is kept. */
 Summary series_summarize_metric(Series *series, const Store *store, const char *metric,

@@ -65,6 +65,41 @@ def test_filters_and_an_event_choose_what_explains_the_spikes(incident, tmp_path
     assert (spike["event"], spike["function"]) == ("misses", "fetch")
 
 
+def test_the_largest_incident_comes_first(tmp_path):
+    recording = Recording(0)
+    recording.seconds = 90
+    for second in range(90):
+        recording.add("readings", ns(second), ns(second + 1),
+                      "mem.page_faults", 400000 if second == 10 else 900,
+                      "cpu.busy", 80 if 30 <= second < 40 else 20,
+                      "pressure.io", 46 if 60 <= second < 63 else 1)
+    path = recording.write(tmp_path / "three.drill")
+
+    def order(*options):
+        spikes = query("spikes", path, *options)["spikes"]
+        assert [spike["incident"] for spike in spikes] == list(range(1, len(spikes) + 1))
+        return [spike["from_s"] for spike in spikes]
+
+    assert order() == [30, 60, 10] and order("--limit", 1) == [30]
+    assert order("--sort", "time") == [10, 30, 60]
+    assert query("spikes", path, "--metric", "pressure.io")["spikes"][0]["size"] == 3 * 2
+    assert "size" in run("spikes", path, "--sort", "peak", status=2).stderr
+
+
+def test_a_diff_says_where_samples_are_too_few_to_tell(tmp_path):
+    recording = Recording(0)
+    recording.seconds = 2
+    for second, counts in enumerate([{"same": 200, "rare": 3, "grown": 20},
+                                     {"same": 210, "rare": 9, "grown": 120}]):
+        for step, name in enumerate(name for name in counts for _ in range(counts[name])):
+            recording.sample(second + step / 400, ["main", name])
+    path = recording.write(tmp_path / "few.drill")
+    rows = query("diff", path, "--from", 1)["rows"]
+    assert [(row["name"], row["verdict"], row["significant"]) for row in rows] == [
+        ("grown", "real", True), ("same", "noise", False), ("rare", "too few", False)]
+    assert "too few samples to tell" in run("diff", path, "--from", 1).stdout
+
+
 def test_spikes_name_who_used_the_disk_and_who_grew(tmp_path):
     recording = Recording(0)
     recording.seconds = 30
@@ -78,7 +113,7 @@ def test_spikes_name_who_used_the_disk_and_who_grew(tmp_path):
                                               (20, 7, "db", 0, 300 << 20), (20, 8, "log", 0, 0)]:
         recording.add("usage", ns(start), ns(start + 3), pid, name, written, growth)
     path = recording.write(tmp_path / "stall.drill")
-    _, disk, memory = run("spikes", path).stdout.split("\n\n")
+    _, disk, memory = run("spikes", path, "--sort", "time").stdout.split("\n\n")
     assert "  disk I/O by backup 6 (1.00 GiB), db 7 (20.0 MiB)\n" in disk and "growth" not in disk
     assert "  growth of db 7 (300 MiB)\n" in memory and "disk I/O" not in memory
     assert "  disk I/O by db 7 (20.0 MiB)\n" in run("spikes", path, "--comm", "db").stdout

@@ -19,6 +19,12 @@ typedef struct {
     DiffSide after;
 } Diff;
 
+typedef enum {
+    VERDICT_NOISE,
+    VERDICT_TOO_FEW, /* not significant, though a large change cannot be ruled out */
+    VERDICT_REAL,
+} Verdict;
+
 typedef struct {
     Hotspot row;   /* the later side's, or the earlier one's where it has gone */
     double before; /* self */
@@ -26,7 +32,7 @@ typedef struct {
     double total_before;
     double total_after;
     double noise; /* the standard deviation of after − before that sampling alone would give */
-    bool significant;
+    Verdict verdict;
 } Change;
 
 typedef struct {
@@ -39,8 +45,6 @@ typedef struct {
 
 /* The stretch of the same length just before `window`, as far as the store has it. */
 TimeRange diff_stretch_before(const Store *store, TimeRange window);
-/* How long the side's window is, within what its store has and without a folder's downtime. */
-double diff_seconds(const DiffSide *side);
 
 /* A GArray of Change, largest first. Rows match by name, so pids and addresses may differ. */
 GArray *diff_hotspots(const Diff *diff, GroupBy group);
@@ -52,7 +56,7 @@ GArray *diff_metrics(const Diff *diff);
 typedef struct {
     double before; /* total */
     double after;
-    bool significant;
+    Verdict verdict;
 } NodeChange;
 
 /* One for each node of calltree_top_down(the later tally, true), for the caller to free. */
@@ -62,3 +66,5 @@ NodeChange *diff_tree(const Diff *diff, const CallTree *after);
 Label diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii);
 /* "+20%", "x12", "new" or "gone". */
 Label diff_format_ratio(double before, double after);
+/* "real", "noise" or "too few". */
+const char *diff_verdict_name(Verdict verdict);

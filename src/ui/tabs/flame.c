@@ -133,7 +133,7 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
     else if (node->function == NULL)
         role = ROLE_FLAME_PLAIN;
     const NodeChange *change = flame->changes != NULL ? &flame->changes[index] : NULL;
-    const bool changed = change != NULL && change->significant;
+    const bool changed = change != NULL && change->verdict == VERDICT_REAL;
     if (change != NULL)
         role = !changed                         ? ROLE_FLAME_PLAIN
                : change->after > change->before ? ROLE_FLAME
@@ -174,10 +174,9 @@ static void draw_details(const Flame *flame, const Drill *drill, Canvas *canvas,
     }
     if (flame->changes != NULL) {
         const NodeChange *change = &flame->changes[flame->chosen];
-        canvas_printf(canvas, &line,
-                      change_role(change->before, change->after, change->significant), " %s%s ",
-                      diff_format_ratio(change->before, change->after).text,
-                      change->significant ? "" : " (noise)");
+        canvas_printf(canvas, &line, change_role(change->before, change->after, change->verdict),
+                      " %s (%s) ", diff_format_ratio(change->before, change->after).text,
+                      diff_verdict_name(change->verdict));
     }
     canvas_printf(canvas, &line, ROLE_TITLE, " %s", label_share(node->total, weight).text);
     canvas_printf(canvas, &line, ROLE_FAINT, " (%s), self %s  ",

@@ -148,14 +148,17 @@ static void step_to_spike(Board *board, App *app)
     const char *which = app->timeline.following ? "" : forward ? "later " : "earlier ";
     const uint32_t give_ups = app->give_ups;
     g_clear_pointer(&app->message, g_free);
-    const bool found = marks_step(&app->timeline, &app->charts, forward);
+    const Step step = marks_step(&app->timeline, &app->charts, forward);
     if (app->give_ups != give_ups) {
         app_say(app, ROLE_ACCENT, "Looking for a spike. Esc stops.");
         return;
     }
     board->stepping = REQUEST_NONE;
-    if (!found)
+    if (step == STEP_NONE)
         app_say(app, ROLE_ACCENT, "No %sspike in these charts.", which);
+    else if (step == STEP_NONE_IN_CHART)
+        app_say(app, ROLE_ACCENT, "No %sspike in this chart. Press again to search them all.",
+                which);
 }
 
 static bool is_waiting(const View *view)
@@ -244,10 +247,10 @@ static bool request(View *view, App *app, Request request)
     Charts *charts = &app->charts;
     switch (request) {
     case REQUEST_UP:
-        charts->focus -= charts->focus > 0;
+        charts_choose(charts, charts->focus - (charts->focus > 0));
         return true;
     case REQUEST_DOWN:
-        charts->focus += charts->focus + 1 < charts->shown->len;
+        charts_choose(charts, charts->focus + (charts->focus + 1 < charts->shown->len));
         return true;
     case REQUEST_NEXT_SPIKE:
     case REQUEST_PREVIOUS_SPIKE:
@@ -293,7 +296,7 @@ static void press(Board *board, App *app, const Mouse *mouse)
     }
     for (guint i = board->bottoms->len; i-- > 0 && mouse->y >= board->plots.y;)
         if (mouse->y < g_array_index(board->bottoms, int, i))
-            app->charts.focus = board->top + i;
+            charts_choose(&app->charts, board->top + i);
     board->pressed = rect_holds(board->plots, mouse->x, mouse->y);
     board->pressed_x = mouse->x;
     if (board->pressed) {

@@ -32,6 +32,8 @@ static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
     const Store *store = timeline->store;
     const uint64_t step_ns = timeline_round_ns(timeline->cell_ns * TICK_MIN_CELLS);
     const bool several_days = label_needs_day(store);
+    const int64_t cursor =
+        timeline->following ? -1 : timeline_column(timeline, timeline->cursor_ns);
     int free_from = 0;
     for (int x = (int)CLAMP(-timeline->first_cell, 0, line.width); x < line.width; x++) {
         const uint64_t from_ns =
@@ -43,8 +45,11 @@ static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
             label_tick(store, from_ns + ahead_ns, step_ns, several_days && free_from == 0);
         canvas_put(canvas, line.x + x, line.y, ROLE_LINE, U'┴');
         Rect room = {line.x + x + 1, line.y, line.width - x - 1, 1};
-        if ((int)strlen(label.text) <= room.width)
-            canvas_text(canvas, &room, ROLE_FAINT, label.text);
+        /* With the cursor's mark in it, a time could be misread. */
+        const int length = (int)strlen(label.text);
+        if (length > room.width || (cursor > x && cursor <= x + length))
+            continue;
+        canvas_text(canvas, &room, ROLE_FAINT, label.text);
         free_from = room.x - line.x;
     }
 }

@@ -6,12 +6,12 @@
 
 #define AMOUNT_COLUMNS 11
 #define RATIO_COLUMNS 5
-#define VERDICT_COLUMNS 5
+#define VERDICT_COLUMNS 7
 #define NAME_MAX_COLUMNS 64
 
-Role change_role(double before, double after, bool significant)
+Role change_role(double before, double after, Verdict verdict)
 {
-    return !significant ? ROLE_FAINT : after > before ? ROLE_DANGER : ROLE_GOOD;
+    return verdict != VERDICT_REAL ? ROLE_FAINT : after > before ? ROLE_DANGER : ROLE_GOOD;
 }
 
 static void draw_heading(Canvas *canvas, Rect line, const char *name)
@@ -25,14 +25,14 @@ static void draw_heading(Canvas *canvas, Rect line, const char *name)
 }
 
 static void draw_figures(Canvas *canvas, Rect *line, const Label amounts[3], double before,
-                         double after, bool significant)
+                         double after, Verdict verdict)
 {
-    const Role role = change_role(before, after, significant);
+    const Role role = change_role(before, after, verdict);
     for (size_t i = 0; i < 3; i++)
-        canvas_number(canvas, line, AMOUNT_COLUMNS, i < 2 && significant ? ROLE_TEXT : role,
-                      amounts[i].text);
+        canvas_number(canvas, line, AMOUNT_COLUMNS,
+                      i < 2 && verdict == VERDICT_REAL ? ROLE_TEXT : role, amounts[i].text);
     canvas_number(canvas, line, RATIO_COLUMNS, role, diff_format_ratio(before, after).text);
-    canvas_column(canvas, line, VERDICT_COLUMNS, role, significant ? "real" : "noise");
+    canvas_column(canvas, line, VERDICT_COLUMNS, role, diff_verdict_name(verdict));
 }
 
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group, Unit unit,
@@ -48,7 +48,7 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
             diff_format_rate(unit, change->after, false, canvas->ascii),
             diff_format_rate(unit, change->after - change->before, true, canvas->ascii),
         };
-        draw_figures(canvas, &line, amounts, change->before, change->after, change->significant);
+        draw_figures(canvas, &line, amounts, change->before, change->after, change->verdict);
         if (group == GROUP_FUNCTION && line.width > 48) {
             Rect module =
                 rect_take_right(&line, MAX(line.width / 3, line.width - NAME_MAX_COLUMNS));
@@ -79,7 +79,8 @@ void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes,
             unit_format(unit, change->after, canvas->ascii),
             signed_rise,
         };
-        draw_figures(canvas, &line, amounts, change->before, change->after, change->significant);
+        draw_figures(canvas, &line, amounts, change->before, change->after,
+                     change->significant ? VERDICT_REAL : VERDICT_NOISE);
         canvas_printf(canvas, &line, ROLE_TEXT, "%s  ", change->metric->name);
         canvas_text(canvas, &line, ROLE_FAINT, change->metric->title);
     }

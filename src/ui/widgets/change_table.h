@@ -12,4 +12,4 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, List *list);
 
 /* Rises are in the colour of danger, and falls in that of good. */
-Role change_role(double before, double after, bool significant);
+Role change_role(double before, double after, Verdict verdict);

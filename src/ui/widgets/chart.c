@@ -138,43 +138,18 @@ static Summary summarize_window(const Panel *panel, const double *values, size_t
     return summary;
 }
 
-/* Time per second is shown as percent of one CPU. */
-static void draw_samples(const Panel *panel, Chart *chart, Role role)
+static void draw_pinned(const Panel *panel, Chart *chart, Role role)
 {
-    const Profile *profile = scope_query(&chart->scope, panel->store).profile;
-    if (!series_of_samples(&chart->series, panel->timeline, panel->store, &chart->scope)) {
-        draw_unread(panel, chart->name);
-        return;
-    }
-    const Metric metric = {
-        .title = chart->name,
-        .unit = profile->unit == UNIT_NANOSECONDS ? UNIT_PERCENT
-                : profile->unit == UNIT_BYTES     ? UNIT_BYTES_PER_SECOND
-                                                  : UNIT_PER_SECOND,
-    };
-    const double factor = metric.unit == UNIT_PERCENT ? 100.0 / (double)NS_PER_S : 1;
-    const size_t count = chart->series.count;
-    g_autofree double *values = g_new(double, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = chart->series.values[i] * factor;
-    draw_series(panel, &metric, values, summarize_window(panel, values, count), role, 1);
-}
-
-static void draw_process(const Panel *panel, Chart *chart, Role role)
-{
-    static const Unit units[PROCESS_KEY_COUNT] = {
-        [PROCESS_KEY_CPU] = UNIT_PERCENT,       [PROCESS_KEY_RSS] = UNIT_BYTES,
-        [PROCESS_KEY_FAULTS] = UNIT_PER_SECOND, [PROCESS_KEY_IO] = UNIT_BYTES_PER_SECOND,
-        [PROCESS_KEY_THREADS] = UNIT_COUNT,
-    };
     Series *series = &chart->series;
-    if (!series_of_process(series, panel->timeline, panel->store, &chart->scope.filter,
-                           chart->key)) {
+    const bool of_samples = chart->kind == CHART_SAMPLES;
+    if (of_samples ? series_of_samples(series, panel->timeline, panel->store, &chart->scope)
+                   : series_of_process(series, panel->timeline, panel->store, &chart->scope.filter,
+                                       chart->key))
+        draw_series(panel, &chart->figure, series->values,
+                    summarize_window(panel, series->values, series->count), role,
+                    of_samples ? 1 : 2);
+    else
         draw_unread(panel, chart->name);
-        return;
-    }
-    draw_series(panel, &(Metric){.title = chart->name, .unit = units[chart->key]}, series->values,
-                summarize_window(panel, series->values, series->count), role, 2);
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -268,10 +243,8 @@ void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timelin
     draw_edge(&panel);
     if (chart->kind == CHART_METRIC)
         draw_metric(&panel, chart, role);
-    else if (chart->kind == CHART_SAMPLES)
-        draw_samples(&panel, chart, role);
-    else if (chart->kind == CHART_PROCESS)
-        draw_process(&panel, chart, role);
+    else if (chart->kind != CHART_CORES)
+        draw_pinned(&panel, chart, role);
     else
         draw_cores(&panel, charts);
 }

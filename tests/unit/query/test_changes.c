@@ -168,7 +168,7 @@ static void runs_of_one_program_differ_in_nothing_significant(void **state G_GNU
         g_autoptr(GArray) changes = diff_hotspots(&diff, GROUP_FUNCTION);
         assert_int_equal(changes->len, 40);
         for (guint i = 0; i < changes->len; i++)
-            assert_false(g_array_index(changes, Change, i).significant);
+            assert_int_not_equal(g_array_index(changes, Change, i).verdict, VERDICT_REAL);
         g_autoptr(GArray) metrics = diff_metrics(&diff);
         assert_false(g_array_index(metrics, MetricChange, 0).significant);
         free_sides(&diff);
@@ -184,14 +184,15 @@ static void a_regression_of_a_fifth_comes_first_even_in_another_build(void **sta
     const Change *first = &g_array_index(changes, Change, 0);
     assert_int_equal(changes->len, 40);
     assert_string_equal(first->row.name, "f3");
-    assert_true(first->significant);
+    assert_int_equal(first->verdict, VERDICT_REAL);
     assert_true(fabs(first->after / first->before - 1.18) < 0.08);
     assert_true(fabs(first->before / 1e9 - 0.078) < 0.005);
 
     g_autoptr(CallTree) tree = calltree_top_down(diff.after.tally, true);
     g_autofree NodeChange *nodes = diff_tree(&diff, tree);
     for (uint32_t at = 0; at < tree->count; at++)
-        assert_int_equal(nodes[at].significant, strcmp(tree->nodes[at].name, "f3") == 0);
+        assert_int_equal(nodes[at].verdict == VERDICT_REAL,
+                         strcmp(tree->nodes[at].name, "f3") == 0);
 
     g_autoptr(GArray) metrics = diff_metrics(&diff);
     assert_string_equal(g_array_index(metrics, MetricChange, 0).metric->name, FAULTS.name);

@@ -305,7 +305,13 @@ static void downtime_does_not_thin_a_rate(void **state)
     record(*state, (Plan){"a", 1000, 0}, 10, "work");
     record(*state, (Plan){"b", 20, 5000}, 10, "work");
     g_autoptr(Store) store = store_open(*state, NULL);
-    assert_true(fabs(diff_seconds(&(DiffSide){store, by_wall(store, 50, 5030)}) - 80) < 0.01);
+    const Query query = {store_profile(store, 0), by_wall(store, 50, 5030), FILTER_NONE};
+    g_autoptr(Tally) tally = tally_new(store, &query);
+    const DiffSide side = {store, query.window, query.profile, tally};
+    g_autoptr(GArray) changes = diff_hotspots(&(Diff){side, side}, GROUP_FUNCTION);
+    const double seconds =
+        (double)tally_totals(tally)->weight / g_array_index(changes, Change, 0).after;
+    assert_true(fabs(seconds - 80) < 0.01);
 }
 
 static void a_clock_set_back_keeps_the_order(void **state)

@@ -88,10 +88,83 @@ static void a_disk_chart_names_the_writer_though_it_never_waited(void **state G_
     assert_hides(stage, "backup");
 }
 
+static void steps_keep_to_a_chosen_chart(void **state G_GNUC_UNUSED)
+{
+    static const Metric busy = {"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT, .decimals = 1};
+    static const Metric stall = {"pressure.io", "I/O pressure", "blocked", UNIT_PERCENT,
+                                 .decimals = 1};
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    for (int i = 0; i < 160; i++)
+        stage_poll(
+            stage,
+            (Reading[]){{&busy, i % 80 / 8 == 2 ? 90 : 5}, {&stall, i % 80 / 8 == 5 ? 90 : 1}}, 2);
+    stage_type(stage, "jknn");
+    assert_shows(stage, "▸ CPU busy.*\n  90");
+    assert_in_range(stage->app.timeline.selection.from_ns, script_ns(24000), script_ns(24100));
+    stage_type(stage, "n");
+    assert_shows(stage, "No later spike in this chart");
+    stage_type(stage, "n");
+    assert_shows(stage, "▸ I/O pressure");
+    assert_in_range(stage->app.timeline.selection.from_ns, script_ns(30000), script_ns(30100));
+}
+
+/* The machine is saturated throughout, and the run is longer than a spike's context. */
+static void steps_find_the_spikes_of_pinned_charts(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    const Task task = script_task(6, "shop");
+    for (uint64_t ms = 0; ms < 600000; ms += 4000) {
+        const uint64_t cpu_ms = ms == 500000 ? 3600 : 200;
+        const Usage usage = {script_range(ms, ms + 4000), {cpu_ms * NS_PER_MS}, .threads = 1};
+        writer_add_usage(stage->script->writer, &usage, &task);
+        stage_busy(stage, ms + 4000, 100);
+    }
+    stage_run(stage, 100000, 102000, 7, "cron", "main;sweep");
+    stage_type(stage, "n");
+    assert_shows(stage, "No spike");
+    stage_type(stage, "aPt\033\033n");
+    assert_shows(stage, "▸ CPU: shop");
+    const TimeRange *selection = &stage->app.timeline.selection;
+    assert_in_range(selection->from_ns, script_ns(499700), script_ns(500300));
+    assert_in_range(selection->to_ns, script_ns(503700), script_ns(504300));
+
+    stage_type(stage, "ja\rt\033\033n");
+    assert_shows(stage, "sweep");
+    assert_in_range(selection->from_ns, script_ns(99700), script_ns(100300));
+    assert_in_range(selection->to_ns, script_ns(101700), script_ns(102300));
+}
+
+static void the_cursor_never_stands_in_a_time(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = two_bursts();
+    stage_key(stage, INPUT_HOME, 1);
+    for (int column = 0; column < 45; column++) {
+        assert_shows(stage, "└.*▲");
+        assert_shows(stage, "└.*22:13:\\d\\d");
+        assert_hides(stage, "(┴|▲)(?!\\d\\d:\\d\\d:\\d\\d)[\\d:]");
+        stage_type(stage, "l");
+    }
+}
+
+static void a_commands_cpu_is_the_first_chart(void **state G_GNUC_UNUSED)
+{
+    static const Metric busy = {"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT};
+    static const Metric own = {"command.cpu", "Command's CPU", "cpu", UNIT_PERCENT};
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    for (int i = 0; i < 80; i++)
+        stage_poll(stage, (Reading[]){{&busy, 100}, {&own, i / 10 == 4 ? 180 : 5}}, 2);
+    stage_type(stage, "n");
+    assert_shows(stage, "▸ Command's CPU.*\n  180%");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spikes_are_marked_and_stepped_through),
+        cmocka_unit_test(steps_keep_to_a_chosen_chart),
+        cmocka_unit_test(steps_find_the_spikes_of_pinned_charts),
+        cmocka_unit_test(the_cursor_never_stands_in_a_time),
+        cmocka_unit_test(a_commands_cpu_is_the_first_chart),
         cmocka_unit_test(a_diff_is_against_the_stretch_before_or_the_baseline),
         cmocka_unit_test(a_diff_of_everything_says_what_it_needs),
         cmocka_unit_test(a_disk_chart_names_the_writer_though_it_never_waited),
