@@ -1,5 +1,6 @@
 """Runs the drilltop under test: $DRILLTOP, or else build/drilltop."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -27,6 +28,15 @@ def run(*args, status=0, prefix=(), **options):
 def query(command, recording, *args):
     """The JSON that a reading command prints."""
     return json.loads(run(command, recording, "--format", "json", *args).stdout)
+
+
+def open_files(pid):
+    """Where the process's descriptors lead."""
+    found = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found.append(os.readlink(link))
+    return found
 
 
 def wait_for(condition, what, timeout=30):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import synthetic
-from harness import DRILLTOP, ROOT, query, run, wait_for
+from harness import DRILLTOP, ROOT, open_files, query, run, wait_for
 from synthetic import ns, wall_ns
 
 PROMTOOL = shutil.which("promtool", path=f"{ROOT / 'build-tools'}:{os.environ['PATH']}")
@@ -302,10 +302,15 @@ def test_nothing_listens(tmp_path, spawn):
                     f": >{ready}; read line", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
     wait_for(ready.exists, "the command")
     proc = Path(f"/proc/{process.pid}")
-    links = " ".join(os.path.realpath(fd) for fd in (proc / "fd").iterdir())
-    sockets = set(re.findall(r"socket:\[(\d+)\]", links))
+
+    def open_sockets():
+        return set(re.findall(r"socket:\[(\d+)\]", " ".join(open_files(process.pid))))
+
+    sockets = open_sockets()
     unix, netlink = ([line.split() for line in (proc / "net" / kind).read_text().splitlines()[1:]]
                      for kind in ("unix", "netlink"))
+    # The one by which the shell joined may have closed before the tables were read.
+    sockets &= open_sockets()
     # The fourth column of a Unix socket has the flag that listen() sets.
     harmless = {row[6] for row in unix if int(row[3], 16) == 0} | {row[-1] for row in netlink}
     assert sockets and sockets <= harmless

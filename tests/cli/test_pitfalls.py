@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, needs_root, query, run
+from harness import DRILLTOP, ROOT, needs_root, open_files, query, run, wait_for
 
 
 def test_each_test_that_the_page_names_exists():
@@ -41,12 +41,19 @@ def test_an_odd_name_spoils_no_figure(build, tmp_path, prefix):
 
 
 @needs_root
-def test_a_binary_replaced_during_a_recording_and_its_successor_keep_their_names(build, tmp_path):
+def test_a_binary_replaced_during_a_recording_and_its_successor_keep_their_names(
+        build, spawn, tmp_path):
     program = shutil.copy(build("names.c", "-O2", "-g", "-fno-inline"), tmp_path)
     successor = shutil.copy(build("names.c", "-O2", "-g", "-DHIDDEN=impostor"), tmp_path / "next")
-    script = '"$0" 0.3 | (read started; mv "$1" "$0"; "$0" 0.2)'
+    script = '"$0" 60 & read started; mv "$1" "$0"; "$0" 0.2; read opened; kill $!'
     path = tmp_path / "a.drill"
-    run("--record", path, "-F", 999, "--", "sh", "-c", script, program, successor)
+    recorder = spawn(DRILLTOP, "--record", path, "-F", 999, "--", "sh", "-c", script, program,
+                     successor, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    recorder.stdin.write(recorder.stdout.readline())
+    # A file that is gone can be opened only through a process that still runs it.
+    wait_for(lambda: f"{program} (deleted)" in open_files(recorder.pid), "the old file to be read")
+    recorder.communicate(b"\n")
+    assert recorder.returncode == 0
 
     def pids(function):
         rows = query("report", path, "--by", "process", "--function", function)["rows"]
