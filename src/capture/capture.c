@@ -103,6 +103,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
                                 GError **error)
 {
     ProfilerOptions profiler = options->profiler;
+    profiler.live = options->live;
     profiler.namer = capture->namer;
     profiler.heap = capture->heap;
     int32_t pid;

@@ -1,4 +1,4 @@
-#include "procfile.h"
+#include "drilltop/counters/procfile.h"
 
 #include <errno.h>
 #include <fcntl.h>

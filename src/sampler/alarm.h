@@ -13,6 +13,9 @@ typedef struct Alarm Alarm;
 Alarm *alarm_new(const GPtrArray *rings, bool per_task, GError **error);
 void alarm_free(Alarm *alarm);
 
+/* In a storm, the rings of minor faults fill at a known pace too. */
+void alarm_set_storm(Alarm *alarm, const GPtrArray *rings, bool storm);
+
 /* Returns when a ring calls or has been left for long enough, and by `until_ns` in any case. */
 void alarm_wait(Alarm *alarm, uint64_t until_ns);
 /* Ends the present or the next wait, from any thread. */

@@ -5,7 +5,9 @@
 
 #define MIN_CAPACITY_BYTES ((size_t)128 * 1024)
 #define CACHE_LINE_BYTES 64
-#define MAX_PREFETCH_BYTES 8192
+/* The far end of a stack copy is mostly the environment, which nothing reads. */
+#define MAX_PREFETCH_BYTES 3072
+#define ENDS_AHEAD 3
 
 typedef struct {
     uint64_t time_ns;
@@ -124,6 +126,11 @@ static void prefetch_entry(const Batch *batch, const Entry *entry)
     const size_t size_bytes = MIN(entry->size_bytes, MAX_PREFETCH_BYTES);
     for (size_t offset = 0; offset < size_bytes; offset += CACHE_LINE_BYTES)
         __builtin_prefetch(batch->bytes + entry->offset + offset);
+}
+
+static void prefetch_ends(const Batch *batch, const Entry *entry)
+{
+    __builtin_prefetch(batch->bytes + entry->offset);
     __builtin_prefetch(batch->bytes + entry->offset + entry->size_bytes - 1);
 }
 
@@ -131,6 +138,8 @@ void batch_replay(Batch *batch, BatchVisitor visit, void *user)
 {
     g_array_sort(batch->entries, compare_entries);
     for (guint i = 0; i < batch->entries->len; i++) {
+        if (i + ENDS_AHEAD < batch->entries->len)
+            prefetch_ends(batch, &g_array_index(batch->entries, Entry, i + ENDS_AHEAD));
         if (i + 1 < batch->entries->len)
             prefetch_entry(batch, &g_array_index(batch->entries, Entry, i + 1));
         visit_entry(batch, &g_array_index(batch->entries, Entry, i), visit, user);

@@ -39,18 +39,25 @@ static void review_fault_stacks(Governor *governor, uint64_t now_ns, uint64_t sa
 static void review_faults(Governor *governor, GPtrArray *rings, uint64_t now_ns)
 {
     uint64_t samples = 0;
+    uint64_t faults = 0;
     bool full = false;
     for (guint i = 0; i < rings->len; i++) {
         const Ring *ring = rings->pdata[i];
-        samples += is_for_faults(ring) ? ring->drained : 0;
-        full |= is_for_faults(ring) && ring->full_ns >= now_ns;
+        if (!is_for_faults(ring))
+            continue;
+        samples += ring->drained;
+        faults += ring->drained_period;
+        full |= ring->full_ns >= now_ns;
     }
     review_fault_stacks(governor, now_ns, samples);
+    /* A storm lasts for as long as the faster event would overspend. */
+    if (governor->fault_storm)
+        samples = MAX(samples, faults);
     /* Whatever kept us from draining in time may well do so again. */
     if (full)
         samples = MAX(samples, FAULT_BURST_SAMPLES / 4);
     const uint64_t owed =
-        spend(&governor->faults, now_ns, samples, FAULT_SAMPLES_HZ, 2 * FAULT_BURST_SAMPLES);
+        spend(&governor->faults, now_ns, samples, FAULT_SAMPLES_HZ, FAULT_BURST_SAMPLES * 9 / 8);
     const bool storm =
         full || owed > (governor->fault_storm ? FAULT_BURST_SAMPLES / 8 : FAULT_BURST_SAMPLES);
     if (storm == governor->fault_storm)

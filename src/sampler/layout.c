@@ -52,10 +52,11 @@ size_t layout_wanted_bytes(const Stream *stream, uint32_t oversampling)
 
 uint64_t layout_patience_ns(const Ring *ring)
 {
-    if (!ring->stream->paced)
+    if (!ring->stream->paced && ring->stream->gear != GEAR_STORM)
         return 0;
+    const size_t size_bytes = (ring->host != NULL ? ring->host : ring)->size_bytes;
     const uint64_t patience_ns =
-        ring->size_bytes * NS_PER_S / bytes_for(ring->stream, 1000) / PATIENCE_SHARE;
+        size_bytes * NS_PER_S / bytes_for(ring->stream, 1000) / PATIENCE_SHARE;
     return patience_ns >= LEAST_PATIENCE_NS ? patience_ns : 0;
 }
 

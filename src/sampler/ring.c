@@ -48,7 +48,7 @@ Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
 Ring *ring_new_guest(const Stream *stream, const Ring *host)
 {
     const int fd = fcntl(host->fd, F_DUPFD_CLOEXEC, 0);
-    return fd >= 0 ? finish_ring((Ring){stream, host->cpu, fd}) : NULL;
+    return fd >= 0 ? finish_ring((Ring){stream, host->cpu, fd, .host = host}) : NULL;
 }
 
 void ring_free(Ring *ring)

@@ -16,12 +16,13 @@ static inline uint64_t stream_sample_bytes(const Stream *stream)
     return stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
 }
 
-typedef struct {
+typedef struct Ring {
     const Stream *stream;
     uint32_t cpu;
     int fd;
     struct perf_event_mmap_page *control;
     size_t size_bytes;
+    const struct Ring *host;        /* of a guest */
     uint64_t lost_by_closed_events; /* written by ring_disconnect, read by ring_settle */
 
     /* The rest belongs to the draining thread. */
@@ -33,6 +34,12 @@ typedef struct {
     uint32_t skipped;        /* samples thinned out since the last that was kept */
     uint64_t skipped_period; /* their weight, if they are adaptive */
     uint32_t drained;        /* records in the last pass */
+    uint64_t drained_period; /* the weight of its adaptive samples */
+    struct {
+        int32_t pid;
+        uint64_t start;
+        uint64_t size_bytes;
+    } heap; /* what the last mapping of this pass told of, if that was a heap */
 
     GMutex events_lock;
     GHashTable *events; /* from descriptors to those of their leaders, or -1 */

@@ -5,7 +5,9 @@
 #include "ring.h"
 
 #define CACHE_LINE_BYTES 64
-#define PREFETCH_BYTES 512
+#define PREFETCH_BYTES 8192
+/* Where one sample ends and the next begins are all the fields but the stack copy. */
+#define SEAM_BYTES 512
 
 static bool is_side_band(const Ring *ring)
 {
@@ -62,11 +64,26 @@ static bool keep_sample(Ring *ring, const Pass *pass, Record *record)
     /* Keeping a sample of our own faults takes fresh memory, which faults again. */
     if (record->pid == pass->own_pid)
         return false;
+    ring->drained_period += record->sample.period;
     record->sample.period += ring->skipped_period;
     const bool kept = ring->skipped >= pass->faults_merged;
     ring->skipped = kept ? 0 : ring->skipped + 1;
     ring->skipped_period = kept ? 0 : record->sample.period;
     return kept;
+}
+
+/* malloc may trim and regrow a heap thousands of times a second, and the kernel tells each time. */
+static bool repeats_heap(Ring *ring, const Record *record)
+{
+    const MapRecord *map = &record->map;
+    const bool is_heap = strcmp(map->path, "[heap]") == 0;
+    if (is_heap && record->pid == ring->heap.pid && map->start == ring->heap.start &&
+        map->size_bytes <= ring->heap.size_bytes)
+        return true;
+    ring->heap.pid = is_heap ? record->pid : 0;
+    ring->heap.start = map->start;
+    ring->heap.size_bytes = map->size_bytes;
+    return false;
 }
 
 static void take_record(Ring *ring, const Pass *pass, const void *bytes, Record *record,
@@ -88,6 +105,10 @@ static void take_record(Ring *ring, const Pass *pass, const void *bytes, Record 
         return;
     case PERF_RECORD_SAMPLE:
         if (!keep_sample(ring, pass, record))
+            return;
+        break;
+    case PERF_RECORD_MMAP:
+        if (repeats_heap(ring, record))
             return;
         break;
     default:
@@ -114,14 +135,24 @@ static const struct perf_event_header *record_at(const Ring *ring, uint64_t posi
     return scratch;
 }
 
-/* Records lie a whole stack copy apart, too far for the CPU to fetch the next by itself. */
-static void prefetch_after(const Ring *ring, uint64_t position, size_t size_bytes)
+static void prefetch(const Ring *ring, uint64_t position, size_t size_bytes, size_t step_bytes)
 {
     const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
-    for (size_t offset = 0; offset < PREFETCH_BYTES; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch(data + ((position + size_bytes + offset) & (ring->size_bytes - 1)));
-    __builtin_prefetch(data +
-                       ((position + 2 * size_bytes - sizeof position) & (ring->size_bytes - 1)));
+    for (size_t offset = 0; offset < size_bytes; offset += step_bytes)
+        __builtin_prefetch(data + ((position + offset) & (ring->size_bytes - 1)));
+}
+
+/*
+ * Samples lie a whole stack copy apart, too far for the CPU to fetch the next by itself. The ones
+ * that follow are taken to be of this one's size.
+ */
+static void prefetch_samples(const Ring *ring, uint64_t position, size_t size_bytes,
+                             size_t used_bytes)
+{
+    prefetch(ring, position + size_bytes, MIN(used_bytes + SEAM_BYTES, PREFETCH_BYTES), SEAM_BYTES);
+    for (size_t ahead = 2; ahead <= 3; ahead++)
+        prefetch(ring, position + ahead * size_bytes - SEAM_BYTES / 4, SEAM_BYTES,
+                 CACHE_LINE_BYTES);
 }
 
 void ring_drain(Ring *ring, const Pass *pass)
@@ -136,14 +167,17 @@ void ring_drain(Ring *ring, const Pass *pass)
 
     Gap dropped = {0};
     ring->drained = 0;
+    ring->drained_period = 0;
+    ring->heap.pid = 0;
     while (tail < head) {
         const struct perf_event_header *header = record_at(ring, tail, pass->scratch);
-        prefetch_after(ring, tail, header->size);
         Record record;
         if (record_decode(&source->attr, header, header->size, &record)) {
             record.time_ns += pass->clock_offset_ns;
             if (record.time_ns > pass->until_ns)
                 break;
+            if (record.type == PERF_RECORD_SAMPLE && record.sample.stack != NULL)
+                prefetch_samples(ring, tail, header->size, record.sample.stack_bytes);
             take_record(ring, pass, header, &record, &dropped);
             ring->drained++;
             ring->last_ns = MAX(ring->last_ns, record.time_ns);

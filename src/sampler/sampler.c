@@ -198,6 +198,7 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
             ring_settle(ring, &pass);
     }
     governor_review(&sampler->governor, sampler->rings, &pass);
+    alarm_set_storm(sampler->alarm, sampler->rings, sampler->governor.fault_storm);
     return pass.until_ns;
 }
 

@@ -4,6 +4,9 @@
 #include "elf_symbols.h"
 #include "plain_name.h"
 
+#define RECENT_RANGES 256
+#define RECENT_RANGE_SHIFT 9
+
 struct FileNames {
     Image *image;
     Finder *finder;
@@ -15,6 +18,8 @@ struct FileNames {
     bool has_source;
     DebugInfo *source;
     char *awaited_id; /* the download after which all is to be loaded again */
+    /* By address: asking the image for a function's range takes two reads of its file. */
+    AddressRange recent_ranges[RECENT_RANGES];
 };
 
 FileNames *file_names_new(Image *image, Finder *finder)
@@ -106,25 +111,34 @@ static void load_source(FileNames *names)
     names->has_source = names->source != NULL;
 }
 
+static bool find_range(FileNames *names, uint64_t address, AddressRange *range)
+{
+    AddressRange *recent = &names->recent_ranges[(address >> RECENT_RANGE_SHIFT) % RECENT_RANGES];
+    const bool found = address_range_holds(*recent, address) ||
+                       image_function_range(names->image, address, recent);
+    *range = *recent;
+    return found;
+}
+
 /* A symbol without a size must not swallow a nameless function that follows it. */
-static bool find_function(const FileNames *names, uint64_t address, Symbol *symbol)
+static bool find_function(FileNames *names, uint64_t address, Symbol *symbol)
 {
     if (!symbol_table_find(names->functions, address, symbol))
         return false;
     AddressRange range;
-    return !symbol->open_ended || !image_function_range(names->image, address, &range) ||
+    return !symbol->open_ended || !find_range(names, address, &range) ||
            range.start <= symbol->start;
 }
 
 /* Stripping leaves the tables that the program itself needs: Go's, and those for unwinding. */
-static void place_without_symbol(const FileNames *names, uint64_t address, Answer *answer)
+static void place_without_symbol(FileNames *names, uint64_t address, Answer *answer)
 {
     AddressRange range;
     g_autofree char *go_function = image_go_function(names->image, address, &range);
     if (go_function != NULL) {
         const Symbol symbol = {.start = range.start, .size_bytes = range.end - range.start};
         answer_set_function(answer, &symbol, go_function);
-    } else if (image_function_range(names->image, address, &range)) {
+    } else if (find_range(names, address, &range)) {
         answer->naming.function_start = range.start;
         answer->naming.function_size = range.end - range.start;
     }

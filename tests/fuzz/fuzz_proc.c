@@ -89,6 +89,7 @@ static void read_system(const char *first, const char *second, uint64_t address)
         kernel_names_address(kernel, "schedule", 4, look * 2 * NS_PER_S);
         g_array_unref(births_find(&births, LIST_IF_NEEDED, 100));
     }
+    births_clear(&births);
     WakeupEvent event;
     wakeups_parse(first, &event);
     cpu_list_has(first, 5);

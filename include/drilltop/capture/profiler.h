@@ -20,7 +20,8 @@ typedef struct {
     const char *const *optional_events; /* the same, but one that is lacking is only a notice */
     bool with_pmu;                      /* count and sample instructions and misses unasked */
     SymbolOptions symbols;
-    /* The capture sets these two. The heap, under --heap, tells whose block an address is in. */
+    /* The capture sets these. The heap, under --heap, tells whose block an address is in. */
+    bool live;
     struct Namer *namer;
     struct Heap *heap;
 } ProfilerOptions;

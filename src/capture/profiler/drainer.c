@@ -9,6 +9,8 @@
 #define BRISK_START_NS (2 * NS_PER_S)
 /* Otherwise, waking the other threads with their caches cold is much of the cost. */
 #define CALM_NS (250 * NS_PER_MS)
+/* With the second between two flushes, this is what a recorder that is killed can lose. */
+#define UNWATCHED_CALM_NS (500 * NS_PER_MS)
 #define FULL_BATCH_BYTES ((size_t)4 << 20)
 
 /* The queue holds about a second of the worst case, which is several of the usual. */
@@ -29,6 +31,7 @@ struct Drainer {
     atomic_bool stopping;
     GAsyncQueue *full;
     GAsyncQueue *spare;
+    uint64_t calm_ns;
     size_t limit_bytes;
     atomic_size_t queued_bytes;
 };
@@ -53,7 +56,7 @@ static Parcel *take_spare(Drainer *drainer)
 /* Drains into the parcel until it is due, which may take several passes. */
 static void fill(Drainer *drainer, Parcel *parcel, uint64_t from_ns, bool brisk)
 {
-    uint64_t due_ns = from_ns + (brisk ? BRISK_NS : CALM_NS);
+    uint64_t due_ns = from_ns + (brisk ? BRISK_NS : drainer->calm_ns);
     do {
         sampler_wait(drainer->sampler, due_ns);
         parcel->last = atomic_load(&drainer->stopping);
@@ -86,11 +89,12 @@ static void *run(void *user)
     return NULL;
 }
 
-Drainer *drainer_start(Sampler *sampler)
+Drainer *drainer_start(Sampler *sampler, bool live)
 {
     const uint64_t peak_bytes = sampler_peak_bytes_per_s(sampler);
     Drainer *drainer = g_new0(Drainer, 1);
     drainer->sampler = sampler;
+    drainer->calm_ns = live ? CALM_NS : UNWATCHED_CALM_NS;
     drainer->full = g_async_queue_new_full(parcel_free);
     drainer->spare = g_async_queue_new_full(parcel_free);
     drainer->limit_bytes = CLAMP(peak_bytes, MIN_QUEUED_BYTES, MAX_QUEUED_BYTES);

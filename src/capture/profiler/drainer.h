@@ -11,7 +11,8 @@ typedef struct Drainer Drainer;
 /* Gets each batch with the time that it reaches to. */
 typedef void (*BatchHandler)(Batch *batch, uint64_t until_ns, void *user);
 
-Drainer *drainer_start(Sampler *sampler);
+/* Batches come oftener when `live`, since somebody waits to see them. */
+Drainer *drainer_start(Sampler *sampler, bool live);
 
 /* Handles the batches on the calling thread, and returns after the last. */
 void drainer_consume(Drainer *drainer, BatchHandler handle, void *user);

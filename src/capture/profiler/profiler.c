@@ -82,7 +82,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
     atomic_init(&profiler->end_ns, UINT64_MAX);
     profiler->sampler = sampler;
     if (sampler_profile(sampler, 0) != NULL) {
-        profiler->drainer = drainer_start(sampler);
+        profiler->drainer = drainer_start(sampler, options->live);
         profiler->pipeline = pipeline_new(options, sampler_needs_filter(profiler->sampler), writer);
         const Profile *profile;
         for (uint32_t i = 0; (profile = sampler_profile(profiler->sampler, i)) != NULL; i++)

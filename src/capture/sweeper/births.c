@@ -13,12 +13,18 @@ static uint64_t number_after_last(const char *text, const char *label)
     return found != NULL ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
+/* NULL where it cannot be read. */
+static char *read_text(ProcFile **file, const char *path)
+{
+    if (*file == NULL)
+        *file = procfile_open(path);
+    return *file != NULL ? procfile_read(*file) : NULL;
+}
+
 static void read_counters(Births *births)
 {
-    g_autofree char *load = NULL;
-    g_autofree char *stat = NULL;
-    g_file_get_contents("/proc/loadavg", &load, NULL, NULL);
-    g_file_get_contents("/proc/stat", &stat, NULL, NULL);
+    const char *load = read_text(&births->load_file, "/proc/loadavg");
+    char *stat = read_text(&births->stat_file, "/proc/stat");
     births->last_pid = (int32_t)number_after_last(load, " ");
     births->forks = number_after_last(stat, "\nprocesses ");
     uint64_t ticks = 0;
@@ -48,4 +54,10 @@ GArray *births_find(Births *births, ListWhen when, guint known_count)
     for (int32_t pid = before.unsettled_pid + 1; pid <= births->last_pid; pid++)
         g_array_append_val(pids, pid);
     return pids;
+}
+
+void births_clear(Births *births)
+{
+    g_clear_pointer(&births->load_file, procfile_close);
+    g_clear_pointer(&births->stat_file, procfile_close);
 }

@@ -1,12 +1,12 @@
 /* What the system's own counters tell a sweep: which pids may be new, and how much has run. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "drilltop/counters/procfile.h"
 
 /* All zeros before the first look. */
 typedef struct {
+    ProcFile *load_file;
+    ProcFile *stat_file;
     uint64_t busy_ns; /* the time that all CPUs have spent on processes, in whole ticks */
     uint64_t forks;
     int32_t last_pid;
@@ -26,3 +26,4 @@ typedef enum {
  * as much as trying `known_count` pids.
  */
 GArray *births_find(Births *births, ListWhen when, guint known_count);
+void births_clear(Births *births);

@@ -16,6 +16,9 @@
 #define STAYS_AWAKE_NS (3 * NS_PER_S)
 #define TICK_NS (10 * NS_PER_MS)
 #define MAX_ANCESTORS 16
+/* So many of those that have been busy for a while keep their files open. */
+#define MAX_HELD 8
+#define HELD_FROM_CPU_NS NS_PER_S
 
 struct Populace {
     SweeperOptions options;
@@ -62,6 +65,7 @@ void populace_free(Populace *populace)
     g_ptr_array_unref(populace->awake);
     g_hash_table_unref(populace->by_pid);
     g_clear_pointer(&populace->command_lines, command_lines_free);
+    births_clear(&populace->births);
     journal_clear(&populace->journal);
     g_free(populace);
 }
@@ -233,6 +237,7 @@ static void apply_records(Populace *populace)
 static void let_sleep(Populace *populace)
 {
     guint kept = 0;
+    guint held = 0;
     for (guint i = 0; i < populace->awake->len; i++) {
         Resident *process = populace->awake->pdata[i];
         if (process->gone) {
@@ -246,6 +251,13 @@ static void let_sleep(Populace *populace)
         process->awake = !process->gone && process->ran_ns + STAYS_AWAKE_NS > populace->sweep.to_ns;
         if (process->awake)
             populace->awake->pdata[kept++] = process;
+        const bool busy = process->awake && process->ran_ns == populace->sweep.to_ns &&
+                          process->clock_ns >= HELD_FROM_CPU_NS &&
+                          process->clock_ns == process->written[AMOUNT_CPU_NS];
+        if (!busy || ++held > MAX_HELD)
+            probe_release(&process->probe);
+        else if (!process->probe.held)
+            probe_hold(&process->probe, process->pid);
     }
     g_ptr_array_set_size(populace->awake, (gint)kept);
 }

@@ -22,17 +22,45 @@ bool probe_clock(int32_t pid, uint64_t *cpu_ns)
     return true;
 }
 
-ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes)
+static int open_file(int32_t pid, const char *file)
 {
     char path[64];
     g_snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Opens the file for this one read, unless there is a `held_fd`. */
+static ssize_t read_file(int held_fd, int32_t pid, const char *file, char *text, size_t size_bytes)
+{
+    const int fd = held_fd >= 0 ? held_fd : open_file(pid, file);
     if (fd < 0)
         return -1;
-    const ssize_t length = read(fd, text, size_bytes - 1);
-    close(fd);
+    const ssize_t length = pread(fd, text, size_bytes - 1, 0);
+    if (held_fd < 0)
+        close(fd);
     text[MAX(length, 0)] = '\0';
     return length;
+}
+
+ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes)
+{
+    return read_file(-1, pid, file, text, size_bytes);
+}
+
+void probe_hold(Probe *probe, int32_t pid)
+{
+    probe->held = true;
+    probe->stat_fd = open_file(pid, "stat");
+    probe->io_fd = open_file(pid, "io");
+}
+
+void probe_release(Probe *probe)
+{
+    if (probe->held && probe->stat_fd >= 0)
+        close(probe->stat_fd);
+    if (probe->held && probe->io_fd >= 0)
+        close(probe->io_fd);
+    probe->held = false;
 }
 
 bool probe_user(int32_t pid, uint32_t *uid)
@@ -46,11 +74,11 @@ bool probe_user(int32_t pid, uint32_t *uid)
     return true;
 }
 
-static bool add_io(int32_t pid, const char *file, uint64_t bytes[2])
+static bool add_io(int held_fd, int32_t pid, const char *file, uint64_t bytes[2])
 {
     static const char *const labels[] = {"\nread_bytes:", "\nwrite_bytes:"};
     char text[512];
-    if (probe_file(pid, file, text, sizeof text) <= 0)
+    if (read_file(held_fd, pid, file, text, sizeof text) <= 0)
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
         const char *line = strstr(text, labels[i]);
@@ -65,7 +93,7 @@ static void add_threads_io(int32_t pid, uint64_t bytes[2])
     for (guint i = 0; i < tids->len; i++) {
         char file[32];
         g_snprintf(file, sizeof file, "task/%d/io", g_array_index(tids, int32_t, i));
-        add_io(pid, file, bytes);
+        add_io(-1, pid, file, bytes);
     }
 }
 
@@ -100,12 +128,13 @@ bool probe_read(Probe *probe, int32_t pid)
     if (!probe_clock(pid, &cpu_ns))
         return false;
     uint64_t io[2] = {0};
-    const bool has_io = add_io(pid, "io", io);
+    const bool has_io = add_io(probe->held ? probe->io_fd : -1, pid, "io", io);
     char text[1024];
     ProcStat stat;
     const bool first = probe->stat.threads == 0;
-    if (probe_file(pid, "stat", text, sizeof text) <= 0 || !procfs_parse_stat(text, &stat) ||
-        stat.threads == 0 || (!first && stat.start_ticks != probe->stat.start_ticks) ||
+    if (read_file(probe->held ? probe->stat_fd : -1, pid, "stat", text, sizeof text) <= 0 ||
+        !procfs_parse_stat(text, &stat) || stat.threads == 0 ||
+        (!first && stat.start_ticks != probe->stat.start_ticks) ||
         cpu_ns < probe->totals[AMOUNT_CPU_NS])
         return false;
 

@@ -12,12 +12,18 @@ typedef struct {
     /* Bytes read and written, as the kernel last gave them. */
     uint64_t whole_io[2];
     uint64_t threads_io[2];
+    bool held;
+    int stat_fd; /* while held; -1 for one that would not open */
+    int io_fd;
 } Probe;
 
 /* The process's CPU time, for one system call and no file. False where there is no such process. */
 bool probe_clock(int32_t pid, uint64_t *cpu_ns);
 /* False, and no change, where the process is gone or its pid is another's by now. */
 bool probe_read(Probe *probe, int32_t pid);
+/* Keeps its files open, since opening them costs more than reading them. */
+void probe_hold(Probe *probe, int32_t pid);
+void probe_release(Probe *probe);
 /* The effective user. False where the process is gone. */
 bool probe_user(int32_t pid, uint32_t *uid);
 /* Reads at most `size_bytes` - 1 bytes of /proc/PID/FILE, adds NUL, and returns the length or -1.

@@ -9,6 +9,7 @@
 
 void resident_free(Resident *process)
 {
+    probe_release(&process->probe);
     g_free(process->cgroup);
     g_free(process->command);
     g_free(process);

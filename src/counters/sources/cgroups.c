@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "../counter.h"
-#include "../procfile.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 #define MAX_CHARTED 16
 #define MAX_WALKED 4096

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "../counter.h"
-#include "../procfile.h"
 #include "../roster.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/diskstats"
 #define SECTOR_BYTES 512 /* in this file, whatever the device's own */

@@ -1,8 +1,8 @@
 /* The CPUs' clock rates, where a cpufreq driver tells them. */
 #include <math.h>
 
-#include "../procfile.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 /* Unlike cpuinfo_cur_freq, this is open to all and does not interrupt the CPU. */
 #define FILE_NAME "cpufreq/scaling_cur_freq"

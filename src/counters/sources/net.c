@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "../counter.h"
-#include "../procfile.h"
 #include "../roster.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/net/dev"
 

@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "../counter.h"
-#include "../procfile.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 /* In the order of the files' lines, "some" and "full". */
 static const MetricForm forms[] = {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "../counter.h"
-#include "../procfile.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/net/snmp"
 

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "../counter.h"
-#include "../procfile.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
 static const MetricForm forms[] = {
     {"cpu.throttle.core", "Core throttling", "cpu", UNIT_PER_SECOND, 1},

@@ -55,7 +55,7 @@ static void a_backlog_is_bounded_and_the_rest_is_counted(void **state G_GNUC_UNU
         skip();
         return;
     }
-    Drainer *drainer = drainer_start(sampler);
+    Drainer *drainer = drainer_start(sampler, true);
     spin_on_a_deep_stack();
     sampler_stop(sampler);
     drainer_stop(drainer);

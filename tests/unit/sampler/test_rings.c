@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "sampler/governor.h"
 #include "sampler/layout.h"
 
 #define KIB ((size_t)1024)
@@ -173,6 +174,59 @@ static void merged_faults_keep_their_weight(void **state G_GNUC_UNUSED)
     assert_int_equal(seen.weight, 42 * 43 / 2);
 }
 
+static void note_size(const Source *source G_GNUC_UNUSED, const Record *record,
+                      const Gap *gap G_GNUC_UNUSED, void *user)
+{
+    if (record != NULL)
+        g_string_append_printf(user, "%" G_GUINT64_FORMAT " ", record->map.size_bytes);
+}
+
+static void put_mapping(Fake *fake, uint64_t pid, uint64_t size_bytes, const char path[8])
+{
+    uint64_t words[] = {pid, 4096, size_bytes, 0, 0, fake->control.data_head};
+    memcpy(&words[4], path, sizeof *words);
+    put(fake, PERF_RECORD_MMAP, words, G_N_ELEMENTS(words));
+}
+
+static void a_heap_that_regrows_is_told_of_once(void **state G_GNUC_UNUSED)
+{
+    g_autofree Fake *fake = fake_new(1);
+    fake->stream.source.profile = SOURCE_DATA_MAPPINGS;
+    const char heap[8] = "[heap]";
+    put_mapping(fake, 7, 20, heap);
+    put_mapping(fake, 7, 10, heap);
+    put_mapping(fake, 7, 20, heap);
+    put_mapping(fake, 7, 30, heap);
+    put_mapping(fake, 8, 29, heap);
+    put_mapping(fake, 8, 28, (const char[8]){"//anon"});
+    put_mapping(fake, 8, 27, heap);
+    g_autoptr(Batch) batch = batch_new();
+    ring_drain(&fake->ring, &(Pass){batch, .until_ns = NS_PER_S, .side_band_limit_bytes = MIB});
+    g_autoptr(GString) sizes = g_string_new(NULL);
+    batch_replay(batch, note_size, sizes);
+    assert_string_equal(sizes->str, "20 30 29 28 27 ");
+    assert_int_equal(fake->ring.drained, 7);
+}
+
+static void a_storm_of_faults_lasts_as_long_as_the_faults(void **state G_GNUC_UNUSED)
+{
+    const Stream stream = {.gear = GEAR_CALM};
+    Ring ring = {&stream, .events = g_hash_table_new(NULL, NULL)};
+    g_autoptr(GPtrArray) rings = g_ptr_array_new();
+    g_ptr_array_add(rings, &ring);
+    Governor governor = {0};
+    for (uint64_t tenths = 1; tenths <= 340; tenths++) {
+        ring.drained = tenths > 300 ? 10 : ring.paused ? 15 : 200;
+        ring.drained_period = tenths > 300 ? 10 : 5000;
+        governor_review(&governor, rings, &(Pass){.until_ns = tenths * NS_PER_S / 10});
+        if (tenths <= 4 || tenths >= 330)
+            assert_false(ring.paused);
+        else if (tenths <= 300)
+            assert_true(ring.paused);
+    }
+    g_hash_table_unref(ring.events);
+}
+
 static Stream timer_stream(uint32_t rate_hz)
 {
     const struct perf_event_attr attr = {.sample_period = NS_PER_S / rate_hz,
@@ -244,7 +298,10 @@ static void only_rings_with_a_known_pace_are_left_to_the_clock(void **state G_GN
     assert_int_equal(patience_ns / NS_PER_MS, 273); /* 27 of the 81 samples that it holds */
     assert_int_equal(layout_patience_ns(&(Ring){&stream, .size_bytes = 256 * KIB}), 0);
     stream.paced = false;
-    assert_int_equal(layout_patience_ns(&(Ring){&stream, .size_bytes = 4 * MIB}), 0);
+    const Ring host = {&stream, .size_bytes = 4 * MIB};
+    assert_int_equal(layout_patience_ns(&host), 0);
+    stream.gear = GEAR_STORM;
+    assert_int_equal(layout_patience_ns(&(Ring){&stream, .host = &host}), patience_ns);
 }
 
 static void a_backlog_costs_samples_before_mappings(void **state G_GNUC_UNUSED)
@@ -267,6 +324,8 @@ int main(void)
         cmocka_unit_test(a_pause_counts_its_missed_samples),
         cmocka_unit_test(thinning_keeps_every_nth),
         cmocka_unit_test(merged_faults_keep_their_weight),
+        cmocka_unit_test(a_heap_that_regrows_is_told_of_once),
+        cmocka_unit_test(a_storm_of_faults_lasts_as_long_as_the_faults),
         cmocka_unit_test(rings_follow_the_rate),
         cmocka_unit_test(ring_memory_is_capped),
         cmocka_unit_test(only_rings_with_a_known_pace_are_left_to_the_clock),
