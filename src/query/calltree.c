@@ -17,41 +17,57 @@ uint64_t calltree_calls(const CallTree *tree, uint32_t node)
     return tree->counts == CALLS_IN_SELF && call->function != NULL ? call->self : call->total;
 }
 
+/* Makes the nodes from the process's down to the call, where `copies` does not have them yet. */
+static uint32_t copy_path(Grower *grower, const Tally *tally, uint32_t call, uint32_t process,
+                          IdMap *copies, GArray *path)
+{
+    uint32_t copy = 0;
+    g_array_set_size(path, 0);
+    for (uint32_t at = call; at != CALL_ROOT && (copy = idmap_find(copies, at, process)) == 0;
+         at = tally->trie.calls[at].parent)
+        g_array_append_val(path, at);
+    copy = copy != 0 ? copy : process;
+    for (guint step = path->len; step-- > 0;) {
+        const uint32_t at = g_array_index(path, uint32_t, step);
+        copy = grower_call(grower, copy, sums_function_at(tally, at));
+        idmap_intern(copies, at, process, copy);
+    }
+    return copy;
+}
+
 static CallTree *split_by_process(const Tally *tally)
 {
-    const CallNode *nodes = tally->tree->nodes;
+    const Trie *trie = &tally->trie;
     Grower grower = grower_start(NULL);
     g_auto(IdMap) copies = {0};
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (guint i = 0; i < tally->shares->len; i++) {
-        const Share *share = &g_array_index(tally->shares, Share, i);
-        const char *name = g_array_index(tally->tasks, TallyTask, share->process).task.process_name;
-        const uint32_t process = grower_process(&grower, name);
-
-        uint32_t copy = 0;
-        g_array_set_size(path, 0);
-        for (uint32_t at = share->node;
-             at != CALL_ROOT && (copy = idmap_find(&copies, at, process)) == 0;
-             at = nodes[at].parent)
-            g_array_append_val(path, at);
-        copy = copy != 0 ? copy : process;
-        for (guint step = path->len; step-- > 0;) {
-            const uint32_t at = g_array_index(path, uint32_t, step);
-            copy = grower_call(&grower, copy, nodes[at].function);
-            idmap_intern(&copies, at, process, copy);
+    for (uint32_t call = CALL_ROOT + 1; call < trie_count(trie); call++) {
+        for (uint32_t at = trie->calls[call].first_share; at != 0;
+             at = trie->shares[at].process.next) {
+            const Share *share = &trie->shares[at];
+            const Task *task = &g_array_index(tally->tasks, TallyTask, share->process.key).task;
+            const uint32_t process = grower_process(&grower, task->process_name);
+            const uint32_t copy = copy_path(&grower, tally, call, process, &copies, path);
+            grower.tree.nodes[copy].self += share->weight;
         }
-        grower.tree.nodes[copy].self += share->amount.weight;
+    }
+    return grower_finish(&grower);
+}
+
+/* No two children of a call have one function, so each node keeps its index. */
+static CallTree *copy_calls(const Tally *tally)
+{
+    Grower grower = grower_start(NULL);
+    for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
+        grower_call(&grower, tally->trie.calls[at].parent, sums_function_at(tally, at));
+        grower.tree.nodes[at].self = trie_self(&tally->trie, at);
     }
     return grower_finish(&grower);
 }
 
 CallTree *calltree_top_down(const Tally *tally, bool by_process)
 {
-    if (by_process)
-        return mark(tally, split_by_process(tally), CALLS_IN_SELF);
-    CallTree *copy = g_memdup2(tally->tree, sizeof *copy);
-    copy->nodes = g_memdup2(copy->nodes, copy->count * sizeof *copy->nodes);
-    return mark(tally, copy, CALLS_IN_SELF);
+    return mark(tally, by_process ? split_by_process(tally) : copy_calls(tally), CALLS_IN_SELF);
 }
 
 /* A stack on its way from its leaf to its root. */
@@ -62,12 +78,14 @@ typedef struct {
 } Climber;
 
 /* Takes every stack one call further, and keeps those that go on. A node's `self` has them all. */
-static guint climb_level(Grower *grower, const CallNode *calls, Climber *climbers, guint count)
+static guint climb_level(Grower *grower, const Tally *tally, Climber *climbers, guint count)
 {
+    const Call *calls = tally->trie.calls;
     guint kept = 0;
     for (guint i = 0; i < count; i++) {
         const Climber climber = climbers[i];
-        const uint32_t node = grower_call(grower, climber.node, calls[climber.at].function);
+        const uint32_t node =
+            grower_call(grower, climber.node, sums_function_at(tally, climber.at));
         grower->tree.nodes[climber.node].self -= climber.weight;
         grower->tree.nodes[node].self += climber.weight;
         if (calls[climber.at].parent != CALL_ROOT)
@@ -87,19 +105,19 @@ static guint drop_light(const CallTree *tree, Climber *climbers, guint count)
 
 CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes)
 {
-    const CallNode *calls = tally->tree->nodes;
     Grower grower = grower_start(NULL);
-    g_autofree Climber *climbers = g_new(Climber, tally->tree->count);
+    g_autofree Climber *climbers = g_new(Climber, trie_count(&tally->trie));
     guint count = 0;
-    for (uint32_t at = CALL_ROOT + 1; at < tally->tree->count; at++) {
-        if (calls[at].self > 0)
-            climbers[count++] = (Climber){at, CALL_ROOT, calls[at].self};
-        grower.tree.nodes[CALL_ROOT].self += calls[at].self;
+    for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
+        const uint64_t self = trie_self(&tally->trie, at);
+        if (self > 0)
+            climbers[count++] = (Climber){at, CALL_ROOT, self};
+        grower.tree.nodes[CALL_ROOT].self += self;
     }
-    while ((count = climb_level(&grower, calls, climbers, count)) > 0) {
+    while ((count = climb_level(&grower, tally, climbers, count)) > 0) {
         if (grower.tree.count <= ample_nodes)
             continue;
-        grower.tree.least_total = calls[CALL_ROOT].total / LEAST_BRANCH_PARTS;
+        grower.tree.least_total = tally->totals.weight / LEAST_BRANCH_PARTS;
         count = drop_light(&grower.tree, climbers, count);
     }
     return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
@@ -108,30 +126,30 @@ CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes)
 /* Each node's own weight is that of the edge from its parent. */
 static CallTree *count_edges(const Tally *tally, const Function *function, bool inward)
 {
-    const CallNode *nodes = tally->tree->nodes;
+    const Call *nodes = tally->trie.calls;
     Grower grower = grower_start(function);
-    for (uint32_t at = CALL_ROOT + 1; at < tally->tree->count; at++) {
-        const Function *caller = nodes[nodes[at].parent].function;
-        const Function *callee = nodes[at].function;
+    for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
+        const Function *caller = sums_function_at(tally, nodes[at].parent);
+        const Function *callee = sums_function_at(tally, at);
         const Function *other = inward ? caller : callee;
-        const bool is_edge =
-            (inward ? callee : caller) == function && other != NULL && nodes[at].self > 0;
+        const uint64_t self = trie_self(&tally->trie, at);
+        const bool is_edge = (inward ? callee : caller) == function && other != NULL && self > 0;
         if (is_edge) {
             const uint32_t node = grower_call(&grower, CALL_ROOT, other);
-            grower.tree.nodes[node].self += nodes[at].self;
+            grower.tree.nodes[node].self += self;
         }
         if (callee == function && !(inward && is_edge))
-            grower.tree.nodes[CALL_ROOT].self += nodes[at].self;
+            grower.tree.nodes[CALL_ROOT].self += self;
     }
     return mark(tally, grower_finish(&grower), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
 }
 
 /* Adds the path from `from` up to the top of the tally's tree, below the grower's root. */
-static void add_reversed(Grower *grower, const CallNode *nodes, uint32_t from, uint64_t weight)
+static void add_reversed(Grower *grower, const Tally *tally, uint32_t from, uint64_t weight)
 {
     uint32_t node = CALL_ROOT;
-    for (uint32_t at = from; at != CALL_ROOT; at = nodes[at].parent)
-        node = grower_call(grower, node, nodes[at].function);
+    for (uint32_t at = from; at != CALL_ROOT; at = tally->trie.calls[at].parent)
+        node = grower_call(grower, node, sums_function_at(tally, at));
     grower->tree.nodes[node].self += weight;
 }
 
@@ -139,18 +157,18 @@ CallTree *calltree_callers(const Tally *tally, const Function *function)
 {
     if (tally->totals.counts_calls)
         return count_edges(tally, function, true);
-    const CallTree *tree = tally->tree;
-    g_autofree uint32_t *innermost = g_new0(uint32_t, tree->count);
-    g_autofree uint64_t *weights = g_new0(uint64_t, tree->count);
-    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
-        const CallNode *node = &tree->nodes[at];
-        innermost[at] = node->function == function ? at : innermost[node->parent];
-        weights[innermost[at]] += node->self;
+    const Trie *trie = &tally->trie;
+    g_autofree uint32_t *innermost = g_new0(uint32_t, trie_count(trie));
+    g_autofree uint64_t *weights = g_new0(uint64_t, trie_count(trie));
+    for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
+        const Call *node = &trie->calls[at];
+        innermost[at] = node->function.key == function->index ? at : innermost[node->parent];
+        weights[innermost[at]] += trie_self(trie, at);
     }
     Grower grower = grower_start(function);
-    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
+    for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
         if (weights[at] > 0)
-            add_reversed(&grower, tree->nodes, tree->nodes[at].parent, weights[at]);
+            add_reversed(&grower, tally, trie->calls[at].parent, weights[at]);
     }
     return grower_finish(&grower);
 }
@@ -160,18 +178,18 @@ CallTree *calltree_callees(const Tally *tally, const Function *function)
     if (tally->totals.counts_calls)
         return count_edges(tally, function, false);
     const uint32_t outside = UINT32_MAX;
-    const CallTree *tree = tally->tree;
-    g_autofree uint32_t *copies = g_new(uint32_t, tree->count);
+    const Trie *trie = &tally->trie;
+    g_autofree uint32_t *copies = g_new(uint32_t, trie_count(trie));
     copies[CALL_ROOT] = outside;
     Grower grower = grower_start(function);
-    for (uint32_t at = CALL_ROOT + 1; at < tree->count; at++) {
-        const CallNode *node = &tree->nodes[at];
+    for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
+        const Call *node = &trie->calls[at];
         if (copies[node->parent] != outside)
-            copies[at] = grower_call(&grower, copies[node->parent], node->function);
+            copies[at] = grower_call(&grower, copies[node->parent], sums_function_at(tally, at));
         else
-            copies[at] = node->function == function ? CALL_ROOT : outside;
+            copies[at] = node->function.key == function->index ? CALL_ROOT : outside;
         if (copies[at] != outside)
-            grower.tree.nodes[copies[at]].self += node->self;
+            grower.tree.nodes[copies[at]].self += trie_self(trie, at);
     }
     return grower_finish(&grower);
 }

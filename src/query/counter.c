@@ -6,41 +6,36 @@
 #include "counter.h"
 
 #include "advice.h"
-#include "grower.h"
 #include "matcher.h"
 #include "pairs.h"
 
 #define MAX_CPUS 65536
-#define BATCH_PAIRS 512
-#define FETCH_AHEAD 8
-#define PAIRS_BETWEEN_CHECKS 8192
-
-/* A node of the tally's tree. */
-typedef struct {
-    uint32_t share; /* of the first process that was seen there, plus one */
-    bool truncated;
-} NodeMemo;
+#define FETCH_AHEAD 16
 
 typedef struct {
     Tally *tally;
     const Store *store;
     Matcher matcher;
-    Grower grower;
     bool by_line;
-    IdMap function_ids, missing_ids, task_keys, task_ids, other_shares;
-    GArray *nodes;
+    IdMap function_ids, missing_ids, task_keys, task_ids;
     GArray *missing; /* by function: its index in the tally's `missing` plus one, or 0 */
     GString *scratch;
     uint32_t path[STACK_MAX_DEPTH + 1];
 
     /* For the current dictionary. */
     PairTable pairs;
-    uint32_t *stacks; /* its node in the tally's tree; 0 until translated */
-    uint32_t *frames; /* where its functions start in `levels`, plus one; 0 until translated */
-    uint32_t *tasks;  /* the tally's index plus one */
-    GPtrArray *levels;
+    Amount *leaves;     /* by frame, of the stacks that end in it */
+    uint32_t *stacks;   /* its call in the tally's trie; 0 until translated */
+    uint32_t *frames;   /* where its functions start in `levels`, plus one; 0 until translated */
+    uint32_t *tasks;    /* the tally's index plus one */
+    GArray *levels;     /* functions' indices plus one; 0 ends a frame's */
     IdMap known_frames; /* those that are sure to show as one function, to its index plus one */
 } Counter;
+
+static uint32_t number_pair(IdMap *ids, uint64_t wide, uint32_t narrow)
+{
+    return idmap_intern(ids, wide, narrow, ids->count + 1);
+}
 
 static const char *keep(const Counter *counter, const char *text)
 {
@@ -51,23 +46,24 @@ static void begin_dictionary(const Dictionary *dictionary, void *user)
 {
     Counter *counter = user;
     matcher_begin(&counter->matcher, dictionary);
-    counter->stacks = g_new0(uint32_t, dictionary_stack_count(dictionary));
+    pairs_begin(&counter->pairs, dictionary);
+    counter->leaves = g_new0(Amount, dictionary_frame_count(dictionary));
     counter->frames = g_new0(uint32_t, dictionary_frame_count(dictionary));
     counter->tasks = g_new0(uint32_t, dictionary_task_count(dictionary));
-    g_ptr_array_set_size(counter->levels, 0);
+    g_array_set_size(counter->levels, 0);
 }
 
 static Function *find_function(Counter *counter, const char *name, const char *module)
 {
     GPtrArray *functions = counter->tally->functions;
-    const uint32_t module_id =
-        idmap_intern(&counter->function_ids, (uintptr_t)module, 0, counter->function_ids.count + 1);
+    const uint32_t module_id = number_pair(&counter->function_ids, (uintptr_t)module, 0);
     const uint32_t id =
         idmap_intern(&counter->function_ids, (uintptr_t)name, module_id, functions->len + 1);
     if (id > functions->len) {
         const Function function = {name, module, functions->len, .inlined = true};
         g_ptr_array_add(functions, g_memdup2(&function, sizeof function));
         g_array_set_size(counter->missing, id);
+        g_array_set_size(counter->tally->function_sums, id);
     }
     return g_ptr_array_index(functions, id - 1);
 }
@@ -122,54 +118,53 @@ static Function *translate_level(Counter *counter, const Frame *frame, uint32_t 
     return function;
 }
 
-/* The frame's functions, outermost first, and then NULL. */
-static Function *const *translate_frame(Counter *counter, uint32_t id)
+static void translate_frame(Counter *counter, uint32_t id)
 {
-    if (counter->frames[id] == 0) {
-        const Frame *frame = dictionary_frame(counter->matcher.dictionary, id);
-        counter->frames[id] = counter->levels->len + 1;
-        for (uint32_t level = 0; level < frame_level_count(frame); level++) {
-            Function *function = translate_level(counter, frame, level);
-            function->inlined = function->inlined && level > 0;
-            g_ptr_array_add(counter->levels, function);
-        }
-        g_ptr_array_add(counter->levels, NULL);
+    const Frame *frame = dictionary_frame(counter->matcher.dictionary, id);
+    counter->frames[id] = counter->levels->len + 1;
+    for (uint32_t level = 0; level < frame_level_count(frame); level++) {
+        Function *function = translate_level(counter, frame, level);
+        function->inlined = function->inlined && level > 0;
+        g_array_append_vals(counter->levels, &(uint32_t){function->index + 1}, 1);
     }
-    return (Function *const *)&counter->levels->pdata[counter->frames[id] - 1];
+    g_array_append_vals(counter->levels, &(uint32_t){0}, 1);
 }
 
-static uint32_t descend_frame(Counter *counter, uint32_t node, uint32_t frame)
+/* The frame's part of `levels`, outermost first. It moves when another frame is translated. */
+static inline const uint32_t *levels_of(Counter *counter, uint32_t frame)
 {
-    for (Function *const *level = translate_frame(counter, frame); *level != NULL; level++) {
-        const uint32_t caller = node;
-        node = grower_call(&counter->grower, caller, *level);
-        if (node == counter->nodes->len) {
-            const NodeMemo memo = {0,
-                                   frame == FRAME_TRUNCATED ||
-                                       g_array_index(counter->nodes, NodeMemo, caller).truncated};
-            g_array_append_val(counter->nodes, memo);
-        }
-    }
-    return node;
+    if (counter->frames[frame] == 0)
+        translate_frame(counter, frame);
+    return &g_array_index(counter->levels, uint32_t, counter->frames[frame] - 1);
 }
 
-static uint32_t translate_stack(Counter *counter, uint32_t stack)
+static void take_leaves(Counter *counter)
 {
-    const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
+    const uint32_t count = dictionary_frame_count(counter->matcher.dictionary);
+    for (uint32_t frame = 0; frame < count; frame++) {
+        if (counter->leaves[frame].samples == 0)
+            continue;
+        const uint32_t *level = levels_of(counter, frame);
+        while (level[1] != 0)
+            level++;
+        amount_add(&g_array_index(counter->tally->function_sums, FunctionSums, *level - 1).self,
+                   counter->leaves[frame]);
+    }
+}
+
+static uint32_t translate_stack(Counter *counter, const StackNode *nodes, uint32_t stack)
+{
     uint32_t depth = 0;
     for (; stack != STACK_ROOT && counter->stacks[stack] == 0; stack = nodes[stack].parent)
         counter->path[depth++] = stack;
-    uint32_t node = counter->stacks[stack];
+    uint32_t call = counter->stacks[stack];
     while (depth-- > 0) {
-        node = descend_frame(counter, node, nodes[counter->path[depth]].frame);
-        counter->stacks[counter->path[depth]] = node;
+        stack = counter->path[depth];
+        for (const uint32_t *level = levels_of(counter, nodes[stack].frame); *level != 0; level++)
+            call = trie_child(&counter->tally->trie, call, *level - 1);
+        counter->stacks[stack] = call;
     }
-    return node;
-}
-
-static uint32_t number_pair(IdMap *ids, uint64_t wide, uint32_t narrow)
-{
-    return idmap_intern(ids, wide, narrow, ids->count + 1);
+    return call;
 }
 
 static void translate_task(Counter *counter, uint32_t id)
@@ -196,37 +191,39 @@ static void translate_task(Counter *counter, uint32_t id)
     }
 }
 
-static void add_share(Counter *counter, uint32_t process, uint32_t node, Amount amount)
+/* Each loop fetches what the next needs, so that a batch waits for memory three times in all. */
+static bool take_pairs(const Pair *pairs, size_t count, void *user)
 {
-    GArray *shares = counter->tally->shares;
-    uint32_t *first = &g_array_index(counter->nodes, NodeMemo, node).share;
-    *first = *first != 0 ? *first : shares->len + 1;
-    const uint32_t id =
-        *first > shares->len || g_array_index(shares, Share, *first - 1).process == process
-            ? *first
-            : idmap_intern(&counter->other_shares, node, process, shares->len + 1);
-    if (id > shares->len)
-        g_array_append_vals(shares, &(Share){process, node, amount}, 1);
-    else
-        amount_add(&g_array_index(shares, Share, id - 1).amount, amount);
+    Counter *counter = user;
+    Trie *trie = &counter->tally->trie;
+    const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
+    uint32_t calls[PAIRS_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&nodes[pairs[i].stack]);
+        __builtin_prefetch(&counter->stacks[pairs[i].stack], 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        calls[i] = translate_stack(counter, nodes, pairs[i].stack);
+        __builtin_prefetch(&trie->calls[calls[i]], 1);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&trie->shares[trie->calls[calls[i]].first_share], 1);
+    for (size_t i = 0; i < count; i++)
+        trie_add(trie, calls[i], pairs[i].process, pairs[i].weight);
+    return !store_interrupted(counter->store);
 }
 
 static void end_dictionary(void *user)
 {
     Counter *counter = user;
-    const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
-    uint32_t count = 0;
-    g_autofree Pair *pairs = pairs_take(&counter->pairs, counter->matcher.dictionary, &count);
-    for (uint32_t i = 0; i < count; i++) {
-        if (i % PAIRS_BETWEEN_CHECKS == 0 && store_interrupted(counter->store))
-            break;
-        const uint32_t coming = pairs[MIN(i + FETCH_AHEAD, count - 1)].stack;
-        __builtin_prefetch(&nodes[coming]);
-        __builtin_prefetch(&counter->stacks[coming], 1);
-        add_share(counter, pairs[i].process, translate_stack(counter, pairs[i].stack),
-                  pairs[i].amount);
+    counter->stacks = g_new0(uint32_t, dictionary_stack_count(counter->matcher.dictionary));
+    if (!store_interrupted(counter->store)) {
+        take_leaves(counter);
+        pairs_drain(&counter->pairs, take_pairs, counter);
     }
+    pairs_clear(&counter->pairs);
     idmap_clear(&counter->known_frames);
+    g_free(counter->leaves);
     g_free(counter->stacks);
     g_free(counter->frames);
     g_free(counter->tasks);
@@ -238,57 +235,67 @@ static inline Amount amount_at(const SampleBlock *block, size_t index)
     if (block->samples == NULL)
         return (Amount){block->weight[index], 1, weight * weight};
     const double spread = (double)block->spread[index];
-    return (Amount){block->weight[index], block->samples[index],
-                    weight * weight / (double)MAX(block->samples[index], 1) + spread * spread};
+    const uint64_t samples = MAX(block->samples[index], 1);
+    return (Amount){block->weight[index], samples,
+                    weight * weight / (double)samples + spread * spread};
+}
+
+static inline TallyTask *find_task(Counter *counter, uint32_t id)
+{
+    if (counter->tasks[id] == 0)
+        translate_task(counter, id);
+    return &g_array_index(counter->tally->tasks, TallyTask, counter->tasks[id] - 1);
+}
+
+static inline void count_cpu(Tally *tally, uint64_t cpu, Amount amount)
+{
+    const guint slot = cpu < MAX_CPUS ? (guint)cpu + 1 : 0;
+    if (slot >= tally->cpus->len)
+        g_array_set_size(tally->cpus, slot + 1);
+    amount_add(&g_array_index(tally->cpus, Amount, slot), amount);
+}
+
+static inline void count_stack(Counter *counter, uint32_t process, uint32_t stack, Amount amount)
+{
+    stack = stack == STACK_ROOT ? STACK_MISSING : stack;
+    const PairCell *cell = pairs_add(&counter->pairs, (Pair){process, stack, amount.weight});
+    amount_add(&counter->leaves[cell->frame], amount);
+    if (cell->truncated)
+        counter->tally->totals.truncated += amount.samples;
 }
 
 static void count_block(const SampleBlock *block, void *user)
 {
     Counter *counter = user;
     Tally *tally = counter->tally;
-    Pair batch[BATCH_PAIRS];
-    size_t batched = 0;
+    const Matcher matcher = counter->matcher;
     tally->summed |= block->samples != NULL;
     for (size_t i = 0; i < block->count; i++) {
-        if (!matcher_accepts(&counter->matcher, block, i))
+        if (!matcher_accepts(&matcher, block, i))
             continue;
+        const uint64_t coming = block->stack[MIN(i + FETCH_AHEAD, block->count - 1)];
+        __builtin_prefetch(&counter->pairs.cells[coming], 1);
         const Amount amount = amount_at(block, i);
-        if (counter->tasks[block->task[i]] == 0)
-            translate_task(counter, (uint32_t)block->task[i]);
-        TallyTask *task =
-            &g_array_index(tally->tasks, TallyTask, counter->tasks[block->task[i]] - 1);
+        TallyTask *task = find_task(counter, (uint32_t)block->task[i]);
         amount_add(&task->amount, amount);
-        const uint64_t stack = block->stack[i] == STACK_ROOT ? STACK_MISSING : block->stack[i];
-        batch[batched++] = (Pair){task->process, (uint32_t)stack, amount};
-        if (batched == BATCH_PAIRS) {
-            pairs_add(&counter->pairs, batch, batched);
-            batched = 0;
-        }
-        tally->totals.thinned += (block->flags[i] & SAMPLE_THINNED) != 0 ? amount.samples : 0;
-        if (block->samples != NULL)
-            continue;
-        const guint slot = block->cpu[i] < MAX_CPUS ? (guint)block->cpu[i] + 1 : 0;
-        if (slot >= tally->cpus->len)
-            g_array_set_size(tally->cpus, slot + 1);
-        amount_add(&g_array_index(tally->cpus, Amount, slot), amount);
+        count_stack(counter, task->process, (uint32_t)block->stack[i], amount);
+        if ((block->flags[i] & SAMPLE_THINNED) != 0)
+            tally->totals.thinned += amount.samples;
+        if (block->samples == NULL)
+            count_cpu(tally, block->cpu[i], amount);
     }
-    pairs_add(&counter->pairs, batch, batched);
 }
 
-static void sum_shares(Counter *counter)
+static void sum_functions(const Counter *counter)
 {
     Tally *tally = counter->tally;
-    for (guint i = 0; i < tally->shares->len; i++) {
-        const Share *share = &g_array_index(tally->shares, Share, i);
-        CallNode *node = &counter->grower.tree.nodes[share->node];
-        node->self += share->amount.weight;
-        tally->totals.weight += share->amount.weight;
-        tally->totals.samples += share->amount.samples;
-        if (g_array_index(counter->nodes, NodeMemo, share->node).truncated)
-            tally->totals.truncated += share->amount.samples;
-        const uint32_t missing = g_array_index(counter->missing, uint32_t, node->function->index);
+    for (guint i = 0; i < tally->functions->len; i++) {
+        const Amount self = g_array_index(tally->function_sums, FunctionSums, i).self;
+        tally->totals.weight += self.weight;
+        tally->totals.samples += self.samples;
+        const uint32_t missing = g_array_index(counter->missing, uint32_t, i);
         if (missing != 0)
-            g_array_index(tally->missing, MissingNames, missing - 1).weight += share->amount.weight;
+            g_array_index(tally->missing, MissingNames, missing - 1).weight += self.weight;
     }
 }
 
@@ -300,16 +307,13 @@ static bool takes_sums(const Dictionary *outline, void *user)
 void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autoptr(GArray) nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(NodeMemo)), 1);
     g_autoptr(GArray) missing = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    g_autoptr(GPtrArray) levels = g_ptr_array_new();
+    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Counter counter = {
         .tally = tally,
         .store = store,
         .matcher = {.filter = &query->filter, .window = query->window},
-        .grower = grower_start(NULL),
         .by_line = group == GROUP_LINE,
-        .nodes = nodes,
         .missing = missing,
         .scratch = scratch,
         .levels = levels,
@@ -323,7 +327,6 @@ void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
     idmap_clear(&counter.missing_ids);
     idmap_clear(&counter.task_keys);
     idmap_clear(&counter.task_ids);
-    idmap_clear(&counter.other_shares);
-    sum_shares(&counter);
-    tally->tree = grower_finish(&counter.grower);
+    trie_finish(&tally->trie);
+    sum_functions(&counter);
 }

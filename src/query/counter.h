@@ -9,5 +9,5 @@ static inline bool group_is_summed(GroupBy group)
     return group != GROUP_THREAD && group != GROUP_CPU && group != GROUP_LINE;
 }
 
-/* Fills the tally's empty tables, its totals and its tree. */
+/* Fills the tally's empty tables, its totals and its trie. */
 void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group);

@@ -25,55 +25,90 @@ static void add_amount(Hotspot *row, Amount amount)
     row->variance += amount.squares;
 }
 
-/* Which process a node or a row belongs to: the one with the best claim so far. */
+/* Which process a call or a row belongs to: the one with the best claim so far. */
 typedef struct {
-    const TallyTask *task;
     uint64_t claim;
+    uint32_t process; /* its first task plus one; 0 for none */
     bool shared;
 } Owner;
 
-static void offer(Owner *owner, Owner other)
+static inline void offer(const TallyTask *tasks, Owner *owner, Owner other)
 {
-    if (other.task == NULL)
+    if (other.process == 0)
         return;
-    const bool shared = owner->shared || other.shared ||
-                        (owner->task != NULL && owner->task->process != other.task->process);
+    const bool rival = owner->process != 0 && owner->process != other.process;
+    const bool shared = owner->shared || other.shared || rival;
     /* Offers come in another order from sums or from a cut, so that must not settle a tie. */
-    if (owner->task == NULL || other.claim > owner->claim ||
-        (other.claim == owner->claim && other.task->task.pid < owner->task->task.pid))
+    if (owner->process == 0 || other.claim > owner->claim ||
+        (rival && other.claim == owner->claim &&
+         tasks[other.process - 1].task.pid < tasks[owner->process - 1].task.pid))
         *owner = other;
     owner->shared = shared;
 }
 
-/* Gives each row its `self` and its process. `keys` maps functions to rows. */
+/* A row's owner so far, and what the first process that it met has of its `self`. */
+typedef struct {
+    Owner owner;
+    uint64_t first_claim;
+    uint32_t first_process; /* plus one */
+    bool has_self;
+} Contest;
+
+typedef struct {
+    const TallyTask *tasks;
+    Contest *contests;
+    IdMap claim_ids;
+    uint64_t *claims; /* of the other processes */
+} Attribution;
+
+/* Enters a call's shares in its row's contest, and gives the owner among them. */
+static inline Owner offer_shares(Attribution *state, const Trie *trie, uint32_t call, uint32_t row)
+{
+    Contest *contest = &state->contests[row];
+    Owner owner = {0};
+    for (uint32_t at = trie->calls[call].first_share; at != 0; at = trie->shares[at].process.next) {
+        const uint32_t process = trie->shares[at].process.key + 1;
+        contest->first_process = contest->first_process != 0 ? contest->first_process : process;
+        uint64_t *claim = process == contest->first_process
+                              ? &contest->first_claim
+                              : &state->claims[idmap_intern(&state->claim_ids, row, process,
+                                                            state->claim_ids.count + 1)];
+        *claim += trie->shares[at].weight;
+        offer(state->tasks, &contest->owner, (Owner){*claim, process});
+        offer(state->tasks, &owner, (Owner){trie->shares[at].weight, process});
+    }
+    return owner;
+}
+
+/* Gives each row, which has its `self`, a process. `keys` maps functions to rows. */
 static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
 {
-    const CallTree *tree = tally->tree;
-    g_autofree Owner *node_owners = g_new0(Owner, tree->count);
-    g_autofree Owner *row_owners = g_new0(Owner, rows->len);
-    g_autofree uint64_t *claims = g_new0(uint64_t, tally->shares->len + 1);
-    g_auto(IdMap) claim_ids = {0};
-    for (guint i = 0; i < tally->shares->len; i++) {
-        const Share *share = &g_array_index(tally->shares, Share, i);
-        const TallyTask *task = &g_array_index(tally->tasks, TallyTask, share->process);
-        const uint32_t row = keys[tree->nodes[share->node].function->index];
-        add_amount(row_at(rows, row), share->amount);
-        uint64_t *claim =
-            &claims[idmap_intern(&claim_ids, row, task->process, claim_ids.count + 1)];
-        *claim += share->amount.weight;
-        offer(&row_owners[row], (Owner){task, *claim, false});
-        offer(&node_owners[share->node], (Owner){task, share->amount.weight, false});
+    const Trie *trie = &tally->trie;
+    const TallyTask *tasks = (const void *)tally->tasks->data;
+    g_autofree Contest *contests = g_new(Contest, rows->len);
+    for (guint row = 0; row < rows->len; row++)
+        contests[row] = (Contest){.has_self = row_at(rows, row)->self > 0};
+    g_autofree uint64_t *claims = g_new0(uint64_t, trie->share_table.count);
+    Attribution state = {tasks, contests, {0}, claims};
+
+    g_autofree Owner *path = g_new(Owner, trie_count(trie));
+    Owner *deepest = path;
+    *deepest = (Owner){0};
+    for (TrieWalk walk = {0}; trie_step(trie, &walk);) {
+        const uint32_t row = keys[trie->calls[walk.at].function.key];
+        if (!walk.leaving) {
+            *++deepest = offer_shares(&state, trie, walk.at, row);
+            continue;
+        }
+        Owner caller = *deepest--;
+        offer(tasks, deepest, caller);
+        caller.claim = contests[row].has_self ? 0 : caller.claim;
+        offer(tasks, &contests[row].owner, caller);
     }
-    for (uint32_t at = tree->count - 1; at != CALL_ROOT; at--) {
-        const uint32_t row = keys[tree->nodes[at].function->index];
-        Owner caller = node_owners[at];
-        offer(&node_owners[tree->nodes[at].parent], caller);
-        caller.claim = row_at(rows, row)->self > 0 ? 0 : caller.claim;
-        offer(&row_owners[row], caller);
-    }
+    idmap_clear(&state.claim_ids);
     for (guint row = 0; row < rows->len; row++) {
-        row_at(rows, row)->task = &row_owners[row].task->task;
-        row_at(rows, row)->shared = row_owners[row].shared;
+        row_at(rows, row)->task = &tasks[contests[row].owner.process - 1].task;
+        row_at(rows, row)->shared = contests[row].owner.shared;
     }
 }
 
@@ -83,26 +118,27 @@ static void list_code(const Tally *tally, GroupBy group, GArray *rows)
     g_auto(IdMap) modules = {0};
     for (guint i = 0; i < tally->functions->len; i++) {
         const Function *function = g_ptr_array_index(tally->functions, i);
+        const FunctionSums *sums = &g_array_index(tally->function_sums, FunctionSums, i);
         Hotspot row = {.name = function->module, .module = function->module};
         if (group == GROUP_FUNCTION) {
             row.name = function->name;
             row.function = function;
-            row.total = g_array_index(tally->function_totals, uint64_t, i);
+            row.total = sums->total;
             keys[i] = i;
         } else {
             keys[i] = idmap_intern(&modules, (uintptr_t)function->module, 0, rows->len + 1) - 1;
         }
         if (keys[i] == rows->len)
             g_array_append_val(rows, row);
+        add_amount(row_at(rows, keys[i]), sums->self);
     }
     attribute(tally, keys, rows);
     if (group == GROUP_FUNCTION)
         return;
 
-    g_autofree uint64_t *totals = g_new0(uint64_t, rows->len);
-    sums_count_once(tally->tree, keys, rows->len, totals, NULL);
+    g_autofree KeyTotal *totals = trie_total(&tally->trie, keys, rows->len);
     for (guint row = rows->len; row-- > 0;) {
-        row_at(rows, row)->total = totals[row];
+        row_at(rows, row)->total = totals[row].total;
         /* The marker of truncated stacks is in no module. */
         if (*row_at(rows, row)->name == '\0' && row_at(rows, row)->self == 0)
             g_array_remove_index_fast(rows, row);

@@ -32,6 +32,7 @@ core_sources += files(
   'spikes.c',
   'steps.c',
   'tally.c',
+  'trie.c',
   'watch.c',
 )
 

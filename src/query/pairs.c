@@ -1,30 +1,51 @@
 #include "pairs.h"
 
-#include <sys/mman.h>
+#include <glib.h>
 
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define MIN_BITS 6
 #define FETCH_AHEAD 12
-#define WORTH_ORDERING 512
+/* Ordering goes through the whole dictionary, which pays once one stack in this many occurs. */
+#define WORTH_ORDERING 32
+
+void pairs_begin(PairTable *table, const Dictionary *dictionary)
+{
+    const uint32_t count = dictionary_stack_count(dictionary);
+    *table = (PairTable){dictionary, g_new0(PairCell, count), g_new(uint32_t, count)};
+}
+
+void pairs_clear(PairTable *table)
+{
+    g_free(table->cells);
+    g_free(table->stacks);
+    g_free(table->slots);
+}
+
+void pairs_claim(PairTable *table, Pair pair)
+{
+    const uint32_t frame = dictionary_stacks(table->dictionary)[pair.stack].frame;
+    table->cells[pair.stack] = (PairCell){0, pair.process + 1, frame & INT32_MAX,
+                                          dictionary_is_truncated(table->dictionary, pair.stack)};
+    table->stacks[table->stack_count++] = pair.stack;
+}
 
 static inline uint32_t home_of(const PairTable *table, const Pair *pair)
 {
     const uint64_t key = pair->stack ^ pair->process * UINT64_C(0xd6e8feb86659fd93);
-    return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - table->bits));
+    return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - table->slot_bits));
 }
 
-static inline void add_pair(PairTable *table, const Pair *pair)
+static inline void add_to_slot(PairTable *table, const Pair *pair)
 {
-    const uint32_t mask = (UINT32_C(1) << table->bits) - 1;
+    const uint32_t mask = (UINT32_C(1) << table->slot_bits) - 1;
     for (uint32_t at = home_of(table, pair);; at = (at + 1) & mask) {
         Pair *slot = &table->slots[at];
-        if (slot->stack == 0) {
+        if (slot->stack == STACK_ROOT) {
             *slot = *pair;
-            table->count++;
+            table->used_slots++;
             return;
         }
         if (slot->stack == pair->stack && slot->process == pair->process) {
-            amount_add(&slot->amount, pair->amount);
+            slot->weight += pair->weight;
             return;
         }
     }
@@ -32,83 +53,88 @@ static inline void add_pair(PairTable *table, const Pair *pair)
 
 static size_t slot_count(const PairTable *table)
 {
-    return table->slots != NULL ? (size_t)1 << table->bits : 0;
+    return table->slots != NULL ? (size_t)1 << table->slot_bits : 0;
 }
 
-/* Zeros. With small pages, nearly every access to a large table would miss the TLB. */
-static Pair *allocate(size_t count)
+/* A page that is read before it is written faults twice, so this writes the zeros. */
+static void *new_zeros(size_t count, size_t entry_bytes)
 {
-    Pair *pairs = g_new0(Pair, count);
-    const size_t lead_bytes = -(uintptr_t)pairs % HUGE_PAGE_BYTES;
-    if (count * sizeof *pairs >= lead_bytes + HUGE_PAGE_BYTES)
-        madvise((char *)pairs + lead_bytes,
-                (count * sizeof *pairs - lead_bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-                MADV_HUGEPAGE);
-    return pairs;
+    return memset(g_malloc_n(count, entry_bytes), 0, count * entry_bytes);
 }
 
 /* A slot's place follows its hash's top bits, so this fills the new table from end to end. */
 static void grow(PairTable *table)
 {
-    const PairTable old = *table;
-    const uint32_t bits = MAX(old.bits + 1, MIN_BITS);
-    *table = (PairTable){allocate((size_t)1 << bits), bits, 0};
-    for (size_t i = 0; i < slot_count(&old); i++) {
-        if (old.slots[i].stack != 0)
-            add_pair(table, &old.slots[i]);
-    }
-    g_free(old.slots);
-}
-
-void pairs_add(PairTable *table, const Pair *pairs, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (table->count >= slot_count(table) / 4 * 3)
-            grow(table);
-        if (i + FETCH_AHEAD < count)
-            __builtin_prefetch(&table->slots[home_of(table, &pairs[i + FETCH_AHEAD])], 1);
-        add_pair(table, &pairs[i]);
+    const size_t old_count = slot_count(table);
+    g_autofree Pair *old = table->slots;
+    table->slot_bits = MAX(table->slot_bits + 1, MIN_BITS);
+    table->slots = new_zeros((size_t)1 << table->slot_bits, sizeof(Pair));
+    table->used_slots = 0;
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].stack != STACK_ROOT)
+            add_to_slot(table, &old[i]);
     }
 }
 
-/* For each stack, the place in the order of the first of its pairs. */
-static uint32_t *find_places(const PairTable *table, const Dictionary *dictionary)
+void pairs_settle(PairTable *table)
 {
-    const uint32_t stack_count = dictionary_stack_count(dictionary);
-    const StackNode *nodes = dictionary_stacks(dictionary);
-    uint32_t *places = g_new0(uint32_t, stack_count);
-    for (size_t i = 0; i < slot_count(table); i++)
-        places[table->slots[i].stack]++;
-    places[STACK_ROOT] = 0;
+    const size_t count = table->waiting_count;
+    while (table->used_slots + count > slot_count(table) / 4 * 3)
+        grow(table);
+    for (size_t i = 0; i < count + FETCH_AHEAD; i++) {
+        if (i < count)
+            __builtin_prefetch(&table->slots[home_of(table, &table->waiting[i])], 1);
+        if (i >= FETCH_AHEAD)
+            add_to_slot(table, &table->waiting[i - FETCH_AHEAD]);
+    }
+    table->waiting_count = 0;
+}
 
-    /* First how many pairs are in and below a stack, and then where its next callee's go. */
-    g_autofree uint32_t *below = g_memdup2(places, stack_count * sizeof *places);
-    for (uint32_t id = stack_count - 1; id > STACK_ROOT; id--)
+static void order_stacks(PairTable *table)
+{
+    const uint32_t count = dictionary_stack_count(table->dictionary);
+    const StackNode *nodes = dictionary_stacks(table->dictionary);
+    g_autofree bool *occurs = g_new0(bool, count);
+    for (uint32_t i = 0; i < table->stack_count; i++)
+        occurs[table->stacks[i]] = true;
+
+    /* First how many occur in and below a stack, and then where its next callee's go. */
+    g_autofree uint32_t *below = new_zeros(count, sizeof *below);
+    for (uint32_t id = count - 1; id > STACK_ROOT; id--) {
+        below[id] += occurs[id];
         below[nodes[id].parent] += below[id];
+    }
     below[STACK_ROOT] = 0;
-    for (uint32_t id = STACK_ROOT + 1; id < stack_count; id++) {
+    for (uint32_t id = STACK_ROOT + 1; id < count; id++) {
         const uint32_t first = below[nodes[id].parent];
         below[nodes[id].parent] += below[id];
-        below[id] = first + places[id];
-        places[id] = first;
+        below[id] = first + occurs[id];
+        if (occurs[id])
+            table->stacks[first] = id;
     }
-    return places;
 }
 
-Pair *pairs_take(PairTable *table, const Dictionary *dictionary, uint32_t *count)
+void pairs_drain(PairTable *table, bool (*take)(const Pair *pairs, size_t count, void *user),
+                 void *user)
 {
-    g_autofree uint32_t *places =
-        table->count >= WORTH_ORDERING ? find_places(table, dictionary) : NULL;
-    Pair *pairs = allocate(table->count);
-    *count = 0;
-    for (size_t i = 0; i < slot_count(table); i++) {
-        const Pair *pair = &table->slots[i];
-        if (pair->stack == 0)
-            continue;
-        pairs[places != NULL ? places[pair->stack]++ : *count] = *pair;
-        ++*count;
+    pairs_settle(table);
+    if (table->stack_count >= dictionary_stack_count(table->dictionary) / WORTH_ORDERING)
+        order_stacks(table);
+    Pair batch[PAIRS_BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < table->stack_count + slot_count(table); i++) {
+        if (i + FETCH_AHEAD < table->stack_count)
+            __builtin_prefetch(&table->cells[table->stacks[i + FETCH_AHEAD]]);
+        if (i < table->stack_count) {
+            const PairCell *cell = &table->cells[table->stacks[i]];
+            batch[count++] = (Pair){cell->process - 1, table->stacks[i], cell->weight};
+        } else {
+            batch[count] = table->slots[i - table->stack_count];
+            count += batch[count].stack != STACK_ROOT;
+        }
+        if (count == PAIRS_BATCH && !take(batch, count, user))
+            return;
+        count %= PAIRS_BATCH;
     }
-    g_free(table->slots);
-    *table = (PairTable){0};
-    return pairs;
+    take(batch, count, user);
 }

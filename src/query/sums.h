@@ -1,8 +1,7 @@
 /* The inside of a Tally, for the tables and trees that are derived from it. */
 #pragma once
 
-#include "drilltop/base/idmap.h"
-#include "drilltop/query/calltree.h"
+#include "trie.h"
 
 typedef struct {
     uint64_t weight;
@@ -17,18 +16,16 @@ static inline void amount_add(Amount *amount, Amount more)
     amount->squares += more.squares;
 }
 
-/* What one process did in one stack. */
-typedef struct {
-    uint32_t process;
-    uint32_t node; /* in the tally's tree */
-    Amount amount;
-} Share;
-
 typedef struct {
     Task task;
     uint32_t process; /* the index of its process's first task */
     Amount amount;
 } TallyTask;
+
+typedef struct {
+    Amount self;
+    uint64_t total;
+} FunctionSums;
 
 struct Tally {
     TallyTotals totals;
@@ -36,17 +33,16 @@ struct Tally {
     bool summed;           /* partly from sums, so `cpus` and the threads' amounts are not whole */
     GStringChunk *strings; /* equal texts are one pointer, so they can be keys */
     GPtrArray *functions;
-    GArray *function_totals; /* uint64_t by function */
+    GArray *function_sums;
     GArray *tasks;
-    GArray *shares;
     GArray *cpus; /* Amount by CPU + 1; the first is for samples without a CPU */
     GArray *missing;
-    CallTree *tree;
+    Trie trie;
 };
 
-/*
- * Adds each node's total to totals[keys[its function's index]], unless a caller above it has the
- * same key; in that case it sets `nested`, which may be NULL, for that key.
- */
-void sums_count_once(const CallTree *tree, const uint32_t *keys, uint32_t key_count,
-                     uint64_t *totals, bool *nested);
+/* NULL for the root. */
+static inline const Function *sums_function_at(const Tally *tally, uint32_t call)
+{
+    const uint32_t function = tally->trie.calls[call].function.key;
+    return call != CALL_ROOT ? g_ptr_array_index(tally->functions, function) : NULL;
+}

@@ -40,3 +40,5 @@ uint32_t dictionary_stack_count(const Dictionary *dictionary);
 const Task *dictionary_task(const Dictionary *dictionary, uint32_t task);
 const Frame *dictionary_frame(const Dictionary *dictionary, uint32_t frame);
 const StackNode *dictionary_stacks(const Dictionary *dictionary);
+/* Whether the stack holds FRAME_TRUNCATED, and so does not reach its root. */
+bool dictionary_is_truncated(const Dictionary *dictionary, uint32_t stack);

@@ -8,6 +8,8 @@
 #define MAX_MEMORY_BYTES (UINT64_C(256) << 20)
 /* The ids of lost chunks have to be filled in, which a few bytes must not ask for without end. */
 #define MAX_SKIPPED_PER_STORED_BYTE 256
+/* Added to the depth of a truncated stack. */
+#define DEPTH_TRUNCATED 0x8000U
 
 static const Module MISSING_MODULE = {UINT64_MAX, MODULE_UNKNOWN, "[missing]", ""};
 static const Module TRUNCATED_MODULE = {UINT64_MAX - 1, MODULE_UNKNOWN, "", ""};
@@ -45,7 +47,8 @@ static GArray *table_of(const void *entries, guint entry_bytes, guint count)
 Dictionary *dictionary_new(uint32_t segment)
 {
     const Module *const missing_module = &MISSING_MODULE;
-    const uint16_t depths[STACK_FIRST] = {0, 1, 1};
+    const uint16_t depths[STACK_FIRST] = {
+        [STACK_TRUNCATED] = 1 | DEPTH_TRUNCATED, [STACK_MISSING] = 1};
     Dictionary *dictionary = g_new(Dictionary, 1);
     *dictionary = (Dictionary){
         .segment = segment,
@@ -204,12 +207,13 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
         else if (id == most || distance == 0 || distance > id || frame >= dictionary->frames->len)
             cursor_fail(&entries);
         /* The marker at the root of a truncated stack comes on top of the limit on depth. */
-        else if (depths[id - distance] > STACK_MAX_DEPTH)
+        else if ((depths[id - distance] & ~DEPTH_TRUNCATED) > STACK_MAX_DEPTH)
             refuse(dictionary, &entries, LIMIT_DEPTH);
         if (entries.failed)
             break;
         nodes[id] = (StackNode){id - (uint32_t)distance, (uint32_t)frame};
-        depths[id] = depths[id - distance] + 1U;
+        depths[id] = (uint16_t)((depths[id - distance] + 1U) |
+                                (frame == FRAME_TRUNCATED ? DEPTH_TRUNCATED : 0));
     }
     g_array_set_size(stacks, id);
     g_array_set_size(dictionary->depths, id);
@@ -347,4 +351,9 @@ const Frame *dictionary_frame(const Dictionary *dictionary, uint32_t frame)
 const StackNode *dictionary_stacks(const Dictionary *dictionary)
 {
     return &g_array_index(dictionary->stacks, StackNode, 0);
+}
+
+bool dictionary_is_truncated(const Dictionary *dictionary, uint32_t stack)
+{
+    return (g_array_index(dictionary->depths, uint16_t, stack) & DEPTH_TRUNCATED) != 0;
 }

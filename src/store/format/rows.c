@@ -45,8 +45,10 @@ static void replace_unknown_ids(Rows *rows, size_t column, uint64_t limit, uint6
 {
     uint64_t *ids = rows->columns[column];
     const uint32_t count = rows->count;
-    for (uint32_t i = rows->zeros[column]; i < count; i++)
-        ids[i] = ids[i] < limit ? ids[i] : missing;
+    for (uint32_t i = rows->zeros[column]; i < count; i++) {
+        if (G_UNLIKELY(ids[i] >= limit))
+            ids[i] = missing;
+    }
 }
 
 void rows_fit(Rows *rows, const Dictionary *dictionary)
