@@ -6,6 +6,9 @@
 #include "../widgets/paths.h"
 #include "tab.h"
 
+/* The trunk is the chain of boxes that each fill at least this much of the width. */
+#define TRUNK_SHARE 0.9
+
 typedef struct {
     CallTree *calls;
     uint64_t *paths;
@@ -190,6 +193,24 @@ static void draw_details(const Flame *flame, const Drill *drill, Canvas *canvas,
     labels_draw_function(canvas, line, node->name, node->function, false);
 }
 
+/* A trunk that fills the screen would hide all that tells the stacks apart, so start at its top. */
+static void start_above_trunk(Flame *flame, uint32_t rows)
+{
+    const CallNode *nodes = flame->calls->nodes;
+    uint32_t top = CALL_ROOT;
+    uint32_t height = 0;
+    for (uint32_t node = 0; node < flame->calls->count; node++) {
+        height = MAX(height, nodes[node].depth + 1);
+        if ((double)nodes[node].total >= TRUNK_SHARE * (double)nodes[CALL_ROOT].total &&
+            nodes[node].depth > nodes[top].depth)
+            top = node;
+    }
+    if (height <= rows || nodes[top].depth <= rows * 2 / 3)
+        return;
+    flame->chosen = top;
+    flame->first_depth = MIN(nodes[top].depth - rows / 3, height - rows);
+}
+
 /* Keeps the chosen box in view, with room above it for what it calls. */
 static void scroll(Flame *flame)
 {
@@ -204,6 +225,8 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     Flame *flame = state;
     draw_details(flame, drill, canvas, rect_take_bottom(&area, 1));
     Rect top = rect_take_top(&area, 1);
+    if (flame->area.height == 0 && flame->chosen == CALL_ROOT && area.height > 0)
+        start_above_trunk(flame, (uint32_t)area.height);
     flame->area = area;
     if (box_of(flame, flame->chosen).width == 0)
         flame->zoom = flame->chosen;

@@ -20,7 +20,8 @@ static void draw_heading(Canvas *canvas, Rect line, const char *name)
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "before");
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "after");
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "change");
-    rect_take_left(&line, RATIO_COLUMNS + VERDICT_COLUMNS + 2);
+    rect_take_left(&line, RATIO_COLUMNS + 1);
+    canvas_column(canvas, &line, VERDICT_COLUMNS, ROLE_FAINT, "verdict");
     canvas_text(canvas, &line, ROLE_FAINT, name);
 }
 

@@ -157,6 +157,23 @@ static void a_commands_cpu_is_the_first_chart(void **state G_GNUC_UNUSED)
     assert_shows(stage, "▸ Command's CPU.*\n  180%");
 }
 
+static void a_flame_graph_opens_where_the_stacks_part(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = stage_new(80, 24);
+    g_autoptr(GString) trunk = g_string_new("main");
+    for (int level = 0; level < 30; level++)
+        g_string_append_printf(trunk, ";level%d", level);
+    g_autofree char *first = g_strconcat(trunk->str, ";parse", NULL);
+    g_autofree char *second = g_strconcat(trunk->str, ";compress", NULL);
+    stage_busy(stage, 2000, 50);
+    stage_run(stage, 0, 1200, 7, "app", first);
+    stage_run(stage, 1200, 2000, 7, "app", second);
+    stage_type(stage, "af");
+    assert_shows(stage, "parse.*compress.*\n▸level29");
+    stage_key(stage, INPUT_HOME, 1);
+    assert_shows(stage, "▸all");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +182,7 @@ int main(void)
         cmocka_unit_test(steps_find_the_spikes_of_pinned_charts),
         cmocka_unit_test(the_cursor_never_stands_in_a_time),
         cmocka_unit_test(a_commands_cpu_is_the_first_chart),
+        cmocka_unit_test(a_flame_graph_opens_where_the_stacks_part),
         cmocka_unit_test(a_diff_is_against_the_stretch_before_or_the_baseline),
         cmocka_unit_test(a_diff_of_everything_says_what_it_needs),
         cmocka_unit_test(a_disk_chart_names_the_writer_though_it_never_waited),
