@@ -17,7 +17,7 @@ typedef struct {
     const Store *store;
     Matcher matcher;
     bool by_line;
-    IdMap function_ids, missing_ids, task_keys, task_ids;
+    IdMap function_ids, missing_ids, task_keys, task_ids, process_ids;
     GArray *missing; /* by function: its index in the tally's `missing` plus one, or 0 */
     GString *scratch;
     uint32_t path[STACK_MAX_DEPTH + 1];
@@ -42,14 +42,25 @@ static const char *keep(const Counter *counter, const char *text)
     return g_string_chunk_insert_const(counter->tally->strings, text);
 }
 
-static void begin_dictionary(const Dictionary *dictionary, void *user)
+static void begin_tasks(const Dictionary *dictionary, void *user)
 {
     Counter *counter = user;
     matcher_begin(&counter->matcher, dictionary);
+    counter->tasks = g_new0(uint32_t, dictionary_task_count(dictionary));
+}
+
+static void end_tasks(void *user)
+{
+    g_free(((Counter *)user)->tasks);
+}
+
+static void begin_dictionary(const Dictionary *dictionary, void *user)
+{
+    Counter *counter = user;
+    begin_tasks(dictionary, counter);
     pairs_begin(&counter->pairs, dictionary);
     counter->leaves = g_new0(Amount, dictionary_frame_count(dictionary));
     counter->frames = g_new0(uint32_t, dictionary_frame_count(dictionary));
-    counter->tasks = g_new0(uint32_t, dictionary_task_count(dictionary));
     g_array_set_size(counter->levels, 0);
 }
 
@@ -186,7 +197,7 @@ static void translate_task(Counter *counter, uint32_t id)
     const uint32_t fresh = tally->tasks->len + 1;
     counter->tasks[id] = idmap_intern(&counter->task_ids, (uintptr_t)task.cgroup, named, fresh);
     if (counter->tasks[id] == fresh) {
-        const uint32_t first = idmap_intern(&counter->task_ids, 0, process, fresh) - 1;
+        const uint32_t first = idmap_intern(&counter->process_ids, 0, process, fresh) - 1;
         g_array_append_vals(tally->tasks, &(TallyTask){task, first, {0}}, 1);
     }
 }
@@ -226,7 +237,7 @@ static void end_dictionary(void *user)
     g_free(counter->leaves);
     g_free(counter->stacks);
     g_free(counter->frames);
-    g_free(counter->tasks);
+    end_tasks(counter);
 }
 
 static inline Amount amount_at(const SampleBlock *block, size_t index)
@@ -286,6 +297,35 @@ static void count_block(const SampleBlock *block, void *user)
     }
 }
 
+static void count_tasks(const SampleBlock *block, void *user)
+{
+    Counter *counter = user;
+    const Matcher matcher = counter->matcher;
+    for (size_t i = 0; i < block->count; i++) {
+        if (!matcher_accepts(&matcher, block, i))
+            continue;
+        const Amount amount = amount_at(block, i);
+        amount_add(&find_task(counter, (uint32_t)block->task[i])->amount, amount);
+        count_cpu(counter->tally, block->cpu[i], amount);
+    }
+}
+
+/*
+ * Counts threads and CPUs afresh from the samples, which is quick without their stacks. The tasks
+ * so far stay behind, empty, since processes are known by them.
+ */
+static void recount_tasks(Counter *counter, Store *store, const Query *query)
+{
+    Tally *tally = counter->tally;
+    for (guint i = 0; i < tally->tasks->len; i++)
+        g_array_index(tally->tasks, TallyTask, i).amount = (Amount){0};
+    g_array_set_size(tally->cpus, 0);
+    idmap_clear(&counter->task_ids);
+    const SampleVisitor visitor = {begin_tasks, count_tasks, end_tasks, .ignores_stacks = true};
+    store_scan(store, query->profile, query->window, &visitor, counter);
+    tally->summed = false;
+}
+
 static void sum_functions(const Counter *counter)
 {
     Tally *tally = counter->tally;
@@ -318,15 +358,19 @@ void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
         .scratch = scratch,
         .levels = levels,
     };
-    const bool summable = group_is_summed(group) && matcher_fits_sums(&query->filter);
+    const bool summable = matcher_fits_sums(&query->filter) && group != GROUP_LINE &&
+                          (group_is_summed(group) || matcher_ignores_stacks(&query->filter));
     const SampleVisitor visitor = {begin_dictionary, count_block, end_dictionary,
                                    summable ? takes_sums : NULL};
     store_scan(store, query->profile, query->window, &visitor, &counter);
+    if (tally->summed && !group_is_summed(group))
+        recount_tasks(&counter, store, query);
     matcher_clear(&counter.matcher);
     idmap_clear(&counter.function_ids);
     idmap_clear(&counter.missing_ids);
     idmap_clear(&counter.task_keys);
     idmap_clear(&counter.task_ids);
+    idmap_clear(&counter.process_ids);
     trie_finish(&tally->trie);
     sum_functions(&counter);
 }

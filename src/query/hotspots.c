@@ -150,6 +150,8 @@ static void list_tasks(const Tally *tally, GroupBy group, GArray *rows)
     g_auto(IdMap) ids = {0};
     for (guint i = 0; i < tally->tasks->len; i++) {
         const TallyTask *entry = &g_array_index(tally->tasks, TallyTask, i);
+        if (entry->amount.samples == 0)
+            continue;
         const Task *task = &entry->task;
         const uint64_t key = group == GROUP_CGROUP ? (uintptr_t)task->cgroup : entry->process;
         const uint32_t tid = group == GROUP_THREAD ? (uint32_t)task->tid : 0;

@@ -72,6 +72,16 @@ static bool wants_frame(const Filter *filter)
     return filter->function != NULL || filter->line != NULL || filter->code_end != 0;
 }
 
+static bool wants_stacks(const Filter *filter)
+{
+    return wants_frame(filter) || filter->module != NULL || filter->part == PART_NETWORK;
+}
+
+bool matcher_ignores_stacks(const Filter *filter)
+{
+    return !wants_stacks(filter) && !data_filter_is_set(&filter->data);
+}
+
 static bool frame_shows_function(const Filter *filter, const Frame *frame, GString *scratch)
 {
     if (!same_or_any(filter->function_module, frame_module_name(frame)) ||
@@ -162,7 +172,7 @@ void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
     matcher->dictionary = dictionary;
     choose_flags(matcher);
     matcher->tasks = judge_tasks(filter, dictionary);
-    if (wants_frame(filter) || filter->module != NULL || filter->part == PART_NETWORK)
+    if (wants_stacks(filter))
         matcher->stacks = judge_stacks(filter, dictionary);
     if (data_filter_is_set(&filter->data))
         matcher->scratch = g_string_new(NULL);

@@ -26,6 +26,8 @@ bool matcher_task_fits(const Filter *filter, const Task *task);
 bool matcher_fits_sums(const Filter *filter);
 /* And whether it takes or leaves all threads of each process of this outline alike. */
 bool matcher_fits_outline(const Filter *filter, const Dictionary *outline);
+/* Whether it needs nothing of a dictionary but the tasks. */
+bool matcher_ignores_stacks(const Filter *filter);
 
 static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *block, size_t index)
 {

@@ -51,7 +51,8 @@ void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, 
         weights[i] = 0;
     const TimeRange range = {edges_ns[0], edges_ns[count]};
     Timeline timeline = {{.filter = &query->filter, .window = range}, edges_ns, weights, 0};
-    const SampleVisitor visitor = {begin_timeline, add_to_timeline, NULL};
+    const SampleVisitor visitor = {begin_timeline, add_to_timeline,
+                                   .ignores_stacks = matcher_ignores_stacks(&query->filter)};
     store_scan(store, query->profile, range, &visitor, &timeline);
     matcher_clear(&timeline.matcher);
 }

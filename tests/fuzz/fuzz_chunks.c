@@ -207,6 +207,15 @@ static bool has_index(const char *path)
     return chunks != NULL;
 }
 
+static bool has_every_kind(GBytes *recording)
+{
+    uint32_t kinds = 1;
+    Cursor file = cursor_over(g_bytes_get_data(recording, NULL), g_bytes_get_size(recording));
+    for (cursor_take(&file, FILE_HEADER_BYTES); cursor_left(&file) > 0;)
+        kinds |= UINT32_C(1) << cursor_take(&file, chunk_measure(file.at))[CHUNK_MAGIC_BYTES];
+    return kinds == (UINT32_C(2) << CHUNK_PAGE) - 1;
+}
+
 static void add_seeds(GPtrArray *seeds)
 {
     g_autoptr(GBytes) recording = recording_seed(false);
@@ -224,6 +233,7 @@ static void add_seeds(GPtrArray *seeds)
         g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
     }
     g_autoptr(GBytes) indexed = recording_seed(true);
+    g_assert_true(has_every_kind(indexed));
     for (size_t action = 0; action < INDEXED_COMMANDS; action++) {
         GByteArray *seed = g_byte_array_new();
         bytes_put_uint(seed, action, 1);

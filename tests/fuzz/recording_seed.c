@@ -15,6 +15,7 @@
 #define INTERVAL_NS (20 * NS_PER_S)
 #define INTERVALS 40
 #define INDEXED_PAGES 10
+#define BUNDLED_SEGMENTS 8
 #define LEAF 0x1000
 
 enum {
@@ -108,6 +109,16 @@ static void add_code(Writer *writer)
     writer_add_code(writer, code);
 }
 
+/* They make a bundle, and scatter the page that is open so that it gets a copy. */
+static void add_segments(Writer *writer, uint64_t time_ns)
+{
+    while (writer_segment(writer) < BUNDLED_SEGMENTS) {
+        add_sample(writer, CPU, (Sample){time_ns, NS_PER_MS}, 2);
+        writer_start_afresh(writer);
+        writer_flush(writer);
+    }
+}
+
 /* Pages of metrics are what brings on an index in the fewest bytes. Returns when they end. */
 static uint64_t add_pages(Writer *writer, uint64_t time_ns)
 {
@@ -141,6 +152,8 @@ GBytes *recording_seed(bool indexed)
     }
     add_code(writer);
     const uint64_t end_ns = START_NS + INTERVALS * INTERVAL_NS;
+    if (indexed)
+        add_segments(writer, end_ns - NS_PER_S);
     writer_finish(writer, indexed ? add_pages(writer, end_ns) : end_ns);
     writer_free(writer);
     g_assert_true(recorder_close(recorder, NULL));

@@ -47,7 +47,8 @@ typedef struct Tally Tally;
 Tally *tally_new(Store *store, const Query *query);
 /*
  * The same, and sure to serve that group. By line it has source lines in the place of functions.
- * By line, thread or CPU it reads every sample, which is slow for a long window.
+ * By thread or CPU it reads every sample, and by line every stack too, which is slow for a long
+ * window.
  */
 Tally *tally_new_by(Store *store, const Query *query, GroupBy group);
 bool tally_serves(const Tally *tally, GroupBy group);

@@ -28,6 +28,9 @@ typedef enum {
     CHUNK_CODE = 12,
     CHUNK_SEAL = 13,
     CHUNK_INDEX = 14,
+    CHUNK_BUNDLE = 15,
+    CHUNK_BUNDLE_SEAL = 16,
+    CHUNK_PAGE = 17,
 } ChunkKind;
 
 typedef struct {

@@ -137,6 +137,8 @@ typedef struct {
      * only list its threads' names. They have no CPU and no data, and come before the samples.
      */
     bool (*takes_sums)(const Dictionary *outline, void *user);
+    /* Where set, a dictionary may have only its tasks, and all stacks are then the missing one. */
+    bool ignores_stacks;
 } SampleVisitor;
 
 /* Visits, segment by segment, the profile's blocks that touch `range`. */

@@ -29,9 +29,10 @@ typedef struct {
 
 struct Chunk {
     Header header;
-    _Atomic uint8_t refusal; /* a Limit; all else is constant */
+    _Atomic uint8_t refusal; /* a Limit; all else is constant once it is shared */
     ChunkFile *file;         /* that it came from, or NULL */
     uint64_t offset;         /* in the file, or IN_MEMORY where `bytes` holds the chunk */
+    GBytes *decoded;
     uint8_t bytes[];
 };
 
@@ -67,7 +68,7 @@ static Header read_header(const uint8_t *bytes)
 static void place_profile(Header *header, const Placement *placement)
 {
     const uint8_t kind = header->label.kind;
-    if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || kind == CHUNK_SUMS) &&
+    if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || chunk_kind_is_sums(kind)) &&
         header->stored_profile < WRITER_MAX_PROFILES)
         header->label.profile = placement->profiles[header->stored_profile];
 }
@@ -207,7 +208,8 @@ Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset)
 Chunk *chunk_refer_again(const Chunk *chunk)
 {
     Chunk *copy = g_atomic_rc_box_new(Chunk);
-    *copy = (Chunk){chunk->header, LIMIT_NONE, chunk_file_ref(chunk->file), chunk->offset};
+    *copy = (Chunk){chunk->header, LIMIT_NONE, chunk_file_ref(chunk->file), chunk->offset,
+                    chunk->decoded != NULL ? g_bytes_ref(chunk->decoded) : NULL};
     place_profile(&copy->header, chunk_file_placement(copy->file));
     return copy;
 }
@@ -226,6 +228,7 @@ Chunk *chunk_ref(Chunk *chunk)
 static void clear_chunk(gpointer chunk)
 {
     g_clear_pointer(&((Chunk *)chunk)->file, chunk_file_unref);
+    g_clear_pointer(&((Chunk *)chunk)->decoded, g_bytes_unref);
 }
 
 void chunk_unref(Chunk *chunk)
@@ -258,6 +261,16 @@ size_t chunk_memory_bytes(const Chunk *chunk)
 {
     return ALLOCATOR_OVERHEAD_BYTES + sizeof *chunk +
            (chunk->offset == IN_MEMORY ? chunk_size_bytes(chunk) : 0);
+}
+
+GBytes *chunk_decoded(const Chunk *chunk)
+{
+    return chunk->decoded;
+}
+
+void chunk_keep_decoded(Chunk *chunk, GBytes *decoded)
+{
+    chunk->decoded = decoded;
 }
 
 static void free_unpacker(gpointer context)

@@ -106,16 +106,23 @@ Chunk *code_encode(const Code *code)
 }
 
 typedef struct {
+    const Chunk *chunk;
     Code *code;
     Cursor sections[SECTION_COUNT];
     GPtrArray *strings;
 } Decoder;
 
+static void refuse(const Decoder *in, Cursor *section, Limit limit)
+{
+    chunk_refuse(in->chunk, limit);
+    cursor_fail(section);
+}
+
 /* Whether the section has another entry, and `count` of them are not yet too many. */
-static bool has_more(Cursor *section, guint count)
+static bool has_more(const Decoder *in, Cursor *section, guint count)
 {
     if (count >= CODE_MAX_ENTRIES && cursor_left(section) > 0)
-        cursor_fail(section);
+        refuse(in, section, LIMIT_ENTRIES);
     return cursor_left(section) > 0;
 }
 
@@ -137,14 +144,14 @@ static uint64_t read_step(Cursor *section, uint64_t *last)
 static void read_stamps(Decoder *in)
 {
     Cursor *section = &in->sections[STRINGS];
-    while (has_more(section, in->strings->len)) {
+    while (has_more(in, section, in->strings->len)) {
         const char *text = cursor_string(section);
         if (strlen(text) > MAX_NAME_BYTES)
-            cursor_fail(section);
+            refuse(in, section, LIMIT_STRING);
         g_ptr_array_add(in->strings, (void *)code_keep(in->code, text));
     }
     section = &in->sections[STAMPS];
-    while (has_more(section, in->code->stamps->len)) {
+    while (has_more(in, section, in->code->stamps->len)) {
         SourceStamp stamp = {.path = read_text(in, section, true)};
         stamp.hash = cursor_u64(section);
         stamp.newer_than_binary = cursor_varint(section) != 0;
@@ -156,7 +163,7 @@ static void read_links(Decoder *in)
 {
     Code *code = in->code;
     Cursor *section = &in->sections[TARGETS];
-    for (uint64_t last = code->start; has_more(section, code->targets->len);) {
+    for (uint64_t last = code->start; has_more(in, section, code->targets->len);) {
         CodeTarget target = {.address = read_step(section, &last)};
         target.name = read_text(in, section, false);
         target.start = target.address - cursor_varint(section);
@@ -164,10 +171,10 @@ static void read_links(Decoder *in)
         g_array_append_val(code->targets, target);
     }
     section = &in->sections[CASES];
-    for (uint64_t last = 0; has_more(section, code->cases->len);)
+    for (uint64_t last = 0; has_more(in, section, code->cases->len);)
         g_array_append_vals(code->cases, &(uint32_t){(uint32_t)read_step(section, &last)}, 1);
     section = &in->sections[SWITCHES];
-    for (uint64_t last = 0; has_more(section, code->switches->len);) {
+    for (uint64_t last = 0; has_more(in, section, code->switches->len);) {
         CodeSwitch jump = {.offset = (uint32_t)read_step(section, &last)};
         jump.first_case = (uint32_t)cursor_varint(section);
         jump.case_count = (uint32_t)cursor_varint(section);
@@ -183,10 +190,10 @@ static void read_rows(Decoder *in)
     Cursor *rows = &in->sections[ROWS];
     Cursor *levels = &in->sections[LEVELS];
     uint64_t last_lines[NAMING_MAX_FRAMES] = {0};
-    for (uint64_t last = 0; has_more(rows, code->rows->len);) {
+    for (uint64_t last = 0; has_more(in, rows, code->rows->len);) {
         const uint64_t count = cursor_varint(levels);
         if (count > NAMING_MAX_FRAMES || code->levels->len + count > CODE_MAX_ENTRIES) {
-            cursor_fail(rows);
+            refuse(in, rows, count > NAMING_MAX_FRAMES ? LIMIT_LEVELS : LIMIT_ENTRIES);
             return;
         }
         const CodeRow row = {(uint32_t)read_step(rows, &last), code->levels->len, (uint32_t)count};
@@ -210,10 +217,12 @@ Code *code_decode(const Chunk *chunk, bool only_stamps)
     const uint16_t machine = (uint16_t)cursor_varint(&payload);
     g_autoptr(Code) code = code_new(module_id, machine, cursor_varint(&payload));
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    Decoder in = {.code = code, .strings = strings};
+    Decoder in = {.chunk = chunk, .code = code, .strings = strings};
     for (size_t i = 0; i < SECTION_COUNT; i++)
         in.sections[i] = cursor_slice(&payload, cursor_varint(&payload));
     const size_t size_bytes = cursor_left(&in.sections[BYTES]);
+    if (size_bytes > CODE_MAX_BYTES)
+        chunk_refuse(chunk, LIMIT_CODE);
     if (size_bytes == 0 || size_bytes > CODE_MAX_BYTES || code->start > UINT64_MAX - size_bytes)
         return NULL;
     read_stamps(&in);

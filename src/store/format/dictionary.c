@@ -220,12 +220,13 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
     return !entries.failed;
 }
 
-static bool read_tables(Dictionary *dictionary, Cursor *payload, const Placement *placement)
+static bool read_tables(Dictionary *dictionary, Cursor *payload, const Placement *placement,
+                        bool only_tasks)
 {
     uint32_t first_frame = 0;
     return read_modules(dictionary, payload) && read_tasks(dictionary, payload, placement) &&
-           read_frames(dictionary, payload, &first_frame) &&
-           read_stacks(dictionary, payload, first_frame);
+           (only_tasks || (read_frames(dictionary, payload, &first_frame) &&
+                           read_stacks(dictionary, payload, first_frame)));
 }
 
 typedef struct {
@@ -294,21 +295,34 @@ static bool read_names(Dictionary *dictionary, Cursor *payload)
     return !payload->failed;
 }
 
-bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)
+static bool add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_tasks)
 {
     if (dictionary_memory_bytes(dictionary) > MAX_MEMORY_BYTES)
         return chunk_refuse(chunk, LIMIT_DICTIONARY);
     dictionary->skippable += MAX_SKIPPED_PER_STORED_BYTE * chunk_size_bytes(chunk);
     dictionary->passed = LIMIT_NONE;
+    const uint8_t kind = chunk_label(chunk)->kind;
+    const bool names = kind == CHUNK_NAMES || kind == CHUNK_OUTLINE_NAMES;
+    if (names && only_tasks)
+        return true;
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     if (!chunk_decode(chunk, bytes))
         return false;
     Cursor payload = cursor_over(bytes->data, bytes->len);
-    const bool sound =
-        chunk_label(chunk)->kind == CHUNK_NAMES || chunk_label(chunk)->kind == CHUNK_OUTLINE_NAMES
-            ? read_names(dictionary, &payload)
-            : read_tables(dictionary, &payload, chunk_placement(chunk));
+    const bool sound = names
+                           ? read_names(dictionary, &payload)
+                           : read_tables(dictionary, &payload, chunk_placement(chunk), only_tasks);
     return sound || chunk_refuse(chunk, dictionary->passed);
+}
+
+bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)
+{
+    return add_chunk(dictionary, chunk, false);
+}
+
+bool dictionary_add_tasks(Dictionary *dictionary, const Chunk *chunk)
+{
+    return add_chunk(dictionary, chunk, true);
 }
 
 uint64_t dictionary_memory_bytes(const Dictionary *dictionary)

@@ -18,9 +18,9 @@ GBytes *digest_encode(const Page *page)
     GByteArray *out = g_byte_array_new();
     uint32_t next_key = 0;
     uint64_t last_covered_ns = 0;
-    uint32_t key = 0;
-    Sums sums;
-    for (uint32_t i = 0; page_column(page, i, &key, &sums); i++) {
+    for (uint32_t i = 0; i < page_column_count(page); i++) {
+        Sums sums;
+        const uint32_t key = page_column(page, i, &sums);
         if (sums.covered_ns == 0)
             continue;
         bytes_put_varint(out, key - next_key);
@@ -53,23 +53,55 @@ static int compare_entries(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-Digest *digest_new(GBytes *bytes, uint32_t first_id, PageKeyFunc key_of, void *user)
+typedef struct {
+    const DigestSource *source;
+    Cursor cursor;
+    uint32_t count;
+    uint32_t next_id;
+    uint64_t covered_ns;
+} Decoder;
+
+static Decoder decoder_start(const DigestSource *source)
+{
+    return (Decoder){
+        source, cursor_over(g_bytes_get_data(source->bytes, NULL), g_bytes_get_size(source->bytes)),
+        .next_id = source->first_id};
+}
+
+static bool next_entry(Decoder *in, DigestEntry *entry)
+{
+    if (cursor_left(&in->cursor) == 0 || in->count++ == MAX_METRICS)
+        return false;
+    const uint32_t id = in->next_id + (uint32_t)cursor_varint(&in->cursor);
+    in->next_id = id + 1;
+    in->covered_ns += zigzag_decode(cursor_varint(&in->cursor));
+    const double covered_ns = (double)in->covered_ns;
+    const double min = (double)(int64_t)zigzag_decode(cursor_varint(&in->cursor));
+    const double spread = (double)cursor_varint(&in->cursor);
+    const double rise =
+        spread > 0 ? fmin((double)cursor_varint(&in->cursor) / MEAN_STEPS, spread) : 0;
+    *entry = (DigestEntry){in->source->key_of(id, in->source->user),
+                           {min, min + spread, (min + rise) * covered_ns, covered_ns}};
+    return true;
+}
+
+Sums digest_search(const DigestSource *source, uint32_t key)
+{
+    Sums sums = SUMS_EMPTY;
+    Decoder in = decoder_start(source);
+    for (DigestEntry entry; next_entry(&in, &entry);) {
+        if (entry.key == key)
+            sums_add(&sums, entry.sums);
+    }
+    return sums;
+}
+
+Digest *digest_new(const DigestSource *source)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(DigestEntry));
-    Cursor cursor = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    uint64_t covered_ns = 0;
-    for (uint32_t id = first_id; cursor_left(&cursor) > 0 && entries->len < MAX_METRICS; id++) {
-        id += (uint32_t)cursor_varint(&cursor);
-        covered_ns += zigzag_decode(cursor_varint(&cursor));
-        const double min = (double)(int64_t)zigzag_decode(cursor_varint(&cursor));
-        const double spread = (double)cursor_varint(&cursor);
-        const double rise =
-            spread > 0 ? fmin((double)cursor_varint(&cursor) / MEAN_STEPS, spread) : 0;
-        const DigestEntry entry = {
-            key_of(id, user),
-            {min, min + spread, (min + rise) * (double)covered_ns, (double)covered_ns}};
+    Decoder in = decoder_start(source);
+    for (DigestEntry entry; next_entry(&in, &entry);)
         g_array_append_val(entries, entry);
-    }
     g_array_sort(entries, compare_entries);
 
     Digest *digest = g_malloc(sizeof *digest + entries->len * sizeof(DigestEntry));
@@ -87,6 +119,11 @@ Digest *digest_new(GBytes *bytes, uint32_t first_id, PageKeyFunc key_of, void *u
 void digest_free(Digest *digest)
 {
     g_free(digest);
+}
+
+size_t digest_memory_bytes(const Digest *digest)
+{
+    return sizeof *digest + digest->count * sizeof(DigestEntry);
 }
 
 Sums digest_sums(const Digest *digest, uint32_t key)

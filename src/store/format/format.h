@@ -30,6 +30,11 @@ enum {
     CHUNK_CUT = 255,    /* the stream ended without CHUNK_END */
 };
 
+static inline bool chunk_kind_is_sums(uint8_t kind)
+{
+    return kind == CHUNK_SUMS || kind == CHUNK_BUNDLE;
+}
+
 /* What a recording starts with, for the caller to unref. */
 GByteArray *format_file_header(void);
 
@@ -73,5 +78,9 @@ const Placement *chunk_placement(const Chunk *chunk);
 /* The chunk_size_bytes() of a chunk that is in memory and has no placement. */
 const uint8_t *chunk_bytes(const Chunk *chunk);
 size_t chunk_memory_bytes(const Chunk *chunk);
+/* What a decoder has left with the chunk, or NULL. Only a chunk's sole holder may call these. */
+GBytes *chunk_decoded(const Chunk *chunk);
+/* Takes over the reference. */
+void chunk_keep_decoded(Chunk *chunk, GBytes *decoded);
 /* Replaces the contents of `payload`. False where it cannot be read or unpacked. */
 bool chunk_decode(const Chunk *chunk, GByteArray *payload);

@@ -49,10 +49,15 @@ static void put_time(GByteArray *out, const Index *index, uint64_t time_ns)
     bytes_put_varint(out, time_ns == 0 ? 0 : time_ns - MIN(time_ns, index->range.from_ns) + 1);
 }
 
-static void put_place(GByteArray *out, const Index *index, Extent extent, TimeRange range)
+static void put_extent(GByteArray *out, Extent extent)
 {
     bytes_put_varint(out, extent.offset);
     bytes_put_varint(out, extent.size_bytes);
+}
+
+static void put_place(GByteArray *out, const Index *index, Extent extent, TimeRange range)
+{
+    put_extent(out, extent);
     put_time(out, index, range.from_ns);
     put_time(out, index, range.to_ns);
 }
@@ -96,6 +101,7 @@ Chunk *index_encode(const Index *index)
         const IndexPage *page = &g_array_index(index->pages, IndexPage, i);
         put_place(out, index, page->extent, page->range);
         bytes_put_varint(out, page->rows);
+        put_extent(out, page->copy);
         bytes_put_sized(out, g_bytes_get_data(page->digest, NULL), g_bytes_get_size(page->digest));
     }
     return chunk_encode(label, out);
@@ -126,11 +132,17 @@ static uint64_t read_time(Decoder *in)
     return code == 0 ? 0 : in->index->range.from_ns + code - 1;
 }
 
+static Extent read_extent(Decoder *in)
+{
+    const Extent stretch = in->index->stretch;
+    const uint64_t offset = read_up_to(in, stretch.size_bytes);
+    return (Extent){stretch.file, stretch.offset + offset,
+                    read_up_to(in, stretch.size_bytes - offset)};
+}
+
 static void read_place(Decoder *in, Extent *extent, TimeRange *range)
 {
-    const uint64_t offset = read_up_to(in, in->index->stretch.size_bytes);
-    *extent = (Extent){in->index->stretch.file, in->index->stretch.offset + offset,
-                       read_up_to(in, in->index->stretch.size_bytes - offset)};
+    *extent = read_extent(in);
     range->from_ns = read_time(in);
     range->to_ns = read_time(in);
     if (range->to_ns < range->from_ns)
@@ -148,7 +160,7 @@ static void read_part(Decoder *in, const Placement *placement)
     for (uint64_t left = read_count(in); left > 0; left--)
         g_array_append_vals(part->roll_calls, &(uint64_t){read_time(in)}, 1);
     for (uint64_t left = read_up_to(in, WRITER_MAX_PROFILES); left > 0; left--) {
-        ProfileLosses entry = {placement->profiles[read_up_to(in, WRITER_MAX_PROFILES - 1)]};
+        ProfileLosses entry = {(uint8_t)read_up_to(in, WRITER_MAX_PROFILES - 1)};
         entry.losses.lost = cursor_varint(&in->cursor);
         entry.losses.throttled = cursor_varint(&in->cursor);
         g_array_append_val(part->losses, entry);
@@ -162,13 +174,14 @@ static void read_page(Decoder *in)
     page.rows = (uint32_t)read_up_to(in, PAGE_ROWS + MAX_CHUNK_ROWS);
     if (page.rows == 0 || page.rows > range_length_ns(page.range))
         cursor_fail(&in->cursor);
+    page.copy = read_extent(in);
     const size_t size_bytes = read_up_to(in, cursor_left(&in->cursor));
     const void *digest = cursor_take(&in->cursor, size_bytes);
     page.digest = g_bytes_new(digest, digest != NULL ? size_bytes : 0);
     g_array_append_val(in->index->pages, page);
 }
 
-Index *index_decode(const Chunk *chunk)
+static Index *decode(const Chunk *chunk)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     const Extent own = chunk_extent(chunk);
@@ -191,4 +204,16 @@ Index *index_decode(const Chunk *chunk)
     for (uint64_t left = read_count(&in); left > 0 && !in.cursor.failed; left--)
         read_page(&in);
     return in.cursor.failed ? NULL : g_steal_pointer(&index);
+}
+
+const Index *index_of(Chunk *chunk)
+{
+    if (chunk_decoded(chunk) == NULL) {
+        Index *index = decode(chunk);
+        if (index == NULL)
+            return NULL;
+        chunk_keep_decoded(chunk, g_bytes_new_with_free_func(index, sizeof *index,
+                                                             (GDestroyNotify)index_free, index));
+    }
+    return g_bytes_get_data(chunk_decoded(chunk), NULL);
 }

@@ -8,7 +8,7 @@
 #include "seal.h"
 
 typedef struct {
-    uint8_t profile;
+    uint8_t profile; /* as the file has it */
     Losses losses;
 } ProfileLosses;
 
@@ -28,6 +28,7 @@ typedef struct {
     Extent extent;
     TimeRange range;
     uint32_t rows;
+    Extent copy;    /* its CHUNK_PAGE; empty for none */
     GBytes *digest; /* as digest_encode() makes it */
 } IndexPage;
 
@@ -47,8 +48,11 @@ void index_free(Index *index);
 IndexPart *index_add_part(Index *index, uint32_t segment);
 
 Chunk *index_encode(const Index *index);
-/* Of a chunk that is still in its file. NULL where it is malformed. */
-Index *index_decode(const Chunk *chunk);
+/*
+ * Of a chunk that is still in its file, and that the caller alone holds. It is decoded once and
+ * lasts as long as the chunk. NULL where it is malformed.
+ */
+const Index *index_of(Chunk *chunk);
 
 /* Whether chunks of this kind belong to a part. */
 static inline bool index_part_holds(uint8_t kind)

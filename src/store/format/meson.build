@@ -13,5 +13,6 @@ core_sources += files(
   'page.c',
   'readings.c',
   'rows.c',
+  'sum_rows.c',
   'usage_rows.c',
 )

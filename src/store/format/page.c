@@ -96,9 +96,12 @@ static Column *find_column(const Page *page, guint count, uint32_t key)
  * The columns that a chunk adds wait behind the others, in `added`, and are sorted in once:
  * putting each in its place would take quadratic time. NULL where the page is full.
  */
-static Column *claim_column(Page *page, uint32_t key, IdMap *added)
+static Column *claim_column(Page *page, uint32_t key, guint likely, IdMap *added)
 {
     GArray *columns = page->columns;
+    /* A chunk mostly has the columns of the one before, in their order. */
+    if (likely < columns->len && g_array_index(columns, Column, likely).key == key)
+        return &g_array_index(columns, Column, likely);
     Column *known = find_column(page, columns->len - added->count, key);
     if (known != NULL)
         return known;
@@ -125,23 +128,29 @@ static void add_values(Page *page, Column *column, Cursor *codes, guint first_ro
     const guint size_before = column->codes->len;
     /* Where two ids of one metric are in a chunk, the second may only go on from the first. */
     const guint taken_rows = column->rows;
+    const TimeRange *intervals = &g_array_index(page->intervals, TimeRange, 0);
+    const guint row_count = page->intervals->len;
+    /* Copies, which can stay in registers. */
+    Cursor source = *codes;
+    Column grown = *column;
     Cursor rest = {0};
     int64_t value = 0;
-    for (guint row = first_row; row < page->intervals->len; row++) {
-        if (!codes_next(codes, &value) || row < taken_rows)
+    for (guint row = first_row; row < row_count; row++) {
+        if (!codes_next(&source, &value) || row < taken_rows)
             continue;
         if (rest.at == NULL) {
-            codes_put_gaps(column->codes, row - column->rows);
+            codes_put_gaps(column->codes, row - taken_rows);
             codes_put(column->codes, &column->last, value);
-            rest = *codes;
+            rest = source;
         }
-        rest.end = codes->at;
-        column->last = value;
-        column->rows = row + 1;
-        column->values++;
-        const TimeRange interval = g_array_index(page->intervals, TimeRange, row);
-        sums_add(&column->sums, sums_of((double)value, range_length_ns(interval)));
+        rest.end = source.at;
+        grown.last = value;
+        grown.rows = row + 1;
+        grown.values++;
+        sums_add(&grown.sums, sums_of((double)value, range_length_ns(intervals[row])));
     }
+    *codes = source;
+    *column = grown;
     if (rest.at != NULL)
         g_byte_array_append(column->codes, rest.at, (guint)cursor_left(&rest));
     page->code_bytes += column->codes->len - size_before;
@@ -160,21 +169,45 @@ bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *us
 
     const Placement *placement = chunk_placement(chunk);
     g_auto(IdMap) added = {0};
+    guint place = 0;
     for (uint32_t id = placement != NULL ? placement->first_metric : 0; cursor_left(&cursor) > 0;
          id++) {
         id += (uint32_t)cursor_varint(&cursor);
         const uint32_t key = key_of(id, user);
-        Column *column = key != PAGE_NO_KEY ? claim_column(page, key, &added) : NULL;
+        Column *column = key != PAGE_NO_KEY ? claim_column(page, key, place++, &added) : NULL;
         if (column != NULL) {
             add_values(page, column, &cursor, first_row);
         } else {
-            chunk_refuse(chunk, key != PAGE_NO_KEY ? LIMIT_METRICS : LIMIT_ENTRIES);
+            chunk_refuse(chunk, key != PAGE_NO_KEY ? LIMIT_METRICS : LIMIT_METRIC_IDS);
             cursor_fail(&cursor);
         }
     }
     if (added.count > 0)
         g_array_sort(page->columns, compare_keys);
     return !cursor.failed;
+}
+
+Chunk *page_encode(const Page *page)
+{
+    g_autoptr(GByteArray) intervals = g_byte_array_new();
+    uint64_t time_ns = page_range(page).from_ns;
+    for (guint i = 0; i < page->intervals->len; i++) {
+        const TimeRange interval = g_array_index(page->intervals, TimeRange, i);
+        bytes_put_varint(intervals, interval.from_ns - time_ns);
+        bytes_put_varint(intervals, range_length_ns(interval));
+        time_ns = interval.to_ns;
+    }
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    bytes_put_sized(out, intervals->data, intervals->len);
+    uint32_t next_key = 0;
+    for (guint i = 0; i < page->columns->len; i++) {
+        const Column *column = &g_array_index(page->columns, Column, i);
+        bytes_put_varint(out, column->key - next_key);
+        next_key = column->key + 1;
+        g_byte_array_append(out, column->codes->data, column->codes->len);
+        codes_put_gaps(out, page->intervals->len - column->rows);
+    }
+    return chunk_encode((ChunkLabel){.kind = CHUNK_PAGE, .range = page_range(page)}, out);
 }
 
 void page_close(Page *page)
@@ -192,6 +225,15 @@ void page_close(Page *page)
 GArray *page_intervals(const Page *page)
 {
     return page->intervals;
+}
+
+TimeRange page_range(const Page *page)
+{
+    const GArray *intervals = page->intervals;
+    if (intervals->len == 0)
+        return (TimeRange){0};
+    return (TimeRange){g_array_index(intervals, TimeRange, 0).from_ns,
+                       g_array_index(intervals, TimeRange, intervals->len - 1).to_ns};
 }
 
 uint64_t page_memory_bytes(const Page *page)
@@ -223,11 +265,13 @@ void page_values(const Page *page, uint32_t key, double *values)
         values[row] = NAN;
 }
 
-bool page_column(const Page *page, uint32_t index, uint32_t *key, Sums *sums)
+uint32_t page_column_count(const Page *page)
 {
-    if (index >= page->columns->len)
-        return false;
-    *key = g_array_index(page->columns, Column, index).key;
+    return page->columns->len;
+}
+
+uint32_t page_column(const Page *page, uint32_t index, Sums *sums)
+{
     *sums = g_array_index(page->columns, Column, index).sums;
-    return true;
+    return g_array_index(page->columns, Column, index).key;
 }

@@ -43,16 +43,21 @@ void page_free(Page *page);
 
 /* False where the chunk is malformed, or starts before the page's end. */
 bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *user);
+/* As one CHUNK_PAGE, with its keys for ids. It must not be closed, nor empty. */
+Chunk *page_encode(const Page *page);
 /* Gives back spare memory. No chunk may be added afterwards. */
 void page_close(Page *page);
 
 /* Of TimeRange, in order. */
 GArray *page_intervals(const Page *page);
+/* From its first interval to its last; all zeros where it has none. */
+TimeRange page_range(const Page *page);
 uint64_t page_memory_bytes(const Page *page);
 Sums page_sums(const Page *page, uint32_t key);
 /* Fills a value for each interval. NaN is a gap. */
 void page_values(const Page *page, uint32_t key, double *values);
-/* By rising key. False past the last. */
-bool page_column(const Page *page, uint32_t index, uint32_t *key, Sums *sums);
+uint32_t page_column_count(const Page *page);
+/* Gives its key. They rise with the index. */
+uint32_t page_column(const Page *page, uint32_t index, Sums *sums);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)

@@ -113,7 +113,7 @@ Chunk *rows_encode(Rows *rows, ChunkLabel label)
     for (uint32_t column = 0; column < width(rows); column++)
         encode_column(out, column, rows->columns[column], rows->count,
                       column == COLUMN_TIME ||
-                          (column == COLUMN_STACK && label.kind == CHUNK_SUMS) ||
+                          (column == COLUMN_STACK && chunk_kind_is_sums(label.kind)) ||
                           (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];

@@ -1,4 +1,4 @@
-/* CHUNK_SEAL: says what a segment's sums were made from, so a reader knows when they are stale. */
+/* Seals say what sums were made from, so a reader knows when they are stale or incomplete. */
 #pragma once
 
 #include "drilltop/base/bytes.h"
@@ -28,27 +28,66 @@ static inline void chunk_counts_add(ChunkCounts *counts, const ChunkLabel *label
     counts->samples += label->kind == CHUNK_SAMPLES;
 }
 
-static inline Chunk *seal_encode(const Seal *seal, uint32_t segment)
+static inline Chunk *seal_put_numbers(ChunkKind kind, uint32_t segment, const uint64_t *numbers,
+                                      size_t count)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
-    bytes_put_varint(out, segment - seal->outline);
-    bytes_put_varint(out, seal->outline_chunks);
-    bytes_put_varint(out, seal->sum_chunks);
-    bytes_put_varint(out, seal->sources.definitions);
-    bytes_put_varint(out, seal->sources.samples);
-    return chunk_encode((ChunkLabel){.kind = CHUNK_SEAL, .segment = segment}, out);
+    for (size_t i = 0; i < count; i++)
+        bytes_put_varint(out, numbers[i]);
+    return chunk_encode((ChunkLabel){.kind = (uint8_t)kind, .segment = segment}, out);
 }
 
-static inline bool seal_decode(const Chunk *chunk, Seal *seal)
+static inline bool seal_read_numbers(const Chunk *chunk, uint64_t *numbers, size_t count)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     if (!chunk_decode(chunk, payload))
         return false;
     Cursor cursor = cursor_over(payload->data, payload->len);
-    seal->outline = chunk_label(chunk)->segment - (uint32_t)cursor_varint(&cursor);
-    seal->outline_chunks = cursor_varint(&cursor);
-    seal->sum_chunks = cursor_varint(&cursor);
-    seal->sources.definitions = cursor_varint(&cursor);
-    seal->sources.samples = cursor_varint(&cursor);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = cursor_varint(&cursor);
     return !cursor.failed;
+}
+
+static inline Chunk *seal_encode(const Seal *seal, uint32_t segment)
+{
+    const uint64_t numbers[] = {segment - seal->outline, seal->outline_chunks, seal->sum_chunks,
+                                seal->sources.definitions, seal->sources.samples};
+    return seal_put_numbers(CHUNK_SEAL, segment, numbers, G_N_ELEMENTS(numbers));
+}
+
+static inline bool seal_decode(const Chunk *chunk, Seal *seal)
+{
+    uint64_t numbers[5] = {0};
+    const bool sound = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
+    *seal = (Seal){chunk_label(chunk)->segment - (uint32_t)numbers[0],
+                   numbers[1],
+                   numbers[2],
+                   {numbers[3], numbers[4]}};
+    return sound;
+}
+
+/* That start with one segment. */
+#define MAX_SEGMENT_BUNDLES 8
+
+typedef struct {
+    uint32_t last;
+    uint64_t segments; /* that have samples, from its first to its last */
+    uint64_t chunks;
+    uint64_t chunks_so_far; /* with those of smaller bundles that start where it does */
+} BundleSeal;
+
+static inline Chunk *bundle_seal_encode(const BundleSeal *seal, uint32_t first)
+{
+    const uint64_t numbers[] = {seal->last - first, seal->segments, seal->chunks,
+                                seal->chunks_so_far};
+    return seal_put_numbers(CHUNK_BUNDLE_SEAL, first, numbers, G_N_ELEMENTS(numbers));
+}
+
+static inline bool bundle_seal_decode(const Chunk *chunk, BundleSeal *seal)
+{
+    uint64_t numbers[4] = {0};
+    const bool sound = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
+    *seal = (BundleSeal){chunk_label(chunk)->segment + (uint32_t)numbers[0], numbers[1], numbers[2],
+                         numbers[3]};
+    return sound && seal->segments > 0 && seal->chunks > 0 && seal->chunks <= seal->chunks_so_far;
 }

@@ -1,5 +1,6 @@
 #include "catalog.h"
 
+#include "drilltop/base/search.h"
 #define LISTED_DAMAGE 4
 
 static void clear_findings(Catalog *catalog)
@@ -182,12 +183,12 @@ void catalog_review(Catalog *catalog, TimeRange span)
 
 int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns)
 {
-    ClockPair pair = {catalog->run.start_ns, catalog->run.start_wall_ns};
-    for (guint i = catalog->clocks->len; i-- > 0;) {
-        pair = g_array_index(catalog->clocks, ClockPair, i);
-        if (pair.time_ns <= time_ns)
-            break;
-    }
+    const GArray *clocks = catalog->clocks;
+    const guint next =
+        SEARCH_FIRST(i, 1, clocks->len, g_array_index(clocks, ClockPair, i).time_ns > time_ns);
+    const ClockPair pair = clocks->len > 0
+                               ? g_array_index(clocks, ClockPair, next - 1)
+                               : (ClockPair){catalog->run.start_ns, catalog->run.start_wall_ns};
     return clock_pair_wall_ns(pair, time_ns);
 }
 

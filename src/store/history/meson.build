@@ -8,4 +8,5 @@ core_sources += files(
   'shelf.c',
   'stints.c',
   'store.c',
+  'sum_feed.c',
 )

@@ -1,9 +1,16 @@
 #include "pages.h"
 
+#include <inttypes.h>
+
 #include "../format/digest.h"
 #include "drilltop/base/search.h"
 
 #define CACHE_BYTES (UINT64_C(64) << 20)
+/*
+ * A chart goes through all pages in order, which would defeat any eviction. So the digests that
+ * come first stay decoded, up to this much, and the others are searched as they are.
+ */
+#define DIGEST_CACHE_BYTES (UINT64_C(32) << 20)
 /* Even at the limit on compression, a writer's chunks take less memory than this allows. */
 #define FREE_MEMORY_BYTES (UINT64_C(64) << 20)
 #define MEMORY_PER_STORED_BYTE 1024
@@ -16,6 +23,7 @@ typedef struct {
 
     /* Only for a page on the disk. */
     Extent extent;
+    Extent copy;
     GBytes *encoded_digest;
     Digest *digest;
     GList cache_link;
@@ -30,7 +38,11 @@ struct PageSet {
     Leaf *open;            /* the last, while it takes more chunks */
     GQueue cache;
     uint64_t cached_bytes;
-    bool met_damage;
+    uint64_t digest_bytes;
+    Mishap mishap;
+    TimeRange damaged; /* from the first page that lacked rows to the last */
+    Notice notice;
+    char notice_text[128];
 };
 
 static void free_leaf(gpointer user)
@@ -121,8 +133,7 @@ bool pages_add_chunk(PageSet *set, const Chunk *chunk)
         set->open =
             append_leaf(set, (Leaf){last->first_row + last->rows, .page = g_steal_pointer(&fresh)});
     set->open->rows = intervals->len;
-    set->open->range = (TimeRange){g_array_index(intervals, TimeRange, 0).from_ns,
-                                   g_array_index(intervals, TimeRange, intervals->len - 1).to_ns};
+    set->open->range = page_range(page);
     if (intervals->len >= PAGE_ROWS)
         close_page(set);
     return sound;
@@ -135,7 +146,7 @@ bool pages_add_listed(PageSet *set, const IndexPage *listed)
         return false;
     close_page(set);
     append_leaf(set, (Leaf){last->first_row + last->rows, listed->rows, listed->range, NULL,
-                            listed->extent, listed->digest});
+                            listed->extent, listed->copy, listed->digest});
     return true;
 }
 
@@ -155,6 +166,7 @@ bool pages_drop_before(PageSet *set, uint64_t time_ns)
             set->closed_bytes -= page_memory_bytes(leaf->page);
         else if (leaf->page != NULL)
             uncache(set, leaf);
+        set->digest_bytes -= leaf->digest != NULL ? digest_memory_bytes(leaf->digest) : 0;
     }
     if (count > 0)
         g_ptr_array_remove_range(set->leaves, 0, (guint)count);
@@ -166,9 +178,23 @@ uint64_t pages_memory_bytes(const PageSet *set)
     return set->closed_bytes + (set->open != NULL ? page_memory_bytes(set->open->page) : 0);
 }
 
-bool pages_met_damage(const PageSet *set)
+Mishap pages_mishap(const PageSet *set)
 {
-    return set->met_damage;
+    return set->mishap;
+}
+
+const Notice *pages_damage_notice(PageSet *set, uint64_t start_ns)
+{
+    if (range_length_ns(set->damaged) == 0)
+        return NULL;
+    const uint64_t from_ns = set->damaged.from_ns - MIN(start_ns, set->damaged.from_ns);
+    const uint64_t to_ns = set->damaged.to_ns - MIN(start_ns, set->damaged.to_ns);
+    g_snprintf(set->notice_text, sizeof set->notice_text,
+               "Counters between %" PRIu64 " s and %" PRIu64
+               " s are among those parts, and show as gaps.",
+               from_ns / NS_PER_S, (to_ns + NS_PER_S - 1) / NS_PER_S);
+    set->notice = (Notice){set->notice_text, true};
+    return &set->notice;
 }
 
 size_t pages_count(const PageSet *set)
@@ -201,31 +227,44 @@ size_t pages_find_time(const PageSet *set, uint64_t time_ns)
     return SEARCH_FIRST(i, 0, pages_count(set), leaf_at(set, i)->range.to_ns > time_ns);
 }
 
-static bool is_metrics(const ChunkLabel *label, const void *user G_GNUC_UNUSED)
+static bool is_of_kind(const ChunkLabel *label, const void *kind)
 {
-    return label->kind == CHUNK_METRICS;
+    return label->kind == *(const ChunkKind *)kind;
+}
+
+/* Gives an empty page where they are not the intervals that the index promised. */
+static Page *read_chunks(const PageSet *set, const Leaf *leaf, ChunkKind kind, Mishap *mishap)
+{
+    Page *page = page_new();
+    const GArray *intervals = page_intervals(page);
+    g_autoptr(GPtrArray) chunks = chunk_list_new();
+    mishap->met |=
+        !extent_list(kind == CHUNK_PAGE ? &leaf->copy : &leaf->extent, is_of_kind, &kind, chunks);
+    for (guint i = 0; i < chunks->len && intervals->len < leaf->rows; i++) {
+        if (!page_add_chunk(page, chunks->pdata[i], set->key_of, set->user))
+            mishap_note(mishap, chunks->pdata[i]);
+    }
+    if (intervals->len <= leaf->rows && range_covers(leaf->range, page_range(page)))
+        return page;
+    page_free(page);
+    return page_new();
 }
 
 /* Rows keep their numbers whatever has become of the file, so lost ones become empty intervals. */
 static Page *read_page(PageSet *set, const Leaf *leaf)
 {
-    Page *page = page_new();
-    GArray *intervals = page_intervals(page);
-    g_autoptr(GPtrArray) chunks = chunk_list_new();
-    set->met_damage |= !extent_list(&leaf->extent, is_metrics, NULL, chunks);
-    for (guint i = 0; i < chunks->len && intervals->len < leaf->rows; i++)
-        set->met_damage |= !page_add_chunk(page, chunks->pdata[i], set->key_of, set->user);
-    if (intervals->len > leaf->rows ||
-        (intervals->len > 0 &&
-         !range_covers(leaf->range,
-                       range_union(g_array_index(intervals, TimeRange, 0),
-                                   g_array_index(intervals, TimeRange, intervals->len - 1))))) {
+    Mishap of_copy = {0};
+    Page *page = read_chunks(set, leaf, CHUNK_PAGE, &of_copy);
+    if (of_copy.met || page_intervals(page)->len < leaf->rows) {
         page_free(page);
-        page = page_new();
-        intervals = page_intervals(page);
+        page = read_chunks(set, leaf, CHUNK_METRICS, &set->mishap);
     }
     page_close(page);
-    set->met_damage |= intervals->len < leaf->rows;
+    GArray *intervals = page_intervals(page);
+    if (intervals->len < leaf->rows) {
+        set->mishap.met = true;
+        set->damaged = range_union(set->damaged, leaf->range);
+    }
     while (intervals->len < leaf->rows)
         g_array_append_vals(intervals, &(TimeRange){leaf->range.to_ns, leaf->range.to_ns}, 1);
     return page;
@@ -253,9 +292,12 @@ Sums pages_sums(PageSet *set, size_t number, uint32_t key)
     Leaf *leaf = leaf_at(set, number);
     if (leaf->extent.file == NULL)
         return page_sums(leaf->page, key);
-    if (leaf->digest == NULL)
-        leaf->digest =
-            digest_new(leaf->encoded_digest, chunk_file_placement(leaf->extent.file)->first_metric,
-                       set->key_of, set->user);
-    return digest_sums(leaf->digest, key);
+    const DigestSource source = {leaf->encoded_digest,
+                                 chunk_file_placement(leaf->extent.file)->first_metric, set->key_of,
+                                 set->user};
+    if (leaf->digest == NULL && set->digest_bytes < DIGEST_CACHE_BYTES) {
+        leaf->digest = digest_new(&source);
+        set->digest_bytes += digest_memory_bytes(leaf->digest);
+    }
+    return leaf->digest != NULL ? digest_sums(leaf->digest, key) : digest_search(&source, key);
 }

@@ -3,6 +3,7 @@
 
 #include "../format/index.h"
 #include "../format/page.h"
+#include "mishap.h"
 
 typedef struct PageSet PageSet;
 
@@ -24,8 +25,10 @@ bool pages_add_listed(PageSet *set, const IndexPage *listed);
 bool pages_drop_before(PageSet *set, uint64_t time_ns);
 /* Without the cache. */
 uint64_t pages_memory_bytes(const PageSet *set);
-/* Whether a page on the disk has turned out to be damaged or gone. */
-bool pages_met_damage(const PageSet *set);
+/* Of the pages on the disk that have been read. */
+Mishap pages_mishap(const PageSet *set);
+/* Says when the readings that those lack were taken, after `start_ns`; NULL where none lack any. */
+const Notice *pages_damage_notice(PageSet *set, uint64_t start_ns);
 
 size_t pages_count(const PageSet *set);
 size_t pages_row_count(const PageSet *set);

@@ -1,7 +1,9 @@
 /* Reads what a SegmentSet holds of a range. */
+#include "../format/decode.h"
 #include "../format/rows.h"
 #include "../format/usage_rows.h"
 #include "segment.h"
+#include "sum_feed.h"
 
 /* Walks the row chunks of one kind and profile that touch a range. */
 typedef struct {
@@ -34,7 +36,7 @@ static bool next_rows(const Search *search, const GPtrArray *chunks, guint *inde
             return false;
         if (rows_decode(search->rows, chunk, search->scratch))
             return true;
-        segments_note_damage(search->set, chunk);
+        mishap_note(&search->set->mishap, chunk);
     }
     return false;
 }
@@ -55,14 +57,28 @@ static void cut_spans(Rows *rows, TimeRange range)
     }
 }
 
+/* For the caller to free. The segment's rows have to be loaded. */
+static Dictionary *read_tasks(SegmentSet *set, const Segment *segment)
+{
+    Dictionary *dictionary = dictionary_new(segment->id);
+    for (guint i = 0; i < segment->all_definitions->len; i++) {
+        if (!dictionary_add_tasks(dictionary, segment->all_definitions->pdata[i]))
+            mishap_note(&set->mishap, segment->all_definitions->pdata[i]);
+    }
+    return dictionary;
+}
+
 static void scan_segment(const Search *search, Segment *segment, const SampleVisitor *visitor,
                          void *user)
 {
     const Dictionary *dictionary = NULL;
+    g_autoptr(Dictionary) tasks = NULL;
     const GPtrArray *chunks = list_rows(search, segment);
     for (guint index = 0; next_rows(search, chunks, &index);) {
         if (dictionary == NULL) {
-            dictionary = segments_load_dictionary(search->set, segment);
+            if (visitor->ignores_stacks && segment->dictionary == NULL && segment->sums->len > 0)
+                tasks = read_tasks(search->set, segment);
+            dictionary = tasks != NULL ? tasks : segments_load_dictionary(search->set, segment);
             if (visitor->begin != NULL)
                 visitor->begin(dictionary, user);
         }
@@ -75,80 +91,19 @@ static void scan_segment(const Search *search, Segment *segment, const SampleVis
         visitor->end(user);
 }
 
-/* Hands a visitor the sums of one segment after another, within one begin and end for an outline.
- */
-typedef struct {
-    SegmentSet *set;
-    const SampleVisitor *visitor;
-    void *user;
-    const Segment *outline;
-    const Dictionary *dictionary; /* NULL where the visitor cannot use that outline */
-    Rows rows;
-    GByteArray *scratch;
-} SumFeed;
-
-static void end_outline(SumFeed *feed)
-{
-    if (feed->dictionary != NULL && feed->visitor->end != NULL)
-        feed->visitor->end(feed->user);
-    feed->dictionary = NULL;
-}
-
-static bool begin_outline(SumFeed *feed, Segment *outline)
-{
-    if (feed->outline != outline) {
-        end_outline(feed);
-        feed->outline = outline;
-        const Dictionary *dictionary = segments_load_dictionary(feed->set, outline);
-        if (outline->malformed || !feed->visitor->takes_sums(dictionary, feed->user))
-            return false;
-        feed->dictionary = dictionary;
-        feed->visitor->begin(dictionary, feed->user);
-    }
-    return feed->dictionary != NULL;
-}
-
-/* False where it has fed nothing, and the segment's samples have to be read instead. */
-static bool feed_sums(SumFeed *feed, const Segment *segment, ChunkLabel wanted)
-{
-    Segment *outline = segments_outline_of(feed->set, segment);
-    if (outline == NULL)
-        return false;
-    g_autoptr(GPtrArray) chunks = g_ptr_array_new();
-    for (guint i = 0; i < segment->sums->len; i++) {
-        const ChunkLabel *label = chunk_label(segment->sums->pdata[i]);
-        if (label->profile != wanted.profile || !range_overlaps(label->range, wanted.range))
-            continue;
-        if (!range_covers(wanted.range, label->range) || !chunk_intact(segment->sums->pdata[i]))
-            return false;
-        g_ptr_array_add(chunks, segment->sums->pdata[i]);
-    }
-    if (chunks->len > 0 && !begin_outline(feed, outline))
-        return false;
-    for (guint i = 0; i < chunks->len; i++) {
-        feed->set->met_damage |= !rows_decode(&feed->rows, chunks->pdata[i], feed->scratch);
-        rows_fit(&feed->rows, feed->dictionary);
-        const SampleBlock block = rows_as_block(&feed->rows);
-        feed->visitor->block(&block, feed->user);
-    }
-    return true;
-}
-
 void segments_scan(SegmentSet *set, uint8_t profile, TimeRange range, const SampleVisitor *visitor,
                    void *user)
 {
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     const Search search = {set, {CHUNK_SAMPLES, profile, 0, range}, &rows, scratch};
-    SumFeed feed = {set, visitor, user, .rows = SUM_ROWS_EMPTY, .scratch = scratch};
     g_autoptr(GPtrArray) unsummed = g_ptr_array_new();
     for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
-        if (range_overlaps(segment->range, range) && !segments_interrupted(set) &&
-            (visitor->takes_sums == NULL || !feed_sums(&feed, segment, search.wanted)))
+        if (segment->counts.samples > 0 && range_overlaps(segment->range, range))
             g_ptr_array_add(unsummed, segment);
     }
-    end_outline(&feed);
-    rows_clear(&feed.rows);
+    if (visitor->takes_sums != NULL)
+        sum_feed_run(set, search.wanted, unsummed, visitor, user);
     for (guint i = 0; i < unsummed->len; i++)
         scan_segment(&search, unsummed->pdata[i], visitor, user);
 }

@@ -14,6 +14,9 @@ typedef struct {
     GPtrArray *rows;        /* CHUNK_SAMPLES, CHUNK_LOSSES and CHUNK_USAGE */
     GPtrArray *sums;
     Seal seal; /* all zeros where it has none */
+    /* The bundles that start with it; NULL until there is one. */
+    GPtrArray *bundled;   /* CHUNK_BUNDLE */
+    GArray *bundle_seals; /* BundleSeal, of those that are whole */
 
     /* What indexes say of its chunks that are still on the disk. They come before those above. */
     GArray *extents;
@@ -37,8 +40,7 @@ struct SegmentSet {
     GQueue cache; /* the most recently used first */
     uint64_t cached_bytes;
     uint64_t cache_limit_bytes;
-    bool met_damage;
-    Limit passed; /* the first that was behind that */
+    Mishap mishap;
     bool (*interrupt)(void *user);
     void *interrupt_user;
 };
@@ -53,5 +55,3 @@ const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment);
 const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment);
 /* The outline of the segment's sums; NULL where it has none, or they are stale or incomplete. */
 Segment *segments_outline_of(const SegmentSet *set, const Segment *segment);
-/* Says that a decoder has rejected the chunk. */
-void segments_note_damage(SegmentSet *set, const Chunk *chunk);

@@ -31,6 +31,8 @@ static void free_segment(gpointer user)
     g_ptr_array_unref(segment->definitions);
     g_ptr_array_unref(segment->rows);
     g_ptr_array_unref(segment->sums);
+    g_clear_pointer(&segment->bundled, g_ptr_array_unref);
+    g_clear_pointer(&segment->bundle_seals, g_array_unref);
     g_array_unref(segment->roll_calls);
     clear_cache(segment);
     g_free(segment);
@@ -83,6 +85,10 @@ static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
         .losses = g_array_copy(segment->losses),
         .cache_link.data = copy,
     };
+    if (segment->bundled != NULL) {
+        copy->bundled = g_ptr_array_copy(segment->bundled, copy_chunk, NULL);
+        copy->bundle_seals = g_array_copy(segment->bundle_seals);
+    }
     for (guint i = 0; i < copy->extents->len; i++)
         chunk_file_ref(g_array_index(copy->extents, Extent, i).file);
     g_tree_insert(tree, id, copy);
@@ -151,7 +157,7 @@ static bool belongs_to(const ChunkLabel *label, const void *segment)
 static void add_chunks_of(SegmentSet *set, const Segment *segment, const Extent *extent)
 {
     g_autoptr(GPtrArray) chunks = chunk_list_new();
-    set->met_damage |= !extent_list(extent, belongs_to, segment, chunks);
+    set->mishap.met |= !extent_list(extent, belongs_to, segment, chunks);
     for (guint i = 0; i < chunks->len; i++)
         segments_add_chunk(set, chunks->pdata[i]);
 }
@@ -171,7 +177,11 @@ void segments_add_part(SegmentSet *set, const IndexPart *part)
     segment->counts.definitions += part->counts.definitions;
     segment->counts.samples += part->counts.samples;
     g_array_append_vals(segment->roll_calls, part->roll_calls->data, part->roll_calls->len);
-    g_array_append_vals(segment->losses, part->losses->data, part->losses->len);
+    for (guint i = 0; i < part->losses->len; i++) {
+        ProfileLosses entry = g_array_index(part->losses, ProfileLosses, i);
+        entry.profile = chunk_file_placement(part->extent.file)->profiles[entry.profile];
+        g_array_append_val(segment->losses, entry);
+    }
 }
 
 /* A seal follows the outline's chunks that it needs, so it shows whether one was lost. */
@@ -185,6 +195,20 @@ static void add_seal(const SegmentSet *set, Segment *segment, const Chunk *chunk
         segment->seal = seal;
 }
 
+static void add_to_bundles(Segment *segment, Chunk *chunk)
+{
+    if (segment->bundled == NULL) {
+        segment->bundled = chunk_list_new();
+        segment->bundle_seals = g_array_new(false, false, sizeof(BundleSeal));
+    }
+    BundleSeal seal;
+    if (chunk_label(chunk)->kind == CHUNK_BUNDLE)
+        g_ptr_array_add(segment->bundled, chunk_ref(chunk));
+    else if (segment->bundle_seals->len < MAX_SEGMENT_BUNDLES && bundle_seal_decode(chunk, &seal) &&
+             seal.chunks_so_far == segment->bundled->len)
+        g_array_append_val(segment->bundle_seals, seal);
+}
+
 void segments_add_chunk(SegmentSet *set, Chunk *chunk)
 {
     const ChunkLabel *label = chunk_label(chunk);
@@ -192,6 +216,10 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
         return;
     const bool outlines = label->kind == CHUNK_OUTLINE || label->kind == CHUNK_OUTLINE_NAMES;
     Segment *segment = find_or_add(outlines ? set->outlines : set->segments, label->segment);
+    if (label->kind == CHUNK_BUNDLE || label->kind == CHUNK_BUNDLE_SEAL) {
+        add_to_bundles(segment, chunk);
+        return;
+    }
     segment->range = range_union(segment->range, label->range);
     chunk_counts_add(&segment->counts, label);
     if (label->kind == CHUNK_USAGE && label->profile == LABEL_ROLL_CALL)
@@ -238,21 +266,9 @@ uint64_t segments_memory_bytes(const SegmentSet *set)
     return set->memory_bytes;
 }
 
-bool segments_met_damage(const SegmentSet *set)
+Mishap segments_mishap(const SegmentSet *set)
 {
-    return set->met_damage;
-}
-
-Limit segments_limit_passed(const SegmentSet *set)
-{
-    return set->passed;
-}
-
-void segments_note_damage(SegmentSet *set, const Chunk *chunk)
-{
-    set->met_damage = true;
-    if (set->passed == LIMIT_NONE)
-        set->passed = chunk_refusal(chunk);
+    return set->mishap;
 }
 
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user)
@@ -270,7 +286,7 @@ static void list_chunks(SegmentSet *set, Segment *segment)
 {
     g_autoptr(GPtrArray) found = chunk_list_new();
     for (guint i = 0; i < segment->extents->len; i++)
-        set->met_damage |=
+        set->mishap.met |=
             !extent_list(&g_array_index(segment->extents, Extent, i), belongs_to, segment, found);
     segment->all_definitions = chunk_list_new();
     segment->all_rows = chunk_list_new();
@@ -317,7 +333,7 @@ const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
         const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
         if (!dictionary_add_chunk(segment->dictionary, chunk)) {
             segment->malformed = true;
-            segments_note_damage(set, chunk);
+            mishap_note(&set->mishap, chunk);
         }
     }
     fit_cache(set, segment);

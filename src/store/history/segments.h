@@ -3,6 +3,7 @@
 
 #include "../format/index.h"
 #include "drilltop/store/store.h"
+#include "mishap.h"
 
 typedef struct SegmentSet SegmentSet;
 
@@ -17,9 +18,8 @@ void segments_add_part(SegmentSet *set, const IndexPart *part);
 bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns);
 /* Without the cache. */
 uint64_t segments_memory_bytes(const SegmentSet *set);
-/* Whether a chunk has failed to decode although its checksum was right when it was added. */
-bool segments_met_damage(const SegmentSet *set);
-Limit segments_limit_passed(const SegmentSet *set);
+/* Of the chunks that have been read since they were added. */
+Mishap segments_mishap(const SegmentSet *set);
 
 /* These do what store.h says of their namesakes. */
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user);

@@ -37,11 +37,16 @@ static Series *add_series(SeriesSet *set, uint32_t key)
     return series;
 }
 
+static bool has_room_for_id(const SeriesSet *set)
+{
+    return g_hash_table_size(set->by_id) < MAX_TABLE_ENTRIES;
+}
+
 /* NULL past the limit. */
 static Series *series_for_id(SeriesSet *set, uint32_t id)
 {
     Series *series = g_hash_table_lookup(set->by_id, GUINT_TO_POINTER(id));
-    if (series != NULL || g_hash_table_size(set->by_id) >= MAX_TABLE_ENTRIES)
+    if (series != NULL || !has_room_for_id(set))
         return series;
     series = add_series(set, set->next_key++);
     g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), series);
@@ -103,7 +108,8 @@ void series_describe(SeriesSet *set, uint32_t id, const Metric *metric)
 {
     Series *namesake = g_hash_table_lookup(set->by_name, metric->name);
     if (namesake != NULL) {
-        g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), namesake);
+        if (has_room_for_id(set) || g_hash_table_contains(set->by_id, GUINT_TO_POINTER(id)))
+            g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), namesake);
         return;
     }
     Series *series = series_for_id(set, id);

@@ -6,7 +6,7 @@ struct Shelf {
     uint64_t limit_bytes;
     uint64_t memory_bytes;
     GPtrArray *chunks; /* oldest first */
-    bool met_damage;
+    Mishap mishap;
 
     /* Built when first asked for, since most runs never look at code. */
     guint indexed;
@@ -58,9 +58,9 @@ uint64_t shelf_memory_bytes(const Shelf *shelf)
     return shelf->memory_bytes;
 }
 
-bool shelf_met_damage(const Shelf *shelf)
+Mishap shelf_mishap(const Shelf *shelf)
 {
-    return shelf->met_damage;
+    return shelf->mishap;
 }
 
 static char *stamp_key(const char *module_id, const char *path)
@@ -74,7 +74,7 @@ static void update_index(Shelf *shelf)
         Chunk *chunk = shelf->chunks->pdata[shelf->indexed];
         g_autoptr(Code) code = code_decode(chunk, true);
         if (code == NULL) {
-            shelf->met_damage |= !chunk_intact(chunk);
+            mishap_note(&shelf->mishap, chunk);
             continue;
         }
         const Module module = {.path = code->module_id, .build_id = code->module_id};
@@ -95,7 +95,10 @@ Code *shelf_find_code(Shelf *shelf, const Module *module, uint64_t start)
     update_index(shelf);
     g_autofree char *key = code_key(module, start);
     const Chunk *chunk = g_hash_table_lookup(shelf->functions, key);
-    return chunk != NULL ? code_decode(chunk, false) : NULL;
+    Code *code = chunk != NULL ? code_decode(chunk, false) : NULL;
+    if (chunk != NULL && code == NULL)
+        mishap_note(&shelf->mishap, chunk);
+    return code;
 }
 
 bool shelf_find_stamp(Shelf *shelf, const Module *module, const char *path, SourceStamp *stamp)

@@ -6,6 +6,7 @@
 
 #include "../format/format.h"
 #include "drilltop/model/code.h"
+#include "mishap.h"
 
 typedef struct Shelf Shelf;
 
@@ -15,8 +16,8 @@ Shelf *shelf_copy(const Shelf *shelf);
 void shelf_free(Shelf *shelf);
 void shelf_add(Shelf *shelf, Chunk *chunk);
 uint64_t shelf_memory_bytes(const Shelf *shelf);
-/* Whether a chunk that it has looked at is damaged or gone. */
-bool shelf_met_damage(const Shelf *shelf);
+/* Of the chunks that it has looked at. */
+Mishap shelf_mishap(const Shelf *shelf);
 
 /* These do what store.h says of their namesakes. */
 Code *shelf_find_code(Shelf *shelf, const Module *module, uint64_t start);

@@ -19,6 +19,11 @@ static const Notice LATE_DAMAGE = {
     "are left out.",
     true};
 
+typedef struct {
+    Extent extent;
+    uint64_t from_ns;
+} Stretch;
+
 struct Store {
     uint64_t data_limit_bytes; /* 0 is none */
     uint64_t revision;
@@ -30,8 +35,20 @@ struct Store {
     SeriesSet *series;
     SegmentSet *segments;
     Shelf *shelf;
-    GPtrArray *unchecked; /* the CHUNK_INDEX of each stretch that has not been read whole */
+    GArray *unchecked; /* each Stretch that an index stands for, and has not been read whole */
 };
+
+static void clear_stretch(gpointer stretch)
+{
+    chunk_file_unref(((Stretch *)stretch)->extent.file);
+}
+
+static GArray *stretch_list_new(void)
+{
+    GArray *list = g_array_new(false, false, sizeof(Stretch));
+    g_array_set_clear_func(list, clear_stretch);
+    return list;
+}
 
 Store *store_new(uint64_t history_bytes)
 {
@@ -39,7 +56,7 @@ Store *store_new(uint64_t history_bytes)
     store->data_limit_bytes = history_bytes - history_bytes / CACHE_SHARE;
     catalog_init(&store->catalog);
     store->series = series_new();
-    store->unchecked = chunk_list_new();
+    store->unchecked = stretch_list_new();
     store->shelf = shelf_new(history_bytes / CODE_SHARE);
     store->segments =
         segments_new(history_bytes > 0 ? history_bytes / CACHE_SHARE : UNLIMITED_CACHE_BYTES);
@@ -53,7 +70,7 @@ Store *store_snapshot(const Store *store)
     copy->series = series_copy(store->series);
     copy->segments = segments_copy(store->segments);
     copy->shelf = shelf_copy(store->shelf);
-    copy->unchecked = chunk_list_new();
+    copy->unchecked = stretch_list_new();
     return copy;
 }
 
@@ -61,7 +78,7 @@ void store_free(Store *store)
 {
     catalog_clear(&store->catalog);
     series_free(store->series);
-    g_ptr_array_unref(store->unchecked);
+    g_array_unref(store->unchecked);
     segments_free(store->segments);
     shelf_free(store->shelf);
     g_free(store);
@@ -123,10 +140,11 @@ static bool add_data(Store *store, Chunk *chunk)
 
 static bool add_index(Store *store, Chunk *chunk)
 {
-    g_autoptr(Index) index = index_decode(chunk);
+    const Index *index = index_of(chunk);
     if (index == NULL)
         return false;
-    g_ptr_array_add(store->unchecked, chunk_ref(chunk));
+    chunk_file_ref(index->stretch.file);
+    g_array_append_vals(store->unchecked, &(Stretch){index->stretch, index->range.from_ns}, 1);
     store->data = range_union(store->data, index->range);
     for (guint i = 0; i < index->parts->len; i++) {
         const IndexPart *part = &g_array_index(index->parts, IndexPart, i);
@@ -148,18 +166,16 @@ static bool is_any(const ChunkLabel *label G_GNUC_UNUSED, const void *user G_GNU
 void store_check(Store *store)
 {
     for (guint i = 0; i < store->unchecked->len; i++) {
-        g_autoptr(Index) index = index_decode(store->unchecked->pdata[i]);
+        const Stretch *stretch = &g_array_index(store->unchecked, Stretch, i);
         g_autoptr(GPtrArray) chunks = chunk_list_new();
-        if (index != NULL)
-            extent_list(&index->stretch, is_any, NULL, chunks);
-        uint64_t bad_bytes = index != NULL ? index->stretch.size_bytes : 1;
+        extent_list(&stretch->extent, is_any, NULL, chunks);
+        uint64_t bad_bytes = stretch->extent.size_bytes;
         for (guint j = 0; j < chunks->len; j++)
             bad_bytes -= chunk_intact(chunks->pdata[j]) ? chunk_size_bytes(chunks->pdata[j]) : 0;
         if (bad_bytes > 0)
-            catalog_add_damage(&store->catalog, bad_bytes,
-                               chunk_label(store->unchecked->pdata[i])->range.from_ns);
+            catalog_add_damage(&store->catalog, bad_bytes, stretch->from_ns);
     }
-    g_ptr_array_set_size(store->unchecked, 0);
+    g_array_set_size(store->unchecked, 0);
     catalog_review(&store->catalog, (TimeRange){store->catalog.run.start_ns, store->data.to_ns});
 }
 
@@ -174,7 +190,7 @@ void store_add_chunk(Store *store, Chunk *chunk)
         shelf_add(store->shelf, chunk);
     } else if (label->kind == CHUNK_INDEX) {
         sound = add_index(store, chunk);
-    } else if (label->kind >= CHUNK_OUTLINE && label->kind <= CHUNK_SEAL) {
+    } else if (label->kind >= CHUNK_OUTLINE && label->kind <= CHUNK_BUNDLE_SEAL) {
         /* A history that is trimmed would have to keep outlines for ever. */
         if (store->data_limit_bytes == 0)
             segments_add_chunk(store->segments, chunk);
@@ -234,15 +250,21 @@ TimeRange store_span(const Store *store)
     return (TimeRange){from_ns, MAX(from_ns, store->data.to_ns)};
 }
 
-static bool met_damage(const Store *store)
+static Mishap find_mishap(const Store *store)
 {
-    return segments_met_damage(store->segments) || pages_met_damage(series_pages(store->series)) ||
-           shelf_met_damage(store->shelf);
+    const Mishap parts[] = {segments_mishap(store->segments),
+                            pages_mishap(series_pages(store->series)), shelf_mishap(store->shelf)};
+    Mishap all = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        all.met |= parts[i].met;
+        all.passed = all.passed != LIMIT_NONE ? all.passed : parts[i].passed;
+    }
+    return all;
 }
 
 bool store_complete(const Store *store)
 {
-    return store->catalog.ended && store->catalog.finding_count == 0 && !met_damage(store);
+    return store->catalog.ended && store->catalog.finding_count == 0 && !find_mishap(store).met;
 }
 
 const Notice *store_notice(const Store *store, uint32_t index)
@@ -256,10 +278,11 @@ const Notice *store_notice(const Store *store, uint32_t index)
     index -= catalog->finding_count;
     if (store->passed != LIMIT_NONE && index-- == 0)
         return limit_notice(store->passed);
-    if (index > 0 || !met_damage(store))
-        return NULL;
-    const Notice *limit = limit_notice(segments_limit_passed(store->segments));
-    return limit != NULL ? limit : &LATE_DAMAGE;
+    const Mishap mishap = find_mishap(store);
+    if (mishap.met && index-- == 0)
+        return mishap.passed != LIMIT_NONE ? limit_notice(mishap.passed) : &LATE_DAMAGE;
+    return index == 0 ? pages_damage_notice(series_pages(store->series), catalog->run.start_ns)
+                      : NULL;
 }
 
 int64_t store_wall_ns(const Store *store, uint64_t time_ns)

@@ -50,7 +50,7 @@ static Chunk *find_last_index(ChunkFile *file, uint64_t size_bytes)
 /* Adds the index and then its loose chunks, last first. Gives where its stretch starts, or 0. */
 static uint64_t add_stretch(GPtrArray *chunks, Chunk *chunk, uint64_t *previous_bytes)
 {
-    g_autoptr(Index) index = chunk_label(chunk)->kind == CHUNK_INDEX ? index_decode(chunk) : NULL;
+    const Index *index = chunk_label(chunk)->kind == CHUNK_INDEX ? index_of(chunk) : NULL;
     if (index == NULL)
         return 0;
     g_ptr_array_add(chunks, chunk_ref(chunk));

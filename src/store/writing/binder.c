@@ -12,6 +12,10 @@
 #define STRETCH_ENTRIES 4096
 /* A file smaller than this, and with no index yet, is read as quickly without one. */
 #define WORTH_INDEXING_BYTES (UINT64_C(64) << 10)
+/* A page gets a copy in one piece if other chunks take this many times its room between its own… */
+#define SCATTERED_RATIO 16
+/* …and it has no more values than this, which keeps the copy within the limit on a payload. */
+#define MAX_COPIED_VALUES (UINT64_C(1) << 20)
 
 struct Binder {
     ChunkSink sink;
@@ -22,6 +26,7 @@ struct Binder {
     size_t digest_bytes;
     Page *page; /* NULL until a stretch has metrics that are not in its pages yet */
     Extent page_extent;
+    uint64_t page_bytes; /* of its own chunks */
     Chunk *last_meta;
 };
 
@@ -32,21 +37,31 @@ static void extend(Extent *extent, uint64_t offset, const Chunk *chunk)
     extent->size_bytes = offset + chunk_size_bytes(chunk) - extent->offset;
 }
 
+/* Gives where in the stretch it went. */
+static uint64_t put(const Binder *binder, Chunk *chunk)
+{
+    binder->sink(chunk, binder->user);
+    binder->index->stretch.size_bytes += chunk_size_bytes(chunk);
+    return binder->index->stretch.size_bytes - chunk_size_bytes(chunk);
+}
+
 static void end_page(Binder *binder)
 {
     g_autoptr(Page) page = g_steal_pointer(&binder->page);
-    const GArray *intervals = page != NULL ? page_intervals(page) : NULL;
-    if (intervals != NULL && intervals->len > 0) {
-        GBytes *digest = digest_encode(page);
-        binder->digest_bytes += g_bytes_get_size(digest);
-        const IndexPage entry = {binder->page_extent,
-                                 {g_array_index(intervals, TimeRange, 0).from_ns,
-                                  g_array_index(intervals, TimeRange, intervals->len - 1).to_ns},
-                                 intervals->len,
-                                 digest};
+    const uint32_t rows = page != NULL ? page_intervals(page)->len : 0;
+    if (rows > 0) {
+        IndexPage entry = {binder->page_extent, page_range(page), rows,
+                           .digest = digest_encode(page)};
+        if (entry.extent.size_bytes / SCATTERED_RATIO > binder->page_bytes &&
+            (uint64_t)rows * page_column_count(page) <= MAX_COPIED_VALUES) {
+            g_autoptr(Chunk) copy = page_encode(page);
+            extend(&entry.copy, put(binder, copy), copy);
+        }
+        binder->digest_bytes += g_bytes_get_size(entry.digest);
         g_array_append_val(binder->index->pages, entry);
     }
     binder->page_extent = (Extent){0};
+    binder->page_bytes = 0;
 }
 
 static uint32_t same_key(uint32_t id, void *user G_GNUC_UNUSED)
@@ -60,6 +75,7 @@ static void note_metrics(Binder *binder, const Chunk *chunk, uint64_t offset)
         binder->page = page_new();
     page_add_chunk(binder->page, chunk, same_key, NULL);
     extend(&binder->page_extent, offset, chunk);
+    binder->page_bytes += chunk_size_bytes(chunk);
     if (page_intervals(binder->page)->len >= PAGE_ROWS)
         end_page(binder);
 }
@@ -132,9 +148,7 @@ static bool send(Chunk *chunk, void *user)
     Binder *binder = user;
     Index *index = binder->index;
     const ChunkLabel *label = chunk_label(chunk);
-    const uint64_t offset = index->stretch.size_bytes;
-    binder->sink(chunk, binder->user);
-    index->stretch.size_bytes += chunk_size_bytes(chunk);
+    const uint64_t offset = put(binder, chunk);
     if (label->kind == CHUNK_METRICS || index_part_holds(label->kind))
         index->range = range_union(index->range, label->range);
 

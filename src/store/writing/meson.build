@@ -1,5 +1,6 @@
 core_sources += files(
   'binder.c',
+  'bundler.c',
   'outline.c',
   'recorder.c',
   'summarizer.c',

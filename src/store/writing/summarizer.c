@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "../format/decode.h"
-#include "../format/rows.h"
 #include "../format/seal.h"
+#include "../format/sum_rows.h"
+#include "bundler.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/store/writer.h"
 #include "outline.h"
@@ -33,14 +34,11 @@ struct Summarizer {
     uint64_t next_id; /* segments before it have begun */
     uint64_t latest_ns;
     Outline *outline;
+    Bundler *bundler;
 };
 
 typedef struct {
-    uint32_t task;
-    uint32_t stack;
-    uint32_t flags;
-    uint64_t weight;
-    uint64_t samples;
+    SumRow row;
     /* Of the weights less the first, so that equal weights have no rounding error. */
     uint64_t first_weight;
     double squares;
@@ -51,6 +49,7 @@ Summarizer *summarizer_new(ChunkSink sink, void *user)
     Summarizer *summarizer = g_new0(Summarizer, 1);
     summarizer->sink = sink;
     summarizer->user = user;
+    summarizer->bundler = bundler_new(sink, user);
     return summarizer;
 }
 
@@ -65,76 +64,50 @@ void summarizer_free(Summarizer *summarizer)
 {
     g_queue_clear_full(&summarizer->waiting, waiting_free);
     g_clear_pointer(&summarizer->outline, outline_free);
+    bundler_free(summarizer->bundler);
     g_free(summarizer);
-}
-
-static void send(const Summarizer *summarizer, Chunk *taken)
-{
-    g_autoptr(Chunk) chunk = taken;
-    summarizer->sink(chunk, summarizer->user);
 }
 
 static void add_rows(Outline *outline, const Rows *rows, GArray *sums, IdMap *ids)
 {
     const SampleBlock block = rows_as_block(rows);
     for (size_t i = 0; i < block.count; i++) {
-        const Sum fresh = {outline_task(outline, (uint32_t)block.task[i]),
-                           outline_stack(outline, (uint32_t)block.stack[i]),
-                           (uint32_t)block.flags[i], .first_weight = block.weight[i]};
+        const SumRow key = {outline_task(outline, (uint32_t)block.task[i]),
+                            outline_stack(outline, (uint32_t)block.stack[i]),
+                            (uint32_t)block.flags[i]};
         const uint32_t id =
-            idmap_intern(ids, (uint64_t)fresh.task << 32 | fresh.stack, fresh.flags, sums->len + 1);
+            idmap_intern(ids, (uint64_t)key.task << 32 | key.stack, key.flags, sums->len + 1);
         if (id > sums->len)
-            g_array_append_val(sums, fresh);
+            g_array_append_vals(sums, &(Sum){key, block.weight[i]}, 1);
         Sum *sum = &g_array_index(sums, Sum, id - 1);
         const double step = (double)block.weight[i] - (double)sum->first_weight;
-        sum->weight += block.weight[i];
-        sum->samples++;
+        sum->row.weight += block.weight[i];
+        sum->row.samples++;
         sum->squares += step * step;
     }
 }
 
-/* The root of the sum of the weights' squared distances from their mean. */
-static uint64_t spread_of(const Sum *sum)
-{
-    const double steps = (double)(int64_t)(sum->weight - sum->first_weight * sum->samples);
-    const double squares = sum->squares - steps * steps / (double)sum->samples;
-    return (uint64_t)fmin(round(sqrt(fmax(squares, 0))), (double)INT64_MAX);
-}
-
 static gint compare_sums(gconstpointer left, gconstpointer right)
 {
-    const Sum *a = left;
-    const Sum *b = right;
-    if (a->task != b->task)
-        return a->task < b->task ? -1 : 1;
-    return (a->stack > b->stack) - (a->stack < b->stack);
+    return sum_row_compare(&((const Sum *)left)->row, &((const Sum *)right)->row);
 }
 
-/* Returns how many chunks it took. */
-static uint32_t send_sums(const Summarizer *summarizer, GArray *sums, ChunkLabel label)
+static void encode_sums(GArray *sums, ChunkLabel label, GPtrArray *chunks)
 {
     g_array_sort(sums, compare_sums);
-    g_auto(Rows) rows = SUM_ROWS_EMPTY;
-    uint32_t chunk_count = 0;
+    SumEncoder encoder = {label, chunks, SUM_ROWS_EMPTY};
     for (guint i = 0; i < sums->len; i++) {
         const Sum *sum = &g_array_index(sums, Sum, i);
-        const uint64_t row[SUM_COLUMN_COUNT] = {
-            [COLUMN_TIME] = label.range.from_ns, [COLUMN_SPAN] = range_length_ns(label.range),
-            [COLUMN_WEIGHT] = sum->weight,       [COLUMN_STACK] = sum->stack,
-            [COLUMN_TASK] = sum->task,           [COLUMN_FLAGS] = sum->flags,
-            [COLUMN_SAMPLES] = sum->samples,     [COLUMN_SPREAD] = spread_of(sum),
-        };
-        rows_append(&rows, row);
-        if (rows.count == MAX_CHUNK_ROWS || i + 1 == sums->len) {
-            send(summarizer, rows_encode(&rows, label));
-            chunk_count++;
-        }
+        SumRow row = sum->row;
+        const double steps = (double)(int64_t)(row.weight - sum->first_weight * row.samples);
+        row.scatter = fmax(sum->squares - steps * steps / (double)row.samples, 0);
+        sum_encoder_add(&encoder, &row);
     }
-    return chunk_count;
+    sum_encoder_finish(&encoder);
 }
 
-static uint32_t sum_profile(const Summarizer *summarizer, const Waiting *segment,
-                            const Dictionary *dictionary, uint8_t profile)
+static void sum_profile(const Summarizer *summarizer, const Waiting *segment,
+                        const Dictionary *dictionary, uint8_t profile, GPtrArray *chunks)
 {
     g_autoptr(GArray) sums = g_array_new(false, false, sizeof(Sum));
     g_auto(IdMap) ids = {0};
@@ -150,7 +123,7 @@ static uint32_t sum_profile(const Summarizer *summarizer, const Waiting *segment
         add_rows(summarizer->outline, &rows, sums, &ids);
         label.range = range_union(label.range, chunk_label(chunk)->range);
     }
-    return send_sums(summarizer, sums, label);
+    encode_sums(sums, label, chunks);
 }
 
 static void sum_segment(Summarizer *summarizer, const Waiting *segment)
@@ -164,20 +137,27 @@ static void sum_segment(Summarizer *summarizer, const Waiting *segment)
         else
             dictionary_add_chunk(dictionary, chunk);
     }
-    if (summarizer->outline != NULL && !outline_has_room(summarizer->outline, dictionary))
+    if (summarizer->outline != NULL && !outline_has_room(summarizer->outline, dictionary)) {
         g_clear_pointer(&summarizer->outline, outline_free);
+        bundler_reset(summarizer->bundler);
+    }
     if (summarizer->outline == NULL)
         summarizer->outline = outline_new(segment->id, summarizer->sink, summarizer->user);
 
-    Seal seal = {outline_id(summarizer->outline), .sources = segment->counts};
+    g_autoptr(GPtrArray) sums = chunk_list_new();
     outline_begin(summarizer->outline, dictionary);
     for (uint8_t profile = 0; profile < WRITER_MAX_PROFILES; profile++) {
         if ((profiles >> profile & 1) != 0)
-            seal.sum_chunks += sum_profile(summarizer, segment, dictionary, profile);
+            sum_profile(summarizer, segment, dictionary, profile, sums);
     }
-    seal.outline_chunks = outline_end(summarizer->outline);
-    send(summarizer, seal_encode(&seal, segment->id));
+    const Seal seal = {outline_id(summarizer->outline), outline_end(summarizer->outline), sums->len,
+                       segment->counts};
     dictionary_free(dictionary);
+    for (guint i = 0; i < sums->len; i++)
+        summarizer->sink(sums->pdata[i], summarizer->user);
+    g_autoptr(Chunk) sealed = seal_encode(&seal, segment->id);
+    summarizer->sink(sealed, summarizer->user);
+    bundler_add(summarizer->bundler, segment->id, sums);
 }
 
 static void sum_oldest(Summarizer *summarizer)

@@ -5,7 +5,7 @@
 
 typedef struct Summarizer Summarizer;
 
-/* The sink gets the outlines, sums and seals, during the calls below. */
+/* The sink gets the outlines, sums, bundles and seals, during the calls below. */
 Summarizer *summarizer_new(ChunkSink sink, void *user);
 void summarizer_free(Summarizer *summarizer);
 

@@ -1,4 +1,11 @@
-unit_tests += files('test_folder.c', 'test_index.c', 'test_recovery.c', 'test_store.c')
-unit_support += files('script.c')
-unit_tests += files('test_properties.c')
-unit_tests += files('test_pipes.c')
+unit_tests += files(
+  'test_bundles.c',
+  'test_folder.c',
+  'test_index.c',
+  'test_pipes.c',
+  'test_properties.c',
+  'test_recovery.c',
+  'test_store.c',
+  'test_store_limits.c',
+)
+unit_support += files('indexed.c', 'script.c')

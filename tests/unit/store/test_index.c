@@ -8,13 +8,11 @@
 #include "drilltop/query/hotspots.h"
 #include "drilltop/report/report.h"
 #include "drilltop/store/names.h"
-#include "drilltop/store/recorder.h"
 #include "drilltop/store/save.h"
-#include "script.h"
+#include "indexed.h"
 #include "store/folder/folder.h"
 #include "store/folder/rotor.h"
 #include "store/folder/still.h"
-#include "store/reading/parser.h"
 #include "store/reading/skim.h"
 
 #define SECONDS 1500
@@ -85,13 +83,7 @@ static int make_recording(void **state)
         add_second(script, random, second);
     writer_finish(script->writer, script_ns((uint64_t)(SECONDS + 1) * 1000));
 
-    char *path = NULL;
-    close(g_file_open_tmp(NULL, &path, NULL));
-    Recorder *recorder = recorder_open(path, true, NULL);
-    for (guint i = 0; i < script->chunks->len; i++)
-        recorder_push_waiting(script->chunks->pdata[i], recorder);
-    assert_true(recorder_close(recorder, NULL));
-    *state = g_memdup2(&(Fixture){script, path}, sizeof(Fixture));
+    *state = g_memdup2(&(Fixture){script, indexed_record(script)}, sizeof(Fixture));
     return 0;
 }
 
@@ -105,22 +97,6 @@ static int free_recording(void **state)
     return 0;
 }
 
-/* As store_open() does with a large file. Counts the indexes that it went by. */
-static Store *skim(const char *path, uint32_t *indexes)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    g_autoptr(ChunkFile) file = chunk_file_new(fd);
-    g_autoptr(Parser) parser = parser_new(fd, -1, file, path, NULL);
-    parser_skim(parser, &(uint64_t){UNSKIMMED_BYTES});
-    Store *store = store_new(0);
-    *indexes = 0;
-    for (Chunk *chunk; (chunk = parser_next(parser)) != NULL; chunk_unref(chunk)) {
-        *indexes += chunk_label(chunk)->kind == CHUNK_INDEX;
-        store_add_chunk(store, chunk);
-    }
-    return store;
-}
-
 static TimeRange any_window(GRand *random, uint32_t trial)
 {
     const uint32_t a = below(random, SECONDS * 1000);
@@ -128,52 +104,11 @@ static TimeRange any_window(GRand *random, uint32_t trial)
     return trial == 0 ? TIME_RANGE_ALL : script_range(MIN(a, b), MAX(a, b));
 }
 
-/* Says in `summed` whether any sums were used. */
-static char *describe_query(Store *store, Query query, bool *summed)
-{
-    g_autoptr(Tally) tally = tally_new(store, &query);
-    *summed = !tally_serves(tally, GROUP_THREAD);
-    const TallyTotals *totals = tally_totals(tally);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%lu %lu %lu %lu %lu %lu\n", totals->weight, totals->samples,
-                    totals->truncated, totals->thinned, totals->losses.lost,
-                    totals->losses.throttled);
-    for (uint32_t i = 0; tally_missing_names(tally, i) != NULL; i++)
-        g_string_append_printf(text, "missing %lu\n", tally_missing_names(tally, i)->weight);
-    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
-        g_autoptr(Tally) own =
-            tally_serves(tally, group) ? NULL : tally_new_by(store, &query, group);
-        g_autoptr(GArray) rows = hotspots_list(own != NULL ? own : tally, group);
-        for (guint i = 0; i < rows->len; i++) {
-            const Hotspot *row = &g_array_index(rows, Hotspot, i);
-            g_string_append_printf(text, "%s %s %lu %lu %lu %d\n", row->name, row->module,
-                                   row->self, row->total, row->samples, row->shared);
-        }
-    }
-    return g_string_free(text, false);
-}
-
-static char *describe(Store *store, TimeRange window, Filter filter, bool *summed)
-{
-    return describe_query(store, (Query){store_find_profile(store, NULL), window, filter}, summed);
-}
-
-/* Returns whether the file's answer came from sums. */
-static bool expect_same(Store *file, Store *live, TimeRange window, Filter filter)
-{
-    bool summed = false;
-    g_autofree char *expected = describe(live, window, filter, &summed);
-    assert_false(summed);
-    g_autofree char *found = describe(file, window, filter, &summed);
-    assert_string_equal(found, expected);
-    return summed;
-}
-
 static void tallies_agree_for_any_window_and_filter(void **state)
 {
     const Fixture *fixture = *state;
     uint32_t indexes = 0;
-    g_autoptr(Store) skimmed = skim(fixture->path, &indexes);
+    g_autoptr(Store) skimmed = indexed_skim(fixture->path, &indexes);
     g_autoptr(Store) scanned = store_open(fixture->path, NULL);
     assert_in_range(indexes, 3, 4);
     assert_true(store_complete(skimmed));
@@ -190,12 +125,13 @@ static void tallies_agree_for_any_window_and_filter(void **state)
     filters[6].cpu = 2;
     filters[7].tid = 13;
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
-        assert_int_equal(expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, filters[i]),
-                         i < 5);
+        assert_int_equal(
+            indexed_expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, filters[i]),
+            i < 5);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (uint32_t trial = 0; trial < TRIALS / 2; trial++)
-        expect_same(skimmed, fixture->script->store, any_window(random, trial),
-                    filters[trial % G_N_ELEMENTS(filters)]);
+        indexed_expect_same(skimmed, fixture->script->store, any_window(random, trial),
+                            filters[trial % G_N_ELEMENTS(filters)]);
 }
 
 static bool count_down(void *user)
@@ -215,7 +151,7 @@ static void an_interrupted_query_spoils_no_later_one(void **state)
         tally_free(
             tally_new(store, &(Query){store_find_profile(store, NULL), window, FILTER_NONE}));
         store_set_interrupt(store, NULL, NULL);
-        expect_same(store, fixture->script->store, window, FILTER_NONE);
+        indexed_expect_same(store, fixture->script->store, window, FILTER_NONE);
         assert_true(store_complete(store));
     }
 }
@@ -266,7 +202,7 @@ static void metrics_and_usage_agree(void **state)
 {
     const Fixture *fixture = *state;
     uint32_t indexes = 0;
-    g_autoptr(Store) opened = skim(fixture->path, &indexes);
+    g_autoptr(Store) opened = indexed_skim(fixture->path, &indexes);
     g_autoptr(Store) file = store_snapshot(opened);
     Store *live = fixture->script->store;
     assert_int_equal(store_interval_count(file), store_interval_count(live));
@@ -303,7 +239,7 @@ static void later_names_outdate_the_sums(void **state)
 {
     const Fixture *fixture = *state;
     uint32_t indexes = 0;
-    g_autoptr(Store) file = skim(fixture->path, &indexes);
+    g_autoptr(Store) file = indexed_skim(fixture->path, &indexes);
     g_autoptr(Store) live = store_snapshot(fixture->script->store);
     NameBatch *batch = name_batch_new(1);
     name_batch_add(batch, FRAME_FIRST,
@@ -311,28 +247,10 @@ static void later_names_outdate_the_sums(void **state)
     g_autoptr(Chunk) names = name_batch_finish(batch);
     store_add_chunk(file, names);
     store_add_chunk(live, names);
-    assert_true(expect_same(file, live, TIME_RANGE_ALL, FILTER_NONE));
+    assert_true(indexed_expect_same(file, live, TIME_RANGE_ALL, FILTER_NONE));
     g_autoptr(Tally) tally =
         tally_new(file, &(Query){store_find_profile(file, NULL), TIME_RANGE_ALL, FILTER_NONE});
     assert_non_null(tally_find_function(tally, "renamed", NULL));
-}
-
-/* A copy with a wrong byte in the nth chunk of that kind, or cut there. For the caller to unlink.
- */
-static char *spoil(const char *path, ChunkKind kind, uint32_t nth, bool cut)
-{
-    g_autofree uint8_t *bytes = NULL;
-    gsize size = 0;
-    g_file_get_contents(path, (char **)&bytes, &size, NULL);
-    size_t at = FILE_HEADER_BYTES;
-    while (bytes[at + CHUNK_MAGIC_BYTES] != kind || nth-- > 0)
-        at += chunk_measure(bytes + at);
-    bytes[at + CHUNK_HEADER_BYTES + 1] ^= 1;
-    char *copy = g_strconcat(path, ".spoilt", NULL);
-    g_file_set_contents_full(copy, (char *)bytes,
-                             (gssize)(cut ? at + CHUNK_HEADER_BYTES + 1 : size),
-                             G_FILE_SET_CONTENTS_NONE, 0600, NULL);
-    return copy;
 }
 
 static void damage_to_what_is_derived_loses_nothing(void **state)
@@ -341,13 +259,13 @@ static void damage_to_what_is_derived_loses_nothing(void **state)
     const ChunkKind kinds[] = {CHUNK_OUTLINE, CHUNK_OUTLINE_NAMES, CHUNK_SUMS,
                                CHUNK_SEAL,    CHUNK_INDEX,         CHUNK_META};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autofree char *path = spoil(fixture->path, kinds[i], 0, false);
+        g_autofree char *path = indexed_spoil(fixture->path, kinds[i], 0, false);
         uint32_t indexes = 0;
-        g_autoptr(Store) skimmed = skim(path, &indexes);
+        g_autoptr(Store) skimmed = indexed_skim(path, &indexes);
         g_autoptr(Store) scanned = store_open(path, NULL);
         unlink(path);
-        expect_same(skimmed, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
-        expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
+        indexed_expect_same(skimmed, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
+        indexed_expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
         store_check(skimmed);
         assert_false(store_complete(skimmed));
     }
@@ -356,9 +274,9 @@ static void damage_to_what_is_derived_loses_nothing(void **state)
 static void damage_behind_an_index_is_told_when_it_is_met(void **state)
 {
     const Fixture *fixture = *state;
-    g_autofree char *path = spoil(fixture->path, CHUNK_METRICS, 20, false);
+    g_autofree char *path = indexed_spoil(fixture->path, CHUNK_METRICS, 20, false);
     uint32_t indexes = 0;
-    g_autoptr(Store) store = skim(path, &indexes);
+    g_autoptr(Store) store = indexed_skim(path, &indexes);
     unlink(path);
     assert_true(store_complete(store));
     double values[256];
@@ -368,14 +286,15 @@ static void damage_behind_an_index_is_told_when_it_is_met(void **state)
         gaps += isnan(values[i]) != 0;
     assert_int_equal(gaps, 4);
     assert_false(store_complete(store));
+    assert_non_null(strstr(store_notice(store, 1)->text, "Counters between 1 s and 65 s"));
 }
 
 static void a_report_of_counters_is_not_complete_with_damage_ahead(void **state)
 {
     const Fixture *fixture = *state;
-    g_autofree char *path = spoil(fixture->path, CHUNK_METRICS, 300, false);
+    g_autofree char *path = indexed_spoil(fixture->path, CHUNK_METRICS, 300, false);
     uint32_t indexes = 0;
-    g_autoptr(Store) store = skim(path, &indexes);
+    g_autoptr(Store) store = indexed_skim(path, &indexes);
     unlink(path);
     g_autofree char *json = NULL;
     size_t size_bytes = 0;
@@ -389,9 +308,9 @@ static void a_report_of_counters_is_not_complete_with_damage_ahead(void **state)
 static void damaged_code_behind_an_index_is_told(void **state)
 {
     const Fixture *fixture = *state;
-    g_autofree char *path = spoil(fixture->path, CHUNK_CODE, 0, false);
+    g_autofree char *path = indexed_spoil(fixture->path, CHUNK_CODE, 0, false);
     uint32_t indexes = 0;
-    g_autoptr(Store) store = skim(path, &indexes);
+    g_autoptr(Store) store = indexed_skim(path, &indexes);
     assert_true(store_complete(store));
     assert_null(store_find_code(store, &(Module){.path = "", .build_id = "aa11"}, 0x1000));
     assert_false(store_complete(store));
@@ -401,24 +320,24 @@ static void damaged_code_behind_an_index_is_told(void **state)
 static void a_killed_recorders_file_is_read_past_its_last_index(void **state)
 {
     const Fixture *fixture = *state;
-    g_autofree char *path = spoil(fixture->path, CHUNK_INDEX, 1, true);
+    g_autofree char *path = indexed_spoil(fixture->path, CHUNK_INDEX, 1, true);
     uint32_t indexes = 0;
-    g_autoptr(Store) skimmed = skim(path, &indexes);
+    g_autoptr(Store) skimmed = indexed_skim(path, &indexes);
     g_autoptr(Store) scanned = store_open(path, NULL);
     unlink(path);
     assert_int_equal(indexes, 1);
     assert_false(store_complete(skimmed));
     assert_int_equal(store_interval_count(skimmed), store_interval_count(scanned));
-    assert_true(
-        expect_same(skimmed, fixture->script->store, script_range(0, 1250000), FILTER_NONE));
+    assert_true(indexed_expect_same(skimmed, fixture->script->store, script_range(0, 1250000),
+                                    FILTER_NONE));
 }
 
 static void damage_met_while_saving_is_told_in_the_copy(void **state)
 {
     const Fixture *fixture = *state;
-    g_autofree char *path = spoil(fixture->path, CHUNK_SAMPLES, 20, false);
+    g_autofree char *path = indexed_spoil(fixture->path, CHUNK_SAMPLES, 20, false);
     uint32_t indexes = 0;
-    g_autoptr(Store) store = skim(path, &indexes);
+    g_autoptr(Store) store = indexed_skim(path, &indexes);
     assert_null(store_notice(store, 0));
     assert_true(store_save(store, script_range(0, 60000), path, true, NULL));
     g_autoptr(Store) copy = store_open(path, NULL);
@@ -486,7 +405,7 @@ static char *describe_all(Store *store, TimeRange window, uint32_t *summed)
     GString *text = g_string_new(NULL);
     for (uint32_t i = 0; store_profile(store, i) != NULL; i++) {
         bool used_sums = false;
-        g_autofree char *tables = describe_query(
+        g_autofree char *tables = indexed_describe(
             store, (Query){store_profile(store, i), window, FILTER_NONE}, &used_sums);
         g_string_append(text, tables);
         *summed += used_sums;

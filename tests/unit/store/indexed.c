@@ -1,0 +1,92 @@
+#include "indexed.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "drilltop/query/hotspots.h"
+#include "drilltop/store/recorder.h"
+#include "store/reading/parser.h"
+#include "store/reading/skim.h"
+
+char *indexed_record(const Script *script)
+{
+    char *path = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    Recorder *recorder = recorder_open(path, true, NULL);
+    for (guint i = 0; i < script->chunks->len; i++)
+        recorder_push_waiting(script->chunks->pdata[i], recorder);
+    assert_true(recorder_close(recorder, NULL));
+    return path;
+}
+
+Store *indexed_skim(const char *path, uint32_t *indexes)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(ChunkFile) file = chunk_file_new(fd);
+    g_autoptr(Parser) parser = parser_new(fd, -1, file, path, NULL);
+    parser_skim(parser, &(uint64_t){UNSKIMMED_BYTES});
+    Store *store = store_new(0);
+    *indexes = 0;
+    for (Chunk *chunk; (chunk = parser_next(parser)) != NULL; chunk_unref(chunk)) {
+        *indexes += chunk_label(chunk)->kind == CHUNK_INDEX;
+        store_add_chunk(store, chunk);
+    }
+    return store;
+}
+
+char *indexed_spoil(const char *path, ChunkKind kind, uint32_t nth, bool cut)
+{
+    g_autofree uint8_t *bytes = NULL;
+    gsize size = 0;
+    g_file_get_contents(path, (char **)&bytes, &size, NULL);
+    size_t at = FILE_HEADER_BYTES;
+    while (bytes[at + CHUNK_MAGIC_BYTES] != kind || nth-- > 0)
+        at += chunk_measure(bytes + at);
+    bytes[at + CHUNK_HEADER_BYTES + 1] ^= 1;
+    char *copy = g_strconcat(path, ".spoilt", NULL);
+    g_file_set_contents_full(copy, (char *)bytes,
+                             (gssize)(cut ? at + CHUNK_HEADER_BYTES + 1 : size),
+                             G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    return copy;
+}
+
+char *indexed_describe(Store *store, Query query, bool *summed)
+{
+    g_autoptr(Tally) tally = tally_new(store, &query);
+    *summed = !tally_serves(tally, GROUP_THREAD);
+    const TallyTotals *totals = tally_totals(tally);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%lu %lu %lu %lu %lu %lu\n", totals->weight, totals->samples,
+                    totals->truncated, totals->thinned, totals->losses.lost,
+                    totals->losses.throttled);
+    for (uint32_t i = 0; tally_missing_names(tally, i) != NULL; i++)
+        g_string_append_printf(text, "missing %lu\n", tally_missing_names(tally, i)->weight);
+    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
+        g_autoptr(Tally) own =
+            tally_serves(tally, group) ? NULL : tally_new_by(store, &query, group);
+        g_autoptr(GArray) rows = hotspots_list(own != NULL ? own : tally, group);
+        for (guint i = 0; i < rows->len; i++) {
+            const Hotspot *row = &g_array_index(rows, Hotspot, i);
+            g_string_append_printf(text, "%s %s %lu %lu %lu %d\n", row->name, row->module,
+                                   row->self, row->total, row->samples, row->shared);
+        }
+    }
+    return g_string_free(text, false);
+}
+
+static char *describe(Store *store, TimeRange window, Filter filter, bool *summed)
+{
+    return indexed_describe(store, (Query){store_find_profile(store, NULL), window, filter},
+                            summed);
+}
+
+bool indexed_expect_same(Store *file, Store *live, TimeRange window, Filter filter)
+{
+    bool summed = false;
+    g_autofree char *expected = describe(live, window, filter, &summed);
+    assert_false(summed);
+    g_autofree char *found = describe(file, window, filter, &summed);
+    assert_string_equal(found, expected);
+    return summed;
+}
