@@ -194,15 +194,17 @@ static void draw_details(const Flame *flame, const Drill *drill, Canvas *canvas,
 }
 
 /* A trunk that fills the screen would hide all that tells the stacks apart, so start at its top. */
-static void start_above_trunk(Flame *flame, uint32_t rows)
+static void start_above_trunk(Flame *flame, Rect area)
 {
+    const uint32_t rows = (uint32_t)area.height;
     const CallNode *nodes = flame->calls->nodes;
     uint32_t top = CALL_ROOT;
     uint32_t height = 0;
     for (uint32_t node = 0; node < flame->calls->count; node++) {
-        height = MAX(height, nodes[node].depth + 1);
-        if ((double)nodes[node].total >= TRUNK_SHARE * (double)nodes[CALL_ROOT].total &&
-            nodes[node].depth > nodes[top].depth)
+        const double share = (double)nodes[node].total / (double)MAX(nodes[CALL_ROOT].total, 1);
+        if (share * area.width >= 1)
+            height = MAX(height, nodes[node].depth + 1);
+        if (share >= TRUNK_SHARE && nodes[node].depth > nodes[top].depth)
             top = node;
     }
     if (height <= rows || nodes[top].depth <= rows * 2 / 3)
@@ -223,11 +225,12 @@ static void scroll(Flame *flame)
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Flame *flame = state;
-    draw_details(flame, drill, canvas, rect_take_bottom(&area, 1));
+    const Rect details = rect_take_bottom(&area, 1);
     Rect top = rect_take_top(&area, 1);
     if (flame->area.height == 0 && flame->chosen == CALL_ROOT && area.height > 0)
-        start_above_trunk(flame, (uint32_t)area.height);
+        start_above_trunk(flame, area);
     flame->area = area;
+    draw_details(flame, drill, canvas, details);
     if (box_of(flame, flame->chosen).width == 0)
         flame->zoom = flame->chosen;
     scroll(flame);

@@ -169,7 +169,7 @@ static void a_flame_graph_opens_where_the_stacks_part(void **state G_GNUC_UNUSED
     stage_run(stage, 0, 1200, 7, "app", first);
     stage_run(stage, 1200, 2000, 7, "app", second);
     stage_type(stage, "af");
-    assert_shows(stage, "parse.*compress.*\n▸level29");
+    assert_shows(stage, "parse.*compress.*\n▸level29(.|\n)*self -  level29");
     stage_key(stage, INPUT_HOME, 1);
     assert_shows(stage, "▸all");
 }
