@@ -9,7 +9,8 @@
 #define LOSSES_COST_RATIO 100
 #define HEADER_MAX_ITEMS 12
 #define ITEM_GAP 2
-#define NAME_MAX_COLUMNS 28
+/* A longer item is cut, unless the screen is wide. */
+#define ITEM_COLUMNS 28
 
 /* On a narrow screen, the least needed items go first. */
 typedef enum {
@@ -29,6 +30,7 @@ typedef struct {
     Item items[HEADER_MAX_ITEMS];
     size_t count;
     bool ascii;
+    int item_columns; /* at most */
 } Header;
 
 G_GNUC_PRINTF(4, 5) static void add(Header *header, Need need, Role role, const char *format, ...)
@@ -38,7 +40,8 @@ G_GNUC_PRINTF(4, 5) static void add(Header *header, Need need, Role role, const 
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *safe = text_safe(raw, header->ascii);
-    header->items[header->count++] = (Item){text_cut(safe, NAME_MAX_COLUMNS, "…"), role, need};
+    header->items[header->count++] =
+        (Item){text_cut(safe, (size_t)header->item_columns, "…"), role, need};
 }
 
 static void add_state(Header *header, App *app)
@@ -147,7 +150,7 @@ void bars_draw_header(App *app, Rect line)
 {
     Canvas *canvas = &app->canvas;
     const Run *run = store_run(app->store);
-    Header header = {.ascii = canvas->ascii};
+    Header header = {.ascii = canvas->ascii, .item_columns = MAX(ITEM_COLUMNS, line.width / 3)};
     add(&header, NEED_LOW, ROLE_ACCENT, "drilltop");
     if (run->host[0] != '\0')
         add(&header, NEED_MEDIUM, ROLE_TITLE, "%s", run->host);

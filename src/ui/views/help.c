@@ -21,6 +21,7 @@ static void add_heading(Pager *pager, Canvas *canvas, const char *heading)
 static void draw(View *view, App *app, Rect area)
 {
     static const char *const legend[][2] = {
+        {"◆", "a spike in one of the charts; n selects the next"},
         {"self, total", "share in the function itself; with all that it calls"},
         {"↻", "the function is recursive, and counts once in a total"},
         {"(i)", "the function is inlined into its caller"},
@@ -28,6 +29,7 @@ static void draw(View *view, App *app, Rect area)
         {"lib.so+0x1a40", "a function that has no name; the window says why"},
         {"truncated", "samples whose stack does not reach its root"},
         {"lost, throttled", "samples that were due but not taken"},
+        {"real, too few", "in a diff: not by chance; too few samples to tell"},
         {"·▂▃▅▇", "a CPU under 10%, 35%, 60%, 85%, and above"},
     };
     Pager *pager = view->state;

@@ -152,7 +152,8 @@ static void a_commands_cpu_is_the_first_chart(void **state G_GNUC_UNUSED)
     static const Metric own = {"command.cpu", "Command's CPU", "cpu", UNIT_PERCENT};
     g_autoptr(Stage) stage = stage_new(80, 24);
     for (int i = 0; i < 80; i++)
-        stage_poll(stage, (Reading[]){{&busy, 100}, {&own, i / 10 == 4 ? 180 : 5}}, 2);
+        stage_poll(stage,
+                   (Reading[]){{&busy, i / 10 == 1 ? 100 : 40}, {&own, i / 10 == 4 ? 180 : 5}}, 2);
     stage_type(stage, "n");
     assert_shows(stage, "▸ Command's CPU.*\n  180%");
 }
