@@ -1,6 +1,7 @@
 #include "sets.h"
 
 #include "drilltop/model/event.h"
+#include "drilltop/ui/ui.h"
 #include "values.h"
 
 #define MAX_SETS 1000
@@ -136,7 +137,7 @@ char **sets_metrics(const Options *options)
 {
     g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
     for (char **chart = options->set_charts; chart != NULL && *chart != NULL; chart++)
-        if (g_ascii_strcasecmp(*chart, "cpu.cores") != 0) /* the heat strip */
+        if (g_ascii_strcasecmp(*chart, CORES_CHART) != 0)
             g_strv_builder_add(globs, *chart);
     return g_strv_builder_end(globs);
 }

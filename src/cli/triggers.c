@@ -6,6 +6,7 @@
 #include "drilltop/query/query.h"
 #include "drilltop/query/spikes.h"
 #include "drilltop/query/watch.h"
+#include "drilltop/report/window.h"
 #include "say.h"
 #include "trigger_files.h"
 
@@ -192,14 +193,11 @@ static void check_again(Triggers *triggers)
 static void open_incident(Triggers *triggers, const Condition *condition, const Firing *firing)
 {
     const int64_t wall_ns = store_wall_ns(triggers->store, firing->time_ns);
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
-    g_autofree char *clock = g_date_time_format(time, "%FT%T");
-    g_autofree char *zone = g_date_time_format(time, "%:z");
+    g_autofree char *clock = window_clock_time(triggers->store, firing->time_ns);
     Incident *incident = g_new(Incident, 1);
     *incident = (Incident){
         g_strdup(firing->metric->name),
-        g_strdup_printf("trigger '%s' fired at %s.%03d%s, with %s at %s", condition_text(condition),
-                        clock, (int)((uint64_t)wall_ns % NS_PER_S / NS_PER_MS), zone,
+        g_strdup_printf("trigger '%s' fired at %s, with %s at %s", condition_text(condition), clock,
                         firing->metric->name,
                         unit_format(firing->metric->unit, firing->value, false).text),
         wall_ns,

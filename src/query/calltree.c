@@ -205,3 +205,13 @@ GArray *calltree_critical_path(const CallTree *tree)
         g_array_append_val(path, at);
     }
 }
+
+bool function_is_kernel(const Function *function)
+{
+    /* The kernel's modules and BPF programs are in brackets too, so go by what is not the kernel.
+     */
+    static const char *const others[] = {"[vdso]",    "[jit]",       "[unknown]",
+                                         "[missing]", "[truncated]", NULL};
+    return function != NULL && function->module[0] == '[' &&
+           !g_strv_contains(others, function->module);
+}

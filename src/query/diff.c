@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "drilltop/base/idmap.h"
+#include "drilltop/query/stretch.h"
 
 /* The chance that noise alone makes some row of a diff significant. */
 #define FALSE_ALARM_CHANCE 0.02
@@ -26,12 +27,8 @@ TimeRange diff_stretch_before(const Store *store, TimeRange window)
 static double diff_seconds(const DiffSide *side)
 {
     const TimeRange covered = range_intersect(side->window, store_span(side->store));
-    uint64_t length_ns = range_length_ns(covered);
-    const Stint *stint = NULL;
-    for (uint32_t i = 1; (stint = store_stint(side->store, i)) != NULL; i++) {
-        const TimeRange downtime = {stint->after_ns, stint->run.start_ns};
-        length_ns -= MIN(length_ns, range_length_ns(range_intersect(covered, downtime)));
-    }
+    const uint64_t whole_ns = range_length_ns(covered);
+    const uint64_t length_ns = whole_ns - MIN(whole_ns, stretch_downtime_ns(side->store, covered));
     return (double)MAX(length_ns, 1) / NS_PER_S;
 }
 

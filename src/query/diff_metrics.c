@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "drilltop/query/stretch.h"
 #include "notable.h"
 
 /* Neighbouring intervals are alike, so the spread is taken between the means of a few slices. */
@@ -22,8 +23,7 @@ static Level level_of(const DiffSide *side, const char *metric)
         edges_ns[i] = window.from_ns + range_length_ns(window) / SLICES * i;
     Summary slices[SLICES];
     store_summarize(side->store, metric, edges_ns, SLICES, slices);
-    Summary whole;
-    store_summarize(side->store, metric, (uint64_t[]){window.from_ns, window.to_ns}, 1, &whole);
+    const Summary whole = stretch_summarize(side->store, metric, window);
 
     double squares = 0;
     double count = 0;

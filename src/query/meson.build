@@ -31,6 +31,7 @@ core_sources += files(
   'sources.c',
   'spikes.c',
   'steps.c',
+  'stretch.c',
   'tally.c',
   'trie.c',
   'watch.c',

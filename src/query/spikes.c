@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "drilltop/query/stretch.h"
 #include "notable.h"
 
 /* Each stretch of intervals is judged against itself and its neighbours on both sides. */
@@ -130,8 +131,7 @@ static void extend_rise(Rise *rise, Usual usual, size_t index, TimeRange interva
 /* Most stretches of most metrics are too flat to be worth a survey. */
 static bool too_flat(const Store *store, const Metric *metric, TimeRange context)
 {
-    Summary summary;
-    store_summarize(store, metric->name, (uint64_t[]){context.from_ns, context.to_ns}, 1, &summary);
+    const Summary summary = stretch_summarize(store, metric->name, context);
     return !(summary.max - summary.min >= notable_change(store, metric, 0));
 }
 

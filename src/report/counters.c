@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "drilltop/query/stretch.h"
 #include "header.h"
 
 /* Values are fetched this many intervals at a time. */
@@ -14,14 +15,6 @@ typedef struct {
     size_t count;
     bool ascii;
 } Series;
-
-static Summary summarize(const Series *series, const Metric *metric)
-{
-    Summary summary;
-    const uint64_t edges_ns[] = {series->range.from_ns, series->range.to_ns};
-    store_summarize(series->store, metric->name, edges_ns, 1, &summary);
-    return summary;
-}
 
 static Cell cell_reading(const Series *series, const Metric *metric, double value)
 {
@@ -68,7 +61,7 @@ static void put_json(JsonStream *json, const Series *series)
     json_stream_open(json, "series", '[');
     for (size_t i = 0; i < series->metric_count; i++) {
         const Metric *metric = series->metrics[i];
-        const Summary summary = summarize(series, metric);
+        const Summary summary = stretch_summarize(series->store, metric->name, series->range);
         json_stream_open(json, NULL, '{');
         json_stream_put(json, "name", json_from_raw(metric->name));
         json_stream_put(json, "unit", json_from_raw(unit_name(metric->unit)));
@@ -88,7 +81,7 @@ static void put_summaries(Document *document, const Series *series)
     table_begin(document, NULL, columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < series->metric_count; i++) {
         const Metric *metric = series->metrics[i];
-        const Summary summary = summarize(series, metric);
+        const Summary summary = stretch_summarize(series->store, metric->name, series->range);
         table_row(document,
                   (Cell[]){cell_text(metric->name), cell_reading(series, metric, summary.min),
                            cell_reading(series, metric, summary.mean),

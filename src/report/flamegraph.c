@@ -75,7 +75,7 @@ static uint32_t frame_colour(const CallNode *node)
     const uint32_t shade = (g_str_hash(node->name) * 2654435761U >> 16) % 64;
     if (node->function == NULL)
         return 0xd0d0d0;
-    if (strcmp(node->function->module, "[kernel]") == 0)
+    if (function_is_kernel(node->function))
         return 0x78a8f0 + shade * 0x010100;
     if (node->function->inlined)
         return 0x88d090 + shade * 0x010000;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "drilltop/query/stretch.h"
 #include "exporters.h"
 #include "families.h"
 
@@ -101,9 +102,7 @@ void textfile_write(FILE *file, const Export *export)
     Exposition exposition = {.file = file};
     for (guint i = 0; i < members->len; i++) {
         const FamilyMember *member = &g_array_index(members, FamilyMember, i);
-        Summary summary;
-        store_summarize(store, member->metric->name, (const uint64_t[]){range.from_ns, range.to_ns},
-                        1, &summary);
+        const Summary summary = stretch_summarize(store, member->metric->name, range);
         if (!isfinite(summary.mean))
             continue;
         put_value(&exposition, member, summary.mean);

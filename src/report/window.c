@@ -1,6 +1,7 @@
 #include "drilltop/report/window.h"
 
 #include "drilltop/query/explain.h"
+#include "drilltop/query/stretch.h"
 
 double window_seconds(const Store *store, uint64_t time_ns)
 {
@@ -28,11 +29,7 @@ char *window_clock_time(const Store *store, uint64_t time_ns)
  */
 static char *describe_downtime(const Store *store, TimeRange range)
 {
-    uint64_t sum_ns = 0;
-    const Stint *stint;
-    for (uint32_t i = 1; (stint = store_stint(store, i)) != NULL; i++)
-        sum_ns += range_length_ns(
-            range_intersect(range, (TimeRange){stint->after_ns, stint->run.start_ns}));
+    const uint64_t sum_ns = stretch_downtime_ns(store, range);
     return sum_ns >= NS_PER_MS
                ? g_strdup_printf("; %.3f s of it not recorded", (double)sum_ns / (double)NS_PER_S)
                : g_strdup("");

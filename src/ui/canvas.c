@@ -112,7 +112,7 @@ static int glyph_width(gunichar glyph)
     return g_unichar_iszerowidth(glyph) ? 0 : g_unichar_iswide(glyph) ? 2 : 1;
 }
 
-static void write_safe(Canvas *canvas, Rect *line, Role role, const char *safe)
+void canvas_symbols(Canvas *canvas, Rect *line, Role role, const char *safe)
 {
     if (line->height <= 0 || line->width <= 0)
         return;
@@ -138,15 +138,10 @@ static void write_safe(Canvas *canvas, Rect *line, Role role, const char *safe)
         canvas_put(canvas, rect_take_left(line, 1).x, line->y, role, U'…');
 }
 
-void canvas_symbols(Canvas *canvas, Rect *line, Role role, const char *symbols)
-{
-    write_safe(canvas, line, role, symbols);
-}
-
 void canvas_text(Canvas *canvas, Rect *line, Role role, const char *raw)
 {
     g_autofree char *safe = text_safe(raw, canvas->ascii);
-    write_safe(canvas, line, role, safe);
+    canvas_symbols(canvas, line, role, safe);
 }
 
 void canvas_name(Canvas *canvas, Rect *line, Role role, const char *raw)
@@ -156,11 +151,11 @@ void canvas_name(Canvas *canvas, Rect *line, Role role, const char *raw)
     int width = (int)text_width(safe);
     if (width > line->width) {
         Rect head = rect_take_left(line, line->width * 2 / 5 + 1);
-        write_safe(canvas, &head, role, safe);
+        canvas_symbols(canvas, &head, role, safe);
         for (; width > line->width && *tail != 0; tail = g_utf8_next_char(tail))
             width -= glyph_width(g_utf8_get_char(tail));
     }
-    write_safe(canvas, line, role, tail);
+    canvas_symbols(canvas, line, role, tail);
 }
 
 void canvas_printf(Canvas *canvas, Rect *line, Role role, const char *format, ...)
@@ -176,7 +171,7 @@ void canvas_text_right(Canvas *canvas, Rect *line, Role role, const char *raw)
 {
     g_autofree char *safe = text_safe(raw, canvas->ascii);
     Rect part = rect_take_right(line, (int)text_width(safe));
-    write_safe(canvas, &part, role, safe);
+    canvas_symbols(canvas, &part, role, safe);
 }
 
 void canvas_column(Canvas *canvas, Rect *line, int width, Role role, const char *raw)
@@ -236,6 +231,6 @@ void canvas_paragraph(Canvas *canvas, Rect *area, Role role, const char *raw)
     g_autoptr(GPtrArray) lines = canvas_wrap(canvas, raw, area->width);
     for (guint i = 0; i < lines->len; i++) {
         Rect line = rect_take_top(area, 1);
-        write_safe(canvas, &line, role, lines->pdata[i]);
+        canvas_symbols(canvas, &line, role, lines->pdata[i]);
     }
 }

@@ -59,7 +59,7 @@ void canvas_text(Canvas *canvas, Rect *line, Role role, const char *raw);
 void canvas_printf(Canvas *canvas, Rect *line, Role role, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 /* For drilltop's own words and symbols, which an ASCII canvas replaces rather than escapes. */
-void canvas_symbols(Canvas *canvas, Rect *line, Role role, const char *symbols);
+void canvas_symbols(Canvas *canvas, Rect *line, Role role, const char *safe);
 /* For a name whose end tells most, as in a::b::c or lib.so+0x1a40: it is cut in the middle. */
 void canvas_name(Canvas *canvas, Rect *line, Role role, const char *raw);
 /* These use up a column of `width` and the space after it. */

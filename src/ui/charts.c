@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "drilltop/query/stretch.h"
+
 static const char *const default_patterns[] = {
     "calls.rate",        "heap.live",       "heap.allocated",  "command.cpu",
     "cpu.busy",          CORES_CHART,       "sched.run_queue", "mem.page_faults",
@@ -138,9 +140,7 @@ static void add_hottest(Charts *charts)
     for (uint32_t i = 0; (metric = store_metric(charts->store, i)) != NULL; i++) {
         if (metric->unit != UNIT_CELSIUS || range_length_ns(span) == 0)
             continue;
-        Summary summary;
-        store_summarize(charts->store, metric->name, (uint64_t[]){span.from_ns, span.to_ns}, 1,
-                        &summary);
+        const Summary summary = stretch_summarize(charts->store, metric->name, span);
         if (summary.max > highest) {
             highest = summary.max;
             hottest = metric;
@@ -160,6 +160,9 @@ void charts_update(Charts *charts)
         add_if_wanted(charts, metric->name);
         add_if_core(charts, metric->name);
     }
+    /* The profiles cover only the command, so the machine's other spikes have nothing to show. */
+    if (seen_before == 0 && charts_find(charts, "command.cpu") == 0)
+        charts_choose(charts, 0);
     if (charts->wants_hottest && charts->metrics_seen != seen_before)
         add_hottest(charts);
 }

@@ -1,10 +1,9 @@
 /* Which charts are on the screen, and in what order. */
 #pragma once
 
+#include "drilltop/ui/ui.h"
 #include "series.h"
 
-/* The heat strip's name, among the metrics' names. */
-#define CORES_CHART "cpu.cores"
 #define CORES_TITLE "Each CPU"
 /* With more than this, the strip leads to the busiest CPU, and windows have a tab for them all. */
 #define FEW_CPUS 8

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "drilltop/query/stretch.h"
+
 typedef struct Source Source;
 
 /* What a series is of. Only what `read` needs is set. */
@@ -122,7 +124,7 @@ void series_read_rates(Store *store, const Query *query, const uint64_t *edges_n
     for (size_t i = 0; i < count; i++) {
         const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
         const bool known = range_overlaps(dot, store_span(store)) &&
-                           (weights[i] > 0 || !sums_in_downtime(store, dot));
+                           (weights[i] > 0 || !stretch_is_unrecorded(store, dot));
         values[i] = known ? (double)weights[i] * factor / (double)range_length_ns(dot) : NAN;
     }
 }
@@ -165,8 +167,7 @@ Summary series_summarize_metric(Series *series, const Store *store, const char *
                        series->summarized_poll_ns == last_poll_ns(store);
     if (!final || range.from_ns != series->summarized.from_ns ||
         range.to_ns != series->summarized.to_ns) {
-        store_summarize(store, metric, (uint64_t[]){range.from_ns, range.to_ns}, 1,
-                        &series->summary);
+        series->summary = stretch_summarize(store, metric, range);
         series->summarized = range;
         series->summarized_poll_ns = last_poll_ns(store);
     }

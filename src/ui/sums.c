@@ -1,6 +1,7 @@
 #include "sums.h"
 
 #include "drilltop/model/heap.h"
+#include "drilltop/query/stretch.h"
 
 /* A little longer than the live window stays, so that each of those is summed only once. */
 #define TALLY_REFRESH_NS (1100 * NS_PER_MS)
@@ -16,13 +17,6 @@ uint64_t sums_rest_ns(uint64_t began_ns, uint64_t least_ns, uint64_t cost_ratio)
 {
     const uint64_t took_ns = clock_now_ns() - began_ns;
     return MAX(least_ns, took_ns * cost_ratio);
-}
-
-bool sums_in_downtime(const Store *store, TimeRange range)
-{
-    const size_t next = store_interval_at(store, range.from_ns);
-    return next > 0 && next < store_interval_count(store) &&
-           store_interval(store, next).from_ns >= range.to_ns;
 }
 
 /* Once history has dropped a part of the window, the old sums are the better ones. */
@@ -95,7 +89,7 @@ bool sums_update(Sums *sums, Sums *latest, Store *store, const Scope *scope,
     Sums fresh = {
         .profile = query.profile,
         .name = name,
-        .in_downtime = sums_in_downtime(store, scope->window),
+        .in_downtime = stretch_is_unrecorded(store, scope->window),
         .scope = *scope,
         .revision = store_revision(store),
         .names_revision = names_revision,

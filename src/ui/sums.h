@@ -50,9 +50,6 @@ bool process_sums_update(ProcessSums *sums, Store *store, const Scope *scope, bo
                          ProcessKey key, uint64_t now_ns);
 void process_sums_clear(ProcessSums *sums);
 
-/* Whether the range lies between two runs, or in a gap of a stream. */
-bool sums_in_downtime(const Store *store, TimeRange range);
-
 /*
  * How long to leave a result alone whose making began at `began_ns` and has just ended: at least
  * `least_ns`, and so long that keeping it fresh takes one part in `cost_ratio` of the time.

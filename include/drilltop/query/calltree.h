@@ -65,4 +65,7 @@ GArray *calltree_critical_path(const CallTree *tree);
  */
 uint32_t calltree_next(const CallTree *tree, uint32_t node, bool descend);
 
+/* Of the kernel proper, a module of it, or a BPF program. False for NULL. */
+bool function_is_kernel(const Function *function);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, calltree_free)

@@ -6,6 +6,9 @@
 #include "drilltop/store/store.h"
 #include "drilltop/symbol/options.h"
 
+/* The heat strip's name, among the metrics' names. */
+#define CORES_CHART "cpu.cores"
+
 typedef struct Theme Theme;
 
 /* A built-in theme, one in the user's themes folder, or a file. NULL is the default. */

@@ -131,7 +131,7 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
     if (!rect_holds(flame->area, box.x, box.y))
         return;
     Role role = ROLE_FLAME + g_str_hash(node->name) % FLAME_ROLES;
-    if (label_is_kernel(node->function))
+    if (function_is_kernel(node->function))
         role = ROLE_FLAME_KERNEL;
     else if (node->function == NULL)
         role = ROLE_FLAME_PLAIN;

@@ -2,6 +2,7 @@
 #include "../app.h"
 #include "../widgets/labels.h"
 #include "../widgets/list.h"
+#include "drilltop/query/stretch.h"
 
 typedef struct {
     GPtrArray *names; /* interned, of the rows that match */
@@ -75,8 +76,7 @@ static void draw_row(App *app, Rect line, const char *name)
     const TimeRange range = timeline_readout(&app->timeline);
     if (metric == NULL || range_length_ns(range) == 0)
         return;
-    Summary summary;
-    store_summarize(app->store, name, (uint64_t[]){range.from_ns, range.to_ns}, 1, &summary);
+    const Summary summary = stretch_summarize(app->store, name, range);
     canvas_number(canvas, &line, 11, ROLE_TEXT,
                   unit_format(metric->unit, summary.max, canvas->ascii).text);
 }

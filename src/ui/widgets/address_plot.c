@@ -58,7 +58,7 @@ static Rect bar_of(const AddressPlot *plot, guint index)
 
 static void draw_bar(Canvas *canvas, Rect bar, double share, bool chosen)
 {
-    const Role role = ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
+    const Role role = label_heat_role(share);
     const int eighths = (int)ceil(share * bar.height * 8);
     canvas_fill(canvas, rect_take_bottom(&bar, eighths / 8), role, U'█');
     if (eighths % 8 > 0)

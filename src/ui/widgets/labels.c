@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "drilltop/query/calltree.h"
+
 static Label format_wall(int64_t wall_ns, const char *format)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
@@ -180,16 +182,6 @@ bool labels_draw_no_samples(Canvas *canvas, Rect area, const Sums *sums)
     return true;
 }
 
-bool label_is_kernel(const Function *function)
-{
-    /* The kernel's modules and BPF programs are in brackets too, so go by what is not the kernel.
-     */
-    static const char *const others[] = {"[vdso]",    "[jit]",       "[unknown]",
-                                         "[missing]", "[truncated]", NULL};
-    return function != NULL && function->module[0] == '[' &&
-           !g_strv_contains(others, function->module);
-}
-
 void labels_draw_function(Canvas *canvas, Rect column, const char *name, const Function *function,
                           bool matches)
 {
@@ -199,9 +191,9 @@ void labels_draw_function(Canvas *canvas, Rect column, const char *name, const F
     const int marks = (recursive ? 2 : 0) + (inlined ? (int)strlen(inline_mark) : 0);
     const int reserved = rect_take_right(&column, column.width > 2 * marks ? marks : 0).width;
     canvas_name(canvas, &column,
-                matches                     ? ROLE_MATCH
-                : label_is_kernel(function) ? ROLE_KERNEL
-                                            : ROLE_TEXT,
+                matches                        ? ROLE_MATCH
+                : function_is_kernel(function) ? ROLE_KERNEL
+                                               : ROLE_TEXT,
                 name);
     column.width += reserved;
     if (recursive)
@@ -210,10 +202,15 @@ void labels_draw_function(Canvas *canvas, Rect column, const char *name, const F
         canvas_symbols(canvas, &column, ROLE_FAINT, inline_mark);
 }
 
+Role label_heat_role(double share)
+{
+    return ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
+}
+
 void labels_draw_bar(Canvas *canvas, Rect line, double share)
 {
     share = CLAMP(share, 0, 1);
-    const Role role = ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
+    const Role role = label_heat_role(share);
     const int eighths = (int)ceil(share * line.width * 8);
     canvas_fill(canvas, rect_take_left(&line, eighths / 8), role, U'█');
     /* The blocks that fill seven to one eighths from the left follow the full one. */

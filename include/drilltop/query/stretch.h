@@ -1,0 +1,11 @@
+/* What the counters say of one stretch of time. */
+#pragma once
+
+#include "drilltop/store/store.h"
+
+Summary stretch_summarize(const Store *store, const char *metric, TimeRange range);
+
+/* How much of it lies between a folder's runs. */
+uint64_t stretch_downtime_ns(const Store *store, TimeRange range);
+/* Whether all of it lies between two runs, or in a gap of a stream. */
+bool stretch_is_unrecorded(const Store *store, TimeRange range);
