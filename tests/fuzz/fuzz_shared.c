@@ -121,7 +121,8 @@ static void run(const char *bytes, size_t size_bytes)
 static void add_step(GByteArray *seed, Region region, size_t offset, const void *bytes,
                      size_t size_bytes)
 {
-    const uint8_t head[] = {region, (uint8_t)offset, (uint8_t)(offset >> 8), (uint8_t)size_bytes};
+    const uint8_t head[] = {(uint8_t)region, (uint8_t)offset, (uint8_t)(offset >> 8),
+                            (uint8_t)size_bytes};
     g_byte_array_append(seed, head, sizeof head);
     g_byte_array_append(seed, bytes, (guint)size_bytes);
 }

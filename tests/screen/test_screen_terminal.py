@@ -44,7 +44,7 @@ def test_each_terminal_gets_a_usable_screen(screen, recording, environment, unic
     screen.expect(r"CPU busy[\s\S]*Run queue[\s\S]*q quit")
     assert screen.text().isascii() != unicode
     assert bool(re.search(COLOR, screen.text(colors=True))) == colored
-    screen.keys("Down", "Down", "End")
+    screen.keys("Down", "Down", "Down", "End")
     screen.expect(r"^[>▸] Run queue[\s\S]*[▲^]")
     screen.keys("?")
     screen.expect("Help")
