@@ -12,8 +12,8 @@ from measure import DRILLTOP, PYTHON_LOAD, Row, own_cpu_s, require, running, thr
 
 CPUS = os.cpu_count() or 1
 LOADS = {"sha256sum": ("sha256sum", "/dev/zero"), "Python": (*PYTHON_LOAD, 600)}
-WARM_S = 8
-BUSY_S = 7
+WARM_S = 20
+BUSY_S = 30
 PEER_S = 2
 
 
