@@ -1,4 +1,5 @@
 core_sources += files(
+  'bulk.c',
   'bytes.c',
   'clock.c',
   'descriptors.c',

@@ -6,11 +6,19 @@
 #include "counter.h"
 
 #include "advice.h"
+#include "drilltop/base/bulk.h"
 #include "matcher.h"
 #include "pairs.h"
 
 #define MAX_CPUS 65536
-#define FETCH_AHEAD 16
+#define FETCH_AHEAD 24
+#define BATCH_PAIRS 1024
+
+/* What a frame shows as. Functions are given by their index plus one. */
+typedef struct {
+    uint32_t function; /* the outermost; 0 until translated */
+    uint32_t inlined;  /* where the others start in `levels` */
+} FrameMemo;
 
 typedef struct {
     Tally *tally;
@@ -20,15 +28,16 @@ typedef struct {
     IdMap function_ids, missing_ids, task_keys, task_ids, process_ids;
     GArray *missing; /* by function: its index in the tally's `missing` plus one, or 0 */
     GString *scratch;
+    const char *last_module;
     uint32_t path[STACK_MAX_DEPTH + 1];
 
     /* For the current dictionary. */
     PairTable pairs;
-    Amount *leaves;     /* by frame, of the stacks that end in it */
-    uint32_t *stacks;   /* its call in the tally's trie; 0 until translated */
-    uint32_t *frames;   /* where its functions start in `levels`, plus one; 0 until translated */
+    Amount *leaves;   /* by frame, of the stacks that end in it */
+    uint32_t *stacks; /* its call in the tally's trie; 0 until translated */
+    FrameMemo *frames;
     uint32_t *tasks;    /* the tally's index plus one */
-    GArray *levels;     /* functions' indices plus one; 0 ends a frame's */
+    GArray *levels;     /* lists of inlined functions that end in 0; the first is empty */
     IdMap known_frames; /* those that are sure to show as one function, to its index plus one */
 } Counter;
 
@@ -60,11 +69,16 @@ static void begin_dictionary(const Dictionary *dictionary, void *user)
     begin_tasks(dictionary, counter);
     pairs_begin(&counter->pairs, dictionary);
     counter->leaves = g_new0(Amount, dictionary_frame_count(dictionary));
-    counter->frames = g_new0(uint32_t, dictionary_frame_count(dictionary));
-    g_array_set_size(counter->levels, 0);
+    counter->frames = g_new0(FrameMemo, dictionary_frame_count(dictionary));
+    g_array_set_size(counter->levels, 1);
 }
 
-static Function *find_function(Counter *counter, const char *name, const char *module)
+static Function *function_at(const Counter *counter, uint32_t index)
+{
+    return g_ptr_array_index(counter->tally->functions, index);
+}
+
+static uint32_t find_function(Counter *counter, const char *name, const char *module)
 {
     GPtrArray *functions = counter->tally->functions;
     const uint32_t module_id = number_pair(&counter->function_ids, (uintptr_t)module, 0);
@@ -76,20 +90,20 @@ static Function *find_function(Counter *counter, const char *name, const char *m
         g_array_set_size(counter->missing, id);
         g_array_set_size(counter->tally->function_sums, id);
     }
-    return g_ptr_array_index(functions, id - 1);
+    return id - 1;
 }
 
-static Function *find_line(Counter *counter, const Frame *frame, uint32_t level,
-                           const char *function, const char *module)
+static uint32_t find_line(Counter *counter, const Frame *frame, uint32_t level,
+                          const char *function, const char *module)
 {
     const char *name = keep(counter, frame_line_name(frame, level, counter->scratch));
-    Function *line = find_function(counter, name, module);
+    Function *line = function_at(counter, find_function(counter, name, module));
     const SourceFrame *place =
         level < frame->naming.frame_count ? &frame->naming.frames[level] : NULL;
     line->place = (SourceFrame){.function = function};
     if (place != NULL && place->file != NULL && place->line != 0)
         line->place = (SourceFrame){function, keep(counter, place->file), place->line};
-    return line;
+    return line->index;
 }
 
 static uint32_t find_missing(Counter *counter, const Frame *frame, const char *module)
@@ -104,49 +118,68 @@ static uint32_t find_missing(Counter *counter, const Frame *frame, const char *m
     return id;
 }
 
-static Function *translate_level(Counter *counter, const Frame *frame, uint32_t level)
+/* Frames come in runs of one module, which saves hashing its name. */
+static const char *keep_module(Counter *counter, const Frame *frame)
+{
+    const char *name = frame_module_name(frame);
+    if (counter->last_module == NULL || strcmp(name, counter->last_module) != 0)
+        counter->last_module = keep(counter, name);
+    return counter->last_module;
+}
+
+static uint32_t name_level(Counter *counter, const Frame *frame, uint32_t level)
+{
+    const char *module = keep_module(counter, frame);
+    const char *name = keep(counter, frame_function_name(frame, level, counter->scratch));
+    const uint32_t function = counter->by_line ? find_line(counter, frame, level, name, module)
+                                               : find_function(counter, name, module);
+    if (frame->naming.frame_count == 0)
+        g_array_index(counter->missing, uint32_t, function) = find_missing(counter, frame, module);
+    return function;
+}
+
+static uint32_t translate_level(Counter *counter, const Frame *frame, uint32_t level)
 {
     /* Frames of one function mostly share its name's pointer, which saves hashing the text. */
     const Naming *naming = &frame->naming;
+    if (counter->by_line || naming->module != NULL ||
+        (naming->frame_count == 0 && naming->function_size == 0))
+        return name_level(counter, frame, level);
     const uint64_t name_key = naming->frame_count > 0 ? (uintptr_t)naming->frames[level].function
                                                       : ~naming->function_start;
-    const bool memorable = !counter->by_line && naming->module == NULL &&
-                           (naming->frame_count > 0 || naming->function_size != 0);
     const uint32_t module_key = (uint32_t)frame->module->serial << 1 | (naming->frame_count > 0);
-    const uint32_t known = memorable ? idmap_find(&counter->known_frames, name_key, module_key) : 0;
-    if (known != 0)
-        return g_ptr_array_index(counter->tally->functions, known - 1);
-
-    const char *module = keep(counter, frame_module_name(frame));
-    const char *name = keep(counter, frame_function_name(frame, level, counter->scratch));
-    Function *function = counter->by_line ? find_line(counter, frame, level, name, module)
-                                          : find_function(counter, name, module);
-    if (naming->frame_count == 0)
-        g_array_index(counter->missing, uint32_t, function->index) =
-            find_missing(counter, frame, module);
-    if (memorable)
-        idmap_intern(&counter->known_frames, name_key, module_key, function->index + 1);
-    return function;
+    uint32_t known = idmap_find(&counter->known_frames, name_key, module_key);
+    if (known == 0)
+        known = idmap_intern(&counter->known_frames, name_key, module_key,
+                             name_level(counter, frame, level) + 1);
+    return known - 1;
 }
 
 static void translate_frame(Counter *counter, uint32_t id)
 {
     const Frame *frame = dictionary_frame(counter->matcher.dictionary, id);
-    counter->frames[id] = counter->levels->len + 1;
-    for (uint32_t level = 0; level < frame_level_count(frame); level++) {
-        Function *function = translate_level(counter, frame, level);
-        function->inlined = function->inlined && level > 0;
-        g_array_append_vals(counter->levels, &(uint32_t){function->index + 1}, 1);
-    }
-    g_array_append_vals(counter->levels, &(uint32_t){0}, 1);
+    const uint32_t count = frame_level_count(frame);
+    const uint32_t outermost = translate_level(counter, frame, 0);
+    function_at(counter, outermost)->inlined = false;
+    counter->frames[id] = (FrameMemo){outermost + 1, count > 1 ? counter->levels->len : 0};
+    for (uint32_t level = 1; level < count; level++)
+        g_array_append_vals(counter->levels,
+                            &(uint32_t){translate_level(counter, frame, level) + 1}, 1);
+    if (count > 1)
+        g_array_append_vals(counter->levels, &(uint32_t){0}, 1);
 }
 
-/* The frame's part of `levels`, outermost first. It moves when another frame is translated. */
-static inline const uint32_t *levels_of(Counter *counter, uint32_t frame)
+static inline FrameMemo memo_of(Counter *counter, uint32_t frame)
 {
-    if (counter->frames[frame] == 0)
+    if (counter->frames[frame].function == 0)
         translate_frame(counter, frame);
-    return &g_array_index(counter->levels, uint32_t, counter->frames[frame] - 1);
+    return counter->frames[frame];
+}
+
+/* It moves when another frame is translated. */
+static inline const uint32_t *inlined_in(const Counter *counter, FrameMemo memo)
+{
+    return &g_array_index(counter->levels, uint32_t, memo.inlined);
 }
 
 static void take_leaves(Counter *counter)
@@ -155,10 +188,11 @@ static void take_leaves(Counter *counter)
     for (uint32_t frame = 0; frame < count; frame++) {
         if (counter->leaves[frame].samples == 0)
             continue;
-        const uint32_t *level = levels_of(counter, frame);
-        while (level[1] != 0)
-            level++;
-        amount_add(&g_array_index(counter->tally->function_sums, FunctionSums, *level - 1).self,
+        const FrameMemo memo = memo_of(counter, frame);
+        uint32_t innermost = memo.function;
+        for (const uint32_t *level = inlined_in(counter, memo); *level != 0; level++)
+            innermost = *level;
+        amount_add(&g_array_index(counter->tally->function_sums, FunctionSums, innermost - 1).self,
                    counter->leaves[frame]);
     }
 }
@@ -171,7 +205,9 @@ static uint32_t translate_stack(Counter *counter, const StackNode *nodes, uint32
     uint32_t call = counter->stacks[stack];
     while (depth-- > 0) {
         stack = counter->path[depth];
-        for (const uint32_t *level = levels_of(counter, nodes[stack].frame); *level != 0; level++)
+        const FrameMemo memo = memo_of(counter, nodes[stack].frame);
+        call = trie_child(&counter->tally->trie, call, memo.function - 1);
+        for (const uint32_t *level = inlined_in(counter, memo); *level != 0; level++)
             call = trie_child(&counter->tally->trie, call, *level - 1);
         counter->stacks[stack] = call;
     }
@@ -202,40 +238,45 @@ static void translate_task(Counter *counter, uint32_t id)
     }
 }
 
-/* Each loop fetches what the next needs, so that a batch waits for memory three times in all. */
-static bool take_pairs(const Pair *pairs, size_t count, void *user)
+static void take_pairs(Counter *counter, const Pair *pairs, size_t count)
 {
-    Counter *counter = user;
-    Trie *trie = &counter->tally->trie;
-    const StackNode *nodes = dictionary_stacks(counter->matcher.dictionary);
-    uint32_t calls[PAIRS_BATCH];
+    const StackNode *nodes = counter->pairs.nodes;
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&nodes[pairs[i].stack]);
-        __builtin_prefetch(&counter->stacks[pairs[i].stack], 1);
+        const uint32_t far = pairs[MIN(i + FETCH_AHEAD, count - 1)].stack;
+        const uint32_t near = pairs[MIN(i + FETCH_AHEAD / 2, count - 1)].stack;
+        __builtin_prefetch(&nodes[far]);
+        __builtin_prefetch(&counter->stacks[far], 1);
+        __builtin_prefetch(&counter->frames[nodes[near].frame]);
+        const uint32_t call = translate_stack(counter, nodes, pairs[i].stack);
+        if (pairs[i].process != PAIR_NO_PROCESS)
+            trie_add(&counter->tally->trie, call, pairs[i].process, pairs[i].weight);
     }
-    for (size_t i = 0; i < count; i++) {
-        calls[i] = translate_stack(counter, nodes, pairs[i].stack);
-        __builtin_prefetch(&trie->calls[calls[i]], 1);
+}
+
+static void take_stacks(Counter *counter)
+{
+    const size_t count = pairs_finish(&counter->pairs);
+    trie_reserve(&counter->tally->trie, count);
+    counter->stacks = bulk_new0(counter->pairs.stack_count, sizeof(uint32_t));
+    for (size_t first = 0; first < count && !store_interrupted(counter->store);
+         first += BATCH_PAIRS) {
+        Pair pairs[BATCH_PAIRS];
+        pairs_take(&counter->pairs, first, MIN(count - first, BATCH_PAIRS), pairs);
+        take_pairs(counter, pairs, MIN(count - first, BATCH_PAIRS));
     }
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&trie->shares[trie->calls[calls[i]].first_share], 1);
-    for (size_t i = 0; i < count; i++)
-        trie_add(trie, calls[i], pairs[i].process, pairs[i].weight);
-    return !store_interrupted(counter->store);
+    free(counter->stacks);
 }
 
 static void end_dictionary(void *user)
 {
     Counter *counter = user;
-    counter->stacks = g_new0(uint32_t, dictionary_stack_count(counter->matcher.dictionary));
     if (!store_interrupted(counter->store)) {
         take_leaves(counter);
-        pairs_drain(&counter->pairs, take_pairs, counter);
+        take_stacks(counter);
     }
     pairs_clear(&counter->pairs);
     idmap_clear(&counter->known_frames);
     g_free(counter->leaves);
-    g_free(counter->stacks);
     g_free(counter->frames);
     end_tasks(counter);
 }
@@ -280,12 +321,18 @@ static void count_block(const SampleBlock *block, void *user)
     Counter *counter = user;
     Tally *tally = counter->tally;
     const Matcher matcher = counter->matcher;
+    const PairCell *cells = counter->pairs.cells;
+    const StackNode *nodes = counter->pairs.nodes;
     tally->summed |= block->samples != NULL;
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&matcher, block, i))
             continue;
-        const uint64_t coming = block->stack[MIN(i + FETCH_AHEAD, block->count - 1)];
-        __builtin_prefetch(&counter->pairs.cells[coming], 1);
+        /* First a row's cell is fetched, and later what that leads to. */
+        const uint64_t near = block->stack[MIN(i + FETCH_AHEAD / 2, block->count - 1)];
+        __builtin_prefetch(&cells[block->stack[MIN(i + FETCH_AHEAD, block->count - 1)]], 1);
+        __builtin_prefetch(cells[near].process != 0
+                               ? (const void *)&counter->leaves[cells[near].frame]
+                               : &nodes[near]);
         const Amount amount = amount_at(block, i);
         TallyTask *task = find_task(counter, (uint32_t)block->task[i]);
         amount_add(&task->amount, amount);
@@ -348,7 +395,7 @@ void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(GArray) missing = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) levels = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     Counter counter = {
         .tally = tally,
         .store = store,

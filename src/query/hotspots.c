@@ -2,6 +2,8 @@
 
 #include "sums.h"
 
+#define FETCH_AHEAD 8
+
 static const char *const GROUP_NAMES[GROUP_COUNT] = {
     [GROUP_FUNCTION] = "function", [GROUP_MODULE] = "module", [GROUP_PROCESS] = "process",
     [GROUP_THREAD] = "thread",     [GROUP_CPU] = "cpu",       [GROUP_CGROUP] = "cgroup",
@@ -97,6 +99,8 @@ static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
     for (TrieWalk walk = {0}; trie_step(trie, &walk);) {
         const uint32_t row = keys[trie->calls[walk.at].function.key];
         if (!walk.leaving) {
+            const Call *coming = &trie->calls[MIN(walk.at + FETCH_AHEAD, trie_count(trie) - 1)];
+            __builtin_prefetch(&contests[keys[coming->function.key]], 1);
             *++deepest = offer_shares(&state, trie, walk.at, row);
             continue;
         }

@@ -1,31 +1,26 @@
 #include "pairs.h"
 
-#include <glib.h>
+#include "drilltop/base/bulk.h"
 
 #define MIN_BITS 6
-#define FETCH_AHEAD 12
+#define FETCH_AHEAD 16
 /* Ordering goes through the whole dictionary, which pays once one stack in this many occurs. */
 #define WORTH_ORDERING 32
+/* In the order, this marks the index of a slot, where other entries are stacks. */
+#define IN_SLOT (UINT32_C(1) << 31)
 
 void pairs_begin(PairTable *table, const Dictionary *dictionary)
 {
     const uint32_t count = dictionary_stack_count(dictionary);
-    *table = (PairTable){dictionary, g_new0(PairCell, count), g_new(uint32_t, count)};
+    *table = (PairTable){dictionary_stacks(dictionary), bulk_new0(count, sizeof(PairCell)), count,
+                         bulk_new(count, sizeof(uint32_t))};
 }
 
 void pairs_clear(PairTable *table)
 {
-    g_free(table->cells);
-    g_free(table->stacks);
-    g_free(table->slots);
-}
-
-void pairs_claim(PairTable *table, Pair pair)
-{
-    const uint32_t frame = dictionary_stacks(table->dictionary)[pair.stack].frame;
-    table->cells[pair.stack] = (PairCell){0, pair.process + 1, frame & INT32_MAX,
-                                          dictionary_is_truncated(table->dictionary, pair.stack)};
-    table->stacks[table->stack_count++] = pair.stack;
+    free(table->cells);
+    free(table->order);
+    free(table->slots);
 }
 
 static inline uint32_t home_of(const PairTable *table, const Pair *pair)
@@ -56,24 +51,19 @@ static size_t slot_count(const PairTable *table)
     return table->slots != NULL ? (size_t)1 << table->slot_bits : 0;
 }
 
-/* A page that is read before it is written faults twice, so this writes the zeros. */
-static void *new_zeros(size_t count, size_t entry_bytes)
-{
-    return memset(g_malloc_n(count, entry_bytes), 0, count * entry_bytes);
-}
-
 /* A slot's place follows its hash's top bits, so this fills the new table from end to end. */
 static void grow(PairTable *table)
 {
     const size_t old_count = slot_count(table);
-    g_autofree Pair *old = table->slots;
+    Pair *old = table->slots;
     table->slot_bits = MAX(table->slot_bits + 1, MIN_BITS);
-    table->slots = new_zeros((size_t)1 << table->slot_bits, sizeof(Pair));
+    table->slots = bulk_new0((size_t)1 << table->slot_bits, sizeof(Pair));
     table->used_slots = 0;
     for (size_t i = 0; i < old_count; i++) {
         if (old[i].stack != STACK_ROOT)
             add_to_slot(table, &old[i]);
     }
+    free(old);
 }
 
 void pairs_settle(PairTable *table)
@@ -90,51 +80,67 @@ void pairs_settle(PairTable *table)
     table->waiting_count = 0;
 }
 
-static void order_stacks(PairTable *table)
+/*
+ * Lists the stacks depth first, with the callers that have not occurred themselves. Gives for each
+ * the place after its callees, where room is left for its slots. For the caller to free.
+ */
+static uint32_t *order_stacks(PairTable *table)
 {
-    const uint32_t count = dictionary_stack_count(table->dictionary);
-    const StackNode *nodes = dictionary_stacks(table->dictionary);
-    g_autofree bool *occurs = g_new0(bool, count);
-    for (uint32_t i = 0; i < table->stack_count; i++)
-        occurs[table->stacks[i]] = true;
-
-    /* First how many occur in and below a stack, and then where its next callee's go. */
-    g_autofree uint32_t *below = new_zeros(count, sizeof *below);
-    for (uint32_t id = count - 1; id > STACK_ROOT; id--) {
-        below[id] += occurs[id];
-        below[nodes[id].parent] += below[id];
+    const StackNode *nodes = table->nodes;
+    /* First how many entries are in and below a stack, and then where its next one goes. */
+    uint32_t *below = bulk_new0(table->stack_count, sizeof *below);
+    for (uint32_t i = 0; i < table->listed; i++)
+        below[table->order[i]] = 1;
+    for (size_t i = 0; i < slot_count(table); i++)
+        below[table->slots[i].stack]++;
+    for (uint32_t id = table->stack_count - 1; id > STACK_ROOT; id--) {
+        const uint32_t parent = nodes[id].parent;
+        below[parent] += below[id] + (below[id] > 0 && below[parent] == 0);
     }
     below[STACK_ROOT] = 0;
-    for (uint32_t id = STACK_ROOT + 1; id < count; id++) {
-        const uint32_t first = below[nodes[id].parent];
+    for (uint32_t id = STACK_ROOT + 1; id < table->stack_count; id++) {
+        if (below[id] == 0)
+            continue;
+        const uint32_t place = below[nodes[id].parent];
         below[nodes[id].parent] += below[id];
-        below[id] = first + occurs[id];
-        if (occurs[id])
-            table->stacks[first] = id;
+        below[id] = place + 1;
+        table->order[place] = id;
     }
+    table->listed = below[STACK_ROOT];
+    return below;
 }
 
-void pairs_drain(PairTable *table, bool (*take)(const Pair *pairs, size_t count, void *user),
-                 void *user)
+size_t pairs_finish(PairTable *table)
 {
     pairs_settle(table);
-    if (table->stack_count >= dictionary_stack_count(table->dictionary) / WORTH_ORDERING)
-        order_stacks(table);
-    Pair batch[PAIRS_BATCH];
-    size_t count = 0;
-    for (size_t i = 0; i < table->stack_count + slot_count(table); i++) {
-        if (i + FETCH_AHEAD < table->stack_count)
-            __builtin_prefetch(&table->cells[table->stacks[i + FETCH_AHEAD]]);
-        if (i < table->stack_count) {
-            const PairCell *cell = &table->cells[table->stacks[i]];
-            batch[count++] = (Pair){cell->process - 1, table->stacks[i], cell->weight};
-        } else {
-            batch[count] = table->slots[i - table->stack_count];
-            count += batch[count].stack != STACK_ROOT;
-        }
-        if (count == PAIRS_BATCH && !take(batch, count, user))
-            return;
-        count %= PAIRS_BATCH;
+    if (table->used_slots > 0)
+        table->order = bulk_renew(table->order, table->listed,
+                                  (size_t)table->stack_count + table->used_slots, sizeof(uint32_t));
+    uint32_t *places =
+        table->listed >= table->stack_count / WORTH_ORDERING ? order_stacks(table) : NULL;
+    for (uint32_t i = 0; i < slot_count(table); i++) {
+        const uint32_t stack = table->slots[i].stack;
+        if (stack != STACK_ROOT)
+            table->order[places != NULL ? places[stack]++ : table->listed++] = i | IN_SLOT;
     }
-    take(batch, count, user);
+    free(places);
+    return table->listed;
+}
+
+static inline const void *source_of(const PairTable *table, uint32_t entry)
+{
+    return (entry & IN_SLOT) != 0 ? (const void *)&table->slots[entry & ~IN_SLOT]
+                                  : &table->cells[entry];
+}
+
+void pairs_take(const PairTable *table, size_t first, size_t count, Pair *pairs)
+{
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t entry = table->order[first + i];
+        __builtin_prefetch(
+            source_of(table, table->order[MIN(first + i + FETCH_AHEAD, table->listed - 1)]));
+        const PairCell *cell = source_of(table, entry);
+        pairs[i] = (entry & IN_SLOT) != 0 ? *(const Pair *)source_of(table, entry)
+                                          : (Pair){cell->process - 1, entry, cell->weight};
+    }
 }

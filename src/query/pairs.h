@@ -8,6 +8,7 @@
 #include "drilltop/store/dictionary.h"
 
 #define PAIRS_BATCH 256
+#define PAIR_NO_PROCESS UINT32_MAX
 
 typedef struct {
     uint64_t weight;
@@ -24,10 +25,11 @@ typedef struct {
 } Pair;
 
 typedef struct {
-    const Dictionary *dictionary;
+    const StackNode *nodes;
     PairCell *cells;
-    uint32_t *stacks; /* those that have occurred */
     uint32_t stack_count;
+    uint32_t *order; /* the stacks that have occurred; at the end, all of the pairs */
+    uint32_t listed;
 
     Pair *slots;
     uint32_t slot_bits;
@@ -38,16 +40,18 @@ typedef struct {
 
 void pairs_begin(PairTable *table, const Dictionary *dictionary);
 void pairs_clear(PairTable *table);
-/* These two are for pairs_add(). */
-void pairs_claim(PairTable *table, Pair pair);
+/* For pairs_add(). */
 void pairs_settle(PairTable *table);
 
 /* Gives the stack's cell. */
 static inline const PairCell *pairs_add(PairTable *table, Pair pair)
 {
     PairCell *cell = &table->cells[pair.stack];
-    if (cell->process == 0)
-        pairs_claim(table, pair);
+    if (cell->process == 0) {
+        const StackNode node = table->nodes[pair.stack];
+        *cell = (PairCell){0, pair.process + 1, node.frame, node.truncated};
+        table->order[table->listed++] = pair.stack;
+    }
     if (cell->process == pair.process + 1) {
         cell->weight += pair.weight;
         return cell;
@@ -59,9 +63,10 @@ static inline const PairCell *pairs_add(PairTable *table, Pair pair)
 }
 
 /*
- * Gives each pair once, in batches, until `take` returns false; then the table can only be cleared.
- * Many come in the depth-first order of their stacks, so that a tree that is grown from them is
- * written, and later read, in sequence.
+ * Ends the adding, and returns how many pairs there are. Many are put in the depth-first order of
+ * their stacks, so that a tree that is grown from them is written, and later read, in sequence. A
+ * stack that only leads to others then has one too, with PAIR_NO_PROCESS.
  */
-void pairs_drain(PairTable *table, bool (*take)(const Pair *pairs, size_t count, void *user),
-                 void *user);
+size_t pairs_finish(PairTable *table);
+/* Copies some of them. */
+void pairs_take(const PairTable *table, size_t first, size_t count, Pair *pairs);

@@ -1,12 +1,17 @@
 #include "trie.h"
 
+#include <string.h>
+
+#include "drilltop/base/bulk.h"
+
 #define FIRST_CAPACITY 64
-#define SHORT_LIST 6
+#define SHORT_LIST 4
 
 Trie trie_start(void)
 {
     const LinkTable table = {1, FIRST_CAPACITY};
-    return (Trie){g_new0(Call, FIRST_CAPACITY), g_new0(Share, FIRST_CAPACITY), table, table};
+    return (Trie){bulk_new0(FIRST_CAPACITY, sizeof(Call)), bulk_new0(FIRST_CAPACITY, sizeof(Share)),
+                  table, table};
 }
 
 void trie_finish(Trie *trie)
@@ -18,73 +23,77 @@ void trie_finish(Trie *trie)
 void trie_clear(Trie *trie)
 {
     trie_finish(trie);
-    g_free(trie->calls);
-    g_free(trie->shares);
+    free(trie->calls);
+    free(trie->shares);
 }
 
 /* One of a call's two lists. Each entry starts with its Link. */
 typedef struct {
-    const void *entries;
+    void *entries;
     size_t entry_bytes;
     uint32_t call;
-    uint32_t first;
+    uint32_t *first;
 } List;
 
-static inline Link link_at(List list, uint32_t index)
+static inline Link *link_at(List list, uint32_t index)
 {
-    return *(const Link *)(const void *)((const char *)list.entries + index * list.entry_bytes);
+    return (Link *)(void *)((char *)list.entries + index * list.entry_bytes);
 }
 
-/* The key's entry, or else the table's count. Only a list that has grown long is hashed. */
-static inline uint32_t find(LinkTable *table, List list, uint32_t key)
+/*
+ * The key's entry. A new key gets the table's next, for which there must be room, behind the others
+ * so that a walk reads memory forwards. Only what comes after a list's first few is hashed.
+ */
+static inline uint32_t claim(LinkTable *table, List list, uint32_t key)
 {
-    uint32_t at = list.first;
-    for (uint32_t count = 0; count < SHORT_LIST; count++, at = link_at(list, at).next) {
-        if (at == 0)
-            return table->count;
-        if (link_at(list, at).key == key)
-            return at;
+    uint32_t *next = list.first;
+    uint32_t passed = 0;
+    for (; passed < SHORT_LIST && *next != 0; passed++, next = &link_at(list, *next)->next) {
+        if (link_at(list, *next)->key == key)
+            return *next;
     }
-    if (at == 0) {
-        for (at = list.first; at != 0; at = link_at(list, at).next)
-            idmap_intern(&table->long_lists, link_at(list, at).key, list.call, at);
+    const uint32_t index = passed < SHORT_LIST
+                               ? table->count
+                               : idmap_intern(&table->long_lists, key, list.call, table->count);
+    if (index == table->count) {
+        memset(link_at(list, index), 0, list.entry_bytes);
+        *link_at(list, index) = (Link){key, *next};
+        *next = table->count++;
     }
-    return idmap_intern(&table->long_lists, key, list.call, table->count);
+    return index;
 }
 
-/* Counts one more entry, and gives the array that has room for it. */
-static inline void *extend(LinkTable *table, void *entries, size_t entry_bytes)
+/* Gives the array that has that room. */
+static inline void *make_room(LinkTable *table, void *entries, size_t entry_bytes, size_t more)
 {
-    if (table->count++ < table->capacity)
+    if (table->count + more <= table->capacity)
         return entries;
-    table->capacity *= 2;
-    return g_realloc_n(entries, table->capacity, entry_bytes);
+    g_assert(table->count + more <= UINT32_MAX / 2);
+    table->capacity = (uint32_t)(table->count + more) * 2;
+    return bulk_renew(entries, table->count, table->capacity, entry_bytes);
+}
+
+void trie_reserve(Trie *trie, size_t count)
+{
+    trie->calls = make_room(&trie->call_table, trie->calls, sizeof(Call), count);
+    trie->shares = make_room(&trie->share_table, trie->shares, sizeof(Share), count);
 }
 
 uint32_t trie_child(Trie *trie, uint32_t parent, uint32_t function)
 {
-    const uint32_t first = trie->calls[parent].first_child;
+    Call *calls = trie->calls = make_room(&trie->call_table, trie->calls, sizeof(Call), 1);
     const uint32_t index =
-        find(&trie->call_table, (List){trie->calls, sizeof(Call), parent, first}, function);
-    if (index == trie->call_table.count) {
-        trie->calls = extend(&trie->call_table, trie->calls, sizeof(Call));
-        trie->calls[index] = (Call){{function, first}, parent};
-        trie->calls[parent].first_child = index;
-    }
+        claim(&trie->call_table, (List){calls, sizeof(Call), parent, &calls[parent].first_child},
+              function);
+    calls[index].parent = parent;
     return index;
 }
 
 void trie_add(Trie *trie, uint32_t call, uint32_t process, uint64_t weight)
 {
-    const uint32_t first = trie->calls[call].first_share;
-    const uint32_t index =
-        find(&trie->share_table, (List){trie->shares, sizeof(Share), call, first}, process);
-    if (index == trie->share_table.count) {
-        trie->shares = extend(&trie->share_table, trie->shares, sizeof(Share));
-        trie->shares[index] = (Share){{process, first}};
-        trie->calls[call].first_share = index;
-    }
-    trie->shares[index].weight += weight;
+    Share *shares = trie->shares = make_room(&trie->share_table, trie->shares, sizeof(Share), 1);
+    const List list = {shares, sizeof(Share), call, &trie->calls[call].first_share};
+    shares[claim(&trie->share_table, list, process)].weight += weight;
 }
 
 /* A key's total is the weight that the walk passes while that key is on its path. */

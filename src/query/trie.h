@@ -8,8 +8,6 @@
 #include "drilltop/base/idmap.h"
 #include "drilltop/query/calltree.h"
 
-#define TRIE_FETCH_AHEAD 24
-
 /* An entry's place in a list, which 0 ends. */
 typedef struct {
     uint32_t key;
@@ -48,6 +46,8 @@ Trie trie_start(void);
 void trie_finish(Trie *trie);
 void trie_clear(Trie *trie);
 
+/* Makes room for about this many more of each, which saves copying as it grows. */
+void trie_reserve(Trie *trie, size_t count);
 /* The parent's child for a function, added if need be. */
 uint32_t trie_child(Trie *trie, uint32_t parent, uint32_t function);
 void trie_add(Trie *trie, uint32_t call, uint32_t process, uint64_t weight);
@@ -76,9 +76,6 @@ typedef struct {
 static inline bool trie_step(const Trie *trie, TrieWalk *walk)
 {
     const Call *call = &trie->calls[walk->at];
-    /* It goes mostly towards smaller indices, and the shares of later processes lie anywhere. */
-    if (walk->at >= TRIE_FETCH_AHEAD)
-        __builtin_prefetch(&trie->shares[call[-TRIE_FETCH_AHEAD].first_share]);
     const uint32_t next = walk->leaving ? call->function.next : call->first_child;
     *walk = next != CALL_NONE ? (TrieWalk){next, false}
                               : (TrieWalk){walk->leaving ? call->parent : walk->at, true};

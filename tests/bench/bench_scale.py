@@ -16,6 +16,7 @@ GENERATE = DRILLTOP.parent / "tests" / "generate"
 WINDOW_TARGETS_MS = {10: 200, 100: 1000}
 # As parts of the recording. None starts or ends with a segment, except the whole.
 WINDOWS = ((0, 1), (0.013, 0.987), (0.21, 0.74), (0.45, 0.55), (0.5, 0.52))
+SETTLED_S = 1.5
 PAGE_UP, PAGE_DOWN = b"\033[5~", b"\033[6~"
 
 
@@ -33,14 +34,21 @@ def median_ms(*command: Word) -> float:
     return 1000 * statistics.median(cost(*command).wall_s for _ in range(3))
 
 
-def open_ms(recording: Path) -> float:
-    """Up to the first frame with its charts."""
-    times = []
-    for _ in range(3):
-        with Terminal(DRILLTOP, recording) as terminal:
-            terminal.read(30, until=b"busy")
-            times.append(1000 * (time.monotonic() - terminal.began))
-    return statistics.median(times)
+def settle_ms(recording: Path) -> float:
+    """A first frame may lack charts that are slow to read, so this waits for the last."""
+    with Terminal(DRILLTOP, recording) as terminal:
+        terminal.read(30, until=b"busy")
+        drawn = time.monotonic()
+        while time.monotonic() - drawn < SETTLED_S:
+            if terminal.read(0.002):
+                drawn = time.monotonic()
+        return 1000 * (drawn - terminal.began)
+
+
+def uncache(recording: Path) -> None:
+    with recording.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def move(recording: Path, duration_s: float) -> tuple[float, float]:
@@ -69,7 +77,9 @@ def run(scratch: Path) -> Iterator[Row]:
         work = f"{millions}M samples"
         duration_s = query("report", recording, "--limit", 1)["to_s"]
         yield Row(f"{work}: the file", f"{recording.stat().st_size / 1e6:,.0f} MB; {variety}")
-        first_ms = open_ms(recording)
+        uncache(recording)
+        yield Row(f"{work}: open with nothing in the page cache", f"{settle_ms(recording):.0f} ms")
+        first_ms = statistics.median(settle_ms(recording) for _ in range(3))
         yield Row(f"{work}: open", f"{first_ms:.0f} ms", "", "0.5 s", first_ms <= 500, True)
         key_ms, peak_mib = move(recording, duration_s)
         yield Row(f"{work}: move the cursor or selection, slowest key", f"{key_ms:.0f} ms", "",
@@ -80,6 +90,8 @@ def run(scratch: Path) -> Iterator[Row]:
                   f"{slowest_ms:.0f} ms", "", f"{target_ms} ms", slowest_ms <= target_ms, True)
         yield Row(f"{work}: the screen's peak RSS", f"{peak_mib:.0f} MiB", "", "256 MiB",
                   peak_mib < 256, True)
+        thread_s = cost(DRILLTOP, "report", recording, "--by", "thread").wall_s
+        yield Row(f"{work}: all of it by thread, which reads every sample", f"{thread_s:.1f} s")
         if millions == min(WINDOW_TARGETS_MS):
-            thread_s = cost(DRILLTOP, "report", recording, "--by", "thread").wall_s
-            yield Row(f"{work}: all of it by thread, which sums cannot answer", f"{thread_s:.1f} s")
+            line_s = cost(DRILLTOP, "report", recording, "--by", "line").wall_s
+            yield Row(f"{work}: all of it by line, which reads every stack too", f"{line_s:.1f} s")

@@ -18,9 +18,12 @@ enum {
     FRAME_FIRST = 2,
 };
 
+/* A dictionary has up to a million, and is read out of order, so each is one word. */
 typedef struct {
-    uint32_t parent; /* the caller's node, always a smaller id */
-    uint32_t frame;
+    uint64_t parent : 24; /* the caller's node, always a smaller id */
+    uint64_t frame : 24;
+    uint64_t depth : 15;
+    uint64_t truncated : 1; /* it holds FRAME_TRUNCATED, and so does not reach its root */
 } StackNode;
 
 typedef struct {
@@ -40,5 +43,3 @@ uint32_t dictionary_stack_count(const Dictionary *dictionary);
 const Task *dictionary_task(const Dictionary *dictionary, uint32_t task);
 const Frame *dictionary_frame(const Dictionary *dictionary, uint32_t frame);
 const StackNode *dictionary_stacks(const Dictionary *dictionary);
-/* Whether the stack holds FRAME_TRUNCATED, and so does not reach its root. */
-bool dictionary_is_truncated(const Dictionary *dictionary, uint32_t stack);

@@ -8,8 +8,6 @@
 #define MAX_MEMORY_BYTES (UINT64_C(256) << 20)
 /* The ids of lost chunks have to be filled in, which a few bytes must not ask for without end. */
 #define MAX_SKIPPED_PER_STORED_BYTE 256
-/* Added to the depth of a truncated stack. */
-#define DEPTH_TRUNCATED 0x8000U
 
 static const Module MISSING_MODULE = {UINT64_MAX, MODULE_UNKNOWN, "[missing]", ""};
 static const Module TRUNCATED_MODULE = {UINT64_MAX - 1, MODULE_UNKNOWN, "", ""};
@@ -20,8 +18,8 @@ static const Frame MARKER_FRAMES[FRAME_FIRST] = {
     [FRAME_TRUNCATED] = {&TRUNCATED_MODULE, 0, {NAME_FOUND, NULL, 0, 0, &MARKERS[1], 1}},
 };
 static const StackNode MARKER_STACKS[STACK_FIRST] = {
-    [STACK_TRUNCATED] = {STACK_ROOT, FRAME_TRUNCATED},
-    [STACK_MISSING] = {STACK_ROOT, FRAME_MISSING},
+    [STACK_TRUNCATED] = {STACK_ROOT, FRAME_TRUNCATED, 1, true},
+    [STACK_MISSING] = {STACK_ROOT, FRAME_MISSING, 1},
 };
 
 struct Dictionary {
@@ -30,7 +28,6 @@ struct Dictionary {
     GArray *tasks;
     GArray *frames;
     GArray *stacks;
-    GArray *depths;         /* uint16_t for each stack */
     GPtrArray *allocations; /* an arena for strings, modules and levels */
     uint8_t *spare;
     size_t spare_bytes;
@@ -47,8 +44,6 @@ static GArray *table_of(const void *entries, guint entry_bytes, guint count)
 Dictionary *dictionary_new(uint32_t segment)
 {
     const Module *const missing_module = &MISSING_MODULE;
-    const uint16_t depths[STACK_FIRST] = {
-        [STACK_TRUNCATED] = 1 | DEPTH_TRUNCATED, [STACK_MISSING] = 1};
     Dictionary *dictionary = g_new(Dictionary, 1);
     *dictionary = (Dictionary){
         .segment = segment,
@@ -56,7 +51,6 @@ Dictionary *dictionary_new(uint32_t segment)
         .tasks = table_of(&MISSING_TASK, sizeof(Task), 1),
         .frames = table_of(MARKER_FRAMES, sizeof(Frame), FRAME_FIRST),
         .stacks = table_of(MARKER_STACKS, sizeof(StackNode), STACK_FIRST),
-        .depths = table_of(depths, sizeof *depths, STACK_FIRST),
         .allocations = g_ptr_array_new_with_free_func(g_free),
     };
     return dictionary;
@@ -68,7 +62,6 @@ void dictionary_free(Dictionary *dictionary)
     g_array_unref(dictionary->tasks);
     g_array_unref(dictionary->frames);
     g_array_unref(dictionary->stacks);
-    g_array_unref(dictionary->depths);
     g_ptr_array_unref(dictionary->allocations);
     g_free(dictionary);
 }
@@ -191,12 +184,9 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
 {
     GArray *stacks = dictionary->stacks;
     Cursor entries = open_table(dictionary, payload, stacks, &MARKER_STACKS[STACK_MISSING]);
-    while (dictionary->depths->len < stacks->len)
-        g_array_append_vals(dictionary->depths, &(uint16_t){1}, 1);
     uint32_t id = stacks->len;
     const uint32_t most = (uint32_t)MIN(id + cursor_left(&entries) / 2, MAX_TABLE_ENTRIES);
     StackNode *nodes = &g_array_index(g_array_set_size(stacks, most), StackNode, 0);
-    uint16_t *depths = &g_array_index(g_array_set_size(dictionary->depths, most), uint16_t, 0);
 
     for (; cursor_left(&entries) > 0; id++) {
         const uint64_t distance = cursor_varint(&entries);
@@ -207,16 +197,16 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
         else if (id == most || distance == 0 || distance > id || frame >= dictionary->frames->len)
             cursor_fail(&entries);
         /* The marker at the root of a truncated stack comes on top of the limit on depth. */
-        else if ((depths[id - distance] & ~DEPTH_TRUNCATED) > STACK_MAX_DEPTH)
+        else if (nodes[id - distance].depth > STACK_MAX_DEPTH)
             refuse(dictionary, &entries, LIMIT_DEPTH);
         if (entries.failed)
             break;
-        nodes[id] = (StackNode){id - (uint32_t)distance, (uint32_t)frame};
-        depths[id] = (uint16_t)((depths[id - distance] + 1U) |
-                                (frame == FRAME_TRUNCATED ? DEPTH_TRUNCATED : 0));
+        const StackNode caller = nodes[id - distance];
+        nodes[id] = (StackNode){(id - distance) % MAX_TABLE_ENTRIES, frame % MAX_TABLE_ENTRIES,
+                                (caller.depth + 1U) % (2 * STACK_MAX_DEPTH),
+                                frame == FRAME_TRUNCATED || caller.truncated};
     }
     g_array_set_size(stacks, id);
-    g_array_set_size(dictionary->depths, id);
     return !entries.failed;
 }
 
@@ -328,8 +318,7 @@ bool dictionary_add_tasks(Dictionary *dictionary, const Chunk *chunk)
 uint64_t dictionary_memory_bytes(const Dictionary *dictionary)
 {
     return dictionary->allocated_bytes + dictionary->tasks->len * sizeof(Task) +
-           dictionary->frames->len * sizeof(Frame) +
-           dictionary->stacks->len * (sizeof(StackNode) + sizeof(uint16_t));
+           dictionary->frames->len * sizeof(Frame) + dictionary->stacks->len * sizeof(StackNode);
 }
 
 uint32_t dictionary_segment(const Dictionary *dictionary)
@@ -365,9 +354,4 @@ const Frame *dictionary_frame(const Dictionary *dictionary, uint32_t frame)
 const StackNode *dictionary_stacks(const Dictionary *dictionary)
 {
     return &g_array_index(dictionary->stacks, StackNode, 0);
-}
-
-bool dictionary_is_truncated(const Dictionary *dictionary, uint32_t stack)
-{
-    return (g_array_index(dictionary->depths, uint16_t, stack) & DEPTH_TRUNCATED) != 0;
 }
