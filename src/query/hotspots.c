@@ -73,8 +73,7 @@ static inline Owner offer_shares(Attribution *state, const Trie *trie, uint32_t 
         contest->first_process = contest->first_process != 0 ? contest->first_process : process;
         uint64_t *claim = process == contest->first_process
                               ? &contest->first_claim
-                              : &state->claims[idmap_intern(&state->claim_ids, row, process,
-                                                            state->claim_ids.count + 1)];
+                              : &state->claims[idmap_number(&state->claim_ids, row, process)];
         *claim += trie->shares[at].weight;
         offer(state->tasks, &contest->owner, (Owner){*claim, process});
         offer(state->tasks, &owner, (Owner){trie->shares[at].weight, process});
@@ -111,7 +110,8 @@ static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
     }
     idmap_clear(&state.claim_ids);
     for (guint row = 0; row < rows->len; row++) {
-        row_at(rows, row)->task = &tasks[contests[row].owner.process - 1].task;
+        /* Only a tally that was interrupted has functions without an owner. */
+        row_at(rows, row)->task = &tasks[MAX(contests[row].owner.process, 1) - 1].task;
         row_at(rows, row)->shared = contests[row].owner.shared;
     }
 }

@@ -33,6 +33,7 @@ core_sources += files(
   'steps.c',
   'stretch.c',
   'tally.c',
+  'translator.c',
   'trie.c',
   'watch.c',
 )

@@ -40,6 +40,11 @@ struct Tally {
     Trie trie;
 };
 
+static inline const char *sums_keep(const Tally *tally, const char *text)
+{
+    return g_string_chunk_insert_const(tally->strings, text);
+}
+
 /* NULL for the root. */
 static inline const Function *sums_function_at(const Tally *tally, uint32_t call)
 {

@@ -109,7 +109,7 @@ static void add_code(Writer *writer)
     writer_add_code(writer, code);
 }
 
-/* They make a bundle, and scatter the page that is open so that it gets a copy. */
+/* They make bundles, and scatter the page that is open so that it gets a copy. */
 static void add_segments(Writer *writer, uint64_t time_ns)
 {
     while (writer_segment(writer) < BUNDLED_SEGMENTS) {

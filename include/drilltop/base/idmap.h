@@ -53,4 +53,10 @@ static inline uint32_t idmap_intern(IdMap *map, uint64_t wide, uint32_t narrow, 
     return slot->id;
 }
 
+/* The same where ids count the keys, from 1. */
+static inline uint32_t idmap_number(IdMap *map, uint64_t wide, uint32_t narrow)
+{
+    return idmap_intern(map, wide, narrow, map->count + 1);
+}
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IdMap, idmap_clear)

@@ -133,6 +133,9 @@ static void add_values(Page *page, Column *column, Cursor *codes, guint first_ro
     /* Copies, which can stay in registers. */
     Cursor source = *codes;
     Column grown = *column;
+    int64_t min = INT64_MAX;
+    int64_t max = INT64_MIN;
+    uint64_t covered_ns = 0;
     Cursor rest = {0};
     int64_t value = 0;
     for (guint row = first_row; row < row_count; row++) {
@@ -147,8 +150,14 @@ static void add_values(Page *page, Column *column, Cursor *codes, guint first_ro
         grown.last = value;
         grown.rows = row + 1;
         grown.values++;
-        sums_add(&grown.sums, sums_of((double)value, range_length_ns(intervals[row])));
+        const uint64_t length_ns = intervals[row].to_ns - intervals[row].from_ns;
+        min = MIN(min, value);
+        max = MAX(max, value);
+        covered_ns += length_ns;
+        grown.sums.weighted += (double)value * (double)(int64_t)length_ns;
     }
+    if (covered_ns > 0)
+        sums_add(&grown.sums, (Sums){(double)min, (double)max, 0, (double)covered_ns});
     *codes = source;
     *column = grown;
     if (rest.at != NULL)

@@ -1,4 +1,4 @@
-/* The inside of a SegmentSet, which segments.c keeps and scan.c reads. */
+/* The inside of a SegmentSet, which segments.c keeps and scan.c and sum_feed.c read. */
 #pragma once
 
 #include "segments.h"

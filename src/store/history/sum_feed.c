@@ -30,6 +30,9 @@ static void end_outline(SumFeed *feed)
 
 static bool begin_outline(SumFeed *feed, Segment *outline)
 {
+    /* No recorder goes back to an outline, and each return would cost as much as all of it. */
+    if (feed->outline != NULL && outline->id < feed->outline->id)
+        return false;
     if (feed->outline != outline) {
         end_outline(feed);
         feed->outline = outline;

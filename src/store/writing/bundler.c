@@ -3,8 +3,8 @@
 #include "../format/seal.h"
 #include "../format/sum_rows.h"
 
-#define MEMBERS 8
-#define LEVELS 4
+#define MEMBERS 4
+#define LEVELS 6
 /* Past this, segments have too little in common for bundles to be worth the memory. */
 #define MAX_HELD_BYTES (UINT64_C(8) << 20)
 

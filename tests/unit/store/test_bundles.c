@@ -10,7 +10,7 @@
 #include "store/format/sum_rows.h"
 #include "store/writing/bundler.h"
 
-/* One has no samples, so there are bundles of 64 and 8, and then three segments alone. */
+/* One has no samples, so there are bundles of 64, 4 and 4, and then three segments alone. */
 #define SEGMENTS 76
 #define IDLE_SEGMENT 5
 #define SEGMENT_MS 1000
@@ -111,11 +111,11 @@ static void a_long_window_reads_few_chunks(void **state)
 {
     const Fixture *fixture = *state;
     assert_int_equal(blocks_in(fixture->script->store, TIME_RANGE_ALL), SEGMENTS - 1);
-    assert_int_equal(blocks_in(fixture->file, TIME_RANGE_ALL), 1 + 1 + 3);
-    /* Half of the first, seven alone, eight bundles and three alone. */
-    assert_int_equal(blocks_in(fixture->file, script_range(500, 99000)), 1 + 7 + 8 + 3);
+    assert_int_equal(blocks_in(fixture->file, TIME_RANGE_ALL), 1 + 2 + 3);
+    /* Half of the first, three alone, bundles of 4, of 16 and of 4 again, and three alone. */
+    assert_int_equal(blocks_in(fixture->file, script_range(500, 99000)), 1 + 3 + 3 + 3 + 2 + 3);
     g_autoptr(Store) copy = store_snapshot(fixture->file);
-    assert_int_equal(blocks_in(copy, TIME_RANGE_ALL), 1 + 1 + 3);
+    assert_int_equal(blocks_in(copy, TIME_RANGE_ALL), 1 + 2 + 3);
 }
 
 static TimeRange any_window(GRand *random, uint32_t trial)
@@ -192,7 +192,7 @@ static void a_later_name_outdates_only_the_bundles_over_its_segment(void **state
     store_add_chunk(file, names);
     store_add_chunk(live, names);
     indexed_expect_same(file, live, TIME_RANGE_ALL, FILTER_NONE);
-    assert_int_equal(blocks_in(file, TIME_RANGE_ALL), 8 + 8 + 3);
+    assert_int_equal(blocks_in(file, TIME_RANGE_ALL), 4 + 3 + 3 + 2 + 3);
 }
 
 static void expect_same_values(const Store *file, const Store *live)
@@ -230,13 +230,13 @@ static void damage_to_one_of_two_forms_loses_nothing(void **state)
     }
 }
 
-/* Segment 0 starts two bundles, each with a chunk for both profiles. */
+/* Segment 0 starts three bundles, each with a chunk for both profiles. */
 static void a_seal_that_does_not_fit_is_ignored(void **state)
 {
     const Fixture *fixture = *state;
     const BundleSeal seals[] = {
-        {8, 0, 2, 4},          {8, 8, 0, 4},          {8, 8, 5, 4}, {8, 8, 2, 5},
-        {8, UINT64_MAX, 2, 4}, {UINT32_MAX, 8, 2, 4}, {8, 7, 2, 4}, {7, 8, 2, 4},
+        {3, 0, 2, 6},          {3, 4, 0, 6},          {3, 4, 7, 6}, {3, 4, 2, 7},
+        {3, UINT64_MAX, 2, 6}, {UINT32_MAX, 4, 2, 6}, {3, 5, 2, 6}, {4, 4, 2, 6},
     };
     g_autoptr(Store) file = store_snapshot(fixture->file);
     for (size_t i = 0; i < G_N_ELEMENTS(seals); i++) {
@@ -251,13 +251,13 @@ static void a_segment_starts_only_so_many_bundles(void **state)
     const Fixture *fixture = *state;
     for (uint32_t before = MAX_SEGMENT_BUNDLES - 1; before <= MAX_SEGMENT_BUNDLES; before++) {
         g_autoptr(Store) file = store_snapshot(fixture->file);
-        for (uint32_t count = 2; count <= before; count++) {
+        for (uint32_t count = 3; count <= before; count++) {
             /* The last passes the bundle of 64 off as one of all. */
-            const BundleSeal seal = {count == before ? SEGMENTS - 1 : 0, SEGMENTS - 1, 2, 4};
+            const BundleSeal seal = {count == before ? SEGMENTS - 1 : 0, SEGMENTS - 1, 2, 6};
             g_autoptr(Chunk) chunk = bundle_seal_encode(&seal, 0);
             store_add_chunk(file, chunk);
         }
-        assert_int_equal(blocks_in(file, TIME_RANGE_ALL), before < MAX_SEGMENT_BUNDLES ? 1 : 5);
+        assert_int_equal(blocks_in(file, TIME_RANGE_ALL), before < MAX_SEGMENT_BUNDLES ? 1 : 6);
     }
 }
 
@@ -268,12 +268,12 @@ static bool keep_bundle(Chunk *chunk, void *list)
     return true;
 }
 
-/* Each of eight segments has 20,000 stacks, from `shift` after the first of the one before. */
+/* Each of four segments has 20,000 stacks, from `shift` after the first of the one before. */
 static GPtrArray *bundle_shifted(uint32_t shift)
 {
     GPtrArray *sent = chunk_list_new();
     Bundler *bundler = bundler_new(keep_bundle, sent);
-    for (uint32_t segment = 0; segment < 8; segment++) {
+    for (uint32_t segment = 0; segment < 4; segment++) {
         g_autoptr(GPtrArray) sums = chunk_list_new();
         SumEncoder encoder = {{CHUNK_SUMS, 0, segment, {1, 2}}, sums, SUM_ROWS_EMPTY};
         for (uint32_t i = 0; i < 20000; i++)
@@ -297,13 +297,13 @@ static void a_bundle_spans_chunks_and_is_written_only_if_it_saves_rows(G_GNUC_UN
         assert_true(rows_decode(&rows, alike->pdata[i], scratch));
         for (uint32_t at = 0; at < rows.count; at++, stack++) {
             const SumRow row = sum_row_at(&rows, at);
-            const uint32_t holders = MIN(MIN(stack, 33999 - stack) / 2000 + 1, 8);
+            const uint32_t holders = MIN(MIN(stack, 25999 - stack) / 2000 + 1, 4);
             assert_true(row.stack == stack && row.scatter == 0);
             assert_true(row.weight == UINT64_C(10) * holders &&
                         row.samples == UINT64_C(2) * holders);
         }
     }
-    assert_int_equal(stack, 34000);
+    assert_int_equal(stack, 26000);
 }
 
 int main(void)
