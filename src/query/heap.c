@@ -26,7 +26,8 @@ static HeapFigure sum_figure(Store *store, Query query, size_t index)
     query.profile = store_find_profile(store, FIGURES[index].profile);
     Tally *tally = tally_new(store, &query);
     return (HeapFigure){query.profile, FIGURES[index].profile + strlen("heap."),
-                        FIGURES[index].title, tally, hotspots_list_busy(tally, GROUP_FUNCTION)};
+                        FIGURES[index].title, tally,
+                        hotspots_list_busy(tally, GROUP_FUNCTION, NULL)};
 }
 
 static void add_to_class(const QuerySample *sample, void *sums)

@@ -3,6 +3,7 @@
 #include "sums.h"
 
 #define FETCH_AHEAD 8
+#define CALLS_BETWEEN_CHECKS 16384
 
 static const char *const GROUP_NAMES[GROUP_COUNT] = {
     [GROUP_FUNCTION] = "function", [GROUP_MODULE] = "module", [GROUP_PROCESS] = "process",
@@ -25,6 +26,11 @@ static void add_amount(Hotspot *row, Amount amount)
     row->self += amount.weight;
     row->samples += amount.samples;
     row->variance += amount.squares;
+}
+
+static bool is_interrupted(const Store *store)
+{
+    return store != NULL && store_interrupted(store);
 }
 
 /* Which process a call or a row belongs to: the one with the best claim so far. */
@@ -82,7 +88,7 @@ static inline Owner offer_shares(Attribution *state, const Trie *trie, uint32_t 
 }
 
 /* Gives each row, which has its `self`, a process. `keys` maps functions to rows. */
-static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
+static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows, const Store *store)
 {
     const Trie *trie = &tally->trie;
     const TallyTask *tasks = (const void *)tally->tasks->data;
@@ -98,6 +104,8 @@ static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
     for (TrieWalk walk = {0}; trie_step(trie, &walk);) {
         const uint32_t row = keys[trie->calls[walk.at].function.key];
         if (!walk.leaving) {
+            if (walk.at % CALLS_BETWEEN_CHECKS == 0 && is_interrupted(store))
+                break;
             const Call *coming = &trie->calls[MIN(walk.at + FETCH_AHEAD, trie_count(trie) - 1)];
             __builtin_prefetch(&contests[keys[coming->function.key]], 1);
             *++deepest = offer_shares(&state, trie, walk.at, row);
@@ -110,13 +118,13 @@ static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows)
     }
     idmap_clear(&state.claim_ids);
     for (guint row = 0; row < rows->len; row++) {
-        /* Only a tally that was interrupted has functions without an owner. */
+        /* Only an interruption leaves a function without an owner. */
         row_at(rows, row)->task = &tasks[MAX(contests[row].owner.process, 1) - 1].task;
         row_at(rows, row)->shared = contests[row].owner.shared;
     }
 }
 
-static void list_code(const Tally *tally, GroupBy group, GArray *rows)
+static void list_code(const Tally *tally, GroupBy group, GArray *rows, const Store *store)
 {
     g_autofree uint32_t *keys = g_new(uint32_t, tally->functions->len);
     g_auto(IdMap) modules = {0};
@@ -136,8 +144,8 @@ static void list_code(const Tally *tally, GroupBy group, GArray *rows)
             g_array_append_val(rows, row);
         add_amount(row_at(rows, keys[i]), sums->self);
     }
-    attribute(tally, keys, rows);
-    if (group == GROUP_FUNCTION)
+    attribute(tally, keys, rows, store);
+    if (group == GROUP_FUNCTION || is_interrupted(store))
         return;
 
     g_autofree KeyTotal *totals = trie_total(&tally->trie, keys, rows->len);
@@ -202,25 +210,35 @@ static gint compare_rows(gconstpointer left, gconstpointer right)
     return by_name != 0 ? by_name : strcmp(a->module, b->module);
 }
 
-GArray *hotspots_list(const Tally *tally, GroupBy group)
+static GArray *list(const Tally *tally, GroupBy group, const Store *store)
 {
     g_assert(group == GROUP_FUNCTION || group == GROUP_LINE || tally_serves(tally, group));
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(Hotspot));
     if (group == GROUP_FUNCTION || group == GROUP_LINE)
-        list_code(tally, GROUP_FUNCTION, rows);
+        list_code(tally, GROUP_FUNCTION, rows, store);
     else if (group == GROUP_MODULE)
-        list_code(tally, group, rows);
+        list_code(tally, group, rows, store);
     else if (group == GROUP_CPU)
         list_cpus(tally, rows);
     else
         list_tasks(tally, group, rows);
-    g_array_sort(rows, compare_rows);
+    if (is_interrupted(store))
+        g_clear_pointer(&rows, g_array_unref);
+    else
+        g_array_sort(rows, compare_rows);
     return rows;
 }
 
-GArray *hotspots_list_busy(const Tally *tally, GroupBy group)
+GArray *hotspots_list(const Tally *tally, GroupBy group)
 {
-    GArray *rows = hotspots_list(tally, group);
+    return list(tally, group, NULL);
+}
+
+GArray *hotspots_list_busy(const Tally *tally, GroupBy group, const Store *store)
+{
+    GArray *rows = list(tally, group, store);
+    if (rows == NULL)
+        return NULL;
     guint count = 0;
     while (count < rows->len && row_at(rows, count)->self > 0)
         count++;

@@ -29,8 +29,11 @@ const char *group_name(GroupBy group);
  * serve the group.
  */
 GArray *hotspots_list(const Tally *tally, GroupBy group);
-/* The same without the rows that only called others, and have no `self`. */
-GArray *hotspots_list_busy(const Tally *tally, GroupBy group);
+/*
+ * The same without the rows that only called others, and have no `self`. Gives NULL where
+ * `store`, which may be NULL, is interrupted meanwhile.
+ */
+GArray *hotspots_list_busy(const Tally *tally, GroupBy group, const Store *store);
 
 /* A row of GROUP_LINE in short: "main.c:42 in parse". For the caller to free. */
 char *hotspot_line_title(const Hotspot *row);

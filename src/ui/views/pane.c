@@ -16,12 +16,12 @@ static void draw_table(Pane *pane, App *app, Rect area, GroupBy group)
 {
     Canvas *canvas = &app->canvas;
     /* Listing a large tally takes long enough to keep a key waiting. */
-    if (pane->rows[group] == NULL && store_interrupted(app->store)) {
+    if (pane->rows[group] == NULL && !store_interrupted(app->store))
+        pane->rows[group] = hotspots_list_busy(pane->sums.tally, group, app->store);
+    if (pane->rows[group] == NULL) {
         labels_draw_reading(canvas, area);
         return;
     }
-    if (pane->rows[group] == NULL)
-        pane->rows[group] = hotspots_list_busy(pane->sums.tally, group);
     const HotTable table = {pane->rows[group], group, SORT_SELF, pane->sums.tally,
                             .unit = pane->sums.profile->unit};
     hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});

@@ -148,8 +148,11 @@ static void an_interrupted_query_spoils_no_later_one(void **state)
     for (uint32_t checks = 1; checks < 1000; checks *= 3) {
         g_autoptr(Store) store = store_open(fixture->path, NULL);
         store_set_interrupt(store, count_down, &(uint32_t){checks});
-        tally_free(
-            tally_new(store, &(Query){store_find_profile(store, NULL), window, FILTER_NONE}));
+        g_autoptr(Tally) tally =
+            tally_new(store, &(Query){store_find_profile(store, NULL), window, FILTER_NONE});
+        g_autoptr(GArray) rows = hotspots_list_busy(tally, GROUP_MODULE, store);
+        assert_true(rows != NULL || store_interrupted(store));
+        assert_true(rows == NULL || checks > 1);
         store_set_interrupt(store, NULL, NULL);
         indexed_expect_same(store, fixture->script->store, window, FILTER_NONE);
         assert_true(store_complete(store));
