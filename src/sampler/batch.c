@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "drilltop/base/bulk.h"
+
 #define MIN_CAPACITY_BYTES ((size_t)128 * 1024)
 #define CACHE_LINE_BYTES 64
 /* The far end of a stack copy is mostly the environment, which nothing reads. */
@@ -36,14 +38,14 @@ Batch *batch_new(void)
 void batch_free(Batch *batch)
 {
     g_array_unref(batch->entries);
-    g_free(batch->bytes);
+    free(batch->bytes);
     g_free(batch);
 }
 
 static void resize(Batch *batch, size_t capacity_bytes)
 {
     batch->capacity_bytes = MAX(capacity_bytes, MIN_CAPACITY_BYTES);
-    batch->bytes = g_realloc(batch->bytes, batch->capacity_bytes);
+    batch->bytes = bulk_renew(batch->bytes, batch->used_bytes, batch->capacity_bytes, 1);
 }
 
 void batch_reset(Batch *batch)
