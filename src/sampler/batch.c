@@ -6,6 +6,7 @@
 #include "drilltop/base/bulk.h"
 
 #define MIN_CAPACITY_BYTES ((size_t)128 * 1024)
+#define QUIET_ROUNDS 4
 #define CACHE_LINE_BYTES 64
 /* The far end of a stack copy is mostly the environment, which nothing reads. */
 #define MAX_PREFETCH_BYTES 3072
@@ -25,6 +26,7 @@ struct Batch {
     uint8_t *bytes;
     size_t used_bytes;
     size_t capacity_bytes;
+    uint32_t quiet_rounds;
     bool has_side_band;
 };
 
@@ -50,10 +52,12 @@ static void resize(Batch *batch, size_t capacity_bytes)
 
 void batch_reset(Batch *batch)
 {
-    /* By halves, so that one quiet round does not cost the next busy one its warm pages. */
-    if (batch->capacity_bytes > 8 * MAX(batch->used_bytes, MIN_CAPACITY_BYTES))
-        resize(batch, batch->capacity_bytes / 2);
+    /* Late and by halves, so that a quiet spell does not cost the next busy one its warm pages. */
+    const bool quiet = batch->capacity_bytes > 8 * MAX(batch->used_bytes, MIN_CAPACITY_BYTES);
+    batch->quiet_rounds = quiet ? batch->quiet_rounds + 1 : 0;
     batch->used_bytes = 0;
+    if (batch->quiet_rounds > QUIET_ROUNDS)
+        resize(batch, batch->capacity_bytes / 2);
     batch->has_side_band = false;
     g_array_set_size(batch->entries, 0);
 }
