@@ -9,8 +9,10 @@ from pathlib import Path
 
 from measure import DRILLTOP, Row, own_cpu_s, require, running, words
 
-SECONDS = 6
-ROUNDS = 3
+SECONDS = 4
+ROUNDS = 5
+# After a first, short storm has had its symbols loaded, waits are traced again within this time.
+CALM_S = 3
 STORMS = {
     "pipe ping-pong": ("--switch", 1, "--taskset", 0),
     "faults": ("--fault", 1),
@@ -18,8 +20,8 @@ STORMS = {
 }
 
 
-def throughput(scratch: Path, storm: tuple[str | int, ...]) -> float:
-    command = words("stress-ng", *storm, "--timeout", SECONDS, "--metrics-brief")
+def throughput(scratch: Path, storm: tuple[str | int, ...], seconds: int = SECONDS) -> float:
+    command = words("stress-ng", *storm, "--timeout", seconds, "--metrics-brief")
     printed = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=True)
     match = re.search(r"\] \w+ +(\d+) +([\d.]+) ", printed.stdout + printed.stderr)
     assert match is not None, printed.stderr
@@ -34,7 +36,8 @@ def run(scratch: Path) -> Iterator[Row]:
             alone = throughput(scratch, storm)
             recording = scratch / "storm.drill"
             with running(DRILLTOP, "--headless", "--force", "--record", recording) as (ours,):
-                time.sleep(2)
+                throughput(scratch, storm, 1)
+                time.sleep(CALM_S)
                 began, used_s = time.monotonic(), own_cpu_s(ours.pid)
                 kept.append(100 * throughput(scratch, storm) / alone)
                 percents.append(100 * (own_cpu_s(ours.pid) - used_s) / (time.monotonic() - began))
