@@ -34,6 +34,8 @@ Batch *batch_new(void)
 {
     Batch *batch = g_new0(Batch, 1);
     batch->entries = g_array_new(false, false, sizeof(Entry));
+    batch->capacity_bytes = MIN_CAPACITY_BYTES;
+    batch->bytes = bulk_new(batch->capacity_bytes, 1);
     return batch;
 }
 
@@ -46,8 +48,8 @@ void batch_free(Batch *batch)
 
 static void resize(Batch *batch, size_t capacity_bytes)
 {
-    batch->capacity_bytes = MAX(capacity_bytes, MIN_CAPACITY_BYTES);
-    batch->bytes = bulk_renew(batch->bytes, batch->used_bytes, batch->capacity_bytes, 1);
+    batch->capacity_bytes = capacity_bytes;
+    batch->bytes = bulk_renew(batch->bytes, batch->used_bytes, capacity_bytes, 1);
 }
 
 void batch_reset(Batch *batch)
