@@ -30,8 +30,8 @@ if python.found()
   foreach suite, choice : suites
     test(
       suite,
-      python,
-      args: ['-m', 'pytest', '-q', 'tests/cli', 'tests/screen'] + choice,
+      files('run-suite'),
+      args: [python.full_path(), '-q', 'tests/cli', 'tests/screen'] + choice,
       depends: drilltop,
       env: {'DRILLTOP': drilltop.full_path()},
       workdir: meson.project_source_root(),
