@@ -16,6 +16,14 @@ static inline uint64_t stream_sample_bytes(const Stream *stream)
     return stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
 }
 
+#define RING_THINNED_THREADS 32
+
+/* Where one thread is in its round of thinning. */
+typedef struct {
+    int32_t tid;
+    uint32_t skipped;
+} ThreadPhase;
+
 typedef struct Ring {
     const Stream *stream;
     uint32_t cpu;
@@ -31,8 +39,10 @@ typedef struct Ring {
     uint64_t throttled_ns; /* when a pause began, or 0 */
     uint64_t paused_ns;    /* left over from pauses, too short to have missed a sample */
     uint64_t lost_reported;
-    uint32_t skipped;        /* samples thinned out since the last that was kept */
-    uint64_t skipped_period; /* their weight, if they are adaptive */
+    ThreadPhase phases[RING_THINNED_THREADS]; /* by tid */
+    uint32_t next_phase;                      /* for a new thread, as a fraction of 2^32 */
+    uint32_t skipped;        /* adaptive samples left out since the last that was kept */
+    uint64_t skipped_period; /* their weight */
     uint32_t drained;        /* records in the last pass */
     uint64_t drained_period; /* the weight of its adaptive samples */
     struct {

@@ -8,6 +8,7 @@
 #define PREFETCH_BYTES 8192
 /* Where one sample ends and the next begins are all the fields but the stack copy. */
 #define SEAM_BYTES 512
+#define GOLDEN_FRACTION UINT32_C(0x9e3779b9)
 
 static bool is_side_band(const Ring *ring)
 {
@@ -51,16 +52,29 @@ static void drop(Gap *dropped, uint64_t time_ns, uint64_t count)
     dropped->lost += count;
 }
 
+/*
+ * Each thread has rounds of its own, or those that take turns on a CPU would fall in step with
+ * them. They start at evenly spread points, so that threads shorter than a round get their share.
+ */
+static bool ends_round(Ring *ring, int32_t tid, uint32_t thinning)
+{
+    ThreadPhase *phase = &ring->phases[(uint32_t)tid % RING_THINNED_THREADS];
+    if (phase->tid != tid) {
+        *phase = (ThreadPhase){tid, (uint32_t)((uint64_t)ring->next_phase * thinning >> 32)};
+        ring->next_phase += GOLDEN_FRACTION;
+    }
+    phase->skipped = (phase->skipped + 1) % thinning;
+    return phase->skipped == 0;
+}
+
 /* False for one that is left out. An adaptive one that is kept gains the weight of those. */
 static bool keep_sample(Ring *ring, const Pass *pass, Record *record)
 {
     const Source *source = &ring->stream->source;
     if (source->profile == SOURCE_SWITCH_STACKS)
         return record->pid != 0 && record->pid != pass->own_pid;
-    if (!source->adaptive) {
-        ring->skipped = (ring->skipped + 1) % source->thinning;
-        return ring->skipped == 0;
-    }
+    if (!source->adaptive)
+        return source->thinning == 1 || ends_round(ring, record->tid, source->thinning);
     /* Keeping a sample of our own faults takes fresh memory, which faults again. */
     if (record->pid == pass->own_pid)
         return false;

@@ -24,6 +24,7 @@ struct Sampler {
     GPtrArray *sample_rings; /* these two divide the rings between them */
     GPtrArray *trace_rings;
     char *cgroup_folder;
+    bool per_task;
     bool needs_filter;
     uint64_t clock_offset_ns;
 
@@ -69,6 +70,7 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     if (sampler->rings == NULL ||
         (sampler->alarm = alarm_new(sampler->rings, per_task, error)) == NULL)
         return NULL;
+    sampler->per_task = per_task;
     sampler->needs_filter = !per_task && options->pid_count > 0;
     sampler->clock_offset_ns = read_clock_offset_ns();
     sampler->scratch = g_malloc(RECORD_MAX_BYTES);
@@ -150,6 +152,11 @@ const Profile *sampler_profile(const Sampler *sampler, uint32_t index)
 bool sampler_needs_filter(const Sampler *sampler)
 {
     return sampler->needs_filter;
+}
+
+bool sampler_follows_tasks(const Sampler *sampler)
+{
+    return sampler->per_task;
 }
 
 uint64_t sampler_peak_bytes_per_s(const Sampler *sampler)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import query, run, wait_for
+from harness import open_files, query, run, wait_for
 
 pytestmark = harness.needs_root
 
@@ -203,14 +203,23 @@ def test_hostile_names_stay_text(phases, recording, spawn, tmp_path):
     assert "\x1b" not in run("report", recording, "--by", "process").stdout
 
 
+def wait_until_attached(pid):
+    """Threads that were there first get their events a few at a time."""
+    before = None
+    while (now := open_files(pid).count("anon_inode:[perf_event]")) != before:
+        before = now
+        time.sleep(0.7)
+
+
 def test_an_ordinary_user_gets_old_and_new_processes_once(home, phases, spawn):
     recording = home / "run.drill"
     old = start_growing(spawn, *AS_USER, home / "family")
     spawn(phases, "alpha:60000")
-    with sampling(spawn, recording, program=(*AS_USER, home / "drilltop")):
+    with sampling(spawn, recording, program=(*AS_USER, home / "drilltop")) as recorder:
+        wait_until_attached(recorder.pid)
         spawn(*AS_USER, home / "phases", "beta:60000")
         old.communicate("\n")
-        time.sleep(1.5)
+        wait_for(lambda: "spin_beta" in totals(recording), "the new process to be found")
     weights = totals(recording)
     assert "spin_beta" in weights and "spin_alpha" not in weights
     shares = [weights[name] for name in GROWN]

@@ -49,6 +49,8 @@ const Profile *sampler_profile(const Sampler *sampler, uint32_t index);
  * short-lived ones; an event that belongs to a CPU does not.
  */
 bool sampler_needs_filter(const Sampler *sampler);
+/* Its events are on tasks, and it finds new ones only as often as sampler_upkeep is called. */
+bool sampler_follows_tasks(const Sampler *sampler);
 
 /* What a second's records take at most, with every CPU busy and every stack copy full. */
 uint64_t sampler_peak_bytes_per_s(const Sampler *sampler);

@@ -94,7 +94,7 @@ Drainer *drainer_start(Sampler *sampler, bool live)
     const uint64_t peak_bytes = sampler_peak_bytes_per_s(sampler);
     Drainer *drainer = g_new0(Drainer, 1);
     drainer->sampler = sampler;
-    drainer->calm_ns = live ? CALM_NS : UNWATCHED_CALM_NS;
+    drainer->calm_ns = live || sampler_follows_tasks(sampler) ? CALM_NS : UNWATCHED_CALM_NS;
     drainer->full = g_async_queue_new_full(parcel_free);
     drainer->spare = g_async_queue_new_full(parcel_free);
     drainer->limit_bytes = CLAMP(peak_bytes, MIN_QUEUED_BYTES, MAX_QUEUED_BYTES);

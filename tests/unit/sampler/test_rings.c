@@ -158,6 +158,38 @@ static void thinning_keeps_every_nth(void **state G_GNUC_UNUSED)
     assert_true(seen.count == 10 && seen.times[1] == 10 && seen.gap.lost == 0);
 }
 
+static void count_by_parity(const Source *source G_GNUC_UNUSED, const Record *record,
+                            const Gap *gap G_GNUC_UNUSED, void *user)
+{
+    ((uint32_t *)user)[record->tid % 2]++;
+}
+
+/* Even and odd tids take turns, 500 samples each. A tid is new after `life` turns. */
+static void assert_shared_fairly(uint32_t thinning, uint64_t life)
+{
+    g_autofree Fake *fake = fake_new(thinning);
+    fake->stream.source.attr.sample_type = PERF_SAMPLE_TID;
+    g_autoptr(Batch) batch = batch_new();
+    g_autofree void *scratch = g_malloc(RECORD_MAX_BYTES);
+    for (uint64_t turn = 0; turn < 1000; turn++) {
+        const uint64_t tid = 2 + turn / 2 / life * 2 + turn % 2;
+        put(fake, PERF_RECORD_SAMPLE, (uint64_t[]){tid << 32 | tid}, 1);
+        ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, .scratch = scratch});
+    }
+    uint32_t kept[2] = {0};
+    batch_replay(batch, count_by_parity, kept);
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        assert_in_range(kept[i], 500 / thinning - 5, 500 / thinning + 5);
+}
+
+static void thinning_favours_no_thread(void **state G_GNUC_UNUSED)
+{
+    for (uint32_t thinning = 2; thinning <= 5; thinning++) {
+        assert_shared_fairly(thinning, 500);
+        assert_shared_fairly(thinning, 1);
+    }
+}
+
 static void merged_faults_keep_their_weight(void **state G_GNUC_UNUSED)
 {
     g_autofree Fake *fake = fake_new(1);
@@ -323,6 +355,7 @@ int main(void)
         cmocka_unit_test(kernel_losses_lie_between_their_neighbours),
         cmocka_unit_test(a_pause_counts_its_missed_samples),
         cmocka_unit_test(thinning_keeps_every_nth),
+        cmocka_unit_test(thinning_favours_no_thread),
         cmocka_unit_test(merged_faults_keep_their_weight),
         cmocka_unit_test(a_heap_that_regrows_is_told_of_once),
         cmocka_unit_test(a_storm_of_faults_lasts_as_long_as_the_faults),
