@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -44,15 +45,17 @@ def working_features(recording: Path) -> set[str]:
     sampled = query("info", recording)["events"] != []
     cpu = read_stacks(recording, "cpu") if sampled else []
     blocked = read_stacks(recording, "blocked.all") if sampled else []
-    processes = {row["name"]: row for row in query("processes", recording)["rows"]}
+    rows = query("processes", recording)["rows"]
+    exits = Counter(row["name"] for row in rows if row["exited"])
     works = {
         "stacks": mostly(cpu, "spinner", r"^spinner;_start;.*;main;spin_alpha"),
         "container": mostly(cpu, "boxed", r"^boxed;_start;.*;main;spin_beta"),
         "jit": mostly(cpu, "jit", r"_tenant"),
         "kernel": mostly(cpu, "dd", r"vfs_read"),
         "sleeper": mostly(blocked, "sleeper", r"^sleeper;_start;.*;main;.*nanosleep"),
-        "io": processes["dd"]["io_complete"],
-        "exits": "true" in processes and processes["true"]["exited"],
+        "io": any(row["io_complete"] for row in rows if row["name"] == "dd"),
+        # The two take turns, and sweeps alone see far fewer of the briefer one.
+        "exits": exits["true"] >= max(exits["sleep"] - 1, 2),
     }
     return {feature for feature in FEATURES if works[feature]}
 

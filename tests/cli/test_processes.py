@@ -52,7 +52,7 @@ def assert_cpu(row, cpu_ns):
 @pytest.fixture(scope="module")
 def family(consumer, tmp_path_factory):
     path = tmp_path_factory.mktemp("family") / "run.drill"
-    steps = ["child", "name:worker", "spin:200", "touch:64", "threads:3", "write:4", "sleep:1200",
+    steps = ["child", "name:worker", "spin:200", "touch:64", "threads:3", "write:4", "sleep:2000",
              "end", "child", "name:flash", "spin:20", "end", "children:300"]
     for name in HOSTILE:
         steps += ["child", f"name:{name}", "spin:10", "end"]
@@ -89,7 +89,8 @@ def test_the_screens_name_for_a_column_sorts_too(family):
 def test_a_window_has_only_its_own_share(family):
     path, [(pid, *_), *_] = family
     exit_s = row_of(path, pid)["exit_s"]
-    asleep = row_of(path, pid, "--from", exit_s - 0.5, "--to", exit_s - 0.3)
+    # Without exit records, its waking and its end are known only to within a sweep.
+    asleep = row_of(path, pid, "--from", exit_s - 1, "--to", exit_s - 0.8)
     assert (asleep["faults"], asleep["rss_growth_bytes"], asleep["exited"]) == (0, 0, False)
     assert asleep["rss_bytes"] >= 63 * MIB
     assert rows(path, "--pid", pid, "--from", exit_s + 0.01) == []

@@ -224,5 +224,6 @@ def test_jit_frames_in_a_container(tmp_path, spawn):
         pid = children.read().strip()
     run("--record", tmp_path / "r", "-F", 999, "-p", pid, "--duration", "0.5")
     profile = Profile(tmp_path / "r")
-    assert profile.share("node::Start.*JSEntry.*;JS:[^;]*spin") > 0.7
+    # Debian's node 18 has the older prefix, and no names for V8's builtins.
+    assert profile.share("node::Start.*v8::Script::Run.*;(JS|LazyCompile):[^;]*spin") > 0.7
     assert profile.whole() > 0.9
