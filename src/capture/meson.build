@@ -4,6 +4,7 @@ core_sources += files(
   'command.c',
   'command_load.c',
   'meter.c',
+  'perf/dispatch.c',
   'poller.c',
   'schedule.c',
 )

@@ -23,6 +23,7 @@ struct Import {
 
     /* While writing. */
     Origin origin;
+    Dispatch dispatch;
     Pipeline *pipeline;
     Rates *rates;
     LossBook *book;
@@ -56,7 +57,7 @@ static void add_gap(const Source *source, G_GNUC_UNUSED const Record *record, co
     Import *import = user;
     import->losses[source->profile].lost += gap->lost;
     import->losses[source->profile].throttled += gap->throttled;
-    pipeline_add_gap(import->pipeline, source, gap);
+    dispatch_gap(&import->dispatch, source, gap);
 }
 
 static void add_sample(Import *import, const Source *source, const Record *record)
@@ -65,7 +66,7 @@ static void add_sample(Import *import, const Source *source, const Record *recor
         return;
     import->samples[source->profile]++;
     rates_add(import->rates, source->profile, record->time_ns, record->sample.period);
-    pipeline_add_record(import->pipeline, source, record);
+    dispatch_record(&import->dispatch, source, record);
 }
 
 /* An inherited counter is read for one thread. */
@@ -119,7 +120,7 @@ static void handle_side_band(Import *import, const Source *source, Record *recor
         record->type = PERF_RECORD_MMAP2;
         origin_identify(&import->origin, &import->contents, &record->map);
     }
-    pipeline_add_record(import->pipeline, source, record);
+    dispatch_record(&import->dispatch, source, record);
 }
 
 /* Events share rings, so one that only follows tasks may tell of the others' losses. */
@@ -154,7 +155,7 @@ static void handle_record(const Source *source, const Record *original,
     else
         handle_side_band(import, source, &record);
     if (++import->handled % ADVANCE_EVERY_RECORDS == 0)
-        pipeline_advance(import->pipeline, import->handled_ns);
+        dispatch_advance(&import->dispatch, import->handled_ns);
 }
 
 /* Returns the record's time, which is `latest_ns` where it ought to have one and has none. */
@@ -263,6 +264,7 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
     import->pipeline = pipeline_new_recorded(&import->origin.machine, symbols, import->writer);
     for (uint32_t i = 0; i < events->profile_count; i++)
         pipeline_add_profile(import->pipeline, &events->profiles[i]);
+    pipeline_subscribe(import->pipeline, &import->dispatch);
     import->rates = rates_new(&run, events->profiles, events->profile_count, import->writer);
     import->book = losses_new(add_gap, import);
     import->readings = g_array_new(false, true, sizeof(uint64_t));

@@ -37,7 +37,8 @@ struct Pipeline {
     Namer *own_namer; /* NULL in a live run, whose namer has other feeds too */
     NameFeed *names;
     struct Heap *heap;
-    Unwound sampled; /* the stack of the last sample among the records */
+    Unwound sampled;  /* the stack of the last sample among the records */
+    bool has_sampled; /* that sample was unwound */
     uint64_t tidied_ns;
     uint64_t resync_ns; /* when to read processes again, or 0 */
 };
@@ -214,16 +215,17 @@ void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, 
     write_sample(pipeline, profile, sample, task, &(Origin){pipeline->names, unwound});
 }
 
-static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const Record *record)
+/* False where it was left out, or written without being unwound. */
+static bool add_sample(Pipeline *pipeline, const Source *source, const Record *record)
 {
     const Output *output = &pipeline->outputs[source->profile];
     const Touch touch =
         record->sample.address != 0 ? touch_decode(&source->attr, &record->sample) : (Touch){0};
     if (source->only != TOUCH_OTHER && touch.kind != source->only)
-        return NULL;
+        return false;
     const Task *task = find_task(pipeline, output, record);
     if (task == NULL)
-        return NULL;
+        return false;
     const bool thinned = source->adaptive && record->sample.period > 1;
     Sample sample = {
         .time_ns = record->time_ns,
@@ -236,7 +238,7 @@ static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const
     if (!pipeline->recorded && record->pid == pipeline->own_pid) {
         self_write(pipeline->writer, output->id, &sample, task,
                    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
-        return NULL;
+        return false;
     }
     pipeline->sampled = pipeline_unwind(pipeline, record);
     Origin origin = {pipeline->names, pipeline->sampled};
@@ -248,7 +250,12 @@ static const Unwound *add_sample(Pipeline *pipeline, const Source *source, const
         sample.touch.object = origin.object.kind;
     }
     write_sample(pipeline, output->id, &sample, task, &origin);
-    return &pipeline->sampled;
+    return true;
+}
+
+const Unwound *pipeline_sampled_stack(const Pipeline *pipeline)
+{
+    return pipeline->has_sampled ? &pipeline->sampled : NULL;
 }
 
 static void add_mapping(Pipeline *pipeline, const Record *record)
@@ -290,15 +297,16 @@ static void distrust_processes(Pipeline *pipeline)
     spaces_lost(pipeline->spaces);
 }
 
-const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record)
+static void on_record(const Source *source, const Record *record, void *user)
 {
+    Pipeline *pipeline = user;
     if (pipeline->resync_ns != 0 && record->time_ns >= pipeline->resync_ns) {
         pipeline->resync_ns = 0;
         distrust_processes(pipeline);
     }
-    if (record->type == PERF_RECORD_SAMPLE)
-        return add_sample(pipeline, source, record);
-    if (source->profile == SOURCE_DATA_MAPPINGS) {
+    if (record->type == PERF_RECORD_SAMPLE) {
+        pipeline->has_sampled = add_sample(pipeline, source, record);
+    } else if (source->profile == SOURCE_DATA_MAPPINGS) {
         if (record->type == PERF_RECORD_MMAP)
             add_mapping(pipeline, record);
     } else if (record->type == PERF_RECORD_KSYMBOL) {
@@ -309,7 +317,6 @@ const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, con
     } else if (tasks_apply(pipeline->tasks, record)) {
         update_spaces(pipeline, record);
     }
-    return NULL;
 }
 
 /* The share of slice `index`; the shares add up to `count`. */
@@ -319,8 +326,9 @@ static uint64_t share(uint64_t count, uint64_t index, uint64_t slices)
 }
 
 /* Spread over the gap, so that any window inside it shows its part. */
-void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap)
+static void on_gap(const Source *source, const Gap *gap, void *user)
 {
+    Pipeline *pipeline = user;
     if (source->profile == SOURCE_SIDE_BAND) {
         pipeline_resync(pipeline, gap->range.to_ns);
         return;
@@ -346,8 +354,9 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
     pipeline->resync_ns = MAX(pipeline->resync_ns, until_ns);
 }
 
-void pipeline_advance(Pipeline *pipeline, uint64_t time_ns)
+static void on_advance(uint64_t time_ns, void *user)
 {
+    Pipeline *pipeline = user;
     name_feed_submit(pipeline->names);
     if (pipeline->recorded)
         name_feed_keep_up(pipeline->names);
@@ -356,4 +365,11 @@ void pipeline_advance(Pipeline *pipeline, uint64_t time_ns)
     pipeline->tidied_ns = time_ns;
     tasks_tidy(pipeline->tasks, time_ns);
     spaces_tidy(pipeline->spaces);
+}
+
+void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch)
+{
+    const uint32_t kinds = RECORDS_SAMPLES | RECORDS_SIDE_BAND | RECORDS_DATA_MAPPINGS;
+    dispatch_subscribe(dispatch,
+                       &(Subscriber){kinds, NULL, on_record, on_gap, on_advance, pipeline});
 }

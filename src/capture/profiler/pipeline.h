@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "../perf/dispatch.h"
 #include "drilltop/capture/profiler.h"
-#include "drilltop/sampler/batch.h"
 #include "drilltop/symbol/recorded.h"
 #include "drilltop/unwind/unwind.h"
 #include "landmarks.h"
@@ -33,12 +33,13 @@ void pipeline_free(Pipeline *pipeline);
 /* Adds the profile to the writer. A Source names a profile by its place among these calls. */
 void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
 
+/* Subscribes it to samples, the side band and data mappings. */
+void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch);
 /*
- * Records and gaps come in time order. Returns the stack of a sample that was unwound, or NULL. It
- * is valid until the next unwinding or advance, whatever is written meanwhile.
+ * For later subscribers: the stack of the sample that is being dispatched, or NULL if that was not
+ * unwound. It is valid until the next unwinding or advance, whatever is written meanwhile.
  */
-const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, const Record *record);
-void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap);
+const Unwound *pipeline_sampled_stack(const Pipeline *pipeline);
 
 /*
  * Side-band records from before `until_ns` are missing, so processes are read again: now, and once
@@ -46,10 +47,7 @@ void pipeline_add_gap(Pipeline *pipeline, const Source *source, const Gap *gap);
  */
 void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
 
-/* Call after each batch, with the time that the records have reached. */
-void pipeline_advance(Pipeline *pipeline, uint64_t time_ns);
-
-/* The steps of pipeline_add_record, for samples that are made up of several records. */
+/* Its separate steps, for collectors whose samples are made up of several records. */
 Tasks *pipeline_tasks(const Pipeline *pipeline);
 Landmarks *pipeline_landmarks(const Pipeline *pipeline);
 Unwinder *pipeline_unwinder(const Pipeline *pipeline);

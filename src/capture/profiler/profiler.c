@@ -18,6 +18,7 @@ struct Profiler {
     GThread *unwinding_thread;
     atomic_uint_least64_t end_ns; /* when it was disabled, or UINT64_MAX */
     Turns turns;
+    Dispatch dispatch;
 };
 
 static void add_notice(const Notice *notice, void *writer)
@@ -37,17 +38,16 @@ static void handle_item(const Source *source, const Record *record, const Gap *g
     if (source->profile == SOURCE_SIDE_BAND)
         sampler_observe(profiler->sampler, record);
     if (record != NULL)
-        waits_add_record(profiler->waits, source, record);
+        dispatch_record(&profiler->dispatch, source, record);
     else
-        waits_add_gap(profiler->waits, source, gap);
+        dispatch_gap(&profiler->dispatch, source, gap);
 }
 
 static void handle_batch(Batch *batch, uint64_t until_ns, void *user)
 {
     Profiler *profiler = user;
     batch_replay(batch, handle_item, profiler);
-    waits_advance(profiler->waits, MIN(until_ns, atomic_load(&profiler->end_ns)));
-    pipeline_advance(profiler->pipeline, until_ns);
+    dispatch_advance(&profiler->dispatch, MIN(until_ns, atomic_load(&profiler->end_ns)));
     if (sampler_upkeep(profiler->sampler, until_ns))
         pipeline_resync(profiler->pipeline, clock_now_ns());
 }
@@ -87,7 +87,9 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         const Profile *profile;
         for (uint32_t i = 0; (profile = sampler_profile(profiler->sampler, i)) != NULL; i++)
             pipeline_add_profile(profiler->pipeline, profile);
-        profiler->waits = waits_start(options, profiler->sampler, profiler->pipeline, writer);
+        pipeline_subscribe(profiler->pipeline, &profiler->dispatch);
+        profiler->waits = waits_start(options, profiler->sampler, profiler->pipeline,
+                                      &profiler->dispatch, writer);
         profiler->unwinding_thread = g_thread_new("drilltop-unwind", unwind_batches, profiler);
     }
     return profiler;

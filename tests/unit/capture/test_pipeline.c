@@ -28,7 +28,10 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
         .time_ns = clock_now_ns(),
         .sample = {.period = 1, .callchain = chain, .callchain_length = G_N_ELEMENTS(chain)},
     };
-    const Unwound *sampled = pipeline_add_record(pipeline, &(Source){.thinning = 1}, &record);
+    Dispatch dispatch = {0};
+    pipeline_subscribe(pipeline, &dispatch);
+    dispatch_record(&dispatch, &(Source){.thinning = 1}, &record);
+    const Unwound *sampled = pipeline_sampled_stack(pipeline);
     assert_non_null(sampled);
 
     pipeline_write(pipeline, 0, &(Sample){.time_ns = record.time_ns, .weight = 1},

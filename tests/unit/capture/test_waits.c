@@ -68,6 +68,7 @@ typedef struct {
     Sampler sampler;
     Script *script;
     Namer *namer;
+    Dispatch dispatch;
     Pipeline *pipeline;
     Waits *waits;
     uint64_t zero_ns; /* tests count milliseconds from here */
@@ -83,12 +84,12 @@ static void feed(Rig *rig, const Source *source, int32_t tid, uint64_t time_ms, 
     record.pid = PID;
     record.tid = tid;
     record.time_ns = at(rig, time_ms);
-    waits_add_record(rig->waits, source, &record);
+    dispatch_record(&rig->dispatch, source, &record);
 }
 
 static void advance(Rig *rig, uint64_t time_ms)
 {
-    waits_advance(rig->waits, at(rig, time_ms));
+    dispatch_advance(&rig->dispatch, at(rig, time_ms));
     writer_flush(rig->script->writer);
 }
 
@@ -141,7 +142,8 @@ static Rig *rig_start(bool may_trace)
     rig->namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
     const ProfilerOptions options = {.namer = rig->namer};
     rig->pipeline = pipeline_new(&options, false, writer);
-    rig->waits = waits_start(&options, &rig->sampler, rig->pipeline, writer);
+    pipeline_subscribe(rig->pipeline, &rig->dispatch);
+    rig->waits = waits_start(&options, &rig->sampler, rig->pipeline, &rig->dispatch, writer);
     rig->zero_ns =
         (MAX(clock_now_ns(), SCRIPT_START_NS) / LEDGER_LONGEST_NS + 1) * LEDGER_LONGEST_NS;
     feed(rig, &SIDE_BAND, PID, 0, (Record){.type = PERF_RECORD_FORK, .parent = {PARENT, PARENT}});
@@ -298,7 +300,7 @@ static void a_gap_in_the_trace_starts_polling_and_loses_no_time(void **state G_G
     g_autoptr(Rig) rig = rig_start(true);
     assert_false(poller.polling);
     leave_cpu(rig, PID, 100, 1, 0);
-    waits_add_gap(rig->waits, &SWITCHES, &(Gap){{at(rig, 200), at(rig, 210)}, .lost = 1});
+    dispatch_gap(&rig->dispatch, &SWITCHES, &(Gap){{at(rig, 200), at(rig, 210)}, .lost = 1});
     assert_true(poller.polling);
     assert_false(rig->sampler.tracing);
     /* Left over from the trace, and so not to be trusted. */

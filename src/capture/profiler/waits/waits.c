@@ -107,8 +107,9 @@ static void add_sighting(Waits *waits, const Sighting *sighting)
     account->traced |= waits->tracing && sighting->time_ns >= waits->mode_began_ns;
 }
 
-static void take_sightings(Waits *waits, uint64_t until_ns)
+static void take_sightings(uint64_t until_ns, void *user)
 {
+    Waits *waits = user;
     for (Sighting *sighting; (sighting = prober_take(waits->prober, until_ns)) != NULL;) {
         add_sighting(waits, sighting);
         sighting_free(sighting);
@@ -149,10 +150,10 @@ static void add_switch_stack(Waits *waits, const Record *record)
     account_expect_switch(account, wait_sites_of_switch(waits->sites, record));
 }
 
-static void follow(Waits *waits, const Source *source, const Record *record, const Unwound *unwound)
+static void follow(Waits *waits, const Source *source, const Record *record)
 {
-    if (source->profile == SOURCE_DATA_MAPPINGS)
-        return;
+    const Unwound *unwound =
+        record->type == PERF_RECORD_SAMPLE ? pipeline_sampled_stack(waits->books.pipeline) : NULL;
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
         close_account(waits, record->tid, record->time_ns);
     /* The side band covers every cgroup. */
@@ -172,11 +173,11 @@ static bool is_trace(const Source *source)
     return source->profile == SOURCE_SWITCHES || source->profile == SOURCE_SWITCH_STACKS;
 }
 
-void waits_add_record(Waits *waits, const Source *source, const Record *record)
+static void on_record(const Source *source, const Record *record, void *user)
 {
-    take_sightings(waits, record->time_ns);
+    Waits *waits = user;
     if (!is_trace(source))
-        follow(waits, source, record, pipeline_add_record(waits->books.pipeline, source, record));
+        follow(waits, source, record);
     else if (!waits->tracing || record->time_ns < waits->mode_began_ns)
         return;
     else if (source->profile == SOURCE_SWITCHES)
@@ -203,12 +204,11 @@ static void begin_polling(Waits *waits, uint64_t time_ns)
     sampler_end_trace(waits->sampler);
 }
 
-void waits_add_gap(Waits *waits, const Source *source, const Gap *gap)
+static void on_gap(const Source *source, const Gap *gap, void *user)
 {
-    if (!is_trace(source)) {
-        pipeline_add_gap(waits->books.pipeline, source, gap);
-    } else if (source->profile == SOURCE_SWITCHES && waits->tracing &&
-               (gap->lost == 0 || gap->range.from_ns >= waits->mode_began_ns)) {
+    Waits *waits = user;
+    if (source->profile == SOURCE_SWITCHES && waits->tracing &&
+        (gap->lost == 0 || gap->range.from_ns >= waits->mode_began_ns)) {
         notify(waits,
                "In storms of context switches, waits are polled rather than traced: sums hold, and "
                "stacks are thinned",
@@ -259,9 +259,10 @@ static void sweep(Waits *waits, uint64_t time_ns)
     waits->pruned_ns = prune ? time_ns : waits->pruned_ns;
 }
 
-void waits_advance(Waits *waits, uint64_t time_ns)
+static void on_advance(uint64_t time_ns, void *user)
 {
-    take_sightings(waits, time_ns);
+    Waits *waits = user;
+    take_sightings(time_ns, waits);
     if (time_ns < waits->swept_ns + SWEEP_EVERY_NS)
         return;
     sweep(waits, time_ns);
@@ -295,7 +296,7 @@ static uint32_t add_profile(const Waits *waits, const char *name)
 }
 
 Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *pipeline,
-                   Writer *writer)
+                   Dispatch *dispatch, Writer *writer)
 {
     Waits *waits = g_new(Waits, 1);
     *waits = (Waits){
@@ -329,6 +330,10 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
         for (guint j = 0; j < tids->len; j++)
             prober_add(waits->prober, options->pids[i], g_array_index(tids, int32_t, j));
     }
+    const uint32_t kinds =
+        RECORDS_SAMPLES | RECORDS_SIDE_BAND | RECORDS_SWITCHES | RECORDS_SWITCH_STACKS;
+    dispatch_subscribe(dispatch,
+                       &(Subscriber){kinds, take_sightings, on_record, on_gap, on_advance, waits});
     return waits;
 }
 
