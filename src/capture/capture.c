@@ -34,6 +34,7 @@ struct Capture {
     Poller *poller;
     Counters *counters;
     Writer *writer;
+    Registry *registry;
     Namer *namer;
     Profiler *profiler;
     Sweeper *sweeper;
@@ -104,6 +105,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
 {
     ProfilerOptions profiler = options->profiler;
     profiler.live = options->live;
+    profiler.registry = capture->registry;
     profiler.namer = capture->namer;
     profiler.heap = capture->heap;
     int32_t pid;
@@ -120,11 +122,11 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
 static bool fork_command(Capture *capture, const CaptureOptions *options, GError **error)
 {
     g_auto(GStrv) environment = g_get_environ();
-    if (options->heap &&
-        (capture->heap = heap_new(options->command[0], &environment, error)) == NULL)
+    if (options->heap && (capture->heap = heap_new(capture->registry, options->command[0],
+                                                   &environment, error)) == NULL)
         return false;
-    if (options->calls &&
-        (capture->calls = calls_new(options->command[0], &environment, error)) == NULL)
+    if (options->calls && (capture->calls = calls_new(capture->registry, options->command[0],
+                                                      &environment, error)) == NULL)
         return false;
     char **own = environ;
     environ = environment;
@@ -147,7 +149,8 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
         scope->pid_count > 0 || options->command == NULL
             ? (CountsOptions){options->count, scope->pids, scope->pid_count, NULL, &scope->symbols}
             : (CountsOptions){options->count, &child, 1, options->command[0], &scope->symbols};
-    capture->counts = counts_start(&counts, capture->writer, capture->namer, error);
+    capture->counts =
+        counts_start(&counts, capture->registry, capture->writer, capture->namer, error);
     if (capture->counts != NULL)
         poller_add_feed(capture->poller, counts_poll, capture->counts);
     return capture->counts != NULL;
@@ -186,6 +189,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     const uint64_t launched_ns = clock_now_ns();
     keep_heaps_small();
+    capture->registry = registry_new("/proc");
     /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
     if (options->command != NULL && !fork_command(capture, options, error))
         return NULL;
@@ -218,8 +222,8 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     if (profiles_command(options) &&
         (capture->load = command_load_new(command_pid(capture->command))) != NULL)
         poller_add_feed(capture->poller, command_load_poll, capture->load);
-    capture->sweeper = sweeper_new(
-        &(SweeperOptions){start_ns, launched_ns, options->interval_ns, options->command_lines});
+    capture->sweeper = sweeper_new(&(SweeperOptions){start_ns, launched_ns, options->interval_ns,
+                                                     options->command_lines, capture->registry});
     if (capture->command != NULL && !command_release(capture->command, error))
         return NULL;
 
@@ -323,5 +327,6 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->poller, poller_free);
     g_clear_pointer(&capture->load, command_load_free);
     g_clear_pointer(&capture->command, command_free);
+    registry_unref(capture->registry);
     g_free(capture);
 }

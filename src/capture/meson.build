@@ -7,6 +7,7 @@ core_sources += files(
   'perf/dispatch.c',
   'poller.c',
   'schedule.c',
+  'tasks/registry.c',
 )
 subdir('calls')
 subdir('heap')

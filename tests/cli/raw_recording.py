@@ -3,7 +3,9 @@
 import ctypes
 import json
 import struct
+from collections.abc import Iterator
 from ctypes import c_size_t
+from pathlib import Path
 
 META, METRICS, DICTIONARY, NAMES, SAMPLES, END = 1, 2, 3, 4, 5, 7
 START = 10**12
@@ -46,6 +48,22 @@ def chunk(kind: int, payload: bytes = b"", span: tuple[int, int] = (0, 0), segme
     header = struct.pack("<4s4BIIQQ", b"\xd7ilt", kind, 0, packed_to is not None, 0, len(stored),
                          segment, *span) + checksum(stored)
     return header + checksum(header) + stored
+
+
+def chunks(path: Path) -> Iterator[tuple[int, bytes]]:
+    """The kind and the unpacked payload of each chunk of a sound recording."""
+    data, at = path.read_bytes(), 12
+    while at < len(data):
+        kind, packed, size = struct.unpack_from("<4xBxBxI", data, at)
+        payload = data[at + 40:at + 40 + size]
+        if packed:
+            length = zstd.ZSTD_getFrameContentSize(payload, c_size_t(size))
+            out = ctypes.create_string_buffer(length)
+            assert zstd.ZSTD_decompress(out, c_size_t(length), payload, c_size_t(size)) == length
+            payload = out.raw
+        yield kind, payload
+        at += 40 + size
+    assert at == len(data)
 
 
 def meta(**keys: object) -> bytes:

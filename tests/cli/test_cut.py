@@ -1,35 +1,17 @@
 """cut on real runs. Its sums are compared with their source at random in test_properties.c."""
 
-import ctypes
 import shutil
-import struct
-from ctypes import c_size_t
 
 import pytest
 
+import raw_recording
 import synthetic
 from harness import needs_root, query, run
-
-ZSTD = 1
 
 
 def unpacked(path):
     """The payloads of all chunks, decompressed: all that the file can tell anyone."""
-    data, payloads, at = path.read_bytes(), [], 12
-    while at < len(data):
-        codec, size = struct.unpack_from("<6xBxI", data, at)
-        payload = data[at + 40:at + 40 + size]
-        payloads.append(decompress(payload) if codec == ZSTD else payload)
-        at += 40 + size
-    assert at == len(data)
-    return b"".join(payloads)
-
-
-def decompress(frame):
-    zstd = ctypes.CDLL("libzstd.so.1")
-    out = ctypes.create_string_buffer(zstd.ZSTD_getFrameContentSize(frame, c_size_t(len(frame))))
-    assert zstd.ZSTD_decompress(out, c_size_t(len(out)), frame, c_size_t(len(frame))) == len(out)
-    return out.raw
+    return b"".join(payload for _, payload in raw_recording.chunks(path))
 
 
 def cut(source, folder, *args):

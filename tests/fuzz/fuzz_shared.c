@@ -37,7 +37,7 @@ Task __wrap_host_new_task(G_GNUC_UNUSED Host *host, const Guest *guest, int32_t 
                           const char *thread_name)
 {
     static uint64_t serial;
-    return (Task){++serial, guest->pid, tid, guest->start_ns, guest->name, thread_name, ""};
+    return (Task){++serial, guest->pid, tid, SCRIPT_START_NS, guest->name, thread_name, ""};
 }
 
 /* Writes up to the next read, and returns its time. The guest ends with the steps. */

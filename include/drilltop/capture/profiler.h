@@ -22,6 +22,7 @@ typedef struct {
     SymbolOptions symbols;
     /* The capture sets these. The heap, under --heap, tells whose block an address is in. */
     bool live;
+    struct Registry *registry;
     struct Namer *namer;
     struct Heap *heap;
 } ProfilerOptions;

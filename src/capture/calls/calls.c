@@ -22,9 +22,9 @@ struct Calls {
     bool polled;
 };
 
-Calls *calls_new(const char *program, char ***environment, GError **error)
+Calls *calls_new(Registry *registry, const char *program, char ***environment, GError **error)
 {
-    const HostOptions options = {"calls", CALLS_VARIABLE, sizeof(CallsArea)};
+    const HostOptions options = {"calls", CALLS_VARIABLE, sizeof(CallsArea), registry};
     Host *host = host_new(&options, program, environment, error);
     if (host == NULL)
         return NULL;

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "../profiler/namer.h"
+#include "../tasks/registry.h"
 
 typedef struct Calls Calls;
 
 /* Before the command is forked; see host_new(). */
-Calls *calls_new(const char *program, char ***environment, GError **error);
+Calls *calls_new(Registry *registry, const char *program, char ***environment, GError **error);
 /* Before the command runs. The writer and the namer must outlive it. */
 void calls_start(Calls *calls, Writer *writer, Namer *namer);
 /* After the last poll. */

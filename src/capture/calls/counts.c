@@ -12,8 +12,6 @@
 #include "targets.h"
 
 #define ATTACH_TRIES 4
-/* Clear of the profiler's serials, which count up from 1. */
-#define FIRST_SERIAL (UINT64_C(1) << 62)
 
 typedef struct {
     int64_t id;
@@ -26,7 +24,7 @@ typedef struct {
 typedef struct {
     int fd;
     Probe *probe;
-    Task task;
+    const Task *task;
     uint64_t calls;
 } Counter;
 
@@ -38,7 +36,8 @@ struct Counts {
     Probe probes[TARGETS_MAX];
     uint32_t probe_count;
     GArray *counters;
-    GStringChunk *texts;
+    Registry *registry;
+    GPtrArray *tasks;
     uint32_t profile;
     bool polled;
 };
@@ -87,33 +86,15 @@ static bool define_probes(Counts *counts, GError **error)
     return counts->probe_count > 0 || error_set(error, ERROR_FAILED, "%s", failure);
 }
 
-static Task describe_thread(Counts *counts, const char *program, int32_t pid, int32_t tid)
-{
-    ProcStat process = {0};
-    ProcStat thread = {0};
-    procfs_stat("/proc", pid, pid, &process);
-    procfs_stat("/proc", pid, tid, &thread);
-    if (program != NULL) {
-        g_autofree char *name = g_path_get_basename(program);
-        g_strlcpy(process.name, name, SHARED_NAME_BYTES);
-        thread = process;
-    }
-    g_autofree char *cgroup = procfs_cgroup("/proc", pid, tid);
-    return (Task){
-        .serial = FIRST_SERIAL + (uint64_t)tid,
-        .pid = pid,
-        .tid = tid,
-        .start_ns = process.start_ns,
-        .process_name = g_string_chunk_insert_const(counts->texts, process.name),
-        .thread_name = g_string_chunk_insert_const(counts->texts, thread.name),
-        .cgroup = g_string_chunk_insert_const(counts->texts, cgroup != NULL ? cgroup : ""),
-    };
-}
-
 static bool attach_thread(Counts *counts, const char *program, int32_t pid, int32_t tid,
                           GError **error)
 {
-    const Task task = describe_thread(counts, program, pid, tid);
+    /* A command has yet to exec, so /proc still shows it under our own name. */
+    g_autofree char *name = program != NULL ? g_path_get_basename(program) : NULL;
+    if (name != NULL && strlen(name) >= SHARED_NAME_BYTES)
+        name[SHARED_NAME_BYTES - 1] = '\0';
+    Task *task = registry_read_task(counts->registry, pid, tid, name, clock_now_ns());
+    g_ptr_array_add(counts->tasks, task);
     for (uint32_t i = 0; i < counts->probe_count; i++) {
         const int fd = uprobes_count(counts->uprobes, counts->probes[i].id, tid, program != NULL);
         if (fd >= 0)
@@ -186,12 +167,14 @@ static void close_counter(void *counter)
     close(((Counter *)counter)->fd);
 }
 
-Counts *counts_start(const CountsOptions *options, Writer *writer, Namer *namer, GError **error)
+Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *writer, Namer *namer,
+                     GError **error)
 {
     Counts *counts = g_new0(Counts, 1);
     counts->writer = writer;
     counts->frames = frames_new(writer, namer, FEED_ENTRIES);
-    counts->texts = g_string_chunk_new(256);
+    counts->registry = registry;
+    counts->tasks = g_ptr_array_new_with_free_func(g_free);
     counts->counters = g_array_new(false, false, sizeof(Counter));
     g_array_set_clear_func(counts->counters, close_counter);
     if (!set_up(counts, options, error)) {
@@ -214,7 +197,7 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
             continue;
         const Sample sample = {interval.from_ns, calls - counter->calls, SAMPLE_NO_CPU,
                                .span_ns = range_length_ns(interval)};
-        frames_add_sample(counts->frames, counts->profile, &sample, &counter->task,
+        frames_add_sample(counts->frames, counts->profile, &sample, counter->task,
                           &(FrameStack){&counter->probe->frame, 1});
         counter->calls = calls;
         counter->probe->called = true;
@@ -246,6 +229,6 @@ void counts_free(Counts *counts)
     g_clear_pointer(&counts->uprobes, uprobes_free);
     frames_free(counts->frames);
     g_clear_pointer(&counts->targets, g_array_unref);
-    g_string_chunk_free(counts->texts);
+    g_ptr_array_unref(counts->tasks);
     g_free(counts);
 }

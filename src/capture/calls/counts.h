@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../profiler/namer.h"
+#include "../tasks/registry.h"
 
 typedef struct {
     const char *const *patterns; /* NULL-terminated */
@@ -14,7 +15,8 @@ typedef struct {
 typedef struct Counts Counts;
 
 /* The writer and the namer must outlive it. */
-Counts *counts_start(const CountsOptions *options, Writer *writer, Namer *namer, GError **error);
+Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *writer, Namer *namer,
+                     GError **error);
 /* After the last poll. */
 void counts_free(Counts *counts);
 

@@ -36,9 +36,9 @@ struct Heap {
     bool stopped;
 };
 
-Heap *heap_new(const char *program, char ***environment, GError **error)
+Heap *heap_new(Registry *registry, const char *program, char ***environment, GError **error)
 {
-    const HostOptions options = {"heap", HEAP_VARIABLE, sizeof(HeapRing)};
+    const HostOptions options = {"heap", HEAP_VARIABLE, sizeof(HeapRing), registry};
     Host *host = host_new(&options, program, environment, error);
     if (host == NULL)
         return NULL;

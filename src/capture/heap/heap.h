@@ -2,11 +2,12 @@
 #pragma once
 
 #include "../profiler/namer.h"
+#include "../tasks/registry.h"
 
 typedef struct Heap Heap;
 
 /* Before the command is forked; see host_new(). */
-Heap *heap_new(const char *program, char ***environment, GError **error);
+Heap *heap_new(Registry *registry, const char *program, char ***environment, GError **error);
 /* Before the command runs. The writer and the namer must outlive it. */
 void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns);
 /* Ends the thread, and gives the writer every sample. Polls may still follow. */

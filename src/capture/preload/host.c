@@ -23,7 +23,6 @@ struct Host {
     int epoll_fd;
     GPtrArray *guests;
     bool attended;
-    uint64_t next_serial;
     uint64_t checked_ns;
 };
 
@@ -40,8 +39,6 @@ Host *host_new(const HostOptions *options, const char *program, char ***environm
     Host *host = g_new0(Host, 1);
     host->options = *options;
     host->guests = g_ptr_array_new();
-    /* Clear of the profiler's serials, which count up from 1, and of any other feature's. */
-    host->next_serial = (uint64_t)g_str_hash(options->feature) << 32;
     host->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     struct epoll_event event = {.events = EPOLLIN};
     if (!inlet_open(&host->inlet, error) ||
@@ -98,7 +95,7 @@ void host_dismiss(Host *host, Guest *guest)
     atomic_store(&guest->shared->closed, 1);
     munmap(guest->shared, shared_bytes(host));
     g_array_unref(guest->modules);
-    g_free(guest->cgroup);
+    g_free(guest->task);
     g_free(guest);
 }
 
@@ -120,14 +117,13 @@ static int add_guest(Host *host, const Arrival *arrival)
 {
     const int pid_fd = (int)syscall(SYS_pidfd_open, arrival->pid, 0);
     const int errnum = host->guests->len >= MAX_GUESTS ? EMFILE : pid_fd < 0 ? errno : 0;
-    ProcStat stat = {.start_ns = arrival->shared->start_ns};
-    procfs_stat("/proc", arrival->pid, arrival->pid, &stat);
+    uint64_t start_ns = arrival->shared->start_ns;
     Guest *other;
     for (uint32_t i = 0; (other = host_guest(host, i)) != NULL; i++) {
         if (other->pid != arrival->pid || other->fate == GUEST_REPLACED)
             continue;
         settle(other, GUEST_REPLACED);
-        stat.start_ns = other->start_ns;
+        start_ns = other->task->start_ns;
     }
 
     Guest *guest = g_new(Guest, 1);
@@ -135,9 +131,9 @@ static int add_guest(Host *host, const Arrival *arrival)
         .shared = arrival->shared,
         .pid = arrival->pid,
         .fate = pid_fd < 0 ? GUEST_ENDED : GUEST_RUNS,
-        .start_ns = stat.start_ns,
         .pid_fd = pid_fd,
-        .cgroup = procfs_cgroup("/proc", arrival->pid, arrival->pid),
+        .task =
+            registry_read_task(host->options.registry, arrival->pid, arrival->pid, NULL, start_ns),
         .program_inode = program_inode(arrival->pid),
         .modules = g_array_new(false, true, sizeof(GuestModule)),
     };
@@ -230,13 +226,9 @@ bool host_check_attendance(const Host *host, Writer *writer)
 
 Task host_new_task(Host *host, const Guest *guest, int32_t tid, const char *thread_name)
 {
-    return (Task){
-        .serial = host->next_serial++,
-        .pid = guest->pid,
-        .tid = tid,
-        .start_ns = guest->start_ns,
-        .process_name = guest->name,
-        .thread_name = thread_name,
-        .cgroup = guest->cgroup != NULL ? guest->cgroup : "",
-    };
+    Task task = *guest->task;
+    task.tid = tid;
+    task.process_name = guest->name;
+    task.thread_name = thread_name;
+    return registry_new_task(host->options.registry, task);
 }

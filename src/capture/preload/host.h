@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "../tasks/registry.h"
 #include "drilltop/image/image.h"
 #include "drilltop/preload/shared.h"
 #include "drilltop/store/writer.h"
@@ -24,13 +25,12 @@ typedef struct {
     SharedHeader *shared; /* untrusted; unless it runs, it no longer changes */
     int32_t pid;
     GuestFate fate;
-    uint64_t start_ns; /* of the process */
     char name[SHARED_NAME_BYTES + 1];
     void *user; /* the feature's; NULL at first */
 
     /* For host.c and frames.c. */
     int pid_fd;
-    char *cgroup;
+    Task *task; /* of its first thread */
     uint64_t program_inode;
     bool program_changed;
     GArray *modules; /* of GuestModule, by a code's module number */
@@ -41,6 +41,7 @@ typedef struct {
     const char *feature;  /* "heap": the option, and the end of the library's name */
     const char *variable; /* as in LinkOptions */
     size_t body_bytes;
+    Registry *registry; /* must outlive the host */
 } HostOptions;
 
 typedef struct Host Host;

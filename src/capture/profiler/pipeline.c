@@ -50,7 +50,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->filter = filter;
     pipeline->own_pid = getpid();
     pipeline->heap = options->heap;
-    pipeline->tasks = tasks_new("/proc", filter);
+    pipeline->tasks = tasks_new(options->registry, filter);
     pipeline->spaces = spaces_new();
     pipeline->unwinder =
         unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
@@ -75,7 +75,8 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     Pipeline *pipeline = g_new0(Pipeline, 1);
     pipeline->writer = writer;
     pipeline->recorded = true;
-    pipeline->tasks = tasks_new(NULL, false);
+    g_autoptr(Registry) registry = registry_new(NULL);
+    pipeline->tasks = tasks_new(registry, false);
     pipeline->spaces = spaces_new_recorded(&recorded->files, has_process, pipeline->tasks);
     pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
     pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);

@@ -36,6 +36,7 @@ typedef struct {
 } Thread;
 
 struct Tasks {
+    Registry *registry;
     const char *proc_root;
     bool restricted;
     uint64_t began_ns;
@@ -43,7 +44,6 @@ struct Tasks {
     GHashTable *threads;
     GQueue lingering; /* least recently seen first */
     CgroupNames *cgroups;
-    uint64_t next_serial;
     uint32_t epoch; /* counts the losses */
     uint32_t swept_epoch;
     uint64_t swept_ns;
@@ -120,6 +120,13 @@ static Process *add_process(Tasks *tasks, int32_t pid, const ProcStat *stat)
     return process;
 }
 
+/* Adds the process whose stat file this is. */
+static Process *add_read_process(Tasks *tasks, int32_t pid, ProcStat stat)
+{
+    stat.start_ns = registry_start_from_stat(tasks->registry, ASKED_BY_ANY, pid, &stat);
+    return add_process(tasks, pid, &stat);
+}
+
 static void rename_process(Process *process, const char *name)
 {
     if (strcmp(process->name, name) == 0)
@@ -153,7 +160,7 @@ static Process *find_process(Tasks *tasks, int32_t pid, uint64_t time_ns)
         return process;
     ProcStat stat;
     if (read_as_of(tasks, pid, pid, time_ns, &stat))
-        return add_process(tasks, pid, &stat);
+        return add_read_process(tasks, pid, stat);
     process = add_process(tasks, pid, &(ProcStat){.name = UNKNOWN_NAME});
     if (tasks->proc_root != NULL)
         linger(tasks, process->threads.head->data, time_ns);
@@ -200,16 +207,26 @@ static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time
     return thread;
 }
 
+/* A parent with two sets of events tells of each fork twice, microseconds apart. */
+static uint64_t start_of_child(const Tasks *tasks, const Record *fork)
+{
+    const Thread *known = lookup(tasks->threads, fork->pid);
+    const bool repeated = known != NULL && known->last_seen_ns == 0;
+    return registry_start_from_estimate(
+        tasks->registry, repeated ? ASKED_BY_ANY : ASKED_BY_FORK_RECORD, fork->pid, fork->time_ns);
+}
+
 static bool apply_fork(Tasks *tasks, const Record *record)
 {
     if (record->tid <= 0)
         return false;
+    const uint64_t start_ns = record->pid == record->tid ? start_of_child(tasks, record) : 0;
     free_id(tasks, record->tid);
     const Thread *parent =
         find_thread(tasks, record->parent.pid, record->parent.tid, record->time_ns);
     if (parent == NULL && tasks->restricted)
         return false;
-    ProcStat stat = {.parent_pid = record->parent.pid, .start_ns = record->time_ns};
+    ProcStat stat = {.parent_pid = record->parent.pid, .start_ns = start_ns};
     g_strlcpy(stat.name, parent != NULL ? parent->name : UNKNOWN_NAME, sizeof stat.name);
     /* It starts in its parent's cgroup, which spares a read of /proc; its samples tell of a move.
      */
@@ -285,8 +302,9 @@ const Task *tasks_find(Tasks *tasks, const Record *sample)
         thread->task.serial = 0;
     }
     if (thread->task.serial == 0)
-        thread->task = (Task){tasks->next_serial++, process->pid, tid,           process->start_ns,
-                              process->name,        thread->name, thread->cgroup};
+        thread->task =
+            registry_new_task(tasks->registry, (Task){0, process->pid, tid, process->start_ns,
+                                                      process->name, thread->name, thread->cgroup});
     return &thread->task;
 }
 
@@ -306,7 +324,7 @@ void tasks_load(Tasks *tasks, int32_t pid, bool from_exec)
     ProcStat stat;
     if (!procfs_stat(tasks->proc_root, pid, pid, &stat))
         return;
-    add_process(tasks, pid, &stat)->awaits_exec = from_exec;
+    add_read_process(tasks, pid, stat)->awaits_exec = from_exec;
     g_autoptr(GArray) tids = procfs_threads(tasks->proc_root, pid);
     for (guint i = 0; i < tids->len; i++)
         find_thread(tasks, pid, g_array_index(tids, int32_t, i), clock_now_ns());
@@ -373,10 +391,12 @@ size_t tasks_count(const Tasks *tasks)
     return g_hash_table_size(tasks->threads);
 }
 
-Tasks *tasks_new(const char *proc_root, bool restricted)
+Tasks *tasks_new(Registry *registry, bool restricted)
 {
+    const char *proc_root = registry_proc_root(registry);
     Tasks *tasks = g_new(Tasks, 1);
     *tasks = (Tasks){
+        .registry = registry_ref(registry),
         .proc_root = proc_root,
         .restricted = restricted,
         .began_ns = clock_now_ns(),
@@ -384,7 +404,6 @@ Tasks *tasks_new(const char *proc_root, bool restricted)
         .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .threads = g_hash_table_new(NULL, NULL),
         .cgroups = cgroup_names_new(proc_root),
-        .next_serial = TASKS_FIRST_SERIAL,
     };
     return tasks;
 }
@@ -397,5 +416,6 @@ void tasks_free(Tasks *tasks)
     g_hash_table_unref(tasks->threads);
     g_hash_table_unref(tasks->processes);
     cgroup_names_free(tasks->cgroups);
+    registry_unref(tasks->registry);
     g_free(tasks);
 }

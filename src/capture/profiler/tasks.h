@@ -4,19 +4,16 @@
  */
 #pragma once
 
-#include "drilltop/model/task.h"
+#include "../tasks/registry.h"
 #include "drilltop/sampler/record.h"
-
-/* Serials below this are left for tasks that are not in the table. */
-#define TASKS_FIRST_SERIAL 16
 
 typedef struct Tasks Tasks;
 
 /*
- * If `restricted`, it knows only what tasks_load adds, and the future children of those. With no
- * `proc_root`, it knows only what records say.
+ * If `restricted`, it knows only what tasks_load adds, and the future children of those. Where the
+ * registry has no /proc, it knows only what records say. It takes a reference to the registry.
  */
-Tasks *tasks_new(const char *proc_root, bool restricted);
+Tasks *tasks_new(Registry *registry, bool restricted);
 void tasks_free(Tasks *tasks);
 
 /* Reads a process and its threads now. With `from_exec`, it is ignored until it execs. */

@@ -2,15 +2,13 @@
 
 #include <pwd.h>
 
-/* Clear of the serials of the tasks that samples name. */
-#define FIRST_SERIAL (UINT64_C(0x50) << 56)
 #define MAX_SINGLE_STRANGERS 64
 #define MAX_CROWDS 32
 #define CROWD_OF_OTHERS "[others]"
 
-Journal journal_new(uint64_t start_ns, UsageVisitor emit, void *user)
+Journal journal_new(Registry *registry, uint64_t start_ns, UsageVisitor emit, void *user)
 {
-    return (Journal){emit, user, start_ns, FIRST_SERIAL,
+    return (Journal){emit, user, start_ns, registry,
                      g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 }
 
@@ -36,8 +34,7 @@ static const char *user_name(Journal *journal, uint32_t uid)
 Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *name, uint32_t uid,
                   const char *cgroup, const char *command)
 {
-    return (Task){
-        .serial = ++journal->last_serial,
+    const Task task = {
         .pid = pid,
         .tid = pid,
         .start_ns = start_ns,
@@ -47,6 +44,7 @@ Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *
         .user = user_name(journal, uid),
         .command = command,
     };
+    return registry_new_task(journal->registry, task);
 }
 
 static uint64_t round_time_ns(const Journal *journal, uint64_t time_ns)
@@ -127,8 +125,10 @@ void journal_write_strangers(Journal *journal, GArray *strangers, TimeRange swee
             join_crowd(crowds, stranger, sweep);
             continue;
         }
-        const Task task = journal_task(journal, exit->pid, exit->life.from_ns, exit->name,
-                                       exit->uid, stranger->cgroup, "");
+        const uint64_t start_ns = registry_start_from_estimate(
+            journal->registry, ASKED_BY_PROCESS_SCAN, exit->pid, exit->life.from_ns);
+        const Task task =
+            journal_task(journal, exit->pid, start_ns, exit->name, exit->uid, stranger->cgroup, "");
         journal_write(journal, usage_of(exit, sweep), &task);
     }
     for (size_t i = 0; i < MAX_CROWDS && crowds[i].first.exit != NULL; i++) {

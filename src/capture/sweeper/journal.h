@@ -1,6 +1,7 @@
 /* Turns what sweeps and exit records find into the rows of a recording. */
 #pragma once
 
+#include "../tasks/registry.h"
 #include "drilltop/store/store.h"
 #include "exits.h"
 
@@ -8,7 +9,7 @@ typedef struct {
     UsageVisitor emit;
     void *user;
     uint64_t start_ns; /* of the run */
-    uint64_t last_serial;
+    Registry *registry;
     GHashTable *user_names; /* by uid */
 } Journal;
 
@@ -18,7 +19,7 @@ typedef struct {
     const char *cgroup; /* its parent's, since the record does not say */
 } Stranger;
 
-Journal journal_new(uint64_t start_ns, UsageVisitor emit, void *user);
+Journal journal_new(Registry *registry, uint64_t start_ns, UsageVisitor emit, void *user);
 void journal_clear(Journal *journal);
 
 /* A task with a serial of its own, which borrows the strings. */

@@ -44,7 +44,7 @@ Populace *populace_new(const SweeperOptions *options, Exits *exits, UsageVisitor
         .options = *options,
         .exits = exits,
         .command_lines = options->command_lines ? command_lines_new() : NULL,
-        .journal = journal_new(options->start_ns, emit, user),
+        .journal = journal_new(options->registry, options->start_ns, emit, user),
         .own_pid = getpid(),
         .own_tid = gettid(),
         .processes = g_ptr_array_new(),
@@ -95,6 +95,8 @@ static void discover(Populace *populace, int32_t pid, bool first)
     Resident *process = g_new(Resident, 1);
     *process =
         (Resident){.pid = pid, .clock_ns = probe.totals[AMOUNT_CPU_NS], .probe = probe, .uid = uid};
+    process->task.start_ns = registry_start_from_stat(populace->options.registry,
+                                                      ASKED_BY_PROCESS_SCAN, pid, &probe.stat);
     g_ptr_array_add(populace->processes, process);
     g_hash_table_insert(populace->by_pid, GINT_TO_POINTER(pid), process);
     wake(populace, process);

@@ -77,9 +77,10 @@ void resident_write(Resident *process, Journal *journal, TimeRange range, uint32
 {
     const Probe *probe = &process->probe;
     if (process->task.serial == 0)
-        process->task = journal_task(journal, process->pid, probe->stat.start_ns, probe->stat.name,
-                                     process->uid, process->cgroup != NULL ? process->cgroup : "",
-                                     process->command != NULL ? process->command : "");
+        process->task =
+            journal_task(journal, process->pid, process->task.start_ns, probe->stat.name,
+                         process->uid, process->cgroup != NULL ? process->cgroup : "",
+                         process->command != NULL ? process->command : "");
     Usage usage = {
         .range = range,
         .growth_bytes = (int64_t)(probe->stat.rss_bytes - process->written_rss_bytes),

@@ -35,6 +35,7 @@ static void clear_sweeper(gpointer data)
     Sweeper *sweeper = data;
     g_clear_pointer(&sweeper->exits, exits_close);
     close(sweeper->stop_fd);
+    registry_unref(sweeper->options.registry);
     g_mutex_clear(&sweeper->lock);
     g_cond_clear(&sweeper->finished);
 }
@@ -156,6 +157,7 @@ Sweeper *sweeper_new(const SweeperOptions *options)
 {
     Sweeper *sweeper = g_atomic_rc_box_new0(Sweeper);
     sweeper->options = *options;
+    registry_ref(options->registry);
     sweeper->stop_fd = eventfd(0, EFD_CLOEXEC);
     sweeper->exits = exits_open();
     g_mutex_init(&sweeper->lock);

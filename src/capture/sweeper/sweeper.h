@@ -1,6 +1,7 @@
 /* The thread that sweeps the processes into a writer. Reading /proc can block; nothing waits. */
 #pragma once
 
+#include "../tasks/registry.h"
 #include "drilltop/store/writer.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     uint64_t launched_ns; /* processes born since are counted from their birth */
     uint64_t interval_ns;
     bool command_lines;
+    Registry *registry; /* the sweeper takes a reference */
 } SweeperOptions;
 
 typedef struct Sweeper Sweeper;

@@ -18,7 +18,9 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, 0};
     g_autoptr(Writer) writer = writer_new(&run, 1 << 20, discard, NULL);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
-    Pipeline *pipeline = pipeline_new(&(ProfilerOptions){.namer = namer}, false, writer);
+    g_autoptr(Registry) registry = registry_new("/proc");
+    Pipeline *pipeline =
+        pipeline_new(&(ProfilerOptions){.registry = registry, .namer = namer}, false, writer);
     pipeline_add_profile(pipeline, &(Profile){.name = "cpu", .source = "cpu-clock"});
     const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, KERNEL_TEXT, KERNEL_TEXT + 64};
     const Record record = {

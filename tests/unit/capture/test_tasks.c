@@ -59,7 +59,8 @@ static void running_tasks_come_from_proc(void **state)
     put_task(*state, 10, 11, "worker", 1, 3 * NS_PER_S);
     mock_folder_put(*state, "10/task/11/cgroup", "0::/db.service\n");
     put_task(*state, 20, 20, "born later", 1, 9 * NS_PER_S);
-    Tasks *tasks = tasks_new(*state, false);
+    g_autoptr(Registry) registry = registry_new(*state);
+    Tasks *tasks = tasks_new(registry, false);
 
     const Task *task = sample(tasks, 10, 11, 5);
     assert_string_equal(task->process_name, "a) R 1\n(b");
@@ -75,7 +76,8 @@ static void renames_and_execs_make_new_tasks(void **state)
 {
     put_task(*state, 10, 10, "sh", 1, NS_PER_S);
     mock_folder_put(*state, "10/task/10/cgroup", "0::/build\n");
-    Tasks *tasks = tasks_new(*state, false);
+    g_autoptr(Registry) registry = registry_new(*state);
+    Tasks *tasks = tasks_new(registry, false);
     fork_task(tasks, 20, 20, 10, 5);
     fork_task(tasks, 20, 21, 20, 5);
     const uint64_t first = sample(tasks, 20, 21, 5)->serial;
@@ -102,7 +104,8 @@ static void renames_and_execs_make_new_tasks(void **state)
 static void a_reused_pid_is_another_process(void **state)
 {
     put_task(*state, 10, 10, "sh", 1, NS_PER_S);
-    Tasks *tasks = tasks_new(*state, false);
+    g_autoptr(Registry) registry = registry_new(*state);
+    Tasks *tasks = tasks_new(registry, false);
     fork_task(tasks, 20, 20, 10, 5);
     name_task(tasks, 20, 20, "first", true);
     exit_task(tasks, 20, 20, 6);
@@ -125,7 +128,8 @@ static void a_scope_takes_in_only_future_children(void **state)
 {
     put_task(*state, 10, 10, "launcher", 1, NS_PER_S);
     put_task(*state, 15, 15, "stranger", 1, NS_PER_S);
-    Tasks *tasks = tasks_new(*state, true);
+    g_autoptr(Registry) registry = registry_new(*state);
+    Tasks *tasks = tasks_new(registry, true);
     tasks_load(tasks, 10, true);
     assert_null(sample(tasks, 10, 10, 4));
     name_task(tasks, 10, 10, "make", true);
@@ -151,7 +155,8 @@ static void a_scope_takes_in_only_future_children(void **state)
 static void churn_and_lost_exits_leave_nothing_behind(void **state)
 {
     put_task(*state, 10, 10, "sh", 1, NS_PER_S);
-    Tasks *tasks = tasks_new(*state, false);
+    g_autoptr(Registry) registry = registry_new(*state);
+    Tasks *tasks = tasks_new(registry, false);
     for (int32_t pid = 100; pid < 100000; pid++) {
         fork_task(tasks, pid, pid, 10, 5);
         if (pid % 100 != 0)
@@ -163,6 +168,77 @@ static void churn_and_lost_exits_leave_nothing_behind(void **state)
     tasks_tidy(tasks, 60 * NS_PER_S);
     assert_int_equal(tasks_count(tasks), 1);
     tasks_free(tasks);
+}
+
+static uint64_t scan(Registry *registry, int32_t pid, uint64_t start_ms)
+{
+    const ProcStat stat = {.start_ns = start_ms * NS_PER_MS, .start_ticks = start_ms / 10};
+    return registry_start_from_stat(registry, ASKED_BY_PROCESS_SCAN, pid, &stat);
+}
+
+static uint64_t exit_record(Registry *registry, int32_t pid, uint64_t start_ms)
+{
+    return registry_start_from_estimate(registry, ASKED_BY_PROCESS_SCAN, pid, start_ms * NS_PER_MS);
+}
+
+static void every_collector_gets_the_first_ones_start(void **state)
+{
+    put_task(*state, 10, 10, "sh", 1, NS_PER_S);
+    g_autoptr(Registry) registry = registry_new(*state);
+    Tasks *tasks = tasks_new(registry, false);
+
+    /* The records come first, and tell of the fork twice. */
+    fork_task(tasks, 20, 20, 10, 5);
+    fork_task(tasks, 20, 20, 10, 5);
+    assert_int_equal(scan(registry, 20, 4960), 5 * NS_PER_S);
+    assert_int_equal(sample(tasks, 20, 20, 5)->start_ns, 5 * NS_PER_S);
+
+    /* The scan does. */
+    assert_int_equal(scan(registry, 30, 4990), 4990 * NS_PER_MS);
+    fork_task(tasks, 30, 30, 10, 5);
+    assert_int_equal(sample(tasks, 30, 30, 5)->start_ns, 4990 * NS_PER_MS);
+
+    /* A late exit record does, of a process that had gone when its preloaded library was heard. */
+    assert_int_equal(exit_record(registry, 40, 5080), 5080 * NS_PER_MS);
+    fork_task(tasks, 40, 40, 10, 5);
+    g_autofree Task *preloaded = registry_read_task(registry, 40, 40, NULL, 5002 * NS_PER_MS);
+    assert_int_equal(sample(tasks, 40, 40, 5)->start_ns, 5080 * NS_PER_MS);
+    assert_int_equal(preloaded->start_ns, 5080 * NS_PER_MS);
+    assert_int_not_equal(preloaded->serial, sample(tasks, 40, 40, 5)->serial);
+    tasks_free(tasks);
+}
+
+static void a_pid_that_is_reused_at_once_gets_a_new_identity(void **state)
+{
+    g_autoptr(Registry) registry = registry_new(*state);
+    assert_int_equal(scan(registry, 20, 5000), 5000 * NS_PER_MS);
+    assert_int_equal(scan(registry, 20, 5010), 5010 * NS_PER_MS);
+    assert_int_equal(exit_record(registry, 20, 5090), 5090 * NS_PER_MS);
+    const uint64_t forks_ms[][2] = {{5004, 5000}, {5013, 5010}, {5060, 5090}, {5200, 5200}};
+    for (size_t i = 0; i < G_N_ELEMENTS(forks_ms); i++)
+        assert_int_equal(registry_start_from_estimate(registry, ASKED_BY_FORK_RECORD, 20,
+                                                      forks_ms[i][0] * NS_PER_MS),
+                         forks_ms[i][1] * NS_PER_MS);
+}
+
+/* A suspend moves /proc's start times on the shared clock, but not in ticks. */
+static void an_identity_outlasts_a_suspend(void **state)
+{
+    g_autoptr(Registry) registry = registry_new(*state);
+    scan(registry, 20, 90000);
+    const ProcStat later = {.start_ns = 30 * NS_PER_S, .start_ticks = 9000};
+    assert_int_equal(registry_start_from_stat(registry, ASKED_BY_ANY, 20, &later), 90 * NS_PER_S);
+}
+
+static void the_registry_forgets_only_what_has_gone(void **state)
+{
+    put_task(*state, 10, 10, "sh", 1, NS_PER_S);
+    g_autoptr(Registry) registry = registry_new(*state);
+    registry_start_from_estimate(registry, ASKED_BY_FORK_RECORD, 10, 1003 * NS_PER_MS);
+    for (int32_t i = 0; i < 80000; i++)
+        scan(registry, 100 + i % 30000, 5000 + (uint64_t)i);
+    assert_in_range(registry_count(registry), 1, 32768);
+    assert_int_equal(scan(registry, 10, 1000), 1003 * NS_PER_MS);
 }
 
 static void interrupts_are_told_from_idling(void **state G_GNUC_UNUSED)
@@ -186,6 +262,10 @@ int main(void)
         WITH_FOLDER(a_reused_pid_is_another_process),
         WITH_FOLDER(a_scope_takes_in_only_future_children),
         WITH_FOLDER(churn_and_lost_exits_leave_nothing_behind),
+        WITH_FOLDER(every_collector_gets_the_first_ones_start),
+        WITH_FOLDER(a_pid_that_is_reused_at_once_gets_a_new_identity),
+        WITH_FOLDER(an_identity_outlasts_a_suspend),
+        WITH_FOLDER(the_registry_forgets_only_what_has_gone),
         cmocka_unit_test(interrupts_are_told_from_idling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

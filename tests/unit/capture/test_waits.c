@@ -140,7 +140,8 @@ static Rig *rig_start(bool may_trace)
     rig->script = script_new(1 << 20, 0);
     Writer *writer = rig->script->writer;
     rig->namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
-    const ProfilerOptions options = {.namer = rig->namer};
+    g_autoptr(Registry) registry = registry_new("/proc");
+    const ProfilerOptions options = {.registry = registry, .namer = rig->namer};
     rig->pipeline = pipeline_new(&options, false, writer);
     pipeline_subscribe(rig->pipeline, &rig->dispatch);
     rig->waits = waits_start(&options, &rig->sampler, rig->pipeline, &rig->dispatch, writer);
