@@ -9,8 +9,6 @@
 #include "drilltop/base/error.h"
 #include "say.h"
 
-/* Samples, their names and long waits reach a recording later than the counters of their time. */
-#define SETTLE_NS (15 * NS_PER_S)
 #define MAX_WALL_NS (INT64_MAX / 2)
 
 struct ExportSeries {
@@ -114,7 +112,7 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
 {
     const TimeRange span = store_span(store);
     range = range_intersect(range, span);
-    if (series->mark_path == NULL || range_length_ns(span) <= SETTLE_NS)
+    if (series->mark_path == NULL || store_watermark_ns(store) <= span.from_ns)
         return series->mark_path == NULL ? range : (TimeRange){0};
 
     if (series->done_wall_ns > store_wall_ns(store, span.to_ns)) {
@@ -125,7 +123,7 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
     }
     if (series->done_wall_ns > 0 && series->done_wall_ns < store_wall_ns(store, span.from_ns))
         say("the recording starts after the last export ended; what lay between is not exported");
-    const uint64_t settled_ns = MIN(range.to_ns, span.to_ns - SETTLE_NS);
+    const uint64_t settled_ns = MIN(range.to_ns, store_watermark_ns(store));
     return range_intersect(
         range, (TimeRange){store_time_at_wall(store, series->done_wall_ns),
                            store_time_at_wall(store, interval_start(series, store, settled_ns))});

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "drilltop/base/path.h"
-#include "drilltop/query/query.h"
 #include "drilltop/query/spikes.h"
 #include "drilltop/query/watch.h"
 #include "drilltop/report/window.h"
@@ -11,11 +10,6 @@
 #include "trigger_files.h"
 
 #define QUEUE_BYTES (UINT64_C(32) << 20)
-/* A stretch's process usage, names and code come after its counters. */
-#define SETTLE_NS (USAGE_DELAY_NS + NS_PER_S)
-/* Names come later still on a machine that is overloaded, which is when triggers fire. */
-#define NAMES_WAIT_NS (60 * NS_PER_S)
-#define NAMES_LOOK_NS (2 * NS_PER_S)
 /* By then sensors have answered, and devices have had their first rates. */
 #define SECOND_CHECK_NS (3 * NS_PER_S)
 /* Each holds on to a whole history. */
@@ -26,7 +20,6 @@ typedef struct {
     char *story; /* which trigger fired, when and on what value */
     int64_t wall_ns;
     TimeRange stretch;
-    uint64_t next_look_ns; /* for whether its stretch is all there */
     Store *snapshot;
 } Incident;
 
@@ -202,47 +195,24 @@ static void open_incident(Triggers *triggers, const Condition *condition, const 
                         unit_format(firing->metric->unit, firing->value, false).text),
         wall_ns,
         firing->stretch,
-        firing->stretch.to_ns + SETTLE_NS,
     };
     g_queue_push_tail(&triggers->incidents, incident);
     tell(triggers, "%s", incident->story);
 }
 
-/* Only stacks count: a file that was touched has a frame too, which never gets a name. */
-static void look_for_unnamed(const QuerySample *sample, void *found)
+/* Whether the store has all of its stretch, and the code of the functions that were hot in it. */
+static bool is_complete(const Incident *incident, const Store *store)
 {
-    for (uint32_t i = 0; i < sample->depth; i++) {
-        const Frame *frame = sample->frames[i];
-        if (frame->naming.state == NAME_PENDING && frame->module->kind != MODULE_UNKNOWN)
-            *(bool *)found = true;
-    }
+    return store_watermark_ns(store) >= incident->stretch.to_ns &&
+           store_span(store).to_ns >= incident->stretch.to_ns + HOT_CODE_PERIOD_NS;
 }
 
-static bool lacks_names(Store *store, TimeRange stretch)
-{
-    bool found = false;
-    Query query = {NULL, stretch, FILTER_NONE};
-    for (uint32_t i = 0; !found && (query.profile = store_profile(store, i)) != NULL; i++)
-        query_each_sample(store, &query, look_for_unnamed, &found);
-    return found;
-}
-
-static bool is_ripe(Incident *incident, Store *store, uint64_t now_ns)
-{
-    if (now_ns < incident->next_look_ns)
-        return false;
-    if (now_ns >= incident->stretch.to_ns + NAMES_WAIT_NS)
-        return true;
-    incident->next_look_ns = now_ns + NAMES_LOOK_NS;
-    return !lacks_names(store, incident->stretch);
-}
-
-/* Hands over the incidents whose stretch has settled by that time. */
-static void close_incidents(Triggers *triggers, uint64_t now_ns)
+/* Hands over the incidents that are complete, or at the run's end all of them. */
+static void close_incidents(Triggers *triggers, bool run_has_ended)
 {
     Incident *incident;
     while ((incident = g_queue_peek_head(&triggers->incidents)) != NULL &&
-           is_ripe(incident, triggers->store, now_ns)) {
+           (run_has_ended || is_complete(incident, triggers->store))) {
         g_queue_pop_head(&triggers->incidents);
         if (g_thread_pool_unprocessed(triggers->savers) <
             MAX_WAITING_SAVES + triggers->watches->len) {
@@ -264,7 +234,6 @@ static void take_intervals(Triggers *triggers)
     for (guint i = 0; i < triggers->watches->len; i++)
         for (Firing firing; watch_advance(triggers->watches->pdata[i], triggers->store, &firing);)
             open_incident(triggers, triggers->options->triggers->pdata[i], &firing);
-    close_incidents(triggers, span.to_ns);
 }
 
 static gpointer run(gpointer user)
@@ -274,13 +243,11 @@ static gpointer run(gpointer user)
         store_add_chunk(triggers->store, chunk);
         if (chunk_label(chunk)->kind == CHUNK_METRICS)
             take_intervals(triggers);
-        /* With a long --interval, a stretch ends between two polls. */
-        else if (chunk_label(chunk)->kind == CHUNK_SAMPLES)
-            close_incidents(triggers, store_span(triggers->store).to_ns);
+        close_incidents(triggers, false);
     }
     if (!triggers->checked)
         check_again(triggers);
-    close_incidents(triggers, UINT64_MAX);
+    close_incidents(triggers, true);
     return NULL;
 }
 

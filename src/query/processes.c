@@ -85,8 +85,9 @@ static void gather(const Usage *usage, const Task *task, void *user)
 static uint64_t vanished_by_ns(const Store *store, TimeRange window)
 {
     const Stint *stint = store_stint_at(store, window.to_ns - 1);
-    /* A run takes a moment to list them. */
-    if (stint != NULL && stint->number > 0 && window.to_ns < stint->run.start_ns + USAGE_DELAY_NS)
+    /* Until a run has listed its processes, those of the run before it stand. */
+    if (stint != NULL && stint->number > 0 &&
+        MIN(window.to_ns, store_usage_end_ns(store)) <= stint->run.start_ns)
         stint = store_stint_at(store, stint->after_ns - 1);
     return stint != NULL ? stint->after_ns : 0;
 }

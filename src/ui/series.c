@@ -86,12 +86,6 @@ static bool update(Series *series, const Timeline *timeline, const Source *sourc
     return series->known_end - series->known_first == series->count;
 }
 
-static uint64_t before_end_ns(const Store *store, uint64_t delay_ns)
-{
-    const uint64_t end_ns = store_span(store).to_ns;
-    return end_ns - MIN(end_ns, delay_ns);
-}
-
 /* Samples can stretch the span before the counters of that time have come. */
 static uint64_t last_poll_ns(const Store *store)
 {
@@ -138,7 +132,7 @@ static bool read_samples(const Source *source, const uint64_t *edges_ns, size_t 
 
 bool series_of_samples(Series *series, const Timeline *timeline, Store *store, const Scope *scope)
 {
-    const Source source = {read_samples, before_end_ns(store, SAMPLE_DELAY_NS), store,
+    const Source source = {read_samples, store_watermark_ns(store), store,
                            .query = scope_query(scope, store)};
     return update(series, timeline, &source);
 }
@@ -153,8 +147,8 @@ static bool read_process(const Source *source, const uint64_t *edges_ns, size_t 
 bool series_of_process(Series *series, const Timeline *timeline, Store *store, const Filter *filter,
                        ProcessKey key)
 {
-    const Source source = {read_process, before_end_ns(store, 2 * USAGE_DELAY_NS), store,
-                           .query.filter = *filter, .key = key};
+    const Source source = {read_process, store_watermark_ns(store), store, .query.filter = *filter,
+                           .key = key};
     return update(series, timeline, &source);
 }
 

@@ -45,7 +45,7 @@ static void count(Sums *sums, Store *store, const Query *query)
     *sums->counted = (Counted){tally_new(store, query), holders_describe(holders)};
     sums->tally = sums->counted->tally;
     sums->holders = sums->counted->holders;
-    sums->unfinished = query->window.to_ns + SAMPLE_DELAY_NS > store_span(store).to_ns ||
+    sums->unfinished = query->window.to_ns > store_watermark_ns(store) ||
                        heap_profile_looks_ahead(query->profile->name);
     sums->ready = !store_interrupted(store);
     if (!sums->ready)
@@ -131,8 +131,7 @@ bool sums_have_samples(const Sums *sums)
 static bool is_current(const ProcessSums *sums, const Store *store, uint64_t now_ns)
 {
     return sums->usage_end_ns == store_usage_end_ns(store) || now_ns < sums->again_ns ||
-           sums->scope.window.to_ns + 2 * USAGE_DELAY_NS < sums->usage_end_ns ||
-           is_partly_dropped(&sums->scope, store);
+           sums->scope.window.to_ns < sums->watermark_ns || is_partly_dropped(&sums->scope, store);
 }
 
 /* False where it was interrupted, and `sums` is as it was. */
@@ -149,6 +148,7 @@ static bool gather(ProcessSums *sums, Store *store, const Scope *scope, bool by_
         .table = g_steal_pointer(&table),
         .scope = *scope,
         .usage_end_ns = store_usage_end_ns(store),
+        .watermark_ns = store_watermark_ns(store),
         .again_ns = now_ns + sums_rest_ns(began_ns, PROCESSES_REFRESH_NS, REFRESH_COST_RATIO),
     };
     return true;

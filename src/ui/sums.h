@@ -4,9 +4,6 @@
 #include "drilltop/query/processes.h"
 #include "scope.h"
 
-/* How long after the counters of the same time a sample may still arrive. */
-#define SAMPLE_DELAY_NS (2 * NS_PER_S)
-
 typedef struct Counted Counted;
 
 /* All zeros is none yet. */
@@ -42,6 +39,7 @@ typedef struct {
     ProcessKey key;
     Scope scope;
     uint64_t usage_end_ns; /* of the store, when it was made */
+    uint64_t watermark_ns; /* the store's, when they were added up */
     uint64_t again_ns;     /* new data does not make it again before this */
 } ProcessSums;
 

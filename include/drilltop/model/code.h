@@ -3,8 +3,11 @@
 
 #include <glib.h>
 
+#include "drilltop/base/clock.h"
 #include "drilltop/model/stack.h"
 
+/* A recorder chooses the hot functions, whose code it keeps, this often. */
+#define HOT_CODE_PERIOD_NS (5 * NS_PER_S)
 #define CODE_MAX_BYTES (UINT32_C(512) << 10)
 /* Of the levels of all rows together, and of the cases of all tables together. */
 #define CODE_MAX_ENTRIES (UINT32_C(1) << 20)

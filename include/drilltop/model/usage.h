@@ -3,9 +3,6 @@
 
 #include "drilltop/base/clock.h"
 
-/* A process that is nearly idle is written down this seldom, so its usage can come this late. */
-#define USAGE_DELAY_NS (4 * NS_PER_S)
-
 /* Recordings hold these numbers. */
 typedef enum {
     USAGE_EXITED = 1 << 0,    /* the process ended where the stretch does */

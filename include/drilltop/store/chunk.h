@@ -31,6 +31,7 @@ typedef enum {
     CHUNK_BUNDLE = 15,
     CHUNK_BUNDLE_SEAL = 16,
     CHUNK_PAGE = 17,
+    CHUNK_WATERMARK = 18,
 } ChunkKind;
 
 typedef struct {

@@ -46,6 +46,12 @@ const Stint *store_stint(const Store *store, uint32_t index);
 const Stint *store_stint_at(const Store *store, uint64_t time_ns);
 /* The time that it holds data for; empty until the first interval ends. */
 TimeRange store_span(const Store *store);
+/*
+ * The watermark: the store has all samples, process usage and names from before this time. It stays
+ * within a minute of the span's end, even if a collector is stuck. Rows that correct the past, as
+ * those of leaks do, can still come.
+ */
+uint64_t store_watermark_ns(const Store *store);
 /* A large recording is checked only as far as it is read. This reads the rest. */
 void store_check(Store *store);
 /* Whether the run was closed properly and nothing is damaged. */

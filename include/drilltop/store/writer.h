@@ -73,6 +73,17 @@ void writer_start_afresh(Writer *writer);
 /* How often that has happened. What is written only once has to be written again when it rises. */
 uint32_t writer_fresh_starts(Writer *writer);
 
+/*
+ * Each collector reports how far it is complete, and the namer how far it has named their frames.
+ * A flush writes the earliest of those times into the stream, as its watermark.
+ */
+uint32_t writer_add_collector(Writer *writer);
+/* It has added all that it has from before `time_ns`, and given the namer the new frames. */
+void writer_report_progress(Writer *writer, uint32_t collector, uint64_t time_ns);
+/* The earliest time that any collector last reported; 0 where there are none. */
+uint64_t writer_collected_ns(Writer *writer);
+void writer_report_named(Writer *writer, uint64_t time_ns);
+
 /* Hands all that was added so far to the sink. */
 void writer_flush(Writer *writer);
 

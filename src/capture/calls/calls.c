@@ -17,6 +17,7 @@ struct Calls {
 
     GMutex lock; /* for all below */
     CallBooks books;
+    uint32_t collector; /* the writer's id for it */
     uint64_t start_ns;
     bool attended;
     bool polled;
@@ -76,6 +77,7 @@ void calls_start(Calls *calls, Writer *writer, Namer *namer)
 {
     calls->books.writer = writer;
     calls->books.frames = frames_new(writer, namer, FEED_ENTRIES);
+    calls->collector = writer_add_collector(writer);
     calls->start_ns = clock_now_ns();
     calls->thread = g_thread_new("drilltop-calls", run, calls);
 }
@@ -97,6 +99,7 @@ void calls_poll(TimeRange interval, GArray *readings, void *user)
     LOCK_SCOPE(&calls->lock);
     calls->polled = true;
     read_guests(calls, interval.to_ns, true);
+    writer_report_progress(calls->books.writer, calls->collector, interval.to_ns);
     if (interval.to_ns > calls->start_ns + PATIENCE_NS)
         say_if_uninstrumented(calls);
     const double rate = (double)calls->books.calls * NS_PER_S / (double)range_length_ns(interval);

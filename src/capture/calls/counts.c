@@ -39,6 +39,7 @@ struct Counts {
     Registry *registry;
     GPtrArray *tasks;
     uint32_t profile;
+    uint32_t collector; /* the writer's id for it */
     bool polled;
 };
 
@@ -181,6 +182,7 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
         counts_free(counts);
         return NULL;
     }
+    counts->collector = writer_add_collector(writer);
     counts->profile =
         writer_add_profile(writer, &(Profile){PROFILE_CALLS, "uprobe", UNIT_COUNT, .exact = true});
     return counts;
@@ -204,6 +206,7 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
         sum += sample.weight;
     }
     frames_advance(counts->frames, interval.to_ns);
+    writer_report_progress(counts->writer, counts->collector, interval.to_ns);
     counts->polled = true;
     const double rate = (double)sum * NS_PER_S / (double)range_length_ns(interval);
     g_array_append_vals(readings, &(Reading){&METRIC_CALL_RATE, rate}, 1);

@@ -28,6 +28,7 @@ struct Heap {
 
     GMutex lock; /* for all below */
     Books books;
+    uint32_t collector;   /* the writer's id for it */
     GPtrArray *processes; /* with those that linger */
     GPtrArray *busy;
     uint64_t read_ns;
@@ -97,6 +98,7 @@ static void close_slice(Heap *heap, uint64_t end_ns)
 {
     ledger_close_slice(heap->books.ledger, end_ns);
     frames_advance(heap->books.frames, end_ns);
+    writer_report_progress(heap->books.writer, heap->collector, end_ns);
     /* Tasks borrow from their guest, so it stays until its last rows are written. */
     Guest *guest;
     for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL;) {
@@ -144,6 +146,7 @@ void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns)
     books->frames = frames_new(writer, namer, FEED_STACKS);
     books->ledger = ledger_new(writer, books->frames, start_ns);
     books->past = past_new();
+    heap->collector = writer_add_collector(writer);
     heap->thread = g_thread_new("drilltop-heap", run, heap);
 }
 

@@ -3,7 +3,6 @@
 #include "drilltop/base/idmap.h"
 #include "drilltop/symbol/extract.h"
 
-#define CENSUS_NS (5 * NS_PER_S)
 #define MAX_ADDRESSES 32768
 /* The innermost frames of user code count: callers too, since their loops drive the work. */
 #define COUNTED_FRAMES 3
@@ -104,7 +103,7 @@ void census_add(Census *census, uint32_t profile, const Stack *stack, Image *con
 
 bool census_due(const Census *census, uint64_t now_ns)
 {
-    return now_ns - census->began_ns >= CENSUS_NS || census->counts->len >= MAX_ADDRESSES;
+    return now_ns - census->began_ns >= HOT_CODE_PERIOD_NS || census->counts->len >= MAX_ADDRESSES;
 }
 
 Keeper *keeper_new(Symbolizer *symbolizer, Writer *writer)

@@ -20,7 +20,8 @@ typedef struct {
     FrameRef frame;
     FeedKind kind;
     Detail detail;
-    NameState state; /* as last written */
+    NameState state;   /* as last written */
+    uint64_t named_ns; /* while it waits to be refined, the watermark stays here */
     uint32_t age_rounds;
     bool last_try;
     uint32_t symbol_bytes;
@@ -42,6 +43,7 @@ struct Namer {
 
     GQueue to_refine; /* the naming thread's */
     GQueue to_retry;
+    uint64_t served_ns; /* the frames of samples from before this have had their first naming */
     Keeper *keeper;
 };
 
@@ -95,6 +97,7 @@ static void name_frame(Namer *namer, Request *request)
 
     if (outlook == OUTLOOK_REFINE) {
         request->detail = DETAIL_SOURCE;
+        request->named_ns = namer->served_ns;
         push_bounded(&namer->to_refine, request, MAX_TO_REFINE);
     } else if (outlook == OUTLOOK_RETRY && !request->last_try) {
         push_bounded(&namer->to_retry, request, MAX_TO_RETRY);
@@ -164,15 +167,26 @@ static void do_spare_work(Namer *namer)
         keeper_work(namer->keeper);
 }
 
+/* Frames that wait for a retry do not count: their JIT map or debug file may never come. */
+static void report_progress(Namer *namer)
+{
+    const Request *oldest = g_queue_peek_head(&namer->to_refine);
+    writer_report_named(namer->writer, oldest != NULL ? oldest->named_ns : namer->served_ns);
+}
+
 static void *run(void *user)
 {
     Namer *namer = user;
     uint64_t next_round_ns = clock_now_ns() + NS_PER_S;
     for (bool running = true; running;) {
+        /* Read first: collectors submit their frames before they report. */
+        const uint64_t collected_ns = writer_collected_ns(namer->writer);
         GQueue taken;
         running = take_waiting(namer, &taken, has_spare_work(namer) ? 0 : next_round_ns);
         for (Request *request; (request = pop(&taken)) != NULL;)
             serve(namer, request);
+        namer->served_ns = collected_ns;
+        report_progress(namer);
         review_censuses(namer);
         if (running && has_spare_work(namer))
             do_spare_work(namer);

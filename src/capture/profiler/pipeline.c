@@ -25,6 +25,7 @@ typedef struct {
 
 struct Pipeline {
     Writer *writer;
+    uint32_t collector; /* the writer's id for it */
     bool filter;
     bool recorded;
     int32_t own_pid; /* unless recorded */
@@ -361,6 +362,7 @@ static void on_advance(uint64_t time_ns, void *user)
     name_feed_submit(pipeline->names);
     if (pipeline->recorded)
         name_feed_keep_up(pipeline->names);
+    writer_report_progress(pipeline->writer, pipeline->collector, time_ns);
     if (time_ns < pipeline->tidied_ns + NS_PER_S)
         return;
     pipeline->tidied_ns = time_ns;
@@ -370,6 +372,7 @@ static void on_advance(uint64_t time_ns, void *user)
 
 void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch)
 {
+    pipeline->collector = writer_add_collector(pipeline->writer);
     const uint32_t kinds = RECORDS_SAMPLES | RECORDS_SIDE_BAND | RECORDS_DATA_MAPPINGS;
     dispatch_subscribe(dispatch,
                        &(Subscriber){kinds, NULL, on_record, on_gap, on_advance, pipeline});

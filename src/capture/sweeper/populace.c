@@ -5,6 +5,8 @@
 #include "births.h"
 #include "resident.h"
 
+/* A process that is nearly idle is written down this seldom. */
+#define USAGE_DELAY_NS (4 * NS_PER_S)
 /* Less CPU than this waits to be written until more has come, or for USAGE_DELAY_NS. */
 #define NOTABLE_CPU_NS (2 * NS_PER_MS)
 /* Our own trickle would otherwise be most of a quiet machine's rows. */
@@ -353,4 +355,10 @@ void populace_sweep(Populace *populace, SweepKind kind)
     let_sleep(populace);
     if (kind == SWEEP_ROLL_CALL || kind == SWEEP_THOROUGH)
         call_roll(populace, populace->sweep.to_ns);
+}
+
+uint64_t populace_written_until_ns(const Populace *populace)
+{
+    /* The journal rounds times down to a millisecond. */
+    return populace->settled_ns - NS_PER_MS;
 }

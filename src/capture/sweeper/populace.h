@@ -18,3 +18,5 @@ typedef struct Populace Populace;
 Populace *populace_new(const SweeperOptions *options, Exits *exits, UsageVisitor emit, void *user);
 void populace_free(Populace *populace);
 void populace_sweep(Populace *populace, SweepKind kind);
+/* All usage from before this time has been emitted. */
+uint64_t populace_written_until_ns(const Populace *populace);

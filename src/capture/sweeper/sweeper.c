@@ -27,7 +27,8 @@ struct Sweeper {
     GMutex lock;
     GCond finished;
     bool done;
-    Writer *writer; /* NULL once the thread is given up */
+    uint32_t collector; /* the writer's id for it */
+    Writer *writer;     /* NULL once the thread is given up */
 };
 
 static void clear_sweeper(gpointer data)
@@ -53,6 +54,13 @@ static void warn(Sweeper *sweeper, const char *text)
     LOCK_SCOPE(&sweeper->lock);
     if (sweeper->writer != NULL)
         writer_add_notice(sweeper->writer, &(Notice){text, true});
+}
+
+static void report_progress(Sweeper *sweeper, uint64_t time_ns)
+{
+    LOCK_SCOPE(&sweeper->lock);
+    if (sweeper->writer != NULL)
+        writer_report_progress(sweeper->writer, sweeper->collector, time_ns);
 }
 
 /* How far the writer has come. */
@@ -114,6 +122,7 @@ static void sweep_until_stopped(Sweeper *sweeper, Populace *populace)
                  (now_ns - called_ns >= MIN_ROLL_CALL_NS && now.segment != called.segment))
             kind = SWEEP_ROLL_CALL;
         populace_sweep(populace, kind);
+        report_progress(sweeper, populace_written_until_ns(populace));
         if (kind == SWEEP_CHANGES) {
             cost_ns = (cost_ns * 3 + clock_thread_cpu_ns() - cpu_ns) / 4;
         } else {
@@ -145,6 +154,7 @@ static gpointer run(gpointer data)
         warn(sweeper, "There is no process table: /proc is not that of this PID namespace. Mount "
                       "it afresh, as unshare --mount-proc does.");
     }
+    report_progress(sweeper, UINT64_MAX);
     g_mutex_lock(&sweeper->lock);
     sweeper->done = true;
     g_cond_signal(&sweeper->finished);
@@ -175,6 +185,7 @@ void sweeper_start(Sweeper *sweeper, Writer *writer)
                 "moments of others: exit records need root, outside any container, and Linux 5.19.",
                 false});
     sweeper->writer = writer;
+    sweeper->collector = writer_add_collector(writer);
     sweeper->thread = g_thread_new("sweeper", run, g_atomic_rc_box_acquire(sweeper));
 }
 

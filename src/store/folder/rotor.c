@@ -6,6 +6,7 @@
 
 #include "../format/meta.h"
 #include "../format/seal.h"
+#include "../format/watermark.h"
 #include "../writing/binder.h"
 #include "retention.h"
 
@@ -15,8 +16,7 @@
 #define MAX_FILE_BYTES (UINT64_C(64) << 20)
 #define MIN_PERIOD_NS NS_PER_S
 #define MAX_PERIOD_NS (3600 * NS_PER_S)
-/* Names follow their samples by as long as DWARF takes to load, so a file stays open for them. */
-#define LINGER_NS (60 * NS_PER_S)
+/* A file stays open for its samples' names until the watermark has passed it, up to this many. */
 #define MAX_LINGERING 3
 #define RETRY_NS (5 * NS_PER_S)
 
@@ -45,8 +45,9 @@ struct Rotor {
     GQueue lingering;
     uint64_t now_ns;     /* the latest time that any chunk has reached */
     uint64_t counted_ns; /* the same for metrics, which is where files meet */
-    int64_t segment;     /* the latest that has begun */
-    bool due;            /* the next segment starts a file */
+    uint64_t watermark_ns;
+    int64_t segment; /* the latest that has begun */
+    bool due;        /* the next segment starts a file */
     uint64_t retry_ns;
     int missed; /* why chunks have been dropped since the last file, as an errno */
     atomic_bool wants_fresh_start;
@@ -103,10 +104,9 @@ static void finish(const Rotor *rotor, File *file)
 
 static void finish_lingering(Rotor *rotor, guint most)
 {
-    const uint64_t linger_ns = MIN(LINGER_NS, rotor->period_ns * MAX_LINGERING);
-    for (const File *file;
-         (file = g_queue_peek_head(&rotor->lingering)) != NULL &&
-         (rotor->lingering.length > most || rotor->now_ns - file->retired_ns >= linger_ns);)
+    const uint64_t complete_ns = watermark_in_effect(rotor->watermark_ns, rotor->now_ns);
+    for (const File *file; (file = g_queue_peek_head(&rotor->lingering)) != NULL &&
+                           (rotor->lingering.length > most || file->retired_ns <= complete_ns);)
         finish(rotor, g_queue_pop_head(&rotor->lingering));
 }
 
@@ -251,6 +251,8 @@ void rotor_write(Rotor *rotor, Chunk *chunk)
     rotor->now_ns = MAX(rotor->now_ns, label->range.to_ns);
     if (label->kind == CHUNK_METRICS)
         rotor->counted_ns = label->range.to_ns;
+    if (label->kind == CHUNK_WATERMARK)
+        rotor->watermark_ns = label->range.to_ns;
     g_autoptr(Chunk) copy =
         label->kind == CHUNK_NAMES ? write_late_names(rotor, chunk) : chunk_ref(chunk);
 

@@ -1,6 +1,7 @@
 #include "drilltop/store/store.h"
 
 #include "../format/index.h"
+#include "../format/watermark.h"
 #include "catalog.h"
 #include "drilltop/base/cursor.h"
 #include "heap_ledger.h"
@@ -30,7 +31,8 @@ struct Store {
     TimeRange data;    /* of all chunks so far */
     uint64_t floor_ns; /* what came before has been dropped */
     uint64_t usage_end_ns;
-    Limit passed; /* the first that a chunk was left out for as it came */
+    uint64_t watermark_ns; /* the highest that a chunk has stated */
+    Limit passed;          /* the first that a chunk was left out for as it came */
     Catalog catalog;
     SeriesSet *series;
     SegmentSet *segments;
@@ -197,6 +199,8 @@ void store_add_chunk(Store *store, Chunk *chunk)
     } else if (label->kind == CHUNK_END) {
         catalog->ended = true;
         store->data.to_ns = MAX(store->data.to_ns, label->range.to_ns);
+    } else if (label->kind == CHUNK_WATERMARK) {
+        store->watermark_ns = MAX(store->watermark_ns, label->range.to_ns);
     } else if (label->kind == CHUNK_DAMAGE) {
         add_damage(store, chunk);
     } else if (label->kind == CHUNK_CUT) {
@@ -248,6 +252,12 @@ TimeRange store_span(const Store *store)
 {
     const uint64_t from_ns = MAX(store->catalog.run.start_ns, store->floor_ns);
     return (TimeRange){from_ns, MAX(from_ns, store->data.to_ns)};
+}
+
+uint64_t store_watermark_ns(const Store *store)
+{
+    const uint64_t end_ns = store_span(store).to_ns;
+    return MIN(watermark_in_effect(store->watermark_ns, end_ns), end_ns);
 }
 
 static Mishap find_mishap(const Store *store)

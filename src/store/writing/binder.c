@@ -28,6 +28,7 @@ struct Binder {
     Extent page_extent;
     uint64_t page_bytes; /* of its own chunks */
     Chunk *last_meta;
+    guint watermark_entry; /* 1 + its place among the index's loose chunks, or 0 */
 };
 
 static void extend(Extent *extent, uint64_t offset, const Chunk *chunk)
@@ -132,6 +133,15 @@ static bool repeats_meta(Binder *binder, Chunk *chunk)
                   chunk_size_bytes(chunk) - CHUNK_HEADER_BYTES) == 0;
 }
 
+/* A reader needs only the last watermark, so each takes the place of the one before. */
+static void note_watermark(Binder *binder, uint64_t offset)
+{
+    GArray *loose = binder->index->loose;
+    if (binder->watermark_entry > 0)
+        g_array_remove_index(loose, binder->watermark_entry - 1);
+    binder->watermark_entry = g_array_append_val(loose, offset)->len;
+}
+
 static void send_index(Binder *binder)
 {
     end_page(binder);
@@ -140,7 +150,7 @@ static void send_index(Binder *binder)
     index_free(binder->index);
     binder->index = index_new();
     binder->index->previous_bytes = chunk_size_bytes(chunk);
-    binder->entries = binder->digest_bytes = 0;
+    binder->entries = binder->digest_bytes = binder->watermark_entry = 0;
 }
 
 static bool send(Chunk *chunk, void *user)
@@ -156,6 +166,8 @@ static bool send(Chunk *chunk, void *user)
         note_metrics(binder, chunk, offset);
     } else if (index_part_holds(label->kind)) {
         note_in_part(binder, chunk, offset);
+    } else if (label->kind == CHUNK_WATERMARK) {
+        note_watermark(binder, offset);
     } else if (!repeats_meta(binder, chunk)) {
         g_array_append_val(index->loose, offset);
         binder->entries++;

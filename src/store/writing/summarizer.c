@@ -5,14 +5,16 @@
 #include "../format/decode.h"
 #include "../format/seal.h"
 #include "../format/sum_rows.h"
+#include "../format/watermark.h"
 #include "bundler.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/store/writer.h"
 #include "outline.h"
 
-/* Names that come after the sums make them stale, so a segment waits this long for its names… */
-#define NAMES_WAIT_NS (30 * NS_PER_S)
-/* …unless this much is waiting. */
+/*
+ * Names that come after the sums make them stale, so a segment waits for the watermark to pass it,
+ * unless this much is waiting.
+ */
 #define MAX_WAITING_BYTES (UINT64_C(16) << 20)
 /* A file with one segment whose samples take less than this is quick to read without sums. */
 #define WORTH_SUMMING_BYTES (UINT64_C(256) << 10)
@@ -33,6 +35,7 @@ struct Summarizer {
     uint64_t waiting_bytes;
     uint64_t next_id; /* segments before it have begun */
     uint64_t latest_ns;
+    uint64_t watermark_ns;
     Outline *outline;
     Bundler *bundler;
 };
@@ -190,6 +193,8 @@ void summarizer_add(Summarizer *summarizer, Chunk *chunk)
 {
     const ChunkLabel *label = chunk_label(chunk);
     summarizer->latest_ns = MAX(summarizer->latest_ns, label->range.to_ns);
+    if (label->kind == CHUNK_WATERMARK)
+        summarizer->watermark_ns = label->range.to_ns;
     const bool wanted = label->kind == CHUNK_DICTIONARY || label->kind == CHUNK_NAMES ||
                         label->kind == CHUNK_SAMPLES;
     Waiting *segment = wanted ? find_waiting(summarizer, label->segment) : NULL;
@@ -205,8 +210,8 @@ void summarizer_add(Summarizer *summarizer, Chunk *chunk)
 
     while (summarizer->waiting.length > 1 &&
            (summarizer->waiting_bytes > MAX_WAITING_BYTES ||
-            summarizer->latest_ns - ((Waiting *)g_queue_peek_head(&summarizer->waiting))->over_ns >
-                NAMES_WAIT_NS))
+            ((Waiting *)g_queue_peek_head(&summarizer->waiting))->over_ns <
+                watermark_in_effect(summarizer->watermark_ns, summarizer->latest_ns)))
         sum_oldest(summarizer);
 }
 

@@ -12,6 +12,8 @@
 #include "drilltop/store/names.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)
+/* Each watermark costs a chunk's header, so a new one is written only after this much progress. */
+#define WATERMARK_STEP_NS NS_PER_S
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
 #define CLOCK_STEP_NS (50 * (int64_t)NS_PER_MS)
 
@@ -39,6 +41,11 @@ struct Writer {
     uint64_t latest_ns;
     uint64_t metrics_pruned_ns;
 
+    GArray *progress_ns; /* of uint64_t: each collector's last report */
+    uint64_t start_ns;
+    uint64_t named_ns;
+    uint64_t watermark_ns; /* the last that was sent, or 0 */
+
     ReadingEncoder *readings;
     Interner *interner;
     GHashTable *name_batches; /* by segment: names can come after their segment has ended */
@@ -61,6 +68,8 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
     writer->meta_changed = true;
     writer->segment_limit_bytes = MAX(segment_bytes, MIN_SEGMENT_BYTES);
     writer->segment_start_ns = writer->latest_ns = writer->metrics_pruned_ns = run->start_ns;
+    writer->progress_ns = g_array_new(false, false, sizeof(uint64_t));
+    writer->start_ns = writer->named_ns = run->start_ns;
     writer->usage = USAGE_ROWS_EMPTY;
     writer->readings = readings_new();
     writer->interner = interner_new(0);
@@ -85,6 +94,7 @@ void writer_free(Writer *writer)
     g_hash_table_unref(writer->name_batches);
     interner_free(writer->interner);
     readings_free(writer->readings);
+    g_array_unref(writer->progress_ns);
     json_decref(writer->run);
     json_decref(writer->profiles);
     json_decref(writer->notices);
@@ -148,6 +158,30 @@ static void send_all(Writer *writer)
     send(writer, readings_take_chunk(writer->readings, writer->segment));
 }
 
+static uint64_t collected_ns(const Writer *writer)
+{
+    uint64_t earliest_ns = writer->progress_ns->len > 0 ? UINT64_MAX : 0;
+    for (guint i = 0; i < writer->progress_ns->len; i++)
+        earliest_ns = MIN(earliest_ns, g_array_index(writer->progress_ns, uint64_t, i));
+    return earliest_ns;
+}
+
+static void send_watermark(Writer *writer, uint64_t time_ns)
+{
+    g_autoptr(GByteArray) nothing = g_byte_array_new();
+    const ChunkLabel label = {CHUNK_WATERMARK, 0, writer->segment, {time_ns, time_ns}};
+    send(writer, chunk_encode(label, nothing));
+    writer->watermark_ns = time_ns;
+}
+
+/* Call it when all that was added has been sent. */
+static void advance_watermark(Writer *writer)
+{
+    const uint64_t time_ns = MIN(collected_ns(writer), MIN(writer->named_ns, writer->latest_ns));
+    if (time_ns >= writer->watermark_ns + WATERMARK_STEP_NS)
+        send_watermark(writer, time_ns - time_ns % NS_PER_US); /* as samples' times are */
+}
+
 static void repeat_meta(Writer *writer)
 {
     readings_resend_descriptors(writer->readings);
@@ -179,6 +213,7 @@ static bool segment_full(const Writer *writer)
 static void flush(Writer *writer)
 {
     send_all(writer);
+    advance_watermark(writer);
     const bool afresh = atomic_exchange(&writer->wants_fresh_start, false);
     writer->fresh_starts += afresh;
     /* A dropped chunk may have defined ids, so what follows gets a dictionary of its own. */
@@ -207,6 +242,31 @@ void writer_flush(Writer *writer)
     flush(writer);
 }
 
+uint32_t writer_add_collector(Writer *writer)
+{
+    LOCK_SCOPE(&writer->lock);
+    g_array_append_val(writer->progress_ns, writer->start_ns);
+    return writer->progress_ns->len - 1;
+}
+
+void writer_report_progress(Writer *writer, uint32_t collector, uint64_t time_ns)
+{
+    LOCK_SCOPE(&writer->lock);
+    g_array_index(writer->progress_ns, uint64_t, collector) = MAX(time_ns, writer->start_ns);
+}
+
+uint64_t writer_collected_ns(Writer *writer)
+{
+    LOCK_SCOPE(&writer->lock);
+    return collected_ns(writer);
+}
+
+void writer_report_named(Writer *writer, uint64_t time_ns)
+{
+    LOCK_SCOPE(&writer->lock);
+    writer->named_ns = MAX(time_ns, writer->start_ns);
+}
+
 void writer_start_afresh(Writer *writer)
 {
     writer->wants_fresh_start = true;
@@ -224,6 +284,8 @@ void writer_finish(Writer *writer, uint64_t end_ns)
     send_all(writer);
     if (writer->dropped)
         flush(writer);
+    if (writer->progress_ns->len > 0)
+        send_watermark(writer, end_ns);
     /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
     repeat_meta(writer);
     send_meta(writer);

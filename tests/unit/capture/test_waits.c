@@ -267,6 +267,21 @@ static void a_thread_that_stopped_working_long_ago_is_idle(void **state G_GNUC_U
     assert_samples(rig, "blocked", "1-10000: 9999, 10000-15000: 5000 idle");
 }
 
+static void progress_stops_at_a_wait_that_is_held_back(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Rig) rig = rig_start(true);
+    sleep_between(rig, 3000, 3001, 1);
+    advance(rig, 8000);
+    advance(rig, 9000);
+    assert_samples(rig, "blocked", "");
+    assert_int_equal(writer_collected_ns(rig->script->writer), at(rig, 3000));
+    advance(rig, 10000);
+    advance(rig, 11000);
+    assert_samples(rig, "blocked", "3000-3001: 1");
+    assert_int_equal(writer_collected_ns(rig->script->writer), at(rig, 8000));
+    rig_stop(rig, 11000);
+}
+
 static void many_threads_asleep_in_one_place_are_a_pool(void **state G_GNUC_UNUSED)
 {
     for (int32_t threads = 11; threads <= 12; threads++) {
@@ -319,6 +334,7 @@ int main(void)
         cmocka_unit_test(only_close_waits_in_one_place_are_merged),
         cmocka_unit_test(a_wait_shows_while_it_goes_on_and_ends_with_its_thread),
         cmocka_unit_test(a_thread_that_stopped_working_long_ago_is_idle),
+        cmocka_unit_test(progress_stops_at_a_wait_that_is_held_back),
         cmocka_unit_test(many_threads_asleep_in_one_place_are_a_pool),
         cmocka_unit_test(polling_counts_as_sleep_what_the_scheduler_does_not_count),
         cmocka_unit_test(a_gap_in_the_trace_starts_polling_and_loses_no_time),

@@ -7,5 +7,6 @@ unit_tests += files(
   'test_recovery.c',
   'test_store.c',
   'test_store_limits.c',
+  'test_watermark.c',
 )
 unit_support += files('indexed.c', 'script.c')

@@ -250,11 +250,15 @@ static void name_late(Session *session, const char *function)
 static void late_names_reach_the_file_of_their_samples(void **state)
 {
     Session *session = begin(*state, (Plan){"a", 1000});
+    Writer *writer = session->script->writer;
+    writer_report_progress(writer, writer_add_collector(writer), UINT64_MAX);
     play(session, 10, 10, "early", &BUSY);
     play(session, 2, 10, "other", &BUSY);
     name_late(session, "late");
-    play(session, 7, 10, "other", &BUSY);
+    writer_report_named(writer, session->now_ns);
+    play(session, 1, 10, "other", &BUSY);
     name_late(session, "too_late");
+    play(session, 6, 10, "other", &BUSY);
     end(session);
 
     g_autoptr(GPtrArray) paths = list_paths(*state);

@@ -275,3 +275,11 @@ void account_advance(Account *account, uint64_t time_ns)
         book_state(account, time_ns);
     ledger_flush(&account->ledger, time_ns);
 }
+
+uint64_t account_written_until_ns(const Account *account)
+{
+    uint64_t until_ns = account->booked_ns;
+    for (uint32_t i = 0; i < account->ledger.count; i++)
+        until_ns = MIN(until_ns, account->ledger.entries[i].range.from_ns);
+    return until_ns;
+}

@@ -65,3 +65,5 @@ void account_saw_running(Account *account, WaitSite *site);
 
 /* Books a traced wait that is still going on, and writes what is due. */
 void account_advance(Account *account, uint64_t time_ns);
+/* Where the earliest wait that it has yet to write can begin. */
+uint64_t account_written_until_ns(const Account *account);

@@ -10,6 +10,8 @@
 #include "prober.h"
 
 #define SWEEP_EVERY_NS (250 * NS_PER_MS)
+/* The thread poller can take this long to find a thread that has no account yet. */
+#define DISCOVERY_NS (2 * NS_PER_S)
 /* Tracing is tried again after a calm spell, which doubles each time that the last try was short.
  */
 #define CALM_TURNS_HZ 500
@@ -35,7 +37,9 @@ struct Waits {
     uint64_t mode_began_ns;
     uint64_t swept_ns;
     uint64_t pruned_ns;
-    uint64_t turns; /* seen by polling since the last sweep */
+    uint32_t collector;   /* the writer's id for it */
+    uint64_t complete_ns; /* all waits from before this have been written */
+    uint64_t turns;       /* seen by polling since the last sweep */
     uint64_t calm_since_ns;
     uint64_t calm_wanted_ns;
 };
@@ -71,8 +75,9 @@ static Account *open_account(Waits *waits, int32_t pid, int32_t tid, uint64_t ti
         ledger_set_task(&account->ledger, task);
         return account;
     }
-    account = account_new(&waits->books, task,
-                          newborn ? time_ns : MAX(waits->mode_began_ns, task->start_ns), newborn);
+    const uint64_t since_ns = MAX(waits->mode_began_ns, waits->complete_ns);
+    account = account_new(&waits->books, task, newborn ? time_ns : MAX(since_ns, task->start_ns),
+                          newborn);
     account->traced = newborn && waits->tracing;
     /* A command that we launch has hardly run before its exec. */
     account->has_totals |= waits->launched && g_hash_table_size(waits->accounts) == 0;
@@ -240,6 +245,7 @@ static void resume_tracing(Waits *waits)
 static void sweep(Waits *waits, uint64_t time_ns)
 {
     const bool prune = time_ns >= waits->pruned_ns + LEDGER_LONGEST_NS;
+    uint64_t complete_ns = time_ns - MIN(time_ns, DISCOVERY_NS);
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->accounts);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
@@ -255,7 +261,11 @@ static void sweep(Waits *waits, uint64_t time_ns)
             account->slept_at_ns >= waits->swept_ns)
             prober_add(waits->prober, task->pid, task->tid);
         account_advance(account, time_ns);
+        /* In a trace, a thread of unknown state has nothing to write before its next switch. */
+        if (!waits->tracing || account->state != THREAD_UNKNOWN)
+            complete_ns = MIN(complete_ns, account_written_until_ns(account));
     }
+    waits->complete_ns = MAX(waits->complete_ns, complete_ns);
     waits->pruned_ns = prune ? time_ns : waits->pruned_ns;
 }
 
@@ -265,6 +275,8 @@ static void on_advance(uint64_t time_ns, void *user)
     take_sightings(time_ns, waits);
     if (time_ns < waits->swept_ns + SWEEP_EVERY_NS)
         return;
+    /* As of the last sweep, whose new frames the pipeline has given to the namer since. */
+    writer_report_progress(waits->writer, waits->collector, waits->complete_ns);
     sweep(waits, time_ns);
     if (waits->turns * NS_PER_S / (time_ns - waits->swept_ns) > CALM_TURNS_HZ)
         waits->calm_since_ns = time_ns;
@@ -311,6 +323,7 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
         .launched = options->from_exec,
         .by_cgroup = options->cgroup != NULL,
         .own_pid = getpid(),
+        .collector = writer_add_collector(writer),
     };
     waits->tracing = waits->may_trace =
         sampler_begin_trace(sampler, options->pids, options->pid_count, options->from_exec);
