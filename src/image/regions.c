@@ -46,15 +46,6 @@ static Region copy_region(const Region *region)
     return copy;
 }
 
-/* Most children exec or exit before they map anything, so the table is copied only on a change. */
-void space_inherit_regions(Space *space, Space *parent)
-{
-    if (parent->regions == NULL)
-        return;
-    space->regions = g_array_ref(parent->regions);
-    space->shares_regions = parent->shares_regions = true;
-}
-
 static GArray *own_regions(Space *space)
 {
     if (!space->shares_regions)

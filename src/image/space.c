@@ -210,7 +210,11 @@ void space_inherit(Space *space, Space *parent)
                             mapping_count(parent));
     for (guint i = 0; i < space->mappings->len; i++)
         (void)g_rc_box_acquire(mapping_at(space, i)->backing);
-    space_inherit_regions(space, parent);
+    /* Most children exec or exit before they map anything, so regions are copied on a change. */
+    if (parent->regions != NULL) {
+        space->regions = g_array_ref(parent->regions);
+        space->shares_regions = parent->shares_regions = true;
+    }
     space_enforce_limits(space);
 }
 

@@ -82,7 +82,6 @@ Space *space_new(Spaces *spaces, int32_t pid);
 void space_free(Space *space);
 void space_map(Space *space, const MapEvent *event);
 void space_inherit(Space *space, Space *parent);
-void space_inherit_regions(Space *space, Space *parent);
 /* After it has grown. A capture is bound by no kernel's limits, so past ours the space is emptied.
  */
 void space_enforce_limits(Space *space);
