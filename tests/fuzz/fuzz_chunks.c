@@ -213,7 +213,7 @@ static bool has_every_kind(GBytes *recording)
     Cursor file = cursor_over(g_bytes_get_data(recording, NULL), g_bytes_get_size(recording));
     for (cursor_take(&file, FILE_HEADER_BYTES); cursor_left(&file) > 0;)
         kinds |= UINT32_C(1) << cursor_take(&file, chunk_measure(file.at))[CHUNK_MAGIC_BYTES];
-    return kinds == (UINT32_C(2) << CHUNK_PAGE) - 1;
+    return kinds == (UINT32_C(2) << CHUNK_WATERMARK) - 1;
 }
 
 static void add_seeds(GPtrArray *seeds)

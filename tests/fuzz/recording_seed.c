@@ -137,6 +137,7 @@ GBytes *recording_seed(bool indexed)
     Writer *writer = writer_new(&run, 1 << 20, recorder_push_waiting, recorder);
     for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++)
         writer_add_profile(writer, &profiles[i]);
+    writer_add_collector(writer);
     writer_add_notice(writer, &(Notice){"No PMU.", false});
     for (uint64_t i = 0; i < INTERVALS; i++) {
         const uint64_t time_ns = START_NS + i * INTERVAL_NS;
