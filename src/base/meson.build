@@ -2,6 +2,7 @@ core_sources += files(
   'bulk.c',
   'bytes.c',
   'clock.c',
+  'cpu_list.c',
   'descriptors.c',
   'error.c',
   'idmap.c',

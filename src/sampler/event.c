@@ -282,13 +282,3 @@ Unit event_unit(const struct perf_event_attr *attr)
         return UNIT_CYCLES;
     return UNIT_COUNT;
 }
-
-bool cpu_list_has(const char *list, uint32_t cpu)
-{
-    if (list == NULL)
-        return true;
-    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
-        if (first <= cpu && cpu <= last)
-            return true;
-    return false;
-}

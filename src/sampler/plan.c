@@ -70,7 +70,7 @@ static void add_side_band(const Planner *planner)
 static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
 {
     const char *list = planner->online_cpus;
-    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
+    for (uint64_t first, last; cpu_list_next_range(&list, &first, &last);)
         for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
             if (cpu_list_has(cpus, cpu))
                 return cpu;

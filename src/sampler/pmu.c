@@ -72,7 +72,7 @@ static bool apply_format(const char *format, const char *term, uint64_t value,
                          format);
     const char *ranges = parts[1];
     uint32_t width_bits = 0;
-    for (uint64_t first, last; sysfs_next_range(&ranges, &first, &last);) {
+    for (uint64_t first, last; cpu_list_next_range(&ranges, &first, &last);) {
         for (uint64_t bit = first; bit <= MIN(last, 63); bit++, width_bits++, value >>= 1)
             *field = (*field & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
     }

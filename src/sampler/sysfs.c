@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "drilltop/base/cpu_list.h"
+
 #define FORMAT_PATH(path, format)                 \
     va_list arguments;                            \
     va_start(arguments, format);                  \
@@ -69,18 +71,6 @@ GPtrArray *sysfs_list(const char *path_format, ...)
     return names;
 }
 
-bool sysfs_next_range(const char **list, uint64_t *first, uint64_t *last)
-{
-    if (!g_ascii_isdigit(**list))
-        return false;
-    char *end;
-    *first = *last = g_ascii_strtoull(*list, &end, 10);
-    if (*end == '-')
-        *last = g_ascii_strtoull(end + 1, &end, 10);
-    *list = *end == ',' ? end + 1 : end;
-    return true;
-}
-
 GArray *sysfs_present_cpus(void)
 {
     GArray *cpus = g_array_new(false, false, sizeof(uint32_t));
@@ -88,7 +78,7 @@ GArray *sysfs_present_cpus(void)
     if (text == NULL)
         text = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
     const char *list = text;
-    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
+    for (uint64_t first, last; cpu_list_next_range(&list, &first, &last);)
         for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
             g_array_append_val(cpus, cpu);
     return cpus;

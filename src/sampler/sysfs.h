@@ -15,8 +15,5 @@ int sysfs_open_tracefs(void);
 /* The names in a folder, sorted; none where it cannot be read. */
 GPtrArray *sysfs_list(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Reads the next range of a list such as "0-7,16" and moves past it. */
-bool sysfs_next_range(const char **list, uint64_t *first, uint64_t *last);
-
 /* A GArray of the uint32_t numbers of the machine's CPUs, online or not. */
 GArray *sysfs_present_cpus(void);

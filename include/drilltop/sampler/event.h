@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "drilltop/base/cpu_list.h"
 #include "drilltop/base/units.h"
 #include "drilltop/model/data.h"
 
@@ -39,6 +40,3 @@ void event_split(const char *list, GPtrArray *specs);
 char *event_spell(const struct perf_event_attr *attr);
 
 Unit event_unit(const struct perf_event_attr *attr);
-
-/* Whether a list such as "0-7,16" holds the number. NULL holds all. */
-bool cpu_list_has(const char *list, uint32_t cpu);
