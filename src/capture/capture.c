@@ -12,6 +12,7 @@
 #include "command_load.h"
 #include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
+#include "drilltop/model/secrets.h"
 #include "heap/heap.h"
 #include "poller.h"
 #include "profiler/namer.h"
@@ -37,6 +38,7 @@ struct Capture {
     Namer *namer;
     Profiler *profiler;
     Sweeper *sweeper;
+    Membership *membership; /* NULL where every process counts as in scope */
     Heap *heap;
     Calls *calls;
     Counts *counts;
@@ -56,8 +58,10 @@ static char *describe_scope(const CaptureOptions *options)
     }
     if (options->command == NULL || options->whole_system)
         return g_strdup("system");
-    g_autofree char *line = options->command_lines ? g_strjoinv(" ", (char **)options->command)
-                                                   : g_strdup(options->command[0]);
+    g_autofree char *line =
+        options->arguments == ARGUMENTS_ALL    ? g_strjoinv(" ", (char **)options->command)
+        : options->arguments == ARGUMENTS_NONE ? g_strdup(options->command[0])
+                                               : secrets_mask_argv(options->command);
     return g_strconcat("command ", line, NULL);
 }
 
@@ -77,6 +81,7 @@ static Writer *open_writer(const CaptureOptions *options, uint64_t start_ns, Chu
         .interval_ns = options->interval_ns,
         .start_ns = start_ns,
         .start_wall_ns = start_wall_ns,
+        .arguments = options->arguments,
     };
     const uint64_t segment_bytes = options->history_bytes / SEGMENTS_IN_HISTORY;
     return writer_new(&run, CLAMP(segment_bytes, MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES), sink, user);
@@ -99,6 +104,18 @@ static bool profiles_command(const CaptureOptions *options)
            options->profiler.cgroup == NULL;
 }
 
+static Membership *open_membership(const Capture *capture, const CaptureOptions *options)
+{
+    const ProfilerOptions *scope = &options->profiler;
+    if (options->arguments != ARGUMENTS_MASKED)
+        return NULL;
+    if (profiles_command(options))
+        return membership_of_processes(&(int32_t){command_pid(capture->command)}, 1);
+    if (scope->pid_count > 0)
+        return membership_of_processes(scope->pids, scope->pid_count);
+    return scope->cgroup != NULL ? membership_of_cgroup(scope->cgroup) : NULL;
+}
+
 static Profiler *start_profiler(const Capture *capture, const CaptureOptions *options,
                                 GError **error)
 {
@@ -106,6 +123,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     profiler.live = options->live;
     profiler.namer = capture->namer;
     profiler.heap = capture->heap;
+    profiler.children = membership_children(capture->membership);
     int32_t pid;
     if (profiles_command(options)) {
         pid = command_pid(capture->command);
@@ -208,6 +226,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         return NULL;
 
     capture->namer = namer_start(symbolizer_new(&options->profiler.symbols), capture->writer);
+    capture->membership = open_membership(capture, options);
     capture->profiler = start_profiler(capture, options, error);
     if (capture->profiler == NULL || !start_call_counting(capture, options, error))
         return NULL;
@@ -218,8 +237,8 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     if (profiles_command(options) &&
         (capture->load = command_load_new(command_pid(capture->command))) != NULL)
         poller_add_feed(capture->poller, command_load_poll, capture->load);
-    capture->sweeper = sweeper_new(
-        &(SweeperOptions){start_ns, launched_ns, options->interval_ns, options->command_lines});
+    capture->sweeper = sweeper_new(&(SweeperOptions){start_ns, launched_ns, options->interval_ns,
+                                                     options->arguments, capture->membership});
     if (capture->command != NULL && !command_release(capture->command, error))
         return NULL;
 
@@ -318,6 +337,7 @@ void capture_free(Capture *capture)
 {
     capture_stop(capture);
     g_clear_pointer(&capture->heap, heap_free);
+    g_clear_pointer(&capture->membership, membership_unref);
     g_clear_pointer(&capture->writer, writer_free);
     g_clear_pointer(&capture->counters, counters_free);
     g_clear_pointer(&capture->poller, poller_free);

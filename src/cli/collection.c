@@ -72,7 +72,7 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .live = with_screen || records_to_stdout(options),
         .command = (const char *const *)options->command,
         .whole_system = options->whole_system,
-        .command_lines = !options->no_command_lines,
+        .arguments = options_argument_policy(options),
         .keep_command_output = with_screen,
         .heap = options->heap,
         .calls = options->calls,

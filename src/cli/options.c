@@ -38,6 +38,8 @@ static const Option table[] = {
      FIELD(flag, calls)},
     {OPTIONS_COLLECT, 0, "count", "FUNCTION", "count its calls, in any program; globs; repeatable",
      FIELD(texts, count)},
+    {OPTIONS_COLLECT | OPTIONS_CUT, 0, "command-lines", NULL, "keep all arguments, secrets included",
+     FIELD(flag, command_lines)},
     {OPTIONS_COLLECT | OPTIONS_CUT, 0, "no-command-lines", NULL, "leave out processes' arguments",
      FIELD(flag, no_command_lines), .configurable = true},
     {OPTIONS_COLLECT, 0, "no-pmu", NULL, "do not chart and sample IPC and misses unasked",
@@ -257,6 +259,14 @@ bool options_given(const Options *options, const char *name)
         if (options->given[i] && strcmp(table[i].name, name) == 0)
             return true;
     return false;
+}
+
+ArgumentPolicy options_argument_policy(const Options *options)
+{
+    if (options->no_command_lines &&
+        (!options->command_lines || options_given(options, "no-command-lines")))
+        return ARGUMENTS_NONE;
+    return options->command_lines ? ARGUMENTS_ALL : ARGUMENTS_MASKED;
 }
 
 SymbolOptions options_symbols(const Options *options)

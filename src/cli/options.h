@@ -3,6 +3,7 @@
 
 #include "drilltop/base/error.h"
 #include "drilltop/image/image.h"
+#include "drilltop/model/run.h"
 #include "drilltop/symbol/options.h"
 #include "drilltop/ui/ui.h"
 
@@ -44,7 +45,7 @@ typedef struct {
 
     char *record;
     uint64_t max_size_bytes, max_age_ns;
-    bool force, headless, no_command_lines, whole_system;
+    bool force, headless, command_lines, no_command_lines, whole_system;
     uint64_t duration_ns, interval_ns, frequency_hz, stack_bytes;
     GArray *pids; /* of int32_t */
     char *cgroup;
@@ -128,6 +129,8 @@ const Option *option_at(uint32_t index);
 bool options_set(Options *options, const Option *option, const char *text, GError **error);
 /* Whether the command line named it, rather than the config or nobody. */
 bool options_given(const Options *options, const char *name);
+/* What --command-lines and --no-command-lines ask for. The command line overrides the config. */
+ArgumentPolicy options_argument_policy(const Options *options);
 /* It borrows from the options. */
 SymbolOptions options_symbols(const Options *options);
 

@@ -18,7 +18,7 @@ typedef struct {
     bool heap;                  /* follow the command's allocations */
     bool calls;                 /* follow the command's instrumented functions */
     const char *const *count;   /* functions to count with uprobes, NULL-terminated, or NULL */
-    bool command_lines;         /* keep them in the process table */
+    ArgumentPolicy arguments;
     /* Globs over metric names, NULL-terminated, or NULL. One that matches none gets a notice. */
     const char *const *wanted_metrics;
     MetricsCheck check_metrics; /* or NULL */

@@ -8,6 +8,11 @@
 #define PROFILER_DEFAULT_STACK_BYTES (48 * 1024)
 #define PROFILER_MAX_STACK_BYTES (63 * 1024)
 
+typedef struct {
+    int32_t pid;
+    uint64_t start_ns;
+} ChildProcess;
+
 /* With no pids and no cgroup, the whole system, or as much of it as is allowed. */
 typedef struct {
     const int32_t *pids; /* of processes, with their threads and their future children */
@@ -24,6 +29,7 @@ typedef struct {
     bool live;
     struct Namer *namer;
     struct Heap *heap;
+    GAsyncQueue *children; /* gets a ChildProcess for each that is born in the scope; or NULL */
 } ProfilerOptions;
 
 typedef struct Profiler Profiler;

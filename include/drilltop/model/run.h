@@ -4,6 +4,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* What is kept of processes' arguments. */
+typedef enum {
+    ARGUMENTS_UNSTATED, /* a recording of release 0.1, which kept everything */
+    ARGUMENTS_MASKED,   /* those of the scope's own processes, without their secrets */
+    ARGUMENTS_NONE,
+    ARGUMENTS_ALL,
+} ArgumentPolicy;
+
 typedef struct {
     /* Never NULL. */
     const char *host;
@@ -14,7 +22,11 @@ typedef struct {
     uint64_t interval_ns;
     uint64_t start_ns;
     int64_t start_wall_ns;
+    ArgumentPolicy arguments;
 } Run;
+
+/* "command make" for "command make -j8", and "perf record" for an import. The caller frees it. */
+char *run_scope_without_arguments(const Run *run);
 
 /* One of the runs that a folder's timeline is made of. Its times are the timeline's. */
 typedef struct {

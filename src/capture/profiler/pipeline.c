@@ -17,6 +17,7 @@ static const Task IDLE = {1, 0, 0, 0, "[idle]", "[idle]", ""};
 static const Task INTERRUPTS = {2, 0, 0, 0, "[interrupts]", "[interrupts]", ""};
 static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""}; /* our pid namespace */
 static const Task EXITING = {4, -1, -1, 0, "[exiting]", "[exiting]", ""};
+#define MAX_CHILDREN 65536 /* that wait for the sweeper */
 
 typedef struct {
     uint32_t id; /* the writer's */
@@ -37,6 +38,7 @@ struct Pipeline {
     Namer *own_namer; /* NULL in a live run, whose namer has other feeds too */
     NameFeed *names;
     struct Heap *heap;
+    GAsyncQueue *children;
     Unwound sampled; /* the stack of the last sample among the records */
     uint64_t tidied_ns;
     uint64_t resync_ns; /* when to read processes again, or 0 */
@@ -49,6 +51,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->filter = filter;
     pipeline->own_pid = getpid();
     pipeline->heap = options->heap;
+    pipeline->children = options->children;
     pipeline->tasks = tasks_new("/proc", filter);
     pipeline->spaces = spaces_new();
     pipeline->unwinder =
@@ -61,6 +64,16 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
             spaces_load(pipeline->spaces, options->pids[i]);
     }
     return pipeline;
+}
+
+static void report_child(const Pipeline *pipeline, const Record *record)
+{
+    if (pipeline->children == NULL || record->type != PERF_RECORD_FORK ||
+        record->pid != record->tid || g_async_queue_length(pipeline->children) >= MAX_CHILDREN)
+        return;
+    ChildProcess *child = g_new(ChildProcess, 1);
+    *child = (ChildProcess){record->pid, record->time_ns};
+    g_async_queue_push(pipeline->children, child);
 }
 
 static bool has_process(int32_t pid, void *tasks)
@@ -308,6 +321,7 @@ const Unwound *pipeline_add_record(Pipeline *pipeline, const Source *source, con
                                         record->kernel_symbol.name);
     } else if (tasks_apply(pipeline->tasks, record)) {
         update_spaces(pipeline, record);
+        report_child(pipeline, record);
     }
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "drilltop/model/secrets.h"
 #include "probe.h"
 
 #define READER_COUNT 3
@@ -10,6 +11,8 @@
 #define PATIENCE_US (50 * G_TIME_SPAN_MILLISECOND)
 
 struct CommandLines {
+    bool masked;
+    const Membership *membership;
     GThreadPool *readers;
     GAsyncQueue *answers;
     uint64_t last_ticket;
@@ -22,31 +25,43 @@ typedef struct {
     int32_t pid;
     uint64_t ticket;
     GAsyncQueue *answers; /* a reference of its own, since it may outlive the asker */
+    bool masked;
 } Question;
+
+static char *join(const char *arguments, size_t length)
+{
+    char *line = g_malloc0(length + 1);
+    for (size_t i = 0; i < length; i++)
+        line[i] = (char)(arguments[i] != '\0' ? arguments[i] : ' ');
+    return line;
+}
 
 static void answer(gpointer data, gpointer user G_GNUC_UNUSED)
 {
     g_autofree Question *question = data;
     char text[MAX_LINE_BYTES + 2] = "";
     const ssize_t got = probe_file(question->pid, "cmdline", text, sizeof text);
-    const size_t length = (size_t)MAX(got, 0);
-    for (size_t i = 0; i < length; i++)
-        if (text[i] == '\0')
-            text[i] = ' ';
-    if (length > MAX_LINE_BYTES && text[MAX_LINE_BYTES] != ' ')
+    size_t length = (size_t)MAX(got, 0);
+    if (length > MAX_LINE_BYTES && text[MAX_LINE_BYTES] != '\0' && text[MAX_LINE_BYTES] != ' ') {
         memcpy(text + MAX_LINE_BYTES - 3, "...", 4);
-    const size_t size_bytes = strlen(g_strchomp(text)) + 1;
+        length = MAX_LINE_BYTES;
+    }
+    g_autofree char *joined =
+        question->masked ? secrets_mask_cmdline(text, length) : join(text, length);
+    const size_t size_bytes = strlen(g_strchomp(joined)) + 1;
     CommandLine *line = g_malloc(sizeof *line + size_bytes);
     line->pid = question->pid;
     line->ticket = question->ticket;
-    memcpy(line->text, text, size_bytes);
+    memcpy(line->text, joined, size_bytes);
     g_async_queue_push(question->answers, line);
     g_async_queue_unref(question->answers);
 }
 
-CommandLines *command_lines_new(void)
+CommandLines *command_lines_new(bool masked, const Membership *membership)
 {
     CommandLines *lines = g_new0(CommandLines, 1);
+    lines->masked = masked;
+    lines->membership = membership;
     lines->answers = g_async_queue_new_full(g_free);
     lines->readers = g_thread_pool_new(answer, NULL, READER_COUNT, true, NULL);
     return lines;
@@ -59,12 +74,18 @@ void command_lines_free(CommandLines *lines)
     g_free(lines);
 }
 
+bool command_lines_cover(const CommandLines *lines, bool descends, const char *cgroup)
+{
+    return lines->membership == NULL || membership_has(lines->membership, descends, cgroup);
+}
+
 uint64_t command_lines_ask(CommandLines *lines, int32_t pid)
 {
     if (lines->unanswered == MAX_UNANSWERED)
         return 0;
     Question *question = g_new(Question, 1);
-    *question = (Question){pid, ++lines->last_ticket, g_async_queue_ref(lines->answers)};
+    *question =
+        (Question){pid, ++lines->last_ticket, g_async_queue_ref(lines->answers), lines->masked};
     g_thread_pool_push(lines->readers, question, NULL);
     lines->unanswered++;
     lines->awaited++;

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "membership.h"
+
 typedef struct CommandLines CommandLines;
 
 typedef struct {
@@ -16,10 +18,13 @@ typedef struct {
     char text[]; /* the arguments with spaces between; "" where there are none */
 } CommandLine;
 
-CommandLines *command_lines_new(void);
+/* With `masked`, no answer holds a secret. It borrows `membership`, which may be NULL. */
+CommandLines *command_lines_new(bool masked, const Membership *membership);
 /* Does not wait for reads that hang. */
 void command_lines_free(CommandLines *lines);
 
+/* Whether the arguments of a process may be recorded; see membership_has(). */
+bool command_lines_cover(const CommandLines *lines, bool descends, const char *cgroup);
 /* Returns the ticket that the answer will carry, or 0 where too many are unanswered. */
 uint64_t command_lines_ask(CommandLines *lines, int32_t pid);
 /* An answer for the caller to free, or NULL. It waits briefly for those asked since the last NULL.

@@ -3,6 +3,7 @@ core_sources += files(
   'command_lines.c',
   'exits.c',
   'journal.c',
+  'membership.c',
   'populace.c',
   'probe.c',
   'resident.c',

@@ -43,7 +43,10 @@ Populace *populace_new(const SweeperOptions *options, Exits *exits, UsageVisitor
     *populace = (Populace){
         .options = *options,
         .exits = exits,
-        .command_lines = options->command_lines ? command_lines_new() : NULL,
+        .command_lines =
+            options->arguments == ARGUMENTS_NONE
+                ? NULL
+                : command_lines_new(options->arguments != ARGUMENTS_ALL, options->membership),
         .journal = journal_new(options->start_ns, emit, user),
         .own_pid = getpid(),
         .own_tid = gettid(),
@@ -98,8 +101,12 @@ static void discover(Populace *populace, int32_t pid, bool first)
     g_ptr_array_add(populace->processes, process);
     g_hash_table_insert(populace->by_pid, GINT_TO_POINTER(pid), process);
     wake(populace, process);
-    resident_identify(process, populace->sweep.to_ns, populace->command_lines);
     const Resident *parent = find(populace, probe.stat.parent_pid);
+    process->descends =
+        membership_is_root(populace->options.membership, pid, probe.stat.start_ns) ||
+        (parent != NULL && parent->descends &&
+         probe.stat.start_ns + TICK_NS > populace->options.launched_ns);
+    resident_identify(process, populace->sweep.to_ns, populace->command_lines);
     if (process->cgroup == NULL && parent != NULL)
         process->cgroup = g_strdup(parent->cgroup);
 
@@ -153,6 +160,20 @@ static uint64_t observe(const Populace *populace, Resident *process, SweepKind k
     if (kind == SWEEP_THOROUGH || unwritten_ns >= notable_ns || settling)
         resident_reread(process, populace->sweep, populace->command_lines);
     return MIN(used_ns, clock_ns);
+}
+
+/* A daemon's parent is gone before a sweep sees either, but the profiler heard of both forks. */
+static void adopt_children(const Populace *populace, const GPtrArray *children)
+{
+    for (guint i = 0; i < children->len; i++) {
+        const ChildProcess *child = children->pdata[i];
+        Resident *process = find(populace, child->pid);
+        if (process == NULL || process->gone || process->descends ||
+            process->probe.stat.start_ns > child->start_ns + 2 * TICK_NS)
+            continue;
+        process->descends = true;
+        resident_identify(process, populace->sweep.to_ns, populace->command_lines);
+    }
 }
 
 static void collect_command_lines(const Populace *populace)
@@ -310,6 +331,8 @@ static bool look_around(Populace *populace, SweepKind kind)
     const uint64_t now_ns = populace->sweep.to_ns;
     const bool settling = kind != SWEEP_CHANGES || now_ns - populace->settled_ns >= USAGE_DELAY_NS;
     populace->settled_ns = settling ? now_ns : populace->settled_ns;
+    /* Taken before new pids are looked for, so that each of these is found if it still lives. */
+    g_autoptr(GPtrArray) children = membership_take_children(populace->options.membership);
     uint64_t explained_ns = 0;
     for (guint i = 0; i < populace->awake->len; i++)
         explained_ns += observe(populace, populace->awake->pdata[i], kind, settling);
@@ -330,6 +353,7 @@ static bool look_around(Populace *populace, SweepKind kind)
     for (guint i = 0; i < pids->len; i++)
         discover(populace, g_array_index(pids, int32_t, i), kind == SWEEP_FIRST);
     discover_heirs(populace);
+    adopt_children(populace, children);
     if (populace->command_lines != NULL)
         collect_command_lines(populace);
     return rousing;

@@ -42,7 +42,8 @@ void resident_identify(Resident *process, uint64_t now_ns, CommandLines *command
         g_autofree char *path = cgroup_pick_path(listing);
         resident_set_text(process, &process->cgroup, path);
     }
-    if (command_lines != NULL && process->ticket == 0 && !stat->kernel_thread)
+    if (command_lines != NULL && process->ticket == 0 && !stat->kernel_thread &&
+        command_lines_cover(command_lines, process->descends, process->cgroup))
         process->ticket = command_lines_ask(command_lines, process->pid);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     Task task; /* a serial of 0 means that it has changed */
     uint32_t uid;
     char *cgroup;
+    bool descends; /* it is one of the profiled processes, or was started by one during the run */
     char *command;
     uint64_t ticket; /* of a command line that is being read; else 0 */
     uint64_t recheck_ns;

@@ -34,6 +34,7 @@ static void clear_sweeper(gpointer data)
 {
     Sweeper *sweeper = data;
     g_clear_pointer(&sweeper->exits, exits_close);
+    g_clear_pointer(&sweeper->options.membership, membership_unref);
     close(sweeper->stop_fd);
     g_mutex_clear(&sweeper->lock);
     g_cond_clear(&sweeper->finished);
@@ -156,6 +157,8 @@ Sweeper *sweeper_new(const SweeperOptions *options)
 {
     Sweeper *sweeper = g_atomic_rc_box_new0(Sweeper);
     sweeper->options = *options;
+    if (options->membership != NULL)
+        membership_ref(options->membership);
     sweeper->stop_fd = eventfd(0, EFD_CLOEXEC);
     sweeper->exits = exits_open();
     g_mutex_init(&sweeper->lock);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "drilltop/store/writer.h"
+#include "membership.h"
 
 typedef struct {
     uint64_t start_ns;    /* of the run */
     uint64_t launched_ns; /* processes born since are counted from their birth */
     uint64_t interval_ns;
-    bool command_lines;
+    ArgumentPolicy arguments;
+    Membership *membership; /* whose command lines are read; NULL for all */
 } SweeperOptions;
 
 typedef struct Sweeper Sweeper;

@@ -6,6 +6,9 @@
 /* Two bytes of JSON can take two hundred of memory. A writer stays under a fiftieth of this. */
 #define MAX_VALUES (1 << 18)
 
+static const char *const argument_policies[] = {
+    [ARGUMENTS_MASKED] = "masked", [ARGUMENTS_NONE] = "none", [ARGUMENTS_ALL] = "all"};
+
 static json_t *text(const char *raw)
 {
     const char *given = raw != NULL ? raw : "";
@@ -23,11 +26,12 @@ static json_t *limit(double value)
 
 json_t *meta_encode_run(const Run *run)
 {
-    return json_pack("{so so so so sI sI sI sI}", "host", text(run->host), "kernel",
+    return json_pack("{so so so so sI sI sI sI ss*}", "host", text(run->host), "kernel",
                      text(run->kernel), "arch", text(run->arch), "scope", text(run->scope),
                      "cpu_count", (json_int_t)run->cpu_count, "interval_ns",
                      (json_int_t)run->interval_ns, "start_ns", (json_int_t)run->start_ns,
-                     "start_wall_ns", (json_int_t)run->start_wall_ns);
+                     "start_wall_ns", (json_int_t)run->start_wall_ns, "arguments",
+                     argument_policies[run->arguments]);
 }
 
 json_t *meta_encode_profile(uint32_t id, const Profile *profile)
@@ -81,6 +85,14 @@ uint64_t meta_decode_id(const json_t *json)
     return get_uint(json, "id", UINT32_MAX);
 }
 
+static ArgumentPolicy get_argument_policy(const json_t *json)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(argument_policies); i++)
+        if (g_strcmp0(argument_policies[i], get_text(json, "arguments")) == 0)
+            return (ArgumentPolicy)i;
+    return ARGUMENTS_UNSTATED;
+}
+
 Run meta_decode_run(const json_t *json)
 {
     return (Run){
@@ -92,6 +104,7 @@ Run meta_decode_run(const json_t *json)
         .interval_ns = get_uint(json, "interval_ns", MAX_TIME_NS),
         .start_ns = get_uint(json, "start_ns", MAX_TIME_NS),
         .start_wall_ns = (int64_t)get_uint(json, "start_wall_ns", MAX_TIME_NS - 1),
+        .arguments = get_argument_policy(json),
     };
 }
 
