@@ -13,9 +13,11 @@ static const char *const default_patterns[] = {
     "pmu.branch_misses", "samples.*",       "events.*",        NULL,
 };
 
-static void clear_chart(void *chart)
+static void clear_chart(void *data)
 {
-    series_clear(&((Chart *)chart)->series);
+    Chart *chart = data;
+    g_free(chart->name);
+    series_clear(&chart->series);
 }
 
 static void clear_core(void *data)
@@ -95,7 +97,7 @@ static guint add_named(Charts *charts, const char *name, size_t rank)
     const Metric *metric = store_find_metric(charts->store, name);
     Chart chart = {
         .kind = strcmp(name, CORES_CHART) == 0 ? CHART_CORES : CHART_METRIC,
-        .name = g_intern_string(name),
+        .name = g_strdup(name),
         .scope = {.profile = metric != NULL ? g_intern_string(metric_explained_by(metric)) : NULL,
                   .filter = FILTER_NONE},
         .rank = rank,
@@ -125,6 +127,8 @@ static void add_if_core(Charts *charts, const char *name)
     guint index = charts->cores->len;
     while (index > 0 && g_array_index(charts->cores, Core, index - 1).number > number)
         index--;
+    if (index > 0 && g_array_index(charts->cores, Core, index - 1).number == number)
+        return;
     g_array_insert_vals(charts->cores, index, &(Core){.number = number, .metric = g_strdup(name)},
                         1);
     if (charts->cores->len == 2)
@@ -152,11 +156,26 @@ static void add_hottest(Charts *charts)
     }
 }
 
+static void remove_forgotten(Charts *charts)
+{
+    const uint64_t from_ns = store_span(charts->store).from_ns;
+    if (from_ns == charts->span_from_ns)
+        return;
+    charts->span_from_ns = from_ns;
+    for (guint i = charts->shown->len; i-- > 0;) {
+        const Chart *chart = charts_at(charts, i);
+        if (chart->kind == CHART_METRIC && chart_metric(chart, charts->store) == NULL)
+            charts_remove(charts, i);
+    }
+}
+
 void charts_update(Charts *charts)
 {
-    const uint32_t seen_before = charts->metrics_seen;
+    remove_forgotten(charts);
+    const uint64_t seen_before = charts->metrics_seen;
     const Metric *metric = NULL;
-    for (; (metric = store_metric(charts->store, charts->metrics_seen)); charts->metrics_seen++) {
+    for (uint32_t i = store_first_new_metric(charts->store, &charts->metrics_seen);
+         (metric = store_metric(charts->store, i)) != NULL; i++) {
         add_if_wanted(charts, metric->name);
         add_if_core(charts, metric->name);
     }
@@ -186,6 +205,7 @@ static void show_pinned(Charts *charts, Chart *pinned, Unit unit)
     for (guint i = 0; (chart = charts_at(charts, i)) != NULL; i++) {
         if (chart->kind == pinned->kind && chart->key == pinned->key &&
             scope_same_samples(&chart->scope, &pinned->scope)) {
+            g_free(pinned->name);
             charts_choose(charts, i);
             return;
         }
@@ -196,8 +216,7 @@ static void show_pinned(Charts *charts, Chart *pinned, Unit unit)
 void charts_show_samples(Charts *charts, const Scope *scope, const char *title)
 {
     const Unit unit = scope_query(scope, charts->store).profile->unit;
-    show_pinned(charts,
-                &(Chart){.kind = CHART_SAMPLES, .name = g_intern_string(title), .scope = *scope},
+    show_pinned(charts, &(Chart){.kind = CHART_SAMPLES, .name = g_strdup(title), .scope = *scope},
                 unit == UNIT_NANOSECONDS ? UNIT_PERCENT
                 : unit == UNIT_BYTES     ? UNIT_BYTES_PER_SECOND
                                          : UNIT_PER_SECOND);
@@ -221,7 +240,7 @@ void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, con
                                         : PROCESS_KEY_CPU;
     g_autofree char *title = g_strdup_printf("%s: %s", figures[key].title, name);
     Chart chart = {
-        .kind = CHART_PROCESS, .name = g_intern_string(title), .scope = *scope, .key = key};
+        .kind = CHART_PROCESS, .name = g_steal_pointer(&title), .scope = *scope, .key = key};
     chart.scope.profile = g_intern_string(figures[key].profile);
     show_pinned(charts, &chart, figures[key].unit);
 }

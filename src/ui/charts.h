@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct {
     ChartKind kind;
-    /* Interned: the metric's name, or the title of a chart of samples or a process. */
-    const char *name;
+    /* The metric's name, or the title of a chart of samples or a process. */
+    char *name;
     Scope scope;    /* the samples that explain it; the window is unused */
     size_t rank;    /* charts stand in rising order of this */
     ProcessKey key; /* the figure that a CHART_PROCESS shows */
@@ -36,9 +36,10 @@ typedef struct {
     Store *store;
     const char *const *patterns;
     bool wants_hottest;
-    uint32_t metrics_seen;
-    GArray *shown; /* of Chart */
-    GArray *cores; /* of Core, by number */
+    uint64_t metrics_seen; /* for store_first_new_metric() */
+    uint64_t span_from_ns; /* where the store's history began at the last update */
+    GArray *shown;         /* of Chart */
+    GArray *cores;         /* of Core, by number */
     guint focus;
     bool chosen; /* the user put the focus there, so steps to a spike keep to that chart */
 } Charts;
@@ -46,7 +47,7 @@ typedef struct {
 /* `patterns` are globs over names, and are borrowed; NULL for the defaults. */
 void charts_init(Charts *charts, Store *store, const char *const *patterns);
 void charts_clear(Charts *charts);
-/* Adds the charts of metrics that have appeared since the last call. */
+/* Adds the charts of metrics that have appeared, and removes those that the store has forgotten. */
 void charts_update(Charts *charts);
 
 /* NULL past the last. The pointer lasts until charts are added or removed. */

@@ -50,7 +50,7 @@ static guint key_of(const Charts *charts)
 {
     guint key = 1;
     for (guint i = 0; i < charts->shown->len; i++)
-        key = key * 31 + g_direct_hash(charts_at(charts, i)->name);
+        key = key * 31 + g_str_hash(charts_at(charts, i)->name);
     return key;
 }
 

@@ -62,8 +62,11 @@ const Profile *store_profile(const Store *store, uint32_t index);
 /* NULL where there is none of that name. A NULL name means `cpu`, or else the first. */
 const Profile *store_find_profile(const Store *store, const char *name);
 
-/* In the order they first appeared. NULL past the last. */
+/* In the order they first appeared. NULL past the last. Indexes shift as a history is trimmed. */
 const Metric *store_metric(const Store *store, uint32_t index);
+/* The index of the first that has appeared since the last call with this `seen`, which starts at 0.
+ */
+uint32_t store_first_new_metric(const Store *store, uint64_t *seen);
 const Metric *store_find_metric(const Store *store, const char *name);
 
 /* The polling intervals, in time order. */

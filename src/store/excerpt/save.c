@@ -182,10 +182,27 @@ static void copy_clock(Copy *copy, uint64_t to_ns)
     copy->clock_ns = MAX(copy->clock_ns, to_ns);
 }
 
+/* Under churn, few of a store's metrics live at any one time. */
+static GPtrArray *list_living_metrics(const Copy *copy, size_t first, size_t count)
+{
+    const uint64_t edges_ns[] = {store_interval(copy->store, first).from_ns,
+                                 store_interval(copy->store, first + count - 1).to_ns};
+    GPtrArray *living = g_ptr_array_new();
+    for (guint i = 0; i < copy->metrics->len; i++) {
+        Metric *metric = copy->metrics->pdata[i];
+        Summary summary;
+        store_summarize(copy->store, metric->name, edges_ns, 1, &summary);
+        if (!isnan(summary.mean))
+            g_ptr_array_add(living, metric);
+    }
+    return living;
+}
+
 static void copy_intervals(Copy *copy, size_t first, size_t count)
 {
-    const Metric *const *metrics = (const void *)copy->metrics->pdata;
-    const size_t metric_count = copy->metrics->len;
+    g_autoptr(GPtrArray) living = list_living_metrics(copy, first, count);
+    const Metric *const *metrics = (const void *)living->pdata;
+    const size_t metric_count = living->len;
     g_autofree double *values = g_new(double, metric_count *count);
     g_autofree Reading *readings = g_new(Reading, metric_count);
     for (size_t i = 0; i < metric_count; i++)

@@ -66,6 +66,8 @@ void follower_free(Follower *follower)
 static void begin_file(Follower *follower)
 {
     end_file(follower);
+    if (follower->pool == NULL)
+        splicer_forget_old_metrics(follower->splicer);
     const Entrant *entrant = follower->current = g_steal_pointer(&follower->successor);
     follower->file = follower->pool != NULL ? chunk_file_in_pool(follower->pool, entrant->name)
                                             : chunk_file_new(-1);

@@ -9,9 +9,10 @@
 #define COHORTS_IN_RUN (UINT64_C(1) << 44)
 
 struct Splicer {
-    json_t *profiles;      /* the timeline's, by id */
-    json_t *profile_units; /* the unit that each name stands for */
-    json_t *metric_units;  /* the same, with the decimals */
+    json_t *profiles;         /* the timeline's, by id */
+    json_t *profile_units;    /* the unit that each name stands for */
+    json_t *metric_units;     /* the same, with the decimals */
+    json_t *old_metric_units; /* those that splicer_forget_old_metrics() will drop next; or NULL */
 
     json_t *head; /* of the latest file; NULL before the first */
     uint32_t run_number;
@@ -70,6 +71,7 @@ void splicer_free(Splicer *splicer)
     json_decref(splicer->profiles);
     json_decref(splicer->profile_units);
     json_decref(splicer->metric_units);
+    json_decref(splicer->old_metric_units);
     json_decref(splicer->head);
     g_free(splicer);
 }
@@ -125,11 +127,23 @@ static void place_metrics(Splicer *splicer, json_t *meta, const Placement *place
         const uint32_t id = placement->first_metric + (uint32_t)meta_decode_id(descriptor);
         splicer->next_metric = MAX(splicer->next_metric, id + 1);
         json_object_set_new(descriptor, "id", json_integer(id));
+        json_t *old_unit = json_object_get(splicer->old_metric_units, metric.name);
+        if (old_unit != NULL)
+            json_object_set(splicer->metric_units, metric.name, old_unit);
         if (!claim_name(splicer->metric_units, metric.name, metric_unit(&metric)))
             json_object_set_new(
                 descriptor, "name",
                 json_sprintf("%s@%s.%u", metric.name, unit_name(metric.unit), metric.decimals));
     }
+}
+
+void splicer_forget_old_metrics(Splicer *splicer)
+{
+    if (json_object_size(splicer->metric_units) <= MAX_METRICS)
+        return;
+    json_decref(splicer->old_metric_units);
+    splicer->old_metric_units = splicer->metric_units;
+    splicer->metric_units = json_object();
 }
 
 static void place_clocks(Splicer *splicer, json_t *meta, const Placement *placement)

@@ -19,3 +19,5 @@ void splicer_free(Splicer *splicer);
 Chunk *splicer_begin_file(Splicer *splicer, const json_t *head, Placement *placement);
 /* Takes over a chunk of that file, and returns what the store should be given for it. */
 Chunk *splicer_pass(Splicer *splicer, Chunk *chunk, Placement *placement);
+/* For a timeline without an end: forgets the units of metrics that no file has had for long. */
+void splicer_forget_old_metrics(Splicer *splicer);

@@ -70,7 +70,7 @@ static Decoder decoder_start(const DigestSource *source)
 
 static bool next_entry(Decoder *in, DigestEntry *entry)
 {
-    if (cursor_left(&in->cursor) == 0 || in->count++ == MAX_METRICS)
+    if (cursor_left(&in->cursor) == 0 || in->count++ == PAGE_MAX_COLUMNS)
         return false;
     const uint32_t id = in->next_id + (uint32_t)cursor_varint(&in->cursor);
     in->next_id = id + 1;
@@ -82,6 +82,8 @@ static bool next_entry(Decoder *in, DigestEntry *entry)
         spread > 0 ? fmin((double)cursor_varint(&in->cursor) / MEAN_STEPS, spread) : 0;
     *entry = (DigestEntry){in->source->key_of(id, in->source->user),
                            {min, min + spread, (min + rise) * covered_ns, covered_ns}};
+    if (entry->key == PAGE_NO_KEY)
+        entry->sums = SUMS_EMPTY;
     return true;
 }
 

@@ -17,7 +17,7 @@
     ROW(STRING, "4,096 bytes in a string")                                  \
     ROW(PROFILES, "64 profiles")                                            \
     ROW(METRICS, "65,536 metrics at one time")                              \
-    ROW(METRIC_IDS, "1,048,576 ids of metrics")                             \
+    ROW(METRIC_IDS, "1,048,576 metrics in all")                             \
     ROW(CODE, "512 KiB of code in a function")                              \
     ROW(VALUES, "262,144 values in a chunk's JSON")                         \
     ROW(SERIES, "64 MiB of memory for metrics, and 1 KiB more for each byte of theirs")

@@ -5,6 +5,8 @@
 #include "drilltop/base/search.h"
 
 #define COLUMN_COST_BYTES 128
+/* A page is full once later chunks have added this many columns to those of its first. */
+#define MAX_LATER_COLUMNS 4096
 
 typedef struct {
     uint32_t key;
@@ -18,6 +20,7 @@ typedef struct {
 struct Page {
     GArray *intervals;
     GArray *columns; /* by rising key */
+    guint first_column_count;
     uint64_t code_bytes;
 };
 
@@ -45,6 +48,7 @@ Page *page_copy(const Page *page)
     Page *copy = page_new();
     g_array_append_vals(copy->intervals, page->intervals->data, page->intervals->len);
     copy->code_bytes = page->code_bytes;
+    copy->first_column_count = page->first_column_count;
     for (guint i = 0; i < page->columns->len; i++) {
         Column column = g_array_index(page->columns, Column, i);
         column.codes = column.codes != NULL ? exact_copy(column.codes) : NULL;
@@ -107,7 +111,7 @@ static Column *claim_column(Page *page, uint32_t key, guint likely, IdMap *added
         return known;
     uint32_t number = idmap_find(added, key, 0);
     if (number == 0) {
-        if (columns->len == MAX_METRICS)
+        if (columns->len == PAGE_MAX_COLUMNS)
             return NULL;
         const Column fresh = {key, .sums = SUMS_EMPTY, .codes = g_byte_array_sized_new(PAGE_ROWS)};
         number = idmap_intern(added, key, 0, g_array_append_vals(columns, &fresh, 1)->len);
@@ -183,17 +187,30 @@ bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *us
          id++) {
         id += (uint32_t)cursor_varint(&cursor);
         const uint32_t key = key_of(id, user);
-        Column *column = key != PAGE_NO_KEY ? claim_column(page, key, place++, &added) : NULL;
+        if (key == PAGE_NO_KEY) {
+            for (guint row = first_row; row < page->intervals->len; row++)
+                cursor_varint(&cursor);
+            continue;
+        }
+        Column *column = place < MAX_METRICS ? claim_column(page, key, place++, &added) : NULL;
         if (column != NULL) {
             add_values(page, column, &cursor, first_row);
         } else {
-            chunk_refuse(chunk, key != PAGE_NO_KEY ? LIMIT_METRICS : LIMIT_METRIC_IDS);
+            chunk_refuse(chunk, LIMIT_METRICS);
             cursor_fail(&cursor);
         }
     }
     if (added.count > 0)
         g_array_sort(page->columns, compare_keys);
+    if (first_row == 0)
+        page->first_column_count = page->columns->len;
     return !cursor.failed;
+}
+
+bool page_is_full(const Page *page)
+{
+    return page->intervals->len >= PAGE_ROWS ||
+           page->columns->len > MIN(page->first_column_count + MAX_LATER_COLUMNS, MAX_METRICS);
 }
 
 Chunk *page_encode(const Page *page)

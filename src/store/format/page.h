@@ -5,8 +5,9 @@
 
 #include "format.h"
 
-/* A page takes no more chunks once it has this many intervals. */
 #define PAGE_ROWS 256
+/* A page that is not full has at most MAX_METRICS, and a chunk can bring as many new ones. */
+#define PAGE_MAX_COLUMNS (2 * MAX_METRICS)
 #define PAGE_NO_KEY UINT32_MAX
 
 /* Of values that are still scaled by their metric's decimals. */
@@ -32,7 +33,7 @@ static inline Sums sums_of(double value, uint64_t length_ns)
     return (Sums){value, value, value * (double)length_ns, (double)length_ns};
 }
 
-/* The key that a metric id's values go under. PAGE_NO_KEY refuses the chunk. */
+/* The key that a metric id's values go under. PAGE_NO_KEY leaves them out. */
 typedef uint32_t (*PageKeyFunc)(uint32_t id, void *user);
 
 typedef struct Page Page;
@@ -43,6 +44,8 @@ void page_free(Page *page);
 
 /* False where the chunk is malformed, or starts before the page's end. */
 bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *user);
+/* Whether it has PAGE_ROWS intervals, or has grown wide with metrics that came and went. */
+bool page_is_full(const Page *page);
 /* As one CHUNK_PAGE, with its keys for ids. It must not be closed, nor empty. */
 Chunk *page_encode(const Page *page);
 /* Gives back spare memory. No chunk may be added afterwards. */

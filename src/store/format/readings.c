@@ -5,6 +5,8 @@
 #define FULL_ROWS 1024
 #define FULL_CELLS (UINT32_C(1) << 19)
 #define DESCRIPTORS_PER_CHUNK 256
+/* A metric keeps its id through so many intervals without a reading, in case it comes back. */
+#define GRACE_INTERVALS 16
 
 typedef struct {
     uint32_t id;
@@ -12,7 +14,7 @@ typedef struct {
     json_t *descriptor;
     double scale;
     bool sent;
-    bool active;
+    uint64_t last_interval; /* the number of the latest one that had a reading of it */
     GByteArray *codes;
     uint32_t rows; /* that `codes` covers */
     int64_t last;
@@ -22,6 +24,8 @@ struct ReadingEncoder {
     GPtrArray *columns; /* by rising id */
     GHashTable *by_name;
     uint32_t next_id;
+    uint64_t interval_count;
+    ReadingCounts counts;
     GByteArray *intervals;
     uint32_t rows;
     TimeRange range;
@@ -53,11 +57,19 @@ void readings_free(ReadingEncoder *encoder)
     g_free(encoder);
 }
 
-static Column *find_column(ReadingEncoder *encoder, const Metric *metric)
+/* NULL where the reading is not to be kept. */
+static Column *find_column(ReadingEncoder *encoder, const Reading *reading)
 {
+    const Metric *metric = reading->metric;
     Column *column = g_hash_table_lookup(encoder->by_name, metric->name);
-    if (column != NULL || encoder->columns->len >= MAX_METRICS)
+    /* A device that is seen only once never has a rate, and would leave an empty metric behind. */
+    if (column != NULL || (isnan(reading->value) && encoder->interval_count > 1))
         return column;
+    if (encoder->columns->len >= MAX_METRICS) {
+        encoder->counts.refused++;
+        return NULL;
+    }
+    encoder->counts.added++;
     column = g_new0(Column, 1);
     column->id = encoder->next_id++;
     column->name = g_strdup(metric->name);
@@ -79,12 +91,13 @@ bool readings_add(ReadingEncoder *encoder, TimeRange interval, const Reading *re
     bytes_put_varint(encoder->intervals, interval.from_ns - encoder->range.to_ns);
     bytes_put_varint(encoder->intervals, range_length_ns(interval));
     encoder->range.to_ns = interval.to_ns;
+    encoder->interval_count++;
 
     for (size_t i = 0; i < count; i++) {
-        Column *column = find_column(encoder, readings[i].metric);
+        Column *column = find_column(encoder, &readings[i]);
         if (column == NULL)
             continue;
-        column->active = true;
+        column->last_interval = encoder->interval_count;
         const double scaled = round(readings[i].value * column->scale);
         if (!(fabs(scaled) < (double)CODES_MAX_VALUE) || column->rows > encoder->rows)
             continue;
@@ -94,6 +107,27 @@ bool readings_add(ReadingEncoder *encoder, TimeRange interval, const Reading *re
     }
     encoder->rows++;
     return encoder->rows < FULL_ROWS && encoder->rows * encoder->columns->len < FULL_CELLS;
+}
+
+ReadingCounts readings_take_counts(ReadingEncoder *encoder)
+{
+    const ReadingCounts counts = encoder->counts;
+    encoder->counts = (ReadingCounts){0};
+    return counts;
+}
+
+/* No column may hold values that have yet to go into a chunk. */
+static void forget_absent(ReadingEncoder *encoder, uint64_t grace_intervals)
+{
+    guint kept = 0;
+    for (guint i = 0; i < encoder->columns->len; i++) {
+        Column *column = g_ptr_array_index(encoder->columns, i);
+        if (encoder->interval_count - column->last_interval <= grace_intervals)
+            encoder->columns->pdata[kept++] = column;
+        else
+            g_hash_table_remove(encoder->by_name, column->name);
+    }
+    g_ptr_array_set_size(encoder->columns, (gint)kept);
 }
 
 Chunk *readings_take_chunk(ReadingEncoder *encoder, uint32_t segment)
@@ -117,6 +151,7 @@ Chunk *readings_take_chunk(ReadingEncoder *encoder, uint32_t segment)
     }
     g_byte_array_set_size(encoder->intervals, 0);
     encoder->rows = 0;
+    forget_absent(encoder, encoder->columns->len < MAX_METRICS / 2 ? GRACE_INTERVALS : 0);
     return chunk_encode((ChunkLabel){CHUNK_METRICS, 0, segment, encoder->range}, out);
 }
 
@@ -135,21 +170,7 @@ json_t *readings_take_descriptors(ReadingEncoder *encoder)
 
 void readings_resend_descriptors(ReadingEncoder *encoder)
 {
+    forget_absent(encoder, 0);
     for (guint i = 0; i < encoder->columns->len; i++)
         ((Column *)g_ptr_array_index(encoder->columns, i))->sent = false;
-}
-
-void readings_forget_idle(ReadingEncoder *encoder)
-{
-    guint kept = 0;
-    for (guint i = 0; i < encoder->columns->len; i++) {
-        Column *column = g_ptr_array_index(encoder->columns, i);
-        if (column->active) {
-            column->active = false;
-            encoder->columns->pdata[kept++] = column;
-        } else {
-            g_hash_table_remove(encoder->by_name, column->name);
-        }
-    }
-    g_ptr_array_set_size(encoder->columns, (gint)kept);
 }

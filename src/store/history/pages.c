@@ -134,7 +134,7 @@ bool pages_add_chunk(PageSet *set, const Chunk *chunk)
             append_leaf(set, (Leaf){last->first_row + last->rows, .page = g_steal_pointer(&fresh)});
     set->open->rows = intervals->len;
     set->open->range = page_range(page);
-    if (intervals->len >= PAGE_ROWS)
+    if (page_is_full(page))
         close_page(set);
     return sound;
 }
@@ -157,7 +157,7 @@ static void uncache(PageSet *set, Leaf *leaf)
     g_clear_pointer(&leaf->page, page_free);
 }
 
-bool pages_drop_before(PageSet *set, uint64_t time_ns)
+void pages_drop_before(PageSet *set, uint64_t time_ns)
 {
     const size_t count = MIN(pages_find_time(set, time_ns), MAX(set->leaves->len, 1) - 1);
     for (size_t i = 0; i < count; i++) {
@@ -170,7 +170,6 @@ bool pages_drop_before(PageSet *set, uint64_t time_ns)
     }
     if (count > 0)
         g_ptr_array_remove_range(set->leaves, 0, (guint)count);
-    return count > 0;
 }
 
 uint64_t pages_memory_bytes(const PageSet *set)

@@ -21,8 +21,8 @@ void pages_free(PageSet *set);
 /* False where it is malformed or out of order. */
 bool pages_add_chunk(PageSet *set, const Chunk *chunk);
 bool pages_add_listed(PageSet *set, const IndexPage *listed);
-/* Drops those that end by `time_ns`, but not the last. False where that is none. */
-bool pages_drop_before(PageSet *set, uint64_t time_ns);
+/* Drops those that end by `time_ns`, but not the last. */
+void pages_drop_before(PageSet *set, uint64_t time_ns);
 /* Without the cache. */
 uint64_t pages_memory_bytes(const PageSet *set);
 /* Of the pages on the disk that have been read. */

@@ -1,19 +1,23 @@
 #include "series.h"
 
 #include "../format/codes.h"
+#include "../format/readings.h"
 #include "drilltop/base/search.h"
-
-#define SERIES_COST_BYTES 512
 
 typedef struct {
     uint32_t key;  /* of its columns in the pages */
     Metric metric; /* its name is NULL until it is described */
-    bool has_values;
+    uint32_t latest_id;
+    uint64_t serial;  /* its place among all that were ever described, from 1 */
+    uint64_t seen_ns; /* when it was last described or given values */
 } Series;
 
 struct SeriesSet {
     PageSet *pages;
     uint32_t next_key;
+    uint64_t last_serial;
+    uint64_t now_ns;
+    bool overflowed;
     GHashTable *by_key; /* owns every Series */
     GHashTable *by_id;
     GHashTable *by_name;
@@ -37,28 +41,34 @@ static Series *add_series(SeriesSet *set, uint32_t key)
     return series;
 }
 
-static bool has_room_for_id(const SeriesSet *set)
+static void bind_id(const SeriesSet *set, uint32_t id, Series *series)
 {
-    return g_hash_table_size(set->by_id) < MAX_TABLE_ENTRIES;
+    g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), series);
+    series->latest_id = id;
 }
 
 /* NULL past the limit. */
 static Series *series_for_id(SeriesSet *set, uint32_t id)
 {
     Series *series = g_hash_table_lookup(set->by_id, GUINT_TO_POINTER(id));
-    if (series != NULL || !has_room_for_id(set))
+    if (series != NULL)
         return series;
+    if (g_hash_table_size(set->by_key) >= MAX_TABLE_ENTRIES) {
+        set->overflowed = true;
+        return NULL;
+    }
     series = add_series(set, set->next_key++);
-    g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), series);
+    bind_id(set, id, series);
     return series;
 }
 
 static uint32_t key_of(uint32_t id, void *user)
 {
-    Series *series = series_for_id(user, id);
+    SeriesSet *set = user;
+    Series *series = series_for_id(set, id);
     if (series == NULL)
         return PAGE_NO_KEY;
-    series->has_values = true;
+    series->seen_ns = set->now_ns;
     return series->key;
 }
 
@@ -101,20 +111,30 @@ static void name_series(SeriesSet *set, Series *series, const Metric *metric)
     series->metric.title = g_strdup(metric->title);
     series->metric.profile = g_strdup(metric->profile);
     g_hash_table_insert(set->by_name, (gpointer)series->metric.name, series);
+    series->serial = ++set->last_serial;
     g_ptr_array_add(set->described, series);
+}
+
+void series_set_time(SeriesSet *set, uint64_t time_ns)
+{
+    set->now_ns = MAX(set->now_ns, time_ns);
 }
 
 void series_describe(SeriesSet *set, uint32_t id, const Metric *metric)
 {
-    Series *namesake = g_hash_table_lookup(set->by_name, metric->name);
-    if (namesake != NULL) {
-        if (has_room_for_id(set) || g_hash_table_contains(set->by_id, GUINT_TO_POINTER(id)))
-            g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), namesake);
+    Series *series = g_hash_table_lookup(set->by_name, metric->name);
+    if (series != NULL)
+        bind_id(set, id, series);
+    else if ((series = series_for_id(set, id)) == NULL)
         return;
-    }
-    Series *series = series_for_id(set, id);
-    if (series != NULL && series->metric.name == NULL)
+    if (series->metric.name == NULL)
         name_series(set, series, metric);
+    series->seen_ns = set->now_ns;
+}
+
+bool series_overflowed(const SeriesSet *set)
+{
+    return set->overflowed;
 }
 
 static void copy_id(gpointer id, gpointer series, gpointer user)
@@ -138,47 +158,36 @@ SeriesSet *series_copy(const SeriesSet *set)
     return copy;
 }
 
-static bool is_emptied(const SeriesSet *set, const Series *series)
+static gboolean is_stale(gpointer key G_GNUC_UNUSED, gpointer series, gpointer time_ns)
 {
-    for (size_t i = pages_count(set->pages); series->has_values && i-- > 0;) {
-        if (pages_sums(set->pages, i, series->key).covered_ns > 0)
-            return false;
-    }
-    return series->has_values;
+    return ((const Series *)series)->seen_ns < *(const uint64_t *)time_ns;
 }
 
-static gboolean is_among(gpointer key G_GNUC_UNUSED, gpointer series, gpointer emptied)
+/* A writer never goes back to an id once it has given the metric another. */
+static gboolean is_stale_id(gpointer id, gpointer series, gpointer time_ns)
 {
-    return g_hash_table_contains(emptied, series);
+    return is_stale(id, series, time_ns) ||
+           GPOINTER_TO_UINT(id) != ((const Series *)series)->latest_id;
 }
 
 void series_drop_before(SeriesSet *set, uint64_t time_ns)
 {
-    if (!pages_drop_before(set->pages, time_ns))
-        return;
-    g_autoptr(GHashTable) emptied = g_hash_table_new(NULL, NULL);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, set->by_key);
-    for (gpointer series; g_hash_table_iter_next(&iterator, NULL, &series);) {
-        if (is_emptied(set, series))
-            g_hash_table_add(emptied, series);
-    }
-
+    pages_drop_before(set->pages, time_ns);
     guint kept = 0;
     for (guint i = 0; i < set->described->len; i++) {
-        if (!g_hash_table_contains(emptied, set->described->pdata[i]))
+        if (!is_stale(NULL, set->described->pdata[i], &time_ns))
             set->described->pdata[kept++] = set->described->pdata[i];
     }
     g_ptr_array_set_size(set->described, (gint)kept);
-    g_hash_table_foreach_remove(set->by_id, is_among, emptied);
-    g_hash_table_foreach_remove(set->by_name, is_among, emptied);
-    g_hash_table_foreach_remove(set->by_key, is_among, emptied);
+    g_hash_table_foreach_remove(set->by_id, is_stale_id, &time_ns);
+    g_hash_table_foreach_remove(set->by_name, is_stale, &time_ns);
+    g_hash_table_foreach_remove(set->by_key, is_stale, &time_ns);
 }
 
 uint64_t series_memory_bytes(const SeriesSet *set)
 {
     return pages_memory_bytes(set->pages) +
-           (uint64_t)g_hash_table_size(set->by_key) * SERIES_COST_BYTES;
+           (uint64_t)g_hash_table_size(set->by_key) * METRIC_MEMORY_BYTES;
 }
 
 const Metric *series_metric(const SeriesSet *set, uint32_t index)
@@ -186,6 +195,14 @@ const Metric *series_metric(const SeriesSet *set, uint32_t index)
     if (index >= set->described->len)
         return NULL;
     return &((const Series *)g_ptr_array_index(set->described, index))->metric;
+}
+
+uint32_t series_first_new_metric(const SeriesSet *set, uint64_t *seen)
+{
+    Series *const *list = (Series *const *)set->described->pdata;
+    const guint first = SEARCH_FIRST(i, 0, set->described->len, list[i]->serial > *seen);
+    *seen = set->last_serial;
+    return first;
 }
 
 const Metric *series_find_metric(const SeriesSet *set, const char *name)

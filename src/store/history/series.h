@@ -15,14 +15,19 @@ void series_free(SeriesSet *set);
 
 /* Where its values are added. */
 PageSet *series_pages(const SeriesSet *set);
+/* Tells how far the data reaches. Metrics that are described or get values count as seen then. */
+void series_set_time(SeriesSet *set, uint64_t time_ns);
 /* Values may come before their descriptor. Ids of one name share a series. */
 void series_describe(SeriesSet *set, uint32_t id, const Metric *metric);
-/* Drops the pages that end by `time_ns`, and the metrics that this leaves empty. */
+/* Whether a new metric was left out because there were MAX_TABLE_ENTRIES. */
+bool series_overflowed(const SeriesSet *set);
+/* Drops the pages that end by `time_ns`, and the metrics that were last seen before it. */
 void series_drop_before(SeriesSet *set, uint64_t time_ns);
 uint64_t series_memory_bytes(const SeriesSet *set);
 
 /* These do what store.h says of their namesakes. */
 const Metric *series_metric(const SeriesSet *set, uint32_t index);
+uint32_t series_first_new_metric(const SeriesSet *set, uint64_t *seen);
 const Metric *series_find_metric(const SeriesSet *set, const char *name);
 TimeRange series_interval(const SeriesSet *set, size_t index);
 size_t series_interval_at(const SeriesSet *set, uint64_t time_ns);

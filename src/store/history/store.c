@@ -184,6 +184,7 @@ void store_add_chunk(Store *store, Chunk *chunk)
     const ChunkLabel *label = chunk_label(chunk);
     Catalog *catalog = &store->catalog;
     bool sound = true;
+    series_set_time(store->series, label->range.to_ns);
     if (label->kind == CHUNK_META) {
         sound = add_meta(store, chunk);
     } else if (label->kind == CHUNK_CODE) {
@@ -208,6 +209,8 @@ void store_add_chunk(Store *store, Chunk *chunk)
         catalog_add_damage(catalog, chunk_size_bytes(chunk), store->data.to_ns);
         note_limit(store, chunk_refusal(chunk));
     }
+    if (series_overflowed(store->series))
+        note_limit(store, LIMIT_METRIC_IDS);
     if (!catalog->has_run)
         catalog->run.start_ns = store->data.from_ns;
     catalog_review(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
@@ -264,7 +267,8 @@ static Mishap find_mishap(const Store *store)
 
 bool store_complete(const Store *store)
 {
-    return store->catalog.ended && store->catalog.finding_count == 0 && !find_mishap(store).met;
+    return store->catalog.ended && store->catalog.finding_count == 0 &&
+           store->passed == LIMIT_NONE && !find_mishap(store).met;
 }
 
 const Notice *store_notice(const Store *store, uint32_t index)
@@ -312,6 +316,11 @@ const Profile *store_find_profile(const Store *store, const char *name)
 const Metric *store_metric(const Store *store, uint32_t index)
 {
     return series_metric(store->series, index);
+}
+
+uint32_t store_first_new_metric(const Store *store, uint64_t *seen)
+{
+    return series_first_new_metric(store->series, seen);
 }
 
 const Metric *store_find_metric(const Store *store, const char *name)

@@ -76,7 +76,7 @@ static void note_metrics(Binder *binder, const Chunk *chunk, uint64_t offset)
     page_add_chunk(binder->page, chunk, same_key, NULL);
     extend(&binder->page_extent, offset, chunk);
     binder->page_bytes += chunk_size_bytes(chunk);
-    if (page_intervals(binder->page)->len >= PAGE_ROWS)
+    if (page_is_full(binder->page))
         end_page(binder);
 }
 

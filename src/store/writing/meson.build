@@ -1,6 +1,7 @@
 core_sources += files(
   'binder.c',
   'bundler.c',
+  'notice_list.c',
   'outline.c',
   'recorder.c',
   'summarizer.c',

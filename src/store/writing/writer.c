@@ -10,6 +10,7 @@
 #include "../format/usage_rows.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/store/names.h"
+#include "notice_list.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
@@ -37,9 +38,9 @@ struct Writer {
     uint64_t segment_sent_bytes;
     uint64_t segment_start_ns;
     uint64_t latest_ns;
-    uint64_t metrics_pruned_ns;
 
     ReadingEncoder *readings;
+    bool has_readings;
     Interner *interner;
     GHashTable *name_batches; /* by segment: names can come after their segment has ended */
     Stream streams[WRITER_MAX_PROFILES];
@@ -60,7 +61,7 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
     json_array_append_new(writer->clocks, meta_encode_clock(writer->clock));
     writer->meta_changed = true;
     writer->segment_limit_bytes = MAX(segment_bytes, MIN_SEGMENT_BYTES);
-    writer->segment_start_ns = writer->latest_ns = writer->metrics_pruned_ns = run->start_ns;
+    writer->segment_start_ns = writer->latest_ns = run->start_ns;
     writer->usage = USAGE_ROWS_EMPTY;
     writer->readings = readings_new();
     writer->interner = interner_new(0);
@@ -156,17 +157,7 @@ static void repeat_meta(Writer *writer)
 
 static void add_notice(Writer *writer, const Notice *notice)
 {
-    g_autoptr(json_t) json = meta_encode_notice(notice);
-    const size_t count = json_array_size(writer->notices);
-    for (size_t i = 0; i < count; i++) {
-        if (json_equal(json, json_array_get(writer->notices, i)))
-            return;
-    }
-    if (count < MAX_NOTICES) {
-        g_debug("notice: %s", notice->text);
-        json_array_append(writer->notices, json);
-        writer->meta_changed = true;
-    }
+    writer->meta_changed |= notice_list_add(writer->notices, notice);
 }
 
 static bool segment_full(const Writer *writer)
@@ -189,10 +180,6 @@ static void flush(Writer *writer)
         add_notice(writer, &(Notice){"The screen, disk or pipe fell too far behind, so some "
                                      "stretches of time were dropped and show as gaps.",
                                      true});
-    if (writer->latest_ns - writer->metrics_pruned_ns >= SEGMENT_NS) {
-        readings_forget_idle(writer->readings);
-        writer->metrics_pruned_ns = writer->latest_ns;
-    }
     interner_free(writer->interner);
     writer->interner = interner_new(++writer->segment);
     writer->segment_sent_bytes = 0;
@@ -270,7 +257,17 @@ void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns)
 void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count)
 {
     LOCK_SCOPE(&writer->lock);
-    if (!readings_add(writer->readings, interval, readings, count))
+    const bool has_room = readings_add(writer->readings, interval, readings, count);
+    const ReadingCounts counts = readings_take_counts(writer->readings);
+    /* A history is trimmed by segments, so metrics that come and go have to fill them too. */
+    if (writer->has_readings)
+        writer->segment_sent_bytes += counts.added * METRIC_MEMORY_BYTES;
+    writer->has_readings = true;
+    if (counts.refused > 0)
+        add_notice(writer, &(Notice){"There were more than 65,536 metrics at one time, so the "
+                                     "newest were not recorded until others had gone.",
+                                     true});
+    if (!has_room)
         flush(writer);
 }
 

@@ -5,8 +5,8 @@
 #include "drilltop/query/stretch.h"
 
 typedef struct {
-    GPtrArray *names; /* interned, of the rows that match */
-    uint32_t metrics_seen;
+    GPtrArray *names;      /* of the rows that match */
+    uint64_t metrics_seen; /* for store_first_new_metric() */
     List list;
 } Chooser;
 
@@ -35,20 +35,19 @@ static void list_metrics(View *view, App *app)
     g_auto(GStrv) words = g_strsplit(view->search->str, " ", 0);
     g_ptr_array_set_size(chooser->names, 0);
     if (app->charts.cores->len > 0 && matches(words, CORES_CHART, CORES_TITLE))
-        g_ptr_array_add(chooser->names, (char *)g_intern_static_string(CORES_CHART));
+        g_ptr_array_add(chooser->names, g_strdup(CORES_CHART));
     const Metric *metric = NULL;
-    uint32_t count = 0;
-    for (; (metric = store_metric(app->store, count)) != NULL; count++)
+    for (uint32_t i = 0; (metric = store_metric(app->store, i)) != NULL; i++)
         if (matches(words, metric->name, metric->title))
-            g_ptr_array_add(chooser->names, (char *)g_intern_string(metric->name));
-    chooser->metrics_seen = count;
+            g_ptr_array_add(chooser->names, g_strdup(metric->name));
+    store_first_new_metric(app->store, &chooser->metrics_seen);
     g_ptr_array_sort(chooser->names, by_name);
     list_layout(&chooser->list, chooser->names->len, chooser->list.area);
 }
 
 static void open_chooser(View *view, App *app)
 {
-    ((Chooser *)view->state)->names = g_ptr_array_new();
+    ((Chooser *)view->state)->names = g_ptr_array_new_with_free_func(g_free);
     list_metrics(view, app);
 }
 
@@ -70,7 +69,10 @@ static void draw_row(App *app, Rect line, const char *name)
     const bool shown = charts_find(&app->charts, name) >= 0;
     const int column = MIN((line.width - 17) / 2, 48);
     canvas_text(canvas, &line, shown ? ROLE_GOOD : ROLE_FAINT, shown ? "[x] " : "[ ] ");
-    canvas_column(canvas, &line, column, ROLE_TEXT, metric != NULL ? metric->title : CORES_TITLE);
+    canvas_column(canvas, &line, column, ROLE_TEXT,
+                  metric != NULL                   ? metric->title
+                  : strcmp(name, CORES_CHART) == 0 ? CORES_TITLE
+                                                   : name);
     Rect place = rect_take_left(&line, column);
     canvas_name(canvas, &place, ROLE_FAINT, name);
     const TimeRange range = timeline_readout(&app->timeline);
@@ -84,7 +86,8 @@ static void draw_row(App *app, Rect line, const char *name)
 static void draw(View *view, App *app, Rect area)
 {
     Chooser *chooser = view->state;
-    if (store_metric(app->store, chooser->metrics_seen) != NULL)
+    if (store_metric(app->store, store_first_new_metric(app->store, &chooser->metrics_seen)) !=
+        NULL)
         list_metrics(view, app);
     Rect line = rect_take_top(&area, 1);
     canvas_text(&app->canvas, &line, ROLE_TITLE, " Charts");

@@ -1,5 +1,6 @@
 unit_tests += files(
   'test_bundles.c',
+  'test_churn.c',
   'test_folder.c',
   'test_index.c',
   'test_pipes.c',

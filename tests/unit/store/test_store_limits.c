@@ -45,35 +45,45 @@ static void code_past_a_limit_is_left_out_and_the_limit_named(G_GNUC_UNUSED void
     expect_code_limit(code_with_cases, 1 << 20, "limit of 1,048,576 entries");
 }
 
-/* One interval at that time, with a value for one id. */
-static Chunk *reading_of(uint32_t id, uint64_t time_ns)
+/* One interval at that time, with the value 0 for `count` ids from `first_id`. */
+static void add_readings(SeriesSet *set, uint32_t first_id, uint32_t count, uint64_t time_ns)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     bytes_put_sized(payload, (const uint8_t *)"\0\1", 2);
-    bytes_put_varint(payload, id);
-    bytes_put_varint(payload, 1);
-    return chunk_encode((ChunkLabel){.kind = CHUNK_METRICS, .range = {time_ns, time_ns + 1}},
-                        payload);
+    for (uint32_t i = 0; i < count; i++) {
+        bytes_put_varint(payload, i == 0 ? first_id : 0);
+        bytes_put_varint(payload, 1);
+    }
+    g_autoptr(Chunk) chunk =
+        chunk_encode((ChunkLabel){.kind = CHUNK_METRICS, .range = {time_ns, time_ns + 1}}, payload);
+    assert_true(pages_add_chunk(series_pages(set), chunk));
 }
 
-static void ids_of_metrics_past_the_limit_are_refused(G_GNUC_UNUSED void **state)
+static void metrics_past_the_limit_cost_the_others_nothing(G_GNUC_UNUSED void **state)
 {
     const uint32_t limit = 1 << 20;
     SeriesSet *set = series_new();
-    for (uint32_t id = 0; id <= limit; id++)
-        series_describe(set, id, &(Metric){"a", "", ""});
-    g_autoptr(Chunk) last = reading_of(limit - 1, 1);
-    assert_true(pages_add_chunk(series_pages(set), last));
-    g_autoptr(Chunk) past = reading_of(limit, 2);
-    assert_false(pages_add_chunk(series_pages(set), past));
-    assert_non_null(strstr(limit_notice(chunk_refusal(past))->text, "1,048,576 ids of metrics"));
+    char name[16];
+    for (uint32_t id = 0; id <= limit; id++) {
+        assert_false(series_overflowed(set));
+        g_snprintf(name, sizeof name, "m%u", id);
+        series_describe(set, id, &(Metric){name, "", ""});
+    }
+    assert_true(series_overflowed(set));
+    /* A later run of a folder gives a known metric a new id. */
+    series_describe(set, limit + 1, &(Metric){"m0", "", ""});
+    add_readings(set, limit, 2, 1);
+    double values[2];
+    series_values(set, "m0", 0, 1, &values[0]);
+    series_values(set, name, 0, 1, &values[1]);
+    assert_true(values[0] == 0 && isnan(values[1]));
     series_free(set);
 }
 
-static void expect_first_hundred(const Store *store)
+static void expect_hundred(const Store *store, const char *last)
 {
     assert_string_equal(store_notice(store, 0)->text, "1");
-    assert_string_equal(store_notice(store, 99)->text, "100");
+    assert_non_null(strstr(store_notice(store, 99)->text, last));
     assert_null(store_notice(store, 100));
 }
 
@@ -88,13 +98,13 @@ static void writer_and_reader_keep_the_first_hundred_notices(G_GNUC_UNUSED void 
     }
     writer_flush(script->writer);
     assert_false(writer_notice(script->writer, 100, &(Notice){0}));
-    expect_first_hundred(script->store);
+    expect_hundred(script->store, "too many notices");
 
     g_autoptr(json_t) meta = json_pack("{so}", "notices", notices);
     g_autoptr(Chunk) chunk = meta_encode_chunk(meta, 0);
     g_autoptr(Store) store = store_new(0);
     store_add_chunk(store, chunk);
-    expect_first_hundred(store);
+    expect_hundred(store, "100");
 }
 
 static uint32_t own_key(uint32_t id, void *calls)
@@ -130,7 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_past_a_limit_is_left_out_and_the_limit_named),
-        cmocka_unit_test(ids_of_metrics_past_the_limit_are_refused),
+        cmocka_unit_test(metrics_past_the_limit_cost_the_others_nothing),
         cmocka_unit_test(writer_and_reader_keep_the_first_hundred_notices),
         cmocka_unit_test(digests_past_the_cache_are_searched_in_place),
     };
