@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "printout.h"
 #include "say.h"
 #include "sets.h"
 #include "signals.h"
@@ -57,7 +58,8 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
         *held_fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
         return *held_fd >= 0 || error_set_errno(error, errno, "cannot write %s", path);
     }
-    return recorder_check(path, options->force, error);
+    return printout_check_other_inputs(options, path, error) &&
+           recorder_check(path, options->force, error);
 }
 
 static bool start_capture(Collection *collection, const Options *options, GError **error)
@@ -103,7 +105,7 @@ static bool start_capture(Collection *collection, const Options *options, GError
 static Recorder *open_recorder(const Options *options, GError **error)
 {
     if (!recorder_means_folder(options->record))
-        return recorder_open(options->record, options->force, error);
+        return recorder_open_live(options->record, options->force, error);
     g_autofree char *boot_id = NULL;
     if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL))
         g_strstrip(boot_id);
@@ -157,7 +159,7 @@ Collection *collection_start(const Options *options, bool with_screen, GError **
     return started ? g_steal_pointer(&collection) : NULL;
 }
 
-static void say_summary(const Collection *collection, const Options *options)
+static void say_summary(const Collection *collection, const char *path)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%.1f s, %s sample%s, %s lost, %s throttled; ",
@@ -166,7 +168,7 @@ static void say_summary(const Collection *collection, const Options *options)
                     collection->samples == 1 ? "" : "s",
                     unit_format_exact(collection->losses.lost).text,
                     unit_format_exact(collection->losses.throttled).text);
-    g_autofree char *file = options->record != NULL ? say_file(options->record) : NULL;
+    g_autofree char *file = path != NULL ? say_file(path) : NULL;
     if (file == NULL)
         g_string_append(line, "not saved, for lack of --record");
     else
@@ -186,10 +188,12 @@ bool collection_stop(Collection *collection, const Options *options, GError **er
 {
     capture_stop(collection->capture);
     const bool saved = collection->triggers == NULL || triggers_stop(collection->triggers, error);
+    g_autofree char *new_path =
+        collection->recorder != NULL ? recorder_new_path(collection->recorder) : NULL;
     if (!close_recorder(collection, saved ? error : NULL))
         return false;
     if (options->record != NULL || collection->feed == NULL)
-        say_summary(collection, options);
+        say_summary(collection, new_path != NULL ? new_path : options->record);
     return saved;
 }
 

@@ -98,8 +98,7 @@ static bool write_series(Printout *printout, const Exporter *exporter, const Exp
         query_select(&window->query, window->store, options->event);
         stem = query_name(&window->query);
     }
-    g_autoptr(ExportSeries) series = export_series_open(options->output, stem, exporter,
-                                                        options->every_ns, options->resume, error);
+    g_autoptr(ExportSeries) series = export_series_open(options, stem, exporter, error);
     if (series == NULL)
         return false;
     window->query.window = export_series_due(series, window->store, window->query.window);
@@ -124,8 +123,7 @@ static bool write_one(Printout *printout, const Exporter *exporter, const Export
         return false;
     /* Collectors read only files with the suffix, which leaves /dev/stdout and the like alone. */
     if (exporter->kind == EXPORT_LATEST && path != NULL && g_str_has_suffix(path, exporter->suffix))
-        return printout_check_output(printout, error) &&
-               export_files_replace(path, exporter, export, error);
+        return export_files_replace(path, printout->options->force, exporter, export, error);
 
     if (!printout_begin(printout, error))
         return false;

@@ -30,16 +30,12 @@ static int measure(Printout *printout, int signal_fd, GError **error)
     printout->output.file = stderr;
     if (meter == NULL || (to_file && !printout_begin(printout, error)))
         return EXIT_FAILURE;
-    int status = EXIT_FAILURE;
-    if (meter_start(meter, error)) {
-        wait_for(meter, signal_fd);
-        const Measured measured = meter_finish(meter);
-        report_stat(&printout->output, &measured);
-        status = measured.status;
-    }
-    if (to_file)
-        printout_finish(printout, *error == NULL ? error : NULL);
-    return status;
+    if (!meter_start(meter, error))
+        return EXIT_FAILURE;
+    wait_for(meter, signal_fd);
+    const Measured measured = meter_finish(meter);
+    report_stat(&printout->output, &measured);
+    return printout_finish(printout, error) == EXIT_SUCCESS ? measured.status : EXIT_FAILURE;
 }
 
 static int run(const Options *options, GError **error)
@@ -49,7 +45,7 @@ static int run(const Options *options, GError **error)
                   options->operands[0] != NULL ? options->operands[0] : "COMMAND");
         return EXIT_FAILURE;
     }
-    Printout printout = {.options = options};
+    g_auto(Printout) printout = {.options = options};
     if (!printout_choose_format(&printout, 0, error))
         return EXIT_FAILURE;
     const int signal_fd = signals_open(false, error);

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/store/output_file.h"
+#include "drilltop/store/overwrite.h"
 #include "say.h"
 
 /* Samples, their names and long waits reach a recording later than the counters of their time. */
@@ -18,35 +20,22 @@ struct ExportSeries {
     char *stem;
     const Exporter *exporter;
     int64_t every_ns;
+    bool force;
     int folder_fd;        /* locked */
     char *mark_path;      /* of the file that holds `done_wall_ns`; NULL unless resuming */
     int64_t done_wall_ns; /* all before this is exported; 0 at first */
 };
 
-static bool write_and_close(int fd, const Exporter *exporter, const Export *export)
+bool export_files_replace(const char *path, bool force, const Exporter *exporter,
+                          const Export *export, GError **error)
 {
-    FILE *file = fdopen(fd, "w");
-    if (file == NULL) {
-        close(fd);
+    OutputFile *file = overwrite_check(path, force, error)
+                           ? output_file_open(path, OUTPUT_WATCHED, true, error)
+                           : NULL;
+    if (file == NULL)
         return false;
-    }
-    exporter->write(file, export);
-    const bool written = fflush(file) == 0 && !ferror(file) && fsync(fd) == 0;
-    return fclose(file) == 0 && written;
-}
-
-bool export_files_replace(const char *path, const Exporter *exporter, const Export *export,
-                          GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(folder, ".drilltop-XXXXXX", NULL);
-    const int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd >= 0 && write_and_close(fd, exporter, export) && rename(draft, path) == 0)
-        return true;
-    error_set_errno(error, errno, "cannot write %s", path);
-    if (fd >= 0)
-        unlink(draft);
-    return false;
+    exporter->write(output_file_stream(file), export);
+    return output_file_commit(file, error);
 }
 
 static bool read_mark(ExportSeries *series, GError **error)
@@ -67,19 +56,21 @@ static bool read_mark(ExportSeries *series, GError **error)
 
 static bool write_mark(const ExportSeries *series, GError **error)
 {
-    g_autofree char *text =
-        g_strdup_printf("%" PRId64 "\n", series->done_wall_ns / (int64_t)NS_PER_S);
-    /* Or a power cut could keep the mark and lose the file. */
-    fsync(series->folder_fd);
-    return g_file_set_contents(series->mark_path, text, -1, error);
+    OutputFile *file = output_file_open(series->mark_path, OUTPUT_WATCHED, true, error);
+    if (file == NULL)
+        return false;
+    fprintf(output_file_stream(file), "%" PRId64 "\n", series->done_wall_ns / (int64_t)NS_PER_S);
+    return output_file_commit(file, error);
 }
 
-ExportSeries *export_series_open(const char *folder, const char *stem, const Exporter *exporter,
-                                 uint64_t every_ns, bool resume, GError **error)
+ExportSeries *export_series_open(const Options *options, const char *stem, const Exporter *exporter,
+                                 GError **error)
 {
+    const char *folder = options->output;
+    const bool resume = options->resume;
     g_autoptr(ExportSeries) series = g_new(ExportSeries, 1);
-    *series = (ExportSeries){g_strdup(folder), export_identifier(stem), exporter, (int64_t)every_ns,
-                             .folder_fd = -1};
+    *series = (ExportSeries){g_strdup(folder),           export_identifier(stem), exporter,
+                             (int64_t)options->every_ns, options->force,          .folder_fd = -1};
     if (g_mkdir_with_parents(folder, 0777) == 0)
         series->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (series->folder_fd < 0 || flock(series->folder_fd, LOCK_EX) != 0) {
@@ -145,7 +136,7 @@ static bool write_interval(const ExportSeries *series, const Export *whole, Time
     g_autofree char *time = g_date_time_format(start, "%Y%m%dT%H%M%SZ");
     g_autofree char *name = g_strconcat(series->stem, "-", time, series->exporter->suffix, NULL);
     g_autofree char *path = g_build_filename(series->folder, name, NULL);
-    return export_files_replace(path, series->exporter, &export, error);
+    return export_files_replace(path, series->force, series->exporter, &export, error);
 }
 
 /* The first recorded moment from `time_ns` on. A folder has none while its recorder is down. */

@@ -2,20 +2,21 @@
 #pragma once
 
 #include "drilltop/report/export.h"
+#include "options.h"
 
-/* Replaces the file at `path`, or a link there, in one step. */
-bool export_files_replace(const char *path, const Exporter *exporter, const Export *export,
-                          GError **error);
+/* Replaces the file at `path`, or a link there, in one step. A recording needs `force`. */
+bool export_files_replace(const char *path, bool force, const Exporter *exporter,
+                          const Export *export, GError **error);
 
 /* A file for each interval of the clock. One process at a time has a folder's series open. */
 typedef struct ExportSeries ExportSeries;
 
 /*
- * Makes the folder if need be. Files are named STEM-TIME and the exporter's suffix. With `resume`,
- * the series goes on where the last such one ended.
+ * Makes the folder of -o if need be. Files are named STEM-TIME and the exporter's suffix. With
+ * --resume, the series goes on where the last such one ended.
  */
-ExportSeries *export_series_open(const char *folder, const char *stem, const Exporter *exporter,
-                                 uint64_t every_ns, bool resume, GError **error);
+ExportSeries *export_series_open(const Options *options, const char *stem, const Exporter *exporter,
+                                 GError **error);
 void export_series_free(ExportSeries *series);
 
 /*

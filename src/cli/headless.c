@@ -15,7 +15,8 @@ typedef struct {
     const Options *options;
     uint32_t notices_said;
     int trouble_said;
-    bool failed;    /* the recording has, and that was said */
+    bool loss_said;
+    char *failure;  /* of the recording, once that has been said */
     bool abandoned; /* by what was reading the recording from standard output */
 } Headless;
 
@@ -41,9 +42,13 @@ static void say_news(Headless *run)
     const Recorder *recorder = run->collection->recorder;
     if (recorder != NULL)
         say_trouble(run, recorder_trouble(recorder));
-    if (!run->failed && recorder != NULL && recorder_failure(recorder) != NULL) {
+    if (!run->loss_said && recorder != NULL && recorder_loss(recorder) != NULL) {
+        say("%s; recording goes on in a new file", recorder_loss(recorder));
+        run->loss_said = true;
+    }
+    if (run->failure == NULL && recorder != NULL && recorder_failure(recorder) != NULL) {
         say("%s", recorder_failure(recorder));
-        run->failed = true;
+        run->failure = g_strdup(recorder_failure(recorder));
     }
 }
 
@@ -72,7 +77,8 @@ static bool collect(Headless *run)
     for (;;) {
         say_news(run);
         run->abandoned = fds[2].revents != 0;
-        if (fds[0].revents != 0 || run->abandoned || (run->failed && run->options->command == NULL))
+        if (fds[0].revents != 0 || run->abandoned ||
+            (run->failure != NULL && run->options->command == NULL))
             return true;
         poll(fds, G_N_ELEMENTS(fds), CHECK_MS);
         if (pass_on_signals(run))
@@ -87,8 +93,10 @@ int headless_run(Collection *collection, const Options *options)
     capture_stop(collection->capture);
     say_news(&run);
     g_autoptr(GError) error = NULL;
-    if (!collection_stop(collection, options, &error) && !run.failed)
+    if (!collection_stop(collection, options, &error) &&
+        (run.failure == NULL || !g_str_has_suffix(run.failure, error->message)))
         say("%s", error->message);
+    g_free(run.failure);
     const int own_status = error != NULL ? EXIT_FAILURE : EXIT_SUCCESS;
 
     if (outlasts_run) {

@@ -191,6 +191,8 @@ static const Option table[] = {
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
      FIELD(text, output)},
+    {OPTIONS_OUTPUT, 0, "force", NULL, "let -o replace a recording",
+     FIELD(flag, force)},
 
     {OPTIONS_GENERAL, 0, "ascii", NULL, "keep the screen and text to ASCII",
      FIELD(flag, ascii), .configurable = true},

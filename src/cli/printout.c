@@ -59,6 +59,8 @@ bool printout_open(Printout *printout, GError **error)
 bool printout_open_window(Printout *printout, const char *path, const char *from, const char *to,
                           GError **error)
 {
+    if (!printout_check_input(printout->options, path, error))
+        return false;
     printout->path = path;
     Window *window = &printout->window;
     window->store = store_open(printout->path, error);
@@ -220,6 +222,8 @@ void printout_clear(Printout *printout)
         fflush(stdout);
         warn_from(printout, printout->first_notices);
     }
+    if (printout->file != NULL)
+        output_file_discard(g_steal_pointer(&printout->file), NULL);
     g_clear_pointer(&printout->window.tally, tally_free);
     g_clear_pointer(&printout->window.store, store_free);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "drilltop/report/report.h"
+#include "drilltop/store/output_file.h"
 #include "options.h"
 
 #define OPTIONS_PRINTING (OPTIONS_GENERAL | OPTIONS_OUTPUT)
@@ -17,6 +18,7 @@ typedef struct {
     Window window;
     uint32_t first_notices; /* how many its store had once it was open */
     Output output;
+    OutputFile *file; /* what -o names, while it is being written */
 } Printout;
 
 /* Takes --format and --limit. Text has `text_limit` rows unless --limit says otherwise. */
@@ -44,15 +46,17 @@ bool printout_choose_samples(Printout *printout, GError **error);
 bool printout_sum(Printout *printout, GError **error);
 /* Fails, saying that the tally has no such function and what may have been meant. */
 bool printout_refuse_function(const Tally *tally, const char *name, GError **error);
-/* Refuses an output that is the recording. */
-bool printout_check_output(const Printout *printout, GError **error);
-/* Opens the output. This comes last, so that a mistake in the options destroys no file. */
+/* Refuses an output that is `input`, or a part of that folder. */
+bool printout_check_input(const Options *options, const char *input, GError **error);
+/* Refuses an output at `path` that is the config file or the program to run. */
+bool printout_check_other_inputs(const Options *options, const char *path, GError **error);
+/* Opens the output. It replaces a recording only with --force. */
 bool printout_begin(Printout *printout, GError **error);
 /* For an output that is itself a recording, made from `input`. It touches nothing. */
 bool printout_check_recording_output(const Options *options, const char *input, GError **error);
-/* Closes the output, and returns the exit status. A file that is not whole is removed. */
+/* Closes the output, and returns the exit status. Only now is an old file replaced. */
 int printout_finish(Printout *printout, GError **error);
-/* Also says what damage was met only while the recording was read. */
+/* Discards an unfinished output. Says what damage was met only while the recording was read. */
 void printout_clear(Printout *printout);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printout, printout_clear)

@@ -1,64 +1,62 @@
 /* -o. */
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "drilltop/base/path.h"
+#include "drilltop/store/overwrite.h"
 #include "printout.h"
 
-static bool is_input(const char *path, const char *input)
+bool printout_check_input(const Options *options, const char *input, GError **error)
 {
-    return path_same_file(path, strcmp(input, "-") == 0 ? "/dev/stdin" : input);
+    const char *path = options->output != NULL ? options->output : "-";
+    return !overwrite_hits_input(path, input) ||
+           error_set(error, ERROR_USAGE, "%s is %s; write to another file",
+                     strcmp(path, "-") == 0 ? "standard output" : path,
+                     g_file_test(input, G_FILE_TEST_IS_DIR) ? "part of the input folder"
+                                                            : "the input, the recording itself");
 }
 
-bool printout_check_output(const Printout *printout, GError **error)
+bool printout_check_other_inputs(const Options *options, const char *path, GError **error)
 {
-    const char *path = printout->options->output;
-    if (printout->path != NULL &&
-        (is_input(path, printout->path) || path_same_file(path, printout->options->operands[0])))
-        return error_set(error, ERROR_USAGE, "%s is the recording itself; write to another file",
-                         path);
-    return true;
+    g_autofree char *program = options->command != NULL && options->command[0] != NULL
+                                   ? g_find_program_in_path(options->command[0])
+                                   : NULL;
+    const char *what = overwrite_hits_input(path, program)           ? "the program to run"
+                       : overwrite_hits_input(path, options->config) ? "the config file"
+                                                                     : NULL;
+    return what == NULL ||
+           error_set(error, ERROR_USAGE, "%s is %s; write to another file", path, what);
 }
 
 bool printout_begin(Printout *printout, GError **error)
 {
-    const char *path = printout->options->output;
-    if (path == NULL || strcmp(path, "-") == 0) {
+    const Options *options = printout->options;
+    if (options->output == NULL || strcmp(options->output, "-") == 0) {
         printout->output.file = stdout;
         return true;
     }
-    if (!printout_check_output(printout, error))
+    if (!printout_check_other_inputs(options, options->output, error) ||
+        !overwrite_check(options->output, options->force, error))
         return false;
-    printout->output.file = fopen(path, "we");
-    return printout->output.file != NULL || error_set_errno(error, errno, "cannot write %s", path);
+    printout->file = output_file_open(options->output, OUTPUT_REPORT, true, error);
+    printout->output.file = printout->file != NULL ? output_file_stream(printout->file) : NULL;
+    return printout->file != NULL;
 }
 
 bool printout_check_recording_output(const Options *options, const char *input, GError **error)
 {
     const char *path = options->output;
-    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+    if (recorder_means_standard_output(path) && isatty(STDOUT_FILENO))
         return error_set(error, ERROR_USAGE, "a recording is binary; pipe it on, or name a file");
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && is_input(path, input))
-        return error_set(error, ERROR_USAGE, "%s is the input; choose another name for the output",
-                         path);
-    return recorder_check(path, options->force, error);
+    return printout_check_input(options, input, error) &&
+           printout_check_other_inputs(options, path, error) &&
+           recorder_check(path, options->force, error);
 }
 
 int printout_finish(Printout *printout, GError **error)
 {
-    FILE *file = g_steal_pointer(&printout->output.file);
-    if (file == stdout)
-        return EXIT_SUCCESS; /* main() checks it */
-    const bool failed = ferror(file) != 0;
-    if (fclose(file) == 0 && !failed)
-        return EXIT_SUCCESS;
-    const char *path = printout->options->output;
-    error_set_errno(error, errno, "cannot write %s", path);
-    /* Half of a table would pass for a whole one. */
-    struct stat status;
-    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
-        unlink(path);
-    return EXIT_FAILURE;
+    printout->output.file = NULL;
+    /* main() checks standard output. */
+    return printout->file == NULL || output_file_commit(g_steal_pointer(&printout->file), error)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
 }

@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/store/output_file.h"
 #include "drilltop/store/recorder.h"
 
-#define NAME_PATTERN "^trigger-[0-9]{8}-[0-9]{6}-[-+.\\w]+\\.drill(\\.part)?$"
+#define NAME_PATTERN "^trigger-[0-9]{8}-[0-9]{6}-[-+.\\w]+\\.drill$"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-+._"
 #define MAX_METRIC_BYTES 100
 
@@ -26,10 +26,7 @@ char *trigger_files_usual_folder(const char *record)
     /* Not in that folder itself, where they would be taken for parts of its timeline. */
     if (recorder_means_folder(record))
         return g_build_filename(record, "triggers", NULL);
-    const bool stream =
-        g_file_test(record, G_FILE_TEST_EXISTS) && !g_file_test(record, G_FILE_TEST_IS_REGULAR);
-    return stream || recorder_means_standard_output(record) ? g_strdup(".")
-                                                            : g_path_get_dirname(record);
+    return output_is_stream(record) ? g_strdup(".") : g_path_get_dirname(record);
 }
 
 bool trigger_files_prepare(const char *folder, GError **error)
@@ -63,13 +60,7 @@ char *trigger_files_save(const char *folder, Store *store, const Excerpt *excerp
     if (!trigger_files_prepare(folder, error))
         return NULL;
     g_autofree char *path = choose_path(folder, wall_ns, metric);
-    g_autofree char *part = g_strconcat(path, ".part", NULL);
-    if (!store_save_excerpt(store, excerpt, part, false, error))
-        return NULL;
-    if (rename(part, path) == 0)
-        return g_steal_pointer(&path);
-    error_set_errno(error, errno, "cannot rename %s", part);
-    return NULL;
+    return store_save_excerpt(store, excerpt, path, false, error) ? g_steal_pointer(&path) : NULL;
 }
 
 static void clear_entry(gpointer entry)

@@ -10,7 +10,7 @@ bool trigger_files_prepare(const char *folder, GError **error);
 
 /*
  * Saves the excerpt under a new name, made of the moment and the metric, and returns its path.
- * The file has that name only once it is whole. If it cannot be, what was written keeps another.
+ * The file has that name only once it is whole.
  */
 char *trigger_files_save(const char *folder, Store *store, const Excerpt *excerpt, int64_t wall_ns,
                          const char *metric, GError **error);

@@ -4,6 +4,7 @@
 
 #include "app.h"
 #include "drilltop/base/path.h"
+#include "drilltop/store/overwrite.h"
 #include "drilltop/store/save.h"
 #include "widgets/labels.h"
 
@@ -60,8 +61,9 @@ static void accept_name(App *app, const char *typed)
         start(app, false);
     else if (!S_ISREG(file.st_mode))
         app_say(app, ROLE_DANGER, "%s is not a file: choose another name.", saver->path);
-    else if (path_same_file(app->options->file_name, saver->path) ||
-             path_same_file(app->options->record_path, saver->path))
+    else if (overwrite_hits_input(saver->path, app->options->file_name) ||
+             overwrite_hits_input(saver->path, app->options->record_path) ||
+             !overwrite_check(saver->path, true, NULL))
         app_say(app, ROLE_DANGER, "%s is in use: choose another name.", saver->path);
     else
         prompt_ask(&app->prompt, &overwrite_prompt, "The file exists. Overwrite? (y/n)", typed);

@@ -87,11 +87,11 @@ def empty(folder):
 
 
 def check_failure(outcome, number, folder):
-    """The cause is named. A torn recording opens as far as it goes; any other torn file is gone."""
+    """The cause is named. A run's recording opens as far as it goes; other torn files are gone."""
     succeeded, said = outcome
     assert not succeeded and os.strerror(number) in said and "out/" in said
     for path in folder.iterdir():
-        assert path.name.endswith((".drill", ".drill.part"))
+        assert path.name.endswith(".drill")
         check_intact(path)
     empty(folder)
 

@@ -6,10 +6,13 @@
 typedef struct Recorder Recorder;
 
 /*
- * Creates `path` with mode 0600; "-" is standard output. Only `overwrite` replaces a file. The
- * process must ignore or block SIGPIPE and SIGXFSZ.
+ * Makes a file with mode 0600, which gets the name `path` once recorder_close() has succeeded. "-"
+ * is standard output. Only `overwrite` replaces a file. The process must ignore or block SIGPIPE
+ * and SIGXFSZ.
  */
 Recorder *recorder_open(const char *path, bool overwrite, GError **error);
+/* The same for a run: the file has its name from the start, and stays if a write fails. */
+Recorder *recorder_open_live(const char *path, bool overwrite, GError **error);
 /* For "-", "/dev/stdout" and their like. `path` may be NULL. */
 bool recorder_means_standard_output(const char *path);
 /* Foresees the usual reasons for recorder_open() to fail, and touches nothing. */
@@ -40,11 +43,15 @@ bool recorder_push_waiting(Chunk *chunk, void *user);
 uint64_t recorder_size_bytes(const Recorder *recorder);
 /* Why recording has stopped, valid until it is closed; NULL while all is well. */
 const char *recorder_failure(const Recorder *recorder);
+/* Says that a folder has lost the file that was being written, or NULL. Recording goes on. */
+const char *recorder_loss(const Recorder *recorder);
+/* Where a run's file is now, if it was renamed; else NULL. The caller frees it. */
+char *recorder_new_path(const Recorder *recorder);
 
 /*
  * Lets recorder_close() give up on a pipe: once that has taken nothing for `patience_ns`, or a
  * second after `hurry_fd` has become readable. Else it waits for the reader as any program would.
  */
 void recorder_limit_wait(Recorder *recorder, uint64_t patience_ns, int hurry_fd);
-/* Writes what is queued and frees the recorder. False if any write failed. */
+/* Writes what is queued and frees the recorder. False if a write failed or a file was lost. */
 bool recorder_close(Recorder *recorder, GError **error);

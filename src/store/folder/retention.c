@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/store/output_file.h"
+#include "drilltop/store/overwrite.h"
 #include "folder.h"
 
 /* Someone else's files may have taken the next names. */
@@ -15,6 +17,7 @@
 struct Retention {
     char *path;
     int folder_fd;
+    bool parent_unsynced; /* the folder is new, so its own name may not be on the disk yet */
     uint64_t max_bytes;
     uint64_t max_age_ns;
     GQueue files; /* of Holding, the oldest first */
@@ -57,7 +60,8 @@ bool retention_check(const char *path, GError **error)
 
 static bool take_folder(Retention *retention, GError **error)
 {
-    if (mkdir(retention->path, 0700) != 0 && errno != EEXIST)
+    const bool made = mkdir(retention->path, 0700) == 0;
+    if (!made && errno != EEXIST)
         return error_set_errno(error, errno, "cannot create %s", retention->path);
     const int fd = open_locked(retention->path, error);
     if (fd < 0)
@@ -65,6 +69,7 @@ static bool take_folder(Retention *retention, GError **error)
     if (retention->folder_fd >= 0)
         close(retention->folder_fd);
     retention->folder_fd = fd;
+    retention->parent_unsynced = made;
     return true;
 }
 
@@ -134,7 +139,10 @@ static bool find_earlier_files(Retention *retention, GError **error)
 Retention *retention_open(const char *path, const FolderOptions *options, GError **error)
 {
     Retention *retention = g_new(Retention, 1);
-    *retention = (Retention){g_strdup(path), -1, options->max_bytes, options->max_age_ns,
+    *retention = (Retention){.path = g_strdup(path),
+                             .folder_fd = -1,
+                             .max_bytes = options->max_bytes,
+                             .max_age_ns = options->max_age_ns,
                              .files = G_QUEUE_INIT};
     if (take_folder(retention, error) && find_earlier_files(retention, error))
         return retention;
@@ -218,10 +226,11 @@ Holding *retention_create(Retention *retention, int64_t wall_ns)
     for (uint32_t tries = 1; tries <= NAME_TRIES; tries++) {
         const uint32_t number = MIN(retention->number + tries, FOLDER_MAX_NUMBER);
         g_autofree char *name = folder_file_name(number, wall_ns);
-        const int fd =
-            openat(retention->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        const int fd = openat(retention->folder_fd, name,
+                              O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         errnum = errno;
         if (fd >= 0) {
+            overwrite_forbid(fd);
             retention->number = number;
             return hold(retention, (Holding){g_steal_pointer(&name), fd, 0, clock_wall_ns()});
         }
@@ -252,7 +261,13 @@ int retention_append(Retention *retention, Holding *file, const uint8_t *bytes, 
 
 int retention_close(Retention *retention, Holding *file, bool keep)
 {
-    const int errnum = close(file->fd) == 0 ? 0 : errno;
+    const bool synced =
+        !keep || (output_sync(file->fd) && output_sync(retention->folder_fd) &&
+                  (!retention->parent_unsynced || output_sync_folder(retention->folder_fd, "..")));
+    int errnum = synced ? 0 : errno;
+    retention->parent_unsynced = retention->parent_unsynced && !keep;
+    if (close(file->fd) != 0)
+        errnum = errno;
     file->fd = -1;
     if (!keep) {
         unlinkat(retention->folder_fd, file->name, 0);

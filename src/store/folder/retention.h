@@ -26,7 +26,7 @@ void retention_free(Retention *retention);
 Holding *retention_create(Retention *retention, int64_t wall_ns);
 /* Deletes what is too old or in the way, and appends. Returns 0 or an errno. */
 int retention_append(Retention *retention, Holding *file, const uint8_t *bytes, size_t size_bytes);
-/* Returns 0 or an errno. A file that is not worth keeping is deleted. */
+/* Syncs the file and the folder, or deletes a file not worth keeping. Returns 0 or an errno. */
 int retention_close(Retention *retention, Holding *file, bool keep);
 
 /* What the folder can hold: its limit, or less on a small disk. */

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "../format/meta.h"
 #include "../format/seal.h"
 #include "../writing/binder.h"
+#include "drilltop/store/overwrite.h"
 #include "retention.h"
 
 /* The limits are kept by deleting whole files, so a file is a small part of either. */
@@ -35,6 +35,7 @@ typedef struct {
 } File;
 
 struct Rotor {
+    char *path;
     Retention *retention;
     char *run_id;
     char *boot_id;
@@ -51,6 +52,8 @@ struct Rotor {
     int missed; /* why chunks have been dropped since the last file, as an errno */
     atomic_bool wants_fresh_start;
     atomic_int trouble;
+    char *_Atomic loss;
+    int sync_errnum; /* of the latest file that could not be synced or closed */
 };
 
 Rotor *rotor_open(const char *path, const FolderOptions *options, GError **error)
@@ -59,6 +62,7 @@ Rotor *rotor_open(const char *path, const FolderOptions *options, GError **error
     if (retention == NULL)
         return NULL;
     Rotor *rotor = g_new0(Rotor, 1);
+    rotor->path = g_strdup(path);
     rotor->retention = retention;
     rotor->run_id = g_uuid_string_random();
     rotor->boot_id = g_strdup(options->boot_id);
@@ -83,17 +87,18 @@ static int append(File *file, Chunk *chunk)
     return file->errnum;
 }
 
-static int release(const Rotor *rotor, File *file, bool keep)
+static void release(Rotor *rotor, File *file, bool keep)
 {
     const int errnum = retention_close(rotor->retention, file->holding, keep);
+    if (errnum != 0)
+        rotor->sync_errnum = errnum;
     binder_free(file->binder);
     g_ptr_array_unref(file->metas);
     g_free(file);
-    return errnum;
 }
 
 /* As at the end of a run, the meta is repeated in case the first copy is damaged. */
-static void finish(const Rotor *rotor, File *file)
+static void finish(Rotor *rotor, File *file)
 {
     g_ptr_array_add(file->metas, chunk_encode_end(file->last_segment, file->end_ns));
     for (guint i = 0; i < file->metas->len && append(file, file->metas->pdata[i]) == 0; i++)
@@ -229,24 +234,33 @@ static Chunk *write_late_names(Rotor *rotor, Chunk *names)
     return chunk_ref(names);
 }
 
-static bool is_deleted(const File *file)
+/* A current file that someone has deleted or truncated is given up, and the next begins at once. */
+void rotor_check_intact(Rotor *rotor)
 {
-    struct stat status;
-    return fstat(file->holding->fd, &status) == 0 && status.st_nlink == 0;
+    const Holding *holding = rotor->current != NULL ? rotor->current->holding : NULL;
+    const char *fate = holding != NULL ? overwrite_detect(holding->fd, holding->size_bytes) : NULL;
+    if (fate == NULL)
+        return;
+    g_autofree char *path = g_build_filename(rotor->path, holding->name, NULL);
+    if (rotor->loss == NULL)
+        rotor->loss = g_strdup_printf(
+            "%s was %s during the run, so that part of the recording is lost", path, fate);
+    release(rotor, g_steal_pointer(&rotor->current), true);
+    rotor->retry_ns = rotor->now_ns;
 }
 
-static bool needs_new_file(const Rotor *rotor, const ChunkLabel *label)
+static bool needs_new_file(const Rotor *rotor)
 {
     const File *file = rotor->current;
     if (file == NULL)
         return rotor->now_ns >= rotor->retry_ns;
     return file->holding->size_bytes >= rotor->file_bytes ||
-           rotor->now_ns - file->opened_ns >= rotor->period_ns ||
-           (label->kind == CHUNK_METRICS && is_deleted(file));
+           rotor->now_ns - file->opened_ns >= rotor->period_ns;
 }
 
 void rotor_write(Rotor *rotor, Chunk *chunk)
 {
+    rotor_check_intact(rotor);
     const ChunkLabel *label = chunk_label(chunk);
     rotor->now_ns = MAX(rotor->now_ns, label->range.to_ns);
     if (label->kind == CHUNK_METRICS)
@@ -261,7 +275,7 @@ void rotor_write(Rotor *rotor, Chunk *chunk)
         give_up(rotor, errnum);
 
     finish_lingering(rotor, MAX_LINGERING);
-    if (!rotor->due && needs_new_file(rotor, label)) {
+    if (!rotor->due && needs_new_file(rotor)) {
         rotor->due = true;
         rotor->wants_fresh_start = true;
     }
@@ -270,8 +284,11 @@ void rotor_write(Rotor *rotor, Chunk *chunk)
 int rotor_close(Rotor *rotor)
 {
     finish_lingering(rotor, 0);
-    const int errnum =
-        rotor->current != NULL ? release(rotor, rotor->current, true) : rotor->trouble;
+    if (rotor->current != NULL)
+        release(rotor, rotor->current, true);
+    const int errnum = rotor->trouble != 0 ? rotor->trouble : rotor->sync_errnum;
+    g_free(rotor->loss);
+    g_free(rotor->path);
     retention_free(rotor->retention);
     g_free(rotor->run_id);
     g_free(rotor->boot_id);
@@ -282,6 +299,11 @@ int rotor_close(Rotor *rotor)
 bool rotor_wants_fresh_start(Rotor *rotor)
 {
     return atomic_exchange(&rotor->wants_fresh_start, false);
+}
+
+const char *rotor_loss(const Rotor *rotor)
+{
+    return rotor->loss;
 }
 
 int rotor_trouble(const Rotor *rotor)

@@ -10,6 +10,7 @@
 #include "drilltop/base/error.h"
 #include "skim.h"
 
+#define PERF_MAGIC "PERFILE2"
 #define READ_BYTES (UINT32_C(256) << 10)
 /* How far to look for a chunk in a stream whose header is not ours, before calling it foreign. */
 #define FOREIGN_SEARCH_BYTES (UINT64_C(1) << 20)
@@ -177,7 +178,7 @@ static void skip_preamble(Parser *parser)
 
 static bool read_header(Parser *parser, const char *name, GError **error)
 {
-    const bool perf = starts_with(parser, "PERFILE2");
+    const bool perf = starts_with(parser, PERF_MAGIC);
     if (parser->read_errno != 0)
         return error_set_errno(error, parser->read_errno, "cannot read %s", name);
     if (available(parser) == 0)
@@ -206,6 +207,19 @@ static bool read_header(Parser *parser, const char *name, GError **error)
                      "%s has format version %u, and this drilltop reads up to version %d; "
                      "open it with a newer drilltop",
                      name, version, FORMAT_VERSION);
+}
+
+bool parser_recognizes(int fd)
+{
+    g_autoptr(Parser) parser = g_new(Parser, 1);
+    *parser = (Parser){.fd = fd, .stop_fd = -1, .buffer = g_byte_array_new()};
+    if (starts_with(parser, PERF_MAGIC))
+        return true;
+    skip_preamble(parser);
+    if (starts_with(parser, FILE_MAGIC) && parser->skipped_bytes == 0)
+        return true;
+    parser->held = find_chunk(parser, FOREIGN_SEARCH_BYTES);
+    return parser->held != NULL;
 }
 
 static Parser *open_stream(Parser given, const char *name, GError **error)

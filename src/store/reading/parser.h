@@ -21,6 +21,9 @@ Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(c
 void parser_skim(Parser *parser, uint64_t *checked_bytes);
 void parser_free(Parser *parser);
 
+/* Whether the file is a recording, even a damaged or a newer one, or a perf.data file. */
+bool parser_recognizes(int fd);
+
 /*
  * While a file is growing, its end is only a pause: parser_next() gives NULL there and can be asked
  * again, and half a chunk waits for its other half.

@@ -3,6 +3,8 @@ core_sources += files(
   'bundler.c',
   'notice_list.c',
   'outline.c',
+  'output_file.c',
+  'overwrite.c',
   'recorder.c',
   'summarizer.c',
   'writer.c',

@@ -13,7 +13,10 @@
 #include "../format/format.h"
 #include "binder.h"
 #include "drilltop/base/error.h"
+#include "drilltop/base/path.h"
 #include "drilltop/store/channel.h"
+#include "drilltop/store/output_file.h"
+#include "drilltop/store/overwrite.h"
 
 #define QUEUE_BYTES (UINT64_C(16) << 20)
 #define STALL_CHECK_MS 100
@@ -23,8 +26,10 @@
 
 struct Recorder {
     char *name;
-    int fd;
-    Rotor *rotor; /* in place of `fd`, for a folder */
+    OutputFile *file;
+    int fd;       /* the file's */
+    Rotor *rotor; /* in place of those, for a folder */
+    bool live;    /* it writes a run's file, which others can see and harm */
     bool piped;   /* or anything else whose reader can stall */
     Channel *queue;
     GThread *thread;
@@ -41,8 +46,20 @@ static void fail(Recorder *recorder, int errnum)
     if (recorder->failure == NULL)
         recorder->failure = g_strdup_printf(
             STOPPED "cannot write %s: %s%s%s", recorder->name, g_strerror(errnum),
-            no_room && recorder->size_bytes > 0 ? "; what was written still opens" : "",
+            no_room && recorder->size_bytes > 0 && (recorder->live || recorder->rotor != NULL)
+                ? "; what was written still opens"
+                : "",
             no_room ? "; make room or record elsewhere" : "");
+}
+
+static void check_intact(Recorder *recorder)
+{
+    const char *fate = recorder->live && recorder->failure == NULL
+                           ? overwrite_detect(recorder->fd, recorder->size_bytes)
+                           : NULL;
+    if (fate != NULL)
+        recorder->failure = g_strdup_printf(
+            STOPPED "%s was %s during the run, so the recording is lost", recorder->name, fate);
 }
 
 static bool is_ready(int fd, short events, int timeout_ms)
@@ -96,6 +113,7 @@ static void write_all(Recorder *recorder, const uint8_t *bytes, size_t size_byte
 
 static bool write_chunk(Chunk *chunk, void *recorder)
 {
+    check_intact(recorder);
     write_all(recorder, chunk_bytes(chunk), chunk_size_bytes(chunk));
     return true;
 }
@@ -124,11 +142,14 @@ static gpointer run_in_folder(gpointer user)
     return NULL;
 }
 
-static Recorder *start(const char *name, int fd, Rotor *rotor)
+static Recorder *start(const char *name, OutputFile *file, bool live, Rotor *rotor)
 {
+    const int fd = file != NULL ? output_file_fd(file) : -1;
     Recorder *recorder = g_new0(Recorder, 1);
     recorder->name = g_strdup(name);
+    recorder->file = file;
     recorder->fd = fd;
+    recorder->live = live;
     recorder->rotor = rotor;
     struct stat status;
     recorder->piped = fd >= 0 && fstat(fd, &status) == 0 && !S_ISREG(status.st_mode);
@@ -137,23 +158,17 @@ static Recorder *start(const char *name, int fd, Rotor *rotor)
     return recorder;
 }
 
-/* Replacing one of its other names would delete that link from /dev. */
 bool recorder_means_standard_output(const char *path)
 {
-    static const char *const names[] = {"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", NULL};
-    return path != NULL && g_strv_contains(names, path);
-}
-
-static bool is_stream(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
+    return path != NULL && output_descriptor(path) == STDOUT_FILENO;
 }
 
 bool recorder_check(const char *path, bool overwrite, GError **error)
 {
-    if (recorder_means_standard_output(path) || is_stream(path))
+    if (output_is_stream(path))
         return true;
+    if (!overwrite_check(path, true, error))
+        return false;
     struct stat status;
     if (lstat(path, &status) == 0) {
         if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
@@ -168,31 +183,25 @@ bool recorder_check(const char *path, bool overwrite, GError **error)
            error_set_errno(error, errno, "cannot create %s", path);
 }
 
-static int open_output(const char *path, bool overwrite)
+static Recorder *open_file(const char *path, OutputKind kind, bool overwrite, GError **error)
 {
-    if (recorder_means_standard_output(path))
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    if (is_stream(path))
-        return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-    /*
-     * A new file rather than a truncated one: it gets our owner and mode, follows no link, and
-     * leaves alone anyone who is still reading the old one.
-     */
-    if (overwrite && unlink(path) != 0 && errno != ENOENT)
-        return -1;
-    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    OutputFile *file = recorder_check(path, overwrite, error)
+                           ? output_file_open(path, kind, overwrite, error)
+                           : NULL;
+    if (file == NULL)
+        return NULL;
+    return start(recorder_means_standard_output(path) ? "standard output" : path, file,
+                 kind == OUTPUT_LIVE_RECORDING && !output_is_stream(path), NULL);
 }
 
 Recorder *recorder_open(const char *path, bool overwrite, GError **error)
 {
-    if (!recorder_check(path, overwrite, error))
-        return NULL;
-    const int fd = open_output(path, overwrite);
-    if (fd < 0) {
-        error_set_errno(error, errno, "cannot create %s", path);
-        return NULL;
-    }
-    return start(recorder_means_standard_output(path) ? "standard output" : path, fd, NULL);
+    return open_file(path, OUTPUT_RECORDING, overwrite, error);
+}
+
+Recorder *recorder_open_live(const char *path, bool overwrite, GError **error)
+{
+    return open_file(path, OUTPUT_LIVE_RECORDING, overwrite, error);
 }
 
 bool recorder_means_folder(const char *path)
@@ -209,7 +218,7 @@ bool recorder_check_folder(const char *path, GError **error)
 Recorder *recorder_open_folder(const char *path, const FolderOptions *options, GError **error)
 {
     Rotor *rotor = rotor_open(path, options, error);
-    return rotor != NULL ? start(path, -1, rotor) : NULL;
+    return rotor != NULL ? start(path, NULL, false, rotor) : NULL;
 }
 
 bool recorder_wants_fresh_start(Recorder *recorder)
@@ -242,26 +251,60 @@ const char *recorder_failure(const Recorder *recorder)
     return recorder->failure;
 }
 
+const char *recorder_loss(const Recorder *recorder)
+{
+    return recorder->rotor != NULL ? rotor_loss(recorder->rotor) : NULL;
+}
+
+char *recorder_new_path(const Recorder *recorder)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", recorder->fd);
+    g_autofree char *path = recorder->live && !path_same_file(link, recorder->name)
+                                ? g_file_read_link(link, NULL)
+                                : NULL;
+    return path_same_file(link, path) ? g_steal_pointer(&path) : NULL;
+}
+
 void recorder_limit_wait(Recorder *recorder, uint64_t patience_ns, int hurry_fd)
 {
     recorder->hurry_fd = hurry_fd;
     recorder->patience_ns = patience_ns;
 }
 
+static bool pass_on_failure(const Recorder *recorder, GError **error)
+{
+    return recorder->failure == NULL ||
+           error_set(error, ERROR_FAILED, "%s", recorder->failure + strlen(STOPPED));
+}
+
+static bool close_file(Recorder *recorder, GError **error)
+{
+    check_intact(recorder);
+    if (pass_on_failure(recorder, error))
+        return output_file_commit(recorder->file, error);
+    output_file_discard(recorder->file, error);
+    return false;
+}
+
+static bool close_folder(Recorder *recorder, GError **error)
+{
+    rotor_check_intact(recorder->rotor);
+    g_autofree char *loss = g_strdup(rotor_loss(recorder->rotor));
+    const int errnum = rotor_close(recorder->rotor);
+    if (errnum != 0)
+        fail(recorder, errnum);
+    return pass_on_failure(recorder, error) &&
+           (loss == NULL || error_set(error, ERROR_FAILED, "%s", loss));
+}
+
 bool recorder_close(Recorder *recorder, GError **error)
 {
     channel_close(recorder->queue);
     g_thread_join(recorder->thread);
-    /* NFS and thin volumes report a full disk only now. */
-    if (recorder->rotor == NULL && close(recorder->fd) != 0)
-        fail(recorder, errno);
-    const int errnum = recorder->rotor != NULL ? rotor_close(recorder->rotor) : 0;
-    if (errnum != 0)
-        fail(recorder, errnum);
-
-    g_autofree char *failure = recorder->failure;
+    const bool saved = (recorder->rotor != NULL ? close_folder : close_file)(recorder, error);
     channel_free(recorder->queue);
+    g_free(recorder->failure);
     g_free(recorder->name);
     g_free(recorder);
-    return failure == NULL || error_set(error, ERROR_FAILED, "%s", failure + strlen(STOPPED));
+    return saved;
 }

@@ -16,6 +16,8 @@ static void draw(View *view, App *app, Rect area)
     const Recorder *recorder = app->options->recorder;
     if (recorder != NULL && recorder_failure(recorder) != NULL)
         add_message(pager, canvas, ROLE_DANGER, recorder_failure(recorder));
+    if (recorder != NULL && recorder_loss(recorder) != NULL)
+        add_message(pager, canvas, ROLE_DANGER, recorder_loss(recorder));
     for (const GList *line = app->news.lines.head; line != NULL; line = line->next)
         add_message(pager, canvas, ROLE_WARNING, line->data);
     app->news.unread = 0;
