@@ -4,7 +4,7 @@
 
 #include "drilltop/base/clock.h"
 
-double counter_change(Counter *counter, uint64_t value, uint64_t now_ns)
+double counter_change(Counter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
 {
     const Counter before = *counter;
     counter->value = value;
@@ -20,12 +20,20 @@ double counter_change(Counter *counter, uint64_t value, uint64_t now_ns)
         if (value >= before.fell_from)
             return NAN;
     }
-    return (double)(value - before.value);
+    /* Some drivers update their counters only once a second, however short the interval. */
+    const double elapsed_s = fmax(1, (double)(now_ns - before.time_ns) / (double)NS_PER_S);
+    const double change = (double)(value - before.value);
+    return change <= max_per_s * elapsed_s ? change : NAN;
 }
 
-double counter_rate(Counter *counter, uint64_t value, uint64_t now_ns)
+double counter_rate(Counter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
 {
     const uint64_t elapsed_ns = now_ns - counter->time_ns;
-    const double change = counter_change(counter, value, now_ns);
+    const double change = counter_change(counter, value, now_ns, max_per_s);
     return elapsed_ns > 0 ? change * (double)NS_PER_S / (double)elapsed_ns : NAN;
+}
+
+double counter_sum(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
 }

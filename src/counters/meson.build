@@ -3,6 +3,7 @@ core_sources += files(
   'counter.c',
   'counters.c',
   'hwmon.c',
+  'interface.c',
   'procfile.c',
   'roster.c',
   'sheet.c',

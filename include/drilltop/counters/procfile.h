@@ -1,4 +1,4 @@
-/* The kernel's text files that libproc2 does not read for us. */
+/* The kernel's text files that libproc2 does not read, or reads wrongly. */
 #pragma once
 
 #include <glib.h>
@@ -14,10 +14,16 @@ void procfile_close(ProcFile *file);
 /* Its whole text as of now, for the caller to cut up until the next read. NULL sets errno. */
 char *procfile_read(ProcFile *file);
 
-/* Parses the first `count` numbers of a line; false where it has fewer. */
+/* Parses the first `count` numbers of a line; false where it has fewer that fit a uint64_t. */
 bool procfile_parse_numbers(const char *line, uint64_t *numbers, size_t count);
 /* Parses the number behind the first `label`. Returns the text from there on, or NULL for none. */
 const char *procfile_number_after(const char *text, const char *label, uint64_t *number);
+/* Parses the number in the line that starts with `name`, as in "MemFree:  12 kB" or "pgfault 7". */
+bool procfile_field(const char *text, const char *name, uint64_t *number);
+
+/* The text of a small file without its outer spaces, for the caller to free; or NULL. */
+char *procfile_text(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
+bool procfile_exists(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 
 /*
  * The number in the file `name` of a CPU's sysfs folder. It is opened anew each time: these files
@@ -26,5 +32,5 @@ const char *procfile_number_after(const char *text, const char *label, uint64_t 
 bool procfile_cpu_number(uint32_t cpu, const char *name, uint64_t *number);
 /* One more than the highest number that a CPU can have. */
 uint32_t procfile_cpu_limit(void);
-/* Whether any CPU has such a file. */
+/* Whether any CPU has such a file. It reads none. */
 bool procfile_any_cpu_has(const char *name);

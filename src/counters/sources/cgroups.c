@@ -176,8 +176,9 @@ static void poll_charted(const Cgroups *cgroups, Sheet *sheet, Charted *charted)
     for (size_t i = 0; i < FORM_COUNT; i++) {
         if (!look.has[i])
             continue;
-        double percent =
-            counter_rate(&charted->counters[i], look.totals_us[i], sheet->now_ns) / 1e4;
+        double percent = counter_rate(&charted->counters[i], look.totals_us[i], sheet->now_ns,
+                                      COUNTER_MAX_EVENTS) /
+                         1e4;
         /* Throttled time is summed over CPUs, so it alone can pass 100%. */
         if (i != THROTTLED && percent > 100)
             percent = 100;

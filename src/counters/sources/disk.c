@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "../counter.h"
 #include "../roster.h"
@@ -30,6 +29,21 @@ enum {
     COLUMNS,
 };
 
+static const double max_per_s[COLUMNS] = {
+    [READS] = 1e9,
+    [READ_SECTORS] = COUNTER_MAX_BYTES / SECTOR_BYTES,
+    [READ_MS] = 1e9,
+    [WRITES] = 1e9,
+    [WRITE_SECTORS] = COUNTER_MAX_BYTES / SECTOR_BYTES,
+    [WRITE_MS] = 1e9,
+    /* Some kernels add the time of a request only when it ends, which can take a while. */
+    [BUSY_MS] = 1e5,
+};
+
+/* Devices that keep their data in memory, in a file or on other devices. ZFS names its volumes zd.
+ */
+#define LAYER_NAMES "^(loop|z?ram|zd|md|dm-|bcache|drbd)[0-9]|^md_"
+
 static const MetricForm total_forms[] = {
     {"disk.throughput", "Disk throughput", "blocked", UNIT_BYTES_PER_SECOND, 0},
     {"disk.utilization", "Busiest disk", "blocked", UNIT_PERCENT, 0},
@@ -52,6 +66,7 @@ typedef enum {
 typedef struct {
     Device device;
     Role role;
+    char namespace[32]; /* for a path of NVMe multipath, such as nvme0c1n2, this is nvme0n2 */
     Counter counters[COLUMNS];
 } Disk;
 
@@ -61,10 +76,12 @@ typedef struct {
     Metric *totals;
 } Disks;
 
+/* A whole disk's part in the totals of one poll. */
 typedef struct {
+    const char *name;
     double throughput;
     double utilization;
-} Totals;
+} Load;
 
 static void *disk_open(Sheet *sheet)
 {
@@ -88,36 +105,44 @@ static void disk_close(void *state)
     g_free(disks);
 }
 
+/* For containers that hide /sys: sda1 belongs to sda, and nvme0n1p1 to nvme0n1. */
+static bool is_named_as_partition(const char *name, const char *disk_name)
+{
+    if (*disk_name == '\0' || !g_str_has_prefix(name, disk_name))
+        return false;
+    const char *number = name + strlen(disk_name);
+    if (g_ascii_isdigit(number[-1]) && *number++ != 'p')
+        return false;
+    return g_ascii_string_to_unsigned(number, 10, 1, UINT32_MAX, NULL, NULL);
+}
+
 static Role find_role(const char *name)
 {
     g_autofree char *entry = g_strdelimit(g_strdup(name), "/", '!');
-    g_autofree char *partition = g_strdup_printf("/sys/class/block/%s/partition", entry);
-    if (access(partition, F_OK) == 0)
+    if (procfile_exists("/sys/class/block/%s/partition", entry))
         return ROLE_PARTITION;
-
     g_autofree char *slaves_path = g_strdup_printf("/sys/class/block/%s/slaves", entry);
     g_autoptr(GDir) slaves = g_dir_open(slaves_path, 0, NULL);
     const bool layer = (slaves != NULL && g_dir_read_name(slaves) != NULL) ||
-                       g_str_has_prefix(name, "loop") || g_str_has_prefix(name, "zram") ||
-                       g_str_has_prefix(name, "ram");
+                       g_regex_match_simple(LAYER_NAMES, name, G_REGEX_RAW, 0);
     return layer ? ROLE_LAYER : ROLE_DISK;
 }
 
-static void add_disk(Disk *disk, const char *name, const uint64_t *columns, Totals *totals,
-                     Sheet *sheet)
+/* A path's name is its namespace's, with "c" and the controller's number in the middle. */
+static void find_namespace(Disk *disk, const char *name)
 {
-    double rates[COLUMNS];
-    for (size_t i = 0; i < COLUMNS; i++)
-        rates[i] = counter_rate(&disk->counters[i], columns[i], sheet->now_ns);
+    const char *controller = g_str_has_prefix(name, "nvme") ? strchr(name, 'c') : NULL;
+    const char *rest = controller != NULL ? strchr(controller, 'n') : NULL;
+    if (rest != NULL)
+        g_snprintf(disk->namespace, sizeof disk->namespace, "%.*s%s", (int)(controller - name),
+                   name, rest);
+}
 
-    if (disk->role == ROLE_UNUSED && (columns[READS] | columns[WRITES] | columns[BUSY_MS]) != 0)
-        disk->role = find_role(name);
-    if (disk->role == ROLE_UNUSED || disk->role == ROLE_PARTITION)
-        return;
+static Load add_disk(Disk *disk, const char *name, const double *rates, Sheet *sheet)
+{
     if (disk->device.metrics == NULL)
         disk->device.metrics =
             sheet_make_metrics(sheet, disk_forms, G_N_ELEMENTS(disk_forms), name);
-
     const double requests = rates[READS] + rates[WRITES];
     const double utilization = rates[BUSY_MS] > 1000 ? 100 : rates[BUSY_MS] / 10;
     const double values[G_N_ELEMENTS(disk_forms)] = {
@@ -128,12 +153,25 @@ static void add_disk(Disk *disk, const char *name, const uint64_t *columns, Tota
         utilization,
     };
     sheet_add(sheet, disk->device.metrics, values, G_N_ELEMENTS(values));
+    return (Load){name, counter_sum(values[0], values[1]), utilization};
+}
 
-    if (disk->role == ROLE_DISK) {
-        totals->throughput += values[0] + values[1];
-        if (isnan(utilization) || utilization > totals->utilization)
-            totals->utilization = utilization;
+/*
+ * NVMe multipath counts each request on the path that it took, and from Linux 6.2 on its namespace
+ * too. So a namespace is left out wherever one of its paths is counted.
+ */
+static void add_totals(const Disks *disks, const GArray *loads, GHashTable *namespaces,
+                       Sheet *sheet)
+{
+    double throughput = loads->len > 0 ? NAN : 0;
+    double utilization = throughput;
+    for (guint i = 0; i < loads->len; i++) {
+        const Load *load = &g_array_index(loads, Load, i);
+        if (!g_hash_table_contains(namespaces, load->name))
+            throughput = counter_sum(throughput, load->throughput);
+        utilization = fmax(utilization, load->utilization);
     }
+    sheet_add(sheet, disks->totals, (const double[]){throughput, utilization}, 2);
 }
 
 static void disk_poll(void *state, Sheet *sheet)
@@ -144,17 +182,41 @@ static void disk_poll(void *state, Sheet *sheet)
         sheet_unreadable(sheet, PATH, errno);
         return;
     }
-    Totals totals = {0};
+    g_autoptr(GArray) loads = g_array_new(false, false, sizeof(Load));
+    g_autoptr(GHashTable) namespaces = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *disk_name = ""; /* partitions are listed right after their disk */
     for (char *line; (line = strsep(&text, "\n")) != NULL;) {
         line += strspn(line, " 0123456789"); /* the major and minor numbers */
         const char *name = strsep(&line, " ");
+        if (is_named_as_partition(name, disk_name))
+            continue;
+        disk_name = name;
         uint64_t columns[COLUMNS];
-        if (line != NULL && procfile_parse_numbers(line, columns, COLUMNS))
-            add_disk(roster_attend(disks->roster, name, sizeof(Disk)), name, columns, &totals,
-                     sheet);
+        if (line == NULL || !procfile_parse_numbers(line, columns, COLUMNS)) {
+            if (*name != '\0') /* with no other disk, the totals are unknown and not zero */
+                g_array_append_vals(loads, &(Load){name, NAN, NAN}, 1);
+            continue;
+        }
+
+        Disk *disk = roster_attend(disks->roster, name, sizeof(Disk));
+        double rates[COLUMNS];
+        for (size_t i = 0; i < COLUMNS; i++)
+            rates[i] = counter_rate(&disk->counters[i], columns[i], sheet->now_ns, max_per_s[i]);
+        if (disk->role == ROLE_UNUSED &&
+            (columns[READS] | columns[WRITES] | columns[BUSY_MS]) != 0) {
+            disk->role = find_role(name);
+            find_namespace(disk, name);
+        }
+        if (disk->role == ROLE_UNUSED || disk->role == ROLE_PARTITION)
+            continue;
+        const Load load = add_disk(disk, name, rates, sheet);
+        if (disk->role == ROLE_DISK) {
+            g_array_append_val(loads, load);
+            g_hash_table_add(namespaces, disk->namespace);
+        }
     }
+    add_totals(disks, loads, namespaces, sheet);
     roster_sweep(disks->roster);
-    sheet_add(sheet, disks->totals, (const double[]){totals.throughput, totals.utilization}, 2);
 }
 
 const Source disk_source = {disk_open, disk_poll, disk_close, 0};

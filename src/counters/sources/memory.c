@@ -1,8 +1,15 @@
-/* How memory and swap are used. */
+/*
+ * How memory and swap are used. /proc/meminfo is parsed here, since libproc2 takes a MemAvailable
+ * of zero for a missing one, and puts the kernel's reserves in its place.
+ */
 #include <errno.h>
-#include <libproc2/meminfo.h>
+#include <math.h>
 
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
+
+#define PATH "/proc/meminfo"
+#define ARC_PATH "/proc/spl/kstat/zfs/arcstats"
 
 static const MetricForm forms[] = {
     {"mem.used", "Memory used", "faults", UNIT_BYTES, 0},
@@ -14,48 +21,87 @@ static const MetricForm forms[] = {
 };
 
 typedef struct {
-    struct meminfo_info *info;
+    ProcFile *file;
     Metric *metrics;
 } Memory;
 
 static void *memory_open(Sheet *sheet)
 {
-    struct meminfo_info *info = NULL;
-    const int result = procps_meminfo_new(&info);
-    if (result < 0) {
-        sheet_unreadable(sheet, "/proc/meminfo", -result);
+    ProcFile *file = procfile_open(PATH);
+    if (file == NULL) {
+        sheet_unreadable(sheet, PATH, errno);
         return NULL;
     }
     Memory *memory = g_new(Memory, 1);
-    *memory = (Memory){info, sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), NULL)};
+    *memory = (Memory){file, sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), NULL)};
     return memory;
 }
 
 static void memory_close(void *state)
 {
     Memory *memory = state;
-    procps_meminfo_unref(&memory->info);
+    procfile_close(memory->file);
     g_free(memory->metrics);
     g_free(memory);
+}
+
+/* NaN where the field is missing or holds more than is possible. */
+static double field_bytes(const char *text, const char *name, double max_bytes)
+{
+    uint64_t kib;
+    if (!procfile_field(text, name, &kib) || (double)kib * 1024 > max_bytes)
+        return NAN;
+    return (double)kib * 1024;
+}
+
+/*
+ * What ZFS would give back of its cache, the ARC, which the kernel counts as neither cache nor
+ * available. A container sees its host's ARC beside its own memory, and then it does not fit.
+ */
+static double shrinkable_arc_bytes(double occupied_bytes)
+{
+    g_autofree char *text = procfile_text(ARC_PATH);
+    uint64_t size[2]; /* a line is the name, a type and the value */
+    uint64_t least[2];
+    const char *size_line = text != NULL ? procfile_number_after(text, "\nsize ", size) : NULL;
+    const char *least_line = text != NULL ? procfile_number_after(text, "\nc_min ", least) : NULL;
+    if (size_line == NULL || least_line == NULL || !procfile_parse_numbers(size_line, size, 2) ||
+        !procfile_parse_numbers(least_line, least, 2) || (double)size[1] > occupied_bytes)
+        return 0;
+    return fmax(0, (double)size[1] - (double)least[1]);
 }
 
 static void memory_poll(void *state, Sheet *sheet)
 {
     Memory *memory = state;
-    enum meminfo_item items[G_N_ELEMENTS(forms)] = {
-        MEMINFO_MEM_USED,  MEMINFO_MEM_AVAILABLE, MEMINFO_MEM_CACHED_ALL,
-        MEMINFO_MEM_DIRTY, MEMINFO_SWAP_USED,     MEMINFO_SWAP_FREE,
-    };
-    const struct meminfo_stack *row =
-        procps_meminfo_select(memory->info, items, G_N_ELEMENTS(items));
-    if (row == NULL) {
-        sheet_unreadable(sheet, "/proc/meminfo", errno);
+    const char *text = procfile_read(memory->file);
+    if (text == NULL) {
+        sheet_unreadable(sheet, PATH, errno);
         return;
     }
-    double bytes[G_N_ELEMENTS(forms)];
-    for (size_t i = 0; i < G_N_ELEMENTS(bytes); i++)
-        bytes[i] = (double)row->head[i].result.ul_int * 1024;
-    sheet_add(sheet, memory->metrics, bytes, G_N_ELEMENTS(bytes));
+    const double max_bytes = 0x1p52; /* all that x86-64 and arm64 can address */
+    const double total = field_bytes(text, "MemTotal", max_bytes);
+    if (isnan(total))
+        sheet_unreadable(sheet, PATH, ENODATA);
+    const double unused = field_bytes(text, "MemFree", total);
+    const double arc = shrinkable_arc_bytes(total - unused);
+    const double cache =
+        field_bytes(text, "Cached", total) + field_bytes(text, "SReclaimable", total);
+
+    double available = field_bytes(text, "MemAvailable", max_bytes);
+    if (available > total) /* some containers show the host's figure */
+        available = unused + cache;
+    available += arc;
+    if (available > total)
+        available = total;
+
+    const double swap = field_bytes(text, "SwapTotal", max_bytes);
+    const double swap_free = field_bytes(text, "SwapFree", swap);
+    const double values[G_N_ELEMENTS(forms)] = {
+        total - available, available, cache + arc, field_bytes(text, "Dirty", total),
+        swap - swap_free,  swap_free,
+    };
+    sheet_add(sheet, memory->metrics, values, G_N_ELEMENTS(values));
 }
 
 const Source memory_source = {memory_open, memory_poll, memory_close, 0};

@@ -1,14 +1,18 @@
 /* The interfaces of drilltop's own network namespace. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "../counter.h"
+#include "../interface.h"
 #include "../roster.h"
 #include "../source.h"
 #include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/net/dev"
+#define MAX_PACKETS_PER_S 1e9
+/* An interface can join or leave a bond or a bridge at any time. */
+#define KIND_PERIOD_NS (5 * NS_PER_S)
 
 /* The columns after the name. */
 enum {
@@ -35,7 +39,8 @@ static const MetricForm forms[] = {
 
 typedef struct {
     Device device;
-    bool hardware;
+    InterfaceKind kind;
+    uint64_t kind_ns; /* when that was found */
     Counter counters[COLUMNS];
 } Interface;
 
@@ -43,13 +48,13 @@ typedef struct {
     ProcFile *file;
     Roster *roster;
     Metric *total;
+    bool has_hardware; /* at the last poll */
 } Net;
 
-/* Bridges, bonds and tunnels repeat the hardware's bytes. In a container they are all there is. */
+/* The sum over the outermost kind of interface that was seen so far. */
 typedef struct {
-    bool any_hardware;
-    double hardware;
-    double software;
+    InterfaceKind kind;
+    double bytes_per_s;
 } Traffic;
 
 static void *net_open(Sheet *sheet)
@@ -60,7 +65,7 @@ static void *net_open(Sheet *sheet)
         return NULL;
     }
     Net *net = g_new(Net, 1);
-    *net = (Net){file, roster_new(), sheet_make_metrics(sheet, &total_form, 1, NULL)};
+    *net = (Net){file, roster_new(), sheet_make_metrics(sheet, &total_form, 1, NULL), false};
     return net;
 }
 
@@ -73,20 +78,21 @@ static void net_close(void *state)
     g_free(net);
 }
 
-static void add_interface(Interface *interface, const char *name, const uint64_t *columns,
-                          Traffic *traffic, Sheet *sheet)
+static void add_interface(Net *net, const char *name, const uint64_t *columns, Traffic *traffic,
+                          Sheet *sheet)
 {
+    Interface *interface = roster_attend(net->roster, name, sizeof(Interface));
     double rates[COLUMNS];
     bool used = false;
     for (size_t i = 0; i < COLUMNS; i++) {
-        rates[i] = counter_rate(&interface->counters[i], columns[i], sheet->now_ns);
+        const double max_per_s =
+            i == RX_BYTES || i == TX_BYTES ? COUNTER_MAX_BYTES : MAX_PACKETS_PER_S;
+        rates[i] = counter_rate(&interface->counters[i], columns[i], sheet->now_ns, max_per_s);
         used |= columns[i] != 0;
     }
     if (interface->device.metrics == NULL) {
         if (!used)
             return;
-        g_autofree char *device = g_strdup_printf("/sys/class/net/%s/device", name);
-        interface->hardware = access(device, F_OK) == 0;
         interface->device.metrics = sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), name);
     }
 
@@ -99,11 +105,19 @@ static void add_interface(Interface *interface, const char *name, const uint64_t
     };
     sheet_add(sheet, interface->device.metrics, values, G_N_ELEMENTS(values));
 
-    traffic->any_hardware |= interface->hardware;
-    if (interface->hardware)
-        traffic->hardware += rates[RX_BYTES] + rates[TX_BYTES];
-    else if (strcmp(name, "lo") != 0)
-        traffic->software += rates[RX_BYTES] + rates[TX_BYTES];
+    /* Beside hardware, a host's many veths and tunnels cannot come to count. */
+    const bool may_count = !net->has_hardware || interface->kind == INTERFACE_HARDWARE ||
+                           interface->kind == INTERFACE_LAYERED;
+    if (interface->kind_ns == 0 ||
+        (may_count && source_is_due(interface->kind_ns, KIND_PERIOD_NS, sheet->now_ns))) {
+        interface->kind = interface_kind(name);
+        interface->kind_ns = sheet->now_ns;
+    }
+    if (interface->kind < traffic->kind)
+        *traffic = (Traffic){interface->kind, NAN};
+    if (interface->kind == traffic->kind && interface->kind != INTERFACE_LOOPBACK)
+        traffic->bytes_per_s =
+            counter_sum(traffic->bytes_per_s, counter_sum(rates[RX_BYTES], rates[TX_BYTES]));
 }
 
 static void net_poll(void *state, Sheet *sheet)
@@ -114,17 +128,19 @@ static void net_poll(void *state, Sheet *sheet)
         sheet_unreadable(sheet, PATH, errno);
         return;
     }
-    Traffic traffic = {0};
+    Traffic traffic = {INTERFACE_LOOPBACK, 0};
     for (char *line; (line = strsep(&text, "\n")) != NULL;) {
         line += strspn(line, " ");
         const char *name = strsep(&line, ":"); /* the kernel allows no colon in a name */
         uint64_t columns[COLUMNS];
         if (line != NULL && procfile_parse_numbers(line, columns, COLUMNS))
-            add_interface(roster_attend(net->roster, name, sizeof(Interface)), name, columns,
-                          &traffic, sheet);
+            add_interface(net, name, columns, &traffic, sheet);
+        else if (line != NULL && traffic.kind == INTERFACE_LOOPBACK)
+            traffic.bytes_per_s = NAN; /* with no other interface, the total is unknown */
     }
     roster_sweep(net->roster);
-    sheet_add(sheet, net->total, traffic.any_hardware ? &traffic.hardware : &traffic.software, 1);
+    net->has_hardware = traffic.kind == INTERFACE_HARDWARE;
+    sheet_add(sheet, net->total, &traffic.bytes_per_s, 1);
 }
 
 const Source net_source = {net_open, net_poll, net_close, 0};

@@ -1,10 +1,18 @@
-/* Page faults, swapping and OOM kills. */
+/*
+ * Page faults, swapping and OOM kills. /proc/vmstat is parsed here, since libproc2 reads only its
+ * first page, and gives zero for a counter that it did not find.
+ */
 #include <errno.h>
-#include <libproc2/vmstat.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "../counter.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
+
+#define PATH "/proc/vmstat"
+#define MAX_PAGES_PER_S 1e9
+#define MAX_KILLS_PER_S 1e5
 
 enum {
     FAULTS,
@@ -14,6 +22,8 @@ enum {
     OOM_KILLS,
     ITEMS
 };
+
+static const char *const fields[ITEMS] = {"pgfault", "pgmajfault", "pswpin", "pswpout", "oom_kill"};
 
 static const MetricForm forms[] = {
     {"mem.page_faults", "Page faults", "faults", UNIT_PER_SECOND, 0},
@@ -25,21 +35,20 @@ static const MetricForm forms[] = {
 };
 
 typedef struct {
-    struct vmstat_info *info;
+    ProcFile *file;
     Metric *metrics;
     Counter counters[ITEMS];
 } Paging;
 
 static void *paging_open(Sheet *sheet)
 {
-    struct vmstat_info *info = NULL;
-    const int result = procps_vmstat_new(&info);
-    if (result < 0) {
-        sheet_unreadable(sheet, "/proc/vmstat", -result);
+    ProcFile *file = procfile_open(PATH);
+    if (file == NULL) {
+        sheet_unreadable(sheet, PATH, errno);
         return NULL;
     }
     Paging *paging = g_new0(Paging, 1);
-    paging->info = info;
+    paging->file = file;
     paging->metrics = sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), NULL);
     return paging;
 }
@@ -47,7 +56,7 @@ static void *paging_open(Sheet *sheet)
 static void paging_close(void *state)
 {
     Paging *paging = state;
-    procps_vmstat_unref(&paging->info);
+    procfile_close(paging->file);
     g_free(paging->metrics);
     g_free(paging);
 }
@@ -55,28 +64,29 @@ static void paging_close(void *state)
 static void paging_poll(void *state, Sheet *sheet)
 {
     Paging *paging = state;
-    enum vmstat_item items[ITEMS] = {VMSTAT_PGFAULT, VMSTAT_PGMAJFAULT, VMSTAT_PSWPIN,
-                                     VMSTAT_PSWPOUT, VMSTAT_OOM_KILL};
-    const struct vmstat_stack *row = procps_vmstat_select(paging->info, items, ITEMS);
-    /* The library gives zero for a line that it did not find, and no running system has that. */
-    if (row == NULL || row->head[FAULTS].result.ul_int == 0) {
-        sheet_unreadable(sheet, "/proc/vmstat", row == NULL ? errno : ENODATA);
+    const char *text = procfile_read(paging->file);
+    if (text == NULL) {
+        sheet_unreadable(sheet, PATH, errno);
         return;
     }
 
-    double rates[OOM_KILLS];
-    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
-        rates[i] = counter_rate(&paging->counters[i], row->head[i].result.ul_int, sheet->now_ns);
-    const uint64_t kills = row->head[OOM_KILLS].result.ul_int;
+    double items[ITEMS];
+    for (size_t i = 0; i < ITEMS; i++) {
+        uint64_t count;
+        if (!procfile_field(text, fields[i], &count)) {
+            sheet_unreadable(sheet, PATH, ENODATA);
+            items[i] = NAN;
+        } else if (i == OOM_KILLS) {
+            items[i] = counter_change(&paging->counters[i], count, sheet->now_ns, MAX_KILLS_PER_S);
+        } else {
+            items[i] = counter_rate(&paging->counters[i], count, sheet->now_ns, MAX_PAGES_PER_S);
+        }
+    }
     /* A major fault is counted when it starts, and among all faults only when it ends. */
-    const double minor = rates[FAULTS] - rates[MAJOR_FAULTS];
+    const double minor = items[FAULTS] - items[MAJOR_FAULTS];
     const double values[G_N_ELEMENTS(forms)] = {
-        rates[FAULTS],
-        minor < 0 ? 0 : minor,
-        rates[MAJOR_FAULTS],
-        counter_change(&paging->counters[OOM_KILLS], kills, sheet->now_ns),
-        rates[SWAP_IN] * getpagesize(),
-        rates[SWAP_OUT] * getpagesize(),
+        items[FAULTS],    minor < 0 ? 0 : minor,          items[MAJOR_FAULTS],
+        items[OOM_KILLS], items[SWAP_IN] * getpagesize(), items[SWAP_OUT] * getpagesize(),
     };
     sheet_add(sheet, paging->metrics, values, G_N_ELEMENTS(values));
 }

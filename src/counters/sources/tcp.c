@@ -59,7 +59,7 @@ static void tcp_poll(void *state, Sheet *sheet)
         sheet_unreadable(sheet, PATH, text == NULL ? errno : ENODATA);
         return;
     }
-    const double rate = counter_rate(&tcp->retransmits, count, sheet->now_ns);
+    const double rate = counter_rate(&tcp->retransmits, count, sheet->now_ns, COUNTER_MAX_EVENTS);
     sheet_add(sheet, tcp->metric, &rate, 1);
 }
 

@@ -1,9 +1,12 @@
-/* How often CPUs were slowed for heat, which Intel's report. */
+/* How often CPUs were slowed for heat, which Intel's report. Reading the counts interrupts no CPU.
+ */
 #include <math.h>
 
 #include "../counter.h"
 #include "../source.h"
 #include "drilltop/counters/procfile.h"
+
+#define MAX_EVENTS_PER_S 1e6
 
 static const MetricForm forms[] = {
     {"cpu.throttle.core", "Core throttling", "cpu", UNIT_PER_SECOND, 1},
@@ -49,8 +52,8 @@ static void throttle_poll(void *state, Sheet *sheet)
         for (uint32_t cpu = 0; cpu < throttle->cpu_limit; cpu++) {
             uint64_t count;
             if (procfile_cpu_number(cpu, file_names[level], &count))
-                highest = fmax(highest,
-                               counter_rate(&throttle->counters[cpu][level], count, sheet->now_ns));
+                highest = fmax(highest, counter_rate(&throttle->counters[cpu][level], count,
+                                                     sheet->now_ns, MAX_EVENTS_PER_S));
         }
         sheet_add(sheet, &throttle->metrics[level], &highest, 1);
     }

@@ -52,7 +52,7 @@ void machine_begin(void)
     machine_write("/proc/cpuinfo", "\n");
     machine_write("/proc/loadavg", "0.00 0.00 0.00 1/1 1\n");
     machine_write("/proc/meminfo", "MemTotal: 1 kB\n");
-    machine_write("/proc/vmstat", "pgfault 1\n");
+    machine_write("/proc/vmstat", "pswpin 0\npswpout 0\npgfault 1\npgmajfault 0\noom_kill 0\n");
     machine_write("/proc/diskstats", "\n");
     machine_write("/proc/net/dev", "\n");
     machine_write("/proc/net/snmp", "Tcp: RetransSegs\nTcp: 0\n");

@@ -16,7 +16,7 @@ static void check_steps(const Step *steps, size_t count)
 {
     Counter counter = {0};
     for (size_t i = 0; i < count; i++) {
-        const double rate = counter_rate(&counter, steps[i].value, (i + 1) * NS_PER_S);
+        const double rate = counter_rate(&counter, steps[i].value, (i + 1) * NS_PER_S, 1e6);
         assert_int_equal(isnan(rate) ? GAP : llround(rate), steps[i].rate);
     }
 }
@@ -50,11 +50,17 @@ static void test_a_false_zero_gives_no_spike(G_GNUC_UNUSED void **state)
     CHECK_STEPS({900000, GAP}, {0, GAP}, {0, 0}, {900030, GAP}, {900040, 10});
 }
 
+static void test_an_impossible_leap_is_a_gap(G_GNUC_UNUSED void **state)
+{
+    CHECK_STEPS({10, GAP}, {5000010, GAP}, {5000040, 30});
+    CHECK_STEPS({10, GAP}, {UINT64_MAX, GAP}, {50, GAP}, {70, 20});
+}
+
 static void test_a_missed_poll_does_not_double_the_rate(G_GNUC_UNUSED void **state)
 {
     Counter counter = {0};
-    counter_rate(&counter, 0, NS_PER_S);
-    assert_int_equal(llround(counter_rate(&counter, 200, 3 * NS_PER_S)), 100);
+    counter_rate(&counter, 0, NS_PER_S, 1e6);
+    assert_int_equal(llround(counter_rate(&counter, 200, 3 * NS_PER_S, 1e6)), 100);
 }
 
 int main(void)
@@ -65,6 +71,7 @@ int main(void)
         cmocka_unit_test(test_passing_32_bits_is_no_wrap),
         cmocka_unit_test(test_rates_resume_after_a_reset),
         cmocka_unit_test(test_a_false_zero_gives_no_spike),
+        cmocka_unit_test(test_an_impossible_leap_is_a_gap),
         cmocka_unit_test(test_a_missed_poll_does_not_double_the_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

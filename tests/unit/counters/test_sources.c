@@ -64,9 +64,36 @@ static void test_cpu_time_that_falls_or_stands_still(G_GNUC_UNUSED void **state)
     machine_poll(); /* no tick */
     assert_value("cpu.busy", 50);
     poll_cpus("cpu0 60 0 0 180 30 0 0 3 0 0"); /* steal falls, as after a migration */
-    assert_gap("cpu.busy");
+    assert_gap("cpu.steal");
+    assert_value("cpu.busy", 50);
     poll_cpus("cpu0 61 0 0 180 30 0 0 3 0 0");
     assert_value("cpu.busy", 100);
+}
+
+static void test_a_faulty_kind_of_cpu_time_costs_only_its_chart(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    write_cpus("cpu0 0 0 0 100 900 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0 0 0");
+    machine_start(NS_PER_S);
+    poll_cpus("cpu0 20 0 0 180 900 0 0 1844674407370 0 0\ncpu1 40 0 0 50 0 0 0 10 0 0");
+    assert_gap("cpu.0.steal");
+    assert_value("cpu.0.busy", 20);
+    assert_value("cpu.busy", 35);
+    assert_value("cpu.steal", 5);
+    poll_cpus("cpu0 40 0 0 250 3 0 0 1844674407370 0 0\ncpu1 4 0 10 110 0 0 0 10 0 0");
+    assert_gap("cpu.0.iowait");
+    assert_value("cpu.0.busy", 20);
+    assert_gap("cpu.1.user");
+    assert_value("cpu.1.system", 10);
+    assert_value("cpu.1.busy", 40);
+    machine_poll(); /* a whole second without a tick */
+    assert_gap("cpu.busy");
+
+    machine_write("/proc/stat", "cpu 1 1 1 1 1 1 1 1 0 0\nintr 5\nprocs_blocked 4294967295\n");
+    machine_poll();
+    assert_gap("sched.blocked");
+    assert_gap("sched.context_switches");
+    assert_value("sched.interrupts", 4);
 }
 
 static void test_scheduler(G_GNUC_UNUSED void **state)
@@ -118,6 +145,69 @@ static void test_memory_and_paging(G_GNUC_UNUSED void **state)
     assert_value("swap.out", 3 * getpagesize());
 }
 
+static void poll_memory(const char *available_kib)
+{
+    machine_write("/proc/meminfo",
+                  "MemTotal: 1000 kB\nMemFree: 30 kB\nMemAvailable: %s kB\n"
+                  "SwapCached: 1 kB\nCached: 50 kB\nDirty: 7 kB\nSReclaimable: 20 kB\n",
+                  available_kib);
+    machine_poll();
+}
+
+static void test_available_memory_that_is_zero_or_wrong(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    machine_start(NS_PER_S);
+    poll_memory("0");
+    assert_value("mem.available", 0);
+    assert_value("mem.used", 1000 * 1024);
+    poll_memory("64000"); /* the host's, in a container */
+    assert_value("mem.used", 900 * 1024);
+    poll_memory("-4");
+    assert_gap("mem.used");
+    assert_gap("swap.used");
+    assert_value("mem.dirty", 7 * 1024);
+}
+
+static void write_arc(uint32_t size_kib)
+{
+    machine_write("/proc/spl/kstat/zfs/arcstats",
+                  "name type data\nc_min    4    %u\n"
+                  "l2_size  4    9\nsize     4    %u\n",
+                  100 * 1024, size_kib * 1024);
+}
+
+static void test_the_arc_of_zfs_is_cache_down_to_its_minimum(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    machine_start(NS_PER_S);
+    write_arc(700);
+    poll_memory("80");
+    assert_value("mem.used", 320 * 1024);
+    assert_value("mem.available", 680 * 1024);
+    assert_value("mem.cache", 670 * 1024);
+    write_arc(60);
+    poll_memory("80");
+    assert_value("mem.used", 920 * 1024);
+    write_arc(64000); /* the host's, in a container */
+    poll_memory("80");
+    assert_value("mem.used", 920 * 1024);
+}
+
+static void test_paging_counters_that_come_late_or_not_at_all(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    machine_start(NS_PER_S);
+    g_autoptr(GString) text = g_string_new("pgfault 11\n");
+    while (text->len < 20000)
+        g_string_append(text, "thp_pswpin 5\n");
+    machine_write("/proc/vmstat", "%soom_kill 2\n", text->str);
+    machine_poll();
+    assert_value("mem.page_faults", 10);
+    assert_value("mem.oom_kills", 2);
+    assert_gap("swap.in");
+}
+
 static void write_pressure(const char *path, uint32_t some_us, uint32_t full_us)
 {
     machine_write(path,
@@ -148,6 +238,18 @@ static void test_pressure(G_GNUC_UNUSED void **state)
     assert_int_equal(machine_count_notices("/proc/pressure/io", true), 1);
 }
 
+static void test_one_bad_pressure_file_or_line_spares_the_rest(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    write_pressure("/proc/pressure/io", 0, 0);
+    machine_start(NS_PER_S);
+    machine_write("/proc/pressure/io", "some avg10=0.00\nfull avg10=0.00 total=100000\n");
+    machine_poll();
+    assert_gap("pressure.io");
+    assert_value("pressure.io.full", 10);
+    assert_int_equal(machine_count_notices("/proc/pressure/cpu", true), 1);
+}
+
 static void test_what_is_missing_is_said_once_and_has_no_chart(G_GNUC_UNUSED void **state)
 {
     machine_begin();
@@ -161,7 +263,7 @@ static void test_what_is_missing_is_said_once_and_has_no_chart(G_GNUC_UNUSED voi
     assert_int_equal(machine_count_notices("/proc/vmstat", true), 1);
     assert_null(machine_metric("pressure.cpu"));
     assert_null(machine_metric("disk.throughput"));
-    assert_null(machine_metric("mem.page_faults"));
+    assert_gap("mem.page_faults");
     assert_null(machine_metric("cpu.frequency"));
 }
 
@@ -295,10 +397,15 @@ int main(void)
         TEST(test_cpu_shares_count_guest_time_once),
         TEST(test_a_cpu_leaves_and_returns),
         TEST(test_cpu_time_that_falls_or_stands_still),
+        TEST(test_a_faulty_kind_of_cpu_time_costs_only_its_chart),
         TEST(test_scheduler),
         TEST(test_one_event_in_a_long_interval_is_not_rounded_away),
         TEST(test_memory_and_paging),
+        TEST(test_available_memory_that_is_zero_or_wrong),
+        TEST(test_the_arc_of_zfs_is_cache_down_to_its_minimum),
+        TEST(test_paging_counters_that_come_late_or_not_at_all),
         TEST(test_pressure),
+        TEST(test_one_bad_pressure_file_or_line_spares_the_rest),
         TEST(test_what_is_missing_is_said_once_and_has_no_chart),
         TEST(test_disks_are_counted_once),
         TEST(test_a_disk_leaves_and_returns),
