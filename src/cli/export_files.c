@@ -21,17 +21,22 @@ struct ExportSeries {
     const Exporter *exporter;
     int64_t every_ns;
     bool force;
+    uint64_t file_count;  /* written so far */
     int folder_fd;        /* locked */
     char *mark_path;      /* of the file that holds `done_wall_ns`; NULL unless resuming */
     int64_t done_wall_ns; /* all before this is exported; 0 at first */
 };
 
+static OutputFile *open_file(const char *path, bool force, GError **error)
+{
+    return overwrite_check(path, force, error) ? output_file_open(path, OUTPUT_WATCHED, true, error)
+                                               : NULL;
+}
+
 bool export_files_replace(const char *path, bool force, const Exporter *exporter,
                           const Export *export, GError **error)
 {
-    OutputFile *file = overwrite_check(path, force, error)
-                           ? output_file_open(path, OUTPUT_WATCHED, true, error)
-                           : NULL;
+    OutputFile *file = open_file(path, force, error);
     if (file == NULL)
         return false;
     exporter->write(output_file_stream(file), export);
@@ -71,7 +76,11 @@ ExportSeries *export_series_open(const Options *options, const char *stem, const
     g_autoptr(ExportSeries) series = g_new(ExportSeries, 1);
     *series = (ExportSeries){g_strdup(folder),           export_identifier(stem), exporter,
                              (int64_t)options->every_ns, options->force,          .folder_fd = -1};
-    if (g_mkdir_with_parents(folder, 0777) == 0)
+    /* Profiles name every user's processes and functions. */
+    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(absolute);
+    if (g_mkdir_with_parents(parent, 0777) == 0 &&
+        g_mkdir_with_parents(folder, exporter->kind == EXPORT_STACKS ? 0700 : 0777) == 0)
         series->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (series->folder_fd < 0 || flock(series->folder_fd, LOCK_EX) != 0) {
         error_set_errno(error, errno, "cannot write to the folder %s", folder);
@@ -122,7 +131,39 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
                            store_time_at_wall(store, interval_start(series, store, settled_ns))});
 }
 
-static bool write_interval(const ExportSeries *series, const Export *whole, TimeRange range,
+/* `part` counts from 0: cpu-TIME.pb.gz, cpu-TIME-2.pb.gz, and so on. */
+static char *part_path(const ExportSeries *series, const char *time, guint part)
+{
+    g_autofree char *number = part > 0 ? g_strdup_printf("-%u", part + 1) : g_strdup("");
+    g_autofree char *name =
+        g_strconcat(series->stem, "-", time, number, series->exporter->suffix, NULL);
+    return g_build_filename(series->folder, name, NULL);
+}
+
+static bool write_parts(ExportSeries *series, const Export *export, const char *time,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) parts = series->exporter->split(export);
+    for (guint i = 0; i < parts->len; i++) {
+        g_autofree char *path = part_path(series, time, i);
+        OutputFile *file = open_file(path, series->force, error);
+        if (file == NULL)
+            return false;
+        fwrite(g_bytes_get_data(parts->pdata[i], NULL), 1, g_bytes_get_size(parts->pdata[i]),
+               output_file_stream(file));
+        if (!output_file_commit(file, error))
+            return false;
+    }
+    series->file_count += parts->len;
+    /* Further parts from an earlier export of this interval would count its samples twice. */
+    for (guint i = parts->len;; i++) {
+        g_autofree char *path = part_path(series, time, i);
+        if (!overwrite_check(path, series->force, NULL) || unlink(path) != 0)
+            return true;
+    }
+}
+
+static bool write_interval(ExportSeries *series, const Export *whole, TimeRange range,
                            int64_t start_wall_ns, GError **error)
 {
     Window window = *whole->window;
@@ -134,8 +175,10 @@ static bool write_interval(const ExportSeries *series, const Export *whole, Time
 
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(start_wall_ns / (int64_t)NS_PER_S);
     g_autofree char *time = g_date_time_format(start, "%Y%m%dT%H%M%SZ");
-    g_autofree char *name = g_strconcat(series->stem, "-", time, series->exporter->suffix, NULL);
-    g_autofree char *path = g_build_filename(series->folder, name, NULL);
+    if (series->exporter->split != NULL)
+        return write_parts(series, &export, time, error);
+    series->file_count++;
+    g_autofree char *path = part_path(series, time, 0);
     return export_files_replace(path, series->force, series->exporter, &export, error);
 }
 
@@ -152,8 +195,7 @@ bool export_series_write(ExportSeries *series, const Export *export, GError **er
 {
     const Store *store = export->window->store;
     const TimeRange due = export->window->query.window;
-    uint64_t count = 0;
-    for (uint64_t at_ns = skip_unrecorded(store, due.from_ns); at_ns < due.to_ns; count++) {
+    for (uint64_t at_ns = skip_unrecorded(store, due.from_ns); at_ns < due.to_ns;) {
         const int64_t start_wall_ns =
             MAX(interval_start(series, store, at_ns), series->done_wall_ns);
         series->done_wall_ns = start_wall_ns - start_wall_ns % series->every_ns + series->every_ns;
@@ -167,6 +209,7 @@ bool export_series_write(ExportSeries *series, const Export *export, GError **er
             return false;
         at_ns = skip_unrecorded(store, end_ns);
     }
+    const uint64_t count = series->file_count;
     say("%s file%s written to %s", unit_format_exact(count).text, count == 1 ? "" : "s",
         series->folder);
     return true;

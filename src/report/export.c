@@ -2,7 +2,8 @@
 
 static const Exporter exporters[] = {
     {"folded", "collapsed", ".folded", folded_write, EXPORT_STACKS},
-    {"pprof", "proto", ".pb.gz", pprof_write, EXPORT_STACKS, .binary = true, .labelled = true},
+    {"pprof", "proto", ".pb.gz", pprof_write, EXPORT_STACKS, .binary = true, .labelled = true,
+     .split = pprof_split},
     {"perf-script", "perf", ".perf", perf_script_write, EXPORT_STACKS},
     {"svg", "flamegraph", ".svg", flamegraph_write, EXPORT_STACKS},
     {"openmetrics", "om", ".om", openmetrics_write, EXPORT_SERIES, .labelled = true},

@@ -5,6 +5,7 @@
 
 void folded_write(FILE *file, const Export *export);
 void pprof_write(FILE *file, const Export *export);
+GPtrArray *pprof_split(const Export *export);
 void perf_script_write(FILE *file, const Export *export);
 void flamegraph_write(FILE *file, const Export *export);
 void openmetrics_write(FILE *file, const Export *export);

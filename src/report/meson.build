@@ -25,6 +25,7 @@ core_sources += files(
   'openmetrics.c',
   'perf_script.c',
   'pprof.c',
+  'pprof_samples.c',
   'processes.c',
   'spikes.c',
   'stat.c',

@@ -1,6 +1,6 @@
 /*
  * pprof's gzipped profile.proto. Protocol buffers let a message's fields come in any order, so each
- * string, mapping, function and location is written when it is first met.
+ * string, mapping, function and location is written when a sample first needs it.
  */
 #define ZLIB_CONST
 #include <zlib.h>
@@ -9,8 +9,8 @@
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/text.h"
 #include "drilltop/query/explain.h"
-#include "drilltop/query/processes.h"
 #include "exporters.h"
+#include "pprof_samples.h"
 
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -31,35 +31,31 @@ enum {
 };
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define BUFFER_BYTES 65536
 
-/* Stacks form a tree whose roots are threads. */
-typedef struct {
-    uint32_t parent;   /* 0 for a thread */
-    uint32_t location; /* or the thread's index */
-    uint64_t samples;
-    uint64_t weight;
-} Node;
-
-typedef struct {
-    uint32_t process_name;
-    uint32_t thread_name;
-    uint32_t cgroup;
-    uint32_t unit;
-    int32_t pid;
-    int32_t tid;
-} Thread;
+/*
+ * Pyroscope's defaults, from its pkg/validation/limits.go. It takes profiles of 4 MiB uncompressed,
+ * but its rate limiter never lets more than 2 MiB through at once, upload labels included. A
+ * tenant may have 5,000 series, which its hosts share.
+ */
+#define SERVER_MAX_SAMPLES 16000
+#define SERVER_MAX_BYTES 1990000
+#define SERVER_MAX_DEPTH 1000
+#define SERVER_MAX_LABEL_BYTES 2048
+#define NAMED_SERIES 500
 
 typedef struct {
-    FILE *file;
-    z_stream gzip;
-    GByteArray *pending; /* fields of the profile that are yet to be compressed */
-    GString *scratch;
+    uint32_t samples;
+    uint32_t bytes; /* uncompressed */
+    uint32_t depth;
+} Limits;
+
+/* One file. It has ids of its own, since Parca wants them to count up from 1. */
+typedef struct {
+    const PprofSamples *samples;
+    GByteArray *message;
     GHashTable *strings;
-    IdMap mappings, functions, symbols, locations, thread_names, thread_ids, node_ids;
+    IdMap mappings, functions, locations;
     GByteArray *labels; /* the fields that every sample has */
-    GArray *threads;
-    GArray *nodes; /* ids start at 1 */
 } Pprof;
 
 static void put_number(GByteArray *out, uint32_t field, uint64_t value)
@@ -94,23 +90,21 @@ static void put_message(GByteArray *out, uint32_t field, GByteArray *message)
     g_byte_array_unref(message);
 }
 
-static void compress_pending(Pprof *pprof, int flush)
+static GBytes *compress_message(const GByteArray *message)
 {
-    if (flush == Z_NO_FLUSH && pprof->pending->len < BUFFER_BYTES)
-        return;
-    pprof->gzip.next_in = pprof->pending->data;
-    pprof->gzip.avail_in = pprof->pending->len;
-    do {
-        uint8_t packed[BUFFER_BYTES];
-        pprof->gzip.next_out = packed;
-        pprof->gzip.avail_out = sizeof packed;
-        deflate(&pprof->gzip, flush);
-        fwrite(packed, 1, sizeof packed - pprof->gzip.avail_out, pprof->file);
-    } while (pprof->gzip.avail_out == 0);
-    g_byte_array_set_size(pprof->pending, 0);
+    z_stream gzip = {.next_in = message->data, .avail_in = message->len};
+    if (deflateInit2(&gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        g_error("out of memory");
+    gzip.avail_out = (uInt)deflateBound(&gzip, message->len);
+    uint8_t *packed = gzip.next_out = g_malloc(gzip.avail_out);
+    deflate(&gzip, Z_FINISH);
+    const size_t size_bytes = gzip.total_out;
+    deflateEnd(&gzip);
+    return g_bytes_new_take(g_realloc(packed, size_bytes), size_bytes);
 }
 
-static uint32_t intern_string(Pprof *pprof, const char *raw)
+static uint32_t put_string(const Pprof *pprof, const char *raw)
 {
     gpointer known;
     if (g_hash_table_lookup_extended(pprof->strings, raw, NULL, &known))
@@ -118,206 +112,197 @@ static uint32_t intern_string(Pprof *pprof, const char *raw)
     const uint32_t id = g_hash_table_size(pprof->strings);
     g_hash_table_insert(pprof->strings, g_strdup(raw), GUINT_TO_POINTER(id));
     g_autofree char *safe = text_safe(raw, false);
-    put_bytes(pprof->pending, PROFILE_STRING, safe, strlen(safe));
+    put_bytes(pprof->message, PROFILE_STRING, safe, strlen(safe));
     return id;
 }
 
-/* Gives the key an id, counting from 1. True if the key is new. */
-static bool intern_key(IdMap *map, uint64_t wide, uint32_t narrow, uint32_t *id)
+static const char *string_at(const Pprof *pprof, uint32_t row)
+{
+    return pprof->samples->strings->pdata[row];
+}
+
+/* Gives a row of the samples' tables its id in this file. True if the file lacks it so far. */
+static bool assign_id(IdMap *map, uint32_t row, uint32_t *id)
 {
     const uint32_t fresh_id = map->count + 1;
-    *id = idmap_intern(map, wide, narrow, fresh_id);
+    *id = idmap_intern(map, row, 0, fresh_id);
     return *id == fresh_id;
 }
 
-static uint32_t intern_mapping(Pprof *pprof, const Frame *frame)
+static uint32_t put_mapping(Pprof *pprof, uint32_t row)
 {
-    const char *renamed = frame->naming.module;
-    const uint32_t path = intern_string(pprof, renamed != NULL ? renamed : frame->module->path);
-    const uint32_t build_id = intern_string(pprof, frame->module->build_id);
     uint32_t id;
+    if (!assign_id(&pprof->mappings, row, &id))
+        return id;
+    const PprofMapping *mapping = PPROF_ROW(pprof->samples->mappings, PprofMapping, row);
+    const uint32_t path = put_string(pprof, string_at(pprof, mapping->path));
+    const uint32_t build_id = put_string(pprof, string_at(pprof, mapping->build_id));
     /* The four flags say that all names are here, so that pprof looks for no binary. */
-    if (intern_key(&pprof->mappings, path, build_id, &id))
-        put_message(pprof->pending, PROFILE_MAPPING,
-                    MESSAGE(id, 0, UINT64_MAX, 0, path, build_id, true, true, true, true));
+    put_message(pprof->message, PROFILE_MAPPING,
+                MESSAGE(id, 0, UINT64_MAX, 0, path, build_id, true, true, true, true));
     return id;
 }
 
-static GByteArray *line_message(Pprof *pprof, const Frame *frame, uint32_t level)
+static uint32_t put_function(Pprof *pprof, uint32_t row)
 {
-    const SourceFrame *source =
-        level < frame->naming.frame_count ? &frame->naming.frames[level] : &(SourceFrame){0};
-    const uint32_t name = intern_string(pprof, frame_function_name(frame, level, pprof->scratch));
-    const uint32_t file = intern_string(pprof, source->file != NULL ? source->file : "");
-    uint32_t function;
+    uint32_t id;
+    if (!assign_id(&pprof->functions, row, &id))
+        return id;
+    const PprofFunction *function = PPROF_ROW(pprof->samples->functions, PprofFunction, row);
+    const uint32_t name = put_string(pprof, string_at(pprof, function->name));
+    const uint32_t file = put_string(pprof, string_at(pprof, function->file));
     /* With no system name, pprof leaves a C++ name as it is. */
-    if (intern_key(&pprof->functions, name, file, &function))
-        put_message(pprof->pending, PROFILE_FUNCTION, MESSAGE(function, name, 0, file));
-    return MESSAGE(function, source->line);
-}
-
-static uint32_t intern_location(Pprof *pprof, const Frame *frame, uint32_t mapping)
-{
-    /* The name is part of the key because JIT code reuses addresses. */
-    const uint32_t name = intern_string(pprof, frame_function_name(frame, 0, pprof->scratch));
-    uint32_t symbol;
-    uint32_t id;
-    intern_key(&pprof->symbols, name, mapping, &symbol);
-    if (intern_key(&pprof->locations, frame->address, symbol, &id)) {
-        GByteArray *location = MESSAGE(id, mapping, frame->address);
-        for (uint32_t level = frame_level_count(frame); level-- > 0;)
-            put_message(location, LOCATION_LINE, line_message(pprof, frame, level));
-        put_message(pprof->pending, PROFILE_LOCATION, location);
-    }
+    put_message(pprof->message, PROFILE_FUNCTION, MESSAGE(id, name, 0, file));
     return id;
 }
 
-static uint32_t intern_thread(Pprof *pprof, const Task *task)
+static uint32_t put_location(Pprof *pprof, uint32_t row)
 {
-    Thread thread = {.pid = task->pid, .tid = task->tid};
-    thread.process_name = intern_string(pprof, task->process_name);
-    thread.thread_name = intern_string(pprof, task->thread_name);
-    thread.cgroup = intern_string(pprof, task->cgroup);
-    uint32_t names;
     uint32_t id;
-    intern_key(&pprof->thread_names, (uint64_t)thread.process_name << 32 | thread.thread_name,
-               thread.cgroup, &names);
-    if (intern_key(&pprof->thread_ids, (uint64_t)task->pid << 32 | (uint32_t)task->tid, names,
-                   &id)) {
-        g_autofree char *unit = cgroup_unit_name(task->cgroup);
-        thread.unit = intern_string(pprof, unit);
-        g_array_append_val(pprof->threads, thread);
+    if (!assign_id(&pprof->locations, row, &id))
+        return id;
+    const PprofLocation *location = PPROF_ROW(pprof->samples->locations, PprofLocation, row);
+    const uint32_t mapping = put_mapping(pprof, location->mapping);
+    GByteArray *message = MESSAGE(id, mapping, location->address);
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        const PprofLine *line =
+            PPROF_ROW(pprof->samples->lines, PprofLine, location->first_line + i);
+        const uint32_t function = put_function(pprof, line->function);
+        put_message(message, LOCATION_LINE, MESSAGE(function, line->number));
     }
-    return id - 1;
-}
-
-static Node *node_at(const Pprof *pprof, uint32_t id)
-{
-    return &g_array_index(pprof->nodes, Node, id - 1);
-}
-
-static uint32_t intern_node(Pprof *pprof, uint32_t parent, uint32_t location)
-{
-    const Node node = {.parent = parent, .location = location};
-    uint32_t id;
-    if (intern_key(&pprof->node_ids, parent, location, &id))
-        g_array_append_val(pprof->nodes, node);
+    put_message(pprof->message, PROFILE_LOCATION, message);
     return id;
-}
-
-static void add_sample(const QuerySample *sample, void *user)
-{
-    Pprof *pprof = user;
-    uint32_t node = intern_node(pprof, 0, intern_thread(pprof, sample->task));
-    const Frame *caller = NULL;
-    uint32_t mapping = 0;
-    for (uint32_t i = sample->depth; i-- > 0;) {
-        const Frame *frame = sample->frames[i];
-        if (caller == NULL || caller->module != frame->module ||
-            caller->naming.module != frame->naming.module)
-            mapping = intern_mapping(pprof, frame);
-        node = intern_node(pprof, node, intern_location(pprof, frame, mapping));
-        caller = frame;
-    }
-    node_at(pprof, node)->samples++;
-    node_at(pprof, node)->weight += sample->sample.weight;
-    compress_pending(pprof, Z_NO_FLUSH);
 }
 
 /* The format cannot tell an empty text or a zero from no value, so those are left out. */
-static void put_label(Pprof *pprof, GByteArray *sample, const char *key, uint32_t text,
+static void put_label(const Pprof *pprof, GByteArray *sample, const char *key, const char *text,
                       int32_t number)
 {
-    if (text != 0 || number > 0)
-        put_message(sample, SAMPLE_LABEL,
-                    MESSAGE(intern_string(pprof, key), text, (uint64_t)number));
+    if (text[0] == '\0' && number <= 0)
+        return;
+    const uint32_t key_id = put_string(pprof, key);
+    const uint32_t text_id = put_string(pprof, text);
+    put_message(sample, SAMPLE_LABEL, MESSAGE(key_id, text_id, (uint64_t)number));
 }
 
-static void put_sample(Pprof *pprof, const Node *node)
+/* Only a cgroup's path can be too long for a label, once its odd bytes are spelled out. */
+static void put_path_label(const Pprof *pprof, GByteArray *sample, const char *key,
+                           const char *path)
+{
+    g_autofree char *safe = text_safe(path, false);
+    g_autofree char *start = g_strndup(path, SERVER_MAX_LABEL_BYTES / strlen("\\xff"));
+    put_label(pprof, sample, key, strlen(safe) > SERVER_MAX_LABEL_BYTES ? start : path, 0);
+}
+
+static const PprofNode *parent_of(const Pprof *pprof, const PprofNode *node)
+{
+    return PPROF_ROW(pprof->samples->nodes, PprofNode, node->parent);
+}
+
+static void put_sample(Pprof *pprof, const PprofNode *node, uint32_t max_depth)
 {
     GByteArray *sample = g_byte_array_new();
     put_number(sample, SAMPLE_VALUE, node->samples);
     put_number(sample, SAMPLE_VALUE, node->weight);
-    for (; node->parent != 0; node = node_at(pprof, node->parent))
-        put_number(sample, SAMPLE_LOCATION, node->location);
+    uint32_t depth = 0;
+    for (const PprofNode *at = node; at->parent != 0; at = parent_of(pprof, at))
+        depth++;
+    /* Too deep a stack loses its middle. Pyroscope would drop the leaf, and with it self time. */
+    for (uint32_t i = 0; i < depth; i++, node = parent_of(pprof, node))
+        if (i < max_depth / 2 || depth - i <= max_depth / 2)
+            put_number(sample, SAMPLE_LOCATION, put_location(pprof, node->location));
 
-    const Thread *thread = &g_array_index(pprof->threads, Thread, node->location);
-    put_label(pprof, sample, "process", thread->process_name, 0);
-    put_label(pprof, sample, "thread", thread->thread_name, 0);
-    put_label(pprof, sample, "cgroup", thread->cgroup, 0);
-    put_label(pprof, sample, "unit", thread->unit, 0);
+    const PprofThread *thread = PPROF_ROW(pprof->samples->threads, PprofThread, node->location);
+    put_label(pprof, sample, "process", string_at(pprof, thread->process_name), 0);
+    put_label(pprof, sample, "thread", string_at(pprof, thread->thread_name), 0);
+    put_path_label(pprof, sample, "cgroup", string_at(pprof, thread->cgroup));
+    put_label(pprof, sample, "unit", string_at(pprof, thread->unit), 0);
     /* As numbers, these do not make a series of each process in a server. */
-    put_label(pprof, sample, "pid", 0, thread->pid);
-    put_label(pprof, sample, "tid", 0, thread->tid);
+    put_label(pprof, sample, "pid", "", thread->pid);
+    put_label(pprof, sample, "tid", "", thread->tid);
     g_byte_array_append(sample, pprof->labels->data, pprof->labels->len);
-    put_message(pprof->pending, PROFILE_SAMPLE, sample);
-    compress_pending(pprof, Z_NO_FLUSH);
+    put_message(pprof->message, PROFILE_SAMPLE, sample);
 }
 
-static void put_value_type(Pprof *pprof, uint32_t field, const char *type, Unit unit)
+static void put_value_type(const Pprof *pprof, uint32_t field, const char *type, Unit unit)
 {
     /* Servers put it into their query language, and Pyroscope refuses one with a hyphen. */
     g_autofree char *identifier = export_identifier(type);
-    const uint32_t type_id = intern_string(pprof, identifier);
-    const uint32_t unit_id = intern_string(pprof, unit == UNIT_NANOSECONDS ? "nanoseconds"
-                                                  : unit == UNIT_BYTES     ? "bytes"
-                                                  : unit == UNIT_CYCLES    ? "cycles"
-                                                                           : "count");
-    put_message(pprof->pending, field, MESSAGE(type_id, unit_id));
+    const uint32_t type_id = put_string(pprof, identifier);
+    const uint32_t unit_id = put_string(pprof, unit == UNIT_NANOSECONDS ? "nanoseconds"
+                                               : unit == UNIT_BYTES     ? "bytes"
+                                               : unit == UNIT_CYCLES    ? "cycles"
+                                                                        : "count");
+    put_message(pprof->message, field, MESSAGE(type_id, unit_id));
 }
 
-static void put_header(Pprof *pprof, const Window *window)
+static void put_header(const Pprof *pprof, const Window *window, uint64_t delay_ns)
 {
     const Profile *profile = window->query.profile;
     const TallyTotals *totals = tally_totals(window->tally);
     const TimeRange range = range_intersect(window->query.window, store_span(window->store));
     g_autofree char *comment = window_describe_samples(window);
 
-    intern_string(pprof, "");
+    put_string(pprof, "");
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", UNIT_COUNT);
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, query_name(&window->query), profile->unit);
     put_value_type(pprof, PROFILE_PERIOD_TYPE, query_name(&window->query), profile->unit);
-    put_number(pprof->pending, PROFILE_PERIOD, MAX(totals->weight / MAX(totals->samples, 1), 1));
-    put_number(pprof->pending, PROFILE_TIME_NANOS,
-               (uint64_t)store_wall_ns(window->store, range.from_ns));
-    put_number(pprof->pending, PROFILE_DURATION_NANOS, range_length_ns(range));
-    put_number(pprof->pending, PROFILE_COMMENT, intern_string(pprof, comment));
+    put_number(pprof->message, PROFILE_PERIOD, MAX(totals->weight / MAX(totals->samples, 1), 1));
+    put_number(pprof->message, PROFILE_TIME_NANOS,
+               (uint64_t)store_wall_ns(window->store, range.from_ns) + delay_ns);
+    put_number(pprof->message, PROFILE_DURATION_NANOS, range_length_ns(range));
+    put_number(pprof->message, PROFILE_COMMENT, put_string(pprof, comment));
+}
+
+/* Encodes samples from the node `*next` on, as many as fit but at least one, and moves it on. */
+static GBytes *encode_file(const Export *export, const PprofSamples *samples, Limits limits,
+                           uint32_t part, uint32_t *next)
+{
+    g_autoptr(GByteArray) message = g_byte_array_new();
+    g_autoptr(GByteArray) labels = g_byte_array_new();
+    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Pprof pprof = {samples, message, strings, .labels = labels};
+    /* A server may take two profiles with the same labels and time for copies of one. */
+    put_header(&pprof, export->window, part * NS_PER_MS);
+    for (guint i = 0; i < export->labels->len; i++) {
+        const ExportLabel *label = &g_array_index(export->labels, ExportLabel, i);
+        put_label(&pprof, labels, label->key, label->value, 0);
+    }
+    for (uint32_t count = 0; *next <= samples->nodes->len; ++*next) {
+        const PprofNode *node = PPROF_ROW(samples->nodes, PprofNode, *next);
+        if (node->samples == 0)
+            continue;
+        const guint size_before = message->len;
+        put_sample(&pprof, node, limits.depth);
+        if (++count > limits.samples || (count > 1 && message->len > limits.bytes)) {
+            g_byte_array_set_size(message, size_before);
+            break;
+        }
+    }
+    idmap_clear(&pprof.mappings);
+    idmap_clear(&pprof.functions);
+    idmap_clear(&pprof.locations);
+    return compress_message(message);
 }
 
 void pprof_write(FILE *file, const Export *export)
 {
-    const Window *window = export->window;
-    g_autoptr(GByteArray) pending = g_byte_array_new();
-    g_autoptr(GByteArray) labels = g_byte_array_new();
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(Thread));
-    g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(Node));
-    Pprof pprof = {.file = file,
-                   .pending = pending,
-                   .scratch = scratch,
-                   .strings = strings,
-                   .labels = labels,
-                   .threads = threads,
-                   .nodes = nodes};
-    if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                     MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
+    g_autoptr(PprofSamples) samples = pprof_samples_new(export->window);
+    uint32_t next = 1;
+    g_autoptr(GBytes) bytes =
+        encode_file(export, samples, (Limits){UINT32_MAX, UINT32_MAX, UINT32_MAX}, 0, &next);
+    fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), file);
+}
 
-    put_header(&pprof, window);
-    for (guint i = 0; i < export->labels->len; i++) {
-        const ExportLabel *label = &g_array_index(export->labels, ExportLabel, i);
-        put_label(&pprof, labels, label->key, intern_string(&pprof, label->value), 0);
-    }
-    query_each_sample(window->store, &window->query, add_sample, &pprof);
-    for (uint32_t id = 1; id <= nodes->len; id++)
-        if (node_at(&pprof, id)->samples > 0)
-            put_sample(&pprof, node_at(&pprof, id));
-    compress_pending(&pprof, Z_FINISH);
-
-    deflateEnd(&pprof.gzip);
-    IdMap *maps[] = {&pprof.mappings,     &pprof.functions,  &pprof.symbols, &pprof.locations,
-                     &pprof.thread_names, &pprof.thread_ids, &pprof.node_ids};
-    for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
-        idmap_clear(maps[i]);
+GPtrArray *pprof_split(const Export *export)
+{
+    g_autoptr(PprofSamples) samples = pprof_samples_new(export->window);
+    pprof_samples_limit_series(samples, NAMED_SERIES);
+    GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    const Limits limits = {SERVER_MAX_SAMPLES, SERVER_MAX_BYTES, SERVER_MAX_DEPTH};
+    uint32_t next = 1;
+    do {
+        g_ptr_array_add(parts, encode_file(export, samples, limits, parts->len, &next));
+    } while (next <= samples->nodes->len);
+    return parts;
 }

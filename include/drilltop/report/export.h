@@ -33,6 +33,8 @@ typedef struct {
     ExportKind kind;
     bool binary;
     bool labelled;
+    /* The same samples as an array of GBytes, each a file that a server accepts. May be NULL. */
+    GPtrArray *(*split)(const Export *export);
 } Exporter;
 
 /* The first is the default. NULL past the last. */
