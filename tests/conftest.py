@@ -1,6 +1,8 @@
 """Fixtures that the command-line and screen tests share."""
 
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +46,20 @@ def spawn():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def cgroup():
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [m[1] for m in mounts if "perf_event" in m[3]]
+    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("no cgroup hierarchy can be written to")
+    folder = Path(roots[0]) / f"drilltop-test-{os.getpid()}"
+    folder.mkdir()
+    yield folder
+    harness.wait_for(lambda: not (folder / "cgroup.procs").read_text(), "the cgroup to empty")
+    folder.rmdir()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@
 #include "command.h"
 #include "drilltop/base/clock.h"
 #include "drilltop/base/error.h"
+#include "drilltop/model/secrets.h"
 #include "drilltop/sampler/count.h"
 
 static const char *const usual_events[] = {
@@ -29,7 +30,7 @@ Meter *meter_new(const char *const *command, const char *const *events, GError *
 {
     g_autoptr(Meter) meter = g_new0(Meter, 1);
     meter->done_fd = -1;
-    meter->line = g_strjoinv(" ", (char **)command);
+    meter->line = secrets_mask_argv(command);
     meter->command = command_fork(command, false, error);
     if (meter->command == NULL)
         return NULL;

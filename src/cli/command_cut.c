@@ -24,7 +24,7 @@ static int run(const Options *options, GError **error)
         .pid_count = options->pids != NULL ? options->pids->len : 0,
         .comm = options->comm,
         .cgroup = options->cgroup,
-        .without_command_lines = options->no_command_lines,
+        .arguments = options_argument_policy(options),
     };
     printout_warn(&printout);
     /* Where the file is going, the binaries are not. */
@@ -35,8 +35,10 @@ static int run(const Options *options, GError **error)
 
     g_autofree char *window = window_describe_range(store, cut.window);
     g_autofree char *output = say_file(options->output);
-    say("cut %s to %s, %s command lines", window, output,
-        cut.without_command_lines ? "without" : "with any");
+    say("cut %s to %s, %s", window, output,
+        cut.arguments == ARGUMENTS_NONE  ? "without command lines"
+        : cut.arguments == ARGUMENTS_ALL ? "with any command lines as they are"
+                                         : "with secrets in command lines masked");
     return EXIT_SUCCESS;
 }
 

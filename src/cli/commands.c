@@ -5,6 +5,7 @@
 
 #include "completion.h"
 #include "drilltop/base/suggest.h"
+#include "drilltop/model/secrets.h"
 
 static const Command *const named[] = {
     &command_info,     &command_counters, &command_processes, &command_report, &command_callgraph,
@@ -82,6 +83,23 @@ static bool check_groups(const Options *options, const Command *command, GError 
     return true;
 }
 
+/* People attach the log to bug reports, so it ends the command line at COMMAND's name. */
+static GStrv arguments_to_log(const Options *options, char **argv)
+{
+    GStrv words = g_strdupv(argv);
+    if (options_argument_policy(options) == ARGUMENTS_ALL)
+        return words;
+    /* Not from options->command, which is unset where an option before it was refused. */
+    size_t end = 0;
+    while (words[end] != NULL && (end < 2 || strcmp(words[end - 2], "--") != 0))
+        end++;
+    for (size_t i = end; argv[i] != NULL; i++)
+        g_clear_pointer(&words[i], g_free);
+    char *line = secrets_mask_argv((const char *const *)words);
+    g_strfreev(words);
+    return g_memdup2((char *[]){line, NULL}, 2 * sizeof line);
+}
+
 int commands_run(int argc, char **argv, Log *log, GError **error)
 {
     if (argc > 1 && strcmp(argv[1], COMPLETION_COMMAND) == 0) {
@@ -101,7 +119,8 @@ int commands_run(int argc, char **argv, Log *log, GError **error)
     else
         arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv,
                         &refusal);
-    if (options.log != NULL && !log_open(log, options.log, argv, error))
+    g_auto(GStrv) logged = arguments_to_log(&options, argv);
+    if (options.log != NULL && !log_open(log, options.log, logged, error))
         return EXIT_FAILURE;
     /* A mistyped command makes its options unknown too, and is the better thing to say. */
     if (command == NULL && !check_first_operand(options.operands[0], error))

@@ -134,9 +134,10 @@ static size_t value_end(const Scan *scan, Span name, size_t value)
     const char *text = scan->text;
     const char before = char_before(scan, name.from);
     const bool name_is_quoted = is_quote(text[name.to]) || text[name.to] == '\\';
-    if (!scan->is_script && name.from == scan->argument && text[name.from] == '-')
+    if (name.from > 0 && before == '\0' && text[name.from] == '-')
         return argument_end(scan, value);
-    if (g_str_has_prefix(text + value, MASK) && is_break(text[value + strlen(MASK)]))
+    if (g_str_has_prefix(text + value, MASK) &&
+        (name_is_quoted || is_break(text[value + strlen(MASK)])))
         return value + strlen(MASK);
     if (name_is_quoted && is_quote(text[value])) { /* JSON */
         const size_t end = quote_end(scan, value + 1, text[value]);
@@ -261,9 +262,11 @@ static void scan_name(const Scan *scan, Span name)
     }
     const bool assigned = hide_assigned_value(scan, name);
     if (is_option) {
-        if (!assigned && name_is_secret(text, length) && !name_is_switch(text, length))
-            hide_next_value(scan, name.to, span_ends_in(scan, name, "passphrase"));
+        /* First, so that "mysql -pMyPassword" is not taken for a long option. */
         hide_short_option(scan, name);
+        if (!assigned && !scan->hidden[name.to - 1] && name_is_secret(text, length) &&
+            !name_is_switch(text, length))
+            hide_next_value(scan, name.to, span_ends_in(scan, name, "passphrase"));
     } else if (!assigned && starts_word && name.from > 0 && announces_secret(scan, name)) {
         hide_next_value(scan, name.to, false);
     } else if (is_break(scan->text[name.to]) && (starts_word || before == '/')) {
@@ -363,6 +366,13 @@ char *secrets_mask_argv(const char *const *argv)
     for (; *argv != NULL; argv++)
         g_string_append_len(bytes, *argv, (gssize)strlen(*argv) + 1);
     return secrets_mask_cmdline(bytes->str, bytes->len);
+}
+
+char *secrets_mask_name(const char *name)
+{
+    const bool has_arguments =
+        strchr(name, '=') != NULL || strstr(name, " -") != NULL || strstr(name, "://") != NULL;
+    return has_arguments ? secrets_mask_line(name) : g_strdup(name);
 }
 
 char *secrets_mask_line(const char *line)

@@ -90,7 +90,7 @@ static char *describe_warnings(const Store *store)
 
 bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GError **error)
 {
-    Excerpt excerpt = {cut->window, .without_command_lines = cut->without_command_lines};
+    Excerpt excerpt = {cut->window, .arguments = cut->arguments};
     g_autofree char *scope = describe_choice(cut);
     if (scope[0] == '\0')
         return store_save_excerpt(store, &excerpt, path, overwrite, error);

@@ -123,7 +123,8 @@ static void put_frame(FILE *file, const Window *window, const CallNode *node,
 static void put_heading(FILE *file, const Window *window, const char *legend, uint32_t height_px)
 {
     const Run *run = store_run(window->store);
-    g_autofree char *title = g_strdup_printf("%s: %s%s", run->host, run->scope, legend);
+    g_autofree char *scope = run_scope_without_arguments(run);
+    g_autofree char *title = g_strdup_printf("%s: %s%s", run->host, scope, legend);
     g_autofree char *range = window_describe_range(window->store, window->query.window);
     g_autofree char *samples = window_describe_samples(window);
     const char *lines[] = {title, range, samples};

@@ -51,20 +51,6 @@ def home(phases, family):
         yield Path(folder)
 
 
-@pytest.fixture
-def cgroup():
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [m[1] for m in mounts if "perf_event" in m[3]]
-    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("no cgroup hierarchy can be written to")
-    folder = Path(roots[0]) / f"drilltop-test-{os.getpid()}"
-    folder.mkdir()
-    yield folder
-    wait_for(lambda: not (folder / "cgroup.procs").read_text(), "the cgroup to empty")
-    folder.rmdir()
-
-
 @contextlib.contextmanager
 def sampling(spawn, recording, *args, program=(harness.DRILLTOP,)):
     """Records while the block runs. The file fills only once sampling has begun."""
@@ -101,6 +87,7 @@ def start_growing(spawn, *command):
     return process
 
 
+@pytest.mark.statistical
 def test_a_burst_owns_its_window(phases, recording):
     printed = run("--record", recording, "--", phases, "alpha:500", "beta:300", "gamma:500").stdout
     burst = window(recording, *printed.splitlines()[1].split()[1:])
@@ -129,6 +116,7 @@ def test_a_pid_with_its_threads_and_future_children(family, phases, recording, s
     assert GROWN <= names and "spin_alpha" not in names
 
 
+@pytest.mark.statistical
 def test_a_cgroup(cgroup, family, phases, recording, spawn):
     spawn(phases, "alpha:60000")
     with sampling(spawn, recording, "--cgroup", f"/{cgroup.name}"):
@@ -140,12 +128,14 @@ def test_a_cgroup(cgroup, family, phases, recording, spawn):
     assert list(rows(recording, "--by", "cgroup")) == [f"/{cgroup.name}"]
 
 
+@pytest.mark.statistical
 def test_children_shorter_than_the_period_get_their_share(family, recording):
     run("--record", recording, "--", family, "brief", 150, 4000)
     weights = totals(recording)
     assert 0.6 < weights["spin_child"] / weights["spin_parent"] < 1.6
 
 
+@pytest.mark.statistical
 def test_each_event_is_a_profile(family, recording):
     run("--record", recording, "-e", "page-faults,minor-faults/period=100/u", "--",
         family, "faults", 100000)
@@ -166,6 +156,7 @@ def test_what_cannot_be_sampled_is_refused(recording, args, status, words):
     assert words in run("--record", recording, "--duration", "1", *args, status=status).stderr
 
 
+@pytest.mark.statistical
 def test_samples_missed_while_stopped_are_counted_where_they_fell(phases, recording, spawn):
     target = spawn(phases, "alpha:60000")
     with sampling(spawn, recording, "-F", 999, "-p", target.pid) as drilltop:
@@ -182,6 +173,7 @@ def test_samples_missed_while_stopped_are_counted_where_they_fell(phases, record
     assert query("report", recording, pause[0].replace("from", "to"))["lost"] == 0
 
 
+@pytest.mark.statistical
 def test_a_reused_pid_is_two_processes(family, recording):
     run("--record", recording, "--", family, "reuse")
     processes = rows(recording, "--by", "process")
@@ -211,6 +203,7 @@ def wait_until_attached(pid):
         time.sleep(0.7)
 
 
+@pytest.mark.statistical
 def test_an_ordinary_user_gets_old_and_new_processes_once(home, phases, spawn):
     recording = home / "run.drill"
     old = start_growing(spawn, *AS_USER, home / "family")
@@ -227,6 +220,7 @@ def test_an_ordinary_user_gets_old_and_new_processes_once(home, phases, spawn):
     assert "sudo sysctl kernel.perf_event_paranoid=0" in run("info", recording).stdout
 
 
+@pytest.mark.statistical
 def test_an_ordinary_user_sees_short_lived_children(home):
     result = as_user(home, "--", home / "family", "brief", 80, 7000)
     assert "sudo sysctl kernel.perf_event_paranoid=1" in result.stderr

@@ -2,7 +2,7 @@
 unit_tests = []
 unit_support = []
 foreach module : [
-  'base', 'counters', 'sampler', 'image', 'unwind', 'disasm', 'symbol', 'store', 'capture',
+  'base', 'model', 'counters', 'sampler', 'image', 'unwind', 'disasm', 'symbol', 'store', 'capture',
   'query', 'report', 'ui', 'cli',
 ]
   subdir(module)

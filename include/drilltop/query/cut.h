@@ -10,7 +10,7 @@ typedef struct {
     size_t pid_count;
     const char *comm;
     const char *cgroup;
-    bool without_command_lines;
+    ArgumentPolicy arguments;
 } Cut;
 
 /* Fails with ERROR_USAGE, and makes no file, where the window has no such process. */

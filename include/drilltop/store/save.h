@@ -15,8 +15,8 @@ typedef struct {
     TimeRange range;
     /* NULL for all. Else the store's notices stay behind, since they can name any process. */
     const Subset *subset;
-    bool without_command_lines;
-    const Notice *notices; /* to come first */
+    ArgumentPolicy arguments; /* if unstated, the run's own, or else ARGUMENTS_MASKED */
+    const Notice *notices;    /* to come first */
     size_t notice_count;
 } Excerpt;
 

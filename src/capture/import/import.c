@@ -218,6 +218,7 @@ static Run describe_run(const Import *import)
         .kernel = or_unknown(contents->release),
         .arch = or_unknown(contents->arch),
         .scope = contents->command != NULL ? contents->command : "perf record",
+        .arguments = ARGUMENTS_MASKED,
         .cpu_count = contents->cpu_count,
         .interval_ns = rates_choose_interval(contents->span, contents->samples),
         .start_ns = contents->span.from_ns,

@@ -1,6 +1,7 @@
 /* The layouts are in tools/perf/Documentation/perf.data-file-format.txt in Linux. */
 #include "sections.h"
 
+#include "drilltop/model/secrets.h"
 #include "records.h"
 
 enum {
@@ -94,10 +95,13 @@ static void read_command(Contents *contents, Cursor *cursor)
          left > 0 && !cursor->failed && line->len < MAX_TEXT_BYTES; left--) {
         Cursor word = take_text(cursor);
         const char *text = cursor_string(&word);
-        g_string_append_printf(line, line->len == 0 ? "%s" : " %s",
-                               line->len == 0 ? basename(text) : text);
+        g_string_append(line, line->len == 0 ? basename(text) : text);
+        g_string_append_c(line, '\0');
     }
-    set_text(&contents->command, cursor_over(line->str, line->len));
+    /* With a margin, so that a secret across the limit is still recognized. */
+    g_autofree char *masked =
+        secrets_mask_cmdline(line->str, MIN(line->len, (size_t)2 * MAX_TEXT_BYTES));
+    set_text(&contents->command, cursor_over(masked, strlen(masked)));
 }
 
 static void read_event_names(Contents *contents, Cursor *cursor)

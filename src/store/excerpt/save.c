@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "arguments.h"
 #include "drilltop/model/heap.h"
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
@@ -24,6 +25,7 @@ typedef struct {
     uint32_t profile;
     GPtrArray *metrics;
     HeapExcerpt *heap;
+    const ArgumentFilter *arguments;
     uint64_t clock_ns;  /* how far the wall clock has been followed */
     bool roll_call_due; /* its first process was left out */
     const Dictionary *dictionary;
@@ -154,7 +156,8 @@ static void copy_usage(const Usage *usage, const Task *task, void *user)
     row.flags |= copy->roll_call_due ? USAGE_ROLL_CALL : 0;
     copy->roll_call_due = false;
     Task shown = *task;
-    shown.command = copy->excerpt->without_command_lines ? NULL : task->command;
+    g_autofree char *command = argument_filter_command(copy->arguments, usage, task);
+    shown.command = command;
     writer_add_usage(copy->writer, &row, &shown);
 }
 
@@ -264,30 +267,20 @@ static GPtrArray *choose_metrics(const Store *store, const Subset *subset)
     return metrics;
 }
 
-/* A scope is a word and what it is about, and then any arguments: "command make -j8". */
-static char *choose_scope(const Run *run, const Excerpt *excerpt)
-{
-    if (excerpt->subset != NULL)
-        return g_strdup(excerpt->subset->scope);
-    char *scope = g_strdup(run->scope);
-    char *subject = strchr(scope, ' ');
-    if (excerpt->without_command_lines && subject != NULL)
-        *strchrnul(subject + 1, ' ') = '\0';
-    return scope;
-}
-
 static void copy_notices(const Store *store, uint32_t first, Writer *writer)
 {
     for (uint32_t i = first; store_notice(store, i) != NULL; i++)
         writer_add_notice(writer, store_notice(store, i));
 }
 
-static Writer *open_writer(const Store *store, const Excerpt *excerpt, uint64_t start_ns,
-                           Recorder *recorder)
+static Writer *open_writer(const Store *store, const Excerpt *excerpt,
+                           const ArgumentFilter *arguments, uint64_t start_ns, Recorder *recorder)
 {
     const Stint *stint = store_stint_at(store, start_ns);
     Run run = stint != NULL ? stint->run : *store_run(store);
-    g_autofree char *scope = choose_scope(&run, excerpt);
+    g_autofree char *scope = excerpt->subset != NULL ? g_strdup(excerpt->subset->scope)
+                                                     : argument_filter_scope(arguments, &run);
+    run.arguments = argument_filter_policy(arguments, &run);
     run.cpu_count = store_run(store)->cpu_count;
     run.scope = scope;
     run.start_ns = start_ns;
@@ -310,7 +303,8 @@ bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, 
         return false;
     TimeRange range = range_intersect(excerpt->range, store_span(store));
     range = (TimeRange){round_up_ns(range.from_ns), round_up_ns(MAX(range.from_ns, range.to_ns))};
-    g_autoptr(Writer) writer = open_writer(store, excerpt, range.from_ns, recorder);
+    g_autoptr(ArgumentFilter) arguments = argument_filter_new(store, range, excerpt->arguments);
+    g_autoptr(Writer) writer = open_writer(store, excerpt, arguments, range.from_ns, recorder);
     uint32_t notice_count = 0;
     while (store_notice(store, notice_count) != NULL)
         notice_count++;
@@ -325,6 +319,7 @@ bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, 
     copy->range = range;
     copy->metrics = metrics;
     copy->heap = heap;
+    copy->arguments = arguments;
     copy->clock_ns = range.from_ns;
     copy->functions = functions;
     copy_slices(copy);

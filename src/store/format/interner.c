@@ -4,6 +4,7 @@
 
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/idmap.h"
+#include "drilltop/model/secrets.h"
 
 #define REMEMBERED_STEPS 128
 #define NEAR_BITS 44
@@ -85,6 +86,12 @@ static uint32_t intern_module(Interner *interner, const Module *module)
     return id;
 }
 
+static void put_task_name(GByteArray *out, const char *name)
+{
+    g_autofree char *masked = secrets_mask_name(name != NULL ? name : "");
+    bytes_put_string(out, masked, MAX_NAME_BYTES);
+}
+
 uint32_t interner_task(Interner *interner, const Task *task)
 {
     Table *table = &interner->tables[TASKS];
@@ -93,8 +100,8 @@ uint32_t interner_task(Interner *interner, const Task *task)
         bytes_put_varint(table->pending, (uint32_t)task->pid);
         bytes_put_varint(table->pending, (uint32_t)task->tid);
         bytes_put_varint(table->pending, task->start_ns);
-        bytes_put_string(table->pending, task->process_name, MAX_NAME_BYTES);
-        bytes_put_string(table->pending, task->thread_name, MAX_NAME_BYTES);
+        put_task_name(table->pending, task->process_name);
+        put_task_name(table->pending, task->thread_name);
         bytes_put_string(table->pending, task->cgroup, MAX_NAME_BYTES);
         bytes_put_string(table->pending, task->user, MAX_NAME_BYTES);
         bytes_put_string(table->pending, task->command, MAX_NAME_BYTES);
