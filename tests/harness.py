@@ -21,7 +21,8 @@ def run(*args, status=0, prefix=(), **options):
     command = [str(word) for word in (*prefix, DRILLTOP, *args)]
     options = {"capture_output": True, "text": True, "timeout": 120, **options}
     result = subprocess.run(command, **options)
-    assert result.returncode == status, f"{command}: status {result.returncode}\n{result.stderr}"
+    if result.returncode != status:
+        pytest.fail(f"{command}: status {result.returncode}\n{result.stderr}")
     return result
 
 
@@ -43,6 +44,7 @@ def wait_for(condition, what, timeout=30):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        if time.monotonic() > deadline:
+            pytest.fail(f"timed out waiting for {what}")
         time.sleep(0.02)
     return value

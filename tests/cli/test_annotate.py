@@ -74,6 +74,7 @@ def test_instructions_are_those_of_objdump(built, function):
     expected = objdump(built.machine, built.binary, function)
     found = built.annotations[function]["instructions"]
     assert [row["address"] for row in found] == list(expected)
+    calls = 0
     for row in found:
         theirs = re.sub(r"^((data16|cs) +)+", "", expected[row["address"]])
         assert theirs.split()[0] in (row["text"].split()[0], ALIASES.get(row["text"].split()[0]))
@@ -81,6 +82,8 @@ def test_instructions_are_those_of_objdump(built, function):
         if target := re.match(r"(?:call|bl)\s+([0-9a-f]+) <(.*)>", theirs):
             assert row["text"].endswith(f"0x{target[1]} <{target[2]}>")
             assert row["target"] == target[2]
+            calls += 1
+    assert calls > 0
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
@@ -103,6 +106,7 @@ def test_lines_are_those_of_addr2line(built, function):
 
 
 def test_blocks_tile_the_function_and_follow_its_jumps(built):
+    jumps = 0
     for function in FUNCTIONS:
         annotation = built.annotations[function]
         blocks = annotation["blocks"]
@@ -112,6 +116,8 @@ def test_blocks_tile_the_function_and_follow_its_jumps(built):
             if jump := re.match(rf"(?!call|bl\s|adr|lea)\S+\s.*?([0-9a-f]+) <{function}\+", text):
                 block = next(b for b in blocks if b["start"] <= address < b["end"])
                 assert int(jump[1], 16) in block["successors"]
+                jumps += 1
+    assert jumps > 0
 
 
 def test_loops_nest_as_in_the_source(built):
@@ -272,6 +278,7 @@ def sampled(tmp_path_factory):
     return folder / "whole.drill", folder / "bare.drill", starts
 
 
+@pytest.mark.statistical
 def test_a_real_run_finds_the_hot_line_loop_and_recursion(sampled):
     recording = sampled[0]
     annotation = query("annotate", recording, "nest")

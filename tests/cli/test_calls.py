@@ -109,6 +109,7 @@ def test_each_thread_has_its_own_counts_and_critical_path(known):
     assert path[0]["name"] == "worker"
 
 
+@pytest.mark.statistical
 def test_times_match_the_programs_own_clock(program, tmp_path):
     path, result = record(tmp_path, program, "timed")
     own_ns, nap_ns = map(int, result.stdout.split())
@@ -200,6 +201,7 @@ def test_wrong_usage(options, message):
 
 
 @needs_root
+@pytest.mark.statistical
 def test_count_covers_threads_children_globs_and_libraries(plain, tmp_path):
     options = [f"--count={name}" for name in ("leaf", "lea?", "qsort", "run_[tc]h[ri]*")]
     path, _ = record(tmp_path, plain, options=options)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from xml.etree import ElementTree
 
 import pytest
@@ -152,28 +153,27 @@ def test_neither_recording_is_overwritten(incident, tmp_path):
 
 
 @needs_root
+@pytest.mark.statistical
 def test_real_runs_agree_and_a_regression_in_another_build_comes_first(build, tmp_path):
     # Where a loop falls in a cache line would change its speed between the builds.
     flags = ("-O2", "-falign-functions=64")
     programs = [build("regress.c", *flags)] * 2 + [build("regress.c", *flags, "-static")]
-    paths = [tmp_path / f"{i}.drill" for i in range(3)]
-    for path, program, percent in zip(paths, programs, (100, 100, 120)):
-        run("--record", path, "-F", "4999", "--stack-size", "4K", "--", program, 1000, percent)
+    # The three take turns on one CPU, so that a machine whose speed drifts slows them all alike.
+    script = "".join(f"{program} 1000 {percent} & echo $!; "
+                     for program, percent in zip(programs, (100, 100, 120))) + "wait"
+    pids = run("--record", tmp_path / "all.drill", "-F", "4999", "--stack-size", "4K", "--",
+               "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script).stdout.split()
+    paths = [tmp_path / f"{pid}.drill" for pid in pids]
+    for path, pid in zip(paths, pids):
+        run("cut", tmp_path / "all.drill", "--pid", pid, "-o", path)
 
-    def shares(after):
-        """Relative to each run's whole, since the test may get more of a CPU in one run."""
-        rows = query("diff", paths[0], after)["rows"]
-        wholes = [sum(row[side] for row in rows) for side in ("before", "after")]
-        calm = abs(wholes[1] / wholes[0] - 1) < 0.02
-        return rows, calm, {row["name"]: row["after"] / wholes[1] - row["before"] / wholes[0]
-                            for row in rows}
-
-    rows, calm, change = shares(paths[1])
-    assert max(map(abs, change.values())) < 0.025
-    assert not calm or sum(row["significant"] for row in rows) <= 1
-    rows, calm, change = shares(paths[2])
-    assert max(change, key=lambda name: abs(change[name])) == "encode"
-    assert not calm or rows[0]["name"] == "encode"
+    same = query("diff", paths[0], paths[1])["rows"]
+    whole = sum(row["before"] for row in same)
+    assert max(abs(row["change"]) for row in same) < 0.025 * whole
+    assert sum(row["significant"] for row in same) <= 1
+    first = query("diff", paths[0], paths[2])["rows"][0]
+    assert (first["name"], first["significant"]) == ("encode", True)
+    assert first["after"] / first["before"] == pytest.approx(1.2, abs=0.1)
 
 
 def test_a_limit_on_metrics_is_said(incident):

@@ -100,6 +100,7 @@ def test_a_dead_child_from_before_the_exec_is_not_taken_for_it(recording):
 
 
 @harness.needs_root
+@pytest.mark.statistical
 def test_its_cpu_is_charted_with_its_childrens(recording):
     spin = "import time\nwhile time.process_time() < 0.2: pass"
     launch(recording, "sh", "-c", '"$0" -c "$1"; "$0" -c "$1"; sleep 0.3', sys.executable, spin)

@@ -65,6 +65,7 @@ with socket.socket(type=socket.SOCK_DGRAM) as own:
 
 
 @pytest.mark.parametrize("interval", ["10ms", "250ms"])
+@pytest.mark.statistical
 def test_a_pinned_load_fills_its_cpu_and_the_run_queue(tmp_path, build, spawn, interval):
     cpu = max(os.sched_getaffinity(0))
     for _ in range(3):

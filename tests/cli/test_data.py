@@ -97,6 +97,7 @@ def test_heap_blocks_go_by_where_they_were_allocated(program, tmp_path):
     assert found["kind"] == "block" and found["name"].startswith("[heap] use_block touch.c:")
 
 
+@pytest.mark.statistical
 def test_a_storm_of_mappings_is_never_misnamed(program, tmp_path):
     run("--record", tmp_path / "storm.drill", "--", program, "storm", "1")
     found = query("memory", tmp_path / "storm.drill", "--function", "storm")

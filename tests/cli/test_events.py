@@ -30,6 +30,7 @@ def stat(*arguments, **options):
 
 @needs_root
 @pytest.mark.skipif(shutil.which("perf") is None, reason="perf is not installed")
+@pytest.mark.statistical
 def test_stat_agrees_with_perf_stat(workload):
     command = ["sh", "-c", f"{workload} 6000 100 & {workload} 4000 100; wait"]
     usage, events = stat("--", *command)
@@ -193,15 +194,15 @@ def test_columns_beside_equal_the_reports_of_their_own(recording, by):
 
 @needs_root
 @pytest.mark.alone
+@pytest.mark.statistical
 def test_ratios_rest_on_enough_samples(recording):
     key = f"ratio:{FAULTS}/cpu"
     report = query("report", recording, "-e", f"cpu,{FAULTS}")
     rows = {row["name"]: row for row in report["rows"]}
     assert rows["touch_pages"][f"self:{FAULTS}"] == pytest.approx(5000, rel=0.1)
     assert (rows["spin"][f"self:{FAULTS}"], rows["spin"][key]) == (0, None)
-    process = query("report", recording, "-e", "all", "--by", "process")["rows"][0]
+    process = query("report", recording, "-e", f"cpu,{FAULTS}", "--by", "process")["rows"][0]
     factor = 1e9 if report["unit"] == "nanoseconds" else 1e6
-    if report["unit"] == "nanoseconds" or "self:instructions" not in process:
-        assert process[key] == pytest.approx(factor * process[f"self:{FAULTS}"] / process["self"])
+    assert process[key] == pytest.approx(factor * process[f"self:{FAULTS}"] / process["self"])
     assert f"self:{FAULTS}" in run("report", recording, "-e", "all", "--format", "csv").stdout
     assert "no profile 'nope'" in run("report", recording, "-e", "cpu,nope", status=2).stderr

@@ -87,11 +87,13 @@ def test_a_deleted_or_replaced_binary_keeps_its_own_names(whole, build, spawn, t
     assert share(record(tmp_path, "-p", process.pid, "--duration", "0.4"), INLINED) > 0.8
 
 
+@pytest.mark.statistical
 def test_a_20_ms_program_in_a_loop(whole, tmp_path):
     recording = record(tmp_path, "--", "sh", "-c", 'for i in $(seq 15); do "$0" 0.02; done', whole)
     assert share(recording, f"_start;.*{INLINED}", "--comm", "names") > 0.8
 
 
+@pytest.mark.statistical
 def test_binaries_that_shrink_while_they_are_read(whole, tmp_path):
     script = 'for i in $(seq 12); do cp "$0" $i; ./$i 0.02; truncate -s ${i}000 $i; done; "$0" 0.2'
     recording = record(tmp_path, "--", "sh", "-c", script, whole, cwd=tmp_path)
@@ -132,6 +134,7 @@ def test_debug_dir_while_recording(stripped, tmp_path):
     assert share(recording, INLINED) > 0.8
 
 
+@pytest.mark.statistical
 def test_kernel_functions(tmp_path):
     if int(Path("/proc/kallsyms").read_text()[-200:].splitlines()[-1].split()[0], 16) == 0:
         pytest.skip("this kernel hides its addresses")
@@ -201,6 +204,7 @@ def test_debuginfod_is_asked_only_on_request(debuginfod, stripped, tmp_path):
     assert share(record(tmp_path, "--debuginfod", "--", stripped, 1), INLINED) > 0.8
 
 
+@pytest.mark.statistical
 def test_a_silent_debuginfod_holds_up_neither_names_nor_exit(debuginfod, whole, stripped, tmp_path,
                                                              monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "1000")  # longer than the harness waits
@@ -233,6 +237,7 @@ def test_node_jitdump(tmp_path):
     assert "jitHotLoop" in hottest(recording)["name"]
 
 
+@pytest.mark.statistical
 def test_jvm_perf_map_written_at_exit(tmp_path):
     needs("javac")
     subprocess.run(["javac", "-d", tmp_path, harness.WORKLOADS / "Names.java"], check=True)

@@ -25,6 +25,7 @@ def test_each_test_that_the_page_names_exists():
 @needs_root
 @pytest.mark.parametrize("prefix", [(), ("unshare", "--pid", "--fork", "--mount-proc")],
                          ids=["with exit records", "from /proc alone"])
+@pytest.mark.statistical
 def test_an_odd_name_spoils_no_figure(build, tmp_path, prefix):
     names = {"a) R 1\n(b": "a) R 1\n(b", "\x1b[31mX": "\x1b[31mX", "漢字": "漢字",
              os.fsdecode(b"\xff\xfebad"): r"\xff\xfebad"}

@@ -68,6 +68,7 @@ def from_main(*calls):
     "clang -O1",
     "clang -O3 -fuse-ld=lld",
 ])
+@pytest.mark.statistical
 def test_toolchains(record, build, command):
     compiler, *flags = command.split()
     need(compiler)
@@ -85,6 +86,7 @@ def test_toolchains(record, build, command):
     ("clock", "clock_gettime", from_main("read_clock")),
     ("context", ";spin", f"^[^;]+;[^;]+;{SPIN}"),
 ])
+@pytest.mark.statistical
 def test_unusual_callers(record, build, how, among, pattern):
     profile = record(build("nested.c", "-O2"), how, 120)
     assert profile.share(pattern, among) > 0.97
@@ -104,11 +106,13 @@ def test_a_stack_deeper_than_the_copy_is_marked(record, build):
     assert profile.whole() < 0.2
 
 
+@pytest.mark.statistical
 def test_frame_pointers_go_on_where_the_copy_ends(record, build):
     profile = record(build("nested.c", "-O1", "-fno-omit-frame-pointer"), "wide", 120, 8)
     assert profile.share(";main;(wide;){8}" + SPIN, among=";spin") > 0.97
 
 
+@pytest.mark.statistical
 def test_a_stripped_function_is_one_row(record, build):
     program = build("nested.c", "-O2", "-static", "-Wl,--build-id=none")
     symbols = subprocess.run(["nm", program], capture_output=True, text=True, check=True).stdout
@@ -118,6 +122,7 @@ def test_a_stripped_function_is_one_row(record, build):
     assert profile.whole() > 0.95
 
 
+@pytest.mark.statistical
 def test_32_bit_process(record, build):
     try:
         program = build("nested.c", "-O2", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu")
@@ -127,6 +132,7 @@ def test_32_bit_process(record, build):
     assert record(program, "plain", 120).share(from_main(SPIN), among=";spin") > 0.97
 
 
+@pytest.mark.statistical
 def test_cpp(record, build):
     need("g++")
     profile = record(build("nested.cc", "-O2", compiler="g++"))
@@ -134,6 +140,7 @@ def test_cpp(record, build):
     assert profile.whole() > 0.95
 
 
+@pytest.mark.statistical
 def test_rust(record, build):
     need("rustc")
     profile = record(build("nested.rs", "-O", compiler="rustc"))
@@ -142,6 +149,7 @@ def test_rust(record, build):
 
 
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie"]])
+@pytest.mark.statistical
 def test_go(record, tmp_path, flags):
     need("go")
     program = tmp_path / "nested"
@@ -170,17 +178,20 @@ create index by_s on t(s);
     ["sqlite3", ":memory:", SQL],
     ["g++", "-O2", "-S", "-o", "-", WORKLOADS / "nested.cc"],
 ], ids=["python3", "sqlite3", "gcc"])
+@pytest.mark.statistical
 def test_distribution_programs(record, command):
     need(command[0])
     assert record(*command).whole() > 0.98
 
 
+@pytest.mark.statistical
 def test_short_lived_processes(record, build):
     loop = 'for i in $(seq 15); do "$0" plain 15; done'
     profile = record("sh", "-c", loop, build("nested.c", "-O2"))
     assert profile.share(from_main(SPIN)) > 0.6
 
 
+@pytest.mark.statistical
 def test_a_binary_replaced_while_it_runs(tmp_path, build, spawn):
     program = tmp_path / "программа 程序"
     shutil.copy(build("nested.c", "-O2"), program)
@@ -203,6 +214,7 @@ def in_namespaces(script, *args):
     "mkdir root lower upper work; mount -t tmpfs none lower; cp $1 lower/app; "
     "mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work root",
 ], ids=["tmpfs", "overlayfs"])
+@pytest.mark.statistical
 def test_short_lived_processes_in_a_container(record, build, tmp_path, mount):
     script = f"""mount -t tmpfs none $0; cd $0; {mount}; test -e root/app || cp $1 root/app
                  for i in $(seq 10); do root/app plain 15; done; sleep 1"""
@@ -211,6 +223,7 @@ def test_short_lived_processes_in_a_container(record, build, tmp_path, mount):
     assert profile.share(from_main(SPIN), among="^app;") > 0.7
 
 
+@pytest.mark.statistical
 def test_jit_frames_in_a_container(tmp_path, spawn):
     need("node")
     code = """function spin() { let s = 0; for (let i = 0; i < 1e6; i++) s ^= i; return s; }

@@ -50,6 +50,7 @@ def totals(path, event, *options):
     return collections.Counter({row["name"].split(".")[0]: row["total"] for row in rows})
 
 
+@pytest.mark.statistical
 def test_a_storm_of_faults_is_thinned_and_scaled(open_folder, stalls):
     path, truth = record(open_folder, stalls, "faults", 1)
     report = query("report", path, "--event", "faults")
@@ -59,6 +60,7 @@ def test_a_storm_of_faults_is_thinned_and_scaled(open_folder, stalls):
     assert "thinned" in run("report", path, "--event", "faults").stdout
 
 
+@pytest.mark.statistical
 def test_sleeps_pipes_and_locks_count_and_a_pool_does_not(open_folder, stalls):
     path, truth = record(open_folder, stalls, "sleeps", 1.2)
     found = totals(path, "blocked")
@@ -69,6 +71,7 @@ def test_sleeps_pipes_and_locks_count_and_a_pool_does_not(open_folder, stalls):
     assert query("report", path, "--event", "blocked")["idle"] > 20e9
 
 
+@pytest.mark.statistical
 def test_a_user_gets_whole_stacks_of_waits_without_a_frame_pointer_register(open_folder, build):
     path, truth = record(open_folder, build("stalls.c", "-O0", "-pthread"), "sleeps", 2, AS_USER)
     found = totals(path, "blocked")
@@ -77,11 +80,13 @@ def test_a_user_gets_whole_stacks_of_waits_without_a_frame_pointer_register(open
     assert any("polled" in notice["text"] for notice in query("info", path)["notices"])
 
 
+@pytest.mark.statistical
 def test_waits_are_traced_without_ebpf_too(open_folder, stalls, build):
     path, truth = record(open_folder, stalls, "sleeps", 0.8, (build("without_bpf.c"),))
     assert totals(path, "blocked")["take_lock"] == pytest.approx(truth["take_lock"], rel=0.1)
 
 
+@pytest.mark.statistical
 def test_disk_wait_and_major_faults_are_separable(open_folder, stalls):
     path, truth = record(open_folder, stalls, "disk", 0.5)
     if truth["read_cold_pages"] < 100:
@@ -93,6 +98,7 @@ def test_disk_wait_and_major_faults_are_separable(open_folder, stalls):
     assert totals(path, "faults.minor")["read_cold_pages"] < truth["read_cold_pages"] / 10
 
 
+@pytest.mark.statistical
 def test_queued_time_comes_with_who_held_the_cpus(open_folder, stalls):
     path, truth = record(open_folder, stalls, "crowd", 1)
     report = query("report", path, "--event", "queued")
@@ -100,6 +106,7 @@ def test_queued_time_comes_with_who_held_the_cpus(open_folder, stalls):
     assert report["held_by"][0]["name"] == "stalls"
 
 
+@pytest.mark.statistical
 def test_sums_hold_in_a_storm_of_switches(open_folder, stalls):
     path, truth = record(open_folder, stalls, "pingpong", 2)
     report = query("report", path, "--event", "blocked", "--function", "be_bystander")
@@ -109,6 +116,7 @@ def test_sums_hold_in_a_storm_of_switches(open_folder, stalls):
     assert report["thinned"] > 0 and report["samples"] < 1000
 
 
+@pytest.mark.statistical
 def test_a_wait_from_before_the_start_to_the_end_is_cut_to_the_window(stalls, spawn, tmp_path):
     stuck = spawn(stalls, "hang", 0, stdout=subprocess.PIPE)
     stuck.stdout.readline()

@@ -4,6 +4,8 @@ import math
 import re
 import shlex
 
+import pytest
+
 import harness
 from tmux_screen import command_line
 
@@ -21,6 +23,7 @@ def columns_of(screen, seconds):
     return math.ceil(seconds[0] / cell_s), math.floor(seconds[1] / cell_s) - 1
 
 
+@pytest.mark.statistical
 def test_a_live_burst_drills_down_and_is_saved(screen, phases, tmp_path):
     screen.start("-F", "499", "--record", "all.drill", "--", phases, "alpha:1000", "beta:300",
                  "gamma:700", "idle:60000")

@@ -7,6 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 import harness
 
 
@@ -42,7 +44,8 @@ class Screen:
     def expect(self, pattern, timeout=30):
         deadline = time.monotonic() + timeout
         while not (match := re.search(pattern, text := self.text(), re.MULTILINE)):
-            assert time.monotonic() < deadline, f"no /{pattern}/ in:\n{text}"
+            if time.monotonic() > deadline:
+                pytest.fail(f"no /{pattern}/ in:\n{text}")
             time.sleep(0.02)
         return match
 

@@ -48,6 +48,7 @@ static void a_backlog_is_bounded_and_the_rest_is_counted(void **state G_GNUC_UNU
         .notifier = {ignore_notice, NULL},
     };
     Sampler *sampler = geteuid() == 0 ? sampler_open(&options, NULL) : NULL;
+    assert_true((sampler != NULL) == (geteuid() == 0));
     const Profile *cpu = sampler != NULL ? sampler_profile(sampler, 0) : NULL;
     if (cpu == NULL || cpu->unit != UNIT_NANOSECONDS || cpu->frequency_hz < RATE_HZ) {
         g_clear_pointer(&sampler, sampler_free);

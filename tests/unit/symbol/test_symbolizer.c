@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <sys/auxv.h>
 
 #include "drilltop/base/clock.h"
+#include "drilltop/image/file.h"
 #include "drilltop/symbol/symbolizer.h"
 #include "symbol/elf_symbols.h"
 
@@ -41,10 +43,12 @@ static void symbols_come_first_and_source_is_freed_when_idle(G_GNUC_UNUSED void 
     assert_string_equal(naming.frames[0].function, "open_descriptors");
     assert_int_equal(naming.function_start, address);
     assert_null(naming.frames[0].file);
-    if (outlook != OUTLOOK_REFINE) {
+    g_autoptr(ElfFile) file = elf_file_new(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+    if (elf_file_section(file, ".debug_info") == NULL) {
         print_message("this build has no DWARF\n");
         skip();
     }
+    assert_int_equal(outlook, OUTLOOK_REFINE);
 
     const uint32_t descriptors = open_descriptors();
     for (uint32_t round = 0; round < 2; round++) {

@@ -12,8 +12,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static bool is_installed(const char *prefix, const char *word)
+{
+    g_autofree char *name = g_strdup_printf("%s%.*s", prefix, (int)strcspn(word, " "), word);
+    g_autofree char *path = g_find_program_in_path(name);
+    if (path == NULL)
+        print_message("%s is not installed\n", name);
+    return path != NULL;
+}
+
 char *tracee_build(const char *source, const char *compiler_and_flags)
 {
+    const char *linker = strstr(compiler_and_flags, "-fuse-ld=");
+    if (!is_installed("", compiler_and_flags) ||
+        (linker != NULL && !is_installed("ld.", linker + strlen("-fuse-ld="))))
+        return NULL;
     const char *root = g_getenv("DRILLTOP_SOURCE_DIR");
     g_autofree char *path =
         g_build_filename(root != NULL ? root : ".", "tests", "workloads", source, NULL);
@@ -24,11 +37,9 @@ char *tracee_build(const char *source, const char *compiler_and_flags)
     g_autofree char *command =
         g_strdup_printf("%s %s -o %s", compiler_and_flags, quoted_path, quoted_program);
     int status;
-    if (g_spawn_command_line_sync(command, NULL, NULL, &status, NULL) && status == 0)
-        return program;
-    print_message("this machine cannot run: %s\n", command);
-    tracee_remove(program);
-    return NULL;
+    if (!g_spawn_command_line_sync(command, NULL, NULL, &status, NULL) || status != 0)
+        fail_msg("cannot build: %s", command);
+    return program;
 }
 
 void tracee_remove(char *program)
