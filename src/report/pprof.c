@@ -236,11 +236,10 @@ static void put_value_type(const Pprof *pprof, uint32_t field, const char *type,
     put_message(pprof->message, field, MESSAGE(type_id, unit_id));
 }
 
-static void put_header(const Pprof *pprof, const Window *window, uint64_t delay_ns)
+static void put_header(const Pprof *pprof, const Window *window)
 {
     const Profile *profile = window->query.profile;
     const TallyTotals *totals = tally_totals(window->tally);
-    const TimeRange range = range_intersect(window->query.window, store_span(window->store));
     g_autofree char *comment = window_describe_samples(window);
 
     put_string(pprof, "");
@@ -248,28 +247,51 @@ static void put_header(const Pprof *pprof, const Window *window, uint64_t delay_
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, query_name(&window->query), profile->unit);
     put_value_type(pprof, PROFILE_PERIOD_TYPE, query_name(&window->query), profile->unit);
     put_number(pprof->message, PROFILE_PERIOD, MAX(totals->weight / MAX(totals->samples, 1), 1));
-    put_number(pprof->message, PROFILE_TIME_NANOS,
-               (uint64_t)store_wall_ns(window->store, range.from_ns) + delay_ns);
-    put_number(pprof->message, PROFILE_DURATION_NANOS, range_length_ns(range));
     put_number(pprof->message, PROFILE_COMMENT, put_string(pprof, comment));
 }
 
-/* Encodes samples from the node `*next` on, as many as fit but at least one, and moves it on. */
+/* What the files so far have taken. */
+typedef struct {
+    uint32_t nodes;
+    uint64_t weight;
+    uint64_t duration_ns;
+} Progress;
+
+/*
+ * The files of a window follow each other in time, each as long as its share of the weight. So
+ * durations add up, rates are the window's, and no server takes one file for a copy of another.
+ */
+static void put_time(const Pprof *pprof, const Window *window, Progress *done)
+{
+    const TimeRange range = range_intersect(window->query.window, store_span(window->store));
+    const double share = (double)done->weight / (double)MAX(tally_totals(window->tally)->weight, 1);
+    const uint64_t end_ns = done->nodes == pprof->samples->nodes->len
+                                ? range_length_ns(range)
+                                : (uint64_t)(share * (double)range_length_ns(range));
+    const bool is_only = done->duration_ns == 0 && done->nodes == pprof->samples->nodes->len;
+    const uint64_t duration_ns =
+        is_only ? end_ns : MAX(end_ns, done->duration_ns + NS_PER_MS) - done->duration_ns;
+    put_number(pprof->message, PROFILE_TIME_NANOS,
+               (uint64_t)store_wall_ns(window->store, range.from_ns) + done->duration_ns);
+    put_number(pprof->message, PROFILE_DURATION_NANOS, duration_ns);
+    done->duration_ns += duration_ns;
+}
+
+/* Encodes the next samples, as many as fit but at least one. */
 static GBytes *encode_file(const Export *export, const PprofSamples *samples, Limits limits,
-                           uint32_t part, uint32_t *next)
+                           Progress *done)
 {
     g_autoptr(GByteArray) message = g_byte_array_new();
     g_autoptr(GByteArray) labels = g_byte_array_new();
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Pprof pprof = {samples, message, strings, .labels = labels};
-    /* A server may take two profiles with the same labels and time for copies of one. */
-    put_header(&pprof, export->window, part * NS_PER_MS);
+    put_header(&pprof, export->window);
     for (guint i = 0; i < export->labels->len; i++) {
         const ExportLabel *label = &g_array_index(export->labels, ExportLabel, i);
         put_label(&pprof, labels, label->key, label->value, 0);
     }
-    for (uint32_t count = 0; *next <= samples->nodes->len; ++*next) {
-        const PprofNode *node = PPROF_ROW(samples->nodes, PprofNode, *next);
+    for (uint32_t count = 0; done->nodes < samples->nodes->len; done->nodes++) {
+        const PprofNode *node = PPROF_ROW(samples->nodes, PprofNode, done->nodes + 1);
         if (node->samples == 0)
             continue;
         const guint size_before = message->len;
@@ -278,7 +300,9 @@ static GBytes *encode_file(const Export *export, const PprofSamples *samples, Li
             g_byte_array_set_size(message, size_before);
             break;
         }
+        done->weight += node->weight;
     }
+    put_time(&pprof, export->window, done);
     idmap_clear(&pprof.mappings);
     idmap_clear(&pprof.functions);
     idmap_clear(&pprof.locations);
@@ -288,9 +312,8 @@ static GBytes *encode_file(const Export *export, const PprofSamples *samples, Li
 void pprof_write(FILE *file, const Export *export)
 {
     g_autoptr(PprofSamples) samples = pprof_samples_new(export->window);
-    uint32_t next = 1;
     g_autoptr(GBytes) bytes =
-        encode_file(export, samples, (Limits){UINT32_MAX, UINT32_MAX, UINT32_MAX}, 0, &next);
+        encode_file(export, samples, (Limits){UINT32_MAX, UINT32_MAX, UINT32_MAX}, &(Progress){0});
     fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), file);
 }
 
@@ -300,9 +323,9 @@ GPtrArray *pprof_split(const Export *export)
     pprof_samples_limit_series(samples, NAMED_SERIES);
     GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     const Limits limits = {SERVER_MAX_SAMPLES, SERVER_MAX_BYTES, SERVER_MAX_DEPTH};
-    uint32_t next = 1;
+    Progress done = {0};
     do {
-        g_ptr_array_add(parts, encode_file(export, samples, limits, parts->len, &next));
-    } while (next <= samples->nodes->len);
+        g_ptr_array_add(parts, encode_file(export, samples, limits, &done));
+    } while (done.nodes < samples->nodes->len);
     return parts;
 }

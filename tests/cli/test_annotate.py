@@ -83,7 +83,7 @@ def test_instructions_are_those_of_objdump(built, function):
             assert row["text"].endswith(f"0x{target[1]} <{target[2]}>")
             assert row["target"] == target[2]
             calls += 1
-    assert calls > 0
+    assert (calls > 0) == (function in ("descend", "main"))
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

@@ -101,8 +101,8 @@ def test_sensors_are_read():
 def test_the_log_of_a_run(tmp_path):
     log = tmp_path / "run.log"
     environment = {**os.environ, "G_MESSAGES_DEBUG": "all", "TOKEN": "hunter2"}
-    result = run("--record", "-", "--log", log, "--", "sh", "-c", "exit 3 #\x1b[31m\n", status=3,
-                 text=False, env=environment)
+    result = run("--record", "-", "--log", log, "--command-lines", "--", "sh", "-c",
+                 "exit 3 #\x1b[31m\n", status=3, text=False, env=environment)
     assert json.loads(run("info", "-", "--format", "json", input=result.stdout,
                           text=False).stdout)["complete"]
     text = log.read_text()

@@ -31,7 +31,7 @@ def fields(data):
 
 
 def export(recording, folder):
-    """Checks each file's limits. Returns the weights by stack, the label sets and the times."""
+    """Checks the limits. Returns weights by stack, label sets, and starts with durations."""
     run("export", recording.write(folder / "r.drill"), "--format", "pprof", "--every", "1m", "-o",
         folder / "out")
     weights, series, times = Counter(), set(), []
@@ -50,7 +50,7 @@ def export(recording, folder):
                       for label in map(fields, sample[3]) if label[2]}
             assert max(len(value.encode()) for value in labels.values()) <= 2048
             series.add(frozenset(labels.items()))
-        times += profile[9]
+        times.append((profile[9][0], profile[10][0]))
     return weights, series, times
 
 
@@ -62,7 +62,9 @@ def test_a_large_interval_is_split_and_loses_nothing(tmp_path, count, name_lengt
         recording.sample(i * 50 / count, stack, 1 + i % 7)
         expected[stack] += 1 + i % 7
     weights, _, times = export(recording, tmp_path)
-    assert weights == expected and len(times) == len(set(times)) == 2
+    assert weights == expected
+    (start, first_duration), (second_start, second_duration) = sorted(times)
+    assert (second_start - start, first_duration + second_duration) == (first_duration, 60 * 10**9)
 
     assert (tmp_path / "out").stat().st_mode & 0o777 == 0o700
 
