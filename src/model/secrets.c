@@ -57,7 +57,7 @@ static size_t name_end(const Scan *scan, size_t at)
 
 static char char_before(const Scan *scan, size_t at)
 {
-    return at > 0 ? scan->text[at - 1] : (char)0;
+    return (char)(at > 0 ? scan->text[at - 1] : '\0');
 }
 
 static bool span_is(const Scan *scan, Span span, const char *word)
@@ -156,7 +156,7 @@ static size_t value_end(const Scan *scan, Span name, size_t value)
     }
     const size_t limit = has_spaces ? phrase_end(scan, end) : end;
     if (is_one_of(before, "?&;,") && !is_quote(text[value]) && text[value] != '{')
-        return field_end(scan, value, limit, before == '?' ? '&' : before);
+        return field_end(scan, value, limit, (char)(before == '?' ? '&' : before));
     return limit;
 }
 
@@ -264,8 +264,8 @@ static void scan_name(const Scan *scan, Span name)
     if (is_option) {
         /* First, so that "mysql -pMyPassword" is not taken for a long option. */
         hide_short_option(scan, name);
-        if (!assigned && !scan->hidden[name.to - 1] && name_is_secret(text, length) &&
-            !name_is_switch(text, length))
+        const bool is_short = scan->hidden[name.to - 1] && !scan->hidden[name.from];
+        if (!assigned && !is_short && name_is_secret(text, length) && !name_is_switch(text, length))
             hide_next_value(scan, name.to, span_ends_in(scan, name, "passphrase"));
     } else if (!assigned && starts_word && name.from > 0 && announces_secret(scan, name)) {
         hide_next_value(scan, name.to, false);
@@ -326,7 +326,8 @@ static void find_secrets(Scan *scan)
     for (size_t at = 0; at < scan->length; at++) {
         if (at > 0 && text[at - 1] == '\0')
             enter_argument(scan, at);
-        if (scan->hidden[at])
+        /* What was taken for a value may be an option with a secret of its own. */
+        if (scan->hidden[at] && !(text[at] == '-' && is_break(char_before(scan, at))))
             continue;
         if (is_name_char(text[at])) {
             const Span name = {at, name_end(scan, at)};
