@@ -162,7 +162,7 @@ Collection *collection_start(const Options *options, bool with_screen, GError **
 static void say_summary(const Collection *collection, const char *path)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%.1f s, %s sample%s, %s lost, %s throttled; ",
+    g_string_printf(line, "%.1f s, %s sample%s, %s lost, %s skipped; ",
                     (double)range_length_ns(collection->span) / (double)NS_PER_S,
                     unit_format_exact(collection->samples).text,
                     collection->samples == 1 ? "" : "s",

@@ -83,7 +83,7 @@ static void say_outcome(const Import *import)
         g_autofree char *title = strcmp(profile->name, profile->source) == 0
                                      ? g_strdup(profile->name)
                                      : g_strdup_printf("%s (%s)", profile->name, profile->source);
-        say("%s: %s sample%s, %s lost, %s throttled", title, unit_format_exact(samples).text,
+        say("%s: %s sample%s, %s lost, %s skipped", title, unit_format_exact(samples).text,
             samples == 1 ? "" : "s", unit_format_exact(losses.lost).text,
             unit_format_exact(losses.throttled).text);
     }

@@ -62,14 +62,9 @@ static void put_stints(Document *document, const Store *store)
 static void put_events(Document *document, Store *store)
 {
     static const Column columns[] = {
-        {"name", "event", true},
-        {"source", "source", true},
-        {"unit", "unit", true},
-        {"frequency_hz", "Hz", false},
-        {"samples", "samples", false},
-        {"lost", "lost", false},
-        {"throttled", "throttled", false},
-        {"truncated", "truncated", false},
+        {"name", "event", true},         {"source", "source", true},        {"unit", "unit", true},
+        {"frequency_hz", "Hz", false},   {"samples", "samples", false},     {"lost", "lost", false},
+        {"throttled", "skipped", false}, {"truncated", "truncated", false},
     };
     table_begin(document, "events", columns, G_N_ELEMENTS(columns));
     const Profile *profile;

@@ -56,7 +56,7 @@ char *window_describe_samples(const Window *window)
     const TallyTotals *totals = tally_totals(window->tally);
     g_autofree char *thinned =
         g_strdup_printf(", %s thinned and scaled up", unit_format_exact(totals->thinned).text);
-    return g_strdup_printf("%s (%s): %s from %s sample%s; %s lost, %s throttled, %s truncated%s",
+    return g_strdup_printf("%s (%s): %s from %s sample%s; %s lost, %s skipped, %s truncated%s",
                            query_name(&window->query), profile->source,
                            unit_format(profile->unit, (double)totals->weight, true).text,
                            unit_format_exact(totals->samples).text, totals->samples == 1 ? "" : "s",

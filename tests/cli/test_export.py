@@ -51,7 +51,7 @@ def test_folded(shop):
     assert lines == ["app;main;parse 50", "app;main;parse;memcpy 400",
                      "app;main;walk;walk;visit;hash 250", "db;[truncated];libbare.so+0x 100",
                      "db;serve;memcpy 200"]
-    assert "5 samples; 3 lost, 2 throttled, 1 truncated" in result.stderr
+    assert "5 samples; 3 lost, 2 skipped, 1 truncated" in result.stderr
     assert run("export", shop, "--to", 2).stdout == "app;main;parse;memcpy 400\n"
 
 

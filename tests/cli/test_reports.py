@@ -110,7 +110,7 @@ def test_every_window_says_what_it_rests_on(shop, command):
     for window, expected in [("--from=5", [2, 3, 2, 1]), ("--to=5", [3, 0, 0, 0])]:
         answer = query(name, shop, window, *options)
         assert [answer[key] for key in ("samples", "lost", "throttled", "truncated")] == expected
-    line = "5 samples; 3 lost, 2 throttled, 1 truncated"
+    line = "5 samples; 3 lost, 2 skipped, 1 truncated"
     assert line in run(name, shop, *options).stdout
     assert line in run(name, shop, "--format=csv", *options).stderr
 

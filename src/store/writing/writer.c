@@ -325,7 +325,7 @@ void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *samp
 
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses)
 {
-    g_debug("profile %u: %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " throttled", profile,
+    g_debug("profile %u: %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " skipped", profile,
             losses.lost, losses.throttled);
     LOCK_SCOPE(&writer->lock);
     const uint64_t row[COLUMN_COUNT] = {

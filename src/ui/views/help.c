@@ -28,7 +28,7 @@ static void draw(View *view, App *app, Rect area)
         {"ingest 4121+", "most of the row is this process's, and others share it"},
         {"lib.so+0x1a40", "a function that has no name; the window says why"},
         {"truncated", "samples whose stack does not reach its root"},
-        {"lost, throttled", "samples that were due but not taken"},
+        {"lost, skipped", "samples that were due but not taken"},
         {"real, too few", "in a diff: not by chance; too few samples to tell"},
         {"·▂▃▅▇", "a CPU under 10%, 35%, 60%, 85%, and above"},
     };

@@ -203,7 +203,7 @@ static void flaws_and_missing_names_are_said(G_GNUC_UNUSED void **state)
                       (Losses){7, 3});
     assert_shows(stage, "lost 7");
     stage_type(stage, "\r");
-    assert_shows(stage, "100 samples, 7 lost, 3 throttled, 100 truncated");
+    assert_shows(stage, "100 samples, 7 lost, 3 skipped, 100 truncated");
     assert_shows(stage, "Names are missing in lib.so \\(100.0%\\):\\s+it is stripped");
 }
 
