@@ -4,10 +4,13 @@
 
 #include "drilltop/model/secrets.h"
 
+#define MAX_REMEMBERED 16384
+
 struct ArgumentFilter {
     const Store *store;
     ArgumentPolicy wanted;
     GHashTable *sampled_pids;
+    GHashTable *masked; /* by the original line, which row after row repeats */
 };
 
 /* A scoped run samples only its own processes. The process table's tasks are those with a user. */
@@ -24,7 +27,8 @@ static bool note_sampled_pids(const Dictionary *dictionary, void *pids)
 ArgumentFilter *argument_filter_new(Store *store, TimeRange range, ArgumentPolicy wanted)
 {
     ArgumentFilter *filter = g_new(ArgumentFilter, 1);
-    *filter = (ArgumentFilter){store, wanted, g_hash_table_new(NULL, NULL)};
+    *filter = (ArgumentFilter){store, wanted, g_hash_table_new(NULL, NULL),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     store_each_dictionary(store, range, &(DictionaryVisitor){note_sampled_pids},
                           filter->sampled_pids);
     return filter;
@@ -33,6 +37,7 @@ ArgumentFilter *argument_filter_new(Store *store, TimeRange range, ArgumentPolic
 void argument_filter_free(ArgumentFilter *filter)
 {
     g_hash_table_unref(filter->sampled_pids);
+    g_hash_table_unref(filter->masked);
     g_free(filter);
 }
 
@@ -88,7 +93,20 @@ static bool is_in_scope(const ArgumentFilter *filter, const char *scope, const T
            strcmp(scope + strlen("command "), task->command) == 0;
 }
 
-char *argument_filter_command(const ArgumentFilter *filter, const Usage *usage, const Task *task)
+static const char *mask(const ArgumentFilter *filter, const char *line)
+{
+    char *masked = g_hash_table_lookup(filter->masked, line);
+    if (masked != NULL)
+        return masked;
+    if (g_hash_table_size(filter->masked) == MAX_REMEMBERED)
+        g_hash_table_remove_all(filter->masked);
+    masked = secrets_mask_line(line);
+    g_hash_table_insert(filter->masked, g_strdup(line), masked);
+    return masked;
+}
+
+const char *argument_filter_command(const ArgumentFilter *filter, const Usage *usage,
+                                    const Task *task)
 {
     const Stint *stint = store_stint_at(filter->store, usage->range.from_ns);
     const Run *run = stint != NULL ? &stint->run : store_run(filter->store);
@@ -96,9 +114,9 @@ char *argument_filter_command(const ArgumentFilter *filter, const Usage *usage, 
     if (policy == ARGUMENTS_NONE || task->command[0] == '\0')
         return NULL;
     if (policy == ARGUMENTS_ALL)
-        return g_strdup(task->command);
+        return task->command;
     /* Masking twice changes nothing, and a row near the edge of a run may be its neighbour's. */
     return run->arguments == ARGUMENTS_MASKED || is_in_scope(filter, run->scope, task)
-               ? secrets_mask_line(task->command)
+               ? mask(filter, task->command)
                : NULL;
 }

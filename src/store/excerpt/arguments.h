@@ -13,7 +13,8 @@ void argument_filter_free(ArgumentFilter *filter);
 ArgumentPolicy argument_filter_policy(const ArgumentFilter *filter, const Run *run);
 /* The run's scope, for the caller to free. */
 char *argument_filter_scope(const ArgumentFilter *filter, const Run *run);
-/* The command line of a row of the process table, for the caller to free; or NULL. */
-char *argument_filter_command(const ArgumentFilter *filter, const Usage *usage, const Task *task);
+/* The command line of a row of the process table, valid until the next call; or NULL. */
+const char *argument_filter_command(const ArgumentFilter *filter, const Usage *usage,
+                                    const Task *task);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArgumentFilter, argument_filter_free)

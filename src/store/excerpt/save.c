@@ -156,8 +156,7 @@ static void copy_usage(const Usage *usage, const Task *task, void *user)
     row.flags |= copy->roll_call_due ? USAGE_ROLL_CALL : 0;
     copy->roll_call_due = false;
     Task shown = *task;
-    g_autofree char *command = argument_filter_command(copy->arguments, usage, task);
-    shown.command = command;
+    shown.command = argument_filter_command(copy->arguments, usage, task);
     writer_add_usage(copy->writer, &row, &shown);
 }
 

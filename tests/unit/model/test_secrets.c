@@ -13,6 +13,7 @@ static const char *const secrets[] = {
     "app|--PASSWORD=<a>|--PassWord|<b>|--apiKey=<c>|--ACCESS_TOKEN|<d>|--password2=<e>",
     "app|--key=<a>|--secret|<b>|--api-keys=<c>|--client-secret-value|<d>|--pwd|<e>",
     "app|--password|<-dash1>|--token=<a=b&c;d,e>",
+    "app|--auth|<-token>|<a>",
     "java|-Dfoo.secret=<a>|-Djavax.net.ssl.keyStorePassword=<b>|-Xmx1g|-storepass|<c>",
     "env|API_KEY=<a>|PGPASSWORD=<b>|SECRET_KEY_BASE=<c>|MYSQL_PWD=<d>|HOME=/root",
     "docker|run|-e|AWS_SECRET_ACCESS_KEY=<a/b+c>|--env=DB_PASS=<d>|nginx",
