@@ -109,13 +109,13 @@ static void poll_counters(Poller *poller, uint64_t now_ns)
     const Reading *readings = counters_poll(poller->counters, now_ns, &count);
     GArray *all =
         g_array_append_vals(g_array_set_size(poller->readings, 0), readings, (guint)count);
-    const TimeRange interval = {poller->polled_ns, now_ns};
+    const TimeRange interval = {poller->polled_ns, counters_polled_ns(poller->counters)};
     for (guint i = 0; i < poller->feeds->len; i++) {
         const Feed *feed = &g_array_index(poller->feeds, Feed, i);
         feed->poll(interval, all, feed->user);
     }
     writer_add_readings(poller->writer, interval, (const void *)all->data, all->len);
-    poller->polled_ns = now_ns;
+    poller->polled_ns = interval.to_ns;
     pass_notices(poller);
 }
 

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "drilltop/counters/procfile.h"
+
+#define POWER_METER_NS (10 * NS_PER_S)
+#define POWER_METER_MAX_NS (3600 * NS_PER_S)
 #define NONE SENSORS_SUBFEATURE_UNKNOWN
 #define NOT_IN_NAMES " \t.*?"
 
@@ -52,14 +56,47 @@ static double read_part(const Sensor *sensor, const sensors_subfeature *part, do
     return read && isfinite(value) ? value : otherwise;
 }
 
-bool hwmon_is_asleep(const Sensor *sensor)
+static bool is_chip(const sensors_chip_name *chip, const char *driver)
 {
-    /* On other buses, chips doze between reads as a matter of course. */
-    if (sensor->chip->bus.type != SENSORS_BUS_TYPE_PCI)
+    return strcmp(chip->prefix, driver) == 0;
+}
+
+/* `device` leads from the chip's folder to a device's. */
+static bool is_suspended(const sensors_chip_name *chip, const char *device)
+{
+    g_autofree char *status = procfile_text("%s/%s/power/runtime_status", chip->path, device);
+    return status != NULL && g_str_has_prefix(status, "suspend");
+}
+
+/* Reading some drives' temperature restarts their spin-down timer, so only I/O earns a read. */
+static bool is_idle_drive(Sensor *sensor)
+{
+    g_autofree char *path = g_strconcat(sensor->chip->path, "/device/block", NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    const char *disk = folder != NULL ? g_dir_read_name(folder) : NULL;
+    if (disk == NULL)
         return false;
-    g_autofree char *path = g_strconcat(sensor->chip->path, "/device/power/runtime_status", NULL);
-    g_autofree char *status = NULL;
-    return g_file_get_contents(path, &status, NULL, NULL) && g_str_has_prefix(status, "suspended");
+    g_autofree char *rotational = procfile_text("%s/%s/queue/rotational", path, disk);
+    if (g_strcmp0(rotational, "0") == 0)
+        return false;
+    g_autofree char *stat = procfile_text("%s/%s/stat", path, disk);
+    uint64_t columns[7]; /* the third and the last are sectors read and written */
+    if (stat == NULL || !procfile_parse_numbers(stat, columns, G_N_ELEMENTS(columns)))
+        return true;
+    const uint64_t before = sensor->drive_sectors;
+    sensor->drive_sectors = columns[2] + columns[6];
+    return before == 0 || before == sensor->drive_sectors;
+}
+
+bool hwmon_is_resting(Sensor *sensor)
+{
+    const sensors_chip_name *chip = sensor->chip;
+    if (is_chip(chip, "drivetemp"))
+        return is_suspended(chip, "device") || is_idle_drive(sensor);
+    if (is_chip(chip, "nvme") && is_suspended(chip, "device/device"))
+        return true;
+    /* On other buses, chips doze between reads as a matter of course. */
+    return chip->bus.type == SENSORS_BUS_TYPE_PCI && is_suspended(chip, "device");
 }
 
 void hwmon_read_limits(Sensor *sensor)
@@ -69,19 +106,71 @@ void hwmon_read_limits(Sensor *sensor)
     sensor->metric->critical = read_part(sensor, find_part(sensor, sensor->kind->critical), 0);
 }
 
-double hwmon_read(const Sensor *sensor)
+double hwmon_read(Sensor *sensor)
 {
     if (read_part(sensor, find_part(sensor, sensor->kind->fault), 0) != 0)
         return NAN;
-    return read_part(sensor, find_input(sensor), NAN);
+    const double value = read_part(sensor, find_input(sensor), NAN);
+    if (!is_chip(sensor->chip, "power_meter"))
+        return value;
+    /* ACPI's meter gives 0 W where it fails, and the kernel logs every failure. */
+    sensor->period_ns = value > 0 ? POWER_METER_NS : MIN(6 * sensor->period_ns, POWER_METER_MAX_NS);
+    return value > 0 ? value : NAN;
 }
 
-/* A drive's temperature is a command sent to the drive. */
+/* How long a PCI device, such as a GPU, must be left alone before it suspends; 0 if it never does.
+ */
+static uint64_t autosuspend_ns(const sensors_chip_name *chip)
+{
+    g_autofree char *control = procfile_text("%s/device/power/control", chip->path);
+    g_autofree char *delay = procfile_text("%s/device/power/autosuspend_delay_ms", chip->path);
+    uint64_t delay_ms;
+    if (chip->bus.type != SENSORS_BUS_TYPE_PCI || g_strcmp0(control, "auto") != 0 ||
+        delay == NULL || !procfile_parse_numbers(delay, &delay_ms, 1))
+        return 0;
+    return delay_ms * NS_PER_MS;
+}
+
 static uint64_t chip_period_ns(const sensors_chip_name *chip)
 {
-    if (strcmp(chip->prefix, "drivetemp") == 0)
+    /* A drive's temperature is a command sent to the drive. */
+    if (is_chip(chip, "drivetemp"))
         return 60 * NS_PER_S;
-    return strcmp(chip->prefix, "nvme") == 0 ? 10 * NS_PER_S : NS_PER_S;
+    if (is_chip(chip, "nvme"))
+        return 10 * NS_PER_S;
+    if (is_chip(chip, "power_meter"))
+        return POWER_METER_NS;
+    const uint64_t alone_ns = 2 * autosuspend_ns(chip);
+    return MAX(NS_PER_S, alone_ns);
+}
+
+/*
+ * coretemp reads a core's temperature by interrupting one of its CPUs, and a package's by
+ * interrupting its first. Returns the kernel's labels of the sensors that may be on an isolated
+ * CPU. A core's label does not tell its package, so it counts for all.
+ */
+static GHashTable *find_isolated_labels(void)
+{
+    GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t cpu = procfile_cpu_limit(); cpu-- > 0;) {
+        if (!procfile_cpu_is_isolated(cpu))
+            continue;
+        uint64_t id;
+        if (procfile_cpu_number(cpu, "topology/core_id", &id))
+            g_hash_table_add(labels, g_strdup_printf("Core %" G_GUINT64_FORMAT, id));
+        uint64_t first;
+        if (procfile_cpu_number(cpu, "topology/core_siblings_list", &first) && first == cpu &&
+            procfile_cpu_number(cpu, "topology/physical_package_id", &id))
+            g_hash_table_add(labels, g_strdup_printf("Package id %" G_GUINT64_FORMAT, id));
+    }
+    return labels;
+}
+
+static bool has_label_among(const Sensor *sensor, GHashTable *labels)
+{
+    g_autofree char *label =
+        procfile_text("%s/%s_label", sensor->chip->path, sensor->feature->name);
+    return label != NULL && g_hash_table_contains(labels, label);
 }
 
 /* `wanted` as one part of a dotted name, with "-2" and so on where `taken` already holds it. */
@@ -106,14 +195,21 @@ static const SensorKind *find_kind(const sensors_feature *feature)
 }
 
 static void add_chip(GPtrArray *sensors, const sensors_chip_name *chip, const char *chip_name,
-                     const Sheet *sheet)
+                     Sheet *sheet)
 {
+    g_autoptr(GHashTable) isolated = is_chip(chip, "coretemp") ? find_isolated_labels() : NULL;
+    const uint64_t period_ns = chip_period_ns(chip);
     g_autoptr(GHashTable) labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const sensors_feature *feature;
     for (int next = 0; (feature = sensors_get_features(chip, &next)) != NULL;) {
-        Sensor sensor = {NULL, chip_period_ns(chip), chip, feature, find_kind(feature)};
+        Sensor sensor = {NULL, period_ns, chip, feature, find_kind(feature), 0};
         if (sensor.kind == NULL || find_input(&sensor) == NULL)
             continue;
+        if (isolated != NULL && has_label_among(&sensor, isolated)) {
+            sheet_notice(sheet, false,
+                         "No temperature charts of isolated CPUs, which a read would interrupt");
+            continue;
+        }
         g_autofree char *given = sensors_get_label(chip, feature);
         const char *label = given != NULL && *g_strstrip(given) != '\0' ? given : feature->name;
         g_autofree char *name =
@@ -136,7 +232,7 @@ static int compare_chips(const void *a, const void *b)
                       second_place != NULL ? second_place : second->path);
 }
 
-static void add_chips(GPtrArray *sensors, const Sheet *sheet)
+static void add_chips(GPtrArray *sensors, Sheet *sheet)
 {
     g_autoptr(GPtrArray) chips = g_ptr_array_new();
     const sensors_chip_name *chip;

@@ -13,6 +13,7 @@ typedef struct {
     const sensors_chip_name *chip;
     const sensors_feature *feature;
     const SensorKind *kind;
+    uint64_t drive_sectors; /* a spinning drive's count when it was last looked at; 0 before */
 } Sensor;
 
 /* Every Sensor, or NULL and a notice where there is none. It reads no value. */
@@ -24,8 +25,8 @@ void hwmon_close(GPtrArray *sensors);
  * libsensors has no locks, but after sensors_init() these only read its tables.
  */
 
-/* Whether a read would wake a suspended device, such as a laptop's second GPU. */
-bool hwmon_is_asleep(const Sensor *sensor);
+/* Whether a read would wake a suspended device, or keep an idle drive spinning. */
+bool hwmon_is_resting(Sensor *sensor);
 void hwmon_read_limits(Sensor *sensor);
-/* NaN where the read fails or the chip says that the sensor is faulty. */
-double hwmon_read(const Sensor *sensor);
+/* NaN where the read fails or the chip says that the sensor is faulty. It may change the period. */
+double hwmon_read(Sensor *sensor);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'cgroup_walk.c',
   'checkup.c',
   'counter.c',
   'counters.c',
@@ -6,6 +7,7 @@ core_sources += files(
   'interface.c',
   'procfile.c',
   'roster.c',
+  'runner.c',
   'sheet.c',
   'sources/cgroups.c',
   'sources/disk.c',

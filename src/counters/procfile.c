@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "drilltop/base/cpu_list.h"
+
 #define CPU_FILE "/sys/devices/system/cpu/cpu%u/%s"
 
 struct ProcFile {
@@ -132,6 +134,12 @@ bool procfile_cpu_number(uint32_t cpu, const char *name, uint64_t *number)
 uint32_t procfile_cpu_limit(void)
 {
     return (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+}
+
+bool procfile_cpu_is_isolated(uint32_t cpu)
+{
+    g_autofree char *isolated = procfile_text("/sys/devices/system/cpu/isolated");
+    return cpu_is_nohz_full(cpu) || (isolated != NULL && cpu_list_has(isolated, cpu));
 }
 
 bool procfile_any_cpu_has(const char *name)

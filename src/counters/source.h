@@ -4,7 +4,8 @@
 #include "sheet.h"
 
 typedef struct {
-    /* Returns its state, or NULL where the machine has no such thing. */
+    /* Returns its state, or NULL where the machine has no such thing. It may add gaps, to name its
+     * metrics before a first poll that is slow. */
     void *(*open)(Sheet *sheet);
     /* Adds readings. What it leaves out has a gap. */
     void (*poll)(void *state, Sheet *sheet);

@@ -13,14 +13,17 @@ typedef struct Counters Counters;
  * `interval_ns` is how often polls will come. Without `with_pmu`, the PMU is left alone.
  */
 Counters *counters_new(uint64_t interval_ns, bool with_pmu);
-/* Does not wait for a sensor that hangs. */
+/* Does not wait for a file that hangs. */
 void counters_free(Counters *counters);
 
 /*
  * The readings for the time since the last poll, valid until the next. The first poll only sets
- * the baseline, so its rates are gaps. It never waits for a sensor.
+ * the baseline, so its rates are gaps. A source that is slow to read is not waited for: its
+ * readings come with a later poll.
  */
 const Reading *counters_poll(Counters *counters, uint64_t now_ns, size_t *count);
+/* When the last poll began to read: at its `now_ns`, or a little later. */
+uint64_t counters_polled_ns(const Counters *counters);
 
 /* What is missing, each said once, in the order found. Polls can add more. NULL past the last. */
 const Notice *counters_notice(const Counters *counters, uint32_t index);

@@ -32,5 +32,7 @@ bool procfile_exists(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 bool procfile_cpu_number(uint32_t cpu, const char *name, uint64_t *number);
 /* One more than the highest number that a CPU can have. */
 uint32_t procfile_cpu_limit(void);
+/* Whether `nohz_full` or `isolcpus` sets the CPU apart for work that must not be interrupted. */
+bool procfile_cpu_is_isolated(uint32_t cpu);
 /* Whether any CPU has such a file. It reads none. */
 bool procfile_any_cpu_has(const char *name);

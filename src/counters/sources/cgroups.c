@@ -1,85 +1,44 @@
 /*
- * Throttling and pressure of cgroup v2. A host can have thousands of cgroups, so a slow walk looks
- * for those that have a CPU limit or are stalling, and only a few are charted at a time.
+ * Throttling and pressure of cgroups. A walk finds those that stall or have a CPU limit, and only
+ * these are read at every poll. On a hybrid host, throttling comes from v1 and pressure from v2.
  */
-#include <dirent.h>
+#include <math.h>
 #include <string.h>
 
-#include "../counter.h"
+#include "../cgroup_walk.h"
 #include "../source.h"
 #include "drilltop/counters/procfile.h"
 
-#define MAX_CHARTED 16
-#define MAX_WALKED 4096
-#define FIRST_STEP_CGROUPS 64
-#define STEP_CGROUPS 16
-#define STEP_NS NS_PER_S
+#define MAX_CHARTED 32
+/* A calm cgroup that has a limit is charted only while fewer than this many are. */
+#define MAX_CHARTED_CALM 16
 /* Less than this share of the time stalled counts as calm. */
 #define NOTABLE_PERCENT 1
-/* A calm cgroup gives up its place to a troubled one after the first, and anyway after the second.
- */
-#define YIELD_NS (10 * NS_PER_S)
-#define RETIRE_NS (300 * NS_PER_S)
+#define RETIRE_NS (30 * NS_PER_S)
+#define PEAK_HALF_LIFE_NS (3 * NS_PER_S)
 
-static const MetricForm forms[] = {
+static const MetricForm forms[CGROUP_COUNTER_COUNT] = {
     {"cgroup.*.throttled", "Throttled: *", "queued", UNIT_PERCENT, 1},
     {"cgroup.*.pressure.cpu", "CPU pressure: *", "queued", UNIT_PERCENT, 1},
     {"cgroup.*.pressure.io", "I/O pressure: *", "blocked", UNIT_PERCENT, 1},
     {"cgroup.*.pressure.memory", "Memory pressure: *", "blocked", UNIT_PERCENT, 1},
 };
 
-#define FORM_COUNT G_N_ELEMENTS(forms)
-#define THROTTLED 0
-
-static const char *const files[FORM_COUNT] = {"cpu.stat", "cpu.pressure", "io.pressure",
-                                              "memory.pressure"};
-
-/* What a cgroup's files say at one moment. */
-typedef struct {
-    bool has[FORM_COUNT];
-    uint64_t totals_us[FORM_COUNT];
-    bool stalling; /* over the kernel's last ten seconds */
-} Look;
-
 typedef struct {
     char *path; /* NULL for a free place */
+    const CgroupHierarchy *hierarchy;
     Metric *metrics;
-    Counter counters[FORM_COUNT];
+    Counter counters[CGROUP_COUNTER_COUNT];
+    double peak_percent;  /* it fades with time, so that old trouble gives way to new */
     uint64_t troubled_ns; /* when it last was */
 } Charted;
 
 typedef struct {
-    const char *root;
-    GQueue unvisited;      /* paths from the root */
-    GHashTable *throttled; /* by path, the total that the last walk saw, where not 0 */
-    GHashTable *seen_now;  /* the same for this walk */
-    uint32_t walked;
-    uint64_t stepped_ns;
+    GPtrArray *walks;
+    Sheet *sheet; /* of the poll that is under way */
+    uint64_t polled_ns;
     Charted charted[MAX_CHARTED];
 } Cgroups;
-
-/* False where the cgroup is gone. */
-static bool look_at(const Cgroups *cgroups, const char *path, Look *look)
-{
-    *look = (Look){0};
-    for (size_t i = 0; i < FORM_COUNT; i++) {
-        g_autofree char *file = g_build_filename(cgroups->root, path, files[i], NULL);
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(file, &text, NULL, NULL)) {
-            if (i == THROTTLED)
-                return false;
-            continue;
-        }
-        const char *label = i == THROTTLED ? "throttled_usec " : "total=";
-        /* Periods are counted only under a limit. */
-        look->has[i] = strstr(text, "nr_periods 0\n") == NULL &&
-                       procfile_number_after(text, label, &look->totals_us[i]) != NULL;
-        uint64_t recent_percent;
-        look->stalling |= procfile_number_after(text, "some avg10=", &recent_percent) != NULL &&
-                          recent_percent >= NOTABLE_PERCENT;
-    }
-    return true;
-}
 
 static void release(Charted *charted)
 {
@@ -88,130 +47,138 @@ static void release(Charted *charted)
     *charted = (Charted){0};
 }
 
-static void admit(Cgroups *cgroups, Sheet *sheet, const char *path, bool troubled)
+/* A free place, or else that of the calmest cgroup if this one stalls far more. NULL for none. */
+static Charted *find_place(Cgroups *cgroups, const CgroupVisit *visit)
 {
-    Charted *place = &cgroups->charted[0];
-    for (Charted *each = place; each < cgroups->charted + MAX_CHARTED; each++) {
-        if (g_strcmp0(each->path, path) == 0)
-            return;
-        if (place->path != NULL && (each->path == NULL || each->troubled_ns < place->troubled_ns))
+    Charted *place = cgroups->charted;
+    uint32_t taken = 0;
+    for (Charted *each = cgroups->charted; each < cgroups->charted + MAX_CHARTED; each++) {
+        if (each->hierarchy == visit->hierarchy && g_strcmp0(each->path, visit->path) == 0)
+            return NULL;
+        taken += each->path != NULL;
+        if (place->path != NULL && (each->path == NULL || each->peak_percent < place->peak_percent))
             place = each;
     }
-    if (place->path != NULL) {
-        sheet_notice(sheet, false,
-                     "Only %d cgroups have throttling and pressure charts at a time; those that "
-                     "stall come first",
-                     MAX_CHARTED);
-        if (!troubled || (place->troubled_ns != 0 && sheet->now_ns - place->troubled_ns < YIELD_NS))
-            return;
-        release(place);
-    }
-    place->path = g_strdup(path);
-    place->metrics = sheet_make_metrics(sheet, forms, FORM_COUNT, path);
-    place->troubled_ns = troubled ? sheet->now_ns : 0;
+    const bool troubled = visit->percent >= NOTABLE_PERCENT;
+    if (taken < (troubled ? MAX_CHARTED : MAX_CHARTED_CALM))
+        return place;
+    sheet_notice(cgroups->sheet, false,
+                 "Only %d cgroups have throttling and pressure charts at a time; those that stall "
+                 "most come first",
+                 MAX_CHARTED);
+    return troubled && visit->percent > 2 * place->peak_percent ? place : NULL;
 }
 
-static void queue_children(Cgroups *cgroups, const char *path)
+static void admit(const CgroupVisit *visit, void *user)
 {
-    g_autofree char *folder = g_build_filename(cgroups->root, path, NULL);
-    DIR *listing = opendir(folder);
-    if (listing == NULL)
+    Cgroups *cgroups = user;
+    const bool troubled = visit->percent >= NOTABLE_PERCENT;
+    Charted *place = troubled || visit->limited ? find_place(cgroups, visit) : NULL;
+    if (place == NULL)
         return;
-    for (const struct dirent *entry; cgroups->walked < MAX_WALKED && (entry = readdir(listing));) {
-        if (entry->d_type != DT_DIR || strcmp(entry->d_name, ".") == 0 ||
-            strcmp(entry->d_name, "..") == 0)
-            continue;
-        g_queue_push_tail(&cgroups->unvisited, g_build_filename(path, entry->d_name, NULL));
-        cgroups->walked++;
-    }
-    closedir(listing);
+    release(place);
+    *place = (Charted){
+        .path = g_strdup(visit->path),
+        .hierarchy = visit->hierarchy,
+        .metrics = sheet_make_metrics(cgroups->sheet, forms, CGROUP_COUNTER_COUNT, visit->path),
+        .peak_percent = visit->percent,
+        .troubled_ns = troubled ? cgroups->sheet->now_ns : 0,
+    };
+    /* Its first point is the mean since the last visit, so even a stall that is over shows. */
+    memcpy(place->counters, visit->before, sizeof place->counters);
 }
 
-static void visit(Cgroups *cgroups, Sheet *sheet, const char *path)
+static void poll_charted(Charted *charted, Sheet *sheet, bool keeps_if_limited)
 {
-    Look look;
-    if (!look_at(cgroups, path, &look))
-        return;
-    const uint64_t total_us = look.totals_us[THROTTLED];
-    const uint64_t *before_us = g_hash_table_lookup(cgroups->throttled, path);
-    const bool troubled = look.stalling || total_us > (before_us != NULL ? *before_us : 0);
-    if (total_us > 0)
-        g_hash_table_insert(cgroups->seen_now, g_strdup(path),
-                            g_memdup2(&total_us, sizeof total_us));
-    if (troubled || look.has[THROTTLED])
-        admit(cgroups, sheet, path, troubled);
-    queue_children(cgroups, path);
-}
-
-static void step(Cgroups *cgroups, Sheet *sheet)
-{
-    if (g_queue_is_empty(&cgroups->unvisited)) {
-        GHashTable *spare = cgroups->throttled;
-        cgroups->throttled = cgroups->seen_now;
-        cgroups->seen_now = spare;
-        g_hash_table_remove_all(spare);
-        cgroups->walked = 0;
-        /* The root has a limit only where it is a container's own cgroup. */
-        Look look;
-        if (look_at(cgroups, ".", &look) && look.has[THROTTLED])
-            admit(cgroups, sheet, "/", false);
-        queue_children(cgroups, "");
+    double percents[CGROUP_COUNTER_COUNT];
+    bool has[CGROUP_COUNTER_COUNT];
+    for (CgroupCounter which = 0; which < CGROUP_COUNTER_COUNT; which++) {
+        has[which] =
+            cgroup_read_percent(charted->hierarchy, charted->path, which, &charted->counters[which],
+                                sheet->now_ns, &percents[which]);
+        if (has[which] && percents[which] >= NOTABLE_PERCENT) {
+            charted->troubled_ns = sheet->now_ns;
+            charted->peak_percent = fmax(charted->peak_percent, percents[which]);
+        }
     }
-    const size_t count = cgroups->stepped_ns == 0 ? FIRST_STEP_CGROUPS : STEP_CGROUPS;
-    for (size_t i = 0; i < count && !g_queue_is_empty(&cgroups->unvisited); i++) {
-        g_autofree char *path = g_queue_pop_head(&cgroups->unvisited);
-        visit(cgroups, sheet, path);
-    }
-    cgroups->stepped_ns = sheet->now_ns;
-}
-
-static void poll_charted(const Cgroups *cgroups, Sheet *sheet, Charted *charted)
-{
-    Look look;
-    if (!look_at(cgroups, charted->path, &look) ||
-        (!look.has[THROTTLED] && sheet->now_ns - charted->troubled_ns > RETIRE_NS)) {
+    const bool calm = charted->troubled_ns == 0 || sheet->now_ns - charted->troubled_ns > RETIRE_NS;
+    if (calm && !(has[CGROUP_THROTTLED] && keeps_if_limited)) {
         release(charted);
         return;
     }
-    for (size_t i = 0; i < FORM_COUNT; i++) {
-        if (!look.has[i])
-            continue;
-        double percent = counter_rate(&charted->counters[i], look.totals_us[i], sheet->now_ns,
-                                      COUNTER_MAX_EVENTS) /
-                         1e4;
-        /* Throttled time is summed over CPUs, so it alone can pass 100%. */
-        if (i != THROTTLED && percent > 100)
-            percent = 100;
-        if (percent >= NOTABLE_PERCENT)
-            charted->troubled_ns = sheet->now_ns;
-        sheet_add(sheet, &charted->metrics[i], &percent, 1);
-    }
+    for (CgroupCounter which = 0; which < CGROUP_COUNTER_COUNT; which++)
+        if (has[which])
+            sheet_add(sheet, &charted->metrics[which], &percents[which], 1);
 }
 
-static void *cgroups_open(Sheet *sheet G_GNUC_UNUSED)
+/* The first of the folders that holds `file`, or NULL. */
+static const char *find_folder(const char *const *folders, const char *file)
 {
-    static const char *const roots[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
-    for (size_t i = 0; i < G_N_ELEMENTS(roots); i++) {
-        g_autofree char *mark = g_build_filename(roots[i], "cgroup.controllers", NULL);
-        if (!g_file_test(mark, G_FILE_TEST_EXISTS))
-            continue;
-        Cgroups *cgroups = g_new0(Cgroups, 1);
-        cgroups->root = roots[i];
-        cgroups->throttled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        cgroups->seen_now = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        return cgroups;
+    for (; *folders != NULL; folders++) {
+        g_autofree char *path = g_build_filename(*folders, file, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            break;
     }
-    return NULL;
+    return *folders;
+}
+
+static bool has_cpu_controller(const char *v2_folder)
+{
+    g_autofree char *text = procfile_text("%s/cgroup.controllers", v2_folder);
+    g_auto(GStrv) names = g_strsplit(text != NULL ? text : "", " ", -1);
+    return g_strv_contains((const char *const *)names, "cpu");
+}
+
+static void *cgroups_open(Sheet *sheet)
+{
+    static const char *const v1_folders[] = {"/sys/fs/cgroup/cpu", "/sys/fs/cgroup/cpu,cpuacct",
+                                             "/sys/fs/cgroup/cpuacct,cpu", NULL};
+    static const char *const v2_folders[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified", NULL};
+    const char *v2 = find_folder(v2_folders, "cgroup.controllers");
+    /* Under v2 at the top, "cpu" could only be a cgroup's name. */
+    const char *v1 = v2 != v2_folders[0] ? find_folder(v1_folders, "cpu.stat") : NULL;
+    if (v1 == NULL && v2 == NULL) {
+        sheet_notice(
+            sheet, false,
+            "No throttling or pressure charts of cgroups: none are mounted at /sys/fs/cgroup");
+        return NULL;
+    }
+    if (v2 == NULL)
+        sheet_notice(
+            sheet, false,
+            "No pressure charts of cgroups: they take cgroup v2, and this host has only v1");
+    else if (v1 == NULL && !has_cpu_controller(v2))
+        sheet_notice(
+            sheet, false,
+            "No throttling charts of cgroups: the cpu controller is not under /sys/fs/cgroup");
+
+    Cgroups *cgroups = g_new0(Cgroups, 1);
+    cgroups->walks = g_ptr_array_new_with_free_func((GDestroyNotify)cgroup_walk_free);
+    if (v1 != NULL)
+        g_ptr_array_add(cgroups->walks, cgroup_walk_new((CgroupHierarchy){v1, true, false}));
+    if (v2 != NULL)
+        g_ptr_array_add(cgroups->walks, cgroup_walk_new((CgroupHierarchy){v2, v1 == NULL, true}));
+    return cgroups;
 }
 
 static void cgroups_poll(void *state, Sheet *sheet)
 {
     Cgroups *cgroups = state;
-    if (source_is_due(cgroups->stepped_ns, STEP_NS, sheet->now_ns))
-        step(cgroups, sheet);
+    const double fading =
+        exp2(-(double)(sheet->now_ns - cgroups->polled_ns) / (double)PEAK_HALF_LIFE_NS);
+    cgroups->polled_ns = sheet->now_ns;
+    for (size_t i = 0; i < MAX_CHARTED; i++)
+        cgroups->charted[i].peak_percent *= fading;
+
+    cgroups->sheet = sheet;
+    for (guint i = 0; i < cgroups->walks->len; i++)
+        if (!cgroup_walk_step(cgroups->walks->pdata[i], sheet->now_ns, admit, cgroups))
+            sheet_notice(sheet, true, "Only %d cgroups are watched for throttling and pressure",
+                         CGROUP_WALK_MAX);
+    /* Free places are filled from the front, so calm cgroups start out there. */
     for (size_t i = 0; i < MAX_CHARTED; i++)
         if (cgroups->charted[i].path != NULL)
-            poll_charted(cgroups, sheet, &cgroups->charted[i]);
+            poll_charted(&cgroups->charted[i], sheet, i < MAX_CHARTED_CALM);
 }
 
 static void cgroups_close(void *state)
@@ -219,9 +186,7 @@ static void cgroups_close(void *state)
     Cgroups *cgroups = state;
     for (size_t i = 0; i < MAX_CHARTED; i++)
         release(&cgroups->charted[i]);
-    g_queue_clear_full(&cgroups->unvisited, g_free);
-    g_hash_table_unref(cgroups->throttled);
-    g_hash_table_unref(cgroups->seen_now);
+    g_ptr_array_unref(cgroups->walks);
     g_free(cgroups);
 }
 

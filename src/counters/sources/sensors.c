@@ -3,11 +3,9 @@
  * the latest answers. One thread does the reads, and others join it only while some are stuck.
  */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "../hwmon.h"
+#include "../runner.h"
 #include "../source.h"
 
 #define STUCK_NS (200 * NS_PER_MS) /* after this, a read no longer holds up those behind it */
@@ -19,6 +17,7 @@ typedef struct {
     bool described; /* its limits are in its metric, which will not change again */
     bool pending;
     uint64_t asked_ns;
+    uint64_t period_ns;        /* until it is asked again */
     uint64_t reading_since_ns; /* 0 unless a thread is reading it */
     double value;
 } Probe;
@@ -44,7 +43,8 @@ static void read_probe(void *task, void *state)
     g_mutex_unlock(&sensors->lock);
 
     double value = NAN;
-    if (!closing && !hwmon_is_asleep(probe->sensor)) {
+    const bool resting = closing || hwmon_is_resting(probe->sensor);
+    if (!resting) {
         if (!probe->described) {
             hwmon_read_limits(probe->sensor);
             g_mutex_lock(&sensors->lock);
@@ -56,6 +56,7 @@ static void read_probe(void *task, void *state)
 
     g_mutex_lock(&sensors->lock);
     probe->value = value;
+    probe->period_ns = resting ? NS_PER_S : probe->sensor->period_ns;
     probe->pending = false;
     probe->reading_since_ns = 0;
     sensors->pending_count--;
@@ -78,13 +79,6 @@ static void *sensors_open(Sheet *sheet)
     return sensors;
 }
 
-/* A stuck read holds a stdio stream's lock, and from glibc 2.38 exit() waits for each of those. */
-static void exit_without_waiting(int status, G_GNUC_UNUSED void *sensors)
-{
-    fflush(stdout);
-    _exit(status);
-}
-
 static void sensors_close(void *state)
 {
     Sensors *sensors = state;
@@ -99,7 +93,7 @@ static void sensors_close(void *state)
 
     if (stuck) {
         /* Nothing is freed, since the read may yet return. */
-        on_exit(exit_without_waiting, sensors);
+        runner_abandon(sensors);
         return;
     }
     g_thread_pool_free(sensors->pool, false, true);
@@ -131,7 +125,7 @@ static void sensors_poll(void *state, Sheet *sheet)
         report_probe(probe, now_ns, sheet);
         if (probe->pending) {
             stuck_count += now_ns - probe->asked_ns > STUCK_NS;
-        } else if (source_is_due(probe->asked_ns, probe->sensor->period_ns, now_ns)) {
+        } else if (source_is_due(probe->asked_ns, probe->period_ns, now_ns)) {
             probe->pending = true;
             probe->asked_ns = now_ns;
             sensors->pending_count++;

@@ -84,7 +84,8 @@ void machine_start(uint64_t interval_ns)
 {
     machine.counters = counters_new(interval_ns, false);
     machine.interval_ns = interval_ns;
-    machine.now_ns = NS_PER_S;
+    /* A poll is never timed before the real clock, so the made-up one runs ahead of it. */
+    machine.now_ns = clock_now_ns() + 3600 * NS_PER_S;
     machine_poll();
 }
 

@@ -2,6 +2,7 @@ unit_tests += files(
   'test_cgroups.c',
   'test_counter.c',
   'test_hwmon.c',
+  'test_slow.c',
   'test_sources.c',
   'test_totals.c',
 )

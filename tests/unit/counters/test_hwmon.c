@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "counters/hwmon.h"
 #include "drilltop/base/clock.h"
 #include "machine.h"
 
@@ -116,6 +117,99 @@ static void test_a_hang_stops_no_other_sensor_of_the_chip(G_GNUC_UNUSED void **s
     await_value(NAME "temp1", 11);
 }
 
+/* The sensors without the threads that read them. The caller closes them. */
+static GPtrArray *open_sensors(void)
+{
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *sensors = hwmon_open(&(Sheet){.interval_ns = NS_PER_S, .notices = notices});
+    assert_non_null(sensors);
+    return sensors;
+}
+
+static void test_a_power_meter_that_fails_is_asked_ever_less(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    machine_write(CHIP "name", "power_meter\n");
+    machine_write(CHIP "power1_average", "0\n");
+    GPtrArray *sensors = open_sensors();
+    Sensor *meter = sensors->pdata[0];
+    static const uint64_t periods_s[] = {60, 360, 2160, 3600, 3600};
+    for (size_t i = 0; i < G_N_ELEMENTS(periods_s); i++) {
+        assert_true(isnan(hwmon_read(meter)));
+        assert_int_equal(meter->period_ns, periods_s[i] * NS_PER_S);
+    }
+    machine_write(CHIP "power1_average", "150000000\n");
+    assert_true(hwmon_read(meter) == 150);
+    assert_int_equal(meter->period_ns, 10 * NS_PER_S);
+    hwmon_close(sensors);
+}
+
+/* Gives the chip a device on a bus, as libsensors expects it. */
+static void begin_device(const char *driver, const char *bus, const char *address)
+{
+    machine_begin();
+    machine_write(CHIP "name", "%s\n", driver);
+    machine_write(CHIP "temp1_input", "30000\n");
+    g_autofree char *device = g_strconcat("/sys/devices/", address, NULL);
+    g_autofree char *subsystem = g_strconcat("/sys/devices/", bus, NULL);
+    assert_int_equal(mkdir(device, 0755) | mkdir(subsystem, 0755), 0);
+    assert_int_equal(symlink(device, CHIP "device"), 0);
+    assert_int_equal(symlink(subsystem, CHIP "device/subsystem"), 0);
+}
+
+static void test_a_spinning_drive_is_read_only_after_io(G_GNUC_UNUSED void **state)
+{
+    begin_device("drivetemp", "scsi", "1:0:0:0");
+    machine_write(CHIP "device/block/sda/queue/rotational", "1\n");
+    machine_write(CHIP "device/block/sda/stat", "  5 0 40 1 0 0 0 0 0 1 1\n");
+    GPtrArray *sensors = open_sensors();
+    assert_true(hwmon_is_resting(sensors->pdata[0]));
+    assert_true(hwmon_is_resting(sensors->pdata[0]));
+    machine_write(CHIP "device/block/sda/stat", "  5 0 40 1 1 0 8 0 0 1 1\n");
+    assert_false(hwmon_is_resting(sensors->pdata[0]));
+    assert_true(hwmon_is_resting(sensors->pdata[0]));
+    machine_write(CHIP "device/block/sda/queue/rotational", "0\n");
+    assert_false(hwmon_is_resting(sensors->pdata[0]));
+    hwmon_close(sensors);
+}
+
+static void test_a_gpu_may_fall_asleep_and_stay_so(G_GNUC_UNUSED void **state)
+{
+    begin_device("amdgpu", "pci", "0000:03:00.0");
+    machine_write(CHIP "device/power/control", "auto\n");
+    machine_write(CHIP "device/power/autosuspend_delay_ms", "5000\n");
+    machine_write(CHIP "device/power/runtime_status", "active\n");
+    GPtrArray *sensors = open_sensors();
+    Sensor *sensor = sensors->pdata[0];
+    assert_int_equal(sensor->period_ns, 10 * NS_PER_S);
+    assert_false(hwmon_is_resting(sensor));
+    machine_write(CHIP "device/power/runtime_status", "suspended\n");
+    assert_true(hwmon_is_resting(sensor));
+    hwmon_close(sensors);
+}
+
+static void test_the_temperature_of_an_isolated_core_is_not_read(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    machine_write("/sys/devices/system/cpu/nohz_full", "2-3\n");
+    machine_write("/sys/devices/system/cpu/cpu2/topology/core_id", "4\n");
+    machine_write("/sys/devices/system/cpu/cpu2/topology/core_siblings_list", "2-3\n");
+    machine_write("/sys/devices/system/cpu/cpu2/topology/physical_package_id", "1\n");
+    machine_write(CHIP "name", "coretemp\n");
+    static const char *const labels[] = {"Package id 0", "Package id 1", "Core 4", "Core 0"};
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        g_autofree char *input = g_strdup_printf(CHIP "temp%zu_input", i + 1);
+        g_autofree char *label = g_strdup_printf(CHIP "temp%zu_label", i + 1);
+        machine_write(input, "30000\n");
+        machine_write(label, "%s\n", labels[i]);
+    }
+    GPtrArray *sensors = open_sensors();
+    assert_int_equal(sensors->len, 2);
+    assert_true(g_str_has_suffix(((Sensor *)sensors->pdata[0])->metric->name, "Package_id_0"));
+    assert_true(g_str_has_suffix(((Sensor *)sensors->pdata[1])->metric->name, "Core_0"));
+    hwmon_close(sensors);
+}
+
 #define TEST(function) cmocka_unit_test_teardown(function, machine_end)
 
 int main(void)
@@ -126,6 +220,10 @@ int main(void)
         TEST(test_colliding_names_are_told_apart),
         TEST(test_a_failing_or_faulty_sensor_is_a_gap),
         TEST(test_a_hang_stops_no_other_sensor_of_the_chip),
+        TEST(test_a_power_meter_that_fails_is_asked_ever_less),
+        TEST(test_a_spinning_drive_is_read_only_after_io),
+        TEST(test_a_gpu_may_fall_asleep_and_stay_so),
+        TEST(test_the_temperature_of_an_isolated_core_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
