@@ -9,7 +9,7 @@ preload_libraries = []
 foreach feature, sources : preload_features
   preload_libraries += shared_library(
     'drilltop-' + feature,
-    sources + files('link.c', 'modules.c'),
+    sources + files('link.c', 'modules.c', 'redirect.c'),
     include_directories: includes,
     implicit_include_directories: false, # or link.h would hide <link.h>
     gnu_symbol_visibility: 'hidden',

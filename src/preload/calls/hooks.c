@@ -6,8 +6,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <time.h>
 
+#include "../redirect.h"
 #include "shadow.h"
 #include "tree.h"
 
@@ -81,6 +83,8 @@ static void open_process(void)
     if (pthread_key_create(&process.thread_end, end_thread) == 0)
         process.link =
             link_open(&(LinkOptions){CALLS_VARIABLE, sizeof(CallsArea), TREE_SCRATCH_BYTES});
+    jumps_set_up();
+    redirect_start();
     process.ready = true;
 }
 
@@ -153,7 +157,7 @@ static bool make_room(void)
     return grown;
 }
 
-static inline void enter(Activation *entering)
+static inline __attribute__((always_inline)) void enter(Activation *entering)
 {
     Shadow *shadow = &caller.shadow;
     const uint32_t depth = shadow_find_caller(shadow, entering);
@@ -175,7 +179,7 @@ static inline void enter(Activation *entering)
     switch_to(node_at(depth), entering->node);
 }
 
-static inline void leave(const Activation *leaving)
+static inline __attribute__((always_inline)) void leave(const Activation *leaving)
 {
     uint32_t running;
     const uint32_t depth = shadow_find_exit(&caller.shadow, leaving, &running);
@@ -211,6 +215,26 @@ void __cyg_profile_func_exit(void *function, void *return_address)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+/* libc's hooks do nothing, so the stand-ins for them need not pass the call on. */
+__attribute__((noinline)) static void *note_plugin_call(Activation *activation, bool entering)
+{
+    if (is_recording() && entering)
+        enter(activation);
+    else if (is_recording())
+        leave(activation);
+    return NULL;
+}
+
+#define ENTER_PLUGIN(real, function, from, unused) \
+    ((void)(unused), note_plugin_call(ACTIVATION(function, from), true))
+#define LEAVE_PLUGIN(real, function, from, unused) \
+    ((void)(unused), note_plugin_call(ACTIVATION(function, from), false))
+
+/* clang-format off */
+REDIRECT(__cyg_profile_func_enter, ENTER_PLUGIN)
+REDIRECT(__cyg_profile_func_exit, LEAVE_PLUGIN)
+/* clang-format on */
+
 /* Where it lands shows only at the next hook, and until then the time is nobody's. */
 void hooks_note_jump(void)
 {
@@ -227,6 +251,16 @@ void hooks_note_catch(uintptr_t stack_pointer)
     const uint32_t ran = node_at(caller.shadow.depth);
     caller.shadow.depth = shadow_find_survivor(&caller.shadow, stack_pointer);
     switch_to(ran, node_at(caller.shadow.depth));
+}
+
+/* Only to learn that the loader has mapped a library. */
+EXPORTED void *calloc(size_t nmemb, size_t size)
+{
+    static void *(*_Atomic next)(size_t, size_t);
+    if (next == NULL)
+        next = (void *(*)(size_t, size_t))dlsym(RTLD_NEXT, "calloc");
+    redirect_note_calloc(__builtin_return_address(0));
+    return next(nmemb, size);
 }
 
 EXPORTED int dlclose(void *handle)

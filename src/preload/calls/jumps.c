@@ -2,30 +2,37 @@
 #include <dlfcn.h>
 
 #include "../link.h"
+#include "../redirect.h"
 #include "hooks.h"
 
-typedef void (*Jump)(void *target, int value);
+#define JUMPS(X) X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)
 
-/* Each is looked up at the start, because a signal handler may be the first to jump. */
-#define JUMP(name)                                                         \
-    static Jump next_of_##name;                                            \
-    __attribute__((constructor)) static void find_##name(void)             \
-    {                                                                      \
-        *(void **)&next_of_##name = dlsym(RTLD_NEXT, #name);               \
-    }                                                                      \
-    EXPORTED void stand_in_##name(void *target, int value) __asm__(#name); \
-    void stand_in_##name(void *target, int value)                          \
-    {                                                                      \
-        if (next_of_##name == NULL)                                        \
-            find_##name();                                                 \
-        hooks_note_jump();                                                 \
-        next_of_##name(target, value);                                     \
-    }
+static void *pass_jump(const AnyFunction *real, size_t target, size_t value, size_t unused)
+{
+    if (*real == NULL)
+        jumps_set_up();
+    hooks_note_jump();
+    return (*real)(target, value, unused);
+}
 
-JUMP(longjmp)
-JUMP(_longjmp)
-JUMP(siglongjmp)
-JUMP(__longjmp_chk)
+#define DEFINE_JUMP(name)                                                      \
+    static AnyFunction next_of_##name;                                         \
+    EXPORTED void stand_in_##name(size_t target, size_t value) __asm__(#name); \
+    void stand_in_##name(size_t target, size_t value)                          \
+    {                                                                          \
+        pass_jump(&next_of_##name, target, value, 0);                          \
+    }                                                                          \
+    REDIRECT(name, pass_jump)
+
+JUMPS(DEFINE_JUMP)
+
+#define FIND_JUMP(name) next_of_##name = (AnyFunction)dlsym(RTLD_NEXT, #name);
+
+/* They are looked up at the start, because a signal handler may be the first to jump. */
+void jumps_set_up(void)
+{
+    JUMPS(FIND_JUMP)
+}
 
 #define BEGIN_CATCH "__cxa_begin_catch"
 
@@ -54,3 +61,8 @@ void *stand_in_begin_catch(void *exception)
     *(void **)&next = known != NULL ? known : find_private_catch(__builtin_return_address(0));
     return next(exception);
 }
+
+#define PASS_CATCH(real, exception, second, third) \
+    (hooks_note_catch((uintptr_t)__builtin_dwarf_cfa()), (*(real))(exception, second, third))
+
+REDIRECT(__cxa_begin_catch, PASS_CATCH)

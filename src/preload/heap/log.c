@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "../link.h"
+#include "../redirect.h"
 
 #define KNOWN_TRACES (1U << 17)
 #define TRAIL_COUNT 64
@@ -30,8 +31,6 @@ typedef struct {
 
 static struct {
     Link *_Atomic link;
-    uint64_t stdio_start; /* of the function that gives a stream its buffer */
-    uint64_t stdio_end;
 } process;
 
 static THREAD_LOCAL struct {
@@ -88,20 +87,15 @@ static inline Scratch *scratch_of(const Log *log)
     return (Scratch *)log->link->scratch;
 }
 
-/* NULL for one that is only a PLT stub, which a program that takes its address has. */
-static const Elf64_Sym *find_definition(const void *function, Dl_info *info)
-{
-    const Elf64_Sym *symbol = NULL;
-    dladdr1(function, info, (void **)&symbol, RTLD_DL_SYMENT);
-    return symbol != NULL && symbol->st_shndx != SHN_UNDEF ? symbol : NULL;
-}
-
+/* A program that takes malloc's address has a PLT stub for it, which is no definition. */
 static bool is_bypassed(void)
 {
     Dl_info first;
     Dl_info own;
-    return find_definition(dlsym(RTLD_DEFAULT, "malloc"), &first) != NULL &&
-           dladdr(&process, &own) != 0 && first.dli_fbase != own.dli_fbase;
+    const Elf64_Sym *symbol = NULL;
+    dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT);
+    return symbol != NULL && symbol->st_shndx != SHN_UNDEF && dladdr(&process, &own) != 0 &&
+           first.dli_fbase != own.dli_fbase;
 }
 
 void log_open(void)
@@ -110,12 +104,6 @@ void log_open(void)
     if (link == NULL)
         return;
     walk_prepare();
-    Dl_info stdio;
-    const Elf64_Sym *symbol = find_definition(dlsym(RTLD_NEXT, "_IO_file_doallocate"), &stdio);
-    if (symbol != NULL) {
-        process.stdio_start = (uintptr_t)stdio.dli_saddr;
-        process.stdio_end = process.stdio_start + symbol->st_size;
-    }
     atomic_store(&((HeapRing *)atomic_load(&link->shared)->body)->bypassed, is_bypassed());
     atomic_store(&process.link, link);
 }
@@ -190,7 +178,7 @@ static bool belongs_to_runtime(const uint64_t callers[2])
 {
     struct dl_find_object object;
     return walk_in_loader(callers[0]) ||
-           (callers[0] >= process.stdio_start && callers[0] < process.stdio_end) ||
+           redirect_is_in_function(callers[0], "_IO_file_doallocate") ||
            (walk_in_loader(callers[1]) && _dl_find_object((void *)callers[0], &object) == 0 &&
             strstr(object.dlfo_link_map->l_name, "/libstdc++.so") != NULL);
 }

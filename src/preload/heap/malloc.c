@@ -7,23 +7,25 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../redirect.h"
+
 THREAD_LOCAL HookState hook_state;
 _Atomic bool hooks_ready;
 
 /* glibc's dlsym() allocates only to report a failure, and glibc has all of these. */
 static struct {
-    __typeof__(malloc) *malloc;
-    __typeof__(calloc) *calloc;
-    __typeof__(realloc) *realloc;
-    __typeof__(free) *free;
-    __typeof__(posix_memalign) *posix_memalign;
-    __typeof__(aligned_alloc) *aligned_alloc;
-    __typeof__(memalign) *memalign;
-    __typeof__(valloc) *valloc;
-    __typeof__(pvalloc) *pvalloc;
+    AnyFunction malloc;
+    AnyFunction calloc;
+    AnyFunction realloc;
+    AnyFunction free;
+    AnyFunction posix_memalign;
+    AnyFunction aligned_alloc;
+    AnyFunction memalign;
+    AnyFunction valloc;
+    AnyFunction pvalloc;
 } next;
 
-#define FIND_NEXT(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
+#define FIND_NEXT(name) (next.name = (AnyFunction)dlsym(RTLD_NEXT, #name))
 
 /* It runs before there is a second thread, since making one allocates. */
 void hooks_set_up(void)
@@ -44,6 +46,7 @@ void hooks_set_up(void)
     /* The loader can allocate before libc has started. */
     if (environ != NULL) {
         log_open();
+        redirect_start();
         atomic_store(&hooks_ready, true);
     }
     errno = errnum;
@@ -69,71 +72,119 @@ static inline __attribute__((always_inline)) void *finish(void *block, size_t si
     return block;
 }
 
+/* The pointer to the real function is read late, since hooks_enter() may be what sets it. */
+#define PASS(name)                                                                                 \
+    static inline __attribute__((always_inline)) void *name(const AnyFunction *real, size_t first, \
+                                                            size_t second,                         \
+                                                            __attribute__((unused)) size_t third)
+
+PASS(pass_sized)
+{
+    return hooks_enter() ? finish((*real)(first, second, 0), first) : (*real)(first, second, 0);
+}
+
+PASS(pass_aligned)
+{
+    return hooks_enter() ? finish((*real)(first, second, 0), second) : (*real)(first, second, 0);
+}
+
+PASS(pass_calloc)
+{
+    return hooks_enter() ? finish((*real)(first, second, 0), first * second)
+                         : (*real)(first, second, 0);
+}
+
+PASS(pass_posix_memalign)
+{
+    if (!hooks_enter())
+        return (*real)(first, second, third);
+    void *result = (*real)(first, second, third);
+    finish((int)(intptr_t)result == 0 ? *(void **)first : NULL, third);
+    return result;
+}
+
+/* glibc's reallocarray() ends in a jump to realloc(). */
+PASS(pass_realloc)
+{
+    if (!hooks_enter())
+        return (*real)(first, second, 0);
+    void *old = (void *)first;
+    const Ticket ticket = old != NULL ? log_take_ticket() : (Ticket){0};
+    void *block = (*real)(first, second, 0);
+    log_free(ticket, block != NULL || second == 0 ? old : NULL);
+    return finish(block, second);
+}
+
+PASS(pass_free)
+{
+    void *block = (void *)first;
+    if (block == NULL)
+        return NULL;
+    if (!hooks_enter())
+        return (*real)(first, second, 0);
+    if (walk_in_loader((uintptr_t)__builtin_return_address(0)))
+        log_loader_free(block);
+    if (block != hook_state.deleting)
+        log_free(log_take_ticket(), block);
+    (*real)(first, second, 0);
+    hooks_leave();
+    return NULL;
+}
+
 EXPORTED void *malloc(size_t size)
 {
-    return hooks_enter() ? finish(next.malloc(size), size) : next.malloc(size);
+    return pass_sized(&next.malloc, size, 0, 0);
 }
 
 EXPORTED void *calloc(size_t nmemb, size_t size)
 {
-    return hooks_enter() ? finish(next.calloc(nmemb, size), nmemb * size)
-                         : next.calloc(nmemb, size);
+    redirect_note_calloc(__builtin_return_address(0));
+    return pass_calloc(&next.calloc, nmemb, size, 0);
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    return hooks_enter() ? finish(next.aligned_alloc(alignment, size), size)
-                         : next.aligned_alloc(alignment, size);
+    return pass_aligned(&next.aligned_alloc, alignment, size, 0);
 }
 
 EXPORTED void *memalign(size_t alignment, size_t size)
 {
-    return hooks_enter() ? finish(next.memalign(alignment, size), size)
-                         : next.memalign(alignment, size);
+    return pass_aligned(&next.memalign, alignment, size, 0);
 }
 
 EXPORTED void *valloc(size_t size)
 {
-    return hooks_enter() ? finish(next.valloc(size), size) : next.valloc(size);
+    return pass_sized(&next.valloc, size, 0, 0);
 }
 
 EXPORTED void *pvalloc(size_t size)
 {
-    return hooks_enter() ? finish(next.pvalloc(size), size) : next.pvalloc(size);
+    return pass_sized(&next.pvalloc, size, 0, 0);
 }
 
 EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    if (!hooks_enter())
-        return next.posix_memalign(memptr, alignment, size);
-    const int result = next.posix_memalign(memptr, alignment, size);
-    finish(result == 0 ? *memptr : NULL, size);
-    return result;
+    return (int)(intptr_t)pass_posix_memalign(&next.posix_memalign, (size_t)memptr, alignment,
+                                              size);
 }
 
-/* glibc's reallocarray() ends in a jump to this. */
 EXPORTED void *realloc(void *ptr, size_t size)
 {
-    if (!hooks_enter())
-        return next.realloc(ptr, size);
-    const Ticket ticket = ptr != NULL ? log_take_ticket() : (Ticket){0};
-    void *block = next.realloc(ptr, size);
-    log_free(ticket, block != NULL || size == 0 ? ptr : NULL);
-    return finish(block, size);
+    return pass_realloc(&next.realloc, (size_t)ptr, size, 0);
 }
 
 EXPORTED void free(void *ptr)
 {
-    if (ptr == NULL)
-        return;
-    if (!hooks_enter()) {
-        next.free(ptr);
-        return;
-    }
-    if (walk_in_loader((uintptr_t)__builtin_return_address(0)))
-        log_loader_free(ptr);
-    if (ptr != hook_state.deleting)
-        log_free(log_take_ticket(), ptr);
-    next.free(ptr);
-    hooks_leave();
+    pass_free(&next.free, (size_t)ptr, 0, 0);
 }
+
+/* clang-format off */
+REDIRECT(malloc, pass_sized)
+REDIRECT(calloc, pass_calloc)
+REDIRECT(aligned_alloc, pass_aligned)
+REDIRECT(memalign, pass_aligned)
+REDIRECT(valloc, pass_sized)
+REDIRECT(pvalloc, pass_sized)
+REDIRECT(posix_memalign, pass_posix_memalign)
+REDIRECT(realloc, pass_realloc)
+REDIRECT(free, pass_free)

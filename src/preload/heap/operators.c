@@ -8,6 +8,8 @@
 #include <link.h>
 #include <stdlib.h>
 
+#include "../redirect.h"
+
 /* Mangled name, whether it is aligned, and whether it throws. */
 #define NEW_OPERATORS(X)                               \
     X(_Znwm, false, true)                              \
@@ -33,12 +35,8 @@
     X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
     X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
 
-/* Every form has at most three arguments, all in registers, so one type passes on any of them. */
-typedef void *(*NewOperator)(size_t size_bytes, size_t second, size_t third);
-typedef void (*DeleteOperator)(void *block, size_t second, size_t third);
-
-#define NEW_FIELD(name, aligned, throws) NewOperator name;
-#define DELETE_FIELD(name) DeleteOperator name;
+#define NEW_FIELD(name, aligned, throws) AnyFunction name;
+#define DELETE_FIELD(name) AnyFunction name;
 
 /* NULL in a program that starts without a C++ runtime, though it may load one later. */
 static struct {
@@ -46,8 +44,8 @@ static struct {
     DELETE_OPERATORS(DELETE_FIELD)
 } next;
 
-#define FIND_NEW(name, aligned, throws) next.name = (NewOperator)dlsym(RTLD_NEXT, #name);
-#define FIND_DELETE(name) next.name = (DeleteOperator)dlsym(RTLD_NEXT, #name);
+#define FIND_NEW(name, aligned, throws) next.name = (AnyFunction)dlsym(RTLD_NEXT, #name);
+#define FIND_DELETE(name) next.name = (AnyFunction)dlsym(RTLD_NEXT, #name);
 
 void operators_set_up(void)
 {
@@ -61,7 +59,7 @@ void operators_set_up(void)
 }
 
 /* The operator that a library loaded by a C program would have had without this one. */
-static NewOperator find_local_operator(const char *name, void *caller)
+static AnyFunction find_local_operator(const char *name, void *caller)
 {
     struct dl_find_object object;
     const char *const libraries[] = {
@@ -74,7 +72,7 @@ static NewOperator find_local_operator(const char *name, void *caller)
             libraries[i][0] != '\0' ? dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD) : NULL;
         void *found = handle != NULL ? dlsym(handle, name) : NULL;
         if (found != NULL)
-            return (NewOperator)found;
+            return (AnyFunction)found;
     }
     return NULL;
 }
@@ -93,14 +91,14 @@ static void *new_without_runtime(NewForm form, void *caller, size_t size_bytes, 
     void *block = form.aligned ? aligned_alloc(second, asked_bytes) : malloc(asked_bytes);
     if (block != NULL)
         return block;
-    const NewOperator real = find_local_operator(form.name, caller);
+    const AnyFunction real = find_local_operator(form.name, caller);
     if (real == NULL && form.throws)
         abort();
     return real != NULL ? real(size_bytes, second, third) : NULL;
 }
 
 static inline __attribute__((always_inline)) void *
-pass_new(const NewOperator *real, NewForm form, size_t size_bytes, size_t second, size_t third)
+pass_new(const AnyFunction *real, NewForm form, size_t size_bytes, size_t second, size_t third)
 {
     /* new[] calls new, and the outer one has the caller. */
     const bool outermost = !hook_state.in_new && hooks_enter();
@@ -122,8 +120,9 @@ pass_new(const NewOperator *real, NewForm form, size_t size_bytes, size_t second
     return block;
 }
 
-static void pass_delete(const DeleteOperator *real, void *block, size_t second, size_t third)
+static void *pass_delete(const AnyFunction *real, size_t first, size_t second, size_t third)
 {
+    void *block = (void *)first;
     const void *outer = hook_state.deleting;
     if (block != NULL && block != outer && hooks_enter()) {
         log_free(log_take_ticket(), block);
@@ -131,25 +130,33 @@ static void pass_delete(const DeleteOperator *real, void *block, size_t second, 
     }
     hook_state.deleting = block;
     if (*real != NULL)
-        (*real)(block, second, third);
+        (*real)(first, second, third);
     else
         free(block);
     hook_state.deleting = outer;
+    return NULL;
 }
 
-#define DEFINE_NEW(name, aligned, throws)                                                          \
-    EXPORTED void *name(size_t size_bytes, size_t second, size_t third);                           \
-    void *name(size_t size_bytes, size_t second, size_t third)                                     \
-    {                                                                                              \
-        return pass_new(&next.name, (NewForm){#name, aligned, throws}, size_bytes, second, third); \
-    }
+#define DEFINE_NEW(name, aligned, throws)                                                    \
+    static inline __attribute__((always_inline)) void *pass_##name(                          \
+        const AnyFunction *real, size_t size_bytes, size_t second, size_t third)             \
+    {                                                                                        \
+        return pass_new(real, (NewForm){#name, aligned, throws}, size_bytes, second, third); \
+    }                                                                                        \
+    EXPORTED void *name(size_t size_bytes, size_t second, size_t third);                     \
+    void *name(size_t size_bytes, size_t second, size_t third)                               \
+    {                                                                                        \
+        return pass_##name(&next.name, size_bytes, second, third);                           \
+    }                                                                                        \
+    REDIRECT(name, pass_##name)
 
-#define DEFINE_DELETE(name)                                       \
-    EXPORTED void name(void *block, size_t second, size_t third); \
-    void name(void *block, size_t second, size_t third)           \
-    {                                                             \
-        pass_delete(&next.name, block, second, third);            \
-    }
+#define DEFINE_DELETE(name)                                        \
+    EXPORTED void name(size_t block, size_t second, size_t third); \
+    void name(size_t block, size_t second, size_t third)           \
+    {                                                              \
+        pass_delete(&next.name, block, second, third);             \
+    }                                                              \
+    REDIRECT(name, pass_delete)
 
 NEW_OPERATORS(DEFINE_NEW)
 DELETE_OPERATORS(DEFINE_DELETE)
