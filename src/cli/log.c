@@ -13,6 +13,7 @@
 #include "drilltop/base/error.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/base/text.h"
+#include "drilltop/store/overwrite.h"
 #include "machine.h"
 #include "say.h"
 
@@ -158,12 +159,16 @@ static FILE *create_file(const char *path, GError **error)
                       path);
             return NULL;
         }
+        if (!overwrite_check(path, true, error))
+            return NULL;
         unlink(path);
     }
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
     if (file == NULL)
         error_set_errno(error, errno, "cannot create the log %s", path);
+    else
+        overwrite_forbid(fd);
     return file;
 }
 
