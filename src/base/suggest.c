@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "drilltop/base/text.h"
+
 #define MAX_SUGGESTIONS 3
 #define MAX_NAME_BYTES 127
 
@@ -38,12 +40,19 @@ static bool is_turned(const char *a, const char *b)
     return strlen(a) == strlen(b) && strstr(twice, once) != NULL;
 }
 
+static char *fold_start(const char *name)
+{
+    g_autofree char *start = g_strndup(name, MAX_NAME_BYTES);
+    g_autofree char *folded = text_fold(start);
+    return g_strndup(folded, MAX_NAME_BYTES);
+}
+
 /* Lower is nearer, and SIZE_MAX is too far. Misspellings come before names that contain the text.
  */
 static size_t remoteness(const char *typed, const char *known)
 {
-    g_autofree char *a = g_ascii_strdown(typed, (gssize)strnlen(typed, MAX_NAME_BYTES));
-    g_autofree char *b = g_ascii_strdown(known, (gssize)strnlen(known, MAX_NAME_BYTES));
+    g_autofree char *a = fold_start(typed);
+    g_autofree char *b = fold_start(known);
     const size_t distance = edit_distance(a, b);
     if (distance <= MAX(strlen(a) / 3, 1))
         return distance;

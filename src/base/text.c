@@ -1,7 +1,12 @@
 #include "drilltop/base/text.h"
 
+#include <fnmatch.h>
 #include <glib.h>
+#include <locale.h>
+#include <pthread.h>
 #include <string.h>
+
+#define COMBINING_ACUTE 0x301
 
 static bool shows_as_itself(gunichar character, bool ascii)
 {
@@ -81,4 +86,67 @@ char *text_cut(const char *safe, size_t width, const char *ellipsis)
     for (; (used += width_at(end)) <= width; end = g_utf8_next_char(end))
         continue;
     return g_strdup_printf("%.*s%s", (int)(end - safe), safe, ellipsis);
+}
+
+const char *text_tail(const char *safe, size_t width)
+{
+    for (size_t left = text_width(safe); left > width; safe = g_utf8_next_char(safe))
+        left -= width_at(safe);
+    return safe;
+}
+
+char *text_fold(const char *raw)
+{
+    if (g_str_is_ascii(raw))
+        return g_ascii_strdown(raw, -1);
+    g_autofree char *valid = g_utf8_make_valid(raw, -1);
+    g_autofree char *apart = g_utf8_normalize(valid, -1, G_NORMALIZE_NFKD);
+    /* Greek in capitals is written without its accents. */
+    g_autoptr(GString) plain = g_string_new(NULL);
+    bool greek = false;
+    for (const char *at = apart; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        if (!g_unichar_ismark(character))
+            greek = g_unichar_get_script(character) == G_UNICODE_SCRIPT_GREEK;
+        if (!greek || character != COMBINING_ACUTE)
+            g_string_append_unichar(plain, character);
+    }
+    g_autofree char *folded = g_utf8_casefold(plain->str, -1);
+    return g_utf8_normalize(folded, -1, G_NORMALIZE_NFC);
+}
+
+bool text_contains(const char *raw, const char *part)
+{
+    g_autofree char *folded = text_fold(raw);
+    g_autofree char *folded_part = text_fold(part);
+    return strstr(folded, folded_part) != NULL;
+}
+
+static locale_t utf8_locale; /* set once */
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+bool text_matches_glob(const char *raw, const char *pattern)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (g_str_is_ascii(raw) && g_str_is_ascii(pattern))
+        return fnmatch(pattern, raw, 0) == 0;
+    /* The kernel cuts a process's name at 15 bytes, even inside a character. */
+    g_autofree char *valid = g_utf8_make_valid(raw, -1);
+    g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+    pthread_once(&once, load_utf8_locale);
+    locale_t usual = uselocale(utf8_locale);
+    const bool matches = fnmatch(valid_pattern, valid, 0) == 0;
+    uselocale(usual);
+    return matches;
+}
+
+bool text_matches_glob_folded(const char *raw, const char *pattern)
+{
+    g_autofree char *folded = text_fold(raw);
+    g_autofree char *folded_pattern = text_fold(pattern);
+    return text_matches_glob(folded, folded_pattern);
 }

@@ -1,7 +1,6 @@
 #include "drilltop/capture/capture.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <malloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include "command_load.h"
 #include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
+#include "drilltop/base/text.h"
 #include "drilltop/model/secrets.h"
 #include "heap/heap.h"
 #include "poller.h"
@@ -177,7 +177,7 @@ static void say_absent_metrics(Writer *writer, const char *const *globs, const R
     g_autoptr(GString) text = g_string_new(NULL);
     for (; globs != NULL && *globs != NULL; globs++) {
         size_t i = 0;
-        while (i < count && fnmatch(*globs, readings[i].metric->name, FNM_CASEFOLD) != 0)
+        while (i < count && !text_matches_glob_folded(readings[i].metric->name, *globs))
             i++;
         if (i == count)
             g_string_append_printf(

@@ -1,7 +1,7 @@
 /* --metric. */
-#include <fnmatch.h>
 
 #include "drilltop/base/suggest.h"
+#include "drilltop/base/text.h"
 #include "printout.h"
 
 static bool refuse_glob(const Store *store, const char *glob, GError **error)
@@ -25,7 +25,7 @@ static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *ch
         bool found = false;
         const Metric *metric;
         for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++) {
-            if (fnmatch(*glob, metric->name, FNM_CASEFOLD) != 0)
+            if (!text_matches_glob_folded(metric->name, *glob))
                 continue;
             found = true;
             if (g_hash_table_add(seen, (Metric *)metric))

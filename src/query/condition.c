@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/base/text.h"
 
 #define EXAMPLE "write it like 'sched.run_queue > 8 for 2s'"
 
@@ -122,7 +123,7 @@ static const double *own_limit(const Metric *metric, const char *word)
 /* Sensors' labels have had their spaces and dots replaced, which people need not know. */
 static char *fold_name(const char *name)
 {
-    return g_strdelimit(g_ascii_strdown(name, -1), ". \t", '_');
+    return g_strdelimit(text_fold(name), ". \t", '_');
 }
 
 static bool read_sign(Condition *condition, const char *sign, GError **error)

@@ -1,8 +1,8 @@
 #include "charts.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
+#include "drilltop/base/text.h"
 #include "drilltop/query/stretch.h"
 
 static const char *const default_patterns[] = {
@@ -111,7 +111,7 @@ static guint add_named(Charts *charts, const char *name, size_t rank)
 static void add_if_wanted(Charts *charts, const char *name)
 {
     for (size_t i = 0; charts->patterns[i] != NULL; i++) {
-        if (fnmatch(charts->patterns[i], name, FNM_CASEFOLD) == 0) {
+        if (text_matches_glob_folded(name, charts->patterns[i])) {
             add_named(charts, name, i + 1);
             return;
         }

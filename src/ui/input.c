@@ -50,16 +50,26 @@ static const struct {
     {KEY_X10_REPORT, INPUT_MOUSE, {"\033[M"}},
 };
 
+/* In application mode, a keypad sends ESC O and then one of these letters for each character. */
+static const char KEYPAD_LETTERS[] = "pqrstuvwxyjklmnoXMI ";
+static const char KEYPAD_CHARACTERS[] = "0123456789*+,-./=\r\t ";
+
+/* What terminfo has for the sequence, if anything, is dropped first. */
+static void redefine_key(const char *sequence, int code)
+{
+    define_key(sequence, 0);
+    define_key(sequence, code);
+}
+
 void input_start(void)
 {
     keypad(stdscr, TRUE);
     set_escdelay(ESCAPE_WAIT_MS);
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        for (size_t j = 0; j < G_N_ELEMENTS(keys[i].sequences) && keys[i].sequences[j]; j++) {
-            define_key(keys[i].sequences[j], 0);
-            define_key(keys[i].sequences[j], keys[i].code);
-        }
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(keys[i].sequences) && keys[i].sequences[j]; j++)
+            redefine_key(keys[i].sequences[j], keys[i].code);
+    for (size_t i = 0; KEYPAD_LETTERS[i] != '\0'; i++)
+        redefine_key((const char[]){'\033', 'O', KEYPAD_LETTERS[i], '\0'}, KEYPAD_CHARACTERS[i]);
 }
 
 static int next_code(int wait_ms)
@@ -121,9 +131,45 @@ static int read_after_escape(void)
         read_parameters((int[3]){0});
         return INPUT_NONE;
     }
+    if (code == 'O') {
+        /* A keypad's key with Shift or Num Lock can have a number before its letter. */
+        const int letter = read_parameters((int[3]){0});
+        const char *found = letter > 0 && letter < 0x80 ? strchr(KEYPAD_LETTERS, letter) : NULL;
+        return found != NULL ? KEYPAD_CHARACTERS[found - KEYPAD_LETTERS] : INPUT_NONE;
+    }
     if (code != ERR)
         ungetch(code);
     return INPUT_ESCAPE;
+}
+
+/* Reads the rest of a UTF-8 character, whatever the locale: sudo and ssh often lose that. */
+static int read_character(int first_byte)
+{
+    char bytes[4] = {(char)first_byte};
+    for (size_t count = 1;; count++) {
+        const gunichar character = g_utf8_get_char_validated(bytes, (gssize)count);
+        if (g_unichar_validate(character))
+            return INPUT_CHARACTER + (int)character;
+        const bool partial = character == (gunichar)-2 && count < sizeof bytes;
+        const int code = partial ? next_code(REPORT_WAIT_MS) : ERR;
+        if (code < 0x80 || code > 0xbf) {
+            if (code != ERR)
+                ungetch(code);
+            return count == 1 ? first_byte : INPUT_NONE;
+        }
+        bytes[count] = (char)code;
+    }
+}
+
+/* A Greek keyboard has a semicolon on the Q key, which only the letter before it can reveal. */
+static int mark_greek_semicolon(int key)
+{
+    static bool greek;
+    if (key >= INPUT_CHARACTER)
+        greek = g_unichar_get_script((gunichar)(key - INPUT_CHARACTER)) == G_UNICODE_SCRIPT_GREEK;
+    else if (key < 0x80 && g_ascii_isalpha(key))
+        greek = false;
+    return greek && key == ';' ? INPUT_CHARACTER + key : key;
 }
 
 bool input_read(Input *input)
@@ -139,5 +185,8 @@ bool input_read(Input *input)
         *input = read_report(code);
     else if (code == INPUT_ESCAPE)
         input->key = read_after_escape();
+    else if (code >= 0x80 && code <= 0xff)
+        input->key = read_character(code);
+    input->key = mark_greek_semicolon(input->key);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Keys below 256 are the bytes typed. */
+/* Keys below 256 are the bytes typed: ASCII, or what is not UTF-8. */
 enum {
     INPUT_NONE = 0,
     INPUT_TAB = '\t',
@@ -22,6 +22,7 @@ enum {
     INPUT_DELETE,
     INPUT_F1,
     INPUT_MOUSE,
+    INPUT_CHARACTER = 512, /* plus the Unicode code point of a character from another script */
 };
 
 #define INPUT_CONTROL(letter) ((letter)&0x1f)

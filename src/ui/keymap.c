@@ -2,6 +2,7 @@
 
 #include "drilltop/ui/ui.h"
 #include "input.h"
+#include "layouts.h"
 
 static const Binding bindings[] = {
     {REQUEST_LEFT, {INPUT_LEFT, 'h'}, "move the cursor back; close a branch", "Moving"},
@@ -88,6 +89,7 @@ static const struct {
 
 Request keymap_request(int key)
 {
+    key = layouts_latin_key(key);
     for (size_t i = 0; i < G_N_ELEMENTS(bindings) && key != INPUT_NONE; i++)
         for (size_t j = 0; j < BINDING_MAX_KEYS; j++)
             if (bindings[i].keys[j] == key)

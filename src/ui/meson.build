@@ -18,6 +18,7 @@ core_sources += files(
   'input.c',
   'keyboard.c',
   'keymap.c',
+  'layouts.c',
   'marks.c',
   'news.c',
   'output.c',

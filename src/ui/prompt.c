@@ -1,6 +1,7 @@
 #include "prompt.h"
 
 #include "drilltop/base/text.h"
+#include "layouts.h"
 
 #define PROMPT_MAX_BYTES 4096
 
@@ -23,14 +24,17 @@ static void finish(Prompt *prompt, App *app, bool accepted)
 static void edit(Prompt *prompt, int key)
 {
     GString *text = prompt->text;
-    const bool typed = key >= ' ' && key < INPUT_UP && key != INPUT_BACKSPACE;
+    const bool typed =
+        key >= INPUT_CHARACTER || (key >= ' ' && key < INPUT_UP && key != INPUT_BACKSPACE);
     if (key == INPUT_CONTROL('U') || key == INPUT_CONTROL('W') || (typed && prompt->suggested))
         g_string_truncate(text, 0);
     if (key == INPUT_BACKSPACE) {
         const char *last = g_utf8_find_prev_char(text->str, text->str + text->len);
         g_string_truncate(text, last != NULL ? (size_t)(last - text->str) : 0);
     }
-    if (typed && text->len < PROMPT_MAX_BYTES)
+    if (typed && text->len < PROMPT_MAX_BYTES && key >= INPUT_CHARACTER)
+        g_string_append_unichar(text, (gunichar)(key - INPUT_CHARACTER));
+    else if (typed && text->len < PROMPT_MAX_BYTES)
         g_string_append_c(text, (char)key);
     prompt->suggested = false;
 }
@@ -40,7 +44,8 @@ void prompt_key(Prompt *prompt, App *app, int key)
     if (key == INPUT_MOUSE)
         return;
     if (prompt->class->yes_or_no) {
-        finish(prompt, app, key == 'y' || key == 'Y');
+        const int latin = layouts_latin_key(key);
+        finish(prompt, app, latin == 'y' || latin == 'Y');
     } else if (key == INPUT_ENTER || key == INPUT_ESCAPE) {
         finish(prompt, app, key == INPUT_ENTER);
     } else {
@@ -54,9 +59,7 @@ void prompt_draw(const Prompt *prompt, Canvas *canvas, Rect line)
 {
     canvas_printf(canvas, &line, ROLE_ACCENT, " %s ", prompt->question);
     g_autofree char *safe = text_safe(prompt->text->str, canvas->ascii);
-    const char *tail = safe;
-    for (long extra = (long)text_width(safe) - line.width + 1; extra > 0 && *tail; extra--)
-        tail = g_utf8_next_char(tail);
+    const char *tail = text_tail(safe, (size_t)MAX(line.width - 1, 0));
     const int left = line.x;
     canvas_symbols(canvas, &line, ROLE_TEXT, tail);
     if (prompt->class->yes_or_no)

@@ -18,6 +18,8 @@
 /* Presses and drags, in the encoding that has no column limit. */
 #define MOUSE_ON "\033[?1002h\033[?1006h"
 #define MOUSE_OFF "\033[?1006l\033[?1002l"
+#define KEYPAD_APPLICATION "\033="
+#define KEYPAD_NUMERIC "\033>"
 /* What sliding a row costs, in cells that could be sent instead. */
 #define SLIDE_COST_CELLS 4
 #define MAX_SIDE_CELLS 2000
@@ -328,6 +330,19 @@ static void slide_rows(Terminal *terminal, const Canvas *canvas)
     }
 }
 
+/*
+ * ncurses puts the keypad in application mode, in which PuTTY sends function keys for / * and -.
+ * Asking for that now keeps ncurses from doing so at the next key, after it has been undone here.
+ */
+static void keep_keypad_numeric(const Terminal *terminal)
+{
+    if (strstr(capability("smkx"), KEYPAD_APPLICATION) == NULL)
+        return;
+    keypad(stdscr, TRUE);
+    fputs(KEYPAD_NUMERIC, terminal->file);
+    fflush(terminal->file);
+}
+
 void terminal_show(Terminal *terminal, const Canvas *canvas)
 {
     Canvas *shown = &terminal->shown;
@@ -350,4 +365,6 @@ void terminal_show(Terminal *terminal, const Canvas *canvas)
         memcpy(old, new, row_bytes);
     }
     refresh();
+    if (fresh)
+        keep_keypad_numeric(terminal);
 }

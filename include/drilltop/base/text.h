@@ -1,4 +1,4 @@
-/* Makes untrusted names safe to show. Results belong to the caller. */
+/* Makes untrusted names safe to show, and compares them. Results belong to the caller. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,3 +18,17 @@ size_t text_width(const char *safe);
 
 /* Safe text cut to at most `width` columns, ending in `ellipsis` where it was cut. */
 char *text_cut(const char *safe, size_t width, const char *ellipsis);
+
+/* The end of safe text that fits in `width` columns. It points into `safe`. */
+const char *text_tail(const char *safe, size_t width);
+
+/* These compare what a user typed with a name, as UTF-8 whatever the locale is. */
+
+/* A form in which letter case, full-width letters and Greek accents make no difference. */
+char *text_fold(const char *raw);
+/* Whether `part` occurs in `raw`, once both are folded. */
+bool text_contains(const char *raw, const char *part);
+/* Whether the shell pattern matches. `?` and `[...]` take one character, of however many bytes. */
+bool text_matches_glob(const char *raw, const char *pattern);
+/* The same, once both are folded. */
+bool text_matches_glob_folded(const char *raw, const char *pattern);

@@ -1,11 +1,11 @@
 #include "targets.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "../preload/program.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
+#include "drilltop/base/text.h"
 #include "drilltop/symbol/entries.h"
 
 typedef struct {
@@ -78,7 +78,7 @@ static bool is_same_file(const Image *a, const Image *b)
 static bool fits(const char *pattern, const FunctionEntry *entry)
 {
     return strcmp(pattern, entry->name) == 0 || strcmp(pattern, entry->symbol) == 0 ||
-           fnmatch(pattern, entry->name, 0) == 0;
+           text_matches_glob(entry->name, pattern);
 }
 
 static void consider(const FunctionEntry *entry, void *user)

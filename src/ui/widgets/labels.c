@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "drilltop/base/text.h"
 #include "drilltop/query/calltree.h"
 
 static Label format_wall(int64_t wall_ns, const char *format)
@@ -221,5 +222,5 @@ void labels_draw_bar(Canvas *canvas, Rect line, double share)
 
 bool label_matches(const char *text, const char *search)
 {
-    return search[0] != '\0' && strcasestr(text, search) != NULL;
+    return search[0] != '\0' && text_contains(text, search);
 }
