@@ -2,6 +2,7 @@
 
 #include <mntent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -24,16 +25,40 @@ static char *path_for(const char *listing, const char *controller)
     return NULL;
 }
 
+static bool is_within(const char *path, const char *ancestor)
+{
+    return strcmp(ancestor, "/") == 0 ||
+           (g_str_has_prefix(path, ancestor) && strchr("/", path[strlen(ancestor)]) != NULL);
+}
+
+/*
+ * On v1 a process has a place in each hierarchy, and is often left in the root or in a slice of
+ * some. The cpu controller's comes first, since the chart of throttling is named after it.
+ */
 char *cgroup_pick_path(const char *listing)
 {
-    g_autofree char *v1_path = path_for(listing, "perf_event");
-    if (v1_path != NULL && strcmp(v1_path, "/") != 0)
-        return g_steal_pointer(&v1_path);
-    /* On v1, systemd leaves its services in the root of perf_event. */
-    char *path = v1_path != NULL ? path_for(listing, "name=systemd") : NULL;
-    if (path == NULL)
-        path = path_for(listing, "");
-    return path != NULL ? path : g_strdup(v1_path != NULL ? v1_path : "");
+    static const char *const controllers[] = {"cpu", "perf_event", "", "name=systemd", "memory"};
+    char *best = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+        g_autofree char *path = path_for(listing, controllers[i]);
+        if (path != NULL && (best == NULL || is_within(path, best))) {
+            g_free(best);
+            best = g_steal_pointer(&path);
+        }
+    }
+    return best != NULL ? best : g_strdup("");
+}
+
+bool cgroup_holds(const char *path, int32_t pid)
+{
+    g_autofree char *listing = sysfs_text("/proc/%d/cgroup", pid);
+    g_auto(GStrv) lines = g_strsplit(listing != NULL ? listing : "", "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        const char *own = strchr(*line, '/');
+        if (own != NULL && is_within(own, path))
+            return true;
+    }
+    return false;
 }
 
 bool cgroup_is_v1(void)
@@ -43,47 +68,98 @@ bool cgroup_is_v1(void)
     return path != NULL;
 }
 
-char *cgroup_mount(void)
+/* Where hierarchies are mounted. `*for_perf` says whether the first is the one that perf goes by.
+ */
+static GPtrArray *list_mounts(bool *for_perf)
 {
     const bool v1 = cgroup_is_v1();
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    *for_perf = false;
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     if (mounts == NULL)
-        return NULL;
-    char *folder = NULL;
+        return folders;
     char line[4096];
     struct mntent entry;
-    while (folder == NULL && getmntent_r(mounts, &entry, line, sizeof line) != NULL)
-        if (strcmp(entry.mnt_type, v1 ? "cgroup" : "cgroup2") == 0 &&
-            (!v1 || hasmntopt(&entry, "perf_event") != NULL))
-            folder = g_strdup(entry.mnt_dir);
+    while (getmntent_r(mounts, &entry, line, sizeof line) != NULL) {
+        const bool is_v2 = strcmp(entry.mnt_type, "cgroup2") == 0;
+        if (!is_v2 && strcmp(entry.mnt_type, "cgroup") != 0)
+            continue;
+        const bool leads = !*for_perf && (v1 ? hasmntopt(&entry, "perf_event") != NULL : is_v2);
+        g_ptr_array_insert(folders, leads ? 0 : -1, g_strdup(entry.mnt_dir));
+        *for_perf |= leads;
+    }
     endmntent(mounts);
-    return folder;
+    return folders;
 }
 
-static bool is_folder_on(const char *path, dev_t device)
+char *cgroup_mount(void)
+{
+    bool for_perf;
+    g_autoptr(GPtrArray) mounts = list_mounts(&for_perf);
+    return for_perf ? g_strdup(mounts->pdata[0]) : NULL;
+}
+
+bool cgroup_has_v1(void)
+{
+    g_autofree char *listing = sysfs_text("/proc/self/cgroup");
+    return listing != NULL && !g_str_has_prefix(listing, "0::"); /* v2's line is the last */
+}
+
+static bool is_folder_under(const char *path, const char *mount)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_dev == device;
+    struct stat root;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && stat(mount, &root) == 0 &&
+           status.st_dev == root.st_dev;
+}
+
+bool cgroup_takes_events(const char *folder)
+{
+    g_autofree char *mount = cgroup_mount();
+    return mount != NULL && is_folder_under(folder, mount);
+}
+
+/* Also tells which of the mounts it is under. */
+static char *find_folder(const GPtrArray *mounts, const char *typed, const char **mount)
+{
+    g_autofree char *trimmed = g_strstrip(g_strdup(typed));
+    const bool whole_line = g_regex_match_simple("^[0-9]+:[^:/]*:/", trimmed, G_REGEX_RAW, 0);
+    const char *path = whole_line ? strchr(trimmed, '/') : trimmed;
+    for (guint i = 0; *path != '\0' && i < mounts->len; i++) {
+        *mount = mounts->pdata[i];
+        g_autofree char *joined = g_build_filename(*mount, path, NULL);
+        if (is_folder_under(path, *mount))
+            return realpath(path, NULL);
+        if (is_folder_under(joined, *mount))
+            return realpath(joined, NULL);
+    }
+    return NULL;
 }
 
 char *cgroup_find(const char *typed, GError **error)
 {
-    g_autofree char *mount = cgroup_mount();
-    struct stat root;
-    if (mount == NULL || stat(mount, &root) != 0) {
+    bool for_perf;
+    g_autoptr(GPtrArray) mounts = list_mounts(&for_perf);
+    const char *mount;
+    char *folder = find_folder(mounts, typed, &mount);
+    if (mounts->len == 0)
         error_set(error, ERROR_FAILED,
-                  "--cgroup needs cgroup v2, or v1's perf_event controller, to be mounted");
+                  "--cgroup needs cgroups to be mounted, as at /sys/fs/cgroup");
+    else if (folder == NULL)
+        error_set(error, ERROR_FAILED,
+                  "no cgroup '%s' under %s%s; give a folder there, or a path from /proc/PID/cgroup",
+                  typed, (const char *)mounts->pdata[0],
+                  mounts->len > 1 ? " or another hierarchy" : "");
+    return folder;
+}
+
+char *cgroup_find_path(const char *typed)
+{
+    bool for_perf;
+    g_autoptr(GPtrArray) mounts = list_mounts(&for_perf);
+    const char *mount;
+    g_autofree char *folder = find_folder(mounts, typed, &mount);
+    if (folder == NULL || !g_str_has_prefix(folder, mount))
         return NULL;
-    }
-    g_autofree char *trimmed = g_strstrip(g_strdup(typed));
-    const char *path = g_str_has_prefix(trimmed, "0::") ? trimmed + 3 : trimmed;
-    if (is_folder_on(path, root.st_dev))
-        return g_strdup(path);
-    g_autofree char *folder = g_build_filename(mount, path, NULL);
-    if (*path != '\0' && is_folder_on(folder, root.st_dev))
-        return g_steal_pointer(&folder);
-    error_set(error, ERROR_FAILED,
-              "no cgroup '%s' under %s; give a folder there, or a path from /proc/PID/cgroup",
-              typed, mount);
-    return NULL;
+    return g_build_filename("/", folder + strlen(mount), NULL);
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "drilltop/base/privilege.h"
 #include "sysfs.h"
 
 #define SCAN_EVERY_NS NS_PER_S
@@ -117,7 +118,7 @@ static void list_if_own(TaskWatch *watch, int proc_fd, const char *name)
     const int32_t pid = (int32_t)strtol(name, NULL, 10);
     struct stat status;
     if (pid > 0 && !is_known(watch, pid) && fstatat(proc_fd, name, &status, 0) == 0 &&
-        status.st_uid == getuid())
+        (status.st_uid == getuid() || (watch->cgroup_folder != NULL && privilege_over_others())))
         list_threads(watch, pid);
 }
 

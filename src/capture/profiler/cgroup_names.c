@@ -1,5 +1,6 @@
 #include "cgroup_names.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "drilltop/sampler/cgroup.h"
@@ -10,6 +11,7 @@
 struct CgroupNames {
     const char *proc_root;
     char *mount;
+    bool has_v1;
     GHashTable *paths; /* by id */
 };
 
@@ -17,6 +19,7 @@ CgroupNames *cgroup_names_new(const char *proc_root)
 {
     CgroupNames *names = g_new(CgroupNames, 1);
     *names = (CgroupNames){proc_root, proc_root != NULL ? cgroup_mount() : NULL,
+                           proc_root != NULL && cgroup_has_v1(),
                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
     return names;
 }
@@ -61,4 +64,17 @@ char *cgroup_names_find(CgroupNames *names, uint64_t id, int32_t pid, int32_t ti
     if (parents != NULL && (id == 0 || learn(names, id, parents)))
         return g_steal_pointer(&parents);
     return g_strdup(own != NULL ? own : "");
+}
+
+char *cgroup_names_find_move(const CgroupNames *names, const char *known, int32_t pid, int32_t tid,
+                             int32_t parent_pid)
+{
+    if (!names->has_v1)
+        return NULL;
+    g_autofree char *path = procfs_cgroup(names->proc_root, pid, tid);
+    if (path == NULL && strlen(known) <= 1)
+        path = procfs_cgroup(names->proc_root, parent_pid, parent_pid);
+    /* On v1, a task that is exiting shows as being in the root. */
+    return path != NULL && strlen(path) > 1 && strcmp(path, known) != 0 ? g_steal_pointer(&path)
+                                                                        : NULL;
 }

@@ -29,6 +29,7 @@ typedef struct {
     char name[TASK_NAME_BYTES];
     char *cgroup; /* NULL until it is first sampled */
     uint64_t cgroup_id;
+    uint64_t cgroup_check_ns; /* when to look for a move on cgroup v1 */
     uint32_t epoch;
     uint64_t last_seen_ns; /* once it has exited; else 0 */
     GList in_process;
@@ -283,6 +284,17 @@ const Task *tasks_find(Tasks *tasks, const Record *sample)
         thread->cgroup = cgroup_names_find(tasks->cgroups, thread->cgroup_id, process->pid, tid,
                                            process->parent_pid);
         thread->task.serial = 0;
+        thread->cgroup_check_ns = 0;
+    }
+    if (sample->time_ns >= thread->cgroup_check_ns) {
+        thread->cgroup_check_ns = sample->time_ns + NS_PER_S;
+        char *moved = cgroup_names_find_move(tasks->cgroups, thread->cgroup, process->pid, tid,
+                                             process->parent_pid);
+        if (moved != NULL) {
+            g_free(thread->cgroup);
+            thread->cgroup = moved;
+            thread->task.serial = 0;
+        }
     }
     if (thread->task.serial == 0)
         thread->task = (Task){tasks->next_serial++, process->pid, tid,           process->start_ns,

@@ -174,6 +174,9 @@ static void cgroup_paths(void **state G_GNUC_UNUSED)
         {"4:memory:/m\n1:name=systemd:/s\n0::/unified\n", "/unified"},
         {"7:perf_event,net_cls:/docker/1\n1:name=systemd:/s\n", "/docker/1"},
         {"7:perf_event:/\n1:name=systemd:/ssh.service\n", "/ssh.service"},
+        {"4:memory:/m\n1:cpu,cpuacct:/capped\n0::/a.scope\n", "/capped"},
+        {"2:cpu:/user.slice\n1:name=systemd:/user.slice/1.scope\n", "/user.slice/1.scope"},
+        {"4:memory:/m\n3:cpuset:/c\n1:cpu:/\n0::/\n", "/m"},
         {"", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {

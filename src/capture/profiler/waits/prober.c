@@ -7,6 +7,7 @@
 #include "../procfs.h"
 #include "drilltop/base/clock.h"
 #include "drilltop/base/privilege.h"
+#include "drilltop/sampler/cgroup.h"
 
 #define SCAN_EVERY_NS (5 * NS_PER_S)
 #define STOP_WITHIN_NS NS_PER_S
@@ -80,11 +81,7 @@ static bool is_in_scope(const Prober *prober, int32_t pid)
     struct stat status;
     if (!privilege_over_others() && (stat(folder, &status) != 0 || status.st_uid != geteuid()))
         return false;
-    if (prober->cgroup == NULL)
-        return true;
-    g_autofree char *path = procfs_cgroup("/proc", pid, pid);
-    return path != NULL && g_str_has_prefix(path, prober->cgroup) &&
-           strchr("/", path[strlen(prober->cgroup)]) != NULL;
+    return prober->cgroup == NULL || cgroup_holds(prober->cgroup, pid);
 }
 
 static void scan(Prober *prober)

@@ -276,12 +276,10 @@ void waits_advance(Waits *waits, uint64_t time_ns)
 
 static Prober *start_prober(const ProfilerOptions *options)
 {
-    g_autofree char *folder = options->cgroup != NULL ? cgroup_find(options->cgroup, NULL) : NULL;
-    g_autofree char *mount = cgroup_mount();
-    const bool inside = folder != NULL && mount != NULL && g_str_has_prefix(folder, mount);
+    g_autofree char *path = options->cgroup != NULL ? cgroup_find_path(options->cgroup) : NULL;
     return prober_start(&(ProberOptions){
         .everyone = options->pid_count == 0,
-        .cgroup = inside ? folder + strlen(mount) : folder,
+        .cgroup = path != NULL ? path : options->cgroup,
         .stack_bytes = options->stack_bytes,
     });
 }
