@@ -2,14 +2,21 @@
 # other people's programs: no sanitizer, no library but libc, and no symbol that is not needed.
 preload_features = {
   'calls': files('calls/hooks.c', 'calls/jumps.c', 'calls/shadow.c', 'calls/tree.c'),
-  'heap': files('heap/log.c', 'heap/malloc.c', 'heap/operators.c', 'heap/step.c', 'heap/walk.c'),
+  'heap': files(
+    'heap/log.c',
+    'heap/malloc.c',
+    'heap/operators.c',
+    'heap/runtime.c',
+    'heap/step.c',
+    'heap/walk.c',
+  ),
 }
 
 preload_libraries = []
 foreach feature, sources : preload_features
   preload_libraries += shared_library(
     'drilltop-' + feature,
-    sources + files('link.c', 'modules.c', 'redirect.c'),
+    sources + files('exports.c', 'link.c', 'modules.c', 'redirect.c'),
     include_directories: includes,
     implicit_include_directories: false, # or link.h would hide <link.h>
     gnu_symbol_visibility: 'hidden',

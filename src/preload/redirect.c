@@ -3,11 +3,15 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "exports.h"
 
 extern Redirect *const first_redirect[] __asm__("__start_redirects")
     __attribute__((visibility("hidden")));
@@ -20,52 +24,6 @@ static const struct r_debug_extended *_Atomic namespaces;
 static const struct r_debug_extended *next_namespace(const struct r_debug_extended *space)
 {
     return space->base.r_version >= 2 ? space->r_next : NULL;
-}
-
-static void *find_table(const struct link_map *library, Elf64_Sxword tag)
-{
-    for (const Elf64_Dyn *entry = library->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag) {
-            /* The loader has added the base already, unless the section is read-only. */
-            const uintptr_t address = entry->d_un.d_ptr;
-            return (void *)(address < library->l_addr ? library->l_addr + address : address);
-        }
-    return NULL;
-}
-
-/* Looks the name up in the library's GNU hash table. */
-static Elf64_Sym *find_function(const struct link_map *library, const char *name)
-{
-    const uint32_t *header = find_table(library, DT_GNU_HASH);
-    Elf64_Sym *symbols = find_table(library, DT_SYMTAB);
-    const char *strings = find_table(library, DT_STRTAB);
-    if (header == NULL || symbols == NULL || strings == NULL || header[0] == 0)
-        return NULL;
-    const uint32_t bucket_count = header[0];
-    const uint32_t first_hashed = header[1];
-    const uint32_t *buckets = header + 4 + header[2] * (sizeof(Elf64_Addr) / sizeof(uint32_t));
-    const uint32_t *chains = buckets + bucket_count;
-    uint32_t hash = 5381;
-    for (const char *at = name; *at != '\0'; at++)
-        hash = hash * 33 + (uint8_t)*at;
-    for (uint32_t i = buckets[hash % bucket_count]; i != 0; i++) {
-        if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && symbols[i].st_shndx != SHN_UNDEF &&
-            strcmp(strings + symbols[i].st_name, name) == 0)
-            return &symbols[i];
-        if ((chains[i - first_hashed] & 1) != 0)
-            break;
-    }
-    return NULL;
-}
-
-bool redirect_is_in_function(uint64_t address, const char *name)
-{
-    struct dl_find_object object;
-    if (_dl_find_object((void *)address, &object) != 0)
-        return false;
-    const Elf64_Sym *symbol = find_function(object.dlfo_link_map, name);
-    return symbol != NULL &&
-           address - object.dlfo_link_map->l_addr - symbol->st_value < symbol->st_size;
 }
 
 static bool is_runtime(const struct link_map *library)
@@ -115,7 +73,8 @@ static uint32_t assign_slots(Redirect *redirect, uint32_t taken)
     for (const struct r_debug_extended *space = namespaces; space; space = next_namespace(space)) {
         for (const struct link_map *library = space->base.r_map; library;
              library = library->l_next) {
-            Elf64_Sym *symbol = is_runtime(library) ? find_function(library, redirect->name) : NULL;
+            Elf64_Sym *symbol =
+                is_runtime(library) ? exports_find_function(library, redirect->name) : NULL;
             if (symbol == NULL)
                 continue;
             const AnyFunction function = (AnyFunction)(library->l_addr + symbol->st_value);

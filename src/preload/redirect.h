@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 /* Each loaded copy of a function takes a slot. glibc has at most 16 namespaces. */
 #define REDIRECT_SLOTS 16
@@ -57,6 +55,3 @@ void redirect_start(void);
  * after it has mapped the library and before it binds any symbol to it.
  */
 void redirect_note_calloc(void *caller);
-
-/* Whether the address lies in an exported function of that name, in any copy of any library. */
-bool redirect_is_in_function(uint64_t address, const char *name);

@@ -245,6 +245,12 @@ def test_a_library_takes_the_place_of_another(program, build, tmp_path):
     ]
 
 
+def test_what_libc_keeps_for_itself_is_no_leak(build, tmp_path):
+    path, _ = record(tmp_path, build("heap_caches.c", "-g"), env={**os.environ, "TZ": "Asia/Tokyo"})
+    summary = query("heap", path)
+    assert summary["allocated"] > 5000 and summary["leaked"] == len("a real leak") + 1
+
+
 def check_operators(path):
     summary = query("heap", path)
     assert owners(summary, "allocated")["every_form"] == 4095

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "../link.h"
-#include "../redirect.h"
+#include "runtime.h"
 
 #define KNOWN_TRACES (1U << 17)
 #define TRAIL_COUNT 64
@@ -156,7 +156,7 @@ typedef struct {
     const Log *log;
     uint64_t position;
     uint32_t depth;
-    uint64_t callers[2];
+    uint64_t callers[RUNTIME_MAX_CALLERS];
 } TraceWriter;
 
 static void put_frame(uint64_t address, uint32_t index, void *user)
@@ -164,23 +164,10 @@ static void put_frame(uint64_t address, uint32_t index, void *user)
     TraceWriter *writer = user;
     if (index >= writer->depth)
         return;
-    if (index < 2)
+    if (index < RUNTIME_MAX_CALLERS)
         writer->callers[index] = address;
     heap_ring_slot(writer->log->ring, writer->position + 1 + index / HEAP_CODES_PER_SLOT)
         ->payload.codes[index % HEAP_CODES_PER_SLOT] = link_code(writer->log->link, address);
-}
-
-/*
- * The loader's tables, streams' buffers and libstdc++'s reserve for exceptions. valgrind has the
- * runtime free these at exit, which would change what the program does.
- */
-static bool belongs_to_runtime(const uint64_t callers[2])
-{
-    struct dl_find_object object;
-    return walk_in_loader(callers[0]) ||
-           redirect_is_in_function(callers[0], "_IO_file_doallocate") ||
-           (walk_in_loader(callers[1]) && _dl_find_object((void *)callers[0], &object) == 0 &&
-            strstr(object.dlfo_link_map->l_name, "/libstdc++.so") != NULL);
 }
 
 __attribute__((noinline)) static bool tell_trace(const Log *log, const Origin *origin, Walk walk)
@@ -194,7 +181,7 @@ __attribute__((noinline)) static bool tell_trace(const Log *log, const Origin *o
     payload->trace.hash = walk.hash;
     payload->trace.depth = walk.depth;
     payload->trace.flags = (walk.truncated ? TRACE_TRUNCATED : 0U) |
-                           (belongs_to_runtime(writer.callers) ? TRACE_RUNTIME : 0U);
+                           (runtime_owns_block(writer.callers) ? TRACE_RUNTIME : 0U);
     link_thread_name(payload->trace.thread_name);
     commit(ticket, HEAP_TRACE);
     return true;

@@ -1,0 +1,13 @@
+/*
+ * Tells the blocks that the runtime keeps for itself, and that no program can free, from leaks.
+ * valgrind has the runtime free them at exit, which would change what the program does.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RUNTIME_MAX_CALLERS 16
+
+/* `callers` starts with the allocator's caller, and is filled up with zeros. */
+bool runtime_owns_block(const uint64_t callers[RUNTIME_MAX_CALLERS]);
