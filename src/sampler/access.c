@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "drilltop/base/cpu_list.h"
 #include "drilltop/base/privilege.h"
 #include "drilltop/sampler/cgroup.h"
 #include "sysfs.h"
@@ -119,7 +120,15 @@ Access access_probe(void)
     attr = dummy;
     attr.read_format = PERF_FORMAT_LOST;
     access.lost_counts = opens(attr, self, ANY_CPU);
+    g_autoptr(GArray) cpus = sysfs_present_cpus();
+    for (guint i = 0; i < cpus->len; i++)
+        access.nohz_full |= cpu_is_nohz_full(g_array_index(cpus, uint32_t, i));
     return access;
+}
+
+bool access_is_per_task(const Access *access, const SamplerOptions *options)
+{
+    return access->reach != REACH_SYSTEM || (access->nohz_full && options->pid_count > 0);
 }
 
 void notify(const Notifier *notifier, bool warning, const char *format, ...)

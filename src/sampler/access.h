@@ -16,6 +16,7 @@ typedef struct {
     bool kernel_symbols; /* Linux 5.1 */
     bool cgroup_ids;     /* Linux 5.7, on cgroup v2 */
     bool lost_counts;    /* Linux 6.0 */
+    bool nohz_full;      /* some CPU is */
 } Access;
 
 /* Whom an event watches: a thread, a cgroup, or with neither, everything on its CPU. */
@@ -48,6 +49,12 @@ int access_open_led(const struct perf_event_attr *attr, uint64_t leader_config, 
 struct perf_event_attr access_dummy_event(void);
 
 Access access_probe(void);
+
+/*
+ * Whether events belong to tasks rather than to CPUs. Beside nohz_full CPUs that is so for chosen
+ * processes too, since their events then interrupt such a CPU only while they run on it.
+ */
+bool access_is_per_task(const Access *access, const SamplerOptions *options);
 
 /* Says what the scope lacks at this level of access, if anything, and how to get it. */
 void access_explain(const Access *access, const SamplerOptions *options);

@@ -109,7 +109,9 @@ static void check_tracing(const Checkup *checkup, Sampler *sampler)
                    "Context switches and wakeups are traced");
     else
         checks_add(checkup->checks, "wait_tracing", CHECK_LIMITED,
-                   geteuid() != 0 ? "sudo drilltop" : "docker run --pid host --cap-add SYS_ADMIN",
+                   checkup->access.nohz_full ? NULL
+                   : geteuid() != 0          ? "sudo drilltop"
+                                             : "docker run --pid host --cap-add SYS_ADMIN",
                    "%s", SAMPLER_WAITS_POLLED);
 }
 

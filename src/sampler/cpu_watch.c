@@ -123,7 +123,7 @@ void cpu_watch_check_counters(CpuWatch *watch, const Notifier *notifier)
         const Event *event = &watch->events[i];
         const Stream *stream = event->ring->stream;
         if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE ||
-            stream->gear != GEAR_ALWAYS)
+            stream->gear != GEAR_ALWAYS || event->ring->nohz_full)
             continue;
         EventTotals totals = {0};
         /* A pinned event that finds no counter reads as empty, until it is enabled again. */
@@ -146,7 +146,7 @@ bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
     bool resumed = false;
     for (guint i = 0; i < watch->count && speaks_for_cpu(&watch->events[i]); i++) {
         Event *event = &watch->events[i];
-        if (event->fd < 0 || !is_alive(event))
+        if (event->fd < 0 || (!event->ring->nohz_full && !is_alive(event)))
             resumed |= reopen_cpu(watch, event->ring->cpu);
     }
     cpu_watch_check_counters(watch, notifier);

@@ -12,6 +12,7 @@ core_sources += files(
   'layout.c',
   'libpfm.c',
   'memory.c',
+  'phase.c',
   'plan.c',
   'pmu.c',
   'record.c',

@@ -21,6 +21,9 @@
  */
 #define CALM_FAULTS_HZ 2000
 #define STORM_FAULTS_HZ 150
+/* Where frequency mode may not be used. They are primes, to stay out of step with loops. */
+#define STORM_FAULT_PERIOD 997
+#define STORM_MAJOR_FAULT_PERIOD 31
 #define USUAL_SWITCHES_HZ 100
 
 typedef struct {
@@ -29,6 +32,7 @@ typedef struct {
     const Access *access;
     const char *online_cpus;
     uint32_t max_rate_hz;
+    bool per_task;
 } Planner;
 
 static void stream_clear(void *element)
@@ -55,10 +59,13 @@ static void set_common(struct perf_event_attr *attr, const Access *access)
     attr->clockid = CLOCK_MONOTONIC;
 }
 
-/* It has rings of its own, so that a flood of samples never costs a fork or a mapping. */
+/*
+ * It has rings of its own, so that a flood of samples never costs a fork or a mapping. It raises no
+ * interrupt, and a process that starts on a nohz_full CPU may go on to run elsewhere.
+ */
 static void add_side_band(const Planner *planner)
 {
-    Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
+    Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}, .on_nohz_full = true};
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
     attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = true;
@@ -97,13 +104,17 @@ static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
                "sudo sysctl kernel.perf_event_max_sample_rate=%" G_GUINT64_FORMAT,
                stream->rate_hz, wanted_hz);
 
-    stream->paced = unit != UNIT_COUNT;
+    stream->paced = stream->varied = unit != UNIT_COUNT;
     attr->freq = !stream->paced;
     if (stream->paced) {
         attr->sample_period =
             (unit == UNIT_CYCLES ? cycles_top_hz(cpu) : NS_PER_S) / stream->rate_hz;
     } else {
         attr->sample_freq = stream->rate_hz;
+        if (planner->access->nohz_full)
+            notify(&planner->options->notifier, true,
+                   "%s has no period, which restarts the tick on nohz_full CPUs; add /period=N/",
+                   stream->name);
         /* Only here: with a fixed period, this field makes software events sample every time. */
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     }
@@ -117,6 +128,8 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
         return ENODEV;
     Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}, .name = name};
     stream.source.only = encoding->only;
+    /* The events of a task or a cgroup run only while it does. */
+    stream.on_nohz_full = planner->per_task || planner->options->cgroup != NULL;
     stream.leader_config = encoding->leader_config;
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
@@ -133,7 +146,7 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     set_pace(planner, &stream, cpu);
     if (attr->sample_period == 0)
         return ENODEV;
-    const bool system = planner->access->reach == REACH_SYSTEM;
+    const bool system = !planner->per_task;
     /* The times tell what a shared counter missed. An inherited event cannot report them. */
     if (system && event_takes_counter(attr))
         attr->sample_type |= PERF_SAMPLE_READ;
@@ -251,20 +264,30 @@ static bool add_fault_streams(const Planner *planner, bool major)
 {
     Encoding encoding =
         software_event(major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN);
-    encoding.attr.freq = true;
-    encoding.attr.sample_freq = MIN(CALM_FAULTS_HZ, planner->max_rate_hz);
+    /* One event in frequency mode, on any CPU, restarts the tick on all nohz_full CPUs. */
+    encoding.attr.freq = !planner->access->nohz_full;
+    if (encoding.attr.freq)
+        encoding.attr.sample_freq = MIN(CALM_FAULTS_HZ, planner->max_rate_hz);
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
     Stream *calm = last_stream(planner);
     calm->rate_hz = MIN(STORM_FAULTS_HZ, calm->rate_hz);
     calm->gear = GEAR_CALM;
+    /* A change of gear interrupts each CPU that has the events. */
+    calm->on_nohz_full = planner->per_task;
     calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
     calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;
     calm->source.flags = major ? SAMPLE_MAJOR : 0;
     calm->source.adaptive = true;
     Stream storm = *calm;
     storm.gear = GEAR_STORM;
-    storm.source.attr.sample_freq = storm.rate_hz;
+    if (encoding.attr.freq) {
+        storm.source.attr.sample_freq = storm.rate_hz;
+    } else {
+        storm.source.attr.sample_period = major ? STORM_MAJOR_FAULT_PERIOD : STORM_FAULT_PERIOD;
+        storm.rate_hz = GUESSED_RATE_HZ;
+        storm.own_rings = true;
+    }
     g_array_append_val(planner->plan->streams, storm);
     return true;
 }
@@ -285,6 +308,7 @@ static void add_faults_profile(const Planner *planner)
 static void add_data_mappings(const Planner *planner)
 {
     Stream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
+                     .on_nohz_full = planner->per_task,
                      .ring_bytes = PLAN_RECORDS_RING_BYTES};
     set_common(&stream.source.attr, planner->access);
     stream.source.attr.mmap_data = true;
@@ -294,7 +318,8 @@ static void add_data_mappings(const Planner *planner)
 static void add_trace_streams(const Planner *planner)
 {
     WakeupEvent wakeups;
-    if (planner->access->reach != REACH_SYSTEM || !wakeups_find(&wakeups))
+    /* Tracing has to cover every CPU, and interrupts each when it begins and ends. */
+    if (planner->per_task || planner->access->nohz_full || !wakeups_find(&wakeups))
         return;
     Stream switches = {
         .source = {.profile = SOURCE_SWITCHES, .thinning = 1, .woken_offset = wakeups.tid_offset},
@@ -347,14 +372,16 @@ static void add_pmu_profiles(const Planner *planner)
         if (is_planned(plan, events[i].name))
             continue;
         g_autoptr(GArray) encodings = event_encode(events[i].name, EVENT_PMU_FOLDER, NULL);
-        /* An odd period does not fall in step with a loop as easily. */
         for (guint j = 0; j < encodings->len; j++)
             g_array_index(encodings, Encoding, j).attr.sample_period =
                 (uint64_t)((double)cpu.source.attr.sample_period * events[i].periods) | 1;
         const guint first = plan->streams->len;
         add_profile(planner, events[i].name, events[i].name, encodings);
-        for (guint j = first; j < plan->streams->len; j++)
-            g_array_index(plan->streams, Stream, j).rate_hz = MAX(cpu.rate_hz / 2, 1);
+        for (guint j = first; j < plan->streams->len; j++) {
+            Stream *stream = &g_array_index(plan->streams, Stream, j);
+            stream->rate_hz = MAX(cpu.rate_hz / 2, 1);
+            stream->varied = true;
+        }
     }
 }
 
@@ -401,8 +428,12 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     g_autofree char *online = sysfs_text("/sys/devices/system/cpu/online");
     const int64_t max_rate_hz =
         sysfs_number(INT32_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
-    const Planner planner = {plan, options, access, online != NULL ? online : "0",
-                             (uint32_t)MAX(max_rate_hz, 1)};
+    const Planner planner = {plan,
+                             options,
+                             access,
+                             online != NULL ? online : "0",
+                             (uint32_t)MAX(max_rate_hz, 1),
+                             access_is_per_task(access, options)};
     if (access->reach != REACH_NOTHING) {
         add_side_band(&planner);
         if (!add_cpu_profile(&planner, error))
@@ -411,7 +442,7 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     for (guint i = 0; i < specs->len; i++)
         if (!is_built_in(specs->pdata[i]) && !add_spec(&planner, specs->pdata[i], error))
             return false;
-    if (options->with_pmu && access->reach == REACH_SYSTEM)
+    if (options->with_pmu && !planner.per_task)
         add_pmu_profiles(&planner);
     add_optional_specs(&planner);
     if (access->reach != REACH_NOTHING) {

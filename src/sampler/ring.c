@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "drilltop/base/cpu_list.h"
+#include "drilltop/base/lock.h"
+
 static size_t mapped_bytes(size_t size_bytes)
 {
     return size_bytes + (size_t)getpagesize();
@@ -22,6 +25,7 @@ static Ring *finish_ring(Ring fields)
 {
     Ring *ring = g_memdup2(&fields, sizeof fields);
     ring->last_ns = clock_now_ns();
+    ring->nohz_full = cpu_is_nohz_full(ring->cpu);
     g_mutex_init(&ring->events_lock);
     ring->events = g_hash_table_new(NULL, NULL);
     ring->paused = ring->stream->gear == GEAR_STORM || ring->stream->gear == GEAR_TRACE;
@@ -67,9 +71,30 @@ static void apply_pause(void *fd, void *value G_GNUC_UNUSED, void *user)
     ioctl(GPOINTER_TO_INT(fd), ring->paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
+static uint64_t current_period(Ring *ring)
+{
+    LOCK_SCOPE(&ring->events_lock);
+    return ring->phase.period;
+}
+
+void ring_vary_period(Ring *ring, uint64_t now_ns)
+{
+    const uint64_t period = phase_next_period(&ring->phase, now_ns);
+    if (period == 0)
+        return;
+    LOCK_SCOPE(&ring->events_lock);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, ring->events);
+    for (void *fd; g_hash_table_iter_next(&each, &fd, NULL);)
+        if (ioctl(GPOINTER_TO_INT(fd), PERF_EVENT_IOC_PERIOD, &period) == 0)
+            phase_set_period(&ring->phase, period, now_ns);
+}
+
 int ring_connect(Ring *ring, Target target, bool from_exec)
 {
     struct perf_event_attr attr = ring->stream->source.attr;
+    if (ring->stream->varied)
+        attr.sample_period = current_period(ring);
     attr.inherit = target.tid >= 0;
     attr.disabled = from_exec || ring_is_paused(ring);
     attr.enable_on_exec = from_exec && !ring_is_paused(ring);
@@ -88,7 +113,9 @@ int ring_connect(Ring *ring, Target target, bool from_exec)
         ioctl(fd, PERF_EVENT_IOC_SET_BPF, ring->stream->sieve_fd);
     g_mutex_lock(&ring->events_lock);
     g_hash_table_insert(ring->events, GINT_TO_POINTER(fd), GINT_TO_POINTER(leader_fd));
-    /* The gear may have changed while it was being opened. */
+    /* The period or the gear may have changed while it was being opened. */
+    if (ring->stream->varied && ring->phase.period != attr.sample_period)
+        ioctl(fd, PERF_EVENT_IOC_PERIOD, &ring->phase.period);
     if (!from_exec && ring->paused != attr.disabled)
         apply_pause(GINT_TO_POINTER(fd), NULL, ring);
     g_mutex_unlock(&ring->events_lock);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "phase.h"
 #include "plan.h"
 
 /* Room in a sample for all but the stack copy: two full callchains and the registers. */
@@ -32,6 +33,7 @@ typedef struct Ring {
     size_t size_bytes;
     const struct Ring *host;        /* of a guest */
     uint64_t lost_by_closed_events; /* written by ring_disconnect, read by ring_settle */
+    bool nohz_full;                 /* its CPU is, so its events are not read while they run */
 
     /* The rest belongs to the draining thread. */
     uint64_t last_ns;      /* of the latest record */
@@ -41,8 +43,7 @@ typedef struct Ring {
     uint64_t lost_reported;
     ThreadPhase phases[RING_THINNED_THREADS]; /* by tid */
     uint32_t next_phase;                      /* for a new thread, as a fraction of 2^32 */
-    uint32_t skipped;        /* adaptive samples left out since the last that was kept */
-    uint64_t skipped_period; /* their weight */
+    uint64_t skipped_period; /* the weight of adaptive samples left out since one was kept */
     uint32_t drained;        /* records in the last pass */
     uint64_t drained_period; /* the weight of its adaptive samples */
     struct {
@@ -54,6 +55,7 @@ typedef struct Ring {
     GMutex events_lock;
     GHashTable *events; /* from descriptors to those of their leaders, or -1 */
     bool paused;
+    Phase phase; /* the draining thread's, which changes the period only under the lock */
 } Ring;
 
 /* What reading an event gives. */
@@ -73,7 +75,7 @@ typedef struct {
     void *scratch;            /* RECORD_MAX_BYTES, for a record that wraps */
     int32_t own_pid;
     size_t side_band_limit_bytes;
-    uint32_t faults_merged; /* so many adaptive samples in a row leave their weight to the next */
+    uint32_t faults_merged; /* adaptive samples that leave their weight to each that is kept */
 } Pass;
 
 /* `size_bytes` is a power of two. NULL with errno set; EPERM means too much locked memory. */
@@ -91,6 +93,9 @@ void ring_disconnect(Ring *ring, int event_fd);
 /* Stops or resumes its events, present and future, with all that have inherited them. */
 void ring_set_paused(Ring *ring, bool paused);
 bool ring_is_paused(Ring *ring);
+
+/* Gives its events another period, if one is due. Events that were inherited would keep the old. */
+void ring_vary_period(Ring *ring, uint64_t now_ns);
 
 void ring_drain(Ring *ring, const Pass *pass);
 /* Once all events are closed, adds the losses that no later record came to tell of. */

@@ -73,6 +73,8 @@ static bool keep_sample(Ring *ring, const Pass *pass, Record *record)
     const Source *source = &ring->stream->source;
     if (source->profile == SOURCE_SWITCH_STACKS)
         return record->pid != 0 && record->pid != pass->own_pid;
+    if (ring->stream->varied)
+        record->sample.period = phase_weigh(&ring->phase);
     if (!source->adaptive)
         return source->thinning == 1 || ends_round(ring, record->tid, source->thinning);
     /* Keeping a sample of our own faults takes fresh memory, which faults again. */
@@ -80,8 +82,10 @@ static bool keep_sample(Ring *ring, const Pass *pass, Record *record)
         return false;
     ring->drained_period += record->sample.period;
     record->sample.period += ring->skipped_period;
-    const bool kept = ring->skipped >= pass->faults_merged;
-    ring->skipped = kept ? 0 : ring->skipped + 1;
+    /* By chance and not by turns, which a loop that faults in several places could keep step with.
+     */
+    const bool kept =
+        pass->faults_merged == 0 || g_random_int_range(0, (int32_t)pass->faults_merged + 1) == 0;
     ring->skipped_period = kept ? 0 : record->sample.period;
     return kept;
 }

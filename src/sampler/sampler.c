@@ -59,7 +59,10 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     access_raise_descriptor_limit();
     const Access access = access_probe();
     access_explain(&access, options);
-    const bool per_task = access.reach != REACH_SYSTEM;
+    const bool per_task = access_is_per_task(&access, options);
+    if (access.nohz_full && !per_task && options->cgroup == NULL)
+        notify(&options->notifier, false,
+               "nohz_full CPUs are left alone; to sample a process there, name it with -p");
 
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
     sampler->notifier = options->notifier;
@@ -201,6 +204,8 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
         if (ring->control == NULL)
             continue;
         ring_drain(ring, &pass);
+        if (!sampler->per_task)
+            ring_vary_period(ring, pass.until_ns);
         if (stopped && ring->stream->gear != GEAR_TRACE)
             ring_settle(ring, &pass);
     }

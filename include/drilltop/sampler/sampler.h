@@ -12,7 +12,7 @@
 /* What to say where sampler_begin_trace() fails. */
 #define SAMPLER_WAITS_POLLED                                                                \
     "Waits are polled, which misses brief threads; tracing them takes root, outside a pid " \
-    "namespace"
+    "namespace, and no nohz_full CPUs"
 
 typedef struct {
     void (*on_notice)(const Notice *notice, void *user);

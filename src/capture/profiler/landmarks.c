@@ -20,7 +20,10 @@ static const struct {
     {"load_elf_binary", LANDMARK_NO_USER_STACK},
 };
 
-/* Where threads sleep. A function can be both the scheduler's and a sign of what is awaited. */
+/*
+ * Where threads sleep. A function can be both the scheduler's and a sign of what is awaited.
+ * read_events is no sign of a disk: io_getevents() sleeps there even with no I/O outstanding.
+ */
 static const struct {
     const char *patterns;
     Landmark landmark;
@@ -30,8 +33,7 @@ static const struct {
      LANDMARK_SCHEDULER},
     {"io_schedule* folio_wait* wait_on_page* __folio_lock* __lock_page* __wait_on_buffer "
      "__lock_buffer submit_bio* blk_mq_get_tag blk_execute_rq rq_qos_wait balance_dirty_pages* "
-     "wb_wait_for_completion *swap_read* *fsync* *sync_file* jbd2_* xlog_wait* read_events "
-     "rpc_wait_bit*",
+     "wb_wait_for_completion *swap_read* *fsync* *sync_file* jbd2_* xlog_wait* rpc_wait_bit*",
      LANDMARK_DISK_WAIT},
     {"filemap_* iomap_* blkdev_* ext4_* xfs_* btrfs_* f2fs_* nfs_* nfs4_* zfs_*",
      LANDMARK_FILESYSTEM},

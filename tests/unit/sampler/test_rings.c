@@ -193,6 +193,7 @@ static void thinning_favours_no_thread(void **state G_GNUC_UNUSED)
 static void merged_faults_keep_their_weight(void **state G_GNUC_UNUSED)
 {
     g_autofree Fake *fake = fake_new(1);
+    g_random_set_seed(3);
     fake->stream.source.adaptive = true;
     fake->stream.source.attr.sample_type |= PERF_SAMPLE_PERIOD;
     for (uint64_t time_ns = 1; time_ns <= 42; time_ns++)
@@ -202,8 +203,45 @@ static void merged_faults_keep_their_weight(void **state G_GNUC_UNUSED)
     ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, 42});
     Seen seen = {0};
     batch_replay(batch, note, &seen);
-    assert_int_equal(seen.count, 11);
+    assert_in_range(seen.count, 1, 30);
     assert_int_equal(seen.weight, 42 * 43 / 2);
+}
+
+/* A CPU that is always busy, with a load of exactly the nominal period, drained every 250 ms. */
+static void varied_periods_cover_a_load_and_keep_the_total(void **state G_GNUC_UNUSED)
+{
+    const uint64_t nominal_ns = NS_PER_S / 99;
+    const uint64_t length_ns = 600 * NS_PER_S;
+    g_random_set_seed(11);
+    Phase phase = phase_new(nominal_ns, 0);
+    uint64_t tenths[10] = {0};
+    uint64_t total_ns = 0;
+    uint64_t samples = 0;
+    uint64_t next_ns = phase.period;
+    for (uint64_t now_ns = 0; now_ns <= length_ns; now_ns += 250 * NS_PER_MS) {
+        for (; next_ns <= now_ns; next_ns += phase.period, samples++) {
+            const uint64_t weight = phase_weigh(&phase);
+            tenths[next_ns % nominal_ns * 10 / nominal_ns] += weight;
+            total_ns += weight;
+        }
+        const uint64_t period = phase_next_period(&phase, now_ns);
+        if (period != 0) {
+            phase_set_period(&phase, period, now_ns);
+            next_ns = now_ns + period;
+        }
+    }
+    assert_in_range(total_ns, length_ns / 1000 * 999, length_ns / 1000 * 1001);
+    assert_in_range(samples, 600 * 98, 600 * 100);
+    for (size_t i = 0; i < G_N_ELEMENTS(tenths); i++)
+        assert_in_range(tenths[i], total_ns / 1000 * 95, total_ns / 1000 * 105);
+}
+
+/* A change restarts the period, so a CPU that is seldom busy would never complete one. */
+static void an_idle_cpu_keeps_its_period(void **state G_GNUC_UNUSED)
+{
+    Phase phase = phase_new(NS_PER_MS, 0);
+    phase_weigh(&phase);
+    assert_int_equal(phase_next_period(&phase, 3600 * NS_PER_S), 0);
 }
 
 static void note_size(const Source *source G_GNUC_UNUSED, const Record *record,
@@ -357,6 +395,8 @@ int main(void)
         cmocka_unit_test(thinning_keeps_every_nth),
         cmocka_unit_test(thinning_favours_no_thread),
         cmocka_unit_test(merged_faults_keep_their_weight),
+        cmocka_unit_test(varied_periods_cover_a_load_and_keep_the_total),
+        cmocka_unit_test(an_idle_cpu_keeps_its_period),
         cmocka_unit_test(a_heap_that_regrows_is_told_of_once),
         cmocka_unit_test(a_storm_of_faults_lasts_as_long_as_the_faults),
         cmocka_unit_test(rings_follow_the_rate),

@@ -1,0 +1,78 @@
+"""What servers have and a development machine lacks: periodic loads, nohz_full CPUs, idle AIO."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+import harness
+from harness import query, run
+
+pytestmark = harness.needs_root
+
+# Linux lists no nohz_full CPUs unless it booted with some, so a copy of the folder stands in.
+WITH_NOHZ_FULL = """
+    cpus=/sys/devices/system/cpu
+    mkdir real fake
+    mount --bind $cpus real
+    ln -s "$PWD"/real/* fake
+    rm -f fake/nohz_full
+    echo 1 >fake/nohz_full
+    mount --bind fake $cpus
+    exec "$@"
+"""
+
+
+def totals(recording, *args):
+    return {row["name"]: row["total"] for row in query("report", recording, *args)["rows"]}
+
+
+@pytest.mark.parametrize("hz", [99, 33])
+def test_a_load_in_step_with_the_rate_is_seen_whole(build, tmp_path, hz):
+    recording = tmp_path / "run.drill"
+    run("--record", recording, "--", build("periodic.c", "-O1"), hz, 2500)
+    weights = totals(recording)
+    shares = [weights.get(f"quarter_{n}", 0) / weights["main"] for n in (1, 2, 3, 4)]
+    assert shares == pytest.approx([0.25] * 4, abs=0.17)
+
+
+def test_waiting_for_no_asynchronous_io_is_no_disk_wait(build, tmp_path):
+    recording = tmp_path / "run.drill"
+    run("--record", recording, "--", build("aio_idle.c", "-O1"))
+    assert "read_events" not in totals(recording, "--event", "blocked.disk")
+    assert query("report", recording, "--event", "blocked.sleep")["total"] > 0.5e9
+
+
+def record_beside_nohz_full(folder, *args):
+    """Records into run.drill, and returns (config, tid, cpu) of each event that samples."""
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("this needs CPUs 0 and 1")
+    command = ["unshare", "--mount", "sh", "-ec", WITH_NOHZ_FULL, "sh", harness.DRILLTOP,
+               "--headless", "--record", "run.drill", "--log", "log", *args]
+    subprocess.run([str(word) for word in command], cwd=folder, check=True, capture_output=True)
+    opened = re.findall(r"perf_event_open type \d+ config (\w+) sample \w+ period (\d+)(.*), "
+                        r"tid (-?\d+) cpu (-?\d+): opened", (folder / "log").read_text())
+    assert opened and not [event for event in opened if "Hz" in event[2]]
+    return [(config, int(tid), int(cpu)) for config, period, _, tid, cpu in opened if int(period)]
+
+
+def test_the_whole_system_leaves_a_nohz_full_cpu_alone(build, spawn, tmp_path):
+    spinner = spawn("taskset", "-c", "0", build("phases.c", "-O2"), "alpha:60000")
+    events = record_beside_nohz_full(tmp_path, "--duration", "0.8")
+    assert {cpu for _, _, cpu in events} & {0, 1} == {0}
+    assert "spin_alpha" in totals(tmp_path / "run.drill", "--pid", spinner.pid)
+    assert "nohz_full CPUs are left alone" in run("info", tmp_path / "run.drill").stdout
+
+
+def test_a_command_on_a_nohz_full_cpu_is_sampled_by_its_own_events(build, tmp_path):
+    events = record_beside_nohz_full(
+        tmp_path, "--", "taskset", "-c", "1", build("phases.c", "-O2"), "alpha:600")
+    assert all(tid >= 0 for _, tid, _ in events)
+    assert "spin_alpha" in totals(tmp_path / "run.drill", "--cpu", 1)
+
+
+def test_faults_add_up_without_frequency_mode(build, tmp_path):
+    record_beside_nohz_full(tmp_path, "--", build("family.c", "-O1", "-pthread"), "faults", 300000)
+    faults = totals(tmp_path / "run.drill", "--event", "faults")
+    assert faults["touch_pages"] == pytest.approx(300000, rel=0.3)
