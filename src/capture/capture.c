@@ -13,6 +13,8 @@
 #include "drilltop/base/error.h"
 #include "drilltop/base/text.h"
 #include "drilltop/model/secrets.h"
+#include "drilltop/sampler/count.h"
+#include "drilltop/sampler/event.h"
 #include "heap/heap.h"
 #include "poller.h"
 #include "profiler/namer.h"
@@ -33,6 +35,7 @@ struct Capture {
     Command *command;
     CommandLoad *load;
     Poller *poller;
+    CpuCounts *cpu_counts; /* the counters read it, and the profiler lends it events */
     Counters *counters;
     Writer *writer;
     Namer *namer;
@@ -123,6 +126,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     profiler.live = options->live;
     profiler.namer = capture->namer;
     profiler.heap = capture->heap;
+    profiler.cpu_counts = capture->cpu_counts;
     profiler.children = membership_children(capture->membership);
     int32_t pid;
     if (profiles_command(options)) {
@@ -211,7 +215,10 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     if (capture->poller == NULL || !watch_processes(capture, &options->profiler, error))
         return NULL;
 
-    capture->counters = counters_new(options->interval_ns, options->profiler.with_pmu);
+    if (options->profiler.with_pmu)
+        capture->cpu_counts =
+            cpu_counts_open(cpu_counts_charted, CPU_COUNTS_MAX_EVENTS, EVENT_PMU_FOLDER);
+    capture->counters = counters_new(options->interval_ns, capture->cpu_counts);
     if (descriptors_are_short()) {
         error_set_errno(error, EMFILE, "cannot open the counters");
         return NULL;
@@ -340,6 +347,7 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->membership, membership_unref);
     g_clear_pointer(&capture->writer, writer_free);
     g_clear_pointer(&capture->counters, counters_free);
+    g_clear_pointer(&capture->cpu_counts, cpu_counts_free);
     g_clear_pointer(&capture->poller, poller_free);
     g_clear_pointer(&capture->load, command_load_free);
     g_clear_pointer(&capture->command, command_free);

@@ -66,8 +66,7 @@ GArray *capture_check(uint32_t frequency_hz, uint32_t stack_bytes)
     GArray *checks = checks_new();
     const SamplerOptions sampling = {.frequency_hz = frequency_hz,
                                      .stack_bytes = stack_bytes,
-                                     .register_mask = unwind_register_mask(UNWIND_HOST),
-                                     .with_pmu = true};
+                                     .register_mask = unwind_register_mask(UNWIND_HOST)};
     sampler_check(&sampling, checks);
     check_kernel_symbols(checks);
     check_exits(checks);

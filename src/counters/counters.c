@@ -36,11 +36,11 @@ struct Counters {
     Sheet sheet; /* of all sources together */
 };
 
-static Sheet make_sheet(uint64_t interval_ns, bool with_pmu)
+static Sheet make_sheet(uint64_t interval_ns, struct CpuCounts *cpu_counts)
 {
     return (Sheet){
         .interval_ns = interval_ns,
-        .with_pmu = with_pmu,
+        .cpu_counts = cpu_counts,
         .readings = g_array_new(false, false, sizeof(Reading)),
         .notices = g_ptr_array_new_with_free_func(g_free),
     };

@@ -7,7 +7,7 @@
 
 typedef struct {
     uint64_t interval_ns;
-    bool with_pmu;
+    struct CpuCounts *cpu_counts; /* NULL where the PMU is to be left alone */
     uint64_t now_ns;
     uint32_t awaited;   /* readings that the source has asked for, and will add in a later poll */
     GArray *readings;   /* of Reading */

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/sampler/event.h"
 #include "layout.h"
 #include "sieve.h"
 
 #define SPIN_NS (20 * NS_PER_MS)
 /* Of this thread's own CPU time, so that a busy machine does not fail the check. */
 #define PATIENCE_NS (2 * NS_PER_S)
+#define COUNTING_NS (60 * NS_PER_MS)
 #define BATCH_BYTES ((size_t)16 << 20)
 
 typedef struct {
@@ -48,6 +50,20 @@ static void check_permissions(Checkup *checkup)
                       notice != NULL ? notice : "Everyone's processes get stacks and names");
 }
 
+/* Counts for a while, and returns the first reason that an event gives nothing; or NULL. */
+static char *find_counting_problem(CpuCounts *counts)
+{
+    for (const uint64_t end_ns = clock_thread_cpu_ns() + COUNTING_NS;
+         clock_thread_cpu_ns() < end_ns;)
+        continue;
+    double rates[CPU_COUNTS_MAX_EVENTS];
+    cpu_counts_read(counts, rates);
+    char *problem = NULL;
+    for (size_t i = 0; i < CPU_COUNTS_MAX_EVENTS && problem == NULL; i++)
+        problem = cpu_counts_problem(counts, i);
+    return problem;
+}
+
 static void check_pmu(const Checkup *checkup, const Plan *plan)
 {
     if (g_array_index(plan->profiles, Profile, 0).unit != UNIT_CYCLES) {
@@ -55,6 +71,11 @@ static void check_pmu(const Checkup *checkup, const Plan *plan)
                    "sudo virt-xml GUEST --edit --cpu host-passthrough",
                    "Cycles cannot be sampled, so the timer is, and there is no IPC. A virtual "
                    "machine needs its host's PMU passed on; on a libvirt host");
+        return;
+    }
+    g_autofree char *problem = find_counting_problem(checkup->options.counts);
+    if (problem != NULL) {
+        checks_add(checkup->checks, "pmu", CHECK_LIMITED, NULL, "%s", problem);
         return;
     }
     g_autoptr(GString) events = g_string_new(NULL);
@@ -190,6 +211,9 @@ void sampler_check(const SamplerOptions *options, GArray *checks)
     access_raise_descriptor_limit();
     Checkup checkup = {.options = *options, .access = access_probe(), .checks = checks};
     checkup.options.notifier = (Notifier){keep_notice, &checkup};
+    g_autoptr(CpuCounts) counts =
+        cpu_counts_open(cpu_counts_charted, CPU_COUNTS_MAX_EVENTS, EVENT_PMU_FOLDER);
+    checkup.options.counts = counts;
     check_permissions(&checkup);
     check_events(&checkup);
     check_ebpf(checks);

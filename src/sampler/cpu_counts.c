@@ -1,181 +1,316 @@
 #include <errno.h>
 #include <math.h>
-#include <sys/ioctl.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "drilltop/base/lock.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
 #include "negotiate.h"
+#include "ring.h"
 #include "sysfs.h"
 
-/* PERF_FORMAT_GROUP with both times. */
+/* Events that take turns get one every few milliseconds; one that waits this long gets none. */
+#define LONGEST_TURN_NS (400 * NS_PER_MS)
+/* No machine goes through so many of the first event, cycles, without one of each of the others. */
+#define ENOUGH_FOR_ONE_OF_EACH 20000000
+
+const char *const cpu_counts_charted[CPU_COUNTS_MAX_EVENTS] = {"cycles", "instructions",
+                                                               "cache-misses", "branch-misses"};
+
+/* One event on one CPU. */
 typedef struct {
-    uint64_t member_count;
-    uint64_t enabled_ns;
-    uint64_t running_ns;
-    uint64_t values[CPU_COUNTS_MAX_EVENTS];
-} GroupReading;
+    int fd;        /* or -1 */
+    bool borrowed; /* the descriptor is the sampler's */
+    RawCount last;
+    uint64_t read_ns; /* just after `last` */
+    RawCount change;  /* since the last poll, over all the descriptors that it has had */
+    bool incomplete;  /* it began or ended since the last poll */
+    uint64_t waited_ns;
+} Counter;
 
 typedef struct {
-    uint32_t cpu;
-    int fds[CPU_COUNTS_MAX_EVENTS]; /* by event, or -1; the first leads */
-    GroupReading last;
-    uint64_t read_ns; /* just after `last`; 0 where there is none yet */
-} Group;
+    uint32_t number;
+    Counter counters[CPU_COUNTS_MAX_EVENTS];
+} Cpu;
+
+typedef struct {
+    const char *name;
+    GArray *encodings;
+    EventSupport support;
+    bool left_out; /* the PMU can count it, but has no counter free */
+    bool starved;  /* since it opened, others have taken every counter of some CPU */
+    bool counted;  /* it has been above zero */
+} Event;
 
 struct CpuCounts {
+    GMutex lock;
     size_t count;
-    GArray *encodings[CPU_COUNTS_MAX_EVENTS];
-    EventSupport support[CPU_COUNTS_MAX_EVENTS];
-    GArray *groups;
+    Event events[CPU_COUNTS_MAX_EVENTS];
+    GArray *cpus;
+    uint64_t first_total; /* of the first event */
 };
 
-static void close_group(Group *group)
+static Cpu *cpu_at(const CpuCounts *counts, guint index)
 {
-    for (size_t i = CPU_COUNTS_MAX_EVENTS; i-- > 0;) {
-        if (group->fds[i] >= 0)
-            close(group->fds[i]);
-        group->fds[i] = -1;
-    }
-    group->read_ns = 0;
+    return &g_array_index(counts->cpus, Cpu, index);
 }
 
-/* Returns 0 or an errno. */
-static int open_member(const GArray *encodings, Group *group, size_t event)
+/* A descriptor, or -1 with errno set. */
+static int open_event(const Event *event, uint32_t cpu)
 {
+    const GArray *encodings = event->encodings;
     /* A hybrid CPU's lists leave out cores that were offline; each PMU is asked about those. */
     bool listed = false;
     for (guint i = 0; i < encodings->len; i++)
-        listed |= cpu_list_has(g_array_index(encodings, Encoding, i).cpus, group->cpu);
+        listed |= cpu_list_has(g_array_index(encodings, Encoding, i).cpus, cpu);
     int failure = ENODEV;
     for (guint i = 0; i < encodings->len; i++) {
         const Encoding *encoding = &g_array_index(encodings, Encoding, i);
-        if (listed && !cpu_list_has(encoding->cpus, group->cpu))
+        if (listed && !cpu_list_has(encoding->cpus, cpu))
             continue;
         struct perf_event_attr attr = encoding->attr;
-        attr.read_format =
-            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        /* A member that joins a running group may not start until the group is next scheduled. */
-        attr.disabled = event == 0;
-        failure = negotiate_event(&attr, false, TARGET_CPU, group->cpu);
-        if (failure != 0)
-            continue;
-        group->fds[event] = access_open_in_group(&attr, TARGET_CPU, group->cpu, group->fds[0]);
-        return group->fds[event] >= 0 ? 0 : errno;
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        failure = negotiate_event(&attr, false, TARGET_CPU, cpu);
+        if (failure == 0)
+            return access_open_event(&attr, TARGET_CPU, cpu);
     }
-    return failure;
+    errno = failure;
+    return -1;
 }
 
-/* Returns the leader's errno, or 0. */
-static int open_group(const CpuCounts *counts, Group *group)
+static RawCount read_event(int fd)
 {
-    const int failure = open_member(counts->encodings[0], group, 0);
-    for (size_t i = 1; i < counts->count && failure == 0; i++)
-        if (counts->support[i] == EVENT_COUNTS)
-            open_member(counts->encodings[i], group, i);
-    if (failure == 0)
-        ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
-    return failure;
+    const EventTotals totals = ring_event_totals(fd);
+    return (RawCount){totals.count, totals.enabled_ns, totals.running_ns};
+}
+
+/*
+ * That an event opens says nothing of whether a counter is free: the kernel checks it against an
+ * empty PMU. But it schedules the newest event last, so that one runs at once only if all fit.
+ */
+static bool runs_throughout(int fd)
+{
+    const RawCount before = read_event(fd);
+    const RawCount after = read_event(fd);
+    return after.running_ns > 0 &&
+           after.running_ns - before.running_ns == after.enabled_ns - before.enabled_ns;
+}
+
+/* Goes on with another descriptor, or with none. */
+static void set_descriptor(Counter *counter, int fd, bool borrowed)
+{
+    counter->incomplete |= (counter->fd < 0) != (fd < 0);
+    if (counter->fd >= 0 && !counter->borrowed)
+        close(counter->fd);
+    counter->fd = fd;
+    counter->borrowed = borrowed;
+    if (fd >= 0)
+        counter->last = read_event(fd);
+    counter->read_ns = clock_now_ns();
+}
+
+/* Going offline stops an event's clock for good, even if the CPU came back before we looked. */
+static void catch_up(Counter *counter)
+{
+    if (counter->fd < 0)
+        return;
+    const uint64_t elapsed_ns = clock_now_ns() - counter->read_ns;
+    const RawCount now = read_event(counter->fd);
+    const RawCount last = counter->last;
+    if (now.enabled_ns < last.enabled_ns + elapsed_ns / 4 * 3) {
+        set_descriptor(counter, -1, false);
+        return;
+    }
+    counter->change.count += now.count - last.count;
+    counter->change.enabled_ns += now.enabled_ns - last.enabled_ns;
+    counter->change.running_ns += now.running_ns - last.running_ns;
+    counter->last = now;
+    counter->read_ns = clock_now_ns();
+}
+
+static void stop_counting(CpuCounts *counts, size_t index, bool left_out)
+{
+    counts->events[index].support = EVENT_UNSUPPORTED;
+    counts->events[index].left_out = left_out;
+    for (guint i = 0; i < counts->cpus->len; i++)
+        set_descriptor(&cpu_at(counts, i)->counters[index], -1, false);
+}
+
+static void start_counting(CpuCounts *counts, size_t index)
+{
+    Event *event = &counts->events[index];
+    for (guint i = 0; i < counts->cpus->len; i++) {
+        Cpu *cpu = cpu_at(counts, i);
+        /* Where the first event does not open, the CPU is offline. */
+        if (index > 0 && cpu->counters[0].fd < 0)
+            continue;
+        const int fd = open_event(event, cpu->number);
+        event->support = MAX(event->support, negotiate_support(fd >= 0 ? 0 : errno));
+        set_descriptor(&cpu->counters[index], fd, false);
+        if (fd >= 0 ? !runs_throughout(fd) : index > 0) {
+            stop_counting(counts, index, fd >= 0);
+            return;
+        }
+    }
 }
 
 CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *pmu_folder)
 {
     access_raise_descriptor_limit();
     CpuCounts *counts = g_new0(CpuCounts, 1);
+    g_mutex_init(&counts->lock);
     counts->count = count;
-    counts->groups = g_array_new(false, false, sizeof(Group));
+    counts->cpus = g_array_new(false, false, sizeof(Cpu));
+    g_autoptr(GArray) present = sysfs_present_cpus();
+    for (guint i = 0; i < present->len; i++) {
+        const Cpu cpu = {g_array_index(present, uint32_t, i), {{-1}, {-1}, {-1}, {-1}}};
+        if (!cpu_is_nohz_full(cpu.number))
+            g_array_append_val(counts->cpus, cpu);
+    }
     for (size_t i = 0; i < count; i++) {
-        counts->encodings[i] = event_encode(names[i], pmu_folder, NULL);
-        counts->support[i] = EVENT_COUNTS;
+        counts->events[i] = (Event){names[i], event_encode(names[i], pmu_folder, NULL)};
+        start_counting(counts, i);
     }
-    EventSupport best = EVENT_UNSUPPORTED;
-    g_autoptr(GArray) cpus = sysfs_present_cpus();
-    for (guint i = 0; i < cpus->len; i++) {
-        Group group = {.cpu = g_array_index(cpus, uint32_t, i), .fds = {-1, -1, -1, -1}};
-        const int failure = open_group(counts, &group);
-        best = MAX(best, negotiate_support(failure));
-        for (size_t event = 1; event < count && group.fds[0] >= 0; event++)
-            if (group.fds[event] < 0)
-                counts->support[event] = EVENT_UNSUPPORTED;
-        g_array_append_val(counts->groups, group);
-    }
-    for (size_t i = 0; i < count; i++)
-        counts->support[i] = MIN(counts->support[i], best);
     return counts;
 }
 
-EventSupport cpu_counts_support(const CpuCounts *counts, size_t index)
+EventSupport cpu_counts_support(CpuCounts *counts, size_t index)
 {
-    return counts->support[index];
+    LOCK_SCOPE(&counts->lock);
+    return counts->events[index].support;
 }
 
-/*
- * False once the CPU has been offline, which breaks up the group and stops its clock for good, even
- * if the CPU came back before we looked.
- */
-static bool read_group(const Group *group, GroupReading *reading)
+char *cpu_counts_problem(CpuCounts *counts, size_t index)
 {
-    const uint64_t elapsed_ns = clock_now_ns() - group->read_ns;
-    if (read(group->fds[0], reading, sizeof *reading) <= 0)
-        return false;
-    return group->read_ns == 0 ||
-           (reading->member_count == group->last.member_count &&
-            reading->enabled_ns >= group->last.enabled_ns + elapsed_ns / 4 * 3);
+    LOCK_SCOPE(&counts->lock);
+    const Event *event = &counts->events[index];
+    const char *reason = NULL;
+    if (event->left_out)
+        reason = "no counter is free; another profiler or the NMI watchdog may hold some";
+    else if (event->starved)
+        reason = "the PMU's counters are pinned by other events";
+    else if (event->support == EVENT_COUNTS && !event->counted &&
+             counts->first_total >= ENOUGH_FOR_ONE_OF_EACH)
+        reason = "it stays at zero, as when a hypervisor filters the event";
+    return reason != NULL ? g_strdup_printf("%s is not counted: %s", event->name, reason) : NULL;
 }
 
-static void add_rates(const CpuCounts *counts, const Group *group, const GroupReading *now,
-                      double *rates)
+/* For how many of the events, in their order, the CPU has a second counter. */
+static size_t count_spare(const CpuCounts *counts, uint32_t cpu, size_t most)
 {
-    const GroupReading *last = &group->last;
-    for (size_t i = 0, member = 0; i < counts->count; i++) {
-        if (group->fds[i] < 0) {
-            rates[i] = NAN;
-            continue;
-        }
-        const RawCount change = {now->values[member] - last->values[member],
-                                 now->enabled_ns - last->enabled_ns,
-                                 now->running_ns - last->running_ns};
-        /* The kernel's own times, so that a read that comes late makes no spike. */
-        rates[i] += count_scale(change) * (double)NS_PER_S / (double)change.enabled_ns;
-        member++;
+    int fds[CPU_COUNTS_MAX_EVENTS];
+    size_t spare = 0;
+    bool fits = true;
+    size_t tried = 0;
+    for (; fits && tried < most; tried++) {
+        const Event *event = &counts->events[tried];
+        fds[tried] = event->support == EVENT_COUNTS ? open_event(event, cpu) : -1;
+        fits = fds[tried] < 0 || runs_throughout(fds[tried]);
+        spare += fits;
     }
+    while (tried-- > 0)
+        if (fds[tried] >= 0)
+            close(fds[tried]);
+    return spare;
 }
 
-/* False where the CPU's part is unknown. One that was offline throughout has none. */
-static bool poll_group(const CpuCounts *counts, Group *group, double *rates)
+size_t cpu_counts_make_room(CpuCounts *counts)
 {
-    GroupReading now = {0};
-    const bool was_open = group->fds[0] >= 0;
-    if (was_open && !read_group(group, &now))
-        close_group(group);
-    if (group->fds[0] < 0 && (open_group(counts, group) != 0 || !read_group(group, &now)))
-        return !was_open;
-    const bool known = group->read_ns != 0;
-    if (known)
-        add_rates(counts, group, &now, rates);
-    group->last = now;
-    group->read_ns = clock_now_ns();
-    return known;
+    LOCK_SCOPE(&counts->lock);
+    size_t spare = counts->count;
+    for (guint i = 0; i < counts->cpus->len; i++)
+        spare = count_spare(counts, cpu_at(counts, i)->number, spare);
+    for (size_t i = counts->count; spare == 0 && i-- > 0;) {
+        if (counts->events[i].support == EVENT_COUNTS) {
+            stop_counting(counts, i, true);
+            spare = 1;
+        }
+    }
+    return spare;
+}
+
+/* NULL unless that is counted there. */
+static Counter *find_counter(const CpuCounts *counts, const char *name, uint32_t cpu, size_t *index)
+{
+    for (*index = 0; *index < counts->count; ++*index) {
+        const Event *event = &counts->events[*index];
+        if (event->support != EVENT_COUNTS || g_ascii_strcasecmp(event->name, name) != 0)
+            continue;
+        for (guint i = 0; i < counts->cpus->len; i++)
+            if (cpu_at(counts, i)->number == cpu)
+                return &cpu_at(counts, i)->counters[*index];
+    }
+    return NULL;
+}
+
+void cpu_counts_borrow(CpuCounts *counts, const char *name, uint32_t cpu, int fd)
+{
+    LOCK_SCOPE(&counts->lock);
+    size_t index;
+    Counter *counter = find_counter(counts, name, cpu, &index);
+    if (counter == NULL || counter->borrowed)
+        return;
+    catch_up(counter);
+    set_descriptor(counter, fd, true);
+}
+
+void cpu_counts_give_back(CpuCounts *counts, const char *name, uint32_t cpu, int fd)
+{
+    LOCK_SCOPE(&counts->lock);
+    size_t index;
+    Counter *counter = find_counter(counts, name, cpu, &index);
+    if (counter == NULL || counter->fd != fd)
+        return;
+    catch_up(counter);
+    set_descriptor(counter, open_event(&counts->events[index], cpu), false);
+}
+
+/* The count a second on one CPU. NaN where it is unknown, and 0 if it was offline throughout. */
+static double poll_counter(CpuCounts *counts, Cpu *cpu, size_t index)
+{
+    Event *event = &counts->events[index];
+    Counter *counter = &cpu->counters[index];
+    catch_up(counter);
+    if (counter->fd < 0 && (index == 0 || cpu->counters[0].fd >= 0))
+        set_descriptor(counter, open_event(event, cpu->number), false);
+    const RawCount change = counter->change;
+    const bool incomplete = counter->incomplete;
+    counter->change = (RawCount){0};
+    counter->incomplete = false;
+
+    counter->waited_ns = change.running_ns > 0 ? 0 : counter->waited_ns + change.enabled_ns;
+    event->starved |= counter->waited_ns >= LONGEST_TURN_NS;
+    event->counted |= change.count > 0;
+    counts->first_total += index == 0 ? change.count : 0;
+    if (incomplete || counter->fd < 0)
+        return incomplete ? NAN : 0;
+    /* The kernel's own times, so that a read that comes late makes no spike. */
+    return count_scale(change) * (double)NS_PER_S / (double)change.enabled_ns;
 }
 
 void cpu_counts_read(CpuCounts *counts, double *rates)
 {
+    LOCK_SCOPE(&counts->lock);
     for (size_t i = 0; i < counts->count; i++)
         rates[i] = 0;
-    bool known = true;
-    for (guint i = 0; i < counts->groups->len; i++)
-        known &= poll_group(counts, &g_array_index(counts->groups, Group, i), rates);
+    /* CPU by CPU, so that an idle one is woken once and a ratio compares the same moments. */
+    for (guint cpu = 0; cpu < counts->cpus->len; cpu++)
+        for (size_t i = 0; i < counts->count; i++)
+            if (counts->events[i].support == EVENT_COUNTS)
+                rates[i] += poll_counter(counts, cpu_at(counts, cpu), i);
     for (size_t i = 0; i < counts->count; i++)
-        if (!known || counts->support[i] != EVENT_COUNTS)
+        if (counts->events[i].support != EVENT_COUNTS || !counts->events[i].counted)
             rates[i] = NAN;
 }
 
 void cpu_counts_free(CpuCounts *counts)
 {
-    for (guint i = 0; i < counts->groups->len; i++)
-        close_group(&g_array_index(counts->groups, Group, i));
-    for (size_t i = 0; i < counts->count; i++)
-        g_array_unref(counts->encodings[i]);
-    g_array_unref(counts->groups);
+    for (size_t i = 0; i < counts->count; i++) {
+        stop_counting(counts, i, false);
+        g_array_unref(counts->events[i].encodings);
+    }
+    g_array_unref(counts->cpus);
+    g_mutex_clear(&counts->lock);
     g_free(counts);
 }

@@ -23,12 +23,22 @@ struct CpuWatch {
     int cgroup_fd;
     uint64_t next_check_ns;
     guint rounds;
+    CpuCounts *counts;
 };
 
 static bool speaks_for_cpu(const Event *event)
 {
     const uint32_t profile = event->ring->stream->source.profile;
     return profile == SOURCE_SIDE_BAND || profile == SOURCE_SWITCHES;
+}
+
+/* The name of the event, if CpuCounts may have use for it; or NULL. */
+static const char *name_to_lend(const CpuWatch *watch, const Event *event)
+{
+    const Stream *stream = event->ring->stream;
+    if (watch->counts == NULL || event->fd < 0 || !event_takes_counter(&stream->source.attr))
+        return NULL;
+    return stream->source.profile == 0 ? "cycles" : stream->name;
 }
 
 /* The side band covers every cgroup, since a process may be set up first and moved in later.
@@ -39,11 +49,17 @@ static bool open_event(const CpuWatch *watch, Event *event)
     event->fd = ring_connect(event->ring, target, false);
     event->enabled_ns = 0;
     event->checked_ns = clock_now_ns();
+    const char *name = name_to_lend(watch, event);
+    if (name != NULL)
+        cpu_counts_borrow(watch->counts, name, event->ring->cpu, event->fd);
     return event->fd >= 0;
 }
 
-static void close_event(Event *event)
+static void close_event(const CpuWatch *watch, Event *event)
 {
+    const char *name = name_to_lend(watch, event);
+    if (name != NULL)
+        cpu_counts_give_back(watch->counts, name, event->ring->cpu, event->fd);
     if (event->fd >= 0)
         ring_disconnect(event->ring, event->fd);
     event->fd = -1;
@@ -59,7 +75,8 @@ static bool is_alive(Event *event)
     return event->enabled_ns >= before_ns + elapsed_ns / 4 * 3;
 }
 
-CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **error)
+CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *counts,
+                        GError **error)
 {
     const int cgroup_fd =
         cgroup_folder != NULL ? open(cgroup_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -68,8 +85,8 @@ CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **er
         return NULL;
     }
     CpuWatch *watch = g_new(CpuWatch, 1);
-    *watch =
-        (CpuWatch){g_new0(Event, rings->len), 0, cgroup_fd, clock_now_ns() + CHECK_EVERY_NS, 0};
+    *watch = (CpuWatch){g_new0(Event, rings->len),       0, cgroup_fd,
+                        clock_now_ns() + CHECK_EVERY_NS, 0, cgroup_fd < 0 ? counts : NULL};
     while (watch->count < rings->len) {
         Event *event = &watch->events[watch->count];
         event->ring = rings->pdata[watch->count++];
@@ -90,7 +107,7 @@ CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **er
 void cpu_watch_free(CpuWatch *watch)
 {
     for (guint i = watch->count; i-- > 0;)
-        close_event(&watch->events[i]);
+        close_event(watch, &watch->events[i]);
     if (watch->cgroup_fd >= 0)
         close(watch->cgroup_fd);
     g_free(watch->events);
@@ -103,13 +120,13 @@ static bool reopen_cpu(CpuWatch *watch, uint32_t cpu)
     bool opened = true;
     for (guint i = 0; i < watch->count; i++) {
         if (watch->events[i].ring->cpu == cpu) {
-            close_event(&watch->events[i]);
+            close_event(watch, &watch->events[i]);
             opened = opened && open_event(watch, &watch->events[i]);
         }
     }
     for (guint i = 0; i < watch->count && !opened; i++)
         if (watch->events[i].ring->cpu == cpu)
-            close_event(&watch->events[i]);
+            close_event(watch, &watch->events[i]);
     return opened;
 }
 

@@ -5,8 +5,12 @@
 
 typedef struct CpuWatch CpuWatch;
 
-/* `cgroup_folder` may be NULL. The rings must outlive the watch. */
-CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, GError **error);
+/*
+ * `cgroup_folder` may be NULL, and so may `counts`, which borrows the events that it has use for.
+ * It and the rings must outlive the watch.
+ */
+CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *counts,
+                        GError **error);
 void cpu_watch_free(CpuWatch *watch);
 
 /* True if sampling resumed on a CPU. */

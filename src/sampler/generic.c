@@ -1,5 +1,7 @@
+#include <stdio.h>
 #include <string.h>
 
+#include "drilltop/sampler/event.h"
 #include "spelling.h"
 #include "sysfs.h"
 
@@ -12,10 +14,8 @@ static const struct {
     {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "core clock cycles while not halted"},
     {"cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
     {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, "instructions retired"},
-    {"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES,
-     "cache accesses, mostly to the last level"},
-    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES,
-     "cache misses, mostly of the last level"},
+    {"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, "cache accesses"},
+    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, "cache misses"},
     {"branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
      "branch instructions retired"},
     {"branch-instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
@@ -116,6 +116,23 @@ void generic_list(GPtrArray *names)
     }
 }
 
+const char *event_cache_level(const char *cpuinfo)
+{
+    /* The rest of the file is not read: on x86 it may interrupt each CPU for its clock rate. */
+    char start[512] = "";
+    FILE *file = cpuinfo == NULL ? fopen("/proc/cpuinfo", "re") : NULL;
+    if (file != NULL) {
+        setvbuf(file, NULL, _IONBF, 0);
+        start[fread(start, 1, sizeof start - 1, file)] = '\0';
+        fclose(file);
+    }
+    const char *text = cpuinfo != NULL ? cpuinfo : start;
+    if (strstr(text, "CPU implementer") != NULL)
+        return "L1D";
+    return strstr(text, "AuthenticAMD") != NULL || strstr(text, "HygonGenuine") != NULL ? "L2"
+                                                                                        : "LLC";
+}
+
 char *generic_describe(const char *name)
 {
     /* In the order of CACHES. */
@@ -123,11 +140,16 @@ char *generic_describe(const char *name)
         "level 1 data cache", "level 1 instruction cache", "last-level cache", "data TLB",
         "instruction TLB",    "branch predictor",          "local NUMA node",
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(GENERIC_EVENTS); i++)
-        if (strcmp(name, GENERIC_EVENTS[i].name) == 0)
-            return GENERIC_EVENTS[i].description != NULL
-                       ? g_strdup(GENERIC_EVENTS[i].description)
-                       : g_strconcat("the same as ", GENERIC_EVENTS[i - 1].name, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(GENERIC_EVENTS); i++) {
+        const char *description = GENERIC_EVENTS[i].description;
+        if (strcmp(name, GENERIC_EVENTS[i].name) != 0)
+            continue;
+        if (description == NULL)
+            return g_strconcat("the same as ", GENERIC_EVENTS[i - 1].name, NULL);
+        return g_str_has_prefix(name, "cache-")
+                   ? g_strdup_printf("%s (%s on this CPU)", description, event_cache_level(NULL))
+                   : g_strdup(description);
+    }
     struct perf_event_attr attr = {0};
     generic_encode(name, &attr);
     const size_t cache = attr.config & 0xff;

@@ -15,6 +15,7 @@ core_sources += files(
   'phase.c',
   'plan.c',
   'pmu.c',
+  'rate_limit.c',
   'record.c',
   'ring.c',
   'ring_drain.c',

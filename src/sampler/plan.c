@@ -43,11 +43,6 @@ static void stream_clear(void *element)
         close(stream->sieve_fd);
 }
 
-static bool event_takes_counter(const struct perf_event_attr *attr)
-{
-    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
-}
-
 static void set_common(struct perf_event_attr *attr, const Access *access)
 {
     attr->size = sizeof *attr;
@@ -357,26 +352,35 @@ static bool is_planned(const Plan *plan, const char *name)
 /*
  * What explains the PMU's charts. Their periods are fixed shares of `cpu`'s, so a core's own limits
  * bound their rates: about a quarter of `cpu`'s in usual code, and a few times it at worst.
+ * Each is sampled only if that makes no event take turns on the counters.
  */
 static void add_pmu_profiles(const Planner *planner)
 {
-    static const struct {
-        const char *name;
-        double periods;
-    } events[] = {{"instructions", 4}, {"cache-misses", 0.02}, {"branch-misses", 0.02}};
+    static const double periods[CPU_COUNTS_MAX_EVENTS] = {1, 4, 0.02, 0.02};
     Plan *plan = planner->plan;
+    CpuCounts *counts = planner->options->counts;
     const Stream cpu = g_array_index(plan->streams, Stream, 1);
     if (event_unit(&cpu.source.attr) != UNIT_CYCLES)
         return;
-    for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
-        if (is_planned(plan, events[i].name))
+    /* Events that cover the whole machine take the counters of the charts, which then read them. */
+    const bool shared = !planner->per_task && planner->options->cgroup == NULL;
+    const size_t room = shared ? CPU_COUNTS_MAX_EVENTS : cpu_counts_make_room(counts);
+    for (size_t i = 1; i < CPU_COUNTS_MAX_EVENTS && !planner->per_task; i++) {
+        const char *name = cpu_counts_charted[i];
+        if (is_planned(plan, name) || cpu_counts_support(counts, i) != EVENT_COUNTS)
             continue;
-        g_autoptr(GArray) encodings = event_encode(events[i].name, EVENT_PMU_FOLDER, NULL);
+        if (i >= room) {
+            notify(&planner->options->notifier, false,
+                   "%s is not sampled: no counter is free; to take turns on them: -e %s", name,
+                   name);
+            continue;
+        }
+        g_autoptr(GArray) encodings = event_encode(name, EVENT_PMU_FOLDER, NULL);
         for (guint j = 0; j < encodings->len; j++)
             g_array_index(encodings, Encoding, j).attr.sample_period =
-                (uint64_t)((double)cpu.source.attr.sample_period * events[i].periods) | 1;
+                (uint64_t)((double)cpu.source.attr.sample_period * periods[i]) | 1;
         const guint first = plan->streams->len;
-        add_profile(planner, events[i].name, events[i].name, encodings);
+        add_profile(planner, name, name, encodings);
         for (guint j = first; j < plan->streams->len; j++) {
             Stream *stream = &g_array_index(plan->streams, Stream, j);
             stream->rate_hz = MAX(cpu.rate_hz / 2, 1);
@@ -442,7 +446,7 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     for (guint i = 0; i < specs->len; i++)
         if (!is_built_in(specs->pdata[i]) && !add_spec(&planner, specs->pdata[i], error))
             return false;
-    if (options->with_pmu && !planner.per_task)
+    if (options->counts != NULL && access->reach == REACH_SYSTEM)
         add_pmu_profiles(&planner);
     add_optional_specs(&planner);
     if (access->reach != REACH_NOTHING) {

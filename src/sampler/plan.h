@@ -31,6 +31,11 @@ typedef struct {
     uint64_t leader_config; /* as an Encoding has it */
 } Stream;
 
+static inline bool event_takes_counter(const struct perf_event_attr *attr)
+{
+    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+}
+
 static inline bool stream_shares_rings(const Stream *stream)
 {
     return stream->gear == GEAR_STORM && !stream->own_rings;

@@ -10,6 +10,7 @@
 #include "drilltop/sampler/cgroup.h"
 #include "governor.h"
 #include "layout.h"
+#include "rate_limit.h"
 #include "sysfs.h"
 #include "task_watch.h"
 #include "tracer.h"
@@ -37,6 +38,7 @@ struct Sampler {
     CpuWatch *cpu_watch; /* at most one of the two, and neither once stopped */
     TaskWatch *task_watch;
     Tracer *tracer;
+    RateLimit *rate_limit; /* while the PMU is sampled */
     atomic_bool stopped;
 };
 
@@ -84,14 +86,16 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
         Ring *ring = sampler->rings->pdata[i];
         g_ptr_array_add(
             ring->stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings, ring);
+        if (sampler->rate_limit == NULL && event_takes_counter(&ring->stream->source.attr))
+            sampler->rate_limit = rate_limit_note();
     }
 
     if (sampler->rings->len == 0)
         g_array_set_size(sampler->plan.profiles, 0);
     else if (per_task)
         sampler->task_watch = task_watch_new(sampler->sample_rings, options, cgroup_folder);
-    else if ((sampler->cpu_watch = cpu_watch_new(sampler->sample_rings, cgroup_folder, error)) ==
-             NULL)
+    else if ((sampler->cpu_watch = cpu_watch_new(sampler->sample_rings, cgroup_folder,
+                                                 options->counts, error)) == NULL)
         return NULL;
     return g_steal_pointer(&sampler);
 }
@@ -124,6 +128,8 @@ void sampler_stop(Sampler *sampler)
         cpu_watch_check_counters(sampler->cpu_watch, &sampler->notifier);
     g_clear_pointer(&sampler->cpu_watch, cpu_watch_free);
     g_clear_pointer(&sampler->task_watch, task_watch_free);
+    if (sampler->rate_limit != NULL)
+        rate_limit_restore(g_steal_pointer(&sampler->rate_limit), &sampler->notifier);
     /* Closing a tracepoint takes the kernel a while, which would lengthen the recording. */
     for (guint i = 0; sampler->tracer != NULL && i < sampler->trace_rings->len; i++)
         ring_set_paused(sampler->trace_rings->pdata[i], true);

@@ -97,11 +97,24 @@ static RawCount read_spec(const TaskCounts *counts, guint spec)
     return sum;
 }
 
+/* No program runs without causing some of each of these. A hypervisor can filter them to zero. */
+static bool is_filtered(const char *name, RawCount raw)
+{
+    static const char *const unavoidable[] = {
+        "cycles",           "instructions", "branches", "branch-misses",
+        "cache-references", "cache-misses", NULL};
+    return raw.count == 0 && raw.running_ns > 0 && raw.running_ns >= raw.enabled_ns &&
+           g_strv_contains(unavoidable, name);
+}
+
 const EventCount *task_counts_read(TaskCounts *counts, size_t *count)
 {
     for (guint i = 0; i < counts->specs->len; i++) {
         const RawCount raw = read_spec(counts, i);
-        counts->counts[i].count = count_scale(raw);
+        const bool filtered = is_filtered(counts->counts[i].name, raw);
+        if (filtered)
+            counts->counts[i].support = EVENT_UNSUPPORTED;
+        counts->counts[i].count = filtered ? NAN : count_scale(raw);
         counts->counts[i].running_share =
             fmin((double)raw.running_ns / (double)MAX(raw.enabled_ns, 1), 1);
     }

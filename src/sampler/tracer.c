@@ -59,7 +59,7 @@ Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *c
         tracer->task_watch = task_watch_new(rings, scope, NULL);
         rings = tracer->wakeup_rings = make_wakeup_rings(tracer);
     }
-    if ((tracer->cpu_watch = cpu_watch_new(rings, cgroup_folder, NULL)) == NULL)
+    if ((tracer->cpu_watch = cpu_watch_new(rings, cgroup_folder, NULL, NULL)) == NULL)
         g_clear_pointer(&tracer, tracer_close);
     return tracer;
 }

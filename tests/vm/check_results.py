@@ -209,6 +209,43 @@ def test_where_every_counter_is_pinned_the_charts_have_gaps_and_it_is_said():
     assert case.shares(*case.window("alpha"))["spin_alpha"] > 0.8
 
 
+def test_two_free_counters_chart_and_sample_two_events_without_turns():
+    case = Case("free2")
+    assert "takes turns" not in case.stderr and "is not counted" not in case.stderr
+    assert statistics.median(case.values("pmu.ipc", "alpha")) == pytest.approx(1 / CPI, abs=0.02)
+    assert case.shares("--event", "instructions")["spin_alpha"] > 0.8
+    assert doctor("free2")["pmu"] == "ok"
+
+
+def test_one_free_counter_goes_to_cycles_and_the_rest_is_said():
+    case = Case("free1")
+    assert "takes turns" not in case.stderr
+    assert "instructions is not counted: no counter is free" in case.stderr
+    assert statistics.median(case.values("pmu.cycles", "alpha")) == pytest.approx(1e9, rel=0.05)
+    assert case.shares()["spin_alpha"] > 0.8
+    assert doctor("free1")["pmu"] == "limited"
+
+
+def test_cycles_see_all_of_a_load_in_step_with_the_rate():
+    case = Case("periodic")
+    shares = case.shares()
+    assert [shares.get(f"quarter_{n}", 0) for n in (1, 2, 3, 4)] == pytest.approx(
+        [0.25] * 4, abs=0.1)
+    cycles, queued_ns = (case.query("report", "-e", name)["total"] for name in ("cpu", "queued"))
+    assert cycles + queued_ns == pytest.approx(4e9, rel=0.05)
+
+
+def test_the_kernels_limit_on_sampling_is_put_back_unless_it_was_set_by_hand():
+    during, after, by_hand = (int((RESULTS / name).read_text()) for name in
+                              ("rate-limit.during", "rate-limit.after", "rate-limit-by-hand.after"))
+    assert during < after == 100000
+    assert by_hand == 250
+
+
+def test_cache_misses_are_described_as_arm_counts_them():
+    assert "L1D" in printed_events("events.out")["cache-misses"]["description"]
+
+
 def test_no_pmu_leaves_what_a_set_names_and_the_cpu_has():
     case = Case("no-pmu")
     assert not [metric for metric in case.info["metrics"] if metric["name"].startswith("pmu.")]

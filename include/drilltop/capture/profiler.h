@@ -29,6 +29,7 @@ typedef struct {
     bool live;
     struct Namer *namer;
     struct Heap *heap;
+    struct CpuCounts *cpu_counts; /* with `with_pmu` */
     GAsyncQueue *children; /* gets a ChildProcess for each that is born in the scope; or NULL */
 } ProfilerOptions;
 

@@ -6,13 +6,15 @@
 #include "drilltop/model/run.h"
 
 typedef struct Counters Counters;
+struct CpuCounts;
 
 /*
  * Opens every source that this machine has; one that it lacks gives a notice at most. Call it
  * before any other thread exists, and keep one Counters at a time: libsensors needs both.
- * `interval_ns` is how often polls will come. Without `with_pmu`, the PMU is left alone.
+ * `interval_ns` is how often polls will come. The PMU's charts come from `cpu_counts`, which may be
+ * NULL and has to outlive the Counters.
  */
-Counters *counters_new(uint64_t interval_ns, bool with_pmu);
+Counters *counters_new(uint64_t interval_ns, struct CpuCounts *cpu_counts);
 /* Does not wait for a file that hangs. */
 void counters_free(Counters *counters);
 

@@ -26,18 +26,40 @@ void task_counts_free(TaskCounts *counts);
 
 #define CPU_COUNTS_MAX_EVENTS 4
 
+/* The events of the PMU's charts, the most wanted first. */
+extern const char *const cpu_counts_charted[CPU_COUNTS_MAX_EVENTS];
+
+/* Any thread may use it. */
 typedef struct CpuCounts CpuCounts;
 
 /*
- * Counts perf's generic events on each CPU as one group, so that they cover the same moments and
- * take one read. Without the first event, none is counted.
+ * Counts perf's generic events on each CPU but the nohz_full ones. It takes them in order, for as
+ * long as counters are free, so that none has to take turns. Without the first, none is counted.
+ * The names must outlive it.
  */
 CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *pmu_folder);
 /* At best EVENT_COUNTS, which takes every kind of core: a sum over some would mislead. */
-EventSupport cpu_counts_support(const CpuCounts *counts, size_t index);
+EventSupport cpu_counts_support(CpuCounts *counts, size_t index);
+/* A sentence on why an event that opens gives no counts, for the caller to free; or NULL. */
+char *cpu_counts_problem(CpuCounts *counts, size_t index);
+
+/*
+ * An event that samples also counts. So where the sampler has one of that name for all that runs
+ * on the CPU, it is read in place of our own, whose counter is freed. The count goes on unbroken.
+ * The descriptor has to be given back before it is closed.
+ */
+void cpu_counts_borrow(CpuCounts *counts, const char *name, uint32_t cpu, int fd);
+void cpu_counts_give_back(CpuCounts *counts, const char *name, uint32_t cpu, int fd);
+/*
+ * For a sampler whose events cover less, and so cannot be borrowed. Returns how many of the events,
+ * in order, have a second counter free. It gives up its own last event if the first has none.
+ */
+size_t cpu_counts_make_room(CpuCounts *counts);
+
 /*
  * Each event's count a second since the last call, scaled and over all CPUs. NaN where a part is
- * unknown: in the first call, when a CPU came or went, or when one had no turn on its counters.
+ * unknown: in the first call, when a CPU came or went, when one had no turn on its counters, or
+ * for as long as the event has never counted anything.
  */
 void cpu_counts_read(CpuCounts *counts, double *rates);
 void cpu_counts_free(CpuCounts *counts);

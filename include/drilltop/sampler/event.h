@@ -40,3 +40,9 @@ void event_split(const char *list, GPtrArray *specs);
 char *event_spell(const struct perf_event_attr *attr);
 
 Unit event_unit(const struct perf_event_attr *attr);
+
+/*
+ * The cache that Linux means by `cache-misses` and `cache-references`: "L1D", "L2" or "LLC".
+ * `cpuinfo` is the start of /proc/cpuinfo, or NULL to read that.
+ */
+const char *event_cache_level(const char *cpuinfo);

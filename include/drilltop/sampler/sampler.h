@@ -7,6 +7,7 @@
 #include "drilltop/model/profile.h"
 #include "drilltop/model/run.h"
 #include "drilltop/sampler/batch.h"
+#include "drilltop/sampler/count.h"
 
 #define SAMPLER_MAX_EVENTS 32
 /* What to say where sampler_begin_trace() fails. */
@@ -30,8 +31,8 @@ typedef struct {
     uint64_t register_mask;
     const char *const *events;          /* SPECs or lists of them; NULL-terminated, or NULL */
     const char *const *optional_events; /* single SPECs, of which one that fails is a notice */
-    bool with_pmu;                      /* sample what explains the PMU's charts too */
-    Notifier notifier;                  /* called by the open, the upkeep and the stop */
+    CpuCounts *counts; /* of cpu_counts_charted, to sample those too; or NULL. It outlives us */
+    Notifier notifier; /* called by the open, the upkeep and the stop */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;

@@ -71,7 +71,7 @@ Profiler *profiler_start(const ProfilerOptions *options, Writer *writer, GError 
         .register_mask = unwind_register_mask(UNWIND_HOST),
         .events = options->events,
         .optional_events = options->optional_events,
-        .with_pmu = options->with_pmu,
+        .counts = options->cpu_counts,
         .notifier = {add_notice, writer},
     };
     Sampler *sampler = sampler_open(&sampling, error);

@@ -6,9 +6,10 @@
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
 
-/* A read interrupts its CPU, so a large machine is read less often: 250 reads a second at most. */
+/* A read interrupts its CPU, so a large machine is read less often: 250 CPUs a second at most. */
 #define PERIOD_PER_CPU_NS (4 * NS_PER_MS)
 
+/* In the order of cpu_counts_charted. */
 typedef enum {
     CYCLES,
     INSTRUCTIONS,
@@ -18,16 +19,13 @@ typedef enum {
     SECONDS = EVENT_COUNT,
 } Term;
 
-static const char *const event_names[EVENT_COUNT] = {"cycles", "instructions", "cache-misses",
-                                                     "branch-misses"};
-
 static const MetricForm forms[] = {
     {"pmu.ipc", "IPC", "instructions", UNIT_COUNT, 2},
     {"pmu.cycles", "Cycles", "cpu", UNIT_PER_SECOND, 0},
     {"pmu.instructions", "Instructions", "instructions", UNIT_PER_SECOND, 0},
-    {"pmu.cache_misses", "Cache misses", "cache-misses", UNIT_PER_SECOND, 0},
+    {"pmu.cache_misses", "Cache misses (*)", "cache-misses", UNIT_PER_SECOND, 0},
     {"pmu.branch_misses", "Branch misses", "branch-misses", UNIT_PER_SECOND, 0},
-    {"pmu.cache_mpki", "Cache MPKI", "cache-misses", UNIT_COUNT, 2},
+    {"pmu.cache_mpki", "Cache MPKI (*)", "cache-misses", UNIT_COUNT, 2},
     {"pmu.branch_mpki", "Branch MPKI", "branch-misses", UNIT_COUNT, 2},
 };
 #define METRIC_COUNT G_N_ELEMENTS(forms)
@@ -51,7 +49,7 @@ typedef struct {
     double values[METRIC_COUNT];
 } Pmu;
 
-static bool has(const CpuCounts *counts, Term term)
+static bool has(CpuCounts *counts, Term term)
 {
     return term == SECONDS || cpu_counts_support(counts, term) == EVENT_COUNTS;
 }
@@ -64,11 +62,20 @@ static bool can_count_own_cycles(void)
     return counts != NULL && task_counts_read(counts, &count)->support == EVENT_COUNTS;
 }
 
+/* Says why the event gives no counts although it opens. False if there is no such reason. */
+static bool say_problem(Sheet *sheet, Term term)
+{
+    g_autofree char *problem = cpu_counts_problem(sheet->cpu_counts, term);
+    if (problem != NULL)
+        sheet_notice(sheet, false, "%s", problem);
+    return problem != NULL;
+}
+
 static void *pmu_open(Sheet *sheet)
 {
-    if (!sheet->with_pmu)
+    CpuCounts *counts = sheet->cpu_counts;
+    if (counts == NULL || say_problem(sheet, CYCLES))
         return NULL;
-    g_autoptr(CpuCounts) counts = cpu_counts_open(event_names, EVENT_COUNT, EVENT_PMU_FOLDER);
     /* Where there is no PMU at all, the sampler says so. */
     if (!has(counts, CYCLES)) {
         if (cpu_counts_support(counts, CYCLES) == EVENT_DENIED && can_count_own_cycles())
@@ -78,14 +85,15 @@ static void *pmu_open(Sheet *sheet)
     }
     g_autoptr(GString) absent = g_string_new(NULL);
     for (Term term = CYCLES; term < EVENT_COUNT; term++)
-        if (!has(counts, term))
-            g_string_append_printf(absent, "%s%s", absent->len > 0 ? ", " : "", event_names[term]);
+        if (!has(counts, term) && !say_problem(sheet, term))
+            g_string_append_printf(absent, "%s%s", absent->len > 0 ? ", " : "",
+                                   cpu_counts_charted[term]);
     if (absent->len > 0)
         sheet_notice(sheet, false, "No charts of what this PMU cannot count: %s", absent->str);
 
     Pmu *pmu = g_new0(Pmu, 1);
-    pmu->counts = g_steal_pointer(&counts);
-    pmu->metrics = sheet_make_metrics(sheet, forms, METRIC_COUNT, NULL);
+    pmu->counts = counts;
+    pmu->metrics = sheet_make_metrics(sheet, forms, METRIC_COUNT, event_cache_level(NULL));
     pmu->period_ns = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * PERIOD_PER_CPU_NS;
     return pmu;
 }
@@ -93,7 +101,6 @@ static void *pmu_open(Sheet *sheet)
 static void pmu_close(void *state)
 {
     Pmu *pmu = state;
-    cpu_counts_free(pmu->counts);
     g_free(pmu->metrics);
     g_free(pmu);
 }
@@ -116,6 +123,8 @@ static void pmu_poll(void *state, Sheet *sheet)
     Pmu *pmu = state;
     if (source_is_due(pmu->read_ns, pmu->period_ns, sheet->now_ns))
         take_values(pmu, sheet->now_ns);
+    for (Term term = CYCLES; term < EVENT_COUNT; term++)
+        say_problem(sheet, term);
     for (size_t i = 0; i < METRIC_COUNT; i++)
         if (has(pmu->counts, ratios[i].above) && has(pmu->counts, ratios[i].below))
             sheet_add(sheet, &pmu->metrics[i], &pmu->values[i], 1);

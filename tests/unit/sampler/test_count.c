@@ -53,7 +53,7 @@ static void samples_make_up_for_missed_turns(G_GNUC_UNUSED void **state)
 }
 
 /* Software events take the same path as a PMU's; no CPU can store to its instruction cache. */
-static void cpus_are_counted_as_groups(G_GNUC_UNUSED void **state)
+static void every_cpu_is_counted(G_GNUC_UNUSED void **state)
 {
     enum {
         PAGES = 2000
@@ -111,7 +111,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_scale_by_their_share_of_time),
         cmocka_unit_test(samples_make_up_for_missed_turns),
-        cmocka_unit_test(cpus_are_counted_as_groups),
+        cmocka_unit_test(every_cpu_is_counted),
         cmocka_unit_test(without_its_leader_a_group_has_nothing),
         WITH_FOLDER(sysfs_events_are_listed_with_their_units),
     };
