@@ -110,7 +110,7 @@ void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums)
     const TallyTotals *totals = tally_totals(sums->tally);
     g_autoptr(GString) flaws = g_string_new(NULL);
     append_count(flaws, totals->losses.lost, "lost");
-    append_count(flaws, totals->losses.throttled, "throttled");
+    append_count(flaws, totals->losses.throttled, "skipped");
     append_count(flaws, totals->truncated, "truncated");
     append_count(flaws, totals->thinned, "thinned");
     /* An exact profile's rows are sums, and their number tells nothing. */
