@@ -97,14 +97,14 @@ static void pass_notices(Counters *counters, Slot *slot)
     }
 }
 
-Counters *counters_new(uint64_t interval_ns, bool with_pmu)
+Counters *counters_new(uint64_t interval_ns, struct CpuCounts *cpu_counts)
 {
     Counters *counters = g_new0(Counters, 1);
-    counters->sheet = make_sheet(interval_ns, with_pmu);
+    counters->sheet = make_sheet(interval_ns, cpu_counts);
     uint32_t unopened = 0;
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
         Slot *slot = &counters->slots[i];
-        slot->sheet = make_sheet(interval_ns, with_pmu);
+        slot->sheet = make_sheet(interval_ns, cpu_counts);
         slot->copies = g_array_new(false, false, sizeof(Reading));
         g_array_set_clear_func(slot->copies, free_copy);
         /* libsensors and libpfm4 must start while there is only one thread. */

@@ -25,7 +25,7 @@ static uint64_t spend(Budget *budget, uint64_t now_ns, uint64_t records, uint32_
 
 static bool is_for_faults(const Ring *ring)
 {
-    return ring->stream->gear == GEAR_CALM || ring->stream->gear == GEAR_STORM;
+    return ring->stream->gear != GEAR_ALWAYS && ring->stream->gear != GEAR_TRACE;
 }
 
 static void review_fault_stacks(Governor *governor, uint64_t now_ns, uint64_t samples)

@@ -94,10 +94,9 @@ static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cp
         const Stream *stream = &g_array_index(streams, Stream, i);
         for (guint j = 0; j < cpus->len; j++) {
             const uint32_t cpu = g_array_index(cpus, uint32_t, j);
-            if (!cpu_list_has(stream->cpus, cpu) ||
-                (!stream->on_nohz_full && cpu_is_nohz_full(cpu)))
+            if (!cpu_list_has(stream->cpus, cpu))
                 continue;
-            Ring *ring = stream_shares_rings(stream)
+            Ring *ring = stream->gear == GEAR_STORM
                              ? ring_new_guest(stream, rings->pdata[rings->len - cpus->len])
                              : ring_new(stream, cpu, ring_bytes(stream, per_task, halvings));
             if (ring == NULL) {
@@ -116,7 +115,7 @@ uint64_t layout_bytes_per_cpu(const GArray *streams, bool per_task, uint32_t hal
     uint64_t bytes = 0;
     for (guint i = 0; i < streams->len; i++) {
         const Stream *stream = &g_array_index(streams, Stream, i);
-        if (!stream_shares_rings(stream))
+        if (stream->gear != GEAR_STORM)
             bytes += ring_bytes(stream, per_task, halvings) + (uint64_t)getpagesize();
     }
     return bytes;
@@ -192,11 +191,6 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
     bool harmful = false;
     g_autofree char *reduced =
         failure == 0 ? fit_streams(streams, per_task, halvings, &harmful) : NULL;
-    for (guint i = 0; i < rings->len; i++) {
-        Ring *ring = rings->pdata[i];
-        if (ring->stream->varied)
-            ring->phase = phase_new(ring->stream->source.attr.sample_period, clock_now_ns());
-    }
     g_autofree char *cure = g_strdup_printf(
         "raise ulimit -l, or: sudo sysctl kernel.perf_event_mlock_kb=%" G_GUINT64_FORMAT,
         wanted_kib);

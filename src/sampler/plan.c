@@ -60,13 +60,29 @@ static void set_common(struct perf_event_attr *attr, const Access *access)
  */
 static void add_side_band(const Planner *planner)
 {
-    Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}, .on_nohz_full = true};
+    Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
     attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = true;
     attr->ksymbol = planner->access->kernel_symbols;
     attr->cgroup = planner->access->cgroup_ids;
     g_array_append_val(planner->plan->streams, stream);
+}
+
+/* Events that belong to tasks stay, since they interrupt a CPU only while their task runs there. */
+static void leave_out_nohz_full(const Planner *planner, Stream *stream)
+{
+    if (!planner->access->nohz_full || planner->per_task)
+        return;
+    GString *list = g_string_new(NULL);
+    g_autoptr(GArray) cpus = sysfs_present_cpus();
+    for (guint i = 0; i < cpus->len; i++) {
+        const uint32_t cpu = g_array_index(cpus, uint32_t, i);
+        if (cpu_list_has(stream->cpus, cpu) && !cpu_is_nohz_full(cpu))
+            g_string_append_printf(list, "%s%u", list->len > 0 ? "," : "", cpu);
+    }
+    g_free(stream->cpus);
+    stream->cpus = g_string_free(list, false);
 }
 
 static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
@@ -123,8 +139,6 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
         return ENODEV;
     Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}, .name = name};
     stream.source.only = encoding->only;
-    /* The events of a task or a cgroup run only while it does. */
-    stream.on_nohz_full = planner->per_task || planner->options->cgroup != NULL;
     stream.leader_config = encoding->leader_config;
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
@@ -150,6 +164,9 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     if (failure != 0)
         return failure;
     stream.cpus = g_strdup(encoding->cpus);
+    /* A cgroup's events run only while it does. */
+    if (planner->options->cgroup == NULL)
+        leave_out_nohz_full(planner, &stream);
     g_array_append_val(planner->plan->streams, stream);
     return 0;
 }
@@ -269,7 +286,7 @@ static bool add_fault_streams(const Planner *planner, bool major)
     calm->rate_hz = MIN(STORM_FAULTS_HZ, calm->rate_hz);
     calm->gear = GEAR_CALM;
     /* A change of gear interrupts each CPU that has the events. */
-    calm->on_nohz_full = planner->per_task;
+    leave_out_nohz_full(planner, calm);
     calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
     calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;
     calm->source.flags = major ? SAMPLE_MAJOR : 0;
@@ -281,7 +298,8 @@ static bool add_fault_streams(const Planner *planner, bool major)
     } else {
         storm.source.attr.sample_period = major ? STORM_MAJOR_FAULT_PERIOD : STORM_FAULT_PERIOD;
         storm.rate_hz = GUESSED_RATE_HZ;
-        storm.own_rings = true;
+        storm.gear = GEAR_FIXED_STORM;
+        storm.cpus = g_strdup(calm->cpus);
     }
     g_array_append_val(planner->plan->streams, storm);
     return true;
@@ -303,10 +321,10 @@ static void add_faults_profile(const Planner *planner)
 static void add_data_mappings(const Planner *planner)
 {
     Stream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
-                     .on_nohz_full = planner->per_task,
                      .ring_bytes = PLAN_RECORDS_RING_BYTES};
     set_common(&stream.source.attr, planner->access);
     stream.source.attr.mmap_data = true;
+    leave_out_nohz_full(planner, &stream);
     g_array_append_val(planner->plan->streams, stream);
 }
 

@@ -11,21 +11,20 @@
 typedef enum {
     GEAR_ALWAYS,
     GEAR_CALM,
-    GEAR_STORM, /* in place of the GEAR_CALM stream before it, whose rings it may write to */
+    GEAR_STORM,       /* in place of the GEAR_CALM stream before it, whose rings it writes to */
+    GEAR_FIXED_STORM, /* the same with rings of its own, since its samples do not state a period */
     GEAR_TRACE,
 } Gear;
 
 /* One event, to be opened on each of its CPUs. */
 typedef struct {
     Source source;
-    const char *name;  /* its profile's */
-    char *cpus;        /* NULL for all */
-    uint32_t rate_hz;  /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
-    bool paced;        /* its period is ours, and in step with CPU time */
-    bool varied;       /* its period is ours, so it may be varied as phase.h describes */
-    bool on_nohz_full; /* it is opened on nohz_full CPUs too */
+    const char *name; /* its profile's */
+    char *cpus;       /* NULL for all */
+    uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
+    bool paced;       /* its period is ours, and in step with CPU time */
+    bool varied;      /* its period is ours, so it may be varied as phase.h describes */
     Gear gear;
-    bool own_rings; /* for GEAR_STORM: its samples do not state their period, so it cannot share */
     size_t ring_bytes;      /* where not 0, what it wants whatever its rate */
     int sieve_fd;           /* the filter for its events, or 0 */
     uint64_t leader_config; /* as an Encoding has it */
@@ -34,11 +33,6 @@ typedef struct {
 static inline bool event_takes_counter(const struct perf_event_attr *attr)
 {
     return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
-}
-
-static inline bool stream_shares_rings(const Stream *stream)
-{
-    return stream->gear == GEAR_STORM && !stream->own_rings;
 }
 
 typedef struct {

@@ -28,7 +28,7 @@ static Ring *finish_ring(Ring fields)
     ring->nohz_full = cpu_is_nohz_full(ring->cpu);
     g_mutex_init(&ring->events_lock);
     ring->events = g_hash_table_new(NULL, NULL);
-    ring->paused = ring->stream->gear == GEAR_STORM || ring->stream->gear == GEAR_TRACE;
+    ring->paused = ring->stream->gear != GEAR_ALWAYS && ring->stream->gear != GEAR_CALM;
     return ring;
 }
 

@@ -86,6 +86,8 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
         Ring *ring = sampler->rings->pdata[i];
         g_ptr_array_add(
             ring->stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings, ring);
+        if (ring->stream->varied)
+            ring->phase = phase_new(ring->stream->source.attr.sample_period, clock_now_ns());
         if (sampler->rate_limit == NULL && event_takes_counter(&ring->stream->source.attr))
             sampler->rate_limit = rate_limit_note();
     }
