@@ -1,7 +1,6 @@
 #include "drilltop/capture/capture.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <malloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -12,6 +11,10 @@
 #include "command_load.h"
 #include "drilltop/base/descriptors.h"
 #include "drilltop/base/error.h"
+#include "drilltop/base/text.h"
+#include "drilltop/model/secrets.h"
+#include "drilltop/sampler/count.h"
+#include "drilltop/sampler/event.h"
 #include "heap/heap.h"
 #include "poller.h"
 #include "profiler/namer.h"
@@ -32,12 +35,14 @@ struct Capture {
     Command *command;
     CommandLoad *load;
     Poller *poller;
+    CpuCounts *cpu_counts; /* the counters read it, and the profiler lends it events */
     Counters *counters;
     Writer *writer;
     Registry *registry;
     Namer *namer;
     Profiler *profiler;
     Sweeper *sweeper;
+    Membership *membership; /* NULL where every process counts as in scope */
     Heap *heap;
     Calls *calls;
     Counts *counts;
@@ -57,8 +62,10 @@ static char *describe_scope(const CaptureOptions *options)
     }
     if (options->command == NULL || options->whole_system)
         return g_strdup("system");
-    g_autofree char *line = options->command_lines ? g_strjoinv(" ", (char **)options->command)
-                                                   : g_strdup(options->command[0]);
+    g_autofree char *line =
+        options->arguments == ARGUMENTS_ALL    ? g_strjoinv(" ", (char **)options->command)
+        : options->arguments == ARGUMENTS_NONE ? g_strdup(options->command[0])
+                                               : secrets_mask_argv(options->command);
     return g_strconcat("command ", line, NULL);
 }
 
@@ -78,6 +85,7 @@ static Writer *open_writer(const CaptureOptions *options, uint64_t start_ns, Chu
         .interval_ns = options->interval_ns,
         .start_ns = start_ns,
         .start_wall_ns = start_wall_ns,
+        .arguments = options->arguments,
     };
     const uint64_t segment_bytes = options->history_bytes / SEGMENTS_IN_HISTORY;
     return writer_new(&run, CLAMP(segment_bytes, MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES), sink, user);
@@ -100,6 +108,18 @@ static bool profiles_command(const CaptureOptions *options)
            options->profiler.cgroup == NULL;
 }
 
+static Membership *open_membership(const Capture *capture, const CaptureOptions *options)
+{
+    const ProfilerOptions *scope = &options->profiler;
+    if (options->arguments != ARGUMENTS_MASKED)
+        return NULL;
+    if (profiles_command(options))
+        return membership_of_processes(&(int32_t){command_pid(capture->command)}, 1);
+    if (scope->pid_count > 0)
+        return membership_of_processes(scope->pids, scope->pid_count);
+    return scope->cgroup != NULL ? membership_of_cgroup(scope->cgroup) : NULL;
+}
+
 static Profiler *start_profiler(const Capture *capture, const CaptureOptions *options,
                                 GError **error)
 {
@@ -108,6 +128,8 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     profiler.registry = capture->registry;
     profiler.namer = capture->namer;
     profiler.heap = capture->heap;
+    profiler.cpu_counts = capture->cpu_counts;
+    profiler.children = membership_children(capture->membership);
     int32_t pid;
     if (profiles_command(options)) {
         pid = command_pid(capture->command);
@@ -162,7 +184,7 @@ static void say_absent_metrics(Writer *writer, const char *const *globs, const R
     g_autoptr(GString) text = g_string_new(NULL);
     for (; globs != NULL && *globs != NULL; globs++) {
         size_t i = 0;
-        while (i < count && fnmatch(*globs, readings[i].metric->name, FNM_CASEFOLD) != 0)
+        while (i < count && !text_matches_glob_folded(readings[i].metric->name, *globs))
             i++;
         if (i == count)
             g_string_append_printf(
@@ -197,7 +219,10 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     if (capture->poller == NULL || !watch_processes(capture, &options->profiler, error))
         return NULL;
 
-    capture->counters = counters_new(options->interval_ns, options->profiler.with_pmu);
+    if (options->profiler.with_pmu)
+        capture->cpu_counts =
+            cpu_counts_open(cpu_counts_charted, CPU_COUNTS_MAX_EVENTS, EVENT_PMU_FOLDER);
+    capture->counters = counters_new(options->interval_ns, capture->cpu_counts);
     if (descriptors_are_short()) {
         error_set_errno(error, EMFILE, "cannot open the counters");
         return NULL;
@@ -212,6 +237,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         return NULL;
 
     capture->namer = namer_start(symbolizer_new(&options->profiler.symbols), capture->writer);
+    capture->membership = open_membership(capture, options);
     capture->profiler = start_profiler(capture, options, error);
     if (capture->profiler == NULL || !start_call_counting(capture, options, error))
         return NULL;
@@ -222,8 +248,9 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     if (profiles_command(options) &&
         (capture->load = command_load_new(command_pid(capture->command))) != NULL)
         poller_add_feed(capture->poller, command_load_poll, capture->load);
-    capture->sweeper = sweeper_new(&(SweeperOptions){start_ns, launched_ns, options->interval_ns,
-                                                     options->command_lines, capture->registry});
+    capture->sweeper =
+        sweeper_new(&(SweeperOptions){start_ns, launched_ns, options->interval_ns,
+                                      options->arguments, capture->membership, capture->registry});
     if (capture->command != NULL && !command_release(capture->command, error))
         return NULL;
 
@@ -322,8 +349,10 @@ void capture_free(Capture *capture)
 {
     capture_stop(capture);
     g_clear_pointer(&capture->heap, heap_free);
+    g_clear_pointer(&capture->membership, membership_unref);
     g_clear_pointer(&capture->writer, writer_free);
     g_clear_pointer(&capture->counters, counters_free);
+    g_clear_pointer(&capture->cpu_counts, cpu_counts_free);
     g_clear_pointer(&capture->poller, poller_free);
     g_clear_pointer(&capture->load, command_load_free);
     g_clear_pointer(&capture->command, command_free);

@@ -7,6 +7,7 @@ core_sources += files(
   'perf/dispatch.c',
   'poller.c',
   'schedule.c',
+  'sink.c',
   'tasks/registry.c',
 )
 subdir('calls')

@@ -18,13 +18,18 @@ static int run(const Options *options, GError **error)
         !printout_check_recording_output(options, printout.path, error))
         return EXIT_FAILURE;
     Store *store = printout.window.store;
+    Filter filter = printout_filter(options);
+    if (!printout_check_labels(store, NULL, &filter, error))
+        return EXIT_FAILURE;
     const Cut cut = {
+        .labels = filter.labels,
+        .label_count = filter.label_count,
         .window = printout.window.query.window,
         .pids = options->pids != NULL ? (const void *)options->pids->data : NULL,
         .pid_count = options->pids != NULL ? options->pids->len : 0,
         .comm = options->comm,
         .cgroup = options->cgroup,
-        .without_command_lines = options->no_command_lines,
+        .arguments = options_argument_policy(options),
     };
     printout_warn(&printout);
     /* Where the file is going, the binaries are not. */
@@ -35,8 +40,10 @@ static int run(const Options *options, GError **error)
 
     g_autofree char *window = window_describe_range(store, cut.window);
     g_autofree char *output = say_file(options->output);
-    say("cut %s to %s, %s command lines", window, output,
-        cut.without_command_lines ? "without" : "with any");
+    say("cut %s to %s, %s", window, output,
+        cut.arguments == ARGUMENTS_NONE  ? "without command lines"
+        : cut.arguments == ARGUMENTS_ALL ? "with any command lines as they are"
+                                         : "with secrets in command lines masked");
     return EXIT_SUCCESS;
 }
 

@@ -89,9 +89,8 @@ static int run(const Options *options, GError **error)
 {
     g_auto(Printout) before = {.options = options};
     g_auto(Printout) after = {.options = options, .own_format = "svg"};
-    GroupBy group = GROUP_FUNCTION;
-    if (!printout_choose_group(options->by, &group, error) ||
-        !printout_choose_format(&after, TEXT_ROWS, error))
+    const GroupBy group = printout_group(options->by);
+    if (!printout_choose_format(&after, TEXT_ROWS, error))
         return EXIT_FAILURE;
     before.group = after.group = group;
     if (g_strv_length(options->operands) == 2)

@@ -8,16 +8,18 @@
 
 static int run(const Options *options, GError **error)
 {
-    /* So that the warnings about missing names are for the heap's stacks. */
-    g_auto(Printout) printout = {.options = options, .event = PROFILE_HEAP_ALLOCATIONS};
+    g_auto(Printout) printout = {.options = options};
     if (!printout_choose_format(&printout, TEXT_OWNERS, error) || !printout_open(&printout, error))
         return EXIT_FAILURE;
-    if (!heap_is_recorded(printout.window.store)) {
+    const Profile *counts = heap_find_counts(printout.window.store);
+    if (counts == NULL) {
         error_set(error, ERROR_FAILED,
                   "%s has no heap profile; make one with: drilltop --heap --record FILE -- COMMAND",
                   printout.path);
         return EXIT_FAILURE;
     }
+    /* So that the warnings about missing names are for the heap's stacks. */
+    printout.event = counts->name;
     if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
         return EXIT_FAILURE;
     g_autoptr(HeapSummary) summary =

@@ -35,17 +35,12 @@ static bool choose_profiles(const Printout *printout, GPtrArray *profiles, GErro
 
 static int run(const Options *options, GError **error)
 {
-    const char *names[GROUP_COUNT + DATA_LINES + 2] = {[GROUP_COUNT + DATA_OBJECTS] = "data",
-                                                       [GROUP_COUNT + DATA_PAGES] = "page",
-                                                       [GROUP_COUNT + DATA_LINES] = "cacheline"};
-    for (GroupBy each = 0; each < GROUP_COUNT; each++)
-        names[each] = group_name(each);
-    uint32_t index = GROUP_FUNCTION;
-    if (options->by != NULL && !value_choose("grouping", options->by, names, &index, error))
-        return EXIT_FAILURE;
-    if (index >= GROUP_COUNT)
-        return command_print_data(options, (DataView)(index - GROUP_COUNT), names[index], error);
-    const GroupBy group = (GroupBy)index;
+    static const char *const data_views[] = {
+        [DATA_OBJECTS] = "data", [DATA_PAGES] = "page", [DATA_LINES] = "cacheline", NULL};
+    uint32_t view = 0;
+    if (options->by != NULL && value_choose("grouping", options->by, data_views, &view, NULL))
+        return command_print_data(options, (DataView)view, data_views[view], error);
+    const GroupBy group = printout_group(options->by);
 
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
     g_auto(Printout) printout = {.options = options, .group = group};

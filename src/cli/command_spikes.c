@@ -19,7 +19,9 @@ static int run(const Options *options, GError **error)
         return EXIT_FAILURE;
     printout_warn(&printout);
     printout.window.query.filter = printout_filter(options);
-    if (options->event != NULL && !printout_choose_samples(&printout, error))
+    if (options->event != NULL ? !printout_choose_samples(&printout, error)
+                               : !printout_check_labels(printout.window.store, NULL,
+                                                        &printout.window.query.filter, error))
         return EXIT_FAILURE;
     printout_rename(&printout, printout.window.query.window);
     g_autoptr(GPtrArray) metrics = printout_choose_metrics(&printout, error);

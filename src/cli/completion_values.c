@@ -81,15 +81,32 @@ static void offer_metrics(Completion *completion)
 static void offer_profiles(Completion *completion)
 {
     g_autoptr(Store) store = open_recording(completion);
-    if (store == NULL)
-        return;
-    const Profile *profile;
-    for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++)
-        completion_offer(completion, profile->name, NULL);
-    const PartName *part;
-    for (uint32_t i = 0; (part = part_name_at(i)) != NULL; i++)
-        if (store_find_profile(store, part->profile) != NULL)
-            completion_offer(completion, part->name, part->description);
+    Query query = {0};
+    for (uint32_t i = 0; store != NULL && query_select_index(&query, store, i); i++)
+        completion_offer(completion, query_name(&query), query_description(&query));
+}
+
+static void offer_labels(Completion *completion, const char *suffix)
+{
+    g_autoptr(Store) store = open_recording(completion);
+    for (uint32_t i = 0; store != NULL && store_profile(store, i) != NULL; i++) {
+        const ProfileLabel *label;
+        for (uint32_t j = 0; (label = profile_label(store_profile(store, i), j)) != NULL; j++) {
+            g_autofree char *word = g_strconcat(label->name, suffix, NULL);
+            if ((label->flags & LABEL_HIDDEN) == 0)
+                completion_offer(completion, word, label->description);
+        }
+    }
+}
+
+static void offer_groups(Completion *completion)
+{
+    offer_labels(completion, "");
+}
+
+static void offer_label_tests(Completion *completion)
+{
+    offer_labels(completion, "=");
 }
 
 /* The rows of `report --by GROUP`, for the default profile. */
@@ -138,6 +155,7 @@ static const struct {
     {"event NAME", offer_profiles},   {"metric *", offer_metrics},     {"charts *", offer_metrics},
     {"* *FUNCTION", offer_functions}, {"function *", offer_functions}, {"* MODULE*", offer_modules},
     {"module *", offer_modules},      {"comm *", offer_processes},     {"cgroup *", offer_cgroups},
+    {"by *LABEL", offer_groups},      {"where *", offer_label_tests},
 };
 
 void completion_offer_values(Completion *completion, const char *name, const char *value_name,

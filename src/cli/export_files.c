@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/store/output_file.h"
+#include "drilltop/store/overwrite.h"
 #include "say.h"
 
 #define MAX_WALL_NS (INT64_MAX / 2)
@@ -16,35 +18,27 @@ struct ExportSeries {
     char *stem;
     const Exporter *exporter;
     int64_t every_ns;
+    bool force;
+    uint64_t file_count;  /* written so far */
     int folder_fd;        /* locked */
     char *mark_path;      /* of the file that holds `done_wall_ns`; NULL unless resuming */
     int64_t done_wall_ns; /* all before this is exported; 0 at first */
 };
 
-static bool write_and_close(int fd, const Exporter *exporter, const Export *export)
+static OutputFile *open_file(const char *path, bool force, GError **error)
 {
-    FILE *file = fdopen(fd, "w");
-    if (file == NULL) {
-        close(fd);
-        return false;
-    }
-    exporter->write(file, export);
-    const bool written = fflush(file) == 0 && !ferror(file) && fsync(fd) == 0;
-    return fclose(file) == 0 && written;
+    return overwrite_check(path, force, error) ? output_file_open(path, OUTPUT_WATCHED, true, error)
+                                               : NULL;
 }
 
-bool export_files_replace(const char *path, const Exporter *exporter, const Export *export,
-                          GError **error)
+bool export_files_replace(const char *path, bool force, const Exporter *exporter,
+                          const Export *export, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(folder, ".drilltop-XXXXXX", NULL);
-    const int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd >= 0 && write_and_close(fd, exporter, export) && rename(draft, path) == 0)
-        return true;
-    error_set_errno(error, errno, "cannot write %s", path);
-    if (fd >= 0)
-        unlink(draft);
-    return false;
+    OutputFile *file = open_file(path, force, error);
+    if (file == NULL)
+        return false;
+    exporter->write(output_file_stream(file), export);
+    return output_file_commit(file, error);
 }
 
 static bool read_mark(ExportSeries *series, GError **error)
@@ -65,20 +59,26 @@ static bool read_mark(ExportSeries *series, GError **error)
 
 static bool write_mark(const ExportSeries *series, GError **error)
 {
-    g_autofree char *text =
-        g_strdup_printf("%" PRId64 "\n", series->done_wall_ns / (int64_t)NS_PER_S);
-    /* Or a power cut could keep the mark and lose the file. */
-    fsync(series->folder_fd);
-    return g_file_set_contents(series->mark_path, text, -1, error);
+    OutputFile *file = output_file_open(series->mark_path, OUTPUT_WATCHED, true, error);
+    if (file == NULL)
+        return false;
+    fprintf(output_file_stream(file), "%" PRId64 "\n", series->done_wall_ns / (int64_t)NS_PER_S);
+    return output_file_commit(file, error);
 }
 
-ExportSeries *export_series_open(const char *folder, const char *stem, const Exporter *exporter,
-                                 uint64_t every_ns, bool resume, GError **error)
+ExportSeries *export_series_open(const Options *options, const char *stem, const Exporter *exporter,
+                                 GError **error)
 {
+    const char *folder = options->output;
+    const bool resume = options->resume;
     g_autoptr(ExportSeries) series = g_new(ExportSeries, 1);
-    *series = (ExportSeries){g_strdup(folder), export_identifier(stem), exporter, (int64_t)every_ns,
-                             .folder_fd = -1};
-    if (g_mkdir_with_parents(folder, 0777) == 0)
+    *series = (ExportSeries){g_strdup(folder),           export_identifier(stem), exporter,
+                             (int64_t)options->every_ns, options->force,          .folder_fd = -1};
+    /* Profiles name every user's processes and functions. */
+    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(absolute);
+    if (g_mkdir_with_parents(parent, 0777) == 0 &&
+        g_mkdir_with_parents(folder, exporter->kind == EXPORT_STACKS ? 0700 : 0777) == 0)
         series->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (series->folder_fd < 0 || flock(series->folder_fd, LOCK_EX) != 0) {
         error_set_errno(error, errno, "cannot write to the folder %s", folder);
@@ -129,7 +129,39 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
                            store_time_at_wall(store, interval_start(series, store, settled_ns))});
 }
 
-static bool write_interval(const ExportSeries *series, const Export *whole, TimeRange range,
+/* `part` counts from 0: cpu-TIME.pb.gz, cpu-TIME-2.pb.gz, and so on. */
+static char *part_path(const ExportSeries *series, const char *time, guint part)
+{
+    g_autofree char *number = part > 0 ? g_strdup_printf("-%u", part + 1) : g_strdup("");
+    g_autofree char *name =
+        g_strconcat(series->stem, "-", time, number, series->exporter->suffix, NULL);
+    return g_build_filename(series->folder, name, NULL);
+}
+
+static bool write_parts(ExportSeries *series, const Export *export, const char *time,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) parts = series->exporter->split(export);
+    for (guint i = 0; i < parts->len; i++) {
+        g_autofree char *path = part_path(series, time, i);
+        OutputFile *file = open_file(path, series->force, error);
+        if (file == NULL)
+            return false;
+        fwrite(g_bytes_get_data(parts->pdata[i], NULL), 1, g_bytes_get_size(parts->pdata[i]),
+               output_file_stream(file));
+        if (!output_file_commit(file, error))
+            return false;
+    }
+    series->file_count += parts->len;
+    /* Further parts from an earlier export of this interval would count its samples twice. */
+    for (guint i = parts->len;; i++) {
+        g_autofree char *path = part_path(series, time, i);
+        if (!overwrite_check(path, series->force, NULL) || unlink(path) != 0)
+            return true;
+    }
+}
+
+static bool write_interval(ExportSeries *series, const Export *whole, TimeRange range,
                            int64_t start_wall_ns, GError **error)
 {
     Window window = *whole->window;
@@ -141,9 +173,11 @@ static bool write_interval(const ExportSeries *series, const Export *whole, Time
 
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(start_wall_ns / (int64_t)NS_PER_S);
     g_autofree char *time = g_date_time_format(start, "%Y%m%dT%H%M%SZ");
-    g_autofree char *name = g_strconcat(series->stem, "-", time, series->exporter->suffix, NULL);
-    g_autofree char *path = g_build_filename(series->folder, name, NULL);
-    return export_files_replace(path, series->exporter, &export, error);
+    if (series->exporter->split != NULL)
+        return write_parts(series, &export, time, error);
+    series->file_count++;
+    g_autofree char *path = part_path(series, time, 0);
+    return export_files_replace(path, series->force, series->exporter, &export, error);
 }
 
 /* The first recorded moment from `time_ns` on. A folder has none while its recorder is down. */
@@ -159,8 +193,7 @@ bool export_series_write(ExportSeries *series, const Export *export, GError **er
 {
     const Store *store = export->window->store;
     const TimeRange due = export->window->query.window;
-    uint64_t count = 0;
-    for (uint64_t at_ns = skip_unrecorded(store, due.from_ns); at_ns < due.to_ns; count++) {
+    for (uint64_t at_ns = skip_unrecorded(store, due.from_ns); at_ns < due.to_ns;) {
         const int64_t start_wall_ns =
             MAX(interval_start(series, store, at_ns), series->done_wall_ns);
         series->done_wall_ns = start_wall_ns - start_wall_ns % series->every_ns + series->every_ns;
@@ -174,6 +207,7 @@ bool export_series_write(ExportSeries *series, const Export *export, GError **er
             return false;
         at_ns = skip_unrecorded(store, end_ns);
     }
+    const uint64_t count = series->file_count;
     say("%s file%s written to %s", unit_format_exact(count).text, count == 1 ? "" : "s",
         series->folder);
     return true;

@@ -35,6 +35,7 @@ core_sources += files(
   'output_tail.c',
   'printout.c',
   'printout_file.c',
+  'printout_labels.c',
   'say.c',
   'screen.c',
   'sets.c',

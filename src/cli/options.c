@@ -38,6 +38,8 @@ static const Option table[] = {
      FIELD(flag, calls)},
     {OPTIONS_COLLECT, 0, "count", "FUNCTION", "count its calls, in any program; globs; repeatable",
      FIELD(texts, count)},
+    {OPTIONS_COLLECT | OPTIONS_CUT, 0, "command-lines", NULL, "keep all arguments, secrets included",
+     FIELD(flag, command_lines)},
     {OPTIONS_COLLECT | OPTIONS_CUT, 0, "no-command-lines", NULL, "leave out processes' arguments",
      FIELD(flag, no_command_lines), .configurable = true},
     {OPTIONS_COLLECT, 0, "no-pmu", NULL, "do not chart and sample IPC and misses unasked",
@@ -90,13 +92,13 @@ static const Option table[] = {
     {OPTIONS_DIFF, 0, "format", "FORMAT", "text, json, csv, or svg for a flame graph",
      FIELD(text, format)},
 
-    {OPTIONS_REPORT, 0, "by", "GROUP",
+    {OPTIONS_REPORT, 0, "by", "GROUP|LABEL",
      "function, line, module, process, thread, cpu, cgroup, data, page or cacheline",
      FIELD(text, by)},
     {OPTIONS_MEMORY, 0, "show", "VIEW",
      "objects, pages, lines, latency, strides, working-set or heat-map", FIELD(text, show)},
 
-    {OPTIONS_DIFF, 0, "by", "GROUP",
+    {OPTIONS_DIFF, 0, "by", "GROUP|LABEL",
      "function, line, module, process, thread, cpu or cgroup",
      FIELD(text, by)},
 
@@ -172,6 +174,8 @@ static const Option table[] = {
      FIELD(text, function), .once = true},
     {OPTIONS_SAMPLES, 0, "address", "HEX[-HEX]", "only stacks that hold this address of code",
      FIELD(addresses, addresses), .once = true},
+    {OPTIONS_SAMPLES | OPTIONS_CUT, 0, "where", "LABEL=GLOB",
+     "only samples with such a label; repeatable", FIELD(label_tests, where)},
     {OPTIONS_SAMPLES, 0, "object", "NAME", "only samples that touched this data",
      FIELD(text, object), .once = true},
     {OPTIONS_SAMPLES, 0, "data", "HEX[-HEX]", "only samples that touched this address",
@@ -189,6 +193,8 @@ static const Option table[] = {
      "at most N rows; 0 is all", FIELD(number, limit), "0", MAX_ID},
     {OPTIONS_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output",
      FIELD(text, output)},
+    {OPTIONS_OUTPUT, 0, "force", NULL, "let -o replace a recording",
+     FIELD(flag, force)},
 
     {OPTIONS_GENERAL, 0, "ascii", NULL, "keep the screen and text to ASCII",
      FIELD(flag, ascii), .configurable = true},
@@ -257,6 +263,14 @@ bool options_given(const Options *options, const char *name)
         if (options->given[i] && strcmp(table[i].name, name) == 0)
             return true;
     return false;
+}
+
+ArgumentPolicy options_argument_policy(const Options *options)
+{
+    if (options->no_command_lines &&
+        (!options->command_lines || options_given(options, "no-command-lines")))
+        return ARGUMENTS_NONE;
+    return options->command_lines ? ARGUMENTS_ALL : ARGUMENTS_MASKED;
 }
 
 SymbolOptions options_symbols(const Options *options)

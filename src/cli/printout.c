@@ -1,6 +1,7 @@
 #include "printout.h"
 
 #include "drilltop/base/suggest.h"
+#include "drilltop/model/data.h"
 #include "drilltop/query/explain.h"
 #include "drilltop/query/renamer.h"
 #include "say.h"
@@ -31,18 +32,6 @@ bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **er
     return true;
 }
 
-bool printout_choose_group(const char *name, GroupBy *group, GError **error)
-{
-    const char *groups[GROUP_COUNT + 1] = {NULL};
-    for (GroupBy each = 0; each < GROUP_COUNT; each++)
-        groups[each] = group_name(each);
-    uint32_t index = GROUP_FUNCTION;
-    if (name != NULL && !value_choose("grouping", name, groups, &index, error))
-        return false;
-    *group = (GroupBy)index;
-    return true;
-}
-
 bool printout_open(Printout *printout, GError **error)
 {
     const Options *options = printout->options;
@@ -59,6 +48,8 @@ bool printout_open(Printout *printout, GError **error)
 bool printout_open_window(Printout *printout, const char *path, const char *from, const char *to,
                           GError **error)
 {
+    if (!printout_check_input(printout->options, path, error))
+        return false;
     printout->path = path;
     Window *window = &printout->window;
     window->store = store_open(printout->path, error);
@@ -88,7 +79,6 @@ const Profile *printout_find_profile(const Printout *printout, const char *name,
     Query query = {0};
     if (query_select(&query, store, name))
         return query.profile;
-    const Profile *profile;
     if (store_profile(store, 0) == NULL) {
         error_set(error, ERROR_FAILED, "%s has counters but no samples; try drilltop counters",
                   printout->path);
@@ -96,15 +86,11 @@ const Profile *printout_find_profile(const Printout *printout, const char *name,
     }
 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++) {
-        if (g_ascii_strcasecmp(profile->source, name) == 0)
-            return profile;
-        g_ptr_array_add(names, (char *)profile->name);
+    for (uint32_t i = 0; query_select_index(&query, store, i); i++) {
+        if (g_ascii_strcasecmp(query.profile->source, name) == 0)
+            return query.profile;
+        g_ptr_array_add(names, (char *)query_name(&query));
     }
-    const PartName *part;
-    for (uint32_t i = 0; (part = part_name_at(i)) != NULL; i++)
-        if (store_find_profile(store, part->profile) != NULL)
-            g_ptr_array_add(names, (char *)part->name);
     g_ptr_array_add(names, NULL);
     uint32_t index;
     return value_choose("profile", name, (const char *const *)names->pdata, &index, error)
@@ -162,7 +148,7 @@ void printout_rename(const Printout *printout, TimeRange range)
 
 Filter printout_filter(const Options *options)
 {
-    return (Filter){
+    Filter filter = {
         .pid = filter_id(options->pid),
         .tid = filter_id(options->tid),
         .cpu = filter_id(options->cpu),
@@ -172,8 +158,15 @@ Filter printout_filter(const Options *options)
         .function = options->function,
         .code_start = options->addresses.start,
         .code_end = options->addresses.end,
-        .data = {options->object, NULL, options->data_addresses.start, options->data_addresses.end},
+        .object = options->object,
     };
+    for (guint i = 0; options->where != NULL && i < options->where->len; i++)
+        filter_add_label(&filter, g_array_index(options->where, LabelFilter, i));
+    if (options->data_addresses.end != 0)
+        filter_add_label(&filter,
+                         (LabelFilter){ADDRESS_LABEL, .from = MAX(options->data_addresses.start, 1),
+                                       .to = options->data_addresses.end});
+    return filter;
 }
 
 bool printout_choose_samples(Printout *printout, GError **error)
@@ -183,7 +176,9 @@ bool printout_choose_samples(Printout *printout, GError **error)
     query->filter = printout_filter(printout->options);
     query->profile = printout_find_profile(printout, event, error);
     query_select(query, printout->window.store, event);
-    return query->profile != NULL;
+    return query->profile != NULL &&
+           printout_check_labels(printout->window.store, query->profile, &query->filter, error) &&
+           (printout->group != GROUP_LABEL || printout_choose_group_label(printout, error));
 }
 
 bool printout_sum(Printout *printout, GError **error)
@@ -220,6 +215,8 @@ void printout_clear(Printout *printout)
         fflush(stdout);
         warn_from(printout, printout->first_notices);
     }
+    if (printout->file != NULL)
+        output_file_discard(g_steal_pointer(&printout->file), NULL);
     g_clear_pointer(&printout->window.tally, tally_free);
     g_clear_pointer(&printout->window.store, store_free);
 }

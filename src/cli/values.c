@@ -3,6 +3,7 @@
 #include "drilltop/base/path.h"
 #include "drilltop/base/suggest.h"
 #include "drilltop/query/condition.h"
+#include "drilltop/query/query.h"
 
 #define MAX_LIST_ITEMS 1024
 
@@ -104,6 +105,25 @@ static bool parse_folders(const Option *option G_GNUC_UNUSED, const char *text, 
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return error_set(error, ERROR_USAGE, "%s is not a folder", path);
     return list_add(field, path, error);
+}
+
+static bool parse_label_test(const Option *option G_GNUC_UNUSED, const char *text, void *field,
+                             GError **error)
+{
+    GArray **tests = field;
+    g_auto(GStrv) sides = g_strsplit(text, "=", 2);
+    if (g_strv_length(sides) < 2 || g_strstrip(sides[0])[0] == '\0' || sides[1][0] == '\0')
+        return error_set(error, ERROR_USAGE, "'%s' is not a label and a value, such as reason=disk",
+                         text);
+    if (*tests == NULL)
+        *tests = g_array_new(false, false, sizeof(LabelFilter));
+    /* One place in a filter stays free for --data. */
+    if ((*tests)->len == FILTER_MAX_LABELS - 1)
+        return error_set(error, ERROR_USAGE, "give it at most %d times", FILTER_MAX_LABELS - 1);
+    const LabelFilter test = {g_intern_string(sides[0]), g_intern_string(sides[1]),
+                              .is_glob = true};
+    g_array_append_val(*tests, test);
+    return true;
 }
 
 static bool read_number(const char *text, uint64_t *number, GError **error)
@@ -250,6 +270,7 @@ const ValueType value_text = {parse_text, clear_text};
 const ValueType value_joined = {parse_joined, clear_text};
 const ValueType value_list = {parse_list, clear_list};
 const ValueType value_texts = {parse_texts, clear_list};
+const ValueType value_label_tests = {parse_label_test, clear_pids};
 const ValueType value_folders = {parse_folders, clear_list};
 const ValueType value_number = {parse_number, NULL};
 const ValueType value_frequency = {parse_frequency, NULL};

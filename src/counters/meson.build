@@ -1,10 +1,13 @@
 core_sources += files(
+  'cgroup_walk.c',
   'checkup.c',
   'counter.c',
   'counters.c',
   'hwmon.c',
+  'interface.c',
   'procfile.c',
   'roster.c',
+  'runner.c',
   'sheet.c',
   'sources/cgroups.c',
   'sources/disk.c',

@@ -16,7 +16,7 @@ Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id)
     /* Images of several owners can meet in one writer, so the count is the process's. */
     static atomic_uint_fast64_t last_serial;
     Image *image = g_atomic_rc_box_new0(Image);
-    image->module = (Module){++last_serial, kind, g_strdup(path), g_strdup(build_id)};
+    image->module = (Module){++last_serial, kind, g_strdup(path), g_strdup(build_id), image};
     image->fd = -1;
     image->closed = true;
     g_mutex_init(&image->lock);

@@ -39,10 +39,10 @@ static char *row_key(const Hotspot *row, GroupBy group)
     const Task *task = row->task;
     if (group == GROUP_LINE && row->function->place.function != NULL)
         return g_strjoin("\n", row->name, row->function->place.function, row->module, NULL);
-    if (group != GROUP_PROCESS && group != GROUP_THREAD)
+    if (!hotspot_is_task(row, group))
         return g_strdup_printf("%zu %s%s", strlen(row->name), row->name, row->module);
     return g_strdup_printf("%d %d %" G_GUINT64_FORMAT " %s", task->pid,
-                           group == GROUP_THREAD ? task->tid : 0, task->start_ns,
+                           group != GROUP_PROCESS ? task->tid : 0, task->start_ns,
                            task->process_name);
 }
 
@@ -110,9 +110,7 @@ Beside *beside_new(Store *store, const Query *query, const Profile *const *other
                        g_array_new(false, false, sizeof(Column)), g_string_chunk_new(256)};
     add_side(beside, query->profile, NULL, rows);
     Query other = *query;
-    /* Flags tell kinds of one profile's samples apart, and mean nothing in another. */
-    other.filter.part = PART_USUAL;
-    other.filter.with_flags = other.filter.without_flags = 0;
+    other.part = NULL;
     for (uint32_t i = 0; (other.profile = others ? others[i] : store_profile(store, i)); i++)
         if (other.profile != query->profile)
             add_other(beside, store, other, rows);

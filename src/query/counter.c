@@ -8,6 +8,7 @@
 #include "drilltop/base/bulk.h"
 #include "matcher.h"
 #include "pairs.h"
+#include "scan.h"
 #include "translator.h"
 
 #define MAX_CPUS 65536
@@ -20,13 +21,17 @@ typedef struct {
     Matcher matcher;
     Translator translator;
     IdMap task_keys, task_ids, process_ids;
+    int32_t label; /* the index of the one that the tally is grouped by, or -1 */
+    IdMap label_rows;
+    GString *scratch;
     uint32_t path[STACK_MAX_DEPTH + 1];
 
     /* For the current dictionary. */
     PairTable pairs;
-    Amount *leaves;   /* by frame, of the stacks that end in it */
-    uint32_t *stacks; /* its call in the tally's trie; 0 until translated */
-    uint32_t *tasks;  /* the tally's index plus one */
+    Amount *leaves;     /* by frame, of the stacks that end in it */
+    uint32_t *stacks;   /* its call in the tally's trie; 0 until translated */
+    uint32_t *tasks;    /* the tally's index plus one */
+    IdMap label_values; /* to the index in the tally's `label_sums` plus one */
 } Counter;
 
 static void begin_tasks(const Dictionary *dictionary, void *user)
@@ -139,6 +144,7 @@ static void end_dictionary(void *user)
     pairs_clear(&counter->pairs);
     translator_end(&counter->translator);
     g_free(counter->leaves);
+    idmap_clear(&counter->label_values);
     end_tasks(counter);
 }
 
@@ -177,6 +183,37 @@ static inline void count_stack(Counter *counter, uint32_t process, uint32_t stac
         counter->tally->totals.truncated += amount.samples;
 }
 
+/* Values of different dictionaries are one row if they read the same, and for tasks, are one
+ * thread. */
+static uint32_t translate_label(Counter *counter, uint64_t value)
+{
+    Tally *tally = counter->tally;
+    const Matcher *matcher = &counter->matcher;
+    const ProfileLabel *label =
+        value != 0 ? &matcher->query->profile->labels[counter->label] : NULL;
+    LabelSums row = {
+        sums_keep(tally, label_value_text(label, matcher->dictionary, value, counter->scratch))};
+    uint32_t thread = 0;
+    if (label != NULL && label->type == LABEL_TASK) {
+        const TallyTask *task = find_task(counter, (uint32_t)value);
+        row.task = counter->tasks[value];
+        thread = idmap_number(&counter->task_keys, ~(uint64_t)task->process << 32,
+                              (uint32_t)task->task.tid);
+    }
+    const uint32_t id = idmap_number(&counter->label_rows, (uintptr_t)row.text, thread);
+    if (id > tally->label_sums->len)
+        g_array_append_val(tally->label_sums, row);
+    return id;
+}
+
+static inline void count_label(Counter *counter, uint64_t value, Amount amount)
+{
+    uint32_t id = idmap_find(&counter->label_values, value, 0);
+    if (id == 0)
+        id = idmap_intern(&counter->label_values, value, 0, translate_label(counter, value));
+    amount_add(&g_array_index(counter->tally->label_sums, LabelSums, id - 1).amount, amount);
+}
+
 static void count_block(const SampleBlock *block, void *user)
 {
     Counter *counter = user;
@@ -198,8 +235,10 @@ static void count_block(const SampleBlock *block, void *user)
         TallyTask *task = find_task(counter, (uint32_t)block->task[i]);
         amount_add(&task->amount, amount);
         count_stack(counter, task->process, (uint32_t)block->stack[i], amount);
-        if ((block->flags[i] & SAMPLE_THINNED) != 0)
+        if (block->thinned[i] != 0)
             tally->totals.thinned += amount.samples;
+        if (tally->label != NULL)
+            count_label(counter, sample_label(block, counter->label, i), amount);
         if (block->samples == NULL)
             count_cpu(tally, block->cpu[i], amount);
     }
@@ -230,7 +269,7 @@ static void recount_tasks(Counter *counter, Store *store, const Query *query)
     g_array_set_size(tally->cpus, 0);
     idmap_clear(&counter->task_ids);
     const SampleVisitor visitor = {begin_tasks, count_tasks, end_tasks, .ignores_stacks = true};
-    store_scan(store, query->profile, query->window, &visitor, counter);
+    query_scan(store, query, &visitor, counter);
     tally->summed = false;
 }
 
@@ -245,26 +284,34 @@ static void sum_functions(Tally *tally)
 
 static bool takes_sums(const Dictionary *outline, void *user)
 {
-    return matcher_fits_outline(((const Counter *)user)->matcher.filter, outline);
+    return matcher_fits_outline(&((const Counter *)user)->matcher.query->filter, outline);
 }
 
 void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
 {
+    g_autoptr(GString) scratch = g_string_new(NULL);
     Counter counter = {
         .tally = tally,
         .store = store,
-        .matcher = {.filter = &query->filter, .window = query->window},
+        .matcher = {query},
+        .label = tally->label != NULL ? profile_find_label(query->profile, tally->label) : -1,
+        .scratch = scratch,
         .translator = translator_start(tally),
     };
-    const bool summable = matcher_fits_sums(&query->filter) && group != GROUP_LINE &&
-                          (group_is_summed(group) || matcher_ignores_stacks(&query->filter));
+    const bool lacks_group =
+        group == GROUP_LINE || (counter.label >= 0 && (query->profile->labels[counter.label].flags &
+                                                       LABEL_FEW_VALUES) == 0);
+    const bool recounted = group == GROUP_THREAD || group == GROUP_CPU;
+    const bool summable =
+        matcher_fits_sums(query) && !lacks_group && (!recounted || matcher_ignores_stacks(query));
     const SampleVisitor visitor = {begin_dictionary, count_block, end_dictionary,
                                    summable ? takes_sums : NULL};
-    store_scan(store, query->profile, query->window, &visitor, &counter);
-    if (tally->summed && !group_is_summed(group))
+    query_scan(store, query, &visitor, &counter);
+    if (tally->summed && recounted)
         recount_tasks(&counter, store, query);
     matcher_clear(&counter.matcher);
     translator_finish(&counter.translator);
+    idmap_clear(&counter.label_rows);
     idmap_clear(&counter.task_keys);
     idmap_clear(&counter.task_ids);
     idmap_clear(&counter.process_ids);

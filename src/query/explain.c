@@ -7,15 +7,6 @@
 
 #define HOLDERS_NAMED 4
 
-static const PartName PARTS[] = {
-    {"cpu.network", "cpu", "stacks that pass through the kernel's network code", PART_NETWORK},
-    {"faults.major", "faults", "faults that had to read from storage", PART_MAJOR},
-    {"faults.minor", "faults", "all other faults", PART_MINOR},
-    {"blocked.disk", "blocked", "asleep for storage", PART_DISK},
-    {"blocked.sleep", "blocked", "asleep for anything else: locks, pipes, timers", PART_SLEEP},
-    {"blocked.all", "blocked", "with the threads that merely idle", PART_ALL},
-};
-
 /* The first glob that fits wins. A metric that is not here names its profile itself. */
 static const struct {
     const char *metrics;
@@ -35,35 +26,42 @@ static const struct {
     {"tcp.*", "cpu.network"},
 };
 
-const PartName *part_name_at(uint32_t index)
+bool query_select_index(Query *query, const Store *store, uint32_t index)
 {
-    return index < G_N_ELEMENTS(PARTS) ? &PARTS[index] : NULL;
+    query->part = NULL;
+    for (uint32_t i = 0; (query->profile = store_profile(store, i)) != NULL; i++)
+        if (index-- == 0)
+            return true;
+    for (uint32_t i = 0; (query->profile = store_profile(store, i)) != NULL; i++)
+        for (uint32_t j = 0; (query->part = profile_part(query->profile, j)) != NULL; j++)
+            if (index-- == 0)
+                return true;
+    return false;
 }
 
 bool query_select(Query *query, const Store *store, const char *name)
 {
-    const Profile *profile = store_find_profile(store, name);
-    ProfilePart part = PART_USUAL;
-    for (size_t i = 0; i < G_N_ELEMENTS(PARTS) && profile == NULL && name != NULL; i++) {
-        if (g_ascii_strcasecmp(PARTS[i].name, name) == 0) {
-            profile = store_find_profile(store, PARTS[i].profile);
-            part = PARTS[i].part;
-        }
+    Query found = {store_find_profile(store, name)};
+    for (uint32_t i = 0; found.profile == NULL; i++) {
+        if (name == NULL || !query_select_index(&found, store, i))
+            return false;
+        if (found.part == NULL || g_ascii_strcasecmp(found.part->name, name) != 0)
+            found.profile = NULL;
     }
-    if (profile == NULL)
-        return false;
-    query->profile = profile;
-    query->filter.part = part;
+    query->profile = found.profile;
+    query->part = found.part;
     return true;
 }
 
 const char *query_name(const Query *query)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(PARTS); i++)
-        if (PARTS[i].part == query->filter.part &&
-            strcmp(PARTS[i].profile, query->profile->name) == 0)
-            return PARTS[i].name;
-    return query->profile->name;
+    return query->part != NULL ? query->part->name : query->profile->name;
+}
+
+const char *query_description(const Query *query)
+{
+    const char *text = query->part != NULL ? query->part->description : query->profile->description;
+    return text[0] != '\0' ? text : query->profile->source;
 }
 
 const char *metric_explained_by(const Metric *metric)
@@ -81,16 +79,19 @@ Query query_explain(const Store *store, const Metric *metric, TimeRange window)
     return query;
 }
 
-static bool is_of(const Query *query, const char *profile)
+static bool has_trait(const Profile *profile, ProfileTrait trait)
 {
-    return query->profile != NULL && strcmp(query->profile->name, profile) == 0;
+    return profile != NULL && (profile->traits & trait) != 0;
 }
 
 Tally *query_cpu_holders(Store *store, const Query *query)
 {
-    Query held = {store_find_profile(store, "cpu"), query->window, FILTER_NONE};
+    Query held = {store_find_profile(store, NULL), query->window, FILTER_NONE};
     held.filter.cpu = query->filter.cpu;
-    return is_of(query, "queued") && held.profile != NULL ? tally_new(store, &held) : NULL;
+    return has_trait(query->profile, PROFILE_WAITS_FOR_CPU) &&
+                   has_trait(held.profile, PROFILE_ON_CPU)
+               ? tally_new(store, &held)
+               : NULL;
 }
 
 char *holders_describe(const Tally *holders)
@@ -110,10 +111,11 @@ char *holders_describe(const Tally *holders)
 
 uint64_t query_idle_weight(Store *store, const Query *query)
 {
-    if (!is_of(query, "blocked") || query->filter.part != PART_USUAL)
+    if (query->profile == NULL || query->part != NULL ||
+        profile_find_label(query->profile, IDLE_LABEL) < 0)
         return 0;
     Query all = *query;
-    all.filter.part = PART_ALL;
+    all.filter.with_idle = true;
     const uint64_t edges_ns[] = {query->window.from_ns, query->window.to_ns};
     uint64_t shown;
     uint64_t whole;

@@ -8,12 +8,22 @@
 static const char *const GROUP_NAMES[GROUP_COUNT] = {
     [GROUP_FUNCTION] = "function", [GROUP_MODULE] = "module", [GROUP_PROCESS] = "process",
     [GROUP_THREAD] = "thread",     [GROUP_CPU] = "cpu",       [GROUP_CGROUP] = "cgroup",
-    [GROUP_LINE] = "line",
+    [GROUP_LINE] = "line",         [GROUP_LABEL] = "label",
 };
 
-const char *group_name(GroupBy group)
+const char *group_name(GroupBy group, const Tally *tally)
 {
-    return GROUP_NAMES[group];
+    return group == GROUP_LABEL && tally != NULL ? tally->label : GROUP_NAMES[group];
+}
+
+const char *group_next_label(const Profile *profile, const char *label)
+{
+    const ProfileLabel *next;
+    uint32_t index = label != NULL ? (uint32_t)(profile_find_label(profile, label) + 1) : 0;
+    while ((next = profile_label(profile, index++)) != NULL)
+        if ((next->flags & (LABEL_HIDDEN | LABEL_MANY_VALUES)) == 0)
+            return next->name;
+    return NULL;
 }
 
 static Hotspot *row_at(GArray *rows, uint32_t index)
@@ -198,6 +208,18 @@ static void list_cpus(const Tally *tally, GArray *rows)
     }
 }
 
+static void list_label_values(const Tally *tally, GArray *rows)
+{
+    for (guint i = 0; i < tally->label_sums->len; i++) {
+        const LabelSums *sums = &g_array_index(tally->label_sums, LabelSums, i);
+        Hotspot row = {sums->text, "", .label = tally->label, .total = sums->amount.weight};
+        if (sums->task != 0)
+            row.task = &g_array_index(tally->tasks, TallyTask, sums->task - 1).task;
+        add_amount(&row, sums->amount);
+        g_array_append_val(rows, row);
+    }
+}
+
 static gint compare_rows(gconstpointer left, gconstpointer right)
 {
     const Hotspot *a = left;
@@ -220,6 +242,8 @@ static GArray *list(const Tally *tally, GroupBy group, const Store *store)
         list_code(tally, group, rows, store);
     else if (group == GROUP_CPU)
         list_cpus(tally, rows);
+    else if (group == GROUP_LABEL)
+        list_label_values(tally, rows);
     else
         list_tasks(tally, group, rows);
     if (is_interrupted(store))
@@ -266,6 +290,9 @@ void hotspot_narrow(const Hotspot *row, GroupBy group, Filter *filter)
         filter->cpu = (int32_t)row->cpu;
     } else if (group == GROUP_CGROUP) {
         filter->cgroup = row->name;
+    } else if (group == GROUP_LABEL) {
+        filter_add_label(filter, (LabelFilter){row->label, row->name,
+                                               .tid = row->task != NULL ? row->task->tid : 0});
     } else {
         filter->pid = row->task->pid;
         filter->process_start_ns = row->task->start_ns;

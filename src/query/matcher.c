@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "drilltop/base/idmap.h"
+#include "labels.h"
+
+#define MAX_PREFIXES 64
 
 static bool same_or_any(const char *wanted, const char *name)
 {
@@ -47,10 +50,27 @@ static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)
     return verdicts;
 }
 
-bool matcher_fits_sums(const Filter *filter)
+/* Whether rollups keep the label. One that the profile lacks has no value in them either. */
+static bool is_rolled_up(const Profile *profile, const char *name)
 {
-    return filter->tid == FILTER_ANY && filter->cpu == FILTER_ANY && filter->line == NULL &&
-           filter->code_end == 0 && !data_filter_is_set(&filter->data);
+    const int32_t label = name != NULL ? profile_find_label(profile, name) : -1;
+    return label < 0 || (profile->labels[label].flags & LABEL_FEW_VALUES) != 0;
+}
+
+static bool tests_only_rolled_up_labels(const Query *query)
+{
+    for (uint32_t i = 0; i < query->filter.label_count; i++)
+        if (!is_rolled_up(query->profile, query->filter.labels[i].label))
+            return false;
+    return query->filter.object == NULL && is_rolled_up(query->profile, IDLE_LABEL) &&
+           (query->part == NULL || is_rolled_up(query->profile, query->part->label));
+}
+
+bool matcher_fits_sums(const Query *query)
+{
+    const Filter *filter = &query->filter;
+    return query->profile != NULL && filter->tid == FILTER_ANY && filter->cpu == FILTER_ANY &&
+           filter->line == NULL && filter->code_end == 0 && tests_only_rolled_up_labels(query);
 }
 
 bool matcher_fits_outline(const Filter *filter, const Dictionary *outline)
@@ -72,14 +92,20 @@ static bool wants_frame(const Filter *filter)
     return filter->function != NULL || filter->line != NULL || filter->code_end != 0;
 }
 
-static bool wants_stacks(const Filter *filter)
+static const char *kernel_prefixes(const Query *query)
 {
-    return wants_frame(filter) || filter->module != NULL || filter->part == PART_NETWORK;
+    return query->part != NULL ? query->part->kernel_prefixes : NULL;
 }
 
-bool matcher_ignores_stacks(const Filter *filter)
+static bool wants_stacks(const Query *query)
 {
-    return !wants_stacks(filter) && !data_filter_is_set(&filter->data);
+    return wants_frame(&query->filter) || query->filter.module != NULL ||
+           kernel_prefixes(query) != NULL;
+}
+
+bool matcher_ignores_stacks(const Query *query)
+{
+    return query->profile != NULL && !wants_stacks(query) && tests_only_rolled_up_labels(query);
 }
 
 static bool frame_shows_function(const Filter *filter, const Frame *frame, GString *scratch)
@@ -97,24 +123,17 @@ static bool frame_shows_function(const Filter *filter, const Frame *frame, GStri
     return false;
 }
 
-static bool is_network_code(const Frame *frame, GString *scratch)
+static bool is_kernel_function(const Frame *frame, char *const *prefixes, GString *scratch)
 {
-    static const char *const prefixes[] = {
-        "net_",  "netif_",    "__netif_", "napi_", "__napi_", "__dev_queue_xmit",
-        "tcp_",  "udp_",      "udpv6_",   "ip_",   "ip6_",    "ipv6_",
-        "inet_", "inet6_",    "packet_",  "nf_",   "sctp_",   "xdp_",
-        "tun_",  "vhost_net",
-    };
     if (frame->module->kind != MODULE_KERNEL)
         return false;
     const char *name = frame_function_name(frame, 0, scratch);
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(name, prefixes[i]))
-            return true;
-    return false;
+    while (*prefixes != NULL && !g_str_has_prefix(name, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
 }
 
-static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
+static uint8_t *judge_stacks(const Query *query, const Dictionary *dictionary, GString *scratch)
 {
     enum {
         HAS_FUNCTION = 1,
@@ -122,7 +141,10 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
         IN_PART = 4
     };
     const uint32_t frame_count = dictionary_frame_count(dictionary);
-    g_autoptr(GString) scratch = g_string_new(NULL);
+    const Filter *filter = &query->filter;
+    g_auto(GStrv) prefixes = kernel_prefixes(query) != NULL
+                                 ? g_strsplit(kernel_prefixes(query), " ", MAX_PREFIXES)
+                                 : NULL;
     g_autofree uint8_t *frames = g_new0(uint8_t, frame_count);
     for (uint32_t id = 0; id < frame_count; id++) {
         const Frame *frame = dictionary_frame(dictionary, id);
@@ -130,7 +152,7 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
             frames[id] |= HAS_FUNCTION;
         if (same_or_any(filter->module, frame_module_name(frame)))
             frames[id] |= IN_MODULE;
-        if (filter->part != PART_NETWORK || is_network_code(frame, scratch))
+        if (prefixes == NULL || is_kernel_function(frame, prefixes, scratch))
             frames[id] |= IN_PART;
     }
 
@@ -146,42 +168,107 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
     return verdicts;
 }
 
-static void choose_flags(Matcher *matcher)
+/* A glob stands for values, so it does not take the samples without one. */
+static bool value_fits(const Matcher *matcher, const LabelTest *test, uint64_t value)
 {
-    static const uint32_t dividing[] = {
-        [PART_MAJOR] = SAMPLE_MAJOR,
-        [PART_MINOR] = SAMPLE_MAJOR,
-        [PART_DISK] = SAMPLE_DISK_WAIT,
-        [PART_SLEEP] = SAMPLE_DISK_WAIT,
-        [PART_NETWORK] = 0,
-    };
-    const Filter *filter = matcher->filter;
-    const ProfilePart part = filter->part;
-    const bool picked = filter->pid != FILTER_ANY || filter->tid != FILTER_ANY ||
-                        filter->process != NULL || filter->comm != NULL;
-    const uint32_t idling = part == PART_ALL ? 0 : SAMPLE_SPARE | (picked ? 0 : SAMPLE_IDLE);
-    matcher->wanted_flags =
-        filter->with_flags | (part == PART_MAJOR || part == PART_DISK ? dividing[part] : 0);
-    matcher->judged_flags = filter->with_flags | filter->without_flags | dividing[part] | idling;
+    const LabelFilter *filter = test->filter;
+    const ProfileLabel *label = &matcher->query->profile->labels[test->label];
+    const char *text = label_value_text(label, matcher->dictionary, value, matcher->scratch);
+    const Task *task =
+        label->type == LABEL_TASK ? dictionary_task(matcher->dictionary, (uint32_t)value) : NULL;
+    if (!filter->is_glob || value == 0)
+        return g_strcmp0(filter->text, text) == 0 &&
+               (filter->tid == 0 || (task != NULL && task->tid == filter->tid));
+    return fits_glob(filter->text, text) ||
+           (task != NULL && fits_glob(filter->text, task->process_name));
+}
+
+bool matcher_number_fits(const Matcher *matcher, const LabelTest *test, uint64_t number)
+{
+    const LabelFilter *filter = test->filter;
+    return test->label >= 0 &&
+           (filter->text != NULL ? value_fits(matcher, test, number)
+                                 : number >= filter->from && number < filter->to);
+}
+
+bool matcher_object_fits(const Matcher *matcher, const SampleBlock *block, size_t index)
+{
+    const Filter *filter = &matcher->query->filter;
+    const DataObject object = data_read_object(matcher->data, block, index, matcher->scratch);
+    return data_read_address(matcher->data, block, index) != 0 &&
+           strcmp(object.name, filter->object) == 0 &&
+           same_or_any(filter->object_module, object.module);
+}
+
+static void add_filter_test(Matcher *matcher, const LabelFilter *filter)
+{
+    const Profile *profile = matcher->query->profile;
+    const Dictionary *dictionary = matcher->dictionary;
+    LabelTest *test = &matcher->tests[matcher->test_count++];
+    *test = (LabelTest){profile_find_label(profile, filter->label), NULL, filter};
+    const LabelType type = test->label >= 0 ? profile->labels[test->label].type : LABEL_NUMBER;
+    const uint32_t count = type == LABEL_STRING  ? dictionary_string_count(dictionary)
+                           : type == LABEL_TASK  ? dictionary_task_count(dictionary)
+                           : type == LABEL_STACK ? dictionary_stack_count(dictionary)
+                                                 : 0;
+    test->verdicts = g_new(uint8_t, count);
+    for (uint32_t id = 0; id < count; id++)
+        test->verdicts[id] = value_fits(matcher, test, id);
+}
+
+/* Takes the samples whose string label is among `values`; or, if `negated`, all others. */
+static void add_string_test(Matcher *matcher, const char *name, const char *const *values,
+                            uint8_t count, bool negated)
+{
+    const int32_t label = profile_find_typed_label(matcher->query->profile, name, LABEL_STRING);
+    if (label < 0 && negated)
+        return;
+    uint8_t *verdicts = labels_index_strings(matcher->dictionary, values, count, count);
+    for (uint32_t id = 0; id < dictionary_string_count(matcher->dictionary); id++)
+        verdicts[id] = (verdicts[id] < count) != negated;
+    matcher->tests[matcher->test_count++] = (LabelTest){label, verdicts};
+}
+
+static void add_label_tests(Matcher *matcher)
+{
+    const Filter *filter = &matcher->query->filter;
+    const ProfilePart *part = matcher->query->part;
+    bool with_idle = filter->with_idle || (part != NULL && part->with_idle);
+    for (uint32_t i = 0; i < filter->label_count; i++) {
+        add_filter_test(matcher, &filter->labels[i]);
+        with_idle |= strcmp(filter->labels[i].label, IDLE_LABEL) == 0;
+    }
+    if (part != NULL && part->label != NULL)
+        add_string_test(matcher, part->label, &part->value, 1, part->negated);
+    const bool process_chosen = filter->pid != FILTER_ANY || filter->tid != FILTER_ANY ||
+                                filter->process != NULL || filter->comm != NULL;
+    if (!with_idle)
+        add_string_test(matcher, IDLE_LABEL, (const char *const[]){IDLE_POOL, IDLE_THREAD},
+                        process_chosen ? 1 : 2, true);
 }
 
 void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
 {
     matcher_clear(matcher);
-    const Filter *filter = matcher->filter;
+    const Query *query = matcher->query;
     matcher->dictionary = dictionary;
-    choose_flags(matcher);
-    matcher->tasks = judge_tasks(filter, dictionary);
-    if (wants_stacks(filter))
-        matcher->stacks = judge_stacks(filter, dictionary);
-    if (data_filter_is_set(&filter->data))
-        matcher->scratch = g_string_new(NULL);
+    matcher->scratch = g_string_new(NULL);
+    matcher->tasks = judge_tasks(&query->filter, dictionary);
+    if (wants_stacks(query))
+        matcher->stacks = judge_stacks(query, dictionary, matcher->scratch);
+    add_label_tests(matcher);
+    if (query->filter.object != NULL)
+        matcher->data = data_reader_new(query->profile, dictionary);
 }
 
 void matcher_clear(Matcher *matcher)
 {
-    g_clear_pointer(&matcher->tasks, g_free);
-    g_clear_pointer(&matcher->stacks, g_free);
+    g_free(matcher->tasks);
+    g_free(matcher->stacks);
+    for (uint32_t i = 0; i < matcher->test_count; i++)
+        g_free(matcher->tests[i].verdicts);
+    g_clear_pointer(&matcher->data, data_reader_free);
     if (matcher->scratch != NULL)
-        g_string_free(g_steal_pointer(&matcher->scratch), true);
+        g_string_free(matcher->scratch, true);
+    *matcher = (Matcher){matcher->query};
 }

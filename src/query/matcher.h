@@ -1,43 +1,69 @@
-/* Applies a filter to one segment's samples, judging each task and each stack once. */
+/*
+ * Applies a query's filter and part to the samples of one dictionary. It judges each task, stack
+ * and string once, so that a sample costs only a few look-ups.
+ */
 #pragma once
 
 #include "data/objects.h"
 #include "drilltop/query/query.h"
 
+/* A test of one label, made ready for a dictionary. */
 typedef struct {
-    const Filter *filter;
-    TimeRange window;
+    int32_t label;
+    uint8_t *verdicts; /* by the id of a string, task or stack; NULL for a number */
+    const LabelFilter *filter;
+} LabelTest;
+
+/* Only `query` is set at first. */
+typedef struct {
+    const Query *query;
     const Dictionary *dictionary;
     /* Verdicts by id. NULL where the filter does not look at tasks, or at stacks. */
     uint8_t *tasks;
     uint8_t *stacks;
-    GString *scratch;      /* NULL where the filter does not look at data */
-    uint32_t judged_flags; /* of these SampleFlag bits, a sample has just the wanted ones */
-    uint32_t wanted_flags;
+    LabelTest tests[FILTER_MAX_LABELS + 2]; /* the filter's, the part's, and that of idling */
+    uint32_t test_count;
+    DataReader *data; /* NULL where the filter names no object */
+    GString *scratch;
 } Matcher;
 
-/* Starts on a segment, and lets go of the one before. */
+/* Starts on a dictionary, and lets go of the one before. */
 void matcher_begin(Matcher *matcher, const Dictionary *dictionary);
 void matcher_clear(Matcher *matcher);
 /* By the parts of the filter that name tasks. */
 bool matcher_task_fits(const Filter *filter, const Task *task);
 
-/* Whether the filter can judge sums, which know neither threads, CPUs, addresses nor data. */
-bool matcher_fits_sums(const Filter *filter);
+/* Whether the query can judge sums, which know neither threads, CPUs, addresses nor most labels. */
+bool matcher_fits_sums(const Query *query);
 /* And whether it takes or leaves all threads of each process of this outline alike. */
 bool matcher_fits_outline(const Filter *filter, const Dictionary *outline);
-/* Whether it needs nothing of a dictionary but the tasks. */
-bool matcher_ignores_stacks(const Filter *filter);
+/* Whether it needs nothing of a dictionary but the tasks and the strings. */
+bool matcher_ignores_stacks(const Query *query);
+
+/* For matcher_accepts(). */
+bool matcher_number_fits(const Matcher *matcher, const LabelTest *test, uint64_t number);
+bool matcher_object_fits(const Matcher *matcher, const SampleBlock *block, size_t index);
+
+static inline bool matcher_labels_fit(const Matcher *matcher, const SampleBlock *block,
+                                      size_t index)
+{
+    for (const LabelTest *test = matcher->tests; test < matcher->tests + matcher->test_count;
+         test++) {
+        const uint64_t value = sample_label(block, test->label, index);
+        if (test->verdicts != NULL ? !test->verdicts[value]
+                                   : !matcher_number_fits(matcher, test, value))
+            return false;
+    }
+    return true;
+}
 
 static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *block, size_t index)
 {
-    return range_contains(matcher->window, block->time_ns[index]) &&
-           (matcher->filter->cpu == FILTER_ANY ||
-            block->cpu[index] == (uint64_t)matcher->filter->cpu) &&
-           (block->flags[index] & matcher->judged_flags) == matcher->wanted_flags &&
+    const Query *query = matcher->query;
+    return range_contains(query->window, block->time_ns[index]) &&
+           (query->filter.cpu == FILTER_ANY || block->cpu[index] == (uint64_t)query->filter.cpu) &&
            (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
            (matcher->stacks == NULL || matcher->stacks[block->stack[index]]) &&
-           (matcher->scratch == NULL ||
-            data_filter_accepts(&matcher->filter->data, matcher->dictionary, block, index,
-                                matcher->scratch));
+           matcher_labels_fit(matcher, block, index) &&
+           (matcher->data == NULL || matcher_object_fits(matcher, block, index));
 }

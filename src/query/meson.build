@@ -7,17 +7,16 @@ core_sources += files(
   'cgroup_unit.c',
   'condition.c',
   'counter.c',
-  'cut.c',
   'diff.c',
   'diff_labels.c',
   'diff_metrics.c',
   'explain.c',
   'frame.c',
   'grower.c',
-  'heap.c',
   'histogram.c',
   'hot_loops.c',
   'hotspots.c',
+  'labels.c',
   'library.c',
   'listing.c',
   'matcher.c',
@@ -38,4 +37,6 @@ core_sources += files(
   'watch.c',
 )
 
+subdir('cut')
 subdir('data')
+subdir('heap')

@@ -127,7 +127,7 @@ static void deliver(Renamer *renamer)
 {
     if (renamer->batch == NULL)
         return;
-    g_autoptr(Chunk) chunk = name_batch_finish(g_steal_pointer(&renamer->batch));
+    g_autoptr(Chunk) chunk = chunk_compress(name_batch_finish(g_steal_pointer(&renamer->batch)));
     channel_push(chunk, renamer->channel);
 }
 

@@ -1,7 +1,17 @@
 /* The queries that keep each sample's time. */
 #include "drilltop/query/query.h"
 
+#include "heap/balance.h"
 #include "matcher.h"
+#include "scan.h"
+
+void query_scan(Store *store, const Query *query, const SampleVisitor *visitor, void *user)
+{
+    if (query->profile != NULL && query->profile->total != TOTAL_SUM)
+        heap_scan_balance(store, query->profile, query->window, visitor, user);
+    else
+        store_scan(store, query->profile, query->window, visitor, user);
+}
 
 typedef struct {
     Matcher matcher;
@@ -49,11 +59,12 @@ void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, 
 {
     for (size_t i = 0; i < count; i++)
         weights[i] = 0;
-    const TimeRange range = {edges_ns[0], edges_ns[count]};
-    Timeline timeline = {{.filter = &query->filter, .window = range}, edges_ns, weights, 0};
+    Query whole = *query;
+    whole.window = (TimeRange){edges_ns[0], edges_ns[count]};
+    Timeline timeline = {{&whole}, edges_ns, weights, 0};
     const SampleVisitor visitor = {begin_timeline, add_to_timeline,
-                                   .ignores_stacks = matcher_ignores_stacks(&query->filter)};
-    store_scan(store, query->profile, range, &visitor, &timeline);
+                                   .ignores_stacks = matcher_ignores_stacks(query)};
+    query_scan(store, &whole, &visitor, &timeline);
     matcher_clear(&timeline.matcher);
 }
 
@@ -77,9 +88,10 @@ static void list_block(const SampleBlock *block, void *user)
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&listing->matcher, block, i))
             continue;
-        QuerySample sample = {sample_at(block, i),
-                              dictionary_task(dictionary, (uint32_t)block->task[i]),
-                              listing->frames, 0};
+        QuerySample sample = {sample_at(block, i), listing->frames, 0, dictionary};
+        sample.sample.task = dictionary_task(dictionary, (uint32_t)block->task[i]);
+        for (size_t label = 0; label < PROFILE_MAX_LABELS; label++)
+            sample.labels[label] = block->labels[label][i];
         for (uint64_t node = block->stack[i]; node != STACK_ROOT; node = nodes[node].parent)
             listing->frames[sample.depth++] = dictionary_frame(dictionary, nodes[node].frame);
         listing->visit(&sample, listing->user);
@@ -90,8 +102,8 @@ void query_each_sample(Store *store, const Query *query,
                        void (*visit)(const QuerySample *sample, void *user), void *user)
 {
     g_autofree const Frame **frames = g_new(const Frame *, STACK_MAX_DEPTH + 1);
-    Listing listing = {{.filter = &query->filter, .window = query->window}, visit, user, frames};
+    Listing listing = {{query}, visit, user, frames};
     const SampleVisitor visitor = {begin_listing, list_block, NULL};
-    store_scan(store, query->profile, query->window, &visitor, &listing);
+    query_scan(store, query, &visitor, &listing);
     matcher_clear(&listing.matcher);
 }

@@ -2,6 +2,7 @@
 
 #include "drilltop/base/idmap.h"
 #include "matcher.h"
+#include "scan.h"
 
 /* A site below its callers. The first node is the root, and has none. */
 typedef struct {
@@ -247,12 +248,12 @@ Sites *sites_new(Store *store, const Query *query)
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autofree Collector *collector = g_new0(Collector, 1);
     collector->sites = sites;
-    collector->matcher = (Matcher){.filter = &query->filter, .window = query->window};
+    collector->matcher = (Matcher){query};
     collector->nodes = nodes;
     collector->routine_of = routine_of;
     collector->scratch = scratch;
     const SampleVisitor visitor = {begin_segment, count_block, end_segment};
-    store_scan(store, query->profile, query->window, &visitor, collector);
+    query_scan(store, query, &visitor, collector);
     matcher_clear(&collector->matcher);
     idmap_clear(&collector->name_ids);
     idmap_clear(&collector->routine_ids);

@@ -27,6 +27,13 @@ typedef struct {
     uint64_t total;
 } FunctionSums;
 
+/* The samples with one value of the label that a tally is grouped by. */
+typedef struct {
+    const char *text;
+    uint32_t task; /* for a task label, its index in the tally plus one; else 0 */
+    Amount amount;
+} LabelSums;
+
 struct Tally {
     TallyTotals totals;
     bool by_line;
@@ -37,6 +44,8 @@ struct Tally {
     GArray *tasks;
     GArray *cpus; /* Amount by CPU + 1; the first is for samples without a CPU */
     GArray *missing;
+    const char *label; /* that it is grouped by, or NULL */
+    GArray *label_sums;
     Trie trie;
 };
 

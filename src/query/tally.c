@@ -1,7 +1,6 @@
 #include "drilltop/query/tally.h"
 
 #include "counter.h"
-#include "drilltop/model/calls.h"
 
 static void total_functions(Tally *tally)
 {
@@ -24,7 +23,8 @@ Tally *tally_new_by(Store *store, const Query *query, GroupBy group)
     Tally *tally = g_new(Tally, 1);
     *tally = (Tally){
         .totals = {.losses = store_losses(store, query->profile, query->window),
-                   .counts_calls = profile_counts_calls(query->profile)},
+                   .counts_calls = query->profile != NULL &&
+                                   (query->profile->traits & PROFILE_COUNTS_CALLS) != 0},
         .by_line = group == GROUP_LINE,
         .strings = g_string_chunk_new(16384),
         .functions = g_ptr_array_new_with_free_func(g_free),
@@ -32,8 +32,10 @@ Tally *tally_new_by(Store *store, const Query *query, GroupBy group)
         .tasks = g_array_new(FALSE, FALSE, sizeof(TallyTask)),
         .cpus = g_array_new(FALSE, TRUE, sizeof(Amount)),
         .missing = g_array_new(FALSE, FALSE, sizeof(MissingNames)),
+        .label_sums = g_array_new(FALSE, FALSE, sizeof(LabelSums)),
         .trie = trie_start(),
     };
+    tally->label = group == GROUP_LABEL ? sums_keep(tally, query->group_label) : NULL;
     counter_fill(tally, store, query, group);
     if (!store_interrupted(store))
         total_functions(tally);
@@ -50,7 +52,9 @@ bool tally_serves(const Tally *tally, GroupBy group)
 {
     if (group == GROUP_FUNCTION || group == GROUP_LINE)
         return tally->by_line == (group == GROUP_LINE);
-    return !tally->summed || group_is_summed(group);
+    if (group == GROUP_LABEL)
+        return tally->label != NULL;
+    return !tally->summed || (group != GROUP_THREAD && group != GROUP_CPU);
 }
 
 void tally_free(Tally *tally)
@@ -61,6 +65,7 @@ void tally_free(Tally *tally)
     g_array_unref(tally->tasks);
     g_array_unref(tally->cpus);
     g_array_unref(tally->missing);
+    g_array_unref(tally->label_sums);
     trie_clear(&tally->trie);
     g_free(tally);
 }

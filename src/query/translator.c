@@ -43,14 +43,16 @@ static Function *function_at(const Translator *translator, uint32_t index)
     return g_ptr_array_index(translator->tally->functions, index);
 }
 
-static uint32_t find_function(Translator *translator, const char *name, const char *module)
+static uint32_t find_function(Translator *translator, const char *name, const char *module,
+                              const Frame *frame)
 {
     GPtrArray *functions = translator->tally->functions;
     const uint32_t module_id = idmap_number(&translator->function_ids, (uintptr_t)module, 0);
     const uint32_t id =
         idmap_intern(&translator->function_ids, (uintptr_t)name, module_id, functions->len + 1);
     if (id > functions->len) {
-        const Function function = {name, module, functions->len, .inlined = true};
+        const Function function = {name, module, module_frame_kind(frame->module), functions->len,
+                                   .inlined = true};
         g_ptr_array_add(functions, g_memdup2(&function, sizeof function));
         g_array_set_size(translator->missing, id);
         g_array_set_size(translator->tally->function_sums, id);
@@ -63,7 +65,7 @@ static uint32_t find_line(Translator *translator, const Frame *frame, uint32_t l
 {
     const char *name =
         sums_keep(translator->tally, frame_line_name(frame, level, translator->scratch));
-    Function *line = function_at(translator, find_function(translator, name, module));
+    Function *line = function_at(translator, find_function(translator, name, module, frame));
     const SourceFrame *place =
         level < frame->naming.frame_count ? &frame->naming.frames[level] : NULL;
     line->place = (SourceFrame){.function = function};
@@ -102,7 +104,7 @@ static uint32_t name_level(Translator *translator, const Frame *frame, uint32_t 
         sums_keep(translator->tally, frame_function_name(frame, level, translator->scratch));
     const uint32_t function = translator->tally->by_line
                                   ? find_line(translator, frame, level, name, module)
-                                  : find_function(translator, name, module);
+                                  : find_function(translator, name, module, frame);
     if (frame->naming.frame_count == 0)
         g_array_index(translator->missing, uint32_t, function) =
             find_missing(translator, frame, module);

@@ -116,6 +116,18 @@ json_t *cell_to_json(const Cell *cell)
     }
 }
 
+static char *list_to_plain(const json_t *list, bool ascii)
+{
+    g_autoptr(GString) items = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        g_autofree char *number = json_is_string(item) ? NULL : json_dumps(item, JSON_ENCODE_ANY);
+        g_string_append_printf(items, "%s%s", i > 0 ? " " : "",
+                               number != NULL ? number : json_string_value(item));
+    }
+    return text_safe(items->str, ascii);
+}
+
 char *cell_to_plain(const Cell *cell, bool ascii)
 {
     switch (cell->kind) {
@@ -128,7 +140,7 @@ char *cell_to_plain(const Cell *cell, bool ascii)
     case CELL_FLAG:
         return g_strdup(cell->flag ? "true" : "false");
     case CELL_LIST:
-        return g_strstrip(g_strdelimit(json_dumps(cell->list, JSON_COMPACT), "[,]", ' '));
+        return list_to_plain(cell->list, ascii);
     default:
         return g_strdup("");
     }

@@ -21,7 +21,7 @@ typedef struct {
         uint64_t integer;
         double real;
         bool flag;
-        json_t *list; /* of numbers, borrowed for the call */
+        json_t *list; /* of numbers or texts, borrowed for the call */
     };
     Label shown; /* stands for the value in text, unless empty */
 } Cell;
@@ -46,7 +46,7 @@ Cell cell_seconds(double seconds);
 /* In seconds. */
 Cell cell_duration(uint64_t duration_ns);
 Cell cell_flag(bool flag);
-/* A JSON array, which the other formats show with spaces between its numbers. */
+/* A JSON array, which the other formats show with spaces between its items. */
 Cell cell_list(json_t *list);
 /* A weight, which text shows as a percentage of the whole. */
 Cell cell_share(uint64_t part, uint64_t whole);

@@ -60,7 +60,7 @@ static void put_spots(const Page *page)
                      cell_count(spot->amount.samples), cell_cycles(spot->amount), address,
                      cell_count(spot->threads), cell_pid(spot->process->pid),
                      cell_text(spot->process->name), cell_flag(spot->shared),
-                     cell_text(data_object_kind_name(object->kind)), cell_text(object->name),
+                     cell_text(REGION_NAMES[object->kind]), cell_text(object->name),
                      cell_text(object->module),
                      cell_text(object->kind == OBJECT_FILE ? spot->process->name : object->module),
                      cell_share(spot->function_weight, spot->amount.weight),
@@ -83,7 +83,7 @@ static void put_levels(const Page *page)
     for (CacheLevel level = 0; level < LEVEL_COUNT; level++) {
         const DataAmount amount = survey->levels[level];
         if (amount.samples > 0)
-            table_row(page->document, (Cell[]){cell_text(data_level_name(level)),
+            table_row(page->document, (Cell[]){cell_text(LEVEL_NAMES[level]),
                                                cell_share(amount.weight, survey->total.weight),
                                                cell_count(amount.samples), cell_cycles(amount)});
     }
@@ -105,8 +105,8 @@ static void put_latencies(const Page *page)
     };
     for (CacheLevel level = 0; level < LEVEL_COUNT; level++)
         columns[LEADING + level] =
-            (Column){data_level_name(level),
-                     only_if(survey->levels[level].samples > 0, data_level_name(level)), false};
+            (Column){LEVEL_NAMES[level],
+                     only_if(survey->levels[level].samples > 0, LEVEL_NAMES[level]), false};
     table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
     for (uint32_t bucket = 1; bucket < LATENCY_BUCKETS; bucket++) {
         const DataAmount amount = survey->latencies[bucket];
@@ -173,7 +173,7 @@ static void put_strides(const Page *page)
 static void put_working_set(const Page *page)
 {
     const DataSurvey *survey = page->survey;
-    const bool faults = survey->kinds[TOUCH_FAULT] > 0;
+    const bool faults = survey->kinds[ACCESS_FAULT] > 0;
     const Column columns[] = {
         {"from_s", "from", false},
         {"to_s", "to", false},

@@ -31,7 +31,8 @@ static Cell cell_rate(Unit unit, double rate, bool ascii)
     return cell_real(rate, diff_format_rate(unit, rate, false, ascii));
 }
 
-static void put_rows(Document *document, const Output *output, const Diff *diff, GroupBy group)
+static void put_rows(Document *document, const Output *output, const Diff *diff, GroupBy group,
+                     const char *by)
 {
     const Column columns[] = {
         {.key = "name"},
@@ -45,7 +46,7 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
         {.key = "total_before"},
         {.key = "total_after"},
         {"module", group == GROUP_FUNCTION ? "module" : NULL, true},
-        {NULL, group_name(group), true},
+        {NULL, by, true},
     };
     const Unit unit = diff->after.profile != NULL ? diff->after.profile->unit : UNIT_COUNT;
     g_autoptr(GArray) changes = diff->after.tally != NULL
@@ -128,12 +129,13 @@ void report_diff(const Output *output, const Window *before, const Window *after
     document_fact(document, "event", NULL, cell_text(profile != NULL ? profile->name : NULL));
     document_fact(document, "unit", NULL,
                   cell_text(profile != NULL ? unit_name(profile->unit) : NULL));
-    document_fact(document, "by", NULL, cell_text(group_name(group)));
+    const char *by = group_name(group, after->tally);
+    document_fact(document, "by", NULL, cell_text(by));
     put_side(document, "before", "Before:", before);
     put_side(document, "after", "After:", after);
     /* CSV holds one table. */
     if (output->format != FORMAT_CSV || profile != NULL)
-        put_rows(document, output, &diff, group);
+        put_rows(document, output, &diff, group, by);
     if (output->format != FORMAT_CSV || profile == NULL)
         put_metrics(document, output, &diff);
 }

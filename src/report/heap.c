@@ -11,7 +11,7 @@ static void put_owners(Document *document, const Output *output, const HeapSumma
         {"module", "module", true}, {"name", "function", true},
     };
     table_begin(document, "owners", columns, G_N_ELEMENTS(columns));
-    for (size_t i = 0; i < HEAP_FIGURE_COUNT; i++) {
+    for (size_t i = 0; i < summary->figure_count; i++) {
         const HeapFigure *figure = &summary->figures[i];
         for (size_t row = 0; row < rows_allowed(output, figure->owners->len); row++) {
             const Hotspot *owner = &g_array_index(figure->owners, Hotspot, row);
@@ -54,9 +54,9 @@ void report_heap(const Output *output, const Window *window, const HeapSummary *
 {
     g_autoptr(Document) document = document_begin(output, DOCUMENT_FACTS);
     header_put_range(document, window->store, window->query.window);
-    for (size_t i = 0; i < HEAP_FIGURE_COUNT; i++) {
+    for (size_t i = 0; i < summary->figure_count; i++) {
         const HeapFigure *figure = &summary->figures[i];
-        g_autofree char *title = g_strdup_printf("%-*s", TITLE_WIDTH, figure->title);
+        g_autofree char *title = g_strdup_printf("%-*s", TITLE_WIDTH, figure->profile->title);
         document_fact(
             document, figure->key, title,
             cell_amount(tally_totals(figure->tally)->weight, figure->profile->unit, output->ascii));

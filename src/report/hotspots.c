@@ -70,6 +70,7 @@ static void put_row(Document *document, const Window *window, const Beside *besi
         cell_text(row->module),
         cell_flag(function != NULL && function->inlined),
         cell_flag(function != NULL && function->recursive),
+        cell_text(function != NULL ? frame_kind_name(function->kind) : NULL),
         cell_text(place.function),
         cell_text(place.file),
         place.file != NULL ? cell_id(place.line) : NO_CELL,
@@ -85,7 +86,11 @@ static void put_row(Document *document, const Window *window, const Beside *besi
 void report_hotspots(const Output *output, const Window *window, GroupBy group)
 {
     const bool functions = group == GROUP_FUNCTION;
-    const bool threads = group == GROUP_THREAD;
+    const Query *query = &window->query;
+    const bool threads =
+        group == GROUP_THREAD ||
+        (group == GROUP_LABEL &&
+         profile_find_typed_label(query->profile, query->group_label, LABEL_TASK) >= 0);
     const bool lines = group == GROUP_LINE;
     const bool code = functions || lines || group == GROUP_MODULE;
     const bool tasks = threads || group == GROUP_PROCESS;
@@ -106,10 +111,11 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
         {"module", only_if(functions || lines, "module"), true},
         {.key = only_if(functions, "inlined")},
         {.key = only_if(functions, "recursive")},
+        {.key = only_if(functions && output->format == FORMAT_JSON, "language")},
         {.key = only_if(lines, "function")},
         {.key = only_if(lines, "file")},
         {.key = only_if(lines, "line")},
-        {NULL, group_name(group), true},
+        {NULL, group_name(group, window->tally), true},
     };
     g_autoptr(GArray) rows = hotspots_list(window->tally, group);
     g_autoptr(Beside) beside = window->beside != NULL ? beside_new(window->store, &window->query,
@@ -124,7 +130,7 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
 
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
     header_put_window(document, window);
-    document_fact(document, "by", NULL, cell_text(group_name(group)));
+    document_fact(document, "by", NULL, cell_text(group_name(group, window->tally)));
     if (beside != NULL)
         put_beside(document, window, beside);
     table_begin(document, "rows", (const void *)all->data, all->len);

@@ -1,3 +1,4 @@
+#include "drilltop/query/explain.h"
 #include "header.h"
 
 static void put_run(Document *document, const Store *store)
@@ -21,7 +22,7 @@ static void put_run(Document *document, const Store *store)
     document_fact(document, "duration_s", "duration", cell_duration(range_length_ns(span)));
     document_fact(document, "interval_s", "interval", cell_duration(run->interval_ns));
     document_fact(document, "complete", "complete", cell_flag(store_complete(store)));
-    document_fact(document, "format_version", "format", cell_id(FORMAT_VERSION));
+    document_fact(document, "format_version", "format", cell_id(run->format_version));
 }
 
 static void put_stints(Document *document, const Store *store)
@@ -59,25 +60,37 @@ static void put_stints(Document *document, const Store *store)
     table_end(document);
 }
 
+/* The names of the labels that users can group and filter by, or of the profile's parts. */
+static json_t *list_names(const Profile *profile, bool parts)
+{
+    json_t *names = json_array();
+    for (uint32_t i = 0; parts && profile_part(profile, i) != NULL; i++)
+        json_array_append_new(names, json_from_raw(profile->parts[i].name));
+    for (uint32_t i = 0; !parts && profile_label(profile, i) != NULL; i++)
+        if ((profile->labels[i].flags & LABEL_HIDDEN) == 0)
+            json_array_append_new(names, json_from_raw(profile->labels[i].name));
+    return names;
+}
+
 static void put_events(Document *document, Store *store)
 {
     static const Column columns[] = {
-        {"name", "event", true},
-        {"source", "source", true},
-        {"unit", "unit", true},
-        {"frequency_hz", "Hz", false},
-        {"samples", "samples", false},
-        {"lost", "lost", false},
-        {"throttled", "throttled", false},
-        {"truncated", "truncated", false},
+        {"name", "event", true},         {"source", "source", true},
+        {"unit", "unit", true},          {"frequency_hz", "Hz", false},
+        {"samples", "samples", false},   {"lost", "lost", false},
+        {"throttled", "skipped", false}, {"truncated", "truncated", false},
+        {.key = "description"},          {.key = "parts"},
+        {"labels", "labels", true},
     };
     table_begin(document, "events", columns, G_N_ELEMENTS(columns));
     const Profile *profile;
     for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++) {
         Query all = {profile, TIME_RANGE_ALL, FILTER_NONE};
-        all.filter.part = PART_ALL;
+        all.filter.with_idle = true;
         g_autoptr(Tally) tally = tally_new(store, &all);
         const TallyTotals *totals = tally_totals(tally);
+        json_t *parts = list_names(profile, true);
+        json_t *labels = list_names(profile, false);
         const Cell cells[] = {
             cell_text(profile->name),
             cell_text(profile->source),
@@ -87,8 +100,13 @@ static void put_events(Document *document, Store *store)
             cell_count(totals->losses.lost),
             cell_count(totals->losses.throttled),
             cell_count(totals->truncated),
+            cell_text(query_description(&all)),
+            cell_list(parts),
+            cell_list(labels),
         };
         table_row(document, cells);
+        json_decref(parts);
+        json_decref(labels);
     }
     table_end(document);
 }

@@ -26,7 +26,7 @@ static void put_frame(const Script *script, const Frame *frame)
 static void put_sample(const QuerySample *sample, void *user)
 {
     const Script *script = user;
-    const Task *task = sample->task;
+    const Task *task = sample->sample.task;
     g_autofree char *name = text_safe(task->thread_name, false);
     /* Readers take a line that starts with a space for a frame, and one with # for a comment. */
     const bool misleads = name[0] == '\0' || name[0] == ' ' || name[0] == '#';

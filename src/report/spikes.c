@@ -35,7 +35,7 @@ static Query query_of(const Window *window, const Spike *spike)
     if (query.profile == NULL) {
         const Query usual = query_explain(window->store, spike->metric, spike->range);
         query.profile = usual.profile;
-        query.filter.part = usual.filter.part;
+        query.part = usual.part;
     }
     return query;
 }
@@ -159,7 +159,7 @@ static void tell_rows(Document *document, const Cause *cause, const GArray *rows
 
 static bool same_samples(const Query *a, const Query *b)
 {
-    return a->profile == b->profile && a->filter.part == b->filter.part;
+    return a->profile == b->profile && a->part == b->part;
 }
 
 /* Each kind of sample is told once, for the first of the incident's spikes that leads to it. */

@@ -81,7 +81,9 @@ void alarm_set_storm(Alarm *alarm, const GPtrArray *rings, bool storm)
     for (guint i = 0; i < rings->len; i++) {
         const Ring *ring = rings->pdata[i];
         const uint64_t patience_ns = layout_patience_ns(ring);
-        if (ring->host == NULL || patience_ns == 0 || (ring->stream->source.flags & SAMPLE_MAJOR))
+        if (ring->host == NULL || patience_ns == 0 ||
+            (ring->stream->source.adaptive &&
+             ring->stream->source.attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ))
             continue;
         struct epoll_event event = {.events = storm ? 0 : EPOLLIN | EPOLLET};
         epoll_ctl(alarm->epoll_fd, EPOLL_CTL_MOD, ring->host->fd, &event);

@@ -222,10 +222,10 @@ GArray *event_encode_sampled(const char *spec, const char *pmu_folder, GError **
 {
     g_autoptr(GArray) pmus = pmu_scan(pmu_folder);
     g_auto(Parts) parts = {0};
-    const TouchKind kind =
-        split_spec(spec, &parts, NULL) ? memory_kind_named(parts.name) : TOUCH_OTHER;
+    const AccessKind kind =
+        split_spec(spec, &parts, NULL) ? memory_kind_named(parts.name) : ACCESS_OTHER;
     g_autofree char *through_ibs = NULL;
-    if (kind != TOUCH_OTHER && !any_pmu_has(pmus, parts.name) &&
+    if (kind != ACCESS_OTHER && !any_pmu_has(pmus, parts.name) &&
         (through_ibs = memory_spell_ibs(pmus, parts.terms, parts.modifiers)) == NULL) {
         error_set(error, ERROR_FAILED,
                   "event '%s' needs Intel's PEBS or AMD's IBS, which this CPU lacks or a virtual "
@@ -237,7 +237,7 @@ GArray *event_encode_sampled(const char *spec, const char *pmu_folder, GError **
     for (guint i = 0; encodings != NULL && i < encodings->len; i++) {
         Encoding *encoding = &g_array_index(encodings, Encoding, i);
         memory_complete(encoding, spec, pmus);
-        encoding->only = through_ibs != NULL ? kind : TOUCH_OTHER;
+        encoding->only = through_ibs != NULL ? kind : ACCESS_OTHER;
     }
     return encodings;
 }
@@ -281,14 +281,4 @@ Unit event_unit(const struct perf_event_attr *attr)
         (event == PERF_COUNT_HW_CPU_CYCLES || event == PERF_COUNT_HW_REF_CPU_CYCLES))
         return UNIT_CYCLES;
     return UNIT_COUNT;
-}
-
-bool cpu_list_has(const char *list, uint32_t cpu)
-{
-    if (list == NULL)
-        return true;
-    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
-        if (first <= cpu && cpu <= last)
-            return true;
-    return false;
 }

@@ -15,11 +15,11 @@ bool memory_is_fault_event(const struct perf_event_attr *attr)
                                                 attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
-TouchKind memory_kind_named(const char *name)
+AccessKind memory_kind_named(const char *name)
 {
     if (g_ascii_strcasecmp(name, "mem-loads") == 0)
-        return TOUCH_LOAD;
-    return g_ascii_strcasecmp(name, "mem-stores") == 0 ? TOUCH_STORE : TOUCH_OTHER;
+        return ACCESS_LOAD;
+    return g_ascii_strcasecmp(name, "mem-stores") == 0 ? ACCESS_STORE : ACCESS_OTHER;
 }
 
 static const Pmu *find_ibs(const GArray *pmus)

@@ -5,8 +5,8 @@
 
 bool memory_is_fault_event(const struct perf_event_attr *attr);
 
-/* What mem-loads and mem-stores ask for; TOUCH_OTHER for any other name. */
-TouchKind memory_kind_named(const char *name);
+/* What mem-loads and mem-stores ask for; ACCESS_OTHER for any other name. */
+AccessKind memory_kind_named(const char *name);
 /* A SPEC for AMD's IBS, which samples all operations; NULL where there is none. `terms` may be. */
 char *memory_spell_ibs(const GArray *pmus, const char *terms, const char *modifiers);
 

@@ -7,6 +7,7 @@
 #include "cycles.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
+#include "drilltop/sampler/profiles.h"
 #include "negotiate.h"
 #include "sieve.h"
 #include "sysfs.h"
@@ -21,6 +22,9 @@
  */
 #define CALM_FAULTS_HZ 2000
 #define STORM_FAULTS_HZ 150
+/* Where frequency mode may not be used. They are primes, to stay out of step with loops. */
+#define STORM_FAULT_PERIOD 997
+#define STORM_MAJOR_FAULT_PERIOD 31
 #define USUAL_SWITCHES_HZ 100
 
 typedef struct {
@@ -29,6 +33,7 @@ typedef struct {
     const Access *access;
     const char *online_cpus;
     uint32_t max_rate_hz;
+    bool per_task;
 } Planner;
 
 static void stream_clear(void *element)
@@ -37,11 +42,6 @@ static void stream_clear(void *element)
     g_free(stream->cpus);
     if (stream->sieve_fd > 0)
         close(stream->sieve_fd);
-}
-
-static bool event_takes_counter(const struct perf_event_attr *attr)
-{
-    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
 }
 
 static void set_common(struct perf_event_attr *attr, const Access *access)
@@ -55,7 +55,10 @@ static void set_common(struct perf_event_attr *attr, const Access *access)
     attr->clockid = CLOCK_MONOTONIC;
 }
 
-/* It has rings of its own, so that a flood of samples never costs a fork or a mapping. */
+/*
+ * It has rings of its own, so that a flood of samples never costs a fork or a mapping. It raises no
+ * interrupt, and a process that starts on a nohz_full CPU may go on to run elsewhere.
+ */
 static void add_side_band(const Planner *planner)
 {
     Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
@@ -67,10 +70,26 @@ static void add_side_band(const Planner *planner)
     g_array_append_val(planner->plan->streams, stream);
 }
 
+/* Events that belong to tasks stay, since they interrupt a CPU only while their task runs there. */
+static void leave_out_nohz_full(const Planner *planner, Stream *stream)
+{
+    if (!planner->access->nohz_full || planner->per_task)
+        return;
+    GString *list = g_string_new(NULL);
+    g_autoptr(GArray) cpus = sysfs_present_cpus();
+    for (guint i = 0; i < cpus->len; i++) {
+        const uint32_t cpu = g_array_index(cpus, uint32_t, i);
+        if (cpu_list_has(stream->cpus, cpu) && !cpu_is_nohz_full(cpu))
+            g_string_append_printf(list, "%s%u", list->len > 0 ? "," : "", cpu);
+    }
+    g_free(stream->cpus);
+    stream->cpus = g_string_free(list, false);
+}
+
 static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
 {
     const char *list = planner->online_cpus;
-    for (uint64_t first, last; sysfs_next_range(&list, &first, &last);)
+    for (uint64_t first, last; cpu_list_next_range(&list, &first, &last);)
         for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
             if (cpu_list_has(cpus, cpu))
                 return cpu;
@@ -97,13 +116,17 @@ static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
                "sudo sysctl kernel.perf_event_max_sample_rate=%" G_GUINT64_FORMAT,
                stream->rate_hz, wanted_hz);
 
-    stream->paced = unit != UNIT_COUNT;
+    stream->paced = stream->varied = unit != UNIT_COUNT;
     attr->freq = !stream->paced;
     if (stream->paced) {
         attr->sample_period =
             (unit == UNIT_CYCLES ? cycles_top_hz(cpu) : NS_PER_S) / stream->rate_hz;
     } else {
         attr->sample_freq = stream->rate_hz;
+        if (planner->access->nohz_full)
+            notify(&planner->options->notifier, true,
+                   "%s has no period, which restarts the tick on nohz_full CPUs; add /period=N/",
+                   stream->name);
         /* Only here: with a fixed period, this field makes software events sample every time. */
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     }
@@ -133,7 +156,7 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     set_pace(planner, &stream, cpu);
     if (attr->sample_period == 0)
         return ENODEV;
-    const bool system = planner->access->reach == REACH_SYSTEM;
+    const bool system = !planner->per_task;
     /* The times tell what a shared counter missed. An inherited event cannot report them. */
     if (system && event_takes_counter(attr))
         attr->sample_type |= PERF_SAMPLE_READ;
@@ -142,6 +165,9 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     if (failure != 0)
         return failure;
     stream.cpus = g_strdup(encoding->cpus);
+    /* A cgroup's events run only while it does. */
+    if (planner->options->cgroup == NULL)
+        leave_out_nohz_full(planner, &stream);
     g_array_append_val(planner->plan->streams, stream);
     return 0;
 }
@@ -169,12 +195,13 @@ static int add_profile(const Planner *planner, const char *name, const char *sou
                source);
 
     const Stream *stream = &g_array_index(plan->streams, Stream, first);
-    const Profile profile = {
+    Profile profile = {
         .name = name,
         .source = g_string_chunk_insert(plan->names, source),
         .unit = event_unit(&stream->source.attr),
         .frequency_hz = stream->paced || stream->source.attr.freq ? stream->rate_hz : 0,
     };
+    profile_describe_event(&profile, &stream->source.attr);
     g_array_append_val(plan->profiles, profile);
     return 0;
 }
@@ -187,7 +214,7 @@ static int add_cpu_profile_from(const Planner *planner, const char *source)
         struct perf_event_attr *attr = &g_array_index(encodings, Encoding, i).attr;
         attr->pinned = event_takes_counter(attr);
     }
-    return add_profile(planner, "cpu", source, encodings);
+    return add_profile(planner, CPU_PROFILE, source, encodings);
 }
 
 static bool add_cpu_profile(const Planner *planner, GError **error)
@@ -251,20 +278,30 @@ static bool add_fault_streams(const Planner *planner, bool major)
 {
     Encoding encoding =
         software_event(major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN);
-    encoding.attr.freq = true;
-    encoding.attr.sample_freq = MIN(CALM_FAULTS_HZ, planner->max_rate_hz);
+    /* One event in frequency mode, on any CPU, restarts the tick on all nohz_full CPUs. */
+    encoding.attr.freq = !planner->access->nohz_full;
+    if (encoding.attr.freq)
+        encoding.attr.sample_freq = MIN(CALM_FAULTS_HZ, planner->max_rate_hz);
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
     Stream *calm = last_stream(planner);
     calm->rate_hz = MIN(STORM_FAULTS_HZ, calm->rate_hz);
     calm->gear = GEAR_CALM;
+    /* A change of gear interrupts each CPU that has the events. */
+    leave_out_nohz_full(planner, calm);
     calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
     calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;
-    calm->source.flags = major ? SAMPLE_MAJOR : 0;
     calm->source.adaptive = true;
     Stream storm = *calm;
     storm.gear = GEAR_STORM;
-    storm.source.attr.sample_freq = storm.rate_hz;
+    if (encoding.attr.freq) {
+        storm.source.attr.sample_freq = storm.rate_hz;
+    } else {
+        storm.source.attr.sample_period = major ? STORM_MAJOR_FAULT_PERIOD : STORM_FAULT_PERIOD;
+        storm.rate_hz = GUESSED_RATE_HZ;
+        storm.gear = GEAR_FIXED_STORM;
+        storm.cpus = g_strdup(calm->cpus);
+    }
     g_array_append_val(planner->plan->streams, storm);
     return true;
 }
@@ -277,7 +314,7 @@ static void add_faults_profile(const Planner *planner)
         return;
     }
     add_fault_streams(planner, true);
-    const Profile profile = {.name = "faults", .source = "page-faults", .unit = UNIT_COUNT};
+    const Profile profile = profile_of_faults();
     g_array_append_val(planner->plan->profiles, profile);
 }
 
@@ -288,13 +325,15 @@ static void add_data_mappings(const Planner *planner)
                      .ring_bytes = PLAN_RECORDS_RING_BYTES};
     set_common(&stream.source.attr, planner->access);
     stream.source.attr.mmap_data = true;
+    leave_out_nohz_full(planner, &stream);
     g_array_append_val(planner->plan->streams, stream);
 }
 
 static void add_trace_streams(const Planner *planner)
 {
     WakeupEvent wakeups;
-    if (planner->access->reach != REACH_SYSTEM || !wakeups_find(&wakeups))
+    /* Tracing has to cover every CPU, and interrupts each when it begins and ends. */
+    if (planner->per_task || planner->access->nohz_full || !wakeups_find(&wakeups))
         return;
     Stream switches = {
         .source = {.profile = SOURCE_SWITCHES, .thinning = 1, .woken_offset = wakeups.tid_offset},
@@ -332,29 +371,40 @@ static bool is_planned(const Plan *plan, const char *name)
 /*
  * What explains the PMU's charts. Their periods are fixed shares of `cpu`'s, so a core's own limits
  * bound their rates: about a quarter of `cpu`'s in usual code, and a few times it at worst.
+ * Each is sampled only if that makes no event take turns on the counters.
  */
 static void add_pmu_profiles(const Planner *planner)
 {
-    static const struct {
-        const char *name;
-        double periods;
-    } events[] = {{"instructions", 4}, {"cache-misses", 0.02}, {"branch-misses", 0.02}};
+    static const double periods[CPU_COUNTS_MAX_EVENTS] = {1, 4, 0.02, 0.02};
     Plan *plan = planner->plan;
+    CpuCounts *counts = planner->options->counts;
     const Stream cpu = g_array_index(plan->streams, Stream, 1);
     if (event_unit(&cpu.source.attr) != UNIT_CYCLES)
         return;
-    for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
-        if (is_planned(plan, events[i].name))
+    /* Events that cover the whole machine take the counters of the charts, which then read them. */
+    const bool shared = !planner->per_task && planner->options->cgroup == NULL;
+    const size_t room = shared ? CPU_COUNTS_MAX_EVENTS : cpu_counts_make_room(counts);
+    for (size_t i = 1; i < CPU_COUNTS_MAX_EVENTS && !planner->per_task; i++) {
+        const char *name = cpu_counts_charted[i];
+        if (is_planned(plan, name) || cpu_counts_support(counts, i) != EVENT_COUNTS)
             continue;
-        g_autoptr(GArray) encodings = event_encode(events[i].name, EVENT_PMU_FOLDER, NULL);
-        /* An odd period does not fall in step with a loop as easily. */
+        if (i >= room) {
+            notify(&planner->options->notifier, false,
+                   "%s is not sampled: no counter is free; to take turns on them: -e %s", name,
+                   name);
+            continue;
+        }
+        g_autoptr(GArray) encodings = event_encode(name, EVENT_PMU_FOLDER, NULL);
         for (guint j = 0; j < encodings->len; j++)
             g_array_index(encodings, Encoding, j).attr.sample_period =
-                (uint64_t)((double)cpu.source.attr.sample_period * events[i].periods) | 1;
+                (uint64_t)((double)cpu.source.attr.sample_period * periods[i]) | 1;
         const guint first = plan->streams->len;
-        add_profile(planner, events[i].name, events[i].name, encodings);
-        for (guint j = first; j < plan->streams->len; j++)
-            g_array_index(plan->streams, Stream, j).rate_hz = MAX(cpu.rate_hz / 2, 1);
+        add_profile(planner, name, name, encodings);
+        for (guint j = first; j < plan->streams->len; j++) {
+            Stream *stream = &g_array_index(plan->streams, Stream, j);
+            stream->rate_hz = MAX(cpu.rate_hz / 2, 1);
+            stream->varied = true;
+        }
     }
 }
 
@@ -401,8 +451,12 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     g_autofree char *online = sysfs_text("/sys/devices/system/cpu/online");
     const int64_t max_rate_hz =
         sysfs_number(INT32_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
-    const Planner planner = {plan, options, access, online != NULL ? online : "0",
-                             (uint32_t)MAX(max_rate_hz, 1)};
+    const Planner planner = {plan,
+                             options,
+                             access,
+                             online != NULL ? online : "0",
+                             (uint32_t)MAX(max_rate_hz, 1),
+                             access_is_per_task(access, options)};
     if (access->reach != REACH_NOTHING) {
         add_side_band(&planner);
         if (!add_cpu_profile(&planner, error))
@@ -411,7 +465,7 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     for (guint i = 0; i < specs->len; i++)
         if (!is_built_in(specs->pdata[i]) && !add_spec(&planner, specs->pdata[i], error))
             return false;
-    if (options->with_pmu && access->reach == REACH_SYSTEM)
+    if (options->counts != NULL && access->reach == REACH_SYSTEM)
         add_pmu_profiles(&planner);
     add_optional_specs(&planner);
     if (access->reach != REACH_NOTHING) {

@@ -10,6 +10,7 @@
 #include "drilltop/sampler/cgroup.h"
 #include "governor.h"
 #include "layout.h"
+#include "rate_limit.h"
 #include "sysfs.h"
 #include "task_watch.h"
 #include "tracer.h"
@@ -37,6 +38,7 @@ struct Sampler {
     CpuWatch *cpu_watch; /* at most one of the two, and neither once stopped */
     TaskWatch *task_watch;
     Tracer *tracer;
+    RateLimit *rate_limit; /* while the PMU is sampled */
     atomic_bool stopped;
 };
 
@@ -59,7 +61,10 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     access_raise_descriptor_limit();
     const Access access = access_probe();
     access_explain(&access, options);
-    const bool per_task = access.reach != REACH_SYSTEM;
+    const bool per_task = access_is_per_task(&access, options);
+    if (access.nohz_full && !per_task && options->cgroup == NULL)
+        notify(&options->notifier, false,
+               "nohz_full CPUs are left alone; to sample a process there, name it with -p");
 
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
     sampler->notifier = options->notifier;
@@ -81,14 +86,18 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
         Ring *ring = sampler->rings->pdata[i];
         g_ptr_array_add(
             ring->stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings, ring);
+        if (ring->stream->varied)
+            ring->phase = phase_new(ring->stream->source.attr.sample_period, clock_now_ns());
+        if (sampler->rate_limit == NULL && event_takes_counter(&ring->stream->source.attr))
+            sampler->rate_limit = rate_limit_note();
     }
 
     if (sampler->rings->len == 0)
         g_array_set_size(sampler->plan.profiles, 0);
     else if (per_task)
         sampler->task_watch = task_watch_new(sampler->sample_rings, options, cgroup_folder);
-    else if ((sampler->cpu_watch = cpu_watch_new(sampler->sample_rings, cgroup_folder, error)) ==
-             NULL)
+    else if ((sampler->cpu_watch = cpu_watch_new(sampler->sample_rings, cgroup_folder,
+                                                 options->counts, error)) == NULL)
         return NULL;
     return g_steal_pointer(&sampler);
 }
@@ -121,6 +130,8 @@ void sampler_stop(Sampler *sampler)
         cpu_watch_check_counters(sampler->cpu_watch, &sampler->notifier);
     g_clear_pointer(&sampler->cpu_watch, cpu_watch_free);
     g_clear_pointer(&sampler->task_watch, task_watch_free);
+    if (sampler->rate_limit != NULL)
+        rate_limit_restore(g_steal_pointer(&sampler->rate_limit), &sampler->notifier);
     /* Closing a tracepoint takes the kernel a while, which would lengthen the recording. */
     for (guint i = 0; sampler->tracer != NULL && i < sampler->trace_rings->len; i++)
         ring_set_paused(sampler->trace_rings->pdata[i], true);
@@ -201,6 +212,8 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
         if (ring->control == NULL)
             continue;
         ring_drain(ring, &pass);
+        if (!sampler->per_task)
+            ring_vary_period(ring, pass.until_ns);
         if (stopped && ring->stream->gear != GEAR_TRACE)
             ring_settle(ring, &pass);
     }

@@ -60,15 +60,15 @@ static CacheLevel level_of(union perf_mem_data_src source)
     return level;
 }
 
-Touch touch_decode(const struct perf_event_attr *attr, const SampleRecord *sample)
+DataAccess access_decode(const struct perf_event_attr *attr, const SampleRecord *sample)
 {
     if (memory_is_fault_event(attr))
-        return (Touch){.kind = TOUCH_FAULT};
+        return (DataAccess){.kind = ACCESS_FAULT};
     const union perf_mem_data_src source = {.val = sample->data_source};
-    return (Touch){
-        .kind = source.mem_op & PERF_MEM_OP_LOAD    ? TOUCH_LOAD
-                : source.mem_op & PERF_MEM_OP_STORE ? TOUCH_STORE
-                                                    : TOUCH_OTHER,
+    return (DataAccess){
+        .kind = source.mem_op & PERF_MEM_OP_LOAD    ? ACCESS_LOAD
+                : source.mem_op & PERF_MEM_OP_STORE ? ACCESS_STORE
+                                                    : ACCESS_OTHER,
         .level = level_of(source),
         .latency_cycles = (uint32_t)MIN(sample->latency, UINT32_MAX),
     };

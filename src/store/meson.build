@@ -1,5 +1,4 @@
 core_sources += files('channel.c')
-subdir('excerpt')
 subdir('folder')
 subdir('format')
 subdir('history')

@@ -7,11 +7,16 @@ Scope scope_narrow(const Scope *scope, const Filter *filter, const char *step)
     g_autofree char *longer = g_strconcat(trail, one_line, NULL);
     Scope narrow = {scope->profile, scope->window, *filter, g_intern_string(longer)};
     const char **strings[] = {
-        &narrow.filter.process, &narrow.filter.comm,        &narrow.filter.cgroup,
-        &narrow.filter.module,  &narrow.filter.function,    &narrow.filter.function_module,
-        &narrow.filter.line,    &narrow.filter.data.object, &narrow.filter.data.module};
+        &narrow.filter.process, &narrow.filter.comm,     &narrow.filter.cgroup,
+        &narrow.filter.module,  &narrow.filter.function, &narrow.filter.function_module,
+        &narrow.filter.line,    &narrow.filter.object,   &narrow.filter.object_module};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = g_intern_string(*strings[i]);
+    for (LabelFilter *test = narrow.filter.labels;
+         test < narrow.filter.labels + filter->label_count; test++) {
+        test->label = g_intern_string(test->label);
+        test->text = g_intern_string(test->text);
+    }
     return narrow;
 }
 
@@ -22,22 +27,22 @@ Query scope_query(const Scope *scope, const Store *store)
     return query;
 }
 
-static bool same_data(const DataFilter *a, const DataFilter *b)
+static bool same_labels(const Filter *a, const Filter *b)
 {
-    return a->object == b->object && a->module == b->module && a->start == b->start &&
-           a->end == b->end && a->from_cycles == b->from_cycles && a->to_cycles == b->to_cycles &&
-           a->levels == b->levels;
+    for (uint32_t i = 0; i < a->label_count && a->label_count == b->label_count; i++)
+        if (!label_filter_equal(&a->labels[i], &b->labels[i]))
+            return false;
+    return a->label_count == b->label_count;
 }
 
 static bool same_filter(const Filter *a, const Filter *b)
 {
-    return same_data(&a->data, &b->data) && a->pid == b->pid && a->tid == b->tid &&
-           a->cpu == b->cpu && a->process_start_ns == b->process_start_ns &&
-           a->process == b->process && a->comm == b->comm && a->cgroup == b->cgroup &&
-           a->module == b->module && a->line == b->line && a->code_start == b->code_start &&
-           a->code_end == b->code_end && a->with_flags == b->with_flags &&
-           a->without_flags == b->without_flags && a->function == b->function &&
-           a->function_module == b->function_module;
+    return same_labels(a, b) && a->pid == b->pid && a->tid == b->tid && a->cpu == b->cpu &&
+           a->process_start_ns == b->process_start_ns && a->process == b->process &&
+           a->comm == b->comm && a->cgroup == b->cgroup && a->module == b->module &&
+           a->line == b->line && a->code_start == b->code_start && a->code_end == b->code_end &&
+           a->object == b->object && a->object_module == b->object_module &&
+           a->function == b->function && a->function_module == b->function_module;
 }
 
 bool scope_same_samples(const Scope *a, const Scope *b)

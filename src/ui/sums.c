@@ -1,6 +1,5 @@
 #include "sums.h"
 
-#include "drilltop/model/heap.h"
 #include "drilltop/query/stretch.h"
 
 /* A little longer than the live window stays, so that each of those is summed only once. */
@@ -46,7 +45,7 @@ static void count(Sums *sums, Store *store, const Query *query)
     sums->tally = sums->counted->tally;
     sums->holders = sums->counted->holders;
     sums->unfinished = query->window.to_ns > store_watermark_ns(store) ||
-                       heap_profile_looks_ahead(query->profile->name);
+                       (query->profile->traits & PROFILE_REVISED_LATER) != 0;
     sums->ready = !store_interrupted(store);
     if (!sums->ready)
         sums_clear(sums);

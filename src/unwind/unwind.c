@@ -25,7 +25,6 @@ struct Unwinder {
     Image *kernel;
     CallSite call_sites[CALL_SITE_SLOTS];
     Location locations[STACK_MAX_DEPTH];
-    Image *images[STACK_MAX_DEPTH];
     uint32_t depth;
 };
 
@@ -89,7 +88,6 @@ static bool push(Unwinder *unwinder, Image *image, uint64_t address)
 {
     if (unwinder->depth == STACK_MAX_DEPTH)
         return false;
-    unwinder->images[unwinder->depth] = image;
     unwinder->locations[unwinder->depth++] = (Location){image_module(image), address};
     return true;
 }
@@ -417,11 +415,10 @@ static void correct_leaf(Unwinder *unwinder, const UnwindSample *sample)
     const Place leaf = sample->in_kernel
                            ? (Place){unwinder->kernel, sample->ip, {0}}
                            : space_locate(spaces_find(unwinder->spaces, sample->pid), sample->ip);
-    unwinder->images[0] = leaf.image;
     unwinder->locations[0] = (Location){image_module(leaf.image), leaf.address};
 }
 
-Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
+Stack unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
 {
     unwinder->depth = 0;
     Chain kernel = chain_of(sample, (uint64_t)PERF_CONTEXT_KERNEL);
@@ -435,7 +432,7 @@ Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
     const bool whole = unwind_user(unwinder, sample) && kernel.length < PERF_MAX_STACK_DEPTH;
     if (has_exact_leaf)
         correct_leaf(unwinder, sample);
-    return (Unwound){{unwinder->locations, unwinder->depth, !whole}, unwinder->images};
+    return (Stack){unwinder->locations, unwinder->depth, !whole};
 }
 
 uint64_t unwinder_stack_pointer(const Unwinder *unwinder, const uint64_t *registers)

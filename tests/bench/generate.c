@@ -74,7 +74,7 @@ static void grow_program(GRand *random, Program *program, uint32_t number)
     }
 }
 
-static void name_frame(FrameRef frame, uint32_t index, void *user)
+static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack, uint32_t index, void *user)
 {
     Server *server = user;
     const uint64_t address = server->locations[index].address;
@@ -102,9 +102,11 @@ static void add_sample(Server *server, uint64_t time_ns, uint32_t cpu, bool surv
         server->locations[i] = (Location){&program->module, function * FUNCTION_BYTES + offset};
         offset = FUNCTION_BYTES / 2 + function % 8 * 8;
     }
-    const Sample sample = {time_ns, NS_PER_S / FREQUENCY_HZ, cpu};
+    Sample sample = {time_ns, NS_PER_S / FREQUENCY_HZ, cpu};
     const Task *task = &server->tasks[process][g_rand_int_range(server->random, 0, THREADS)];
-    writer_add_sample(server->writer, 0, &sample, task, &stack, name_frame, server);
+    sample.task = task;
+    sample.stack = stack;
+    writer_add_sample(server->writer, 0, &sample, name_frame, server);
 
     idmap_intern(&server->paths, leaf, process % PROGRAMS, 1);
     if (survey)

@@ -18,7 +18,8 @@ typedef struct {
     Location location;
 } Sampler;
 
-static void name_frame(FrameRef frame, G_GNUC_UNUSED uint32_t index, void *user)
+static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack,
+                       G_GNUC_UNUSED uint32_t index, void *user)
 {
     const Sampler *sampler = user;
     Naming naming;
@@ -38,9 +39,12 @@ static bool sample_function(Sampler *sampler, const char *name)
         .serial = 1, .process_name = "program", .thread_name = "program", .cgroup = ""};
     for (guint i = 0; i < instructions->len; i++) {
         sampler->location.address = g_array_index(instructions, Instruction, i).address;
-        writer_add_sample(sampler->writer, 0, &(Sample){.time_ns = NS_PER_S, .weight = 1}, &task,
-                          &(Stack){.locations = &sampler->location, .depth = 1}, name_frame,
-                          sampler);
+        writer_add_sample(sampler->writer, 0,
+                          &(Sample){.time_ns = NS_PER_S,
+                                    .weight = 1,
+                                    .task = &task,
+                                    .stack = (Stack){.locations = &sampler->location, .depth = 1}},
+                          name_frame, sampler);
     }
     return writer_add_code(sampler->writer, code) > 0;
 }

@@ -30,7 +30,7 @@ static uint64_t time_at(const char *text)
 }
 
 /* A frame is MODULE, then its function and those inlined into it, all joined by \1. */
-static void name_frame(FrameRef frame, uint32_t index, void *user)
+static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack, uint32_t index, void *user)
 {
     const Script *script = user;
     g_auto(GStrv) parts = g_strsplit(*(script->leaf_frame - index), "\1", -1);
@@ -80,10 +80,10 @@ static void add_sample(Script *script, char **fields)
                        .process_name = fields[PROCESS],
                        .thread_name = fields[THREAD],
                        .cgroup = fields[CGROUP]};
-    const Sample sample = {time_at(fields[TIME]), number(fields[WEIGHT]),
-                           (uint32_t)number(fields[CPU])};
-    writer_add_sample(script->writer, (uint32_t)number(fields[PROFILE]), &sample, &task,
-                      &(Stack){locations, depth, number(fields[TRUNCATED]) != 0}, name_frame,
+    Sample sample = {time_at(fields[TIME]), number(fields[WEIGHT]), (uint32_t)number(fields[CPU])};
+    sample.task = &task;
+    sample.stack = (Stack){locations, depth, number(fields[TRUNCATED]) != 0};
+    writer_add_sample(script->writer, (uint32_t)number(fields[PROFILE]), &sample, name_frame,
                       script);
 }
 

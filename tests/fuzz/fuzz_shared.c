@@ -106,7 +106,7 @@ static void run(const char *bytes, size_t size_bytes)
     g_array_set_clear_func(guest.modules, clear_module);
     g_autoptr(Script) script = script_new(0, 0);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), script->writer);
-    Frames *frames = frames_new(script->writer, namer, calls ? FEED_ENTRIES : FEED_STACKS);
+    Frames *frames = frames_new(script->writer, namer, calls ? FRAMES_AT_ENTRY : FRAMES_ANYWHERE);
 
     (calls ? read_calls : read_heap)(script->writer, frames, &guest, &steps);
 

@@ -79,7 +79,7 @@ static void add_samples(Writer *writer, uint64_t time_ns)
 {
     for (uint32_t depth = 1; depth <= 3; depth++)
         add_sample(writer, CPU, (Sample){time_ns + depth * NS_PER_MS, NS_PER_S, depth}, depth);
-    const Touch touch = {TOUCH_LOAD, LEVEL_L2, OBJECT_GLOBAL, 40};
+    const Access touch = {ACCESS_LOAD, LEVEL_L2, OBJECT_GLOBAL, 40};
     for (uint64_t i = 0; i < 3; i++)
         add_sample(writer, FAULTS,
                    (Sample){time_ns + i * NS_PER_MS, 1, .address = 0x4000 + 64 * i, .touch = touch},
@@ -137,7 +137,6 @@ GBytes *recording_seed(bool indexed)
     Writer *writer = writer_new(&run, 1 << 20, recorder_push_waiting, recorder);
     for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++)
         writer_add_profile(writer, &profiles[i]);
-    writer_add_collector(writer);
     writer_add_notice(writer, &(Notice){"No PMU.", false});
     for (uint64_t i = 0; i < INTERVALS; i++) {
         const uint64_t time_ns = START_NS + i * INTERVAL_NS;

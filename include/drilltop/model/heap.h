@@ -1,45 +1,46 @@
-/* The profiles of --heap, and what their samples' flags mean. */
+/*
+ * The labels of the profiles of --heap.
+ *
+ * How much memory is live depends on the window that is asked for, so it cannot be a plain sum of
+ * samples. The collector writes allocations and releases, and a query works out the balance. A
+ * *cohort* is the blocks of one size class that one stack allocated in one interval; a release
+ * names the cohort that it takes bytes from. docs/internals/format.md lists the entries.
+ */
 #pragma once
 
-#include <stdint.h>
-#include <string.h>
-
 #include "drilltop/base/clock.h"
+#include "drilltop/model/profile.h"
 
-#define PROFILE_HEAP_ALLOCATED "heap.allocated"
-#define PROFILE_HEAP_ALLOCATIONS "heap.allocations"
-#define PROFILE_HEAP_TEMPORARY "heap.temporary"
-#define PROFILE_HEAP_LEAKED "heap.leaked"
-/* These three depend on the window, so the store works them out; docs/format.md has their rows. */
-#define PROFILE_HEAP_PEAK "heap.peak"
-#define PROFILE_HEAP_LIVE "heap.live"
-#define PROFILE_HEAP_RETAINED "heap.retained"
+/* The size class: a block's size, rounded up to a power of two. */
+#define SIZE_LABEL "size"
+#define COHORT_LABEL "cohort"
+/* What kind of entry a sample is. A sample without it is an allocation. */
+#define ENTRY_LABEL "entry"
+/* Of a peak entry: the most bytes that were live during its span. */
+#define PEAK_LABEL "peak"
 
-/* No row of those three spans more. */
+typedef enum {
+    ENTRY_ALLOCATION,
+    ENTRY_RELEASE,
+    ENTRY_EXIT,          /* the bytes were never freed, and went with their process */
+    ENTRY_LATER_RELEASE, /* in a cut: the bytes were freed after its end */
+    ENTRY_PEAK,
+    ENTRY_SHARED_PEAK, /* in a cut: the peak includes processes that the cut leaves out */
+    ENTRY_KIND_COUNT,
+} HeapEntry;
+
+extern const char *const ENTRY_NAMES[ENTRY_KIND_COUNT];
+
+/* No entry spans more. */
 #define HEAP_MAX_SPAN_NS (2 * NS_PER_S)
 
 /* Class N holds the sizes up to 2 to the N bytes that no lower class does. */
 #define HEAP_SIZE_CLASSES 64
 
-/* Recordings hold these numbers. */
-enum {
-    HEAP_CLASS_SHIFT = 8,
-    HEAP_CLASS_MASK = (HEAP_SIZE_CLASSES - 1) << HEAP_CLASS_SHIFT,
-    /* Only in rows as they are stored. */
-    HEAP_ROW_RELEASE = 1 << 14,
-    HEAP_ROW_AT_EXIT = 1 << 15,
-    HEAP_ROW_SUMMIT = 1 << 16,
-    /* In an excerpt: a release after its end, or a summit that counts processes it lacks. */
-    HEAP_ROW_OUTSIDE = 1 << 17,
-};
-
-/* Whether a window's sums can change long after it has ended. */
-static inline bool heap_profile_looks_ahead(const char *name)
-{
-    return strcmp(name, PROFILE_HEAP_LIVE) == 0 || strcmp(name, PROFILE_HEAP_LEAKED) == 0;
-}
-
 static inline uint32_t heap_size_class(uint64_t size_bytes)
 {
     return size_bytes <= 1 ? 0 : 64 - (uint32_t)__builtin_clzll(size_bytes - 1);
 }
+
+/* Adds the labels that the profile's way of totalling needs. */
+void profile_add_heap_labels(Profile *profile);

@@ -17,11 +17,18 @@ typedef enum {
     MODULE_JIT = 4, /* one process's anonymous executable memory */
 } ModuleKind;
 
+/* Whose frame it is, which decides how views colour it. */
+typedef enum {
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+} FrameKind;
+
 typedef struct {
     uint64_t serial; /* different for every Module that one writer sees */
     ModuleKind kind;
     const char *path;     /* raw bytes, as the process saw it; "[kernel]", "[vdso]", "[jit]" */
     const char *build_id; /* lower-case hex, or "" */
+    struct Image *image;  /* while collecting, what can name its addresses; else NULL */
 } Module;
 
 /*
@@ -38,6 +45,8 @@ typedef struct {
     const Location *locations; /* leaf first */
     uint32_t depth;
     bool truncated; /* it does not reach its root */
+    /* For a collector that knows its frames' names itself: one for each location. Else NULL. */
+    const struct Naming *namings;
 } Stack;
 
 /* Why an address has no function name. Recordings hold these numbers. */
@@ -58,7 +67,7 @@ typedef struct {
     uint32_t line;        /* of the address in the innermost frame, of the call in the others */
 } SourceFrame;
 
-typedef struct {
+typedef struct Naming {
     NameState state;
     const char *module; /* replaces the module's name where not NULL: "[ext4]", "[bpf]" */
     /* The real function around the address. Where only this is known, views say "lib.so+0xSTART".
@@ -82,3 +91,6 @@ static inline bool naming_was_looked_up(const Naming *naming)
 
 /* The last part of the module's path. */
 const char *module_name(const Module *module);
+FrameKind module_frame_kind(const Module *module);
+/* As the key `language` of a report spells it. */
+const char *frame_kind_name(FrameKind kind);

@@ -1,7 +1,7 @@
 /* A window of a recording, or some processes in it, as a recording of its own. */
 #pragma once
 
-#include "drilltop/store/store.h"
+#include "drilltop/query/query.h"
 
 /* A process has to meet each of `pids`, `comm` and `cgroup` that is set, as in a Filter. */
 typedef struct {
@@ -10,7 +10,9 @@ typedef struct {
     size_t pid_count;
     const char *comm;
     const char *cgroup;
-    bool without_command_lines;
+    ArgumentPolicy arguments;
+    const LabelFilter *labels;
+    uint32_t label_count;
 } Cut;
 
 /* Fails with ERROR_USAGE, and makes no file, where the window has no such process. */

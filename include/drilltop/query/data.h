@@ -1,6 +1,7 @@
 /* The data that a query's samples touched; docs/data.md has the methods and their limits. */
 #pragma once
 
+#include "drilltop/model/data.h"
 #include "drilltop/query/query.h"
 
 #define LATENCY_BUCKETS 33
@@ -84,9 +85,9 @@ typedef struct {
 typedef struct {
     DataView view;
     const Profile *profile;
-    DataAmount total;                 /* of the samples that have an address */
-    uint64_t addressless;             /* samples that have none */
-    uint64_t kinds[TOUCH_KIND_COUNT]; /* samples */
+    DataAmount total;                  /* of the samples that have an address */
+    uint64_t addressless;              /* samples that have none */
+    uint64_t kinds[ACCESS_KIND_COUNT]; /* samples */
 
     /* Heaviest first. In a heat map, by process and address. */
     GArray *spots;
@@ -116,8 +117,6 @@ void data_survey_free(DataSurvey *survey);
 
 /* As --show spells it. */
 const char *data_view_name(DataView view);
-const char *data_level_name(CacheLevel level);
-const char *data_object_kind_name(ObjectKind kind);
 
 /* Which kind of samples it shows, and how many. For the caller to free, like the next. */
 char *data_describe_samples(const DataSurvey *survey);

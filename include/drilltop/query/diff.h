@@ -8,7 +8,7 @@
 #include "drilltop/query/hotspots.h"
 
 typedef struct {
-    const Store *store;
+    Store *store;
     TimeRange window;
     const Profile *profile; /* NULL, like the tally, where only metrics are compared */
     const Tally *tally;

@@ -3,18 +3,16 @@
 
 #include "drilltop/query/tally.h"
 
-typedef struct {
-    const char *name; /* "blocked.disk" */
-    const char *profile;
-    const char *description;
-    ProfilePart part;
-} PartName;
-
-/* NULL past the last. */
-const PartName *part_name_at(uint32_t index);
+/*
+ * All that --event can select in the store: each profile, and then each part of one. False past the
+ * last. It sets only the query's profile and part.
+ */
+bool query_select_index(Query *query, const Store *store, uint32_t index);
+/* What the query's profile or part means. */
+const char *query_description(const Query *query);
 
 /*
- * Sets the query's profile and its filter's part from the name of either, as store_find_profile()
+ * Sets the query's profile and its part from the name of either, as store_find_profile()
  * takes it. False, with the query as it was, where the store lacks that profile.
  */
 bool query_select(Query *query, const Store *store, const char *name);
@@ -30,7 +28,8 @@ const char *metric_explained_by(const Metric *metric);
  */
 Query query_explain(const Store *store, const Metric *metric, TimeRange window);
 
-/* For a query of `queued`, the `cpu` samples of the same window and CPU; else NULL. */
+/* For a query of time spent waiting for a CPU, what ran: the samples of the same window and CPU;
+ * else NULL. */
 Tally *query_cpu_holders(Store *store, const Query *query);
 /* "cc1 512 (61%), make 498 (4%)", in raw bytes, for the caller to free; NULL if there are none. */
 char *holders_describe(const Tally *holders);

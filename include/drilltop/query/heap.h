@@ -3,13 +3,11 @@
 
 #include "drilltop/model/heap.h"
 #include "drilltop/query/hotspots.h"
-
-#define HEAP_FIGURE_COUNT 7
+#include "drilltop/store/writer.h"
 
 typedef struct {
     const Profile *profile;
-    const char *key;   /* the profile's name without "heap." */
-    const char *title; /* "Leaked at exit" */
+    const char *key; /* the last part of the profile's name */
     Tally *tally;
     GArray *owners; /* of Hotspot: the allocator's callers, heaviest first */
 } HeapFigure;
@@ -22,7 +20,9 @@ typedef struct {
 } HeapSizes;
 
 typedef struct {
-    HeapFigure figures[HEAP_FIGURE_COUNT];
+    HeapFigure figures[WRITER_MAX_PROFILES]; /* one for each profile with PROFILE_ALLOCATIONS */
+    uint32_t figure_count;
+    const Profile *counts; /* the one that counts allocations */
     /* By powers of two, from the smallest that was asked for to the largest. */
     HeapSizes sizes[HEAP_SIZE_CLASSES];
     uint32_t size_count;
@@ -30,8 +30,8 @@ typedef struct {
     uint64_t allocated_bytes;
 } HeapSummary;
 
-/* Whether the store was collected with --heap. */
-bool heap_is_recorded(const Store *store);
+/* The profile that counts allocations; NULL unless the store was collected with --heap. */
+const Profile *heap_find_counts(const Store *store);
 
 /* The store must have a heap. The query's own profile plays no part. */
 HeapSummary *heap_summary_new(Store *store, const Query *query);

@@ -5,27 +5,22 @@
 
 #define FILTER_ANY (-1)
 
-/* What a sample touched. Each part is any where it is all zeros. */
-typedef struct {
-    const char *object; /* as a DataObject has its name… */
-    const char *module; /* …and, where set, its module */
-    uint64_t start;
-    uint64_t end;
-    uint64_t from_cycles;
-    uint64_t to_cycles;
-    uint32_t levels; /* a bit for each CacheLevel */
-} DataFilter;
+#define FILTER_MAX_LABELS 16
 
-/* A kind of sample within a profile; explain.h has their names. */
-typedef enum {
-    PART_USUAL, /* all but idling: pools of threads and, unless a process is picked, dormant ones */
-    PART_ALL,
-    PART_MAJOR,
-    PART_MINOR,
-    PART_DISK,
-    PART_SLEEP,
-    PART_NETWORK,
-} ProfilePart;
+/* The name that a row has for the samples without the label that they are grouped by. */
+#define NO_LABEL_VALUE "[none]"
+
+/* A test of one label's value. No sample of a profile that lacks the label passes it. */
+typedef struct {
+    const char *label;
+    /* The value as label_value_text() spells it; or NULL for a number from `from` to before `to`.
+     */
+    const char *text;
+    bool is_glob; /* for a task, a glob also tries the name of its process */
+    uint64_t from;
+    uint64_t to;
+    int32_t tid; /* where not 0, a task has to be this thread */
+} LabelFilter;
 
 /* A sample has to meet every part that is set. Strings are borrowed, and NULL is any. */
 typedef struct {
@@ -42,11 +37,12 @@ typedef struct {
     /* Like `function`, these are anywhere in the stack, and all that are set hold for one frame. */
     const char *line; /* as frame_line_name() spells it */
     uint64_t code_start;
-    uint64_t code_end;      /* the frame's address is from the start to before this; 0 is any */
-    uint32_t with_flags;    /* SampleFlag bits that must all be set */
-    uint32_t without_flags; /* and those that must all be clear */
-    DataFilter data;
-    ProfilePart part;
+    uint64_t code_end;         /* the frame's address is from the start to before this; 0 is any */
+    const char *object;        /* the data that was touched, as a DataObject has its name… */
+    const char *object_module; /* …and, where set, its module */
+    LabelFilter labels[FILTER_MAX_LABELS];
+    uint32_t label_count;
+    bool with_idle; /* keeps the samples that IDLE_LABEL would leave out */
 } Filter;
 
 #define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})
@@ -60,10 +56,16 @@ static inline void filter_by_function(Filter *filter, const char *function, cons
     filter->code_start = filter->code_end = 0;
 }
 
+bool label_filter_equal(const LabelFilter *a, const LabelFilter *b);
+/* Adds the test, unless it is there already. Where the list is full, it replaces the last one. */
+void filter_add_label(Filter *filter, LabelFilter test);
+
 typedef struct {
     const Profile *profile;
     TimeRange window;
     Filter filter;
+    const ProfilePart *part; /* one of the profile's, or NULL for all of it */
+    const char *group_label; /* the label that GROUP_LABEL groups by */
 } Query;
 
 /* The matching weight between each of `count` + 1 rising edges and the next; ignores the window. */
@@ -72,11 +74,19 @@ void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, 
 
 /* One sample, with its stack's frames leaf first. A truncated stack ends in "[truncated]". */
 typedef struct {
-    Sample sample;
-    const Task *task;
+    Sample sample; /* without its stack and labels */
     const Frame *const *frames;
     uint32_t depth;
+    const Dictionary *dictionary;
+    uint64_t labels[PROFILE_MAX_LABELS]; /* as a SampleBlock has them */
 } QuerySample;
+
+/*
+ * A label's value as people read it and as --where takes it: a thread's name for a task, the leaf's
+ * function for a stack, and NO_LABEL_VALUE for none. It may be built in `scratch`.
+ */
+const char *label_value_text(const ProfileLabel *label, const Dictionary *dictionary,
+                             uint64_t value, GString *scratch);
 
 /* Visits the matching samples one by one, for exports that keep addresses or times. */
 void query_each_sample(Store *store, const Query *query,

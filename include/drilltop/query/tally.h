@@ -9,6 +9,7 @@
 typedef struct {
     const char *name;
     const char *module;
+    FrameKind kind;
     uint32_t index;    /* dense within the tally */
     bool inlined;      /* only ever seen inlined */
     bool recursive;    /* some stack holds it twice */
@@ -21,7 +22,7 @@ typedef struct {
     uint64_t truncated; /* samples whose stack does not reach its root */
     Losses losses;      /* in the window, whatever the filter */
     uint64_t thinned;   /* samples that stand for others too */
-    bool counts_calls;  /* see profile_counts_calls() */
+    bool counts_calls;  /* see PROFILE_COUNTS_CALLS */
 } TallyTotals;
 
 /* A module with sampled addresses that have no name. */
@@ -39,6 +40,7 @@ typedef enum {
     GROUP_CPU,
     GROUP_CGROUP,
     GROUP_LINE,
+    GROUP_LABEL, /* the query's group_label */
     GROUP_COUNT,
 } GroupBy;
 
@@ -47,8 +49,8 @@ typedef struct Tally Tally;
 Tally *tally_new(Store *store, const Query *query);
 /*
  * The same, and sure to serve that group. By line it has source lines in the place of functions.
- * By thread or CPU it reads every sample, and by line every stack too, which is slow for a long
- * window.
+ * By thread, CPU or a label of many values it reads every sample, and by line every stack too,
+ * which is slow for a long window.
  */
 Tally *tally_new_by(Store *store, const Query *query, GroupBy group);
 bool tally_serves(const Tally *tally, GroupBy group);

@@ -21,10 +21,9 @@ typedef struct {
     struct perf_event_attr attr;
     uint32_t profile;      /* its place among the sampler's profiles, or a SOURCE_ value */
     uint32_t thinning;     /* each sample that is kept stands for this many */
-    uint32_t flags;        /* the SampleFlag bits that all its samples have */
     bool adaptive;         /* a period above one means that a storm is being thinned */
     uint32_t woken_offset; /* for SOURCE_SWITCHES: of the woken thread's id, in the raw data */
-    TouchKind only;        /* as an Encoding has it */
+    AccessKind only;       /* as an Encoding has it */
 } Source;
 
 /* Records that never arrived. Of side-band records, only the fact matters and not the counts. */

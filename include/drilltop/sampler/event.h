@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "drilltop/base/cpu_list.h"
 #include "drilltop/base/units.h"
 #include "drilltop/model/data.h"
 
@@ -17,7 +18,7 @@ typedef struct {
     char *cpus;             /* the PMU's CPUs, as "0-7,16"; NULL for all */
     bool most_precise;      /* :P, so precise_ip may be lowered until the event opens */
     uint64_t leader_config; /* of an event of the same PMU that has to lead its group, or 0 */
-    TouchKind only; /* where not TOUCH_OTHER, samples of other operations are to be left out */
+    AccessKind only; /* where not ACCESS_OTHER, samples of other operations are to be left out */
 } Encoding;
 
 /*
@@ -40,5 +41,8 @@ char *event_spell(const struct perf_event_attr *attr);
 
 Unit event_unit(const struct perf_event_attr *attr);
 
-/* Whether a list such as "0-7,16" holds the number. NULL holds all. */
-bool cpu_list_has(const char *list, uint32_t cpu);
+/*
+ * The cache that Linux means by `cache-misses` and `cache-references`: "L1D", "L2" or "LLC".
+ * `cpuinfo` is the start of /proc/cpuinfo, or NULL to read that.
+ */
+const char *event_cache_level(const char *cpuinfo);

@@ -5,4 +5,4 @@
 #include "drilltop/sampler/record.h"
 
 /* All but the object. The sample has an address. */
-Touch touch_decode(const struct perf_event_attr *attr, const SampleRecord *sample);
+DataAccess access_decode(const struct perf_event_attr *attr, const SampleRecord *sample);

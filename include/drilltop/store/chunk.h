@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 #include "drilltop/base/clock.h"
-#include "drilltop/model/profile.h"
+#include "drilltop/model/sample.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 typedef enum {
     CHUNK_META = 1,
@@ -39,6 +39,7 @@ typedef struct {
     uint8_t profile;
     uint32_t segment;
     TimeRange range;
+    bool version_1; /* it was written in that format version */
 } ChunkLabel;
 
 typedef struct Chunk Chunk;
@@ -48,6 +49,8 @@ typedef bool (*ChunkSink)(Chunk *chunk, void *user);
 
 Chunk *chunk_ref(Chunk *chunk);
 void chunk_unref(Chunk *chunk);
+/* Takes over a chunk that was just encoded, and gives it compressed where that makes it smaller. */
+Chunk *chunk_compress(Chunk *plain);
 const ChunkLabel *chunk_label(const Chunk *chunk);
 /* Its size in a file. */
 size_t chunk_size_bytes(const Chunk *chunk);

@@ -18,6 +18,13 @@ enum {
     FRAME_FIRST = 2,
 };
 
+/* The values of string labels. The ids between the last two are for recordings of version 1. */
+enum {
+    STRING_NONE = 0, /* "" */
+    STRING_MISSING = 1,
+    STRING_FIRST = 64,
+};
+
 /* A dictionary has up to a million, and is read out of order, so each is one word. */
 typedef struct {
     uint64_t parent : 24; /* the caller's node, always a smaller id */
@@ -38,8 +45,10 @@ uint32_t dictionary_segment(const Dictionary *dictionary);
 uint32_t dictionary_task_count(const Dictionary *dictionary);
 uint32_t dictionary_frame_count(const Dictionary *dictionary);
 uint32_t dictionary_stack_count(const Dictionary *dictionary);
+uint32_t dictionary_string_count(const Dictionary *dictionary);
 
 /* Every id that the store or the dictionary gives out is below the matching count. */
 const Task *dictionary_task(const Dictionary *dictionary, uint32_t task);
 const Frame *dictionary_frame(const Dictionary *dictionary, uint32_t frame);
 const StackNode *dictionary_stacks(const Dictionary *dictionary);
+const char *dictionary_string(const Dictionary *dictionary, uint64_t string);

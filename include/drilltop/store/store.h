@@ -6,11 +6,10 @@
 
 #include "drilltop/model/code.h"
 #include "drilltop/model/metric.h"
-#include "drilltop/model/profile.h"
 #include "drilltop/model/run.h"
 #include "drilltop/model/usage.h"
 #include "drilltop/store/chunk.h"
-#include "drilltop/store/dictionary.h"
+#include "drilltop/store/sample_block.h"
 
 typedef struct Store Store;
 
@@ -65,11 +64,14 @@ uint64_t store_time_at_wall(const Store *store, int64_t wall_ns);
 
 /* In the order they were added. NULL past the last. These last as long as the store. */
 const Profile *store_profile(const Store *store, uint32_t index);
-/* NULL where there is none of that name. A NULL name means `cpu`, or else the first. */
+/* NULL where there is none of that name. A NULL name means the default profile. */
 const Profile *store_find_profile(const Store *store, const char *name);
 
-/* In the order they first appeared. NULL past the last. */
+/* In the order they first appeared. NULL past the last. Indexes shift as a history is trimmed. */
 const Metric *store_metric(const Store *store, uint32_t index);
+/* The index of the first that has appeared since the last call with this `seen`, which starts at 0.
+ */
+uint32_t store_first_new_metric(const Store *store, uint64_t *seen);
 const Metric *store_find_metric(const Store *store, const char *name);
 
 /* The polling intervals, in time order. */
@@ -88,50 +90,6 @@ void store_values(const Store *store, const char *metric, size_t first, size_t c
 void store_summarize(const Store *store, const char *metric, const uint64_t *edges_ns, size_t count,
                      Summary *summaries);
 
-/*
- * Samples as columns, about in time order. One whose span crosses an edge of the range that was
- * asked for is cut to it. Others may lie wholly outside it.
- */
-typedef struct {
-    size_t count;
-    const uint64_t *time_ns;
-    const uint64_t *weight;
-    const uint64_t *stack;
-    const uint64_t *task;
-    const uint64_t *cpu;
-    const uint64_t *flags;
-    const uint64_t *span_ns;
-    const uint64_t *address;
-    const uint64_t *touch; /* as touch_pack() makes it */
-    const uint64_t *latency_cycles;
-    const uint64_t *object; /* a stack of one frame, or STACK_ROOT for none */
-    /* NULL unless the rows are sums: how many samples each has, and how far their weights differ.
-     */
-    const uint64_t *samples;
-    const uint64_t *spread; /* the root of the sum of their squared distances from the mean */
-} SampleBlock;
-
-static inline Sample sample_at(const SampleBlock *block, size_t index)
-{
-    return (Sample){block->time_ns[index],
-                    block->weight[index],
-                    (uint32_t)block->cpu[index],
-                    (uint32_t)block->flags[index],
-                    block->span_ns[index],
-                    block->address[index],
-                    touch_unpack(block->touch[index], block->latency_cycles[index])};
-}
-
-/* The location of the object that the sample touched, or NULL. */
-static inline const Frame *sample_object(const Dictionary *dictionary, const SampleBlock *block,
-                                         size_t index)
-{
-    const uint64_t node = block->object[index];
-    return node == STACK_ROOT
-               ? NULL
-               : dictionary_frame(dictionary, dictionary_stacks(dictionary)[node].frame);
-}
-
 /* A segment's dictionary is valid from its `begin` to its `end`. Those two may be NULL. */
 typedef struct {
     void (*begin)(const Dictionary *dictionary, void *user);
@@ -140,20 +98,18 @@ typedef struct {
     /*
      * Where set, it may be given a segment's sums in place of its samples. Their dictionary, the
      * outline, has one frame for each function and one task for each process, besides tasks that
-     * only list its threads' names. They have no CPU and no data, and come before the samples.
+     * only list its threads' names. They have no CPU and only the labels of few values, and come
+     * before the samples.
      */
     bool (*takes_sums)(const Dictionary *outline, void *user);
-    /* Where set, a dictionary may have only its tasks, and all stacks are then the missing one. */
+    /* Where set, a dictionary may have only its tasks and strings, and all stacks are then the
+     * missing one. */
     bool ignores_stacks;
 } SampleVisitor;
 
 /* Visits, segment by segment, the profile's blocks that touch `range`. */
 void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
                 void *user);
-
-/* The same for copying: a profile that store_scan() works out gives the rows behind it. */
-void store_scan_stored(Store *store, const Profile *profile, TimeRange range,
-                       const SampleVisitor *visitor, void *user);
 
 typedef void (*LossVisitor)(uint64_t time_ns, Losses losses, void *user);
 

@@ -6,10 +6,8 @@
 
 #include "drilltop/model/code.h"
 #include "drilltop/model/metric.h"
-#include "drilltop/model/profile.h"
 #include "drilltop/model/run.h"
-#include "drilltop/model/stack.h"
-#include "drilltop/model/task.h"
+#include "drilltop/model/sample.h"
 #include "drilltop/model/usage.h"
 #include "drilltop/store/chunk.h"
 
@@ -24,10 +22,11 @@ typedef struct {
 } FrameRef;
 
 /*
- * Tells that stack->locations[index] is new to the segment and wants a writer_name_frame(). It runs
- * after the writer's lock is released, so it may call the writer.
+ * Tells that stack->locations[index] is new to the segment and wants a writer_name_frame(). The
+ * stack is the sample's or a label's. It runs after the writer's lock is released, so it may call
+ * the writer.
  */
-typedef void (*NewFrameFunc)(FrameRef frame, uint32_t index, void *user);
+typedef void (*NewFrameFunc)(FrameRef frame, const Stack *stack, uint32_t index, void *user);
 
 /* A segment ends when it would take about `segment_bytes` of memory, or after ten minutes. */
 Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void *user);
@@ -48,12 +47,8 @@ void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns);
 void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count);
 
 /* Samples should come nearly in time order; it keeps the file small. Times keep microseconds. */
-void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, const Task *task,
-                       const Stack *stack, NewFrameFunc on_new_frame, void *user);
-/* The same with the location of the object touched, which `on_new_frame` knows as stack->depth. */
-void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *sample,
-                            const Task *task, const Stack *stack, const Location *object,
-                            NewFrameFunc on_new_frame, void *user);
+void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample,
+                       NewFrameFunc on_new_frame, void *user);
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses);
 /* May come any time later, and again: the last naming of a frame wins. */
 void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);

@@ -35,12 +35,6 @@ typedef struct {
     bool as_recorded;
 } UnwindSample;
 
-/* Valid until the next call to the unwinder or to spaces_tidy. */
-typedef struct {
-    Stack stack;          /* kernel frames, then user frames; at least one */
-    Image *const *images; /* of each location; image_ref one to keep it */
-} Unwound;
-
 typedef struct Unwinder Unwinder;
 
 /* For perf_event_attr.sample_regs_user. */
@@ -50,7 +44,11 @@ uint64_t unwind_register_mask(UnwindMachine machine);
 Unwinder *unwinder_new(Spaces *spaces, UnwindMachine machine, uint64_t register_mask);
 void unwinder_free(Unwinder *unwinder);
 
-Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample);
+/*
+ * Gives kernel frames, then user frames; at least one. The stack is valid until the next call to
+ * the unwinder or to spaces_tidy(). To keep a location, image_ref() its module's image.
+ */
+Stack unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample);
 
 /* The user stack pointer among a sample's registers, which may be NULL; or 0. */
 uint64_t unwinder_stack_pointer(const Unwinder *unwinder, const uint64_t *registers);

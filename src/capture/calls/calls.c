@@ -4,8 +4,8 @@
 
 #include "contexts.h"
 #include "drilltop/base/lock.h"
-#include "drilltop/model/calls.h"
 #include "drilltop/preload/call_tree.h"
+#include "profile.h"
 
 #define PAUSE_MS 50
 /* A script or a loader may be slow to get to instrumented code. */
@@ -76,7 +76,7 @@ static void *run(void *user)
 void calls_start(Calls *calls, Writer *writer, Namer *namer)
 {
     calls->books.writer = writer;
-    calls->books.frames = frames_new(writer, namer, FEED_ENTRIES);
+    calls->books.frames = frames_new(writer, namer, FRAMES_AT_ENTRY);
     calls->collector = writer_add_collector(writer);
     calls->start_ns = clock_now_ns();
     calls->thread = g_thread_new("drilltop-calls", run, calls);

@@ -1,8 +1,8 @@
 #include "contexts.h"
 
 #include "../profiler/procfs.h"
-#include "drilltop/model/calls.h"
 #include "drilltop/preload/call_tree.h"
+#include "profile.h"
 
 /* A folded call adds its caller and itself. */
 #define MAX_FRAMES (CALLS_MAX_DEPTH + 2)
@@ -65,11 +65,12 @@ static void add_profiles(CallBooks *books)
     if (books->has_profiles)
         return;
     books->has_profiles = true;
-    books->calls_profile = writer_add_profile(
-        books->writer, &(Profile){PROFILE_CALLS, "instrumented", UNIT_COUNT, .exact = true});
+    Sink *sink = frames_sink(books->frames);
+    const Profile calls = calls_profile("instrumented");
+    books->calls_profile = sink_add_profile(sink, &calls);
     books->time_profile =
-        writer_add_profile(books->writer, &(Profile){PROFILE_CALLS_TIME, "instrumented",
-                                                     UNIT_NANOSECONDS, .exact = true});
+        sink_add_profile(sink, &(Profile){"calls.time", "instrumented", UNIT_NANOSECONDS,
+                                          .exact = true, "Time in calls", "time in counted calls"});
 }
 
 /* The library sees a thread's name at its first call, and most are named after that. */
@@ -167,13 +168,14 @@ static void read_node(Contexts *contexts, uint32_t index)
     uint32_t frames[MAX_FRAMES];
     const FrameStack stack = trace(contexts, index, frames);
     thread->task.thread_name = thread->name;
-    Sample sample = {thread->span.from_ns, new_calls, SAMPLE_NO_CPU,
-                     .span_ns = range_length_ns(thread->span)};
+    Sample sample = {thread->span.from_ns,  new_calls,
+                     SAMPLE_NO_CPU,         .span_ns = range_length_ns(thread->span),
+                     .task = &thread->task, .stack = frames_locate(books->frames, &stack)};
     if (new_calls > 0)
-        frames_add_sample(books->frames, books->calls_profile, &sample, &thread->task, &stack);
+        sink_add_sample(frames_sink(books->frames), books->calls_profile, &sample);
     sample.weight = new_ns;
     if (new_ns > 0)
-        frames_add_sample(books->frames, books->time_profile, &sample, &thread->task, &stack);
+        sink_add_sample(frames_sink(books->frames), books->time_profile, &sample);
     books->calls += new_calls;
 }
 
@@ -195,7 +197,8 @@ static void say_limits(Contexts *contexts, uint64_t now_ns)
         return;
     CallBooks *books = contexts->books;
     add_profiles(books);
-    writer_add_losses(books->writer, books->calls_profile, now_ns - 1, (Losses){.lost = lost});
+    sink_add_losses(frames_sink(books->frames), books->calls_profile, now_ns - 1,
+                    (Losses){.lost = lost});
     warn(contexts, "--calls ran out of room for threads or functions, and counts their calls as "
                    "lost; instrument fewer files.");
 }

@@ -7,8 +7,8 @@
 #include "../preload/frames.h"
 #include "../profiler/procfs.h"
 #include "drilltop/base/error.h"
-#include "drilltop/model/calls.h"
 #include "drilltop/sampler/uprobes.h"
+#include "profile.h"
 #include "targets.h"
 
 #define ATTACH_TRIES 4
@@ -173,7 +173,7 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
 {
     Counts *counts = g_new0(Counts, 1);
     counts->writer = writer;
-    counts->frames = frames_new(writer, namer, FEED_ENTRIES);
+    counts->frames = frames_new(writer, namer, FRAMES_AT_ENTRY);
     counts->registry = registry;
     counts->tasks = g_ptr_array_new_with_free_func(g_free);
     counts->counters = g_array_new(false, false, sizeof(Counter));
@@ -183,8 +183,8 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
         return NULL;
     }
     counts->collector = writer_add_collector(writer);
-    counts->profile =
-        writer_add_profile(writer, &(Profile){PROFILE_CALLS, "uprobe", UNIT_COUNT, .exact = true});
+    const Profile profile = calls_profile("uprobe");
+    counts->profile = sink_add_profile(frames_sink(counts->frames), &profile);
     return counts;
 }
 
@@ -197,10 +197,14 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
         uint64_t calls;
         if (read(counter->fd, &calls, sizeof calls) != sizeof calls || calls <= counter->calls)
             continue;
-        const Sample sample = {interval.from_ns, calls - counter->calls, SAMPLE_NO_CPU,
-                               .span_ns = range_length_ns(interval)};
-        frames_add_sample(counts->frames, counts->profile, &sample, counter->task,
-                          &(FrameStack){&counter->probe->frame, 1});
+        const Sample sample = {
+            interval.from_ns,
+            calls - counter->calls,
+            SAMPLE_NO_CPU,
+            .span_ns = range_length_ns(interval),
+            .task = counter->task,
+            .stack = frames_locate(counts->frames, &(FrameStack){&counter->probe->frame, 1})};
+        sink_add_sample(frames_sink(counts->frames), counts->profile, &sample);
         counter->calls = calls;
         counter->probe->called = true;
         sum += sample.weight;

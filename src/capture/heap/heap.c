@@ -143,8 +143,8 @@ void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns)
     LOCK_SCOPE(&heap->lock);
     Books *books = &heap->books;
     books->writer = writer;
-    books->frames = frames_new(writer, namer, FEED_STACKS);
-    books->ledger = ledger_new(writer, books->frames, start_ns);
+    books->frames = frames_new(writer, namer, FRAMES_ANYWHERE);
+    books->ledger = ledger_new(books->frames, start_ns);
     books->past = past_new();
     heap->collector = writer_add_collector(writer);
     heap->thread = g_thread_new("drilltop-heap", run, heap);

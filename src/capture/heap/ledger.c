@@ -20,20 +20,27 @@ typedef enum {
 } HeapProfile;
 
 static const Profile PROFILES[PROFILE_COUNT] = {
-    [ALLOCATED] = {PROFILE_HEAP_ALLOCATED, "malloc", UNIT_BYTES, .exact = true},
-    [ALLOCATIONS] = {PROFILE_HEAP_ALLOCATIONS, "malloc", UNIT_COUNT, .exact = true},
-    [TEMPORARY] = {PROFILE_HEAP_TEMPORARY, "malloc", UNIT_COUNT, .exact = true},
-    [PEAK] = {PROFILE_HEAP_PEAK, "malloc", UNIT_BYTES, .exact = true},
-    [RETAINED] = {PROFILE_HEAP_RETAINED, "malloc", UNIT_BYTES, .exact = true},
-    [LIVE] = {PROFILE_HEAP_LIVE, "malloc", UNIT_BYTES, .exact = true},
-    [LEAKED] = {PROFILE_HEAP_LEAKED, "malloc", UNIT_BYTES, .exact = true},
+    [ALLOCATED] = {PROFILE_HEAP_ALLOCATED, .unit = UNIT_BYTES, .title = "Allocated",
+                   "bytes asked for"},
+    [ALLOCATIONS] = {PROFILE_HEAP_ALLOCATIONS, .unit = UNIT_COUNT, .title = "Allocations",
+                     "blocks asked for"},
+    [TEMPORARY] = {"heap.temporary", .unit = UNIT_COUNT, .title = "Temporary allocations",
+                   "blocks freed before the next was asked for"},
+    [PEAK] = {PROFILE_HEAP_PEAK, .unit = UNIT_BYTES, .title = "Peak",
+              "bytes live at the window's peak", .total = TOTAL_HELD_AT_PEAK},
+    [RETAINED] = {"heap.retained", .unit = UNIT_BYTES, .title = "Live at window's end",
+                  "bytes from the window that outlive it", .total = TOTAL_HELD_AT_END},
+    [LIVE] = {"heap.live", .unit = UNIT_BYTES, .title = "Still live",
+              "bytes from the window that are still live", PROFILE_REVISED_LATER,
+              TOTAL_NEVER_RELEASED},
+    [LEAKED] = {"heap.leaked", .unit = UNIT_BYTES, .title = "Leaked at exit",
+                "bytes not freed at exit", PROFILE_REVISED_LATER},
 };
 
 /* For rows that only refer to others. The profiler's serials start at 1. */
 static const Task NOBODY = {0, -1, -1, 0, "[heap]", "[heap]", ""};
 
 struct Ledger {
-    Writer *writer;
     Frames *frames;
     uint32_t profiles[PROFILE_COUNT];
     uint64_t start_ns; /* of the slice: a whole microsecond, as rows keep it */
@@ -64,13 +71,18 @@ static void open_slice(Ledger *ledger, uint64_t start_ns)
     ledger->lost = 0;
 }
 
-Ledger *ledger_new(Writer *writer, Frames *frames, uint64_t start_ns)
+Ledger *ledger_new(Frames *frames, uint64_t start_ns)
 {
     Ledger *ledger = g_new0(Ledger, 1);
-    ledger->writer = writer;
     ledger->frames = frames;
-    for (size_t i = 0; i < PROFILE_COUNT; i++)
-        ledger->profiles[i] = writer_add_profile(writer, &PROFILES[i]);
+    for (size_t i = 0; i < PROFILE_COUNT; i++) {
+        Profile profile = PROFILES[i];
+        profile.source = "malloc";
+        profile.exact = true;
+        profile.traits |= PROFILE_ALLOCATIONS;
+        profile_add_heap_labels(&profile);
+        ledger->profiles[i] = sink_add_profile(frames_sink(frames), &profile);
+    }
     open_slice(ledger, start_ns);
     return ledger;
 }
@@ -149,14 +161,25 @@ static uint64_t cohort_id(Ledger *ledger, Cohort *cohort)
     return cohort->id;
 }
 
-static void put_stack(Ledger *ledger, HeapProfile profile, const Cohort *cohort, Sample sample)
+static void put_sample(const Ledger *ledger, HeapProfile profile, Sample sample,
+                       const SampleLabel labels[static 2])
+{
+    sample.cpu = SAMPLE_NO_CPU;
+    sample.labels = labels;
+    sample.label_count = 2;
+    sink_add_sample(frames_sink(ledger->frames), ledger->profiles[profile], &sample);
+}
+
+static void put_stack(Ledger *ledger, HeapProfile profile, Cohort *cohort, Sample sample)
 {
     const Trace *trace = cohort->trace;
     const FrameStack stack = {trace->frames, trace->depth, (trace->flags & TRACE_TRUNCATED) != 0};
-    sample.cpu = SAMPLE_NO_CPU;
-    sample.flags = (uint32_t)cohort->size_class << HEAP_CLASS_SHIFT;
-    frames_add_sample(ledger->frames, ledger->profiles[profile], &sample, &trace->thread->task,
-                      &stack);
+    sample.task = &trace->thread->task;
+    sample.stack = frames_locate(ledger->frames, &stack);
+    put_sample(
+        ledger, profile, sample,
+        (SampleLabel[]){{SIZE_LABEL, .number = UINT64_C(1) << cohort->size_class},
+                        {COHORT_LABEL, .number = profile == LIVE ? cohort_id(ledger, cohort) : 0}});
 }
 
 /* At the time when the cohort was allocated, however long ago. */
@@ -167,24 +190,17 @@ static void put_allocated(Ledger *ledger, HeapProfile profile, Cohort *cohort, u
     const uint64_t span_ns = range_length_ns((TimeRange){cohort->first_ns, cohort->last_ns});
     put_stack(ledger, profile, cohort,
               (Sample){cohort->first_ns, weight,
-                       .span_ns = MIN(span_ns - span_ns % NS_PER_MS, HEAP_MAX_SPAN_NS),
-                       .address = profile == LIVE ? cohort_id(ledger, cohort) : 0});
-}
-
-static void put_bare(const Ledger *ledger, HeapProfile profile, Sample sample)
-{
-    sample.cpu = SAMPLE_NO_CPU;
-    writer_add_sample(ledger->writer, ledger->profiles[profile], &sample, &NOBODY, &(Stack){0},
-                      NULL, NULL);
+                       .span_ns = MIN(span_ns - span_ns % NS_PER_MS, HEAP_MAX_SPAN_NS)});
 }
 
 static void put_release(const Ledger *ledger, HeapProfile profile, const Cohort *cohort,
-                        Sample sample)
+                        HeapEntry entry, Sample sample)
 {
-    sample.flags |= HEAP_ROW_RELEASE;
-    sample.address = cohort->id;
+    sample.task = &NOBODY;
     if (sample.weight > 0)
-        put_bare(ledger, profile, sample);
+        put_sample(ledger, profile, sample,
+                   (SampleLabel[]){{ENTRY_LABEL, .string = ENTRY_NAMES[entry]},
+                                   {COHORT_LABEL, .number = cohort->id}});
 }
 
 static void put_cohort(Ledger *ledger, Cohort *cohort, uint64_t last_ns)
@@ -206,14 +222,14 @@ static void put_cohort(Ledger *ledger, Cohort *cohort, uint64_t last_ns)
         ledger->totals.allocated_bytes += cohort->allocated_bytes;
         ledger->totals.allocations += cohort->allocations;
     } else {
-        put_release(ledger, LIVE, cohort, (Sample){last_ns, cohort->written_bytes - kept_bytes});
-        put_release(ledger, PEAK, cohort,
+        put_release(ledger, LIVE, cohort, ENTRY_RELEASE,
+                    (Sample){last_ns, cohort->written_bytes - kept_bytes});
+        put_release(ledger, PEAK, cohort, ENTRY_RELEASE,
                     (Sample){ledger->start_ns, cohort->written_bytes - summit_bytes});
     }
     put_allocated(ledger, TEMPORARY, cohort, cohort->temporaries);
     put_allocated(ledger, LEAKED, cohort, cohort->leaked_bytes);
-    put_release(ledger, LIVE, cohort,
-                (Sample){last_ns, cohort->leaked_bytes, .flags = HEAP_ROW_AT_EXIT});
+    put_release(ledger, LIVE, cohort, ENTRY_EXIT, (Sample){last_ns, cohort->leaked_bytes});
 }
 
 static void settle_cohort(Cohort *cohort)
@@ -242,13 +258,15 @@ void ledger_close_slice(Ledger *ledger, uint64_t end_ns)
         put_cohort(ledger, cohort, end_ns - 1);
     }
     if (ledger->summit_bytes > 0)
-        put_bare(ledger, PEAK,
-                 (Sample){ledger->start_ns, .flags = HEAP_ROW_SUMMIT,
-                          .span_ns = MIN(end_ns - ledger->start_ns, HEAP_MAX_SPAN_NS),
-                          .address = ledger->summit_bytes});
+        put_sample(ledger, PEAK,
+                   (Sample){ledger->start_ns,
+                            .span_ns = MIN(end_ns - ledger->start_ns, HEAP_MAX_SPAN_NS),
+                            .task = &NOBODY},
+                   (SampleLabel[]){{ENTRY_LABEL, .string = ENTRY_NAMES[ENTRY_PEAK]},
+                                   {PEAK_LABEL, .number = ledger->summit_bytes}});
     for (size_t i = 0; i < PROFILE_COUNT && ledger->lost > 0; i++)
-        writer_add_losses(ledger->writer, ledger->profiles[i], ledger->start_ns,
-                          (Losses){.lost = ledger->lost});
+        sink_add_losses(frames_sink(ledger->frames), ledger->profiles[i], ledger->start_ns,
+                        (Losses){.lost = ledger->lost});
     ledger->totals.highest_bytes = MAX(ledger->totals.highest_bytes, ledger->summit_bytes);
     ledger->totals.incomplete |= ledger->lost > 0;
     open_slice(ledger, end_ns);

@@ -6,6 +6,11 @@
 
 #include "../preload/frames.h"
 
+/* The profiles that the heap's metrics lead to. */
+#define PROFILE_HEAP_ALLOCATED "heap.allocated"
+#define PROFILE_HEAP_ALLOCATIONS "heap.allocations"
+#define PROFILE_HEAP_PEAK "heap.peak"
+
 typedef struct Cohort Cohort;
 
 /* A GLib rc box. */
@@ -51,8 +56,8 @@ struct Cohort {
 
 typedef struct Ledger Ledger;
 
-/* Adds the profiles to the writer. */
-Ledger *ledger_new(Writer *writer, Frames *frames, uint64_t start_ns);
+/* Adds the profiles to the frames' sink. */
+Ledger *ledger_new(Frames *frames, uint64_t start_ns);
 /* Every block must have been released, and the slice closed. */
 void ledger_free(Ledger *ledger);
 

@@ -1,5 +1,6 @@
 #include "events.h"
 
+#include "drilltop/sampler/profiles.h"
 #include <inttypes.h>
 
 #include "drilltop/sampler/event.h"
@@ -154,6 +155,7 @@ static void add_profile(Events *events, Event *event, const char *wanted)
         .frequency_hz = attr->freq ? (uint32_t)attr->sample_freq : 0,
         .exact = !attr->freq && attr->sample_period == 1,
     };
+    profile_describe_event(&events->profiles[event->source.profile], attr);
 }
 
 /* Events with samples go first: one of them is the default, and they get the room there is. */
@@ -164,7 +166,7 @@ void events_choose_profiles(Events *events)
         if (event->name == NULL)
             event->name = event_spell(&event->source.attr);
         if (events->profile_count == 0 && event->samples > 0 && unit_of(event) != UNIT_COUNT)
-            add_profile(events, event, "cpu");
+            add_profile(events, event, CPU_PROFILE);
     }
     for (uint32_t i = 0; (event = events_at(events, i)) != NULL; i++)
         if (event->samples > 0)

@@ -9,14 +9,12 @@
 #define UNKNOWN_FRAME 0
 
 struct Frames {
-    Writer *writer;
     Spaces *spaces;
-    NameFeed *names;
+    Sink *sink;
     GArray *all; /* of CodeFrame */
     IdMap ids;
     uint64_t tidied_ns;
     Location locations[STACK_MAX_DEPTH];
-    Image *images[STACK_MAX_DEPTH];
 };
 
 static void clear_frame(void *frame)
@@ -24,12 +22,11 @@ static void clear_frame(void *frame)
     image_unref(((CodeFrame *)frame)->image);
 }
 
-Frames *frames_new(Writer *writer, Namer *namer, FeedKind kind)
+Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind)
 {
     Frames *frames = g_new0(Frames, 1);
-    frames->writer = writer;
     frames->spaces = spaces_new();
-    frames->names = name_feed_new(namer, kind);
+    frames->sink = sink_new(writer, namer, kind);
     frames->all = g_array_new(false, false, sizeof(CodeFrame));
     g_array_set_clear_func(frames->all, clear_frame);
     g_array_append_vals(frames->all, &(CodeFrame){image_new(MODULE_UNKNOWN), 0}, 1);
@@ -38,7 +35,7 @@ Frames *frames_new(Writer *writer, Namer *namer, FeedKind kind)
 
 void frames_free(Frames *frames)
 {
-    name_feed_free(frames->names);
+    sink_free(frames->sink);
     g_array_unref(frames->all);
     idmap_clear(&frames->ids);
     spaces_free(frames->spaces);
@@ -119,29 +116,23 @@ CodeFrame frames_get(const Frames *frames, uint32_t frame)
     return g_array_index(frames->all, CodeFrame, frame);
 }
 
-static void on_new_frame(FrameRef ref, uint32_t index, void *user)
+Sink *frames_sink(const Frames *frames)
 {
-    Frames *frames = user;
-    name_feed_add_frame(frames->names, ref, frames->images[index],
-                        frames->locations[index].address);
+    return frames->sink;
 }
 
-void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, const Task *task,
-                       const FrameStack *stack)
+Stack frames_locate(Frames *frames, const FrameStack *stack)
 {
     for (uint32_t i = 0; i < stack->depth; i++) {
         const CodeFrame frame = frames_get(frames, stack->frames[i]);
         frames->locations[i] = (Location){image_module(frame.image), frame.address};
-        frames->images[i] = frame.image;
     }
-    const Stack located = {frames->locations, stack->depth, stack->truncated};
-    writer_add_sample(frames->writer, profile, sample, task, &located, on_new_frame, frames);
-    name_feed_count_stack(frames->names, profile, &located, frames->images);
+    return (Stack){frames->locations, stack->depth, stack->truncated};
 }
 
 void frames_advance(Frames *frames, uint64_t now_ns)
 {
-    name_feed_submit(frames->names);
+    sink_flush(frames->sink);
     if (now_ns < frames->tidied_ns + NS_PER_S)
         return;
     frames->tidied_ns = now_ns;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "../profiler/namer.h"
+#include "drilltop/capture/sink.h"
 #include "drilltop/image/spaces.h"
 #include "host.h"
 
@@ -22,7 +22,7 @@ typedef struct {
 } FrameStack;
 
 /* The writer and the namer must outlive it. */
-Frames *frames_new(Writer *writer, Namer *namer, FeedKind kind);
+Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind);
 void frames_free(Frames *frames);
 
 /* Where its images come from. */
@@ -33,7 +33,8 @@ uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);
 uint32_t frames_intern(Frames *frames, CodeFrame frame);
 CodeFrame frames_get(const Frames *frames, uint32_t frame);
 
-void frames_add_sample(Frames *frames, uint32_t profile, const Sample *sample, const Task *task,
-                       const FrameStack *stack);
+/* The stack as a sample has it. It is valid until the next call. */
+Stack frames_locate(Frames *frames, const FrameStack *stack);
+Sink *frames_sink(const Frames *frames);
 /* Call after each round of samples. */
 void frames_advance(Frames *frames, uint64_t now_ns);

@@ -87,7 +87,7 @@ void census_free(Census *census)
     g_free(census);
 }
 
-void census_add(Census *census, uint32_t profile, const Stack *stack, Image *const *images)
+void census_add(Census *census, uint32_t profile, const Stack *stack)
 {
     census->samples[profile]++;
     uint32_t counted = 0;
@@ -97,7 +97,8 @@ void census_add(Census *census, uint32_t profile, const Stack *stack, Image *con
             continue;
         const uint64_t points = counted++ == 0 ? OWN_POINTS : CALLER_POINTS;
         if (location->module->kind == MODULE_FILE || location->module->kind == MODULE_VDSO)
-            add_count(census, (Count){images[i], location->address, 0, profile, points});
+            add_count(census,
+                      (Count){location->module->image, location->address, 0, profile, points});
     }
 }
 

@@ -9,8 +9,7 @@ typedef struct Census Census;
 
 Census *census_new(void);
 void census_free(Census *census);
-/* `images` has an image for each of the stack's locations. */
-void census_add(Census *census, uint32_t profile, const Stack *stack, Image *const *images);
+void census_add(Census *census, uint32_t profile, const Stack *stack);
 /* Whether it is time to hand it over. */
 bool census_due(const Census *census, uint64_t now_ns);
 

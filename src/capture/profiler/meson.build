@@ -8,7 +8,6 @@ core_sources += files(
   'pipeline.c',
   'procfs.c',
   'profiler.c',
-  'self.c',
   'tasks.c',
 )
 subdir('waits')

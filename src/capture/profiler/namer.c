@@ -18,7 +18,7 @@ typedef struct {
     Image *image;
     uint64_t address;
     FrameRef frame;
-    FeedKind kind;
+    FramePosition kind;
     Detail detail;
     NameState state;   /* as last written */
     uint64_t named_ns; /* while it waits to be refined, the watermark stays here */
@@ -49,7 +49,7 @@ struct Namer {
 
 struct NameFeed {
     Namer *namer;
-    FeedKind kind;
+    FramePosition kind;
     GQueue collected;
     Census *census;
 };
@@ -88,7 +88,7 @@ static void name_frame(Namer *namer, Request *request)
     Naming naming;
     const Outlook outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
                                             request->detail, &naming);
-    if (request->kind == FEED_ENTRIES)
+    if (request->kind == FRAMES_AT_ENTRY)
         naming.frame_count = MIN(naming.frame_count, 1);
     if (is_news(request->state, naming.state, outlook)) {
         writer_name_frame(namer->writer, request->frame, &naming);
@@ -241,7 +241,7 @@ Symbolizer *namer_symbolizer(const Namer *namer)
     return namer->symbolizer;
 }
 
-NameFeed *name_feed_new(Namer *namer, FeedKind kind)
+NameFeed *name_feed_new(Namer *namer, FramePosition kind)
 {
     NameFeed *feed = g_new(NameFeed, 1);
     *feed = (NameFeed){.namer = namer, .kind = kind, .census = census_new()};
@@ -268,10 +268,9 @@ void name_feed_add_kernel_symbol(NameFeed *feed, uint64_t start, uint32_t size_b
             (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
 }
 
-void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack,
-                           Image *const *images)
+void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack)
 {
-    census_add(feed->census, profile, stack, images);
+    census_add(feed->census, profile, stack);
 }
 
 /* Takes it over. The naming thread looks for them once a second. */

@@ -5,10 +5,8 @@
  */
 #pragma once
 
-#include "drilltop/store/writer.h"
+#include "drilltop/capture/sink.h"
 #include "drilltop/symbol/symbolizer.h"
-
-typedef struct Namer Namer;
 
 /* Takes over the symbolizer. The writer must outlive it. */
 Namer *namer_start(Symbolizer *symbolizer, Writer *writer);
@@ -20,23 +18,17 @@ void namer_stop(Namer *namer, uint64_t refine_ns);
 /* For those of its calls that any thread may make. */
 Symbolizer *namer_symbolizer(const Namer *namer);
 
-/* One thread's way to the namer. */
+/* A sink's way to the namer. */
 typedef struct NameFeed NameFeed;
 
-typedef enum {
-    FEED_STACKS,
-    FEED_ENTRIES, /* each frame is a function's entry, and is named without what is inlined there */
-} FeedKind;
-
-NameFeed *name_feed_new(Namer *namer, FeedKind kind);
+NameFeed *name_feed_new(Namer *namer, FramePosition kind);
 /* Submits what is left. */
 void name_feed_free(NameFeed *feed);
 
 /* These only collect; name_feed_submit passes it all on, with one wake-up. */
 void name_feed_add_frame(NameFeed *feed, FrameRef frame, Image *image, uint64_t address);
 /* Counts a sample towards keeping its functions' code. */
-void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack,
-                           Image *const *images);
+void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack);
 void name_feed_add_kernel_symbol(NameFeed *feed, uint64_t start, uint32_t size_bytes,
                                  const char *name);
 void name_feed_submit(NameFeed *feed);

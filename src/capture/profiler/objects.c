@@ -1,12 +1,6 @@
 #include "objects.h"
 
-#include <string.h>
-#include <xxhash.h>
-
 #include "../heap/heap.h"
-
-/* Images count their serials up from 1, so those of files that hold only data keep clear. */
-#define DATA_FILE_SERIAL (UINT64_C(1) << 63)
 
 /* On x86-64 and arm64 alike, whatever tag a user's pointer carries. */
 #define KERNEL_ADDRESS_SHIFT 56
@@ -14,7 +8,7 @@
 
 static SampledObject in_image(ObjectKind kind, Image *image, uint64_t address)
 {
-    return (SampledObject){kind, *image_module(image), address, image};
+    return (SampledObject){kind, {image_module(image), address}};
 }
 
 SampledObject object_find(Spaces *spaces, struct Heap *heap, const Record *record,
@@ -33,8 +27,5 @@ SampledObject object_find(Spaces *spaces, struct Heap *heap, const Record *recor
         spaces_locate_data(spaces, record->pid, record->time_ns, address, stack_pointer);
     if (place.kind == OBJECT_GLOBAL)
         return in_image(place.kind, place.image, place.address);
-    if (place.kind != OBJECT_FILE)
-        return (SampledObject){place.kind};
-    const uint64_t serial = DATA_FILE_SERIAL | XXH3_64bits(place.path, strlen(place.path));
-    return (SampledObject){place.kind, {serial, MODULE_FILE, place.path, ""}};
+    return (SampledObject){place.kind, .path = place.kind == OBJECT_FILE ? place.path : NULL};
 }

@@ -8,9 +8,8 @@
 /* Borrowed until the next spaces_ call. */
 typedef struct {
     ObjectKind kind;
-    Module module; /* its path is NULL where the kind has no location */
-    uint64_t address;
-    Image *image; /* that can name the address, or NULL */
+    Location location; /* of a global, or of a block's allocator; else it has no module */
+    const char *path;  /* of a mapped file, or NULL */
 } SampledObject;
 
 /* `heap` may be NULL, and `stack_pointer` 0. */

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "drilltop/sampler/profiles.h"
 #include "drilltop/sampler/touch.h"
 #include "namer.h"
 #include "objects.h"
-#include "self.h"
 
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
@@ -17,6 +17,7 @@ static const Task IDLE = {1, 0, 0, 0, "[idle]", "[idle]", ""};
 static const Task INTERRUPTS = {2, 0, 0, 0, "[interrupts]", "[interrupts]", ""};
 static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""}; /* our pid namespace */
 static const Task EXITING = {4, -1, -1, 0, "[exiting]", "[exiting]", ""};
+#define MAX_CHILDREN 65536 /* that wait for the sweeper */
 
 typedef struct {
     uint32_t id; /* the writer's */
@@ -24,6 +25,7 @@ typedef struct {
 } Output;
 
 struct Pipeline {
+    Sink *sink;
     Writer *writer;
     uint32_t collector; /* the writer's id for it */
     bool filter;
@@ -36,9 +38,9 @@ struct Pipeline {
     Unwinder *unwinder;
     Landmarks *landmarks;
     Namer *own_namer; /* NULL in a live run, whose namer has other feeds too */
-    NameFeed *names;
     struct Heap *heap;
-    Unwound sampled;  /* the stack of the last sample among the records */
+    GAsyncQueue *children;
+    Stack sampled;    /* the stack of the last sample among the records */
     bool has_sampled; /* that sample was unwound */
     uint64_t tidied_ns;
     uint64_t resync_ns; /* when to read processes again, or 0 */
@@ -47,22 +49,32 @@ struct Pipeline {
 Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer)
 {
     Pipeline *pipeline = g_new0(Pipeline, 1);
-    pipeline->writer = writer;
     pipeline->filter = filter;
     pipeline->own_pid = getpid();
     pipeline->heap = options->heap;
+    pipeline->children = options->children;
     pipeline->tasks = tasks_new(options->registry, filter);
     pipeline->spaces = spaces_new();
     pipeline->unwinder =
         unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
     pipeline->landmarks = landmarks_new(namer_symbolizer(options->namer));
-    pipeline->names = name_feed_new(options->namer, FEED_STACKS);
+    pipeline->sink = sink_new(writer, options->namer, FRAMES_ANYWHERE);
     for (size_t i = 0; i < options->pid_count; i++) {
         tasks_load(pipeline->tasks, options->pids[i], options->from_exec);
         if (!options->from_exec)
             spaces_load(pipeline->spaces, options->pids[i]);
     }
     return pipeline;
+}
+
+static void report_child(const Pipeline *pipeline, const Record *record)
+{
+    if (pipeline->children == NULL || record->type != PERF_RECORD_FORK ||
+        record->pid != record->tid || g_async_queue_length(pipeline->children) >= MAX_CHILDREN)
+        return;
+    ChildProcess *child = g_new(ChildProcess, 1);
+    *child = (ChildProcess){record->pid, record->time_ns};
+    g_async_queue_push(pipeline->children, child);
 }
 
 static bool has_process(int32_t pid, void *tasks)
@@ -74,7 +86,6 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
                                 Writer *writer)
 {
     Pipeline *pipeline = g_new0(Pipeline, 1);
-    pipeline->writer = writer;
     pipeline->recorded = true;
     g_autoptr(Registry) registry = registry_new(NULL);
     pipeline->tasks = tasks_new(registry, false);
@@ -82,13 +93,13 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
     pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);
     pipeline->landmarks = landmarks_new(namer_symbolizer(pipeline->own_namer));
-    pipeline->names = name_feed_new(pipeline->own_namer, FEED_STACKS);
+    pipeline->sink = sink_new(writer, pipeline->own_namer, FRAMES_ANYWHERE);
     return pipeline;
 }
 
 void pipeline_free(Pipeline *pipeline)
 {
-    name_feed_free(pipeline->names);
+    sink_free(pipeline->sink);
     landmarks_free(pipeline->landmarks);
     if (pipeline->own_namer != NULL)
         namer_stop(pipeline->own_namer, REFINE_RECORDED_NS);
@@ -102,7 +113,7 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile)
 {
     const bool is_time = profile->unit == UNIT_NANOSECONDS || profile->unit == UNIT_CYCLES;
     pipeline->outputs[pipeline->output_count++] =
-        (Output){writer_add_profile(pipeline->writer, profile), is_time};
+        (Output){sink_add_profile(pipeline->sink, profile), is_time};
 }
 
 Tasks *pipeline_tasks(const Pipeline *pipeline)
@@ -156,7 +167,7 @@ static void drop_dead_user_part(Pipeline *pipeline, const SampleRecord *sample, 
         *stack = (Stack){stack->locations, kernel_depth, false};
 }
 
-Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
+Stack pipeline_unwind(Pipeline *pipeline, const Record *record)
 {
     const SampleRecord *sample = &record->sample;
     const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -174,88 +185,79 @@ Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
         .stack_bytes = sample->stack_bytes,
         .as_recorded = pipeline->recorded,
     };
-    Unwound unwound = unwinder_unwind(pipeline->unwinder, &input);
+    Stack unwound = unwinder_unwind(pipeline->unwinder, &input);
     /* A capture without callchains says so once, and not in every sample. */
     if (sample->callchain == NULL && sample->registers == NULL && pipeline->recorded)
-        unwound.stack.truncated = false;
-    if (unwound.stack.truncated)
-        drop_dead_user_part(pipeline, sample, &unwound.stack);
+        unwound.truncated = false;
+    if (unwound.truncated)
+        drop_dead_user_part(pipeline, sample, &unwound);
     return unwound;
 }
 
-/* Where the frames of a sample that is being written come from. */
-typedef struct {
-    NameFeed *names;
-    Unwound unwound;
-    SampledObject object;
-} Origin;
-
-static void on_new_frame(FrameRef frame, uint32_t index, void *user)
+Sink *pipeline_sink(const Pipeline *pipeline)
 {
-    const Origin *origin = user;
-    const Stack *stack = &origin->unwound.stack;
-    if (index < stack->depth)
-        name_feed_add_frame(origin->names, frame, origin->unwound.images[index],
-                            stack->locations[index].address);
-    else if (origin->object.image != NULL)
-        name_feed_add_frame(origin->names, frame, origin->object.image, origin->object.address);
+    return pipeline->sink;
 }
 
-static void write_sample(Pipeline *pipeline, uint32_t profile, const Sample *sample,
-                         const Task *task, Origin *origin)
+/* Unwinding drilltop's own samples would cost more than they tell, so each is a single frame. */
+static Stack own_stack(const Record *record)
 {
-    const Stack *stack = &origin->unwound.stack;
-    const Location object = {&origin->object.module, origin->object.address};
-    writer_add_data_sample(pipeline->writer, profile, sample, task, stack,
-                           object.module->path != NULL ? &object : NULL, on_new_frame, origin);
-    name_feed_count_stack(pipeline->names, profile, stack, origin->unwound.images);
-}
-
-void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
-                    Unwound unwound)
-{
-    write_sample(pipeline, profile, sample, task, &(Origin){pipeline->names, unwound});
+    /* The serials are clear of those of images, which count up from 1. */
+    static const Module MODULES[] = {{UINT64_C(1) << 62, MODULE_UNKNOWN, "[drilltop]", ""},
+                                     {(UINT64_C(1) << 62) + 1, MODULE_KERNEL, "[kernel]", ""}};
+    static const Location LOCATIONS[] = {{&MODULES[0]}, {&MODULES[1]}};
+    static const SourceFrame FUNCTION = {.function = "[drilltop itself]"};
+    static const Naming NAMING = {.state = NAME_FOUND, .frames = &FUNCTION, .frame_count = 1};
+    const bool in_kernel =
+        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    return (Stack){&LOCATIONS[in_kernel], 1, .namings = &NAMING};
 }
 
 /* False where it was left out, or written without being unwound. */
 static bool add_sample(Pipeline *pipeline, const Source *source, const Record *record)
 {
     const Output *output = &pipeline->outputs[source->profile];
-    const Touch touch =
-        record->sample.address != 0 ? touch_decode(&source->attr, &record->sample) : (Touch){0};
-    if (source->only != TOUCH_OTHER && touch.kind != source->only)
+    const bool has_data = record->sample.address != 0;
+    const DataAccess access =
+        has_data ? access_decode(&source->attr, &record->sample) : (DataAccess){0};
+    if (source->only != ACCESS_OTHER && access.kind != source->only)
         return false;
     const Task *task = find_task(pipeline, output, record);
     if (task == NULL)
         return false;
-    const bool thinned = source->adaptive && record->sample.period > 1;
-    Sample sample = {
+    const bool is_own = !pipeline->recorded && record->pid == pipeline->own_pid;
+    pipeline->sampled = is_own ? own_stack(record) : pipeline_unwind(pipeline, record);
+
+    /* After the unwinding, which may read the mappings again and so free the object's path. */
+    SampledObject object = {OBJECT_UNKNOWN};
+    if (has_data && !is_own)
+        object = object_find(pipeline->spaces, pipeline->heap, record,
+                             unwinder_stack_pointer(pipeline->unwinder, record->sample.registers));
+    const SampleLabel labels[] = {
+        {FAULT_LABEL, .string = fault_label_of_event(&source->attr)},
+        {ADDRESS_LABEL, .number = record->sample.address},
+        {ACCESS_LABEL, .string = ACCESS_NAMES[access.kind]},
+        {LEVEL_LABEL, .string = LEVEL_NAMES[access.level]},
+        {LATENCY_LABEL, .number = access.latency_cycles},
+        {REGION_LABEL, .string = REGION_NAMES[object.kind]},
+        {OBJECT_LABEL, .stack = &(Stack){&object.location, object.location.module != NULL}},
+        {FILE_LABEL, .string = object.path},
+    };
+    const Sample sample = {
         .time_ns = record->time_ns,
         .weight = record->sample.period * source->thinning,
         .cpu = record->cpu,
-        .flags = source->flags | (thinned ? SAMPLE_THINNED : 0),
-        .address = record->sample.address,
-        .touch = touch,
+        .thinned = source->adaptive && record->sample.period > 1,
+        .task = task,
+        .stack = pipeline->sampled,
+        .labels = labels,
+        .label_count = has_data ? G_N_ELEMENTS(labels) : 1,
     };
-    if (!pipeline->recorded && record->pid == pipeline->own_pid) {
-        self_write(pipeline->writer, output->id, &sample, task,
-                   (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
-        return false;
-    }
-    pipeline->sampled = pipeline_unwind(pipeline, record);
-    Origin origin = {pipeline->names, pipeline->sampled};
-    /* After the unwinding, which may read the mappings again and so free the object's path. */
-    if (sample.address != 0) {
-        origin.object =
-            object_find(pipeline->spaces, pipeline->heap, record,
-                        unwinder_stack_pointer(pipeline->unwinder, record->sample.registers));
-        sample.touch.object = origin.object.kind;
-    }
-    write_sample(pipeline, output->id, &sample, task, &origin);
-    return true;
+    sink_add_sample(pipeline->sink, output->id, &sample);
+    return !is_own;
 }
 
-const Unwound *pipeline_sampled_stack(const Pipeline *pipeline)
+const Stack *pipeline_sampled_stack(const Pipeline *pipeline)
 {
     return pipeline->has_sampled ? &pipeline->sampled : NULL;
 }
@@ -313,11 +315,11 @@ static void on_record(const Source *source, const Record *record, void *user)
             add_mapping(pipeline, record);
     } else if (record->type == PERF_RECORD_KSYMBOL) {
         if (!record->kernel_symbol.removed)
-            name_feed_add_kernel_symbol(pipeline->names, record->kernel_symbol.start,
-                                        record->kernel_symbol.size_bytes,
-                                        record->kernel_symbol.name);
+            sink_add_kernel_symbol(pipeline->sink, record->kernel_symbol.start,
+                                   record->kernel_symbol.size_bytes, record->kernel_symbol.name);
     } else if (tasks_apply(pipeline->tasks, record)) {
         update_spaces(pipeline, record);
+        report_child(pipeline, record);
     }
 }
 
@@ -344,9 +346,9 @@ static void on_gap(const Source *source, const Gap *gap, void *user)
     for (uint64_t i = 0; i < slices; i++) {
         const Losses losses = {share(gap->lost, i, slices), share(gap->throttled, i, slices)};
         if (losses.lost > 0 || losses.throttled > 0)
-            writer_add_losses(pipeline->writer, pipeline->outputs[source->profile].id,
-                              gap->range.from_ns + length_ns / slices * i + length_ns / slices / 2,
-                              losses);
+            sink_add_losses(pipeline->sink, pipeline->outputs[source->profile].id,
+                            gap->range.from_ns + length_ns / slices * i + length_ns / slices / 2,
+                            losses);
     }
 }
 
@@ -359,9 +361,10 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
 static void on_advance(uint64_t time_ns, void *user)
 {
     Pipeline *pipeline = user;
-    name_feed_submit(pipeline->names);
     if (pipeline->recorded)
-        name_feed_keep_up(pipeline->names);
+        sink_flush_waiting(pipeline->sink);
+    else
+        sink_flush(pipeline->sink);
     writer_report_progress(pipeline->writer, pipeline->collector, time_ns);
     if (time_ns < pipeline->tidied_ns + NS_PER_S)
         return;

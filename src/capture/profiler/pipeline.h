@@ -6,6 +6,7 @@
 
 #include "../perf/dispatch.h"
 #include "drilltop/capture/profiler.h"
+#include "drilltop/capture/sink.h"
 #include "drilltop/symbol/recorded.h"
 #include "drilltop/unwind/unwind.h"
 #include "landmarks.h"
@@ -39,7 +40,7 @@ void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch);
  * For later subscribers: the stack of the sample that is being dispatched, or NULL if that was not
  * unwound. It is valid until the next unwinding or advance, whatever is written meanwhile.
  */
-const Unwound *pipeline_sampled_stack(const Pipeline *pipeline);
+const Stack *pipeline_sampled_stack(const Pipeline *pipeline);
 
 /*
  * Side-band records from before `until_ns` are missing, so processes are read again: now, and once
@@ -51,7 +52,5 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
 Tasks *pipeline_tasks(const Pipeline *pipeline);
 Landmarks *pipeline_landmarks(const Pipeline *pipeline);
 Unwinder *pipeline_unwinder(const Pipeline *pipeline);
-Unwound pipeline_unwind(Pipeline *pipeline, const Record *record);
-/* `profile` is the writer's id. */
-void pipeline_write(Pipeline *pipeline, uint32_t profile, const Sample *sample, const Task *task,
-                    Unwound unwound);
+Stack pipeline_unwind(Pipeline *pipeline, const Record *record);
+Sink *pipeline_sink(const Pipeline *pipeline);

@@ -3,13 +3,15 @@
 
 #include "../tasks/registry.h"
 #include "drilltop/store/writer.h"
+#include "membership.h"
 
 typedef struct {
     uint64_t start_ns;    /* of the run */
     uint64_t launched_ns; /* processes born since are counted from their birth */
     uint64_t interval_ns;
-    bool command_lines;
-    Registry *registry; /* the sweeper takes a reference */
+    ArgumentPolicy arguments;
+    Membership *membership; /* whose command lines are read; NULL for all */
+    Registry *registry;     /* the sweeper takes a reference */
 } SweeperOptions;
 
 typedef struct Sweeper Sweeper;

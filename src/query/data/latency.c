@@ -5,11 +5,11 @@
 static void add_visit(const Visit *visit, void *user)
 {
     DataSurvey *survey = user;
-    const Touch touch = visit->sample.touch;
-    const uint32_t bucket = touch.latency_cycles > 0 ? g_bit_storage(touch.latency_cycles) : 0;
-    amount_add(&survey->levels[touch.level], &visit->sample);
-    amount_add(&survey->latencies[bucket], &visit->sample);
-    survey->latency_levels[bucket][touch.level] += visit->sample.weight;
+    const DataAccess access = visit->access;
+    const uint32_t bucket = access.latency_cycles > 0 ? g_bit_storage(access.latency_cycles) : 0;
+    amount_add(&survey->levels[access.level], visit);
+    amount_add(&survey->latencies[bucket], visit);
+    survey->latency_levels[bucket][access.level] += visit->sample.weight;
 }
 
 void latency_fill(const Walk *walk)

@@ -1,6 +1,62 @@
 #include "objects.h"
 
-#include <string.h>
+#include "../labels.h"
+
+struct DataReader {
+    const Dictionary *dictionary;
+    /* The labels' indexes, or -1. */
+    int32_t address, access, region, object, file, level, latency;
+    /* What each id of a string means as an AccessKind, an ObjectKind and a CacheLevel. */
+    uint8_t *accesses, *regions, *levels;
+};
+
+DataReader *data_reader_new(const Profile *profile, const Dictionary *dictionary)
+{
+    DataReader *reader = g_new(DataReader, 1);
+    *reader = (DataReader){
+        .dictionary = dictionary,
+        .address = profile_find_typed_label(profile, ADDRESS_LABEL, LABEL_NUMBER),
+        .access = profile_find_typed_label(profile, ACCESS_LABEL, LABEL_STRING),
+        .region = profile_find_typed_label(profile, REGION_LABEL, LABEL_STRING),
+        .object = profile_find_typed_label(profile, OBJECT_LABEL, LABEL_STACK),
+        .file = profile_find_typed_label(profile, FILE_LABEL, LABEL_STRING),
+        .level = profile_find_typed_label(profile, LEVEL_LABEL, LABEL_STRING),
+        .latency = profile_find_typed_label(profile, LATENCY_LABEL, LABEL_NUMBER),
+        .accesses = labels_index_strings(dictionary, ACCESS_NAMES, ACCESS_KIND_COUNT, ACCESS_OTHER),
+        .regions =
+            labels_index_strings(dictionary, REGION_NAMES, OBJECT_KIND_COUNT, OBJECT_UNKNOWN),
+        .levels = labels_index_strings(dictionary, LEVEL_NAMES, LEVEL_COUNT, LEVEL_UNKNOWN),
+    };
+    return reader;
+}
+
+void data_reader_free(DataReader *reader)
+{
+    g_free(reader->accesses);
+    g_free(reader->regions);
+    g_free(reader->levels);
+    g_free(reader);
+}
+
+uint64_t data_read_address(const DataReader *reader, const SampleBlock *block, size_t index)
+{
+    return sample_label(block, reader->address, index);
+}
+
+DataAccess data_read_access(const DataReader *reader, const SampleBlock *block, size_t index)
+{
+    return (DataAccess){reader->accesses[sample_label(block, reader->access, index)],
+                        reader->levels[sample_label(block, reader->level, index)],
+                        (uint32_t)sample_label(block, reader->latency, index)};
+}
+
+/* An id takes 20 bits. */
+uint64_t data_read_object_key(const DataReader *reader, const SampleBlock *block, size_t index)
+{
+    const uint64_t kind = reader->regions[sample_label(block, reader->region, index)];
+    return kind << 60 | sample_label(block, reader->object, index) << 40 |
+           sample_label(block, reader->file, index) << 20 | block->task[index];
+}
 
 static const char *block_name(const Frame *frame, GString *scratch)
 {
@@ -15,7 +71,7 @@ static const char *block_name(const Frame *frame, GString *scratch)
     return scratch->str;
 }
 
-DataObject object_of_sample(const Dictionary *dictionary, const SampleBlock *block, size_t index,
+DataObject data_read_object(const DataReader *reader, const SampleBlock *block, size_t index,
                             GString *scratch)
 {
     static const char *const REGIONS[OBJECT_KIND_COUNT] = {
@@ -24,11 +80,14 @@ DataObject object_of_sample(const Dictionary *dictionary, const SampleBlock *blo
         [OBJECT_STACK] = "[stack]",
         [OBJECT_ANONYMOUS] = "[anon]",
     };
-    ObjectKind kind = touch_unpack(block->touch[index], 0).object;
-    const Frame *frame = sample_object(dictionary, block, index);
+    const Dictionary *dictionary = reader->dictionary;
+    ObjectKind kind = reader->regions[sample_label(block, reader->region, index)];
+    const uint64_t stack = sample_label(block, reader->object, index);
+    const Frame *frame = dictionary_frame(dictionary, dictionary_stacks(dictionary)[stack].frame);
+    const char *path = dictionary_string(dictionary, sample_label(block, reader->file, index));
     if (kind == OBJECT_KERNEL)
         return (DataObject){kind, "[kernel]", "[kernel]"};
-    if (REGIONS[kind] == NULL && frame == NULL)
+    if (REGIONS[kind] == NULL && stack == STACK_ROOT && path[0] == '\0')
         kind = OBJECT_UNKNOWN;
     if (kind == OBJECT_GLOBAL)
         return (DataObject){
@@ -37,30 +96,7 @@ DataObject object_of_sample(const Dictionary *dictionary, const SampleBlock *blo
     if (kind == OBJECT_BLOCK)
         return (DataObject){kind, block_name(frame, scratch), frame_module_name(frame)};
     if (kind == OBJECT_FILE)
-        return (DataObject){kind, module_name(frame->module), frame->module->path};
+        return (DataObject){kind, basename(path), path};
     return (DataObject){kind, REGIONS[kind],
                         dictionary_task(dictionary, (uint32_t)block->task[index])->process_name};
-}
-
-bool data_filter_is_set(const DataFilter *filter)
-{
-    return filter->object != NULL || filter->end != 0 || filter->to_cycles != 0 ||
-           filter->levels != 0;
-}
-
-bool data_filter_accepts(const DataFilter *filter, const Dictionary *dictionary,
-                         const SampleBlock *block, size_t index, GString *scratch)
-{
-    const uint64_t address = block->address[index];
-    const Touch touch = touch_unpack(block->touch[index], block->latency_cycles[index]);
-    if (address == 0 || (filter->end != 0 && (address < filter->start || address >= filter->end)) ||
-        (filter->levels != 0 && (filter->levels >> touch.level & 1) == 0) ||
-        (filter->to_cycles != 0 &&
-         (touch.latency_cycles < filter->from_cycles || touch.latency_cycles >= filter->to_cycles)))
-        return false;
-    if (filter->object == NULL)
-        return true;
-    const DataObject object = object_of_sample(dictionary, block, index, scratch);
-    return strcmp(object.name, filter->object) == 0 &&
-           (filter->module == NULL || strcmp(object.module, filter->module) == 0);
 }

@@ -52,15 +52,15 @@ static void add_to_working_set(const Visit *visit, void *user)
     const Sample *sample = &visit->sample;
     const uint32_t index = slice_of(slicer, sample);
     DataSlice *slice = &g_array_index(slicer->survey->slices, DataSlice, index);
-    const uint64_t page = sample->address >> DATA_PAGE_SHIFT;
+    const uint64_t page = visit->address >> DATA_PAGE_SHIFT;
     const uint32_t process = process_number(visit->process);
     const uint32_t place = process * slicer->survey->slices->len + index;
-    amount_add(&slice->amount, sample);
-    slice->lines += is_new(&slicer->lines, sample->address >> DATA_LINE_SHIFT, place);
+    amount_add(&slice->amount, visit);
+    slice->lines += is_new(&slicer->lines, visit->address >> DATA_LINE_SHIFT, place);
     if (!is_new(&slicer->pages, page, place))
         return;
     slice->pages++;
-    slice->estimated_bytes += (sample->touch.kind == TOUCH_FAULT ? sample->weight : 1)
+    slice->estimated_bytes += (visit->access.kind == ACCESS_FAULT ? sample->weight : 1)
                               << DATA_PAGE_SHIFT;
     const guint known = slicer->first_slices->len;
     const uint32_t row = walk_row(&slicer->page_ids, slicer->first_slices, page, process);
@@ -129,7 +129,7 @@ static uint32_t choose_shift(const Walk *walk)
     /* With more processes than bands, even the widest cannot show everything. */
     const double wanted =
         (double)weight_shown(lines, WIDEST_BAND_SHIFT, walk->grid.bands) * SHOWN_PERCENT / 100;
-    uint32_t low = walk->survey->kinds[TOUCH_FAULT] > 0 ? DATA_PAGE_SHIFT : DATA_LINE_SHIFT;
+    uint32_t low = walk->survey->kinds[ACCESS_FAULT] > 0 ? DATA_PAGE_SHIFT : DATA_LINE_SHIFT;
     for (uint32_t high = WIDEST_BAND_SHIFT; low < high;) {
         const uint32_t middle = (low + high) / 2;
         if ((double)weight_shown(lines, middle, walk->grid.bands) >= wanted)
@@ -144,8 +144,8 @@ static void add_to_heat_map(const Visit *visit, void *user)
 {
     Slicer *slicer = user;
     const Sample *sample = &visit->sample;
-    const uint32_t band = idmap_find(&slicer->bands, sample->address >> slicer->shift,
-                                     process_number(visit->process));
+    const uint32_t band =
+        idmap_find(&slicer->bands, visit->address >> slicer->shift, process_number(visit->process));
     if (band != 0)
         slicer->survey
             ->cells[(size_t)(band - 1) * slicer->survey->slices->len + slice_of(slicer, sample)] +=

@@ -33,7 +33,7 @@ static void add_visit(const Visit *visit, void *user)
     Spotter *spotter = user;
     const uint32_t shift = spotter->shift;
     const uint64_t weight = visit->sample.weight;
-    const uint64_t start = visit->sample.address >> shift << shift;
+    const uint64_t start = visit->address >> shift << shift;
     const uint32_t row =
         shift == SPOTS_BY_OBJECT
             ? walk_row(&spotter->ids, spotter->spots, (uintptr_t)visit->object, 0)
@@ -42,7 +42,7 @@ static void add_visit(const Visit *visit, void *user)
     DataSpot *spot = &g_array_index(spotter->spots, DataSpot, row);
     Leads *leads = &g_array_index(spotter->leads, Leads, row);
 
-    amount_add(&spot->amount, &visit->sample);
+    amount_add(&spot->amount, visit);
     if (shift == SPOTS_BY_OBJECT) {
         spot->object = visit->object;
         spot->shared |= spot->process != NULL && spot->process != visit->process;
@@ -89,13 +89,12 @@ GArray *spots_list(const Walk *walk, uint32_t shift)
 void data_spot_narrow(const DataSpot *spot, Filter *filter)
 {
     if (spot->end == 0) {
-        filter->data.object = spot->object->name;
-        filter->data.module = spot->object->module;
+        filter->object = spot->object->name;
+        filter->object_module = spot->object->module;
         return;
     }
-    const bool narrowed = filter->data.end != 0;
-    filter->data.start = MAX(spot->start, filter->data.start);
-    filter->data.end = narrowed ? MIN(spot->end, filter->data.end) : spot->end;
+    filter_add_label(filter,
+                     (LabelFilter){ADDRESS_LABEL, .from = MAX(spot->start, 1), .to = spot->end});
     filter->pid = spot->process->pid;
     filter->process_start_ns = spot->process->start_ns;
     filter->process = spot->process->name;

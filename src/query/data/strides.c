@@ -10,7 +10,8 @@
 typedef struct {
     uint64_t address;
     uint64_t weight;
-} Previous;
+    bool is_fault;
+} Point;
 
 typedef struct {
     GArray *strides;
@@ -27,9 +28,9 @@ typedef struct {
  * of a loop are mostly the loop's own, but the loads are those of every instruction in it. Kernels
  * differ in whether a sample's period is the one before it or the one after.
  */
-static uint64_t events_in_step(const Sample *sample, const Previous *previous, uint64_t size_bytes)
+static uint64_t events_in_step(const Point *sample, const Point *previous, uint64_t size_bytes)
 {
-    if (sample->touch.kind != TOUCH_FAULT)
+    if (!sample->is_fault)
         return sample->weight == 1;
     const uint64_t pages = size_bytes >> DATA_PAGE_SHIFT;
     if (sample->weight != 0 && pages % sample->weight == 0)
@@ -37,7 +38,7 @@ static uint64_t events_in_step(const Sample *sample, const Previous *previous, u
     return previous->weight != 0 && pages % previous->weight == 0 ? previous->weight : 0;
 }
 
-static void add_step(Strider *strider, uint32_t row, const Sample *sample, const Previous *previous)
+static void add_step(Strider *strider, uint32_t row, const Point *sample, const Point *previous)
 {
     DataStride *stride = &g_array_index(strider->strides, DataStride, row);
     const bool falls = sample->address < previous->address;
@@ -64,9 +65,9 @@ static void add_visit(const Visit *visit, void *user)
     Strider *strider = user;
     const uint32_t row = walk_row(&strider->rows, strider->strides, (uintptr_t)visit->site, 0);
     DataStride *stride = &g_array_index(strider->strides, DataStride, row);
-    Sample sample = visit->sample;
+    const Sample sample = visit->sample;
     stride->site = visit->site;
-    amount_add(&stride->amount, &sample);
+    amount_add(&stride->amount, visit);
     g_array_set_size(strider->object_leads, strider->strides->len);
     uint64_t *lead = &g_array_index(strider->object_leads, uint64_t, row);
     const uint64_t votes =
@@ -77,15 +78,15 @@ static void add_visit(const Visit *visit, void *user)
     }
 
     /* Where in its page a fault lands says nothing of the next one. */
-    if (sample.touch.kind == TOUCH_FAULT)
-        sample.address = sample.address >> DATA_PAGE_SHIFT << DATA_PAGE_SHIFT;
+    const uint32_t shift = visit->access.kind == ACCESS_FAULT ? DATA_PAGE_SHIFT : 0;
+    const Point current = {visit->address >> shift << shift, sample.weight, shift != 0};
     const guint known = strider->previous->len;
     const uint64_t thread = (uint64_t)process_number(visit->process) << 32 | (uint32_t)visit->tid;
     const uint32_t index = walk_row(&strider->threads, strider->previous, thread, row);
-    Previous *previous = &g_array_index(strider->previous, Previous, index);
+    Point *previous = &g_array_index(strider->previous, Point, index);
     if (index < known)
-        add_step(strider, row, &sample, previous);
-    *previous = (Previous){sample.address, sample.weight};
+        add_step(strider, row, &current, previous);
+    *previous = current;
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -99,7 +100,7 @@ void strides_fill(const Walk *walk)
 {
     GArray *strides = walk->survey->strides = g_array_new(false, true, sizeof(DataStride));
     g_autoptr(GArray) leads = g_array_new(false, true, sizeof(uint64_t));
-    g_autoptr(GArray) previous = g_array_new(false, true, sizeof(Previous));
+    g_autoptr(GArray) previous = g_array_new(false, true, sizeof(Point));
     Strider strider = {.strides = strides, .object_leads = leads, .previous = previous};
     walk_samples(walk, add_visit, &strider);
     idmap_clear(&strider.rows);

@@ -2,6 +2,7 @@
 
 typedef struct {
     TimeRange window;
+    int32_t label;
     bool found;
 } Probe;
 
@@ -9,13 +10,15 @@ static void probe_block(const SampleBlock *block, void *user)
 {
     Probe *probe = user;
     for (size_t i = 0; i < block->count && !probe->found; i++)
-        probe->found = block->address[i] != 0 && range_contains(probe->window, block->time_ns[i]);
+        probe->found =
+            block->labels[probe->label][i] != 0 && range_contains(probe->window, block->time_ns[i]);
 }
 
 static bool has_addresses(Store *store, const Profile *profile, TimeRange window)
 {
-    Probe probe = {window, false};
-    store_scan(store, profile, window, &(SampleVisitor){.block = probe_block}, &probe);
+    Probe probe = {window, profile_find_typed_label(profile, ADDRESS_LABEL, LABEL_NUMBER), false};
+    if (probe.label >= 0)
+        store_scan(store, profile, window, &(SampleVisitor){.block = probe_block}, &probe);
     return probe.found;
 }
 
@@ -24,10 +27,8 @@ const Profile *data_choose_profile(Store *store, const Query *query)
     const Profile *profile = query->profile;
     if (profile != NULL && has_addresses(store, profile, query->window))
         return profile;
-    /* Exact profiles come from the preloaded libraries, which know no addresses. */
     for (uint32_t i = 0; (profile = store_profile(store, i)) != NULL; i++)
-        if (profile != query->profile && !profile->exact &&
-            has_addresses(store, profile, query->window))
+        if (profile != query->profile && has_addresses(store, profile, query->window))
             break;
     return profile;
 }

@@ -1,6 +1,7 @@
 #include "walk.h"
 
 #include "../matcher.h"
+#include "../scan.h"
 #include "objects.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ struct DataNames {
 typedef struct {
     DataSurvey *survey;
     Matcher matcher;
+    DataReader *reader;
     void (*visit)(const Visit *visit, void *user);
     void *user;
     GString *scratch;
@@ -26,7 +28,8 @@ typedef struct {
 } Walker;
 
 enum {
-    KNOWN_SITE = OBJECT_KIND_COUNT,
+    KNOWN_OBJECT,
+    KNOWN_SITE,
     KNOWN_PROCESS
 };
 
@@ -72,15 +75,16 @@ static const void **recall(Walker *walker, uint32_t what, uint64_t id)
 
 static const DataObject *find_object(Walker *walker, const SampleBlock *block, size_t index)
 {
-    const ObjectKind kind = touch_unpack(block->touch[index], 0).object;
-    const void **known = recall(walker, kind, block->object[index] << 32 | block->task[index]);
+    const void **known =
+        recall(walker, KNOWN_OBJECT, data_read_object_key(walker->reader, block, index));
     if (*known != NULL)
         return *known;
     DataNames *names = walker->survey->names;
-    DataObject object = object_of_sample(walker->matcher.dictionary, block, index, walker->scratch);
+    DataObject object = data_read_object(walker->reader, block, index, walker->scratch);
     object.name = keep_text(names, object.name);
     object.module = keep_text(names, object.module);
-    const uint64_t key[4] = {object.kind, (uintptr_t)object.name, (uintptr_t)object.module};
+    const uint64_t key[4] = {KNOWN_OBJECT, (uintptr_t)object.name, (uintptr_t)object.module,
+                             object.kind};
     return *known = keep(names, key, &object, sizeof object);
 }
 
@@ -123,20 +127,23 @@ uint32_t process_number(const DataProcess *process)
     return ((const NumberedProcess *)process)->number;
 }
 
-void amount_add(DataAmount *amount, const Sample *sample)
+void amount_add(DataAmount *amount, const Visit *visit)
 {
+    const Sample *sample = &visit->sample;
     amount->weight += sample->weight;
     amount->samples++;
-    if (sample->touch.latency_cycles == 0)
+    if (visit->access.latency_cycles == 0)
         return;
     amount->timed_weight += sample->weight;
-    amount->cycles += (double)sample->weight * sample->touch.latency_cycles;
+    amount->cycles += (double)sample->weight * visit->access.latency_cycles;
 }
 
 static void begin_segment(const Dictionary *dictionary, void *user)
 {
     Walker *walker = user;
     matcher_begin(&walker->matcher, dictionary);
+    g_clear_pointer(&walker->reader, data_reader_free);
+    walker->reader = data_reader_new(walker->matcher.query->profile, dictionary);
     idmap_clear(&walker->ids);
     g_array_set_size(walker->known, 0);
 }
@@ -148,17 +155,19 @@ static void walk_block(const SampleBlock *block, void *user)
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&walker->matcher, block, i))
             continue;
-        if (block->address[i] == 0) {
+        const uint64_t address = data_read_address(walker->reader, block, i);
+        if (address == 0) {
             survey->addressless++;
             continue;
         }
         const Task *task = dictionary_task(walker->matcher.dictionary, (uint32_t)block->task[i]);
-        Visit visit = {.sample = sample_at(block, i), .tid = task->tid};
+        Visit visit = {sample_at(block, i), address, data_read_access(walker->reader, block, i),
+                       .tid = task->tid};
         visit.object = find_object(walker, block, i);
         visit.site = find_site(walker, block->stack[i]);
         visit.process = find_process(walker, task);
-        amount_add(&survey->total, &visit.sample);
-        survey->kinds[visit.sample.touch.kind]++;
+        amount_add(&survey->total, &visit);
+        survey->kinds[visit.access.kind]++;
         walker->visit(&visit, walker->user);
     }
 }
@@ -172,11 +181,10 @@ void walk_samples(const Walk *walk, void (*visit)(const Visit *visit, void *user
     const Query *query = walk->query;
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(GArray) known = g_array_new(false, true, sizeof(void *));
-    Walker walker = {
-        survey, {.filter = &query->filter, .window = query->window}, visit, user, scratch, {0},
-        known};
+    Walker walker = {survey, {query}, NULL, visit, user, scratch, {0}, known};
     const SampleVisitor visitor = {begin_segment, walk_block, NULL};
-    store_scan(walk->store, query->profile, query->window, &visitor, &walker);
+    query_scan(walk->store, query, &visitor, &walker);
+    g_clear_pointer(&walker.reader, data_reader_free);
     matcher_clear(&walker.matcher);
     idmap_clear(&walker.ids);
 }

@@ -9,6 +9,8 @@ typedef struct DataNames DataNames;
 /* A sample with an address. Equal things have equal pointers, which last as long as the survey. */
 typedef struct {
     Sample sample;
+    uint64_t address;
+    DataAccess access;
     const DataObject *object;
     const DataSite *site;
     const DataProcess *process;
@@ -27,7 +29,7 @@ void data_names_free(DataNames *names);
 
 /* Also sets the survey's totals. */
 void walk_samples(const Walk *walk, void (*visit)(const Visit *visit, void *user), void *user);
-void amount_add(DataAmount *amount, const Sample *sample);
+void amount_add(DataAmount *amount, const Visit *visit);
 
 /* The key's place in `rows`, which gains a row of zeros where the key is new. */
 static inline uint32_t walk_row(IdMap *ids, GArray *rows, uint64_t wide, uint32_t narrow)

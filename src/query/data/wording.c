@@ -8,25 +8,10 @@ const char *data_view_name(DataView view)
     return NAMES[view];
 }
 
-static const char *data_touch_name(TouchKind kind)
+static const char *data_touch_name(AccessKind kind)
 {
-    static const char *const NAMES[TOUCH_KIND_COUNT] = {"other events", "page faults", "loads",
-                                                        "stores"};
-    return NAMES[kind];
-}
-
-const char *data_level_name(CacheLevel level)
-{
-    static const char *const NAMES[LEVEL_COUNT] = {
-        "unknown",     "L1",  "fill buffer", "L2",     "L3",
-        "other cache", "RAM", "remote RAM",  "device", "missed"};
-    return NAMES[level];
-}
-
-const char *data_object_kind_name(ObjectKind kind)
-{
-    static const char *const NAMES[OBJECT_KIND_COUNT] = {"unknown", "global", "heap", "block",
-                                                         "stack",   "file",   "anon", "kernel"};
+    static const char *const NAMES[ACCESS_KIND_COUNT] = {"other events", "page faults", "loads",
+                                                         "stores"};
     return NAMES[kind];
 }
 
@@ -36,7 +21,7 @@ char *data_describe_samples(const DataSurvey *survey)
         return g_strdup_printf("No sample of %s here has a data address", survey->profile->name);
     GString *text = g_string_new("Addresses of ");
     const size_t bare = text->len;
-    for (TouchKind kind = 0; kind < TOUCH_KIND_COUNT; kind++)
+    for (AccessKind kind = 0; kind < ACCESS_KIND_COUNT; kind++)
         if (survey->kinds[kind] > 0)
             g_string_append_printf(text, "%s%s", text->len > bare ? " and " : "",
                                    data_touch_name(kind));
@@ -89,7 +74,7 @@ static const char *limits_of_accesses(const DataSurvey *survey)
 
 char *data_describe_limits(const DataSurvey *survey)
 {
-    if (survey->kinds[TOUCH_FAULT] == 0)
+    if (survey->kinds[ACCESS_FAULT] == 0)
         return g_strdup(limits_of_accesses(survey));
     const char *thinning = "";
     if (survey->total.weight > survey->total.samples && survey->view == DATA_WORKING_SET)

@@ -1,17 +1,15 @@
 #include "splicer.h"
 
-#include "drilltop/model/heap.h"
-
 /* Between runs that the clock puts in the wrong order. */
 #define LEAST_GAP_NS NS_PER_S
 /* For ids whose descriptors were lost, which must not pass for metrics of the next run. */
 #define SPARE_METRIC_IDS 1024
-#define COHORTS_IN_RUN (UINT64_C(1) << 44)
 
 struct Splicer {
-    json_t *profiles;      /* the timeline's, by id */
-    json_t *profile_units; /* the unit that each name stands for */
-    json_t *metric_units;  /* the same, with the decimals */
+    json_t *profiles;         /* the timeline's, by id */
+    json_t *profile_units;    /* the unit that each name stands for */
+    json_t *metric_units;     /* the same, with the decimals */
+    json_t *old_metric_units; /* those that splicer_forget_old_metrics() will drop next; or NULL */
 
     json_t *head; /* of the latest file; NULL before the first */
     uint32_t run_number;
@@ -70,12 +68,34 @@ void splicer_free(Splicer *splicer)
     json_decref(splicer->profiles);
     json_decref(splicer->profile_units);
     json_decref(splicer->metric_units);
+    json_decref(splicer->old_metric_units);
     json_decref(splicer->head);
     g_free(splicer);
 }
 
+/* Gives the timeline's profile the labels of a file's, and notes the index that each has there. */
+static void merge_profile(Splicer *splicer, uint32_t id, const Profile *profile,
+                          Placement *placement)
+{
+    const json_t *known = json_array_get(splicer->profiles, id);
+    Profile merged = known != NULL ? meta_decode_profile(known) : *profile;
+    profile_merge(&merged, profile);
+    memset(placement->labels[id], PROFILE_UNPLACED, sizeof placement->labels[id]);
+    for (uint32_t i = 0; profile_label(profile, i) != NULL; i++) {
+        const int32_t index =
+            profile_find_typed_label(&merged, profile->labels[i].name, profile->labels[i].type);
+        if (index >= 0)
+            placement->labels[id][i] = (uint8_t)index;
+    }
+    json_t *encoded = meta_encode_profile(id, &merged);
+    if (known != NULL)
+        json_array_set_new(splicer->profiles, id, encoded);
+    else
+        json_array_append_new(splicer->profiles, encoded);
+}
+
 /* Cycles cannot be added to nanoseconds, so a profile in another unit gets another name. */
-static uint8_t place_profile(Splicer *splicer, Profile profile, json_t *meta)
+static uint8_t place_profile(Splicer *splicer, Profile profile, json_t *meta, Placement *placement)
 {
     g_autofree char *other_name = g_strconcat(profile.name, "@", unit_name(profile.unit), NULL);
     if (!claim_name(splicer->profile_units, profile.name, profile.unit)) {
@@ -84,34 +104,30 @@ static uint8_t place_profile(Splicer *splicer, Profile profile, json_t *meta)
                                           profile.name, other_name));
         profile.name = other_name;
     }
-    const size_t count = json_array_size(splicer->profiles);
-    for (size_t id = 0; id < count; id++) {
-        if (strcmp(meta_decode_profile(json_array_get(splicer->profiles, id)).name, profile.name) ==
-            0)
-            return (uint8_t)id;
-    }
-    if (count == WRITER_MAX_PROFILES) {
+    uint32_t id = 0;
+    while (id < json_array_size(splicer->profiles) &&
+           strcmp(meta_decode_profile(json_array_get(splicer->profiles, id)).name, profile.name) !=
+               0)
+        id++;
+    if (id == WRITER_MAX_PROFILES) {
         add_warning(meta, g_strdup_printf("The runs have over %d profiles between them; open a "
                                           "single file to see those that are left out.",
                                           WRITER_MAX_PROFILES));
         return PROFILE_UNPLACED;
     }
-    json_array_append_new(splicer->profiles, meta_encode_profile((uint32_t)count, &profile));
-    return (uint8_t)count;
+    merge_profile(splicer, id, &profile, placement);
+    return (uint8_t)id;
 }
 
 static void place_profiles(Splicer *splicer, json_t *meta, Placement *placement)
 {
     const json_t *profiles = json_object_get(meta, "profiles");
     for (size_t i = 0; i < json_array_size(profiles); i++) {
-        const Profile profile = meta_decode_profile(json_array_get(profiles, i));
-        const uint64_t id = meta_decode_id(json_array_get(profiles, i));
-        if (id >= WRITER_MAX_PROFILES || placement->profiles[id] != PROFILE_UNPLACED)
-            continue;
-        const uint8_t placed = placement->profiles[id] = place_profile(splicer, profile, meta);
-        if (placed != PROFILE_UNPLACED && (strcmp(profile.name, PROFILE_HEAP_LIVE) == 0 ||
-                                           strcmp(profile.name, PROFILE_HEAP_PEAK) == 0))
-            placement->has_cohorts[placed] = true;
+        const json_t *profile = json_array_get(profiles, i);
+        const uint64_t id = meta_decode_id(profile);
+        if (id < WRITER_MAX_PROFILES && placement->profiles[id] == PROFILE_UNPLACED)
+            placement->profiles[id] =
+                place_profile(splicer, meta_decode_profile(profile), meta, placement);
     }
     json_object_set(meta, "profiles", splicer->profiles);
 }
@@ -125,11 +141,23 @@ static void place_metrics(Splicer *splicer, json_t *meta, const Placement *place
         const uint32_t id = placement->first_metric + (uint32_t)meta_decode_id(descriptor);
         splicer->next_metric = MAX(splicer->next_metric, id + 1);
         json_object_set_new(descriptor, "id", json_integer(id));
+        json_t *old_unit = json_object_get(splicer->old_metric_units, metric.name);
+        if (old_unit != NULL)
+            json_object_set(splicer->metric_units, metric.name, old_unit);
         if (!claim_name(splicer->metric_units, metric.name, metric_unit(&metric)))
             json_object_set_new(
                 descriptor, "name",
                 json_sprintf("%s@%s.%u", metric.name, unit_name(metric.unit), metric.decimals));
     }
+}
+
+void splicer_forget_old_metrics(Splicer *splicer)
+{
+    if (json_object_size(splicer->metric_units) <= MAX_METRICS)
+        return;
+    json_decref(splicer->old_metric_units);
+    splicer->old_metric_units = splicer->metric_units;
+    splicer->metric_units = json_object();
 }
 
 static void place_clocks(Splicer *splicer, json_t *meta, const Placement *placement)
@@ -183,7 +211,6 @@ static void begin_run(Splicer *splicer, const Run *run, bool same_boot, json_t *
     splicer->placement.first_segment = splicer->next_segment;
     splicer->placement.first_metric = splicer->next_metric + SPARE_METRIC_IDS;
     splicer->next_metric = splicer->placement.first_metric;
-    splicer->placement.first_cohort += COHORTS_IN_RUN;
     splicer->run_number++;
 }
 

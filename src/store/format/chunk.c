@@ -56,7 +56,7 @@ static Header read_header(const uint8_t *bytes)
     header.label.kind = cursor_u8(&cursor);
     header.label.profile = header.stored_profile = cursor_u8(&cursor);
     header.codec = cursor_u8(&cursor);
-    cursor_u8(&cursor);
+    header.label.version_1 = cursor_u8(&cursor) == 0;
     header.stored_bytes = cursor_u32(&cursor);
     header.label.segment = cursor_u32(&cursor);
     header.label.range.from_ns = cursor_u64(&cursor);
@@ -111,25 +111,14 @@ static size_t pad(uint8_t *packed, size_t packed_bytes, size_t plain_bytes)
     return packed_bytes + sizeof frame + zero_bytes;
 }
 
-Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
+static Chunk *assemble(ChunkLabel label, uint8_t codec, const uint8_t *stored, guint stored_bytes)
 {
-    /* With room for no more than the plain payload, zstd fails where it would not gain. */
-    g_autofree uint8_t *packed = g_malloc(payload->len);
-    const size_t packed_bytes =
-        payload->len < MIN_PACKED_BYTES
-            ? 0
-            : ZSTD_compress(packed, payload->len, payload->data, payload->len, ZSTD_LEVEL);
-    const bool plain = packed_bytes == 0 || ZSTD_isError(packed_bytes);
-    const uint8_t *stored = plain ? payload->data : packed;
-    const guint stored_bytes =
-        plain ? payload->len : (guint)pad(packed, packed_bytes, payload->len);
-
     g_autoptr(GByteArray) out = g_byte_array_sized_new(CHUNK_HEADER_BYTES + stored_bytes);
     g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
     bytes_put_uint(out, label.kind, 1);
     bytes_put_uint(out, label.profile, 1);
-    bytes_put_uint(out, plain ? CODEC_PLAIN : CODEC_ZSTD, 1);
-    bytes_put_uint(out, 0, 1);
+    bytes_put_uint(out, codec, 1);
+    bytes_put_uint(out, label.version_1 ? 0 : FORMAT_VERSION, 1);
     bytes_put_uint(out, stored_bytes, 4);
     bytes_put_uint(out, label.segment, 4);
     bytes_put_uint(out, label.range.from_ns, 8);
@@ -138,6 +127,33 @@ Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
     bytes_put_uint(out, checksum(out->data, out->len), 4);
     g_byte_array_append(out, stored, stored_bytes);
     return chunk_new(out->data, NULL, 0);
+}
+
+Chunk *chunk_encode_plain(ChunkLabel label, const GByteArray *payload)
+{
+    return assemble(label, CODEC_PLAIN, payload->data, payload->len);
+}
+
+Chunk *chunk_compress(Chunk *plain)
+{
+    const size_t plain_bytes = plain->header.stored_bytes;
+    if (plain->header.codec != CODEC_PLAIN || plain_bytes < MIN_PACKED_BYTES)
+        return plain;
+    /* With room for no more than the plain payload, zstd fails where it would not gain. */
+    g_autofree uint8_t *packed = g_malloc(plain_bytes);
+    const size_t packed_bytes = ZSTD_compress(
+        packed, plain_bytes, chunk_bytes(plain) + CHUNK_HEADER_BYTES, plain_bytes, ZSTD_LEVEL);
+    if (ZSTD_isError(packed_bytes))
+        return plain;
+    Chunk *chunk = assemble(plain->header.label, CODEC_ZSTD, packed,
+                            (guint)pad(packed, packed_bytes, plain_bytes));
+    chunk_unref(plain);
+    return chunk;
+}
+
+Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
+{
+    return chunk_compress(chunk_encode_plain(label, payload));
 }
 
 Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns)

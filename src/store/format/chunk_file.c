@@ -31,8 +31,11 @@ struct ChunkFile {
 static Placement placement_none(void)
 {
     Placement placement = {0};
-    for (uint8_t id = 0; id < WRITER_MAX_PROFILES; id++)
+    for (uint8_t id = 0; id < WRITER_MAX_PROFILES; id++) {
         placement.profiles[id] = id;
+        for (uint8_t label = 0; label < PROFILE_MAX_LABELS; label++)
+            placement.labels[id][label] = label;
+    }
     return placement;
 }
 

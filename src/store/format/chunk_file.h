@@ -3,6 +3,7 @@
 
 #include "drilltop/store/writer.h"
 
+/* In place of the id of a profile or the index of a label that the timeline has no room for. */
 #define PROFILE_UNPLACED UINT8_MAX
 
 /*
@@ -14,8 +15,8 @@ typedef struct {
     uint32_t first_segment;                /* added to segment ids */
     uint32_t first_metric;                 /* added to metric ids */
     uint8_t profiles[WRITER_MAX_PROFILES]; /* the store's id for each of the file's */
-    uint64_t first_cohort;                 /* added to the ids of heap cohorts */
-    bool has_cohorts[WRITER_MAX_PROFILES]; /* by the store's id */
+    /* By the store's id of a profile: the store's index for each of the file's labels. */
+    uint8_t labels[WRITER_MAX_PROFILES][PROFILE_MAX_LABELS];
 } Placement;
 
 uint64_t placement_time_ns(const Placement *placement, uint64_t time_ns);

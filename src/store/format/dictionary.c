@@ -3,6 +3,7 @@
 #include "decode.h"
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
+#include "version1.h"
 
 #define ARENA_BLOCK_BYTES 16384
 #define MAX_MEMORY_BYTES (UINT64_C(256) << 20)
@@ -28,6 +29,7 @@ struct Dictionary {
     GArray *tasks;
     GArray *frames;
     GArray *stacks;
+    GArray *strings;
     GPtrArray *allocations; /* an arena for strings, modules and levels */
     uint8_t *spare;
     size_t spare_bytes;
@@ -51,8 +53,11 @@ Dictionary *dictionary_new(uint32_t segment)
         .tasks = table_of(&MISSING_TASK, sizeof(Task), 1),
         .frames = table_of(MARKER_FRAMES, sizeof(Frame), FRAME_FIRST),
         .stacks = table_of(MARKER_STACKS, sizeof(StackNode), STACK_FIRST),
+        .strings = g_array_sized_new(FALSE, FALSE, sizeof(const char *), STRING_FIRST),
         .allocations = g_ptr_array_new_with_free_func(g_free),
     };
+    for (uint32_t id = 0; id < STRING_FIRST; id++)
+        g_array_append_vals(dictionary->strings, &(const char *){version1_string(id)}, 1);
     return dictionary;
 }
 
@@ -62,6 +67,7 @@ void dictionary_free(Dictionary *dictionary)
     g_array_unref(dictionary->tasks);
     g_array_unref(dictionary->frames);
     g_array_unref(dictionary->stacks);
+    g_array_unref(dictionary->strings);
     g_ptr_array_unref(dictionary->allocations);
     g_free(dictionary);
 }
@@ -210,11 +216,32 @@ static bool read_stacks(Dictionary *dictionary, Cursor *payload, uint32_t next_f
     return !entries.failed;
 }
 
-static bool read_tables(Dictionary *dictionary, Cursor *payload, const Placement *placement,
+static bool read_strings(Dictionary *dictionary, Cursor *payload)
+{
+    Cursor entries = open_table(dictionary, payload, dictionary->strings, &MISSING_MODULE.path);
+    while (more_entries(dictionary, &entries, dictionary->strings))
+        g_array_append_vals(dictionary->strings, &(const char *){read_string(dictionary, &entries)},
+                            1);
+    return !entries.failed;
+}
+
+/* Version 1 has no table of strings. It stored the name of a file as the path of a module. */
+static bool list_module_paths(Dictionary *dictionary)
+{
+    for (guint id = dictionary->strings->len - STRING_FIRST; id < dictionary->modules->len; id++)
+        g_array_append_val(dictionary->strings,
+                           g_array_index(dictionary->modules, const Module *, id)->path);
+    return true;
+}
+
+static bool read_tables(Dictionary *dictionary, Cursor *payload, const Chunk *chunk,
                         bool only_tasks)
 {
     uint32_t first_frame = 0;
-    return read_modules(dictionary, payload) && read_tasks(dictionary, payload, placement) &&
+    return read_modules(dictionary, payload) &&
+           read_tasks(dictionary, payload, chunk_placement(chunk)) &&
+           (chunk_label(chunk)->version_1 ? list_module_paths(dictionary)
+                                          : read_strings(dictionary, payload)) &&
            (only_tasks || (read_frames(dictionary, payload, &first_frame) &&
                            read_stacks(dictionary, payload, first_frame)));
 }
@@ -299,9 +326,8 @@ static bool add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_task
     if (!chunk_decode(chunk, bytes))
         return false;
     Cursor payload = cursor_over(bytes->data, bytes->len);
-    const bool sound = names
-                           ? read_names(dictionary, &payload)
-                           : read_tables(dictionary, &payload, chunk_placement(chunk), only_tasks);
+    const bool sound = names ? read_names(dictionary, &payload)
+                             : read_tables(dictionary, &payload, chunk, only_tasks);
     return sound || chunk_refuse(chunk, dictionary->passed);
 }
 
@@ -318,7 +344,8 @@ bool dictionary_add_tasks(Dictionary *dictionary, const Chunk *chunk)
 uint64_t dictionary_memory_bytes(const Dictionary *dictionary)
 {
     return dictionary->allocated_bytes + dictionary->tasks->len * sizeof(Task) +
-           dictionary->frames->len * sizeof(Frame) + dictionary->stacks->len * sizeof(StackNode);
+           dictionary->frames->len * sizeof(Frame) + dictionary->stacks->len * sizeof(StackNode) +
+           dictionary->strings->len * sizeof(const char *);
 }
 
 uint32_t dictionary_segment(const Dictionary *dictionary)
@@ -354,4 +381,14 @@ const Frame *dictionary_frame(const Dictionary *dictionary, uint32_t frame)
 const StackNode *dictionary_stacks(const Dictionary *dictionary)
 {
     return &g_array_index(dictionary->stacks, StackNode, 0);
+}
+
+uint32_t dictionary_string_count(const Dictionary *dictionary)
+{
+    return dictionary->strings->len;
+}
+
+const char *dictionary_string(const Dictionary *dictionary, uint64_t string)
+{
+    return g_array_index(dictionary->strings, const char *, string);
 }

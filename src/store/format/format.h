@@ -39,6 +39,8 @@ static inline bool chunk_kind_is_sums(uint8_t kind)
 GByteArray *format_file_header(void);
 
 Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
+/* The same in two steps, for a writer, which must not compress under its lock. */
+Chunk *chunk_encode_plain(ChunkLabel label, const GByteArray *payload);
 /* CHUNK_END. */
 Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns);
 /* The payload of a chunk that was encoded here, under another label. */

@@ -1,9 +1,11 @@
 #include "interner.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/idmap.h"
+#include "drilltop/model/secrets.h"
 
 #define REMEMBERED_STEPS 128
 #define NEAR_BITS 44
@@ -17,6 +19,7 @@ G_STATIC_ASSERT(MAX_TABLE_ENTRIES <= UINT64_C(1) << (64 - NEAR_BITS));
 enum {
     MODULES,
     TASKS,
+    STRINGS,
     FRAMES,
     STACKS,
     TABLE_COUNT
@@ -41,12 +44,12 @@ struct Interner {
     Step steps[REMEMBERED_STEPS];
     uint32_t segment;
     Table tables[TABLE_COUNT];
-    uint64_t command_bytes;
+    uint64_t text_bytes;
 };
 
 Interner *interner_new(uint32_t segment)
 {
-    const uint32_t first_ids[TABLE_COUNT] = {1, 1, FRAME_FIRST, STACK_FIRST};
+    const uint32_t first_ids[TABLE_COUNT] = {1, 1, STRING_FIRST, FRAME_FIRST, STACK_FIRST};
     Interner *interner = g_new0(Interner, 1);
     interner->segment = segment;
     for (size_t i = 0; i < TABLE_COUNT; i++)
@@ -85,6 +88,12 @@ static uint32_t intern_module(Interner *interner, const Module *module)
     return id;
 }
 
+static void put_task_name(GByteArray *out, const char *name)
+{
+    g_autofree char *masked = secrets_mask_name(name != NULL ? name : "");
+    bytes_put_string(out, masked, MAX_NAME_BYTES);
+}
+
 uint32_t interner_task(Interner *interner, const Task *task)
 {
     Table *table = &interner->tables[TASKS];
@@ -93,12 +102,28 @@ uint32_t interner_task(Interner *interner, const Task *task)
         bytes_put_varint(table->pending, (uint32_t)task->pid);
         bytes_put_varint(table->pending, (uint32_t)task->tid);
         bytes_put_varint(table->pending, task->start_ns);
-        bytes_put_string(table->pending, task->process_name, MAX_NAME_BYTES);
-        bytes_put_string(table->pending, task->thread_name, MAX_NAME_BYTES);
+        put_task_name(table->pending, task->process_name);
+        put_task_name(table->pending, task->thread_name);
         bytes_put_string(table->pending, task->cgroup, MAX_NAME_BYTES);
         bytes_put_string(table->pending, task->user, MAX_NAME_BYTES);
         bytes_put_string(table->pending, task->command, MAX_NAME_BYTES);
-        interner->command_bytes += task->command != NULL ? strlen(task->command) : 0;
+        interner->text_bytes += task->command != NULL ? strlen(task->command) : 0;
+    }
+    return id;
+}
+
+uint32_t interner_string(Interner *interner, const char *text)
+{
+    if (text == NULL || text[0] == '\0')
+        return STRING_NONE;
+    /* 96 bits of a hash stand for the text, so that it need not be kept. */
+    const size_t length = strnlen(text, MAX_NAME_BYTES);
+    const XXH128_hash_t hash = XXH3_128bits(text, length);
+    Table *table = &interner->tables[STRINGS];
+    uint32_t id = 0;
+    if (claim(table, hash.low64, (uint32_t)hash.high64, &id)) {
+        bytes_put_string(table->pending, text, MAX_NAME_BYTES);
+        interner->text_bytes += length;
     }
     return id;
 }
@@ -123,12 +148,11 @@ static bool intern_frame(Interner *interner, uint32_t module_id, uint64_t addres
  * Where those do not fit a word, the frame's id stands for them, as if in a module 0.
  */
 static uint32_t intern_node(Interner *interner, uint32_t parent, uint32_t module_id,
-                            uint64_t address, uint32_t index, GArray **new_frames)
+                            uint64_t address, NewFrame frame, GArray **new_frames)
 {
     Table *stacks = &interner->tables[STACKS];
     const uint64_t near = address + (UINT64_C(1) << (NEAR_BITS - 1)); /* the kernel's are below 0 */
     const bool fits = near >> NEAR_BITS == 0 && module_id < MAX_TABLE_ENTRIES;
-    NewFrame frame = {.index = index};
     bool is_new = !fits && intern_frame(interner, module_id, address, &frame, new_frames);
     uint32_t node = 0;
     if (!claim(stacks, fits ? (uint64_t)module_id << NEAR_BITS | near : frame.frame, parent, &node))
@@ -158,9 +182,9 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
                 module = location->module;
                 module_id = intern_module(interner, module);
             }
-            *step = (Step){
-                module->serial, location->address, node,
-                intern_node(interner, node, module_id, location->address, index, new_frames)};
+            *step = (Step){module->serial, location->address, node,
+                           intern_node(interner, node, module_id, location->address,
+                                       (NewFrame){stack, index}, new_frames)};
         }
         node = step->node;
     }
@@ -188,7 +212,7 @@ uint32_t interner_call(Interner *interner, uint32_t parent, uint32_t frame)
 
 uint64_t interner_memory_bytes(const Interner *interner)
 {
-    uint64_t size_bytes = interner->command_bytes;
+    uint64_t size_bytes = interner->text_bytes;
     for (size_t i = 0; i < TABLE_COUNT; i++)
         size_bytes += (uint64_t)interner->tables[i].next_id *
                       (i == STACKS ? STACK_COST_BYTES : ENTRY_COST_BYTES);
@@ -198,8 +222,10 @@ uint64_t interner_memory_bytes(const Interner *interner)
 bool interner_exhausted(const Interner *interner)
 {
     /* Every new module or frame brings a new stack node, so those two tables are no longer. */
-    return interner->tables[STACKS].next_id >= MAX_TABLE_ENTRIES - STACK_MAX_DEPTH - 1 ||
-           interner->tables[TASKS].next_id >= MAX_TABLE_ENTRIES;
+    const uint32_t most = PROFILE_MAX_LABELS + 1;
+    return interner->tables[STACKS].next_id >= MAX_TABLE_ENTRIES - most * STACK_MAX_DEPTH ||
+           interner->tables[TASKS].next_id >= MAX_TABLE_ENTRIES - most ||
+           interner->tables[STRINGS].next_id >= MAX_TABLE_ENTRIES - most;
 }
 
 static uint32_t pending_bytes(const Interner *interner)
@@ -227,5 +253,6 @@ Chunk *interner_take_chunk(Interner *interner)
         table->first_pending_id = table->next_id;
         g_byte_array_set_size(table->pending, 0);
     }
-    return chunk_encode((ChunkLabel){.kind = CHUNK_DICTIONARY, .segment = interner->segment}, out);
+    return chunk_encode_plain((ChunkLabel){.kind = CHUNK_DICTIONARY, .segment = interner->segment},
+                              out);
 }

@@ -1,4 +1,4 @@
-/* Gives ids to one segment's modules, tasks, frames and stacks, and encodes CHUNK_DICTIONARY. */
+/* Gives ids to one segment's modules, tasks, strings, frames and stacks, and encodes them. */
 #pragma once
 
 #include "drilltop/store/dictionary.h"
@@ -7,14 +7,16 @@
 typedef struct Interner Interner;
 
 typedef struct {
-    uint32_t frame;
+    const Stack *stack;
     uint32_t index; /* in the stack's locations */
+    uint32_t frame;
 } NewFrame;
 
 Interner *interner_new(uint32_t segment);
 void interner_free(Interner *interner);
 
 uint32_t interner_task(Interner *interner, const Task *task);
+uint32_t interner_string(Interner *interner, const char *text);
 /* Appends a NewFrame for each frame that is new, creating the array when first needed. */
 uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_frames);
 
@@ -25,7 +27,7 @@ uint32_t interner_call(Interner *interner, uint32_t parent, uint32_t frame);
 
 /* About what the segment's dictionary takes, here or decoded and named, whichever is more. */
 uint64_t interner_memory_bytes(const Interner *interner);
-/* One more stack and its object could pass the format's limit on entries. */
+/* One more sample and its labels could pass the format's limit on entries. */
 bool interner_exhausted(const Interner *interner);
 /* What is new has to go into a chunk before more is added. */
 bool interner_chunk_full(const Interner *interner);

@@ -13,6 +13,8 @@ core_sources += files(
   'page.c',
   'readings.c',
   'rows.c',
+  'sample_rows.c',
   'sum_rows.c',
   'usage_rows.c',
+  'version1.c',
 )

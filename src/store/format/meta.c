@@ -2,9 +2,14 @@
 
 #include <math.h>
 
+#include "version1.h"
+
 #define MAX_CPUS 65536
 /* Two bytes of JSON can take two hundred of memory. A writer stays under a fiftieth of this. */
 #define MAX_VALUES (1 << 18)
+
+static const char *const argument_policies[] = {
+    [ARGUMENTS_MASKED] = "masked", [ARGUMENTS_NONE] = "none", [ARGUMENTS_ALL] = "all"};
 
 static json_t *text(const char *raw)
 {
@@ -23,19 +28,44 @@ static json_t *limit(double value)
 
 json_t *meta_encode_run(const Run *run)
 {
-    return json_pack("{so so so so sI sI sI sI}", "host", text(run->host), "kernel",
-                     text(run->kernel), "arch", text(run->arch), "scope", text(run->scope),
-                     "cpu_count", (json_int_t)run->cpu_count, "interval_ns",
-                     (json_int_t)run->interval_ns, "start_ns", (json_int_t)run->start_ns,
-                     "start_wall_ns", (json_int_t)run->start_wall_ns);
+    return json_pack(
+        "{so so so so sI sI sI sI ss* sI}", "host", text(run->host), "kernel", text(run->kernel),
+        "arch", text(run->arch), "scope", text(run->scope), "cpu_count", (json_int_t)run->cpu_count,
+        "interval_ns", (json_int_t)run->interval_ns, "start_ns", (json_int_t)run->start_ns,
+        "start_wall_ns", (json_int_t)run->start_wall_ns, "arguments",
+        argument_policies[run->arguments], "format_version", (json_int_t)run->format_version);
+}
+
+/* NULL, which json_pack's "o*" leaves out, for a text that is not set. */
+static json_t *optional(const char *raw)
+{
+    return raw != NULL && raw[0] != '\0' ? text(raw) : NULL;
 }
 
 json_t *meta_encode_profile(uint32_t id, const Profile *profile)
 {
-    return json_pack("{sI so so ss sI sb}", "id", (json_int_t)id, "name", text(profile->name),
-                     "source", text(profile->source), "unit", unit_name(profile->unit),
-                     "frequency_hz", (json_int_t)profile->frequency_hz, "exact",
-                     (int)profile->exact);
+    json_t *labels = json_array();
+    const ProfileLabel *label;
+    for (uint32_t i = 0; (label = profile_label(profile, i)) != NULL; i++)
+        json_array_append_new(labels,
+                              json_pack("{so ss si so*}", "name", text(label->name), "type",
+                                        label_type_name(label->type), "flags", (int)label->flags,
+                                        "description", optional(label->description)));
+    json_t *parts = json_array();
+    const ProfilePart *part;
+    for (uint32_t i = 0; (part = profile_part(profile, i)) != NULL; i++)
+        json_array_append_new(
+            parts,
+            json_pack("{so so* so* so* sb sb so*}", "name", text(part->name), "description",
+                      optional(part->description), "label", optional(part->label), "value",
+                      optional(part->value), "negated", (int)part->negated, "with_idle",
+                      (int)part->with_idle, "kernel_prefixes", optional(part->kernel_prefixes)));
+    return json_pack("{sI so so ss sI sb so* so* si si so so}", "id", (json_int_t)id, "name",
+                     text(profile->name), "source", text(profile->source), "unit",
+                     unit_name(profile->unit), "frequency_hz", (json_int_t)profile->frequency_hz,
+                     "exact", (int)profile->exact, "title", optional(profile->title), "description",
+                     optional(profile->description), "traits", (int)profile->traits, "total",
+                     (int)profile->total, "labels", labels, "parts", parts);
 }
 
 json_t *meta_encode_metric(uint32_t id, const Metric *metric)
@@ -81,6 +111,14 @@ uint64_t meta_decode_id(const json_t *json)
     return get_uint(json, "id", UINT32_MAX);
 }
 
+static ArgumentPolicy get_argument_policy(const json_t *json)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(argument_policies); i++)
+        if (g_strcmp0(argument_policies[i], get_text(json, "arguments")) == 0)
+            return (ArgumentPolicy)i;
+    return ARGUMENTS_UNSTATED;
+}
+
 Run meta_decode_run(const json_t *json)
 {
     return (Run){
@@ -92,18 +130,60 @@ Run meta_decode_run(const json_t *json)
         .interval_ns = get_uint(json, "interval_ns", MAX_TIME_NS),
         .start_ns = get_uint(json, "start_ns", MAX_TIME_NS),
         .start_wall_ns = (int64_t)get_uint(json, "start_wall_ns", MAX_TIME_NS - 1),
+        .arguments = get_argument_policy(json),
+        .format_version = (uint32_t)MAX(get_uint(json, "format_version", UINT32_MAX), 1),
+    };
+}
+
+/* A type that this version does not know reads as a number, which refers to nothing. */
+static ProfileLabel decode_label(const json_t *json)
+{
+    ProfileLabel label = {get_text(json, "name"), LABEL_NUMBER,
+                          (uint32_t)get_uint(json, "flags", UINT32_MAX),
+                          get_text(json, "description")};
+    for (LabelType type = LABEL_STRING; type <= LABEL_STACK; type++)
+        if (strcmp(get_text(json, "type"), label_type_name(type)) == 0)
+            label.type = type;
+    if (label.type == LABEL_TASK || label.type == LABEL_STACK)
+        label.flags &= ~(uint32_t)LABEL_FEW_VALUES;
+    return label;
+}
+
+static ProfilePart decode_part(const json_t *json)
+{
+    return (ProfilePart){
+        .name = get_text(json, "name"),
+        .description = get_text(json, "description"),
+        .label = json_string_value(json_object_get(json, "label")),
+        .value = get_text(json, "value"),
+        .negated = json_is_true(json_object_get(json, "negated")),
+        .with_idle = json_is_true(json_object_get(json, "with_idle")),
+        .kernel_prefixes = json_string_value(json_object_get(json, "kernel_prefixes")),
     };
 }
 
 Profile meta_decode_profile(const json_t *json)
 {
-    return (Profile){
+    Profile profile = {
         .name = get_text(json, "name"),
         .source = get_text(json, "source"),
         .unit = unit_from_name(get_text(json, "unit")),
         .frequency_hz = (uint32_t)get_uint(json, "frequency_hz", UINT32_MAX),
         .exact = json_is_true(json_object_get(json, "exact")),
+        .title = get_text(json, "title"),
+        .description = get_text(json, "description"),
+        .traits = (uint32_t)get_uint(json, "traits", UINT32_MAX),
+        .total = (TotalMethod)get_uint(json, "total", TOTAL_HELD_AT_PEAK),
     };
+    const json_t *labels = json_object_get(json, "labels");
+    for (size_t i = 0; i < MIN(json_array_size(labels), PROFILE_MAX_LABELS); i++)
+        profile.labels[i] = decode_label(json_array_get(labels, i));
+    const json_t *parts = json_object_get(json, "parts");
+    for (size_t i = 0; i < MIN(json_array_size(parts), PROFILE_MAX_PARTS); i++)
+        profile.parts[i] = decode_part(json_array_get(parts, i));
+    if (labels == NULL)
+        version1_describe(&profile);
+    return profile;
 }
 
 Metric meta_decode_metric(const json_t *json)
@@ -146,7 +226,7 @@ Chunk *meta_encode_chunk(const json_t *meta, uint32_t segment)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
     json_dump_callback(meta, append, out, JSON_COMPACT);
-    return chunk_encode((ChunkLabel){.kind = CHUNK_META, .segment = segment}, out);
+    return chunk_encode_plain((ChunkLabel){.kind = CHUNK_META, .segment = segment}, out);
 }
 
 Chunk *meta_encode_notices(json_t *notices)

@@ -79,5 +79,5 @@ Chunk *name_batch_finish(NameBatch *batch)
     const ChunkLabel label = {.kind = CHUNK_NAMES, .segment = batch->segment};
     g_hash_table_unref(batch->string_ids);
     g_free(batch);
-    return chunk_encode(label, out);
+    return chunk_encode_plain(label, out);
 }

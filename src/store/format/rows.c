@@ -3,80 +3,59 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/base/divisor.h"
-#include "drilltop/model/heap.h"
 
 enum {
     CODING_PLAIN = 0,
     CODING_DELTA = 1
 };
 
-G_STATIC_ASSERT(COLUMN_COUNT <= ROWS_MAX_COLUMNS);
-
-static uint32_t width(const Rows *rows)
-{
-    return rows->width != 0 ? rows->width : COLUMN_COUNT;
-}
+/* Stands for every column that has no values. It is never written, so it takes no memory. */
+static uint64_t zeros[MAX_CHUNK_ROWS];
 
 void rows_clear(Rows *rows)
 {
-    for (size_t column = 0; column < width(rows); column++)
-        g_free(rows->columns[column]);
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        g_free(rows->storage[column]);
     *rows = (Rows){0};
 }
 
+bool rows_have(const Rows *rows, uint32_t column)
+{
+    return rows->columns[column] != zeros;
+}
+
+/* Makes room for `count` rows. A table that is empty starts again with no column in use. */
 static void reserve(Rows *rows, uint32_t count)
 {
+    for (size_t column = 0; rows->count == 0 && column < COLUMN_COUNT; column++)
+        rows->columns[column] = zeros;
     if (count <= rows->capacity)
         return;
     rows->capacity = MAX(count, MIN(rows->capacity * 2, MAX_CHUNK_ROWS));
-    for (size_t column = 0; column < width(rows); column++)
-        rows->columns[column] = g_renew(uint64_t, rows->columns[column], rows->capacity);
-}
-
-void rows_append(Rows *rows, const uint64_t *values)
-{
-    reserve(rows, rows->count + 1);
-    for (size_t column = 0; column < width(rows); column++)
-        rows->columns[column][rows->count] = values[column];
-    rows->count++;
-}
-
-static void replace_unknown_ids(Rows *rows, size_t column, uint64_t limit, uint64_t missing)
-{
-    uint64_t *ids = rows->columns[column];
-    const uint32_t count = rows->count;
-    for (uint32_t i = rows->zeros[column]; i < count; i++) {
-        if (G_UNLIKELY(ids[i] >= limit))
-            ids[i] = missing;
+    for (uint32_t column = 0; column < COLUMN_COUNT; column++) {
+        if (rows->storage[column] != NULL)
+            rows->storage[column] = g_renew(uint64_t, rows->storage[column], rows->capacity);
+        if (rows_have(rows, column))
+            rows->columns[column] = rows->storage[column];
     }
 }
 
-void rows_fit(Rows *rows, const Dictionary *dictionary)
+uint64_t *rows_edit(Rows *rows, uint32_t column)
 {
-    replace_unknown_ids(rows, COLUMN_STACK, dictionary_stack_count(dictionary), STACK_MISSING);
-    replace_unknown_ids(rows, COLUMN_OBJECT, dictionary_stack_count(dictionary), STACK_MISSING);
-    replace_unknown_ids(rows, COLUMN_TASK, dictionary_task_count(dictionary), 0);
+    if (rows->storage[column] == NULL)
+        rows->storage[column] = g_new(uint64_t, MAX(rows->capacity, 1));
+    if (!rows_have(rows, column))
+        rows->columns[column] = memset(rows->storage[column], 0, rows->count * sizeof(uint64_t));
+    return rows->storage[column];
 }
 
-SampleBlock rows_as_block(const Rows *rows)
+void rows_append(Rows *rows, const uint64_t values[static COLUMN_COUNT])
 {
-    uint64_t *const *columns = rows->columns;
-    return (SampleBlock){
-        .count = rows->count,
-        .time_ns = columns[COLUMN_TIME],
-        .weight = columns[COLUMN_WEIGHT],
-        .stack = columns[COLUMN_STACK],
-        .task = columns[COLUMN_TASK],
-        .cpu = columns[COLUMN_CPU],
-        .flags = columns[COLUMN_FLAGS],
-        .span_ns = columns[COLUMN_SPAN],
-        .address = columns[COLUMN_ADDRESS],
-        .touch = columns[COLUMN_TOUCH],
-        .latency_cycles = columns[COLUMN_LATENCY],
-        .object = columns[COLUMN_OBJECT],
-        .samples = columns[COLUMN_SAMPLES],
-        .spread = columns[COLUMN_SPREAD],
-    };
+    reserve(rows, rows->count + 1);
+    for (uint32_t column = 0; column < COLUMN_COUNT; column++)
+        if (values[column] != 0 || rows_have(rows, column))
+            rows_edit(rows, column)[rows->count] = values[column];
+    rows->count++;
 }
 
 /* A value is base + step × code. A step of zero means that the column is constant. */
@@ -110,18 +89,19 @@ Chunk *rows_encode(Rows *rows, ChunkLabel label)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
     bytes_put_varint(out, rows->count);
-    for (uint32_t column = 0; column < width(rows); column++)
-        encode_column(out, column, rows->columns[column], rows->count,
-                      column == COLUMN_TIME ||
-                          (column == COLUMN_STACK && chunk_kind_is_sums(label.kind)) ||
-                          (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
+    for (uint32_t column = 0; column < COLUMN_COUNT; column++)
+        if (rows_have(rows, column))
+            encode_column(out, column, rows->columns[column], rows->count,
+                          column == COLUMN_TIME ||
+                              (column == COLUMN_STACK && chunk_kind_is_sums(label.kind)) ||
+                              (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];
         label.range = range_union(
             label.range, (TimeRange){time_ns, time_ns + MAX(rows->columns[COLUMN_SPAN][i], 1)});
     }
     rows->count = 0;
-    return chunk_encode(label, out);
+    return chunk_encode_plain(label, out);
 }
 
 static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t step,
@@ -140,35 +120,31 @@ static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t
     return !codes.failed && coding <= CODING_DELTA;
 }
 
-static void place_cohorts(Rows *rows, uint64_t first_cohort)
-{
-    uint64_t *ids = rows->columns[COLUMN_ADDRESS];
-    for (uint32_t i = 0; i < rows->count; i++) {
-        if (ids[i] != 0 && (rows->columns[COLUMN_FLAGS][i] & HEAP_ROW_SUMMIT) == 0)
-            ids[i] += first_cohort;
-    }
-}
-
-static void place_rows(Rows *rows, const Chunk *chunk)
+/* In a folder, the labels of a file's profile may have other indexes than those of the timeline. */
+static uint64_t place_column(const Chunk *chunk, uint64_t column)
 {
     const Placement *placement = chunk_placement(chunk);
     const ChunkLabel *label = chunk_label(chunk);
-    if (placement == NULL)
+    if (placement == NULL || column < COLUMN_FIRST_LABEL || column >= COLUMN_COUNT ||
+        label->kind == CHUNK_USAGE || label->profile >= WRITER_MAX_PROFILES)
+        return column;
+    return COLUMN_FIRST_LABEL +
+           (uint64_t)placement->labels[label->profile][column - COLUMN_FIRST_LABEL];
+}
+
+static void place_times(Rows *rows, const Placement *placement)
+{
+    if (placement == NULL || placement->shift_ns == 0)
         return;
-    if (label->kind == CHUNK_SAMPLES && label->profile < WRITER_MAX_PROFILES &&
-        placement->has_cohorts[label->profile])
-        place_cohorts(rows, placement->first_cohort);
-    const uint64_t shift_ns = (uint64_t)placement->shift_ns;
-    if (shift_ns == 0)
-        return;
-    rows->zeros[COLUMN_TIME] = 0;
+    uint64_t *times_ns = rows_edit(rows, COLUMN_TIME);
     for (uint32_t i = 0; i < rows->count; i++)
-        rows->columns[COLUMN_TIME][i] += shift_ns;
+        times_ns[i] += (uint64_t)placement->shift_ns;
 }
 
 bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
 {
     rows->count = 0;
+    reserve(rows, 0);
     if (!chunk_decode(chunk, scratch))
         return false;
     Cursor cursor = cursor_over(scratch->data, scratch->len);
@@ -179,29 +155,20 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
         return false;
     reserve(rows, (uint32_t)count);
 
-    bool present[ROWS_MAX_COLUMNS] = {false};
     while (cursor_left(&cursor) > 0) {
-        const uint64_t column = cursor_varint(&cursor);
+        const uint64_t column = place_column(chunk, cursor_varint(&cursor));
         const uint64_t coding = cursor_varint(&cursor);
         const uint64_t base = cursor_varint(&cursor);
         const uint64_t step = cursor_varint(&cursor);
         const Cursor codes = cursor_slice(&cursor, cursor_varint(&cursor));
-        if (column >= width(rows))
-            continue;
-        rows->zeros[column] = 0;
-        if (present[column] ||
-            !decode_column(codes, coding, base, step, rows->columns[column], (uint32_t)count))
+        if (column < COLUMN_COUNT &&
+            (rows_have(rows, (uint32_t)column) ||
+             !decode_column(codes, coding, base, step, rows_edit(rows, (uint32_t)column),
+                            (uint32_t)count)))
             return false;
-        present[column] = true;
-    }
-    for (size_t column = 0; column < width(rows); column++) {
-        if (!present[column] && rows->zeros[column] < count) {
-            memset(rows->columns[column], 0, count * sizeof(uint64_t));
-            rows->zeros[column] = (uint32_t)count;
-        }
     }
     rows->count = cursor.failed ? 0 : (uint32_t)count;
-    place_rows(rows, chunk);
+    place_times(rows, chunk_placement(chunk));
     return !cursor.failed;
 }
 

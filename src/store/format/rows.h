@@ -1,7 +1,9 @@
-/* The column codec of samples, losses and usage: rows of integers, the first of them a time. */
+/*
+ * The column codec. Samples, rollups, losses and usage are all tables of integers whose first
+ * column is a time. A table is stored column by column, which compresses far better than rows do.
+ */
 #pragma once
 
-#include "drilltop/store/store.h"
 #include "format.h"
 
 /* Recordings hold these numbers. A column that a chunk lacks is all zeros. */
@@ -13,40 +15,34 @@ enum {
     COLUMN_CPU = 4,
     COLUMN_FLAGS = 5,
     COLUMN_SPAN = 6,
-    COLUMN_ADDRESS = 7,
-    COLUMN_TOUCH = 8,
-    COLUMN_LATENCY = 9,
-    COLUMN_OBJECT = 10,
-    COLUMN_COUNT,
+    /* Only in rollups. */
+    COLUMN_SAMPLES = 11,
+    COLUMN_SPREAD = 12,
+    /* One for each label of the profile, in the order of its description. */
+    COLUMN_FIRST_LABEL = 13,
+    COLUMN_COUNT = COLUMN_FIRST_LABEL + PROFILE_MAX_LABELS,
 
-    COLUMN_SAMPLES = COLUMN_COUNT,
-    COLUMN_SPREAD,
-    SUM_COLUMN_COUNT,
-
+    /* In losses. */
     COLUMN_LOST = 1,
     COLUMN_THROTTLED = 2,
 };
 
-#define ROWS_MAX_COLUMNS 16
-
-/* All zeros is an empty table. */
+/* All zeros is an empty table. A column takes memory only once it has a value other than zero. */
 typedef struct {
-    uint64_t *columns[ROWS_MAX_COLUMNS];
-    uint32_t zeros[ROWS_MAX_COLUMNS]; /* how many of a column's first values are known to be 0 */
+    const uint64_t *columns[COLUMN_COUNT]; /* valid while the table has rows */
+    uint64_t *storage[COLUMN_COUNT];
     uint32_t count;
     uint32_t capacity;
-    uint32_t width; /* how many columns it has; 0 stands for COLUMN_COUNT */
 } Rows;
 
-#define SUM_ROWS_EMPTY ((Rows){.width = SUM_COLUMN_COUNT})
-
 void rows_clear(Rows *rows);
-/* The table must hold fewer than MAX_CHUNK_ROWS. There is a value for each column. */
-void rows_append(Rows *rows, const uint64_t *values);
-/* For a table of samples or sums: turns ids that the dictionary lacks into the missing ones. */
-void rows_fit(Rows *rows, const Dictionary *dictionary);
-/* For such a table. It borrows the columns. */
-SampleBlock rows_as_block(const Rows *rows);
+/* The table must hold fewer than MAX_CHUNK_ROWS. */
+void rows_append(Rows *rows, const uint64_t values[static COLUMN_COUNT]);
+/* False where the column is known to be all zeros. */
+bool rows_have(const Rows *rows, uint32_t column);
+/* The column, for changing it. */
+uint64_t *rows_edit(Rows *rows, uint32_t column);
+
 /* Empties the table into a chunk with this label and the rows' time range. */
 Chunk *rows_encode(Rows *rows, ChunkLabel label);
 /* Replaces the table's contents. `scratch` saves an allocation for each chunk. */

@@ -1,13 +1,29 @@
 /* The rows of CHUNK_SUMS and CHUNK_BUNDLE. */
 #pragma once
 
+#include "drilltop/base/idmap.h"
 #include "rows.h"
 
-/* The samples with one task, stack and set of flags. */
+/* What a rollup keeps of a sample besides its task and its stack. */
+typedef struct {
+    uint64_t thinned;
+    uint64_t labels[PROFILE_MAX_LABELS]; /* 0 unless the label has few values */
+} LabelSet;
+
+/* Numbers the label sets that occur, so that a row's key stays small. All zeros is empty. */
+typedef struct {
+    IdMap ids;
+    GArray *sets;
+} LabelSets;
+
+uint32_t label_sets_intern(LabelSets *sets, const LabelSet *set);
+void label_sets_clear(LabelSets *sets);
+
+/* The samples with one task, stack and label set. */
 typedef struct {
     uint32_t task;
     uint32_t stack;
-    uint32_t flags;
+    uint32_t label_set;
     uint64_t weight;
     uint64_t samples;
     double scatter; /* the sum of the weights' squared distances from their mean */
@@ -20,19 +36,19 @@ static inline int sum_row_compare(const SumRow *a, const SumRow *b)
         return a->task < b->task ? -1 : 1;
     if (a->stack != b->stack)
         return a->stack < b->stack ? -1 : 1;
-    return (a->flags > b->flags) - (a->flags < b->flags);
+    return (a->label_set > b->label_set) - (a->label_set < b->label_set);
 }
 
 /* Takes in the samples of another row with the same key. */
 void sum_row_add(SumRow *row, const SumRow *more);
-/* Of a table that was made with SUM_ROWS_EMPTY. */
-SumRow sum_row_at(const Rows *rows, uint32_t index);
+SumRow sum_row_at(const Rows *rows, uint32_t index, LabelSets *sets);
 
 /* Encodes rows, in order, as chunks with one label. Its range covers all of their samples. */
 typedef struct {
     ChunkLabel label;
     GPtrArray *chunks; /* where they go */
-    Rows rows;         /* SUM_ROWS_EMPTY at first */
+    const LabelSets *sets;
+    Rows rows;
 } SumEncoder;
 
 void sum_encoder_add(SumEncoder *encoder, const SumRow *row);

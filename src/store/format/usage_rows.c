@@ -17,7 +17,7 @@ G_STATIC_ASSERT(USAGE_COLUMN_AMOUNTS + AMOUNT_COUNT == 13);
 
 void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task)
 {
-    uint64_t row[ROWS_MAX_COLUMNS] = {
+    uint64_t row[COLUMN_COUNT] = {
         [COLUMN_TIME] = usage->range.from_ns,
         /* In KiB, since the codec's common step does not survive the zigzag. */
         [USAGE_COLUMN_GROWTH] = zigzag_encode((uint64_t)(usage->growth_bytes / 1024)),
@@ -41,7 +41,7 @@ Chunk *usage_rows_encode(Rows *rows, uint32_t segment)
 void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,
                       void *user)
 {
-    uint64_t *const *columns = rows->columns;
+    const uint64_t *const *columns = rows->columns;
     for (size_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = MIN(columns[COLUMN_TIME][i], MAX_TIME_NS);
         const int64_t growth_kib = (int64_t)zigzag_decode(columns[USAGE_COLUMN_GROWTH][i]);

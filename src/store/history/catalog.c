@@ -31,7 +31,7 @@ void catalog_clear(Catalog *catalog)
 
 static void keep(Catalog *catalog, const char **text)
 {
-    *text = g_string_chunk_insert_const(catalog->strings, *text);
+    *text = *text != NULL ? g_string_chunk_insert_const(catalog->strings, *text) : NULL;
 }
 
 static void set_run(Catalog *catalog, Run run)
@@ -44,14 +44,30 @@ static void set_run(Catalog *catalog, Run run)
     catalog->has_run = true;
 }
 
-/* Ids are dense, and every CHUNK_META lists them all. */
+/* Ids are dense. In a folder a profile can come again with more labels, which a later run added. */
 static void add_profile(Catalog *catalog, uint64_t id, Profile profile)
 {
-    if (id != catalog->profile_count || id >= WRITER_MAX_PROFILES)
+    if (id > catalog->profile_count || id >= WRITER_MAX_PROFILES)
         return;
     keep(catalog, &profile.name);
     keep(catalog, &profile.source);
-    catalog->profiles[catalog->profile_count++] = profile;
+    keep(catalog, &profile.title);
+    keep(catalog, &profile.description);
+    for (ProfileLabel *label = profile.labels; label < profile.labels + PROFILE_MAX_LABELS;
+         label++) {
+        keep(catalog, &label->name);
+        keep(catalog, &label->description);
+    }
+    for (ProfilePart *part = profile.parts; part < profile.parts + PROFILE_MAX_PARTS; part++) {
+        const char **texts[] = {&part->name, &part->description, &part->label, &part->value,
+                                &part->kernel_prefixes};
+        for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+            keep(catalog, texts[i]);
+    }
+    if (id == catalog->profile_count)
+        catalog->profiles[catalog->profile_count++] = profile;
+    else
+        profile_merge(&catalog->profiles[id], &profile);
 }
 
 static void add_notice(Catalog *catalog, Notice notice)

@@ -1,6 +1,5 @@
 core_sources += files(
   'catalog.c',
-  'heap_ledger.c',
   'pages.c',
   'scan.c',
   'segments.c',

@@ -1,6 +1,6 @@
 /* Reads what a SegmentSet holds of a range. */
 #include "../format/decode.h"
-#include "../format/rows.h"
+#include "../format/sample_rows.h"
 #include "../format/usage_rows.h"
 #include "segment.h"
 #include "sum_feed.h"
@@ -22,8 +22,8 @@ static const GPtrArray *list_rows(const Search *search, Segment *segment)
                : NULL;
 }
 
-/* Decodes the next such chunk from `*index` on. False where there is none. */
-static bool next_rows(const Search *search, const GPtrArray *chunks, guint *index)
+/* Decodes the next such chunk from `*index` on. NULL where there is none. */
+static const Chunk *next_rows(const Search *search, const GPtrArray *chunks, guint *index)
 {
     while (chunks != NULL && *index < chunks->len) {
         const Chunk *chunk = g_ptr_array_index(chunks, (*index)++);
@@ -33,27 +33,30 @@ static bool next_rows(const Search *search, const GPtrArray *chunks, guint *inde
             !range_overlaps(label->range, search->wanted.range))
             continue;
         if (segments_interrupted(search->set))
-            return false;
+            return NULL;
         if (rows_decode(search->rows, chunk, search->scratch))
-            return true;
+            return chunk;
         mishap_note(&search->set->mishap, chunk);
     }
-    return false;
+    return NULL;
 }
 
 static void cut_spans(Rows *rows, TimeRange range)
 {
-    uint64_t *const *columns = rows->columns;
-    for (size_t i = rows->zeros[COLUMN_SPAN]; i < rows->count; i++) {
-        const uint64_t time_ns = columns[COLUMN_TIME][i];
-        const TimeRange whole = {time_ns, time_ns + columns[COLUMN_SPAN][i]};
+    if (!rows_have(rows, COLUMN_SPAN))
+        return;
+    uint64_t *times_ns = rows_edit(rows, COLUMN_TIME);
+    uint64_t *spans_ns = rows_edit(rows, COLUMN_SPAN);
+    uint64_t *weights = rows_edit(rows, COLUMN_WEIGHT);
+    for (size_t i = 0; i < rows->count; i++) {
+        const TimeRange whole = {times_ns[i], times_ns[i] + spans_ns[i]};
         const TimeRange part = range_intersect(whole, range);
         if (range_length_ns(part) == 0)
             continue;
-        columns[COLUMN_TIME][i] = part.from_ns;
-        columns[COLUMN_SPAN][i] = range_length_ns(part);
-        if (columns[COLUMN_WEIGHT][i] != 0)
-            columns[COLUMN_WEIGHT][i] = range_share(whole, part, columns[COLUMN_WEIGHT][i]);
+        times_ns[i] = part.from_ns;
+        spans_ns[i] = range_length_ns(part);
+        if (weights[i] != 0)
+            weights[i] = range_share(whole, part, weights[i]);
     }
 }
 
@@ -68,13 +71,14 @@ static Dictionary *read_tasks(SegmentSet *set, const Segment *segment)
     return dictionary;
 }
 
-static void scan_segment(const Search *search, Segment *segment, const SampleVisitor *visitor,
-                         void *user)
+static void scan_segment(const Search *search, Segment *segment, const Profile *profile,
+                         const SampleVisitor *visitor, void *user)
 {
     const Dictionary *dictionary = NULL;
     g_autoptr(Dictionary) tasks = NULL;
     const GPtrArray *chunks = list_rows(search, segment);
-    for (guint index = 0; next_rows(search, chunks, &index);) {
+    const Chunk *chunk = NULL;
+    for (guint index = 0; (chunk = next_rows(search, chunks, &index)) != NULL;) {
         if (dictionary == NULL) {
             if (visitor->ignores_stacks && segment->dictionary == NULL && segment->sums->len > 0)
                 tasks = read_tasks(search->set, segment);
@@ -82,30 +86,29 @@ static void scan_segment(const Search *search, Segment *segment, const SampleVis
             if (visitor->begin != NULL)
                 visitor->begin(dictionary, user);
         }
-        rows_fit(search->rows, dictionary);
         cut_spans(search->rows, search->wanted.range);
-        const SampleBlock block = rows_as_block(search->rows);
+        const SampleBlock block = sample_rows_resolve(search->rows, chunk, profile, dictionary);
         visitor->block(&block, user);
     }
     if (dictionary != NULL && visitor->end != NULL)
         visitor->end(user);
 }
 
-void segments_scan(SegmentSet *set, uint8_t profile, TimeRange range, const SampleVisitor *visitor,
-                   void *user)
+void segments_scan(SegmentSet *set, const Profile *profile, uint8_t id, TimeRange range,
+                   const SampleVisitor *visitor, void *user)
 {
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const Search search = {set, {CHUNK_SAMPLES, profile, 0, range}, &rows, scratch};
+    const Search search = {set, {CHUNK_SAMPLES, id, 0, range}, &rows, scratch};
     g_autoptr(GPtrArray) unsummed = g_ptr_array_new();
     for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (segment->counts.samples > 0 && range_overlaps(segment->range, range))
             g_ptr_array_add(unsummed, segment);
     }
     if (visitor->takes_sums != NULL)
-        sum_feed_run(set, search.wanted, unsummed, visitor, user);
+        sum_feed_run(set, profile, search.wanted, unsummed, visitor, user);
     for (guint i = 0; i < unsummed->len; i++)
-        scan_segment(&search, unsummed->pdata[i], visitor, user);
+        scan_segment(&search, unsummed->pdata[i], profile, visitor, user);
 }
 
 static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user)
@@ -174,7 +177,7 @@ static uint64_t last_roll_call_ns(const SegmentSet *set, uint64_t by_ns)
 
 void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user)
 {
-    g_auto(Rows) rows = USAGE_ROWS_EMPTY;
+    g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     range.from_ns = last_roll_call_ns(set, range.from_ns);
     const Search search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
@@ -200,7 +203,7 @@ static bool *sift_stacks(const Dictionary *outline, const DictionaryVisitor *vis
 
 static bool sums_hold(const Segment *segment, const bool *stacks, uint32_t stack_count)
 {
-    g_auto(Rows) rows = SUM_ROWS_EMPTY;
+    g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     for (guint i = 0; i < segment->sums->len; i++) {
         if (!rows_decode(&rows, segment->sums->pdata[i], scratch))

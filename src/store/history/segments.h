@@ -25,8 +25,8 @@ Mishap segments_mishap(const SegmentSet *set);
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user);
 bool segments_interrupted(const SegmentSet *set);
 Losses segments_losses(SegmentSet *set, uint8_t profile, TimeRange range);
-void segments_scan(SegmentSet *set, uint8_t profile, TimeRange range, const SampleVisitor *visitor,
-                   void *user);
+void segments_scan(SegmentSet *set, const Profile *profile, uint8_t id, TimeRange range,
+                   const SampleVisitor *visitor, void *user);
 void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossVisitor visit,
                         void *user);
 void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user);

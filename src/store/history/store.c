@@ -4,7 +4,6 @@
 #include "../format/watermark.h"
 #include "catalog.h"
 #include "drilltop/base/cursor.h"
-#include "heap_ledger.h"
 #include "segments.h"
 #include "series.h"
 #include "shelf.h"
@@ -186,6 +185,7 @@ void store_add_chunk(Store *store, Chunk *chunk)
     const ChunkLabel *label = chunk_label(chunk);
     Catalog *catalog = &store->catalog;
     bool sound = true;
+    series_set_time(store->series, label->range.to_ns);
     if (label->kind == CHUNK_META) {
         sound = add_meta(store, chunk);
     } else if (label->kind == CHUNK_CODE) {
@@ -212,6 +212,8 @@ void store_add_chunk(Store *store, Chunk *chunk)
         catalog_add_damage(catalog, chunk_size_bytes(chunk), store->data.to_ns);
         note_limit(store, chunk_refusal(chunk));
     }
+    if (series_overflowed(store->series))
+        note_limit(store, LIMIT_METRIC_IDS);
     if (!catalog->has_run)
         catalog->run.start_ns = store->data.from_ns;
     catalog_review(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
@@ -274,7 +276,8 @@ static Mishap find_mishap(const Store *store)
 
 bool store_complete(const Store *store)
 {
-    return store->catalog.ended && store->catalog.finding_count == 0 && !find_mishap(store).met;
+    return store->catalog.ended && store->catalog.finding_count == 0 &&
+           store->passed == LIMIT_NONE && !find_mishap(store).met;
 }
 
 const Notice *store_notice(const Store *store, uint32_t index)
@@ -313,8 +316,10 @@ const Profile *store_profile(const Store *store, uint32_t index)
 const Profile *store_find_profile(const Store *store, const char *name)
 {
     for (uint32_t i = 0; i < store->catalog.profile_count; i++) {
-        if (strcmp(store->catalog.profiles[i].name, name != NULL ? name : "cpu") == 0)
-            return &store->catalog.profiles[i];
+        const Profile *profile = &store->catalog.profiles[i];
+        if (name != NULL ? strcmp(profile->name, name) == 0
+                         : (profile->traits & PROFILE_ON_CPU) != 0)
+            return profile;
     }
     return name == NULL ? store_profile(store, 0) : NULL;
 }
@@ -322,6 +327,11 @@ const Profile *store_find_profile(const Store *store, const char *name)
 const Metric *store_metric(const Store *store, uint32_t index)
 {
     return series_metric(store->series, index);
+}
+
+uint32_t store_first_new_metric(const Store *store, uint64_t *seen)
+{
+    return series_first_new_metric(store->series, seen);
 }
 
 const Metric *store_find_metric(const Store *store, const char *name)
@@ -361,18 +371,11 @@ static uint8_t profile_id(const Store *store, const Profile *profile)
     return (uint8_t)(profile - store->catalog.profiles);
 }
 
-void store_scan_stored(Store *store, const Profile *profile, TimeRange range,
-                       const SampleVisitor *visitor, void *user)
-{
-    if (profile != NULL)
-        segments_scan(store->segments, profile_id(store, profile), range, visitor, user);
-}
-
 void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
                 void *user)
 {
-    if (profile != NULL && !heap_ledger_scan(store, profile, range, visitor, user))
-        store_scan_stored(store, profile, range, visitor, user);
+    if (profile != NULL)
+        segments_scan(store->segments, profile, profile_id(store, profile), range, visitor, user);
 }
 
 void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,

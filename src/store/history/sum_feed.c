@@ -1,10 +1,11 @@
 #include "sum_feed.h"
 
-#include "../format/rows.h"
+#include "../format/sample_rows.h"
 
 /* All sums of one outline come within one begin and end. */
 typedef struct {
     SegmentSet *set;
+    const Profile *profile;
     ChunkLabel wanted;
     const SampleVisitor *visitor;
     void *user;
@@ -63,8 +64,8 @@ static bool feed_chunks(SumFeed *feed, Segment *outline, void *const *sums, size
     for (guint i = 0; i < chunks->len && !segments_interrupted(feed->set); i++) {
         if (!rows_decode(&feed->rows, chunks->pdata[i], feed->scratch))
             mishap_note(&feed->set->mishap, chunks->pdata[i]);
-        rows_fit(&feed->rows, feed->dictionary);
-        const SampleBlock block = rows_as_block(&feed->rows);
+        const SampleBlock block =
+            sample_rows_resolve(&feed->rows, chunks->pdata[i], feed->profile, feed->dictionary);
         feed->visitor->block(&block, feed->user);
     }
     return true;
@@ -86,7 +87,7 @@ static guint feed_from(SumFeed *feed, Segment *const *segments, Standing standin
     return feed_chunks(feed, standing.outline, first->sums->pdata, first->sums->len);
 }
 
-void sum_feed_run(SegmentSet *set, ChunkLabel wanted, GPtrArray *segments,
+void sum_feed_run(SegmentSet *set, const Profile *profile, ChunkLabel wanted, GPtrArray *segments,
                   const SampleVisitor *visitor, void *user)
 {
     Segment **all = (Segment **)segments->pdata;
@@ -98,7 +99,7 @@ void sum_feed_run(SegmentSet *set, ChunkLabel wanted, GPtrArray *segments,
     }
 
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    SumFeed feed = {set, wanted, visitor, user, .rows = SUM_ROWS_EMPTY, .scratch = scratch};
+    SumFeed feed = {set, profile, wanted, visitor, user, .scratch = scratch};
     guint left = 0;
     for (guint i = 0; i < segments->len;) {
         const guint fed = feed_from(&feed, &all[i], standings[i]);

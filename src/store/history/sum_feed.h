@@ -7,5 +7,5 @@
  * `segments` are those with samples that touch the wanted range, in order. It takes out those that
  * it has answered for, so the samples of the rest have to be read.
  */
-void sum_feed_run(SegmentSet *set, ChunkLabel wanted, GPtrArray *segments,
+void sum_feed_run(SegmentSet *set, const Profile *profile, ChunkLabel wanted, GPtrArray *segments,
                   const SampleVisitor *visitor, void *user);

@@ -20,15 +20,17 @@ typedef struct {
 struct Bundler {
     ChunkSink sink;
     void *user;
+    LabelSets *sets;
     Member members[LEVELS][MEMBERS];
     uint32_t counts[LEVELS];
 };
 
-Bundler *bundler_new(ChunkSink sink, void *user)
+Bundler *bundler_new(LabelSets *sets, ChunkSink sink, void *user)
 {
     Bundler *bundler = g_new0(Bundler, 1);
     bundler->sink = sink;
     bundler->user = user;
+    bundler->sets = sets;
     return bundler;
 }
 
@@ -61,6 +63,7 @@ typedef struct {
 
 typedef struct {
     Source sources[MEMBERS];
+    LabelSets *sets;
     Rows decoded;
     GByteArray *scratch;
     uint64_t rows_in;
@@ -86,7 +89,7 @@ static inline const SumRow *peek(Merger *merger, Source *source, uint8_t profile
         source->count = merger->decoded.count;
         source->rows = g_renew(SumRow, source->rows, source->count);
         for (uint32_t i = 0; i < source->count; i++)
-            source->rows[i] = sum_row_at(&merger->decoded, i);
+            source->rows[i] = sum_row_at(&merger->decoded, i, merger->sets);
         merger->rows_in += source->count;
     }
     return &source->rows[source->at];
@@ -116,7 +119,7 @@ static bool take_least(Merger *merger, uint8_t profile, SumRow *sum)
 
 static void merge_profile(Merger *merger, uint8_t profile, Member *bundle)
 {
-    SumEncoder encoder = {{CHUNK_BUNDLE, profile, bundle->first}, bundle->sums, SUM_ROWS_EMPTY};
+    SumEncoder encoder = {{CHUNK_BUNDLE, profile, bundle->first}, bundle->sums, merger->sets};
     for (size_t i = 0; i < MEMBERS; i++) {
         const ChunkLabel *label = coming_label(&merger->sources[i]);
         if (label != NULL && label->profile == profile)
@@ -144,7 +147,7 @@ static Member bundle_up(const Bundler *bundler, const Member *members)
         {members[MEMBERS - 1].seal.last, .chunks_so_far = members[0].seal.chunks_so_far},
         chunk_list_new()};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    Merger merger = {.decoded = SUM_ROWS_EMPTY, .scratch = scratch};
+    Merger merger = {.sets = bundler->sets, .scratch = scratch};
     for (size_t i = 0; i < MEMBERS; i++) {
         merger.sources[i].chunks = members[i].sums;
         bundle.seal.segments += members[i].seal.segments;

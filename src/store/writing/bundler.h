@@ -1,12 +1,13 @@
 /* Adds up the sums of segments in a row into bundles, and those into larger ones. */
 #pragma once
 
-#include "../format/format.h"
+#include "../format/sum_rows.h"
 
 typedef struct Bundler Bundler;
 
 /* The sink gets the bundles and their seals, during bundler_add(). */
-Bundler *bundler_new(ChunkSink sink, void *user);
+/* It borrows `sets`, which has to give the order that its members' rows are in. */
+Bundler *bundler_new(LabelSets *sets, ChunkSink sink, void *user);
 void bundler_free(Bundler *bundler);
 
 /* Keeps the next segment's chunks of sums, which come by rising profile. */

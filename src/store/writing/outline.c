@@ -20,7 +20,7 @@ struct Outline {
 
     /* For the current segment: the outline's ids by the segment's, 0 until they are known. */
     const Dictionary *dictionary;
-    uint32_t *frame_ids, *stack_ids, *task_ids;
+    uint32_t *frame_ids, *stack_ids, *task_ids, *string_ids;
     GHashTable *module_traits;
     uint32_t path[STACK_MAX_DEPTH + 1];
 };
@@ -210,11 +210,23 @@ uint32_t outline_task(Outline *outline, uint32_t id)
                GPOINTER_TO_UINT(g_hash_table_lookup(outline->processes, process));
 }
 
+uint32_t outline_string(Outline *outline, uint32_t id)
+{
+    if (id != STRING_NONE && outline->string_ids[id] == 0) {
+        outline->string_ids[id] =
+            interner_string(outline->interner, dictionary_string(outline->dictionary, id));
+        if (interner_chunk_full(outline->interner))
+            flush(outline);
+    }
+    return outline->string_ids[id];
+}
+
 void outline_begin(Outline *outline, const Dictionary *dictionary)
 {
     outline->dictionary = dictionary;
     outline->frame_ids = g_new0(uint32_t, dictionary_frame_count(dictionary));
     outline->task_ids = g_new0(uint32_t, dictionary_task_count(dictionary));
+    outline->string_ids = g_new0(uint32_t, dictionary_string_count(dictionary));
     outline->stack_ids = g_new0(uint32_t, dictionary_stack_count(dictionary));
     outline->stack_ids[STACK_TRUNCATED] = STACK_TRUNCATED;
     outline->stack_ids[STACK_MISSING] = STACK_MISSING;
@@ -236,6 +248,7 @@ uint32_t outline_end(Outline *outline)
     flush(outline);
     g_clear_pointer(&outline->frame_ids, g_free);
     g_clear_pointer(&outline->task_ids, g_free);
+    g_clear_pointer(&outline->string_ids, g_free);
     g_clear_pointer(&outline->stack_ids, g_free);
     g_clear_pointer(&outline->module_traits, g_hash_table_unref);
     return outline->chunk_count;

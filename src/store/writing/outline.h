@@ -20,6 +20,7 @@ void outline_begin(Outline *outline, const Dictionary *dictionary);
 /* The outline's ids for the segment's. */
 uint32_t outline_stack(Outline *outline, uint32_t stack);
 uint32_t outline_task(Outline *outline, uint32_t id);
+uint32_t outline_string(Outline *outline, uint32_t id);
 /* Sends what is new. Returns how many chunks the outline has now. */
 uint32_t outline_end(Outline *outline);
 

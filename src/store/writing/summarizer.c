@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "../format/decode.h"
+#include "../format/meta.h"
+#include "../format/sample_rows.h"
 #include "../format/seal.h"
 #include "../format/sum_rows.h"
 #include "../format/watermark.h"
@@ -18,6 +20,8 @@
 #define MAX_WAITING_BYTES (UINT64_C(16) << 20)
 /* A file with one segment whose samples take less than this is quick to read without sums. */
 #define WORTH_SUMMING_BYTES (UINT64_C(256) << 10)
+/* Past this many, the next segment starts a new outline. */
+#define MAX_LABEL_SETS 16384
 
 typedef struct {
     uint32_t id;
@@ -35,8 +39,10 @@ struct Summarizer {
     uint64_t waiting_bytes;
     uint64_t next_id; /* segments before it have begun */
     uint64_t latest_ns;
+    json_t *meta; /* the latest, which describes every profile */
     uint64_t watermark_ns;
     Outline *outline;
+    LabelSets sets; /* by the outline's ids of strings */
     Bundler *bundler;
 };
 
@@ -52,7 +58,7 @@ Summarizer *summarizer_new(ChunkSink sink, void *user)
     Summarizer *summarizer = g_new0(Summarizer, 1);
     summarizer->sink = sink;
     summarizer->user = user;
-    summarizer->bundler = bundler_new(sink, user);
+    summarizer->bundler = bundler_new(&summarizer->sets, sink, user);
     return summarizer;
 }
 
@@ -68,18 +74,34 @@ void summarizer_free(Summarizer *summarizer)
     g_queue_clear_full(&summarizer->waiting, waiting_free);
     g_clear_pointer(&summarizer->outline, outline_free);
     bundler_free(summarizer->bundler);
+    label_sets_clear(&summarizer->sets);
+    json_decref(summarizer->meta);
     g_free(summarizer);
 }
 
-static void add_rows(Outline *outline, const Rows *rows, GArray *sums, IdMap *ids)
+static uint32_t find_label_set(Summarizer *summarizer, const Profile *profile,
+                               const SampleBlock *block, size_t index)
 {
-    const SampleBlock block = rows_as_block(rows);
+    LabelSet set = {block->thinned[index]};
+    for (uint32_t i = 0; i < PROFILE_MAX_LABELS && profile->labels[i].name != NULL; i++) {
+        const uint64_t value = block->labels[i][index];
+        if ((profile->labels[i].flags & LABEL_FEW_VALUES) != 0)
+            set.labels[i] = profile->labels[i].type == LABEL_STRING
+                                ? outline_string(summarizer->outline, (uint32_t)value)
+                                : value;
+    }
+    return label_sets_intern(&summarizer->sets, &set);
+}
+
+static void add_rows(Summarizer *summarizer, const Profile *profile, SampleBlock block,
+                     GArray *sums, IdMap *ids)
+{
     for (size_t i = 0; i < block.count; i++) {
-        const SumRow key = {outline_task(outline, (uint32_t)block.task[i]),
-                            outline_stack(outline, (uint32_t)block.stack[i]),
-                            (uint32_t)block.flags[i]};
+        const SumRow key = {outline_task(summarizer->outline, (uint32_t)block.task[i]),
+                            outline_stack(summarizer->outline, (uint32_t)block.stack[i]),
+                            find_label_set(summarizer, profile, &block, i)};
         const uint32_t id =
-            idmap_intern(ids, (uint64_t)key.task << 32 | key.stack, key.flags, sums->len + 1);
+            idmap_intern(ids, (uint64_t)key.task << 32 | key.stack, key.label_set, sums->len + 1);
         if (id > sums->len)
             g_array_append_vals(sums, &(Sum){key, block.weight[i]}, 1);
         Sum *sum = &g_array_index(sums, Sum, id - 1);
@@ -95,10 +117,9 @@ static gint compare_sums(gconstpointer left, gconstpointer right)
     return sum_row_compare(&((const Sum *)left)->row, &((const Sum *)right)->row);
 }
 
-static void encode_sums(GArray *sums, ChunkLabel label, GPtrArray *chunks)
+static void encode_sums(GArray *sums, SumEncoder encoder)
 {
     g_array_sort(sums, compare_sums);
-    SumEncoder encoder = {label, chunks, SUM_ROWS_EMPTY};
     for (guint i = 0; i < sums->len; i++) {
         const Sum *sum = &g_array_index(sums, Sum, i);
         SumRow row = sum->row;
@@ -109,24 +130,26 @@ static void encode_sums(GArray *sums, ChunkLabel label, GPtrArray *chunks)
     sum_encoder_finish(&encoder);
 }
 
-static void sum_profile(const Summarizer *summarizer, const Waiting *segment,
+static void sum_profile(Summarizer *summarizer, const Waiting *segment,
                         const Dictionary *dictionary, uint8_t profile, GPtrArray *chunks)
 {
     g_autoptr(GArray) sums = g_array_new(false, false, sizeof(Sum));
     g_auto(IdMap) ids = {0};
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
+    const Profile description =
+        meta_decode_profile(json_array_get(json_object_get(summarizer->meta, "profiles"), profile));
     ChunkLabel label = {CHUNK_SUMS, profile, segment->id, {0}};
     for (guint i = 0; i < segment->chunks->len; i++) {
         const Chunk *chunk = g_ptr_array_index(segment->chunks, i);
         if (chunk_label(chunk)->kind != CHUNK_SAMPLES || chunk_label(chunk)->profile != profile ||
             !rows_decode(&rows, chunk, scratch))
             continue;
-        rows_fit(&rows, dictionary);
-        add_rows(summarizer->outline, &rows, sums, &ids);
+        add_rows(summarizer, &description,
+                 sample_rows_resolve(&rows, chunk, &description, dictionary), sums, &ids);
         label.range = range_union(label.range, chunk_label(chunk)->range);
     }
-    encode_sums(sums, label, chunks);
+    encode_sums(sums, (SumEncoder){label, chunks, &summarizer->sets});
 }
 
 static void sum_segment(Summarizer *summarizer, const Waiting *segment)
@@ -140,7 +163,9 @@ static void sum_segment(Summarizer *summarizer, const Waiting *segment)
         else
             dictionary_add_chunk(dictionary, chunk);
     }
-    if (summarizer->outline != NULL && !outline_has_room(summarizer->outline, dictionary)) {
+    if (summarizer->outline != NULL && (!outline_has_room(summarizer->outline, dictionary) ||
+                                        summarizer->sets.ids.count > MAX_LABEL_SETS)) {
+        label_sets_clear(&summarizer->sets);
         g_clear_pointer(&summarizer->outline, outline_free);
         bundler_reset(summarizer->bundler);
     }
@@ -193,6 +218,10 @@ void summarizer_add(Summarizer *summarizer, Chunk *chunk)
 {
     const ChunkLabel *label = chunk_label(chunk);
     summarizer->latest_ns = MAX(summarizer->latest_ns, label->range.to_ns);
+    if (label->kind == CHUNK_META) {
+        json_decref(summarizer->meta);
+        summarizer->meta = meta_decode_chunk(chunk);
+    }
     if (label->kind == CHUNK_WATERMARK)
         summarizer->watermark_ns = label->range.to_ns;
     const bool wanted = label->kind == CHUNK_DICTIONARY || label->kind == CHUNK_NAMES ||

@@ -10,6 +10,7 @@
 #include "../format/usage_rows.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/store/names.h"
+#include "notice_list.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)
 /* Each watermark costs a chunk's header, so a new one is written only after this much progress. */
@@ -18,15 +19,20 @@
 #define CLOCK_STEP_NS (50 * (int64_t)NS_PER_MS)
 
 typedef struct {
+    Profile profile; /* its strings belong to the writer's JSON */
     Rows samples;
     Rows losses;
 } Stream;
 
 struct Writer {
-    GMutex lock;
+    /* Held while chunks are compressed and given to the sink, and taken before `lock`. */
+    GMutex delivery_lock;
     ChunkSink sink;
     void *user;
-    bool dropped; /* the sink refused a chunk of this segment */
+
+    GMutex lock;   /* for all that follows */
+    GQueue outbox; /* chunks that are yet to be compressed and delivered, in order */
+    bool dropped;  /* the sink refused a chunk of this segment */
 
     json_t *run, *profiles, *notices, *clocks;
     ClockPair clock;
@@ -39,7 +45,6 @@ struct Writer {
     uint64_t segment_sent_bytes;
     uint64_t segment_start_ns;
     uint64_t latest_ns;
-    uint64_t metrics_pruned_ns;
 
     GArray *progress_ns; /* of uint64_t: each collector's last report */
     uint64_t start_ns;
@@ -47,6 +52,7 @@ struct Writer {
     uint64_t watermark_ns; /* the last that was sent, or 0 */
 
     ReadingEncoder *readings;
+    bool has_readings;
     Interner *interner;
     GHashTable *name_batches; /* by segment: names can come after their segment has ended */
     Stream streams[WRITER_MAX_PROFILES];
@@ -57,9 +63,12 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
 {
     Writer *writer = g_new0(Writer, 1);
     g_mutex_init(&writer->lock);
+    g_mutex_init(&writer->delivery_lock);
     writer->sink = sink;
     writer->user = user;
-    writer->run = meta_encode_run(run);
+    Run written = *run;
+    written.format_version = FORMAT_VERSION;
+    writer->run = meta_encode_run(&written);
     writer->profiles = json_array();
     writer->notices = json_array();
     writer->clocks = json_array();
@@ -67,10 +76,9 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
     json_array_append_new(writer->clocks, meta_encode_clock(writer->clock));
     writer->meta_changed = true;
     writer->segment_limit_bytes = MAX(segment_bytes, MIN_SEGMENT_BYTES);
-    writer->segment_start_ns = writer->latest_ns = writer->metrics_pruned_ns = run->start_ns;
+    writer->segment_start_ns = writer->latest_ns = run->start_ns;
     writer->progress_ns = g_array_new(false, false, sizeof(uint64_t));
     writer->start_ns = writer->named_ns = run->start_ns;
-    writer->usage = USAGE_ROWS_EMPTY;
     writer->readings = readings_new();
     writer->interner = interner_new(0);
     writer->name_batches = g_hash_table_new(NULL, NULL);
@@ -100,6 +108,7 @@ void writer_free(Writer *writer)
     json_decref(writer->notices);
     json_decref(writer->clocks);
     g_mutex_clear(&writer->lock);
+    g_mutex_clear(&writer->delivery_lock);
     g_free(writer);
 }
 
@@ -108,11 +117,8 @@ static void send(Writer *writer, Chunk *chunk)
 {
     if (chunk == NULL)
         return;
-    if (!writer->sink(chunk, writer->user))
-        writer->dropped = true;
-    writer->segment_sent_bytes += chunk_memory_bytes(chunk);
     writer->latest_ns = MAX(writer->latest_ns, chunk_label(chunk)->range.to_ns);
-    chunk_unref(chunk);
+    g_queue_push_tail(&writer->outbox, chunk);
 }
 
 static void send_meta(Writer *writer)
@@ -190,17 +196,7 @@ static void repeat_meta(Writer *writer)
 
 static void add_notice(Writer *writer, const Notice *notice)
 {
-    g_autoptr(json_t) json = meta_encode_notice(notice);
-    const size_t count = json_array_size(writer->notices);
-    for (size_t i = 0; i < count; i++) {
-        if (json_equal(json, json_array_get(writer->notices, i)))
-            return;
-    }
-    if (count < MAX_NOTICES) {
-        g_debug("notice: %s", notice->text);
-        json_array_append(writer->notices, json);
-        writer->meta_changed = true;
-    }
+    writer->meta_changed |= notice_list_add(writer->notices, notice);
 }
 
 static bool segment_full(const Writer *writer)
@@ -224,10 +220,6 @@ static void flush(Writer *writer)
         add_notice(writer, &(Notice){"The screen, disk or pipe fell too far behind, so some "
                                      "stretches of time were dropped and show as gaps.",
                                      true});
-    if (writer->latest_ns - writer->metrics_pruned_ns >= SEGMENT_NS) {
-        readings_forget_idle(writer->readings);
-        writer->metrics_pruned_ns = writer->latest_ns;
-    }
     interner_free(writer->interner);
     writer->interner = interner_new(++writer->segment);
     writer->segment_sent_bytes = 0;
@@ -236,10 +228,48 @@ static void flush(Writer *writer)
     repeat_meta(writer);
 }
 
+/* Empties the outbox. `lock` is held, but not while a chunk is compressed or with the sink. */
+static void deliver(Writer *writer)
+{
+    for (Chunk *chunk; (chunk = g_queue_pop_head(&writer->outbox)) != NULL; chunk_unref(chunk)) {
+        g_mutex_unlock(&writer->lock);
+        chunk = chunk_compress(chunk);
+        const bool taken = writer->sink(chunk, writer->user);
+        g_mutex_lock(&writer->lock);
+        writer->dropped |= !taken;
+        if (chunk_label(chunk)->segment == writer->segment)
+            writer->segment_sent_bytes += chunk_memory_bytes(chunk);
+    }
+}
+
+/* Releases `lock`. If this thread has flushed, it then delivers, while the others go on adding. */
+static void unlock(Writer *writer, bool flushed)
+{
+    g_mutex_unlock(&writer->lock);
+    if (!flushed)
+        return;
+    LOCK_SCOPE(&writer->delivery_lock);
+    g_mutex_lock(&writer->lock);
+    deliver(writer);
+    /* Only now is it known whether the segment has to end. */
+    if (writer->dropped || segment_full(writer)) {
+        flush(writer);
+        deliver(writer);
+    }
+    g_mutex_unlock(&writer->lock);
+}
+
+static void unlock_flushing_if(Writer *writer, bool due)
+{
+    if (due)
+        flush(writer);
+    unlock(writer, due);
+}
+
 void writer_flush(Writer *writer)
 {
-    LOCK_SCOPE(&writer->lock);
-    flush(writer);
+    g_mutex_lock(&writer->lock);
+    unlock_flushing_if(writer, true);
 }
 
 uint32_t writer_add_collector(Writer *writer)
@@ -280,16 +310,17 @@ uint32_t writer_fresh_starts(Writer *writer)
 
 void writer_finish(Writer *writer, uint64_t end_ns)
 {
-    LOCK_SCOPE(&writer->lock);
+    g_mutex_lock(&writer->lock);
     send_all(writer);
-    if (writer->dropped)
-        flush(writer);
+    unlock(writer, true);
+    g_mutex_lock(&writer->lock);
     if (writer->progress_ns->len > 0)
         send_watermark(writer, end_ns);
     /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
     repeat_meta(writer);
     send_meta(writer);
     send(writer, chunk_encode_end(writer->segment, end_ns));
+    unlock(writer, true);
 }
 
 uint32_t writer_add_profile(Writer *writer, const Profile *profile)
@@ -299,6 +330,7 @@ uint32_t writer_add_profile(Writer *writer, const Profile *profile)
     const uint32_t id = (uint32_t)json_array_size(writer->profiles);
     g_assert(id < WRITER_MAX_PROFILES);
     json_array_append_new(writer->profiles, meta_encode_profile(id, profile));
+    writer->streams[id].profile = meta_decode_profile(json_array_get(writer->profiles, id));
     writer->meta_changed = true;
     return id;
 }
@@ -331,68 +363,78 @@ void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns)
 
 void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count)
 {
-    LOCK_SCOPE(&writer->lock);
-    if (!readings_add(writer->readings, interval, readings, count))
-        flush(writer);
+    g_mutex_lock(&writer->lock);
+    const bool has_room = readings_add(writer->readings, interval, readings, count);
+    const ReadingCounts counts = readings_take_counts(writer->readings);
+    /* A history is trimmed by segments, so metrics that come and go have to fill them too. */
+    if (writer->has_readings)
+        writer->segment_sent_bytes += counts.added * METRIC_MEMORY_BYTES;
+    writer->has_readings = true;
+    if (counts.refused > 0)
+        add_notice(writer, &(Notice){"There were more than 65,536 metrics at one time, so the "
+                                     "newest were not recorded until others had gone.",
+                                     true});
+    unlock_flushing_if(writer, !has_room);
 }
 
-static uint32_t intern_object(Writer *writer, const Location *object, uint32_t index,
-                              GArray **new_frames)
+static bool is_full(const Writer *writer, const Rows *rows)
 {
-    if (object == NULL)
-        return STACK_ROOT;
-    const guint known = *new_frames != NULL ? (*new_frames)->len : 0;
-    const uint32_t node = interner_stack(writer->interner, &(Stack){object, 1, false}, new_frames);
-    if (*new_frames != NULL && (*new_frames)->len > known)
-        g_array_index(*new_frames, NewFrame, known).index = index;
-    return node;
+    return rows->count == MAX_CHUNK_ROWS || interner_chunk_full(writer->interner) ||
+           segment_full(writer);
 }
 
-void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample, const Task *task,
-                       const Stack *stack, NewFrameFunc on_new_frame, void *user)
+static uint64_t intern_label(Interner *interner, LabelType type, const SampleLabel *label,
+                             GArray **new_frames)
 {
-    writer_add_data_sample(writer, profile, sample, task, stack, NULL, on_new_frame, user);
+    switch (type) {
+    case LABEL_STRING:
+        return interner_string(interner, label->string);
+    case LABEL_TASK:
+        return label->task != NULL ? interner_task(interner, label->task) : 0;
+    case LABEL_STACK:
+        return label->stack != NULL ? interner_stack(interner, label->stack, new_frames) : 0;
+    default:
+        return label->number;
+    }
 }
 
-void writer_add_data_sample(Writer *writer, uint32_t profile, const Sample *sample,
-                            const Task *task, const Stack *stack, const Location *object,
-                            NewFrameFunc on_new_frame, void *user)
+void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample,
+                       NewFrameFunc on_new_frame, void *user)
 {
     g_autoptr(GArray) new_frames = NULL;
     g_mutex_lock(&writer->lock);
     const uint32_t segment = writer->segment;
-    const uint32_t object_node = intern_object(writer, object, stack->depth, &new_frames);
-    const uint64_t row[COLUMN_COUNT] = {
+    uint64_t row[COLUMN_COUNT] = {
         [COLUMN_TIME] = sample->time_ns - sample->time_ns % NS_PER_US,
         [COLUMN_WEIGHT] = sample->weight,
-        [COLUMN_STACK] = interner_stack(writer->interner, stack, &new_frames),
-        [COLUMN_TASK] = interner_task(writer->interner, task),
+        [COLUMN_STACK] = interner_stack(writer->interner, &sample->stack, &new_frames),
+        [COLUMN_TASK] = interner_task(writer->interner, sample->task),
         [COLUMN_CPU] = sample->cpu,
-        [COLUMN_FLAGS] = sample->flags,
+        [COLUMN_FLAGS] = sample->thinned,
         [COLUMN_SPAN] = sample->span_ns - sample->span_ns % NS_PER_US,
-        [COLUMN_ADDRESS] = sample->address,
-        [COLUMN_TOUCH] = touch_pack(sample->touch),
-        [COLUMN_LATENCY] = sample->touch.latency_cycles,
-        [COLUMN_OBJECT] = object_node,
     };
+    const Profile *description = &writer->streams[profile].profile;
+    for (uint32_t i = 0; i < sample->label_count; i++) {
+        const int32_t index = profile_find_label(description, sample->labels[i].name);
+        if (index >= 0)
+            row[COLUMN_FIRST_LABEL + index] = intern_label(
+                writer->interner, description->labels[index].type, &sample->labels[i], &new_frames);
+    }
     Rows *rows = &writer->streams[profile].samples;
     rows_append(rows, row);
-    if (rows->count == MAX_CHUNK_ROWS || interner_chunk_full(writer->interner) ||
-        segment_full(writer))
-        flush(writer);
-    g_mutex_unlock(&writer->lock);
+    unlock_flushing_if(writer, is_full(writer, rows));
 
     for (guint i = 0; new_frames != NULL && on_new_frame != NULL && i < new_frames->len; i++) {
         const NewFrame *found = &g_array_index(new_frames, NewFrame, i);
-        on_new_frame((FrameRef){segment, found->frame}, found->index, user);
+        on_new_frame((FrameRef){segment, found->frame}, found->stack, found->index, user);
     }
 }
 
 void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losses losses)
 {
-    g_debug("profile %u: %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " throttled", profile,
+    g_debug("profile %u: %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " skipped", profile,
             losses.lost, losses.throttled);
-    LOCK_SCOPE(&writer->lock);
+    g_mutex_lock(&writer->lock);
     const uint64_t row[COLUMN_COUNT] = {
         [COLUMN_TIME] = time_ns,
         [COLUMN_LOST] = losses.lost,
@@ -400,20 +442,18 @@ void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losse
     };
     Rows *rows = &writer->streams[profile].losses;
     rows_append(rows, row);
-    if (rows->count == MAX_CHUNK_ROWS)
-        flush(writer);
+    unlock_flushing_if(writer, rows->count == MAX_CHUNK_ROWS);
 }
 
 void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming)
 {
-    LOCK_SCOPE(&writer->lock);
+    g_mutex_lock(&writer->lock);
     NameBatch *batch = g_hash_table_lookup(writer->name_batches, GUINT_TO_POINTER(frame.segment));
     if (batch == NULL) {
         batch = name_batch_new(frame.segment);
         g_hash_table_insert(writer->name_batches, GUINT_TO_POINTER(frame.segment), batch);
     }
-    if (!name_batch_add(batch, frame.frame, naming))
-        flush(writer);
+    unlock_flushing_if(writer, !name_batch_add(batch, frame.frame, naming));
 }
 
 size_t writer_add_code(Writer *writer, const Code *code)
@@ -421,21 +461,26 @@ size_t writer_add_code(Writer *writer, const Code *code)
     g_autoptr(Chunk) chunk = code_encode(code);
     if (chunk == NULL)
         return 0;
-    LOCK_SCOPE(&writer->lock);
+    LOCK_SCOPE(&writer->delivery_lock);
+    g_mutex_lock(&writer->lock);
     send_meta(writer);
+    deliver(writer);
+    g_mutex_unlock(&writer->lock);
     return writer->sink(chunk, writer->user) ? chunk_size_bytes(chunk) : 0;
 }
 
 void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
 {
-    LOCK_SCOPE(&writer->lock);
+    g_mutex_lock(&writer->lock);
     /* A roll call starts a chunk, so that a reader finds it by the label. */
-    if ((usage->flags & USAGE_ROLL_CALL) != 0 && writer->usage.count > 0)
+    const bool starts_chunk = (usage->flags & USAGE_ROLL_CALL) != 0 && writer->usage.count > 0;
+    if (starts_chunk)
         flush(writer);
     usage_rows_append(&writer->usage, usage, interner_task(writer->interner, task));
-    if (writer->usage.count == MAX_CHUNK_ROWS || interner_chunk_full(writer->interner) ||
-        segment_full(writer))
+    const bool full = is_full(writer, &writer->usage);
+    if (full)
         flush(writer);
+    unlock(writer, starts_chunk || full);
 }
 
 uint32_t writer_segment(Writer *writer)

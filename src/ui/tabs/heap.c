@@ -36,7 +36,7 @@ static void load(void *state, const Drill *drill)
     tab->summary = heap_summary_new(drill->store, &drill->query);
     tab->revision = store_revision(drill->store);
     tab->again_ns = began_ns + sums_rest_ns(began_ns, REFRESH_NS, REFRESH_COST_RATIO);
-    list_layout(&tab->list, HEAP_FIGURE_COUNT + tab->summary->size_count, tab->list.area);
+    list_layout(&tab->list, tab->summary->figure_count + tab->summary->size_count, tab->list.area);
 }
 
 static Label label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
@@ -49,11 +49,11 @@ static Label label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
 static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, const Store *store)
 {
     const uint64_t total = tally_totals(figure->tally)->weight;
-    canvas_column(canvas, &line, TITLE_WIDTH, ROLE_TEXT, figure->title);
+    canvas_column(canvas, &line, TITLE_WIDTH, ROLE_TEXT, figure->profile->title);
     canvas_number(canvas, &line, NUMBER_WIDTH, total > 0 ? ROLE_ACCENT : ROLE_FAINT,
                   label_weight(total, figure->profile->unit, canvas).text);
-    if (total == 0 && !store_complete(store) &&
-        strcmp(figure->profile->name, PROFILE_HEAP_LEAKED) == 0)
+    if (total == 0 && !store_complete(store) && figure->profile->total == TOTAL_SUM &&
+        (figure->profile->traits & PROFILE_REVISED_LATER) != 0)
         canvas_text(canvas, &line, ROLE_FAINT, "  known once a process has ended");
     const int owner_width = MAX(line.width / 4, OWNER_WIDTH);
     for (guint i = 0; i < figure->owners->len; i++) {
@@ -101,13 +101,13 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     canvas_number(canvas, &heading, NUMBER_WIDTH, ROLE_FAINT, "total");
     canvas_text(canvas, &heading, ROLE_FAINT, "  share allocated by");
 
-    list_layout(&tab->list, HEAP_FIGURE_COUNT + summary->size_count, area);
+    list_layout(&tab->list, summary->figure_count + summary->size_count, area);
     Rect line;
     for (guint row = tab->list.top; list_line(&tab->list, canvas, row, &line); row++) {
-        if (row < HEAP_FIGURE_COUNT)
+        if (row < summary->figure_count)
             draw_figure(canvas, line, &summary->figures[row], drill->store);
         else
-            draw_sizes(canvas, line, summary, &summary->sizes[row - HEAP_FIGURE_COUNT]);
+            draw_sizes(canvas, line, summary, &summary->sizes[row - summary->figure_count]);
     }
 }
 
@@ -124,22 +124,21 @@ static bool mouse(void *state, const Mouse *mouse)
 static Subject subject(const void *state, Filter *filter)
 {
     const HeapTab *tab = state;
-    if (tab->list.chosen < HEAP_FIGURE_COUNT) {
+    if (tab->list.chosen < tab->summary->figure_count) {
         const HeapFigure *figure = &tab->summary->figures[tab->list.chosen];
-        return (Subject){g_strdup(figure->title), .profile = figure->profile->name};
+        return (Subject){g_strdup(figure->profile->title), .profile = figure->profile->name};
     }
-    const uint64_t max_bytes = tab->summary->sizes[tab->list.chosen - HEAP_FIGURE_COUNT].max_bytes;
-    const uint32_t size_class = heap_size_class(max_bytes) << HEAP_CLASS_SHIFT;
-    filter->with_flags = size_class;
-    filter->without_flags = HEAP_CLASS_MASK & ~size_class;
+    const uint64_t max_bytes =
+        tab->summary->sizes[tab->list.chosen - tab->summary->figure_count].max_bytes;
+    filter_add_label(filter, (LabelFilter){SIZE_LABEL, .from = max_bytes, .to = max_bytes + 1});
     return (Subject){
         g_strconcat("blocks up to ", unit_format(UNIT_BYTES, (double)max_bytes, true).text, NULL),
-        .profile = PROFILE_HEAP_ALLOCATIONS};
+        .profile = tab->summary->counts->name};
 }
 
 static bool applies(const App *app)
 {
-    return heap_is_recorded(app->store);
+    return heap_find_counts(app->store) != NULL;
 }
 
 static const Hint hints[] = {

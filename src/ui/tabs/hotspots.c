@@ -10,6 +10,7 @@ typedef struct {
     Beside *beside;
     bool with_others;
     GroupBy group;
+    const char *label; /* for GROUP_LABEL; else NULL */
     SortBy sort;
     Picker picker;
 } Hotspots;
@@ -56,15 +57,22 @@ static void load(void *state, const Drill *drill)
         tab->group = drill->group;
         /* A bare event, such as instructions, says little until it stands beside CPU time. */
         tab->with_others = drill->profile->unit == UNIT_COUNT && !drill->profile->exact &&
-                           strcmp(drill->profile->name, drill->profile->source) == 0;
+                           drill->profile->description[0] == '\0';
     }
     clear(tab);
     tab->tally = drill->tally;
+    /* The user may have chosen another profile since. */
+    if (tab->label != NULL && profile_find_label(drill->profile, tab->label) < 0) {
+        tab->group = GROUP_FUNCTION;
+        tab->label = NULL;
+    }
+    Query query = drill->query;
+    query.group_label = tab->label;
     if (!tally_serves(drill->tally, tab->group))
-        tab->own = tally_new_by(drill->store, &drill->query, tab->group);
+        tab->own = tally_new_by(drill->store, &query, tab->group);
     tab->all = hotspots_list(tab->own != NULL ? tab->own : drill->tally, tab->group);
     if (tab->with_others)
-        tab->beside = beside_new(drill->store, &drill->query, NULL, tab->group, tab->all);
+        tab->beside = beside_new(drill->store, &query, NULL, tab->group, tab->all);
     list_rows(tab, drill->search);
 }
 
@@ -78,10 +86,21 @@ static void start_over(void *state, const Drill *drill)
 static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
 {
     Hotspots *tab = state;
-    const HotTable table = {tab->picker.rows, tab->group,           tab->sort,
-                            drill->tally,     drill->profile->unit, tab->beside};
+    const HotTable table = {tab->picker.rows,     tab->group,  tab->sort, drill->tally,
+                            drill->profile->unit, tab->beside, tab->label};
     hot_table_draw(canvas, area, &table, &tab->picker.list);
     picker_draw_no_match(&tab->picker, canvas, area, drill->search);
+}
+
+/* The profile's labels come after the groupings that every profile has. */
+static void next_group(Hotspots *tab, const Profile *profile)
+{
+    if (tab->group + 1 < GROUP_LABEL) {
+        tab->group++;
+        return;
+    }
+    tab->label = group_next_label(profile, tab->label);
+    tab->group = tab->label != NULL ? GROUP_LABEL : GROUP_FUNCTION;
 }
 
 static bool request(void *state, const Drill *drill, Request request)
@@ -93,7 +112,7 @@ static bool request(void *state, const Drill *drill, Request request)
         return true;
     }
     if (request == REQUEST_GROUP)
-        tab->group = (tab->group + 1) % GROUP_COUNT;
+        next_group(tab, drill->profile);
     else if (request == REQUEST_BESIDE)
         tab->with_others = !tab->with_others;
     else

@@ -134,13 +134,15 @@ static char *narrow_to_latency(const DataSurvey *survey, guint index, Filter *fi
     if (!data_views_latency_row(survey, index, &row))
         return NULL;
     if (row.bucket == 0) {
-        filter->data.levels = 1U << row.level;
-        return g_strdup(data_level_name(row.level));
+        filter_add_label(filter, profile_find_label(survey->profile, LEVEL_LABEL) >= 0
+                                     ? (LabelFilter){LEVEL_LABEL, LEVEL_NAMES[row.level]}
+                                     : (LabelFilter){ADDRESS_LABEL, .from = 1, .to = UINT64_MAX});
+        return g_strdup(LEVEL_NAMES[row.level]);
     }
-    filter->data.from_cycles = data_bucket_cycles(row.bucket);
-    filter->data.to_cycles = data_bucket_cycles(row.bucket + 1);
-    return g_strdup_printf("%" PRIu64 "-%" PRIu64 " cycles", filter->data.from_cycles,
-                           filter->data.to_cycles - 1);
+    const LabelFilter cycles = {LATENCY_LABEL, .from = data_bucket_cycles(row.bucket),
+                                .to = data_bucket_cycles(row.bucket + 1)};
+    filter_add_label(filter, cycles);
+    return g_strdup_printf("%" PRIu64 "-%" PRIu64 " cycles", cycles.from, cycles.to - 1);
 }
 
 static Subject subject(const void *state, Filter *filter)

@@ -23,6 +23,8 @@ typedef struct {
     size_t page;
     Rect titles[PAGE_COUNT];
     GroupBy group;
+    const char *label;        /* for GROUP_LABEL; else NULL */
+    Tally *by_label[2];       /* which the rows of that grouping borrow from */
     GArray *rows[PAGE_FLAME]; /* each made when it is first shown */
     Picker pickers[PAGE_FLAME];
     Metric *metrics; /* copies for the rows to point to, since the store's do not last */
@@ -53,6 +55,22 @@ static void drop_rows(Comparison *state, size_t page)
 {
     picker_clear(&state->pickers[page]);
     g_clear_pointer(&state->rows[page], g_array_unref);
+    for (size_t side = 0; page == PAGE_CODE && side < 2; side++)
+        g_clear_pointer(&state->by_label[side], tally_free);
+}
+
+/* NULL where it was interrupted. */
+static GArray *list_changes(Comparison *state, Store *store)
+{
+    Diff diff = state->diff;
+    for (size_t side = 0; state->group == GROUP_LABEL && side < 2; side++) {
+        Query query = scope_query(&state->sums[side].scope, store);
+        query.group_label = state->label;
+        g_clear_pointer(&state->by_label[side], tally_free);
+        state->by_label[side] = tally_new_by(store, &query, GROUP_LABEL);
+        (side == 0 ? &diff.before : &diff.after)->tally = state->by_label[side];
+    }
+    return store_interrupted(store) ? NULL : diff_hotspots(&diff, state->group);
 }
 
 /* NULL where it was interrupted. */
@@ -87,7 +105,7 @@ static Picker *prepare_picker(View *view)
         return NULL;
     if (state->rows[page] == NULL)
         state->rows[page] =
-            page == PAGE_CODE ? diff_hotspots(&state->diff, state->group) : list_metrics(state);
+            page == PAGE_CODE ? list_changes(state, state->diff.after.store) : list_metrics(state);
     if (state->rows[page] == NULL)
         return NULL;
     if (state->pickers[page].rows == NULL)
@@ -196,8 +214,9 @@ static void draw(View *view, App *app, Rect area)
     else if (state->page == PAGE_METRICS)
         change_table_draw_metrics(canvas, area, picker->rows, &picker->list);
     else
-        change_table_draw(canvas, area, picker->rows, state->group, state->sums[1].profile->unit,
-                          &picker->list);
+        change_table_draw(canvas, area, picker->rows, state->group,
+                          group_name(state->group, state->by_label[1]),
+                          state->sums[1].profile->unit, &picker->list);
     if (picker != NULL)
         picker_draw_no_match(picker, canvas, area, view->search->str);
 }
@@ -216,12 +235,25 @@ static void follow(const Comparison *state, App *app, const void *row)
     /* Rows were matched by name, and the two sides' processes may have different pids. */
     if (state->group == GROUP_PROCESS)
         filter.process = change->row.name;
+    else if (state->group == GROUP_LABEL)
+        filter_add_label(&filter, (LabelFilter){state->label, change->row.name});
     else
         hotspot_narrow(&change->row, state->group, &filter);
     const Scope narrow = scope_narrow(side, &filter, change->row.name);
     window_open(app, &narrow,
                 state->group == GROUP_FUNCTION ? REQUEST_CRITICAL_PATH : REQUEST_ENTER,
                 GROUP_FUNCTION);
+}
+
+/* Function, module, process, and then each of the profile's labels. */
+static void next_group(Comparison *state)
+{
+    if (state->group == GROUP_FUNCTION || state->group == GROUP_MODULE) {
+        state->group++;
+        return;
+    }
+    state->label = group_next_label(state->diff.after.profile, state->label);
+    state->group = state->label != NULL ? GROUP_LABEL : GROUP_FUNCTION;
 }
 
 static bool request(View *view, App *app, Request request)
@@ -237,9 +269,7 @@ static bool request(View *view, App *app, Request request)
     } else if (picker == NULL) {
         return prepare_flame(view, &drill) && flame_tab.request(state->flame, &drill, request);
     } else if (request == REQUEST_GROUP && state->page == PAGE_CODE) {
-        state->group = state->group == GROUP_FUNCTION ? GROUP_MODULE
-                       : state->group == GROUP_MODULE ? GROUP_PROCESS
-                                                      : GROUP_FUNCTION;
+        next_group(state);
         picker_rewind(&state->pickers[PAGE_CODE]);
         drop_rows(state, PAGE_CODE);
     } else if (request == REQUEST_ENTER && picker_chosen(picker) != NULL) {

@@ -36,10 +36,10 @@ static void draw_figures(Canvas *canvas, Rect *line, const Label amounts[3], dou
     canvas_column(canvas, line, VERDICT_COLUMNS, role, diff_verdict_name(verdict));
 }
 
-void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group, Unit unit,
-                       List *list)
+void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
+                       const char *title, Unit unit, List *list)
 {
-    draw_heading(canvas, rect_take_top(&area, 1), group_name(group));
+    draw_heading(canvas, rect_take_top(&area, 1), title);
     list_layout(list, changes->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {

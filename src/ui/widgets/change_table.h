@@ -6,8 +6,8 @@
 #include "list.h"
 
 /* `changes` is a GArray of Change, largest first. */
-void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group, Unit unit,
-                       List *list);
+void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
+                       const char *title, Unit unit, List *list);
 /* `changes` is a GArray of MetricChange. */
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, List *list);
 

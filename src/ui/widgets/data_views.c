@@ -117,8 +117,7 @@ static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, List
             canvas_number(canvas, &line, KIND_WIDTH, ROLE_FAINT,
                           unit_format_exact(spot->threads).text);
         } else {
-            canvas_column(canvas, &line, KIND_WIDTH, ROLE_FAINT,
-                          data_object_kind_name(object->kind));
+            canvas_column(canvas, &line, KIND_WIDTH, ROLE_FAINT, REGION_NAMES[object->kind]);
         }
         draw_name(canvas, &line, object_width, object_role(object), object->name);
         g_autofree char *process = g_strdup_printf("%s %d%s", spot->process->name,
@@ -155,7 +154,7 @@ static void draw_latency_row(Canvas *canvas, Rect line, const DataSurvey *survey
                              int bar_width)
 {
     if (row.bucket == 0) {
-        canvas_column(canvas, &line, RANGE_WIDTH, ROLE_ACCENT, data_level_name(row.level));
+        canvas_column(canvas, &line, RANGE_WIDTH, ROLE_ACCENT, LEVEL_NAMES[row.level]);
         draw_share(canvas, &line, survey, survey->levels[row.level], bar_width);
         if (survey->levels[row.level].timed_weight > 0)
             canvas_printf(canvas, &line, ROLE_FAINT, " %s cycles on average",
@@ -171,7 +170,7 @@ static void draw_latency_row(Canvas *canvas, Rect line, const DataSurvey *survey
     for (CacheLevel level = 0; level < LEVEL_COUNT; level++) {
         const uint64_t weight = survey->latency_levels[row.bucket][level];
         if (weight > 0)
-            canvas_printf(canvas, &line, ROLE_FAINT, " %s %s", data_level_name(level),
+            canvas_printf(canvas, &line, ROLE_FAINT, " %s %s", LEVEL_NAMES[level],
                           label_share(weight, amount.weight).text);
     }
 }
@@ -233,7 +232,7 @@ static void draw_times(Canvas *canvas, Rect line, const DataSurvey *survey, cons
 static void draw_bytes_plot(Canvas *canvas, Rect area, const DataSurvey *survey, bool so_far)
 {
     static const Metric BYTES = {.unit = UNIT_BYTES};
-    const bool estimated = survey->kinds[TOUCH_FAULT] > 0;
+    const bool estimated = survey->kinds[ACCESS_FAULT] > 0;
     const DataSlice *slices = (const void *)survey->slices->data;
     Rect title = take_heading(&area);
     if (so_far)

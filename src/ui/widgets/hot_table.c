@@ -86,7 +86,7 @@ static void draw_beside(Canvas *canvas, Rect *line, const Beside *beside, size_t
 
 char *hot_table_row_name(const Hotspot *row, GroupBy group)
 {
-    if (group == GROUP_PROCESS || group == GROUP_THREAD)
+    if (hotspot_is_task(row, group))
         return g_strdup_printf("%s %d", row->name,
                                group == GROUP_PROCESS ? row->task->pid : row->task->tid);
     if (group == GROUP_LINE)
@@ -118,7 +118,9 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
     if (columns->bar > 0)
         rect_take_left(&line, columns->bar + 1);
     const bool cut = table->beside != NULL && beside_column(table->beside, columns->beside_count);
-    g_autofree char *name = g_strconcat(group_name(table->group), cut ? " (widen)" : "", NULL);
+    g_autofree char *name =
+        g_strconcat(table->label != NULL ? table->label : group_name(table->group, NULL),
+                    cut ? " (widen)" : "", NULL);
     canvas_column(canvas, &line, columns->name, heading_role(table, list, SORT_NAME), name);
     if (columns->module > 0)
         canvas_column(canvas, &line, columns->module, ROLE_FAINT, "module");
@@ -139,7 +141,7 @@ static void draw_task(Canvas *canvas, Rect column, Role role, const char *name, 
 
 static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, GroupBy group)
 {
-    if (group == GROUP_PROCESS || group == GROUP_THREAD) {
+    if (hotspot_is_task(row, group)) {
         draw_task(canvas, column, ROLE_TEXT, row->name,
                   group == GROUP_PROCESS ? row->task->pid : row->task->tid, false);
         return;

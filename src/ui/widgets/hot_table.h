@@ -18,6 +18,7 @@ typedef struct {
     const Tally *tally; /* that the shares are of */
     Unit unit;
     const Beside *beside; /* or NULL */
+    const char *label;    /* for GROUP_LABEL */
 } HotTable;
 
 /* The first line of `area` is the heading. */

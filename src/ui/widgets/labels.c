@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "drilltop/base/text.h"
 #include "drilltop/query/calltree.h"
 
 static Label format_wall(int64_t wall_ns, const char *format)
@@ -109,7 +110,7 @@ void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums)
     const TallyTotals *totals = tally_totals(sums->tally);
     g_autoptr(GString) flaws = g_string_new(NULL);
     append_count(flaws, totals->losses.lost, "lost");
-    append_count(flaws, totals->losses.throttled, "throttled");
+    append_count(flaws, totals->losses.throttled, "skipped");
     append_count(flaws, totals->truncated, "truncated");
     append_count(flaws, totals->thinned, "thinned");
     /* An exact profile's rows are sums, and their number tells nothing. */
@@ -221,5 +222,5 @@ void labels_draw_bar(Canvas *canvas, Rect line, double share)
 
 bool label_matches(const char *text, const char *search)
 {
-    return search[0] != '\0' && strcasestr(text, search) != NULL;
+    return search[0] != '\0' && text_contains(text, search);
 }

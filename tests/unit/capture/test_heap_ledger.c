@@ -5,8 +5,8 @@
 
 #include "capture/heap/blocks.h"
 #include "drilltop/model/heap.h"
+#include "drilltop/query/save.h"
 #include "drilltop/query/tally.h"
-#include "drilltop/store/save.h"
 
 #define SLICES 30
 #define EVENTS_PER_SLICE 200
@@ -78,7 +78,7 @@ static int play(void **state)
     const Run run = {"", "", "", "", 1, SLICE_NS, START_NS, 0};
     g_autoptr(Writer) writer = writer_new(&run, 0, add_to_store, history->store);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
-    Frames *frames = frames_new(writer, namer, FEED_STACKS);
+    Frames *frames = frames_new(writer, namer, FRAMES_ANYWHERE);
     Ledger *ledger = ledger_new(writer, frames, START_NS);
     Trace *traces[THREADS];
     for (int32_t tid = 0; tid < THREADS; tid++) {

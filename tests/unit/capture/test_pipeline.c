@@ -33,11 +33,11 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     Dispatch dispatch = {0};
     pipeline_subscribe(pipeline, &dispatch);
     dispatch_record(&dispatch, &(Source){.thinning = 1}, &record);
-    const Unwound *sampled = pipeline_sampled_stack(pipeline);
+    const Stack *sampled = pipeline_sampled_stack(pipeline);
     assert_non_null(sampled);
 
     pipeline_write(pipeline, 0, &(Sample){.time_ns = record.time_ns, .weight = 1},
-                   tasks_find(pipeline_tasks(pipeline), &record), (Unwound){0});
+                   tasks_find(pipeline_tasks(pipeline), &record), (Stack){0});
     assert_int_equal(sampled->stack.depth, 2);
     assert_int_equal(sampled->stack.locations[0].address, KERNEL_TEXT);
     pipeline_free(pipeline);

@@ -52,7 +52,7 @@ void machine_begin(void)
     machine_write("/proc/cpuinfo", "\n");
     machine_write("/proc/loadavg", "0.00 0.00 0.00 1/1 1\n");
     machine_write("/proc/meminfo", "MemTotal: 1 kB\n");
-    machine_write("/proc/vmstat", "pgfault 1\n");
+    machine_write("/proc/vmstat", "pswpin 0\npswpout 0\npgfault 1\npgmajfault 0\noom_kill 0\n");
     machine_write("/proc/diskstats", "\n");
     machine_write("/proc/net/dev", "\n");
     machine_write("/proc/net/snmp", "Tcp: RetransSegs\nTcp: 0\n");
@@ -84,7 +84,8 @@ void machine_start(uint64_t interval_ns)
 {
     machine.counters = counters_new(interval_ns, false);
     machine.interval_ns = interval_ns;
-    machine.now_ns = NS_PER_S;
+    /* A poll is never timed before the real clock, so the made-up one runs ahead of it. */
+    machine.now_ns = clock_now_ns() + 3600 * NS_PER_S;
     machine_poll();
 }
 

@@ -5,7 +5,7 @@
 #include "../store/script.h"
 #include "check.h"
 #include "drilltop/disasm/graph.h"
-#include "drilltop/store/save.h"
+#include "drilltop/query/save.h"
 #include "store/format/code_chunk.h"
 
 static const Module MODULE = {77, MODULE_FILE, "/bin/app", "abcd"};
@@ -40,7 +40,8 @@ static bool holds_code(Store *store, uint64_t start)
     return code != NULL;
 }
 
-static void name_frame(FrameRef frame, G_GNUC_UNUSED uint32_t index, void *writer)
+static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack,
+                       G_GNUC_UNUSED uint32_t index, void *writer)
 {
     writer_name_frame(
         writer, frame,
@@ -53,10 +54,13 @@ static void a_saved_stretch_keeps_the_code_of_its_own_functions(G_GNUC_UNUSED vo
     record_code(script, 0x1000);
     record_code(script, 0x2000);
     const Task task = script_task(1, "app");
-    writer_add_sample(script->writer, script->profile,
-                      &(Sample){.time_ns = script_ns(5), .weight = 1}, &task,
-                      &(Stack){.locations = &(Location){&MODULE, 0x1002}, .depth = 1}, name_frame,
-                      script->writer);
+    writer_add_sample(
+        script->writer, script->profile,
+        &(Sample){.time_ns = script_ns(5),
+                  .weight = 1,
+                  .task = &task,
+                  .stack = (Stack){.locations = &(Location){&MODULE, 0x1002}, .depth = 1}},
+        name_frame, script->writer);
     writer_finish(script->writer, script_ns(10));
     g_autofree char *path = script_write_file(script);
     g_autoptr(Store) snapshot = store_snapshot(script->store);

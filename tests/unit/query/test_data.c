@@ -3,8 +3,8 @@
 
 #include "check.h"
 #include "drilltop/query/data.h"
+#include "drilltop/query/save.h"
 #include "drilltop/query/tally.h"
-#include "drilltop/store/save.h"
 #include "store/script.h"
 
 #define SMALL_SEGMENTS 1
@@ -32,13 +32,13 @@ static Script *two_phases(void)
         address += (uint64_t)g_rand_int_range(random, 1, 20) * ELEMENT_BYTES;
         script_sample(script,
                       (Sample){script_ns(ms), 100, .address = address,
-                               .touch = {TOUCH_LOAD, LEVEL_L1, OBJECT_HEAP, 5}},
+                               .touch = {ACCESS_LOAD, LEVEL_L1, OBJECT_HEAP, 5}},
                       &task, "main;scan");
     }
     for (uint64_t ms = 0; ms < COUNT; ms++) {
         const uint64_t offset = (uint64_t)g_rand_int_range(random, 0, 2048) * 8;
         const Sample sample = {script_ns(COUNT + ms), 300, .address = TABLE + offset,
-                               .touch = {TOUCH_LOAD, LEVEL_RAM, OBJECT_GLOBAL, 300}};
+                               .touch = {ACCESS_LOAD, LEVEL_RAM, OBJECT_GLOBAL, 300}};
         writer_add_data_sample(script->writer, script->profile, &sample, &task,
                                &(Stack){&(Location){&APP, 1}, 1, false},
                                &(Location){&APP, 0x4000 + offset}, name_frame, script->writer);

@@ -3,7 +3,7 @@
 
 #include "check.h"
 #include "drilltop/query/processes.h"
-#include "drilltop/store/save.h"
+#include "drilltop/query/save.h"
 #include "ui/stage.h"
 
 #define MIB (INT64_C(1) << 20)

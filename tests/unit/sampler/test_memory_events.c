@@ -80,9 +80,9 @@ static void ibs(void **state)
     assert_int_equal(loads.attr.sample_freq, 500);
     assert_int_equal(loads.attr.sample_type, ACCESS_FIELDS);
     assert_false(loads.attr.precise_ip || loads.attr.exclude_kernel || loads.attr.exclude_guest);
-    assert_int_equal(loads.only, TOUCH_LOAD);
-    assert_int_equal(encode("mem-stores", *state, 0).only, TOUCH_STORE);
-    assert_int_equal(encode("ibs_op//", *state, 0).only, TOUCH_OTHER);
+    assert_int_equal(loads.only, ACCESS_LOAD);
+    assert_int_equal(encode("mem-stores", *state, 0).only, ACCESS_STORE);
+    assert_int_equal(encode("ibs_op//", *state, 0).only, ACCESS_OTHER);
     assert_int_equal(encode("ibs_op//", *state, 0).attr.sample_type, ACCESS_FIELDS);
 }
 
@@ -116,23 +116,24 @@ static void data_sources(void **state G_GNUC_UNUSED)
 {
     static const struct {
         uint64_t source;
-        TouchKind kind;
+        AccessKind kind;
         CacheLevel level;
     } CASES[] = {
-        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, L1), TOUCH_LOAD, LEVEL_L1},
-        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, REM_CCE1), TOUCH_LOAD, LEVEL_OTHER_CACHE},
-        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVLNUM, RAM), TOUCH_LOAD, LEVEL_RAM},
-        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVLNUM, RAM) | PERF_MEM_S(REMOTE, REMOTE), TOUCH_LOAD,
+        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, L1), ACCESS_LOAD, LEVEL_L1},
+        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, REM_CCE1), ACCESS_LOAD, LEVEL_OTHER_CACHE},
+        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVLNUM, RAM), ACCESS_LOAD, LEVEL_RAM},
+        {PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVLNUM, RAM) | PERF_MEM_S(REMOTE, REMOTE), ACCESS_LOAD,
          LEVEL_REMOTE_RAM},
         {PERF_MEM_S(OP, STORE) | PERF_MEM_S(LVL, MISS) | PERF_MEM_S(LVL, L1) |
              PERF_MEM_S(LVLNUM, L1),
-         TOUCH_STORE, LEVEL_MISSED},
-        {PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA), TOUCH_OTHER,
+         ACCESS_STORE, LEVEL_MISSED},
+        {PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA), ACCESS_OTHER,
          LEVEL_UNKNOWN},
     };
     const struct perf_event_attr attr = {.type = PERF_TYPE_RAW};
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
-        const Touch touch = touch_decode(&attr, &(SampleRecord){.data_source = CASES[i].source});
+        const DataAccess touch =
+            access_decode(&attr, &(SampleRecord){.data_source = CASES[i].source});
         assert_int_equal(touch.kind, CASES[i].kind);
         assert_int_equal(touch.level, CASES[i].level);
     }

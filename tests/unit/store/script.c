@@ -63,7 +63,7 @@ typedef struct {
     const Location *locations;
 } NameContext;
 
-static void name_frame(FrameRef frame, uint32_t index, void *user)
+static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack, uint32_t index, void *user)
 {
     const NameContext *context = user;
     const uint64_t address = context->locations[index].address;
@@ -92,8 +92,9 @@ void script_sample(Script *script, Sample sample, const Task *task, const char *
         locations[depth - 1 - i] =
             (Location){g_str_has_prefix(frames[i], "lib:") ? &LIB : &APP, address};
     }
-    writer_add_sample(script->writer, script->profile, &sample, task,
-                      &(Stack){locations, depth, truncated}, name_frame,
+    sample.task = task;
+    sample.stack = (Stack){locations, depth, truncated};
+    writer_add_sample(script->writer, script->profile, &sample, name_frame,
                       &(NameContext){script, locations});
 }
 
@@ -114,7 +115,7 @@ static void dump_sample(const QuerySample *sample, void *out)
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_string_append_printf(out, "%" PRIu64 " %d %u %" PRIu64 " ",
                            (sample->sample.time_ns - SCRIPT_START_NS) / NS_PER_US,
-                           sample->task->pid, sample->sample.cpu, sample->sample.weight);
+                           sample->sample.task->pid, sample->sample.cpu, sample->sample.weight);
     for (uint32_t i = sample->depth; i-- > 0;) {
         for (uint32_t level = 0; level < frame_level_count(sample->frames[i]); level++)
             g_string_append_printf(out, "%s;",

@@ -6,9 +6,9 @@
 
 #include "check.h"
 #include "drilltop/query/hotspots.h"
+#include "drilltop/query/save.h"
 #include "drilltop/report/report.h"
 #include "drilltop/store/names.h"
-#include "drilltop/store/save.h"
 #include "indexed.h"
 #include "store/folder/folder.h"
 #include "store/folder/rotor.h"

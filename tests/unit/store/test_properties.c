@@ -126,8 +126,8 @@ static Sample random_sample(const Trial *trial, uint32_t profile, uint64_t tick)
             MIN(below(trial, 5000000) * NS_PER_US, script_ns(TICKS * TICK_MS) - sample.time_ns);
     if (profile == TOUCHING) {
         sample.address = any_width(trial, 64);
-        sample.touch = (Touch){
-            (TouchKind)below(trial, TOUCH_KIND_COUNT), (CacheLevel)below(trial, LEVEL_COUNT),
+        sample.touch = (Access){
+            (AccessKind)below(trial, ACCESS_KIND_COUNT), (CacheLevel)below(trial, LEVEL_COUNT),
             (ObjectKind)below(trial, OBJECT_KIND_COUNT), (uint32_t)any_width(trial, 32)};
     }
     if (profile == EXTREME) {

@@ -4,8 +4,8 @@
 
 #include "check.h"
 #include "drilltop/query/hotspots.h"
+#include "drilltop/query/save.h"
 #include "drilltop/store/reader.h"
-#include "drilltop/store/save.h"
 #include "script.h"
 #include "store/format/format.h"
 

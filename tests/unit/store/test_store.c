@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "drilltop/store/save.h"
+#include "drilltop/query/save.h"
 #include "script.h"
 
 #define ROOMY (UINT64_C(64) << 20)

@@ -28,7 +28,8 @@ static bool add_to_binder(Chunk *chunk, void *user)
     return true;
 }
 
-static void name_as_recorded(FrameRef frame, uint32_t index, void *user)
+static void name_as_recorded(FrameRef frame, G_GNUC_UNUSED const Stack *stack, uint32_t index,
+                             void *user)
 {
     const Recording *recording = user;
     if (recording->namings[index].state != NAME_PENDING)
@@ -71,9 +72,12 @@ static bool expect(const char *build_id, const Naming namings[2], const char *ex
     g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_binder, binder);
     const uint32_t cpu = writer_add_profile(writer, &(Profile){.name = "cpu", .source = "cycles"});
     for (uint64_t hours = 1; hours <= 2; hours++) {
-        writer_add_sample(writer, cpu, &(Sample){.time_ns = hours * HOUR_NS, .weight = 1}, &task,
-                          &(Stack){.locations = locations, .depth = 2}, name_as_recorded,
-                          &(Recording){writer, namings});
+        writer_add_sample(writer, cpu,
+                          &(Sample){.time_ns = hours * HOUR_NS,
+                                    .weight = 1,
+                                    .task = &task,
+                                    .stack = (Stack){.locations = locations, .depth = 2}},
+                          name_as_recorded, &(Recording){writer, namings});
         writer_flush(writer);
     }
     writer_finish(writer, 3 * HOUR_NS);

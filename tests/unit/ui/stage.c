@@ -83,7 +83,7 @@ static void add_profile(Stage *stage, const Profile *profile, uint32_t flags, co
     for (uint64_t ms = 50; ms < 20000; ms += 100) {
         const Sample sample = {script_ns(ms), profile->unit == UNIT_BYTES ? 4096 : 1,
                                .flags = flags, .address = 0x10000000 + ms / 100 * 4096,
-                               .touch = {.kind = TOUCH_FAULT, .object = OBJECT_HEAP}};
+                               .touch = {.kind = ACCESS_FAULT, .object = OBJECT_HEAP}};
         script_sample(stage->script, sample, &task, folded);
     }
 }

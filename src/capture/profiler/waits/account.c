@@ -28,14 +28,15 @@ static uint32_t flags_of_sleep(Account *account, const WaitSite *site, TimeRange
     const Cause cause = site != NULL ? site->cause : CAUSE_OTHER;
     if (cause == CAUSE_DISK) {
         account->busy_until_ns = range.to_ns + BUSY_FOR_NS;
-        return SAMPLE_DISK_WAIT;
+        return WAIT_FOR_DISK;
     }
-    if (site != NULL && cause == CAUSE_OTHER && site->unwound.stack.depth > 0 &&
+    if (site != NULL && cause == CAUSE_OTHER && site->unwound.depth > 0 &&
         site->sleepers >= POOL_SLEEPERS && range.to_ns >= account->slept_at_ns + POOL_SLEEP_NS)
         account->spare = true;
     if (account->spare)
-        return SAMPLE_SPARE;
-    return account->books->marks_idle && range.from_ns >= account->busy_until_ns ? SAMPLE_IDLE : 0;
+        return WAIT_IDLE_POOL;
+    return account->books->marks_idle && range.from_ns >= account->busy_until_ns ? WAIT_IDLE_THREAD
+                                                                                 : 0;
 }
 
 static void book_sleep(Account *account, TimeRange range, uint64_t weight_ns, bool estimated)
@@ -47,7 +48,7 @@ static void book_sleep(Account *account, TimeRange range, uint64_t weight_ns, bo
     if (site == NULL && flags != 0)
         return;
     ledger_add(&account->ledger, &(WaitEntry){site, account->books->blocked_id,
-                                              flags | (estimated ? SAMPLE_THINNED : 0),
+                                              flags | (estimated ? WAIT_ESTIMATED : 0),
                                               account->cpu, range, weight_ns});
 }
 
@@ -55,7 +56,7 @@ static void book_queue(Account *account, WaitSite *site, TimeRange range, uint64
                        bool estimated)
 {
     ledger_add(&account->ledger,
-               &(WaitEntry){site, account->books->queued_id, estimated ? SAMPLE_THINNED : 0,
+               &(WaitEntry){site, account->books->queued_id, estimated ? WAIT_ESTIMATED : 0,
                             account->cpu, range, weight_ns});
 }
 

@@ -8,22 +8,31 @@
 
 static bool is_idling(const WaitEntry *entry)
 {
-    return (entry->flags & (SAMPLE_IDLE | SAMPLE_SPARE)) != 0;
+    return (entry->flags & (WAIT_IDLE_THREAD | WAIT_IDLE_POOL)) != 0;
 }
 
 static void write_entry(Ledger *ledger, uint32_t index)
 {
     const WaitEntry entry = ledger->entries[index];
     ledger->entries[index] = ledger->entries[--ledger->count];
+    const SampleLabel labels[] = {
+        {REASON_LABEL, .string = (entry.flags & WAIT_FOR_DISK) != 0 ? REASON_DISK : "other"},
+        {IDLE_LABEL, .string = (entry.flags & WAIT_IDLE_POOL) != 0 ? IDLE_POOL
+                               : is_idling(&entry)                 ? IDLE_THREAD
+                                                                   : NULL},
+    };
     const Sample sample = {
         .time_ns = entry.range.from_ns,
         .weight = entry.weight_ns,
         .cpu = entry.cpu,
-        .flags = entry.flags,
+        .thinned = (entry.flags & WAIT_ESTIMATED) != 0,
         .span_ns = range_length_ns(entry.range),
+        .task = &ledger->task,
+        .stack = entry.site != NULL ? entry.site->unwound : UNSEEN_STACK,
+        .labels = labels,
+        .label_count = G_N_ELEMENTS(labels),
     };
-    pipeline_write(ledger->pipeline, entry.profile, &sample, &ledger->task,
-                   entry.site != NULL ? entry.site->unwound : UNSEEN_STACK);
+    sink_add_sample(pipeline_sink(ledger->pipeline), entry.profile, &sample);
     wait_site_unref(entry.site);
 }
 

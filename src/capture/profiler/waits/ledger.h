@@ -10,10 +10,20 @@
 /* How long idling and trifles may be held back. */
 #define LEDGER_LONGEST_NS (10 * NS_PER_S)
 
+#define REASON_LABEL "reason"
+#define REASON_DISK "disk"
+
+typedef enum {
+    WAIT_ESTIMATED = 1 << 0, /* it was not traced, or its stack is a guess */
+    WAIT_FOR_DISK = 1 << 1,
+    WAIT_IDLE_THREAD = 1 << 2,
+    WAIT_IDLE_POOL = 1 << 3,
+} WaitFlag;
+
 typedef struct {
     WaitSite *site; /* NULL until the thread's first stack is known */
     uint32_t profile;
-    uint32_t flags;
+    uint32_t flags; /* WaitFlag bits */
     uint32_t cpu;
     TimeRange range;
     uint64_t weight_ns;

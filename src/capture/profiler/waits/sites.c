@@ -30,11 +30,11 @@ static gboolean same_site(const void *left, const void *right)
 {
     const WaitSite *a = left;
     const WaitSite *b = right;
-    const Stack *stack = &a->unwound.stack;
-    return a->cause == b->cause && stack->depth == b->unwound.stack.depth &&
-           stack->truncated == b->unwound.stack.truncated &&
-           (stack->depth == 0 || memcmp(stack->locations, b->unwound.stack.locations,
-                                        stack->depth * sizeof(Location)) == 0);
+    const Stack *stack = &a->unwound;
+    return a->cause == b->cause && stack->depth == b->unwound.depth &&
+           stack->truncated == b->unwound.truncated &&
+           (stack->depth == 0 ||
+            memcmp(stack->locations, b->unwound.locations, stack->depth * sizeof(Location)) == 0);
 }
 
 WaitSites *wait_sites_new(Pipeline *pipeline)
@@ -53,39 +53,35 @@ void wait_sites_free(WaitSites *sites)
     g_free(sites);
 }
 
-static WaitSite *intern(WaitSites *sites, Unwound unwound, Cause cause)
+static WaitSite *intern(WaitSites *sites, Stack unwound, Cause cause)
 {
-    const uint32_t depth = unwound.stack.depth;
+    const uint32_t depth = unwound.depth;
     WaitSite wanted = {.unwound = unwound, .cause = cause, .sites = sites};
     for (uint32_t i = 0; i < depth; i++)
-        wanted.hash = wanted.hash * 31 + (guint)unwound.stack.locations[i].address;
+        wanted.hash = wanted.hash * 31 + (guint)unwound.locations[i].address;
     WaitSite *site = g_hash_table_lookup(sites->all, &wanted);
     if (site != NULL)
         return wait_site_ref(site);
-    Image **images = g_new(Image *, depth);
     for (uint32_t i = 0; i < depth; i++)
-        images[i] = image_ref(unwound.images[i]);
+        image_ref(unwound.locations[i].module->image);
     site = g_rc_box_dup(sizeof wanted, &wanted);
-    site->unwound.images = images;
-    site->unwound.stack.locations = g_memdup2(unwound.stack.locations, depth * sizeof(Location));
+    site->unwound.locations = g_memdup2(unwound.locations, depth * sizeof(Location));
     g_hash_table_add(sites->all, site);
     return site;
 }
 
 /* Every wait ends in the scheduler, and every preemption in an interrupt: they say nothing. */
-static Unwound trim(WaitSites *sites, Unwound unwound)
+static Stack trim(WaitSites *sites, Stack unwound)
 {
-    const Location *locations = unwound.stack.locations;
+    const Location *locations = unwound.locations;
     uint32_t cut = 0;
-    for (uint32_t i = 0; i + 1 < unwound.stack.depth && locations[i].module->kind == MODULE_KERNEL;
-         i++) {
+    for (uint32_t i = 0; i + 1 < unwound.depth && locations[i].module->kind == MODULE_KERNEL; i++) {
         const uint32_t landmarks = landmarks_at(sites->landmarks, locations[i].address);
         if ((landmarks & LANDMARK_INTERRUPT) || (i == cut && (landmarks & LANDMARK_SCHEDULER)))
             cut = i + 1;
     }
-    unwound.stack.locations += cut;
-    unwound.stack.depth -= cut;
-    unwound.images += cut;
+    unwound.locations += cut;
+    unwound.depth -= cut;
     return unwound;
 }
 
@@ -185,7 +181,7 @@ WaitSite *wait_sites_of_sighting(WaitSites *sites, const Sighting *sighting)
                   cause_of(landmarks, sighting->kernel_thread, futex_lock));
 }
 
-WaitSite *wait_sites_of_stack(WaitSites *sites, const Unwound *unwound)
+WaitSite *wait_sites_of_stack(WaitSites *sites, const Stack *unwound)
 {
     return intern(sites, *unwound, CAUSE_OTHER);
 }
@@ -204,10 +200,9 @@ static void clear_site(void *data)
 {
     WaitSite *site = data;
     g_hash_table_remove(site->sites->all, site);
-    for (uint32_t i = 0; i < site->unwound.stack.depth; i++)
-        image_unref(site->unwound.images[i]);
-    g_free((void *)site->unwound.images);
-    g_free((void *)site->unwound.stack.locations);
+    for (uint32_t i = 0; i < site->unwound.depth; i++)
+        image_unref(site->unwound.locations[i].module->image);
+    g_free((void *)site->unwound.locations);
 }
 
 void wait_site_unref(WaitSite *site)

@@ -5,7 +5,7 @@
 #include "sighting.h"
 
 /* Of a wait whose stack nobody saw: it is cut off before its first frame. */
-#define UNSEEN_STACK ((Unwound){.stack.truncated = true})
+#define UNSEEN_STACK ((Stack){.truncated = true})
 
 typedef enum {
     CAUSE_OTHER,
@@ -18,8 +18,8 @@ typedef struct WaitSites WaitSites;
 
 /* A counted reference. */
 typedef struct {
-    Unwound unwound; /* without the scheduler's own frames */
-    Cause cause;     /* of sleeping here */
+    Stack unwound; /* without the scheduler's own frames */
+    Cause cause;   /* of sleeping here */
     uint32_t sleepers;
     guint hash;
     WaitSites *sites;
@@ -32,7 +32,7 @@ void wait_sites_free(WaitSites *sites);
 /* Where a thread left its CPU, where it was found asleep, and where it was found running. */
 WaitSite *wait_sites_of_switch(WaitSites *sites, const Record *sample);
 WaitSite *wait_sites_of_sighting(WaitSites *sites, const Sighting *sighting);
-WaitSite *wait_sites_of_stack(WaitSites *sites, const Unwound *unwound);
+WaitSite *wait_sites_of_stack(WaitSites *sites, const Stack *unwound);
 /* Without a stack, for a kernel thread that idles. */
 WaitSite *wait_sites_of_kernel_idle(WaitSites *sites);
 

@@ -157,7 +157,7 @@ static void add_switch_stack(Waits *waits, const Record *record)
 
 static void follow(Waits *waits, const Source *source, const Record *record)
 {
-    const Unwound *unwound =
+    const Stack *unwound =
         record->type == PERF_RECORD_SAMPLE ? pipeline_sampled_stack(waits->books.pipeline) : NULL;
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
         close_account(waits, record->tid, record->time_ns);
@@ -289,22 +289,32 @@ static void on_advance(uint64_t time_ns, void *user)
 
 static Prober *start_prober(const ProfilerOptions *options)
 {
-    g_autofree char *folder = options->cgroup != NULL ? cgroup_find(options->cgroup, NULL) : NULL;
-    g_autofree char *mount = cgroup_mount();
-    const bool inside = folder != NULL && mount != NULL && g_str_has_prefix(folder, mount);
+    g_autofree char *path = options->cgroup != NULL ? cgroup_find_path(options->cgroup) : NULL;
     return prober_start(&(ProberOptions){
         .everyone = options->pid_count == 0,
-        .cgroup = inside ? folder + strlen(mount) : folder,
+        .cgroup = path != NULL ? path : options->cgroup,
         .stack_bytes = options->stack_bytes,
     });
 }
 
-static uint32_t add_profile(const Waits *waits, const char *name)
+static const Profile BLOCKED = {
+    "blocked", .title = "Blocked", .description = "time asleep",
+    .labels = {{REASON_LABEL, LABEL_STRING, LABEL_FEW_VALUES, "disk or other"},
+               {IDLE_LABEL, LABEL_STRING, LABEL_FEW_VALUES, "waiting for work: pool or thread"}},
+    .parts = {{"blocked.disk", "asleep for storage", REASON_LABEL, REASON_DISK},
+              {"blocked.sleep", "asleep for anything else: locks, pipes, timers", REASON_LABEL,
+               REASON_DISK, .negated = true},
+              {"blocked.all", "with the threads that merely idle", .with_idle = true}}};
+
+static const Profile QUEUED = {"queued", .title = "Queued",
+                               .description = "time runnable, but waiting for a CPU",
+                               .traits = PROFILE_WAITS_FOR_CPU};
+
+static uint32_t add_profile(const Waits *waits, Profile profile)
 {
-    const Profile profile = {.name = name,
-                             .source = waits->may_trace ? "context-switches" : "schedstat",
-                             .unit = UNIT_NANOSECONDS};
-    return writer_add_profile(waits->writer, &profile);
+    profile.source = waits->may_trace ? "context-switches" : "schedstat";
+    profile.unit = UNIT_NANOSECONDS;
+    return sink_add_profile(pipeline_sink(waits->books.pipeline), &profile);
 }
 
 Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *pipeline,
@@ -328,8 +338,8 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
     waits->tracing = waits->may_trace =
         sampler_begin_trace(sampler, options->pids, options->pid_count, options->from_exec);
     waits->mode_began_ns = waits->swept_ns = waits->pruned_ns = clock_now_ns();
-    waits->books.blocked_id = add_profile(waits, "blocked");
-    waits->books.queued_id = add_profile(waits, "queued");
+    waits->books.blocked_id = add_profile(waits, BLOCKED);
+    waits->books.queued_id = add_profile(waits, QUEUED);
     if (access("/proc/self/schedstat", R_OK) != 0)
         notify(waits,
                "This kernel lacks CONFIG_SCHED_INFO, so waits that cannot be traced are missing",

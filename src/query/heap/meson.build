@@ -1,0 +1,1 @@
+core_sources += files('balance.c', 'entries.c', 'summary.c')

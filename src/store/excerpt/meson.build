@@ -1,5 +1,0 @@
-core_sources += files(
-  'heap_excerpt.c',
-  'save.c',
-  'usage_excerpt.c',
-)
