@@ -1,6 +1,7 @@
 #include "drilltop/base/ini.h"
 
 #include <errno.h>
+#include <ini.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,8 @@
 #define MAX_FILE_BYTES ((size_t)1 << 20)
 #define MAX_LINES 10000
 #define MAX_LINE_BYTES 16384
+/* inih keeps no more of a section's name. */
+#define MAX_SECTION_BYTES 49
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *normal_name(const char *name)
@@ -47,66 +50,74 @@ static const char *unquote(char *value)
     return value + 1;
 }
 
-/* GKeyFile keeps no line numbers, so it is given one line at a time, under a header of ours. */
-static bool read_line(const char *raw, char **section, IniHandler handler, void *user,
-                      GError **error)
-{
-    g_autoptr(GString) spaced = g_string_new(raw);
-    g_string_replace(spaced, NO_BREAK_SPACE, " ", 0);
-    char *line = g_strstrip(spaced->str);
-    if (*line == '\0' || *line == '#' || *line == ';')
-        return true;
-    if (!g_utf8_validate(line, -1, NULL))
-        return error_set(error, ERROR_FAILED, "this is not UTF-8 text; save the file as UTF-8");
-    if (*line == '[')
-        strip_comment(line);
+typedef struct {
+    char **lines;
+    guint number; /* of the line that inih was last given, from 1 */
+    IniHandler handler;
+    void *user;
+    GError *error; /* at that line */
+} IniReader;
 
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autofree char *text = g_strconcat(*line == '[' ? "" : "[line]\n", line, NULL);
-    const bool parsed =
-        g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL);
-    g_autofree char *group = parsed ? g_key_file_get_start_group(file) : NULL;
-    if (group == NULL)
-        return error_set(error, ERROR_FAILED, "expected 'key = value' or '[section]', not '%.60s'",
-                         line);
-    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
-    if (keys[0] == NULL) {
-        g_free(*section);
-        *section = normal_name(group);
-        return true;
-    }
-    g_autofree char *key = normal_name(keys[0]);
-    g_autofree char *value = g_key_file_get_value(file, group, keys[0], NULL);
-    strip_comment(value);
-    return handler(*section, key, unquote(value), user, error);
-}
-
-static bool check_size(const char *line, size_t number, GError **error)
+static bool check_line(char *line, guint number, GError **error)
 {
     if (number > MAX_LINES)
         return error_set(error, ERROR_FAILED, "a file of settings can have at most %d lines",
                          MAX_LINES);
-    return strlen(line) <= MAX_LINE_BYTES ||
-           error_set(error, ERROR_FAILED, "a line can have at most %d bytes", MAX_LINE_BYTES);
+    if (strlen(line) > MAX_LINE_BYTES)
+        return error_set(error, ERROR_FAILED, "a line can have at most %d bytes", MAX_LINE_BYTES);
+    for (char *space; (space = strstr(line, NO_BREAK_SPACE)) != NULL;)
+        space[0] = space[1] = ' ';
+    /* inih would take an indented line for the rest of the value above it. */
+    if (*g_strchug(line) == '[' && strcspn(line + 1, "]") > MAX_SECTION_BYTES)
+        return error_set(error, ERROR_FAILED, "a heading can have at most %d bytes",
+                         MAX_SECTION_BYTES);
+    return *line == '#' || *line == ';' || g_utf8_validate(line, -1, NULL) ||
+           error_set(error, ERROR_FAILED, "this is not UTF-8 text; save the file as UTF-8");
+}
+
+static char *next_line(char *buffer, int size_bytes, void *user)
+{
+    IniReader *reader = user;
+    char *line = reader->lines[reader->number];
+    if (reader->error != NULL || line == NULL ||
+        (*line == '\0' && reader->lines[reader->number + 1] == NULL) ||
+        !check_line(line, ++reader->number, &reader->error))
+        return NULL;
+    g_strlcpy(buffer, line, (gsize)size_bytes);
+    return buffer;
+}
+
+/* The value comes from the whole line, since inih's is cut at 200 bytes and knows no quotes. */
+static int take_setting(void *user, const char *section, const char *key,
+                        const char *cut_value G_GNUC_UNUSED)
+{
+    IniReader *reader = user;
+    g_autofree char *value =
+        g_strchug(g_strdup(strpbrk(reader->lines[reader->number - 1], "=:") + 1));
+    g_autofree char *normal_section = normal_name(section);
+    g_autofree char *normal_key = normal_name(key);
+    strip_comment(value);
+    return *key != '\0' && reader->handler(normal_section, normal_key, unquote(value), reader->user,
+                                           &reader->error);
 }
 
 bool ini_read_text(const char *file_name, const char *text, IniHandler handler, void *user,
                    GError **error)
 {
-    g_autofree char *lines = g_strdup(text + text_mark_bytes(text));
-    g_autofree char *section = g_strdup("");
-    char *rest = lines;
-    for (size_t number = 1; *rest != '\0'; number++) {
-        char *line = rest;
-        char *end = line + strcspn(line, "\r\n");
-        rest = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
-        *end = '\0';
-        if (!check_size(line, number, error) || !read_line(line, &section, handler, user, error)) {
-            g_prefix_error(error, "%s:%zu: ", file_name, number);
-            return false;
-        }
+    g_autoptr(GString) plain = g_string_new(text + text_mark_bytes(text));
+    g_string_replace(plain, "\r\n", "\n", 0);
+    g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", MAX_LINES + 2);
+    IniReader reader = {lines, 0, handler, user};
+    const guint bad_line = (guint)ini_parse_stream(next_line, &reader, take_setting, &reader);
+    if (bad_line > 0 && (reader.error == NULL || bad_line < reader.number)) {
+        g_clear_error(&reader.error);
+        reader.number = bad_line;
+        error_set(&reader.error, ERROR_FAILED, "expected 'key = value' or '[section]', not '%.60s'",
+                  lines[bad_line - 1]);
     }
-    return true;
+    if (reader.error != NULL)
+        g_propagate_prefixed_error(error, reader.error, "%s:%u: ", file_name, reader.number);
+    return reader.error == NULL;
 }
 
 bool ini_read_file(const char *path, IniHandler handler, void *user, GError **error)

@@ -13,3 +13,4 @@ core_sources += files(
   'text.c',
   'units.c',
 )
+core_deps += dependency('inih', include_type: 'system')

@@ -148,6 +148,7 @@ static const Hint hints[] = {
 const TabClass callers_tab = {
     .title = "Callers",
     .opened_by = REQUEST_CALLERS,
+    .flags = TAB_NEEDS_FUNCTION | TAB_KEEPS_FUNCTION,
     .state_bytes = sizeof(Callers),
     .hints = hints,
     .load = load,

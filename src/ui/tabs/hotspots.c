@@ -164,6 +164,7 @@ static const Hint hints[] = {
 
 const TabClass hotspots_tab = {
     .title = "Hotspots",
+    .flags = TAB_TELLS_MISSING_NAMES,
     .state_bytes = sizeof(Hotspots),
     .hints = hints,
     .load = load,

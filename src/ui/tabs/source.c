@@ -386,6 +386,7 @@ static const Hint *hints(const void *state)
 const TabClass source_tab = {
     .title = "Source",
     .opened_by = REQUEST_SOURCE,
+    .flags = TAB_NEEDS_FUNCTION | TAB_CLEARS_SEARCH,
     .state_bytes = sizeof(Source),
     .changing_hints = hints,
     .load = load,

@@ -33,12 +33,21 @@ typedef struct {
     const char *profile;      /* that it is about, where that is not the window's */
 } Subject;
 
+/* What a tab needs or does differently from the others. */
+typedef enum {
+    TAB_NEEDS_NO_SAMPLES = 1 << 0, /* its Drill may have no tally and no profile */
+    TAB_NEEDS_FUNCTION = 1 << 1,   /* without one that the user chose, it gets the hottest */
+    TAB_KEEPS_FUNCTION = 1 << 2,   /* the next tab gets the same one, whatever row the user is on */
+    TAB_CLEARS_SEARCH = 1 << 3,    /* the search that found a function would be in the way in it */
+    TAB_TELLS_MISSING_NAMES = 1 << 4, /* even those of modules that the user is not on */
+} TabFlag;
+
 typedef struct {
     const char *title;
     Request opened_by;
     /* Whether the run has what it shows; if not, the tab is hidden. NULL is always. */
     bool (*applies)(const App *app);
-    bool needs_no_samples; /* its Drill may then have no tally and no profile */
+    uint32_t flags; /* TabFlag bits */
     size_t state_bytes;
     const Hint *hints;
     const Hint *(*changing_hints)(const void *state); /* instead, where they depend on the state */

@@ -39,6 +39,11 @@ typedef struct {
 
 static const ViewClass window_view;
 
+static bool tab_has(size_t tab, TabFlag flag)
+{
+    return (tabs[tab]->flags & flag) != 0;
+}
+
 static size_t tab_opened_by(Request request)
 {
     size_t tab = 0;
@@ -66,7 +71,7 @@ static const Function *find_function(const Window *window)
     const Function *function = window->function != NULL
                                    ? tally_find_function(tally, window->function, window->module)
                                    : NULL;
-    if (function != NULL || (tabs[window->tab] != &callers_tab && tabs[window->tab] != &source_tab))
+    if (function != NULL || !tab_has(window->tab, TAB_NEEDS_FUNCTION))
         return function;
     g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
     return rows->len > 0 ? g_array_index(rows, Hotspot, 0).function : NULL;
@@ -85,7 +90,7 @@ static bool prepare(View *view)
     Window *window = view->state;
     const TabClass *tab = tabs[window->tab];
     const bool sampled = sums_have_samples(&window->sums);
-    if (!window->sums.ready || (!sampled && !tab->needs_no_samples))
+    if (!window->sums.ready || (!sampled && !tab_has(window->tab, TAB_NEEDS_NO_SAMPLES)))
         return false;
     window->drill.search = view->search->str;
     if (window->loaded[window->tab])
@@ -208,8 +213,7 @@ static void draw_tabs(Window *window, Canvas *canvas, Rect line)
     titles_draw_tabs(canvas, &line, titles, TAB_COUNT, window->tab, window->titles);
 }
 
-/* For the module of the function that the user is on; else, in Hotspots, the one that lacks most.
- */
+/* For the module of the function that the user is on, or else for the one that lacks most. */
 static void draw_missing_names(const Window *window, Canvas *canvas, Rect *area)
 {
     const Tally *tally = window->sums.tally;
@@ -218,7 +222,8 @@ static void draw_missing_names(const Window *window, Canvas *canvas, Rect *area)
     const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &unused);
     g_free(subject.name);
     const MissingNames *shown = tally_missing_names(tally, 0);
-    if (shown != NULL && (shown->weight < weight / 100 || tabs[window->tab] != &hotspots_tab))
+    if (shown != NULL &&
+        (shown->weight < weight / 100 || !tab_has(window->tab, TAB_TELLS_MISSING_NAMES)))
         shown = NULL;
     const MissingNames *missing = NULL;
     for (uint32_t i = 0; subject.function && (missing = tally_missing_names(tally, i)); i++)
@@ -239,11 +244,12 @@ static bool draw_tab(View *view, Canvas *canvas, Rect area)
 {
     Window *window = view->state;
     const TabClass *tab = tabs[window->tab];
-    if (!tab->needs_no_samples && labels_draw_no_samples(canvas, area, &window->sums))
+    if (!tab_has(window->tab, TAB_NEEDS_NO_SAMPLES) &&
+        labels_draw_no_samples(canvas, area, &window->sums))
         return window->sums.ready;
     if (!prepare(view))
         return false;
-    if (!tab->needs_no_samples)
+    if (!tab_has(window->tab, TAB_NEEDS_NO_SAMPLES))
         draw_missing_names(window, canvas, &area);
     const uint32_t give_ups = window->app->give_ups;
     tab->draw(window->states[window->tab], &window->drill, canvas, area);
@@ -275,14 +281,13 @@ static bool is_waiting(const View *view)
 static void switch_tab(View *view, size_t tab)
 {
     Window *window = view->state;
-    if (prepare(view) && tabs[window->tab]->opened_by != REQUEST_CALLERS) {
+    if (prepare(view) && !tab_has(window->tab, TAB_KEEPS_FUNCTION)) {
         Filter filter = FILTER_NONE;
         const Subject subject = tabs[window->tab]->subject(window->states[window->tab], &filter);
         remember_function(window, subject.function, &filter);
         g_free(subject.name);
     }
-    /* The search that found a function would only get in the way inside it. */
-    if (tabs[tab] == &source_tab && tab != window->tab)
+    if (tab_has(tab, TAB_CLEARS_SEARCH) && tab != window->tab)
         g_string_truncate(view->search, 0);
     window->tab = tab;
     window->arriving = true;
