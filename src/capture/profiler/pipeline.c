@@ -58,6 +58,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->unwinder =
         unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
     pipeline->landmarks = landmarks_new(namer_symbolizer(options->namer));
+    pipeline->writer = writer;
     pipeline->sink = sink_new(writer, options->namer, FRAMES_ANYWHERE);
     for (size_t i = 0; i < options->pid_count; i++) {
         tasks_load(pipeline->tasks, options->pids[i], options->from_exec);
@@ -93,6 +94,7 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
     pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);
     pipeline->landmarks = landmarks_new(namer_symbolizer(pipeline->own_namer));
+    pipeline->writer = writer;
     pipeline->sink = sink_new(writer, pipeline->own_namer, FRAMES_ANYWHERE);
     return pipeline;
 }
