@@ -7,6 +7,7 @@ core_sources += files(
   'error.c',
   'idmap.c',
   'ini.c',
+  'memory_limit.c',
   'path.c',
   'privilege.c',
   'suggest.c',

@@ -1,13 +1,20 @@
 #include "cache.h"
 
-#include <fcntl.h>
+#include "drilltop/base/clock.h"
+#include "drilltop/base/memory_limit.h"
+
 #include <inttypes.h>
 
-/* An open file keeps its filesystem busy, so it is closed long before its tables are dropped. */
 #define CLOSE_AFTER_ROUNDS 5
 #define RETIRE_AFTER_ROUNDS 90
 #define MAX_IDLE_IMAGES 256
 #define MAX_KEYS 16384
+/* Copies in memory let a short-lived program be unwound and named after its mount has gone. */
+#define MAX_COPIES_BYTES (16 << 20)
+#define COPIES_MEMORY_DIVISOR 16
+#define COPY_IDLE_NS (60 * NS_PER_S)
+/* The naming thread gets this long to read a file that was deleted as soon as we had opened it. */
+#define DELETED_GRACE_NS (200 * NS_PER_MS)
 
 struct ImageCache {
     GPtrArray *images;  /* oldest first */
@@ -64,41 +71,60 @@ static void remember(ImageCache *cache, const char *key, Image *image)
     g_hash_table_insert(cache->by_key, g_strdup(key), image);
 }
 
-static void limit_descriptors(ImageCache *cache)
+static uint64_t copies_limit_bytes(void)
+{
+    return memory_share(MAX_COPIES_BYTES, COPIES_MEMORY_DIVISOR);
+}
+
+/* Closes the stalest image, or the stalest copy, if there are too many. False if there are not. */
+static bool close_one_if_full(ImageCache *cache, bool of_copies)
 {
     Image *stalest = NULL;
     uint64_t stalest_ns = UINT64_MAX;
-    uint32_t open_count = 0;
+    uint64_t total = 0;
     for (guint i = 0; i < cache->images->len; i++) {
         Image *image = cache->images->pdata[i];
-        if (image->closed)
+        if (image->closed || (of_copies && !image->is_copy))
             continue;
-        open_count++;
+        total += of_copies ? image->stamp.size_bytes : 1;
         const uint64_t used_ns = image_used_ns(image);
         if (used_ns < stalest_ns) {
             stalest = image;
             stalest_ns = used_ns;
         }
     }
-    if (open_count > CACHE_MAX_DESCRIPTORS)
-        image_set_fd(stalest, -1);
+    const bool full = total > (of_copies ? copies_limit_bytes() : CACHE_MAX_DESCRIPTORS);
+    if (full)
+        image_close(stalest);
+    return full;
 }
 
+static void keep_copy(ImageCache *cache, Image *image, int fd)
+{
+    image_keep_copy(image, fd, copies_limit_bytes() / 2);
+    while (close_one_if_full(cache, true))
+        continue;
+}
+
+/* A file is copied only once, or those of a busy host would keep pushing each other out. */
 static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile *file)
 {
     g_autofree char *key = contents_key(path, file);
     Image *image = g_hash_table_lookup(cache->by_key, key);
     if (image != NULL && image_is_intact(image))
         return image;
+    const bool is_new = image == NULL || image->idle_rounds > CLOSE_AFTER_ROUNDS;
     if (image != NULL) {
-        image_set_fd(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+        image_set_file(image, file->fd);
     } else {
         image = image_new_elf(MODULE_FILE, path, file);
         image->contents_key = g_strdup(key);
         cache_adopt(cache, image);
         remember(cache, key, image);
     }
-    limit_descriptors(cache);
+    if (is_new && image->closed)
+        keep_copy(cache, image, file->fd);
+    close_one_if_full(cache, false);
     return image;
 }
 
@@ -107,14 +133,19 @@ static bool is_mapped_file(int fd, bool still_mapped, const void *identity)
     return identity_matches(identity, fd, still_mapped);
 }
 
-/* An inode that we hold open cannot have been given to another file. */
+/*
+ * An inode that we hold open cannot have been given to another file. Of one that we don't hold, we
+ * know only what it was when we last opened it.
+ */
 static bool still_stands_for(Image *image, const FileIdentity *identity)
 {
-    g_mutex_lock(&image->lock);
-    const bool holds_inode = (uint32_t)image->stamp.inode == (uint32_t)identity->inode &&
-                             !identity_predates(identity, image->stamp);
-    g_mutex_unlock(&image->lock);
-    return (identity->build_id != NULL || holds_inode) && image_is_intact(image);
+    const bool same_inode = (uint32_t)image->stamp.inode == (uint32_t)identity->inode &&
+                            !identity_predates(identity, image->stamp);
+    if (identity->build_id != NULL)
+        return image_is_intact(image);
+    if (image->closed || image->is_copy)
+        return same_inode && identity->mapped_ns != 0 && identity->mapped_ns <= image->opened_ns;
+    return same_inode && image_is_intact(image);
 }
 
 Image *cache_open(ImageCache *cache, const char *path, const FileIdentity *identity,
@@ -128,8 +159,10 @@ Image *cache_open(ImageCache *cache, const char *path, const FileIdentity *ident
         if (file == NULL)
             return NULL;
         image = image_for_file(cache, path, file);
+        image->opened_ns = clock_now_ns();
         remember(cache, key, image);
     }
+    image->holder_pid = holder->pids[0];
     image_set_holder(image, holder);
     return image;
 }
@@ -158,19 +191,29 @@ static gboolean is_shortcut(void *key, G_GNUC_UNUSED void *image, G_GNUC_UNUSED 
     return g_str_has_prefix(key, "mapped ");
 }
 
+static void release_contents(ImageCache *cache, Image *image)
+{
+    const uint64_t now_ns = clock_now_ns();
+    if (image->is_copy && now_ns > image_used_ns(image) + COPY_IDLE_NS)
+        image_close(image);
+    else if (now_ns > image->opened_ns + DELETED_GRACE_NS && image_holds_deleted_file(image))
+        keep_copy(cache, image, image->fd);
+}
+
 void cache_tidy(ImageCache *cache)
 {
     g_autoptr(GPtrArray) retired = g_ptr_array_new_with_free_func(retire);
     uint32_t idle_count = 0;
     for (guint i = cache->images->len; i-- > 0;) {
         Image *image = cache->images->pdata[i];
+        release_contents(cache, image);
         image->idle_rounds = image->mapping_count > 0 ? 0 : image->idle_rounds + 1;
         if (image->idle_rounds == 0)
             continue;
         image->retired = image->module.kind == MODULE_JIT ||
                          image->idle_rounds > RETIRE_AFTER_ROUNDS || ++idle_count > MAX_IDLE_IMAGES;
         if (image->retired || image->idle_rounds > CLOSE_AFTER_ROUNDS)
-            image_set_fd(image, -1);
+            image_close(image);
         if (image->retired)
             g_ptr_array_add(retired, g_ptr_array_steal_index(cache->images, i));
     }

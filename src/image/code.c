@@ -21,20 +21,49 @@ size_t image_read(Image *image, uint64_t address, void *bytes, size_t size_bytes
                                                                                       : 0;
 }
 
-/* Tables never change once read, so only the reading needs the lock. */
+/*
+ * Tables never change once read, so only the reading needs the lock. NULL while the file is out of
+ * reach.
+ */
 static const FrameTable *frame_table_of(Image *image, bool is_debug_frame)
 {
     LOCK_SCOPE(&image->tables_lock);
     FrameTable **table = is_debug_frame ? &image->debug_frame : &image->eh_frame;
-    if (*table == NULL)
+    if (*table == NULL) {
+        const uint32_t missed = image->missed_reads;
         *table = is_debug_frame ? frame_table_read_debug(image) : frame_table_read_eh(image);
+        if (image->missed_reads != missed)
+            g_clear_pointer(table, frame_table_free);
+    }
     return *table;
+}
+
+static const FrameTable *separate_table_of(Image *image)
+{
+    LOCK_SCOPE(&image->tables_lock);
+    return image->separate_frame;
 }
 
 bool image_frame_entry(Image *image, uint64_t address, FrameEntry *entry)
 {
     return frame_table_find(frame_table_of(image, false), image, address, entry) ||
-           frame_table_find(frame_table_of(image, true), image, address, entry);
+           frame_table_find(frame_table_of(image, true), image, address, entry) ||
+           frame_table_find(separate_table_of(image), image, address, entry);
+}
+
+bool image_add_debug_frames(Image *image, const FileSearch *search)
+{
+    if (search->find_debug_file == NULL || image->module.kind != MODULE_FILE ||
+        image->layout.has_debug_frame || separate_table_of(image) != NULL)
+        return false;
+    const uint32_t missed = image->missed_reads;
+    g_autoptr(ElfFile) file = search->find_debug_file(image, search->user);
+    if (file == NULL && image->missed_reads != missed)
+        return false;
+    FrameTable *table = frame_table_read_separate(image, file);
+    LOCK_SCOPE(&image->tables_lock);
+    image->separate_frame = table;
+    return true;
 }
 
 void frame_entry_clear(FrameEntry *entry)
@@ -45,19 +74,25 @@ void frame_entry_clear(FrameEntry *entry)
 static const GoTable *go_table_of(Image *image)
 {
     LOCK_SCOPE(&image->tables_lock);
-    if (image->go_table == NULL)
+    if (image->go_table == NULL) {
+        const uint32_t missed = image->missed_reads;
         image->go_table = go_table_read(image);
+        if (image->missed_reads != missed)
+            g_clear_pointer(&image->go_table, go_table_free);
+    }
     return image->go_table;
 }
 
 bool image_go_frame(Image *image, uint64_t address, GoFrame *frame)
 {
-    return go_table_find(go_table_of(image), image, address, frame);
+    const GoTable *table = go_table_of(image);
+    return table != NULL && go_table_find(table, image, address, frame);
 }
 
 char *image_go_function(Image *image, uint64_t address, AddressRange *range)
 {
-    return go_table_name(go_table_of(image), image, address, range);
+    const GoTable *table = go_table_of(image);
+    return table != NULL ? go_table_name(table, image, address, range) : NULL;
 }
 
 bool image_function_range(Image *image, uint64_t address, AddressRange *range)

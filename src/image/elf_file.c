@@ -138,22 +138,3 @@ Cursor elf_section_cursor(Elf_Scn *section)
     const Elf_Data *data = elf_section_read(section);
     return data != NULL ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
-
-uint64_t elf_section_unpacked_bytes(Elf_Scn *section, bool is_gnu_style)
-{
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == NULL)
-        return UINT64_MAX;
-    if ((header.sh_flags & SHF_COMPRESSED) != 0) {
-        GElf_Chdr packed;
-        return header.sh_size <= ELF_SECTION_MAX_BYTES && gelf_getchdr(section, &packed) != NULL
-                   ? packed.ch_size
-                   : UINT64_MAX;
-    }
-    if (!is_gnu_style)
-        return header.sh_size;
-    Cursor bytes = elf_section_cursor(section);
-    cursor_take(&bytes, strlen("ZLIB"));
-    const uint64_t size_bytes = be64toh(cursor_u64(&bytes));
-    return bytes.failed ? UINT64_MAX : size_bytes;
-}

@@ -2,13 +2,16 @@
 
 #include "cfi_record.h"
 #include "drilltop/base/bytes.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/base/search.h"
+#include "drilltop/image/section.h"
 
 #include <dwarf.h>
-#include <gelf.h>
+#include <inttypes.h>
 
 /* Browsers, the largest programs in common use, stay under a quarter of these. */
 #define MAX_FUNCTIONS (8 << 20)
+#define TABLE_MEMORY_DIVISOR 8
 #define MAX_RECORD_BYTES (256 << 10)
 /* Most records fit, and so take one read. */
 #define FIRST_READ_BYTES 256
@@ -46,6 +49,17 @@ void frame_table_free(FrameTable *table)
     g_free(table);
 }
 
+static bool fits(Image *image, uint64_t size_bytes)
+{
+    const uint64_t limit_bytes = memory_share(ELF_SECTION_MAX_BYTES, TABLE_MEMORY_DIVISOR);
+    if (size_bytes > limit_bytes)
+        image_add_notice(image,
+                         "its unwind tables take more than the %" PRIu64
+                         " MiB allowed, so its stacks rely on frame pointers",
+                         limit_bytes >> 20);
+    return size_bytes <= limit_bytes;
+}
+
 /* Every linker writes the same encodings; for any others the section itself is scanned. */
 static bool read_linker_index(FrameTable *table, Image *image)
 {
@@ -60,7 +74,9 @@ static bool read_linker_index(FrameTable *table, Image *image)
     if (extent.size_bytes < sizeof header ||
         !image_read_file(image, &header, sizeof header, extent.offset) ||
         memcmp(header.encodings, usual, sizeof usual) != 0 || header.count == 0 ||
-        header.count > MIN(MAX_FUNCTIONS, (extent.size_bytes - sizeof header) / sizeof(IndexEntry)))
+        header.count >
+            MIN(MAX_FUNCTIONS, (extent.size_bytes - sizeof header) / sizeof(IndexEntry)) ||
+        !fits(image, header.count * sizeof(IndexEntry)))
         return false;
     g_autoptr(GArray) index = g_array_new(false, false, sizeof(IndexEntry));
     g_array_set_size(index, header.count);
@@ -94,7 +110,7 @@ static uint8_t encoding_at(const FrameTable *table, Cursor section, uint64_t cie
     return cfi_common_read(&table->section, &cie, bytes).encoding;
 }
 
-static void scan(FrameTable *table, const uint8_t *bytes)
+static void scan(FrameTable *table, Image *image, const uint8_t *bytes)
 {
     const Cursor section = cursor_over(bytes, table->extent.size_bytes);
     for (Cursor rest = section; cursor_left(&rest) > 0 && table->index->len < MAX_FUNCTIONS;) {
@@ -117,18 +133,21 @@ static void scan(FrameTable *table, const uint8_t *bytes)
             g_array_append_val(table->index, entry);
         }
     }
+    if (table->index->len == MAX_FUNCTIONS)
+        image_add_notice(image, "only the first %d functions of its unwind tables are used",
+                         MAX_FUNCTIONS);
     g_array_sort(table->index, compare_starts);
 }
 
 static void scan_file(FrameTable *table, Image *image, Extent extent)
 {
-    if (extent.size_bytes == 0 || extent.size_bytes > ELF_SECTION_MAX_BYTES)
+    if (extent.size_bytes == 0 || !fits(image, extent.size_bytes))
         return;
     table->extent = extent;
     table->section.address = extent.address;
     g_autofree uint8_t *bytes = g_try_malloc(extent.size_bytes);
     if (bytes != NULL && image_read_file(image, bytes, extent.size_bytes, extent.offset))
-        scan(table, bytes);
+        scan(table, image, bytes);
 }
 
 FrameTable *frame_table_read_eh(Image *image)
@@ -139,10 +158,17 @@ FrameTable *frame_table_read_eh(Image *image)
     return table;
 }
 
-static bool inflate_section(Elf_Scn *section, bool is_gnu_style)
+static void scan_in_memory(FrameTable *table, Image *image, const ElfFile *file,
+                           DebugSection section)
 {
-    return elf_section_unpacked_bytes(section, is_gnu_style) <= ELF_SECTION_MAX_BYTES &&
-           (is_gnu_style ? elf_compress_gnu : elf_compress)(section, 0, 0) > 0;
+    GBytes *bytes =
+        fits(image, debug_section_peak_bytes(section)) ? debug_section_read(file, section) : NULL;
+    if (bytes == NULL)
+        return;
+    size_t size_bytes;
+    table->inflated = g_bytes_unref_to_data(bytes, &size_bytes);
+    table->extent.size_bytes = size_bytes;
+    scan(table, image, table->inflated);
 }
 
 FrameTable *frame_table_read_debug(Image *image)
@@ -151,29 +177,26 @@ FrameTable *frame_table_read_debug(Image *image)
     g_autoptr(ElfFile) file = image->layout.has_debug_frame ? image_open_elf(image) : NULL;
     if (file == NULL)
         return table;
-    Elf_Scn *section = elf_file_section(file, ".debug_frame");
-    const bool is_gnu_style = section == NULL;
-    if (is_gnu_style)
-        section = elf_file_section(file, ".zdebug_frame");
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == NULL || header.sh_size > ELF_SECTION_MAX_BYTES)
-        return table;
-    if (!is_gnu_style && (header.sh_flags & SHF_COMPRESSED) == 0) {
-        scan_file(table, image, (Extent){0, header.sh_offset, header.sh_size});
-        return table;
-    }
-    const Elf_Data *data =
-        inflate_section(section, is_gnu_style) ? elf_getdata(section, NULL) : NULL;
-    if (data != NULL && data->d_buf != NULL) {
-        table->inflated = g_memdup2(data->d_buf, data->d_size);
-        table->extent.size_bytes = data->d_size;
-        scan(table, table->inflated);
-    }
+    const DebugSection section = debug_section_find(file, "frame");
+    if (section.packing == PACKING_NONE)
+        scan_file(table, image, (Extent){0, section.offset, section.size_bytes});
+    else
+        scan_in_memory(table, image, file, section);
+    return table;
+}
+
+FrameTable *frame_table_read_separate(Image *image, const ElfFile *file)
+{
+    FrameTable *table = table_new(image, true);
+    if (file != NULL)
+        scan_in_memory(table, image, file, debug_section_find(file, "frame"));
     return table;
 }
 
 static const IndexEntry *last_starting_by(const FrameTable *table, uint64_t address)
 {
+    if (table == NULL)
+        return NULL;
     const IndexEntry *index = (const IndexEntry *)table->index->data;
     const int64_t wanted = (int64_t)(address - table->base);
     const guint after = SEARCH_FIRST(i, 0, table->index->len, index[i].start > wanted);

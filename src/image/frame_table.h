@@ -10,8 +10,11 @@
 /* These give an empty table where the image has no usable section. */
 FrameTable *frame_table_read_eh(Image *image);
 FrameTable *frame_table_read_debug(Image *image);
+/* The .debug_frame of a debug file, which may be NULL. It is kept in memory. */
+FrameTable *frame_table_read_separate(Image *image, const ElfFile *file);
 void frame_table_free(FrameTable *table);
 
+/* This and the next take a NULL table too. */
 bool frame_table_find(const FrameTable *table, Image *image, uint64_t address, FrameEntry *entry);
 
 /* Whether a function starts inside the range. */

@@ -74,14 +74,27 @@ static int open_if_wanted(const Search *search, int root_fd, const char *path)
     return -1;
 }
 
+#define LINK_BYTES 80
+
+static bool find_mapping_link(const Holder *holder, char link[LINK_BYTES])
+{
+    snprintf(link, LINK_BYTES, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, holder->pids[0],
+             holder->mapping.start, holder->mapping.end);
+    struct stat status;
+    return lstat(link, &status) == 0;
+}
+
+bool holder_still_maps(const Holder *holder)
+{
+    char link[LINK_BYTES];
+    return find_mapping_link(holder, link);
+}
+
 /* These links lead to deleted files too. Following map_files takes privilege; exe takes none. */
 static int open_through_links(const Holder *holder, Search *search)
 {
-    char link[80];
-    snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, holder->pids[0],
-             holder->mapping.start, holder->mapping.end);
-    struct stat status;
-    search->still_mapped = lstat(link, &status) == 0;
+    char link[LINK_BYTES];
+    search->still_mapped = find_mapping_link(holder, link);
     const int fd = open_if_wanted(search, FILE_OWN_ROOT, link);
     if (fd >= 0)
         return fd;

@@ -27,6 +27,9 @@ typedef bool (*FileCheck)(int fd, bool still_mapped, const void *user);
 /* Ignores a pid that is there already or does not fit. */
 void holder_add(Holder *holder, int32_t pid);
 
+/* Whether the first process still has the mapping. */
+bool holder_still_maps(const Holder *holder);
+
 /* The first file that passes `check`, of all that `path` could mean; or -1. */
 int holder_open_mapped(const Holder *holder, const char *path, FileCheck check, const void *user);
 

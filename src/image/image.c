@@ -1,11 +1,9 @@
 #include "private.h"
 
-#include "drilltop/base/clock.h"
 #include "drilltop/base/lock.h"
 #include "frame_table.h"
 #include "go_table.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -30,7 +28,10 @@ Image *image_new_elf(ModuleKind kind, const char *path, const ElfFile *file)
     Image *image = image_new_bare(kind, path, build_id);
     image->is_elf = true;
     layout_read(&image->layout, file);
-    image_set_fd(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    if (image->layout.segment_count == LAYOUT_MAX_SEGMENTS)
+        image_add_notice(image, "code beyond its first %d segments has no names",
+                         LAYOUT_MAX_SEGMENTS);
+    image_set_file(image, file->fd);
     return image;
 }
 
@@ -68,6 +69,14 @@ Image *image_new_from_path(const char *path, const char *build_id)
     return g_steal_pointer(&image);
 }
 
+Image *image_new_debug_file(Image *owner, const char *path, const ElfFile *file)
+{
+    Image *image = image_new_elf(MODULE_FILE, path, file);
+    image_close(image);
+    image->holder = image_holder(owner);
+    return image;
+}
+
 guint image_contents_hash(const void *image)
 {
     const char *key = ((const Image *)image)->contents_key;
@@ -89,10 +98,12 @@ Image *image_ref(Image *image)
 static void clear_image(void *data)
 {
     Image *image = data;
-    image_set_fd(image, -1);
+    image_close(image);
     frame_table_free(image->eh_frame);
     frame_table_free(image->debug_frame);
+    frame_table_free(image->separate_frame);
     go_table_free(image->go_table);
+    g_free(image->notice);
     g_free(image->contents_key);
     g_free(image->jitdump_path);
     g_free((char *)image->module.path);
@@ -122,18 +133,6 @@ bool image_is_retired(const Image *image)
     return image->retired;
 }
 
-void image_set_fd(Image *image, int fd)
-{
-    LOCK_SCOPE(&image->lock);
-    if (image->fd >= 0)
-        close(image->fd);
-    image->fd = fd;
-    image->closed = fd < 0;
-    image->used_ns = clock_now_ns();
-    if (fd >= 0)
-        image->stamp = stamp_of(fd);
-}
-
 void image_set_holder(Image *image, const Holder *holder)
 {
     LOCK_SCOPE(&image->lock);
@@ -152,51 +151,21 @@ uint64_t image_used_ns(Image *image)
     return image->used_ns;
 }
 
-static bool has_same_contents(int fd, G_GNUC_UNUSED bool still_mapped, const void *user)
+void image_add_notice(Image *image, const char *format, ...)
 {
-    const Image *image = user;
-    const FileStamp stamp = stamp_of(fd);
-    return stamp_equal(stamp, image->stamp) ||
-           (stamp.size_bytes == image->stamp.size_bytes && *image->module.build_id != '\0' &&
-            identity_has_build_id(fd, image->module.build_id));
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    LOCK_SCOPE(&image->lock);
+    if (image->notice == NULL)
+        image->notice = g_strdup_printf("%s: %s", module_name(&image->module), text);
 }
 
-bool image_is_intact(Image *image)
+char *image_take_notice(Image *image)
 {
     LOCK_SCOPE(&image->lock);
-    return image->fd >= 0 && has_same_contents(image->fd, false, image);
-}
-
-/* With the lock held. The cache decides who keeps a descriptor, so this one is the caller's. */
-static int reopen(const Image *image)
-{
-    if (!image->is_elf)
-        return -1;
-    return holder_open_mapped(&image->holder, image->module.path, has_same_contents, image);
-}
-
-ElfFile *image_open_elf(Image *image)
-{
-    g_mutex_lock(&image->lock);
-    const int fd = image->fd >= 0 && has_same_contents(image->fd, false, image)
-                       ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0)
-                       : reopen(image);
-    g_mutex_unlock(&image->lock);
-    return elf_file_new(fd);
-}
-
-bool image_read_file(Image *image, void *bytes, size_t size_bytes, uint64_t offset)
-{
-    LOCK_SCOPE(&image->lock);
-    image->used_ns = clock_now_ns();
-    if (image->fd >= 0)
-        return file_read_at(image->fd, bytes, size_bytes, offset);
-    const int fd = reopen(image);
-    if (fd < 0)
-        return false;
-    const bool done = file_read_at(fd, bytes, size_bytes, offset);
-    close(fd);
-    return done;
+    return g_steal_pointer(&image->notice);
 }
 
 int image_open_in_container(Image *image, const char *path)

@@ -1,11 +1,20 @@
 /* From an address in a process to its image, whose file is opened on first use. */
 #include "space.h"
 
-static Holder recorded_holder(const Spaces *spaces, const char *build_id)
+static Holder recorded_holder(const Spaces *spaces, const Backing *backing)
 {
-    g_autofree char *path = build_id != NULL ? spaces_cached_path(spaces, build_id, "elf") : NULL;
-    const bool is_cached = path != NULL && g_file_test(path, G_FILE_TEST_EXISTS);
-    return (Holder){.copy_path = is_cached ? g_intern_string(path) : NULL};
+    const char *build_id = backing->identity.build_id;
+    if (build_id == NULL)
+        return (Holder){0};
+    g_autofree char *path = spaces_cached_path(spaces, build_id, "elf");
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        const FileSearch *search = &spaces->search;
+        g_free(path);
+        path = search->find_binary != NULL
+                   ? search->find_binary(backing->path, build_id, search->user)
+                   : NULL;
+    }
+    return (Holder){.copy_path = g_intern_string(path)};
 }
 
 static Holder holder_of(const Space *space, AddressRange mapping)
@@ -39,8 +48,8 @@ static void open_backing(Space *space, const Mapping *mapping)
     Backing *backing = mapping->backing;
     ImageCache *cache = space->spaces->cache;
     const bool recorded = space->spaces->recorded != NULL;
-    Holder holder = recorded ? recorded_holder(space->spaces, backing->identity.build_id)
-                             : holder_of(space, mapping->range);
+    Holder holder =
+        recorded ? recorded_holder(space->spaces, backing) : holder_of(space, mapping->range);
     Image *image = cache_open(cache, backing->path, &backing->identity, &holder);
     if (image == NULL && backing->identity.device != 0 && !recorded) {
         holder = neighbours_of(space, backing->identity.device);
@@ -92,7 +101,9 @@ Place space_locate(Space *space, uint64_t address)
         return (Place){image, address - backing->range.start, mapping->range};
     }
     /* Without a descriptor, the image needs a process that is known to be alive. */
-    if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL) {
+    if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL &&
+        backing->image->holder_pid != space->proc_id) {
+        backing->image->holder_pid = space->proc_id;
         const Holder holder = holder_of(space, mapping->range);
         image_set_holder(backing->image, &holder);
     }

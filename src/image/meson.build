@@ -2,6 +2,7 @@ core_sources += files(
   'cache.c',
   'cfi_record.c',
   'code.c',
+  'contents.c',
   'elf_file.c',
   'file.c',
   'frame_table.c',
@@ -14,10 +15,13 @@ core_sources += files(
   'locate.c',
   'proc_maps.c',
   'regions.c',
+  'section.c',
   'space.c',
   'spaces.c',
 )
 core_deps += [
   dependency('libelf', include_type: 'system'),
   dependency('libdw', include_type: 'system'),
+  dependency('libzstd', include_type: 'system'),
+  dependency('zlib', include_type: 'system'),
 ]

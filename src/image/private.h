@@ -30,22 +30,28 @@ struct Image {
     atomic_bool retired;
     atomic_bool outdated;
     atomic_bool closed; /* fd < 0, for asking without the lock */
+    atomic_uint missed_reads;
 
-    GMutex lock; /* for the next five */
+    GMutex lock; /* for the next seven */
     int fd;
+    bool is_copy; /* `fd` is a copy in memory; `stamp` is still the file's */
+    char *notice;
     FileStamp stamp;
     Holder holder;
     char *jitdump_path;
     uint64_t used_ns;
 
-    GMutex tables_lock; /* for the next three, which are read when first needed; taken first */
+    GMutex tables_lock; /* for the next four, which are read when first needed; taken first */
     FrameTable *eh_frame;
     FrameTable *debug_frame;
+    FrameTable *separate_frame; /* the .debug_frame of its debug file */
     GoTable *go_table;
 
     /* For the thread that owns the address spaces. */
     uint32_t mapping_count;
     uint32_t idle_rounds;
+    uint64_t opened_ns; /* when a mapping was last found to be this file */
+    int32_t holder_pid; /* the first process of `holder` */
 };
 
 /* An image with no file behind it. */
@@ -53,8 +59,14 @@ Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id);
 Image *image_new_elf(ModuleKind kind, const char *path, const ElfFile *file);
 Image *image_new_jit(const Holder *holder);
 
-/* Takes over `fd`, another descriptor of the same contents, in place of its own; -1 closes. */
-void image_set_fd(Image *image, int fd);
+/* `fd` is the caller's, and has the image's contents. It is duplicated only where that is harmless.
+ */
+void image_set_file(Image *image, int fd);
+/* Reads from a copy of `fd` in memory from now on, or is closed if the file is larger than that. */
+void image_keep_copy(Image *image, int fd, uint64_t max_bytes);
+void image_close(Image *image);
+/* Whether our descriptor may be all that keeps the file's space in use. */
+bool image_holds_deleted_file(Image *image);
 void image_set_holder(Image *image, const Holder *holder);
 void image_set_jitdump(Image *image, const char *path);
 Holder image_holder(Image *image);

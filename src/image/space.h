@@ -59,6 +59,7 @@ struct Spaces {
     bool loss_deferred;
     ProcessCheck runs;
     void *user;
+    FileSearch search;
     const RecordedFiles *recorded; /* NULL for this machine, now */
 };
 

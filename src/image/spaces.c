@@ -77,6 +77,16 @@ void spaces_free(Spaces *spaces)
     g_free(spaces);
 }
 
+void spaces_set_search(Spaces *spaces, FileSearch search)
+{
+    spaces->search = search;
+}
+
+const FileSearch *spaces_search(const Spaces *spaces)
+{
+    return &spaces->search;
+}
+
 static Space *lookup(const Spaces *spaces, int32_t pid)
 {
     return g_hash_table_lookup(spaces->by_pid, GINT_TO_POINTER(pid));

@@ -6,6 +6,7 @@
 #include "drilltop/symbol/symbolizer.h"
 
 #define DOWNLOAD_POLL_US 20000
+#define FEW_WITHOUT_LINE 2
 
 struct Renamer {
     Store *store; /* a snapshot, where it has a thread */
@@ -22,8 +23,8 @@ struct Renamer {
 /* One module's frames in one segment. */
 typedef struct {
     GArray *frames;
-    bool has_lines; /* so its DWARF was at hand, and frames that lack a line have none to gain */
-    bool was_read;  /* so its addresses are the ELF file's own */
+    uint32_t with_line; /* how many others have a line */
+    bool was_read;      /* so its addresses are the ELF file's own */
 } Survey;
 
 static bool is_abandoned(const Renamer *renamer)
@@ -61,7 +62,7 @@ static GHashTable *survey_modules(const Dictionary *dictionary)
             survey->frames = g_array_new(false, false, sizeof id);
             g_hash_table_insert(surveys, (void *)module, survey);
         }
-        survey->has_lines |= naming_has_line(&frame->naming);
+        survey->with_line += naming_has_line(&frame->naming);
         survey->was_read |= naming_was_looked_up(&frame->naming);
         const bool is_stub = frame->naming.frame_count > 0 &&
                              g_str_has_suffix(frame->naming.frames[0].function, "@plt");
@@ -80,7 +81,7 @@ static const Prospect *prospect_of(Renamer *renamer, const Module *module)
         return prospect;
     prospect = g_new(Prospect, 1);
     *prospect = symbolizer_prospect(renamer->symbolizer, module);
-    /* An image holds a descriptor, and a recording may name thousands. */
+    /* An image may hold a descriptor, and a recording may name thousands. */
     if (g_hash_table_size(renamer->prospects) >= 128)
         g_hash_table_remove_all(renamer->prospects);
     g_hash_table_replace(renamer->prospects, g_steal_pointer(&key), prospect);
@@ -108,11 +109,21 @@ static bool place_in_binary(const ElfFile *binary, uint64_t *address)
     return *address != 0 && (as_offset == 0 || as_address == 0 || as_offset == as_address);
 }
 
+/*
+ * A few addresses of most programs have no line in the DWARF either, and are not worth loading it
+ * for. Where more lack one, the recorder may have run out of memory or time.
+ */
+static bool had_dwarf(const Survey *survey)
+{
+    return survey->with_line > 0 &&
+           survey->frames->len <= FEW_WITHOUT_LINE + survey->with_line / 16;
+}
+
 static bool can_gain(const Naming *old, const Survey *survey, const Prospect *prospect)
 {
     if (!naming_was_looked_up(old))
         return true;
-    return !survey->has_lines &&
+    return !had_dwarf(survey) &&
            (prospect->has_source || (prospect->has_symbols && old->state == NAME_STRIPPED));
 }
 

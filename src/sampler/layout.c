@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/sampler/event.h"
 #include "sysfs.h"
 
@@ -24,6 +25,7 @@
 #define MAX_RING_BYTES (32 * MIB)
 #define MAX_TOTAL_BYTES (1024 * MIB)
 #define MAX_SHARE_OF_MEMORY 32
+#define MAX_SHARE_OF_LIMIT 6
 #define MIN_RING_BYTES (16 * KIB)
 #define MIN_SAMPLES_IN_RING 7
 /* Up to here, a ring keeps the room for whole stack copies and the others give way. */
@@ -163,6 +165,13 @@ static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings, bool
     return reduced;
 }
 
+/* Rings may take a larger share of a cgroup's limit than of the machine, which others need too. */
+static uint64_t ring_memory_bytes(void)
+{
+    const uint64_t machine_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    return MIN(machine_bytes, memory_limit_bytes() / MAX_SHARE_OF_LIMIT * MAX_SHARE_OF_MEMORY);
+}
+
 GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *notifier,
                             GError **error)
 {
@@ -170,8 +179,7 @@ GPtrArray *layout_map_rings(GArray *streams, bool per_task, const Notifier *noti
     if (streams->len == 0)
         return g_steal_pointer(&rings);
     g_autoptr(GArray) cpus = sysfs_present_cpus();
-    const uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    const uint32_t capped = layout_halvings(streams, per_task, cpus->len, memory_bytes);
+    const uint32_t capped = layout_halvings(streams, per_task, cpus->len, ring_memory_bytes());
     const uint64_t wanted_kib = layout_bytes_per_cpu(streams, per_task, capped) / KIB;
 
     /* What the user's other programs have locked cannot be asked, so try. */

@@ -2,22 +2,27 @@
 
 #include <string.h>
 
+#include "drilltop/base/memory_limit.h"
 #include "plain_name.h"
 
 #define MAX_BYTES (128 << 20)
+#define MEMORY_DIVISOR 8
 /* A tree node, and malloc's share of it and of the Code. */
 #define OVERHEAD_BYTES 64
 
 typedef struct {
     uint64_t start;
     uint64_t end;
+    GList link; /* in the map's `unwatched` */
     bool watched;
     char name[];
 } Code;
 
 struct CodeMap {
-    GTree *codes; /* each Code is its own key */
+    GTree *codes;     /* each Code is its own key */
+    GQueue unwatched; /* oldest first */
     size_t size_bytes;
+    bool overflowed;
     bool lost_watched;
 };
 
@@ -63,10 +68,12 @@ void code_map_clear(CodeMap *map)
 void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes)
 {
     const Code stretch = {.start = start, .end = start + size_bytes};
-    const Code *old = NULL;
+    Code *old = NULL;
     while (is_stretch(start, size_bytes) && (old = g_tree_lookup(map->codes, &stretch)) != NULL) {
         map->lost_watched |= old->watched;
         map->size_bytes -= cost_bytes(old);
+        if (!old->watched)
+            g_queue_unlink(&map->unwatched, &old->link);
         g_tree_remove(map->codes, old);
     }
 }
@@ -81,12 +88,21 @@ void code_map_add(CodeMap *map, uint64_t start, uint64_t size_bytes, const char 
     code->end = start + size_bytes;
     memcpy(code->name, name, name_bytes);
     code_map_remove(map, start, size_bytes);
-    if (map->size_bytes >= MAX_BYTES) {
-        g_free(code);
-        return;
-    }
+    code->link.data = code;
+    g_queue_push_tail_link(&map->unwatched, &code->link);
     map->size_bytes += cost_bytes(code);
     g_tree_insert(map->codes, code, code);
+    /* No file says when code is freed. The oldest that was never sampled is the likeliest. */
+    while (map->size_bytes > memory_share(MAX_BYTES, MEMORY_DIVISOR)) {
+        const Code *oldest = g_queue_peek_head(&map->unwatched);
+        code_map_remove(map, oldest->start, 1);
+        map->overflowed = true;
+    }
+}
+
+bool code_map_overflowed(const CodeMap *map)
+{
+    return map->overflowed;
 }
 
 static Code *code_at(const CodeMap *map, uint64_t address)
@@ -98,8 +114,10 @@ static Code *code_at(const CodeMap *map, uint64_t address)
 void code_map_watch(CodeMap *map, uint64_t address)
 {
     Code *code = code_at(map, address);
-    if (code != NULL)
-        code->watched = true;
+    if (code == NULL || code->watched)
+        return;
+    code->watched = true;
+    g_queue_unlink(&map->unwatched, &code->link);
 }
 
 bool code_map_lost_watched(const CodeMap *map)

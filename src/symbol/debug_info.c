@@ -1,22 +1,14 @@
 #include "debug_info.h"
 
 #include <dwarf.h>
-#include <gelf.h>
-#include <string.h>
-#include <unistd.h>
 
+#include "drilltop/image/section.h"
 #include "units.h"
 
-#define MAX_DWARF_BYTES (UINT64_C(2) << 30)
-
-typedef struct {
-    ElfFile *file;
-    Dwarf *dwarf;
-} DwarfFile;
-
 struct DebugInfo {
-    DwarfFile main;
-    DwarfFile shared;
+    Image *image;
+    DwarfSections main;
+    DwarfSections shared;
     Units *units;
     uint64_t sections_bytes;
 };
@@ -27,101 +19,30 @@ bool debug_info_exists(const ElfFile *file)
            elf_file_section(file, ".zdebug_info") != NULL;
 }
 
-static bool is_needed(const char *section_name)
+DebugInfo *debug_info_new(const DwarfContext *context, const ElfFile *file, const ElfFile *shared)
 {
-    static const char *const needed[] = {"info", "abbrev", "line",     "line_str",    "str",
-                                         "addr", "ranges", "rnglists", "str_offsets", NULL};
-    return (g_str_has_prefix(section_name, ".debug_") ||
-            g_str_has_prefix(section_name, ".zdebug_")) &&
-           g_strv_contains(needed, strchr(section_name, '_') + 1);
-}
-
-/*
- * libdw reads every debug section whole, and opens any path that .gnu_debugaltlink holds, be it a
- * FIFO. So all that naming does not need is marked as empty, in memory. Returns what is left.
- */
-static uint64_t hide_needless_sections(Elf *elf)
-{
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return UINT64_MAX;
-    uint64_t total_bytes = 0;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) == NULL)
-            return UINT64_MAX;
-        const char *name = elf_strptr(elf, names, header.sh_name);
-        if (name != NULL && is_needed(name) && header.sh_type != SHT_NOBITS) {
-            const uint64_t size_bytes = elf_section_unpacked_bytes(section, name[1] == 'z');
-            total_bytes += MIN(size_bytes, MAX_DWARF_BYTES + 1);
-            continue;
-        }
-        if (elf_ndxscn(section) == names && name != NULL && g_str_has_suffix(name, "strtab"))
-            continue;
-        header.sh_type = SHT_NOBITS;
-        if (gelf_update_shdr(section, &header) == 0)
-            return UINT64_MAX;
-    }
-    return total_bytes;
-}
-
-/* Any user can run a small file that unpacks to gigabytes, and that must not starve the machine. */
-static uint64_t affordable_bytes(void)
-{
-    const uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    return MIN(memory_bytes / 8, MAX_DWARF_BYTES);
-}
-
-/* libdw 0.188 reads past a table of strings whose last has no end. It has unpacked them by now. */
-static void terminate_strings(const ElfFile *file)
-{
-    size_t names = 0;
-    elf_getshdrstrndx(file->elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section)) != NULL;) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) == NULL || header.sh_type == SHT_NOBITS)
-            continue;
-        const char *name = elf_strptr(file->elf, names, header.sh_name);
-        const Elf_Data *data =
-            name != NULL && g_str_has_suffix(name, "_str") ? elf_getdata(section, NULL) : NULL;
-        if (data != NULL && data->d_buf != NULL && data->d_size > 0)
-            ((char *)data->d_buf)[data->d_size - 1] = '\0';
-    }
-}
-
-static void begin_dwarf(DebugInfo *info, DwarfFile *part)
-{
-    const uint64_t size_bytes = hide_needless_sections(part->file->elf);
-    if (size_bytes > MAX_DWARF_BYTES || info->sections_bytes + size_bytes > affordable_bytes())
-        return;
-    info->sections_bytes += size_bytes;
-    part->dwarf = dwarf_begin_elf(part->file->elf, DWARF_C_READ, NULL);
-    if (part->dwarf != NULL)
-        terminate_strings(part->file);
-}
-
-DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared)
-{
+    const uint64_t shared_bytes = shared != NULL ? dwarf_sections_peak_bytes(shared, "") : 0;
+    if (!dwarf_context_allows_file(context, dwarf_sections_peak_bytes(file, "") + shared_bytes))
+        return NULL;
     DebugInfo *info = g_new0(DebugInfo, 1);
-    info->main.file = file;
-    info->shared.file = shared;
-    begin_dwarf(info, &info->main);
-    if (info->main.dwarf == NULL) {
+    info->image = context->image;
+    dwarf_sections_read(&info->main, file, "");
+    if (info->main.bytes[SECTION_INFO] == NULL || !dwarf_sections_begin(&info->main)) {
+        const bool is_unknown = debug_section_find(file, "info").packing == PACKING_UNKNOWN;
+        image_add_notice(info->image, "its DWARF is %s, so it has no lines or inlined functions",
+                         is_unknown ? "compressed with neither zlib nor zstd" : "damaged");
         debug_info_free(info);
         return NULL;
     }
-    if (shared != NULL)
-        begin_dwarf(info, &info->shared);
-    if (info->shared.dwarf != NULL)
-        dwarf_setalt(info->main.dwarf, info->shared.dwarf);
-    info->units = units_new(info->main.dwarf);
+    if (shared != NULL) {
+        dwarf_sections_read(&info->shared, shared, "");
+        if (dwarf_sections_begin(&info->shared))
+            dwarf_setalt(info->main.dwarf, info->shared.dwarf);
+    }
+    info->sections_bytes =
+        dwarf_sections_size_bytes(&info->main) + dwarf_sections_size_bytes(&info->shared);
+    info->units = units_new(context, &info->main);
     return info;
-}
-
-static void end_dwarf(DwarfFile *part)
-{
-    dwarf_end(part->dwarf);
-    g_clear_pointer(&part->file, elf_file_free);
 }
 
 void debug_info_free(DebugInfo *info)
@@ -129,8 +50,8 @@ void debug_info_free(DebugInfo *info)
     if (info == NULL)
         return;
     units_free(info->units);
-    end_dwarf(&info->main);
-    end_dwarf(&info->shared);
+    dwarf_sections_clear(&info->main);
+    dwarf_sections_clear(&info->shared);
     g_free(info);
 }
 
@@ -194,6 +115,11 @@ void debug_info_refine(DebugInfo *info, uint64_t address, Answer *answer)
     for (uint32_t i = count > 0 ? count - 1 : 0; i-- > 0;) {
         /* Of too long a chain the middle goes, so that the line still belongs to the last frame. */
         const bool fits = answer->naming.frame_count + (i > 0 ? 1 : 0) < NAMING_MAX_FRAMES;
+        if (!fits)
+            image_add_notice(info->image,
+                             "of more than %d functions inlined at one address, those in the "
+                             "middle are left out",
+                             NAMING_MAX_FRAMES - 1);
         const char *name = fits ? units_function_name(info->units, &calls[i]) : NULL;
         if (name == NULL)
             continue;

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "answer.h"
-#include "drilltop/image/file.h"
+#include "dwarf_context.h"
 
 typedef struct DebugInfo DebugInfo;
 
 bool debug_info_exists(const ElfFile *file);
 
 /*
- * Reads all that it will need, and takes over both files. `shared` is dwz's common file, or NULL.
- * NULL where the DWARF is malformed or would take over 2 GiB or an eighth of the memory.
+ * Reads the sections that it will need, and keeps neither file. `shared` is dwz's common file, or
+ * NULL. NULL where the DWARF is malformed or does not fit the budget. It borrows the context.
  */
-DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared);
+DebugInfo *debug_info_new(const DwarfContext *context, const ElfFile *file, const ElfFile *shared);
 void debug_info_free(DebugInfo *info);
 size_t debug_info_size_bytes(const DebugInfo *info);
 

@@ -2,10 +2,16 @@
 
 #include <lzma.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "drilltop/base/memory_limit.h"
 
 /* Large C++ and Rust programs have tens of megabytes of names, and few are ever sampled. */
 #define COPIED_NAMES_MAX_BYTES (1 << 20)
 #define MINI_MAX_BYTES (256 << 20)
+#define MINI_MEMORY_DIVISOR 16
+#define SYMBOLS_PER_READ 1024
 #define XZ_MEMORY_BYTES (128 << 20)
 
 static Elf_Scn *section_of_type(Elf *elf, uint32_t type)
@@ -73,62 +79,96 @@ static void add_variable(const Source *source, const GElf_Sym *entry)
         symbol_table_add(source->table, &symbol);
 }
 
-static bool add_section(SymbolTable *table, const ElfFile *file, uint32_t type, bool variables)
+/* A large table passes through a small buffer. Both the file and this machine are little-endian. */
+static void read_entries(const Source *source, int fd,
+                         void (*add)(const Source *, const GElf_Sym *))
+{
+    const bool is_narrow = gelf_getclass(source->elf) == ELFCLASS32;
+    const size_t entry_bytes = is_narrow ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
+    const uint64_t count = MIN(source->header.sh_size, ELF_SECTION_MAX_BYTES) / entry_bytes;
+    if (source->header.sh_size > ELF_SECTION_MAX_BYTES)
+        symbol_table_set_incomplete(source->table);
+    union {
+        Elf32_Sym narrow[SYMBOLS_PER_READ];
+        Elf64_Sym wide[SYMBOLS_PER_READ];
+    } buffer;
+    for (uint64_t first = 1; first < count; first += SYMBOLS_PER_READ) {
+        const size_t read_count = MIN(SYMBOLS_PER_READ, count - first);
+        if (!file_read_at(fd, &buffer, read_count * entry_bytes,
+                          source->header.sh_offset + first * entry_bytes))
+            return;
+        for (size_t i = 0; i < read_count; i++) {
+            const Elf32_Sym *narrow = &buffer.narrow[i];
+            add(source, !is_narrow
+                            ? &buffer.wide[i]
+                            : &(GElf_Sym){narrow->st_name, narrow->st_info, narrow->st_other,
+                                          narrow->st_shndx, narrow->st_value, narrow->st_size});
+        }
+    }
+}
+
+static bool add_section(SymbolTable *table, const ElfFile *file, Image *image, uint32_t type,
+                        bool variables)
 {
     Source source = {.table = table, .elf = file->elf};
-    Elf_Scn *section = section_of_type(file->elf, type);
-    Elf_Data *data = elf_section_read(section);
     GElf_Shdr names;
-    if (data == NULL || gelf_getshdr(section, &source.header) == NULL ||
+    if (gelf_getshdr(section_of_type(file->elf, type), &source.header) == NULL ||
         gelf_getshdr(elf_getscn(file->elf, source.header.sh_link), &names) == NULL ||
-        names.sh_size > ELF_SECTION_MAX_BYTES || (names.sh_flags & SHF_COMPRESSED) != 0)
+        ((names.sh_flags | source.header.sh_flags) & SHF_COMPRESSED) != 0)
         return false;
-    source.names_unread = names.sh_size > COPIED_NAMES_MAX_BYTES &&
-                          symbol_table_use_strings(table, file->fd, names.sh_offset);
-    GElf_Sym entry;
-    for (int i = 1; gelf_getsym(data, i, &entry) != NULL; i++)
-        (variables ? add_variable : add_symbol)(&source, &entry);
+    source.names_unread = names.sh_size > COPIED_NAMES_MAX_BYTES && image != NULL &&
+                          symbol_table_use_strings(table, image, names.sh_offset);
+    if (source.names_unread || names.sh_size <= ELF_SECTION_MAX_BYTES)
+        read_entries(&source, file->fd, variables ? add_variable : add_symbol);
+    else
+        symbol_table_set_incomplete(table);
     return true;
 }
 
-bool elf_symbols_add(SymbolTable *table, const ElfFile *file)
+bool elf_symbols_add(SymbolTable *table, const ElfFile *file, Image *image)
 {
-    if (add_section(table, file, SHT_SYMTAB, false))
+    if (add_section(table, file, image, SHT_SYMTAB, false))
         return true;
-    add_section(table, file, SHT_DYNSYM, false);
+    add_section(table, file, image, SHT_DYNSYM, false);
     return false;
 }
 
-bool elf_variables_add(SymbolTable *table, const ElfFile *file)
+bool elf_variables_add(SymbolTable *table, const ElfFile *file, Image *image)
 {
-    return add_section(table, file, SHT_SYMTAB, true) || add_section(table, file, SHT_DYNSYM, true);
+    return add_section(table, file, image, SHT_SYMTAB, true) ||
+           add_section(table, file, image, SHT_DYNSYM, true);
 }
 
-static GByteArray *decompress_xz(const Elf_Data *packed)
+/* Returns LZMA_STREAM_END when it is done, and LZMA_MEMLIMIT_ERROR when it is too large. */
+static lzma_ret decompress_xz(const Elf_Data *packed, int fd)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
     lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_BYTES, 0);
     stream.next_in = packed->d_buf;
     stream.avail_in = packed->d_size;
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    while (status == LZMA_OK && bytes->len < MINI_MAX_BYTES) {
-        g_byte_array_set_size(bytes, bytes->len + (64 << 10));
-        stream.next_out = bytes->data + stream.total_out;
-        stream.avail_out = bytes->len - stream.total_out;
+    uint8_t block[32 << 10];
+    while (status == LZMA_OK) {
+        stream.next_out = block;
+        stream.avail_out = sizeof block;
         status = lzma_code(&stream, LZMA_FINISH);
+        if (write(fd, block, sizeof block - stream.avail_out) < 0 ||
+            stream.total_out > memory_share(MINI_MAX_BYTES, MINI_MEMORY_DIVISOR))
+            status = LZMA_MEMLIMIT_ERROR;
     }
-    g_byte_array_set_size(bytes, (uint32_t)stream.total_out);
     lzma_end(&stream);
-    return status == LZMA_STREAM_END ? g_steal_pointer(&bytes) : NULL;
+    return status;
 }
 
 void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file)
 {
     const Elf_Data *packed = elf_section_read(elf_file_section(file, ".gnu_debugdata"));
-    g_autoptr(GByteArray) bytes = packed != NULL ? decompress_xz(packed) : NULL;
-    if (bytes == NULL)
+    const int fd = packed != NULL ? memfd_create("symbols", MFD_CLOEXEC) : -1;
+    if (fd < 0)
         return;
-    Elf *elf = elf_memory((char *)bytes->data, bytes->len);
-    elf_symbols_add(table, &(ElfFile){elf, -1});
-    elf_end(elf);
+    const lzma_ret status = decompress_xz(packed, fd);
+    g_autoptr(ElfFile) mini = elf_file_new(fd);
+    if (status == LZMA_STREAM_END && mini != NULL)
+        elf_symbols_add(table, mini, NULL);
+    else if (status == LZMA_MEMLIMIT_ERROR)
+        symbol_table_set_incomplete(table);
 }

@@ -6,11 +6,14 @@
 #include "drilltop/image/image.h"
 #include "table.h"
 
-/* From .symtab, or else .dynsym. Returns whether there was a .symtab. */
-bool elf_symbols_add(SymbolTable *table, const ElfFile *file);
+/*
+ * From .symtab, or else .dynsym. Returns whether there was a .symtab. `image` is that of the file,
+ * through which a large table's names are read later; with NULL they are copied.
+ */
+bool elf_symbols_add(SymbolTable *table, const ElfFile *file, Image *image);
 
 /* The same for variables and constants. Returns whether there was either section. */
-bool elf_variables_add(SymbolTable *table, const ElfFile *file);
+bool elf_variables_add(SymbolTable *table, const ElfFile *file, Image *image);
 
 /* From MiniDebugInfo: the symbols that .dynsym lacks, xz-compressed in .gnu_debugdata. */
 void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file);

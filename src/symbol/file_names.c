@@ -10,6 +10,7 @@
 struct FileNames {
     Image *image;
     Finder *finder;
+    DwarfContext context;
     SymbolTable *functions; /* NULL until loaded */
     SymbolTable *stubs;     /* code that is named after where it leads or comes from */
     SymbolTable *variables; /* NULL until an address is in no function */
@@ -22,11 +23,12 @@ struct FileNames {
     AddressRange recent_ranges[RECENT_RANGES];
 };
 
-FileNames *file_names_new(Image *image, Finder *finder)
+FileNames *file_names_new(Image *image, Finder *finder, Budget *budget)
 {
     FileNames *names = g_new0(FileNames, 1);
     names->image = image;
     names->finder = finder;
+    names->context = (DwarfContext){image, finder, budget};
     return names;
 }
 
@@ -58,7 +60,12 @@ size_t file_names_size_bytes(const FileNames *names)
         return 0;
     return symbol_table_size_bytes(names->functions) + symbol_table_size_bytes(names->stubs) +
            (names->variables != NULL ? symbol_table_size_bytes(names->variables) : 0) +
-           (names->source != NULL ? debug_info_size_bytes(names->source) : 0);
+           file_names_source_bytes(names);
+}
+
+size_t file_names_source_bytes(const FileNames *names)
+{
+    return names->source != NULL ? debug_info_size_bytes(names->source) : 0;
 }
 
 static Finding find_debug(const FileNames *names, const ElfFile *binary)
@@ -66,6 +73,21 @@ static Finding find_debug(const FileNames *names, const ElfFile *binary)
     if (binary != NULL && debug_info_exists(binary))
         return (Finding){0};
     return finder_find_debug(names->finder, image_module(names->image), names->image, binary);
+}
+
+/* NULL where there is no debug file. */
+static Image *image_of_debug_file(const FileNames *names, const Finding *debug)
+{
+    return debug->file != NULL ? image_new_debug_file(names->image, debug->path, debug->file)
+                               : NULL;
+}
+
+static void finish_table(const FileNames *names, SymbolTable *table)
+{
+    symbol_table_finish(table);
+    if (symbol_table_is_incomplete(table))
+        image_add_notice(names->image,
+                         "its symbols exceed the memory allowed for them, so some have no name");
 }
 
 static void load_symbols(FileNames *names)
@@ -80,11 +102,13 @@ static void load_symbols(FileNames *names)
     names->functions = symbol_table_new();
     names->stubs = symbol_table_new();
 
-    const bool complete = (debug.file != NULL && elf_symbols_add(names->functions, debug.file)) ||
-                          (binary != NULL && elf_symbols_add(names->functions, binary));
+    g_autoptr(Image) debug_image = image_of_debug_file(names, &debug);
+    const bool complete =
+        (debug.file != NULL && elf_symbols_add(names->functions, debug.file, debug_image)) ||
+        (binary != NULL && elf_symbols_add(names->functions, binary, names->image));
     if (!complete && binary != NULL)
         elf_symbols_add_mini(names->functions, binary);
-    symbol_table_finish(names->functions);
+    finish_table(names, names->functions);
     if (binary != NULL)
         plt_symbols_add(names->stubs, binary, names->functions);
     if (binary != NULL && image_module(names->image)->kind == MODULE_VDSO)
@@ -94,20 +118,20 @@ static void load_symbols(FileNames *names)
 
 static void load_source(FileNames *names)
 {
-    names->has_source = false;
     g_autoptr(ElfFile) binary = image_open_elf(names->image);
     g_auto(Finding) debug = find_debug(names, binary);
-    ElfFile **file = debug.file != NULL ? &debug.file : &binary;
-    if (*file == NULL)
+    const ElfFile *file = debug.file != NULL ? debug.file : binary;
+    if (file == NULL)
         return;
     const char *path = debug.file != NULL ? debug.path : image_module(names->image)->path;
-    g_auto(Finding) shared = finder_find_shared(names->finder, names->image, *file, path);
+    names->has_source = false;
+    g_auto(Finding) shared = finder_find_shared(names->finder, names->image, file, path);
     if (shared.awaited_id != NULL) {
         g_free(names->awaited_id);
         names->awaited_id = g_steal_pointer(&shared.awaited_id);
         return;
     }
-    names->source = debug_info_new(g_steal_pointer(file), g_steal_pointer(&shared.file));
+    names->source = debug_info_new(&names->context, file, shared.file);
     names->has_source = names->source != NULL;
 }
 
@@ -149,11 +173,12 @@ static bool name_variable(FileNames *names, uint64_t address, Answer *answer)
     if (names->variables == NULL) {
         g_autoptr(ElfFile) binary = image_open_elf(names->image);
         g_auto(Finding) debug = find_debug(names, binary);
+        g_autoptr(Image) debug_image = image_of_debug_file(names, &debug);
         names->variables = symbol_table_new();
-        if ((debug.file == NULL || !elf_variables_add(names->variables, debug.file)) &&
+        if ((debug.file == NULL || !elf_variables_add(names->variables, debug.file, debug_image)) &&
             binary != NULL)
-            elf_variables_add(names->variables, binary);
-        symbol_table_finish(names->variables);
+            elf_variables_add(names->variables, binary, names->image);
+        finish_table(names, names->variables);
     }
     Symbol symbol;
     if (!symbol_table_find(names->variables, address, &symbol))
@@ -163,7 +188,7 @@ static bool name_variable(FileNames *names, uint64_t address, Answer *answer)
     return true;
 }
 
-Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+static Outlook find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
 {
     if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
         unload(names);
@@ -192,6 +217,18 @@ Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answe
     if (names->source != NULL)
         debug_info_refine(names->source, address, answer);
     return names->awaited_id != NULL ? OUTLOOK_RETRY : OUTLOOK_FINAL;
+}
+
+/* A file that is out of reach may come back, as when the next container of its kind starts. */
+Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+{
+    const uint32_t missed = image_missed_reads(names->image);
+    const Outlook outlook = find(names, address, detail, answer);
+    if (answer->naming.state != NAME_FOUND && image_missed_reads(names->image) != missed)
+        answer->naming.state = NAME_UNREADABLE;
+    if (!names->readable && names->awaited_id == NULL)
+        unload(names);
+    return outlook;
 }
 
 bool file_names_search(FileNames *names, const char *name, AddressRange *range)

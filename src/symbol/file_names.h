@@ -4,17 +4,19 @@
 
 #include "answer.h"
 #include "drilltop/symbol/symbolizer.h"
-#include "finder.h"
+#include "dwarf_context.h"
 
 typedef struct FileNames FileNames;
 
-/* Borrows both. */
-FileNames *file_names_new(Image *image, Finder *finder);
+/* Borrows all three. */
+FileNames *file_names_new(Image *image, Finder *finder, Budget *budget);
 void file_names_free(FileNames *names);
 
 Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer);
 bool file_names_search(FileNames *names, const char *name, AddressRange *range);
 
 size_t file_names_size_bytes(const FileNames *names);
+/* The part of that which is DWARF. */
+size_t file_names_source_bytes(const FileNames *names);
 /* Frees the DWARF, which is most of the memory, and keeps the symbols. */
 void file_names_drop_source(FileNames *names);

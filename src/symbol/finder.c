@@ -6,14 +6,15 @@
 
 #include "debug_info.h"
 #include "downloader.h"
+#include "drilltop/base/lock.h"
 
 #define SYSTEM_DIR "/usr/lib/debug"
-#define MAX_LISTED_FILES 4096
 #define MAX_CRC_BYTES (INT64_C(4) << 30)
 #define MAX_BUILD_ID_BYTES 64
 
 struct Finder {
     char **dirs;        /* the user's */
+    GMutex lock;        /* for making the next */
     GHashTable *listed; /* a build id to the paths right inside `dirs` that have it; made late */
     Downloader *downloader;
 };
@@ -24,6 +25,8 @@ typedef struct {
     uint32_t crc;
     bool takes_any;     /* dwz's files may hold nothing but strings */
     bool wants_symbols; /* so a file without DWARF is better than none */
+    bool (*accepts)(const ElfFile *file, void *user); /* if set, it alone judges each file */
+    void *user;
     bool settled;
     Finding found;
 } Search;
@@ -31,6 +34,7 @@ typedef struct {
 Finder *finder_new(const SymbolOptions *options)
 {
     Finder *finder = g_new0(Finder, 1);
+    g_mutex_init(&finder->lock);
     finder->dirs =
         options->debug_dirs != NULL ? g_strdupv((char **)options->debug_dirs) : g_new0(char *, 1);
     finder->downloader = options->debuginfod ? downloader_new() : NULL;
@@ -42,6 +46,7 @@ void finder_free(Finder *finder)
     g_strfreev(finder->dirs);
     g_clear_pointer(&finder->listed, g_hash_table_unref);
     downloader_free(finder->downloader);
+    g_mutex_clear(&finder->lock);
     g_free(finder);
 }
 
@@ -52,11 +57,17 @@ void finding_clear(Finding *finding)
     g_clear_pointer(&finding->awaited_id, g_free);
 }
 
-static bool has_crc(int fd, uint32_t expected)
+static bool has_crc(const Search *search, int fd)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0 || status.st_size > MAX_CRC_BYTES)
+    if (fstat(fd, &status) != 0)
         return false;
+    if (status.st_size > MAX_CRC_BYTES) {
+        if (search->image != NULL)
+            image_add_notice(search->image, "its debug file is over 4 GiB, too large to match by "
+                                            "checksum; link it with --build-id");
+        return false;
+    }
     uint32_t crc = 0;
     uint8_t block[32 << 10];
     for (uint64_t done = 0; done < (uint64_t)status.st_size; done += sizeof block) {
@@ -65,7 +76,7 @@ static bool has_crc(int fd, uint32_t expected)
             return false;
         crc = lzma_crc32(block, size_bytes, crc);
     }
-    return crc == expected;
+    return crc == search->crc;
 }
 
 static void try_file(Search *search, int fd, const char *path)
@@ -73,6 +84,11 @@ static void try_file(Search *search, int fd, const char *path)
     g_autoptr(ElfFile) file = elf_file_new(fd);
     if (file == NULL)
         return;
+    if (search->accepts != NULL) {
+        search->settled = search->accepts(file, search->user);
+        search->found.path = search->settled ? g_strdup(path) : NULL;
+        return;
+    }
     const bool settles = search->takes_any || debug_info_exists(file);
     const bool helps = search->wants_symbols && search->found.file == NULL &&
                        elf_file_section(file, ".symtab") != NULL;
@@ -80,7 +96,7 @@ static void try_file(Search *search, int fd, const char *path)
         return;
     g_autofree char *build_id = elf_file_build_id(file);
     if (search->build_id[0] != '\0' ? strcmp(build_id, search->build_id) != 0
-                                    : !has_crc(file->fd, search->crc))
+                                    : !has_crc(search, file->fd))
         return;
     finding_clear(&search->found);
     search->found = (Finding){.file = g_steal_pointer(&file), .path = g_strdup(path)};
@@ -103,10 +119,7 @@ static void G_GNUC_PRINTF(2, 3) try_path(Search *search, const char *format, ...
 static void list_dir(GHashTable *listed, const char *dir)
 {
     g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
-    for (uint32_t i = 0; listing != NULL && i < MAX_LISTED_FILES; i++) {
-        const char *name = g_dir_read_name(listing);
-        if (name == NULL)
-            break;
+    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(dir, name, NULL);
         g_autoptr(ElfFile) file = elf_file_new(file_open_regular(FILE_OWN_ROOT, path));
         if (file == NULL)
@@ -121,16 +134,22 @@ static void list_dir(GHashTable *listed, const char *dir)
     }
 }
 
-/* People copy debug files into a folder under whatever names they like. */
-static void try_listed(Finder *finder, Search *search)
+static const GPtrArray *listed_paths(Finder *finder, const char *build_id)
 {
+    LOCK_SCOPE(&finder->lock);
     if (finder->listed == NULL) {
         finder->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                (GDestroyNotify)g_ptr_array_unref);
         for (char **dir = finder->dirs; *dir != NULL; dir++)
             list_dir(finder->listed, *dir);
     }
-    const GPtrArray *paths = g_hash_table_lookup(finder->listed, search->build_id);
+    return g_hash_table_lookup(finder->listed, build_id);
+}
+
+/* People copy debug files into a folder under whatever names they like. */
+static void try_listed(Finder *finder, Search *search)
+{
+    const GPtrArray *paths = listed_paths(finder, search->build_id);
     for (uint32_t i = 0; paths != NULL && i < paths->len; i++)
         try_path(search, "%s", (const char *)paths->pdata[i]);
 }
@@ -248,4 +267,44 @@ Finding finder_find_shared(Finder *finder, Image *image, const ElfFile *debug, c
         try_path(&search, SYSTEM_DIR "%s", within);
     try_download(finder, &search);
     return search.found;
+}
+
+bool finder_try_split(Finder *finder, Image *image, const char *build_folder, const char *name,
+                      bool (*accepts)(const ElfFile *file, void *user), void *user)
+{
+    Search search = {.image = image, .accepts = accepts, .user = user};
+    g_autofree char *folder = g_path_get_dirname(image_module(image)->path);
+    g_autofree char *base_name = g_path_get_basename(name);
+    if (name[0] == '/')
+        try_path(&search, "%s", name);
+    else if (build_folder != NULL && build_folder[0] == '/')
+        try_path(&search, "%s/%s", build_folder, name);
+    try_name(finder, &search, folder, name);
+    if (strcmp(name, base_name) != 0)
+        try_name(finder, &search, folder, base_name);
+    finding_clear(&search.found);
+    return search.settled;
+}
+
+/* A debug file has the build id too, but its code has been left out. */
+static bool is_binary_with(const ElfFile *file, void *build_id)
+{
+    g_autofree char *found = elf_file_build_id(file);
+    return strcmp(found, build_id) == 0 && elf_file_section(file, ".text") != NULL;
+}
+
+char *finder_find_binary(Finder *finder, const char *path, const char *build_id)
+{
+    if (!is_build_id(build_id))
+        return NULL;
+    Search search = {.build_id = build_id, .accepts = is_binary_with, .user = (void *)build_id};
+    try_listed(finder, &search);
+    for (char **dir = finder->dirs; *dir != NULL; dir++) {
+        try_path(&search, "%s/%s", *dir, path);
+        try_path(&search, "%s/.build-id/%.2s/%s", *dir, build_id, build_id + 2);
+        try_path(&search, "%s/.build-id/%.2s/%s/elf", *dir, build_id, build_id + 2);
+        try_path(&search, "%s/%s/executable", *dir, build_id);
+    }
+    try_build_id(finder, &search);
+    return search.found.path;
 }

@@ -1,4 +1,7 @@
-/* Finds separate debug files. A file counts only if its build id, or else its CRC, is right. */
+/*
+ * Finds separate debug files. A file counts only if its build id, or else its CRC, is right.
+ * Any thread may use a finder.
+ */
 #pragma once
 
 #include "drilltop/image/image.h"
@@ -24,6 +27,16 @@ Finding finder_find_debug(Finder *finder, const Module *module, Image *image,
 
 /* The file into which dwz has moved what `debug`, found at `path`, has in common with others. */
 Finding finder_find_shared(Finder *finder, Image *image, const ElfFile *debug, const char *path);
+
+/*
+ * Offers `accepts` each file that may be the .dwo or .dwp file `name`, until it returns true.
+ * `build_folder` is where the compiler ran, or NULL.
+ */
+bool finder_try_split(Finder *finder, Image *image, const char *build_folder, const char *name,
+                      bool (*accepts)(const ElfFile *file, void *user), void *user);
+
+/* The path of a binary with that build id, code included, in the user's folders; or NULL. */
+char *finder_find_binary(Finder *finder, const char *path, const char *build_id);
 
 /* Whether the download of that build id is still under way. */
 bool finder_awaits(Finder *finder, const char *build_id);

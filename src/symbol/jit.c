@@ -179,12 +179,16 @@ void jit_log_read(JitLog *log, int fd)
     log->seen = now;
 
     g_autofree char *block = g_malloc(BLOCK_BYTES);
-    for (uint32_t i = 0; i < MAX_READ_BYTES / BLOCK_BYTES; i++) {
+    uint32_t blocks_left = MAX_READ_BYTES / BLOCK_BYTES;
+    for (; blocks_left > 0; blocks_left--) {
         const ssize_t got = pread(fd, block, BLOCK_BYTES, (off_t)log->offset);
         const uint64_t taken = got > 0 ? take_block(log, block, (size_t)got) : 0;
         if (taken == 0)
             break;
         log->offset += taken;
     }
+    /* The next call then takes the rest for newly written. */
+    if (blocks_left == 0)
+        log->seen.st_size = (off_t)log->offset;
     read_tail(log, fd, log->tail);
 }

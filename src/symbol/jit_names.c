@@ -61,6 +61,9 @@ static void catch_up(JitNames *names)
             jit_log_read(names->logs[i], fd);
             close(fd);
         }
+        if (code_map_overflowed(jit_log_code(names->logs[i])))
+            image_add_notice(names->image, "a process's JIT map exceeds the memory allowed for it, "
+                                           "so its oldest code has no names");
     }
     names->read_ns = clock_now_ns();
 }

@@ -221,6 +221,13 @@ void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns, A
     }
 }
 
+bool kernel_names_are_incomplete(KernelNames *kernel)
+{
+    LOCK_SCOPE(&kernel->lock);
+    return code_map_overflowed(kernel->generated) ||
+           (kernel->table != NULL && symbol_table_is_incomplete(kernel->table));
+}
+
 uint64_t kernel_names_address(KernelNames *kernel, const char *function, uint64_t offset,
                               uint64_t now_ns)
 {

@@ -9,6 +9,8 @@ typedef struct KernelNames KernelNames;
 /* `proc` is the folder that holds kallsyms and modules. Neither is read until a name is wanted. */
 KernelNames *kernel_names_new(const char *proc);
 void kernel_names_free(KernelNames *kernel);
+/* Whether names were left out for lack of memory. */
+bool kernel_names_are_incomplete(KernelNames *kernel);
 /* Before any name is wanted: names are for that kernel instead. It borrows `recorded`. */
 void kernel_names_set_recorded(KernelNames *kernel, const RecordedKernel *recorded);
 

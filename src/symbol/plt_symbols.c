@@ -14,6 +14,7 @@
 #define X86_JMP_RIP_RELATIVE "\xff\x25"
 #define ARM64_BTI_C "\x5f\x24\x03\xd5"
 
+#define MAX_NAME_BYTES 4096
 #define RELOCATIONS_PER_READ 512
 
 typedef struct {
@@ -97,20 +98,30 @@ static void find_stubs(Plt *plt, const char *section_name)
     }
 }
 
-static const char *target_name(const Plt *plt, const GElf_Shdr *relocations, uint64_t info,
-                               uint64_t addend)
+/* For the caller to free. Only the one symbol is read, since a library may export millions. */
+static char *target_name(const Plt *plt, const GElf_Shdr *relocations, uint64_t info,
+                         uint64_t addend)
 {
     if (GELF_R_TYPE(info) == (plt->is_arm64 ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE)) {
         Symbol resolver;
-        return symbol_table_find(plt->functions, addend, &resolver) ? resolver.name : NULL;
+        return symbol_table_find(plt->functions, addend, &resolver) ? g_strdup(resolver.name)
+                                                                    : NULL;
     }
-    Elf_Scn *symbols = elf_getscn(plt->file->elf, relocations->sh_link);
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    if (gelf_getshdr(symbols, &header) == NULL ||
-        gelf_getsym(elf_section_read(symbols), (int)GELF_R_SYM(info), &symbol) == NULL)
+    GElf_Shdr symbols;
+    GElf_Shdr names;
+    Elf64_Sym symbol;
+    const uint64_t offset = GELF_R_SYM(info) * sizeof symbol;
+    if (gelf_getshdr(elf_getscn(plt->file->elf, relocations->sh_link), &symbols) == NULL ||
+        gelf_getshdr(elf_getscn(plt->file->elf, symbols.sh_link), &names) == NULL ||
+        offset >= symbols.sh_size ||
+        !file_read_at(plt->file->fd, &symbol, sizeof symbol, symbols.sh_offset + offset) ||
+        symbol.st_name >= names.sh_size)
         return NULL;
-    return elf_strptr(plt->file->elf, header.sh_link, symbol.st_name);
+    char name[MAX_NAME_BYTES];
+    const size_t size_bytes = MIN(sizeof name, names.sh_size - symbol.st_name);
+    return file_read_at(plt->file->fd, name, size_bytes, names.sh_offset + symbol.st_name)
+               ? g_strndup(name, size_bytes)
+               : NULL;
 }
 
 /* Large programs have tens of megabytes of relocations, so they pass through a small buffer. */
@@ -129,7 +140,7 @@ static void name_stubs(const Plt *plt, const char *section_name)
             const uint32_t id = idmap_find(&plt->by_slot, cursor_u64(&cursor), 0);
             const uint64_t info = cursor_u64(&cursor);
             const uint64_t addend = cursor_u64(&cursor);
-            const char *target = id != 0 ? target_name(plt, &header, info, addend) : NULL;
+            g_autofree char *target = id != 0 ? target_name(plt, &header, info, addend) : NULL;
             if (target == NULL || target[0] == '\0')
                 continue;
             g_autofree char *name = g_strconcat(target, "@plt", NULL);

@@ -4,9 +4,11 @@
 
 #include "debug_info.h"
 #include "drilltop/base/clock.h"
+#include "drilltop/base/memory_limit.h"
 #include "file_names.h"
 #include "jit_names.h"
 #include "kernel.h"
+#include "plain_name.h"
 
 /* Up to this much stays cached for IDLE_NS. Beyond it, entries go as soon as is worth while. */
 #define COMFORTABLE_BYTES (4 << 20)
@@ -16,9 +18,11 @@
 #define KEEP_MIN_NS (2 * NS_PER_S)
 #define KEEP_MAX_NS (120 * NS_PER_S)
 /* Beyond these, the entry that has been idle longest goes at once. */
-#define MAX_BYTES (256 << 20)
+#define MAX_SYMBOLS_BYTES (256 << 20)
+#define SYMBOLS_MEMORY_DIVISOR 4
 #define MAX_ENTRIES 512
-#define MAX_SOURCES 32 /* each holds up to two descriptors */
+/* A host can have any number of large files, and a recording has room for few notices. */
+#define MAX_NOTICES 16
 
 typedef struct {
     Image *image;
@@ -34,6 +38,11 @@ struct Symbolizer {
     KernelNames *kernel;
     GHashTable *entries; /* Image to Entry */
     Answer answer;
+    Budget budget;
+    GPtrArray *notices;
+    guint taken_notices;
+    bool asked_for_debug_files;
+    bool collecting;
     bool wants_trim;
     bool recorded;
 };
@@ -54,6 +63,11 @@ static size_t entry_size_bytes(const Entry *entry)
     return jit_names_size_bytes(entry->jit);
 }
 
+static size_t entry_source_bytes(const Entry *entry)
+{
+    return entry->file != NULL ? file_names_source_bytes(entry->file) : 0;
+}
+
 Symbolizer *symbolizer_new(const SymbolOptions *options)
 {
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
@@ -62,6 +76,10 @@ Symbolizer *symbolizer_new(const SymbolOptions *options)
     symbolizer->entries =
         g_hash_table_new_full(image_contents_hash, image_contents_equal, NULL, entry_free);
     answer_init(&symbolizer->answer);
+    symbolizer->budget = budget_large();
+    symbolizer->notices = g_ptr_array_new_with_free_func(g_free);
+    symbolizer->asked_for_debug_files =
+        options->debuginfod || (options->debug_dirs != NULL && options->debug_dirs[0] != NULL);
     return symbolizer;
 }
 
@@ -73,6 +91,13 @@ Symbolizer *symbolizer_new_recorded(const SymbolOptions *options, const Recorded
     return symbolizer;
 }
 
+void symbolizer_set_collecting(Symbolizer *symbolizer)
+{
+    symbolizer->collecting = true;
+    if (!symbolizer->recorded && !symbolizer->asked_for_debug_files)
+        symbolizer->budget = budget_small();
+}
+
 void symbolizer_free(Symbolizer *symbolizer)
 {
     if (symbolizer == NULL)
@@ -81,12 +106,13 @@ void symbolizer_free(Symbolizer *symbolizer)
     kernel_names_free(symbolizer->kernel);
     finder_free(symbolizer->finder);
     answer_clear(&symbolizer->answer);
+    g_ptr_array_unref(symbolizer->notices);
     g_free(symbolizer);
 }
 
 typedef struct {
     size_t size_bytes;
-    uint32_t source_count;
+    size_t source_bytes; /* the part of that which is DWARF */
     Entry *idlest;
     Entry *idlest_source;
 } Census;
@@ -103,7 +129,7 @@ static Census take_census(const Symbolizer *symbolizer)
             census.idlest = entry;
         if (entry->source_used_ns == 0)
             continue;
-        census.source_count++;
+        census.source_bytes += entry_source_bytes(entry);
         if (census.idlest_source == NULL ||
             entry->source_used_ns < census.idlest_source->source_used_ns)
             census.idlest_source = entry;
@@ -117,19 +143,53 @@ static void drop_source(Entry *entry)
     entry->source_used_ns = 0;
 }
 
-/* One file's DWARF always stays, or two large ones that are in use would take turns to load. */
-static void make_room(Symbolizer *symbolizer)
+/* While collecting, DWARF that is in use stays, or two large files would take turns to load. */
+static void make_room_for_source(Symbolizer *symbolizer, uint64_t now_ns)
+{
+    const uint64_t min_idle_ns = symbolizer->collecting ? KEEP_MIN_NS : 0;
+    for (;;) {
+        const Census census = take_census(symbolizer);
+        symbolizer->budget.used_bytes = census.source_bytes;
+        if (census.source_bytes <= symbolizer->budget.total_bytes / 4 ||
+            census.idlest_source == NULL ||
+            now_ns < census.idlest_source->source_used_ns + min_idle_ns)
+            return;
+        drop_source(census.idlest_source);
+    }
+}
+
+static void limit_entries(Symbolizer *symbolizer)
 {
     for (;;) {
         const Census census = take_census(symbolizer);
-        if (census.source_count >= MAX_SOURCES ||
-            (census.size_bytes > MAX_BYTES && census.source_count > 1))
-            drop_source(census.idlest_source);
-        else if (census.idlest != NULL && g_hash_table_size(symbolizer->entries) > MAX_ENTRIES)
-            g_hash_table_remove(symbolizer->entries, census.idlest->image);
-        else
+        symbolizer->budget.used_bytes = census.source_bytes;
+        if (census.idlest == NULL || (g_hash_table_size(symbolizer->entries) <= MAX_ENTRIES &&
+                                      census.size_bytes - census.source_bytes <=
+                                          memory_share(MAX_SYMBOLS_BYTES, SYMBOLS_MEMORY_DIVISOR)))
             return;
+        g_hash_table_remove(symbolizer->entries, census.idlest->image);
     }
+}
+
+static void collect_notice(Symbolizer *symbolizer, Image *image)
+{
+    GPtrArray *notices = symbolizer->notices;
+    g_autofree char *text = image_take_notice(image);
+    if (text == NULL || notices->len > MAX_NOTICES ||
+        g_ptr_array_find_with_equal_func(notices, text, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(
+        notices,
+        notices->len < MAX_NOTICES
+            ? g_steal_pointer(&text)
+            : g_strdup("Further files have reached limits on names or lines, and are not listed"));
+}
+
+char *symbolizer_take_notice(Symbolizer *symbolizer)
+{
+    if (symbolizer->taken_notices == symbolizer->notices->len)
+        return NULL;
+    return g_strdup(symbolizer->notices->pdata[symbolizer->taken_notices++]);
 }
 
 static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
@@ -141,13 +201,13 @@ static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
         entry = NULL;
     }
     if (entry == NULL) {
-        make_room(symbolizer);
+        limit_entries(symbolizer);
         entry = g_new0(Entry, 1);
         entry->image = image_ref(image);
         if (image_module(image)->kind == MODULE_JIT)
             entry->jit = jit_names_new(image);
         else
-            entry->file = file_names_new(image, symbolizer->finder);
+            entry->file = file_names_new(image, symbolizer->finder, &symbolizer->budget);
         g_hash_table_insert(symbolizer->entries, image, entry);
         symbolizer->wants_trim = true;
     }
@@ -161,12 +221,20 @@ static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t add
     Entry *entry = entry_for(symbolizer, image, now_ns);
     if (entry->file != NULL && detail == DETAIL_SOURCE) {
         if (entry->source_used_ns == 0)
-            make_room(symbolizer);
+            make_room_for_source(symbolizer, now_ns);
         entry->source_used_ns = now_ns;
     }
+    const size_t source_bytes = entry_source_bytes(entry);
+    image_begin_reads();
     const Outlook outlook = entry->file != NULL
                                 ? file_names_find(entry->file, address, detail, &symbolizer->answer)
                                 : jit_names_find(entry->jit, address, &symbolizer->answer);
+    image_end_reads();
+    symbolizer->budget.used_bytes += entry_source_bytes(entry) - source_bytes;
+    const Naming *naming = &symbolizer->answer.naming;
+    if (naming->frame_count > 0 && strlen(naming->frames[0].function) >= PLAIN_NAME_MAX_BYTES)
+        image_add_notice(image, "names are cut to %d bytes", PLAIN_NAME_MAX_BYTES);
+    collect_notice(symbolizer, entry->image);
     entry->used_ns = clock_now_ns();
     entry->slowest_ns = MAX(entry->slowest_ns, entry->used_ns - now_ns);
     return outlook;
@@ -187,6 +255,10 @@ Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, 
         answer_reset(&symbolizer->answer, NAME_UNREADABLE);
     else
         outlook = name_user_code(symbolizer, image, address, detail);
+    if (kind == MODULE_KERNEL && kernel_names_are_incomplete(symbolizer->kernel))
+        image_add_notice(image,
+                         "its symbols exceed the memory allowed for them, so some have no name");
+    collect_notice(symbolizer, image);
     *naming = symbolizer->answer.naming;
     return outlook;
 }
@@ -194,7 +266,11 @@ Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, 
 bool symbolizer_find_function(Symbolizer *symbolizer, Image *image, const char *name,
                               AddressRange *range)
 {
-    return file_names_search(entry_for(symbolizer, image, clock_now_ns())->file, name, range);
+    image_begin_reads();
+    const bool found =
+        file_names_search(entry_for(symbolizer, image, clock_now_ns())->file, name, range);
+    image_end_reads();
+    return found;
 }
 
 void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32_t size_bytes,
@@ -214,6 +290,25 @@ char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address)
 uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function, uint64_t offset)
 {
     return kernel_names_address(symbolizer->kernel, function, offset, clock_now_ns());
+}
+
+static ElfFile *find_debug_file(Image *image, void *finder)
+{
+    g_autoptr(ElfFile) binary = image_open_elf(image);
+    if (binary != NULL && debug_info_exists(binary))
+        return NULL;
+    g_auto(Finding) debug = finder_find_debug(finder, image_module(image), image, binary);
+    return g_steal_pointer(&debug.file);
+}
+
+static char *find_binary(const char *path, const char *build_id, void *finder)
+{
+    return finder_find_binary(finder, path, build_id);
+}
+
+FileSearch symbolizer_file_search(Symbolizer *symbolizer)
+{
+    return (FileSearch){find_debug_file, find_binary, symbolizer->finder};
 }
 
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
@@ -240,6 +335,7 @@ void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
             symbolizer->wants_trim = true;
         }
     }
+    symbolizer->budget.used_bytes = take_census(symbolizer).source_bytes;
     /* Loading leaves holes in the heap, which glibc would not hand back by itself. */
     if (symbolizer->wants_trim)
         malloc_trim(0);
@@ -251,6 +347,11 @@ Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module)
     if (module->build_id[0] == '\0')
         return (Prospect){0};
     g_autoptr(Image) image = image_new_from_path(module->path, module->build_id);
+    g_autofree char *other_path =
+        image == NULL ? finder_find_binary(symbolizer->finder, module->path, module->build_id)
+                      : NULL;
+    if (other_path != NULL)
+        image = image_new_from_path(other_path, module->build_id);
     g_autoptr(ElfFile) binary = image != NULL ? image_open_elf(image) : NULL;
     g_auto(Finding) debug = {0};
     if (binary == NULL || !debug_info_exists(binary))

@@ -1,14 +1,13 @@
 #include "table.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "drilltop/base/clock.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/base/search.h"
 
-#define MAX_SYMBOLS (4 << 20)
+#define MAX_ENTRIES_BYTES (64 << 20)
+/* The entries may take this part of the memory, as may the names; sorting takes as much again. */
+#define MEMORY_DIVISOR 6
 #define MAX_NAMES_BYTES (512 << 20)
 #define MAX_NAME_BYTES 4096
 /* How many entry points an assembly function may hold and still be found behind them. */
@@ -24,16 +23,17 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    int fd;
+    Image *image;
     uint64_t offset;
-    int64_t modified_ns;
-    char found[MAX_NAME_BYTES];
+    GHashTable *found; /* offsets to the names that searches gave, which so outlast the file */
+    char buffer[MAX_NAME_BYTES];
 } Strings;
 
 struct SymbolTable {
     Strings *strings;
     GArray *entries;
     GString *names;
+    bool incomplete;
 };
 
 SymbolTable *symbol_table_new(void)
@@ -48,8 +48,10 @@ void symbol_table_free(SymbolTable *table)
 {
     if (table == NULL)
         return;
-    if (table->strings != NULL)
-        close(table->strings->fd);
+    if (table->strings != NULL) {
+        image_unref(table->strings->image);
+        g_hash_table_unref(table->strings->found);
+    }
     g_free(table->strings);
     g_array_unref(table->entries);
     g_string_free(table->names, true);
@@ -58,8 +60,12 @@ void symbol_table_free(SymbolTable *table)
 
 static bool add_entry(SymbolTable *table, const Symbol *symbol, size_t name_offset, bool unread)
 {
-    if (table->entries->len >= MAX_SYMBOLS || name_offset >= MAX_NAMES_BYTES)
+    if (table->entries->len * sizeof(Entry) >= memory_share(MAX_ENTRIES_BYTES, MEMORY_DIVISOR) ||
+        table->names->len >= memory_share(MAX_NAMES_BYTES, MEMORY_DIVISOR) ||
+        name_offset >= MAX_NAMES_BYTES) {
+        table->incomplete = true;
         return false;
+    }
     const Entry entry = {.start = symbol->start,
                          .size_bytes = (uint32_t)MIN(symbol->size_bytes, UINT32_MAX),
                          .name = name_offset & (MAX_NAMES_BYTES - 1),
@@ -79,16 +85,24 @@ void symbol_table_add(SymbolTable *table, const Symbol *symbol)
     }
 }
 
-bool symbol_table_use_strings(SymbolTable *table, int fd, uint64_t offset)
+bool symbol_table_is_incomplete(const SymbolTable *table)
 {
-    struct stat status;
-    if (table->strings != NULL || fstat(fd, &status) != 0)
+    return table->incomplete;
+}
+
+void symbol_table_set_incomplete(SymbolTable *table)
+{
+    table->incomplete = true;
+}
+
+bool symbol_table_use_strings(SymbolTable *table, Image *image, uint64_t offset)
+{
+    if (table->strings != NULL)
         return false;
-    const Strings strings = {fcntl(fd, F_DUPFD_CLOEXEC, 0), offset,
-                             clock_timespec_ns(status.st_mtim), ""};
-    if (strings.fd >= 0)
-        table->strings = g_memdup2(&strings, sizeof strings);
-    return strings.fd >= 0;
+    table->strings = g_new(Strings, 1);
+    *table->strings =
+        (Strings){image_ref(image), offset, g_hash_table_new_full(NULL, NULL, NULL, g_free), ""};
+    return true;
 }
 
 void symbol_table_add_unread(SymbolTable *table, const Symbol *symbol, uint32_t name_offset)
@@ -103,23 +117,11 @@ static const char *name_of(const SymbolTable *table, const Entry *entry,
     if (!entry->unread)
         return table->names->str + entry->name;
     const Strings *strings = table->strings;
-    const ssize_t got =
-        pread(strings->fd, buffer, MAX_NAME_BYTES - 1, (off_t)(strings->offset + entry->name));
-    buffer[MAX(got, 0)] = '\0';
+    const char *found = g_hash_table_lookup(strings->found, GUINT_TO_POINTER(entry->name));
+    if (found != NULL)
+        return found;
+    image_read_string(strings->image, strings->offset + entry->name, buffer, MAX_NAME_BYTES);
     return buffer;
-}
-
-/* A file that has been overwritten in place holds another program's names. */
-static const char *checked_name_of(const SymbolTable *table, const Entry *entry)
-{
-    if (!entry->unread)
-        return name_of(table, entry, NULL);
-    Strings *strings = table->strings;
-    const char *name = name_of(table, entry, strings->found);
-    struct stat status;
-    const bool intact = fstat(strings->fd, &status) == 0 &&
-                        clock_timespec_ns(status.st_mtim) == strings->modified_ns;
-    return intact ? name : "";
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -181,8 +183,8 @@ bool symbol_table_at(const SymbolTable *table, uint32_t index, Symbol *symbol)
     if (index >= table->entries->len)
         return false;
     const Entry *entry = &g_array_index(table->entries, Entry, index);
-    *symbol = (Symbol){checked_name_of(table, entry), entry->start, entry->size_bytes,
-                       entry->open_ended, entry->local};
+    *symbol = (Symbol){name_of(table, entry, entry->unread ? table->strings->buffer : NULL),
+                       entry->start, entry->size_bytes, entry->open_ended, entry->local};
     return true;
 }
 
@@ -194,6 +196,9 @@ bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbo
         const Entry *entry = &entries[after - back];
         if (covers(entry, address)) {
             symbol_table_at(table, after - back, symbol);
+            if (entry->unread && symbol->name == table->strings->buffer && symbol->name[0] != '\0')
+                g_hash_table_insert(table->strings->found, GUINT_TO_POINTER(entry->name),
+                                    g_strdup(symbol->name));
             return symbol->name[0] != '\0';
         }
     }

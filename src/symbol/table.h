@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "drilltop/image/image.h"
+
 typedef struct SymbolTable SymbolTable;
 
 typedef struct {
@@ -18,14 +20,18 @@ typedef struct {
 SymbolTable *symbol_table_new(void);
 void symbol_table_free(SymbolTable *table);
 
-/* Copies the symbol. Past four million symbols or 512 MiB of names, more are ignored. */
+/* Copies the symbol. Past the limits on symbols and names, more are ignored. */
 void symbol_table_add(SymbolTable *table, const Symbol *symbol);
 
+/* Whether symbols were left out, by the table or by a reader that said so with the second call. */
+bool symbol_table_is_incomplete(const SymbolTable *table);
+void symbol_table_set_incomplete(SymbolTable *table);
+
 /*
- * Lets names stay in the string table at `offset` in a file, to be read one by one as they are
- * needed. The table keeps a descriptor of its own. False where it cannot, or has one already.
+ * Lets names stay in the string table at `offset` in the image's file, to be read one by one as
+ * they are needed. False where it has such a string table already.
  */
-bool symbol_table_use_strings(SymbolTable *table, int fd, uint64_t offset);
+bool symbol_table_use_strings(SymbolTable *table, Image *image, uint64_t offset);
 /* Adds a symbol whose name is at `name_offset` in that string table. */
 void symbol_table_add_unread(SymbolTable *table, const Symbol *symbol, uint32_t name_offset);
 

@@ -2,10 +2,12 @@
 
 #include <dwarf.h>
 
+#include "drilltop/base/memory_limit.h"
 #include "range_index.h"
 
 /* Many DIEs can share one long list of ranges, so a hostile unit could otherwise fill memory. */
-#define MAX_RANGES (8 << 20)
+#define MAX_RANGES_BYTES (192 << 20)
+#define RANGES_MEMORY_DIVISOR 16
 
 typedef struct {
     Dwarf_Off offset;
@@ -14,6 +16,7 @@ typedef struct {
 
 struct UnitIndex {
     Dwarf *dwarf;
+    uint64_t base_address;
     GArray *calls;       /* of Call; an id is a position plus one */
     GArray *call_ranges; /* addresses to ids */
     GArray *containers;  /* the DIE offsets inside each namespace, type and function */
@@ -25,16 +28,22 @@ typedef struct {
     bool has_scopes;   /* whether the language qualifies names */
 } Walk;
 
-void die_index_ranges(Dwarf_Die *die, GArray *ranges, uint32_t value)
+static bool is_full(const GArray *ranges)
+{
+    return ranges->len * sizeof(IndexedRange) >=
+           memory_share(MAX_RANGES_BYTES, RANGES_MEMORY_DIVISOR);
+}
+
+void die_index_ranges(Dwarf_Die *die, uint64_t base_address, GArray *ranges, uint32_t value)
 {
     Dwarf_Addr base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
     for (ptrdiff_t at = 0;
-         ranges->len < MAX_RANGES && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+         !is_full(ranges) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
         /* Linkers move what they discard to address 0 or 1, where no program has code. */
-        if (start > 1)
-            range_index_add(ranges, start, end, value);
+        if (base_address + start > 1)
+            range_index_add(ranges, base_address + start, base_address + end, value);
     }
 }
 
@@ -42,7 +51,7 @@ void die_index_ranges(Dwarf_Die *die, GArray *ranges, uint32_t value)
 static uint32_t add_call(UnitIndex *index, Dwarf_Die *die, uint32_t caller)
 {
     const uint32_t range_count = index->call_ranges->len;
-    die_index_ranges(die, index->call_ranges, index->calls->len + 1);
+    die_index_ranges(die, index->base_address, index->call_ranges, index->calls->len + 1);
     if (index->call_ranges->len == range_count)
         return 0;
     const Call call = {dwarf_dieoffset(die), caller};
@@ -85,11 +94,12 @@ static void walk_children(Walk *walk, Dwarf_Die *parent, uint32_t caller, uint32
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-UnitIndex *unit_index_new(Dwarf_Die *unit)
+UnitIndex *unit_index_new(Dwarf_Die *unit, uint64_t base_address)
 {
     UnitIndex *index = g_new(UnitIndex, 1);
-    *index = (UnitIndex){dwarf_cu_getdwarf(unit->cu), g_array_new(false, false, sizeof(Call)),
-                         range_index_new(), range_index_new()};
+    *index =
+        (UnitIndex){dwarf_cu_getdwarf(unit->cu), base_address,
+                    g_array_new(false, false, sizeof(Call)), range_index_new(), range_index_new()};
     const int language = dwarf_srclang(unit);
     const bool is_flat = language == DW_LANG_C89 || language == DW_LANG_C99 ||
                          language == DW_LANG_C11 || language == DW_LANG_Go;
@@ -111,6 +121,11 @@ size_t unit_index_size_bytes(const UnitIndex *index)
 {
     return index->calls->len * sizeof(Call) +
            (index->call_ranges->len + index->containers->len) * sizeof(IndexedRange);
+}
+
+bool unit_index_is_full(const UnitIndex *index)
+{
+    return is_full(index->call_ranges);
 }
 
 uint32_t unit_index_calls(const UnitIndex *index, uint64_t address, Dwarf_Die calls[UNIT_MAX_DEPTH],

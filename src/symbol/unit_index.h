@@ -12,12 +12,15 @@
 
 typedef struct UnitIndex UnitIndex;
 
-UnitIndex *unit_index_new(Dwarf_Die *unit);
+/* `base_address` is added to the unit's addresses, here and in die_index_ranges. */
+UnitIndex *unit_index_new(Dwarf_Die *unit, uint64_t base_address);
 void unit_index_free(UnitIndex *index);
 size_t unit_index_size_bytes(const UnitIndex *index);
+/* Whether it has reached the limit on address ranges. */
+bool unit_index_is_full(const UnitIndex *index);
 
 /* Adds the DIE's code to a range index, but not code that the linker has discarded. */
-void die_index_ranges(Dwarf_Die *die, GArray *ranges, uint32_t value);
+void die_index_ranges(Dwarf_Die *die, uint64_t base_address, GArray *ranges, uint32_t value);
 
 /*
  * The DIEs of the code at an address: the innermost inlined call first, the real function last.

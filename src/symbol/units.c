@@ -5,13 +5,20 @@
 
 #include "plain_name.h"
 #include "range_index.h"
+#include "split_units.h"
 
 /* What libdw keeps for each unit that it has passed, and for each row of a line table. */
 #define LIBDW_UNIT_BYTES 1200
 #define LIBDW_LINE_BYTES 48
+/* About what libdw takes, while it decodes and sorts a line table, for each of its bytes. */
+#define LIBDW_LINE_GROWTH 32
 #define MAX_LINKS 16
 
 struct Units {
+    const DwarfContext *context;
+    const DwarfSections *sections;
+    SplitUnits *split;
+    GHashTable *by_code; /* the Dwarf_CU of each of `dies` that was needed, to one of `indexes` */
     GArray *dies;        /* of Dwarf_Die, one for each unit with code */
     GArray *ranges;      /* addresses to positions in `dies` */
     GHashTable *indexes; /* Dwarf_CU to UnitIndex */
@@ -20,23 +27,31 @@ struct Units {
 };
 
 /* The units' own ranges are read, since clang writes no .debug_aranges unless it is told to. */
-Units *units_new(Dwarf *dwarf)
+Units *units_new(const DwarfContext *context, const DwarfSections *sections)
 {
     Units *units = g_new0(Units, 1);
     units->dies = g_array_new(false, false, sizeof(Dwarf_Die));
+    units->context = context;
+    units->sections = sections;
+    units->split = split_units_new(context, sections, units->dies);
+    units->by_code = g_hash_table_new(NULL, NULL);
     units->ranges = range_index_new();
     units->indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unit_index_free);
     units->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
     /* The last argument stays NULL: asked for a split unit, libdw opens any path it is given. */
     Dwarf_Die die;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
+    for (Dwarf_CU *cu = NULL;
+         dwarf_get_units(sections->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
         const uint32_t range_count = units->ranges->len;
         if (die.addr != NULL)
-            die_index_ranges(&die, units->ranges, units->dies->len);
+            die_index_ranges(&die, 0, units->ranges, units->dies->len);
         if (units->ranges->len > range_count)
             g_array_append_val(units->dies, die);
         units->size_bytes += LIBDW_UNIT_BYTES;
+        if (units->size_bytes > context->budget->file_bytes &&
+            !dwarf_context_allows_file(context, units->size_bytes))
+            break;
     }
     range_index_finish(units->ranges);
     return units;
@@ -50,22 +65,58 @@ void units_free(Units *units)
     g_array_unref(units->ranges);
     g_hash_table_unref(units->indexes);
     g_hash_table_unref(units->names);
+    g_hash_table_unref(units->by_code);
+    split_units_free(units->split);
     g_free(units);
 }
 
 size_t units_size_bytes(const Units *units)
 {
-    return units->size_bytes;
+    return units->size_bytes + split_units_size_bytes(units->split);
 }
 
-static const UnitIndex *index_of(Units *units, Dwarf_Die *unit)
+static UnitIndex *index_of(Units *units, Dwarf_Die *unit, uint64_t base_address)
 {
     UnitIndex *index = g_hash_table_lookup(units->indexes, unit->cu);
     if (index == NULL) {
-        index = unit_index_new(unit);
+        index = unit_index_new(unit, base_address);
         g_hash_table_insert(units->indexes, unit->cu, index);
         units->size_bytes += unit_index_size_bytes(index);
+        if (unit_index_is_full(index))
+            image_add_notice(units->context->image,
+                             "a unit of its DWARF has too many address ranges, so some inlined "
+                             "functions are missing");
     }
+    return index;
+}
+
+static uint64_t line_table_bytes(const Units *units, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset = 0;
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+        return 0;
+    Cursor table = dwarf_sections_cursor(units->sections, SECTION_LINE);
+    cursor_take(&table, offset);
+    uint64_t size_bytes = cursor_u32(&table);
+    if (size_bytes == DWARF3_LENGTH_64_BIT)
+        size_bytes = cursor_u64(&table);
+    return MIN(size_bytes, cursor_left(&table));
+}
+
+static UnitIndex *load_unit(Units *units, Dwarf_Die *unit)
+{
+    if (!dwarf_context_allows(units->context, line_table_bytes(units, unit) * LIBDW_LINE_GROWTH))
+        return NULL;
+    Dwarf_Lines *lines = NULL;
+    size_t line_count = 0;
+    if (dwarf_getsrclines(unit, &lines, &line_count) == 0)
+        units->size_bytes += line_count * LIBDW_LINE_BYTES;
+    SplitUnit split;
+    UnitIndex *index = split_units_load(units->split, unit, &split)
+                           ? index_of(units, &split.die, split.base_address)
+                           : index_of(units, unit, 0);
+    g_hash_table_insert(units->by_code, unit->cu, index);
     return index;
 }
 
@@ -80,13 +131,8 @@ const UnitIndex *units_find(Units *units, uint64_t address, Dwarf_Die *unit)
          outer = range_index_outer(units->ranges, outer, address))
         range = outer;
     *unit = g_array_index(units->dies, Dwarf_Die, range->value);
-
-    Dwarf_Lines *lines = NULL;
-    size_t line_count = 0;
-    if (!g_hash_table_contains(units->indexes, unit->cu) &&
-        dwarf_getsrclines(unit, &lines, &line_count) == 0)
-        units->size_bytes += line_count * LIBDW_LINE_BYTES;
-    return index_of(units, unit);
+    const UnitIndex *index = g_hash_table_lookup(units->by_code, unit->cu);
+    return index != NULL ? index : load_unit(units, unit);
 }
 
 static const char *text_of(Dwarf_Die *die, uint32_t name)
@@ -146,7 +192,7 @@ static char *qualified_name(Units *units, Dwarf_Die *die)
     Dwarf_Die unit;
     Dwarf_Die parent;
     while (name->len < PLAIN_NAME_MAX_BYTES && dwarf_diecu(&scope, &unit, NULL, NULL) != NULL &&
-           unit_index_parent(index_of(units, &unit), &scope, &parent)) {
+           unit_index_parent(index_of(units, &unit, 0), &scope, &parent)) {
         g_autofree char *whole =
             dwarf_tag(&parent) == DW_TAG_subprogram ? demangled_name(&parent) : NULL;
         g_string_prepend(name, "::");

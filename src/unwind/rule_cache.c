@@ -1,6 +1,7 @@
 #include "rule_cache.h"
 
 #include "drilltop/base/idmap.h"
+#include "drilltop/image/code.h"
 
 #include <string.h>
 
@@ -34,6 +35,8 @@ struct RuleCache {
     GArray *rows;
     GHashTable *rules; /* a large program has only a thousand or so different ones */
     Rule no_information;
+    Rule guess; /* the last one that was made while its file was out of reach */
+    const FileSearch *search;
 };
 
 static guint hash_rule(const void *rule)
@@ -47,11 +50,12 @@ static gboolean rules_equal(const void *a, const void *b)
     return rule_size_bytes(a) == rule_size_bytes(b) && memcmp(a, b, rule_size_bytes(a)) == 0;
 }
 
-RuleCache *rule_cache_new(void)
+RuleCache *rule_cache_new(const FileSearch *search)
 {
     RuleCache *cache = g_new0(RuleCache, 1);
     cache->rows = g_array_new(false, false, sizeof(Row));
     cache->rules = g_hash_table_new_full(hash_rule, rules_equal, g_free, NULL);
+    cache->search = search;
     cache->no_information = rule_new(RULE_FRAME_POINTER);
     return cache;
 }
@@ -96,10 +100,19 @@ static const Rule *add_row(RuleCache *cache, const Arch *arch, Site site, uint32
     Rule rule;
     AddressRange range;
     uint8_t uses = FOR_EXACT | FOR_CALLERS;
-    if (!rule_from_tables(arch, site, &rule, &range)) {
+    const uint32_t missed = image_missed_reads(site.image);
+    bool found = rule_from_tables(arch, site, &rule, &range);
+    if (!found && image_missed_reads(site.image) == missed &&
+        image_add_debug_frames(site.image, cache->search))
+        found = rule_from_tables(arch, site, &rule, &range);
+    if (!found) {
         rule = rule_from_code(arch, site);
         range = (AddressRange){site.address, site.address + 1};
         uses = site.is_exact ? FOR_EXACT : FOR_CALLERS;
+    }
+    if (image_missed_reads(site.image) != missed) {
+        cache->guess = rule;
+        return &cache->guess;
     }
     const uint64_t block = site.address - site.address % BLOCK_BYTES;
     Row row = {
@@ -140,7 +153,7 @@ const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site)
         return find_row(cache, arch, site, serial);
     const uint64_t key = (uint64_t)serial << 32 | site.address;
     Recent *recent = &cache->recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
-    if (recent->key != key)
+    if (recent->key != key || recent->rule == &cache->guess)
         *recent = (Recent){key, find_row(cache, arch, site, serial)};
     return recent->rule;
 }

@@ -7,7 +7,8 @@
 
 typedef struct RuleCache RuleCache;
 
-RuleCache *rule_cache_new(void);
+/* Borrows `search`, with which it finds the unwind tables of debug files. */
+RuleCache *rule_cache_new(const FileSearch *search);
 void rule_cache_free(RuleCache *cache);
 
 /* Never NULL. Valid until the next call. */

@@ -71,7 +71,7 @@ Unwinder *unwinder_new(Spaces *spaces, UnwindMachine machine, uint64_t register_
     unwinder->spaces = spaces;
     unwinder->machine = machine;
     unwinder->register_mask = register_mask;
-    unwinder->rules = rule_cache_new();
+    unwinder->rules = rule_cache_new(spaces_search(spaces));
     unwinder->kernel = image_new(MODULE_KERNEL);
     return unwinder;
 }
@@ -432,9 +432,11 @@ Unwound unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
         kernel.length = 0;
     for (size_t i = 0; i < kernel.length; i++)
         push(unwinder, unwinder->kernel, kernel.addresses[i] - (i > 0));
+    image_begin_reads();
     const bool whole = unwind_user(unwinder, sample) && kernel.length < PERF_MAX_STACK_DEPTH;
     if (has_exact_leaf)
         correct_leaf(unwinder, sample);
+    image_end_reads();
     return (Unwound){{unwinder->locations, unwinder->depth, !whole}, unwinder->images};
 }
 

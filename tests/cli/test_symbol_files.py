@@ -85,6 +85,7 @@ def assert_places_match_llvm(program, addresses):
     ("gcc", "-O2 -gdwarf-4 -no-pie"),
     ("gcc", "-O3 -gdwarf-5 -gz"),
     ("gcc", "-O2 -gdwarf-4 -gz=zlib-gnu"),
+    ("gcc", "-O2 -g -Wl,--compress-debug-sections=zstd"),
     ("gcc", "-O2 -g -flto"),
     ("gcc", "-O2 -g -static"),
     ("clang", "-O2 -gdwarf-4"),
@@ -240,7 +241,41 @@ def test_fifos_and_link_loops_in_place_of_debug_files(split, tmp_path):
     assert name(program, addresses, tmp_path / "dir")[0].state == STRIPPED
 
 
-def test_split_dwarf_gives_lines_and_opens_no_dwo_file(tmp_path):
+@pytest.mark.parametrize("compiler, flags, packer", [
+    ("gcc", "-gdwarf-5", None),
+    ("gcc", "-gdwarf-4 -fno-reorder-functions -fno-reorder-blocks-and-partition", "dwp"),
+    ("g++", "-gdwarf-4 -gz", None),
+    ("clang", "-gdwarf-5", "llvm-dwp"),
+    ("clang++", "-gdwarf-5 -ffunction-sections", None),
+    ("clang++", "-gdwarf-4", "llvm-dwp"),
+])
+def test_split_dwarf_gives_what_whole_dwarf_does(tmp_path, compiler, flags, packer):
+    is_cxx = compiler.endswith("++")
+    # The first unit moves the second's addresses and ranges away from the start of their tables.
+    first = tmp_path / ("first.cpp" if is_cxx else "first.c")
+    first.write_text("static int twice(int x) { return x > 3 ? x * x : x / 7; }\n"
+                     "int first(int x, int *y) { while (*y < x) *y += twice(*y); return x; }\n")
+    sources = [first, harness.WORKLOADS / ("names.cpp" if is_cxx else "names.c")]
+    for folder, more in (("whole", []), ("split", ["-gsplit-dwarf"])):
+        (tmp_path / folder).mkdir()
+        tool(compiler, "-O2", "-g", *flags.split(), *more, "-c", *sources, cwd=tmp_path / folder)
+        tool(compiler, "first.o", "names.o", "-o", "p", cwd=tmp_path / folder)
+    addresses = code_of(tmp_path / "whole/p")
+    expected = name(tmp_path / "whole/p", addresses)
+    assert max(len(naming.functions) for naming in expected) >= 3
+    if packer is not None:
+        tool(packer, "first.dwo", "names.dwo", "-o", "p.dwp", cwd=tmp_path / "split")
+        for dwo in tmp_path.glob("split/*.dwo"):
+            dwo.unlink()
+    assert name(tmp_path / "split/p", addresses) == expected
+
+    (tmp_path / "split/p").rename(tmp_path / "p")
+    (tmp_path / "split").rename(tmp_path / "moved")
+    assert name(tmp_path / "p", addresses) != expected
+    assert name(tmp_path / "p", addresses, tmp_path / "moved") == expected
+
+
+def test_split_dwarf_gives_lines_with_a_fifo_in_place_of_its_dwo_file(tmp_path):
     tool("gcc", "-g", "-gsplit-dwarf", harness.WORKLOADS / "names.c", "-o", "p", cwd=tmp_path)
     (dwo,) = tmp_path.glob("*.dwo")
     dwo.unlink()

@@ -24,6 +24,11 @@ typedef struct {
 
 /* Looks in .eh_frame, then in .debug_frame. `entry` starts out as zeros. */
 bool image_frame_entry(Image *image, uint64_t address, FrameEntry *entry);
+/*
+ * Has image_frame_entry look in the .debug_frame of the image's debug file too. It searches once
+ * for each image, and returns true if it has just done so.
+ */
+bool image_add_debug_frames(Image *image, const FileSearch *search);
 void frame_entry_clear(FrameEntry *entry);
 
 /* What Go's own function table, which stripping leaves, says about an address. */

@@ -54,7 +54,5 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name);
 Elf_Data *elf_section_read(Elf_Scn *section);
 /* The same as a cursor, which is empty where they cannot be read. */
 Cursor elf_section_cursor(Elf_Scn *section);
-/* The size that it claims once unpacked, or UINT64_MAX. GNU's style is for names in ".zdebug". */
-uint64_t elf_section_unpacked_bytes(Elf_Scn *section, bool is_gnu_style);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)

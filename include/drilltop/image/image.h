@@ -21,6 +21,14 @@ static inline bool address_range_holds(AddressRange range, uint64_t address)
     return address >= range.start && address < range.end;
 }
 
+/* Finds files that can stand in for a mapped one. Both functions may be NULL, or return NULL. */
+typedef struct {
+    ElfFile *(*find_debug_file)(Image *image, void *user);
+    /* The path of another copy of the binary that was at `path`, for the caller to free. */
+    char *(*find_binary)(const char *path, const char *build_id, void *user);
+    void *user;
+} FileSearch;
+
 /* For MODULE_KERNEL, MODULE_UNKNOWN, and MODULE_VDSO, which is this process's own. */
 Image *image_new(ModuleKind kind);
 
@@ -29,6 +37,12 @@ Image *image_new(ModuleKind kind);
  * with that build id; NULL or "" accepts any.
  */
 Image *image_new_from_path(const char *path, const char *build_id);
+
+/*
+ * The debug file of `owner`, found at `path` here or in its container, as an image that keeps no
+ * descriptor.
+ */
+Image *image_new_debug_file(Image *owner, const char *path, const ElfFile *file);
 
 Image *image_ref(Image *image);
 void image_unref(Image *image);
@@ -45,9 +59,27 @@ bool image_is_elf(const Image *image);
 
 /*
  * The very file that was mapped, even if it has been deleted or replaced since, or the vDSO. NULL
- * for other kinds and once the file is out of reach. Each handle holds one descriptor.
+ * for other kinds and once the file is out of reach. Free it soon: it keeps the file's mount busy.
  */
 ElfFile *image_open_elf(Image *image);
+
+/* The string at that offset in the file, cut to fit; "" once the file is gone or has changed. */
+void image_read_string(Image *image, uint64_t offset, char *text, size_t size_bytes);
+
+/*
+ * Most images keep no descriptor, and open their file for each read. Between these two calls, which
+ * nest, the calling thread opens each file only once. Keep that time short.
+ */
+void image_begin_reads(void);
+void image_end_reads(void);
+
+/* Grows whenever the file was out of reach. What was learned meanwhile must not be cached. */
+uint32_t image_missed_reads(const Image *image);
+
+/* Leaves a line for the user about a limit that was reached. Only one waits at a time. */
+void image_add_notice(Image *image, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* That line, for the caller to free, or NULL. It begins with the module's name. */
+char *image_take_notice(Image *image);
 
 /*
  * file_open_regular under the root of a process that mapped the image, for debug files inside a

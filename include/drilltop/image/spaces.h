@@ -47,6 +47,9 @@ Spaces *spaces_new(void);
 /* These never look at this machine's processes: `runs` says which remain. It borrows `files`. */
 Spaces *spaces_new_recorded(const RecordedFiles *files, ProcessCheck runs, void *user);
 void spaces_free(Spaces *spaces);
+/* Without this, only the files that were mapped are read. */
+void spaces_set_search(Spaces *spaces, FileSearch search);
+const FileSearch *spaces_search(const Spaces *spaces);
 
 /*
  * Reads /proc/PID/maps now. Call it, after enabling events, for processes that already run. Any

@@ -26,6 +26,11 @@ typedef enum {
 Symbolizer *symbolizer_new(const SymbolOptions *options);
 /* The same for an imported capture. It borrows `kernel`, and reads no JIT maps. */
 Symbolizer *symbolizer_new_recorded(const SymbolOptions *options, const RecordedKernel *kernel);
+/*
+ * For a symbolizer that names samples as they come. Files that are in use then keep their DWARF,
+ * and unless the options ask for debug files, only as much is loaded as keeps a recorder small.
+ */
+void symbolizer_set_collecting(Symbolizer *symbolizer);
 /* Abandons any download. */
 void symbolizer_free(Symbolizer *symbolizer);
 
@@ -54,6 +59,12 @@ void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32
 char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address);
 /* The reverse, for any thread too: the address `offset` into a function of that name, or 0. */
 uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function, uint64_t offset);
+
+/* How an unwinder finds the files that the options lead to. For any thread, while this lives. */
+FileSearch symbolizer_file_search(Symbolizer *symbolizer);
+
+/* The oldest line not yet taken about a limit that was reached, for the caller to free; or NULL. */
+char *symbolizer_take_notice(Symbolizer *symbolizer);
 
 /* Call about once a second, busy or not. Frees what has been idle as of `now_ns`. */
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns);

@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "drilltop/base/memory_limit.h"
+
 /* While processes come and go: soon enough that one is still there when its samples are handled. */
 #define BRISK_NS (100 * NS_PER_MS)
 #define BRISK_START_NS (2 * NS_PER_S)
@@ -16,6 +18,7 @@
 /* The queue holds about a second of the worst case, which is several of the usual. */
 #define MIN_QUEUED_BYTES ((uint64_t)32 << 20)
 #define MAX_QUEUED_BYTES ((uint64_t)128 << 20)
+#define QUEUE_MEMORY_DIVISOR 8
 #define MAX_SPARE_BATCHES 2
 #define DRAIN_NICENESS (-10)
 
@@ -97,7 +100,8 @@ Drainer *drainer_start(Sampler *sampler, bool live)
     drainer->calm_ns = live || sampler_follows_tasks(sampler) ? CALM_NS : UNWATCHED_CALM_NS;
     drainer->full = g_async_queue_new_full(parcel_free);
     drainer->spare = g_async_queue_new_full(parcel_free);
-    drainer->limit_bytes = CLAMP(peak_bytes, MIN_QUEUED_BYTES, MAX_QUEUED_BYTES);
+    drainer->limit_bytes =
+        memory_share(CLAMP(peak_bytes, MIN_QUEUED_BYTES, MAX_QUEUED_BYTES), QUEUE_MEMORY_DIVISOR);
     drainer->thread = g_thread_new("drilltop-drain", run, drainer);
     return drainer;
 }

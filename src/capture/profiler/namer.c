@@ -1,11 +1,12 @@
 #include "namer.h"
 
 #include "drilltop/base/lock.h"
+#include "drilltop/base/memory_limit.h"
 #include "keeper.h"
 
 /* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
-#define MAX_WAITING 262144
-#define MAX_TO_REFINE 262144
+#define MAX_QUEUED_BYTES (24 << 20) /* of frames that wait for names, and again for lines */
+#define QUEUE_MEMORY_DIVISOR 24
 #define MAX_TO_RETRY 32768
 /* Past this many, the oldest census is dropped: the naming thread has had no time for it. */
 #define MAX_CENSUSES 4
@@ -43,6 +44,8 @@ struct Namer {
     GQueue to_refine; /* the naming thread's */
     GQueue to_retry;
     Keeper *keeper;
+    bool said_unrefined;
+    bool said_unretried;
 };
 
 struct NameFeed {
@@ -50,6 +53,7 @@ struct NameFeed {
     FeedKind kind;
     GQueue collected;
     Census *census;
+    bool said_unnamed;
 };
 
 static Request *pop(GQueue *queue)
@@ -65,11 +69,27 @@ static void request_free(Request *request)
     g_free(request);
 }
 
-static void push_bounded(GQueue *queue, Request *request, guint limit)
+static guint max_queued(void)
+{
+    return (guint)(memory_share(MAX_QUEUED_BYTES, QUEUE_MEMORY_DIVISOR) / sizeof(Request));
+}
+
+/* False if the oldest request had to go. */
+static bool push_bounded(GQueue *queue, Request *request, guint limit)
 {
     g_queue_push_tail_link(queue, &request->link);
-    if (queue->length > limit)
-        request_free(pop(queue));
+    if (queue->length <= limit)
+        return true;
+    request_free(pop(queue));
+    return false;
+}
+
+/* The limits are reached by many frames in a row, and the writer would compare every notice. */
+static void say_once(Namer *namer, bool *said, const char *text)
+{
+    if (!*said)
+        writer_add_notice(namer->writer, &(Notice){text, true});
+    *said = true;
 }
 
 /* A name stays, even if its file has since gone out of reach. */
@@ -93,11 +113,20 @@ static void name_frame(Namer *namer, Request *request)
         request->state = naming.state;
     }
 
+    for (char *text; (text = symbolizer_take_notice(namer->symbolizer)) != NULL; g_free(text))
+        writer_add_notice(namer->writer, &(Notice){text, true});
+
     if (outlook == OUTLOOK_REFINE) {
         request->detail = DETAIL_SOURCE;
-        push_bounded(&namer->to_refine, request, MAX_TO_REFINE);
+        if (!push_bounded(&namer->to_refine, request, max_queued()))
+            say_once(namer, &namer->said_unrefined,
+                     "Too many addresses waited for lines, so some have none; a report adds them "
+                     "where the binaries are at hand");
     } else if (outlook == OUTLOOK_RETRY && !request->last_try) {
-        push_bounded(&namer->to_retry, request, MAX_TO_RETRY);
+        if (!push_bounded(&namer->to_retry, request, MAX_TO_RETRY))
+            say_once(namer, &namer->said_unretried,
+                     "Too many addresses waited for a JIT map or a download, so the oldest stay "
+                     "without names");
     } else {
         request_free(request);
     }
@@ -193,6 +222,7 @@ Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
 {
     Namer *namer = g_new0(Namer, 1);
     namer->symbolizer = symbolizer;
+    symbolizer_set_collecting(symbolizer);
     namer->writer = writer;
     namer->keeper = keeper_new(symbolizer, writer);
     g_mutex_init(&namer->lock);
@@ -278,18 +308,23 @@ void name_feed_submit(NameFeed *feed)
     }
     if (g_queue_is_empty(&feed->collected))
         return;
+    bool kept_all = true;
     g_mutex_lock(&namer->lock);
     for (Request *request; (request = pop(&feed->collected)) != NULL;)
-        push_bounded(&namer->waiting, request, MAX_WAITING);
+        kept_all &= push_bounded(&namer->waiting, request, max_queued());
     g_mutex_unlock(&namer->lock);
     g_cond_signal(&namer->changed);
+    if (!kept_all)
+        say_once(namer, &feed->said_unnamed,
+                 "Too many addresses waited for names, so some have none; a report adds them where "
+                 "the binaries are at hand");
 }
 
 void name_feed_keep_up(NameFeed *feed)
 {
     Namer *namer = feed->namer;
     LOCK_SCOPE(&namer->lock);
-    while (namer->waiting.length > MAX_WAITING / 4)
+    while (namer->waiting.length > max_queued() / 4)
         g_cond_wait(&namer->emptied, &namer->lock);
 }
 

@@ -54,6 +54,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->children = options->children;
     pipeline->tasks = tasks_new("/proc", filter);
     pipeline->spaces = spaces_new();
+    spaces_set_search(pipeline->spaces, symbolizer_file_search(namer_symbolizer(options->namer)));
     pipeline->unwinder =
         unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
     pipeline->landmarks = landmarks_new(namer_symbolizer(options->namer));
@@ -91,6 +92,8 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     pipeline->spaces = spaces_new_recorded(&recorded->files, has_process, pipeline->tasks);
     pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
     pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);
+    spaces_set_search(pipeline->spaces,
+                      symbolizer_file_search(namer_symbolizer(pipeline->own_namer)));
     pipeline->landmarks = landmarks_new(namer_symbolizer(pipeline->own_namer));
     pipeline->names = name_feed_new(pipeline->own_namer, FEED_STACKS);
     return pipeline;

@@ -62,17 +62,22 @@ static void a_long_name_is_cut_and_its_tail_names_nothing(G_GNUC_UNUSED void **s
     }
 }
 
-static void code_past_the_limit_has_no_name(G_GNUC_UNUSED void **state)
+static void a_full_map_forgets_its_oldest_unsampled_code(G_GNUC_UNUSED void **state)
 {
     g_autoptr(CodeMap) map = code_map_new();
     g_autofree char *name = g_strnfill(PLAIN_NAME_MAX_BYTES, 'x');
-    uint64_t address = 1;
-    Symbol symbol;
-    for (; code_map_size_bytes(map) < 128 << 20; address++)
+    code_map_add(map, 1, 1, "sampled");
+    code_map_watch(map, 1);
+    assert_false(code_map_overflowed(map));
+    const uint64_t last = (128 << 20) / PLAIN_NAME_MAX_BYTES;
+    for (uint64_t address = 2; address <= last; address++)
         code_map_add(map, address, 1, name);
-    assert_true(code_map_find(map, address - 1, &symbol));
-    code_map_add(map, address, 1, name);
-    assert_false(code_map_find(map, address, &symbol));
+    Symbol symbol;
+    assert_true(code_map_overflowed(map));
+    assert_true(code_map_size_bytes(map) <= 128 << 20);
+    assert_true(code_map_find(map, 1, &symbol));
+    assert_false(code_map_find(map, 2, &symbol));
+    assert_true(code_map_find(map, last, &symbol));
 }
 
 static void a_rewritten_perf_map_is_read_afresh(G_GNUC_UNUSED void **state)
@@ -127,7 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_perf_map_is_followed_as_it_grows),
         cmocka_unit_test(a_long_name_is_cut_and_its_tail_names_nothing),
-        cmocka_unit_test(code_past_the_limit_has_no_name),
+        cmocka_unit_test(a_full_map_forgets_its_oldest_unsampled_code),
         cmocka_unit_test(a_rewritten_perf_map_is_read_afresh),
         cmocka_unit_test(a_jitdump_reads_the_same_however_it_arrives),
     };

@@ -68,17 +68,25 @@ static void labels_and_entry_points_do_not_end_a_function(G_GNUC_UNUSED void **s
 
 static void names_left_in_a_file_are_not_trusted_once_it_changes(G_GNUC_UNUSED void **state)
 {
+    const Elf64_Ehdr header = {
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT}};
+    const char names[] = "\0__open\0open\0close";
     const int fd = memfd_create("strings", 0);
-    assert_int_equal(write(fd, "..\0__open\0open", 15), 15);
+    assert_int_equal(write(fd, &header, sizeof header), sizeof header);
+    assert_int_equal(write(fd, names, sizeof names), sizeof names);
     futimens(fd, (const struct timespec[]){{1, 0}, {1, 0}});
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autoptr(Image) image = image_new_from_path(path, NULL);
     g_autoptr(SymbolTable) table = symbol_table_new();
-    assert_true(symbol_table_use_strings(table, fd, 2));
+    assert_true(symbol_table_use_strings(table, image, sizeof header));
     symbol_table_add_unread(table, &(Symbol){.start = 0x100, .size_bytes = 8}, 1);
     symbol_table_add_unread(table, &(Symbol){.start = 0x100, .size_bytes = 8}, 8);
+    symbol_table_add_unread(table, &(Symbol){.start = 0x200, .size_bytes = 8}, 13);
     symbol_table_finish(table);
     assert_string_equal(name_at(table, 0x100), "open");
-    assert_int_equal(pwrite(fd, "shut", 4, 10), 4);
-    assert_string_equal(name_at(table, 0x100), "");
+    assert_int_equal(pwrite(fd, "shut\0other", 10, sizeof header + 8), 10);
+    assert_string_equal(name_at(table, 0x100), "open");
+    assert_string_equal(name_at(table, 0x200), "");
     close(fd);
 }
 

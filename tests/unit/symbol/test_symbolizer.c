@@ -31,7 +31,7 @@ static uint32_t open_descriptors(void)
     return count;
 }
 
-static void symbols_come_first_and_source_is_freed_when_idle(G_GNUC_UNUSED void **state)
+static void symbols_come_first_and_source_holds_no_descriptor(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(&no_options);
     g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
@@ -56,7 +56,7 @@ static void symbols_come_first_and_source_is_freed_when_idle(G_GNUC_UNUSED void 
                          OUTLOOK_FINAL);
         assert_true(g_str_has_suffix(naming.frames[0].file, "/symbol/test_symbolizer.c"));
         symbolizer_tidy(symbolizer, clock_now_ns());
-        assert_int_equal(open_descriptors(), descriptors + 1);
+        assert_int_equal(open_descriptors(), descriptors);
         symbolizer_tidy(symbolizer, clock_now_ns() + 3600 * NS_PER_S);
         assert_int_equal(open_descriptors(), descriptors);
     }
@@ -98,7 +98,7 @@ static void the_function_behind_a_forwarder_takes_its_name(G_GNUC_UNUSED void **
     g_autoptr(ElfFile) file = image_open_elf(image);
     g_autoptr(SymbolTable) functions = symbol_table_new();
     g_autoptr(SymbolTable) forwarded = symbol_table_new();
-    elf_symbols_add(functions, file);
+    elf_symbols_add(functions, file, image);
     symbol_table_finish(functions);
     vdso_symbols_add(forwarded, file, functions, image);
     symbol_table_finish(forwarded);
@@ -129,7 +129,7 @@ static void the_running_kernel_is_named_or_said_to_be_hidden(G_GNUC_UNUSED void 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(symbols_come_first_and_source_is_freed_when_idle),
+        cmocka_unit_test(symbols_come_first_and_source_holds_no_descriptor),
         cmocka_unit_test(the_vdso_is_named),
         cmocka_unit_test(the_function_behind_a_forwarder_takes_its_name),
         cmocka_unit_test(the_running_kernel_is_named_or_said_to_be_hidden),

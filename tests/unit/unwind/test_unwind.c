@@ -222,7 +222,8 @@ static void test_rules_survive_the_cache_filling_up(G_GNUC_UNUSED void **state)
     assert_non_null(gelf_getehdr(file->elf, &header));
     const Arch *arch = UNWIND_HOST == UNWIND_ARM64 ? &arch_arm64 : &arch_x86_64;
     const Site start = {image, header.e_entry + 8, true};
-    RuleCache *cache = rule_cache_new();
+    const FileSearch no_search = {0};
+    RuleCache *cache = rule_cache_new(&no_search);
     for (uint64_t i = 0; i < RULE_CACHE_MAX_ROWS + 100; i++) {
         assert_int_equal(rule_cache_find(cache, arch, start)->kind, RULE_ROOT);
         const Site nowhere = {image, BASE + 61 * i, false};
