@@ -63,6 +63,12 @@ Alarm *alarm_new(const GPtrArray *rings, bool per_task, GError **error)
     return NULL;
 }
 
+void alarm_add_ring(const Alarm *alarm, const Ring *ring)
+{
+    if (ring->host == NULL && layout_patience_ns(ring) == 0)
+        listen_to(alarm, ring->fd);
+}
+
 void alarm_free(Alarm *alarm)
 {
     if (alarm->epoll_fd >= 0)

@@ -13,6 +13,9 @@ typedef struct Alarm Alarm;
 Alarm *alarm_new(const GPtrArray *rings, bool per_task, GError **error);
 void alarm_free(Alarm *alarm);
 
+/* For a new CPU's ring, which is like one that the alarm began with. */
+void alarm_add_ring(const Alarm *alarm, const Ring *ring);
+
 /* In a storm, the rings of minor faults fill at a known pace too. */
 void alarm_set_storm(Alarm *alarm, const GPtrArray *rings, bool storm);
 

@@ -155,6 +155,16 @@ static void start_counting(CpuCounts *counts, size_t index)
     }
 }
 
+void cpu_counts_add_cpu(CpuCounts *counts, uint32_t cpu)
+{
+    LOCK_SCOPE(&counts->lock);
+    for (guint i = 0; i < counts->cpus->len; i++)
+        if (cpu_at(counts, i)->number == cpu)
+            return;
+    if (!cpu_is_nohz_full(cpu))
+        g_array_append_vals(counts->cpus, (&(Cpu){cpu, {{-1}, {-1}, {-1}, {-1}}}), 1);
+}
+
 CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *pmu_folder)
 {
     access_raise_descriptor_limit();
@@ -163,11 +173,8 @@ CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *p
     counts->count = count;
     counts->cpus = g_array_new(false, false, sizeof(Cpu));
     g_autoptr(GArray) present = sysfs_present_cpus();
-    for (guint i = 0; i < present->len; i++) {
-        const Cpu cpu = {g_array_index(present, uint32_t, i), {{-1}, {-1}, {-1}, {-1}}};
-        if (!cpu_is_nohz_full(cpu.number))
-            g_array_append_val(counts->cpus, cpu);
-    }
+    for (guint i = 0; i < present->len; i++)
+        cpu_counts_add_cpu(counts, g_array_index(present, uint32_t, i));
     for (size_t i = 0; i < count; i++) {
         counts->events[i] = (Event){names[i], event_encode(names[i], pmu_folder, NULL)};
         start_counting(counts, i);

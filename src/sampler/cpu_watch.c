@@ -114,6 +114,21 @@ void cpu_watch_free(CpuWatch *watch)
     g_free(watch);
 }
 
+bool cpu_watch_has_cpu(const CpuWatch *watch, uint32_t cpu)
+{
+    for (guint i = 0; i < watch->count; i++)
+        if (watch->events[i].ring->cpu == cpu)
+            return true;
+    return false;
+}
+
+void cpu_watch_add_ring(CpuWatch *watch, Ring *ring)
+{
+    watch->events = g_renew(Event, watch->events, watch->count + 1);
+    watch->events[watch->count++] = (Event){ring, -1};
+    watch->next_check_ns = 0;
+}
+
 /* All of the CPU's events or none, so that the next check tries again. */
 static bool reopen_cpu(CpuWatch *watch, uint32_t cpu)
 {
@@ -161,8 +176,10 @@ bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
     if (watch->count == 0 || clock_now_ns() < watch->next_check_ns)
         return false;
     bool resumed = false;
-    for (guint i = 0; i < watch->count && speaks_for_cpu(&watch->events[i]); i++) {
+    for (guint i = 0; i < watch->count; i++) {
         Event *event = &watch->events[i];
+        if (!speaks_for_cpu(event))
+            continue;
         if (event->fd < 0 || (!event->ring->nohz_full && !is_alive(event)))
             resumed |= reopen_cpu(watch, event->ring->cpu);
     }

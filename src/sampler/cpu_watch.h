@@ -13,6 +13,10 @@ CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *
                         GError **error);
 void cpu_watch_free(CpuWatch *watch);
 
+bool cpu_watch_has_cpu(const CpuWatch *watch, uint32_t cpu);
+/* For a CPU that is new. The next upkeep opens the event. */
+void cpu_watch_add_ring(CpuWatch *watch, Ring *ring);
+
 /* True if sampling resumed on a CPU. */
 bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier);
 

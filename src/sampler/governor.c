@@ -86,7 +86,9 @@ static void review_switches(Governor *governor, GPtrArray *rings, const Pass *pa
     }
     const uint64_t owed = spend(&governor->switches, pass->until_ns, records, SWITCH_RECORDS_HZ,
                                 4 * SWITCH_BURST_RECORDS);
-    if (source == NULL || (owed <= SWITCH_BURST_RECORDS && whole_until_ns == pass->until_ns))
+    const bool whole = whole_until_ns == pass->until_ns && !governor->trace_lacks_cpu;
+    governor->trace_lacks_cpu = false;
+    if (source == NULL || (owed <= SWITCH_BURST_RECORDS && whole))
         return;
     for (guint i = 0; i < rings->len; i++) {
         Ring *ring = rings->pdata[i];
@@ -138,4 +140,11 @@ void governor_review(Governor *governor, GPtrArray *rings, const Pass *pass)
     review_faults(governor, rings, pass->until_ns);
     review_switches(governor, rings, pass);
     review_mappings(governor, rings, pass);
+}
+
+void governor_add_ring(Governor *governor, Ring *ring)
+{
+    if (is_for_faults(ring))
+        ring_set_paused(ring, governor->fault_storm == (ring->stream->gear == GEAR_CALM));
+    governor->trace_lacks_cpu |= ring->stream->gear == GEAR_TRACE;
 }

@@ -17,6 +17,7 @@ typedef struct {
     Budget switches;
     Budget mappings;
     bool fault_storm;
+    bool trace_lacks_cpu;        /* so it has to end, and begin again */
     uint32_t faults_merged;      /* for the next Pass */
     uint64_t mappings_resume_ns; /* 0 unless their events rest */
 } Governor;
@@ -26,3 +27,6 @@ typedef struct {
  * mappings. The last two become gaps in the batch.
  */
 void governor_review(Governor *governor, GPtrArray *rings, const Pass *pass);
+
+/* Puts a new CPU's ring in the gear that the others are in. */
+void governor_add_ring(Governor *governor, Ring *ring);

@@ -1,11 +1,13 @@
 #include "drilltop/sampler/sampler.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "alarm.h"
 #include "cpu_watch.h"
+#include "drilltop/base/cpu_list.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/sampler/cgroup.h"
 #include "governor.h"
@@ -17,12 +19,14 @@
 
 /* A lost mapping spoils more than a lost sample, so this much of a backlog is kept for them. */
 #define SIDE_BAND_RESERVE_BYTES ((size_t)8 << 20)
+#define LOOK_FOR_CPUS_EVERY_NS NS_PER_S
 
 struct Sampler {
     Notifier notifier;
     Plan plan;
-    GPtrArray *rings;
-    GPtrArray *sample_rings; /* these two divide the rings between them */
+    GPtrArray *rings;         /* the draining thread's, once that runs */
+    GAsyncQueue *added_rings; /* those of new CPUs, on their way to it */
+    GPtrArray *sample_rings;  /* these two divide the rings between them */
     GPtrArray *trace_rings;
     char *cgroup_folder;
     bool per_task;
@@ -39,6 +43,8 @@ struct Sampler {
     TaskWatch *task_watch;
     Tracer *tracer;
     RateLimit *rate_limit; /* while the PMU is sampled */
+    CpuCounts *counts;
+    uint64_t looked_for_cpus_ns;
     atomic_bool stopped;
 };
 
@@ -51,6 +57,15 @@ static uint64_t read_clock_offset_ns(void)
     char *rest;
     const int64_t seconds = g_ascii_strtoll(text + strlen("monotonic"), &rest, 10);
     return (uint64_t)seconds * NS_PER_S + g_ascii_strtoull(rest, NULL, 10);
+}
+
+static void enlist_ring(Sampler *sampler, Ring *ring)
+{
+    const Stream *stream = ring->stream;
+    g_ptr_array_add(stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings,
+                    ring);
+    if (stream->varied)
+        ring->phase = phase_new(stream->source.attr.sample_period, clock_now_ns());
 }
 
 Sampler *sampler_open(const SamplerOptions *options, GError **error)
@@ -68,6 +83,8 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
 
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
     sampler->notifier = options->notifier;
+    sampler->counts = options->counts;
+    sampler->added_rings = g_async_queue_new_full((GDestroyNotify)ring_free);
     g_mutex_init(&sampler->watch_lock);
     if (!plan_make(&sampler->plan, options, &access, error))
         return NULL;
@@ -84,10 +101,7 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     sampler->trace_rings = g_ptr_array_new();
     for (guint i = 0; i < sampler->rings->len; i++) {
         Ring *ring = sampler->rings->pdata[i];
-        g_ptr_array_add(
-            ring->stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings, ring);
-        if (ring->stream->varied)
-            ring->phase = phase_new(ring->stream->source.attr.sample_period, clock_now_ns());
+        enlist_ring(sampler, ring);
         if (sampler->rate_limit == NULL && event_takes_counter(&ring->stream->source.attr))
             sampler->rate_limit = rate_limit_note();
     }
@@ -146,6 +160,7 @@ void sampler_free(Sampler *sampler)
     g_clear_pointer(&sampler->sample_rings, g_ptr_array_unref);
     g_clear_pointer(&sampler->trace_rings, g_ptr_array_unref);
     g_clear_pointer(&sampler->rings, g_ptr_array_unref);
+    g_async_queue_unref(sampler->added_rings);
     g_free(sampler->cgroup_folder);
     plan_clear(&sampler->plan);
     g_mutex_clear(&sampler->watch_lock);
@@ -190,6 +205,15 @@ void sampler_interrupt(Sampler *sampler)
     alarm_ring(sampler->alarm);
 }
 
+static void take_added_rings(Sampler *sampler)
+{
+    for (Ring *ring; (ring = g_async_queue_try_pop(sampler->added_rings)) != NULL;) {
+        g_ptr_array_add(sampler->rings, ring);
+        alarm_add_ring(sampler->alarm, ring);
+        governor_add_ring(&sampler->governor, ring);
+    }
+}
+
 /*
  * Whatever a sample from before the cut depends on, its fork or its mapping, was in a ring before
  * the sample was taken, and so is in this batch or an earlier one.
@@ -197,6 +221,7 @@ void sampler_interrupt(Sampler *sampler)
 uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
 {
     const bool stopped = atomic_load(&sampler->stopped);
+    take_added_rings(sampler);
     const Pass pass = {
         .batch = batch,
         .limit_bytes = limit_bytes - MIN(limit_bytes, SIDE_BAND_RESERVE_BYTES),
@@ -231,6 +256,61 @@ void sampler_observe(Sampler *sampler, const Record *record)
         tracer_observe(sampler->tracer, record);
 }
 
+/* Appends rings for `cpu` like those of `model_cpu`. False with errno set if one is refused. */
+static bool copy_rings(const GPtrArray *rings, uint32_t model_cpu, uint32_t cpu, GPtrArray *copies)
+{
+    for (guint i = 0; i < rings->len; i++) {
+        const Ring *model = rings->pdata[i];
+        if (model->cpu != model_cpu)
+            continue;
+        /* A guest's host is the CPU's ring of the stream before. */
+        Ring *ring = model->host != NULL
+                         ? ring_new_guest(model->stream, copies->pdata[copies->len - 1])
+                         : ring_new(model->stream, cpu, model->size_bytes);
+        if (ring == NULL)
+            return false;
+        g_ptr_array_add(copies, ring);
+    }
+    return true;
+}
+
+/* The watch opens its events, as it does for a CPU that has come back online. */
+static void add_cpu(Sampler *sampler, uint32_t cpu)
+{
+    const uint32_t model_cpu = ((const Ring *)sampler->sample_rings->pdata[0])->cpu;
+    g_autoptr(GPtrArray) rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free);
+    if (!copy_rings(sampler->sample_rings, model_cpu, cpu, rings) ||
+        !copy_rings(sampler->trace_rings, model_cpu, cpu, rings)) {
+        notify(&sampler->notifier, true, "CPU %u was added, and cannot be sampled: %s", cpu,
+               g_strerror(errno));
+        return;
+    }
+    if (sampler->counts != NULL)
+        cpu_counts_add_cpu(sampler->counts, cpu);
+    g_ptr_array_set_free_func(rings, NULL);
+    for (guint i = 0; i < rings->len; i++) {
+        Ring *ring = rings->pdata[i];
+        enlist_ring(sampler, ring);
+        if (ring->stream->gear != GEAR_TRACE)
+            cpu_watch_add_ring(sampler->cpu_watch, ring);
+        g_async_queue_push(sampler->added_rings, ring);
+    }
+}
+
+/* A hypervisor can add CPUs to a running machine. */
+static void look_for_new_cpus(Sampler *sampler, uint64_t now_ns)
+{
+    if (now_ns < sampler->looked_for_cpus_ns + LOOK_FOR_CPUS_EVERY_NS)
+        return;
+    sampler->looked_for_cpus_ns = now_ns;
+    g_autoptr(GArray) cpus = sysfs_present_cpus();
+    for (guint i = 0; i < cpus->len; i++) {
+        const uint32_t cpu = g_array_index(cpus, uint32_t, i);
+        if (!cpu_watch_has_cpu(sampler->cpu_watch, cpu) && !cpu_is_nohz_full(cpu))
+            add_cpu(sampler, cpu);
+    }
+}
+
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
 {
     LOCK_SCOPE(&sampler->watch_lock);
@@ -238,5 +318,7 @@ bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
         task_watch_upkeep(sampler->task_watch, observed_until_ns);
     if (sampler->tracer != NULL)
         tracer_upkeep(sampler->tracer, observed_until_ns, &sampler->notifier);
+    if (sampler->cpu_watch != NULL)
+        look_for_new_cpus(sampler, observed_until_ns);
     return sampler->cpu_watch != NULL && cpu_watch_upkeep(sampler->cpu_watch, &sampler->notifier);
 }

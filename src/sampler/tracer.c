@@ -52,7 +52,8 @@ static GPtrArray *make_wakeup_rings(Tracer *tracer)
 Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *cgroup_folder)
 {
     Tracer *tracer = g_new0(Tracer, 1);
-    tracer->rings = rings;
+    /* A copy, since the caller's array grows when a CPU is added. */
+    rings = tracer->rings = g_ptr_array_copy(rings, NULL, NULL);
     set_paused(rings, false);
     if (scope->pid_count > 0 && cgroup_folder == NULL &&
         count_threads(scope) * rings->len <= MAX_TASK_EVENTS) {
@@ -70,6 +71,7 @@ void tracer_close(Tracer *tracer)
     g_clear_pointer(&tracer->cpu_watch, cpu_watch_free);
     g_clear_pointer(&tracer->task_watch, task_watch_free);
     g_clear_pointer(&tracer->wakeup_rings, g_ptr_array_unref);
+    g_ptr_array_unref(tracer->rings);
     g_free(tracer);
 }
 

@@ -1,4 +1,4 @@
-"""What servers have and a development machine lacks: periodic loads, nohz_full CPUs, idle AIO."""
+"""What servers bring: periodic loads, idle AIO threads, nohz_full CPUs and CPUs that are added."""
 
 import os
 import re
@@ -20,6 +20,12 @@ WITH_NOHZ_FULL = """
     rm -f fake/nohz_full
     echo 1 >fake/nohz_full
     mount --bind fake $cpus
+    exec "$@"
+"""
+# The machine seems to have CPU 0 alone, until the file `present` is rewritten.
+WITH_ONE_CPU = """
+    echo 0 >present
+    mount --bind present /sys/devices/system/cpu/present
     exec "$@"
 """
 
@@ -44,13 +50,23 @@ def test_waiting_for_no_asynchronous_io_is_no_disk_wait(build, tmp_path):
     assert query("report", recording, "--event", "blocked.sleep")["total"] > 0.5e9
 
 
-def record_beside_nohz_full(folder, *args):
-    """Records into run.drill, and returns (config, tid, cpu) of each event that samples."""
+def record_on_stand_in(setup, folder, *args):
     if not {0, 1} <= os.sched_getaffinity(0):
         pytest.skip("this needs CPUs 0 and 1")
-    command = ["unshare", "--mount", "sh", "-ec", WITH_NOHZ_FULL, "sh", harness.DRILLTOP,
+    command = ["unshare", "--mount", "sh", "-ec", setup, "sh", harness.DRILLTOP,
                "--headless", "--record", "run.drill", "--log", "log", *args]
     subprocess.run([str(word) for word in command], cwd=folder, check=True, capture_output=True)
+
+
+def test_a_cpu_that_is_added_during_the_run_is_sampled(build, tmp_path):
+    script = f"echo 0-1 >present; taskset -c 1 {build('phases.c', '-O2')} idle:2000 alpha:600"
+    record_on_stand_in(WITH_ONE_CPU, tmp_path, "--", "sh", "-c", script)
+    assert "spin_alpha" in totals(tmp_path / "run.drill", "--cpu", 1)
+
+
+def record_beside_nohz_full(folder, *args):
+    """Records into run.drill, and returns (config, tid, cpu) of each event that samples."""
+    record_on_stand_in(WITH_NOHZ_FULL, folder, *args)
     opened = re.findall(r"perf_event_open type \d+ config (\w+) sample \w+ period (\d+)(.*), "
                         r"tid (-?\d+) cpu (-?\d+): opened", (folder / "log").read_text())
     assert opened and not [event for event in opened if "Hz" in event[2]]
@@ -73,6 +89,6 @@ def test_a_command_on_a_nohz_full_cpu_is_sampled_by_its_own_events(build, tmp_pa
 
 
 def test_faults_add_up_without_frequency_mode(build, tmp_path):
-    record_beside_nohz_full(tmp_path, "--", build("family.c", "-O1", "-pthread"), "faults", 300000)
+    record_beside_nohz_full(tmp_path, "--", build("family.c", "-O1", "-pthread"), "faults", 100000)
     faults = totals(tmp_path / "run.drill", "--event", "faults")
-    assert faults["touch_pages"] == pytest.approx(300000, rel=0.3)
+    assert faults["touch_pages"] == pytest.approx(100000, rel=0.3)

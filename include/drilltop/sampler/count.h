@@ -38,6 +38,8 @@ typedef struct CpuCounts CpuCounts;
  * The names must outlive it.
  */
 CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *pmu_folder);
+/* For a CPU that was added to the machine since. */
+void cpu_counts_add_cpu(CpuCounts *counts, uint32_t cpu);
 /* At best EVENT_COUNTS, which takes every kind of core: a sum over some would mislead. */
 EventSupport cpu_counts_support(CpuCounts *counts, size_t index);
 /* A sentence on why an event that opens gives no counts, for the caller to free; or NULL. */
