@@ -185,7 +185,8 @@ Unwound pipeline_unwind(Pipeline *pipeline, const Record *record)
         .registers = sample->registers,
         .stack = sample->stack,
         .stack_bytes = sample->stack_bytes,
-        .as_recorded = pipeline->recorded,
+        /* PEBS and IBS give the event's own address, but the stack of a later interrupt. */
+        .as_recorded = pipeline->recorded || (record->misc & PERF_RECORD_MISC_EXACT_IP) != 0,
     };
     Unwound unwound = unwinder_unwind(pipeline->unwinder, &input);
     /* A capture without callchains says so once, and not in every sample. */
