@@ -201,6 +201,9 @@ void collection_free(Collection *collection)
 {
     g_clear_pointer(&collection->capture, capture_free);
     g_clear_pointer(&collection->triggers, triggers_free);
+    /* It is still open only after a failure, such as a screen that could not start. */
+    if (collection->recorder != NULL)
+        recorder_abandon(collection->recorder);
     close_recorder(collection, NULL);
     g_clear_pointer(&collection->feed, channel_free);
     g_clear_pointer(&collection->early, g_ptr_array_unref);

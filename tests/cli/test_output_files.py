@@ -111,6 +111,24 @@ def test_a_failed_run_leaves_the_old_recording_and_its_own_beside_it(here):
     assert len(after.pop(here / "b.drill.drilltop-part")) == 300 and after == before
 
 
+def test_a_screen_that_cannot_start_leaves_the_old_recording(here, terminal):
+    before = (here / "b.drill").read_bytes()
+    terminal.start("--record", "b.drill", "--force", *QUIET, prefix=["env", "TERM=dumb"])
+    assert "cannot show the screen" in terminal.finish(1)
+    assert (here / "b.drill").read_bytes() == before
+
+
+def test_w_does_not_replace_a_file_of_the_folder_that_is_shown(here, terminal):
+    before = contents(here)
+    terminal.start("logs")
+    terminal.expect(b"REPLAY")
+    terminal.type(b"w%s\r" % bytes(min(here.glob("logs/*")).relative_to(here)))
+    terminal.expect(b"name.")  # the end of the refusal; the rest is drawn over the prompt in pieces
+    terminal.type(b"q")
+    terminal.finish()
+    assert contents(here) == before
+
+
 def test_a_report_keeps_the_link_and_the_mode_and_writes_to_descriptors(here):
     expected = run("report", "a.drill").stdout
     (here / "text").write_text("earlier")
@@ -174,6 +192,14 @@ def test_a_running_recording_can_be_renamed_but_not_replaced(here, start):
     status, said = stop(recorder)
     assert status == 0 and f"recorded to {here}/moved.drill" in said
     assert query("info", "moved.drill")["complete"]
+
+
+def test_a_renamed_folder_is_reported_under_its_new_name(here, start):
+    recorder, _ = start("new/")
+    os.rename("new", "moved")
+    os.mkdir("new")
+    status, said = stop(recorder)
+    assert status == 0 and f"recorded to {here}/moved" in said
 
 
 @pytest.mark.parametrize("words", [

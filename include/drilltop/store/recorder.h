@@ -45,7 +45,7 @@ uint64_t recorder_size_bytes(const Recorder *recorder);
 const char *recorder_failure(const Recorder *recorder);
 /* Says that a folder has lost the file that was being written, or NULL. Recording goes on. */
 const char *recorder_loss(const Recorder *recorder);
-/* Where a run's file is now, if it was renamed; else NULL. The caller frees it. */
+/* Where a run's file or folder is now, if it was renamed; else NULL. The caller frees it. */
 char *recorder_new_path(const Recorder *recorder);
 
 /*
@@ -55,3 +55,5 @@ char *recorder_new_path(const Recorder *recorder);
 void recorder_limit_wait(Recorder *recorder, uint64_t patience_ns, int hurry_fd);
 /* Writes what is queued and frees the recorder. False if a write failed or a file was lost. */
 bool recorder_close(Recorder *recorder, GError **error);
+/* Makes recorder_close() keep the file that this one would replace, for a run that has failed. */
+void recorder_abandon(Recorder *recorder);

@@ -16,7 +16,7 @@
 
 struct Retention {
     char *path;
-    int folder_fd;
+    _Atomic int folder_fd;
     bool parent_unsynced; /* the folder is new, so its own name may not be on the disk yet */
     uint64_t max_bytes;
     uint64_t max_age_ns;
@@ -282,4 +282,9 @@ uint64_t retention_capacity_bytes(const Retention *retention)
     if (fstatvfs(retention->folder_fd, &disk) != 0 || disk.f_blocks == 0)
         return retention->max_bytes;
     return MIN(retention->max_bytes, retention->total_bytes + disk.f_bavail * disk.f_frsize);
+}
+
+int retention_folder_fd(const Retention *retention)
+{
+    return retention->folder_fd;
 }

@@ -31,3 +31,5 @@ int retention_close(Retention *retention, Holding *file, bool keep);
 
 /* What the folder can hold: its limit, or less on a small disk. */
 uint64_t retention_capacity_bytes(const Retention *retention);
+/* Any thread may ask. It changes when a deleted folder is made again. */
+int retention_folder_fd(const Retention *retention);

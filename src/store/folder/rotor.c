@@ -310,3 +310,8 @@ int rotor_trouble(const Rotor *rotor)
 {
     return rotor->trouble;
 }
+
+int rotor_folder_fd(const Rotor *rotor)
+{
+    return retention_folder_fd(rotor->retention);
+}

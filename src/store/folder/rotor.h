@@ -25,3 +25,4 @@ bool rotor_wants_fresh_start(Rotor *rotor);
 int rotor_trouble(const Rotor *rotor);
 /* A message about the first file that was lost while it was the current one, or NULL. */
 const char *rotor_loss(const Rotor *rotor);
+int rotor_folder_fd(const Rotor *rotor);

@@ -29,8 +29,9 @@ struct Recorder {
     OutputFile *file;
     int fd;       /* the file's */
     Rotor *rotor; /* in place of those, for a folder */
-    bool live;    /* it writes a run's file, which others can see and harm */
-    bool piped;   /* or anything else whose reader can stall */
+    bool abandoned;
+    bool live;  /* it writes a run's file, which others can see and harm */
+    bool piped; /* or anything else whose reader can stall */
     Channel *queue;
     GThread *thread;
     _Atomic uint64_t size_bytes;
@@ -258,10 +259,12 @@ const char *recorder_loss(const Recorder *recorder)
 
 char *recorder_new_path(const Recorder *recorder)
 {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", recorder->fd);
-    g_autofree char *path = recorder->live && !path_same_file(link, recorder->name)
-                                ? g_file_read_link(link, NULL)
-                                : NULL;
+    const int fd = recorder->rotor != NULL ? rotor_folder_fd(recorder->rotor) : recorder->fd;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *path =
+        (recorder->live || recorder->rotor != NULL) && !path_same_file(link, recorder->name)
+            ? g_file_read_link(link, NULL)
+            : NULL;
     return path_same_file(link, path) ? g_steal_pointer(&path) : NULL;
 }
 
@@ -280,7 +283,7 @@ static bool pass_on_failure(const Recorder *recorder, GError **error)
 static bool close_file(Recorder *recorder, GError **error)
 {
     check_intact(recorder);
-    if (pass_on_failure(recorder, error))
+    if (pass_on_failure(recorder, error) && !recorder->abandoned)
         return output_file_commit(recorder->file, error);
     output_file_discard(recorder->file, error);
     return false;
@@ -307,4 +310,9 @@ bool recorder_close(Recorder *recorder, GError **error)
     g_free(recorder->name);
     g_free(recorder);
     return saved;
+}
+
+void recorder_abandon(Recorder *recorder)
+{
+    recorder->abandoned = true;
 }
