@@ -81,7 +81,7 @@ static const Routine *find_routine(const Sites *sites, const char *name)
     g_autofree char *module = plus != NULL ? g_strndup(name, (size_t)(plus - name)) : NULL;
     for (guint i = 0; i < sites->routines->len; i++) {
         const Routine *routine = sites->routines->pdata[i];
-        if (strcmp(routine->name, name) == 0 ||
+        if (function_answers_to(routine->name, name) ||
             (g_strcmp0(routine->module_name, module) == 0 &&
              address_range_holds(histogram_routine_range(routine), address)))
             return routine;
@@ -194,7 +194,7 @@ static const Routine *find_addresses(const Job *job, AddressRange *range, GError
     g_autofree const char **names = g_new0(const char *, 2 * routines->len + 1);
     for (guint i = 0; i < routines->len; i++) {
         routine = routines->pdata[i];
-        if (strcmp(routine->module_name, job->name) == 0) {
+        if (module_answers_to(routine->module_name, routine->module.path, job->name)) {
             *range = histogram_module_range(job->sites, routine);
             return routine;
         }

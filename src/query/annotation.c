@@ -66,7 +66,7 @@ static void find_parts(Annotation *annotation, const Sites *sites, const Routine
         Site *site = sites->all->pdata[i];
         const Routine *routine = site->routine;
         if (level_of(annotation->function, site->levels, site->level_count) == site->level_count ||
-            strcmp(routine->module_name, annotation->module) != 0)
+            !module_answers_to(routine->module_name, routine->module.path, annotation->module))
             continue;
         Part *part = g_hash_table_lookup(parts, routine);
         if (part == NULL)

@@ -95,10 +95,9 @@ static GHashTable *index_table_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-/* A module's name has no slash in it. */
 static char *full_name(const char *module, const char *name)
 {
-    return g_strconcat(module, "/", name, NULL);
+    return g_strconcat(module, "\n", name, NULL);
 }
 
 static void add_side(GArray *pairs, GHashTable *by_full_name, const Tally *tally, GroupBy group,
@@ -122,26 +121,80 @@ static void add_side(GArray *pairs, GHashTable *by_full_name, const Tally *tally
     }
 }
 
-/* Another build may go by another file name, as app-1.2 and app-1.3 or libx.so.1 and libx.so.2 do.
- */
-static void join_moved_functions(GArray *pairs)
+static void join(Pair *into, Pair *from)
+{
+    into->evidence.before += from->evidence.before;
+    into->evidence.after += from->evidence.after;
+    into->evidence.variance += from->evidence.variance;
+    into->change.total_before += from->change.total_before;
+    into->change.total_after += from->change.total_after;
+    into->in_before |= from->in_before;
+    into->in_after |= from->in_after;
+    *from = (Pair){0};
+}
+
+static bool is_unmatched(const Pair *pair)
+{
+    return pair->in_before != pair->in_after;
+}
+
+/* Joins a row that only the earlier side has with a later one that has the same key. */
+static void join_moved(GArray *pairs, char *(*key_of)(const Hotspot *row))
 {
     g_autoptr(GHashTable) arrivals = index_table_new();
     for (guint i = pairs->len; i-- > 0;) {
-        if (!pair_at(pairs, i)->in_before)
-            g_hash_table_insert(arrivals, g_strdup(pair_at(pairs, i)->change.row.name),
-                                GINT_TO_POINTER((gint)i + 1));
+        const Pair *pair = pair_at(pairs, i);
+        if (is_unmatched(pair) && pair->in_after)
+            g_hash_table_insert(arrivals, key_of(&pair->change.row), GINT_TO_POINTER((gint)i + 1));
     }
     for (guint i = 0; i < pairs->len; i++) {
         Pair *gone = pair_at(pairs, i);
-        const gint index = gone->in_after ? -1 : find(arrivals, gone->change.row.name);
-        if (index < 0)
+        if (!is_unmatched(gone) || gone->in_after)
             continue;
-        Pair *arrival = pair_at(pairs, (guint)index);
-        arrival->evidence.before += gone->evidence.before;
-        arrival->evidence.variance += gone->evidence.variance;
-        arrival->change.total_before += gone->change.total_before;
-        *gone = (Pair){0};
+        g_autofree char *key = key_of(&gone->change.row);
+        const gint index = find(arrivals, key);
+        if (index >= 0)
+            join(pair_at(pairs, (guint)index), gone);
+    }
+}
+
+/* A new release may lie in another folder. */
+static char *key_without_folders(const Hotspot *row)
+{
+    return full_name(basename(row->module), row->function != NULL ? row->name : "");
+}
+
+/* Another build may go by another file name, as app-1.2 and app-1.3 or libx.so.1 and libx.so.2 do.
+ */
+static char *key_without_module(const Hotspot *row)
+{
+    return g_strdup(row->name);
+}
+
+/*
+ * A function that is "parse" in one build is "parse (a.c)" in a build where it has a namesake.
+ * Nothing says which of those it became, so the plain name is compared with them all together.
+ */
+static void join_namesakes(GArray *pairs)
+{
+    g_autoptr(GHashTable) plain = index_table_new();
+    g_autofree bool *in_after = g_new(bool, pairs->len);
+    for (guint i = 0; i < pairs->len; i++) {
+        const Pair *pair = pair_at(pairs, i);
+        const char *name = pair->change.row.name;
+        in_after[i] = pair->in_after;
+        if (is_unmatched(pair) && name[function_plain_length(name)] == '\0')
+            g_hash_table_insert(plain, g_strdup(name), GINT_TO_POINTER((gint)i + 1));
+    }
+    for (guint i = 0; i < pairs->len; i++) {
+        Pair *pair = pair_at(pairs, i);
+        if (!is_unmatched(pair))
+            continue;
+        const char *name = pair->change.row.name;
+        g_autofree char *key = g_strndup(name, function_plain_length(name));
+        const gint index = find(plain, key);
+        if (index >= 0 && in_after[index] != pair->in_after)
+            join(pair_at(pairs, (guint)index), pair);
     }
 }
 
@@ -162,8 +215,12 @@ GArray *diff_hotspots(const Diff *diff, GroupBy group)
     g_autoptr(GHashTable) by_full_name = index_table_new();
     add_side(pairs, by_full_name, diff->after.tally, group, true);
     add_side(pairs, by_full_name, diff->before.tally, group, false);
-    if (group == GROUP_FUNCTION && diff->before.store != diff->after.store)
-        join_moved_functions(pairs);
+    if (group == GROUP_FUNCTION || group == GROUP_MODULE)
+        join_moved(pairs, key_without_folders);
+    if (group == GROUP_FUNCTION && diff->before.store != diff->after.store) {
+        join_moved(pairs, key_without_module);
+        join_namesakes(pairs);
+    }
 
     size_t candidates = 0;
     for (guint i = 0; i < pairs->len; i++)
@@ -189,15 +246,26 @@ GArray *diff_hotspots(const Diff *diff, GroupBy group)
     return changes;
 }
 
+static const char *keep_plain(GStringChunk *names, const char *name)
+{
+    g_autofree char *plain = g_strndup(name, function_plain_length(name));
+    return g_string_chunk_insert_const(names, plain);
+}
+
 /* Adds the earlier tree's totals to the later nodes that have the same names on their path. */
-static void match_paths(const CallTree *before, const CallTree *after, double *weights)
+static void match_paths(const CallTree *before, const CallTree *after, bool other_build,
+                        double *weights)
 {
     const uint32_t unmatched = UINT32_MAX;
     g_autoptr(GStringChunk) names = g_string_chunk_new(16384);
     g_auto(IdMap) children = {0};
+    g_auto(IdMap) by_plain_name = {0};
     for (uint32_t at = CALL_ROOT + 1; at < after->count; at++) {
         const char *name = g_string_chunk_insert_const(names, after->nodes[at].name);
         idmap_intern(&children, (uintptr_t)name, after->nodes[at].parent, at);
+        if (other_build)
+            idmap_intern(&by_plain_name, (uintptr_t)keep_plain(names, name),
+                         after->nodes[at].parent, at);
     }
     /* A lone process on each side is the same program, whatever its builds are called. */
     const uint32_t process = after->nodes[CALL_ROOT].first_child;
@@ -209,9 +277,15 @@ static void match_paths(const CallTree *before, const CallTree *after, double *w
     for (uint32_t at = CALL_ROOT + 1; at < before->count; at++) {
         const CallNode *node = &before->nodes[at];
         const char *name = g_string_chunk_insert_const(names, node->name);
-        const uint32_t twin = lone && node->depth == 1
-                                  ? process
-                                  : idmap_find(&children, (uintptr_t)name, twins[node->parent]);
+        uint32_t twin = lone && node->depth == 1
+                            ? process
+                            : idmap_find(&children, (uintptr_t)name, twins[node->parent]);
+        /* In another build, the function may have gained or lost a namesake. */
+        if (twin == 0 && other_build) {
+            const char *plain = keep_plain(names, name);
+            twin = idmap_find(plain != name ? &children : &by_plain_name, (uintptr_t)plain,
+                              twins[node->parent]);
+        }
         twins[at] = twin != 0 ? twin : unmatched;
         if (twin != 0)
             weights[twin] += (double)node->total;
@@ -230,7 +304,7 @@ NodeChange *diff_tree(const Diff *diff, const CallTree *after)
 {
     g_autoptr(CallTree) before = calltree_top_down(diff->before.tally, true);
     g_autofree double *weights = g_new0(double, after->count);
-    match_paths(before, after, weights);
+    match_paths(before, after, diff->before.store != diff->after.store, weights);
 
     /* A node with no weight of its own and one child repeats that child, and is no further test. */
     const double sample_weight = mean_weight(diff);

@@ -82,14 +82,28 @@ bool matcher_ignores_stacks(const Filter *filter)
     return !wants_stacks(filter) && !data_filter_is_set(&filter->data);
 }
 
+static bool is_in_module(const char *wanted, const Frame *frame)
+{
+    return wanted == NULL ||
+           module_answers_to(frame_module_name(frame), frame->module->path, wanted);
+}
+
+/* A row picks one function, with its module. A name that was typed picks all that have it. */
+static bool is_function(const Filter *filter, const char *name)
+{
+    if (filter->function == NULL || filter->function_module != NULL)
+        return same_or_any(filter->function, name);
+    return function_answers_to(name, filter->function);
+}
+
 static bool frame_shows_function(const Filter *filter, const Frame *frame, GString *scratch)
 {
-    if (!same_or_any(filter->function_module, frame_module_name(frame)) ||
+    if (!is_in_module(filter->function_module, frame) ||
         (filter->code_end != 0 &&
          (frame->address < filter->code_start || frame->address >= filter->code_end)))
         return false;
     for (uint32_t level = 0; level < frame_level_count(frame); level++) {
-        if (same_or_any(filter->function, frame_function_name(frame, level, scratch)) &&
+        if (is_function(filter, frame_function_name(frame, level, scratch)) &&
             (filter->line == NULL ||
              strcmp(filter->line, frame_line_name(frame, level, scratch)) == 0))
             return true;
@@ -128,7 +142,7 @@ static uint8_t *judge_stacks(const Filter *filter, const Dictionary *dictionary)
         const Frame *frame = dictionary_frame(dictionary, id);
         if (!wants_frame(filter) || frame_shows_function(filter, frame, scratch))
             frames[id] |= HAS_FUNCTION;
-        if (same_or_any(filter->module, frame_module_name(frame)))
+        if (is_in_module(filter->module, frame))
             frames[id] |= IN_MODULE;
         if (filter->part != PART_NETWORK || is_network_code(frame, scratch))
             frames[id] |= IN_PART;

@@ -21,6 +21,8 @@ core_sources += files(
   'library.c',
   'listing.c',
   'matcher.c',
+  'module_names.c',
+  'names.c',
   'notable.c',
   'pairs.c',
   'processes.c',

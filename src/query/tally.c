@@ -74,13 +74,18 @@ const Function *tally_find_function(const Tally *tally, const char *name, const 
 {
     const FunctionSums *sums = (const void *)tally->function_sums->data;
     const Function *best = NULL;
+    bool best_is_exact = false;
     for (guint i = 0; i < tally->functions->len; i++) {
         const Function *function = g_ptr_array_index(tally->functions, i);
-        if (strcmp(function->name, name) != 0 ||
-            (module != NULL && strcmp(function->module, module) != 0))
+        if (!function_answers_to(function->name, name) ||
+            (module != NULL && !module_answers_to(function->module, function->module_path, module)))
             continue;
-        if (best == NULL || sums[i].total > sums[best->index].total)
+        const bool exact = strcmp(function->name, name) == 0;
+        if (best == NULL ||
+            (exact != best_is_exact ? exact : sums[i].total > sums[best->index].total)) {
             best = function;
+            best_is_exact = exact;
+        }
     }
     return best;
 }

@@ -5,7 +5,7 @@
 Translator translator_start(Tally *tally)
 {
     return (Translator){tally, .missing = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
-                        .scratch = g_string_new(NULL),
+                        .scratch = g_string_new(NULL), .modules = module_names_new(tally->strings),
                         .levels = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
 }
 
@@ -18,6 +18,16 @@ void translator_finish(Translator *translator)
             g_array_index(tally->missing, MissingNames, missing - 1).weight +=
                 g_array_index(tally->function_sums, FunctionSums, i).self.weight;
     }
+    for (guint i = 0; i < tally->functions->len; i++) {
+        Function *function = g_ptr_array_index(tally->functions, i);
+        function->module_path = function->module;
+        function->module = module_names_shorten(translator->modules, function->module);
+    }
+    for (guint i = 0; i < tally->missing->len; i++) {
+        MissingNames *missing = &g_array_index(tally->missing, MissingNames, i);
+        missing->module = module_names_shorten(translator->modules, missing->module);
+    }
+    module_names_free(translator->modules);
     idmap_clear(&translator->function_ids);
     idmap_clear(&translator->missing_ids);
     g_array_unref(translator->missing);
@@ -25,11 +35,27 @@ void translator_finish(Translator *translator)
     g_string_free(translator->scratch, TRUE);
 }
 
+/* Frames come in runs of one module, which saves hashing its path. */
+static const char *keep_module(Translator *translator, const Frame *frame)
+{
+    if (frame->naming.module != NULL)
+        return sums_keep(translator->tally, frame->naming.module);
+    if (frame->module != translator->last_module) {
+        translator->last_module = frame->module;
+        translator->last_path = module_names_add(translator->modules, frame->module);
+    }
+    return translator->last_path;
+}
+
 void translator_begin(Translator *translator, const Dictionary *dictionary)
 {
     translator->dictionary = dictionary;
     translator->frames = g_new0(FrameMemo, dictionary_frame_count(dictionary));
     g_array_set_size(translator->levels, 1);
+    /* Modules that the query leaves out count too, so that a filter changes no module's name. */
+    translator->last_module = NULL;
+    for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++)
+        keep_module(translator, dictionary_frame(dictionary, id));
 }
 
 void translator_end(Translator *translator)
@@ -84,15 +110,6 @@ static uint32_t find_missing(Translator *translator, const Frame *frame, const c
                             &(MissingNames){module, sums_keep(translator->tally, advice), 0}, 1);
     }
     return id;
-}
-
-/* Frames come in runs of one module, which saves hashing its name. */
-static const char *keep_module(Translator *translator, const Frame *frame)
-{
-    const char *name = frame_module_name(frame);
-    if (translator->last_module == NULL || strcmp(name, translator->last_module) != 0)
-        translator->last_module = sums_keep(translator->tally, name);
-    return translator->last_module;
 }
 
 static uint32_t name_level(Translator *translator, const Frame *frame, uint32_t level)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "module_names.h"
 #include "sums.h"
 
 /* What a frame shows as. Functions are given by their index plus one. */
@@ -15,10 +16,12 @@ typedef struct {
     IdMap function_ids, missing_ids;
     GArray *missing; /* by function: its index in the tally's `missing` plus one, or 0 */
     GString *scratch;
-    const char *last_module;
+    ModuleNames *modules; /* until the end, a function's module is a path that this gave */
 
     /* For the current dictionary. */
     const Dictionary *dictionary;
+    const Module *last_module;
+    const char *last_path;
     FrameMemo *frames;
     GArray *levels;     /* lists of inlined functions that end in 0; the first is empty */
     IdMap known_frames; /* those that are sure to show as one function, to its index plus one */

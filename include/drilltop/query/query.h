@@ -91,6 +91,13 @@ const char *frame_function_name(const Frame *frame, uint32_t level, GString *scr
 /* The same for its line: "/src/main.c:42", or "function:?" where there is none. */
 const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch);
 
+/* The length of a name without what tells it from its namesakes: "(int)", " (a.c)", " #2". */
+size_t function_plain_length(const char *name);
+/* Whether `wanted` is the whole name, or that plain part of it. */
+bool function_answers_to(const char *name, const char *wanted);
+/* Whether `wanted` is a module's name, or an end of its path such as "a/plugin.so". */
+bool module_answers_to(const char *name, const char *path, const char *wanted);
+
 typedef struct {
     char text[128];
 } LineLabel;

@@ -9,10 +9,11 @@
 typedef struct {
     const char *name;
     const char *module;
-    uint32_t index;    /* dense within the tally */
-    bool inlined;      /* only ever seen inlined */
-    bool recursive;    /* some stack holds it twice */
-    SourceFrame place; /* in a tally by line, where it is a line; else zeros */
+    uint32_t index;          /* dense within the tally */
+    bool inlined;            /* only ever seen inlined */
+    bool recursive;          /* some stack holds it twice */
+    SourceFrame place;       /* in a tally by line, where it is a line; else zeros */
+    const char *module_path; /* the same as `module` where that is no file */
 } Function;
 
 typedef struct {
@@ -55,7 +56,7 @@ bool tally_serves(const Tally *tally, GroupBy group);
 void tally_free(Tally *tally);
 
 const TallyTotals *tally_totals(const Tally *tally);
-/* NULL where no stack holds it. With a NULL module, the heaviest of that name. */
+/* NULL where no stack holds it. Where several answer to the names, the heaviest. */
 const Function *tally_find_function(const Tally *tally, const char *name, const char *module);
 /* Heaviest first. NULL past the last. */
 const MissingNames *tally_missing_names(const Tally *tally, uint32_t index);
