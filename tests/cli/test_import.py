@@ -319,3 +319,34 @@ def test_damage_never_crashes(tmp_path):
         assert result.returncode in (0, 1) and result.stderr.startswith(b"drilltop: ")
         if result.returncode == 0:
             run("report", "-", input=result.stdout, text=False)
+
+
+def without_event_names(capture):
+    """Leaves what an older perf wrote: tracepoints are then named only in the tracing data."""
+    if struct.unpack_from("<Q", capture, 8)[0] != 16:
+        features, = struct.unpack_from("<Q", capture, 72)
+        event_descriptions = 12
+        return capture[:72] + struct.pack("<Q", features % 2**event_descriptions) + capture[80:]
+    tracing_data, event_update, feature = 66, 78, 80
+    kept, rest = [capture[:16]], memoryview(capture)[16:]
+    while rest:
+        kind, size = struct.unpack_from("<I2xH", rest)
+        size += struct.unpack_from("<I", rest, 8)[0] if kind == tracing_data else 0
+        kept += [] if kind in (event_update, feature) else [rest[:size]]
+        rest = rest[size:]
+    return b"".join(kept)
+
+
+@needs_perf
+@needs_root
+@pytest.mark.parametrize("form", ["file", "pipe"])
+def test_tracepoints_are_named_from_the_tracing_data(tmp_path, form):
+    names = ["sched:sched_switch", "sched:sched_process_exec", "raw_syscalls:sys_enter"]
+    data = tmp_path / "perf.data"
+    try:
+        piped = perf("record", "-e", ",".join(names), "-o", data if form == "file" else "-",
+                     "sleep", 0.01).stdout
+    except subprocess.CalledProcessError:
+        pytest.skip("perf cannot record tracepoints here")
+    recording, _ = convert(without_event_names(piped or data.read_bytes()), tmp_path)
+    assert sorted(events(recording)) == sorted(names)

@@ -116,6 +116,7 @@ bool contents_scan(Contents *contents, const Input *input, ImportProgress progre
         return error_set(error, ERROR_FAILED, "%s has %s, which is past import's limit",
                          input->name, excess);
     contents->omissions.early_end = records_describe_end(records);
+    sections_read_tracing_data(contents, input, records_tracing_data(records));
     events_choose_profiles(&contents->events);
     /* A recording keeps whole microseconds. */
     contents->span.from_ns -= contents->span.from_ns % NS_PER_US;

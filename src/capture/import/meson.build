@@ -9,4 +9,5 @@ core_sources += files(
   'rates.c',
   'records.c',
   'sections.c',
+  'tracepoints.c',
 )

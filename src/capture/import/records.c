@@ -24,6 +24,7 @@ typedef struct {
 } Buffer;
 
 struct Records {
+    Section tracing_data;
     const Input *input;
     ImportProgress progress;
     ImportStage stage;
@@ -133,6 +134,8 @@ static void skip_payload(Records *records, uint32_t type, Cursor body)
         records->damaged = true;
         return;
     }
+    if (type == TOOL_TRACING_DATA)
+        records->tracing_data = (Section){records->offset, size_bytes};
     records->offset += size_bytes;
     records->stored.from += MIN(size_bytes, held_bytes(&records->stored));
 }
@@ -174,6 +177,11 @@ const struct perf_event_header *records_next(Records *records)
         begin_unpacking(records, type, body);
     }
     return NULL;
+}
+
+Section records_tracing_data(const Records *records)
+{
+    return records->tracing_data;
 }
 
 const char *records_excess(const Records *records)

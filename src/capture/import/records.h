@@ -28,6 +28,8 @@ void records_free(Records *records);
 
 /* A whole record, aligned and valid until the next call; NULL where no more can be read. */
 const struct perf_event_header *records_next(Records *records);
+/* The latest tracing data that was passed; empty before the first. */
+Section records_tracing_data(const Records *records);
 /* Where they ended because too much was compressed into too little: how much; or NULL. */
 const char *records_excess(const Records *records);
 /* Why they ended early, as the rest of a sentence about the file, for the caller; or NULL. */

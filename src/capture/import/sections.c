@@ -3,8 +3,10 @@
 
 #include "drilltop/model/secrets.h"
 #include "records.h"
+#include "tracepoints.h"
 
 enum {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_HOSTNAME = 3,
     FEATURE_OSRELEASE = 4,
@@ -183,6 +185,14 @@ static bool add_event(Contents *contents, Cursor attr, Cursor ids)
     return excess == NULL && events_add(&contents->events, attr, ids);
 }
 
+void sections_read_tracing_data(Contents *contents, const Input *input, Section section)
+{
+    /* It can end in a copy of kallsyms, but the events come first. */
+    section.size_bytes = MIN(section.size_bytes, MAX_SECTION_BYTES);
+    g_autofree void *bytes = read_section(contents, input, section);
+    tracepoints_name_events(&contents->events, cursor_over(bytes, section.size_bytes));
+}
+
 /* After the data stands a Section for each feature that the header names. */
 static void read_features(Contents *contents, const Input *input)
 {
@@ -193,6 +203,8 @@ static void read_features(Contents *contents, const Input *input)
         g_autofree Section *section = read_section(contents, input, entry);
         if (section == NULL || !input_holds(input, *section)) {
             contents->omissions.counts[OMITTED_SECTIONS]++;
+        } else if (feature == FEATURE_TRACING_DATA) {
+            sections_read_tracing_data(contents, input, *section);
         } else if (USED_FEATURES >> feature & 1) {
             g_autofree void *bytes = read_section(contents, input, *section);
             read_feature(contents, feature, cursor_over(bytes, section->size_bytes));

@@ -10,3 +10,5 @@ void sections_note_record(Contents *contents, const struct perf_event_header *he
 
 void sections_add_build_id(Contents *contents, const char *path, const uint8_t *bytes,
                            size_t size_bytes);
+/* Takes the names of tracepoints that have none yet from perf's tracing data. */
+void sections_read_tracing_data(Contents *contents, const Input *input, Section section);
