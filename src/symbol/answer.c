@@ -25,6 +25,7 @@ const char *answer_keep(Answer *answer, const char *text)
 void answer_set_function(Answer *answer, const Symbol *symbol, const char *function)
 {
     answer->frames[0] = (SourceFrame){.function = answer_keep(answer, function)};
+    answer->plain_bytes = strlen(function);
     answer->naming.state = NAME_FOUND;
     answer->naming.function_start = symbol->start;
     answer->naming.function_size = symbol->size_bytes;

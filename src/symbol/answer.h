@@ -8,6 +8,7 @@ typedef struct {
     Naming naming;
     SourceFrame frames[NAMING_MAX_FRAMES];
     GStringChunk *texts;
+    size_t plain_bytes; /* of the real function's name, before what tells it from its namesakes */
 } Answer;
 
 void answer_init(Answer *answer);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "drilltop/image/section.h"
+#include "dwarf_namesakes.h"
 #include "units.h"
 
 struct DebugInfo {
@@ -10,6 +11,7 @@ struct DebugInfo {
     DwarfSections main;
     DwarfSections shared;
     Units *units;
+    DwarfNamesakes *namesakes;
     uint64_t sections_bytes;
 };
 
@@ -42,6 +44,7 @@ DebugInfo *debug_info_new(const DwarfContext *context, const ElfFile *file, cons
     info->sections_bytes =
         dwarf_sections_size_bytes(&info->main) + dwarf_sections_size_bytes(&info->shared);
     info->units = units_new(context, &info->main);
+    info->namesakes = dwarf_namesakes_new(info->units);
     return info;
 }
 
@@ -49,6 +52,7 @@ void debug_info_free(DebugInfo *info)
 {
     if (info == NULL)
         return;
+    dwarf_namesakes_free(info->namesakes);
     units_free(info->units);
     dwarf_sections_clear(&info->main);
     dwarf_sections_clear(&info->shared);
@@ -57,7 +61,8 @@ void debug_info_free(DebugInfo *info)
 
 size_t debug_info_size_bytes(const DebugInfo *info)
 {
-    return info->sections_bytes + units_size_bytes(info->units);
+    return info->sections_bytes + units_size_bytes(info->units) +
+           dwarf_namesakes_size_bytes(info->namesakes);
 }
 
 /* A folder that is itself relative, as in reproducible builds, is already part of the path. */
@@ -93,6 +98,26 @@ static void place_at_call(SourceFrame *frame, Answer *answer, Dwarf_Die *unit, D
         frame->line = (uint32_t)number;
 }
 
+static const char *keep_distinct_name(DebugInfo *info, Answer *answer, const char *name,
+                                      Dwarf_Die *die)
+{
+    g_autofree char *whole = g_strconcat(name, dwarf_namesakes_suffix(info->namesakes, die), NULL);
+    return answer_keep(answer, whole);
+}
+
+/*
+ * DWARF knows better than a symbol table which functions are namesakes, and a function has to be
+ * spelled the same where it is inlined. But where the symbol is an alias, its name stays.
+ */
+static void respell_function(DebugInfo *info, Answer *answer, Dwarf_Die *die)
+{
+    const char *name = units_function_name(info->units, die);
+    if (name != NULL && strlen(name) == answer->plain_bytes &&
+        g_str_has_prefix(answer->frames[0].function, name) &&
+        dwarf_namesakes_suffix(info->namesakes, die) != NULL)
+        answer->frames[0].function = keep_distinct_name(info, answer, name, die);
+}
+
 void debug_info_refine(DebugInfo *info, uint64_t address, Answer *answer)
 {
     Dwarf_Die unit;
@@ -111,6 +136,9 @@ void debug_info_refine(DebugInfo *info, uint64_t address, Answer *answer)
         answer_set_function(answer, &symbol, name);
     }
 
+    if (count > 0)
+        respell_function(info, answer, &calls[count - 1]);
+
     SourceFrame *frame = &answer->frames[0];
     for (uint32_t i = count > 0 ? count - 1 : 0; i-- > 0;) {
         /* Of too long a chain the middle goes, so that the line still belongs to the last frame. */
@@ -124,7 +152,7 @@ void debug_info_refine(DebugInfo *info, uint64_t address, Answer *answer)
         if (name == NULL)
             continue;
         place_at_call(frame, answer, &unit, &calls[i]);
-        *++frame = (SourceFrame){.function = name};
+        *++frame = (SourceFrame){.function = keep_distinct_name(info, answer, name, &calls[i])};
         answer->naming.frame_count++;
     }
     place_at_address(frame, answer, &unit, address);

@@ -16,5 +16,6 @@ DebugInfo *debug_info_new(const DwarfContext *context, const ElfFile *file, cons
 void debug_info_free(DebugInfo *info);
 size_t debug_info_size_bytes(const DebugInfo *info);
 
-/* Adds what DWARF knows. A function that the answer already has keeps its name and its range. */
+/* Adds what DWARF knows. A function that the answer already has keeps its plain name and its range.
+ */
 void debug_info_refine(DebugInfo *info, uint64_t address, Answer *answer);

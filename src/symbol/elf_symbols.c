@@ -30,15 +30,29 @@ typedef struct {
     Elf *elf;
     GElf_Shdr header;
     bool names_unread;
+    int fd;
+    uint64_t names_offset;
+    uint32_t file_id; /* of the latest STT_FILE entry, which that file's local symbols follow */
 } Source;
+
+/* GNU ld lists the symbols that it has made local itself after an entry without a name. */
+static void begin_file(Source *source, const GElf_Sym *entry)
+{
+    char name[NAME_MAX + 1] = "";
+    const ssize_t got =
+        pread(source->fd, name, NAME_MAX, (off_t)(source->names_offset + entry->st_name));
+    source->file_id = got > 0 && name[0] != '\0' ? symbol_table_add_file(source->table, name) : 0;
+}
 
 /*
  * A symbol with no size, as hand-written assembly has, reaches to the next one. That holds only in
  * a .symtab: in .dynsym the next function may well be one that was stripped.
  */
-static void add_symbol(const Source *source, const GElf_Sym *entry)
+static void add_symbol(Source *source, const GElf_Sym *entry)
 {
     const uint32_t type = GELF_ST_TYPE(entry->st_info);
+    if (type == STT_FILE)
+        begin_file(source, entry);
     const bool has_size = entry->st_size > 0;
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || entry->st_name == 0 ||
         entry->st_shndx == SHN_UNDEF || (!has_size && source->header.sh_type != SHT_SYMTAB))
@@ -52,6 +66,8 @@ static void add_symbol(const Source *source, const GElf_Sym *entry)
                          has_size ? entry->st_size : home.sh_addr + home.sh_size - entry->st_value,
                      .open_ended = !has_size,
                      .local = GELF_ST_BIND(entry->st_info) == STB_LOCAL};
+    if (symbol.local && GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT)
+        symbol.file_id = source->file_id;
     /* Mapping symbols, assemblers' labels and annobin's notes can be told only by their names. */
     const bool may_be_noise = type == STT_NOTYPE && !has_size && symbol.local;
     if (source->names_unread) {
@@ -64,7 +80,7 @@ static void add_symbol(const Source *source, const GElf_Sym *entry)
         symbol_table_add(source->table, &symbol);
 }
 
-static void add_variable(const Source *source, const GElf_Sym *entry)
+static void add_variable(Source *source, const GElf_Sym *entry)
 {
     if (GELF_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_size == 0 || entry->st_name == 0 ||
         entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
@@ -80,8 +96,7 @@ static void add_variable(const Source *source, const GElf_Sym *entry)
 }
 
 /* A large table passes through a small buffer. Both the file and this machine are little-endian. */
-static void read_entries(const Source *source, int fd,
-                         void (*add)(const Source *, const GElf_Sym *))
+static void read_entries(Source *source, void (*add)(Source *, const GElf_Sym *))
 {
     const bool is_narrow = gelf_getclass(source->elf) == ELFCLASS32;
     const size_t entry_bytes = is_narrow ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
@@ -94,7 +109,7 @@ static void read_entries(const Source *source, int fd,
     } buffer;
     for (uint64_t first = 1; first < count; first += SYMBOLS_PER_READ) {
         const size_t read_count = MIN(SYMBOLS_PER_READ, count - first);
-        if (!file_read_at(fd, &buffer, read_count * entry_bytes,
+        if (!file_read_at(source->fd, &buffer, read_count * entry_bytes,
                           source->header.sh_offset + first * entry_bytes))
             return;
         for (size_t i = 0; i < read_count; i++) {
@@ -110,16 +125,17 @@ static void read_entries(const Source *source, int fd,
 static bool add_section(SymbolTable *table, const ElfFile *file, Image *image, uint32_t type,
                         bool variables)
 {
-    Source source = {.table = table, .elf = file->elf};
+    Source source = {.table = table, .elf = file->elf, .fd = file->fd};
     GElf_Shdr names;
     if (gelf_getshdr(section_of_type(file->elf, type), &source.header) == NULL ||
         gelf_getshdr(elf_getscn(file->elf, source.header.sh_link), &names) == NULL ||
         ((names.sh_flags | source.header.sh_flags) & SHF_COMPRESSED) != 0)
         return false;
+    source.names_offset = names.sh_offset;
     source.names_unread = names.sh_size > COPIED_NAMES_MAX_BYTES && image != NULL &&
                           symbol_table_use_strings(table, image, names.sh_offset);
     if (source.names_unread || names.sh_size <= ELF_SECTION_MAX_BYTES)
-        read_entries(&source, file->fd, variables ? add_variable : add_symbol);
+        read_entries(&source, variables ? add_variable : add_symbol);
     else
         symbol_table_set_incomplete(table);
     return true;

@@ -3,6 +3,7 @@
 #include "debug_info.h"
 #include "elf_symbols.h"
 #include "plain_name.h"
+#include "symbol_namesakes.h"
 
 #define RECENT_RANGES 256
 #define RECENT_RANGE_SHIFT 9
@@ -11,9 +12,10 @@ struct FileNames {
     Image *image;
     Finder *finder;
     DwarfContext context;
-    SymbolTable *functions; /* NULL until loaded */
-    SymbolTable *stubs;     /* code that is named after where it leads or comes from */
-    SymbolTable *variables; /* NULL until an address is in no function */
+    SymbolTable *functions;     /* NULL until loaded */
+    SymbolTable *stubs;         /* code that is named after where it leads or comes from */
+    SymbolTable *variables;     /* NULL until an address is in no function */
+    SymbolNamesakes *namesakes; /* among `functions` */
     bool readable;
     bool is_go;
     bool has_source;
@@ -40,6 +42,7 @@ void file_names_drop_source(FileNames *names)
 static void unload(FileNames *names)
 {
     g_clear_pointer(&names->functions, symbol_table_free);
+    g_clear_pointer(&names->namesakes, symbol_namesakes_free);
     g_clear_pointer(&names->stubs, symbol_table_free);
     g_clear_pointer(&names->variables, symbol_table_free);
     g_clear_pointer(&names->awaited_id, g_free);
@@ -109,6 +112,8 @@ static void load_symbols(FileNames *names)
     if (!complete && binary != NULL)
         elf_symbols_add_mini(names->functions, binary);
     finish_table(names, names->functions);
+    names->namesakes =
+        symbol_namesakes_new(names->functions, names->is_go ? SYMBOLS_GO : SYMBOLS_ELF);
     if (binary != NULL)
         plt_symbols_add(names->stubs, binary, names->functions);
     if (binary != NULL && image_module(names->image)->kind == MODULE_VDSO)
@@ -199,8 +204,10 @@ static Outlook find(FileNames *names, uint64_t address, Detail detail, Answer *a
     Symbol symbol;
     const bool is_stub = symbol_table_find(names->stubs, address, &symbol);
     if (is_stub || find_function(names, address, &symbol)) {
-        g_autofree char *function = (names->is_go ? plain_name_go : plain_name)(symbol.name);
+        g_autofree char *function = symbol_namesakes_name(names->namesakes, &symbol);
         answer_set_function(answer, &symbol, function);
+        answer->plain_bytes =
+            strlen(function) - strlen(symbol_namesakes_suffix(names->namesakes, &symbol));
     } else {
         place_without_symbol(names, address, answer);
         if (answer->naming.function_size == 0 &&
@@ -241,7 +248,9 @@ bool file_names_search(FileNames *names, const char *name, AddressRange *range)
         if (symbol.size_bytes <= range->end - range->start)
             continue;
         g_autofree char *plain = (names->is_go ? plain_name_go : plain_name)(symbol.name);
-        if (strcmp(plain, name) == 0)
+        g_autofree char *whole =
+            g_strconcat(plain, symbol_namesakes_suffix(names->namesakes, &symbol), NULL);
+        if (strcmp(plain, name) == 0 || strcmp(whole, name) == 0)
             *range = (AddressRange){symbol.start, symbol.start + symbol.size_bytes};
     }
     return range->end != 0;

@@ -7,7 +7,7 @@
 #include "code_map.h"
 #include "drilltop/base/clock.h"
 #include "drilltop/base/lock.h"
-#include "plain_name.h"
+#include "symbol_namesakes.h"
 
 /* kallsyms gives no sizes. Where no symbol follows closely, a function ends after this much. */
 #define MAX_FUNCTION_BYTES (256 << 10)
@@ -18,6 +18,7 @@ struct KernelNames {
     char *kallsyms_path;
     char *modules_path;
     SymbolTable *table; /* outside the kernel proper, each name ends in "\t[module]" */
+    SymbolNamesakes *namesakes;
     bool hidden;
     uint64_t core_start; /* the kernel proper, whose symbols never change */
     uint64_t core_end;
@@ -46,6 +47,7 @@ void kernel_names_free(KernelNames *kernel)
     g_free(kernel->kallsyms_path);
     g_free(kernel->modules_path);
     symbol_table_free(kernel->table);
+    symbol_namesakes_free(kernel->namesakes);
     g_array_unref(kernel->module_ends);
     code_map_free(kernel->generated);
     g_mutex_clear(&kernel->lock);
@@ -147,6 +149,8 @@ static void read_kallsyms(KernelNames *kernel)
         symbol_table_add(kernel->table, &(Symbol){.start = end, .open_ended = true});
     }
     symbol_table_finish(kernel->table);
+    symbol_namesakes_free(kernel->namesakes);
+    kernel->namesakes = symbol_namesakes_new(kernel->table, SYMBOLS_KERNEL);
 }
 
 /* No perf record tells of a module's coming or going, so the list of modules is watched. */
@@ -167,11 +171,10 @@ static void refresh(KernelNames *kernel, uint64_t address, uint64_t now_ns)
     read_kallsyms(kernel);
 }
 
-static void answer_with(Answer *answer, Symbol symbol)
+static void answer_with(const KernelNames *kernel, Answer *answer, Symbol symbol)
 {
     const size_t name_bytes = strcspn(symbol.name, "\t");
-    g_autofree char *name = g_strndup(symbol.name, name_bytes);
-    g_autofree char *function = plain_name(name);
+    g_autofree char *function = symbol_namesakes_name(kernel->namesakes, &symbol);
     answer_set_function(answer, &symbol, function);
     if (symbol.name[name_bytes] != '\0')
         answer->naming.module = answer_keep(answer, symbol.name + name_bytes + 1);
@@ -183,7 +186,7 @@ static void look_up(const KernelNames *kernel, uint64_t address, Answer *answer)
     Symbol symbol;
     if (code_map_find(kernel->generated, address, &symbol) ||
         symbol_table_find(kernel->table, address, &symbol))
-        answer_with(answer, symbol);
+        answer_with(kernel, answer, symbol);
 }
 
 /* Modules move on their own, so their symbols count only in the boot that listed them. */
@@ -201,12 +204,13 @@ static void look_up_recorded(KernelNames *kernel, uint64_t address, Answer *answ
 
     Symbol symbol;
     if (code_map_find(kernel->generated, address, &symbol)) {
-        answer_with(answer, symbol);
+        answer_with(kernel, answer, symbol);
     } else if (symbol_table_find(kernel->table, address + recorded->shift, &symbol)) {
         const char *tab = strchr(symbol.name, '\t');
-        symbol.start -= recorded->shift;
-        if (tab == NULL ? module == NULL : recorded->same_boot && g_strcmp0(tab + 1, module) == 0)
-            answer_with(answer, symbol);
+        if (tab == NULL ? module == NULL : recorded->same_boot && g_strcmp0(tab + 1, module) == 0) {
+            answer_with(kernel, answer, symbol);
+            answer->naming.function_start -= recorded->shift;
+        }
     }
 }
 

@@ -29,12 +29,12 @@ static void emit(const char *piece, size_t size_bytes, void *user)
         longjmp(output->full, 1);
 }
 
-static bool demangle_with(Demangler demangler, const char *symbol, GString *text)
+static bool demangle_with(Demangler demangler, const char *symbol, int options, GString *text)
 {
     Output output = {.text = g_string_truncate(text, 0)};
     if (setjmp(output.full) != 0)
         return true;
-    return demangler(symbol, DMGL_NO_OPTS, emit, &output) != 0;
+    return demangler(symbol, options, emit, &output) != 0;
 }
 
 static bool starts_clone_suffix(const char *dot)
@@ -87,8 +87,8 @@ char *plain_name(const char *symbol)
 
     /* Rust goes first, because its older mangling is also valid C++. */
     GString *text = g_string_new(NULL);
-    if (demangle_with(rust_demangle_callback, bare, text) ||
-        demangle_with(cplus_demangle_v3_callback, head, text)) {
+    if (demangle_with(rust_demangle_callback, bare, DMGL_NO_OPTS, text) ||
+        demangle_with(cplus_demangle_v3_callback, head, DMGL_NO_OPTS, text)) {
         erase_abi_tags(text);
     } else {
         cut_clone_suffix(bare);
@@ -108,4 +108,33 @@ char *plain_name_go(const char *symbol)
     if (g_str_has_suffix(text->str, ".abi0"))
         g_string_truncate(text, text->len - strlen(".abi0"));
     return finish(text);
+}
+
+char *plain_parameters(const char *symbol)
+{
+    g_autofree char *bare = g_strndup(symbol, MIN(strcspn(symbol, ".@"), CXX_MANGLED_MAX_BYTES));
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) whole = g_string_new(NULL);
+    if (!demangle_with(cplus_demangle_v3_callback, bare, DMGL_NO_OPTS, name) ||
+        !demangle_with(cplus_demangle_v3_callback, bare, DMGL_PARAMS | DMGL_RET_DROP, whole) ||
+        !g_str_has_prefix(whole->str, name->str) || whole->str[name->len] != '(')
+        return NULL;
+    erase_abi_tags(g_string_erase(whole, 0, (gssize)name->len));
+    return finish(g_steal_pointer(&whole));
+}
+
+bool symbol_is_rust(const char *symbol)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    return demangle_with(rust_demangle_callback, symbol, DMGL_NO_OPTS, text);
+}
+
+bool symbol_is_fragment(const char *symbol)
+{
+    static const char *const marks[] = {".cold",       ".part.",      ".isra.",
+                                        ".constprop.", ".localalias", ".specialized."};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (strstr(symbol, marks[i]) != NULL)
+            return true;
+    return false;
 }

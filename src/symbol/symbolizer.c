@@ -284,7 +284,8 @@ char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address)
     g_auto(Answer) answer;
     answer_init(&answer);
     kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &answer);
-    return answer.naming.state == NAME_FOUND ? g_strdup(answer.frames[0].function) : NULL;
+    const char *name = answer.frames[0].function;
+    return answer.naming.state == NAME_FOUND ? g_strndup(name, strcspn(name, " ")) : NULL;
 }
 
 uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function, uint64_t offset)

@@ -9,17 +9,19 @@
 /* The entries may take this part of the memory, as may the names; sorting takes as much again. */
 #define MEMORY_DIVISOR 6
 #define MAX_NAMES_BYTES (512 << 20)
+#define MAX_FILE_ID (8 << 20)
 #define MAX_NAME_BYTES 4096
 /* How many entry points an assembly function may hold and still be found behind them. */
 #define MAX_NESTED 16
 
-typedef struct {
+typedef struct __attribute__((packed, aligned(4))) {
     uint64_t start;
     uint32_t size_bytes;
     uint32_t name : 29; /* an offset into `names` or the file's strings; 0 in a mark */
     uint32_t unread : 1;
     uint32_t open_ended : 1;
     uint32_t local : 1;
+    uint32_t file_id; /* an offset into `names` */
 } Entry;
 
 typedef struct {
@@ -71,7 +73,8 @@ static bool add_entry(SymbolTable *table, const Symbol *symbol, size_t name_offs
                          .name = name_offset & (MAX_NAMES_BYTES - 1),
                          .unread = unread,
                          .open_ended = symbol->open_ended,
-                         .local = symbol->local};
+                         .local = symbol->local,
+                         .file_id = symbol->file_id};
     g_array_append_val(table->entries, entry);
     return true;
 }
@@ -93,6 +96,21 @@ bool symbol_table_is_incomplete(const SymbolTable *table)
 void symbol_table_set_incomplete(SymbolTable *table)
 {
     table->incomplete = true;
+}
+
+uint32_t symbol_table_add_file(SymbolTable *table, const char *name)
+{
+    const size_t offset = table->names->len;
+    if (offset >= MAX_FILE_ID)
+        return 0;
+    g_string_append_len(table->names, name, (gssize)strnlen(name, NAME_MAX));
+    g_string_append_c(table->names, '\0');
+    return (uint32_t)offset;
+}
+
+const char *symbol_table_file(const SymbolTable *table, uint32_t file_id)
+{
+    return table->names->str + file_id;
 }
 
 bool symbol_table_use_strings(SymbolTable *table, Image *image, uint64_t offset)
@@ -184,7 +202,11 @@ bool symbol_table_at(const SymbolTable *table, uint32_t index, Symbol *symbol)
         return false;
     const Entry *entry = &g_array_index(table->entries, Entry, index);
     *symbol = (Symbol){name_of(table, entry, entry->unread ? table->strings->buffer : NULL),
-                       entry->start, entry->size_bytes, entry->open_ended, entry->local};
+                       entry->start,
+                       entry->size_bytes,
+                       entry->open_ended,
+                       entry->local,
+                       entry->file_id};
     return true;
 }
 

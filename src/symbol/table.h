@@ -13,8 +13,9 @@ typedef struct {
     const char *name; /* as the linker has it; NULL in a mark, which only ends what precedes it */
     uint64_t start;
     uint64_t size_bytes;
-    bool open_ended; /* the size is only a limit: the function ends where the next symbol starts */
-    bool local;      /* an alias that is not local is preferred */
+    bool open_ended;  /* the size is only a limit: the function ends where the next symbol starts */
+    bool local;       /* an alias that is not local is preferred */
+    uint32_t file_id; /* the source file of a static function, or 0 */
 } Symbol;
 
 SymbolTable *symbol_table_new(void);
@@ -34,6 +35,11 @@ void symbol_table_set_incomplete(SymbolTable *table);
 bool symbol_table_use_strings(SymbolTable *table, Image *image, uint64_t offset);
 /* Adds a symbol whose name is at `name_offset` in that string table. */
 void symbol_table_add_unread(SymbolTable *table, const Symbol *symbol, uint32_t name_offset);
+
+/* Gives a source file an id. Two files may have one name. */
+uint32_t symbol_table_add_file(SymbolTable *table, const char *name);
+/* "" for the id 0. */
+const char *symbol_table_file(const SymbolTable *table, uint32_t file_id);
 
 /* Sorts, and keeps the best name of each address. */
 void symbol_table_finish(SymbolTable *table);

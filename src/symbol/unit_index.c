@@ -20,6 +20,7 @@ struct UnitIndex {
     GArray *calls;       /* of Call; an id is a position plus one */
     GArray *call_ranges; /* addresses to ids */
     GArray *containers;  /* the DIE offsets inside each namespace, type and function */
+    Dwarf_Die unit;
 };
 
 typedef struct {
@@ -100,6 +101,7 @@ UnitIndex *unit_index_new(Dwarf_Die *unit, uint64_t base_address)
     *index =
         (UnitIndex){dwarf_cu_getdwarf(unit->cu), base_address,
                     g_array_new(false, false, sizeof(Call)), range_index_new(), range_index_new()};
+    index->unit = *unit;
     const int language = dwarf_srclang(unit);
     const bool is_flat = language == DW_LANG_C89 || language == DW_LANG_C99 ||
                          language == DW_LANG_C11 || language == DW_LANG_Go;
@@ -115,6 +117,12 @@ void unit_index_free(UnitIndex *index)
     g_array_unref(index->call_ranges);
     g_array_unref(index->containers);
     g_free(index);
+}
+
+Dwarf_Die *unit_index_unit(const UnitIndex *index, Dwarf_Die *die)
+{
+    *die = index->unit;
+    return die;
 }
 
 size_t unit_index_size_bytes(const UnitIndex *index)

@@ -15,6 +15,8 @@ typedef struct UnitIndex UnitIndex;
 /* `base_address` is added to the unit's addresses, here and in die_index_ranges. */
 UnitIndex *unit_index_new(Dwarf_Die *unit, uint64_t base_address);
 void unit_index_free(UnitIndex *index);
+/* Fills in and returns `die`: that of the unit itself. */
+Dwarf_Die *unit_index_unit(const UnitIndex *index, Dwarf_Die *die);
 size_t unit_index_size_bytes(const UnitIndex *index);
 /* Whether it has reached the limit on address ranges. */
 bool unit_index_is_full(const UnitIndex *index);

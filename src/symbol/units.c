@@ -13,6 +13,7 @@
 /* About what libdw takes, while it decodes and sorts a line table, for each of its bytes. */
 #define LIBDW_LINE_GROWTH 32
 #define MAX_LINKS 16
+#define MAX_SPLIT_UNITS_VISITED 32
 
 struct Units {
     const DwarfContext *context;
@@ -23,6 +24,8 @@ struct Units {
     GArray *ranges;      /* addresses to positions in `dies` */
     GHashTable *indexes; /* Dwarf_CU to UnitIndex */
     GHashTable *names;   /* the address of a declaration's DIE to its name */
+    GHashTable *with_lines; /* each Dwarf_CU whose line table is loaded */
+    uint32_t count;
     size_t size_bytes;
 };
 
@@ -35,6 +38,7 @@ Units *units_new(const DwarfContext *context, const DwarfSections *sections)
     units->sections = sections;
     units->split = split_units_new(context, sections, units->dies);
     units->by_code = g_hash_table_new(NULL, NULL);
+    units->with_lines = g_hash_table_new(NULL, NULL);
     units->ranges = range_index_new();
     units->indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unit_index_free);
     units->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -48,6 +52,7 @@ Units *units_new(const DwarfContext *context, const DwarfSections *sections)
             die_index_ranges(&die, 0, units->ranges, units->dies->len);
         if (units->ranges->len > range_count)
             g_array_append_val(units->dies, die);
+        units->count++;
         units->size_bytes += LIBDW_UNIT_BYTES;
         if (units->size_bytes > context->budget->file_bytes &&
             !dwarf_context_allows_file(context, units->size_bytes))
@@ -65,6 +70,7 @@ void units_free(Units *units)
     g_array_unref(units->ranges);
     g_hash_table_unref(units->indexes);
     g_hash_table_unref(units->names);
+    g_hash_table_unref(units->with_lines);
     g_hash_table_unref(units->by_code);
     split_units_free(units->split);
     g_free(units);
@@ -104,14 +110,24 @@ static uint64_t line_table_bytes(const Units *units, Dwarf_Die *unit)
     return MIN(size_bytes, cursor_left(&table));
 }
 
-static UnitIndex *load_unit(Units *units, Dwarf_Die *unit)
+bool units_load_lines(Units *units, Dwarf_Die *unit)
 {
+    if (g_hash_table_contains(units->with_lines, unit->cu))
+        return true;
     if (!dwarf_context_allows(units->context, line_table_bytes(units, unit) * LIBDW_LINE_GROWTH))
-        return NULL;
+        return false;
     Dwarf_Lines *lines = NULL;
     size_t line_count = 0;
     if (dwarf_getsrclines(unit, &lines, &line_count) == 0)
         units->size_bytes += line_count * LIBDW_LINE_BYTES;
+    g_hash_table_add(units->with_lines, unit->cu);
+    return true;
+}
+
+static UnitIndex *load_unit(Units *units, Dwarf_Die *unit)
+{
+    if (!units_load_lines(units, unit))
+        return NULL;
     SplitUnit split;
     UnitIndex *index = split_units_load(units->split, unit, &split)
                            ? index_of(units, &split.die, split.base_address)
@@ -133,6 +149,26 @@ const UnitIndex *units_find(Units *units, uint64_t address, Dwarf_Die *unit)
     *unit = g_array_index(units->dies, Dwarf_Die, range->value);
     const UnitIndex *index = g_hash_table_lookup(units->by_code, unit->cu);
     return index != NULL ? index : load_unit(units, unit);
+}
+
+void units_visit(Units *units, void (*visit)(Dwarf_Die *unit, void *user), void *user)
+{
+    Dwarf_Die die;
+    uint8_t type = 0;
+    /* The count keeps to the units that units_new() found room for. */
+    uint32_t left = units->count;
+    for (Dwarf_CU *cu = NULL; left-- > 0 && dwarf_get_units(units->sections->dwarf, cu, &cu, NULL,
+                                                            &type, &die, NULL) == 0;) {
+        if (die.addr == NULL)
+            continue;
+        if (type != DW_UT_skeleton) {
+            visit(&die, user);
+        } else if (units->dies->len <= MAX_SPLIT_UNITS_VISITED) {
+            const UnitIndex *index = load_unit(units, &die);
+            if (index != NULL)
+                visit(unit_index_unit(index, &die), user);
+        }
+    }
 }
 
 static const char *text_of(Dwarf_Die *die, uint32_t name)

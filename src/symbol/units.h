@@ -19,5 +19,10 @@ size_t units_size_bytes(const Units *units);
  */
 const UnitIndex *units_find(Units *units, uint64_t address, Dwarf_Die *unit);
 
+/* Visits each unit. Split units are left out where there are many, since each has to be loaded. */
+void units_visit(Units *units, void (*visit)(Dwarf_Die *unit, void *user), void *user);
+/* Has libdw decode the unit's line table. False where that does not fit the budget. */
+bool units_load_lines(Units *units, Dwarf_Die *unit);
+
 /* The plain, qualified name of a function or an inlined call, or NULL. `units` owns it. */
 const char *units_function_name(Units *units, Dwarf_Die *die);
