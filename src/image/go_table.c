@@ -3,9 +3,8 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/base/search.h"
+#include "go_locate.h"
 
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
 #define MAX_FUNCTIONS (8 << 20)
 #define MAX_NAME_BYTES 2048
 #define MAX_STEP_BYTES 4096
@@ -22,6 +21,7 @@ typedef struct {
 } GoFunction;
 
 struct GoTable {
+    Extent extent;
     uint32_t magic;
     uint8_t instruction_bytes;
     uint64_t text_start;
@@ -33,9 +33,10 @@ struct GoTable {
 };
 
 /* As much of `buffer` as the table can fill from `offset` on. */
-static Cursor read_part(Image *image, uint64_t offset, void *buffer, size_t size_bytes)
+static Cursor read_part(const GoTable *table, Image *image, uint64_t offset, void *buffer,
+                        size_t size_bytes)
 {
-    const Extent extent = image->layout.go_table;
+    const Extent extent = table->extent;
     size_bytes = offset < extent.size_bytes ? MIN(size_bytes, extent.size_bytes - offset) : 0;
     const bool done = image_read_file(image, buffer, size_bytes, extent.offset + offset);
     return cursor_over(buffer, done ? size_bytes : 0);
@@ -44,8 +45,14 @@ static Cursor read_part(Image *image, uint64_t offset, void *buffer, size_t size
 GoTable *go_table_read(Image *image)
 {
     GoTable *table = g_new0(GoTable, 1);
+    g_autoptr(ElfFile) file = image->layout.is_go ? image_open_elf(image) : NULL;
+    if (file == NULL)
+        return table;
+    const GoPlaces places = go_locate(file, &image->layout);
+    table->extent = places.table;
+    table->text_start = places.text_start;
     uint8_t bytes[72];
-    Cursor header = read_part(image, 0, bytes, sizeof bytes);
+    Cursor header = read_part(table, image, 0, bytes, sizeof bytes);
     table->magic = cursor_u32(&header);
     cursor_u16(&header);
     table->instruction_bytes = cursor_u8(&header);
@@ -53,17 +60,16 @@ GoTable *go_table_read(Image *image)
     uint64_t words[8];
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         words[i] = cursor_uint(&header, image->layout.word_bytes);
-    if (header.failed || (table->magic != MAGIC_1_18 && table->magic != MAGIC_1_20) ||
+    if (header.failed || (table->magic != GO_MAGIC_1_18 && table->magic != GO_MAGIC_1_20) ||
         words[0] > MAX_FUNCTIONS)
         return table;
-    /* The start of the text is 0 where it is left for the loader to fill in. */
-    table->text_start = words[2] != 0 ? words[2] : image->layout.text.address;
     table->names_offset = words[3];
     table->steps_offset = words[6];
     table->functions_offset = words[7];
     const size_t size_bytes = (words[0] + 1) * sizeof(GoFunction);
     table->functions = g_malloc(size_bytes);
-    const Cursor index = read_part(image, table->functions_offset, table->functions, size_bytes);
+    const Cursor index =
+        read_part(table, image, table->functions_offset, table->functions, size_bytes);
     if (cursor_left(&index) == size_bytes)
         table->count = words[0];
     return table;
@@ -97,10 +103,10 @@ char *go_table_name(const GoTable *table, Image *image, uint64_t address, Addres
     if (function == NULL)
         return NULL;
     char bytes[MAX_NAME_BYTES];
-    Cursor record = read_part(image, table->functions_offset + function->record, bytes, 8);
+    Cursor record = read_part(table, image, table->functions_offset + function->record, bytes, 8);
     cursor_u32(&record); /* entry */
     const uint32_t offset = cursor_u32(&record);
-    const Cursor name = read_part(image, table->names_offset + offset, bytes, sizeof bytes);
+    const Cursor name = read_part(table, image, table->names_offset + offset, bytes, sizeof bytes);
     if (record.failed || cursor_left(&name) == 0 || bytes[0] == '\0')
         return NULL;
     *range = range_of(table, function);
@@ -132,13 +138,13 @@ bool go_table_find(const GoTable *table, Image *image, uint64_t address, GoFrame
     if (function == NULL)
         return false;
     uint8_t bytes[MAX_STEP_BYTES];
-    Cursor record = read_part(image, table->functions_offset + function->record, bytes, 44);
+    Cursor record = read_part(table, image, table->functions_offset + function->record, bytes, 44);
     cursor_u32(&record); /* entry */
     const uint32_t name = cursor_u32(&record);
     cursor_take(&record, 8); /* args, deferreturn */
     const uint32_t steps = cursor_u32(&record);
     /* pcfile, pcln, npcdata, cuOffset, startLine since 1.20, funcID */
-    cursor_take(&record, table->magic == MAGIC_1_18 ? 17 : 21);
+    cursor_take(&record, table->magic == GO_MAGIC_1_18 ? 17 : 21);
     const uint8_t flags = cursor_u8(&record);
     if (record.failed || steps == 0)
         return false;
@@ -148,8 +154,9 @@ bool go_table_find(const GoTable *table, Image *image, uint64_t address, GoFrame
         .switches_stack = flags & FLAG_WRITES_SP,
     };
     if (flags & FLAG_ASSEMBLY)
-        read_part(image, table->names_offset + name, frame->assembly_name,
+        read_part(table, image, table->names_offset + name, frame->assembly_name,
                   sizeof frame->assembly_name - 1);
-    return find_row(table, read_part(image, table->steps_offset + steps, bytes, sizeof bytes),
+    return find_row(table,
+                    read_part(table, image, table->steps_offset + steps, bytes, sizeof bytes),
                     address, frame);
 }

@@ -4,7 +4,7 @@
 
 #include <gelf.h>
 
-static Extent section_extent(const ElfFile *file, const char *name)
+Extent layout_section(const ElfFile *file, const char *name)
 {
     GElf_Shdr header;
     if (gelf_getshdr(elf_file_section(file, name), &header) == NULL)
@@ -57,16 +57,14 @@ void layout_read(Layout *layout, const ElfFile *file)
         .machine = header.e_machine,
         .word_bytes = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
         .entry = header.e_entry,
-        .eh_frame = section_extent(file, ".eh_frame"),
-        .go_table = section_extent(file, ".gopclntab"),
-        .text = section_extent(file, ".text"),
+        .eh_frame = layout_section(file, ".eh_frame"),
+        .is_go = elf_file_section(file, ".noptrdata") != NULL,
+        .text = layout_section(file, ".text"),
         .has_debug_frame = elf_file_section(file, ".debug_frame") != NULL ||
                            elf_file_section(file, ".zdebug_frame") != NULL,
     };
-    if (layout->go_table.size_bytes == 0)
-        layout->go_table = section_extent(file, ".data.rel.ro.gopclntab");
     for (size_t i = 0; i < LAYOUT_STUB_SECTIONS; i++)
-        layout->stubs[i] = section_extent(file, stubs[i]);
+        layout->stubs[i] = layout_section(file, stubs[i]);
     read_segments(layout, file);
 }
 

@@ -28,13 +28,16 @@ typedef struct {
     size_t segment_count;
     Extent eh_frame_hdr;
     Extent eh_frame;
-    Extent go_table;
+    bool is_go;
     Extent text;
     Extent stubs[LAYOUT_STUB_SECTIONS];
     bool has_debug_frame;
 } Layout;
 
 void layout_read(Layout *layout, const ElfFile *file);
+
+/* Empty where the file has no section of that name. */
+Extent layout_section(const ElfFile *file, const char *name);
 
 /* From `address` to the end of its segment. */
 Extent layout_extent_from(const Layout *layout, uint64_t address);

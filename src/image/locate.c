@@ -1,5 +1,8 @@
 /* From an address in a process to its image, whose file is opened on first use. */
+#include "remapped.h"
 #include "space.h"
+
+#define MAX_MISSES 64
 
 static Holder recorded_holder(const Spaces *spaces, const Backing *backing)
 {
@@ -85,6 +88,32 @@ static Image *jit_of(Space *space)
     return space->jit;
 }
 
+/* Where the address lies in a copy of a file's code, it maps that file there instead. */
+static bool restore_original(Space *space, const Mapping *mapping, uint64_t address)
+{
+    Backing *copy = mapping->backing;
+    /* A file with sections of its own was loaded as it is. */
+    const bool is_own = copy->image != NULL && copy->image->layout.text.size_bytes > 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(copy->origins) && !is_own; i++) {
+        Backing *origin = copy->origins[i];
+        if (origin != NULL && origin->kind == BACKING_FILE && origin->image == NULL)
+            open_backing(space, &(Mapping){origin->range, origin});
+        AddressRange segment;
+        uint64_t displacement = 0;
+        if (origin == NULL || origin->image == NULL ||
+            !remapped_from(space, copy, origin, address, &segment, &displacement))
+            continue;
+        const AddressRange both = {MAX(segment.start, mapping->range.start),
+                                   MIN(segment.end, mapping->range.end)};
+        space_map_original(space, origin, both, displacement);
+        return true;
+    }
+    /* The kernel can merge a copy with generated code beside it, so one miss does not settle it. */
+    if (is_own || ++copy->misses >= MAX_MISSES)
+        backing_forget_origins(copy);
+    return false;
+}
+
 Place space_locate(Space *space, uint64_t address)
 {
     const guint index = ranges_first_ending_after(space->mappings, address);
@@ -94,6 +123,9 @@ Place space_locate(Space *space, uint64_t address)
     const Backing *backing = mapping->backing;
     if (backing->kind == BACKING_FILE && backing->image == NULL)
         open_backing(space, mapping);
+    if ((backing->origins[0] != NULL || backing->origins[1] != NULL) &&
+        restore_original(space, mapping, address))
+        return space_locate(space, address);
     if (backing->kind == BACKING_ANONYMOUS)
         return (Place){jit_of(space), address, mapping->range};
     if (backing->kind != BACKING_FILE) {

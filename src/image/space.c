@@ -2,6 +2,7 @@
 
 #include "drilltop/base/search.h"
 #include "proc_maps.h"
+#include "remapped.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,8 +56,26 @@ static void clear_backing(void *data)
     Backing *backing = data;
     if (backing->image != NULL)
         backing->image->mapping_count--;
+    backing_forget_origins(backing);
     identity_clear(&backing->identity);
     g_ref_string_release(backing->path);
+}
+
+void backing_forget_origins(Backing *backing)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(backing->origins); i++)
+        if (backing->origins[i] != NULL)
+            g_rc_box_release_full(g_steal_pointer(&backing->origins[i]), clear_backing);
+}
+
+/* The same part of the same file, not yet opened. */
+static Backing *backing_copy(const Backing *original)
+{
+    Backing *backing = g_rc_box_new(Backing);
+    *backing = (Backing){BACKING_FILE, g_ref_string_acquire(original->path), original->identity,
+                         original->file_offset, original->range};
+    backing->identity.build_id = g_strdup(original->identity.build_id);
+    return backing;
 }
 
 static void clear_mapping(void *data)
@@ -185,15 +204,51 @@ static void notice_jitdump(Space *space, const char *path)
         image_set_jitdump(space->jit, path);
 }
 
-void space_map(Space *space, const MapEvent *event)
+/* A copy replaces the file's own mapping, or an earlier state of the copy. */
+static void inherit_origins(const Space *space, Backing *backing)
+{
+    const guint index = ranges_first_ending_after(space->mappings, backing->range.start);
+    if (index == space->mappings->len ||
+        mapping_at(space, index)->range.start >= backing->range.end)
+        return;
+    const Backing *replaced = mapping_at(space, index)->backing;
+    const bool is_same_file = replaced->path == backing->path;
+    if (replaced->kind == BACKING_FILE && !is_same_file) {
+        backing->origins[0] = backing_copy(replaced);
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(backing->origins); i++)
+        if (replaced->origins[i] != NULL)
+            backing->origins[i] = g_rc_box_acquire(replaced->origins[i]);
+}
+
+void space_map_original(Space *space, const Backing *origin, AddressRange range,
+                        uint64_t displacement)
+{
+    Backing *backing = backing_copy(origin);
+    backing->image = origin->image;
+    backing->image->mapping_count++;
+    backing->displacement = displacement;
+    overlay(space, (Mapping){range, backing});
+}
+
+static Backing *add_mapping(Space *space, const MapEvent *event)
 {
     if (event->start + event->size_bytes <= event->start)
-        return;
+        return NULL;
     Backing *backing = backing_new(event);
     if (space->spaces->recorded != NULL)
         backing->identity.mapped_ns += space->spaces->recorded->clock_offset_ns;
+    else if (remapped_is_possible(event))
+        inherit_origins(space, backing);
     notice_jitdump(space, backing->path);
     overlay(space, (Mapping){backing->range, backing});
+    return backing;
+}
+
+void space_map(Space *space, const MapEvent *event)
+{
+    add_mapping(space, event);
     space_enforce_limits(space);
 }
 
@@ -214,10 +269,45 @@ void space_inherit(Space *space, Space *parent)
     space_enforce_limits(space);
 }
 
-static void map_listed(const MapEvent *event, bool executable, void *space)
+/* The rest of a file stays mapped around a copy of its code, so the nearest files are the origins.
+ */
+typedef struct {
+    Space *space;
+    Backing *file;     /* the latest that was listed */
+    GPtrArray *copies; /* the possible ones since then */
+} Listing;
+
+static void release_backing(void *backing)
 {
-    if (executable)
-        space_map(space, event);
+    if (backing != NULL)
+        g_rc_box_release_full(backing, clear_backing);
+}
+
+static void map_listed(const MapEvent *event, bool executable, void *user)
+{
+    Listing *listing = user;
+    Backing *backing = executable ? add_mapping(listing->space, event) : NULL;
+    if (backing != NULL && remapped_is_possible(event)) {
+        backing->listed = true;
+        backing_forget_origins(backing);
+        backing->origins[1] = listing->file != NULL ? g_rc_box_acquire(listing->file) : NULL;
+        g_ptr_array_add(listing->copies, g_rc_box_acquire(backing));
+    } else if (backing_kind_of(event) == BACKING_FILE) {
+        release_backing(listing->file);
+        listing->file = backing_new(event);
+        for (guint i = 0; i < listing->copies->len; i++)
+            ((Backing *)listing->copies->pdata[i])->origins[0] = g_rc_box_acquire(listing->file);
+        g_ptr_array_set_size(listing->copies, 0);
+    }
+}
+
+static bool load_listing(Space *space, int32_t id)
+{
+    g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(release_backing);
+    Listing listing = {space, NULL, copies};
+    const bool any = proc_maps_read(id, map_listed, &listing);
+    release_backing(listing.file);
+    return any;
 }
 
 static bool load_through_threads(Space *space)
@@ -230,7 +320,7 @@ static bool load_through_threads(Space *space)
         if (name == NULL)
             break;
         const int32_t tid = (int32_t)strtol(name, NULL, 10);
-        if (tid != space->pid && proc_maps_read(tid, map_listed, space)) {
+        if (tid != space->pid && load_listing(space, tid)) {
             space->proc_id = tid;
             return true;
         }
@@ -247,7 +337,7 @@ void space_load(Space *space)
     space->mappings = mappings_new();
     space->spare = 0;
     space->losses = space->spaces->losses;
-    if (proc_maps_read(space->pid, map_listed, space) || load_through_threads(space)) {
+    if (load_listing(space, space->pid) || load_through_threads(space)) {
         g_array_unref(before);
     } else {
         g_array_unref(space->mappings);

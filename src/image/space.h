@@ -11,7 +11,7 @@ typedef enum {
 } BackingKind;
 
 /* What one mmap call mapped. The pieces left of it, and their copies in children, share it. */
-typedef struct {
+typedef struct Backing {
     BackingKind kind;
     char *path; /* a GRefString */
     FileIdentity identity;
@@ -19,6 +19,10 @@ typedef struct {
     AddressRange range;
     Image *image;          /* a file's, once an address has fallen in it; the cache's to keep */
     uint64_t displacement; /* from run-time addresses to the image's */
+    /* Mappings of files whose code this may be a copy of, until that is settled; see remapped.h. */
+    struct Backing *origins[2];
+    uint32_t misses; /* addresses that were in none of them */
+    bool listed;     /* it was read from /proc, and those are its neighbours there */
 } Backing;
 
 typedef struct {
@@ -82,6 +86,10 @@ guint ranges_first_ending_after(const GArray *ranges, uint64_t address);
 Space *space_new(Spaces *spaces, int32_t pid);
 void space_free(Space *space);
 void space_map(Space *space, const MapEvent *event);
+/* Maps the opened file of `origin` over the range, where a copy of its code lies. */
+void space_map_original(Space *space, const Backing *origin, AddressRange range,
+                        uint64_t displacement);
+void backing_forget_origins(Backing *backing);
 void space_inherit(Space *space, Space *parent);
 void space_inherit_regions(Space *space, Space *parent);
 /* After it has grown. A capture is bound by no kernel's limits, so past ours the space is emptied.
