@@ -109,8 +109,14 @@ uint32_t frames_intern(Frames *frames, CodeFrame frame)
     if (frames->all->len >= MAX_FRAMES)
         return idmap_find(&frames->ids, frame.address, serial);
     const uint32_t id = idmap_intern(&frames->ids, frame.address, serial, frames->all->len);
-    if (id == frames->all->len)
-        g_array_append_vals(frames->all, &(CodeFrame){image_ref(frame.image), frame.address}, 1);
+    if (id < frames->all->len)
+        return id;
+    g_array_append_vals(frames->all, &(CodeFrame){image_ref(frame.image), frame.address}, 1);
+    if (frames->all->len == MAX_FRAMES)
+        writer_add_notice(frames->writer,
+                          &(Notice){"The command's stacks have 4,194,304 different addresses, "
+                                    "which is the limit; further ones show as [unknown].",
+                                    true});
     return id;
 }
 
