@@ -10,6 +10,13 @@ static int64_t growth_in(const Usage *usage, TimeRange part)
     return (int64_t)(shrank ? 0 - share : share);
 }
 
+uint64_t usage_written_bytes(const Usage *usage)
+{
+    const uint64_t written = usage->amounts[AMOUNT_WRITTEN_BYTES];
+    const uint64_t cancelled = usage->amounts[AMOUNT_CANCELLED_BYTES];
+    return written > cancelled ? written - cancelled : 0;
+}
+
 bool usage_cut(Usage *usage, TimeRange window)
 {
     const TimeRange whole = usage->range;

@@ -3,9 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "drilltop/query/hotspots.h"
-
-#define HOLDERS_NAMED 4
+#include "drilltop/query/leaders.h"
 
 static const PartName PARTS[] = {
     {"cpu.network", "cpu", "stacks that pass through the kernel's network code", PART_NETWORK},
@@ -93,18 +91,13 @@ Tally *query_cpu_holders(Store *store, const Query *query)
     return is_of(query, "queued") && held.profile != NULL ? tally_new(store, &held) : NULL;
 }
 
-char *holders_describe(const Tally *holders)
+char *holders_describe(const Tally *holders, TimeRange window)
 {
     if (holders == NULL || tally_totals(holders)->weight == 0)
         return NULL;
-    g_autoptr(GArray) rows = hotspots_list(holders, GROUP_PROCESS);
+    g_autoptr(GArray) leaders = leaders_of_samples(holders, window);
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < MIN(rows->len, HOLDERS_NAMED); i++) {
-        const Hotspot *row = &g_array_index(rows, Hotspot, i);
-        g_string_append_printf(text, "%s%s %d (%.0f%%)", i > 0 ? ", " : "", row->name,
-                               row->task->pid,
-                               100 * (double)row->self / (double)tally_totals(holders)->weight);
-    }
+    leaders_append(text, leaders, (double)tally_totals(holders)->weight);
     return g_string_free(text, false);
 }
 

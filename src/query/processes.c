@@ -5,12 +5,11 @@
 
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/search.h"
+#include "drilltop/query/stretch.h"
 #include "matcher.h"
+#include "titles.h"
 
 #define ROW_FLAGS (USAGE_EXITED | USAGE_NO_IO | USAGE_UNSEEN)
-#define LEADERS_NAMED 3
-/* One with less than this share of the first one's figure is not named. */
-#define LEAST_LEADER_SHARE 0.01
 
 /* Merged processes have no pid, and go by what they have in common. */
 static uint32_t process_index(IdMap *ids, const Task *task)
@@ -33,15 +32,16 @@ typedef struct {
     TimeRange window;
     IdMap ids;
     GHashTable *units; /* by the address of the table's copy of a cgroup's path */
+    Titles *titles;
 } Gathering;
 
 static void keep_task(Gathering *gathering, ProcessRow *row, const Task *task)
 {
     GStringChunk *strings = gathering->table->strings;
     row->task = *task;
-    row->task.process_name = g_string_chunk_insert(strings, task->process_name);
+    row->task.process_name = g_string_chunk_insert_const(strings, task->process_name);
     row->task.thread_name = row->task.process_name;
-    row->task.command = g_string_chunk_insert(strings, task->command);
+    row->task.command = g_string_chunk_insert_const(strings, task->command);
     row->task.user = g_string_chunk_insert_const(strings, task->user);
     row->task.cgroup = g_string_chunk_insert_const(strings, task->cgroup);
     row->unit = g_hash_table_lookup(gathering->units, row->task.cgroup);
@@ -73,12 +73,48 @@ static void gather(const Usage *usage, const Task *task, void *user)
     ProcessRow *row = &g_array_index(rows, ProcessRow, index);
     if (row->unit == NULL || (row->task.serial != task->serial && task->pid != 0))
         keep_task(gathering, row, task);
+    titles_add(gathering->titles, index, usage, row->task.process_name, row->task.command);
     row->usage.range = part.range;
+    row->usage.shared_bytes = MIN(part.shared_bytes, part.rss_bytes);
     row->usage.rss_bytes = part.rss_bytes;
     row->usage.threads = part.threads;
     row->usage.flags = part.flags & ROW_FLAGS;
     if (inside)
         add_amounts(&row->usage, &part);
+}
+
+static void choose_commands(GArray *rows, Titles *titles)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        ProcessRow *row = &g_array_index(rows, ProcessRow, i);
+        bool is_old = false;
+        row->task.command = titles_choose(titles, i, &is_old);
+        row->usage.flags |= is_old ? USAGE_OLD_COMMAND : 0;
+    }
+}
+
+static double sum_dirtied_bytes(const GArray *rows)
+{
+    double bytes = 0;
+    for (guint i = 0; i < rows->len; i++)
+        bytes += (double)usage_written_bytes(&g_array_index(rows, ProcessRow, i).usage);
+    return bytes;
+}
+
+/* The disks' own figures count a layered device twice, and their total takes in reads too. */
+static double find_disk_written_bytes(const Store *store, TimeRange window)
+{
+    double rate = NAN;
+    const Metric *metric = NULL;
+    for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++) {
+        if (!g_str_has_prefix(metric->name, "disk.") || !g_str_has_suffix(metric->name, ".write"))
+            continue;
+        const double mean = stretch_summarize(store, metric->name, window).mean;
+        if (!isnan(mean))
+            rate = fmax(rate, 0) + mean;
+    }
+    return fmin(rate, stretch_summarize(store, "disk.throughput", window).mean) *
+           (double)range_length_ns(window) / NS_PER_S;
 }
 
 /* Processes that a later run does not list ended while nothing was recording, as in a reboot. */
@@ -120,7 +156,8 @@ static void add_to_cgroup(ProcessRow *sum, const ProcessRow *row)
         sum->usage.rss_bytes += usage.rss_bytes;
         sum->usage.threads += usage.threads;
     } else if (row->task.pid != 0) {
-        usage.growth_bytes = (int64_t)((uint64_t)usage.growth_bytes - usage.rss_bytes);
+        usage.growth_bytes =
+            (int64_t)((uint64_t)usage.growth_bytes - (usage.rss_bytes - usage.shared_bytes));
     }
     add_amounts(&sum->usage, &usage);
 }
@@ -160,12 +197,16 @@ ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *fi
     ProcessTable *table = g_new(ProcessTable, 1);
     *table = (ProcessTable){g_array_new(false, true, sizeof(ProcessRow)), by_cgroup,
                             swept_ns > 0 ? swept_ns : range_length_ns(window),
-                            g_string_chunk_new(16384)};
+                            g_string_chunk_new(16384), window};
     g_autoptr(GHashTable) units = g_hash_table_new(NULL, NULL);
-    Gathering gathering = {table, window, {0}, units};
+    g_autoptr(Titles) titles = titles_new(window);
+    Gathering gathering = {table, window, {0}, units, titles};
     if (range_length_ns(window) > 0)
         store_each_usage(store, window, gather, &gathering);
     idmap_clear(&gathering.ids);
+    choose_commands(table->rows, titles);
+    table->dirtied_bytes = sum_dirtied_bytes(table->rows);
+    table->disk_written_bytes = find_disk_written_bytes(store, window);
     keep_matching(table->rows, window, vanished_by_ns(store, window), filter);
     if (by_cgroup) {
         g_autoptr(GArray) processes = table->rows;
@@ -194,7 +235,7 @@ static double figure(const Usage *usage, ProcessKey key)
     case PROCESS_KEY_FAULTS:
         return (double)(amounts[AMOUNT_MINOR_FAULTS] + amounts[AMOUNT_MAJOR_FAULTS]);
     case PROCESS_KEY_IO:
-        return (double)(amounts[AMOUNT_READ_BYTES] + amounts[AMOUNT_WRITTEN_BYTES]);
+        return (double)(amounts[AMOUNT_READ_BYTES] + usage_written_bytes(usage));
     case PROCESS_KEY_THREADS:
         return usage->threads;
     default:
@@ -251,25 +292,6 @@ ProcessKey process_key_of_metric(const char *name)
 bool process_key_adds_to_samples(ProcessKey key)
 {
     return key == PROCESS_KEY_IO || key == PROCESS_KEY_GROWTH;
-}
-
-char *process_table_describe_leaders(const ProcessTable *table, ProcessKey key)
-{
-    const ProcessRow *rows = (const void *)table->rows->data;
-    const double most = table->rows->len > 0 ? figure(&rows[0].usage, key) : 0;
-    if (most <= 0)
-        return NULL;
-    GString *text = g_string_new(key == PROCESS_KEY_IO ? "disk I/O by" : "growth of");
-    for (guint i = 0; i < MIN(table->rows->len, LEADERS_NAMED); i++) {
-        const double bytes = figure(&rows[i].usage, key);
-        if (bytes < most * LEAST_LEADER_SHARE)
-            break;
-        g_string_append_printf(text, "%s %s", i > 0 ? "," : "", rows[i].task.process_name);
-        if (rows[i].task.pid != 0)
-            g_string_append_printf(text, " %d", rows[i].task.pid);
-        g_string_append_printf(text, " (%s)", unit_format(UNIT_BYTES, bytes, true).text);
-    }
-    return g_string_free(text, false);
 }
 
 const char *process_key_name(ProcessKey key)

@@ -53,7 +53,7 @@ static void put_holders(Document *document, const Window *window)
 {
     static const Column columns[] = {{.key = "name"}, {.key = "pid"}, {.key = "self"}};
     g_autoptr(Tally) holders = query_cpu_holders(window->store, &window->query);
-    g_autofree char *names = holders_describe(holders);
+    g_autofree char *names = holders_describe(holders, window->query.window);
     if (names == NULL)
         return;
     g_autofree char *line = g_strconcat("CPUs held by ", names, NULL);

@@ -6,9 +6,8 @@
 #define TEXT_COMMAND_COLUMNS 120
 
 /* A cgroup's sum still says something where only some of its processes are hidden. */
-static Cell cell_io(const ProcessRow *row, UsageAmount amount)
+static Cell cell_io(const ProcessRow *row, uint64_t bytes)
 {
-    const uint64_t bytes = row->usage.amounts[amount];
     return (row->usage.flags & USAGE_NO_IO) != 0 && bytes == 0 ? NO_CELL : cell_bytes(bytes);
 }
 
@@ -29,7 +28,9 @@ static void put_row(Document *document, const Store *store, const ProcessTable *
                                 ? g_strconcat(task->process_name, exited ? " [exited]" : "", NULL)
                                 : g_strdup_printf("%s [%s exited]", task->process_name,
                                                   unit_format_exact(row->count).text);
-    g_autofree char *command = text_safe(task->command, false);
+    const bool is_old = (usage->flags & USAGE_OLD_COMMAND) != 0;
+    g_autofree char *marked = g_strconcat(is_old ? OLD_COMMAND_MARK : "", task->command, NULL);
+    g_autofree char *command = text_safe(marked, false);
     g_autofree char *brief = text_cut(command, TEXT_COMMAND_COLUMNS, "...");
     const Cell cells[] = {
         cell_text(task->process_name),
@@ -42,8 +43,8 @@ static void put_row(Document *document, const Store *store, const ProcessTable *
         cell_real((double)usage->growth_bytes, process_growth_label(row)),
         cell_count(usage->amounts[AMOUNT_MINOR_FAULTS] + usage->amounts[AMOUNT_MAJOR_FAULTS]),
         cell_count(usage->amounts[AMOUNT_MAJOR_FAULTS]),
-        cell_io(row, AMOUNT_READ_BYTES),
-        cell_io(row, AMOUNT_WRITTEN_BYTES),
+        cell_io(row, usage->amounts[AMOUNT_READ_BYTES]),
+        cell_io(row, usage_written_bytes(usage)),
         cell_flag((usage->flags & USAGE_NO_IO) == 0),
         cell_count(usage->threads),
         single ? cell_seconds(window_seconds(store, task->start_ns)) : NO_CELL,
@@ -54,6 +55,7 @@ static void put_row(Document *document, const Store *store, const ProcessTable *
         cell_text(name),
         cell_known(task->command),
         cell_known(brief),
+        cell_flag(is_old),
     };
     table_row(document, cells);
 }
@@ -74,7 +76,7 @@ void report_processes(const Output *output, const Store *store, TimeRange window
         {"faults", "faults", false},
         {"major_faults", "major", false},
         {"read_bytes", "read", false},
-        {"written_bytes", "written", false},
+        {"written_bytes", "dirtied", false},
         {.key = "io_complete"},
         {"threads", "threads", false},
         {.key = only_if(!cgroups, "start_s")},
@@ -85,6 +87,7 @@ void report_processes(const Output *output, const Store *store, TimeRange window
         {NULL, cgroups ? "cgroup" : "process", true},
         {.key = only_if(!cgroups, "command")},
         {NULL, only_if(!cgroups, "command"), true},
+        {.key = only_if(!cgroups, "command_is_old")},
     };
     const size_t count = rows_allowed(output, table->rows->len);
 

@@ -4,26 +4,25 @@
 #include <math.h>
 
 #include "drilltop/query/explain.h"
-#include "drilltop/query/processes.h"
+#include "drilltop/query/leaders.h"
 #include "drilltop/query/spikes.h"
 #include "header.h"
 
 #define TOP_FUNCTIONS 5
-#define TOP_PROCESSES 3
 #define TEXT_FUNCTIONS 3
 
 /* What ran, faulted or waited during one spike. */
 typedef struct {
     Window window;
-    GArray *functions;
-    GArray *processes;
+    GArray *functions; /* of Hotspot */
+    GArray *processes; /* of Leader */
 } Cause;
 
-static GArray *list_top(const Tally *tally, GroupBy group, guint most)
+static GArray *list_functions(const Tally *tally)
 {
-    GArray *rows = hotspots_list(tally, group);
+    GArray *rows = hotspots_list(tally, GROUP_FUNCTION);
     guint count = 0;
-    while (count < MIN(rows->len, most) && g_array_index(rows, Hotspot, count).self > 0)
+    while (count < MIN(rows->len, TOP_FUNCTIONS) && g_array_index(rows, Hotspot, count).self > 0)
         count++;
     return g_array_set_size(rows, count);
 }
@@ -44,8 +43,8 @@ static Cause cause_of(const Window *window, const Spike *spike)
 {
     Cause cause = {{window->store, query_of(window, spike), NULL}, NULL, NULL};
     cause.window.tally = tally_new(window->store, &cause.window.query);
-    cause.functions = list_top(cause.window.tally, GROUP_FUNCTION, TOP_FUNCTIONS);
-    cause.processes = list_top(cause.window.tally, GROUP_PROCESS, TOP_PROCESSES);
+    cause.functions = list_functions(cause.window.tally);
+    cause.processes = leaders_of_samples(cause.window.tally, spike->range);
     return cause;
 }
 
@@ -58,9 +57,14 @@ static void cause_clear(Cause *cause)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cause, cause_clear)
 
+static double total_of(const Cause *cause)
+{
+    return (double)tally_totals(cause->window.tally)->weight;
+}
+
 static double share_of(const Cause *cause, const Hotspot *row)
 {
-    return (double)row->self / (double)tally_totals(cause->window.tally)->weight;
+    return (double)row->self / total_of(cause);
 }
 
 static const char *event_of(const Cause *cause)
@@ -68,8 +72,9 @@ static const char *event_of(const Cause *cause)
     return cause->window.query.profile != NULL ? cause->window.query.profile->name : NULL;
 }
 
-static json_t *rows_to_json(const Cause *cause, const GArray *rows)
+static json_t *functions_to_json(const Cause *cause)
 {
+    const GArray *rows = cause->functions;
     json_t *list = json_array();
     for (guint i = 0; i < rows->len; i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
@@ -82,17 +87,32 @@ static json_t *rows_to_json(const Cause *cause, const GArray *rows)
     return list;
 }
 
+static json_t *processes_to_json(const Cause *cause)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < cause->processes->len; i++) {
+        const Leader *leader = &g_array_index(cause->processes, Leader, i);
+        const Cell pid = cell_pid(leader->pid);
+        json_array_append_new(list,
+                              json_pack("{so ss so so sI}", "name", json_from_raw(leader->name),
+                                        "module", "", "pid", cell_to_json(&pid), "share",
+                                        json_from_real(leader->amount / total_of(cause)), "count",
+                                        (json_int_t)leader->count));
+    }
+    return list;
+}
+
 static void put_spike(Document *document, const Window *window, const Spike *spike)
 {
     const Store *store = window->store;
     g_auto(Cause) cause = cause_of(window, spike);
-    const Hotspot *process =
-        cause.processes->len > 0 ? &g_array_index(cause.processes, Hotspot, 0) : NULL;
+    const Leader *process =
+        cause.processes->len > 0 ? &g_array_index(cause.processes, Leader, 0) : NULL;
     const Hotspot *function =
         cause.functions->len > 0 ? &g_array_index(cause.functions, Hotspot, 0) : NULL;
     g_autofree char *clock = window_clock_time(store, spike->range.from_ns);
-    json_auto_t *top = rows_to_json(&cause, cause.functions);
-    json_auto_t *processes = rows_to_json(&cause, cause.processes);
+    json_auto_t *top = functions_to_json(&cause);
+    json_auto_t *processes = processes_to_json(&cause);
     const Cell cells[] = {
         cell_id(spike->incident),
         cell_text(spike->metric->name),
@@ -106,7 +126,7 @@ static void put_spike(Document *document, const Window *window, const Spike *spi
         cell_text(event_of(&cause)),
         cell_count(tally_totals(cause.window.tally)->samples),
         cell_text(process != NULL ? process->name : NULL),
-        process != NULL ? cell_pid(process->task->pid) : NO_CELL,
+        process != NULL ? cell_pid(process->pid) : NO_CELL,
         cell_text(function != NULL ? function->name : NULL),
         cell_list(top),
         cell_list(processes),
@@ -141,16 +161,23 @@ static void put_table(Document *document, const Window *window, const Spike *spi
     table_end(document);
 }
 
-static void tell_rows(Document *document, const Cause *cause, const GArray *rows, guint most)
+static void tell_processes(Document *document, const Cause *cause)
 {
-    g_autoptr(GString) line = g_string_new(rows == cause->processes ? "    by" : "    in");
-    for (guint i = 0; i < MIN(rows->len, most); i++) {
+    g_autoptr(GString) line = g_string_new("    by ");
+    leaders_append(line, cause->processes, total_of(cause));
+    if (cause->processes->len > 0)
+        document_line(document, line->str);
+}
+
+static void tell_functions(Document *document, const Cause *cause)
+{
+    const GArray *rows = cause->functions;
+    g_autoptr(GString) line = g_string_new("    in");
+    for (guint i = 0; i < MIN(rows->len, TEXT_FUNCTIONS); i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
         if (i > 0 && share_of(cause, row) < 0.01)
             break;
         g_string_append_printf(line, "%s %s", i > 0 ? "," : "", row->name);
-        if (rows == cause->processes)
-            g_string_append_printf(line, " %d", row->task->pid);
         g_string_append_printf(line, " (%.0f%%)", 100 * share_of(cause, row));
     }
     if (rows->len > 0)
@@ -178,10 +205,10 @@ static void tell_causes(Document *document, const Window *window, const Spike *s
         g_autofree char *samples = window_describe_samples(&cause.window);
         g_autofree char *line = g_strconcat("  ", samples, NULL);
         document_line(document, line);
-        tell_rows(document, &cause, cause.processes, TOP_PROCESSES);
-        tell_rows(document, &cause, cause.functions, TEXT_FUNCTIONS);
+        tell_processes(document, &cause);
+        tell_functions(document, &cause);
         g_autoptr(Tally) holders = query_cpu_holders(window->store, &query);
-        g_autofree char *names = holders_describe(holders);
+        g_autofree char *names = holders_describe(holders, query.window);
         g_autofree char *held = g_strconcat("    while the CPUs ran ", names, NULL);
         if (names != NULL)
             document_line(document, held);
@@ -200,8 +227,7 @@ static void tell_leaders(Document *document, const Window *window, const Spike *
         told[key] = true;
         g_autoptr(ProcessTable) table =
             process_table_new(window->store, spikes[i].range, &window->query.filter, false);
-        process_table_sort(table, key);
-        g_autofree char *leaders = process_table_describe_leaders(table, key);
+        g_autofree char *leaders = leaders_describe(table, key);
         g_autofree char *line = g_strconcat("  ", leaders, NULL);
         if (leaders != NULL)
             document_line(document, line);

@@ -42,7 +42,7 @@ static void count(Sums *sums, Store *store, const Query *query)
     g_autoptr(Tally) holders = query_cpu_holders(store, query);
     sums->idle_weight = query_idle_weight(store, query);
     sums->counted = g_rc_box_new(Counted);
-    *sums->counted = (Counted){tally_new(store, query), holders_describe(holders)};
+    *sums->counted = (Counted){tally_new(store, query), holders_describe(holders, query->window)};
     sums->tally = sums->counted->tally;
     sums->holders = sums->counted->holders;
     sums->unfinished = query->window.to_ns + SAMPLE_DELAY_NS > store_span(store).to_ns ||

@@ -66,7 +66,7 @@ def test_a_process_that_exited_has_its_figures(family, consumer):
     assert_cpu(row, cpu_ns)
     assert (row["name"], row["threads"], row["exited"]) == ("worker", 4, True)
     assert 63 * MIB <= row["rss_bytes"] <= 72 * MIB
-    assert row["rss_growth_bytes"] == row["rss_bytes"]
+    assert 63 * MIB <= row["rss_growth_bytes"] <= row["rss_bytes"]
     assert 64 * MIB / PAGE <= row["faults"] <= 70 * MIB / PAGE + 500
     assert row["command"].startswith(f"{consumer} child name:worker spin:200")
     assert row["user"] == subprocess.getoutput("id -un")
@@ -78,8 +78,55 @@ def test_disk_io_stays_with_the_child_that_did_it(family):
     pid, _, written_bytes = printed[0]
     if written_bytes < MIB:
         pytest.skip("the temporary folder is on no disk")
-    assert row_of(path, pid)["written_bytes"] == pytest.approx(written_bytes, rel=0.02)
+    assert row_of(path, pid)["written_bytes"] == pytest.approx(4 * MIB, rel=0.02)
     assert row_of(path, printed[-1][0])["written_bytes"] < MIB
+
+
+def test_a_parent_with_many_threads_is_not_charged_and_deleted_pages_do_not_count(consumer,
+                                                                                  tmp_path):
+    path = tmp_path / "run.drill"
+    steps = ["threads:20", "sleep:300", "child", "write:16", "unlink", "sleep:600", "end",
+             "child", "write:8", "sleep:600", "end", "sleep:600"]
+    (deleter, _, dirtied_bytes), (keeper, *_), (parent, *_) = record(path, consumer, *steps)
+    if dirtied_bytes < MIB:
+        pytest.skip("the temporary folder is on no disk")
+    assert row_of(path, deleter)["written_bytes"] < MIB
+    assert row_of(path, keeper)["written_bytes"] == pytest.approx(8 * MIB, abs=MIB)
+    assert row_of(path, parent)["written_bytes"] < MIB
+
+
+def test_growth_is_only_the_memory_that_a_process_added(consumer, tmp_path):
+    path = tmp_path / "run.drill"
+    steps = ["sleep:300", "touch:64", "share:48", "sleep:600",
+             "child", "name:reader", "peek", "touch:16", "sleep:600", "end",
+             "child", "name:flash", "end", "child", "sleep:600", "exec", "end"]
+    (reader, *_), (flash, *_), (parent, *_) = record(path, consumer, *steps)
+    table = {row["pid"]: row for row in rows(path)}
+    assert table[reader]["rss_bytes"] > 120 * MIB
+    assert table[reader]["rss_growth_bytes"] == pytest.approx(16 * MIB, abs=8 * MIB)
+    assert table[parent]["rss_growth_bytes"] == pytest.approx(112 * MIB, abs=24 * MIB)
+    need_exit_records(path)
+    assert table[flash]["rss_growth_bytes"] < 2 * MIB
+    (replaced,) = (row for row in table.values() if (row["command"] or "") == "sleep 0.7")
+    for window in ([], ["--from", replaced["start_s"] + 0.5]):
+        assert abs(row_of(path, replaced["pid"], *window)["rss_growth_bytes"]) < 2 * MIB
+
+
+def test_a_title_that_changes_with_no_work_is_seen(consumer, spawn, tmp_path):
+    """As a database's session does when its statement has to wait for a lock."""
+    victim = spawn(consumer, "title:db: idle in transaction", "wait", "title:db: UPDATE waiting",
+                   "wait", **PIPES)
+    wait_for(lambda: b"db: idle" in Path(f"/proc/{victim.pid}/cmdline").read_bytes()[:8], "a title")
+    path = tmp_path / "run.drill"
+    recorder = spawn(harness.DRILLTOP, "--record", path, "--headless", "--duration", "3")
+    wait_for(path.exists, "the recording")
+    time.sleep(1)
+    victim.stdin.write("\n")
+    victim.stdin.flush()
+    assert recorder.wait() == 0
+    assert row_of(path, victim.pid, "--to", 0.5)["command"].startswith("db: idle")
+    later = row_of(path, victim.pid, "--from", 2, "--to", 2.9)
+    assert later["command"].startswith("db: UPDATE waiting") and not later["command_is_old"]
 
 
 def test_the_screens_name_for_a_column_sorts_too(family):
@@ -176,7 +223,7 @@ def test_without_privilege(consumer):
     assert_cpu(own, cpu_ns)
     assert (own["user"], own["io_complete"]) == (str(uid), True)
     assert (other["read_bytes"], other["io_complete"]) == (None, False)
-    assert other["rss_bytes"] > MIB and "python" in other["command"]
+    assert other["rss_bytes"] > MIB and other["command"] is None
     assert any("between two sweeps" in notice["text"] for notice in notices)
 
 

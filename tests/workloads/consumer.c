@@ -1,6 +1,8 @@
 /*
  * Takes a step for each argument, then prints its pid, CPU ns and bytes written.
  *   name:TEXT  spin:MS  touch:MIB  write:MIB (to ./written)  threads:N  sleep:MS  wait (for a line)
+ *   title:TEXT (replaces the program's own argument)  unlink (./written)  exec (sleeps 0.7 s)
+ *   share:MIB (makes shared memory and fills it)  peek (reads all of that)
  *   children:N (each is named "of PID" and exits at once)
  *   child (does the steps up to `end` in a child, and waits for it)
  *   heir (the same, with the last child's pid; needs root)
@@ -75,6 +77,20 @@ static pid_t fork_as(pid_t pid)
     return (pid_t)child;
 }
 
+static char *title;
+static size_t title_bytes;
+static volatile char *shared;
+static long shared_bytes;
+
+static void share(long mib)
+{
+    shared_bytes = mib * MIB;
+    char *bytes =
+        mmap(NULL, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    check(bytes != MAP_FAILED, "mmap");
+    shared = memset(bytes, 1, shared_bytes);
+}
+
 static void step(const char *word)
 {
     const char *value = strchr(word, ':') != NULL ? strchr(word, ':') + 1 : "";
@@ -92,6 +108,16 @@ static void step(const char *word)
         usleep(number * 1000);
     else if (strcmp(word, "wait") == 0)
         getchar();
+    else if (strncmp(word, "title:", 6) == 0)
+        strncpy(title, value, title_bytes);
+    else if (strncmp(word, "share:", 6) == 0)
+        share(number);
+    else if (strcmp(word, "unlink") == 0)
+        unlink("written");
+    else if (strcmp(word, "exec") == 0)
+        execlp("sleep", "sleep", "0.7", NULL);
+    for (long i = 0; strcmp(word, "peek") == 0 && i < shared_bytes; i += 4096)
+        (void)shared[i];
     for (long i = 0; strncmp(word, "threads:", 8) == 0 && i < number; i++)
         pthread_create(&thread, NULL, idle, NULL);
     for (long i = 0; strncmp(word, "children:", 9) == 0 && i < number; i++) {
@@ -107,6 +133,8 @@ static void step(const char *word)
 
 int main(int argc, char **argv)
 {
+    title = argv[0];
+    title_bytes = strlen(title);
     pid_t child = 0;
     for (int i = 1; i < argc && strcmp(argv[i], "end") != 0; i++) {
         const int heir = strcmp(argv[i], "heir") == 0;

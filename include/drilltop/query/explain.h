@@ -33,7 +33,7 @@ Query query_explain(const Store *store, const Metric *metric, TimeRange window);
 /* For a query of `queued`, the `cpu` samples of the same window and CPU; else NULL. */
 Tally *query_cpu_holders(Store *store, const Query *query);
 /* "cc1 512 (61%), make 498 (4%)", in raw bytes, for the caller to free; NULL if there are none. */
-char *holders_describe(const Tally *holders);
+char *holders_describe(const Tally *holders, TimeRange window);
 
 /* The weight that the query leaves out as idling, and that `blocked.all` would add. */
 uint64_t query_idle_weight(Store *store, const Query *query);

@@ -3,6 +3,9 @@
 
 #include "drilltop/query/query.h"
 
+/* Goes before the command of a row with USAGE_OLD_COMMAND. */
+#define OLD_COMMAND_MARK "(earlier) "
+
 /* What a table is sorted by. All before PROCESS_KEY_PID go from high to low. */
 typedef enum {
     PROCESS_KEY_CPU,
@@ -19,8 +22,10 @@ typedef enum {
 
 typedef struct {
     /*
-     * As it was last known in the window. The pid is 0 for a cgroup, whose path is then its name
-     * too, and for short-lived processes that were merged.
+     * As it was last known in the window, but for the command: that is the one which held for most
+     * of its time and work, and USAGE_OLD_COMMAND says if it may have had another by the end. The
+     * pid is 0 for a cgroup, whose path is then its name too, and for short-lived processes that
+     * were merged.
      */
     Task task;
     const char *unit; /* the systemd unit or container; "" for none */
@@ -38,6 +43,10 @@ typedef struct {
     bool by_cgroup;
     uint64_t length_ns; /* of the part of the window that was swept: rates are over this */
     GStringChunk *strings;
+    TimeRange window;
+    /* For the whole machine, whatever the filter. The second is NaN where it is unknown. */
+    double dirtied_bytes;
+    double disk_written_bytes;
 } ProcessTable;
 
 /* Of the filter, only what names processes counts. Rows are in no order. */
@@ -53,11 +62,6 @@ ProcessKey process_key_of_metric(const char *name);
  * those who keep it busy, and those who fault need not keep their pages.
  */
 bool process_key_adds_to_samples(ProcessKey key);
-/*
- * "disk I/O by dd 512 (1.00 GiB), db 498 (24.0 MiB)", in raw bytes, for the caller to free; NULL if
- * nobody has any. The table is of processes, and sorted by `key`, which adds to the samples.
- */
-char *process_table_describe_leaders(const ProcessTable *table, ProcessKey key);
 
 /* As --sort spells it. */
 const char *process_key_name(ProcessKey key);

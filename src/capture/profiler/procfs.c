@@ -18,10 +18,12 @@ enum {
     THREADS_FIELD = 17,
     START_FIELD = 19,
     RSS_FIELD = 21,
+    STACK_FIELD = 25,
 };
 
-/* The kernel's PF_EXITING and PF_KTHREAD. */
+/* The kernel's PF_EXITING, PF_FORKNOEXEC and PF_KTHREAD. */
 #define FLAG_EXITING 0x4
+#define FLAG_FORKED 0x40
 #define FLAG_KERNEL_THREAD 0x200000
 
 static char *task_path(const char *root, int32_t pid, int32_t tid, const char *file)
@@ -57,9 +59,9 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     const char *close = open != NULL ? strrchr(open, ')') : NULL;
     if (close == NULL || close[1] != ' ' || close[2] == '\0')
         return false;
-    uint64_t fields[RSS_FIELD + 1] = {0};
+    uint64_t fields[STACK_FIELD + 1] = {0};
     const char *at = close + 3;
-    for (size_t i = 1; i <= RSS_FIELD; i++) {
+    for (size_t i = 1; i <= STACK_FIELD; i++) {
         char *end = NULL;
         fields[i] = strtoull(at, &end, 10);
         if (end == at && i <= START_FIELD)
@@ -74,7 +76,9 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
         .major_faults = fields[MAJOR_FAULTS_FIELD],
         .rss_bytes = fields[RSS_FIELD] * (uint64_t)sysconf(_SC_PAGESIZE),
         .threads = (uint32_t)fields[THREADS_FIELD],
-        .has_reaped = fields[CHILD_FAULTS_FIELD] != 0,
+        .child_faults = fields[CHILD_FAULTS_FIELD],
+        .stack_address = fields[STACK_FIELD],
+        .forked = (fields[FLAGS_FIELD] & FLAG_FORKED) != 0,
         .kernel_thread = (fields[FLAGS_FIELD] & FLAG_KERNEL_THREAD) != 0,
         .exiting = (fields[FLAGS_FIELD] & FLAG_EXITING) != 0,
         .zombie = close[2] == 'Z' || close[2] == 'X',

@@ -15,8 +15,10 @@ typedef struct {
     uint64_t minor_faults;
     uint64_t major_faults;
     uint64_t rss_bytes;
+    uint64_t child_faults;  /* of the children that it has waited for */
+    uint64_t stack_address; /* the same in a forked child; 0 where it is hidden */
     uint32_t threads;
-    bool has_reaped; /* it has waited for a child */
+    bool forked; /* and has not called exec since */
     bool kernel_thread;
     bool exiting;
     bool zombie;

@@ -36,6 +36,14 @@ static char *join(const char *arguments, size_t length)
     return line;
 }
 
+static bool is_title(const char *arguments, size_t length)
+{
+    for (size_t i = strlen(arguments); i < length; i++)
+        if (arguments[i] != '\0' && arguments[i] != ' ')
+            return false;
+    return strchr(arguments, ' ') != NULL;
+}
+
 static void answer(gpointer data, gpointer user G_GNUC_UNUSED)
 {
     g_autofree Question *question = data;
@@ -52,6 +60,7 @@ static void answer(gpointer data, gpointer user G_GNUC_UNUSED)
     CommandLine *line = g_malloc(sizeof *line + size_bytes);
     line->pid = question->pid;
     line->ticket = question->ticket;
+    line->is_title = is_title(text, length);
     memcpy(line->text, joined, size_bytes);
     g_async_queue_push(question->answers, line);
     g_async_queue_unref(question->answers);

@@ -15,7 +15,9 @@ typedef struct CommandLines CommandLines;
 typedef struct {
     int32_t pid;
     uint64_t ticket;
-    char text[]; /* the arguments with spaces between; "" where there are none */
+    bool
+        is_title; /* the process has replaced its arguments with one text, as setproctitle() does */
+    char text[];  /* the arguments with spaces between; "" where there are none */
 } CommandLine;
 
 /* With `masked`, no answer holds a secret. It borrows `membership`, which may be NULL. */

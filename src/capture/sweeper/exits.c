@@ -156,10 +156,12 @@ static void add_thread(Exit *exit, const struct taskstats *record)
     exit->totals[AMOUNT_MAJOR_FAULTS] += record->ac_majflt;
     exit->totals[AMOUNT_READ_BYTES] += record->read_bytes;
     exit->totals[AMOUNT_WRITTEN_BYTES] += record->write_bytes;
+    exit->totals[AMOUNT_CANCELLED_BYTES] += record->cancelled_write_bytes;
     exit->peak_rss_bytes = MAX(exit->peak_rss_bytes, record->hiwater_rss * 1024);
     if (exit->threads++ == 0 || record->ac_pid == record->ac_tgid) {
         memcpy(exit->name, record->ac_comm, sizeof record->ac_comm);
         exit->uid = record->ac_uid;
+        exit->forked = (record->ac_flag & AFORK) != 0;
     }
     exit->parent_pid = (int32_t)record->ac_ppid;
 }
@@ -172,8 +174,10 @@ static void add_record(Exits *exits, const struct taskstats *record, uint64_t no
     /* A thread's record can come after that of the last one, and must not pass to the pid's heir.
      */
     if (exit == NULL || exit->life.to_ns < start_ns) {
-        if (g_hash_table_size(exits->partial) >= MAX_WAITING)
+        if (g_hash_table_size(exits->partial) >= MAX_WAITING) {
             g_hash_table_remove_all(exits->partial);
+            exits->overflow = true;
+        }
         exit = g_new(Exit, 1);
         *exit = (Exit){.pid = (int32_t)record->ac_tgid, .life.from_ns = start_ns};
         g_hash_table_insert(exits->partial, key, exit);

@@ -13,6 +13,7 @@ typedef struct {
     TimeRange life; /* late by as long as the record waited to be read */
     uint64_t totals[AMOUNT_COUNT];
     uint64_t peak_rss_bytes;
+    bool forked; /* and never called exec */
 } Exit;
 
 typedef struct Exits Exits;

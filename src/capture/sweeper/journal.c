@@ -2,6 +2,8 @@
 
 #include <pwd.h>
 
+#include "growth.h"
+
 /* Clear of the serials of the tasks that samples name. */
 #define FIRST_SERIAL (UINT64_C(0x50) << 56)
 #define MAX_SINGLE_STRANGERS 64
@@ -31,6 +33,16 @@ static const char *user_name(Journal *journal, uint32_t uid)
     name = found != NULL ? g_strdup(found->pw_name) : g_strdup_printf("%u", uid);
     g_hash_table_insert(journal->user_names, GUINT_TO_POINTER(uid), name);
     return name;
+}
+
+static gboolean is_unused(gpointer uid, gpointer name G_GNUC_UNUSED, gpointer uids)
+{
+    return !g_hash_table_contains(uids, uid);
+}
+
+void journal_keep_users(Journal *journal, GHashTable *uids)
+{
+    g_hash_table_foreach_remove(journal->user_names, is_unused, uids);
 }
 
 Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *name, uint32_t uid,
@@ -78,7 +90,8 @@ static Usage usage_of(const Exit *exit, TimeRange sweep)
 {
     Usage usage = {
         .range = {MAX(exit->life.from_ns, sweep.from_ns), exit->life.to_ns},
-        .growth_bytes = (int64_t)exit->peak_rss_bytes,
+        .growth_bytes = (int64_t)exit_own_bytes(exit),
+        .shared_bytes = exit->peak_rss_bytes - exit_own_bytes(exit),
         .rss_bytes = exit->peak_rss_bytes,
         .threads = exit->threads,
         .flags = USAGE_EXITED | USAGE_UNSEEN,

@@ -21,6 +21,8 @@ typedef struct {
 Journal journal_new(uint64_t start_ns, UsageVisitor emit, void *user);
 void journal_clear(Journal *journal);
 
+/* Forgets the names of all users but this set. A container's or a service's uid may be reused. */
+void journal_keep_users(Journal *journal, GHashTable *uids);
 /* A task with a serial of its own, which borrows the strings. */
 Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *name, uint32_t uid,
                   const char *cgroup, const char *command);

@@ -15,6 +15,8 @@
 #define UNEXPLAINED_NS (20 * NS_PER_MS)
 #define STAYS_AWAKE_NS (3 * NS_PER_S)
 #define TICK_NS (10 * NS_PER_MS)
+/* Command lines that are not known to change are read again at about one in this time, all told. */
+#define COMMAND_SPACING_NS (4 * NS_PER_MS)
 #define MAX_ANCESTORS 16
 /* So many of those that have been busy for a while keep their files open. */
 #define MAX_HELD 8
@@ -26,6 +28,7 @@ struct Populace {
     CommandLines *command_lines; /* NULL where they are not wanted */
     Journal journal;
     Births births;
+    SharedMemory shared_memory;
     int32_t own_pid;
     int32_t own_tid;
     GPtrArray *processes; /* oldest first; a pid may have several */
@@ -106,7 +109,7 @@ static void discover(Populace *populace, int32_t pid, bool first)
         membership_is_root(populace->options.membership, pid, probe.stat.start_ns) ||
         (parent != NULL && parent->descends &&
          probe.stat.start_ns + TICK_NS > populace->options.launched_ns);
-    resident_identify(process, populace->sweep.to_ns, populace->command_lines);
+    resident_identify(process, populace->sweep.to_ns);
     if (process->cgroup == NULL && parent != NULL)
         process->cgroup = g_strdup(parent->cgroup);
 
@@ -114,6 +117,12 @@ static void discover(Populace *populace, int32_t pid, bool first)
     const uint64_t since_ns =
         populace->sweep.from_ns - MIN(populace->sweep.from_ns, USAGE_DELAY_NS + NS_PER_S);
     if (probe.stat.start_ns + TICK_NS > MAX(since_ns, populace->options.launched_ns)) {
+        footprint_read(&process->footprint, pid, &probe.stat,
+                       first ? NULL : &populace->shared_memory);
+        if (probe.stat.forked)
+            footprint_inherit(&process->footprint, &probe.stat,
+                              parent != NULL ? &parent->footprint : NULL,
+                              parent != NULL ? &parent->probe.stat : NULL);
         process->active =
             (TimeRange){CLAMP(probe.stat.start_ns, populace->roused_ns, populace->sweep.to_ns - 1),
                         populace->sweep.to_ns};
@@ -122,6 +131,8 @@ static void discover(Populace *populace, int32_t pid, bool first)
     } else {
         memcpy(process->written, probe.totals, sizeof process->written);
         process->written_rss_bytes = probe.stat.rss_bytes;
+        footprint_read(&process->footprint, pid, &probe.stat, NULL);
+        process->written_own_bytes = resident_own_bytes(process);
         process->due = !first;
     }
     /* Where there are exit records, one of them tells of a process that is first seen dying. */
@@ -131,7 +142,7 @@ static void discover(Populace *populace, int32_t pid, bool first)
 }
 
 /* Returns the CPU time that it has used since the last look. */
-static uint64_t observe(const Populace *populace, Resident *process, SweepKind kind, bool settling)
+static uint64_t observe(Populace *populace, Resident *process, SweepKind kind, bool settling)
 {
     uint64_t clock_ns = 0;
     if (process->gone || !probe_clock(process->pid, &clock_ns)) {
@@ -155,10 +166,11 @@ static uint64_t observe(const Populace *populace, Resident *process, SweepKind k
                         (TimeRange){process->awake ? populace->sweep.from_ns : populace->roused_ns,
                                     populace->sweep.to_ns});
     process->ran_ns = used_ns > 0 ? populace->sweep.to_ns : process->ran_ns;
+    process->command_due |= used_ns > 0 && process->pid != populace->own_pid;
     process->clock_ns = clock_ns;
     wake(populace, process);
     if (kind == SWEEP_THOROUGH || unwritten_ns >= notable_ns || settling)
-        resident_reread(process, populace->sweep, populace->command_lines);
+        resident_reread(process, populace->sweep, &populace->shared_memory);
     return MIN(used_ns, clock_ns);
 }
 
@@ -172,20 +184,28 @@ static void adopt_children(const Populace *populace, const GPtrArray *children)
             process->probe.stat.start_ns > child->start_ns + 2 * TICK_NS)
             continue;
         process->descends = true;
-        resident_identify(process, populace->sweep.to_ns, populace->command_lines);
+        resident_identify(process, populace->sweep.to_ns);
+        wake(populace, process);
     }
 }
 
-static void collect_command_lines(const Populace *populace)
+/* Only a process that has run can have changed its command line. */
+static void read_command_lines(const Populace *populace)
 {
+    uint64_t gap_ns = 0;
+    for (guint i = 0; i < populace->awake->len; i++) {
+        const Resident *process = populace->awake->pdata[i];
+        gap_ns += process->command_due && process->command != NULL ? COMMAND_SPACING_NS : 0;
+    }
+    for (guint i = 0; i < populace->awake->len; i++)
+        resident_ask_command(populace->awake->pdata[i], populace->sweep.to_ns,
+                             MIN(gap_ns, USAGE_DELAY_NS), populace->command_lines);
     for (CommandLine *line; (line = command_lines_take(populace->command_lines)); g_free(line)) {
         Resident *process = find(populace, line->pid);
         if (process == NULL || process->ticket != line->ticket)
             continue;
-        process->ticket = 0;
         wake(populace, process);
-        if (line->text[0] != '\0')
-            resident_set_text(process, &process->command, line->text);
+        resident_take_command(process, line, populace->sweep);
     }
 }
 
@@ -269,7 +289,11 @@ static void let_sleep(Populace *populace)
             if (newest && process->forgotten)
                 g_hash_table_remove(populace->by_pid, GINT_TO_POINTER(process->pid));
         }
-        process->awake = !process->gone && process->ran_ns + STAYS_AWAKE_NS > populace->sweep.to_ns;
+        /* A title can change with next to no CPU time, as when a statement waits for a lock. */
+        const bool watched = process->has_title || process->ticket != 0 ||
+                             (process->command_due && populace->command_lines != NULL);
+        process->awake =
+            !process->gone && (watched || process->ran_ns + STAYS_AWAKE_NS > populace->sweep.to_ns);
         if (process->awake)
             populace->awake->pdata[kept++] = process;
         const bool busy = process->awake && process->ran_ns == populace->sweep.to_ns &&
@@ -353,10 +377,21 @@ static bool look_around(Populace *populace, SweepKind kind)
     for (guint i = 0; i < pids->len; i++)
         discover(populace, g_array_index(pids, int32_t, i), kind == SWEEP_FIRST);
     discover_heirs(populace);
+    shared_memory_settle(&populace->shared_memory);
     adopt_children(populace, children);
     if (populace->command_lines != NULL)
-        collect_command_lines(populace);
+        read_command_lines(populace);
     return rousing;
+}
+
+static void forget_users(Populace *populace)
+{
+    g_autoptr(GHashTable) uids = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < populace->processes->len; i++) {
+        const Resident *process = populace->processes->pdata[i];
+        g_hash_table_add(uids, GUINT_TO_POINTER(process->uid));
+    }
+    journal_keep_users(&populace->journal, uids);
 }
 
 void populace_sweep(Populace *populace, SweepKind kind)
@@ -375,4 +410,6 @@ void populace_sweep(Populace *populace, SweepKind kind)
     let_sleep(populace);
     if (kind == SWEEP_ROLL_CALL || kind == SWEEP_THOROUGH)
         call_roll(populace, populace->sweep.to_ns);
+    if (kind == SWEEP_THOROUGH)
+        forget_users(populace);
 }

@@ -7,9 +7,17 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MAX_THREADS_SUMMED 16
 /* The kernel's CPUCLOCK_SCHED, in the low bits of a clock id. */
 #define SCHEDULER_CLOCK 2
+
+static const struct {
+    const char *label;
+    UsageAmount amount;
+} IO_FIELDS[IO_FIELD_COUNT] = {
+    {"\nread_bytes:", AMOUNT_READ_BYTES},
+    {"\nwrite_bytes:", AMOUNT_WRITTEN_BYTES},
+    {"\ncancelled_write_bytes:", AMOUNT_CANCELLED_BYTES},
+};
 
 bool probe_clock(int32_t pid, uint64_t *cpu_ns)
 {
@@ -74,20 +82,19 @@ bool probe_user(int32_t pid, uint32_t *uid)
     return true;
 }
 
-static bool add_io(int held_fd, int32_t pid, const char *file, uint64_t bytes[2])
+static bool add_io(int held_fd, int32_t pid, const char *file, uint64_t bytes[IO_FIELD_COUNT])
 {
-    static const char *const labels[] = {"\nread_bytes:", "\nwrite_bytes:"};
     char text[512];
     if (read_file(held_fd, pid, file, text, sizeof text) <= 0)
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
-        const char *line = strstr(text, labels[i]);
-        bytes[i] += line != NULL ? strtoull(line + strlen(labels[i]), NULL, 10) : 0;
+    for (size_t i = 0; i < IO_FIELD_COUNT; i++) {
+        const char *line = strstr(text, IO_FIELDS[i].label);
+        bytes[i] += line != NULL ? strtoull(line + strlen(IO_FIELDS[i].label), NULL, 10) : 0;
     }
     return true;
 }
 
-static void add_threads_io(int32_t pid, uint64_t bytes[2])
+static void add_threads_io(int32_t pid, uint64_t bytes[IO_FIELD_COUNT])
 {
     g_autoptr(GArray) tids = procfs_threads("/proc", pid);
     for (guint i = 0; i < tids->len; i++) {
@@ -103,19 +110,19 @@ static uint64_t rise(uint64_t before, uint64_t after)
 }
 
 /* /proc/PID/io takes in the I/O of each child that is waited for. The threads' files do not. */
-static void count_io(Probe *probe, int32_t pid, const uint64_t whole[2])
+static void count_io(Probe *probe, int32_t pid, const uint64_t whole[IO_FIELD_COUNT],
+                     bool by_thread)
 {
     if (memcmp(whole, probe->whole_io, sizeof probe->whole_io) == 0)
         return;
-    const bool by_thread = probe->stat.has_reaped && probe->stat.threads <= MAX_THREADS_SUMMED;
-    uint64_t threads[2] = {0};
+    uint64_t threads[IO_FIELD_COUNT] = {0};
     if (by_thread)
         add_threads_io(pid, threads);
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < IO_FIELD_COUNT; i++) {
         const uint64_t whole_rise = rise(probe->whole_io[i], whole[i]);
         if (!by_thread)
             threads[i] = probe->threads_io[i] + whole_rise;
-        probe->totals[AMOUNT_READ_BYTES + i] += rise(probe->threads_io[i], threads[i]);
+        probe->totals[IO_FIELDS[i].amount] += rise(probe->threads_io[i], threads[i]);
         probe->threads_io[i] = threads[i];
         probe->whole_io[i] = whole[i];
     }
@@ -127,7 +134,7 @@ bool probe_read(Probe *probe, int32_t pid)
     uint64_t cpu_ns = 0;
     if (!probe_clock(pid, &cpu_ns))
         return false;
-    uint64_t io[2] = {0};
+    uint64_t io[IO_FIELD_COUNT] = {0};
     const bool has_io = add_io(probe->held ? probe->io_fd : -1, pid, "io", io);
     char text[1024];
     ProcStat stat;
@@ -146,13 +153,16 @@ bool probe_read(Probe *probe, int32_t pid)
         /* Once the first thread has exited, the file no longer tells. */
         stat.rss_bytes = stat.exiting ? probe->stat.rss_bytes : stat.rss_bytes;
     }
+    const bool reaped = stat.child_faults != probe->stat.child_faults;
     probe->stat = stat;
     uint64_t *totals = probe->totals;
     totals[AMOUNT_CPU_NS] = cpu_ns;
     totals[AMOUNT_MINOR_FAULTS] = MAX(totals[AMOUNT_MINOR_FAULTS], stat.minor_faults);
     totals[AMOUNT_MAJOR_FAULTS] = MAX(totals[AMOUNT_MAJOR_FAULTS], stat.major_faults);
+    /* A child that was waited for between the two files shows in `io` only the next time. */
     if (has_io)
-        count_io(probe, pid, io);
+        count_io(probe, pid, io, reaped || probe->just_reaped);
+    probe->just_reaped = reaped;
     if (first || !stat.exiting)
         probe->io_denied = !has_io;
     return true;

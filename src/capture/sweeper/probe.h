@@ -4,14 +4,17 @@
 #include "../profiler/procfs.h"
 #include "drilltop/model/usage.h"
 
+#define IO_FIELD_COUNT 3
+
 /* All zeros before the first read. */
 typedef struct {
     ProcStat stat;
     uint64_t totals[AMOUNT_COUNT]; /* since its birth, without its children's; they never fall */
     bool io_denied;
-    /* Bytes read and written, as the kernel last gave them. */
-    uint64_t whole_io[2];
-    uint64_t threads_io[2];
+    /* Bytes read, written and cancelled, as the kernel last gave them. */
+    uint64_t whole_io[IO_FIELD_COUNT];
+    uint64_t threads_io[IO_FIELD_COUNT];
+    bool just_reaped; /* the last read found that it had waited for another child */
     bool held;
     int stat_fd; /* while held; -1 for one that would not open */
     int io_fd;

@@ -2,10 +2,10 @@
 
 #include "drilltop/sampler/cgroup.h"
 
-/* A process's user, cgroup and command line are read again this long after its birth, then after
+/* A process's user and cgroup are read again this long after its birth, then after
  * four times as long, and so on: most change them only as they start. */
 #define FIRST_RECHECK_NS (200 * NS_PER_MS)
-#define LONGEST_RECHECK_NS (120 * NS_PER_S)
+#define LONGEST_RECHECK_NS (8 * NS_PER_S)
 
 void resident_free(Resident *process)
 {
@@ -15,7 +15,7 @@ void resident_free(Resident *process)
     g_free(process);
 }
 
-void resident_set_text(Resident *process, char **field, const char *text)
+static void set_text(Resident *process, char **field, const char *text)
 {
     if (g_strcmp0(*field, text) == 0)
         return;
@@ -24,7 +24,7 @@ void resident_set_text(Resident *process, char **field, const char *text)
     process->task.serial = 0;
 }
 
-void resident_identify(Resident *process, uint64_t now_ns, CommandLines *command_lines)
+void resident_identify(Resident *process, uint64_t now_ns)
 {
     const ProcStat *stat = &process->probe.stat;
     const uint64_t age_ns = range_length_ns((TimeRange){stat->start_ns, now_ns});
@@ -40,11 +40,39 @@ void resident_identify(Resident *process, uint64_t now_ns, CommandLines *command
     if ((!stat->exiting || process->cgroup == NULL) &&
         probe_file(process->pid, "cgroup", listing, sizeof listing) > 0) {
         g_autofree char *path = cgroup_pick_path(listing);
-        resident_set_text(process, &process->cgroup, path);
+        set_text(process, &process->cgroup, path);
     }
-    if (command_lines != NULL && process->ticket == 0 && !stat->kernel_thread &&
-        command_lines_cover(command_lines, process->descends, process->cgroup))
+    /* It may have been renamed by an exec, or have moved into the scope. */
+    process->command_due = true;
+    process->asked_ns = process->ticket == 0 && process->task.serial == 0 ? 0 : process->asked_ns;
+}
+
+void resident_ask_command(Resident *process, uint64_t now_ns, uint64_t gap_ns,
+                          CommandLines *command_lines)
+{
+    if (!process->command_due || process->ticket != 0 ||
+        (!process->has_title && process->asked_ns + gap_ns > now_ns))
+        return;
+    if (!process->gone && !process->probe.stat.kernel_thread &&
+        command_lines_cover(command_lines, process->descends, process->cgroup)) {
         process->ticket = command_lines_ask(command_lines, process->pid);
+        process->asked_ns = now_ns;
+    }
+    process->command_due = false;
+}
+
+void resident_take_command(Resident *process, const CommandLine *line, TimeRange sweep)
+{
+    process->ticket = 0;
+    if (line->text[0] == '\0')
+        return;
+    const bool changed = process->command != NULL && strcmp(process->command, line->text) != 0;
+    /* A new name means an exec, which changes the command line only once. */
+    process->has_title |= line->is_title || (changed && process->task.serial != 0);
+    /* The row with the new text must not reach back to sweeps that read the old one. */
+    if (changed && range_length_ns(process->active) > 0)
+        process->active = sweep;
+    set_text(process, &process->command, line->text);
 }
 
 bool resident_is_dead(const ProcStat *stat)
@@ -52,7 +80,7 @@ bool resident_is_dead(const ProcStat *stat)
     return stat->zombie && stat->threads == 1;
 }
 
-void resident_reread(Resident *process, TimeRange sweep, CommandLines *command_lines)
+void resident_reread(Resident *process, TimeRange sweep, SharedMemory *shared)
 {
     const ProcStat before = process->probe.stat;
     if (!probe_read(&process->probe, process->pid)) {
@@ -62,6 +90,8 @@ void resident_reread(Resident *process, TimeRange sweep, CommandLines *command_l
     const ProcStat *stat = &process->probe.stat;
     process->gone = resident_is_dead(stat);
     process->clock_ns = process->probe.totals[AMOUNT_CPU_NS];
+    if (stat->rss_bytes != before.rss_bytes || stat->forked != before.forked)
+        footprint_read(&process->footprint, process->pid, stat, shared);
     if (process->clock_ns > process->written[AMOUNT_CPU_NS] ||
         stat->rss_bytes != process->written_rss_bytes) {
         process->active = range_length_ns(process->active) > 0 ? process->active : sweep;
@@ -71,7 +101,12 @@ void resident_reread(Resident *process, TimeRange sweep, CommandLines *command_l
     if (renamed)
         process->task.serial = 0;
     if (renamed || sweep.to_ns >= process->recheck_ns)
-        resident_identify(process, sweep.to_ns, command_lines);
+        resident_identify(process, sweep.to_ns);
+}
+
+uint64_t resident_own_bytes(const Resident *process)
+{
+    return MIN(footprint_own_bytes(&process->footprint), process->probe.stat.rss_bytes);
 }
 
 void resident_write(Resident *process, Journal *journal, TimeRange range, uint32_t flags)
@@ -81,9 +116,12 @@ void resident_write(Resident *process, Journal *journal, TimeRange range, uint32
         process->task = journal_task(journal, process->pid, probe->stat.start_ns, probe->stat.name,
                                      process->uid, process->cgroup != NULL ? process->cgroup : "",
                                      process->command != NULL ? process->command : "");
+    const uint64_t own_bytes = resident_own_bytes(process);
+    flags |= process->command_is_old ? USAGE_OLD_COMMAND : 0;
     Usage usage = {
         .range = range,
-        .growth_bytes = (int64_t)(probe->stat.rss_bytes - process->written_rss_bytes),
+        .growth_bytes = (int64_t)(own_bytes - process->written_own_bytes),
+        .shared_bytes = probe->stat.rss_bytes - own_bytes,
         .rss_bytes = probe->stat.rss_bytes,
         .threads = probe->stat.threads,
         .flags = flags | (probe->io_denied ? USAGE_NO_IO : 0),
@@ -93,10 +131,15 @@ void resident_write(Resident *process, Journal *journal, TimeRange range, uint32
     journal_write(journal, usage, &process->task);
     memcpy(process->written, probe->totals, sizeof process->written);
     process->written_rss_bytes = probe->stat.rss_bytes;
+    process->written_own_bytes = own_bytes;
 }
 
 void resident_write_changes(Resident *process, Journal *journal, TimeRange sweep)
 {
+    const bool is_old =
+        process->ticket != 0 && process->command != NULL && process->asked_ns < sweep.to_ns;
+    process->due |= is_old != process->command_is_old;
+    process->command_is_old = is_old;
     const bool changed = process->due || process->gone;
     if (process->closed || !(changed || (process->task.serial == 0 && process->task.pid != 0)))
         return;

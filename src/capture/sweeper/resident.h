@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command_lines.h"
+#include "growth.h"
 #include "journal.h"
 #include "probe.h"
 
@@ -19,25 +20,35 @@ typedef struct {
     Probe probe;
     uint64_t written[AMOUNT_COUNT];
     uint64_t written_rss_bytes;
+    Footprint footprint;
+    uint64_t written_own_bytes;
 
     Task task; /* a serial of 0 means that it has changed */
     uint32_t uid;
     char *cgroup;
     bool descends; /* it is one of the profiled processes, or was started by one during the run */
     char *command;
-    uint64_t ticket; /* of a command line that is being read; else 0 */
+    uint64_t ticket;     /* of a command line that is being read; else 0 */
+    uint64_t asked_ns;   /* when its command line was last asked for */
+    bool command_due;    /* it has run since then, so it may have changed it */
+    bool has_title;      /* it is known to rewrite its command line */
+    bool command_is_old; /* the last row said that a read of it is overdue */
     uint64_t recheck_ns;
 } Resident;
 
 void resident_free(Resident *process);
+/* The part of its resident set that counts as growth. */
+uint64_t resident_own_bytes(const Resident *process);
 bool resident_is_dead(const ProcStat *stat);
-/* Replaces its cgroup or its command. */
-void resident_set_text(Resident *process, char **field, const char *text);
 
-/* Reads its user and cgroup, and asks for its command line unless `command_lines` is NULL. */
-void resident_identify(Resident *process, uint64_t now_ns, CommandLines *command_lines);
+/* Reads its user and cgroup, and makes its command line due. */
+void resident_identify(Resident *process, uint64_t now_ns);
+/* Asks for its command line if that is due, and unless it has a title, no oftener than `gap_ns`. */
+void resident_ask_command(Resident *process, uint64_t now_ns, uint64_t gap_ns,
+                          CommandLines *command_lines);
+void resident_take_command(Resident *process, const CommandLine *line, TimeRange sweep);
 /* Reads its counters, and marks it as due or gone. */
-void resident_reread(Resident *process, TimeRange sweep, CommandLines *command_lines);
+void resident_reread(Resident *process, TimeRange sweep, SharedMemory *shared);
 
 void resident_write(Resident *process, Journal *journal, TimeRange range, uint32_t flags);
 /* Writes a row if it is due, gone or has another name. */

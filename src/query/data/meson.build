@@ -8,3 +8,4 @@ core_sources += files(
   'walk.c',
   'wording.c',
 )
+core_sources += files('../leaders.c', '../titles.c')

@@ -29,6 +29,7 @@ static void copy_if_last(const Usage *usage, const Task *task, void *user)
         const Usage state = {
             .range = {copy->time_ns, copy->time_ns},
             .rss_bytes = usage->rss_bytes,
+            .shared_bytes = usage->shared_bytes,
             .threads = usage->threads,
             .flags = (usage->flags & ~(uint32_t)USAGE_ROLL_CALL) | copy->first_flag,
         };

@@ -8,9 +8,10 @@ enum {
     USAGE_COLUMN_THREADS = 4,
     USAGE_COLUMN_GROWTH = 1,
     USAGE_COLUMN_AMOUNTS = 7,
+    USAGE_COLUMN_SHARED = 14,
 };
 
-G_STATIC_ASSERT(USAGE_COLUMN_AMOUNTS + AMOUNT_COUNT == 13);
+G_STATIC_ASSERT(USAGE_COLUMN_AMOUNTS + AMOUNT_COUNT == USAGE_COLUMN_SHARED);
 
 /* Keeps sums over any number of rows far from overflow, whatever a file claims. */
 #define MAX_RSS_BYTES (INT64_C(1) << 50)
@@ -22,6 +23,7 @@ void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task)
         /* In KiB, since the codec's common step does not survive the zigzag. */
         [USAGE_COLUMN_GROWTH] = zigzag_encode((uint64_t)(usage->growth_bytes / 1024)),
         [USAGE_COLUMN_RSS] = usage->rss_bytes / 1024,
+        [USAGE_COLUMN_SHARED] = usage->shared_bytes / 1024,
         [COLUMN_TASK] = task,
         [USAGE_COLUMN_THREADS] = usage->threads,
         [COLUMN_FLAGS] = usage->flags,
@@ -51,6 +53,7 @@ void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisit
             .rss_bytes = MIN(columns[USAGE_COLUMN_RSS][i], MAX_RSS_BYTES / 1024) * 1024,
             .threads = (uint32_t)columns[USAGE_COLUMN_THREADS][i],
             .flags = (uint32_t)columns[COLUMN_FLAGS][i],
+            .shared_bytes = MIN(columns[USAGE_COLUMN_SHARED][i], MAX_RSS_BYTES / 1024) * 1024,
         };
         for (size_t amount = 0; amount < AMOUNT_COUNT; amount++)
             usage.amounts[amount] = columns[USAGE_COLUMN_AMOUNTS + amount][i];

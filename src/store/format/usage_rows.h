@@ -4,7 +4,7 @@
 #include "drilltop/store/store.h"
 #include "rows.h"
 
-#define USAGE_ROWS_EMPTY ((Rows){.width = 13})
+#define USAGE_ROWS_EMPTY ((Rows){.width = 15})
 /* The `profile` in the label of a chunk that starts with a roll call. */
 #define LABEL_ROLL_CALL 1
 

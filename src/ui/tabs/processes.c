@@ -98,7 +98,10 @@ static void draw_detail(const Processes *tab, const Drill *drill, Canvas *canvas
     rect_take_left(&area, 1);
     g_autofree char *facts = describe(tab, drill->store, row);
     canvas_paragraph(canvas, &area, ROLE_FAINT, facts);
-    canvas_paragraph(canvas, &area, ROLE_TEXT, row->task.command);
+    g_autofree char *command =
+        g_strconcat((row->usage.flags & USAGE_OLD_COMMAND) != 0 ? OLD_COMMAND_MARK : "",
+                    row->task.command, NULL);
+    canvas_paragraph(canvas, &area, ROLE_TEXT, command);
 }
 
 static bool applies(const App *app)

@@ -2,6 +2,7 @@
 
 #include "../widgets/hot_table.h"
 #include "../widgets/labels.h"
+#include "drilltop/query/leaders.h"
 
 #define SIDE_TABLE_COLUMNS 42
 #define MAIN_TABLE_MIN_COLUMNS 100
@@ -69,7 +70,7 @@ static void draw_leaders(Pane *pane, App *app, const Scope *scope, Rect *area)
         return;
     process_sums_update(&pane->processes, app->store, scope, false, key, app->now_ns);
     const ProcessTable *table = pane->processes.table;
-    g_autofree char *leaders = table != NULL ? process_table_describe_leaders(table, key) : NULL;
+    g_autofree char *leaders = table != NULL ? leaders_describe(table, key) : NULL;
     if (leaders == NULL)
         return;
     Rect line = rect_take_top(area, 1);

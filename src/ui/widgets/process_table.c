@@ -61,7 +61,7 @@ static const struct {
     [FIELD_MAJOR] = {"major", 6, PROCESS_KEY_COUNT, 140, INT_MAX},
     [FIELD_IO] = {"disk", BYTES_COLUMNS, PROCESS_KEY_IO, 70, 130},
     [FIELD_READ] = {"read", BYTES_COLUMNS, PROCESS_KEY_IO, 130, INT_MAX},
-    [FIELD_WRITTEN] = {"written", BYTES_COLUMNS, PROCESS_KEY_IO, 130, INT_MAX},
+    [FIELD_WRITTEN] = {"dirtied", BYTES_COLUMNS, PROCESS_KEY_IO, 130, INT_MAX},
     [FIELD_THREADS] = {"thr", 4, PROCESS_KEY_THREADS, 90, INT_MAX},
     [FIELD_UNIT] = {"unit", 22, PROCESS_KEY_COUNT, 120, INT_MAX},
 };
@@ -106,11 +106,11 @@ static Label number_label(const ProcessTable *table, const ProcessRow *row, Fiel
     case FIELD_MAJOR:
         return amount_label(UNIT_COUNT, amounts[AMOUNT_MAJOR_FAULTS]);
     case FIELD_IO:
-        return io_label(usage, amounts[AMOUNT_READ_BYTES] + amounts[AMOUNT_WRITTEN_BYTES]);
+        return io_label(usage, amounts[AMOUNT_READ_BYTES] + usage_written_bytes(usage));
     case FIELD_READ:
         return io_label(usage, amounts[AMOUNT_READ_BYTES]);
     case FIELD_WRITTEN:
-        return io_label(usage, amounts[AMOUNT_WRITTEN_BYTES]);
+        return io_label(usage, usage_written_bytes(usage));
     default:
         return amount_label(UNIT_COUNT, usage->threads);
     }
@@ -133,7 +133,9 @@ static void draw_name(Canvas *canvas, Rect line, const ProcessTable *table, cons
     g_autofree char *base = g_path_get_basename(program);
     const char *rest = task->command + (strcmp(base, task->process_name) == 0 ? program_length : 0);
     if (rest[0] != '\0' && line.width > 4)
-        canvas_printf(canvas, &line, ROLE_FAINT, "%s%s", rest[0] == ' ' ? "" : " ", rest);
+        canvas_printf(canvas, &line, ROLE_FAINT, " %s%s",
+                      (row->usage.flags & USAGE_OLD_COMMAND) != 0 ? OLD_COMMAND_MARK : "",
+                      rest + (rest[0] == ' '));
 }
 
 /* With no row, the heading. */

@@ -2,7 +2,8 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "drilltop/query/processes.h"
+#include "drilltop/query/explain.h"
+#include "drilltop/query/leaders.h"
 #include "drilltop/store/save.h"
 #include "ui/stage.h"
 
@@ -175,6 +176,134 @@ static void the_screen_sorts_searches_narrows_and_pins(G_GNUC_UNUSED void **stat
     assert_shows(stage, "1 process in 1 cgroup");
 }
 
+static void add_titled(Script *script, const char *title, uint64_t from_ms, uint64_t to_ms,
+                       uint64_t cpu_ms, uint32_t flags)
+{
+    Task task = DB;
+    task.serial = g_str_hash(title);
+    task.command = title;
+    add(script, &task, from_ms, to_ms, cpu_ms, 1, 0, flags);
+}
+
+static void assert_title(Store *store, uint64_t from_ms, uint64_t to_ms, const char *title,
+                         bool is_old)
+{
+    g_autoptr(ProcessTable) table =
+        process_table_new(store, script_range(from_ms, to_ms), &FILTER_NONE, false);
+    const ProcessRow *row = &g_array_index(table->rows, ProcessRow, 0);
+    assert_string_equal(row->task.command, title);
+    assert_int_equal((row->usage.flags & USAGE_OLD_COMMAND) != 0, is_old);
+}
+
+static void a_title_is_that_of_the_window_or_is_marked(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Stage) stage = stage_new(160, 40);
+    Script *script = stage->script;
+    add_titled(script, "idle", 0, 0, 0, USAGE_ROLL_CALL);
+    add_titled(script, "UPDATE", 2010, 2260, 200, 0);
+    add_titled(script, "UPDATE", 2260, 5010, 2750, 0);
+    add_titled(script, "idle", 5010, 5260, 100, 0);
+    add_titled(script, "waiting", 10010, 10260, 0, 0);
+    add_titled(script, "waiting", 15010, 15260, 1, USAGE_OLD_COMMAND);
+    stage_busy(stage, 16000, 50);
+    writer_flush(script->writer);
+    Store *store = script->store;
+    assert_title(store, 0, 2100, "idle", false);
+    assert_title(store, 2000, 2250, "UPDATE", false);
+    assert_title(store, 2000, 5100, "UPDATE", false);
+    assert_title(store, 2000, 5500, "UPDATE", true);
+    assert_title(store, 6000, 10000, "idle", false);
+    assert_title(store, 6000, 14000, "waiting", false);
+    assert_title(store, 15500, 16000, "waiting", true);
+}
+
+/* A process that lives through that stretch, and grows and writes by so much. */
+static void add_brief(Script *script, int32_t pid, const char *name, uint64_t from_ms,
+                      uint64_t to_ms, uint64_t mib)
+{
+    Task task = script_task(pid, name);
+    task.start_ns = script_ns(from_ms);
+    const Usage usage = {script_range(from_ms, to_ms),
+                         {[AMOUNT_WRITTEN_BYTES] = mib * MIB},
+                         (int64_t)mib * MIB,
+                         mib * MIB,
+                         1,
+                         USAGE_EXITED};
+    writer_add_usage(script->writer, &usage, &task);
+    writer_add_sample(script->writer, script->profile, &(Sample){script_ns(from_ms), mib}, &task,
+                      &(Stack){0}, NULL, NULL);
+}
+
+static void add_server(Script *script, uint64_t mib, uint64_t cancelled_mib)
+{
+    const Usage usage = {
+        script_range(0, 4000),
+        {[AMOUNT_WRITTEN_BYTES] = mib * MIB, [AMOUNT_CANCELLED_BYTES] = cancelled_mib * MIB},
+        (int64_t)mib * MIB,
+        mib * MIB,
+        1};
+    writer_add_usage(script->writer, &usage, &DB);
+    writer_add_sample(script->writer, script->profile, &(Sample){script_ns(1), mib}, &DB,
+                      &(Stack){0}, NULL, NULL);
+}
+
+/* PROCESS_KEY_CPU stands for the samples. */
+static void assert_leaders(Script *script, ProcessKey key, const char *expected)
+{
+    writer_flush(script->writer);
+    const Query query = {store_profile(script->store, 0), script_range(0, 4000), FILTER_NONE};
+    g_autoptr(Tally) tally = tally_new(script->store, &query);
+    g_autoptr(ProcessTable) table =
+        process_table_new(script->store, query.window, &FILTER_NONE, false);
+    g_autofree char *text = key == PROCESS_KEY_CPU ? holders_describe(tally, query.window)
+                                                   : leaders_describe(table, key);
+    assert_string_equal(text, expected);
+}
+
+static void short_lived_processes_add_up(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Script) script = script_new(0, 0);
+    add_server(script, 100, 0);
+    /* Two at a time. */
+    for (int32_t i = 0; i < 40; i++)
+        add_brief(script, 100 + i, "cc1", (uint64_t)i / 2 * 200, (uint64_t)i / 2 * 200 + 200, 10);
+    assert_leaders(script, PROCESS_KEY_CPU, "cc1 [40 processes] (80%), db 10 (20%)");
+    assert_leaders(script, PROCESS_KEY_IO,
+                   "disk I/O by cc1 [40 processes] (400 MiB), db 10 (100 MiB)");
+    assert_leaders(script, PROCESS_KEY_GROWTH,
+                   "growth of db 10 (100 MiB), cc1 [40 processes] (20.0 MiB)");
+    add_brief(script, 200, "cc1", 0, 4000, 500);
+    assert_leaders(script, PROCESS_KEY_CPU, "cc1 200 (50%), cc1 [40 processes] (40%), db 10 (10%)");
+}
+
+static void short_lived_processes_of_many_names_add_up(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Script) script = script_new(0, 0);
+    add_server(script, 20, 0);
+    add_brief(script, 50, "first", 0, 100, 11);
+    add_brief(script, 51, "second", 0, 100, 9);
+    for (int32_t i = 0; i < 30; i++) {
+        g_autofree char *name = g_strdup_printf("test%d", i);
+        add_brief(script, 100 + i, name, 0, 100, 2);
+    }
+    assert_leaders(
+        script, PROCESS_KEY_CPU,
+        "[short-lived] [30 processes] (60%), db 10 (20%), first 50 (11%), second 51 (9%)");
+}
+
+static void only_what_the_disks_bear_out_is_called_disk_io(G_GNUC_UNUSED void **state)
+{
+    static const Metric WRITE = {"disk.sda.write", "sda write", "blocked", UNIT_BYTES_PER_SECOND};
+    g_autoptr(Script) script = script_new(0, 0);
+    writer_add_readings(script->writer, script_range(0, 4000), &(Reading){&WRITE, 6.5 * MIB}, 1);
+    add_server(script, 700, 675);
+    assert_leaders(script, PROCESS_KEY_IO, "disk I/O by db 10 (25.0 MiB)");
+    add_brief(script, 50, "sort", 0, 100, 475);
+    assert_leaders(
+        script, PROCESS_KEY_IO,
+        "disks wrote 26.0 MiB; more was dirtied in the cache by sort 50 (95%), db 10 (5%)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +311,10 @@ int main(void)
         cmocka_unit_test(a_saved_stretch_has_the_same_table),
         cmocka_unit_test(the_table_outlives_dropped_history),
         cmocka_unit_test(charts_have_gaps_outside_a_life),
+        cmocka_unit_test(a_title_is_that_of_the_window_or_is_marked),
+        cmocka_unit_test(short_lived_processes_add_up),
+        cmocka_unit_test(short_lived_processes_of_many_names_add_up),
+        cmocka_unit_test(only_what_the_disks_bear_out_is_called_disk_io),
         cmocka_unit_test(units_and_containers_are_named),
         cmocka_unit_test(the_screen_sorts_searches_narrows_and_pins),
     };
