@@ -3,10 +3,11 @@
 #include <fnmatch.h>
 #include <glib.h>
 #include <locale.h>
-#include <pthread.h>
 #include <string.h>
 
 #define COMBINING_ACUTE 0x301
+/* Two values for each of these, and one more, have to fit in the 128 bytes above ASCII. */
+#define MAX_GLOB_LETTERS 63
 
 static bool shows_as_itself(gunichar character, bool ascii)
 {
@@ -122,25 +123,55 @@ bool text_contains(const char *raw, const char *part)
     return strstr(folded, folded_part) != NULL;
 }
 
-static locale_t utf8_locale; /* set once */
-
-static void load_utf8_locale(void)
+/* The characters outside ASCII in valid text, each once. */
+static GArray *list_letters(const char *valid)
 {
-    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    GArray *letters = g_array_new(false, false, sizeof(gunichar));
+    for (const char *at = valid; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        if (character >= 0x80 && g_utf8_strchr(valid, -1, character) == at)
+            g_array_append_val(letters, character);
+    }
+    return letters;
 }
 
+/* One byte for each character, which compares with those of `letters` as the character does. */
+static char *narrow(const char *valid, const GArray *letters)
+{
+    GString *bytes = g_string_new(NULL);
+    for (const char *at = valid; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        gunichar byte = MIN(character, 0x80);
+        for (guint i = 0; i < letters->len; i++) {
+            const gunichar letter = g_array_index(letters, gunichar, i);
+            byte += character > letter ? 2U : character == letter;
+        }
+        g_string_append_c(bytes, (char)byte);
+    }
+    return g_string_free(bytes, FALSE);
+}
+
+/*
+ * fnmatch() goes by the locale, and even in C.UTF-8 it knows no range such as [а-я]. So it is given
+ * one byte for each character, in the C locale.
+ */
 bool text_matches_glob(const char *raw, const char *pattern)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (g_str_is_ascii(raw) && g_str_is_ascii(pattern))
         return fnmatch(pattern, raw, 0) == 0;
     /* The kernel cuts a process's name at 15 bytes, even inside a character. */
     g_autofree char *valid = g_utf8_make_valid(raw, -1);
     g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
-    pthread_once(&once, load_utf8_locale);
-    locale_t usual = uselocale(utf8_locale);
-    const bool matches = fnmatch(valid_pattern, valid, 0) == 0;
+    g_autoptr(GArray) letters = list_letters(valid_pattern);
+    if (letters->len > MAX_GLOB_LETTERS)
+        return fnmatch(pattern, raw, 0) == 0;
+    g_autofree char *narrow_text = narrow(valid, letters);
+    g_autofree char *narrow_pattern = narrow(valid_pattern, letters);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t usual = uselocale(plain);
+    const bool matches = fnmatch(narrow_pattern, narrow_text, 0) == 0;
     uselocale(usual);
+    freelocale(plain);
     return matches;
 }
 

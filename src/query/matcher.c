@@ -1,9 +1,9 @@
 #include "matcher.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "drilltop/base/idmap.h"
+#include "drilltop/base/text.h"
 
 static bool same_or_any(const char *wanted, const char *name)
 {
@@ -13,7 +13,7 @@ static bool same_or_any(const char *wanted, const char *name)
 /* A name is its own pattern even where it holds brackets or backslashes. */
 static bool fits_glob(const char *pattern, const char *name)
 {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+    return strcmp(pattern, name) == 0 || text_matches_glob(name, pattern);
 }
 
 /* /proc rounds a start down to a tick, and a FORK record comes a little after it. */

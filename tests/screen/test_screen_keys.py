@@ -65,3 +65,9 @@ def test_commands_work_in_another_layout(screen, scripts, tmp_path, write, yes, 
     screen.send(leave.encode())
     screen.expect("status 0")
     assert query("info", tmp_path / "запись")["complete"]
+
+
+@pytest.mark.parametrize("glob, name", [("З?гр[а-я]зка*", NAMES[0]), ("??总?", NAMES[2])])
+def test_a_glob_takes_whole_characters_in_the_c_locale(scripts, monkeypatch, glob, name):
+    monkeypatch.setenv("LC_ALL", "C")
+    assert [row["name"] for row in query("report", scripts, "--comm", glob)["rows"]] == [name]

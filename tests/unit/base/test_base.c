@@ -80,6 +80,17 @@ static void text_is_cut_by_columns(void **state G_GNUC_UNUSED)
     assert_owned_text(text_cut("abcdef", 0, "…"), "");
 }
 
+static void globs_take_whole_characters(void **state G_GNUC_UNUSED)
+{
+    assert_true(text_matches_glob("поток1", "п?т[а-я]к[0-9]"));
+    assert_false(text_matches_glob("потОк1", "п?т[а-я]к[0-9]"));
+    assert_true(text_matches_glob("потОк1", "*[!а-я]к?"));
+    assert_false(text_matches_glob("я", "??"));
+    assert_false(text_matches_glob("日本", "日語"));
+    assert_true(text_matches_glob("обрабо\xd1", "обр?бо*"));
+    assert_true(text_matches_glob_folded("cgroup.Οδός.cpu", "*.ΟΔΟΣ.*"));
+}
+
 static void values_read_well(void **state G_GNUC_UNUSED)
 {
     assert_string_equal(unit_format(UNIT_PERCENT, 97, false).text, "97%");
@@ -183,6 +194,7 @@ int main(void)
         cmocka_unit_test(an_idmap_keeps_first_ids_as_it_grows),
         cmocka_unit_test(hostile_names_become_text),
         cmocka_unit_test(text_is_cut_by_columns),
+        cmocka_unit_test(globs_take_whole_characters),
         cmocka_unit_test(values_read_well),
         cmocka_unit_test(typed_amounts_parse_or_are_refused),
         cmocka_unit_test(ini_files_are_read_as_people_type_them),
