@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -41,8 +42,15 @@ def row_of(path, pid, *options):
 
 
 def need_exit_records(path):
-    if any("exit records" in notice["text"] for notice in query("info", path)["notices"]):
-        pytest.skip("the kernel gives no exit records here")
+    """Asks the machine, since drilltop's own notice would skip the test when drilltop is broken."""
+    version = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
+    # The first needs taskstats in the kernel, and the second shows only in the host's network.
+    files = ("/proc/sys/kernel/task_delayacct", "/proc/sys/net/core/netdev_max_backlog")
+    spaces = [os.readlink(f"/proc/self/ns/{kind}") for kind in ("pid", "user")]
+    if (os.geteuid() != 0 or version < (5, 19) or not all(map(os.path.exists, files))
+            or spaces != ["pid:[4026531836]", "user:[4026531837]"]):
+        pytest.skip("exit records need root, outside any container, and Linux 5.19")
+    assert not any("exit records" in notice["text"] for notice in query("info", path)["notices"])
 
 
 def assert_cpu(row, cpu_ns):
@@ -60,6 +68,7 @@ def family(consumer, tmp_path_factory):
 
 
 @pytest.mark.alone
+@pytest.mark.statistical
 def test_a_process_that_exited_has_its_figures(family, consumer):
     path, [(pid, cpu_ns, _), *_] = family
     row = row_of(path, pid)
@@ -133,6 +142,7 @@ def test_the_screens_name_for_a_column_sorts_too(family):
     assert rows(family[0], "--sort", "Disk") == rows(family[0], "--sort", "io")
 
 
+@pytest.mark.statistical
 def test_a_window_has_only_its_own_share(family):
     path, [(pid, *_), *_] = family
     exit_s = row_of(path, pid)["exit_s"]
@@ -245,6 +255,7 @@ def test_a_read_that_hangs_holds_up_no_counters(file, consumer, spawn, tmp_path)
         assert any("/proc hung" in notice["text"] for notice in query("info", path)["notices"])
 
 
+@pytest.mark.statistical
 def test_a_sleeper_that_wakes_is_placed_in_time(consumer, spawn, tmp_path):
     sleeper = spawn(consumer, "name:sleeper", "wait", "spin:100", "wait", **PIPES)
     wait_for(lambda: Path(f"/proc/{sleeper.pid}/comm").read_text() == "sleeper\n", "its name")
