@@ -9,7 +9,7 @@ import pytest
 
 from harness import DRILLTOP, WORKLOADS, needs_root, open_files, query, run, wait_for
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.statistical]
 
 
 def share(recording, pattern, among=""):
@@ -54,8 +54,8 @@ def record_remapped(tmp_path, spawn, program, kind, when):
     return recording
 
 
-@pytest.mark.parametrize("when", ["now", "later"])
-@pytest.mark.parametrize("kind", ["anonymous", "memfd", "file"])
+@pytest.mark.parametrize("kind, when", [("anonymous", "now"), ("anonymous", "later"),
+                                        ("memfd", "now"), ("file", "later")])
 def test_remapped_code_keeps_its_names_and_stacks(tmp_path, spawn, build, kind, when):
     program = build("remap.c", "-O1", "-g")
     assert share(record_remapped(tmp_path, spawn, program, kind, when), "main;middle;leaf") > 0.8

@@ -8,7 +8,7 @@ import pytest
 
 from harness import WORKLOADS, needs_root, query, run
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.statistical]
 
 SOURCES = WORKLOADS / "namesakes"
 STATICS = ["main.c", "left/util.c", "right/util.c"]

@@ -1,6 +1,7 @@
 unit_tests += files(
   'test_jit_log.c',
   'test_kernel_names.c',
+  'test_namesakes.c',
   'test_plain_name.c',
   'test_renamer.c',
   'test_symbol_indexes.c',

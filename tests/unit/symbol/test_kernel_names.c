@@ -76,6 +76,23 @@ static void marks_end_functions_and_name_nothing(void **state)
     expect(*state, 0x10, "");
 }
 
+static void static_functions_of_one_name_are_numbered(void **state)
+{
+    put(*state, "kallsyms",
+        "ffffffff81000000 t show.part.0\n"
+        "ffffffff81000100 t show\n"
+        "ffffffff81000200 T other\n"
+        "ffffffff81001000 t show\n"
+        "ffffffff81001100 t other.cold\n"
+        "ffffffff81002000 T _etext\n"
+        "ffffffffc0000000 t show\t[xfs]\n");
+    expect(*state, 0xffffffff81000010, "show #1");
+    expect(*state, 0xffffffff81000110, "show #1");
+    expect(*state, 0xffffffff81001010, "show #2");
+    expect(*state, 0xffffffff81001110, "other");
+    expect(*state, 0xffffffffc0000010, "show [xfs]");
+}
+
 static void modules_come_and_go(void **state)
 {
     put(*state, "kallsyms", CORE);
@@ -118,6 +135,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(marks_end_functions_and_name_nothing, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(static_functions_of_one_name_are_numbered, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(modules_come_and_go, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_new_bpf_program_replaces_an_old_one, set_up, tear_down),
         cmocka_unit_test_setup_teardown(hidden_addresses_are_said_to_be_hidden, set_up, tear_down),
