@@ -50,13 +50,19 @@ static bool follow(Dwarf_Die *die, uint32_t link, Dwarf_Die *target)
     return dwarf_formref_die(dwarf_attr(die, link, &attribute), target) != NULL;
 }
 
+/* Rust's "{closure#0}" and "{async_block#1}" are all "{{closure}}" in their linkage names. */
+static uint32_t hash_of(const char *name)
+{
+    return g_str_hash(name[0] == '{' ? "{" : name);
+}
+
 static void add_function(DwarfNamesakes *namesakes, Dwarf_Die *die)
 {
     if (dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_abstract_origin))
         return;
     const char *name = dwarf_diename(die);
     if (name != NULL)
-        g_array_append_vals(namesakes->entries, &(Entry){die->addr, die->cu, g_str_hash(name)}, 1);
+        g_array_append_vals(namesakes->entries, &(Entry){die->addr, die->cu, hash_of(name)}, 1);
 }
 
 /* `reached` keeps a forged sibling link from making the walk visit anything twice. */
@@ -164,6 +170,11 @@ static Dwarf_Die die_of(const Entry *entry)
     return (Dwarf_Die){.addr = entry->address, .cu = entry->unit};
 }
 
+static bool is_rust_closure(const char *name)
+{
+    return g_str_has_suffix(name, "{{closure}}");
+}
+
 /* All but the file. A place of 0 marks a function of which a program can have only one. */
 static Definition define(Dwarf_Die *die, const char *name)
 {
@@ -173,7 +184,7 @@ static Definition define(Dwarf_Die *die, const char *name)
     Definition definition = {.name = g_strdup(name)};
     bool unique = dwarf_hasattr_integrate(die, DW_AT_external);
     if (linkage != NULL && symbol_is_rust(linkage))
-        unique = !g_str_has_suffix(name, "{{closure}}");
+        unique = !is_rust_closure(name);
     else if (linkage != NULL)
         definition.parameters = plain_parameters(linkage);
     else if (is_cxx(die))
@@ -203,7 +214,9 @@ static void find_files(Units *units, GArray *definitions, const Entry *entries)
         const bool alone = (first == 0 || strcmp(all[first - 1].name, all[first].name) != 0) &&
                            (end == definitions->len || strcmp(all[end].name, all[first].name) != 0);
         const bool one_header = end - first > MAX_FILES_COMPARED;
-        if (all[first].place == 0 || (alone && (one_header || end - first == 1)))
+        /* Closures of one name lie in one function, and so in one file. */
+        if (all[first].place == 0 || is_rust_closure(all[first].name) ||
+            (alone && (one_header || end - first == 1)))
             continue;
         for (guint i = first; i < end; i++) {
             Dwarf_Die die = die_of(&entries[all[i].key]);
@@ -244,7 +257,7 @@ const char *dwarf_namesakes_suffix(DwarfNamesakes *namesakes, Dwarf_Die *die)
     if (name == NULL || !g_hash_table_contains(namesakes->walked, die->cu))
         return NULL;
     Entry *entries = (void *)namesakes->entries->data;
-    const uint32_t hash = g_str_hash(name);
+    const uint32_t hash = hash_of(name);
     const uint32_t first = SEARCH_FIRST(i, 0, namesakes->entries->len, entries[i].hash >= hash);
     const uint32_t end = SEARCH_FIRST(i, first, namesakes->entries->len, entries[i].hash > hash);
     if (end - first > 1 && !entries[first].settled) {

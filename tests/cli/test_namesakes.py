@@ -76,6 +76,12 @@ def test_overloads_are_told_apart_by_parameters(tmp_path, command):
         assert sum("operator()" in name for name in found) == 2
 
 
+def test_rust_closures_are_numbered(tmp_path):
+    found = rows(record(tmp_path, "rustc -O -g", ["closures.rs"]))
+    for number in 1, 2:
+        assert not found["closures::main::{{closure}} #%d" % number]["recursive"]
+
+
 def test_diffs_match_across_builds(tmp_path):
     def changes(before, after):
         return {row["name"]: row for row in query("diff", before, after)["rows"]}
