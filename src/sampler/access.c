@@ -128,11 +128,8 @@ Access access_probe(void)
 
 bool access_is_per_task(const Access *access, const SamplerOptions *options)
 {
-    /* Such as a cgroup of v1's cpu controller, or a service where systemd runs on v1. */
-    g_autofree char *folder = options->cgroup != NULL ? cgroup_find(options->cgroup, NULL) : NULL;
-    if (folder != NULL && !cgroup_takes_events(folder))
-        return true;
-    return access->reach != REACH_SYSTEM || (access->nohz_full && options->pid_count > 0);
+    return access->reach != REACH_SYSTEM || (access->nohz_full && options->pid_count > 0) ||
+           cgroup_needs_task_events(options->cgroup);
 }
 
 void notify(const Notifier *notifier, bool warning, const char *format, ...)

@@ -113,12 +113,6 @@ static bool is_folder_under(const char *path, const char *mount)
            status.st_dev == root.st_dev;
 }
 
-bool cgroup_takes_events(const char *folder)
-{
-    g_autofree char *mount = cgroup_mount();
-    return mount != NULL && is_folder_under(folder, mount);
-}
-
 /* Also tells which of the mounts it is under. */
 static char *find_folder(const GPtrArray *mounts, const char *typed, const char **mount)
 {
@@ -162,4 +156,13 @@ char *cgroup_find_path(const char *typed)
     if (folder == NULL || !g_str_has_prefix(folder, mount))
         return NULL;
     return g_build_filename("/", folder + strlen(mount), NULL);
+}
+
+bool cgroup_needs_task_events(const char *typed)
+{
+    g_autofree char *folder = typed != NULL ? cgroup_find(typed, NULL) : NULL;
+    if (folder == NULL)
+        return false;
+    g_autofree char *mount = cgroup_mount();
+    return mount == NULL || !is_folder_under(folder, mount);
 }

@@ -59,3 +59,5 @@ def test_a_scope_that_perf_knows_nothing_of(capped, build, spawn, tmp_path):
     inside.wait()
     names = {row["name"] for row in query("report", recording)["rows"]}
     assert "spin_alpha" in names and "spin_beta" not in names
+    commands = {row["pid"]: row["command"] for row in query("processes", recording)["rows"]}
+    assert "alpha" in commands[inside.pid]

@@ -20,8 +20,11 @@ char *cgroup_mount(void);
 char *cgroup_find(const char *typed, GError **error);
 /* The same cgroup as /proc/PID/cgroup spells it, or NULL. */
 char *cgroup_find_path(const char *typed);
-/* Whether perf events can be opened on the cgroup as a whole, and not only on its threads. */
-bool cgroup_takes_events(const char *folder);
+/*
+ * Whether it is in another hierarchy than that of perf events, such as v1's cpu or systemd, so that
+ * events can be opened only on its threads. False for NULL.
+ */
+bool cgroup_needs_task_events(const char *typed);
 
 /* The path that best places a process, given the text of its /proc/PID/cgroup; or "". */
 char *cgroup_pick_path(const char *listing);

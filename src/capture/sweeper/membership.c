@@ -1,6 +1,6 @@
 #include "membership.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "drilltop/sampler/cgroup.h"
 
@@ -25,11 +25,7 @@ Membership *membership_of_processes(const int32_t *pids, size_t count)
 Membership *membership_of_cgroup(const char *typed)
 {
     Membership *membership = g_atomic_rc_box_new0(Membership);
-    g_autofree char *mount = cgroup_mount();
-    g_autofree char *found = cgroup_find(typed, NULL);
-    g_autofree char *folder = found != NULL ? realpath(found, NULL) : NULL;
-    if (mount != NULL && folder != NULL && g_str_has_prefix(folder, mount))
-        membership->cgroup = g_build_filename("/", folder + strlen(mount), NULL);
+    membership->cgroup = cgroup_find_path(typed);
     return membership;
 }
 

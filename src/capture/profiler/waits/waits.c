@@ -318,6 +318,11 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
         notify(waits,
                "This kernel lacks CONFIG_SCHED_INFO, so waits that cannot be traced are missing",
                true);
+    else if (!waits->may_trace && cgroup_needs_task_events(options->cgroup))
+        notify(waits,
+               "Waits are polled, which misses brief threads; perf cannot trace a cgroup of this "
+               "hierarchy",
+               false);
     else if (!waits->may_trace)
         notify(waits, SAMPLER_WAITS_POLLED, false);
 
