@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "drilltop/base/memory_limit.h"
 #include "printout.h"
 #include "say.h"
 #include "sets.h"
@@ -12,7 +13,7 @@
 #include "standard_output.h"
 
 #define PIPE_PATIENCE_NS (10 * NS_PER_S)
-#define FEED_BYTES (UINT64_C(32) << 20)
+#define FEED_BYTES memory_share(UINT64_C(32) << 20, 16)
 
 static bool take_chunk(Chunk *chunk, void *user)
 {

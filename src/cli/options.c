@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/capture/profiler.h"
 #include "values.h"
 
@@ -42,6 +43,7 @@ static const Option table[] = {
      FIELD(flag, command_lines)},
     {OPTIONS_COLLECT | OPTIONS_CUT, 0, "no-command-lines", NULL, "leave out processes' arguments",
      FIELD(flag, no_command_lines), .configurable = true},
+    {OPTIONS_COLLECT, 0, "lines", NULL, "record lines even for programs with large DWARF", FIELD(flag, lines), .configurable = true},
     {OPTIONS_COLLECT, 0, "no-pmu", NULL, "do not chart and sample IPC and misses unasked",
      FIELD(flag, no_pmu), .configurable = true},
     {OPTIONS_COLLECT | OPTIONS_DOCTOR, 0, "stack-size", "SIZE",
@@ -223,7 +225,7 @@ Options options_defaults(void)
         .interval_ns = 250 * NS_PER_MS,
         .frequency_hz = PROFILER_DEFAULT_FREQUENCY_HZ,
         .stack_bytes = PROFILER_DEFAULT_STACK_BYTES,
-        .history_bytes = 64 << 20,
+        .history_bytes = memory_share(64 << 20, 8),
         .trigger_before_ns = 60 * NS_PER_S,
         .trigger_after_ns = 30 * NS_PER_S,
         .trigger_cooldown_ns = 300 * NS_PER_S,
@@ -273,5 +275,6 @@ ArgumentPolicy options_argument_policy(const Options *options)
 
 SymbolOptions options_symbols(const Options *options)
 {
-    return (SymbolOptions){(const char *const *)options->debug_dirs, options->debuginfod};
+    return (SymbolOptions){(const char *const *)options->debug_dirs, options->debuginfod,
+                           options->lines};
 }

@@ -72,6 +72,7 @@ typedef struct {
 
     char **debug_dirs;
     bool debuginfod;
+    bool lines;
     char **source_dirs;
     char *show;
     AddressRange addresses, data_addresses; /* empty until given */

@@ -159,7 +159,10 @@ static void warn_of_unknown_comm(const Window *window)
 void printout_rename(const Printout *printout, TimeRange range)
 {
     const SymbolOptions symbols = options_symbols(printout->options);
-    renamer_apply(printout->window.store, range, &symbols);
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    renamer_apply(printout->window.store, range, &symbols, notices);
+    for (guint i = 0; i < notices->len; i++)
+        say("%s", (const char *)notices->pdata[i]);
 }
 
 Filter printout_filter(const Options *options)

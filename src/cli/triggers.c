@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/base/path.h"
 #include "drilltop/query/query.h"
 #include "drilltop/query/spikes.h"
@@ -10,7 +11,7 @@
 #include "say.h"
 #include "trigger_files.h"
 
-#define QUEUE_BYTES (UINT64_C(32) << 20)
+#define QUEUE_BYTES memory_share(UINT64_C(32) << 20, 16)
 /* A stretch's process usage, names and code come after its counters. */
 #define SETTLE_NS (USAGE_DELAY_NS + NS_PER_S)
 /* Names come later still on a machine that is overloaded, which is when triggers fire. */

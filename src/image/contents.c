@@ -44,12 +44,6 @@ void image_close(Image *image)
     set_fd(image, -1, false);
 }
 
-static bool is_on_root_mount(int fd)
-{
-    const uint64_t mount = root_id_of(fd).mount;
-    return mount != 0 && mount == root_id_of(FILE_OWN_ROOT).mount;
-}
-
 void image_set_file(Image *image, int fd)
 {
     const bool keeps = image->module.kind == MODULE_VDSO || is_on_root_mount(fd);
@@ -64,6 +58,7 @@ static int copy_to_memory(int fd, uint64_t max_bytes)
     struct stat status;
     if (fstat(fd, &status) != 0 || (uint64_t)status.st_size > max_bytes)
         return -1;
+    file_leave_mount(fd);
     const int copy_fd = memfd_create("image", MFD_CLOEXEC);
     off_t offset = 0;
     if (copy_fd < 0 ||
@@ -116,20 +111,6 @@ static int reopen(const Image *image)
     return holder_open_mapped(&image->holder, image->module.path, has_same_contents, image);
 }
 
-ElfFile *image_open_elf(Image *image)
-{
-    g_mutex_lock(&image->lock);
-    const int fd = is_intact(image) ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : reopen(image);
-    g_mutex_unlock(&image->lock);
-    image->missed_reads += fd < 0 && image->is_elf;
-    return elf_file_new(fd);
-}
-
-uint32_t image_missed_reads(const Image *image)
-{
-    return image->missed_reads;
-}
-
 static void close_reopened(void)
 {
     for (; reads.count > 0; reads.count--) {
@@ -138,6 +119,23 @@ static void close_reopened(void)
             close(file->fd);
         image_unref(file->image);
     }
+}
+
+/* A long read is likely to follow, during which this thread should keep no mount busy. */
+ElfFile *image_open_elf(Image *image)
+{
+    close_reopened();
+    g_mutex_lock(&image->lock);
+    const int fd = is_intact(image) ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : reopen(image);
+    g_mutex_unlock(&image->lock);
+    image->missed_reads += fd < 0 && image->is_elf;
+    file_leave_mount(fd);
+    return elf_file_new(fd);
+}
+
+uint32_t image_missed_reads(const Image *image)
+{
+    return image->missed_reads;
 }
 
 void image_begin_reads(void)

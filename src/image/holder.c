@@ -31,6 +31,12 @@ bool root_id_equal(RootId a, RootId b)
     return a.mount == b.mount && a.device == b.device && a.inode == b.inode;
 }
 
+bool is_on_root_mount(int fd)
+{
+    const uint64_t mount = root_id_of(fd).mount;
+    return mount != 0 && mount == root_id_of(FILE_OWN_ROOT).mount;
+}
+
 static int open_root(int32_t pid)
 {
     char link[32];

@@ -42,3 +42,5 @@ int holder_find_root(const Holder *holder, RootId wanted);
 /* Takes FILE_OWN_ROOT too. */
 RootId root_id_of(int root_fd);
 bool root_id_equal(RootId a, RootId b);
+/* Whether the file is on the mount of our own root. Always false before Linux 5.8. */
+bool is_on_root_mount(int fd);

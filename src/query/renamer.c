@@ -16,6 +16,7 @@ struct Renamer {
     GThread *thread;
     int abandoned;
     GHashTable *prospects; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
+    GPtrArray *notices;    /* or NULL */
     NameBatch *batch;
     bool *gains; /* by frame, while it tries an outline; else NULL */
 };
@@ -212,6 +213,9 @@ static void rename_range(Renamer *renamer)
 {
     store_each_dictionary(renamer->store, renamer->range,
                           &(DictionaryVisitor){rename_segment, try_outline}, renamer);
+    for (char *text;
+         renamer->notices != NULL && (text = symbolizer_take_notice(renamer->symbolizer)) != NULL;)
+        g_ptr_array_add(renamer->notices, text);
     /* A replay keeps its renamer for as long as it runs, but need not keep the DWARF. */
     g_clear_pointer(&renamer->prospects, g_hash_table_unref);
     g_clear_pointer(&renamer->symbolizer, symbolizer_free);
@@ -249,9 +253,10 @@ Channel *renamer_channel(const Renamer *renamer)
     return renamer->channel;
 }
 
-void renamer_apply(Store *store, TimeRange range, const SymbolOptions *options)
+void renamer_apply(Store *store, TimeRange range, const SymbolOptions *options, GPtrArray *notices)
 {
     g_autoptr(Renamer) renamer = renamer_new(store, range, options);
+    renamer->notices = notices;
     rename_range(renamer);
     for (Chunk *chunk = NULL; (chunk = channel_pop(renamer->channel)) != NULL; chunk_unref(chunk))
         store_add_chunk(store, chunk);

@@ -25,7 +25,7 @@
 #define MAX_RING_BYTES (32 * MIB)
 #define MAX_TOTAL_BYTES (1024 * MIB)
 #define MAX_SHARE_OF_MEMORY 32
-#define MAX_SHARE_OF_LIMIT 6
+#define MAX_SHARE_OF_LIMIT 4
 #define MIN_RING_BYTES (16 * KIB)
 #define MIN_SAMPLES_IN_RING 7
 /* Up to here, a ring keeps the room for whole stack copies and the others give way. */

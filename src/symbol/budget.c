@@ -11,7 +11,8 @@
 Budget budget_small(void)
 {
     return (Budget){.file_bytes = memory_share(SMALL_FILE_BYTES, 8),
-                    .total_bytes = memory_share(SMALL_TOTAL_BYTES, 4)};
+                    .total_bytes = memory_share(SMALL_TOTAL_BYTES, 4),
+                    .is_small = true};
 }
 
 Budget budget_large(void)

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t
         free_bytes; /* what the machine and our cgroups had left, less what was allowed since */
     uint64_t measured_ns;
+    bool is_small;
 } Budget;
 
 /* For a collector with default settings, which has to stay small. */

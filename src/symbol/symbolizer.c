@@ -41,7 +41,7 @@ struct Symbolizer {
     Budget budget;
     GPtrArray *notices;
     guint taken_notices;
-    bool asked_for_debug_files;
+    bool asked_for_lines;
     bool collecting;
     bool wants_trim;
     bool recorded;
@@ -78,8 +78,8 @@ Symbolizer *symbolizer_new(const SymbolOptions *options)
     answer_init(&symbolizer->answer);
     symbolizer->budget = budget_large();
     symbolizer->notices = g_ptr_array_new_with_free_func(g_free);
-    symbolizer->asked_for_debug_files =
-        options->debuginfod || (options->debug_dirs != NULL && options->debug_dirs[0] != NULL);
+    symbolizer->asked_for_lines = options->lines || options->debuginfod ||
+                                  (options->debug_dirs != NULL && options->debug_dirs[0] != NULL);
     return symbolizer;
 }
 
@@ -94,7 +94,7 @@ Symbolizer *symbolizer_new_recorded(const SymbolOptions *options, const Recorded
 void symbolizer_set_collecting(Symbolizer *symbolizer)
 {
     symbolizer->collecting = true;
-    if (!symbolizer->recorded && !symbolizer->asked_for_debug_files)
+    if (!symbolizer->recorded && !symbolizer->asked_for_lines)
         symbolizer->budget = budget_small();
 }
 

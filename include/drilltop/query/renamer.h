@@ -15,7 +15,8 @@ Channel *renamer_channel(const Renamer *renamer);
 /* Abandons what is left. */
 void renamer_free(Renamer *renamer);
 
-/* Does all that here and now, for commands that print once. */
-void renamer_apply(Store *store, TimeRange range, const SymbolOptions *options);
+/* Does all that here and now, for commands that print once. `notices`, unless NULL, gains a line to
+ * free for each limit that was reached. */
+void renamer_apply(Store *store, TimeRange range, const SymbolOptions *options, GPtrArray *notices);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Renamer, renamer_free)

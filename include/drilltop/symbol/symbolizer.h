@@ -28,7 +28,8 @@ Symbolizer *symbolizer_new(const SymbolOptions *options);
 Symbolizer *symbolizer_new_recorded(const SymbolOptions *options, const RecordedKernel *kernel);
 /*
  * For a symbolizer that names samples as they come. Files that are in use then keep their DWARF,
- * and unless the options ask for debug files, only as much is loaded as keeps a recorder small.
+ * and unless the options ask for lines or debug files, only as much is loaded as keeps a recorder
+ * small.
  */
 void symbolizer_set_collecting(Symbolizer *symbolizer);
 /* Abandons any download. */

@@ -18,7 +18,9 @@
 /* The queue holds about a second of the worst case, which is several of the usual. */
 #define MIN_QUEUED_BYTES ((uint64_t)32 << 20)
 #define MAX_QUEUED_BYTES ((uint64_t)128 << 20)
-#define QUEUE_MEMORY_DIVISOR 8
+/* Under a memory limit it shrinks, but must exceed what the sampler reserves for other records. */
+#define QUEUE_MEMORY_DIVISOR 4
+#define LEAST_QUEUED_BYTES ((size_t)12 << 20)
 #define MAX_SPARE_BATCHES 2
 #define DRAIN_NICENESS (-10)
 
@@ -102,6 +104,7 @@ Drainer *drainer_start(Sampler *sampler, bool live)
     drainer->spare = g_async_queue_new_full(parcel_free);
     drainer->limit_bytes =
         memory_share(CLAMP(peak_bytes, MIN_QUEUED_BYTES, MAX_QUEUED_BYTES), QUEUE_MEMORY_DIVISOR);
+    drainer->limit_bytes = MAX(drainer->limit_bytes, LEAST_QUEUED_BYTES);
     drainer->thread = g_thread_new("drilltop-drain", run, drainer);
     return drainer;
 }

@@ -2,11 +2,12 @@
 
 #include "../format/seal.h"
 #include "../format/sum_rows.h"
+#include "drilltop/base/memory_limit.h"
 
 #define MEMBERS 4
 #define LEVELS 6
 /* Past this, segments have too little in common for bundles to be worth the memory. */
-#define MAX_HELD_BYTES (UINT64_C(8) << 20)
+#define MAX_HELD_BYTES memory_share(UINT64_C(8) << 20, 32)
 
 G_STATIC_ASSERT(LEVELS <= MAX_SEGMENT_BUNDLES);
 

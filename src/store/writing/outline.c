@@ -2,9 +2,10 @@
 
 #include "../format/interner.h"
 #include "drilltop/base/bytes.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/store/names.h"
 
-#define FULL_BYTES (UINT64_C(32) << 20)
+#define FULL_BYTES memory_share(UINT64_C(32) << 20, 16)
 
 struct Outline {
     uint32_t id;

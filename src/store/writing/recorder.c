@@ -13,12 +13,13 @@
 #include "../format/format.h"
 #include "binder.h"
 #include "drilltop/base/error.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/base/path.h"
 #include "drilltop/store/channel.h"
 #include "drilltop/store/output_file.h"
 #include "drilltop/store/overwrite.h"
 
-#define QUEUE_BYTES (UINT64_C(16) << 20)
+#define QUEUE_BYTES memory_share(UINT64_C(16) << 20, 16)
 #define STALL_CHECK_MS 100
 #define HURRY_NS NS_PER_S
 /* Only for a run that goes on. A copy that fails has stopped no recording. */

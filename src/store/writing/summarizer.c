@@ -7,13 +7,14 @@
 #include "../format/sum_rows.h"
 #include "bundler.h"
 #include "drilltop/base/idmap.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/store/writer.h"
 #include "outline.h"
 
 /* Names that come after the sums make them stale, so a segment waits this long for its names… */
 #define NAMES_WAIT_NS (30 * NS_PER_S)
 /* …unless this much is waiting. */
-#define MAX_WAITING_BYTES (UINT64_C(16) << 20)
+#define MAX_WAITING_BYTES memory_share(UINT64_C(16) << 20, 32)
 /* A file with one segment whose samples take less than this is quick to read without sums. */
 #define WORTH_SUMMING_BYTES (UINT64_C(256) << 10)
 

@@ -1,1 +1,1 @@
-unit_tests += files('test_base.c')
+unit_tests += files('test_base.c', 'test_memory_limit.c')

@@ -80,7 +80,7 @@ static bool expect(const char *build_id, const Naming namings[2], const char *ex
 
     renamer_free(renamer_start(store, TIME_RANGE_ALL,
                                &(SymbolOptions){0})); /* abandoning one does no harm */
-    renamer_apply(store, TIME_RANGE_ALL, &(SymbolOptions){0});
+    renamer_apply(store, TIME_RANGE_ALL, &(SymbolOptions){0}, NULL);
     g_autoptr(GString) names = g_string_new(NULL);
     store_each_dictionary(store, TIME_RANGE_ALL, &(DictionaryVisitor){list_names}, names);
     g_autofree char *twice = g_strconcat(expected, expected, NULL);
