@@ -11,7 +11,8 @@
 typedef struct Symbolizer Symbolizer;
 
 typedef enum {
-    DETAIL_FUNCTION, /* from symbol tables: tens of milliseconds at worst, on a file's first use */
+    DETAIL_FUNCTION, /* from symbol tables: under a second even for a huge file, on a file's first
+                        use */
     DETAIL_SOURCE,   /* with inlined functions and lines: a large file's DWARF can take seconds */
 } Detail;
 
