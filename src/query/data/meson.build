@@ -8,4 +8,3 @@ core_sources += files(
   'walk.c',
   'wording.c',
 )
-core_sources += files('../leaders.c', '../titles.c')
