@@ -34,6 +34,7 @@ def totals(recording, *args):
     return {row["name"]: row["total"] for row in query("report", recording, *args)["rows"]}
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("hz", [99, 33])
 def test_a_load_in_step_with_the_rate_is_seen_whole(build, tmp_path, hz):
     recording = tmp_path / "run.drill"
@@ -58,6 +59,7 @@ def record_on_stand_in(setup, folder, *args):
     subprocess.run([str(word) for word in command], cwd=folder, check=True, capture_output=True)
 
 
+@pytest.mark.statistical
 def test_a_cpu_that_is_added_during_the_run_is_sampled(build, tmp_path):
     script = f"echo 0-1 >present; taskset -c 1 {build('phases.c', '-O2')} idle:2000 alpha:600"
     record_on_stand_in(WITH_ONE_CPU, tmp_path, "--", "sh", "-c", script)
@@ -88,6 +90,7 @@ def test_a_command_on_a_nohz_full_cpu_is_sampled_by_its_own_events(build, tmp_pa
     assert "spin_alpha" in totals(tmp_path / "run.drill", "--cpu", 1)
 
 
+@pytest.mark.statistical
 def test_faults_add_up_without_frequency_mode(build, tmp_path):
     record_beside_nohz_full(tmp_path, "--", build("family.c", "-O1", "-pthread"), "faults", 100000)
     faults = totals(tmp_path / "run.drill", "--event", "faults")
