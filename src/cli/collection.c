@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "drilltop/base/memory_limit.h"
 #include "printout.h"
 #include "say.h"
 #include "sets.h"
@@ -12,7 +13,7 @@
 #include "standard_output.h"
 
 #define PIPE_PATIENCE_NS (10 * NS_PER_S)
-#define FEED_BYTES (UINT64_C(32) << 20)
+#define FEED_BYTES memory_share(UINT64_C(32) << 20, 16)
 
 static bool take_chunk(Chunk *chunk, void *user)
 {
@@ -201,6 +202,9 @@ void collection_free(Collection *collection)
 {
     g_clear_pointer(&collection->capture, capture_free);
     g_clear_pointer(&collection->triggers, triggers_free);
+    /* It is still open only after a failure, such as a screen that could not start. */
+    if (collection->recorder != NULL)
+        recorder_abandon(collection->recorder);
     close_recorder(collection, NULL);
     g_clear_pointer(&collection->feed, channel_free);
     g_clear_pointer(&collection->early, g_ptr_array_unref);

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/base/path.h"
 #include "drilltop/query/spikes.h"
 #include "drilltop/query/watch.h"
@@ -9,7 +10,7 @@
 #include "say.h"
 #include "trigger_files.h"
 
-#define QUEUE_BYTES (UINT64_C(32) << 20)
+#define QUEUE_BYTES memory_share(UINT64_C(32) << 20, 16)
 /* By then sensors have answered, and devices have had their first rates. */
 #define SECOND_CHECK_NS (3 * NS_PER_S)
 /* Each holds on to a whole history. */

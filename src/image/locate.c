@@ -1,11 +1,23 @@
 /* From an address in a process to its image, whose file is opened on first use. */
+#include "remapped.h"
 #include "space.h"
 
-static Holder recorded_holder(const Spaces *spaces, const char *build_id)
+#define MAX_MISSES 64
+
+static Holder recorded_holder(const Spaces *spaces, const Backing *backing)
 {
-    g_autofree char *path = build_id != NULL ? spaces_cached_path(spaces, build_id, "elf") : NULL;
-    const bool is_cached = path != NULL && g_file_test(path, G_FILE_TEST_EXISTS);
-    return (Holder){.copy_path = is_cached ? g_intern_string(path) : NULL};
+    const char *build_id = backing->identity.build_id;
+    if (build_id == NULL)
+        return (Holder){0};
+    g_autofree char *path = spaces_cached_path(spaces, build_id, "elf");
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        const FileSearch *search = &spaces->search;
+        g_free(path);
+        path = search->find_binary != NULL
+                   ? search->find_binary(backing->path, build_id, search->user)
+                   : NULL;
+    }
+    return (Holder){.copy_path = g_intern_string(path)};
 }
 
 static Holder holder_of(const Space *space, AddressRange mapping)
@@ -39,8 +51,8 @@ static void open_backing(Space *space, const Mapping *mapping)
     Backing *backing = mapping->backing;
     ImageCache *cache = space->spaces->cache;
     const bool recorded = space->spaces->recorded != NULL;
-    Holder holder = recorded ? recorded_holder(space->spaces, backing->identity.build_id)
-                             : holder_of(space, mapping->range);
+    Holder holder =
+        recorded ? recorded_holder(space->spaces, backing) : holder_of(space, mapping->range);
     Image *image = cache_open(cache, backing->path, &backing->identity, &holder);
     if (image == NULL && backing->identity.device != 0 && !recorded) {
         holder = neighbours_of(space, backing->identity.device);
@@ -76,6 +88,32 @@ static Image *jit_of(Space *space)
     return space->jit;
 }
 
+/* Where the address lies in a copy of a file's code, it maps that file there instead. */
+static bool restore_original(Space *space, const Mapping *mapping, uint64_t address)
+{
+    Backing *copy = mapping->backing;
+    /* A file with sections of its own was loaded as it is. */
+    const bool is_own = copy->image != NULL && copy->image->layout.text.size_bytes > 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(copy->origins) && !is_own; i++) {
+        Backing *origin = copy->origins[i];
+        if (origin != NULL && origin->kind == BACKING_FILE && origin->image == NULL)
+            open_backing(space, &(Mapping){origin->range, origin});
+        AddressRange segment;
+        uint64_t displacement = 0;
+        if (origin == NULL || origin->image == NULL ||
+            !remapped_from(space, copy, origin, address, &segment, &displacement))
+            continue;
+        const AddressRange both = {MAX(segment.start, mapping->range.start),
+                                   MIN(segment.end, mapping->range.end)};
+        space_map_original(space, origin, both, displacement);
+        return true;
+    }
+    /* The kernel can merge a copy with generated code beside it, so one miss does not settle it. */
+    if (is_own || ++copy->misses >= MAX_MISSES)
+        backing_forget_origins(copy);
+    return false;
+}
+
 Place space_locate(Space *space, uint64_t address)
 {
     const guint index = ranges_first_ending_after(space->mappings, address);
@@ -85,6 +123,9 @@ Place space_locate(Space *space, uint64_t address)
     const Backing *backing = mapping->backing;
     if (backing->kind == BACKING_FILE && backing->image == NULL)
         open_backing(space, mapping);
+    if ((backing->origins[0] != NULL || backing->origins[1] != NULL) &&
+        restore_original(space, mapping, address))
+        return space_locate(space, address);
     if (backing->kind == BACKING_ANONYMOUS)
         return (Place){jit_of(space), address, mapping->range};
     if (backing->kind != BACKING_FILE) {
@@ -92,7 +133,9 @@ Place space_locate(Space *space, uint64_t address)
         return (Place){image, address - backing->range.start, mapping->range};
     }
     /* Without a descriptor, the image needs a process that is known to be alive. */
-    if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL) {
+    if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL &&
+        backing->image->holder_pid != space->proc_id) {
+        backing->image->holder_pid = space->proc_id;
         const Holder holder = holder_of(space, mapping->range);
         image_set_holder(backing->image, &holder);
     }

@@ -2,9 +2,11 @@ core_sources += files(
   'cache.c',
   'cfi_record.c',
   'code.c',
+  'contents.c',
   'elf_file.c',
   'file.c',
   'frame_table.c',
+  'go_locate.c',
   'go_table.c',
   'holder.c',
   'identity.c',
@@ -14,10 +16,14 @@ core_sources += files(
   'locate.c',
   'proc_maps.c',
   'regions.c',
+  'remapped.c',
+  'section.c',
   'space.c',
   'spaces.c',
 )
 core_deps += [
   dependency('libelf', include_type: 'system'),
   dependency('libdw', include_type: 'system'),
+  dependency('libzstd', include_type: 'system'),
+  dependency('zlib', include_type: 'system'),
 ]

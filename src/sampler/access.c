@@ -128,7 +128,8 @@ Access access_probe(void)
 
 bool access_is_per_task(const Access *access, const SamplerOptions *options)
 {
-    return access->reach != REACH_SYSTEM || (access->nohz_full && options->pid_count > 0);
+    return access->reach != REACH_SYSTEM || (access->nohz_full && options->pid_count > 0) ||
+           cgroup_needs_task_events(options->cgroup);
 }
 
 void notify(const Notifier *notifier, bool warning, const char *format, ...)

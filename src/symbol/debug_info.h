@@ -2,19 +2,20 @@
 #pragma once
 
 #include "answer.h"
-#include "drilltop/image/file.h"
+#include "dwarf_context.h"
 
 typedef struct DebugInfo DebugInfo;
 
 bool debug_info_exists(const ElfFile *file);
 
 /*
- * Reads all that it will need, and takes over both files. `shared` is dwz's common file, or NULL.
- * NULL where the DWARF is malformed or would take over 2 GiB or an eighth of the memory.
+ * Reads the sections that it will need, and keeps neither file. `shared` is dwz's common file, or
+ * NULL. NULL where the DWARF is malformed or does not fit the budget. It borrows the context.
  */
-DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared);
+DebugInfo *debug_info_new(const DwarfContext *context, const ElfFile *file, const ElfFile *shared);
 void debug_info_free(DebugInfo *info);
 size_t debug_info_size_bytes(const DebugInfo *info);
 
-/* Adds what DWARF knows. A function that the answer already has keeps its name and its range. */
+/* Adds what DWARF knows. A function that the answer already has keeps its plain name and its range.
+ */
 void debug_info_refine(DebugInfo *info, uint64_t address, Answer *answer);

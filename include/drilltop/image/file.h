@@ -25,6 +25,13 @@ int file_open_regular(int root_fd, const char *path);
 /* The same, but the last part of the path may not be a link. */
 int file_open_nofollow(int root_fd, const char *path);
 
+/*
+ * Call it before a long read. It moves the descriptor of a large file to a private clone of its
+ * mount, so that the mount itself can be unmounted meanwhile. The kernel allows that only to root,
+ * and for mounts of its own namespace; otherwise nothing changes.
+ */
+void file_leave_mount(int fd);
+
 /* Fails unless all of the bytes are there. */
 bool file_read_at(int fd, void *bytes, size_t size_bytes, uint64_t offset);
 
@@ -54,7 +61,5 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name);
 Elf_Data *elf_section_read(Elf_Scn *section);
 /* The same as a cursor, which is empty where they cannot be read. */
 Cursor elf_section_cursor(Elf_Scn *section);
-/* The size that it claims once unpacked, or UINT64_MAX. GNU's style is for names in ".zdebug". */
-uint64_t elf_section_unpacked_bytes(Elf_Scn *section, bool is_gnu_style);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)

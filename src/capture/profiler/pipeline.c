@@ -55,6 +55,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->children = options->children;
     pipeline->tasks = tasks_new(options->registry, filter);
     pipeline->spaces = spaces_new();
+    spaces_set_search(pipeline->spaces, symbolizer_file_search(namer_symbolizer(options->namer)));
     pipeline->unwinder =
         unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
     pipeline->landmarks = landmarks_new(namer_symbolizer(options->namer));
@@ -93,6 +94,8 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     pipeline->spaces = spaces_new_recorded(&recorded->files, has_process, pipeline->tasks);
     pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
     pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);
+    spaces_set_search(pipeline->spaces,
+                      symbolizer_file_search(namer_symbolizer(pipeline->own_namer)));
     pipeline->landmarks = landmarks_new(namer_symbolizer(pipeline->own_namer));
     pipeline->writer = writer;
     pipeline->sink = sink_new(writer, pipeline->own_namer, FRAMES_ANYWHERE);
@@ -185,7 +188,8 @@ Stack pipeline_unwind(Pipeline *pipeline, const Record *record)
         .registers = sample->registers,
         .stack = sample->stack,
         .stack_bytes = sample->stack_bytes,
-        .as_recorded = pipeline->recorded,
+        /* PEBS and IBS give the event's own address, but the stack of a later interrupt. */
+        .as_recorded = pipeline->recorded || (record->misc & PERF_RECORD_MISC_EXACT_IP) != 0,
     };
     Stack unwound = unwinder_unwind(pipeline->unwinder, &input);
     /* A capture without callchains says so once, and not in every sample. */

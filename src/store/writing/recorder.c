@@ -13,12 +13,13 @@
 #include "../format/format.h"
 #include "binder.h"
 #include "drilltop/base/error.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/base/path.h"
 #include "drilltop/store/channel.h"
 #include "drilltop/store/output_file.h"
 #include "drilltop/store/overwrite.h"
 
-#define QUEUE_BYTES (UINT64_C(16) << 20)
+#define QUEUE_BYTES memory_share(UINT64_C(16) << 20, 16)
 #define STALL_CHECK_MS 100
 #define HURRY_NS NS_PER_S
 /* Only for a run that goes on. A copy that fails has stopped no recording. */
@@ -29,8 +30,9 @@ struct Recorder {
     OutputFile *file;
     int fd;       /* the file's */
     Rotor *rotor; /* in place of those, for a folder */
-    bool live;    /* it writes a run's file, which others can see and harm */
-    bool piped;   /* or anything else whose reader can stall */
+    bool abandoned;
+    bool live;  /* it writes a run's file, which others can see and harm */
+    bool piped; /* or anything else whose reader can stall */
     Channel *queue;
     GThread *thread;
     _Atomic uint64_t size_bytes;
@@ -258,10 +260,12 @@ const char *recorder_loss(const Recorder *recorder)
 
 char *recorder_new_path(const Recorder *recorder)
 {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", recorder->fd);
-    g_autofree char *path = recorder->live && !path_same_file(link, recorder->name)
-                                ? g_file_read_link(link, NULL)
-                                : NULL;
+    const int fd = recorder->rotor != NULL ? rotor_folder_fd(recorder->rotor) : recorder->fd;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *path =
+        (recorder->live || recorder->rotor != NULL) && !path_same_file(link, recorder->name)
+            ? g_file_read_link(link, NULL)
+            : NULL;
     return path_same_file(link, path) ? g_steal_pointer(&path) : NULL;
 }
 
@@ -280,7 +284,7 @@ static bool pass_on_failure(const Recorder *recorder, GError **error)
 static bool close_file(Recorder *recorder, GError **error)
 {
     check_intact(recorder);
-    if (pass_on_failure(recorder, error))
+    if (pass_on_failure(recorder, error) && !recorder->abandoned)
         return output_file_commit(recorder->file, error);
     output_file_discard(recorder->file, error);
     return false;
@@ -307,4 +311,9 @@ bool recorder_close(Recorder *recorder, GError **error)
     g_free(recorder->name);
     g_free(recorder);
     return saved;
+}
+
+void recorder_abandon(Recorder *recorder)
+{
+    recorder->abandoned = true;
 }

@@ -10,6 +10,7 @@
 #include "../format/watermark.h"
 #include "bundler.h"
 #include "drilltop/base/idmap.h"
+#include "drilltop/base/memory_limit.h"
 #include "drilltop/store/writer.h"
 #include "outline.h"
 
@@ -17,7 +18,7 @@
  * Names that come after the sums make them stale, so a segment waits for the watermark to pass it,
  * unless this much is waiting.
  */
-#define MAX_WAITING_BYTES (UINT64_C(16) << 20)
+#define MAX_WAITING_BYTES memory_share(UINT64_C(16) << 20, 32)
 /* A file with one segment whose samples take less than this is quick to read without sums. */
 #define WORTH_SUMMING_BYTES (UINT64_C(256) << 10)
 /* Past this many, the next segment starts a new outline. */
