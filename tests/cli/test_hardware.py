@@ -61,7 +61,9 @@ def record_on_stand_in(setup, folder, *args):
 
 @pytest.mark.statistical
 def test_a_cpu_that_is_added_during_the_run_is_sampled(build, tmp_path):
-    script = f"echo 0-1 >present; taskset -c 1 {build('phases.c', '-O2')} idle:2000 alpha:600"
+    # It starts before the CPU is watched, so it stays until its mappings have been read from /proc.
+    phases = f"{build('phases.c', '-O2')} alpha:2000 idle:1000"
+    script = f"echo 0-1 >present; taskset -c 1 {phases}"
     record_on_stand_in(WITH_ONE_CPU, tmp_path, "--", "sh", "-c", script)
     assert "spin_alpha" in totals(tmp_path / "run.drill", "--cpu", 1)
 
