@@ -9,6 +9,7 @@
 #define UNKNOWN_FRAME 0
 
 struct Frames {
+    Writer *writer;
     Spaces *spaces;
     Sink *sink;
     GArray *all; /* of CodeFrame */
@@ -25,6 +26,7 @@ static void clear_frame(void *frame)
 Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind)
 {
     Frames *frames = g_new0(Frames, 1);
+    frames->writer = writer;
     frames->spaces = spaces_new();
     frames->sink = sink_new(writer, namer, kind);
     frames->all = g_array_new(false, false, sizeof(CodeFrame));
