@@ -43,7 +43,7 @@ static int run(const Options *options, GError **error)
     const GroupBy group = printout_group(options->by);
 
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
-    g_auto(Printout) printout = {.options = options, .group = group};
+    g_auto(Printout) printout = {.options = options, .group = group, .other_groups = data_views};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
         !choose_profiles(&printout, profiles, error))
         return EXIT_FAILURE;

@@ -10,8 +10,9 @@
 
 typedef struct {
     const Options *options;
-    GroupBy group;          /* what its tally has to serve */
-    const char *event;      /* the profile to read, in place of --event; or NULL */
+    GroupBy group;                   /* what its tally has to serve */
+    const char *const *other_groups; /* what else --by takes, for its error to list; or NULL */
+    const char *event;               /* the profile to read, in place of --event; or NULL */
     const char *own_format; /* one that the command has besides text, JSON and CSV; or NULL */
     bool in_own_format;
     const char *path;

@@ -85,10 +85,14 @@ GroupBy printout_group(const char *name)
 
 bool printout_choose_group_label(Printout *printout, GError **error)
 {
-    const char *groups[GROUP_COUNT] = {NULL};
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
     for (GroupBy each = 0; each < GROUP_LABEL; each++)
-        groups[each] = group_name(each, NULL);
+        g_ptr_array_add(groups, (char *)group_name(each, NULL));
+    for (size_t i = 0; printout->other_groups != NULL && printout->other_groups[i] != NULL; i++)
+        g_ptr_array_add(groups, (char *)printout->other_groups[i]);
+    g_ptr_array_add(groups, NULL);
     Query *query = &printout->window.query;
     query->group_label = printout->options->by;
-    return choose_label(printout->window.store, query->profile, groups, &query->group_label, error);
+    return choose_label(printout->window.store, query->profile, (const char *const *)groups->pdata,
+                        &query->group_label, error);
 }

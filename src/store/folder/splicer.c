@@ -103,6 +103,9 @@ static uint8_t place_profile(Splicer *splicer, Profile profile, json_t *meta, Pl
                                           "are in the profile %s.",
                                           profile.name, other_name));
         profile.name = other_name;
+        /* The default, and the names of the parts, stay with the profile that keeps the name. */
+        profile.traits &= ~(uint32_t)PROFILE_ON_CPU;
+        memset(profile.parts, 0, sizeof profile.parts);
     }
     uint32_t id = 0;
     while (id < json_array_size(splicer->profiles) &&

@@ -108,9 +108,14 @@ void version1_describe(Profile *profile)
     } else if (profile->unit != UNIT_NANOSECONDS && (profile->traits & PROFILE_COUNTS_CALLS) == 0) {
         /* Any counted event may have had addresses. Rollups never kept them. */
         const bool faults = profile_find_label(profile, "fault") >= 0;
-        profile_add_data_labels(profile, !faults);
+        profile_add_data_labels(profile, true);
         for (size_t i = faults; i < PROFILE_MAX_LABELS; i++)
             profile->labels[i].flags &= ~(uint32_t)LABEL_FEW_VALUES;
+        /* The format lets a fault have these two, but no real one does. */
+        if (faults) {
+            profile->labels[profile_find_label(profile, LEVEL_LABEL)].flags |= LABEL_HIDDEN;
+            profile->labels[profile_find_label(profile, LATENCY_LABEL)].flags |= LABEL_HIDDEN;
+        }
     }
 }
 

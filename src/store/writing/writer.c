@@ -252,7 +252,7 @@ static void unlock(Writer *writer, bool flushed)
     g_mutex_lock(&writer->lock);
     deliver(writer);
     /* Only now is it known whether the segment has to end. */
-    if (writer->dropped || segment_full(writer)) {
+    if (writer->dropped || writer->wants_fresh_start || segment_full(writer)) {
         flush(writer);
         deliver(writer);
     }
