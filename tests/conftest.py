@@ -67,3 +67,11 @@ def terminal(spawn):
     made = Terminal(spawn)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="session")
+def orders(tmp_path_factory):
+    """A recording of the made-up profile of tests/cli/collect_orders.c."""
+    path = tmp_path_factory.mktemp("orders") / "orders.drill"
+    subprocess.run([harness.DRILLTOP.parent / "tests" / "collect_orders", path], check=True)
+    return path

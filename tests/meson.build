@@ -15,7 +15,13 @@ else
   )
 endif
 
-executable('write_recording', 'cli/write_recording.c', dependencies: core)
+executable(
+  'write_recording',
+  'cli/write_recording.c',
+  include_directories: unit_includes,
+  dependencies: core,
+)
+executable('collect_orders', 'cli/collect_orders.c', dependencies: core)
 executable('generate', 'bench/generate.c', dependencies: core)
 executable('sample_everywhere', 'cli/sample_everywhere.c', dependencies: core)
 

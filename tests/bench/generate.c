@@ -102,10 +102,8 @@ static void add_sample(Server *server, uint64_t time_ns, uint32_t cpu, bool surv
         server->locations[i] = (Location){&program->module, function * FUNCTION_BYTES + offset};
         offset = FUNCTION_BYTES / 2 + function % 8 * 8;
     }
-    Sample sample = {time_ns, NS_PER_S / FREQUENCY_HZ, cpu};
     const Task *task = &server->tasks[process][g_rand_int_range(server->random, 0, THREADS)];
-    sample.task = task;
-    sample.stack = stack;
+    const Sample sample = {time_ns, NS_PER_S / FREQUENCY_HZ, cpu, .task = task, .stack = stack};
     writer_add_sample(server->writer, 0, &sample, name_frame, server);
 
     idmap_intern(&server->paths, leaf, process % PROGRAMS, 1);
@@ -198,7 +196,8 @@ int main(int argc, char **argv)
     writer_add_profile(writer, &(Profile){.name = "cpu",
                                           .source = "cpu-clock",
                                           .unit = UNIT_NANOSECONDS,
-                                          .frequency_hz = FREQUENCY_HZ});
+                                          .frequency_hz = FREQUENCY_HZ,
+                                          .traits = PROFILE_ON_CPU});
     g_autoptr(GArray) metrics = list_metrics(cpus);
 
     const uint64_t gap_ns = NS_PER_S / FREQUENCY_HZ / cpus;

@@ -3,7 +3,7 @@
 import ctypes
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ctypes import c_size_t
 from pathlib import Path
 
@@ -64,6 +64,17 @@ def chunks(path: Path) -> Iterator[tuple[int, bytes]]:
         yield kind, payload
         at += 40 + size
     assert at == len(data)
+
+
+def with_meta_changed(path: Path, change: Callable[[bytes], bytes]) -> bytes:
+    """A small recording with other JSON in its meta chunks."""
+    data, at = path.read_bytes(), 12
+    out = bytearray(data[:at])
+    for kind, payload in chunks(path):
+        size = 40 + struct.unpack_from("<I", data, at + 8)[0]
+        out += chunk(META, change(payload)) if kind == META else data[at:at + size]
+        at += size
+    return bytes(out)
 
 
 def meta(**keys: object) -> bytes:

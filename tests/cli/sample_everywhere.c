@@ -43,7 +43,7 @@ static bool sample_function(Sampler *sampler, const char *name)
                           &(Sample){.time_ns = NS_PER_S,
                                     .weight = 1,
                                     .task = &task,
-                                    .stack = (Stack){.locations = &sampler->location, .depth = 1}},
+                                    .stack = {.locations = &sampler->location, .depth = 1}},
                           name_frame, sampler);
     }
     return writer_add_code(sampler->writer, code) > 0;
@@ -57,7 +57,8 @@ int main(int argc, char **argv)
         return 2;
     const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, clock_wall_ns()};
     g_autoptr(Writer) writer = writer_new(&run, 16 << 20, recorder_push_waiting, recorder);
-    writer_add_profile(writer, &(Profile){.name = "cpu", .source = "instructions"});
+    writer_add_profile(
+        writer, &(Profile){.name = "cpu", .source = "instructions", .traits = PROFILE_ON_CPU});
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(SymbolOptions){0});
     Sampler sampler = {writer, symbolizer, image, {image_module(image), 0}};
     bool found = true;

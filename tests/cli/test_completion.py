@@ -49,9 +49,9 @@ def test_every_command_and_option_is_offered():
 
 
 @pytest.mark.parametrize("command, option", [
-    ("report", "--by"), ("report", "--format"), ("diff", "--by"), ("processes", "--by"),
-    ("processes", "--sort"), ("memory", "--show"), ("export", "--format"),
-    ("annotate main", "--show"), ("annotate main", "--format"),
+    ("report", "--by"), ("report", "--format"), ("diff --from 1", "--by"),
+    ("processes", "--by"), ("processes", "--sort"), ("memory", "--show"),
+    ("export", "--format"), ("annotate main", "--show"), ("annotate main", "--format"),
 ])
 def test_the_choices_are_those_that_the_command_takes(folder, command, option):
     name, *operands = command.split()

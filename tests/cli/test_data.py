@@ -2,6 +2,7 @@
 
 import csv
 import os
+from fnmatch import fnmatch
 
 import pytest
 
@@ -48,6 +49,33 @@ def test_the_default_profile_has_objects(recorded):
     assert "page faults" in report["showing"]
     assert {"global", "stack"} <= {row["kind"] for row in report["rows"]}
     assert "try --event" in run("memory", recorded[0], "-e", "blocked", status=2).stderr
+
+
+@pytest.mark.parametrize("function, label, value", [
+    ("fill_zeroed", "object", "zeroed_table"),
+    ("fill_zeroed", "region", "global"),
+    ("fill_anonymous", "region", "anon"),
+    ("fill_file", "file", "*/mapped.bin"),
+])
+def test_code_leads_to_its_labels_and_back(recorded, function, label, value):
+    found = rows(recorded[0], "--by", label, "--function", function, command="report")[0]
+    assert fnmatch(found["name"], value) and PAGES <= found["self"] <= PAGES + 10
+    kept = rows(recorded[0], "--where", f"{label}={value}", command="report")
+    assert {row["name"]: row["self"] for row in kept}[function] == found["self"]
+
+
+def test_the_parts_of_faults_are_the_values_of_a_label(recorded):
+    def total(*options):
+        return query("report", recorded[0], *options)["total"]
+
+    found = query("report", recorded[0], "-e", "faults", "--by", "fault")["rows"]
+    assert found[0]["name"] == "minor"
+    assert sum(row["self"] for row in found) == total("-e", "faults")
+    for row in found:
+        assert row["self"] == total("-e", f"faults.{row['name']}")
+        assert row["self"] == total("-e", "faults", "--where", f"fault={row['name']}")
+    assert "add --event" in run("report", recorded[0], "-e", "blocked", "--by", "fault",
+                                status=2).stderr
 
 
 @pytest.mark.parametrize("by", ["page", "cacheline"])

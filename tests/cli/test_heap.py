@@ -80,6 +80,22 @@ def test_each_figure_has_its_owners(known):
     assert summary["lost"] == 0
 
 
+def test_the_size_class_is_a_label(known, tmp_path):
+    def weights(path, figure, *options):
+        rows = query("report", path, "--event", f"heap.{figure}", *options)["rows"]
+        return {row["name"]: row["self"] for row in rows if row["self"] > 0}
+
+    path, _ = known
+    for figure in "leaked", "live":
+        assert weights(path, figure, "--by", "size") == {"1024": 100000, "128": 77}
+    assert weights(path, "peak", "--by", "size") == {"8192": 8192000, "1024": 100000, "4096": 4096}
+    assert weights(path, "allocated", "--where", "size=32") == {"churn": 120000}
+    run("cut", path, "--where", "size=1024", "-o", tmp_path / "cut.drill")
+    for figure in "peak", "live", "leaked":
+        assert weights(path, figure, "--where", "size=1024") == {"leak": 100000}
+        assert weights(tmp_path / "cut.drill", figure) == {"leak": 100000}
+
+
 def test_sizes(known):
     sizes = {
         row["max_bytes"]: (row["min_bytes"], row["allocations"], row["allocated"])

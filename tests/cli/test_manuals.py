@@ -121,7 +121,7 @@ def test_defaults():
 ])
 def test_choices(tmp_path, command, option):
     shop = synthetic.shop(tmp_path / "shop.drill")
-    operands = [shop, "main"] if command == "annotate" else [shop]
+    operands = {"annotate": [shop, "main"], "diff": [shop, shop]}.get(command, [shop])
     refusal = run(command, *operands, option, "?", status=2).stderr
     accepted = re.search(r"among ([^;\n]*)", refusal)[1].split(", ")
     (text,) = [text for name, text in entries(help_of(command)) if name_of(name) == option]

@@ -26,7 +26,7 @@ def selves(report):
 
 def test_info(shop):
     info = query("info", shop)
-    assert (info["format_version"], info["duration_s"], info["complete"]) == (1, 10, True)
+    assert (info["format_version"], info["duration_s"], info["complete"]) == (2, 10, True)
     assert info["start_monotonic_ns"] == 1000 * 10**9
     assert info["events"][0] == {
         "name": "cpu", "source": "cpu-clock", "unit": "nanoseconds", "frequency_hz": 99,

@@ -69,6 +69,10 @@ def test_sleeps_pipes_and_locks_count_and_a_pool_does_not(open_folder, stalls):
     assert found["idle_in_pool"] < truth["read_pipe"]
     assert totals(path, "blocked.all")["idle_in_pool"] > 20e9
     assert query("report", path, "--event", "blocked")["idle"] > 20e9
+    assert query("report", path, "--event", "blocked", "--where", "idle=*")["total"] > 20e9
+    reasons = query("report", path, "--event", "blocked", "--by", "reason")["rows"]
+    assert reasons[0]["name"] == "other"
+    assert reasons[0]["self"] == query("report", path, "--event", "blocked.sleep")["total"]
 
 
 @pytest.mark.statistical

@@ -10,6 +10,7 @@
 
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
+#include "known_profile.h"
 
 #define START_NS (1000 * NS_PER_S)
 
@@ -80,9 +81,9 @@ static void add_sample(Script *script, char **fields)
                        .process_name = fields[PROCESS],
                        .thread_name = fields[THREAD],
                        .cgroup = fields[CGROUP]};
-    Sample sample = {time_at(fields[TIME]), number(fields[WEIGHT]), (uint32_t)number(fields[CPU])};
-    sample.task = &task;
-    sample.stack = (Stack){locations, depth, number(fields[TRUNCATED]) != 0};
+    const Sample sample = {time_at(fields[TIME]), number(fields[WEIGHT]),
+                           (uint32_t)number(fields[CPU]), .task = &task,
+                           .stack = {locations, depth, number(fields[TRUNCATED]) != 0}};
     writer_add_sample(script->writer, (uint32_t)number(fields[PROFILE]), &sample, name_frame,
                       script);
 }
@@ -129,8 +130,9 @@ static void follow(Script *script, Recorder *recorder, const char *verb, char **
                          START_NS,  (int64_t)number(fields[2])};
         script->writer = writer_new(&run, number(fields[3]), recorder_push_waiting, recorder);
     } else if (strcmp(verb, "profile") == 0) {
-        writer_add_profile(script->writer,
-                           &(Profile){fields[0], fields[1], unit_from_name(fields[2]), 99});
+        Profile profile = known_profile(fields[0], fields[1], unit_from_name(fields[2]));
+        profile.frequency_hz = 99;
+        writer_add_profile(script->writer, &profile);
     } else if (strcmp(verb, "readings") == 0) {
         add_readings(script->writer, fields);
     } else if (strcmp(verb, "sample") == 0) {

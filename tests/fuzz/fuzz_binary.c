@@ -40,7 +40,7 @@ static void unwind_from(Unwinder *unwinder, uint64_t pc)
                                  .registers = registers,
                                  .stack = (const uint8_t *)stack,
                                  .stack_bytes = sizeof stack};
-    g_assert_cmpuint(unwinder_unwind(unwinder, &sample).stack.depth, >, 0);
+    g_assert_cmpuint(unwinder_unwind(unwinder, &sample).depth, >, 0);
 }
 
 static void unwind_through(const char *path, const Layout *layout)

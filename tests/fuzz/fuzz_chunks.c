@@ -20,6 +20,9 @@
 /* Drill into the next spike, visit each view there, and compare it with what came before. */
 #define KEYS "-n\n\t\t\t\t\t\t\t\t\n\033\033d"
 
+/* Added to the kind of a chunk that is not of format version 1. */
+#define VERSION_2 128U
+
 static const char *const commands[] = {
     "info FILE",
     "info FILE --format json",
@@ -32,6 +35,12 @@ static const char *const commands[] = {
     "report FILE --by thread --event blocked --format csv",
     "report FILE --by cpu --function work --comm a*",
     "report FILE --event heap.peak --format json",
+    "report FILE --event blocked --by peer --where reason=d* --format json",
+    "report FILE --event blocked --by origin --where peer=a*",
+    "report FILE --event faults --by object --where address=0x4*",
+    "report FILE --event heap.live --by size",
+    "export FILE --event blocked --format pprof",
+    "cut FILE --force --where size=64",
     "callgraph FILE --by-process",
     "callgraph FILE --bottom-up --format json",
     "callgraph FILE --callers work",
@@ -90,7 +99,8 @@ static const char *write_recording(const char *name, Cursor *input)
     g_autoptr(GByteArray) file = format_file_header();
     for (bool ended = false; !ended && cursor_left(input) > 0;) {
         Cursor piece = take_to_magic(input);
-        ChunkLabel label = {.kind = cursor_u8(&piece)};
+        const uint8_t kind = cursor_u8(&piece);
+        ChunkLabel label = {.kind = kind % VERSION_2, .version_1 = kind < VERSION_2};
         label.profile = cursor_u8(&piece);
         label.segment = (uint32_t)cursor_varint(&piece);
         label.range.from_ns = cursor_varint(&piece);
@@ -124,6 +134,7 @@ static const char *write_input(size_t action, Cursor input)
 static bool print(const char *command, const char *path)
 {
     g_autofree char *line = g_strconcat(command, " -o ", sandbox_path("output"), NULL);
+    unlink(sandbox_path("output"));
     if (!fuzz_command(line, path))
         return false;
     g_autofree char *output = NULL;
@@ -189,7 +200,7 @@ static void put_chunks(GByteArray *out, GBytes *recording, bool whole, const cha
         if (label->kind == CHUNK_META && folder_file != NULL)
             add_part(payload, folder_file);
         g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
-        bytes_put_uint(out, label->kind, 1);
+        bytes_put_uint(out, label->kind + (label->version_1 ? 0 : VERSION_2), 1);
         bytes_put_uint(out, label->profile, 1);
         bytes_put_varint(out, label->segment);
         bytes_put_varint(out, label->range.from_ns);
@@ -213,7 +224,7 @@ static bool has_every_kind(GBytes *recording)
     Cursor file = cursor_over(g_bytes_get_data(recording, NULL), g_bytes_get_size(recording));
     for (cursor_take(&file, FILE_HEADER_BYTES); cursor_left(&file) > 0;)
         kinds |= UINT32_C(1) << cursor_take(&file, chunk_measure(file.at))[CHUNK_MAGIC_BYTES];
-    return kinds == (UINT32_C(2) << CHUNK_PAGE) - 1;
+    return kinds == (UINT32_C(2) << CHUNK_WATERMARK) - 1;
 }
 
 static void add_seeds(GPtrArray *seeds)
@@ -230,6 +241,17 @@ static void add_seeds(GPtrArray *seeds)
         if (action < G_N_ELEMENTS(commands) &&
             !print(commands[action], write_input(action, cursor_over(seed->data, seed->len))))
             g_error("'%s' refuses the seed", commands[action]);
+        g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
+    }
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new(VERSION_1_RECORDING, false, NULL);
+    g_autoptr(GBytes) released = g_mapped_file_get_bytes(mapped);
+    for (size_t action = 0; action < ACTION_COUNT; action++) {
+        GByteArray *seed = g_byte_array_new();
+        bytes_put_uint(seed, action, 1);
+        /* A folder gets a file of each version. */
+        put_chunks(seed, released, false, takes_folder(action) ? folder_files[0] : NULL);
+        if (takes_folder(action))
+            put_chunks(seed, recording, false, folder_files[1]);
         g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
     }
     g_autoptr(GBytes) indexed = recording_seed(true);

@@ -39,8 +39,8 @@ static void run(const char *bytes, size_t size_bytes)
     Losses losses;
     for (uint32_t i = 0; import_profile(import, i, &given, &losses) != NULL; i++) {
         uint64_t kept = 0;
-        store_scan_stored(store, store_profile(store, i), TIME_RANGE_ALL,
-                          &(SampleVisitor){.block = count_samples}, &kept);
+        store_scan(store, store_profile(store, i), TIME_RANGE_ALL,
+                   &(SampleVisitor){.block = count_samples}, &kept);
         g_assert_cmpuint(kept, ==, given);
     }
     g_assert_true(store_complete(store));

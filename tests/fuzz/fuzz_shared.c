@@ -7,6 +7,7 @@
 
 #include "capture/calls/contexts.h"
 #include "capture/heap/process.h"
+#include "capture/profiler/namer.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/preload/call_tree.h"
 #include "drilltop/preload/heap_ring.h"
@@ -59,8 +60,7 @@ static uint64_t scribble(Guest *guest, Cursor *steps, uint32_t round)
 
 static void read_heap(Writer *writer, Frames *frames, Guest *guest, Cursor *steps)
 {
-    const Books books = {writer, NULL, frames, ledger_new(writer, frames, SCRIPT_START_NS),
-                         past_new()};
+    const Books books = {writer, NULL, frames, ledger_new(frames, SCRIPT_START_NS), past_new()};
     Process *process = process_new(&books, guest);
     for (uint32_t round = 1; !process_has_ended(process); round++) {
         const uint64_t now_ns = scribble(guest, steps, round);

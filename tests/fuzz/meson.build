@@ -37,7 +37,10 @@ fuzz_targets = declare_dependency(
       'perf_seeds.c',
       'recording_seed.c',
       'sandbox.c',
-      c_args: '-DSPECIMEN_PATH="@0@"'.format(specimen.full_path()),
+      c_args: [
+        '-DSPECIMEN_PATH="@0@"'.format(specimen.full_path()),
+        '-DVERSION_1_RECORDING="@0@"'.format(meson.project_source_root() / 'tests/recordings/v1.drill'),
+      ],
       include_directories: unit_includes,
       dependencies: [core, cmocka],
     ),

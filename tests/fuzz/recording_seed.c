@@ -3,9 +3,11 @@
 #include <elf.h>
 #include <math.h>
 
+#include "drilltop/model/data.h"
 #include "drilltop/model/heap.h"
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
+#include "known_profile.h"
 #include "sandbox.h"
 #include "store/format/page.h"
 
@@ -27,68 +29,98 @@ enum {
     PEAK,
 };
 
-static const Profile profiles[] = {
-    [CPU] = {"cpu", "cpu-clock", UNIT_NANOSECONDS, 99},
-    [FAULTS] = {"faults", "page-faults", UNIT_COUNT},
-    [BLOCKED] = {"blocked", "switches", UNIT_NANOSECONDS},
-    [ALLOCATED] = {PROFILE_HEAP_ALLOCATED, "heap", UNIT_BYTES, 0, true},
-    [LIVE] = {PROFILE_HEAP_LIVE, "heap", UNIT_BYTES, 0, true},
-    [PEAK] = {PROFILE_HEAP_PEAK, "heap", UNIT_BYTES, 0, true},
-    {PROFILE_HEAP_ALLOCATIONS, "heap", UNIT_COUNT, 0, true},
-    {PROFILE_HEAP_TEMPORARY, "heap", UNIT_COUNT, 0, true},
-    {PROFILE_HEAP_LEAKED, "heap", UNIT_BYTES, 0, true},
-    {PROFILE_HEAP_RETAINED, "heap", UNIT_BYTES, 0, true},
+static const struct {
+    const char *name;
+    Unit unit;
+} profiles[] = {
+    [CPU] = {"cpu", UNIT_NANOSECONDS},
+    [FAULTS] = {"faults", UNIT_COUNT},
+    [BLOCKED] = {"blocked", UNIT_NANOSECONDS},
+    [ALLOCATED] = {"heap.allocated", UNIT_BYTES},
+    [LIVE] = {"heap.live", UNIT_BYTES},
+    [PEAK] = {"heap.peak", UNIT_BYTES},
+    {"heap.allocations", UNIT_COUNT},
+    {"heap.temporary", UNIT_COUNT},
+    {"heap.leaked", UNIT_BYTES},
+    {"heap.retained", UNIT_BYTES},
 };
 static const Metric busy = {"cpu.busy", "CPU", "cpu", UNIT_PERCENT, 1};
 static const Metric heat = {"sensor.a.b", "Heat", "cpu", UNIT_CELSIUS, 0, 5, 80, 95};
 static const Module app = {1, MODULE_FILE, "/bin/app", "aa11"};
 static const Module kernel = {2, MODULE_KERNEL, "[kernel]", ""};
 static const Task task = {1, 7, 8, START_NS, "app", "pool", "/web.service", "www", "app -v"};
-static const Location locations[] = {{&kernel, 0xff00}, {&app, LEAF + 2}, {&app, 0x2000}};
+static const Location locations[] = {
+    {&kernel, 0xff00}, {&app, LEAF + 2}, {&app, 0x2000}, {&app, 0x4000}};
+#define CODE_LOCATIONS 3 /* the last is a variable */
 static const SourceFrame levels[] = {{"work", "/src/a.c", 9}, {"step", "/src/a.c", 2}};
 
-typedef struct {
-    Writer *writer;
-    uint32_t leaf; /* the first of `locations` that the stack holds */
-} Namer;
-
-static void name_frame(FrameRef frame, uint32_t index, void *user)
+static void name_frame(FrameRef frame, const Stack *stack, uint32_t index, void *writer)
 {
     static const SourceFrame root = {"main", "/src/a.c", 20};
     static const SourceFrame variable = {"table"};
-    static const Naming namings[G_N_ELEMENTS(locations) + 1] = {
+    static const Naming namings[G_N_ELEMENTS(locations)] = {
         {NAME_KERNEL_HIDDEN, "[ext4]"},
         {NAME_FOUND, NULL, LEAF, 9, levels, 2},
         {NAME_FOUND, NULL, 0x1ff0, 64, &root, 1},
         {NAME_FOUND, NULL, 0x4000, 4096, &variable, 1},
     };
-    const Namer *namer = user;
-    writer_name_frame(namer->writer, frame, &namings[namer->leaf + index]);
+    writer_name_frame(writer, frame, &namings[stack->locations + index - locations]);
+}
+
+static void add_profiles(Writer *writer)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++) {
+        Profile profile = known_profile(profiles[i].name, "made up", profiles[i].unit);
+        profile.frequency_hz = i == CPU ? 99 : 0;
+        profile.exact = i >= ALLOCATED;
+        if (i == FAULTS)
+            profile_add_data_labels(&profile, true);
+        if (i == BLOCKED) {
+            profile_add_label(&profile, &(ProfileLabel){"peer", LABEL_TASK});
+            profile_add_label(&profile, &(ProfileLabel){"origin", LABEL_STACK});
+        }
+        writer_add_profile(writer, &profile);
+    }
 }
 
 static void add_sample(Writer *writer, uint32_t profile, Sample sample, uint32_t depth)
 {
-    Namer namer = {writer, (uint32_t)G_N_ELEMENTS(locations) - depth};
-    const Stack stack = {locations + namer.leaf, depth, depth == 1};
-    writer_add_data_sample(writer, profile, &sample, &task, &stack,
-                           profile == FAULTS ? &(Location){&app, 0x4000} : NULL, name_frame,
-                           &namer);
+    sample.task = &task;
+    sample.stack = (Stack){locations + CODE_LOCATIONS - depth, depth, depth == 1};
+    writer_add_sample(writer, profile, &sample, name_frame, writer);
 }
 
 static void add_samples(Writer *writer, uint64_t time_ns)
 {
     for (uint32_t depth = 1; depth <= 3; depth++)
         add_sample(writer, CPU, (Sample){time_ns + depth * NS_PER_MS, NS_PER_S, depth}, depth);
-    const Access touch = {ACCESS_LOAD, LEVEL_L2, OBJECT_GLOBAL, 40};
-    for (uint64_t i = 0; i < 3; i++)
+    const Stack object = {locations + CODE_LOCATIONS, 1};
+    for (uint64_t i = 0; i < 3; i++) {
+        const SampleLabel labels[] = {
+            {"fault", .string = "minor"},       {ADDRESS_LABEL, .number = 0x4000 + 64 * i},
+            {ACCESS_LABEL, .string = "load"},   {LEVEL_LABEL, .string = "L2"},
+            {REGION_LABEL, .string = "global"}, {LATENCY_LABEL, .number = 40},
+            {OBJECT_LABEL, .stack = &object},
+        };
         add_sample(writer, FAULTS,
-                   (Sample){time_ns + i * NS_PER_MS, 1, .address = 0x4000 + 64 * i, .touch = touch},
-                   2);
-    add_sample(writer, BLOCKED, (Sample){time_ns, NS_PER_S, 0, SAMPLE_DISK_WAIT, NS_PER_S}, 3);
-    add_sample(writer, ALLOCATED, (Sample){time_ns, 64, 0, 6 << HEAP_CLASS_SHIFT}, 2);
-    add_sample(writer, LIVE, (Sample){time_ns, 64, .address = time_ns}, 2);
-    add_sample(writer, LIVE, (Sample){time_ns + NS_PER_S, 16, 0, HEAP_ROW_RELEASE, 0, time_ns}, 0);
-    add_sample(writer, PEAK, (Sample){time_ns, 0, 0, HEAP_ROW_SUMMIT, NS_PER_S, 96}, 0);
+                   (Sample){time_ns + i * NS_PER_MS, 1, .labels = labels, G_N_ELEMENTS(labels)}, 2);
+    }
+    const SampleLabel wait[] = {{"reason", .string = "disk"},
+                                {"peer", .task = &task},
+                                {"origin", .stack = &(Stack){locations + 1, 2}}};
+    add_sample(writer, BLOCKED,
+               (Sample){time_ns, NS_PER_S, .span_ns = NS_PER_S, .labels = wait, G_N_ELEMENTS(wait)},
+               3);
+    /* An allocation has the first two, and its release all three. */
+    const SampleLabel block[] = {{SIZE_LABEL, .number = 64},
+                                 {COHORT_LABEL, .number = time_ns},
+                                 {ENTRY_LABEL, .string = ENTRY_NAMES[ENTRY_RELEASE]}};
+    add_sample(writer, ALLOCATED, (Sample){time_ns, 64, .labels = block, 2}, 2);
+    add_sample(writer, LIVE, (Sample){time_ns, 64, .labels = block, 2}, 2);
+    add_sample(writer, LIVE, (Sample){time_ns + NS_PER_S, 16, .labels = block, 3}, 0);
+    const SampleLabel peak[] = {{ENTRY_LABEL, .string = ENTRY_NAMES[ENTRY_PEAK]},
+                                {PEAK_LABEL, .number = 96}};
+    add_sample(writer, PEAK, (Sample){time_ns, .span_ns = NS_PER_S, .labels = peak, 2}, 0);
     writer_add_losses(writer, CPU, time_ns, (Losses){2, 1});
     writer_add_usage(writer, &(Usage){{time_ns, time_ns}, .flags = USAGE_ROLL_CALL}, &task);
     writer_add_usage(
@@ -135,8 +167,7 @@ GBytes *recording_seed(bool indexed)
     const Run run = {"box", "6.1", "x86_64", "system", 4, INTERVAL_NS, START_NS, START_WALL_NS};
     Recorder *recorder = recorder_open(sandbox_path("seed"), true, NULL);
     Writer *writer = writer_new(&run, 1 << 20, recorder_push_waiting, recorder);
-    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++)
-        writer_add_profile(writer, &profiles[i]);
+    add_profiles(writer);
     writer_add_notice(writer, &(Notice){"No PMU.", false});
     for (uint64_t i = 0; i < INTERVALS; i++) {
         const uint64_t time_ns = START_NS + i * INTERVAL_NS;
@@ -151,6 +182,9 @@ GBytes *recording_seed(bool indexed)
         }
     }
     add_code(writer);
+    writer_report_progress(writer, writer_add_collector(writer), START_NS + INTERVAL_NS);
+    writer_report_named(writer, START_NS + INTERVAL_NS);
+    writer_flush(writer);
     const uint64_t end_ns = START_NS + INTERVALS * INTERVAL_NS;
     if (indexed)
         add_segments(writer, end_ns - NS_PER_S);

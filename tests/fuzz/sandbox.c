@@ -63,6 +63,8 @@ const char *sandbox_put(const char *name, const void *bytes, size_t size_bytes)
     g_autofree char *parent = g_path_get_dirname(path);
     if (strchr(name, '/') != NULL)
         g_mkdir_with_parents(parent, 0700);
+    /* GLib would leave the end of a longer file in place. */
+    unlink(path);
     g_assert_true(g_file_set_contents_full(path, bytes, (gssize)size_bytes,
                                            G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;

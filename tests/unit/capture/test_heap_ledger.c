@@ -1,4 +1,5 @@
 /* Random allocations go through the ledger and a store, and are compared with a plain list. */
+#include "capture/profiler/namer.h"
 #include "check.h"
 
 #include <glib/gstdio.h>
@@ -79,7 +80,7 @@ static int play(void **state)
     g_autoptr(Writer) writer = writer_new(&run, 0, add_to_store, history->store);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
     Frames *frames = frames_new(writer, namer, FRAMES_ANYWHERE);
-    Ledger *ledger = ledger_new(writer, frames, START_NS);
+    Ledger *ledger = ledger_new(frames, START_NS);
     Trace *traces[THREADS];
     for (int32_t tid = 0; tid < THREADS; tid++) {
         traces[tid] = g_rc_box_alloc0(sizeof(Trace) + sizeof(uint32_t));
@@ -158,11 +159,11 @@ static void every_window_is_exact(void **state)
             const int32_t tid = (int32_t)(first + end) % THREADS;
             assert_int_equal(weight_of(store, PROFILE_HEAP_ALLOCATED, window, tid),
                              born_between(history, first, end, 0, tid));
-            assert_int_equal(weight_of(store, PROFILE_HEAP_RETAINED, window, tid),
+            assert_int_equal(weight_of(store, "heap.retained", window, tid),
                              born_between(history, first, end, end, tid));
-            assert_int_equal(weight_of(store, PROFILE_HEAP_LIVE, window, tid),
+            assert_int_equal(weight_of(store, "heap.live", window, tid),
                              born_between(history, first, end, SLICES, tid));
-            assert_int_equal(weight_of(store, PROFILE_HEAP_LEAKED, window, tid),
+            assert_int_equal(weight_of(store, "heap.leaked", window, tid),
                              born_between(history, first, end, SLICES, tid));
             assert_int_equal(weight_of(store, PROFILE_HEAP_PEAK, window, tid),
                              highest_summit(history, first, end)[tid]);

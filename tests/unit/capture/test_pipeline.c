@@ -36,10 +36,11 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     const Stack *sampled = pipeline_sampled_stack(pipeline);
     assert_non_null(sampled);
 
-    pipeline_write(pipeline, 0, &(Sample){.time_ns = record.time_ns, .weight = 1},
-                   tasks_find(pipeline_tasks(pipeline), &record), (Stack){0});
-    assert_int_equal(sampled->stack.depth, 2);
-    assert_int_equal(sampled->stack.locations[0].address, KERNEL_TEXT);
+    sink_add_sample(
+        pipeline_sink(pipeline), 0,
+        &(Sample){record.time_ns, 1, .task = tasks_find(pipeline_tasks(pipeline), &record)});
+    assert_int_equal(sampled->depth, 2);
+    assert_int_equal(sampled->locations[0].address, KERNEL_TEXT);
     pipeline_free(pipeline);
     namer_stop(namer, 0);
 }

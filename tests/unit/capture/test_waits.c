@@ -172,20 +172,29 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 typedef struct {
     uint64_t zero_ns;
     GPtrArray *lines;
+    int32_t idle_label;
+    const Dictionary *dictionary;
 } Listing;
+
+static void begin_listing(const Dictionary *dictionary, void *listing)
+{
+    ((Listing *)listing)->dictionary = dictionary;
+}
 
 static void list_block(const SampleBlock *block, void *user)
 {
     const Listing *listing = user;
     for (size_t i = 0; i < block->count; i++) {
         const unsigned from_ms = (unsigned)((block->time_ns[i] - listing->zero_ns) / NS_PER_MS);
+        const char *idle =
+            dictionary_string(listing->dictionary, sample_label(block, listing->idle_label, i));
         g_ptr_array_add(listing->lines,
                         g_strdup_printf("%u-%u: %u%s%s%s", from_ms,
                                         from_ms + (unsigned)(block->span_ns[i] / NS_PER_MS),
                                         (unsigned)(block->weight[i] / NS_PER_MS),
-                                        block->flags[i] & SAMPLE_THINNED ? " estimated" : "",
-                                        block->flags[i] & SAMPLE_IDLE ? " idle" : "",
-                                        block->flags[i] & SAMPLE_SPARE ? " pool" : ""));
+                                        block->thinned[i] ? " estimated" : "",
+                                        strcmp(idle, IDLE_THREAD) == 0 ? " idle" : "",
+                                        strcmp(idle, IDLE_POOL) == 0 ? " pool" : ""));
     }
 }
 
@@ -200,8 +209,10 @@ static char *list_samples(const Rig *rig, const char *profile)
 {
     Store *store = rig->script->store;
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    store_scan(store, store_find_profile(store, profile), (TimeRange){0, UINT64_MAX},
-               &(SampleVisitor){.block = list_block}, &(Listing){rig->zero_ns, lines});
+    const Profile *found = store_find_profile(store, profile);
+    store_scan(store, found, (TimeRange){0, UINT64_MAX},
+               &(SampleVisitor){begin_listing, list_block},
+               &(Listing){rig->zero_ns, lines, profile_find_label(found, IDLE_LABEL)});
     g_ptr_array_sort(lines, earliest_first);
     g_ptr_array_add(lines, NULL);
     return g_strjoinv(", ", (char **)lines->pdata);

@@ -54,13 +54,12 @@ static void a_saved_stretch_keeps_the_code_of_its_own_functions(G_GNUC_UNUSED vo
     record_code(script, 0x1000);
     record_code(script, 0x2000);
     const Task task = script_task(1, "app");
-    writer_add_sample(
-        script->writer, script->profile,
-        &(Sample){.time_ns = script_ns(5),
-                  .weight = 1,
-                  .task = &task,
-                  .stack = (Stack){.locations = &(Location){&MODULE, 0x1002}, .depth = 1}},
-        name_frame, script->writer);
+    writer_add_sample(script->writer, script->profile,
+                      &(Sample){.time_ns = script_ns(5),
+                                .weight = 1,
+                                .task = &task,
+                                .stack = {.locations = &(Location){&MODULE, 0x1002}, .depth = 1}},
+                      name_frame, script->writer);
     writer_finish(script->writer, script_ns(10));
     g_autofree char *path = script_write_file(script);
     g_autoptr(Store) snapshot = store_snapshot(script->store);

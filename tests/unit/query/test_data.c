@@ -15,33 +15,44 @@
 
 static const Module APP = {1000, MODULE_FILE, "/bin/app", ""};
 
-static void name_frame(FrameRef frame, uint32_t index, void *writer)
+static void name_frame(FrameRef frame, const Stack *stack, uint32_t index, void *writer)
 {
-    const SourceFrame name = {index == 0 ? "probe" : "table", NULL, 0};
+    const SourceFrame name = {stack->locations[index].address == 1 ? "probe" : "table", NULL, 0};
     writer_name_frame(writer, frame, &(Naming){NAME_FOUND, .frames = &name, .frame_count = 1});
 }
+
+#define LOAD_LABELS(address, level, region, cycles)                                            \
+    {ADDRESS_LABEL, .number = (address)}, {ACCESS_LABEL, .string = ACCESS_NAMES[ACCESS_LOAD]}, \
+        {LEVEL_LABEL, .string = LEVEL_NAMES[level]},                                           \
+        {REGION_LABEL, .string = REGION_NAMES[region]},                                        \
+    {                                                                                          \
+        LATENCY_LABEL, .number = (cycles)                                                      \
+    }
 
 /* For a second `scan` climbs an array in L1; then `probe` jumps about a global table in RAM. */
 static Script *two_phases(void)
 {
-    Script *script = script_new(SMALL_SEGMENTS, 0);
+    Profile loads = {"mem-loads", "mem-loads", UNIT_COUNT};
+    profile_add_data_labels(&loads, true);
+    Script *script = script_new_of(&loads, SMALL_SEGMENTS, 0);
     const Task task = script_task(7, "app");
     GRand *random = g_rand_new_with_seed(1);
     uint64_t address = ARRAY;
     for (uint64_t ms = 0; ms < COUNT; ms++) {
         address += (uint64_t)g_rand_int_range(random, 1, 20) * ELEMENT_BYTES;
-        script_sample(script,
-                      (Sample){script_ns(ms), 100, .address = address,
-                               .touch = {ACCESS_LOAD, LEVEL_L1, OBJECT_HEAP, 5}},
+        const SampleLabel labels[] = {LOAD_LABELS(address, LEVEL_L1, OBJECT_HEAP, 5)};
+        script_sample(script, (Sample){script_ns(ms), 100, .labels = labels, G_N_ELEMENTS(labels)},
                       &task, "main;scan");
     }
     for (uint64_t ms = 0; ms < COUNT; ms++) {
         const uint64_t offset = (uint64_t)g_rand_int_range(random, 0, 2048) * 8;
-        const Sample sample = {script_ns(COUNT + ms), 300, .address = TABLE + offset,
-                               .touch = {ACCESS_LOAD, LEVEL_RAM, OBJECT_GLOBAL, 300}};
-        writer_add_data_sample(script->writer, script->profile, &sample, &task,
-                               &(Stack){&(Location){&APP, 1}, 1, false},
-                               &(Location){&APP, 0x4000 + offset}, name_frame, script->writer);
+        const Stack object = {&(Location){&APP, 0x4000 + offset}, 1};
+        const SampleLabel labels[] = {LOAD_LABELS(TABLE + offset, LEVEL_RAM, OBJECT_GLOBAL, 300),
+                                      {OBJECT_LABEL, .stack = &object}};
+        const Sample sample = {
+            script_ns(COUNT + ms), 300, .task = &task, .stack = {&(Location){&APP, 1}, 1}, labels,
+            G_N_ELEMENTS(labels)};
+        writer_add_sample(script->writer, script->profile, &sample, name_frame, script->writer);
     }
     g_rand_free(random);
     writer_finish(script->writer, script_ns(COUNT + COUNT));
@@ -91,7 +102,8 @@ static void latencies_fall_in_their_buckets(void **state G_GNUC_UNUSED)
     assert_int_equal(survey->latency_levels[3][LEVEL_L1], 100 * COUNT);
 
     Query query = everything(script->store);
-    query.filter.data = (DataFilter){.from_cycles = 4, .to_cycles = 8, .levels = 1 << LEVEL_L1};
+    filter_add_label(&query.filter, (LabelFilter){LATENCY_LABEL, .from = 4, .to = 8});
+    filter_add_label(&query.filter, (LabelFilter){LEVEL_LABEL, LEVEL_NAMES[LEVEL_L1]});
     g_autoptr(Tally) tally = tally_new(script->store, &query);
     assert_int_equal(tally_totals(tally)->weight, 100 * COUNT);
 }

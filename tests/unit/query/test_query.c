@@ -186,10 +186,8 @@ static void a_span_is_cut_to_the_window(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Script) script = script_new(UINT64_C(1) << 20, 0);
     const Task task = script_task(1, "app");
-    const Sample wait = {.time_ns = script_ns(1000),
-                         .weight = 900,
-                         .span_ns = 3 * NS_PER_S,
-                         .flags = SAMPLE_THINNED};
+    const Sample wait = {
+        .time_ns = script_ns(1000), .weight = 900, .span_ns = 3 * NS_PER_S, .thinned = true};
     script_sample(script, wait, &task, "main;wait");
     writer_flush(script->writer);
 
@@ -202,7 +200,7 @@ static void a_span_is_cut_to_the_window(void **state G_GNUC_UNUSED)
     query_timeline(script->store, &query, edges_ns, 3, weights);
     assert_memory_equal(weights, ((uint64_t[]){150, 150, 300}), sizeof weights);
 
-    query.filter.without_flags = SAMPLE_THINNED;
+    filter_add_label(&query.filter, (LabelFilter){"absent", "*", true});
     g_autoptr(Tally) filtered = tally_new(script->store, &query);
     assert_int_equal(tally_totals(filtered)->samples, 0);
 }

@@ -9,6 +9,29 @@
 #include "store/reading/parser.h"
 #include "store/reading/skim.h"
 
+const Profile LABELLED_CPU = {"cpu",
+                              "cpu-clock",
+                              UNIT_NANOSECONDS,
+                              99,
+                              .traits = PROFILE_ON_CPU,
+                              .labels = {{"state", LABEL_STRING, LABEL_FEW_VALUES},
+                                         {"request", LABEL_NUMBER, LABEL_MANY_VALUES},
+                                         {"shard", LABEL_NUMBER, LABEL_FEW_VALUES}}};
+
+void indexed_add_sample(Script *script, GRand *random, Sample sample, const Task *task,
+                        const char *folded)
+{
+    static const char *const STATES[] = {NULL, "cold", "warm"};
+    const SampleLabel labels[] = {
+        {"state", .string = STATES[g_rand_int_range(random, 0, G_N_ELEMENTS(STATES))]},
+        {"shard", .number = g_rand_boolean(random) ? 4096 : 0},
+        {"request", .number = (uint64_t)g_rand_int_range(random, 0, 300)},
+    };
+    sample.labels = labels;
+    sample.label_count = G_N_ELEMENTS(labels);
+    script_sample(script, sample, task, folded);
+}
+
 char *indexed_record(const Script *script)
 {
     char *path = NULL;
@@ -51,6 +74,16 @@ char *indexed_spoil(const char *path, ChunkKind kind, uint32_t nth, bool cut)
     return copy;
 }
 
+static void describe_rows(GString *text, const Tally *tally, GroupBy group)
+{
+    g_autoptr(GArray) rows = hotspots_list(tally, group);
+    for (guint i = 0; i < rows->len; i++) {
+        const Hotspot *row = &g_array_index(rows, Hotspot, i);
+        g_string_append_printf(text, "%s %s %lu %lu %lu %d\n", row->name, row->module, row->self,
+                               row->total, row->samples, row->shared);
+    }
+}
+
 char *indexed_describe(Store *store, Query query, bool *summed)
 {
     g_autoptr(Tally) tally = tally_new(store, &query);
@@ -62,15 +95,19 @@ char *indexed_describe(Store *store, Query query, bool *summed)
                     totals->losses.throttled);
     for (uint32_t i = 0; tally_missing_names(tally, i) != NULL; i++)
         g_string_append_printf(text, "missing %lu\n", tally_missing_names(tally, i)->weight);
-    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
+    for (GroupBy group = 0; group < GROUP_LABEL; group++) {
         g_autoptr(Tally) own =
             tally_serves(tally, group) ? NULL : tally_new_by(store, &query, group);
-        g_autoptr(GArray) rows = hotspots_list(own != NULL ? own : tally, group);
-        for (guint i = 0; i < rows->len; i++) {
-            const Hotspot *row = &g_array_index(rows, Hotspot, i);
-            g_string_append_printf(text, "%s %s %lu %lu %lu %d\n", row->name, row->module,
-                                   row->self, row->total, row->samples, row->shared);
-        }
+        describe_rows(text, own != NULL ? own : tally, group);
+    }
+    for (uint32_t i = 0; query.profile != NULL && profile_label(query.profile, i) != NULL; i++) {
+        query.group_label = query.profile->labels[i].name;
+        g_autoptr(Tally) own = tally_new_by(store, &query, GROUP_LABEL);
+        assert_int_equal(tally_totals(own)->weight, totals->weight);
+        /* The raw samples are read for no label that the rollups keep. */
+        if ((query.profile->labels[i].flags & LABEL_FEW_VALUES) != 0)
+            assert_int_equal(!tally_serves(own, GROUP_THREAD), *summed);
+        describe_rows(text, own, GROUP_LABEL);
     }
     return g_string_free(text, false);
 }

@@ -6,6 +6,7 @@
 #include "check.h"
 #include "drilltop/query/query.h"
 #include "drilltop/store/recorder.h"
+#include "known_profile.h"
 
 static const Module APP = {1, MODULE_FILE, "/bin/app", "aa11"};
 static const Module LIB = {2, MODULE_FILE, "/lib/lib.so", "bb22"};
@@ -20,7 +21,7 @@ static bool collect(Chunk *chunk, void *user)
     return true;
 }
 
-Script *script_new(uint64_t segment_bytes, uint64_t history_bytes)
+Script *script_new_of(const Profile *profile, uint64_t segment_bytes, uint64_t history_bytes)
 {
     const Run run = {"db-3", "6.1",           "x86_64",        "system",
                      4,      250 * NS_PER_MS, SCRIPT_START_NS, SCRIPT_WALL_NS};
@@ -29,9 +30,15 @@ Script *script_new(uint64_t segment_bytes, uint64_t history_bytes)
     script->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_unref);
     script->symbols = g_ptr_array_new_with_free_func(g_free);
     script->writer = writer_new(&run, segment_bytes, collect, script);
-    script->profile =
-        writer_add_profile(script->writer, &(Profile){"cpu", "cpu-clock", UNIT_NANOSECONDS, 99});
+    script->profile = writer_add_profile(script->writer, profile);
     return script;
+}
+
+Script *script_new(uint64_t segment_bytes, uint64_t history_bytes)
+{
+    Profile cpu = known_profile("cpu", "cpu-clock", UNIT_NANOSECONDS);
+    cpu.frequency_hz = 99;
+    return script_new_of(&cpu, segment_bytes, history_bytes);
 }
 
 void script_free(Script *script)
@@ -58,16 +65,11 @@ Task script_task(int32_t pid, const char *name)
     return (Task){(uint64_t)pid << 32 | g_str_hash(name), pid, pid, 1, name, name, "/"};
 }
 
-typedef struct {
-    Script *script;
-    const Location *locations;
-} NameContext;
-
-static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack, uint32_t index, void *user)
+static void name_frame(FrameRef frame, const Stack *stack, uint32_t index, void *user)
 {
-    const NameContext *context = user;
-    const uint64_t address = context->locations[index].address;
-    const char *text = g_ptr_array_index(context->script->symbols, address);
+    const Script *script = user;
+    const uint64_t address = stack->locations[index].address;
+    const char *text = g_ptr_array_index(script->symbols, address);
     g_auto(GStrv) functions = g_strsplit(g_str_has_prefix(text, "lib:") ? text + 4 : text, "+", -1);
     SourceFrame levels[NAMING_MAX_FRAMES];
     Naming naming = {.state = NAME_STRIPPED, .function_start = 0x1a40, .function_size = 16};
@@ -76,7 +78,7 @@ static void name_frame(FrameRef frame, G_GNUC_UNUSED const Stack *stack, uint32_
         for (; functions[naming.frame_count] != NULL; naming.frame_count++)
             levels[naming.frame_count] = (SourceFrame){functions[naming.frame_count], "app.c", 7};
     }
-    writer_name_frame(context->script->writer, frame, &naming);
+    writer_name_frame(script->writer, frame, &naming);
 }
 
 void script_sample(Script *script, Sample sample, const Task *task, const char *folded)
@@ -94,8 +96,7 @@ void script_sample(Script *script, Sample sample, const Task *task, const char *
     }
     sample.task = task;
     sample.stack = (Stack){locations, depth, truncated};
-    writer_add_sample(script->writer, script->profile, &sample, name_frame,
-                      &(NameContext){script, locations});
+    writer_add_sample(script->writer, script->profile, &sample, name_frame, script);
 }
 
 char *script_write_file(const Script *script)

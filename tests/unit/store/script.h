@@ -17,6 +17,8 @@ typedef struct {
 } Script;
 
 Script *script_new(uint64_t segment_bytes, uint64_t history_bytes);
+/* The same with another first profile. */
+Script *script_new_of(const Profile *profile, uint64_t segment_bytes, uint64_t history_bytes);
 void script_free(Script *script);
 
 uint64_t script_ns(uint64_t since_start_ms);

@@ -42,18 +42,18 @@ static void add_sample(Script *script, GRand *random, uint32_t segment)
                                              below(random, 4 + segment / 16));
     const Sample sample = {script_ns(segment * SEGMENT_MS + below(random, SEGMENT_MS)),
                            1000 + below(random, 1000 * (1 + segment)), below(random, 4),
-                           below(random, 8) == 0 ? SAMPLE_THINNED : 0};
-    script_sample(script, sample, &task, stack);
+                           below(random, 8) == 0};
+    indexed_add_sample(script, random, sample, &task, stack);
 }
 
 static int make_recording(void **state)
 {
-    Script *script = script_new(0, 0);
+    Script *script = script_new_of(&LABELLED_CPU, 0, 0);
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     const uint32_t cpu = script->profile;
     const uint32_t rare = writer_add_profile(script->writer, &(Profile){"faults", "", UNIT_COUNT});
     for (uint32_t segment = 0; segment < SEGMENTS; segment++) {
-        for (uint32_t i = 0; i < 80 && segment != IDLE_SEGMENT; i++) {
+        for (uint32_t i = 0; i < 480 && segment != IDLE_SEGMENT; i++) {
             script->profile = segment % 11 == 3 && i < 5 ? rare : cpu;
             add_sample(script, random, segment);
         }
@@ -129,10 +129,13 @@ static void bundles_agree_with_samples(void **state)
 {
     const Fixture *fixture = *state;
     Store *const stores[] = {fixture->file, fixture->script->store};
-    Filter filters[] = {FILTER_NONE, FILTER_NONE, FILTER_NONE, FILTER_NONE};
+    Filter filters[] = {FILTER_NONE, FILTER_NONE, FILTER_NONE,
+                        FILTER_NONE, FILTER_NONE, FILTER_NONE};
     filters[1].pid = 11;
     filters[2].function = "f3";
-    filters[3].with_flags = SAMPLE_THINNED;
+    filter_add_label(&filters[3], (LabelFilter){"state", "w*", true});
+    filter_add_label(&filters[4], (LabelFilter){"shard", "4096"});
+    filter_add_label(&filters[5], (LabelFilter){"request", .from = 10, .to = 200});
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (uint32_t trial = 0; trial < TRIALS; trial++) {
         const TimeRange window = any_window(random, trial);
@@ -272,16 +275,19 @@ static bool keep_bundle(Chunk *chunk, void *list)
 static GPtrArray *bundle_shifted(uint32_t shift)
 {
     GPtrArray *sent = chunk_list_new();
-    Bundler *bundler = bundler_new(keep_bundle, sent);
+    LabelSets sets = {0};
+    Bundler *bundler = bundler_new(&sets, keep_bundle, sent);
+    const uint32_t unlabelled = label_sets_intern(&sets, &(LabelSet){0});
     for (uint32_t segment = 0; segment < 4; segment++) {
         g_autoptr(GPtrArray) sums = chunk_list_new();
-        SumEncoder encoder = {{CHUNK_SUMS, 0, segment, {1, 2}}, sums, SUM_ROWS_EMPTY};
+        SumEncoder encoder = {{CHUNK_SUMS, 0, segment, {1, 2}}, sums, &sets};
         for (uint32_t i = 0; i < 20000; i++)
-            sum_encoder_add(&encoder, &(SumRow){1, segment * shift + i, 0, 10, 2});
+            sum_encoder_add(&encoder, &(SumRow){1, segment * shift + i, unlabelled, 10, 2});
         sum_encoder_finish(&encoder);
         bundler_add(bundler, segment, sums);
     }
     bundler_free(bundler);
+    label_sets_clear(&sets);
     return sent;
 }
 
@@ -290,19 +296,21 @@ static void a_bundle_spans_chunks_and_is_written_only_if_it_saves_rows(G_GNUC_UN
     g_autoptr(GPtrArray) apart = bundle_shifted(20000);
     assert_int_equal(apart->len, 0);
     g_autoptr(GPtrArray) alike = bundle_shifted(2000);
-    g_auto(Rows) rows = SUM_ROWS_EMPTY;
+    g_auto(Rows) rows = {0};
+    LabelSets sets = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     uint32_t stack = 0;
     for (guint i = 0; i < alike->len; i++) {
         assert_true(rows_decode(&rows, alike->pdata[i], scratch));
         for (uint32_t at = 0; at < rows.count; at++, stack++) {
-            const SumRow row = sum_row_at(&rows, at);
+            const SumRow row = sum_row_at(&rows, at, &sets);
             const uint32_t holders = MIN(MIN(stack, 25999 - stack) / 2000 + 1, 4);
             assert_true(row.stack == stack && row.scatter == 0);
             assert_true(row.weight == UINT64_C(10) * holders &&
                         row.samples == UINT64_C(2) * holders);
         }
     }
+    label_sets_clear(&sets);
     assert_int_equal(stack, 26000);
 }
 

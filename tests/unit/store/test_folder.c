@@ -18,6 +18,8 @@
 #include "drilltop/query/save.h"
 #include "drilltop/query/spikes.h"
 #include "drilltop/store/follower.h"
+#include "known_profile.h"
+#include "query/scan.h"
 #include "script.h"
 #include "store/folder/folder.h"
 #include "store/folder/rotor.h"
@@ -30,7 +32,7 @@
 
 static const Metric BUSY = {"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT, 1};
 static const Metric USED = {"mem.used", "Memory", "faults", UNIT_BYTES, 0};
-static const Profile CLOCK = {"cpu", "cpu-clock", UNIT_NANOSECONDS, 99};
+static const Profile CLOCK = {"cpu", "cpu-clock", UNIT_NANOSECONDS, 99, .traits = PROFILE_ON_CPU};
 
 typedef struct {
     const char *boot;
@@ -332,7 +334,7 @@ static void a_clock_set_back_keeps_the_order(void **state)
 
 static void another_unit_is_another_profile(void **state)
 {
-    const Profile cycles = {"cpu", "cycles", UNIT_CYCLES, 99};
+    const Profile cycles = {"cpu", "cycles", UNIT_CYCLES, 99, .traits = PROFILE_ON_CPU};
     record(*state, (Plan){"a", 1000, 0, .first_profile = &cycles, .without_clock = true}, 3, "old");
     Session *session = begin(*state, (Plan){"b", 10, 100});
     play(session, 4, 10, "new", &(Metric){"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT, 3});
@@ -388,22 +390,25 @@ static void add_weights(const SampleBlock *block, void *sum)
 
 static void one_run_does_not_free_anothers_blocks(void **state)
 {
-    const Profile live = {PROFILE_HEAP_LIVE, "malloc", UNIT_BYTES};
+    const Profile live = known_profile("heap.live", "malloc", UNIT_BYTES);
+    const SampleLabel labels[] = {{COHORT_LABEL, .number = 1},
+                                  {ENTRY_LABEL, .string = ENTRY_NAMES[ENTRY_RELEASE]}};
     const Task task = script_task(5, "app");
     for (uint32_t run = 0; run < 2; run++) {
         Session *session = begin(*state, (Plan){"a", 1000 + 100 * run, (int64_t)run * 100,
                                                 .first_profile = &live, .without_clock = true});
-        script_sample(session->script, (Sample){session->now_ns, 1000, .address = 1}, &task, "new");
+        script_sample(session->script, (Sample){session->now_ns, 1000, .labels = labels, 1}, &task,
+                      "new");
         if (run == 1)
             script_sample(session->script,
-                          (Sample){session->now_ns + NS_PER_S, 1000, 0, HEAP_ROW_RELEASE, 0, 1},
-                          &task, "free");
+                          (Sample){session->now_ns + NS_PER_S, 1000, .labels = labels, 2}, &task,
+                          "free");
         session->now_ns += SECONDS(2);
         end(session);
     }
     g_autoptr(Store) store = store_open(*state, NULL);
     uint64_t live_bytes = 0;
-    store_scan(store, store_find_profile(store, PROFILE_HEAP_LIVE), TIME_RANGE_ALL,
+    query_scan(store, &(Query){store_find_profile(store, live.name), TIME_RANGE_ALL, FILTER_NONE},
                &(SampleVisitor){NULL, add_weights, NULL}, &live_bytes);
     assert_int_equal(live_bytes, 1000);
 }

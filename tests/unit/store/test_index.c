@@ -46,9 +46,9 @@ static void add_sample(Script *script, GRand *random, uint32_t second)
     g_autofree char *stack = g_strdup_printf("%s;f%u;g%u+inlined", roots[below(random, 4)],
                                              below(random, 12), below(random, 12));
     const Sample sample = {script_ns(second * 1000 + below(random, 1000)), 100 + below(random, 900),
-                           below(random, 4), below(random, 8) == 0 ? SAMPLE_THINNED : 0,
+                           below(random, 4), below(random, 8) == 0,
                            below(random, 4) == 0 ? 300 * NS_PER_MS : 0};
-    script_sample(script, sample, &task, stack);
+    indexed_add_sample(script, random, sample, &task, stack);
 }
 
 static void add_second(Script *script, GRand *random, uint32_t second)
@@ -74,7 +74,7 @@ static void add_second(Script *script, GRand *random, uint32_t second)
 
 static int make_recording(void **state)
 {
-    Script *script = script_new(UINT64_C(128) << 10, 0);
+    Script *script = script_new_of(&LABELLED_CPU, UINT64_C(128) << 10, 0);
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     g_autoptr(Code) code = code_new("aa11", 0, 0x1000);
     g_byte_array_append(code->bytes, (const uint8_t *)"code", 4);
@@ -113,21 +113,23 @@ static void tallies_agree_for_any_window_and_filter(void **state)
     assert_in_range(indexes, 3, 4);
     assert_true(store_complete(skimmed));
 
-    Filter filters[8];
+    Filter filters[10];
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
         filters[i] = FILTER_NONE;
     filters[1].pid = 11;
     filters[2].function = "f3";
     filters[3].comm = "cron";
-    filters[4].with_flags = SAMPLE_THINNED;
+    filter_add_label(&filters[4], (LabelFilter){"state", "w*", true});
+    filter_add_label(&filters[5], (LabelFilter){"shard", "4096"});
     /* Sums cannot answer these. */
-    filters[5].comm = "worker";
-    filters[6].cpu = 2;
-    filters[7].tid = 13;
+    filters[6].comm = "worker";
+    filters[7].cpu = 2;
+    filters[8].tid = 13;
+    filter_add_label(&filters[9], (LabelFilter){"request", .from = 10, .to = 200});
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
         assert_int_equal(
             indexed_expect_same(scanned, fixture->script->store, TIME_RANGE_ALL, filters[i]),
-            i < 5);
+            i < 6);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (uint32_t trial = 0; trial < TRIALS / 2; trial++)
         indexed_expect_same(skimmed, fixture->script->store, any_window(random, trial),
@@ -352,7 +354,7 @@ static void damage_met_while_saving_is_told_in_the_copy(void **state)
 /* A late profile is one that the first description of the run does not list. */
 static Script *script_run(uint32_t seed, bool late_profile, bool killed)
 {
-    Script *script = script_new(UINT64_C(128) << 10, 0);
+    Script *script = script_new_of(&LABELLED_CPU, UINT64_C(128) << 10, 0);
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     const uint32_t cpu = script->profile;
     writer_flush(script->writer);

@@ -1,6 +1,6 @@
 /*
  * Seeded runs with every column and kind of profile, against the list of what was written. The
- * profiles that the store works out for the heap have the same tests in test_heap_ledger.c.
+ * profiles that queries work out for the heap have the same tests in test_heap_ledger.c.
  */
 #include <glib/gstdio.h>
 #include <inttypes.h>
@@ -21,14 +21,27 @@
 enum {
     PLAIN,
     SPANNED,
-    TOUCHING,
+    LABELLED,
     EXTREME,
     PROFILE_COUNT
 };
 
+enum {
+    KIND,
+    PATH,
+    ID,
+    PEER,
+    ORIGIN
+};
+
 static const Profile PROFILES[] = {
     [SPANNED] = {"blocked", "context-switches", UNIT_NANOSECONDS},
-    [TOUCHING] = {"mem-loads", "mem-loads", UNIT_COUNT, 999},
+    [LABELLED] = {"requests", "made up", UNIT_COUNT, 999,
+                  .labels = {{"kind", LABEL_STRING, LABEL_FEW_VALUES},
+                             {"path", LABEL_STRING},
+                             {"id", LABEL_NUMBER},
+                             {"peer", LABEL_TASK},
+                             {"origin", LABEL_STACK}}},
     [EXTREME] = {"calls", "hooks", UNIT_COUNT, 0, true},
 };
 static const Module MODULES[] = {{1, MODULE_FILE, "/bin/\xff", "aa11"},
@@ -84,10 +97,8 @@ static void print_task(GString *out, const Task *task)
 
 static void print_sample(GString *out, const Sample *sample, const Task *task)
 {
-    g_string_append_printf(
-        out, "\t%" PRIu64 " %" PRIu64 " %u %u %" PRIu64 " %" PRIx64 " %" PRIx64 " %u ",
-        sample->time_ns, sample->weight, sample->cpu, sample->flags, sample->span_ns,
-        sample->address, touch_pack(sample->touch), sample->touch.latency_cycles);
+    g_string_append_printf(out, "\t%" PRIu64 " %" PRIu64 " %u %d %" PRIu64 " ", sample->time_ns,
+                           sample->weight, sample->cpu, sample->thinned, sample->span_ns);
     print_task(out, task);
 }
 
@@ -102,62 +113,86 @@ static uint32_t line_of(uint64_t address)
     return (uint32_t)(address % 1000);
 }
 
-typedef struct {
-    Writer *writer;
-    const Location *locations;
-} Namer;
-
-static void name_frame(FrameRef frame, uint32_t index, void *user)
+static void name_frame(FrameRef frame, const Stack *stack, uint32_t index, void *writer)
 {
-    const Namer *namer = user;
-    const uint32_t line = line_of(namer->locations[index].address);
+    const uint32_t line = line_of(stack->locations[index].address);
     g_autofree char *function = g_strdup_printf("f%u", line % 7);
     const SourceFrame levels[] = {{function, "a.c", 1}, {"inlined", "a.h", line}};
-    writer_name_frame(namer->writer, frame,
-                      &(Naming){NAME_FOUND, .frames = levels, .frame_count = 2});
+    writer_name_frame(writer, frame, &(Naming){NAME_FOUND, .frames = levels, .frame_count = 2});
 }
 
 static Sample random_sample(const Trial *trial, uint32_t profile, uint64_t tick)
 {
     Sample sample = {script_ns(tick * TICK_MS) + below(trial, 1000 * TICK_MS) * NS_PER_US,
-                     any_width(trial, 40), below(trial, 4), below(trial, 8)};
+                     any_width(trial, 40), below(trial, 4), below(trial, 2) == 0};
     if (profile == SPANNED)
         sample.span_ns =
             MIN(below(trial, 5000000) * NS_PER_US, script_ns(TICKS * TICK_MS) - sample.time_ns);
-    if (profile == TOUCHING) {
-        sample.address = any_width(trial, 64);
-        sample.touch = (Access){
-            (AccessKind)below(trial, ACCESS_KIND_COUNT), (CacheLevel)below(trial, LEVEL_COUNT),
-            (ObjectKind)below(trial, OBJECT_KIND_COUNT), (uint32_t)any_width(trial, 32)};
-    }
     if (profile == EXTREME) {
         sample.weight = below(trial, 4) == 0 ? UINT64_MAX : any_width(trial, 64);
         sample.cpu = below(trial, 2) == 0 ? SAMPLE_NO_CPU : (uint32_t)any_width(trial, 32);
-        sample.flags = (uint32_t)any_width(trial, 32);
     }
     return sample;
 }
 
-static void add_sample(const Trial *trial, uint32_t profile, uint64_t tick)
+#define MAX_DEPTH 6
+
+/* Also prints it. */
+static Stack random_stack(const Trial *trial, uint32_t profile, Location locations[MAX_DEPTH])
 {
-    const Sample sample = random_sample(trial, profile, tick);
-    const Task task = process_task(below(trial, PROCESSES));
-    Location locations[8];
-    const Stack stack = {locations, 1 + below(trial, 6), below(trial, 9) == 0};
-    const bool has_object = profile == TOUCHING && below(trial, 2) == 0;
+    const Stack stack = {locations, 1 + below(trial, MAX_DEPTH), below(trial, 9) == 0};
     GString *out = trial->written[profile];
-    print_sample(out, &sample, &task);
-    for (uint32_t i = 0; i < stack.depth + has_object; i++) {
+    for (uint32_t i = 0; i < stack.depth; i++) {
         locations[i] = (Location){&MODULES[below(trial, G_N_ELEMENTS(MODULES))],
                                   any_width(trial, profile == EXTREME ? 64 : 5)};
         print_location(out, locations[i].module, locations[i].address,
                        line_of(locations[i].address));
     }
     g_string_append_printf(out, " %u %d", stack.depth, stack.truncated);
-    Writer *writer = trial->script->writer;
-    writer_add_data_sample(writer, profile, &sample, &task, &stack,
-                           has_object ? &locations[stack.depth] : NULL, name_frame,
-                           &(Namer){writer, locations});
+    return stack;
+}
+
+static void add_labelled(const Trial *trial, Sample sample)
+{
+    static const char *const KINDS[] = {"", "get", "\x1b[31m\xff"};
+    g_autofree char *path = g_strdup_printf("/srv/%u", below(trial, 200));
+    const Task peer = process_task(below(trial, PROCESSES));
+    SampleLabel labels[] = {
+        [KIND] = {"kind", .string = KINDS[below(trial, G_N_ELEMENTS(KINDS))]},
+        [PATH] = {"path", .string = path},
+        [ID] = {"id", .number = any_width(trial, 64)},
+        [PEER] = {"peer", .task = below(trial, 4) > 0 ? &peer : NULL},
+        [ORIGIN] = {"origin"},
+    };
+    GString *out = trial->written[LABELLED];
+    g_string_append_printf(out, " %s %s %" PRIu64 " ", labels[KIND].string, path,
+                           labels[ID].number);
+    if (labels[PEER].task != NULL)
+        print_task(out, &peer);
+    Location locations[MAX_DEPTH];
+    Stack origin;
+    if (below(trial, 4) > 0) {
+        origin = random_stack(trial, LABELLED, locations);
+        labels[ORIGIN].stack = &origin;
+    }
+    sample.labels = labels;
+    sample.label_count = G_N_ELEMENTS(labels);
+    writer_add_sample(trial->script->writer, LABELLED, &sample, name_frame, trial->script->writer);
+}
+
+static void add_sample(const Trial *trial, uint32_t profile, uint64_t tick)
+{
+    Sample sample = random_sample(trial, profile, tick);
+    const Task task = process_task(below(trial, PROCESSES));
+    print_sample(trial->written[profile], &sample, &task);
+    Location locations[MAX_DEPTH];
+    sample.task = &task;
+    sample.stack = random_stack(trial, profile, locations);
+    if (profile == LABELLED)
+        add_labelled(trial, sample);
+    else
+        writer_add_sample(trial->script->writer, profile, &sample, name_frame,
+                          trial->script->writer);
 }
 
 static void print_usage(const Usage *usage, const Task *task, void *out)
@@ -273,6 +308,7 @@ typedef struct {
     GString *out;
     TimeRange window;
     int32_t pid;
+    bool labelled;
     const Dictionary *dictionary;
 } Dump;
 
@@ -287,10 +323,34 @@ static void print_frame(GString *out, const Frame *frame)
     print_location(out, frame->module, frame->address, frame->naming.frames[1].line);
 }
 
+static void dump_stack(const Dump *dump, uint64_t node)
+{
+    const StackNode *nodes = dictionary_stacks(dump->dictionary);
+    uint32_t depth = 0;
+    for (; node >= STACK_FIRST; node = nodes[node].parent, depth++)
+        print_frame(dump->out, dictionary_frame(dump->dictionary, nodes[node].frame));
+    g_string_append_printf(dump->out, " %u %d", depth, node == STACK_TRUNCATED);
+}
+
+static void dump_labels(const Dump *dump, const uint64_t *const *labels, size_t index)
+{
+    g_string_append_printf(
+        dump->out, " %s %s %" PRIu64 " ", dictionary_string(dump->dictionary, labels[KIND][index]),
+        dictionary_string(dump->dictionary, labels[PATH][index]), labels[ID][index]);
+    if (labels[PEER][index] != 0) {
+        const Task *peer = dictionary_task(dump->dictionary, (uint32_t)labels[PEER][index]);
+        /* A cut to one process tells nothing of another. */
+        if (dump->pid != FILTER_ANY && peer->pid != dump->pid)
+            return;
+        print_task(dump->out, peer);
+    }
+    if (labels[ORIGIN][index] != 0)
+        dump_stack(dump, labels[ORIGIN][index]);
+}
+
 static void dump_block(const SampleBlock *block, void *user)
 {
     const Dump *dump = user;
-    const StackNode *nodes = dictionary_stacks(dump->dictionary);
     for (size_t i = 0; i < block->count; i++) {
         const Sample sample = sample_at(block, i);
         const Task *task = dictionary_task(dump->dictionary, (uint32_t)block->task[i]);
@@ -298,19 +358,15 @@ static void dump_block(const SampleBlock *block, void *user)
             (dump->pid != FILTER_ANY && task->pid != dump->pid))
             continue;
         print_sample(dump->out, &sample, task);
-        uint32_t depth = 0;
-        uint64_t node = block->stack[i];
-        for (; node >= STACK_FIRST; node = nodes[node].parent, depth++)
-            print_frame(dump->out, dictionary_frame(dump->dictionary, nodes[node].frame));
-        if (sample_object(dump->dictionary, block, i) != NULL)
-            print_frame(dump->out, sample_object(dump->dictionary, block, i));
-        g_string_append_printf(dump->out, " %u %d", depth, node == STACK_TRUNCATED);
+        dump_stack(dump, block->stack[i]);
+        if (dump->labelled)
+            dump_labels(dump, block->labels, i);
     }
 }
 
 static char *dump_rows(Store *store, uint32_t profile, TimeRange window, int32_t pid)
 {
-    Dump dump = {g_string_new(NULL), window, pid};
+    Dump dump = {g_string_new(NULL), window, pid, profile == LABELLED};
     store_scan(store, store_profile(store, profile), window,
                &(SampleVisitor){begin_dump, dump_block, NULL}, &dump);
     return g_string_free(dump.out, false);

@@ -64,7 +64,7 @@ static uint64_t count_samples(Store *store)
 {
     const Query query = {store_find_profile(store, NULL), TIME_RANGE_ALL, FILTER_NONE};
     g_autoptr(Tally) tally = tally_new(store, &query);
-    for (GroupBy group = 0; group < GROUP_COUNT; group++) {
+    for (GroupBy group = 0; group < GROUP_LABEL; group++) {
         g_autoptr(Tally) grouped = tally_new_by(store, &query, group);
         g_array_unref(hotspots_list(grouped, group));
     }
@@ -202,7 +202,7 @@ static void foreign_and_newer_files_are_refused(void **state G_GNUC_UNUSED)
         {"", 0, "is empty"},
         {"hello", 5, "not a drilltop recording"},
         {"PERFILE2 and so on", 18, "a perf.data file"},
-        {"DRILLTOP\x02\0\0\0", 12, "newer drilltop"},
+        {"DRILLTOP\x03\0\0\0", 12, "newer drilltop"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;

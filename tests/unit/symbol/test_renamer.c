@@ -76,7 +76,7 @@ static bool expect(const char *build_id, const Naming namings[2], const char *ex
                           &(Sample){.time_ns = hours * HOUR_NS,
                                     .weight = 1,
                                     .task = &task,
-                                    .stack = (Stack){.locations = locations, .depth = 2}},
+                                    .stack = {.locations = locations, .depth = 2}},
                           name_as_recorded, &(Recording){writer, namings});
         writer_flush(writer);
     }

@@ -3,8 +3,9 @@
 #include <stdio.h>
 
 #include "check.h"
-#include "drilltop/model/calls.h"
+#include "drilltop/model/data.h"
 #include "drilltop/model/heap.h"
+#include "known_profile.h"
 
 #define LATE_NS (150 * NS_PER_US)
 
@@ -76,14 +77,22 @@ void stage_hot_cpu(Stage *stage, uint64_t to_ms, uint32_t cpu_count, uint32_t ho
 }
 
 /* A sample each 100 ms, at rising addresses. */
-static void add_profile(Stage *stage, const Profile *profile, uint32_t flags, const char *folded)
+static void add_profile(Stage *stage, Profile profile, bool exact, const char *folded)
 {
     const Task task = script_task(7, "steady");
-    stage->script->profile = writer_add_profile(stage->script->writer, profile);
+    profile.exact = exact;
+    stage->script->profile = writer_add_profile(stage->script->writer, &profile);
     for (uint64_t ms = 50; ms < 20000; ms += 100) {
-        const Sample sample = {script_ns(ms), profile->unit == UNIT_BYTES ? 4096 : 1,
-                               .flags = flags, .address = 0x10000000 + ms / 100 * 4096,
-                               .touch = {.kind = ACCESS_FAULT, .object = OBJECT_HEAP}};
+        const SampleLabel labels[] = {
+            {"fault", .string = "minor"},
+            {ADDRESS_LABEL, .number = 0x10000000 + ms / 100 * 4096},
+            {ACCESS_LABEL, .string = ACCESS_NAMES[ACCESS_FAULT]},
+            {REGION_LABEL, .string = REGION_NAMES[OBJECT_HEAP]},
+            {SIZE_LABEL, .number = 4096},
+            {COHORT_LABEL, .number = ms},
+        };
+        const Sample sample = {script_ns(ms), profile.unit == UNIT_BYTES ? 4096 : 1,
+                               .labels = labels, G_N_ELEMENTS(labels)};
         script_sample(stage->script, sample, &task, folded);
     }
 }
@@ -98,9 +107,8 @@ static void add_usage(Stage *stage, int32_t pid, const char *name, TimeRange ran
 Stage *stage_with_everything(int width, int height)
 {
     static const char *const heap_profiles[] = {
-        PROFILE_HEAP_ALLOCATED, PROFILE_HEAP_ALLOCATIONS, PROFILE_HEAP_TEMPORARY,
-        PROFILE_HEAP_LEAKED,    PROFILE_HEAP_PEAK,        PROFILE_HEAP_LIVE,
-        PROFILE_HEAP_RETAINED,
+        "heap.allocated", "heap.allocations", "heap.temporary", "heap.peak",
+        "heap.retained",  "heap.live",        "heap.leaked",
     };
     Stage *stage = stage_new(width, height);
     stage_hot_cpu(stage, 5000, 16, 1);
@@ -114,12 +122,13 @@ Stage *stage_with_everything(int width, int height)
     stage_run(stage, 12000, 14000, 9, "second", "main;compress+step");
     add_usage(stage, 7, "steady", script_range(0, 20000));
     add_usage(stage, 9, "second", script_range(12000, 14000));
-    add_profile(stage, &(Profile){"faults", "page-faults", UNIT_COUNT, 0}, 0, "main;grow");
+    add_profile(stage, known_profile("faults", "page-faults", UNIT_COUNT), false, "main;grow");
     for (size_t i = 0; i < G_N_ELEMENTS(heap_profiles); i++)
-        add_profile(stage, &(Profile){heap_profiles[i], "malloc", UNIT_BYTES, .exact = true},
-                    heap_size_class(4096) << HEAP_CLASS_SHIFT, "main;hoard");
-    add_profile(stage, &(Profile){PROFILE_CALLS, "calls", UNIT_COUNT, .exact = true}, 0,
-                "main;counted");
+        add_profile(
+            stage,
+            known_profile(heap_profiles[i], "malloc", i == 1 || i == 2 ? UNIT_COUNT : UNIT_BYTES),
+            true, "main;hoard");
+    add_profile(stage, known_profile("calls", "calls", UNIT_COUNT), true, "main;counted");
     writer_add_notice(stage->script->writer, &(Notice){"Kernel stacks are hidden.", true});
     return stage;
 }

@@ -129,10 +129,10 @@ static bool has_callers(Stepper *stepper, Stack stack, uint32_t count)
 
 static void check(Stepper *stepper)
 {
-    Stack stack = unwinder_unwind(stepper->unwinder, &stepper->now.sample).stack;
+    Stack stack = unwinder_unwind(stepper->unwinder, &stepper->now.sample);
     if (stack.truncated) {
         spaces_load(stepper->spaces, stepper->pid);
-        stack = unwinder_unwind(stepper->unwinder, &stepper->now.sample).stack;
+        stack = unwinder_unwind(stepper->unwinder, &stepper->now.sample);
     }
     const bool wrong = !stack.truncated && !has_callers(stepper, stack, stepper->call_count);
     stepper->steps++;
@@ -149,7 +149,7 @@ static void reach_main(Stepper *stepper)
 {
     stepper->outer_count = 4;
     for (int steps = 0; steps < 1000; steps++) {
-        const Stack stack = unwinder_unwind(stepper->unwinder, &stepper->now.sample).stack;
+        const Stack stack = unwinder_unwind(stepper->unwinder, &stepper->now.sample);
         if (!stack.truncated && stack.depth == stepper->outer_count) {
             stepper->call_count = 0;
             return;

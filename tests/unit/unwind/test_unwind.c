@@ -99,7 +99,7 @@ static uint64_t at(const Scene *scene, const char *label)
 static void expect(Scene *scene, const char *labels, bool truncated)
 {
     g_auto(GStrv) names = g_strsplit(labels, " ", -1);
-    const Stack stack = unwinder_unwind(scene->unwinder, &scene->sample).stack;
+    const Stack stack = unwinder_unwind(scene->unwinder, &scene->sample);
     assert_int_equal(stack.depth, g_strv_length(names));
     for (uint32_t i = 0; i < stack.depth; i++)
         assert_in_range(at(scene, names[i]) - BASE - stack.locations[i].address, 0, i > 0);
@@ -161,7 +161,7 @@ static void test_a_bare_leaf_in_another_image_keeps_its_caller(void **state)
                &(MapEvent){.start = 4096, .size_bytes = 4096, .path = "//anon"});
     scene->registers[ARM64_PC] = 4096;
     scene->registers[ARM64_LR] = at(scene, "in_signed_again");
-    const Stack stack = unwinder_unwind(scene->unwinder, &scene->sample).stack;
+    const Stack stack = unwinder_unwind(scene->unwinder, &scene->sample);
     assert_int_equal(stack.depth, 3);
     assert_int_equal(stack.locations[1].address, at(scene, "in_signed_again") - 1 - BASE);
     assert_false(stack.truncated);
@@ -201,7 +201,7 @@ static void test_kernel_frames_come_first(void **state)
     scene->sample.callchain = chain;
     scene->sample.callchain_length = G_N_ELEMENTS(chain);
     scene->sample.in_kernel = true;
-    Stack stack = unwinder_unwind(scene->unwinder, &scene->sample).stack;
+    Stack stack = unwinder_unwind(scene->unwinder, &scene->sample);
     assert_int_equal(stack.depth, 5);
     assert_int_equal(stack.locations[0].address, KERNEL);
     assert_int_equal(stack.locations[1].address, KERNEL + 99);
@@ -209,7 +209,7 @@ static void test_kernel_frames_come_first(void **state)
     assert_int_equal(stack.locations[2].module->kind, MODULE_FILE);
 
     scene->sample.register_abi = PERF_SAMPLE_REGS_ABI_NONE; /* a kernel thread */
-    stack = unwinder_unwind(scene->unwinder, &scene->sample).stack;
+    stack = unwinder_unwind(scene->unwinder, &scene->sample);
     assert_int_equal(stack.depth, 2);
     assert_false(stack.truncated);
 }
@@ -264,7 +264,7 @@ static uint32_t unwind_anywhere(GRand *random, const char *path, const GElf_Shdr
             .stack = (const uint8_t *)stack,
             .stack_bytes = sizeof stack,
         };
-        const uint32_t depth = unwinder_unwind(unwinder, &sample).stack.depth;
+        const uint32_t depth = unwinder_unwind(unwinder, &sample).depth;
         assert_in_range(depth, 1, STACK_MAX_DEPTH);
         deepest = MAX(deepest, depth);
     }
