@@ -76,6 +76,10 @@ static int print(const Window *before, Printout *after, GroupBy group, GError **
         error_set(error, ERROR_FAILED, "a flame graph needs samples on both sides");
         return EXIT_FAILURE;
     }
+    /* Without samples, nothing has checked --by yet. */
+    if (group == GROUP_LABEL && after->window.tally == NULL &&
+        !printout_choose_group_label(after, error))
+        return EXIT_FAILURE;
     if (!printout_begin(after, error))
         return EXIT_FAILURE;
     if (flame)

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 import raw_recording as raw
+import synthetic
 from harness import DRILLTOP, query, run
 
 GROUPED = {
@@ -137,6 +138,11 @@ def test_pprof_has_the_labels(orders, tmp_path):
 def test_a_mistake_is_named_with_its_cure(orders, line, words):
     command, *options = line.split()
     assert words in run(command, orders, *options, status=2).stderr
+
+
+def test_a_diff_of_counters_alone_refuses_an_unknown_grouping(tmp_path):
+    path = synthetic.Recording(4, sampled=False).write(tmp_path / "counters.drill")
+    assert "among function" in run("diff", path, "--from", 2, "--by", "dish", status=2).stderr
 
 
 NAMES = ["dish", "waiter", "origin", "idle", "size", "cohort", "entry", "peak", "address", "object",
