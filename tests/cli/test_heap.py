@@ -369,6 +369,17 @@ def test_live_blocks_show_while_it_runs_and_it_survives_drilltop(program, spawn,
     assert drilltop.communicate("\n", timeout=30)[0] == "done\n"
 
 
+def test_a_process_that_outlasts_the_recording_has_leaked_nothing(program, tmp_path):
+    reader, writer = os.pipe()
+    with open(reader), open(writer, "w"):
+        path, result = record(tmp_path, "bash", "-c",
+                              f"exec 3<&0; read < <(exec {program} prompted 1 <&3 2>/dev/null)",
+                              stdin=reader)
+    summary = query("heap", path, "--comm", "heap")
+    assert summary["leaked"] == 0 and owners(summary, "live")["leak"] == 3000
+    assert "heap still ran" in result.stderr
+
+
 def test_a_stopped_drilltop_loses_events_and_says_so(program, spawn, tmp_path):
     path = tmp_path / "heap.drill"
     drilltop = start_prompted(spawn, program, path)

@@ -10,6 +10,8 @@
 
 int main(void)
 {
+    setenv("CACHES", "full", 1);
+    putenv("MORE=yes");
     setlocale(LC_ALL, "C.UTF-8");
     bindtextdomain("caches", "/nonexistent");
     textdomain("caches");

@@ -174,12 +174,12 @@ static void end_survivors(Heap *heap)
     for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL; i++) {
         if (process_has_ended(guest->user))
             continue;
-        process_end(guest->user, RELEASE_LEAKED);
+        process_end(guest->user, RELEASE_STILL_LIVE);
         g_autofree char *text =
-            g_strdup_printf("%s still ran when the recording ended, so heap.leaked has all that it "
-                            "had not freed by then.",
+            g_strdup_printf("%s still ran when the recording ended, so its leaks are unknown; "
+                            "heap.live has what it held then.",
                             guest->name);
-        writer_add_notice(heap->books.writer, &(Notice){text, true});
+        writer_add_notice(heap->books.writer, &(Notice){text, false});
     }
 }
 

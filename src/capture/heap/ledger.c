@@ -127,6 +127,7 @@ void ledger_release(Ledger *ledger, Cohort *cohort, uint64_t size_bytes, Release
     prepare_change(ledger, cohort);
     cohort->temporaries += how == RELEASE_TEMPORARY;
     cohort->leaked_bytes += how == RELEASE_LEAKED ? size_bytes : 0;
+    cohort->left_bytes += how == RELEASE_LEAKED || how == RELEASE_STILL_LIVE ? size_bytes : 0;
     cohort->block_count--;
     cohort->live_bytes -= size_bytes;
     ledger->live_bytes -= size_bytes;
@@ -194,7 +195,7 @@ static void put_cohort(Ledger *ledger, Cohort *cohort, uint64_t last_ns)
         cohort->first_ns = MIN(cohort->first_ns, last_ns);
         cohort->last_ns = MIN(cohort->last_ns, last_ns);
     }
-    const uint64_t kept_bytes = cohort->live_bytes + cohort->leaked_bytes;
+    const uint64_t kept_bytes = cohort->live_bytes + cohort->left_bytes;
     const uint64_t summit_bytes =
         cohort->summit == ledger->summit ? cohort->summit_bytes : cohort->live_bytes;
     if (cohort->fresh) {
@@ -213,14 +214,14 @@ static void put_cohort(Ledger *ledger, Cohort *cohort, uint64_t last_ns)
     put_allocated(ledger, TEMPORARY, cohort, cohort->temporaries);
     put_allocated(ledger, LEAKED, cohort, cohort->leaked_bytes);
     put_release(ledger, LIVE, cohort,
-                (Sample){last_ns, cohort->leaked_bytes, .flags = HEAP_ROW_AT_EXIT});
+                (Sample){last_ns, cohort->left_bytes, .flags = HEAP_ROW_AT_EXIT});
 }
 
 static void settle_cohort(Cohort *cohort)
 {
     cohort->trace->cohorts = NULL;
     cohort->written_bytes = cohort->live_bytes;
-    cohort->temporaries = cohort->leaked_bytes = 0;
+    cohort->temporaries = cohort->left_bytes = cohort->leaked_bytes = 0;
     cohort->changed = cohort->fresh = false;
     if (cohort->block_count > 0)
         return;

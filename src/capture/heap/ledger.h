@@ -39,7 +39,8 @@ struct Cohort {
     uint64_t temporaries; /* since the last slice */
     uint64_t block_count;
     uint64_t live_bytes;
-    uint64_t leaked_bytes;
+    uint64_t left_bytes;    /* still allocated when its process or the recording ended */
+    uint64_t leaked_bytes;  /* the part of that whose process ended */
     uint64_t written_bytes; /* live when the last slice ended */
     /* A copy of live_bytes, taken at its first change after a summit; see ledger.c. */
     uint64_t summit_bytes;
@@ -62,6 +63,7 @@ typedef enum {
     RELEASE_FREED,
     RELEASE_TEMPORARY,
     RELEASE_LEAKED,
+    RELEASE_STILL_LIVE, /* the recording ends while the process runs on */
 } Release;
 
 /* A cohort lasts until the slice in which its last block goes is closed. */

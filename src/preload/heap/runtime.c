@@ -20,6 +20,7 @@ static const char *const CACHING_FUNCTIONS[] = {
     "getpwnam", "getpwnam_r", "getpwuid", "getpwuid_r", "getpwent",
     "getgrnam", "getgrnam_r", "getgrgid", "getgrgid_r", "getgrent",
     "gethostbyname", "gethostbyname_r", "getservbyname", "getservbyname_r",
+    "setenv", "putenv", "__resolv_context_get", "__resolv_context_get_preinit",
 };
 /* clang-format on */
 
@@ -74,10 +75,12 @@ bool runtime_owns_block(const uint64_t callers[RUNTIME_MAX_CALLERS])
     /* Its constructor sets memory aside for exceptions. */
     if (strstr(library->l_name, "/libstdc++.so") != NULL)
         return walk_in_loader(callers[1]);
-    if (strstr(library->l_name, "/libc.so") == NULL)
-        return false;
-    for (size_t i = 0; i < RUNTIME_MAX_CALLERS && library_at(callers[i]) == library; i++)
-        if (is_in_caching_function(library, callers[i]))
-            return true;
-    return false;
+    size_t i = 0;
+    if (strstr(library->l_name, "/libc.so") != NULL)
+        for (; i < RUNTIME_MAX_CALLERS && library_at(callers[i]) == library; i++)
+            if (is_in_caching_function(library, callers[i]))
+                return true;
+    /* An NSS module answers in its caller's buffer, so what it allocates is its own. */
+    const struct link_map *user = i < RUNTIME_MAX_CALLERS ? library_at(callers[i]) : NULL;
+    return user != NULL && strstr(user->l_name, "/libnss_") != NULL;
 }
