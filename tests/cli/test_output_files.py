@@ -184,6 +184,17 @@ def test_a_lost_recording_is_a_failure(start, place, harm, fate):
     assert status == 1 and f"{path.name} was {fate}" in said and "recorded to" not in said
 
 
+def test_a_lost_file_behind_standard_output_is_a_failure(here, spawn):
+    path = here / "new.drill"
+    with path.open("wb") as file:
+        recorder = spawn(DRILLTOP, "--record", "-", *QUIET, stdout=file, stderr=subprocess.PIPE,
+                         text=True)
+    wait_for(lambda: path.stat().st_size > 100, "the file")
+    path.unlink()
+    status, said = stop(recorder)
+    assert status == 1 and "standard output was deleted" in said and "recorded to" not in said
+
+
 def test_a_running_recording_can_be_renamed_but_not_replaced(here, start):
     recorder, path = start("new.drill")
     for words in ("report a.drill -o", "cut a.drill -o", "--duration 1 --record"):

@@ -151,10 +151,13 @@ static Recorder *start(const char *name, OutputFile *file, bool live, Rotor *rot
     recorder->name = g_strdup(name);
     recorder->file = file;
     recorder->fd = fd;
-    recorder->live = live;
     recorder->rotor = rotor;
     struct stat status;
-    recorder->piped = fd >= 0 && fstat(fd, &status) == 0 && !S_ISREG(status.st_mode);
+    const bool known = fd >= 0 && fstat(fd, &status) == 0;
+    recorder->piped = known && !S_ISREG(status.st_mode);
+    /* Standard output can be such a file too, unless it has no name or holds something else. */
+    recorder->live =
+        live && known && !recorder->piped && status.st_nlink > 0 && status.st_size == 0;
     recorder->queue = channel_new(QUEUE_BYTES);
     recorder->thread = g_thread_new("drilltop-file", rotor != NULL ? run_in_folder : run, recorder);
     return recorder;
@@ -193,7 +196,7 @@ static Recorder *open_file(const char *path, OutputKind kind, bool overwrite, GE
     if (file == NULL)
         return NULL;
     return start(recorder_means_standard_output(path) ? "standard output" : path, file,
-                 kind == OUTPUT_LIVE_RECORDING && !output_is_stream(path), NULL);
+                 kind == OUTPUT_LIVE_RECORDING, NULL);
 }
 
 Recorder *recorder_open(const char *path, bool overwrite, GError **error)
