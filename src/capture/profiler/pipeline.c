@@ -70,8 +70,15 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
 static void report_child(const Pipeline *pipeline, const Record *record)
 {
     if (pipeline->children == NULL || record->type != PERF_RECORD_FORK ||
-        record->pid != record->tid || g_async_queue_length(pipeline->children) >= MAX_CHILDREN)
+        record->pid != record->tid)
         return;
+    if (g_async_queue_length(pipeline->children) >= MAX_CHILDREN) {
+        writer_add_notice(pipeline->writer,
+                          &(Notice){"Processes started faster than the process table could follow, "
+                                    "so it lacks the arguments of some.",
+                                    true});
+        return;
+    }
     ChildProcess *child = g_new(ChildProcess, 1);
     *child = (ChildProcess){record->pid, record->time_ns};
     g_async_queue_push(pipeline->children, child);

@@ -88,9 +88,14 @@ bool command_lines_cover(const CommandLines *lines, bool descends, const char *c
     return lines->membership == NULL || membership_has(lines->membership, descends, cgroup);
 }
 
+bool command_lines_full(const CommandLines *lines)
+{
+    return lines->unanswered == MAX_UNANSWERED;
+}
+
 uint64_t command_lines_ask(CommandLines *lines, int32_t pid)
 {
-    if (lines->unanswered == MAX_UNANSWERED)
+    if (command_lines_full(lines))
         return 0;
     Question *question = g_new(Question, 1);
     *question =

@@ -29,6 +29,8 @@ void command_lines_free(CommandLines *lines);
 bool command_lines_cover(const CommandLines *lines, bool descends, const char *cgroup);
 /* Returns the ticket that the answer will carry, or 0 where too many are unanswered. */
 uint64_t command_lines_ask(CommandLines *lines, int32_t pid);
+/* Whether so many reads are unanswered that no more are taken. */
+bool command_lines_full(const CommandLines *lines);
 /* An answer for the caller to free, or NULL. It waits briefly for those asked since the last NULL.
  */
 CommandLine *command_lines_take(CommandLines *lines);

@@ -23,6 +23,7 @@
 #define HELD_FROM_CPU_NS NS_PER_S
 
 struct Populace {
+    bool lacks_commands;
     SweeperOptions options;
     Exits *exits;
     CommandLines *command_lines; /* NULL where they are not wanted */
@@ -190,7 +191,7 @@ static void adopt_children(const Populace *populace, const GPtrArray *children)
 }
 
 /* Only a process that has run can have changed its command line. */
-static void read_command_lines(const Populace *populace)
+static void read_command_lines(Populace *populace)
 {
     uint64_t gap_ns = 0;
     for (guint i = 0; i < populace->awake->len; i++) {
@@ -200,6 +201,7 @@ static void read_command_lines(const Populace *populace)
     for (guint i = 0; i < populace->awake->len; i++)
         resident_ask_command(populace->awake->pdata[i], populace->sweep.to_ns,
                              MIN(gap_ns, USAGE_DELAY_NS), populace->command_lines);
+    populace->lacks_commands |= command_lines_full(populace->command_lines);
     for (CommandLine *line; (line = command_lines_take(populace->command_lines)); g_free(line)) {
         Resident *process = find(populace, line->pid);
         if (process == NULL || process->ticket != line->ticket)
@@ -412,4 +414,9 @@ void populace_sweep(Populace *populace, SweepKind kind)
         call_roll(populace, populace->sweep.to_ns);
     if (kind == SWEEP_THOROUGH)
         forget_users(populace);
+}
+
+bool populace_lacks_commands(const Populace *populace)
+{
+    return populace->lacks_commands;
 }

@@ -18,3 +18,5 @@ typedef struct Populace Populace;
 Populace *populace_new(const SweeperOptions *options, Exits *exits, UsageVisitor emit, void *user);
 void populace_free(Populace *populace);
 void populace_sweep(Populace *populace, SweepKind kind);
+/* Whether the limit on unanswered reads of command lines has been reached. */
+bool populace_lacks_commands(const Populace *populace);

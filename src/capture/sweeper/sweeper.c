@@ -124,6 +124,9 @@ static void sweep_until_stopped(Sweeper *sweeper, Populace *populace)
         if (sweeper->exits != NULL && exits_take_overflow(sweeper->exits))
             warn(sweeper, "Processes exited faster than their records could be read, so the "
                           "process table lacks some short-lived ones.");
+        if (populace_lacks_commands(populace))
+            warn(sweeper, "Too many reads of command lines are unanswered, so the process table "
+                          "lacks some of them.");
     }
     populace_sweep(populace, SWEEP_LAST);
 }

@@ -1,5 +1,6 @@
 #include "prober.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -54,6 +55,7 @@ struct Prober {
     GAsyncQueue *newcomers; /* ORDER_ADD, which a storm of forks sends too often to wake for each */
     GAsyncQueue *sightings;
     GAsyncQueue *farewell;
+    atomic_bool overflowed;
     Sighting *next; /* the directing thread's */
 
     GHashTable *subjects; /* the rest is the probing thread's */
@@ -119,10 +121,15 @@ static bool look_at(Prober *prober, Subject *subject)
     const gint queued = g_async_queue_length(prober->sightings);
     if (queued < MAX_QUEUED_SIGHTINGS) {
         Sighting *sighting = g_memdup2(&now, sizeof now);
-        if (!slept_on && now.asleep && deserves_stack(prober, subject, &now) &&
-            (queued < MAX_QUEUED_WITH_STACKS || subject->last.time_ns == 0))
-            sighting_read_stack(sighting, prober->stack_bytes);
+        if (!slept_on && now.asleep && deserves_stack(prober, subject, &now)) {
+            if (queued < MAX_QUEUED_WITH_STACKS || subject->last.time_ns == 0)
+                sighting_read_stack(sighting, prober->stack_bytes);
+            else
+                prober->overflowed = true;
+        }
         g_async_queue_push(prober->sightings, sighting);
+    } else {
+        prober->overflowed = true;
     }
     subject->last = now;
     subject->wants_stack = false;
@@ -267,4 +274,9 @@ Sighting *prober_take(Prober *prober, uint64_t until_ns)
     return prober->next != NULL && prober->next->time_ns <= until_ns
                ? g_steal_pointer(&prober->next)
                : NULL;
+}
+
+bool prober_take_overflow(Prober *prober)
+{
+    return atomic_exchange(&prober->overflowed, false);
 }

@@ -25,3 +25,5 @@ void prober_add(Prober *prober, int32_t pid, int32_t tid);
 
 /* The next sighting from before `until_ns`, for the caller to free; or NULL. */
 Sighting *prober_take(Prober *prober, uint64_t until_ns);
+/* Whether a full queue has cost sightings or their stacks since the last call. */
+bool prober_take_overflow(Prober *prober);

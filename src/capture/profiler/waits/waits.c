@@ -113,6 +113,11 @@ static void take_sightings(Waits *waits, uint64_t until_ns)
         add_sighting(waits, sighting);
         sighting_free(sighting);
     }
+    if (prober_take_overflow(waits->prober))
+        notify(waits,
+               "Threads were polled faster than the results could be stored, so some waits lack "
+               "their stack or their exact time. Watch fewer threads, with -p or --cgroup.",
+               true);
 }
 
 static void add_switch(Waits *waits, const Source *source, const Record *record)
