@@ -2,11 +2,13 @@
 #include <math.h>
 
 #include "drilltop/counters/counters.h"
+#include "runner.h"
 #include "source.h"
 
 #define POLL_NS (10 * NS_PER_MS)
 /* Longer than a sensor has to answer before it is called slow. */
 #define PATIENCE_NS (1500 * NS_PER_MS)
+#define HUNG_US (3 * G_TIME_SPAN_SECOND)
 
 #define ENABLE_PRESSURE                                          \
     "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX psi=1\"' | " \
@@ -14,6 +16,8 @@
 #define FIND_SENSORS "sudo apt-get install lm-sensors && sudo sensors-detect"
 
 typedef struct {
+    const Source *source;
+    GAsyncQueue *done; /* gets the trial itself when it is over */
     bool opened;
     uint32_t values; /* readings that are no gap */
     uint32_t gaps;
@@ -39,28 +43,51 @@ static void poll_once(const Source *source, void *state, Sheet *sheet, Trial *tr
     trial->values = sheet->readings->len - trial->gaps;
 }
 
-static Trial try_source(const Source *source)
+static void *run_trial(void *data)
 {
+    Trial *trial = data;
+    const Source *source = trial->source;
     g_autoptr(GArray) readings = g_array_new(false, false, sizeof(Reading));
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     Sheet sheet = {.interval_ns = POLL_NS, .readings = readings, .notices = notices};
     void *state = source->open(&sheet);
-    Trial trial = {.opened = state != NULL};
+    trial->opened = state != NULL;
     if (state != NULL) {
         const uint64_t give_up_ns = clock_now_ns() + PATIENCE_NS;
-        poll_once(source, state, &sheet, &trial);
+        poll_once(source, state, &sheet, trial);
         do {
             g_usleep(POLL_NS / NS_PER_US);
-            poll_once(source, state, &sheet, &trial);
+            poll_once(source, state, &sheet, trial);
         } while (sheet.awaited > 0 && sheet.now_ns < give_up_ns);
         source->close(state);
     }
     if (notices->len > 0) {
         const Notice *notice = notices->pdata[0];
-        trial.notice = g_strdup(notice->text);
-        trial.warning = notice->warning;
+        trial->notice = g_strdup(notice->text);
+        trial->warning = notice->warning;
     }
-    return trial;
+    g_async_queue_push(trial->done, trial);
+    return NULL;
+}
+
+/* On a thread of its own, which is left behind if a file hangs. */
+static Trial try_source(const Source *source)
+{
+    Trial *trial = g_new(Trial, 1);
+    *trial = (Trial){source, g_async_queue_new()};
+    GThread *thread = g_thread_new("counters", run_trial, trial);
+    if (g_async_queue_timeout_pop(trial->done, HUNG_US) == NULL) {
+        g_thread_unref(thread);
+        runner_abandon(trial);
+        return (Trial){.notice = g_strdup(
+                           "A file in /proc or /sys does not answer, so its charts will have gaps"),
+                       .warning = true};
+    }
+    g_thread_join(thread);
+    g_async_queue_unref(trial->done);
+    const Trial result = *trial;
+    g_free(trial);
+    return result;
 }
 
 /* `fix` is for a source that is absent without any fault. */

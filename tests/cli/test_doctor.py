@@ -91,6 +91,13 @@ def test_what_the_kernel_hides(tmp_path):
     assert "/proc/vmstat" in found["counters"]["detail"] and not found["counters"]["ok"]
 
 
+@needs_root
+def test_a_file_that_hangs_is_reported(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    found = checks(prefix=after(f"mount --bind {tmp_path}/fifo /proc/vmstat"))
+    assert "does not answer" in found["counters"]["detail"] and not found["counters"]["ok"]
+
+
 @pytest.mark.skipif(not WITH_SENSORS.exists(), reason="the captures of real boards are absent")
 def test_sensors_are_read():
     check = checks(prefix=[WITH_SENSORS])["sensors"]
