@@ -79,7 +79,7 @@ static char *describe_file(const Incident *incident)
                        NULL);
 }
 
-const Metric *triggers_find_incident(const Store *store, TimeRange *range)
+const Metric *triggers_find_incident(Store *store, TimeRange *range)
 {
     const Notice *notice = store_notice(store, 0);
     g_autoptr(GRegex) story =

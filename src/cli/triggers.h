@@ -28,4 +28,4 @@ void triggers_free(Triggers *triggers);
  * For a file that a trigger saved: the metric that fired it, and that metric's spike then or,
  * without one, the time from then on. NULL for any other recording.
  */
-const Metric *triggers_find_incident(const Store *store, TimeRange *range);
+const Metric *triggers_find_incident(Store *store, TimeRange *range);

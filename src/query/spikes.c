@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "drilltop/query/processes.h"
 #include "drilltop/query/stretch.h"
 #include "notable.h"
 
@@ -19,7 +20,7 @@
 #define MIN_LENGTH_NS (200 * NS_PER_MS)
 /* A dip no longer than this, or than one interval, does not end a spike. */
 #define MAX_DIP_NS (300 * NS_PER_MS)
-/* What is over this soon after the start is drilltop loading its symbols. */
+/* What is over this soon after the start may be drilltop loading its symbols. */
 #define START_UP_NS (800 * NS_PER_MS)
 #define INCIDENT_START_NS (1100 * NS_PER_MS)
 /* In a spike's size, a single event counts as this long, and memory that stays up as no longer. */
@@ -99,15 +100,41 @@ static double size_of(const Rise *rise)
     return height * (unit == UNIT_BYTES ? fmin(length_s, LEVEL_S) : length_s);
 }
 
-static void end_rise(Rise *rise, TimeRange range, GArray *spikes)
+/* By how much the filter's processes used more during `range` than in as long a time after it. */
+static double extra_use(Store *store, const Filter *filter, ProcessKey key, TimeRange range)
+{
+    const uint64_t edges_ns[] = {range.from_ns, range.to_ns, range.to_ns + range_length_ns(range)};
+    double values[2];
+    process_timeline(store, filter, key, edges_ns, 2, values);
+    return values[0] - fmax(values[1], 0);
+}
+
+/* An early rise is taken for drilltop's own, unless other processes did more to cause it. */
+static bool is_own_start(Store *store, const Rise *rise)
+{
+    static const char *const never_ours[] = {"mem.oom_kills", "net.",     "tcp.",
+                                             "cpu.steal",     "command.", "sched.forks"};
+    const Spike *spike = &rise->spike;
+    if (spike->range.to_ns > rise->run_start_ns + START_UP_NS)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(never_ours); i++)
+        if (g_str_has_prefix(spike->metric->name, never_ours[i]))
+            return false;
+    Filter own = FILTER_NONE;
+    own.process = "drilltop";
+    const ProcessKey key = process_key_of_metric(spike->metric->name);
+    return !(extra_use(store, &FILTER_NONE, key, spike->range) >
+             2 * fmax(extra_use(store, &own, key, spike->range), 0));
+}
+
+static void end_rise(Store *store, Rise *rise, TimeRange range, GArray *spikes)
 {
     const Usual usual = rise->usual;
     /* What counts single events, such as OOM kills, needs no length. */
     const bool lasts = usual.notable < 1 || rise->excess_ns >= usual.notable * MIN_LENGTH_NS;
     if (rise->count > 0 && lasts && rise->spike.peak - usual.baseline >= usual.notable &&
         rise->excess / sqrt((double)rise->count) >= SPIKE_DEVIATIONS * usual.noise &&
-        rise->spike.range.to_ns > rise->run_start_ns + START_UP_NS &&
-        range_overlaps(rise->spike.range, range)) {
+        range_overlaps(rise->spike.range, range) && !is_own_start(store, rise)) {
         rise->spike.size = size_of(rise);
         g_array_append_val(spikes, rise->spike);
     }
@@ -162,7 +189,7 @@ static size_t context_start(size_t start, size_t total)
 }
 
 /* `given` is NULL for a metric of the store's, and else starts with the first stretch's context. */
-static void find(const Store *store, const Metric *metric, const double *given, TimeRange range,
+static void find(Store *store, const Metric *metric, const double *given, TimeRange range,
                  GArray *spikes)
 {
     const size_t total = store_interval_count(store);
@@ -180,7 +207,7 @@ static void find(const Store *store, const Metric *metric, const double *given, 
         } else if (too_flat(store, metric,
                             range_union(store_interval(store, from),
                                         store_interval(store, from + count - 1)))) {
-            end_rise(&rise, range, spikes);
+            end_rise(store, &rise, range, spikes);
             continue;
         } else {
             store_values(store, metric->name, from, count, stored);
@@ -195,21 +222,21 @@ static void find(const Store *store, const Metric *metric, const double *given, 
             if (start_ns != rise.run_start_ns ||
                 (index > rise.last_index + 2 &&
                  interval.from_ns > rise.spike.range.to_ns + MAX_DIP_NS))
-                end_rise(&rise, range, spikes);
+                end_rise(store, &rise, range, spikes);
             rise.run_start_ns = start_ns;
             extend_rise(&rise, usual, index, interval, value);
         }
     }
-    end_rise(&rise, range, spikes);
+    end_rise(store, &rise, range, spikes);
 }
 
-void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes)
+void spikes_find(Store *store, const Metric *metric, TimeRange range, GArray *spikes)
 {
     find(store, metric, NULL, range, spikes);
 }
 
 /* Contexts overlap fivefold and such values are costly, so they are all read at once. */
-void spikes_find_in(const Store *store, const Metric *metric, SpikeReader read, void *user,
+void spikes_find_in(Store *store, const Metric *metric, SpikeReader read, void *user,
                     TimeRange range, GArray *spikes)
 {
     const size_t total = store_interval_count(store);

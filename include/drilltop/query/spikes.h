@@ -17,13 +17,13 @@ typedef struct {
 bool spikes_watched(const Metric *metric);
 
 /* Appends the metric's spikes that touch `range` to a GArray of Spike, in time order. */
-void spikes_find(const Store *store, const Metric *metric, TimeRange range, GArray *spikes);
+void spikes_find(Store *store, const Metric *metric, TimeRange range, GArray *spikes);
 
 /* Gives one value between each of `count` + 1 edges and the next. */
 typedef void (*SpikeReader)(const uint64_t *edges_ns, size_t count, double *values, void *user);
 
 /* The same for a series that is not among the store's metrics. `metric` only describes it. */
-void spikes_find_in(const Store *store, const Metric *metric, SpikeReader read, void *user,
+void spikes_find_in(Store *store, const Metric *metric, SpikeReader read, void *user,
                     TimeRange range, GArray *spikes);
 
 /*

@@ -115,6 +115,30 @@ static void a_spike_may_fill_most_of_a_short_recording(void **state G_GNUC_UNUSE
     assert_spike(spikes, 0, &BUSY, 4, 19, 1);
 }
 
+/* How many spikes there are when the named process makes the CPU busy in the first half second. */
+static guint count_early_spikes(const char *name)
+{
+    g_autoptr(Script) script = script_new(ROOMY, 0);
+    const Task early = {101, 10, 10, 0, name, "", "/", "root", ""};
+    const Task steady = {102, 11, 11, 0, "steady", "", "/", "root", ""};
+    for (uint64_t tick = 0; tick < 12; tick++) {
+        Usage usage = {script_range(tick * 250, tick * 250 + 250),
+                       {[AMOUNT_CPU_NS] = 250 * NS_PER_MS}};
+        writer_add_usage(script->writer, &usage, &steady);
+        usage.amounts[AMOUNT_CPU_NS] = tick < 2 ? 200 * NS_PER_MS : 0;
+        writer_add_usage(script->writer, &usage, &early);
+        add_tick(script, tick, &(Reading){&BUSY, tick < 2 ? 90 : 50}, 1);
+    }
+    g_autoptr(GArray) spikes = spikes_in(script, TIME_RANGE_ALL);
+    return spikes->len;
+}
+
+static void an_early_spike_counts_unless_it_is_our_own_start(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(count_early_spikes("drilltop"), 0);
+    assert_int_equal(count_early_spikes("backup"), 1);
+}
+
 /* Ten seconds of a CPU-bound program with 40 functions, the nth costing 1/n; f3 costs `factor`
  * times that. */
 static Script *run_program(uint32_t seed, const char *module, double factor)
@@ -211,6 +235,7 @@ int main(void)
         cmocka_unit_test(an_hour_of_noise_or_calm_is_quiet),
         cmocka_unit_test(spikes_in_noise_are_found_and_grouped),
         cmocka_unit_test(a_spike_may_fill_most_of_a_short_recording),
+        cmocka_unit_test(an_early_spike_counts_unless_it_is_our_own_start),
         cmocka_unit_test(runs_of_one_program_differ_in_nothing_significant),
         cmocka_unit_test(a_regression_of_a_fifth_comes_first_even_in_another_build),
     };
