@@ -208,7 +208,8 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     const uint64_t launched_ns = clock_now_ns();
     keep_heaps_small();
-    /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
+    /* The fork is first, so that the command does not inherit the limits that the profiler raises.
+     */
     if (options->command != NULL && !fork_command(capture, options, error))
         return NULL;
     capture->poller = poller_new(error);

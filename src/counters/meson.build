@@ -24,14 +24,4 @@ core_sources += files(
   'sources/throttle.c',
 )
 
-libproc2 = dependency('libproc2', version: '>= 4.0.2', include_type: 'system')
-core_deps += [
-  libproc2,
-  cc.find_library('sensors', has_headers: 'sensors/sensors.h'),
-  # Its headers carry no version, and from 4.0.4 it leaves the reader out of the running tasks.
-  declare_dependency(
-    compile_args: '-DLIBPROC2_COUNTS_READER=@0@'.format(
-      libproc2.version().version_compare('< 4.0.4').to_int(),
-    ),
-  ),
-]
+core_deps += cc.find_library('sensors', has_headers: 'sensors/sensors.h')

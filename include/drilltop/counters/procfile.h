@@ -1,4 +1,7 @@
-/* The kernel's text files that libproc2 does not read, or reads wrongly. */
+/*
+ * The kernel's text files. libproc2 does not fit: it gives zero or an old value for what is
+ * missing, and one malformed line costs it those after it.
+ */
 #pragma once
 
 #include <glib.h>

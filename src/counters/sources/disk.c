@@ -1,7 +1,4 @@
-/*
- * Block devices. /proc/diskstats is parsed here, since libproc2 goes on returning a removed disk's
- * last figures, which would read as an idle disk.
- */
+/* Block devices. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>

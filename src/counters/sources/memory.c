@@ -1,7 +1,4 @@
-/*
- * How memory and swap are used. /proc/meminfo is parsed here, since libproc2 takes a MemAvailable
- * of zero for a missing one, and puts the kernel's reserves in its place.
- */
+/* How memory and swap are used. */
 #include <errno.h>
 #include <math.h>
 

@@ -1,7 +1,4 @@
-/*
- * Page faults, swapping and OOM kills. /proc/vmstat is parsed here, since libproc2 reads only its
- * first page, and gives zero for a counter that it did not find.
- */
+/* Page faults, swapping and OOM kills. */
 #include <errno.h>
 #include <math.h>
 #include <unistd.h>

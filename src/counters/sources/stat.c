@@ -1,29 +1,26 @@
 /* CPU time and the scheduler's counts. They share /proc/stat, which is costly to read twice. */
 #include <errno.h>
-#include <libproc2/stat.h>
 #include <math.h>
+#include <string.h>
 
 #include "../counter.h"
 #include "../roster.h"
 #include "../source.h"
+#include "drilltop/counters/procfile.h"
 
-/* Raw items only: the library's sums count guest time twice, and its deltas go by line. */
+#define PATH "/proc/stat"
+
+/* The columns of a CPU's line. The guest times after them are already in USER and NICE. */
 enum {
     USER,
     NICE,
     SYSTEM,
+    IDLE,
+    IOWAIT,
     IRQ,
     SOFTIRQ,
     STEAL,
-    IDLE,
-    IOWAIT,
     TICK_KINDS,
-    ID = TICK_KINDS,
-    RUNNING,
-    BLOCKED,
-    SWITCHES,
-    INTERRUPTS,
-    FORKS,
 };
 
 static const MetricForm total_forms[] = {
@@ -72,7 +69,7 @@ typedef struct {
 } Core;
 
 typedef struct {
-    struct stat_info *info;
+    ProcFile *file;
     Roster *cores;
     Metric *total;
     Metric *sched;
@@ -83,14 +80,13 @@ typedef struct {
 
 static void *stat_open(Sheet *sheet)
 {
-    struct stat_info *info = NULL;
-    const int result = procps_stat_new(&info);
-    if (result < 0) {
-        sheet_unreadable(sheet, "/proc/stat", -result);
+    ProcFile *file = procfile_open(PATH);
+    if (file == NULL) {
+        sheet_unreadable(sheet, PATH, errno);
         return NULL;
     }
     Stat *stat = g_new0(Stat, 1);
-    stat->info = info;
+    stat->file = file;
     stat->cores = roster_new();
     stat->total = sheet_make_metrics(sheet, total_forms, SHARES, NULL);
     stat->sched = sheet_make_metrics(sheet, sched_forms, G_N_ELEMENTS(sched_forms), NULL);
@@ -100,7 +96,7 @@ static void *stat_open(Sheet *sheet)
 static void stat_close(void *state)
 {
     Stat *stat = state;
-    procps_stat_unref(&stat->info);
+    procfile_close(stat->file);
     roster_free(stat->cores);
     g_free(stat->total);
     g_free(stat->sched);
@@ -174,12 +170,12 @@ static bool remove_faults(Spent *spent, double elapsed_ticks)
     return true;
 }
 
-static void advance_core(Core *core, const struct stat_result *row, uint64_t now_ns)
+static void advance_core(Core *core, const uint64_t *ticks, uint64_t now_ns)
 {
     Spent spent = {0};
     for (size_t kind = 0; kind < TICK_KINDS; kind++) {
-        spent.ticks[kind] = (double)(int64_t)(row[kind].result.ull_int - core->ticks[kind]);
-        core->ticks[kind] = row[kind].result.ull_int;
+        spent.ticks[kind] = (double)(int64_t)(ticks[kind] - core->ticks[kind]);
+        core->ticks[kind] = ticks[kind];
     }
     const uint64_t elapsed_ns = now_ns - core->ticked_ns;
     if (core->ticked_ns == 0 || !remove_faults(&spent, (double)elapsed_ns / (double)TICK_NS))
@@ -191,79 +187,70 @@ static void advance_core(Core *core, const struct stat_result *row, uint64_t now
 }
 
 /* The total is the cores' sum: the kernel's own leaps when a CPU goes offline. */
-static void add_cpus(Stat *stat, const struct stat_reap *cpus, Sheet *sheet)
+static void add_cpus(Stat *stat, const char *text, Sheet *sheet)
 {
-    g_autofree const Core **cores = g_new(const Core *, (size_t)cpus->total);
+    g_autoptr(GPtrArray) cores = g_ptr_array_new();
     Spent total = {.faulty = UINT32_MAX};
-    for (int i = 0; i < cpus->total; i++) {
-        const struct stat_result *row = cpus->stacks[i]->head;
-        char number[16];
-        g_snprintf(number, sizeof number, "%d", row[ID].result.s_int);
+    for (const char *line = text; (line = strstr(line, "\ncpu")) != NULL;) {
+        line += strlen("\ncpu");
+        uint64_t row[1 + TICK_KINDS]; /* the CPU's number comes first */
+        if (!g_ascii_isdigit(*line) || !procfile_parse_numbers(line, row, G_N_ELEMENTS(row)))
+            continue;
+        char number[24];
+        g_snprintf(number, sizeof number, "%" G_GUINT64_FORMAT, row[0]);
         Core *core = roster_attend(stat->cores, number, sizeof *core);
         if (core->device.metrics == NULL)
             core->device.metrics = sheet_make_metrics(sheet, core_forms, SHARES, number);
-        advance_core(core, row, sheet->now_ns);
+        advance_core(core, row + 1, sheet->now_ns);
         for (size_t kind = 0; kind < TICK_KINDS; kind++)
             total.ticks[kind] += core->spent.ticks[kind];
         if (all_ticks(&core->spent) > 0)
             total.faulty &= core->spent.faulty;
-        cores[i] = core;
+        g_ptr_array_add(cores, core);
     }
     roster_sweep(stat->cores);
 
     add_shares(sheet, stat->total, &total);
-    for (int i = 0; i < cpus->total; i++)
-        add_shares(sheet, cores[i]->device.metrics, &cores[i]->spent);
+    for (guint i = 0; i < cores->len; i++) {
+        const Core *core = cores->pdata[i];
+        add_shares(sheet, core->device.metrics, &core->spent);
+    }
 }
 
-/* The library gives zero for a line that is missing, and no running system has that. */
-static double event_rate(Counter *counter, const struct stat_result *item, uint64_t now_ns)
+/* No running system has a count of zero, but sandboxes give that for one that they lack. */
+static double event_rate(Counter *counter, const char *text, const char *name, uint64_t now_ns)
 {
-    const uint64_t count = item->result.ul_int;
-    return count > 0 ? counter_rate(counter, count, now_ns, COUNTER_MAX_EVENTS) : NAN;
+    uint64_t count;
+    return procfile_field(text, name, &count) && count > 0
+               ? counter_rate(counter, count, now_ns, COUNTER_MAX_EVENTS)
+               : NAN;
 }
 
 /* A sum of per-CPU counts can dip below zero for a moment, and then reads as billions. */
-static double task_count(const struct stat_result *item, double own_count)
+static double task_count(const char *text, const char *name, double own_count)
 {
-    const uint64_t count = item->result.ul_int;
-    return count <= MAX_TASKS ? fmax(0, (double)count - own_count) : NAN;
+    uint64_t count;
+    return procfile_field(text, name, &count) && count <= MAX_TASKS
+               ? fmax(0, (double)count - own_count)
+               : NAN;
 }
 
 static void stat_poll(void *state, Sheet *sheet)
 {
     Stat *stat = state;
-    enum stat_item items[] = {
-        [USER] = STAT_TIC_USER,
-        [NICE] = STAT_TIC_NICE,
-        [SYSTEM] = STAT_TIC_SYSTEM,
-        [IRQ] = STAT_TIC_IRQ,
-        [SOFTIRQ] = STAT_TIC_SOFTIRQ,
-        [STEAL] = STAT_TIC_STOLEN,
-        [IDLE] = STAT_TIC_IDLE,
-        [IOWAIT] = STAT_TIC_IOWAIT,
-        [ID] = STAT_TIC_ID,
-        [RUNNING] = STAT_SYS_PROC_RUNNING,
-        [BLOCKED] = STAT_SYS_PROC_BLOCKED,
-        [SWITCHES] = STAT_SYS_CTX_SWITCHES,
-        [INTERRUPTS] = STAT_SYS_INTERRUPTS,
-        [FORKS] = STAT_SYS_PROC_CREATED,
-    };
-    const struct stat_reaped *reaped =
-        procps_stat_reap(stat->info, STAT_REAP_CPUS_ONLY, items, G_N_ELEMENTS(items));
-    if (reaped == NULL) {
-        sheet_unreadable(sheet, "/proc/stat", errno);
+    const char *text = procfile_read(stat->file);
+    if (text == NULL || text[0] == '\0') {
+        sheet_unreadable(sheet, PATH, text == NULL ? errno : ENODATA);
         return;
     }
-    add_cpus(stat, reaped->cpus, sheet);
+    add_cpus(stat, text, sheet);
 
-    const struct stat_result *row = reaped->summary->head;
     const double values[G_N_ELEMENTS(sched_forms)] = {
-        task_count(&row[RUNNING], LIBPROC2_COUNTS_READER),
-        task_count(&row[BLOCKED], 0),
-        event_rate(&stat->switches, &row[SWITCHES], sheet->now_ns),
-        event_rate(&stat->interrupts, &row[INTERRUPTS], sheet->now_ns),
-        event_rate(&stat->forks, &row[FORKS], sheet->now_ns),
+        task_count(text, "procs_running", 1), /* without the reader */
+        task_count(text, "procs_blocked", 0),
+        event_rate(&stat->switches, text, "ctxt", sheet->now_ns),
+        event_rate(&stat->interrupts, text, "intr", sheet->now_ns),
+        event_rate(&stat->forks, text, "processes", sheet->now_ns),
     };
     sheet_add(sheet, stat->sched, values, G_N_ELEMENTS(values));
 }

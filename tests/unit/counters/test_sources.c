@@ -96,6 +96,21 @@ static void test_a_faulty_kind_of_cpu_time_costs_only_its_chart(G_GNUC_UNUSED vo
     assert_value("sched.interrupts", 4);
 }
 
+static void test_a_malformed_line_of_stat_costs_only_its_charts(G_GNUC_UNUSED void **state)
+{
+    machine_begin();
+    write_cpus("cpu0 0 0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0 0 0");
+    machine_start(NS_PER_S);
+    machine_write("/proc/stat", "cpu 1 x\ncpu0 5 -\ncpu1 30 0 0 70 0 0 0 0 0 0\nintr 11\n"
+                                "procs_running ?\nprocs_blocked 2\n");
+    machine_poll();
+    assert_gap("cpu.0.busy");
+    assert_value("cpu.1.busy", 30);
+    assert_value("sched.interrupts", 10);
+    assert_gap("sched.run_queue");
+    assert_value("sched.blocked", 2);
+}
+
 static void test_scheduler(G_GNUC_UNUSED void **state)
 {
     machine_begin();
@@ -398,6 +413,7 @@ int main(void)
         TEST(test_a_cpu_leaves_and_returns),
         TEST(test_cpu_time_that_falls_or_stands_still),
         TEST(test_a_faulty_kind_of_cpu_time_costs_only_its_chart),
+        TEST(test_a_malformed_line_of_stat_costs_only_its_charts),
         TEST(test_scheduler),
         TEST(test_one_event_in_a_long_interval_is_not_rounded_away),
         TEST(test_memory_and_paging),
