@@ -1,6 +1,7 @@
 """cut on real runs. Its sums are compared with their source at random in test_properties.c."""
 
 import ctypes
+import os
 import shutil
 import struct
 from ctypes import c_size_t
@@ -11,6 +12,7 @@ import synthetic
 from harness import needs_root, query, run
 
 ZSTD = 1
+WANTED = f"wanted{os.getpid()}"  # tests that run beside these must not have the same name
 
 
 def unpacked(path):
@@ -48,15 +50,15 @@ def pair(build, tmp_path_factory):
     """`wanted` and `bystander`, side by side, with every profile. Their binaries are gone."""
     folder = tmp_path_factory.mktemp("pair")
     hooked = ("-O2", "-g", "-finstrument-functions")
-    shutil.copy(build("phases.c", *hooked), folder / "wanted")
+    shutil.copy(build("phases.c", *hooked), folder / WANTED)
     (folder / "private").mkdir()
     shutil.copy(build("phases.c", *hooked, "-Dspin_beta=hidden_work"),
                 folder / "private" / "bystander")
     script = ("private/bystander beta:900 idle:600 password:0 & "
-              "./wanted alpha:450 idle:100 alpha:450 idle:500 token:0; wait")
+              f"./{WANTED} alpha:450 idle:100 alpha:450 idle:500 token:0; wait")
     run("--record", "all.drill", "--heap", "--calls", "-F", "999", "-i", "50ms", "--", "sh", "-c",
         script, cwd=folder)
-    (folder / "wanted").unlink()
+    (folder / WANTED).unlink()
     shutil.rmtree(folder / "private")
     return folder / "all.drill"
 
@@ -69,10 +71,10 @@ def test_a_process_cut_holds_nothing_of_the_others(pair, tmp_path):
     source = unpacked(pair)
     assert [secret for secret in [*secrets, b"token"] if secret not in source] == []
 
-    kept = unpacked(cut(pair, tmp_path, "--comm", "wanted"))
+    kept = unpacked(cut(pair, tmp_path, "--comm", WANTED))
     assert [secret for secret in secrets if secret in kept] == []
     assert b"spin_alpha" in kept and b"token" in kept
-    assert [row["name"] for row in query("processes", tmp_path / "cut.drill")["rows"]] == ["wanted"]
+    assert [row["name"] for row in query("processes", tmp_path / "cut.drill")["rows"]] == [WANTED]
 
 
 @needs_root
@@ -85,7 +87,8 @@ def test_command_lines_can_stay_behind(pair, tmp_path):
 
 
 @needs_root
-@pytest.mark.parametrize("choice", [("--from", "0.3337", "--to", "1.2001"), ("--comm", "wanted")])
+@pytest.mark.parametrize("choice", [("--from", "0.3337", "--to", "1.2001"), ("--comm", WANTED)],
+                         ids=["window", "process"])
 def test_every_profile_the_table_and_the_code_survive(pair, choice, tmp_path):
     path = cut(pair, tmp_path, *choice)
     # A cut's edges are whole microseconds, which can move a span's share by as much.

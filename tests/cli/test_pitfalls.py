@@ -1,5 +1,6 @@
 """Situations of docs/robustness.md that no one feature's tests cover from end to end."""
 
+import glob
 import os
 import re
 import shutil
@@ -80,11 +81,11 @@ def test_a_static_function_of_a_stripped_library_is_not_the_export_before_it(bui
 
 
 @needs_root
+@pytest.mark.skipif(any(glob.glob(f"/sys/bus/event_source/devices/*/events/cpu{dash}cycles")
+                        for dash in "-_"), reason="this machine has a PMU")
 def test_without_a_pmu_the_timer_samples_and_a_line_says_so(build, tmp_path):
     path = tmp_path / "a.drill"
     said = run("--record", path, "-F", 499, "--", build("phases.c", "-O2"), "alpha:100").stderr
     event = query("info", path)["events"][0]
-    if event["source"] == "cycles":
-        pytest.skip("this machine has a PMU")
     assert (event["source"], event["unit"]) == ("cpu-clock", "nanoseconds") and event["samples"]
     assert re.search("No PMU.* timer.*drilltop doctor", said)

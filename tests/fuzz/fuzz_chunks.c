@@ -123,6 +123,7 @@ static const char *write_input(size_t action, Cursor input)
 /* Whatever the names hold, JSON stays valid and text holds nothing that a terminal would obey. */
 static bool print(const char *command, const char *path)
 {
+    unlink(sandbox_path("output")); /* -o does not replace the recording that a cut left there */
     g_autofree char *line = g_strconcat(command, " -o ", sandbox_path("output"), NULL);
     if (!fuzz_command(line, path))
         return false;
