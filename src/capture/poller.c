@@ -116,6 +116,7 @@ static void poll_counters(Poller *poller, uint64_t now_ns)
     }
     writer_add_readings(poller->writer, interval, (const void *)all->data, all->len);
     poller->polled_ns = interval.to_ns;
+    schedule_note_poll(&poller->schedule, interval.to_ns);
     pass_notices(poller);
 }
 

@@ -40,6 +40,12 @@ static uint64_t next_tick_ns(const Schedule *schedule, uint64_t now_ns)
            (since_start_ns / schedule->interval_ns + 1) * schedule->interval_ns;
 }
 
+void schedule_note_poll(Schedule *schedule, uint64_t polled_ns)
+{
+    schedule->polled_ns = polled_ns;
+    schedule->next_poll_ns = next_tick_ns(schedule, polled_ns);
+}
+
 Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
 {
     /* The first frames come at once, and the later ones on the edges of columns. */
@@ -52,8 +58,8 @@ Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
     /* At the end, the poll that closes the run takes this tick's place. */
     duties.poll = !duties.end && now_ns >= schedule->next_poll_ns;
     if (duties.poll)
-        schedule->polled_ns = now_ns;
-    if (duties.poll || duties.end)
+        schedule_note_poll(schedule, now_ns);
+    else if (duties.end)
         schedule->next_poll_ns = next_tick_ns(schedule, now_ns);
 
     const uint64_t unflushed_ns = now_ns - schedule->flushed_ns + JITTER_NS;

@@ -30,6 +30,15 @@ static void test_missed_ticks_are_skipped(G_GNUC_UNUSED void **state)
     assert_int_equal(schedule_wake_ns(&schedule), AT(70500));
 }
 
+static void test_a_poll_that_was_held_up_leaves_no_sliver(G_GNUC_UNUSED void **state)
+{
+    Schedule schedule = schedule_new(START_NS, 250 * NS_PER_MS, 0, false);
+    assert_true(schedule_advance(&schedule, AT(250)).poll);
+    schedule_note_poll(&schedule, AT(990));
+    assert_false(schedule_advance(&schedule, AT(1000)).poll);
+    assert_true(schedule_advance(&schedule, AT(1250)).poll);
+}
+
 /* The shortest and the longest time between flushes, once the run is under way. */
 static void check_flushes(uint64_t interval_ms, bool live, uint64_t least_ms, uint64_t most_ms)
 {
@@ -83,6 +92,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_late_wakes_cause_no_drift),
         cmocka_unit_test(test_missed_ticks_are_skipped),
+        cmocka_unit_test(test_a_poll_that_was_held_up_leaves_no_sliver),
         cmocka_unit_test(test_flushes),
         cmocka_unit_test(test_a_watcher_gets_an_early_point),
         cmocka_unit_test(test_the_end_comes_once_and_leaves_no_sliver),
