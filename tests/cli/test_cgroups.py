@@ -33,6 +33,7 @@ def throttled_s(cgroup):
     return int((cgroup / "cpu.stat").read_text().split("throttled_time")[1].split()[0]) / 1e9
 
 
+@pytest.mark.statistical
 def test_throttling_is_charted_and_its_process_is_placed(capped, build, tmp_path):
     recording = tmp_path / "run.drill"
     run("--headless", "--record", recording, "--", *entering(capped), "timeout", "2",

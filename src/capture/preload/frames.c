@@ -90,6 +90,11 @@ static CodeFrame locate(Frames *frames, Guest *guest, uint64_t code)
     GuestModule *module = &g_array_index(guest->modules, GuestModule, number);
     if (module->image == NULL && number > 0) {
         *module = open_module(frames, guest, number - 1);
+        if (number == SHARED_MAX_MODULES)
+            writer_add_notice(frames->writer,
+                              &(Notice){"A process has run code of 4,096 libraries, which is the "
+                                        "limit; that of further ones has no names.",
+                                        true});
     } else if (module->image == NULL) {
         /* Code outside any file was made at run time, and a perf map may name it. */
         const MapEvent event = {.start = address, .size_bytes = 1, .path = "//anon"};
