@@ -212,7 +212,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     const uint64_t launched_ns = clock_now_ns();
     keep_heaps_small();
     capture->registry = registry_new("/proc");
-    /* The fork is first: libproc2's descriptors survive an exec, and the profiler raises limits. */
+    /* The fork is first, so that the command does not inherit the profiler's raised limits. */
     if (options->command != NULL && !fork_command(capture, options, error))
         return NULL;
     capture->poller = poller_new(error);

@@ -1,6 +1,8 @@
-"""Includes follow the module table of docs/architecture.md."""
+"""The structure that docs/architecture.md describes: what includes what, and what is named how."""
 
+import graphlib
 import re
+from collections import defaultdict
 
 import pytest
 
@@ -52,3 +54,25 @@ def test_includes_point_down(module):
             if not allowed:
                 wrong.append(f"{file.relative_to(ROOT)} includes {name}")
     assert wrong == []
+
+
+@pytest.mark.parametrize("module", USES)
+def test_a_modules_folders_include_each_other_one_way(module):
+    uses = defaultdict(set)
+    for file in (ROOT / "src" / module).rglob("*.[ch]"):
+        for name in INCLUDE.findall(file.read_text()):
+            folder = (file.parent / name).resolve().parent
+            if not name.startswith("drilltop/") and folder != file.parent:
+                uses[file.parent].add(folder)
+    graphlib.TopologicalSorter(uses).prepare()  # raises CycleError, which lists the folders
+
+
+def test_no_two_types_share_a_name():
+    definition = re.compile(r"^(?:typedef (?:struct|enum|union)[^;{]*\{.*?^\} (\w+);|struct (\w+) \{)",
+                            re.M | re.S)
+    files = defaultdict(list)
+    for file in [*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "include").rglob("*.h")]:
+        for typedef, struct in definition.findall(file.read_text()):
+            files[typedef or struct].append(str(file.relative_to(ROOT)))
+    assert len(files) > 500
+    assert {name: where for name, where in files.items() if len(where) > 1} == {}

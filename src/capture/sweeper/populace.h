@@ -20,3 +20,5 @@ void populace_free(Populace *populace);
 void populace_sweep(Populace *populace, SweepKind kind);
 /* All usage from before this time has been emitted. */
 uint64_t populace_written_until_ns(const Populace *populace);
+/* Whether the limit on unanswered reads of command lines has been reached. */
+bool populace_lacks_commands(const Populace *populace);
