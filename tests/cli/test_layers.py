@@ -68,8 +68,8 @@ def test_a_modules_folders_include_each_other_one_way(module):
 
 
 def test_no_two_types_share_a_name():
-    definition = re.compile(r"^(?:typedef (?:struct|enum|union)[^;{]*\{.*?^\} (\w+);|struct (\w+) \{)",
-                            re.M | re.S)
+    definition = re.compile(
+        r"^(?:typedef (?:struct|enum|union)[^;{]*\{.*?^\} (\w+);|struct (\w+) \{)", re.M | re.S)
     files = defaultdict(list)
     for file in [*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "include").rglob("*.h")]:
         for typedef, struct in definition.findall(file.read_text()):
