@@ -37,7 +37,7 @@ class Chunk(NamedTuple):
 
 
 def whole_chunks(data: bytes) -> Iterator[Chunk]:
-    """Read as docs/format.md describes them, and not by drilltop."""
+    """Read as docs/internals/format.md describes them, and not by drilltop."""
     offset = FILE_HEADER_BYTES
     while offset + CHUNK_HEADER.size <= len(data):
         magic, kind, _, _, size, _, _, to_ns = CHUNK_HEADER.unpack_from(data, offset)

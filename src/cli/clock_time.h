@@ -1,4 +1,5 @@
-/* A clock time as people type it or paste it from a log. docs/commands.md lists the spellings. */
+/* A clock time as people type it or paste it from a log. docs/reference/commands.md lists the
+ * spellings. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-/* The times that --from and --to take; docs/commands.md lists their spellings. */
+/* The times that --from and --to take; docs/reference/commands.md lists their spellings. */
 #pragma once
 
 #include "drilltop/store/store.h"

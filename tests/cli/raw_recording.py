@@ -1,4 +1,4 @@
-"""Recordings put together byte by byte from docs/format.md, for what the writer never makes."""
+"""Recordings built byte by byte from docs/internals/format.md, for what the writer never makes."""
 
 import ctypes
 import json

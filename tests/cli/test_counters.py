@@ -36,7 +36,8 @@ def test_the_usual_metrics_have_values_and_all_are_documented(tmp_path):
             tcp.retransmits""".split():
         assert any(value is not None for _, value in series[name]), name
 
-    documented = re.findall(r"`(\w+\.[\w.]+)`", (harness.ROOT / "docs" / "metrics.md").read_text())
+    page = (harness.ROOT / "docs/reference/metrics.md").read_text()
+    documented = re.findall(r"`(\w+\.[\w.]+)`", page)
     patterns = [re.sub(r"DEV|IFACE|CHIP|LABEL|PATH", "*", name) for name in documented]
     for name in series:
         name = re.sub(r"^cpu\.\d+\.", "cpu.", name)

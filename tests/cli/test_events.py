@@ -133,7 +133,7 @@ def test_events_has_intels_and_amds_encodings(event, mask, code):
 def test_the_built_in_sets_are_described_and_documented():
     sets = json.loads(run("profiles", "--format", "json").stdout)["profiles"]
     assert [each["name"] for each in sets] == ["cpu", "memory", "io", "cache", "thermal"]
-    docs = (ROOT / "docs" / "pmu.md").read_text().replace("`", "")
+    docs = (ROOT / "docs/reference/profiles.md").read_text().replace("`", "")
     for each in sets:
         assert each["description"] in run("profiles").stdout
         assert re.search(rf"^\| {each['name']} \|.*\| {each['events'] or ''} ?\|$", docs, re.M)

@@ -1,4 +1,4 @@
-"""Writes fail, disks fill, descriptors run out and the recorder dies: docs/robustness.md."""
+"""Writes fail, disks fill, descriptors run out and the recorder dies: docs/internals/testing.md."""
 
 import errno
 import itertools

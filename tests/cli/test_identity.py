@@ -16,7 +16,7 @@ def varint(stream):
 
 
 def starts_by_pid(path):
-    """The start time of each task in the recording; docs/format.md has the layout."""
+    """The start time of each task in the recording; docs/internals/format.md has the layout."""
     starts = defaultdict(list)
     for dictionary in (io.BytesIO(payload) for kind, payload in chunks(path) if kind == DICTIONARY):
         for _ in "modules", "tasks":

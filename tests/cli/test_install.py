@@ -53,7 +53,7 @@ def test_packaging_and_the_docs_list_every_dependency():
     packages = set(re.findall(r"^build (\S+)", (ROOT / "scripts/packages.txt").read_text(), re.M))
     control = set(re.findall(r"^ (\S+),$", (ROOT / "debian/control").read_text(), re.M))
     assert control == packages - {"gcc", "libc6-dev"}  # Debian takes those for granted
-    docs = (ROOT / "docs/install.md").read_text()
+    docs = (ROOT / "docs/guides/install.md").read_text()
     assert [name for name in packages if f"`{name}`" not in docs] == []
 
 

@@ -1,4 +1,4 @@
-"""Includes follow the module table of docs/architecture.md."""
+"""Includes follow the module table of docs/internals/architecture.md."""
 
 import re
 

@@ -10,7 +10,7 @@ import pytest
 import synthetic
 from harness import ROOT, run
 
-DOCS = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+DOCS = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*/*.md")]}
 LONG_OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 
 

@@ -1,4 +1,4 @@
-"""Situations of docs/robustness.md that no one feature's tests cover from end to end."""
+"""Situations of docs/internals/testing.md that no one feature's tests cover from end to end."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from harness import DRILLTOP, ROOT, needs_root, open_files, query, run, wait_for
 
 def test_each_test_that_the_page_names_exists():
     named = re.findall(r"`([\w/]+\.(?:py|c))`((?::?,? `\w+`)+)",
-                       (ROOT / "docs" / "robustness.md").read_text())
+                       (ROOT / "docs/internals/testing.md").read_text())
     assert len(named) > 30
     for file, tests in named:
         (path,) = (ROOT / "tests").rglob(file)

@@ -122,7 +122,8 @@ def test_the_documented_config_is_valid_and_whole(config, tmp_path, monkeypatch)
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "debug").mkdir()
     (tmp_path / "src").mkdir()
-    example = re.search(r"```ini\n(.*?)```", (ROOT / "docs" / "config.md").read_text(), re.S)[1]
+    page = (ROOT / "docs/reference/config.md").read_text()
+    example = re.search(r"```ini\n(.*?)```", page, re.S)[1]
     config.write_text(example)
     assert recorded_interval(tmp_path) == 0.1
     config.write_text("nonsense = 1\n")

@@ -1,4 +1,5 @@
-/* The fuzz targets, which libFuzzer and the test suite both run; docs/testing.md says how. */
+/* The fuzz targets, which libFuzzer and the test suite both run; docs/internals/testing.md says
+ * how. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-/* What --trigger takes: "METRIC > VALUE [for T]". docs/triggers.md has the syntax. */
+/* What --trigger takes: "METRIC > VALUE [for T]". docs/guides/always-on.md has the syntax. */
 #pragma once
 
 #include "drilltop/model/metric.h"

@@ -1,4 +1,5 @@
-/* The data that a query's samples touched; docs/data.md has the methods and their limits. */
+/* The data that a query's samples touched; docs/reference/reports.md has the methods and their
+ * limits. */
 #pragma once
 
 #include "drilltop/model/data.h"

@@ -1,6 +1,6 @@
 /*
  * What changed between two windows, of one store or of two. All weights are per second, and results
- * borrow from both sides. docs/changes.md has the method.
+ * borrow from both sides. docs/internals/methods.md has the method.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* Finds the stretches where a metric stands well above its usual level. docs/changes.md has the
- * method. */
+/* Finds the stretches where a metric stands well above its usual level. docs/internals/methods.md
+ * has the method. */
 #pragma once
 
 #include "drilltop/store/store.h"

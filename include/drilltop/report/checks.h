@@ -1,4 +1,4 @@
-/* What `doctor` prints; docs/troubleshooting.md has the keys. */
+/* What `doctor` prints; docs/guides/troubleshooting.md has the keys. */
 #pragma once
 
 #include "drilltop/model/check.h"

@@ -1,4 +1,4 @@
-/* What `annotate`, `loops` and `addresses` print; docs/annotate.md has the keys. */
+/* What `annotate`, `loops` and `addresses` print; docs/reference/reports.md has the keys. */
 #pragma once
 
 #include "drilltop/query/histogram.h"

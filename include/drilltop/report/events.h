@@ -1,4 +1,4 @@
-/* What `stat`, `events` and `profiles` print; docs/pmu.md has the keys. */
+/* What `stat`, `events` and `profiles` print; docs/reference/reports.md has the keys. */
 #pragma once
 
 #include "drilltop/model/event.h"

@@ -1,6 +1,6 @@
 /*
- * What the reading commands print, as text, JSON or CSV; docs/commands.md has the keys. A failed
- * write stays in the stream's error flag, which the caller checks when it closes the stream.
+ * What the reading commands print, as text, JSON or CSV; docs/reference/reports.md has the keys. A
+ * failed write stays in the stream's error flag, which the caller checks when it closes the stream.
  */
 #pragma once
 

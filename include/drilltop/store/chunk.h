@@ -1,6 +1,6 @@
 /*
- * The immutable unit that threads hand over, history keeps and files hold; docs/format.md has the
- * bytes. Chunks are counted references, safe to share between threads.
+ * The immutable unit that threads hand over, history keeps and files hold; docs/internals/format.md
+ * has the bytes. Chunks are counted references, safe to share between threads.
  */
 #pragma once
 

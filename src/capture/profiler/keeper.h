@@ -1,4 +1,5 @@
-/* Puts the code of hot functions into the recording; docs/annotate.md says which those are. */
+/* Puts the code of hot functions into the recording; docs/internals/methods.md says which those
+ * are. */
 #pragma once
 
 #include "drilltop/store/writer.h"

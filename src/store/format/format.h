@@ -1,4 +1,4 @@
-/* The bytes around payloads, and the format's limits. docs/format.md specifies both. */
+/* The bytes around payloads, and the format's limits. docs/internals/format.md specifies both. */
 #pragma once
 
 #include "chunk_file.h"

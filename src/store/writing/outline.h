@@ -1,6 +1,7 @@
 /*
  * Builds an outline: a dictionary that many segments share, in which all addresses of a function
- * are one frame and all threads of a process are one task. docs/format.md tells what it is for.
+ * are one frame and all threads of a process are one task. docs/internals/format.md tells what it
+ * is for.
  */
 #pragma once
 

@@ -348,7 +348,7 @@ static uint64_t locked_mib(uint32_t rate_hz, uint32_t cpu_count, uint64_t memory
     return (each_bytes - 7 * (uint64_t)getpagesize()) * cpu_count / MIB;
 }
 
-/* The table in docs/sampling.md. */
+/* The table in docs/reference/profiles.md. */
 static void ring_memory_is_capped(void **state G_GNUC_UNUSED)
 {
     assert_int_equal(locked_mib(99, 2, 4), 20);

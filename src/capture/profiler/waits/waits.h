@@ -1,6 +1,6 @@
 /*
  * The profiles `blocked` and `queued`. It traces every switch while that is allowed and cheap, and
- * polls threads otherwise; docs/profiles.md has the method. The pipeline's thread uses it.
+ * polls threads otherwise; docs/internals/methods.md has the method. The pipeline's thread uses it.
  */
 #pragma once
 
