@@ -1,4 +1,4 @@
-"""The structure that docs/architecture.md describes: what includes what, and what is named how."""
+"""The structure that docs/internals/architecture.md describes: what includes what, and what is named how."""
 
 import graphlib
 import re
