@@ -50,7 +50,9 @@ static void a_precise_sample_ends_at_its_own_address(void **state G_GNUC_UNUSED)
     const Run run = {"host", "kernel", "arch", "system", 1, NS_PER_S, NS_PER_S, 0};
     g_autoptr(Writer) writer = writer_new(&run, 1 << 20, discard, NULL);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
-    Pipeline *pipeline = pipeline_new(&(ProfilerOptions){.namer = namer}, false, writer);
+    g_autoptr(Registry) registry = registry_new("/proc");
+    Pipeline *pipeline =
+        pipeline_new(&(ProfilerOptions){.registry = registry, .namer = namer}, false, writer);
     const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, KERNEL_TEXT + 32, KERNEL_TEXT + 65};
     Record record = {
         .type = PERF_RECORD_SAMPLE,
@@ -58,7 +60,7 @@ static void a_precise_sample_ends_at_its_own_address(void **state G_GNUC_UNUSED)
         .pid = getppid(),
         .sample = {.ip = KERNEL_TEXT, .callchain = chain, .callchain_length = G_N_ELEMENTS(chain)},
     };
-    Stack stack = pipeline_unwind(pipeline, &record).stack;
+    Stack stack = pipeline_unwind(pipeline, &record);
     assert_int_equal(stack.depth, 2);
     assert_int_equal(stack.locations[0].address, KERNEL_TEXT);
     assert_int_equal(stack.locations[1].address, KERNEL_TEXT + 64);
@@ -66,7 +68,7 @@ static void a_precise_sample_ends_at_its_own_address(void **state G_GNUC_UNUSED)
     /* The event came in user mode, and its interrupt only after the kernel had been entered. */
     record.misc = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP;
     record.sample.ip = 4096;
-    stack = pipeline_unwind(pipeline, &record).stack;
+    stack = pipeline_unwind(pipeline, &record);
     assert_int_not_equal(stack.locations[0].module->kind, MODULE_KERNEL);
     pipeline_free(pipeline);
     namer_stop(namer, 0);

@@ -231,8 +231,8 @@ static void add_brief(Script *script, int32_t pid, const char *name, uint64_t fr
                          1,
                          USAGE_EXITED};
     writer_add_usage(script->writer, &usage, &task);
-    writer_add_sample(script->writer, script->profile, &(Sample){script_ns(from_ms), mib}, &task,
-                      &(Stack){0}, NULL, NULL);
+    writer_add_sample(script->writer, script->profile,
+                      &(Sample){script_ns(from_ms), mib, .task = &task}, NULL, NULL);
 }
 
 static void add_server(Script *script, uint64_t mib, uint64_t cancelled_mib)
@@ -244,8 +244,8 @@ static void add_server(Script *script, uint64_t mib, uint64_t cancelled_mib)
         mib * MIB,
         1};
     writer_add_usage(script->writer, &usage, &DB);
-    writer_add_sample(script->writer, script->profile, &(Sample){script_ns(1), mib}, &DB,
-                      &(Stack){0}, NULL, NULL);
+    writer_add_sample(script->writer, script->profile, &(Sample){script_ns(1), mib, .task = &DB},
+                      NULL, NULL);
 }
 
 /* PROCESS_KEY_CPU stands for the samples. */
