@@ -159,8 +159,9 @@ DAMAGED = {
        for total, kind in enumerate(("task", "stack", "string", "number"))},
     "heap labels on other columns": {
         "labels": labels("number", ["cohort", "peak"]) + labels("string", ["entry"]), "total": 1},
-    "one name, four types": {"labels": [{"name": "dish", "type": kind}
-                                        for kind in ("number", "stack", "task", "string")]},
+    **{f"one name, {first} first": {"labels": [{"name": "dish", "type": kind}
+                                               for kind in (first, "number", "string")]}
+       for first in ("task", "stack", "string")},
     "long lists": {"labels": labels("string", [*NAMES, *map(str, range(5000))]),
                    "parts": [{"name": str(i), "label": "dish"} for i in range(5000)]},
     "wrong JSON": {"labels": [1, None, {"name": 3}, {"type": []}], "parts": [{"label": ""}, 7],

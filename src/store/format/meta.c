@@ -176,8 +176,12 @@ Profile meta_decode_profile(const json_t *json)
         .total = (TotalMethod)get_uint(json, "total", TOTAL_HELD_AT_PEAK),
     };
     const json_t *labels = json_object_get(json, "labels");
-    for (size_t i = 0; i < MIN(json_array_size(labels), PROFILE_MAX_LABELS); i++)
-        profile.labels[i] = decode_label(json_array_get(labels, i));
+    /* A label is found by its name, so the list ends where a damaged one repeats a name. */
+    for (int32_t i = 0; i < (int32_t)MIN(json_array_size(labels), PROFILE_MAX_LABELS); i++) {
+        const ProfileLabel label = decode_label(json_array_get(labels, (size_t)i));
+        if (profile_add_label(&profile, &label) != i)
+            break;
+    }
     const json_t *parts = json_object_get(json, "parts");
     for (size_t i = 0; i < MIN(json_array_size(parts), PROFILE_MAX_PARTS); i++)
         profile.parts[i] = decode_part(json_array_get(parts, i));
