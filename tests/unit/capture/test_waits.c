@@ -58,6 +58,11 @@ void prober_add(Prober *prober G_GNUC_UNUSED, int32_t pid G_GNUC_UNUSED, int32_t
 {
 }
 
+bool prober_take_overflow(Prober *prober G_GNUC_UNUSED)
+{
+    return false;
+}
+
 Sighting *prober_take(Prober *prober, uint64_t until_ns)
 {
     const Sighting *next = g_queue_peek_head(&prober->sightings);
