@@ -107,7 +107,8 @@ static void keep_copy(ImageCache *cache, Image *image, int fd)
 }
 
 /* A file is copied only once, or those of a busy host would keep pushing each other out. */
-static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile *file)
+static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile *file,
+                             const Holder *holder)
 {
     g_autofree char *key = contents_key(path, file);
     Image *image = g_hash_table_lookup(cache->by_key, key);
@@ -122,6 +123,7 @@ static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile 
         cache_adopt(cache, image);
         remember(cache, key, image);
     }
+    image_set_holder(image, holder);
     if (is_new && image->closed)
         keep_copy(cache, image, file->fd);
     close_one_if_full(cache, false);
@@ -158,7 +160,7 @@ Image *cache_open(ImageCache *cache, const char *path, const FileIdentity *ident
             elf_file_new(holder_open_mapped(holder, path, is_mapped_file, identity));
         if (file == NULL)
             return NULL;
-        image = image_for_file(cache, path, file);
+        image = image_for_file(cache, path, file, holder);
         image->opened_ns = clock_now_ns();
         remember(cache, key, image);
     }

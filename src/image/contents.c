@@ -53,12 +53,12 @@ void image_set_file(Image *image, int fd)
 }
 
 /* The copy keeps the file's time, which source files are compared with. */
-static int copy_to_memory(int fd, uint64_t max_bytes)
+static int copy_to_memory(Image *image, int fd, uint64_t max_bytes)
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || (uint64_t)status.st_size > max_bytes)
         return -1;
-    file_leave_mount(fd);
+    image_leave_mount(image, fd);
     const int copy_fd = memfd_create("image", MFD_CLOEXEC);
     off_t offset = 0;
     if (copy_fd < 0 ||
@@ -71,7 +71,7 @@ static int copy_to_memory(int fd, uint64_t max_bytes)
 
 void image_keep_copy(Image *image, int fd, uint64_t max_bytes)
 {
-    set_fd(image, copy_to_memory(fd, max_bytes), true);
+    set_fd(image, copy_to_memory(image, fd, max_bytes), true);
 }
 
 bool image_holds_deleted_file(Image *image)
@@ -126,10 +126,12 @@ ElfFile *image_open_elf(Image *image)
 {
     close_reopened();
     g_mutex_lock(&image->lock);
-    const int fd = is_intact(image) ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : reopen(image);
+    const bool is_kept = is_intact(image);
+    const int fd = is_kept ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : reopen(image);
     g_mutex_unlock(&image->lock);
     image->missed_reads += fd < 0 && image->is_elf;
-    file_leave_mount(fd);
+    if (!is_kept)
+        image_leave_mount(image, fd);
     return elf_file_new(fd);
 }
 

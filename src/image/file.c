@@ -1,22 +1,15 @@
 #include "drilltop/image/file.h"
 
-#include "holder.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/mount.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-/* A smaller file is read in less time than cloning its mount takes. */
-#define LARGE_FILE_BYTES (256 << 10)
 
 /* Without openat2, a path can only be kept inside its root by following no link at all. */
 static int pin_without_links(int root_fd, const char *path)
@@ -63,7 +56,7 @@ static bool holds_plain_data(int fd)
            system.f_type != SECURITYFS_MAGIC;
 }
 
-static int open_pinned(int pinned_fd)
+int file_open_pinned(int pinned_fd)
 {
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", pinned_fd);
@@ -77,7 +70,7 @@ static int open_checked(int root_fd, const char *path, int flags)
     int fd = -1;
     int errnum = pinned_fd < 0 ? errno : EINVAL;
     if (pinned_fd >= 0 && holds_plain_data(pinned_fd)) {
-        fd = open_pinned(pinned_fd);
+        fd = file_open_pinned(pinned_fd);
         errnum = errno;
     }
     if (pinned_fd >= 0)
@@ -95,25 +88,6 @@ int file_open_regular(int root_fd, const char *path)
 int file_open_nofollow(int root_fd, const char *path)
 {
     return open_checked(root_fd, path, O_NOFOLLOW);
-}
-
-void file_leave_mount(int fd)
-{
-    struct stat status;
-    /* A seccomp filter, such as our systemd unit's, may kill a process for a mount call. */
-    if (fstat(fd, &status) != 0 || status.st_size < LARGE_FILE_BYTES || is_on_root_mount(fd) ||
-        prctl(PR_GET_SECCOMP) != 0)
-        return;
-    const int clone_fd =
-        (int)syscall(SYS_open_tree, fd, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
-    if (clone_fd < 0)
-        return;
-    const int moved_fd = open_pinned(clone_fd);
-    if (moved_fd >= 0) {
-        dup3(moved_fd, fd, O_CLOEXEC);
-        close(moved_fd);
-    }
-    close(clone_fd);
 }
 
 bool file_read_at(int fd, void *bytes, size_t size_bytes, uint64_t offset)

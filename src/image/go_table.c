@@ -60,9 +60,14 @@ GoTable *go_table_read(Image *image)
     uint64_t words[8];
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         words[i] = cursor_uint(&header, image->layout.word_bytes);
-    if (header.failed || (table->magic != GO_MAGIC_1_18 && table->magic != GO_MAGIC_1_20) ||
-        words[0] > MAX_FUNCTIONS)
+    if (header.failed || (table->magic != GO_MAGIC_1_18 && table->magic != GO_MAGIC_1_20))
         return table;
+    if (words[0] > MAX_FUNCTIONS) {
+        image_add_notice(
+            image, "its Go table lists over %d functions, and is not used for names or stacks",
+            MAX_FUNCTIONS);
+        return table;
+    }
     table->names_offset = words[3];
     table->steps_offset = words[6];
     table->functions_offset = words[7];

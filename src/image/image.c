@@ -106,6 +106,7 @@ static void clear_image(void *data)
     g_free(image->notice);
     g_free(image->contents_key);
     g_free(image->jitdump_path);
+    g_clear_pointer(&image->reused, g_hash_table_unref);
     g_free((char *)image->module.path);
     g_free((char *)image->module.build_id);
     g_mutex_clear(&image->lock);

@@ -81,6 +81,20 @@ void image_renew(Image *image)
     image->outdated = true;
 }
 
+void image_mark_reused(Image *image, uint64_t address)
+{
+    LOCK_SCOPE(&image->lock);
+    if (image->reused == NULL)
+        image->reused = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(image->reused, GSIZE_TO_POINTER(address));
+}
+
+bool image_is_reused(Image *image, uint64_t address)
+{
+    LOCK_SCOPE(&image->lock);
+    return image->reused != NULL && g_hash_table_contains(image->reused, GSIZE_TO_POINTER(address));
+}
+
 void image_set_jitdump(Image *image, const char *path)
 {
     LOCK_SCOPE(&image->lock);

@@ -126,8 +126,11 @@ Place space_locate(Space *space, uint64_t address)
     if ((backing->origins[0] != NULL || backing->origins[1] != NULL) &&
         restore_original(space, mapping, address))
         return space_locate(space, address);
-    if (backing->kind == BACKING_ANONYMOUS)
-        return (Place){jit_of(space), address, mapping->range};
+    if (backing->kind == BACKING_ANONYMOUS) {
+        Image *jit = jit_of(space);
+        return (Place){image_is_reused(jit, address) ? space->spaces->nameless_jit : jit, address,
+                       mapping->range};
+    }
     if (backing->kind != BACKING_FILE) {
         Image *image = backing->kind == BACKING_VDSO ? space->spaces->vdso : space->spaces->opaque;
         return (Place){image, address - backing->range.start, mapping->range};

@@ -14,6 +14,7 @@ core_sources += files(
   'jit.c',
   'layout.c',
   'locate.c',
+  'mount.c',
   'proc_maps.c',
   'regions.c',
   'remapped.c',

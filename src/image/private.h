@@ -32,13 +32,14 @@ struct Image {
     atomic_bool closed; /* fd < 0, for asking without the lock */
     atomic_uint missed_reads;
 
-    GMutex lock; /* for the next seven */
+    GMutex lock; /* for the next eight */
     int fd;
     bool is_copy; /* `fd` is a copy in memory; `stamp` is still the file's */
     char *notice;
     FileStamp stamp;
     Holder holder;
     char *jitdump_path;
+    GHashTable *reused; /* a set of addresses, or NULL */
     uint64_t used_ns;
 
     GMutex tables_lock; /* for the next four, which are read when first needed; taken first */
@@ -69,6 +70,7 @@ void image_close(Image *image);
 bool image_holds_deleted_file(Image *image);
 void image_set_holder(Image *image, const Holder *holder);
 void image_set_jitdump(Image *image, const char *path);
+bool image_is_reused(Image *image, uint64_t address);
 Holder image_holder(Image *image);
 uint64_t image_used_ns(Image *image);
 

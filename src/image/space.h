@@ -55,6 +55,7 @@ struct Spaces {
     Image *unknown;
     Image *vdso;
     Image *opaque;
+    Image *nameless_jit; /* for addresses whose stored names are those of older code */
     uint64_t counted;
     uint64_t losses;
     uint64_t data_untold_ns;  /* when the latest gap in the records of data mappings ends */

@@ -28,6 +28,7 @@ Spaces *spaces_new(void)
         .unknown = image_new(MODULE_UNKNOWN),
         .vdso = image_new(MODULE_VDSO),
         .opaque = image_new_bare(MODULE_VDSO, "[vdso]", ""),
+        .nameless_jit = image_new_bare(MODULE_JIT, "[jit]", ""),
         .runs = runs_here,
     };
     return spaces;
@@ -74,6 +75,7 @@ void spaces_free(Spaces *spaces)
     image_unref(spaces->unknown);
     image_unref(spaces->vdso);
     image_unref(spaces->opaque);
+    image_unref(spaces->nameless_jit);
     g_free(spaces);
 }
 

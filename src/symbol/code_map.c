@@ -23,7 +23,7 @@ struct CodeMap {
     GQueue unwatched; /* oldest first */
     size_t size_bytes;
     bool overflowed;
-    bool lost_watched;
+    uint64_t lost_watched;
 };
 
 /* Stretches that overlap are equal, so a lookup finds any one that is in the way. */
@@ -70,7 +70,7 @@ void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes)
     const Code stretch = {.start = start, .end = start + size_bytes};
     Code *old = NULL;
     while (is_stretch(start, size_bytes) && (old = g_tree_lookup(map->codes, &stretch)) != NULL) {
-        map->lost_watched |= old->watched;
+        map->lost_watched += old->watched;
         map->size_bytes -= cost_bytes(old);
         if (!old->watched)
             g_queue_unlink(&map->unwatched, &old->link);
@@ -120,7 +120,7 @@ void code_map_watch(CodeMap *map, uint64_t address)
     g_queue_unlink(&map->unwatched, &code->link);
 }
 
-bool code_map_lost_watched(const CodeMap *map)
+uint64_t code_map_lost_watched(const CodeMap *map)
 {
     return map->lost_watched;
 }

@@ -17,7 +17,8 @@ void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes);
 bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol);
 /* Takes note of the code at the address, so that its removal can be told. */
 void code_map_watch(CodeMap *map, uint64_t address);
-bool code_map_lost_watched(const CodeMap *map);
+/* How many watched stretches have been removed so far. */
+uint64_t code_map_lost_watched(const CodeMap *map);
 
 size_t code_map_size_bytes(const CodeMap *map);
 /* Whether it has had to forget code, the oldest that is not watched, to make room. */

@@ -84,7 +84,7 @@ static void try_file(Search *search, int fd, const char *path)
     g_autoptr(ElfFile) file = elf_file_new(fd);
     if (file == NULL)
         return;
-    file_leave_mount(file->fd);
+    image_leave_mount(search->image, file->fd);
     if (search->accepts != NULL) {
         search->settled = search->accepts(file, search->user);
         search->found.path = search->settled ? g_strdup(path) : NULL;

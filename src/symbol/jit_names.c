@@ -24,13 +24,15 @@ struct JitNames {
     JitLog *logs[SOURCE_COUNT];
     uint64_t created_ns;
     uint64_t read_ns;
-    bool gave_names;
+    GHashTable *given;   /* from an address to the hash of the name that it was given */
+    uint64_t lost_count; /* of watched code, when `given` was last checked */
 };
 
 JitNames *jit_names_new(Image *image)
 {
     JitNames *names = g_new(JitNames, 1);
-    *names = (JitNames){.image = image, .created_ns = clock_now_ns()};
+    *names = (JitNames){
+        .image = image, .created_ns = clock_now_ns(), .given = g_hash_table_new(NULL, NULL)};
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         names->logs[i] = jit_log_new(sources[i].format);
     return names;
@@ -38,7 +40,13 @@ JitNames *jit_names_new(Image *image)
 
 void jit_names_free(JitNames *names)
 {
-    for (size_t i = 0; names != NULL && i < SOURCE_COUNT; i++)
+    if (names == NULL)
+        return;
+    /* Nothing would see any more that the code behind those names is replaced. */
+    if (g_hash_table_size(names->given) > 0 || names->lost_count > 0)
+        image_renew(names->image);
+    g_hash_table_unref(names->given);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
         jit_log_free(names->logs[i]);
     g_free(names);
 }
@@ -68,32 +76,55 @@ static void catch_up(JitNames *names)
     names->read_ns = clock_now_ns();
 }
 
+static bool find_and_watch(const JitNames *names, uint64_t address, Symbol *symbol)
+{
+    for (size_t i = 0; i < SOURCE_COUNT; i++) {
+        CodeMap *code = jit_log_code(names->logs[i]);
+        if (code_map_find(code, address, symbol)) {
+            code_map_watch(code, address);
+            return true;
+        }
+    }
+    return false;
+}
+
 Outlook jit_names_find(JitNames *names, uint64_t address, Answer *answer)
 {
     catch_up(names);
     answer_reset(answer, NAME_NO_JIT_MAP);
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        CodeMap *code = jit_log_code(names->logs[i]);
-        Symbol symbol;
-        if (code_map_find(code, address, &symbol)) {
-            code_map_watch(code, address);
-            names->gave_names = true;
-            answer_set_function(answer, &symbol, symbol.name);
-            return OUTLOOK_FINAL;
-        }
-    }
-    return OUTLOOK_RETRY;
+    Symbol symbol;
+    if (!find_and_watch(names, address, &symbol))
+        return OUTLOOK_RETRY;
+    g_hash_table_insert(names->given, GSIZE_TO_POINTER(address),
+                        GUINT_TO_POINTER(g_str_hash(symbol.name)));
+    answer_set_function(answer, &symbol, symbol.name);
+    return OUTLOOK_FINAL;
+}
+
+/* A map that was written anew still has most names where they were. */
+static gboolean mark_if_reused(void *address, void *name_hash, void *user)
+{
+    const JitNames *names = user;
+    Symbol symbol;
+    const bool is_reused = !find_and_watch(names, GPOINTER_TO_SIZE(address), &symbol) ||
+                           g_str_hash(symbol.name) != GPOINTER_TO_UINT(name_hash);
+    if (is_reused)
+        image_mark_reused(names->image, GPOINTER_TO_SIZE(address));
+    return is_reused;
 }
 
 void jit_names_watch(JitNames *names, uint64_t now_ns)
 {
+    if (g_hash_table_size(names->given) > 0)
+        catch_up(names);
+    uint64_t lost_count = 0;
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        lost_count += code_map_lost_watched(jit_log_code(names->logs[i]));
     const uint64_t pause_ns =
         MIN(jit_names_size_bytes(names) * RENEWAL_NS_PER_BYTE, RENEWAL_MAX_NS);
-    if (!names->gave_names || now_ns < names->created_ns + pause_ns)
-        return;
-    catch_up(names);
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        if (code_map_lost_watched(jit_log_code(names->logs[i])))
-            image_renew(names->image);
-    }
+    if (lost_count > 0 && now_ns >= names->created_ns + pause_ns)
+        image_renew(names->image);
+    else if (lost_count > names->lost_count)
+        g_hash_table_foreach_remove(names->given, mark_if_reused, names);
+    names->lost_count = lost_count;
 }

@@ -15,6 +15,7 @@ Outlook jit_names_find(JitNames *names, uint64_t address, Answer *answer);
 
 /*
  * An address is named only once for each image. So when code whose name was given out has been
- * replaced, this has the image renewed, and later samples are named afresh.
+ * replaced, this has the image renewed, and later samples are named afresh. Where a large map makes
+ * renewal wait, samples at the addresses concerned have no name meanwhile.
  */
 void jit_names_watch(JitNames *names, uint64_t now_ns);

@@ -113,11 +113,12 @@ static bool is_mapped(Place place)
     return place.mapping.end != 0;
 }
 
-/* A caller is usually in the same mapping as its callee. */
+/* A caller is usually in the same mapping as its callee. In JIT code the image may still differ. */
 static inline Place place_of(const Walk *walk, uint64_t address)
 {
     Place place = walk->place;
-    if (!address_range_holds(place.mapping, address))
+    if (!address_range_holds(place.mapping, address) ||
+        image_module(place.image)->kind == MODULE_JIT)
         return space_locate(walk->space, address);
     place.address = address + walk->displacement;
     return place;

@@ -159,6 +159,15 @@ def test_generated_code_that_takes_the_address_of_older_code(build, tmp_path):
     assert hottest(recording, "--from", "-0.3s")["name"] == "second_tenant"
 
 
+@pytest.mark.alone
+@pytest.mark.statistical
+def test_a_large_map_gives_no_name_rather_than_that_of_older_code(build, tmp_path):
+    recording = record(tmp_path, "--", build("jit_reuse.c", "-O2"), "2.8", "30000")
+    assert hottest(recording, "--to", "0.5")["name"] == "first_tenant"
+    last = hottest(recording, "--from", "-0.3s")
+    assert last["module"] == "[jit]" and last["name"] != "first_tenant"
+
+
 class Debuginfod(http.server.BaseHTTPRequestHandler):
     """Serves one file for one build id, or keeps every client waiting."""
 

@@ -1,6 +1,7 @@
 /*
- * Usage: jit_reuse [SECONDS]
+ * Usage: jit_reuse [SECONDS [IDLE_FUNCTIONS]]
  * Runs generated code as first_tenant, and then at the very same address as second_tenant.
+ * The map also lists IDLE_FUNCTIONS that never run.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -36,6 +37,8 @@ int main(int argc, char **argv)
         return 1;
     memcpy(code, countdown, sizeof countdown);
     __builtin___clear_cache(code, code + sizeof countdown);
+    for (long i = argc > 2 ? strtol(argv[2], NULL, 10) : 0; i > 0; i--)
+        fprintf(map, "%lx 1 idle_%ld\n", (unsigned long)i, i);
     run_as(map, code, "first_tenant", 0.8);
     run_as(map, code, "second_tenant", argc > 1 ? strtod(argv[1], NULL) : 3);
     return unlink(path);

@@ -25,12 +25,8 @@ int file_open_regular(int root_fd, const char *path);
 /* The same, but the last part of the path may not be a link. */
 int file_open_nofollow(int root_fd, const char *path);
 
-/*
- * Call it before a long read. It moves the descriptor of a large file to a private clone of its
- * mount, so that the mount itself can be unmounted meanwhile. The kernel allows that only to root,
- * and for mounts of its own namespace; otherwise nothing changes.
- */
-void file_leave_mount(int fd);
+/* Opens for reading the regular file that an O_PATH descriptor names. */
+int file_open_pinned(int pinned_fd);
 
 /* Fails unless all of the bytes are there. */
 bool file_read_at(int fd, void *bytes, size_t size_bytes, uint64_t offset);

@@ -87,6 +87,13 @@ char *image_take_notice(Image *image);
  */
 int image_open_in_container(Image *image, const char *path);
 
+/*
+ * Call it before a long read. It moves the descriptor of a large file to a private clone of its
+ * mount, so that the mount itself can be unmounted meanwhile. The mount may be in our namespace, or
+ * in that of a process that mapped `image`, which may be NULL. Without root nothing changes.
+ */
+void image_leave_mount(Image *image, int fd);
+
 /* Whether the address is in a segment of the file that is not executable. */
 bool image_holds_data(const Image *image, uint64_t address);
 
@@ -107,6 +114,8 @@ int image_open_jitdump(Image *image);
 
 /* For MODULE_JIT, once its addresses have been reused: later samples get a new image. */
 void image_renew(Image *image);
+/* For MODULE_JIT: other code has taken the address, so samples there have no name until renewal. */
+void image_mark_reused(Image *image, uint64_t address);
 
 /* Whether no address space maps the image any more: what is cached for it can go. */
 bool image_is_retired(const Image *image);

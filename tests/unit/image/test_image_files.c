@@ -4,7 +4,12 @@
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool opens(int root_fd, const char *path)
@@ -96,6 +101,56 @@ static void test_a_file_that_shrinks_is_not_used(void **state)
     assert_null(image_open_elf(image));
 }
 
+/* Mounts `folder` in a new namespace and says if that worked. Then each byte asks for an umount. */
+static G_NORETURN void act_as_container(const char *folder, int socket_fd)
+{
+    bool done = unshare(CLONE_NEWNS) == 0 &&
+                mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+                mount("none", folder, "tmpfs", 0, NULL) == 0;
+    while (write(socket_fd, &done, 1) == 1 && read(socket_fd, &done, 1) == 1)
+        done = umount(folder) == 0;
+    _exit(0);
+}
+
+static bool unmounts(int socket_fd)
+{
+    bool done = false;
+    assert_int_equal(write(socket_fd, &done, 1), 1);
+    assert_int_equal(read(socket_fd, &done, 1), 1);
+    return done;
+}
+
+static void test_a_long_read_leaves_a_containers_mount_free(void **state)
+{
+    int sockets[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
+    const pid_t pid = fork();
+    close(sockets[pid == 0 ? 0 : 1]);
+    if (pid == 0)
+        act_as_container(*state, sockets[1]);
+    bool mounted = false;
+    assert_int_equal(read(sockets[0], &mounted, 1), 1);
+    if (!mounted || prctl(PR_GET_SECCOMP) != 0) {
+        close(sockets[0]);
+        print_message("this needs the right to mount, and no seccomp filter\n");
+        skip();
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/root%s/large", pid, (char *)*state);
+    const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    assert_int_equal(pwrite(fd, "x", 1, 1 << 20), 1);
+    assert_false(unmounts(sockets[0]));
+
+    g_autoptr(Spaces) spaces = spaces_new();
+    image_leave_mount(space_locate(spaces_find(spaces, pid), (uintptr_t)unmounts).image, fd);
+    assert_true(unmounts(sockets[0]));
+    char last = 0;
+    assert_true(file_read_at(fd, &last, 1, 1 << 20));
+    assert_int_equal(last, 'x');
+    close(fd);
+    close(sockets[0]);
+    assert_int_equal(waitpid(pid, NULL, 0), pid);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +159,7 @@ int main(void)
         cmocka_unit_test(test_a_path_must_have_the_build_id),
         cmocka_unit_test(test_function_ranges_match_the_symbol_table),
         SCRATCH_TEST(test_a_file_that_shrinks_is_not_used),
+        SCRATCH_TEST(test_a_long_read_leaves_a_containers_mount_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
