@@ -9,7 +9,7 @@ import pytest
 
 import harness
 
-pytestmark = harness.needs_root
+pytestmark = [harness.needs_root, pytest.mark.statistical]
 
 CHAIN = "main;exported_work;hidden_work"
 V1_MEMORY = Path("/sys/fs/cgroup/memory")

@@ -77,6 +77,7 @@ def record_beside_nohz_full(folder, *args):
     return [(config, int(tid), int(cpu)) for config, period, _, tid, cpu in opened if int(period)]
 
 
+@pytest.mark.statistical
 def test_the_whole_system_leaves_a_nohz_full_cpu_alone(build, spawn, tmp_path):
     spinner = spawn("taskset", "-c", "0", build("phases.c", "-O2"), "alpha:60000")
     events = record_beside_nohz_full(tmp_path, "--duration", "0.8")
