@@ -54,9 +54,9 @@ Unit unit_from_name(const char *name)
     return UNIT_COUNT;
 }
 
-Label unit_format(Unit unit, double value, bool ascii)
+ShortText unit_format(Unit unit, double value, bool ascii)
 {
-    Label label = {"-"};
+    ShortText label = {"-"};
     if (!isfinite(value))
         return label;
     const Scale *scale = UNITS[unit].scale;
@@ -83,11 +83,11 @@ Label unit_format(Unit unit, double value, bool ascii)
     return label;
 }
 
-Label unit_format_exact(uint64_t count)
+ShortText unit_format_exact(uint64_t count)
 {
     char digits[24];
     const gint length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
-    Label label = {{0}};
+    ShortText label = {{0}};
     char *out = label.text;
     for (gint i = 0; i < length; i++) {
         if (i > 0 && (length - i) % 3 == 0)

@@ -16,10 +16,10 @@
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
 #include "heap/heap.h"
+#include "names/namer.h"
 #include "poller.h"
-#include "profiler/namer.h"
-#include "profiler/procfs.h"
-#include "sweeper/sweeper.h"
+#include "processes/scan.h"
+#include "tasks/procfs.h"
 
 /* History is dropped a segment at a time, so a segment is a small part of it. */
 #define SEGMENTS_IN_HISTORY 8
@@ -41,7 +41,7 @@ struct Capture {
     Registry *registry;
     Namer *namer;
     Profiler *profiler;
-    Sweeper *sweeper;
+    ProcessScan *process_scan;
     Membership *membership; /* NULL where every process counts as in scope */
     Heap *heap;
     Calls *calls;
@@ -248,13 +248,13 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     if (profiles_command(options) &&
         (capture->load = command_load_new(command_pid(capture->command))) != NULL)
         poller_add_feed(capture->poller, command_load_poll, capture->load);
-    capture->sweeper =
-        sweeper_new(&(SweeperOptions){start_ns, launched_ns, options->interval_ns,
-                                      options->arguments, capture->membership, capture->registry});
+    capture->process_scan = process_scan_new(
+        &(ProcessScanOptions){start_ns, launched_ns, options->interval_ns, options->arguments,
+                              capture->membership, capture->registry});
     if (capture->command != NULL && !command_release(capture->command, error))
         return NULL;
 
-    sweeper_start(capture->sweeper, capture->writer);
+    process_scan_start(capture->process_scan, capture->writer);
     poller_start(capture->poller,
                  schedule_new(start_ns, options->interval_ns, options->duration_ns, options->live),
                  capture->counters, capture->writer);
@@ -326,7 +326,7 @@ void capture_stop(Capture *capture)
     /* Polling outlasts sampling, so that every sample lies in an interval, but not naming. */
     if (capture->profiler != NULL)
         profiler_disable(capture->profiler);
-    g_clear_pointer(&capture->sweeper, sweeper_stop);
+    g_clear_pointer(&capture->process_scan, process_scan_stop);
     const uint64_t end_ns = capture->collecting ? poller_stop(capture->poller) : 0;
     g_clear_pointer(&capture->profiler, profiler_stop);
     if (capture->heap != NULL)

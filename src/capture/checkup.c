@@ -6,7 +6,7 @@
 #include "drilltop/sampler/checkup.h"
 #include "drilltop/symbol/symbolizer.h"
 #include "drilltop/unwind/unwind.h"
-#include "sweeper/exits.h"
+#include "processes/exits.h"
 
 static int64_t kernel_setting(const char *name)
 {

@@ -4,15 +4,17 @@ core_sources += files(
   'command.c',
   'command_load.c',
   'meter.c',
-  'perf/dispatch.c',
   'poller.c',
+  'profiler.c',
   'schedule.c',
   'sink.c',
-  'tasks/registry.c',
 )
 subdir('calls')
 subdir('heap')
 subdir('import')
 subdir('preload')
-subdir('profiler')
-subdir('sweeper')
+subdir('processes')
+subdir('offcpu')
+subdir('names')
+subdir('tasks')
+subdir('perf')

@@ -66,9 +66,9 @@ static uint64_t timeval_ns(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-Measured meter_finish(Meter *meter)
+CommandUsage meter_finish(Meter *meter)
 {
-    Measured measured = {.command = meter->line, .status = command_wait(meter->command, false)};
+    CommandUsage measured = {.command = meter->line, .status = command_wait(meter->command, false)};
     measured.elapsed_ns = clock_now_ns() - meter->start_ns;
     struct rusage after;
     getrusage(RUSAGE_CHILDREN, &after);

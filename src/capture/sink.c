@@ -1,6 +1,6 @@
 #include "drilltop/capture/sink.h"
 
-#include "profiler/namer.h"
+#include "names/namer.h"
 
 struct Sink {
     Writer *writer;

@@ -23,8 +23,8 @@ static bool take_chunk(Chunk *chunk, void *user)
         taken = triggers_push(collection->triggers, chunk) && taken;
     g_mutex_lock(&collection->lock);
     chunk_count(chunk, &collection->samples, &collection->losses);
-    if (chunk_label(chunk)->kind == CHUNK_METRICS)
-        collection->span = range_union(collection->span, chunk_label(chunk)->range);
+    if (chunk_info(chunk)->kind == CHUNK_METRICS)
+        collection->span = range_union(collection->span, chunk_info(chunk)->range);
     if (collection->early != NULL)
         g_ptr_array_add(collection->early, chunk_ref(chunk));
     else if (collection->recorder != NULL)

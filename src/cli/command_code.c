@@ -20,7 +20,7 @@ typedef struct {
     char *recording[2];
     Printout printout;
     Sites *sites;
-    Library *library;
+    CodeLoader *library;
     const char *name; /* the second operand */
     Routine unsampled;
 } Job;
@@ -28,7 +28,7 @@ typedef struct {
 static void job_clear(Job *job)
 {
     g_clear_pointer(&job->sites, sites_free);
-    g_clear_pointer(&job->library, library_free);
+    g_clear_pointer(&job->library, code_loader_free);
     printout_clear(&job->printout);
 }
 
@@ -57,15 +57,15 @@ static bool job_sum(Job *job, uint64_t text_rows, GError **error)
         !printout_sum(printout, error))
         return false;
     const SymbolOptions symbols = options_symbols(&job->options);
-    job->library = library_new(&symbols, (const char *const *)job->options.source_dirs);
+    job->library = code_loader_new(&symbols, (const char *const *)job->options.source_dirs);
     job->sites = sites_new(printout->window.store, &printout->window.query);
     return true;
 }
 
-static void await_library(Library *library)
+static void await_library(CodeLoader *library)
 {
-    while (!library_wait(library, PROGRESS_NS)) {
-        g_autofree char *progress = library_progress(library);
+    while (!code_loader_wait(library, PROGRESS_NS)) {
+        g_autofree char *progress = code_loader_progress(library);
         if (progress != NULL && isatty(STDERR_FILENO))
             say("%s", progress);
     }
@@ -111,7 +111,8 @@ static bool find_aim(Job *job, Aim *aim, GError **error)
         return true;
     }
     const Routine *routine = find_routine(job->sites, job->name);
-    if (routine == NULL && library_look_up(job->library, job->sites, job->name, &job->unsampled)) {
+    if (routine == NULL &&
+        code_loader_look_up(job->library, job->sites, job->name, &job->unsampled)) {
         routine = &job->unsampled;
         say("%s has no samples in the window", job->name);
     }

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "drilltop/query/explain.h"
+#include "drilltop/query/select.h"
 #include "export_files.h"
 #include "printout.h"
 #include "say.h"

@@ -47,7 +47,7 @@ static void show_progress(ImportStage stage, uint64_t done_bytes, uint64_t total
         return;
     }
     const uint64_t percent = total_bytes > 0 ? 100 * done_bytes / total_bytes : 0;
-    const Label size = unit_format(UNIT_BYTES, (double)MAX(total_bytes, done_bytes), true);
+    const ShortText size = unit_format(UNIT_BYTES, (double)MAX(total_bytes, done_bytes), true);
     g_autofree char *text = total_bytes > 0 ? g_strdup_printf("%s: %" PRIu64 "%% of %s",
                                                               verbs[stage], percent, size.text)
                                             : g_strdup_printf("%s: %s", verbs[stage], size.text);

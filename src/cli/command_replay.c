@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "drilltop/query/renamer.h"
+#include "drilltop/query/resymbolize.h"
 #include "drilltop/store/reader.h"
 #include "say.h"
 #include "screen.h"
@@ -39,8 +39,8 @@ static bool show_file(const Options *options, const char *path, GError **error)
         return false;
 
     const SymbolOptions symbols = options_symbols(options);
-    g_autoptr(Renamer) renamer = renamer_start(store, TIME_RANGE_ALL, &symbols);
-    ui.feed = renamer_channel(renamer);
+    g_autoptr(Resymbolizer) resymbolizer = resymbolizer_start(store, TIME_RANGE_ALL, &symbols);
+    ui.feed = resymbolizer_channel(resymbolizer);
     const bool shown = screen_run(options, ui, error);
     close(ui.quit_fd);
     return shown;

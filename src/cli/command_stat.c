@@ -33,7 +33,7 @@ static int measure(Printout *printout, int signal_fd, GError **error)
     if (!meter_start(meter, error))
         return EXIT_FAILURE;
     wait_for(meter, signal_fd);
-    const Measured measured = meter_finish(meter);
+    const CommandUsage measured = meter_finish(meter);
     report_stat(&printout->output, &measured);
     return printout_finish(printout, error) == EXIT_SUCCESS ? measured.status : EXIT_FAILURE;
 }

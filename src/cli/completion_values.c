@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "drilltop/query/explain.h"
 #include "drilltop/query/hotspots.h"
+#include "drilltop/query/select.h"
 #include "drilltop/sampler/catalog.h"
 #include "drilltop/sampler/event.h"
 #include "sets.h"

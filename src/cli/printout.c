@@ -2,8 +2,8 @@
 
 #include "drilltop/base/suggest.h"
 #include "drilltop/model/data.h"
-#include "drilltop/query/explain.h"
-#include "drilltop/query/renamer.h"
+#include "drilltop/query/resymbolize.h"
+#include "drilltop/query/select.h"
 #include "say.h"
 #include "times.h"
 #include "values.h"
@@ -144,7 +144,7 @@ void printout_rename(const Printout *printout, TimeRange range)
 {
     const SymbolOptions symbols = options_symbols(printout->options);
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    renamer_apply(printout->window.store, range, &symbols, notices);
+    resymbolizer_apply(printout->window.store, range, &symbols, notices);
     for (guint i = 0; i < notices->len; i++)
         say("%s", (const char *)notices->pdata[i]);
 }

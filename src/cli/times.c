@@ -110,7 +110,7 @@ static bool place_clock_time(const Store *store, const ClockTime *time, const ch
         return error_set(error, ERROR_USAGE,
                          "does not occur in this time zone; add an offset such as +01:00");
 
-    const bool chooses = !time->dated && store_stint(store, 0) != NULL;
+    const bool chooses = !time->dated && store_run_span(store, 0) != NULL;
     uint32_t inside = 0;
     Place best = {0, UINT64_MAX};
     for (guint i = 0; i < meanings->len; i++) {

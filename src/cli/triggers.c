@@ -242,7 +242,7 @@ static gpointer run(gpointer user)
     Triggers *triggers = user;
     for (Chunk *chunk; (chunk = channel_pop_waiting(triggers->queue)) != NULL; chunk_unref(chunk)) {
         store_add_chunk(triggers->store, chunk);
-        if (chunk_label(chunk)->kind == CHUNK_METRICS)
+        if (chunk_info(chunk)->kind == CHUNK_METRICS)
             take_intervals(triggers);
         close_incidents(triggers, false);
     }

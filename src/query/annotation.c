@@ -225,7 +225,7 @@ static int compare_lines(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static void finish_lines(Annotation *annotation, Library *library, Store *store)
+static void finish_lines(Annotation *annotation, CodeLoader *library, Store *store)
 {
     g_ptr_array_sort(annotation->passages, compare_passages);
     g_ptr_array_sort(annotation->lines, compare_lines);
@@ -235,7 +235,7 @@ static void finish_lines(Annotation *annotation, Library *library, Store *store)
         annotation->unplaced -= passage->heat.self;
         passage->source =
             i < MAX_PASSAGES_WITH_TEXT
-                ? library_source(library, store, passage->routine, passage->code, passage->file)
+                ? code_loader_source(library, store, passage->routine, passage->code, passage->file)
                 : (SourceAnswer){.state = SOURCE_MISSING};
         annotation->pending |= passage->source.state == SOURCE_PENDING;
     }
@@ -255,7 +255,7 @@ static void free_passage(void *data)
     g_free(passage);
 }
 
-Annotation *annotation_new(const Sites *sites, const Aim *aim, Library *library, Store *store)
+Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *library, Store *store)
 {
     Annotation *annotation = g_new(Annotation, 1);
     *annotation = (Annotation){
@@ -275,7 +275,7 @@ Annotation *annotation_new(const Sites *sites, const Aim *aim, Library *library,
         Part *part = annotation->pieces->pdata[i];
         part->piece.code =
             i < MAX_PIECES_WITH_CODE
-                ? library_code(library, store, part->piece.routine)
+                ? code_loader_code(library, store, part->piece.routine)
                 : (CodeAnswer){.lack = "Only the heaviest copies of a function show their code."};
         annotation->pending |= part->piece.code.pending;
         add_steps(&builder, part);

@@ -66,11 +66,11 @@ void arrows_lay_out(Listing *listing, GArray *arrows)
     }
 }
 
-Label listing_arrows(const Listing *listing, const ListingRow *row, bool ascii)
+ShortText listing_arrows(const Listing *listing, const ListingRow *row, bool ascii)
 {
     static const gunichar lines[2][17] = {U" │││─┘┐┤─└┌├─┴┬┼", U" |||-+++-`,+-+++"};
     static const gunichar tips[2][5] = {U"→↻↑↓", U">@^v"};
-    Label label = {""};
+    ShortText label = {""};
     char *at = label.text;
     for (uint32_t lane = listing->lane_count; lane-- > 0;)
         at += g_unichar_to_utf8(lines[ascii][row->lanes[lane]], at);

@@ -1,7 +1,7 @@
 #include "drilltop/query/calltree.h"
 
-#include "grower.h"
 #include "sums.h"
+#include "tree_builder.h"
 
 #define LEAST_BRANCH_PARTS 10000
 
@@ -18,8 +18,8 @@ uint64_t calltree_calls(const CallTree *tree, uint32_t node)
 }
 
 /* Makes the nodes from the process's down to the call, where `copies` does not have them yet. */
-static uint32_t copy_path(Grower *grower, const Tally *tally, uint32_t call, uint32_t process,
-                          IdMap *copies, GArray *path)
+static uint32_t copy_path(TreeBuilder *tree_builder, const Tally *tally, uint32_t call,
+                          uint32_t process, IdMap *copies, GArray *path)
 {
     uint32_t copy = 0;
     g_array_set_size(path, 0);
@@ -29,7 +29,7 @@ static uint32_t copy_path(Grower *grower, const Tally *tally, uint32_t call, uin
     copy = copy != 0 ? copy : process;
     for (guint step = path->len; step-- > 0;) {
         const uint32_t at = g_array_index(path, uint32_t, step);
-        copy = grower_call(grower, copy, sums_function_at(tally, at));
+        copy = tree_builder_call(tree_builder, copy, sums_function_at(tally, at));
         idmap_intern(copies, at, process, copy);
     }
     return copy;
@@ -38,7 +38,7 @@ static uint32_t copy_path(Grower *grower, const Tally *tally, uint32_t call, uin
 static CallTree *split_by_process(const Tally *tally)
 {
     const Trie *trie = &tally->trie;
-    Grower grower = grower_start(NULL);
+    TreeBuilder tree_builder = tree_builder_start(NULL);
     g_auto(IdMap) copies = {0};
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t call = CALL_ROOT + 1; call < trie_count(trie); call++) {
@@ -46,23 +46,23 @@ static CallTree *split_by_process(const Tally *tally)
              at = trie->shares[at].process.next) {
             const Share *share = &trie->shares[at];
             const Task *task = &g_array_index(tally->tasks, TallyTask, share->process.key).task;
-            const uint32_t process = grower_process(&grower, task->process_name);
-            const uint32_t copy = copy_path(&grower, tally, call, process, &copies, path);
-            grower.tree.nodes[copy].self += share->weight;
+            const uint32_t process = tree_builder_process(&tree_builder, task->process_name);
+            const uint32_t copy = copy_path(&tree_builder, tally, call, process, &copies, path);
+            tree_builder.tree.nodes[copy].self += share->weight;
         }
     }
-    return grower_finish(&grower);
+    return tree_builder_finish(&tree_builder);
 }
 
 /* No two children of a call have one function, so each node keeps its index. */
 static CallTree *copy_calls(const Tally *tally)
 {
-    Grower grower = grower_start(NULL);
+    TreeBuilder tree_builder = tree_builder_start(NULL);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
-        grower_call(&grower, tally->trie.calls[at].parent, sums_function_at(tally, at));
-        grower.tree.nodes[at].self = trie_self(&tally->trie, at);
+        tree_builder_call(&tree_builder, tally->trie.calls[at].parent, sums_function_at(tally, at));
+        tree_builder.tree.nodes[at].self = trie_self(&tally->trie, at);
     }
-    return grower_finish(&grower);
+    return tree_builder_finish(&tree_builder);
 }
 
 CallTree *calltree_top_down(const Tally *tally, bool by_process)
@@ -78,16 +78,17 @@ typedef struct {
 } Climber;
 
 /* Takes every stack one call further, and keeps those that go on. A node's `self` has them all. */
-static guint climb_level(Grower *grower, const Tally *tally, Climber *climbers, guint count)
+static guint climb_level(TreeBuilder *tree_builder, const Tally *tally, Climber *climbers,
+                         guint count)
 {
     const Call *calls = tally->trie.calls;
     guint kept = 0;
     for (guint i = 0; i < count; i++) {
         const Climber climber = climbers[i];
         const uint32_t node =
-            grower_call(grower, climber.node, sums_function_at(tally, climber.at));
-        grower->tree.nodes[climber.node].self -= climber.weight;
-        grower->tree.nodes[node].self += climber.weight;
+            tree_builder_call(tree_builder, climber.node, sums_function_at(tally, climber.at));
+        tree_builder->tree.nodes[climber.node].self -= climber.weight;
+        tree_builder->tree.nodes[node].self += climber.weight;
         if (calls[climber.at].parent != CALL_ROOT)
             climbers[kept++] = (Climber){calls[climber.at].parent, node, climber.weight};
     }
@@ -105,29 +106,29 @@ static guint drop_light(const CallTree *tree, Climber *climbers, guint count)
 
 CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes)
 {
-    Grower grower = grower_start(NULL);
+    TreeBuilder tree_builder = tree_builder_start(NULL);
     g_autofree Climber *climbers = g_new(Climber, trie_count(&tally->trie));
     guint count = 0;
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
         const uint64_t self = trie_self(&tally->trie, at);
         if (self > 0)
             climbers[count++] = (Climber){at, CALL_ROOT, self};
-        grower.tree.nodes[CALL_ROOT].self += self;
+        tree_builder.tree.nodes[CALL_ROOT].self += self;
     }
-    while ((count = climb_level(&grower, tally, climbers, count)) > 0) {
-        if (grower.tree.count <= ample_nodes)
+    while ((count = climb_level(&tree_builder, tally, climbers, count)) > 0) {
+        if (tree_builder.tree.count <= ample_nodes)
             continue;
-        grower.tree.least_total = tally->totals.weight / LEAST_BRANCH_PARTS;
-        count = drop_light(&grower.tree, climbers, count);
+        tree_builder.tree.least_total = tally->totals.weight / LEAST_BRANCH_PARTS;
+        count = drop_light(&tree_builder.tree, climbers, count);
     }
-    return mark(tally, grower_finish(&grower), CALLS_IN_TOTAL);
+    return mark(tally, tree_builder_finish(&tree_builder), CALLS_IN_TOTAL);
 }
 
 /* Each node's own weight is that of the edge from its parent. */
 static CallTree *count_edges(const Tally *tally, const Function *function, bool inward)
 {
     const Call *nodes = tally->trie.calls;
-    Grower grower = grower_start(function);
+    TreeBuilder tree_builder = tree_builder_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
         const Function *caller = sums_function_at(tally, nodes[at].parent);
         const Function *callee = sums_function_at(tally, at);
@@ -135,22 +136,23 @@ static CallTree *count_edges(const Tally *tally, const Function *function, bool 
         const uint64_t self = trie_self(&tally->trie, at);
         const bool is_edge = (inward ? callee : caller) == function && other != NULL && self > 0;
         if (is_edge) {
-            const uint32_t node = grower_call(&grower, CALL_ROOT, other);
-            grower.tree.nodes[node].self += self;
+            const uint32_t node = tree_builder_call(&tree_builder, CALL_ROOT, other);
+            tree_builder.tree.nodes[node].self += self;
         }
         if (callee == function && !(inward && is_edge))
-            grower.tree.nodes[CALL_ROOT].self += self;
+            tree_builder.tree.nodes[CALL_ROOT].self += self;
     }
-    return mark(tally, grower_finish(&grower), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
+    return mark(tally, tree_builder_finish(&tree_builder), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
 }
 
-/* Adds the path from `from` up to the top of the tally's tree, below the grower's root. */
-static void add_reversed(Grower *grower, const Tally *tally, uint32_t from, uint64_t weight)
+/* Adds the path from `from` up to the top of the tally's tree, below the tree builder's root. */
+static void add_reversed(TreeBuilder *tree_builder, const Tally *tally, uint32_t from,
+                         uint64_t weight)
 {
     uint32_t node = CALL_ROOT;
     for (uint32_t at = from; at != CALL_ROOT; at = tally->trie.calls[at].parent)
-        node = grower_call(grower, node, sums_function_at(tally, at));
-    grower->tree.nodes[node].self += weight;
+        node = tree_builder_call(tree_builder, node, sums_function_at(tally, at));
+    tree_builder->tree.nodes[node].self += weight;
 }
 
 CallTree *calltree_callers(const Tally *tally, const Function *function)
@@ -165,12 +167,12 @@ CallTree *calltree_callers(const Tally *tally, const Function *function)
         innermost[at] = node->function.key == function->index ? at : innermost[node->parent];
         weights[innermost[at]] += trie_self(trie, at);
     }
-    Grower grower = grower_start(function);
+    TreeBuilder tree_builder = tree_builder_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
         if (weights[at] > 0)
-            add_reversed(&grower, tally, trie->calls[at].parent, weights[at]);
+            add_reversed(&tree_builder, tally, trie->calls[at].parent, weights[at]);
     }
-    return grower_finish(&grower);
+    return tree_builder_finish(&tree_builder);
 }
 
 CallTree *calltree_callees(const Tally *tally, const Function *function)
@@ -181,17 +183,18 @@ CallTree *calltree_callees(const Tally *tally, const Function *function)
     const Trie *trie = &tally->trie;
     g_autofree uint32_t *copies = g_new(uint32_t, trie_count(trie));
     copies[CALL_ROOT] = outside;
-    Grower grower = grower_start(function);
+    TreeBuilder tree_builder = tree_builder_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
         const Call *node = &trie->calls[at];
         if (copies[node->parent] != outside)
-            copies[at] = grower_call(&grower, copies[node->parent], sums_function_at(tally, at));
+            copies[at] =
+                tree_builder_call(&tree_builder, copies[node->parent], sums_function_at(tally, at));
         else
             copies[at] = node->function.key == function->index ? CALL_ROOT : outside;
         if (copies[at] != outside)
-            grower.tree.nodes[copies[at]].self += trie_self(trie, at);
+            tree_builder.tree.nodes[copies[at]].self += trie_self(trie, at);
     }
-    return grower_finish(&grower);
+    return tree_builder_finish(&tree_builder);
 }
 
 GArray *calltree_critical_path(const CallTree *tree)

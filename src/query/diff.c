@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "drilltop/base/idmap.h"
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 
 /* The chance that noise alone makes some row of a diff significant. */
 #define FALSE_ALARM_CHANCE 0.02
@@ -28,7 +28,7 @@ static double diff_seconds(const DiffSide *side)
 {
     const TimeRange covered = range_intersect(side->window, store_span(side->store));
     const uint64_t whole_ns = range_length_ns(covered);
-    const uint64_t length_ns = whole_ns - MIN(whole_ns, stretch_downtime_ns(side->store, covered));
+    const uint64_t length_ns = whole_ns - MIN(whole_ns, range_downtime_ns(side->store, covered));
     return (double)MAX(length_ns, 1) / NS_PER_S;
 }
 

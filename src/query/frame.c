@@ -35,9 +35,9 @@ const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch
     return scratch->str;
 }
 
-LineLabel line_label(const char *file, uint32_t line)
+LineText line_text(const char *file, uint32_t line)
 {
-    LineLabel label;
+    LineText label;
     g_snprintf(label.text, sizeof label.text, "%.100s:%u", basename(file), line);
     return label;
 }

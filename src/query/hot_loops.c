@@ -79,14 +79,14 @@ static void free_examined(void *data)
 }
 
 /* Maps each Routine that has code to an Examined. */
-static GHashTable *examine(HotLoops *loops, const Sites *sites, Library *library, Store *store)
+static GHashTable *examine(HotLoops *loops, const Sites *sites, CodeLoader *library, Store *store)
 {
     GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, free_examined);
     for (guint i = 0; i < sites->routines->len; i++) {
         const Routine *routine = sites->routines->pdata[i];
         CodeAnswer code = {0};
         if (i < MAX_ROUTINES && routine->heat.total >= sites->weight / MIN_SHARE)
-            code = library_code(library, store, routine);
+            code = code_loader_code(library, store, routine);
         loops->pending |= code.pending;
         if (code.graph == NULL) {
             loops->unexamined += routine->heat.self;
@@ -170,7 +170,7 @@ static int compare_rows(const void *left, const void *right)
     return (a->total < b->total) - (a->total > b->total);
 }
 
-HotLoops *hot_loops_new(const Sites *sites, Library *library, Store *store)
+HotLoops *hot_loops_new(const Sites *sites, CodeLoader *library, Store *store)
 {
     HotLoops *loops = g_new(HotLoops, 1);
     *loops = (HotLoops){.rows = g_array_new(false, false, sizeof(HotLoop)),

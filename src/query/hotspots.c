@@ -274,7 +274,7 @@ char *hotspot_line_title(const Hotspot *row)
     const SourceFrame *place = &row->function->place;
     if (place->file == NULL)
         return g_strdup(row->name);
-    return g_strconcat(line_label(place->file, place->line).text, " in ", place->function, NULL);
+    return g_strconcat(line_text(place->file, place->line).text, " in ", place->function, NULL);
 }
 
 void hotspot_narrow(const Hotspot *row, GroupBy group, Filter *filter)

@@ -185,9 +185,9 @@ uint64_t listing_warmth(const Listing *listing, const ListingRow *row)
     return annotation_rank(listing->annotation, heat);
 }
 
-Label listing_label(const ListingRow *row)
+ShortText listing_label(const ListingRow *row)
 {
-    Label label = {""};
+    ShortText label = {""};
     if (row->kind == ROW_LINE && row->number > 0)
         g_snprintf(label.text, sizeof label.text, "%u", row->number);
     else if (row->kind >= ROW_STEP)
@@ -225,7 +225,7 @@ static void describe_line(GString *text, const Listing *listing, const ListingRo
     if (row->number == 0)
         g_string_append(text, "(code that the compiler gives no line)");
     else if (source == NULL)
-        g_string_append(text, line_label(passage->file, row->number).text);
+        g_string_append(text, line_text(passage->file, row->number).text);
     else
         append_source(text,
                       listing->kind == LISTING_MIXED ? source + strspn(source, " \t") : source);

@@ -66,18 +66,19 @@ static bool tests_only_rolled_up_labels(const Query *query)
            (query->part == NULL || is_rolled_up(query->profile, query->part->label));
 }
 
-bool matcher_fits_sums(const Query *query)
+bool matcher_fits_rollups(const Query *query)
 {
     const Filter *filter = &query->filter;
     return query->profile != NULL && filter->tid == FILTER_ANY && filter->cpu == FILTER_ANY &&
            filter->line == NULL && filter->code_end == 0 && tests_only_rolled_up_labels(query);
 }
 
-bool matcher_fits_outline(const Filter *filter, const Dictionary *outline)
+bool matcher_fits_rollup_dictionary(const Filter *filter, const Dictionary *rollup_dictionary)
 {
     g_auto(IdMap) verdicts = {0};
-    for (uint32_t id = 0; filter->comm != NULL && id < dictionary_task_count(outline); id++) {
-        const Task *task = dictionary_task(outline, id);
+    for (uint32_t id = 0; filter->comm != NULL && id < dictionary_task_count(rollup_dictionary);
+         id++) {
+        const Task *task = dictionary_task(rollup_dictionary, id);
         const uint64_t life = task->start_ns ^ (uint64_t)g_str_hash(task->process_name) << 32 ^
                               g_str_hash(task->cgroup);
         const uint32_t verdict = 1U + matcher_task_fits(filter, task);

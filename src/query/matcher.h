@@ -34,9 +34,9 @@ void matcher_clear(Matcher *matcher);
 bool matcher_task_fits(const Filter *filter, const Task *task);
 
 /* Whether the query can judge sums, which know neither threads, CPUs, addresses nor most labels. */
-bool matcher_fits_sums(const Query *query);
-/* And whether it takes or leaves all threads of each process of this outline alike. */
-bool matcher_fits_outline(const Filter *filter, const Dictionary *outline);
+bool matcher_fits_rollups(const Query *query);
+/* And whether it takes or leaves all threads of each process of this rollup dictionary alike. */
+bool matcher_fits_rollup_dictionary(const Filter *filter, const Dictionary *rollup_dictionary);
 /* Whether it needs nothing of a dictionary but the tasks and the strings. */
 bool matcher_ignores_stacks(const Query *query);
 

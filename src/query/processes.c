@@ -5,7 +5,7 @@
 
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/search.h"
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 #include "matcher.h"
 #include "titles.h"
 
@@ -109,23 +109,23 @@ static double find_disk_written_bytes(const Store *store, TimeRange window)
     for (uint32_t i = 0; (metric = store_metric(store, i)) != NULL; i++) {
         if (!g_str_has_prefix(metric->name, "disk.") || !g_str_has_suffix(metric->name, ".write"))
             continue;
-        const double mean = stretch_summarize(store, metric->name, window).mean;
+        const double mean = range_summarize(store, metric->name, window).mean;
         if (!isnan(mean))
             rate = fmax(rate, 0) + mean;
     }
-    return fmin(rate, stretch_summarize(store, "disk.throughput", window).mean) *
+    return fmin(rate, range_summarize(store, "disk.throughput", window).mean) *
            (double)range_length_ns(window) / NS_PER_S;
 }
 
 /* Processes that a later run does not list ended while nothing was recording, as in a reboot. */
 static uint64_t vanished_by_ns(const Store *store, TimeRange window)
 {
-    const Stint *stint = store_stint_at(store, window.to_ns - 1);
+    const RunSpan *run_span = store_run_span_at(store, window.to_ns - 1);
     /* Until a run has listed its processes, those of the run before it stand. */
-    if (stint != NULL && stint->number > 0 &&
-        MIN(window.to_ns, store_usage_end_ns(store)) <= stint->run.start_ns)
-        stint = store_stint_at(store, stint->after_ns - 1);
-    return stint != NULL ? stint->after_ns : 0;
+    if (run_span != NULL && run_span->number > 0 &&
+        MIN(window.to_ns, store_usage_end_ns(store)) <= run_span->run.start_ns)
+        run_span = store_run_span_at(store, run_span->after_ns - 1);
+    return run_span != NULL ? run_span->after_ns : 0;
 }
 
 static void keep_matching(GArray *rows, TimeRange window, uint64_t vanished_ns,
@@ -308,10 +308,10 @@ double process_cpu_percent(const ProcessTable *table, const ProcessRow *row)
     return 100 * figure(&row->usage, PROCESS_KEY_CPU) / (double)MAX(table->length_ns, 1);
 }
 
-Label process_growth_label(const ProcessRow *row)
+ShortText process_growth_label(const ProcessRow *row)
 {
     const double bytes = (double)row->usage.growth_bytes;
-    Label label = {"0"};
+    ShortText label = {"0"};
     if (bytes != 0)
         g_snprintf(label.text, sizeof label.text, "%c%.20s", bytes < 0 ? '-' : '+',
                    unit_format(UNIT_BYTES, fabs(bytes), true).text);

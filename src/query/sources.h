@@ -1,7 +1,7 @@
 /* Finds the copy of a source file that was compiled. */
 #pragma once
 
-#include "drilltop/query/library.h"
+#include "drilltop/query/code_loader.h"
 
 typedef struct {
     char *path;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "drilltop/query/processes.h"
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 #include "notable.h"
 
 /* Each stretch of intervals is judged against itself and its neighbours on both sides. */
@@ -158,14 +158,14 @@ static void extend_rise(Rise *rise, Usual usual, size_t index, TimeRange interva
 /* Most stretches of most metrics are too flat to be worth a survey. */
 static bool too_flat(const Store *store, const Metric *metric, TimeRange context)
 {
-    const Summary summary = stretch_summarize(store, metric->name, context);
+    const Summary summary = range_summarize(store, metric->name, context);
     return !(summary.max - summary.min >= notable_change(store, metric, 0));
 }
 
 static uint64_t run_start_ns(const Store *store, uint64_t time_ns)
 {
-    const Stint *stint = store_stint_at(store, time_ns);
-    return (stint != NULL ? &stint->run : store_run(store))->start_ns;
+    const RunSpan *run_span = store_run_span_at(store, time_ns);
+    return (run_span != NULL ? &run_span->run : store_run(store))->start_ns;
 }
 
 /* The intervals that are judged, from `first` to before `end`. */

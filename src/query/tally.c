@@ -1,6 +1,6 @@
 #include "drilltop/query/tally.h"
 
-#include "counter.h"
+#include "aggregate.h"
 
 static void total_functions(Tally *tally)
 {

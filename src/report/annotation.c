@@ -95,7 +95,7 @@ static void put_steps(Printer *printer)
         const SourceLine *line = step->line;
         g_autofree char *text = step_spell(step, printer->speller);
         Routine target;
-        Label hex[2];
+        ShortText hex[2];
         table_row(
             printer->document,
             (Cell[]){
@@ -134,7 +134,7 @@ static void put_block(Printer *printer, const Piece *piece, uint32_t index)
     const NaturalLoop *loop =
         block->loop != NO_INDEX ? &g_array_index(graph->loops, NaturalLoop, block->loop) : NULL;
     const Heat *heat = &piece->blocks[index];
-    Label hex[3];
+    ShortText hex[3];
     table_row(
         printer->document,
         (Cell[]){cell_address(graph_block_start(graph, index), &hex[0]),
@@ -169,12 +169,12 @@ static void put_loop(Printer *printer, const Piece *piece, uint32_t index, const
     const NaturalLoop *loop = &loops[index];
     const Heat *heat = &piece->loops[index];
     const uint64_t whole = printer->annotation->heat.total;
-    Label hex[2];
+    ShortText hex[2];
     const Cell header = cell_address(graph_block_start(graph, loop->header), &hex[0]);
     g_autoptr(GString) title = g_string_new(NULL);
     g_string_printf(title, "%*s%s", 2 * ((int)MIN(loop->depth, 32) - 1), "", hex[0].text);
     if (place->file != NULL)
-        g_string_append_printf(title, "  %s in %s", line_label(place->file, place->line).text,
+        g_string_append_printf(title, "  %s in %s", line_text(place->file, place->line).text,
                                place->function);
     table_row(
         printer->document,
@@ -242,7 +242,7 @@ static void put_pieces(const Printer *printer)
         const Piece *piece = printer->annotation->pieces->pdata[i];
         const Routine *routine = piece->routine;
         const Graph *graph = piece->code.graph;
-        Label hex;
+        ShortText hex;
         table_row(printer->document,
                   (Cell[]){cell_text(routine->name), cell_address(routine->start, &hex),
                            routine->size_bytes > 0 ? cell_id(routine->size_bytes) : NO_CELL,

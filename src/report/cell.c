@@ -27,7 +27,7 @@ Cell cell_count(uint64_t count)
     return (Cell){.kind = CELL_INTEGER, .integer = count, .shown = unit_format_exact(count)};
 }
 
-Cell cell_real(double value, Label shown)
+Cell cell_real(double value, ShortText shown)
 {
     return isfinite(value) ? (Cell){.kind = CELL_REAL, .real = value, .shown = shown} : NO_CELL;
 }
@@ -52,7 +52,7 @@ Cell cell_bytes(uint64_t size_bytes)
 
 Cell cell_seconds(double seconds)
 {
-    Label shown;
+    ShortText shown;
     g_snprintf(shown.text, sizeof shown.text, "%.3f s", seconds);
     return cell_real(seconds, shown);
 }
@@ -64,7 +64,8 @@ Cell cell_duration(uint64_t duration_ns)
 
 Cell cell_flag(bool flag)
 {
-    return (Cell){.kind = CELL_FLAG, .flag = flag, .shown = flag ? (Label){"yes"} : (Label){"no"}};
+    return (Cell){
+        .kind = CELL_FLAG, .flag = flag, .shown = flag ? (ShortText){"yes"} : (ShortText){"no"}};
 }
 
 Cell cell_list(json_t *list)
@@ -80,7 +81,7 @@ Cell cell_share(uint64_t part, uint64_t whole)
     return cell;
 }
 
-Cell cell_address(uint64_t address, Label *storage)
+Cell cell_address(uint64_t address, ShortText *storage)
 {
     g_snprintf(storage->text, sizeof storage->text, "0x%" PRIx64, address);
     Cell cell = address <= INT64_MAX ? cell_id(address) : cell_text(storage->text);
@@ -88,9 +89,9 @@ Cell cell_address(uint64_t address, Label *storage)
     return cell;
 }
 
-Label bar_label(uint64_t part, uint64_t whole, int width, bool ascii)
+ShortText bar_label(uint64_t part, uint64_t whole, int width, bool ascii)
 {
-    Label bar = {""};
+    ShortText bar = {""};
     const double filled = whole > 0 ? (double)part / (double)whole * width : 0;
     for (int i = 0; i < width && i < filled; i++)
         g_strlcat(bar.text, ascii ? "#" : "█", sizeof bar.text);

@@ -23,7 +23,7 @@ typedef struct {
         bool flag;
         json_t *list; /* of numbers or texts, borrowed for the call */
     };
-    Label shown; /* stands for the value in text, unless empty */
+    ShortText shown; /* stands for the value in text, unless empty */
 } Cell;
 
 #define NO_CELL ((Cell){.kind = CELL_NONE})
@@ -36,7 +36,7 @@ Cell cell_id(uint64_t id);
 Cell cell_pid(int32_t pid);
 Cell cell_count(uint64_t count);
 /* NaN gives no value. */
-Cell cell_real(double value, Label shown);
+Cell cell_real(double value, ShortText shown);
 /* The same, shown in its unit. */
 Cell cell_measure(double value, Unit unit, bool ascii);
 /* A whole number of that unit; a plain count is shown in full. */
@@ -51,9 +51,9 @@ Cell cell_list(json_t *list);
 /* A weight, which text shows as a percentage of the whole. */
 Cell cell_share(uint64_t part, uint64_t whole);
 /* A number, shown in hex. One too large for a JSON integer, as in the kernel, is a hex string. */
-Cell cell_address(uint64_t address, Label *storage);
+Cell cell_address(uint64_t address, ShortText *storage);
 /* A bar of `width` columns at most. */
-Label bar_label(uint64_t part, uint64_t whole, int width, bool ascii);
+ShortText bar_label(uint64_t part, uint64_t whole, int width, bool ascii);
 
 json_t *cell_to_json(const Cell *cell);
 /* Safe text for the caller to free: exact, as CSV has it; and as a person reads it. */

@@ -39,9 +39,9 @@ static bool *choose_rows(const Listing *listing, uint64_t limit)
     return chosen;
 }
 
-static Label share_of(const Listing *listing, uint64_t part)
+static ShortText share_of(const Listing *listing, uint64_t part)
 {
-    return part > 0 ? cell_share(part, listing->annotation->heat.total).shown : (Label){""};
+    return part > 0 ? cell_share(part, listing->annotation->heat.total).shown : (ShortText){""};
 }
 
 static void put_row(Document *document, const Listing *listing, const ListingRow *row,
@@ -53,7 +53,8 @@ static void put_row(Document *document, const Listing *listing, const ListingRow
         return;
     }
     const Heat heat = row->heat != NULL ? *row->heat : (Heat){0};
-    const Label bar = bar_label(listing_warmth(listing, row), listing->hottest, BAR_COLUMNS, ascii);
+    const ShortText bar =
+        bar_label(listing_warmth(listing, row), listing->hottest, BAR_COLUMNS, ascii);
     g_autofree char *line =
         g_strdup_printf("%6s %6s %s%*s %*s %s %s", share_of(listing, heat.self).text,
                         share_of(listing, heat.total).text, bar.text,

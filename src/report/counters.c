@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 #include "header.h"
 
 /* Values are fetched this many intervals at a time. */
@@ -61,7 +61,7 @@ static void put_json(JsonStream *json, const Series *series)
     json_stream_open(json, "series", '[');
     for (size_t i = 0; i < series->metric_count; i++) {
         const Metric *metric = series->metrics[i];
-        const Summary summary = stretch_summarize(series->store, metric->name, series->range);
+        const Summary summary = range_summarize(series->store, metric->name, series->range);
         json_stream_open(json, NULL, '{');
         json_stream_put(json, "name", json_from_raw(metric->name));
         json_stream_put(json, "unit", json_from_raw(unit_name(metric->unit)));
@@ -81,7 +81,7 @@ static void put_summaries(Document *document, const Series *series)
     table_begin(document, NULL, columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < series->metric_count; i++) {
         const Metric *metric = series->metrics[i];
-        const Summary summary = stretch_summarize(series->store, metric->name, series->range);
+        const Summary summary = range_summarize(series->store, metric->name, series->range);
         table_row(document,
                   (Cell[]){cell_text(metric->name), cell_reading(series, metric, summary.min),
                            cell_reading(series, metric, summary.mean),

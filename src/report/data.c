@@ -51,7 +51,7 @@ static void put_spots(const Page *page)
     for (size_t i = 0; i < count; i++) {
         const DataSpot *spot = &g_array_index(survey->spots, DataSpot, i);
         const DataObject *object = spot->object;
-        Label hex;
+        ShortText hex;
         const Cell address = cell_address(spot->start, &hex);
         const Cell share = cell_share(spot->amount.weight, survey->total.weight);
         table_row(
@@ -112,7 +112,7 @@ static void put_latencies(const Page *page)
         const DataAmount amount = survey->latencies[bucket];
         if (amount.samples == 0)
             continue;
-        const Label bar =
+        const ShortText bar =
             bar_label(amount.weight, survey->total.weight, BAR_COLUMNS, page->output->ascii);
         Cell cells[LEADING + LEVEL_COUNT] = {cell_count(data_bucket_cycles(bucket)),
                                              cell_count(data_bucket_cycles(bucket + 1)),
@@ -152,8 +152,8 @@ static void put_strides(const Page *page)
     table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++) {
         const DataStride *row = &g_array_index(survey->strides, DataStride, i);
-        const Label stride = data_stride_label(row);
-        Label hex;
+        const ShortText stride = data_stride_label(row);
+        ShortText hex;
         table_row(
             page->document,
             (Cell[]){cell_share(row->amount.weight, survey->total.weight), cell_count(row->steps),
@@ -191,7 +191,7 @@ static void put_working_set(const Page *page)
         most_bytes = MAX(most_bytes, slices[i].estimated_bytes);
     table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
     for (const DataSlice *slice = slices; slice < slices + survey->slices->len; slice++) {
-        const Label bar =
+        const ShortText bar =
             bar_label(slice->estimated_bytes, most_bytes, BAR_COLUMNS, page->output->ascii);
         table_row(page->document,
                   (Cell[]){cell_seconds(window_seconds(page->store, slice->range.from_ns)),
@@ -229,7 +229,7 @@ static void put_heat_map(const Page *page)
             if (weight > 0)
                 strip[slice] = SHADES[MIN((size_t)((double)weight / (double)hottest * 4), 3)];
         }
-        Label hex[2];
+        ShortText hex[2];
         table_row(page->document,
                   (Cell[]){cell_address(band->start, &hex[0]), cell_address(band->end, &hex[1]),
                            cell_share(band->amount.weight, survey->total.weight),

@@ -59,7 +59,7 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
         const Change *change = &g_array_index(changes, Change, i);
         too_few |= change->verdict == VERDICT_TOO_FEW;
         const double difference = change->after - change->before;
-        const Label ratio = diff_format_ratio(change->before, change->after);
+        const ShortText ratio = diff_format_ratio(change->before, change->after);
         const Cell cells[] = {
             cell_text(change->row.name),
             cell_rate(unit, change->before, output->ascii),
@@ -100,7 +100,7 @@ static void put_metrics(Document *document, const Output *output, const Diff *di
     for (size_t i = 0; i < rows_allowed(output, count); i++) {
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
         const Unit unit = change->metric->unit;
-        const Label ratio = diff_format_ratio(change->before, change->after);
+        const ShortText ratio = diff_format_ratio(change->before, change->after);
         const Cell cells[] = {
             cell_text(change->metric->name),
             cell_text(unit_name(unit)),

@@ -29,7 +29,7 @@ static void put_line(FILE *file, const char *raw)
     fputs("\\l\"", file);
 }
 
-static Label share_of(const Dot *dot, uint64_t part)
+static ShortText share_of(const Dot *dot, uint64_t part)
 {
     return cell_share(part, dot->annotation->heat.total).shown;
 }

@@ -1,5 +1,5 @@
 #include "header.h"
-#include "drilltop/query/explain.h"
+#include "drilltop/query/select.h"
 
 void header_put_notices(Document *document, const Store *store)
 {

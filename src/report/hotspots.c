@@ -1,27 +1,27 @@
-#include "drilltop/query/beside.h"
+#include "drilltop/query/side_columns.h"
 #include "header.h"
 
 /* Where the columns of other profiles go: after `samples`. */
 #define BESIDE_AT 5
 
-static Cell beside_cell(const Beside *beside, const Hotspot *row, size_t index, bool ascii)
+static Cell beside_cell(const SideColumns *beside, const Hotspot *row, size_t index, bool ascii)
 {
-    const BesideColumn *column = beside_column(beside, index);
-    const double value = beside_value(beside, row, index);
+    const SideColumn *column = side_column(beside, index);
+    const double value = side_column_value(beside, row, index);
     return column->tally != NULL ? cell_share((uint64_t)value, tally_totals(column->tally)->weight)
                                  : cell_measure(value, column->unit, ascii);
 }
 
 /* What each of the other profiles rests on. */
-static void put_beside(Document *document, const Window *window, const Beside *beside)
+static void put_beside(Document *document, const Window *window, const SideColumns *beside)
 {
     static const Column columns[] = {{.key = "event"},   {.key = "unit"}, {.key = "total"},
                                      {.key = "samples"}, {.key = "lost"}, {.key = "throttled"}};
     const bool json = document_json(document) != NULL;
     if (json)
         table_begin(document, "beside", columns, G_N_ELEMENTS(columns));
-    const BesideColumn *column;
-    for (size_t i = 0; (column = beside_column(beside, i)) != NULL; i++) {
+    const SideColumn *column;
+    for (size_t i = 0; (column = side_column(beside, i)) != NULL; i++) {
         if (column->tally == NULL)
             continue;
         Window other = {window->store, window->query, column->tally};
@@ -40,7 +40,7 @@ static void put_beside(Document *document, const Window *window, const Beside *b
         table_end(document);
 }
 
-static void put_row(Document *document, const Window *window, const Beside *beside,
+static void put_row(Document *document, const Window *window, const SideColumns *beside,
                     const Hotspot *row, bool ascii)
 {
     const uint64_t whole = tally_totals(window->tally)->weight;
@@ -78,7 +78,7 @@ static void put_row(Document *document, const Window *window, const Beside *besi
     };
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(Cell));
     g_array_append_vals(all, cells, G_N_ELEMENTS(cells));
-    for (guint i = 0; beside != NULL && beside_column(beside, i) != NULL; i++)
+    for (guint i = 0; beside != NULL && side_column(beside, i) != NULL; i++)
         g_array_insert_vals(all, BESIDE_AT + i, (Cell[]){beside_cell(beside, row, i, ascii)}, 1);
     table_row(document, (const void *)all->data);
 }
@@ -118,13 +118,14 @@ void report_hotspots(const Output *output, const Window *window, GroupBy group)
         {NULL, group_name(group, window->tally), true},
     };
     g_autoptr(GArray) rows = hotspots_list(window->tally, group);
-    g_autoptr(Beside) beside = window->beside != NULL ? beside_new(window->store, &window->query,
-                                                                   window->beside, group, rows)
-                                                      : NULL;
+    g_autoptr(SideColumns) beside =
+        window->beside != NULL
+            ? side_columns_new(window->store, &window->query, window->beside, group, rows)
+            : NULL;
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(Column));
     g_array_append_vals(all, columns, G_N_ELEMENTS(columns));
-    const BesideColumn *extra;
-    for (guint i = 0; beside != NULL && (extra = beside_column(beside, i)) != NULL; i++)
+    const SideColumn *extra;
+    for (guint i = 0; beside != NULL && (extra = side_column(beside, i)) != NULL; i++)
         g_array_insert_vals(all, BESIDE_AT + i, (&(Column){extra->key, extra->title, false}), 1);
     const size_t count = rows_allowed(output, rows->len);
 

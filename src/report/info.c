@@ -1,4 +1,4 @@
-#include "drilltop/query/explain.h"
+#include "drilltop/query/select.h"
 #include "header.h"
 
 static void put_run(Document *document, const Store *store)
@@ -25,7 +25,7 @@ static void put_run(Document *document, const Store *store)
     document_fact(document, "format_version", "format", cell_id(run->format_version));
 }
 
-static void put_stints(Document *document, const Store *store)
+static void put_run_spans(Document *document, const Store *store)
 {
     static const Column columns[] = {
         {"start_time", "run from", true},
@@ -39,17 +39,17 @@ static void put_stints(Document *document, const Store *store)
         {.key = "scope"},
     };
     table_begin(document, "runs", columns, G_N_ELEMENTS(columns));
-    const Stint *stint;
-    for (uint32_t i = 0; (stint = store_stint(store, i)) != NULL; i++) {
-        const Run *run = &stint->run;
+    const RunSpan *run_span;
+    for (uint32_t i = 0; (run_span = store_run_span(store, i)) != NULL; i++) {
+        const Run *run = &run_span->run;
         g_autofree char *start_time = window_clock_time(store, run->start_ns);
-        g_autofree char *end_time = window_clock_time(store, stint->end_ns);
+        g_autofree char *end_time = window_clock_time(store, run_span->end_ns);
         const Cell cells[] = {
             cell_text(start_time),
             cell_text(end_time),
             cell_seconds(window_seconds(store, run->start_ns)),
-            cell_seconds(window_seconds(store, stint->end_ns)),
-            cell_flag(stint->closed),
+            cell_seconds(window_seconds(store, run_span->end_ns)),
+            cell_flag(run_span->closed),
             cell_text(run->kernel),
             cell_count(run->cpu_count),
             cell_seconds((double)run->interval_ns / (double)NS_PER_S),
@@ -114,7 +114,7 @@ static void put_events(Document *document, Store *store)
 /* Zero is no limit. */
 static Cell cell_limit(double limit)
 {
-    return limit != 0 ? cell_real(limit, (Label){""}) : NO_CELL;
+    return limit != 0 ? cell_real(limit, (ShortText){""}) : NO_CELL;
 }
 
 static void put_metrics(Document *document, const Store *store)
@@ -142,8 +142,8 @@ void report_info(const Output *output, Store *store)
 {
     g_autoptr(Document) document = document_begin(output, DOCUMENT_FACTS);
     put_run(document, store);
-    if (store_stint(store, 0) != NULL)
-        put_stints(document, store);
+    if (store_run_span(store, 0) != NULL)
+        put_run_spans(document, store);
     put_events(document, store);
     header_put_notices(document, store);
     put_metrics(document, store);

@@ -4,9 +4,9 @@ static void put_loop(Document *document, const HotLoop *loop, uint64_t whole)
 {
     const SourceFrame *place = &loop->place;
     const bool placed = place->file != NULL;
-    const LineLabel line = line_label(placed ? place->file : "", place->line);
+    const LineText line = line_text(placed ? place->file : "", place->line);
     g_autofree char *name = hot_loop_name(loop);
-    Label hex;
+    ShortText hex;
     table_row(document,
               (Cell[]){cell_text(loop->routine->name), cell_share(loop->heat.self, whole),
                        cell_share(loop->heat.total, whole), cell_count(loop->heat.samples),

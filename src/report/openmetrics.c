@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 #include "exporters.h"
 #include "families.h"
 
@@ -102,7 +102,7 @@ void textfile_write(FILE *file, const Export *export)
     Exposition exposition = {.file = file};
     for (guint i = 0; i < members->len; i++) {
         const FamilyMember *member = &g_array_index(members, FamilyMember, i);
-        const Summary summary = stretch_summarize(store, member->metric->name, range);
+        const Summary summary = range_summarize(store, member->metric->name, range);
         if (!isfinite(summary.mean))
             continue;
         put_value(&exposition, member, summary.mean);

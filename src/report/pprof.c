@@ -8,7 +8,7 @@
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/text.h"
-#include "drilltop/query/explain.h"
+#include "drilltop/query/select.h"
 #include "exporters.h"
 #include "pprof_samples.h"
 

@@ -1,8 +1,8 @@
 #include "pprof_samples.h"
 
 #include "drilltop/base/idmap.h"
-#include "drilltop/query/explain.h"
 #include "drilltop/query/processes.h"
+#include "drilltop/query/select.h"
 
 typedef struct {
     PprofSamples *samples;

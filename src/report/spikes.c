@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "drilltop/query/explain.h"
 #include "drilltop/query/leaders.h"
+#include "drilltop/query/select.h"
 #include "drilltop/query/spikes.h"
 #include "header.h"
 
@@ -120,9 +120,9 @@ static void put_spike(Document *document, const Window *window, const Spike *spi
         cell_seconds(window_seconds(store, spike->range.from_ns)),
         cell_seconds(window_seconds(store, spike->range.to_ns)),
         cell_text(clock),
-        cell_real(spike->peak, (Label){""}),
-        cell_real(spike->baseline, (Label){""}),
-        cell_real(round(spike->size * 100) / 100, (Label){""}),
+        cell_real(spike->peak, (ShortText){""}),
+        cell_real(spike->baseline, (ShortText){""}),
+        cell_real(round(spike->size * 100) / 100, (ShortText){""}),
         cell_text(event_of(&cause)),
         cell_count(tally_totals(cause.window.tally)->samples),
         cell_text(process != NULL ? process->name : NULL),

@@ -13,7 +13,8 @@ static const char *status_of(const EventCount *count)
 }
 
 /* What helps to read a count: its ratio to another, or else to the time that passed. */
-static double derive(const Measured *measured, size_t index, const RatioTerm *terms, Ratio *ratio)
+static double derive(const CommandUsage *measured, size_t index, const RatioTerm *terms,
+                     Ratio *ratio)
 {
     const EventCount *count = &measured->counts[index];
     if (ratio_find(terms, measured->count, index, ratio))
@@ -33,7 +34,7 @@ static char *remark_on(const EventCount *count)
     return g_string_free(remark, false);
 }
 
-static void put_count(Document *document, const Measured *measured, size_t index,
+static void put_count(Document *document, const CommandUsage *measured, size_t index,
                       const RatioTerm *terms, bool ascii)
 {
     const EventCount *count = &measured->counts[index];
@@ -44,7 +45,7 @@ static void put_count(Document *document, const Measured *measured, size_t index
     Ratio ratio;
     const double derived = derive(measured, index, terms, &ratio);
     const bool has_ratio = isfinite(derived);
-    const Label shown = unit_format(ratio.unit, derived, ascii);
+    const ShortText shown = unit_format(ratio.unit, derived, ascii);
     g_autofree char *remark = remark_on(count);
     const Cell cells[] = {
         counted ? value : cell_text(status_of(count)),
@@ -53,7 +54,7 @@ static void put_count(Document *document, const Measured *measured, size_t index
         cell_text(unit_name(count->unit)),
         cell_text(status_of(count)),
         cell_flag(count->user_only),
-        counted ? cell_real(count->running_share * 100, (Label){""}) : NO_CELL,
+        counted ? cell_real(count->running_share * 100, (ShortText){""}) : NO_CELL,
         cell_real(derived, shown),
         cell_text(has_ratio ? ratio.name : NULL),
         cell_text(has_ratio ? shown.text : ""),
@@ -63,7 +64,7 @@ static void put_count(Document *document, const Measured *measured, size_t index
     table_row(document, cells);
 }
 
-static void put_advice(Document *document, const Measured *measured)
+static void put_advice(Document *document, const CommandUsage *measured)
 {
     bool unsupported = false;
     bool denied = false;
@@ -86,7 +87,7 @@ static void put_advice(Document *document, const Measured *measured)
         document_line(document, "not counted: it had no turn on a counter; count fewer events");
 }
 
-void report_stat(const Output *output, const Measured *measured)
+void report_stat(const Output *output, const CommandUsage *measured)
 {
     static const Column columns[] = {
         {.title = "count"},         {"name", "event", true},

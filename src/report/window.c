@@ -1,7 +1,7 @@
 #include "drilltop/report/window.h"
 
-#include "drilltop/query/explain.h"
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
+#include "drilltop/query/select.h"
 
 double window_seconds(const Store *store, uint64_t time_ns)
 {
@@ -29,7 +29,7 @@ char *window_clock_time(const Store *store, uint64_t time_ns)
  */
 static char *describe_downtime(const Store *store, TimeRange range)
 {
-    const uint64_t sum_ns = stretch_downtime_ns(store, range);
+    const uint64_t sum_ns = range_downtime_ns(store, range);
     return sum_ns >= NS_PER_MS
                ? g_strdup_printf("; %.3f s of it not recorded", (double)sum_ns / (double)NS_PER_S)
                : g_strdup("");

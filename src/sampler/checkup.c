@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "bpf_filter.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
 #include "layout.h"
-#include "sieve.h"
 
 #define SPIN_NS (20 * NS_PER_MS)
 /* Of this thread's own CPU time, so that a busy machine does not fail the check. */
@@ -191,7 +191,7 @@ static void check_events(Checkup *checkup)
 
 static void check_ebpf(GArray *checks)
 {
-    const int fd = sieve_load();
+    const int fd = bpf_filter_load();
     if (fd >= 0) {
         close(fd);
         checks_add(checks, "ebpf", CHECK_OK, NULL, "The filter that makes tracing cheaper loads");

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bpf_filter.h"
 #include "cycles.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
 #include "drilltop/sampler/profiles.h"
 #include "negotiate.h"
-#include "sieve.h"
 #include "sysfs.h"
 #include "wakeups.h"
 
@@ -355,7 +355,7 @@ static void add_trace_streams(const Planner *planner)
     stacks->rate_hz = USUAL_SWITCHES_HZ;
     stacks->gear = GEAR_TRACE;
     stacks->ring_bytes = PLAN_STACKS_RING_BYTES;
-    stacks->sieve_fd = MAX(sieve_load(), 0);
+    stacks->sieve_fd = MAX(bpf_filter_load(), 0);
     /* First, because it speaks for its CPU: a cgroup's events stand still while that sleeps. */
     g_array_insert_val(planner->plan->streams, planner->plan->streams->len - 1, switches);
 }

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "alarm.h"
 #include "cpu_watch.h"
+#include "drain_timer.h"
 #include "drilltop/base/cpu_list.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/sampler/cgroup.h"
@@ -34,7 +34,7 @@ struct Sampler {
     uint64_t clock_offset_ns;
 
     /* The draining thread's. */
-    Alarm *alarm;
+    DrainTimer *alarm;
     void *scratch;
     Governor governor;
 
@@ -90,7 +90,7 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
         return NULL;
     sampler->rings = layout_map_rings(sampler->plan.streams, per_task, &options->notifier, error);
     if (sampler->rings == NULL ||
-        (sampler->alarm = alarm_new(sampler->rings, per_task, error)) == NULL)
+        (sampler->alarm = drain_timer_new(sampler->rings, per_task, error)) == NULL)
         return NULL;
     sampler->per_task = per_task;
     sampler->needs_filter = !per_task && options->pid_count > 0;
@@ -164,7 +164,7 @@ void sampler_free(Sampler *sampler)
     g_free(sampler->cgroup_folder);
     plan_clear(&sampler->plan);
     g_mutex_clear(&sampler->watch_lock);
-    g_clear_pointer(&sampler->alarm, alarm_free);
+    g_clear_pointer(&sampler->alarm, drain_timer_free);
     g_free(sampler->scratch);
     g_free(sampler);
 }
@@ -197,19 +197,19 @@ uint64_t sampler_peak_bytes_per_s(const Sampler *sampler)
 
 void sampler_wait(Sampler *sampler, uint64_t until_ns)
 {
-    alarm_wait(sampler->alarm, until_ns);
+    drain_timer_wait(sampler->alarm, until_ns);
 }
 
 void sampler_interrupt(Sampler *sampler)
 {
-    alarm_ring(sampler->alarm);
+    drain_timer_ring(sampler->alarm);
 }
 
 static void take_added_rings(Sampler *sampler)
 {
     for (Ring *ring; (ring = g_async_queue_try_pop(sampler->added_rings)) != NULL;) {
         g_ptr_array_add(sampler->rings, ring);
-        alarm_add_ring(sampler->alarm, ring);
+        drain_timer_add_ring(sampler->alarm, ring);
         governor_add_ring(&sampler->governor, ring);
     }
 }
@@ -243,7 +243,7 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
             ring_settle(ring, &pass);
     }
     governor_review(&sampler->governor, sampler->rings, &pass);
-    alarm_set_storm(sampler->alarm, sampler->rings, sampler->governor.fault_storm);
+    drain_timer_set_storm(sampler->alarm, sampler->rings, sampler->governor.fault_storm);
     return pass.until_ns;
 }
 

@@ -25,7 +25,7 @@ static bool repeats_last_row(const Code *code, const SourceFrame *levels, uint32
 static void add_rows(Code *code, const GArray *instructions, Symbolizer *symbolizer, Image *image)
 {
     Naming naming;
-    if (symbolizer_name(symbolizer, image, code->start, DETAIL_FUNCTION, &naming) != OUTLOOK_REFINE)
+    if (symbolizer_name(symbolizer, image, code->start, DETAIL_FUNCTION, &naming) != LOOKUP_REFINE)
         return;
     for (guint i = 0; i < instructions->len; i++) {
         const uint64_t address = g_array_index(instructions, Instruction, i).address;

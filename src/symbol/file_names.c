@@ -193,7 +193,7 @@ static bool name_variable(FileNames *names, uint64_t address, Answer *answer)
     return true;
 }
 
-static Outlook find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+static NextLookup find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
 {
     if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
         unload(names);
@@ -212,25 +212,25 @@ static Outlook find(FileNames *names, uint64_t address, Detail detail, Answer *a
         place_without_symbol(names, address, answer);
         if (answer->naming.function_size == 0 &&
             (name_variable(names, address, answer) || image_holds_data(names->image, address)))
-            return names->awaited_id != NULL ? OUTLOOK_RETRY : OUTLOOK_FINAL;
+            return names->awaited_id != NULL ? LOOKUP_RETRY : LOOKUP_NONE;
     }
     if (is_stub)
-        return OUTLOOK_FINAL;
+        return LOOKUP_NONE;
     if (names->has_source && detail == DETAIL_FUNCTION)
-        return OUTLOOK_REFINE;
+        return LOOKUP_REFINE;
 
     if (names->has_source && names->source == NULL)
         load_source(names);
     if (names->source != NULL)
         debug_info_refine(names->source, address, answer);
-    return names->awaited_id != NULL ? OUTLOOK_RETRY : OUTLOOK_FINAL;
+    return names->awaited_id != NULL ? LOOKUP_RETRY : LOOKUP_NONE;
 }
 
 /* A file that is out of reach may come back, as when the next container of its kind starts. */
-Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+NextLookup file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
 {
     const uint32_t missed = image_missed_reads(names->image);
-    const Outlook outlook = find(names, address, detail, answer);
+    const NextLookup outlook = find(names, address, detail, answer);
     if (answer->naming.state != NAME_FOUND && image_missed_reads(names->image) != missed)
         answer->naming.state = NAME_UNREADABLE;
     if (!names->readable && names->awaited_id == NULL)

@@ -12,7 +12,7 @@ typedef struct FileNames FileNames;
 FileNames *file_names_new(Image *image, Finder *finder, Budget *budget);
 void file_names_free(FileNames *names);
 
-Outlook file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer);
+NextLookup file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer);
 bool file_names_search(FileNames *names, const char *name, AddressRange *range);
 
 size_t file_names_size_bytes(const FileNames *names);

@@ -215,7 +215,8 @@ static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
     return entry;
 }
 
-static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail)
+static NextLookup name_user_code(Symbolizer *symbolizer, Image *image, uint64_t address,
+                                 Detail detail)
 {
     const uint64_t now_ns = clock_now_ns();
     Entry *entry = entry_for(symbolizer, image, now_ns);
@@ -226,9 +227,9 @@ static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t add
     }
     const size_t source_bytes = entry_source_bytes(entry);
     image_begin_reads();
-    const Outlook outlook = entry->file != NULL
-                                ? file_names_find(entry->file, address, detail, &symbolizer->answer)
-                                : jit_names_find(entry->jit, address, &symbolizer->answer);
+    const NextLookup outlook =
+        entry->file != NULL ? file_names_find(entry->file, address, detail, &symbolizer->answer)
+                            : jit_names_find(entry->jit, address, &symbolizer->answer);
     image_end_reads();
     symbolizer->budget.used_bytes += entry_source_bytes(entry) - source_bytes;
     const Naming *naming = &symbolizer->answer.naming;
@@ -240,11 +241,11 @@ static Outlook name_user_code(Symbolizer *symbolizer, Image *image, uint64_t add
     return outlook;
 }
 
-Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
-                        Naming *naming)
+NextLookup symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
+                           Naming *naming)
 {
     const ModuleKind kind = image_module(image)->kind;
-    Outlook outlook = OUTLOOK_FINAL;
+    NextLookup outlook = LOOKUP_NONE;
     if (kind == MODULE_KERNEL)
         kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &symbolizer->answer);
     else if (kind == MODULE_UNKNOWN)

@@ -32,7 +32,7 @@ void app_init(App *app, const UiOptions *options)
     *app = (App){
         .options = options,
         .store = options->store,
-        .library = library_new(&options->symbols, options->source_dirs),
+        .library = code_loader_new(&options->symbols, options->source_dirs),
         .views = g_ptr_array_new_with_free_func(free_view),
         .prompt = {.text = g_string_new(NULL)},
         .output = options->command_output_fd >= 0 ? output_new() : NULL,
@@ -56,7 +56,7 @@ void app_clear(App *app)
     news_clear(&app->news);
     g_ptr_array_unref(app->views);
     sums_clear(&app->latest_sums);
-    library_free(app->library);
+    code_loader_free(app->library);
     charts_clear(&app->charts);
     canvas_clear(&app->canvas);
     g_string_free(app->prompt.text, TRUE);
@@ -224,7 +224,7 @@ int app_next_input(const App *app, const Input *typed, guint count)
 
 bool app_add_chunk(App *app, Chunk *chunk)
 {
-    const uint8_t kind = chunk_label(chunk)->kind;
+    const uint8_t kind = chunk_info(chunk)->kind;
     store_add_chunk(app->store, chunk);
     news_note_chunk(&app->news, chunk);
     if (kind == CHUNK_NAMES)
@@ -271,7 +271,7 @@ void app_draw(App *app, uint64_t now_ns)
     charts_update(&app->charts);
     saver_check(app);
     news_check(app);
-    library_tidy(app->library, now_ns);
+    code_loader_tidy(app->library, now_ns);
 
     Rect body = {0, 0, app->canvas.width, app->canvas.height};
     const Rect header = rect_take_top(&body, 1);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "charts.h"
-#include "drilltop/query/library.h"
+#include "drilltop/query/code_loader.h"
 #include "news.h"
 #include "output.h"
 #include "prompt.h"
@@ -32,7 +32,7 @@ struct App {
     Output *output; /* NULL unless there is a command */
     Saver saver;
     News news;
-    Library *library;
+    CodeLoader *library;
     Meters meters;
     Sums latest_sums;
     const char *profile;     /* chosen by the user, and interned; NULL follows the chart */

@@ -47,7 +47,7 @@ G_GNUC_PRINTF(4, 5) static void add(Header *header, Need need, Role role, const 
 static void add_state(Header *header, App *app)
 {
     const Timeline *timeline = &app->timeline;
-    const Stint *newest = store_stint_at(app->store, UINT64_MAX);
+    const RunSpan *newest = store_run_span_at(app->store, UINT64_MAX);
     const bool ended = newest != NULL && newest->closed;
     const uint64_t silence_ns = news_silence_ns(app);
     if (silence_ns > 0 && !ended)

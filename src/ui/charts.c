@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "drilltop/base/text.h"
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 
 static const char *const default_patterns[] = {
     "calls.rate",        "heap.live",       "heap.allocated",  "command.cpu",
@@ -144,7 +144,7 @@ static void add_hottest(Charts *charts)
     for (uint32_t i = 0; (metric = store_metric(charts->store, i)) != NULL; i++) {
         if (metric->unit != UNIT_CELSIUS || range_length_ns(span) == 0)
             continue;
-        const Summary summary = stretch_summarize(charts->store, metric->name, span);
+        const Summary summary = range_summarize(charts->store, metric->name, span);
         if (summary.max > highest) {
             highest = summary.max;
             hottest = metric;

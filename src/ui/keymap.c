@@ -105,7 +105,7 @@ const Binding *keymap_binding(size_t index)
     return index < G_N_ELEMENTS(bindings) ? &bindings[index] : NULL;
 }
 
-static void append_key(Label *label, int key, bool brief)
+static void append_key(ShortText *label, int key, bool brief)
 {
     const char typed[] = {(char)key, '\0'};
     const char *name = typed;
@@ -115,9 +115,9 @@ static void append_key(Label *label, int key, bool brief)
     g_strlcat(label->text, name, sizeof label->text);
 }
 
-Label keymap_describe(const Binding *binding)
+ShortText keymap_describe(const Binding *binding)
 {
-    Label label = {""};
+    ShortText label = {""};
     for (size_t i = 0; i < BINDING_MAX_KEYS && binding->keys[i] != INPUT_NONE; i++) {
         g_strlcat(label.text, i > 0 ? ", " : "", sizeof label.text);
         append_key(&label, binding->keys[i], false);
@@ -125,9 +125,9 @@ Label keymap_describe(const Binding *binding)
     return label;
 }
 
-Label keymap_hint_keys(const Hint *hint)
+ShortText keymap_hint_keys(const Hint *hint)
 {
-    Label label = {""};
+    ShortText label = {""};
     for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++)
         if (bindings[i].request == hint->request || bindings[i].request == hint->opposite)
             append_key(&label, bindings[i].keys[0], true);

@@ -80,6 +80,6 @@ Request keymap_request(int key);
 /* In the order of the help. NULL past the last. */
 const Binding *keymap_binding(size_t index);
 /* All its keys, in ASCII: "Left, h". */
-Label keymap_describe(const Binding *binding);
+ShortText keymap_describe(const Binding *binding);
 /* The first key of each of the hint's requests, in short: "←→". */
-Label keymap_hint_keys(const Hint *hint);
+ShortText keymap_hint_keys(const Hint *hint);

@@ -26,7 +26,7 @@ void news_check(App *app)
 void news_note_chunk(News *news, const Chunk *chunk)
 {
     news->heard_ns = clock_now_ns();
-    news->heard_end = news->heard_end || chunk_label(chunk)->kind == CHUNK_END;
+    news->heard_end = news->heard_end || chunk_info(chunk)->kind == CHUNK_END;
 }
 
 void news_end_stream(App *app)

@@ -81,7 +81,7 @@ void saver_ask(App *app, TimeRange range)
     } else {
         const bool part = range_length_ns(range) > 0;
         app->saver.range = range;
-        const Label name =
+        const ShortText name =
             label_date(app->store, part ? range.from_ns : span.from_ns, "%Y%m%d-%H%M%S.drill");
         prompt_ask(&app->prompt, &name_prompt,
                    part ? "Write the selection to:" : "Write all history to:", name.text);

@@ -1,7 +1,7 @@
 /* Which samples a view is about. */
 #pragma once
 
-#include "drilltop/query/explain.h"
+#include "drilltop/query/select.h"
 
 /* A plain value: its strings are interned, so it outlives any tally and any chunk. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 
 typedef struct Source Source;
 
@@ -118,7 +118,7 @@ void series_read_rates(Store *store, const Query *query, const uint64_t *edges_n
     for (size_t i = 0; i < count; i++) {
         const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
         const bool known = range_overlaps(dot, store_span(store)) &&
-                           (weights[i] > 0 || !stretch_is_unrecorded(store, dot));
+                           (weights[i] > 0 || !range_is_unrecorded(store, dot));
         values[i] = known ? (double)weights[i] * factor / (double)range_length_ns(dot) : NAN;
     }
 }
@@ -161,7 +161,7 @@ Summary series_summarize_metric(Series *series, const Store *store, const char *
                        series->summarized_poll_ns == last_poll_ns(store);
     if (!final || range.from_ns != series->summarized.from_ns ||
         range.to_ns != series->summarized.to_ns) {
-        series->summary = stretch_summarize(store, metric, range);
+        series->summary = range_summarize(store, metric, range);
         series->summarized = range;
         series->summarized_poll_ns = last_poll_ns(store);
     }

@@ -1,6 +1,6 @@
 #include "sums.h"
 
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 
 /* A little longer than the live window stays, so that each of those is summed only once. */
 #define TALLY_REFRESH_NS (1100 * NS_PER_MS)
@@ -88,7 +88,7 @@ bool sums_update(Sums *sums, Sums *latest, Store *store, const Scope *scope,
     Sums fresh = {
         .profile = query.profile,
         .name = name,
-        .in_downtime = stretch_is_unrecorded(store, scope->window),
+        .in_downtime = range_is_unrecorded(store, scope->window),
         .scope = *scope,
         .revision = store_revision(store),
         .names_revision = names_revision,

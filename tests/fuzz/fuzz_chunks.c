@@ -100,7 +100,7 @@ static const char *write_recording(const char *name, Cursor *input)
     for (bool ended = false; !ended && cursor_left(input) > 0;) {
         Cursor piece = take_to_magic(input);
         const uint8_t kind = cursor_u8(&piece);
-        ChunkLabel label = {.kind = kind % VERSION_2, .version_1 = kind < VERSION_2};
+        ChunkInfo label = {.kind = kind % VERSION_2, .version_1 = kind < VERSION_2};
         label.profile = cursor_u8(&piece);
         label.segment = (uint32_t)cursor_varint(&piece);
         label.range.from_ns = cursor_varint(&piece);
@@ -195,7 +195,7 @@ static void put_chunks(GByteArray *out, GBytes *recording, bool whole, const cha
     for (cursor_take(&file, FILE_HEADER_BYTES); cursor_left(&file) > 0;) {
         g_autoptr(Chunk) chunk = chunk_adopt(cursor_take(&file, chunk_measure(file.at)), NULL, 0);
         g_assert_true(chunk_decode(chunk, payload));
-        const ChunkLabel *label = chunk_label(chunk);
+        const ChunkInfo *label = chunk_info(chunk);
         if (label->kind == CHUNK_META && metas++ > 0 && !whole)
             continue;
         if (label->kind == CHUNK_META && folder_file != NULL)

@@ -4,10 +4,10 @@
  */
 #include <unistd.h>
 
-#include "capture/profiler/procfs.h"
-#include "capture/profiler/waits/sighting.h"
-#include "capture/sweeper/births.h"
-#include "capture/sweeper/probe.h"
+#include "capture/offcpu/thread_snapshot.h"
+#include "capture/processes/births.h"
+#include "capture/processes/probe.h"
+#include "capture/tasks/procfs.h"
 #include "counters/source.h"
 #include "drilltop/image/regions.h"
 #include "drilltop/query/processes.h"
@@ -59,11 +59,11 @@ static void read_task(const char *text)
     g_free(procfs_cgroup("/proc", PID, PID));
     g_free(cgroup_unit_name(text));
 
-    g_autoptr(Sighting) sighting = g_new0(Sighting, 1);
-    sighting->pid = sighting->tid = PID;
-    sighting_read_totals(sighting);
-    sighting_read_state(sighting);
-    sighting_read_stack(sighting, 64);
+    g_autoptr(ThreadSnapshot) thread_snapshot = g_new0(ThreadSnapshot, 1);
+    thread_snapshot->pid = thread_snapshot->tid = PID;
+    thread_snapshot_read_totals(thread_snapshot);
+    thread_snapshot_read_state(thread_snapshot);
+    thread_snapshot_read_stack(thread_snapshot, 64);
 }
 
 /* The process's maps, and its status and stat once an address falls in anonymous code. */
@@ -116,7 +116,7 @@ static void read_kernel_stack(const char *first, const char *second)
     g_auto(GStrv) lines = g_strsplit(second, "\n", -1);
     for (char **line = lines; *line != NULL; line++) {
         uint64_t offset;
-        g_autofree char *function = sighting_parse_frame(*line, &offset);
+        g_autofree char *function = thread_snapshot_parse_frame(*line, &offset);
         if (function != NULL)
             kernel_names_address(kernel, function, offset, 0);
     }

@@ -7,7 +7,7 @@
 
 #include "capture/calls/contexts.h"
 #include "capture/heap/process.h"
-#include "capture/profiler/namer.h"
+#include "capture/names/namer.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/preload/call_tree.h"
 #include "drilltop/preload/heap_ring.h"

@@ -122,7 +122,7 @@ static void add_samples(Writer *writer, uint64_t time_ns)
                                 {PEAK_LABEL, .number = 96}};
     add_sample(writer, PEAK, (Sample){time_ns, .span_ns = NS_PER_S, .labels = peak, 2}, 0);
     writer_add_losses(writer, CPU, time_ns, (Losses){2, 1});
-    writer_add_usage(writer, &(Usage){{time_ns, time_ns}, .flags = USAGE_ROLL_CALL}, &task);
+    writer_add_usage(writer, &(Usage){{time_ns, time_ns}, .flags = USAGE_KEYFRAME}, &task);
     writer_add_usage(
         writer, &(Usage){{time_ns, time_ns + NS_PER_S}, {9, 8, 7, 6, 5}, 4096, 8192, 2}, &task);
 }
@@ -141,7 +141,7 @@ static void add_code(Writer *writer)
     writer_add_code(writer, code);
 }
 
-/* They make bundles, and scatter the page that is open so that it gets a copy. */
+/* They make merged rollups, and scatter the page that is open so that it gets a copy. */
 static void add_segments(Writer *writer, uint64_t time_ns)
 {
     while (writer_segment(writer) < BUNDLED_SEGMENTS) {

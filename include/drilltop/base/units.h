@@ -25,7 +25,7 @@ typedef enum {
 /* A short text returned by value, so that `unit_format(...).text` can be an argument. */
 typedef struct {
     char text[32];
-} Label;
+} ShortText;
 
 /* The spelling in JSON and in recordings. */
 const char *unit_name(Unit unit);
@@ -33,9 +33,9 @@ const char *unit_name(Unit unit);
 Unit unit_from_name(const char *name);
 
 /* Three significant digits: "97%", "410k/s", "1.40 MiB", "12.5 ms". NaN gives "-". */
-Label unit_format(Unit unit, double value, bool ascii);
+ShortText unit_format(Unit unit, double value, bool ascii);
 /* "1,204" */
-Label unit_format_exact(uint64_t count);
+ShortText unit_format_exact(uint64_t count);
 
 /* "90", "1.5s", "250ms", "5 min", "1h30m". A bare number is seconds. Fails with ERROR_USAGE. */
 bool unit_parse_duration(const char *text, uint64_t *duration_ns, GError **error);

@@ -15,7 +15,7 @@ bool meter_start(Meter *meter, GError **error);
 int meter_done_fd(const Meter *meter);
 void meter_signal(const Meter *meter, int signal_number);
 /* Waits for the command. The result borrows from the meter. */
-Measured meter_finish(Meter *meter);
+CommandUsage meter_finish(Meter *meter);
 void meter_free(Meter *meter);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_free)

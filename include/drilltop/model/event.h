@@ -41,7 +41,7 @@ typedef struct {
     uint64_t system_ns;
     const EventCount *counts;
     size_t count;
-} Measured;
+} CommandUsage;
 
 /* A name for some events and charts, which --profile selects. */
 typedef struct {

@@ -36,7 +36,7 @@ typedef struct {
     uint64_t after_ns; /* where the run before it ended; 0 for the first */
     uint64_t end_ns;
     bool closed; /* properly; else it was killed, or goes on */
-} Stint;
+} RunSpan;
 
 /* One line for the user about what is missing or reduced, with the cure where there is one. */
 typedef struct {

@@ -8,7 +8,7 @@ typedef enum {
     USAGE_EXITED = 1 << 0,      /* the process ended where the stretch does */
     USAGE_NO_IO = 1 << 1,       /* its disk I/O could not be read */
     USAGE_UNSEEN = 1 << 2,      /* known only from its exit record, so its start is an estimate */
-    USAGE_ROLL_CALL = 1 << 3,   /* the first of a list of all living processes, idle ones too */
+    USAGE_KEYFRAME = 1 << 3,    /* the first of a list of all living processes, idle ones too */
     USAGE_OLD_COMMAND = 1 << 4, /* its command line may have changed since it could last be read */
 } UsageFlag;
 

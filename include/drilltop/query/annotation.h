@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drilltop/disasm/spelling.h"
-#include "drilltop/query/library.h"
+#include "drilltop/query/code_loader.h"
 
 /* Which function. Strings are borrowed. */
 typedef struct {
@@ -71,7 +71,7 @@ typedef struct {
     GStringChunk *strings;
 } Annotation;
 
-Annotation *annotation_new(const Sites *sites, const Aim *aim, Library *library, Store *store);
+Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *library, Store *store);
 void annotation_free(Annotation *annotation);
 
 /* What ranks lines and instructions: `self`, or `total` where the annotation goes by that. */

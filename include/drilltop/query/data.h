@@ -129,7 +129,7 @@ double data_mean_cycles(DataAmount amount);
 /* The latencies of a bucket other than 0 are from this to before the next bucket's. */
 uint64_t data_bucket_cycles(uint32_t bucket);
 /* "+4096", "x 64" where only a divisor is known, or "?". */
-Label data_stride_label(const DataStride *stride);
+ShortText data_stride_label(const DataStride *stride);
 /* "rising", "falling", "fixed", "scattered" or "too few". */
 const char *data_stride_pattern(const DataStride *stride);
 /* The weight of a heat map's heaviest cell. */

@@ -63,8 +63,8 @@ typedef struct {
 NodeChange *diff_tree(const Diff *diff, const CallTree *after);
 
 /* "12.5 ms/s", or with the sign "+12.5 ms/s". */
-Label diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii);
+ShortText diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii);
 /* "+20%", "x12", "new" or "gone". */
-Label diff_format_ratio(double before, double after);
+ShortText diff_format_ratio(double before, double after);
 /* "real", "noise" or "too few". */
 const char *diff_verdict_name(Verdict verdict);

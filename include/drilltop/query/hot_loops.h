@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drilltop/image/image.h"
-#include "drilltop/query/library.h"
+#include "drilltop/query/code_loader.h"
 
 typedef struct {
     const Routine *routine;
@@ -23,7 +23,7 @@ typedef struct {
     GStringChunk *strings;
 } HotLoops;
 
-HotLoops *hot_loops_new(const Sites *sites, Library *library, Store *store);
+HotLoops *hot_loops_new(const Sites *sites, CodeLoader *library, Store *store);
 void hot_loops_free(HotLoops *loops);
 
 /* "inlined in host", or just the function. For the caller to free, like the next. */

@@ -57,9 +57,9 @@ void listing_free(Listing *listing);
 /* What the heat margin shows: the row's rank, and for a line also what is inlined there. */
 uint64_t listing_warmth(const Listing *listing, const ListingRow *row);
 /* The line number or the address. */
-Label listing_label(const ListingRow *row);
+ShortText listing_label(const ListingRow *row);
 /* The arrows: `lane_count` columns and their tips; or nothing, where there are no lanes. */
-Label listing_arrows(const Listing *listing, const ListingRow *row, bool ascii);
+ShortText listing_arrows(const Listing *listing, const ListingRow *row, bool ascii);
 /* Raw bytes without tabs, for the caller to free. */
 char *listing_text(const Listing *listing, const ListingRow *row, Speller *speller);
 /* A GArray of the uint32_t indices of the rows with a rank above zero, hottest first. */

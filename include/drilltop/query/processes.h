@@ -68,7 +68,7 @@ const char *process_key_name(ProcessKey key);
 /* Percent of one CPU. */
 double process_cpu_percent(const ProcessTable *table, const ProcessRow *row);
 /* "+1.50 MiB", "-12.0 KiB" or "0". */
-Label process_growth_label(const ProcessRow *row);
+ShortText process_growth_label(const ProcessRow *row);
 /* Narrows `filter` to the row's samples and usage. It then borrows the row's strings. */
 void process_narrow(const ProcessTable *table, const ProcessRow *row, Filter *filter);
 

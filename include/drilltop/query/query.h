@@ -110,7 +110,7 @@ bool module_answers_to(const char *name, const char *path, const char *wanted);
 
 typedef struct {
     char text[128];
-} LineLabel;
+} LineText;
 
 /* "main.c:42", without the file's folder. */
-LineLabel line_label(const char *file, uint32_t line);
+LineText line_text(const char *file, uint32_t line);

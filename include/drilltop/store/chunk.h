@@ -22,14 +22,14 @@ typedef enum {
     CHUNK_LOSSES = 6,
     CHUNK_END = 7,
     CHUNK_USAGE = 8,
-    CHUNK_OUTLINE = 9,
-    CHUNK_OUTLINE_NAMES = 10,
-    CHUNK_SUMS = 11,
+    CHUNK_ROLLUP_DICTIONARY = 9,
+    CHUNK_ROLLUP_DICTIONARY_NAMES = 10,
+    CHUNK_ROLLUP = 11,
     CHUNK_CODE = 12,
     CHUNK_SEAL = 13,
     CHUNK_INDEX = 14,
-    CHUNK_BUNDLE = 15,
-    CHUNK_BUNDLE_SEAL = 16,
+    CHUNK_MERGED_ROLLUP = 15,
+    CHUNK_MERGED_ROLLUP_SEAL = 16,
     CHUNK_PAGE = 17,
     CHUNK_WATERMARK = 18,
 } ChunkKind;
@@ -40,7 +40,7 @@ typedef struct {
     uint32_t segment;
     TimeRange range;
     bool version_1; /* it was written in that format version */
-} ChunkLabel;
+} ChunkInfo;
 
 typedef struct Chunk Chunk;
 
@@ -51,7 +51,7 @@ Chunk *chunk_ref(Chunk *chunk);
 void chunk_unref(Chunk *chunk);
 /* Takes over a chunk that was just encoded, and gives it compressed where that makes it smaller. */
 Chunk *chunk_compress(Chunk *plain);
-const ChunkLabel *chunk_label(const Chunk *chunk);
+const ChunkInfo *chunk_info(const Chunk *chunk);
 /* Its size in a file. */
 size_t chunk_size_bytes(const Chunk *chunk);
 /* Adds the samples and the losses that it holds to these sums. */

@@ -40,9 +40,9 @@ bool store_interrupted(const Store *store);
 /* For a folder: the first run's start, the most CPUs that any had, and the rest of the newest. */
 const Run *store_run(const Store *store);
 /* A folder's runs in time order. NULL past the last; a single recording has none. */
-const Stint *store_stint(const Store *store, uint32_t index);
+const RunSpan *store_run_span(const Store *store, uint32_t index);
 /* The run at that time, or else the next, or else the last. NULL where there are none. */
-const Stint *store_stint_at(const Store *store, uint64_t time_ns);
+const RunSpan *store_run_span_at(const Store *store, uint64_t time_ns);
 /* The time that it holds data for; empty until the first interval ends. */
 TimeRange store_span(const Store *store);
 /*
@@ -97,11 +97,11 @@ typedef struct {
     void (*end)(void *user);
     /*
      * Where set, it may be given a segment's sums in place of its samples. Their dictionary, the
-     * outline, has one frame for each function and one task for each process, besides tasks that
-     * only list its threads' names. They have no CPU and only the labels of few values, and come
-     * before the samples.
+     * rollup dictionary, has one frame for each function and one task for each process, besides
+     * tasks that only list its threads' names. They have no CPU and only the labels of few values,
+     * and come before the samples.
      */
-    bool (*takes_sums)(const Dictionary *outline, void *user);
+    bool (*takes_rollups)(const Dictionary *rollup_dictionary, void *user);
     /* Where set, a dictionary may have only its tasks and strings, and all stacks are then the
      * missing one. */
     bool ignores_stacks;
@@ -121,7 +121,7 @@ Losses store_losses(Store *store, const Profile *profile, TimeRange range);
 typedef void (*UsageVisitor)(const Usage *usage, const Task *task, void *user);
 
 /*
- * Visits the processes' usage, uncut and in order for each process, from the last roll call before
+ * Visits the processes' usage, uncut and in order for each process, from the last keyframe before
  * `range` to its end. So it tells of every process that lived in the range, and of some others.
  */
 void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user);
@@ -133,10 +133,10 @@ typedef struct {
     /* False ends the visit. */
     bool (*visit)(const Dictionary *dictionary, void *user);
     /*
-     * Marks the frames of an outline that matter, and tells whether any does. A segment whose
-     * sums hold none of them may then be passed over. May be NULL.
+     * Marks the frames of an rollup dictionary that matter, and tells whether any does. A segment
+     * whose sums hold none of them may then be passed over. May be NULL.
      */
-    bool (*sift)(const Dictionary *outline, bool *frames, void *user);
+    bool (*sift)(const Dictionary *rollup_dictionary, bool *frames, void *user);
 } DictionaryVisitor;
 
 /* Visits the dictionary of each segment that touches `range`. */

@@ -55,7 +55,7 @@ void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);
 /* Goes to the sink at once. Returns its size in a file, or 0 where the sink dropped it. */
 size_t writer_add_code(Writer *writer, const Code *code);
 
-/* A process's stretches come in order, and all that end before a roll call come before it. */
+/* A process's stretches come in order, and all that end before a keyframe come before it. */
 void writer_add_usage(Writer *writer, const Usage *usage, const Task *task);
 /* The segment that is being written. */
 uint32_t writer_segment(Writer *writer);

@@ -18,10 +18,10 @@ typedef enum {
 
 /* Whether asking for the same address again could give more. */
 typedef enum {
-    OUTLOOK_FINAL,
-    OUTLOOK_REFINE, /* yes, with DETAIL_SOURCE; only DETAIL_FUNCTION answers this */
-    OUTLOOK_RETRY,  /* perhaps later: a JIT map may yet be written, or a download is under way */
-} Outlook;
+    LOOKUP_NONE,
+    LOOKUP_REFINE, /* yes, with DETAIL_SOURCE; only DETAIL_FUNCTION answers this */
+    LOOKUP_RETRY,  /* perhaps later: a JIT map may yet be written, or a download is under way */
+} NextLookup;
 
 /* Copies the options. It reads nothing until it is asked for a name. */
 Symbolizer *symbolizer_new(const SymbolOptions *options);
@@ -40,8 +40,8 @@ void symbolizer_free(Symbolizer *symbolizer);
  * Always fills `naming`, whose pointers last until the next call on this symbolizer. The address is
  * as a Location has it. A retry that finds nothing new costs a few system calls at most.
  */
-Outlook symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
-                        Naming *naming);
+NextLookup symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
+                           Naming *naming);
 
 /* The largest function of that name in an ELF image. It looks at every symbol. */
 bool symbolizer_find_function(Symbolizer *symbolizer, Image *image, const char *name,

@@ -1,6 +1,6 @@
 #include "contexts.h"
 
-#include "../profiler/procfs.h"
+#include "../tasks/procfs.h"
 #include "drilltop/preload/call_tree.h"
 #include "profile.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "../preload/frames.h"
-#include "../profiler/procfs.h"
+#include "../tasks/procfs.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/uprobes.h"
 #include "profile.h"

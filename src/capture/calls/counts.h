@@ -1,7 +1,7 @@
 /* --count: reads a counter for each function and watched thread at the end of each interval. */
 #pragma once
 
-#include "../profiler/namer.h"
+#include "../names/namer.h"
 #include "../tasks/registry.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* --heap: a thread that reads what the preloaded library reports, and writes the heap profiles. */
 #pragma once
 
-#include "../profiler/namer.h"
+#include "../names/namer.h"
 #include "../tasks/registry.h"
 
 typedef struct Heap Heap;

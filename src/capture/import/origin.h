@@ -1,7 +1,7 @@
 /* Decides what this machine has that may stand for the files and the kernel of a capture. */
 #pragma once
 
-#include "../profiler/pipeline.h"
+#include "../perf/pipeline.h"
 #include "contents.h"
 
 typedef struct {

@@ -198,8 +198,8 @@ char *records_describe_end(const Records *records)
 {
     const Input *input = records->input;
     const uint64_t declared_end = input->data.offset + input->data.size_bytes;
-    const Label at = unit_format_exact(records->offset);
-    const Label rest = unit_format_exact(declared_end - records->offset);
+    const ShortText at = unit_format_exact(records->offset);
+    const ShortText rest = unit_format_exact(declared_end - records->offset);
     if (records->damaged)
         return g_strdup_printf(
             "is damaged at byte %s, so its last %s bytes of records are left out", at.text,

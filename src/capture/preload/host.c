@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../profiler/procfs.h"
+#include "../tasks/procfs.h"
 #include "drilltop/base/error.h"
 #include "inlet.h"
 #include "launch.h"

@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "../profiler/procfs.h"
 #include "drilltop/model/task.h"
+#include "procfs.h"
 
 /* Serials below this are left for constant tasks, such as "[idle]". */
 #define REGISTRY_FIRST_SERIAL 16

@@ -108,8 +108,8 @@ static const char *mask(const ArgumentFilter *filter, const char *line)
 const char *argument_filter_command(const ArgumentFilter *filter, const Usage *usage,
                                     const Task *task)
 {
-    const Stint *stint = store_stint_at(filter->store, usage->range.from_ns);
-    const Run *run = stint != NULL ? &stint->run : store_run(filter->store);
+    const RunSpan *run_span = store_run_span_at(filter->store, usage->range.from_ns);
+    const Run *run = run_span != NULL ? &run_span->run : store_run(filter->store);
     const ArgumentPolicy policy = argument_filter_policy(filter, run);
     if (policy == ARGUMENTS_NONE || task->command[0] == '\0')
         return NULL;

@@ -24,8 +24,8 @@ typedef struct {
     GPtrArray *metrics;
     SampleCopy *samples;
     const ArgumentFilter *arguments;
-    uint64_t clock_ns;  /* how far the wall clock has been followed */
-    bool roll_call_due; /* its first process was left out */
+    uint64_t clock_ns; /* how far the wall clock has been followed */
+    bool keyframe_due; /* its first process was left out */
 } Copy;
 
 static bool wants_task(const Copy *copy, const Task *task)
@@ -37,13 +37,13 @@ static bool wants_task(const Copy *copy, const Task *task)
 static void copy_usage(const Usage *usage, const Task *task, void *user)
 {
     Copy *copy = user;
-    copy->roll_call_due = (usage->flags & USAGE_ROLL_CALL) != 0 ||
-                          (copy->roll_call_due && range_length_ns(usage->range) == 0);
+    copy->keyframe_due = (usage->flags & USAGE_KEYFRAME) != 0 ||
+                         (copy->keyframe_due && range_length_ns(usage->range) == 0);
     if (!wants_task(copy, task))
         return;
     Usage row = *usage;
-    row.flags |= copy->roll_call_due ? USAGE_ROLL_CALL : 0;
-    copy->roll_call_due = false;
+    row.flags |= copy->keyframe_due ? USAGE_KEYFRAME : 0;
+    copy->keyframe_due = false;
     Task shown = *task;
     shown.command = argument_filter_command(copy->arguments, usage, task);
     writer_add_usage(copy->writer, &row, &shown);
@@ -164,8 +164,8 @@ static void copy_notices(const Store *store, uint32_t first, Writer *writer)
 static Writer *open_writer(const Store *store, const Excerpt *excerpt,
                            const ArgumentFilter *arguments, uint64_t start_ns, Recorder *recorder)
 {
-    const Stint *stint = store_stint_at(store, start_ns);
-    Run run = stint != NULL ? stint->run : *store_run(store);
+    const RunSpan *run_span = store_run_span_at(store, start_ns);
+    Run run = run_span != NULL ? run_span->run : *store_run(store);
     g_autofree char *scope = excerpt->subset != NULL ? g_strdup(excerpt->subset->scope)
                                                      : argument_filter_scope(arguments, &run);
     run.arguments = argument_filter_policy(arguments, &run);

@@ -31,7 +31,7 @@ static void copy_if_last(const Usage *usage, const Task *task, void *user)
             .rss_bytes = usage->rss_bytes,
             .shared_bytes = usage->shared_bytes,
             .threads = usage->threads,
-            .flags = (usage->flags & ~(uint32_t)USAGE_ROLL_CALL) | copy->first_flag,
+            .flags = (usage->flags & ~(uint32_t)USAGE_KEYFRAME) | copy->first_flag,
         };
         copy->first_flag = 0;
         copy->visit(&state, task, copy->user);
@@ -41,7 +41,7 @@ static void copy_if_last(const Usage *usage, const Task *task, void *user)
 void usage_copy_state(Store *store, uint64_t time_ns, UsageVisitor visit, void *user)
 {
     g_autoptr(GArray) last_rows = g_array_new(false, true, sizeof(uint64_t));
-    StateCopy copy = {.time_ns = time_ns, .last_rows = last_rows, .first_flag = USAGE_ROLL_CALL};
+    StateCopy copy = {.time_ns = time_ns, .last_rows = last_rows, .first_flag = USAGE_KEYFRAME};
     store_each_usage(store, (TimeRange){time_ns, time_ns + 1}, copy_if_last, &copy);
     copy.visit = visit;
     copy.user = user;

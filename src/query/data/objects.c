@@ -67,7 +67,7 @@ static const char *block_name(const Frame *frame, GString *scratch)
     g_string_prepend(scratch, "[heap] ");
     const SourceFrame *place = frame->naming.frame_count > 0 ? &frame->naming.frames[level] : NULL;
     if (place != NULL && place->file != NULL)
-        g_string_append_printf(scratch, " %s", line_label(place->file, place->line).text);
+        g_string_append_printf(scratch, " %s", line_text(place->file, place->line).text);
     return scratch->str;
 }
 

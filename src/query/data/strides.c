@@ -118,9 +118,9 @@ void strides_fill(const Walk *walk)
     g_array_sort(strides, heaviest_first);
 }
 
-Label data_stride_label(const DataStride *stride)
+ShortText data_stride_label(const DataStride *stride)
 {
-    Label label = {"?"};
+    ShortText label = {"?"};
     if (stride->stride_steps > 0)
         g_snprintf(label.text, sizeof label.text, "%+" G_GINT64_FORMAT, stride->stride_bytes);
     else if (stride->divisor_bytes > 0)

@@ -102,7 +102,7 @@ static const DataSite *find_site(Walker *walker, uint64_t stack)
                      keep_text(names, frame_module_name(frame)), NULL, frame->address};
     const SourceFrame *place = frame->naming.frame_count > 0 ? &frame->naming.frames[level] : NULL;
     if (place != NULL && place->file != NULL)
-        site.line = keep_text(names, line_label(place->file, place->line).text);
+        site.line = keep_text(names, line_text(place->file, place->line).text);
     const uint64_t key[4] = {KNOWN_SITE, (uintptr_t)site.function, (uintptr_t)site.module,
                              site.address};
     return *known = keep(names, key, &site, sizeof site);

@@ -180,8 +180,8 @@ static void scan_peak(Balance *balance, const Profile *cohorts)
                  &(SampleVisitor){begin_reading, find_peak});
     if (balance->peak_bytes == 0)
         return;
-    const Stint *stint = store_stint_at(balance->store, balance->peak_ns);
-    const TimeRange before = {stint != NULL ? stint->after_ns : 0, balance->peak_ns};
+    const RunSpan *run_span = store_run_span_at(balance->store, balance->peak_ns);
+    const TimeRange before = {run_span != NULL ? run_span->after_ns : 0, balance->peak_ns};
     const TimeRange during = {balance->peak_ns, balance->peak_ns + 1};
     const uint32_t releases = 1U << ENTRY_RELEASE | 1U << ENTRY_EXIT;
     read_entries(balance, cohorts, before, releases, &RELEASES);

@@ -24,9 +24,9 @@ HeapEntry entry_kind(const EntryReader *reader, const SampleBlock *block, size_t
 
 CohortKey entry_cohort(const EntryReader *reader, const SampleBlock *block, size_t index)
 {
-    const Stint *stint = store_stint_at(reader->store, block->time_ns[index]);
+    const RunSpan *run_span = store_run_span_at(reader->store, block->time_ns[index]);
     return (CohortKey){sample_label(block, reader->cohort, index),
-                       stint != NULL ? stint->number : 0};
+                       run_span != NULL ? run_span->number : 0};
 }
 
 const Profile *entries_of_cohorts(const Store *store)

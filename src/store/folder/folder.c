@@ -79,7 +79,7 @@ json_t *folder_read_head(int fd, const char *name, GError **error)
     for (Chunk *next; (next = parser_next(parser)) != NULL;) {
         g_autoptr(Chunk) chunk = next;
         g_autoptr(json_t) meta =
-            chunk_label(chunk)->kind == CHUNK_META ? meta_decode_chunk(chunk) : NULL;
+            chunk_info(chunk)->kind == CHUNK_META ? meta_decode_chunk(chunk) : NULL;
         if (json_is_object(json_object_get(meta, "run"))) {
             lseek(fd, 0, SEEK_SET);
             return g_steal_pointer(&meta);

@@ -1,14 +1,14 @@
 #include "drilltop/store/follower.h"
 
 #include "../reading/parser.h"
+#include "file_set.h"
 #include "folder.h"
-#include "lineup.h"
-#include "splicer.h"
+#include "merge.h"
 #include "still.h"
 
 struct Follower {
-    Lineup *lineup;
-    Splicer *splicer;
+    FileSet *file_set;
+    FolderMerge *folder_merge;
     FilePool *pool; /* NULL while following */
     uint64_t checked_bytes;
     GQueue ready; /* chunks to give out before any more are read */
@@ -19,24 +19,24 @@ struct Follower {
     Entrant *successor; /* once there is one, the current file has stopped growing */
 };
 
-static Follower *follower_new(Lineup *lineup)
+static Follower *follower_new(FileSet *file_set)
 {
-    if (lineup == NULL)
+    if (file_set == NULL)
         return NULL;
     Follower *follower = g_new0(Follower, 1);
-    follower->lineup = lineup;
-    follower->splicer = splicer_new(lineup_newest_head(lineup));
+    follower->file_set = file_set;
+    follower->folder_merge = folder_merge_new(file_set_newest_head(file_set));
     return follower;
 }
 
 Follower *follower_open(const char *path, uint64_t backlog_bytes, GError **error)
 {
-    return follower_new(lineup_new(path, backlog_bytes, true, error));
+    return follower_new(file_set_new(path, backlog_bytes, true, error));
 }
 
 Follower *follower_open_still(const char *folder, uint64_t checked_bytes, GError **error)
 {
-    g_autoptr(Follower) follower = follower_new(lineup_new(folder, UINT64_MAX, false, error));
+    g_autoptr(Follower) follower = follower_new(file_set_new(folder, UINT64_MAX, false, error));
     const int fd = follower != NULL ? folder_open(folder, error) : -1;
     if (fd < 0)
         return NULL;
@@ -58,8 +58,8 @@ void follower_free(Follower *follower)
     g_clear_pointer(&follower->successor, entrant_free);
     g_queue_clear_full(&follower->ready, (GDestroyNotify)chunk_unref);
     g_clear_pointer(&follower->pool, file_pool_unref);
-    splicer_free(follower->splicer);
-    lineup_free(follower->lineup);
+    folder_merge_free(follower->folder_merge);
+    file_set_free(follower->file_set);
     g_free(follower);
 }
 
@@ -67,12 +67,13 @@ static void begin_file(Follower *follower)
 {
     end_file(follower);
     if (follower->pool == NULL)
-        splicer_forget_old_metrics(follower->splicer);
+        folder_merge_forget_old_metrics(follower->folder_merge);
     const Entrant *entrant = follower->current = g_steal_pointer(&follower->successor);
     follower->file = follower->pool != NULL ? chunk_file_in_pool(follower->pool, entrant->name)
                                             : chunk_file_new(-1);
-    g_queue_push_tail(&follower->ready, splicer_begin_file(follower->splicer, entrant->head,
-                                                           chunk_file_placement(follower->file)));
+    g_queue_push_tail(&follower->ready,
+                      folder_merge_begin_file(follower->folder_merge, entrant->head,
+                                              chunk_file_placement(follower->file)));
     follower->parser = parser_new(entrant->fd, -1, follower->file, entrant->name, NULL);
     if (follower->parser != NULL && follower->pool != NULL)
         parser_skim(follower->parser, &follower->checked_bytes);
@@ -92,9 +93,9 @@ static Chunk *read_chunk(Follower *follower)
     Chunk *chunk = follower->parser != NULL ? parser_next(follower->parser) : NULL;
     if (chunk == NULL)
         return NULL;
-    if (chunk_label(chunk)->kind == CHUNK_DAMAGE)
+    if (chunk_info(chunk)->kind == CHUNK_DAMAGE)
         g_queue_push_tail(&follower->ready, name_damaged_file(follower->current->name));
-    return splicer_pass(follower->splicer, chunk, chunk_file_placement(follower->file));
+    return folder_merge_pass(follower->folder_merge, chunk, chunk_file_placement(follower->file));
 }
 
 Chunk *follower_next(Follower *follower)
@@ -107,9 +108,9 @@ Chunk *follower_next(Follower *follower)
             begin_file(follower);
             continue;
         }
-        follower->successor = lineup_next(follower->lineup);
+        follower->successor = file_set_next(follower->file_set);
         if (follower->successor == NULL)
-            return lineup_take_notices(follower->lineup);
+            return file_set_take_notices(follower->file_set);
         /* What was written between the last read and the new file's making is still to be read. */
         if (follower->parser != NULL)
             parser_set_growing(follower->parser, false);

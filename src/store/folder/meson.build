@@ -1,8 +1,8 @@
 core_sources += files(
+  'file_set.c',
   'folder.c',
   'follower.c',
-  'lineup.c',
+  'merge.c',
   'retention.c',
-  'rotor.c',
-  'splicer.c',
+  'rotation.c',
 )

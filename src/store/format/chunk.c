@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    ChunkLabel label;
+    ChunkInfo label;
     uint8_t stored_profile; /* as the file has it */
     uint8_t codec;
     uint32_t stored_bytes;
@@ -68,14 +68,14 @@ static Header read_header(const uint8_t *bytes)
 static void place_profile(Header *header, const Placement *placement)
 {
     const uint8_t kind = header->label.kind;
-    if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || chunk_kind_is_sums(kind)) &&
+    if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || chunk_kind_is_rollup(kind)) &&
         header->stored_profile < WRITER_MAX_PROFILES)
         header->label.profile = placement->profiles[header->stored_profile];
 }
 
 static void place_label(Header *header, const Placement *placement)
 {
-    ChunkLabel *label = &header->label;
+    ChunkInfo *label = &header->label;
     label->segment += placement->first_segment;
     if (label->range.to_ns != 0)
         label->range = (TimeRange){placement_time_ns(placement, label->range.from_ns),
@@ -111,7 +111,7 @@ static size_t pad(uint8_t *packed, size_t packed_bytes, size_t plain_bytes)
     return packed_bytes + sizeof frame + zero_bytes;
 }
 
-static Chunk *assemble(ChunkLabel label, uint8_t codec, const uint8_t *stored, guint stored_bytes)
+static Chunk *assemble(ChunkInfo label, uint8_t codec, const uint8_t *stored, guint stored_bytes)
 {
     g_autoptr(GByteArray) out = g_byte_array_sized_new(CHUNK_HEADER_BYTES + stored_bytes);
     g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
@@ -129,7 +129,7 @@ static Chunk *assemble(ChunkLabel label, uint8_t codec, const uint8_t *stored, g
     return chunk_new(out->data, NULL, 0);
 }
 
-Chunk *chunk_encode_plain(ChunkLabel label, const GByteArray *payload)
+Chunk *chunk_encode_plain(ChunkInfo label, const GByteArray *payload)
 {
     return assemble(label, CODEC_PLAIN, payload->data, payload->len);
 }
@@ -151,7 +151,7 @@ Chunk *chunk_compress(Chunk *plain)
     return chunk;
 }
 
-Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
+Chunk *chunk_encode(ChunkInfo label, const GByteArray *payload)
 {
     return chunk_compress(chunk_encode_plain(label, payload));
 }
@@ -159,7 +159,7 @@ Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload)
 Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns)
 {
     g_autoptr(GByteArray) nothing = g_byte_array_new();
-    return chunk_encode((ChunkLabel){CHUNK_END, 0, segment, {end_ns, end_ns}}, nothing);
+    return chunk_encode((ChunkInfo){CHUNK_END, 0, segment, {end_ns, end_ns}}, nothing);
 }
 
 static bool is_header(const uint8_t *bytes)
@@ -252,7 +252,7 @@ void chunk_unref(Chunk *chunk)
     g_atomic_rc_box_release_full(chunk, clear_chunk);
 }
 
-const ChunkLabel *chunk_label(const Chunk *chunk)
+const ChunkInfo *chunk_info(const Chunk *chunk)
 {
     return &chunk->header.label;
 }
@@ -350,7 +350,7 @@ bool chunk_decode(const Chunk *chunk, GByteArray *payload)
     return stored != NULL && unpack(chunk, stored, payload);
 }
 
-Chunk *chunk_relabel(const Chunk *chunk, ChunkLabel label)
+Chunk *chunk_with_info(const Chunk *chunk, ChunkInfo label)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     chunk_decode(chunk, payload);

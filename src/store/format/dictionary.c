@@ -240,8 +240,8 @@ static bool read_tables(Dictionary *dictionary, Cursor *payload, const Chunk *ch
     uint32_t first_frame = 0;
     return read_modules(dictionary, payload) &&
            read_tasks(dictionary, payload, chunk_placement(chunk)) &&
-           (chunk_label(chunk)->version_1 ? list_module_paths(dictionary)
-                                          : read_strings(dictionary, payload)) &&
+           (chunk_info(chunk)->version_1 ? list_module_paths(dictionary)
+                                         : read_strings(dictionary, payload)) &&
            (only_tasks || (read_frames(dictionary, payload, &first_frame) &&
                            read_stacks(dictionary, payload, first_frame)));
 }
@@ -318,8 +318,8 @@ static bool add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_task
         return chunk_refuse(chunk, LIMIT_DICTIONARY);
     dictionary->skippable += MAX_SKIPPED_PER_STORED_BYTE * chunk_size_bytes(chunk);
     dictionary->passed = LIMIT_NONE;
-    const uint8_t kind = chunk_label(chunk)->kind;
-    const bool names = kind == CHUNK_NAMES || kind == CHUNK_OUTLINE_NAMES;
+    const uint8_t kind = chunk_info(chunk)->kind;
+    const bool names = kind == CHUNK_NAMES || kind == CHUNK_ROLLUP_DICTIONARY_NAMES;
     if (names && only_tasks)
         return true;
     g_autoptr(GByteArray) bytes = g_byte_array_new();

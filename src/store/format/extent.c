@@ -3,7 +3,7 @@
 /* Several small chunks' headers, and little of a large chunk's payload. */
 #define READ_BYTES 4096
 
-bool extent_list(const Extent *extent, bool (*wanted)(const ChunkLabel *label, const void *user),
+bool extent_list(const Extent *extent, bool (*wanted)(const ChunkInfo *label, const void *user),
                  const void *user, GPtrArray *chunks)
 {
     const uint64_t end = extent->offset + extent->size_bytes;
@@ -23,7 +23,7 @@ bool extent_list(const Extent *extent, bool (*wanted)(const ChunkLabel *label, c
                 continue;
             }
             g_autoptr(Chunk) chunk = chunk_refer(bytes + at, extent->file, offset + at);
-            if (wanted(chunk_label(chunk), user))
+            if (wanted(chunk_info(chunk), user))
                 g_ptr_array_add(chunks, g_steal_pointer(&chunk));
             at += chunk_bytes;
         }

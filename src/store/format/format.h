@@ -30,21 +30,21 @@ enum {
     CHUNK_CUT = 255,    /* the stream ended without CHUNK_END */
 };
 
-static inline bool chunk_kind_is_sums(uint8_t kind)
+static inline bool chunk_kind_is_rollup(uint8_t kind)
 {
-    return kind == CHUNK_SUMS || kind == CHUNK_BUNDLE;
+    return kind == CHUNK_ROLLUP || kind == CHUNK_MERGED_ROLLUP;
 }
 
 /* What a recording starts with, for the caller to unref. */
 GByteArray *format_file_header(void);
 
-Chunk *chunk_encode(ChunkLabel label, const GByteArray *payload);
+Chunk *chunk_encode(ChunkInfo label, const GByteArray *payload);
 /* The same in two steps, for a writer, which must not compress under its lock. */
-Chunk *chunk_encode_plain(ChunkLabel label, const GByteArray *payload);
+Chunk *chunk_encode_plain(ChunkInfo label, const GByteArray *payload);
 /* CHUNK_END. */
 Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns);
 /* The payload of a chunk that was encoded here, under another label. */
-Chunk *chunk_relabel(const Chunk *chunk, ChunkLabel label);
+Chunk *chunk_with_info(const Chunk *chunk, ChunkInfo label);
 
 static inline GPtrArray *chunk_list_new(void)
 {

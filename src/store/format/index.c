@@ -7,7 +7,7 @@
 static void clear_part(gpointer user)
 {
     IndexPart *part = user;
-    g_array_unref(part->roll_calls);
+    g_array_unref(part->keyframes);
     g_array_unref(part->losses);
 }
 
@@ -37,7 +37,7 @@ void index_free(Index *index)
 
 IndexPart *index_add_part(Index *index, uint32_t segment)
 {
-    const IndexPart part = {segment, .roll_calls = g_array_new(false, false, sizeof(uint64_t)),
+    const IndexPart part = {segment, .keyframes = g_array_new(false, false, sizeof(uint64_t)),
                             .losses = g_array_new(false, false, sizeof(ProfileLosses))};
     g_array_append_val(index->parts, part);
     return &g_array_index(index->parts, IndexPart, index->parts->len - 1);
@@ -69,9 +69,9 @@ static void put_part(GByteArray *out, const Index *index, const IndexPart *part)
     bytes_put_varint(out, part->counts.definitions);
     bytes_put_varint(out, part->counts.samples);
     put_time(out, index, part->usage_end_ns);
-    bytes_put_varint(out, part->roll_calls->len);
-    for (guint i = 0; i < part->roll_calls->len; i++)
-        put_time(out, index, g_array_index(part->roll_calls, uint64_t, i));
+    bytes_put_varint(out, part->keyframes->len);
+    for (guint i = 0; i < part->keyframes->len; i++)
+        put_time(out, index, g_array_index(part->keyframes, uint64_t, i));
     bytes_put_varint(out, part->losses->len);
     for (guint i = 0; i < part->losses->len; i++) {
         const ProfileLosses *entry = &g_array_index(part->losses, ProfileLosses, i);
@@ -90,7 +90,7 @@ Chunk *index_encode(const Index *index)
     for (guint i = 0; i < index->loose->len; i++)
         bytes_put_varint(out, g_array_index(index->loose, uint64_t, i) -
                                   (i > 0 ? g_array_index(index->loose, uint64_t, i - 1) : 0));
-    ChunkLabel label = {.kind = CHUNK_INDEX, .range = index->range};
+    ChunkInfo label = {.kind = CHUNK_INDEX, .range = index->range};
     bytes_put_varint(out, index->parts->len);
     for (guint i = 0; i < index->parts->len; i++) {
         put_part(out, index, &g_array_index(index->parts, IndexPart, i));
@@ -158,7 +158,7 @@ static void read_part(Decoder *in, const Placement *placement)
     part->counts.samples = cursor_varint(&in->cursor);
     part->usage_end_ns = read_time(in);
     for (uint64_t left = read_count(in); left > 0; left--)
-        g_array_append_vals(part->roll_calls, &(uint64_t){read_time(in)}, 1);
+        g_array_append_vals(part->keyframes, &(uint64_t){read_time(in)}, 1);
     for (uint64_t left = read_up_to(in, WRITER_MAX_PROFILES); left > 0; left--) {
         ProfileLosses entry = {(uint8_t)read_up_to(in, WRITER_MAX_PROFILES - 1)};
         entry.losses.lost = cursor_varint(&in->cursor);
@@ -188,7 +188,7 @@ static Index *decode(const Chunk *chunk)
     if (own.file == NULL || !chunk_decode(chunk, payload))
         return NULL;
     g_autoptr(Index) index = index_new();
-    index->range = chunk_label(chunk)->range;
+    index->range = chunk_info(chunk)->range;
     Decoder in = {cursor_over(payload->data, payload->len), index};
     const uint64_t stretch_bytes = read_up_to(&in, own.offset);
     index->stretch = (Extent){own.file, own.offset - stretch_bytes, stretch_bytes};

@@ -19,8 +19,8 @@ typedef struct {
     TimeRange range;
     ChunkCounts counts;
     uint64_t usage_end_ns;
-    GArray *roll_calls; /* their times, as uint64_t */
-    GArray *losses;     /* ProfileLosses */
+    GArray *keyframes; /* their times, as uint64_t */
+    GArray *losses;    /* ProfileLosses */
 } IndexPart;
 
 /* One page of metrics in the stretch. */

@@ -253,6 +253,6 @@ Chunk *interner_take_chunk(Interner *interner)
         table->first_pending_id = table->next_id;
         g_byte_array_set_size(table->pending, 0);
     }
-    return chunk_encode_plain((ChunkLabel){.kind = CHUNK_DICTIONARY, .segment = interner->segment},
+    return chunk_encode_plain((ChunkInfo){.kind = CHUNK_DICTIONARY, .segment = interner->segment},
                               out);
 }

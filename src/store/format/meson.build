@@ -12,9 +12,9 @@ core_sources += files(
   'names.c',
   'page.c',
   'readings.c',
+  'rollup_rows.c',
   'rows.c',
   'sample_rows.c',
-  'sum_rows.c',
   'usage_rows.c',
   'version1.c',
 )

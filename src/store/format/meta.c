@@ -230,7 +230,7 @@ Chunk *meta_encode_chunk(const json_t *meta, uint32_t segment)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
     json_dump_callback(meta, append, out, JSON_COMPACT);
-    return chunk_encode_plain((ChunkLabel){.kind = CHUNK_META, .segment = segment}, out);
+    return chunk_encode_plain((ChunkInfo){.kind = CHUNK_META, .segment = segment}, out);
 }
 
 Chunk *meta_encode_notices(json_t *notices)

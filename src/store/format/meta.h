@@ -26,7 +26,7 @@ typedef struct {
     const char *boot; /* the kernel's id of that boot, where it is known */
 } Part;
 
-/* A key that only the splicer adds: which run of a timeline this is, from 0. */
+/* A key that only the folder merge adds: which run of a timeline this is, from 0. */
 #define META_RUN_NUMBER "run_number"
 
 json_t *meta_encode_run(const Run *run);

@@ -76,7 +76,7 @@ Chunk *name_batch_finish(NameBatch *batch)
         bytes_put_sized(out, batch->sections[i]->data, batch->sections[i]->len);
         g_byte_array_unref(batch->sections[i]);
     }
-    const ChunkLabel label = {.kind = CHUNK_NAMES, .segment = batch->segment};
+    const ChunkInfo label = {.kind = CHUNK_NAMES, .segment = batch->segment};
     g_hash_table_unref(batch->string_ids);
     g_free(batch);
     return chunk_encode_plain(label, out);

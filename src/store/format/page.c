@@ -67,7 +67,7 @@ void page_free(Page *page)
 /* Returns how many it added; 0 where they do not fit the chunk's range. */
 static guint add_intervals(GArray *intervals, Cursor cursor, const Chunk *chunk)
 {
-    const TimeRange range = chunk_label(chunk)->range;
+    const TimeRange range = chunk_info(chunk)->range;
     const guint before = intervals->len;
     if (before > 0 && range.from_ns < g_array_index(intervals, TimeRange, before - 1).to_ns)
         return 0;
@@ -233,7 +233,7 @@ Chunk *page_encode(const Page *page)
         g_byte_array_append(out, column->codes->data, column->codes->len);
         codes_put_gaps(out, page->intervals->len - column->rows);
     }
-    return chunk_encode((ChunkLabel){.kind = CHUNK_PAGE, .range = page_range(page)}, out);
+    return chunk_encode((ChunkInfo){.kind = CHUNK_PAGE, .range = page_range(page)}, out);
 }
 
 void page_close(Page *page)

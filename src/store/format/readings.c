@@ -152,7 +152,7 @@ Chunk *readings_take_chunk(ReadingEncoder *encoder, uint32_t segment)
     g_byte_array_set_size(encoder->intervals, 0);
     encoder->rows = 0;
     forget_absent(encoder, encoder->columns->len < MAX_METRICS / 2 ? GRACE_INTERVALS : 0);
-    return chunk_encode_plain((ChunkLabel){CHUNK_METRICS, 0, segment, encoder->range}, out);
+    return chunk_encode_plain((ChunkInfo){CHUNK_METRICS, 0, segment, encoder->range}, out);
 }
 
 json_t *readings_take_descriptors(ReadingEncoder *encoder)

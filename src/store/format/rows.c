@@ -85,7 +85,7 @@ static void encode_column(GByteArray *out, uint32_t column, const uint64_t *valu
     bytes_put_sized(out, codes->data, codes->len);
 }
 
-Chunk *rows_encode(Rows *rows, ChunkLabel label)
+Chunk *rows_encode(Rows *rows, ChunkInfo label)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
     bytes_put_varint(out, rows->count);
@@ -93,7 +93,7 @@ Chunk *rows_encode(Rows *rows, ChunkLabel label)
         if (rows_have(rows, column))
             encode_column(out, column, rows->columns[column], rows->count,
                           column == COLUMN_TIME ||
-                              (column == COLUMN_STACK && chunk_kind_is_sums(label.kind)) ||
+                              (column == COLUMN_STACK && chunk_kind_is_rollup(label.kind)) ||
                               (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];
@@ -124,7 +124,7 @@ static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t
 static uint64_t place_column(const Chunk *chunk, uint64_t column)
 {
     const Placement *placement = chunk_placement(chunk);
-    const ChunkLabel *label = chunk_label(chunk);
+    const ChunkInfo *label = chunk_info(chunk);
     if (placement == NULL || column < COLUMN_FIRST_LABEL || column >= COLUMN_COUNT ||
         label->kind == CHUNK_USAGE || label->profile >= WRITER_MAX_PROFILES)
         return column;
@@ -174,7 +174,7 @@ bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
 
 void chunk_count(const Chunk *chunk, uint64_t *samples, Losses *losses)
 {
-    const uint8_t kind = chunk_label(chunk)->kind;
+    const uint8_t kind = chunk_info(chunk)->kind;
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     if ((kind != CHUNK_SAMPLES && kind != CHUNK_LOSSES) || !rows_decode(&rows, chunk, scratch))

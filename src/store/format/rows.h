@@ -44,7 +44,7 @@ bool rows_have(const Rows *rows, uint32_t column);
 uint64_t *rows_edit(Rows *rows, uint32_t column);
 
 /* Empties the table into a chunk with this label and the rows' time range. */
-Chunk *rows_encode(Rows *rows, ChunkLabel label);
+Chunk *rows_encode(Rows *rows, ChunkInfo label);
 /* Replaces the table's contents. `scratch` saves an allocation for each chunk. */
 bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch);
 

@@ -27,7 +27,7 @@ static void check_ids(Rows *rows, uint32_t column, LabelType type, const Diction
 SampleBlock sample_rows_resolve(Rows *rows, const Chunk *chunk, const Profile *profile,
                                 const Dictionary *dictionary)
 {
-    if (chunk_label(chunk)->version_1)
+    if (chunk_info(chunk)->version_1)
         version1_upgrade_rows(rows, profile, dictionary);
     check_ids(rows, COLUMN_STACK, LABEL_STACK, dictionary);
     check_ids(rows, COLUMN_TASK, LABEL_TASK, dictionary);
@@ -35,7 +35,7 @@ SampleBlock sample_rows_resolve(Rows *rows, const Chunk *chunk, const Profile *p
         check_ids(rows, COLUMN_FIRST_LABEL + i, profile->labels[i].type, dictionary);
 
     const uint64_t *const *columns = rows->columns;
-    const bool rolled_up = chunk_kind_is_sums(chunk_label(chunk)->kind);
+    const bool rolled_up = chunk_kind_is_rollup(chunk_info(chunk)->kind);
     SampleBlock block = {
         .count = rows->count,
         .time_ns = columns[COLUMN_TIME],

@@ -12,19 +12,19 @@ typedef struct {
 } ChunkCounts;
 
 typedef struct {
-    uint32_t outline;
-    uint64_t outline_chunks; /* how many of them the sums need */
+    uint32_t rollup_dictionary;
+    uint64_t rollup_dictionary_chunks; /* how many of them the sums need */
     uint64_t sum_chunks;
     ChunkCounts sources;
 } Seal;
 
 /* In place of a profile, on names that the file with their segment has too. They do not count. */
-#define LABEL_REPEATED 1
+#define CHUNK_REPEATS_NAMES 1
 
-static inline void chunk_counts_add(ChunkCounts *counts, const ChunkLabel *label)
+static inline void chunk_counts_add(ChunkCounts *counts, const ChunkInfo *label)
 {
     counts->definitions += label->kind == CHUNK_DICTIONARY ||
-                           (label->kind == CHUNK_NAMES && label->profile != LABEL_REPEATED);
+                           (label->kind == CHUNK_NAMES && label->profile != CHUNK_REPEATS_NAMES);
     counts->samples += label->kind == CHUNK_SAMPLES;
 }
 
@@ -34,7 +34,7 @@ static inline Chunk *seal_put_numbers(ChunkKind kind, uint32_t segment, const ui
     g_autoptr(GByteArray) out = g_byte_array_new();
     for (size_t i = 0; i < count; i++)
         bytes_put_varint(out, numbers[i]);
-    return chunk_encode((ChunkLabel){.kind = (uint8_t)kind, .segment = segment}, out);
+    return chunk_encode((ChunkInfo){.kind = (uint8_t)kind, .segment = segment}, out);
 }
 
 static inline bool seal_read_numbers(const Chunk *chunk, uint64_t *numbers, size_t count)
@@ -50,8 +50,8 @@ static inline bool seal_read_numbers(const Chunk *chunk, uint64_t *numbers, size
 
 static inline Chunk *seal_encode(const Seal *seal, uint32_t segment)
 {
-    const uint64_t numbers[] = {segment - seal->outline, seal->outline_chunks, seal->sum_chunks,
-                                seal->sources.definitions, seal->sources.samples};
+    const uint64_t numbers[] = {segment - seal->rollup_dictionary, seal->rollup_dictionary_chunks,
+                                seal->sum_chunks, seal->sources.definitions, seal->sources.samples};
     return seal_put_numbers(CHUNK_SEAL, segment, numbers, G_N_ELEMENTS(numbers));
 }
 
@@ -59,7 +59,7 @@ static inline bool seal_decode(const Chunk *chunk, Seal *seal)
 {
     uint64_t numbers[5] = {0};
     const bool sound = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
-    *seal = (Seal){chunk_label(chunk)->segment - (uint32_t)numbers[0],
+    *seal = (Seal){chunk_info(chunk)->segment - (uint32_t)numbers[0],
                    numbers[1],
                    numbers[2],
                    {numbers[3], numbers[4]}};
@@ -67,27 +67,27 @@ static inline bool seal_decode(const Chunk *chunk, Seal *seal)
 }
 
 /* That start with one segment. */
-#define MAX_SEGMENT_BUNDLES 8
+#define MAX_SEGMENT_MERGED_ROLLUPS 8
 
 typedef struct {
     uint32_t last;
     uint64_t segments; /* that have samples, from its first to its last */
     uint64_t chunks;
-    uint64_t chunks_so_far; /* with those of smaller bundles that start where it does */
-} BundleSeal;
+    uint64_t chunks_so_far; /* with those of smaller merged rollups that start where it does */
+} MergedRollupSeal;
 
-static inline Chunk *bundle_seal_encode(const BundleSeal *seal, uint32_t first)
+static inline Chunk *merged_rollup_seal_encode(const MergedRollupSeal *seal, uint32_t first)
 {
     const uint64_t numbers[] = {seal->last - first, seal->segments, seal->chunks,
                                 seal->chunks_so_far};
-    return seal_put_numbers(CHUNK_BUNDLE_SEAL, first, numbers, G_N_ELEMENTS(numbers));
+    return seal_put_numbers(CHUNK_MERGED_ROLLUP_SEAL, first, numbers, G_N_ELEMENTS(numbers));
 }
 
-static inline bool bundle_seal_decode(const Chunk *chunk, BundleSeal *seal)
+static inline bool merged_rollup_seal_decode(const Chunk *chunk, MergedRollupSeal *seal)
 {
     uint64_t numbers[4] = {0};
     const bool sound = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
-    *seal = (BundleSeal){chunk_label(chunk)->segment + (uint32_t)numbers[0], numbers[1], numbers[2],
-                         numbers[3]};
+    *seal = (MergedRollupSeal){chunk_info(chunk)->segment + (uint32_t)numbers[0], numbers[1],
+                               numbers[2], numbers[3]};
     return sound && seal->segments > 0 && seal->chunks > 0 && seal->chunks <= seal->chunks_so_far;
 }

@@ -35,9 +35,9 @@ void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task)
 
 Chunk *usage_rows_encode(Rows *rows, uint32_t segment)
 {
-    const bool roll_call = (rows->columns[COLUMN_FLAGS][0] & USAGE_ROLL_CALL) != 0;
-    return rows_encode(rows,
-                       (ChunkLabel){CHUNK_USAGE, roll_call ? LABEL_ROLL_CALL : 0, segment, {0}});
+    const bool keyframe = (rows->columns[COLUMN_FLAGS][0] & USAGE_KEYFRAME) != 0;
+    return rows_encode(
+        rows, (ChunkInfo){CHUNK_USAGE, keyframe ? CHUNK_STARTS_KEYFRAME : 0, segment, {0}});
 }
 
 void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,

@@ -4,8 +4,8 @@
 #include "drilltop/store/store.h"
 #include "rows.h"
 
-/* The `profile` in the label of a chunk that starts with a roll call. */
-#define LABEL_ROLL_CALL 1
+/* The `profile` in the label of a chunk that starts with a keyframe. */
+#define CHUNK_STARTS_KEYFRAME 1
 
 void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task);
 /* Empties the table into a chunk. */

@@ -15,7 +15,7 @@ void catalog_init(Catalog *catalog)
         .run = meta_decode_run(NULL),
         .clocks = g_array_new(FALSE, FALSE, sizeof(ClockPair)),
         .strings = g_string_chunk_new(1024),
-        .stints = stints_new(),
+        .run_spans = run_spans_new(),
         .damage_times = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
     };
 }
@@ -26,7 +26,7 @@ void catalog_clear(Catalog *catalog)
     g_array_unref(catalog->clocks);
     g_string_chunk_free(catalog->strings);
     g_array_unref(catalog->damage_times);
-    stints_free(catalog->stints);
+    run_spans_free(catalog->run_spans);
 }
 
 static void keep(Catalog *catalog, const char **text)
@@ -77,7 +77,7 @@ static void add_notice(Catalog *catalog, Notice notice)
             return;
     }
     /* A folder's runs can have more between them, and the newest matter most. */
-    if (catalog->notice_count == MAX_NOTICES && stints_get(catalog->stints, 0) != NULL)
+    if (catalog->notice_count == MAX_NOTICES && run_spans_get(catalog->run_spans, 0) != NULL)
         memmove(catalog->notices, catalog->notices + 1, --catalog->notice_count * sizeof notice);
     if (catalog->notice_count < MAX_NOTICES) {
         keep(catalog, &notice.text);
@@ -104,7 +104,7 @@ void catalog_copy(Catalog *copy, const Catalog *catalog)
     for (uint32_t i = 0; i < catalog->finding_count; i++)
         add_notice(copy, catalog->findings[i]);
     g_array_append_vals(copy->clocks, catalog->clocks->data, catalog->clocks->len);
-    stints_copy(copy->stints, catalog->stints);
+    run_spans_copy(copy->run_spans, catalog->run_spans);
 }
 
 /* A folder's timeline goes on, with this file of this run. */
@@ -116,7 +116,7 @@ static void continue_run(Catalog *catalog, Run run, uint32_t number)
     whole.cpu_count = MAX(run.cpu_count, catalog->run.cpu_count);
     set_run(catalog, whole);
     add_clock(catalog, (ClockPair){run.start_ns, run.start_wall_ns});
-    stints_continue(catalog->stints, &run, number);
+    run_spans_continue(catalog->run_spans, &run, number);
     catalog->ended = catalog->cut = false;
 }
 
@@ -151,9 +151,9 @@ void catalog_add_damage(Catalog *catalog, uint64_t size_bytes, uint64_t near_ns)
         g_array_append_val(catalog->damage_times, near_ns);
 }
 
-static Label since_start(TimeRange span, uint64_t time_ns)
+static ShortText since_start(TimeRange span, uint64_t time_ns)
 {
-    Label label;
+    ShortText label;
     const double seconds = (double)range_length_ns((TimeRange){span.from_ns, time_ns}) / NS_PER_S;
     g_ascii_formatd(label.text, sizeof label.text, "%.1f", seconds);
     return label;
@@ -180,11 +180,11 @@ void catalog_review(Catalog *catalog, TimeRange span)
     clear_findings(catalog);
     if (catalog->damaged_places > 0)
         catalog->findings[catalog->finding_count++] = (Notice){word_damage(catalog, span), true};
-    stints_reach(catalog->stints, span.to_ns, catalog->ended);
+    run_spans_reach(catalog->run_spans, span.to_ns, catalog->ended);
     catalog->finding_count +=
-        stints_word_findings(catalog->stints, &catalog->findings[catalog->finding_count]);
+        run_spans_word_findings(catalog->run_spans, &catalog->findings[catalog->finding_count]);
     /* That is the usual state of a folder, so it is no warning. */
-    if (catalog->cut && stints_get(catalog->stints, 0) != NULL)
+    if (catalog->cut && run_spans_get(catalog->run_spans, 0) != NULL)
         catalog->findings[catalog->finding_count++] =
             (Notice){g_strdup("The folder's newest file was not closed when it was read: its "
                               "recorder was still running, or had been killed."),

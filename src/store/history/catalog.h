@@ -3,7 +3,7 @@
 
 #include "../format/meta.h"
 #include "drilltop/store/writer.h"
-#include "stints.h"
+#include "run_spans.h"
 
 typedef struct {
     bool has_run;
@@ -14,14 +14,14 @@ typedef struct {
     Notice notices[MAX_NOTICES];
     uint32_t notice_count;
     GStringChunk *strings;
-    Stints *stints;
+    RunSpans *run_spans;
 
     bool ended;
     uint64_t damaged_places;
     uint64_t damaged_bytes;
     GArray *damage_times; /* uint64_t, for the first few places */
     bool cut;
-    Notice findings[2 + STINTS_MAX_FINDINGS]; /* about the damage, the cut and a folder's runs */
+    Notice findings[2 + RUN_SPANS_MAX_FINDINGS]; /* about the damage, the cut and a folder's runs */
     uint32_t finding_count;
 } Catalog;
 

@@ -1,11 +1,11 @@
 core_sources += files(
   'catalog.c',
+  'code_cache.c',
   'pages.c',
+  'rollup_reader.c',
+  'run_spans.c',
   'scan.c',
   'segments.c',
   'series.c',
-  'shelf.c',
-  'stints.c',
   'store.c',
-  'sum_feed.c',
 )

@@ -39,7 +39,7 @@ struct PageSet {
     GQueue cache;
     uint64_t cached_bytes;
     uint64_t digest_bytes;
-    Mishap mishap;
+    ReadError read_error;
     TimeRange damaged; /* from the first page that lacked rows to the last */
     Notice notice;
     char notice_text[128];
@@ -118,7 +118,7 @@ static void close_page(PageSet *set)
 bool pages_add_chunk(PageSet *set, const Chunk *chunk)
 {
     const Leaf *last = last_leaf(set);
-    if (chunk_label(chunk)->range.from_ns < last->range.to_ns)
+    if (chunk_info(chunk)->range.from_ns < last->range.to_ns)
         return false;
     set->stored_bytes += chunk_size_bytes(chunk);
     if (pages_memory_bytes(set) > FREE_MEMORY_BYTES + MEMORY_PER_STORED_BYTE * set->stored_bytes)
@@ -177,9 +177,9 @@ uint64_t pages_memory_bytes(const PageSet *set)
     return set->closed_bytes + (set->open != NULL ? page_memory_bytes(set->open->page) : 0);
 }
 
-Mishap pages_mishap(const PageSet *set)
+ReadError pages_read_error(const PageSet *set)
 {
-    return set->mishap;
+    return set->read_error;
 }
 
 const Notice *pages_damage_notice(PageSet *set, uint64_t start_ns)
@@ -226,22 +226,23 @@ size_t pages_find_time(const PageSet *set, uint64_t time_ns)
     return SEARCH_FIRST(i, 0, pages_count(set), leaf_at(set, i)->range.to_ns > time_ns);
 }
 
-static bool is_of_kind(const ChunkLabel *label, const void *kind)
+static bool is_of_kind(const ChunkInfo *label, const void *kind)
 {
     return label->kind == *(const ChunkKind *)kind;
 }
 
 /* Gives an empty page where they are not the intervals that the index promised. */
-static Page *read_chunks(const PageSet *set, const Leaf *leaf, ChunkKind kind, Mishap *mishap)
+static Page *read_chunks(const PageSet *set, const Leaf *leaf, ChunkKind kind,
+                         ReadError *read_error)
 {
     Page *page = page_new();
     const GArray *intervals = page_intervals(page);
     g_autoptr(GPtrArray) chunks = chunk_list_new();
-    mishap->met |=
+    read_error->met |=
         !extent_list(kind == CHUNK_PAGE ? &leaf->copy : &leaf->extent, is_of_kind, &kind, chunks);
     for (guint i = 0; i < chunks->len && intervals->len < leaf->rows; i++) {
         if (!page_add_chunk(page, chunks->pdata[i], set->key_of, set->user))
-            mishap_note(mishap, chunks->pdata[i]);
+            read_error_note(read_error, chunks->pdata[i]);
     }
     if (intervals->len <= leaf->rows && range_covers(leaf->range, page_range(page)))
         return page;
@@ -252,16 +253,16 @@ static Page *read_chunks(const PageSet *set, const Leaf *leaf, ChunkKind kind, M
 /* Rows keep their numbers whatever has become of the file, so lost ones become empty intervals. */
 static Page *read_page(PageSet *set, const Leaf *leaf)
 {
-    Mishap of_copy = {0};
+    ReadError of_copy = {0};
     Page *page = read_chunks(set, leaf, CHUNK_PAGE, &of_copy);
     if (of_copy.met || page_intervals(page)->len < leaf->rows) {
         page_free(page);
-        page = read_chunks(set, leaf, CHUNK_METRICS, &set->mishap);
+        page = read_chunks(set, leaf, CHUNK_METRICS, &set->read_error);
     }
     page_close(page);
     GArray *intervals = page_intervals(page);
     if (intervals->len < leaf->rows) {
-        set->mishap.met = true;
+        set->read_error.met = true;
         set->damaged = range_union(set->damaged, leaf->range);
     }
     while (intervals->len < leaf->rows)

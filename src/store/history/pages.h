@@ -3,7 +3,7 @@
 
 #include "../format/index.h"
 #include "../format/page.h"
-#include "mishap.h"
+#include "read_error.h"
 
 typedef struct PageSet PageSet;
 
@@ -26,7 +26,7 @@ void pages_drop_before(PageSet *set, uint64_t time_ns);
 /* Without the cache. */
 uint64_t pages_memory_bytes(const PageSet *set);
 /* Of the pages on the disk that have been read. */
-Mishap pages_mishap(const PageSet *set);
+ReadError pages_read_error(const PageSet *set);
 /* Says when the readings that those lack were taken, after `start_ns`; NULL where none lack any. */
 const Notice *pages_damage_notice(PageSet *set, uint64_t start_ns);
 

@@ -2,13 +2,13 @@
 #include "../format/decode.h"
 #include "../format/sample_rows.h"
 #include "../format/usage_rows.h"
+#include "rollup_reader.h"
 #include "segment.h"
-#include "sum_feed.h"
 
 /* Walks the row chunks of one kind and profile that touch a range. */
 typedef struct {
     SegmentSet *set;
-    ChunkLabel wanted;
+    ChunkInfo wanted;
     Rows *rows;
     GByteArray *scratch;
 } Search;
@@ -27,7 +27,7 @@ static const Chunk *next_rows(const Search *search, const GPtrArray *chunks, gui
 {
     while (chunks != NULL && *index < chunks->len) {
         const Chunk *chunk = g_ptr_array_index(chunks, (*index)++);
-        const ChunkLabel *label = chunk_label(chunk);
+        const ChunkInfo *label = chunk_info(chunk);
         if (label->kind != search->wanted.kind ||
             (label->profile != search->wanted.profile && label->kind != CHUNK_USAGE) ||
             !range_overlaps(label->range, search->wanted.range))
@@ -36,7 +36,7 @@ static const Chunk *next_rows(const Search *search, const GPtrArray *chunks, gui
             return NULL;
         if (rows_decode(search->rows, chunk, search->scratch))
             return chunk;
-        mishap_note(&search->set->mishap, chunk);
+        read_error_note(&search->set->read_error, chunk);
     }
     return NULL;
 }
@@ -66,7 +66,7 @@ static Dictionary *read_tasks(SegmentSet *set, const Segment *segment)
     Dictionary *dictionary = dictionary_new(segment->id);
     for (guint i = 0; i < segment->all_definitions->len; i++) {
         if (!dictionary_add_tasks(dictionary, segment->all_definitions->pdata[i]))
-            mishap_note(&set->mishap, segment->all_definitions->pdata[i]);
+            read_error_note(&set->read_error, segment->all_definitions->pdata[i]);
     }
     return dictionary;
 }
@@ -105,8 +105,8 @@ void segments_scan(SegmentSet *set, const Profile *profile, uint8_t id, TimeRang
         if (segment->counts.samples > 0 && range_overlaps(segment->range, range))
             g_ptr_array_add(unsummed, segment);
     }
-    if (visitor->takes_sums != NULL)
-        sum_feed_run(set, profile, search.wanted, unsummed, visitor, user);
+    if (visitor->takes_rollups != NULL)
+        rollup_reader_run(set, profile, search.wanted, unsummed, visitor, user);
     for (guint i = 0; i < unsummed->len; i++)
         scan_segment(&search, unsummed->pdata[i], profile, visitor, user);
 }
@@ -119,7 +119,7 @@ static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user
 }
 
 /* With `listed`, adds to it what indexes say of segments inside the range, and skips those rows. */
-static void scan_losses(SegmentSet *set, ChunkLabel wanted, Losses *listed, LossVisitor visit,
+static void scan_losses(SegmentSet *set, ChunkInfo wanted, Losses *listed, LossVisitor visit,
                         void *user)
 {
     g_auto(Rows) rows = {0};
@@ -153,22 +153,22 @@ static void scan_losses(SegmentSet *set, ChunkLabel wanted, Losses *listed, Loss
 void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossVisitor visit,
                         void *user)
 {
-    scan_losses(set, (ChunkLabel){CHUNK_LOSSES, profile, 0, range}, NULL, visit, user);
+    scan_losses(set, (ChunkInfo){CHUNK_LOSSES, profile, 0, range}, NULL, visit, user);
 }
 
 Losses segments_losses(SegmentSet *set, uint8_t profile, TimeRange range)
 {
     Losses sum = {0};
-    scan_losses(set, (ChunkLabel){CHUNK_LOSSES, profile, 0, range}, &sum, add_losses, &sum);
+    scan_losses(set, (ChunkInfo){CHUNK_LOSSES, profile, 0, range}, &sum, add_losses, &sum);
     return sum;
 }
 
-static uint64_t last_roll_call_ns(const SegmentSet *set, uint64_t by_ns)
+static uint64_t last_keyframe_ns(const SegmentSet *set, uint64_t by_ns)
 {
     uint64_t last_ns = 0;
     for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
-        for (guint i = 0; i < segment->roll_calls->len; i++) {
-            const uint64_t time_ns = g_array_index(segment->roll_calls, uint64_t, i);
+        for (guint i = 0; i < segment->keyframes->len; i++) {
+            const uint64_t time_ns = g_array_index(segment->keyframes, uint64_t, i);
             last_ns = time_ns <= by_ns ? MAX(last_ns, time_ns) : last_ns;
         }
     }
@@ -179,7 +179,7 @@ void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, v
 {
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    range.from_ns = last_roll_call_ns(set, range.from_ns);
+    range.from_ns = last_keyframe_ns(set, range.from_ns);
     const Search search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
     for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         const GPtrArray *chunks = list_rows(&search, segment);
@@ -188,15 +188,16 @@ void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, v
     }
 }
 
-/* A verdict for each of the outline's stacks, or NULL where no frame matters. */
-static bool *sift_stacks(const Dictionary *outline, const DictionaryVisitor *visitor, void *user)
+/* A verdict for each of the rollup dictionary's stacks, or NULL where no frame matters. */
+static bool *sift_stacks(const Dictionary *rollup_dictionary, const DictionaryVisitor *visitor,
+                         void *user)
 {
-    g_autofree bool *frames = g_new0(bool, dictionary_frame_count(outline));
-    if (!visitor->sift(outline, frames, user))
+    g_autofree bool *frames = g_new0(bool, dictionary_frame_count(rollup_dictionary));
+    if (!visitor->sift(rollup_dictionary, frames, user))
         return NULL;
-    const StackNode *nodes = dictionary_stacks(outline);
-    bool *stacks = g_new0(bool, dictionary_stack_count(outline));
-    for (uint32_t id = STACK_FIRST; id < dictionary_stack_count(outline); id++)
+    const StackNode *nodes = dictionary_stacks(rollup_dictionary);
+    bool *stacks = g_new0(bool, dictionary_stack_count(rollup_dictionary));
+    for (uint32_t id = STACK_FIRST; id < dictionary_stack_count(rollup_dictionary); id++)
         stacks[id] = frames[nodes[id].frame] || stacks[nodes[id].parent];
     return stacks;
 }
@@ -226,17 +227,17 @@ void segments_each_dictionary(SegmentSet *set, TimeRange range, const Dictionary
     for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (!range_overlaps(segment->range, range))
             continue;
-        Segment *outline = visitor->sift != NULL && range_covers(range, segment->range)
-                               ? segments_outline_of(set, segment)
-                               : NULL;
-        if (outline != NULL && outline != sifted) {
-            const Dictionary *dictionary = segments_load_dictionary(set, outline);
-            sifted = outline;
+        Segment *rollup_dictionary = visitor->sift != NULL && range_covers(range, segment->range)
+                                         ? segments_rollup_dictionary_of(set, segment)
+                                         : NULL;
+        if (rollup_dictionary != NULL && rollup_dictionary != sifted) {
+            const Dictionary *dictionary = segments_load_dictionary(set, rollup_dictionary);
+            sifted = rollup_dictionary;
             stack_count = dictionary_stack_count(dictionary);
             g_free(stacks);
             stacks = sift_stacks(dictionary, visitor, user);
         }
-        if (outline != NULL && !outline->malformed &&
+        if (rollup_dictionary != NULL && !rollup_dictionary->malformed &&
             (stacks == NULL || !sums_hold(segment, stacks, stack_count)))
             continue;
         if (!visitor->visit(segments_load_dictionary(set, segment), user))

@@ -3,20 +3,20 @@
 
 #include "segments.h"
 
-/* An outline is kept as one too, with nothing but definitions. */
+/* An rollup dictionary is kept as one too, with nothing but definitions. */
 typedef struct {
     uint32_t id;
     TimeRange range;
     uint64_t memory_bytes;
     ChunkCounts counts;
-    GArray *roll_calls;     /* their times, as uint64_t */
+    GArray *keyframes;      /* their times, as uint64_t */
     GPtrArray *definitions; /* CHUNK_DICTIONARY and CHUNK_NAMES */
     GPtrArray *rows;        /* CHUNK_SAMPLES, CHUNK_LOSSES and CHUNK_USAGE */
     GPtrArray *sums;
     Seal seal; /* all zeros where it has none */
-    /* The bundles that start with it; NULL until there is one. */
-    GPtrArray *bundled;   /* CHUNK_BUNDLE */
-    GArray *bundle_seals; /* BundleSeal, of those that are whole */
+    /* The merged rollups that start with it; NULL until there is one. */
+    GPtrArray *bundled;          /* CHUNK_MERGED_ROLLUP */
+    GArray *merged_rollup_seals; /* BundleSeal, of those that are whole */
 
     /* What indexes say of its chunks that are still on the disk. They come before those above. */
     GArray *extents;
@@ -34,13 +34,13 @@ typedef struct {
 
 struct SegmentSet {
     GTree *segments;
-    GTree *outlines;
+    GTree *rollup_dictionarys;
     uint64_t first_id; /* older segments have been dropped */
     uint64_t memory_bytes;
     GQueue cache; /* the most recently used first */
     uint64_t cached_bytes;
     uint64_t cache_limit_bytes;
-    Mishap mishap;
+    ReadError read_error;
     bool (*interrupt)(void *user);
     void *interrupt_user;
 };
@@ -53,5 +53,6 @@ Segment *segments_next(const SegmentSet *set, const Segment *previous);
  */
 const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment);
 const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment);
-/* The outline of the segment's sums; NULL where it has none, or they are stale or incomplete. */
-Segment *segments_outline_of(const SegmentSet *set, const Segment *segment);
+/* The rollup dictionary of the segment's sums; NULL where it has none, or they are stale or
+ * incomplete. */
+Segment *segments_rollup_dictionary_of(const SegmentSet *set, const Segment *segment);

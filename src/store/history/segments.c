@@ -32,8 +32,8 @@ static void free_segment(gpointer user)
     g_ptr_array_unref(segment->rows);
     g_ptr_array_unref(segment->sums);
     g_clear_pointer(&segment->bundled, g_ptr_array_unref);
-    g_clear_pointer(&segment->bundle_seals, g_array_unref);
-    g_array_unref(segment->roll_calls);
+    g_clear_pointer(&segment->merged_rollup_seals, g_array_unref);
+    g_array_unref(segment->keyframes);
     clear_cache(segment);
     g_free(segment);
 }
@@ -42,7 +42,7 @@ SegmentSet *segments_new(uint64_t cache_bytes)
 {
     SegmentSet *set = g_new0(SegmentSet, 1);
     set->segments = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
-    set->outlines = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
+    set->rollup_dictionarys = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
     set->cache_limit_bytes = cache_bytes;
     return set;
 }
@@ -50,7 +50,7 @@ SegmentSet *segments_new(uint64_t cache_bytes)
 void segments_free(SegmentSet *set)
 {
     g_tree_unref(set->segments);
-    g_tree_unref(set->outlines);
+    g_tree_unref(set->rollup_dictionarys);
     g_free(set);
 }
 
@@ -76,7 +76,7 @@ static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
         .range = segment->range,
         .memory_bytes = segment->memory_bytes,
         .counts = segment->counts,
-        .roll_calls = g_array_copy(segment->roll_calls),
+        .keyframes = g_array_copy(segment->keyframes),
         .definitions = g_ptr_array_copy(segment->definitions, copy_chunk, NULL),
         .rows = g_ptr_array_copy(segment->rows, copy_chunk, NULL),
         .sums = g_ptr_array_copy(segment->sums, copy_chunk, NULL),
@@ -87,7 +87,7 @@ static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
     };
     if (segment->bundled != NULL) {
         copy->bundled = g_ptr_array_copy(segment->bundled, copy_chunk, NULL);
-        copy->bundle_seals = g_array_copy(segment->bundle_seals);
+        copy->merged_rollup_seals = g_array_copy(segment->merged_rollup_seals);
     }
     for (guint i = 0; i < copy->extents->len; i++)
         chunk_file_ref(g_array_index(copy->extents, Extent, i).file);
@@ -100,7 +100,7 @@ SegmentSet *segments_copy(const SegmentSet *set)
     SegmentSet *copy = segments_new(set->cache_limit_bytes);
     copy->memory_bytes = set->memory_bytes;
     g_tree_foreach(set->segments, copy_segment, copy->segments);
-    g_tree_foreach(set->outlines, copy_segment, copy->outlines);
+    g_tree_foreach(set->rollup_dictionarys, copy_segment, copy->rollup_dictionarys);
     return copy;
 }
 
@@ -113,7 +113,7 @@ static Segment *find_or_add(GTree *tree, uint32_t id)
         segment->definitions = chunk_list_new();
         segment->rows = chunk_list_new();
         segment->sums = chunk_list_new();
-        segment->roll_calls = g_array_new(false, false, sizeof(uint64_t));
+        segment->keyframes = g_array_new(false, false, sizeof(uint64_t));
         segment->extents = g_array_new(false, false, sizeof(Extent));
         segment->losses = g_array_new(false, false, sizeof(ProfileLosses));
         segment->cache_link.data = segment;
@@ -128,15 +128,15 @@ static GPtrArray *list_for(const Segment *segment, uint8_t kind)
     switch (kind) {
     case CHUNK_DICTIONARY:
     case CHUNK_NAMES:
-    case CHUNK_OUTLINE:
-    case CHUNK_OUTLINE_NAMES:
+    case CHUNK_ROLLUP_DICTIONARY:
+    case CHUNK_ROLLUP_DICTIONARY_NAMES:
         return segment->definitions;
     case CHUNK_SAMPLES:
     case CHUNK_LOSSES:
     case CHUNK_USAGE:
         return segment->rows;
     default:
-        return kind == CHUNK_SUMS ? segment->sums : NULL;
+        return kind == CHUNK_ROLLUP ? segment->sums : NULL;
     }
 }
 
@@ -149,7 +149,7 @@ static void uncache(SegmentSet *set, Segment *segment)
     clear_cache(segment);
 }
 
-static bool belongs_to(const ChunkLabel *label, const void *segment)
+static bool belongs_to(const ChunkInfo *label, const void *segment)
 {
     return label->segment == ((const Segment *)segment)->id && index_part_holds(label->kind);
 }
@@ -157,7 +157,7 @@ static bool belongs_to(const ChunkLabel *label, const void *segment)
 static void add_chunks_of(SegmentSet *set, const Segment *segment, const Extent *extent)
 {
     g_autoptr(GPtrArray) chunks = chunk_list_new();
-    set->mishap.met |= !extent_list(extent, belongs_to, segment, chunks);
+    set->read_error.met |= !extent_list(extent, belongs_to, segment, chunks);
     for (guint i = 0; i < chunks->len; i++)
         segments_add_chunk(set, chunks->pdata[i]);
 }
@@ -176,7 +176,7 @@ void segments_add_part(SegmentSet *set, const IndexPart *part)
     segment->range = range_union(segment->range, part->range);
     segment->counts.definitions += part->counts.definitions;
     segment->counts.samples += part->counts.samples;
-    g_array_append_vals(segment->roll_calls, part->roll_calls->data, part->roll_calls->len);
+    g_array_append_vals(segment->keyframes, part->keyframes->data, part->keyframes->len);
     for (guint i = 0; i < part->losses->len; i++) {
         ProfileLosses entry = g_array_index(part->losses, ProfileLosses, i);
         entry.profile = chunk_file_placement(part->extent.file)->profiles[entry.profile];
@@ -184,46 +184,50 @@ void segments_add_part(SegmentSet *set, const IndexPart *part)
     }
 }
 
-/* A seal follows the outline's chunks that it needs, so it shows whether one was lost. */
+/* A seal follows the rollup dictionary's chunks that it needs, so it shows whether one was lost. */
 static void add_seal(const SegmentSet *set, Segment *segment, const Chunk *chunk)
 {
     Seal seal;
     if (!seal_decode(chunk, &seal))
         return;
-    const Segment *outline = g_tree_lookup(set->outlines, GUINT_TO_POINTER(seal.outline));
-    if (outline != NULL && outline->definitions->len == seal.outline_chunks)
+    const Segment *rollup_dictionary =
+        g_tree_lookup(set->rollup_dictionarys, GUINT_TO_POINTER(seal.rollup_dictionary));
+    if (rollup_dictionary != NULL &&
+        rollup_dictionary->definitions->len == seal.rollup_dictionary_chunks)
         segment->seal = seal;
 }
 
-static void add_to_bundles(Segment *segment, Chunk *chunk)
+static void add_to_merged_rollups(Segment *segment, Chunk *chunk)
 {
     if (segment->bundled == NULL) {
         segment->bundled = chunk_list_new();
-        segment->bundle_seals = g_array_new(false, false, sizeof(BundleSeal));
+        segment->merged_rollup_seals = g_array_new(false, false, sizeof(MergedRollupSeal));
     }
-    BundleSeal seal;
-    if (chunk_label(chunk)->kind == CHUNK_BUNDLE)
+    MergedRollupSeal seal;
+    if (chunk_info(chunk)->kind == CHUNK_MERGED_ROLLUP)
         g_ptr_array_add(segment->bundled, chunk_ref(chunk));
-    else if (segment->bundle_seals->len < MAX_SEGMENT_BUNDLES && bundle_seal_decode(chunk, &seal) &&
-             seal.chunks_so_far == segment->bundled->len)
-        g_array_append_val(segment->bundle_seals, seal);
+    else if (segment->merged_rollup_seals->len < MAX_SEGMENT_MERGED_ROLLUPS &&
+             merged_rollup_seal_decode(chunk, &seal) && seal.chunks_so_far == segment->bundled->len)
+        g_array_append_val(segment->merged_rollup_seals, seal);
 }
 
 void segments_add_chunk(SegmentSet *set, Chunk *chunk)
 {
-    const ChunkLabel *label = chunk_label(chunk);
+    const ChunkInfo *label = chunk_info(chunk);
     if (label->segment < set->first_id)
         return;
-    const bool outlines = label->kind == CHUNK_OUTLINE || label->kind == CHUNK_OUTLINE_NAMES;
-    Segment *segment = find_or_add(outlines ? set->outlines : set->segments, label->segment);
-    if (label->kind == CHUNK_BUNDLE || label->kind == CHUNK_BUNDLE_SEAL) {
-        add_to_bundles(segment, chunk);
+    const bool rollup_dictionarys =
+        label->kind == CHUNK_ROLLUP_DICTIONARY || label->kind == CHUNK_ROLLUP_DICTIONARY_NAMES;
+    Segment *segment =
+        find_or_add(rollup_dictionarys ? set->rollup_dictionarys : set->segments, label->segment);
+    if (label->kind == CHUNK_MERGED_ROLLUP || label->kind == CHUNK_MERGED_ROLLUP_SEAL) {
+        add_to_merged_rollups(segment, chunk);
         return;
     }
     segment->range = range_union(segment->range, label->range);
     chunk_counts_add(&segment->counts, label);
-    if (label->kind == CHUNK_USAGE && label->profile == LABEL_ROLL_CALL)
-        g_array_append_val(segment->roll_calls, label->range.from_ns);
+    if (label->kind == CHUNK_USAGE && label->profile == CHUNK_STARTS_KEYFRAME)
+        g_array_append_val(segment->keyframes, label->range.from_ns);
     if (label->kind == CHUNK_SEAL)
         add_seal(set, segment, chunk);
     GPtrArray *list = list_for(segment, label->kind);
@@ -237,15 +241,16 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
     set->memory_bytes += chunk_memory_bytes(chunk);
 }
 
-Segment *segments_outline_of(const SegmentSet *set, const Segment *segment)
+Segment *segments_rollup_dictionary_of(const SegmentSet *set, const Segment *segment)
 {
     const Seal *seal = &segment->seal;
     if (seal->sum_chunks == 0 || seal->sum_chunks != segment->sums->len ||
         seal->sources.definitions != segment->counts.definitions ||
         seal->sources.samples != segment->counts.samples)
         return NULL;
-    Segment *outline = g_tree_lookup(set->outlines, GUINT_TO_POINTER(seal->outline));
-    return outline->malformed ? NULL : outline;
+    Segment *rollup_dictionary =
+        g_tree_lookup(set->rollup_dictionarys, GUINT_TO_POINTER(seal->rollup_dictionary));
+    return rollup_dictionary->malformed ? NULL : rollup_dictionary;
 }
 
 bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns)
@@ -266,9 +271,9 @@ uint64_t segments_memory_bytes(const SegmentSet *set)
     return set->memory_bytes;
 }
 
-Mishap segments_mishap(const SegmentSet *set)
+ReadError segments_read_error(const SegmentSet *set)
 {
-    return set->mishap;
+    return set->read_error;
 }
 
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user)
@@ -286,12 +291,12 @@ static void list_chunks(SegmentSet *set, Segment *segment)
 {
     g_autoptr(GPtrArray) found = chunk_list_new();
     for (guint i = 0; i < segment->extents->len; i++)
-        set->mishap.met |=
+        set->read_error.met |=
             !extent_list(&g_array_index(segment->extents, Extent, i), belongs_to, segment, found);
     segment->all_definitions = chunk_list_new();
     segment->all_rows = chunk_list_new();
     for (guint i = 0; i < found->len; i++)
-        g_ptr_array_add(list_for(segment, chunk_label(found->pdata[i])->kind) == segment->rows
+        g_ptr_array_add(list_for(segment, chunk_info(found->pdata[i])->kind) == segment->rows
                             ? segment->all_rows
                             : segment->all_definitions,
                         chunk_ref(found->pdata[i]));
@@ -333,7 +338,7 @@ const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
         const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
         if (!dictionary_add_chunk(segment->dictionary, chunk)) {
             segment->malformed = true;
-            mishap_note(&set->mishap, chunk);
+            read_error_note(&set->read_error, chunk);
         }
     }
     fit_cache(set, segment);

@@ -3,7 +3,7 @@
 
 #include "../format/index.h"
 #include "drilltop/store/store.h"
-#include "mishap.h"
+#include "read_error.h"
 
 typedef struct SegmentSet SegmentSet;
 
@@ -19,7 +19,7 @@ bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns);
 /* Without the cache. */
 uint64_t segments_memory_bytes(const SegmentSet *set);
 /* Of the chunks that have been read since they were added. */
-Mishap segments_mishap(const SegmentSet *set);
+ReadError segments_read_error(const SegmentSet *set);
 
 /* These do what store.h says of their namesakes. */
 void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user);

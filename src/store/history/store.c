@@ -3,10 +3,10 @@
 #include "../format/index.h"
 #include "../format/watermark.h"
 #include "catalog.h"
+#include "code_cache.h"
 #include "drilltop/base/cursor.h"
 #include "segments.h"
 #include "series.h"
-#include "shelf.h"
 
 /* The part of the history's memory that goes to decoded dictionaries. */
 #define CACHE_SHARE 4
@@ -35,7 +35,7 @@ struct Store {
     Catalog catalog;
     SeriesSet *series;
     SegmentSet *segments;
-    Shelf *shelf;
+    CodeCache *code_cache;
     GArray *unchecked; /* each Stretch that an index stands for, and has not been read whole */
 };
 
@@ -58,7 +58,7 @@ Store *store_new(uint64_t history_bytes)
     catalog_init(&store->catalog);
     store->series = series_new();
     store->unchecked = stretch_list_new();
-    store->shelf = shelf_new(history_bytes / CODE_SHARE);
+    store->code_cache = code_cache_new(history_bytes / CODE_SHARE);
     store->segments =
         segments_new(history_bytes > 0 ? history_bytes / CACHE_SHARE : UNLIMITED_CACHE_BYTES);
     return store;
@@ -70,7 +70,7 @@ Store *store_snapshot(const Store *store)
     catalog_copy(&copy->catalog, &store->catalog);
     copy->series = series_copy(store->series);
     copy->segments = segments_copy(store->segments);
-    copy->shelf = shelf_copy(store->shelf);
+    copy->code_cache = code_cache_copy(store->code_cache);
     copy->unchecked = stretch_list_new();
     return copy;
 }
@@ -81,7 +81,7 @@ void store_free(Store *store)
     series_free(store->series);
     g_array_unref(store->unchecked);
     segments_free(store->segments);
-    shelf_free(store->shelf);
+    code_cache_free(store->code_cache);
     g_free(store);
 }
 
@@ -109,7 +109,7 @@ static void add_damage(Store *store, const Chunk *chunk)
     g_autoptr(GByteArray) payload = g_byte_array_new();
     chunk_decode(chunk, payload);
     Cursor cursor = cursor_over(payload->data, payload->len);
-    catalog_add_damage(&store->catalog, cursor_varint(&cursor), chunk_label(chunk)->range.to_ns);
+    catalog_add_damage(&store->catalog, cursor_varint(&cursor), chunk_info(chunk)->range.to_ns);
     note_limit(store, (Limit)cursor_varint(&cursor));
 }
 
@@ -117,7 +117,7 @@ static void trim(Store *store)
 {
     uint64_t end_ns = 0;
     while (store->data_limit_bytes > 0 &&
-           segments_memory_bytes(store->segments) + shelf_memory_bytes(store->shelf) +
+           segments_memory_bytes(store->segments) + code_cache_memory_bytes(store->code_cache) +
                    series_memory_bytes(store->series) >
                store->data_limit_bytes &&
            segments_drop_oldest(store->segments, &end_ns)) {
@@ -128,12 +128,12 @@ static void trim(Store *store)
 
 static bool add_data(Store *store, Chunk *chunk)
 {
-    if (chunk_label(chunk)->kind == CHUNK_METRICS &&
+    if (chunk_info(chunk)->kind == CHUNK_METRICS &&
         !pages_add_chunk(series_pages(store->series), chunk))
         return false;
-    store->data = range_union(store->data, chunk_label(chunk)->range);
-    if (chunk_label(chunk)->kind == CHUNK_USAGE)
-        store->usage_end_ns = MAX(store->usage_end_ns, chunk_label(chunk)->range.to_ns);
+    store->data = range_union(store->data, chunk_info(chunk)->range);
+    if (chunk_info(chunk)->kind == CHUNK_USAGE)
+        store->usage_end_ns = MAX(store->usage_end_ns, chunk_info(chunk)->range.to_ns);
     segments_add_chunk(store->segments, chunk);
     trim(store);
     return true;
@@ -159,7 +159,7 @@ static bool add_index(Store *store, Chunk *chunk)
     return sound;
 }
 
-static bool is_any(const ChunkLabel *label G_GNUC_UNUSED, const void *user G_GNUC_UNUSED)
+static bool is_any(const ChunkInfo *label G_GNUC_UNUSED, const void *user G_GNUC_UNUSED)
 {
     return true;
 }
@@ -182,18 +182,18 @@ void store_check(Store *store)
 
 void store_add_chunk(Store *store, Chunk *chunk)
 {
-    const ChunkLabel *label = chunk_label(chunk);
+    const ChunkInfo *label = chunk_info(chunk);
     Catalog *catalog = &store->catalog;
     bool sound = true;
     series_set_time(store->series, label->range.to_ns);
     if (label->kind == CHUNK_META) {
         sound = add_meta(store, chunk);
     } else if (label->kind == CHUNK_CODE) {
-        shelf_add(store->shelf, chunk);
+        code_cache_add(store->code_cache, chunk);
     } else if (label->kind == CHUNK_INDEX) {
         sound = add_index(store, chunk);
-    } else if (label->kind >= CHUNK_OUTLINE && label->kind <= CHUNK_BUNDLE_SEAL) {
-        /* A history that is trimmed would have to keep outlines for ever. */
+    } else if (label->kind >= CHUNK_ROLLUP_DICTIONARY && label->kind <= CHUNK_MERGED_ROLLUP_SEAL) {
+        /* A history that is trimmed would have to keep rollup dictionarys for ever. */
         if (store->data_limit_bytes == 0)
             segments_add_chunk(store->segments, chunk);
     } else if (label->kind == CHUNK_END) {
@@ -240,14 +240,14 @@ const Run *store_run(const Store *store)
     return &store->catalog.run;
 }
 
-const Stint *store_stint(const Store *store, uint32_t index)
+const RunSpan *store_run_span(const Store *store, uint32_t index)
 {
-    return stints_get(store->catalog.stints, index);
+    return run_spans_get(store->catalog.run_spans, index);
 }
 
-const Stint *store_stint_at(const Store *store, uint64_t time_ns)
+const RunSpan *store_run_span_at(const Store *store, uint64_t time_ns)
 {
-    return stints_at(store->catalog.stints, time_ns);
+    return run_spans_at(store->catalog.run_spans, time_ns);
 }
 
 TimeRange store_span(const Store *store)
@@ -262,11 +262,12 @@ uint64_t store_watermark_ns(const Store *store)
     return MIN(watermark_in_effect(store->watermark_ns, end_ns), end_ns);
 }
 
-static Mishap find_mishap(const Store *store)
+static ReadError find_read_error(const Store *store)
 {
-    const Mishap parts[] = {segments_mishap(store->segments),
-                            pages_mishap(series_pages(store->series)), shelf_mishap(store->shelf)};
-    Mishap all = {0};
+    const ReadError parts[] = {segments_read_error(store->segments),
+                               pages_read_error(series_pages(store->series)),
+                               code_cache_read_error(store->code_cache)};
+    ReadError all = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         all.met |= parts[i].met;
         all.passed = all.passed != LIMIT_NONE ? all.passed : parts[i].passed;
@@ -277,7 +278,7 @@ static Mishap find_mishap(const Store *store)
 bool store_complete(const Store *store)
 {
     return store->catalog.ended && store->catalog.finding_count == 0 &&
-           store->passed == LIMIT_NONE && !find_mishap(store).met;
+           store->passed == LIMIT_NONE && !find_read_error(store).met;
 }
 
 const Notice *store_notice(const Store *store, uint32_t index)
@@ -291,9 +292,9 @@ const Notice *store_notice(const Store *store, uint32_t index)
     index -= catalog->finding_count;
     if (store->passed != LIMIT_NONE && index-- == 0)
         return limit_notice(store->passed);
-    const Mishap mishap = find_mishap(store);
-    if (mishap.met && index-- == 0)
-        return mishap.passed != LIMIT_NONE ? limit_notice(mishap.passed) : &LATE_DAMAGE;
+    const ReadError read_error = find_read_error(store);
+    if (read_error.met && index-- == 0)
+        return read_error.passed != LIMIT_NONE ? limit_notice(read_error.passed) : &LATE_DAMAGE;
     return index == 0 ? pages_damage_notice(series_pages(store->series), catalog->run.start_ns)
                       : NULL;
 }
@@ -406,11 +407,11 @@ static void sift_usage(const Usage *usage, const Task *task, void *user)
 
 void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user)
 {
-    /* An earlier run's roll call does not tell who lives now: the machine may have rebooted. */
-    const Stint *stint = store_stint_at(store, range.from_ns);
-    if (stint != NULL)
+    /* An earlier run's keyframe does not tell who lives now: the machine may have rebooted. */
+    const RunSpan *run_span = store_run_span_at(store, range.from_ns);
+    if (run_span != NULL)
         segments_each_usage(store->segments, range, sift_usage,
-                            &(UsageSieve){stint->after_ns, visit, user});
+                            &(UsageSieve){run_span->after_ns, visit, user});
     else
         segments_each_usage(store->segments, range, visit, user);
 }
@@ -430,10 +431,10 @@ void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisito
 
 Code *store_find_code(Store *store, const Module *module, uint64_t start)
 {
-    return shelf_find_code(store->shelf, module, start);
+    return code_cache_find_code(store->code_cache, module, start);
 }
 
 bool store_find_stamp(Store *store, const Module *module, const char *path, SourceStamp *stamp)
 {
-    return shelf_find_stamp(store->shelf, module, path, stamp);
+    return code_cache_find_stamp(store->code_cache, module, path, stamp);
 }

@@ -270,7 +270,7 @@ static Chunk *report(Parser *parser, uint8_t kind)
     bytes_put_varint(payload, parser->skipped_bytes);
     bytes_put_varint(payload, parser->passed);
     parser->skipped_bytes = 0;
-    const ChunkLabel label = {.kind = kind, .range = {parser->latest_ns, parser->latest_ns}};
+    const ChunkInfo label = {.kind = kind, .range = {parser->latest_ns, parser->latest_ns}};
     return chunk_encode(label, payload);
 }
 
@@ -310,7 +310,7 @@ Chunk *parser_next(Parser *parser)
     if (parser->skipped_bytes > 0)
         return report(parser, CHUNK_DAMAGE);
 
-    const ChunkLabel *label = chunk_label(parser->held);
+    const ChunkInfo *label = chunk_info(parser->held);
     parser->latest_ns = MAX(parser->latest_ns, label->range.to_ns);
     parser->closed = label->kind == CHUNK_END;
     return g_steal_pointer(&parser->held);

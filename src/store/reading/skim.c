@@ -15,7 +15,7 @@ static Chunk *chunk_at(ChunkFile *file, uint64_t offset)
     if (!chunk_file_read(file, header, sizeof header, offset) || chunk_measure(header) == 0)
         return NULL;
     g_autoptr(Chunk) chunk = chunk_refer(header, file, offset);
-    const uint8_t kind = chunk_label(chunk)->kind;
+    const uint8_t kind = chunk_info(chunk)->kind;
     if (kind >= CHUNK_DAMAGE || (kind == CHUNK_META && !chunk_intact(chunk)))
         return NULL;
     return g_steal_pointer(&chunk);
@@ -50,7 +50,7 @@ static Chunk *find_last_index(ChunkFile *file, uint64_t size_bytes)
 /* Adds the index and then its loose chunks, last first. Gives where its stretch starts, or 0. */
 static uint64_t add_stretch(GPtrArray *chunks, Chunk *chunk, uint64_t *previous_bytes)
 {
-    const Index *index = chunk_label(chunk)->kind == CHUNK_INDEX ? index_of(chunk) : NULL;
+    const Index *index = chunk_info(chunk)->kind == CHUNK_INDEX ? index_of(chunk) : NULL;
     if (index == NULL)
         return 0;
     g_ptr_array_add(chunks, chunk_ref(chunk));
@@ -59,7 +59,7 @@ static uint64_t add_stretch(GPtrArray *chunks, Chunk *chunk, uint64_t *previous_
         const uint64_t offset = g_array_index(index->loose, uint64_t, i);
         g_autoptr(Chunk) loose = chunk_at(index->stretch.file, offset);
         if (loose == NULL || offset + chunk_size_bytes(loose) > end ||
-            chunk_label(loose)->kind == CHUNK_INDEX)
+            chunk_info(loose)->kind == CHUNK_INDEX)
             return 0;
         g_ptr_array_add(chunks, g_steal_pointer(&loose));
         end = offset;

@@ -1,11 +1,11 @@
 core_sources += files(
-  'binder.c',
-  'bundler.c',
+  'index_writer.c',
   'notice_list.c',
-  'outline.c',
   'output_file.c',
   'overwrite.c',
   'recorder.c',
-  'summarizer.c',
+  'rollup_dictionary.c',
+  'rollup_merger.c',
+  'rollup_writer.c',
   'writer.c',
 )

@@ -9,15 +9,15 @@
 #include <unistd.h>
 
 #include "../folder/retention.h"
-#include "../folder/rotor.h"
+#include "../folder/rotation.h"
 #include "../format/format.h"
-#include "binder.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/memory_limit.h"
 #include "drilltop/base/path.h"
 #include "drilltop/store/channel.h"
 #include "drilltop/store/output_file.h"
 #include "drilltop/store/overwrite.h"
+#include "index_writer.h"
 
 #define QUEUE_BYTES memory_share(UINT64_C(16) << 20, 16)
 #define STALL_CHECK_MS 100
@@ -28,8 +28,8 @@
 struct Recorder {
     char *name;
     OutputFile *file;
-    int fd;       /* the file's */
-    Rotor *rotor; /* in place of those, for a folder */
+    int fd;             /* the file's */
+    Rotation *rotation; /* in place of those, for a folder */
     bool abandoned;
     bool live;  /* it writes a run's file, which others can see and harm */
     bool piped; /* or anything else whose reader can stall */
@@ -48,7 +48,7 @@ static void fail(Recorder *recorder, int errnum)
     if (recorder->failure == NULL)
         recorder->failure = g_strdup_printf(
             STOPPED "cannot write %s: %s%s%s", recorder->name, g_strerror(errnum),
-            no_room && recorder->size_bytes > 0 && (recorder->live || recorder->rotor != NULL)
+            no_room && recorder->size_bytes > 0 && (recorder->live || recorder->rotation != NULL)
                 ? "; what was written still opens"
                 : "",
             no_room ? "; make room or record elsewhere" : "");
@@ -126,11 +126,11 @@ static gpointer run(gpointer user)
     g_autoptr(GByteArray) header = format_file_header();
     write_all(recorder, header->data, header->len);
 
-    g_autoptr(Binder) binder = binder_new(write_chunk, recorder);
+    g_autoptr(IndexWriter) index_writer = index_writer_new(write_chunk, recorder);
     /* After a failure it goes on emptying the queue, so that writers see no drops to recover from.
      */
     for (Chunk *chunk; (chunk = channel_pop_waiting(recorder->queue)) != NULL; chunk_unref(chunk))
-        binder_add(binder, chunk);
+        index_writer_add(index_writer, chunk);
     return NULL;
 }
 
@@ -138,20 +138,21 @@ static gpointer run_in_folder(gpointer user)
 {
     Recorder *recorder = user;
     for (Chunk *chunk; (chunk = channel_pop_waiting(recorder->queue)) != NULL; chunk_unref(chunk)) {
-        rotor_write(recorder->rotor, chunk);
-        recorder->size_bytes += rotor_trouble(recorder->rotor) == 0 ? chunk_size_bytes(chunk) : 0;
+        rotation_write(recorder->rotation, chunk);
+        recorder->size_bytes +=
+            rotation_trouble(recorder->rotation) == 0 ? chunk_size_bytes(chunk) : 0;
     }
     return NULL;
 }
 
-static Recorder *start(const char *name, OutputFile *file, bool live, Rotor *rotor)
+static Recorder *start(const char *name, OutputFile *file, bool live, Rotation *rotation)
 {
     const int fd = file != NULL ? output_file_fd(file) : -1;
     Recorder *recorder = g_new0(Recorder, 1);
     recorder->name = g_strdup(name);
     recorder->file = file;
     recorder->fd = fd;
-    recorder->rotor = rotor;
+    recorder->rotation = rotation;
     struct stat status;
     const bool known = fd >= 0 && fstat(fd, &status) == 0;
     recorder->piped = known && !S_ISREG(status.st_mode);
@@ -159,7 +160,8 @@ static Recorder *start(const char *name, OutputFile *file, bool live, Rotor *rot
     recorder->live =
         live && known && !recorder->piped && status.st_nlink > 0 && status.st_size == 0;
     recorder->queue = channel_new(QUEUE_BYTES);
-    recorder->thread = g_thread_new("drilltop-file", rotor != NULL ? run_in_folder : run, recorder);
+    recorder->thread =
+        g_thread_new("drilltop-file", rotation != NULL ? run_in_folder : run, recorder);
     return recorder;
 }
 
@@ -222,18 +224,18 @@ bool recorder_check_folder(const char *path, GError **error)
 
 Recorder *recorder_open_folder(const char *path, const FolderOptions *options, GError **error)
 {
-    Rotor *rotor = rotor_open(path, options, error);
-    return rotor != NULL ? start(path, NULL, false, rotor) : NULL;
+    Rotation *rotation = rotation_open(path, options, error);
+    return rotation != NULL ? start(path, NULL, false, rotation) : NULL;
 }
 
 bool recorder_wants_fresh_start(Recorder *recorder)
 {
-    return recorder->rotor != NULL && rotor_wants_fresh_start(recorder->rotor);
+    return recorder->rotation != NULL && rotation_wants_fresh_start(recorder->rotation);
 }
 
 int recorder_trouble(const Recorder *recorder)
 {
-    return recorder->rotor != NULL ? rotor_trouble(recorder->rotor) : 0;
+    return recorder->rotation != NULL ? rotation_trouble(recorder->rotation) : 0;
 }
 
 bool recorder_push(Chunk *chunk, void *user)
@@ -258,15 +260,16 @@ const char *recorder_failure(const Recorder *recorder)
 
 const char *recorder_loss(const Recorder *recorder)
 {
-    return recorder->rotor != NULL ? rotor_loss(recorder->rotor) : NULL;
+    return recorder->rotation != NULL ? rotation_loss(recorder->rotation) : NULL;
 }
 
 char *recorder_new_path(const Recorder *recorder)
 {
-    const int fd = recorder->rotor != NULL ? rotor_folder_fd(recorder->rotor) : recorder->fd;
+    const int fd =
+        recorder->rotation != NULL ? rotation_folder_fd(recorder->rotation) : recorder->fd;
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *path =
-        (recorder->live || recorder->rotor != NULL) && !path_same_file(link, recorder->name)
+        (recorder->live || recorder->rotation != NULL) && !path_same_file(link, recorder->name)
             ? g_file_read_link(link, NULL)
             : NULL;
     return path_same_file(link, path) ? g_steal_pointer(&path) : NULL;
@@ -295,9 +298,9 @@ static bool close_file(Recorder *recorder, GError **error)
 
 static bool close_folder(Recorder *recorder, GError **error)
 {
-    rotor_check_intact(recorder->rotor);
-    g_autofree char *loss = g_strdup(rotor_loss(recorder->rotor));
-    const int errnum = rotor_close(recorder->rotor);
+    rotation_check_intact(recorder->rotation);
+    g_autofree char *loss = g_strdup(rotation_loss(recorder->rotation));
+    const int errnum = rotation_close(recorder->rotation);
     if (errnum != 0)
         fail(recorder, errnum);
     return pass_on_failure(recorder, error) &&
@@ -308,7 +311,7 @@ bool recorder_close(Recorder *recorder, GError **error)
 {
     channel_close(recorder->queue);
     g_thread_join(recorder->thread);
-    const bool saved = (recorder->rotor != NULL ? close_folder : close_file)(recorder, error);
+    const bool saved = (recorder->rotation != NULL ? close_folder : close_file)(recorder, error);
     channel_free(recorder->queue);
     g_free(recorder->failure);
     g_free(recorder->name);

@@ -117,7 +117,7 @@ static void send(Writer *writer, Chunk *chunk)
 {
     if (chunk == NULL)
         return;
-    writer->latest_ns = MAX(writer->latest_ns, chunk_label(chunk)->range.to_ns);
+    writer->latest_ns = MAX(writer->latest_ns, chunk_info(chunk)->range.to_ns);
     g_queue_push_tail(&writer->outbox, chunk);
 }
 
@@ -144,7 +144,7 @@ static gboolean send_batch(gpointer segment G_GNUC_UNUSED, gpointer batch, gpoin
 
 static void send_rows(Writer *writer, Rows *rows, ChunkKind kind, size_t profile)
 {
-    const ChunkLabel label = {(uint8_t)kind, (uint8_t)profile, writer->segment, {0}};
+    const ChunkInfo label = {(uint8_t)kind, (uint8_t)profile, writer->segment, {0}};
     if (rows->count > 0)
         send(writer, rows_encode(rows, label));
 }
@@ -175,7 +175,7 @@ static uint64_t collected_ns(const Writer *writer)
 static void send_watermark(Writer *writer, uint64_t time_ns)
 {
     g_autoptr(GByteArray) nothing = g_byte_array_new();
-    const ChunkLabel label = {CHUNK_WATERMARK, 0, writer->segment, {time_ns, time_ns}};
+    const ChunkInfo label = {CHUNK_WATERMARK, 0, writer->segment, {time_ns, time_ns}};
     send(writer, chunk_encode(label, nothing));
     writer->watermark_ns = time_ns;
 }
@@ -237,7 +237,7 @@ static void deliver(Writer *writer)
         const bool taken = writer->sink(chunk, writer->user);
         g_mutex_lock(&writer->lock);
         writer->dropped |= !taken;
-        if (chunk_label(chunk)->segment == writer->segment)
+        if (chunk_info(chunk)->segment == writer->segment)
             writer->segment_sent_bytes += chunk_memory_bytes(chunk);
     }
 }
@@ -472,8 +472,8 @@ size_t writer_add_code(Writer *writer, const Code *code)
 void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
 {
     g_mutex_lock(&writer->lock);
-    /* A roll call starts a chunk, so that a reader finds it by the label. */
-    const bool starts_chunk = (usage->flags & USAGE_ROLL_CALL) != 0 && writer->usage.count > 0;
+    /* A keyframe starts a chunk, so that a reader finds it by the label. */
+    const bool starts_chunk = (usage->flags & USAGE_KEYFRAME) != 0 && writer->usage.count > 0;
     if (starts_chunk)
         flush(writer);
     usage_rows_append(&writer->usage, usage, interner_task(writer->interner, task));

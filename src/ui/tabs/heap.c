@@ -39,7 +39,7 @@ static void load(void *state, const Drill *drill)
     list_layout(&tab->list, tab->summary->figure_count + tab->summary->size_count, tab->list.area);
 }
 
-static Label label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
+static ShortText label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
 {
     return unit == UNIT_COUNT && weight < 1000000000
                ? unit_format_exact(weight)

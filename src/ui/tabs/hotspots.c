@@ -7,7 +7,7 @@ typedef struct {
     const Tally *tally;
     Tally *own; /* where the drill's tally does not serve the group */
     GArray *all;
-    Beside *beside;
+    SideColumns *beside;
     bool with_others;
     GroupBy group;
     const char *label; /* for GROUP_LABEL; else NULL */
@@ -38,7 +38,7 @@ static void clear(void *state)
     Hotspots *tab = state;
     picker_clear(&tab->picker);
     g_clear_pointer(&tab->all, g_array_unref);
-    g_clear_pointer(&tab->beside, beside_free);
+    g_clear_pointer(&tab->beside, side_columns_free);
     g_clear_pointer(&tab->own, tally_free);
 }
 
@@ -72,7 +72,7 @@ static void load(void *state, const Drill *drill)
         tab->own = tally_new_by(drill->store, &query, tab->group);
     tab->all = hotspots_list(tab->own != NULL ? tab->own : drill->tally, tab->group);
     if (tab->with_others)
-        tab->beside = beside_new(drill->store, &query, NULL, tab->group, tab->all);
+        tab->beside = side_columns_new(drill->store, &query, NULL, tab->group, tab->all);
     list_rows(tab, drill->search);
 }
 

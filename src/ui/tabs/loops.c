@@ -89,10 +89,10 @@ static void draw_row(Canvas *canvas, Rect line, const Loops *tab, const HotLoop 
     g_autofree char *kind =
         g_strdup_printf(loop->recursion ? "recursion %u" : "loop, depth %u", loop->depth);
     g_autofree char *place = loop->place.file != NULL
-                                 ? g_strdup(line_label(loop->place.file, loop->place.line).text)
+                                 ? g_strdup(line_text(loop->place.file, loop->place.line).text)
                                  : g_strdup_printf("0x%" PRIx64, loop->header);
-    const Label self = label_share(loop->heat.self, whole);
-    const Label total = label_share(loop->heat.total, whole);
+    const ShortText self = label_share(loop->heat.self, whole);
+    const ShortText total = label_share(loop->heat.total, whole);
     const uint64_t shown = tab->by_total ? loop->heat.total : loop->heat.self;
     const Texts texts = {self.text,
                          total.text,

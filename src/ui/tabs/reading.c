@@ -5,18 +5,18 @@
 
 bool reading_finishes_soon(App *app)
 {
-    return library_wait(app->library, PATIENCE_NS);
+    return code_loader_wait(app->library, PATIENCE_NS);
 }
 
 bool reading_is_over(App *app)
 {
     app_wake_at(app, app->now_ns + POLL_NS);
-    return library_wait(app->library, 0);
+    return code_loader_wait(app->library, 0);
 }
 
 void reading_draw_progress(App *app, Rect *area)
 {
-    g_autofree char *progress = library_progress(app->library);
+    g_autofree char *progress = code_loader_progress(app->library);
     if (progress == NULL)
         return;
     Rect line = rect_take_bottom(area, 1);

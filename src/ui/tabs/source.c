@@ -339,7 +339,7 @@ static Subject subject(const void *state, Filter *filter)
     } else if (row != NULL && row->kind == ROW_LINE) {
         filter->function = row->passage->function;
         filter->line = place_line_name(row->passage, row->number);
-        name = g_strdup(line_label(row->passage->file, row->number).text);
+        name = g_strdup(line_text(row->passage->file, row->number).text);
     }
     return (Subject){name != NULL ? name : g_strdup(place->function), function,
                      .next_group = GROUP_FUNCTION};

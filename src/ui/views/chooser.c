@@ -2,7 +2,7 @@
 #include "../app.h"
 #include "../widgets/labels.h"
 #include "../widgets/list.h"
-#include "drilltop/query/stretch.h"
+#include "drilltop/query/range.h"
 
 typedef struct {
     GPtrArray *names;      /* of the rows that match */
@@ -78,7 +78,7 @@ static void draw_row(App *app, Rect line, const char *name)
     const TimeRange range = timeline_readout(&app->timeline);
     if (metric == NULL || range_length_ns(range) == 0)
         return;
-    const Summary summary = stretch_summarize(app->store, name, range);
+    const Summary summary = range_summarize(app->store, name, range);
     canvas_number(canvas, &line, 11, ROLE_TEXT,
                   unit_format(metric->unit, summary.max, canvas->ascii).text);
 }

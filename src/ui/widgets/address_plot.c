@@ -102,7 +102,7 @@ static void draw_readout(const AddressPlot *plot, Canvas *canvas, Rect line)
     const SourceFrame *level = &site->levels[site->level_count - 1];
     canvas_printf(canvas, &line, ROLE_TITLE, "  %s", site->routine->name);
     if (level->file != NULL)
-        canvas_printf(canvas, &line, ROLE_FAINT, "  %s", line_label(level->file, level->line).text);
+        canvas_printf(canvas, &line, ROLE_FAINT, "  %s", line_text(level->file, level->line).text);
 }
 
 void address_plot_draw(AddressPlot *plot, Canvas *canvas, Rect area)

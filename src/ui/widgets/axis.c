@@ -17,12 +17,12 @@ static uint64_t local_ns(const Store *store, uint64_t time_ns)
     return (uint64_t)wall_ns + (uint64_t)local.tm_gmtoff * NS_PER_S;
 }
 
-static Label label_tick(const Store *store, uint64_t time_ns, uint64_t step_ns, bool with_day)
+static ShortText label_tick(const Store *store, uint64_t time_ns, uint64_t step_ns, bool with_day)
 {
     if (step_ns >= DAY_NS || local_ns(store, time_ns) % DAY_NS == 0)
         return label_date(store, time_ns, LABEL_DAY);
-    const Label clock = step_ns >= MINUTE_NS ? label_date(store, time_ns, "%R")
-                                             : label_clock(store, time_ns, step_ns);
+    const ShortText clock = step_ns >= MINUTE_NS ? label_date(store, time_ns, "%R")
+                                                 : label_clock(store, time_ns, step_ns);
     return with_day ? label_with_day(store, time_ns, clock) : clock;
 }
 
@@ -41,7 +41,7 @@ static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
         const uint64_t ahead_ns = (step_ns - local_ns(store, from_ns) % step_ns) % step_ns;
         if (ahead_ns >= timeline->cell_ns || x < free_from)
             continue;
-        const Label label =
+        const ShortText label =
             label_tick(store, from_ns + ahead_ns, step_ns, several_days && free_from == 0);
         canvas_put(canvas, line.x + x, line.y, ROLE_LINE, U'┴');
         Rect room = {line.x + x + 1, line.y, line.width - x - 1, 1};

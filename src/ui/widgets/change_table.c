@@ -25,7 +25,7 @@ static void draw_heading(Canvas *canvas, Rect line, const char *name)
     canvas_text(canvas, &line, ROLE_FAINT, name);
 }
 
-static void draw_figures(Canvas *canvas, Rect *line, const Label amounts[3], double before,
+static void draw_figures(Canvas *canvas, Rect *line, const ShortText amounts[3], double before,
                          double after, Verdict verdict)
 {
     const Role role = change_role(before, after, verdict);
@@ -44,7 +44,7 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
         const Change *change = &g_array_index(changes, Change, i);
-        const Label amounts[] = {
+        const ShortText amounts[] = {
             diff_format_rate(unit, change->before, false, canvas->ascii),
             diff_format_rate(unit, change->after, false, canvas->ascii),
             diff_format_rate(unit, change->after - change->before, true, canvas->ascii),
@@ -69,13 +69,13 @@ void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes,
         const MetricChange *change = &g_array_index(changes, MetricChange, i);
         const Unit unit = change->metric->unit;
         const double rise = change->after - change->before;
-        Label signed_rise = {""};
+        ShortText signed_rise = {""};
         g_snprintf(signed_rise.text, sizeof signed_rise.text, "%s%.20s",
                    rise > 0   ? "+"
                    : rise < 0 ? "-"
                               : "",
                    unit_format(unit, fabs(rise), canvas->ascii).text);
-        const Label amounts[] = {
+        const ShortText amounts[] = {
             unit_format(unit, change->before, canvas->ascii),
             unit_format(unit, change->after, canvas->ascii),
             signed_rise,

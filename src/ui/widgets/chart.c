@@ -71,8 +71,8 @@ static void draw_series(const Panel *panel, const Metric *metric, const double *
     draw_title(panel, metric->title, unit_format(metric->unit, scale.high, canvas->ascii).text);
     plot_draw_limits(canvas, panel->plot, metric, scale);
 
-    const Label value = unit_format(metric->unit, summary.max, canvas->ascii);
-    const Label mean = unit_format(metric->unit, summary.mean, canvas->ascii);
+    const ShortText value = unit_format(metric->unit, summary.max, canvas->ascii);
+    const ShortText mean = unit_format(metric->unit, summary.mean, canvas->ascii);
     const bool varies = strcmp(value.text, mean.text) != 0;
     for (int row = 1; row < panel->gutter.height; row++) {
         Rect line = gutter_line(panel, row);
@@ -81,7 +81,7 @@ static void draw_series(const Panel *panel, const Metric *metric, const double *
                           isnan(summary.max) ? "no data" : value.text);
         if (row == 2 && varies)
             canvas_printf(canvas, &line, ROLE_FAINT, "avg %s", mean.text);
-        const Label low = unit_format(metric->unit, scale.low, canvas->ascii);
+        const ShortText low = unit_format(metric->unit, scale.low, canvas->ascii);
         const char *bottom = scale.low == 0 ? "0" : low.text;
         if (row == panel->gutter.height - 1 && (int)text_width(bottom) < line.width)
             canvas_text_right(canvas, &line, ROLE_FAINT, bottom);

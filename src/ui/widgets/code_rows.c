@@ -5,9 +5,9 @@
 #define SHARE_COLUMNS 6
 #define MIN_BLOCK_COLUMNS 10
 
-Label code_rows_share(const Annotation *annotation, uint64_t part)
+ShortText code_rows_share(const Annotation *annotation, uint64_t part)
 {
-    return part > 0 ? label_share(part, annotation->heat.total) : (Label){""};
+    return part > 0 ? label_share(part, annotation->heat.total) : (ShortText){""};
 }
 
 static void draw_margin(Canvas *canvas, Rect *line, const Listing *listing, const ListingRow *row)

@@ -10,4 +10,4 @@ void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, List *lis
 uint32_t code_rows_search(const Listing *listing, Speller *speller, const char *search,
                           uint32_t from);
 /* A share of the function's total, or "" for none. */
-Label code_rows_share(const Annotation *annotation, uint64_t part);
+ShortText code_rows_share(const Annotation *annotation, uint64_t part);

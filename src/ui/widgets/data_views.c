@@ -59,7 +59,7 @@ static void draw_share_heading(Canvas *canvas, Rect *line, int bar_width)
     rect_take_left(line, bar_width);
 }
 
-static Label label_cycles(DataAmount amount)
+static ShortText label_cycles(DataAmount amount)
 {
     return unit_format(UNIT_COUNT, round(data_mean_cycles(amount)), true);
 }

@@ -44,7 +44,7 @@ static Columns plan_columns(int width, GroupBy group, bool calls)
     return columns;
 }
 
-static int beside_width(const BesideColumn *column)
+static int beside_width(const SideColumn *column)
 {
     g_autofree char *title = text_safe(column->title, true);
     return CLAMP((int)strlen(title) + 1, SHARE_COLUMNS, BESIDE_MAX_COLUMNS);
@@ -54,8 +54,8 @@ static int beside_width(const BesideColumn *column)
 static Columns plan_with_beside(int width, const HotTable *table)
 {
     size_t count = 0;
-    for (const BesideColumn *column;
-         table->beside && (column = beside_column(table->beside, count)); count++) {
+    for (const SideColumn *column; table->beside && (column = side_column(table->beside, count));
+         count++) {
         if (width - beside_width(column) - 1 < SHARE_COLUMNS + 1 + NAME_MIN_COLUMNS)
             break;
         width -= beside_width(column) + 1;
@@ -66,19 +66,20 @@ static Columns plan_with_beside(int width, const HotTable *table)
 }
 
 /* With no row, the titles. */
-static void draw_beside(Canvas *canvas, Rect *line, const Beside *beside, size_t count,
+static void draw_beside(Canvas *canvas, Rect *line, const SideColumns *beside, size_t count,
                         const Hotspot *row)
 {
     for (size_t i = 0; i < count; i++) {
-        const BesideColumn *column = beside_column(beside, i);
+        const SideColumn *column = side_column(beside, i);
         if (row == NULL) {
             canvas_number(canvas, line, beside_width(column), ROLE_FAINT, column->title);
             continue;
         }
-        const double value = beside_value(beside, row, i);
-        const Label text = column->tally != NULL
-                               ? label_share((uint64_t)value, tally_totals(column->tally)->weight)
-                               : unit_format(column->unit, value, canvas->ascii);
+        const double value = side_column_value(beside, row, i);
+        const ShortText text =
+            column->tally != NULL
+                ? label_share((uint64_t)value, tally_totals(column->tally)->weight)
+                : unit_format(column->unit, value, canvas->ascii);
         canvas_number(canvas, line, beside_width(column), value > 0 ? ROLE_TEXT : ROLE_FAINT,
                       text.text);
     }
@@ -117,7 +118,7 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
     draw_beside(canvas, &line, table->beside, columns->beside_count, NULL);
     if (columns->bar > 0)
         rect_take_left(&line, columns->bar + 1);
-    const bool cut = table->beside != NULL && beside_column(table->beside, columns->beside_count);
+    const bool cut = table->beside != NULL && side_column(table->beside, columns->beside_count);
     g_autofree char *name =
         g_strconcat(table->label != NULL ? table->label : group_name(table->group, NULL),
                     cut ? " (widen)" : "", NULL);

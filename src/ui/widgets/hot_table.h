@@ -1,7 +1,7 @@
 /* Hotspots as a table, whose columns give way as the screen narrows. */
 #pragma once
 
-#include "drilltop/query/beside.h"
+#include "drilltop/query/side_columns.h"
 #include "list.h"
 
 typedef enum {
@@ -17,8 +17,8 @@ typedef struct {
     SortBy sort;
     const Tally *tally; /* that the shares are of */
     Unit unit;
-    const Beside *beside; /* or NULL */
-    const char *label;    /* for GROUP_LABEL */
+    const SideColumns *beside; /* or NULL */
+    const char *label;         /* for GROUP_LABEL */
 } HotTable;
 
 /* The first line of `area` is the heading. */

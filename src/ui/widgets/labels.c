@@ -5,24 +5,24 @@
 #include "drilltop/base/text.h"
 #include "drilltop/query/calltree.h"
 
-static Label format_wall(int64_t wall_ns, const char *format)
+static ShortText format_wall(int64_t wall_ns, const char *format)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
     g_autofree char *text = date != NULL ? g_date_time_format(date, format) : NULL;
-    Label label;
+    ShortText label;
     g_strlcpy(label.text, text != NULL ? text : "?", sizeof label.text);
     return label;
 }
 
-Label label_date(const Store *store, uint64_t time_ns, const char *format)
+ShortText label_date(const Store *store, uint64_t time_ns, const char *format)
 {
     return format_wall(store_wall_ns(store, time_ns), format);
 }
 
-Label label_clock(const Store *store, uint64_t time_ns, uint64_t step_ns)
+ShortText label_clock(const Store *store, uint64_t time_ns, uint64_t step_ns)
 {
     const int64_t wall_ns = store_wall_ns(store, time_ns);
-    Label label = format_wall(wall_ns, "%T");
+    ShortText label = format_wall(wall_ns, "%T");
     if (step_ns >= NS_PER_S)
         return label;
     const size_t decimals = step_ns >= 500 * NS_PER_MS ? 1 : step_ns >= 10 * NS_PER_MS ? 2 : 3;
@@ -45,14 +45,14 @@ bool label_needs_day(const Store *store)
     return !same_day(store, store_span(store));
 }
 
-Label label_with_day(const Store *store, uint64_t time_ns, Label clock)
+ShortText label_with_day(const Store *store, uint64_t time_ns, ShortText clock)
 {
-    Label label = label_date(store, time_ns, LABEL_DAY " ");
+    ShortText label = label_date(store, time_ns, LABEL_DAY " ");
     g_strlcat(label.text, clock.text, sizeof label.text);
     return label;
 }
 
-Label label_duration(uint64_t length_ns)
+ShortText label_duration(uint64_t length_ns)
 {
     static const struct {
         const char *name;
@@ -67,26 +67,26 @@ Label label_duration(uint64_t length_ns)
     size_t unit = 0;
     while (ms < units[unit].from_ms)
         unit++;
-    Label label;
+    ShortText label;
     g_snprintf(label.text, sizeof label.text, "%.3g %s", ms / units[unit].ms, units[unit].name);
     return label;
 }
 
-Label label_share(uint64_t part, uint64_t whole)
+ShortText label_share(uint64_t part, uint64_t whole)
 {
-    Label label = {"-"};
+    ShortText label = {"-"};
     if (part > 0 && whole > 0)
         g_snprintf(label.text, sizeof label.text, "%.1f%%", 100.0 * (double)part / (double)whole);
     if (strcmp(label.text, "0.0%") == 0)
-        return (Label){"<0.1%"};
+        return (ShortText){"<0.1%"};
     return label;
 }
 
 void labels_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRange window)
 {
     const uint64_t step_ns = range_length_ns(window) / 4;
-    Label from = label_clock(store, window.from_ns, step_ns);
-    Label to = label_clock(store, window.to_ns, step_ns);
+    ShortText from = label_clock(store, window.from_ns, step_ns);
+    ShortText to = label_clock(store, window.to_ns, step_ns);
     if (label_needs_day(store)) {
         from = label_with_day(store, window.from_ns, from);
         to = same_day(store, window) ? to : label_with_day(store, window.to_ns, to);
@@ -119,7 +119,7 @@ void labels_draw_totals(Canvas *canvas, Rect *line, const Sums *sums)
         exact ? g_strdup("exact")
               : g_strdup_printf("%s sample%s", unit_format_exact(totals->samples).text,
                                 totals->samples == 1 ? "" : "s");
-    const Label weight =
+    const ShortText weight =
         exact && sums->profile->unit == UNIT_COUNT
             ? unit_format_exact(totals->weight)
             : unit_format(sums->profile->unit, (double)totals->weight, canvas->ascii);

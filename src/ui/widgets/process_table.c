@@ -66,22 +66,22 @@ static const struct {
     [FIELD_UNIT] = {"unit", 22, PROCESS_KEY_COUNT, 120, INT_MAX},
 };
 
-static Label amount_label(Unit unit, uint64_t amount)
+static ShortText amount_label(Unit unit, uint64_t amount)
 {
-    return amount > 0 ? unit_format(unit, (double)amount, true) : (Label){"0"};
+    return amount > 0 ? unit_format(unit, (double)amount, true) : (ShortText){"0"};
 }
 
-static Label io_label(const Usage *usage, uint64_t bytes)
+static ShortText io_label(const Usage *usage, uint64_t bytes)
 {
-    return (usage->flags & USAGE_NO_IO) != 0 && bytes == 0 ? (Label){"?"}
+    return (usage->flags & USAGE_NO_IO) != 0 && bytes == 0 ? (ShortText){"?"}
                                                            : amount_label(UNIT_BYTES, bytes);
 }
 
-static Label number_label(const ProcessTable *table, const ProcessRow *row, Field field)
+static ShortText number_label(const ProcessTable *table, const ProcessRow *row, Field field)
 {
     const Usage *usage = &row->usage;
     const uint64_t *amounts = usage->amounts;
-    Label label = {"0"};
+    ShortText label = {"0"};
     switch (field) {
     case FIELD_PID:
         if (row->task.pid != 0)
@@ -95,7 +95,7 @@ static Label number_label(const ProcessTable *table, const ProcessRow *row, Fiel
             return label;
         const double percent = process_cpu_percent(table, row);
         g_snprintf(label.text, sizeof label.text, "%.*f%%", percent < 999 ? 1 : 0, percent);
-        return percent < 0.05 ? (Label){"<0.1%"} : label;
+        return percent < 0.05 ? (ShortText){"<0.1%"} : label;
     case FIELD_RSS:
         return amount_label(UNIT_BYTES, usage->rss_bytes);
     case FIELD_GROWTH:
@@ -147,7 +147,8 @@ static void draw_line(Canvas *canvas, Rect line, const ProcessSums *sums, const 
         if (!shown[field])
             continue;
         const bool words = field == FIELD_USER || field == FIELD_UNIT;
-        const Label number = row != NULL && !words ? number_label(table, row, field) : (Label){""};
+        const ShortText number =
+            row != NULL && !words ? number_label(table, row, field) : (ShortText){""};
         const char *text = field == FIELD_PID && table->by_cgroup ? "procs" : fields[field].title;
         Role role = fields[field].key == sums->key ? ROLE_ACCENT : ROLE_FAINT;
         if (row != NULL) {

@@ -1,7 +1,7 @@
 /* The draining thread on the real kernel, when nobody takes its batches. */
 #include <unistd.h>
 
-#include "capture/profiler/drainer.h"
+#include "capture/perf/drainer.h"
 #include "check.h"
 #include "drilltop/unwind/unwind.h"
 

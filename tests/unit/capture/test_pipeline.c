@@ -1,8 +1,8 @@
 /* The pipeline, on made-up samples of the test's parent. */
 #include <unistd.h>
 
-#include "capture/profiler/namer.h"
-#include "capture/profiler/pipeline.h"
+#include "capture/names/namer.h"
+#include "capture/perf/pipeline.h"
 #include "check.h"
 
 #define KERNEL_TEXT UINT64_C(0xffffffff81000000)

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "capture/profiler/landmarks.h"
-#include "capture/profiler/tasks.h"
+#include "capture/perf/landmarks.h"
+#include "capture/tasks/tasks.h"
 #include "check.h"
 #include "drilltop/base/clock.h"
 #include "sampler/mock_folder.h"

@@ -2,10 +2,10 @@
  * The wait tracker: made-up records in, known samples out. The sampler's switch tracing and the
  * thread poller are replaced by the stand-ins below; the pipeline, writer and store are real.
  */
-#include "capture/profiler/namer.h"
-#include "capture/profiler/waits/ledger.h"
-#include "capture/profiler/waits/prober.h"
-#include "capture/profiler/waits/waits.h"
+#include "capture/names/namer.h"
+#include "capture/offcpu/ledger.h"
+#include "capture/offcpu/thread_poller.h"
+#include "capture/offcpu/waits.h"
 #include "check.h"
 #include "store/script.h"
 
@@ -34,39 +34,42 @@ void sampler_end_trace(Sampler *sampler)
     sampler->tracing = false;
 }
 
-static struct Prober {
+static struct ThreadPoller {
     bool polling;
-    GQueue sightings;
+    GQueue thread_snapshots;
 } poller;
 
-Prober *prober_start(const ProberOptions *options G_GNUC_UNUSED)
+ThreadPoller *thread_poller_start(const ThreadPollerOptions *options G_GNUC_UNUSED)
 {
     return &poller;
 }
 
-void prober_stop(Prober *prober)
+void thread_poller_stop(ThreadPoller *thread_poller)
 {
-    assert_true(g_queue_is_empty(&prober->sightings));
+    assert_true(g_queue_is_empty(&thread_poller->thread_snapshots));
 }
 
-void prober_set_polling(Prober *prober, bool polling)
+void thread_poller_set_polling(ThreadPoller *thread_poller, bool polling)
 {
-    prober->polling = polling;
+    thread_poller->polling = polling;
 }
 
-void prober_add(Prober *prober G_GNUC_UNUSED, int32_t pid G_GNUC_UNUSED, int32_t tid G_GNUC_UNUSED)
+void thread_poller_add(ThreadPoller *thread_poller G_GNUC_UNUSED, int32_t pid G_GNUC_UNUSED,
+                       int32_t tid G_GNUC_UNUSED)
 {
 }
 
-bool prober_take_overflow(Prober *prober G_GNUC_UNUSED)
+bool thread_poller_take_overflow(ThreadPoller *thread_poller G_GNUC_UNUSED)
 {
     return false;
 }
 
-Sighting *prober_take(Prober *prober, uint64_t until_ns)
+ThreadSnapshot *thread_poller_take(ThreadPoller *thread_poller, uint64_t until_ns)
 {
-    const Sighting *next = g_queue_peek_head(&prober->sightings);
-    return next != NULL && next->time_ns <= until_ns ? g_queue_pop_head(&prober->sightings) : NULL;
+    const ThreadSnapshot *next = g_queue_peek_head(&thread_poller->thread_snapshots);
+    return next != NULL && next->time_ns <= until_ns
+               ? g_queue_pop_head(&thread_poller->thread_snapshots)
+               : NULL;
 }
 
 typedef struct {
@@ -131,10 +134,11 @@ static void sleep_between(Rig *rig, uint64_t from_ms, uint64_t to_ms, uint64_t p
 static void poll_thread(Rig *rig, uint64_t time_ms, bool asleep, uint64_t run_ms,
                         uint64_t queued_ms, uint64_t turns)
 {
-    const Sighting sighting = {PID, PID, at(rig, time_ms),
-                               .totals = {run_ms * NS_PER_MS, queued_ms * NS_PER_MS, turns},
-                               .asleep = asleep};
-    g_queue_push_tail(&poller.sightings, g_memdup2(&sighting, sizeof sighting));
+    const ThreadSnapshot thread_snapshot = {
+        PID, PID, at(rig, time_ms), .totals = {run_ms * NS_PER_MS, queued_ms * NS_PER_MS, turns},
+        .asleep = asleep};
+    g_queue_push_tail(&poller.thread_snapshots,
+                      g_memdup2(&thread_snapshot, sizeof thread_snapshot));
 }
 
 /* Of the whole system, in which the process PID is born at time 0 and runs at once. */

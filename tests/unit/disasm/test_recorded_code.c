@@ -104,7 +104,7 @@ static void a_wrong_payload_is_refused_or_harmless(G_GNUC_UNUSED void **state)
     for (int round = 0; round < 5000; round++) {
         assert_true(chunk_decode(sound, payload));
         payload->data[g_rand_int(random) % payload->len] = (uint8_t)g_rand_int(random);
-        g_autoptr(Chunk) chunk = chunk_encode(*chunk_label(sound), payload);
+        g_autoptr(Chunk) chunk = chunk_encode(*chunk_info(sound), payload);
         g_autoptr(Code) code = code_decode(chunk, false);
         refused += code == NULL;
         if (code == NULL || !instructions_supported(code->machine))

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "drilltop/query/explain.h"
 #include "drilltop/query/leaders.h"
 #include "drilltop/query/processes.h"
 #include "drilltop/query/save.h"
+#include "drilltop/query/select.h"
 #include "ui/stage.h"
 
 #define MIB (INT64_C(1) << 20)
@@ -36,7 +36,7 @@ static Stage *stage_story(int width, int height)
 {
     Stage *stage = stage_new(width, height);
     Script *script = stage->script;
-    add(script, &DB, 0, 0, 0, 100, 0, USAGE_ROLL_CALL);
+    add(script, &DB, 0, 0, 0, 100, 0, USAGE_KEYFRAME);
     add(script, &IDLE, 0, 0, 0, 500, 0, USAGE_NO_IO);
     add(script, &JOB, 1000, 2000, 900, 8, 8, USAGE_EXITED);
     add(script, &DB, 1000, 3000, 1000, 140, 40, 0);
@@ -92,7 +92,7 @@ static void the_table_outlives_dropped_history(G_GNUC_UNUSED void **state)
     g_autoptr(Script) script = script_new(64 << 10, 256 << 10);
     for (uint64_t ms = 0; ms < 9000000; ms += 1000) {
         if (ms % 100000 == 0)
-            add(script, &IDLE, ms, ms, 0, 500, 0, USAGE_ROLL_CALL);
+            add(script, &IDLE, ms, ms, 0, 500, 0, USAGE_KEYFRAME);
         add(script, &DB, ms, ms + 1000, 100, 100, 0, 0);
         writer_flush(script->writer);
     }
@@ -200,7 +200,7 @@ static void a_title_is_that_of_the_window_or_is_marked(G_GNUC_UNUSED void **stat
 {
     g_autoptr(Stage) stage = stage_new(160, 40);
     Script *script = stage->script;
-    add_titled(script, "idle", 0, 0, 0, USAGE_ROLL_CALL);
+    add_titled(script, "idle", 0, 0, 0, USAGE_KEYFRAME);
     add_titled(script, "UPDATE", 2010, 2260, 200, 0);
     add_titled(script, "UPDATE", 2260, 5010, 2750, 0);
     add_titled(script, "idle", 5010, 5260, 100, 0);

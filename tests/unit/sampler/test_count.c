@@ -6,7 +6,7 @@
 #include "drilltop/sampler/catalog.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
-#include "drilltop/sampler/turns.h"
+#include "drilltop/sampler/multiplex.h"
 #include "mock_folder.h"
 
 static void counts_scale_by_their_share_of_time(G_GNUC_UNUSED void **state)
@@ -23,7 +23,8 @@ static void counts_scale_by_their_share_of_time(G_GNUC_UNUSED void **state)
 }
 
 /* Through the decoder, as the kernel lays a sample out. */
-static uint64_t weigh(Turns *turns, uint32_t cpu, uint64_t enabled_ns, uint64_t running_ns)
+static uint64_t weigh(MultiplexScaling *turns, uint32_t cpu, uint64_t enabled_ns,
+                      uint64_t running_ns)
 {
     const Source source = {.attr = {
                                .sample_period = 1000,
@@ -37,19 +38,19 @@ static uint64_t weigh(Turns *turns, uint32_t cpu, uint64_t enabled_ns, uint64_t 
     } bytes = {{PERF_RECORD_SAMPLE, 0, sizeof bytes}, cpu, 77, enabled_ns, running_ns, 0};
     Record record;
     assert_true(record_decode(&source.attr, &bytes, sizeof bytes, &record));
-    return turns_weigh(turns, &source, &record);
+    return multiplex_scale(turns, &source, &record);
 }
 
 static void samples_make_up_for_missed_turns(G_GNUC_UNUSED void **state)
 {
-    Turns turns = {0};
+    MultiplexScaling turns = {0};
     assert_int_equal(weigh(&turns, 0, 5000, 5000), 1000);
     assert_int_equal(weigh(&turns, 1, 300, 100), 3000);
     assert_int_equal(weigh(&turns, 0, 5200, 5100), 2000);
     assert_int_equal(weigh(&turns, 0, 5300, 5200), 1000);
     assert_int_equal(weigh(&turns, 0, 5300, 5200), 1000);
     assert_int_equal(weigh(&turns, 0, 40, 10), 4000);
-    turns_clear(&turns);
+    multiplex_clear(&turns);
 }
 
 /* Software events take the same path as a PMU's; no CPU can store to its instruction cache. */

@@ -4,8 +4,8 @@
 
 #include "check.h"
 #include "drilltop/base/error.h"
+#include "drilltop/sampler/data_access.h"
 #include "drilltop/sampler/event.h"
-#include "drilltop/sampler/touch.h"
 #include "mock_folder.h"
 #include "sampler/access.h"
 

@@ -52,7 +52,7 @@ Store *indexed_skim(const char *path, uint32_t *indexes)
     Store *store = store_new(0);
     *indexes = 0;
     for (Chunk *chunk; (chunk = parser_next(parser)) != NULL; chunk_unref(chunk)) {
-        *indexes += chunk_label(chunk)->kind == CHUNK_INDEX;
+        *indexes += chunk_info(chunk)->kind == CHUNK_INDEX;
         store_add_chunk(store, chunk);
     }
     return store;

@@ -1,4 +1,5 @@
-/* A file of many segments is read through bundles and copies of pages, and answers the same. */
+/* A file of many segments is read through merged rollups and copies of pages, and answers the same.
+ */
 #include <math.h>
 #include <unistd.h>
 
@@ -6,11 +7,11 @@
 #include "drilltop/query/hotspots.h"
 #include "drilltop/store/names.h"
 #include "indexed.h"
+#include "store/format/rollup_rows.h"
 #include "store/format/seal.h"
-#include "store/format/sum_rows.h"
-#include "store/writing/bundler.h"
+#include "store/writing/rollup_merger.h"
 
-/* One has no samples, so there are bundles of 64, 4 and 4, and then three segments alone. */
+/* One has no samples, so there are merged rollups of 64, 4 and 4, and then three segments alone. */
 #define SEGMENTS 76
 #define IDLE_SEGMENT 5
 #define SEGMENT_MS 1000
@@ -93,7 +94,7 @@ static void count_block(const SampleBlock *block G_GNUC_UNUSED, void *count)
     ++*(uint32_t *)count;
 }
 
-static bool take_any(const Dictionary *outline G_GNUC_UNUSED, void *user G_GNUC_UNUSED)
+static bool take_any(const Dictionary *rollup_dictionary G_GNUC_UNUSED, void *user G_GNUC_UNUSED)
 {
     return true;
 }
@@ -112,7 +113,8 @@ static void a_long_window_reads_few_chunks(void **state)
     const Fixture *fixture = *state;
     assert_int_equal(blocks_in(fixture->script->store, TIME_RANGE_ALL), SEGMENTS - 1);
     assert_int_equal(blocks_in(fixture->file, TIME_RANGE_ALL), 1 + 2 + 3);
-    /* Half of the first, three alone, bundles of 4, of 16 and of 4 again, and three alone. */
+    /* Half of the first, three alone, merged rollups of 4, of 16 and of 4 again, and three alone.
+     */
     assert_int_equal(blocks_in(fixture->file, script_range(500, 99000)), 1 + 3 + 3 + 3 + 2 + 3);
     g_autoptr(Store) copy = store_snapshot(fixture->file);
     assert_int_equal(blocks_in(copy, TIME_RANGE_ALL), 1 + 2 + 3);
@@ -125,7 +127,7 @@ static TimeRange any_window(GRand *random, uint32_t trial)
     return script_range(MIN(a, b), MAX(a, b));
 }
 
-static void bundles_agree_with_samples(void **state)
+static void merged_rollups_agree_with_samples(void **state)
 {
     const Fixture *fixture = *state;
     Store *const stores[] = {fixture->file, fixture->script->store};
@@ -183,7 +185,7 @@ static void adjacent_windows_add_up(void **state)
     }
 }
 
-static void a_later_name_outdates_only_the_bundles_over_its_segment(void **state)
+static void a_later_name_outdates_only_the_merged_rollups_over_its_segment(void **state)
 {
     const Fixture *fixture = *state;
     g_autoptr(Store) file = store_snapshot(fixture->file);
@@ -217,8 +219,8 @@ static void expect_same_values(const Store *file, const Store *live)
 static void damage_to_one_of_two_forms_loses_nothing(void **state)
 {
     const Fixture *fixture = *state;
-    const ChunkKind kinds[] = {CHUNK_BUNDLE, CHUNK_BUNDLE_SEAL, CHUNK_SEAL, CHUNK_PAGE,
-                               CHUNK_METRICS};
+    const ChunkKind kinds[] = {CHUNK_MERGED_ROLLUP, CHUNK_MERGED_ROLLUP_SEAL, CHUNK_SEAL,
+                               CHUNK_PAGE, CHUNK_METRICS};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_autofree char *path = indexed_spoil(fixture->path, kinds[i], 0, false);
         g_autoptr(Store) skimmed = indexed_skim(path, &(uint32_t){0});
@@ -233,69 +235,72 @@ static void damage_to_one_of_two_forms_loses_nothing(void **state)
     }
 }
 
-/* Segment 0 starts three bundles, each with a chunk for both profiles. */
+/* Segment 0 starts three merged rollups, each with a chunk for both profiles. */
 static void a_seal_that_does_not_fit_is_ignored(void **state)
 {
     const Fixture *fixture = *state;
-    const BundleSeal seals[] = {
+    const MergedRollupSeal seals[] = {
         {3, 0, 2, 6},          {3, 4, 0, 6},          {3, 4, 7, 6}, {3, 4, 2, 7},
         {3, UINT64_MAX, 2, 6}, {UINT32_MAX, 4, 2, 6}, {3, 5, 2, 6}, {4, 4, 2, 6},
     };
     g_autoptr(Store) file = store_snapshot(fixture->file);
     for (size_t i = 0; i < G_N_ELEMENTS(seals); i++) {
-        g_autoptr(Chunk) seal = bundle_seal_encode(&seals[i], 0);
+        g_autoptr(Chunk) seal = merged_rollup_seal_encode(&seals[i], 0);
         store_add_chunk(file, seal);
     }
     indexed_expect_same(file, fixture->script->store, TIME_RANGE_ALL, FILTER_NONE);
 }
 
-static void a_segment_starts_only_so_many_bundles(void **state)
+static void a_segment_starts_only_so_many_merged_rollups(void **state)
 {
     const Fixture *fixture = *state;
-    for (uint32_t before = MAX_SEGMENT_BUNDLES - 1; before <= MAX_SEGMENT_BUNDLES; before++) {
+    for (uint32_t before = MAX_SEGMENT_MERGED_ROLLUPS - 1; before <= MAX_SEGMENT_MERGED_ROLLUPS;
+         before++) {
         g_autoptr(Store) file = store_snapshot(fixture->file);
         for (uint32_t count = 3; count <= before; count++) {
-            /* The last passes the bundle of 64 off as one of all. */
-            const BundleSeal seal = {count == before ? SEGMENTS - 1 : 0, SEGMENTS - 1, 2, 6};
-            g_autoptr(Chunk) chunk = bundle_seal_encode(&seal, 0);
+            /* The last passes the merged rollup of 64 off as one of all. */
+            const MergedRollupSeal seal = {count == before ? SEGMENTS - 1 : 0, SEGMENTS - 1, 2, 6};
+            g_autoptr(Chunk) chunk = merged_rollup_seal_encode(&seal, 0);
             store_add_chunk(file, chunk);
         }
-        assert_int_equal(blocks_in(file, TIME_RANGE_ALL), before < MAX_SEGMENT_BUNDLES ? 1 : 6);
+        assert_int_equal(blocks_in(file, TIME_RANGE_ALL),
+                         before < MAX_SEGMENT_MERGED_ROLLUPS ? 1 : 6);
     }
 }
 
-static bool keep_bundle(Chunk *chunk, void *list)
+static bool keep_merged_rollup(Chunk *chunk, void *list)
 {
-    if (chunk_label(chunk)->kind == CHUNK_BUNDLE)
+    if (chunk_info(chunk)->kind == CHUNK_MERGED_ROLLUP)
         g_ptr_array_add(list, chunk_ref(chunk));
     return true;
 }
 
 /* Each of four segments has 20,000 stacks, from `shift` after the first of the one before. */
-static GPtrArray *bundle_shifted(uint32_t shift)
+static GPtrArray *merged_rollup_shifted(uint32_t shift)
 {
     GPtrArray *sent = chunk_list_new();
     LabelSets sets = {0};
-    Bundler *bundler = bundler_new(&sets, keep_bundle, sent);
+    RollupMerger *rollup_merger = rollup_merger_new(&sets, keep_merged_rollup, sent);
     const uint32_t unlabelled = label_sets_intern(&sets, &(LabelSet){0});
     for (uint32_t segment = 0; segment < 4; segment++) {
         g_autoptr(GPtrArray) sums = chunk_list_new();
-        SumEncoder encoder = {{CHUNK_SUMS, 0, segment, {1, 2}}, sums, &sets};
+        RollupEncoder encoder = {{CHUNK_ROLLUP, 0, segment, {1, 2}}, sums, &sets};
         for (uint32_t i = 0; i < 20000; i++)
-            sum_encoder_add(&encoder, &(SumRow){1, segment * shift + i, unlabelled, 10, 2});
-        sum_encoder_finish(&encoder);
-        bundler_add(bundler, segment, sums);
+            rollup_encoder_add(&encoder, &(RollupRow){1, segment * shift + i, unlabelled, 10, 2});
+        rollup_encoder_finish(&encoder);
+        rollup_merger_add(rollup_merger, segment, sums);
     }
-    bundler_free(bundler);
+    rollup_merger_free(rollup_merger);
     label_sets_clear(&sets);
     return sent;
 }
 
-static void a_bundle_spans_chunks_and_is_written_only_if_it_saves_rows(G_GNUC_UNUSED void **state)
+static void
+a_merged_rollup_spans_chunks_and_is_written_only_if_it_saves_rows(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(GPtrArray) apart = bundle_shifted(20000);
+    g_autoptr(GPtrArray) apart = merged_rollup_shifted(20000);
     assert_int_equal(apart->len, 0);
-    g_autoptr(GPtrArray) alike = bundle_shifted(2000);
+    g_autoptr(GPtrArray) alike = merged_rollup_shifted(2000);
     g_auto(Rows) rows = {0};
     LabelSets sets = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
@@ -303,7 +308,7 @@ static void a_bundle_spans_chunks_and_is_written_only_if_it_saves_rows(G_GNUC_UN
     for (guint i = 0; i < alike->len; i++) {
         assert_true(rows_decode(&rows, alike->pdata[i], scratch));
         for (uint32_t at = 0; at < rows.count; at++, stack++) {
-            const SumRow row = sum_row_at(&rows, at, &sets);
+            const RollupRow row = rollup_row_at(&rows, at, &sets);
             const uint32_t holders = MIN(MIN(stack, 25999 - stack) / 2000 + 1, 4);
             assert_true(row.stack == stack && row.scatter == 0);
             assert_true(row.weight == UINT64_C(10) * holders &&
@@ -318,13 +323,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_window_reads_few_chunks),
-        cmocka_unit_test(bundles_agree_with_samples),
+        cmocka_unit_test(merged_rollups_agree_with_samples),
         cmocka_unit_test(adjacent_windows_add_up),
-        cmocka_unit_test(a_later_name_outdates_only_the_bundles_over_its_segment),
+        cmocka_unit_test(a_later_name_outdates_only_the_merged_rollups_over_its_segment),
         cmocka_unit_test(damage_to_one_of_two_forms_loses_nothing),
         cmocka_unit_test(a_seal_that_does_not_fit_is_ignored),
-        cmocka_unit_test(a_segment_starts_only_so_many_bundles),
-        cmocka_unit_test(a_bundle_spans_chunks_and_is_written_only_if_it_saves_rows),
+        cmocka_unit_test(a_segment_starts_only_so_many_merged_rollups),
+        cmocka_unit_test(a_merged_rollup_spans_chunks_and_is_written_only_if_it_saves_rows),
     };
     return cmocka_run_group_tests(tests, make_recording, free_recording);
 }

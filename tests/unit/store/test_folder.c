@@ -1,6 +1,6 @@
 /*
  * Rotation, and a folder as one timeline. Restarts, reboots and clock steps are scripted: the real
- * writer and rotor are given made-up clocks.
+ * writer and rotation are given made-up clocks.
  */
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -22,7 +22,7 @@
 #include "query/scan.h"
 #include "script.h"
 #include "store/folder/folder.h"
-#include "store/folder/rotor.h"
+#include "store/folder/rotation.h"
 
 #define SECONDS(count) ((uint64_t)(count)*NS_PER_S)
 #define WALL(seconds) (SCRIPT_WALL_NS + (int64_t)(seconds) * (int64_t)NS_PER_S)
@@ -47,15 +47,15 @@ typedef struct {
 
 typedef struct {
     Script *script;
-    Rotor *rotor;
+    Rotation *rotation;
     uint64_t now_ns;
 } Session;
 
-static bool to_rotor(Chunk *chunk, void *user)
+static bool to_rotation(Chunk *chunk, void *user)
 {
     const Session *session = user;
-    rotor_write(session->rotor, chunk);
-    if (rotor_wants_fresh_start(session->rotor))
+    rotation_write(session->rotation, chunk);
+    if (rotation_wants_fresh_start(session->rotation))
         writer_start_afresh(session->script->writer);
     return true;
 }
@@ -65,9 +65,9 @@ static Session *begin(const char *folder, Plan plan)
     const FolderOptions options = {plan.max_bytes != 0 ? plan.max_bytes : PLENTY_BYTES, AGE_NS,
                                    plan.boot};
     Session *session = g_new(Session, 1);
-    *session = (Session){script_new(PLENTY_BYTES, 0), rotor_open(folder, &options, NULL),
+    *session = (Session){script_new(PLENTY_BYTES, 0), rotation_open(folder, &options, NULL),
                          SECONDS(plan.uptime_s)};
-    assert_non_null(session->rotor);
+    assert_non_null(session->rotation);
     const Run run = {plan.host != NULL ? plan.host : "db-3",
                      "6.1",
                      "x86_64",
@@ -78,7 +78,7 @@ static Session *begin(const char *folder, Plan plan)
                      WALL(plan.wall_s)};
     Script *script = session->script;
     writer_free(script->writer);
-    script->writer = writer_new(&run, PLENTY_BYTES, to_rotor, session);
+    script->writer = writer_new(&run, PLENTY_BYTES, to_rotation, session);
     if (plan.first_profile != NULL)
         script->profile = writer_add_profile(script->writer, plan.first_profile);
     if (!plan.without_clock)
@@ -115,7 +115,7 @@ static void play_bulk(Session *session, uint32_t steps)
 
 static int die(Session *session)
 {
-    const int errnum = rotor_close(session->rotor);
+    const int errnum = rotation_close(session->rotation);
     script_free(session->script);
     g_free(session);
     return errnum;
@@ -239,7 +239,7 @@ static void every_file_is_a_whole_recording(void **state)
     assert_true(store_complete(whole));
     assert_int_equal(count(whole, "main;work"), 35);
     assert_int_equal(store_interval_count(whole), 35);
-    assert_null(store_stint(whole, 1));
+    assert_null(store_run_span(whole, 1));
 }
 
 static void name_late(Session *session, const char *function)
@@ -297,7 +297,7 @@ static void a_reboot_is_a_gap_on_one_timeline(void **state)
     assert_true(mean(store, "cpu.busy", by_wall(store, 450, 550)) == 50);
     assert_int_equal(store_wall_ns(store, store_span(store).to_ns), WALL(550));
     assert_int_equal(store_run(store)->cpu_count, 8);
-    assert_int_equal(store_stint(store, 1)->run.cpu_count, 2);
+    assert_int_equal(store_run_span(store, 1)->run.cpu_count, 2);
 
     g_autofree char *path = g_build_filename(*state, "cut.drill", NULL);
     assert_true(store_save(store, by_wall(store, 100, 450), path, false, NULL));
@@ -355,7 +355,7 @@ static void record_process(const char *folder, Plan plan, const char *name)
     task.start_ns = SECONDS(5);
     const uint64_t called_ns = session->now_ns + NS_PER_S;
     writer_add_usage(session->script->writer,
-                     &(Usage){{called_ns, called_ns}, .rss_bytes = 4096, .flags = USAGE_ROLL_CALL},
+                     &(Usage){{called_ns, called_ns}, .rss_bytes = 4096, .flags = USAGE_KEYFRAME},
                      &task);
     play(session, 2, 10, "main", &BUSY);
     end(session);
@@ -548,7 +548,7 @@ static void a_full_disk_costs_old_files_and_then_a_gap(void **state)
     }
     Session *session = begin(*state, (Plan){"a", 1000, 0});
     play_bulk(session, 700);
-    assert_int_equal(rotor_trouble(session->rotor), 0);
+    assert_int_equal(rotation_trouble(session->rotation), 0);
     const uint64_t full_bytes = folder_bytes(*state);
     assert_true(full_bytes > 800 << 10);
 
@@ -557,7 +557,7 @@ static void a_full_disk_costs_old_files_and_then_a_gap(void **state)
         fill_disk(hog);
         play_bulk(session, 1);
     }
-    assert_int_equal(rotor_trouble(session->rotor), ENOSPC);
+    assert_int_equal(rotation_trouble(session->rotation), ENOSPC);
     assert_true(folder_bytes(*state) >= full_bytes / 2);
     unlink(hog);
     play(session, 10, 1, "waiting", &BUSY);

@@ -11,7 +11,7 @@
 #include "drilltop/store/names.h"
 #include "indexed.h"
 #include "store/folder/folder.h"
-#include "store/folder/rotor.h"
+#include "store/folder/rotation.h"
 #include "store/folder/still.h"
 #include "store/reading/skim.h"
 
@@ -60,7 +60,7 @@ static void add_second(Script *script, GRand *random, uint32_t second)
                           (Losses){3, 1});
     const Task task = script_task(10, "server");
     const Usage usage = {.range = script_range(second * 1000, second * 1000),
-                         .flags = second % 100 == 0 ? USAGE_ROLL_CALL : 0};
+                         .flags = second % 100 == 0 ? USAGE_KEYFRAME : 0};
     writer_add_usage(script->writer, &usage, &task);
     for (uint32_t ms = second * 1000; ms < second * 1000 + 1000 && second % 97 != 0; ms += 250) {
         const Reading readings[] = {{&METRICS[0], below(random, 1000) / 10.0},
@@ -261,8 +261,12 @@ static void later_names_outdate_the_sums(void **state)
 static void damage_to_what_is_derived_loses_nothing(void **state)
 {
     const Fixture *fixture = *state;
-    const ChunkKind kinds[] = {CHUNK_OUTLINE, CHUNK_OUTLINE_NAMES, CHUNK_SUMS,
-                               CHUNK_SEAL,    CHUNK_INDEX,         CHUNK_META};
+    const ChunkKind kinds[] = {CHUNK_ROLLUP_DICTIONARY,
+                               CHUNK_ROLLUP_DICTIONARY_NAMES,
+                               CHUNK_ROLLUP,
+                               CHUNK_SEAL,
+                               CHUNK_INDEX,
+                               CHUNK_META};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_autofree char *path = indexed_spoil(fixture->path, kinds[i], 0, false);
         uint32_t indexes = 0;
@@ -380,10 +384,10 @@ static void record_run(const char *folder, const char *boot_id, Script *taken)
 {
     g_autoptr(Script) script = taken;
     const FolderOptions options = {UINT64_C(1) << 30, 3200 * NS_PER_S, boot_id};
-    Rotor *rotor = rotor_open(folder, &options, NULL);
+    Rotation *rotation = rotation_open(folder, &options, NULL);
     for (guint i = 0; i < script->chunks->len; i++)
-        rotor_write(rotor, script->chunks->pdata[i]);
-    assert_int_equal(rotor_close(rotor), 0);
+        rotation_write(rotation, script->chunks->pdata[i]);
+    assert_int_equal(rotation_close(rotation), 0);
 }
 
 /* Its first `whole_bytes` are read whole, and the rest by their indexes. */
@@ -393,7 +397,7 @@ static Store *open_folder(const char *folder, uint64_t whole_bytes, uint32_t *in
     Store *store = store_new(0);
     *indexes = 0;
     for (Chunk *chunk; (chunk = follower_next(follower)) != NULL; chunk_unref(chunk)) {
-        *indexes += chunk_label(chunk)->kind == CHUNK_INDEX;
+        *indexes += chunk_info(chunk)->kind == CHUNK_INDEX;
         store_add_chunk(store, chunk);
     }
     return store;
@@ -426,9 +430,9 @@ static char *describe_all(Store *store, TimeRange window, uint32_t *summed)
     }
     for (uint32_t i = 0; store_notice(store, i) != NULL; i++)
         g_string_append(text, store_notice(store, i)->text);
-    for (uint32_t i = 0; store_stint(store, i) != NULL; i++)
-        g_string_append_printf(text, "%lu %lu\n", store_stint(store, i)->run.start_ns,
-                               store_stint(store, i)->end_ns);
+    for (uint32_t i = 0; store_run_span(store, i) != NULL; i++)
+        g_string_append_printf(text, "%lu %lu\n", store_run_span(store, i)->run.start_ns,
+                               store_run_span(store, i)->end_ns);
     store_each_usage(store, window, describe_usage, text);
     return g_string_free(text, false);
 }
@@ -463,7 +467,7 @@ static void a_folder_of_several_runs_answers_as_it_does_when_read_whole(G_GNUC_U
     uint32_t indexes = 0;
     g_autoptr(Store) whole = open_folder(folder, UNSKIMMED_BYTES, &indexes);
     assert_int_equal(indexes, 0);
-    assert_non_null(store_stint(whole, 2));
+    assert_non_null(store_run_span(whole, 2));
     g_autoptr(Store) skimmed = open_folder(folder, 0, &indexes);
     assert_true(indexes >= 5);
     expect_same_timeline(skimmed, whole);

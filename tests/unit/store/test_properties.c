@@ -205,20 +205,20 @@ static void print_usage(const Usage *usage, const Task *task, void *out)
     print_task(out, task);
 }
 
-/* A roll call every 40 ticks, and between them a stretch for some of the processes. */
+/* A keyframe every 40 ticks, and between them a stretch for some of the processes. */
 static void add_usage(const Trial *trial, uint64_t tick)
 {
-    const bool roll_call = tick % 40 == 0;
+    const bool keyframe = tick % 40 == 0;
     for (uint32_t process = 0; process < PROCESSES; process++) {
-        if (!roll_call && below(trial, 2) == 0)
+        if (!keyframe && below(trial, 2) == 0)
             continue;
-        Usage usage = {script_range(tick * TICK_MS, (tick + !roll_call) * TICK_MS),
+        Usage usage = {script_range(tick * TICK_MS, (tick + !keyframe) * TICK_MS),
                        .rss_bytes = (any_width(trial, 20) + 4096) * 1024,
                        .threads = 1 + below(trial, 99),
-                       .flags = roll_call && process == 0 ? USAGE_ROLL_CALL : 0};
-        for (size_t i = 0; i < AMOUNT_COUNT && !roll_call; i++)
+                       .flags = keyframe && process == 0 ? USAGE_KEYFRAME : 0};
+        for (size_t i = 0; i < AMOUNT_COUNT && !keyframe; i++)
             usage.amounts[i] = any_width(trial, 40);
-        usage.growth_bytes = roll_call ? 0 : ((int64_t)below(trial, 2000) - 1000) * 1024;
+        usage.growth_bytes = keyframe ? 0 : ((int64_t)below(trial, 2000) - 1000) * 1024;
         const Task task = process_task(process);
         print_usage(&usage, &task, trial->usage);
         writer_add_usage(trial->script->writer, &usage, &task);

@@ -79,7 +79,7 @@ static uint64_t count_spared(const Fixture *fixture, ChunkKind kind, size_t from
     for (guint i = 0; i < fixture->script->chunks->len; i++) {
         const Chunk *chunk = g_ptr_array_index(fixture->script->chunks, i);
         const size_t end = offset + chunk_size_bytes(chunk);
-        count += chunk_label(chunk)->kind == kind && (end <= from || offset >= to);
+        count += chunk_info(chunk)->kind == kind && (end <= from || offset >= to);
         offset = end;
     }
     return count;
@@ -145,7 +145,7 @@ static void a_lost_dictionary_shows_as_missing_not_as_another_name(void **state)
     uint32_t seen = 0;
     for (guint i = 0; i < fixture->script->chunks->len; i++) {
         Chunk *chunk = g_ptr_array_index(fixture->script->chunks, i);
-        if (chunk_label(chunk)->kind != CHUNK_DICTIONARY || ++seen != 2)
+        if (chunk_info(chunk)->kind != CHUNK_DICTIONARY || ++seen != 2)
             store_add_chunk(store, chunk);
     }
     g_autofree char *dump = script_dump(store, script_range(0, 3000));
@@ -165,7 +165,7 @@ static void crafted_payloads_spoil_only_themselves(void **state)
         for (size_t i = 0; i < 1 + round % 3; i++)
             payload->data[g_rand_int_range(random, 0, (gint32)payload->len)] =
                 (uint8_t)g_rand_int(random);
-        g_autoptr(Chunk) crafted = chunk_encode(*chunk_label(chunks->pdata[victim]), payload);
+        g_autoptr(Chunk) crafted = chunk_encode(*chunk_info(chunks->pdata[victim]), payload);
 
         g_autoptr(Store) store = store_new(0);
         for (guint i = 0; i < chunks->len; i++)
@@ -181,7 +181,7 @@ static void crafted_payloads_spoil_only_themselves(void **state)
 static void unknown_chunk_kinds_are_skipped(void **state)
 {
     const Fixture *fixture = *state;
-    g_autoptr(Chunk) future = chunk_encode((ChunkLabel){.kind = 99}, fixture->bytes);
+    g_autoptr(Chunk) future = chunk_encode((ChunkInfo){.kind = 99}, fixture->bytes);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     g_byte_array_append(bytes, fixture->bytes->data, FILE_HEADER_BYTES);
     g_byte_array_append(bytes, chunk_bytes(future), (guint)chunk_size_bytes(future));

@@ -55,7 +55,7 @@ static void add_readings(SeriesSet *set, uint32_t first_id, uint32_t count, uint
         bytes_put_varint(payload, 1);
     }
     g_autoptr(Chunk) chunk =
-        chunk_encode((ChunkLabel){.kind = CHUNK_METRICS, .range = {time_ns, time_ns + 1}}, payload);
+        chunk_encode((ChunkInfo){.kind = CHUNK_METRICS, .range = {time_ns, time_ns + 1}}, payload);
     assert_true(pages_add_chunk(series_pages(set), chunk));
 }
 

@@ -4,10 +4,10 @@
 #include <link.h>
 
 #include "drilltop/image/image.h"
-#include "drilltop/query/renamer.h"
+#include "drilltop/query/resymbolize.h"
 #include "drilltop/query/tally.h"
 #include "drilltop/store/writer.h"
-#include "store/writing/binder.h"
+#include "store/writing/index_writer.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
 
@@ -22,9 +22,9 @@ static bool add_to_store(Chunk *chunk, void *user)
     return true;
 }
 
-static bool add_to_binder(Chunk *chunk, void *user)
+static bool add_to_index_writer(Chunk *chunk, void *user)
 {
-    binder_add(user, chunk);
+    index_writer_add(user, chunk);
     return true;
 }
 
@@ -68,8 +68,8 @@ static bool expect(const char *build_id, const Naming namings[2], const char *ex
                      .interval_ns = NS_PER_S,
                      .start_ns = NS_PER_S};
     const Task task = {.serial = 1, .process_name = "", .thread_name = "", .cgroup = ""};
-    g_autoptr(Binder) binder = binder_new(add_to_store, store);
-    g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_binder, binder);
+    g_autoptr(IndexWriter) index_writer = index_writer_new(add_to_store, store);
+    g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_index_writer, index_writer);
     const uint32_t cpu = writer_add_profile(writer, &(Profile){.name = "cpu", .source = "cycles"});
     for (uint64_t hours = 1; hours <= 2; hours++) {
         writer_add_sample(writer, cpu,
@@ -82,9 +82,9 @@ static bool expect(const char *build_id, const Naming namings[2], const char *ex
     }
     writer_finish(writer, 3 * HOUR_NS);
 
-    renamer_free(renamer_start(store, TIME_RANGE_ALL,
-                               &(SymbolOptions){0})); /* abandoning one does no harm */
-    renamer_apply(store, TIME_RANGE_ALL, &(SymbolOptions){0}, NULL);
+    resymbolizer_free(resymbolizer_start(store, TIME_RANGE_ALL,
+                                         &(SymbolOptions){0})); /* abandoning one does no harm */
+    resymbolizer_apply(store, TIME_RANGE_ALL, &(SymbolOptions){0}, NULL);
     g_autoptr(GString) names = g_string_new(NULL);
     store_each_dictionary(store, TIME_RANGE_ALL, &(DictionaryVisitor){list_names}, names);
     g_autofree char *twice = g_strconcat(expected, expected, NULL);

@@ -37,7 +37,7 @@ static void symbols_come_first_and_source_holds_no_descriptor(G_GNUC_UNUSED void
     g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
     const uint64_t address = own_address((uintptr_t)open_descriptors);
     Naming naming;
-    const Outlook outlook =
+    const NextLookup outlook =
         symbolizer_name(symbolizer, image, address + 1, DETAIL_FUNCTION, &naming);
     assert_int_equal(naming.state, NAME_FOUND);
     assert_string_equal(naming.frames[0].function, "open_descriptors");
@@ -48,12 +48,12 @@ static void symbols_come_first_and_source_holds_no_descriptor(G_GNUC_UNUSED void
         print_message("this build has no DWARF\n");
         skip();
     }
-    assert_int_equal(outlook, OUTLOOK_REFINE);
+    assert_int_equal(outlook, LOOKUP_REFINE);
 
     const uint32_t descriptors = open_descriptors();
     for (uint32_t round = 0; round < 2; round++) {
         assert_int_equal(symbolizer_name(symbolizer, image, address, DETAIL_SOURCE, &naming),
-                         OUTLOOK_FINAL);
+                         LOOKUP_NONE);
         assert_true(g_str_has_suffix(naming.frames[0].file, "/symbol/test_symbolizer.c"));
         symbolizer_tidy(symbolizer, clock_now_ns());
         assert_int_equal(open_descriptors(), descriptors);

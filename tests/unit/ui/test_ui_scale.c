@@ -101,7 +101,7 @@ static const char *settled_text(Stage *stage)
 {
     stage_text(stage);
     for (int round = 0; round < 2; round++) {
-        library_wait(stage->app.library, 60 * NS_PER_S);
+        code_loader_wait(stage->app.library, 60 * NS_PER_S);
         stage_text(stage);
     }
     return stage->text->str;

@@ -1,0 +1,23 @@
+/* Improves a recording's names from the binaries and debug files that this machine has now. */
+#pragma once
+
+#include "drilltop/store/channel.h"
+#include "drilltop/store/store.h"
+#include "drilltop/symbol/options.h"
+
+typedef struct Resymbolizer Resymbolizer;
+
+/* Works in a thread, on that stretch of a snapshot of the store. It uses only files whose build id
+ * matches. */
+Resymbolizer *resymbolizer_start(const Store *store, TimeRange range, const SymbolOptions *options);
+/* Delivers chunks for store_add_chunk(), and is closed when the work is done. */
+Channel *resymbolizer_channel(const Resymbolizer *resymbolizer);
+/* Abandons what is left. */
+void resymbolizer_free(Resymbolizer *resymbolizer);
+
+/* Does all that here and now, for commands that print once. `notices`, unless NULL, gains a line to
+ * free for each limit that was reached. */
+void resymbolizer_apply(Store *store, TimeRange range, const SymbolOptions *options,
+                        GPtrArray *notices);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resymbolizer, resymbolizer_free)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'hot_code.c',
+  'namer.c',
+)

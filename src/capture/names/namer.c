@@ -1,0 +1,349 @@
+#include "namer.h"
+
+#include "drilltop/base/lock.h"
+#include "drilltop/base/memory_limit.h"
+#include "hot_code.h"
+
+/* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
+#define MAX_QUEUED_BYTES (24 << 20) /* of frames that wait for names, and again for lines */
+#define QUEUE_MEMORY_DIVISOR 24
+#define MAX_TO_RETRY 32768
+/* Past this many, the oldest census is dropped: the naming thread has had no time for it. */
+#define MAX_CENSUSES 4
+
+#define LONGEST_RETRY_ROUNDS 32
+
+/* A frame to name; or, with no image, a kernel symbol to add. */
+typedef struct {
+    GList link;
+    Image *image;
+    uint64_t address;
+    FrameRef frame;
+    FramePosition kind;
+    Detail detail;
+    NameState state;   /* as last written */
+    uint64_t named_ns; /* while it waits to be refined, the watermark stays here */
+    uint32_t age_rounds;
+    bool last_try;
+    uint32_t symbol_bytes;
+    char *symbol;
+} Request;
+
+struct Namer {
+    Symbolizer *symbolizer;
+    Writer *writer;
+    GThread *thread;
+
+    GMutex lock;
+    GCond changed;
+    GCond emptied;
+    GQueue waiting;
+    GQueue censuses;
+    bool stopping;
+    uint64_t refine_ns; /* for how long to go on once stopping */
+
+    GQueue to_refine; /* the naming thread's */
+    GQueue to_retry;
+    uint64_t served_ns; /* the frames of samples from before this have had their first naming */
+    HotCode *hot_code;
+    bool said_unrefined;
+    bool said_unretried;
+};
+
+struct NameFeed {
+    Namer *namer;
+    FramePosition kind;
+    GQueue collected;
+    Census *census;
+    bool said_unnamed;
+};
+
+static Request *pop(GQueue *queue)
+{
+    GList *link = g_queue_pop_head_link(queue);
+    return link != NULL ? link->data : NULL;
+}
+
+static void request_free(Request *request)
+{
+    g_clear_pointer(&request->image, image_unref);
+    g_free(request->symbol);
+    g_free(request);
+}
+
+static guint max_queued(void)
+{
+    return (guint)(memory_share(MAX_QUEUED_BYTES, QUEUE_MEMORY_DIVISOR) / sizeof(Request));
+}
+
+/* False if the oldest request had to go. */
+static bool push_bounded(GQueue *queue, Request *request, guint limit)
+{
+    g_queue_push_tail_link(queue, &request->link);
+    if (queue->length <= limit)
+        return true;
+    request_free(pop(queue));
+    return false;
+}
+
+/* The limits are reached by many frames in a row, and the writer would compare every notice. */
+static void say_once(Namer *namer, bool *said, const char *text)
+{
+    if (!*said)
+        writer_add_notice(namer->writer, &(Notice){text, true});
+    *said = true;
+}
+
+/* A name stays, even if its file has since gone out of reach. */
+static bool is_news(NameState before, NameState now, NextLookup outlook)
+{
+    if (before == NAME_FOUND)
+        return now == NAME_FOUND && outlook != LOOKUP_RETRY;
+    return now != before;
+}
+
+/* Takes over the request. */
+static void name_frame(Namer *namer, Request *request)
+{
+    Naming naming;
+    const NextLookup outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
+                                               request->detail, &naming);
+    if (request->kind == FRAMES_AT_ENTRY)
+        naming.frame_count = MIN(naming.frame_count, 1);
+    if (is_news(request->state, naming.state, outlook)) {
+        writer_name_frame(namer->writer, request->frame, &naming);
+        request->state = naming.state;
+    }
+
+    for (char *text; (text = symbolizer_take_notice(namer->symbolizer)) != NULL; g_free(text))
+        writer_add_notice(namer->writer, &(Notice){text, true});
+
+    if (outlook == LOOKUP_REFINE) {
+        request->detail = DETAIL_SOURCE;
+        request->named_ns = namer->served_ns;
+        if (!push_bounded(&namer->to_refine, request, max_queued()))
+            say_once(namer, &namer->said_unrefined,
+                     "Too many addresses waited for lines, so some have none; a report adds them "
+                     "where the binaries are at hand");
+    } else if (outlook == LOOKUP_RETRY && !request->last_try) {
+        if (!push_bounded(&namer->to_retry, request, MAX_TO_RETRY))
+            say_once(namer, &namer->said_unretried,
+                     "Too many addresses waited for a JIT map or a download, so the oldest stay "
+                     "without names");
+    } else {
+        request_free(request);
+    }
+}
+
+static void serve(Namer *namer, Request *request)
+{
+    if (request->image != NULL) {
+        name_frame(namer, request);
+        return;
+    }
+    symbolizer_add_kernel_symbol(namer->symbolizer, request->address, request->symbol_bytes,
+                                 request->symbol);
+    request_free(request);
+}
+
+/* Each frame is tried after 1, 2, 4… rounds, and a last time when its process has gone. */
+static void retry(Namer *namer, bool everything)
+{
+    for (guint left = namer->to_retry.length; left > 0; left--) {
+        Request *request = pop(&namer->to_retry);
+        const uint32_t age = ++request->age_rounds;
+        request->last_try = age > LONGEST_RETRY_ROUNDS && image_is_retired(request->image);
+        if (everything || request->last_try || (age & (age - 1)) == 0 ||
+            age % LONGEST_RETRY_ROUNDS == 0)
+            name_frame(namer, request);
+        else
+            g_queue_push_tail_link(&namer->to_retry, &request->link);
+    }
+}
+
+/* Takes what is waiting. Sleeps until `until_ns` if there is none. False once it should stop. */
+static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
+{
+    LOCK_SCOPE(&namer->lock);
+    if (g_queue_is_empty(&namer->waiting) && !namer->stopping && until_ns > 0)
+        g_cond_wait_until(&namer->changed, &namer->lock, (gint64)(until_ns / NS_PER_US) + 1);
+    *taken = namer->waiting;
+    g_queue_init(&namer->waiting);
+    g_cond_signal(&namer->emptied);
+    return !namer->stopping;
+}
+
+static void review_censuses(Namer *namer)
+{
+    g_mutex_lock(&namer->lock);
+    GQueue taken = namer->censuses;
+    g_queue_init(&namer->censuses);
+    g_mutex_unlock(&namer->lock);
+    for (Census *census; (census = g_queue_pop_head(&taken)) != NULL; census_free(census))
+        hot_code_review(namer->hot_code, census);
+}
+
+static bool has_spare_work(const Namer *namer)
+{
+    return namer->to_refine.length > 0 || hot_code_has_work(namer->hot_code);
+}
+
+static void do_spare_work(Namer *namer)
+{
+    if (namer->to_refine.length > 0)
+        name_frame(namer, pop(&namer->to_refine));
+    else
+        hot_code_work(namer->hot_code);
+}
+
+/* Frames that wait for a retry do not count: their JIT map or debug file may never come. */
+static void report_progress(Namer *namer)
+{
+    const Request *oldest = g_queue_peek_head(&namer->to_refine);
+    writer_report_named(namer->writer, oldest != NULL ? oldest->named_ns : namer->served_ns);
+}
+
+static void *run(void *user)
+{
+    Namer *namer = user;
+    uint64_t next_round_ns = clock_now_ns() + NS_PER_S;
+    for (bool running = true; running;) {
+        /* Read first: collectors submit their frames before they report. */
+        const uint64_t collected_ns = writer_collected_ns(namer->writer);
+        GQueue taken;
+        running = take_waiting(namer, &taken, has_spare_work(namer) ? 0 : next_round_ns);
+        for (Request *request; (request = pop(&taken)) != NULL;)
+            serve(namer, request);
+        namer->served_ns = collected_ns;
+        report_progress(namer);
+        review_censuses(namer);
+        if (running && has_spare_work(namer))
+            do_spare_work(namer);
+        if (clock_now_ns() >= next_round_ns) {
+            retry(namer, false);
+            symbolizer_tidy(namer->symbolizer, clock_now_ns());
+            next_round_ns = clock_now_ns() + NS_PER_S;
+        }
+    }
+    retry(namer, true);
+    const uint64_t deadline_ns = clock_now_ns() + namer->refine_ns;
+    while (has_spare_work(namer) && clock_now_ns() < deadline_ns)
+        do_spare_work(namer);
+    return NULL;
+}
+
+Namer *namer_start(Symbolizer *symbolizer, Writer *writer)
+{
+    Namer *namer = g_new0(Namer, 1);
+    namer->symbolizer = symbolizer;
+    symbolizer_set_collecting(symbolizer);
+    namer->writer = writer;
+    namer->hot_code = hot_code_new(symbolizer, writer);
+    g_mutex_init(&namer->lock);
+    g_cond_init(&namer->changed);
+    g_cond_init(&namer->emptied);
+    namer->thread = g_thread_new("drilltop-name", run, namer);
+    return namer;
+}
+
+void namer_stop(Namer *namer, uint64_t refine_ns)
+{
+    g_mutex_lock(&namer->lock);
+    namer->stopping = true;
+    namer->refine_ns = refine_ns;
+    g_cond_signal(&namer->changed);
+    g_mutex_unlock(&namer->lock);
+    g_thread_join(namer->thread);
+
+    for (Request *request;
+         (request = pop(&namer->to_refine)) != NULL || (request = pop(&namer->to_retry)) != NULL;)
+        request_free(request);
+    hot_code_free(namer->hot_code);
+    symbolizer_free(namer->symbolizer);
+    g_cond_clear(&namer->changed);
+    g_cond_clear(&namer->emptied);
+    g_mutex_clear(&namer->lock);
+    g_free(namer);
+}
+
+Symbolizer *namer_symbolizer(const Namer *namer)
+{
+    return namer->symbolizer;
+}
+
+NameFeed *name_feed_new(Namer *namer, FramePosition kind)
+{
+    NameFeed *feed = g_new(NameFeed, 1);
+    *feed = (NameFeed){.namer = namer, .kind = kind, .census = census_new()};
+    return feed;
+}
+
+static void collect(NameFeed *feed, Request fields)
+{
+    Request *request = g_memdup2(&fields, sizeof fields);
+    request->link.data = request;
+    request->kind = feed->kind;
+    g_queue_push_tail_link(&feed->collected, &request->link);
+}
+
+void name_feed_add_frame(NameFeed *feed, FrameRef frame, Image *image, uint64_t address)
+{
+    collect(feed, (Request){.image = image_ref(image), .address = address, .frame = frame});
+}
+
+void name_feed_add_kernel_symbol(NameFeed *feed, uint64_t start, uint32_t size_bytes,
+                                 const char *name)
+{
+    collect(feed,
+            (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
+}
+
+void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack)
+{
+    census_add(feed->census, profile, stack);
+}
+
+/* Takes it over. The naming thread looks for them once a second. */
+static void submit_census(Namer *namer, Census *census)
+{
+    LOCK_SCOPE(&namer->lock);
+    g_queue_push_tail(&namer->censuses, census);
+    if (namer->censuses.length > MAX_CENSUSES)
+        census_free(g_queue_pop_head(&namer->censuses));
+}
+
+void name_feed_submit(NameFeed *feed)
+{
+    Namer *namer = feed->namer;
+    if (census_due(feed->census, clock_now_ns())) {
+        submit_census(namer, feed->census);
+        feed->census = census_new();
+    }
+    if (g_queue_is_empty(&feed->collected))
+        return;
+    bool kept_all = true;
+    g_mutex_lock(&namer->lock);
+    for (Request *request; (request = pop(&feed->collected)) != NULL;)
+        kept_all &= push_bounded(&namer->waiting, request, max_queued());
+    g_mutex_unlock(&namer->lock);
+    g_cond_signal(&namer->changed);
+    if (!kept_all)
+        say_once(namer, &feed->said_unnamed,
+                 "Too many addresses waited for names, so some have none; a report adds them where "
+                 "the binaries are at hand");
+}
+
+void name_feed_keep_up(NameFeed *feed)
+{
+    Namer *namer = feed->namer;
+    LOCK_SCOPE(&namer->lock);
+    while (namer->waiting.length > max_queued() / 4)
+        g_cond_wait(&namer->emptied, &namer->lock);
+}
+
+void name_feed_free(NameFeed *feed)
+{
+    name_feed_submit(feed);
+    submit_census(feed->namer, feed->census);
+    g_free(feed);
+}

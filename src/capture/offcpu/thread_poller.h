@@ -1,0 +1,29 @@
+/*
+ * The thread that takes thread snapshots, within a fixed share of a core: the more threads there
+ * are, the less often it looks at each. One other thread directs it, and never waits for it.
+ */
+#pragma once
+
+#include "thread_snapshot.h"
+
+typedef struct {
+    bool everyone;      /* it finds the threads itself, rather than only being told of them */
+    const char *cgroup; /* with `everyone`, a path that limits them; or NULL */
+    uint32_t stack_bytes;
+} ThreadPollerOptions;
+
+typedef struct ThreadPoller ThreadPoller;
+
+ThreadPoller *thread_poller_start(const ThreadPollerOptions *options);
+/* Frees it. If a read hangs along with the process that it is about, the thread is left behind. */
+void thread_poller_stop(ThreadPoller *thread_poller);
+
+/* Either way it looks at all that it knows once more; only with `polling` does it keep on. */
+void thread_poller_set_polling(ThreadPoller *thread_poller, bool polling);
+/* Has it look at a thread, and keep looking while it polls. */
+void thread_poller_add(ThreadPoller *thread_poller, int32_t pid, int32_t tid);
+
+/* The next thread snapshot from before `until_ns`, for the caller to free; or NULL. */
+ThreadSnapshot *thread_poller_take(ThreadPoller *thread_poller, uint64_t until_ns);
+/* Whether a full queue has cost thread snapshots or their stacks since the last call. */
+bool thread_poller_take_overflow(ThreadPoller *thread_poller);

@@ -1,0 +1,56 @@
+/*
+ * Records in, samples out: it follows tasks and address spaces, unwinds, and feeds a writer and a
+ * namer. It knows nothing of rings. One thread at a time uses it.
+ */
+#pragma once
+
+#include "../tasks/tasks.h"
+#include "dispatch.h"
+#include "drilltop/capture/profiler.h"
+#include "drilltop/capture/sink.h"
+#include "drilltop/symbol/recorded.h"
+#include "drilltop/unwind/unwind.h"
+#include "landmarks.h"
+
+typedef struct Pipeline Pipeline;
+
+/* With `filter`, it leaves out all but the options' pids and their future children. */
+Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer);
+
+/* Where records came from, if not from this machine just now. */
+typedef struct {
+    RecordedFiles files;
+    RecordedKernel kernel;
+    UnwindMachine machine;
+    uint64_t register_mask;
+} RecordedMachine;
+
+/* This one keeps every sample, and waits rather than drop a name. It borrows `recorded`. */
+Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOptions *symbols,
+                                Writer *writer);
+/* A recorded one returns once every frame has its name; a live one leaves that to its namer. */
+void pipeline_free(Pipeline *pipeline);
+
+/* Adds the profile to the writer. A Source names a profile by its place among these calls. */
+void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
+
+/* Subscribes it to samples, the side band and data mappings. */
+void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch);
+/*
+ * For later subscribers: the stack of the sample that is being dispatched, or NULL if that was not
+ * unwound. It is valid until the next unwinding or advance, whatever is written meanwhile.
+ */
+const Stack *pipeline_sampled_stack(const Pipeline *pipeline);
+
+/*
+ * Side-band records from before `until_ns` are missing, so processes are read again: now, and once
+ * the records reach that time, since one whose fork is yet to come may have lost its exec.
+ */
+void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
+
+/* Its separate steps, for collectors whose samples are made up of several records. */
+Tasks *pipeline_tasks(const Pipeline *pipeline);
+Landmarks *pipeline_landmarks(const Pipeline *pipeline);
+Unwinder *pipeline_unwinder(const Pipeline *pipeline);
+Stack pipeline_unwind(Pipeline *pipeline, const Record *record);
+Sink *pipeline_sink(const Pipeline *pipeline);

@@ -1,1 +1,0 @@
-core_sources += files('account.c', 'ledger.c', 'prober.c', 'sighting.c', 'sites.c', 'waits.c')

@@ -1,0 +1,279 @@
+#include "drilltop/query/resymbolize.h"
+
+#include <gelf.h>
+
+#include "drilltop/store/names.h"
+#include "drilltop/symbol/symbolizer.h"
+
+#define DOWNLOAD_POLL_US 20000
+#define FEW_WITHOUT_LINE 2
+
+struct Resymbolizer {
+    Store *store; /* a snapshot, where it has a thread */
+    TimeRange range;
+    Symbolizer *symbolizer;
+    Channel *channel;
+    GThread *thread;
+    int abandoned;
+    GHashTable *prospects; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
+    GPtrArray *notices;    /* or NULL */
+    NameBatch *batch;
+    bool *gains; /* by frame, while it tries an rollup dictionary; else NULL */
+};
+
+/* One module's frames in one segment. */
+typedef struct {
+    GArray *frames;
+    uint32_t with_line; /* how many others have a line */
+    bool was_read;      /* so its addresses are the ELF file's own */
+} Survey;
+
+static bool is_abandoned(const Resymbolizer *resymbolizer)
+{
+    return g_atomic_int_get(&resymbolizer->abandoned);
+}
+
+static void prospect_free(void *data)
+{
+    Prospect *prospect = data;
+    image_unref(prospect->image);
+    g_free(prospect);
+}
+
+static void survey_free(void *data)
+{
+    Survey *survey = data;
+    g_array_unref(survey->frames);
+    g_free(survey);
+}
+
+/* Maps each Module that can be recognised again to a Survey. */
+static GHashTable *survey_modules(const Dictionary *dictionary)
+{
+    GHashTable *surveys = g_hash_table_new_full(NULL, NULL, NULL, survey_free);
+    for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++) {
+        const Frame *frame = dictionary_frame(dictionary, id);
+        const Module *module = frame->module;
+        if ((module->kind != MODULE_FILE && module->kind != MODULE_VDSO) ||
+            module->build_id[0] == '\0')
+            continue;
+        Survey *survey = g_hash_table_lookup(surveys, module);
+        if (survey == NULL) {
+            survey = g_new0(Survey, 1);
+            survey->frames = g_array_new(false, false, sizeof id);
+            g_hash_table_insert(surveys, (void *)module, survey);
+        }
+        survey->with_line += naming_has_line(&frame->naming);
+        survey->was_read |= naming_was_looked_up(&frame->naming);
+        const bool is_stub = frame->naming.frame_count > 0 &&
+                             g_str_has_suffix(frame->naming.frames[0].function, "@plt");
+        if (!naming_has_line(&frame->naming) && !is_stub)
+            g_array_append_val(survey->frames, id);
+    }
+    return surveys;
+}
+
+/* Remembers what it finds, unless a download may change that. */
+static const Prospect *prospect_of(Resymbolizer *resymbolizer, const Module *module)
+{
+    g_autofree char *key = g_strconcat(module->build_id, " ", module->path, NULL);
+    Prospect *prospect = g_hash_table_lookup(resymbolizer->prospects, key);
+    if (prospect != NULL && !prospect->awaited)
+        return prospect;
+    prospect = g_new(Prospect, 1);
+    *prospect = symbolizer_prospect(resymbolizer->symbolizer, module);
+    /* An image may hold a descriptor, and a recording may name thousands. */
+    if (g_hash_table_size(resymbolizer->prospects) >= 128)
+        g_hash_table_remove_all(resymbolizer->prospects);
+    g_hash_table_replace(resymbolizer->prospects, g_steal_pointer(&key), prospect);
+    return prospect;
+}
+
+/*
+ * Where a file was never read, its addresses are offsets into it, unless it went out of reach
+ * between sampling and naming. Fails where those two readings lead to different code.
+ */
+static bool place_in_binary(const ElfFile *binary, uint64_t *address)
+{
+    uint64_t as_offset = 0;
+    uint64_t as_address = 0;
+    GElf_Phdr segment;
+    for (int i = 0; binary != NULL && gelf_getphdr(binary->elf, i, &segment) != NULL; i++) {
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0)
+            continue;
+        if (*address - segment.p_offset < segment.p_filesz)
+            as_offset = *address - segment.p_offset + segment.p_vaddr;
+        if (*address - segment.p_vaddr < segment.p_filesz)
+            as_address = *address;
+    }
+    *address = MAX(as_offset, as_address);
+    return *address != 0 && (as_offset == 0 || as_address == 0 || as_offset == as_address);
+}
+
+/*
+ * A few addresses of most programs have no line in the DWARF either, and are not worth loading it
+ * for. Where more lack one, the recorder may have run out of memory or time.
+ */
+static bool had_dwarf(const Survey *survey)
+{
+    return survey->with_line > 0 &&
+           survey->frames->len <= FEW_WITHOUT_LINE + survey->with_line / 16;
+}
+
+static bool can_gain(const Naming *old, const Survey *survey, const Prospect *prospect)
+{
+    if (!naming_was_looked_up(old))
+        return true;
+    return !had_dwarf(survey) &&
+           (prospect->has_source || (prospect->has_symbols && old->state == NAME_STRIPPED));
+}
+
+static bool is_better(const Naming *fresh, const Naming *old)
+{
+    if (fresh->state == NAME_FOUND)
+        return old->state != NAME_FOUND || naming_has_line(fresh);
+    return fresh->state == NAME_STRIPPED && !naming_was_looked_up(old);
+}
+
+static void deliver(Resymbolizer *resymbolizer)
+{
+    if (resymbolizer->batch == NULL)
+        return;
+    g_autoptr(Chunk) chunk =
+        chunk_compress(name_batch_finish(g_steal_pointer(&resymbolizer->batch)));
+    channel_push(chunk, resymbolizer->channel);
+}
+
+/* Returns false where it has to be tried again after a download. */
+static bool rename_module(Resymbolizer *resymbolizer, const Dictionary *dictionary,
+                          const Module *module, const Survey *survey)
+{
+    if (survey->frames->len == 0)
+        return true;
+    const Prospect *prospect = prospect_of(resymbolizer, module);
+    if (prospect->awaited || prospect->image == NULL)
+        return !prospect->awaited;
+    g_autoptr(ElfFile) binary = survey->was_read ? NULL : image_open_elf(prospect->image);
+    for (uint32_t i = 0; i < survey->frames->len && !is_abandoned(resymbolizer); i++) {
+        const uint32_t id = g_array_index(survey->frames, uint32_t, i);
+        const Frame *frame = dictionary_frame(dictionary, id);
+        uint64_t address = frame->address;
+        if (!can_gain(&frame->naming, survey, prospect) ||
+            (!survey->was_read && !place_in_binary(binary, &address)))
+            continue;
+        Naming naming;
+        if (symbolizer_name(resymbolizer->symbolizer, prospect->image, address, DETAIL_SOURCE,
+                            &naming) == LOOKUP_RETRY)
+            return false;
+        /* Names at file offsets would pass for names at addresses the next time round. */
+        if (!is_better(&naming, &frame->naming) ||
+            (address != frame->address && naming.state != NAME_FOUND))
+            continue;
+        if (resymbolizer->gains != NULL) {
+            resymbolizer->gains[id] = true;
+            continue;
+        }
+        if (resymbolizer->batch == NULL)
+            resymbolizer->batch = name_batch_new(dictionary_segment(dictionary));
+        if (!name_batch_add(resymbolizer->batch, id, &naming))
+            deliver(resymbolizer);
+    }
+    return true;
+}
+
+static bool rename_segment(const Dictionary *dictionary, void *user)
+{
+    Resymbolizer *resymbolizer = user;
+    g_autoptr(GHashTable) surveys = survey_modules(dictionary);
+    while (g_hash_table_size(surveys) > 0 && !is_abandoned(resymbolizer)) {
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, surveys);
+        for (void *module = NULL, *survey = NULL;
+             g_hash_table_iter_next(&each, &module, &survey);) {
+            if (is_abandoned(resymbolizer) ||
+                rename_module(resymbolizer, dictionary, module, survey))
+                g_hash_table_iter_remove(&each);
+        }
+        deliver(resymbolizer);
+        if (g_hash_table_size(surveys) > 0)
+            g_usleep(DOWNLOAD_POLL_US);
+    }
+    return !is_abandoned(resymbolizer);
+}
+
+/* An rollup dictionary has one address of each function, which shows whether its others stand to
+ * gain. */
+static bool try_rollup_dictionary(const Dictionary *rollup_dictionary, bool *gains, void *user)
+{
+    Resymbolizer *resymbolizer = user;
+    resymbolizer->gains = gains;
+    rename_segment(rollup_dictionary, resymbolizer);
+    resymbolizer->gains = NULL;
+    return memchr(gains, true, dictionary_frame_count(rollup_dictionary)) != NULL;
+}
+
+static void rename_range(Resymbolizer *resymbolizer)
+{
+    store_each_dictionary(resymbolizer->store, resymbolizer->range,
+                          &(DictionaryVisitor){rename_segment, try_rollup_dictionary},
+                          resymbolizer);
+    for (char *text; resymbolizer->notices != NULL &&
+                     (text = symbolizer_take_notice(resymbolizer->symbolizer)) != NULL;)
+        g_ptr_array_add(resymbolizer->notices, text);
+    /* A replay keeps its resymbolizer for as long as it runs, but need not keep the DWARF. */
+    g_clear_pointer(&resymbolizer->prospects, g_hash_table_unref);
+    g_clear_pointer(&resymbolizer->symbolizer, symbolizer_free);
+}
+
+static void *work(void *data)
+{
+    Resymbolizer *resymbolizer = data;
+    rename_range(resymbolizer);
+    g_clear_pointer(&resymbolizer->store, store_free);
+    channel_close(resymbolizer->channel);
+    return NULL;
+}
+
+static Resymbolizer *resymbolizer_new(Store *store, TimeRange range, const SymbolOptions *options)
+{
+    Resymbolizer *resymbolizer = g_new0(Resymbolizer, 1);
+    resymbolizer->store = store;
+    resymbolizer->range = range;
+    resymbolizer->symbolizer = symbolizer_new(options);
+    resymbolizer->channel = channel_new(SIZE_MAX);
+    resymbolizer->prospects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
+    return resymbolizer;
+}
+
+Resymbolizer *resymbolizer_start(const Store *store, TimeRange range, const SymbolOptions *options)
+{
+    Resymbolizer *resymbolizer = resymbolizer_new(store_snapshot(store), range, options);
+    resymbolizer->thread = g_thread_new("renamer", work, resymbolizer);
+    return resymbolizer;
+}
+
+Channel *resymbolizer_channel(const Resymbolizer *resymbolizer)
+{
+    return resymbolizer->channel;
+}
+
+void resymbolizer_apply(Store *store, TimeRange range, const SymbolOptions *options,
+                        GPtrArray *notices)
+{
+    g_autoptr(Resymbolizer) resymbolizer = resymbolizer_new(store, range, options);
+    resymbolizer->notices = notices;
+    rename_range(resymbolizer);
+    for (Chunk *chunk = NULL; (chunk = channel_pop(resymbolizer->channel)) != NULL;
+         chunk_unref(chunk))
+        store_add_chunk(store, chunk);
+}
+
+void resymbolizer_free(Resymbolizer *resymbolizer)
+{
+    if (resymbolizer == NULL)
+        return;
+    g_atomic_int_set(&resymbolizer->abandoned, true);
+    g_clear_pointer(&resymbolizer->thread, g_thread_join);
+    channel_free(resymbolizer->channel);
+    g_free(resymbolizer);
+}

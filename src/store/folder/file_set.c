@@ -1,0 +1,322 @@
+#include "file_set.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "drilltop/base/error.h"
+#include "folder.h"
+
+/* Past this many, a folder's bad files would crowd out the other notices. */
+#define MAX_NAMED_FILES 10
+/* A file without a head may be about to get one, and a folder's time stamp is coarse. */
+#define SETTLE_S 3
+
+struct FileSet {
+    char *path;
+    bool is_folder;
+    bool growing;
+    int folder_fd;
+    struct stat listed; /* the folder as it was listed; or the one file as it was opened */
+    bool settled;       /* any further change will show in `listed` */
+    GPtrArray *waiting; /* names, in order */
+    GHashTable *seen;   /* names that were taken, refused or passed over */
+    json_t *newest_head;
+    json_t *latest_head; /* of the last file taken */
+    json_t *notices;
+    uint32_t refused;
+};
+
+void entrant_free(Entrant *entrant)
+{
+    if (entrant->fd >= 0)
+        close(entrant->fd);
+    json_decref(entrant->head);
+    g_free(entrant->name);
+    g_free(entrant);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrant, entrant_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileSet, file_set_free)
+
+static void add_notice(FileSet *file_set, bool warning, char *owned_text)
+{
+    g_autofree char *text = owned_text;
+    json_array_append_new(file_set->notices, meta_encode_notice(&(Notice){text, warning}));
+}
+
+static const char *host_of(const json_t *head)
+{
+    return meta_decode_run(json_object_get(head, "run")).host;
+}
+
+static bool is_recent(const struct stat *status)
+{
+    return ABS(clock_wall_ns() / (int64_t)NS_PER_S - status->st_mtime) < SETTLE_S;
+}
+
+static bool holds_no_chunk(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) &&
+           (status->st_size == 0 || status->st_size == FILE_HEADER_BYTES);
+}
+
+static Entrant *open_entrant(const FileSet *file_set, const char *name, struct stat *status,
+                             GError **error)
+{
+    g_autoptr(Entrant) entrant = g_new0(Entrant, 1);
+    entrant->name = g_strdup(name);
+    entrant->fd = folder_open_file(file_set->folder_fd, name, status, error);
+    if (entrant->fd < 0 || (entrant->head = folder_read_head(entrant->fd, name, error)) == NULL)
+        return NULL;
+    const Part part = meta_decode_part(json_object_get(entrant->head, "part"));
+    if (file_set->is_folder && strcmp(part.name, name) != 0) {
+        error_set(error, ERROR_FAILED, "%s was not recorded under that name; open it by itself",
+                  name);
+        return NULL;
+    }
+    return g_steal_pointer(&entrant);
+}
+
+static bool list(FileSet *file_set, uint32_t *others, GError **error)
+{
+    /* By its path each time, since the folder may have been deleted and made anew. */
+    const int fd = folder_open(file_set->path, error);
+    if (fd < 0)
+        return false;
+    if (file_set->folder_fd >= 0)
+        close(file_set->folder_fd);
+    file_set->folder_fd = fd;
+    file_set->settled = fstat(fd, &file_set->listed) == 0 && !is_recent(&file_set->listed);
+    g_autoptr(GPtrArray) names = folder_list(fd, file_set->path, others, error);
+    file_set->settled = file_set->settled && names != NULL;
+    if (names == NULL)
+        return false;
+
+    g_autoptr(GHashTable) seen = file_set->seen;
+    file_set->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_ptr_array_set_size(file_set->waiting, 0);
+    for (guint i = 0; i < names->len; i++) {
+        if (g_hash_table_contains(seen, names->pdata[i]))
+            g_hash_table_add(file_set->seen, g_strdup(names->pdata[i]));
+        else
+            g_ptr_array_add(file_set->waiting, g_strdup(names->pdata[i]));
+    }
+    return true;
+}
+
+/* A folder is about this machine if it holds any of its files, or else about the newest one's. */
+static void find_newest(FileSet *file_set, GError **error)
+{
+    struct utsname system = {0};
+    uname(&system);
+    for (guint i = file_set->waiting->len; i-- > 0;) {
+        struct stat status;
+        g_autoptr(Entrant) entrant = open_entrant(file_set, file_set->waiting->pdata[i], &status,
+                                                  *error == NULL ? error : NULL);
+        const bool local = entrant != NULL && strcmp(host_of(entrant->head), system.nodename) == 0;
+        if (local || (entrant != NULL && file_set->newest_head == NULL)) {
+            json_decref(file_set->newest_head);
+            file_set->newest_head = json_incref(entrant->head);
+        }
+        if (local)
+            return;
+    }
+}
+
+static void pass_over_backlog(FileSet *file_set, uint64_t backlog_bytes)
+{
+    const Part newest = meta_decode_part(json_object_get(file_set->newest_head, "part"));
+    GPtrArray *names = file_set->waiting;
+    guint first = names->len;
+    for (uint64_t sum_bytes = 0; first > 0; first--) {
+        struct stat status;
+        if (fstatat(file_set->folder_fd, names->pdata[first - 1], &status, AT_SYMLINK_NOFOLLOW) ==
+            0)
+            sum_bytes += (uint64_t)status.st_size;
+        if (sum_bytes > backlog_bytes && strcmp(names->pdata[first - 1], newest.name) < 0)
+            break;
+    }
+    for (guint i = 0; i < first; i++)
+        g_hash_table_add(file_set->seen, g_strdup(names->pdata[i]));
+    g_ptr_array_remove_range(names, 0, first);
+}
+
+static bool start_folder(FileSet *file_set, uint64_t backlog_bytes, GError **error)
+{
+    uint32_t others = 0;
+    if (!list(file_set, &others, error))
+        return false;
+    g_autoptr(GError) problem = NULL;
+    find_newest(file_set, &problem);
+    if (file_set->newest_head == NULL && problem != NULL &&
+        !(file_set->growing && !file_set->settled))
+        return error_set(error, ERROR_FAILED, "no recording in %s can be read: %s", file_set->path,
+                         problem->message);
+    if (file_set->newest_head == NULL && !file_set->growing)
+        return error_set(error, ERROR_FAILED,
+                         "%s is a folder without any file of drilltop --record DIR/%s",
+                         file_set->path, others > 0 ? "; name one of the recordings in it" : "");
+    if (others > 0)
+        add_notice(file_set, false,
+                   g_strdup_printf("Other recordings in the folder are not part of its timeline, "
+                                   "and open by their own names: %u.",
+                                   others));
+    pass_over_backlog(file_set, backlog_bytes);
+    return true;
+}
+
+/* The path's links are followed, since the user named it. */
+static Entrant *open_single(FileSet *file_set, struct stat *status, GError **error)
+{
+    g_autofree char *real = realpath(file_set->path, NULL);
+    return open_entrant(file_set, real != NULL ? real : file_set->path, status, error);
+}
+
+static bool start_single(FileSet *file_set, GError **error)
+{
+    struct stat status = {0};
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Entrant) entrant = open_single(file_set, &status, &problem);
+    if (entrant != NULL || holds_no_chunk(&status))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
+}
+
+FileSet *file_set_new(const char *path, uint64_t backlog_bytes, bool growing, GError **error)
+{
+    g_autoptr(FileSet) file_set = g_new(FileSet, 1);
+    *file_set = (FileSet){
+        .path = g_strdup(path),
+        .is_folder = g_file_test(path, G_FILE_TEST_IS_DIR),
+        .growing = growing,
+        .folder_fd = AT_FDCWD,
+        .waiting = g_ptr_array_new_with_free_func(g_free),
+        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .notices = json_array(),
+    };
+    const bool started = file_set->is_folder ? start_folder(file_set, backlog_bytes, error)
+                                             : start_single(file_set, error);
+    return started ? g_steal_pointer(&file_set) : NULL;
+}
+
+void file_set_free(FileSet *file_set)
+{
+    if (file_set->folder_fd >= 0)
+        close(file_set->folder_fd);
+    g_ptr_array_unref(file_set->waiting);
+    g_hash_table_unref(file_set->seen);
+    json_decref(file_set->newest_head);
+    json_decref(file_set->latest_head);
+    json_decref(file_set->notices);
+    g_free(file_set->path);
+    g_free(file_set);
+}
+
+const json_t *file_set_newest_head(const FileSet *file_set)
+{
+    return file_set->newest_head;
+}
+
+static void refuse(FileSet *file_set, const char *reason)
+{
+    if (++file_set->refused <= MAX_NAMED_FILES)
+        add_notice(file_set, true, g_strdup_printf("A file is left out: %s.", reason));
+    else if (file_set->refused == MAX_NAMED_FILES + 1)
+        add_notice(file_set, true, g_strdup("More files are left out than are named here."));
+}
+
+/* Numbers start again in a folder that was emptied, so a file is late only if its time says so. */
+static bool comes_too_late(const json_t *head, const json_t *latest)
+{
+    return strcmp(meta_decode_part(json_object_get(head, "part")).name,
+                  meta_decode_part(json_object_get(latest, "part")).name) < 0 &&
+           meta_decode_run(json_object_get(head, "run")).start_wall_ns <
+               meta_decode_run(json_object_get(latest, "run")).start_wall_ns;
+}
+
+static bool admit(FileSet *file_set, const Entrant *entrant)
+{
+    const json_t *model =
+        file_set->newest_head != NULL ? file_set->newest_head : file_set->latest_head;
+    if (model != NULL && strcmp(host_of(entrant->head), host_of(model)) != 0) {
+        add_notice(file_set, true,
+                   g_strdup_printf("The files of host %s are left out; move them to a folder of "
+                                   "their own to open them.",
+                                   host_of(entrant->head)));
+        return false;
+    }
+    if (comes_too_late(entrant->head, file_set->latest_head)) {
+        refuse(file_set, "it was added after newer ones; open the folder again to see it");
+        return false;
+    }
+    json_decref(file_set->latest_head);
+    file_set->latest_head = json_incref(entrant->head);
+    return true;
+}
+
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool needs_listing(const FileSet *file_set)
+{
+    struct stat now;
+    return file_set->growing && stat(file_set->path, &now) == 0 &&
+           (!file_set->settled || !is_same_inode(&now, &file_set->listed) ||
+            now.st_mtime != file_set->listed.st_mtime);
+}
+
+static Entrant *next_in_folder(FileSet *file_set)
+{
+    uint32_t others = 0;
+    if (file_set->waiting->len == 0 && needs_listing(file_set))
+        list(file_set, &others, NULL);
+    while (file_set->waiting->len > 0) {
+        g_autofree char *name = g_ptr_array_steal_index(file_set->waiting, 0);
+        struct stat status = {0};
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(Entrant) entrant = open_entrant(file_set, name, &status, &problem);
+        const bool empty = holds_no_chunk(&status);
+        if (entrant == NULL && file_set->growing && (empty || is_recent(&status))) {
+            file_set->settled = false;
+            continue;
+        }
+        g_hash_table_add(file_set->seen, g_strdup(name));
+        if (entrant != NULL && admit(file_set, entrant))
+            return g_steal_pointer(&entrant);
+        /* Rotation may have deleted it since the listing, which loses nothing that is left. */
+        if (entrant == NULL && !empty &&
+            fstatat(file_set->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            refuse(file_set, problem->message);
+    }
+    return NULL;
+}
+
+/* The caller holds the last file open, so no other can have its inode. */
+static Entrant *next_single(FileSet *file_set)
+{
+    struct stat status;
+    if (stat(file_set->path, &status) != 0 || is_same_inode(&status, &file_set->listed))
+        return NULL;
+    Entrant *entrant = open_single(file_set, &status, NULL);
+    if (entrant != NULL)
+        file_set->listed = status;
+    return entrant;
+}
+
+Entrant *file_set_next(FileSet *file_set)
+{
+    return file_set->is_folder ? next_in_folder(file_set) : next_single(file_set);
+}
+
+Chunk *file_set_take_notices(FileSet *file_set)
+{
+    if (json_array_size(file_set->notices) == 0)
+        return NULL;
+    Chunk *chunk = meta_encode_notices(file_set->notices);
+    json_array_clear(file_set->notices);
+    return chunk;
+}
