@@ -213,7 +213,8 @@ def test_two_free_counters_chart_and_sample_two_events_without_turns():
     case = Case("free2")
     assert "takes turns" not in case.stderr and "is not counted" not in case.stderr
     assert statistics.median(case.values("pmu.ipc", "alpha")) == pytest.approx(1 / CPI, abs=0.02)
-    assert case.shares("--event", "instructions")["spin_alpha"] > 0.8
+    # The event has only about five samples here, and any of them may fall in the kernel.
+    assert case.shares("--event", "instructions")["spin_alpha"] > 0.5
     assert doctor("free2")["pmu"] == "ok"
 
 
