@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "drilltop/counters/counters.h"
-#include "runner.h"
+#include "job_pool.h"
 #include "source.h"
 
 #define POLL_NS (10 * NS_PER_MS)

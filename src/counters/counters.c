@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "runner.h"
+#include "job_pool.h"
 #include "source.h"
 
 /* While a source is slow to answer, its last readings stand for this many of its periods. */

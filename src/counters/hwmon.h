@@ -3,7 +3,7 @@
 
 #include <sensors/sensors.h>
 
-#include "sheet.h"
+#include "poll_context.h"
 
 typedef struct SensorKind SensorKind;
 

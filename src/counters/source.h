@@ -1,7 +1,7 @@
 /* A source of metrics: one file under sources/, and one row of SOURCES. */
 #pragma once
 
-#include "sheet.h"
+#include "poll_context.h"
 
 typedef struct {
     /* Returns its state, or NULL where the machine has no such thing. It may add gaps, to name its

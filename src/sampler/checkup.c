@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "bpf_filter.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
-#include "layout.h"
+#include "kernel/bpf_filter.h"
+#include "rings/ring_sizes.h"
 
 #define SPIN_NS (20 * NS_PER_MS)
 /* Of this thread's own CPU time, so that a busy machine does not fail the check. */

@@ -1,37 +1,10 @@
 core_sources += files(
-  'access.c',
-  'batch.c',
-  'bpf_filter.c',
-  'catalog.c',
-  'cgroup.c',
   'checkup.c',
-  'cpu_counts.c',
-  'cpu_watch.c',
-  'cycles.c',
-  'data_access.c',
-  'drain_timer.c',
-  'event.c',
-  'generic.c',
-  'governor.c',
-  'layout.c',
-  'libpfm.c',
-  'memory.c',
-  'multiplex.c',
-  'negotiate.c',
-  'phase.c',
-  'plan.c',
-  'pmu.c',
-  'profiles.c',
-  'rate_limit.c',
-  'record.c',
-  'ring.c',
-  'ring_drain.c',
   'sampler.c',
-  'sysfs.c',
-  'task_counts.c',
-  'task_watch.c',
-  'tracer.c',
-  'uprobes.c',
-  'wakeups.c',
 )
 core_deps += cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h')
+subdir('kernel')
+subdir('events')
+subdir('records')
+subdir('rings')
+subdir('counting')

@@ -5,17 +5,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cpu_watch.h"
-#include "drain_timer.h"
 #include "drilltop/base/cpu_list.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/sampler/cgroup.h"
-#include "governor.h"
-#include "layout.h"
-#include "rate_limit.h"
-#include "sysfs.h"
-#include "task_watch.h"
-#include "tracer.h"
+#include "kernel/rate_limit.h"
+#include "kernel/sysfs.h"
+#include "rings/cpu_events.h"
+#include "rings/drain_timer.h"
+#include "rings/overload.h"
+#include "rings/ring_sizes.h"
+#include "rings/task_events.h"
+#include "rings/tracer.h"
 
 /* A lost mapping spoils more than a lost sample, so this much of a backlog is kept for them. */
 #define SIDE_BAND_RESERVE_BYTES ((size_t)8 << 20)

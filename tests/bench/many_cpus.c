@@ -16,7 +16,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "sampler/layout.h"
+#include "sampler/rings/ring_sizes.h"
 
 #define MODEL_RATE_HZ 2000
 #define MODEL_RING_BYTES ((size_t)16 << 20)

@@ -13,7 +13,7 @@
 #include "drilltop/query/processes.h"
 #include "drilltop/sampler/event.h"
 #include "fuzz.h"
-#include "sampler/wakeups.h"
+#include "sampler/kernel/wakeups.h"
 #include "sandbox.h"
 #include "symbol/kernel.h"
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "../counter.h"
+#include "../device_table.h"
 #include "../interface.h"
-#include "../roster.h"
 #include "../source.h"
 #include "drilltop/counters/procfile.h"
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "../hwmon.h"
-#include "../runner.h"
+#include "../job_pool.h"
 #include "../source.h"
 
 #define STUCK_NS (200 * NS_PER_MS) /* after this, a read no longer holds up those behind it */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "../counter.h"
-#include "../roster.h"
+#include "../device_table.h"
 #include "../source.h"
 #include "drilltop/counters/procfile.h"
 

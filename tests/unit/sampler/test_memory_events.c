@@ -7,7 +7,7 @@
 #include "drilltop/sampler/data_access.h"
 #include "drilltop/sampler/event.h"
 #include "mock_folder.h"
-#include "sampler/access.h"
+#include "sampler/kernel/access.h"
 
 #define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
 

@@ -7,7 +7,7 @@
 #include "drilltop/base/cursor.h"
 #include "drilltop/sampler/record.h"
 #include "drilltop/unwind/unwind.h"
-#include "sampler/access.h"
+#include "sampler/kernel/access.h"
 
 #define MAX_EVENTS 8
 #define RING_BYTES (256 * 1024)

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "sampler/governor.h"
-#include "sampler/layout.h"
+#include "sampler/rings/overload.h"
+#include "sampler/rings/ring_sizes.h"
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)

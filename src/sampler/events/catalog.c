@@ -1,15 +1,15 @@
 #include "drilltop/sampler/catalog.h"
 
 /* Ours first: libpfm4 brings an older copy of <linux/perf_event.h>. */
-#include "spelling.h"
+#include "event_names.h"
 
 #include <fnmatch.h>
 #include <perfmon/pfmlib.h>
 #include <sched.h>
 #include <string.h>
 
-#include "negotiate.h"
-#include "sysfs.h"
+#include "../kernel/fallback.h"
+#include "../kernel/sysfs.h"
 
 #define PROBE_PERIOD 1000003
 

@@ -1,4 +1,4 @@
-#include "sheet.h"
+#include "poll_context.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "roster.h"
+#include "device_table.h"
 
 static void free_device(void *data)
 {

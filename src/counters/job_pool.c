@@ -1,4 +1,4 @@
-#include "runner.h"
+#include "job_pool.h"
 
 #include <stdio.h>
 #include <stdlib.h>

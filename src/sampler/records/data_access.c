@@ -1,6 +1,6 @@
 #include "drilltop/sampler/data_access.h"
 
-#include "memory.h"
+#include "../events/memory_events.h"
 
 /* Newer than the oldest headers that we build with. */
 #define LEVEL_NUMBER_L2_MISS_BUFFER 0x05

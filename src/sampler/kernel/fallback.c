@@ -1,4 +1,4 @@
-#include "negotiate.h"
+#include "fallback.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../kernel/sysfs.h"
 #include "drilltop/sampler/event.h"
-#include "spelling.h"
-#include "sysfs.h"
+#include "event_names.h"
 
 static const struct {
     const char *name;

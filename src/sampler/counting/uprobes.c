@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "access.h"
+#include "../kernel/access.h"
+#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
-#include "sysfs.h"
 
 #define GROUP_PREFIX "drilltop_"
 #define KERNEL_ENOTSUPP 524

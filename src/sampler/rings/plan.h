@@ -1,7 +1,7 @@
 /* Decides what to sample: the profiles, and for each the events that are known to open here. */
 #pragma once
 
-#include "access.h"
+#include "../kernel/access.h"
 
 /* What events that come in bursts want on each CPU: those with stack copies, and those without. */
 #define PLAN_STACKS_RING_BYTES ((size_t)2 << 20)

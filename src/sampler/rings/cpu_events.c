@@ -1,4 +1,4 @@
-#include "cpu_watch.h"
+#include "cpu_events.h"
 
 #include <errno.h>
 #include <fcntl.h>

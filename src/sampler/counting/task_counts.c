@@ -2,10 +2,10 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "../kernel/fallback.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
-#include "negotiate.h"
 
 #define MAX_EVENTS 256
 

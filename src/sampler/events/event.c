@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
-#include "memory.h"
-#include "sysfs.h"
+#include "memory_events.h"
 
 #define MODIFIERS "ukhpPGHID"
 #define MAX_SPEC_BYTES 1024

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "phase.h"
+#include "jitter.h"
 #include "plan.h"
 
 /* Room in a sample for all but the stack copy: two full callchains and the registers. */

@@ -1,5 +1,5 @@
 /* Ours first: libpfm4 brings an older copy of <linux/perf_event.h>. */
-#include "spelling.h"
+#include "event_names.h"
 
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "memory.h"
+#include "memory_events.h"
 
 #include <string.h>
 
-#include "sysfs.h"
+#include "../kernel/sysfs.h"
 
 #define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
 /* The event and the unit mask. */

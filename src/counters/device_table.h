@@ -1,7 +1,7 @@
 /* Devices that come and go. One that misses a poll is forgotten, and starts afresh on return. */
 #pragma once
 
-#include "sheet.h"
+#include "poll_context.h"
 
 /* A source's own struct for a device starts with this. */
 typedef struct {

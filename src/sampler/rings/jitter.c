@@ -1,4 +1,4 @@
-#include "phase.h"
+#include "jitter.h"
 
 #include <glib.h>
 

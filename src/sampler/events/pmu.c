@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
-#include "spelling.h"
-#include "sysfs.h"
+#include "event_names.h"
 
 static void pmu_clear(void *element)
 {

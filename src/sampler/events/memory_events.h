@@ -1,7 +1,7 @@
 /* The events whose samples have data addresses. */
 #pragma once
 
-#include "spelling.h"
+#include "event_names.h"
 
 bool memory_is_fault_event(const struct perf_event_attr *attr);
 

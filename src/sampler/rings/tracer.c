@@ -1,8 +1,8 @@
 #include "tracer.h"
 
-#include "cpu_watch.h"
-#include "sysfs.h"
-#include "task_watch.h"
+#include "../kernel/sysfs.h"
+#include "cpu_events.h"
+#include "task_events.h"
 
 /* Events on a few threads hear nothing of a storm elsewhere, but take a descriptor on each CPU. */
 #define MAX_TASK_EVENTS 2048

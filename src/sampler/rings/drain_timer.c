@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "drilltop/base/error.h"
-#include "layout.h"
+#include "ring_sizes.h"
 
 /* A pass looks at every ring, so with many of them calls wait for each other to share one. */
 #define REST_PER_RING_NS (4 * NS_PER_US)

@@ -1,4 +1,4 @@
-#include "governor.h"
+#include "overload.h"
 
 #define FAULT_SAMPLES_HZ 400
 #define FAULT_BURST_SAMPLES 800

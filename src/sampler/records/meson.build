@@ -1,0 +1,6 @@
+core_sources += files(
+  'batch.c',
+  'data_access.c',
+  'multiplex.c',
+  'record.c',
+)
