@@ -1,46 +1,14 @@
 core_sources += files(
-  'advice.c',
-  'aggregate.c',
-  'annotation.c',
-  'arrows.c',
-  'calltree.c',
-  'cgroup_unit.c',
-  'code_loader.c',
   'condition.c',
-  'diff.c',
-  'diff_labels.c',
-  'diff_metrics.c',
-  'frame.c',
-  'histogram.c',
-  'hot_loops.c',
-  'hotspots.c',
-  'labels.c',
-  'leaders.c',
-  'listing.c',
-  'matcher.c',
-  'module_names.c',
-  'names.c',
-  'notable.c',
-  'pairs.c',
-  'processes.c',
-  'range.c',
-  'ratio.c',
-  'resymbolize.c',
-  'samples.c',
-  'select.c',
-  'side_columns.c',
-  'sites.c',
-  'sources.c',
-  'spikes.c',
-  'steps.c',
-  'tally.c',
-  'titles.c',
-  'translator.c',
-  'tree_builder.c',
-  'trie.c',
   'watch.c',
 )
 
 subdir('cut')
 subdir('data')
-subdir('heap')
+subdir('filter')
+subdir('scan')
+subdir('profile')
+subdir('code')
+subdir('changes')
+subdir('processes')
+subdir('explain')

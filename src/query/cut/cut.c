@@ -1,6 +1,6 @@
 #include "drilltop/query/cut.h"
 
-#include "../matcher.h"
+#include "../filter/matcher.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
 #include "drilltop/query/save.h"

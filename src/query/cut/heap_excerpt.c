@@ -1,6 +1,6 @@
 #include "heap_excerpt.h"
 
-#include "../heap/entries.h"
+#include "../scan/heap_entries.h"
 #include "drilltop/base/idmap.h"
 
 /* When a cohort's bytes were freed. */

@@ -1,7 +1,7 @@
 #include "sample_excerpt.h"
 
-#include "../heap/entries.h"
-#include "../matcher.h"
+#include "../filter/matcher.h"
+#include "../scan/heap_entries.h"
 #include "heap_excerpt.h"
 
 /* A stack of the source, in the form that a writer takes. */

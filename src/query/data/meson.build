@@ -1,6 +1,5 @@
 core_sources += files(
   'latency.c',
-  'objects.c',
   'over_time.c',
   'spots.c',
   'strides.c',

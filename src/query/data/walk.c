@@ -1,8 +1,8 @@
 #include "walk.h"
 
-#include "../matcher.h"
-#include "../scan.h"
-#include "objects.h"
+#include "../filter/data_reader.h"
+#include "../filter/matcher.h"
+#include "../scan/scan.h"
 
 typedef struct {
     DataProcess process;

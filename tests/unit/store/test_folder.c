@@ -19,7 +19,7 @@
 #include "drilltop/query/spikes.h"
 #include "drilltop/store/follower.h"
 #include "known_profile.h"
-#include "query/scan.h"
+#include "query/scan/scan.h"
 #include "script.h"
 #include "store/folder/folder.h"
 #include "store/folder/rotation.h"

@@ -1,8 +1,8 @@
 /* The queries that keep each sample's time. */
 #include "drilltop/query/query.h"
 
-#include "heap/balance.h"
-#include "matcher.h"
+#include "../filter/matcher.h"
+#include "heap_balance.h"
 #include "scan.h"
 
 void query_scan(Store *store, const Query *query, const SampleVisitor *visitor, void *user)

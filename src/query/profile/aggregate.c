@@ -5,10 +5,10 @@
  */
 #include "aggregate.h"
 
+#include "../filter/matcher.h"
+#include "../scan/scan.h"
 #include "drilltop/base/bulk.h"
-#include "matcher.h"
 #include "pairs.h"
-#include "scan.h"
 #include "translator.h"
 
 #define MAX_CPUS 65536

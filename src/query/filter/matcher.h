@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "data/objects.h"
+#include "data_reader.h"
 #include "drilltop/query/query.h"
 
 /* A test of one label, made ready for a dictionary. */

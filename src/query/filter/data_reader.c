@@ -1,6 +1,6 @@
-#include "objects.h"
+#include "data_reader.h"
 
-#include "../labels.h"
+#include "labels.h"
 
 struct DataReader {
     const Dictionary *dictionary;

@@ -1,7 +1,7 @@
-#include "balance.h"
+#include "heap_balance.h"
 
 #include "drilltop/base/idmap.h"
-#include "entries.h"
+#include "heap_entries.h"
 
 /* No window holds this time, so a row that is given it counts nowhere. */
 #define NEVER_NS UINT64_MAX

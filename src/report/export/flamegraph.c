@@ -1,10 +1,10 @@
 /* A flame graph in one SVG file. It is whole without its script, which adds zoom and search. */
 #include <math.h>
 
+#include "../header.h"
 #include "drilltop/base/text.h"
 #include "drilltop/report/changes.h"
 #include "exporters.h"
-#include "header.h"
 
 #define IMAGE_PX 1200
 #define MARGIN_PX 10

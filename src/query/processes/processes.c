@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "../filter/matcher.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/search.h"
 #include "drilltop/query/range.h"
-#include "matcher.h"
 #include "titles.h"
 
 #define ROW_FLAGS (USAGE_EXITED | USAGE_NO_IO | USAGE_UNSEEN)

@@ -1,8 +1,8 @@
 #include "drilltop/query/sites.h"
 
+#include "../filter/matcher.h"
+#include "../scan/scan.h"
 #include "drilltop/base/idmap.h"
-#include "matcher.h"
-#include "scan.h"
 
 /* A site below its callers. The first node is the root, and has none. */
 typedef struct {

@@ -1,6 +1,6 @@
-#include "entries.h"
+#include "heap_entries.h"
 
-#include "../labels.h"
+#include "../filter/labels.h"
 
 void entry_reader_begin(EntryReader *reader, const Dictionary *dictionary)
 {

@@ -1,0 +1,4 @@
+core_sources += files(
+  'leaders.c',
+  'select.c',
+)

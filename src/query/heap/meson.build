@@ -1,1 +1,0 @@
-core_sources += files('balance.c', 'entries.c', 'summary.c')

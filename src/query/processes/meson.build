@@ -1,0 +1,5 @@
+core_sources += files(
+  'cgroup_unit.c',
+  'processes.c',
+  'titles.c',
+)

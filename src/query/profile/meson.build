@@ -1,0 +1,15 @@
+core_sources += files(
+  'advice.c',
+  'aggregate.c',
+  'calltree.c',
+  'heap_summary.c',
+  'hotspots.c',
+  'module_names.c',
+  'pairs.c',
+  'ratio.c',
+  'side_columns.c',
+  'tally.c',
+  'translator.c',
+  'tree_builder.c',
+  'trie.c',
+)
