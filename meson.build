@@ -37,7 +37,7 @@ core_deps = [
 ]
 foreach module : [
   'base', 'model', 'counters', 'sampler', 'image', 'unwind', 'disasm', 'symbol', 'store', 'capture',
-  'query', 'report', 'ui', 'cli',
+  'query', 'report', 'trigger', 'ui', 'cli',
 ]
   subdir('src' / module)
 endforeach

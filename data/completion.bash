@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# bash completion for drilltop. The program knows the words: src/cli/completion.h has the protocol.
+# bash completion for drilltop. The program knows the words: see src/cli/completion/completion.h.
 
 # Adds a candidate to the reply, as what readline has to replace plus the rest of it, quoted.
 # Names come from recordings, so none may be expanded, here or when the line is run.

@@ -1,5 +1,5 @@
 #compdef drilltop
-# zsh completion for drilltop. The program knows the words: src/cli/completion.h has the protocol.
+# zsh completion for drilltop. The program knows the words: see src/cli/completion/completion.h.
 
 local -i dashes=${words[(ie)--]} result=1
 if (( dashes < CURRENT )); then

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "commands.h"
+#include "dispatch.h"
 
 #define LEFT_WIDTH 26
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "commands.h"
-#include "say.h"
+#include "dispatch.h"
+#include "messages/say.h"
 
 #define EXIT_USAGE 2
 

@@ -1,8 +1,3 @@
-core_sources += files(
-  'condition.c',
-  'watch.c',
-)
-
 subdir('cut')
 subdir('data')
 subdir('filter')

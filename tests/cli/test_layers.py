@@ -25,8 +25,9 @@ USES = {
     "capture": ["preload", "counters", "sampler", "image", "unwind", "symbol", "store"],
     "query": ["store", "symbol"],
     "report": ["query"],
+    "trigger": ["report"],
     "ui": ["query"],
-    "cli": ["capture", "query", "report", "ui"],
+    "cli": ["capture", "query", "report", "trigger", "ui"],
 }
 
 

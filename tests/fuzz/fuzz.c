@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 
-#include "cli/commands.h"
+#include "cli/dispatch.h"
 #include "sandbox.h"
 
 #define FUZZ_ADDRESS(name) &name##_target,

@@ -1,7 +1,7 @@
 /* What people write to set drilltop up. The first byte says which kind the rest is. */
 #include <getopt.h>
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "drilltop/query/ratio.h"
 #include "drilltop/report/export.h"
 #include "drilltop/sampler/event.h"

@@ -1,8 +1,8 @@
 /* A trigger, a length of time, a size, or the two ends of a window with a line feed between. */
 #include <math.h>
 
-#include "cli/times.h"
-#include "drilltop/query/condition.h"
+#include "cli/options/times.h"
+#include "drilltop/trigger/condition.h"
 #include "fuzz.h"
 #include "recording_seed.h"
 #include "sandbox.h"

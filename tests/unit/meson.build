@@ -3,7 +3,7 @@ unit_tests = []
 unit_support = []
 foreach module : [
   'base', 'model', 'counters', 'sampler', 'image', 'unwind', 'disasm', 'symbol', 'store', 'capture',
-  'query', 'report', 'ui', 'cli',
+  'query', 'report', 'trigger', 'ui', 'cli',
 ]
   subdir(module)
 endforeach

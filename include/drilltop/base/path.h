@@ -7,3 +7,5 @@
 char *path_expand_home(const char *path);
 /* Whether both exist and lead to one file. Either may be NULL. */
 bool path_same_file(const char *path, const char *other_path);
+/* For a message: "night.drill (1.40 MiB)", or "standard output" for "-". The caller frees it. */
+char *path_with_size(const char *path);

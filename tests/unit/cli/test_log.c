@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "cli/log.h"
+#include "cli/messages/log.h"
 
 #define LINES 6000
 

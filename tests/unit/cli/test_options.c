@@ -1,5 +1,5 @@
 #include "check.h"
-#include "cli/values.h"
+#include "cli/options/values.h"
 
 static bool is_amount(const Option *option)
 {

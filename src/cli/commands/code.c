@@ -1,0 +1,255 @@
+/* The commands that go below the function: annotate, loops and addresses. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "../messages/say.h"
+#include "../options/values.h"
+#include "../output/printout.h"
+#include "commands.h"
+#include "drilltop/base/suggest.h"
+#include "drilltop/report/code.h"
+
+#define LISTING_TEXT_ROWS 200
+#define LOOP_TEXT_ROWS 30
+#define USUAL_BUCKETS 32
+#define MAX_BUCKETS 65536
+#define PROGRESS_NS NS_PER_S
+
+typedef struct {
+    Options options; /* a shallow copy, whose only operand is the recording */
+    char *recording[2];
+    Printout printout;
+    Sites *sites;
+    CodeLoader *library;
+    const char *name; /* the second operand */
+    Routine unsampled;
+} Job;
+
+static void job_clear(Job *job)
+{
+    g_clear_pointer(&job->sites, sites_free);
+    g_clear_pointer(&job->library, code_loader_free);
+    printout_clear(&job->printout);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
+/* `usage` names the operands where there are two, and is NULL where there is only the recording. */
+static bool job_init(Job *job, const Options *options, const char *usage, GError **error)
+{
+    job->options = *options;
+    job->printout.options = &job->options;
+    if (usage == NULL)
+        return true;
+    if (g_strv_length(options->operands) != 2)
+        return error_set(error, ERROR_USAGE, "say: drilltop %s; drilltop report lists the names",
+                         usage);
+    job->recording[0] = options->operands[0];
+    job->options.operands = job->recording;
+    job->name = options->operands[1];
+    return true;
+}
+
+static bool job_sum(Job *job, uint64_t text_rows, GError **error)
+{
+    Printout *printout = &job->printout;
+    if (!printout_choose_format(printout, text_rows, error) || !printout_open(printout, error) ||
+        !printout_sum(printout, error))
+        return false;
+    const SymbolOptions symbols = options_symbols(&job->options);
+    job->library = code_loader_new(&symbols, (const char *const *)job->options.source_dirs);
+    job->sites = sites_new(printout->window.store, &printout->window.query);
+    return true;
+}
+
+static void await_library(CodeLoader *library)
+{
+    while (!code_loader_wait(library, PROGRESS_NS)) {
+        g_autofree char *progress = code_loader_progress(library);
+        if (progress != NULL && isatty(STDERR_FILENO))
+            say("%s", progress);
+    }
+}
+
+/* The heaviest sampled routine that the name means: its own, or MODULE+0xADDRESS inside it. */
+static const Routine *find_routine(const Sites *sites, const char *name)
+{
+    const char *plus = g_strrstr(name, "+0x");
+    guint64 address = 0;
+    if (plus != NULL && !g_ascii_string_to_unsigned(plus + 3, 16, 0, UINT64_MAX, &address, NULL))
+        plus = NULL;
+    g_autofree char *module = plus != NULL ? g_strndup(name, (size_t)(plus - name)) : NULL;
+    for (guint i = 0; i < sites->routines->len; i++) {
+        const Routine *routine = sites->routines->pdata[i];
+        if (function_answers_to(routine->name, name) ||
+            (g_strcmp0(routine->module_name, module) == 0 &&
+             address_range_holds(histogram_routine_range(routine), address)))
+            return routine;
+    }
+    return NULL;
+}
+
+/* The heaviest instance of a template, whose arguments nobody wants to type. */
+static const Function *find_instance(const Tally *tally, const char *name)
+{
+    g_autofree char *prefix = g_strconcat(name, "<", NULL);
+    g_autoptr(GArray) rows = hotspots_list(tally, GROUP_FUNCTION);
+    for (guint i = 0; i < rows->len; i++)
+        if (g_str_has_prefix(g_array_index(rows, Hotspot, i).name, prefix))
+            return g_array_index(rows, Hotspot, i).function;
+    return NULL;
+}
+
+static bool find_aim(Job *job, Aim *aim, GError **error)
+{
+    const Tally *tally = job->printout.window.tally;
+    const Function *function = tally_find_function(tally, job->name, job->options.module);
+    if (function == NULL)
+        function = find_instance(tally, job->name);
+    if (function != NULL) {
+        *aim = (Aim){function->name, function->module, NULL};
+        return true;
+    }
+    const Routine *routine = find_routine(job->sites, job->name);
+    if (routine == NULL &&
+        code_loader_look_up(job->library, job->sites, job->name, &job->unsampled)) {
+        routine = &job->unsampled;
+        say("%s has no samples in the window", job->name);
+    }
+    if (routine == NULL)
+        return printout_refuse_function(tally, job->name, error);
+    *aim = (Aim){routine->name, routine->module_name, routine};
+    return true;
+}
+
+static Annotation *annotate(const Job *job, const Aim *aim)
+{
+    for (;; await_library(job->library)) {
+        g_autoptr(Annotation) annotation =
+            annotation_new(job->sites, aim, job->library, job->printout.window.store);
+        if (!annotation->pending)
+            return g_steal_pointer(&annotation);
+    }
+}
+
+static int run_annotate(const Options *options, GError **error)
+{
+    static const char *const shows[] = {"lines", "mixed", "instructions", "blocks", "loops", NULL};
+    g_auto(Job) job = {.printout.own_format = "dot"};
+    uint32_t show = SHOW_USUAL;
+    if (!job_init(&job, options, "annotate FILE FUNCTION", error) ||
+        (options->show != NULL && !value_choose("part", options->show, shows, &show, error)))
+        return EXIT_FAILURE;
+    Aim aim = {0};
+    if (!job_sum(&job, LISTING_TEXT_ROWS, error) || !find_aim(&job, &aim, error))
+        return EXIT_FAILURE;
+
+    const bool dot = job.printout.in_own_format;
+    g_autoptr(Annotation) annotation = annotate(&job, &aim);
+    if (annotation->pieces->len == 0) {
+        error_set(error, ERROR_FAILED, "'%s' has no address in the window, and so no code to show",
+                  aim.function);
+        return EXIT_FAILURE;
+    }
+    const char *lack = ((const Piece *)annotation->pieces->pdata[0])->code.lack;
+    if (lack != NULL && dot) {
+        error_set(error, ERROR_FAILED, "%s has no graph. %s", aim.function, lack);
+        return EXIT_FAILURE;
+    }
+    if (lack != NULL && (job.printout.output.format != FORMAT_TEXT || show == SHOW_LOOPS))
+        say("%s: %s", aim.function, lack);
+    if (!printout_begin(&job.printout, error))
+        return EXIT_FAILURE;
+    if (dot)
+        report_annotation_dot(job.printout.output.file, annotation);
+    else
+        report_annotation(&job.printout.output, &job.printout.window, annotation, (Show)show);
+    return printout_finish(&job.printout, error);
+}
+
+static int run_loops(const Options *options, GError **error)
+{
+    g_auto(Job) job = {0};
+    if (!job_init(&job, options, NULL, error) || !job_sum(&job, LOOP_TEXT_ROWS, error) ||
+        !printout_begin(&job.printout, error))
+        return EXIT_FAILURE;
+    for (;; await_library(job.library)) {
+        g_autoptr(HotLoops) loops =
+            hot_loops_new(job.sites, job.library, job.printout.window.store);
+        if (loops->pending)
+            continue;
+        report_hot_loops(&job.printout.output, &job.printout.window, loops);
+        return printout_finish(&job.printout, error);
+    }
+}
+
+/* A routine of the module or the function that is named, and the addresses that it takes. */
+static const Routine *find_addresses(const Job *job, AddressRange *range, GError **error)
+{
+    const Routine *routine = find_routine(job->sites, job->name);
+    if (routine != NULL) {
+        *range = histogram_routine_range(routine);
+        return routine;
+    }
+    const GPtrArray *routines = job->sites->routines;
+    g_autofree const char **names = g_new0(const char *, 2 * routines->len + 1);
+    for (guint i = 0; i < routines->len; i++) {
+        routine = routines->pdata[i];
+        if (module_answers_to(routine->module_name, routine->module.path, job->name)) {
+            *range = histogram_module_range(job->sites, routine);
+            return routine;
+        }
+        names[2 * i] = routine->name;
+        names[2 * i + 1] = routine->module_name;
+    }
+    g_autofree char *hint = suggest_names(job->name, names);
+    if (tally_find_function(job->printout.window.tally, job->name, NULL) != NULL)
+        error_set(error, ERROR_USAGE, "'%s' is only ever inlined; name its module, or annotate it",
+                  job->name);
+    else
+        error_set(error, ERROR_USAGE, "no module or function '%s' in the window%s", job->name,
+                  hint);
+    return NULL;
+}
+
+static int run_addresses(const Options *options, GError **error)
+{
+    g_auto(Job) job = {0};
+    if (!job_init(&job, options, "addresses FILE MODULE|FUNCTION", error))
+        return EXIT_FAILURE;
+    /* Here it zooms. As a filter too, it would change what the shares are of. */
+    job.options.addresses = (AddressRange){0};
+    AddressRange range;
+    const Routine *member = job_sum(&job, 0, error) ? find_addresses(&job, &range, error) : NULL;
+    if (member == NULL || !printout_begin(&job.printout, error))
+        return EXIT_FAILURE;
+    const uint64_t limit = options->limit == OPTION_UNSET ? USUAL_BUCKETS : options->limit;
+    g_autoptr(GArray) buckets =
+        histogram_count(job.sites, member, options->addresses.end != 0 ? options->addresses : range,
+                        limit == 0 ? MAX_BUCKETS : (uint32_t)MIN(limit, MAX_BUCKETS));
+    report_histogram(&job.printout.output, &job.printout.window, member->module_name, buckets);
+    return printout_finish(&job.printout, error);
+}
+
+const Command command_annotate = {
+    .name = "annotate",
+    .summary = "a function's lines, instructions, blocks and loops",
+    .operand = "FUNCTION",
+    .groups = OPTIONS_QUERYING | OPTIONS_CODE | OPTIONS_ANNOTATE,
+    .run = run_annotate,
+};
+
+const Command command_loops = {
+    .name = "loops",
+    .summary = "the hottest loops and recursions",
+    .groups = OPTIONS_QUERYING | OPTIONS_CODE | OPTIONS_TABLE,
+    .run = run_loops,
+};
+
+const Command command_addresses = {
+    .name = "addresses",
+    .summary = "a histogram of samples over a module's or function's addresses",
+    .operand = "MODULE|FUNCTION",
+    .groups = OPTIONS_QUERYING | OPTIONS_CODE | OPTIONS_TABLE,
+    .run = run_addresses,
+};

@@ -1,0 +1,50 @@
+/* What drilltop can be asked to do. A command is one file and one row in commands.c. */
+#pragma once
+
+#include "../options/options.h"
+#include "drilltop/query/data.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *operand;  /* what it takes after the recording, or NULL */
+    const char *synopsis; /* of one that takes no recording: all that follows its name */
+    const char *verb;     /* what it does with the summary, if it does not print it */
+    uint32_t groups;      /* of OptionGroup */
+    /* The exit status. It is ignored where `error` gets set, whose code then decides. */
+    int (*run)(const Options *options, GError **error);
+} Command;
+
+/* These two are chosen by their options, not by name. */
+extern const Command command_live;
+extern const Command command_replay;
+
+extern const Command command_info;
+extern const Command command_counters;
+extern const Command command_processes;
+extern const Command command_report;
+extern const Command command_callgraph;
+extern const Command command_annotate;
+extern const Command command_loops;
+extern const Command command_addresses;
+extern const Command command_spikes;
+extern const Command command_diff;
+extern const Command command_heap;
+extern const Command command_memory;
+extern const Command command_export;
+extern const Command command_cut;
+extern const Command command_import;
+extern const Command command_stat;
+extern const Command command_events;
+extern const Command command_profiles;
+extern const Command command_doctor;
+
+/* The commands that have a name. NULL past the last. */
+const Command *command_at(uint32_t index);
+/* NULL where none has that name. */
+const Command *command_find(const char *name);
+/* All that follows its name in a usage line, for the caller to free. */
+char *command_synopsis(const Command *command);
+
+/* What `memory` and `report --by data` do. `by` is the latter's word for the view, or NULL. */
+int command_print_data(const Options *options, DataView view, const char *by, GError **error);

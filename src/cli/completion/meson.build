@@ -1,0 +1,4 @@
+core_sources += files(
+  'candidates.c',
+  'completion.c',
+)

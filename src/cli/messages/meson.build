@@ -1,0 +1,5 @@
+core_sources += files(
+  'log.c',
+  'machine.c',
+  'say.c',
+)

@@ -1,0 +1,68 @@
+/* The steps that the commands which print from a recording share, in the order they are taken. */
+#pragma once
+
+#include "../options/options.h"
+#include "drilltop/report/report.h"
+#include "drilltop/store/output_file.h"
+
+#define OPTIONS_PRINTING (OPTIONS_GENERAL | OPTIONS_OUTPUT)
+#define OPTIONS_QUERYING (OPTIONS_PRINTING | OPTIONS_RANGE | OPTIONS_SAMPLES | OPTIONS_SYMBOLS)
+
+typedef struct {
+    const Options *options;
+    GroupBy group;                   /* what its tally has to serve */
+    const char *const *other_groups; /* what else --by takes, for its error to list; or NULL */
+    const char *event;               /* the profile to read, in place of --event; or NULL */
+    const char *own_format; /* one that the command has besides text, JSON and CSV; or NULL */
+    bool in_own_format;
+    const char *path;
+    Window window;
+    uint32_t first_notices; /* how many its store had once it was open */
+    Output output;
+    OutputFile *file; /* what -o names, while it is being written */
+} Printout;
+
+/* Takes --format and --limit. Text has `text_limit` rows unless --limit says otherwise. */
+bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **error);
+/* The grouping that --by names, which may be NULL. Any other name is taken for a label's. */
+GroupBy printout_group(const char *name);
+/* Takes that label into the window's query, which has its profile. */
+bool printout_choose_group_label(Printout *printout, GError **error);
+/* Fails unless the profile, or any for NULL, has each label that --where has put in the filter. */
+bool printout_check_labels(const Store *store, const Profile *profile, Filter *filter,
+                           GError **error);
+/* Opens the recording and places --from and --to in it. */
+bool printout_open(Printout *printout, GError **error);
+/* The same for a command that has more than one of them. */
+bool printout_open_window(Printout *printout, const char *path, const char *from, const char *to,
+                          GError **error);
+/* The metrics that --metric names, or all: in the order of the globs, each once, then NULL. */
+GPtrArray *printout_choose_metrics(const Printout *printout, GError **error);
+/* Gives that stretch of the recording the names that can be found now. */
+void printout_rename(const Printout *printout, TimeRange range);
+/* Says on standard error what the recording lacks. */
+void printout_warn(const Printout *printout);
+/* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. NULL is the default. */
+const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error);
+/* It borrows from the options. */
+Filter printout_filter(const Options *options);
+/* Takes --event and the filters into the window's query. */
+bool printout_choose_samples(Printout *printout, GError **error);
+/* Improves the names, and sums the samples that the options select. It warns as well. */
+bool printout_sum(Printout *printout, GError **error);
+/* Fails, saying that the tally has no such function and what may have been meant. */
+bool printout_refuse_function(const Tally *tally, const char *name, GError **error);
+/* Refuses an output that is `input`, or a part of that folder. */
+bool printout_check_input(const Options *options, const char *input, GError **error);
+/* Refuses an output at `path` that is the config file or the program to run. */
+bool printout_check_other_inputs(const Options *options, const char *path, GError **error);
+/* Opens the output. It replaces a recording only with --force. */
+bool printout_begin(Printout *printout, GError **error);
+/* For an output that is itself a recording, made from `input`. It touches nothing. */
+bool printout_check_recording_output(const Options *options, const char *input, GError **error);
+/* Closes the output, and returns the exit status. Only now is an old file replaced. */
+int printout_finish(Printout *printout, GError **error);
+/* Discards an unfinished output. Says what damage was met only while the recording was read. */
+void printout_clear(Printout *printout);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printout, printout_clear)

@@ -1,0 +1,6 @@
+core_sources += files(
+  'condition.c',
+  'files.c',
+  'triggers.c',
+  'watch.c',
+)
