@@ -12,10 +12,11 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "app.h"
+#include "app/app.h"
 #include "drilltop/base/error.h"
-#include "keyboard.h"
-#include "terminal.h"
+#include "terminal/other_readers.h"
+#include "terminal/terminal.h"
+#include "views/views.h"
 
 /* However fast data comes, it is drawn no more often than this. Keys are answered at once. */
 #define DATA_FRAME_NS (100 * NS_PER_MS)
@@ -29,7 +30,7 @@
 #define MAX_TYPED_AHEAD 4096
 #define OUTPUT_READ_BYTES 65536
 /* A flood of what others print is painted over no more often than this. */
-#define MEND_NS (200 * NS_PER_MS)
+#define REPAINT_NS (200 * NS_PER_MS)
 
 enum {
     WATCH_QUIT,
@@ -37,7 +38,7 @@ enum {
     WATCH_SIGNALS,
     WATCH_FEED,
     WATCH_OUTPUT,
-    WATCH_INTRUSIONS,
+    WATCH_FOREIGN_WRITES,
     WATCH_COUNT,
 };
 
@@ -46,27 +47,27 @@ typedef struct {
     Terminal *terminal;
     struct pollfd watches[WATCH_COUNT];
     uint64_t drawn_ns;
-    uint64_t mend_ns;        /* when to repaint, or UINT64_MAX */
+    uint64_t repaint_ns;     /* when to repaint, or UINT64_MAX */
     GArray *typed;           /* of Input: read, but not yet given to the app */
     bool input_left;         /* ncurses may hold some that poll() cannot see */
     uint64_t hurry_until_ns; /* 0 unless the next frame answers a key */
     uint64_t peeked_ns;
-} Loop;
+} EventLoop;
 
-static void read_input(Loop *loop)
+static void read_input(EventLoop *loop)
 {
-    Input input;
+    InputEvent input;
     loop->input_left = true;
     while (loop->typed->len < MAX_TYPED_AHEAD && (loop->input_left = input_read(&input)))
         g_array_append_val(loop->typed, input);
 }
 
-static int next_input(const Loop *loop)
+static int next_input(const EventLoop *loop)
 {
     return app_next_input(loop->app, (const void *)loop->typed->data, loop->typed->len);
 }
 
-static bool is_over(const Loop *loop)
+static bool is_over(const EventLoop *loop)
 {
     return loop->watches[WATCH_QUIT].revents != 0 ||
            (loop->watches[WATCH_TERMINAL].revents & ~POLLIN) != 0;
@@ -74,7 +75,7 @@ static bool is_over(const Loop *loop)
 
 static bool out_of_time(void *user)
 {
-    Loop *loop = user;
+    EventLoop *loop = user;
     const uint64_t now_ns = clock_now_ns();
     if (loop->hurry_until_ns != 0)
         return now_ns >= loop->hurry_until_ns;
@@ -89,19 +90,19 @@ static bool out_of_time(void *user)
     return next_input(loop) >= 0;
 }
 
-static void hurry(Loop *loop)
+static void hurry(EventLoop *loop)
 {
     if (loop->hurry_until_ns == 0)
         loop->hurry_until_ns = clock_now_ns() + HURRY_NS;
     app_wake_at(loop->app, 0);
 }
 
-static void draw(Loop *loop)
+static void draw(EventLoop *loop)
 {
     App *app = loop->app;
     loop->drawn_ns = loop->peeked_ns = clock_now_ns();
-    if (loop->mend_ns <= loop->drawn_ns) {
-        loop->mend_ns = UINT64_MAX;
+    if (loop->repaint_ns <= loop->drawn_ns) {
+        loop->repaint_ns = UINT64_MAX;
         app->repaint = true;
     }
     if (app->repaint)
@@ -109,27 +110,28 @@ static void draw(Loop *loop)
     app->repaint = false;
     terminal_begin_frame(loop->terminal, &app->canvas);
     app_draw(app, loop->drawn_ns);
-    app_wake_at(app, loop->mend_ns);
-    if (loop->hurry_until_ns != 0 || app->give_ups == 0)
+    app_wake_at(app, loop->repaint_ns);
+    if (loop->hurry_until_ns != 0 || app->interruptions == 0)
         terminal_show(loop->terminal, &app->canvas);
     loop->hurry_until_ns = 0;
     terminal_capture_mouse(loop->terminal, !app_view(app)->class->frees_mouse);
 }
 
-static void take_input(Loop *loop)
+static void take_input(EventLoop *loop)
 {
     App *app = loop->app;
     read_input(loop);
     for (int next; !app->quit && (next = next_input(loop)) >= 0;) {
-        const Input input = g_array_index(loop->typed, Input, next);
+        const InputEvent input = g_array_index(loop->typed, InputEvent, next);
         g_array_remove_range(loop->typed, 0, (guint)next + 1);
         hurry(loop);
         app_input(app, &input);
-        if (loop->typed->len == 0 || app->give_ups > 0 || out_of_time(loop))
+        if (loop->typed->len == 0 || app->interruptions > 0 || out_of_time(loop))
             break;
         /* A view acts on what it last drew. A repeated key or a drag does not change that. */
-        if (g_array_index(loop->typed, Input, 0).key != input.key || input.key == INPUT_ENTER ||
-            input.key == INPUT_TAB || input.key == INPUT_BACK_TAB || input.key == INPUT_ESCAPE) {
+        if (g_array_index(loop->typed, InputEvent, 0).key != input.key ||
+            input.key == INPUT_ENTER || input.key == INPUT_TAB || input.key == INPUT_BACK_TAB ||
+            input.key == INPUT_ESCAPE) {
             terminal_begin_frame(loop->terminal, &app->canvas);
             app_draw(app, clock_now_ns());
             hurry(loop);
@@ -147,7 +149,7 @@ static bool is_piped(const UiOptions *options)
  * Our own writes go through /dev/tty, which is another file, so a watch on this one sees only
  * theirs.
  */
-static int watch_intrusions(const UiOptions *options)
+static int watch_foreign_writes(const UiOptions *options)
 {
     const int fd = is_piped(options) ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
     if (fd >= 0)
@@ -155,15 +157,15 @@ static int watch_intrusions(const UiOptions *options)
     return fd;
 }
 
-static void take_intrusions(Loop *loop)
+static void take_foreign_writes(EventLoop *loop)
 {
     char events[4096];
-    if (read(loop->watches[WATCH_INTRUSIONS].fd, events, sizeof events) > 0)
-        loop->mend_ns = MIN(loop->mend_ns, clock_now_ns() + MEND_NS);
-    app_wake_at(loop->app, loop->mend_ns);
+    if (read(loop->watches[WATCH_FOREIGN_WRITES].fd, events, sizeof events) > 0)
+        loop->repaint_ns = MIN(loop->repaint_ns, clock_now_ns() + REPAINT_NS);
+    app_wake_at(loop->app, loop->repaint_ns);
 }
 
-static void take_chunks(Loop *loop)
+static void take_chunks(EventLoop *loop)
 {
     App *app = loop->app;
     const uint64_t until_ns = clock_now_ns() + TURN_NS;
@@ -177,12 +179,12 @@ static void take_chunks(Loop *loop)
         loop->watches[WATCH_FEED].fd = -1;
         app->timeline.growing = app->options->live;
         if (is_piped(app->options))
-            news_end_stream(app);
+            alerts_end_stream(app);
         app_wake_at(app, 0);
     }
 }
 
-static void take_output(Loop *loop)
+static void take_output(EventLoop *loop)
 {
     char bytes[OUTPUT_READ_BYTES];
     const ssize_t size = read(loop->watches[WATCH_OUTPUT].fd, bytes, sizeof bytes);
@@ -190,11 +192,11 @@ static void take_output(Loop *loop)
         output_add(loop->app->output, bytes, (size_t)size);
     else if (size == 0 || (errno != EAGAIN && errno != EINTR))
         loop->watches[WATCH_OUTPUT].fd = -1;
-    if (app_view(loop->app)->class == &output_view)
+    if (app_view(loop->app)->class->shows_output)
         app_wake_at(loop->app, loop->drawn_ns + DATA_FRAME_NS);
 }
 
-static void suspend(const Loop *loop)
+static void suspend(const EventLoop *loop)
 {
     const UiOptions *options = loop->app->options;
     if (options->suspending != NULL)
@@ -204,7 +206,7 @@ static void suspend(const Loop *loop)
         options->suspending(false, options->suspending_user);
 }
 
-static int sleep_ms(const Loop *loop)
+static int sleep_ms(const EventLoop *loop)
 {
     const uint64_t now_ns = clock_now_ns();
     const uint64_t wake_ns = loop->app->wake_ns;
@@ -213,7 +215,7 @@ static int sleep_ms(const Loop *loop)
     return wake_ns == UINT64_MAX ? -1 : (int)MIN((wake_ns - now_ns) / NS_PER_MS + 1, G_MAXINT);
 }
 
-static bool run(Loop *loop, GError **error)
+static bool run(EventLoop *loop, GError **error)
 {
     const struct pollfd *watches = loop->watches;
     while (!loop->app->quit) {
@@ -235,8 +237,8 @@ static bool run(Loop *loop, GError **error)
             take_chunks(loop);
         if (watches[WATCH_OUTPUT].revents != 0)
             take_output(loop);
-        if (watches[WATCH_INTRUSIONS].revents != 0)
-            take_intrusions(loop);
+        if (watches[WATCH_FOREIGN_WRITES].revents != 0)
+            take_foreign_writes(loop);
         if (watches[WATCH_TERMINAL].revents != 0 || loop->input_left || loop->typed->len > 0)
             take_input(loop);
     }
@@ -250,16 +252,16 @@ static bool run_on_terminal(App *app, GError **error)
     if (options->feed != NULL && feed_fd < 0)
         return error_set_errno(error, errno, "cannot wait for data");
     if (is_piped(options))
-        keyboard_take();
+        other_readers_stop();
     g_autoptr(Terminal) terminal = terminal_open(options->theme, error);
     if (terminal == NULL)
         return false;
     app->canvas.ascii = options->ascii || !terminal_has_unicode(terminal);
-    g_autoptr(GArray) typed = g_array_new(false, false, sizeof(Input));
-    Loop loop = {
+    g_autoptr(GArray) typed = g_array_new(false, false, sizeof(InputEvent));
+    EventLoop loop = {
         .app = app,
         .terminal = terminal,
-        .mend_ns = UINT64_MAX,
+        .repaint_ns = UINT64_MAX,
         .typed = typed,
         .watches =
             {
@@ -268,7 +270,7 @@ static bool run_on_terminal(App *app, GError **error)
                 [WATCH_SIGNALS] = {terminal_signal_fd(terminal), POLLIN, 0},
                 [WATCH_FEED] = {feed_fd, POLLIN, 0},
                 [WATCH_OUTPUT] = {options->command_output_fd, POLLIN, 0},
-                [WATCH_INTRUSIONS] = {watch_intrusions(options), POLLIN, 0},
+                [WATCH_FOREIGN_WRITES] = {watch_foreign_writes(options), POLLIN, 0},
             },
     };
     app->out_of_time = out_of_time;
@@ -277,14 +279,14 @@ static bool run_on_terminal(App *app, GError **error)
     const bool ended_well = run(&loop, error);
     app->out_of_time = NULL;
     app->out_of_time_user = NULL;
-    if (loop.watches[WATCH_INTRUSIONS].fd >= 0)
-        close(loop.watches[WATCH_INTRUSIONS].fd);
+    if (loop.watches[WATCH_FOREIGN_WRITES].fd >= 0)
+        close(loop.watches[WATCH_FOREIGN_WRITES].fd);
     return ended_well;
 }
 
 bool ui_run(const UiOptions *options, GError **error)
 {
     g_auto(App) app;
-    app_init(&app, options);
-    return run_on_terminal(&app, error) && saver_finish(&app.saver, error);
+    app_init(&app, options, ALL_VIEWS);
+    return run_on_terminal(&app, error) && save_job_finish(&app.save_job, error);
 }

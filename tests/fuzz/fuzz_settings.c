@@ -7,7 +7,7 @@
 #include "drilltop/sampler/event.h"
 #include "fuzz.h"
 #include "sandbox.h"
-#include "ui/theme.h"
+#include "ui/terminal/theme.h"
 
 #define ALL_GROUPS UINT32_MAX
 

@@ -3,7 +3,7 @@
 #include "drilltop/symbol/source.h"
 #include "fuzz.h"
 #include "sandbox.h"
-#include "ui/output.h"
+#include "ui/state/output.h"
 
 static void read_listing(const char *text)
 {
@@ -15,8 +15,8 @@ static void read_listing(const char *text)
 /* However the reads happen to cut it, a command's output gives the same lines. */
 static void read_output(const char *bytes, size_t size_bytes)
 {
-    g_autoptr(Output) whole = output_new();
-    g_autoptr(Output) pieces = output_new();
+    g_autoptr(CommandOutput) whole = output_new();
+    g_autoptr(CommandOutput) pieces = output_new();
     output_add(whole, bytes, size_bytes);
     for (size_t i = 0; i < size_bytes; i++)
         output_add(pieces, bytes + i, 1);

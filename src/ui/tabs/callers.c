@@ -1,5 +1,5 @@
 /* One function, with who calls it above and what it calls below. */
-#include "../widgets/labels.h"
+#include "../widgets/captions.h"
 #include "../widgets/paths.h"
 #include "../widgets/tree.h"
 #include "tab.h"
@@ -11,51 +11,51 @@ enum {
 };
 
 typedef struct {
-    Tree trees[SIDES];
+    TreeWidget trees[SIDES];
     size_t side;
     const Function *function; /* NULL where the tally has none, and then the trees are empty */
     guint function_key;
-} Callers;
+} CallersTab;
 
 static void clear(void *state)
 {
-    Callers *tab = state;
+    CallersTab *tab = state;
     for (size_t side = 0; side < SIDES; side++)
         tree_clear(&tab->trees[side]);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Callers *tab = state;
-    const guint key = drill->function != NULL ? g_str_hash(drill->function->name) : 0;
+    CallersTab *tab = state;
+    const guint key = context->function != NULL ? g_str_hash(context->function->name) : 0;
     const bool another = key != tab->function_key;
-    tab->function = drill->function;
+    tab->function = context->function;
     tab->function_key = key;
     if (another)
         clear(tab);
     if (tab->function == NULL)
         return;
     tab->trees[CALLERS].upward = true;
-    tree_load(&tab->trees[CALLERS], calltree_callers(drill->tally, tab->function));
-    tree_load(&tab->trees[CALLEES], calltree_callees(drill->tally, tab->function));
+    tree_load(&tab->trees[CALLERS], calltree_callers(context->tally, tab->function));
+    tree_load(&tab->trees[CALLEES], calltree_callees(context->tally, tab->function));
     if (another)
         tree_open_first(&tab->trees[CALLERS]);
     if (another || tree_chosen(&tab->trees[tab->side]) == NULL)
         tab->side = tree_chosen(&tab->trees[CALLERS]) != NULL ? CALLERS : CALLEES;
 }
 
-static void searched(void *state, const Drill *drill)
+static void searched(void *state, const TabContext *context)
 {
-    Callers *tab = state;
+    CallersTab *tab = state;
     for (size_t side = SIDES; side-- > 0 && tab->function != NULL;) {
-        const uint32_t node = paths_search(tab->trees[side].calls, drill->search);
+        const uint32_t node = paths_search(tab->trees[side].calls, context->search);
         tree_reveal(&tab->trees[side], node);
         if (node != CALL_ROOT)
             tab->side = side;
     }
 }
 
-static void draw_function(const Callers *tab, Canvas *canvas, Rect line, uint64_t weight)
+static void draw_function(const CallersTab *tab, Canvas *canvas, Rect line, uint64_t weight)
 {
     const CallNode *root = &tab->trees[CALLEES].calls->nodes[CALL_ROOT];
     uint64_t self = 0;
@@ -67,24 +67,24 @@ static void draw_function(const Callers *tab, Canvas *canvas, Rect line, uint64_
                       unit_format_exact(root->self).text);
     else
         canvas_printf(canvas, &line, ROLE_TITLE, " %6s total, %s self  ",
-                      label_share(root->total, weight).text, label_share(self, weight).text);
+                      caption_share(root->total, weight).text, caption_share(self, weight).text);
     rect_take_right(&line, 1);
     if (line.width > 40)
         canvas_text_right(canvas, &line, ROLE_TEXT, tab->function->module);
     rect_take_right(&line, 1);
-    labels_draw_function(canvas, line, tab->function->name, tab->function, false);
+    caption_draw_function(canvas, line, tab->function->name, tab->function, false);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
     static const char *const titles[SIDES][2] = {{"called by", "called by nothing"},
                                                  {"calls", "calls nothing that was sampled"}};
-    Callers *tab = state;
+    CallersTab *tab = state;
     if (tab->function == NULL) {
         canvas_paragraph(canvas, &area, ROLE_FAINT, "   These samples have no stacks.");
         return;
     }
-    const uint64_t weight = tally_totals(drill->tally)->weight;
+    const uint64_t weight = tally_totals(context->tally)->weight;
     draw_function(tab, canvas, rect_take_top(&area, 1), weight);
     /* Each side has half, and what the other does not need. */
     const int callees_rows = (int)tab->trees[CALLEES].rows->len + 1;
@@ -94,17 +94,17 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     canvas_fill(canvas, rect_take_top(&area, 1), ROLE_LINE, U'─');
     areas[CALLEES] = area;
     for (size_t side = 0; side < SIDES; side++) {
-        Tree *tree = &tab->trees[side];
+        TreeWidget *tree = &tab->trees[side];
         tree->list.unfocused = side != tab->side;
         tree_draw(tree, canvas, areas[side], titles[side][tree->rows->len == 0], weight,
-                  drill->search);
+                  context->search);
     }
 }
 
-static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
-    Callers *tab = state;
-    Tree *tree = &tab->trees[tab->side];
+    CallersTab *tab = state;
+    TreeWidget *tree = &tab->trees[tab->side];
     const size_t other = SIDES - 1 - tab->side;
     const bool leaves = tab->side == CALLERS
                             ? request == REQUEST_DOWN && tree->list.chosen + 1 >= tree->list.count
@@ -118,7 +118,7 @@ static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request reque
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Callers *tab = state;
+    CallersTab *tab = state;
     const size_t before = tab->side;
     for (size_t side = 0; side < SIDES && mouse->action == MOUSE_PRESS; side++)
         if (tree_chosen(&tab->trees[side]) != NULL &&
@@ -127,21 +127,21 @@ static bool mouse(void *state, const Mouse *mouse)
     return tree_mouse(&tab->trees[tab->side], mouse) && tab->side == before;
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Callers *tab = state;
-    return tab_node_subject(tree_chosen(&tab->trees[tab->side]), filter);
+    const CallersTab *tab = state;
+    return tab_node_item(tree_chosen(&tab->trees[tab->side]), filter);
 }
 
 static const Hint hints[] = {
-    {.label = "go to it", REQUEST_ENTER},
+    {"go to it", REQUEST_ENTER},
     {"close, open", REQUEST_LEFT, REQUEST_RIGHT},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "source", REQUEST_SOURCE},
-    {.label = "back", REQUEST_BACK},
-    {.label = "timeline", REQUEST_TIMELINE},
-    {.label = "search", REQUEST_SEARCH},
-    {.label = "critical path", REQUEST_CRITICAL_PATH},
+    {"view", REQUEST_NEXT_TAB},
+    {"source", REQUEST_SOURCE},
+    {"back", REQUEST_BACK},
+    {"timeline", REQUEST_TIMELINE},
+    {"search", REQUEST_SEARCH},
+    {"critical path", REQUEST_CRITICAL_PATH},
     {0},
 };
 
@@ -149,7 +149,7 @@ const TabClass callers_tab = {
     .title = "Callers",
     .opened_by = REQUEST_CALLERS,
     .flags = TAB_NEEDS_FUNCTION | TAB_KEEPS_FUNCTION,
-    .state_bytes = sizeof(Callers),
+    .state_bytes = sizeof(CallersTab),
     .hints = hints,
     .load = load,
     .searched = searched,
@@ -157,5 +157,5 @@ const TabClass callers_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

@@ -1,12 +1,12 @@
 /* Every CPU's load in the window, as a grid. It rests on counters, and leads to a CPU's samples. */
 #include <math.h>
 
-#include "../app.h"
+#include "../app/app.h"
 #include "../widgets/list.h"
 #include "../widgets/plot.h"
 #include "tab.h"
 
-#define LABEL_COLUMNS 6
+#define CAPTION_COLUMNS 6
 #define NARROW_CELL_COLUMNS 4
 #define WIDE_CELL_COLUMNS 8
 #define MAX_CPUS_A_ROW 32
@@ -16,39 +16,39 @@
 typedef struct {
     uint32_t number;
     Summary load;
-} Cpu;
+} CpuLoad;
 
 typedef struct {
     GArray *cpus; /* of Cpu, by number */
     guint chosen;
     guint per_row;
     int cell_columns;
-    List rows;
-} Grid;
+    RowList rows;
+} CpusTab;
 
-static const Cpu *cpu_at(const Grid *grid, guint index)
+static const CpuLoad *cpu_at(const CpusTab *grid, guint index)
 {
-    return index < grid->cpus->len ? &g_array_index(grid->cpus, Cpu, index) : NULL;
+    return index < grid->cpus->len ? &g_array_index(grid->cpus, CpuLoad, index) : NULL;
 }
 
 static void clear(void *state)
 {
-    g_clear_pointer(&((Grid *)state)->cpus, g_array_unref);
+    g_clear_pointer(&((CpusTab *)state)->cpus, g_array_unref);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Grid *grid = state;
-    Charts *charts = &drill->app->charts;
+    CpusTab *grid = state;
+    Charts *charts = &context->app->charts;
     const bool first = grid->cpus == NULL;
-    const int32_t wanted = drill->query.filter.cpu;
-    const Core *busiest = charts_busiest_core(charts, drill->query.window);
+    const int32_t wanted = context->query.filter.cpu;
+    const CoreSeries *busiest = charts_busiest_core(charts, context->query.window);
     clear(grid);
-    grid->cpus = g_array_new(false, false, sizeof(Cpu));
+    grid->cpus = g_array_new(false, false, sizeof(CpuLoad));
     grid->per_row = MAX(grid->per_row, 1);
     for (guint i = 0; i < charts->cores->len; i++) {
-        Core *core = &g_array_index(charts->cores, Core, i);
-        const Cpu cpu = {core->number, charts_core_load(charts, core, drill->query.window)};
+        CoreSeries *core = &g_array_index(charts->cores, CoreSeries, i);
+        const CpuLoad cpu = {core->number, charts_core_load(charts, core, context->query.window)};
         g_array_append_val(grid->cpus, cpu);
         if (first && (wanted != FILTER_ANY ? core->number == (uint32_t)wanted : core == busiest))
             grid->chosen = i;
@@ -56,9 +56,9 @@ static void load(void *state, const Drill *drill)
 }
 
 /* The longest rows that fit, and no longer than they have to be for all to show with wide cells. */
-static void lay_out(Grid *grid, Rect area)
+static void lay_out(CpusTab *grid, Rect area)
 {
-    const int room = area.width - LABEL_COLUMNS - 2;
+    const int room = area.width - CAPTION_COLUMNS - 2;
     grid->per_row = MAX_CPUS_A_ROW;
     while (grid->per_row > 1 && (int)grid->per_row * NARROW_CELL_COLUMNS > room)
         grid->per_row /= 2;
@@ -71,7 +71,7 @@ static void lay_out(Grid *grid, Rect area)
     list_layout(&grid->rows, (grid->cpus->len + grid->per_row - 1) / grid->per_row, area);
 }
 
-static void draw_cell(Canvas *canvas, Rect cell, const Cpu *cpu)
+static void draw_cell(Canvas *canvas, Rect cell, const CpuLoad *cpu)
 {
     const double percent = cpu->load.mean;
     if (cell.width > 0)
@@ -84,9 +84,9 @@ static void draw_cell(Canvas *canvas, Rect cell, const Cpu *cpu)
                       text);
 }
 
-static void draw_row(const Grid *grid, Canvas *canvas, Rect line, guint first)
+static void draw_row(const CpusTab *grid, Canvas *canvas, Rect line, guint first)
 {
-    canvas_number(canvas, &line, LABEL_COLUMNS - 1, ROLE_ACCENT,
+    canvas_number(canvas, &line, CAPTION_COLUMNS - 1, ROLE_ACCENT,
                   unit_format_exact(cpu_at(grid, first)->number).text);
     for (guint i = first; i < MIN(first + grid->per_row, grid->cpus->len); i++) {
         const Rect cell = rect_take_left(&line, grid->cell_columns);
@@ -96,9 +96,9 @@ static void draw_row(const Grid *grid, Canvas *canvas, Rect line, guint first)
     }
 }
 
-static void draw_heading(const Grid *grid, Canvas *canvas, Rect line)
+static void draw_heading(const CpusTab *grid, Canvas *canvas, Rect line)
 {
-    const Cpu *cpu = cpu_at(grid, grid->chosen);
+    const CpuLoad *cpu = cpu_at(grid, grid->chosen);
     canvas_printf(canvas, &line, ROLE_ACCENT, " CPU %u", cpu->number);
     if (isnan(cpu->load.mean))
         canvas_text(canvas, &line, ROLE_TEXT, ": no data  ");
@@ -110,9 +110,9 @@ static void draw_heading(const Grid *grid, Canvas *canvas, Rect line)
                   MIN(grid->per_row, grid->cpus->len));
 }
 
-static void draw(void *state, G_GNUC_UNUSED const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, G_GNUC_UNUSED const TabContext *context, Canvas *canvas, Rect area)
 {
-    Grid *grid = state;
+    CpusTab *grid = state;
     if (grid->cpus->len == 0) {
         canvas_paragraph(canvas, &area, ROLE_FAINT, "   This recording has no load for each CPU.");
         return;
@@ -126,7 +126,7 @@ static void draw(void *state, G_GNUC_UNUSED const Drill *drill, Canvas *canvas, 
 }
 
 /* The next in the order of load, and after the idlest the busiest. */
-static guint next_busiest(const Grid *grid)
+static guint next_busiest(const CpusTab *grid)
 {
     const double from = fmax(cpu_at(grid, grid->chosen)->load.mean, 0);
     guint next = G_MAXUINT;
@@ -142,9 +142,9 @@ static guint next_busiest(const Grid *grid)
     return next != G_MAXUINT ? next : busiest;
 }
 
-static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
-    Grid *grid = state;
+    CpusTab *grid = state;
     const guint column = grid->chosen % grid->per_row;
     if (grid->cpus->len == 0)
         return false;
@@ -165,13 +165,13 @@ static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request reque
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Grid *grid = state;
+    CpusTab *grid = state;
     if (grid->cpus->len == 0 || grid->cell_columns == 0)
         return false;
     const guint before = grid->chosen;
     const bool pressed =
         mouse->action == MOUSE_PRESS && rect_holds(grid->rows.area, mouse->x, mouse->y);
-    const int pointed = (mouse->x - grid->rows.area.x - 1 - LABEL_COLUMNS) / grid->cell_columns;
+    const int pointed = (mouse->x - grid->rows.area.x - 1 - CAPTION_COLUMNS) / grid->cell_columns;
     const guint column =
         pressed ? (guint)CLAMP(pointed, 0, (int)grid->per_row - 1) : before % grid->per_row;
     list_mouse(&grid->rows, mouse);
@@ -179,14 +179,14 @@ static bool mouse(void *state, const Mouse *mouse)
     return pressed && grid->chosen == before;
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Grid *grid = state;
-    const Cpu *cpu = cpu_at(grid, grid->chosen);
+    const CpusTab *grid = state;
+    const CpuLoad *cpu = cpu_at(grid, grid->chosen);
     if (cpu == NULL)
-        return (Subject){0};
+        return (TabItem){0};
     filter->cpu = (int32_t)cpu->number;
-    return (Subject){.name = g_strdup_printf("CPU %u", cpu->number)};
+    return (TabItem){.name = g_strdup_printf("CPU %u", cpu->number)};
 }
 
 static bool applies(const App *app)
@@ -195,12 +195,12 @@ static bool applies(const App *app)
 }
 
 static const Hint hints[] = {
-    {.label = "drill", REQUEST_ENTER},
-    {.label = "next busiest", REQUEST_HOTTEST},
+    {"drill", REQUEST_ENTER},
+    {"next busiest", REQUEST_HOTTEST},
     {"move", REQUEST_LEFT, REQUEST_RIGHT},
-    {.label = "back", REQUEST_BACK},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "timeline", REQUEST_TIMELINE},
+    {"back", REQUEST_BACK},
+    {"view", REQUEST_NEXT_TAB},
+    {"timeline", REQUEST_TIMELINE},
     {0},
 };
 
@@ -209,12 +209,12 @@ const TabClass cpus_tab = {
     .opened_by = REQUEST_CPUS,
     .applies = applies,
     .flags = TAB_NEEDS_NO_SAMPLES,
-    .state_bytes = sizeof(Grid),
+    .state_bytes = sizeof(CpusTab),
     .hints = hints,
     .load = load,
     .clear = clear,
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

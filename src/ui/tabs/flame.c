@@ -1,8 +1,8 @@
 /* The flame graph: roots at the bottom, the heaviest callee leftmost. */
 #include <math.h>
 
+#include "../widgets/captions.h"
 #include "../widgets/change_table.h"
-#include "../widgets/labels.h"
 #include "../widgets/paths.h"
 #include "tab.h"
 
@@ -20,11 +20,11 @@ typedef struct {
     uint32_t chosen;
     uint32_t first_depth; /* of the bottom row */
     Rect area;
-} Flame;
+} FlameTab;
 
 static void clear(void *state)
 {
-    Flame *flame = state;
+    FlameTab *flame = state;
     g_clear_pointer(&flame->calls, calltree_free);
     g_free(flame->paths);
     g_free(flame->changes);
@@ -32,7 +32,7 @@ static void clear(void *state)
     g_free(flame->hits);
 }
 
-static void mark_matches(Flame *flame, const char *search)
+static void mark_matches(FlameTab *flame, const char *search)
 {
     const CallTree *calls = flame->calls;
     memset(flame->hits, 0, calls->count * sizeof(bool));
@@ -40,7 +40,7 @@ static void mark_matches(Flame *flame, const char *search)
     if (search[0] == '\0')
         return;
     for (uint32_t node = calltree_next(calls, CALL_ROOT, true); node != CALL_NONE;) {
-        flame->hits[node] = label_matches(calls->nodes[node].name, search);
+        flame->hits[node] = search_matches(calls->nodes[node].name, search);
         flame->matched += flame->hits[node] ? calls->nodes[node].total : 0;
         node = calltree_next(calls, node, !flame->hits[node]);
     }
@@ -62,18 +62,18 @@ static uint32_t first_choice(const CallTree *calls, const Function *function)
     return best;
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Flame *flame = state;
+    FlameTab *flame = state;
     const bool first = flame->paths == NULL;
     const uint64_t zoom_path = first ? 0 : flame->paths[flame->zoom];
     const uint64_t chosen_path = first ? 0 : flame->paths[flame->chosen];
     clear(flame);
-    const CallTree *calls = flame->calls = calltree_top_down(drill->tally, true);
+    const CallTree *calls = flame->calls = calltree_top_down(context->tally, true);
     flame->paths = paths_new(calls);
-    flame->changes = drill->diff != NULL ? diff_tree(drill->diff, calls) : NULL;
-    flame->chosen =
-        first ? first_choice(calls, drill->function) : paths_find(calls, flame->paths, chosen_path);
+    flame->changes = context->diff != NULL ? diff_tree(context->diff, calls) : NULL;
+    flame->chosen = first ? first_choice(calls, context->function)
+                          : paths_find(calls, flame->paths, chosen_path);
     flame->zoom = paths_find(calls, flame->paths, flame->chosen != CALL_ROOT ? zoom_path : 0);
     flame->hits = g_new(bool, calls->count);
     flame->offsets = g_new0(uint64_t, calls->count);
@@ -85,11 +85,11 @@ static void load(void *state, const Drill *drill)
             offset += calls->nodes[child].total;
         }
     }
-    mark_matches(flame, drill->search);
+    mark_matches(flame, context->search);
 }
 
 /* The node's columns, from the left of the area. It may have none. */
-static Rect box_of(const Flame *flame, uint32_t node)
+static Rect box_of(const FlameTab *flame, uint32_t node)
 {
     const CallNode *nodes = flame->calls->nodes;
     const double scale = flame->area.width / (double)MAX(nodes[flame->zoom].total, 1);
@@ -105,7 +105,7 @@ static Rect box_of(const Flame *flame, uint32_t node)
 }
 
 /* Visits, left to right, the nodes that have a column and are no deeper than `max_depth`. */
-static uint32_t next_visible(const Flame *flame, uint32_t node, uint32_t max_depth)
+static uint32_t next_visible(const FlameTab *flame, uint32_t node, uint32_t max_depth)
 {
     node = calltree_next(flame->calls, node, flame->calls->nodes[node].depth < max_depth);
     while (node != CALL_NONE && box_of(flame, node).width == 0)
@@ -113,18 +113,18 @@ static uint32_t next_visible(const Flame *flame, uint32_t node, uint32_t max_dep
     return node;
 }
 
-static void searched(void *state, const Drill *drill)
+static void searched(void *state, const TabContext *context)
 {
-    Flame *flame = state;
-    mark_matches(flame, drill->search);
-    const uint32_t node = paths_search(flame->calls, drill->search);
+    FlameTab *flame = state;
+    mark_matches(flame, context->search);
+    const uint32_t node = paths_search(flame->calls, context->search);
     if (node != CALL_ROOT) {
         flame->chosen = node;
         flame->zoom = CALL_ROOT;
     }
 }
 
-static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const char *search)
+static void draw_box(const FlameTab *flame, Canvas *canvas, uint32_t index, const char *search)
 {
     const CallNode *node = &flame->calls->nodes[index];
     Rect box = box_of(flame, index);
@@ -141,7 +141,7 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
         role = !changed                         ? ROLE_FLAME_PLAIN
                : change->after > change->before ? ROLE_FLAME
                                                 : ROLE_FLAME_KERNEL;
-    if (index != CALL_ROOT && label_matches(node->name, search))
+    if (index != CALL_ROOT && search_matches(node->name, search))
         role = ROLE_MATCH;
     canvas_fill(canvas, box, role, ' ');
     if (index == flame->chosen) {
@@ -165,14 +165,15 @@ static void draw_box(const Flame *flame, Canvas *canvas, uint32_t index, const c
         canvas_symbols(canvas, &box, role, " (i)");
 }
 
-static void draw_details(const Flame *flame, const Drill *drill, Canvas *canvas, Rect line)
+static void draw_details(const FlameTab *flame, const TabContext *context, Canvas *canvas,
+                         Rect line)
 {
     const CallNode *node = &flame->calls->nodes[flame->chosen];
     const uint64_t weight = flame->calls->nodes[CALL_ROOT].total;
-    if (drill->search[0] != '\0') {
+    if (context->search[0] != '\0') {
         g_autofree char *matched = g_strdup_printf(
             " %s matches ",
-            flame->matched > 0 ? label_share(flame->matched, weight).text : "nothing");
+            flame->matched > 0 ? caption_share(flame->matched, weight).text : "nothing");
         canvas_text_right(canvas, &line, ROLE_MATCH, matched);
     }
     if (flame->changes != NULL) {
@@ -181,20 +182,20 @@ static void draw_details(const Flame *flame, const Drill *drill, Canvas *canvas,
                       " %s (%s) ", diff_format_ratio(change->before, change->after).text,
                       diff_verdict_name(change->verdict));
     }
-    canvas_printf(canvas, &line, ROLE_TITLE, " %s", label_share(node->total, weight).text);
+    canvas_printf(canvas, &line, ROLE_TITLE, " %s", caption_share(node->total, weight).text);
     canvas_printf(canvas, &line, ROLE_FAINT, " (%s), self %s  ",
-                  unit_format(drill->profile->unit, (double)node->total, canvas->ascii).text,
-                  label_share(node->self, weight).text);
+                  unit_format(context->profile->unit, (double)node->total, canvas->ascii).text,
+                  caption_share(node->self, weight).text);
     if (node->function != NULL && line.width > 40) {
         rect_take_right(&line, 1);
         canvas_text_right(canvas, &line, ROLE_FAINT, node->function->module);
         rect_take_right(&line, 1);
     }
-    labels_draw_function(canvas, line, node->name, node->function, false);
+    caption_draw_function(canvas, line, node->name, node->function, false);
 }
 
 /* A trunk that fills the screen would hide all that tells the stacks apart, so start at its top. */
-static void start_above_trunk(Flame *flame, Rect area)
+static void start_above_trunk(FlameTab *flame, Rect area)
 {
     const uint32_t rows = (uint32_t)area.height;
     const CallNode *nodes = flame->calls->nodes;
@@ -214,7 +215,7 @@ static void start_above_trunk(Flame *flame, Rect area)
 }
 
 /* Keeps the chosen box in view, with room above it for what it calls. */
-static void scroll(Flame *flame)
+static void scroll(FlameTab *flame)
 {
     const uint32_t rows = (uint32_t)flame->area.height;
     const uint32_t depth = flame->calls->nodes[flame->chosen].depth;
@@ -222,22 +223,22 @@ static void scroll(Flame *flame)
     flame->first_depth = CLAMP(flame->first_depth, depth < reach ? 0 : depth - reach + 1, depth);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    Flame *flame = state;
+    FlameTab *flame = state;
     const Rect details = rect_take_bottom(&area, 1);
     Rect top = rect_take_top(&area, 1);
     if (flame->area.height == 0 && flame->chosen == CALL_ROOT && area.height > 0)
         start_above_trunk(flame, area);
     flame->area = area;
-    draw_details(flame, drill, canvas, details);
+    draw_details(flame, context, canvas, details);
     if (box_of(flame, flame->chosen).width == 0)
         flame->zoom = flame->chosen;
     scroll(flame);
     const uint32_t past_top = flame->first_depth + (uint32_t)area.height;
     uint32_t node = CALL_ROOT;
     do {
-        draw_box(flame, canvas, node, drill->search);
+        draw_box(flame, canvas, node, context->search);
         /* Where stacks go on above the screen. */
         if (flame->calls->nodes[node].depth == past_top && top.height > 0)
             canvas_fill(canvas, box_of(flame, node), flame->hits[node] ? ROLE_MATCH : ROLE_FAINT,
@@ -245,7 +246,7 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     } while ((node = next_visible(flame, node, past_top)) != CALL_NONE);
 }
 
-static void move_sideways(Flame *flame, bool right)
+static void move_sideways(FlameTab *flame, bool right)
 {
     const uint32_t depth = flame->calls->nodes[flame->chosen].depth;
     uint32_t previous = flame->chosen;
@@ -262,7 +263,7 @@ static void move_sideways(Flame *flame, bool right)
     }
 }
 
-static void climb(Flame *flame, uint32_t levels)
+static void climb(FlameTab *flame, uint32_t levels)
 {
     const CallNode *nodes = flame->calls->nodes;
     for (; levels > 0; levels--) {
@@ -275,14 +276,14 @@ static void climb(Flame *flame, uint32_t levels)
     }
 }
 
-static void descend(Flame *flame, uint32_t levels)
+static void descend(FlameTab *flame, uint32_t levels)
 {
     for (; levels > 0 && flame->chosen != CALL_ROOT; levels--)
         flame->chosen = flame->calls->nodes[flame->chosen].parent;
 }
 
 /* To the first caller that is wider, since the others would look the same. */
-static void zoom_out(Flame *flame)
+static void zoom_out(FlameTab *flame)
 {
     const CallNode *nodes = flame->calls->nodes;
     const uint64_t total = nodes[flame->zoom].total;
@@ -290,9 +291,9 @@ static void zoom_out(Flame *flame)
         flame->zoom = nodes[flame->zoom].parent;
 }
 
-static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
-    Flame *flame = state;
+    FlameTab *flame = state;
     const uint32_t page = (uint32_t)MAX(flame->area.height, 1);
     if (request == REQUEST_LEFT || request == REQUEST_RIGHT)
         move_sideways(flame, request == REQUEST_RIGHT);
@@ -316,7 +317,7 @@ static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request reque
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Flame *flame = state;
+    FlameTab *flame = state;
     if (mouse->action == MOUSE_WHEEL_UP)
         climb(flame, 1);
     if (mouse->action == MOUSE_WHEEL_DOWN)
@@ -334,24 +335,24 @@ static bool mouse(void *state, const Mouse *mouse)
     return false;
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Flame *flame = state;
-    return tab_node_subject(&flame->calls->nodes[flame->chosen], filter);
+    const FlameTab *flame = state;
+    return tab_node_item(&flame->calls->nodes[flame->chosen], filter);
 }
 
 static const Hint hints[] = {
-    {"move", REQUEST_UP, REQUEST_DOWN},      {.label = "zoom", REQUEST_ENTER},
-    {.label = "search", REQUEST_SEARCH},     {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "source", REQUEST_SOURCE},     {.label = "back", REQUEST_BACK},
-    {.label = "callers", REQUEST_CALLERS},   {.label = "zoom out", REQUEST_ZOOM_OUT},
-    {.label = "timeline", REQUEST_TIMELINE}, {0},
+    {"move", REQUEST_UP, REQUEST_DOWN}, {"zoom", REQUEST_ENTER},
+    {"search", REQUEST_SEARCH},         {"view", REQUEST_NEXT_TAB},
+    {"source", REQUEST_SOURCE},         {"back", REQUEST_BACK},
+    {"callers", REQUEST_CALLERS},       {"zoom out", REQUEST_ZOOM_OUT},
+    {"timeline", REQUEST_TIMELINE},     {0},
 };
 
 const TabClass flame_tab = {
     .title = "Flame",
     .opened_by = REQUEST_FLAME,
-    .state_bytes = sizeof(Flame),
+    .state_bytes = sizeof(FlameTab),
     .hints = hints,
     .load = load,
     .searched = searched,
@@ -359,5 +360,5 @@ const TabClass flame_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

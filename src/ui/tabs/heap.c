@@ -1,8 +1,8 @@
 /* The window's heap at a glance. Each figure leads to its own profile. */
 #include "drilltop/query/heap.h"
 
-#include "../app.h"
-#include "../widgets/labels.h"
+#include "../app/app.h"
+#include "../widgets/captions.h"
 #include "../widgets/list.h"
 #include "tab.h"
 
@@ -18,9 +18,9 @@
 
 typedef struct {
     HeapSummary *summary;
-    List list;
+    RowList list;
     uint64_t revision;
-    uint64_t again_ns;
+    uint64_t refresh_ns;
 } HeapTab;
 
 static void clear(void *state)
@@ -28,18 +28,18 @@ static void clear(void *state)
     g_clear_pointer(&((HeapTab *)state)->summary, heap_summary_free);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
     HeapTab *tab = state;
     const uint64_t began_ns = clock_now_ns();
     clear(tab);
-    tab->summary = heap_summary_new(drill->store, &drill->query);
-    tab->revision = store_revision(drill->store);
-    tab->again_ns = began_ns + sums_rest_ns(began_ns, REFRESH_NS, REFRESH_COST_RATIO);
+    tab->summary = heap_summary_new(context->store, &context->query);
+    tab->revision = store_revision(context->store);
+    tab->refresh_ns = began_ns + refresh_delay_ns(began_ns, REFRESH_NS, REFRESH_COST_RATIO);
     list_layout(&tab->list, tab->summary->figure_count + tab->summary->size_count, tab->list.area);
 }
 
-static ShortText label_weight(uint64_t weight, Unit unit, const Canvas *canvas)
+static ShortText caption_weight(uint64_t weight, Unit unit, const Canvas *canvas)
 {
     return unit == UNIT_COUNT && weight < 1000000000
                ? unit_format_exact(weight)
@@ -51,7 +51,7 @@ static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, con
     const uint64_t total = tally_totals(figure->tally)->weight;
     canvas_column(canvas, &line, TITLE_WIDTH, ROLE_TEXT, figure->profile->title);
     canvas_number(canvas, &line, NUMBER_WIDTH, total > 0 ? ROLE_ACCENT : ROLE_FAINT,
-                  label_weight(total, figure->profile->unit, canvas).text);
+                  caption_weight(total, figure->profile->unit, canvas).text);
     if (total == 0 && !store_complete(store) && figure->profile->total == TOTAL_SUM &&
         (figure->profile->traits & PROFILE_REVISED_LATER) != 0)
         canvas_text(canvas, &line, ROLE_FAINT, "  known once a process has ended");
@@ -61,7 +61,7 @@ static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, con
         if (i > 0 && line.width < SHARE_WIDTH + 2 + OWNER_WIDTH / 2)
             return;
         canvas_number(canvas, &line, SHARE_WIDTH + 1, ROLE_FAINT,
-                      label_share(owner->self, total).text);
+                      caption_share(owner->self, total).text);
         Rect name = rect_take_left(&line, owner_width);
         canvas_name(canvas, &name, ROLE_TEXT, owner->name);
     }
@@ -69,32 +69,32 @@ static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, con
 
 static void draw_bar(Canvas *canvas, Rect *line, int width, uint64_t part, uint64_t whole)
 {
-    labels_draw_bar(canvas, rect_take_left(line, width), (double)part / (double)MAX(whole, 1));
+    plot_draw_bar(canvas, rect_take_left(line, width), (double)part / (double)MAX(whole, 1));
 }
 
 static void draw_sizes(Canvas *canvas, Rect line, const HeapSummary *summary,
                        const HeapSizes *sizes)
 {
-    g_autofree char *title =
-        g_strconcat("Sizes up to ", label_weight(sizes->max_bytes, UNIT_BYTES, canvas).text, NULL);
+    g_autofree char *title = g_strconcat(
+        "Sizes up to ", caption_weight(sizes->max_bytes, UNIT_BYTES, canvas).text, NULL);
     canvas_column(canvas, &line, TITLE_WIDTH, ROLE_FAINT, title);
     const int bar_width = MIN((line.width - BLOCKS_WIDTH) / 2 - NUMBER_WIDTH - 1, MAX_BAR_WIDTH);
     const Role role = sizes->allocations > 0 ? ROLE_TEXT : ROLE_FAINT;
     canvas_number(canvas, &line, NUMBER_WIDTH, role,
-                  label_weight(sizes->allocations, UNIT_COUNT, canvas).text);
+                  caption_weight(sizes->allocations, UNIT_COUNT, canvas).text);
     canvas_column(canvas, &line, BLOCKS_WIDTH - 1, ROLE_FAINT, "blocks");
     draw_bar(canvas, &line, bar_width, sizes->allocations, summary->allocations);
     canvas_number(canvas, &line, NUMBER_WIDTH, role,
-                  label_weight(sizes->allocated_bytes, UNIT_BYTES, canvas).text);
+                  caption_weight(sizes->allocated_bytes, UNIT_BYTES, canvas).text);
     draw_bar(canvas, &line, bar_width, sizes->allocated_bytes, summary->allocated_bytes);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
     HeapTab *tab = state;
-    if (tab->revision != store_revision(drill->store) && clock_now_ns() >= tab->again_ns &&
-        drill->query.window.from_ns >= store_span(drill->store).from_ns)
-        load(tab, drill);
+    if (tab->revision != store_revision(context->store) && clock_now_ns() >= tab->refresh_ns &&
+        context->query.window.from_ns >= store_span(context->store).from_ns)
+        load(tab, context);
     const HeapSummary *summary = tab->summary;
     Rect heading = rect_take_top(&area, 1);
     rect_take_left(&heading, TITLE_WIDTH + 2);
@@ -105,13 +105,13 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     Rect line;
     for (guint row = tab->list.top; list_line(&tab->list, canvas, row, &line); row++) {
         if (row < summary->figure_count)
-            draw_figure(canvas, line, &summary->figures[row], drill->store);
+            draw_figure(canvas, line, &summary->figures[row], context->store);
         else
             draw_sizes(canvas, line, summary, &summary->sizes[row - summary->figure_count]);
     }
 }
 
-static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
     return list_request(&((HeapTab *)state)->list, request);
 }
@@ -121,17 +121,17 @@ static bool mouse(void *state, const Mouse *mouse)
     return list_mouse(&((HeapTab *)state)->list, mouse);
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
     const HeapTab *tab = state;
     if (tab->list.chosen < tab->summary->figure_count) {
         const HeapFigure *figure = &tab->summary->figures[tab->list.chosen];
-        return (Subject){g_strdup(figure->profile->title), .profile = figure->profile->name};
+        return (TabItem){g_strdup(figure->profile->title), .profile = figure->profile->name};
     }
     const uint64_t max_bytes =
         tab->summary->sizes[tab->list.chosen - tab->summary->figure_count].max_bytes;
     filter_add_label(filter, (LabelFilter){SIZE_LABEL, .from = max_bytes, .to = max_bytes + 1});
-    return (Subject){
+    return (TabItem){
         g_strconcat("blocks up to ", unit_format(UNIT_BYTES, (double)max_bytes, true).text, NULL),
         .profile = tab->summary->counts->name};
 }
@@ -142,9 +142,8 @@ static bool applies(const App *app)
 }
 
 static const Hint hints[] = {
-    {.label = "drill down", REQUEST_ENTER}, {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "back", REQUEST_BACK},        {.label = "timeline", REQUEST_TIMELINE},
-    {.label = "write", REQUEST_WRITE},      {0},
+    {"drill down", REQUEST_ENTER},  {"view", REQUEST_NEXT_TAB}, {"back", REQUEST_BACK},
+    {"timeline", REQUEST_TIMELINE}, {"write", REQUEST_WRITE},   {0},
 };
 
 const TabClass heap_tab = {
@@ -158,5 +157,5 @@ const TabClass heap_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

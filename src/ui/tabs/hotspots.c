@@ -7,13 +7,13 @@ typedef struct {
     const Tally *tally;
     Tally *own; /* where the drill's tally does not serve the group */
     GArray *all;
-    SideColumns *beside;
+    SideColumns *side_columns;
     bool with_others;
     GroupBy group;
     const char *label; /* for GROUP_LABEL; else NULL */
     SortBy sort;
     Picker picker;
-} Hotspots;
+} HotspotsTab;
 
 static int by_total(const void *a, const void *b)
 {
@@ -29,20 +29,20 @@ static int by_name(const void *a, const void *b)
 
 static char *row_text(const void *row, const void *tab)
 {
-    g_autofree char *name = hot_table_row_name(row, ((const Hotspots *)tab)->group);
+    g_autofree char *name = hot_table_row_name(row, ((const HotspotsTab *)tab)->group);
     return g_strjoin("\n", name, ((const Hotspot *)row)->module, NULL);
 }
 
 static void clear(void *state)
 {
-    Hotspots *tab = state;
+    HotspotsTab *tab = state;
     picker_clear(&tab->picker);
     g_clear_pointer(&tab->all, g_array_unref);
-    g_clear_pointer(&tab->beside, side_columns_free);
+    g_clear_pointer(&tab->side_columns, side_columns_free);
     g_clear_pointer(&tab->own, tally_free);
 }
 
-static void list_rows(Hotspots *tab, const char *search)
+static void list_rows(HotspotsTab *tab, const char *search)
 {
     g_autoptr(GArray) sorted = g_array_copy(tab->all);
     if (tab->sort != SORT_SELF)
@@ -50,50 +50,50 @@ static void list_rows(Hotspots *tab, const char *search)
     picker_fill(&tab->picker, sorted, search, row_text, tab);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Hotspots *tab = state;
+    HotspotsTab *tab = state;
     if (tab->all == NULL) {
-        tab->group = drill->group;
+        tab->group = context->group;
         /* A bare event, such as instructions, says little until it stands beside CPU time. */
-        tab->with_others = drill->profile->unit == UNIT_COUNT && !drill->profile->exact &&
-                           drill->profile->description[0] == '\0';
+        tab->with_others = context->profile->unit == UNIT_COUNT && !context->profile->exact &&
+                           context->profile->description[0] == '\0';
     }
     clear(tab);
-    tab->tally = drill->tally;
+    tab->tally = context->tally;
     /* The user may have chosen another profile since. */
-    if (tab->label != NULL && profile_find_label(drill->profile, tab->label) < 0) {
+    if (tab->label != NULL && profile_find_label(context->profile, tab->label) < 0) {
         tab->group = GROUP_FUNCTION;
         tab->label = NULL;
     }
-    Query query = drill->query;
+    Query query = context->query;
     query.group_label = tab->label;
-    if (!tally_serves(drill->tally, tab->group))
-        tab->own = tally_new_by(drill->store, &query, tab->group);
-    tab->all = hotspots_list(tab->own != NULL ? tab->own : drill->tally, tab->group);
+    if (!tally_serves(context->tally, tab->group))
+        tab->own = tally_new_by(context->store, &query, tab->group);
+    tab->all = hotspots_list(tab->own != NULL ? tab->own : context->tally, tab->group);
     if (tab->with_others)
-        tab->beside = side_columns_new(drill->store, &query, NULL, tab->group, tab->all);
-    list_rows(tab, drill->search);
+        tab->side_columns = side_columns_new(context->store, &query, NULL, tab->group, tab->all);
+    list_rows(tab, context->search);
 }
 
-static void start_over(void *state, const Drill *drill)
+static void start_over(void *state, const TabContext *context)
 {
-    Hotspots *tab = state;
+    HotspotsTab *tab = state;
     picker_rewind(&tab->picker);
-    list_rows(tab, drill->search);
+    list_rows(tab, context->search);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    Hotspots *tab = state;
-    const HotTable table = {tab->picker.rows,     tab->group,  tab->sort, drill->tally,
-                            drill->profile->unit, tab->beside, tab->label};
+    HotspotsTab *tab = state;
+    const HotTable table = {tab->picker.rows,       tab->group,        tab->sort, context->tally,
+                            context->profile->unit, tab->side_columns, tab->label};
     hot_table_draw(canvas, area, &table, &tab->picker.list);
-    picker_draw_no_match(&tab->picker, canvas, area, drill->search);
+    picker_draw_no_match(&tab->picker, canvas, area, context->search);
 }
 
 /* The profile's labels come after the groupings that every profile has. */
-static void next_group(Hotspots *tab, const Profile *profile)
+static void next_group(HotspotsTab *tab, const Profile *profile)
 {
     if (tab->group + 1 < GROUP_LABEL) {
         tab->group++;
@@ -103,69 +103,69 @@ static void next_group(Hotspots *tab, const Profile *profile)
     tab->group = tab->label != NULL ? GROUP_LABEL : GROUP_FUNCTION;
 }
 
-static bool request(void *state, const Drill *drill, Request request)
+static bool request(void *state, const TabContext *context, Request request)
 {
-    Hotspots *tab = state;
+    HotspotsTab *tab = state;
     if (request == REQUEST_SORT) {
         tab->sort = (tab->sort + 1) % SORT_COUNT;
-        start_over(tab, drill);
+        start_over(tab, context);
         return true;
     }
     if (request == REQUEST_GROUP)
-        next_group(tab, drill->profile);
+        next_group(tab, context->profile);
     else if (request == REQUEST_BESIDE)
         tab->with_others = !tab->with_others;
     else
         return picker_request(&tab->picker, request);
     picker_rewind(&tab->picker);
-    load(tab, drill);
+    load(tab, context);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    return picker_mouse(&((Hotspots *)state)->picker, mouse);
+    return picker_mouse(&((HotspotsTab *)state)->picker, mouse);
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
     static const GroupBy next_groups[GROUP_COUNT] = {
         [GROUP_PROCESS] = GROUP_MODULE,
         [GROUP_CPU] = GROUP_PROCESS,
         [GROUP_CGROUP] = GROUP_PROCESS,
     };
-    const Hotspots *tab = state;
+    const HotspotsTab *tab = state;
     const Hotspot *row = picker_chosen(&tab->picker);
     if (row == NULL)
-        return (Subject){0};
+        return (TabItem){0};
     hotspot_narrow(row, tab->group, filter);
     const Function *function = tab->group == GROUP_LINE
                                    ? tally_find_function(tab->tally, filter->function, row->module)
                                    : row->function;
-    return (Subject){hot_table_row_name(row, tab->group), function, next_groups[tab->group]};
+    return (TabItem){hot_table_row_name(row, tab->group), function, next_groups[tab->group]};
 }
 
 static const Hint hints[] = {
-    {.label = "drill", REQUEST_ENTER},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "source", REQUEST_SOURCE},
-    {.label = "group", REQUEST_GROUP},
-    {.label = "sort", REQUEST_SORT},
-    {.label = "search", REQUEST_SEARCH},
-    {.label = "back", REQUEST_BACK},
-    {.label = "events", REQUEST_BESIDE},
-    {.label = "critical path", REQUEST_CRITICAL_PATH},
-    {.label = "flame", REQUEST_FLAME},
-    {.label = "timeline", REQUEST_TIMELINE},
-    {.label = "profile", REQUEST_PROFILE},
-    {.label = "write", REQUEST_WRITE},
+    {"drill", REQUEST_ENTER},
+    {"view", REQUEST_NEXT_TAB},
+    {"source", REQUEST_SOURCE},
+    {"group", REQUEST_GROUP},
+    {"sort", REQUEST_SORT},
+    {"search", REQUEST_SEARCH},
+    {"back", REQUEST_BACK},
+    {"events", REQUEST_BESIDE},
+    {"critical path", REQUEST_CRITICAL_PATH},
+    {"flame", REQUEST_FLAME},
+    {"timeline", REQUEST_TIMELINE},
+    {"profile", REQUEST_PROFILE},
+    {"write", REQUEST_WRITE},
     {0},
 };
 
 const TabClass hotspots_tab = {
     .title = "Hotspots",
-    .flags = TAB_TELLS_MISSING_NAMES,
-    .state_bytes = sizeof(Hotspots),
+    .flags = TAB_WARNS_OF_MISSING_NAMES,
+    .state_bytes = sizeof(HotspotsTab),
     .hints = hints,
     .load = load,
     .searched = start_over,
@@ -173,5 +173,5 @@ const TabClass hotspots_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

@@ -1,10 +1,10 @@
 /* The hottest loops and recursions, wherever they are. */
 #include <inttypes.h>
 
-#include "../widgets/labels.h"
+#include "../widgets/captions.h"
 #include "../widgets/picker.h"
+#include "code_loading.h"
 #include "drilltop/query/hot_loops.h"
-#include "reading.h"
 #include "tab.h"
 
 #define SHARE_COLUMNS 6
@@ -16,7 +16,7 @@ typedef struct {
     HotLoops *loops;
     bool by_total;
     Picker picker;
-} Loops;
+} LoopsTab;
 
 static char *row_text(const void *row, G_GNUC_UNUSED const void *user)
 {
@@ -26,7 +26,7 @@ static char *row_text(const void *row, G_GNUC_UNUSED const void *user)
 
 static void clear(void *state)
 {
-    Loops *tab = state;
+    LoopsTab *tab = state;
     picker_clear(&tab->picker);
     g_clear_pointer(&tab->loops, hot_loops_free);
     g_clear_pointer(&tab->sites, sites_free);
@@ -39,38 +39,38 @@ static int by_total(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static void list_loops(void *state, const Drill *drill)
+static void list_loops(void *state, const TabContext *context)
 {
-    Loops *tab = state;
+    LoopsTab *tab = state;
     g_clear_pointer(&tab->loops, hot_loops_free);
-    tab->loops = hot_loops_new(tab->sites, drill->app->library, drill->store);
+    tab->loops = hot_loops_new(tab->sites, context->app->code_loader, context->store);
     if (tab->by_total)
         g_array_sort(tab->loops->rows, by_total);
-    picker_fill(&tab->picker, tab->loops->rows, drill->search, row_text, NULL);
+    picker_fill(&tab->picker, tab->loops->rows, context->search, row_text, NULL);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Loops *tab = state;
+    LoopsTab *tab = state;
     clear(tab);
-    tab->tally = drill->tally;
-    tab->sites = sites_new(drill->store, &drill->query);
-    list_loops(tab, drill);
-    if (tab->loops->pending && reading_finishes_soon(drill->app))
-        list_loops(tab, drill);
+    tab->tally = context->tally;
+    tab->sites = sites_new(context->store, &context->query);
+    list_loops(tab, context);
+    if (tab->loops->pending && code_loading_finishes_soon(context->app))
+        list_loops(tab, context);
 }
 
 typedef struct {
     const char *self, *total, *kind, *name, *place, *module;
     double share;
-} Texts;
+} LoopRowTexts;
 
-static void draw_texts(Canvas *canvas, Rect line, const Texts *texts, Role role)
+static void draw_texts(Canvas *canvas, Rect line, const LoopRowTexts *texts, Role role)
 {
     const int side = CLAMP(line.width / 5, 14, 30);
     canvas_number(canvas, &line, SHARE_COLUMNS, role, texts->self);
     canvas_number(canvas, &line, SHARE_COLUMNS, role, texts->total);
-    labels_draw_bar(canvas, rect_take_left(&line, CLAMP(line.width / 12, 3, 16)), texts->share);
+    plot_draw_bar(canvas, rect_take_left(&line, CLAMP(line.width / 12, 3, 16)), texts->share);
     rect_take_left(&line, 1);
     canvas_column(canvas, &line, KIND_COLUMNS, ROLE_FAINT, texts->kind);
     Rect module = rect_take_right(&line, line.width >= 70 ? side : 0);
@@ -82,7 +82,7 @@ static void draw_texts(Canvas *canvas, Rect line, const Texts *texts, Role role)
     canvas_text(canvas, &module, ROLE_FAINT, texts->module);
 }
 
-static void draw_row(Canvas *canvas, Rect line, const Loops *tab, const HotLoop *loop)
+static void draw_row(Canvas *canvas, Rect line, const LoopsTab *tab, const HotLoop *loop)
 {
     const uint64_t whole = tab->sites->weight;
     g_autofree char *name = hot_loop_name(loop);
@@ -91,85 +91,85 @@ static void draw_row(Canvas *canvas, Rect line, const Loops *tab, const HotLoop 
     g_autofree char *place = loop->place.file != NULL
                                  ? g_strdup(line_text(loop->place.file, loop->place.line).text)
                                  : g_strdup_printf("0x%" PRIx64, loop->header);
-    const ShortText self = label_share(loop->heat.self, whole);
-    const ShortText total = label_share(loop->heat.total, whole);
+    const ShortText self = caption_share(loop->heat.self, whole);
+    const ShortText total = caption_share(loop->heat.total, whole);
     const uint64_t shown = tab->by_total ? loop->heat.total : loop->heat.self;
-    const Texts texts = {self.text,
-                         total.text,
-                         kind,
-                         name,
-                         place,
-                         loop->routine->module_name,
-                         (double)shown / (double)MAX(whole, 1)};
+    const LoopRowTexts texts = {self.text,
+                                total.text,
+                                kind,
+                                name,
+                                place,
+                                loop->routine->module_name,
+                                (double)shown / (double)MAX(whole, 1)};
     draw_texts(canvas, line, &texts, ROLE_TEXT);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    Loops *tab = state;
-    if (tab->loops->pending && reading_is_over(drill->app))
-        list_loops(tab, drill);
+    LoopsTab *tab = state;
+    if (tab->loops->pending && code_loading_is_over(context->app))
+        list_loops(tab, context);
     g_autofree char *caveat = hot_loops_caveat(tab->loops, tab->sites->weight);
-    labels_draw_note(canvas, &area, ROLE_FAINT, tab->loops->pending ? NULL : caveat);
-    reading_draw_progress(drill->app, &area);
+    caption_draw_note(canvas, &area, ROLE_FAINT, tab->loops->pending ? NULL : caveat);
+    code_loading_draw_progress(context->app, &area);
     Rect line = rect_take_top(&area, 1);
     rect_take_left(&line, 1);
     rect_take_right(&line, 1);
-    draw_texts(canvas, line, &(Texts){"self", "total", "kind", "function", "at", "module", 0},
-               ROLE_FAINT);
-    List *list = &tab->picker.list;
+    draw_texts(canvas, line,
+               &(LoopRowTexts){"self", "total", "kind", "function", "at", "module", 0}, ROLE_FAINT);
+    RowList *list = &tab->picker.list;
     list_layout(list, tab->picker.rows->len, area);
     for (guint i = list->top; list_line(list, canvas, i, &line); i++)
         draw_row(canvas, line, tab, picker_row(&tab->picker, i));
     if (tab->loops->rows->len > 0)
-        picker_draw_no_match(&tab->picker, canvas, area, drill->search);
+        picker_draw_no_match(&tab->picker, canvas, area, context->search);
     else if (!tab->loops->pending)
         canvas_text(canvas, &area, ROLE_FAINT, "   No loop or recursion was found here.");
 }
 
-static bool request(void *state, const Drill *drill, Request request)
+static bool request(void *state, const TabContext *context, Request request)
 {
-    Loops *tab = state;
+    LoopsTab *tab = state;
     if (request != REQUEST_SORT)
         return picker_request(&tab->picker, request);
     tab->by_total = !tab->by_total;
     picker_rewind(&tab->picker);
-    list_loops(tab, drill);
+    list_loops(tab, context);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    return picker_mouse(&((Loops *)state)->picker, mouse);
+    return picker_mouse(&((LoopsTab *)state)->picker, mouse);
 }
 
 /* A loop stands for its span, which is all of it unless the compiler has scattered its blocks. */
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Loops *tab = state;
+    const LoopsTab *tab = state;
     const HotLoop *loop = picker_chosen(&tab->picker);
     if (loop == NULL)
-        return (Subject){0};
+        return (TabItem){0};
     const Routine *routine = loop->routine;
     filter_by_function(filter, routine->name, routine->module_name);
     filter->code_start = loop->recursion ? 0 : loop->span.start;
     filter->code_end = loop->recursion ? 0 : loop->span.end;
-    return (Subject){hot_loop_name(loop),
+    return (TabItem){hot_loop_name(loop),
                      tally_find_function(tab->tally, routine->name, routine->module_name),
                      .next_group = GROUP_FUNCTION};
 }
 
 static const Hint hints[] = {
-    {.label = "drill", REQUEST_ENTER},       {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "sort", REQUEST_SORT},         {.label = "search", REQUEST_SEARCH},
-    {.label = "back", REQUEST_BACK},         {.label = "callers", REQUEST_CALLERS},
-    {.label = "timeline", REQUEST_TIMELINE}, {0},
+    {"drill", REQUEST_ENTER},       {"view", REQUEST_NEXT_TAB},
+    {"sort", REQUEST_SORT},         {"search", REQUEST_SEARCH},
+    {"back", REQUEST_BACK},         {"callers", REQUEST_CALLERS},
+    {"timeline", REQUEST_TIMELINE}, {0},
 };
 
 const TabClass loops_tab = {
     .title = "Loops",
     .opened_by = REQUEST_LOOPS,
-    .state_bytes = sizeof(Loops),
+    .state_bytes = sizeof(LoopsTab),
     .hints = hints,
     .load = load,
     .searched = list_loops,
@@ -177,5 +177,5 @@ const TabClass loops_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

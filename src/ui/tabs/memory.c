@@ -15,22 +15,22 @@ typedef struct {
     Query query;        /* its profile is NULL where none has addresses */
     const Tally *tally; /* NULL where it is of another profile */
     DataSurvey *survey; /* NULL until it is drawn, which tells its size */
-    List list;
+    RowList list;
     Rect titles[DATA_VIEW_COUNT];
-} Memory;
+} MemoryTab;
 
 static void clear(void *state)
 {
-    g_clear_pointer(&((Memory *)state)->survey, data_survey_free);
+    g_clear_pointer(&((MemoryTab *)state)->survey, data_survey_free);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Memory *tab = state;
+    MemoryTab *tab = state;
     clear(tab);
-    tab->query = drill->query;
-    tab->query.profile = data_choose_profile(drill->store, &drill->query);
-    tab->tally = tab->query.profile == drill->profile ? drill->tally : NULL;
+    tab->query = context->query;
+    tab->query.profile = data_choose_profile(context->store, &context->query);
+    tab->tally = tab->query.profile == context->profile ? context->tally : NULL;
 }
 
 static char *spot_text(const void *row, G_GNUC_UNUSED const void *user)
@@ -45,7 +45,7 @@ static char *stride_text(const void *row, G_GNUC_UNUSED const void *user)
     return g_strjoin("\n", stride->object->name, stride->site->function, NULL);
 }
 
-static void survey_for(Memory *tab, const Drill *drill, Rect area)
+static void survey_for(MemoryTab *tab, const TabContext *context, Rect area)
 {
     const DataGrid grid = data_views_grid(area);
     if (tab->view >= DATA_WORKING_SET &&
@@ -54,14 +54,14 @@ static void survey_for(Memory *tab, const Drill *drill, Rect area)
     if (tab->survey != NULL)
         return;
     tab->grid = grid;
-    tab->survey = data_survey_new(drill->store, &tab->query, tab->view, grid);
+    tab->survey = data_survey_new(context->store, &tab->query, tab->view, grid);
     if (tab->view <= DATA_LINES)
-        picker_keep_matches(tab->survey->spots, drill->search, spot_text, NULL);
+        picker_keep_matches(tab->survey->spots, context->search, spot_text, NULL);
     else if (tab->view == DATA_STRIDES)
-        picker_keep_matches(tab->survey->strides, drill->search, stride_text, NULL);
+        picker_keep_matches(tab->survey->strides, context->search, stride_text, NULL);
 }
 
-static void draw_views(Memory *tab, Canvas *canvas, Rect line)
+static void draw_views(MemoryTab *tab, Canvas *canvas, Rect line)
 {
     const char *titles[DATA_VIEW_COUNT];
     for (DataView view = 0; view < DATA_VIEW_COUNT; view++)
@@ -70,9 +70,9 @@ static void draw_views(Memory *tab, Canvas *canvas, Rect line)
     titles_draw_modes(canvas, line, titles, DATA_VIEW_COUNT, tab->view, tab->titles);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    Memory *tab = state;
+    MemoryTab *tab = state;
     Rect line = rect_take_top(&area, 1);
     rect_take_left(&line, 1);
     if (tab->query.profile == NULL) {
@@ -86,7 +86,7 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     const bool over_time = tab->view >= DATA_WORKING_SET;
     const int most_lines = MIN(LIMITS_MAX_LINES - (area.width >= WIDE_SCREEN), area.height / 4);
     Rect foot = rect_take_bottom(&area, over_time ? most_lines : 0);
-    survey_for(tab, drill, area);
+    survey_for(tab, context, area);
     g_autofree char *samples = data_describe_samples(tab->survey);
     canvas_text(canvas, &line, ROLE_TEXT, samples);
     if (tab->survey->total.samples == 0)
@@ -95,21 +95,21 @@ static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
     g_autoptr(GPtrArray) lines = canvas_wrap(canvas, limits, area.width - 1);
     if (!over_time)
         foot = rect_take_bottom(&area, MIN((int)lines->len, most_lines));
-    data_views_draw(canvas, area, tab->survey, drill->store, &tab->list);
+    data_views_draw(canvas, area, tab->survey, context->store, &tab->list);
     rect_take_left(&foot, 1);
     canvas_paragraph(canvas, &foot, ROLE_FAINT, limits);
 }
 
-static void show_view(Memory *tab, size_t view)
+static void show_view(MemoryTab *tab, size_t view)
 {
     tab->view = (DataView)(view % DATA_VIEW_COUNT);
-    tab->list = (List){0};
+    tab->list = (RowList){0};
     clear(tab);
 }
 
-static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
-    Memory *tab = state;
+    MemoryTab *tab = state;
     if (request == REQUEST_NEXT_MODE || request == REQUEST_GROUP || request == REQUEST_RIGHT)
         show_view(tab, tab->view + 1);
     else if (request == REQUEST_PREVIOUS_MODE || request == REQUEST_LEFT)
@@ -121,7 +121,7 @@ static bool request(void *state, G_GNUC_UNUSED const Drill *drill, Request reque
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Memory *tab = state;
+    MemoryTab *tab = state;
     const size_t clicked = titles_clicked(tab->titles, DATA_VIEW_COUNT, mouse);
     if (clicked < DATA_VIEW_COUNT)
         show_view(tab, clicked);
@@ -145,14 +145,14 @@ static char *narrow_to_latency(const DataSurvey *survey, guint index, Filter *fi
     return g_strdup_printf("%" PRIu64 "-%" PRIu64 " cycles", cycles.from, cycles.to - 1);
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Memory *tab = state;
+    const MemoryTab *tab = state;
     const DataSurvey *survey = tab->survey;
     const guint index = tab->list.chosen;
     if (survey == NULL)
-        return (Subject){0};
-    Subject found = {.profile = tab->tally == NULL ? survey->profile->name : NULL};
+        return (TabItem){0};
+    TabItem found = {.profile = tab->tally == NULL ? survey->profile->name : NULL};
     if (survey->view == DATA_LATENCY) {
         found.name = narrow_to_latency(survey, index, filter);
     } else if (survey->strides != NULL && index < survey->strides->len) {
@@ -174,22 +174,16 @@ static Subject subject(const void *state, Filter *filter)
 }
 
 static const Hint hints[] = {
-    {.label = "show", REQUEST_NEXT_MODE},
-    {.label = "code", REQUEST_ENTER},
-    {.label = "look inside", REQUEST_DATA},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "back", REQUEST_BACK},
-    {.label = "search", REQUEST_SEARCH},
-    {.label = "timeline", REQUEST_TIMELINE},
-    {.label = "profile", REQUEST_PROFILE},
-    {0},
+    {"show", REQUEST_NEXT_MODE},    {"code", REQUEST_ENTER},      {"look inside", REQUEST_DATA},
+    {"view", REQUEST_NEXT_TAB},     {"back", REQUEST_BACK},       {"search", REQUEST_SEARCH},
+    {"timeline", REQUEST_TIMELINE}, {"profile", REQUEST_PROFILE}, {0},
 };
 
 const TabClass memory_tab = {
     .title = "Memory",
     .opened_by = REQUEST_MEMORY,
     .flags = TAB_NEEDS_NO_SAMPLES, /* of the window's own profile */
-    .state_bytes = sizeof(Memory),
+    .state_bytes = sizeof(MemoryTab),
     .hints = hints,
     .load = load,
     .searched = load,
@@ -197,5 +191,5 @@ const TabClass memory_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

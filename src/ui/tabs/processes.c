@@ -1,6 +1,6 @@
 /* Who used what in the window. It rests on sweeps, so it works where nothing was sampled. */
-#include "../app.h"
-#include "../widgets/labels.h"
+#include "../app/app.h"
+#include "../widgets/captions.h"
 #include "../widgets/picker.h"
 #include "../widgets/process_table.h"
 #include "tab.h"
@@ -8,12 +8,12 @@
 #define DETAIL_MAX_LINES 4
 
 typedef struct {
-    ProcessSums sums;
+    CachedProcesses cached;
     bool by_cgroup;
     ProcessKey key;
     Picker picker;
     bool begun;
-} Processes;
+} ProcessesTab;
 
 static char *row_text(const void *data, const void *table)
 {
@@ -23,45 +23,45 @@ static char *row_text(const void *data, const void *table)
                      NULL);
 }
 
-static void list_rows(Processes *tab, const char *search)
+static void list_rows(ProcessesTab *tab, const char *search)
 {
     picker_clear(&tab->picker);
-    if (tab->sums.table != NULL)
-        picker_fill(&tab->picker, tab->sums.table->rows, search, row_text, tab->sums.table);
+    if (tab->cached.table != NULL)
+        picker_fill(&tab->picker, tab->cached.table->rows, search, row_text, tab->cached.table);
 }
 
-static bool update(Processes *tab, const Drill *drill)
+static bool update(ProcessesTab *tab, const TabContext *context)
 {
-    return process_sums_update(&tab->sums, drill->store, drill->scope, tab->by_cgroup, tab->key,
-                               drill->app->now_ns);
+    return cached_processes_update(&tab->cached, context->store, context->scope, tab->by_cgroup,
+                                   tab->key, context->app->now_ns);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Processes *tab = state;
+    ProcessesTab *tab = state;
     if (!tab->begun) {
-        tab->key = chart_process_key(charts_at(&drill->app->charts, drill->app->charts.focus));
-        tab->by_cgroup = drill->group == GROUP_CGROUP;
+        tab->key = chart_process_key(charts_at(&context->app->charts, context->app->charts.focus));
+        tab->by_cgroup = context->group == GROUP_CGROUP;
         tab->begun = true;
     }
-    update(tab, drill);
-    list_rows(tab, drill->search);
+    update(tab, context);
+    list_rows(tab, context->search);
 }
 
 static void clear(void *state)
 {
-    Processes *tab = state;
+    ProcessesTab *tab = state;
     picker_clear(&tab->picker);
-    process_sums_clear(&tab->sums);
+    cached_processes_clear(&tab->cached);
 }
 
-static void start_over(void *state, const Drill *drill)
+static void start_over(void *state, const TabContext *context)
 {
-    picker_rewind(&((Processes *)state)->picker);
-    load(state, drill);
+    picker_rewind(&((ProcessesTab *)state)->picker);
+    load(state, context);
 }
 
-static char *describe(const Processes *tab, const Store *store, const ProcessRow *row)
+static char *describe(const ProcessesTab *tab, const Store *store, const ProcessRow *row)
 {
     const Task *task = &row->task;
     GString *text = g_string_new(NULL);
@@ -69,10 +69,10 @@ static char *describe(const Processes *tab, const Store *store, const ProcessRow
         g_string_printf(text, "%u thread%s", row->usage.threads, row->usage.threads > 1 ? "s" : "");
     if (task->pid != 0)
         g_string_append_printf(text, ", started %s",
-                               label_date(store, task->start_ns, "%F %T").text);
+                               caption_date(store, task->start_ns, "%F %T").text);
     if (task->pid != 0 && (row->usage.flags & USAGE_EXITED) != 0)
         g_string_append_printf(text, ", exited %s",
-                               label_clock(store, row->usage.range.to_ns, NS_PER_S / 2).text);
+                               caption_clock(store, row->usage.range.to_ns, NS_PER_S / 2).text);
     const char *const names[] = {task->user, row->unit, task->cgroup};
     const char *const leads[] = {"user ", "", "cgroup "};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
@@ -84,19 +84,20 @@ static char *describe(const Processes *tab, const Store *store, const ProcessRow
 }
 
 /* What the row has no room for. */
-static void draw_detail(const Processes *tab, const Drill *drill, Canvas *canvas, Rect area)
+static void draw_detail(const ProcessesTab *tab, const TabContext *context, Canvas *canvas,
+                        Rect area)
 {
     const ProcessRow *row = picker_chosen(&tab->picker);
     Rect line = rect_take_top(&area, 1);
     canvas_fill(canvas, line, ROLE_LINE, U'─');
     rect_take_left(&line, 1);
     canvas_text(canvas, &line, ROLE_TEXT, " ");
-    process_table_draw_count(canvas, &line, tab->sums.table, tab->picker.rows);
+    process_table_draw_count(canvas, &line, tab->cached.table, tab->picker.rows);
     canvas_text(canvas, &line, ROLE_TEXT, " ");
     if (row == NULL)
         return;
     rect_take_left(&area, 1);
-    g_autofree char *facts = describe(tab, drill->store, row);
+    g_autofree char *facts = describe(tab, context->store, row);
     canvas_paragraph(canvas, &area, ROLE_FAINT, facts);
     g_autofree char *command =
         g_strconcat((row->usage.flags & USAGE_OLD_COMMAND) != 0 ? OLD_COMMAND_MARK : "",
@@ -109,38 +110,38 @@ static bool applies(const App *app)
     return store_usage_end_ns(app->store) != 0;
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    Processes *tab = state;
-    if (update(tab, drill))
-        list_rows(tab, drill->search);
-    if (tab->sums.table == NULL)
+    ProcessesTab *tab = state;
+    if (update(tab, context))
+        list_rows(tab, context->search);
+    if (tab->cached.table == NULL)
         return;
     const Rect detail = rect_take_bottom(&area, MIN(DETAIL_MAX_LINES, area.height / 4));
-    process_table_draw(canvas, area, &tab->sums, tab->picker.rows, &tab->picker.list);
-    draw_detail(tab, drill, canvas, detail);
-    picker_draw_no_match(&tab->picker, canvas, area, drill->search);
+    process_table_draw(canvas, area, &tab->cached, tab->picker.rows, &tab->picker.list);
+    draw_detail(tab, context, canvas, detail);
+    picker_draw_no_match(&tab->picker, canvas, area, context->search);
     rect_take_top(&area, 2);
-    if (!applies(drill->app))
+    if (!applies(context->app))
         canvas_text(canvas, &area, ROLE_FAINT, "   This recording has no process table.");
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Processes *tab = state;
+    const ProcessesTab *tab = state;
     const ProcessRow *row = picker_chosen(&tab->picker);
     if (row == NULL)
-        return (Subject){0};
-    process_narrow(tab->sums.table, row, filter);
-    return (Subject){.name = process_row_name(tab->sums.table, row),
+        return (TabItem){0};
+    process_narrow(tab->cached.table, row, filter);
+    return (TabItem){.name = process_row_name(tab->cached.table, row),
                      .next_group = tab->by_cgroup ? GROUP_PROCESS : GROUP_FUNCTION};
 }
 
 /* Closes the window, and with it the tab. */
-static void pin(const Processes *tab, App *app)
+static void pin(const ProcessesTab *tab, App *app)
 {
     Filter filter = FILTER_NONE;
-    g_autofree char *name = subject(tab, &filter).name;
+    g_autofree char *name = chosen_item(tab, &filter).name;
     if (name == NULL)
         return;
     const Scope scope = scope_narrow(&(Scope){0}, &filter, name);
@@ -148,11 +149,11 @@ static void pin(const Processes *tab, App *app)
     app_return_to_charts(app);
 }
 
-static bool request(void *state, const Drill *drill, Request request)
+static bool request(void *state, const TabContext *context, Request request)
 {
-    Processes *tab = state;
+    ProcessesTab *tab = state;
     if (request == REQUEST_TIMELINE) {
-        pin(tab, drill->app);
+        pin(tab, context->app);
         return true;
     }
     if (request == REQUEST_GROUP)
@@ -161,25 +162,19 @@ static bool request(void *state, const Drill *drill, Request request)
         tab->key = (tab->key + 1) % PROCESS_KEY_COUNT;
     else
         return picker_request(&tab->picker, request);
-    start_over(tab, drill);
+    start_over(tab, context);
     return true;
 }
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    return picker_mouse(&((Processes *)state)->picker, mouse);
+    return picker_mouse(&((ProcessesTab *)state)->picker, mouse);
 }
 
 static const Hint hints[] = {
-    {.label = "narrow", REQUEST_ENTER},
-    {.label = "sort", REQUEST_SORT},
-    {.label = "group", REQUEST_GROUP},
-    {.label = "search", REQUEST_SEARCH},
-    {.label = "chart", REQUEST_TIMELINE},
-    {.label = "back", REQUEST_BACK},
-    {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "write", REQUEST_WRITE},
-    {0},
+    {"narrow", REQUEST_ENTER},  {"sort", REQUEST_SORT},      {"group", REQUEST_GROUP},
+    {"search", REQUEST_SEARCH}, {"chart", REQUEST_TIMELINE}, {"back", REQUEST_BACK},
+    {"view", REQUEST_NEXT_TAB}, {"write", REQUEST_WRITE},    {0},
 };
 
 const TabClass processes_tab = {
@@ -187,7 +182,7 @@ const TabClass processes_tab = {
     .opened_by = REQUEST_PROCESSES,
     .applies = applies,
     .flags = TAB_NEEDS_NO_SAMPLES,
-    .state_bytes = sizeof(Processes),
+    .state_bytes = sizeof(ProcessesTab),
     .hints = hints,
     .load = load,
     .searched = start_over,
@@ -195,5 +190,5 @@ const TabClass processes_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

@@ -4,12 +4,12 @@
 #include "../widgets/block_graph.h"
 #include "../widgets/code_rows.h"
 #include "../widgets/titles.h"
-#include "reading.h"
+#include "code_loading.h"
 #include "source_state.h"
 
 #define MAX_HISTORY 64
 
-static void note_choice(Source *tab)
+static void note_choice(SourceTab *tab)
 {
     if (chosen_row(tab) != NULL)
         place_at_row(&tab->place, chosen_row(tab));
@@ -17,9 +17,9 @@ static void note_choice(Source *tab)
 }
 
 /* A row that is out of sight comes to the middle. */
-static void show_row(Source *tab, uint32_t row)
+static void show_row(SourceTab *tab, uint32_t row)
 {
-    List *list = &tab->list;
+    RowList *list = &tab->list;
     const guint height = (guint)list->area.height;
     if (row - list->top >= height)
         list->top = row - MIN(row, MAX(height, 12) / 2);
@@ -27,7 +27,7 @@ static void show_row(Source *tab, uint32_t row)
 }
 
 /* `moved` is false where only the figures have changed. */
-static void lay_out(Source *tab, bool moved)
+static void lay_out(SourceTab *tab, bool moved)
 {
     const bool has_lines = tab->annotation->lines->len > 0;
     tab->mode = tab->place.mode < MODE_ASSEMBLY && !has_lines ? MODE_ASSEMBLY : tab->place.mode;
@@ -53,14 +53,14 @@ static void lay_out(Source *tab, bool moved)
                                     : piece->routine->start);
 }
 
-static void drop_annotation(Source *tab)
+static void drop_annotation(SourceTab *tab)
 {
     address_plot_clear(&tab->plot);
     g_clear_pointer(&tab->listing, listing_free);
     g_clear_pointer(&tab->annotation, annotation_free);
 }
 
-static void annotate(Source *tab, App *app, bool moved)
+static void annotate(SourceTab *tab, App *app, bool moved)
 {
     const SourcePlace *place = &tab->place;
     const Aim aim = {place->function, place->module,
@@ -68,8 +68,8 @@ static void annotate(Source *tab, App *app, bool moved)
     /* Code comes first, and then the source files that it names. */
     for (int round = 0; round < 3; round++) {
         drop_annotation(tab);
-        tab->annotation = annotation_new(tab->sites, &aim, app->library, app->store);
-        if (!tab->annotation->pending || !reading_finishes_soon(app))
+        tab->annotation = annotation_new(tab->sites, &aim, app->code_loader, app->store);
+        if (!tab->annotation->pending || !code_loading_finishes_soon(app))
             break;
     }
     if (tab->annotation->pieces->len == 0)
@@ -80,58 +80,58 @@ static void annotate(Source *tab, App *app, bool moved)
 
 static void clear(void *state)
 {
-    Source *tab = state;
+    SourceTab *tab = state;
     drop_annotation(tab);
     g_clear_pointer(&tab->sites, sites_free);
     g_clear_pointer(&tab->speller, speller_free);
     g_clear_pointer(&tab->history, g_array_unref);
 }
 
-static void load(void *state, const Drill *drill)
+static void load(void *state, const TabContext *context)
 {
-    Source *tab = state;
+    SourceTab *tab = state;
     drop_annotation(tab);
     g_clear_pointer(&tab->sites, sites_free);
-    tab->sites = sites_new(drill->store, &drill->query);
-    tab->tally = drill->tally;
+    tab->sites = sites_new(context->store, &context->query);
+    tab->tally = context->tally;
     if (tab->history == NULL) {
         tab->history = g_array_new(false, false, sizeof(SourcePlace));
         tab->speller = speller_new();
     }
     /* A live window's hottest function changes, but the one on show stays. */
-    const bool moved = drill->arriving || tab->place.function == NULL;
+    const bool moved = context->arriving || tab->place.function == NULL;
     if (moved) {
-        const bool names_no_more = drill->line == NULL && drill->address == 0;
+        const bool names_no_more = context->line == NULL && context->address == 0;
         const SourcePlace place = {
-            g_intern_string(drill->function->name), g_intern_string(drill->function->module),
-            .mode = tab->place.mode, .line = drill->line, .address = drill->address};
+            g_intern_string(context->function->name), g_intern_string(context->function->module),
+            .mode = tab->place.mode, .line = context->line, .address = context->address};
         if (place.function != tab->place.function || !names_no_more)
             tab->place = place;
         g_array_set_size(tab->history, 0);
     }
-    annotate(tab, drill->app, moved);
+    annotate(tab, context->app, moved);
 }
 
-static void draw(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    Source *tab = state;
-    if (tab->annotation != NULL && tab->annotation->pending && reading_is_over(drill->app))
-        annotate(tab, drill->app, tab->place.line == NULL && tab->place.address == 0);
+    SourceTab *tab = state;
+    if (tab->annotation != NULL && tab->annotation->pending && code_loading_is_over(context->app))
+        annotate(tab, context->app, tab->place.line == NULL && tab->place.address == 0);
     if (tab->annotation == NULL) {
         canvas_printf(canvas, &area, ROLE_FAINT, "   %s has no samples here.", tab->place.function);
         return;
     }
-    source_draw(tab, drill, canvas, area);
+    source_draw(tab, context, canvas, area);
 }
 
-static void remember_place(Source *tab)
+static void remember_place(SourceTab *tab)
 {
     if (tab->history->len == MAX_HISTORY)
         g_array_remove_index(tab->history, 0);
     g_array_append_val(tab->history, tab->place);
 }
 
-static void go_to(Source *tab, App *app, SourcePlace place)
+static void go_to(SourceTab *tab, App *app, SourcePlace place)
 {
     const bool elsewhere = place.function != tab->place.function ||
                            place.module != tab->place.module || tab->annotation == NULL;
@@ -144,7 +144,7 @@ static void go_to(Source *tab, App *app, SourcePlace place)
         lay_out(tab, true);
 }
 
-static bool follow_call(Source *tab, App *app, const Step *step)
+static bool follow_call(SourceTab *tab, App *app, const Step *step)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     Routine callee;
@@ -161,7 +161,7 @@ static bool follow_call(Source *tab, App *app, const Step *step)
 }
 
 /* Where Enter leads inside the function. False where it leads nowhere. */
-static bool find_onward(const Source *tab, const ListingRow *row, SourcePlace *place)
+static bool find_onward(const SourceTab *tab, const ListingRow *row, SourcePlace *place)
 {
     if (row->kind == ROW_BLOCK) {
         g_autoptr(GArray) edges = block_graph_edges(tab->annotation, row->step);
@@ -182,7 +182,7 @@ static bool find_onward(const Source *tab, const ListingRow *row, SourcePlace *p
     return true;
 }
 
-static void follow(Source *tab, App *app)
+static void follow(SourceTab *tab, App *app)
 {
     if (tab->mode == MODE_ADDRESSES) {
         const Bucket *bucket = address_plot_chosen(&tab->plot);
@@ -214,7 +214,7 @@ static void follow(Source *tab, App *app)
 }
 
 /* The hottest row, or the next hottest when the user is on one already; or the next match. */
-static void go_to_hottest(Source *tab, const char *search)
+static void go_to_hottest(SourceTab *tab, const char *search)
 {
     uint32_t row = code_rows_search(tab->listing, tab->speller, search, tab->list.chosen);
     g_autoptr(GArray) hot = listing_hot_rows(tab->listing);
@@ -229,7 +229,7 @@ static void go_to_hottest(Source *tab, const char *search)
         show_row(tab, row);
 }
 
-static void choose_edge(Source *tab, bool next)
+static void choose_edge(SourceTab *tab, bool next)
 {
     const ListingRow *row = chosen_row(tab);
     if (row == NULL || row->kind != ROW_BLOCK)
@@ -239,23 +239,23 @@ static void choose_edge(Source *tab, bool next)
         tab->edge = (tab->edge + (next ? 1 : edges->len - 1)) % edges->len;
 }
 
-static void change_mode(Source *tab, SourceMode mode)
+static void change_mode(SourceTab *tab, SourceMode mode)
 {
     tab->place.mode = mode;
     lay_out(tab, true);
 }
 
-static bool request(void *state, const Drill *drill, Request request)
+static bool request(void *state, const TabContext *context, Request request)
 {
-    Source *tab = state;
+    SourceTab *tab = state;
     if (request == REQUEST_BACK && tab->history->len > 0) {
         const SourcePlace last = g_array_index(tab->history, SourcePlace, tab->history->len - 1);
         g_array_set_size(tab->history, tab->history->len - 1);
-        go_to(tab, drill->app, last);
+        go_to(tab, context->app, last);
     } else if (tab->annotation == NULL) {
         return request == REQUEST_ENTER;
     } else if (request == REQUEST_ENTER) {
-        follow(tab, drill->app);
+        follow(tab, context->app);
     } else if (request == REQUEST_NEXT_MODE) {
         change_mode(tab, (tab->mode + 1) % MODE_COUNT);
     } else if (request == REQUEST_PREVIOUS_MODE) {
@@ -266,7 +266,7 @@ static bool request(void *state, const Drill *drill, Request request)
     } else if (request == REQUEST_LEFT || request == REQUEST_RIGHT) {
         choose_edge(tab, request == REQUEST_RIGHT);
     } else if (request == REQUEST_HOTTEST) {
-        go_to_hottest(tab, drill->search);
+        go_to_hottest(tab, context->search);
         note_choice(tab);
     } else if (list_request(&tab->list, request)) {
         note_choice(tab);
@@ -276,13 +276,13 @@ static bool request(void *state, const Drill *drill, Request request)
     return true;
 }
 
-static void searched(void *state, const Drill *drill)
+static void searched(void *state, const TabContext *context)
 {
-    Source *tab = state;
+    SourceTab *tab = state;
     if (tab->annotation == NULL)
         return;
     const uint32_t row =
-        code_rows_search(tab->listing, tab->speller, drill->search, tab->list.chosen - 1);
+        code_rows_search(tab->listing, tab->speller, context->search, tab->list.chosen - 1);
     if (row == NO_INDEX)
         return;
     show_row(tab, row);
@@ -291,7 +291,7 @@ static void searched(void *state, const Drill *drill)
 
 static bool mouse(void *state, const Mouse *mouse)
 {
-    Source *tab = state;
+    SourceTab *tab = state;
     if (tab->annotation == NULL)
         return false;
     const size_t clicked = titles_clicked(tab->titles, MODE_COUNT, mouse);
@@ -306,7 +306,7 @@ static bool mouse(void *state, const Mouse *mouse)
 }
 
 /* The addresses of the chosen instruction, block or bar; empty for a line or a heading. */
-static AddressRange chosen_addresses(const Source *tab)
+static AddressRange chosen_addresses(const SourceTab *tab)
 {
     const Bucket *bucket = address_plot_chosen(&tab->plot);
     const ListingRow *row = chosen_row(tab);
@@ -321,11 +321,11 @@ static AddressRange chosen_addresses(const Source *tab)
     return (AddressRange){first->address, first->address + MAX(first->size_bytes, 1)};
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    const Source *tab = state;
+    const SourceTab *tab = state;
     if (tab->annotation == NULL)
-        return (Subject){0};
+        return (TabItem){0};
     const SourcePlace *place = &tab->place;
     const Function *function = tally_find_function(tab->tally, place->function, place->module);
     const AddressRange addresses = chosen_addresses(tab);
@@ -341,45 +341,45 @@ static Subject subject(const void *state, Filter *filter)
         filter->line = place_line_name(row->passage, row->number);
         name = g_strdup(line_text(row->passage->file, row->number).text);
     }
-    return (Subject){name != NULL ? name : g_strdup(place->function), function,
+    return (TabItem){name != NULL ? name : g_strdup(place->function), function,
                      .next_group = GROUP_FUNCTION};
 }
 
 static const Hint *hints(const void *state)
 {
     static const Hint listing[] = {
-        {.label = "show", REQUEST_NEXT_MODE},
-        {.label = "hottest", REQUEST_HOTTEST},
-        {.label = "follow", REQUEST_ENTER},
-        {.label = "back", REQUEST_BACK},
-        {.label = "view", REQUEST_NEXT_TAB},
-        {.label = "search", REQUEST_SEARCH},
-        {.label = "data", REQUEST_DATA},
-        {.label = "callers", REQUEST_CALLERS},
-        {.label = "loops", REQUEST_LOOPS},
-        {.label = "timeline", REQUEST_TIMELINE},
+        {"show", REQUEST_NEXT_MODE},
+        {"hottest", REQUEST_HOTTEST},
+        {"follow", REQUEST_ENTER},
+        {"back", REQUEST_BACK},
+        {"view", REQUEST_NEXT_TAB},
+        {"search", REQUEST_SEARCH},
+        {"data", REQUEST_DATA},
+        {"callers", REQUEST_CALLERS},
+        {"loops", REQUEST_LOOPS},
+        {"timeline", REQUEST_TIMELINE},
         {0},
     };
     static const Hint graph[] = {
-        {.label = "show", REQUEST_NEXT_MODE},
+        {"show", REQUEST_NEXT_MODE},
         {"edge", REQUEST_LEFT, REQUEST_RIGHT},
-        {.label = "follow", REQUEST_ENTER},
-        {.label = "hottest", REQUEST_HOTTEST},
-        {.label = "back", REQUEST_BACK},
-        {.label = "view", REQUEST_NEXT_TAB},
+        {"follow", REQUEST_ENTER},
+        {"hottest", REQUEST_HOTTEST},
+        {"back", REQUEST_BACK},
+        {"view", REQUEST_NEXT_TAB},
         {0},
     };
     static const Hint addresses[] = {
-        {.label = "show", REQUEST_NEXT_MODE},
+        {"show", REQUEST_NEXT_MODE},
         {"move", REQUEST_LEFT, REQUEST_RIGHT},
         {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {.label = "module", REQUEST_ZOOM_FIT},
-        {.label = "code", REQUEST_ENTER},
-        {.label = "hottest", REQUEST_HOTTEST},
-        {.label = "back", REQUEST_BACK},
+        {"module", REQUEST_ZOOM_FIT},
+        {"code", REQUEST_ENTER},
+        {"hottest", REQUEST_HOTTEST},
+        {"back", REQUEST_BACK},
         {0},
     };
-    const SourceMode mode = ((const Source *)state)->mode;
+    const SourceMode mode = ((const SourceTab *)state)->mode;
     return mode == MODE_ADDRESSES ? addresses : mode == MODE_GRAPH ? graph : listing;
 }
 
@@ -387,7 +387,7 @@ const TabClass source_tab = {
     .title = "Source",
     .opened_by = REQUEST_SOURCE,
     .flags = TAB_NEEDS_FUNCTION | TAB_CLEARS_SEARCH,
-    .state_bytes = sizeof(Source),
+    .state_bytes = sizeof(SourceTab),
     .changing_hints = hints,
     .load = load,
     .searched = searched,
@@ -395,5 +395,5 @@ const TabClass source_tab = {
     .draw = draw,
     .request = request,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

@@ -1,22 +1,22 @@
 #include "../widgets/block_graph.h"
+#include "../widgets/captions.h"
 #include "../widgets/code_rows.h"
-#include "../widgets/labels.h"
 #include "../widgets/titles.h"
-#include "reading.h"
+#include "code_loading.h"
 #include "source_state.h"
 
 #define GRAPH_MIN_COLUMNS 64
 #define MARGIN_COLUMNS 15
 
-static void draw_title(Source *tab, Canvas *canvas, Rect *area)
+static void draw_title(SourceTab *tab, Canvas *canvas, Rect *area)
 {
     static const char *const titles[MODE_COUNT] = {"lines", "mixed", "assembly", "graph",
                                                    "addresses"};
     const Annotation *annotation = tab->annotation;
     Rect line = rect_take_top(area, 1);
     g_autofree char *shares = g_strdup_printf(
-        "  self %s, total %s ", label_share(annotation->heat.self, tab->sites->weight).text,
-        label_share(annotation->heat.total, tab->sites->weight).text);
+        "  self %s, total %s ", caption_share(annotation->heat.self, tab->sites->weight).text,
+        caption_share(annotation->heat.total, tab->sites->weight).text);
     canvas_text_right(canvas, &line, ROLE_TEXT, shares);
     rect_take_left(&line, 1);
     if (tab->history->len > 0)
@@ -31,7 +31,7 @@ static void draw_title(Source *tab, Canvas *canvas, Rect *area)
 }
 
 /* What is lacking where the user is, or NULL. */
-static const char *find_advice(const Source *tab)
+static const char *find_advice(const SourceTab *tab)
 {
     const ListingRow *row = chosen_row(tab);
     if (row == NULL || tab->mode == MODE_ADDRESSES || tab->annotation->pending)
@@ -50,12 +50,12 @@ static const char *find_advice(const Source *tab)
                                                         : NULL;
 }
 
-void source_draw(Source *tab, const Drill *drill, Canvas *canvas, Rect area)
+void source_draw(SourceTab *tab, const TabContext *context, Canvas *canvas, Rect area)
 {
     draw_title(tab, canvas, &area);
-    labels_draw_note(canvas, &area, ROLE_FAINT, annotation_skid(drill->profile));
-    labels_draw_note(canvas, &area, ROLE_WARNING, find_advice(tab));
-    reading_draw_progress(drill->app, &area);
+    caption_draw_note(canvas, &area, ROLE_FAINT, annotation_skid(context->profile));
+    caption_draw_note(canvas, &area, ROLE_WARNING, find_advice(tab));
+    code_loading_draw_progress(context->app, &area);
     if (tab->mode == MODE_ADDRESSES) {
         address_plot_draw(&tab->plot, canvas, area);
         return;
@@ -67,5 +67,5 @@ void source_draw(Source *tab, const Drill *drill, Canvas *canvas, Rect area)
         if (row != NULL && row->kind == ROW_BLOCK)
             block_graph_draw(canvas, side, tab->annotation, row->step, tab->edge, tab->speller);
     }
-    code_rows_draw(canvas, area, tab->listing, &tab->list, tab->speller, drill->search);
+    code_rows_draw(canvas, area, tab->listing, &tab->list, tab->speller, context->search);
 }

@@ -15,18 +15,18 @@ typedef struct {
     SourceMode mode;        /* the place's, unless there are no lines for that */
     Listing *listing;
     Speller *speller;
-    List list;
+    RowList list;
     guint hot_rank; /* of the row that the key for the hottest last chose */
     guint edge;     /* chosen in the graph */
     AddressPlot plot;
     Rect titles[MODE_COUNT];
-} Source;
+} SourceTab;
 
-static inline const ListingRow *chosen_row(const Source *tab)
+static inline const ListingRow *chosen_row(const SourceTab *tab)
 {
     const GArray *rows = tab->listing->rows;
     return tab->list.chosen < rows->len ? &g_array_index(rows, ListingRow, tab->list.chosen) : NULL;
 }
 
 /* There must be an annotation. */
-void source_draw(Source *tab, const Drill *drill, Canvas *canvas, Rect area);
+void source_draw(SourceTab *tab, const TabContext *context, Canvas *canvas, Rect area);

@@ -1,8 +1,8 @@
 /* A tab is one way to look at a window's tally. Each is listed in views/window.c. */
 #pragma once
 
-#include "../scope.h"
-#include "../view.h"
+#include "../app/view.h"
+#include "../state/scope.h"
 #include "drilltop/query/calltree.h"
 #include "drilltop/query/diff.h"
 #include "drilltop/query/hotspots.h"
@@ -23,7 +23,7 @@ typedef struct {
     bool arriving; /* the user has just come to the tab, rather than the tally changing under it */
     App *app;
     const Diff *diff; /* in the diff view, whose later side has this tally; else NULL */
-} Drill;
+} TabContext;
 
 /* The row or box that the user is on. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     const Function *function; /* NULL unless it is one */
     GroupBy next_group;       /* the grouping that tells most about it */
     const char *profile;      /* that it is about, where that is not the window's */
-} Subject;
+} TabItem;
 
 /* What a tab needs or does differently from the others. */
 typedef enum {
@@ -39,7 +39,7 @@ typedef enum {
     TAB_NEEDS_FUNCTION = 1 << 1,   /* without one that the user chose, it gets the hottest */
     TAB_KEEPS_FUNCTION = 1 << 2,   /* the next tab gets the same one, whatever row the user is on */
     TAB_CLEARS_SEARCH = 1 << 3,    /* the search that found a function would be in the way in it */
-    TAB_TELLS_MISSING_NAMES = 1 << 4, /* even those of modules that the user is not on */
+    TAB_WARNS_OF_MISSING_NAMES = 1 << 4, /* even those of modules that the user is not on */
 } TabFlag;
 
 typedef struct {
@@ -55,17 +55,17 @@ typedef struct {
      * Called before all else, and again for each new tally, when the old one is already freed. If a
      * query is given up in any operation, nothing is shown, and this is the next to be called.
      */
-    void (*load)(void *state, const Drill *drill);
-    void (*searched)(void *state, const Drill *drill); /* may be NULL */
+    void (*load)(void *state, const TabContext *context);
+    void (*searched)(void *state, const TabContext *context); /* may be NULL */
     /* Also called on a state that was never loaded, which is all zeros. */
     void (*clear)(void *state);
-    void (*draw)(void *state, const Drill *drill, Canvas *canvas, Rect area);
+    void (*draw)(void *state, const TabContext *context, Canvas *canvas, Rect area);
     /* If it leaves REQUEST_ENTER, the window drills down into the subject. */
-    bool (*request)(void *state, const Drill *drill, Request request);
+    bool (*request)(void *state, const TabContext *context, Request request);
     /* True for a click that stands for Enter. */
     bool (*mouse)(void *state, const Mouse *mouse);
     /* Narrows `filter` to the subject's samples, with strings borrowed from the tally. */
-    Subject (*subject)(const void *state, Filter *filter);
+    TabItem (*chosen_item)(const void *state, Filter *filter);
 } TabClass;
 
 extern const TabClass hotspots_tab;
@@ -81,14 +81,14 @@ extern const TabClass processes_tab;
 extern const TabClass cpus_tab;
 
 /* A function or a process in a call tree. `node` may be NULL. */
-static inline Subject tab_node_subject(const CallNode *node, Filter *filter)
+static inline TabItem tab_node_item(const CallNode *node, Filter *filter)
 {
     if (node == NULL || (node->function == NULL && node->depth == 0))
-        return (Subject){0};
+        return (TabItem){0};
     if (node->function == NULL) {
         filter->process = node->name;
     } else {
         filter_by_function(filter, node->function->name, node->function->module);
     }
-    return (Subject){g_strdup(node->name), node->function, GROUP_FUNCTION};
+    return (TabItem){g_strdup(node->name), node->function, GROUP_FUNCTION};
 }

@@ -6,7 +6,7 @@
 /* In full, the bottom-up tree of a long window takes seconds and hundreds of megabytes. */
 #define AMPLE_NODES 50000
 
-static void load(Tree *tree, CallTree *calls)
+static void load(TreeWidget *tree, CallTree *calls)
 {
     const bool first = tree->calls == NULL;
     tree_load(tree, calls);
@@ -14,21 +14,21 @@ static void load(Tree *tree, CallTree *calls)
         tree_open_first(tree);
 }
 
-static void load_top_down(void *state, const Drill *drill)
+static void load_top_down(void *state, const TabContext *context)
 {
-    load(state, calltree_top_down(drill->tally, true));
+    load(state, calltree_top_down(context->tally, true));
 }
 
-static void load_bottom_up(void *state, const Drill *drill)
+static void load_bottom_up(void *state, const TabContext *context)
 {
-    ((Tree *)state)->upward = true;
-    load(state, calltree_bottom_up(drill->tally, AMPLE_NODES));
+    ((TreeWidget *)state)->upward = true;
+    load(state, calltree_bottom_up(context->tally, AMPLE_NODES));
 }
 
-static void searched(void *state, const Drill *drill)
+static void searched(void *state, const TabContext *context)
 {
-    Tree *tree = state;
-    tree_reveal(tree, paths_search(tree->calls, drill->search));
+    TreeWidget *tree = state;
+    tree_reveal(tree, paths_search(tree->calls, context->search));
 }
 
 static void clear(void *state)
@@ -36,23 +36,24 @@ static void clear(void *state)
     tree_clear(state);
 }
 
-static void draw_top_down(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw_top_down(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    tree_draw(state, canvas, area, "call tree", tally_totals(drill->tally)->weight, drill->search);
+    tree_draw(state, canvas, area, "call tree", tally_totals(context->tally)->weight,
+              context->search);
 }
 
-static void draw_bottom_up(void *state, const Drill *drill, Canvas *canvas, Rect area)
+static void draw_bottom_up(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    tree_draw(state, canvas, area, "function, then its callers", tally_totals(drill->tally)->weight,
-              drill->search);
+    tree_draw(state, canvas, area, "function, then its callers",
+              tally_totals(context->tally)->weight, context->search);
 }
 
-static bool request_bottom_up(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request_bottom_up(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
     return tree_request(state, request);
 }
 
-static bool request_top_down(void *state, G_GNUC_UNUSED const Drill *drill, Request request)
+static bool request_top_down(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
     if (request != REQUEST_CRITICAL_PATH)
         return tree_request(state, request);
@@ -65,23 +66,28 @@ static bool mouse(void *state, const Mouse *mouse)
     return tree_mouse(state, mouse);
 }
 
-static Subject subject(const void *state, Filter *filter)
+static TabItem chosen_item(const void *state, Filter *filter)
 {
-    return tab_node_subject(tree_chosen(state), filter);
+    return tab_node_item(tree_chosen(state), filter);
 }
 
 static const Hint hints[] = {
-    {"close, open", REQUEST_LEFT, REQUEST_RIGHT}, {.label = "view", REQUEST_NEXT_TAB},
-    {.label = "source", REQUEST_SOURCE},          {.label = "critical path", REQUEST_CRITICAL_PATH},
-    {.label = "callers", REQUEST_CALLERS},        {.label = "back", REQUEST_BACK},
-    {.label = "search", REQUEST_SEARCH},          {.label = "timeline", REQUEST_TIMELINE},
-    {.label = "profile", REQUEST_PROFILE},        {0},
+    {"close, open", REQUEST_LEFT, REQUEST_RIGHT},
+    {"view", REQUEST_NEXT_TAB},
+    {"source", REQUEST_SOURCE},
+    {"critical path", REQUEST_CRITICAL_PATH},
+    {"callers", REQUEST_CALLERS},
+    {"back", REQUEST_BACK},
+    {"search", REQUEST_SEARCH},
+    {"timeline", REQUEST_TIMELINE},
+    {"profile", REQUEST_PROFILE},
+    {0},
 };
 
 const TabClass top_down_tab = {
     .title = "Top-down",
     .opened_by = REQUEST_CRITICAL_PATH,
-    .state_bytes = sizeof(Tree),
+    .state_bytes = sizeof(TreeWidget),
     .hints = hints,
     .load = load_top_down,
     .searched = searched,
@@ -89,12 +95,12 @@ const TabClass top_down_tab = {
     .draw = draw_top_down,
     .request = request_top_down,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };
 
 const TabClass bottom_up_tab = {
     .title = "Bottom-up",
-    .state_bytes = sizeof(Tree),
+    .state_bytes = sizeof(TreeWidget),
     .hints = hints,
     .load = load_bottom_up,
     .searched = searched,
@@ -102,5 +108,5 @@ const TabClass bottom_up_tab = {
     .draw = draw_bottom_up,
     .request = request_bottom_up,
     .mouse = mouse,
-    .subject = subject,
+    .chosen_item = chosen_item,
 };

@@ -1,17 +1,17 @@
 /* The first screen: warnings, the charts on one time axis, and the pane for the cursor. */
-#include "../marks.h"
 #include "../widgets/axis.h"
+#include "../widgets/captions.h"
 #include "../widgets/chart.h"
-#include "../widgets/labels.h"
 #include "diff.h"
 #include "pane.h"
+#include "spike_marks.h"
 #include "window.h"
 
 #define CHART_MAX_ROWS 12
 
 typedef struct {
     Pane pane;
-    Marks marks;
+    SpikeMarks marks;
     Request stepping; /* to a spike that has not been found yet; else REQUEST_NONE */
     guint top;        /* the first chart in view */
     /* Where things were last drawn. */
@@ -21,19 +21,19 @@ typedef struct {
     int64_t first_cell;
     bool pressed;
     int pressed_x;
-} Board;
+} ChartsView;
 
-static void open_board(View *view, G_GNUC_UNUSED App *app)
+static void open_view(View *view, G_GNUC_UNUSED App *app)
 {
-    ((Board *)view->state)->bottoms = g_array_new(FALSE, FALSE, sizeof(int));
+    ((ChartsView *)view->state)->bottoms = g_array_new(FALSE, FALSE, sizeof(int));
 }
 
-static void close_board(View *view)
+static void close_view(View *view)
 {
-    Board *board = view->state;
-    pane_clear(&board->pane);
-    marks_clear(&board->marks);
-    g_array_unref(board->bottoms);
+    ChartsView *state = view->state;
+    pane_clear(&state->pane);
+    marks_clear(&state->marks);
+    g_array_unref(state->bottoms);
 }
 
 static Scope current_scope(const App *app)
@@ -87,43 +87,43 @@ static int rows_between(const Charts *charts, guint first, guint end, int rows)
 }
 
 /* Gives every chart the most rows at which all fit, and scrolls where even the fewest do not. */
-static void lay_out_charts(Board *board, const Charts *charts, Rect area)
+static void lay_out_charts(ChartsView *state, const Charts *charts, Rect area)
 {
     const guint count = charts->shown->len;
     int rows = area.height >= 44 ? 4 : area.height >= 26 ? 3 : 2;
     while (rows < CHART_MAX_ROWS && count > 0 &&
            rows_between(charts, 0, count, rows + 1) <= area.height)
         rows++;
-    board->top = MIN(board->top, charts->focus);
-    while (board->top < charts->focus &&
-           rows_between(charts, board->top, charts->focus + 1, rows) > area.height)
-        board->top++;
-    while (board->top > 0 && rows_between(charts, board->top - 1, count, rows) <= area.height)
-        board->top--;
-    guint end = MIN(board->top + 1, count);
-    while (end < count && rows_between(charts, board->top, end + 1, rows) <= area.height)
+    state->top = MIN(state->top, charts->focus);
+    while (state->top < charts->focus &&
+           rows_between(charts, state->top, charts->focus + 1, rows) > area.height)
+        state->top++;
+    while (state->top > 0 && rows_between(charts, state->top - 1, count, rows) <= area.height)
+        state->top--;
+    guint end = MIN(state->top + 1, count);
+    while (end < count && rows_between(charts, state->top, end + 1, rows) <= area.height)
         end++;
 
-    int spare = area.height - rows_between(charts, board->top, end, rows);
-    g_array_set_size(board->bottoms, 0);
-    for (guint i = board->top; i < end; i++) {
+    int spare = area.height - rows_between(charts, state->top, end, rows);
+    g_array_set_size(state->bottoms, 0);
+    for (guint i = state->top; i < end; i++) {
         const bool grows = spare > 0 && charts_at(charts, i)->kind != CHART_CORES;
         spare -= grows;
         rect_take_top(&area, rows_for(charts, i, rows) + grows);
-        g_array_append_val(board->bottoms, area.y);
+        g_array_append_val(state->bottoms, area.y);
     }
 }
 
-static void draw_axis_gutter(const Board *board, App *app, Rect line)
+static void draw_axis_gutter(const ChartsView *state, App *app, Rect line)
 {
     Canvas *canvas = &app->canvas;
-    const guint below = app->charts.shown->len - board->top - board->bottoms->len;
+    const guint below = app->charts.shown->len - state->top - state->bottoms->len;
     rect_take_left(&line, 2);
     rect_take_right(&line, 2);
-    g_autofree char *zoom = g_strconcat(label_duration(app->timeline.cell_ns).text, "/col", NULL);
+    g_autofree char *zoom = g_strconcat(caption_duration(app->timeline.cell_ns).text, "/col", NULL);
     g_autoptr(GString) more = g_string_new(NULL);
-    if (board->top > 0)
-        g_string_append_printf(more, "▴%u ", board->top);
+    if (state->top > 0)
+        g_string_append_printf(more, "▴%u ", state->top);
     if (below > 0)
         g_string_append_printf(more, "▾%u ", below);
     canvas_symbols(canvas, &line, ROLE_ACCENT, more->str);
@@ -142,77 +142,77 @@ static void draw_nothing(App *app, Rect area)
                                              : "This recording holds no readings.");
 }
 
-static void step_to_spike(Board *board, App *app)
+static void step_to_spike(ChartsView *state, App *app)
 {
-    const bool forward = board->stepping == REQUEST_NEXT_SPIKE;
+    const bool forward = state->stepping == REQUEST_NEXT_SPIKE;
     const char *which = app->timeline.following ? "" : forward ? "later " : "earlier ";
-    const uint32_t give_ups = app->give_ups;
+    const uint32_t interruptions = app->interruptions;
     g_clear_pointer(&app->message, g_free);
-    const Step step = marks_step(&app->timeline, &app->charts, forward);
-    if (app->give_ups != give_ups) {
-        app_say(app, ROLE_ACCENT, "Looking for a spike. Esc stops.");
+    const SpikeStep step = marks_step(&app->timeline, &app->charts, forward);
+    if (app->interruptions != interruptions) {
+        app_show_message(app, ROLE_ACCENT, "Looking for a spike. Esc stops.");
         return;
     }
-    board->stepping = REQUEST_NONE;
+    state->stepping = REQUEST_NONE;
     if (step == STEP_NONE)
-        app_say(app, ROLE_ACCENT, "No %sspike in these charts.", which);
+        app_show_message(app, ROLE_ACCENT, "No %sspike in these charts.", which);
     else if (step == STEP_NONE_IN_CHART)
-        app_say(app, ROLE_ACCENT, "No %sspike in this chart. Press again to search them all.",
-                which);
+        app_show_message(app, ROLE_ACCENT,
+                         "No %sspike in this chart. Press again to search them all.", which);
 }
 
 static bool is_waiting(const View *view)
 {
-    return ((const Board *)view->state)->stepping != REQUEST_NONE;
+    return ((const ChartsView *)view->state)->stepping != REQUEST_NONE;
 }
 
 static void draw(View *view, App *app, Rect area)
 {
-    Board *board = view->state;
+    ChartsView *state = view->state;
     Timeline *timeline = &app->timeline;
     const int gutter = area.width >= 120 ? 32 : MIN(24, area.width / 3);
     timeline_layout(timeline, area.width - gutter);
-    if (board->stepping != REQUEST_NONE)
-        step_to_spike(board, app);
+    if (state->stepping != REQUEST_NONE)
+        step_to_spike(state, app);
     app_wake_at(app, timeline_play(timeline, app->now_ns));
 
     const bool has_rows =
         store_profile(app->store, 0) != NULL || store_usage_end_ns(app->store) != 0;
     const int pane_rows = area.height < 12 ? 0 : has_rows ? CLAMP(area.height * 3 / 10, 5, 18) : 2;
     draw_warnings(app, &area);
-    board->pane_area = rect_take_bottom(&area, pane_rows);
+    state->pane_area = rect_take_bottom(&area, pane_rows);
     Rect axis = rect_take_bottom(&area, 1);
-    lay_out_charts(board, &app->charts, area);
-    if (board->bottoms->len == 0) {
+    lay_out_charts(state, &app->charts, area);
+    if (state->bottoms->len == 0) {
         draw_nothing(app, area);
     } else {
         /* Rows that no chart needs go to the pane. */
-        const int spare = axis.y - g_array_index(board->bottoms, int, board->bottoms->len - 1);
+        const int spare = axis.y - g_array_index(state->bottoms, int, state->bottoms->len - 1);
         axis.y -= spare;
-        board->pane_area.y -= spare;
-        board->pane_area.height += spare;
+        state->pane_area.y -= spare;
+        state->pane_area.height += spare;
     }
-    board->plots = (Rect){gutter, area.y, area.width - gutter, axis.y + axis.height - area.y};
-    for (guint i = 0; i < board->bottoms->len; i++) {
-        const Rect place = rect_take_top(&area, g_array_index(board->bottoms, int, i) - area.y);
-        chart_draw(&app->canvas, place, app->store, timeline, &app->charts, board->top + i);
+    state->plots = (Rect){gutter, area.y, area.width - gutter, axis.y + axis.height - area.y};
+    for (guint i = 0; i < state->bottoms->len; i++) {
+        const Rect place = rect_take_top(&area, g_array_index(state->bottoms, int, i) - area.y);
+        chart_draw(&app->canvas, place, app->store, timeline, &app->charts, state->top + i);
     }
-    axis_draw(&app->canvas, board->plots, timeline);
-    draw_axis_gutter(board, app, rect_take_left(&axis, gutter));
+    axis_draw(&app->canvas, state->plots, timeline);
+    draw_axis_gutter(state, app, rect_take_left(&axis, gutter));
     const Scope scope = current_scope(app);
-    pane_draw(&board->pane, app, &scope, board->pane_area);
-    marks_draw(&board->marks, &app->canvas, axis, timeline, &app->charts, app->now_ns);
+    pane_draw(&state->pane, app, &scope, state->pane_area);
+    marks_draw(&state->marks, &app->canvas, axis, timeline, &app->charts, app->now_ns);
 
-    app->canvas.slid = board->plots;
-    app->canvas.slid_cells = (int)CLAMP(timeline->first_cell - board->first_cell, 0, area.width);
-    board->first_cell = timeline->first_cell;
+    app->canvas.slid = state->plots;
+    app->canvas.slid_cells = (int)CLAMP(timeline->first_cell - state->first_cell, 0, area.width);
+    state->first_cell = timeline->first_cell;
 }
 
 /* Enter opens what the pane shows. */
-static bool drill_down(const Board *board, App *app, Request request)
+static bool drill_down(const ChartsView *state, App *app, Request request)
 {
     Scope scope = current_scope(app);
-    const PaneKind kind = pane_kind(&board->pane, app->store);
+    const PaneKind kind = pane_kind(&state->pane, app->store);
     if (request == REQUEST_NEXT_TAB || request == REQUEST_ENTER)
         request = kind == PANE_FUNCTIONS ? REQUEST_ENTER : REQUEST_PROCESSES;
     const GroupBy group =
@@ -234,16 +234,17 @@ static void set_baseline(App *app)
 {
     app->baseline = app->timeline.selection;
     if (range_length_ns(app->baseline) == 0) {
-        app_say(app, ROLE_ACCENT, "No baseline: d compares with the stretch before the window.");
+        app_show_message(app, ROLE_ACCENT,
+                         "No baseline: d compares with the stretch before the window.");
         return;
     }
     timeline_end_selection(&app->timeline);
-    app_say(app, ROLE_ACCENT, "Baseline set. Select another stretch and press d.");
+    app_show_message(app, ROLE_ACCENT, "Baseline set. Select another stretch and press d.");
 }
 
 static bool request(View *view, App *app, Request request)
 {
-    Board *board = view->state;
+    ChartsView *state = view->state;
     Charts *charts = &app->charts;
     switch (request) {
     case REQUEST_UP:
@@ -254,8 +255,8 @@ static bool request(View *view, App *app, Request request)
         return true;
     case REQUEST_NEXT_SPIKE:
     case REQUEST_PREVIOUS_SPIKE:
-        board->stepping = request;
-        step_to_spike(board, app);
+        state->stepping = request;
+        step_to_spike(state, app);
         return true;
     case REQUEST_BASELINE:
         set_baseline(app);
@@ -266,7 +267,7 @@ static bool request(View *view, App *app, Request request)
         return true;
     }
     case REQUEST_PANE:
-        board->pane.chosen = (pane_kind(&board->pane, app->store) + 1) % PANE_KIND_COUNT;
+        state->pane.chosen = (pane_kind(&state->pane, app->store) + 1) % PANE_KIND_COUNT;
         return true;
     case REQUEST_REMOVE:
         if (charts->shown->len > 0)
@@ -277,54 +278,54 @@ static bool request(View *view, App *app, Request request)
         app_request(app, REQUEST_SEARCH);
         return true;
     case REQUEST_BACK:
-        if (board->stepping != REQUEST_NONE)
-            board->stepping = REQUEST_NONE;
+        if (state->stepping != REQUEST_NONE)
+            state->stepping = REQUEST_NONE;
         else if (!timeline_request(&app->timeline, request))
             while (store_notice(app->store, app->notices_read) != NULL)
                 app->notices_read++;
         return true;
     default:
-        return timeline_request(&app->timeline, request) || drill_down(board, app, request);
+        return timeline_request(&app->timeline, request) || drill_down(state, app, request);
     }
 }
 
-static void press(Board *board, App *app, const Mouse *mouse)
+static void press(ChartsView *state, App *app, const Mouse *mouse)
 {
-    if (rect_holds(board->pane_area, mouse->x, mouse->y)) {
-        drill_down(board, app, REQUEST_ENTER);
+    if (rect_holds(state->pane_area, mouse->x, mouse->y)) {
+        drill_down(state, app, REQUEST_ENTER);
         return;
     }
-    for (guint i = board->bottoms->len; i-- > 0 && mouse->y >= board->plots.y;)
-        if (mouse->y < g_array_index(board->bottoms, int, i))
-            charts_choose(&app->charts, board->top + i);
-    board->pressed = rect_holds(board->plots, mouse->x, mouse->y);
-    board->pressed_x = mouse->x;
-    if (board->pressed) {
+    for (guint i = state->bottoms->len; i-- > 0 && mouse->y >= state->plots.y;)
+        if (mouse->y < g_array_index(state->bottoms, int, i))
+            charts_choose(&app->charts, state->top + i);
+    state->pressed = rect_holds(state->plots, mouse->x, mouse->y);
+    state->pressed_x = mouse->x;
+    if (state->pressed) {
         app->timeline.selection = app->timeline.anchor = (TimeRange){0};
-        timeline_point(&app->timeline, mouse->x - board->plots.x);
+        timeline_point(&app->timeline, mouse->x - state->plots.x);
     }
 }
 
 static void mouse(View *view, App *app, const Mouse *mouse)
 {
-    Board *board = view->state;
+    ChartsView *state = view->state;
     Timeline *timeline = &app->timeline;
-    const int column = mouse->x - board->plots.x;
+    const int column = mouse->x - state->plots.x;
     if (range_length_ns(store_span(app->store)) == 0)
         return;
     if (mouse->action == MOUSE_PRESS) {
-        press(board, app, mouse);
+        press(state, app, mouse);
     } else if (mouse->action == MOUSE_WHEEL_UP || mouse->action == MOUSE_WHEEL_DOWN) {
         if (column < 0)
             request(view, app, mouse->action == MOUSE_WHEEL_UP ? REQUEST_UP : REQUEST_DOWN);
         else
             timeline_zoom_at(timeline, column, mouse->action == MOUSE_WHEEL_UP);
-    } else if (board->pressed) {
-        if (range_length_ns(timeline->anchor) == 0 && mouse->x != board->pressed_x)
+    } else if (state->pressed) {
+        if (range_length_ns(timeline->anchor) == 0 && mouse->x != state->pressed_x)
             timeline_begin_selection(timeline);
         timeline_point(timeline, CLAMP(column, -1, timeline->width));
-        board->pressed = mouse->action == MOUSE_DRAG;
-        if (!board->pressed)
+        state->pressed = mouse->action == MOUSE_DRAG;
+        if (!state->pressed)
             timeline_end_selection(timeline);
     }
 }
@@ -332,63 +333,66 @@ static void mouse(View *view, App *app, const Mouse *mouse)
 static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
 {
     static const Hint selecting[] = {
-        {"extend", REQUEST_LEFT, REQUEST_RIGHT}, {.label = "end selection", REQUEST_SELECT},
-        {.label = "drill down", REQUEST_ENTER},  {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {.label = "cancel", REQUEST_BACK},       {0},
+        {"extend", REQUEST_LEFT, REQUEST_RIGHT},
+        {"end selection", REQUEST_SELECT},
+        {"drill down", REQUEST_ENTER},
+        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
+        {"cancel", REQUEST_BACK},
+        {0},
     };
     static const Hint selected[] = {
-        {.label = "drill down", REQUEST_ENTER},
-        {.label = "diff", REQUEST_DIFF},
+        {"drill down", REQUEST_ENTER},
+        {"diff", REQUEST_DIFF},
         {"spike", REQUEST_NEXT_SPIKE, REQUEST_PREVIOUS_SPIKE},
-        {.label = "zoom to it", REQUEST_ZOOM_FIT},
-        {.label = "write", REQUEST_WRITE},
-        {.label = "clear", REQUEST_BACK},
-        {.label = "processes", REQUEST_PROCESSES},
-        {.label = "flame", REQUEST_FLAME},
-        {.label = "critical path", REQUEST_CRITICAL_PATH},
+        {"zoom to it", REQUEST_ZOOM_FIT},
+        {"write", REQUEST_WRITE},
+        {"clear", REQUEST_BACK},
+        {"processes", REQUEST_PROCESSES},
+        {"flame", REQUEST_FLAME},
+        {"critical path", REQUEST_CRITICAL_PATH},
         {"chart", REQUEST_UP, REQUEST_DOWN},
-        {.label = "profile", REQUEST_PROFILE},
+        {"profile", REQUEST_PROFILE},
         {0},
     };
     static const Hint browsing[] = {
-        {.label = "live", REQUEST_END},
+        {"live", REQUEST_END},
         {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {.label = "select", REQUEST_SELECT},
-        {.label = "drill down", REQUEST_ENTER},
-        {.label = "spike", REQUEST_NEXT_SPIKE},
+        {"select", REQUEST_SELECT},
+        {"drill down", REQUEST_ENTER},
+        {"spike", REQUEST_NEXT_SPIKE},
         {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
         {"chart", REQUEST_UP, REQUEST_DOWN},
-        {.label = "processes", REQUEST_PROCESSES},
-        {.label = "charts", REQUEST_CHARTS},
-        {.label = "pane", REQUEST_PANE},
-        {.label = "profile", REQUEST_PROFILE},
-        {.label = "flame", REQUEST_FLAME},
-        {.label = "write", REQUEST_WRITE},
-        {.label = "messages", REQUEST_NOTICES},
+        {"processes", REQUEST_PROCESSES},
+        {"charts", REQUEST_CHARTS},
+        {"pane", REQUEST_PANE},
+        {"profile", REQUEST_PROFILE},
+        {"flame", REQUEST_FLAME},
+        {"write", REQUEST_WRITE},
+        {"messages", REQUEST_NOTICES},
         {0},
     };
     static const Hint replaying[] = {
         {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {.label = "select", REQUEST_SELECT},
-        {.label = "drill down", REQUEST_ENTER},
-        {.label = "spike", REQUEST_NEXT_SPIKE},
+        {"select", REQUEST_SELECT},
+        {"drill down", REQUEST_ENTER},
+        {"spike", REQUEST_NEXT_SPIKE},
         {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {.label = "play", REQUEST_PLAY},
+        {"play", REQUEST_PLAY},
         {"speed", REQUEST_SLOWER, REQUEST_FASTER},
         {"chart", REQUEST_UP, REQUEST_DOWN},
-        {.label = "processes", REQUEST_PROCESSES},
-        {.label = "charts", REQUEST_CHARTS},
-        {.label = "pane", REQUEST_PANE},
-        {.label = "profile", REQUEST_PROFILE},
-        {.label = "flame", REQUEST_FLAME},
-        {.label = "write", REQUEST_WRITE},
+        {"processes", REQUEST_PROCESSES},
+        {"charts", REQUEST_CHARTS},
+        {"pane", REQUEST_PANE},
+        {"profile", REQUEST_PROFILE},
+        {"flame", REQUEST_FLAME},
+        {"write", REQUEST_WRITE},
         {0},
     };
     static const Hint among_cpus[] = {
-        {.label = "busiest CPU", REQUEST_ENTER},
-        {.label = "all CPUs", REQUEST_CPUS},
+        {"busiest CPU", REQUEST_ENTER},
+        {"all CPUs", REQUEST_CPUS},
         {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {.label = "select", REQUEST_SELECT},
+        {"select", REQUEST_SELECT},
         {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
         {"chart", REQUEST_UP, REQUEST_DOWN},
         {0},
@@ -404,9 +408,9 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
 }
 
 const ViewClass charts_view = {
-    .state_bytes = sizeof(Board),
-    .open = open_board,
-    .close = close_board,
+    .state_bytes = sizeof(ChartsView),
+    .open = open_view,
+    .close = close_view,
     .draw = draw,
     .is_waiting = is_waiting,
     .request = request,

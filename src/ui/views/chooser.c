@@ -1,20 +1,20 @@
 /* Every metric, to search and to show or hide. */
-#include "../app.h"
-#include "../widgets/labels.h"
+#include "../app/app.h"
+#include "../widgets/captions.h"
 #include "../widgets/list.h"
 #include "drilltop/query/range.h"
 
 typedef struct {
     GPtrArray *names;      /* of the rows that match */
     uint64_t metrics_seen; /* for store_first_new_metric() */
-    List list;
-} Chooser;
+    RowList list;
+} ChooserView;
 
 /* Each word has to be in the name or the title. */
 static bool matches(char *const *words, const char *name, const char *title)
 {
     for (; *words != NULL; words++)
-        if (**words != '\0' && !label_matches(name, *words) && !label_matches(title, *words))
+        if (**words != '\0' && !search_matches(name, *words) && !search_matches(title, *words))
             return false;
     return true;
 }
@@ -31,7 +31,7 @@ static int by_name(const void *a, const void *b)
 
 static void list_metrics(View *view, App *app)
 {
-    Chooser *chooser = view->state;
+    ChooserView *chooser = view->state;
     g_auto(GStrv) words = g_strsplit(view->search->str, " ", 0);
     g_ptr_array_set_size(chooser->names, 0);
     if (app->charts.cores->len > 0 && matches(words, CORES_CHART, CORES_TITLE))
@@ -47,18 +47,18 @@ static void list_metrics(View *view, App *app)
 
 static void open_chooser(View *view, App *app)
 {
-    ((Chooser *)view->state)->names = g_ptr_array_new_with_free_func(g_free);
+    ((ChooserView *)view->state)->names = g_ptr_array_new_with_free_func(g_free);
     list_metrics(view, app);
 }
 
 static void close_chooser(View *view)
 {
-    g_ptr_array_unref(((Chooser *)view->state)->names);
+    g_ptr_array_unref(((ChooserView *)view->state)->names);
 }
 
 static void searched(View *view, App *app)
 {
-    ((Chooser *)view->state)->list.chosen = 0;
+    ((ChooserView *)view->state)->list.chosen = 0;
     list_metrics(view, app);
 }
 
@@ -85,7 +85,7 @@ static void draw_row(App *app, Rect line, const char *name)
 
 static void draw(View *view, App *app, Rect area)
 {
-    Chooser *chooser = view->state;
+    ChooserView *chooser = view->state;
     if (store_metric(app->store, store_first_new_metric(app->store, &chooser->metrics_seen)) !=
         NULL)
         list_metrics(view, app);
@@ -101,7 +101,7 @@ static void draw(View *view, App *app, Rect area)
 
 static bool request(View *view, App *app, Request request)
 {
-    Chooser *chooser = view->state;
+    ChooserView *chooser = view->state;
     if ((request != REQUEST_SELECT && request != REQUEST_ENTER) || chooser->names->len == 0)
         return list_request(&chooser->list, request);
     const char *name = chooser->names->pdata[chooser->list.chosen];
@@ -117,7 +117,7 @@ static bool request(View *view, App *app, Request request)
 
 static void mouse(View *view, App *app, const Mouse *mouse)
 {
-    List *list = &((Chooser *)view->state)->list;
+    RowList *list = &((ChooserView *)view->state)->list;
     list_mouse(list, mouse);
     if (mouse->action == MOUSE_PRESS && rect_holds(list->area, mouse->x, mouse->y) &&
         list->top + (guint)(mouse->y - list->area.y) == list->chosen)
@@ -127,10 +127,10 @@ static void mouse(View *view, App *app, const Mouse *mouse)
 static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
 {
     static const Hint hints[] = {
-        {.label = "search", REQUEST_SEARCH},
-        {.label = "show or hide", REQUEST_SELECT},
-        {.label = "go to the chart", REQUEST_ENTER},
-        {.label = "back", REQUEST_BACK},
+        {"search", REQUEST_SEARCH},
+        {"show or hide", REQUEST_SELECT},
+        {"go to the chart", REQUEST_ENTER},
+        {"back", REQUEST_BACK},
         {0},
     };
     return hints;
@@ -138,7 +138,7 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App
 
 const ViewClass chooser_view = {
     .opened_by = REQUEST_CHARTS,
-    .state_bytes = sizeof(Chooser),
+    .state_bytes = sizeof(ChooserView),
     .open = open_chooser,
     .close = close_chooser,
     .draw = draw,

@@ -1,8 +1,8 @@
 #include "diff.h"
 
 #include "../tabs/tab.h"
+#include "../widgets/captions.h"
 #include "../widgets/change_table.h"
-#include "../widgets/labels.h"
 #include "../widgets/picker.h"
 #include "../widgets/titles.h"
 #include "window.h"
@@ -18,7 +18,7 @@ static const char *const page_titles[PAGE_COUNT] = {"Diff", "Metrics", "Flame"};
 
 typedef struct {
     Scope scopes[2]; /* before, then after */
-    Sums sums[2];
+    CachedTally cached[2];
     Diff diff;
     size_t page;
     Rect titles[PAGE_COUNT];
@@ -30,13 +30,13 @@ typedef struct {
     Metric *metrics; /* copies for the rows to point to, since the store's do not last */
     void *flame;
     bool flame_loaded;
-} Comparison;
+} DiffView;
 
 static const ViewClass diff_view;
 
-static DiffSide side_of(const App *app, const Sums *sums, const Scope *scope)
+static DiffSide side_of(const App *app, const CachedTally *cached, const Scope *scope)
 {
-    return (DiffSide){app->store, scope->window, sums->profile, sums->tally};
+    return (DiffSide){app->store, scope->window, cached->profile, cached->tally};
 }
 
 static char *change_text(const void *row, G_GNUC_UNUSED const void *user)
@@ -51,7 +51,7 @@ static char *metric_text(const void *row, G_GNUC_UNUSED const void *user)
     return g_strjoin("\n", metric->name, metric->title, NULL);
 }
 
-static void drop_rows(Comparison *state, size_t page)
+static void drop_rows(DiffView *state, size_t page)
 {
     picker_clear(&state->pickers[page]);
     g_clear_pointer(&state->rows[page], g_array_unref);
@@ -60,11 +60,11 @@ static void drop_rows(Comparison *state, size_t page)
 }
 
 /* NULL where it was interrupted. */
-static GArray *list_changes(Comparison *state, Store *store)
+static GArray *list_changes(DiffView *state, Store *store)
 {
     Diff diff = state->diff;
     for (size_t side = 0; state->group == GROUP_LABEL && side < 2; side++) {
-        Query query = scope_query(&state->sums[side].scope, store);
+        Query query = scope_query(&state->cached[side].scope, store);
         query.group_label = state->label;
         g_clear_pointer(&state->by_label[side], tally_free);
         state->by_label[side] = tally_new_by(store, &query, GROUP_LABEL);
@@ -74,7 +74,7 @@ static GArray *list_changes(Comparison *state, Store *store)
 }
 
 /* NULL where it was interrupted. */
-static GArray *list_metrics(Comparison *state)
+static GArray *list_metrics(DiffView *state)
 {
     g_autoptr(GArray) changes = diff_metrics(&state->diff);
     if (store_interrupted(state->diff.after.store))
@@ -90,15 +90,15 @@ static GArray *list_metrics(Comparison *state)
     return g_steal_pointer(&changes);
 }
 
-static bool has_both_sides(const Comparison *state)
+static bool has_both_sides(const DiffView *state)
 {
-    return state->sums[0].ready && state->sums[1].ready;
+    return state->cached[0].ready && state->cached[1].ready;
 }
 
 /* Makes the page's rows ready for use. NULL where there is none, or no time. */
 static Picker *prepare_picker(View *view)
 {
-    Comparison *state = view->state;
+    DiffView *state = view->state;
     const size_t page = state->page;
     if (page == PAGE_FLAME || !has_both_sides(state) ||
         (page == PAGE_CODE && state->diff.after.tally == NULL))
@@ -116,11 +116,11 @@ static Picker *prepare_picker(View *view)
 
 static void update(View *view, App *app)
 {
-    Comparison *state = view->state;
-    bool fresh = app_sum(app, &state->sums[0], &state->scopes[0]);
-    fresh = app_sum(app, &state->sums[1], &state->scopes[1]) || fresh;
-    state->diff = (Diff){side_of(app, &state->sums[0], &state->scopes[0]),
-                         side_of(app, &state->sums[1], &state->scopes[1])};
+    DiffView *state = view->state;
+    bool fresh = app_update_tally(app, &state->cached[0], &state->scopes[0]);
+    fresh = app_update_tally(app, &state->cached[1], &state->scopes[1]) || fresh;
+    state->diff = (Diff){side_of(app, &state->cached[0], &state->scopes[0]),
+                         side_of(app, &state->cached[1], &state->scopes[1])};
     if (fresh) {
         drop_rows(state, PAGE_CODE);
         state->flame_loaded = false;
@@ -129,7 +129,7 @@ static void update(View *view, App *app)
 
 static bool is_waiting(const View *view)
 {
-    const Comparison *state = view->state;
+    const DiffView *state = view->state;
     return !has_both_sides(state) ||
            (state->page == PAGE_METRICS && state->rows[PAGE_METRICS] == NULL);
 }
@@ -141,12 +141,13 @@ void diff_open(App *app, const Scope *scope)
                         ? range_intersect(app->baseline, store_span(app->store))
                         : diff_stretch_before(app->store, scope->window);
     if (range_length_ns(before.window) == 0 || range_length_ns(scope->window) == 0) {
-        app_say(app, ROLE_WARNING,
-                "Nothing to compare with. Select a later window, or set a baseline with B.");
+        app_show_message(
+            app, ROLE_WARNING,
+            "Nothing to compare with. Select a later window, or set a baseline with B.");
         return;
     }
     View *view = app_open(app, &diff_view);
-    Comparison *state = view->state;
+    DiffView *state = view->state;
     state->scopes[0] = before;
     state->scopes[1] = *scope;
     state->flame = g_malloc0(flame_tab.state_bytes);
@@ -156,73 +157,74 @@ void diff_open(App *app, const Scope *scope)
 
 static void close_diff(View *view)
 {
-    Comparison *state = view->state;
+    DiffView *state = view->state;
     flame_tab.clear(state->flame);
     g_free(state->flame);
     drop_rows(state, PAGE_CODE);
     drop_rows(state, PAGE_METRICS);
     g_free(state->metrics);
-    sums_clear(&state->sums[0]);
-    sums_clear(&state->sums[1]);
+    cached_tally_clear(&state->cached[0]);
+    cached_tally_clear(&state->cached[1]);
 }
 
 /* Makes the flame graph ready for use. False unless it is the page and has samples. */
-static bool prepare_flame(View *view, Drill *drill)
+static bool prepare_flame(View *view, TabContext *context)
 {
-    Comparison *state = view->state;
-    const Sums *after = &state->sums[1];
-    if (state->page != PAGE_FLAME || !has_both_sides(state) || !sums_have_samples(after))
+    DiffView *state = view->state;
+    const CachedTally *after = &state->cached[1];
+    if (state->page != PAGE_FLAME || !has_both_sides(state) || !cached_tally_has_samples(after))
         return false;
-    *drill = (Drill){.tally = after->tally,
-                     .profile = after->profile,
-                     .search = view->search->str,
-                     .diff = &state->diff};
+    *context = (TabContext){.tally = after->tally,
+                            .profile = after->profile,
+                            .search = view->search->str,
+                            .diff = &state->diff};
     if (!state->flame_loaded)
-        flame_tab.load(state->flame, drill);
+        flame_tab.load(state->flame, context);
     state->flame_loaded = true;
     return true;
 }
 
-static void draw_side(App *app, Rect line, const char *title, const Sums *sums, const Scope *scope)
+static void draw_side(App *app, Rect line, const char *title, const CachedTally *cached,
+                      const Scope *scope)
 {
     canvas_printf(&app->canvas, &line, ROLE_ACCENT, " %-7s", title);
-    labels_draw_window(&app->canvas, &line, app->store, scope->window);
+    caption_draw_window(&app->canvas, &line, app->store, scope->window);
     rect_take_left(&line, 2);
-    labels_draw_totals(&app->canvas, &line, sums);
+    caption_draw_totals(&app->canvas, &line, cached);
 }
 
 static void draw(View *view, App *app, Rect area)
 {
-    Comparison *state = view->state;
+    DiffView *state = view->state;
     Canvas *canvas = &app->canvas;
     update(view, app);
-    draw_side(app, rect_take_top(&area, 1), "before", &state->sums[0], &state->scopes[0]);
-    draw_side(app, rect_take_top(&area, 1), "after", &state->sums[1], &state->scopes[1]);
+    draw_side(app, rect_take_top(&area, 1), "before", &state->cached[0], &state->scopes[0]);
+    draw_side(app, rect_take_top(&area, 1), "after", &state->cached[1], &state->scopes[1]);
     Rect line = rect_take_top(&area, 1);
     titles_draw_tabs(canvas, &line, page_titles, PAGE_COUNT, state->page, state->titles);
     if (state->scopes[1].trail != NULL)
         canvas_printf(canvas, &line, ROLE_ACCENT, " in %s ", scope_last_step(&state->scopes[1]));
 
-    Drill drill;
+    TabContext context;
     Picker *picker = prepare_picker(view);
     if (is_waiting(view))
-        labels_draw_reading(canvas, area);
-    else if (prepare_flame(view, &drill))
-        flame_tab.draw(state->flame, &drill, canvas, area);
+        caption_draw_reading(canvas, area);
+    else if (prepare_flame(view, &context))
+        flame_tab.draw(state->flame, &context, canvas, area);
     else if (picker == NULL)
-        labels_draw_no_samples(canvas, area, &state->sums[1]);
+        caption_draw_no_samples(canvas, area, &state->cached[1]);
     else if (state->page == PAGE_METRICS)
         change_table_draw_metrics(canvas, area, picker->rows, &picker->list);
     else
         change_table_draw(canvas, area, picker->rows, state->group,
                           group_name(state->group, state->by_label[1]),
-                          state->sums[1].profile->unit, &picker->list);
+                          state->cached[1].profile->unit, &picker->list);
     if (picker != NULL)
         picker_draw_no_match(picker, canvas, area, view->search->str);
 }
 
 /* Opens the row's samples on the side where it weighs more, or shows the metric's chart. */
-static void follow(const Comparison *state, App *app, const void *row)
+static void follow(const DiffView *state, App *app, const void *row)
 {
     if (state->page == PAGE_METRICS) {
         charts_show(&app->charts, ((const MetricChange *)row)->metric->name);
@@ -246,7 +248,7 @@ static void follow(const Comparison *state, App *app, const void *row)
 }
 
 /* Function, module, process, and then each of the profile's labels. */
-static void next_group(Comparison *state)
+static void next_group(DiffView *state)
 {
     if (state->group == GROUP_FUNCTION || state->group == GROUP_MODULE) {
         state->group++;
@@ -258,8 +260,8 @@ static void next_group(Comparison *state)
 
 static bool request(View *view, App *app, Request request)
 {
-    Comparison *state = view->state;
-    Drill drill;
+    DiffView *state = view->state;
+    TabContext context;
     Picker *picker = prepare_picker(view);
     if (request == REQUEST_NEXT_TAB || request == REQUEST_PREVIOUS_TAB) {
         state->page =
@@ -267,7 +269,7 @@ static bool request(View *view, App *app, Request request)
     } else if (request == REQUEST_FLAME) {
         state->page = PAGE_FLAME;
     } else if (picker == NULL) {
-        return prepare_flame(view, &drill) && flame_tab.request(state->flame, &drill, request);
+        return prepare_flame(view, &context) && flame_tab.request(state->flame, &context, request);
     } else if (request == REQUEST_GROUP && state->page == PAGE_CODE) {
         next_group(state);
         picker_rewind(&state->pickers[PAGE_CODE]);
@@ -282,26 +284,26 @@ static bool request(View *view, App *app, Request request)
 
 static void mouse(View *view, App *app, const Mouse *mouse)
 {
-    Comparison *state = view->state;
-    Drill drill;
+    DiffView *state = view->state;
+    TabContext context;
     const size_t clicked = titles_clicked(state->titles, PAGE_COUNT, mouse);
     state->page = clicked < PAGE_COUNT ? clicked : state->page;
     Picker *picker = prepare_picker(view);
     if (picker != NULL ? picker_mouse(picker, mouse)
-                       : prepare_flame(view, &drill) && flame_tab.mouse(state->flame, mouse))
+                       : prepare_flame(view, &context) && flame_tab.mouse(state->flame, mouse))
         request(view, app, REQUEST_ENTER);
 }
 
 static void searched(View *view, G_GNUC_UNUSED App *app)
 {
-    Comparison *state = view->state;
-    Drill drill;
+    DiffView *state = view->state;
+    TabContext context;
     for (size_t page = 0; page < PAGE_FLAME; page++) {
         picker_rewind(&state->pickers[page]);
         picker_clear(&state->pickers[page]);
     }
-    if (prepare_flame(view, &drill))
-        flame_tab.searched(state->flame, &drill);
+    if (prepare_flame(view, &context))
+        flame_tab.searched(state->flame, &context);
     else
         state->flame_loaded = false;
 }
@@ -309,32 +311,31 @@ static void searched(View *view, G_GNUC_UNUSED App *app)
 static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
 {
     static const Hint code[] = {
-        {.label = "drill", REQUEST_ENTER},
-        {.label = "view", REQUEST_NEXT_TAB},
-        {.label = "group", REQUEST_GROUP},
-        {.label = "search", REQUEST_SEARCH},
-        {.label = "back", REQUEST_BACK},
-        {.label = "profile", REQUEST_PROFILE},
+        {"drill", REQUEST_ENTER},
+        {"view", REQUEST_NEXT_TAB},
+        {"group", REQUEST_GROUP},
+        {"search", REQUEST_SEARCH},
+        {"back", REQUEST_BACK},
+        {"profile", REQUEST_PROFILE},
         {0},
     };
     static const Hint metrics[] = {
-        {.label = "chart", REQUEST_ENTER},
-        {.label = "view", REQUEST_NEXT_TAB},
-        {.label = "search", REQUEST_SEARCH},
-        {.label = "back", REQUEST_BACK},
+        {"chart", REQUEST_ENTER},
+        {"view", REQUEST_NEXT_TAB},
+        {"search", REQUEST_SEARCH},
+        {"back", REQUEST_BACK},
         {0},
     };
     static const Hint flame[] = {
-        {"move", REQUEST_UP, REQUEST_DOWN},  {.label = "zoom", REQUEST_ENTER},
-        {.label = "view", REQUEST_NEXT_TAB}, {.label = "search", REQUEST_SEARCH},
-        {.label = "back", REQUEST_BACK},     {0},
+        {"move", REQUEST_UP, REQUEST_DOWN}, {"zoom", REQUEST_ENTER}, {"view", REQUEST_NEXT_TAB},
+        {"search", REQUEST_SEARCH},         {"back", REQUEST_BACK},  {0},
     };
     static const Hint *const pages[PAGE_COUNT] = {code, metrics, flame};
-    return pages[((const Comparison *)view->state)->page];
+    return pages[((const DiffView *)view->state)->page];
 }
 
 static const ViewClass diff_view = {
-    .state_bytes = sizeof(Comparison),
+    .state_bytes = sizeof(DiffView),
     .close = close_diff,
     .draw = draw,
     .is_waiting = is_waiting,

@@ -1,5 +1,5 @@
 /* All that is missing, reduced or damaged, in full, and where the data comes from. */
-#include "../widgets/labels.h"
+#include "../widgets/captions.h"
 #include "pager.h"
 
 static void add_message(Pager *pager, Canvas *canvas, Role role, const char *text)
@@ -18,9 +18,9 @@ static void draw(View *view, App *app, Rect area)
         add_message(pager, canvas, ROLE_DANGER, recorder_failure(recorder));
     if (recorder != NULL && recorder_loss(recorder) != NULL)
         add_message(pager, canvas, ROLE_DANGER, recorder_loss(recorder));
-    for (const GList *line = app->news.lines.head; line != NULL; line = line->next)
+    for (const GList *line = app->alerts.lines.head; line != NULL; line = line->next)
         add_message(pager, canvas, ROLE_WARNING, line->data);
-    app->news.unread = 0;
+    app->alerts.unread = 0;
     const Notice *notice = NULL;
     for (app->notices_read = 0; (notice = store_notice(app->store, app->notices_read)) != NULL;
          app->notices_read++)
@@ -32,8 +32,8 @@ static void draw(View *view, App *app, Rect area)
     if (run->interval_ns > 0) {
         g_autofree char *about = g_strdup_printf(
             "%s, Linux %s, %s, %u CPUs. Counters every %s since %s. Profiles cover: %s.", run->host,
-            run->kernel, run->arch, run->cpu_count, label_duration(run->interval_ns).text,
-            label_date(app->store, run->start_ns, "%F %T").text, run->scope);
+            run->kernel, run->arch, run->cpu_count, caption_duration(run->interval_ns).text,
+            caption_date(app->store, run->start_ns, "%F %T").text, run->scope);
         add_message(pager, canvas, ROLE_FAINT, about);
     }
     pager_end(pager, canvas);

@@ -8,11 +8,11 @@ typedef struct {
     Pager pager;
     uint64_t first; /* the number of row 0 when it was last drawn */
     long skipped;   /* characters to the left of the screen */
-} Reader;
+} OutputView;
 
-static void follow(Reader *reader, const Output *output, Rect area)
+static void follow(OutputView *reader, const CommandOutput *output, Rect area)
 {
-    List *list = &reader->pager.list;
+    RowList *list = &reader->pager.list;
     const bool at_end = list->top + (guint)list->area.height >= list->count;
     const uint64_t dropped = output_first(output) - reader->first;
     reader->first = output_first(output);
@@ -23,7 +23,7 @@ static void follow(Reader *reader, const Output *output, Rect area)
 
 static void draw(View *view, App *app, Rect area)
 {
-    Reader *reader = view->state;
+    OutputView *reader = view->state;
     Pager *pager = &reader->pager;
     Canvas *canvas = &app->canvas;
     const uint64_t end = app->output != NULL ? output_end(app->output) : 0;
@@ -49,7 +49,7 @@ static void draw(View *view, App *app, Rect area)
 
 static bool request(View *view, App *app, Request request)
 {
-    Reader *reader = view->state;
+    OutputView *reader = view->state;
     if (request != REQUEST_LEFT && request != REQUEST_RIGHT)
         return pager_request(view, app, request);
     reader->skipped += request == REQUEST_LEFT ? -SIDEWAYS_CHARACTERS : SIDEWAYS_CHARACTERS;
@@ -59,7 +59,8 @@ static bool request(View *view, App *app, Request request)
 
 const ViewClass output_view = {
     .opened_by = REQUEST_OUTPUT,
-    .state_bytes = sizeof(Reader),
+    .state_bytes = sizeof(OutputView),
+    .shows_output = true,
     .frees_mouse = true,
     .draw = draw,
     .request = request,

@@ -53,7 +53,7 @@ const Hint *pager_hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App 
 {
     static const Hint hints[] = {
         {"scroll", REQUEST_UP, REQUEST_DOWN},
-        {.label = "back", REQUEST_BACK},
+        {"back", REQUEST_BACK},
         {0},
     };
     return hints;

@@ -1,11 +1,11 @@
 /* What the views that only show text have in common. Their state starts with a Pager. */
 #pragma once
 
-#include "../app.h"
+#include "../app/app.h"
 #include "../widgets/list.h"
 
 typedef struct {
-    List list;
+    RowList list;
     Rect area;
     guint line_count; /* added so far in this frame */
 } Pager;

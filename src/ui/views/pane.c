@@ -1,7 +1,7 @@
 #include "pane.h"
 
+#include "../widgets/captions.h"
 #include "../widgets/hot_table.h"
-#include "../widgets/labels.h"
 #include "drilltop/query/leaders.h"
 
 #define SIDE_TABLE_COLUMNS 42
@@ -18,14 +18,14 @@ static void draw_table(Pane *pane, App *app, Rect area, GroupBy group)
     Canvas *canvas = &app->canvas;
     /* Listing a large tally takes long enough to keep a key waiting. */
     if (pane->rows[group] == NULL && !store_interrupted(app->store))
-        pane->rows[group] = hotspots_list_busy(pane->sums.tally, group, app->store);
+        pane->rows[group] = hotspots_list_busy(pane->cached.tally, group, app->store);
     if (pane->rows[group] == NULL) {
-        labels_draw_reading(canvas, area);
+        caption_draw_reading(canvas, area);
         return;
     }
-    const HotTable table = {pane->rows[group], group, SORT_SELF, pane->sums.tally,
-                            .unit = pane->sums.profile->unit};
-    hot_table_draw(canvas, area, &table, &(List){.only_scrolls = true});
+    const HotTable table = {pane->rows[group], group, SORT_SELF, pane->cached.tally,
+                            .unit = pane->cached.profile->unit};
+    hot_table_draw(canvas, area, &table, &(RowList){.only_scrolls = true});
 }
 
 static void draw_step(Canvas *canvas, Rect line, const Scope *scope)
@@ -45,12 +45,12 @@ PaneKind pane_kind(const Pane *pane, const Store *store)
 static void draw_processes(Pane *pane, App *app, const Scope *scope, Rect line, Rect area)
 {
     Canvas *canvas = &app->canvas;
-    process_sums_update(&pane->processes, app->store, scope,
-                        pane_kind(pane, app->store) == PANE_CGROUPS,
-                        chart_process_key(charts_at(&app->charts, app->charts.focus)), app->now_ns);
+    cached_processes_update(
+        &pane->processes, app->store, scope, pane_kind(pane, app->store) == PANE_CGROUPS,
+        chart_process_key(charts_at(&app->charts, app->charts.focus)), app->now_ns);
     const ProcessTable *table = pane->processes.table;
     if (table == NULL) {
-        labels_draw_reading(canvas, area);
+        caption_draw_reading(canvas, area);
         return;
     }
     process_table_draw_count(canvas, &line, table, table->rows);
@@ -58,7 +58,8 @@ static void draw_processes(Pane *pane, App *app, const Scope *scope, Rect line, 
         canvas_text(canvas, &line, ROLE_FAINT, "  Nothing was sampled.");
     if (scope->filter.cpu == FILTER_ANY)
         draw_step(canvas, line, scope);
-    process_table_draw(canvas, area, &pane->processes, table->rows, &(List){.only_scrolls = true});
+    process_table_draw(canvas, area, &pane->processes, table->rows,
+                       &(RowList){.only_scrolls = true});
 }
 
 /* Under a chart of disks or memory, who used them. */
@@ -68,7 +69,7 @@ static void draw_leaders(Pane *pane, App *app, const Scope *scope, Rect *area)
     const ProcessKey key = chart_process_key(chart);
     if (area->height < 3 || !process_key_adds_to_samples(key) || chart->kind != CHART_METRIC)
         return;
-    process_sums_update(&pane->processes, app->store, scope, false, key, app->now_ns);
+    cached_processes_update(&pane->processes, app->store, scope, false, key, app->now_ns);
     const ProcessTable *table = pane->processes.table;
     g_autofree char *leaders = table != NULL ? leaders_describe(table, key) : NULL;
     if (leaders == NULL)
@@ -87,19 +88,19 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
         return;
     Rect line = rect_take_top(&area, 1);
     rect_take_left(&line, 1);
-    labels_draw_window(canvas, &line, app->store, scope->window);
+    caption_draw_window(canvas, &line, app->store, scope->window);
     rect_take_left(&line, 2);
     if (pane_kind(pane, app->store) != PANE_FUNCTIONS) {
         draw_processes(pane, app, scope, line, area);
         return;
     }
-    if (app_sum(app, &pane->sums, scope))
+    if (app_update_tally(app, &pane->cached, scope))
         drop_rows(pane);
-    labels_draw_totals(canvas, &line, &pane->sums);
+    caption_draw_totals(canvas, &line, &pane->cached);
     draw_step(canvas, line, scope);
     draw_leaders(pane, app, scope, &area);
-    labels_draw_context(canvas, &area, &pane->sums);
-    if (labels_draw_no_samples(canvas, area, &pane->sums))
+    caption_draw_context(canvas, &area, &pane->cached);
+    if (caption_draw_no_samples(canvas, area, &pane->cached))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(side_groups); i++) {
         if (area.width < MAIN_TABLE_MIN_COLUMNS + SIDE_TABLE_COLUMNS)
@@ -114,6 +115,6 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
 void pane_clear(Pane *pane)
 {
     drop_rows(pane);
-    sums_clear(&pane->sums);
-    process_sums_clear(&pane->processes);
+    cached_tally_clear(&pane->cached);
+    cached_processes_clear(&pane->processes);
 }

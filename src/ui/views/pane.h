@@ -1,7 +1,7 @@
 /* The pane under the charts, which shows what ran at the cursor. */
 #pragma once
 
-#include "../app.h"
+#include "../app/app.h"
 #include "../widgets/process_table.h"
 #include "drilltop/query/hotspots.h"
 
@@ -15,8 +15,8 @@ typedef enum {
 /* All zeros is an empty one. */
 typedef struct {
     PaneKind chosen;
-    Sums sums;
-    ProcessSums processes;
+    CachedTally cached;
+    CachedProcesses processes;
     GArray *rows[GROUP_COUNT]; /* each made when it is first shown */
 } Pane;
 

@@ -1,5 +1,5 @@
 /* Chooses the profile that the pane and the windows show. Row 0 leaves that to each chart. */
-#include "../app.h"
+#include "../app/app.h"
 #include "../widgets/list.h"
 
 /* A profile, or else a part of one; neither past the last. Parts follow all the profiles. */
@@ -7,17 +7,17 @@ typedef struct {
     const char *name;
     const char *description;
     uint32_t frequency_hz;
-} Choice;
+} ProfileChoice;
 
-static Choice choice_at(const App *app, guint row)
+static ProfileChoice choice_at(const App *app, guint row)
 {
     if (row == 0)
-        return (Choice){.description = "the one that explains the chart"};
+        return (ProfileChoice){.description = "the one that explains the chart"};
     Query query = {0};
     if (!query_select_index(&query, app->store, row - 1))
-        return (Choice){0};
-    return (Choice){query_name(&query), query_description(&query),
-                    query.part == NULL ? query.profile->frequency_hz : 0};
+        return (ProfileChoice){0};
+    return (ProfileChoice){query_name(&query), query_description(&query),
+                           query.part == NULL ? query.profile->frequency_hz : 0};
 }
 
 static guint count_profiles(const App *app)
@@ -30,7 +30,7 @@ static guint count_profiles(const App *app)
 
 static void open_profiles(View *view, App *app)
 {
-    List *list = view->state;
+    RowList *list = view->state;
     list->count = count_profiles(app) + 1;
     for (guint i = 0; i + 1 < list->count; i++)
         if (g_strcmp0(choice_at(app, i + 1).name, app->profile) == 0)
@@ -39,14 +39,14 @@ static void open_profiles(View *view, App *app)
 
 static void draw(View *view, App *app, Rect area)
 {
-    List *list = view->state;
+    RowList *list = view->state;
     Canvas *canvas = &app->canvas;
     Rect line = rect_take_top(&area, 1);
     canvas_text(canvas, &line, ROLE_TITLE, " Profile");
     canvas_text(canvas, &line, ROLE_FAINT, "  start drilltop with -e EVENT to sample more");
     list_layout(list, count_profiles(app) + 1, area);
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
-        const Choice choice = choice_at(app, i);
+        const ProfileChoice choice = choice_at(app, i);
         const char *name = choice.name;
         canvas_symbols(canvas, &line, ROLE_GOOD, g_strcmp0(name, app->profile) == 0 ? "● " : "  ");
         canvas_column(canvas, &line, MIN(line.width / 3, 40), ROLE_TEXT,
@@ -59,7 +59,7 @@ static void draw(View *view, App *app, Rect area)
 
 static bool request(View *view, App *app, Request request)
 {
-    List *list = view->state;
+    RowList *list = view->state;
     if (request != REQUEST_ENTER && request != REQUEST_SELECT)
         return list_request(list, request);
     app->profile = g_intern_string(choice_at(app, list->chosen).name);
@@ -77,8 +77,8 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App
 {
     static const Hint hints[] = {
         {"move", REQUEST_UP, REQUEST_DOWN},
-        {.label = "choose", REQUEST_ENTER},
-        {.label = "back", REQUEST_BACK},
+        {"choose", REQUEST_ENTER},
+        {"back", REQUEST_BACK},
         {0},
     };
     return hints;
@@ -86,7 +86,7 @@ static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App
 
 const ViewClass profiles_view = {
     .opened_by = REQUEST_PROFILE,
-    .state_bytes = sizeof(List),
+    .state_bytes = sizeof(RowList),
     .open = open_profiles,
     .draw = draw,
     .request = request,

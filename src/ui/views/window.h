@@ -1,7 +1,7 @@
 /* A window of time on the whole screen, with a tab for each way to look at its samples. */
 #pragma once
 
-#include "../app.h"
+#include "../app/app.h"
 #include "drilltop/query/hotspots.h"
 
 /* Opens at the tab that `request` asks for. Returns false, and opens none, if no tab answers it. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "labels.h"
+#include "captions.h"
 
 #define SCALE_COLUMNS 7
 #define MIN_RANGE_BYTES 16
@@ -58,7 +58,7 @@ static Rect bar_of(const AddressPlot *plot, guint index)
 
 static void draw_bar(Canvas *canvas, Rect bar, double share, bool chosen)
 {
-    const Role role = label_heat_role(share);
+    const Role role = plot_heat_role(share);
     const int eighths = (int)ceil(share * bar.height * 8);
     canvas_fill(canvas, rect_take_bottom(&bar, eighths / 8), role, U'█');
     if (eighths % 8 > 0)
@@ -94,8 +94,8 @@ static void draw_readout(const AddressPlot *plot, Canvas *canvas, Rect line)
     canvas_printf(canvas, &line, ROLE_ACCENT, "%" PRIx64 "-%" PRIx64, bucket->range.start,
                   bucket->range.end);
     canvas_printf(canvas, &line, ROLE_TEXT, "  self %s, total %s of the window",
-                  label_share(bucket->heat.self, plot->sites->weight).text,
-                  label_share(bucket->heat.total, plot->sites->weight).text);
+                  caption_share(bucket->heat.self, plot->sites->weight).text,
+                  caption_share(bucket->heat.total, plot->sites->weight).text);
     const Site *site = bucket->hottest;
     if (site == NULL)
         return;
@@ -126,7 +126,7 @@ void address_plot_draw(AddressPlot *plot, Canvas *canvas, Rect area)
                  address_range_holds(buckets[i].range, plot->cursor));
     scale.height = MIN(scale.height, 1);
     canvas_number(canvas, &scale, SCALE_COLUMNS, ROLE_FAINT,
-                  label_share(highest, plot->sites->weight).text);
+                  caption_share(highest, plot->sites->weight).text);
 
     canvas_fill(canvas, axis, ROLE_LINE, U'─');
     g_autofree char *end = g_strdup_printf(" %" PRIx64, plot->range.end);

@@ -1,9 +1,9 @@
 /* Events over IP: a histogram of a module's addresses, with a cursor, that can be zoomed. */
 #pragma once
 
-#include "../canvas.h"
-#include "../input.h"
-#include "../keymap.h"
+#include "../terminal/canvas.h"
+#include "../terminal/input.h"
+#include "../terminal/keymap.h"
 #include "drilltop/query/histogram.h"
 
 /* All zeros is not aimed yet. */

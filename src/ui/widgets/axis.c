@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "labels.h"
+#include "captions.h"
 
 #define TICK_MIN_CELLS 14
 #define MINUTE_NS (60 * NS_PER_S)
@@ -17,13 +17,13 @@ static uint64_t local_ns(const Store *store, uint64_t time_ns)
     return (uint64_t)wall_ns + (uint64_t)local.tm_gmtoff * NS_PER_S;
 }
 
-static ShortText label_tick(const Store *store, uint64_t time_ns, uint64_t step_ns, bool with_day)
+static ShortText caption_tick(const Store *store, uint64_t time_ns, uint64_t step_ns, bool with_day)
 {
     if (step_ns >= DAY_NS || local_ns(store, time_ns) % DAY_NS == 0)
-        return label_date(store, time_ns, LABEL_DAY);
-    const ShortText clock = step_ns >= MINUTE_NS ? label_date(store, time_ns, "%R")
-                                                 : label_clock(store, time_ns, step_ns);
-    return with_day ? label_with_day(store, time_ns, clock) : clock;
+        return caption_date(store, time_ns, CAPTION_DAY);
+    const ShortText clock = step_ns >= MINUTE_NS ? caption_date(store, time_ns, "%R")
+                                                 : caption_clock(store, time_ns, step_ns);
+    return with_day ? caption_with_day(store, time_ns, clock) : clock;
 }
 
 /* Ticks stand at round times of the local clock. Midnight and the first of them name the day. */
@@ -31,7 +31,7 @@ static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
 {
     const Store *store = timeline->store;
     const uint64_t step_ns = timeline_round_ns(timeline->cell_ns * TICK_MIN_CELLS);
-    const bool several_days = label_needs_day(store);
+    const bool several_days = caption_needs_day(store);
     const int64_t cursor =
         timeline->following ? -1 : timeline_column(timeline, timeline->cursor_ns);
     int free_from = 0;
@@ -41,15 +41,15 @@ static void draw_ticks(Canvas *canvas, Rect line, const Timeline *timeline)
         const uint64_t ahead_ns = (step_ns - local_ns(store, from_ns) % step_ns) % step_ns;
         if (ahead_ns >= timeline->cell_ns || x < free_from)
             continue;
-        const ShortText label =
-            label_tick(store, from_ns + ahead_ns, step_ns, several_days && free_from == 0);
+        const ShortText caption =
+            caption_tick(store, from_ns + ahead_ns, step_ns, several_days && free_from == 0);
         canvas_put(canvas, line.x + x, line.y, ROLE_LINE, U'┴');
         Rect room = {line.x + x + 1, line.y, line.width - x - 1, 1};
         /* With the cursor's mark in it, a time could be misread. */
-        const int length = (int)strlen(label.text);
+        const int length = (int)strlen(caption.text);
         if (length > room.width || (cursor > x && cursor <= x + length))
             continue;
-        canvas_text(canvas, &room, ROLE_FAINT, label.text);
+        canvas_text(canvas, &room, ROLE_FAINT, caption.text);
         free_from = room.x - line.x;
     }
 }

@@ -1,8 +1,8 @@
 /* The time axis under the charts, with the cursor and the selection. */
 #pragma once
 
-#include "../canvas.h"
-#include "../timeline.h"
+#include "../state/timeline.h"
+#include "../terminal/canvas.h"
 
 /* `plots` is the area of all the plots, whose last row the axis takes. */
 void axis_draw(Canvas *canvas, Rect plots, const Timeline *timeline);

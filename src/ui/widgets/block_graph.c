@@ -45,32 +45,33 @@ typedef struct {
     const Step *first;
     const Edge *edges;
     guint chosen;
-} Scene;
+} BlockDrawing;
 
 /* The edges from `begin` to before `end`, scrolled so that the chosen one shows. */
-static void draw_neighbours(const Scene *scene, Rect chips, Rect arrows, guint begin, guint end)
+static void draw_neighbours(const BlockDrawing *drawing, Rect chips, Rect arrows, guint begin,
+                            guint end)
 {
     static const char *const kinds[] = {
         [EDGE_NEXT] = "next", [EDGE_JUMP] = "jump", [EDGE_CASE] = "case", [EDGE_GUESS] = "guess"};
-    Canvas *canvas = scene->canvas;
-    const Piece *piece = scene->first->piece;
+    Canvas *canvas = drawing->canvas;
+    const Piece *piece = drawing->first->piece;
     const guint room = (guint)MAX((chips.width - 4) / CHIP_COLUMNS, 1);
     const guint count = end - begin;
-    if (scene->chosen >= begin + room && scene->chosen < end)
-        begin = scene->chosen - room + 1;
+    if (drawing->chosen >= begin + room && drawing->chosen < end)
+        begin = drawing->chosen - room + 1;
     for (guint i = begin; i < MIN(end, begin + room); i++) {
-        const uint32_t block = block_graph_neighbour(&scene->edges[i], scene->first);
-        const uint64_t rank = annotation_rank(scene->annotation, piece->blocks[block]);
-        const Role role = i == scene->chosen ? ROLE_ACCENT : ROLE_FAINT;
+        const uint32_t block = block_graph_neighbour(&drawing->edges[i], drawing->first);
+        const uint64_t rank = annotation_rank(drawing->annotation, piece->blocks[block]);
+        const Role role = i == drawing->chosen ? ROLE_ACCENT : ROLE_FAINT;
         Rect arrow = rect_take_left(&arrows, CHIP_COLUMNS);
         Rect chip = rect_take_left(&chips, CHIP_COLUMNS);
         canvas_symbols(canvas, &arrow, role, "  ↓ ");
-        canvas_text(canvas, &arrow, role, kinds[scene->edges[i].kind]);
+        canvas_text(canvas, &arrow, role, kinds[drawing->edges[i].kind]);
         const Rect whole = chip;
-        canvas_printf(canvas, &chip, i == scene->chosen ? ROLE_TITLE : ROLE_TEXT,
+        canvas_printf(canvas, &chip, i == drawing->chosen ? ROLE_TITLE : ROLE_TEXT,
                       "[%" PRIx64 "%s%s]", graph_block_start(piece->code.graph, block),
-                      rank > 0 ? " " : "", code_rows_share(scene->annotation, rank).text);
-        if (i == scene->chosen)
+                      rank > 0 ? " " : "", code_rows_share(drawing->annotation, rank).text);
+        if (i == drawing->chosen)
             canvas_backdrop(canvas, (Rect){whole.x, whole.y, chip.x - whole.x, whole.height},
                             ROLE_ROW);
     }
@@ -88,20 +89,20 @@ static void draw_border(Canvas *canvas, Rect line, gunichar left, gunichar right
 }
 
 /* Where not all `count` steps fit, those up to the hottest and just past it. */
-static void draw_steps(const Scene *scene, Rect area, int count, Speller *speller)
+static void draw_steps(const BlockDrawing *drawing, Rect area, int count, Speller *speller)
 {
-    Canvas *canvas = scene->canvas;
-    const Annotation *annotation = scene->annotation;
+    Canvas *canvas = drawing->canvas;
+    const Annotation *annotation = drawing->annotation;
     canvas_fill(canvas, rect_take_left(&area, 1), ROLE_FAINT, U'│');
     canvas_fill(canvas, rect_take_right(&area, 1), ROLE_FAINT, U'│');
     int hottest = count - 1;
     for (int i = 0; i < count; i++)
-        if (annotation_rank(annotation, scene->first[i].heat) >
-            annotation_rank(annotation, scene->first[hottest].heat))
+        if (annotation_rank(annotation, drawing->first[i].heat) >
+            annotation_rank(annotation, drawing->first[hottest].heat))
             hottest = i;
     const int top = CLAMP(hottest - area.height * 2 / 3, 0, count - area.height);
     for (int i = top; area.height > 0; i++) {
-        const Step *step = &scene->first[i];
+        const Step *step = &drawing->first[i];
         Rect line = rect_take_top(&area, 1);
         if ((i == top && top > 0) || (area.height == 0 && i + 1 < count))
             canvas_fill(canvas, rect_take_right(&line, 1), ROLE_FAINT, i == top ? U'▴' : U'▾');
@@ -117,9 +118,9 @@ void block_graph_draw(Canvas *canvas, Rect area, const Annotation *annotation, c
 {
     const Graph *graph = first->piece->code.graph;
     g_autoptr(GArray) edges = block_graph_edges(annotation, first);
-    const Scene scene = {canvas, annotation, first, (const void *)edges->data, chosen};
+    const BlockDrawing drawing = {canvas, annotation, first, (const void *)edges->data, chosen};
     guint outgoing = 0;
-    while (outgoing < edges->len && scene.edges[outgoing].from == first->block)
+    while (outgoing < edges->len && drawing.edges[outgoing].from == first->block)
         outgoing++;
     const Step *end = &g_array_index(annotation->steps, Step, first->piece->end_step);
     int count = 0;
@@ -128,12 +129,12 @@ void block_graph_draw(Canvas *canvas, Rect area, const Annotation *annotation, c
 
     const int step_rows = MIN(count, MAX(area.height - FRAME_ROWS, 1));
     const Rect above = rect_take_top(&area, 1);
-    draw_neighbours(&scene, above, rect_take_top(&area, 1), outgoing, edges->len);
+    draw_neighbours(&drawing, above, rect_take_top(&area, 1), outgoing, edges->len);
     g_autofree char *title = g_strdup_printf("%" PRIx64, graph_block_start(graph, first->block));
     draw_border(canvas, rect_take_top(&area, 1), U'┌', U'┐', title);
-    draw_steps(&scene, rect_take_top(&area, step_rows), count, speller);
+    draw_steps(&drawing, rect_take_top(&area, step_rows), count, speller);
     draw_border(canvas, rect_take_top(&area, 1), U'└', U'┘',
                 listing_leave(g_array_index(graph->blocks, Block, first->block).leave));
     const Rect arrows = rect_take_top(&area, 1);
-    draw_neighbours(&scene, rect_take_top(&area, 1), arrows, 0, outgoing);
+    draw_neighbours(&drawing, rect_take_top(&area, 1), arrows, 0, outgoing);
 }

@@ -1,7 +1,7 @@
 /* One basic block as a box, between the blocks that lead to it and those that it leads to. */
 #pragma once
 
-#include "../canvas.h"
+#include "../terminal/canvas.h"
 #include "drilltop/query/annotation.h"
 
 /* A GArray of the edges out of the step's block, the hottest first, and then of those into it. */

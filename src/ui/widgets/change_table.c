@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "labels.h"
+#include "captions.h"
 
 #define AMOUNT_COLUMNS 11
 #define RATIO_COLUMNS 5
@@ -37,7 +37,7 @@ static void draw_figures(Canvas *canvas, Rect *line, const ShortText amounts[3],
 }
 
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
-                       const char *title, Unit unit, List *list)
+                       const char *title, Unit unit, RowList *list)
 {
     draw_heading(canvas, rect_take_top(&area, 1), title);
     list_layout(list, changes->len, area);
@@ -56,11 +56,11 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
             canvas_text(canvas, &module, ROLE_FAINT, change->row.module);
             rect_take_right(&line, 1);
         }
-        labels_draw_function(canvas, line, change->row.name, change->row.function, false);
+        caption_draw_function(canvas, line, change->row.name, change->row.function, false);
     }
 }
 
-void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, List *list)
+void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, RowList *list)
 {
     draw_heading(canvas, rect_take_top(&area, 1), "metric");
     list_layout(list, changes->len, area);

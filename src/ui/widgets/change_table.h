@@ -7,9 +7,9 @@
 
 /* `changes` is a GArray of Change, largest first. */
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
-                       const char *title, Unit unit, List *list);
+                       const char *title, Unit unit, RowList *list);
 /* `changes` is a GArray of MetricChange. */
-void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, List *list);
+void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, RowList *list);
 
 /* Rises are in the colour of danger, and falls in that of good. */
 Role change_role(double before, double after, Verdict verdict);

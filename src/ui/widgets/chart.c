@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "captions.h"
 #include "drilltop/base/text.h"
-#include "labels.h"
 #include "plot.h"
 
 /* A scale of percent reaches at least this many CPUs' worth, so that noise stays small. */
@@ -16,9 +16,9 @@ typedef struct {
     Rect gutter;
     Rect plot;
     bool focused;
-} Panel;
+} ChartPanel;
 
-static Rect gutter_line(const Panel *panel, int row)
+static Rect gutter_line(const ChartPanel *panel, int row)
 {
     Rect rest = panel->gutter;
     rect_take_top(&rest, row);
@@ -28,20 +28,20 @@ static Rect gutter_line(const Panel *panel, int row)
 }
 
 /* The title has the first claim on its line; a scale that does not fit there goes into the plot. */
-static void draw_title(const Panel *panel, const char *title, const char *top_label)
+static void draw_title(const ChartPanel *panel, const char *title, const char *top_caption)
 {
     Canvas *canvas = panel->canvas;
     Rect line = gutter_line(panel, 0);
     if (panel->focused && line.height > 0)
         canvas_put(canvas, panel->gutter.x, line.y, ROLE_ACCENT, U'▸');
     canvas_text(canvas, &line, panel->focused ? ROLE_ACCENT : ROLE_TITLE, title);
-    if ((int)text_width(top_label) < line.width)
-        canvas_text_right(canvas, &line, ROLE_FAINT, top_label);
+    if ((int)text_width(top_caption) < line.width)
+        canvas_text_right(canvas, &line, ROLE_FAINT, top_caption);
     else
-        plot_note(canvas, panel->plot, ROLE_FAINT, top_label);
+        plot_note(canvas, panel->plot, ROLE_FAINT, top_caption);
 }
 
-static void draw_edge(const Panel *panel)
+static void draw_edge(const ChartPanel *panel)
 {
     Rect gutter = panel->gutter;
     Rect edge = rect_take_right(&gutter, 1);
@@ -61,12 +61,12 @@ static Role value_role(const Metric *metric, Summary summary)
     return ROLE_TEXT;
 }
 
-static void draw_series(const Panel *panel, const Metric *metric, const double *values,
+static void draw_series(const ChartPanel *panel, const Metric *metric, const double *values,
                         Summary summary, Role role, double min_high)
 {
     Canvas *canvas = panel->canvas;
     const size_t count = (size_t)panel->plot.width * DOTS_PER_CELL;
-    const Scale scale = plot_scale(values, count, metric, min_high);
+    const PlotScale scale = plot_scale(values, count, metric, min_high);
     plot_draw(canvas, panel->plot, values, scale, role);
     draw_title(panel, metric->title, unit_format(metric->unit, scale.high, canvas->ascii).text);
     plot_draw_limits(canvas, panel->plot, metric, scale);
@@ -88,19 +88,19 @@ static void draw_series(const Panel *panel, const Metric *metric, const double *
     }
 }
 
-static Summary read_out(const Panel *panel, Series *series, const char *metric)
+static Summary read_out(const ChartPanel *panel, ChartSeries *series, const char *metric)
 {
     return series_summarize_metric(series, panel->store, metric, timeline_readout(panel->timeline));
 }
 
 /* A blank plot would pass for a gap. */
-static void draw_unread(const Panel *panel, const char *title)
+static void draw_unread(const ChartPanel *panel, const char *title)
 {
     draw_title(panel, title, "");
-    plot_note(panel->canvas, panel->plot, ROLE_FAINT, " " LABEL_READING);
+    plot_note(panel->canvas, panel->plot, ROLE_FAINT, " " CAPTION_READING);
 }
 
-static void draw_metric(const Panel *panel, Chart *chart, Role role)
+static void draw_metric(const ChartPanel *panel, Chart *chart, Role role)
 {
     const Metric *metric = store_find_metric(panel->store, chart->name);
     if (metric == NULL)
@@ -120,7 +120,7 @@ static void draw_metric(const Panel *panel, Chart *chart, Role role)
                 strcmp(chart->name, "cpu.busy") == 0 ? ROLE_HEAT : role, min_high);
 }
 
-static Summary summarize_window(const Panel *panel, const double *values, size_t count)
+static Summary summarize_window(const ChartPanel *panel, const double *values, size_t count)
 {
     int64_t first = 0;
     int64_t last = 0;
@@ -138,9 +138,9 @@ static Summary summarize_window(const Panel *panel, const double *values, size_t
     return summary;
 }
 
-static void draw_pinned(const Panel *panel, Chart *chart, Role role)
+static void draw_pinned(const ChartPanel *panel, Chart *chart, Role role)
 {
-    Series *series = &chart->series;
+    ChartSeries *series = &chart->series;
     const bool of_samples = chart->kind == CHART_SAMPLES;
     if (of_samples ? series_of_samples(series, panel->timeline, panel->store, &chart->scope)
                    : series_of_process(series, panel->timeline, panel->store, &chart->scope.filter,
@@ -163,13 +163,13 @@ static int hottest_first(const void *a, const void *b)
  * With more CPUs than rows, each column is sorted, busiest on top, and a row shows the busiest of
  * its share of them. One hot CPU and all of them hot then look different at any count.
  */
-static void draw_heat_column(const Panel *panel, const GArray *cores, int x, double *percents)
+static void draw_heat_column(const ChartPanel *panel, const GArray *cores, int x, double *percents)
 {
     const guint rows = (guint)panel->plot.height;
     guint count = 0;
     for (guint i = 0; i < cores->len; i++) {
         const double *dots =
-            g_array_index(cores, Core, i).series.values + (size_t)x * DOTS_PER_CELL;
+            g_array_index(cores, CoreSeries, i).series.values + (size_t)x * DOTS_PER_CELL;
         percents[count] = fmax(dots[0], dots[1]);
         count += cores->len <= rows || !isnan(percents[count]);
     }
@@ -183,10 +183,10 @@ static void draw_heat_column(const Panel *panel, const GArray *cores, int x, dou
     }
 }
 
-static void draw_each_core(const Panel *panel, GArray *cores)
+static void draw_each_core(const ChartPanel *panel, GArray *cores)
 {
     for (guint i = 0; i < cores->len; i++) {
-        Core *core = &g_array_index(cores, Core, i);
+        CoreSeries *core = &g_array_index(cores, CoreSeries, i);
         const double percent = read_out(panel, &core->series, core->metric).mean;
         Rect line = gutter_line(panel, (int)i);
         g_autofree char *text =
@@ -197,7 +197,7 @@ static void draw_each_core(const Panel *panel, GArray *cores)
 }
 
 /* For the pane's window rather than the newest reading, so that both name the same CPU. */
-static void draw_busiest_core(const Panel *panel, const Charts *charts)
+static void draw_busiest_core(const ChartPanel *panel, const Charts *charts)
 {
     g_autofree char *title = g_strdup_printf("%u CPUs", charts->cores->len);
     draw_title(panel, title, "busiest");
@@ -205,7 +205,7 @@ static void draw_busiest_core(const Panel *panel, const Charts *charts)
     if (panel->gutter.height > 2)
         canvas_text_right(panel->canvas, &line, ROLE_FAINT, "idlest");
     const TimeRange window = timeline_window(panel->timeline);
-    Core *busiest = charts_busiest_core(charts, window);
+    CoreSeries *busiest = charts_busiest_core(charts, window);
     if (busiest == NULL)
         return;
     line = gutter_line(panel, 1);
@@ -214,11 +214,11 @@ static void draw_busiest_core(const Panel *panel, const Charts *charts)
                   unit_format(UNIT_PERCENT, percent, true).text, busiest->number);
 }
 
-static void draw_cores(const Panel *panel, const Charts *charts)
+static void draw_cores(const ChartPanel *panel, const Charts *charts)
 {
     GArray *cores = charts->cores;
     for (guint i = 0; i < cores->len; i++) {
-        Core *core = &g_array_index(cores, Core, i);
+        CoreSeries *core = &g_array_index(cores, CoreSeries, i);
         if (!series_of_metric(&core->series, panel->timeline, panel->store, core->metric)) {
             draw_unread(panel, CORES_TITLE);
             return;
@@ -237,7 +237,7 @@ void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timelin
                 guint index)
 {
     const Rect plot = rect_take_right(&area, timeline->width);
-    const Panel panel = {canvas, store, timeline, area, plot, index == charts->focus};
+    const ChartPanel panel = {canvas, store, timeline, area, plot, index == charts->focus};
     Chart *chart = charts_at(charts, index);
     const Role role = ROLE_CHART + index % CHART_ROLES;
     draw_edge(&panel);

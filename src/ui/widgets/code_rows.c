@@ -1,13 +1,13 @@
 #include "code_rows.h"
 
-#include "labels.h"
+#include "captions.h"
 
 #define SHARE_COLUMNS 6
 #define MIN_BLOCK_COLUMNS 10
 
 ShortText code_rows_share(const Annotation *annotation, uint64_t part)
 {
-    return part > 0 ? label_share(part, annotation->heat.total) : (ShortText){""};
+    return part > 0 ? caption_share(part, annotation->heat.total) : (ShortText){""};
 }
 
 static void draw_margin(Canvas *canvas, Rect *line, const Listing *listing, const ListingRow *row)
@@ -19,8 +19,8 @@ static void draw_margin(Canvas *canvas, Rect *line, const Listing *listing, cons
                   code_rows_share(annotation, heat.self).text);
     canvas_number(canvas, line, SHARE_COLUMNS, annotation->by_total ? ROLE_TEXT : ROLE_FAINT,
                   code_rows_share(annotation, heat.total).text);
-    labels_draw_bar(canvas, rect_take_left(line, bar_columns),
-                    (double)listing_warmth(listing, row) / (double)MAX(listing->hottest, 1));
+    plot_draw_bar(canvas, rect_take_left(line, bar_columns),
+                  (double)listing_warmth(listing, row) / (double)MAX(listing->hottest, 1));
     rect_take_left(line, 1);
 }
 
@@ -44,8 +44,8 @@ static Role text_role(const Listing *listing, const ListingRow *row)
     return listing_warmth(listing, row) > listing->hottest / 2 ? ROLE_TITLE : ROLE_TEXT;
 }
 
-void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, List *list, Speller *speller,
-                    const char *search)
+void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, RowList *list,
+                    Speller *speller, const char *search)
 {
     const ListingRow *rows = (const void *)listing->rows->data;
     list_layout(list, listing->rows->len, area);
@@ -70,7 +70,7 @@ void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, List *lis
         if (row->kind == ROW_BLOCK && line.width < MIN_BLOCK_COLUMNS)
             continue;
         canvas_text(canvas, &line,
-                    label_matches(text, search) ? ROLE_MATCH : text_role(listing, row), text);
+                    search_matches(text, search) ? ROLE_MATCH : text_role(listing, row), text);
     }
 }
 
@@ -81,7 +81,7 @@ uint32_t code_rows_search(const Listing *listing, Speller *speller, const char *
         const uint32_t index = (from + step) % listing->rows->len;
         const ListingRow *row = &g_array_index(listing->rows, ListingRow, index);
         g_autofree char *text = listing_text(listing, row, speller);
-        if (label_matches(text, search) || strcmp(listing_label(row).text, search) == 0)
+        if (search_matches(text, search) || strcmp(listing_label(row).text, search) == 0)
             return index;
     }
     return NO_INDEX;

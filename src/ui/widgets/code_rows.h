@@ -4,8 +4,8 @@
 #include "drilltop/query/listing.h"
 #include "list.h"
 
-void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, List *list, Speller *speller,
-                    const char *search);
+void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, RowList *list,
+                    Speller *speller, const char *search);
 /* The next row after `from`, going round, whose text holds the search; or NO_INDEX. */
 uint32_t code_rows_search(const Listing *listing, Speller *speller, const char *search,
                           uint32_t from);

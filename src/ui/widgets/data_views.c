@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "labels.h"
+#include "captions.h"
 #include "plot.h"
 
 #define SHARE_WIDTH 6
@@ -17,14 +17,14 @@
 #define WIDE_SCREEN 110
 #define SCALE_WIDTH 11
 
-static int band_label_width(Rect area)
+static int band_caption_width(Rect area)
 {
     return MIN(area.width * 2 / 5 + 4, 60);
 }
 
 DataGrid data_views_grid(Rect area)
 {
-    return (DataGrid){(uint32_t)MAX(area.width - band_label_width(area) - 2, 1),
+    return (DataGrid){(uint32_t)MAX(area.width - band_caption_width(area) - 2, 1),
                       (uint32_t)MAX(area.height - 2, 1)};
 }
 
@@ -46,10 +46,10 @@ static void draw_share(Canvas *canvas, Rect *line, const DataSurvey *survey, Dat
                        int bar_width)
 {
     canvas_number(canvas, line, SHARE_WIDTH, ROLE_TEXT,
-                  label_share(amount.weight, survey->total.weight).text);
+                  caption_share(amount.weight, survey->total.weight).text);
     canvas_number(canvas, line, COUNT_WIDTH, ROLE_FAINT, unit_format_exact(amount.samples).text);
-    labels_draw_bar(canvas, rect_take_left(line, bar_width),
-                    (double)amount.weight / (double)MAX(survey->total.weight, 1));
+    plot_draw_bar(canvas, rect_take_left(line, bar_width),
+                  (double)amount.weight / (double)MAX(survey->total.weight, 1));
 }
 
 static void draw_share_heading(Canvas *canvas, Rect *line, int bar_width)
@@ -59,7 +59,7 @@ static void draw_share_heading(Canvas *canvas, Rect *line, int bar_width)
     rect_take_left(line, bar_width);
 }
 
-static ShortText label_cycles(DataAmount amount)
+static ShortText caption_cycles(DataAmount amount)
 {
     return unit_format(UNIT_COUNT, round(data_mean_cycles(amount)), true);
 }
@@ -85,7 +85,7 @@ static Role object_role(const DataObject *object)
     return object->kind == OBJECT_KERNEL ? ROLE_KERNEL : ROLE_ACCENT;
 }
 
-static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, List *list)
+static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, RowList *list)
 {
     const bool places = survey->view != DATA_OBJECTS;
     const bool timed = survey->total.timed_weight > 0;
@@ -111,7 +111,7 @@ static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, List
         const DataObject *object = spot->object;
         draw_share(canvas, &line, survey, spot->amount, bar_width);
         if (timed)
-            canvas_number(canvas, &line, KIND_WIDTH, ROLE_TEXT, label_cycles(spot->amount).text);
+            canvas_number(canvas, &line, KIND_WIDTH, ROLE_TEXT, caption_cycles(spot->amount).text);
         if (places) {
             draw_address(canvas, &line, hex_width, spot->start);
             canvas_number(canvas, &line, KIND_WIDTH, ROLE_FAINT,
@@ -128,7 +128,7 @@ static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, List
         canvas_name(canvas, &line, ROLE_TEXT, spot->function);
         if (spot->function_weight < spot->amount.weight && line.width > SHARE_WIDTH)
             canvas_printf(canvas, &line, ROLE_FAINT, " %s",
-                          label_share(spot->function_weight, spot->amount.weight).text);
+                          caption_share(spot->function_weight, spot->amount.weight).text);
     }
 }
 
@@ -158,7 +158,7 @@ static void draw_latency_row(Canvas *canvas, Rect line, const DataSurvey *survey
         draw_share(canvas, &line, survey, survey->levels[row.level], bar_width);
         if (survey->levels[row.level].timed_weight > 0)
             canvas_printf(canvas, &line, ROLE_FAINT, " %s cycles on average",
-                          label_cycles(survey->levels[row.level]).text);
+                          caption_cycles(survey->levels[row.level]).text);
         return;
     }
     g_autofree char *range =
@@ -171,11 +171,11 @@ static void draw_latency_row(Canvas *canvas, Rect line, const DataSurvey *survey
         const uint64_t weight = survey->latency_levels[row.bucket][level];
         if (weight > 0)
             canvas_printf(canvas, &line, ROLE_FAINT, " %s %s", LEVEL_NAMES[level],
-                          label_share(weight, amount.weight).text);
+                          caption_share(weight, amount.weight).text);
     }
 }
 
-static void draw_latency(Canvas *canvas, Rect area, const DataSurvey *survey, List *list)
+static void draw_latency(Canvas *canvas, Rect area, const DataSurvey *survey, RowList *list)
 {
     const int bar_width = area.width / 5;
     Rect line = take_heading(&area);
@@ -191,7 +191,7 @@ static void draw_latency(Canvas *canvas, Rect area, const DataSurvey *survey, Li
             draw_latency_row(canvas, line, survey, row, bar_width);
 }
 
-static void draw_strides(Canvas *canvas, Rect area, const DataSurvey *survey, List *list)
+static void draw_strides(Canvas *canvas, Rect area, const DataSurvey *survey, RowList *list)
 {
     const int bar_width = area.width >= WIDE_SCREEN ? BAR_WIDTH : 0;
     Rect line = take_heading(&area);
@@ -223,10 +223,10 @@ static void draw_times(Canvas *canvas, Rect line, const DataSurvey *survey, cons
     const DataSlice *slices = (const void *)survey->slices->data;
     const uint64_t step_ns = range_length_ns(slices[0].range);
     canvas_text(canvas, &line, ROLE_FAINT,
-                label_clock(store, slices[0].range.from_ns, step_ns).text);
+                caption_clock(store, slices[0].range.from_ns, step_ns).text);
     canvas_text_right(
         canvas, &line, ROLE_FAINT,
-        label_clock(store, slices[survey->slices->len - 1].range.to_ns, step_ns).text);
+        caption_clock(store, slices[survey->slices->len - 1].range.to_ns, step_ns).text);
 }
 
 static void draw_bytes_plot(Canvas *canvas, Rect area, const DataSurvey *survey, bool so_far)
@@ -253,7 +253,7 @@ static void draw_bytes_plot(Canvas *canvas, Rect area, const DataSurvey *survey,
         values[i] =
             (double)(so_far ? slice->pages_so_far << DATA_PAGE_SHIFT : slice->estimated_bytes);
     }
-    const Scale scale = plot_scale(values, count, &BYTES, 0);
+    const PlotScale scale = plot_scale(values, count, &BYTES, 0);
     plot_draw(canvas, area, values, scale, ROLE_CHART + so_far);
     const double ends[] = {scale.high, scale.low};
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
@@ -275,9 +275,9 @@ static void draw_working_set(Canvas *canvas, Rect area, const DataSurvey *survey
 }
 
 static void draw_heat_map(Canvas *canvas, Rect area, const DataSurvey *survey, const Store *store,
-                          List *list)
+                          RowList *list)
 {
-    const int label_width = band_label_width(area);
+    const int caption_width = band_caption_width(area);
     const GArray *bands = survey->spots;
     const int slices = (int)survey->slices->len;
     const DataSpot *first = &g_array_index(bands, DataSpot, 0);
@@ -287,9 +287,9 @@ static void draw_heat_map(Canvas *canvas, Rect area, const DataSurvey *survey, c
     Rect line = take_heading(&area);
     canvas_printf(canvas, &line, ROLE_FAINT, "The heaviest stretches of %s, which hold %s",
                   unit_format(UNIT_BYTES, (double)(first->end - first->start), canvas->ascii).text,
-                  label_share(shown, survey->total.weight).text);
+                  caption_share(shown, survey->total.weight).text);
     line = take_heading(&area);
-    rect_take_left(&line, label_width);
+    rect_take_left(&line, caption_width);
     draw_times(canvas, rect_take_left(&line, slices), survey, store);
 
     const double hottest = (double)MAX(data_hottest_cell(survey), 1);
@@ -297,11 +297,11 @@ static void draw_heat_map(Canvas *canvas, Rect area, const DataSurvey *survey, c
     list_layout(list, bands->len, area);
     for (guint row = list->top; list_line(list, canvas, row, &line); row++) {
         const DataSpot *band = &g_array_index(bands, DataSpot, row);
-        Rect label = rect_take_left(&line, label_width);
-        rect_take_right(&label, 1);
-        draw_address(canvas, &label, hex_width, band->start);
-        canvas_name(canvas, &label, object_role(band->object), band->object->name);
-        canvas_printf(canvas, &label, ROLE_FAINT, " %s", band->process->name);
+        Rect caption = rect_take_left(&line, caption_width);
+        rect_take_right(&caption, 1);
+        draw_address(canvas, &caption, hex_width, band->start);
+        canvas_name(canvas, &caption, object_role(band->object), band->object->name);
+        canvas_printf(canvas, &caption, ROLE_FAINT, " %s", band->process->name);
         const uint64_t *cells = &survey->cells[(size_t)row * survey->slices->len];
         /* The square root and the floor keep light cells apart from empty ones. */
         for (int i = 0; i < MIN(slices, line.width); i++)
@@ -311,7 +311,7 @@ static void draw_heat_map(Canvas *canvas, Rect area, const DataSurvey *survey, c
 }
 
 void data_views_draw(Canvas *canvas, Rect area, const DataSurvey *survey, const Store *store,
-                     List *list)
+                     RowList *list)
 {
     if (survey->view == DATA_LATENCY)
         draw_latency(canvas, area, survey, list);

@@ -16,4 +16,4 @@ DataGrid data_views_grid(Rect area);
 bool data_views_latency_row(const DataSurvey *survey, guint index, LatencyRow *row);
 /* It lays out the list. */
 void data_views_draw(Canvas *canvas, Rect area, const DataSurvey *survey, const Store *store,
-                     List *list);
+                     RowList *list);

@@ -1,7 +1,7 @@
 #include "hot_table.h"
 
+#include "captions.h"
 #include "drilltop/base/text.h"
-#include "labels.h"
 
 #define SHARE_COLUMNS 6
 #define CALLS_COLUMNS 13
@@ -20,14 +20,14 @@ typedef struct {
     int process;
     int amounts;
     size_t beside_count; /* those that fit */
-} Columns;
+} HotTableColumns;
 
-static Columns plan_columns(int width, GroupBy group, bool calls)
+static HotTableColumns plan_columns(int width, GroupBy group, bool calls)
 {
     group = group == GROUP_LINE ? GROUP_FUNCTION : group;
     const bool code = group == GROUP_FUNCTION || group == GROUP_MODULE;
     const int side = CLAMP(width / 6, 13, 26);
-    Columns columns = {
+    HotTableColumns columns = {
         .self = calls ? CALLS_COLUMNS : SHARE_COLUMNS,
         .total = code && !calls && width >= 48 ? SHARE_COLUMNS : 0,
         .bar = width >= 32 ? CLAMP(width / 12, 6, 16) : 0,
@@ -51,34 +51,35 @@ static int beside_width(const SideColumn *column)
 }
 
 /* The user asked for the other profiles, so all but the names gives way to them. */
-static Columns plan_with_beside(int width, const HotTable *table)
+static HotTableColumns plan_with_beside(int width, const HotTable *table)
 {
     size_t count = 0;
-    for (const SideColumn *column; table->beside && (column = side_column(table->beside, count));
-         count++) {
+    for (const SideColumn *column;
+         table->side_columns && (column = side_column(table->side_columns, count)); count++) {
         if (width - beside_width(column) - 1 < SHARE_COLUMNS + 1 + NAME_MIN_COLUMNS)
             break;
         width -= beside_width(column) + 1;
     }
-    Columns columns = plan_columns(width, table->group, tally_totals(table->tally)->counts_calls);
+    HotTableColumns columns =
+        plan_columns(width, table->group, tally_totals(table->tally)->counts_calls);
     columns.beside_count = count;
     return columns;
 }
 
 /* With no row, the titles. */
-static void draw_beside(Canvas *canvas, Rect *line, const SideColumns *beside, size_t count,
+static void draw_beside(Canvas *canvas, Rect *line, const SideColumns *side_columns, size_t count,
                         const Hotspot *row)
 {
     for (size_t i = 0; i < count; i++) {
-        const SideColumn *column = side_column(beside, i);
+        const SideColumn *column = side_column(side_columns, i);
         if (row == NULL) {
             canvas_number(canvas, line, beside_width(column), ROLE_FAINT, column->title);
             continue;
         }
-        const double value = side_column_value(beside, row, i);
+        const double value = side_column_value(side_columns, row, i);
         const ShortText text =
             column->tally != NULL
-                ? label_share((uint64_t)value, tally_totals(column->tally)->weight)
+                ? caption_share((uint64_t)value, tally_totals(column->tally)->weight)
                 : unit_format(column->unit, value, canvas->ascii);
         canvas_number(canvas, line, beside_width(column), value > 0 ? ROLE_TEXT : ROLE_FAINT,
                       text.text);
@@ -97,13 +98,13 @@ char *hot_table_row_name(const Hotspot *row, GroupBy group)
     return g_strdup(row->name);
 }
 
-static Role heading_role(const HotTable *table, const List *list, SortBy sort)
+static Role heading_role(const HotTable *table, const RowList *list, SortBy sort)
 {
     return table->sort == sort && !list->only_scrolls ? ROLE_ACCENT : ROLE_FAINT;
 }
 
-static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const List *list,
-                         const Columns *columns)
+static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const RowList *list,
+                         const HotTableColumns *columns)
 {
     rect_take_left(&line, 1);
     canvas_number(canvas, &line, columns->self, heading_role(table, list, SORT_SELF),
@@ -115,10 +116,11 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
         canvas_number(canvas, &line, columns->amounts, ROLE_FAINT, "weight");
         canvas_number(canvas, &line, columns->amounts, ROLE_FAINT, "samples");
     }
-    draw_beside(canvas, &line, table->beside, columns->beside_count, NULL);
+    draw_beside(canvas, &line, table->side_columns, columns->beside_count, NULL);
     if (columns->bar > 0)
         rect_take_left(&line, columns->bar + 1);
-    const bool cut = table->beside != NULL && side_column(table->beside, columns->beside_count);
+    const bool cut =
+        table->side_columns != NULL && side_column(table->side_columns, columns->beside_count);
     g_autofree char *name =
         g_strconcat(table->label != NULL ? table->label : group_name(table->group, NULL),
                     cut ? " (widen)" : "", NULL);
@@ -148,21 +150,21 @@ static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, GroupBy g
         return;
     }
     g_autofree char *name = hot_table_row_name(row, group);
-    labels_draw_function(canvas, column, name, group == GROUP_LINE ? NULL : row->function, false);
+    caption_draw_function(canvas, column, name, group == GROUP_LINE ? NULL : row->function, false);
 }
 
 static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hotspot *row,
-                     const Columns *columns)
+                     const HotTableColumns *columns)
 {
     const TallyTotals *totals = tally_totals(table->tally);
     const bool by_total = table->sort == SORT_TOTAL && columns->total > 0;
     canvas_number(canvas, &line, columns->self, by_total ? ROLE_FAINT : ROLE_TEXT,
                   (totals->counts_calls ? unit_format_exact(row->self)
-                                        : label_share(row->self, totals->weight))
+                                        : caption_share(row->self, totals->weight))
                       .text);
     if (columns->total > 0)
         canvas_number(canvas, &line, columns->total, by_total ? ROLE_TEXT : ROLE_FAINT,
-                      label_share(row->total, totals->weight).text);
+                      caption_share(row->total, totals->weight).text);
     if (columns->amounts > 0) {
         canvas_number(
             canvas, &line, columns->amounts, ROLE_FAINT,
@@ -170,11 +172,10 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
         canvas_number(canvas, &line, columns->amounts, ROLE_FAINT,
                       row->self > 0 ? unit_format_exact(row->samples).text : "-");
     }
-    draw_beside(canvas, &line, table->beside, columns->beside_count, row);
+    draw_beside(canvas, &line, table->side_columns, columns->beside_count, row);
     if (columns->bar > 0) {
-        labels_draw_bar(canvas, rect_take_left(&line, columns->bar),
-                        (double)(by_total ? row->total : row->self) /
-                            (double)MAX(totals->weight, 1));
+        plot_draw_bar(canvas, rect_take_left(&line, columns->bar),
+                      (double)(by_total ? row->total : row->self) / (double)MAX(totals->weight, 1));
         rect_take_left(&line, 1);
     }
     draw_name(canvas, rect_take_left(&line, columns->name), row, table->group);
@@ -186,9 +187,9 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
                   row->task->process_name, row->task->pid, row->shared);
 }
 
-void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, List *list)
+void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, RowList *list)
 {
-    const Columns columns = plan_with_beside(area.width - 2, table);
+    const HotTableColumns columns = plan_with_beside(area.width - 2, table);
     draw_heading(canvas, rect_take_top(&area, 1), table, list, &columns);
     list_layout(list, table->rows->len, area);
     Rect line;

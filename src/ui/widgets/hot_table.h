@@ -17,11 +17,11 @@ typedef struct {
     SortBy sort;
     const Tally *tally; /* that the shares are of */
     Unit unit;
-    const SideColumns *beside; /* or NULL */
-    const char *label;         /* for GROUP_LABEL */
+    const SideColumns *side_columns; /* or NULL */
+    const char *label;               /* for GROUP_LABEL */
 } HotTable;
 
 /* The first line of `area` is the heading. */
-void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, List *list);
+void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, RowList *list);
 /* "grow_table", "ingest 4121", "CPU 3". For the caller to free. */
 char *hot_table_row_name(const Hotspot *row, GroupBy group);

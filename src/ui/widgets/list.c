@@ -2,12 +2,12 @@
 
 #define WHEEL_ROWS 3
 
-static guint page_rows(const List *list)
+static guint page_rows(const RowList *list)
 {
     return (guint)MAX(list->area.height, 1);
 }
 
-static void move_to(List *list, int64_t row)
+static void move_to(RowList *list, int64_t row)
 {
     const guint page = page_rows(list);
     const guint last_top = list->count > page ? list->count - page : 0;
@@ -22,14 +22,14 @@ static void move_to(List *list, int64_t row)
     list->top = MIN(list->top, last_top);
 }
 
-void list_layout(List *list, guint count, Rect area)
+void list_layout(RowList *list, guint count, Rect area)
 {
     list->count = count;
     list->area = area;
     move_to(list, list->chosen);
 }
 
-bool list_line(const List *list, Canvas *canvas, guint row, Rect *line)
+bool list_line(const RowList *list, Canvas *canvas, guint row, Rect *line)
 {
     if (row >= list->count || row - list->top >= (guint)list->area.height)
         return false;
@@ -45,7 +45,7 @@ bool list_line(const List *list, Canvas *canvas, guint row, Rect *line)
     return true;
 }
 
-bool list_request(List *list, Request request)
+bool list_request(RowList *list, Request request)
 {
     const int64_t row = list->chosen;
     switch (request) {
@@ -66,7 +66,7 @@ bool list_request(List *list, Request request)
     }
 }
 
-bool list_mouse(List *list, const Mouse *mouse)
+bool list_mouse(RowList *list, const Mouse *mouse)
 {
     if (mouse->action == MOUSE_WHEEL_UP || mouse->action == MOUSE_WHEEL_DOWN)
         move_to(list, (int64_t)list->chosen +

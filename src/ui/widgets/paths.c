@@ -1,6 +1,6 @@
 #include "paths.h"
 
-#include "labels.h"
+#include "captions.h"
 
 uint64_t *paths_new(const CallTree *tree)
 {
@@ -28,7 +28,7 @@ uint32_t paths_search(const CallTree *tree, const char *search)
     uint32_t best = CALL_ROOT;
     for (uint32_t i = CALL_ROOT + 1; i < tree->count; i++)
         if ((best == CALL_ROOT || tree->nodes[i].total > tree->nodes[best].total) &&
-            label_matches(tree->nodes[i].name, search))
+            search_matches(tree->nodes[i].name, search))
             best = i;
     return best;
 }

@@ -1,6 +1,6 @@
 #include "picker.h"
 
-#include "labels.h"
+#include "captions.h"
 
 static char *row_in(GArray *rows, guint index)
 {
@@ -14,7 +14,7 @@ void picker_keep_matches(GArray *rows, const char *search, RowText text, const v
     guint kept = 0;
     for (guint i = 0; i < rows->len; i++) {
         g_autofree char *words = text(row_in(rows, i), user);
-        if (label_matches(words, search))
+        if (search_matches(words, search))
             memmove(row_in(rows, kept++), row_in(rows, i), g_array_get_element_size(rows));
     }
     g_array_set_size(rows, kept);

@@ -9,7 +9,7 @@ typedef char *(*RowText)(const void *row, const void *user);
 /* All zeros is an empty one. */
 typedef struct {
     GArray *rows; /* copies of those that match; NULL until it is filled */
-    List list;
+    RowList list;
     RowText text;
     const void *user;
     guint chosen_key; /* 0 keeps to the top */

@@ -23,7 +23,7 @@ static double round_up(double value, Unit unit)
 }
 
 /* Levels that never come near zero, and whose changes a scale from zero would flatten. */
-static bool floats(Unit unit)
+static bool has_floating_baseline(Unit unit)
 {
     return unit == UNIT_BYTES || unit == UNIT_CELSIUS || unit == UNIT_VOLTS;
 }
@@ -34,7 +34,7 @@ static bool in_reach(double limit, double highest)
     return limit != 0 && fabs(limit) <= 8 * fmax(fabs(highest), 1);
 }
 
-Scale plot_scale(const double *values, size_t count, const Metric *metric, double min_high)
+PlotScale plot_scale(const double *values, size_t count, const Metric *metric, double min_high)
 {
     double lowest = NAN;
     double highest = NAN;
@@ -49,17 +49,17 @@ Scale plot_scale(const double *values, size_t count, const Metric *metric, doubl
     const double limit = metric->high != 0 ? metric->high : metric->critical;
     if (in_reach(limit, highest))
         highest = fmax(highest, limit);
-    if (floats(metric->unit) && lowest > 0) {
+    if (has_floating_baseline(metric->unit) && lowest > 0) {
         const double step = round_up(fmax(highest - lowest, highest / 16) / 4, metric->unit);
-        return (Scale){fmax(floor(lowest / step) - 1, 0) * step,
-                       (floor(highest / step) + 1) * step};
+        return (PlotScale){fmax(floor(lowest / step) - 1, 0) * step,
+                           (floor(highest / step) + 1) * step};
     }
     const double high = round_up(fmax(highest, min_high), metric->unit);
-    return (Scale){lowest < 0 ? -round_up(-lowest, metric->unit) : 0, high > 0 ? high : 1};
+    return (PlotScale){lowest < 0 ? -round_up(-lowest, metric->unit) : 0, high > 0 ? high : 1};
 }
 
 /* How many of `steps` the value fills: none for a gap, and at least one otherwise. */
-static int level_of(double value, Scale scale, int steps)
+static int level_of(double value, PlotScale scale, int steps)
 {
     if (!isfinite(value))
         return 0;
@@ -78,7 +78,7 @@ static gunichar glyph_for(int left, int right, bool ascii)
     return BRAILLE_BLANK + left_dots[left] + right_dots[right];
 }
 
-void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Role role)
+void plot_draw(Canvas *canvas, Rect area, const double *values, PlotScale scale, Role role)
 {
     for (int x = 0; x < area.width; x++) {
         int left = level_of(values[2 * (size_t)x], scale, area.height * DOT_ROWS);
@@ -97,7 +97,7 @@ void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Rol
 
 static bool is_blank(const Canvas *canvas, int x, int y)
 {
-    const Cell *cell = canvas_row(canvas, y) + x;
+    const ScreenCell *cell = canvas_row(canvas, y) + x;
     return cell->glyph == ' ' && cell->role == ROLE_TEXT;
 }
 
@@ -114,7 +114,7 @@ void plot_note(Canvas *canvas, Rect area, Role role, const char *text)
     }
 }
 
-void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale scale)
+void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, PlotScale scale)
 {
     const struct {
         const char *name;

@@ -1,21 +1,21 @@
 /* Draws a series as a filled chart: braille, or characters of rising height in ASCII. */
 #pragma once
 
-#include "../canvas.h"
+#include "../terminal/canvas.h"
 #include "drilltop/model/metric.h"
 
 typedef struct {
     double low;
     double high;
-} Scale;
+} PlotScale;
 
 /* Round bounds that hold the values and the metric's limits, and that reach at least `min_high`. */
-Scale plot_scale(const double *values, size_t count, const Metric *metric, double min_high);
+PlotScale plot_scale(const double *values, size_t count, const Metric *metric, double min_high);
 /* Two values to a column. Zero still shows as a line, so that only a gap is blank. */
-void plot_draw(Canvas *canvas, Rect area, const double *values, Scale scale, Role role);
+void plot_draw(Canvas *canvas, Rect area, const double *values, PlotScale scale, Role role);
 /* Writes in the top row, at the first place where that hides nothing. */
 void plot_note(Canvas *canvas, Rect area, Role role, const char *text);
 /* Dashed lines at the metric's limits, where the chart leaves room. */
-void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, Scale scale);
+void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, PlotScale scale);
 /* One cell of a heat strip. */
 void plot_draw_heat(Canvas *canvas, int x, int y, double percent);

@@ -42,7 +42,7 @@ typedef enum {
     FIELD_THREADS,
     FIELD_UNIT,
     FIELD_COUNT,
-} Field;
+} ProcessField;
 
 /* A column shows on screens from the first width up to the second, and whenever it is sorted by. */
 static const struct {
@@ -66,53 +66,54 @@ static const struct {
     [FIELD_UNIT] = {"unit", 22, PROCESS_KEY_COUNT, 120, INT_MAX},
 };
 
-static ShortText amount_label(Unit unit, uint64_t amount)
+static ShortText amount_caption(Unit unit, uint64_t amount)
 {
     return amount > 0 ? unit_format(unit, (double)amount, true) : (ShortText){"0"};
 }
 
-static ShortText io_label(const Usage *usage, uint64_t bytes)
+static ShortText io_caption(const Usage *usage, uint64_t bytes)
 {
     return (usage->flags & USAGE_NO_IO) != 0 && bytes == 0 ? (ShortText){"?"}
-                                                           : amount_label(UNIT_BYTES, bytes);
+                                                           : amount_caption(UNIT_BYTES, bytes);
 }
 
-static ShortText number_label(const ProcessTable *table, const ProcessRow *row, Field field)
+static ShortText number_caption(const ProcessTable *table, const ProcessRow *row,
+                                ProcessField field)
 {
     const Usage *usage = &row->usage;
     const uint64_t *amounts = usage->amounts;
-    ShortText label = {"0"};
+    ShortText caption = {"0"};
     switch (field) {
     case FIELD_PID:
         if (row->task.pid != 0)
-            g_snprintf(label.text, sizeof label.text, "%d", row->task.pid);
+            g_snprintf(caption.text, sizeof caption.text, "%d", row->task.pid);
         else
-            g_snprintf(label.text, sizeof label.text, "%.20s%s", unit_format_exact(row->count).text,
-                       table->by_cgroup ? "" : "x");
-        return label;
+            g_snprintf(caption.text, sizeof caption.text, "%.20s%s",
+                       unit_format_exact(row->count).text, table->by_cgroup ? "" : "x");
+        return caption;
     case FIELD_CPU:
         if (amounts[AMOUNT_CPU_NS] == 0)
-            return label;
+            return caption;
         const double percent = process_cpu_percent(table, row);
-        g_snprintf(label.text, sizeof label.text, "%.*f%%", percent < 999 ? 1 : 0, percent);
-        return percent < 0.05 ? (ShortText){"<0.1%"} : label;
+        g_snprintf(caption.text, sizeof caption.text, "%.*f%%", percent < 999 ? 1 : 0, percent);
+        return percent < 0.05 ? (ShortText){"<0.1%"} : caption;
     case FIELD_RSS:
-        return amount_label(UNIT_BYTES, usage->rss_bytes);
+        return amount_caption(UNIT_BYTES, usage->rss_bytes);
     case FIELD_GROWTH:
         return process_growth_label(row);
     case FIELD_FAULTS:
-        return amount_label(UNIT_COUNT,
-                            amounts[AMOUNT_MINOR_FAULTS] + amounts[AMOUNT_MAJOR_FAULTS]);
+        return amount_caption(UNIT_COUNT,
+                              amounts[AMOUNT_MINOR_FAULTS] + amounts[AMOUNT_MAJOR_FAULTS]);
     case FIELD_MAJOR:
-        return amount_label(UNIT_COUNT, amounts[AMOUNT_MAJOR_FAULTS]);
+        return amount_caption(UNIT_COUNT, amounts[AMOUNT_MAJOR_FAULTS]);
     case FIELD_IO:
-        return io_label(usage, amounts[AMOUNT_READ_BYTES] + usage_written_bytes(usage));
+        return io_caption(usage, amounts[AMOUNT_READ_BYTES] + usage_written_bytes(usage));
     case FIELD_READ:
-        return io_label(usage, amounts[AMOUNT_READ_BYTES]);
+        return io_caption(usage, amounts[AMOUNT_READ_BYTES]);
     case FIELD_WRITTEN:
-        return io_label(usage, usage_written_bytes(usage));
+        return io_caption(usage, usage_written_bytes(usage));
     default:
-        return amount_label(UNIT_COUNT, usage->threads);
+        return amount_caption(UNIT_COUNT, usage->threads);
     }
 }
 
@@ -139,18 +140,18 @@ static void draw_name(Canvas *canvas, Rect line, const ProcessTable *table, cons
 }
 
 /* With no row, the heading. */
-static void draw_line(Canvas *canvas, Rect line, const ProcessSums *sums, const ProcessRow *row,
-                      const bool *shown)
+static void draw_line(Canvas *canvas, Rect line, const CachedProcesses *cached,
+                      const ProcessRow *row, const bool *shown)
 {
-    const ProcessTable *table = sums->table;
-    for (Field field = 0; field < FIELD_COUNT; field++) {
+    const ProcessTable *table = cached->table;
+    for (ProcessField field = 0; field < FIELD_COUNT; field++) {
         if (!shown[field])
             continue;
         const bool words = field == FIELD_USER || field == FIELD_UNIT;
         const ShortText number =
-            row != NULL && !words ? number_label(table, row, field) : (ShortText){""};
+            row != NULL && !words ? number_caption(table, row, field) : (ShortText){""};
         const char *text = field == FIELD_PID && table->by_cgroup ? "procs" : fields[field].title;
-        Role role = fields[field].key == sums->key ? ROLE_ACCENT : ROLE_FAINT;
+        Role role = fields[field].key == cached->key ? ROLE_ACCENT : ROLE_FAINT;
         if (row != NULL) {
             text = !words ? number.text : field == FIELD_USER ? row->task.user : row->unit;
             role = words || field == FIELD_PID || strcmp(text, "0") == 0 ? ROLE_FAINT : ROLE_TEXT;
@@ -160,7 +161,7 @@ static void draw_line(Canvas *canvas, Rect line, const ProcessSums *sums, const 
     if (row != NULL)
         draw_name(canvas, line, table, row);
     else
-        canvas_text(canvas, &line, sums->key == PROCESS_KEY_NAME ? ROLE_ACCENT : ROLE_FAINT,
+        canvas_text(canvas, &line, cached->key == PROCESS_KEY_NAME ? ROLE_ACCENT : ROLE_FAINT,
                     table->by_cgroup ? "cgroup" : "command");
 }
 
@@ -172,21 +173,21 @@ static bool has_units(const GArray *rows)
     return false;
 }
 
-void process_table_draw(Canvas *canvas, Rect area, const ProcessSums *sums, const GArray *rows,
-                        List *list)
+void process_table_draw(Canvas *canvas, Rect area, const CachedProcesses *cached,
+                        const GArray *rows, RowList *list)
 {
     bool shown[FIELD_COUNT];
-    for (Field field = 0; field < FIELD_COUNT; field++)
+    for (ProcessField field = 0; field < FIELD_COUNT; field++)
         shown[field] = area.width < fields[field].to_width &&
                        (area.width >= fields[field].from_width ||
-                        (fields[field].key == sums->key &&
+                        (fields[field].key == cached->key &&
                          fields[field].from_width < fields[FIELD_READ].from_width));
     shown[FIELD_UNIT] = shown[FIELD_UNIT] && has_units(rows);
 
     Rect line = rect_take_top(&area, 1);
     rect_take_left(&line, 1);
-    draw_line(canvas, line, sums, NULL, shown);
+    draw_line(canvas, line, cached, NULL, shown);
     list_layout(list, rows->len, area);
     for (guint i = list->top; list_line(list, canvas, i, &line); i++)
-        draw_line(canvas, line, sums, &g_array_index(rows, ProcessRow, i), shown);
+        draw_line(canvas, line, cached, &g_array_index(rows, ProcessRow, i), shown);
 }

@@ -1,8 +1,8 @@
 /* Rows of titles of which one is chosen. Both set `places`, one for each title, for the mouse. */
 #pragma once
 
-#include "../canvas.h"
-#include "../input.h"
+#include "../terminal/canvas.h"
+#include "../terminal/input.h"
 
 /* Tabs on a rule. A NULL title is left out. It cuts what it used off `line`. */
 void titles_draw_tabs(Canvas *canvas, Rect *line, const char *const *titles, size_t count,

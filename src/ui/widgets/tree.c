@@ -1,6 +1,6 @@
 #include "tree.h"
 
-#include "labels.h"
+#include "captions.h"
 #include "paths.h"
 
 #define SHARE_COLUMNS 6
@@ -8,27 +8,27 @@
 /* One key opens no more levels than this, so that deep recursion does not bury the rest. */
 #define OPEN_MAX_LEVELS 32
 
-static uint32_t node_at(const Tree *tree, guint row)
+static uint32_t node_at(const TreeWidget *tree, guint row)
 {
     return row < tree->rows->len ? g_array_index(tree->rows, uint32_t, row) : CALL_ROOT;
 }
 
-static bool is_open(const Tree *tree, uint32_t node)
+static bool is_open(const TreeWidget *tree, uint32_t node)
 {
     return node == CALL_ROOT || g_hash_table_contains(tree->open, &tree->paths[node]);
 }
 
-static void open_node(Tree *tree, uint32_t node)
+static void open_node(TreeWidget *tree, uint32_t node)
 {
     g_hash_table_add(tree->open, g_memdup2(&tree->paths[node], sizeof(uint64_t)));
 }
 
-static void note_choice(Tree *tree)
+static void note_choice(TreeWidget *tree)
 {
     tree->chosen_path = tree->paths[node_at(tree, tree->list.chosen)];
 }
 
-static void list_rows(Tree *tree)
+static void list_rows(TreeWidget *tree)
 {
     g_array_set_size(tree->rows, 0);
     for (uint32_t node = calltree_next(tree->calls, CALL_ROOT, true); node != CALL_NONE;
@@ -40,7 +40,7 @@ static void list_rows(Tree *tree)
     list_layout(&tree->list, tree->rows->len, tree->list.area);
 }
 
-void tree_load(Tree *tree, CallTree *calls)
+void tree_load(TreeWidget *tree, CallTree *calls)
 {
     if (tree->calls == NULL) {
         tree->open = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -57,24 +57,24 @@ void tree_load(Tree *tree, CallTree *calls)
     list_rows(tree);
 }
 
-void tree_clear(Tree *tree)
+void tree_clear(TreeWidget *tree)
 {
     g_clear_pointer(&tree->calls, calltree_free);
     g_clear_pointer(&tree->open, g_hash_table_unref);
     g_clear_pointer(&tree->rows, g_array_unref);
     g_clear_pointer(&tree->critical, g_array_unref);
     g_free(tree->paths);
-    *tree = (Tree){0};
+    *tree = (TreeWidget){0};
 }
 
-const CallNode *tree_chosen(const Tree *tree)
+const CallNode *tree_chosen(const TreeWidget *tree)
 {
     if (tree->calls == NULL || tree->rows->len == 0)
         return NULL;
     return &tree->calls->nodes[node_at(tree, tree->list.chosen)];
 }
 
-void tree_reveal(Tree *tree, uint32_t node)
+void tree_reveal(TreeWidget *tree, uint32_t node)
 {
     if (node == CALL_ROOT)
         return;
@@ -84,7 +84,7 @@ void tree_reveal(Tree *tree, uint32_t node)
     list_rows(tree);
 }
 
-static void open_heavy_chain(Tree *tree, uint32_t node)
+static void open_heavy_chain(TreeWidget *tree, uint32_t node)
 {
     const CallNode *nodes = tree->calls->nodes;
     for (int level = 0; level < OPEN_MAX_LEVELS && nodes[node].first_child != CALL_NONE; level++) {
@@ -97,12 +97,12 @@ static void open_heavy_chain(Tree *tree, uint32_t node)
     list_rows(tree);
 }
 
-void tree_open_first(Tree *tree)
+void tree_open_first(TreeWidget *tree)
 {
     open_heavy_chain(tree, node_at(tree, 0));
 }
 
-void tree_show_critical_path(Tree *tree)
+void tree_show_critical_path(TreeWidget *tree)
 {
     g_hash_table_remove_all(tree->open);
     g_clear_pointer(&tree->critical, g_array_unref);
@@ -112,7 +112,7 @@ void tree_show_critical_path(Tree *tree)
         tree_reveal(tree, g_array_index(tree->critical, uint32_t, tree->critical->len - 1));
 }
 
-bool tree_request(Tree *tree, Request request)
+bool tree_request(TreeWidget *tree, Request request)
 {
     if (tree_chosen(tree) == NULL)
         return false;
@@ -133,7 +133,7 @@ bool tree_request(Tree *tree, Request request)
     return true;
 }
 
-bool tree_mouse(Tree *tree, const Mouse *mouse)
+bool tree_mouse(TreeWidget *tree, const Mouse *mouse)
 {
     if (tree_chosen(tree) == NULL)
         return false;
@@ -148,10 +148,10 @@ typedef struct {
     int module;
     uint32_t first_depth; /* rows at this depth or less are not indented */
     int step;
-} Layout;
+} TreeColumns;
 
 /* Indents from the shallowest row in view, or from deeper where even that would not fit. */
-static void plan_indent(const Tree *tree, Layout *layout)
+static void plan_indent(const TreeWidget *tree, TreeColumns *layout)
 {
     uint32_t shallowest = UINT32_MAX;
     uint32_t deepest = 0;
@@ -165,15 +165,15 @@ static void plan_indent(const Tree *tree, Layout *layout)
     layout->first_depth = MAX(shallowest, deepest > room ? deepest - room : 0);
 }
 
-static bool is_critical(const Tree *tree, uint32_t node)
+static bool is_critical(const TreeWidget *tree, uint32_t node)
 {
     const uint32_t step = tree->calls->nodes[node].depth - 1;
     return tree->critical != NULL && step < tree->critical->len &&
            g_array_index(tree->critical, uint32_t, step) == node;
 }
 
-static void draw_name(const Tree *tree, Canvas *canvas, Rect column, uint32_t index,
-                      const Layout *layout, const char *search)
+static void draw_name(const TreeWidget *tree, Canvas *canvas, Rect column, uint32_t index,
+                      const TreeColumns *layout, const char *search)
 {
     const CallNode *node = &tree->calls->nodes[index];
     const Rect margin = rect_take_left(&column, 1);
@@ -186,12 +186,12 @@ static void draw_name(const Tree *tree, Canvas *canvas, Rect column, uint32_t in
                    node->first_child == CALL_NONE ? leaf_mark
                    : is_open(tree, index)         ? "▾ "
                                                   : "▸ ");
-    labels_draw_function(canvas, column, node->name, node->function,
-                         label_matches(node->name, search));
+    caption_draw_function(canvas, column, node->name, node->function,
+                          search_matches(node->name, search));
 }
 
-static void draw_heading(const Tree *tree, Canvas *canvas, Rect line, const char *title,
-                         const Layout *layout)
+static void draw_heading(const TreeWidget *tree, Canvas *canvas, Rect line, const char *title,
+                         const TreeColumns *layout)
 {
     rect_take_left(&line, 1);
     if (tree->calls->counts != CALLS_NOT_COUNTED) {
@@ -213,7 +213,7 @@ static void draw_heading(const Tree *tree, Canvas *canvas, Rect line, const char
 }
 
 /* Returns the one that the bar is to show. */
-static uint64_t draw_amounts(const Tree *tree, Canvas *canvas, Rect *line, uint32_t index,
+static uint64_t draw_amounts(const TreeWidget *tree, Canvas *canvas, Rect *line, uint32_t index,
                              uint64_t weight)
 {
     if (tree->calls->counts != CALLS_NOT_COUNTED) {
@@ -223,18 +223,18 @@ static uint64_t draw_amounts(const Tree *tree, Canvas *canvas, Rect *line, uint3
         return calls;
     }
     const CallNode *node = &tree->calls->nodes[index];
-    canvas_number(canvas, line, SHARE_COLUMNS, ROLE_TEXT, label_share(node->total, weight).text);
+    canvas_number(canvas, line, SHARE_COLUMNS, ROLE_TEXT, caption_share(node->total, weight).text);
     canvas_number(canvas, line, SHARE_COLUMNS, ROLE_FAINT,
-                  tree->upward ? "" : label_share(node->self, weight).text);
+                  tree->upward ? "" : caption_share(node->self, weight).text);
     return node->total;
 }
 
-void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
+void tree_draw(TreeWidget *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
                const char *search)
 {
     const Rect heading = rect_take_top(&area, 1);
     list_layout(&tree->list, tree->rows->len, area);
-    Layout layout = {
+    TreeColumns layout = {
         .bar = area.width >= 60 ? CLAMP(area.width / 12, 6, 16) : 0,
         .module = area.width >= 60 ? CLAMP(area.width / 6, 13, 26) : 0,
     };
@@ -246,8 +246,8 @@ void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_
     for (guint row = tree->list.top; list_line(&tree->list, canvas, row, &line); row++) {
         const CallNode *node = &tree->calls->nodes[node_at(tree, row)];
         const uint64_t shown = draw_amounts(tree, canvas, &line, node_at(tree, row), weight);
-        labels_draw_bar(canvas, rect_take_left(&line, layout.bar),
-                        (double)shown / (double)MAX(tree->calls->nodes[CALL_ROOT].total, 1));
+        plot_draw_bar(canvas, rect_take_left(&line, layout.bar),
+                      (double)shown / (double)MAX(tree->calls->nodes[CALL_ROOT].total, 1));
         draw_name(tree, canvas, rect_take_left(&line, layout.name + 1), node_at(tree, row), &layout,
                   search);
         rect_take_left(&line, 1);

@@ -14,26 +14,26 @@ typedef struct {
     uint64_t chosen_path;
     /* It leads from callees to callers, where a row has only a share of the root above it. */
     bool upward;
-    List list;
-} Tree;
+    RowList list;
+} TreeWidget;
 
 /* Takes ownership of `calls`. The previous tree's tally may be gone already. */
-void tree_load(Tree *tree, CallTree *calls);
-void tree_clear(Tree *tree);
+void tree_load(TreeWidget *tree, CallTree *calls);
+void tree_clear(TreeWidget *tree);
 
 /* NULL in an empty tree. */
-const CallNode *tree_chosen(const Tree *tree);
+const CallNode *tree_chosen(const TreeWidget *tree);
 /* Opens the branches above the node, and chooses it. */
-void tree_reveal(Tree *tree, uint32_t node);
+void tree_reveal(TreeWidget *tree, uint32_t node);
 /* Opens the first row, and below it as far as most of the weight goes one way. */
-void tree_open_first(Tree *tree);
+void tree_open_first(TreeWidget *tree);
 /* Opens and marks the critical path, closes all else, and chooses the path's end. */
-void tree_show_critical_path(Tree *tree);
+void tree_show_critical_path(TreeWidget *tree);
 
-bool tree_request(Tree *tree, Request request);
+bool tree_request(TreeWidget *tree, Request request);
 /* As list_mouse(). */
-bool tree_mouse(Tree *tree, const Mouse *mouse);
+bool tree_mouse(TreeWidget *tree, const Mouse *mouse);
 /* The first line is the heading, with `title` over the names. Shares are of `weight`, bars of the
  * root. */
-void tree_draw(Tree *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
+void tree_draw(TreeWidget *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
                const char *search);

@@ -6,6 +6,7 @@
 #include "drilltop/model/data.h"
 #include "drilltop/model/heap.h"
 #include "known_profile.h"
+#include "ui/views/views.h"
 
 #define LATE_NS (150 * NS_PER_US)
 
@@ -146,7 +147,7 @@ static void draw(Stage *stage)
 {
     writer_flush(stage->script->writer);
     if (!stage->started)
-        app_init(&stage->app, &stage->options);
+        app_init(&stage->app, &stage->options, ALL_VIEWS);
     stage->started = true;
     stage->app.out_of_time = out_of_time;
     stage->app.out_of_time_user = stage;
@@ -160,7 +161,7 @@ const char *stage_text(Stage *stage)
     draw(stage);
     g_string_truncate(stage->text, 0);
     for (int y = 0; y < stage->height; y++) {
-        const Cell *row = canvas_row(&stage->app.canvas, y);
+        const ScreenCell *row = canvas_row(&stage->app.canvas, y);
         for (int x = 0; x < stage->width; x++)
             if (row[x].glyph != GLYPH_TAIL)
                 g_string_append_unichar(stage->text, row[x].glyph);
@@ -173,7 +174,7 @@ void stage_key(Stage *stage, int key, int times)
 {
     draw(stage);
     for (int i = 0; i < times; i++)
-        app_input(&stage->app, &(Input){.key = key});
+        app_input(&stage->app, &(InputEvent){.key = key});
 }
 
 void stage_type(Stage *stage, const char *keys)
@@ -185,7 +186,7 @@ void stage_type(Stage *stage, const char *keys)
 void stage_mouse(Stage *stage, MouseAction action, int x, int y)
 {
     draw(stage);
-    app_input(&stage->app, &(Input){INPUT_MOUSE, {action, x, y}});
+    app_input(&stage->app, &(InputEvent){INPUT_MOUSE, {action, x, y}});
 }
 
 void stage_check(Stage *stage, const char *pattern, bool wanted)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/script.h"
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 #define STAGE_INTERVAL_MS 250
 #define STAGE_ALL_CPUS UINT32_MAX

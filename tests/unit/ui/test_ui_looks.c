@@ -3,7 +3,7 @@
 
 #include "check.h"
 #include "stage.h"
-#include "ui/color.h"
+#include "ui/terminal/color.h"
 
 /* WCAG's least contrast for large text and for graphics. */
 #define MIN_CONTRAST 3.0
@@ -83,7 +83,7 @@ static void check_looks(Stage *stage, const Theme *theme, const char *name, size
     const Style text = theme_style(theme, ROLE_TEXT, ROLE_TEXT, 256);
     bool seen[ROLE_COUNT][ROLE_COUNT] = {0};
     bool choice_shows = false;
-    for (const Cell *cell = canvas_row(canvas, 0); cell < canvas_row(canvas, canvas->height);
+    for (const ScreenCell *cell = canvas_row(canvas, 0); cell < canvas_row(canvas, canvas->height);
          cell++) {
         if (seen[cell->role][cell->backdrop])
             continue;

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "check.h"
-#include "ui/keymap.h"
-#include "ui/output.h"
+#include "ui/state/output.h"
+#include "ui/terminal/keymap.h"
 #include "ui/widgets/plot.h"
 
 static void output_loses_its_escapes_however_it_is_split(G_GNUC_UNUSED void **state)
@@ -13,7 +13,7 @@ static void output_loses_its_escapes_however_it_is_split(G_GNUC_UNUSED void **st
                                 "\033]never closed\nlast";
     static const char *const lines[] = {"red plain", "done", "link    x", "", "last"};
     for (size_t split = 0; split < sizeof bytes; split++) {
-        g_autoptr(Output) output = output_new();
+        g_autoptr(CommandOutput) output = output_new();
         output_add(output, bytes, split);
         output_add(output, bytes + split, sizeof bytes - 1 - split);
         assert_int_equal(output_end(output), G_N_ELEMENTS(lines));
@@ -24,7 +24,7 @@ static void output_loses_its_escapes_however_it_is_split(G_GNUC_UNUSED void **st
 
 static void output_is_bounded(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Output) output = output_new();
+    g_autoptr(CommandOutput) output = output_new();
     g_autofree char *endless = g_strnfill(OUTPUT_MAX_LINE_BYTES, 'x');
     for (int i = 0; i < OUTPUT_MAX_LINES + 10; i++)
         output_add(output, endless, OUTPUT_MAX_LINE_BYTES);
@@ -50,7 +50,7 @@ static void half_a_wide_character_is_never_left(G_GNUC_UNUSED void **state)
     g_auto(Canvas) canvas = {0};
     canvas_reset(&canvas, 6, 1);
     canvas_text(&canvas, &(Rect){0, 0, 6, 1}, ROLE_TEXT, "日本語語");
-    const Cell *row = canvas_row(&canvas, 0);
+    const ScreenCell *row = canvas_row(&canvas, 0);
     assert_int_equal(row[4].glyph, U'…');
     canvas_put(&canvas, 1, 0, ROLE_TEXT, 'a');
     canvas_put(&canvas, 2, 0, ROLE_TEXT, 'b');
@@ -66,7 +66,7 @@ static void a_scale_holds_its_values(G_GNUC_UNUSED void **state)
         const double values[] = {g_rand_double_range(random, -0.2, 1) * size, NAN,
                                  g_rand_double(random) * size};
         const Metric metric = {.unit = (Unit)g_rand_int_range(random, 0, UNIT_AMPERES + 1)};
-        const Scale scale = plot_scale(values, G_N_ELEMENTS(values), &metric, 0);
+        const PlotScale scale = plot_scale(values, G_N_ELEMENTS(values), &metric, 0);
         assert_true(scale.low < scale.high);
         assert_true(scale.low <= fmin(values[0], values[2]));
         assert_true(scale.high >= fmax(values[0], values[2]));

@@ -74,9 +74,9 @@ static void a_huge_bottom_up_tree_leaves_out_only_light_callers(G_GNUC_UNUSED vo
 
 static int next_of(const Stage *stage, const char *keys)
 {
-    Input typed[8];
+    InputEvent typed[8];
     for (size_t i = 0; keys[i] != '\0'; i++)
-        typed[i] = (Input){.key = keys[i]};
+        typed[i] = (InputEvent){.key = keys[i]};
     return app_next_input(&stage->app, typed, (guint)strlen(keys));
 }
 
@@ -101,7 +101,7 @@ static const char *settled_text(Stage *stage)
 {
     stage_text(stage);
     for (int round = 0; round < 2; round++) {
-        code_loader_wait(stage->app.library, 60 * NS_PER_S);
+        code_loader_wait(stage->app.code_loader, 60 * NS_PER_S);
         stage_text(stage);
     }
     return stage->text->str;
@@ -111,7 +111,7 @@ static const char *settled_text(Stage *stage)
 static void press_in_a_hurry(Stage *stage, int key, GRand *random)
 {
     stage->patience = (uint64_t)g_rand_int_range(random, 0, g_rand_boolean(random) ? 4 : 40);
-    app_input(&stage->app, &(Input){.key = key});
+    app_input(&stage->app, &(InputEvent){.key = key});
     stage_text(stage);
     stage->patience = STAGE_PATIENT;
     if (stage->app.waiting)
@@ -129,7 +129,7 @@ static void giving_up_changes_nothing_but_when_results_come(G_GNUC_UNUSED void *
     stage_text(hurried);
     for (int step = 0; step < 600; step++) {
         const int key = (uint8_t)keys[g_rand_int_range(random, 0, sizeof keys - 1)];
-        app_input(&calm->app, &(Input){.key = key});
+        app_input(&calm->app, &(InputEvent){.key = key});
         const char *expected = settled_text(calm);
         press_in_a_hurry(hurried, key, random);
         if (step % 3 != 0 || strcmp(settled_text(hurried), expected) == 0)

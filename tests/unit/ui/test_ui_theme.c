@@ -1,8 +1,8 @@
 #include <glib/gstdio.h>
 
 #include "check.h"
-#include "ui/color.h"
-#include "ui/theme.h"
+#include "ui/terminal/color.h"
+#include "ui/terminal/theme.h"
 
 static Theme *load_text(const char *text, GError **error)
 {

@@ -337,7 +337,7 @@ static void writing_asks_before_it_overwrites(G_GNUC_UNUSED void **state)
         stage_type(stage, "\r");
         assert_shows(stage, "Overwrite\\? \\(y/n\\)");
         stage_type(stage, overwrite ? "y" : "n");
-        assert_true(saver_finish(&stage->app.saver, NULL));
+        assert_true(save_job_finish(&stage->app.save_job, NULL));
         g_autoptr(Store) saved = store_open(path, NULL);
         g_autofree char *samples = script_dump(saved, TIME_RANGE_ALL);
         assert_true((strstr(samples, "parse") == NULL) == overwrite);

@@ -1,0 +1,8 @@
+core_sources += files(
+  'charts.c',
+  'output.c',
+  'query_cache.c',
+  'scope.c',
+  'series.c',
+  'timeline.c',
+)

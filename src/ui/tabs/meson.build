@@ -1,0 +1,15 @@
+core_sources += files(
+  'callers.c',
+  'code_loading.c',
+  'cpus.c',
+  'flame.c',
+  'heap.c',
+  'hotspots.c',
+  'loops.c',
+  'memory.c',
+  'processes.c',
+  'source.c',
+  'source_draw.c',
+  'source_place.c',
+  'trees.c',
+)

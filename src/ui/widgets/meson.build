@@ -1,0 +1,18 @@
+core_sources += files(
+  'address_plot.c',
+  'axis.c',
+  'block_graph.c',
+  'captions.c',
+  'change_table.c',
+  'chart.c',
+  'code_rows.c',
+  'data_views.c',
+  'hot_table.c',
+  'list.c',
+  'paths.c',
+  'picker.c',
+  'plot.c',
+  'process_table.c',
+  'titles.c',
+  'tree.c',
+)
