@@ -1,8 +1,10 @@
 core_sources += files('channel.c')
-subdir('folder')
 subdir('format')
 subdir('history')
+subdir('indexing')
+subdir('output')
 subdir('reading')
+subdir('recorder')
 subdir('writing')
 core_deps += [
   dependency('jansson', version: '>= 2.11', include_type: 'system'),

@@ -106,11 +106,11 @@ WRAP(gboolean, g_file_test, (const char *path, GFileTest test), test)
 WRAP(gboolean, g_file_get_contents, (const char *path, char **text, gsize *size, GError **error),
      text, size, error)
 
-void __real_parser_skim(Parser *parser, uint64_t *checked_bytes);
-void __wrap_parser_skim(Parser *parser, uint64_t *checked_bytes);
+void __real_parser_skim(ChunkParser *parser, uint64_t *checked_bytes);
+void __wrap_parser_skim(ChunkParser *parser, uint64_t *checked_bytes);
 
 /* Every file counts as large enough to be opened by its index, if it has one. */
-void __wrap_parser_skim(Parser *parser, uint64_t *checked_bytes)
+void __wrap_parser_skim(ChunkParser *parser, uint64_t *checked_bytes)
 {
     *checked_bytes += UNSKIMMED_BYTES;
     __real_parser_skim(parser, checked_bytes);

@@ -25,10 +25,10 @@ typedef struct {
     uint8_t codec;
     uint32_t stored_bytes;
     uint32_t checksum;
-} Header;
+} ChunkHeader;
 
 struct Chunk {
-    Header header;
+    ChunkHeader header;
     _Atomic uint8_t refusal; /* a Limit; all else is constant once it is shared */
     ChunkFile *file;         /* that it came from, or NULL */
     uint64_t offset;         /* in the file, or IN_MEMORY where `bytes` holds the chunk */
@@ -49,10 +49,10 @@ static uint32_t checksum(const uint8_t *bytes, size_t size_bytes)
     return (uint32_t)XXH3_64bits(bytes, size_bytes);
 }
 
-static Header read_header(const uint8_t *bytes)
+static ChunkHeader read_header(const uint8_t *bytes)
 {
     Cursor cursor = cursor_over(bytes + CHUNK_MAGIC_BYTES, CHUNK_HEADER_BYTES - CHUNK_MAGIC_BYTES);
-    Header header;
+    ChunkHeader header;
     header.label.kind = cursor_u8(&cursor);
     header.label.profile = header.stored_profile = cursor_u8(&cursor);
     header.codec = cursor_u8(&cursor);
@@ -65,7 +65,7 @@ static Header read_header(const uint8_t *bytes)
     return header;
 }
 
-static void place_profile(Header *header, const Placement *placement)
+static void place_profile(ChunkHeader *header, const Placement *placement)
 {
     const uint8_t kind = header->label.kind;
     if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || chunk_kind_is_rollup(kind)) &&
@@ -73,7 +73,7 @@ static void place_profile(Header *header, const Placement *placement)
         header->label.profile = placement->profiles[header->stored_profile];
 }
 
-static void place_label(Header *header, const Placement *placement)
+static void place_label(ChunkHeader *header, const Placement *placement)
 {
     ChunkInfo *label = &header->label;
     label->segment += placement->first_segment;
@@ -85,7 +85,7 @@ static void place_label(Header *header, const Placement *placement)
 
 static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
 {
-    Header header = read_header(bytes);
+    ChunkHeader header = read_header(bytes);
     if (file != NULL)
         place_label(&header, chunk_file_placement(file));
     /* A store decodes these two kinds as it is given them. */
@@ -170,7 +170,7 @@ static bool is_header(const uint8_t *bytes)
            cursor_u32(&tail) == checksum(bytes, checked_bytes);
 }
 
-static Limit limit_passed(const Header *header)
+static Limit limit_passed(const ChunkHeader *header)
 {
     if (header->stored_bytes > MAX_PAYLOAD_BYTES)
         return LIMIT_PAYLOAD;
@@ -181,7 +181,7 @@ size_t chunk_measure(const uint8_t *header)
 {
     if (!is_header(header))
         return 0;
-    const Header fields = read_header(header);
+    const ChunkHeader fields = read_header(header);
     const TimeRange range = fields.label.range;
     if (range.from_ns > range.to_ns || limit_passed(&fields) != LIMIT_NONE)
         return 0;
@@ -190,7 +190,7 @@ size_t chunk_measure(const uint8_t *header)
 
 Limit chunk_header_refusal(const uint8_t *header)
 {
-    const Header fields = read_header(header);
+    const ChunkHeader fields = read_header(header);
     return is_header(header) ? limit_passed(&fields) : LIMIT_NONE;
 }
 
@@ -207,7 +207,7 @@ Limit chunk_refusal(const Chunk *chunk)
 
 Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
 {
-    const Header header = read_header(bytes);
+    const ChunkHeader header = read_header(bytes);
     if (checksum(bytes + CHUNK_HEADER_BYTES, header.stored_bytes) != header.checksum)
         return NULL;
     return chunk_new(bytes, file, offset);
@@ -230,10 +230,10 @@ Chunk *chunk_refer_again(const Chunk *chunk)
     return copy;
 }
 
-Extent chunk_extent(const Chunk *chunk)
+FileExtent chunk_extent(const Chunk *chunk)
 {
-    return (Extent){chunk->offset != IN_MEMORY ? chunk->file : NULL, chunk->offset,
-                    chunk_size_bytes(chunk)};
+    return (FileExtent){chunk->offset != IN_MEMORY ? chunk->file : NULL, chunk->offset,
+                        chunk_size_bytes(chunk)};
 }
 
 Chunk *chunk_ref(Chunk *chunk)
@@ -305,7 +305,7 @@ static ZSTD_DCtx *thread_unpacker(void)
 
 static bool unpack(const Chunk *chunk, const uint8_t *stored, GByteArray *payload)
 {
-    const Header *header = &chunk->header;
+    const ChunkHeader *header = &chunk->header;
     g_byte_array_set_size(payload, 0);
     if (header->codec == CODEC_PLAIN) {
         g_byte_array_append(payload, stored, header->stored_bytes);
@@ -327,7 +327,7 @@ static bool unpack(const Chunk *chunk, const uint8_t *stored, GByteArray *payloa
 /* The file may have changed since it was opened, so the checksum is tested on every reading. */
 static uint8_t *read_stored(const Chunk *chunk)
 {
-    const Header *header = &chunk->header;
+    const ChunkHeader *header = &chunk->header;
     g_autofree uint8_t *stored = g_malloc((size_t)header->stored_bytes + 1);
     return chunk_file_read(chunk->file, stored, header->stored_bytes,
                            chunk->offset + CHUNK_HEADER_BYTES) &&

@@ -1,9 +1,12 @@
 #include "chunk_file.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "../folder/folder.h"
+#include "drilltop/base/error.h"
 #include "drilltop/base/lock.h"
+#include "format.h"
 
 /* Few, since a file that rotation has deleted keeps its room on the disk while it is open. */
 #define POOL_SLOTS 4
@@ -11,12 +14,12 @@
 typedef struct {
     char *name; /* NULL where the slot is free */
     int fd;
-} Slot;
+} OpenFile;
 
 struct FilePool {
     int folder_fd;
     GMutex lock;
-    Slot slots[POOL_SLOTS];
+    OpenFile slots[POOL_SLOTS];
     uint32_t opened;
 };
 
@@ -45,6 +48,22 @@ uint64_t placement_time_ns(const Placement *placement, uint64_t time_ns)
     return (uint64_t)CLAMP(placed_ns, 0, (int64_t)MAX_TIME_NS);
 }
 
+int folder_open_file(int folder_fd, const char *name, struct stat *status, GError **error)
+{
+    const int fd =
+        openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 && errno != ELOOP) {
+        error_set_errno(error, errno, "cannot open %s", name);
+        return -1;
+    }
+    if (fd >= 0 && fstat(fd, status) == 0 && S_ISREG(status->st_mode))
+        return fd;
+    error_set(error, ERROR_FAILED, "%s is not a regular file", name);
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
 FilePool *file_pool_new(int folder_fd)
 {
     FilePool *pool = g_atomic_rc_box_new0(FilePool);
@@ -53,7 +72,7 @@ FilePool *file_pool_new(int folder_fd)
     return pool;
 }
 
-static void clear_slot(Slot *slot)
+static void clear_slot(OpenFile *slot)
 {
     if (slot->name != NULL)
         close(slot->fd);
@@ -81,7 +100,7 @@ static int pooled_fd(FilePool *pool, const char *name)
         if (g_strcmp0(pool->slots[i].name, name) == 0)
             return pool->slots[i].fd;
     }
-    Slot *slot = &pool->slots[pool->opened++ % POOL_SLOTS];
+    OpenFile *slot = &pool->slots[pool->opened++ % POOL_SLOTS];
     clear_slot(slot);
     struct stat status;
     slot->fd = folder_open_file(pool->folder_fd, name, &status, NULL);

@@ -1,6 +1,8 @@
 /* A recording that chunks come from, and where its contents lie on the timeline of a store. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "drilltop/store/writer.h"
 
 /* In place of the id of a profile or the index of a label that the timeline has no room for. */
@@ -20,6 +22,9 @@ typedef struct {
 } Placement;
 
 uint64_t placement_time_ns(const Placement *placement, uint64_t time_ns);
+
+/* Opens only a regular file, and follows no link. Returns -1 with an error. */
+int folder_open_file(int folder_fd, const char *name, struct stat *status, GError **error);
 
 /* Opens a folder's files as they are needed, so that any number of them take few descriptors. */
 typedef struct FilePool FilePool;

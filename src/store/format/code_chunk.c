@@ -18,9 +18,9 @@ enum {
 typedef struct {
     GByteArray *sections[SECTION_COUNT];
     GHashTable *string_numbers; /* a Code has one pointer for each text */
-} Encoder;
+} CodeEncoder;
 
-static void put_text(const Encoder *out, size_t section, const char *text)
+static void put_text(const CodeEncoder *out, size_t section, const char *text)
 {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(out->string_numbers, text));
     if (text != NULL && number == 0) {
@@ -37,7 +37,7 @@ static void put_step(GByteArray *out, uint64_t *last, uint64_t value)
     *last = value;
 }
 
-static void put_links(const Encoder *out, const Code *code)
+static void put_links(const CodeEncoder *out, const Code *code)
 {
     uint64_t last = code->start;
     for (guint i = 0; i < code->targets->len; i++) {
@@ -59,7 +59,7 @@ static void put_links(const Encoder *out, const Code *code)
     }
 }
 
-static void put_rows(const Encoder *out, const Code *code)
+static void put_rows(const CodeEncoder *out, const Code *code)
 {
     uint64_t last_offset = 0;
     uint64_t last_lines[NAMING_MAX_FRAMES] = {0};
@@ -80,7 +80,7 @@ static void put_rows(const Encoder *out, const Code *code)
 Chunk *code_encode(const Code *code)
 {
     g_autoptr(GHashTable) string_numbers = g_hash_table_new(NULL, NULL);
-    Encoder out = {.string_numbers = string_numbers};
+    CodeEncoder out = {.string_numbers = string_numbers};
     for (size_t i = 0; i < SECTION_COUNT; i++)
         out.sections[i] = g_byte_array_new();
     for (guint i = 0; i < code->stamps->len; i++) {
@@ -110,23 +110,23 @@ typedef struct {
     Code *code;
     Cursor sections[SECTION_COUNT];
     GPtrArray *strings;
-} Decoder;
+} CodeDecoder;
 
-static void refuse(const Decoder *in, Cursor *section, Limit limit)
+static void refuse(const CodeDecoder *in, Cursor *section, Limit limit)
 {
     chunk_refuse(in->chunk, limit);
     cursor_fail(section);
 }
 
 /* Whether the section has another entry, and `count` of them are not yet too many. */
-static bool has_more(const Decoder *in, Cursor *section, guint count)
+static bool has_more(const CodeDecoder *in, Cursor *section, guint count)
 {
     if (count >= CODE_MAX_ENTRIES && cursor_left(section) > 0)
         refuse(in, section, LIMIT_ENTRIES);
     return cursor_left(section) > 0;
 }
 
-static const char *read_text(Decoder *in, Cursor *section, bool needed)
+static const char *read_text(CodeDecoder *in, Cursor *section, bool needed)
 {
     const uint64_t number = cursor_varint(section);
     if (number > 0 && number <= in->strings->len)
@@ -141,7 +141,7 @@ static uint64_t read_step(Cursor *section, uint64_t *last)
     return *last += zigzag_decode(cursor_varint(section));
 }
 
-static void read_stamps(Decoder *in)
+static void read_stamps(CodeDecoder *in)
 {
     Cursor *section = &in->sections[STRINGS];
     while (has_more(in, section, in->strings->len)) {
@@ -159,7 +159,7 @@ static void read_stamps(Decoder *in)
     }
 }
 
-static void read_links(Decoder *in)
+static void read_links(CodeDecoder *in)
 {
     Code *code = in->code;
     Cursor *section = &in->sections[TARGETS];
@@ -184,7 +184,7 @@ static void read_links(Decoder *in)
     }
 }
 
-static void read_rows(Decoder *in)
+static void read_rows(CodeDecoder *in)
 {
     Code *code = in->code;
     Cursor *rows = &in->sections[ROWS];
@@ -217,7 +217,7 @@ Code *code_decode(const Chunk *chunk, bool only_stamps)
     const uint16_t machine = (uint16_t)cursor_varint(&payload);
     g_autoptr(Code) code = code_new(module_id, machine, cursor_varint(&payload));
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    Decoder in = {.chunk = chunk, .code = code, .strings = strings};
+    CodeDecoder in = {.chunk = chunk, .code = code, .strings = strings};
     for (size_t i = 0; i < SECTION_COUNT; i++)
         in.sections[i] = cursor_slice(&payload, cursor_varint(&payload));
     const size_t size_bytes = cursor_left(&in.sections[BYTES]);

@@ -1,6 +1,6 @@
 #include "drilltop/store/dictionary.h"
 
-#include "decode.h"
+#include "dictionary_decoder.h"
 #include "drilltop/base/bytes.h"
 #include "drilltop/base/cursor.h"
 #include "version1.h"

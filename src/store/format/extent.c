@@ -3,7 +3,7 @@
 /* Several small chunks' headers, and little of a large chunk's payload. */
 #define READ_BYTES 4096
 
-bool extent_list(const Extent *extent, bool (*wanted)(const ChunkInfo *label, const void *user),
+bool extent_list(const FileExtent *extent, bool (*wanted)(const ChunkInfo *label, const void *user),
                  const void *user, GPtrArray *chunks)
 {
     const uint64_t end = extent->offset + extent->size_bytes;

@@ -69,10 +69,10 @@ typedef struct {
     ChunkFile *file;
     uint64_t offset;
     uint64_t size_bytes;
-} Extent;
+} FileExtent;
 
 /* Where the chunk is read from; without a file if it is in memory. */
-Extent chunk_extent(const Chunk *chunk);
+FileExtent chunk_extent(const Chunk *chunk);
 /* Whether its payload can be read, and has the right checksum. */
 bool chunk_intact(const Chunk *chunk);
 /* What its decoder has to add to the times and the metric ids in its payload; NULL for nothing. */

@@ -19,7 +19,7 @@ static void clear_page(gpointer page)
 Index *index_new(void)
 {
     Index *index = g_new0(Index, 1);
-    index->loose = g_array_new(false, false, sizeof(uint64_t));
+    index->eager = g_array_new(false, false, sizeof(uint64_t));
     index->parts = g_array_new(false, false, sizeof(IndexPart));
     index->pages = g_array_new(false, false, sizeof(IndexPage));
     g_array_set_clear_func(index->parts, clear_part);
@@ -29,7 +29,7 @@ Index *index_new(void)
 
 void index_free(Index *index)
 {
-    g_array_unref(index->loose);
+    g_array_unref(index->eager);
     g_array_unref(index->parts);
     g_array_unref(index->pages);
     g_free(index);
@@ -49,13 +49,13 @@ static void put_time(GByteArray *out, const Index *index, uint64_t time_ns)
     bytes_put_varint(out, time_ns == 0 ? 0 : time_ns - MIN(time_ns, index->range.from_ns) + 1);
 }
 
-static void put_extent(GByteArray *out, Extent extent)
+static void put_extent(GByteArray *out, FileExtent extent)
 {
     bytes_put_varint(out, extent.offset);
     bytes_put_varint(out, extent.size_bytes);
 }
 
-static void put_place(GByteArray *out, const Index *index, Extent extent, TimeRange range)
+static void put_place(GByteArray *out, const Index *index, FileExtent extent, TimeRange range)
 {
     put_extent(out, extent);
     put_time(out, index, range.from_ns);
@@ -86,10 +86,10 @@ Chunk *index_encode(const Index *index)
     g_autoptr(GByteArray) out = g_byte_array_new();
     bytes_put_varint(out, index->stretch.size_bytes);
     bytes_put_varint(out, index->previous_bytes);
-    bytes_put_varint(out, index->loose->len);
-    for (guint i = 0; i < index->loose->len; i++)
-        bytes_put_varint(out, g_array_index(index->loose, uint64_t, i) -
-                                  (i > 0 ? g_array_index(index->loose, uint64_t, i - 1) : 0));
+    bytes_put_varint(out, index->eager->len);
+    for (guint i = 0; i < index->eager->len; i++)
+        bytes_put_varint(out, g_array_index(index->eager, uint64_t, i) -
+                                  (i > 0 ? g_array_index(index->eager, uint64_t, i - 1) : 0));
     ChunkInfo label = {.kind = CHUNK_INDEX, .range = index->range};
     bytes_put_varint(out, index->parts->len);
     for (guint i = 0; i < index->parts->len; i++) {
@@ -110,10 +110,10 @@ Chunk *index_encode(const Index *index)
 typedef struct {
     Cursor cursor;
     Index *index;
-} Decoder;
+} IndexDecoder;
 
 /* A number past `most` fails the cursor. */
-static uint64_t read_up_to(Decoder *in, uint64_t most)
+static uint64_t read_up_to(IndexDecoder *in, uint64_t most)
 {
     const uint64_t value = cursor_varint(&in->cursor);
     if (value > most)
@@ -121,26 +121,26 @@ static uint64_t read_up_to(Decoder *in, uint64_t most)
     return in->cursor.failed ? 0 : value;
 }
 
-static uint64_t read_count(Decoder *in)
+static uint64_t read_count(IndexDecoder *in)
 {
     return read_up_to(in, MIN(cursor_left(&in->cursor), MAX_INDEX_ENTRIES));
 }
 
-static uint64_t read_time(Decoder *in)
+static uint64_t read_time(IndexDecoder *in)
 {
     const uint64_t code = read_up_to(in, range_length_ns(in->index->range) + 1);
     return code == 0 ? 0 : in->index->range.from_ns + code - 1;
 }
 
-static Extent read_extent(Decoder *in)
+static FileExtent read_extent(IndexDecoder *in)
 {
-    const Extent stretch = in->index->stretch;
+    const FileExtent stretch = in->index->stretch;
     const uint64_t offset = read_up_to(in, stretch.size_bytes);
-    return (Extent){stretch.file, stretch.offset + offset,
-                    read_up_to(in, stretch.size_bytes - offset)};
+    return (FileExtent){stretch.file, stretch.offset + offset,
+                        read_up_to(in, stretch.size_bytes - offset)};
 }
 
-static void read_place(Decoder *in, Extent *extent, TimeRange *range)
+static void read_place(IndexDecoder *in, FileExtent *extent, TimeRange *range)
 {
     *extent = read_extent(in);
     range->from_ns = read_time(in);
@@ -149,7 +149,7 @@ static void read_place(Decoder *in, Extent *extent, TimeRange *range)
         cursor_fail(&in->cursor);
 }
 
-static void read_part(Decoder *in, const Placement *placement)
+static void read_part(IndexDecoder *in, const Placement *placement)
 {
     IndexPart *part =
         index_add_part(in->index, placement->first_segment + (uint32_t)cursor_varint(&in->cursor));
@@ -167,7 +167,7 @@ static void read_part(Decoder *in, const Placement *placement)
     }
 }
 
-static void read_page(Decoder *in)
+static void read_page(IndexDecoder *in)
 {
     IndexPage page;
     read_place(in, &page.extent, &page.range);
@@ -184,20 +184,20 @@ static void read_page(Decoder *in)
 static Index *decode(const Chunk *chunk)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
-    const Extent own = chunk_extent(chunk);
+    const FileExtent own = chunk_extent(chunk);
     if (own.file == NULL || !chunk_decode(chunk, payload))
         return NULL;
     g_autoptr(Index) index = index_new();
     index->range = chunk_info(chunk)->range;
-    Decoder in = {cursor_over(payload->data, payload->len), index};
+    IndexDecoder in = {cursor_over(payload->data, payload->len), index};
     const uint64_t stretch_bytes = read_up_to(&in, own.offset);
-    index->stretch = (Extent){own.file, own.offset - stretch_bytes, stretch_bytes};
+    index->stretch = (FileExtent){own.file, own.offset - stretch_bytes, stretch_bytes};
     index->previous_bytes = read_up_to(&in, index->stretch.offset);
 
     uint64_t offset = index->stretch.offset;
     for (uint64_t left = read_count(&in); left > 0; left--) {
         offset += read_up_to(&in, own.offset - offset);
-        g_array_append_val(index->loose, offset);
+        g_array_append_val(index->eager, offset);
     }
     for (uint64_t left = read_count(&in); left > 0 && !in.cursor.failed; left--)
         read_part(&in, chunk_placement(chunk));

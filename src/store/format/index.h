@@ -15,7 +15,7 @@ typedef struct {
 /* One segment's definitions and rows in the stretch. */
 typedef struct {
     uint32_t segment;
-    Extent extent;
+    FileExtent extent;
     TimeRange range;
     ChunkCounts counts;
     uint64_t usage_end_ns;
@@ -25,19 +25,19 @@ typedef struct {
 
 /* One page of metrics in the stretch. */
 typedef struct {
-    Extent extent;
+    FileExtent extent;
     TimeRange range;
     uint32_t rows;
-    Extent copy;    /* its CHUNK_PAGE; empty for none */
-    GBytes *digest; /* as digest_encode() makes it */
+    FileExtent copy; /* its CHUNK_PAGE; empty for none */
+    GBytes *digest;  /* as digest_encode() makes it */
 } IndexPage;
 
 /* While it is being made, offsets count from the stretch's start and extents have no file. */
 typedef struct {
-    Extent stretch;
+    FileExtent stretch;
     uint64_t previous_bytes; /* the size of the index before the stretch; 0 for none */
     TimeRange range;
-    GArray *loose; /* the offsets, as uint64_t, of chunks that a reader takes at once */
+    GArray *eager; /* the offsets, as uint64_t, of chunks that a reader takes at once */
     GArray *parts;
     GArray *pages;
 } Index;

@@ -30,7 +30,7 @@ typedef struct {
     uint32_t next_id;
     uint32_t first_pending_id;
     GByteArray *pending;
-} Table;
+} InternTable;
 
 /* One frame of the stack that was interned last, counted from its root. */
 typedef struct {
@@ -38,12 +38,12 @@ typedef struct {
     uint64_t address;
     uint32_t parent;
     uint32_t node;
-} Step;
+} CachedNode;
 
 struct Interner {
-    Step steps[REMEMBERED_STEPS];
+    CachedNode steps[REMEMBERED_STEPS];
     uint32_t segment;
-    Table tables[TABLE_COUNT];
+    InternTable tables[TABLE_COUNT];
     uint64_t text_bytes;
 };
 
@@ -53,7 +53,7 @@ Interner *interner_new(uint32_t segment)
     Interner *interner = g_new0(Interner, 1);
     interner->segment = segment;
     for (size_t i = 0; i < TABLE_COUNT; i++)
-        interner->tables[i] = (Table){{0}, first_ids[i], first_ids[i], g_byte_array_new()};
+        interner->tables[i] = (InternTable){{0}, first_ids[i], first_ids[i], g_byte_array_new()};
     return interner;
 }
 
@@ -67,7 +67,7 @@ void interner_free(Interner *interner)
 }
 
 /* True where the key is new, and the caller has to encode its entry. */
-static inline bool claim(Table *table, uint64_t wide, uint32_t narrow, uint32_t *id)
+static inline bool claim(InternTable *table, uint64_t wide, uint32_t narrow, uint32_t *id)
 {
     *id = idmap_intern(&table->ids, wide, narrow, table->next_id);
     if (*id != table->next_id)
@@ -78,7 +78,7 @@ static inline bool claim(Table *table, uint64_t wide, uint32_t narrow, uint32_t 
 
 static uint32_t intern_module(Interner *interner, const Module *module)
 {
-    Table *table = &interner->tables[MODULES];
+    InternTable *table = &interner->tables[MODULES];
     uint32_t id = 0;
     if (claim(table, module->serial, 0, &id)) {
         bytes_put_varint(table->pending, module->kind);
@@ -96,7 +96,7 @@ static void put_task_name(GByteArray *out, const char *name)
 
 uint32_t interner_task(Interner *interner, const Task *task)
 {
-    Table *table = &interner->tables[TASKS];
+    InternTable *table = &interner->tables[TASKS];
     uint32_t id = 0;
     if (claim(table, task->serial, 0, &id)) {
         bytes_put_varint(table->pending, (uint32_t)task->pid);
@@ -119,7 +119,7 @@ uint32_t interner_string(Interner *interner, const char *text)
     /* 96 bits of a hash stand for the text, so that it need not be kept. */
     const size_t length = strnlen(text, MAX_NAME_BYTES);
     const XXH128_hash_t hash = XXH3_128bits(text, length);
-    Table *table = &interner->tables[STRINGS];
+    InternTable *table = &interner->tables[STRINGS];
     uint32_t id = 0;
     if (claim(table, hash.low64, (uint32_t)hash.high64, &id)) {
         bytes_put_string(table->pending, text, MAX_NAME_BYTES);
@@ -132,7 +132,7 @@ uint32_t interner_string(Interner *interner, const char *text)
 static bool intern_frame(Interner *interner, uint32_t module_id, uint64_t address, NewFrame *frame,
                          GArray **new_frames)
 {
-    Table *frames = &interner->tables[FRAMES];
+    InternTable *frames = &interner->tables[FRAMES];
     if (!claim(frames, address, module_id, &frame->frame))
         return false;
     bytes_put_varint(frames->pending, module_id);
@@ -150,7 +150,7 @@ static bool intern_frame(Interner *interner, uint32_t module_id, uint64_t addres
 static uint32_t intern_node(Interner *interner, uint32_t parent, uint32_t module_id,
                             uint64_t address, NewFrame frame, GArray **new_frames)
 {
-    Table *stacks = &interner->tables[STACKS];
+    InternTable *stacks = &interner->tables[STACKS];
     const uint64_t near = address + (UINT64_C(1) << (NEAR_BITS - 1)); /* the kernel's are below 0 */
     const bool fits = near >> NEAR_BITS == 0 && module_id < MAX_TABLE_ENTRIES;
     bool is_new = !fits && intern_frame(interner, module_id, address, &frame, new_frames);
@@ -175,16 +175,16 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
     for (uint32_t index = depth; index-- > 0;) {
         const Location *location = &stack->locations[index];
         /* Stacks in a row share most of their callers, which then cost no cache miss in a table. */
-        Step *step = &interner->steps[(depth - 1 - index) % REMEMBERED_STEPS];
+        CachedNode *step = &interner->steps[(depth - 1 - index) % REMEMBERED_STEPS];
         if (step->node == 0 || step->parent != node || step->address != location->address ||
             step->module_serial != location->module->serial) {
             if (module_id == 0 || location->module != module) {
                 module = location->module;
                 module_id = intern_module(interner, module);
             }
-            *step = (Step){module->serial, location->address, node,
-                           intern_node(interner, node, module_id, location->address,
-                                       (NewFrame){stack, index}, new_frames)};
+            *step = (CachedNode){module->serial, location->address, node,
+                                 intern_node(interner, node, module_id, location->address,
+                                             (NewFrame){stack, index}, new_frames)};
         }
         node = step->node;
     }
@@ -193,7 +193,7 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
 
 void interner_add_frame(Interner *interner, const Location *location)
 {
-    Table *frames = &interner->tables[FRAMES];
+    InternTable *frames = &interner->tables[FRAMES];
     bytes_put_varint(frames->pending, intern_module(interner, location->module));
     bytes_put_varint(frames->pending, location->address);
     frames->next_id++;
@@ -201,7 +201,7 @@ void interner_add_frame(Interner *interner, const Location *location)
 
 uint32_t interner_call(Interner *interner, uint32_t parent, uint32_t frame)
 {
-    Table *stacks = &interner->tables[STACKS];
+    InternTable *stacks = &interner->tables[STACKS];
     uint32_t node = 0;
     if (claim(stacks, parent, frame, &node)) {
         bytes_put_varint(stacks->pending, node - parent);
@@ -247,7 +247,7 @@ Chunk *interner_take_chunk(Interner *interner)
         return NULL;
     g_autoptr(GByteArray) out = g_byte_array_new();
     for (size_t i = 0; i < TABLE_COUNT; i++) {
-        Table *table = &interner->tables[i];
+        InternTable *table = &interner->tables[i];
         bytes_put_varint(out, table->first_pending_id);
         bytes_put_sized(out, table->pending->data, table->pending->len);
         table->first_pending_id = table->next_id;

@@ -88,7 +88,7 @@ json_t *meta_encode_clock(ClockPair pair)
                      (json_int_t)pair.wall_ns);
 }
 
-json_t *meta_encode_part(const Part *part)
+json_t *meta_encode_part(const FolderPart *part)
 {
     return json_pack("{so so so}", "name", text(part->name), "run", text(part->run), "boot",
                      text(part->boot));
@@ -215,9 +215,9 @@ ClockPair meta_decode_clock(const json_t *json)
                        (int64_t)get_uint(json, "wall_ns", MAX_TIME_NS - 1)};
 }
 
-Part meta_decode_part(const json_t *json)
+FolderPart meta_decode_part(const json_t *json)
 {
-    return (Part){get_text(json, "name"), get_text(json, "run"), get_text(json, "boot")};
+    return (FolderPart){get_text(json, "name"), get_text(json, "run"), get_text(json, "boot")};
 }
 
 static int append(const char *bytes, size_t size_bytes, void *out)

@@ -24,7 +24,7 @@ typedef struct {
     const char *name; /* that the file was given */
     const char *run;  /* the same in all files of one run */
     const char *boot; /* the kernel's id of that boot, where it is known */
-} Part;
+} FolderPart;
 
 /* A key that only the folder merge adds: which run of a timeline this is, from 0. */
 #define META_RUN_NUMBER "run_number"
@@ -34,7 +34,7 @@ json_t *meta_encode_profile(uint32_t id, const Profile *profile);
 json_t *meta_encode_metric(uint32_t id, const Metric *metric);
 json_t *meta_encode_notice(const Notice *notice);
 json_t *meta_encode_clock(ClockPair pair);
-json_t *meta_encode_part(const Part *part);
+json_t *meta_encode_part(const FolderPart *part);
 
 uint64_t meta_decode_id(const json_t *json);
 Run meta_decode_run(const json_t *json);
@@ -42,7 +42,7 @@ Profile meta_decode_profile(const json_t *json);
 Metric meta_decode_metric(const json_t *json);
 Notice meta_decode_notice(const json_t *json);
 ClockPair meta_decode_clock(const json_t *json);
-Part meta_decode_part(const json_t *json);
+FolderPart meta_decode_part(const json_t *json);
 
 Chunk *meta_encode_chunk(const json_t *meta, uint32_t segment);
 /* A chunk that holds only this array of notices. */

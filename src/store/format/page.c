@@ -1,8 +1,8 @@
 #include "page.h"
 
-#include "codes.h"
 #include "drilltop/base/idmap.h"
 #include "drilltop/base/search.h"
+#include "metric_codec.h"
 
 #define COLUMN_COST_BYTES 128
 /* A page is full once later chunks have added this many columns to those of its first. */
@@ -13,11 +13,11 @@ typedef struct {
     uint32_t rows;
     uint32_t values;
     int64_t last;
-    Sums sums;
+    MetricStats sums;
     GByteArray *codes; /* NULL where every row has the value `last` */
-} Column;
+} PageColumn;
 
-struct Page {
+struct MetricPage {
     GArray *intervals;
     GArray *columns; /* by rising key */
     guint first_column_count;
@@ -26,14 +26,14 @@ struct Page {
 
 static void clear_column(gpointer column)
 {
-    g_clear_pointer(&((Column *)column)->codes, g_byte_array_unref);
+    g_clear_pointer(&((PageColumn *)column)->codes, g_byte_array_unref);
 }
 
-Page *page_new(void)
+MetricPage *page_new(void)
 {
-    Page *page = g_new0(Page, 1);
+    MetricPage *page = g_new0(MetricPage, 1);
     page->intervals = g_array_new(FALSE, FALSE, sizeof(TimeRange));
-    page->columns = g_array_new(FALSE, FALSE, sizeof(Column));
+    page->columns = g_array_new(FALSE, FALSE, sizeof(PageColumn));
     g_array_set_clear_func(page->columns, clear_column);
     return page;
 }
@@ -43,21 +43,21 @@ static GByteArray *exact_copy(const GByteArray *bytes)
     return g_byte_array_new_take(g_memdup2(bytes->data, bytes->len), bytes->len);
 }
 
-Page *page_copy(const Page *page)
+MetricPage *page_copy(const MetricPage *page)
 {
-    Page *copy = page_new();
+    MetricPage *copy = page_new();
     g_array_append_vals(copy->intervals, page->intervals->data, page->intervals->len);
     copy->code_bytes = page->code_bytes;
     copy->first_column_count = page->first_column_count;
     for (guint i = 0; i < page->columns->len; i++) {
-        Column column = g_array_index(page->columns, Column, i);
+        PageColumn column = g_array_index(page->columns, PageColumn, i);
         column.codes = column.codes != NULL ? exact_copy(column.codes) : NULL;
         g_array_append_val(copy->columns, column);
     }
     return copy;
 }
 
-void page_free(Page *page)
+void page_free(MetricPage *page)
 {
     g_array_unref(page->intervals);
     g_array_unref(page->columns);
@@ -89,9 +89,9 @@ static guint add_intervals(GArray *intervals, Cursor cursor, const Chunk *chunk)
 }
 
 /* Among the first `count`, which are in order. */
-static Column *find_column(const Page *page, guint count, uint32_t key)
+static PageColumn *find_column(const MetricPage *page, guint count, uint32_t key)
 {
-    Column *columns = (Column *)page->columns->data;
+    PageColumn *columns = (PageColumn *)page->columns->data;
     const guint at = SEARCH_FIRST(i, 0, count, columns[i].key >= key);
     return at < count && columns[at].key == key ? &columns[at] : NULL;
 }
@@ -100,34 +100,35 @@ static Column *find_column(const Page *page, guint count, uint32_t key)
  * The columns that a chunk adds wait behind the others, in `added`, and are sorted in once:
  * putting each in its place would take quadratic time. NULL where the page is full.
  */
-static Column *claim_column(Page *page, uint32_t key, guint likely, IdMap *added)
+static PageColumn *claim_column(MetricPage *page, uint32_t key, guint likely, IdMap *added)
 {
     GArray *columns = page->columns;
     /* A chunk mostly has the columns of the one before, in their order. */
-    if (likely < columns->len && g_array_index(columns, Column, likely).key == key)
-        return &g_array_index(columns, Column, likely);
-    Column *known = find_column(page, columns->len - added->count, key);
+    if (likely < columns->len && g_array_index(columns, PageColumn, likely).key == key)
+        return &g_array_index(columns, PageColumn, likely);
+    PageColumn *known = find_column(page, columns->len - added->count, key);
     if (known != NULL)
         return known;
     uint32_t number = idmap_find(added, key, 0);
     if (number == 0) {
         if (columns->len == PAGE_MAX_COLUMNS)
             return NULL;
-        const Column fresh = {key, .sums = SUMS_EMPTY, .codes = g_byte_array_sized_new(PAGE_ROWS)};
+        const PageColumn fresh = {key, .sums = STATS_EMPTY,
+                                  .codes = g_byte_array_sized_new(PAGE_ROWS)};
         number = idmap_intern(added, key, 0, g_array_append_vals(columns, &fresh, 1)->len);
     }
-    return &g_array_index(columns, Column, number - 1);
+    return &g_array_index(columns, PageColumn, number - 1);
 }
 
 static int compare_keys(const void *left, const void *right)
 {
-    const Column *a = left;
-    const Column *b = right;
+    const PageColumn *a = left;
+    const PageColumn *b = right;
     return (a->key > b->key) - (a->key < b->key);
 }
 
 /* Only the first value is a step from something else than in the chunk. The others are copied. */
-static void add_values(Page *page, Column *column, Cursor *codes, guint first_row)
+static void add_values(MetricPage *page, PageColumn *column, Cursor *codes, guint first_row)
 {
     const guint size_before = column->codes->len;
     /* Where two ids of one metric are in a chunk, the second may only go on from the first. */
@@ -136,7 +137,7 @@ static void add_values(Page *page, Column *column, Cursor *codes, guint first_ro
     const guint row_count = page->intervals->len;
     /* Copies, which can stay in registers. */
     Cursor source = *codes;
-    Column grown = *column;
+    PageColumn grown = *column;
     int64_t min = INT64_MAX;
     int64_t max = INT64_MIN;
     uint64_t covered_ns = 0;
@@ -161,7 +162,7 @@ static void add_values(Page *page, Column *column, Cursor *codes, guint first_ro
         grown.sums.weighted += (double)value * (double)(int64_t)length_ns;
     }
     if (covered_ns > 0)
-        sums_add(&grown.sums, (Sums){(double)min, (double)max, 0, (double)covered_ns});
+        stats_add(&grown.sums, (MetricStats){(double)min, (double)max, 0, (double)covered_ns});
     *codes = source;
     *column = grown;
     if (rest.at != NULL)
@@ -169,7 +170,7 @@ static void add_values(Page *page, Column *column, Cursor *codes, guint first_ro
     page->code_bytes += column->codes->len - size_before;
 }
 
-bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *user)
+bool page_add_chunk(MetricPage *page, const Chunk *chunk, PageKeyFunc key_of, void *user)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     if (!chunk_decode(chunk, bytes))
@@ -192,7 +193,7 @@ bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *us
                 cursor_varint(&cursor);
             continue;
         }
-        Column *column = place < MAX_METRICS ? claim_column(page, key, place++, &added) : NULL;
+        PageColumn *column = place < MAX_METRICS ? claim_column(page, key, place++, &added) : NULL;
         if (column != NULL) {
             add_values(page, column, &cursor, first_row);
         } else {
@@ -207,13 +208,13 @@ bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *us
     return !cursor.failed;
 }
 
-bool page_is_full(const Page *page)
+bool page_is_full(const MetricPage *page)
 {
     return page->intervals->len >= PAGE_ROWS ||
            page->columns->len > MIN(page->first_column_count + MAX_LATER_COLUMNS, MAX_METRICS);
 }
 
-Chunk *page_encode(const Page *page)
+Chunk *page_encode(const MetricPage *page)
 {
     g_autoptr(GByteArray) intervals = g_byte_array_new();
     uint64_t time_ns = page_range(page).from_ns;
@@ -227,7 +228,7 @@ Chunk *page_encode(const Page *page)
     bytes_put_sized(out, intervals->data, intervals->len);
     uint32_t next_key = 0;
     for (guint i = 0; i < page->columns->len; i++) {
-        const Column *column = &g_array_index(page->columns, Column, i);
+        const PageColumn *column = &g_array_index(page->columns, PageColumn, i);
         bytes_put_varint(out, column->key - next_key);
         next_key = column->key + 1;
         g_byte_array_append(out, column->codes->data, column->codes->len);
@@ -236,10 +237,10 @@ Chunk *page_encode(const Page *page)
     return chunk_encode((ChunkInfo){.kind = CHUNK_PAGE, .range = page_range(page)}, out);
 }
 
-void page_close(Page *page)
+void page_close(MetricPage *page)
 {
     for (guint i = 0; i < page->columns->len; i++) {
-        Column *column = &g_array_index(page->columns, Column, i);
+        PageColumn *column = &g_array_index(page->columns, PageColumn, i);
         g_autoptr(GByteArray) codes = column->codes;
         const bool constant =
             column->values == page->intervals->len && column->sums.min == column->sums.max;
@@ -248,12 +249,12 @@ void page_close(Page *page)
     }
 }
 
-GArray *page_intervals(const Page *page)
+GArray *page_intervals(const MetricPage *page)
 {
     return page->intervals;
 }
 
-TimeRange page_range(const Page *page)
+TimeRange page_range(const MetricPage *page)
 {
     const GArray *intervals = page->intervals;
     if (intervals->len == 0)
@@ -262,21 +263,21 @@ TimeRange page_range(const Page *page)
                        g_array_index(intervals, TimeRange, intervals->len - 1).to_ns};
 }
 
-uint64_t page_memory_bytes(const Page *page)
+uint64_t page_memory_bytes(const MetricPage *page)
 {
     return page->code_bytes + page->intervals->len * sizeof(TimeRange) +
            (uint64_t)page->columns->len * COLUMN_COST_BYTES;
 }
 
-Sums page_sums(const Page *page, uint32_t key)
+MetricStats page_stats(const MetricPage *page, uint32_t key)
 {
-    const Column *column = find_column(page, page->columns->len, key);
-    return column != NULL ? column->sums : SUMS_EMPTY;
+    const PageColumn *column = find_column(page, page->columns->len, key);
+    return column != NULL ? column->sums : STATS_EMPTY;
 }
 
-void page_values(const Page *page, uint32_t key, double *values)
+void page_values(const MetricPage *page, uint32_t key, double *values)
 {
-    const Column *column = find_column(page, page->columns->len, key);
+    const PageColumn *column = find_column(page, page->columns->len, key);
     const guint rows = column != NULL ? column->rows : 0;
     if (rows > 0 && column->codes == NULL) {
         for (guint row = 0; row < rows; row++)
@@ -291,13 +292,13 @@ void page_values(const Page *page, uint32_t key, double *values)
         values[row] = NAN;
 }
 
-uint32_t page_column_count(const Page *page)
+uint32_t page_column_count(const MetricPage *page)
 {
     return page->columns->len;
 }
 
-uint32_t page_column(const Page *page, uint32_t index, Sums *sums)
+uint32_t page_column(const MetricPage *page, uint32_t index, MetricStats *sums)
 {
-    *sums = g_array_index(page->columns, Column, index).sums;
-    return g_array_index(page->columns, Column, index).key;
+    *sums = g_array_index(page->columns, PageColumn, index).sums;
+    return g_array_index(page->columns, PageColumn, index).key;
 }

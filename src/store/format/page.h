@@ -16,11 +16,11 @@ typedef struct {
     double max;
     double weighted; /* the sum of value × nanoseconds */
     double covered_ns;
-} Sums;
+} MetricStats;
 
-#define SUMS_EMPTY ((Sums){INFINITY, -INFINITY, 0, 0})
+#define STATS_EMPTY ((MetricStats){INFINITY, -INFINITY, 0, 0})
 
-static inline void sums_add(Sums *sums, Sums more)
+static inline void stats_add(MetricStats *sums, MetricStats more)
 {
     sums->min = MIN(sums->min, more.min);
     sums->max = MAX(sums->max, more.max);
@@ -28,39 +28,39 @@ static inline void sums_add(Sums *sums, Sums more)
     sums->covered_ns += more.covered_ns;
 }
 
-static inline Sums sums_of(double value, uint64_t length_ns)
+static inline MetricStats stats_of(double value, uint64_t length_ns)
 {
-    return (Sums){value, value, value * (double)length_ns, (double)length_ns};
+    return (MetricStats){value, value, value * (double)length_ns, (double)length_ns};
 }
 
 /* The key that a metric id's values go under. PAGE_NO_KEY leaves them out. */
 typedef uint32_t (*PageKeyFunc)(uint32_t id, void *user);
 
-typedef struct Page Page;
+typedef struct MetricPage MetricPage;
 
-Page *page_new(void);
-Page *page_copy(const Page *page);
-void page_free(Page *page);
+MetricPage *page_new(void);
+MetricPage *page_copy(const MetricPage *page);
+void page_free(MetricPage *page);
 
 /* False where the chunk is malformed, or starts before the page's end. */
-bool page_add_chunk(Page *page, const Chunk *chunk, PageKeyFunc key_of, void *user);
+bool page_add_chunk(MetricPage *page, const Chunk *chunk, PageKeyFunc key_of, void *user);
 /* Whether it has PAGE_ROWS intervals, or has grown wide with metrics that came and went. */
-bool page_is_full(const Page *page);
+bool page_is_full(const MetricPage *page);
 /* As one CHUNK_PAGE, with its keys for ids. It must not be closed, nor empty. */
-Chunk *page_encode(const Page *page);
+Chunk *page_encode(const MetricPage *page);
 /* Gives back spare memory. No chunk may be added afterwards. */
-void page_close(Page *page);
+void page_close(MetricPage *page);
 
 /* Of TimeRange, in order. */
-GArray *page_intervals(const Page *page);
+GArray *page_intervals(const MetricPage *page);
 /* From its first interval to its last; all zeros where it has none. */
-TimeRange page_range(const Page *page);
-uint64_t page_memory_bytes(const Page *page);
-Sums page_sums(const Page *page, uint32_t key);
+TimeRange page_range(const MetricPage *page);
+uint64_t page_memory_bytes(const MetricPage *page);
+MetricStats page_stats(const MetricPage *page, uint32_t key);
 /* Fills a value for each interval. NaN is a gap. */
-void page_values(const Page *page, uint32_t key, double *values);
-uint32_t page_column_count(const Page *page);
+void page_values(const MetricPage *page, uint32_t key, double *values);
+uint32_t page_column_count(const MetricPage *page);
 /* Gives its key. They rise with the index. */
-uint32_t page_column(const Page *page, uint32_t index, Sums *sums);
+uint32_t page_column(const MetricPage *page, uint32_t index, MetricStats *sums);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MetricPage, page_free)

@@ -1,6 +1,6 @@
 #include "readings.h"
 
-#include "codes.h"
+#include "metric_codec.h"
 
 #define FULL_ROWS 1024
 #define FULL_CELLS (UINT32_C(1) << 19)
@@ -18,7 +18,7 @@ typedef struct {
     GByteArray *codes;
     uint32_t rows; /* that `codes` covers */
     int64_t last;
-} Column;
+} MetricColumn;
 
 struct ReadingEncoder {
     GPtrArray *columns; /* by rising id */
@@ -33,7 +33,7 @@ struct ReadingEncoder {
 
 static void free_column(gpointer user)
 {
-    Column *column = user;
+    MetricColumn *column = user;
     g_free(column->name);
     json_decref(column->descriptor);
     g_byte_array_unref(column->codes);
@@ -58,10 +58,10 @@ void readings_free(ReadingEncoder *encoder)
 }
 
 /* NULL where the reading is not to be kept. */
-static Column *find_column(ReadingEncoder *encoder, const Reading *reading)
+static MetricColumn *find_column(ReadingEncoder *encoder, const Reading *reading)
 {
     const Metric *metric = reading->metric;
-    Column *column = g_hash_table_lookup(encoder->by_name, metric->name);
+    MetricColumn *column = g_hash_table_lookup(encoder->by_name, metric->name);
     /* A device that is seen only once never has a rate, and would leave an empty metric behind. */
     if (column != NULL || (isnan(reading->value) && encoder->interval_count > 1))
         return column;
@@ -70,7 +70,7 @@ static Column *find_column(ReadingEncoder *encoder, const Reading *reading)
         return NULL;
     }
     encoder->counts.added++;
-    column = g_new0(Column, 1);
+    column = g_new0(MetricColumn, 1);
     column->id = encoder->next_id++;
     column->name = g_strdup(metric->name);
     column->descriptor = meta_encode_metric(column->id, metric);
@@ -94,7 +94,7 @@ bool readings_add(ReadingEncoder *encoder, TimeRange interval, const Reading *re
     encoder->interval_count++;
 
     for (size_t i = 0; i < count; i++) {
-        Column *column = find_column(encoder, &readings[i]);
+        MetricColumn *column = find_column(encoder, &readings[i]);
         if (column == NULL)
             continue;
         column->last_interval = encoder->interval_count;
@@ -121,7 +121,7 @@ static void forget_absent(ReadingEncoder *encoder, uint64_t grace_intervals)
 {
     guint kept = 0;
     for (guint i = 0; i < encoder->columns->len; i++) {
-        Column *column = g_ptr_array_index(encoder->columns, i);
+        MetricColumn *column = g_ptr_array_index(encoder->columns, i);
         if (encoder->interval_count - column->last_interval <= grace_intervals)
             encoder->columns->pdata[kept++] = column;
         else
@@ -138,7 +138,7 @@ Chunk *readings_take_chunk(ReadingEncoder *encoder, uint32_t segment)
     bytes_put_sized(out, encoder->intervals->data, encoder->intervals->len);
     uint32_t next_id = 0;
     for (guint i = 0; i < encoder->columns->len; i++) {
-        Column *column = g_ptr_array_index(encoder->columns, i);
+        MetricColumn *column = g_ptr_array_index(encoder->columns, i);
         if (column->rows == 0)
             continue;
         bytes_put_varint(out, column->id - next_id);
@@ -159,7 +159,7 @@ json_t *readings_take_descriptors(ReadingEncoder *encoder)
 {
     json_t *list = json_array();
     for (guint i = 0; i < encoder->columns->len; i++) {
-        Column *column = g_ptr_array_index(encoder->columns, i);
+        MetricColumn *column = g_ptr_array_index(encoder->columns, i);
         if (!column->sent && json_array_size(list) < DESCRIPTORS_PER_CHUNK) {
             json_array_append(list, column->descriptor);
             column->sent = true;
@@ -172,5 +172,5 @@ void readings_resend_descriptors(ReadingEncoder *encoder)
 {
     forget_absent(encoder, 0);
     for (guint i = 0; i < encoder->columns->len; i++)
-        ((Column *)g_ptr_array_index(encoder->columns, i))->sent = false;
+        ((MetricColumn *)g_ptr_array_index(encoder->columns, i))->sent = false;
 }

@@ -3,15 +3,15 @@
 #include "drilltop/base/search.h"
 #define LISTED_DAMAGE 4
 
-static void clear_findings(Catalog *catalog)
+static void clear_findings(RunCatalog *catalog)
 {
     for (; catalog->finding_count > 0; catalog->finding_count--)
         g_free((char *)catalog->findings[catalog->finding_count - 1].text);
 }
 
-void catalog_init(Catalog *catalog)
+void catalog_init(RunCatalog *catalog)
 {
-    *catalog = (Catalog){
+    *catalog = (RunCatalog){
         .run = meta_decode_run(NULL),
         .clocks = g_array_new(FALSE, FALSE, sizeof(ClockPair)),
         .strings = g_string_chunk_new(1024),
@@ -20,7 +20,7 @@ void catalog_init(Catalog *catalog)
     };
 }
 
-void catalog_clear(Catalog *catalog)
+void catalog_clear(RunCatalog *catalog)
 {
     clear_findings(catalog);
     g_array_unref(catalog->clocks);
@@ -29,12 +29,12 @@ void catalog_clear(Catalog *catalog)
     run_spans_free(catalog->run_spans);
 }
 
-static void keep(Catalog *catalog, const char **text)
+static void keep(RunCatalog *catalog, const char **text)
 {
     *text = *text != NULL ? g_string_chunk_insert_const(catalog->strings, *text) : NULL;
 }
 
-static void set_run(Catalog *catalog, Run run)
+static void set_run(RunCatalog *catalog, Run run)
 {
     keep(catalog, &run.host);
     keep(catalog, &run.kernel);
@@ -45,7 +45,7 @@ static void set_run(Catalog *catalog, Run run)
 }
 
 /* Ids are dense. In a folder a profile can come again with more labels, which a later run added. */
-static void add_profile(Catalog *catalog, uint64_t id, Profile profile)
+static void add_profile(RunCatalog *catalog, uint64_t id, Profile profile)
 {
     if (id > catalog->profile_count || id >= WRITER_MAX_PROFILES)
         return;
@@ -70,7 +70,7 @@ static void add_profile(Catalog *catalog, uint64_t id, Profile profile)
         profile_merge(&catalog->profiles[id], &profile);
 }
 
-static void add_notice(Catalog *catalog, Notice notice)
+static void add_notice(RunCatalog *catalog, Notice notice)
 {
     for (uint32_t i = 0; i < catalog->notice_count; i++) {
         if (strcmp(catalog->notices[i].text, notice.text) == 0)
@@ -85,7 +85,7 @@ static void add_notice(Catalog *catalog, Notice notice)
     }
 }
 
-static void add_clock(Catalog *catalog, ClockPair pair)
+static void add_clock(RunCatalog *catalog, ClockPair pair)
 {
     GArray *clocks = catalog->clocks;
     if (clocks->len == 0 ||
@@ -93,7 +93,7 @@ static void add_clock(Catalog *catalog, ClockPair pair)
         g_array_append_val(clocks, pair);
 }
 
-void catalog_copy(Catalog *copy, const Catalog *catalog)
+void catalog_copy(RunCatalog *copy, const RunCatalog *catalog)
 {
     catalog_init(copy);
     set_run(copy, catalog->run);
@@ -108,7 +108,7 @@ void catalog_copy(Catalog *copy, const Catalog *catalog)
 }
 
 /* A folder's timeline goes on, with this file of this run. */
-static void continue_run(Catalog *catalog, Run run, uint32_t number)
+static void continue_run(RunCatalog *catalog, Run run, uint32_t number)
 {
     Run whole = run;
     whole.start_ns = catalog->run.start_ns;
@@ -120,7 +120,7 @@ static void continue_run(Catalog *catalog, Run run, uint32_t number)
     catalog->ended = catalog->cut = false;
 }
 
-void catalog_add_meta(Catalog *catalog, const json_t *meta)
+void catalog_add_meta(RunCatalog *catalog, const json_t *meta)
 {
     const json_t *run = json_object_get(meta, "run");
     if (!catalog->has_run && run != NULL) {
@@ -143,7 +143,7 @@ void catalog_add_meta(Catalog *catalog, const json_t *meta)
         add_clock(catalog, meta_decode_clock(json_array_get(clocks, i)));
 }
 
-void catalog_add_damage(Catalog *catalog, uint64_t size_bytes, uint64_t near_ns)
+void catalog_add_damage(RunCatalog *catalog, uint64_t size_bytes, uint64_t near_ns)
 {
     catalog->damaged_places++;
     catalog->damaged_bytes += size_bytes;
@@ -159,7 +159,7 @@ static ShortText since_start(TimeRange span, uint64_t time_ns)
     return label;
 }
 
-static char *word_damage(const Catalog *catalog, TimeRange span)
+static char *word_damage(const RunCatalog *catalog, TimeRange span)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "The file is damaged: %s bytes cannot be read, so data is missing near ",
@@ -175,7 +175,7 @@ static char *word_damage(const Catalog *catalog, TimeRange span)
     return g_string_free(text, FALSE);
 }
 
-void catalog_review(Catalog *catalog, TimeRange span)
+void catalog_review(RunCatalog *catalog, TimeRange span)
 {
     clear_findings(catalog);
     if (catalog->damaged_places > 0)
@@ -197,7 +197,7 @@ void catalog_review(Catalog *catalog, TimeRange span)
             true};
 }
 
-int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns)
+int64_t catalog_wall_ns(const RunCatalog *catalog, uint64_t time_ns)
 {
     const GArray *clocks = catalog->clocks;
     const guint next =
@@ -212,7 +212,7 @@ int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns)
  * A clock time that a step back made happen twice means the first; one that a step forward skipped
  * means the moment of the step.
  */
-uint64_t catalog_time_at_wall(const Catalog *catalog, int64_t wall_ns)
+uint64_t catalog_time_at_wall(const RunCatalog *catalog, int64_t wall_ns)
 {
     const GArray *clocks = catalog->clocks;
     wall_ns = CLAMP(wall_ns, 0, (int64_t)MAX_TIME_NS - 1);

@@ -23,17 +23,17 @@ typedef struct {
     bool cut;
     Notice findings[2 + RUN_SPANS_MAX_FINDINGS]; /* about the damage, the cut and a folder's runs */
     uint32_t finding_count;
-} Catalog;
+} RunCatalog;
 
-void catalog_init(Catalog *catalog);
-void catalog_copy(Catalog *copy, const Catalog *catalog);
-void catalog_clear(Catalog *catalog);
+void catalog_init(RunCatalog *catalog);
+void catalog_copy(RunCatalog *copy, const RunCatalog *catalog);
+void catalog_clear(RunCatalog *catalog);
 
 /* Takes all of a CHUNK_META but its metrics. */
-void catalog_add_meta(Catalog *catalog, const json_t *meta);
-void catalog_add_damage(Catalog *catalog, uint64_t size_bytes, uint64_t near_ns);
+void catalog_add_meta(RunCatalog *catalog, const json_t *meta);
+void catalog_add_damage(RunCatalog *catalog, uint64_t size_bytes, uint64_t near_ns);
 /* Words the findings afresh, with times counted from the start of `span`. */
-void catalog_review(Catalog *catalog, TimeRange span);
+void catalog_review(RunCatalog *catalog, TimeRange span);
 
-int64_t catalog_wall_ns(const Catalog *catalog, uint64_t time_ns);
-uint64_t catalog_time_at_wall(const Catalog *catalog, int64_t wall_ns);
+int64_t catalog_wall_ns(const RunCatalog *catalog, uint64_t time_ns);
+uint64_t catalog_time_at_wall(const RunCatalog *catalog, int64_t wall_ns);

@@ -1,6 +1,7 @@
 core_sources += files(
   'catalog.c',
   'code_cache.c',
+  'open.c',
   'pages.c',
   'rollup_reader.c',
   'run_spans.c',

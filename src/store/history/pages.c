@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "../format/digest.h"
+#include "../format/page_summary.h"
 #include "drilltop/base/search.h"
 
 #define CACHE_BYTES (UINT64_C(64) << 20)
@@ -19,23 +19,23 @@ typedef struct {
     uint64_t first_row; /* from the start of the run */
     uint32_t rows;
     TimeRange range;
-    Page *page;
+    MetricPage *page;
 
     /* Only for a page on the disk. */
-    Extent extent;
-    Extent copy;
+    FileExtent extent;
+    FileExtent copy;
     GBytes *encoded_digest;
-    Digest *digest;
+    PageSummary *digest;
     GList cache_link;
-} Leaf;
+} PageEntry;
 
 struct PageSet {
     PageKeyFunc key_of;
     void *user;
-    GPtrArray *leaves;
+    GPtrArray *entries;
     uint64_t closed_bytes;
     uint64_t stored_bytes; /* of all the chunks that it was given */
-    Leaf *open;            /* the last, while it takes more chunks */
+    PageEntry *open;       /* the last, while it takes more chunks */
     GQueue cache;
     uint64_t cached_bytes;
     uint64_t digest_bytes;
@@ -45,49 +45,49 @@ struct PageSet {
     char notice_text[128];
 };
 
-static void free_leaf(gpointer user)
+static void free_entry(gpointer user)
 {
-    Leaf *leaf = user;
-    g_clear_pointer(&leaf->page, page_free);
-    g_clear_pointer(&leaf->extent.file, chunk_file_unref);
-    g_clear_pointer(&leaf->encoded_digest, g_bytes_unref);
-    g_clear_pointer(&leaf->digest, digest_free);
-    g_free(leaf);
+    PageEntry *entry = user;
+    g_clear_pointer(&entry->page, page_free);
+    g_clear_pointer(&entry->extent.file, chunk_file_unref);
+    g_clear_pointer(&entry->encoded_digest, g_bytes_unref);
+    g_clear_pointer(&entry->digest, digest_free);
+    g_free(entry);
 }
 
 PageSet *pages_new(PageKeyFunc key_of, void *user)
 {
     PageSet *set = g_new(PageSet, 1);
-    *set = (PageSet){key_of, user, g_ptr_array_new_with_free_func(free_leaf)};
+    *set = (PageSet){key_of, user, g_ptr_array_new_with_free_func(free_entry)};
     return set;
 }
 
 void pages_free(PageSet *set)
 {
-    g_ptr_array_unref(set->leaves);
+    g_ptr_array_unref(set->entries);
     g_free(set);
 }
 
-static Leaf *leaf_at(const PageSet *set, size_t number)
+static PageEntry *entry_at(const PageSet *set, size_t number)
 {
-    return g_ptr_array_index(set->leaves, number);
+    return g_ptr_array_index(set->entries, number);
 }
 
-static const Leaf *last_leaf(const PageSet *set)
+static const PageEntry *last_entry(const PageSet *set)
 {
-    static const Leaf none;
-    return set->leaves->len > 0 ? leaf_at(set, set->leaves->len - 1) : &none;
+    static const PageEntry none;
+    return set->entries->len > 0 ? entry_at(set, set->entries->len - 1) : &none;
 }
 
-static Leaf *append_leaf(PageSet *set, Leaf leaf)
+static PageEntry *append_entry(PageSet *set, PageEntry entry)
 {
-    if (leaf.extent.file != NULL) {
-        chunk_file_ref(leaf.extent.file);
-        g_bytes_ref(leaf.encoded_digest);
+    if (entry.extent.file != NULL) {
+        chunk_file_ref(entry.extent.file);
+        g_bytes_ref(entry.encoded_digest);
     }
-    Leaf *kept = g_memdup2(&leaf, sizeof leaf);
+    PageEntry *kept = g_memdup2(&entry, sizeof entry);
     kept->cache_link = (GList){.data = kept};
-    g_ptr_array_add(set->leaves, kept);
+    g_ptr_array_add(set->entries, kept);
     return kept;
 }
 
@@ -96,11 +96,11 @@ PageSet *pages_copy(const PageSet *set, void *user)
     PageSet *copy = pages_new(set->key_of, user);
     copy->closed_bytes = set->closed_bytes;
     copy->stored_bytes = set->stored_bytes;
-    for (guint i = 0; i < set->leaves->len; i++) {
-        Leaf leaf = *leaf_at(set, i);
-        leaf.page = leaf.extent.file == NULL ? page_copy(leaf.page) : NULL;
-        leaf.digest = NULL;
-        Leaf *kept = append_leaf(copy, leaf);
+    for (guint i = 0; i < set->entries->len; i++) {
+        PageEntry entry = *entry_at(set, i);
+        entry.page = entry.extent.file == NULL ? page_copy(entry.page) : NULL;
+        entry.digest = NULL;
+        PageEntry *kept = append_entry(copy, entry);
         copy->open = set->open != NULL ? kept : NULL;
     }
     return copy;
@@ -117,21 +117,21 @@ static void close_page(PageSet *set)
 
 bool pages_add_chunk(PageSet *set, const Chunk *chunk)
 {
-    const Leaf *last = last_leaf(set);
+    const PageEntry *last = last_entry(set);
     if (chunk_info(chunk)->range.from_ns < last->range.to_ns)
         return false;
     set->stored_bytes += chunk_size_bytes(chunk);
     if (pages_memory_bytes(set) > FREE_MEMORY_BYTES + MEMORY_PER_STORED_BYTE * set->stored_bytes)
         return chunk_refuse(chunk, LIMIT_SERIES);
-    g_autoptr(Page) fresh = set->open == NULL ? page_new() : NULL;
-    Page *page = set->open == NULL ? fresh : set->open->page;
+    g_autoptr(MetricPage) fresh = set->open == NULL ? page_new() : NULL;
+    MetricPage *page = set->open == NULL ? fresh : set->open->page;
     const bool sound = page_add_chunk(page, chunk, set->key_of, set->user);
     const GArray *intervals = page_intervals(page);
     if (intervals->len == 0)
         return false;
     if (set->open == NULL)
-        set->open =
-            append_leaf(set, (Leaf){last->first_row + last->rows, .page = g_steal_pointer(&fresh)});
+        set->open = append_entry(
+            set, (PageEntry){last->first_row + last->rows, .page = g_steal_pointer(&fresh)});
     set->open->rows = intervals->len;
     set->open->range = page_range(page);
     if (page_is_full(page))
@@ -141,35 +141,35 @@ bool pages_add_chunk(PageSet *set, const Chunk *chunk)
 
 bool pages_add_listed(PageSet *set, const IndexPage *listed)
 {
-    const Leaf *last = last_leaf(set);
+    const PageEntry *last = last_entry(set);
     if (listed->range.from_ns < last->range.to_ns)
         return false;
     close_page(set);
-    append_leaf(set, (Leaf){last->first_row + last->rows, listed->rows, listed->range, NULL,
-                            listed->extent, listed->copy, listed->digest});
+    append_entry(set, (PageEntry){last->first_row + last->rows, listed->rows, listed->range, NULL,
+                                  listed->extent, listed->copy, listed->digest});
     return true;
 }
 
-static void uncache(PageSet *set, Leaf *leaf)
+static void uncache(PageSet *set, PageEntry *entry)
 {
-    g_queue_unlink(&set->cache, &leaf->cache_link);
-    set->cached_bytes -= page_memory_bytes(leaf->page);
-    g_clear_pointer(&leaf->page, page_free);
+    g_queue_unlink(&set->cache, &entry->cache_link);
+    set->cached_bytes -= page_memory_bytes(entry->page);
+    g_clear_pointer(&entry->page, page_free);
 }
 
 void pages_drop_before(PageSet *set, uint64_t time_ns)
 {
-    const size_t count = MIN(pages_find_time(set, time_ns), MAX(set->leaves->len, 1) - 1);
+    const size_t count = MIN(pages_find_time(set, time_ns), MAX(set->entries->len, 1) - 1);
     for (size_t i = 0; i < count; i++) {
-        Leaf *leaf = leaf_at(set, i);
-        if (leaf->extent.file == NULL)
-            set->closed_bytes -= page_memory_bytes(leaf->page);
-        else if (leaf->page != NULL)
-            uncache(set, leaf);
-        set->digest_bytes -= leaf->digest != NULL ? digest_memory_bytes(leaf->digest) : 0;
+        PageEntry *entry = entry_at(set, i);
+        if (entry->extent.file == NULL)
+            set->closed_bytes -= page_memory_bytes(entry->page);
+        else if (entry->page != NULL)
+            uncache(set, entry);
+        set->digest_bytes -= entry->digest != NULL ? digest_memory_bytes(entry->digest) : 0;
     }
     if (count > 0)
-        g_ptr_array_remove_range(set->leaves, 0, (guint)count);
+        g_ptr_array_remove_range(set->entries, 0, (guint)count);
 }
 
 uint64_t pages_memory_bytes(const PageSet *set)
@@ -198,32 +198,32 @@ const Notice *pages_damage_notice(PageSet *set, uint64_t start_ns)
 
 size_t pages_count(const PageSet *set)
 {
-    return set->leaves->len;
+    return set->entries->len;
 }
 
 size_t pages_row_count(const PageSet *set)
 {
-    if (set->leaves->len == 0)
+    if (set->entries->len == 0)
         return 0;
-    const PageSpan last = pages_span(set, set->leaves->len - 1);
+    const PageSpan last = pages_span(set, set->entries->len - 1);
     return last.first_row + last.rows;
 }
 
 PageSpan pages_span(const PageSet *set, size_t number)
 {
-    const Leaf *leaf = leaf_at(set, number);
-    return (PageSpan){leaf->first_row - leaf_at(set, 0)->first_row, leaf->rows, leaf->range};
+    const PageEntry *entry = entry_at(set, number);
+    return (PageSpan){entry->first_row - entry_at(set, 0)->first_row, entry->rows, entry->range};
 }
 
 size_t pages_find_row(const PageSet *set, size_t row)
 {
     return SEARCH_FIRST(i, 0, pages_count(set),
-                        pages_span(set, i).first_row + leaf_at(set, i)->rows > row);
+                        pages_span(set, i).first_row + entry_at(set, i)->rows > row);
 }
 
 size_t pages_find_time(const PageSet *set, uint64_t time_ns)
 {
-    return SEARCH_FIRST(i, 0, pages_count(set), leaf_at(set, i)->range.to_ns > time_ns);
+    return SEARCH_FIRST(i, 0, pages_count(set), entry_at(set, i)->range.to_ns > time_ns);
 }
 
 static bool is_of_kind(const ChunkInfo *label, const void *kind)
@@ -232,72 +232,72 @@ static bool is_of_kind(const ChunkInfo *label, const void *kind)
 }
 
 /* Gives an empty page where they are not the intervals that the index promised. */
-static Page *read_chunks(const PageSet *set, const Leaf *leaf, ChunkKind kind,
-                         ReadError *read_error)
+static MetricPage *read_chunks(const PageSet *set, const PageEntry *entry, ChunkKind kind,
+                               ReadError *read_error)
 {
-    Page *page = page_new();
+    MetricPage *page = page_new();
     const GArray *intervals = page_intervals(page);
     g_autoptr(GPtrArray) chunks = chunk_list_new();
     read_error->met |=
-        !extent_list(kind == CHUNK_PAGE ? &leaf->copy : &leaf->extent, is_of_kind, &kind, chunks);
-    for (guint i = 0; i < chunks->len && intervals->len < leaf->rows; i++) {
+        !extent_list(kind == CHUNK_PAGE ? &entry->copy : &entry->extent, is_of_kind, &kind, chunks);
+    for (guint i = 0; i < chunks->len && intervals->len < entry->rows; i++) {
         if (!page_add_chunk(page, chunks->pdata[i], set->key_of, set->user))
             read_error_note(read_error, chunks->pdata[i]);
     }
-    if (intervals->len <= leaf->rows && range_covers(leaf->range, page_range(page)))
+    if (intervals->len <= entry->rows && range_covers(entry->range, page_range(page)))
         return page;
     page_free(page);
     return page_new();
 }
 
 /* Rows keep their numbers whatever has become of the file, so lost ones become empty intervals. */
-static Page *read_page(PageSet *set, const Leaf *leaf)
+static MetricPage *read_page(PageSet *set, const PageEntry *entry)
 {
     ReadError of_copy = {0};
-    Page *page = read_chunks(set, leaf, CHUNK_PAGE, &of_copy);
-    if (of_copy.met || page_intervals(page)->len < leaf->rows) {
+    MetricPage *page = read_chunks(set, entry, CHUNK_PAGE, &of_copy);
+    if (of_copy.met || page_intervals(page)->len < entry->rows) {
         page_free(page);
-        page = read_chunks(set, leaf, CHUNK_METRICS, &set->read_error);
+        page = read_chunks(set, entry, CHUNK_METRICS, &set->read_error);
     }
     page_close(page);
     GArray *intervals = page_intervals(page);
-    if (intervals->len < leaf->rows) {
+    if (intervals->len < entry->rows) {
         set->read_error.met = true;
-        set->damaged = range_union(set->damaged, leaf->range);
+        set->damaged = range_union(set->damaged, entry->range);
     }
-    while (intervals->len < leaf->rows)
-        g_array_append_vals(intervals, &(TimeRange){leaf->range.to_ns, leaf->range.to_ns}, 1);
+    while (intervals->len < entry->rows)
+        g_array_append_vals(intervals, &(TimeRange){entry->range.to_ns, entry->range.to_ns}, 1);
     return page;
 }
 
-const Page *pages_load(PageSet *set, size_t number)
+const MetricPage *pages_load(PageSet *set, size_t number)
 {
-    Leaf *leaf = leaf_at(set, number);
-    if (leaf->extent.file == NULL)
-        return leaf->page;
-    if (leaf->page != NULL) {
-        g_queue_unlink(&set->cache, &leaf->cache_link);
+    PageEntry *entry = entry_at(set, number);
+    if (entry->extent.file == NULL)
+        return entry->page;
+    if (entry->page != NULL) {
+        g_queue_unlink(&set->cache, &entry->cache_link);
     } else {
-        leaf->page = read_page(set, leaf);
-        set->cached_bytes += page_memory_bytes(leaf->page);
+        entry->page = read_page(set, entry);
+        set->cached_bytes += page_memory_bytes(entry->page);
     }
-    g_queue_push_head_link(&set->cache, &leaf->cache_link);
+    g_queue_push_head_link(&set->cache, &entry->cache_link);
     while (set->cached_bytes > CACHE_BYTES && set->cache.length > 1)
         uncache(set, g_queue_peek_tail(&set->cache));
-    return leaf->page;
+    return entry->page;
 }
 
-Sums pages_sums(PageSet *set, size_t number, uint32_t key)
+MetricStats pages_stats(PageSet *set, size_t number, uint32_t key)
 {
-    Leaf *leaf = leaf_at(set, number);
-    if (leaf->extent.file == NULL)
-        return page_sums(leaf->page, key);
-    const DigestSource source = {leaf->encoded_digest,
-                                 chunk_file_placement(leaf->extent.file)->first_metric, set->key_of,
-                                 set->user};
-    if (leaf->digest == NULL && set->digest_bytes < DIGEST_CACHE_BYTES) {
-        leaf->digest = digest_new(&source);
-        set->digest_bytes += digest_memory_bytes(leaf->digest);
+    PageEntry *entry = entry_at(set, number);
+    if (entry->extent.file == NULL)
+        return page_stats(entry->page, key);
+    const PageSummarySource source = {entry->encoded_digest,
+                                      chunk_file_placement(entry->extent.file)->first_metric,
+                                      set->key_of, set->user};
+    if (entry->digest == NULL && set->digest_bytes < DIGEST_CACHE_BYTES) {
+        entry->digest = digest_new(&source);
+        set->digest_bytes += digest_memory_bytes(entry->digest);
     }
-    return leaf->digest != NULL ? digest_sums(leaf->digest, key) : digest_search(&source, key);
+    return entry->digest != NULL ? digest_stats(entry->digest, key) : digest_search(&source, key);
 }

@@ -39,6 +39,6 @@ size_t pages_find_row(const PageSet *set, size_t row);
 size_t pages_find_time(const PageSet *set, uint64_t time_ns);
 
 /* It has as many intervals as its span has rows, and is valid until the next call. */
-const Page *pages_load(PageSet *set, size_t number);
+const MetricPage *pages_load(PageSet *set, size_t number);
 /* Reads nothing from the disk. */
-Sums pages_sums(PageSet *set, size_t number, uint32_t key);
+MetricStats pages_stats(PageSet *set, size_t number, uint32_t key);

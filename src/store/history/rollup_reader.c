@@ -9,7 +9,7 @@ typedef struct {
     ChunkInfo wanted;
     const SampleVisitor *visitor;
     void *user;
-    const Segment *rollup_dictionary;
+    const StoredSegment *rollup_dictionary;
     const Dictionary *dictionary; /* NULL where the visitor cannot use that rollup dictionary */
     Rows rows;
     GByteArray *scratch;
@@ -19,9 +19,9 @@ typedef struct {
  * from it on.
  */
 typedef struct {
-    Segment *rollup_dictionary;
+    StoredSegment *rollup_dictionary;
     guint alike;
-} Standing;
+} RollupStreak;
 
 static void end_rollup_dictionary(RollupReader *feed)
 {
@@ -30,7 +30,7 @@ static void end_rollup_dictionary(RollupReader *feed)
     feed->dictionary = NULL;
 }
 
-static bool begin_rollup_dictionary(RollupReader *feed, Segment *rollup_dictionary)
+static bool begin_rollup_dictionary(RollupReader *feed, StoredSegment *rollup_dictionary)
 {
     /* No recorder goes back to an rollup dictionary, and each return would cost as much as all of
      * it. */
@@ -49,7 +49,7 @@ static bool begin_rollup_dictionary(RollupReader *feed, Segment *rollup_dictiona
 }
 
 /* Feeds the wanted profile's among these, or else none of them, and then gives false. */
-static bool feed_chunks(RollupReader *feed, Segment *rollup_dictionary, void *const *sums,
+static bool feed_chunks(RollupReader *feed, StoredSegment *rollup_dictionary, void *const *sums,
                         size_t count)
 {
     g_autoptr(GPtrArray) chunks = g_ptr_array_new();
@@ -76,9 +76,9 @@ static bool feed_chunks(RollupReader *feed, Segment *rollup_dictionary, void *co
 
 /* Feeds the largest merged rollup that fits, or else the first's own sums. Gives for how many
  * segments. */
-static guint feed_from(RollupReader *feed, Segment *const *segments, Standing standing)
+static guint feed_from(RollupReader *feed, StoredSegment *const *segments, RollupStreak standing)
 {
-    const Segment *first = segments[0];
+    const StoredSegment *first = segments[0];
     if (standing.rollup_dictionary == NULL || segments_interrupted(feed->set))
         return 0;
     for (guint i = first->bundled != NULL ? first->merged_rollup_seals->len : 0; i-- > 0;) {
@@ -95,12 +95,12 @@ static guint feed_from(RollupReader *feed, Segment *const *segments, Standing st
 void rollup_reader_run(SegmentSet *set, const Profile *profile, ChunkInfo wanted,
                        GPtrArray *segments, const SampleVisitor *visitor, void *user)
 {
-    Segment **all = (Segment **)segments->pdata;
-    g_autofree Standing *standings = g_new0(Standing, segments->len + 1);
+    StoredSegment **all = (StoredSegment **)segments->pdata;
+    g_autofree RollupStreak *standings = g_new0(RollupStreak, segments->len + 1);
     for (guint i = segments->len; i-- > 0;) {
-        Segment *rollup_dictionary = segments_rollup_dictionary_of(set, all[i]);
-        const Standing next = standings[i + 1];
-        standings[i] = (Standing){
+        StoredSegment *rollup_dictionary = segments_rollup_dictionary_of(set, all[i]);
+        const RollupStreak next = standings[i + 1];
+        standings[i] = (RollupStreak){
             rollup_dictionary, 1 + (rollup_dictionary == next.rollup_dictionary ? next.alike : 0)};
     }
 

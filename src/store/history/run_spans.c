@@ -10,14 +10,14 @@
 typedef struct {
     uint32_t count;
     char *text;
-} Finding;
+} RepeatedProblem;
 
 struct RunSpans {
     GArray *list; /* of Run span */
     GStringChunk *strings;
     ClockPair file_start; /* of the newest file */
-    Finding unclosed;
-    Finding holes;
+    RepeatedProblem unclosed;
+    RepeatedProblem holes;
 };
 
 RunSpans *run_spans_new(void)
@@ -58,7 +58,7 @@ static RunSpan *newest(const RunSpans *run_spans)
     return list->len > 0 ? &g_array_index(list, RunSpan, list->len - 1) : NULL;
 }
 
-static void note(Finding *finding, const char *what, int64_t wall_ns, const char *why)
+static void note(RepeatedProblem *finding, const char *what, int64_t wall_ns, const char *why)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
     g_autofree char *when = g_date_time_format(time, "%F %T");

@@ -1,5 +1,5 @@
 /* Reads what a SegmentSet holds of a range. */
-#include "../format/decode.h"
+#include "../format/dictionary_decoder.h"
 #include "../format/sample_rows.h"
 #include "../format/usage_rows.h"
 #include "rollup_reader.h"
@@ -11,10 +11,10 @@ typedef struct {
     ChunkInfo wanted;
     Rows *rows;
     GByteArray *scratch;
-} Search;
+} RowScan;
 
 /* The row chunks of a segment that touches the range; else NULL. */
-static const GPtrArray *list_rows(const Search *search, Segment *segment)
+static const GPtrArray *list_rows(const RowScan *search, StoredSegment *segment)
 {
     return range_overlaps(segment->range, search->wanted.range) &&
                    !segments_interrupted(search->set)
@@ -23,7 +23,7 @@ static const GPtrArray *list_rows(const Search *search, Segment *segment)
 }
 
 /* Decodes the next such chunk from `*index` on. NULL where there is none. */
-static const Chunk *next_rows(const Search *search, const GPtrArray *chunks, guint *index)
+static const Chunk *next_rows(const RowScan *search, const GPtrArray *chunks, guint *index)
 {
     while (chunks != NULL && *index < chunks->len) {
         const Chunk *chunk = g_ptr_array_index(chunks, (*index)++);
@@ -61,7 +61,7 @@ static void cut_spans(Rows *rows, TimeRange range)
 }
 
 /* For the caller to free. The segment's rows have to be loaded. */
-static Dictionary *read_tasks(SegmentSet *set, const Segment *segment)
+static Dictionary *read_tasks(SegmentSet *set, const StoredSegment *segment)
 {
     Dictionary *dictionary = dictionary_new(segment->id);
     for (guint i = 0; i < segment->all_definitions->len; i++) {
@@ -71,7 +71,7 @@ static Dictionary *read_tasks(SegmentSet *set, const Segment *segment)
     return dictionary;
 }
 
-static void scan_segment(const Search *search, Segment *segment, const Profile *profile,
+static void scan_segment(const RowScan *search, StoredSegment *segment, const Profile *profile,
                          const SampleVisitor *visitor, void *user)
 {
     const Dictionary *dictionary = NULL;
@@ -99,9 +99,9 @@ void segments_scan(SegmentSet *set, const Profile *profile, uint8_t id, TimeRang
 {
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const Search search = {set, {CHUNK_SAMPLES, id, 0, range}, &rows, scratch};
+    const RowScan search = {set, {CHUNK_SAMPLES, id, 0, range}, &rows, scratch};
     g_autoptr(GPtrArray) unsummed = g_ptr_array_new();
-    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+    for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (segment->counts.samples > 0 && range_overlaps(segment->range, range))
             g_ptr_array_add(unsummed, segment);
     }
@@ -124,8 +124,8 @@ static void scan_losses(SegmentSet *set, ChunkInfo wanted, Losses *listed, LossV
 {
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const Search search = {set, wanted, &rows, scratch};
-    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+    const RowScan search = {set, wanted, &rows, scratch};
+    for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (!range_overlaps(segment->range, wanted.range))
             continue;
         bool on_disk = false;
@@ -166,7 +166,7 @@ Losses segments_losses(SegmentSet *set, uint8_t profile, TimeRange range)
 static uint64_t last_keyframe_ns(const SegmentSet *set, uint64_t by_ns)
 {
     uint64_t last_ns = 0;
-    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+    for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         for (guint i = 0; i < segment->keyframes->len; i++) {
             const uint64_t time_ns = g_array_index(segment->keyframes, uint64_t, i);
             last_ns = time_ns <= by_ns ? MAX(last_ns, time_ns) : last_ns;
@@ -180,8 +180,8 @@ void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, v
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     range.from_ns = last_keyframe_ns(set, range.from_ns);
-    const Search search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
-    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+    const RowScan search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
+    for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         const GPtrArray *chunks = list_rows(&search, segment);
         for (guint index = 0; next_rows(&search, chunks, &index);)
             usage_rows_visit(&rows, segments_load_dictionary(set, segment), visit, user);
@@ -202,7 +202,7 @@ static bool *sift_stacks(const Dictionary *rollup_dictionary, const DictionaryVi
     return stacks;
 }
 
-static bool sums_hold(const Segment *segment, const bool *stacks, uint32_t stack_count)
+static bool sums_hold(const StoredSegment *segment, const bool *stacks, uint32_t stack_count)
 {
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
@@ -221,15 +221,16 @@ static bool sums_hold(const Segment *segment, const bool *stacks, uint32_t stack
 void segments_each_dictionary(SegmentSet *set, TimeRange range, const DictionaryVisitor *visitor,
                               void *user)
 {
-    const Segment *sifted = NULL;
+    const StoredSegment *sifted = NULL;
     g_autofree bool *stacks = NULL;
     uint32_t stack_count = 0;
-    for (Segment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
+    for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (!range_overlaps(segment->range, range))
             continue;
-        Segment *rollup_dictionary = visitor->sift != NULL && range_covers(range, segment->range)
-                                         ? segments_rollup_dictionary_of(set, segment)
-                                         : NULL;
+        StoredSegment *rollup_dictionary =
+            visitor->sift != NULL && range_covers(range, segment->range)
+                ? segments_rollup_dictionary_of(set, segment)
+                : NULL;
         if (rollup_dictionary != NULL && rollup_dictionary != sifted) {
             const Dictionary *dictionary = segments_load_dictionary(set, rollup_dictionary);
             sifted = rollup_dictionary;

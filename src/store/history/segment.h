@@ -30,7 +30,7 @@ typedef struct {
     bool malformed; /* one of those was */
     uint64_t cached_bytes;
     GList cache_link;
-} Segment;
+} StoredSegment;
 
 struct SegmentSet {
     GTree *segments;
@@ -46,13 +46,13 @@ struct SegmentSet {
 };
 
 /* The segment after `previous`, or the first. NULL past the last. */
-Segment *segments_next(const SegmentSet *set, const Segment *previous);
+StoredSegment *segments_next(const SegmentSet *set, const StoredSegment *previous);
 /*
  * These two are valid until another segment is loaded. An interruption leaves the dictionary short,
  * and the next call goes on with it.
  */
-const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment);
-const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment);
+const GPtrArray *segments_load_rows(SegmentSet *set, StoredSegment *segment);
+const Dictionary *segments_load_dictionary(SegmentSet *set, StoredSegment *segment);
 /* The rollup dictionary of the segment's sums; NULL where it has none, or they are stale or
  * incomplete. */
-Segment *segments_rollup_dictionary_of(const SegmentSet *set, const Segment *segment);
+StoredSegment *segments_rollup_dictionary_of(const SegmentSet *set, const StoredSegment *segment);

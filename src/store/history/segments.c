@@ -1,6 +1,6 @@
 #include "segments.h"
 
-#include "../format/decode.h"
+#include "../format/dictionary_decoder.h"
 #include "../format/usage_rows.h"
 #include "segment.h"
 
@@ -12,7 +12,7 @@ static gint compare_ids(gconstpointer a, gconstpointer b, gpointer user G_GNUC_U
            (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
 }
 
-static void clear_cache(Segment *segment)
+static void clear_cache(StoredSegment *segment)
 {
     g_clear_pointer(&segment->all_definitions, g_ptr_array_unref);
     g_clear_pointer(&segment->all_rows, g_ptr_array_unref);
@@ -23,9 +23,9 @@ static void clear_cache(Segment *segment)
 
 static void free_segment(gpointer user)
 {
-    Segment *segment = user;
+    StoredSegment *segment = user;
     for (guint i = 0; i < segment->extents->len; i++)
-        chunk_file_unref(g_array_index(segment->extents, Extent, i).file);
+        chunk_file_unref(g_array_index(segment->extents, FileExtent, i).file);
     g_array_unref(segment->extents);
     g_array_unref(segment->losses);
     g_ptr_array_unref(segment->definitions);
@@ -54,7 +54,7 @@ void segments_free(SegmentSet *set)
     g_free(set);
 }
 
-Segment *segments_next(const SegmentSet *set, const Segment *previous)
+StoredSegment *segments_next(const SegmentSet *set, const StoredSegment *previous)
 {
     GTreeNode *node = previous == NULL
                           ? g_tree_node_first(set->segments)
@@ -69,9 +69,9 @@ static gpointer copy_chunk(gconstpointer chunk, gpointer user G_GNUC_UNUSED)
 
 static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
 {
-    const Segment *segment = value;
-    Segment *copy = g_new(Segment, 1);
-    *copy = (Segment){
+    const StoredSegment *segment = value;
+    StoredSegment *copy = g_new(StoredSegment, 1);
+    *copy = (StoredSegment){
         .id = segment->id,
         .range = segment->range,
         .memory_bytes = segment->memory_bytes,
@@ -90,7 +90,7 @@ static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
         copy->merged_rollup_seals = g_array_copy(segment->merged_rollup_seals);
     }
     for (guint i = 0; i < copy->extents->len; i++)
-        chunk_file_ref(g_array_index(copy->extents, Extent, i).file);
+        chunk_file_ref(g_array_index(copy->extents, FileExtent, i).file);
     g_tree_insert(tree, id, copy);
     return false;
 }
@@ -104,17 +104,17 @@ SegmentSet *segments_copy(const SegmentSet *set)
     return copy;
 }
 
-static Segment *find_or_add(GTree *tree, uint32_t id)
+static StoredSegment *find_or_add(GTree *tree, uint32_t id)
 {
-    Segment *segment = g_tree_lookup(tree, GUINT_TO_POINTER(id));
+    StoredSegment *segment = g_tree_lookup(tree, GUINT_TO_POINTER(id));
     if (segment == NULL) {
-        segment = g_new0(Segment, 1);
+        segment = g_new0(StoredSegment, 1);
         segment->id = id;
         segment->definitions = chunk_list_new();
         segment->rows = chunk_list_new();
         segment->sums = chunk_list_new();
         segment->keyframes = g_array_new(false, false, sizeof(uint64_t));
-        segment->extents = g_array_new(false, false, sizeof(Extent));
+        segment->extents = g_array_new(false, false, sizeof(FileExtent));
         segment->losses = g_array_new(false, false, sizeof(ProfileLosses));
         segment->cache_link.data = segment;
         g_tree_insert(tree, GUINT_TO_POINTER(id), segment);
@@ -123,7 +123,7 @@ static Segment *find_or_add(GTree *tree, uint32_t id)
 }
 
 /* Where a segment keeps chunks of that kind, or NULL. */
-static GPtrArray *list_for(const Segment *segment, uint8_t kind)
+static GPtrArray *list_for(const StoredSegment *segment, uint8_t kind)
 {
     switch (kind) {
     case CHUNK_DICTIONARY:
@@ -140,7 +140,7 @@ static GPtrArray *list_for(const Segment *segment, uint8_t kind)
     }
 }
 
-static void uncache(SegmentSet *set, Segment *segment)
+static void uncache(SegmentSet *set, StoredSegment *segment)
 {
     if (segment->all_rows == NULL)
         return;
@@ -151,10 +151,10 @@ static void uncache(SegmentSet *set, Segment *segment)
 
 static bool belongs_to(const ChunkInfo *label, const void *segment)
 {
-    return label->segment == ((const Segment *)segment)->id && index_part_holds(label->kind);
+    return label->segment == ((const StoredSegment *)segment)->id && index_part_holds(label->kind);
 }
 
-static void add_chunks_of(SegmentSet *set, const Segment *segment, const Extent *extent)
+static void add_chunks_of(SegmentSet *set, const StoredSegment *segment, const FileExtent *extent)
 {
     g_autoptr(GPtrArray) chunks = chunk_list_new();
     set->read_error.met |= !extent_list(extent, belongs_to, segment, chunks);
@@ -164,7 +164,7 @@ static void add_chunks_of(SegmentSet *set, const Segment *segment, const Extent 
 
 void segments_add_part(SegmentSet *set, const IndexPart *part)
 {
-    Segment *segment = find_or_add(set->segments, part->segment);
+    StoredSegment *segment = find_or_add(set->segments, part->segment);
     /* Extents are read first, but a later file's names have to follow what they name. */
     if (segment->definitions->len > 0) {
         add_chunks_of(set, segment, &part->extent);
@@ -185,19 +185,19 @@ void segments_add_part(SegmentSet *set, const IndexPart *part)
 }
 
 /* A seal follows the rollup dictionary's chunks that it needs, so it shows whether one was lost. */
-static void add_seal(const SegmentSet *set, Segment *segment, const Chunk *chunk)
+static void add_seal(const SegmentSet *set, StoredSegment *segment, const Chunk *chunk)
 {
     Seal seal;
     if (!seal_decode(chunk, &seal))
         return;
-    const Segment *rollup_dictionary =
+    const StoredSegment *rollup_dictionary =
         g_tree_lookup(set->rollup_dictionarys, GUINT_TO_POINTER(seal.rollup_dictionary));
     if (rollup_dictionary != NULL &&
         rollup_dictionary->definitions->len == seal.rollup_dictionary_chunks)
         segment->seal = seal;
 }
 
-static void add_to_merged_rollups(Segment *segment, Chunk *chunk)
+static void add_to_merged_rollups(StoredSegment *segment, Chunk *chunk)
 {
     if (segment->bundled == NULL) {
         segment->bundled = chunk_list_new();
@@ -218,7 +218,7 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
         return;
     const bool rollup_dictionarys =
         label->kind == CHUNK_ROLLUP_DICTIONARY || label->kind == CHUNK_ROLLUP_DICTIONARY_NAMES;
-    Segment *segment =
+    StoredSegment *segment =
         find_or_add(rollup_dictionarys ? set->rollup_dictionarys : set->segments, label->segment);
     if (label->kind == CHUNK_MERGED_ROLLUP || label->kind == CHUNK_MERGED_ROLLUP_SEAL) {
         add_to_merged_rollups(segment, chunk);
@@ -241,14 +241,14 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
     set->memory_bytes += chunk_memory_bytes(chunk);
 }
 
-Segment *segments_rollup_dictionary_of(const SegmentSet *set, const Segment *segment)
+StoredSegment *segments_rollup_dictionary_of(const SegmentSet *set, const StoredSegment *segment)
 {
     const Seal *seal = &segment->seal;
     if (seal->sum_chunks == 0 || seal->sum_chunks != segment->sums->len ||
         seal->sources.definitions != segment->counts.definitions ||
         seal->sources.samples != segment->counts.samples)
         return NULL;
-    Segment *rollup_dictionary =
+    StoredSegment *rollup_dictionary =
         g_tree_lookup(set->rollup_dictionarys, GUINT_TO_POINTER(seal->rollup_dictionary));
     return rollup_dictionary->malformed ? NULL : rollup_dictionary;
 }
@@ -257,7 +257,7 @@ bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns)
 {
     if (g_tree_nnodes(set->segments) <= 1)
         return false;
-    Segment *oldest = segments_next(set, NULL);
+    StoredSegment *oldest = segments_next(set, NULL);
     *end_ns = oldest->range.to_ns;
     uncache(set, oldest);
     set->memory_bytes -= oldest->memory_bytes;
@@ -287,12 +287,12 @@ bool segments_interrupted(const SegmentSet *set)
     return set->interrupt != NULL && set->interrupt(set->interrupt_user);
 }
 
-static void list_chunks(SegmentSet *set, Segment *segment)
+static void list_chunks(SegmentSet *set, StoredSegment *segment)
 {
     g_autoptr(GPtrArray) found = chunk_list_new();
     for (guint i = 0; i < segment->extents->len; i++)
-        set->read_error.met |=
-            !extent_list(&g_array_index(segment->extents, Extent, i), belongs_to, segment, found);
+        set->read_error.met |= !extent_list(&g_array_index(segment->extents, FileExtent, i),
+                                            belongs_to, segment, found);
     segment->all_definitions = chunk_list_new();
     segment->all_rows = chunk_list_new();
     for (guint i = 0; i < found->len; i++)
@@ -305,7 +305,7 @@ static void list_chunks(SegmentSet *set, Segment *segment)
 }
 
 /* Counts what the segment now takes, and makes room for it. */
-static void fit_cache(SegmentSet *set, Segment *segment)
+static void fit_cache(SegmentSet *set, StoredSegment *segment)
 {
     const uint64_t chunk_count = segment->all_definitions->len + segment->all_rows->len;
     set->cached_bytes -= segment->cached_bytes;
@@ -317,7 +317,7 @@ static void fit_cache(SegmentSet *set, Segment *segment)
         uncache(set, g_queue_peek_tail(&set->cache));
 }
 
-const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment)
+const GPtrArray *segments_load_rows(SegmentSet *set, StoredSegment *segment)
 {
     if (segment->all_rows == NULL)
         list_chunks(set, segment);
@@ -328,7 +328,7 @@ const GPtrArray *segments_load_rows(SegmentSet *set, Segment *segment)
     return segment->all_rows;
 }
 
-const Dictionary *segments_load_dictionary(SegmentSet *set, Segment *segment)
+const Dictionary *segments_load_dictionary(SegmentSet *set, StoredSegment *segment)
 {
     segments_load_rows(set, segment);
     if (segment->dictionary == NULL)

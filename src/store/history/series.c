@@ -1,6 +1,6 @@
 #include "series.h"
 
-#include "../format/codes.h"
+#include "../format/metric_codec.h"
 #include "../format/readings.h"
 #include "drilltop/base/search.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     uint32_t latest_id;
     uint64_t serial;  /* its place among all that were ever described, from 1 */
     uint64_t seen_ns; /* when it was last described or given values */
-} Series;
+} StoredMetric;
 
 struct SeriesSet {
     PageSet *pages;
@@ -18,7 +18,7 @@ struct SeriesSet {
     uint64_t last_serial;
     uint64_t now_ns;
     bool overflowed;
-    GHashTable *by_key; /* owns every Series */
+    GHashTable *by_key; /* owns every StoredMetric */
     GHashTable *by_id;
     GHashTable *by_name;
     GPtrArray *described; /* in order of appearance */
@@ -26,31 +26,31 @@ struct SeriesSet {
 
 static void free_series(gpointer user)
 {
-    Series *series = user;
+    StoredMetric *series = user;
     g_free((char *)series->metric.name);
     g_free((char *)series->metric.title);
     g_free((char *)series->metric.profile);
     g_free(series);
 }
 
-static Series *add_series(SeriesSet *set, uint32_t key)
+static StoredMetric *add_series(SeriesSet *set, uint32_t key)
 {
-    Series *series = g_new0(Series, 1);
+    StoredMetric *series = g_new0(StoredMetric, 1);
     series->key = key;
     g_hash_table_insert(set->by_key, GUINT_TO_POINTER(key), series);
     return series;
 }
 
-static void bind_id(const SeriesSet *set, uint32_t id, Series *series)
+static void bind_id(const SeriesSet *set, uint32_t id, StoredMetric *series)
 {
     g_hash_table_insert(set->by_id, GUINT_TO_POINTER(id), series);
     series->latest_id = id;
 }
 
 /* NULL past the limit. */
-static Series *series_for_id(SeriesSet *set, uint32_t id)
+static StoredMetric *series_for_id(SeriesSet *set, uint32_t id)
 {
-    Series *series = g_hash_table_lookup(set->by_id, GUINT_TO_POINTER(id));
+    StoredMetric *series = g_hash_table_lookup(set->by_id, GUINT_TO_POINTER(id));
     if (series != NULL)
         return series;
     if (g_hash_table_size(set->by_key) >= MAX_TABLE_ENTRIES) {
@@ -65,7 +65,7 @@ static Series *series_for_id(SeriesSet *set, uint32_t id)
 static uint32_t key_of(uint32_t id, void *user)
 {
     SeriesSet *set = user;
-    Series *series = series_for_id(set, id);
+    StoredMetric *series = series_for_id(set, id);
     if (series == NULL)
         return PAGE_NO_KEY;
     series->seen_ns = set->now_ns;
@@ -104,7 +104,7 @@ PageSet *series_pages(const SeriesSet *set)
     return set->pages;
 }
 
-static void name_series(SeriesSet *set, Series *series, const Metric *metric)
+static void name_series(SeriesSet *set, StoredMetric *series, const Metric *metric)
 {
     series->metric = *metric;
     series->metric.name = g_strdup(metric->name);
@@ -122,7 +122,7 @@ void series_set_time(SeriesSet *set, uint64_t time_ns)
 
 void series_describe(SeriesSet *set, uint32_t id, const Metric *metric)
 {
-    Series *series = g_hash_table_lookup(set->by_name, metric->name);
+    StoredMetric *series = g_hash_table_lookup(set->by_name, metric->name);
     if (series != NULL)
         bind_id(set, id, series);
     else if ((series = series_for_id(set, id)) == NULL)
@@ -140,7 +140,8 @@ bool series_overflowed(const SeriesSet *set)
 static void copy_id(gpointer id, gpointer series, gpointer user)
 {
     SeriesSet *copy = user;
-    Series *twin = g_hash_table_lookup(copy->by_key, GUINT_TO_POINTER(((Series *)series)->key));
+    StoredMetric *twin =
+        g_hash_table_lookup(copy->by_key, GUINT_TO_POINTER(((StoredMetric *)series)->key));
     if (twin != NULL)
         g_hash_table_insert(copy->by_id, id, twin);
 }
@@ -151,7 +152,7 @@ SeriesSet *series_copy(const SeriesSet *set)
     copy->pages = pages_copy(set->pages, copy);
     copy->next_key = set->next_key;
     for (guint i = 0; i < set->described->len; i++) {
-        const Series *series = g_ptr_array_index(set->described, i);
+        const StoredMetric *series = g_ptr_array_index(set->described, i);
         name_series(copy, add_series(copy, series->key), &series->metric);
     }
     g_hash_table_foreach(set->by_id, copy_id, copy);
@@ -160,14 +161,14 @@ SeriesSet *series_copy(const SeriesSet *set)
 
 static gboolean is_stale(gpointer key G_GNUC_UNUSED, gpointer series, gpointer time_ns)
 {
-    return ((const Series *)series)->seen_ns < *(const uint64_t *)time_ns;
+    return ((const StoredMetric *)series)->seen_ns < *(const uint64_t *)time_ns;
 }
 
 /* A writer never goes back to an id once it has given the metric another. */
 static gboolean is_stale_id(gpointer id, gpointer series, gpointer time_ns)
 {
     return is_stale(id, series, time_ns) ||
-           GPOINTER_TO_UINT(id) != ((const Series *)series)->latest_id;
+           GPOINTER_TO_UINT(id) != ((const StoredMetric *)series)->latest_id;
 }
 
 void series_drop_before(SeriesSet *set, uint64_t time_ns)
@@ -194,12 +195,12 @@ const Metric *series_metric(const SeriesSet *set, uint32_t index)
 {
     if (index >= set->described->len)
         return NULL;
-    return &((const Series *)g_ptr_array_index(set->described, index))->metric;
+    return &((const StoredMetric *)g_ptr_array_index(set->described, index))->metric;
 }
 
 uint32_t series_first_new_metric(const SeriesSet *set, uint64_t *seen)
 {
-    Series *const *list = (Series *const *)set->described->pdata;
+    StoredMetric *const *list = (StoredMetric *const *)set->described->pdata;
     const guint first = SEARCH_FIRST(i, 0, set->described->len, list[i]->serial > *seen);
     *seen = set->last_serial;
     return first;
@@ -207,11 +208,11 @@ uint32_t series_first_new_metric(const SeriesSet *set, uint64_t *seen)
 
 const Metric *series_find_metric(const SeriesSet *set, const char *name)
 {
-    const Series *series = g_hash_table_lookup(set->by_name, name);
+    const StoredMetric *series = g_hash_table_lookup(set->by_name, name);
     return series != NULL ? &series->metric : NULL;
 }
 
-static const TimeRange *intervals_of(const Page *page)
+static const TimeRange *intervals_of(const MetricPage *page)
 {
     return &g_array_index(page_intervals(page), TimeRange, 0);
 }
@@ -248,23 +249,23 @@ typedef struct {
     double scale; /* what its values have to be divided by */
     size_t number;
     double *values;
-} Walker;
+} SeriesCursor;
 
-static Walker walker_start(const SeriesSet *set, const char *metric)
+static SeriesCursor cursor_start(const SeriesSet *set, const char *metric)
 {
-    const Series *series = g_hash_table_lookup(set->by_name, metric);
-    return (Walker){set->pages, series != NULL ? series->key : PAGE_NO_KEY,
-                    codes_scale(series != NULL ? series->metric.decimals : 0), 0, NULL};
+    const StoredMetric *series = g_hash_table_lookup(set->by_name, metric);
+    return (SeriesCursor){set->pages, series != NULL ? series->key : PAGE_NO_KEY,
+                          codes_scale(series != NULL ? series->metric.decimals : 0), 0, NULL};
 }
 
 /* Returns the page's intervals. */
-static const TimeRange *walker_enter(Walker *walker, size_t number)
+static const TimeRange *cursor_enter(SeriesCursor *cursor, size_t number)
 {
-    const Page *page = pages_load(walker->pages, number);
-    if (walker->values == NULL || walker->number != number) {
-        walker->number = number;
-        walker->values = g_renew(double, walker->values, page_intervals(page)->len);
-        page_values(page, walker->key, walker->values);
+    const MetricPage *page = pages_load(cursor->pages, number);
+    if (cursor->values == NULL || cursor->number != number) {
+        cursor->number = number;
+        cursor->values = g_renew(double, cursor->values, page_intervals(page)->len);
+        page_values(page, cursor->key, cursor->values);
     }
     return intervals_of(page);
 }
@@ -272,36 +273,36 @@ static const TimeRange *walker_enter(Walker *walker, size_t number)
 void series_values(const SeriesSet *set, const char *metric, size_t first, size_t count,
                    double *values)
 {
-    Walker walker = walker_start(set, metric);
+    SeriesCursor cursor = cursor_start(set, metric);
     const size_t stored = MIN(count, MAX(pages_row_count(set->pages), first) - first);
     for (size_t done = 0; done < stored;) {
         const size_t number = pages_find_row(set->pages, first + done);
         const PageSpan span = pages_span(set->pages, number);
-        walker_enter(&walker, number);
+        cursor_enter(&cursor, number);
         for (size_t row = first + done - span.first_row; row < span.rows && done < stored; row++)
-            values[done++] = walker.values[row] / walker.scale;
+            values[done++] = cursor.values[row] / cursor.scale;
     }
     for (size_t i = stored; i < count; i++)
         values[i] = NAN;
-    g_free(walker.values);
+    g_free(cursor.values);
 }
 
-static Sums sum_part(Walker *walker, size_t number, TimeRange bucket)
+static MetricStats sum_part(SeriesCursor *cursor, size_t number, TimeRange bucket)
 {
-    const PageSpan span = pages_span(walker->pages, number);
-    const Sums whole = pages_sums(walker->pages, number, walker->key);
+    const PageSpan span = pages_span(cursor->pages, number);
+    const MetricStats whole = pages_stats(cursor->pages, number, cursor->key);
     if (whole.covered_ns == 0 || range_covers(bucket, span.range))
         return whole;
     if (whole.min == whole.max && whole.covered_ns == (double)range_length_ns(span.range))
-        return sums_of(whole.min, range_length_ns(range_intersect(span.range, bucket)));
+        return stats_of(whole.min, range_length_ns(range_intersect(span.range, bucket)));
 
-    const TimeRange *intervals = walker_enter(walker, number);
-    Sums sums = SUMS_EMPTY;
+    const TimeRange *intervals = cursor_enter(cursor, number);
+    MetricStats sums = STATS_EMPTY;
     for (size_t row = find_interval(intervals, span.rows, bucket.from_ns);
          row < span.rows && intervals[row].from_ns < bucket.to_ns; row++) {
-        if (!isnan(walker->values[row]))
-            sums_add(&sums, sums_of(walker->values[row],
-                                    range_length_ns(range_intersect(intervals[row], bucket))));
+        if (!isnan(cursor->values[row]))
+            stats_add(&sums, stats_of(cursor->values[row],
+                                      range_length_ns(range_intersect(intervals[row], bucket))));
     }
     return sums;
 }
@@ -309,19 +310,19 @@ static Sums sum_part(Walker *walker, size_t number, TimeRange bucket)
 void series_summarize(const SeriesSet *set, const char *metric, const uint64_t *edges_ns,
                       size_t count, Summary *summaries)
 {
-    Walker walker = walker_start(set, metric);
+    SeriesCursor cursor = cursor_start(set, metric);
     for (size_t i = 0; i < count; i++) {
         const TimeRange bucket = {edges_ns[i], edges_ns[i + 1]};
-        Sums sums = SUMS_EMPTY;
+        MetricStats sums = STATS_EMPTY;
         for (size_t number = pages_find_time(set->pages, bucket.from_ns);
              number < pages_count(set->pages) &&
              range_overlaps(pages_span(set->pages, number).range, bucket);
              number++)
-            sums_add(&sums, sum_part(&walker, number, bucket));
+            stats_add(&sums, sum_part(&cursor, number, bucket));
         summaries[i] = sums.covered_ns > 0
-                           ? (Summary){sums.min / walker.scale, sums.max / walker.scale,
-                                       sums.weighted / sums.covered_ns / walker.scale}
+                           ? (Summary){sums.min / cursor.scale, sums.max / cursor.scale,
+                                       sums.weighted / sums.covered_ns / cursor.scale}
                            : (Summary){NAN, NAN, NAN};
     }
-    g_free(walker.values);
+    g_free(cursor.values);
 }

@@ -20,7 +20,7 @@ static const Notice LATE_DAMAGE = {
     true};
 
 typedef struct {
-    Extent extent;
+    FileExtent extent;
     uint64_t from_ns;
 } Stretch;
 
@@ -32,7 +32,7 @@ struct Store {
     uint64_t usage_end_ns;
     uint64_t watermark_ns; /* the highest that a chunk has stated */
     Limit passed;          /* the first that a chunk was left out for as it came */
-    Catalog catalog;
+    RunCatalog catalog;
     SeriesSet *series;
     SegmentSet *segments;
     CodeCache *code_cache;
@@ -183,7 +183,7 @@ void store_check(Store *store)
 void store_add_chunk(Store *store, Chunk *chunk)
 {
     const ChunkInfo *label = chunk_info(chunk);
-    Catalog *catalog = &store->catalog;
+    RunCatalog *catalog = &store->catalog;
     bool sound = true;
     series_set_time(store->series, label->range.to_ns);
     if (label->kind == CHUNK_META) {
@@ -283,7 +283,7 @@ bool store_complete(const Store *store)
 
 const Notice *store_notice(const Store *store, uint32_t index)
 {
-    const Catalog *catalog = &store->catalog;
+    const RunCatalog *catalog = &store->catalog;
     if (index < catalog->notice_count)
         return &catalog->notices[index];
     index -= catalog->notice_count;

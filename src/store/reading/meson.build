@@ -1,5 +1,8 @@
 core_sources += files(
-  'open.c',
+  'file_set.c',
+  'folder.c',
+  'folder_merge.c',
+  'follower.c',
   'parser.c',
   'reader.c',
   'skim.c',

@@ -17,7 +17,7 @@
 /* A login script can print before the recorder does. */
 #define MAX_PREAMBLE_BYTES (UINT64_C(64) << 10)
 
-struct Parser {
+struct ChunkParser {
     int fd;
     int stop_fd;
     ChunkFile *file;
@@ -37,29 +37,29 @@ struct Parser {
     Chunk *held;        /* found, and waiting behind the report of the damage before it */
 };
 
-static size_t available(const Parser *parser)
+static size_t available(const ChunkParser *parser)
 {
     return parser->buffer->len - parser->at;
 }
 
-static const uint8_t *here(const Parser *parser)
+static const uint8_t *here(const ChunkParser *parser)
 {
     return parser->buffer->data + parser->at;
 }
 
-static void advance(Parser *parser, size_t size_bytes)
+static void advance(ChunkParser *parser, size_t size_bytes)
 {
     parser->at += size_bytes;
     parser->offset += size_bytes;
 }
 
-static void skip(Parser *parser, size_t size_bytes)
+static void skip(ChunkParser *parser, size_t size_bytes)
 {
     advance(parser, size_bytes);
     parser->skipped_bytes += size_bytes;
 }
 
-static ssize_t read_some(const Parser *parser, uint8_t *bytes)
+static ssize_t read_some(const ChunkParser *parser, uint8_t *bytes)
 {
     struct pollfd fds[] = {{parser->fd, POLLIN, 0}, {parser->stop_fd, POLLIN, 0}};
     if (poll(fds, G_N_ELEMENTS(fds), -1) < 0)
@@ -68,7 +68,7 @@ static ssize_t read_some(const Parser *parser, uint8_t *bytes)
 }
 
 /* False where the stream ends before `size_bytes` more. */
-static bool fill(Parser *parser, size_t size_bytes)
+static bool fill(ChunkParser *parser, size_t size_bytes)
 {
     GByteArray *buffer = parser->buffer;
     while (available(parser) < size_bytes && !parser->drained) {
@@ -87,7 +87,7 @@ static bool fill(Parser *parser, size_t size_bytes)
     return available(parser) >= size_bytes;
 }
 
-static void skip_to_magic(Parser *parser)
+static void skip_to_magic(ChunkParser *parser)
 {
     skip(parser, 1);
     const uint8_t *magic = memmem(here(parser), available(parser), CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
@@ -96,7 +96,7 @@ static void skip_to_magic(Parser *parser)
 }
 
 /* The next intact chunk that starts before `limit`, or NULL. */
-static Chunk *find_chunk(Parser *parser, uint64_t limit)
+static Chunk *find_chunk(ChunkParser *parser, uint64_t limit)
 {
     while (parser->offset < limit && fill(parser, CHUNK_HEADER_BYTES)) {
         const size_t size_bytes = chunk_measure(here(parser));
@@ -133,7 +133,7 @@ static Chunk *find_chunk(Parser *parser, uint64_t limit)
 }
 
 /* It waits for more only while what has come fits. */
-static bool starts_with(Parser *parser, const char *magic)
+static bool starts_with(ChunkParser *parser, const char *magic)
 {
     for (size_t i = 0; magic[i] != '\0'; i++)
         if (!fill(parser, i + 1) || here(parser)[i] != (uint8_t)magic[i])
@@ -142,7 +142,7 @@ static bool starts_with(Parser *parser, const char *magic)
 }
 
 /* Text can have the magic in it, but then no NUL where a version has one. */
-static bool starts_header(Parser *parser)
+static bool starts_header(ChunkParser *parser)
 {
     if (!starts_with(parser, FILE_MAGIC))
         return parser->offset == 0 && parser->drained && available(parser) < FILE_MAGIC_BYTES;
@@ -150,7 +150,7 @@ static bool starts_header(Parser *parser)
            memchr(here(parser) + FILE_MAGIC_BYTES, 0, FILE_HEADER_BYTES - FILE_MAGIC_BYTES) != NULL;
 }
 
-static void tell_text(const Parser *parser, GString *text)
+static void tell_text(const ChunkParser *parser, GString *text)
 {
     if (parser->tell != NULL && g_strchomp(text->str)[0] != '\0')
         parser->tell(text->str);
@@ -158,7 +158,7 @@ static void tell_text(const Parser *parser, GString *text)
 }
 
 /* Text that a header follows is no damage. Any other stays counted as skipped. */
-static void skip_preamble(Parser *parser)
+static void skip_preamble(ChunkParser *parser)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     while (parser->offset < MAX_PREAMBLE_BYTES && fill(parser, 1) && *here(parser) != '\0' &&
@@ -176,7 +176,7 @@ static void skip_preamble(Parser *parser)
     tell_text(parser, text);
 }
 
-static bool read_header(Parser *parser, const char *name, GError **error)
+static bool read_header(ChunkParser *parser, const char *name, GError **error)
 {
     const bool perf = starts_with(parser, PERF_MAGIC);
     if (parser->read_errno != 0)
@@ -211,8 +211,8 @@ static bool read_header(Parser *parser, const char *name, GError **error)
 
 bool parser_recognizes(int fd)
 {
-    g_autoptr(Parser) parser = g_new(Parser, 1);
-    *parser = (Parser){.fd = fd, .stop_fd = -1, .buffer = g_byte_array_new()};
+    g_autoptr(ChunkParser) parser = g_new(ChunkParser, 1);
+    *parser = (ChunkParser){.fd = fd, .stop_fd = -1, .buffer = g_byte_array_new()};
     if (starts_with(parser, PERF_MAGIC))
         return true;
     skip_preamble(parser);
@@ -222,25 +222,25 @@ bool parser_recognizes(int fd)
     return parser->held != NULL;
 }
 
-static Parser *open_stream(Parser given, const char *name, GError **error)
+static ChunkParser *open_stream(ChunkParser given, const char *name, GError **error)
 {
-    g_autoptr(Parser) parser = g_memdup2(&given, sizeof given);
+    g_autoptr(ChunkParser) parser = g_memdup2(&given, sizeof given);
     parser->buffer = g_byte_array_new();
     return read_header(parser, name, error) ? g_steal_pointer(&parser) : NULL;
 }
 
-Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error)
+ChunkParser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error)
 {
-    return open_stream((Parser){.fd = fd, .stop_fd = stop_fd, .file = file}, name, error);
+    return open_stream((ChunkParser){.fd = fd, .stop_fd = stop_fd, .file = file}, name, error);
 }
 
-Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(const char *text),
-                           GError **error)
+ChunkParser *parser_new_telling(int fd, int stop_fd, const char *name,
+                                void (*tell)(const char *text), GError **error)
 {
-    return open_stream((Parser){.fd = fd, .stop_fd = stop_fd, .tell = tell}, name, error);
+    return open_stream((ChunkParser){.fd = fd, .stop_fd = stop_fd, .tell = tell}, name, error);
 }
 
-void parser_skim(Parser *parser, uint64_t *checked_bytes)
+void parser_skim(ChunkParser *parser, uint64_t *checked_bytes)
 {
     struct stat status;
     if (fstat(parser->fd, &status) != 0 || parser->held != NULL)
@@ -256,7 +256,7 @@ void parser_skim(Parser *parser, uint64_t *checked_bytes)
     parser->drained = false;
 }
 
-void parser_free(Parser *parser)
+void parser_free(ChunkParser *parser)
 {
     g_clear_pointer(&parser->skimmed, g_ptr_array_unref);
     g_clear_pointer(&parser->held, chunk_unref);
@@ -264,7 +264,7 @@ void parser_free(Parser *parser)
     g_free(parser);
 }
 
-static Chunk *report(Parser *parser, uint8_t kind)
+static Chunk *report(ChunkParser *parser, uint8_t kind)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     bytes_put_varint(payload, parser->skipped_bytes);
@@ -275,20 +275,20 @@ static Chunk *report(Parser *parser, uint8_t kind)
 }
 
 /* What follows CHUNK_END belongs to something else, and its ids would mean other things. */
-static Chunk *report_surplus(Parser *parser)
+static Chunk *report_surplus(ChunkParser *parser)
 {
     while (fill(parser, 1))
         skip(parser, available(parser));
     return parser->skipped_bytes > 0 ? report(parser, CHUNK_DAMAGE) : NULL;
 }
 
-void parser_set_growing(Parser *parser, bool growing)
+void parser_set_growing(ChunkParser *parser, bool growing)
 {
     parser->growing = growing;
     parser->drained = false;
 }
 
-Chunk *parser_next(Parser *parser)
+Chunk *parser_next(ChunkParser *parser)
 {
     parser->drained = parser->drained && !parser->growing;
     if (parser->closed)

@@ -4,22 +4,22 @@
 
 #include "../format/format.h"
 
-typedef struct Parser Parser;
+typedef struct ChunkParser ChunkParser;
 
 /*
  * Reads the header, and refuses a foreign or newer stream. Reading gives up when `stop_fd` becomes
  * readable; -1 is never. With `file`, bulky chunks stay on the disk until they are needed.
  */
-Parser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
+ChunkParser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
 /* The same, and text that comes before the header is passed on, a line at a time or as it waits. */
-Parser *parser_new_telling(int fd, int stop_fd, const char *name, void (*tell)(const char *text),
-                           GError **error);
+ChunkParser *parser_new_telling(int fd, int stop_fd, const char *name,
+                                void (*tell)(const char *text), GError **error);
 /*
  * For a file that can be read again, before any chunk is taken. Adds its size to `checked_bytes`,
  * and once that sum is large, goes by the file's index as far as there is one.
  */
-void parser_skim(Parser *parser, uint64_t *checked_bytes);
-void parser_free(Parser *parser);
+void parser_skim(ChunkParser *parser, uint64_t *checked_bytes);
+void parser_free(ChunkParser *parser);
 
 /* Whether the file is a recording, even a damaged or a newer one, or a perf.data file. */
 bool parser_recognizes(int fd);
@@ -28,8 +28,8 @@ bool parser_recognizes(int fd);
  * While a file is growing, its end is only a pause: parser_next() gives NULL there and can be asked
  * again, and half a chunk waits for its other half.
  */
-void parser_set_growing(Parser *parser, bool growing);
+void parser_set_growing(ChunkParser *parser, bool growing);
 /* The next chunk, for the caller to unref, or NULL at the end. */
-Chunk *parser_next(Parser *parser);
+Chunk *parser_next(ChunkParser *parser);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parser, parser_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkParser, parser_free)

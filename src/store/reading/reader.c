@@ -12,7 +12,7 @@
 #define QUEUE_BYTES (UINT64_C(4) << 20)
 
 struct Reader {
-    Parser *parser;
+    ChunkParser *parser;
     Follower *follower; /* in its place */
     Channel *channel;
     int stop_fd;
@@ -43,7 +43,7 @@ static gpointer follow(gpointer user)
     return NULL;
 }
 
-static Reader *start(Parser *parser, Follower *follower, int stop_fd)
+static Reader *start(ChunkParser *parser, Follower *follower, int stop_fd)
 {
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){parser, follower, channel_new(QUEUE_BYTES), stop_fd, NULL};
@@ -72,7 +72,7 @@ Reader *reader_start(int fd, const char *name, void (*tell)(const char *text), G
         error_set_errno(error, errno, "cannot read %s", name);
         return NULL;
     }
-    Parser *parser = parser_new_telling(fd, stop_fd, name, tell, error);
+    ChunkParser *parser = parser_new_telling(fd, stop_fd, name, tell, error);
     if (parser == NULL) {
         close(stop_fd);
         return NULL;

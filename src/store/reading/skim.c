@@ -55,13 +55,13 @@ static uint64_t add_stretch(GPtrArray *chunks, Chunk *chunk, uint64_t *previous_
         return 0;
     g_ptr_array_add(chunks, chunk_ref(chunk));
     uint64_t end = index->stretch.offset + index->stretch.size_bytes;
-    for (guint i = index->loose->len; i-- > 0;) {
-        const uint64_t offset = g_array_index(index->loose, uint64_t, i);
-        g_autoptr(Chunk) loose = chunk_at(index->stretch.file, offset);
-        if (loose == NULL || offset + chunk_size_bytes(loose) > end ||
-            chunk_info(loose)->kind == CHUNK_INDEX)
+    for (guint i = index->eager->len; i-- > 0;) {
+        const uint64_t offset = g_array_index(index->eager, uint64_t, i);
+        g_autoptr(Chunk) eager = chunk_at(index->stretch.file, offset);
+        if (eager == NULL || offset + chunk_size_bytes(eager) > end ||
+            chunk_info(eager)->kind == CHUNK_INDEX)
             return 0;
-        g_ptr_array_add(chunks, g_steal_pointer(&loose));
+        g_ptr_array_add(chunks, g_steal_pointer(&eager));
         end = offset;
     }
     *previous_bytes = index->previous_bytes;

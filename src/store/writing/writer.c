@@ -22,7 +22,7 @@ typedef struct {
     Profile profile; /* its strings belong to the writer's JSON */
     Rows samples;
     Rows losses;
-} Stream;
+} ProfileBuffers;
 
 struct Writer {
     /* Held while chunks are compressed and given to the sink, and taken before `lock`. */
@@ -55,7 +55,7 @@ struct Writer {
     bool has_readings;
     Interner *interner;
     GHashTable *name_batches; /* by segment: names can come after their segment has ended */
-    Stream streams[WRITER_MAX_PROFILES];
+    ProfileBuffers streams[WRITER_MAX_PROFILES];
     Rows usage;
 };
 

@@ -47,7 +47,7 @@ Store *indexed_skim(const char *path, uint32_t *indexes)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(ChunkFile) file = chunk_file_new(fd);
-    g_autoptr(Parser) parser = parser_new(fd, -1, file, path, NULL);
+    g_autoptr(ChunkParser) parser = parser_new(fd, -1, file, path, NULL);
     parser_skim(parser, &(uint64_t){UNSKIMMED_BYTES});
     Store *store = store_new(0);
     *indexes = 0;

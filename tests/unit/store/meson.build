@@ -1,8 +1,8 @@
 unit_tests += files(
-  'test_bundles.c',
   'test_churn.c',
   'test_folder.c',
   'test_index.c',
+  'test_merged_rollups.c',
   'test_pipes.c',
   'test_properties.c',
   'test_recovery.c',

@@ -21,8 +21,8 @@
 #include "known_profile.h"
 #include "query/scan/scan.h"
 #include "script.h"
-#include "store/folder/folder.h"
-#include "store/folder/rotation.h"
+#include "store/reading/folder.h"
+#include "store/recorder/rotation.h"
 
 #define SECONDS(count) ((uint64_t)(count)*NS_PER_S)
 #define WALL(seconds) (SCRIPT_WALL_NS + (int64_t)(seconds) * (int64_t)NS_PER_S)

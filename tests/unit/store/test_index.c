@@ -10,10 +10,10 @@
 #include "drilltop/report/report.h"
 #include "drilltop/store/names.h"
 #include "indexed.h"
-#include "store/folder/folder.h"
-#include "store/folder/rotation.h"
-#include "store/folder/still.h"
+#include "store/reading/folder.h"
 #include "store/reading/skim.h"
+#include "store/reading/still.h"
+#include "store/recorder/rotation.h"
 
 #define SECONDS 1500
 #define RUN_SECONDS 1000
@@ -121,7 +121,7 @@ static void tallies_agree_for_any_window_and_filter(void **state)
     filters[3].comm = "cron";
     filter_add_label(&filters[4], (LabelFilter){"state", "w*", true});
     filter_add_label(&filters[5], (LabelFilter){"shard", "4096"});
-    /* Sums cannot answer these. */
+    /* MetricStats cannot answer these. */
     filters[6].comm = "worker";
     filters[7].cpu = 2;
     filters[8].tid = 13;

@@ -3,8 +3,8 @@
 #include "drilltop/base/bytes.h"
 #include "script.h"
 #include "store/format/code_chunk.h"
-#include "store/format/digest.h"
 #include "store/format/meta.h"
+#include "store/format/page_summary.h"
 #include "store/history/series.h"
 
 #define START 0x1000
@@ -128,9 +128,9 @@ static void digests_past_the_cache_are_searched_in_place(G_GNUC_UNUSED void **st
     PageSet *set = pages_new(own_key, &calls);
     for (uint32_t page = 0; page < 14; page++) {
         pages_add_listed(set, &(IndexPage){{file}, {page, page + 1}, 1, .digest = digest});
-        assert_true(pages_sums(set, page, 7).max == 7);
+        assert_true(pages_stats(set, page, 7).max == 7);
         calls = 0;
-        assert_true(pages_sums(set, page, 900).max == 900);
+        assert_true(pages_stats(set, page, 900).max == 900);
         assert_int_equal(calls, page < 13 ? 0 : MAX_METRICS);
     }
     pages_free(set);

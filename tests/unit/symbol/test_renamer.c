@@ -7,7 +7,7 @@
 #include "drilltop/query/resymbolize.h"
 #include "drilltop/query/tally.h"
 #include "drilltop/store/writer.h"
-#include "store/writing/index_writer.h"
+#include "store/indexing/index_writer.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
 

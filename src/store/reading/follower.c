@@ -1,9 +1,9 @@
 #include "drilltop/store/follower.h"
 
-#include "../reading/parser.h"
 #include "file_set.h"
 #include "folder.h"
-#include "merge.h"
+#include "folder_merge.h"
+#include "parser.h"
 #include "still.h"
 
 struct Follower {
@@ -13,10 +13,10 @@ struct Follower {
     uint64_t checked_bytes;
     GQueue ready; /* chunks to give out before any more are read */
 
-    Entrant *current;
+    InputFile *current;
     ChunkFile *file;
-    Parser *parser;     /* NULL where there is no current file */
-    Entrant *successor; /* once there is one, the current file has stopped growing */
+    ChunkParser *parser;  /* NULL where there is no current file */
+    InputFile *successor; /* once there is one, the current file has stopped growing */
 };
 
 static Follower *follower_new(FileSet *file_set)
@@ -49,13 +49,13 @@ static void end_file(Follower *follower)
 {
     g_clear_pointer(&follower->parser, parser_free);
     g_clear_pointer(&follower->file, chunk_file_unref);
-    g_clear_pointer(&follower->current, entrant_free);
+    g_clear_pointer(&follower->current, input_file_free);
 }
 
 void follower_free(Follower *follower)
 {
     end_file(follower);
-    g_clear_pointer(&follower->successor, entrant_free);
+    g_clear_pointer(&follower->successor, input_file_free);
     g_queue_clear_full(&follower->ready, (GDestroyNotify)chunk_unref);
     g_clear_pointer(&follower->pool, file_pool_unref);
     folder_merge_free(follower->folder_merge);
@@ -68,13 +68,13 @@ static void begin_file(Follower *follower)
     end_file(follower);
     if (follower->pool == NULL)
         folder_merge_forget_old_metrics(follower->folder_merge);
-    const Entrant *entrant = follower->current = g_steal_pointer(&follower->successor);
-    follower->file = follower->pool != NULL ? chunk_file_in_pool(follower->pool, entrant->name)
+    const InputFile *input_file = follower->current = g_steal_pointer(&follower->successor);
+    follower->file = follower->pool != NULL ? chunk_file_in_pool(follower->pool, input_file->name)
                                             : chunk_file_new(-1);
     g_queue_push_tail(&follower->ready,
-                      folder_merge_begin_file(follower->folder_merge, entrant->head,
+                      folder_merge_begin_file(follower->folder_merge, input_file->head,
                                               chunk_file_placement(follower->file)));
-    follower->parser = parser_new(entrant->fd, -1, follower->file, entrant->name, NULL);
+    follower->parser = parser_new(input_file->fd, -1, follower->file, input_file->name, NULL);
     if (follower->parser != NULL && follower->pool != NULL)
         parser_skim(follower->parser, &follower->checked_bytes);
     else if (follower->parser != NULL)

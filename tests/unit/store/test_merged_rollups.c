@@ -9,7 +9,7 @@
 #include "indexed.h"
 #include "store/format/rollup_rows.h"
 #include "store/format/seal.h"
-#include "store/writing/rollup_merger.h"
+#include "store/indexing/rollup_merger.h"
 
 /* One has no samples, so there are merged rollups of 64, 4 and 4, and then three segments alone. */
 #define SEGMENTS 76
@@ -235,7 +235,7 @@ static void damage_to_one_of_two_forms_loses_nothing(void **state)
     }
 }
 
-/* Segment 0 starts three merged rollups, each with a chunk for both profiles. */
+/* StoredSegment 0 starts three merged rollups, each with a chunk for both profiles. */
 static void a_seal_that_does_not_fit_is_ignored(void **state)
 {
     const Fixture *fixture = *state;

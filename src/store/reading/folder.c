@@ -6,8 +6,8 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "../reading/parser.h"
 #include "drilltop/base/error.h"
+#include "parser.h"
 
 #define TWO "[0-9][0-9]"
 #define NAME_PATTERN TWO TWO TWO TWO "-" TWO TWO "-" TWO "-" TWO "T" TWO TWO TWO "Z.drill"
@@ -55,25 +55,9 @@ GPtrArray *folder_list(int folder_fd, const char *path, uint32_t *others, GError
     return names;
 }
 
-int folder_open_file(int folder_fd, const char *name, struct stat *status, GError **error)
-{
-    const int fd =
-        openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0 && errno != ELOOP) {
-        error_set_errno(error, errno, "cannot open %s", name);
-        return -1;
-    }
-    if (fd >= 0 && fstat(fd, status) == 0 && S_ISREG(status->st_mode))
-        return fd;
-    error_set(error, ERROR_FAILED, "%s is not a regular file", name);
-    if (fd >= 0)
-        close(fd);
-    return -1;
-}
-
 json_t *folder_read_head(int fd, const char *name, GError **error)
 {
-    g_autoptr(Parser) parser = parser_new(fd, -1, NULL, name, error);
+    g_autoptr(ChunkParser) parser = parser_new(fd, -1, NULL, name, error);
     if (parser == NULL)
         return NULL;
     for (Chunk *next; (next = parser_next(parser)) != NULL;) {

@@ -1,4 +1,4 @@
-#include "merge.h"
+#include "folder_merge.h"
 
 /* Between runs that the clock puts in the wrong order. */
 #define LEAST_GAP_NS NS_PER_S
@@ -226,8 +226,8 @@ Chunk *folder_merge_begin_file(FolderMerge *folder_merge, const json_t *head, Pl
 {
     g_autoptr(json_t) meta = json_deep_copy(head);
     const Run run = meta_decode_run(json_object_get(head, "run"));
-    const Part part = meta_decode_part(json_object_get(head, "part"));
-    const Part before = meta_decode_part(json_object_get(folder_merge->head, "part"));
+    const FolderPart part = meta_decode_part(json_object_get(head, "part"));
+    const FolderPart before = meta_decode_part(json_object_get(folder_merge->head, "part"));
     const bool same_run = part.run[0] != '\0' && strcmp(part.run, before.run) == 0;
     if (folder_merge->head != NULL && !same_run)
         begin_run(folder_merge, &run, part.boot[0] != '\0' && strcmp(part.boot, before.boot) == 0,

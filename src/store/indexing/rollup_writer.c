@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "../format/decode.h"
+#include "../format/dictionary_decoder.h"
 #include "../format/meta.h"
 #include "../format/rollup_rows.h"
 #include "../format/sample_rows.h"
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t sample_bytes;
     ChunkCounts counts;
     GPtrArray *chunks;
-} Waiting;
+} PendingSegment;
 
 struct RollupWriter {
     ChunkSink sink;
@@ -52,7 +52,7 @@ typedef struct {
     /* Of the weights less the first, so that equal weights have no rounding error. */
     uint64_t first_weight;
     double squares;
-} Sum;
+} RowTotal;
 
 RollupWriter *rollup_writer_new(ChunkSink sink, void *user)
 {
@@ -65,7 +65,7 @@ RollupWriter *rollup_writer_new(ChunkSink sink, void *user)
 
 static void waiting_free(gpointer user)
 {
-    Waiting *segment = user;
+    PendingSegment *segment = user;
     g_ptr_array_unref(segment->chunks);
     g_free(segment);
 }
@@ -106,8 +106,8 @@ static void add_rows(RollupWriter *rollup_writer, const Profile *profile, Sample
         const uint32_t id =
             idmap_intern(ids, (uint64_t)key.task << 32 | key.stack, key.label_set, sums->len + 1);
         if (id > sums->len)
-            g_array_append_vals(sums, &(Sum){key, block.weight[i]}, 1);
-        Sum *sum = &g_array_index(sums, Sum, id - 1);
+            g_array_append_vals(sums, &(RowTotal){key, block.weight[i]}, 1);
+        RowTotal *sum = &g_array_index(sums, RowTotal, id - 1);
         const double step = (double)block.weight[i] - (double)sum->first_weight;
         sum->row.weight += block.weight[i];
         sum->row.samples++;
@@ -117,14 +117,14 @@ static void add_rows(RollupWriter *rollup_writer, const Profile *profile, Sample
 
 static gint compare_sums(gconstpointer left, gconstpointer right)
 {
-    return rollup_row_compare(&((const Sum *)left)->row, &((const Sum *)right)->row);
+    return rollup_row_compare(&((const RowTotal *)left)->row, &((const RowTotal *)right)->row);
 }
 
 static void encode_sums(GArray *sums, RollupEncoder encoder)
 {
     g_array_sort(sums, compare_sums);
     for (guint i = 0; i < sums->len; i++) {
-        const Sum *sum = &g_array_index(sums, Sum, i);
+        const RowTotal *sum = &g_array_index(sums, RowTotal, i);
         RollupRow row = sum->row;
         const double steps = (double)(int64_t)(row.weight - sum->first_weight * row.samples);
         row.scatter = fmax(sum->squares - steps * steps / (double)row.samples, 0);
@@ -133,10 +133,10 @@ static void encode_sums(GArray *sums, RollupEncoder encoder)
     rollup_encoder_finish(&encoder);
 }
 
-static void sum_profile(RollupWriter *rollup_writer, const Waiting *segment,
+static void sum_profile(RollupWriter *rollup_writer, const PendingSegment *segment,
                         const Dictionary *dictionary, uint8_t profile, GPtrArray *chunks)
 {
-    g_autoptr(GArray) sums = g_array_new(false, false, sizeof(Sum));
+    g_autoptr(GArray) sums = g_array_new(false, false, sizeof(RowTotal));
     g_auto(IdMap) ids = {0};
     g_auto(Rows) rows = {0};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
@@ -155,7 +155,7 @@ static void sum_profile(RollupWriter *rollup_writer, const Waiting *segment,
     encode_sums(sums, (RollupEncoder){label, chunks, &rollup_writer->sets});
 }
 
-static void sum_segment(RollupWriter *rollup_writer, const Waiting *segment)
+static void sum_segment(RollupWriter *rollup_writer, const PendingSegment *segment)
 {
     Dictionary *dictionary = dictionary_new(segment->id);
     uint64_t profiles = 0;
@@ -196,7 +196,7 @@ static void sum_segment(RollupWriter *rollup_writer, const Waiting *segment)
 
 static void sum_oldest(RollupWriter *rollup_writer)
 {
-    Waiting *oldest = g_queue_pop_head(&rollup_writer->waiting);
+    PendingSegment *oldest = g_queue_pop_head(&rollup_writer->waiting);
     rollup_writer->waiting_bytes -= oldest->memory_bytes;
     if (oldest->counts.samples > 0)
         sum_segment(rollup_writer, oldest);
@@ -204,17 +204,17 @@ static void sum_oldest(RollupWriter *rollup_writer)
 }
 
 /* NULL where the segment has been summed already. */
-static Waiting *find_waiting(RollupWriter *rollup_writer, uint32_t id)
+static PendingSegment *find_waiting(RollupWriter *rollup_writer, uint32_t id)
 {
     if (id >= rollup_writer->next_id) {
-        Waiting *segment = g_new0(Waiting, 1);
+        PendingSegment *segment = g_new0(PendingSegment, 1);
         segment->id = id;
         segment->chunks = chunk_list_new();
         g_queue_push_tail(&rollup_writer->waiting, segment);
         rollup_writer->next_id = (uint64_t)id + 1;
     }
     for (const GList *link = rollup_writer->waiting.tail; link != NULL; link = link->prev) {
-        if (((Waiting *)link->data)->id == id)
+        if (((PendingSegment *)link->data)->id == id)
             return link->data;
     }
     return NULL;
@@ -232,7 +232,7 @@ void rollup_writer_add(RollupWriter *rollup_writer, Chunk *chunk)
         rollup_writer->watermark_ns = label->range.to_ns;
     const bool wanted = label->kind == CHUNK_DICTIONARY || label->kind == CHUNK_NAMES ||
                         label->kind == CHUNK_SAMPLES;
-    Waiting *segment = wanted ? find_waiting(rollup_writer, label->segment) : NULL;
+    PendingSegment *segment = wanted ? find_waiting(rollup_writer, label->segment) : NULL;
     if (segment != NULL) {
         g_ptr_array_add(segment->chunks, chunk_ref(chunk));
         chunk_counts_add(&segment->counts, label);
@@ -241,11 +241,12 @@ void rollup_writer_add(RollupWriter *rollup_writer, Chunk *chunk)
         rollup_writer->waiting_bytes += chunk_memory_bytes(chunk);
     }
     if (rollup_writer->waiting.length > 0)
-        ((Waiting *)g_queue_peek_tail(&rollup_writer->waiting))->over_ns = rollup_writer->latest_ns;
+        ((PendingSegment *)g_queue_peek_tail(&rollup_writer->waiting))->over_ns =
+            rollup_writer->latest_ns;
 
     while (rollup_writer->waiting.length > 1 &&
            (rollup_writer->waiting_bytes > MAX_WAITING_BYTES ||
-            ((Waiting *)g_queue_peek_head(&rollup_writer->waiting))->over_ns <
+            ((PendingSegment *)g_queue_peek_head(&rollup_writer->waiting))->over_ns <
                 watermark_in_effect(rollup_writer->watermark_ns, rollup_writer->latest_ns)))
         sum_oldest(rollup_writer);
 }
@@ -253,7 +254,8 @@ void rollup_writer_add(RollupWriter *rollup_writer, Chunk *chunk)
 void rollup_writer_finish(RollupWriter *rollup_writer)
 {
     if (rollup_writer->rollup_dictionary == NULL && rollup_writer->waiting.length == 1 &&
-        ((Waiting *)g_queue_peek_head(&rollup_writer->waiting))->sample_bytes < WORTH_SUMMING_BYTES)
+        ((PendingSegment *)g_queue_peek_head(&rollup_writer->waiting))->sample_bytes <
+            WORTH_SUMMING_BYTES)
         return;
     while (rollup_writer->waiting.length > 0)
         sum_oldest(rollup_writer);

@@ -6,7 +6,7 @@
 #include "../format/meta.h"
 #include "../format/seal.h"
 #include "../format/watermark.h"
-#include "../writing/index_writer.h"
+#include "../indexing/index_writer.h"
 #include "drilltop/store/overwrite.h"
 #include "retention.h"
 
@@ -21,7 +21,7 @@
 #define RETRY_NS (5 * NS_PER_S)
 
 typedef struct {
-    Holding *holding;
+    RetainedFile *retained;
     ClockPair start;
     uint32_t first_segment;
     uint32_t last_segment;
@@ -32,7 +32,7 @@ typedef struct {
     Retention *retention;
     IndexWriter *index_writer;
     int errnum; /* of the write that failed, after which it takes no more */
-} File;
+} RotatedFile;
 
 struct Rotation {
     char *path;
@@ -42,7 +42,7 @@ struct Rotation {
     uint64_t period_ns;
     uint64_t file_bytes;
 
-    File *current; /* NULL before the first and after a failure */
+    RotatedFile *current; /* NULL before the first and after a failure */
     GQueue lingering;
     uint64_t now_ns;     /* the latest time that any chunk has reached */
     uint64_t counted_ns; /* the same for metrics, which is where files meet */
@@ -75,22 +75,22 @@ Rotation *rotation_open(const char *path, const FolderOptions *options, GError *
 
 static bool write_chunk(Chunk *chunk, void *user)
 {
-    File *file = user;
+    RotatedFile *file = user;
     if (file->errnum == 0)
-        file->errnum = retention_append(file->retention, file->holding, chunk_bytes(chunk),
+        file->errnum = retention_append(file->retention, file->retained, chunk_bytes(chunk),
                                         chunk_size_bytes(chunk));
     return file->errnum == 0;
 }
 
-static int append(File *file, Chunk *chunk)
+static int append(RotatedFile *file, Chunk *chunk)
 {
     index_writer_add(file->index_writer, chunk);
     return file->errnum;
 }
 
-static void release(Rotation *rotation, File *file, bool keep)
+static void release(Rotation *rotation, RotatedFile *file, bool keep)
 {
-    const int errnum = retention_close(rotation->retention, file->holding, keep);
+    const int errnum = retention_close(rotation->retention, file->retained, keep);
     if (errnum != 0)
         rotation->sync_errnum = errnum;
     index_writer_free(file->index_writer);
@@ -99,7 +99,7 @@ static void release(Rotation *rotation, File *file, bool keep)
 }
 
 /* As at the end of a run, the meta is repeated in case the first copy is damaged. */
-static void finish(Rotation *rotation, File *file)
+static void finish(Rotation *rotation, RotatedFile *file)
 {
     g_ptr_array_add(file->metas, chunk_encode_end(file->last_segment, file->end_ns));
     for (guint i = 0; i < file->metas->len && append(file, file->metas->pdata[i]) == 0; i++)
@@ -110,8 +110,9 @@ static void finish(Rotation *rotation, File *file)
 static void finish_lingering(Rotation *rotation, guint most)
 {
     const uint64_t complete_ns = watermark_in_effect(rotation->watermark_ns, rotation->now_ns);
-    for (const File *file; (file = g_queue_peek_head(&rotation->lingering)) != NULL &&
-                           (rotation->lingering.length > most || file->retired_ns <= complete_ns);)
+    for (const RotatedFile *file;
+         (file = g_queue_peek_head(&rotation->lingering)) != NULL &&
+         (rotation->lingering.length > most || file->retired_ns <= complete_ns);)
         finish(rotation, g_queue_pop_head(&rotation->lingering));
 }
 
@@ -145,8 +146,8 @@ static void begin_file(Rotation *rotation, json_t *meta, uint32_t segment)
         g_queue_push_tail(&rotation->lingering, g_steal_pointer(&rotation->current));
     }
     const ClockPair start = find_start(rotation, meta);
-    Holding *holding = retention_create(rotation->retention, start.wall_ns);
-    if (holding == NULL) {
+    RetainedFile *retained = retention_create(rotation->retention, start.wall_ns);
+    if (retained == NULL) {
         give_up(rotation, errno);
         return;
     }
@@ -154,18 +155,19 @@ static void begin_file(Rotation *rotation, json_t *meta, uint32_t segment)
     rotation->file_bytes = CLAMP(retention_capacity_bytes(rotation->retention) / FILES_IN_LIMIT,
                                  MIN_FILE_BYTES, MAX_FILE_BYTES);
     rotation->due = false;
-    rotation->current = g_new(File, 1);
-    *rotation->current = (File){holding,
-                                start,
-                                segment,
-                                segment,
-                                rotation->now_ns,
-                                .metas = chunk_list_new(),
-                                .retention = rotation->retention,
-                                .index_writer = index_writer_new(write_chunk, rotation->current)};
+    rotation->current = g_new(RotatedFile, 1);
+    *rotation->current =
+        (RotatedFile){retained,
+                      start,
+                      segment,
+                      segment,
+                      rotation->now_ns,
+                      .metas = chunk_list_new(),
+                      .retention = rotation->retention,
+                      .index_writer = index_writer_new(write_chunk, rotation->current)};
 
     g_autoptr(GByteArray) header = format_file_header();
-    const int errnum = retention_append(rotation->retention, holding, header->data, header->len);
+    const int errnum = retention_append(rotation->retention, retained, header->data, header->len);
     if (errnum != 0)
         give_up(rotation, errnum);
 }
@@ -173,12 +175,12 @@ static void begin_file(Rotation *rotation, json_t *meta, uint32_t segment)
 /* The file's run starts where the file does, so that it makes sense alone. */
 static Chunk *adapt_meta(const Rotation *rotation, json_t *meta, uint32_t segment)
 {
-    const File *file = rotation->current;
+    const RotatedFile *file = rotation->current;
     Run run = meta_decode_run(json_object_get(meta, "run"));
     run.start_ns = file->start.time_ns;
     run.start_wall_ns = file->start.wall_ns;
     json_object_set_new(meta, "run", meta_encode_run(&run));
-    const Part part = {file->holding->name, rotation->run_id, rotation->boot_id};
+    const FolderPart part = {file->retained->name, rotation->run_id, rotation->boot_id};
     json_object_set_new(meta, "part", meta_encode_part(&part));
     if (rotation->missed != 0) {
         g_autofree char *text =
@@ -197,7 +199,7 @@ static void write_meta(Rotation *rotation, const Chunk *original)
     if (segment > rotation->segment && rotation->due)
         begin_file(rotation, meta, segment);
     rotation->segment = segment;
-    File *file = rotation->current;
+    RotatedFile *file = rotation->current;
     if (file == NULL)
         return;
     if (segment != file->last_segment)
@@ -222,7 +224,7 @@ static Chunk *write_late_names(Rotation *rotation, Chunk *names)
 {
     const uint32_t segment = chunk_info(names)->segment;
     for (GList *link = rotation->lingering.head; link != NULL; link = link->next) {
-        File *file = link->data;
+        RotatedFile *file = link->data;
         if (segment < file->first_segment || segment > file->last_segment)
             continue;
         if (append(file, names) == 0)
@@ -238,11 +240,12 @@ static Chunk *write_late_names(Rotation *rotation, Chunk *names)
 /* A current file that someone has deleted or truncated is given up, and the next begins at once. */
 void rotation_check_intact(Rotation *rotation)
 {
-    const Holding *holding = rotation->current != NULL ? rotation->current->holding : NULL;
-    const char *fate = holding != NULL ? overwrite_detect(holding->fd, holding->size_bytes) : NULL;
+    const RetainedFile *retained = rotation->current != NULL ? rotation->current->retained : NULL;
+    const char *fate =
+        retained != NULL ? overwrite_detect(retained->fd, retained->size_bytes) : NULL;
     if (fate == NULL)
         return;
-    g_autofree char *path = g_build_filename(rotation->path, holding->name, NULL);
+    g_autofree char *path = g_build_filename(rotation->path, retained->name, NULL);
     if (rotation->loss == NULL)
         rotation->loss = g_strdup_printf(
             "%s was %s during the run, so that part of the recording is lost", path, fate);
@@ -252,10 +255,10 @@ void rotation_check_intact(Rotation *rotation)
 
 static bool needs_new_file(const Rotation *rotation)
 {
-    const File *file = rotation->current;
+    const RotatedFile *file = rotation->current;
     if (file == NULL)
         return rotation->now_ns >= rotation->retry_ns;
-    return file->holding->size_bytes >= rotation->file_bytes ||
+    return file->retained->size_bytes >= rotation->file_bytes ||
            rotation->now_ns - file->opened_ns >= rotation->period_ns;
 }
 

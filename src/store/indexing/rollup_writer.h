@@ -10,5 +10,5 @@ RollupWriter *rollup_writer_new(ChunkSink sink, void *user);
 void rollup_writer_free(RollupWriter *rollup_writer);
 
 void rollup_writer_add(RollupWriter *rollup_writer, Chunk *chunk);
-/* Sums the segments that are left. */
+/* MetricStats the segments that are left. */
 void rollup_writer_finish(RollupWriter *rollup_writer);

@@ -8,16 +8,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../folder/retention.h"
-#include "../folder/rotation.h"
 #include "../format/format.h"
+#include "../indexing/index_writer.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/memory_limit.h"
 #include "drilltop/base/path.h"
 #include "drilltop/store/channel.h"
 #include "drilltop/store/output_file.h"
 #include "drilltop/store/overwrite.h"
-#include "index_writer.h"
+#include "retention.h"
+#include "rotation.h"
 
 #define QUEUE_BYTES memory_share(UINT64_C(16) << 20, 16)
 #define STALL_CHECK_MS 100

@@ -6,10 +6,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "../reading/folder.h"
 #include "drilltop/base/error.h"
 #include "drilltop/store/output_file.h"
 #include "drilltop/store/overwrite.h"
-#include "folder.h"
 
 /* Someone else's files may have taken the next names. */
 #define NAME_TRIES 100
@@ -20,7 +20,7 @@ struct Retention {
     bool parent_unsynced; /* the folder is new, so its own name may not be on the disk yet */
     uint64_t max_bytes;
     uint64_t max_age_ns;
-    GQueue files; /* of Holding, the oldest first */
+    GQueue files; /* of RetainedFile, the oldest first */
     uint64_t total_bytes;
     uint64_t reserve_bytes; /* history that is not given up to a full disk */
     uint32_t number;        /* of the newest file */
@@ -95,14 +95,14 @@ static bool is_ours(const Retention *retention, const char *name, struct stat *s
     return unused || strcmp(meta_decode_part(json_object_get(head, "part")).name, name) == 0;
 }
 
-static Holding *hold(Retention *retention, Holding file)
+static RetainedFile *hold(Retention *retention, RetainedFile file)
 {
     g_queue_push_tail(&retention->files, g_memdup2(&file, sizeof file));
     retention->total_bytes += file.size_bytes;
     return g_queue_peek_tail(&retention->files);
 }
 
-static void forget(Retention *retention, Holding *file)
+static void forget(Retention *retention, RetainedFile *file)
 {
     g_queue_remove(&retention->files, file);
     retention->total_bytes -= file->size_bytes;
@@ -111,7 +111,7 @@ static void forget(Retention *retention, Holding *file)
 }
 
 /* It is looked at again, since something else may have been put in its place. */
-static void discard(Retention *retention, Holding *file)
+static void discard(Retention *retention, RetainedFile *file)
 {
     struct stat status;
     if (is_ours(retention, file->name, &status))
@@ -129,8 +129,8 @@ static bool find_earlier_files(Retention *retention, GError **error)
         if (!is_ours(retention, name, &status))
             continue;
         const int64_t written_s = CLAMP(status.st_mtime, 0, (int64_t)(MAX_TIME_NS / NS_PER_S));
-        hold(retention, (Holding){g_strdup(name), -1, (uint64_t)status.st_size,
-                                  written_s * (int64_t)NS_PER_S + status.st_mtim.tv_nsec});
+        hold(retention, (RetainedFile){g_strdup(name), -1, (uint64_t)status.st_size,
+                                       written_s * (int64_t)NS_PER_S + status.st_mtim.tv_nsec});
         retention->number = (uint32_t)g_ascii_strtoull(name, NULL, 10);
     }
     return names != NULL;
@@ -161,22 +161,22 @@ void retention_free(Retention *retention)
 }
 
 /* NULL unless it may be deleted. */
-static Holding *oldest_closed(Retention *retention)
+static RetainedFile *oldest_closed(Retention *retention)
 {
-    Holding *file = g_queue_peek_head(&retention->files);
+    RetainedFile *file = g_queue_peek_head(&retention->files);
     return file != NULL && file->fd < 0 ? file : NULL;
 }
 
-static bool has_expired(const Retention *retention, const Holding *file)
+static bool has_expired(const Retention *retention, const RetainedFile *file)
 {
     return file->written_wall_ns < clock_wall_ns() - (int64_t)retention->max_age_ns;
 }
 
 static void keep_limits(Retention *retention, uint64_t more_bytes)
 {
-    for (Holding *file; (file = oldest_closed(retention)) != NULL &&
-                        (retention->total_bytes + more_bytes > retention->max_bytes ||
-                         has_expired(retention, file));)
+    for (RetainedFile *file; (file = oldest_closed(retention)) != NULL &&
+                             (retention->total_bytes + more_bytes > retention->max_bytes ||
+                              has_expired(retention, file));)
         discard(retention, file);
 }
 
@@ -189,7 +189,7 @@ static bool make_room(Retention *retention, int errnum)
     if (errnum != ENOSPC && errnum != EDQUOT)
         return false;
     retention->reserve_bytes = MAX(retention->reserve_bytes, retention->total_bytes / 2);
-    Holding *file = oldest_closed(retention);
+    RetainedFile *file = oldest_closed(retention);
     if (file == NULL || retention->total_bytes - file->size_bytes < retention->reserve_bytes)
         return false;
     discard(retention, file);
@@ -203,7 +203,7 @@ static bool make_room(Retention *retention, int errnum)
 static void review_files(Retention *retention)
 {
     for (GList *link = retention->files.head; link != NULL;) {
-        Holding *file = link->data;
+        RetainedFile *file = link->data;
         link = link->next;
         if (file->fd >= 0)
             continue;
@@ -215,7 +215,7 @@ static void review_files(Retention *retention)
     }
 }
 
-Holding *retention_create(Retention *retention, int64_t wall_ns)
+RetainedFile *retention_create(Retention *retention, int64_t wall_ns)
 {
     struct stat status;
     if (fstat(retention->folder_fd, &status) == 0 && status.st_nlink == 0)
@@ -232,7 +232,7 @@ Holding *retention_create(Retention *retention, int64_t wall_ns)
         if (fd >= 0) {
             overwrite_forbid(fd);
             retention->number = number;
-            return hold(retention, (Holding){g_steal_pointer(&name), fd, 0, clock_wall_ns()});
+            return hold(retention, (RetainedFile){g_steal_pointer(&name), fd, 0, clock_wall_ns()});
         }
         if (errnum != EEXIST && !make_room(retention, errnum))
             break;
@@ -241,7 +241,8 @@ Holding *retention_create(Retention *retention, int64_t wall_ns)
     return NULL;
 }
 
-int retention_append(Retention *retention, Holding *file, const uint8_t *bytes, size_t size_bytes)
+int retention_append(Retention *retention, RetainedFile *file, const uint8_t *bytes,
+                     size_t size_bytes)
 {
     keep_limits(retention, size_bytes);
     file->written_wall_ns = clock_wall_ns();
@@ -259,7 +260,7 @@ int retention_append(Retention *retention, Holding *file, const uint8_t *bytes, 
     return 0;
 }
 
-int retention_close(Retention *retention, Holding *file, bool keep)
+int retention_close(Retention *retention, RetainedFile *file, bool keep)
 {
     const bool synced =
         !keep || (output_sync(file->fd) && output_sync(retention->folder_fd) &&

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "../folder/still.h"
+#include "../reading/parser.h"
+#include "../reading/still.h"
 #include "drilltop/base/error.h"
-#include "parser.h"
 
 static Store *open_folder(const char *path, GError **error)
 {
@@ -34,7 +34,7 @@ Store *store_open(const char *path, GError **error)
     }
     g_autoptr(ChunkFile) file = chunk_file_new(fd);
     const bool seekable = lseek(fd, 0, SEEK_CUR) == 0;
-    g_autoptr(Parser) parser = parser_new(fd, -1, seekable ? file : NULL, name, error);
+    g_autoptr(ChunkParser) parser = parser_new(fd, -1, seekable ? file : NULL, name, error);
     if (parser == NULL)
         return NULL;
     if (seekable)

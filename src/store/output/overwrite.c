@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "../folder/folder.h"
+#include "../reading/folder.h"
 #include "../reading/parser.h"
 #include "drilltop/base/error.h"
 

@@ -16,13 +16,13 @@ typedef struct {
     uint32_t first;
     MergedRollupSeal seal; /* `chunks` is 0 unless it has been sent as a merged rollup */
     GPtrArray *sums;
-} Member;
+} MergeInput;
 
 struct RollupMerger {
     ChunkSink sink;
     void *user;
     LabelSets *sets;
-    Member members[LEVELS][MEMBERS];
+    MergeInput members[LEVELS][MEMBERS];
     uint32_t counts[LEVELS];
 };
 
@@ -60,19 +60,19 @@ typedef struct {
     RollupRow *rows;
     uint32_t count;
     uint32_t at;
-} Source;
+} RowCursor;
 
 typedef struct {
-    Source sources[MEMBERS];
+    RowCursor sources[MEMBERS];
     LabelSets *sets;
     Rows decoded;
     GByteArray *scratch;
     uint64_t rows_in;
     uint64_t rows_out;
-} Merger;
+} RowMerge;
 
 /* NULL past its last. */
-static const ChunkInfo *coming_label(const Source *source)
+static const ChunkInfo *coming_label(const RowCursor *source)
 {
     return source->next_chunk < source->chunks->len
                ? chunk_info(source->chunks->pdata[source->next_chunk])
@@ -80,7 +80,7 @@ static const ChunkInfo *coming_label(const Source *source)
 }
 
 /* The source's next row of that profile, or NULL. */
-static inline const RollupRow *peek(Merger *merger, Source *source, uint8_t profile)
+static inline const RollupRow *peek(RowMerge *merger, RowCursor *source, uint8_t profile)
 {
     while (source->at == source->count) {
         if (coming_label(source) == NULL || coming_label(source)->profile != profile)
@@ -97,11 +97,11 @@ static inline const RollupRow *peek(Merger *merger, Source *source, uint8_t prof
 }
 
 /* Takes the rows with the least key from all sources. False where none is left. */
-static bool take_least(Merger *merger, uint8_t profile, RollupRow *sum)
+static bool take_least(RowMerge *merger, uint8_t profile, RollupRow *sum)
 {
-    Source *holders[MEMBERS];
+    RowCursor *holders[MEMBERS];
     size_t count = 0;
-    for (Source *source = merger->sources; source < merger->sources + MEMBERS; source++) {
+    for (RowCursor *source = merger->sources; source < merger->sources + MEMBERS; source++) {
         const RollupRow *row = peek(merger, source, profile);
         const int order = row == NULL ? 1 : count == 0 ? -1 : rollup_row_compare(row, sum);
         if (order < 0) {
@@ -118,7 +118,7 @@ static bool take_least(Merger *merger, uint8_t profile, RollupRow *sum)
     return count > 0;
 }
 
-static void merge_profile(Merger *merger, uint8_t profile, Member *merged_rollup)
+static void merge_profile(RowMerge *merger, uint8_t profile, MergeInput *merged_rollup)
 {
     RollupEncoder encoder = {
         {CHUNK_MERGED_ROLLUP, profile, merged_rollup->first}, merged_rollup->sums, merger->sets};
@@ -132,7 +132,7 @@ static void merge_profile(Merger *merger, uint8_t profile, Member *merged_rollup
     rollup_encoder_finish(&encoder);
 }
 
-static void send(const RollupMerger *rollup_merger, Member *merged_rollup)
+static void send(const RollupMerger *rollup_merger, MergeInput *merged_rollup)
 {
     for (guint i = 0; i < merged_rollup->sums->len; i++)
         rollup_merger->sink(merged_rollup->sums->pdata[i], rollup_merger->user);
@@ -142,14 +142,14 @@ static void send(const RollupMerger *rollup_merger, Member *merged_rollup)
     rollup_merger->sink(seal, rollup_merger->user);
 }
 
-static Member merged_rollup_up(const RollupMerger *rollup_merger, const Member *members)
+static MergeInput merged_rollup_up(const RollupMerger *rollup_merger, const MergeInput *members)
 {
-    Member merged_rollup = {
+    MergeInput merged_rollup = {
         members[0].first,
         {members[MEMBERS - 1].seal.last, .chunks_so_far = members[0].seal.chunks_so_far},
         chunk_list_new()};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    Merger merger = {.sets = rollup_merger->sets, .scratch = scratch};
+    RowMerge merger = {.sets = rollup_merger->sets, .scratch = scratch};
     for (size_t i = 0; i < MEMBERS; i++) {
         merger.sources[i].chunks = members[i].sums;
         merged_rollup.seal.segments += members[i].seal.segments;
@@ -181,7 +181,7 @@ static uint64_t held_bytes(const RollupMerger *rollup_merger)
 
 void rollup_merger_add(RollupMerger *rollup_merger, uint32_t segment, GPtrArray *sums)
 {
-    Member member = {segment, {segment, .segments = 1}, g_ptr_array_ref(sums)};
+    MergeInput member = {segment, {segment, .segments = 1}, g_ptr_array_ref(sums)};
     for (uint32_t level = 0; level < LEVELS; level++) {
         rollup_merger->members[level][rollup_merger->counts[level]++] = member;
         if (rollup_merger->counts[level] < MEMBERS) {

@@ -14,7 +14,7 @@ typedef struct {
     int fd; /* -1 once it is closed; an open file is never deleted */
     uint64_t size_bytes;
     int64_t written_wall_ns;
-} Holding;
+} RetainedFile;
 
 /* Does what recorder.h says of recorder_check_folder(). */
 bool retention_check(const char *path, GError **error);
@@ -23,11 +23,12 @@ Retention *retention_open(const char *path, const FolderOptions *options, GError
 void retention_free(Retention *retention);
 
 /* A new file, which lasts until it is closed. NULL with errno. */
-Holding *retention_create(Retention *retention, int64_t wall_ns);
+RetainedFile *retention_create(Retention *retention, int64_t wall_ns);
 /* Deletes what is too old or in the way, and appends. Returns 0 or an errno. */
-int retention_append(Retention *retention, Holding *file, const uint8_t *bytes, size_t size_bytes);
+int retention_append(Retention *retention, RetainedFile *file, const uint8_t *bytes,
+                     size_t size_bytes);
 /* Syncs the file and the folder, or deletes a file not worth keeping. Returns 0 or an errno. */
-int retention_close(Retention *retention, Holding *file, bool keep);
+int retention_close(Retention *retention, RetainedFile *file, bool keep);
 
 /* What the folder can hold: its limit, or less on a small disk. */
 uint64_t retention_capacity_bytes(const Retention *retention);

@@ -1,8 +1,6 @@
 /* The files of a folder that `--record DIR/` fills: their names, and how each says what it is. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "../format/meta.h"
 
 #define FOLDER_MAX_NUMBER 99999999
@@ -14,7 +12,5 @@ char *folder_file_name(uint32_t number, int64_t wall_ns);
 int folder_open(const char *path, GError **error);
 /* The names of that form in their order, or NULL. It counts the other recordings in `others`. */
 GPtrArray *folder_list(int folder_fd, const char *path, uint32_t *others, GError **error);
-/* Opens only a regular file, and follows no link. -1 with an error. */
-int folder_open_file(int folder_fd, const char *name, struct stat *status, GError **error);
 /* The file's first intact CHUNK_META, or NULL with an error. It leaves `fd` at the start. */
 json_t *folder_read_head(int fd, const char *name, GError **error);

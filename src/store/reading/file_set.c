@@ -27,16 +27,16 @@ struct FileSet {
     uint32_t refused;
 };
 
-void entrant_free(Entrant *entrant)
+void input_file_free(InputFile *input_file)
 {
-    if (entrant->fd >= 0)
-        close(entrant->fd);
-    json_decref(entrant->head);
-    g_free(entrant->name);
-    g_free(entrant);
+    if (input_file->fd >= 0)
+        close(input_file->fd);
+    json_decref(input_file->head);
+    g_free(input_file->name);
+    g_free(input_file);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entrant, entrant_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputFile, input_file_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileSet, file_set_free)
 
 static void add_notice(FileSet *file_set, bool warning, char *owned_text)
@@ -61,21 +61,22 @@ static bool holds_no_chunk(const struct stat *status)
            (status->st_size == 0 || status->st_size == FILE_HEADER_BYTES);
 }
 
-static Entrant *open_entrant(const FileSet *file_set, const char *name, struct stat *status,
-                             GError **error)
+static InputFile *open_input_file(const FileSet *file_set, const char *name, struct stat *status,
+                                  GError **error)
 {
-    g_autoptr(Entrant) entrant = g_new0(Entrant, 1);
-    entrant->name = g_strdup(name);
-    entrant->fd = folder_open_file(file_set->folder_fd, name, status, error);
-    if (entrant->fd < 0 || (entrant->head = folder_read_head(entrant->fd, name, error)) == NULL)
+    g_autoptr(InputFile) input_file = g_new0(InputFile, 1);
+    input_file->name = g_strdup(name);
+    input_file->fd = folder_open_file(file_set->folder_fd, name, status, error);
+    if (input_file->fd < 0 ||
+        (input_file->head = folder_read_head(input_file->fd, name, error)) == NULL)
         return NULL;
-    const Part part = meta_decode_part(json_object_get(entrant->head, "part"));
+    const FolderPart part = meta_decode_part(json_object_get(input_file->head, "part"));
     if (file_set->is_folder && strcmp(part.name, name) != 0) {
         error_set(error, ERROR_FAILED, "%s was not recorded under that name; open it by itself",
                   name);
         return NULL;
     }
-    return g_steal_pointer(&entrant);
+    return g_steal_pointer(&input_file);
 }
 
 static bool list(FileSet *file_set, uint32_t *others, GError **error)
@@ -112,12 +113,13 @@ static void find_newest(FileSet *file_set, GError **error)
     uname(&system);
     for (guint i = file_set->waiting->len; i-- > 0;) {
         struct stat status;
-        g_autoptr(Entrant) entrant = open_entrant(file_set, file_set->waiting->pdata[i], &status,
-                                                  *error == NULL ? error : NULL);
-        const bool local = entrant != NULL && strcmp(host_of(entrant->head), system.nodename) == 0;
-        if (local || (entrant != NULL && file_set->newest_head == NULL)) {
+        g_autoptr(InputFile) input_file = open_input_file(file_set, file_set->waiting->pdata[i],
+                                                          &status, *error == NULL ? error : NULL);
+        const bool local =
+            input_file != NULL && strcmp(host_of(input_file->head), system.nodename) == 0;
+        if (local || (input_file != NULL && file_set->newest_head == NULL)) {
             json_decref(file_set->newest_head);
-            file_set->newest_head = json_incref(entrant->head);
+            file_set->newest_head = json_incref(input_file->head);
         }
         if (local)
             return;
@@ -126,7 +128,7 @@ static void find_newest(FileSet *file_set, GError **error)
 
 static void pass_over_backlog(FileSet *file_set, uint64_t backlog_bytes)
 {
-    const Part newest = meta_decode_part(json_object_get(file_set->newest_head, "part"));
+    const FolderPart newest = meta_decode_part(json_object_get(file_set->newest_head, "part"));
     GPtrArray *names = file_set->waiting;
     guint first = names->len;
     for (uint64_t sum_bytes = 0; first > 0; first--) {
@@ -167,18 +169,18 @@ static bool start_folder(FileSet *file_set, uint64_t backlog_bytes, GError **err
 }
 
 /* The path's links are followed, since the user named it. */
-static Entrant *open_single(FileSet *file_set, struct stat *status, GError **error)
+static InputFile *open_single(FileSet *file_set, struct stat *status, GError **error)
 {
     g_autofree char *real = realpath(file_set->path, NULL);
-    return open_entrant(file_set, real != NULL ? real : file_set->path, status, error);
+    return open_input_file(file_set, real != NULL ? real : file_set->path, status, error);
 }
 
 static bool start_single(FileSet *file_set, GError **error)
 {
     struct stat status = {0};
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Entrant) entrant = open_single(file_set, &status, &problem);
-    if (entrant != NULL || holds_no_chunk(&status))
+    g_autoptr(InputFile) input_file = open_single(file_set, &status, &problem);
+    if (input_file != NULL || holds_no_chunk(&status))
         return true;
     g_propagate_error(error, g_steal_pointer(&problem));
     return false;
@@ -236,23 +238,23 @@ static bool comes_too_late(const json_t *head, const json_t *latest)
                meta_decode_run(json_object_get(latest, "run")).start_wall_ns;
 }
 
-static bool admit(FileSet *file_set, const Entrant *entrant)
+static bool admit(FileSet *file_set, const InputFile *input_file)
 {
     const json_t *model =
         file_set->newest_head != NULL ? file_set->newest_head : file_set->latest_head;
-    if (model != NULL && strcmp(host_of(entrant->head), host_of(model)) != 0) {
+    if (model != NULL && strcmp(host_of(input_file->head), host_of(model)) != 0) {
         add_notice(file_set, true,
                    g_strdup_printf("The files of host %s are left out; move them to a folder of "
                                    "their own to open them.",
-                                   host_of(entrant->head)));
+                                   host_of(input_file->head)));
         return false;
     }
-    if (comes_too_late(entrant->head, file_set->latest_head)) {
+    if (comes_too_late(input_file->head, file_set->latest_head)) {
         refuse(file_set, "it was added after newer ones; open the folder again to see it");
         return false;
     }
     json_decref(file_set->latest_head);
-    file_set->latest_head = json_incref(entrant->head);
+    file_set->latest_head = json_incref(input_file->head);
     return true;
 }
 
@@ -269,7 +271,7 @@ static bool needs_listing(const FileSet *file_set)
             now.st_mtime != file_set->listed.st_mtime);
 }
 
-static Entrant *next_in_folder(FileSet *file_set)
+static InputFile *next_in_folder(FileSet *file_set)
 {
     uint32_t others = 0;
     if (file_set->waiting->len == 0 && needs_listing(file_set))
@@ -278,17 +280,17 @@ static Entrant *next_in_folder(FileSet *file_set)
         g_autofree char *name = g_ptr_array_steal_index(file_set->waiting, 0);
         struct stat status = {0};
         g_autoptr(GError) problem = NULL;
-        g_autoptr(Entrant) entrant = open_entrant(file_set, name, &status, &problem);
+        g_autoptr(InputFile) input_file = open_input_file(file_set, name, &status, &problem);
         const bool empty = holds_no_chunk(&status);
-        if (entrant == NULL && file_set->growing && (empty || is_recent(&status))) {
+        if (input_file == NULL && file_set->growing && (empty || is_recent(&status))) {
             file_set->settled = false;
             continue;
         }
         g_hash_table_add(file_set->seen, g_strdup(name));
-        if (entrant != NULL && admit(file_set, entrant))
-            return g_steal_pointer(&entrant);
+        if (input_file != NULL && admit(file_set, input_file))
+            return g_steal_pointer(&input_file);
         /* Rotation may have deleted it since the listing, which loses nothing that is left. */
-        if (entrant == NULL && !empty &&
+        if (input_file == NULL && !empty &&
             fstatat(file_set->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             refuse(file_set, problem->message);
     }
@@ -296,18 +298,18 @@ static Entrant *next_in_folder(FileSet *file_set)
 }
 
 /* The caller holds the last file open, so no other can have its inode. */
-static Entrant *next_single(FileSet *file_set)
+static InputFile *next_single(FileSet *file_set)
 {
     struct stat status;
     if (stat(file_set->path, &status) != 0 || is_same_inode(&status, &file_set->listed))
         return NULL;
-    Entrant *entrant = open_single(file_set, &status, NULL);
-    if (entrant != NULL)
+    InputFile *input_file = open_single(file_set, &status, NULL);
+    if (input_file != NULL)
         file_set->listed = status;
-    return entrant;
+    return input_file;
 }
 
-Entrant *file_set_next(FileSet *file_set)
+InputFile *file_set_next(FileSet *file_set)
 {
     return file_set->is_folder ? next_in_folder(file_set) : next_single(file_set);
 }

@@ -1,4 +1,4 @@
-#include "digest.h"
+#include "page_summary.h"
 
 #include <stdlib.h>
 
@@ -13,13 +13,13 @@ static uint64_t whole(double value)
     return (uint64_t)(int64_t)CLAMP(round(value), -0x1p62, 0x1p62);
 }
 
-GBytes *digest_encode(const Page *page)
+GBytes *digest_encode(const MetricPage *page)
 {
     GByteArray *out = g_byte_array_new();
     uint32_t next_key = 0;
     uint64_t last_covered_ns = 0;
     for (uint32_t i = 0; i < page_column_count(page); i++) {
-        Sums sums;
+        MetricStats sums;
         const uint32_t key = page_column(page, i, &sums);
         if (sums.covered_ns == 0)
             continue;
@@ -38,37 +38,37 @@ GBytes *digest_encode(const Page *page)
 
 typedef struct {
     uint32_t key;
-    Sums sums;
-} DigestEntry;
+    MetricStats sums;
+} SummaryEntry;
 
-struct Digest {
+struct PageSummary {
     size_t count;
-    DigestEntry entries[]; /* by rising key */
+    SummaryEntry entries[]; /* by rising key */
 };
 
 static int compare_entries(const void *left, const void *right)
 {
-    const uint32_t a = ((const DigestEntry *)left)->key;
-    const uint32_t b = ((const DigestEntry *)right)->key;
+    const uint32_t a = ((const SummaryEntry *)left)->key;
+    const uint32_t b = ((const SummaryEntry *)right)->key;
     return (a > b) - (a < b);
 }
 
 typedef struct {
-    const DigestSource *source;
+    const PageSummarySource *source;
     Cursor cursor;
     uint32_t count;
     uint32_t next_id;
     uint64_t covered_ns;
-} Decoder;
+} SummaryDecoder;
 
-static Decoder decoder_start(const DigestSource *source)
+static SummaryDecoder decoder_start(const PageSummarySource *source)
 {
-    return (Decoder){
+    return (SummaryDecoder){
         source, cursor_over(g_bytes_get_data(source->bytes, NULL), g_bytes_get_size(source->bytes)),
         .next_id = source->first_id};
 }
 
-static bool next_entry(Decoder *in, DigestEntry *entry)
+static bool next_entry(SummaryDecoder *in, SummaryEntry *entry)
 {
     if (cursor_left(&in->cursor) == 0 || in->count++ == PAGE_MAX_COLUMNS)
         return false;
@@ -80,57 +80,57 @@ static bool next_entry(Decoder *in, DigestEntry *entry)
     const double spread = (double)cursor_varint(&in->cursor);
     const double rise =
         spread > 0 ? fmin((double)cursor_varint(&in->cursor) / MEAN_STEPS, spread) : 0;
-    *entry = (DigestEntry){in->source->key_of(id, in->source->user),
-                           {min, min + spread, (min + rise) * covered_ns, covered_ns}};
+    *entry = (SummaryEntry){in->source->key_of(id, in->source->user),
+                            {min, min + spread, (min + rise) * covered_ns, covered_ns}};
     if (entry->key == PAGE_NO_KEY)
-        entry->sums = SUMS_EMPTY;
+        entry->sums = STATS_EMPTY;
     return true;
 }
 
-Sums digest_search(const DigestSource *source, uint32_t key)
+MetricStats digest_search(const PageSummarySource *source, uint32_t key)
 {
-    Sums sums = SUMS_EMPTY;
-    Decoder in = decoder_start(source);
-    for (DigestEntry entry; next_entry(&in, &entry);) {
+    MetricStats sums = STATS_EMPTY;
+    SummaryDecoder in = decoder_start(source);
+    for (SummaryEntry entry; next_entry(&in, &entry);) {
         if (entry.key == key)
-            sums_add(&sums, entry.sums);
+            stats_add(&sums, entry.sums);
     }
     return sums;
 }
 
-Digest *digest_new(const DigestSource *source)
+PageSummary *digest_new(const PageSummarySource *source)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(DigestEntry));
-    Decoder in = decoder_start(source);
-    for (DigestEntry entry; next_entry(&in, &entry);)
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(SummaryEntry));
+    SummaryDecoder in = decoder_start(source);
+    for (SummaryEntry entry; next_entry(&in, &entry);)
         g_array_append_val(entries, entry);
     g_array_sort(entries, compare_entries);
 
-    Digest *digest = g_malloc(sizeof *digest + entries->len * sizeof(DigestEntry));
+    PageSummary *digest = g_malloc(sizeof *digest + entries->len * sizeof(SummaryEntry));
     digest->count = 0;
     for (guint i = 0; i < entries->len; i++) {
-        const DigestEntry *entry = &g_array_index(entries, DigestEntry, i);
+        const SummaryEntry *entry = &g_array_index(entries, SummaryEntry, i);
         if (digest->count > 0 && digest->entries[digest->count - 1].key == entry->key)
-            sums_add(&digest->entries[digest->count - 1].sums, entry->sums);
+            stats_add(&digest->entries[digest->count - 1].sums, entry->sums);
         else
             digest->entries[digest->count++] = *entry;
     }
     return digest;
 }
 
-void digest_free(Digest *digest)
+void digest_free(PageSummary *digest)
 {
     g_free(digest);
 }
 
-size_t digest_memory_bytes(const Digest *digest)
+size_t digest_memory_bytes(const PageSummary *digest)
 {
-    return sizeof *digest + digest->count * sizeof(DigestEntry);
+    return sizeof *digest + digest->count * sizeof(SummaryEntry);
 }
 
-Sums digest_sums(const Digest *digest, uint32_t key)
+MetricStats digest_stats(const PageSummary *digest, uint32_t key)
 {
-    const DigestEntry *entry = bsearch(&(DigestEntry){.key = key}, digest->entries, digest->count,
-                                       sizeof *entry, compare_entries);
-    return entry != NULL ? entry->sums : SUMS_EMPTY;
+    const SummaryEntry *entry = bsearch(&(SummaryEntry){.key = key}, digest->entries, digest->count,
+                                        sizeof *entry, compare_entries);
+    return entry != NULL ? entry->sums : STATS_EMPTY;
 }

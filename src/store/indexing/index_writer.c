@@ -1,7 +1,7 @@
 #include "index_writer.h"
 
-#include "../format/digest.h"
 #include "../format/index.h"
+#include "../format/page_summary.h"
 #include "../format/usage_rows.h"
 #include "rollup_writer.h"
 
@@ -24,14 +24,14 @@ struct IndexWriter {
     Index *index;
     size_t entries;
     size_t digest_bytes;
-    Page *page; /* NULL until a stretch has metrics that are not in its pages yet */
-    Extent page_extent;
+    MetricPage *page; /* NULL until a stretch has metrics that are not in its pages yet */
+    FileExtent page_extent;
     uint64_t page_bytes; /* of its own chunks */
     Chunk *last_meta;
     guint watermark_entry; /* 1 + its place among the index's loose chunks, or 0 */
 };
 
-static void extend(Extent *extent, uint64_t offset, const Chunk *chunk)
+static void extend(FileExtent *extent, uint64_t offset, const Chunk *chunk)
 {
     if (extent->size_bytes == 0)
         extent->offset = offset;
@@ -48,7 +48,7 @@ static uint64_t put(const IndexWriter *index_writer, Chunk *chunk)
 
 static void end_page(IndexWriter *index_writer)
 {
-    g_autoptr(Page) page = g_steal_pointer(&index_writer->page);
+    g_autoptr(MetricPage) page = g_steal_pointer(&index_writer->page);
     const uint32_t rows = page != NULL ? page_intervals(page)->len : 0;
     if (rows > 0) {
         IndexPage entry = {index_writer->page_extent, page_range(page), rows,
@@ -61,7 +61,7 @@ static void end_page(IndexWriter *index_writer)
         index_writer->digest_bytes += g_bytes_get_size(entry.digest);
         g_array_append_val(index_writer->index->pages, entry);
     }
-    index_writer->page_extent = (Extent){0};
+    index_writer->page_extent = (FileExtent){0};
     index_writer->page_bytes = 0;
 }
 
@@ -136,10 +136,10 @@ static bool repeats_meta(IndexWriter *index_writer, Chunk *chunk)
 /* A reader needs only the last watermark, so each takes the place of the one before. */
 static void note_watermark(IndexWriter *index_writer, uint64_t offset)
 {
-    GArray *loose = index_writer->index->loose;
+    GArray *eager = index_writer->index->eager;
     if (index_writer->watermark_entry > 0)
-        g_array_remove_index(loose, index_writer->watermark_entry - 1);
-    index_writer->watermark_entry = g_array_append_val(loose, offset)->len;
+        g_array_remove_index(eager, index_writer->watermark_entry - 1);
+    index_writer->watermark_entry = g_array_append_val(eager, offset)->len;
 }
 
 static void send_index(IndexWriter *index_writer)
@@ -169,7 +169,7 @@ static bool send(Chunk *chunk, void *user)
     } else if (label->kind == CHUNK_WATERMARK) {
         note_watermark(index_writer, offset);
     } else if (!repeats_meta(index_writer, chunk)) {
-        g_array_append_val(index->loose, offset);
+        g_array_append_val(index->eager, offset);
         index_writer->entries++;
     }
     if (index->pages->len >= STRETCH_PAGES || index->stretch.size_bytes >= STRETCH_BYTES ||

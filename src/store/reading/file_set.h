@@ -8,9 +8,9 @@ typedef struct {
     char *name;
     int fd;       /* at the start */
     json_t *head; /* its first CHUNK_META */
-} Entrant;
+} InputFile;
 
-void entrant_free(Entrant *entrant);
+void input_file_free(InputFile *input_file);
 
 typedef struct FileSet FileSet;
 
@@ -24,6 +24,6 @@ void file_set_free(FileSet *file_set);
 /* The head of the newest file when it was made; NULL if there was none. */
 const json_t *file_set_newest_head(const FileSet *file_set);
 /* For the caller to free. NULL where there is no further file for now. */
-Entrant *file_set_next(FileSet *file_set);
+InputFile *file_set_next(FileSet *file_set);
 /* A CHUNK_META that tells what has been left out since the last call, or NULL. */
 Chunk *file_set_take_notices(FileSet *file_set);

@@ -1,8 +1,0 @@
-core_sources += files(
-  'file_set.c',
-  'folder.c',
-  'follower.c',
-  'merge.c',
-  'retention.c',
-  'rotation.c',
-)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'output_file.c',
+  'overwrite.c',
+)

@@ -1,0 +1,5 @@
+core_sources += files(
+  'recorder.c',
+  'retention.c',
+  'rotation.c',
+)
