@@ -8,9 +8,9 @@ typedef struct {
     /* A list of the nodes whose semidominator this is. */
     uint32_t first_waiting;
     uint32_t next_waiting;
-} Node;
+} DominatorNode;
 
-static uint32_t least_above(Node *nodes, uint32_t *path, uint32_t node)
+static uint32_t least_above(DominatorNode *nodes, uint32_t *path, uint32_t node)
 {
     uint32_t length = 0;
     for (uint32_t at = node;
@@ -18,8 +18,8 @@ static uint32_t least_above(Node *nodes, uint32_t *path, uint32_t node)
          at = nodes[at].ancestor)
         path[length++] = at;
     while (length > 0) {
-        Node *below = &nodes[path[--length]];
-        const Node *above = &nodes[below->ancestor];
+        DominatorNode *below = &nodes[path[--length]];
+        const DominatorNode *above = &nodes[below->ancestor];
         if (nodes[above->least].semi < nodes[below->least].semi)
             below->least = above->least;
         below->ancestor = above->ancestor;
@@ -27,14 +27,14 @@ static uint32_t least_above(Node *nodes, uint32_t *path, uint32_t node)
     return nodes[node].least;
 }
 
-static void find_immediate(const SearchedGraph *graph, Node *nodes)
+static void find_immediate(const SearchedGraph *graph, DominatorNode *nodes)
 {
     g_autofree uint32_t *path = g_new(uint32_t, graph->count);
     for (uint32_t at = graph->count; at-- > 0;) {
         const uint32_t parent = graph->parent[at];
         if (parent == NO_INDEX)
             continue;
-        Node *node = &nodes[at];
+        DominatorNode *node = &nodes[at];
         for (uint32_t edge = graph->first_in[at]; edge != NO_INDEX; edge = graph->next_in[edge]) {
             const uint32_t least = least_above(nodes, path, graph->source[edge]);
             node->semi = MIN(node->semi, nodes[least].semi);
@@ -54,25 +54,25 @@ static void find_immediate(const SearchedGraph *graph, Node *nodes)
             nodes[at].dominator = nodes[nodes[at].dominator].dominator;
 }
 
-Dominion *dominators_find(const SearchedGraph *graph)
+DominatorRange *dominators_find(const SearchedGraph *graph)
 {
-    g_autofree Node *nodes = g_new(Node, graph->count);
+    g_autofree DominatorNode *nodes = g_new(DominatorNode, graph->count);
     for (uint32_t at = 0; at < graph->count; at++)
-        nodes[at] = (Node){at, NO_INDEX, NO_INDEX, at, NO_INDEX, NO_INDEX};
+        nodes[at] = (DominatorNode){at, NO_INDEX, NO_INDEX, at, NO_INDEX, NO_INDEX};
     find_immediate(graph, nodes);
 
     /* A dominator has a lower number than its nodes. At first, `first` counts from its place. */
-    Dominion *dominions = g_new0(Dominion, graph->count);
+    DominatorRange *ranges = g_new0(DominatorRange, graph->count);
     for (uint32_t at = graph->count; at-- > 0;) {
-        dominions[at].count++;
+        ranges[at].count++;
         if (nodes[at].dominator == NO_INDEX)
             continue;
-        Dominion *above = &dominions[nodes[at].dominator];
-        dominions[at].first = above->count + 1;
-        above->count += dominions[at].count;
+        DominatorRange *above = &ranges[nodes[at].dominator];
+        ranges[at].first = above->count + 1;
+        above->count += ranges[at].count;
     }
     for (uint32_t at = 0; at < graph->count; at++)
-        dominions[at].first +=
-            nodes[at].dominator != NO_INDEX ? dominions[nodes[at].dominator].first : at;
-    return dominions;
+        ranges[at].first +=
+            nodes[at].dominator != NO_INDEX ? ranges[nodes[at].dominator].first : at;
+    return ranges;
 }

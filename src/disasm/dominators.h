@@ -18,12 +18,12 @@ typedef struct {
 typedef struct {
     uint32_t first;
     uint32_t count;
-} Dominion;
+} DominatorRange;
 
 /* By node. For the caller to free. */
-Dominion *dominators_find(const SearchedGraph *graph);
+DominatorRange *dominators_find(const SearchedGraph *graph);
 
-static inline bool dominion_holds(Dominion outer, Dominion inner)
+static inline bool dominates(DominatorRange outer, DominatorRange inner)
 {
     return inner.first - outer.first < outer.count;
 }

@@ -17,16 +17,16 @@ typedef struct {
     uint8_t *marks;
     GArray *orphans;   /* blocks that nothing is known to lead to */
     guint next_switch; /* the first that is not behind the block in hand */
-} Builder;
+} GraphBuilder;
 
-static void mark_target(const Builder *builder, uint64_t address)
+static void mark_target(const GraphBuilder *builder, uint64_t address)
 {
     const uint32_t index = instructions_find(builder->graph->instructions, address);
     if (index != NO_INDEX)
         builder->marks[index] |= STARTS_BLOCK | IS_TARGET;
 }
 
-static void mark_starts(const Builder *builder)
+static void mark_starts(const GraphBuilder *builder)
 {
     const Code *code = builder->graph->code;
     mark_target(builder, code->start);
@@ -42,7 +42,7 @@ static void mark_starts(const Builder *builder)
         mark_target(builder, code->start + g_array_index(code->cases, uint32_t, i));
 }
 
-static void cut_blocks(const Builder *builder)
+static void cut_blocks(const GraphBuilder *builder)
 {
     Graph *graph = builder->graph;
     bool reached = true;
@@ -71,7 +71,7 @@ static void add_edge(Graph *graph, uint32_t from, uint32_t to, EdgeKind kind)
         g_array_append_vals(graph->edges, &(Edge){from, to, kind}, 1);
 }
 
-static Leave link_indirect(Builder *builder, uint32_t from, const Instruction *jump)
+static Leave link_indirect(GraphBuilder *builder, uint32_t from, const Instruction *jump)
 {
     Graph *graph = builder->graph;
     const Code *code = graph->code;
@@ -93,7 +93,7 @@ static Leave link_indirect(Builder *builder, uint32_t from, const Instruction *j
     return LEAVE_NEVER;
 }
 
-static Leave link_block(Builder *builder, uint32_t from, const Instruction *last)
+static Leave link_block(GraphBuilder *builder, uint32_t from, const Instruction *last)
 {
     Graph *graph = builder->graph;
     if (last->flow == FLOW_RETURN || last->flow == FLOW_STOP)
@@ -123,7 +123,7 @@ Graph *graph_new(Code *code)
     };
     g_autofree uint8_t *marks = g_new0(uint8_t, graph->instructions->len + 1);
     g_autoptr(GArray) orphans = g_array_new(false, false, sizeof(uint32_t));
-    Builder builder = {graph, (const void *)graph->instructions->data, marks, orphans, 0};
+    GraphBuilder builder = {graph, (const void *)graph->instructions->data, marks, orphans, 0};
     mark_starts(&builder);
     cut_blocks(&builder);
     for (guint i = 0; i < graph->blocks->len; i++) {

@@ -3,14 +3,14 @@
 
 #include "machine.h"
 
-const Machine *machine_find(uint16_t machine)
+const InstructionSet *instruction_set_of(uint16_t machine)
 {
     return machine == EM_X86_64 ? &x86_64_machine : machine == EM_AARCH64 ? &arm64_machine : NULL;
 }
 
 bool instructions_supported(uint16_t machine)
 {
-    return machine_find(machine) != NULL;
+    return instruction_set_of(machine) != NULL;
 }
 
 /* What follows such a call is unrelated, and an edge to it would make up loops. */
@@ -53,7 +53,7 @@ static bool never_returns(const CodeTarget *target)
 
 GArray *instructions_decode(const Code *code)
 {
-    const Machine *machine = machine_find(code->machine);
+    const InstructionSet *machine = instruction_set_of(code->machine);
     GArray *instructions = g_array_new(false, false, sizeof(Instruction));
     for (uint32_t offset = 0; offset < code->bytes->len;) {
         Instruction instruction = {.address = code->start + offset};

@@ -17,14 +17,14 @@ typedef struct {
     uint32_t next_edge; /* of those that the search has yet to follow */
     uint32_t end;       /* the first node after its descendants */
     uint32_t header;    /* of a loop around it, so far; or itself */
-} Node;
+} SearchNode;
 
 typedef struct {
     Graph *graph;
     Block *blocks;
     const Edge *edges;
     uint32_t count;
-    Node *nodes;
+    SearchNode *nodes;
     uint32_t *node_of; /* by block, plus one */
     /* As in a SearchedGraph. */
     uint32_t *parent;
@@ -33,61 +33,61 @@ typedef struct {
     uint32_t *source;
     GArray *postorder;
     GArray *stack;
-} Finder;
+} LoopSearch;
 
-static uint32_t add_node(Finder *finder, uint32_t block, uint32_t parent)
+static uint32_t add_node(LoopSearch *search, uint32_t block, uint32_t parent)
 {
-    const uint32_t node = finder->count++;
-    finder->nodes[node] = (Node){.block = block, .header = node};
-    finder->node_of[block] = node + 1;
-    finder->parent[node] = parent;
-    finder->first_in[node] = NO_INDEX;
+    const uint32_t node = search->count++;
+    search->nodes[node] = (SearchNode){.block = block, .header = node};
+    search->node_of[block] = node + 1;
+    search->parent[node] = parent;
+    search->first_in[node] = NO_INDEX;
     return node;
 }
 
-static void search_region(Finder *finder, uint32_t first_block)
+static void search_region(LoopSearch *search, uint32_t first_block)
 {
-    const uint32_t root = add_node(finder, first_block, NO_INDEX);
+    const uint32_t root = add_node(search, first_block, NO_INDEX);
     for (uint32_t at = root; at != NO_INDEX;) {
-        Node *node = &finder->nodes[at];
-        const Block *block = &finder->blocks[node->block];
+        SearchNode *node = &search->nodes[at];
+        const Block *block = &search->blocks[node->block];
         if (node->next_edge == block->edge_count) {
-            node->end = finder->count;
-            g_array_append_val(finder->postorder, at);
-            at = finder->parent[at];
+            node->end = search->count;
+            g_array_append_val(search->postorder, at);
+            at = search->parent[at];
             continue;
         }
         const uint32_t edge = block->first_edge + node->next_edge++;
-        const uint32_t target = finder->edges[edge].to;
-        finder->source[edge] = at;
-        if (finder->node_of[target] == 0)
-            at = add_node(finder, target, at);
-        const uint32_t to = finder->node_of[target] - 1;
+        const uint32_t target = search->edges[edge].to;
+        search->source[edge] = at;
+        if (search->node_of[target] == 0)
+            at = add_node(search, target, at);
+        const uint32_t to = search->node_of[target] - 1;
         if (to >= root) {
-            finder->next_in[edge] = finder->first_in[to];
-            finder->first_in[to] = edge;
+            search->next_in[edge] = search->first_in[to];
+            search->first_in[to] = edge;
         }
     }
 }
 
 /* Puts on the stack the nodes from which an edge goes back to `header`, which dominates them. */
-static void push_latches(Finder *finder, const Dominion *dominions, uint32_t header)
+static void push_latches(LoopSearch *search, const DominatorRange *ranges, uint32_t header)
 {
-    for (uint32_t edge = finder->first_in[header]; edge != NO_INDEX; edge = finder->next_in[edge]) {
-        const uint32_t from = finder->source[edge];
-        const bool goes_back = from >= header && from < finder->nodes[header].end;
+    for (uint32_t edge = search->first_in[header]; edge != NO_INDEX; edge = search->next_in[edge]) {
+        const uint32_t from = search->source[edge];
+        const bool goes_back = from >= header && from < search->nodes[header].end;
         /* Or each of an interpreter's handlers would be a loop, for it may follow itself. */
-        if (!goes_back || finder->edges[edge].kind >= EDGE_CASE)
+        if (!goes_back || search->edges[edge].kind >= EDGE_CASE)
             continue;
-        if (dominion_holds(dominions[header], dominions[from]))
-            g_array_append_val(finder->stack, from);
+        if (dominates(ranges[header], ranges[from]))
+            g_array_append_val(search->stack, from);
         else
-            finder->graph->irreducible = true;
+            search->graph->irreducible = true;
     }
 }
 
 /* It halves the way for the next search. */
-static uint32_t outermost_header(Node *nodes, uint32_t at)
+static uint32_t outermost_header(SearchNode *nodes, uint32_t at)
 {
     for (; nodes[at].header != at; at = nodes[at].header)
         nodes[at].header = nodes[nodes[at].header].header;
@@ -95,27 +95,27 @@ static uint32_t outermost_header(Node *nodes, uint32_t at)
 }
 
 /* Walks back from the latches to the header. Inner loops exist already, and are taken whole. */
-static void gather_loop(Finder *finder, uint32_t header)
+static void gather_loop(LoopSearch *search, uint32_t header)
 {
-    GArray *loops = finder->graph->loops;
-    GArray *stack = finder->stack;
+    GArray *loops = search->graph->loops;
+    GArray *stack = search->stack;
     const uint32_t loop = loops->len;
-    g_array_append_vals(loops, &(NaturalLoop){finder->nodes[header].block, NO_INDEX, 1}, 1);
-    finder->blocks[finder->nodes[header].block].loop = loop;
+    g_array_append_vals(loops, &(NaturalLoop){search->nodes[header].block, NO_INDEX, 1}, 1);
+    search->blocks[search->nodes[header].block].loop = loop;
     while (stack->len > 0) {
         const uint32_t at =
-            outermost_header(finder->nodes, g_array_index(stack, uint32_t, stack->len - 1));
+            outermost_header(search->nodes, g_array_index(stack, uint32_t, stack->len - 1));
         g_array_set_size(stack, stack->len - 1);
         if (at == header)
             continue;
-        finder->nodes[at].header = header;
-        Block *block = &finder->blocks[finder->nodes[at].block];
+        search->nodes[at].header = header;
+        Block *block = &search->blocks[search->nodes[at].block];
         if (block->loop == NO_INDEX)
             block->loop = loop;
         else
             g_array_index(loops, NaturalLoop, block->loop).parent = loop;
-        for (uint32_t edge = finder->first_in[at]; edge != NO_INDEX; edge = finder->next_in[edge])
-            g_array_append_val(stack, finder->source[edge]);
+        for (uint32_t edge = search->first_in[at]; edge != NO_INDEX; edge = search->next_in[edge])
+            g_array_append_val(stack, search->source[edge]);
     }
 }
 
@@ -149,7 +149,7 @@ static void set_depths(Graph *graph)
 void loops_find(Graph *graph)
 {
     const uint32_t count = graph->blocks->len;
-    g_autofree Node *nodes = g_new0(Node, count);
+    g_autofree SearchNode *nodes = g_new0(SearchNode, count);
     g_autofree uint32_t *node_of = g_new0(uint32_t, count);
     g_autofree uint32_t *parent = g_new(uint32_t, count);
     g_autofree uint32_t *first_in = g_new(uint32_t, count);
@@ -157,7 +157,7 @@ void loops_find(Graph *graph)
     g_autofree uint32_t *source = g_new(uint32_t, graph->edges->len);
     g_autoptr(GArray) postorder = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint32_t));
-    Finder finder = {
+    LoopSearch search = {
         .graph = graph,
         .blocks = (void *)graph->blocks->data,
         .edges = (void *)graph->edges->data,
@@ -172,13 +172,13 @@ void loops_find(Graph *graph)
     };
     for (uint32_t block = 0; block < count; block++)
         if (node_of[block] == 0)
-            search_region(&finder, block);
-    g_autofree Dominion *dominions =
+            search_region(&search, block);
+    g_autofree DominatorRange *ranges =
         dominators_find(&(SearchedGraph){count, parent, first_in, next_in, source});
     for (uint32_t i = 0; i < count; i++) {
-        push_latches(&finder, dominions, g_array_index(postorder, uint32_t, i));
+        push_latches(&search, ranges, g_array_index(postorder, uint32_t, i));
         if (stack->len > 0)
-            gather_loop(&finder, g_array_index(postorder, uint32_t, i));
+            gather_loop(&search, g_array_index(postorder, uint32_t, i));
     }
     set_depths(graph);
 }

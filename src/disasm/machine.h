@@ -10,11 +10,11 @@ typedef struct {
     const Instruction *instructions;
     const uint32_t *previous; /* by instruction; NO_INDEX for the first */
     uint32_t at;
-} Trail;
+} Backtrack;
 
 /* How far back the parts of a dispatch are looked for, and an address kept in a register. */
-#define TRAIL_NEAR 16
-#define TRAIL_FAR 1024
+#define BACKTRACK_NEAR 16
+#define BACKTRACK_FAR 1024
 
 /* A case lies at `base` + (its entry << `shift`). */
 typedef struct {
@@ -29,33 +29,34 @@ typedef struct {
 typedef struct {
     /* Fills in all but the address. It takes at least one of the `size_bytes`. */
     void (*decode)(const uint8_t *bytes, size_t size_bytes, Instruction *instruction);
-    /* The trail is at an indirect jump. */
-    bool (*find_table)(Trail trail, JumpTable *table);
-} Machine;
+    /* The backtrack is at an indirect jump. */
+    bool (*find_table)(Backtrack backtrack, JumpTable *table);
+} InstructionSet;
 
-extern const Machine x86_64_machine;
-extern const Machine arm64_machine;
+extern const InstructionSet x86_64_machine;
+extern const InstructionSet arm64_machine;
 
 /* NULL where it is not supported. */
-const Machine *machine_find(uint16_t machine);
+const InstructionSet *instruction_set_of(uint16_t machine);
 
-static inline bool trail_back(Trail *trail)
+static inline bool backtrack_back(Backtrack *backtrack)
 {
-    if (trail->previous[trail->at] == NO_INDEX)
+    if (backtrack->previous[backtrack->at] == NO_INDEX)
         return false;
-    trail->at = trail->previous[trail->at];
+    backtrack->at = backtrack->previous[backtrack->at];
     return true;
 }
 
-static inline const Instruction *trail_instruction(const Trail *trail)
+static inline const Instruction *backtrack_instruction(const Backtrack *backtrack)
 {
-    return &trail->instructions[trail->at];
+    return &backtrack->instructions[backtrack->at];
 }
 
-static inline Cursor trail_bytes(const Trail *trail)
+static inline Cursor backtrack_bytes(const Backtrack *backtrack)
 {
-    const Instruction *instruction = trail_instruction(trail);
-    return cursor_over(trail->code->bytes->data + (instruction->address - trail->code->start),
+    const Instruction *instruction = backtrack_instruction(backtrack);
+    return cursor_over(backtrack->code->bytes->data +
+                           (instruction->address - backtrack->code->start),
                        instruction->size_bytes);
 }
 

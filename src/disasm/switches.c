@@ -7,7 +7,7 @@
 typedef struct {
     JumpTable table;
     CodeSwitch jump;
-} Dispatch;
+} TableJump;
 
 /*
  * For each instruction, the one before it on a shortest path from the entry. What only a table
@@ -45,8 +45,8 @@ static uint32_t *find_previous(const GArray *instructions)
 
 static int by_table(const void *left, const void *right)
 {
-    const JumpTable *a = &((const Dispatch *)left)->table;
-    const JumpTable *b = &((const Dispatch *)right)->table;
+    const JumpTable *a = &((const TableJump *)left)->table;
+    const JumpTable *b = &((const TableJump *)right)->table;
     if (a->address != b->address)
         return a->address < b->address ? -1 : 1;
     return (a->count < b->count) - (a->count > b->count);
@@ -59,22 +59,23 @@ static int by_offset(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static GArray *find_dispatches(const Code *code, const GArray *instructions)
+static GArray *find_table_jumps(const Code *code, const GArray *instructions)
 {
-    GArray *dispatches = g_array_new(false, false, sizeof(Dispatch));
+    GArray *table_jumps = g_array_new(false, false, sizeof(TableJump));
     g_autofree uint32_t *previous = find_previous(instructions);
-    Trail trail = {code, (const void *)instructions->data, previous, 0};
-    for (uint32_t jumps = 0; trail.at < instructions->len && jumps < MAX_JUMPS; trail.at++) {
-        const Instruction *instruction = trail_instruction(&trail);
+    Backtrack backtrack = {code, (const void *)instructions->data, previous, 0};
+    for (uint32_t jumps = 0; backtrack.at < instructions->len && jumps < MAX_JUMPS;
+         backtrack.at++) {
+        const Instruction *instruction = backtrack_instruction(&backtrack);
         if (instruction->flow != FLOW_JUMP || instruction->target != 0)
             continue;
         jumps++;
-        Dispatch dispatch = {.jump.offset = (uint32_t)(instruction->address - code->start)};
-        if (machine_find(code->machine)->find_table(trail, &dispatch.table))
-            g_array_append_val(dispatches, dispatch);
+        TableJump table_jump = {.jump.offset = (uint32_t)(instruction->address - code->start)};
+        if (instruction_set_of(code->machine)->find_table(backtrack, &table_jump.table))
+            g_array_append_val(table_jumps, table_jump);
     }
-    g_array_sort(dispatches, by_table);
-    return dispatches;
+    g_array_sort(table_jumps, by_table);
+    return table_jumps;
 }
 
 /* Appends the distinct cases. Those that lie outside, in a part that was moved away, are skipped.
@@ -105,16 +106,16 @@ static void add_cases(Code *code, const GArray *instructions, const JumpTable *t
 
 void instructions_read_switches(Code *code, const GArray *instructions, ReadMemory read, void *user)
 {
-    g_autoptr(GArray) dispatches = find_dispatches(code, instructions);
-    const Dispatch *all = (const void *)dispatches->data;
+    g_autoptr(GArray) table_jumps = find_table_jumps(code, instructions);
+    const TableJump *all = (const void *)table_jumps->data;
     g_autofree uint8_t *entries = g_malloc(MAX_CASES * sizeof(uint64_t));
-    for (guint first = 0, end = 0; first < dispatches->len; first = end) {
+    for (guint first = 0, end = 0; first < table_jumps->len; first = end) {
         const JumpTable *table = &all[first].table;
-        while (end < dispatches->len && all[end].table.address == table->address)
+        while (end < table_jumps->len && all[end].table.address == table->address)
             end++;
         uint64_t size_bytes =
             MIN(table->count > 0 ? table->count : MAX_CASES, MAX_CASES) * table->entry_bytes;
-        if (end < dispatches->len)
+        if (end < table_jumps->len)
             size_bytes = MIN(size_bytes, all[end].table.address - table->address);
         const uint32_t first_case = code->cases->len;
         add_cases(code, instructions, table,

@@ -52,9 +52,9 @@ typedef struct {
     bool in_memory;
     uint8_t reg, base, scale;
     uint64_t displacement, value;
-} Fields;
+} X86Fields;
 
-static uint8_t read_prefixes(Cursor *bytes, Fields *fields)
+static uint8_t read_prefixes(Cursor *bytes, X86Fields *fields)
 {
     for (;;) {
         const uint8_t byte = cursor_u8(bytes);
@@ -69,7 +69,7 @@ static uint8_t read_prefixes(Cursor *bytes, Fields *fields)
 }
 
 /* Returns the opcode's form. */
-static char read_opcode(Cursor *bytes, Fields *fields)
+static char read_opcode(Cursor *bytes, X86Fields *fields)
 {
     const uint8_t first = read_prefixes(bytes, fields);
     const uint8_t second = cursor_left(bytes) > 0 ? *bytes->at : 0;
@@ -100,7 +100,7 @@ static uint64_t read_signed(Cursor *bytes, uint32_t size_bytes)
     return size_bytes > 0 ? sign_extend(cursor_uint(bytes, size_bytes), size_bytes * 8) : 0;
 }
 
-static void read_modrm(Cursor *bytes, Fields *fields)
+static void read_modrm(Cursor *bytes, X86Fields *fields)
 {
     const uint8_t modrm = cursor_u8(bytes);
     const uint8_t mode = modrm >> 6;
@@ -116,7 +116,7 @@ static void read_modrm(Cursor *bytes, Fields *fields)
     fields->displacement = read_signed(bytes, mode == 2 || baseless ? 4 : mode == 1);
 }
 
-static uint32_t value_bytes(char form, const Fields *fields)
+static uint32_t value_bytes(char form, const X86Fields *fields)
 {
     const bool wide = (fields->rex & 8) != 0;
     const uint32_t operand_bytes = fields->short_operand && !wide ? 2 : 4;
@@ -142,9 +142,9 @@ static uint32_t value_bytes(char form, const Fields *fields)
     }
 }
 
-static bool read_fields(Cursor *bytes, Fields *fields)
+static bool read_fields(Cursor *bytes, X86Fields *fields)
 {
-    *fields = (Fields){0};
+    *fields = (X86Fields){0};
     const char form = read_opcode(bytes, fields);
     if (form == 'm' || form == 't' || g_ascii_isupper(form))
         read_modrm(bytes, fields);
@@ -153,12 +153,12 @@ static bool read_fields(Cursor *bytes, Fields *fields)
 }
 
 /* Opcodes of the 0F map are 0x100 and up, and vector instructions match none that matters here. */
-static uint32_t code_of(const Fields *fields)
+static uint32_t code_of(const X86Fields *fields)
 {
     return fields->vector ? UINT32_MAX : (uint32_t)fields->map << 8 | fields->opcode;
 }
 
-static Flow flow_of(const Fields *fields)
+static Flow flow_of(const X86Fields *fields)
 {
     switch (code_of(fields)) {
     case 0x70 ... 0x7f:
@@ -194,7 +194,7 @@ static Flow flow_of(const Fields *fields)
 static void decode(const uint8_t *bytes, size_t size_bytes, Instruction *instruction)
 {
     Cursor cursor = cursor_over(bytes, MIN(size_bytes, MAX_INSTRUCTION_BYTES));
-    Fields fields;
+    X86Fields fields;
     instruction->size_bytes = 1;
     if (!read_fields(&cursor, &fields))
         return;
@@ -204,20 +204,20 @@ static void decode(const uint8_t *bytes, size_t size_bytes, Instruction *instruc
         instruction->target = instruction->address + instruction->size_bytes + fields.value;
 }
 
-static Fields fields_at(const Trail *trail)
+static X86Fields fields_at(const Backtrack *backtrack)
 {
-    Cursor bytes = trail_bytes(trail);
-    Fields fields;
+    Cursor bytes = backtrack_bytes(backtrack);
+    X86Fields fields;
     read_fields(&bytes, &fields);
     return fields;
 }
 
 /* What the last `lea reg, [rip + x]` put there, or 0. */
-static uint64_t address_in(Trail trail, uint8_t reg)
+static uint64_t address_in(Backtrack backtrack, uint8_t reg)
 {
-    for (uint32_t i = 0; i < TRAIL_FAR && trail_back(&trail); i++) {
-        const Fields fields = fields_at(&trail);
-        const Instruction *instruction = trail_instruction(&trail);
+    for (uint32_t i = 0; i < BACKTRACK_FAR && backtrack_back(&backtrack); i++) {
+        const X86Fields fields = fields_at(&backtrack);
+        const Instruction *instruction = backtrack_instruction(&backtrack);
         if (code_of(&fields) == 0x8d && fields.reg == reg && fields.base == RIP)
             return instruction->address + instruction->size_bytes + fields.displacement;
     }
@@ -225,13 +225,13 @@ static uint64_t address_in(Trail trail, uint8_t reg)
 }
 
 /* From `cmp x, LAST` and then JA or JBE. */
-static uint32_t count_cases(Trail trail)
+static uint32_t count_cases(Backtrack backtrack)
 {
     bool checked = false;
-    for (uint32_t i = 0; i < TRAIL_NEAR && trail_back(&trail); i++) {
-        const Fields fields = fields_at(&trail);
+    for (uint32_t i = 0; i < BACKTRACK_NEAR && backtrack_back(&backtrack); i++) {
+        const X86Fields fields = fields_at(&backtrack);
         const uint32_t code = code_of(&fields);
-        if (trail_instruction(&trail)->flow == FLOW_BRANCH) {
+        if (backtrack_instruction(&backtrack)->flow == FLOW_BRANCH) {
             if (checked || (code & 0xe) != 6)
                 return 0;
             checked = true;
@@ -245,27 +245,27 @@ static uint32_t count_cases(Trail trail)
 }
 
 /* An operand such as [table + index * 8]. */
-static bool find_pointers(Trail trail, const Fields *fields, JumpTable *table)
+static bool find_pointers(Backtrack backtrack, const X86Fields *fields, JumpTable *table)
 {
-    const uint64_t base = fields->base < NO_REGISTER ? address_in(trail, fields->base) : 0;
+    const uint64_t base = fields->base < NO_REGISTER ? address_in(backtrack, fields->base) : 0;
     table->address = base + fields->displacement;
     table->entry_bytes = 8;
     return fields->scale == 8 && (base != 0 || fields->base == NO_REGISTER);
 }
 
-static bool find_table(Trail trail, JumpTable *table)
+static bool find_table(Backtrack backtrack, JumpTable *table)
 {
-    *table = (JumpTable){.count = count_cases(trail)};
-    const Fields jump = fields_at(&trail);
+    *table = (JumpTable){.count = count_cases(backtrack)};
+    const X86Fields jump = fields_at(&backtrack);
     if (jump.in_memory)
-        return find_pointers(trail, &jump, table);
-    for (uint32_t i = 0; i < TRAIL_NEAR && trail_back(&trail); i++) {
-        const Fields fields = fields_at(&trail);
+        return find_pointers(backtrack, &jump, table);
+    for (uint32_t i = 0; i < BACKTRACK_NEAR && backtrack_back(&backtrack); i++) {
+        const X86Fields fields = fields_at(&backtrack);
         if (code_of(&fields) == 0x8b && fields.reg == jump.base)
-            return find_pointers(trail, &fields, table);
+            return find_pointers(backtrack, &fields, table);
         /* Position-independent code adds the table's own address to an entry. */
         if (code_of(&fields) == 0x01 && !fields.in_memory && fields.base == jump.base) {
-            table->address = table->base = address_in(trail, fields.reg);
+            table->address = table->base = address_in(backtrack, fields.reg);
             table->entry_bytes = 4;
             table->is_signed = true;
             return table->address != 0;
@@ -274,4 +274,4 @@ static bool find_table(Trail trail, JumpTable *table)
     return false;
 }
 
-const Machine x86_64_machine = {decode, find_table};
+const InstructionSet x86_64_machine = {decode, find_table};

@@ -1,12 +1,7 @@
 #include "private.h"
 
 #include "drilltop/base/lock.h"
-#include "frame_table.h"
-#include "go_table.h"
 
-#include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id)
@@ -19,61 +14,6 @@ Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id)
     image->closed = true;
     g_mutex_init(&image->lock);
     g_mutex_init(&image->tables_lock);
-    return image;
-}
-
-Image *image_new_elf(ModuleKind kind, const char *path, const ElfFile *file)
-{
-    g_autofree char *build_id = elf_file_build_id(file);
-    Image *image = image_new_bare(kind, path, build_id);
-    image->is_elf = true;
-    layout_read(&image->layout, file);
-    if (image->layout.segment_count == LAYOUT_MAX_SEGMENTS)
-        image_add_notice(image, "code beyond its first %d segments has no names",
-                         LAYOUT_MAX_SEGMENTS);
-    image_set_file(image, file->fd);
-    return image;
-}
-
-/* A copy in a memory file lets the vDSO be read like any other image. */
-static ElfFile *open_own_vdso(void)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (header == NULL)
-        return NULL;
-    const size_t size_bytes = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    const int fd = memfd_create("vdso", MFD_CLOEXEC);
-    if (fd >= 0 && write(fd, header, size_bytes) != (ssize_t)size_bytes) {
-        close(fd);
-        return NULL;
-    }
-    return elf_file_new(fd);
-}
-
-Image *image_new(ModuleKind kind)
-{
-    if (kind != MODULE_VDSO)
-        return image_new_bare(kind, kind == MODULE_KERNEL ? "[kernel]" : "[unknown]", "");
-    g_autoptr(ElfFile) file = open_own_vdso();
-    return file != NULL ? image_new_elf(kind, "[vdso]", file) : image_new_bare(kind, "[vdso]", "");
-}
-
-Image *image_new_from_path(const char *path, const char *build_id)
-{
-    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(FILE_OWN_ROOT, path));
-    if (file == NULL)
-        return NULL;
-    g_autoptr(Image) image = image_new_elf(MODULE_FILE, path, file);
-    if (build_id != NULL && *build_id != '\0' && strcmp(build_id, image->module.build_id) != 0)
-        return NULL;
-    return g_steal_pointer(&image);
-}
-
-Image *image_new_debug_file(Image *owner, const char *path, const ElfFile *file)
-{
-    Image *image = image_new_elf(MODULE_FILE, path, file);
-    image_close(image);
-    image->holder = image_holder(owner);
     return image;
 }
 
@@ -98,11 +38,10 @@ Image *image_ref(Image *image)
 static void clear_image(void *data)
 {
     Image *image = data;
-    image_close(image);
-    frame_table_free(image->eh_frame);
-    frame_table_free(image->debug_frame);
-    frame_table_free(image->separate_frame);
-    go_table_free(image->go_table);
+    if (image->fd >= 0)
+        close(image->fd);
+    if (image->tables != NULL)
+        image->free_tables(image->tables);
     g_free(image->notice);
     g_free(image->contents_key);
     g_free(image->jitdump_path);
@@ -134,16 +73,16 @@ bool image_is_retired(const Image *image)
     return image->retired;
 }
 
-void image_set_holder(Image *image, const Holder *holder)
+void image_set_locator(Image *image, const FileLocator *locator)
 {
     LOCK_SCOPE(&image->lock);
-    image->holder = *holder;
+    image->locator = *locator;
 }
 
-Holder image_holder(Image *image)
+FileLocator image_locator(Image *image)
 {
     LOCK_SCOPE(&image->lock);
-    return image->holder;
+    return image->locator;
 }
 
 uint64_t image_used_ns(Image *image)
@@ -171,8 +110,8 @@ char *image_take_notice(Image *image)
 
 int image_open_in_container(Image *image, const char *path)
 {
-    const Holder holder = image_holder(image);
-    const int root_fd = holder_open_root(&holder);
+    const FileLocator locator = image_locator(image);
+    const int root_fd = locator_open_root(&locator);
     if (root_fd < 0)
         return -1;
     const bool is_ours = root_id_equal(root_id_of(root_fd), root_id_of(FILE_OWN_ROOT));
@@ -184,7 +123,7 @@ int image_open_in_container(Image *image, const char *path)
 bool image_holds_data(const Image *image, uint64_t address)
 {
     for (size_t i = 0; i < image->layout.segment_count; i++) {
-        const Segment *segment = &image->layout.segments[i];
+        const ElfSegment *segment = &image->layout.segments[i];
         if (address - segment->extent.address < segment->memory_bytes)
             return !segment->executable;
     }

@@ -1,26 +1,7 @@
 core_sources += files(
-  'cache.c',
-  'cfi_record.c',
-  'code.c',
-  'contents.c',
-  'elf_file.c',
-  'file.c',
-  'frame_table.c',
-  'go_locate.c',
-  'go_table.c',
-  'holder.c',
-  'identity.c',
+  'elf_image.c',
   'image.c',
-  'jit.c',
-  'layout.c',
-  'locate.c',
-  'mount.c',
-  'proc_maps.c',
-  'regions.c',
-  'remapped.c',
-  'section.c',
-  'space.c',
-  'spaces.c',
+  'jit_image.c',
 )
 core_deps += [
   dependency('libelf', include_type: 'system'),
@@ -28,3 +9,6 @@ core_deps += [
   dependency('libzstd', include_type: 'system'),
   dependency('zlib', include_type: 'system'),
 ]
+subdir('files')
+subdir('tables')
+subdir('spaces')

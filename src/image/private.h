@@ -1,15 +1,14 @@
 /* The inside of an Image, for the files of this module. */
 #pragma once
 
-#include "holder.h"
-#include "identity.h"
-#include "layout.h"
+#include "files/identity.h"
+#include "files/layout.h"
+#include "files/locator.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
-typedef struct FrameTable FrameTable;
-typedef struct GoTable GoTable;
+typedef struct ImageTables ImageTables;
 
 /* Whose perf map and jitdump belong to a JIT image. */
 typedef struct {
@@ -23,7 +22,7 @@ struct Image {
     /* Constant once the image is shared. */
     Module module;
     bool is_elf;
-    Layout layout;
+    ElfLayout layout;
     JitProcess jit;
     char *contents_key; /* NULL unless a cache opened it */
 
@@ -37,28 +36,26 @@ struct Image {
     bool is_copy; /* `fd` is a copy in memory; `stamp` is still the file's */
     char *notice;
     FileStamp stamp;
-    Holder holder;
+    FileLocator locator;
     char *jitdump_path;
     GHashTable *reused; /* a set of addresses, or NULL */
     uint64_t used_ns;
 
-    GMutex tables_lock; /* for the next four, which are read when first needed; taken first */
-    FrameTable *eh_frame;
-    FrameTable *debug_frame;
-    FrameTable *separate_frame; /* the .debug_frame of its debug file */
-    GoTable *go_table;
+    GMutex tables_lock;  /* for the next two; take it before `lock` */
+    ImageTables *tables; /* NULL until tables/ is first asked about the image */
+    void (*free_tables)(ImageTables *tables);
 
     /* For the thread that owns the address spaces. */
     uint32_t mapping_count;
     uint32_t idle_rounds;
-    uint64_t opened_ns; /* when a mapping was last found to be this file */
-    int32_t holder_pid; /* the first process of `holder` */
+    uint64_t opened_ns;  /* when a mapping was last found to be this file */
+    int32_t locator_pid; /* the first process of `locator` */
 };
 
 /* An image with no file behind it. */
 Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id);
 Image *image_new_elf(ModuleKind kind, const char *path, const ElfFile *file);
-Image *image_new_jit(const Holder *holder);
+Image *image_new_jit(const FileLocator *locator);
 
 /* `fd` is the caller's, and has the image's contents. It is duplicated only where that is harmless.
  */
@@ -68,10 +65,10 @@ void image_keep_copy(Image *image, int fd, uint64_t max_bytes);
 void image_close(Image *image);
 /* Whether our descriptor may be all that keeps the file's space in use. */
 bool image_holds_deleted_file(Image *image);
-void image_set_holder(Image *image, const Holder *holder);
+void image_set_locator(Image *image, const FileLocator *locator);
 void image_set_jitdump(Image *image, const char *path);
 bool image_is_reused(Image *image, uint64_t address);
-Holder image_holder(Image *image);
+FileLocator image_locator(Image *image);
 uint64_t image_used_ns(Image *image);
 
 /* Whether it has a descriptor, and the file still holds what it did. */

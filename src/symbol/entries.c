@@ -2,8 +2,8 @@
 
 #include <gelf.h>
 
-#include "finder.h"
-#include "plain_name.h"
+#include "search/debug_search.h"
+#include "tables/plain_name.h"
 
 typedef struct {
     bool is_go;
@@ -51,8 +51,8 @@ void entries_visit(Image *image, const SymbolOptions *options,
     visit_file(&visitor, binary->elf);
     if (elf_file_section(binary, ".symtab") != NULL)
         return;
-    Finder *finder = finder_new(options);
-    g_auto(Finding) debug = finder_find_debug(finder, image_module(image), image, binary);
+    DebugFinder *finder = finder_new(options);
+    g_auto(DebugFile) debug = finder_find_debug(finder, image_module(image), image, binary);
     if (debug.file != NULL)
         visit_file(&visitor, debug.file->elf);
     finder_free(finder);

@@ -1,21 +1,21 @@
 #include "file_names.h"
 
-#include "debug_info.h"
-#include "elf_symbols.h"
-#include "plain_name.h"
-#include "symbol_namesakes.h"
+#include "dwarf/debug_info.h"
+#include "tables/elf_symbols.h"
+#include "tables/plain_name.h"
+#include "tables/symbol_suffixes.h"
 
 #define RECENT_RANGES 256
 #define RECENT_RANGE_SHIFT 9
 
 struct FileNames {
     Image *image;
-    Finder *finder;
+    DebugFinder *finder;
     DwarfContext context;
-    SymbolTable *functions;     /* NULL until loaded */
-    SymbolTable *stubs;         /* code that is named after where it leads or comes from */
-    SymbolTable *variables;     /* NULL until an address is in no function */
-    SymbolNamesakes *namesakes; /* among `functions` */
+    SymbolTable *functions;   /* NULL until loaded */
+    SymbolTable *stubs;       /* code that is named after where it leads or comes from */
+    SymbolTable *variables;   /* NULL until an address is in no function */
+    SymbolSuffixes *suffixes; /* among `functions` */
     bool readable;
     bool is_go;
     bool has_source;
@@ -25,7 +25,7 @@ struct FileNames {
     AddressRange recent_ranges[RECENT_RANGES];
 };
 
-FileNames *file_names_new(Image *image, Finder *finder, Budget *budget)
+FileNames *file_names_new(Image *image, DebugFinder *finder, DwarfBudget *budget)
 {
     FileNames *names = g_new0(FileNames, 1);
     names->image = image;
@@ -42,7 +42,7 @@ void file_names_drop_source(FileNames *names)
 static void unload(FileNames *names)
 {
     g_clear_pointer(&names->functions, symbol_table_free);
-    g_clear_pointer(&names->namesakes, symbol_namesakes_free);
+    g_clear_pointer(&names->suffixes, symbol_suffixes_free);
     g_clear_pointer(&names->stubs, symbol_table_free);
     g_clear_pointer(&names->variables, symbol_table_free);
     g_clear_pointer(&names->awaited_id, g_free);
@@ -71,15 +71,15 @@ size_t file_names_source_bytes(const FileNames *names)
     return names->source != NULL ? debug_info_size_bytes(names->source) : 0;
 }
 
-static Finding find_debug(const FileNames *names, const ElfFile *binary)
+static DebugFile find_debug(const FileNames *names, const ElfFile *binary)
 {
-    if (binary != NULL && debug_info_exists(binary))
-        return (Finding){0};
+    if (binary != NULL && elf_file_has_dwarf(binary))
+        return (DebugFile){0};
     return finder_find_debug(names->finder, image_module(names->image), names->image, binary);
 }
 
 /* NULL where there is no debug file. */
-static Image *image_of_debug_file(const FileNames *names, const Finding *debug)
+static Image *image_of_debug_file(const FileNames *names, const DebugFile *debug)
 {
     return debug->file != NULL ? image_new_debug_file(names->image, debug->path, debug->file)
                                : NULL;
@@ -96,11 +96,11 @@ static void finish_table(const FileNames *names, SymbolTable *table)
 static void load_symbols(FileNames *names)
 {
     g_autoptr(ElfFile) binary = image_open_elf(names->image);
-    g_auto(Finding) debug = find_debug(names, binary);
-    const ElfFile *richest = debug.file != NULL ? debug.file : binary;
+    g_auto(DebugFile) debug = find_debug(names, binary);
+    const ElfFile *best = debug.file != NULL ? debug.file : binary;
     names->awaited_id = g_steal_pointer(&debug.awaited_id);
-    names->readable = richest != NULL;
-    names->has_source = richest != NULL && debug_info_exists(richest);
+    names->readable = best != NULL;
+    names->has_source = best != NULL && elf_file_has_dwarf(best);
     names->is_go = binary != NULL && elf_file_section(binary, ".go.buildinfo") != NULL;
     names->functions = symbol_table_new();
     names->stubs = symbol_table_new();
@@ -112,8 +112,8 @@ static void load_symbols(FileNames *names)
     if (!complete && binary != NULL)
         elf_symbols_add_mini(names->functions, binary);
     finish_table(names, names->functions);
-    names->namesakes =
-        symbol_namesakes_new(names->functions, names->is_go ? SYMBOLS_GO : SYMBOLS_ELF);
+    names->suffixes =
+        symbol_suffixes_new(names->functions, names->is_go ? SYMBOLS_GO : SYMBOLS_ELF);
     if (binary != NULL)
         plt_symbols_add(names->stubs, binary, names->functions);
     if (binary != NULL && image_module(names->image)->kind == MODULE_VDSO)
@@ -124,13 +124,13 @@ static void load_symbols(FileNames *names)
 static void load_source(FileNames *names)
 {
     g_autoptr(ElfFile) binary = image_open_elf(names->image);
-    g_auto(Finding) debug = find_debug(names, binary);
+    g_auto(DebugFile) debug = find_debug(names, binary);
     const ElfFile *file = debug.file != NULL ? debug.file : binary;
     if (file == NULL)
         return;
     const char *path = debug.file != NULL ? debug.path : image_module(names->image)->path;
     names->has_source = false;
-    g_auto(Finding) shared = finder_find_shared(names->finder, names->image, file, path);
+    g_auto(DebugFile) shared = finder_find_shared(names->finder, names->image, file, path);
     if (shared.awaited_id != NULL) {
         g_free(names->awaited_id);
         names->awaited_id = g_steal_pointer(&shared.awaited_id);
@@ -160,24 +160,24 @@ static bool find_function(FileNames *names, uint64_t address, Symbol *symbol)
 }
 
 /* Stripping leaves the tables that the program itself needs: Go's, and those for unwinding. */
-static void place_without_symbol(FileNames *names, uint64_t address, Answer *answer)
+static void place_without_symbol(FileNames *names, uint64_t address, NamingBuilder *builder)
 {
     AddressRange range;
     g_autofree char *go_function = image_go_function(names->image, address, &range);
     if (go_function != NULL) {
         const Symbol symbol = {.start = range.start, .size_bytes = range.end - range.start};
-        answer_set_function(answer, &symbol, go_function);
+        naming_set_function(builder, &symbol, go_function);
     } else if (find_range(names, address, &range)) {
-        answer->naming.function_start = range.start;
-        answer->naming.function_size = range.end - range.start;
+        builder->naming.function_start = range.start;
+        builder->naming.function_size = range.end - range.start;
     }
 }
 
-static bool name_variable(FileNames *names, uint64_t address, Answer *answer)
+static bool name_variable(FileNames *names, uint64_t address, NamingBuilder *builder)
 {
     if (names->variables == NULL) {
         g_autoptr(ElfFile) binary = image_open_elf(names->image);
-        g_auto(Finding) debug = find_debug(names, binary);
+        g_auto(DebugFile) debug = find_debug(names, binary);
         g_autoptr(Image) debug_image = image_of_debug_file(names, &debug);
         names->variables = symbol_table_new();
         if ((debug.file == NULL || !elf_variables_add(names->variables, debug.file, debug_image)) &&
@@ -189,29 +189,29 @@ static bool name_variable(FileNames *names, uint64_t address, Answer *answer)
     if (!symbol_table_find(names->variables, address, &symbol))
         return false;
     g_autofree char *name = (names->is_go ? plain_name_go : plain_name)(symbol.name);
-    answer_set_function(answer, &symbol, name);
+    naming_set_function(builder, &symbol, name);
     return true;
 }
 
-static NextLookup find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+static NextLookup find(FileNames *names, uint64_t address, Detail detail, NamingBuilder *builder)
 {
     if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
         unload(names);
     if (names->functions == NULL)
         load_symbols(names);
-    answer_reset(answer, names->readable ? NAME_STRIPPED : NAME_UNREADABLE);
+    naming_reset(builder, names->readable ? NAME_STRIPPED : NAME_UNREADABLE);
 
     Symbol symbol;
     const bool is_stub = symbol_table_find(names->stubs, address, &symbol);
     if (is_stub || find_function(names, address, &symbol)) {
-        g_autofree char *function = symbol_namesakes_name(names->namesakes, &symbol);
-        answer_set_function(answer, &symbol, function);
-        answer->plain_bytes =
-            strlen(function) - strlen(symbol_namesakes_suffix(names->namesakes, &symbol));
+        g_autofree char *function = symbol_suffixes_name(names->suffixes, &symbol);
+        naming_set_function(builder, &symbol, function);
+        builder->plain_bytes =
+            strlen(function) - strlen(symbol_suffixes_suffix(names->suffixes, &symbol));
     } else {
-        place_without_symbol(names, address, answer);
-        if (answer->naming.function_size == 0 &&
-            (name_variable(names, address, answer) || image_holds_data(names->image, address)))
+        place_without_symbol(names, address, builder);
+        if (builder->naming.function_size == 0 &&
+            (name_variable(names, address, builder) || image_holds_data(names->image, address)))
             return names->awaited_id != NULL ? LOOKUP_RETRY : LOOKUP_NONE;
     }
     if (is_stub)
@@ -222,20 +222,21 @@ static NextLookup find(FileNames *names, uint64_t address, Detail detail, Answer
     if (names->has_source && names->source == NULL)
         load_source(names);
     if (names->source != NULL)
-        debug_info_refine(names->source, address, answer);
+        debug_info_refine(names->source, address, builder);
     return names->awaited_id != NULL ? LOOKUP_RETRY : LOOKUP_NONE;
 }
 
 /* A file that is out of reach may come back, as when the next container of its kind starts. */
-NextLookup file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer)
+NextLookup file_names_find(FileNames *names, uint64_t address, Detail detail,
+                           NamingBuilder *builder)
 {
     const uint32_t missed = image_missed_reads(names->image);
-    const NextLookup outlook = find(names, address, detail, answer);
-    if (answer->naming.state != NAME_FOUND && image_missed_reads(names->image) != missed)
-        answer->naming.state = NAME_UNREADABLE;
+    const NextLookup next = find(names, address, detail, builder);
+    if (builder->naming.state != NAME_FOUND && image_missed_reads(names->image) != missed)
+        builder->naming.state = NAME_UNREADABLE;
     if (!names->readable && names->awaited_id == NULL)
         unload(names);
-    return outlook;
+    return next;
 }
 
 bool file_names_search(FileNames *names, const char *name, AddressRange *range)
@@ -249,7 +250,7 @@ bool file_names_search(FileNames *names, const char *name, AddressRange *range)
             continue;
         g_autofree char *plain = (names->is_go ? plain_name_go : plain_name)(symbol.name);
         g_autofree char *whole =
-            g_strconcat(plain, symbol_namesakes_suffix(names->namesakes, &symbol), NULL);
+            g_strconcat(plain, symbol_suffixes_suffix(names->suffixes, &symbol), NULL);
         if (strcmp(plain, name) == 0 || strcmp(whole, name) == 0)
             *range = (AddressRange){symbol.start, symbol.start + symbol.size_bytes};
     }

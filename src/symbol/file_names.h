@@ -2,17 +2,18 @@
  */
 #pragma once
 
-#include "answer.h"
 #include "drilltop/symbol/symbolizer.h"
-#include "dwarf_context.h"
+#include "dwarf/context.h"
+#include "tables/naming_builder.h"
 
 typedef struct FileNames FileNames;
 
 /* Borrows all three. */
-FileNames *file_names_new(Image *image, Finder *finder, Budget *budget);
+FileNames *file_names_new(Image *image, DebugFinder *finder, DwarfBudget *budget);
 void file_names_free(FileNames *names);
 
-NextLookup file_names_find(FileNames *names, uint64_t address, Detail detail, Answer *answer);
+NextLookup file_names_find(FileNames *names, uint64_t address, Detail detail,
+                           NamingBuilder *builder);
 bool file_names_search(FileNames *names, const char *name, AddressRange *range);
 
 size_t file_names_size_bytes(const FileNames *names);

@@ -1,36 +1,17 @@
 core_sources += files(
-  'answer.c',
-  'budget.c',
-  'code_map.c',
-  'debug_info.c',
-  'downloader.c',
-  'dwarf_namesakes.c',
-  'dwarf_parameters.c',
-  'dwarf_context.c',
-  'dwarf_sections.c',
-  'elf_symbols.c',
   'entries.c',
   'extract.c',
   'file_names.c',
-  'finder.c',
-  'jit.c',
-  'jit_names.c',
-  'kernel.c',
-  'namesakes.c',
-  'plain_name.c',
-  'plt_symbols.c',
-  'range_index.c',
+  'kernel_names.c',
   'source.c',
-  'split_units.c',
-  'symbol_namesakes.c',
   'symbolizer.c',
-  'table.c',
-  'unit_index.c',
-  'units.c',
-  'vdso_symbols.c',
 )
 core_deps += [
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('liblzma', include_type: 'system'),
   dependency('dl'),
 ]
+subdir('tables')
+subdir('search')
+subdir('dwarf')
+subdir('jit')

@@ -2,13 +2,12 @@
 
 #include <malloc.h>
 
-#include "debug_info.h"
 #include "drilltop/base/clock.h"
 #include "drilltop/base/memory_limit.h"
 #include "file_names.h"
-#include "jit_names.h"
-#include "kernel.h"
-#include "plain_name.h"
+#include "jit/jit_names.h"
+#include "kernel_names.h"
+#include "tables/plain_name.h"
 
 /* Up to this much stays cached for IDLE_NS. Beyond it, entries go as soon as is worth while. */
 #define COMFORTABLE_BYTES (4 << 20)
@@ -31,14 +30,14 @@ typedef struct {
     uint64_t used_ns;
     uint64_t slowest_ns;     /* of its lookups, which is about what loading it again would take */
     uint64_t source_used_ns; /* 0 where no DWARF is loaded */
-} Entry;
+} CachedImage;
 
 struct Symbolizer {
-    Finder *finder;
+    DebugFinder *finder;
     KernelNames *kernel;
     GHashTable *entries; /* Image to Entry */
-    Answer answer;
-    Budget budget;
+    NamingBuilder builder;
+    DwarfBudget budget;
     GPtrArray *notices;
     guint taken_notices;
     bool asked_for_lines;
@@ -49,21 +48,21 @@ struct Symbolizer {
 
 static void entry_free(void *data)
 {
-    Entry *entry = data;
+    CachedImage *entry = data;
     file_names_free(entry->file);
     jit_names_free(entry->jit);
     image_unref(entry->image);
     g_free(entry);
 }
 
-static size_t entry_size_bytes(const Entry *entry)
+static size_t entry_size_bytes(const CachedImage *entry)
 {
     if (entry->file != NULL)
         return file_names_size_bytes(entry->file);
     return jit_names_size_bytes(entry->jit);
 }
 
-static size_t entry_source_bytes(const Entry *entry)
+static size_t entry_source_bytes(const CachedImage *entry)
 {
     return entry->file != NULL ? file_names_source_bytes(entry->file) : 0;
 }
@@ -75,7 +74,7 @@ Symbolizer *symbolizer_new(const SymbolOptions *options)
     symbolizer->kernel = kernel_names_new("/proc");
     symbolizer->entries =
         g_hash_table_new_full(image_contents_hash, image_contents_equal, NULL, entry_free);
-    answer_init(&symbolizer->answer);
+    naming_builder_init(&symbolizer->builder);
     symbolizer->budget = budget_large();
     symbolizer->notices = g_ptr_array_new_with_free_func(g_free);
     symbolizer->asked_for_lines = options->lines || options->debuginfod ||
@@ -105,7 +104,7 @@ void symbolizer_free(Symbolizer *symbolizer)
     g_hash_table_unref(symbolizer->entries);
     kernel_names_free(symbolizer->kernel);
     finder_free(symbolizer->finder);
-    answer_clear(&symbolizer->answer);
+    naming_builder_clear(&symbolizer->builder);
     g_ptr_array_unref(symbolizer->notices);
     g_free(symbolizer);
 }
@@ -113,31 +112,31 @@ void symbolizer_free(Symbolizer *symbolizer)
 typedef struct {
     size_t size_bytes;
     size_t source_bytes; /* the part of that which is DWARF */
-    Entry *idlest;
-    Entry *idlest_source;
-} Census;
+    CachedImage *idlest;
+    CachedImage *idlest_source;
+} CacheUsage;
 
-static Census take_census(const Symbolizer *symbolizer)
+static CacheUsage measure_cache(const Symbolizer *symbolizer)
 {
-    Census census = {0};
+    CacheUsage usage = {0};
     GHashTableIter each;
     g_hash_table_iter_init(&each, symbolizer->entries);
     for (void *value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
-        Entry *entry = value;
-        census.size_bytes += entry_size_bytes(entry);
-        if (census.idlest == NULL || entry->used_ns < census.idlest->used_ns)
-            census.idlest = entry;
+        CachedImage *entry = value;
+        usage.size_bytes += entry_size_bytes(entry);
+        if (usage.idlest == NULL || entry->used_ns < usage.idlest->used_ns)
+            usage.idlest = entry;
         if (entry->source_used_ns == 0)
             continue;
-        census.source_bytes += entry_source_bytes(entry);
-        if (census.idlest_source == NULL ||
-            entry->source_used_ns < census.idlest_source->source_used_ns)
-            census.idlest_source = entry;
+        usage.source_bytes += entry_source_bytes(entry);
+        if (usage.idlest_source == NULL ||
+            entry->source_used_ns < usage.idlest_source->source_used_ns)
+            usage.idlest_source = entry;
     }
-    return census;
+    return usage;
 }
 
-static void drop_source(Entry *entry)
+static void drop_source(CachedImage *entry)
 {
     file_names_drop_source(entry->file);
     entry->source_used_ns = 0;
@@ -148,26 +147,26 @@ static void make_room_for_source(Symbolizer *symbolizer, uint64_t now_ns)
 {
     const uint64_t min_idle_ns = symbolizer->collecting ? KEEP_MIN_NS : 0;
     for (;;) {
-        const Census census = take_census(symbolizer);
-        symbolizer->budget.used_bytes = census.source_bytes;
-        if (census.source_bytes <= symbolizer->budget.total_bytes / 4 ||
-            census.idlest_source == NULL ||
-            now_ns < census.idlest_source->source_used_ns + min_idle_ns)
+        const CacheUsage usage = measure_cache(symbolizer);
+        symbolizer->budget.used_bytes = usage.source_bytes;
+        if (usage.source_bytes <= symbolizer->budget.total_bytes / 4 ||
+            usage.idlest_source == NULL ||
+            now_ns < usage.idlest_source->source_used_ns + min_idle_ns)
             return;
-        drop_source(census.idlest_source);
+        drop_source(usage.idlest_source);
     }
 }
 
 static void limit_entries(Symbolizer *symbolizer)
 {
     for (;;) {
-        const Census census = take_census(symbolizer);
-        symbolizer->budget.used_bytes = census.source_bytes;
-        if (census.idlest == NULL || (g_hash_table_size(symbolizer->entries) <= MAX_ENTRIES &&
-                                      census.size_bytes - census.source_bytes <=
-                                          memory_share(MAX_SYMBOLS_BYTES, SYMBOLS_MEMORY_DIVISOR)))
+        const CacheUsage usage = measure_cache(symbolizer);
+        symbolizer->budget.used_bytes = usage.source_bytes;
+        if (usage.idlest == NULL || (g_hash_table_size(symbolizer->entries) <= MAX_ENTRIES &&
+                                     usage.size_bytes - usage.source_bytes <=
+                                         memory_share(MAX_SYMBOLS_BYTES, SYMBOLS_MEMORY_DIVISOR)))
             return;
-        g_hash_table_remove(symbolizer->entries, census.idlest->image);
+        g_hash_table_remove(symbolizer->entries, usage.idlest->image);
     }
 }
 
@@ -192,9 +191,9 @@ char *symbolizer_take_notice(Symbolizer *symbolizer)
     return g_strdup(symbolizer->notices->pdata[symbolizer->taken_notices++]);
 }
 
-static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
+static CachedImage *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
 {
-    Entry *entry = g_hash_table_lookup(symbolizer->entries, image);
+    CachedImage *entry = g_hash_table_lookup(symbolizer->entries, image);
     /* A retired image may have lost the way to its file, which this one still has. */
     if (entry != NULL && image_is_retired(entry->image) && !image_is_retired(image)) {
         g_hash_table_remove(symbolizer->entries, image);
@@ -202,7 +201,7 @@ static Entry *entry_for(Symbolizer *symbolizer, Image *image, uint64_t now_ns)
     }
     if (entry == NULL) {
         limit_entries(symbolizer);
-        entry = g_new0(Entry, 1);
+        entry = g_new0(CachedImage, 1);
         entry->image = image_ref(image);
         if (image_module(image)->kind == MODULE_JIT)
             entry->jit = jit_names_new(image);
@@ -219,7 +218,7 @@ static NextLookup name_user_code(Symbolizer *symbolizer, Image *image, uint64_t 
                                  Detail detail)
 {
     const uint64_t now_ns = clock_now_ns();
-    Entry *entry = entry_for(symbolizer, image, now_ns);
+    CachedImage *entry = entry_for(symbolizer, image, now_ns);
     if (entry->file != NULL && detail == DETAIL_SOURCE) {
         if (entry->source_used_ns == 0)
             make_room_for_source(symbolizer, now_ns);
@@ -227,41 +226,41 @@ static NextLookup name_user_code(Symbolizer *symbolizer, Image *image, uint64_t 
     }
     const size_t source_bytes = entry_source_bytes(entry);
     image_begin_reads();
-    const NextLookup outlook =
-        entry->file != NULL ? file_names_find(entry->file, address, detail, &symbolizer->answer)
-                            : jit_names_find(entry->jit, address, &symbolizer->answer);
+    const NextLookup next =
+        entry->file != NULL ? file_names_find(entry->file, address, detail, &symbolizer->builder)
+                            : jit_names_find(entry->jit, address, &symbolizer->builder);
     image_end_reads();
     symbolizer->budget.used_bytes += entry_source_bytes(entry) - source_bytes;
-    const Naming *naming = &symbolizer->answer.naming;
+    const Naming *naming = &symbolizer->builder.naming;
     if (naming->frame_count > 0 && strlen(naming->frames[0].function) >= PLAIN_NAME_MAX_BYTES)
         image_add_notice(image, "names are cut to %d bytes", PLAIN_NAME_MAX_BYTES);
     collect_notice(symbolizer, entry->image);
     entry->used_ns = clock_now_ns();
     entry->slowest_ns = MAX(entry->slowest_ns, entry->used_ns - now_ns);
-    return outlook;
+    return next;
 }
 
 NextLookup symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t address, Detail detail,
                            Naming *naming)
 {
     const ModuleKind kind = image_module(image)->kind;
-    NextLookup outlook = LOOKUP_NONE;
+    NextLookup next = LOOKUP_NONE;
     if (kind == MODULE_KERNEL)
-        kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &symbolizer->answer);
+        kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &symbolizer->builder);
     else if (kind == MODULE_UNKNOWN)
-        answer_reset(&symbolizer->answer, NAME_UNMAPPED);
+        naming_reset(&symbolizer->builder, NAME_UNMAPPED);
     else if (symbolizer->recorded && !image_is_elf(image))
-        answer_reset(&symbolizer->answer, NAME_UNMATCHED);
+        naming_reset(&symbolizer->builder, NAME_UNMATCHED);
     else if (kind != MODULE_JIT && !image_is_elf(image))
-        answer_reset(&symbolizer->answer, NAME_UNREADABLE);
+        naming_reset(&symbolizer->builder, NAME_UNREADABLE);
     else
-        outlook = name_user_code(symbolizer, image, address, detail);
+        next = name_user_code(symbolizer, image, address, detail);
     if (kind == MODULE_KERNEL && kernel_names_are_incomplete(symbolizer->kernel))
         image_add_notice(image,
                          "its symbols exceed the memory allowed for them, so some have no name");
     collect_notice(symbolizer, image);
-    *naming = symbolizer->answer.naming;
-    return outlook;
+    *naming = symbolizer->builder.naming;
+    return next;
 }
 
 bool symbolizer_find_function(Symbolizer *symbolizer, Image *image, const char *name,
@@ -282,11 +281,11 @@ void symbolizer_add_kernel_symbol(Symbolizer *symbolizer, uint64_t start, uint32
 
 char *symbolizer_kernel_function(Symbolizer *symbolizer, uint64_t address)
 {
-    g_auto(Answer) answer;
-    answer_init(&answer);
-    kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &answer);
-    const char *name = answer.frames[0].function;
-    return answer.naming.state == NAME_FOUND ? g_strndup(name, strcspn(name, " ")) : NULL;
+    g_auto(NamingBuilder) builder;
+    naming_builder_init(&builder);
+    kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &builder);
+    const char *name = builder.frames[0].function;
+    return builder.naming.state == NAME_FOUND ? g_strndup(name, strcspn(name, " ")) : NULL;
 }
 
 uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function, uint64_t offset)
@@ -297,9 +296,9 @@ uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function,
 static ElfFile *find_debug_file(Image *image, void *finder)
 {
     g_autoptr(ElfFile) binary = image_open_elf(image);
-    if (binary != NULL && debug_info_exists(binary))
+    if (binary != NULL && elf_file_has_dwarf(binary))
         return NULL;
-    g_auto(Finding) debug = finder_find_debug(finder, image_module(image), image, binary);
+    g_auto(DebugFile) debug = finder_find_debug(finder, image_module(image), image, binary);
     return g_steal_pointer(&debug.file);
 }
 
@@ -315,11 +314,11 @@ FileSearch symbolizer_file_search(Symbolizer *symbolizer)
 
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
 {
-    size_t size_bytes = take_census(symbolizer).size_bytes;
+    size_t size_bytes = measure_cache(symbolizer).size_bytes;
     GHashTableIter each;
     g_hash_table_iter_init(&each, symbolizer->entries);
     for (void *value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
-        Entry *entry = value;
+        CachedImage *entry = value;
         const size_t entry_bytes = entry_size_bytes(entry);
         const bool retired = image_is_retired(entry->image);
         if (entry->jit != NULL && !retired)
@@ -337,7 +336,7 @@ void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
             symbolizer->wants_trim = true;
         }
     }
-    symbolizer->budget.used_bytes = take_census(symbolizer).source_bytes;
+    symbolizer->budget.used_bytes = measure_cache(symbolizer).source_bytes;
     /* Loading leaves holes in the heap, which glibc would not hand back by itself. */
     if (symbolizer->wants_trim)
         malloc_trim(0);
@@ -355,17 +354,17 @@ Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module)
     if (other_path != NULL)
         image = image_new_from_path(other_path, module->build_id);
     g_autoptr(ElfFile) binary = image != NULL ? image_open_elf(image) : NULL;
-    g_auto(Finding) debug = {0};
-    if (binary == NULL || !debug_info_exists(binary))
+    g_auto(DebugFile) debug = {0};
+    if (binary == NULL || !elf_file_has_dwarf(binary))
         debug = finder_find_debug(symbolizer->finder, module, NULL, binary);
     if (image == NULL && debug.file != NULL)
         image = image_new_from_path(debug.path, module->build_id);
 
-    const ElfFile *richest = debug.file != NULL ? debug.file : binary;
+    const ElfFile *best = debug.file != NULL ? debug.file : binary;
     return (Prospect){
         .image = g_steal_pointer(&image),
-        .has_symbols = richest != NULL && elf_file_section(richest, ".symtab") != NULL,
-        .has_source = richest != NULL && debug_info_exists(richest),
+        .has_symbols = best != NULL && elf_file_section(best, ".symtab") != NULL,
+        .has_source = best != NULL && elf_file_has_dwarf(best),
         .awaited = debug.awaited_id != NULL,
     };
 }

@@ -6,7 +6,7 @@
 #define CODE_BEFORE_BYTES 16
 #define CODE_AFTER_BYTES 16
 
-typedef struct Frame Frame;
+typedef struct FrameState FrameState;
 
 struct Arch {
     uint16_t machine; /* EM_ */
@@ -26,7 +26,7 @@ struct Arch {
      * Knows the toolchain's and the kernel's few pieces of code that have no CFI. `code` is the
      * next instruction to run, with CODE_BEFORE_BYTES and CODE_AFTER_BYTES around it.
      */
-    bool (*recognise)(const uint8_t *code, Site site, Rule *rule);
+    bool (*recognise)(const uint8_t *code, CodeSite site, Rule *rule);
 
     /* Where the direct call that ends at `code` and at `address` goes, or 0. */
     uint64_t (*call_target)(const uint8_t *code, uint64_t address);
@@ -35,7 +35,7 @@ struct Arch {
     bool (*builds_record)(const uint8_t *code, size_t size_bytes);
 
     /* Whether a thread with these registers is in a system call that may free its stack. */
-    bool (*may_drop_stack)(const Frame *frame);
+    bool (*may_drop_stack)(const FrameState *frame);
 };
 
 extern const Arch arch_arm64;

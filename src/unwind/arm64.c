@@ -51,10 +51,10 @@ static Rule signal_return(void)
     Rule rule = rule_new(RULE_STEP);
     rule.interrupts = true;
     rule.is_never_called = true;
-    rule.cfa = recipe_value(SP, 128 + 184);
+    rule.cfa = value_of(SP, 128 + 184);
     for (uint8_t number = 0; number < (uint8_t)COUNT; number++)
-        rule_save(&rule, number, recipe_load(BASE_CFA, 8 * number));
-    rule.return_address = recipe_load(BASE_CFA, 8 * COUNT);
+        rule_save(&rule, number, value_at(BASE_CFA, 8 * number));
+    rule.return_address = value_at(BASE_CFA, 8 * COUNT);
     return rule;
 }
 
@@ -73,7 +73,7 @@ static int32_t pushed_by_stub(const uint8_t *code)
     return 0;
 }
 
-static bool recognise(const uint8_t *code, Site site, Rule *rule)
+static bool recognise(const uint8_t *code, CodeSite site, Rule *rule)
 {
     const uint32_t next = instruction(code, 0);
     if (is_signal_return(code) ||
@@ -113,7 +113,7 @@ static bool builds_record(const uint8_t *code, size_t size_bytes)
     return false;
 }
 
-static bool may_drop_stack(const Frame *frame)
+static bool may_drop_stack(const FrameState *frame)
 {
     uint64_t call;
     return frame_get(frame, X8, &call) && (call == CALL_EXIT || call == CALL_EXIT_GROUP ||

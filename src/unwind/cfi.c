@@ -12,7 +12,7 @@
 #define SECTION_NAMES "\0.eh_frame"
 
 #define DEFINE_WRAPPER(bits)                                                                    \
-    static void wrap_##bits(GByteArray *out, uint16_t machine, const FrameEntry *entry)         \
+    static void wrap_##bits(GByteArray *out, uint16_t machine, const FrameDescription *entry)   \
     {                                                                                           \
         typedef struct {                                                                        \
             Elf##bits##_Ehdr header;                                                            \
@@ -52,9 +52,9 @@ static bool fits(uint64_t operand)
 }
 
 /* Takes the forms that libdw gives to offsets and registers, and `bregN OFFSET`. */
-static Recipe recipe_from(const Dwarf_Op *ops, size_t count, bool is_location)
+static ValueRule value_rule_from(const Dwarf_Op *ops, size_t count, bool is_location)
 {
-    const Recipe unknown = recipe_value(NO_REGISTER, 0);
+    const ValueRule unknown = value_of(NO_REGISTER, 0);
     const bool is_value = count > 1 && ops[count - 1].atom == DW_OP_stack_value;
     count -= is_value;
     /* libdw may put the CFA in front of an expression that has no use for it. */
@@ -74,22 +74,22 @@ static Recipe recipe_from(const Dwarf_Op *ops, size_t count, bool is_location)
                (ops[0].atom != DW_OP_regx && ops[0].atom != DW_OP_bregx)) {
         return unknown;
     } else if (ops[0].atom == DW_OP_regx) {
-        return recipe_value((uint8_t)base, 0);
+        return value_of((uint8_t)base, 0);
     }
     if (!fits(offset))
         return unknown;
-    return is_location && !is_value ? recipe_load((uint8_t)base, (int32_t)offset)
-                                    : recipe_value((uint8_t)base, (int32_t)offset);
+    return is_location && !is_value ? value_at((uint8_t)base, (int32_t)offset)
+                                    : value_of((uint8_t)base, (int32_t)offset);
 }
 
-static Operation operation_from(const Dwarf_Op *op)
+static DwarfOperation operation_from(const Dwarf_Op *op)
 {
     if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-        return (Operation){DW_OP_consts, op->atom - DW_OP_lit0};
+        return (DwarfOperation){DW_OP_consts, op->atom - DW_OP_lit0};
     if (!fits(op->number))
-        return (Operation){DW_OP_nop, 0};
+        return (DwarfOperation){DW_OP_nop, 0};
     const bool is_constant = op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts;
-    return (Operation){is_constant ? DW_OP_consts : op->atom, (int32_t)op->number};
+    return (DwarfOperation){is_constant ? DW_OP_consts : op->atom, (int32_t)op->number};
 }
 
 static void read_cfa(Dwarf_Frame *frame, Rule *rule)
@@ -99,7 +99,7 @@ static void read_cfa(Dwarf_Frame *frame, Rule *rule)
     if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0 || count > RULE_MAX_OPERATIONS)
         return;
     if (count == 1 && ops[0].atom != DW_OP_call_frame_cfa) {
-        rule->cfa = recipe_from(ops, count, false);
+        rule->cfa = value_rule_from(ops, count, false);
         return;
     }
     for (size_t i = 0; i < count; i++)
@@ -109,26 +109,26 @@ static void read_cfa(Dwarf_Frame *frame, Rule *rule)
 typedef enum {
     COLUMN_UNDEFINED,
     COLUMN_UNCHANGED,
-    COLUMN_RECIPE,
-} Column;
+    COLUMN_HAS_RULE,
+} ColumnState;
 
-static Column read_column(Dwarf_Frame *frame, int number, Recipe *recipe)
+static ColumnState read_column(Dwarf_Frame *frame, int number, ValueRule *value_rule)
 {
     Dwarf_Op room[3] = {0};
     Dwarf_Op *ops;
     size_t count;
-    *recipe = recipe_value(NO_REGISTER, 0);
+    *value_rule = value_of(NO_REGISTER, 0);
     if (dwarf_frame_register(frame, number, room, &ops, &count) != 0)
-        return COLUMN_RECIPE;
+        return COLUMN_HAS_RULE;
     if (count == 0)
         return ops == NULL ? COLUMN_UNCHANGED : COLUMN_UNDEFINED;
-    *recipe = recipe_from(ops, count, true);
-    return COLUMN_RECIPE;
+    *value_rule = value_rule_from(ops, count, true);
+    return COLUMN_HAS_RULE;
 }
 
-static void note_record(const Arch *arch, Rule *rule, Recipe pointer)
+static void note_record(const Arch *arch, Rule *rule, ValueRule pointer)
 {
-    const Recipe ra = rule->return_address;
+    const ValueRule ra = rule->return_address;
     if (!pointer.load || !ra.load)
         return;
     /* A realigned frame keeps a copy of the return address beside the saved pointer. */
@@ -149,29 +149,29 @@ static Rule rule_from_frame(const Arch *arch, Dwarf_Frame *frame)
     Rule rule = rule_new(RULE_STEP);
     const int ra_column = dwarf_frame_info(frame, NULL, NULL, &rule.interrupts);
     rule.is_never_called = rule.interrupts;
-    const Column ra = read_column(frame, ra_column, &rule.return_address);
+    const ColumnState ra = read_column(frame, ra_column, &rule.return_address);
     if (ra == COLUMN_UNDEFINED)
         return rule_new(RULE_ROOT);
     if (ra == COLUMN_UNCHANGED && ra_column < arch->register_count)
-        rule.return_address = recipe_value((uint8_t)ra_column, 0);
+        rule.return_address = value_of((uint8_t)ra_column, 0);
     read_cfa(frame, &rule);
     for (uint8_t number = 0; number < arch->register_count; number++) {
         const bool is_sp = number == arch->stack_pointer;
-        Recipe recipe;
+        ValueRule value_rule;
         /* Undefined counts as unchanged: libdw's defaults for x86-64 leave rbx undefined. */
         if ((!rule.interrupts && !is_sp && (arch->preserved >> number & 1) == 0) ||
-            read_column(frame, number, &recipe) != COLUMN_RECIPE ||
-            (is_sp && recipe.base == BASE_CFA && !recipe.load && recipe.offset == 0))
+            read_column(frame, number, &value_rule) != COLUMN_HAS_RULE ||
+            (is_sp && value_rule.base == BASE_CFA && !value_rule.load && value_rule.offset == 0))
             continue;
-        rule_save(&rule, number, recipe);
+        rule_save(&rule, number, value_rule);
         if (number == arch->frame_pointer)
-            note_record(arch, &rule, recipe);
+            note_record(arch, &rule, value_rule);
     }
     /* glibc's lazy binding on arm64 leaves what the PLT pushed out of its frame. */
-    const Recipe slot = rule.return_address;
+    const ValueRule slot = rule.return_address;
     if (arch->link_register != NO_REGISTER && !rule.interrupts && slot.load &&
         slot.base == BASE_CFA && slot.offset == arch->word_bytes)
-        rule_save(&rule, arch->stack_pointer, recipe_value(BASE_CFA, 2 * slot.offset));
+        rule_save(&rule, arch->stack_pointer, value_of(BASE_CFA, 2 * slot.offset));
     return rule;
 }
 
@@ -190,7 +190,7 @@ static AddressRange row_around(Dwarf_CFI *cfi, Dwarf_Frame *frame, uint64_t addr
     return (AddressRange){end_from_start == end ? start : address, MAX(end, address + 1)};
 }
 
-bool cfi_rule(const Arch *arch, const FrameEntry *entry, uint64_t address, Rule *rule,
+bool cfi_rule(const Arch *arch, const FrameDescription *entry, uint64_t address, Rule *rule,
               AddressRange *row)
 {
     g_autoptr(GByteArray) file = g_byte_array_new();

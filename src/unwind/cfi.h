@@ -3,5 +3,5 @@
 
 #include "arch.h"
 
-bool cfi_rule(const Arch *arch, const FrameEntry *entry, uint64_t address, Rule *rule,
+bool cfi_rule(const Arch *arch, const FrameDescription *entry, uint64_t address, Rule *rule,
               AddressRange *row);

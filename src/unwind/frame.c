@@ -2,18 +2,19 @@
 
 #include <dwarf.h>
 
-static bool address_of(const Frame *frame, Recipe recipe, uint64_t *address)
+static bool address_of(const FrameState *frame, ValueRule value_rule, uint64_t *address)
 {
-    if (!frame_get(frame, recipe.base, address))
+    if (!frame_get(frame, value_rule.base, address))
         return false;
-    *address += (uint64_t)recipe.offset;
+    *address += (uint64_t)value_rule.offset;
     return true;
 }
 
-static inline bool follow(const Frame *frame, Recipe recipe, const StackCopy *copy, uint64_t *value)
+static inline bool follow(const FrameState *frame, ValueRule value_rule, const StackCopy *copy,
+                          uint64_t *value)
 {
-    return address_of(frame, recipe, value) &&
-           (!recipe.load || stack_copy_load(copy, *value, value));
+    return address_of(frame, value_rule, value) &&
+           (!value_rule.load || stack_copy_load(copy, *value, value));
 }
 
 static bool combine(uint32_t atom, uint64_t *left, uint64_t right)
@@ -43,8 +44,8 @@ static bool combine(uint32_t atom, uint64_t *left, uint64_t right)
 }
 
 /* Has the operations that PLTs, realigned frames and hand-written cryptography use. */
-static bool evaluate(const Frame *frame, const Arch *arch, const Rule *rule, const StackCopy *copy,
-                     uint64_t *result)
+static bool evaluate(const FrameState *frame, const Arch *arch, const Rule *rule,
+                     const StackCopy *copy, uint64_t *result)
 {
     uint64_t values[RULE_MAX_OPERATIONS] = {0};
     size_t count = 0;
@@ -75,8 +76,8 @@ static bool evaluate(const Frame *frame, const Arch *arch, const Rule *rule, con
     return true;
 }
 
-static bool find_cfa(const Frame *frame, const Arch *arch, const Rule *rule, const StackCopy *copy,
-                     uint64_t *cfa)
+static bool find_cfa(const FrameState *frame, const Arch *arch, const Rule *rule,
+                     const StackCopy *copy, uint64_t *cfa)
 {
     if (rule->operation_count > 0)
         return evaluate(frame, arch, rule, copy, cfa);
@@ -84,10 +85,10 @@ static bool find_cfa(const Frame *frame, const Arch *arch, const Rule *rule, con
         return true;
     /* On arm64 a step by frame pointer loses the stack pointer, and a record gives it back. */
     return rule->has_record &&
-           address_of(frame, recipe_value(arch->frame_pointer, -rule->record_offset), cfa);
+           address_of(frame, value_of(arch->frame_pointer, -rule->record_offset), cfa);
 }
 
-bool frame_owns_record(const Frame *frame, const Arch *arch, const Rule *rule)
+bool frame_owns_record(const FrameState *frame, const Arch *arch, const Rule *rule)
 {
     uint64_t pointer;
     uint64_t cfa;
@@ -103,14 +104,15 @@ bool frame_owns_record(const Frame *frame, const Arch *arch, const Rule *rule)
  * Compilers do not note an epilogue's pops, so a slot below the stack means that the register is
  * back in place. Go on arm64 keeps its record down there, though, and points at it.
  */
-static bool was_popped(const Frame *frame, Recipe save, const StackCopy *copy, uint64_t *value)
+static bool was_popped(const FrameState *frame, ValueRule save, const StackCopy *copy,
+                       uint64_t *value)
 {
     uint64_t slot;
     return frame->is_exact && address_of(frame, save, &slot) && slot < copy->start &&
            frame_get(frame, save.target, value) && *value != slot;
 }
 
-bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCopy *copy)
+bool frame_step(FrameState *frame, const Arch *arch, const Rule *rule, const StackCopy *copy)
 {
     uint64_t cfa;
     uint64_t pc;
@@ -128,7 +130,7 @@ bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCop
     uint64_t values[MAX_REGISTERS];
     uint64_t known = (frame->known & arch->preserved) | UINT64_C(1) << arch->stack_pointer;
     for (size_t i = 0; i < rule->save_count; i++) {
-        const Recipe save = rule->saves[i];
+        const ValueRule save = rule->saves[i];
         const uint64_t bit = UINT64_C(1) << save.target;
         values[i] = 0;
         const bool found =
@@ -144,7 +146,7 @@ bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCop
     return true;
 }
 
-bool frame_step_by_pointer(Frame *frame, const Arch *arch, const StackCopy *copy)
+bool frame_step_by_pointer(FrameState *frame, const Arch *arch, const StackCopy *copy)
 {
     uint64_t pointer;
     uint64_t sp;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-struct Frame {
+struct FrameState {
     uint64_t pc;
     bool is_exact;  /* pc is the next instruction to run, rather than a return address */
     uint64_t known; /* a bit for each register */
@@ -20,7 +20,7 @@ typedef struct {
     uint8_t word_bytes;
 } StackCopy;
 
-static inline bool frame_get(const Frame *frame, uint8_t number, uint64_t *value)
+static inline bool frame_get(const FrameState *frame, uint8_t number, uint64_t *value)
 {
     if (number > BASE_CFA || (frame->known >> number & 1) == 0)
         return false;
@@ -28,7 +28,7 @@ static inline bool frame_get(const Frame *frame, uint8_t number, uint64_t *value
     return true;
 }
 
-static inline void frame_set(Frame *frame, uint8_t number, uint64_t value)
+static inline void frame_set(FrameState *frame, uint8_t number, uint64_t value)
 {
     frame->registers[number] = value;
     frame->known |= UINT64_C(1) << number;
@@ -50,8 +50,8 @@ static inline bool stack_copy_load(const StackCopy *copy, uint64_t address, uint
 }
 
 /* These turn the frame into its caller, or fail and leave it as it was. */
-bool frame_step(Frame *frame, const Arch *arch, const Rule *rule, const StackCopy *copy);
-bool frame_step_by_pointer(Frame *frame, const Arch *arch, const StackCopy *copy);
+bool frame_step(FrameState *frame, const Arch *arch, const Rule *rule, const StackCopy *copy);
+bool frame_step_by_pointer(FrameState *frame, const Arch *arch, const StackCopy *copy);
 
 /* Whether the frame pointer points at this frame's own record, as far as the rule can tell. */
-bool frame_owns_record(const Frame *frame, const Arch *arch, const Rule *rule);
+bool frame_owns_record(const FrameState *frame, const Arch *arch, const Rule *rule);

@@ -15,26 +15,26 @@ Rule rule_new(RuleKind kind)
     };
 }
 
-void rule_save(Rule *rule, uint8_t target, Recipe recipe)
+void rule_save(Rule *rule, uint8_t target, ValueRule value_rule)
 {
-    recipe.target = target;
-    rule->saves[rule->save_count++] = recipe;
+    value_rule.target = target;
+    rule->saves[rule->save_count++] = value_rule;
 }
 
 size_t rule_size_bytes(const Rule *rule)
 {
-    return offsetof(Rule, saves) + rule->save_count * sizeof(Recipe);
+    return offsetof(Rule, saves) + rule->save_count * sizeof(ValueRule);
 }
 
 Rule rule_frameless(const Arch *arch, int32_t pushed_bytes)
 {
     Rule rule = rule_new(RULE_STEP);
     if (arch->link_register != NO_REGISTER) {
-        rule.cfa = recipe_value(arch->stack_pointer, pushed_bytes);
-        rule.return_address = recipe_value(arch->link_register, 0);
+        rule.cfa = value_of(arch->stack_pointer, pushed_bytes);
+        rule.return_address = value_of(arch->link_register, 0);
     } else {
-        rule.cfa = recipe_value(arch->stack_pointer, pushed_bytes + arch->word_bytes);
-        rule.return_address = recipe_load(BASE_CFA, -arch->word_bytes);
+        rule.cfa = value_of(arch->stack_pointer, pushed_bytes + arch->word_bytes);
+        rule.return_address = value_at(BASE_CFA, -arch->word_bytes);
     }
     return rule;
 }
@@ -73,16 +73,16 @@ static Rule rule_for_go(const Arch *arch, const GoFrame *frame)
     rule.has_record = true;
     if (arch->link_register != NO_REGISTER) {
         /* The return address is the frame's lowest word, and the saved pointer lies below it. */
-        rule.return_address = recipe_load(BASE_CFA, -frame_bytes);
+        rule.return_address = value_at(BASE_CFA, -frame_bytes);
         rule.record_offset = -frame_bytes - arch->word_bytes;
     } else {
         rule.record_offset = -2 * arch->word_bytes;
     }
-    rule_save(&rule, arch->frame_pointer, recipe_load(BASE_CFA, rule.record_offset));
+    rule_save(&rule, arch->frame_pointer, value_at(BASE_CFA, rule.record_offset));
     return rule;
 }
 
-bool rule_from_tables(const Arch *arch, Site site, Rule *rule, AddressRange *row)
+bool rule_from_tables(const Arch *arch, CodeSite site, Rule *rule, AddressRange *row)
 {
     GoFrame frame;
     if (image_go_frame(site.image, site.address, &frame)) {
@@ -90,12 +90,12 @@ bool rule_from_tables(const Arch *arch, Site site, Rule *rule, AddressRange *row
         *row = frame.row;
         return true;
     }
-    g_auto(FrameEntry) entry = {0};
-    return image_frame_entry(site.image, site.address, &entry) &&
+    g_auto(FrameDescription) entry = {0};
+    return image_frame_description(site.image, site.address, &entry) &&
            cfi_rule(arch, &entry, site.address, rule, row);
 }
 
-Rule rule_from_code(const Arch *arch, Site site)
+Rule rule_from_code(const Arch *arch, CodeSite site)
 {
     if (image_is_entry(site.image, site.address))
         return rule_new(RULE_ROOT);

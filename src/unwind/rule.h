@@ -18,12 +18,12 @@ typedef struct {
     bool load;
     uint8_t target;
     uint8_t padding;
-} Recipe;
+} ValueRule;
 
 typedef struct {
     uint32_t atom; /* DW_OP_ */
     int32_t operand;
-} Operation;
+} DwarfOperation;
 
 typedef enum {
     RULE_FRAME_POINTER, /* nothing better is known */
@@ -41,10 +41,10 @@ typedef struct {
     uint8_t root_if_zero;  /* a register, or NO_REGISTER */
     uint8_t operation_count;
     uint16_t save_count;
-    Recipe cfa; /* unless there are operations */
-    Recipe return_address;
-    Operation operations[RULE_MAX_OPERATIONS];
-    Recipe saves[MAX_REGISTERS];
+    ValueRule cfa; /* unless there are operations */
+    ValueRule return_address;
+    DwarfOperation operations[RULE_MAX_OPERATIONS];
+    ValueRule saves[MAX_REGISTERS];
 } Rule;
 
 /* Where a frame is. For a caller, the address is the return address less one. */
@@ -52,27 +52,27 @@ typedef struct {
     Image *image;
     uint64_t address;
     bool is_exact; /* the leaf, or a frame that a signal interrupted */
-} Site;
+} CodeSite;
 
-static inline Recipe recipe_value(uint8_t base, int32_t offset)
+static inline ValueRule value_of(uint8_t base, int32_t offset)
 {
-    return (Recipe){.offset = offset, .base = base};
+    return (ValueRule){.offset = offset, .base = base};
 }
 
-static inline Recipe recipe_load(uint8_t base, int32_t offset)
+static inline ValueRule value_at(uint8_t base, int32_t offset)
 {
-    return (Recipe){.offset = offset, .base = base, .load = true};
+    return (ValueRule){.offset = offset, .base = base, .load = true};
 }
 
 Rule rule_new(RuleKind kind);
-void rule_save(Rule *rule, uint8_t target, Recipe recipe);
+void rule_save(Rule *rule, uint8_t target, ValueRule value_rule);
 size_t rule_size_bytes(const Rule *rule);
 
 /* For code that has pushed `pushed_bytes` since it was called, and has changed nothing else. */
 Rule rule_frameless(const Arch *arch, int32_t pushed_bytes);
 
 /* The rule from the image's tables and the addresses that share it. False where they have none. */
-bool rule_from_tables(const Arch *arch, Site site, Rule *rule, AddressRange *row);
+bool rule_from_tables(const Arch *arch, CodeSite site, Rule *rule, AddressRange *row);
 
 /* The rule for the one site, from its place in the image and the instructions there. */
-Rule rule_from_code(const Arch *arch, Site site);
+Rule rule_from_code(const Arch *arch, CodeSite site);

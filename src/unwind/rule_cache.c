@@ -21,16 +21,16 @@ typedef struct {
     uint8_t first; /* in the block */
     uint8_t last;
     uint8_t uses;
-} Row;
+} CachedRow;
 
 /* Return addresses come again and again, and here each costs one line of the CPU's cache. */
 typedef struct {
     uint64_t key;
     const Rule *rule;
-} Recent;
+} RecentRule;
 
 struct RuleCache {
-    Recent recent[1 << RECENT_BITS];
+    RecentRule recent[1 << RECENT_BITS];
     IdMap blocks; /* to the first row */
     GArray *rows;
     GHashTable *rules; /* a large program has only a thousand or so different ones */
@@ -53,7 +53,7 @@ static gboolean rules_equal(const void *a, const void *b)
 RuleCache *rule_cache_new(const FileSearch *search)
 {
     RuleCache *cache = g_new0(RuleCache, 1);
-    cache->rows = g_array_new(false, false, sizeof(Row));
+    cache->rows = g_array_new(false, false, sizeof(CachedRow));
     cache->rules = g_hash_table_new_full(hash_rule, rules_equal, g_free, NULL);
     cache->search = search;
     cache->no_information = rule_new(RULE_FRAME_POINTER);
@@ -68,9 +68,9 @@ void rule_cache_free(RuleCache *cache)
     g_free(cache);
 }
 
-static Row *row_at(const RuleCache *cache, uint32_t id)
+static CachedRow *row_at(const RuleCache *cache, uint32_t id)
 {
-    return &g_array_index(cache->rows, Row, id - 1);
+    return &g_array_index(cache->rows, CachedRow, id - 1);
 }
 
 /* Starting again also drops the rows of images that are gone. The hot ones return at once. */
@@ -94,7 +94,7 @@ static const Rule *intern(RuleCache *cache, const Rule *rule)
     return kept;
 }
 
-static const Rule *add_row(RuleCache *cache, const Arch *arch, Site site, uint32_t serial)
+static const Rule *add_row(RuleCache *cache, const Arch *arch, CodeSite site, uint32_t serial)
 {
     empty_if_full(cache);
     Rule rule;
@@ -115,7 +115,7 @@ static const Rule *add_row(RuleCache *cache, const Arch *arch, Site site, uint32
         return &cache->guess;
     }
     const uint64_t block = site.address - site.address % BLOCK_BYTES;
-    Row row = {
+    CachedRow row = {
         .rule = intern(cache, &rule),
         .first = (uint8_t)(MAX(range.start, block) - block),
         .last = (uint8_t)MIN(range.end - 1 - block, BLOCK_BYTES - 1),
@@ -131,12 +131,12 @@ static const Rule *add_row(RuleCache *cache, const Arch *arch, Site site, uint32
     return row.rule;
 }
 
-static const Rule *find_row(RuleCache *cache, const Arch *arch, Site site, uint32_t serial)
+static const Rule *find_row(RuleCache *cache, const Arch *arch, CodeSite site, uint32_t serial)
 {
     const uint64_t offset = site.address % BLOCK_BYTES;
     const uint8_t use = site.is_exact ? FOR_EXACT : FOR_CALLERS;
     for (uint32_t id = idmap_find(&cache->blocks, site.address - offset, serial); id != 0;) {
-        const Row *row = row_at(cache, id);
+        const CachedRow *row = row_at(cache, id);
         if (offset >= row->first && offset <= row->last && (row->uses & use) != 0)
             return row->rule;
         id = row->next;
@@ -144,7 +144,7 @@ static const Rule *find_row(RuleCache *cache, const Arch *arch, Site site, uint3
     return add_row(cache, arch, site, serial);
 }
 
-const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site)
+const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, CodeSite site)
 {
     if (image_machine(site.image) != arch->machine)
         return &cache->no_information;
@@ -152,8 +152,8 @@ const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site)
     if (site.is_exact || site.address > UINT32_MAX)
         return find_row(cache, arch, site, serial);
     const uint64_t key = (uint64_t)serial << 32 | site.address;
-    Recent *recent = &cache->recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+    RecentRule *recent = &cache->recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
     if (recent->key != key || recent->rule == &cache->guess)
-        *recent = (Recent){key, find_row(cache, arch, site, serial)};
+        *recent = (RecentRule){key, find_row(cache, arch, site, serial)};
     return recent->rule;
 }

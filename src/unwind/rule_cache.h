@@ -12,4 +12,4 @@ RuleCache *rule_cache_new(const FileSearch *search);
 void rule_cache_free(RuleCache *cache);
 
 /* Never NULL. Valid until the next call. */
-const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, Site site);
+const Rule *rule_cache_find(RuleCache *cache, const Arch *arch, CodeSite site);

@@ -32,7 +32,7 @@ struct Unwinder {
 typedef struct {
     const uint64_t *addresses;
     size_t length;
-} Chain;
+} Callchain;
 
 /* The user part of one sample. */
 typedef struct {
@@ -40,15 +40,15 @@ typedef struct {
     const Arch *arch;
     Space *space;
     StackCopy copy;
-    Chain chain;
+    Callchain chain;
     uint64_t first_pointer; /* where the kernel began its chain */
-    Frame frame;
+    FrameState frame;
     Place place;
     uint64_t displacement; /* from run-time addresses to those of the place's image */
     bool has_gap;
     bool lacks_pointer; /* the frame pointer was not sampled */
     bool spans_gaps;    /* its chain is all there is, so that is followed even so */
-} Walk;
+} StackWalk;
 
 static const Arch *arch_of(UnwindMachine machine)
 {
@@ -92,14 +92,14 @@ static bool push(Unwinder *unwinder, Image *image, uint64_t address)
     return true;
 }
 
-static Chain chain_of(const UnwindSample *sample, uint64_t context)
+static Callchain chain_of(const UnwindSample *sample, uint64_t context)
 {
     size_t at = 0;
     while (at < sample->callchain_length && sample->callchain[at] != context)
         at++;
     if (at++ == sample->callchain_length)
-        return (Chain){0};
-    Chain chain = {sample->callchain + at, 0};
+        return (Callchain){0};
+    Callchain chain = {sample->callchain + at, 0};
     while (at + chain.length < sample->callchain_length &&
            chain.addresses[chain.length] < (uint64_t)PERF_CONTEXT_MAX)
         chain.length++;
@@ -112,7 +112,7 @@ static bool is_mapped(Place place)
 }
 
 /* A caller is usually in the same mapping as its callee. In JIT code the image may still differ. */
-static inline Place place_of(const Walk *walk, uint64_t address)
+static inline Place place_of(const StackWalk *walk, uint64_t address)
 {
     Place place = walk->place;
     if (!address_range_holds(place.mapping, address) ||
@@ -123,7 +123,7 @@ static inline Place place_of(const Walk *walk, uint64_t address)
 }
 
 /* Finds the frame's place, taking any signature off a return address. False if it is unmapped. */
-static bool locate(const Walk *walk, Frame *frame, Place *place)
+static bool locate(const StackWalk *walk, FrameState *frame, Place *place)
 {
     const uint64_t back = !frame->is_exact;
     const uint8_t *bits = walk->arch->address_bits;
@@ -143,18 +143,18 @@ static bool locate(const Walk *walk, Frame *frame, Place *place)
 }
 
 /* Adds the current frame to the stack and gives its rule; NULL where it cannot be a caller. */
-static const Rule *enter(Walk *walk)
+static const Rule *enter(StackWalk *walk)
 {
     if (!locate(walk, &walk->frame, &walk->place) && !walk->frame.is_exact)
         return NULL;
     walk->displacement = walk->place.address - (walk->frame.pc - !walk->frame.is_exact);
-    const Site site = {walk->place.image, walk->place.address, walk->frame.is_exact};
+    const CodeSite site = {walk->place.image, walk->place.address, walk->frame.is_exact};
     const Rule *rule = rule_cache_find(walk->unwinder->rules, walk->arch, site);
     const bool name_next = rule->is_never_called && !site.is_exact;
     return push(walk->unwinder, site.image, site.address + name_next) ? rule : NULL;
 }
 
-static bool is_root(const Walk *walk, const Rule *rule)
+static bool is_root(const StackWalk *walk, const Rule *rule)
 {
     uint64_t value;
     return rule->kind == RULE_ROOT ||
@@ -162,7 +162,7 @@ static bool is_root(const Walk *walk, const Rule *rule)
 }
 
 /* Goes on from the chain's entry `index` for as long as each frame is known to be linked in. */
-static bool follow_chain(Walk *walk, size_t index)
+static bool follow_chain(StackWalk *walk, size_t index)
 {
     for (; index < walk->chain.length; index++) {
         walk->frame.pc = walk->chain.addresses[index];
@@ -183,7 +183,7 @@ static bool follow_chain(Walk *walk, size_t index)
  * The kernel followed frame pointers from the leaf, beyond the copy too. Its chain holds for the
  * current frame only if the same records, read from the copy, lead to this frame's.
  */
-static bool join_chain(Walk *walk, const Rule *rule)
+static bool join_chain(StackWalk *walk, const Rule *rule)
 {
     if (!frame_owns_record(&walk->frame, walk->arch, rule))
         return false;
@@ -199,7 +199,7 @@ static bool join_chain(Walk *walk, const Rule *rule)
 }
 
 /* Where the call that a caller's place lies in goes, if the instruction says; else 0. */
-static uint64_t call_target(const Walk *walk, Place caller)
+static uint64_t call_target(const StackWalk *walk, Place caller)
 {
     uint8_t code[8];
     const uint64_t end = caller.address + 1;
@@ -213,9 +213,9 @@ static uint64_t call_target(const Walk *walk, Place caller)
  * A call made by the leaf itself would have left the link register pointing into the leaf. So one
  * that points into another image is the return address, and is saved only if the record has it.
  */
-static bool is_unsaved_link(const Walk *walk, const Frame *linked)
+static bool is_unsaved_link(const StackWalk *walk, const FrameState *linked)
 {
-    Frame recorded = walk->frame;
+    FrameState recorded = walk->frame;
     Place place;
     return walk->arch->link_register != NO_REGISTER &&
            frame_step_by_pointer(&recorded, walk->arch, &walk->copy) &&
@@ -226,11 +226,11 @@ static bool is_unsaved_link(const Walk *walk, const Frame *linked)
  * A leaf may have no record, and the frame pointer would then skip its caller. That is so if the
  * would-be return address follows a call to just before the leaf, with no prologue in between.
  */
-static bool step_from_frameless(Walk *walk)
+static bool step_from_frameless(StackWalk *walk)
 {
     const Place leaf = walk->place;
     const Rule rule = rule_frameless(walk->arch, 0);
-    Frame caller = walk->frame;
+    FrameState caller = walk->frame;
     Place place;
     if (!frame_step(&caller, walk->arch, &rule, &walk->copy) || !locate(walk, &caller, &place))
         return false;
@@ -254,7 +254,7 @@ static bool step_from_frameless(Walk *walk)
 
 /* Whether the caller's call goes to the current function or, if it does not say, a record follows.
  */
-static bool is_likely_caller(const Walk *walk, Frame *caller)
+static bool is_likely_caller(const StackWalk *walk, FrameState *caller)
 {
     Place place;
     if (!locate(walk, caller, &place))
@@ -265,12 +265,12 @@ static bool is_likely_caller(const Walk *walk, Frame *caller)
         image_function_range(place.image, target, &called);
         return place.image == walk->place.image && address_range_holds(called, walk->place.address);
     }
-    Frame outer = *caller;
+    FrameState outer = *caller;
     return frame_step_by_pointer(&outer, walk->arch, &walk->copy) && locate(walk, &outer, &place);
 }
 
 /* Without the frame pointer, the function's record is the first above it that names its caller. */
-static bool step_by_search(Walk *walk, const Rule *rule)
+static bool step_by_search(StackWalk *walk, const Rule *rule)
 {
     const Arch *arch = walk->arch;
     uint64_t at;
@@ -278,7 +278,7 @@ static bool step_by_search(Walk *walk, const Rule *rule)
         !frame_get(&walk->frame, arch->stack_pointer, &at))
         return false;
     for (; at - walk->copy.start < walk->copy.size_bytes; at += arch->word_bytes) {
-        Frame caller = walk->frame;
+        FrameState caller = walk->frame;
         frame_set(&caller, arch->frame_pointer, at);
         const bool stepped = rule->kind == RULE_STEP
                                  ? frame_step(&caller, arch, rule, &walk->copy)
@@ -291,7 +291,7 @@ static bool step_by_search(Walk *walk, const Rule *rule)
     return false;
 }
 
-static bool step(Walk *walk, const Rule *rule)
+static bool step(StackWalk *walk, const Rule *rule)
 {
     if (rule->kind == RULE_STEP)
         return frame_step(&walk->frame, walk->arch, rule, &walk->copy);
@@ -303,7 +303,7 @@ static bool step(Walk *walk, const Rule *rule)
  * Code that keeps no record leaves the frame pointer at an outer function's. That shows when the
  * caller found through it called some other function than the one that we came from.
  */
-static bool skipped_frames(const Walk *walk, Place callee)
+static bool skipped_frames(const StackWalk *walk, Place callee)
 {
     const Place caller = walk->place;
     const uint64_t serial = image_module(caller.image)->serial;
@@ -319,7 +319,7 @@ static bool skipped_frames(const Walk *walk, Place callee)
 }
 
 /* Says whether it reached the root, as follow_chain and join_chain do. */
-static bool walk_stack(Walk *walk)
+static bool walk_stack(StackWalk *walk)
 {
     for (bool by_pointer = false;;) {
         const Place callee = walk->place;
@@ -346,7 +346,7 @@ static bool sampled_register(const Unwinder *unwinder, const UnwindSample *sampl
     return true;
 }
 
-static bool load_resting(Walk *walk, const UnwindSample *sample)
+static bool load_sleeping(StackWalk *walk, const UnwindSample *sample)
 {
     if (sample->resting_pc == 0)
         return false;
@@ -358,7 +358,7 @@ static bool load_resting(Walk *walk, const UnwindSample *sample)
     return true;
 }
 
-static bool load_registers(Walk *walk, const UnwindSample *sample)
+static bool load_registers(StackWalk *walk, const UnwindSample *sample)
 {
     const Arch *arch = walk->arch;
     if (sample->register_abi == PERF_SAMPLE_REGS_ABI_NONE || sample->registers == NULL ||
@@ -377,7 +377,7 @@ static bool load_registers(Walk *walk, const UnwindSample *sample)
 }
 
 /* io_uring's workers never had a user stack, and exec and exit free theirs half way through. */
-static bool has_no_user_stack(const Walk *walk)
+static bool has_no_user_stack(const StackWalk *walk)
 {
     return walk->frame.pc == 0 ||
            (walk->copy.size_bytes == 0 && walk->arch->may_drop_stack(&walk->frame));
@@ -387,13 +387,13 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
 {
     const bool is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
     const bool in_kernel = unwinder->depth > 0;
-    Walk walk = {
+    StackWalk walk = {
         .unwinder = unwinder,
         .arch = is_32_bit && unwinder->machine == UNWIND_X86_64 ? &arch_x86_32
                                                                 : arch_of(unwinder->machine),
         .chain = chain_of(sample, (uint64_t)PERF_CONTEXT_USER),
     };
-    const bool has_registers = load_registers(&walk, sample) || load_resting(&walk, sample);
+    const bool has_registers = load_registers(&walk, sample) || load_sleeping(&walk, sample);
     if (in_kernel && (has_registers ? has_no_user_stack(&walk) : walk.chain.length == 0))
         return true;
     walk.space = spaces_find(unwinder->spaces, sample->pid);
@@ -405,7 +405,7 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
     if (has_registers)
         return walk_stack(&walk) && !walk.has_gap;
     if (walk.chain.length == 0)
-        walk.chain = (Chain){&sample->ip, 1};
+        walk.chain = (Callchain){&sample->ip, 1};
     walk.spans_gaps = sample->as_recorded;
     return follow_chain(&walk, 0) && !walk.has_gap;
 }
@@ -422,9 +422,9 @@ static void correct_leaf(Unwinder *unwinder, const UnwindSample *sample)
 Stack unwinder_unwind(Unwinder *unwinder, const UnwindSample *sample)
 {
     unwinder->depth = 0;
-    Chain kernel = chain_of(sample, (uint64_t)PERF_CONTEXT_KERNEL);
+    Callchain kernel = chain_of(sample, (uint64_t)PERF_CONTEXT_KERNEL);
     if (kernel.length == 0 && sample->in_kernel && sample->ip != 0)
-        kernel = (Chain){&sample->ip, 1};
+        kernel = (Callchain){&sample->ip, 1};
     const bool has_exact_leaf = sample->as_recorded && sample->ip != 0;
     if (has_exact_leaf && !sample->in_kernel)
         kernel.length = 0;

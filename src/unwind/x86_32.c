@@ -18,7 +18,7 @@ enum {
 
 #define MOV_ESP_TO_EBP "\x89\xe5"
 
-static bool recognise(const uint8_t *code, Site site, Rule *rule)
+static bool recognise(const uint8_t *code, CodeSite site, Rule *rule)
 {
     *rule = rule_frameless(&arch_x86_32, 0);
     return site.is_exact && (image_is_stub(site.image, site.address) || CODE_IS(code, "\xc3") ||
@@ -36,7 +36,7 @@ static bool builds_record(const uint8_t *code, size_t size_bytes)
     return memmem(code, size_bytes, MOV_ESP_TO_EBP, strlen(MOV_ESP_TO_EBP)) != NULL;
 }
 
-static bool may_drop_stack(const Frame *frame)
+static bool may_drop_stack(const FrameState *frame)
 {
     return arch_x86_64.may_drop_stack(frame);
 }

@@ -38,10 +38,10 @@ static Rule signal_return(void)
     Rule rule = rule_new(RULE_STEP);
     rule.interrupts = true;
     rule.is_never_called = true;
-    rule.cfa = recipe_value(RSP, 40);
+    rule.cfa = value_of(RSP, 40);
     for (int32_t i = 0; i < COUNT; i++)
-        rule_save(&rule, order[i], recipe_load(BASE_CFA, 8 * i));
-    rule.return_address = recipe_load(BASE_CFA, 8 * COUNT);
+        rule_save(&rule, order[i], value_at(BASE_CFA, 8 * i));
+    rule.return_address = value_at(BASE_CFA, 8 * COUNT);
     return rule;
 }
 
@@ -78,7 +78,7 @@ static int32_t pushed_by_stub(const uint8_t *code)
 }
 
 /* Places where a thread can be interrupted, but that no call returns to. */
-static bool recognise_between_calls(const uint8_t *code, Site site, Rule *rule)
+static bool recognise_between_calls(const uint8_t *code, CodeSite site, Rule *rule)
 {
     if (is_after_clone(code)) {
         *rule = rule_frameless(&arch_x86_64, 0);
@@ -96,7 +96,7 @@ static bool recognise_between_calls(const uint8_t *code, Site site, Rule *rule)
     return true;
 }
 
-static bool recognise(const uint8_t *code, Site site, Rule *rule)
+static bool recognise(const uint8_t *code, CodeSite site, Rule *rule)
 {
     if (CODE_IS(code, SIGNAL_RETURN) ||
         (site.is_exact && (CODE_IS(code - 7, SIGNAL_RETURN) || CODE_IS(code - 9, SIGNAL_RETURN)))) {
@@ -125,7 +125,7 @@ static bool builds_record(const uint8_t *code, size_t size_bytes)
 }
 
 /* perf does not pass on which call it is. The kernel holds -ENOSYS in rax during any of them. */
-static bool may_drop_stack(const Frame *frame)
+static bool may_drop_stack(const FrameState *frame)
 {
     uint64_t rax;
     return frame_get(frame, RAX, &rax) && rax == (uint64_t)-ENOSYS;

@@ -43,7 +43,7 @@ static void unwind_from(Unwinder *unwinder, uint64_t pc)
     g_assert_cmpuint(unwinder_unwind(unwinder, &sample).depth, >, 0);
 }
 
-static void unwind_through(const char *path, const Layout *layout)
+static void unwind_through(const char *path, const ElfLayout *layout)
 {
     struct stat status;
     g_assert_cmpint(stat(path, &status), ==, 0);
@@ -64,12 +64,12 @@ static void unwind_through(const char *path, const Layout *layout)
         unwind_from(unwinder, LOADED_AT + layout->text.offset + at);
 }
 
-static void name_and_disassemble(Image *image, const Layout *layout)
+static void name_and_disassemble(Image *image, const ElfLayout *layout)
 {
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(&no_debug_files);
     Naming naming;
     for (size_t i = 0; i < layout->segment_count; i++) {
-        const Segment *segment = &layout->segments[i];
+        const ElfSegment *segment = &layout->segments[i];
         symbolizer_name(symbolizer, image, segment->extent.address + segment->memory_bytes - 8,
                         DETAIL_SOURCE, &naming);
     }

@@ -6,8 +6,8 @@
 #include "drilltop/base/text.h"
 #include "fuzz.h"
 #include "sandbox.h"
-#include "symbol/jit.h"
-#include "symbol/plain_name.h"
+#include "symbol/jit/jit_log.h"
+#include "symbol/tables/plain_name.h"
 
 #define FIRST_ADDRESS 0x1000
 #define LAST_ADDRESS 0x1100

@@ -15,7 +15,7 @@
 #include "fuzz.h"
 #include "sampler/kernel/wakeups.h"
 #include "sandbox.h"
-#include "symbol/kernel.h"
+#include "symbol/kernel_names.h"
 
 /* Above the kernel's highest, so that a system call on it reaches no process. */
 #define PID (1 << 23)
@@ -80,12 +80,12 @@ static void read_mappings(const char *text, uint64_t address)
 static void read_system(const char *first, const char *second, uint64_t address)
 {
     g_autoptr(KernelNames) kernel = kernel_names_new("/proc");
-    g_auto(Answer) answer;
-    answer_init(&answer);
+    g_auto(NamingBuilder) builder;
+    naming_builder_init(&builder);
     Births births = {0};
     for (uint64_t look = 0; look < 2; look++) {
         show(look == 0 ? first : second);
-        kernel_names_find(kernel, address, look * 2 * NS_PER_S, &answer);
+        kernel_names_find(kernel, address, look * 2 * NS_PER_S, &builder);
         kernel_names_address(kernel, "schedule", 4, look * 2 * NS_PER_S);
         g_array_unref(births_find(&births, LIST_IF_NEEDED, 100));
     }

@@ -20,16 +20,16 @@ typedef struct {
     AddressRange range;
     GByteArray *section;
     uint64_t section_address;
-} FrameEntry;
+} FrameDescription;
 
 /* Looks in .eh_frame, then in .debug_frame. `entry` starts out as zeros. */
-bool image_frame_entry(Image *image, uint64_t address, FrameEntry *entry);
+bool image_frame_description(Image *image, uint64_t address, FrameDescription *entry);
 /*
- * Has image_frame_entry look in the .debug_frame of the image's debug file too. It searches once
- * for each image, and returns true if it has just done so.
+ * Has image_frame_description look in the .debug_frame of the image's debug file too. It searches
+ * once for each image, and returns true if it has just done so.
  */
 bool image_add_debug_frames(Image *image, const FileSearch *search);
-void frame_entry_clear(FrameEntry *entry);
+void frame_description_clear(FrameDescription *entry);
 
 /* What Go's own function table, which stripping leaves, says about an address. */
 typedef struct {
@@ -44,4 +44,4 @@ typedef struct {
 /* For Go 1.18 and later. */
 bool image_go_frame(Image *image, uint64_t address, GoFrame *frame);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FrameEntry, frame_entry_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FrameDescription, frame_description_clear)

@@ -53,6 +53,8 @@ char *elf_file_build_id(const ElfFile *file);
 /* The first section of that name with contents in the file, or NULL. */
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name);
 
+bool elf_file_has_dwarf(const ElfFile *file);
+
 /* These take a NULL section too. The contents last as long as the file, and may be NULL. */
 Elf_Data *elf_section_read(Elf_Scn *section);
 /* The same as a cursor, which is empty where they cannot be read. */

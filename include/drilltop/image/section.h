@@ -4,14 +4,14 @@
 #include "drilltop/image/file.h"
 
 typedef enum {
-    PACKING_NONE,
-    PACKING_ZLIB,
-    PACKING_ZSTD,
-    PACKING_UNKNOWN,
-} Packing;
+    COMPRESSION_NONE,
+    COMPRESSION_ZLIB,
+    COMPRESSION_ZSTD,
+    COMPRESSION_UNKNOWN,
+} SectionCompression;
 
 typedef struct {
-    Packing packing;
+    SectionCompression compression;
     uint64_t offset; /* in the file, past any header of the compression */
     uint64_t stored_bytes;
     uint64_t size_bytes; /* once unpacked, by the file's own claim; 0 where there is no section */

@@ -1,6 +1,6 @@
 #include "check.h"
 #include "drilltop/base/clock.h"
-#include "image/cache.h"
+#include "image/spaces/cache.h"
 #include "scratch.h"
 
 #include <fcntl.h>

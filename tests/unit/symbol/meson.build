@@ -1,9 +1,9 @@
 unit_tests += files(
   'test_jit_log.c',
   'test_kernel_names.c',
-  'test_namesakes.c',
+  'test_name_suffixes.c',
   'test_plain_name.c',
-  'test_renamer.c',
+  'test_resymbolize.c',
   'test_symbol_indexes.c',
   'test_symbolizer.c',
 )

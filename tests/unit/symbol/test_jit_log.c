@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "drilltop/base/bytes.h"
-#include "symbol/jit.h"
-#include "symbol/plain_name.h"
+#include "symbol/jit/jit_log.h"
+#include "symbol/tables/plain_name.h"
 
 static void append(JitLog *log, int fd, const void *bytes, size_t size_bytes)
 {

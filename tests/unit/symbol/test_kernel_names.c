@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "drilltop/base/clock.h"
-#include "symbol/kernel.h"
+#include "symbol/kernel_names.h"
 
 #define CORE                                       \
     "0000000000000000 A fixed_percpu_data\n"       \
@@ -19,7 +19,7 @@
 typedef struct {
     char *proc;
     KernelNames *kernel;
-    Answer answer;
+    NamingBuilder builder;
     uint64_t now_ns;
 } Fixture;
 
@@ -37,7 +37,7 @@ static int set_up(void **state)
     Fixture *fixture = *state = g_new0(Fixture, 1);
     fixture->proc = g_dir_make_tmp("drilltop-XXXXXX", NULL);
     fixture->kernel = kernel_names_new(fixture->proc);
-    answer_init(&fixture->answer);
+    naming_builder_init(&fixture->builder);
     return 0;
 }
 
@@ -49,7 +49,7 @@ static int tear_down(void **state)
     g_rmdir(fixture->proc);
     g_free(fixture->proc);
     kernel_names_free(fixture->kernel);
-    answer_clear(&fixture->answer);
+    naming_builder_clear(&fixture->builder);
     g_free(fixture);
     return 0;
 }
@@ -58,8 +58,8 @@ static int tear_down(void **state)
 static void expect(Fixture *fixture, uint64_t address, const char *expected)
 {
     fixture->now_ns += 2 * NS_PER_S;
-    kernel_names_find(fixture->kernel, address, fixture->now_ns, &fixture->answer);
-    const Naming *naming = &fixture->answer.naming;
+    kernel_names_find(fixture->kernel, address, fixture->now_ns, &fixture->builder);
+    const Naming *naming = &fixture->builder.naming;
     g_autofree char *found = g_strjoin(
         " ", naming->state == NAME_FOUND ? naming->frames[0].function : "", naming->module, NULL);
     assert_string_equal(found, expected);
@@ -120,7 +120,7 @@ static void a_new_bpf_program_replaces_an_old_one(void **state)
     expect(fixture, 0xffffffffc0100020, "bpf_prog_6deef7357e7b4530_old [bpf]");
     kernel_names_add(fixture->kernel, 0xffffffffc0100010, 0x40, "bpf_prog_0123456789abcdef_new");
     expect(fixture, 0xffffffffc0100020, "bpf_prog_0123456789abcdef_new [bpf]");
-    assert_int_equal(fixture->answer.naming.function_size, 0x40);
+    assert_int_equal(fixture->builder.naming.function_size, 0x40);
 }
 
 static void hidden_addresses_are_said_to_be_hidden(void **state)
@@ -128,7 +128,7 @@ static void hidden_addresses_are_said_to_be_hidden(void **state)
     Fixture *fixture = *state;
     put(fixture, "kallsyms", "0000000000000000 T _stext\n0000000000000000 T startup\n");
     expect(fixture, 0xffffffff81000000, "");
-    assert_int_equal(fixture->answer.naming.state, NAME_KERNEL_HIDDEN);
+    assert_int_equal(fixture->builder.naming.state, NAME_KERNEL_HIDDEN);
 }
 
 int main(void)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbol/plain_name.h"
+#include "symbol/tables/plain_name.h"
 
 static void expect_all(char *(*convert)(const char *), const char *const (*pairs)[2], size_t count)
 {

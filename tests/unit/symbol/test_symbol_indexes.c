@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbol/code_map.h"
-#include "symbol/range_index.h"
+#include "symbol/dwarf/range_index.h"
+#include "symbol/jit/code_map.h"
 
 static SymbolTable *table_of(const Symbol *symbols, size_t count)
 {

@@ -12,7 +12,7 @@
 #include "drilltop/base/clock.h"
 #include "drilltop/image/file.h"
 #include "drilltop/symbol/symbolizer.h"
-#include "symbol/elf_symbols.h"
+#include "symbol/tables/elf_symbols.h"
 
 static const SymbolOptions no_options = {0};
 
@@ -37,7 +37,7 @@ static void symbols_come_first_and_source_holds_no_descriptor(G_GNUC_UNUSED void
     g_autoptr(Image) image = image_new_from_path("/proc/self/exe", NULL);
     const uint64_t address = own_address((uintptr_t)open_descriptors);
     Naming naming;
-    const NextLookup outlook =
+    const NextLookup next =
         symbolizer_name(symbolizer, image, address + 1, DETAIL_FUNCTION, &naming);
     assert_int_equal(naming.state, NAME_FOUND);
     assert_string_equal(naming.frames[0].function, "open_descriptors");
@@ -48,7 +48,7 @@ static void symbols_come_first_and_source_holds_no_descriptor(G_GNUC_UNUSED void
         print_message("this build has no DWARF\n");
         skip();
     }
-    assert_int_equal(outlook, LOOKUP_REFINE);
+    assert_int_equal(next, LOOKUP_REFINE);
 
     const uint32_t descriptors = open_descriptors();
     for (uint32_t round = 0; round < 2; round++) {

@@ -188,9 +188,9 @@ static void test_cfi_that_would_cost_gigabytes_is_ignored(void **state)
 {
     Scene *scene = *state;
     const Place place = space_locate(spaces_find(scene->spaces, GONE), at(scene, "greedy"));
-    g_auto(FrameEntry) entry = {0};
-    assert_false(image_frame_entry(place.image, place.address, &entry));
-    assert_true(image_frame_entry(place.image, at(scene, "leaf") - BASE, &entry));
+    g_auto(FrameDescription) entry = {0};
+    assert_false(image_frame_description(place.image, place.address, &entry));
+    assert_true(image_frame_description(place.image, at(scene, "leaf") - BASE, &entry));
 }
 
 static void test_kernel_frames_come_first(void **state)
@@ -221,12 +221,12 @@ static void test_rules_survive_the_cache_filling_up(G_GNUC_UNUSED void **state)
     GElf_Ehdr header;
     assert_non_null(gelf_getehdr(file->elf, &header));
     const Arch *arch = UNWIND_HOST == UNWIND_ARM64 ? &arch_arm64 : &arch_x86_64;
-    const Site start = {image, header.e_entry + 8, true};
+    const CodeSite start = {image, header.e_entry + 8, true};
     const FileSearch no_search = {0};
     RuleCache *cache = rule_cache_new(&no_search);
     for (uint64_t i = 0; i < RULE_CACHE_MAX_ROWS + 100; i++) {
         assert_int_equal(rule_cache_find(cache, arch, start)->kind, RULE_ROOT);
-        const Site nowhere = {image, BASE + 61 * i, false};
+        const CodeSite nowhere = {image, BASE + 61 * i, false};
         assert_int_equal(rule_cache_find(cache, arch, nowhere)->kind, RULE_FRAME_POINTER);
     }
     rule_cache_free(cache);

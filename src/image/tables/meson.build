@@ -1,0 +1,7 @@
+core_sources += files(
+  'cfi_record.c',
+  'code.c',
+  'frame_table.c',
+  'go_locate.c',
+  'go_table.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'debug_search.c',
+  'downloader.c',
+)
