@@ -24,7 +24,7 @@ typedef struct {
     bool global;
     bool fragment;
     bool may_be_global; /* a fragment is a local symbol even where its function is not */
-} Candidate;
+} SymbolDefinition;
 
 static char *plain_name_of(SymbolsKind kind, const char *symbol)
 {
@@ -66,10 +66,12 @@ static bool is_mangled_as_internal(const char *symbol, const char *plain)
     return strstr(symbol, marked) != NULL || strstr(symbol, "_GLOBAL__N") != NULL;
 }
 
-static Candidate candidate_of(const SymbolTable *table, SymbolsKind kind, const Symbol *symbol)
+static SymbolDefinition candidate_of(const SymbolTable *table, SymbolsKind kind,
+                                     const Symbol *symbol)
 {
     const char *name = symbol->name;
-    Candidate candidate = {{.name = scoped_name(kind, name), .key = symbol->start}, .global = true};
+    SymbolDefinition candidate = {{.name = scoped_name(kind, name), .key = symbol->start},
+                                  .global = true};
     Definition *definition = &candidate.definition;
     if (kind == SYMBOLS_GO && strchr(name, '.') != NULL)
         return candidate;
@@ -98,7 +100,8 @@ static Candidate candidate_of(const SymbolTable *table, SymbolsKind kind, const 
 }
 
 /* How unlikely it is that the fragment came from this function. UINT64_MAX rules it out. */
-static uint64_t distance(SymbolsKind kind, const Candidate *fragment, const Candidate *function)
+static uint64_t distance(SymbolsKind kind, const SymbolDefinition *fragment,
+                         const SymbolDefinition *function)
 {
     const Definition *a = &fragment->definition;
     const Definition *b = &function->definition;
@@ -114,12 +117,12 @@ static uint64_t distance(SymbolsKind kind, const Candidate *fragment, const Cand
 }
 
 /* Makes "grow.cold" or "grow.part.0" the same definition as the "grow" that it came from. */
-static void join_owner(SymbolsKind kind, Candidate *fragment, const GArray *candidates)
+static void join_owner(SymbolsKind kind, SymbolDefinition *fragment, const GArray *candidates)
 {
-    const Candidate *owner = NULL;
+    const SymbolDefinition *owner = NULL;
     uint64_t least = UINT64_MAX;
     for (guint i = 0; i < candidates->len && candidates->len <= MAX_OWNER_CANDIDATES; i++) {
-        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        const SymbolDefinition *candidate = &g_array_index(candidates, SymbolDefinition, i);
         const uint64_t away = distance(kind, fragment, candidate);
         if (away < least) {
             least = away;
@@ -138,15 +141,15 @@ static void join_owner(SymbolsKind kind, Candidate *fragment, const GArray *cand
 static void disambiguate(SymbolSuffixes *suffixes, const SymbolTable *table, const NameKey *keys,
                          uint32_t count)
 {
-    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(SymbolDefinition));
     Symbol symbol;
     for (uint32_t i = 0; i < count && symbol_table_at(table, keys[i].index, &symbol); i++) {
-        const Candidate candidate = candidate_of(table, suffixes->kind, &symbol);
+        const SymbolDefinition candidate = candidate_of(table, suffixes->kind, &symbol);
         g_array_append_val(candidates, candidate);
     }
     g_autoptr(GArray) definitions = definitions_new();
     for (guint i = 0; i < candidates->len; i++) {
-        Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        SymbolDefinition *candidate = &g_array_index(candidates, SymbolDefinition, i);
         if (candidate->fragment)
             join_owner(suffixes->kind, candidate, candidates);
         g_array_append_val(definitions, candidate->definition);

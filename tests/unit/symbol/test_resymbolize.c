@@ -60,13 +60,13 @@ static bool expect(const char *build_id, const Naming namings[2], const char *ex
     const Location locations[] = {{&module, address}, {&module, address + 1}};
 
     g_autoptr(Store) store = store_new(0);
-    const DefinitionRun run = {.host = "",
-                               .kernel = "",
-                               .arch = "",
-                               .scope = "",
-                               .cpu_count = 1,
-                               .interval_ns = NS_PER_S,
-                               .start_ns = NS_PER_S};
+    const Run run = {.host = "",
+                     .kernel = "",
+                     .arch = "",
+                     .scope = "",
+                     .cpu_count = 1,
+                     .interval_ns = NS_PER_S,
+                     .start_ns = NS_PER_S};
     const Task task = {.serial = 1, .process_name = "", .thread_name = "", .cgroup = ""};
     g_autoptr(IndexWriter) index_writer = index_writer_new(add_to_store, store);
     g_autoptr(Writer) writer = writer_new(&run, 1 << 20, add_to_index_writer, index_writer);
