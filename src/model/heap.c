@@ -5,7 +5,8 @@ const char *const ENTRY_NAMES[] = {"", "release", "exit", "later release", "peak
 void profile_add_heap_labels(Profile *profile)
 {
     static const ProfileLabel LABELS[] = {
-        {SIZE_LABEL, LABEL_NUMBER, LABEL_FEW_VALUES, "block size, rounded up to a power of two"},
+        {SIZE_LABEL, LABEL_NUMBER, LABEL_FEW_VALUES | LABEL_BYTES,
+         "block size, rounded up to a power of two"},
         {COHORT_LABEL, LABEL_NUMBER, LABEL_MANY_VALUES, "blocks that were allocated together"},
         {ENTRY_LABEL, LABEL_STRING, LABEL_HIDDEN},
         {PEAK_LABEL, LABEL_NUMBER, LABEL_HIDDEN},

@@ -28,6 +28,7 @@ typedef enum {
     LABEL_MANY_VALUES = 1 << 1,
     LABEL_HEX = 1 << 2,    /* a number that is written in hexadecimal */
     LABEL_HIDDEN = 1 << 3, /* bookkeeping that users are not offered */
+    LABEL_BYTES = 1 << 4,  /* a number of bytes, which the screen shows as "4.00 KiB" */
 } LabelFlag;
 
 typedef struct {
