@@ -16,9 +16,9 @@
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
 #include "heap/heap.h"
-#include "names/namer.h"
 #include "poller.h"
 #include "processes/scan.h"
+#include "sink/namer.h"
 #include "tasks/procfs.h"
 
 /* History is dropped a segment at a time, so a segment is a small part of it. */

@@ -7,7 +7,6 @@ core_sources += files(
   'poller.c',
   'profiler.c',
   'schedule.c',
-  'sink.c',
 )
 subdir('calls')
 subdir('heap')
@@ -15,6 +14,6 @@ subdir('import')
 subdir('preload')
 subdir('processes')
 subdir('offcpu')
-subdir('names')
 subdir('tasks')
 subdir('perf')
+subdir('sink')

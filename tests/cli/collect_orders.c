@@ -65,7 +65,7 @@ static uint64_t collect_second(Sink *sink, uint32_t profile, uint64_t second)
         sink_add_sample(sink, profile, &samples[i]);
         plates += samples[i].weight;
     }
-    sink_flush(sink);
+    sink_advance(sink, START_NS + (second + 1) * NS_PER_S);
     return plates;
 }
 

@@ -7,7 +7,7 @@
 
 #include "capture/calls/contexts.h"
 #include "capture/heap/process.h"
-#include "capture/names/namer.h"
+#include "capture/sink/namer.h"
 #include "drilltop/base/cursor.h"
 #include "drilltop/preload/call_tree.h"
 #include "drilltop/preload/heap_ring.h"
@@ -58,9 +58,9 @@ static uint64_t scribble(Guest *guest, Cursor *steps, uint32_t round)
     return script_ns(round * 100);
 }
 
-static void read_heap(Writer *writer, Frames *frames, Guest *guest, Cursor *steps)
+static void read_heap(Frames *frames, Guest *guest, Cursor *steps)
 {
-    const Books books = {writer, NULL, frames, ledger_new(frames, SCRIPT_START_NS), past_new()};
+    const Books books = {NULL, frames, ledger_new(frames, SCRIPT_START_NS), past_new()};
     Process *process = process_new(&books, guest);
     for (uint32_t round = 1; !process_has_ended(process); round++) {
         const uint64_t now_ns = scribble(guest, steps, round);
@@ -77,9 +77,9 @@ static void read_heap(Writer *writer, Frames *frames, Guest *guest, Cursor *step
     ledger_free(books.ledger);
 }
 
-static void read_calls(Writer *writer, Frames *frames, Guest *guest, Cursor *steps)
+static void read_calls(Frames *frames, Guest *guest, Cursor *steps)
 {
-    CallBooks books = {.writer = writer, .frames = frames};
+    CallBooks books = {.frames = frames};
     Contexts *contexts = contexts_new(&books, guest);
     for (uint32_t round = 1; guest->fate == GUEST_RUNS; round++)
         contexts_read(contexts, scribble(guest, steps, round));
@@ -108,7 +108,7 @@ static void run(const char *bytes, size_t size_bytes)
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), script->writer);
     Frames *frames = frames_new(script->writer, namer, calls ? FRAMES_AT_ENTRY : FRAMES_ANYWHERE);
 
-    (calls ? read_calls : read_heap)(script->writer, frames, &guest, &steps);
+    (calls ? read_calls : read_heap)(frames, &guest, &steps);
 
     g_array_unref(guest.modules);
     frames_free(frames);

@@ -17,10 +17,9 @@ struct Calls {
 
     GMutex lock; /* for all below */
     CallBooks books;
-    uint32_t collector; /* the writer's id for it */
     uint64_t start_ns;
     bool attended;
-    bool polled;
+    uint64_t polled_ns; /* when all processes were last read; 0 before the first time */
 };
 
 Calls *calls_new(Registry *registry, const char *program, char ***environment, GError **error)
@@ -44,7 +43,7 @@ static void dismiss(Calls *calls, Guest *guest)
 /* Those that have ended are read in any case. */
 static void read_guests(Calls *calls, uint64_t now_ns, bool all)
 {
-    host_update(calls->books.host, calls->books.writer);
+    host_update(calls->books.host, calls->books.frames->sink);
     Guest *guest;
     for (uint32_t i = 0; (guest = host_guest(calls->books.host, i)) != NULL;) {
         calls->attended = true;
@@ -57,7 +56,7 @@ static void read_guests(Calls *calls, uint64_t now_ns, bool all)
         else
             dismiss(calls, guest);
     }
-    frames_advance(calls->books.frames, now_ns);
+    frames_advance(calls->books.frames, calls->polled_ns);
 }
 
 static void *run(void *user)
@@ -75,31 +74,27 @@ static void *run(void *user)
 
 void calls_start(Calls *calls, Writer *writer, Namer *namer)
 {
-    calls->books.writer = writer;
     calls->books.frames = frames_new(writer, namer, FRAMES_AT_ENTRY);
-    calls->collector = writer_add_collector(writer);
     calls->start_ns = clock_now_ns();
     calls->thread = g_thread_new("drilltop-calls", run, calls);
 }
 
 static void say_if_uninstrumented(const Calls *calls)
 {
-    static const Notice notice = {
-        "--calls has seen no instrumented function. Compile the program with "
-        "-finstrument-functions, and without a __cyg_profile_func_enter of its own; or use "
-        "--count FUNCTION, which needs no rebuilding.",
-        true};
     if (calls->attended && !calls->books.has_profiles)
-        writer_add_notice(calls->books.writer, &notice);
+        sink_warn(
+            calls->books.frames->sink,
+            "--calls has seen no instrumented function. Compile the program with "
+            "-finstrument-functions, and without a __cyg_profile_func_enter of its own; or use "
+            "--count FUNCTION, which needs no rebuilding.");
 }
 
 void calls_poll(TimeRange interval, GArray *readings, void *user)
 {
     Calls *calls = user;
     LOCK_SCOPE(&calls->lock);
-    calls->polled = true;
+    calls->polled_ns = interval.to_ns;
     read_guests(calls, interval.to_ns, true);
-    writer_report_progress(calls->books.writer, calls->collector, interval.to_ns);
     if (interval.to_ns > calls->start_ns + PATIENCE_NS)
         say_if_uninstrumented(calls);
     const double rate = (double)calls->books.calls * NS_PER_S / (double)range_length_ns(interval);
@@ -113,7 +108,8 @@ void calls_free(Calls *calls)
     calls->stopping = true;
     if (calls->thread != NULL)
         g_thread_join(calls->thread);
-    if (calls->polled && host_check_attendance(calls->books.host, calls->books.writer))
+    if (calls->polled_ns != 0 &&
+        host_check_attendance(calls->books.host, calls->books.frames->sink))
         say_if_uninstrumented(calls);
     for (Guest *guest; (guest = host_guest(calls->books.host, 0)) != NULL;)
         dismiss(calls, guest);

@@ -1,7 +1,7 @@
 /* --calls: follows the processes that load the preloaded library, and writes the call profiles. */
 #pragma once
 
-#include "../names/namer.h"
+#include "../sink/namer.h"
 #include "../tasks/registry.h"
 
 typedef struct Calls Calls;

@@ -55,17 +55,12 @@ void contexts_free(Contexts *contexts)
     g_free(contexts);
 }
 
-static void warn(const Contexts *contexts, const char *text)
-{
-    writer_add_notice(contexts->books->writer, &(Notice){text, true});
-}
-
 static void add_profiles(CallBooks *books)
 {
     if (books->has_profiles)
         return;
     books->has_profiles = true;
-    Sink *sink = frames_sink(books->frames);
+    Sink *sink = books->frames->sink;
     const Profile calls = calls_profile("instrumented");
     books->calls_profile = sink_add_profile(sink, &calls);
     books->time_profile =
@@ -172,35 +167,36 @@ static void read_node(Contexts *contexts, uint32_t index)
                      SAMPLE_NO_CPU,         .span_ns = range_length_ns(thread->span),
                      .task = &thread->task, .stack = frames_locate(books->frames, &stack)};
     if (new_calls > 0)
-        sink_add_sample(frames_sink(books->frames), books->calls_profile, &sample);
+        sink_add_sample(books->frames->sink, books->calls_profile, &sample);
     sample.weight = new_ns;
     if (new_ns > 0)
-        sink_add_sample(frames_sink(books->frames), books->time_profile, &sample);
+        sink_add_sample(books->frames->sink, books->time_profile, &sample);
     books->calls += new_calls;
 }
 
 static void say_limits(Contexts *contexts, uint64_t now_ns)
 {
+    Sink *sink = contexts->books->frames->sink;
     const uint32_t limits = contexts->area->limits;
     if ((limits & CALLS_FOLDED) != 0)
-        warn(contexts, "Calls more than " MAX_DEPTH_TEXT
-                       " deep keep their own caller but not the levels above it, up to that depth. "
-                       "Counts and self times are still exact.");
+        sink_warn(sink,
+                  "Calls more than " MAX_DEPTH_TEXT
+                  " deep keep their own caller but not the levels above it, up to that depth. "
+                  "Counts and self times are still exact.");
     if ((limits & CALLS_THREADS_MERGED) != 0)
-        warn(contexts, "Threads came and went so fast that some have the calls of an earlier one; "
-                       "a shorter --interval keeps them apart.");
+        sink_warn(sink, "Threads came and went so fast that some have the calls of an earlier one; "
+                        "a shorter --interval keeps them apart.");
     if (contexts->written->len >= CALLS_MAX_CONTEXTS)
-        warn(contexts, "There were too many different stacks, so later ones are truncated to a "
-                       "caller and a callee. Counts and self times are still exact.");
+        sink_warn(sink, "There were too many different stacks, so later ones are truncated to a "
+                        "caller and a callee. Counts and self times are still exact.");
     const uint64_t lost = catch_up(&contexts->lost_calls, contexts->area->lost_calls);
     if (lost == 0)
         return;
     CallBooks *books = contexts->books;
     add_profiles(books);
-    sink_add_losses(frames_sink(books->frames), books->calls_profile, now_ns - 1,
-                    (Losses){.lost = lost});
-    warn(contexts, "--calls ran out of room for threads or functions, and counts their calls as "
-                   "lost; instrument fewer files.");
+    sink_add_losses(sink, books->calls_profile, now_ns - 1, (Losses){.lost = lost});
+    sink_warn(sink, "--calls ran out of room for threads or functions, and counts their calls as "
+                    "lost; instrument fewer files.");
 }
 
 void contexts_read(Contexts *contexts, uint64_t now_ns)

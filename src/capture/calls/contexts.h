@@ -6,7 +6,6 @@
 /* What all guests write to. */
 typedef struct {
     Host *host;
-    Writer *writer;
     Frames *frames;
     bool has_profiles; /* they are added with the first call, so that neither is ever empty */
     uint32_t calls_profile;

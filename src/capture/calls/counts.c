@@ -29,7 +29,6 @@ typedef struct {
 } Counter;
 
 struct Counts {
-    Writer *writer;
     Uprobes *uprobes;
     Frames *frames;
     GArray *targets;
@@ -39,14 +38,8 @@ struct Counts {
     Registry *registry;
     GPtrArray *tasks;
     uint32_t profile;
-    uint32_t collector; /* the writer's id for it */
     bool polled;
 };
-
-static void warn(const Counts *counts, const char *text)
-{
-    writer_add_notice(counts->writer, &(Notice){text, true});
-}
 
 static int64_t define_probe(const Counts *counts, const CountTarget *target)
 {
@@ -57,8 +50,9 @@ static int64_t define_probe(const Counts *counts, const CountTarget *target)
         if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0 || into >= segment.p_filesz)
             continue;
         if (elf_file_section(file, ".go.buildinfo") != NULL)
-            warn(counts, "Go enters a function again after growing its stack or preempting it "
-                         "there, and --count counts that too.");
+            sink_warn(counts->frames->sink,
+                      "Go enters a function again after growing its stack or preempting it "
+                      "there, and --count counts that too.");
         return uprobes_define(counts->uprobes, file->fd, segment.p_offset + into);
     }
     errno = ENOEXEC;
@@ -82,7 +76,7 @@ static bool define_probes(Counts *counts, GError **error)
         g_free(failure);
         failure = g_strdup_printf("--count cannot count %s: %s; count its caller, or use --calls",
                                   target->name, cause);
-        warn(counts, failure);
+        sink_warn(counts->frames->sink, "%s", failure);
     }
     return counts->probe_count > 0 || error_set(error, ERROR_FAILED, "%s", failure);
 }
@@ -135,7 +129,8 @@ static bool attach_process(Counts *counts, const char *program, int32_t pid, GEr
         if (!has_new_threads(pid, tids))
             return true;
     }
-    warn(counts, "Threads kept starting while --count attached, so it may lack some of those.");
+    sink_warn(counts->frames->sink,
+              "Threads kept starting while --count attached, so it may lack some of those.");
     return true;
 }
 
@@ -148,9 +143,9 @@ static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
     if (options->program != NULL)
         targets_add_program(files, options->program);
     for (size_t i = 0; options->program == NULL && i < options->pid_count; i++)
-        targets_add_process(files, frames_spaces(counts->frames), options->pids[i]);
+        targets_add_process(files, counts->frames->spaces, options->pids[i]);
     counts->targets =
-        targets_find(options->patterns, files, options->symbols, counts->writer, error);
+        targets_find(options->patterns, files, options->symbols, counts->frames->sink, error);
     if (counts->targets == NULL || !define_probes(counts, error))
         return false;
     for (size_t i = 0; i < options->pid_count; i++)
@@ -158,8 +153,9 @@ static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
             return false;
     uprobes_settle(counts->uprobes);
     if (uprobes_trap_everywhere(counts->uprobes))
-        warn(counts, "Before Linux 6.12, --count slows those functions in every process that calls "
-                     "them, although it counts only the chosen ones.");
+        sink_warn(counts->frames->sink,
+                  "Before Linux 6.12, --count slows those functions in every process that calls "
+                  "them, although it counts only the chosen ones.");
     return true;
 }
 
@@ -172,7 +168,6 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
                      GError **error)
 {
     Counts *counts = g_new0(Counts, 1);
-    counts->writer = writer;
     counts->frames = frames_new(writer, namer, FRAMES_AT_ENTRY);
     counts->registry = registry;
     counts->tasks = g_ptr_array_new_with_free_func(g_free);
@@ -182,9 +177,8 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
         counts_free(counts);
         return NULL;
     }
-    counts->collector = writer_add_collector(writer);
     const Profile profile = calls_profile("uprobe");
-    counts->profile = sink_add_profile(frames_sink(counts->frames), &profile);
+    counts->profile = sink_add_profile(counts->frames->sink, &profile);
     return counts;
 }
 
@@ -204,13 +198,12 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
             .span_ns = range_length_ns(interval),
             .task = counter->task,
             .stack = frames_locate(counts->frames, &(FrameStack){&counter->probe->frame, 1})};
-        sink_add_sample(frames_sink(counts->frames), counts->profile, &sample);
+        sink_add_sample(counts->frames->sink, counts->profile, &sample);
         counter->calls = calls;
         counter->probe->called = true;
         sum += sample.weight;
     }
     frames_advance(counts->frames, interval.to_ns);
-    writer_report_progress(counts->writer, counts->collector, interval.to_ns);
     counts->polled = true;
     const double rate = (double)sum * NS_PER_S / (double)range_length_ns(interval);
     g_array_append_vals(readings, &(Reading){&METRIC_CALL_RATE, rate}, 1);
@@ -221,11 +214,11 @@ static void say_if_never_called(const Counts *counts)
     for (uint32_t i = 0; i < counts->probe_count; i++)
         if (counts->probes[i].called)
             return;
-    g_autofree char *text = g_strdup_printf(
+    sink_warn(
+        counts->frames->sink,
         "--count saw no call of %s%s. Calls that the compiler has inlined do not show; build with "
         "-fno-inline, or use --calls.",
         counts->probes[0].name, counts->probe_count > 1 ? " or the others" : "");
-    warn(counts, text);
 }
 
 void counts_free(Counts *counts)

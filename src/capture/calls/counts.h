@@ -1,7 +1,7 @@
 /* --count: reads a counter for each function and watched thread at the end of each interval. */
 #pragma once
 
-#include "../names/namer.h"
+#include "../sink/namer.h"
 #include "../tasks/registry.h"
 
 typedef struct {

@@ -105,7 +105,7 @@ static void consider(const FunctionEntry *entry, void *user)
     g_array_append_val(search->targets, target);
 }
 
-static bool judge(const Search *search, const GPtrArray *files, Writer *writer, GError **error)
+static bool judge(const Search *search, const GPtrArray *files, Sink *sink, GError **error)
 {
     const char *pattern = search->pattern;
     if (search->targets->len > TARGETS_MAX)
@@ -122,7 +122,7 @@ static bool judge(const Search *search, const GPtrArray *files, Writer *writer, 
         /* An old version of it may match too, whose count would pass for the whole. */
         if (!search->matched || strcmp(search->indirect, pattern) == 0)
             return error_set(error, ERROR_FAILED, "%s", text);
-        writer_add_notice(writer, &(Notice){text, true});
+        sink_warn(sink, "%s", text);
     }
     if (search->matched)
         return true;
@@ -142,7 +142,7 @@ static bool judge(const Search *search, const GPtrArray *files, Writer *writer, 
 }
 
 static bool add_pattern(GArray *targets, const char *typed, const GPtrArray *files,
-                        const SymbolOptions *symbols, Writer *writer, GError **error)
+                        const SymbolOptions *symbols, Sink *sink, GError **error)
 {
     g_autofree char *text = g_strstrip(g_strdup(typed));
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -159,18 +159,18 @@ static bool add_pattern(GArray *targets, const char *typed, const GPtrArray *fil
         search.image = files->pdata[i];
         entries_visit(search.image, symbols, consider, &search);
     }
-    const bool found = judge(&search, files, writer, error);
+    const bool found = judge(&search, files, sink, error);
     g_free(search.indirect);
     return found;
 }
 
 GArray *targets_find(const char *const *patterns, const GPtrArray *files,
-                     const SymbolOptions *symbols, Writer *writer, GError **error)
+                     const SymbolOptions *symbols, Sink *sink, GError **error)
 {
     g_autoptr(GArray) targets = g_array_new(false, false, sizeof(CountTarget));
     g_array_set_clear_func(targets, clear_target);
     for (; *patterns != NULL; patterns++)
-        if (!add_pattern(targets, *patterns, files, symbols, writer, error))
+        if (!add_pattern(targets, *patterns, files, symbols, sink, error))
             return NULL;
     return g_steal_pointer(&targets);
 }

@@ -1,8 +1,8 @@
 /* From what was typed after --count to places in files. */
 #pragma once
 
+#include "drilltop/capture/sink.h"
 #include "drilltop/image/spaces.h"
-#include "drilltop/store/writer.h"
 #include "drilltop/symbol/options.h"
 
 /* The kernel takes tens of milliseconds to remove each. */
@@ -21,4 +21,4 @@ void targets_add_process(GPtrArray *files, Spaces *spaces, int32_t pid);
 
 /* A GArray of CountTarget, or NULL unless every pattern has one. */
 GArray *targets_find(const char *const *patterns, const GPtrArray *files,
-                     const SymbolOptions *symbols, Writer *writer, GError **error);
+                     const SymbolOptions *symbols, Sink *sink, GError **error);

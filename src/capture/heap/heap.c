@@ -28,7 +28,6 @@ struct Heap {
 
     GMutex lock; /* for all below */
     Books books;
-    uint32_t collector;   /* the writer's id for it */
     GPtrArray *processes; /* with those that linger */
     GPtrArray *busy;
     uint64_t read_ns;
@@ -74,7 +73,7 @@ static void read_in_order(GPtrArray *busy)
 
 static void read_round(Heap *heap, uint64_t now_ns)
 {
-    host_update(heap->books.host, heap->books.writer);
+    host_update(heap->books.host, heap->books.frames->sink);
     g_ptr_array_set_size(heap->busy, 0);
     Guest *guest;
     for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL; i++) {
@@ -98,7 +97,6 @@ static void close_slice(Heap *heap, uint64_t end_ns)
 {
     ledger_close_slice(heap->books.ledger, end_ns);
     frames_advance(heap->books.frames, end_ns);
-    writer_report_progress(heap->books.writer, heap->collector, end_ns);
     /* Tasks borrow from their guest, so it stays until its last rows are written. */
     Guest *guest;
     for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL;) {
@@ -142,11 +140,9 @@ void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns)
 {
     LOCK_SCOPE(&heap->lock);
     Books *books = &heap->books;
-    books->writer = writer;
     books->frames = frames_new(writer, namer, FRAMES_ANYWHERE);
     books->ledger = ledger_new(books->frames, start_ns);
     books->past = past_new();
-    heap->collector = writer_add_collector(writer);
     heap->thread = g_thread_new("drilltop-heap", run, heap);
 }
 
@@ -178,11 +174,10 @@ static void end_survivors(Heap *heap)
         if (process_has_ended(guest->user))
             continue;
         process_end(guest->user, RELEASE_STILL_LIVE);
-        g_autofree char *text =
-            g_strdup_printf("%s still ran when the recording ended, so its leaks are unknown; "
-                            "heap.live has what it held then.",
-                            guest->name);
-        writer_add_notice(heap->books.writer, &(Notice){text, false});
+        sink_inform(heap->books.frames->sink,
+                    "%s still ran when the recording ended, so its leaks are unknown; "
+                    "heap.live has what it held then.",
+                    guest->name);
     }
 }
 
@@ -198,7 +193,7 @@ void heap_stop(Heap *heap)
     read_round(heap, now_ns);
     end_survivors(heap);
     close_slice(heap, now_ns);
-    host_check_attendance(heap->books.host, heap->books.writer);
+    host_check_attendance(heap->books.host, heap->books.frames->sink);
     g_clear_pointer(&heap->books.host, host_free);
     heap->stopped = true;
     g_mutex_unlock(&heap->lock);

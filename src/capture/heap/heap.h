@@ -1,7 +1,7 @@
 /* --heap: a thread that reads what the preloaded library reports, and writes the heap profiles. */
 #pragma once
 
-#include "../names/namer.h"
+#include "../sink/namer.h"
 #include "../tasks/registry.h"
 
 typedef struct Heap Heap;

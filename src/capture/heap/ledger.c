@@ -81,7 +81,7 @@ Ledger *ledger_new(Frames *frames, uint64_t start_ns)
         profile.exact = true;
         profile.traits |= PROFILE_ALLOCATIONS;
         profile_add_heap_labels(&profile);
-        ledger->profiles[i] = sink_add_profile(frames_sink(frames), &profile);
+        ledger->profiles[i] = sink_add_profile(frames->sink, &profile);
     }
     open_slice(ledger, start_ns);
     return ledger;
@@ -168,7 +168,7 @@ static void put_sample(const Ledger *ledger, HeapProfile profile, Sample sample,
     sample.cpu = SAMPLE_NO_CPU;
     sample.labels = labels;
     sample.label_count = 2;
-    sink_add_sample(frames_sink(ledger->frames), ledger->profiles[profile], &sample);
+    sink_add_sample(ledger->frames->sink, ledger->profiles[profile], &sample);
 }
 
 static void put_stack(Ledger *ledger, HeapProfile profile, Cohort *cohort, Sample sample)
@@ -266,7 +266,7 @@ void ledger_close_slice(Ledger *ledger, uint64_t end_ns)
                    (SampleLabel[]){{ENTRY_LABEL, .string = ENTRY_NAMES[ENTRY_PEAK]},
                                    {PEAK_LABEL, .number = ledger->summit_bytes}});
     for (size_t i = 0; i < PROFILE_COUNT && ledger->lost > 0; i++)
-        sink_add_losses(frames_sink(ledger->frames), ledger->profiles[i], ledger->start_ns,
+        sink_add_losses(ledger->frames->sink, ledger->profiles[i], ledger->start_ns,
                         (Losses){.lost = ledger->lost});
     ledger->totals.highest_bytes = MAX(ledger->totals.highest_bytes, ledger->summit_bytes);
     ledger->totals.incomplete |= ledger->lost > 0;

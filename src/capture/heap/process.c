@@ -204,20 +204,19 @@ static void say_what_is_missing(Process *process)
     if (lost_events > process->lost_events) {
         ledger_add_lost(books->ledger, lost_events - process->lost_events);
         process->lost_events = lost_events;
-        writer_add_notice(books->writer,
-                          &(Notice){"drilltop was stopped or starved for seconds, so the command "
-                                    "went on without it: heap totals lack the lost events, and "
-                                    "blocks freed meanwhile show as live.",
-                                    true});
+        sink_warn(books->frames->sink,
+                  "drilltop was stopped or starved for seconds, so the command "
+                  "went on without it: heap totals lack the lost events, and "
+                  "blocks freed meanwhile show as live.");
     }
     if (process->bypass_said || atomic_load(&process->ring->bypassed) == 0)
         return;
     process->bypass_said = true;
-    g_autofree char *text = g_strdup_printf(
+    sink_warn(
+        books->frames->sink,
         "%s defines malloc itself, so --heap sees only what that passes on. Link the allocator as "
         "a shared library, or build the program with the system's malloc.",
         process->guest->name);
-    writer_add_notice(books->writer, &(Notice){text, true});
 }
 
 uint64_t process_begin_round(Process *process, uint64_t now_ns)

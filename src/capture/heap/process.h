@@ -6,7 +6,6 @@
 
 /* What all processes report to. */
 typedef struct {
-    Writer *writer;
     Host *host;
     Frames *frames;
     Ledger *ledger;

@@ -116,7 +116,7 @@ Account *account_new(const Books *books, const Task *task, uint64_t time_ns, boo
     Account *account = g_new(Account, 1);
     *account = (Account){
         .books = books,
-        .ledger.pipeline = books->pipeline,
+        .ledger.sink = books->sink,
         .booked_ns = time_ns,
         .slept_at_ns = time_ns,
         .cpu = SAMPLE_NO_CPU,

@@ -16,7 +16,7 @@ typedef enum {
 
 /* What all accounts share. */
 typedef struct {
-    Pipeline *pipeline;
+    Sink *sink;
     uint32_t blocked_id; /* the writer's */
     uint32_t queued_id;
     bool marks_idle; /* the scope is wide, so most of its threads are of no interest */

@@ -32,7 +32,7 @@ static void write_entry(Ledger *ledger, uint32_t index)
         .labels = labels,
         .label_count = G_N_ELEMENTS(labels),
     };
-    sink_add_sample(pipeline_sink(ledger->pipeline), entry.profile, &sample);
+    sink_add_sample(ledger->sink, entry.profile, &sample);
     wait_site_unref(entry.site);
 }
 

@@ -30,7 +30,7 @@ typedef struct {
 } WaitEntry;
 
 typedef struct {
-    Pipeline *pipeline;
+    Sink *sink;
     Task task; /* owns its strings */
     WaitEntry entries[LEDGER_ENTRIES];
     uint32_t count;

@@ -40,9 +40,8 @@ static gboolean same_site(const void *left, const void *right)
 WaitSites *wait_sites_new(Pipeline *pipeline)
 {
     WaitSites *sites = g_new(WaitSites, 1);
-    *sites =
-        (WaitSites){pipeline, pipeline_landmarks(pipeline), g_hash_table_new(hash_site, same_site),
-                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *sites = (WaitSites){pipeline, pipeline->landmarks, g_hash_table_new(hash_site, same_site),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return sites;
 }
 
@@ -179,7 +178,7 @@ WaitSite *wait_sites_of_thread_snapshot(WaitSites *sites, const ThreadSnapshot *
     const uint32_t landmarks = length > 0 ? landmarks_in(sites->landmarks, chain, length)
                                : thread_snapshot->uninterruptible ? LANDMARK_DISK_WAIT
                                                                   : 0;
-    return intern(sites, trim(sites, unwinder_unwind(pipeline_unwinder(sites->pipeline), &input)),
+    return intern(sites, trim(sites, unwinder_unwind(sites->pipeline->unwinder, &input)),
                   cause_of(landmarks, thread_snapshot->kernel_thread, futex_lock));
 }
 

@@ -22,7 +22,7 @@
 struct Waits {
     Books books;
     Sampler *sampler;
-    Writer *writer;
+    const Pipeline *pipeline;
     Tasks *tasks;
     WaitSites *sites;
     ThreadPoller *thread_poller;
@@ -37,17 +37,11 @@ struct Waits {
     uint64_t mode_began_ns;
     uint64_t swept_ns;
     uint64_t pruned_ns;
-    uint32_t collector;   /* the writer's id for it */
     uint64_t complete_ns; /* all waits from before this have been written */
     uint64_t turns;       /* seen by polling since the last sweep */
     uint64_t calm_since_ns;
     uint64_t calm_wanted_ns;
 };
-
-static void notify(const Waits *waits, const char *text, bool warning)
-{
-    writer_add_notice(waits->writer, &(Notice){text, warning});
-}
 
 static Account *find_account(const Waits *waits, int32_t tid)
 {
@@ -100,10 +94,10 @@ static void add_thread_snapshot(Waits *waits, const ThreadSnapshot *thread_snaps
         thread_snapshot->time_ns < account->booked_ns - MIN(account->booked_ns, SWEEP_EVERY_NS))
         return;
     if (thread_snapshot->denied && !privilege_over_others())
-        notify(waits,
-               "Some waits lack stacks, which only their owner's parent or root may read; to "
-               "enable: sudo drilltop",
-               waits->by_pid);
+        sink_add_notice(
+            waits->books.sink, waits->by_pid,
+            "Some waits lack stacks, which only their owner's parent or root may read; to "
+            "enable: sudo drilltop");
     g_autoptr(WaitSite) site = has_site
                                    ? wait_sites_of_thread_snapshot(waits->sites, thread_snapshot)
                                : thread_snapshot->kernel_thread && thread_snapshot->asleep &&
@@ -123,10 +117,9 @@ static void take_thread_snapshots(uint64_t until_ns, void *user)
         thread_snapshot_free(thread_snapshot);
     }
     if (thread_poller_take_overflow(waits->thread_poller))
-        notify(waits,
-               "Threads were polled faster than the results could be stored, so some waits lack "
-               "their stack or their exact time. Watch fewer threads, with -p or --cgroup.",
-               true);
+        sink_warn(waits->books.sink,
+                  "Threads were polled faster than the results could be stored, so some waits lack "
+                  "their stack or their exact time. Watch fewer threads, with -p or --cgroup.");
 }
 
 static void add_switch(Waits *waits, const Source *source, const Record *record)
@@ -165,8 +158,7 @@ static void add_switch_stack(Waits *waits, const Record *record)
 
 static void follow(Waits *waits, const Source *source, const Record *record)
 {
-    const Stack *unwound =
-        record->type == PERF_RECORD_SAMPLE ? pipeline_sampled_stack(waits->books.pipeline) : NULL;
+    const bool unwound = record->type == PERF_RECORD_SAMPLE && waits->pipeline->has_sampled;
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
         close_account(waits, record->tid, record->time_ns);
     /* The side band covers every cgroup. */
@@ -174,10 +166,11 @@ static void follow(Waits *waits, const Source *source, const Record *record)
         (!waits->by_cgroup || find_account(waits, record->parent.tid) != NULL)) {
         open_account(waits, record->pid, record->tid, record->time_ns, true);
         waits->turns++;
-    } else if (unwound != NULL && source->profile == 0) {
+    } else if (unwound && source->profile == 0) {
         Account *account = open_account(waits, record->pid, record->tid, record->time_ns, false);
         if (account != NULL && !waits->tracing)
-            account_saw_running(account, wait_sites_of_stack(waits->sites, unwound));
+            account_saw_running(account,
+                                wait_sites_of_stack(waits->sites, &waits->pipeline->sampled));
     }
 }
 
@@ -222,10 +215,10 @@ static void on_gap(const Source *source, const Gap *gap, void *user)
     Waits *waits = user;
     if (source->profile == SOURCE_SWITCHES && waits->tracing &&
         (gap->lost == 0 || gap->range.from_ns >= waits->mode_began_ns)) {
-        notify(waits,
-               "In storms of context switches, waits are polled rather than traced: sums hold, and "
-               "stacks are thinned",
-               false);
+        sink_inform(
+            waits->books.sink,
+            "In storms of context switches, waits are polled rather than traced: sums hold, and "
+            "stacks are thinned");
         begin_polling(waits, MAX(gap->range.from_ns, waits->mode_began_ns));
     }
 }
@@ -277,22 +270,26 @@ static void sweep(Waits *waits, uint64_t time_ns)
     waits->pruned_ns = prune ? time_ns : waits->pruned_ns;
 }
 
+static void resume_tracing_if_calm(Waits *waits, uint64_t time_ns)
+{
+    if (waits->turns * NS_PER_S / (time_ns - waits->swept_ns) > CALM_TURNS_HZ)
+        waits->calm_since_ns = time_ns;
+    waits->turns = 0;
+    if (waits->may_trace && !waits->tracing &&
+        time_ns >= waits->calm_since_ns + waits->calm_wanted_ns)
+        resume_tracing(waits);
+}
+
 static void on_advance(uint64_t time_ns, void *user)
 {
     Waits *waits = user;
     take_thread_snapshots(time_ns, waits);
-    if (time_ns < waits->swept_ns + SWEEP_EVERY_NS)
-        return;
-    /* As of the last sweep, whose new frames the pipeline has given to the namer since. */
-    writer_report_progress(waits->writer, waits->collector, waits->complete_ns);
-    sweep(waits, time_ns);
-    if (waits->turns * NS_PER_S / (time_ns - waits->swept_ns) > CALM_TURNS_HZ)
-        waits->calm_since_ns = time_ns;
-    waits->turns = 0;
-    waits->swept_ns = time_ns;
-    if (waits->may_trace && !waits->tracing &&
-        time_ns >= waits->calm_since_ns + waits->calm_wanted_ns)
-        resume_tracing(waits);
+    if (time_ns >= waits->swept_ns + SWEEP_EVERY_NS) {
+        sweep(waits, time_ns);
+        resume_tracing_if_calm(waits, time_ns);
+        waits->swept_ns = time_ns;
+    }
+    sink_advance(waits->books.sink, waits->complete_ns);
 }
 
 static ThreadPoller *start_thread_poller(const ProfilerOptions *options)
@@ -322,7 +319,7 @@ static uint32_t add_profile(const Waits *waits, Profile profile)
 {
     profile.source = waits->may_trace ? "context-switches" : "schedstat";
     profile.unit = UNIT_NANOSECONDS;
-    return sink_add_profile(pipeline_sink(waits->books.pipeline), &profile);
+    return sink_add_profile(waits->books.sink, &profile);
 }
 
 Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *pipeline,
@@ -330,10 +327,11 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
 {
     Waits *waits = g_new(Waits, 1);
     *waits = (Waits){
-        .books = {.pipeline = pipeline, .marks_idle = options->pid_count == 0},
+        .books = {sink_new(writer, options->namer, FRAMES_ANYWHERE),
+                  .marks_idle = options->pid_count == 0},
         .sampler = sampler,
-        .writer = writer,
-        .tasks = pipeline_tasks(pipeline),
+        .pipeline = pipeline,
+        .tasks = pipeline->tasks,
         .sites = wait_sites_new(pipeline),
         .thread_poller = start_thread_poller(options),
         .accounts = g_hash_table_new(NULL, NULL),
@@ -341,7 +339,6 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
         .launched = options->from_exec,
         .by_cgroup = options->cgroup != NULL,
         .own_pid = getpid(),
-        .collector = writer_add_collector(writer),
     };
     waits->tracing = waits->may_trace =
         sampler_begin_trace(sampler, options->pids, options->pid_count, options->from_exec);
@@ -349,16 +346,16 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
     waits->books.blocked_id = add_profile(waits, BLOCKED);
     waits->books.queued_id = add_profile(waits, QUEUED);
     if (access("/proc/self/schedstat", R_OK) != 0)
-        notify(waits,
-               "This kernel lacks CONFIG_SCHED_INFO, so waits that cannot be traced are missing",
-               true);
+        sink_warn(
+            waits->books.sink,
+            "This kernel lacks CONFIG_SCHED_INFO, so waits that cannot be traced are missing");
     else if (!waits->may_trace && cgroup_needs_task_events(options->cgroup))
-        notify(waits,
-               "Waits are polled, which misses brief threads; perf cannot trace a cgroup of this "
-               "hierarchy",
-               false);
+        sink_inform(
+            waits->books.sink,
+            "Waits are polled, which misses brief threads; perf cannot trace a cgroup of this "
+            "hierarchy");
     else if (!waits->may_trace)
-        notify(waits, SAMPLER_WAITS_POLLED, false);
+        sink_inform(waits->books.sink, SAMPLER_WAITS_POLLED);
 
     thread_poller_set_polling(waits->thread_poller, !waits->tracing);
     for (size_t i = 0; i < options->pid_count && !(options->from_exec && waits->tracing); i++) {
@@ -385,5 +382,6 @@ void waits_stop(Waits *waits, uint64_t end_ns)
         account_close(account, end_ns);
     g_hash_table_unref(waits->accounts);
     wait_sites_free(waits->sites);
+    sink_free(waits->books.sink);
     g_free(waits);
 }

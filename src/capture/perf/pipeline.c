@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "../names/namer.h"
+#include "../sink/namer.h"
 #include "drilltop/sampler/data_access.h"
 #include "drilltop/sampler/profiles.h"
 #include "objects.h"
@@ -19,32 +19,15 @@ static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""}; /* our p
 static const Task EXITING = {4, -1, -1, 0, "[exiting]", "[exiting]", ""};
 #define MAX_CHILDREN 65536 /* that wait for the process scan */
 
-typedef struct {
-    uint32_t id; /* the writer's */
-    bool is_time;
-} Output;
-
-struct Pipeline {
-    Sink *sink;
-    Writer *writer;
-    uint32_t collector; /* the writer's id for it */
-    bool filter;
-    bool recorded;
-    int32_t own_pid; /* unless recorded */
-    Output outputs[WRITER_MAX_PROFILES];
-    uint32_t output_count;
-    Tasks *tasks;
-    Spaces *spaces;
-    Unwinder *unwinder;
-    Landmarks *landmarks;
-    Namer *own_namer; /* NULL in a live run, whose namer has other feeds too */
-    struct Heap *heap;
-    GAsyncQueue *children;
-    Stack sampled;    /* the stack of the last sample among the records */
-    bool has_sampled; /* that sample was unwound */
-    uint64_t tidied_ns;
-    uint64_t resync_ns; /* when to read processes again, or 0 */
-};
+/* The part that a live pipeline and an import's share. The address spaces exist already. */
+static void start(Pipeline *pipeline, UnwindMachine machine, uint64_t register_mask, Writer *writer,
+                  Namer *namer)
+{
+    spaces_set_search(pipeline->spaces, symbolizer_file_search(namer_symbolizer(namer)));
+    pipeline->unwinder = unwinder_new(pipeline->spaces, machine, register_mask);
+    pipeline->landmarks = landmarks_new(namer_symbolizer(namer));
+    pipeline->sink = sink_new(writer, namer, FRAMES_ANYWHERE);
+}
 
 Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer)
 {
@@ -55,12 +38,7 @@ Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writ
     pipeline->children = options->children;
     pipeline->tasks = tasks_new(options->registry, filter);
     pipeline->spaces = spaces_new();
-    spaces_set_search(pipeline->spaces, symbolizer_file_search(namer_symbolizer(options->namer)));
-    pipeline->unwinder =
-        unwinder_new(pipeline->spaces, UNWIND_HOST, unwind_register_mask(UNWIND_HOST));
-    pipeline->landmarks = landmarks_new(namer_symbolizer(options->namer));
-    pipeline->writer = writer;
-    pipeline->sink = sink_new(writer, options->namer, FRAMES_ANYWHERE);
+    start(pipeline, UNWIND_HOST, unwind_register_mask(UNWIND_HOST), writer, options->namer);
     for (size_t i = 0; i < options->pid_count; i++) {
         tasks_load(pipeline->tasks, options->pids[i], options->from_exec);
         if (!options->from_exec)
@@ -75,10 +53,8 @@ static void report_child(const Pipeline *pipeline, const Record *record)
         record->pid != record->tid)
         return;
     if (g_async_queue_length(pipeline->children) >= MAX_CHILDREN) {
-        writer_add_notice(pipeline->writer,
-                          &(Notice){"Processes started faster than the process table could follow, "
-                                    "so it lacks the arguments of some.",
-                                    true});
+        sink_warn(pipeline->sink, "Processes started faster than the process table could follow, "
+                                  "so it lacks the arguments of some.");
         return;
     }
     ChildProcess *child = g_new(ChildProcess, 1);
@@ -99,13 +75,8 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
     g_autoptr(Registry) registry = registry_new(NULL);
     pipeline->tasks = tasks_new(registry, false);
     pipeline->spaces = spaces_new_recorded(&recorded->files, has_process, pipeline->tasks);
-    pipeline->unwinder = unwinder_new(pipeline->spaces, recorded->machine, recorded->register_mask);
     pipeline->own_namer = namer_start(symbolizer_new_recorded(symbols, &recorded->kernel), writer);
-    spaces_set_search(pipeline->spaces,
-                      symbolizer_file_search(namer_symbolizer(pipeline->own_namer)));
-    pipeline->landmarks = landmarks_new(namer_symbolizer(pipeline->own_namer));
-    pipeline->writer = writer;
-    pipeline->sink = sink_new(writer, pipeline->own_namer, FRAMES_ANYWHERE);
+    start(pipeline, recorded->machine, recorded->register_mask, writer, pipeline->own_namer);
     return pipeline;
 }
 
@@ -125,22 +96,7 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile)
 {
     const bool is_time = profile->unit == UNIT_NANOSECONDS || profile->unit == UNIT_CYCLES;
     pipeline->outputs[pipeline->output_count++] =
-        (Output){sink_add_profile(pipeline->sink, profile), is_time};
-}
-
-Tasks *pipeline_tasks(const Pipeline *pipeline)
-{
-    return pipeline->tasks;
-}
-
-Landmarks *pipeline_landmarks(const Pipeline *pipeline)
-{
-    return pipeline->landmarks;
-}
-
-Unwinder *pipeline_unwinder(const Pipeline *pipeline)
-{
-    return pipeline->unwinder;
+        (PipelineProfile){sink_add_profile(pipeline->sink, profile), is_time};
 }
 
 static uint32_t landmarks_of(Pipeline *pipeline, const SampleRecord *sample)
@@ -149,7 +105,8 @@ static uint32_t landmarks_of(Pipeline *pipeline, const SampleRecord *sample)
 }
 
 /* NULL for a sample that is left out. */
-static const Task *find_task(Pipeline *pipeline, const Output *output, const Record *record)
+static const Task *find_task(Pipeline *pipeline, const PipelineProfile *output,
+                             const Record *record)
 {
     if (record->pid > 0)
         return tasks_find(pipeline->tasks, record);
@@ -207,11 +164,6 @@ Stack pipeline_unwind(Pipeline *pipeline, const Record *record)
     return unwound;
 }
 
-Sink *pipeline_sink(const Pipeline *pipeline)
-{
-    return pipeline->sink;
-}
-
 /* Unwinding drilltop's own samples would cost more than they tell, so each is a single frame. */
 static Stack own_stack(const Record *record)
 {
@@ -229,7 +181,7 @@ static Stack own_stack(const Record *record)
 /* False where it was left out, or written without being unwound. */
 static bool add_sample(Pipeline *pipeline, const Source *source, const Record *record)
 {
-    const Output *output = &pipeline->outputs[source->profile];
+    const PipelineProfile *output = &pipeline->outputs[source->profile];
     const bool has_data = record->sample.address != 0;
     const DataAccess access =
         has_data ? access_decode(&source->attr, &record->sample) : (DataAccess){0};
@@ -268,11 +220,6 @@ static bool add_sample(Pipeline *pipeline, const Source *source, const Record *r
     };
     sink_add_sample(pipeline->sink, output->id, &sample);
     return !is_own;
-}
-
-const Stack *pipeline_sampled_stack(const Pipeline *pipeline)
-{
-    return pipeline->has_sampled ? &pipeline->sampled : NULL;
 }
 
 static void add_mapping(Pipeline *pipeline, const Record *record)
@@ -374,11 +321,9 @@ void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
 static void on_advance(uint64_t time_ns, void *user)
 {
     Pipeline *pipeline = user;
+    sink_advance(pipeline->sink, time_ns);
     if (pipeline->recorded)
-        sink_flush_waiting(pipeline->sink);
-    else
-        sink_flush(pipeline->sink);
-    writer_report_progress(pipeline->writer, pipeline->collector, time_ns);
+        namer_wait_for_room(pipeline->own_namer);
     if (time_ns < pipeline->tidied_ns + NS_PER_S)
         return;
     pipeline->tidied_ns = time_ns;
@@ -388,7 +333,6 @@ static void on_advance(uint64_t time_ns, void *user)
 
 void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch)
 {
-    pipeline->collector = writer_add_collector(pipeline->writer);
     const uint32_t kinds = RECORDS_SAMPLES | RECORDS_SIDE_BAND | RECORDS_DATA_MAPPINGS;
     dispatch_subscribe(dispatch,
                        &(Subscriber){kinds, NULL, on_record, on_gap, on_advance, pipeline});

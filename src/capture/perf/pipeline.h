@@ -12,7 +12,32 @@
 #include "drilltop/unwind/unwind.h"
 #include "landmarks.h"
 
-typedef struct Pipeline Pipeline;
+typedef struct {
+    uint32_t id; /* the sink's */
+    bool is_time;
+} PipelineProfile;
+
+typedef struct {
+    /* Later subscribers may use these too. */
+    Tasks *tasks;
+    Unwinder *unwinder;
+    Landmarks *landmarks;
+    bool has_sampled; /* the sample that is being dispatched was unwound */
+    Stack sampled;    /* its stack, valid until the next unwinding or advance */
+
+    Sink *sink;
+    Spaces *spaces;
+    bool filter;
+    bool recorded;   /* the records come from a file */
+    int32_t own_pid; /* unless recorded */
+    PipelineProfile outputs[WRITER_MAX_PROFILES];
+    uint32_t output_count;
+    Namer *own_namer; /* NULL in a live run, where all collectors share one */
+    struct Heap *heap;
+    GAsyncQueue *children;
+    uint64_t tidied_ns;
+    uint64_t resync_ns; /* when to read processes again, or 0 */
+} Pipeline;
 
 /* With `filter`, it leaves out all but the options' pids and their future children. */
 Pipeline *pipeline_new(const ProfilerOptions *options, bool filter, Writer *writer);
@@ -36,11 +61,6 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
 
 /* Subscribes it to samples, the side band and data mappings. */
 void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch);
-/*
- * For later subscribers: the stack of the sample that is being dispatched, or NULL if that was not
- * unwound. It is valid until the next unwinding or advance, whatever is written meanwhile.
- */
-const Stack *pipeline_sampled_stack(const Pipeline *pipeline);
 
 /*
  * Side-band records from before `until_ns` are missing, so processes are read again: now, and once
@@ -48,9 +68,5 @@ const Stack *pipeline_sampled_stack(const Pipeline *pipeline);
  */
 void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
 
-/* Its separate steps, for collectors whose samples are made up of several records. */
-Tasks *pipeline_tasks(const Pipeline *pipeline);
-Landmarks *pipeline_landmarks(const Pipeline *pipeline);
-Unwinder *pipeline_unwinder(const Pipeline *pipeline);
+/* The stack of a sample record, valid until the next unwinding or advance. */
 Stack pipeline_unwind(Pipeline *pipeline, const Record *record);
-Sink *pipeline_sink(const Pipeline *pipeline);

@@ -2,21 +2,9 @@
 
 #include <sys/sysmacros.h>
 
-#include "drilltop/base/idmap.h"
-
 /* Far more than real programs have. Past it, every new address is one unknown frame. */
 #define MAX_FRAMES (1U << 22)
 #define UNKNOWN_FRAME 0
-
-struct Frames {
-    Writer *writer;
-    Spaces *spaces;
-    Sink *sink;
-    GArray *all; /* of CodeFrame */
-    IdMap ids;
-    uint64_t tidied_ns;
-    Location locations[STACK_MAX_DEPTH];
-};
 
 static void clear_frame(void *frame)
 {
@@ -26,7 +14,6 @@ static void clear_frame(void *frame)
 Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind)
 {
     Frames *frames = g_new0(Frames, 1);
-    frames->writer = writer;
     frames->spaces = spaces_new();
     frames->sink = sink_new(writer, namer, kind);
     frames->all = g_array_new(false, false, sizeof(CodeFrame));
@@ -42,11 +29,6 @@ void frames_free(Frames *frames)
     idmap_clear(&frames->ids);
     spaces_free(frames->spaces);
     g_free(frames);
-}
-
-Spaces *frames_spaces(const Frames *frames)
-{
-    return frames->spaces;
 }
 
 static Place map_and_locate(Frames *frames, Guest *guest, const MapEvent *event)
@@ -90,10 +72,8 @@ static CodeFrame locate(Frames *frames, Guest *guest, uint64_t code)
     if (module->image == NULL && number > 0) {
         *module = open_module(frames, guest, number - 1);
         if (number == SHARED_MAX_MODULES)
-            writer_add_notice(frames->writer,
-                              &(Notice){"A process has run code of 4,096 libraries, which is the "
-                                        "limit; that of further ones has no names.",
-                                        true});
+            sink_warn(frames->sink, "A process has run code of 4,096 libraries, which is the "
+                                    "limit; that of further ones has no names.");
     } else if (module->image == NULL) {
         /* Code outside any file was made at run time, and a perf map may name it. */
         const MapEvent event = {.start = address, .size_bytes = 1, .path = "//anon"};
@@ -117,21 +97,14 @@ uint32_t frames_intern(Frames *frames, CodeFrame frame)
         return id;
     g_array_append_vals(frames->all, &(CodeFrame){image_ref(frame.image), frame.address}, 1);
     if (frames->all->len == MAX_FRAMES)
-        writer_add_notice(frames->writer,
-                          &(Notice){"The command's stacks have 4,194,304 different addresses, "
-                                    "which is the limit; further ones show as [unknown].",
-                                    true});
+        sink_warn(frames->sink, "The command's stacks have 4,194,304 different addresses, "
+                                "which is the limit; further ones show as [unknown].");
     return id;
 }
 
 CodeFrame frames_get(const Frames *frames, uint32_t frame)
 {
     return g_array_index(frames->all, CodeFrame, frame);
-}
-
-Sink *frames_sink(const Frames *frames)
-{
-    return frames->sink;
 }
 
 Stack frames_locate(Frames *frames, const FrameStack *stack)
@@ -145,7 +118,7 @@ Stack frames_locate(Frames *frames, const FrameStack *stack)
 
 void frames_advance(Frames *frames, uint64_t now_ns)
 {
-    sink_flush(frames->sink);
+    sink_advance(frames->sink, now_ns);
     if (now_ns < frames->tidied_ns + NS_PER_S)
         return;
     frames->tidied_ns = now_ns;

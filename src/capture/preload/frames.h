@@ -4,11 +4,18 @@
  */
 #pragma once
 
-#include "drilltop/capture/sink.h"
+#include "drilltop/base/idmap.h"
 #include "drilltop/image/spaces.h"
 #include "host.h"
 
-typedef struct Frames Frames;
+typedef struct {
+    Sink *sink;     /* the collector's, which lives as long as the table */
+    Spaces *spaces; /* where its images come from */
+    GArray *all;    /* of CodeFrame */
+    IdMap ids;
+    uint64_t tidied_ns;
+    Location locations[STACK_MAX_DEPTH];
+} Frames;
 
 typedef struct {
     Image *image; /* alive as long as the Frames */
@@ -25,9 +32,6 @@ typedef struct {
 Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind);
 void frames_free(Frames *frames);
 
-/* Where its images come from. */
-Spaces *frames_spaces(const Frames *frames);
-
 /* The same number for the same place in the same file, whatever the process. Takes any code. */
 uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);
 uint32_t frames_intern(Frames *frames, CodeFrame frame);
@@ -35,6 +39,5 @@ CodeFrame frames_get(const Frames *frames, uint32_t frame);
 
 /* The stack as a sample has it. It is valid until the next call. */
 Stack frames_locate(Frames *frames, const FrameStack *stack);
-Sink *frames_sink(const Frames *frames);
-/* Call after each round of samples. */
+/* Use it in place of sink_advance(). */
 void frames_advance(Frames *frames, uint64_t now_ns);

@@ -148,7 +148,7 @@ static int add_guest(Host *host, const Arrival *arrival)
     return 0;
 }
 
-static void take_arrivals(Host *host, Writer *writer)
+static void take_arrivals(Host *host, Sink *sink)
 {
     Arrival arrival;
     for (uint32_t i = 0;
@@ -157,12 +157,12 @@ static void take_arrivals(Host *host, Writer *writer)
         const int errnum = arrival.error != 0 ? arrival.error : add_guest(host, &arrival);
         if (errnum == 0)
             continue;
-        g_autofree char *text = g_strdup_printf(
+        sink_warn(
+            sink,
             "--%s leaves out some processes, which could not share memory with drilltop (%s); %s.",
             host->options.feature, g_strerror(errnum),
             errnum == EPROTO ? "the preloaded library is from another build, so install again"
                              : "raise `ulimit -f`, `-n` or `-v`");
-        writer_add_notice(writer, &(Notice){text, true});
     }
 }
 
@@ -178,7 +178,7 @@ static void take_deaths(Host *host)
 }
 
 /* An exec shows as an arrival, unless the new program goes without the library. */
-static void check_program(const Host *host, Guest *guest, Writer *writer)
+static void check_program(const Host *host, Guest *guest, Sink *sink)
 {
     const uint64_t inode = program_inode(guest->pid);
     if (inode == 0 || guest->program_inode == 0 || inode == guest->program_inode)
@@ -190,18 +190,18 @@ static void check_program(const Host *host, Guest *guest, Writer *writer)
     }
     ProcStat stat = {.name = "a program"};
     procfs_stat("/proc", guest->pid, guest->pid, &stat);
-    g_autofree char *text = g_strdup_printf(
+    sink_warn(
+        sink,
         "--%s leaves out %s, which %s started: it is static or setuid, or its environment was "
         "cleared. Give it to drilltop as the command to find out which.",
         host->options.feature, stat.name, guest->name);
-    writer_add_notice(writer, &(Notice){text, true});
     guest->program_inode = 0;
 }
 
-void host_update(Host *host, Writer *writer)
+void host_update(Host *host, Sink *sink)
 {
     /* In this order, whoever ended before an arrival is known to have. */
-    take_arrivals(host, writer);
+    take_arrivals(host, sink);
     take_deaths(host);
     if (clock_now_ns() < host->checked_ns + PROGRAM_CHECK_NS)
         return;
@@ -209,18 +209,17 @@ void host_update(Host *host, Writer *writer)
     Guest *guest;
     for (uint32_t i = 0; (guest = host_guest(host, i)) != NULL; i++)
         if (guest->fate == GUEST_RUNS)
-            check_program(host, guest, writer);
+            check_program(host, guest, sink);
 }
 
-bool host_check_attendance(const Host *host, Writer *writer)
+bool host_check_attendance(const Host *host, Sink *sink)
 {
     if (host->attended)
         return true;
-    g_autofree char *text =
-        g_strdup_printf("--%s saw nothing: the command did not load the preloaded library. It has "
-                        "to be linked dynamically against glibc 2.35 or later, and not be setuid.",
-                        host->options.feature);
-    writer_add_notice(writer, &(Notice){text, true});
+    sink_warn(sink,
+              "--%s saw nothing: the command did not load the preloaded library. It has "
+              "to be linked dynamically against glibc 2.35 or later, and not be setuid.",
+              host->options.feature);
     return false;
 }
 

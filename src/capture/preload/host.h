@@ -5,9 +5,9 @@
 #pragma once
 
 #include "../tasks/registry.h"
+#include "drilltop/capture/sink.h"
 #include "drilltop/image/image.h"
 #include "drilltop/preload/shared.h"
-#include "drilltop/store/writer.h"
 
 typedef enum {
     GUEST_RUNS,
@@ -62,13 +62,13 @@ int host_fd(const Host *host);
  * Takes in new guests and finds out who has ended; notices about those that cannot be followed go
  * to the writer. Read a guest's memory after this, so that one who has ended is read in full.
  */
-void host_update(Host *host, Writer *writer);
+void host_update(Host *host, Sink *sink);
 /* In the order they arrived. NULL past the last. */
 Guest *host_guest(const Host *host, uint32_t index);
 /* Frees the guest, which moves the later ones down. */
 void host_dismiss(Host *host, Guest *guest);
 /* Call it at the end: says so where no process ever attached. Returns whether any did. */
-bool host_check_attendance(const Host *host, Writer *writer);
+bool host_check_attendance(const Host *host, Sink *sink);
 
 /* A Task with a new serial. It borrows from the guest and from `thread_name`. */
 Task host_new_task(Host *host, const Guest *guest, int32_t tid, const char *thread_name);

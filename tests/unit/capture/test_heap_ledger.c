@@ -1,5 +1,5 @@
 /* Random allocations go through the ledger and a store, and are compared with a plain list. */
-#include "capture/names/namer.h"
+#include "capture/sink/namer.h"
 #include "check.h"
 
 #include <glib/gstdio.h>

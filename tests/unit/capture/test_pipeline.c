@@ -1,8 +1,8 @@
 /* The pipeline, on made-up samples of the test's parent. */
 #include <unistd.h>
 
-#include "capture/names/namer.h"
 #include "capture/perf/pipeline.h"
+#include "capture/sink/namer.h"
 #include "check.h"
 
 #define KERNEL_TEXT UINT64_C(0xffffffff81000000)
@@ -33,12 +33,11 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     Dispatch dispatch = {0};
     pipeline_subscribe(pipeline, &dispatch);
     dispatch_record(&dispatch, &(Source){.thinning = 1}, &record);
-    const Stack *sampled = pipeline_sampled_stack(pipeline);
-    assert_non_null(sampled);
+    const Stack *sampled = &pipeline->sampled;
+    assert_true(pipeline->has_sampled);
 
-    sink_add_sample(
-        pipeline_sink(pipeline), 0,
-        &(Sample){record.time_ns, 1, .task = tasks_find(pipeline_tasks(pipeline), &record)});
+    sink_add_sample(pipeline->sink, 0,
+                    &(Sample){record.time_ns, 1, .task = tasks_find(pipeline->tasks, &record)});
     assert_int_equal(sampled->depth, 2);
     assert_int_equal(sampled->locations[0].address, KERNEL_TEXT);
     pipeline_free(pipeline);

@@ -2,10 +2,10 @@
  * The wait tracker: made-up records in, known samples out. The sampler's switch tracing and the
  * thread poller are replaced by the stand-ins below; the pipeline, writer and store are real.
  */
-#include "capture/names/namer.h"
 #include "capture/offcpu/ledger.h"
 #include "capture/offcpu/thread_poller.h"
 #include "capture/offcpu/waits.h"
+#include "capture/sink/namer.h"
 #include "check.h"
 #include "store/script.h"
 
@@ -298,7 +298,7 @@ static void progress_stops_at_a_wait_that_is_held_back(void **state G_GNUC_UNUSE
     advance(rig, 10000);
     advance(rig, 11000);
     assert_samples(rig, "blocked", "3000-3001: 1");
-    assert_int_equal(writer_collected_ns(rig->script->writer), at(rig, 8000));
+    assert_int_equal(writer_collected_ns(rig->script->writer), at(rig, 9000));
     rig_stop(rig, 11000);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
     uint64_t points;
 } Count;
 
-struct Census {
+struct AddressCounts {
     uint64_t began_ns;
     IdMap ids;
     GArray *counts;
@@ -48,7 +48,7 @@ static void clear_count(void *count)
     image_unref(((Count *)count)->image);
 }
 
-static GArray *counts_new(void)
+static GArray *count_array_new(void)
 {
     GArray *counts = g_array_new(false, false, sizeof(Count));
     g_array_set_clear_func(counts, clear_count);
@@ -61,35 +61,35 @@ static void append_count(GArray *counts, Count count)
     g_array_append_val(counts, count);
 }
 
-static void add_count(Census *census, Count count)
+static void add_count(AddressCounts *sampled, Count count)
 {
     const uint32_t key =
         (uint32_t)image_module(count.image)->serial * WRITER_MAX_PROFILES + count.profile;
-    const uint32_t id = idmap_intern(&census->ids, count.address, key, census->counts->len + 1);
-    if (id > census->counts->len)
-        append_count(census->counts, count);
+    const uint32_t id = idmap_intern(&sampled->ids, count.address, key, sampled->counts->len + 1);
+    if (id > sampled->counts->len)
+        append_count(sampled->counts, count);
     else
-        g_array_index(census->counts, Count, id - 1).points += count.points;
+        g_array_index(sampled->counts, Count, id - 1).points += count.points;
 }
 
-Census *census_new(void)
+AddressCounts *address_counts_new(void)
 {
-    Census *census = g_new0(Census, 1);
-    census->began_ns = clock_now_ns();
-    census->counts = counts_new();
-    return census;
+    AddressCounts *sampled = g_new0(AddressCounts, 1);
+    sampled->began_ns = clock_now_ns();
+    sampled->counts = count_array_new();
+    return sampled;
 }
 
-void census_free(Census *census)
+void address_counts_free(AddressCounts *sampled)
 {
-    idmap_clear(&census->ids);
-    g_array_unref(census->counts);
-    g_free(census);
+    idmap_clear(&sampled->ids);
+    g_array_unref(sampled->counts);
+    g_free(sampled);
 }
 
-void census_add(Census *census, uint32_t profile, const Stack *stack)
+void address_counts_add(AddressCounts *sampled, uint32_t profile, const Stack *stack)
 {
-    census->samples[profile]++;
+    sampled->samples[profile]++;
     uint32_t counted = 0;
     for (uint32_t i = 0; i < stack->depth && counted < COUNTED_FRAMES; i++) {
         const Location *location = &stack->locations[i];
@@ -97,14 +97,15 @@ void census_add(Census *census, uint32_t profile, const Stack *stack)
             continue;
         const uint64_t points = counted++ == 0 ? OWN_POINTS : CALLER_POINTS;
         if (location->module->kind == MODULE_FILE || location->module->kind == MODULE_VDSO)
-            add_count(census,
+            add_count(sampled,
                       (Count){location->module->image, location->address, 0, profile, points});
     }
 }
 
-bool census_due(const Census *census, uint64_t now_ns)
+bool address_counts_due(const AddressCounts *sampled, uint64_t now_ns)
 {
-    return now_ns - census->began_ns >= HOT_CODE_PERIOD_NS || census->counts->len >= MAX_ADDRESSES;
+    return now_ns - sampled->began_ns >= HOT_CODE_PERIOD_NS ||
+           sampled->counts->len >= MAX_ADDRESSES;
 }
 
 HotCode *hot_code_new(Symbolizer *symbolizer, Writer *writer)
@@ -113,7 +114,7 @@ HotCode *hot_code_new(Symbolizer *symbolizer, Writer *writer)
     *hot_code = (HotCode){
         .symbolizer = symbolizer,
         .writer = writer,
-        .waiting = counts_new(),
+        .waiting = count_array_new(),
         .kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     hot_code->allowance_bytes = ALLOWANCE_BYTES;
@@ -142,11 +143,11 @@ static int by_points(const void *left, const void *right)
 }
 
 /* Naming an address may load symbols again, which a module that is hardly sampled is not worth. */
-static GHashTable *sum_images(const Census *census)
+static GHashTable *sum_images(const AddressCounts *sampled)
 {
     GHashTable *points = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < census->counts->len; i++) {
-        const Count *count = &g_array_index(census->counts, Count, i);
+    for (guint i = 0; i < sampled->counts->len; i++) {
+        const Count *count = &g_array_index(sampled->counts, Count, i);
         const size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(points, count->image));
         g_hash_table_insert(points, count->image, GSIZE_TO_POINTER(sum + count->points));
     }
@@ -165,19 +166,19 @@ static int by_place(const void *left, const void *right)
 }
 
 /* In the order of their addresses, so that each function is looked up once. */
-static Census *sum_functions(const HotCode *hot_code, const Census *census)
+static AddressCounts *sum_functions(const HotCode *hot_code, const AddressCounts *sampled)
 {
-    g_autoptr(GHashTable) image_points = sum_images(census);
+    g_autoptr(GHashTable) image_points = sum_images(sampled);
     g_autoptr(GArray) counts = g_array_new(false, false, sizeof(Count));
-    for (guint i = 0; i < census->counts->len; i++) {
-        const Count *count = &g_array_index(census->counts, Count, i);
+    for (guint i = 0; i < sampled->counts->len; i++) {
+        const Count *count = &g_array_index(sampled->counts, Count, i);
         const size_t points = GPOINTER_TO_SIZE(g_hash_table_lookup(image_points, count->image));
-        if (is_hot(&(Count){.points = points}, census->samples[count->profile]))
+        if (is_hot(&(Count){.points = points}, sampled->samples[count->profile]))
             g_array_append_vals(counts, count, 1);
     }
     g_array_sort(counts, by_place);
 
-    Census *functions = census_new();
+    AddressCounts *functions = address_counts_new();
     const Image *image = NULL;
     Naming naming = {0};
     for (guint i = 0; i < counts->len; i++) {
@@ -194,16 +195,16 @@ static Census *sum_functions(const HotCode *hot_code, const Census *census)
     return functions;
 }
 
-void hot_code_review(HotCode *hot_code, const Census *census)
+void hot_code_review(HotCode *hot_code, const AddressCounts *sampled)
 {
-    Census *functions = sum_functions(hot_code, census);
+    AddressCounts *functions = sum_functions(hot_code, sampled);
     for (guint i = 0; i < functions->counts->len && hot_code->waiting->len < MAX_WAITING; i++) {
         const Count *function = &g_array_index(functions->counts, Count, i);
-        if (is_hot(function, census->samples[function->profile]))
+        if (is_hot(function, sampled->samples[function->profile]))
             append_count(hot_code->waiting, *function);
     }
     g_array_sort(hot_code->waiting, by_points);
-    census_free(functions);
+    address_counts_free(functions);
 }
 
 bool hot_code_has_work(const HotCode *hot_code)

@@ -6,13 +6,13 @@
 #include "drilltop/symbol/symbolizer.h"
 
 /* How often each address was sampled in a stretch of time. One thread fills it for another. */
-typedef struct Census Census;
+typedef struct AddressCounts AddressCounts;
 
-Census *census_new(void);
-void census_free(Census *census);
-void census_add(Census *census, uint32_t profile, const Stack *stack);
+AddressCounts *address_counts_new(void);
+void address_counts_free(AddressCounts *sampled);
+void address_counts_add(AddressCounts *sampled, uint32_t profile, const Stack *stack);
 /* Whether it is time to hand it over. */
-bool census_due(const Census *census, uint64_t now_ns);
+bool address_counts_due(const AddressCounts *sampled, uint64_t now_ns);
 
 typedef struct HotCode HotCode;
 
@@ -20,7 +20,7 @@ typedef struct HotCode HotCode;
 HotCode *hot_code_new(Symbolizer *symbolizer, Writer *writer);
 void hot_code_free(HotCode *hot_code);
 /* Notes the functions that are hot in the census. */
-void hot_code_review(HotCode *hot_code, const Census *census);
+void hot_code_review(HotCode *hot_code, const AddressCounts *sampled);
 bool hot_code_has_work(const HotCode *hot_code);
 /* Writes one of those functions. */
 void hot_code_work(HotCode *hot_code);

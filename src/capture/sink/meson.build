@@ -1,4 +1,5 @@
 core_sources += files(
   'hot_code.c',
   'namer.c',
+  'sink.c',
 )

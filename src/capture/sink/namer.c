@@ -1,33 +1,18 @@
 #include "namer.h"
 
+#include <stdatomic.h>
+
 #include "drilltop/base/lock.h"
 #include "drilltop/base/memory_limit.h"
-#include "hot_code.h"
 
 /* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
 #define MAX_QUEUED_BYTES (24 << 20) /* of frames that wait for names, and again for lines */
 #define QUEUE_MEMORY_DIVISOR 24
 #define MAX_TO_RETRY 32768
 /* Past this many, the oldest census is dropped: the naming thread has had no time for it. */
-#define MAX_CENSUSES 4
+#define MAX_UNREVIEWED 8
 
 #define LONGEST_RETRY_ROUNDS 32
-
-/* A frame to name; or, with no image, a kernel symbol to add. */
-typedef struct {
-    GList link;
-    Image *image;
-    uint64_t address;
-    FrameRef frame;
-    FramePosition kind;
-    Detail detail;
-    NameState state;   /* as last written */
-    uint64_t named_ns; /* while it waits to be refined, the watermark stays here */
-    uint32_t age_rounds;
-    bool last_try;
-    uint32_t symbol_bytes;
-    char *symbol;
-} Request;
 
 struct Namer {
     Symbolizer *symbolizer;
@@ -38,7 +23,7 @@ struct Namer {
     GCond changed;
     GCond emptied;
     GQueue waiting;
-    GQueue censuses;
+    GQueue unreviewed;
     bool stopping;
     uint64_t refine_ns; /* for how long to go on once stopping */
 
@@ -46,25 +31,18 @@ struct Namer {
     GQueue to_retry;
     uint64_t served_ns; /* the frames of samples from before this have had their first naming */
     HotCode *hot_code;
-    bool said_unrefined;
-    bool said_unretried;
+    atomic_bool said_unrefined;
+    atomic_bool said_unretried;
+    atomic_bool said_unnamed; /* set by the sinks' threads */
 };
 
-struct NameFeed {
-    Namer *namer;
-    FramePosition kind;
-    GQueue collected;
-    Census *census;
-    bool said_unnamed;
-};
-
-static Request *pop(GQueue *queue)
+static NameRequest *pop(GQueue *queue)
 {
     GList *link = g_queue_pop_head_link(queue);
     return link != NULL ? link->data : NULL;
 }
 
-static void request_free(Request *request)
+static void request_free(NameRequest *request)
 {
     g_clear_pointer(&request->image, image_unref);
     g_free(request->symbol);
@@ -73,11 +51,11 @@ static void request_free(Request *request)
 
 static guint max_queued(void)
 {
-    return (guint)(memory_share(MAX_QUEUED_BYTES, QUEUE_MEMORY_DIVISOR) / sizeof(Request));
+    return (guint)(memory_share(MAX_QUEUED_BYTES, QUEUE_MEMORY_DIVISOR) / sizeof(NameRequest));
 }
 
 /* False if the oldest request had to go. */
-static bool push_bounded(GQueue *queue, Request *request, guint limit)
+static bool push_bounded(GQueue *queue, NameRequest *request, guint limit)
 {
     g_queue_push_tail_link(queue, &request->link);
     if (queue->length <= limit)
@@ -87,30 +65,29 @@ static bool push_bounded(GQueue *queue, Request *request, guint limit)
 }
 
 /* The limits are reached by many frames in a row, and the writer would compare every notice. */
-static void say_once(Namer *namer, bool *said, const char *text)
+static void say_once(Namer *namer, atomic_bool *said, const char *text)
 {
-    if (!*said)
+    if (!atomic_exchange(said, true))
         writer_add_notice(namer->writer, &(Notice){text, true});
-    *said = true;
 }
 
 /* A name stays, even if its file has since gone out of reach. */
-static bool is_news(NameState before, NameState now, NextLookup outlook)
+static bool is_news(NameState before, NameState now, NextLookup next)
 {
     if (before == NAME_FOUND)
-        return now == NAME_FOUND && outlook != LOOKUP_RETRY;
+        return now == NAME_FOUND && next != LOOKUP_RETRY;
     return now != before;
 }
 
 /* Takes over the request. */
-static void name_frame(Namer *namer, Request *request)
+static void name_frame(Namer *namer, NameRequest *request)
 {
     Naming naming;
-    const NextLookup outlook = symbolizer_name(namer->symbolizer, request->image, request->address,
-                                               request->detail, &naming);
-    if (request->kind == FRAMES_AT_ENTRY)
+    const NextLookup next = symbolizer_name(namer->symbolizer, request->image, request->address,
+                                            request->detail, &naming);
+    if (request->position == FRAMES_AT_ENTRY)
         naming.frame_count = MIN(naming.frame_count, 1);
-    if (is_news(request->state, naming.state, outlook)) {
+    if (is_news(request->state, naming.state, next)) {
         writer_name_frame(namer->writer, request->frame, &naming);
         request->state = naming.state;
     }
@@ -118,14 +95,14 @@ static void name_frame(Namer *namer, Request *request)
     for (char *text; (text = symbolizer_take_notice(namer->symbolizer)) != NULL; g_free(text))
         writer_add_notice(namer->writer, &(Notice){text, true});
 
-    if (outlook == LOOKUP_REFINE) {
+    if (next == LOOKUP_REFINE) {
         request->detail = DETAIL_SOURCE;
         request->named_ns = namer->served_ns;
         if (!push_bounded(&namer->to_refine, request, max_queued()))
             say_once(namer, &namer->said_unrefined,
                      "Too many addresses waited for lines, so some have none; a report adds them "
                      "where the binaries are at hand");
-    } else if (outlook == LOOKUP_RETRY && !request->last_try) {
+    } else if (next == LOOKUP_RETRY && !request->last_try) {
         if (!push_bounded(&namer->to_retry, request, MAX_TO_RETRY))
             say_once(namer, &namer->said_unretried,
                      "Too many addresses waited for a JIT map or a download, so the oldest stay "
@@ -135,7 +112,7 @@ static void name_frame(Namer *namer, Request *request)
     }
 }
 
-static void serve(Namer *namer, Request *request)
+static void serve(Namer *namer, NameRequest *request)
 {
     if (request->image != NULL) {
         name_frame(namer, request);
@@ -150,7 +127,7 @@ static void serve(Namer *namer, Request *request)
 static void retry(Namer *namer, bool everything)
 {
     for (guint left = namer->to_retry.length; left > 0; left--) {
-        Request *request = pop(&namer->to_retry);
+        NameRequest *request = pop(&namer->to_retry);
         const uint32_t age = ++request->age_rounds;
         request->last_try = age > LONGEST_RETRY_ROUNDS && image_is_retired(request->image);
         if (everything || request->last_try || (age & (age - 1)) == 0 ||
@@ -173,14 +150,15 @@ static bool take_waiting(Namer *namer, GQueue *taken, uint64_t until_ns)
     return !namer->stopping;
 }
 
-static void review_censuses(Namer *namer)
+static void review_counts(Namer *namer)
 {
     g_mutex_lock(&namer->lock);
-    GQueue taken = namer->censuses;
-    g_queue_init(&namer->censuses);
+    GQueue taken = namer->unreviewed;
+    g_queue_init(&namer->unreviewed);
     g_mutex_unlock(&namer->lock);
-    for (Census *census; (census = g_queue_pop_head(&taken)) != NULL; census_free(census))
-        hot_code_review(namer->hot_code, census);
+    for (AddressCounts *sampled; (sampled = g_queue_pop_head(&taken)) != NULL;
+         address_counts_free(sampled))
+        hot_code_review(namer->hot_code, sampled);
 }
 
 static bool has_spare_work(const Namer *namer)
@@ -199,7 +177,7 @@ static void do_spare_work(Namer *namer)
 /* Frames that wait for a retry do not count: their JIT map or debug file may never come. */
 static void report_progress(Namer *namer)
 {
-    const Request *oldest = g_queue_peek_head(&namer->to_refine);
+    const NameRequest *oldest = g_queue_peek_head(&namer->to_refine);
     writer_report_named(namer->writer, oldest != NULL ? oldest->named_ns : namer->served_ns);
 }
 
@@ -212,11 +190,11 @@ static void *run(void *user)
         const uint64_t collected_ns = writer_collected_ns(namer->writer);
         GQueue taken;
         running = take_waiting(namer, &taken, has_spare_work(namer) ? 0 : next_round_ns);
-        for (Request *request; (request = pop(&taken)) != NULL;)
+        for (NameRequest *request; (request = pop(&taken)) != NULL;)
             serve(namer, request);
         namer->served_ns = collected_ns;
         report_progress(namer);
-        review_censuses(namer);
+        review_counts(namer);
         if (running && has_spare_work(namer))
             do_spare_work(namer);
         if (clock_now_ns() >= next_round_ns) {
@@ -255,7 +233,7 @@ void namer_stop(Namer *namer, uint64_t refine_ns)
     g_mutex_unlock(&namer->lock);
     g_thread_join(namer->thread);
 
-    for (Request *request;
+    for (NameRequest *request;
          (request = pop(&namer->to_refine)) != NULL || (request = pop(&namer->to_retry)) != NULL;)
         request_free(request);
     hot_code_free(namer->hot_code);
@@ -271,79 +249,33 @@ Symbolizer *namer_symbolizer(const Namer *namer)
     return namer->symbolizer;
 }
 
-NameFeed *name_feed_new(Namer *namer, FramePosition kind)
-{
-    NameFeed *feed = g_new(NameFeed, 1);
-    *feed = (NameFeed){.namer = namer, .kind = kind, .census = census_new()};
-    return feed;
-}
-
-static void collect(NameFeed *feed, Request fields)
-{
-    Request *request = g_memdup2(&fields, sizeof fields);
-    request->link.data = request;
-    request->kind = feed->kind;
-    g_queue_push_tail_link(&feed->collected, &request->link);
-}
-
-void name_feed_add_frame(NameFeed *feed, FrameRef frame, Image *image, uint64_t address)
-{
-    collect(feed, (Request){.image = image_ref(image), .address = address, .frame = frame});
-}
-
-void name_feed_add_kernel_symbol(NameFeed *feed, uint64_t start, uint32_t size_bytes,
-                                 const char *name)
-{
-    collect(feed,
-            (Request){.address = start, .symbol_bytes = size_bytes, .symbol = g_strdup(name)});
-}
-
-void name_feed_count_stack(NameFeed *feed, uint32_t profile, const Stack *stack)
-{
-    census_add(feed->census, profile, stack);
-}
-
-/* Takes it over. The naming thread looks for them once a second. */
-static void submit_census(Namer *namer, Census *census)
+void namer_submit_counts(Namer *namer, AddressCounts *counts)
 {
     LOCK_SCOPE(&namer->lock);
-    g_queue_push_tail(&namer->censuses, census);
-    if (namer->censuses.length > MAX_CENSUSES)
-        census_free(g_queue_pop_head(&namer->censuses));
+    g_queue_push_tail(&namer->unreviewed, counts);
+    if (namer->unreviewed.length > MAX_UNREVIEWED)
+        address_counts_free(g_queue_pop_head(&namer->unreviewed));
 }
 
-void name_feed_submit(NameFeed *feed)
+void namer_submit(Namer *namer, GQueue *requests)
 {
-    Namer *namer = feed->namer;
-    if (census_due(feed->census, clock_now_ns())) {
-        submit_census(namer, feed->census);
-        feed->census = census_new();
-    }
-    if (g_queue_is_empty(&feed->collected))
+    if (g_queue_is_empty(requests))
         return;
     bool kept_all = true;
     g_mutex_lock(&namer->lock);
-    for (Request *request; (request = pop(&feed->collected)) != NULL;)
+    for (NameRequest *request; (request = pop(requests)) != NULL;)
         kept_all &= push_bounded(&namer->waiting, request, max_queued());
     g_mutex_unlock(&namer->lock);
     g_cond_signal(&namer->changed);
     if (!kept_all)
-        say_once(namer, &feed->said_unnamed,
+        say_once(namer, &namer->said_unnamed,
                  "Too many addresses waited for names, so some have none; a report adds them where "
                  "the binaries are at hand");
 }
 
-void name_feed_keep_up(NameFeed *feed)
+void namer_wait_for_room(Namer *namer)
 {
-    Namer *namer = feed->namer;
     LOCK_SCOPE(&namer->lock);
     while (namer->waiting.length > max_queued() / 4)
         g_cond_wait(&namer->emptied, &namer->lock);
-}
-
-void name_feed_free(NameFeed *feed)
-{
-    name_feed_submit(feed);
-    submit_census(feed->namer, feed->census);
-    g_free(feed);
 }
