@@ -36,7 +36,7 @@ static const Binding bindings[] = {
     {REQUEST_PREVIOUS_TAB, {INPUT_BACK_TAB}, "previous view of the window", NULL},
     {REQUEST_GROUP,
      {'g'},
-     "group by function, module, process, thread, CPU, cgroup, line or caption",
+     "group by function, module, process, thread, CPU, cgroup, line or label",
      NULL},
     {REQUEST_SORT, {'s'}, "sort by self, total or name", NULL},
     {REQUEST_BESIDE, {'E'}, "show or hide the other profiles and ratios in the table", NULL},
