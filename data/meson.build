@@ -23,3 +23,7 @@ install_subdir(
   strip_directory: true,
   install_dir: get_option('datadir') / 'doc' / 'drilltop',
 )
+install_data(
+  meson.project_source_root() / 'CHANGELOG.md',
+  install_dir: get_option('datadir') / 'doc' / 'drilltop',
+)
