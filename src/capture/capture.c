@@ -25,7 +25,7 @@
 #define SEGMENTS_IN_HISTORY 8
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
 #define MAX_SEGMENT_BYTES (UINT64_C(16) << 20)
-/* For lines and hot code, once collecting has ended. */
+/* How long the namer may go on adding source lines and hot code once collecting has ended. */
 #define REFINE_NS (2 * NS_PER_S)
 
 #define OWN_MAPPING_BYTES (512 << 10)
@@ -91,11 +91,11 @@ static Writer *open_writer(const CaptureOptions *options, uint64_t start_ns, Chu
     return writer_new(&run, CLAMP(segment_bytes, MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES), sink, user);
 }
 
-/* With both, the command sets the length of the run and the pids what is profiled. */
+/* Given both a command and pids, the run lasts as long as the command. */
 static bool watch_processes(Capture *capture, const ProfilerOptions *options, GError **error)
 {
     if (capture->command != NULL)
-        return poller_watch(capture->poller, command_pid(capture->command), error);
+        return poller_watch(capture->poller, capture->command->pid, error);
     for (size_t i = 0; i < options->pid_count; i++)
         if (!poller_watch(capture->poller, options->pids[i], error))
             return false;
@@ -114,7 +114,7 @@ static Membership *open_membership(const Capture *capture, const CaptureOptions 
     if (options->arguments != ARGUMENTS_MASKED)
         return NULL;
     if (profiles_command(options))
-        return membership_of_processes(&(int32_t){command_pid(capture->command)}, 1);
+        return membership_of_processes(&(int32_t){capture->command->pid}, 1);
     if (scope->pid_count > 0)
         return membership_of_processes(scope->pids, scope->pid_count);
     return scope->cgroup != NULL ? membership_of_cgroup(scope->cgroup) : NULL;
@@ -132,7 +132,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     profiler.children = membership_children(capture->membership);
     int32_t pid;
     if (profiles_command(options)) {
-        pid = command_pid(capture->command);
+        pid = capture->command->pid;
         profiler.pids = &pid;
         profiler.pid_count = 1;
         profiler.from_exec = true;
@@ -166,7 +166,7 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
     }
     if (options->count == NULL)
         return true;
-    const int32_t child = capture->command != NULL ? command_pid(capture->command) : 0;
+    const int32_t child = capture->command != NULL ? capture->command->pid : 0;
     const CountsOptions counts =
         scope->pid_count > 0 || options->command == NULL
             ? (CountsOptions){options->count, scope->pids, scope->pid_count, NULL, &scope->symbols}
@@ -196,9 +196,8 @@ static void say_absent_metrics(Writer *writer, const char *const *globs, const R
 }
 
 /*
- * glibc raises both limits to the largest block that was ever freed. Batches and debug sections
- * then come from the heaps, and the holes that they leave there stay resident for the rest of the
- * run.
+ * By default, glibc raises both limits to the size of the largest block ever freed. Batches and
+ * debug sections then come from malloc's arenas, where the holes that they leave stay resident.
  */
 static void keep_heaps_small(void)
 {
@@ -246,7 +245,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         poller_add_feed(capture->poller, heap_poll, capture->heap);
     }
     if (profiles_command(options) &&
-        (capture->load = command_load_new(command_pid(capture->command))) != NULL)
+        (capture->load = command_load_new(capture->command->pid)) != NULL)
         poller_add_feed(capture->poller, command_load_poll, capture->load);
     capture->process_scan = process_scan_new(
         &(ProcessScanOptions){start_ns, launched_ns, options->interval_ns, options->arguments,
@@ -262,7 +261,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     return g_steal_pointer(&capture);
 }
 
-/* People copy thread ids from top and ps too, and may so name one process twice. */
+/* Users also copy thread ids from top and ps, so two of them may name the same process. */
 static GArray *find_processes(const ProfilerOptions *options, GError **error)
 {
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(int32_t));
@@ -297,7 +296,7 @@ int capture_done_fd(const Capture *capture)
 
 int capture_output_fd(const Capture *capture)
 {
-    return capture->command != NULL ? command_output_fd(capture->command) : -1;
+    return capture->command != NULL ? capture->command->master_fd : -1;
 }
 
 bool capture_notice(Capture *capture, uint32_t index, Notice *notice)
@@ -323,7 +322,7 @@ void capture_signal_command(Capture *capture, int signal_number)
 
 void capture_stop(Capture *capture)
 {
-    /* Polling outlasts sampling, so that every sample lies in an interval, but not naming. */
+    /* Polling stops after sampling, so that every sample lies in an interval. Naming stops last. */
     if (capture->profiler != NULL)
         profiler_disable(capture->profiler);
     g_clear_pointer(&capture->process_scan, process_scan_stop);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "drilltop/counters/counters.h"
+#include "drilltop/counters/procfile.h"
 #include "drilltop/sampler/checkup.h"
 #include "drilltop/symbol/symbolizer.h"
 #include "drilltop/unwind/unwind.h"
@@ -10,9 +11,8 @@
 
 static int64_t kernel_setting(const char *name)
 {
-    g_autofree char *path = g_build_filename("/proc/sys/kernel", name, NULL);
-    g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, NULL, 10) : 0;
+    g_autofree char *text = procfile_text("/proc/sys/kernel/%s", name);
+    return text != NULL ? g_ascii_strtoll(text, NULL, 10) : 0;
 }
 
 /*

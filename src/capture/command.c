@@ -15,16 +15,6 @@
 #define TERMINATE_GRACE_NS (2 * NS_PER_S)
 #define STATUS_NOT_RUN 127
 
-struct Command {
-    char *program;
-    pid_t pid; /* 0 once it has been waited for */
-    int status;
-    /* A byte sent here releases the child. It answers with an errno, or its exec closes it. */
-    int gate_fd;
-    int master_fd;
-    int slave_fd; /* kept open, or the master would be readable for ever after the command ends */
-};
-
 static void close_fd(int *fd)
 {
     if (*fd >= 0)
@@ -85,7 +75,7 @@ static bool fork_held(Command *command, const char *const *argv, GError **error)
     if (pid < 0)
         return error_set_errno(error, errnum, "cannot start %s", command->program);
     command->pid = pid;
-    /* Had we inherited SIGCHLD as ignored, the kernel would throw the status away. */
+    /* If we inherited SIGCHLD as ignored, the kernel would discard the exit status. */
     signal(SIGCHLD, SIG_DFL);
     return true;
 }
@@ -134,19 +124,9 @@ void command_free(Command *command)
     g_free(command);
 }
 
-int32_t command_pid(const Command *command)
-{
-    return command->pid;
-}
-
-int command_output_fd(const Command *command)
-{
-    return command->master_fd;
-}
-
 void command_signal(const Command *command, int signal_number)
 {
-    /* On its own terminal it leads a group, all of which a key there would have reached. */
+    /* On its own terminal it leads a process group, and Ctrl-C would reach all of that. */
     if (command->pid > 0)
         kill(command->master_fd >= 0 ? -command->pid : command->pid, signal_number);
 }

@@ -5,7 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct Command Command;
+typedef struct {
+    char *program;
+    int32_t pid; /* 0 once it has been waited for */
+    int status;
+    /* A byte sent here releases the child. It answers with an errno, or its exec closes it. */
+    int gate_fd;
+    int master_fd; /* of its terminal, or -1; non-blocking, and never reports a hang-up */
+    int slave_fd;  /* kept open, or the master would be readable for ever after the command ends */
+} Command;
 
 /*
  * Forks. The child inherits descriptors, limits and ignored signals as they are now, so call this
@@ -14,14 +22,11 @@ typedef struct Command Command;
 Command *command_fork(const char *const *argv, bool own_terminal, GError **error);
 /* Lets it exec, and returns once it has. */
 bool command_release(Command *command, GError **error);
-/* One that was never released ends without running. One that runs is left to run. */
+/* A child that was never released ends without running. A running one is left to run. */
 void command_free(Command *command);
 
-int32_t command_pid(const Command *command);
-/* The non-blocking master of its terminal, or -1. It never reports a hang-up. */
-int command_output_fd(const Command *command);
-/* Leaves its status for command_wait(). */
+/* Does not reap it. */
 bool command_runs(const Command *command);
 void command_signal(const Command *command, int signal_number);
-/* Its status as a shell gives it. May be called again. */
+/* Waits, and returns the exit status as a shell gives it. May be called again. */
 int command_wait(Command *command, bool terminate);

@@ -34,7 +34,7 @@ Meter *meter_new(const char *const *command, const char *const *events, GError *
     meter->command = command_fork(command, false, error);
     if (meter->command == NULL)
         return NULL;
-    const int32_t pid = command_pid(meter->command);
+    const int32_t pid = meter->command->pid;
     meter->done_fd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (meter->done_fd < 0) {
         error_set_errno(error, errno, "cannot watch %s (it takes Linux 5.3)", command[0]);

@@ -120,7 +120,7 @@ static void poll_counters(Poller *poller, uint64_t now_ns)
     pass_notices(poller);
 }
 
-/* Being preempted between the two clocks would pass for a step, so such a pair is left out. */
+/* Preemption between the two readings would look like a clock step, so a slow pair is dropped. */
 static void tie_clocks(Writer *writer)
 {
     const uint64_t before_ns = clock_now_ns();
@@ -155,7 +155,7 @@ static bool wait_until(Poller *poller, uint64_t wake_ns)
     return true;
 }
 
-/* The poll comes first, so that the threads which a flush wakes are not in its run queue. */
+/* Polls before it flushes, so that the threads which a flush wakes do not count as load. */
 static void *run(void *data)
 {
     Poller *poller = data;

@@ -1,5 +1,4 @@
-/* The thread that polls the counters into a writer, flushes it, and notices when the run is over.
- */
+/* The thread that polls the counters, flushes the writer, and notices when the run is over. */
 #pragma once
 
 #include "drilltop/counters/counters.h"
@@ -11,12 +10,12 @@ typedef struct Poller Poller;
 Poller *poller_new(GError **error);
 void poller_free(Poller *poller);
 
-/* Before the start. The run is over once every watched process has ended. */
+/* Call before poller_start(). The run is over once every watched process has ended. */
 bool poller_watch(Poller *poller, int32_t pid, GError **error);
-/* Told that an interval has ended, from the polling thread. It may append Readings for it. */
+/* Called on the polling thread as each interval ends. It may append Readings for it. */
 typedef void (*PollFeed)(TimeRange interval, GArray *readings, void *user);
 
-/* Before the start. */
+/* Call before poller_start(). */
 void poller_add_feed(Poller *poller, PollFeed feed, void *user);
 /* Readable for ever once the run is over. Polling goes on until it is stopped. */
 int poller_done_fd(const Poller *poller);

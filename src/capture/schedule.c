@@ -7,7 +7,7 @@
 #define FIRST_LIVE_POLL_NS (60 * NS_PER_MS) /* so that the first frame has a point to show */
 #define SHORTEST_LAST_INTERVAL_NS (50 * NS_PER_MS)
 #define LIVE_FLUSH_NS (100 * NS_PER_MS)
-/* A frame costs as much as a poll, and a chart's column holds two intervals. */
+/* Drawing the screen costs as much as a poll, and a chart's column holds two intervals. */
 #define POLLS_PER_LIVE_FLUSH 2
 #define LONGEST_LIVE_WAIT_NS (500 * NS_PER_MS)
 #define LONGEST_FLUSH_NS NS_PER_S
@@ -48,7 +48,7 @@ void schedule_note_poll(Schedule *schedule, uint64_t polled_ns)
 
 Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
 {
-    /* The first frames come at once, and the later ones on the edges of columns. */
+    /* The first polls are flushed at once, and later ones when they complete a chart column. */
     const bool first =
         schedule->polled_ns < schedule->start_ns + POLLS_PER_LIVE_FLUSH * schedule->interval_ns;
     Duties duties = {.end = now_ns >= schedule->end_ns};

@@ -26,7 +26,7 @@ Schedule schedule_new(uint64_t start_ns, uint64_t interval_ns, uint64_t duration
 uint64_t schedule_wake_ns(const Schedule *schedule);
 /* What is due now, which then counts as done. */
 Duties schedule_advance(Schedule *schedule, uint64_t now_ns);
-/* When a poll was really made. If it was held up, the next must not follow at once. */
+/* Tells it when a poll was really made, so that a late one is not followed at once by another. */
 void schedule_note_poll(Schedule *schedule, uint64_t polled_ns);
-/* The earliest time for the poll that closes the run: over a sliver of time, rates are noise. */
+/* The earliest time for the run's last poll: over a very short interval, rates are noise. */
 uint64_t schedule_last_poll_ns(const Schedule *schedule);

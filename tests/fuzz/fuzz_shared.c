@@ -68,7 +68,7 @@ static void read_heap(Frames *frames, Guest *guest, Cursor *steps)
         while (process_next_ns(process) != UINT64_MAX)
             process_read(process, UINT64_MAX);
         ledger_close_slice(books.ledger, now_ns);
-        process_find_block(process, PID, now_ns, 0x5008, &(PastBlock){0});
+        process_find_block(process, PID, now_ns, 0x5008, &(uint32_t){0});
         if (!process_has_ended(process))
             process_tidy(process);
     }

@@ -1,9 +1,18 @@
-/* One collection run: the polling loop, the profiler and, if asked for, a command. */
+/*
+ * One run of collection: it starts the collectors, and the command if there is one, and stops them
+ * in the right order. What they find goes to one writer, which hands chunks to the caller.
+ *
+ * A *collector* is a source of data with a folder of its own: perf/ (sampled events), offcpu/
+ * (waits), heap/, calls/ and processes/. Collectors add samples through a sink (sink.h), and take a
+ * process's identity from one registry (tasks/registry.h), so their data agree. The *poller* is the
+ * thread that reads the counters at each interval and flushes the writer. The *scope* is what is
+ * profiled: the whole system, some pids, a cgroup or the command.
+ */
 #pragma once
 
 #include "drilltop/capture/profiler.h"
 
-/* Sees the first poll, in which rates are still gaps. By failing it keeps the run from starting. */
+/* Given the first poll, in which rates are still gaps. If it fails, the run does not start. */
 typedef bool (*MetricsCheck)(const Reading *readings, size_t count, void *user, GError **error);
 
 typedef struct {
@@ -36,7 +45,7 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
 
 /* Becomes readable when the run is over: time is up, or the command or all the pids have ended. */
 int capture_done_fd(const Capture *capture);
-/* Begins a segment that needs nothing from those before it, soon. The sink may call it. */
+/* Soon begins a segment that can be read without earlier ones. The ChunkSink may call it. */
 void capture_start_afresh(Capture *capture);
 /* With keep_command_output, a non-blocking descriptor for what the command prints; else -1. */
 int capture_output_fd(const Capture *capture);

@@ -1,4 +1,4 @@
-/* Tries what a run needs, through the code that a run uses. It changes nothing on the machine. */
+/* For `drilltop doctor`: tries what a run needs, with a run's own code, and changes nothing. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,10 @@
-/* Turns a perf.data file into a recording, through the live sampler's decoder and pipeline. */
+/*
+ * Turns a perf.data file into a recording, with the same decoder and pipeline as a live run.
+ *
+ * The file is read twice. The *scan* learns its events, time span and build ids, which must be
+ * known before the first sample is written. The *conversion* sorts the records by time and
+ * dispatches them. Whatever a recording cannot hold is counted, and reported in a notice.
+ */
 #pragma once
 
 #include "drilltop/store/recorder.h"
@@ -26,9 +32,9 @@ void import_free(Import *import);
 /* Writes the whole recording, unless the recorder fails. Call it once. */
 void import_write(Import *import, const SymbolOptions *symbols, Recorder *recorder);
 
-/* Afterwards: what the recording says was left out. False past the last. */
+/* After import_write(): the notices about what was left out. False past the last. */
 bool import_notice(const Import *import, uint32_t index, Notice *notice);
-/* Afterwards: each profile with what it was given. NULL past the last. */
+/* After import_write(): each profile, with its counts. NULL past the last. */
 const Profile *import_profile(const Import *import, uint32_t index, uint64_t *samples,
                               Losses *losses);
 

@@ -1,4 +1,4 @@
-/* Runs a command, and measures the time and the events that it and its children take. */
+/* For `drilltop stat`: runs a command, and counts its time and events, with its children's. */
 #pragma once
 
 #include "drilltop/model/event.h"

@@ -1,4 +1,4 @@
-/* The threads that take samples from the kernel, unwind and name them, and feed a writer. */
+/* Samples perf events and waits: opens the sampler, and runs the threads that drain and unwind. */
 #pragma once
 
 #include "drilltop/store/writer.h"
@@ -22,10 +22,10 @@ typedef struct {
     uint32_t frequency_hz;
     uint32_t stack_bytes;      /* of user stack, copied for each sample */
     const char *const *events; /* SPECs to sample besides `cpu`; NULL-terminated, or NULL */
-    const char *const *optional_events; /* the same, but one that is lacking is only a notice */
-    bool with_pmu;                      /* count and sample instructions and misses unasked */
+    const char *const *optional_events; /* the same, but a missing one is only a notice */
+    bool with_pmu;                      /* count and sample hardware events by default */
     SymbolOptions symbols;
-    /* The capture sets these. The heap, under --heap, tells whose block an address is in. */
+    /* capture_start() sets the rest. With --heap, `heap` tells which block an address is in. */
     bool live;
     struct Registry *registry;
     struct Namer *namer;

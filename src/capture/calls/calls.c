@@ -40,7 +40,7 @@ static void dismiss(Calls *calls, Guest *guest)
     host_dismiss(calls->books.host, guest);
 }
 
-/* Those that have ended are read in any case. */
+/* Reads the clients that have ended, and with `all` the others too. */
 static void read_guests(Calls *calls, uint64_t now_ns, bool all)
 {
     host_update(calls->books.host, calls->books.frames->sink);
@@ -62,7 +62,7 @@ static void read_guests(Calls *calls, uint64_t now_ns, bool all)
 static void *run(void *user)
 {
     Calls *calls = user;
-    struct pollfd news = {host_fd(calls->books.host), POLLIN, 0};
+    struct pollfd news = {calls->books.host->epoll_fd, POLLIN, 0};
     while (!calls->stopping) {
         if (poll(&news, 1, PAUSE_MS) <= 0)
             continue;

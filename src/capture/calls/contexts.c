@@ -4,7 +4,7 @@
 #include "drilltop/preload/call_tree.h"
 #include "profile.h"
 
-/* A folded call adds its caller and itself. */
+/* A call past the depth limit adds two frames: its caller and itself. */
 #define MAX_FRAMES (CALLS_MAX_DEPTH + 2)
 #define MAX_DEPTH_TEXT G_STRINGIFY(CALLS_MAX_DEPTH)
 
@@ -20,7 +20,7 @@ typedef struct {
     uint32_t state;
     TimeRange span;
     uint32_t current;
-    uint64_t current_self_ns; /* with the time that it has yet to be given */
+    uint64_t current_self_ns; /* including the time in the call that is still running */
     char name[SHARED_NAME_BYTES + 1];
     Task task; /* its serial is 0 until there is a sample */
 } Thread;
@@ -93,7 +93,10 @@ static bool is_readable(const Thread *thread)
     return phase == CALLS_THREAD_RUNS || phase == CALLS_THREAD_ENDED;
 }
 
-/* In this order, a switch in between makes the time too short, which the next read makes up. */
+/*
+ * With the reads in this order, a concurrent call can only shorten the time, and the next read
+ * corrects it.
+ */
 static void look_at_thread(const Contexts *contexts, Thread *thread, const CallsThread *shared,
                            uint64_t end_ns)
 {

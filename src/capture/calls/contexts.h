@@ -1,9 +1,9 @@
-/* Reads one guest's call trees, and writes what has changed in them as samples. */
+/* Reads one process's call trees, and writes what has changed in them as samples. */
 #pragma once
 
 #include "../preload/frames.h"
 
-/* What all guests write to. */
+/* What the readers of all processes share. */
 typedef struct {
     Host *host;
     Frames *frames;

@@ -20,7 +20,7 @@ typedef struct {
     bool called;
 } Probe;
 
-/* A thread's calls of one function, with those of all that it has started since. */
+/* Counts one function's calls in a thread, and in all threads that it starts later. */
 typedef struct {
     int fd;
     Probe *probe;

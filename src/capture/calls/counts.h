@@ -1,4 +1,4 @@
-/* --count: reads a counter for each function and watched thread at the end of each interval. */
+/* --count: counts calls with uprobes, and reads a counter per function and thread at each poll. */
 #pragma once
 
 #include "../sink/namer.h"

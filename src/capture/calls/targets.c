@@ -74,7 +74,7 @@ static bool is_same_file(const Image *a, const Image *b)
            strcmp(image_module(a)->build_id, image_module(b)->build_id) == 0;
 }
 
-/* A name is its own pattern even where it holds brackets. */
+/* An exact name always matches, even if it holds characters that are special in a glob. */
 static bool fits(const char *pattern, const FunctionEntry *entry)
 {
     return strcmp(pattern, entry->name) == 0 || strcmp(pattern, entry->symbol) == 0 ||
@@ -119,7 +119,7 @@ static bool judge(const Search *search, const GPtrArray *files, Sink *sink, GErr
             "CPU; count the variant that the `cpu` profile shows, which takes the library's debug "
             "symbols",
             search->indirect);
-        /* An old version of it may match too, whose count would pass for the whole. */
+        /* An older symbol version may match too, and its count would be mistaken for the total. */
         if (!search->matched || strcmp(search->indirect, pattern) == 0)
             return error_set(error, ERROR_FAILED, "%s", text);
         sink_warn(sink, "%s", text);

@@ -1,4 +1,4 @@
-/* From what was typed after --count to places in files. */
+/* Finds the functions that the patterns after --count name. */
 #pragma once
 
 #include "drilltop/capture/sink.h"

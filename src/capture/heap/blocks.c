@@ -4,7 +4,10 @@
 #define SHRINK_ABOVE_CAPACITY 4096
 #define ROOMY_CAPACITY (1U << 19)
 #define MIN_ALIGNMENT 8
-/* Blocks from 2 to this power bytes are large; the start of a smaller one is searched for. */
+/*
+ * A block's *level* is the log2 of its size. From this level on, blocks are also in `large`. A
+ * smaller block is found by trying each address at which it could start.
+ */
 #define LARGE_LEVEL 10
 #define LEVEL_COUNT 48
 
@@ -34,7 +37,7 @@ static void resize(BlockTable *table, size_t capacity)
 
 static inline void put(BlockTable *table, const Block *block)
 {
-    /* Collisions cost more than all else here, so memory is spared only once it is much. */
+    /* Collisions are the main cost here, so the table stays sparse until it is big. */
     if (table->count >= table->capacity / 8 * (table->capacity < ROOMY_CAPACITY ? 2 : 5))
         resize(table, MAX(table->capacity * 2, MIN_CAPACITY));
     Block *slot = probe(table, block->address);
@@ -59,7 +62,7 @@ static inline void erase(BlockTable *table, const Block *slot)
         resize(table, table->capacity / 4);
 }
 
-/* Blocks do not overlap, so no two of one level start in the same cell. */
+/* A *cell* is an aligned range of 2^level bytes. No two blocks of that level start in one. */
 static uint64_t cell_key(uint64_t cell, uint32_t level)
 {
     return cell << 6 | level;

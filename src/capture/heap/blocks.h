@@ -1,4 +1,4 @@
-/* One process's live blocks, by address. Its memory follows their number. All zeros is empty. */
+/* One process's live blocks, by address. It shrinks as they are freed. All zeros is empty. */
 #pragma once
 
 #include "ledger.h"
@@ -9,11 +9,11 @@ typedef struct {
     uint64_t born_ns;
     union {
         Cohort *cohort;
-        uint32_t site; /* in its place once the process has ended: the caller's frame */
+        uint32_t site; /* replaces the cohort once the process has ended: the allocating frame */
     };
 } Block;
 
-/* Flat, because it is hit for every event, and unlike IdMap it can remove. */
+/* An open-addressing hash table, since every event uses it. Unlike IdMap, it can remove. */
 typedef struct {
     Block *slots;
     size_t capacity;
@@ -22,12 +22,12 @@ typedef struct {
 
 typedef struct {
     BlockTable all;
-    /* A large block again, under a key made of its magnitude and rough place. */
+    /* Large blocks a second time, keyed by size and rough address, for blocks_find_around(). */
     BlockTable large;
 } Blocks;
 
 void blocks_clear(Blocks *blocks);
-/* No block may start at its address. */
+/* There must be no block at that address yet. */
 void blocks_add(Blocks *blocks, const Block *block);
 /* Removes the block that starts at the address. */
 bool blocks_take(Blocks *blocks, uint64_t address, Block *block);

@@ -28,7 +28,7 @@ struct Heap {
 
     GMutex lock; /* for all below */
     Books books;
-    GPtrArray *processes; /* with those that linger */
+    GPtrArray *processes; /* with those that ended less than LINGER_NS ago */
     GPtrArray *busy;
     uint64_t read_ns;
     uint64_t most_waiting; /* in one ring, since the thread last looked */
@@ -97,7 +97,7 @@ static void close_slice(Heap *heap, uint64_t end_ns)
 {
     ledger_close_slice(heap->books.ledger, end_ns);
     frames_advance(heap->books.frames, end_ns);
-    /* Tasks borrow from their guest, so it stays until its last rows are written. */
+    /* Tasks borrow their client's strings, so it stays until its last samples are written. */
     Guest *guest;
     for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL;) {
         if (process_has_ended(guest->user)) {
@@ -130,7 +130,7 @@ static int work(Heap *heap, int pause_ms)
 static void *run(void *user)
 {
     Heap *heap = user;
-    struct pollfd news = {host_fd(heap->books.host), POLLIN, 0};
+    struct pollfd news = {heap->books.host->epoll_fd, POLLIN, 0};
     for (int pause_ms = SHORTEST_PAUSE_MS; !heap->stopping; poll(&news, 1, pause_ms))
         pause_ms = work(heap, pause_ms);
     return NULL;
@@ -212,21 +212,21 @@ void heap_free(Heap *heap)
     g_free(heap);
 }
 
-bool heap_find_block(Heap *heap, int32_t pid, uint64_t time_ns, uint64_t address, HeapBlock *block)
+bool heap_find_allocator(Heap *heap, int32_t pid, uint64_t time_ns, uint64_t address,
+                         Location *allocator)
 {
     LOCK_SCOPE(&heap->lock);
     if (heap->books.ledger == NULL)
         return false;
     if (time_ns > heap->read_ns)
         read_round(heap, clock_now_ns());
-    PastBlock live;
-    const PastBlock *found = NULL;
-    for (guint i = heap->processes->len; i-- > 0 && found == NULL;)
-        if (process_find_block(heap->processes->pdata[i], pid, time_ns, address, &live))
-            found = &live;
-    if (found == NULL && (found = past_find(heap->books.past, pid, time_ns, address)) == NULL)
+    uint32_t site = 0;
+    bool found = false;
+    for (guint i = heap->processes->len; i-- > 0 && !found;)
+        found = process_find_block(heap->processes->pdata[i], pid, time_ns, address, &site);
+    if (!found && !past_find(heap->books.past, pid, time_ns, address, &site))
         return false;
-    const CodeFrame site = frames_get(heap->books.frames, found->site);
-    *block = (HeapBlock){found->address, found->size_bytes, site.image, site.address};
+    const CodeFrame frame = frames_get(heap->books.frames, site);
+    *allocator = (Location){image_module(frame.image), frame.address};
     return true;
 }

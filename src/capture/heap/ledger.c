@@ -1,6 +1,6 @@
 /*
- * A *summit* is the moment of a slice at which most bytes were live. Copying every cohort at each
- * new high would cost too much, so summits are numbered, and a cohort saves what it held only when
+ * A slice's *peak* is the moment at which most bytes were live. Copying every cohort at each new
+ * high would cost too much. So each high gets a number, and a cohort saves what it held only when
  * it first changes after one.
  */
 #include "ledger.h"
@@ -183,7 +183,7 @@ static void put_stack(Ledger *ledger, HeapProfile profile, Cohort *cohort, Sampl
                         {COHORT_LABEL, .number = profile == LIVE ? cohort_id(ledger, cohort) : 0}});
 }
 
-/* At the time when the cohort was allocated, however long ago. */
+/* Writes a sample at the time when the cohort was allocated, however long ago. */
 static void put_allocated(Ledger *ledger, HeapProfile profile, Cohort *cohort, uint64_t weight)
 {
     if (weight == 0)
@@ -206,7 +206,7 @@ static void put_release(const Ledger *ledger, HeapProfile profile, const Cohort 
 
 static void put_cohort(Ledger *ledger, Cohort *cohort, uint64_t last_ns)
 {
-    /* Events can be read a moment before the poll that ends their slice gets its turn. */
+    /* A few events from after the slice's end can be read before the poll that closes it. */
     if (cohort->fresh) {
         cohort->first_ns = MIN(cohort->first_ns, last_ns);
         cohort->last_ns = MIN(cohort->last_ns, last_ns);

@@ -1,6 +1,10 @@
 /*
- * Sums the events of all processes over a slice of time, and writes the sums as samples. Blocks are
- * followed in cohorts, so the file grows with stacks and slices, not with allocations.
+ * Sums the heap events of all processes, and writes the sums as samples.
+ *
+ * Time is cut into *slices*, normally one for each polling interval. A *cohort* is the blocks of
+ * one size class that one stack allocated in one slice. Samples describe cohorts, so the file grows
+ * with stacks and slices, not with allocations. Later frees are written as rows that name the
+ * cohort.
  */
 #pragma once
 
@@ -19,11 +23,11 @@ typedef struct {
     char name[SHARED_NAME_BYTES + 1];
 } Thread;
 
-/* A stack in a thread. An rc box too. */
+/* A stack in a thread. Also a GLib rc box. */
 typedef struct {
     Thread *thread;
     Cohort *cohorts; /* those of the current slice */
-    uint64_t salt;   /* the ring's, when it came */
+    uint64_t salt;   /* the ring's salt when the trace came; see heap_process_tidy() */
     uint32_t flags;  /* TraceFlag bits */
     uint32_t depth;
     uint32_t frames[]; /* at least one, even with no depth */
@@ -31,7 +35,6 @@ typedef struct {
 
 void trace_unref(void *trace);
 
-/* The blocks of one size class that one trace allocated in one slice. */
 struct Cohort {
     Trace *trace;
     Cohort *sibling;
@@ -47,7 +50,7 @@ struct Cohort {
     uint64_t left_bytes;    /* still allocated when its process or the recording ended */
     uint64_t leaked_bytes;  /* the part of that whose process ended */
     uint64_t written_bytes; /* live when the last slice ended */
-    /* A copy of live_bytes, taken at its first change after a summit; see ledger.c. */
+    /* What it held at the peak with that number; see aggregator.c. */
     uint64_t summit_bytes;
     uint64_t summit;
     uint8_t size_class;

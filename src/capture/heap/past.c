@@ -7,7 +7,7 @@
 /* A page fault takes longer than this, and any other sample is unlikely to hit such a block. */
 #define SHORTEST_LIFE_NS 1000
 
-/* Bounds over a page of blocks, so that a search skips most pages. */
+/* Bounds over a group of blocks, so that a search skips most groups. */
 typedef struct {
     uint64_t first_born_ns;
     uint64_t last_freed_ns;
@@ -50,7 +50,7 @@ void past_add(Past *past, const PastBlock *block)
     past->blocks[past->current][page->count++] = *block;
 }
 
-const PastBlock *past_find(const Past *past, int32_t pid, uint64_t time_ns, uint64_t address)
+bool past_find(const Past *past, int32_t pid, uint64_t time_ns, uint64_t address, uint32_t *site)
 {
     for (size_t i = 0; i < PAGE_COUNT; i++) {
         const Page *page = &past->pages[i];
@@ -60,8 +60,10 @@ const PastBlock *past_find(const Past *past, int32_t pid, uint64_t time_ns, uint
         for (const PastBlock *block = past->blocks[i]; block < past->blocks[i] + page->count;
              block++)
             if (address - block->address < block->size_bytes && block->pid == pid &&
-                time_ns >= block->born_ns && time_ns <= block->freed_ns)
-                return block;
+                time_ns >= block->born_ns && time_ns <= block->freed_ns) {
+                *site = block->site;
+                return true;
+            }
     }
-    return NULL;
+    return false;
 }

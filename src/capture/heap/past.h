@@ -1,6 +1,7 @@
-/* The blocks that were freed last, because a sample is handled some time after it was taken. */
+/* The most recently freed blocks. A sample is handled late, when its block may be gone. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -19,5 +20,5 @@ void past_free(Past *past);
 
 /* It may forget the oldest. */
 void past_add(Past *past, const PastBlock *block);
-/* The block that held the address at that time, or NULL. */
-const PastBlock *past_find(const Past *past, int32_t pid, uint64_t time_ns, uint64_t address);
+/* Finds the allocating frame of the block that held the address at that time. */
+bool past_find(const Past *past, int32_t pid, uint64_t time_ns, uint64_t address, uint32_t *site);

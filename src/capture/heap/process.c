@@ -87,7 +87,10 @@ static void forget_traces(Process *process, uint64_t salt_to_keep)
     }
 }
 
-/* Events with the old salt may still be in the ring, so the forgetting comes a slice later. */
+/*
+ * Bounds the memory for traces. A new salt makes the library send every trace again. Events with
+ * the old salt may still be in the ring, so the old traces are forgotten a slice later.
+ */
 void process_tidy(Process *process)
 {
     if (process->salt_changed) {
@@ -112,7 +115,7 @@ static Thread *find_thread(Process *process, uint32_t tid, const char *name)
     return thread;
 }
 
-/* Its codes are in the slots from the tail on. */
+/* The trace's frames are in the slots from the tail on. */
 static Trace *add_trace(Process *process, uint32_t tid, const HeapPayload *payload)
 {
     const uint32_t depth = payload->trace.depth;
@@ -141,7 +144,7 @@ static void read_trace(Process *process, uint32_t tid, const HeapPayload *payloa
     process->tail += heap_trace_slots(depth) - 1;
 }
 
-/* One that was forgotten too soon still counts, as a truncated stack. */
+/* If the trace was forgotten too soon, the event still counts, with a truncated stack. */
 static inline Trace *find_trace(Process *process, uint32_t tid, uint64_t hash)
 {
     const uint32_t id = idmap_find(&process->trace_ids, hash, 0);
@@ -149,7 +152,7 @@ static inline Trace *find_trace(Process *process, uint32_t tid, uint64_t hash)
                    : add_trace(process, tid, &(HeapPayload){.trace.hash = hash});
 }
 
-/* An unknown block was inherited through a fork, or allocated past the library. */
+/* An unknown block was inherited through a fork, or its allocation bypassed the library. */
 static inline void release(Process *process, uint64_t address, Release how)
 {
     Block block;
@@ -317,7 +320,7 @@ uint64_t process_latest_ns(const Process *process)
 }
 
 bool process_find_block(const Process *process, int32_t pid, uint64_t time_ns, uint64_t address,
-                        PastBlock *block)
+                        uint32_t *site)
 {
     const bool ended = process_has_ended(process);
     if (pid != process->pid || (ended && time_ns > process->latest_ns))
@@ -325,8 +328,6 @@ bool process_find_block(const Process *process, int32_t pid, uint64_t time_ns, u
     const Block *live = blocks_find_around(&process->blocks, address);
     if (live == NULL || live->born_ns > time_ns)
         return false;
-    *block = (PastBlock){live->address, live->size_bytes,
-                         live->born_ns, UINT64_MAX,
-                         pid,           ended ? live->site : live->cohort->trace->frames[0]};
+    *site = ended ? live->site : live->cohort->trace->frames[0];
     return true;
 }

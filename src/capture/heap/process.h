@@ -1,4 +1,4 @@
-/* Reads one guest's ring, trusting nothing in it, and keeps its traces and live blocks. */
+/* Reads one process's ring, trusting nothing in it, and keeps its stack traces and live blocks. */
 #pragma once
 
 #include "ledger.h"
@@ -18,14 +18,18 @@ Process *process_new(const Books *books, Guest *guest);
 /* It must have ended. */
 void process_free(Process *process);
 
-/* Fixes how far the next reads go, and returns how many slots that is. */
+/* Notes how far the ring is filled now, where reads will stop. Returns the number of slots. */
 uint64_t process_begin_round(Process *process, uint64_t now_ns);
-/* The time of the next event, the guest's end being the last; UINT64_MAX for none in this round. */
+/*
+ * The time of the next event, counting the process's end as one. UINT64_MAX if this round has none.
+ */
 uint64_t process_next_ns(const Process *process);
 /* Handles the next event, and any more up to `until_ns`. */
 void process_read(Process *process, uint64_t until_ns);
 
-/* Releases what is left. From then on it no longer uses the guest, and only answers lookups. */
+/*
+ * Releases its remaining blocks. Afterwards it no longer uses the client, and only answers lookups.
+ */
 void process_end(Process *process, Release how);
 bool process_has_ended(const Process *process);
 /* When it ended, or else its last event. */
@@ -34,6 +38,6 @@ uint64_t process_latest_ns(const Process *process);
 /* Call after each slice. */
 void process_tidy(Process *process);
 
-/* Among the blocks that it has not freed. */
+/* Finds the allocating frame of the live block that holds the address. */
 bool process_find_block(const Process *process, int32_t pid, uint64_t time_ns, uint64_t address,
-                        PastBlock *block);
+                        uint32_t *site);

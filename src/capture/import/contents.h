@@ -1,4 +1,4 @@
-/* What has to be known of a perf.data file before its first sample can be written. */
+/* The first pass over a perf.data file: what must be known before a sample can be written. */
 #pragma once
 
 #include "drilltop/symbol/recorded.h"
@@ -19,7 +19,7 @@ typedef struct {
     Omissions omissions;
     TimeRange span; /* on perf's clock; never empty */
     uint64_t samples;
-    const char *excess; /* what it has too much of, as in "more than 16,384 events"; or NULL */
+    const char *excess; /* the limit that it exceeds, as in "more than 16,384 events"; or NULL */
 
     /* NULL where the file does not say. */
     char *host, *release, *arch, *command;

@@ -1,9 +1,9 @@
 #include "events.h"
 
-#include "drilltop/sampler/profiles.h"
 #include <inttypes.h>
 
 #include "drilltop/sampler/event.h"
+#include "drilltop/sampler/profiles.h"
 
 #define MAX_EVENTS 16384
 /* perf holds a descriptor for each, and the kernel's usual ceiling on those is half of this. */
@@ -158,7 +158,10 @@ static void add_profile(Events *events, Event *event, const char *wanted)
     profile_describe_event(&events->profiles[event->source.profile], attr);
 }
 
-/* Events with samples go first: one of them is the default, and they get the room there is. */
+/*
+ * Events with samples go first, so that one is the default and none loses its place to an empty
+ * one.
+ */
 void events_choose_profiles(Events *events)
 {
     Event *event;

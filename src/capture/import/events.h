@@ -23,7 +23,7 @@ typedef struct {
 void events_init(Events *events);
 void events_clear(Events *events);
 
-/* What there would be too many of with another event that has these ids, or NULL. */
+/* The limit that one more event with these ids would exceed, or NULL. */
 const char *events_excess(const Events *events, Cursor ids);
 /* Takes a perf_event_attr of any age and its ids. False if it is malformed. */
 bool events_add(Events *events, Cursor attr, Cursor ids);

@@ -6,7 +6,7 @@
 #include "records.h"
 
 #define SEGMENT_BYTES (UINT64_C(32) << 20)
-/* Records wait for their turn until there are this many; and if perf marks no rounds, this many. */
+/* Records are sorted in batches of about this size; if perf marks no rounds, of the larger size. */
 #define SORT_BYTES ((size_t)4 << 20)
 #define MAX_SORT_BYTES ((size_t)128 << 20)
 #define ADVANCE_EVERY_RECORDS 256
@@ -24,7 +24,6 @@ struct Import {
     /* While writing. */
     Origin origin;
     Dispatch dispatch;
-    Pipeline *pipeline;
     Rates *rates;
     LossBook *book;
     IdMap reading_ids;
@@ -123,7 +122,7 @@ static void handle_side_band(Import *import, const Source *source, Record *recor
     dispatch_record(&import->dispatch, source, record);
 }
 
-/* Events share rings, so one that only follows tasks may tell of the others' losses. */
+/* Events share rings, so an event without a profile may report the others' losses. */
 static const Source *charged_source(const Import *import, const Source *source)
 {
     const Event *event;
@@ -180,7 +179,7 @@ static uint64_t queue_record(Import *import, Batch *batch, const struct perf_eve
     return record.time_ns;
 }
 
-/* A round empties every ring once, so nothing after it is older than the round before it. */
+/* In a *round*, perf empties every ring once. No later record is older than the round before. */
 static void convert(Import *import, const Recorder *recorder)
 {
     g_autoptr(Records) records = records_new(&import->input, import->progress, IMPORT_CONVERTING);
@@ -262,10 +261,10 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
     import->origin.machine.files.overflows = &import->contents.omissions.counts[OMITTED_MAPPINGS];
     const Run run = describe_run(import);
     import->writer = writer_new(&run, SEGMENT_BYTES, recorder_push_waiting, recorder);
-    import->pipeline = pipeline_new_recorded(&import->origin.machine, symbols, import->writer);
+    Pipeline *pipeline = pipeline_new_recorded(&import->origin.machine, symbols, import->writer);
     for (uint32_t i = 0; i < events->profile_count; i++)
-        pipeline_add_profile(import->pipeline, &events->profiles[i]);
-    pipeline_subscribe(import->pipeline, &import->dispatch);
+        pipeline_add_profile(pipeline, &events->profiles[i]);
+    pipeline_subscribe(pipeline, &import->dispatch);
     import->rates = rates_new(&run, events->profiles, events->profile_count, import->writer);
     import->book = losses_new(add_gap, import);
     import->readings = g_array_new(false, true, sizeof(uint64_t));
@@ -274,7 +273,7 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
     losses_finish(import->book, import->contents.span.to_ns);
     const uint64_t end_ns = rates_finish(import->rates, import->contents.span.to_ns);
     add_notices(import);
-    pipeline_free(import->pipeline);
+    pipeline_free(pipeline);
     writer_finish(import->writer, end_ns);
 
     g_array_unref(import->readings);

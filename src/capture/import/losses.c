@@ -104,7 +104,7 @@ void losses_note_total(LossBook *book, const Source *source, uint64_t lost)
     }
 }
 
-/* The kernel tells of a loss with its next write, so a ring that ends full never does. */
+/* The kernel reports a loss with its next write, so a ring that ends full never reports it. */
 void losses_finish(LossBook *book, uint64_t end_ns)
 {
     close_lanes(book, end_ns);

@@ -11,7 +11,7 @@ void losses_free(LossBook *book);
 
 /* Takes every record of a source that has a profile. */
 void losses_note(LossBook *book, const Source *source, const Record *record);
-/* Takes the total that perf writes for an event as it ends, which repeats what was noted. */
+/* Takes the total that perf writes for an event at the end, which includes the noted losses. */
 void losses_note_total(LossBook *book, const Source *source, uint64_t lost);
-/* Gives the gaps that no record has closed. */
+/* Reports the gaps that are still open. */
 void losses_finish(LossBook *book, uint64_t end_ns);

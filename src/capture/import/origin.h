@@ -1,4 +1,4 @@
-/* Decides what this machine has that may stand for the files and the kernel of a capture. */
+/* Decides whether this machine's files and kernel symbols match those of the recorded machine. */
 #pragma once
 
 #include "../perf/pipeline.h"

@@ -44,7 +44,9 @@ Rates *rates_new(const Run *run, const Profile *profiles, uint32_t profile_count
     rates->interval = (TimeRange){run->start_ns, run->start_ns + run->interval_ns};
     for (size_t i = 0; i < profile_count; i++) {
         rates->metrics[2 * i] = describe("samples", "Samples: ", &profiles[i]);
-        /* Sampling at a frequency flattens the first, and only this one shows the event's rate. */
+        /*
+         * At a fixed frequency the sample rate is flat, and only the weights show the event's rate.
+         */
         if (profiles[i].unit != UNIT_NANOSECONDS && !profiles[i].exact)
             rates->metrics[2 * i + 1] = describe("events", "", &profiles[i]);
     }

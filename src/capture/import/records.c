@@ -9,8 +9,8 @@
 #define BUFFER_BYTES ((size_t)256 << 10)
 #define REPORT_EVERY_BYTES (UINT64_C(16) << 20)
 /*
- * What compressed bytes may unpack to. Even a sample of an idle thread with the largest stack dump
- * has a time of its own, and so takes several of them.
+ * Limits on decompression, against a zip bomb. Real files stay below them: even an idle thread's
+ * sample has a time of its own, which takes several compressed bytes.
  */
 #define FREE_PACKED_BYTES (UINT64_C(32) << 10)
 #define MAX_BYTES_PER_PACKED_BYTE 8192

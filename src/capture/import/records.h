@@ -30,9 +30,9 @@ void records_free(Records *records);
 const struct perf_event_header *records_next(Records *records);
 /* The latest tracing data that was passed; empty before the first. */
 Section records_tracing_data(const Records *records);
-/* Where they ended because too much was compressed into too little: how much; or NULL. */
+/* The limit on decompression that ended the reading, or NULL. */
 const char *records_excess(const Records *records);
-/* Why they ended early, as the rest of a sentence about the file, for the caller; or NULL. */
+/* Why reading ended early, as the rest of a sentence about the file, to free; or NULL. */
 char *records_describe_end(const Records *records);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_free)

@@ -1,4 +1,4 @@
-/* What perf says about a capture: in sections of the file form, or in records of the pipe form. */
+/* Reads perf's metadata: from header sections in a file, or from records in perf's pipe format. */
 #pragma once
 
 #include "contents.h"

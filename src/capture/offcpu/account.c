@@ -6,11 +6,11 @@
 /* So many threads asleep in one place for so long are a pool. */
 #define POOL_SLEEPERS 12
 #define POOL_SLEEP_NS (200 * NS_PER_MS)
-/* With so many turns between two thread snapshots it must be sleeping, even if it is never caught
- * at it.
+/*
+ * With this many timeslices between two snapshots, a thread must sleep even if none saw it asleep.
  */
 #define RESTLESS_TURNS 16
-/* Time that a hypervisor steals is in none of the sums. This keeps it from piling up as sleep. */
+/* Time stolen by a hypervisor is in neither total. This keeps it from piling up as sleep. */
 #define MOST_SLEEP_IN_GAPS 4
 
 static void note_work(Account *account, uint64_t time_ns, uint64_t work_ns)
@@ -72,8 +72,7 @@ static void book_state(Account *account, uint64_t time_ns)
         book_queue(account, account->site, range, length_ns, estimated);
     else if (account->state == THREAD_RUNNING && account->traced)
         note_work(account, time_ns, length_ns);
-    /* Kept up, so that the first thread snapshot after a trace accounts for the time since its end.
-     */
+    /* Kept current, so that the first snapshot after a trace covers only the time since then. */
     account->totals.run_ns += account->state == THREAD_RUNNING ? length_ns : 0;
     account->totals.queued_ns += account->state == THREAD_QUEUED ? length_ns : 0;
     account->booked_ns = MAX(account->booked_ns, time_ns);
@@ -149,7 +148,7 @@ void account_expect_switch(Account *account, WaitSite *site)
 void account_leave_cpu(Account *account, uint64_t time_ns, bool preempted)
 {
     g_autoptr(WaitSite) site = g_steal_pointer(&account->next_site);
-    /* A thread with two sets of events is told of twice. */
+    /* A thread with two sets of perf events reports each switch twice. */
     if (account->traced && account->state == THREAD_ASLEEP && site == account->site)
         return;
     trace_to(account, time_ns, preempted ? THREAD_QUEUED : THREAD_ASLEEP, site);
@@ -180,13 +179,13 @@ void account_end_trace(Account *account, uint64_t time_ns)
     account->traced = false;
 }
 
-/* The last `weight_ns` before the gap's end, where the gap itself is too short to hold it. */
+/* The gap between two snapshots, begun earlier if it is too short to hold `weight_ns`. */
 static TimeRange room_for(TimeRange gap, uint64_t weight_ns)
 {
     return (TimeRange){MIN(gap.from_ns, gap.to_ns - MIN(weight_ns, gap.to_ns)), gap.to_ns};
 }
 
-/* How much of the gap, and of earlier ones in which it was not caught, the thread slept. */
+/* How long the thread slept in this gap, and in earlier gaps where it was not seen asleep. */
 static uint64_t take_sleep(Account *account, TimeRange gap, SchedTotals spent, bool asleep)
 {
     const int64_t gap_ns = (int64_t)range_length_ns(gap);
@@ -203,7 +202,7 @@ static uint64_t rise(uint64_t before, uint64_t after, uint64_t most)
     return after > before ? MIN(after - before, most) : 0;
 }
 
-/* A trace's sums drift from the scheduler's, so they are trusted for no more than the gap. */
+/* Totals summed from a trace drift from the scheduler's, so their rise is capped at the gap. */
 static SchedTotals spent_since(const Account *account, SchedTotals now, TimeRange gap)
 {
     if (!account->has_totals)
@@ -215,7 +214,7 @@ static SchedTotals spent_since(const Account *account, SchedTotals now, TimeRang
                          rise(last->turns, now.turns, UINT64_MAX)};
 }
 
-/* Nobody saw when it went from one sleep to the next, so each gets half. */
+/* It is unknown when the thread went from one sleep to the next, so each gets half. */
 static void share_sleep(Account *account, TimeRange gap, uint64_t slept_ns,
                         const ThreadSnapshot *thread_snapshot, WaitSite *site, bool has_run)
 {

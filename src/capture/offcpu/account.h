@@ -1,7 +1,6 @@
 /*
- * Divides one thread's time into running, queued and asleep. Traced switches do that exactly;
- * thread snapshots do it from the scheduler's sums, and share the time out among the stacks that
- * they see.
+ * Divides one thread's time into running, queued and asleep. Traced switches do that exactly.
+ * Snapshots do it from the scheduler's totals, and share the time among the stacks that they see.
  */
 #pragma once
 
@@ -26,7 +25,7 @@ typedef struct {
     const Books *books;
     Ledger ledger;
     ThreadState state;
-    uint64_t booked_ns; /* its time up to here is in the ledger */
+    uint64_t booked_ns; /* its time up to here is in the buffer */
     uint32_t cpu;
     bool traced; /* the state holds until a record says otherwise */
 
@@ -34,7 +33,7 @@ typedef struct {
     bool site_is_guess;
     bool spare;
     uint64_t slept_at_ns;
-    WaitSite *next_site;    /* sampled for a switch that is about to be told of */
+    WaitSite *next_site;    /* sampled for a switch whose record comes next */
     WaitSite *running_site; /* of its last CPU sample */
 
     uint64_t busy_until_ns; /* its sleep counts as idling after this */
@@ -42,30 +41,30 @@ typedef struct {
     uint64_t work_ns;
 
     bool has_totals;
-    bool sighted; /* the totals are the scheduler's own */
+    bool sighted; /* the totals were read from the scheduler, not summed from a trace */
     SchedTotals totals;
-    int64_t unbooked_ns; /* neither run nor queued by those sums, and not yet booked as sleep */
+    int64_t unbooked_ns; /* neither running nor queued by the totals, nor yet charged as sleep */
 } Account;
 
 /* `newborn` says that the thread was made at `time_ns`. */
 Account *account_new(const Books *books, const Task *task, uint64_t time_ns, bool newborn);
-/* Books the last state as lasting to `end_ns`, and writes everything. */
+/* Charges the last state as lasting to `end_ns`, writes everything, and frees it. */
 void account_close(Account *account, uint64_t end_ns);
 
-/* From a trace. The first takes over the reference. */
+/* These take traced events. The first takes over the reference to `site`. */
 void account_expect_switch(Account *account, WaitSite *site);
 void account_leave_cpu(Account *account, uint64_t time_ns, bool preempted);
 void account_wake(Account *account, uint64_t time_ns);
 void account_enter_cpu(Account *account, uint64_t time_ns, uint32_t cpu);
 void account_end_trace(Account *account, uint64_t time_ns);
 
-/* `site` is NULL where the thread snapshot has none. Returns the turns on a CPU since the last. */
+/* `site` is NULL where the snapshot has none. Returns the timeslices since the last snapshot. */
 uint64_t account_add_thread_snapshot(Account *account, const ThreadSnapshot *thread_snapshot,
                                      WaitSite *site);
 /* Takes over the reference. */
 void account_saw_running(Account *account, WaitSite *site);
 
-/* Books a traced wait that is still going on, and writes what is due. */
+/* Charges a traced wait that is still going on, and writes what is due. */
 void account_advance(Account *account, uint64_t time_ns);
 /* Where the earliest wait that it has yet to write can begin. */
 uint64_t account_written_until_ns(const Account *account);

@@ -1,6 +1,6 @@
 #include "ledger.h"
 
-/* Less than this is a trifle, whose exact time matters to nobody. */
+/* Waits that sum to less than this are merged freely, since their exact time does not matter. */
 #define TRIFLE_NS (2 * NS_PER_MS)
 #define CLOSE_GAP_NS (40 * NS_PER_MS)
 #define LONGEST_RUN_NS (500 * NS_PER_MS)
@@ -102,7 +102,7 @@ void ledger_place(Ledger *ledger, uint32_t profile, WaitSite *site)
 static uint64_t due_ns(const WaitEntry *entry)
 {
     const uint64_t earliest_ns = entry->range.from_ns + (entry->site == NULL ? AWAIT_SITE_NS : 0);
-    /* All threads' at the same moment, so that the seconds between need no chunk for them. */
+    /* All threads write these at the same moment, so the seconds between need no chunk. */
     if (is_idling(entry) || entry->weight_ns < TRIFLE_NS)
         return MAX((entry->range.from_ns / LEDGER_LONGEST_NS + 1) * LEDGER_LONGEST_NS, earliest_ns);
     return earliest_ns;

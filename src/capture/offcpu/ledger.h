@@ -1,13 +1,13 @@
 /*
- * One thread's waits on their way to the writer. Waits in the same place that follow each other
- * closely become one sample, which keeps their sum and the file small.
+ * Holds one thread's recent waits before they are written. Waits at the same site that follow each
+ * other closely are merged into one sample, which keeps their sum exact and the file small.
  */
 #pragma once
 
 #include "sites.h"
 
 #define LEDGER_ENTRIES 8
-/* How long idling and trifles may be held back. */
+/* Idle time and very short waits are merged, and written at most this late. */
 #define LEDGER_LONGEST_NS (10 * NS_PER_S)
 
 #define REASON_LABEL "reason"
@@ -39,7 +39,7 @@ typedef struct {
 /* If the thread has been renamed, what it did under its old name is written first. */
 void ledger_set_task(Ledger *ledger, const Task *task);
 void ledger_add(Ledger *ledger, const WaitEntry *entry);
-/* Gives the profile's entries without a site this one. */
+/* Assigns `site` to the profile's entries that have none yet. */
 void ledger_place(Ledger *ledger, uint32_t profile, WaitSite *site);
 /* Writes all that should not be held back past `now_ns`. */
 void ledger_flush(Ledger *ledger, uint64_t now_ns);

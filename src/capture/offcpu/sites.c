@@ -69,7 +69,7 @@ static WaitSite *intern(WaitSites *sites, Stack unwound, Cause cause)
     return site;
 }
 
-/* Every wait ends in the scheduler, and every preemption in an interrupt: they say nothing. */
+/* Drops the scheduler's and the interrupt's frames, which every wait or preemption has. */
 static Stack trim(WaitSites *sites, Stack unwound)
 {
     const Location *locations = unwound.locations;
@@ -132,7 +132,9 @@ static uint64_t address_of(WaitSites *sites, const char *line)
     g_autofree char *function = thread_snapshot_parse_frame(line, &offset);
     if (function == NULL)
         return 0;
-    const uint64_t address = landmarks_address(sites->landmarks, function, offset);
+    /* This searches every kernel symbol, hence the cache. */
+    const uint64_t address =
+        symbolizer_kernel_address(sites->landmarks->symbolizer, function, offset);
     if (g_hash_table_size(sites->addresses) >= MAX_CACHED_LINES)
         g_hash_table_remove_all(sites->addresses);
     g_hash_table_insert(sites->addresses, g_strdup(line), g_memdup2(&address, sizeof address));

@@ -4,7 +4,7 @@
 #include "../perf/pipeline.h"
 #include "thread_snapshot.h"
 
-/* Of a wait whose stack nobody saw: it is cut off before its first frame. */
+/* For a wait whose stack was never seen. */
 #define UNSEEN_STACK ((Stack){.truncated = true})
 
 typedef enum {

@@ -18,7 +18,7 @@
 typedef struct {
     uint64_t shortest_ns; /* between two looks at a thread */
     uint64_t longest_ns;
-    uint32_t patience;     /* one that has slept for a time is left for this part of that time */
+    uint32_t patience;     /* a sleeper is next looked at after its time asleep divided by this */
     uint32_t rest_to_work; /* how much longer the thread poller rests than it works */
 } Pace;
 
@@ -56,9 +56,9 @@ struct ThreadPoller {
     GAsyncQueue *thread_snapshots;
     GAsyncQueue *farewell;
     atomic_bool overflowed;
-    ThreadSnapshot *next; /* the directing thread's */
+    ThreadSnapshot *next; /* used by the thread that takes the snapshots */
 
-    GHashTable *subjects; /* the rest is the probing thread's */
+    GHashTable *subjects; /* only the polling thread uses the rest */
     bool polling;
     uint64_t scan_due_ns;
     uint64_t due_ns;
@@ -173,7 +173,7 @@ static void obey(ThreadPoller *thread_poller, const Order *order)
     thread_poller->scan_due_ns = thread_poller->everyone ? 0 : UINT64_MAX;
 }
 
-/* Obeys orders until a round is due and paid for. False once it is told to stop. */
+/* Handles commands until a round is due and the rest after the last is over. False on stop. */
 static bool await_round(ThreadPoller *thread_poller, uint64_t rested_ns)
 {
     for (;;) {
@@ -238,7 +238,7 @@ ThreadPoller *thread_poller_start(const ThreadPollerOptions *options)
         .due_ns = UINT64_MAX,
     };
     thread_poller->thread =
-        g_thread_new("drilltop-probe", run, g_atomic_rc_box_acquire(thread_poller));
+        g_thread_new("drilltop-waits", run, g_atomic_rc_box_acquire(thread_poller));
     return thread_poller;
 }
 

@@ -18,9 +18,9 @@ ThreadPoller *thread_poller_start(const ThreadPollerOptions *options);
 /* Frees it. If a read hangs along with the process that it is about, the thread is left behind. */
 void thread_poller_stop(ThreadPoller *thread_poller);
 
-/* Either way it looks at all that it knows once more; only with `polling` does it keep on. */
+/* It takes one more snapshot of every known thread, and with `polling` goes on doing so. */
 void thread_poller_set_polling(ThreadPoller *thread_poller, bool polling);
-/* Has it look at a thread, and keep looking while it polls. */
+/* Takes a snapshot of a thread, and more while polling. */
 void thread_poller_add(ThreadPoller *thread_poller, int32_t pid, int32_t tid);
 
 /* The next thread snapshot from before `until_ns`, for the caller to free; or NULL. */

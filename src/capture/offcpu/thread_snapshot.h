@@ -11,7 +11,7 @@
 typedef struct {
     uint64_t run_ns;
     uint64_t queued_ns;
-    uint64_t turns; /* on a CPU */
+    uint64_t turns; /* times that it got a CPU */
 } SchedTotals;
 
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     char *kernel_stack; /* the text of /proc/PID/stack, or NULL */
 } ThreadSnapshot;
 
-/* These go by the thread snapshot's pid and tid, and are false once the thread has ended. */
+/* These read the thread with the snapshot's pid and tid. False once it has ended. */
 bool thread_snapshot_read_totals(ThreadSnapshot *thread_snapshot);
 bool thread_snapshot_read_state(ThreadSnapshot *thread_snapshot);
 

@@ -12,7 +12,9 @@
 #define SWEEP_EVERY_NS (250 * NS_PER_MS)
 /* The thread poller can take this long to find a thread that has no account yet. */
 #define DISCOVERY_NS (2 * NS_PER_S)
-/* Tracing is tried again after a calm spell, which doubles each time that the last try was short.
+/*
+ * Tracing resumes once switches have stayed below this rate for a while. That time doubles whenever
+ * the last trace was short.
  */
 #define CALM_TURNS_HZ 500
 #define SHORTEST_CALM_NS NS_PER_S
@@ -373,7 +375,7 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
 
 void waits_stop(Waits *waits, uint64_t end_ns)
 {
-    /* First for all, so that a pool is still a pool when the last of it is closed. */
+    /* Before any account is closed, so that the last threads of an idle pool still count as one. */
     sweep(waits, end_ns);
     thread_poller_stop(waits->thread_poller);
     GHashTableIter each;

@@ -1,6 +1,11 @@
 /*
- * The profiles `blocked` and `queued`. It traces every switch while that is allowed and cheap, and
- * polls threads otherwise; docs/internals/methods.md has the method. The pipeline's thread uses it.
+ * The wait tracker: the collector of the profiles `blocked` (asleep) and `queued` (waiting for a
+ * CPU).
+ *
+ * It *traces* every context switch while that is allowed and cheap. Otherwise it *polls*: a thread
+ * takes *snapshots* of the other threads from /proc. Both feed an *account* for each thread, which
+ * charges the thread's time to *sites*, the stacks in which it waits. A periodic *sweep* over the
+ * accounts writes the waits that are due. It runs on the pipeline's thread.
  */
 #pragma once
 

@@ -6,16 +6,18 @@
 
 #include "drilltop/base/memory_limit.h"
 
-/* While processes come and go: soon enough that one is still there when its samples are handled. */
+/*
+ * The period while processes come and go, so that they still exist when their samples are handled.
+ */
 #define BRISK_NS (100 * NS_PER_MS)
 #define BRISK_START_NS (2 * NS_PER_S)
-/* Otherwise, waking the other threads with their caches cold is much of the cost. */
+/* The usual period. It is longer, since waking the other threads is much of the cost. */
 #define CALM_NS (250 * NS_PER_MS)
-/* With the second between two flushes, this is what a recorder that is killed can lose. */
+/* The period with no screen. A killed recorder loses at most this plus one flush interval. */
 #define UNWATCHED_CALM_NS (500 * NS_PER_MS)
 #define FULL_BATCH_BYTES ((size_t)4 << 20)
 
-/* The queue holds about a second of the worst case, which is several of the usual. */
+/* The queue holds about a second of records at the highest possible rate. */
 #define MIN_QUEUED_BYTES ((uint64_t)32 << 20)
 #define MAX_QUEUED_BYTES ((uint64_t)128 << 20)
 /* Under a memory limit it shrinks, but must exceed what the sampler reserves for other records. */
@@ -58,7 +60,7 @@ static Parcel *take_spare(Drainer *drainer)
     return parcel;
 }
 
-/* Drains into the parcel until it is due, which may take several passes. */
+/* Drains into the batch until it is due, which may take several passes. */
 static void fill(Drainer *drainer, Parcel *parcel, uint64_t from_ns, bool brisk)
 {
     uint64_t due_ns = from_ns + (brisk ? BRISK_NS : drainer->calm_ns);
@@ -77,7 +79,7 @@ static void fill(Drainer *drainer, Parcel *parcel, uint64_t from_ns, bool brisk)
 static void *run(void *user)
 {
     Drainer *drainer = user;
-    /* The busiest moments are the ones wanted. Without privilege this fails, and no harm done. */
+    /* Samples matter most when the machine is busy. Without privilege this fails, harmlessly. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
     uint64_t from_ns = clock_now_ns();
     uint64_t calm_from_ns = from_ns + BRISK_START_NS;

@@ -8,7 +8,7 @@
 
 typedef struct Drainer Drainer;
 
-/* Gets each batch with the time that it reaches to. */
+/* The batch has all records from before `until_ns`. */
 typedef void (*BatchHandler)(Batch *batch, uint64_t until_ns, void *user);
 
 /* Batches come oftener when `live`, since somebody waits to see them. */

@@ -2,8 +2,6 @@
 
 #include <linux/perf_event.h>
 
-#include "drilltop/base/idmap.h"
-
 #define MAX_CACHED 65536
 #define LOOKED_UP (1U << 31)
 
@@ -40,11 +38,6 @@ static const struct {
     {"*futex*", LANDMARK_FUTEX},
     {"*mutex_lock* rwsem_down* *locks_lock_inode* *lock_file_wait* fcntl_setlk *sys_flock",
      LANDMARK_LOCK},
-};
-
-struct Landmarks {
-    Symbolizer *symbolizer;
-    IdMap by_address;
 };
 
 Landmarks *landmarks_new(Symbolizer *symbolizer)
@@ -90,11 +83,6 @@ uint32_t landmarks_at(Landmarks *landmarks, uint64_t address)
     return idmap_intern(&landmarks->by_address, address, 0,
                         LOOKED_UP | (name != NULL ? landmarks_of_function(name) : 0)) &
            ~LOOKED_UP;
-}
-
-uint64_t landmarks_address(Landmarks *landmarks, const char *function, uint64_t offset)
-{
-    return symbolizer_kernel_address(landmarks->symbolizer, function, offset);
 }
 
 uint32_t landmarks_in(Landmarks *landmarks, const uint64_t *callchain, size_t length)

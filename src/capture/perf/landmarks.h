@@ -1,6 +1,7 @@
-/* Kernel functions whose presence in a stack says what kind of sample it is. */
+/* Classifies kernel functions by name, to tell from a stack what a thread was doing or awaiting. */
 #pragma once
 
+#include "drilltop/base/idmap.h"
 #include "drilltop/symbol/symbolizer.h"
 
 typedef enum {
@@ -14,19 +15,19 @@ typedef enum {
     LANDMARK_LOCK = 1 << 7, /* the kernel's own, or a file's */
 } Landmark;
 
-typedef struct Landmarks Landmarks;
+typedef struct {
+    Symbolizer *symbolizer;
+    IdMap by_address; /* a cache */
+} Landmarks;
 
 Landmarks *landmarks_new(Symbolizer *symbolizer);
 void landmarks_free(Landmarks *landmarks);
 
-/* The Landmark bits of a function, or 0. */
+/* The KernelRole bits of a function, or 0. */
 uint32_t landmarks_of_function(const char *name);
 
-/* Those of the function around a kernel address. */
+/* The same for the function that holds a kernel address. */
 uint32_t landmarks_at(Landmarks *landmarks, uint64_t address);
 
-/* The address `offset` into a kernel function, or 0. It searches every name, so keep the result. */
-uint64_t landmarks_address(Landmarks *landmarks, const char *function, uint64_t offset);
-
-/* The Landmark bits of all kernel frames in a perf callchain. */
+/* The roles of all kernel frames in a perf callchain. */
 uint32_t landmarks_in(Landmarks *landmarks, const uint64_t *callchain, size_t length);

@@ -6,11 +6,6 @@
 #define KERNEL_ADDRESS_SHIFT 56
 #define KERNEL_ADDRESS_BITS 0xff
 
-static SampledObject in_image(ObjectKind kind, Image *image, uint64_t address)
-{
-    return (SampledObject){kind, {image_module(image), address}};
-}
-
 SampledObject object_find(Spaces *spaces, struct Heap *heap, const Record *record,
                           uint64_t stack_pointer)
 {
@@ -19,13 +14,14 @@ SampledObject object_find(Spaces *spaces, struct Heap *heap, const Record *recor
         return (SampledObject){OBJECT_KERNEL};
     if (record->pid <= 0)
         return (SampledObject){OBJECT_UNKNOWN};
-    HeapBlock block;
-    if (heap != NULL && heap_find_block(heap, record->pid, record->time_ns, address, &block))
-        return in_image(OBJECT_BLOCK, block.image, block.address);
+    SampledObject block = {OBJECT_BLOCK};
+    if (heap != NULL &&
+        heap_find_allocator(heap, record->pid, record->time_ns, address, &block.location))
+        return block;
 
     const DataPlace place =
         spaces_locate_data(spaces, record->pid, record->time_ns, address, stack_pointer);
     if (place.kind == OBJECT_GLOBAL)
-        return in_image(place.kind, place.image, place.address);
+        return (SampledObject){place.kind, {image_module(place.image), place.address}};
     return (SampledObject){place.kind, .path = place.kind == OBJECT_FILE ? place.path : NULL};
 }

@@ -5,7 +5,7 @@
 #include "drilltop/image/regions.h"
 #include "drilltop/sampler/record.h"
 
-/* Borrowed until the next spaces_ call. */
+/* Its pointers are valid until the next call on the Spaces. */
 typedef struct {
     ObjectKind kind;
     Location location; /* of a global, or of a block's allocator; else it has no module */

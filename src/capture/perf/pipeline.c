@@ -9,10 +9,10 @@
 
 #define LOSS_SLICE_NS (50 * NS_PER_MS)
 #define MAX_LOSS_SLICES 256
-/* For lines and hot code at the end. An import ends before its DWARF has had time to load. */
+/* How long an import may go on adding lines and hot code: it ends before DWARF has loaded. */
 #define REFINE_RECORDED_NS (60 * NS_PER_S)
 
-/* Samples whose pid says nothing. */
+/* The tasks of samples whose pid is 0 or -1. */
 static const Task IDLE = {1, 0, 0, 0, "[idle]", "[idle]", ""};
 static const Task INTERRUPTS = {2, 0, 0, 0, "[interrupts]", "[interrupts]", ""};
 static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""}; /* our pid namespace */
@@ -99,11 +99,6 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile)
         (PipelineProfile){sink_add_profile(pipeline->sink, profile), is_time};
 }
 
-static uint32_t landmarks_of(Pipeline *pipeline, const SampleRecord *sample)
-{
-    return landmarks_in(pipeline->landmarks, sample->callchain, sample->callchain_length);
-}
-
 /* NULL for a sample that is left out. */
 static const Task *find_task(Pipeline *pipeline, const PipelineProfile *output,
                              const Record *record)
@@ -116,7 +111,8 @@ static const Task *find_task(Pipeline *pipeline, const PipelineProfile *output,
         return &EXITING;
     if (record->sample.registers != NULL)
         return &OUTSIDE;
-    const uint32_t landmarks = landmarks_of(pipeline, &record->sample);
+    const uint32_t landmarks = landmarks_in(pipeline->landmarks, record->sample.callchain,
+                                            record->sample.callchain_length);
     if (landmarks & LANDMARK_KERNEL_THREAD)
         return &OUTSIDE;
     if (landmarks & LANDMARK_INTERRUPT)
@@ -124,7 +120,9 @@ static const Task *find_task(Pipeline *pipeline, const PipelineProfile *output,
     return output->is_time && !pipeline->recorded ? NULL : &IDLE;
 }
 
-/* In exit and exec the user registers describe a program that is gone; the kernel's part is all. */
+/*
+ * During exit and exec, the user registers describe a program that is gone. Keep the kernel part.
+ */
 static void drop_dead_user_part(Pipeline *pipeline, const SampleRecord *sample, Stack *stack)
 {
     uint32_t kernel_depth = 0;
@@ -132,7 +130,8 @@ static void drop_dead_user_part(Pipeline *pipeline, const SampleRecord *sample, 
            stack->locations[kernel_depth].module->kind == MODULE_KERNEL)
         kernel_depth++;
     if (kernel_depth > 0 && stack->depth - kernel_depth <= 1 &&
-        (landmarks_of(pipeline, sample) & LANDMARK_NO_USER_STACK))
+        (landmarks_in(pipeline->landmarks, sample->callchain, sample->callchain_length) &
+         LANDMARK_NO_USER_STACK))
         *stack = (Stack){stack->locations, kernel_depth, false};
 }
 
@@ -140,7 +139,7 @@ Stack pipeline_unwind(Pipeline *pipeline, const Record *record)
 {
     const SampleRecord *sample = &record->sample;
     const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    /* A guest's address means nothing here; the stack shows the thread that runs it. */
+    /* A virtual machine's address means nothing here; the stack shows the thread that runs it. */
     const bool guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
     const UnwindSample input = {
         .pid = record->pid,
@@ -283,13 +282,7 @@ static void on_record(const Source *source, const Record *record, void *user)
     }
 }
 
-/* The share of slice `index`; the shares add up to `count`. */
-static uint64_t share(uint64_t count, uint64_t index, uint64_t slices)
-{
-    return count * (index + 1) / slices - count * index / slices;
-}
-
-/* Spread over the gap, so that any window inside it shows its part. */
+/* Losses are spread over the gap, so that any window inside it shows its part. */
 static void on_gap(const Source *source, const Gap *gap, void *user)
 {
     Pipeline *pipeline = user;
@@ -304,7 +297,9 @@ static void on_gap(const Source *source, const Gap *gap, void *user)
     const uint64_t length_ns = range_length_ns(gap->range);
     const uint64_t slices = MIN(length_ns / LOSS_SLICE_NS + 1, MAX_LOSS_SLICES);
     for (uint64_t i = 0; i < slices; i++) {
-        const Losses losses = {share(gap->lost, i, slices), share(gap->throttled, i, slices)};
+        const TimeRange all = {0, slices}, slice = {i, i + 1};
+        const Losses losses = {range_share(all, slice, gap->lost),
+                               range_share(all, slice, gap->throttled)};
         if (losses.lost > 0 || losses.throttled > 0)
             sink_add_losses(pipeline->sink, pipeline->outputs[source->profile].id,
                             gap->range.from_ns + length_ns / slices * i + length_ns / slices / 2,

@@ -1,6 +1,10 @@
 /*
- * Records in, samples out: it follows tasks and address spaces, unwinds, and feeds a writer and a
- * namer. It knows nothing of rings. One thread at a time uses it.
+ * Turns perf records into samples. It follows tasks and their address spaces through the *side
+ * band* (records of forks, execs, exits and mappings), unwinds each sample, and adds it to a sink.
+ *
+ * In a live run, the drainer's thread copies records out of the kernel's rings, and the unwinding
+ * thread dispatches them to the pipeline and other subscribers. An import dispatches them from a
+ * file. One thread at a time uses a pipeline.
  */
 #pragma once
 
@@ -50,10 +54,10 @@ typedef struct {
     uint64_t register_mask;
 } RecordedMachine;
 
-/* This one keeps every sample, and waits rather than drop a name. It borrows `recorded`. */
+/* For import: it keeps every sample, and waits for the namer. It borrows `recorded`. */
 Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOptions *symbols,
                                 Writer *writer);
-/* A recorded one returns once every frame has its name; a live one leaves that to its namer. */
+/* For import, it returns once every frame has its name. */
 void pipeline_free(Pipeline *pipeline);
 
 /* Adds the profile to the writer. A Source names a profile by its place among these calls. */
@@ -63,8 +67,9 @@ void pipeline_add_profile(Pipeline *pipeline, const Profile *profile);
 void pipeline_subscribe(Pipeline *pipeline, Dispatch *dispatch);
 
 /*
- * Side-band records from before `until_ns` are missing, so processes are read again: now, and once
- * the records reach that time, since one whose fork is yet to come may have lost its exec.
+ * Says that side-band records from before `until_ns` are missing. Processes are read again from
+ * /proc now, and also when the records reach that time: one that has yet to fork may have lost its
+ * exec record.
  */
 void pipeline_resync(Pipeline *pipeline, uint64_t until_ns);
 

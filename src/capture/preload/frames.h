@@ -1,6 +1,6 @@
 /*
- * Turns the codes that guests write into frames, which outlast them, and frames into named samples.
- * It works without perf's records, and so without privilege. One thread at a time uses it.
+ * Gives a number to each distinct frame of the preloaded libraries' stacks, valid after its process
+ * has ended. It needs no perf records, and so no privilege. One thread at a time uses it.
  */
 #pragma once
 
@@ -32,7 +32,10 @@ typedef struct {
 Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind);
 void frames_free(Frames *frames);
 
-/* The same number for the same place in the same file, whatever the process. Takes any code. */
+/*
+ * The number for a *code*, which is a client's module number and address in one word. The same
+ * place in the same file has the same number in every process. The code may be garbage.
+ */
 uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);
 uint32_t frames_intern(Frames *frames, CodeFrame frame);
 CodeFrame frames_get(const Frames *frames, uint32_t frame);

@@ -10,21 +10,11 @@
 
 #include "../tasks/procfs.h"
 #include "drilltop/base/error.h"
-#include "inlet.h"
 #include "launch.h"
 #include "program.h"
 
 #define MAX_GUESTS 16384
 #define PROGRAM_CHECK_NS (500 * NS_PER_MS)
-
-struct Host {
-    HostOptions options;
-    Inlet inlet;
-    int epoll_fd;
-    GPtrArray *guests;
-    bool attended;
-    uint64_t checked_ns;
-};
 
 static size_t shared_bytes(const Host *host)
 {
@@ -54,7 +44,7 @@ Host *host_new(const HostOptions *options, const char *program, char ***environm
 
 void host_free(Host *host)
 {
-    /* Those who have only just arrived are told too. */
+    /* Processes that are still waiting to be accepted are told to stop too. */
     shutdown(host->inlet.fd, SHUT_RD);
     for (Arrival arrival; inlet_receive(&host->inlet, shared_bytes(host), &arrival);) {
         if (arrival.shared == NULL)
@@ -68,11 +58,6 @@ void host_free(Host *host)
     close(host->inlet.fd);
     close(host->epoll_fd);
     g_free(host);
-}
-
-int host_fd(const Host *host)
-{
-    return host->epoll_fd;
 }
 
 Guest *host_guest(const Host *host, uint32_t index)
@@ -104,7 +89,7 @@ static void clear_module(void *module)
     g_clear_pointer(&((GuestModule *)module)->image, image_unref);
 }
 
-/* 0 where it is not ours to see. */
+/* 0 where we may not see it. */
 static uint64_t program_inode(int32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
@@ -112,7 +97,7 @@ static uint64_t program_inode(int32_t pid)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-/* 0, or why it cannot be followed. */
+/* Returns 0, or the errno that says why it cannot be followed. */
 static int add_guest(Host *host, const Arrival *arrival)
 {
     const int pid_fd = (int)syscall(SYS_pidfd_open, arrival->pid, 0);
@@ -177,7 +162,7 @@ static void take_deaths(Host *host)
     }
 }
 
-/* An exec shows as an arrival, unless the new program goes without the library. */
+/* After an exec the process attaches again, unless the new program does not load the library. */
 static void check_program(const Host *host, Guest *guest, Sink *sink)
 {
     const uint64_t inode = program_inode(guest->pid);
@@ -200,7 +185,7 @@ static void check_program(const Host *host, Guest *guest, Sink *sink)
 
 void host_update(Host *host, Sink *sink)
 {
-    /* In this order, whoever ended before an arrival is known to have. */
+    /* In this order, so that a client that ended before another attached is known to have ended. */
     take_arrivals(host, sink);
     take_deaths(host);
     if (clock_now_ns() < host->checked_ns + PROGRAM_CHECK_NS)

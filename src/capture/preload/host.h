@@ -1,13 +1,16 @@
 /*
- * drilltop's side of drilltop/preload/shared.h, for one feature: it gets the library into a command
- * and follows the processes that attach. One thread at a time uses it.
+ * drilltop's side of a preloaded library, which --heap and --calls both use.
+ *
+ * The *server* puts the library into the command's environment and listens on a socket. Each
+ * process that loads the library *attaches* as a *client*, by sending the memory that it will write
+ * its data to. drilltop/preload/shared.h has the protocol. One thread at a time uses a server.
  */
 #pragma once
 
 #include "../tasks/registry.h"
 #include "drilltop/capture/sink.h"
 #include "drilltop/image/image.h"
-#include "drilltop/preload/shared.h"
+#include "inlet.h"
 
 typedef enum {
     GUEST_RUNS,
@@ -16,19 +19,19 @@ typedef enum {
 } GuestFate;
 
 typedef struct {
-    Image *image; /* NULL until a code refers to it */
+    Image *image; /* NULL until a frame refers to it */
     uint64_t displacement;
 } GuestModule;
 
-/* One program in one process: a fork and an exec each make a new guest. */
+/* One program in one process: a fork and an exec each make a new client. */
 typedef struct {
-    SharedHeader *shared; /* untrusted; unless it runs, it no longer changes */
+    SharedHeader *shared; /* untrusted; it changes for as long as the client runs */
     int32_t pid;
     GuestFate fate;
     char name[SHARED_NAME_BYTES + 1];
-    void *user; /* the feature's; NULL at first */
+    void *user; /* for the collector; NULL at first */
 
-    /* For host.c and frames.c. */
+    /* For server.c and frames.c. */
     int pid_fd;
     Task *task; /* of its first thread */
     uint64_t program_inode;
@@ -41,10 +44,17 @@ typedef struct {
     const char *feature;  /* "heap": the option, and the end of the library's name */
     const char *variable; /* as in LinkOptions */
     size_t body_bytes;
-    Registry *registry; /* must outlive the host */
+    Registry *registry; /* must outlive the server */
 } HostOptions;
 
-typedef struct Host Host;
+typedef struct {
+    HostOptions options;
+    Inlet inlet;
+    int epoll_fd; /* readable when a process has attached or ended */
+    GPtrArray *guests;
+    bool attended;
+    uint64_t checked_ns;
+} Host;
 
 /*
  * Call it before the command is forked. It refuses a program that cannot take the library, and
@@ -52,23 +62,20 @@ typedef struct Host Host;
  */
 Host *host_new(const HostOptions *options, const char *program, char ***environment,
                GError **error);
-/* Tells the guests that are left to stop recording. */
+/* Tells the remaining clients to stop recording. */
 void host_free(Host *host);
 
-/* Readable when a process has arrived or ended. */
-int host_fd(const Host *host);
-
 /*
- * Takes in new guests and finds out who has ended; notices about those that cannot be followed go
- * to the writer. Read a guest's memory after this, so that one who has ended is read in full.
+ * Accepts new clients and finds those that have ended. Read a client's memory after this, so that
+ * one that has ended is read in full.
  */
 void host_update(Host *host, Sink *sink);
-/* In the order they arrived. NULL past the last. */
+/* In the order in which they attached. NULL past the last. */
 Guest *host_guest(const Host *host, uint32_t index);
-/* Frees the guest, which moves the later ones down. */
+/* Frees the client, which moves the later ones down. */
 void host_dismiss(Host *host, Guest *guest);
-/* Call it at the end: says so where no process ever attached. Returns whether any did. */
+/* Call at the end. Returns whether any process attached, and warns if none did. */
 bool host_check_attendance(const Host *host, Sink *sink);
 
-/* A Task with a new serial. It borrows from the guest and from `thread_name`. */
+/* A Task with a new serial. It borrows from the client and from `thread_name`. */
 Task host_new_task(Host *host, const Guest *guest, int32_t tid, const char *thread_name);

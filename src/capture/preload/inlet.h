@@ -21,5 +21,5 @@ typedef struct {
 bool inlet_open(Inlet *inlet, GError **error);
 /* What the library has to find in its environment variable. For the caller to free. */
 char *inlet_address(const Inlet *inlet);
-/* False when none waits. Strangers, and memory that is too small or could shrink, are dropped. */
+/* False when none waits. A message without the secret is dropped; unsafe memory is an error. */
 bool inlet_receive(const Inlet *inlet, size_t shared_bytes, Arrival *arrival);

@@ -1,4 +1,4 @@
-/* Gets a feature's library into a command. */
+/* Finds the library for --heap or --calls, and puts it into a command's environment. */
 #pragma once
 
 #include <glib.h>

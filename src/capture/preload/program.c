@@ -87,7 +87,7 @@ static bool has_dynamic_text(const ElfFile *file, int64_t tag, const char *prefi
     return false;
 }
 
-/* The loader then ignores a library that is given by its path. */
+/* For such a program, the loader ignores a preloaded library that is given by its path. */
 static bool gains_privilege(const char *path)
 {
     struct stat file;
@@ -110,7 +110,7 @@ static const char *find_obstacle(const ElfFile *file, const char *path)
         return NULL;
     if (header.e_machine != OWN_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64)
         return "it is built for another architecture than drilltop; build it for this one";
-    /* The loader, run by its own name, names none either. */
+    /* The dynamic loader itself, run as a program, also has no PT_INTERP. */
     g_autofree char *loader = program_loader(file);
     if (loader == NULL && !has_dynamic_text(file, DT_SONAME, "ld-linux"))
         return "it is statically linked, so no library can be preloaded; link it dynamically, "

@@ -1,4 +1,4 @@
-/* What a command's program turns out to be, before it is run. */
+/* Inspects a command's executable before it runs: its loader, libraries and privileges. */
 #pragma once
 
 #include "drilltop/image/file.h"

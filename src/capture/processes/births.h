@@ -1,4 +1,4 @@
-/* What the system's own counters tell a sweep: which pids may be new, and how much has run. */
+/* Finds the pids that may be new from the kernel's last pid, mostly without listing /proc. */
 #pragma once
 
 #include "drilltop/counters/procfile.h"
@@ -10,8 +10,8 @@ typedef struct {
     uint64_t busy_ns; /* the time that all CPUs have spent on processes, in whole ticks */
     uint64_t forks;
     int32_t last_pid;
-    int32_t unsettled_pid; /* those above it were handed out too lately to be sure to show */
-    bool in_doubt;         /* some forks since the last listing took no pid in turn */
+    int32_t unsettled_pid; /* pids above it are so new that they may not be in /proc yet */
+    bool in_doubt;         /* some forks since the last listing did not take the next pid */
 } Births;
 
 typedef enum {
@@ -21,9 +21,8 @@ typedef enum {
 } ListWhen;
 
 /*
- * An array of int32_t that holds the processes born since the last call, among ids of threads and
- * of processes that are old or gone. It mostly does without listing /proc, which would cost about
- * as much as trying `known_count` pids.
+ * An array of int32_t with every process born since the last call. It may also hold thread ids, and
+ * old or unused pids. /proc is listed when that is cheaper, taken as more than `known_count` pids.
  */
 GArray *births_find(Births *births, ListWhen when, guint known_count);
 void births_clear(Births *births);

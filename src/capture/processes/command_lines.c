@@ -12,7 +12,6 @@
 
 struct CommandLines {
     bool masked;
-    const Membership *membership;
     GThreadPool *readers;
     GAsyncQueue *answers;
     uint64_t last_ticket;
@@ -66,11 +65,10 @@ static void answer(gpointer data, gpointer user G_GNUC_UNUSED)
     g_async_queue_unref(question->answers);
 }
 
-CommandLines *command_lines_new(bool masked, const Membership *membership)
+CommandLines *command_lines_new(bool masked)
 {
     CommandLines *lines = g_new0(CommandLines, 1);
     lines->masked = masked;
-    lines->membership = membership;
     lines->answers = g_async_queue_new_full(g_free);
     lines->readers = g_thread_pool_new(answer, NULL, READER_COUNT, true, NULL);
     return lines;
@@ -81,11 +79,6 @@ void command_lines_free(CommandLines *lines)
     g_thread_pool_free(lines->readers, false, lines->unanswered == 0);
     g_async_queue_unref(lines->answers);
     g_free(lines);
-}
-
-bool command_lines_cover(const CommandLines *lines, bool descends, const char *cgroup)
-{
-    return lines->membership == NULL || membership_has(lines->membership, descends, cgroup);
 }
 
 bool command_lines_full(const CommandLines *lines)

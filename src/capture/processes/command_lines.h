@@ -8,29 +8,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "membership.h"
-
 typedef struct CommandLines CommandLines;
 
 typedef struct {
     int32_t pid;
     uint64_t ticket;
-    bool
-        is_title; /* the process has replaced its arguments with one text, as setproctitle() does */
-    char text[];  /* the arguments with spaces between; "" where there are none */
+    bool is_title; /* the process has replaced its arguments, as setproctitle() does */
+    char text[];   /* the arguments with spaces between; "" where there are none */
 } CommandLine;
 
-/* With `masked`, no answer holds a secret. It borrows `membership`, which may be NULL. */
-CommandLines *command_lines_new(bool masked, const Membership *membership);
+/* With `masked`, no answer holds a secret.  */
+CommandLines *command_lines_new(bool masked);
 /* Does not wait for reads that hang. */
 void command_lines_free(CommandLines *lines);
 
-/* Whether the arguments of a process may be recorded; see membership_has(). */
-bool command_lines_cover(const CommandLines *lines, bool descends, const char *cgroup);
 /* Returns the ticket that the answer will carry, or 0 where too many are unanswered. */
 uint64_t command_lines_ask(CommandLines *lines, int32_t pid);
 /* Whether so many reads are unanswered that no more are taken. */
 bool command_lines_full(const CommandLines *lines);
-/* An answer for the caller to free, or NULL. It waits briefly for those asked since the last NULL.
- */
+/* An answer for the caller to free, or NULL. It waits briefly for requests since the last NULL. */
 CommandLine *command_lines_take(CommandLines *lines);

@@ -15,15 +15,6 @@
 #define BRIEF_NS (2 * NS_PER_MS)
 #define MAX_WAITING 32768
 
-struct Exits {
-    int fd;
-    uint16_t family;
-    char *cpus;          /* NULL until they are listened to */
-    GHashTable *partial; /* by pid, the Exit so far of processes that have lost threads */
-    GArray *finished;
-    bool overflow;
-};
-
 typedef struct {
     struct nlmsghdr header;
     struct genlmsghdr generic;
@@ -107,7 +98,7 @@ static bool start_listening(Exits *exits)
         !send_request(exits, exits->family, TASKSTATS_CMD_GET, TASKSTATS_CMD_ATTR_REGISTER_CPUMASK,
                       cpus, strlen(cpus) + 1))
         return false;
-    /* Success has no answer. A record that comes in its place is from before the run. */
+    /* Success has no reply. An exit record that comes instead is from before the run. */
     if (receive(exits, &reply, &attributes) && reply.header.nlmsg_type == NLMSG_ERROR)
         return false;
     exits->cpus = g_steal_pointer(&cpus);
@@ -140,15 +131,9 @@ void exits_close(Exits *exits)
     g_free(exits);
 }
 
-int exits_fd(const Exits *exits)
-{
-    return exits->fd;
-}
-
 static void add_thread(Exit *exit, const struct taskstats *record)
 {
-    /* The run time is exact, but only as of the last tick or switch, which a brief life may lack.
-     */
+    /* The run time is updated only at a tick or a switch, which a brief thread may never see. */
     const uint64_t run_ns = record->cpu_run_virtual_total;
     const uint64_t ticked_ns = (record->ac_utime + record->ac_stime) * NS_PER_US;
     exit->totals[AMOUNT_CPU_NS] += run_ns >= BRIEF_NS ? run_ns : MAX(run_ns, ticked_ns);
@@ -171,8 +156,7 @@ static void add_record(Exits *exits, const struct taskstats *record, uint64_t no
     void *const key = GUINT_TO_POINTER(record->ac_tgid);
     const uint64_t start_ns = now_ns - MIN(record->ac_tgetime * NS_PER_US, now_ns);
     Exit *exit = g_hash_table_lookup(exits->partial, key);
-    /* A thread's record can come after that of the last one, and must not pass to the pid's heir.
-     */
+    /* A thread's record can come late, and must not count for a new process with that pid. */
     if (exit == NULL || exit->life.to_ns < start_ns) {
         if (g_hash_table_size(exits->partial) >= MAX_WAITING) {
             g_hash_table_remove_all(exits->partial);
@@ -215,11 +199,4 @@ GArray *exits_take(Exits *exits)
     GArray *taken = exits->finished;
     exits->finished = g_array_new(false, false, sizeof(Exit));
     return taken;
-}
-
-bool exits_take_overflow(Exits *exits)
-{
-    const bool overflow = exits->overflow;
-    exits->overflow = false;
-    return overflow;
 }

@@ -1,4 +1,4 @@
-/* The kernel's last word on each process that exits: taskstats records, summed over its threads. */
+/* Exit records: the kernel's taskstats for each process that exits, summed over its threads. */
 #pragma once
 
 #include "../tasks/procfs.h"
@@ -16,16 +16,20 @@ typedef struct {
     bool forked; /* and never called exec */
 } Exit;
 
-typedef struct Exits Exits;
+typedef struct {
+    int fd; /* readable while there are records to receive */
+    uint16_t family;
+    char *cpus;          /* NULL until they are listened to */
+    GHashTable *partial; /* by pid, the Exit so far of processes that have lost threads */
+    GArray *finished;
+    bool overflow; /* records were lost */
+} Exits;
 
 /* NULL without CAP_NET_ADMIN in the first namespaces, or before Linux 5.19. */
 Exits *exits_open(void);
 void exits_close(Exits *exits);
 
-/* Readable while there are records to receive. */
-int exits_fd(const Exits *exits);
+/* Reads the records that are waiting. */
 void exits_receive(Exits *exits);
 /* An array of Exit, oldest first: all that have come since the last call. */
 GArray *exits_take(Exits *exits);
-/* Whether records were lost since the last call. */
-bool exits_take_overflow(Exits *exits);

@@ -1,8 +1,9 @@
 #include "growth.h"
 
-#include <stdlib.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
+
+#include "drilltop/counters/procfile.h"
 
 /* One fault on a file maps up to this many pages. Only huge pages bring more. */
 #define FAULT_AROUND_PAGES 16
@@ -44,15 +45,13 @@ static uint64_t take_new(SharedMemory *shared, uint64_t wanted_bytes)
 static bool read_statm(int32_t pid, uint64_t *anonymous_bytes, uint64_t *mapped_bytes)
 {
     char text[160];
-    if (probe_file(pid, "statm", text, sizeof text) <= 0)
+    uint64_t pages[3]; /* in all, resident, and resident in files or shared memory */
+    if (probe_file(pid, "statm", text, sizeof text) <= 0 ||
+        !procfile_parse_numbers(text, pages, G_N_ELEMENTS(pages)))
         return false;
-    char *at = text;
-    const uint64_t total_pages = strtoull(at, &at, 10);
-    const uint64_t resident_pages = strtoull(at, &at, 10);
-    const uint64_t mapped_pages = strtoull(at, &at, 10);
-    *anonymous_bytes = pages_to_bytes(excess(resident_pages, mapped_pages));
-    *mapped_bytes = pages_to_bytes(mapped_pages);
-    return total_pages > 0; /* one that is exiting has let go of its memory */
+    *anonymous_bytes = pages_to_bytes(excess(pages[1], pages[2]));
+    *mapped_bytes = pages_to_bytes(pages[2]);
+    return pages[0] > 0; /* one that is exiting has let go of its memory */
 }
 
 void footprint_read(Footprint *footprint, int32_t pid, const ProcStat *stat, SharedMemory *shared)
@@ -74,8 +73,8 @@ void footprint_read(Footprint *footprint, int32_t pid, const ProcStat *stat, Sha
 
 /*
  * Each page that the child added took a fault, so the rest came with the fork. Huge pages take
- * fewer faults, but the child cannot have inherited more than its parent had. An orphan's new
- * parent tells nothing, and is known by its other stack.
+ * fewer faults, so that is capped at what the parent had. The cap is skipped for an orphan, whose
+ * adoptive parent is recognized by its different stack address.
  */
 void footprint_inherit(Footprint *footprint, const ProcStat *stat, const Footprint *parent,
                        const ProcStat *parent_stat)

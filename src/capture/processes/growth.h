@@ -21,7 +21,7 @@ typedef struct {
     uint64_t known_bytes;
 } SharedMemory;
 
-/* Takes all that exists now as old. */
+/* Counts all shared memory that exists now as old. */
 void shared_memory_settle(SharedMemory *shared);
 
 /* Where its mappings have grown, it is charged with new shared memory, unless `shared` is NULL. */

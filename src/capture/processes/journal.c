@@ -109,7 +109,7 @@ static bool alike(const Stranger *a, const Stranger *b)
            strcmp(a->cgroup, b->cgroup) == 0;
 }
 
-/* The last crowd takes in all that have no other. Its memory is its largest member's. */
+/* The last group takes all that fit no other. A group's memory is its largest member's. */
 static void join_crowd(Crowd *crowds, const Stranger *stranger, TimeRange sweep)
 {
     Crowd *crowd = crowds;

@@ -1,4 +1,4 @@
-/* Turns what sweeps and exit records find into the rows of a recording. */
+/* Turns what sweeps and exit records find into the usage rows of a recording. */
 #pragma once
 
 #include "../tasks/registry.h"
@@ -27,7 +27,7 @@ void journal_keep_users(Journal *journal, GHashTable *uids);
 /* A task with a serial of its own, which borrows the strings. */
 Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *name, uint32_t uid,
                   const char *cgroup, const char *command);
-/* Rounds times and CPU, which keeps the file small. A state keeps its empty range. */
+/* Rounds times and CPU, which keeps the file small. A keyframe's row keeps its empty range. */
 void journal_write(const Journal *journal, Usage usage, const Task *task);
-/* Writes an array of Stranger that ended in `sweep`: the heaviest singly, the rest by name. */
+/* Writes an array of UnseenExit from this sweep: the heaviest singly, the rest grouped by name. */
 void journal_write_strangers(Journal *journal, GArray *strangers, TimeRange sweep);

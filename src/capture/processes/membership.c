@@ -56,6 +56,8 @@ bool membership_is_root(const Membership *membership, int32_t pid, uint64_t star
 
 bool membership_has(const Membership *membership, bool descends, const char *cgroup)
 {
+    if (membership == NULL)
+        return true;
     if (membership->cgroup == NULL || cgroup == NULL)
         return descends;
     g_autofree char *parent = g_build_filename(membership->cgroup, "/", NULL);

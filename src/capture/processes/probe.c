@@ -130,7 +130,7 @@ static void count_io(Probe *probe, int32_t pid, const uint64_t whole[IO_FIELD_CO
 
 bool probe_read(Probe *probe, int32_t pid)
 {
-    /* The stat file comes last: it vouches that the others were this process's. */
+    /* The stat file is read last: its start time shows that the others were this process's. */
     uint64_t cpu_ns = 0;
     if (!probe_clock(pid, &cpu_ns))
         return false;

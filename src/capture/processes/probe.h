@@ -29,6 +29,5 @@ void probe_hold(Probe *probe, int32_t pid);
 void probe_release(Probe *probe);
 /* The effective user. False where the process is gone. */
 bool probe_user(int32_t pid, uint32_t *uid);
-/* Reads at most `size_bytes` - 1 bytes of /proc/PID/FILE, adds NUL, and returns the length or -1.
- */
+/* Reads /proc/PID/FILE into `text`, with a NUL at the end. Returns the length, or -1. */
 ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes);

@@ -2,8 +2,7 @@
 
 #include "drilltop/sampler/cgroup.h"
 
-/* A process's user and cgroup are read again this long after its birth, then after
- * four times as long, and so on: most change them only as they start. */
+/* User and cgroup are reread at growing intervals, since most processes change them only early. */
 #define FIRST_RECHECK_NS (200 * NS_PER_MS)
 #define LONGEST_RECHECK_NS (8 * NS_PER_S)
 
@@ -48,13 +47,13 @@ void process_entry_identify(ProcessEntry *process, uint64_t now_ns)
 }
 
 void process_entry_ask_command(ProcessEntry *process, uint64_t now_ns, uint64_t gap_ns,
-                               CommandLines *command_lines)
+                               CommandLines *command_lines, const Membership *membership)
 {
     if (!process->command_due || process->ticket != 0 ||
         (!process->has_title && process->asked_ns + gap_ns > now_ns))
         return;
     if (!process->gone && !process->probe.stat.kernel_thread &&
-        command_lines_cover(command_lines, process->descends, process->cgroup)) {
+        membership_has(membership, process->descends, process->cgroup)) {
         process->ticket = command_lines_ask(command_lines, process->pid);
         process->asked_ns = now_ns;
     }

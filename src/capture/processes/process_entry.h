@@ -4,7 +4,7 @@
 #include "command_lines.h"
 #include "growth.h"
 #include "journal.h"
-#include "probe.h"
+#include "membership.h"
 
 typedef struct {
     int32_t pid;
@@ -12,7 +12,7 @@ typedef struct {
     TimeRange active;  /* the sweeps in which it has run since it was last written */
     bool due;          /* it gets a row in this sweep */
     bool gone;         /* it has exited */
-    bool closed;       /* and its last row is written, though it may linger as a zombie */
+    bool closed;       /* its last row is written, though it may remain as a zombie */
     bool has_record;
     bool forgotten; /* it has left /proc, and is about to be freed */
     bool awake;
@@ -30,7 +30,7 @@ typedef struct {
     char *command;
     uint64_t ticket;     /* of a command line that is being read; else 0 */
     uint64_t asked_ns;   /* when its command line was last asked for */
-    bool command_due;    /* it has run since then, so it may have changed it */
+    bool command_due;    /* it has run since then, so its command line may have changed */
     bool has_title;      /* it is known to rewrite its command line */
     bool command_is_old; /* the last row said that a read of it is overdue */
     uint64_t recheck_ns;
@@ -43,9 +43,9 @@ bool process_entry_is_dead(const ProcStat *stat);
 
 /* Reads its user and cgroup, and makes its command line due. */
 void process_entry_identify(ProcessEntry *process, uint64_t now_ns);
-/* Asks for its command line if that is due, and unless it has a title, no oftener than `gap_ns`. */
+/* Requests its command line if that is due: at most once per `gap_ns`, unless it has a title. */
 void process_entry_ask_command(ProcessEntry *process, uint64_t now_ns, uint64_t gap_ns,
-                               CommandLines *command_lines);
+                               CommandLines *command_lines, const Membership *membership);
 void process_entry_take_command(ProcessEntry *process, const CommandLine *line, TimeRange sweep);
 /* Reads its counters, and marks it as due or gone. */
 void process_entry_reread(ProcessEntry *process, TimeRange sweep, SharedMemory *shared);

@@ -9,18 +9,17 @@
 #define USAGE_DELAY_NS (4 * NS_PER_S)
 /* Less CPU than this waits to be written until more has come, or for USAGE_DELAY_NS. */
 #define NOTABLE_CPU_NS (2 * NS_PER_MS)
-/* Our own trickle would otherwise be most of a quiet machine's rows. */
+/* drilltop's own small, steady use would otherwise be most of a quiet machine's rows. */
 #define OWN_NOTABLE_CPU_NS (40 * NS_PER_MS)
-/* Even a clock costs too much to read for every sleeper in every sweep. They are looked at this
- * often, and as soon as the CPUs have done this much more than those who are awake account for. */
+/* Sleepers are checked this often, or once this much CPU time is unexplained. */
 #define SLEEPERS_NS (2 * NS_PER_S)
 #define UNEXPLAINED_NS (20 * NS_PER_MS)
 #define STAYS_AWAKE_NS (3 * NS_PER_S)
 #define TICK_NS (10 * NS_PER_MS)
-/* Command lines that are not known to change are read again at about one in this time, all told. */
+/* Command lines that are not known to change are reread at about one per this time, in total. */
 #define COMMAND_SPACING_NS (4 * NS_PER_MS)
 #define MAX_ANCESTORS 16
-/* So many of those that have been busy for a while keep their files open. */
+/* At most this many long-running, busy processes keep their /proc files open. */
 #define MAX_HELD 8
 #define HELD_FROM_CPU_NS NS_PER_S
 
@@ -50,10 +49,9 @@ ProcessList *process_list_new(const ProcessScanOptions *options, Exits *exits, U
     *process_list = (ProcessList){
         .options = *options,
         .exits = exits,
-        .command_lines =
-            options->arguments == ARGUMENTS_NONE
-                ? NULL
-                : command_lines_new(options->arguments != ARGUMENTS_ALL, options->membership),
+        .command_lines = options->arguments == ARGUMENTS_NONE
+                             ? NULL
+                             : command_lines_new(options->arguments != ARGUMENTS_ALL),
         .journal = journal_new(options->registry, options->start_ns, emit, user),
         .own_pid = getpid(),
         .own_tid = gettid(),
@@ -97,7 +95,7 @@ static void discover(ProcessList *process_list, int32_t pid, bool first)
     const ProcessEntry *known = find(process_list, pid);
     Probe probe = {0};
     uint32_t uid = 0;
-    /* The kernel takes the caller's own thread id for its process's. */
+    /* The CPU clock accepts our own thread id as if it were a process, so skip that. */
     if (pid == process_list->own_tid || (known != NULL && !known->gone) ||
         !probe_read(&probe, pid) ||
         (known != NULL && known->probe.stat.start_ticks == probe.stat.start_ticks) ||
@@ -120,7 +118,7 @@ static void discover(ProcessList *process_list, int32_t pid, bool first)
     if (process->cgroup == NULL && parent != NULL)
         process->cgroup = g_strdup(parent->cgroup);
 
-    /* One that was overlooked, or born before the run, brings no past with it. */
+    /* A process's earlier use counts only if it was born lately, and during the run. */
     const uint64_t since_ns =
         process_list->sweep.from_ns - MIN(process_list->sweep.from_ns, USAGE_DELAY_NS + NS_PER_S);
     if (probe.stat.start_ns + TICK_NS > MAX(since_ns, process_list->options.launched_ns)) {
@@ -142,7 +140,7 @@ static void discover(ProcessList *process_list, int32_t pid, bool first)
         process->written_own_bytes = process_entry_own_bytes(process);
         process->due = !first;
     }
-    /* Where there are exit records, one of them tells of a process that is first seen dying. */
+    /* A process that is first seen while exiting is left to its exit record, if there are any. */
     const bool recorded =
         process_list->exits != NULL && probe.stat.exiting && probe.stat.threads == 1;
     process->gone = recorded || process_entry_is_dead(&probe.stat);
@@ -159,14 +157,19 @@ static uint64_t observe(ProcessList *process_list, ProcessEntry *process, SweepK
         wake(process_list, process);
         return 0;
     }
-    /* A clock that fell, as another process's may, makes a huge difference. */
+    /*
+     * If the pid was reused, the clock may have fallen. The difference then wraps, forcing a
+     * reread.
+     */
     const uint64_t used_ns = clock_ns - process->clock_ns;
     const uint64_t unwritten_ns = clock_ns - process->written[AMOUNT_CPU_NS];
     if (used_ns == 0 && kind != SWEEP_THOROUGH && !(unwritten_ns > 0 && settling))
         return 0;
     const uint64_t notable_ns =
         process->pid == process_list->own_pid ? OWN_NOTABLE_CPU_NS : NOTABLE_CPU_NS;
-    /* A burst is not spread over the quiet before it. A sleeper's would have been noticed. */
+    /*
+     * A burst is dated to this sweep alone. A sleeper's burst would have caused an earlier check.
+     */
     if (used_ns >= (process->awake ? notable_ns : UNEXPLAINED_NS))
         process->active = process_list->sweep;
     else if (used_ns > 0)
@@ -183,7 +186,7 @@ static uint64_t observe(ProcessList *process_list, ProcessEntry *process, SweepK
     return MIN(used_ns, clock_ns);
 }
 
-/* A daemon's parent is gone before a sweep sees either, but the profiler heard of both forks. */
+/* A daemon's parent exits before any sweep sees it, but the profiler saw both forks. */
 static void adopt_children(const ProcessList *process_list, const GPtrArray *children)
 {
     for (guint i = 0; i < children->len; i++) {
@@ -208,7 +211,8 @@ static void read_command_lines(ProcessList *process_list)
     }
     for (guint i = 0; i < process_list->awake->len; i++)
         process_entry_ask_command(process_list->awake->pdata[i], process_list->sweep.to_ns,
-                                  MIN(gap_ns, USAGE_DELAY_NS), process_list->command_lines);
+                                  MIN(gap_ns, USAGE_DELAY_NS), process_list->command_lines,
+                                  process_list->options.membership);
     process_list->lacks_commands |= command_lines_full(process_list->command_lines);
     for (CommandLine *line; (line = command_lines_take(process_list->command_lines));
          g_free(line)) {
@@ -278,7 +282,7 @@ static void apply_records(ProcessList *process_list)
         if (apply_record(process_list, older, exit) ||
             apply_record(process_list, find(process_list, exit->pid), exit))
             continue;
-        /* One from before the run that ended before the first sweep has a past but no baseline. */
+        /* Skip one from before the run: its totals include use from before the run began. */
         if (exit->life.from_ns >= process_list->options.launched_ns)
             g_array_append_vals(
                 strangers, &(Stranger){exit, inherited_cgroup(process_list, records, exit)}, 1);
@@ -286,7 +290,7 @@ static void apply_records(ProcessList *process_list)
     journal_write_strangers(&process_list->journal, strangers, process_list->sweep);
 }
 
-/* A zombie stays known, or each listing would find it anew. */
+/* Moves idle processes out of `awake`. A zombie stays known, or each listing would find it anew. */
 static void let_sleep(ProcessList *process_list)
 {
     guint kept = 0;
@@ -336,7 +340,7 @@ static void rouse_sleepers(ProcessList *process_list, SweepKind kind, bool settl
     process_list->unexplained_ns = 0;
 }
 
-/* A pid that was chosen by hand shows in no range, but may be that of a process just gone. */
+/* A pid chosen with clone3() or ns_last_pid is not found as new, but may reuse one just freed. */
 static void discover_heirs(ProcessList *process_list)
 {
     for (guint i = 0; i < process_list->awake->len; i++) {
@@ -348,7 +352,7 @@ static void discover_heirs(ProcessList *process_list)
     }
 }
 
-/* At the start of the run, those that were born since have yet to come. */
+/* Skips processes that are due: in the first keyframe, those were born after its time. */
 static void call_roll(ProcessList *process_list, uint64_t time_ns)
 {
     uint32_t flags = USAGE_KEYFRAME;
@@ -430,7 +434,7 @@ void process_list_sweep(ProcessList *process_list, SweepKind kind)
 
 uint64_t process_list_written_until_ns(const ProcessList *process_list)
 {
-    /* The journal rounds times down to a millisecond. */
+    /* Rows' times are rounded down to a millisecond. */
     return process_list->settled_ns - NS_PER_MS;
 }
 

@@ -1,11 +1,17 @@
-/* The living processes, and what each has used since it was last written down. */
+/*
+ * The living processes, and what each has used since its last row.
+ *
+ * Most processes do nothing, so a sweep looks only at the *awake* ones, which ran lately. The
+ * *sleepers* are checked every few seconds, and whenever the CPUs were busier than the awake ones
+ * explain. Small amounts of use are held back, and a *settling* sweep writes them all.
+ */
 #pragma once
 
 #include "journal.h"
 #include "scan.h"
 
 typedef enum {
-    SWEEP_FIRST,    /* takes the baseline, and calls the roll */
+    SWEEP_FIRST,    /* reads the baseline, and writes a keyframe */
     SWEEP_CHANGES,  /* reads files only for the processes that have run */
     SWEEP_KEYFRAME, /* also writes down the state of every process */
     SWEEP_THOROUGH, /* a keyframe that reads all afresh: reclaim shrinks sleepers too */

@@ -9,7 +9,7 @@
 
 #define MIN_PERIOD_NS (100 * NS_PER_MS)
 #define MAX_PERIOD_NS (2 * NS_PER_S)
-/* Just after the counters' poll, so that the sweep is not in their run queue. */
+/* Sweeps come just after the counters' poll, so that they do not count as load in it. */
 #define PHASE_NS (10 * NS_PER_MS)
 /* Sweeps take at most one part in this many of a CPU, until they are MAX_PERIOD_NS apart. */
 #define COST_RATIO 100
@@ -22,13 +22,13 @@
 struct ProcessScan {
     ProcessScanOptions options;
     int stop_fd;
-    Exits *exits; /* NULL where the kernel will not tell */
+    Exits *exits; /* NULL where exit records are not available */
     GThread *thread;
     GMutex lock;
     GCond finished;
     bool done;
     uint32_t collector; /* the writer's id for it */
-    Writer *writer;     /* NULL once the thread is given up */
+    Writer *writer;     /* NULL once the thread has been left behind */
 };
 
 static void clear_process_scan(gpointer data)
@@ -90,9 +90,8 @@ static uint64_t next_sweep_ns(const ProcessScanOptions *options, uint64_t cost_n
 /* False when told to stop. */
 static bool wait_until(ProcessScan *process_scan, uint64_t wake_ns)
 {
-    struct pollfd fds[] = {
-        {process_scan->stop_fd, POLLIN, 0},
-        {process_scan->exits != NULL ? exits_fd(process_scan->exits) : -1, POLLIN, 0}};
+    struct pollfd fds[] = {{process_scan->stop_fd, POLLIN, 0},
+                           {process_scan->exits != NULL ? process_scan->exits->fd : -1, POLLIN, 0}};
     for (bool resting = false;;) {
         const uint64_t left_ns = range_length_ns((TimeRange){clock_now_ns(), wake_ns});
         const int left_ms = (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS);
@@ -132,7 +131,7 @@ static void sweep_until_stopped(ProcessScan *process_scan, ProcessList *process_
             called_ns = now_ns;
             reread_ns = kind == SWEEP_THOROUGH ? now_ns : reread_ns;
         }
-        if (process_scan->exits != NULL && exits_take_overflow(process_scan->exits))
+        if (process_scan->exits != NULL && process_scan->exits->overflow)
             warn(process_scan, "Processes exited faster than their records could be read, so the "
                                "process table lacks some short-lived ones.");
         if (process_list_lacks_commands(process_list))
@@ -196,7 +195,8 @@ void process_scan_start(ProcessScan *process_scan, Writer *writer)
                 false});
     process_scan->writer = writer;
     process_scan->collector = writer_add_collector(writer);
-    process_scan->thread = g_thread_new("sweeper", run, g_atomic_rc_box_acquire(process_scan));
+    process_scan->thread =
+        g_thread_new("drilltop-scan", run, g_atomic_rc_box_acquire(process_scan));
 }
 
 static void stop_thread(ProcessScan *process_scan)

@@ -1,4 +1,11 @@
-/* The thread that sweeps the processes into a writer. Reading /proc can block; nothing waits. */
+/*
+ * The collector of the process table: what each process used, over time.
+ *
+ * A thread makes a *sweep* over the processes at each interval, and writes a row for each one that
+ * changed. A *keyframe* is a sweep that writes every process, so that reading can start there. The
+ * kernel's *exit records* add the processes that lived between two sweeps. A read of /proc can
+ * hang, so no other thread waits long for this one.
+ */
 #pragma once
 
 #include "../tasks/registry.h"
@@ -16,9 +23,9 @@ typedef struct {
 
 typedef struct ProcessScan ProcessScan;
 
-/* Exits are heard from now on. */
+/* Starts listening for exit records. */
 ProcessScan *process_scan_new(const ProcessScanOptions *options);
 /* Returns before the first sweep. */
 void process_scan_start(ProcessScan *process_scan, Writer *writer);
-/* Sweeps a last time and frees the process scan. One that is stuck is cut off from the writer. */
+/* Sweeps a last time and frees it. A thread that hangs is left behind, without the writer. */
 void process_scan_stop(ProcessScan *process_scan);

@@ -4,16 +4,16 @@
 #include "drilltop/symbol/extract.h"
 
 #define MAX_ADDRESSES 32768
-/* The innermost frames of user code count: callers too, since their loops drive the work. */
+/* A sample gives points to its innermost user frames. Callers get some, for their loops. */
 #define COUNTED_FRAMES 3
 #define OWN_POINTS 10
 #define CALLER_POINTS 1
-/* In samples of its own, a hot function has this many, this share, and one for so many bytes. */
+/* A hot function needs this many samples, this share of its profile, and enough for its size. */
 #define HOT_SAMPLES 4
 #define HOT_PERCENT 2
 #define HOT_BYTES_PER_SAMPLE 512
 #define MAX_WAITING 256
-/* What may be written at once, and how quickly that allowance comes back. */
+/* A token bucket for the code that is written: its size, and how fast it refills. */
 #define ALLOWANCE_BYTES (INT64_C(2) << 20)
 #define NS_PER_BYTE (10 * NS_PER_MS)
 
@@ -142,7 +142,7 @@ static int by_points(const void *left, const void *right)
     return (a->points > b->points) - (a->points < b->points);
 }
 
-/* Naming an address may load symbols again, which a module that is hardly sampled is not worth. */
+/* Points by image. Naming may reload symbols, which a barely sampled image is not worth. */
 static GHashTable *sum_images(const AddressCounts *sampled)
 {
     GHashTable *points = g_hash_table_new(NULL, NULL);
@@ -165,7 +165,7 @@ static int by_place(const void *left, const void *right)
     return (a->address > b->address) - (a->address < b->address);
 }
 
-/* In the order of their addresses, so that each function is looked up once. */
+/* Sums the addresses by function. They are sorted, so that each function is looked up once. */
 static AddressCounts *sum_functions(const HotCode *hot_code, const AddressCounts *sampled)
 {
     g_autoptr(GHashTable) image_points = sum_images(sampled);

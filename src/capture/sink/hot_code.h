@@ -1,11 +1,10 @@
-/* Puts the code of hot functions into the recording; docs/internals/methods.md says which those
- * are. */
+/* Copies the machine code of hot functions into the recording, for use without the binaries. */
 #pragma once
 
 #include "drilltop/store/writer.h"
 #include "drilltop/symbol/symbolizer.h"
 
-/* How often each address was sampled in a stretch of time. One thread fills it for another. */
+/* How often each address was sampled lately. A sink fills it, and then gives it to the namer. */
 typedef struct AddressCounts AddressCounts;
 
 AddressCounts *address_counts_new(void);
@@ -19,7 +18,7 @@ typedef struct HotCode HotCode;
 /* For the thread that owns the symbolizer. Both must outlive it. */
 HotCode *hot_code_new(Symbolizer *symbolizer, Writer *writer);
 void hot_code_free(HotCode *hot_code);
-/* Notes the functions that are hot in the census. */
+/* Queues the functions that are hot by these counts. */
 void hot_code_review(HotCode *hot_code, const AddressCounts *sampled);
 bool hot_code_has_work(const HotCode *hot_code);
 /* Writes one of those functions. */

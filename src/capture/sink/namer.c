@@ -5,11 +5,11 @@
 #include "drilltop/base/lock.h"
 #include "drilltop/base/memory_limit.h"
 
-/* Past these, a frame keeps what it has: no name yet, no lines, or the reason for having none. */
+/* When a queue is full, its oldest frame is dropped and keeps whatever name it has so far. */
 #define MAX_QUEUED_BYTES (24 << 20) /* of frames that wait for names, and again for lines */
 #define QUEUE_MEMORY_DIVISOR 24
 #define MAX_TO_RETRY 32768
-/* Past this many, the oldest census is dropped: the naming thread has had no time for it. */
+/* Past this many AddressCounts, the oldest is dropped: the naming thread has had no time for it. */
 #define MAX_UNREVIEWED 8
 
 #define LONGEST_RETRY_ROUNDS 32
@@ -27,7 +27,7 @@ struct Namer {
     bool stopping;
     uint64_t refine_ns; /* for how long to go on once stopping */
 
-    GQueue to_refine; /* the naming thread's */
+    GQueue to_refine; /* from here on, only the naming thread uses them */
     GQueue to_retry;
     uint64_t served_ns; /* the frames of samples from before this have had their first naming */
     HotCode *hot_code;
@@ -64,14 +64,14 @@ static bool push_bounded(GQueue *queue, NameRequest *request, guint limit)
     return false;
 }
 
-/* The limits are reached by many frames in a row, and the writer would compare every notice. */
+/* Many frames in a row reach a limit, and the writer's own check for repeats is slower. */
 static void say_once(Namer *namer, atomic_bool *said, const char *text)
 {
     if (!atomic_exchange(said, true))
         writer_add_notice(namer->writer, &(Notice){text, true});
 }
 
-/* A name stays, even if its file has since gone out of reach. */
+/* Whether a lookup is worth writing. A name that was found stays, even if its file is gone. */
 static bool is_news(NameState before, NameState now, NextLookup next)
 {
     if (before == NAME_FOUND)

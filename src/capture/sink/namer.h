@@ -1,7 +1,10 @@
 /*
- * The thread that names new frames: quickly from symbol tables, then with lines and inlined
- * functions when it has nothing else to do. Last, it keeps the code of hot functions. A run has
- * one, so that a file is read once. Other threads feed it, and never wait for it.
+ * The thread that gives names to the frames that sinks send it. Reading symbols can take seconds,
+ * so no live collector waits for it. A run has one namer, so that each binary is read once.
+ *
+ * A frame is first named quickly, from symbol tables. When nothing else waits, it is *refined* with
+ * source lines and inlined functions. A frame whose JIT map or debug file has yet to appear is
+ * *retried* in later *rounds*, a second apart. Any time that is left goes to recording hot code.
  */
 #pragma once
 
@@ -29,11 +32,11 @@ typedef struct {
 /* Takes over the symbolizer. The writer must outlive it. */
 Namer *namer_start(Symbolizer *symbolizer, Writer *writer);
 /*
- * Once its feeds are freed: names all that it was given, goes on refining for at most `refine_ns`,
- * and frees it.
+ * Call once its sinks are freed. It names every frame that it was given, goes on refining for at
+ * most `refine_ns`, and frees the namer.
  */
 void namer_stop(Namer *namer, uint64_t refine_ns);
-/* For those of its calls that any thread may make. */
+/* Only for the symbolizer's functions that are safe on any thread. */
 Symbolizer *namer_symbolizer(const Namer *namer);
 
 /* Takes over the queue's requests, with one wake-up. If too many wait, the oldest are dropped. */

@@ -16,6 +16,6 @@ void cgroup_names_add(CgroupNames *names, uint64_t id, const char *path);
 char *cgroup_names_find(CgroupNames *names, uint64_t id, int32_t pid, int32_t tid,
                         int32_t parent_pid);
 
-/* Samples tell nothing of v1's hierarchies. The task's path there if it is not `known`, or NULL. */
+/* Samples carry no cgroup v1 id. Returns the task's v1 path if it is not `known`, else NULL. */
 char *cgroup_names_find_move(const CgroupNames *names, const char *known, int32_t pid, int32_t tid,
                              int32_t parent_pid);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "drilltop/base/clock.h"
+#include "drilltop/counters/procfile.h"
 #include "drilltop/sampler/cgroup.h"
 
 /* Counted from the state, which follows the name. */
@@ -26,21 +27,16 @@ enum {
 #define FLAG_FORKED 0x40
 #define FLAG_KERNEL_THREAD 0x200000
 
-static char *task_path(const char *root, int32_t pid, int32_t tid, const char *file)
-{
-    return g_strdup_printf("%s/%d/task/%d/%s", root, pid, tid, file);
-}
-
 static char *read_task_file(const char *root, int32_t pid, int32_t tid, const char *file)
 {
     if (root == NULL)
         return NULL;
-    g_autofree char *path = task_path(root, pid, tid, file);
+    g_autofree char *path = g_strdup_printf("%s/%d/task/%d/%s", root, pid, tid, file);
     char *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
-/* /proc's clock runs on while the machine sleeps. Whole ticks keep two readings the same. */
+/* /proc's clock counts time in suspend, and ours does not. Whole ticks keep the result stable. */
 static uint64_t ticks_to_ns(uint64_t ticks)
 {
     const int64_t tick_ns = (int64_t)NS_PER_S / sysconf(_SC_CLK_TCK);
@@ -95,16 +91,14 @@ bool procfs_stat(const char *root, int32_t pid, int32_t tid, ProcStat *stat)
 
 bool procfs_exists(const char *root, int32_t pid, int32_t tid)
 {
-    g_autofree char *path = task_path(root, pid, tid, "");
-    return access(path, F_OK) == 0;
+    return procfile_exists("%s/%d/task/%d", root, pid, tid);
 }
 
 int32_t procfs_process_of(const char *root, int32_t tid)
 {
-    static const char LABEL[] = "\nTgid:";
     g_autofree char *text = read_task_file(root, tid, tid, "status");
-    const char *line = text != NULL ? strstr(text, LABEL) : NULL;
-    return line != NULL ? (int32_t)strtol(line + strlen(LABEL), NULL, 10) : 0;
+    uint64_t pid = 0;
+    return text != NULL && procfile_field(text, "Tgid", &pid) ? (int32_t)pid : 0;
 }
 
 char *procfs_cgroup(const char *root, int32_t pid, int32_t tid)
@@ -113,7 +107,7 @@ char *procfs_cgroup(const char *root, int32_t pid, int32_t tid)
     return listing != NULL ? cgroup_pick_path(listing) : NULL;
 }
 
-static GArray *list_numbers(const char *path)
+GArray *procfs_processes(const char *path)
 {
     GArray *numbers = g_array_new(false, false, sizeof(int32_t));
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -125,13 +119,8 @@ static GArray *list_numbers(const char *path)
     return numbers;
 }
 
-GArray *procfs_processes(const char *root)
-{
-    return list_numbers(root);
-}
-
 GArray *procfs_threads(const char *root, int32_t pid)
 {
     g_autofree char *path = g_strdup_printf("%s/%d/task", root, pid);
-    return list_numbers(path);
+    return procfs_processes(path); /* a folder of the same form */
 }

@@ -1,4 +1,4 @@
-/* What /proc says of tasks that the records have not introduced. `root` is "/proc". */
+/* Reads tasks from /proc. `root` is "/proc", or a stand-in for it in tests. */
 #pragma once
 
 #include <glib.h>

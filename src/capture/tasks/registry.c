@@ -97,7 +97,7 @@ static void forget(Registry *registry, Identity *identity)
     g_free(identity);
 }
 
-/* It looks at more processes than are added, so no timer is needed to keep their number down. */
+/* Each addition checks more than one old entry, so the table stays small without a timer. */
 static void forget_some(Registry *registry, uint64_t now_ns)
 {
     for (int i = 0; i < CHECKS_PER_ADDITION; i++) {

@@ -18,8 +18,8 @@
 #define REGISTRY_FIRST_SERIAL 16
 
 /*
- * Who is asking. Fork records and the process scan each tell of a process only once, so when one of
- * them tells of the same pid again, the pid has been reused, however soon that is.
+ * Who is asking. Fork records and the process scan each report a process only once, so if one of
+ * them reports the same pid again, the pid has been reused, however soon that is.
  */
 typedef enum {
     ASKED_BY_ANY = 0,

@@ -45,7 +45,7 @@ struct Tasks {
     GHashTable *threads;
     GQueue lingering; /* least recently seen first */
     CgroupNames *cgroups;
-    uint32_t epoch; /* counts the losses */
+    uint32_t epoch; /* rises whenever side-band records are lost */
     uint32_t swept_epoch;
     uint64_t swept_ns;
 };
@@ -208,7 +208,7 @@ static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time
     return thread;
 }
 
-/* A parent with two sets of events tells of each fork twice, microseconds apart. */
+/* A parent with two sets of perf events reports each fork twice, microseconds apart. */
 static uint64_t start_of_child(const Tasks *tasks, const Record *fork)
 {
     const Thread *known = lookup(tasks->threads, fork->pid);
@@ -229,8 +229,7 @@ static bool apply_fork(Tasks *tasks, const Record *record)
         return false;
     ProcStat stat = {.parent_pid = record->parent.pid, .start_ns = start_ns};
     g_strlcpy(stat.name, parent != NULL ? parent->name : UNKNOWN_NAME, sizeof stat.name);
-    /* It starts in its parent's cgroup, which spares a read of /proc; its samples tell of a move.
-     */
+    /* It starts in its parent's cgroup, which saves reading /proc. Its samples show any move. */
     const uint64_t cgroup_id = parent != NULL ? parent->cgroup_id : 0;
     g_autofree char *cgroup = cgroup_id != 0 ? g_strdup(parent->cgroup) : NULL;
     if (record->pid == record->tid)
@@ -347,7 +346,7 @@ void tasks_lost(Tasks *tasks)
     tasks->epoch++;
 }
 
-/* Makes up for EXIT records that were lost, or that came before their task was first met. */
+/* Finds threads whose EXIT record was lost, or came before they were first met. */
 static void sweep(Tasks *tasks, uint64_t time_ns)
 {
     g_autoptr(GArray) gone = g_array_new(false, false, sizeof(int32_t));
@@ -363,7 +362,7 @@ static void sweep(Tasks *tasks, uint64_t time_ns)
         linger(tasks, lookup(tasks->threads, g_array_index(gone, int32_t, i)), time_ns);
 }
 
-/* Makes up for lost FORK records. /proc lists by pid, so parents nearly always come first. */
+/* Finds children whose FORK record was lost. In pid order, parents nearly always come first. */
 static void adopt_children(Tasks *tasks)
 {
     g_autoptr(GArray) pids = procfs_processes(tasks->proc_root);

@@ -1,6 +1,9 @@
 /*
- * Who each thread is, as of the record being handled. Records come in time order. A task that they
- * have not introduced is read from /proc when first met.
+ * Gives each perf record its Task: the thread's name, process and cgroup as of that record's time.
+ *
+ * The table follows fork, exec, rename and exit records, which come in time order. A thread that
+ * they have not introduced is read from /proc when first met. One that has exited *lingers* for a
+ * moment, since its last samples come after its exit record.
  */
 #pragma once
 
@@ -25,7 +28,7 @@ bool tasks_apply(Tasks *tasks, const Record *record);
 /* The task of a sample, valid until the next call; NULL if it is out of scope. */
 const Task *tasks_find(Tasks *tasks, const Record *sample);
 
-/* The same without a sample, in the cgroup of its last; NULL too for a thread that has exited. */
+/* The same without a sample, so the cgroup is the last one seen. NULL for an exited thread too. */
 const Task *tasks_find_alive(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns);
 
 /* Side-band records were lost, so /proc is asked again. */

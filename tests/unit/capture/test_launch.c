@@ -20,7 +20,7 @@ static void await_output(const Command *command, const char *expected)
     char text[256] = "";
     size_t length = 0;
     while (strstr(text, expected) == NULL) {
-        struct pollfd output = {.fd = command_output_fd(command), .events = POLLIN};
+        struct pollfd output = {.fd = command->master_fd, .events = POLLIN};
         assert_int_equal(poll(&output, 1, 20000), 1);
         const ssize_t got = read(output.fd, text + length, sizeof text - 1 - length);
         assert_true(got > 0);
@@ -34,7 +34,7 @@ static void test_all_output_reaches_our_terminal(G_GNUC_UNUSED void **state)
     assert_int_equal(command_wait(command, false), 7);
     assert_int_equal(command_wait(command, true), 7);
     await_output(command, "out\r\nerr\r\ntty\r\n");
-    struct pollfd output = {.fd = command_output_fd(command), .events = POLLIN};
+    struct pollfd output = {.fd = command->master_fd, .events = POLLIN};
     assert_int_equal(poll(&output, 1, 0), 0);
     command_free(command);
 }
@@ -43,7 +43,7 @@ static void test_terminating_reaches_a_stopped_command(G_GNUC_UNUSED void **stat
 {
     Command *command = run_on_terminal("kill -STOP $$");
     siginfo_t info;
-    assert_int_equal(waitid(P_PID, (id_t)command_pid(command), &info, WSTOPPED), 0);
+    assert_int_equal(waitid(P_PID, (id_t)command->pid, &info, WSTOPPED), 0);
     assert_int_equal(command_wait(command, true), 128 + SIGTERM);
     command_free(command);
 }
