@@ -32,7 +32,7 @@
 #define SPARE_HEAP_BYTES (1 << 20)
 
 struct Capture {
-    Command *command;
+    ChildCommand *command;
     CommandLoad *load;
     Poller *poller;
     CpuCounts *cpu_counts; /* the counters read it, and the profiler lends it events */
@@ -178,8 +178,8 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
     return capture->counts != NULL;
 }
 
-static void say_absent_metrics(Writer *writer, const char *const *globs, const Reading *readings,
-                               size_t count)
+static void warn_of_absent_metrics(Writer *writer, const char *const *globs,
+                                   const Reading *readings, size_t count)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (; globs != NULL && *globs != NULL; globs++) {
@@ -199,7 +199,7 @@ static void say_absent_metrics(Writer *writer, const char *const *globs, const R
  * By default, glibc raises both limits to the size of the largest block ever freed. Batches and
  * debug sections then come from malloc's arenas, where the holes that they leave stay resident.
  */
-static void keep_heaps_small(void)
+static void limit_malloc_arenas(void)
 {
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
     mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
@@ -209,7 +209,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     const uint64_t launched_ns = clock_now_ns();
-    keep_heaps_small();
+    limit_malloc_arenas();
     capture->registry = registry_new("/proc");
     /* The fork is first, so that the command does not inherit the profiler's raised limits. */
     if (options->command != NULL && !fork_command(capture, options, error))
@@ -230,7 +230,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
     capture->writer = open_writer(options, start_ns, sink, user);
     size_t baseline_count;
     const Reading *baseline = counters_poll(capture->counters, start_ns, &baseline_count);
-    say_absent_metrics(capture->writer, options->wanted_metrics, baseline, baseline_count);
+    warn_of_absent_metrics(capture->writer, options->wanted_metrics, baseline, baseline_count);
     if (options->check_metrics != NULL &&
         !options->check_metrics(baseline, baseline_count, options->check_user, error))
         return NULL;

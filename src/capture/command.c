@@ -22,7 +22,7 @@ static void close_fd(int *fd)
     *fd = -1;
 }
 
-static bool open_terminal(Command *command)
+static bool open_terminal(ChildCommand *command)
 {
     command->master_fd = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     if (command->master_fd < 0 || unlockpt(command->master_fd) != 0)
@@ -59,7 +59,7 @@ G_GNUC_NORETURN static void run_child(const char *const *argv, int gate_fd, int 
     _exit(STATUS_NOT_RUN);
 }
 
-static bool fork_held(Command *command, const char *const *argv, GError **error)
+static bool fork_held(ChildCommand *command, const char *const *argv, GError **error)
 {
     int gate[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
@@ -80,11 +80,11 @@ static bool fork_held(Command *command, const char *const *argv, GError **error)
     return true;
 }
 
-Command *command_fork(const char *const *argv, bool own_terminal, GError **error)
+ChildCommand *command_fork(const char *const *argv, bool own_terminal, GError **error)
 {
-    Command *command = g_new(Command, 1);
-    *command =
-        (Command){.program = g_strdup(argv[0]), .gate_fd = -1, .master_fd = -1, .slave_fd = -1};
+    ChildCommand *command = g_new(ChildCommand, 1);
+    *command = (ChildCommand){
+        .program = g_strdup(argv[0]), .gate_fd = -1, .master_fd = -1, .slave_fd = -1};
     if (own_terminal && !open_terminal(command))
         error_set_errno(error, errno, "cannot make a terminal for %s (--headless needs none)",
                         command->program);
@@ -94,7 +94,7 @@ Command *command_fork(const char *const *argv, bool own_terminal, GError **error
     return NULL;
 }
 
-bool command_release(Command *command, GError **error)
+bool command_release(ChildCommand *command, GError **error)
 {
     int errnum = 0;
     if (send(command->gate_fd, "", 1, MSG_NOSIGNAL) == 1)
@@ -112,7 +112,7 @@ bool command_release(Command *command, GError **error)
                                    : "command not found");
 }
 
-void command_free(Command *command)
+void command_free(ChildCommand *command)
 {
     if (command->gate_fd >= 0) {
         close_fd(&command->gate_fd);
@@ -124,14 +124,14 @@ void command_free(Command *command)
     g_free(command);
 }
 
-void command_signal(const Command *command, int signal_number)
+void command_signal(const ChildCommand *command, int signal_number)
 {
     /* On its own terminal it leads a process group, and Ctrl-C would reach all of that. */
     if (command->pid > 0)
         kill(command->master_fd >= 0 ? -command->pid : command->pid, signal_number);
 }
 
-bool command_runs(const Command *command)
+bool command_runs(const ChildCommand *command)
 {
     siginfo_t ended = {0};
     return command->pid > 0 &&
@@ -139,7 +139,7 @@ bool command_runs(const Command *command)
            ended.si_pid == 0;
 }
 
-static void reap(Command *command, int flags)
+static void reap(ChildCommand *command, int flags)
 {
     int status;
     if (command->pid == 0 || TEMP_FAILURE_RETRY(waitpid(command->pid, &status, flags)) <= 0)
@@ -148,7 +148,7 @@ static void reap(Command *command, int flags)
     command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-int command_wait(Command *command, bool terminate)
+int command_wait(ChildCommand *command, bool terminate)
 {
     reap(command, WNOHANG);
     if (terminate) {

@@ -19,7 +19,7 @@ static const char *const usual_events[] = {
 
 struct Meter {
     char *line;
-    Command *command;
+    ChildCommand *command;
     TaskCounts *counts;
     int done_fd;
     uint64_t start_ns;

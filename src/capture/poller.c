@@ -121,7 +121,7 @@ static void poll_counters(Poller *poller, uint64_t now_ns)
 }
 
 /* Preemption between the two readings would look like a clock step, so a slow pair is dropped. */
-static void tie_clocks(Writer *writer)
+static void sync_wall_clock(Writer *writer)
 {
     const uint64_t before_ns = clock_now_ns();
     const int64_t wall_ns = clock_wall_ns();
@@ -161,15 +161,15 @@ static void *run(void *data)
     Poller *poller = data;
     while (wait_until(poller, schedule_wake_ns(&poller->schedule))) {
         const uint64_t now_ns = clock_now_ns();
-        const Duties duties = schedule_advance(&poller->schedule, now_ns);
-        if (duties.poll)
+        const DueActions due = schedule_advance(&poller->schedule, now_ns);
+        if (due.poll)
             poll_counters(poller, now_ns);
-        tie_clocks(poller->writer);
-        if (duties.flush) {
+        sync_wall_clock(poller->writer);
+        if (due.flush) {
             check_descriptors(poller);
             writer_flush(poller->writer);
         }
-        if (duties.end)
+        if (due.end)
             eventfd_write(poller->done_fd, 1);
     }
     return NULL;
@@ -193,6 +193,6 @@ uint64_t poller_stop(Poller *poller)
     const TimeRange wait = {clock_now_ns(), schedule_last_poll_ns(&poller->schedule)};
     g_usleep(range_length_ns(wait) / NS_PER_US);
     poll_counters(poller, clock_now_ns());
-    tie_clocks(poller->writer);
+    sync_wall_clock(poller->writer);
     return poller->polled_ns;
 }

@@ -17,7 +17,7 @@ struct Profiler {
     Waits *waits;
     GThread *unwinding_thread;
     atomic_uint_least64_t end_ns; /* when it was disabled, or UINT64_MAX */
-    MultiplexScaling turns;
+    MultiplexScaling scaling;
     Dispatch dispatch;
 };
 
@@ -32,7 +32,7 @@ static void handle_item(const Source *source, const Record *record, const Gap *g
     Record scaled;
     if (record != NULL && record->type == PERF_RECORD_SAMPLE && record->sample.running_ns != 0) {
         scaled = *record;
-        scaled.sample.period = multiplex_scale(&profiler->turns, source, record);
+        scaled.sample.period = multiplex_scale(&profiler->scaling, source, record);
         record = &scaled;
     }
     if (source->profile == SOURCE_SIDE_BAND)
@@ -111,7 +111,7 @@ void profiler_stop(Profiler *profiler)
         waits_stop(profiler->waits, atomic_load(&profiler->end_ns));
         pipeline_free(profiler->pipeline);
     }
-    multiplex_clear(&profiler->turns);
+    multiplex_clear(&profiler->scaling);
     sampler_free(profiler->sampler);
     g_free(profiler);
 }

@@ -46,30 +46,30 @@ void schedule_note_poll(Schedule *schedule, uint64_t polled_ns)
     schedule->next_poll_ns = next_tick_ns(schedule, polled_ns);
 }
 
-Duties schedule_advance(Schedule *schedule, uint64_t now_ns)
+DueActions schedule_advance(Schedule *schedule, uint64_t now_ns)
 {
     /* The first polls are flushed at once, and later ones when they complete a chart column. */
     const bool first =
         schedule->polled_ns < schedule->start_ns + POLLS_PER_LIVE_FLUSH * schedule->interval_ns;
-    Duties duties = {.end = now_ns >= schedule->end_ns};
-    if (duties.end)
+    DueActions due = {.end = now_ns >= schedule->end_ns};
+    if (due.end)
         schedule->end_ns = UINT64_MAX;
 
     /* At the end, the poll that closes the run takes this tick's place. */
-    duties.poll = !duties.end && now_ns >= schedule->next_poll_ns;
-    if (duties.poll)
+    due.poll = !due.end && now_ns >= schedule->next_poll_ns;
+    if (due.poll)
         schedule_note_poll(schedule, now_ns);
-    else if (duties.end)
+    else if (due.end)
         schedule->next_poll_ns = next_tick_ns(schedule, now_ns);
 
     const uint64_t unflushed_ns = now_ns - schedule->flushed_ns + JITTER_NS;
     const uint64_t live_ns =
         CLAMP(POLLS_PER_LIVE_FLUSH * schedule->interval_ns, LIVE_FLUSH_NS, LONGEST_LIVE_WAIT_NS);
-    duties.flush = unflushed_ns >= LONGEST_FLUSH_NS ||
-                   (schedule->live && duties.poll && (first || unflushed_ns >= live_ns));
-    if (duties.flush)
+    due.flush = unflushed_ns >= LONGEST_FLUSH_NS ||
+                (schedule->live && due.poll && (first || unflushed_ns >= live_ns));
+    if (due.flush)
         schedule->flushed_ns = now_ns;
-    return duties;
+    return due;
 }
 
 uint64_t schedule_last_poll_ns(const Schedule *schedule)

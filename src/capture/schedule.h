@@ -18,14 +18,14 @@ typedef struct {
     bool poll;
     bool flush;
     bool end;
-} Duties;
+} DueActions;
 
 /* A `duration_ns` of 0 is no limit. */
 Schedule schedule_new(uint64_t start_ns, uint64_t interval_ns, uint64_t duration_ns, bool live);
 
 uint64_t schedule_wake_ns(const Schedule *schedule);
 /* What is due now, which then counts as done. */
-Duties schedule_advance(Schedule *schedule, uint64_t now_ns);
+DueActions schedule_advance(Schedule *schedule, uint64_t now_ns);
 /* Tells it when a poll was really made, so that a late one is not followed at once by another. */
 void schedule_note_poll(Schedule *schedule, uint64_t polled_ns);
 /* The earliest time for the run's last poll: over a very short interval, rates are noise. */

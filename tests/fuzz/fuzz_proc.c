@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "capture/offcpu/thread_snapshot.h"
-#include "capture/processes/births.h"
-#include "capture/processes/probe.h"
+#include "capture/processes/new_pids.h"
+#include "capture/processes/process_stats.h"
 #include "capture/tasks/procfs.h"
 #include "counters/source.h"
 #include "drilltop/image/regions.h"
@@ -59,11 +59,11 @@ static void read_task(const char *text)
     g_free(procfs_cgroup("/proc", PID, PID));
     g_free(cgroup_unit_name(text));
 
-    g_autoptr(ThreadSnapshot) thread_snapshot = g_new0(ThreadSnapshot, 1);
-    thread_snapshot->pid = thread_snapshot->tid = PID;
-    thread_snapshot_read_totals(thread_snapshot);
-    thread_snapshot_read_state(thread_snapshot);
-    thread_snapshot_read_stack(thread_snapshot, 64);
+    g_autoptr(ThreadSnapshot) snapshot = g_new0(ThreadSnapshot, 1);
+    snapshot->pid = snapshot->tid = PID;
+    thread_snapshot_read_totals(snapshot);
+    thread_snapshot_read_state(snapshot);
+    thread_snapshot_read_stack(snapshot, 64);
 }
 
 /* The process's maps, and its status and stat once an address falls in anonymous code. */
@@ -82,14 +82,14 @@ static void read_system(const char *first, const char *second, uint64_t address)
     g_autoptr(KernelNames) kernel = kernel_names_new("/proc");
     g_auto(NamingBuilder) builder;
     naming_builder_init(&builder);
-    Births births = {0};
+    NewPids new_pids = {0};
     for (uint64_t look = 0; look < 2; look++) {
         show(look == 0 ? first : second);
         kernel_names_find(kernel, address, look * 2 * NS_PER_S, &builder);
         kernel_names_address(kernel, "schedule", 4, look * 2 * NS_PER_S);
-        g_array_unref(births_find(&births, LIST_IF_NEEDED, 100));
+        g_array_unref(new_pids_find(&new_pids, LIST_IF_NEEDED, 100));
     }
-    births_clear(&births);
+    new_pids_clear(&new_pids);
     WakeupEvent event;
     wakeups_parse(first, &event);
     cpu_list_has(first, 5);
@@ -98,14 +98,14 @@ static void read_system(const char *first, const char *second, uint64_t address)
 /* Its stat and io files. The pid is ours because the probe starts with the process's CPU clock. */
 static void read_usage(const char *first, const char *second)
 {
-    Probe probe = {0};
+    ProcessStats stats = {0};
     show(first);
-    probe_read(&probe, getpid());
-    const Probe before = probe;
+    process_stats_read(&stats, getpid());
+    const ProcessStats before = stats;
     show(second);
-    probe_read(&probe, getpid());
+    process_stats_read(&stats, getpid());
     for (size_t i = 0; i < AMOUNT_COUNT; i++)
-        g_assert_cmpuint(probe.totals[i], >=, before.totals[i]);
+        g_assert_cmpuint(stats.totals[i], >=, before.totals[i]);
 }
 
 /* The first part is kallsyms, and the second a thread's stack file. */

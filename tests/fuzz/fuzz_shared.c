@@ -5,7 +5,7 @@
  */
 #include <sys/mman.h>
 
-#include "capture/calls/contexts.h"
+#include "capture/calls/call_reader.h"
 #include "capture/heap/process.h"
 #include "capture/sink/namer.h"
 #include "drilltop/base/cursor.h"
@@ -31,22 +31,23 @@ typedef enum {
 static const size_t region_offsets[REGION_COUNT] = {
     0, offsetof(SharedHeader, body), offsetof(SharedHeader, body) + offsetof(CallsArea, nodes)};
 
-Task __wrap_host_new_task(Host *host, const Guest *guest, int32_t tid, const char *thread_name);
+Task __wrap_server_new_task(PreloadServer *server, const PreloadClient *client, int32_t tid,
+                            const char *thread_name);
 
-/* A real host listens on a socket, and numbering tasks is all that the readers ask of it. */
-Task __wrap_host_new_task(G_GNUC_UNUSED Host *host, const Guest *guest, int32_t tid,
-                          const char *thread_name)
+/* A real server listens on a socket, and numbering tasks is all that the readers ask of it. */
+Task __wrap_server_new_task(G_GNUC_UNUSED PreloadServer *server, const PreloadClient *client,
+                            int32_t tid, const char *thread_name)
 {
     static uint64_t serial;
-    return (Task){++serial, guest->pid, tid, SCRIPT_START_NS, guest->name, thread_name, ""};
+    return (Task){++serial, client->pid, tid, SCRIPT_START_NS, client->name, thread_name, ""};
 }
 
-/* Writes up to the next read, and returns its time. The guest ends with the steps. */
-static uint64_t scribble(Guest *guest, Cursor *steps, uint32_t round)
+/* Writes up to the next read, and returns its time. The client ends with the steps. */
+static uint64_t scribble(PreloadClient *client, Cursor *steps, uint32_t round)
 {
     for (uint8_t size_bytes = 1; size_bytes > 0;) {
         uint8_t *region =
-            (uint8_t *)guest->shared + region_offsets[cursor_u8(steps) % REGION_COUNT];
+            (uint8_t *)client->shared + region_offsets[cursor_u8(steps) % REGION_COUNT];
         const uint16_t offset = cursor_u16(steps);
         size_bytes = cursor_u8(steps);
         const uint8_t *bytes = cursor_take(steps, size_bytes);
@@ -54,66 +55,68 @@ static uint64_t scribble(Guest *guest, Cursor *steps, uint32_t round)
             memcpy(region + offset, bytes, size_bytes);
     }
     if (steps->failed || round == MAX_ROUNDS)
-        guest->fate = GUEST_ENDED;
+        client->state = CLIENT_ENDED;
     return script_ns(round * 100);
 }
 
-static void read_heap(Frames *frames, Guest *guest, Cursor *steps)
+static void read_heap(PreloadFrames *frames, PreloadClient *client, Cursor *steps)
 {
-    const Books books = {NULL, frames, ledger_new(frames, SCRIPT_START_NS), past_new()};
-    Process *process = process_new(&books, guest);
-    for (uint32_t round = 1; !process_has_ended(process); round++) {
-        const uint64_t now_ns = scribble(guest, steps, round);
-        process_begin_round(process, now_ns);
-        while (process_next_ns(process) != UINT64_MAX)
-            process_read(process, UINT64_MAX);
-        ledger_close_slice(books.ledger, now_ns);
-        process_find_block(process, PID, now_ns, 0x5008, &(uint32_t){0});
-        if (!process_has_ended(process))
-            process_tidy(process);
+    const HeapContext context = {NULL, frames, aggregator_new(frames, SCRIPT_START_NS),
+                                 freed_blocks_new()};
+    HeapProcess *process = heap_process_new(&context, client);
+    for (uint32_t round = 1; !heap_process_has_ended(process); round++) {
+        const uint64_t now_ns = scribble(client, steps, round);
+        heap_process_begin_round(process, now_ns);
+        while (heap_process_next_ns(process) != UINT64_MAX)
+            heap_process_read(process, UINT64_MAX);
+        aggregator_close_slice(context.aggregator, now_ns);
+        heap_process_find_block(process, PID, now_ns, 0x5008, &(uint32_t){0});
+        if (!heap_process_has_ended(process))
+            heap_process_tidy(process);
     }
-    process_free(process);
-    past_free(books.past);
-    ledger_free(books.ledger);
+    heap_process_free(process);
+    freed_blocks_free(context.freed);
+    aggregator_free(context.aggregator);
 }
 
-static void read_calls(Frames *frames, Guest *guest, Cursor *steps)
+static void read_calls(PreloadFrames *frames, PreloadClient *client, Cursor *steps)
 {
-    CallBooks books = {.frames = frames};
-    Contexts *contexts = contexts_new(&books, guest);
-    for (uint32_t round = 1; guest->fate == GUEST_RUNS; round++)
-        contexts_read(contexts, scribble(guest, steps, round));
-    contexts_free(contexts);
+    CallsContext context = {.frames = frames};
+    CallReader *reader = call_reader_new(&context, client);
+    for (uint32_t round = 1; client->state == CLIENT_RUNS; round++)
+        call_reader_read(reader, scribble(client, steps, round));
+    call_reader_free(reader);
 }
 
 static void clear_module(void *module)
 {
-    g_clear_pointer(&((GuestModule *)module)->image, image_unref);
+    g_clear_pointer(&((ClientModule *)module)->image, image_unref);
 }
 
 static void run(const char *bytes, size_t size_bytes)
 {
     Cursor steps = cursor_over(bytes, size_bytes);
     const bool calls = cursor_u8(&steps) % 2 != 0;
-    Guest guest = {
+    PreloadClient client = {
         .shared =
             mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
         .pid = PID,
         .name = "app",
-        .modules = g_array_new(false, true, sizeof(GuestModule)),
+        .modules = g_array_new(false, true, sizeof(ClientModule)),
     };
-    g_assert_true(guest.shared != MAP_FAILED);
-    g_array_set_clear_func(guest.modules, clear_module);
+    g_assert_true(client.shared != MAP_FAILED);
+    g_array_set_clear_func(client.modules, clear_module);
     g_autoptr(Script) script = script_new(0, 0);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), script->writer);
-    Frames *frames = frames_new(script->writer, namer, calls ? FRAMES_AT_ENTRY : FRAMES_ANYWHERE);
+    PreloadFrames *frames =
+        frames_new(script->writer, namer, calls ? FRAMES_AT_ENTRY : FRAMES_ANYWHERE);
 
-    (calls ? read_calls : read_heap)(frames, &guest, &steps);
+    (calls ? read_calls : read_heap)(frames, &client, &steps);
 
-    g_array_unref(guest.modules);
+    g_array_unref(client.modules);
     frames_free(frames);
     namer_stop(namer, 0);
-    munmap(guest.shared, MEMORY_BYTES);
+    munmap(client.shared, MEMORY_BYTES);
     writer_finish(script->writer, script_ns(MAX_ROUNDS * 100));
     g_assert_true(store_complete(script->store));
 }

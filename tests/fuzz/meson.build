@@ -16,7 +16,7 @@ specimen = shared_library(
 # sandbox.c stands between drilltop and these.
 wrapped = ['open64', 'fopen64', 'g_dir_open', 'g_file_test', 'g_file_get_contents', 'parser_skim']
 # And fuzz_shared.c this.
-wrapped += 'host_new_task'
+wrapped += 'server_new_task'
 
 fuzz_targets = declare_dependency(
   link_with: [

@@ -18,21 +18,21 @@ typedef struct {
     uint32_t frame;
     const char *name;
     bool called;
-} Probe;
+} CountedFunction;
 
 /* Counts one function's calls in a thread, and in all threads that it starts later. */
 typedef struct {
     int fd;
-    Probe *probe;
+    CountedFunction *probe;
     const Task *task;
     uint64_t calls;
-} Counter;
+} CallCounter;
 
 struct Counts {
     Uprobes *uprobes;
-    Frames *frames;
+    PreloadFrames *frames;
     GArray *targets;
-    Probe probes[TARGETS_MAX];
+    CountedFunction probes[TARGETS_MAX];
     uint32_t probe_count;
     GArray *counters;
     Registry *registry;
@@ -68,7 +68,7 @@ static bool define_probes(Counts *counts, GError **error)
         if (id >= 0) {
             const uint32_t frame =
                 frames_intern(counts->frames, (CodeFrame){target->image, target->address});
-            counts->probes[counts->probe_count++] = (Probe){id, frame, target->name};
+            counts->probes[counts->probe_count++] = (CountedFunction){id, frame, target->name};
             continue;
         }
         const char *cause =
@@ -93,7 +93,7 @@ static bool attach_thread(Counts *counts, const char *program, int32_t pid, int3
     for (uint32_t i = 0; i < counts->probe_count; i++) {
         const int fd = uprobes_count(counts->uprobes, counts->probes[i].id, tid, program != NULL);
         if (fd >= 0)
-            g_array_append_vals(counts->counters, &(Counter){fd, &counts->probes[i], task}, 1);
+            g_array_append_vals(counts->counters, &(CallCounter){fd, &counts->probes[i], task}, 1);
         else if (errno == EMFILE)
             return error_set(error, ERROR_FAILED,
                              "--count takes a descriptor for each function in each thread; name "
@@ -161,7 +161,7 @@ static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
 
 static void close_counter(void *counter)
 {
-    close(((Counter *)counter)->fd);
+    close(((CallCounter *)counter)->fd);
 }
 
 Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *writer, Namer *namer,
@@ -171,7 +171,7 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
     counts->frames = frames_new(writer, namer, FRAMES_AT_ENTRY);
     counts->registry = registry;
     counts->tasks = g_ptr_array_new_with_free_func(g_free);
-    counts->counters = g_array_new(false, false, sizeof(Counter));
+    counts->counters = g_array_new(false, false, sizeof(CallCounter));
     g_array_set_clear_func(counts->counters, close_counter);
     if (!set_up(counts, options, error)) {
         counts_free(counts);
@@ -187,7 +187,7 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
     Counts *counts = user;
     uint64_t sum = 0;
     for (guint i = 0; i < counts->counters->len; i++) {
-        Counter *counter = &g_array_index(counts->counters, Counter, i);
+        CallCounter *counter = &g_array_index(counts->counters, CallCounter, i);
         uint64_t calls;
         if (read(counter->fd, &calls, sizeof calls) != sizeof calls || calls <= counter->calls)
             continue;
@@ -209,7 +209,7 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
     g_array_append_vals(readings, &(Reading){&METRIC_CALL_RATE, rate}, 1);
 }
 
-static void say_if_never_called(const Counts *counts)
+static void warn_if_never_called(const Counts *counts)
 {
     for (uint32_t i = 0; i < counts->probe_count; i++)
         if (counts->probes[i].called)
@@ -224,7 +224,7 @@ static void say_if_never_called(const Counts *counts)
 void counts_free(Counts *counts)
 {
     if (counts->polled)
-        say_if_never_called(counts);
+        warn_if_never_called(counts);
     g_array_unref(counts->counters);
     g_clear_pointer(&counts->uprobes, uprobes_free);
     frames_free(counts->frames);

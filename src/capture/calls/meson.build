@@ -1,1 +1,6 @@
-core_sources += files('calls.c', 'contexts.c', 'counts.c', 'targets.c')
+core_sources += files(
+  'call_reader.c',
+  'calls.c',
+  'counts.c',
+  'targets.c',
+)

@@ -15,7 +15,7 @@ typedef struct {
     bool matched;
     char *indirect;    /* the name of an IFUNC that matched */
     GHashTable *names; /* of all others, for suggestions */
-} Search;
+} TargetSearch;
 
 static void add_path(GPtrArray *files, const char *path)
 {
@@ -75,16 +75,16 @@ static bool is_same_file(const Image *a, const Image *b)
 }
 
 /* An exact name always matches, even if it holds characters that are special in a glob. */
-static bool fits(const char *pattern, const FunctionEntry *entry)
+static bool matches(const char *pattern, const FunctionEntry *entry)
 {
     return strcmp(pattern, entry->name) == 0 || strcmp(pattern, entry->symbol) == 0 ||
            text_matches_glob(entry->name, pattern);
 }
 
-static void consider(const FunctionEntry *entry, void *user)
+static void visit_function(const FunctionEntry *entry, void *user)
 {
-    Search *search = user;
-    if (!fits(search->pattern, entry)) {
+    TargetSearch *search = user;
+    if (!matches(search->pattern, entry)) {
         g_hash_table_add(search->names, g_strdup(entry->name));
         return;
     }
@@ -105,7 +105,8 @@ static void consider(const FunctionEntry *entry, void *user)
     g_array_append_val(search->targets, target);
 }
 
-static bool judge(const Search *search, const GPtrArray *files, Sink *sink, GError **error)
+static bool check_matches(const TargetSearch *search, const GPtrArray *files, Sink *sink,
+                          GError **error)
 {
     const char *pattern = search->pattern;
     if (search->targets->len > TARGETS_MAX)
@@ -147,7 +148,7 @@ static bool add_pattern(GArray *targets, const char *typed, const GPtrArray *fil
     g_autofree char *text = g_strstrip(g_strdup(typed));
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) named = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
-    Search search = {.targets = targets, .pattern = text, .names = names};
+    TargetSearch search = {.targets = targets, .pattern = text, .names = names};
     char *colon = strchr(text, ':');
     if (colon != NULL && colon[1] != ':' && memchr(text, '/', (size_t)(colon - text)) != NULL) {
         *colon = '\0';
@@ -157,9 +158,9 @@ static bool add_pattern(GArray *targets, const char *typed, const GPtrArray *fil
     }
     for (guint i = 0; i < files->len; i++) {
         search.image = files->pdata[i];
-        entries_visit(search.image, symbols, consider, &search);
+        entries_visit(search.image, symbols, visit_function, &search);
     }
-    const bool found = judge(&search, files, sink, error);
+    const bool found = check_matches(&search, files, sink, error);
     g_free(search.indirect);
     return found;
 }

@@ -11,23 +11,23 @@
 #define LARGE_LEVEL 10
 #define LEVEL_COUNT 48
 
-static inline Block *probe(const BlockTable *table, uint64_t address)
+static inline HeapBlock *probe(const BlockTable *table, uint64_t address)
 {
     for (size_t at = block_table_home(table, address);; at = (at + 1) & (table->capacity - 1))
         if (table->slots[at].address == address || table->slots[at].address == 0)
             return &table->slots[at];
 }
 
-static inline Block *find(const BlockTable *table, uint64_t address)
+static inline HeapBlock *find(const BlockTable *table, uint64_t address)
 {
-    Block *slot = table->count > 0 ? probe(table, address) : NULL;
+    HeapBlock *slot = table->count > 0 ? probe(table, address) : NULL;
     return slot != NULL && slot->address != 0 ? slot : NULL;
 }
 
 static void resize(BlockTable *table, size_t capacity)
 {
     const BlockTable old = *table;
-    table->slots = g_new0(Block, capacity);
+    table->slots = g_new0(HeapBlock, capacity);
     table->capacity = capacity;
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].address != 0)
@@ -35,18 +35,18 @@ static void resize(BlockTable *table, size_t capacity)
     g_free(old.slots);
 }
 
-static inline void put(BlockTable *table, const Block *block)
+static inline void put(BlockTable *table, const HeapBlock *block)
 {
     /* Collisions are the main cost here, so the table stays sparse until it is big. */
     if (table->count >= table->capacity / 8 * (table->capacity < ROOMY_CAPACITY ? 2 : 5))
         resize(table, MAX(table->capacity * 2, MIN_CAPACITY));
-    Block *slot = probe(table, block->address);
+    HeapBlock *slot = probe(table, block->address);
     table->count += slot->address == 0;
     *slot = *block;
 }
 
 /* Moves back each later entry whose search would otherwise stop at the hole. */
-static inline void erase(BlockTable *table, const Block *slot)
+static inline void erase(BlockTable *table, const HeapBlock *slot)
 {
     const size_t mask = table->capacity - 1;
     size_t hole = (size_t)(slot - table->slots);
@@ -68,7 +68,7 @@ static uint64_t cell_key(uint64_t cell, uint32_t level)
     return cell << 6 | level;
 }
 
-static uint64_t large_key(const Block *block)
+static uint64_t large_key(const HeapBlock *block)
 {
     const uint32_t level = 63 - (uint32_t)__builtin_clzll(block->size_bytes);
     return cell_key(block->address >> level, level);
@@ -82,16 +82,16 @@ void blocks_clear(Blocks *blocks)
 }
 
 /* An entry of `large` has the block's address in place of a size. */
-void blocks_add(Blocks *blocks, const Block *block)
+void blocks_add(Blocks *blocks, const HeapBlock *block)
 {
     put(&blocks->all, block);
     if (block->size_bytes >> LARGE_LEVEL != 0)
-        put(&blocks->large, &(Block){large_key(block), block->address});
+        put(&blocks->large, &(HeapBlock){large_key(block), block->address});
 }
 
-bool blocks_take(Blocks *blocks, uint64_t address, Block *block)
+bool blocks_take(Blocks *blocks, uint64_t address, HeapBlock *block)
 {
-    const Block *slot = find(&blocks->all, address);
+    const HeapBlock *slot = find(&blocks->all, address);
     if (slot == NULL)
         return false;
     *block = *slot;
@@ -102,24 +102,25 @@ bool blocks_take(Blocks *blocks, uint64_t address, Block *block)
     return true;
 }
 
-static const Block *if_holds(const Block *block, uint64_t address)
+static const HeapBlock *if_holds(const HeapBlock *block, uint64_t address)
 {
     return block != NULL && address - block->address < block->size_bytes ? block : NULL;
 }
 
-const Block *blocks_find_around(const Blocks *blocks, uint64_t address)
+const HeapBlock *blocks_find_around(const Blocks *blocks, uint64_t address)
 {
     for (uint32_t level = LARGE_LEVEL; level < LEVEL_COUNT; level++) {
         /* It is shorter than two cells, so it starts at most two before. */
         for (uint64_t back = 0; back <= 2; back++) {
-            const Block *entry = find(&blocks->large, cell_key((address >> level) - back, level));
-            const Block *block = entry != NULL ? find(&blocks->all, entry->size_bytes) : NULL;
+            const HeapBlock *entry =
+                find(&blocks->large, cell_key((address >> level) - back, level));
+            const HeapBlock *block = entry != NULL ? find(&blocks->all, entry->size_bytes) : NULL;
             if (if_holds(block, address) != NULL)
                 return block;
         }
     }
     for (uint64_t back = 0; back <= 1U << LARGE_LEVEL; back += MIN_ALIGNMENT) {
-        const Block *block = find(&blocks->all, address - address % MIN_ALIGNMENT - back);
+        const HeapBlock *block = find(&blocks->all, address - address % MIN_ALIGNMENT - back);
         if (block != NULL)
             return if_holds(block, address);
     }

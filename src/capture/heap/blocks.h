@@ -1,7 +1,7 @@
 /* One process's live blocks, by address. It shrinks as they are freed. All zeros is empty. */
 #pragma once
 
-#include "ledger.h"
+#include "aggregator.h"
 
 typedef struct {
     uint64_t address; /* never 0 */
@@ -11,11 +11,11 @@ typedef struct {
         Cohort *cohort;
         uint32_t site; /* replaces the cohort once the process has ended: the allocating frame */
     };
-} Block;
+} HeapBlock;
 
 /* An open-addressing hash table, since every event uses it. Unlike IdMap, it can remove. */
 typedef struct {
-    Block *slots;
+    HeapBlock *slots;
     size_t capacity;
     size_t count;
 } BlockTable;
@@ -28,11 +28,11 @@ typedef struct {
 
 void blocks_clear(Blocks *blocks);
 /* There must be no block at that address yet. */
-void blocks_add(Blocks *blocks, const Block *block);
+void blocks_add(Blocks *blocks, const HeapBlock *block);
 /* Removes the block that starts at the address. */
-bool blocks_take(Blocks *blocks, uint64_t address, Block *block);
+bool blocks_take(Blocks *blocks, uint64_t address, HeapBlock *block);
 /* The block that holds the address, or NULL. */
-const Block *blocks_find_around(const Blocks *blocks, uint64_t address);
+const HeapBlock *blocks_find_around(const Blocks *blocks, uint64_t address);
 
 static inline size_t block_table_home(const BlockTable *table, uint64_t address)
 {

@@ -27,25 +27,25 @@ struct Heap {
     _Atomic bool stopping;
 
     GMutex lock; /* for all below */
-    Books books;
+    HeapContext context;
     GPtrArray *processes; /* with those that ended less than LINGER_NS ago */
     GPtrArray *busy;
     uint64_t read_ns;
     uint64_t most_waiting; /* in one ring, since the thread last looked */
-    bool attended;
+    bool any_attached;
     bool stopped;
 };
 
 Heap *heap_new(Registry *registry, const char *program, char ***environment, GError **error)
 {
-    const HostOptions options = {"heap", HEAP_VARIABLE, sizeof(HeapRing), registry};
-    Host *host = host_new(&options, program, environment, error);
-    if (host == NULL)
+    const PreloadOptions options = {"heap", HEAP_VARIABLE, sizeof(HeapRing), registry};
+    PreloadServer *server = server_new(&options, program, environment, error);
+    if (server == NULL)
         return NULL;
     Heap *heap = g_new0(Heap, 1);
     g_mutex_init(&heap->lock);
-    heap->books.host = host;
-    heap->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+    heap->context.server = server;
+    heap->processes = g_ptr_array_new_with_free_func((GDestroyNotify)heap_process_free);
     heap->busy = g_ptr_array_new();
     return heap;
 }
@@ -54,11 +54,11 @@ Heap *heap_new(Registry *registry, const char *program, char ***environment, GEr
 static void read_in_order(GPtrArray *busy)
 {
     for (;;) {
-        Process *first = NULL;
+        HeapProcess *first = NULL;
         uint64_t first_ns = UINT64_MAX;
         uint64_t second_ns = UINT64_MAX;
         for (guint i = 0; i < busy->len; i++) {
-            const uint64_t next_ns = process_next_ns(busy->pdata[i]);
+            const uint64_t next_ns = heap_process_next_ns(busy->pdata[i]);
             second_ns = MIN(second_ns, MAX(first_ns, next_ns));
             if (next_ns < first_ns) {
                 first = busy->pdata[i];
@@ -67,27 +67,27 @@ static void read_in_order(GPtrArray *busy)
         }
         if (first == NULL)
             return;
-        process_read(first, second_ns);
+        heap_process_read(first, second_ns);
     }
 }
 
 static void read_round(Heap *heap, uint64_t now_ns)
 {
-    host_update(heap->books.host, heap->books.frames->sink);
+    server_update(heap->context.server, heap->context.frames->sink);
     g_ptr_array_set_size(heap->busy, 0);
-    Guest *guest;
-    for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL; i++) {
-        if (guest->user == NULL) {
-            guest->user = process_new(&heap->books, guest);
-            g_ptr_array_add(heap->processes, guest->user);
-            heap->attended = true;
+    PreloadClient *client;
+    for (uint32_t i = 0; (client = server_client(heap->context.server, i)) != NULL; i++) {
+        if (client->user == NULL) {
+            client->user = heap_process_new(&heap->context, client);
+            g_ptr_array_add(heap->processes, client->user);
+            heap->any_attached = true;
         }
-        if (process_has_ended(guest->user))
+        if (heap_process_has_ended(client->user))
             continue;
-        const uint64_t waiting = process_begin_round(guest->user, now_ns);
+        const uint64_t waiting = heap_process_begin_round(client->user, now_ns);
         heap->most_waiting = MAX(heap->most_waiting, waiting);
-        if (waiting > 0 || guest->fate != GUEST_RUNS)
-            g_ptr_array_add(heap->busy, guest->user);
+        if (waiting > 0 || client->state != CLIENT_RUNS)
+            g_ptr_array_add(heap->busy, client->user);
     }
     read_in_order(heap->busy);
     heap->read_ns = now_ns;
@@ -95,21 +95,21 @@ static void read_round(Heap *heap, uint64_t now_ns)
 
 static void close_slice(Heap *heap, uint64_t end_ns)
 {
-    ledger_close_slice(heap->books.ledger, end_ns);
-    frames_advance(heap->books.frames, end_ns);
+    aggregator_close_slice(heap->context.aggregator, end_ns);
+    frames_advance(heap->context.frames, end_ns);
     /* Tasks borrow their client's strings, so it stays until its last samples are written. */
-    Guest *guest;
-    for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL;) {
-        if (process_has_ended(guest->user)) {
-            host_dismiss(heap->books.host, guest);
+    PreloadClient *client;
+    for (uint32_t i = 0; (client = server_client(heap->context.server, i)) != NULL;) {
+        if (heap_process_has_ended(client->user)) {
+            server_remove_client(heap->context.server, client);
         } else {
-            process_tidy(guest->user);
+            heap_process_tidy(client->user);
             i++;
         }
     }
     for (guint i = heap->processes->len; i-- > 0;) {
-        const Process *process = heap->processes->pdata[i];
-        if (process_has_ended(process) && process_latest_ns(process) + LINGER_NS < end_ns)
+        const HeapProcess *process = heap->processes->pdata[i];
+        if (heap_process_has_ended(process) && heap_process_latest_ns(process) + LINGER_NS < end_ns)
             g_ptr_array_remove_index(heap->processes, i);
     }
 }
@@ -120,7 +120,7 @@ static int work(Heap *heap, int pause_ms)
     LOCK_SCOPE(&heap->lock);
     const uint64_t now_ns = clock_now_ns();
     read_round(heap, now_ns);
-    if (now_ns > ledger_slice_start_ns(heap->books.ledger) + LONGEST_SLICE_NS)
+    if (now_ns > aggregator_slice_start_ns(heap->context.aggregator) + LONGEST_SLICE_NS)
         close_slice(heap, now_ns);
     const uint64_t waiting = heap->most_waiting;
     heap->most_waiting = 0;
@@ -130,8 +130,8 @@ static int work(Heap *heap, int pause_ms)
 static void *run(void *user)
 {
     Heap *heap = user;
-    struct pollfd news = {heap->books.host->epoll_fd, POLLIN, 0};
-    for (int pause_ms = SHORTEST_PAUSE_MS; !heap->stopping; poll(&news, 1, pause_ms))
+    struct pollfd changes = {heap->context.server->epoll_fd, POLLIN, 0};
+    for (int pause_ms = SHORTEST_PAUSE_MS; !heap->stopping; poll(&changes, 1, pause_ms))
         pause_ms = work(heap, pause_ms);
     return NULL;
 }
@@ -139,10 +139,10 @@ static void *run(void *user)
 void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns)
 {
     LOCK_SCOPE(&heap->lock);
-    Books *books = &heap->books;
-    books->frames = frames_new(writer, namer, FRAMES_ANYWHERE);
-    books->ledger = ledger_new(books->frames, start_ns);
-    books->past = past_new();
+    HeapContext *context = &heap->context;
+    context->frames = frames_new(writer, namer, FRAMES_ANYWHERE);
+    context->aggregator = aggregator_new(context->frames, start_ns);
+    context->freed = freed_blocks_new();
     heap->thread = g_thread_new("drilltop-heap", run, heap);
 }
 
@@ -154,8 +154,8 @@ void heap_poll(TimeRange interval, GArray *readings, void *user)
         read_round(heap, interval.to_ns);
         close_slice(heap, interval.to_ns);
     }
-    const LedgerTotals totals = ledger_take_totals(heap->books.ledger);
-    if (!heap->attended)
+    const HeapTotals totals = aggregator_take_totals(heap->context.aggregator);
+    if (!heap->any_attached)
         return;
     const double per_s =
         totals.incomplete ? NAN : (double)NS_PER_S / (double)range_length_ns(interval);
@@ -167,17 +167,17 @@ void heap_poll(TimeRange interval, GArray *readings, void *user)
     g_array_append_vals(readings, values, G_N_ELEMENTS(values));
 }
 
-static void end_survivors(Heap *heap)
+static void end_running_processes(Heap *heap)
 {
-    Guest *guest;
-    for (uint32_t i = 0; (guest = host_guest(heap->books.host, i)) != NULL; i++) {
-        if (process_has_ended(guest->user))
+    PreloadClient *client;
+    for (uint32_t i = 0; (client = server_client(heap->context.server, i)) != NULL; i++) {
+        if (heap_process_has_ended(client->user))
             continue;
-        process_end(guest->user, RELEASE_STILL_LIVE);
-        sink_inform(heap->books.frames->sink,
+        heap_process_end(client->user, RELEASE_STILL_LIVE);
+        sink_inform(heap->context.frames->sink,
                     "%s still ran when the recording ended, so its leaks are unknown; "
                     "heap.live has what it held then.",
-                    guest->name);
+                    client->name);
     }
 }
 
@@ -191,21 +191,21 @@ void heap_stop(Heap *heap)
     g_mutex_lock(&heap->lock);
     const uint64_t now_ns = clock_now_ns();
     read_round(heap, now_ns);
-    end_survivors(heap);
+    end_running_processes(heap);
     close_slice(heap, now_ns);
-    host_check_attendance(heap->books.host, heap->books.frames->sink);
-    g_clear_pointer(&heap->books.host, host_free);
+    server_check_attached(heap->context.server, heap->context.frames->sink);
+    g_clear_pointer(&heap->context.server, server_free);
     heap->stopped = true;
     g_mutex_unlock(&heap->lock);
-    g_clear_pointer(&heap->books.frames, frames_free);
+    g_clear_pointer(&heap->context.frames, frames_free);
 }
 
 void heap_free(Heap *heap)
 {
     heap_stop(heap);
-    g_clear_pointer(&heap->books.host, host_free);
-    g_clear_pointer(&heap->books.ledger, ledger_free);
-    g_clear_pointer(&heap->books.past, past_free);
+    g_clear_pointer(&heap->context.server, server_free);
+    g_clear_pointer(&heap->context.aggregator, aggregator_free);
+    g_clear_pointer(&heap->context.freed, freed_blocks_free);
     g_ptr_array_unref(heap->processes);
     g_ptr_array_unref(heap->busy);
     g_mutex_clear(&heap->lock);
@@ -216,17 +216,17 @@ bool heap_find_allocator(Heap *heap, int32_t pid, uint64_t time_ns, uint64_t add
                          Location *allocator)
 {
     LOCK_SCOPE(&heap->lock);
-    if (heap->books.ledger == NULL)
+    if (heap->context.aggregator == NULL)
         return false;
     if (time_ns > heap->read_ns)
         read_round(heap, clock_now_ns());
     uint32_t site = 0;
     bool found = false;
     for (guint i = heap->processes->len; i-- > 0 && !found;)
-        found = process_find_block(heap->processes->pdata[i], pid, time_ns, address, &site);
-    if (!found && !past_find(heap->books.past, pid, time_ns, address, &site))
+        found = heap_process_find_block(heap->processes->pdata[i], pid, time_ns, address, &site);
+    if (!found && !freed_blocks_find(heap->context.freed, pid, time_ns, address, &site))
         return false;
-    const CodeFrame frame = frames_get(heap->books.frames, site);
+    const CodeFrame frame = frames_get(heap->context.frames, site);
     *allocator = (Location){image_module(frame.image), frame.address};
     return true;
 }

@@ -1,1 +1,7 @@
-core_sources += files('blocks.c', 'heap.c', 'ledger.c', 'past.c', 'process.c')
+core_sources += files(
+  'aggregator.c',
+  'blocks.c',
+  'freed_blocks.c',
+  'heap.c',
+  'process.c',
+)

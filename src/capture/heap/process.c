@@ -6,7 +6,8 @@
 
 #define MAX_BLOCK_BYTES (UINT64_C(1) << 47)
 #define MAX_LIVE_BLOCKS (1U << 28)
-/* Past this much for traces, those without live blocks are forgotten. Threads come and go. */
+/* FreedBlocks this much for traces, those without live blocks are forgotten. Threads come and go.
+ */
 #define TRACE_BUDGET_BYTES (UINT64_C(48) << 20)
 #define TRACE_OVERHEAD_BYTES 128
 #define THREAD_SLOTS 256
@@ -20,9 +21,9 @@ typedef struct {
     Trace *trace;
 } KnownTrace;
 
-struct Process {
-    const Books *books;
-    Guest *guest; /* NULL once it has ended */
+struct HeapProcess {
+    const HeapContext *context;
+    PreloadClient *client; /* NULL once it has ended */
     HeapRing *ring;
     int32_t pid;
     uint64_t tail;
@@ -30,7 +31,7 @@ struct Process {
     uint64_t now_ns; /* of this round: no event is later */
     uint64_t latest_ns;
     uint64_t lost_events;
-    bool bypass_said;
+    bool bypass_reported;
 
     Blocks blocks;
     uint64_t last_allocated[THREAD_SLOTS]; /* by tid; 0 once that thread has freed anything */
@@ -43,19 +44,19 @@ struct Process {
     bool salt_changed;
 };
 
-Process *process_new(const Books *books, Guest *guest)
+HeapProcess *heap_process_new(const HeapContext *context, PreloadClient *client)
 {
-    Process *process = g_new0(Process, 1);
-    process->books = books;
-    process->guest = guest;
-    process->ring = (HeapRing *)guest->shared->body;
-    process->pid = guest->pid;
+    HeapProcess *process = g_new0(HeapProcess, 1);
+    process->context = context;
+    process->client = client;
+    process->ring = (HeapRing *)client->shared->body;
+    process->pid = client->pid;
     process->threads = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
     process->traces = g_array_new(false, false, sizeof(KnownTrace));
     return process;
 }
 
-void process_free(Process *process)
+void heap_process_free(HeapProcess *process)
 {
     blocks_clear(&process->blocks);
     g_hash_table_unref(process->threads);
@@ -63,7 +64,7 @@ void process_free(Process *process)
     g_free(process);
 }
 
-static void remember_trace(Process *process, KnownTrace known)
+static void remember_trace(HeapProcess *process, KnownTrace known)
 {
     g_array_append_val(process->traces, known);
     idmap_intern(&process->trace_ids, known.hash, 0, process->traces->len);
@@ -71,7 +72,7 @@ static void remember_trace(Process *process, KnownTrace known)
 }
 
 /* A cohort keeps its own trace alive. */
-static void forget_traces(Process *process, uint64_t salt_to_keep)
+static void forget_traces(HeapProcess *process, uint64_t salt_to_keep)
 {
     g_autoptr(GArray) traces = process->traces;
     process->traces = g_array_new(false, false, sizeof(KnownTrace));
@@ -91,7 +92,7 @@ static void forget_traces(Process *process, uint64_t salt_to_keep)
  * Bounds the memory for traces. A new salt makes the library send every trace again. Events with
  * the old salt may still be in the ring, so the old traces are forgotten a slice later.
  */
-void process_tidy(Process *process)
+void heap_process_tidy(HeapProcess *process)
 {
     if (process->salt_changed) {
         forget_traces(process, process->salt);
@@ -102,21 +103,21 @@ void process_tidy(Process *process)
     }
 }
 
-static Thread *find_thread(Process *process, uint32_t tid, const char *name)
+static HeapThread *find_thread(HeapProcess *process, uint32_t tid, const char *name)
 {
-    Thread *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(tid));
+    HeapThread *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(tid));
     if (thread == NULL || strncmp(thread->name, name, SHARED_NAME_BYTES) != 0) {
-        thread = g_rc_box_new0(Thread);
+        thread = g_rc_box_new0(HeapThread);
         memcpy(thread->name, name, strnlen(name, SHARED_NAME_BYTES));
         thread->task =
-            host_new_task(process->books->host, process->guest, (int32_t)tid, thread->name);
+            server_new_task(process->context->server, process->client, (int32_t)tid, thread->name);
         g_hash_table_insert(process->threads, GUINT_TO_POINTER(tid), thread);
     }
     return thread;
 }
 
 /* The trace's frames are in the slots from the tail on. */
-static Trace *add_trace(Process *process, uint32_t tid, const HeapPayload *payload)
+static Trace *add_trace(HeapProcess *process, uint32_t tid, const HeapPayload *payload)
 {
     const uint32_t depth = payload->trace.depth;
     Trace *trace = g_rc_box_alloc0(sizeof(Trace) + MAX(depth, 1) * sizeof(uint32_t));
@@ -127,14 +128,14 @@ static Trace *add_trace(Process *process, uint32_t tid, const HeapPayload *paylo
     for (uint32_t i = 0; i < depth; i++) {
         const HeapSlot *slot =
             heap_ring_slot(process->ring, process->tail + i / HEAP_CODES_PER_SLOT);
-        trace->frames[i] = frames_find(process->books->frames, process->guest,
+        trace->frames[i] = frames_find(process->context->frames, process->client,
                                        slot->payload.codes[i % HEAP_CODES_PER_SLOT]);
     }
     remember_trace(process, (KnownTrace){payload->trace.hash, trace});
     return trace;
 }
 
-static void read_trace(Process *process, uint32_t tid, const HeapPayload *payload)
+static void read_trace(HeapProcess *process, uint32_t tid, const HeapPayload *payload)
 {
     const uint32_t depth = payload->trace.depth;
     if (depth > HEAP_MAX_DEPTH || heap_trace_slots(depth) - 1 > process->head - process->tail)
@@ -145,7 +146,7 @@ static void read_trace(Process *process, uint32_t tid, const HeapPayload *payloa
 }
 
 /* If the trace was forgotten too soon, the event still counts, with a truncated stack. */
-static inline Trace *find_trace(Process *process, uint32_t tid, uint64_t hash)
+static inline Trace *find_trace(HeapProcess *process, uint32_t tid, uint64_t hash)
 {
     const uint32_t id = idmap_find(&process->trace_ids, hash, 0);
     return id != 0 ? g_array_index(process->traces, KnownTrace, id - 1).trace
@@ -153,35 +154,35 @@ static inline Trace *find_trace(Process *process, uint32_t tid, uint64_t hash)
 }
 
 /* An unknown block was inherited through a fork, or its allocation bypassed the library. */
-static inline void release(Process *process, uint64_t address, Release how)
+static inline void release(HeapProcess *process, uint64_t address, Release how)
 {
-    Block block;
+    HeapBlock block;
     if (!blocks_take(&process->blocks, address, &block))
         return;
-    past_add(process->books->past,
-             &(PastBlock){address, block.size_bytes, block.born_ns, process->latest_ns,
-                          process->pid, block.cohort->trace->frames[0]});
-    ledger_release(process->books->ledger, block.cohort, block.size_bytes, how);
+    freed_blocks_add(process->context->freed,
+                     &(FreedBlock){address, block.size_bytes, block.born_ns, process->latest_ns,
+                                   process->pid, block.cohort->trace->frames[0]});
+    aggregator_release(process->context->aggregator, block.cohort, block.size_bytes, how);
 }
 
-static inline void allocate(Process *process, uint32_t tid, const HeapPayload *payload)
+static inline void allocate(HeapProcess *process, uint32_t tid, const HeapPayload *payload)
 {
-    Ledger *ledger = process->books->ledger;
-    Block block = {payload->block.address, payload->block.size_bytes, process->latest_ns};
+    HeapAggregator *aggregator = process->context->aggregator;
+    HeapBlock block = {payload->block.address, payload->block.size_bytes, process->latest_ns};
     if (block.address == 0 || block.size_bytes > MAX_BLOCK_BYTES ||
         process->blocks.all.count >= MAX_LIVE_BLOCKS) {
-        ledger_add_lost(ledger, 1);
+        aggregator_add_lost(aggregator, 1);
         return;
     }
     /* If the address is taken, its free was not seen. */
     release(process, block.address, RELEASE_FREED);
-    block.cohort = ledger_allocate(ledger, find_trace(process, tid, payload->block.trace),
-                                   block.size_bytes, block.born_ns);
+    block.cohort = aggregator_allocate(aggregator, find_trace(process, tid, payload->block.trace),
+                                       block.size_bytes, block.born_ns);
     blocks_add(&process->blocks, &block);
     process->last_allocated[tid % THREAD_SLOTS] = block.address;
 }
 
-static inline void handle(Process *process, uint32_t kind_and_tid, const HeapPayload *payload)
+static inline void handle(HeapProcess *process, uint32_t kind_and_tid, const HeapPayload *payload)
 {
     const uint32_t kind = kind_and_tid & 0xff;
     const uint32_t tid = kind_and_tid >> 8;
@@ -200,31 +201,31 @@ static inline void handle(Process *process, uint32_t kind_and_tid, const HeapPay
     }
 }
 
-static void say_what_is_missing(Process *process)
+static void warn_of_missing_events(HeapProcess *process)
 {
-    const Books *books = process->books;
+    const HeapContext *context = process->context;
     const uint64_t lost_events = atomic_load(&process->ring->lost_events);
     if (lost_events > process->lost_events) {
-        ledger_add_lost(books->ledger, lost_events - process->lost_events);
+        aggregator_add_lost(context->aggregator, lost_events - process->lost_events);
         process->lost_events = lost_events;
-        sink_warn(books->frames->sink,
+        sink_warn(context->frames->sink,
                   "drilltop was stopped or starved for seconds, so the command "
                   "went on without it: heap totals lack the lost events, and "
                   "blocks freed meanwhile show as live.");
     }
-    if (process->bypass_said || atomic_load(&process->ring->bypassed) == 0)
+    if (process->bypass_reported || atomic_load(&process->ring->bypassed) == 0)
         return;
-    process->bypass_said = true;
+    process->bypass_reported = true;
     sink_warn(
-        books->frames->sink,
+        context->frames->sink,
         "%s defines malloc itself, so --heap sees only what that passes on. Link the allocator as "
         "a shared library, or build the program with the system's malloc.",
-        process->guest->name);
+        process->client->name);
 }
 
-uint64_t process_begin_round(Process *process, uint64_t now_ns)
+uint64_t heap_process_begin_round(HeapProcess *process, uint64_t now_ns)
 {
-    say_what_is_missing(process);
+    warn_of_missing_events(process);
     process->now_ns = now_ns;
     process->head =
         process->tail + MIN(atomic_load(&process->ring->head) - process->tail, HEAP_RING_SLOTS);
@@ -236,20 +237,20 @@ static inline bool is_written(const HeapSlot *slot, uint64_t position)
     return atomic_load_explicit(&slot->turn, memory_order_acquire) == (uint32_t)(position + 1);
 }
 
-static inline uint64_t slot_time_ns(const Process *process, const HeapSlot *slot)
+static inline uint64_t slot_time_ns(const HeapProcess *process, const HeapSlot *slot)
 {
     return (slot->kind_and_tid & 0xff) == HEAP_TRACE
                ? 0
                : MIN(slot->payload.block.time_ns, process->now_ns);
 }
 
-uint64_t process_next_ns(const Process *process)
+uint64_t heap_process_next_ns(const HeapProcess *process)
 {
-    if (process->guest == NULL)
+    if (process->client == NULL)
         return UINT64_MAX;
-    const bool runs = process->guest->fate == GUEST_RUNS;
+    const bool runs = process->client->state == CLIENT_RUNS;
     if (process->tail == process->head) {
-        const uint64_t exit_ns = atomic_load(&process->guest->shared->exit_ns);
+        const uint64_t exit_ns = atomic_load(&process->client->shared->exit_ns);
         return runs ? UINT64_MAX : MIN(MAX(process->latest_ns, exit_ns), process->now_ns);
     }
     const HeapSlot *slot = heap_ring_slot(process->ring, process->tail);
@@ -258,19 +259,19 @@ uint64_t process_next_ns(const Process *process)
     return runs ? UINT64_MAX : 0;
 }
 
-void process_read(Process *process, uint64_t until_ns)
+void heap_process_read(HeapProcess *process, uint64_t until_ns)
 {
     HeapRing *ring = process->ring;
-    const GuestFate fate = process->guest->fate;
-    if (process->tail == process->head && fate != GUEST_RUNS) {
-        process_end(process, fate == GUEST_ENDED ? RELEASE_LEAKED : RELEASE_FREED);
+    const ClientState state = process->client->state;
+    if (process->tail == process->head && state != CLIENT_RUNS) {
+        heap_process_end(process, state == CLIENT_ENDED ? RELEASE_LEAKED : RELEASE_FREED);
         return;
     }
     for (uint64_t count = 0; process->tail < process->head && count < SLOTS_PER_RELEASE; count++) {
         const HeapSlot *slot = heap_ring_slot(ring, process->tail);
         if (!is_written(slot, process->tail)) {
             /* A thread is writing it, or was when the process ended. */
-            if (fate == GUEST_RUNS)
+            if (state == CLIENT_RUNS)
                 process->head = process->tail;
             else
                 process->tail++;
@@ -290,42 +291,42 @@ void process_read(Process *process, uint64_t until_ns)
     atomic_store_explicit(&ring->tail, process->tail, memory_order_release);
 }
 
-void process_end(Process *process, Release how)
+void heap_process_end(HeapProcess *process, Release how)
 {
     const BlockTable *table = &process->blocks.all;
     for (size_t i = 0; i < table->capacity; i++) {
-        Block *block = &table->slots[i];
+        HeapBlock *block = &table->slots[i];
         if (block->address == 0)
             continue;
         const Trace *trace = block->cohort->trace;
-        ledger_release(process->books->ledger, block->cohort, block->size_bytes,
-                       (trace->flags & TRACE_RUNTIME) != 0 ? RELEASE_FREED : how);
+        aggregator_release(process->context->aggregator, block->cohort, block->size_bytes,
+                           (trace->flags & TRACE_RUNTIME) != 0 ? RELEASE_FREED : how);
         block->site = trace->frames[0];
     }
     forget_traces(process, UINT64_MAX);
     process->latest_ns = process->now_ns;
     process->salt_changed = false;
-    process->guest = NULL;
+    process->client = NULL;
     process->ring = NULL;
 }
 
-bool process_has_ended(const Process *process)
+bool heap_process_has_ended(const HeapProcess *process)
 {
-    return process->guest == NULL;
+    return process->client == NULL;
 }
 
-uint64_t process_latest_ns(const Process *process)
+uint64_t heap_process_latest_ns(const HeapProcess *process)
 {
     return process->latest_ns;
 }
 
-bool process_find_block(const Process *process, int32_t pid, uint64_t time_ns, uint64_t address,
-                        uint32_t *site)
+bool heap_process_find_block(const HeapProcess *process, int32_t pid, uint64_t time_ns,
+                             uint64_t address, uint32_t *site)
 {
-    const bool ended = process_has_ended(process);
+    const bool ended = heap_process_has_ended(process);
     if (pid != process->pid || (ended && time_ns > process->latest_ns))
         return false;
-    const Block *live = blocks_find_around(&process->blocks, address);
+    const HeapBlock *live = blocks_find_around(&process->blocks, address);
     if (live == NULL || live->born_ns > time_ns)
         return false;
     *site = ended ? live->site : live->cohort->trace->frames[0];

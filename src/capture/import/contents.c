@@ -38,16 +38,16 @@ static void note_kernel_map(Contents *contents, const MapRecord *map)
     }
 }
 
-static void note_sample(Contents *contents, Event *event, const Record *record)
+static void note_sample(Contents *contents, PerfEvent *event, const Record *record)
 {
     contents->samples++;
     event->samples++;
-    contents->omissions.counts[OMITTED_TIME] += !contents_has_time(record);
+    contents->skipped.counts[SKIPPED_TIME] += !contents_has_time(record);
     if (!events_has_readings(&event->source.attr))
         return;
     for (size_t i = 0; i < record->sample.reading_count; i++) {
         uint64_t id, value;
-        Event *member = events_reading(&contents->events, &record->sample, i, &id, &value);
+        PerfEvent *member = events_reading(&contents->events, &record->sample, i, &id, &value);
         if (member != NULL && member != event)
             member->samples++;
     }
@@ -55,7 +55,7 @@ static void note_sample(Contents *contents, Event *event, const Record *record)
 
 static void note_record(Contents *contents, const struct perf_event_header *header)
 {
-    omissions_note(&contents->omissions, header);
+    skipped_note(&contents->skipped, header);
     if (header->type >= TOOL_ATTR) {
         sections_note_record(contents, header);
         return;
@@ -63,11 +63,11 @@ static void note_record(Contents *contents, const struct perf_event_header *head
     Record record;
     Source *source = events_decode(&contents->events, header, &record);
     if (source == NULL) {
-        contents->omissions.counts[OMITTED_MALFORMED]++;
+        contents->skipped.counts[SKIPPED_MALFORMED]++;
         return;
     }
     if (record.type == PERF_RECORD_SAMPLE)
-        note_sample(contents, (Event *)source, &record);
+        note_sample(contents, (PerfEvent *)source, &record);
     if ((record.type == PERF_RECORD_SAMPLE || record.type == PERF_RECORD_EXIT) &&
         contents_has_time(&record))
         contents->span =
@@ -82,16 +82,17 @@ static void clear_module(void *module)
     g_free(((KernelModule *)module)->name);
 }
 
-static bool refuse_empty(const Contents *contents, const Input *input, GError **error)
+static bool refuse_empty(const Contents *contents, const PerfFile *input, GError **error)
 {
-    g_autoptr(GPtrArray) reasons = omissions_describe(&contents->omissions, &contents->events);
+    g_autoptr(GPtrArray) reasons = skipped_describe(&contents->skipped, &contents->events);
     g_ptr_array_add(reasons, NULL);
     g_autofree char *joined = g_strjoinv(" ", (char **)reasons->pdata);
     return error_set(error, ERROR_FAILED, "%s holds no samples. %s", input->name,
                      reasons->len > 1 ? joined : "Record for longer, or with a higher -F.");
 }
 
-bool contents_scan(Contents *contents, const Input *input, ImportProgress progress, GError **error)
+bool contents_scan(Contents *contents, const PerfFile *input, ImportProgress progress,
+                   GError **error)
 {
     *contents = (Contents){
         .build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -115,7 +116,7 @@ bool contents_scan(Contents *contents, const Input *input, ImportProgress progre
     if (excess != NULL)
         return error_set(error, ERROR_FAILED, "%s has %s, which is past import's limit",
                          input->name, excess);
-    contents->omissions.early_end = records_describe_end(records);
+    contents->skipped.early_end = records_describe_end(records);
     sections_read_tracing_data(contents, input, records_tracing_data(records));
     events_choose_profiles(&contents->events);
     /* A recording keeps whole microseconds. */
@@ -129,7 +130,7 @@ void contents_clear(Contents *contents)
     if (contents->build_ids == NULL)
         return;
     events_clear(&contents->events);
-    g_free(contents->omissions.early_end);
+    g_free(contents->skipped.early_end);
     g_free(contents->host);
     g_free(contents->release);
     g_free(contents->arch);

@@ -4,7 +4,7 @@
 #include "drilltop/symbol/recorded.h"
 #include "events.h"
 #include "input.h"
-#include "omissions.h"
+#include "skipped.h"
 
 #define BUILD_ID_BYTES 20
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     Events events;
-    Omissions omissions;
+    SkippedData skipped;
     TimeRange span; /* on perf's clock; never empty */
     uint64_t samples;
     const char *excess; /* the limit that it exceeds, as in "more than 16,384 events"; or NULL */
@@ -36,7 +36,8 @@ typedef struct {
 } Contents;
 
 /* Reads the whole input. The contents need clearing even where it fails. */
-bool contents_scan(Contents *contents, const Input *input, ImportProgress progress, GError **error);
+bool contents_scan(Contents *contents, const PerfFile *input, ImportProgress progress,
+                   GError **error);
 void contents_clear(Contents *contents);
 
 /* False for the records that perf made up, and for those of events that keep no time. */

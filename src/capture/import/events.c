@@ -11,7 +11,7 @@
 
 static void free_event(void *event)
 {
-    g_free(((Event *)event)->name);
+    g_free(((PerfEvent *)event)->name);
     g_free(event);
 }
 
@@ -44,7 +44,7 @@ bool events_add(Events *events, Cursor attr, Cursor ids)
 {
     if (cursor_left(&attr) < PERF_ATTR_SIZE_VER0)
         return false;
-    Event *event = g_new0(Event, 1);
+    PerfEvent *event = g_new0(PerfEvent, 1);
     event->source = (Source){.profile = SOURCE_SIDE_BAND, .thinning = 1};
     memcpy(&event->source.attr, attr.at, MIN(cursor_left(&attr), sizeof event->source.attr));
     g_ptr_array_add(events->all, event);
@@ -53,12 +53,12 @@ bool events_add(Events *events, Cursor attr, Cursor ids)
     return true;
 }
 
-Event *events_at(const Events *events, uint32_t index)
+PerfEvent *events_at(const Events *events, uint32_t index)
 {
     return index < events->all->len ? events->all->pdata[index] : NULL;
 }
 
-Event *events_find(const Events *events, uint64_t id)
+PerfEvent *events_find(const Events *events, uint64_t id)
 {
     return events_at(events, idmap_find(&events->by_id, id, 0) - 1);
 }
@@ -84,12 +84,12 @@ static uint64_t peek_id(const struct perf_event_attr *attr, const struct perf_ev
 
 Source *events_decode(Events *events, const struct perf_event_header *header, Record *record)
 {
-    Event *event = events_at(events, 0);
+    PerfEvent *event = events_at(events, 0);
     if (event == NULL)
         return NULL;
     const bool is_sample = header->type == PERF_RECORD_SAMPLE;
     const uint64_t id = events->all->len > 1 ? peek_id(&event->source.attr, header) : 0;
-    Event *named = events_find(events, id);
+    PerfEvent *named = events_find(events, id);
     if (named != NULL)
         event = named;
     else if (id != 0 && is_sample)
@@ -107,22 +107,22 @@ bool events_has_readings(const struct perf_event_attr *attr)
            (attr->read_format & PERF_FORMAT_ID);
 }
 
-Event *events_reading(const Events *events, const SampleRecord *sample, size_t index, uint64_t *id,
-                      uint64_t *value)
+PerfEvent *events_reading(const Events *events, const SampleRecord *sample, size_t index,
+                          uint64_t *id, uint64_t *value)
 {
     *value = sample->readings[index * sample->reading_words];
     *id = sample->readings[index * sample->reading_words + 1];
     return events_find(events, *id);
 }
 
-static bool is_dummy(const Event *event)
+static bool is_dummy(const PerfEvent *event)
 {
     const struct perf_event_attr *attr = &event->source.attr;
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
 }
 
 /* Arm's PMUs, and others whose events come from sysfs, tell cycles only by name. */
-static Unit unit_of(const Event *event)
+static Unit unit_of(const PerfEvent *event)
 {
     const bool is_cycles = g_regex_match_simple("^([^/]+/)?(cpu[-_])?cycles([/:,]|$)", event->name,
                                                 (GRegexCompileFlags)0, (GRegexMatchFlags)0);
@@ -137,7 +137,7 @@ static bool is_taken(const Events *events, const char *name)
     return false;
 }
 
-static void add_profile(Events *events, Event *event, const char *wanted)
+static void add_profile(Events *events, PerfEvent *event, const char *wanted)
 {
     if (event->source.profile != SOURCE_SIDE_BAND || events->profile_count == WRITER_MAX_PROFILES)
         return;
@@ -164,7 +164,7 @@ static void add_profile(Events *events, Event *event, const char *wanted)
  */
 void events_choose_profiles(Events *events)
 {
-    Event *event;
+    PerfEvent *event;
     for (uint32_t i = 0; (event = events_at(events, i)) != NULL; i++) {
         if (event->name == NULL)
             event->name = event_spell(&event->source.attr);

@@ -14,7 +14,7 @@
 #define MISC_LOST_SAMPLES_BPF (1 << 15) /* filtered out on purpose */
 
 struct Import {
-    Input input;
+    PerfFile input;
     Contents contents;
     ImportProgress progress;
     uint64_t samples[WRITER_MAX_PROFILES];
@@ -22,10 +22,10 @@ struct Import {
     Writer *writer;
 
     /* While writing. */
-    Origin origin;
+    RecordingOrigin origin;
     Dispatch dispatch;
     Rates *rates;
-    LossBook *book;
+    LossTracker *tracker;
     IdMap reading_ids;
     GArray *readings; /* of uint64_t: the last value of each counter that samples read */
     uint64_t handled;
@@ -73,7 +73,7 @@ static uint64_t increase_of(Import *import, uint64_t id, uint32_t thread, uint64
 {
     const uint32_t fresh = import->readings->len + 1;
     if (fresh > MAX_COUNTERS && idmap_find(&import->reading_ids, id, thread) == 0) {
-        import->contents.omissions.counts[OMITTED_READINGS]++;
+        import->contents.skipped.counts[SKIPPED_READINGS]++;
         return 0;
     }
     const uint32_t index = idmap_intern(&import->reading_ids, id, thread, fresh);
@@ -91,7 +91,7 @@ static void add_readings(Import *import, const Source *leader, Record *record)
     const uint32_t thread = leader->attr.inherit ? (uint32_t)record->tid : 0;
     for (size_t i = 0; i < record->sample.reading_count; i++) {
         uint64_t id, value;
-        const Event *event =
+        const PerfEvent *event =
             events_reading(&import->contents.events, &record->sample, i, &id, &value);
         if (event != NULL && (record->sample.period = increase_of(import, id, thread, value)) > 0)
             add_sample(import, &event->source, record);
@@ -125,7 +125,7 @@ static void handle_side_band(Import *import, const Source *source, Record *recor
 /* Events share rings, so an event without a profile may report the others' losses. */
 static const Source *charged_source(const Import *import, const Source *source)
 {
-    const Event *event;
+    const PerfEvent *event;
     for (uint32_t i = 0; source->profile == SOURCE_SIDE_BAND &&
                          (event = events_at(&import->contents.events, i)) != NULL;
          i++)
@@ -142,13 +142,13 @@ static void handle_record(const Source *source, const Record *original,
     Record record = *original;
     record.time_ns = CLAMP(record.time_ns, span.from_ns, span.to_ns - 1);
     if (record.time_ns + NS_PER_MS < import->handled_ns)
-        import->contents.omissions.counts[OMITTED_ORDER]++;
+        import->contents.skipped.counts[SKIPPED_ORDER]++;
     import->handled_ns = MAX(import->handled_ns, record.time_ns);
 
     if (source->profile != SOURCE_SIDE_BAND)
-        losses_note(import->book, source, &record);
+        losses_note(import->tracker, source, &record);
     else if (record.type == PERF_RECORD_LOST)
-        losses_note(import->book, charged_source(import, source), &record);
+        losses_note(import->tracker, charged_source(import, source), &record);
     if (record.type == PERF_RECORD_SAMPLE)
         handle_sample(import, source, &record);
     else
@@ -168,7 +168,7 @@ static uint64_t queue_record(Import *import, Batch *batch, const struct perf_eve
     if (record.type == PERF_RECORD_LOST_SAMPLES && (record.misc & MISC_LOST_SAMPLES_BPF))
         return latest_ns;
     if (record.type == PERF_RECORD_LOST_SAMPLES && record.time_ns == 0) {
-        losses_note_total(import->book, charged_source(import, source), record.lost);
+        losses_note_total(import->tracker, charged_source(import, source), record.lost);
         return latest_ns;
     }
     const bool made_up =
@@ -230,7 +230,7 @@ static Run describe_run(const Import *import)
 static void add_notices(Import *import)
 {
     const Events *events = &import->contents.events;
-    g_autoptr(GPtrArray) texts = omissions_describe(&import->contents.omissions, events);
+    g_autoptr(GPtrArray) texts = skipped_describe(&import->contents.skipped, events);
     for (guint i = 0; i < texts->len; i++)
         writer_add_notice(import->writer, &(Notice){texts->pdata[i], true});
     const uint64_t fields = charged_source(import, &events->bare)->attr.sample_type;
@@ -258,7 +258,7 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
 {
     const Events *events = &import->contents.events;
     origin_init(&import->origin, &import->contents, &import->input);
-    import->origin.machine.files.overflows = &import->contents.omissions.counts[OMITTED_MAPPINGS];
+    import->origin.machine.files.overflows = &import->contents.skipped.counts[SKIPPED_MAPPINGS];
     const Run run = describe_run(import);
     import->writer = writer_new(&run, SEGMENT_BYTES, recorder_push_waiting, recorder);
     Pipeline *pipeline = pipeline_new_recorded(&import->origin.machine, symbols, import->writer);
@@ -266,11 +266,11 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
         pipeline_add_profile(pipeline, &events->profiles[i]);
     pipeline_subscribe(pipeline, &import->dispatch);
     import->rates = rates_new(&run, events->profiles, events->profile_count, import->writer);
-    import->book = losses_new(add_gap, import);
+    import->tracker = losses_new(add_gap, import);
     import->readings = g_array_new(false, true, sizeof(uint64_t));
 
     convert(import, recorder);
-    losses_finish(import->book, import->contents.span.to_ns);
+    losses_finish(import->tracker, import->contents.span.to_ns);
     const uint64_t end_ns = rates_finish(import->rates, import->contents.span.to_ns);
     add_notices(import);
     pipeline_free(pipeline);
@@ -278,7 +278,7 @@ void import_write(Import *import, const SymbolOptions *symbols, Recorder *record
 
     g_array_unref(import->readings);
     idmap_clear(&import->reading_ids);
-    losses_free(import->book);
+    losses_free(import->tracker);
     rates_free(import->rates);
     origin_clear(&import->origin);
 }

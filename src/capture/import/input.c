@@ -38,8 +38,8 @@ static bool check_magic(const char *name, const void *bytes, uint64_t size_bytes
                      name);
 }
 
-static bool copy_stream(const Input *input, FILE *from, const char *folder, ImportProgress progress,
-                        GError **error)
+static bool copy_stream(const PerfFile *input, FILE *from, const char *folder,
+                        ImportProgress progress, GError **error)
 {
     g_autofree uint8_t *block = g_malloc(BLOCK_BYTES);
     progress.report(IMPORT_RECEIVING, 0, 0, progress.user);
@@ -60,7 +60,7 @@ static bool copy_stream(const Input *input, FILE *from, const char *folder, Impo
 }
 
 /* Not /tmp, which is often memory. */
-static bool spool(Input *input, ImportProgress progress, GError **error)
+static bool spool(PerfFile *input, ImportProgress progress, GError **error)
 {
     FILE *from = fdopen(input->fd, "r");
     if (from == NULL)
@@ -84,7 +84,7 @@ Section input_take_section(Cursor *cursor)
     return (Section){offset, cursor_u64(cursor)};
 }
 
-static bool read_header(Input *input, GError **error)
+static bool read_header(PerfFile *input, GError **error)
 {
     uint8_t bytes[FILE_HEADER_BYTES];
     const size_t size_bytes = MIN(input->size_bytes, sizeof bytes);
@@ -113,10 +113,10 @@ static bool read_header(Input *input, GError **error)
     return true;
 }
 
-bool input_open(Input *input, const char *path, ImportProgress progress, GError **error)
+bool input_open(PerfFile *input, const char *path, ImportProgress progress, GError **error)
 {
     const bool standard_input = strcmp(path, "-") == 0;
-    *input = (Input){
+    *input = (PerfFile){
         .name = g_strdup(standard_input ? "standard input" : path),
         .fd = standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                              : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC),
@@ -137,20 +137,20 @@ bool input_open(Input *input, const char *path, ImportProgress progress, GError 
     return read_header(input, error);
 }
 
-void input_clear(Input *input)
+void input_clear(PerfFile *input)
 {
     if (input->fd >= 0)
         close(input->fd);
     g_free(input->name);
 }
 
-bool input_holds(const Input *input, Section section)
+bool input_holds(const PerfFile *input, Section section)
 {
     return section.offset <= input->size_bytes &&
            section.size_bytes <= input->size_bytes - section.offset;
 }
 
-void *input_read_section(const Input *input, Section section)
+void *input_read_section(const PerfFile *input, Section section)
 {
     g_autofree void *bytes = g_malloc(section.size_bytes + 1);
     return file_read_at(input->fd, bytes, section.size_bytes, section.offset)

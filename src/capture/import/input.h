@@ -20,13 +20,13 @@ typedef struct {
     Section attrs;
     uint64_t attr_bytes;
     uint64_t features; /* a bit for each of the first 64 */
-} Input;
+} PerfFile;
 
 /* What comes from a pipe is first copied to a nameless temporary file. */
-bool input_open(Input *input, const char *path, ImportProgress progress, GError **error);
-void input_clear(Input *input);
+bool input_open(PerfFile *input, const char *path, ImportProgress progress, GError **error);
+void input_clear(PerfFile *input);
 
-bool input_holds(const Input *input, Section section);
+bool input_holds(const PerfFile *input, Section section);
 /* The bytes of a section that it holds, for the caller to free; NULL where reading fails. */
-void *input_read_section(const Input *input, Section section);
+void *input_read_section(const PerfFile *input, Section section);
 Section input_take_section(Cursor *cursor);

@@ -3,15 +3,15 @@
 
 #include "drilltop/sampler/batch.h"
 
-typedef struct LossBook LossBook;
+typedef struct LossTracker LossTracker;
 
 /* It calls `on_gap` with no record. */
-LossBook *losses_new(BatchVisitor on_gap, void *user);
-void losses_free(LossBook *book);
+LossTracker *losses_new(BatchVisitor on_gap, void *user);
+void losses_free(LossTracker *tracker);
 
 /* Takes every record of a source that has a profile. */
-void losses_note(LossBook *book, const Source *source, const Record *record);
+void losses_note(LossTracker *tracker, const Source *source, const Record *record);
 /* Takes the total that perf writes for an event at the end, which includes the noted losses. */
-void losses_note_total(LossBook *book, const Source *source, uint64_t lost);
+void losses_note_total(LossTracker *tracker, const Source *source, uint64_t lost);
 /* Reports the gaps that are still open. */
-void losses_finish(LossBook *book, uint64_t end_ns);
+void losses_finish(LossTracker *tracker, uint64_t end_ns);

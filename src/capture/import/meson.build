@@ -4,10 +4,10 @@ core_sources += files(
   'import.c',
   'input.c',
   'losses.c',
-  'omissions.c',
   'origin.c',
   'rates.c',
   'records.c',
   'sections.c',
+  'skipped.c',
   'tracepoints.c',
 )

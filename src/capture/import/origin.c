@@ -40,19 +40,20 @@ static uint64_t find_symbol(const char *kallsyms_path, const char *name)
 }
 
 /* Without a date in the file, the latest that the capture can have ended. */
-static uint64_t estimate_wall_offset(const Contents *contents, const Input *input, bool same_host)
+static uint64_t estimate_wall_offset(const Contents *contents, const PerfFile *input,
+                                     bool same_host)
 {
     if (contents->has_date)
         return contents->wall_offset_ns;
     uint64_t ended_ns = (uint64_t)input->modified_ns;
     const uint64_t now_ns = clock_now_ns();
     const uint64_t last_ns = contents->span.to_ns + CLOCK_SLACK_NS + now_ns / CLOCK_DRIFT_RATIO;
-    if (same_host && last_ns < now_ns && contents->omissions.counts[OMITTED_TIME] == 0)
+    if (same_host && last_ns < now_ns && contents->skipped.counts[SKIPPED_TIME] == 0)
         ended_ns = MIN(ended_ns, (uint64_t)clock_wall_ns() - (now_ns - last_ns));
     return ended_ns - contents->span.to_ns;
 }
 
-static bool ended_since_boot(const Origin *origin, const Contents *contents)
+static bool ended_since_boot(const RecordingOrigin *origin, const Contents *contents)
 {
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
@@ -62,7 +63,7 @@ static bool ended_since_boot(const Origin *origin, const Contents *contents)
 }
 
 /* A kernel lies elsewhere in each boot, so a symbol list from another boot has to be shifted. */
-static bool try_kallsyms(Origin *origin, const Contents *contents, const char *path)
+static bool try_kallsyms(RecordingOrigin *origin, const Contents *contents, const char *path)
 {
     const uint64_t address = find_symbol(path, contents->kernel_anchor);
     if (address == 0 || contents->kernel_anchor_address == 0)
@@ -72,7 +73,7 @@ static bool try_kallsyms(Origin *origin, const Contents *contents, const char *p
     return true;
 }
 
-static void match_kernel(Origin *origin, const Contents *contents, bool same_release)
+static void match_kernel(RecordingOrigin *origin, const Contents *contents, bool same_release)
 {
     g_autofree char *wanted = listed_build_id(contents, KERNEL_PATH);
     g_autofree char *own = own_kernel_build_id();
@@ -98,22 +99,22 @@ static void match_kernel(Origin *origin, const Contents *contents, bool same_rel
     kernel->module_count = contents->kernel_modules->len;
 }
 
-static void choose_unwinder(Origin *origin, const Contents *contents, const char *arch)
+static void choose_unwinder(RecordingOrigin *origin, const Contents *contents, const char *arch)
 {
     const bool is_arm64 = strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0;
     origin->machine.machine = is_arm64 ? UNWIND_ARM64 : UNWIND_X86_64;
     origin->unwinds = is_arm64 || strstr(arch, "86") != NULL;
-    const Event *event;
+    const PerfEvent *event;
     for (uint32_t i = 0; origin->unwinds && (event = events_at(&contents->events, i)) != NULL; i++)
         if (event->samples > 0 && (event->source.attr.sample_type & PERF_SAMPLE_STACK_USER))
             origin->machine.register_mask = event->source.attr.sample_regs_user;
 }
 
-void origin_init(Origin *origin, const Contents *contents, const Input *input)
+void origin_init(RecordingOrigin *origin, const Contents *contents, const PerfFile *input)
 {
     struct utsname own = {0};
     uname(&own);
-    *origin = (Origin){
+    *origin = (RecordingOrigin){
         /* A file that was cut off has lost its host's name, but inode numbers can still tell. */
         .same_host = contents->host == NULL || strcmp(contents->host, own.nodename) == 0,
         .cache_folder = g_build_filename(g_get_home_dir(), ".debug", ".build-id", NULL),
@@ -129,14 +130,14 @@ void origin_init(Origin *origin, const Contents *contents, const Input *input)
     choose_unwinder(origin, contents, contents->arch != NULL ? contents->arch : own.machine);
 }
 
-void origin_clear(Origin *origin)
+void origin_clear(RecordingOrigin *origin)
 {
     g_free(origin->cache_folder);
     g_free(origin->kallsyms_path);
     g_free(origin->vdso_build_id);
 }
 
-void origin_identify(const Origin *origin, const Contents *contents, MapRecord *map)
+void origin_identify(const RecordingOrigin *origin, const Contents *contents, MapRecord *map)
 {
     const BuildId *id = g_hash_table_lookup(contents->build_ids, map->path);
     if (map->build_id_bytes == 0 && id != NULL) {

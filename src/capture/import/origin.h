@@ -12,10 +12,10 @@ typedef struct {
     char *cache_folder;
     char *kallsyms_path;
     char *vdso_build_id;
-} Origin;
+} RecordingOrigin;
 
-void origin_init(Origin *origin, const Contents *contents, const Input *input);
-void origin_clear(Origin *origin);
+void origin_init(RecordingOrigin *origin, const Contents *contents, const PerfFile *input);
+void origin_clear(RecordingOrigin *origin);
 
 /* Gives a mapping the build id that perf listed for it, and drops what cannot identify it here. */
-void origin_identify(const Origin *origin, const Contents *contents, MapRecord *map);
+void origin_identify(const RecordingOrigin *origin, const Contents *contents, MapRecord *map);

@@ -25,7 +25,7 @@ typedef struct {
 
 struct Records {
     Section tracing_data;
-    const Input *input;
+    const PerfFile *input;
     ImportProgress progress;
     ImportStage stage;
     uint64_t unreported_bytes;
@@ -44,7 +44,7 @@ struct Records {
     uint64_t record[RECORD_MAX_BYTES / sizeof(uint64_t) + 1];
 };
 
-Records *records_new(const Input *input, ImportProgress progress, ImportStage stage)
+Records *records_new(const PerfFile *input, ImportProgress progress, ImportStage stage)
 {
     Records *records = g_new0(Records, 1);
     records->input = input;
@@ -196,7 +196,7 @@ const char *records_excess(const Records *records)
 
 char *records_describe_end(const Records *records)
 {
-    const Input *input = records->input;
+    const PerfFile *input = records->input;
     const uint64_t declared_end = input->data.offset + input->data.size_bytes;
     const ShortText at = unit_format_exact(records->offset);
     const ShortText rest = unit_format_exact(declared_end - records->offset);

@@ -23,7 +23,7 @@ enum {
 typedef struct Records Records;
 
 /* Borrows the input. */
-Records *records_new(const Input *input, ImportProgress progress, ImportStage stage);
+Records *records_new(const PerfFile *input, ImportProgress progress, ImportStage stage);
 void records_free(Records *records);
 
 /* A whole record, aligned and valid until the next call; NULL where no more can be read. */

@@ -115,8 +115,8 @@ static void read_event_names(Contents *contents, Cursor *cursor)
         const uint64_t id_count = cursor_u32(cursor);
         const Cursor name = take_text(cursor);
         Cursor ids = cursor_slice(cursor, id_count * sizeof(uint64_t));
-        Event *event = id_count > 0 ? events_find(&contents->events, cursor_u64(&ids))
-                                    : events_at(&contents->events, i);
+        PerfEvent *event = id_count > 0 ? events_find(&contents->events, cursor_u64(&ids))
+                                        : events_at(&contents->events, i);
         if (event != NULL)
             set_text(&event->name, name);
     }
@@ -167,7 +167,7 @@ static void read_feature(Contents *contents, uint64_t feature, Cursor cursor)
 }
 
 /* NULL where the bytes are not all there, or too many. */
-static void *read_section(Contents *contents, const Input *input, Section section)
+static void *read_section(Contents *contents, const PerfFile *input, Section section)
 {
     if (!input_holds(input, section))
         return NULL;
@@ -185,7 +185,7 @@ static bool add_event(Contents *contents, Cursor attr, Cursor ids)
     return excess == NULL && events_add(&contents->events, attr, ids);
 }
 
-void sections_read_tracing_data(Contents *contents, const Input *input, Section section)
+void sections_read_tracing_data(Contents *contents, const PerfFile *input, Section section)
 {
     /* It can end in a copy of kallsyms, but the events come first. */
     section.size_bytes = MIN(section.size_bytes, MAX_SECTION_BYTES);
@@ -194,7 +194,7 @@ void sections_read_tracing_data(Contents *contents, const Input *input, Section 
 }
 
 /* After the data stands a Section for each feature that the header names. */
-static void read_features(Contents *contents, const Input *input)
+static void read_features(Contents *contents, const PerfFile *input)
 {
     Section entry = {input->data.offset + input->data.size_bytes, sizeof(Section)};
     for (uint32_t feature = 0; feature < FEATURE_AFTER_LAST_USED; feature++) {
@@ -202,7 +202,7 @@ static void read_features(Contents *contents, const Input *input)
             continue;
         g_autofree Section *section = read_section(contents, input, entry);
         if (section == NULL || !input_holds(input, *section)) {
-            contents->omissions.counts[OMITTED_SECTIONS]++;
+            contents->skipped.counts[SKIPPED_SECTIONS]++;
         } else if (feature == FEATURE_TRACING_DATA) {
             sections_read_tracing_data(contents, input, *section);
         } else if (USED_FEATURES >> feature & 1) {
@@ -213,7 +213,7 @@ static void read_features(Contents *contents, const Input *input)
     }
 }
 
-bool sections_read(Contents *contents, const Input *input)
+bool sections_read(Contents *contents, const PerfFile *input)
 {
     g_autofree void *attrs = read_section(contents, input, input->attrs);
     Cursor cursor = cursor_over(attrs, input->attrs.size_bytes);
@@ -237,7 +237,7 @@ static void note_attr(Contents *contents, Cursor body)
     cursor_u32(&head); /* the event's type, which its size follows */
     const Cursor attr = cursor_slice(&body, cursor_u32(&head));
     if (!add_event(contents, attr, body))
-        contents->omissions.counts[OMITTED_MALFORMED]++;
+        contents->skipped.counts[SKIPPED_MALFORMED]++;
 }
 
 void sections_note_record(Contents *contents, const struct perf_event_header *header)
@@ -252,7 +252,7 @@ void sections_note_record(Contents *contents, const struct perf_event_header *he
         const uint64_t feature = cursor_u64(&body);
         read_feature(contents, feature, body);
     } else if (header->type == TOOL_EVENT_UPDATE && cursor_u64(&body) == EVENT_UPDATE_NAME) {
-        Event *event = events_find(&contents->events, cursor_u64(&body));
+        PerfEvent *event = events_find(&contents->events, cursor_u64(&body));
         if (event != NULL)
             set_text(&event->name, body);
     }

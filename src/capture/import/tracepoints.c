@@ -42,7 +42,7 @@ static void read_names(Cursor data, GHashTable *names)
         read_system(&data, cursor_string(&data), names);
 }
 
-static bool needs_name(const Event *event)
+static bool needs_name(const PerfEvent *event)
 {
     return event->name == NULL && event->source.attr.type == PERF_TYPE_TRACEPOINT;
 }
@@ -50,7 +50,7 @@ static bool needs_name(const Event *event)
 void tracepoints_name_events(Events *events, Cursor tracing_data)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Event *event;
+    PerfEvent *event;
     for (uint32_t i = 0; (event = events_at(events, i)) != NULL; i++)
         if (needs_name(event))
             g_hash_table_insert(names, GSIZE_TO_POINTER(event->source.attr.config), NULL);

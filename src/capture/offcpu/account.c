@@ -9,7 +9,7 @@
 /*
  * With this many timeslices between two snapshots, a thread must sleep even if none saw it asleep.
  */
-#define RESTLESS_TURNS 16
+#define MANY_TIMESLICES 16
 /* Time stolen by a hypervisor is in neither total. This keeps it from piling up as sleep. */
 #define MOST_SLEEP_IN_GAPS 4
 
@@ -26,21 +26,22 @@ static void note_work(Account *account, uint64_t time_ns, uint64_t work_ns)
 
 static uint32_t flags_of_sleep(Account *account, const WaitSite *site, TimeRange range)
 {
-    const Cause cause = site != NULL ? site->cause : CAUSE_OTHER;
+    const WaitCause cause = site != NULL ? site->cause : CAUSE_OTHER;
     if (cause == CAUSE_DISK) {
         account->busy_until_ns = range.to_ns + BUSY_FOR_NS;
         return WAIT_FOR_DISK;
     }
     if (site != NULL && cause == CAUSE_OTHER && site->unwound.depth > 0 &&
         site->sleepers >= POOL_SLEEPERS && range.to_ns >= account->slept_at_ns + POOL_SLEEP_NS)
-        account->spare = true;
-    if (account->spare)
+        account->in_idle_pool = true;
+    if (account->in_idle_pool)
         return WAIT_IDLE_POOL;
-    return account->books->marks_idle && range.from_ns >= account->busy_until_ns ? WAIT_IDLE_THREAD
-                                                                                 : 0;
+    return account->context->marks_idle && range.from_ns >= account->busy_until_ns
+               ? WAIT_IDLE_THREAD
+               : 0;
 }
 
-static void book_sleep(Account *account, TimeRange range, uint64_t weight_ns, bool estimated)
+static void charge_sleep(Account *account, TimeRange range, uint64_t weight_ns, bool estimated)
 {
     WaitSite *site = account->site;
     if (weight_ns == 0 || (site != NULL && site->cause == CAUSE_KERNEL_IDLE))
@@ -48,34 +49,34 @@ static void book_sleep(Account *account, TimeRange range, uint64_t weight_ns, bo
     const uint32_t flags = flags_of_sleep(account, site, range);
     if (site == NULL && flags != 0)
         return;
-    ledger_add(&account->ledger, &(WaitEntry){site, account->books->blocked_id,
-                                              flags | (estimated ? WAIT_ESTIMATED : 0),
-                                              account->cpu, range, weight_ns});
+    wait_buffer_add(&account->buffer, &(WaitEntry){site, account->context->blocked_id,
+                                                   flags | (estimated ? WAIT_ESTIMATED : 0),
+                                                   account->cpu, range, weight_ns});
 }
 
-static void book_queue(Account *account, WaitSite *site, TimeRange range, uint64_t weight_ns,
-                       bool estimated)
+static void charge_queued(Account *account, WaitSite *site, TimeRange range, uint64_t weight_ns,
+                          bool estimated)
 {
-    ledger_add(&account->ledger,
-               &(WaitEntry){site, account->books->queued_id, estimated ? WAIT_ESTIMATED : 0,
-                            account->cpu, range, weight_ns});
+    wait_buffer_add(&account->buffer,
+                    &(WaitEntry){site, account->context->queued_id, estimated ? WAIT_ESTIMATED : 0,
+                                 account->cpu, range, weight_ns});
 }
 
-static void book_state(Account *account, uint64_t time_ns)
+static void charge_state(Account *account, uint64_t time_ns)
 {
-    const TimeRange range = {account->booked_ns, time_ns};
+    const TimeRange range = {account->charged_ns, time_ns};
     const uint64_t length_ns = range_length_ns(range);
     const bool estimated = account->site_is_guess || !account->traced;
     if (account->state == THREAD_ASLEEP)
-        book_sleep(account, range, length_ns, estimated);
+        charge_sleep(account, range, length_ns, estimated);
     else if (account->state == THREAD_QUEUED)
-        book_queue(account, account->site, range, length_ns, estimated);
+        charge_queued(account, account->site, range, length_ns, estimated);
     else if (account->state == THREAD_RUNNING && account->traced)
         note_work(account, time_ns, length_ns);
     /* Kept current, so that the first snapshot after a trace covers only the time since then. */
     account->totals.run_ns += account->state == THREAD_RUNNING ? length_ns : 0;
     account->totals.queued_ns += account->state == THREAD_QUEUED ? length_ns : 0;
-    account->booked_ns = MAX(account->booked_ns, time_ns);
+    account->charged_ns = MAX(account->charged_ns, time_ns);
 }
 
 /* A NULL site keeps the last. */
@@ -87,9 +88,9 @@ static void set_state(Account *account, ThreadState state, WaitSite *site)
         wait_site_ref(site);
         wait_site_unref(account->site);
         account->site = site;
-        ledger_place(&account->ledger, account->books->queued_id, site);
+        wait_buffer_assign_site(&account->buffer, account->context->queued_id, site);
         if (state == THREAD_ASLEEP)
-            ledger_place(&account->ledger, account->books->blocked_id, site);
+            wait_buffer_assign_site(&account->buffer, account->context->blocked_id, site);
     }
     account->state = state;
     if (state == THREAD_ASLEEP && account->site != NULL)
@@ -99,40 +100,40 @@ static void set_state(Account *account, ThreadState state, WaitSite *site)
 static void begin_sleep(Account *account, uint64_t time_ns)
 {
     account->slept_at_ns = time_ns;
-    account->spare = false;
+    account->in_idle_pool = false;
 }
 
 static void trace_to(Account *account, uint64_t time_ns, ThreadState state, WaitSite *site)
 {
-    book_state(account, time_ns);
+    charge_state(account, time_ns);
     set_state(account, state, site);
     account->traced = true;
-    account->sighted = false;
+    account->totals_polled = false;
 }
 
-Account *account_new(const Books *books, const Task *task, uint64_t time_ns, bool newborn)
+Account *account_new(const WaitContext *context, const Task *task, uint64_t time_ns, bool newborn)
 {
     Account *account = g_new(Account, 1);
     *account = (Account){
-        .books = books,
-        .ledger.sink = books->sink,
-        .booked_ns = time_ns,
+        .context = context,
+        .buffer.sink = context->sink,
+        .charged_ns = time_ns,
         .slept_at_ns = time_ns,
         .cpu = SAMPLE_NO_CPU,
         .state = newborn ? THREAD_QUEUED : THREAD_UNKNOWN,
         .busy_until_ns = newborn ? time_ns + BUSY_FOR_NS : 0,
         .has_totals = newborn,
     };
-    ledger_set_task(&account->ledger, task);
+    wait_buffer_set_task(&account->buffer, task);
     return account;
 }
 
 void account_close(Account *account, uint64_t end_ns)
 {
     if (account->traced || account->state == THREAD_ASLEEP)
-        book_state(account, end_ns);
+        charge_state(account, end_ns);
     set_state(account, THREAD_UNKNOWN, NULL);
-    ledger_close(&account->ledger);
+    wait_buffer_close(&account->buffer);
     wait_site_unref(account->site);
     wait_site_unref(account->next_site);
     wait_site_unref(account->running_site);
@@ -167,7 +168,7 @@ void account_enter_cpu(Account *account, uint64_t time_ns, uint32_t cpu)
     if (account->state != THREAD_ASLEEP)
         account->cpu = cpu;
     trace_to(account, time_ns, THREAD_RUNNING, NULL);
-    account->totals.turns++;
+    account->totals.timeslices++;
     account->cpu = cpu;
 }
 
@@ -175,7 +176,7 @@ void account_end_trace(Account *account, uint64_t time_ns)
 {
     if (!account->traced)
         return;
-    book_state(account, time_ns);
+    charge_state(account, time_ns);
     account->traced = false;
 }
 
@@ -189,11 +190,11 @@ static TimeRange room_for(TimeRange gap, uint64_t weight_ns)
 static uint64_t take_sleep(Account *account, TimeRange gap, SchedTotals spent, bool asleep)
 {
     const int64_t gap_ns = (int64_t)range_length_ns(gap);
-    account->unbooked_ns += gap_ns - (int64_t)(spent.run_ns + spent.queued_ns);
-    if (!asleep && account->state != THREAD_ASLEEP && spent.turns < RESTLESS_TURNS)
+    account->uncharged_ns += gap_ns - (int64_t)(spent.run_ns + spent.queued_ns);
+    if (!asleep && account->state != THREAD_ASLEEP && spent.timeslices < MANY_TIMESLICES)
         return 0;
-    const int64_t slept_ns = CLAMP(account->unbooked_ns, 0, MOST_SLEEP_IN_GAPS * gap_ns);
-    account->unbooked_ns = MIN(account->unbooked_ns, 0);
+    const int64_t slept_ns = CLAMP(account->uncharged_ns, 0, MOST_SLEEP_IN_GAPS * gap_ns);
+    account->uncharged_ns = MIN(account->uncharged_ns, 0);
     return (uint64_t)slept_ns;
 }
 
@@ -208,84 +209,80 @@ static SchedTotals spent_since(const Account *account, SchedTotals now, TimeRang
     if (!account->has_totals)
         return (SchedTotals){0};
     const SchedTotals *last = &account->totals;
-    const uint64_t most_ns = account->sighted ? UINT64_MAX : range_length_ns(gap);
+    const uint64_t most_ns = account->totals_polled ? UINT64_MAX : range_length_ns(gap);
     return (SchedTotals){rise(last->run_ns, now.run_ns, most_ns),
                          rise(last->queued_ns, now.queued_ns, most_ns),
-                         rise(last->turns, now.turns, UINT64_MAX)};
+                         rise(last->timeslices, now.timeslices, UINT64_MAX)};
 }
 
 /* It is unknown when the thread went from one sleep to the next, so each gets half. */
 static void share_sleep(Account *account, TimeRange gap, uint64_t slept_ns,
-                        const ThreadSnapshot *thread_snapshot, WaitSite *site, bool has_run)
+                        const ThreadSnapshot *snapshot, WaitSite *site, bool has_run)
 {
     const bool was_asleep = account->state == THREAD_ASLEEP;
-    const uint64_t old_ns = !was_asleep                          ? 0
-                            : thread_snapshot->asleep && has_run ? slept_ns / 2
-                                                                 : slept_ns;
+    const uint64_t old_ns = !was_asleep ? 0 : snapshot->asleep && has_run ? slept_ns / 2 : slept_ns;
     const TimeRange range = room_for(gap, slept_ns);
     const uint64_t turn_ns = old_ns == 0          ? range.from_ns
                              : old_ns == slept_ns ? range.to_ns
                                                   : range.from_ns + range_length_ns(range) / 2;
-    book_sleep(account, (TimeRange){range.from_ns, turn_ns}, old_ns, has_run);
+    charge_sleep(account, (TimeRange){range.from_ns, turn_ns}, old_ns, has_run);
     if (has_run)
         begin_sleep(account, turn_ns);
-    set_state(account, thread_snapshot->asleep ? THREAD_ASLEEP : THREAD_RUNNING, site);
-    book_sleep(account, (TimeRange){turn_ns, range.to_ns}, slept_ns - old_ns, has_run);
+    set_state(account, snapshot->asleep ? THREAD_ASLEEP : THREAD_RUNNING, site);
+    charge_sleep(account, (TimeRange){turn_ns, range.to_ns}, slept_ns - old_ns, has_run);
 }
 
-uint64_t account_add_thread_snapshot(Account *account, const ThreadSnapshot *thread_snapshot,
-                                     WaitSite *site)
+uint64_t account_add_snapshot(Account *account, const ThreadSnapshot *snapshot, WaitSite *site)
 {
     if (account->traced) {
         if (account->state == THREAD_ASLEEP && account->site_is_guess && site != NULL &&
-            account->slept_at_ns <= thread_snapshot->time_ns) {
+            account->slept_at_ns <= snapshot->time_ns) {
             set_state(account, THREAD_ASLEEP, site);
             account->site_is_guess = false;
         }
         return 0;
     }
-    const TimeRange gap = {MIN(account->booked_ns, thread_snapshot->time_ns),
-                           thread_snapshot->time_ns};
-    const SchedTotals spent = spent_since(account, thread_snapshot->totals, gap);
+    const TimeRange gap = {MIN(account->charged_ns, snapshot->time_ns), snapshot->time_ns};
+    const SchedTotals spent = spent_since(account, snapshot->totals, gap);
     const bool rests =
-        thread_snapshot->asleep || account->state == THREAD_ASLEEP || spent.turns >= RESTLESS_TURNS;
+        snapshot->asleep || account->state == THREAD_ASLEEP || spent.timeslices >= MANY_TIMESLICES;
     const uint64_t slept_ns = account->has_totals
-                                  ? take_sleep(account, gap, spent, thread_snapshot->asleep)
+                                  ? take_sleep(account, gap, spent, snapshot->asleep)
                               : rests ? range_length_ns(gap)
                                       : 0;
-    account->cpu = thread_snapshot->cpu;
+    account->cpu = snapshot->cpu;
     note_work(account, gap.to_ns, spent.run_ns * NS_PER_S / MAX(range_length_ns(gap), NS_PER_S));
-    share_sleep(account, gap, slept_ns, thread_snapshot, site, spent.turns > 0);
+    share_sleep(account, gap, slept_ns, snapshot, site, spent.timeslices > 0);
     WaitSite *queued_in = account->running_site == NULL || (rests && account->site != NULL)
                               ? account->site
                               : account->running_site;
-    book_queue(account, queued_in, room_for(gap, spent.queued_ns), spent.queued_ns, true);
+    charge_queued(account, queued_in, room_for(gap, spent.queued_ns), spent.queued_ns, true);
     account->site_is_guess = false;
-    account->booked_ns = gap.to_ns;
-    account->totals = thread_snapshot->totals;
+    account->charged_ns = gap.to_ns;
+    account->totals = snapshot->totals;
     account->has_totals = true;
-    account->sighted = true;
-    return spent.turns;
+    account->totals_polled = true;
+    return spent.timeslices;
 }
 
 void account_saw_running(Account *account, WaitSite *site)
 {
     wait_site_unref(account->running_site);
     account->running_site = site;
-    ledger_place(&account->ledger, account->books->queued_id, site);
+    wait_buffer_assign_site(&account->buffer, account->context->queued_id, site);
 }
 
 void account_advance(Account *account, uint64_t time_ns)
 {
     if (account->traced)
-        book_state(account, time_ns);
-    ledger_flush(&account->ledger, time_ns);
+        charge_state(account, time_ns);
+    wait_buffer_flush(&account->buffer, time_ns);
 }
 
 uint64_t account_written_until_ns(const Account *account)
 {
-    uint64_t until_ns = account->booked_ns;
-    for (uint32_t i = 0; i < account->ledger.count; i++)
-        until_ns = MIN(until_ns, account->ledger.entries[i].range.from_ns);
+    uint64_t until_ns = account->charged_ns;
+    for (uint32_t i = 0; i < account->buffer.count; i++)
+        until_ns = MIN(until_ns, account->buffer.entries[i].range.from_ns);
     return until_ns;
 }

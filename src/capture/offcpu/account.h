@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ledger.h"
+#include "wait_buffer.h"
 
 typedef enum {
     THREAD_UNKNOWN,
@@ -19,19 +19,19 @@ typedef struct {
     uint32_t blocked_id; /* the writer's */
     uint32_t queued_id;
     bool marks_idle; /* the scope is wide, so most of its threads are of no interest */
-} Books;
+} WaitContext;
 
 typedef struct {
-    const Books *books;
-    Ledger ledger;
+    const WaitContext *context;
+    WaitBuffer buffer;
     ThreadState state;
-    uint64_t booked_ns; /* its time up to here is in the buffer */
+    uint64_t charged_ns; /* its time up to here is in the buffer */
     uint32_t cpu;
     bool traced; /* the state holds until a record says otherwise */
 
     WaitSite *site; /* of the present or the last wait */
     bool site_is_guess;
-    bool spare;
+    bool in_idle_pool;
     uint64_t slept_at_ns;
     WaitSite *next_site;    /* sampled for a switch whose record comes next */
     WaitSite *running_site; /* of its last CPU sample */
@@ -41,13 +41,13 @@ typedef struct {
     uint64_t work_ns;
 
     bool has_totals;
-    bool sighted; /* the totals were read from the scheduler, not summed from a trace */
+    bool totals_polled; /* the totals were read from the scheduler, not summed from a trace */
     SchedTotals totals;
-    int64_t unbooked_ns; /* neither running nor queued by the totals, nor yet charged as sleep */
+    int64_t uncharged_ns; /* neither running nor queued by the totals, nor yet charged as sleep */
 } Account;
 
 /* `newborn` says that the thread was made at `time_ns`. */
-Account *account_new(const Books *books, const Task *task, uint64_t time_ns, bool newborn);
+Account *account_new(const WaitContext *context, const Task *task, uint64_t time_ns, bool newborn);
 /* Charges the last state as lasting to `end_ns`, writes everything, and frees it. */
 void account_close(Account *account, uint64_t end_ns);
 
@@ -59,8 +59,7 @@ void account_enter_cpu(Account *account, uint64_t time_ns, uint32_t cpu);
 void account_end_trace(Account *account, uint64_t time_ns);
 
 /* `site` is NULL where the snapshot has none. Returns the timeslices since the last snapshot. */
-uint64_t account_add_thread_snapshot(Account *account, const ThreadSnapshot *thread_snapshot,
-                                     WaitSite *site);
+uint64_t account_add_snapshot(Account *account, const ThreadSnapshot *snapshot, WaitSite *site);
 /* Takes over the reference. */
 void account_saw_running(Account *account, WaitSite *site);
 

@@ -1,8 +1,8 @@
 core_sources += files(
   'account.c',
-  'ledger.c',
   'sites.c',
   'thread_poller.c',
   'thread_snapshot.c',
+  'wait_buffer.c',
   'waits.c',
 )

@@ -16,7 +16,7 @@
 
 struct WaitSites {
     Pipeline *pipeline;
-    Landmarks *landmarks;
+    KernelRoles *roles;
     GHashTable *all;
     GHashTable *addresses; /* by the line of /proc/PID/stack */
 };
@@ -40,7 +40,7 @@ static gboolean same_site(const void *left, const void *right)
 WaitSites *wait_sites_new(Pipeline *pipeline)
 {
     WaitSites *sites = g_new(WaitSites, 1);
-    *sites = (WaitSites){pipeline, pipeline->landmarks, g_hash_table_new(hash_site, same_site),
+    *sites = (WaitSites){pipeline, pipeline->roles, g_hash_table_new(hash_site, same_site),
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return sites;
 }
@@ -52,7 +52,7 @@ void wait_sites_free(WaitSites *sites)
     g_free(sites);
 }
 
-static WaitSite *intern(WaitSites *sites, Stack unwound, Cause cause)
+static WaitSite *intern(WaitSites *sites, Stack unwound, WaitCause cause)
 {
     const uint32_t depth = unwound.depth;
     WaitSite wanted = {.unwound = unwound, .cause = cause, .sites = sites};
@@ -75,8 +75,8 @@ static Stack trim(WaitSites *sites, Stack unwound)
     const Location *locations = unwound.locations;
     uint32_t cut = 0;
     for (uint32_t i = 0; i + 1 < unwound.depth && locations[i].module->kind == MODULE_KERNEL; i++) {
-        const uint32_t landmarks = landmarks_at(sites->landmarks, locations[i].address);
-        if ((landmarks & LANDMARK_INTERRUPT) || (i == cut && (landmarks & LANDMARK_SCHEDULER)))
+        const uint32_t roles = kernel_roles_at(sites->roles, locations[i].address);
+        if ((roles & KERNEL_ROLE_INTERRUPT) || (i == cut && (roles & KERNEL_ROLE_SCHEDULER)))
             cut = i + 1;
     }
     unwound.locations += cut;
@@ -91,16 +91,16 @@ static bool is_lock_wait(uint64_t operation, uint64_t value)
                                         (uint32_t)value == MUTEX_CONTENDED);
 }
 
-static Cause cause_of(uint32_t landmarks, bool kernel_thread, bool futex_lock)
+static WaitCause cause_of(uint32_t roles, bool kernel_thread, bool futex_lock)
 {
-    if (landmarks & LANDMARK_DISK_WAIT)
+    if (roles & KERNEL_ROLE_DISK_WAIT)
         return CAUSE_DISK;
     /* A filesystem's own threads idle in its functions. */
     if (kernel_thread)
         return CAUSE_KERNEL_IDLE;
-    if (landmarks & LANDMARK_FILESYSTEM)
+    if (roles & KERNEL_ROLE_FILESYSTEM)
         return CAUSE_DISK;
-    return futex_lock || (landmarks & LANDMARK_LOCK) ? CAUSE_LOCK : CAUSE_OTHER;
+    return futex_lock || (roles & KERNEL_ROLE_LOCK) ? CAUSE_LOCK : CAUSE_OTHER;
 }
 
 static uint64_t register_at(const SampleRecord *sample, unsigned number)
@@ -112,14 +112,14 @@ static uint64_t register_at(const SampleRecord *sample, unsigned number)
 WaitSite *wait_sites_of_switch(WaitSites *sites, const Record *sample)
 {
     const SampleRecord *fields = &sample->sample;
-    const uint32_t landmarks =
-        landmarks_in(sites->landmarks, fields->callchain, fields->callchain_length);
+    const uint32_t roles =
+        kernel_roles_in(sites->roles, fields->callchain, fields->callchain_length);
     const bool kernel_thread = fields->registers == NULL;
     const bool futex_lock =
-        !kernel_thread && (landmarks & LANDMARK_FUTEX) &&
+        !kernel_thread && (roles & KERNEL_ROLE_FUTEX) &&
         is_lock_wait(register_at(fields, OPERATION_REGISTER), register_at(fields, VALUE_REGISTER));
     return intern(sites, trim(sites, pipeline_unwind(sites->pipeline, sample)),
-                  cause_of(landmarks, kernel_thread, futex_lock));
+                  cause_of(roles, kernel_thread, futex_lock));
 }
 
 /* Of a line of /proc/PID/stack. 0 where it is unknown. */
@@ -133,8 +133,7 @@ static uint64_t address_of(WaitSites *sites, const char *line)
     if (function == NULL)
         return 0;
     /* This searches every kernel symbol, hence the cache. */
-    const uint64_t address =
-        symbolizer_kernel_address(sites->landmarks->symbolizer, function, offset);
+    const uint64_t address = symbolizer_kernel_address(sites->roles->symbolizer, function, offset);
     if (g_hash_table_size(sites->addresses) >= MAX_CACHED_LINES)
         g_hash_table_remove_all(sites->addresses);
     g_hash_table_insert(sites->addresses, g_strdup(line), g_memdup2(&address, sizeof address));
@@ -156,32 +155,30 @@ static size_t make_callchain(WaitSites *sites, const char *text, uint64_t chain[
     return length;
 }
 
-WaitSite *wait_sites_of_thread_snapshot(WaitSites *sites, const ThreadSnapshot *thread_snapshot)
+WaitSite *wait_sites_of_snapshot(WaitSites *sites, const ThreadSnapshot *snapshot)
 {
-    const Cause plain = thread_snapshot->uninterruptible ? CAUSE_DISK : CAUSE_OTHER;
+    const WaitCause plain = snapshot->uninterruptible ? CAUSE_DISK : CAUSE_OTHER;
     uint64_t chain[MAX_KERNEL_FRAMES];
-    const size_t length = thread_snapshot->has_stack
-                              ? make_callchain(sites, thread_snapshot->kernel_stack, chain)
-                              : 0;
-    if (!thread_snapshot->has_stack || (length == 0 && thread_snapshot->pc == 0))
+    const size_t length =
+        snapshot->has_stack ? make_callchain(sites, snapshot->kernel_stack, chain) : 0;
+    if (!snapshot->has_stack || (length == 0 && snapshot->pc == 0))
         return intern(sites, UNSEEN_STACK, plain);
     const UnwindSample input = {
-        .pid = thread_snapshot->pid,
+        .pid = snapshot->pid,
         .callchain = chain,
         .callchain_length = length,
-        .resting_pc = thread_snapshot->pc,
-        .resting_stack_pointer = thread_snapshot->stack_pointer,
-        .stack = thread_snapshot->stack,
-        .stack_bytes = thread_snapshot->stack_bytes,
+        .resting_pc = snapshot->pc,
+        .resting_stack_pointer = snapshot->stack_pointer,
+        .stack = snapshot->stack,
+        .stack_bytes = snapshot->stack_bytes,
     };
-    const bool futex_lock =
-        thread_snapshot->system_call == SYS_futex &&
-        is_lock_wait(thread_snapshot->arguments[1], thread_snapshot->arguments[2]);
-    const uint32_t landmarks = length > 0 ? landmarks_in(sites->landmarks, chain, length)
-                               : thread_snapshot->uninterruptible ? LANDMARK_DISK_WAIT
-                                                                  : 0;
+    const bool futex_lock = snapshot->system_call == SYS_futex &&
+                            is_lock_wait(snapshot->arguments[1], snapshot->arguments[2]);
+    const uint32_t roles = length > 0 ? kernel_roles_in(sites->roles, chain, length)
+                           : snapshot->uninterruptible ? KERNEL_ROLE_DISK_WAIT
+                                                       : 0;
     return intern(sites, trim(sites, unwinder_unwind(sites->pipeline->unwinder, &input)),
-                  cause_of(landmarks, thread_snapshot->kernel_thread, futex_lock));
+                  cause_of(roles, snapshot->kernel_thread, futex_lock));
 }
 
 WaitSite *wait_sites_of_stack(WaitSites *sites, const Stack *unwound)

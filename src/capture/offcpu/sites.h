@@ -12,14 +12,14 @@ typedef enum {
     CAUSE_DISK,
     CAUSE_LOCK,
     CAUSE_KERNEL_IDLE, /* a kernel thread that has nothing to do */
-} Cause;
+} WaitCause;
 
 typedef struct WaitSites WaitSites;
 
 /* A counted reference. */
 typedef struct {
-    Stack unwound; /* without the scheduler's own frames */
-    Cause cause;   /* of sleeping here */
+    Stack unwound;   /* without the scheduler's own frames */
+    WaitCause cause; /* of sleeping here */
     uint32_t sleepers;
     guint hash;
     WaitSites *sites;
@@ -31,7 +31,7 @@ void wait_sites_free(WaitSites *sites);
 
 /* Where a thread left its CPU, where it was found asleep, and where it was found running. */
 WaitSite *wait_sites_of_switch(WaitSites *sites, const Record *sample);
-WaitSite *wait_sites_of_thread_snapshot(WaitSites *sites, const ThreadSnapshot *thread_snapshot);
+WaitSite *wait_sites_of_snapshot(WaitSites *sites, const ThreadSnapshot *snapshot);
 WaitSite *wait_sites_of_stack(WaitSites *sites, const Stack *unwound);
 /* Without a stack, for a kernel thread that idles. */
 WaitSite *wait_sites_of_kernel_idle(WaitSites *sites);

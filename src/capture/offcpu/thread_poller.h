@@ -16,14 +16,14 @@ typedef struct ThreadPoller ThreadPoller;
 
 ThreadPoller *thread_poller_start(const ThreadPollerOptions *options);
 /* Frees it. If a read hangs along with the process that it is about, the thread is left behind. */
-void thread_poller_stop(ThreadPoller *thread_poller);
+void thread_poller_stop(ThreadPoller *poller);
 
 /* It takes one more snapshot of every known thread, and with `polling` goes on doing so. */
-void thread_poller_set_polling(ThreadPoller *thread_poller, bool polling);
+void thread_poller_set_polling(ThreadPoller *poller, bool polling);
 /* Takes a snapshot of a thread, and more while polling. */
-void thread_poller_add(ThreadPoller *thread_poller, int32_t pid, int32_t tid);
+void thread_poller_add(ThreadPoller *poller, int32_t pid, int32_t tid);
 
 /* The next thread snapshot from before `until_ns`, for the caller to free; or NULL. */
-ThreadSnapshot *thread_poller_take(ThreadPoller *thread_poller, uint64_t until_ns);
+ThreadSnapshot *thread_poller_take(ThreadPoller *poller, uint64_t until_ns);
 /* Whether a full queue has cost thread snapshots or their stacks since the last call. */
-bool thread_poller_take_overflow(ThreadPoller *thread_poller);
+bool thread_poller_take_overflow(ThreadPoller *poller);

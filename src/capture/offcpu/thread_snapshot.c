@@ -19,12 +19,11 @@
 #define CALL_WORDS 9
 
 /* Into the caller's buffer, since this runs thousands of times a second. */
-static bool read_file(const ThreadSnapshot *thread_snapshot, const char *name, char *text,
+static bool read_file(const ThreadSnapshot *snapshot, const char *name, char *text,
                       size_t size_bytes)
 {
     char path[64];
-    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread_snapshot->pid, thread_snapshot->tid,
-               name);
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", snapshot->pid, snapshot->tid, name);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
@@ -36,16 +35,16 @@ static bool read_file(const ThreadSnapshot *thread_snapshot, const char *name, c
     return length > 0;
 }
 
-bool thread_snapshot_read_totals(ThreadSnapshot *thread_snapshot)
+bool thread_snapshot_read_totals(ThreadSnapshot *snapshot)
 {
     char text[96];
-    if (!read_file(thread_snapshot, "schedstat", text, sizeof text))
+    if (!read_file(snapshot, "schedstat", text, sizeof text))
         return false;
-    thread_snapshot->time_ns = clock_now_ns();
+    snapshot->time_ns = clock_now_ns();
     char *rest = text;
-    thread_snapshot->totals.run_ns = strtoull(rest, &rest, 10);
-    thread_snapshot->totals.queued_ns = strtoull(rest, &rest, 10);
-    thread_snapshot->totals.turns = strtoull(rest, &rest, 10);
+    snapshot->totals.run_ns = strtoull(rest, &rest, 10);
+    snapshot->totals.queued_ns = strtoull(rest, &rest, 10);
+    snapshot->totals.timeslices = strtoull(rest, &rest, 10);
     return true;
 }
 
@@ -56,22 +55,21 @@ static uint64_t field_at(const char *fields, int index)
     return strtoull(fields, NULL, 10);
 }
 
-bool thread_snapshot_read_state(ThreadSnapshot *thread_snapshot)
+bool thread_snapshot_read_state(ThreadSnapshot *snapshot)
 {
     char text[1024];
-    const char *close =
-        read_file(thread_snapshot, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    const char *close = read_file(snapshot, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (close == NULL || close[1] != ' ')
         return false;
     const char *fields = close + 2;
-    thread_snapshot->asleep = *fields != 'R';
-    thread_snapshot->uninterruptible = *fields == 'D';
-    thread_snapshot->kernel_thread = (field_at(fields, FLAGS_FIELD) & PF_KTHREAD) != 0;
-    thread_snapshot->cpu = (uint32_t)field_at(fields, CPU_FIELD);
+    snapshot->asleep = *fields != 'R';
+    snapshot->uninterruptible = *fields == 'D';
+    snapshot->kernel_thread = (field_at(fields, FLAGS_FIELD) & PF_KTHREAD) != 0;
+    snapshot->cpu = (uint32_t)field_at(fields, CPU_FIELD);
     return *fields != 'Z' && *fields != 'X';
 }
 
-static bool parse_call(char *line, ThreadSnapshot *thread_snapshot)
+static bool parse_call(char *line, ThreadSnapshot *snapshot)
 {
     uint64_t words[CALL_WORDS] = {0};
     size_t count = 0;
@@ -82,41 +80,41 @@ static bool parse_call(char *line, ThreadSnapshot *thread_snapshot)
     }
     if (count < 3)
         return false;
-    thread_snapshot->system_call = (int64_t)words[0];
-    memcpy(thread_snapshot->arguments, words + 1, sizeof thread_snapshot->arguments);
-    thread_snapshot->stack_pointer = words[count - 2];
-    thread_snapshot->pc = words[count - 1];
+    snapshot->system_call = (int64_t)words[0];
+    memcpy(snapshot->arguments, words + 1, sizeof snapshot->arguments);
+    snapshot->stack_pointer = words[count - 2];
+    snapshot->pc = words[count - 1];
     return true;
 }
 
-static void copy_user_stack(ThreadSnapshot *thread_snapshot, uint32_t limit_bytes)
+static void copy_user_stack(ThreadSnapshot *snapshot, uint32_t limit_bytes)
 {
-    thread_snapshot->stack = g_malloc(limit_bytes);
-    const struct iovec here = {thread_snapshot->stack, limit_bytes};
+    snapshot->stack = g_malloc(limit_bytes);
+    const struct iovec here = {snapshot->stack, limit_bytes};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process */
-    const struct iovec there = {(void *)thread_snapshot->stack_pointer, limit_bytes};
-    const ssize_t copied_bytes = process_vm_readv(thread_snapshot->tid, &here, 1, &there, 1, 0);
-    thread_snapshot->stack_bytes = (size_t)MAX(copied_bytes, 0);
-    thread_snapshot->stack = g_realloc(thread_snapshot->stack, thread_snapshot->stack_bytes);
+    const struct iovec there = {(void *)snapshot->stack_pointer, limit_bytes};
+    const ssize_t copied_bytes = process_vm_readv(snapshot->tid, &here, 1, &there, 1, 0);
+    snapshot->stack_bytes = (size_t)MAX(copied_bytes, 0);
+    snapshot->stack = g_realloc(snapshot->stack, snapshot->stack_bytes);
 }
 
-void thread_snapshot_read_stack(ThreadSnapshot *thread_snapshot, uint32_t limit_bytes)
+void thread_snapshot_read_stack(ThreadSnapshot *snapshot, uint32_t limit_bytes)
 {
     char before[CALL_LINE_BYTES];
-    if (!read_file(thread_snapshot, "syscall", before, sizeof before)) {
-        thread_snapshot->denied = errno == EPERM || errno == EACCES;
+    if (!read_file(snapshot, "syscall", before, sizeof before)) {
+        snapshot->denied = errno == EPERM || errno == EACCES;
         return;
     }
-    if (!parse_call(before, thread_snapshot))
+    if (!parse_call(before, snapshot))
         return;
     char kernel_stack[4096];
-    if (read_file(thread_snapshot, "stack", kernel_stack, sizeof kernel_stack))
-        thread_snapshot->kernel_stack = g_strdup(kernel_stack);
-    if (thread_snapshot->pc != 0)
-        copy_user_stack(thread_snapshot, limit_bytes);
+    if (read_file(snapshot, "stack", kernel_stack, sizeof kernel_stack))
+        snapshot->kernel_stack = g_strdup(kernel_stack);
+    if (snapshot->pc != 0)
+        copy_user_stack(snapshot, limit_bytes);
     char after[CALL_LINE_BYTES];
-    thread_snapshot->has_stack =
-        read_file(thread_snapshot, "syscall", after, sizeof after) && strcmp(before, after) == 0;
+    snapshot->has_stack =
+        read_file(snapshot, "syscall", after, sizeof after) && strcmp(before, after) == 0;
 }
 
 /* A line is "[<0>] function+0xOFFSET/0xSIZE", without the address. */
@@ -130,9 +128,9 @@ char *thread_snapshot_parse_frame(const char *line, uint64_t *offset)
     return g_strndup(name + 1, (size_t)(plus - name - 1));
 }
 
-void thread_snapshot_free(ThreadSnapshot *thread_snapshot)
+void thread_snapshot_free(ThreadSnapshot *snapshot)
 {
-    g_free(thread_snapshot->stack);
-    g_free(thread_snapshot->kernel_stack);
-    g_free(thread_snapshot);
+    g_free(snapshot->stack);
+    g_free(snapshot->kernel_stack);
+    g_free(snapshot);
 }

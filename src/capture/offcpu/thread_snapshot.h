@@ -11,7 +11,7 @@
 typedef struct {
     uint64_t run_ns;
     uint64_t queued_ns;
-    uint64_t turns; /* times that it got a CPU */
+    uint64_t timeslices; /* times that it got a CPU */
 } SchedTotals;
 
 typedef struct {
@@ -37,15 +37,15 @@ typedef struct {
 } ThreadSnapshot;
 
 /* These read the thread with the snapshot's pid and tid. False once it has ended. */
-bool thread_snapshot_read_totals(ThreadSnapshot *thread_snapshot);
-bool thread_snapshot_read_state(ThreadSnapshot *thread_snapshot);
+bool thread_snapshot_read_totals(ThreadSnapshot *snapshot);
+bool thread_snapshot_read_state(ThreadSnapshot *snapshot);
 
 /* Of a thread that was found asleep. It gets none if it wakes meanwhile. */
-void thread_snapshot_read_stack(ThreadSnapshot *thread_snapshot, uint32_t limit_bytes);
+void thread_snapshot_read_stack(ThreadSnapshot *snapshot, uint32_t limit_bytes);
 
 /* The function in a line of `kernel_stack`, for the caller to free; or NULL. */
 char *thread_snapshot_parse_frame(const char *line, uint64_t *offset);
 
-void thread_snapshot_free(ThreadSnapshot *thread_snapshot);
+void thread_snapshot_free(ThreadSnapshot *snapshot);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)

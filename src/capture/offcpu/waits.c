@@ -16,18 +16,18 @@
  * Tracing resumes once switches have stayed below this rate for a while. That time doubles whenever
  * the last trace was short.
  */
-#define CALM_TURNS_HZ 500
+#define CALM_SWITCHES_HZ 500
 #define SHORTEST_CALM_NS NS_PER_S
 #define LONGEST_CALM_NS (64 * NS_PER_S)
 #define SHORT_TRACE_NS (10 * NS_PER_S)
 
 struct Waits {
-    Books books;
+    WaitContext context;
     Sampler *sampler;
     const Pipeline *pipeline;
     Tasks *tasks;
     WaitSites *sites;
-    ThreadPoller *thread_poller;
+    ThreadPoller *poller;
     GHashTable *accounts; /* by tid */
     bool by_pid;
     bool launched;
@@ -40,7 +40,7 @@ struct Waits {
     uint64_t swept_ns;
     uint64_t pruned_ns;
     uint64_t complete_ns; /* all waits from before this have been written */
-    uint64_t turns;       /* seen by polling since the last sweep */
+    uint64_t timeslices;  /* seen by polling since the last sweep */
     uint64_t calm_since_ns;
     uint64_t calm_wanted_ns;
 };
@@ -68,58 +68,56 @@ static Account *open_account(Waits *waits, int32_t pid, int32_t tid, uint64_t ti
         return NULL;
     Account *account = find_account(waits, tid);
     if (account != NULL) {
-        ledger_set_task(&account->ledger, task);
+        wait_buffer_set_task(&account->buffer, task);
         return account;
     }
     const uint64_t since_ns = MAX(waits->mode_began_ns, waits->complete_ns);
-    account = account_new(&waits->books, task, newborn ? time_ns : MAX(since_ns, task->start_ns),
+    account = account_new(&waits->context, task, newborn ? time_ns : MAX(since_ns, task->start_ns),
                           newborn);
     account->traced = newborn && waits->tracing;
     /* A command that we launch has hardly run before its exec. */
     account->has_totals |= waits->launched && g_hash_table_size(waits->accounts) == 0;
     g_hash_table_insert(waits->accounts, GINT_TO_POINTER(tid), account);
     if (!waits->tracing)
-        thread_poller_add(waits->thread_poller, pid, tid);
+        thread_poller_add(waits->poller, pid, tid);
     return account;
 }
 
-static void add_thread_snapshot(Waits *waits, const ThreadSnapshot *thread_snapshot)
+static void add_snapshot(Waits *waits, const ThreadSnapshot *snapshot)
 {
-    const bool has_site = thread_snapshot->has_stack || thread_snapshot->denied;
+    const bool has_site = snapshot->has_stack || snapshot->denied;
     /* Loading every sleeper on the machine into the task table would cost more than it shows. */
-    if (!has_site && thread_snapshot->asleep && find_account(waits, thread_snapshot->tid) == NULL &&
+    if (!has_site && snapshot->asleep && find_account(waits, snapshot->tid) == NULL &&
         !waits->by_pid)
         return;
-    Account *account = open_account(waits, thread_snapshot->pid, thread_snapshot->tid,
-                                    thread_snapshot->time_ns, false);
+    Account *account = open_account(waits, snapshot->pid, snapshot->tid, snapshot->time_ns, false);
     if (account == NULL ||
-        thread_snapshot->time_ns < account->booked_ns - MIN(account->booked_ns, SWEEP_EVERY_NS))
+        snapshot->time_ns < account->charged_ns - MIN(account->charged_ns, SWEEP_EVERY_NS))
         return;
-    if (thread_snapshot->denied && !privilege_over_others())
+    if (snapshot->denied && !privilege_over_others())
         sink_add_notice(
-            waits->books.sink, waits->by_pid,
+            waits->context.sink, waits->by_pid,
             "Some waits lack stacks, which only their owner's parent or root may read; to "
             "enable: sudo drilltop");
-    g_autoptr(WaitSite) site = has_site
-                                   ? wait_sites_of_thread_snapshot(waits->sites, thread_snapshot)
-                               : thread_snapshot->kernel_thread && thread_snapshot->asleep &&
-                                       !thread_snapshot->uninterruptible
-                                   ? wait_sites_of_kernel_idle(waits->sites)
-                                   : NULL;
-    waits->turns += account_add_thread_snapshot(account, thread_snapshot, site);
-    account->traced |= waits->tracing && thread_snapshot->time_ns >= waits->mode_began_ns;
+    g_autoptr(WaitSite) site =
+        has_site ? wait_sites_of_snapshot(waits->sites, snapshot)
+        : snapshot->kernel_thread && snapshot->asleep && !snapshot->uninterruptible
+            ? wait_sites_of_kernel_idle(waits->sites)
+            : NULL;
+    waits->timeslices += account_add_snapshot(account, snapshot, site);
+    account->traced |= waits->tracing && snapshot->time_ns >= waits->mode_began_ns;
 }
 
-static void take_thread_snapshots(uint64_t until_ns, void *user)
+static void take_snapshots(uint64_t until_ns, void *user)
 {
     Waits *waits = user;
-    for (ThreadSnapshot *thread_snapshot;
-         (thread_snapshot = thread_poller_take(waits->thread_poller, until_ns)) != NULL;) {
-        add_thread_snapshot(waits, thread_snapshot);
-        thread_snapshot_free(thread_snapshot);
+    for (ThreadSnapshot *snapshot;
+         (snapshot = thread_poller_take(waits->poller, until_ns)) != NULL;) {
+        add_snapshot(waits, snapshot);
+        thread_snapshot_free(snapshot);
     }
-    if (thread_poller_take_overflow(waits->thread_poller))
-        sink_warn(waits->books.sink,
+    if (thread_poller_take_overflow(waits->poller))
+        sink_warn(waits->context.sink,
                   "Threads were polled faster than the results could be stored, so some waits lack "
                   "their stack or their exact time. Watch fewer threads, with -p or --cgroup.");
 }
@@ -167,7 +165,7 @@ static void follow(Waits *waits, const Source *source, const Record *record)
     if (record->type == PERF_RECORD_FORK &&
         (!waits->by_cgroup || find_account(waits, record->parent.tid) != NULL)) {
         open_account(waits, record->pid, record->tid, record->time_ns, true);
-        waits->turns++;
+        waits->timeslices++;
     } else if (unwound && source->profile == 0) {
         Account *account = open_account(waits, record->pid, record->tid, record->time_ns, false);
         if (account != NULL && !waits->tracing)
@@ -201,13 +199,13 @@ static void begin_polling(Waits *waits, uint64_t time_ns)
         CLAMP(was_short ? 2 * waits->calm_wanted_ns : 0, SHORTEST_CALM_NS, LONGEST_CALM_NS);
     waits->tracing = false;
     waits->mode_began_ns = waits->calm_since_ns = time_ns;
-    thread_poller_set_polling(waits->thread_poller, true);
+    thread_poller_set_polling(waits->poller, true);
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->accounts);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         Account *account = value;
         account_end_trace(account, time_ns);
-        thread_poller_add(waits->thread_poller, account->ledger.task.pid, account->ledger.task.tid);
+        thread_poller_add(waits->poller, account->buffer.task.pid, account->buffer.task.tid);
     }
     sampler_end_trace(waits->sampler);
 }
@@ -218,7 +216,7 @@ static void on_gap(const Source *source, const Gap *gap, void *user)
     if (source->profile == SOURCE_SWITCHES && waits->tracing &&
         (gap->lost == 0 || gap->range.from_ns >= waits->mode_began_ns)) {
         sink_inform(
-            waits->books.sink,
+            waits->context.sink,
             "In storms of context switches, waits are polled rather than traced: sums hold, and "
             "stacks are thinned");
         begin_polling(waits, MAX(gap->range.from_ns, waits->mode_began_ns));
@@ -232,7 +230,7 @@ static void resume_tracing(Waits *waits)
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->accounts);
     for (void *value; waits->by_pid && g_hash_table_iter_next(&each, NULL, &value);) {
-        const int32_t pid = ((const Account *)value)->ledger.task.pid;
+        const int32_t pid = ((const Account *)value)->buffer.task.pid;
         if (g_hash_table_add(listed, GINT_TO_POINTER(pid)))
             g_array_append_val(pids, pid);
     }
@@ -242,27 +240,27 @@ static void resume_tracing(Waits *waits)
     if (!waits->tracing)
         return;
     waits->mode_began_ns = waits->calm_since_ns;
-    thread_poller_set_polling(waits->thread_poller, false);
+    thread_poller_set_polling(waits->poller, false);
 }
 
 static void sweep(Waits *waits, uint64_t time_ns)
 {
-    const bool prune = time_ns >= waits->pruned_ns + LEDGER_LONGEST_NS;
+    const bool prune = time_ns >= waits->pruned_ns + WAIT_LONGEST_DELAY_NS;
     uint64_t complete_ns = time_ns - MIN(time_ns, DISCOVERY_NS);
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->accounts);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         Account *account = value;
-        const Task *task = &account->ledger.task;
+        const Task *task = &account->buffer.task;
         /* Its EXIT record may have been lost. */
         if (prune && tasks_find_alive(waits->tasks, task->pid, task->tid, time_ns) == NULL) {
-            account_close(account, account->booked_ns);
+            account_close(account, account->charged_ns);
             g_hash_table_iter_remove(&each);
             continue;
         }
         if (account->traced && account->state == THREAD_ASLEEP && account->site_is_guess &&
             account->slept_at_ns >= waits->swept_ns)
-            thread_poller_add(waits->thread_poller, task->pid, task->tid);
+            thread_poller_add(waits->poller, task->pid, task->tid);
         account_advance(account, time_ns);
         /* In a trace, a thread of unknown state has nothing to write before its next switch. */
         if (!waits->tracing || account->state != THREAD_UNKNOWN)
@@ -274,9 +272,9 @@ static void sweep(Waits *waits, uint64_t time_ns)
 
 static void resume_tracing_if_calm(Waits *waits, uint64_t time_ns)
 {
-    if (waits->turns * NS_PER_S / (time_ns - waits->swept_ns) > CALM_TURNS_HZ)
+    if (waits->timeslices * NS_PER_S / (time_ns - waits->swept_ns) > CALM_SWITCHES_HZ)
         waits->calm_since_ns = time_ns;
-    waits->turns = 0;
+    waits->timeslices = 0;
     if (waits->may_trace && !waits->tracing &&
         time_ns >= waits->calm_since_ns + waits->calm_wanted_ns)
         resume_tracing(waits);
@@ -285,13 +283,13 @@ static void resume_tracing_if_calm(Waits *waits, uint64_t time_ns)
 static void on_advance(uint64_t time_ns, void *user)
 {
     Waits *waits = user;
-    take_thread_snapshots(time_ns, waits);
+    take_snapshots(time_ns, waits);
     if (time_ns >= waits->swept_ns + SWEEP_EVERY_NS) {
         sweep(waits, time_ns);
         resume_tracing_if_calm(waits, time_ns);
         waits->swept_ns = time_ns;
     }
-    sink_advance(waits->books.sink, waits->complete_ns);
+    sink_advance(waits->context.sink, waits->complete_ns);
 }
 
 static ThreadPoller *start_thread_poller(const ProfilerOptions *options)
@@ -321,7 +319,7 @@ static uint32_t add_profile(const Waits *waits, Profile profile)
 {
     profile.source = waits->may_trace ? "context-switches" : "schedstat";
     profile.unit = UNIT_NANOSECONDS;
-    return sink_add_profile(waits->books.sink, &profile);
+    return sink_add_profile(waits->context.sink, &profile);
 }
 
 Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *pipeline,
@@ -329,13 +327,13 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
 {
     Waits *waits = g_new(Waits, 1);
     *waits = (Waits){
-        .books = {sink_new(writer, options->namer, FRAMES_ANYWHERE),
-                  .marks_idle = options->pid_count == 0},
+        .context = {sink_new(writer, options->namer, FRAMES_ANYWHERE),
+                    .marks_idle = options->pid_count == 0},
         .sampler = sampler,
         .pipeline = pipeline,
         .tasks = pipeline->tasks,
         .sites = wait_sites_new(pipeline),
-        .thread_poller = start_thread_poller(options),
+        .poller = start_thread_poller(options),
         .accounts = g_hash_table_new(NULL, NULL),
         .by_pid = options->pid_count > 0,
         .launched = options->from_exec,
@@ -345,31 +343,30 @@ Waits *waits_start(const ProfilerOptions *options, Sampler *sampler, Pipeline *p
     waits->tracing = waits->may_trace =
         sampler_begin_trace(sampler, options->pids, options->pid_count, options->from_exec);
     waits->mode_began_ns = waits->swept_ns = waits->pruned_ns = clock_now_ns();
-    waits->books.blocked_id = add_profile(waits, BLOCKED);
-    waits->books.queued_id = add_profile(waits, QUEUED);
+    waits->context.blocked_id = add_profile(waits, BLOCKED);
+    waits->context.queued_id = add_profile(waits, QUEUED);
     if (access("/proc/self/schedstat", R_OK) != 0)
         sink_warn(
-            waits->books.sink,
+            waits->context.sink,
             "This kernel lacks CONFIG_SCHED_INFO, so waits that cannot be traced are missing");
     else if (!waits->may_trace && cgroup_needs_task_events(options->cgroup))
         sink_inform(
-            waits->books.sink,
+            waits->context.sink,
             "Waits are polled, which misses brief threads; perf cannot trace a cgroup of this "
             "hierarchy");
     else if (!waits->may_trace)
-        sink_inform(waits->books.sink, SAMPLER_WAITS_POLLED);
+        sink_inform(waits->context.sink, SAMPLER_WAITS_POLLED);
 
-    thread_poller_set_polling(waits->thread_poller, !waits->tracing);
+    thread_poller_set_polling(waits->poller, !waits->tracing);
     for (size_t i = 0; i < options->pid_count && !(options->from_exec && waits->tracing); i++) {
         g_autoptr(GArray) tids = procfs_threads("/proc", options->pids[i]);
         for (guint j = 0; j < tids->len; j++)
-            thread_poller_add(waits->thread_poller, options->pids[i],
-                              g_array_index(tids, int32_t, j));
+            thread_poller_add(waits->poller, options->pids[i], g_array_index(tids, int32_t, j));
     }
     const uint32_t kinds =
         RECORDS_SAMPLES | RECORDS_SIDE_BAND | RECORDS_SWITCHES | RECORDS_SWITCH_STACKS;
-    dispatch_subscribe(dispatch, &(Subscriber){kinds, take_thread_snapshots, on_record, on_gap,
-                                               on_advance, waits});
+    dispatch_subscribe(dispatch,
+                       &(Subscriber){kinds, take_snapshots, on_record, on_gap, on_advance, waits});
     return waits;
 }
 
@@ -377,13 +374,13 @@ void waits_stop(Waits *waits, uint64_t end_ns)
 {
     /* Before any account is closed, so that the last threads of an idle pool still count as one. */
     sweep(waits, end_ns);
-    thread_poller_stop(waits->thread_poller);
+    thread_poller_stop(waits->poller);
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->accounts);
     for (void *account; g_hash_table_iter_next(&each, NULL, &account);)
         account_close(account, end_ns);
     g_hash_table_unref(waits->accounts);
     wait_sites_free(waits->sites);
-    sink_free(waits->books.sink);
+    sink_free(waits->context.sink);
     g_free(waits);
 }

@@ -1,7 +1,7 @@
 core_sources += files(
   'dispatch.c',
   'drainer.c',
-  'landmarks.c',
+  'kernel_roles.c',
   'objects.c',
   'pipeline.c',
 )

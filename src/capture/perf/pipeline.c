@@ -25,7 +25,7 @@ static void start(Pipeline *pipeline, UnwindMachine machine, uint64_t register_m
 {
     spaces_set_search(pipeline->spaces, symbolizer_file_search(namer_symbolizer(namer)));
     pipeline->unwinder = unwinder_new(pipeline->spaces, machine, register_mask);
-    pipeline->landmarks = landmarks_new(namer_symbolizer(namer));
+    pipeline->roles = kernel_roles_new(namer_symbolizer(namer));
     pipeline->sink = sink_new(writer, namer, FRAMES_ANYWHERE);
 }
 
@@ -83,7 +83,7 @@ Pipeline *pipeline_new_recorded(const RecordedMachine *recorded, const SymbolOpt
 void pipeline_free(Pipeline *pipeline)
 {
     sink_free(pipeline->sink);
-    landmarks_free(pipeline->landmarks);
+    kernel_roles_free(pipeline->roles);
     if (pipeline->own_namer != NULL)
         namer_stop(pipeline->own_namer, REFINE_RECORDED_NS);
     unwinder_free(pipeline->unwinder);
@@ -111,11 +111,11 @@ static const Task *find_task(Pipeline *pipeline, const PipelineProfile *output,
         return &EXITING;
     if (record->sample.registers != NULL)
         return &OUTSIDE;
-    const uint32_t landmarks = landmarks_in(pipeline->landmarks, record->sample.callchain,
-                                            record->sample.callchain_length);
-    if (landmarks & LANDMARK_KERNEL_THREAD)
+    const uint32_t roles =
+        kernel_roles_in(pipeline->roles, record->sample.callchain, record->sample.callchain_length);
+    if (roles & KERNEL_ROLE_KERNEL_THREAD)
         return &OUTSIDE;
-    if (landmarks & LANDMARK_INTERRUPT)
+    if (roles & KERNEL_ROLE_INTERRUPT)
         return &INTERRUPTS;
     return output->is_time && !pipeline->recorded ? NULL : &IDLE;
 }
@@ -130,8 +130,8 @@ static void drop_dead_user_part(Pipeline *pipeline, const SampleRecord *sample, 
            stack->locations[kernel_depth].module->kind == MODULE_KERNEL)
         kernel_depth++;
     if (kernel_depth > 0 && stack->depth - kernel_depth <= 1 &&
-        (landmarks_in(pipeline->landmarks, sample->callchain, sample->callchain_length) &
-         LANDMARK_NO_USER_STACK))
+        (kernel_roles_in(pipeline->roles, sample->callchain, sample->callchain_length) &
+         KERNEL_ROLE_NO_USER_STACK))
         *stack = (Stack){stack->locations, kernel_depth, false};
 }
 
@@ -254,7 +254,7 @@ static void update_spaces(Pipeline *pipeline, const Record *record)
         spaces_exit(pipeline->spaces, record->pid);
 }
 
-static void distrust_processes(Pipeline *pipeline)
+static void reread_processes(Pipeline *pipeline)
 {
     tasks_lost(pipeline->tasks);
     spaces_lost(pipeline->spaces);
@@ -265,7 +265,7 @@ static void on_record(const Source *source, const Record *record, void *user)
     Pipeline *pipeline = user;
     if (pipeline->resync_ns != 0 && record->time_ns >= pipeline->resync_ns) {
         pipeline->resync_ns = 0;
-        distrust_processes(pipeline);
+        reread_processes(pipeline);
     }
     if (record->type == PERF_RECORD_SAMPLE) {
         pipeline->has_sampled = add_sample(pipeline, source, record);
@@ -309,7 +309,7 @@ static void on_gap(const Source *source, const Gap *gap, void *user)
 
 void pipeline_resync(Pipeline *pipeline, uint64_t until_ns)
 {
-    distrust_processes(pipeline);
+    reread_processes(pipeline);
     pipeline->resync_ns = MAX(pipeline->resync_ns, until_ns);
 }
 

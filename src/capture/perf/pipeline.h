@@ -14,7 +14,7 @@
 #include "drilltop/capture/sink.h"
 #include "drilltop/symbol/recorded.h"
 #include "drilltop/unwind/unwind.h"
-#include "landmarks.h"
+#include "kernel_roles.h"
 
 typedef struct {
     uint32_t id; /* the sink's */
@@ -25,7 +25,7 @@ typedef struct {
     /* Later subscribers may use these too. */
     Tasks *tasks;
     Unwinder *unwinder;
-    Landmarks *landmarks;
+    KernelRoles *roles;
     bool has_sampled; /* the sample that is being dispatched was unwound */
     Stack sampled;    /* its stack, valid until the next unwinding or advance */
 

@@ -11,9 +11,9 @@ static void clear_frame(void *frame)
     image_unref(((CodeFrame *)frame)->image);
 }
 
-Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind)
+PreloadFrames *frames_new(Writer *writer, Namer *namer, FramePosition kind)
 {
-    Frames *frames = g_new0(Frames, 1);
+    PreloadFrames *frames = g_new0(PreloadFrames, 1);
     frames->spaces = spaces_new();
     frames->sink = sink_new(writer, namer, kind);
     frames->all = g_array_new(false, false, sizeof(CodeFrame));
@@ -22,7 +22,7 @@ Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind)
     return frames;
 }
 
-void frames_free(Frames *frames)
+void frames_free(PreloadFrames *frames)
 {
     sink_free(frames->sink);
     g_array_unref(frames->all);
@@ -31,18 +31,18 @@ void frames_free(Frames *frames)
     g_free(frames);
 }
 
-static Place map_and_locate(Frames *frames, Guest *guest, const MapEvent *event)
+static Place map_and_locate(PreloadFrames *frames, PreloadClient *client, const MapEvent *event)
 {
-    if (!guest->has_space)
-        spaces_exec(frames->spaces, guest->pid);
-    guest->has_space = true;
-    spaces_map(frames->spaces, guest->pid, event);
-    return space_locate(spaces_find(frames->spaces, guest->pid), event->start);
+    if (!client->has_space)
+        spaces_exec(frames->spaces, client->pid);
+    client->has_space = true;
+    spaces_map(frames->spaces, client->pid, event);
+    return space_locate(spaces_find(frames->spaces, client->pid), event->start);
 }
 
-static GuestModule open_module(Frames *frames, Guest *guest, uint32_t index)
+static ClientModule open_module(PreloadFrames *frames, PreloadClient *client, uint32_t index)
 {
-    SharedModule module = guest->shared->modules[index];
+    SharedModule module = client->shared->modules[index];
     atomic_signal_fence(memory_order_seq_cst); /* only the copy may be read from here on */
     module.path[sizeof module.path - 1] = '\0';
     const MapEvent event = {
@@ -56,38 +56,38 @@ static GuestModule open_module(Frames *frames, Guest *guest, uint32_t index)
         .build_id = module.build_id,
         .build_id_bytes = MIN(module.build_id_bytes, sizeof module.build_id),
     };
-    const Place place = map_and_locate(frames, guest, &event);
-    return (GuestModule){image_ref(place.image), place.address - module.start};
+    const Place place = map_and_locate(frames, client, &event);
+    return (ClientModule){image_ref(place.image), place.address - module.start};
 }
 
-static CodeFrame locate(Frames *frames, Guest *guest, uint64_t code)
+static CodeFrame locate(PreloadFrames *frames, PreloadClient *client, uint64_t code)
 {
     const uint64_t address = code & CODE_ADDRESS_MASK;
     const uint32_t number = (uint32_t)(code >> CODE_MODULE_SHIFT);
     if (number > SHARED_MAX_MODULES)
         return frames_get(frames, UNKNOWN_FRAME);
-    if (number >= guest->modules->len)
-        g_array_set_size(guest->modules, number + 1);
-    GuestModule *module = &g_array_index(guest->modules, GuestModule, number);
+    if (number >= client->modules->len)
+        g_array_set_size(client->modules, number + 1);
+    ClientModule *module = &g_array_index(client->modules, ClientModule, number);
     if (module->image == NULL && number > 0) {
-        *module = open_module(frames, guest, number - 1);
+        *module = open_module(frames, client, number - 1);
         if (number == SHARED_MAX_MODULES)
             sink_warn(frames->sink, "A process has run code of 4,096 libraries, which is the "
                                     "limit; that of further ones has no names.");
     } else if (module->image == NULL) {
         /* Code outside any file was made at run time, and a perf map may name it. */
         const MapEvent event = {.start = address, .size_bytes = 1, .path = "//anon"};
-        module->image = image_ref(map_and_locate(frames, guest, &event).image);
+        module->image = image_ref(map_and_locate(frames, client, &event).image);
     }
     return (CodeFrame){module->image, address + module->displacement};
 }
 
-uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code)
+uint32_t frames_find(PreloadFrames *frames, PreloadClient *client, uint64_t code)
 {
-    return frames_intern(frames, locate(frames, guest, code));
+    return frames_intern(frames, locate(frames, client, code));
 }
 
-uint32_t frames_intern(Frames *frames, CodeFrame frame)
+uint32_t frames_intern(PreloadFrames *frames, CodeFrame frame)
 {
     const uint32_t serial = (uint32_t)image_module(frame.image)->serial;
     if (frames->all->len >= MAX_FRAMES)
@@ -102,12 +102,12 @@ uint32_t frames_intern(Frames *frames, CodeFrame frame)
     return id;
 }
 
-CodeFrame frames_get(const Frames *frames, uint32_t frame)
+CodeFrame frames_get(const PreloadFrames *frames, uint32_t frame)
 {
     return g_array_index(frames->all, CodeFrame, frame);
 }
 
-Stack frames_locate(Frames *frames, const FrameStack *stack)
+Stack frames_locate(PreloadFrames *frames, const FrameStack *stack)
 {
     for (uint32_t i = 0; i < stack->depth; i++) {
         const CodeFrame frame = frames_get(frames, stack->frames[i]);
@@ -116,7 +116,7 @@ Stack frames_locate(Frames *frames, const FrameStack *stack)
     return (Stack){frames->locations, stack->depth, stack->truncated};
 }
 
-void frames_advance(Frames *frames, uint64_t now_ns)
+void frames_advance(PreloadFrames *frames, uint64_t now_ns)
 {
     sink_advance(frames->sink, now_ns);
     if (now_ns < frames->tidied_ns + NS_PER_S)

@@ -6,7 +6,7 @@
 
 #include "drilltop/base/idmap.h"
 #include "drilltop/image/spaces.h"
-#include "host.h"
+#include "server.h"
 
 typedef struct {
     Sink *sink;     /* the collector's, which lives as long as the table */
@@ -15,10 +15,10 @@ typedef struct {
     IdMap ids;
     uint64_t tidied_ns;
     Location locations[STACK_MAX_DEPTH];
-} Frames;
+} PreloadFrames;
 
 typedef struct {
-    Image *image; /* alive as long as the Frames */
+    Image *image; /* alive as long as the PreloadFrames */
     uint64_t address;
 } CodeFrame;
 
@@ -29,18 +29,18 @@ typedef struct {
 } FrameStack;
 
 /* The writer and the namer must outlive it. */
-Frames *frames_new(Writer *writer, Namer *namer, FramePosition kind);
-void frames_free(Frames *frames);
+PreloadFrames *frames_new(Writer *writer, Namer *namer, FramePosition kind);
+void frames_free(PreloadFrames *frames);
 
 /*
  * The number for a *code*, which is a client's module number and address in one word. The same
  * place in the same file has the same number in every process. The code may be garbage.
  */
-uint32_t frames_find(Frames *frames, Guest *guest, uint64_t code);
-uint32_t frames_intern(Frames *frames, CodeFrame frame);
-CodeFrame frames_get(const Frames *frames, uint32_t frame);
+uint32_t frames_find(PreloadFrames *frames, PreloadClient *client, uint64_t code);
+uint32_t frames_intern(PreloadFrames *frames, CodeFrame frame);
+CodeFrame frames_get(const PreloadFrames *frames, uint32_t frame);
 
 /* The stack as a sample has it. It is valid until the next call. */
-Stack frames_locate(Frames *frames, const FrameStack *stack);
+Stack frames_locate(PreloadFrames *frames, const FrameStack *stack);
 /* Use it in place of sink_advance(). */
-void frames_advance(Frames *frames, uint64_t now_ns);
+void frames_advance(PreloadFrames *frames, uint64_t now_ns);

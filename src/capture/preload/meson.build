@@ -1,4 +1,10 @@
-core_sources += files('frames.c', 'host.c', 'inlet.c', 'launch.c', 'program.c')
+core_sources += files(
+  'attach_socket.c',
+  'frames.c',
+  'launch.c',
+  'program.c',
+  'server.c',
+)
 
 preload_dir = get_option('libdir') / 'drilltop'
 preload_paths = configuration_data()

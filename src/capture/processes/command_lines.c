@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "drilltop/model/secrets.h"
-#include "probe.h"
+#include "process_stats.h"
 
 #define READER_COUNT 3
 #define MAX_LINE_BYTES 1024
 #define MAX_UNANSWERED 65536
-#define PATIENCE_US (50 * G_TIME_SPAN_MILLISECOND)
+#define ANSWER_TIMEOUT_US (50 * G_TIME_SPAN_MILLISECOND)
 
 struct CommandLines {
     bool masked;
@@ -25,7 +25,7 @@ typedef struct {
     uint64_t ticket;
     GAsyncQueue *answers; /* a reference of its own, since it may outlive the asker */
     bool masked;
-} Question;
+} LineRequest;
 
 static char *join(const char *arguments, size_t length)
 {
@@ -45,24 +45,24 @@ static bool is_title(const char *arguments, size_t length)
 
 static void answer(gpointer data, gpointer user G_GNUC_UNUSED)
 {
-    g_autofree Question *question = data;
+    g_autofree LineRequest *request = data;
     char text[MAX_LINE_BYTES + 2] = "";
-    const ssize_t got = probe_file(question->pid, "cmdline", text, sizeof text);
+    const ssize_t got = process_file(request->pid, "cmdline", text, sizeof text);
     size_t length = (size_t)MAX(got, 0);
     if (length > MAX_LINE_BYTES && text[MAX_LINE_BYTES] != '\0' && text[MAX_LINE_BYTES] != ' ') {
         memcpy(text + MAX_LINE_BYTES - 3, "...", 4);
         length = MAX_LINE_BYTES;
     }
     g_autofree char *joined =
-        question->masked ? secrets_mask_cmdline(text, length) : join(text, length);
+        request->masked ? secrets_mask_cmdline(text, length) : join(text, length);
     const size_t size_bytes = strlen(g_strchomp(joined)) + 1;
     CommandLine *line = g_malloc(sizeof *line + size_bytes);
-    line->pid = question->pid;
-    line->ticket = question->ticket;
+    line->pid = request->pid;
+    line->ticket = request->ticket;
     line->is_title = is_title(text, length);
     memcpy(line->text, joined, size_bytes);
-    g_async_queue_push(question->answers, line);
-    g_async_queue_unref(question->answers);
+    g_async_queue_push(request->answers, line);
+    g_async_queue_unref(request->answers);
 }
 
 CommandLines *command_lines_new(bool masked)
@@ -90,10 +90,10 @@ uint64_t command_lines_ask(CommandLines *lines, int32_t pid)
 {
     if (command_lines_full(lines))
         return 0;
-    Question *question = g_new(Question, 1);
-    *question =
-        (Question){pid, ++lines->last_ticket, g_async_queue_ref(lines->answers), lines->masked};
-    g_thread_pool_push(lines->readers, question, NULL);
+    LineRequest *request = g_new(LineRequest, 1);
+    *request =
+        (LineRequest){pid, ++lines->last_ticket, g_async_queue_ref(lines->answers), lines->masked};
+    g_thread_pool_push(lines->readers, request, NULL);
     lines->unanswered++;
     lines->awaited++;
     return lines->last_ticket;
@@ -101,8 +101,9 @@ uint64_t command_lines_ask(CommandLines *lines, int32_t pid)
 
 CommandLine *command_lines_take(CommandLines *lines)
 {
-    CommandLine *line = lines->awaited > 0 ? g_async_queue_timeout_pop(lines->answers, PATIENCE_US)
-                                           : g_async_queue_try_pop(lines->answers);
+    CommandLine *line = lines->awaited > 0
+                            ? g_async_queue_timeout_pop(lines->answers, ANSWER_TIMEOUT_US)
+                            : g_async_queue_try_pop(lines->answers);
     if (line == NULL) {
         lines->overdue_ticket = lines->last_ticket;
         lines->awaited = 0;

@@ -1,12 +1,12 @@
 core_sources += files(
-  'births.c',
   'command_lines.c',
   'exits.c',
-  'growth.c',
-  'journal.c',
+  'footprint.c',
   'membership.c',
-  'probe.c',
+  'new_pids.c',
   'process_entry.c',
   'process_list.c',
+  'process_stats.c',
   'scan.c',
+  'usage_rows.c',
 )

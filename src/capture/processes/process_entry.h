@@ -2,9 +2,9 @@
 #pragma once
 
 #include "command_lines.h"
-#include "growth.h"
-#include "journal.h"
+#include "footprint.h"
 #include "membership.h"
+#include "usage_rows.h"
 
 typedef struct {
     int32_t pid;
@@ -17,7 +17,7 @@ typedef struct {
     bool forgotten; /* it has left /proc, and is about to be freed */
     bool awake;
     uint64_t ran_ns; /* when it was last found to have run */
-    Probe probe;
+    ProcessStats stats;
     uint64_t written[AMOUNT_COUNT];
     uint64_t written_rss_bytes;
     Footprint footprint;
@@ -50,6 +50,6 @@ void process_entry_take_command(ProcessEntry *process, const CommandLine *line, 
 /* Reads its counters, and marks it as due or gone. */
 void process_entry_reread(ProcessEntry *process, TimeRange sweep, SharedMemory *shared);
 
-void process_entry_write(ProcessEntry *process, Journal *journal, TimeRange range, uint32_t flags);
+void process_entry_write(ProcessEntry *process, UsageRows *rows, TimeRange range, uint32_t flags);
 /* Writes a row if it is due, gone or has another name. */
-void process_entry_write_changes(ProcessEntry *process, Journal *journal, TimeRange sweep);
+void process_entry_write_changes(ProcessEntry *process, UsageRows *rows, TimeRange sweep);

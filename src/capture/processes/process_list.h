@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "journal.h"
 #include "scan.h"
+#include "usage_rows.h"
 
 typedef enum {
     SWEEP_FIRST,    /* reads the baseline, and writes a keyframe */
@@ -23,9 +23,9 @@ typedef struct ProcessList ProcessList;
 /* `exits` is borrowed, and may be NULL. */
 ProcessList *process_list_new(const ProcessScanOptions *options, Exits *exits, UsageVisitor emit,
                               void *user);
-void process_list_free(ProcessList *process_list);
-void process_list_sweep(ProcessList *process_list, SweepKind kind);
+void process_list_free(ProcessList *list);
+void process_list_sweep(ProcessList *list, SweepKind kind);
 /* All usage from before this time has been emitted. */
-uint64_t process_list_written_until_ns(const ProcessList *process_list);
+uint64_t process_list_written_until_ns(const ProcessList *list);
 /* Whether the limit on unanswered reads of command lines has been reached. */
-bool process_list_lacks_commands(const ProcessList *process_list);
+bool process_list_lacks_commands(const ProcessList *list);

@@ -33,49 +33,49 @@ struct ProcessScan {
 
 static void clear_process_scan(gpointer data)
 {
-    ProcessScan *process_scan = data;
-    g_clear_pointer(&process_scan->exits, exits_close);
-    g_clear_pointer(&process_scan->options.membership, membership_unref);
-    close(process_scan->stop_fd);
-    registry_unref(process_scan->options.registry);
-    g_mutex_clear(&process_scan->lock);
-    g_cond_clear(&process_scan->finished);
+    ProcessScan *scan = data;
+    g_clear_pointer(&scan->exits, exits_close);
+    g_clear_pointer(&scan->options.membership, membership_unref);
+    close(scan->stop_fd);
+    registry_unref(scan->options.registry);
+    g_mutex_clear(&scan->lock);
+    g_cond_clear(&scan->finished);
 }
 
 static void write_usage(const Usage *usage, const Task *task, void *user)
 {
-    ProcessScan *process_scan = user;
-    LOCK_SCOPE(&process_scan->lock);
-    if (process_scan->writer != NULL)
-        writer_add_usage(process_scan->writer, usage, task);
+    ProcessScan *scan = user;
+    LOCK_SCOPE(&scan->lock);
+    if (scan->writer != NULL)
+        writer_add_usage(scan->writer, usage, task);
 }
 
-static void warn(ProcessScan *process_scan, const char *text)
+static void warn(ProcessScan *scan, const char *text)
 {
-    LOCK_SCOPE(&process_scan->lock);
-    if (process_scan->writer != NULL)
-        writer_add_notice(process_scan->writer, &(Notice){text, true});
+    LOCK_SCOPE(&scan->lock);
+    if (scan->writer != NULL)
+        writer_add_notice(scan->writer, &(Notice){text, true});
 }
 
-static void report_progress(ProcessScan *process_scan, uint64_t time_ns)
+static void report_progress(ProcessScan *scan, uint64_t time_ns)
 {
-    LOCK_SCOPE(&process_scan->lock);
-    if (process_scan->writer != NULL)
-        writer_report_progress(process_scan->writer, process_scan->collector, time_ns);
+    LOCK_SCOPE(&scan->lock);
+    if (scan->writer != NULL)
+        writer_report_progress(scan->writer, scan->collector, time_ns);
 }
 
 /* How far the writer has come. */
 typedef struct {
     uint32_t segment;
     uint32_t fresh_starts;
-} Progress;
+} WriterPosition;
 
-static Progress read_progress(ProcessScan *process_scan)
+static WriterPosition read_position(ProcessScan *scan)
 {
-    LOCK_SCOPE(&process_scan->lock);
-    Writer *writer = process_scan->writer;
-    return writer != NULL ? (Progress){writer_segment(writer), writer_fresh_starts(writer)}
-                          : (Progress){0};
+    LOCK_SCOPE(&scan->lock);
+    Writer *writer = scan->writer;
+    return writer != NULL ? (WriterPosition){writer_segment(writer), writer_fresh_starts(writer)}
+                          : (WriterPosition){0};
 }
 
 static uint64_t next_sweep_ns(const ProcessScanOptions *options, uint64_t cost_ns)
@@ -88,10 +88,10 @@ static uint64_t next_sweep_ns(const ProcessScanOptions *options, uint64_t cost_n
 }
 
 /* False when told to stop. */
-static bool wait_until(ProcessScan *process_scan, uint64_t wake_ns)
+static bool wait_until(ProcessScan *scan, uint64_t wake_ns)
 {
-    struct pollfd fds[] = {{process_scan->stop_fd, POLLIN, 0},
-                           {process_scan->exits != NULL ? process_scan->exits->fd : -1, POLLIN, 0}};
+    struct pollfd fds[] = {{scan->stop_fd, POLLIN, 0},
+                           {scan->exits != NULL ? scan->exits->fd : -1, POLLIN, 0}};
     for (bool resting = false;;) {
         const uint64_t left_ns = range_length_ns((TimeRange){clock_now_ns(), wake_ns});
         const int left_ms = (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS);
@@ -100,46 +100,45 @@ static bool wait_until(ProcessScan *process_scan, uint64_t wake_ns)
             return fds[0].revents == 0;
         resting = !resting && fds[1].revents != 0;
         if (resting)
-            exits_receive(process_scan->exits);
+            exits_receive(scan->exits);
     }
 }
 
-static void sweep_until_stopped(ProcessScan *process_scan, ProcessList *process_list)
+static void sweep_until_stopped(ProcessScan *scan, ProcessList *list)
 {
-    Progress called = read_progress(process_scan);
-    process_list_sweep(process_list, SWEEP_FIRST);
-    uint64_t called_ns = clock_now_ns();
-    uint64_t reread_ns = called_ns;
+    WriterPosition keyframe = read_position(scan);
+    process_list_sweep(list, SWEEP_FIRST);
+    uint64_t keyframe_ns = clock_now_ns();
+    uint64_t reread_ns = keyframe_ns;
     uint64_t cost_ns = 0;
-    while (wait_until(process_scan, next_sweep_ns(&process_scan->options, cost_ns))) {
+    while (wait_until(scan, next_sweep_ns(&scan->options, cost_ns))) {
         const uint64_t now_ns = clock_now_ns();
         const uint64_t cpu_ns = clock_thread_cpu_ns();
-        const Progress now = read_progress(process_scan);
+        const WriterPosition now = read_position(scan);
         SweepKind kind = SWEEP_CHANGES;
         /* A segment gets a keyframe of its own, so that it can be read without those before. */
         if (now_ns - reread_ns >= KEYFRAME_NS)
             kind = SWEEP_THOROUGH;
-        else if (now.fresh_starts != called.fresh_starts ||
-                 (now_ns - called_ns >= MIN_KEYFRAME_NS && now.segment != called.segment))
+        else if (now.fresh_starts != keyframe.fresh_starts ||
+                 (now_ns - keyframe_ns >= MIN_KEYFRAME_NS && now.segment != keyframe.segment))
             kind = SWEEP_KEYFRAME;
-        process_list_sweep(process_list, kind);
-        report_progress(process_scan, process_list_written_until_ns(process_list));
+        process_list_sweep(list, kind);
+        report_progress(scan, process_list_written_until_ns(list));
         if (kind == SWEEP_CHANGES) {
             cost_ns = (cost_ns * 3 + clock_thread_cpu_ns() - cpu_ns) / 4;
         } else {
-            called = (Progress){read_progress(process_scan).segment, now.fresh_starts};
-            called_ns = now_ns;
+            keyframe = (WriterPosition){read_position(scan).segment, now.fresh_starts};
+            keyframe_ns = now_ns;
             reread_ns = kind == SWEEP_THOROUGH ? now_ns : reread_ns;
         }
-        if (process_scan->exits != NULL && process_scan->exits->overflow)
-            warn(process_scan, "Processes exited faster than their records could be read, so the "
-                               "process table lacks some short-lived ones.");
-        if (process_list_lacks_commands(process_list))
-            warn(process_scan,
-                 "Too many reads of command lines are unanswered, so the process table "
-                 "lacks some of them.");
+        if (scan->exits != NULL && scan->exits->overflow)
+            warn(scan, "Processes exited faster than their records could be read, so the "
+                       "process table lacks some short-lived ones.");
+        if (process_list_lacks_commands(list))
+            warn(scan, "Too many reads of command lines are unanswered, so the process table "
+                       "lacks some of them.");
     }
-    process_list_sweep(process_list, SWEEP_LAST);
+    process_list_sweep(list, SWEEP_LAST);
 }
 
 static bool proc_is_ours(void)
@@ -150,78 +149,74 @@ static bool proc_is_ours(void)
 
 static gpointer run(gpointer data)
 {
-    ProcessScan *process_scan = data;
+    ProcessScan *scan = data;
     if (proc_is_ours()) {
-        ProcessList *process_list = process_list_new(&process_scan->options, process_scan->exits,
-                                                     write_usage, process_scan);
-        sweep_until_stopped(process_scan, process_list);
-        process_list_free(process_list);
+        ProcessList *list = process_list_new(&scan->options, scan->exits, write_usage, scan);
+        sweep_until_stopped(scan, list);
+        process_list_free(list);
     } else {
-        warn(process_scan,
-             "There is no process table: /proc is not that of this PID namespace. Mount "
-             "it afresh, as unshare --mount-proc does.");
+        warn(scan, "There is no process table: /proc is not that of this PID namespace. Mount "
+                   "it afresh, as unshare --mount-proc does.");
     }
-    report_progress(process_scan, UINT64_MAX);
-    g_mutex_lock(&process_scan->lock);
-    process_scan->done = true;
-    g_cond_signal(&process_scan->finished);
-    g_mutex_unlock(&process_scan->lock);
-    g_atomic_rc_box_release_full(process_scan, clear_process_scan);
+    report_progress(scan, UINT64_MAX);
+    g_mutex_lock(&scan->lock);
+    scan->done = true;
+    g_cond_signal(&scan->finished);
+    g_mutex_unlock(&scan->lock);
+    g_atomic_rc_box_release_full(scan, clear_process_scan);
     return NULL;
 }
 
 ProcessScan *process_scan_new(const ProcessScanOptions *options)
 {
-    ProcessScan *process_scan = g_atomic_rc_box_new0(ProcessScan);
-    process_scan->options = *options;
+    ProcessScan *scan = g_atomic_rc_box_new0(ProcessScan);
+    scan->options = *options;
     registry_ref(options->registry);
     if (options->membership != NULL)
         membership_ref(options->membership);
-    process_scan->stop_fd = eventfd(0, EFD_CLOEXEC);
-    process_scan->exits = exits_open();
-    g_mutex_init(&process_scan->lock);
-    g_cond_init(&process_scan->finished);
-    return process_scan;
+    scan->stop_fd = eventfd(0, EFD_CLOEXEC);
+    scan->exits = exits_open();
+    g_mutex_init(&scan->lock);
+    g_cond_init(&scan->finished);
+    return scan;
 }
 
-void process_scan_start(ProcessScan *process_scan, Writer *writer)
+void process_scan_start(ProcessScan *scan, Writer *writer)
 {
-    if (process_scan->exits == NULL)
+    if (scan->exits == NULL)
         writer_add_notice(
             writer,
             &(Notice){
                 "The process table misses processes that live between two sweeps, and the last "
                 "moments of others: exit records need root, outside any container, and Linux 5.19.",
                 false});
-    process_scan->writer = writer;
-    process_scan->collector = writer_add_collector(writer);
-    process_scan->thread =
-        g_thread_new("drilltop-scan", run, g_atomic_rc_box_acquire(process_scan));
+    scan->writer = writer;
+    scan->collector = writer_add_collector(writer);
+    scan->thread = g_thread_new("drilltop-scan", run, g_atomic_rc_box_acquire(scan));
 }
 
-static void stop_thread(ProcessScan *process_scan)
+static void stop_thread(ProcessScan *scan)
 {
-    eventfd_write(process_scan->stop_fd, 1);
+    eventfd_write(scan->stop_fd, 1);
     const gint64 deadline_us = g_get_monotonic_time() + STUCK_US;
-    g_mutex_lock(&process_scan->lock);
-    while (!process_scan->done &&
-           g_cond_wait_until(&process_scan->finished, &process_scan->lock, deadline_us))
+    g_mutex_lock(&scan->lock);
+    while (!scan->done && g_cond_wait_until(&scan->finished, &scan->lock, deadline_us))
         continue;
-    const bool done = process_scan->done;
+    const bool done = scan->done;
     if (!done)
-        writer_add_notice(process_scan->writer,
+        writer_add_notice(scan->writer,
                           &(Notice){"The process table ends early: a read of /proc hung.", true});
-    process_scan->writer = NULL;
-    g_mutex_unlock(&process_scan->lock);
+    scan->writer = NULL;
+    g_mutex_unlock(&scan->lock);
     if (done)
-        g_thread_join(process_scan->thread);
+        g_thread_join(scan->thread);
     else
-        g_thread_unref(process_scan->thread);
+        g_thread_unref(scan->thread);
 }
 
-void process_scan_stop(ProcessScan *process_scan)
+void process_scan_stop(ProcessScan *scan)
 {
-    if (process_scan->thread != NULL)
-        stop_thread(process_scan);
-    g_atomic_rc_box_release_full(process_scan, clear_process_scan);
+    if (scan->thread != NULL)
+        stop_thread(scan);
+    g_atomic_rc_box_release_full(scan, clear_process_scan);
 }

@@ -26,6 +26,6 @@ typedef struct ProcessScan ProcessScan;
 /* Starts listening for exit records. */
 ProcessScan *process_scan_new(const ProcessScanOptions *options);
 /* Returns before the first sweep. */
-void process_scan_start(ProcessScan *process_scan, Writer *writer);
+void process_scan_start(ProcessScan *scan, Writer *writer);
 /* Sweeps a last time and frees it. A thread that hangs is left behind, without the writer. */
-void process_scan_stop(ProcessScan *process_scan);
+void process_scan_stop(ProcessScan *scan);

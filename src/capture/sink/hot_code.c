@@ -23,7 +23,7 @@ typedef struct {
     uint64_t size_bytes; /* once it stands for a function */
     uint32_t profile;
     uint64_t points;
-} Count;
+} AddressCount;
 
 struct AddressCounts {
     uint64_t began_ns;
@@ -35,7 +35,7 @@ struct AddressCounts {
 struct HotCode {
     Symbolizer *symbolizer;
     Writer *writer;
-    GArray *waiting; /* of Count, the hottest last */
+    GArray *waiting; /* of AddressCount, the hottest last */
     GHashTable *kept;
     uint64_t kept_bytes;
     uint32_t fresh_starts; /* of the writer, when `kept` was last emptied */
@@ -45,23 +45,23 @@ struct HotCode {
 
 static void clear_count(void *count)
 {
-    image_unref(((Count *)count)->image);
+    image_unref(((AddressCount *)count)->image);
 }
 
 static GArray *count_array_new(void)
 {
-    GArray *counts = g_array_new(false, false, sizeof(Count));
+    GArray *counts = g_array_new(false, false, sizeof(AddressCount));
     g_array_set_clear_func(counts, clear_count);
     return counts;
 }
 
-static void append_count(GArray *counts, Count count)
+static void append_count(GArray *counts, AddressCount count)
 {
     image_ref(count.image);
     g_array_append_val(counts, count);
 }
 
-static void add_count(AddressCounts *sampled, Count count)
+static void add_count(AddressCounts *sampled, AddressCount count)
 {
     const uint32_t key =
         (uint32_t)image_module(count.image)->serial * WRITER_MAX_PROFILES + count.profile;
@@ -69,7 +69,7 @@ static void add_count(AddressCounts *sampled, Count count)
     if (id > sampled->counts->len)
         append_count(sampled->counts, count);
     else
-        g_array_index(sampled->counts, Count, id - 1).points += count.points;
+        g_array_index(sampled->counts, AddressCount, id - 1).points += count.points;
 }
 
 AddressCounts *address_counts_new(void)
@@ -97,8 +97,8 @@ void address_counts_add(AddressCounts *sampled, uint32_t profile, const Stack *s
             continue;
         const uint64_t points = counted++ == 0 ? OWN_POINTS : CALLER_POINTS;
         if (location->module->kind == MODULE_FILE || location->module->kind == MODULE_VDSO)
-            add_count(sampled,
-                      (Count){location->module->image, location->address, 0, profile, points});
+            add_count(sampled, (AddressCount){location->module->image, location->address, 0,
+                                              profile, points});
     }
 }
 
@@ -128,7 +128,7 @@ void hot_code_free(HotCode *hot_code)
     g_free(hot_code);
 }
 
-static bool is_hot(const Count *function, uint64_t samples)
+static bool is_hot(const AddressCount *function, uint64_t samples)
 {
     return function->points >= HOT_SAMPLES * OWN_POINTS &&
            function->points * 100 >= samples * HOT_PERCENT * OWN_POINTS &&
@@ -137,8 +137,8 @@ static bool is_hot(const Count *function, uint64_t samples)
 
 static int by_points(const void *left, const void *right)
 {
-    const Count *a = left;
-    const Count *b = right;
+    const AddressCount *a = left;
+    const AddressCount *b = right;
     return (a->points > b->points) - (a->points < b->points);
 }
 
@@ -147,7 +147,7 @@ static GHashTable *sum_images(const AddressCounts *sampled)
 {
     GHashTable *points = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < sampled->counts->len; i++) {
-        const Count *count = &g_array_index(sampled->counts, Count, i);
+        const AddressCount *count = &g_array_index(sampled->counts, AddressCount, i);
         const size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(points, count->image));
         g_hash_table_insert(points, count->image, GSIZE_TO_POINTER(sum + count->points));
     }
@@ -156,8 +156,8 @@ static GHashTable *sum_images(const AddressCounts *sampled)
 
 static int by_place(const void *left, const void *right)
 {
-    const Count *a = left;
-    const Count *b = right;
+    const AddressCount *a = left;
+    const AddressCount *b = right;
     const uint64_t a_serial = image_module(a->image)->serial;
     const uint64_t b_serial = image_module(b->image)->serial;
     if (a_serial != b_serial)
@@ -169,11 +169,11 @@ static int by_place(const void *left, const void *right)
 static AddressCounts *sum_functions(const HotCode *hot_code, const AddressCounts *sampled)
 {
     g_autoptr(GHashTable) image_points = sum_images(sampled);
-    g_autoptr(GArray) counts = g_array_new(false, false, sizeof(Count));
+    g_autoptr(GArray) counts = g_array_new(false, false, sizeof(AddressCount));
     for (guint i = 0; i < sampled->counts->len; i++) {
-        const Count *count = &g_array_index(sampled->counts, Count, i);
+        const AddressCount *count = &g_array_index(sampled->counts, AddressCount, i);
         const size_t points = GPOINTER_TO_SIZE(g_hash_table_lookup(image_points, count->image));
-        if (is_hot(&(Count){.points = points}, sampled->samples[count->profile]))
+        if (is_hot(&(AddressCount){.points = points}, sampled->samples[count->profile]))
             g_array_append_vals(counts, count, 1);
     }
     g_array_sort(counts, by_place);
@@ -182,7 +182,7 @@ static AddressCounts *sum_functions(const HotCode *hot_code, const AddressCounts
     const Image *image = NULL;
     Naming naming = {0};
     for (guint i = 0; i < counts->len; i++) {
-        Count count = g_array_index(counts, Count, i);
+        AddressCount count = g_array_index(counts, AddressCount, i);
         if (count.image != image || count.address - naming.function_start >= naming.function_size)
             symbolizer_name(hot_code->symbolizer, count.image, count.address, DETAIL_FUNCTION,
                             &naming);
@@ -199,7 +199,7 @@ void hot_code_review(HotCode *hot_code, const AddressCounts *sampled)
 {
     AddressCounts *functions = sum_functions(hot_code, sampled);
     for (guint i = 0; i < functions->counts->len && hot_code->waiting->len < MAX_WAITING; i++) {
-        const Count *function = &g_array_index(functions->counts, Count, i);
+        const AddressCount *function = &g_array_index(functions->counts, AddressCount, i);
         if (is_hot(function, sampled->samples[function->profile]))
             append_count(hot_code->waiting, *function);
     }
@@ -226,7 +226,7 @@ static void forget_stale(HotCode *hot_code)
     }
 }
 
-static void keep(HotCode *hot_code, const Count *function)
+static void keep(HotCode *hot_code, const AddressCount *function)
 {
     const uint64_t now_ns = clock_now_ns();
     const int64_t earned_bytes =
@@ -248,6 +248,6 @@ static void keep(HotCode *hot_code, const Count *function)
 void hot_code_work(HotCode *hot_code)
 {
     forget_stale(hot_code);
-    keep(hot_code, &g_array_index(hot_code->waiting, Count, hot_code->waiting->len - 1));
+    keep(hot_code, &g_array_index(hot_code->waiting, AddressCount, hot_code->waiting->len - 1));
     g_array_set_size(hot_code->waiting, hot_code->waiting->len - 1);
 }

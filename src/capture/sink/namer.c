@@ -31,9 +31,9 @@ struct Namer {
     GQueue to_retry;
     uint64_t served_ns; /* the frames of samples from before this have had their first naming */
     HotCode *hot_code;
-    atomic_bool said_unrefined;
-    atomic_bool said_unretried;
-    atomic_bool said_unnamed; /* set by the sinks' threads */
+    atomic_bool warned_unrefined;
+    atomic_bool warned_unretried;
+    atomic_bool warned_unnamed; /* set by the sinks' threads */
 };
 
 static NameRequest *pop(GQueue *queue)
@@ -65,14 +65,14 @@ static bool push_bounded(GQueue *queue, NameRequest *request, guint limit)
 }
 
 /* Many frames in a row reach a limit, and the writer's own check for repeats is slower. */
-static void say_once(Namer *namer, atomic_bool *said, const char *text)
+static void warn_once(Namer *namer, atomic_bool *warned, const char *text)
 {
-    if (!atomic_exchange(said, true))
+    if (!atomic_exchange(warned, true))
         writer_add_notice(namer->writer, &(Notice){text, true});
 }
 
 /* Whether a lookup is worth writing. A name that was found stays, even if its file is gone. */
-static bool is_news(NameState before, NameState now, NextLookup next)
+static bool is_worth_writing(NameState before, NameState now, NextLookup next)
 {
     if (before == NAME_FOUND)
         return now == NAME_FOUND && next != LOOKUP_RETRY;
@@ -87,7 +87,7 @@ static void name_frame(Namer *namer, NameRequest *request)
                                             request->detail, &naming);
     if (request->position == FRAMES_AT_ENTRY)
         naming.frame_count = MIN(naming.frame_count, 1);
-    if (is_news(request->state, naming.state, next)) {
+    if (is_worth_writing(request->state, naming.state, next)) {
         writer_name_frame(namer->writer, request->frame, &naming);
         request->state = naming.state;
     }
@@ -99,14 +99,14 @@ static void name_frame(Namer *namer, NameRequest *request)
         request->detail = DETAIL_SOURCE;
         request->named_ns = namer->served_ns;
         if (!push_bounded(&namer->to_refine, request, max_queued()))
-            say_once(namer, &namer->said_unrefined,
-                     "Too many addresses waited for lines, so some have none; a report adds them "
-                     "where the binaries are at hand");
+            warn_once(namer, &namer->warned_unrefined,
+                      "Too many addresses waited for lines, so some have none; a report adds them "
+                      "where the binaries are at hand");
     } else if (next == LOOKUP_RETRY && !request->last_try) {
         if (!push_bounded(&namer->to_retry, request, MAX_TO_RETRY))
-            say_once(namer, &namer->said_unretried,
-                     "Too many addresses waited for a JIT map or a download, so the oldest stay "
-                     "without names");
+            warn_once(namer, &namer->warned_unretried,
+                      "Too many addresses waited for a JIT map or a download, so the oldest stay "
+                      "without names");
     } else {
         request_free(request);
     }
@@ -268,9 +268,10 @@ void namer_submit(Namer *namer, GQueue *requests)
     g_mutex_unlock(&namer->lock);
     g_cond_signal(&namer->changed);
     if (!kept_all)
-        say_once(namer, &namer->said_unnamed,
-                 "Too many addresses waited for names, so some have none; a report adds them where "
-                 "the binaries are at hand");
+        warn_once(
+            namer, &namer->warned_unnamed,
+            "Too many addresses waited for names, so some have none; a report adds them where "
+            "the binaries are at hand");
 }
 
 void namer_wait_for_room(Namer *namer)

@@ -21,11 +21,11 @@ typedef struct {
     char name[TASK_NAME_BYTES];
     bool awaits_exec;
     GQueue threads; /* it lives as long as any of them */
-} Process;
+} TrackedProcess;
 
 typedef struct {
     Task task; /* a serial of 0 means that it has changed since it was last given out */
-    Process *process;
+    TrackedProcess *process;
     char name[TASK_NAME_BYTES];
     char *cgroup; /* NULL until it is first sampled */
     uint64_t cgroup_id;
@@ -34,7 +34,7 @@ typedef struct {
     uint64_t last_seen_ns; /* once it has exited; else 0 */
     GList in_process;
     GList in_lingering;
-} Thread;
+} TrackedThread;
 
 struct Tasks {
     Registry *registry;
@@ -55,16 +55,16 @@ static void *lookup(GHashTable *table, int32_t id)
     return g_hash_table_lookup(table, GINT_TO_POINTER(id));
 }
 
-static void stop_lingering(Tasks *tasks, Thread *thread)
+static void stop_lingering(Tasks *tasks, TrackedThread *thread)
 {
     if (thread->last_seen_ns != 0)
         g_queue_unlink(&tasks->lingering, &thread->in_lingering);
     thread->last_seen_ns = 0;
 }
 
-static void remove_thread(Tasks *tasks, Thread *thread)
+static void remove_thread(Tasks *tasks, TrackedThread *thread)
 {
-    Process *process = thread->process;
+    TrackedProcess *process = thread->process;
     stop_lingering(tasks, thread);
     g_queue_unlink(&process->threads, &thread->in_process);
     g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->task.tid));
@@ -77,14 +77,14 @@ static void remove_thread(Tasks *tasks, Thread *thread)
 /* Forgets whichever process and thread last had this id. */
 static void free_id(Tasks *tasks, int32_t id)
 {
-    for (Process *process; (process = lookup(tasks->processes, id)) != NULL;)
+    for (TrackedProcess *process; (process = lookup(tasks->processes, id)) != NULL;)
         remove_thread(tasks, process->threads.head->data);
-    Thread *thread = lookup(tasks->threads, id);
+    TrackedThread *thread = lookup(tasks->threads, id);
     if (thread != NULL)
         remove_thread(tasks, thread);
 }
 
-static void linger(Tasks *tasks, Thread *thread, uint64_t time_ns)
+static void linger(Tasks *tasks, TrackedThread *thread, uint64_t time_ns)
 {
     stop_lingering(tasks, thread);
     thread->last_seen_ns = MAX(time_ns, 1);
@@ -94,10 +94,11 @@ static void linger(Tasks *tasks, Thread *thread, uint64_t time_ns)
 }
 
 /* The tid must be free. */
-static Thread *add_thread(Tasks *tasks, Process *process, int32_t tid, const char *name)
+static TrackedThread *add_thread(Tasks *tasks, TrackedProcess *process, int32_t tid,
+                                 const char *name)
 {
-    Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){
+    TrackedThread *thread = g_new(TrackedThread, 1);
+    *thread = (TrackedThread){
         .task = {.pid = process->pid, .tid = tid},
         .process = process,
         .epoch = tasks->epoch,
@@ -110,11 +111,12 @@ static Thread *add_thread(Tasks *tasks, Process *process, int32_t tid, const cha
     return thread;
 }
 
-static Process *add_process(Tasks *tasks, int32_t pid, const ProcStat *stat)
+static TrackedProcess *add_process(Tasks *tasks, int32_t pid, const ProcStat *stat)
 {
     free_id(tasks, pid);
-    Process *process = g_new(Process, 1);
-    *process = (Process){.pid = pid, .parent_pid = stat->parent_pid, .start_ns = stat->start_ns};
+    TrackedProcess *process = g_new(TrackedProcess, 1);
+    *process =
+        (TrackedProcess){.pid = pid, .parent_pid = stat->parent_pid, .start_ns = stat->start_ns};
     g_strlcpy(process->name, stat->name, sizeof process->name);
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
     add_thread(tasks, process, pid, stat->name);
@@ -122,22 +124,22 @@ static Process *add_process(Tasks *tasks, int32_t pid, const ProcStat *stat)
 }
 
 /* Adds the process whose stat file this is. */
-static Process *add_read_process(Tasks *tasks, int32_t pid, ProcStat stat)
+static TrackedProcess *add_read_process(Tasks *tasks, int32_t pid, ProcStat stat)
 {
     stat.start_ns = registry_start_from_stat(tasks->registry, ASKED_BY_ANY, pid, &stat);
     return add_process(tasks, pid, &stat);
 }
 
-static void rename_process(Process *process, const char *name)
+static void rename_process(TrackedProcess *process, const char *name)
 {
     if (strcmp(process->name, name) == 0)
         return;
     g_strlcpy(process->name, name, sizeof process->name);
     for (GList *link = process->threads.head; link != NULL; link = link->next)
-        ((Thread *)link->data)->task.serial = 0;
+        ((TrackedThread *)link->data)->task.serial = 0;
 }
 
-static void rename_thread(Thread *thread, const char *name)
+static void rename_thread(TrackedThread *thread, const char *name)
 {
     if (strcmp(thread->name, name) != 0)
         thread->task.serial = 0;
@@ -154,9 +156,9 @@ static bool read_as_of(const Tasks *tasks, int32_t pid, int32_t tid, uint64_t ti
            stat->start_ns <= time_ns + START_TOLERANCE_NS;
 }
 
-static Process *find_process(Tasks *tasks, int32_t pid, uint64_t time_ns)
+static TrackedProcess *find_process(Tasks *tasks, int32_t pid, uint64_t time_ns)
 {
-    Process *process = lookup(tasks->processes, pid);
+    TrackedProcess *process = lookup(tasks->processes, pid);
     if (process != NULL || tasks->restricted || pid <= 0)
         return process;
     ProcStat stat;
@@ -169,9 +171,9 @@ static Process *find_process(Tasks *tasks, int32_t pid, uint64_t time_ns)
 }
 
 /* After a loss, its name may have changed, or its pid may be another process's. */
-static void recheck(Tasks *tasks, Thread *thread, uint64_t time_ns)
+static void recheck(Tasks *tasks, TrackedThread *thread, uint64_t time_ns)
 {
-    Process *process = thread->process;
+    TrackedProcess *process = thread->process;
     thread->epoch = tasks->epoch;
     ProcStat stat;
     if (!read_as_of(tasks, process->pid, process->pid, time_ns, &stat))
@@ -185,9 +187,9 @@ static void recheck(Tasks *tasks, Thread *thread, uint64_t time_ns)
         rename_thread(thread, stat.name);
 }
 
-static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns)
+static TrackedThread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns)
 {
-    Thread *thread = lookup(tasks->threads, tid);
+    TrackedThread *thread = lookup(tasks->threads, tid);
     if (thread != NULL && thread->task.pid != pid)
         free_id(tasks, tid);
     else if (thread != NULL && thread->epoch != tasks->epoch)
@@ -195,7 +197,7 @@ static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time
     else if (thread != NULL)
         return thread;
 
-    Process *process = find_process(tasks, pid, time_ns);
+    TrackedProcess *process = find_process(tasks, pid, time_ns);
     thread = lookup(tasks->threads, tid);
     if (process == NULL || thread != NULL)
         return thread;
@@ -211,7 +213,7 @@ static Thread *find_thread(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time
 /* A parent with two sets of perf events reports each fork twice, microseconds apart. */
 static uint64_t start_of_child(const Tasks *tasks, const Record *fork)
 {
-    const Thread *known = lookup(tasks->threads, fork->pid);
+    const TrackedThread *known = lookup(tasks->threads, fork->pid);
     const bool repeated = known != NULL && known->last_seen_ns == 0;
     return registry_start_from_estimate(
         tasks->registry, repeated ? ASKED_BY_ANY : ASKED_BY_FORK_RECORD, fork->pid, fork->time_ns);
@@ -223,7 +225,7 @@ static bool apply_fork(Tasks *tasks, const Record *record)
         return false;
     const uint64_t start_ns = record->pid == record->tid ? start_of_child(tasks, record) : 0;
     free_id(tasks, record->tid);
-    const Thread *parent =
+    const TrackedThread *parent =
         find_thread(tasks, record->parent.pid, record->parent.tid, record->time_ns);
     if (parent == NULL && tasks->restricted)
         return false;
@@ -236,7 +238,7 @@ static bool apply_fork(Tasks *tasks, const Record *record)
         add_process(tasks, record->pid, &stat);
     else if (parent != NULL && parent->task.pid == record->pid && record->parent.tid != record->tid)
         add_thread(tasks, parent->process, record->tid, stat.name);
-    Thread *child = lookup(tasks->threads, record->tid);
+    TrackedThread *child = lookup(tasks->threads, record->tid);
     if (child != NULL && child->cgroup == NULL) {
         child->cgroup = g_steal_pointer(&cgroup);
         child->cgroup_id = cgroup_id;
@@ -247,7 +249,7 @@ static bool apply_fork(Tasks *tasks, const Record *record)
 /* Exec ends all other threads, and the one that is left takes the leader's id. */
 static bool apply_exec(Tasks *tasks, const Record *record)
 {
-    const Process *process = find_process(tasks, record->pid, record->time_ns);
+    const TrackedProcess *process = find_process(tasks, record->pid, record->time_ns);
     if (process == NULL)
         return false;
     ProcStat stat = {.parent_pid = process->parent_pid, .start_ns = process->start_ns};
@@ -258,7 +260,7 @@ static bool apply_exec(Tasks *tasks, const Record *record)
 
 bool tasks_apply(Tasks *tasks, const Record *record)
 {
-    Thread *thread;
+    TrackedThread *thread;
     switch (record->type) {
     case PERF_RECORD_FORK:
         return apply_fork(tasks, record);
@@ -287,13 +289,13 @@ const Task *tasks_find(Tasks *tasks, const Record *sample)
 {
     /* At the very end of an exit, a thread has no id any more. */
     const int32_t tid = sample->tid > 0 ? sample->tid : sample->pid;
-    Thread *thread = find_thread(tasks, sample->pid, tid, sample->time_ns);
+    TrackedThread *thread = find_thread(tasks, sample->pid, tid, sample->time_ns);
     if (thread == NULL || thread->process->awaits_exec)
         return NULL;
     if (thread->last_seen_ns != 0)
         linger(tasks, thread, sample->time_ns);
 
-    const Process *process = thread->process;
+    const TrackedProcess *process = thread->process;
     if (thread->cgroup == NULL || thread->cgroup_id != sample->sample.cgroup_id) {
         g_free(thread->cgroup);
         thread->cgroup_id = sample->sample.cgroup_id;
@@ -321,7 +323,7 @@ const Task *tasks_find(Tasks *tasks, const Record *sample)
 
 const Task *tasks_find_alive(Tasks *tasks, int32_t pid, int32_t tid, uint64_t time_ns)
 {
-    const Thread *thread = find_thread(tasks, pid, tid, time_ns);
+    const TrackedThread *thread = find_thread(tasks, pid, tid, time_ns);
     if (thread == NULL || thread->last_seen_ns != 0)
         return NULL;
     return tasks_find(tasks, &(Record){.pid = pid,
@@ -353,7 +355,7 @@ static void sweep(Tasks *tasks, uint64_t time_ns)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, tasks->threads);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const Thread *thread = value;
+        const TrackedThread *thread = value;
         if (thread->last_seen_ns == 0 &&
             !procfs_exists(tasks->proc_root, thread->task.pid, thread->task.tid))
             g_array_append_val(gone, thread->task.tid);
@@ -387,8 +389,8 @@ void tasks_tidy(Tasks *tasks, uint64_t time_ns)
     }
     if (lost && tasks->restricted)
         adopt_children(tasks);
-    for (Thread *oldest; (oldest = g_queue_peek_head(&tasks->lingering)) != NULL &&
-                         oldest->last_seen_ns + LINGER_NS < time_ns;)
+    for (TrackedThread *oldest; (oldest = g_queue_peek_head(&tasks->lingering)) != NULL &&
+                                oldest->last_seen_ns + LINGER_NS < time_ns;)
         remove_thread(tasks, oldest);
 }
 

@@ -7,15 +7,15 @@
 #include "capture/command.h"
 #include "check.h"
 
-static Command *run_on_terminal(const char *script)
+static ChildCommand *run_on_terminal(const char *script)
 {
-    Command *command = command_fork((const char *[]){"sh", "-c", script, NULL}, true, NULL);
+    ChildCommand *command = command_fork((const char *[]){"sh", "-c", script, NULL}, true, NULL);
     assert_non_null(command);
     assert_true(command_release(command, NULL));
     return command;
 }
 
-static void await_output(const Command *command, const char *expected)
+static void await_output(const ChildCommand *command, const char *expected)
 {
     char text[256] = "";
     size_t length = 0;
@@ -30,7 +30,7 @@ static void await_output(const Command *command, const char *expected)
 
 static void test_all_output_reaches_our_terminal(G_GNUC_UNUSED void **state)
 {
-    Command *command = run_on_terminal("echo out; echo err >&2; echo tty >/dev/tty; exit 7");
+    ChildCommand *command = run_on_terminal("echo out; echo err >&2; echo tty >/dev/tty; exit 7");
     assert_int_equal(command_wait(command, false), 7);
     assert_int_equal(command_wait(command, true), 7);
     await_output(command, "out\r\nerr\r\ntty\r\n");
@@ -41,7 +41,7 @@ static void test_all_output_reaches_our_terminal(G_GNUC_UNUSED void **state)
 
 static void test_terminating_reaches_a_stopped_command(G_GNUC_UNUSED void **state)
 {
-    Command *command = run_on_terminal("kill -STOP $$");
+    ChildCommand *command = run_on_terminal("kill -STOP $$");
     siginfo_t info;
     assert_int_equal(waitid(P_PID, (id_t)command->pid, &info, WSTOPPED), 0);
     assert_int_equal(command_wait(command, true), 128 + SIGTERM);
@@ -50,7 +50,7 @@ static void test_terminating_reaches_a_stopped_command(G_GNUC_UNUSED void **stat
 
 static void test_one_that_ignores_sigterm_is_killed(G_GNUC_UNUSED void **state)
 {
-    Command *command = run_on_terminal("trap '' TERM; echo ready; exec sleep 60");
+    ChildCommand *command = run_on_terminal("trap '' TERM; echo ready; exec sleep 60");
     await_output(command, "ready");
     assert_int_equal(command_wait(command, true), 128 + SIGKILL);
     command_free(command);

@@ -71,8 +71,8 @@ static void test_a_watcher_gets_an_early_point(G_GNUC_UNUSED void **state)
     Schedule schedule = schedule_new(START_NS, 5 * NS_PER_S, 0, true);
     schedule_advance(&schedule, START_NS);
     assert_in_range(schedule_wake_ns(&schedule), AT(20), AT(100));
-    const Duties duties = schedule_advance(&schedule, schedule_wake_ns(&schedule));
-    assert_true(duties.poll && duties.flush);
+    const DueActions due = schedule_advance(&schedule, schedule_wake_ns(&schedule));
+    assert_true(due.poll && due.flush);
     assert_int_equal(schedule.next_poll_ns, AT(5000));
 }
 
@@ -81,10 +81,10 @@ static void test_the_end_comes_once_and_leaves_no_sliver(G_GNUC_UNUSED void **st
     Schedule schedule = schedule_new(START_NS, 250 * NS_PER_MS, 500 * NS_PER_MS, false);
     assert_false(schedule_advance(&schedule, AT(250)).end);
     assert_int_equal(schedule_last_poll_ns(&schedule), AT(300));
-    Duties duties = schedule_advance(&schedule, AT(500));
-    assert_true(duties.end && !duties.poll);
-    duties = schedule_advance(&schedule, schedule_wake_ns(&schedule));
-    assert_true(!duties.end && duties.poll);
+    DueActions due = schedule_advance(&schedule, AT(500));
+    assert_true(due.end && !due.poll);
+    due = schedule_advance(&schedule, schedule_wake_ns(&schedule));
+    assert_true(!due.end && due.poll);
 }
 
 int main(void)

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "capture/perf/landmarks.h"
+#include "capture/perf/kernel_roles.h"
 #include "capture/tasks/tasks.h"
 #include "check.h"
 #include "drilltop/base/clock.h"
@@ -249,9 +249,9 @@ static void interrupts_are_told_from_idling(void **state G_GNUC_UNUSED)
         "do_idle",           "intel_idle_irq",  "pv_native_safe_halt", "poll_idle",
         "default_idle_call", "start_secondary", "kthread_should_stop"};
     for (size_t i = 0; i < G_N_ELEMENTS(WORK); i++)
-        assert_int_equal(landmarks_of_function(WORK[i]), LANDMARK_INTERRUPT);
+        assert_int_equal(kernel_roles_of_function(WORK[i]), KERNEL_ROLE_INTERRUPT);
     for (size_t i = 0; i < G_N_ELEMENTS(IDLING); i++)
-        assert_int_equal(landmarks_of_function(IDLING[i]), 0);
+        assert_int_equal(kernel_roles_of_function(IDLING[i]), 0);
 }
 
 int main(void)

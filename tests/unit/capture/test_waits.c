@@ -2,8 +2,8 @@
  * The wait tracker: made-up records in, known samples out. The sampler's switch tracing and the
  * thread poller are replaced by the stand-ins below; the pipeline, writer and store are real.
  */
-#include "capture/offcpu/ledger.h"
 #include "capture/offcpu/thread_poller.h"
+#include "capture/offcpu/wait_buffer.h"
 #include "capture/offcpu/waits.h"
 #include "capture/sink/namer.h"
 #include "check.h"
@@ -132,13 +132,12 @@ static void sleep_between(Rig *rig, uint64_t from_ms, uint64_t to_ms, uint64_t p
 
 /* The poller finds the process with these totals since its birth. */
 static void poll_thread(Rig *rig, uint64_t time_ms, bool asleep, uint64_t run_ms,
-                        uint64_t queued_ms, uint64_t turns)
+                        uint64_t queued_ms, uint64_t timeslices)
 {
-    const ThreadSnapshot thread_snapshot = {
-        PID, PID, at(rig, time_ms), .totals = {run_ms * NS_PER_MS, queued_ms * NS_PER_MS, turns},
-        .asleep = asleep};
-    g_queue_push_tail(&poller.thread_snapshots,
-                      g_memdup2(&thread_snapshot, sizeof thread_snapshot));
+    const ThreadSnapshot snapshot = {
+        PID, PID, at(rig, time_ms),
+        .totals = {run_ms * NS_PER_MS, queued_ms * NS_PER_MS, timeslices}, .asleep = asleep};
+    g_queue_push_tail(&poller.thread_snapshots, g_memdup2(&snapshot, sizeof snapshot));
 }
 
 /* Of the whole system, in which the process PID is born at time 0 and runs at once. */
@@ -155,7 +154,7 @@ static Rig *rig_start(bool may_trace)
     pipeline_subscribe(rig->pipeline, &rig->dispatch);
     rig->waits = waits_start(&options, &rig->sampler, rig->pipeline, &rig->dispatch, writer);
     rig->zero_ns =
-        (MAX(clock_now_ns(), SCRIPT_START_NS) / LEDGER_LONGEST_NS + 1) * LEDGER_LONGEST_NS;
+        (MAX(clock_now_ns(), SCRIPT_START_NS) / WAIT_LONGEST_DELAY_NS + 1) * WAIT_LONGEST_DELAY_NS;
     feed(rig, &SIDE_BAND, PID, 0, (Record){.type = PERF_RECORD_FORK, .parent = {PARENT, PARENT}});
     enter_cpu(rig, PID, 0);
     return rig;

@@ -6,9 +6,9 @@
 
 #include "sites.h"
 
-#define LEDGER_ENTRIES 8
+#define WAIT_BUFFER_ENTRIES 8
 /* Idle time and very short waits are merged, and written at most this late. */
-#define LEDGER_LONGEST_NS (10 * NS_PER_S)
+#define WAIT_LONGEST_DELAY_NS (10 * NS_PER_S)
 
 #define REASON_LABEL "reason"
 #define REASON_DISK "disk"
@@ -32,16 +32,16 @@ typedef struct {
 typedef struct {
     Sink *sink;
     Task task; /* owns its strings */
-    WaitEntry entries[LEDGER_ENTRIES];
+    WaitEntry entries[WAIT_BUFFER_ENTRIES];
     uint32_t count;
-} Ledger;
+} WaitBuffer;
 
 /* If the thread has been renamed, what it did under its old name is written first. */
-void ledger_set_task(Ledger *ledger, const Task *task);
-void ledger_add(Ledger *ledger, const WaitEntry *entry);
+void wait_buffer_set_task(WaitBuffer *buffer, const Task *task);
+void wait_buffer_add(WaitBuffer *buffer, const WaitEntry *entry);
 /* Assigns `site` to the profile's entries that have none yet. */
-void ledger_place(Ledger *ledger, uint32_t profile, WaitSite *site);
+void wait_buffer_assign_site(WaitBuffer *buffer, uint32_t profile, WaitSite *site);
 /* Writes all that should not be held back past `now_ns`. */
-void ledger_flush(Ledger *ledger, uint64_t now_ns);
+void wait_buffer_flush(WaitBuffer *buffer, uint64_t now_ns);
 /* Writes everything, and frees what it holds. */
-void ledger_close(Ledger *ledger);
+void wait_buffer_close(WaitBuffer *buffer);

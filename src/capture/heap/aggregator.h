@@ -21,11 +21,11 @@ typedef struct Cohort Cohort;
 typedef struct {
     Task task;
     char name[SHARED_NAME_BYTES + 1];
-} Thread;
+} HeapThread;
 
 /* A stack in a thread. Also a GLib rc box. */
 typedef struct {
-    Thread *thread;
+    HeapThread *thread;
     Cohort *cohorts; /* those of the current slice */
     uint64_t salt;   /* the ring's salt when the trace came; see heap_process_tidy() */
     uint32_t flags;  /* TraceFlag bits */
@@ -51,21 +51,22 @@ struct Cohort {
     uint64_t leaked_bytes;  /* the part of that whose process ended */
     uint64_t written_bytes; /* live when the last slice ended */
     /* What it held at the peak with that number; see aggregator.c. */
-    uint64_t summit_bytes;
-    uint64_t summit;
+    uint64_t peak_bytes;
+    uint64_t peak_number;
     uint8_t size_class;
     bool changed;
     bool fresh; /* its slice is the current one */
 };
 
-typedef struct Ledger Ledger;
+typedef struct HeapAggregator HeapAggregator;
 
 /* Adds the profiles to the frames' sink. */
-Ledger *ledger_new(Frames *frames, uint64_t start_ns);
+HeapAggregator *aggregator_new(PreloadFrames *frames, uint64_t start_ns);
 /* Every block must have been released, and the slice closed. */
-void ledger_free(Ledger *ledger);
+void aggregator_free(HeapAggregator *aggregator);
 
-Cohort *ledger_allocate(Ledger *ledger, Trace *trace, uint64_t size_bytes, uint64_t time_ns);
+Cohort *aggregator_allocate(HeapAggregator *aggregator, Trace *trace, uint64_t size_bytes,
+                            uint64_t time_ns);
 
 typedef enum {
     RELEASE_FREED,
@@ -75,18 +76,19 @@ typedef enum {
 } Release;
 
 /* A cohort lasts until the slice in which its last block goes is closed. */
-void ledger_release(Ledger *ledger, Cohort *cohort, uint64_t size_bytes, Release how);
-void ledger_add_lost(Ledger *ledger, uint64_t count);
+void aggregator_release(HeapAggregator *aggregator, Cohort *cohort, uint64_t size_bytes,
+                        Release how);
+void aggregator_add_lost(HeapAggregator *aggregator, uint64_t count);
 
-uint64_t ledger_slice_start_ns(const Ledger *ledger);
-void ledger_close_slice(Ledger *ledger, uint64_t end_ns);
+uint64_t aggregator_slice_start_ns(const HeapAggregator *aggregator);
+void aggregator_close_slice(HeapAggregator *aggregator, uint64_t end_ns);
 
 typedef struct {
     uint64_t highest_bytes;
     uint64_t allocated_bytes;
     uint64_t allocations;
     bool incomplete; /* events were lost */
-} LedgerTotals;
+} HeapTotals;
 
 /* Over the slices that were closed since the last call. */
-LedgerTotals ledger_take_totals(Ledger *ledger);
+HeapTotals aggregator_take_totals(HeapAggregator *aggregator);

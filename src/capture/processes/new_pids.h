@@ -12,7 +12,7 @@ typedef struct {
     int32_t last_pid;
     int32_t unsettled_pid; /* pids above it are so new that they may not be in /proc yet */
     bool in_doubt;         /* some forks since the last listing did not take the next pid */
-} Births;
+} NewPids;
 
 typedef enum {
     LIST_IF_NEEDED,
@@ -24,5 +24,5 @@ typedef enum {
  * An array of int32_t with every process born since the last call. It may also hold thread ids, and
  * old or unused pids. /proc is listed when that is cheaper, taken as more than `known_count` pids.
  */
-GArray *births_find(Births *births, ListWhen when, guint known_count);
-void births_clear(Births *births);
+GArray *new_pids_find(NewPids *new_pids, ListWhen when, guint known_count);
+void new_pids_clear(NewPids *new_pids);

@@ -11,23 +11,23 @@ typedef struct {
     uint64_t start_ns; /* of the run */
     Registry *registry;
     GHashTable *user_names; /* by uid */
-} Journal;
+} UsageRows;
 
 /* A process that no sweep saw alive. */
 typedef struct {
     const Exit *exit;
     const char *cgroup; /* its parent's, since the record does not say */
-} Stranger;
+} UnseenExit;
 
-Journal journal_new(Registry *registry, uint64_t start_ns, UsageVisitor emit, void *user);
-void journal_clear(Journal *journal);
+UsageRows usage_rows_new(Registry *registry, uint64_t start_ns, UsageVisitor emit, void *user);
+void usage_rows_clear(UsageRows *rows);
 
 /* Forgets the names of all users but this set. A container's or a service's uid may be reused. */
-void journal_keep_users(Journal *journal, GHashTable *uids);
+void usage_rows_keep_users(UsageRows *rows, GHashTable *uids);
 /* A task with a serial of its own, which borrows the strings. */
-Task journal_task(Journal *journal, int32_t pid, uint64_t start_ns, const char *name, uint32_t uid,
-                  const char *cgroup, const char *command);
+Task usage_rows_task(UsageRows *rows, int32_t pid, uint64_t start_ns, const char *name,
+                     uint32_t uid, const char *cgroup, const char *command);
 /* Rounds times and CPU, which keeps the file small. A keyframe's row keeps its empty range. */
-void journal_write(const Journal *journal, Usage usage, const Task *task);
+void usage_rows_write(const UsageRows *rows, Usage usage, const Task *task);
 /* Writes an array of UnseenExit from this sweep: the heaviest singly, the rest grouped by name. */
-void journal_write_strangers(Journal *journal, GArray *strangers, TimeRange sweep);
+void usage_rows_write_unseen(UsageRows *rows, GArray *unseen_exits, TimeRange sweep);

@@ -1,4 +1,4 @@
-/* Random allocations go through the ledger and a store, and are compared with a plain list. */
+/* Random allocations go through the aggregator and a store, and are compared with a plain list. */
 #include "capture/sink/namer.h"
 #include "check.h"
 
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     Store *store;
     GArray *lives;
-    uint64_t summits[SLICES][THREADS + 1]; /* by thread, then all */
+    uint64_t peaks[SLICES][THREADS + 1]; /* by thread, then all */
 } History;
 
 static bool add_to_store(Chunk *chunk, void *store)
@@ -41,18 +41,18 @@ static TimeRange slices(uint32_t first, uint32_t end)
     return (TimeRange){START_NS + first * SLICE_NS, START_NS + end * SLICE_NS};
 }
 
-static void play_slice(History *history, Ledger *ledger, Trace **traces, uint32_t slice,
+static void play_slice(History *history, HeapAggregator *aggregator, Trace **traces, uint32_t slice,
                        uint64_t *live, GRand *random)
 {
     GArray *lives = history->lives;
-    memcpy(history->summits[slice], live, sizeof history->summits[slice]);
+    memcpy(history->peaks[slice], live, sizeof history->peaks[slice]);
     const double growth = g_rand_double_range(random, 0, 0.5);
     for (uint64_t i = 0; i < EVENTS_PER_SLICE; i++) {
         if (lives->len == 0 || g_rand_double(random) < growth) {
             Life life = {NULL, (uint64_t)g_rand_int_range(random, 0, 3000),
                          g_rand_int_range(random, 0, THREADS), slice, SLICES};
-            life.cohort = ledger_allocate(ledger, traces[life.tid], life.size_bytes,
-                                          START_NS + slice * SLICE_NS + i * 400 * NS_PER_US);
+            life.cohort = aggregator_allocate(aggregator, traces[life.tid], life.size_bytes,
+                                              START_NS + slice * SLICE_NS + i * 400 * NS_PER_US);
             g_array_append_val(lives, life);
             live[life.tid] += life.size_bytes;
             live[THREADS] += life.size_bytes;
@@ -61,14 +61,14 @@ static void play_slice(History *history, Ledger *ledger, Trace **traces, uint32_
             if (life->freed < SLICES)
                 continue;
             life->freed = slice;
-            ledger_release(ledger, life->cohort, life->size_bytes, RELEASE_FREED);
+            aggregator_release(aggregator, life->cohort, life->size_bytes, RELEASE_FREED);
             live[life->tid] -= life->size_bytes;
             live[THREADS] -= life->size_bytes;
         }
-        if (live[THREADS] > history->summits[slice][THREADS])
-            memcpy(history->summits[slice], live, sizeof history->summits[slice]);
+        if (live[THREADS] > history->peaks[slice][THREADS])
+            memcpy(history->peaks[slice], live, sizeof history->peaks[slice]);
     }
-    ledger_close_slice(ledger, slices(slice, slice + 1).to_ns);
+    aggregator_close_slice(aggregator, slices(slice, slice + 1).to_ns);
 }
 
 static int play(void **state)
@@ -79,31 +79,31 @@ static int play(void **state)
     const Run run = {"", "", "", "", 1, SLICE_NS, START_NS, 0};
     g_autoptr(Writer) writer = writer_new(&run, 0, add_to_store, history->store);
     Namer *namer = namer_start(symbolizer_new(&(SymbolOptions){0}), writer);
-    Frames *frames = frames_new(writer, namer, FRAMES_ANYWHERE);
-    Ledger *ledger = ledger_new(frames, START_NS);
+    PreloadFrames *frames = frames_new(writer, namer, FRAMES_ANYWHERE);
+    HeapAggregator *aggregator = aggregator_new(frames, START_NS);
     Trace *traces[THREADS];
     for (int32_t tid = 0; tid < THREADS; tid++) {
         traces[tid] = g_rc_box_alloc0(sizeof(Trace) + sizeof(uint32_t));
         traces[tid]->depth = 1;
-        traces[tid]->thread = g_rc_box_new0(Thread);
+        traces[tid]->thread = g_rc_box_new0(HeapThread);
         traces[tid]->thread->task = (Task){(uint64_t)tid + 1, 1, tid, 0, "", "", ""};
     }
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     uint64_t live[THREADS + 1] = {0};
     for (uint32_t slice = 0; slice < SLICES; slice++) {
-        play_slice(history, ledger, traces, slice, live, random);
+        play_slice(history, aggregator, traces, slice, live, random);
         writer_add_readings(writer, slices(slice, slice + 1), NULL, 0);
         writer_flush(writer);
     }
     for (guint i = 0; i < history->lives->len; i++) {
         const Life *life = &g_array_index(history->lives, Life, i);
         if (life->freed == SLICES)
-            ledger_release(ledger, life->cohort, life->size_bytes, RELEASE_LEAKED);
+            aggregator_release(aggregator, life->cohort, life->size_bytes, RELEASE_LEAKED);
     }
-    ledger_close_slice(ledger, slices(0, SLICES + 1).to_ns);
+    aggregator_close_slice(aggregator, slices(0, SLICES + 1).to_ns);
     for (size_t tid = 0; tid < THREADS; tid++)
         trace_unref(traces[tid]);
-    ledger_free(ledger);
+    aggregator_free(aggregator);
     frames_free(frames);
     namer_stop(namer, 0);
     writer_finish(writer, slices(0, SLICES + 1).to_ns);
@@ -140,12 +140,12 @@ static uint64_t born_between(const History *history, uint32_t first, uint32_t en
     return sum;
 }
 
-static const uint64_t *highest_summit(const History *history, uint32_t first, uint32_t end)
+static const uint64_t *highest_peak(const History *history, uint32_t first, uint32_t end)
 {
-    const uint64_t *highest = history->summits[first];
+    const uint64_t *highest = history->peaks[first];
     for (uint32_t slice = first; slice < end; slice++)
-        if (history->summits[slice][THREADS] > highest[THREADS])
-            highest = history->summits[slice];
+        if (history->peaks[slice][THREADS] > highest[THREADS])
+            highest = history->peaks[slice];
     return highest;
 }
 
@@ -166,7 +166,7 @@ static void every_window_is_exact(void **state)
             assert_int_equal(weight_of(store, "heap.leaked", window, tid),
                              born_between(history, first, end, SLICES, tid));
             assert_int_equal(weight_of(store, PROFILE_HEAP_PEAK, window, tid),
-                             highest_summit(history, first, end)[tid]);
+                             highest_peak(history, first, end)[tid]);
         }
     }
 }
@@ -234,22 +234,22 @@ static void blocks_are_found_from_inside(G_GNUC_UNUSED void **state)
         COUNT = 20000
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
-    g_autofree Block *list = g_new(Block, COUNT);
+    g_autofree HeapBlock *list = g_new(HeapBlock, COUNT);
     Blocks blocks = {0};
     uint64_t address = 0x55550000;
     for (size_t i = 0; i < COUNT; i++) {
         const int32_t limit = 2 << g_rand_int_range(random, 0, 22);
-        list[i] = (Block){address, (uint64_t)g_rand_int_range(random, 1, limit)};
+        list[i] = (HeapBlock){address, (uint64_t)g_rand_int_range(random, 1, limit)};
         blocks_add(&blocks, &list[i]);
         address += list[i].size_bytes / 8 * 8 + 16;
     }
-    Block taken;
+    HeapBlock taken;
     for (size_t i = 0; i < COUNT; i++)
         assert_true(i % 50 == 0 || blocks_take(&blocks, list[i].address, &taken));
     assert_true(blocks.all.capacity < COUNT * 2);
     for (size_t i = 0; i < COUNT; i++) {
         const uint64_t end = list[i].address + list[i].size_bytes;
-        const Block *found = blocks_find_around(&blocks, end - 1);
+        const HeapBlock *found = blocks_find_around(&blocks, end - 1);
         assert_int_equal(found != NULL ? found->address : 0, i % 50 == 0 ? list[i].address : 0);
         assert_null(blocks_find_around(&blocks, end));
     }

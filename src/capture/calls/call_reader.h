@@ -5,18 +5,18 @@
 
 /* What the readers of all processes share. */
 typedef struct {
-    Host *host;
-    Frames *frames;
+    PreloadServer *server;
+    PreloadFrames *frames;
     bool has_profiles; /* they are added with the first call, so that neither is ever empty */
     uint32_t calls_profile;
     uint32_t time_profile;
     uint64_t calls; /* since the last poll */
-} CallBooks;
+} CallsContext;
 
-typedef struct Contexts Contexts;
+typedef struct CallReader CallReader;
 
-Contexts *contexts_new(CallBooks *books, Guest *guest);
-void contexts_free(Contexts *contexts);
+CallReader *call_reader_new(CallsContext *context, PreloadClient *client);
+void call_reader_free(CallReader *reader);
 
 /* The samples cover the time since the last read. */
-void contexts_read(Contexts *contexts, uint64_t now_ns);
+void call_reader_read(CallReader *reader, uint64_t now_ns);

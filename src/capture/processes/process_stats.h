@@ -18,16 +18,16 @@ typedef struct {
     bool held;
     int stat_fd; /* while held; -1 for one that would not open */
     int io_fd;
-} Probe;
+} ProcessStats;
 
 /* The process's CPU time, for one system call and no file. False where there is no such process. */
-bool probe_clock(int32_t pid, uint64_t *cpu_ns);
+bool process_cpu_time(int32_t pid, uint64_t *cpu_ns);
 /* False, and no change, where the process is gone or its pid is another's by now. */
-bool probe_read(Probe *probe, int32_t pid);
+bool process_stats_read(ProcessStats *stats, int32_t pid);
 /* Keeps its files open, since opening them costs more than reading them. */
-void probe_hold(Probe *probe, int32_t pid);
-void probe_release(Probe *probe);
+void process_stats_hold(ProcessStats *stats, int32_t pid);
+void process_stats_release(ProcessStats *stats);
 /* The effective user. False where the process is gone. */
-bool probe_user(int32_t pid, uint32_t *uid);
+bool process_user(int32_t pid, uint32_t *uid);
 /* Reads /proc/PID/FILE into `text`, with a NUL at the end. Returns the length, or -1. */
-ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes);
+ssize_t process_file(int32_t pid, const char *file, char *text, size_t size_bytes);

@@ -1,4 +1,4 @@
-#include "omissions.h"
+#include "skipped.h"
 
 #include <inttypes.h>
 
@@ -13,31 +13,31 @@
 static const struct {
     const char *what;
     const char *item;
-} KINDS[OMITTED_KINDS] = {
-    [OMITTED_MALFORMED] = {"Malformed records are left out", "record"},
-    [OMITTED_SECTIONS] = {"Parts of perf's header, such as build ids and event names, are cut off "
+} KINDS[SKIPPED_KINDS] = {
+    [SKIPPED_MALFORMED] = {"Malformed records are left out", "record"},
+    [SKIPPED_SECTIONS] = {"Parts of perf's header, such as build ids and event names, are cut off "
                           "or damaged",
                           "section"},
-    [OMITTED_AUX_TRACE] = {"AUX trace (Intel PT, Arm SPE, CoreSight) is not imported; perf inject "
+    [SKIPPED_AUX_TRACE] = {"AUX trace (Intel PT, Arm SPE, CoreSight) is not imported; perf inject "
                            "--itrace turns it into samples",
                            "record"},
-    [OMITTED_SWITCHES] = {"Context switch records are not imported", "record"},
-    [OMITTED_COUNTS] = {"Counter totals from perf stat record or perf record -s are not imported",
+    [SKIPPED_SWITCHES] = {"Context switch records are not imported", "record"},
+    [SKIPPED_COUNTS] = {"Counter totals from perf stat record or perf record -s are not imported",
                         "record"},
-    [OMITTED_DEFERRED_STACKS] = {"Deferred user callchains are not imported", "record"},
-    [OMITTED_GUEST] = {"A guest's addresses are not imported; its samples count for the thread "
+    [SKIPPED_DEFERRED_STACKS] = {"Deferred user callchains are not imported", "record"},
+    [SKIPPED_GUEST] = {"A guest's addresses are not imported; its samples count for the thread "
                        "that ran it",
                        "sample"},
-    [OMITTED_TIME] = {"Samples without a time are placed at the last time known; perf record -T "
+    [SKIPPED_TIME] = {"Samples without a time are placed at the last time known; perf record -T "
                       "keeps times",
                       "sample"},
-    [OMITTED_ORDER] = {"Some records were too far out of order to sort, so samples near them may "
+    [SKIPPED_ORDER] = {"Some records were too far out of order to sort, so samples near them may "
                        "lack their process or module",
                        "record"},
-    [OMITTED_MAPPINGS] = {"Past the limit of 131,072 mappings in a process or 8,388,608 in all, a "
+    [SKIPPED_MAPPINGS] = {"Past the limit of 131,072 mappings in a process or 8,388,608 in all, a "
                           "process's mappings are forgotten and its addresses show as unknown",
                           "time"},
-    [OMITTED_READINGS] =
+    [SKIPPED_READINGS] =
         {"Past the limit of 2,097,152 counters, one for each event and thread, the "
          "readings of others are left out",
          "reading"},
@@ -57,34 +57,34 @@ static const struct {
     {~(((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1), "Sample fields of unknown kinds"},
 };
 
-static void note_unknown(Omissions *omissions, uint32_t type)
+static void note_unknown(SkippedData *skipped, uint32_t type)
 {
-    omissions->unknown_records++;
-    for (uint32_t i = 0; i < omissions->unknown_type_count; i++)
-        if (omissions->unknown_types[i] == type)
+    skipped->unknown_records++;
+    for (uint32_t i = 0; i < skipped->unknown_type_count; i++)
+        if (skipped->unknown_types[i] == type)
             return;
-    if (omissions->unknown_type_count < OMISSIONS_MAX_TYPES)
-        omissions->unknown_types[omissions->unknown_type_count++] = type;
+    if (skipped->unknown_type_count < SKIPPED_MAX_TYPES)
+        skipped->unknown_types[skipped->unknown_type_count++] = type;
 }
 
-void omissions_note(Omissions *omissions, const struct perf_event_header *header)
+void skipped_note(SkippedData *skipped, const struct perf_event_header *header)
 {
     const uint32_t type = header->type;
     const uint16_t mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (type == PERF_RECORD_SAMPLE)
-        omissions->counts[OMITTED_GUEST] +=
+        skipped->counts[SKIPPED_GUEST] +=
             mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
     else if (type == TOOL_AUXTRACE)
-        omissions->counts[OMITTED_AUX_TRACE]++;
+        skipped->counts[SKIPPED_AUX_TRACE]++;
     else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
-        omissions->counts[OMITTED_SWITCHES]++;
+        skipped->counts[SKIPPED_SWITCHES]++;
     else if (type == PERF_RECORD_READ || type == TOOL_STAT)
-        omissions->counts[OMITTED_COUNTS]++;
+        skipped->counts[SKIPPED_COUNTS]++;
     else if (type == RECORD_CALLCHAIN_DEFERRED)
-        omissions->counts[OMITTED_DEFERRED_STACKS]++;
+        skipped->counts[SKIPPED_DEFERRED_STACKS]++;
     else if (type == 0 || type > TOOL_LAST_KNOWN ||
              (type > RECORD_AUX_OUTPUT_HW_ID && type < TOOL_ATTR))
-        note_unknown(omissions, type);
+        note_unknown(skipped, type);
 }
 
 static char *describe_count(const char *what, uint64_t count, const char *item)
@@ -93,13 +93,13 @@ static char *describe_count(const char *what, uint64_t count, const char *item)
                            count == 1 ? "" : "s");
 }
 
-static char *describe_unknown(const Omissions *omissions)
+static char *describe_unknown(const SkippedData *skipped)
 {
     g_autoptr(GString) what = g_string_new("Records of unknown type");
-    for (uint32_t i = 0; i < omissions->unknown_type_count; i++)
-        g_string_append_printf(what, "%s %" PRIu32, i > 0 ? "," : "", omissions->unknown_types[i]);
+    for (uint32_t i = 0; i < skipped->unknown_type_count; i++)
+        g_string_append_printf(what, "%s %" PRIu32, i > 0 ? "," : "", skipped->unknown_types[i]);
     g_string_append(what, " are left out");
-    return describe_count(what->str, omissions->unknown_records, "record");
+    return describe_count(what->str, skipped->unknown_records, "record");
 }
 
 /* Names the sampled events that have any of `fields`; for none, those that got no profile. */
@@ -108,7 +108,7 @@ static void describe_events(GPtrArray *texts, const Events *events, uint64_t fie
 {
     g_autoptr(GString) names = g_string_new(NULL);
     uint32_t count = 0;
-    const Event *event;
+    const PerfEvent *event;
     for (uint32_t i = 0; (event = events_at(events, i)) != NULL; i++) {
         const bool listed = fields != 0 ? (event->source.attr.sample_type & fields) != 0
                                         : event->source.profile == SOURCE_SIDE_BAND;
@@ -121,17 +121,17 @@ static void describe_events(GPtrArray *texts, const Events *events, uint64_t fie
         g_ptr_array_add(texts, g_strdup_printf("%s are not imported (%s).", what, names->str));
 }
 
-GPtrArray *omissions_describe(const Omissions *omissions, const Events *events)
+GPtrArray *skipped_describe(const SkippedData *skipped, const Events *events)
 {
     GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-    if (omissions->early_end != NULL)
-        g_ptr_array_add(texts, g_strdup_printf("The perf.data file %s.", omissions->early_end));
-    for (size_t kind = 0; kind < OMITTED_KINDS; kind++)
-        if (omissions->counts[kind] > 0)
+    if (skipped->early_end != NULL)
+        g_ptr_array_add(texts, g_strdup_printf("The perf.data file %s.", skipped->early_end));
+    for (size_t kind = 0; kind < SKIPPED_KINDS; kind++)
+        if (skipped->counts[kind] > 0)
             g_ptr_array_add(
-                texts, describe_count(KINDS[kind].what, omissions->counts[kind], KINDS[kind].item));
-    if (omissions->unknown_records > 0)
-        g_ptr_array_add(texts, describe_unknown(omissions));
+                texts, describe_count(KINDS[kind].what, skipped->counts[kind], KINDS[kind].item));
+    if (skipped->unknown_records > 0)
+        g_ptr_array_add(texts, describe_unknown(skipped));
     for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++)
         describe_events(texts, events, FIELDS[i].fields, FIELDS[i].what);
     describe_events(texts, events, 0, "Events past the first " G_STRINGIFY(WRITER_MAX_PROFILES));

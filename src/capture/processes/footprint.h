@@ -5,7 +5,7 @@
 #pragma once
 
 #include "exits.h"
-#include "probe.h"
+#include "process_stats.h"
 
 /* All zeros before the first read. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "growth.h"
+#include "footprint.h"
 
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -46,7 +46,7 @@ static bool read_statm(int32_t pid, uint64_t *anonymous_bytes, uint64_t *mapped_
 {
     char text[160];
     uint64_t pages[3]; /* in all, resident, and resident in files or shared memory */
-    if (probe_file(pid, "statm", text, sizeof text) <= 0 ||
+    if (process_file(pid, "statm", text, sizeof text) <= 0 ||
         !procfile_parse_numbers(text, pages, G_N_ELEMENTS(pages)))
         return false;
     *anonymous_bytes = pages_to_bytes(excess(pages[1], pages[2]));

@@ -11,14 +11,15 @@ typedef struct {
     uint64_t freed_ns;
     int32_t pid;
     uint32_t site;
-} PastBlock;
+} FreedBlock;
 
-typedef struct Past Past;
+typedef struct FreedBlocks FreedBlocks;
 
-Past *past_new(void);
-void past_free(Past *past);
+FreedBlocks *freed_blocks_new(void);
+void freed_blocks_free(FreedBlocks *freed);
 
 /* It may forget the oldest. */
-void past_add(Past *past, const PastBlock *block);
+void freed_blocks_add(FreedBlocks *freed, const FreedBlock *block);
 /* Finds the allocating frame of the block that held the address at that time. */
-bool past_find(const Past *past, int32_t pid, uint64_t time_ns, uint64_t address, uint32_t *site);
+bool freed_blocks_find(const FreedBlocks *freed, int32_t pid, uint64_t time_ns, uint64_t address,
+                       uint32_t *site);

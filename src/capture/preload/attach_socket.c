@@ -1,4 +1,4 @@
-#include "inlet.h"
+#include "attach_socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,26 +16,26 @@
 
 #define MAX_DROPPED_AT_ONCE 64
 
-bool inlet_open(Inlet *inlet, GError **error)
+bool attach_socket_open(AttachSocket *attach_socket, GError **error)
 {
     uint64_t keys[2];
-    inlet->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (inlet->fd < 0 || getrandom(keys, sizeof keys, 0) != sizeof keys)
+    attach_socket->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (attach_socket->fd < 0 || getrandom(keys, sizeof keys, 0) != sizeof keys)
         return error_set_errno(error, errno, "cannot make a socket for the command");
-    g_snprintf(inlet->name, sizeof inlet->name, "%016" PRIx64, keys[0]);
-    g_snprintf(inlet->secret, sizeof inlet->secret, "%016" PRIx64, keys[1]);
+    g_snprintf(attach_socket->name, sizeof attach_socket->name, "%016" PRIx64, keys[0]);
+    g_snprintf(attach_socket->secret, sizeof attach_socket->secret, "%016" PRIx64, keys[1]);
 
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    memcpy(address.sun_path + 1, inlet->name, SHARED_KEY_BYTES);
+    memcpy(address.sun_path + 1, attach_socket->name, SHARED_KEY_BYTES);
     const socklen_t length = offsetof(struct sockaddr_un, sun_path) + 1 + SHARED_KEY_BYTES;
-    return (setsockopt(inlet->fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
-            bind(inlet->fd, (const struct sockaddr *)&address, length) == 0) ||
+    return (setsockopt(attach_socket->fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+            bind(attach_socket->fd, (const struct sockaddr *)&address, length) == 0) ||
            error_set_errno(error, errno, "cannot make a socket for the command");
 }
 
-char *inlet_address(const Inlet *inlet)
+char *attach_socket_address(const AttachSocket *attach_socket)
 {
-    return g_strdup_printf("%s%s%d", inlet->name, inlet->secret, getpid());
+    return g_strdup_printf("%s%s%d", attach_socket->name, attach_socket->secret, getpid());
 }
 
 /* Keeps the first descriptor, and closes any others. */
@@ -71,20 +71,22 @@ static bool is_safe_to_map(int fd, size_t size_bytes)
            system.f_type == TMPFS_MAGIC;
 }
 
-static void admit(const SharedHello *hello, int memory_fd, size_t shared_bytes, Arrival *arrival)
+static void map_memory(const SharedHello *hello, int memory_fd, size_t shared_bytes,
+                       AttachRequest *request)
 {
     if (hello->error != 0 || memory_fd < 0) {
-        arrival->error = hello->error != 0 ? hello->error : EMFILE;
+        request->error = hello->error != 0 ? hello->error : EMFILE;
     } else if (hello->version != SHARED_VERSION || !is_safe_to_map(memory_fd, shared_bytes)) {
-        arrival->error = EPROTO;
+        request->error = EPROTO;
     } else {
         void *memory = mmap(NULL, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd, 0);
-        arrival->shared = memory != MAP_FAILED ? memory : NULL;
-        arrival->error = memory != MAP_FAILED ? 0 : errno;
+        request->shared = memory != MAP_FAILED ? memory : NULL;
+        request->error = memory != MAP_FAILED ? 0 : errno;
     }
 }
 
-bool inlet_receive(const Inlet *inlet, size_t shared_bytes, Arrival *arrival)
+bool attach_socket_receive(const AttachSocket *attach_socket, size_t shared_bytes,
+                           AttachRequest *request)
 {
     for (int dropped = 0; dropped < MAX_DROPPED_AT_ONCE; dropped++) {
         SharedHello hello;
@@ -96,19 +98,19 @@ bool inlet_receive(const Inlet *inlet, size_t shared_bytes, Arrival *arrival)
             .msg_control = control,
             .msg_controllen = sizeof control,
         };
-        const ssize_t size_bytes = recvmsg(inlet->fd, &message, MSG_CMSG_CLOEXEC);
+        const ssize_t size_bytes = recvmsg(attach_socket->fd, &message, MSG_CMSG_CLOEXEC);
         if (size_bytes < 0)
             return false;
-        *arrival = (Arrival){0};
+        *request = (AttachRequest){0};
         int memory_fd = -1;
-        read_control(&message, &arrival->pid, &memory_fd);
-        const bool invited = size_bytes == sizeof hello && arrival->pid > 0 &&
-                             memcmp(hello.secret, inlet->secret, SHARED_KEY_BYTES) == 0;
-        if (invited)
-            admit(&hello, memory_fd, shared_bytes, arrival);
+        read_control(&message, &request->pid, &memory_fd);
+        const bool authentic = size_bytes == sizeof hello && request->pid > 0 &&
+                               memcmp(hello.secret, attach_socket->secret, SHARED_KEY_BYTES) == 0;
+        if (authentic)
+            map_memory(&hello, memory_fd, shared_bytes, request);
         if (memory_fd >= 0)
             close(memory_fd);
-        if (invited)
+        if (authentic)
             return true;
     }
     return false;

@@ -1,4 +1,4 @@
-#include "probe.h"
+#include "process_stats.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static const struct {
     {"\ncancelled_write_bytes:", AMOUNT_CANCELLED_BYTES},
 };
 
-bool probe_clock(int32_t pid, uint64_t *cpu_ns)
+bool process_cpu_time(int32_t pid, uint64_t *cpu_ns)
 {
     /* What clock_getcpuclockid() gives, without the system call that it spends on a check. */
     const clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | SCHEDULER_CLOCK);
@@ -50,28 +50,28 @@ static ssize_t read_file(int held_fd, int32_t pid, const char *file, char *text,
     return length;
 }
 
-ssize_t probe_file(int32_t pid, const char *file, char *text, size_t size_bytes)
+ssize_t process_file(int32_t pid, const char *file, char *text, size_t size_bytes)
 {
     return read_file(-1, pid, file, text, size_bytes);
 }
 
-void probe_hold(Probe *probe, int32_t pid)
+void process_stats_hold(ProcessStats *stats, int32_t pid)
 {
-    probe->held = true;
-    probe->stat_fd = open_file(pid, "stat");
-    probe->io_fd = open_file(pid, "io");
+    stats->held = true;
+    stats->stat_fd = open_file(pid, "stat");
+    stats->io_fd = open_file(pid, "io");
 }
 
-void probe_release(Probe *probe)
+void process_stats_release(ProcessStats *stats)
 {
-    if (probe->held && probe->stat_fd >= 0)
-        close(probe->stat_fd);
-    if (probe->held && probe->io_fd >= 0)
-        close(probe->io_fd);
-    probe->held = false;
+    if (stats->held && stats->stat_fd >= 0)
+        close(stats->stat_fd);
+    if (stats->held && stats->io_fd >= 0)
+        close(stats->io_fd);
+    stats->held = false;
 }
 
-bool probe_user(int32_t pid, uint32_t *uid)
+bool process_user(int32_t pid, uint32_t *uid)
 {
     char path[32];
     g_snprintf(path, sizeof path, "/proc/%d", pid);
@@ -110,60 +110,60 @@ static uint64_t rise(uint64_t before, uint64_t after)
 }
 
 /* /proc/PID/io takes in the I/O of each child that is waited for. The threads' files do not. */
-static void count_io(Probe *probe, int32_t pid, const uint64_t whole[IO_FIELD_COUNT],
+static void count_io(ProcessStats *stats, int32_t pid, const uint64_t whole[IO_FIELD_COUNT],
                      bool by_thread)
 {
-    if (memcmp(whole, probe->whole_io, sizeof probe->whole_io) == 0)
+    if (memcmp(whole, stats->whole_io, sizeof stats->whole_io) == 0)
         return;
     uint64_t threads[IO_FIELD_COUNT] = {0};
     if (by_thread)
         add_threads_io(pid, threads);
     for (size_t i = 0; i < IO_FIELD_COUNT; i++) {
-        const uint64_t whole_rise = rise(probe->whole_io[i], whole[i]);
+        const uint64_t whole_rise = rise(stats->whole_io[i], whole[i]);
         if (!by_thread)
-            threads[i] = probe->threads_io[i] + whole_rise;
-        probe->totals[IO_FIELDS[i].amount] += rise(probe->threads_io[i], threads[i]);
-        probe->threads_io[i] = threads[i];
-        probe->whole_io[i] = whole[i];
+            threads[i] = stats->threads_io[i] + whole_rise;
+        stats->totals[IO_FIELDS[i].amount] += rise(stats->threads_io[i], threads[i]);
+        stats->threads_io[i] = threads[i];
+        stats->whole_io[i] = whole[i];
     }
 }
 
-bool probe_read(Probe *probe, int32_t pid)
+bool process_stats_read(ProcessStats *stats, int32_t pid)
 {
     /* The stat file is read last: its start time shows that the others were this process's. */
     uint64_t cpu_ns = 0;
-    if (!probe_clock(pid, &cpu_ns))
+    if (!process_cpu_time(pid, &cpu_ns))
         return false;
     uint64_t io[IO_FIELD_COUNT] = {0};
-    const bool has_io = add_io(probe->held ? probe->io_fd : -1, pid, "io", io);
+    const bool has_io = add_io(stats->held ? stats->io_fd : -1, pid, "io", io);
     char text[1024];
     ProcStat stat;
-    const bool first = probe->stat.threads == 0;
-    if (read_file(probe->held ? probe->stat_fd : -1, pid, "stat", text, sizeof text) <= 0 ||
+    const bool first = stats->stat.threads == 0;
+    if (read_file(stats->held ? stats->stat_fd : -1, pid, "stat", text, sizeof text) <= 0 ||
         !procfs_parse_stat(text, &stat) || stat.threads == 0 ||
-        (!first && stat.start_ticks != probe->stat.start_ticks) ||
-        cpu_ns < probe->totals[AMOUNT_CPU_NS])
+        (!first && stat.start_ticks != stats->stat.start_ticks) ||
+        cpu_ns < stats->totals[AMOUNT_CPU_NS])
         return false;
 
     /* A kernel worker's name ends in its latest job, which would make a new task each time. */
     if (stat.kernel_thread && g_str_has_prefix(stat.name, "kworker/"))
         stat.name[strcspn(stat.name, "+-")] = '\0';
     if (!first) {
-        stat.start_ns = probe->stat.start_ns; /* a suspend would move it */
+        stat.start_ns = stats->stat.start_ns; /* a suspend would move it */
         /* Once the first thread has exited, the file no longer tells. */
-        stat.rss_bytes = stat.exiting ? probe->stat.rss_bytes : stat.rss_bytes;
+        stat.rss_bytes = stat.exiting ? stats->stat.rss_bytes : stat.rss_bytes;
     }
-    const bool reaped = stat.child_faults != probe->stat.child_faults;
-    probe->stat = stat;
-    uint64_t *totals = probe->totals;
+    const bool reaped = stat.child_faults != stats->stat.child_faults;
+    stats->stat = stat;
+    uint64_t *totals = stats->totals;
     totals[AMOUNT_CPU_NS] = cpu_ns;
     totals[AMOUNT_MINOR_FAULTS] = MAX(totals[AMOUNT_MINOR_FAULTS], stat.minor_faults);
     totals[AMOUNT_MAJOR_FAULTS] = MAX(totals[AMOUNT_MAJOR_FAULTS], stat.major_faults);
     /* A child that was waited for between the two files shows in `io` only the next time. */
     if (has_io)
-        count_io(probe, pid, io, reaped || probe->just_reaped);
-    probe->just_reaped = reaped;
+        count_io(stats, pid, io, reaped || stats->just_reaped);
+    stats->just_reaped = reaped;
     if (first || !stat.exiting)
-        probe->io_denied = !has_io;
+        stats->io_denied = !has_io;
     return true;
 }
