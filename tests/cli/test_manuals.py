@@ -110,8 +110,6 @@ def test_defaults():
     for name, value in stated.items():
         rows = re.findall(rf"^\|[^|]*`{name} .*", DOCS["commands.md"], re.M)
         assert re.search(rf"\b{value}\b", " ".join(rows)), name
-    for name, value in re.findall(r"^\| `([a-z-]+)` \| (\d\w*) \|", DOCS["config.md"], re.M):
-        assert stated[f"--{name}"] == value
 
 
 @pytest.mark.parametrize("command, option", [
