@@ -7,6 +7,9 @@ static char *advice_for_stripped(const Module *module)
     if (module->kind == MODULE_KERNEL)
         return g_strdup("the code is not in /proc/kallsyms; for BPF programs, run "
                         "sysctl net.core.bpf_jit_kallsyms=1");
+    if (module->kind == MODULE_JIT)
+        return g_strdup("the runtime replaced the code at these addresses; samples there get "
+                        "names again within a minute");
     if (module->kind == MODULE_VDSO)
         return g_strdup("the kernel exports no name for this part; its debug package has them");
     if (*module->build_id == '\0')
