@@ -1,3 +1,4 @@
+/* Decodes arm64's branches and recognises its jump tables. */
 #include "machine.h"
 
 #define WORD_BYTES 4

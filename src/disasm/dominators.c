@@ -3,7 +3,7 @@
 typedef struct {
     uint32_t semi; /* its semidominator */
     uint32_t dominator;
-    uint32_t ancestor; /* among the nodes handled so far, with paths cut short */
+    uint32_t ancestor; /* in the forest of handled nodes, with path compression */
     uint32_t least;    /* the node with the least `semi` on the way up to `ancestor` */
     /* A list of the nodes whose semidominator this is. */
     uint32_t first_waiting;

@@ -1,20 +1,21 @@
-/* Dominators by Lengauer and Tarjan's simple method, which no graph takes past m log n steps. */
+/*
+ * Finds dominators by Lengauer and Tarjan's simple method, in O(m log n). A node dominates another
+ * if every path from the root to the other passes through it.
+ */
 #pragma once
 
 #include "drilltop/disasm/instructions.h"
 
-/* A graph whose nodes are numbered in the preorder of a depth-first search, from one root or more.
- */
+/* A graph numbered in the preorder of a depth-first search, from one root or more. */
 typedef struct {
     uint32_t count;
-    const uint32_t *parent;   /* in the search; NO_INDEX for a root */
-    const uint32_t *first_in; /* by node, an edge or NO_INDEX */
-    const uint32_t *next_in;  /* by edge, the next that leads to the same node */
-    const uint32_t *source;   /* by edge; none may lead from one root's nodes to another's */
+    uint32_t *parent;   /* in the search; NO_INDEX for a root */
+    uint32_t *first_in; /* by node, an edge or NO_INDEX */
+    uint32_t *next_in;  /* by edge, the next that leads to the same node */
+    uint32_t *source;   /* by edge; none may lead from one root's nodes to another's */
 } SearchedGraph;
 
-/* A node's place in a preorder of the dominator tree, and how many it dominates, itself included.
- */
+/* The nodes that one dominates, itself included, as a range in the dominator tree's preorder. */
 typedef struct {
     uint32_t first;
     uint32_t count;

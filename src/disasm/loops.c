@@ -23,25 +23,20 @@ typedef struct {
     Graph *graph;
     Block *blocks;
     const Edge *edges;
-    uint32_t count;
     SearchNode *nodes;
     uint32_t *node_of; /* by block, plus one */
-    /* As in a SearchedGraph. */
-    uint32_t *parent;
-    uint32_t *first_in;
-    uint32_t *next_in;
-    uint32_t *source;
+    SearchedGraph dfs;
     GArray *postorder;
     GArray *stack;
 } LoopSearch;
 
 static uint32_t add_node(LoopSearch *search, uint32_t block, uint32_t parent)
 {
-    const uint32_t node = search->count++;
+    const uint32_t node = search->dfs.count++;
     search->nodes[node] = (SearchNode){.block = block, .header = node};
     search->node_of[block] = node + 1;
-    search->parent[node] = parent;
-    search->first_in[node] = NO_INDEX;
+    search->dfs.parent[node] = parent;
+    search->dfs.first_in[node] = NO_INDEX;
     return node;
 }
 
@@ -52,20 +47,20 @@ static void search_region(LoopSearch *search, uint32_t first_block)
         SearchNode *node = &search->nodes[at];
         const Block *block = &search->blocks[node->block];
         if (node->next_edge == block->edge_count) {
-            node->end = search->count;
+            node->end = search->dfs.count;
             g_array_append_val(search->postorder, at);
-            at = search->parent[at];
+            at = search->dfs.parent[at];
             continue;
         }
         const uint32_t edge = block->first_edge + node->next_edge++;
         const uint32_t target = search->edges[edge].to;
-        search->source[edge] = at;
+        search->dfs.source[edge] = at;
         if (search->node_of[target] == 0)
             at = add_node(search, target, at);
         const uint32_t to = search->node_of[target] - 1;
         if (to >= root) {
-            search->next_in[edge] = search->first_in[to];
-            search->first_in[to] = edge;
+            search->dfs.next_in[edge] = search->dfs.first_in[to];
+            search->dfs.first_in[to] = edge;
         }
     }
 }
@@ -73,10 +68,11 @@ static void search_region(LoopSearch *search, uint32_t first_block)
 /* Puts on the stack the nodes from which an edge goes back to `header`, which dominates them. */
 static void push_latches(LoopSearch *search, const DominatorRange *ranges, uint32_t header)
 {
-    for (uint32_t edge = search->first_in[header]; edge != NO_INDEX; edge = search->next_in[edge]) {
-        const uint32_t from = search->source[edge];
+    for (uint32_t edge = search->dfs.first_in[header]; edge != NO_INDEX;
+         edge = search->dfs.next_in[edge]) {
+        const uint32_t from = search->dfs.source[edge];
         const bool goes_back = from >= header && from < search->nodes[header].end;
-        /* Or each of an interpreter's handlers would be a loop, for it may follow itself. */
+        /* Indirect jumps make no loops, or each handler of an interpreter would be one. */
         if (!goes_back || search->edges[edge].kind >= EDGE_CASE)
             continue;
         if (dominates(ranges[header], ranges[from]))
@@ -86,7 +82,7 @@ static void push_latches(LoopSearch *search, const DominatorRange *ranges, uint3
     }
 }
 
-/* It halves the way for the next search. */
+/* Union-find with path halving. */
 static uint32_t outermost_header(SearchNode *nodes, uint32_t at)
 {
     for (; nodes[at].header != at; at = nodes[at].header)
@@ -114,8 +110,9 @@ static void gather_loop(LoopSearch *search, uint32_t header)
             block->loop = loop;
         else
             g_array_index(loops, NaturalLoop, block->loop).parent = loop;
-        for (uint32_t edge = search->first_in[at]; edge != NO_INDEX; edge = search->next_in[edge])
-            g_array_append_val(stack, search->source[edge]);
+        for (uint32_t edge = search->dfs.first_in[at]; edge != NO_INDEX;
+             edge = search->dfs.next_in[edge])
+            g_array_append_val(stack, search->dfs.source[edge]);
     }
 }
 
@@ -163,18 +160,14 @@ void loops_find(Graph *graph)
         .edges = (void *)graph->edges->data,
         .nodes = nodes,
         .node_of = node_of,
-        .parent = parent,
-        .first_in = first_in,
-        .next_in = next_in,
-        .source = source,
+        .dfs = {0, parent, first_in, next_in, source},
         .postorder = postorder,
         .stack = stack,
     };
     for (uint32_t block = 0; block < count; block++)
         if (node_of[block] == 0)
             search_region(&search, block);
-    g_autofree DominatorRange *ranges =
-        dominators_find(&(SearchedGraph){count, parent, first_in, next_in, source});
+    g_autofree DominatorRange *ranges = dominators_find(&search.dfs);
     for (uint32_t i = 0; i < count; i++) {
         push_latches(&search, ranges, g_array_index(postorder, uint32_t, i));
         if (stack->len > 0)

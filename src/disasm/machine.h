@@ -12,7 +12,7 @@ typedef struct {
     uint32_t at;
 } Backtrack;
 
-/* How far back the parts of a dispatch are looked for, and an address kept in a register. */
+/* How many instructions back to look for a table jump's parts, and for a register's address. */
 #define BACKTRACK_NEAR 16
 #define BACKTRACK_FAR 1024
 

@@ -78,8 +78,7 @@ static GArray *find_table_jumps(const Code *code, const GArray *instructions)
     return table_jumps;
 }
 
-/* Appends the distinct cases. Those that lie outside, in a part that was moved away, are skipped.
- */
+/* Appends the distinct cases, skipping those outside the function, as in its .cold part. */
 static void add_cases(Code *code, const GArray *instructions, const JumpTable *table,
                       Cursor entries)
 {

@@ -1,4 +1,7 @@
-/* An instruction's length follows from its opcode's form, whatever the opcode means. */
+/*
+ * Decodes x86-64's lengths and branches, and recognises its jump tables. An instruction's length
+ * follows from its opcode's form, whatever the opcode means.
+ */
 #include "machine.h"
 
 #define MAX_INSTRUCTION_BYTES 15

@@ -1,7 +1,7 @@
 /*
- * Reading an image's file without getting in its owner's way. An open file makes umount fail, so a
- * descriptor is kept only on our own root mount, which cannot be unmounted while we run. Any other
- * file is read from a copy in memory, or is opened again for each use.
+ * Makes the images of ELF files and reads them, without getting in their owners' way. An open file
+ * makes umount fail, so a descriptor is kept only on our own root mount, which cannot be unmounted
+ * while we run. Any other file is read from a copy in memory, or is opened again for each use.
  */
 #include "private.h"
 

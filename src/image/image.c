@@ -1,3 +1,4 @@
+/* What every kind of image has: its lifetime, its module and its notices. */
 #include "private.h"
 
 #include "drilltop/base/lock.h"
@@ -85,12 +86,6 @@ FileLocator image_locator(Image *image)
     return image->locator;
 }
 
-uint64_t image_used_ns(Image *image)
-{
-    LOCK_SCOPE(&image->lock);
-    return image->used_ns;
-}
-
 void image_add_notice(Image *image, const char *format, ...)
 {
     va_list arguments;
@@ -122,10 +117,6 @@ int image_open_in_container(Image *image, const char *path)
 
 bool image_holds_data(const Image *image, uint64_t address)
 {
-    for (size_t i = 0; i < image->layout.segment_count; i++) {
-        const ElfSegment *segment = &image->layout.segments[i];
-        if (address - segment->extent.address < segment->memory_bytes)
-            return !segment->executable;
-    }
-    return false;
+    const ElfSegment *segment = layout_segment_at(&image->layout, address);
+    return segment != NULL && !segment->executable;
 }

@@ -95,6 +95,11 @@ bool image_is_reused(Image *image, uint64_t address)
     return image->reused != NULL && g_hash_table_contains(image->reused, GSIZE_TO_POINTER(address));
 }
 
+bool image_is_replaced_code(const Image *image)
+{
+    return image->is_replaced_code;
+}
+
 void image_set_jitdump(Image *image, const char *path)
 {
     LOCK_SCOPE(&image->lock);

@@ -22,16 +22,18 @@ struct Image {
     /* Constant once the image is shared. */
     Module module;
     bool is_elf;
+    bool is_replaced_code;
     ElfLayout layout;
     JitProcess jit;
     char *contents_key; /* NULL unless a cache opened it */
 
     atomic_bool retired;
-    atomic_bool outdated;
-    atomic_bool closed; /* fd < 0, for asking without the lock */
+    atomic_bool outdated; /* see image_renew */
+    atomic_bool closed;   /* fd < 0, for asking without the lock */
     atomic_uint missed_reads;
+    _Atomic uint64_t used_ns; /* when its file was last opened or read */
 
-    GMutex lock; /* for the next eight */
+    GMutex lock; /* for the next seven */
     int fd;
     bool is_copy; /* `fd` is a copy in memory; `stamp` is still the file's */
     char *notice;
@@ -39,7 +41,6 @@ struct Image {
     FileLocator locator;
     char *jitdump_path;
     GHashTable *reused; /* a set of addresses, or NULL */
-    uint64_t used_ns;
 
     GMutex tables_lock;  /* for the next two; take it before `lock` */
     ImageTables *tables; /* NULL until tables/ is first asked about the image */
@@ -57,7 +58,9 @@ Image *image_new_bare(ModuleKind kind, const char *path, const char *build_id);
 Image *image_new_elf(ModuleKind kind, const char *path, const ElfFile *file);
 Image *image_new_jit(const FileLocator *locator);
 
-/* `fd` is the caller's, and has the image's contents. It is duplicated only where that is harmless.
+/*
+ * Notes that the caller's `fd` has the image's contents. It keeps a duplicate only if that blocks
+ * no unmount.
  */
 void image_set_file(Image *image, int fd);
 /* Reads from a copy of `fd` in memory from now on, or is closed if the file is larger than that. */
@@ -69,7 +72,6 @@ void image_set_locator(Image *image, const FileLocator *locator);
 void image_set_jitdump(Image *image, const char *path);
 bool image_is_reused(Image *image, uint64_t address);
 FileLocator image_locator(Image *image);
-uint64_t image_used_ns(Image *image);
 
 /* Whether it has a descriptor, and the file still holds what it did. */
 bool image_is_intact(Image *image);

@@ -2,7 +2,7 @@
 
 #include <gelf.h>
 
-#include "search/debug_search.h"
+#include "search/debug_finder.h"
 #include "tables/plain_name.h"
 
 typedef struct {

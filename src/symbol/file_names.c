@@ -10,17 +10,15 @@
 
 struct FileNames {
     Image *image;
-    DebugFinder *finder;
     DwarfContext context;
-    SymbolTable *functions;   /* NULL until loaded */
-    SymbolTable *stubs;       /* code that is named after where it leads or comes from */
-    SymbolTable *variables;   /* NULL until an address is in no function */
-    SymbolSuffixes *suffixes; /* among `functions` */
+    SymbolTable *functions; /* NULL until loaded */
+    SymbolTable *stubs;     /* PLT stubs, and the vDSO's stripped functions */
+    SymbolTable *variables; /* NULL until an address is in no function */
     bool readable;
     bool is_go;
     bool has_source;
     DebugInfo *source;
-    char *awaited_id; /* the download after which all is to be loaded again */
+    char *awaited_id; /* the build id of a pending download, which will cause a reload */
     /* By address: asking the image for a function's range takes two reads of its file. */
     AddressRange recent_ranges[RECENT_RANGES];
 };
@@ -29,7 +27,6 @@ FileNames *file_names_new(Image *image, DebugFinder *finder, DwarfBudget *budget
 {
     FileNames *names = g_new0(FileNames, 1);
     names->image = image;
-    names->finder = finder;
     names->context = (DwarfContext){image, finder, budget};
     return names;
 }
@@ -42,7 +39,6 @@ void file_names_drop_source(FileNames *names)
 static void unload(FileNames *names)
 {
     g_clear_pointer(&names->functions, symbol_table_free);
-    g_clear_pointer(&names->suffixes, symbol_suffixes_free);
     g_clear_pointer(&names->stubs, symbol_table_free);
     g_clear_pointer(&names->variables, symbol_table_free);
     g_clear_pointer(&names->awaited_id, g_free);
@@ -75,7 +71,8 @@ static DebugFile find_debug(const FileNames *names, const ElfFile *binary)
 {
     if (binary != NULL && elf_file_has_dwarf(binary))
         return (DebugFile){0};
-    return finder_find_debug(names->finder, image_module(names->image), names->image, binary);
+    return finder_find_debug(names->context.finder, image_module(names->image), names->image,
+                             binary);
 }
 
 /* NULL where there is no debug file. */
@@ -88,7 +85,7 @@ static Image *image_of_debug_file(const FileNames *names, const DebugFile *debug
 static void finish_table(const FileNames *names, SymbolTable *table)
 {
     symbol_table_finish(table);
-    if (symbol_table_is_incomplete(table))
+    if (table->incomplete)
         image_add_notice(names->image,
                          "its symbols exceed the memory allowed for them, so some have no name");
 }
@@ -112,8 +109,7 @@ static void load_symbols(FileNames *names)
     if (!complete && binary != NULL)
         elf_symbols_add_mini(names->functions, binary);
     finish_table(names, names->functions);
-    names->suffixes =
-        symbol_suffixes_new(names->functions, names->is_go ? SYMBOLS_GO : SYMBOLS_ELF);
+    symbol_suffixes_add(names->functions, names->is_go ? SYMBOLS_GO : SYMBOLS_ELF);
     if (binary != NULL)
         plt_symbols_add(names->stubs, binary, names->functions);
     if (binary != NULL && image_module(names->image)->kind == MODULE_VDSO)
@@ -130,7 +126,7 @@ static void load_source(FileNames *names)
         return;
     const char *path = debug.file != NULL ? debug.path : image_module(names->image)->path;
     names->has_source = false;
-    g_auto(DebugFile) shared = finder_find_shared(names->finder, names->image, file, path);
+    g_auto(DebugFile) shared = finder_find_shared(names->context.finder, names->image, file, path);
     if (shared.awaited_id != NULL) {
         g_free(names->awaited_id);
         names->awaited_id = g_steal_pointer(&shared.awaited_id);
@@ -195,7 +191,7 @@ static bool name_variable(FileNames *names, uint64_t address, NamingBuilder *bui
 
 static NextLookup find(FileNames *names, uint64_t address, Detail detail, NamingBuilder *builder)
 {
-    if (names->awaited_id != NULL && !finder_awaits(names->finder, names->awaited_id))
+    if (names->awaited_id != NULL && !finder_awaits(names->context.finder, names->awaited_id))
         unload(names);
     if (names->functions == NULL)
         load_symbols(names);
@@ -204,10 +200,9 @@ static NextLookup find(FileNames *names, uint64_t address, Detail detail, Naming
     Symbol symbol;
     const bool is_stub = symbol_table_find(names->stubs, address, &symbol);
     if (is_stub || find_function(names, address, &symbol)) {
-        g_autofree char *function = symbol_suffixes_name(names->suffixes, &symbol);
+        g_autofree char *function = symbol_unique_name(names->functions, &symbol);
         naming_set_function(builder, &symbol, function);
-        builder->plain_bytes =
-            strlen(function) - strlen(symbol_suffixes_suffix(names->suffixes, &symbol));
+        builder->plain_bytes = strlen(function) - strlen(symbol_suffix(names->functions, &symbol));
     } else {
         place_without_symbol(names, address, builder);
         if (builder->naming.function_size == 0 &&
@@ -249,8 +244,7 @@ bool file_names_search(FileNames *names, const char *name, AddressRange *range)
         if (symbol.size_bytes <= range->end - range->start)
             continue;
         g_autofree char *plain = (names->is_go ? plain_name_go : plain_name)(symbol.name);
-        g_autofree char *whole =
-            g_strconcat(plain, symbol_suffixes_suffix(names->suffixes, &symbol), NULL);
+        g_autofree char *whole = g_strconcat(plain, symbol_suffix(names->functions, &symbol), NULL);
         if (strcmp(plain, name) == 0 || strcmp(whole, name) == 0)
             *range = (AddressRange){symbol.start, symbol.start + symbol.size_bytes};
     }

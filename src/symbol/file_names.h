@@ -1,9 +1,8 @@
-/* Names in one ELF file or the vDSO. Its symbols and its DWARF are each loaded when first needed.
- */
+/* Names addresses in one ELF file or the vDSO, loading symbols and DWARF when first needed. */
 #pragma once
 
 #include "drilltop/symbol/symbolizer.h"
-#include "dwarf/context.h"
+#include "dwarf/budget.h"
 #include "tables/naming_builder.h"
 
 typedef struct FileNames FileNames;

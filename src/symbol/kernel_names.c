@@ -18,7 +18,6 @@ struct KernelNames {
     char *kallsyms_path;
     char *modules_path;
     SymbolTable *table; /* outside the kernel proper, each name ends in "\t[module]" */
-    SymbolSuffixes *suffixes;
     bool hidden;
     uint64_t core_start; /* the kernel proper, whose symbols never change */
     uint64_t core_end;
@@ -42,12 +41,9 @@ KernelNames *kernel_names_new(const char *proc)
 
 void kernel_names_free(KernelNames *kernel)
 {
-    if (kernel == NULL)
-        return;
     g_free(kernel->kallsyms_path);
     g_free(kernel->modules_path);
     symbol_table_free(kernel->table);
-    symbol_suffixes_free(kernel->suffixes);
     g_array_unref(kernel->module_ends);
     code_map_free(kernel->generated);
     g_mutex_clear(&kernel->lock);
@@ -149,8 +145,7 @@ static void read_kallsyms(KernelNames *kernel)
         symbol_table_add(kernel->table, &(Symbol){.start = end, .open_ended = true});
     }
     symbol_table_finish(kernel->table);
-    symbol_suffixes_free(kernel->suffixes);
-    kernel->suffixes = symbol_suffixes_new(kernel->table, SYMBOLS_KERNEL);
+    symbol_suffixes_add(kernel->table, SYMBOLS_KERNEL);
 }
 
 /* No perf record tells of a module's coming or going, so the list of modules is watched. */
@@ -174,7 +169,7 @@ static void refresh(KernelNames *kernel, uint64_t address, uint64_t now_ns)
 static void name_as(const KernelNames *kernel, NamingBuilder *builder, Symbol symbol)
 {
     const size_t name_bytes = strcspn(symbol.name, "\t");
-    g_autofree char *function = symbol_suffixes_name(kernel->suffixes, &symbol);
+    g_autofree char *function = symbol_unique_name(kernel->table, &symbol);
     naming_set_function(builder, &symbol, function);
     if (symbol.name[name_bytes] != '\0')
         builder->naming.module = naming_keep(builder, symbol.name + name_bytes + 1);
@@ -229,8 +224,7 @@ void kernel_names_find(KernelNames *kernel, uint64_t address, uint64_t now_ns,
 bool kernel_names_are_incomplete(KernelNames *kernel)
 {
     LOCK_SCOPE(&kernel->lock);
-    return code_map_overflowed(kernel->generated) ||
-           (kernel->table != NULL && symbol_table_is_incomplete(kernel->table));
+    return kernel->generated->overflowed || (kernel->table != NULL && kernel->table->incomplete);
 }
 
 uint64_t kernel_names_address(KernelNames *kernel, const char *function, uint64_t offset,

@@ -9,7 +9,7 @@
 #include "kernel_names.h"
 #include "tables/plain_name.h"
 
-/* Up to this much stays cached for IDLE_NS. Beyond it, entries go as soon as is worth while. */
+/* Up to this much stays cached for IDLE_NS. Beyond it, KEEP_FACTOR says when an entry goes. */
 #define COMFORTABLE_BYTES (4 << 20)
 #define IDLE_NS (900 * NS_PER_S)
 /* An entry is kept this many times as long as it took to load, which bounds the cost of reloads. */
@@ -57,9 +57,8 @@ static void entry_free(void *data)
 
 static size_t entry_size_bytes(const CachedImage *entry)
 {
-    if (entry->file != NULL)
-        return file_names_size_bytes(entry->file);
-    return jit_names_size_bytes(entry->jit);
+    return entry->file != NULL ? file_names_size_bytes(entry->file)
+                               : jit_names_size_bytes(entry->jit);
 }
 
 static size_t entry_source_bytes(const CachedImage *entry)
@@ -249,6 +248,8 @@ NextLookup symbolizer_name(Symbolizer *symbolizer, Image *image, uint64_t addres
         kernel_names_find(symbolizer->kernel, address, clock_now_ns(), &symbolizer->builder);
     else if (kind == MODULE_UNKNOWN)
         naming_reset(&symbolizer->builder, NAME_UNMAPPED);
+    else if (image_is_replaced_code(image))
+        naming_reset(&symbolizer->builder, NAME_STRIPPED);
     else if (symbolizer->recorded && !image_is_elf(image))
         naming_reset(&symbolizer->builder, NAME_UNMATCHED);
     else if (kind != MODULE_JIT && !image_is_elf(image))
@@ -302,14 +303,9 @@ static ElfFile *find_debug_file(Image *image, void *finder)
     return g_steal_pointer(&debug.file);
 }
 
-static char *find_binary(const char *path, const char *build_id, void *finder)
-{
-    return finder_find_binary(finder, path, build_id);
-}
-
 FileSearch symbolizer_file_search(Symbolizer *symbolizer)
 {
-    return (FileSearch){find_debug_file, find_binary, symbolizer->finder};
+    return (FileSearch){find_debug_file, finder_find_binary, symbolizer->finder};
 }
 
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
@@ -349,7 +345,7 @@ Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module)
         return (Prospect){0};
     g_autoptr(Image) image = image_new_from_path(module->path, module->build_id);
     g_autofree char *other_path =
-        image == NULL ? finder_find_binary(symbolizer->finder, module->path, module->build_id)
+        image == NULL ? finder_find_binary(module->path, module->build_id, symbolizer->finder)
                       : NULL;
     if (other_path != NULL)
         image = image_new_from_path(other_path, module->build_id);

@@ -42,5 +42,9 @@ extern const Arch arch_arm64;
 extern const Arch arch_x86_32;
 extern const Arch arch_x86_64;
 
+/* The same for both kinds of x86. */
+uint64_t x86_call_target(const uint8_t *code, uint64_t address);
+bool x86_may_drop_stack(const FrameState *frame);
+
 /* Compares code with a string literal of bytes. */
 #define CODE_IS(code, bytes) (memcmp(code, bytes, sizeof(bytes) - 1) == 0)

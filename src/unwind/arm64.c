@@ -1,3 +1,4 @@
+/* The registers of arm64, and the code without CFI that can be recognised on it. */
 #include "frame.h"
 
 #include <elf.h>

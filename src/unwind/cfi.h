@@ -1,4 +1,4 @@
-/* Has libdw interpret one function's CFI, and boils the result down to a Rule. */
+/* Has libdw interpret one function's CFI, and converts the row at an address to a Rule. */
 #pragma once
 
 #include "arch.h"

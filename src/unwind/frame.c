@@ -43,7 +43,10 @@ static bool combine(uint32_t atom, uint64_t *left, uint64_t right)
     }
 }
 
-/* Has the operations that PLTs, realigned frames and hand-written cryptography use. */
+/*
+ * Evaluates a CFA expression. It knows the DWARF operations that PLTs, realigned frames and
+ * hand-written cryptography use.
+ */
 static bool evaluate(const FrameState *frame, const Arch *arch, const Rule *rule,
                      const StackCopy *copy, uint64_t *result)
 {
@@ -101,8 +104,9 @@ bool frame_owns_record(const FrameState *frame, const Arch *arch, const Rule *ru
 }
 
 /*
- * Compilers do not note an epilogue's pops, so a slot below the stack means that the register is
- * back in place. Go on arm64 keeps its record down there, though, and points at it.
+ * CFI does not describe an epilogue's pops. So if a register's slot is below the stack pointer, the
+ * register has been restored already. The exception is Go on arm64, which keeps its frame record
+ * there and points at it.
  */
 static bool was_popped(const FrameState *frame, ValueRule save, const StackCopy *copy,
                        uint64_t *value)

@@ -5,27 +5,6 @@
 #include <elf.h>
 #include <string.h>
 
-Rule rule_new(RuleKind kind)
-{
-    return (Rule){
-        .kind = (uint8_t)kind,
-        .root_if_zero = NO_REGISTER,
-        .cfa.base = NO_REGISTER,
-        .return_address.base = NO_REGISTER,
-    };
-}
-
-void rule_save(Rule *rule, uint8_t target, ValueRule value_rule)
-{
-    value_rule.target = target;
-    rule->saves[rule->save_count++] = value_rule;
-}
-
-size_t rule_size_bytes(const Rule *rule)
-{
-    return offsetof(Rule, saves) + rule->save_count * sizeof(ValueRule);
-}
-
 Rule rule_frameless(const Arch *arch, int32_t pushed_bytes)
 {
     Rule rule = rule_new(RULE_STEP);

@@ -23,7 +23,7 @@ typedef struct {
     uint8_t uses;
 } CachedRow;
 
-/* Return addresses come again and again, and here each costs one line of the CPU's cache. */
+/* A direct-mapped cache for return addresses, which recur. A hit touches one CPU cache line. */
 typedef struct {
     uint64_t key;
     const Rule *rule;
@@ -73,7 +73,7 @@ static CachedRow *row_at(const RuleCache *cache, uint32_t id)
     return &g_array_index(cache->rows, CachedRow, id - 1);
 }
 
-/* Starting again also drops the rows of images that are gone. The hot ones return at once. */
+/* Emptying also drops the rows of images that are gone. The hot rows are soon added again. */
 static void empty_if_full(RuleCache *cache)
 {
     if (cache->rows->len < RULE_CACHE_MAX_ROWS && g_hash_table_size(cache->rules) < MAX_RULES)

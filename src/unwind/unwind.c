@@ -34,7 +34,7 @@ typedef struct {
     size_t length;
 } Callchain;
 
-/* The user part of one sample. */
+/* The state while the user frames of one sample are unwound. */
 typedef struct {
     Unwinder *unwinder;
     const Arch *arch;
@@ -45,9 +45,9 @@ typedef struct {
     FrameState frame;
     Place place;
     uint64_t displacement; /* from run-time addresses to those of the place's image */
-    bool has_gap;
-    bool lacks_pointer; /* the frame pointer was not sampled */
-    bool spans_gaps;    /* its chain is all there is, so that is followed even so */
+    bool has_gap;          /* frames may have been skipped */
+    bool lacks_pointer;    /* the frame pointer was not sampled */
+    bool spans_gaps;       /* follow the callchain even past a gap */
 } StackWalk;
 
 static const Arch *arch_of(UnwindMachine machine)
@@ -122,7 +122,7 @@ static inline Place place_of(const StackWalk *walk, uint64_t address)
     return place;
 }
 
-/* Finds the frame's place, taking any signature off a return address. False if it is unmapped. */
+/* Finds the frame's image, removing any arm64 pointer signature. False if it is unmapped. */
 static bool locate(const StackWalk *walk, FrameState *frame, Place *place)
 {
     const uint64_t back = !frame->is_exact;
@@ -161,7 +161,7 @@ static bool is_root(const StackWalk *walk, const Rule *rule)
            (frame_get(&walk->frame, rule->root_if_zero, &value) && value == 0);
 }
 
-/* Goes on from the chain's entry `index` for as long as each frame is known to be linked in. */
+/* Follows the callchain from `index`, while each frame is known to have a frame record. */
 static bool follow_chain(StackWalk *walk, size_t index)
 {
     for (; index < walk->chain.length; index++) {
@@ -180,8 +180,8 @@ static bool follow_chain(StackWalk *walk, size_t index)
 }
 
 /*
- * The kernel followed frame pointers from the leaf, beyond the copy too. Its chain holds for the
- * current frame only if the same records, read from the copy, lead to this frame's.
+ * Continues with the kernel's callchain where the stack copy ends. That is right only if the frame
+ * records that the kernel followed, read again from the copy, lead to this frame's record.
  */
 static bool join_chain(StackWalk *walk, const Rule *rule)
 {
@@ -198,7 +198,7 @@ static bool join_chain(StackWalk *walk, const Rule *rule)
     return false;
 }
 
-/* Where the call that a caller's place lies in goes, if the instruction says; else 0. */
+/* The target of the direct call that a caller's address lies in, or 0. */
 static uint64_t call_target(const StackWalk *walk, Place caller)
 {
     uint8_t code[8];
@@ -210,8 +210,9 @@ static uint64_t call_target(const StackWalk *walk, Place caller)
 }
 
 /*
- * A call made by the leaf itself would have left the link register pointing into the leaf. So one
- * that points into another image is the return address, and is saved only if the record has it.
+ * A call made by the leaf itself would have left the link register pointing into the leaf. So a
+ * link register that points into another image is the leaf's return address. This says whether the
+ * current frame record lacks it, and so would skip the caller.
  */
 static bool is_unsaved_link(const StackWalk *walk, const FrameState *linked)
 {
@@ -252,8 +253,7 @@ static bool step_from_frameless(StackWalk *walk)
     return true;
 }
 
-/* Whether the caller's call goes to the current function or, if it does not say, a record follows.
- */
+/* Whether the candidate calls the current function or, for an indirect call, has a frame record. */
 static bool is_likely_caller(const StackWalk *walk, FrameState *caller)
 {
     Place place;
@@ -269,7 +269,10 @@ static bool is_likely_caller(const StackWalk *walk, FrameState *caller)
     return frame_step_by_pointer(&outer, walk->arch, &walk->copy) && locate(walk, &outer, &place);
 }
 
-/* Without the frame pointer, the function's record is the first above it that names its caller. */
+/*
+ * Without a frame pointer, scans up the stack for the first frame record that gives a likely
+ * caller.
+ */
 static bool step_by_search(StackWalk *walk, const Rule *rule)
 {
     const Arch *arch = walk->arch;
@@ -410,7 +413,10 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
     return follow_chain(&walk, 0) && !walk.has_gap;
 }
 
-/* A precise event's address is that of its instruction, and the stack that of the interrupt. */
+/*
+ * For a precise event, `ip` is the instruction that caused it, while the registers are those of the
+ * later interrupt.
+ */
 static void correct_leaf(Unwinder *unwinder, const UnwindSample *sample)
 {
     const Place leaf = sample->in_kernel

@@ -26,19 +26,9 @@ static bool recognise(const uint8_t *code, CodeSite site, Rule *rule)
                              CODE_IS(code, "\x8b\x1c\x24\xc3")); /* __x86.get_pc_thunk.bx */
 }
 
-static uint64_t call_target(const uint8_t *code, uint64_t address)
-{
-    return arch_x86_64.call_target(code, address);
-}
-
 static bool builds_record(const uint8_t *code, size_t size_bytes)
 {
     return memmem(code, size_bytes, MOV_ESP_TO_EBP, strlen(MOV_ESP_TO_EBP)) != NULL;
-}
-
-static bool may_drop_stack(const FrameState *frame)
-{
-    return arch_x86_64.may_drop_stack(frame);
 }
 
 const Arch arch_x86_32 = {
@@ -52,7 +42,7 @@ const Arch arch_x86_32 = {
     .perf_pc = 8,
     .perf_registers = {0, 2, 3, 1, 7, 6, 4, 5},
     .recognise = recognise,
-    .call_target = call_target,
+    .call_target = x86_call_target,
     .builds_record = builds_record,
-    .may_drop_stack = may_drop_stack,
+    .may_drop_stack = x86_may_drop_stack,
 };

@@ -1,3 +1,4 @@
+/* The registers of x86-64, and the code without CFI that can be recognised on it. */
 #include "frame.h"
 
 #include <elf.h>
@@ -111,7 +112,7 @@ static bool recognise(const uint8_t *code, CodeSite site, Rule *rule)
     return true;
 }
 
-static uint64_t call_target(const uint8_t *code, uint64_t address)
+uint64_t x86_call_target(const uint8_t *code, uint64_t address)
 {
     int32_t distance;
     memcpy(&distance, code - sizeof distance, sizeof distance);
@@ -125,7 +126,7 @@ static bool builds_record(const uint8_t *code, size_t size_bytes)
 }
 
 /* perf does not pass on which call it is. The kernel holds -ENOSYS in rax during any of them. */
-static bool may_drop_stack(const FrameState *frame)
+bool x86_may_drop_stack(const FrameState *frame)
 {
     uint64_t rax;
     return frame_get(frame, RAX, &rax) && rax == (uint64_t)-ENOSYS;
@@ -142,7 +143,7 @@ const Arch arch_x86_64 = {
     .perf_pc = 8,
     .perf_registers = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23},
     .recognise = recognise,
-    .call_target = call_target,
+    .call_target = x86_call_target,
     .builds_record = builds_record,
-    .may_drop_stack = may_drop_stack,
+    .may_drop_stack = x86_may_drop_stack,
 };

@@ -39,8 +39,8 @@ static void compare_readings(JitFormat format, const char *bytes, size_t size_by
     read_file(whole, bytes, size_bytes);
     for (uint64_t address = FIRST_ADDRESS; address < LAST_ADDRESS; address += 16) {
         Symbol one, other;
-        const bool found = code_map_find(jit_log_code(whole), address, &one);
-        g_assert_true(code_map_find(jit_log_code(grown), address, &other) == found);
+        const bool found = code_map_find(whole->code, address, &one);
+        g_assert_true(code_map_find(grown->code, address, &other) == found);
         if (!found)
             continue;
         g_assert_cmpstr(one.name, ==, other.name);

@@ -32,7 +32,7 @@ typedef struct {
     uint32_t edge_count;
     uint32_t loop; /* the innermost, or NO_INDEX */
     Leave leave;
-    bool padding; /* that nothing leads to */
+    bool padding; /* it is alignment padding that nothing leads to */
 } Block;
 
 typedef struct {

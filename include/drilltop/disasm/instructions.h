@@ -1,6 +1,10 @@
 /*
- * Where instructions begin and where they lead, for x86-64 and arm64 on any host. None of this uses
- * Capstone, so a recorder never loads it, and an instruction that it does not know shifts no other.
+ * The disasm module reads one function's machine code, for x86-64 and arm64 on any host. This
+ * header finds where instructions begin and where they lead, graph.h builds basic blocks and loops
+ * from that, and only spelling.h turns instructions into text.
+ *
+ * Only that last step uses Capstone. So a recorder never loads it, and an instruction that Capstone
+ * does not know cannot shift the ones after it.
  */
 #pragma once
 

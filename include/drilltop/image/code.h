@@ -1,4 +1,12 @@
-/* What an unwinder needs from an ELF image. Addresses are the file's own. For any thread. */
+/*
+ * An ELF image's machine code and unwind tables. The tables are the DWARF call frame information
+ * (CFI) in .eh_frame and .debug_frame, and Go's function table. In CFI, an FDE describes one
+ * function, and a CIE holds what several FDEs share.
+ *
+ * Each table is indexed on first use. Its entries stay in the file and are read one function at a
+ * time, so a large program costs little memory. Addresses are the file's own. Any thread may call
+ * these functions.
+ */
 #pragma once
 
 #include "drilltop/image/image.h"
@@ -25,8 +33,8 @@ typedef struct {
 /* Looks in .eh_frame, then in .debug_frame. `entry` starts out as zeros. */
 bool image_frame_description(Image *image, uint64_t address, FrameDescription *entry);
 /*
- * Has image_frame_description look in the .debug_frame of the image's debug file too. It searches
- * once for each image, and returns true if it has just done so.
+ * Makes image_frame_description also look in the .debug_frame of the image's debug file. It
+ * searches once for each image, and returns true if this call did the search.
  */
 bool image_add_debug_frames(Image *image, const FileSearch *search);
 void frame_description_clear(FrameDescription *entry);

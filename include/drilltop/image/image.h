@@ -1,7 +1,19 @@
 /*
- * Something that holds code: an ELF file, the vDSO, the kernel, one process's JIT memory, or
- * nothing known. Images are counted atomically, and every function here may be called from any
- * thread. A thread that wants libelf or libdw opens a handle of its own with image_open_elf.
+ * The image module says which file's code lies at an address, and reads that file. The unwinder and
+ * the symbolizer both work from it.
+ *
+ * - An image is something that holds code: an ELF file, the vDSO, the kernel, one process's JIT
+ *   memory, or nothing known. All processes that map a file share its image.
+ * - A space is the address space of one process (spaces.h). It turns a run-time address into an
+ *   image and an address in that image, which is the same in every process.
+ * - A notice is a line for the user about a limit that an image has reached.
+ *
+ * The files belong to other processes, so they are untrusted, and may be deleted, replaced or
+ * inside a container. An open file would also keep its mount from being unmounted. That is why most
+ * images keep no descriptor, and open their file again when it is needed.
+ *
+ * Images are reference counted, and any thread may call these functions. A thread that wants libelf
+ * or libdw opens a handle of its own with image_open_elf.
  */
 #pragma once
 
@@ -10,7 +22,7 @@
 
 typedef struct Image Image;
 
-/* Half open. */
+/* From `start` up to, but not including, `end`. */
 typedef struct {
     uint64_t start;
     uint64_t end;
@@ -47,7 +59,7 @@ Image *image_new_debug_file(Image *owner, const char *path, const ElfFile *file)
 Image *image_ref(Image *image);
 void image_unref(Image *image);
 
-/* For a GHashTable in which the images that several Spaces have of one file are one key. */
+/* GHashTable functions under which images of one file, from different Spaces, are one key. */
 guint image_contents_hash(const void *image);
 gboolean image_contents_equal(const void *image, const void *other);
 
@@ -73,12 +85,15 @@ void image_read_string(Image *image, uint64_t offset, char *text, size_t size_by
 void image_begin_reads(void);
 void image_end_reads(void);
 
-/* Grows whenever the file was out of reach. What was learned meanwhile must not be cached. */
+/*
+ * Counts the reads that failed because the file could not be opened. If it grows during a lookup,
+ * do not cache the result.
+ */
 uint32_t image_missed_reads(const Image *image);
 
-/* Leaves a line for the user about a limit that was reached. Only one waits at a time. */
+/* Leaves a notice, unless an earlier one has not been taken yet. */
 void image_add_notice(Image *image, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* That line, for the caller to free, or NULL. It begins with the module's name. */
+/* The notice, for the caller to free, or NULL. It begins with the module's name. */
 char *image_take_notice(Image *image);
 
 /*
@@ -114,8 +129,12 @@ int image_open_jitdump(Image *image);
 
 /* For MODULE_JIT, once its addresses have been reused: later samples get a new image. */
 void image_renew(Image *image);
-/* For MODULE_JIT: other code has taken the address, so samples there have no name until renewal. */
+/*
+ * For MODULE_JIT: other code has taken the address, so the name stored for it is wrong. Until the
+ * image is renewed, samples there get a stand-in image, which image_is_replaced_code recognises.
+ */
 void image_mark_reused(Image *image, uint64_t address);
+bool image_is_replaced_code(const Image *image);
 
 /* Whether no address space maps the image any more: what is cached for it can go. */
 bool image_is_retired(const Image *image);

@@ -14,7 +14,7 @@ typedef struct {
 
 /* A mapping of any kind, which replaces whatever it overlaps. */
 void spaces_map_data(Spaces *spaces, int32_t pid, const MapEvent *event);
-/* Mappings of data go untold from now until then. */
+/* Records of data mappings are missing from now until `until_ns`. */
 void spaces_lost_data(Spaces *spaces, uint64_t until_ns);
 
 /* `stack_pointer` is the thread's, or 0. It may read /proc, within a small share of the time. */

@@ -20,7 +20,7 @@ typedef struct {
 /* Finds ".debug_NAME" or GNU's older ".zdebug_NAME". It reads only headers. */
 DebugSection debug_section_find(const ElfFile *file, const char *name);
 
-/* The memory that reading it takes at its peak. */
+/* The most memory that debug_section_read holds at once. */
 uint64_t debug_section_peak_bytes(DebugSection section);
 
 /* The unpacked contents, writable and the caller's; NULL where they are absent or damaged. */

@@ -1,7 +1,12 @@
 /*
- * The executable mappings of every process, as of the record being handled. One thread owns it and
- * feeds it perf's records in time order. Files are opened when an address first falls in them, and
- * shared between processes through a cache with a bounded number of descriptors.
+ * The address spaces of all processes. One thread owns them and feeds them perf's records in time
+ * order, so they show the mappings as of the record being handled, even for a process that has
+ * since exited.
+ *
+ * A space lists a process's executable mappings; regions.h adds its data mappings. A mapping's
+ * displacement is what to add to a run-time address to get the address in its image. A file is
+ * opened when an address first falls in it, and is shared between processes through a cache with a
+ * bounded number of descriptors. A round is one call of spaces_tidy.
  */
 #pragma once
 
@@ -25,14 +30,14 @@ typedef struct {
     size_t build_id_bytes; /* 0 where there is none */
 } MapEvent;
 
-/* A run-time address as a Location has it, and the mapping that it was found in. */
+/* The image that a run-time address falls in, and the address within that image. */
 typedef struct {
     Image *image; /* never NULL; borrowed until spaces_tidy */
     uint64_t address;
     AddressRange mapping; /* run-time addresses that share this image and displacement */
 } Place;
 
-/* What may stand for the files of a capture that was made elsewhere or earlier. */
+/* Where to find the files of an imported capture, which was made elsewhere or earlier. */
 typedef struct {
     const char *cache_folder;  /* perf's, with copies of files by build id */
     const char *vdso_build_id; /* NULL where unknown */

@@ -11,6 +11,8 @@ typedef struct {
     bool indirect; /* an IFUNC: this code only chooses the function that will be called */
 } FunctionEntry;
 
-/* From the file and its debug file, so one may come twice. Fragments of functions are left out. */
+/*
+ * Visits those of the file and of its debug file, so one may come twice. It skips .cold and .part.
+ */
 void entries_visit(Image *image, const SymbolOptions *options,
                    void (*visit)(const FunctionEntry *entry, void *user), void *user);

@@ -1,6 +1,14 @@
 /*
- * Names addresses: from symbol tables, DWARF, /proc/kallsyms and JIT maps. One thread at a time
- * uses a symbolizer. Calls read files, so that thread must not be one that others wait for.
+ * The symbolizer turns an address in an image into a Naming: its function, the functions inlined
+ * there, and their source lines. It takes them from symbol tables (tables/), DWARF (dwarf/), JIT
+ * maps (jit/) and /proc/kallsyms, and finds separate debug files (search/).
+ *
+ * Names come in two levels of detail, because a symbol table loads quickly and DWARF can take
+ * seconds and much memory. What is loaded is cached for each image, within limits, and is freed
+ * when idle.
+ *
+ * One thread at a time uses a symbolizer. Calls read files, so that thread must not be one that
+ * others wait for.
  */
 #pragma once
 
@@ -11,8 +19,7 @@
 typedef struct Symbolizer Symbolizer;
 
 typedef enum {
-    DETAIL_FUNCTION, /* from symbol tables: under a second even for a huge file, on a file's first
-                        use */
+    DETAIL_FUNCTION, /* from symbol tables, which load in under a second even if huge */
     DETAIL_SOURCE,   /* with inlined functions and lines: a large file's DWARF can take seconds */
 } Detail;
 
@@ -65,13 +72,13 @@ uint64_t symbolizer_kernel_address(Symbolizer *symbolizer, const char *function,
 /* How an unwinder finds the files that the options lead to. For any thread, while this lives. */
 FileSearch symbolizer_file_search(Symbolizer *symbolizer);
 
-/* The oldest line not yet taken about a limit that was reached, for the caller to free; or NULL. */
+/* The oldest notice (see image.h) that has not been taken, for the caller to free; or NULL. */
 char *symbolizer_take_notice(Symbolizer *symbolizer);
 
 /* Call about once a second, busy or not. Frees what has been idle as of `now_ns`. */
 void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns);
 
-/* What this machine has now for a module of a recording. */
+/* The files that this machine has now for a module of a recording. */
 typedef struct {
     Image *image;     /* the binary, else its debug file, else NULL; for the caller to unref */
     bool has_symbols; /* a full symbol table */

@@ -1,4 +1,17 @@
-/* Turns a sample's registers, stack copy and callchain into a stack. One thread owns it. */
+/*
+ * The unwinder turns a perf sample into a stack. The kernel copies a thread's registers and the top
+ * of its stack, and the unwinder walks that copy frame by frame. So code needs no frame pointers,
+ * and the sampled thread does not wait for the walk.
+ *
+ * - The leaf is the frame that was running, and the root is the outermost one.
+ * - A rule says how to get from a frame to its caller (rule.h). It comes from DWARF CFI, from Go's
+ *   function table or from recognising the instructions, and is cached by address.
+ * - A frame record is a saved frame pointer with the return address beside it.
+ * - The callchain is the kernel's own walk along frame records. It supplies the kernel frames, and
+ *   the user frames beyond the end of the copy.
+ *
+ * One thread owns an unwinder.
+ */
 #pragma once
 
 #include "drilltop/image/spaces.h"
@@ -28,10 +41,13 @@ typedef struct {
     const uint64_t *registers; /* one for each bit of the unwinder's mask, unless the ABI is NONE */
     const uint8_t *stack;
     size_t stack_bytes; /* dyn_size */
-    /* In place of the registers, the only two that /proc tells of a sleeping thread; or 0. */
+    /* For a sleeping thread, /proc gives only these two in place of `registers`; else 0. */
     uint64_t resting_pc;
     uint64_t resting_stack_pointer;
-    /* As perf reads it: the leaf is `ip`, and a chain goes on past code that keeps no record. */
+    /*
+     * Unwind as perf does: the leaf is `ip`, and the callchain is followed past frames that have no
+     * frame record.
+     */
     bool as_recorded;
 } UnwindSample;
 

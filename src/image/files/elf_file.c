@@ -1,3 +1,4 @@
+/* Opens untrusted ELF files with libelf, and reads their sections and build ids. */
 #include "drilltop/image/file.h"
 
 #include <gelf.h>

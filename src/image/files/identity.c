@@ -27,11 +27,6 @@ FileIdentity identity_of_event(const MapEvent *event)
     };
 }
 
-void identity_clear(FileIdentity *identity)
-{
-    g_clear_pointer(&identity->build_id, g_free);
-}
-
 FileStamp stamp_of(int fd)
 {
     struct stat status;
@@ -116,8 +111,9 @@ bool identity_predates(const FileIdentity *identity, FileStamp stamp)
     return time_ns != 0 && stamp.modified_ns > now_ns - elapsed_ns && stamp.modified_ns <= now_ns;
 }
 
-bool identity_matches(const FileIdentity *identity, int fd, bool still_mapped)
+bool identity_matches(int fd, bool still_mapped, const void *user)
 {
+    const FileIdentity *identity = user;
     if (identity->build_id != NULL)
         return identity_has_build_id(fd, identity->build_id);
     const FileStamp stamp = stamp_of(fd);

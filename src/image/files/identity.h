@@ -21,10 +21,12 @@ typedef struct {
 } FileStamp;
 
 FileIdentity identity_of_event(const MapEvent *event);
-void identity_clear(FileIdentity *identity);
 
-/* `still_mapped` says that the process is alive, and so runs whatever the file holds now. */
-bool identity_matches(const FileIdentity *identity, int fd, bool still_mapped);
+/*
+ * A FileCheck whose `user` is a FileIdentity. `still_mapped` says that the process is alive, and so
+ * runs whatever the file holds now.
+ */
+bool identity_matches(int fd, bool still_mapped, const void *user);
 
 /* Whether the file was written after it was mapped. */
 bool identity_predates(const FileIdentity *identity, FileStamp stamp);

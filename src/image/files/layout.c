@@ -4,15 +4,15 @@
 
 #include <gelf.h>
 
-FileExtent layout_section(const ElfFile *file, const char *name)
+ElfExtent layout_section(const ElfFile *file, const char *name)
 {
     GElf_Shdr header;
     if (gelf_getshdr(elf_file_section(file, name), &header) == NULL)
-        return (FileExtent){0};
-    return (FileExtent){header.sh_addr, header.sh_offset, header.sh_size};
+        return (ElfExtent){0};
+    return (ElfExtent){header.sh_addr, header.sh_offset, header.sh_size};
 }
 
-static bool needs_libraries(const ElfFile *file, FileExtent dynamic, size_t word_bytes)
+static bool needs_libraries(const ElfFile *file, ElfExtent dynamic, size_t word_bytes)
 {
     uint8_t bytes[1024];
     const size_t size_bytes = MIN(dynamic.size_bytes, sizeof bytes);
@@ -28,10 +28,10 @@ static bool needs_libraries(const ElfFile *file, FileExtent dynamic, size_t word
 
 static void read_segments(ElfLayout *layout, const ElfFile *file)
 {
-    FileExtent dynamic = {0};
+    ElfExtent dynamic = {0};
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(file->elf, i, &header) != NULL; i++) {
-        const FileExtent extent = {header.p_vaddr, header.p_offset, header.p_filesz};
+        const ElfExtent extent = {header.p_vaddr, header.p_offset, header.p_filesz};
         if (header.p_type == PT_LOAD && layout->segment_count < LAYOUT_MAX_SEGMENTS)
             layout->segments[layout->segment_count++] =
                 (ElfSegment){extent, header.p_flags & PF_X, header.p_memsz};
@@ -68,18 +68,25 @@ void layout_read(ElfLayout *layout, const ElfFile *file)
     read_segments(layout, file);
 }
 
-FileExtent layout_extent_from(const ElfLayout *layout, uint64_t address)
+const ElfSegment *layout_segment_at(const ElfLayout *layout, uint64_t address)
 {
-    for (size_t i = 0; i < layout->segment_count; i++) {
-        const FileExtent *extent = &layout->segments[i].extent;
-        const uint64_t skipped = address - extent->address;
-        if (skipped < extent->size_bytes)
-            return (FileExtent){address, extent->offset + skipped, extent->size_bytes - skipped};
-    }
-    return (FileExtent){0};
+    for (size_t i = 0; i < layout->segment_count; i++)
+        if (address - layout->segments[i].extent.address < layout->segments[i].memory_bytes)
+            return &layout->segments[i];
+    return NULL;
 }
 
-/* lld and mold let segments share a page of the file, so the code's own segment has to win. */
+ElfExtent layout_extent_from(const ElfLayout *layout, uint64_t address)
+{
+    const ElfSegment *segment = layout_segment_at(layout, address);
+    const ElfExtent whole = segment != NULL ? segment->extent : (ElfExtent){0};
+    const uint64_t skipped = address - whole.address;
+    if (skipped >= whole.size_bytes)
+        return (ElfExtent){0};
+    return (ElfExtent){address, whole.offset + skipped, whole.size_bytes - skipped};
+}
+
+/* With lld and mold, segments can share a page of the file. The executable one is preferred. */
 uint64_t layout_displacement(const ElfLayout *layout, uint64_t offset, uint64_t size_bytes)
 {
     uint64_t displacement = 0;
@@ -101,16 +108,12 @@ uint64_t layout_displacement(const ElfLayout *layout, uint64_t offset, uint64_t 
 /* Some linkers put constants in the code's segment, where they follow .text and a short .fini. */
 ElfPart layout_part_at(const ElfLayout *layout, uint64_t address)
 {
-    const FileExtent text = layout->text;
-    for (size_t i = 0; i < layout->segment_count; i++) {
-        const ElfSegment *segment = &layout->segments[i];
-        const uint64_t skipped = address - segment->extent.address;
-        if (skipped >= segment->memory_bytes)
-            continue;
-        if (skipped >= segment->extent.size_bytes)
-            return ELF_ZEROED;
-        const bool past_text = text.size_bytes > 0 && address >= text.address + text.size_bytes;
-        return segment->executable && !past_text ? ELF_CODE : ELF_DATA;
-    }
-    return ELF_OUTSIDE;
+    const ElfSegment *segment = layout_segment_at(layout, address);
+    if (segment == NULL)
+        return ELF_OUTSIDE;
+    if (address - segment->extent.address >= segment->extent.size_bytes)
+        return ELF_ZEROED;
+    const ElfExtent text = layout->text;
+    const bool past_text = text.size_bytes > 0 && address >= text.address + text.size_bytes;
+    return segment->executable && !past_text ? ELF_CODE : ELF_DATA;
 }

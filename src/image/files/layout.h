@@ -1,4 +1,4 @@
-/* The little that is kept from an ELF file's headers. */
+/* The segments and sections of an ELF file that an image remembers from its headers. */
 #pragma once
 
 #include "drilltop/image/image.h"
@@ -11,10 +11,10 @@ typedef struct {
     uint64_t address;
     uint64_t offset;
     uint64_t size_bytes;
-} FileExtent;
+} ElfExtent;
 
 typedef struct {
-    FileExtent extent;
+    ElfExtent extent;
     bool executable;
     uint64_t memory_bytes;
 } ElfSegment;
@@ -26,21 +26,23 @@ typedef struct {
     bool has_interpreter;
     ElfSegment segments[LAYOUT_MAX_SEGMENTS];
     size_t segment_count;
-    FileExtent eh_frame_hdr;
-    FileExtent eh_frame;
+    ElfExtent eh_frame_hdr;
+    ElfExtent eh_frame;
     bool is_go;
-    FileExtent text;
-    FileExtent stubs[LAYOUT_STUB_SECTIONS];
+    ElfExtent text;
+    ElfExtent stubs[LAYOUT_STUB_SECTIONS];
     bool has_debug_frame;
 } ElfLayout;
 
 void layout_read(ElfLayout *layout, const ElfFile *file);
 
 /* Empty where the file has no section of that name. */
-FileExtent layout_section(const ElfFile *file, const char *name);
+ElfExtent layout_section(const ElfFile *file, const char *name);
 
-/* From `address` to the end of its segment. */
-FileExtent layout_extent_from(const ElfLayout *layout, uint64_t address);
+/* The loaded segment that holds the address, or NULL. */
+const ElfSegment *layout_segment_at(const ElfLayout *layout, uint64_t address);
+/* The bytes of the file from `address` to the end of its segment. */
+ElfExtent layout_extent_from(const ElfLayout *layout, uint64_t address);
 
 /* What to add to a file offset to get an address, in a mapping of this part of the file. */
 uint64_t layout_displacement(const ElfLayout *layout, uint64_t offset, uint64_t size_bytes);

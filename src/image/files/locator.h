@@ -1,6 +1,7 @@
 /*
- * The processes through which a mapped file can be reached. Only pids are kept, and no descriptor
- * of a root, which would keep a container's mounts alive.
+ * A FileLocator lists the processes through which a mapped file can be opened: /proc leads to their
+ * deleted files and into their containers. It keeps only pids, because a descriptor of a process's
+ * root would keep a container's mounts alive.
  */
 #pragma once
 

@@ -76,7 +76,10 @@ static uint64_t copies_limit_bytes(void)
     return memory_share(MAX_COPIES_BYTES, COPIES_MEMORY_DIVISOR);
 }
 
-/* Closes the stalest image, or the stalest copy, if there are too many. False if there are not. */
+/*
+ * If the descriptors (or the copies in memory) exceed their limit, closes the least recently used
+ * one and returns true.
+ */
 static bool close_one_if_full(ImageCache *cache, bool of_copies)
 {
     Image *stalest = NULL;
@@ -87,7 +90,7 @@ static bool close_one_if_full(ImageCache *cache, bool of_copies)
         if (image->closed || (of_copies && !image->is_copy))
             continue;
         total += of_copies ? image->stamp.size_bytes : 1;
-        const uint64_t used_ns = image_used_ns(image);
+        const uint64_t used_ns = image->used_ns;
         if (used_ns < stalest_ns) {
             stalest = image;
             stalest_ns = used_ns;
@@ -106,7 +109,10 @@ static void keep_copy(ImageCache *cache, Image *image, int fd)
         continue;
 }
 
-/* A file is copied only once, or those of a busy host would keep pushing each other out. */
+/*
+ * A file is copied to memory only once. Otherwise the copies on a busy host would keep evicting
+ * each other.
+ */
 static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile *file,
                              const FileLocator *locator)
 {
@@ -130,14 +136,10 @@ static Image *image_for_file(ImageCache *cache, const char *path, const ElfFile 
     return image;
 }
 
-static bool is_mapped_file(int fd, bool still_mapped, const void *identity)
-{
-    return identity_matches(identity, fd, still_mapped);
-}
-
 /*
- * An inode that we hold open cannot have been given to another file. Of one that we don't hold, we
- * know only what it was when we last opened it.
+ * Whether the cached image is still the file that was mapped. While we hold an inode open, its
+ * number cannot go to another file. Otherwise the image is valid only for mappings made before we
+ * last opened it.
  */
 static bool is_still_valid_for(Image *image, const FileIdentity *identity)
 {
@@ -157,7 +159,7 @@ Image *cache_open(ImageCache *cache, const char *path, const FileIdentity *ident
     Image *image = g_hash_table_lookup(cache->by_key, key);
     if (image == NULL || !is_still_valid_for(image, identity)) {
         g_autoptr(ElfFile) file =
-            elf_file_new(locator_open_mapped(locator, path, is_mapped_file, identity));
+            elf_file_new(locator_open_mapped(locator, path, identity_matches, identity));
         if (file == NULL)
             return NULL;
         image = image_for_file(cache, path, file, locator);
@@ -187,7 +189,10 @@ static gboolean leads_to_retired(G_GNUC_UNUSED void *key, void *image, G_GNUC_UN
     return image_is_retired(image);
 }
 
-/* Containers that come and go keep giving new inodes to one image. These keys only save time. */
+/*
+ * Containers that come and go keep giving new inodes to one image, and so new "mapped" keys. Those
+ * only save opening the file, so they can be dropped.
+ */
 static gboolean is_shortcut(void *key, G_GNUC_UNUSED void *image, G_GNUC_UNUSED void *user)
 {
     return g_str_has_prefix(key, "mapped ");
@@ -196,7 +201,7 @@ static gboolean is_shortcut(void *key, G_GNUC_UNUSED void *image, G_GNUC_UNUSED 
 static void release_contents(ImageCache *cache, Image *image)
 {
     const uint64_t now_ns = clock_now_ns();
-    if (image->is_copy && now_ns > image_used_ns(image) + COPY_IDLE_NS)
+    if (image->is_copy && now_ns > image->used_ns + COPY_IDLE_NS)
         image_close(image);
     else if (now_ns > image->opened_ns + DELETED_GRACE_NS && image_holds_deleted_file(image))
         keep_copy(cache, image, image->fd);

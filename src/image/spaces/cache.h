@@ -14,11 +14,11 @@ void cache_free(ImageCache *cache);
 Image *cache_open(ImageCache *cache, const char *path, const FileIdentity *identity,
                   const FileLocator *locator);
 
-/* The image that stands for a file which cache_open could not give. Borrowed likewise. */
+/* A placeholder image for a file that cache_open failed on. Borrowed until cache_tidy. */
 Image *cache_unreadable(ImageCache *cache, const char *path, const FileIdentity *identity);
 
 /* Takes over an image that is found by other means, to age it with the rest. */
 void cache_adopt(ImageCache *cache, Image *image);
 
-/* One round of ageing for the images whose mapping_count is 0. */
+/* Closes, and later drops, the images that no process has mapped for some rounds. */
 void cache_tidy(ImageCache *cache);

@@ -1,4 +1,4 @@
-/* From an address in a process to its image, whose file is opened on first use. */
+/* Finds the image at an address of a process, and opens its file on first use. */
 #include "space.h"
 
 #define MAX_MISSES 64
@@ -29,7 +29,10 @@ static FileLocator locator_of(const Space *space, AddressRange mapping)
     return locator;
 }
 
-/* A command run in a container from outside has no ancestor there, but it has neighbours. */
+/*
+ * Other processes that map files from the same device. A command that was started in a container
+ * from outside has no ancestor in there, but one of these may share its root.
+ */
 static FileLocator neighbours_of(const Space *space, uint64_t device)
 {
     FileLocator locator = {.pids = {space->proc_id}};
@@ -88,7 +91,7 @@ static Image *jit_of(Space *space)
     return space->jit;
 }
 
-/* Where the address lies in a copy of a file's code, it maps that file there instead. */
+/* If the address lies in a copy of a file's code, maps that file there instead. */
 static bool restore_original(Space *space, const Mapping *mapping, uint64_t address)
 {
     Backing *copy = mapping->backing;
@@ -135,7 +138,7 @@ Place space_locate(Space *space, uint64_t address)
         Image *image = backing->kind == BACKING_VDSO ? space->spaces->vdso : space->spaces->opaque;
         return (Place){image, address - backing->range.start, mapping->range};
     }
-    /* Without a descriptor, the image needs a process that is known to be alive. */
+    /* An image without a descriptor reopens its file through a process, so give it a live one. */
     if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL &&
         backing->image->locator_pid != space->proc_id) {
         backing->image->locator_pid = space->proc_id;

@@ -6,10 +6,9 @@
 #include "drilltop/base/clock.h"
 #include "space.h"
 
-/* The kernel does not tell of unmapping, so a table can outgrow the process. It then starts over.
- */
+/* perf reports no munmap, so stale regions pile up. Past this many, the list is emptied. */
 #define MAX_REGIONS 16384
-/* Reading /proc takes one part in this many of the time, and can save up this much. */
+/* Reading /proc may use 1/READING_COST_RATIO of the time, in bursts of up to READING_BURST_NS. */
 #define READING_COST_RATIO 200
 #define READING_BURST_NS (40 * NS_PER_MS)
 #define MAX_GUARD_BYTES (UINT64_C(128) << 10)
@@ -124,7 +123,7 @@ static void add_region(Space *space, const MapEvent *event, uint64_t learned_ns)
     space_enforce_limits(space);
 }
 
-/* A process that no other record has introduced is not worth a reading of /proc. */
+/* Unknown processes are skipped here, since adding one would cost a read of /proc. */
 void spaces_map_data(Spaces *spaces, int32_t pid, const MapEvent *event)
 {
     Space *space = spaces->recorded != NULL
@@ -161,7 +160,7 @@ static bool read_regions(Space *space, uint64_t time_ns)
     return true;
 }
 
-/* NULL where there is none, or where another mapping may have taken its place untold. */
+/* NULL where there is none, or where it may have been replaced while records were lost. */
 static const Region *find_region(Space *space, uint64_t time_ns, uint64_t address)
 {
     const GArray *regions = regions_of(space);

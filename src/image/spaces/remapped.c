@@ -25,20 +25,11 @@ static bool holds_same_code(const Space *space, const Backing *copy, Image *imag
     if (process_vm_readv(space->proc_id, &local, 1, &remote, 1, 0) == (ssize_t)size_bytes)
         return memcmp(in_file, in_memory, size_bytes) == 0;
     /*
-     * The memory is not ours to read. A listing showed that the file was still loaded around the
-     * copy; after a record of a new mapping, it may as well have been unloaded.
+     * We may not read the process's memory, so we guess. If /proc listed the file on either side of
+     * this mapping, it is a copy. If a record announced the mapping, the file may as well have been
+     * unloaded.
      */
     return copy->listed && copy->kind == BACKING_ANONYMOUS;
-}
-
-static const FileExtent *code_segment_at(const ElfLayout *layout, uint64_t address)
-{
-    for (size_t i = 0; i < layout->segment_count; i++) {
-        const ElfSegment *segment = &layout->segments[i];
-        if (segment->executable && address - segment->extent.address < segment->extent.size_bytes)
-            return &segment->extent;
-    }
-    return NULL;
 }
 
 bool remapped_from(const Space *space, const Backing *copy, const Backing *origin, uint64_t address,
@@ -48,15 +39,16 @@ bool remapped_from(const Space *space, const Backing *copy, const Backing *origi
     const uint64_t origin_end = origin->file_offset + (origin->range.end - origin->range.start);
     /* Segments can share a page of the file, so the origin may be a mapping of any of several. */
     for (size_t i = layout->segment_count; i-- > 0;) {
-        const FileExtent *mapped = &layout->segments[i].extent;
+        const ElfExtent *mapped = &layout->segments[i].extent;
         if (mapped->offset >= origin_end ||
             mapped->offset + mapped->size_bytes <= origin->file_offset)
             continue;
         *displacement =
             origin->file_offset - origin->range.start + mapped->address - mapped->offset;
-        const FileExtent *code = code_segment_at(layout, address + *displacement);
-        if (code == NULL)
+        if (image_holds_data(origin->image, address + *displacement) ||
+            layout_extent_from(layout, address + *displacement).size_bytes == 0)
             continue;
+        const ElfExtent *code = &layout_segment_at(layout, address + *displacement)->extent;
         *segment = (AddressRange){code->address - *displacement,
                                   code->address + code->size_bytes - *displacement};
         const uint64_t block = address - address % COMPARED_BYTES;

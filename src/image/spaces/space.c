@@ -10,7 +10,7 @@
 /* Twice what a kernel allows by default. */
 #define MAX_MAPPINGS (1 << 17)
 #define MAX_COUNTED (1 << 23)
-/* Moving this many costs less than keeping room at the front. */
+/* Shifting this many mappings costs less than keeping spare room at the front of the array. */
 #define FEW_MAPPINGS 64
 #define SMALLEST_HUGE_PAGE_BYTES (2 << 20)
 
@@ -68,15 +68,20 @@ static void clear_backing(void *data)
     if (backing->image != NULL)
         backing->image->mapping_count--;
     backing_forget_origins(backing);
-    identity_clear(&backing->identity);
+    g_free(backing->identity.build_id);
     g_ref_string_release(backing->path);
+}
+
+static void release_backing(void *backing)
+{
+    if (backing != NULL)
+        g_rc_box_release_full(backing, clear_backing);
 }
 
 void backing_forget_origins(Backing *backing)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(backing->origins); i++)
-        if (backing->origins[i] != NULL)
-            g_rc_box_release_full(g_steal_pointer(&backing->origins[i]), clear_backing);
+        g_clear_pointer(&backing->origins[i], release_backing);
 }
 
 /* The same part of the same file, not yet opened. */
@@ -91,9 +96,7 @@ static Backing *backing_copy(const Backing *original)
 
 static void clear_mapping(void *data)
 {
-    const Mapping *mapping = data;
-    if (mapping->backing != NULL)
-        g_rc_box_release_full(mapping->backing, clear_backing);
+    release_backing(((Mapping *)data)->backing);
 }
 
 static GArray *mappings_new(void)
@@ -135,8 +138,8 @@ guint ranges_first_ending_after(const GArray *ranges, uint64_t address)
 }
 
 /*
- * The kernel hands out addresses from the top down, and /proc lists them from the bottom up, so it
- * moves whichever side is shorter. Returns the index that the mapping ends up at.
+ * The kernel maps from the top down, and /proc lists from the bottom up. To keep both orders fast,
+ * this shifts whichever side of `index` is shorter. Returns the mapping's final index.
  */
 static guint insert(Space *space, guint index, Mapping mapping)
 {
@@ -157,7 +160,7 @@ static guint insert(Space *space, guint index, Mapping mapping)
     return space->spare + below;
 }
 
-/* It takes the place of whatever was in its range. */
+/* Inserts the mapping, cutting away whatever it overlaps. */
 static void overlay(Space *space, Mapping mapping)
 {
     const AddressRange range = mapping.range;
@@ -266,7 +269,10 @@ void space_map(Space *space, const MapEvent *event)
 void space_inherit(Space *space, Space *parent)
 {
     space->parent_pid = parent->pid;
-    /* Only a capture's are counted. Copying just to drop the copy would make its forks slow. */
+    /*
+     * Only an import has this limit. It is checked first, since copying only to drop the copy would
+     * make forks slow.
+     */
     if (space->spaces->counted + parent->counted > MAX_COUNTED) {
         (*space->spaces->recorded->overflows)++;
         return;
@@ -284,19 +290,15 @@ void space_inherit(Space *space, Space *parent)
     space_enforce_limits(space);
 }
 
-/* The rest of a file stays mapped around a copy of its code, so the nearest files are the origins.
+/*
+ * The state while /proc/PID/maps is read. The rest of a file stays mapped around a copy of its
+ * code, so the nearest file on each side of a possible copy is noted as its origin.
  */
 typedef struct {
     Space *space;
     Backing *file;     /* the latest that was listed */
     GPtrArray *copies; /* the possible ones since then */
 } MapsReader;
-
-static void release_backing(void *backing)
-{
-    if (backing != NULL)
-        g_rc_box_release_full(backing, clear_backing);
-}
 
 static void map_listed(const MapEvent *event, bool executable, void *user)
 {

@@ -1,4 +1,4 @@
-/* One process's executable mappings, and the table that holds them all. */
+/* The inside of a Space, and of the table of all spaces. */
 #pragma once
 
 #include "cache.h"
@@ -39,11 +39,11 @@ struct Space {
     guint spare;      /* how many of them, at the front, are blank: room to grow downwards */
     GArray *regions;  /* mappings of every kind, sorted likewise; NULL until there is one */
     bool shares_regions;
-    uint64_t counted; /* its mappings and regions, as the table's total has them */
+    uint64_t counted; /* its share of Spaces.counted */
     uint64_t regions_read_ns;
     Image *jit;
     char *jitdump_path;
-    uint64_t losses; /* how many of the table's it has caught up with */
+    uint64_t losses; /* Spaces.losses when it was last read from /proc */
     bool thread_exited;
     uint32_t unused_rounds;
     uint32_t gone_rounds;
@@ -54,12 +54,12 @@ struct Spaces {
     ImageCache *cache;
     Image *unknown;
     Image *vdso;
-    Image *opaque;
-    Image *replaced_jit; /* for addresses whose stored names are those of older code */
-    uint64_t counted;
-    uint64_t losses;
+    Image *opaque;               /* for BACKING_OPAQUE */
+    Image *replaced_jit;         /* see image_mark_reused */
+    uint64_t counted;            /* the mappings and regions of all spaces, in an import */
+    uint64_t losses;             /* how often lost records have made the spaces out of date */
     uint64_t data_lost_until_ns; /* when the latest gap in the records of data mappings ends */
-    uint64_t reading_paid_ns;    /* when the time spent on reading them from /proc is earned */
+    uint64_t reading_paid_ns;    /* when the rate limit on reading /proc has recovered */
     bool lost_this_round;
     bool loss_deferred;
     ProcessCheck runs;
@@ -92,7 +92,9 @@ void space_map_original(Space *space, const Backing *origin, AddressRange range,
                         uint64_t displacement);
 void backing_forget_origins(Backing *backing);
 void space_inherit(Space *space, Space *parent);
-/* After it has grown. A capture is bound by no kernel's limits, so past ours the space is emptied.
+/*
+ * Call it after the space has grown. An imported capture can claim any number of mappings, so a
+ * space that passes our limits is emptied.
  */
 void space_enforce_limits(Space *space);
 /* Replaces the mappings with what /proc lists, if it lists any. */

@@ -1,3 +1,4 @@
+/* Keeps a space for each process, following forks, execs, exits and lost records. */
 #include "space.h"
 
 #include <errno.h>
@@ -9,11 +10,6 @@
 /* How often a quiet process is checked, in case its exit was lost or never reported. */
 #define CHECK_EVERY_ROUNDS 30
 
-static void free_space(void *space)
-{
-    space_free(space);
-}
-
 static bool runs_here(int32_t pid, G_GNUC_UNUSED void *user)
 {
     return kill(pid, 0) == 0 || errno != ESRCH;
@@ -23,7 +19,7 @@ Spaces *spaces_new(void)
 {
     Spaces *spaces = g_new(Spaces, 1);
     *spaces = (Spaces){
-        .by_pid = g_hash_table_new_full(NULL, NULL, NULL, free_space),
+        .by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)space_free),
         .cache = cache_new(),
         .unknown = image_new(MODULE_UNKNOWN),
         .vdso = image_new(MODULE_VDSO),
@@ -31,6 +27,7 @@ Spaces *spaces_new(void)
         .replaced_jit = image_new_bare(MODULE_JIT, "[jit]", ""),
         .runs = runs_here,
     };
+    spaces->replaced_jit->is_replaced_code = true;
     return spaces;
 }
 
@@ -146,7 +143,10 @@ void spaces_exit(Spaces *spaces, int32_t pid)
         space->thread_exited = true;
 }
 
-/* Losses come in bursts when the machine is busy, so all but a round's first wait for its end. */
+/*
+ * Losses come in bursts when the machine is busy. Only the first of a round makes the spaces reload
+ * at once; the others wait for the round's end.
+ */
 void spaces_lost(Spaces *spaces)
 {
     if (spaces->lost_this_round)

@@ -35,7 +35,7 @@ AddressRange cfi_covered_range(const CfiSection *section, uint64_t offset, const
                                Cursor bytes, uint8_t encoding);
 
 /*
- * Whether the instructions of an FDE and its CIE are safe to hand over. libdw allocates for any
+ * Whether the instructions of an FDE and its CIE are safe to give to libdw. It allocates for any
  * register number and any depth of remembered states, so a few bytes could cost gigabytes.
  */
 bool cfi_is_safe(const CfiSection *section, Cie common, const CfiRecord *fde, Cursor bytes);

@@ -1,3 +1,4 @@
+/* Loads each of an image's tables on first use, and asks them in turn. */
 #include "drilltop/image/code.h"
 
 #include "drilltop/base/lock.h"
@@ -42,7 +43,7 @@ uint16_t image_machine(const Image *image)
 
 size_t image_read(Image *image, uint64_t address, void *bytes, size_t size_bytes)
 {
-    const FileExtent extent = layout_extent_from(&image->layout, address);
+    const ElfExtent extent = layout_extent_from(&image->layout, address);
     size_bytes = MIN(size_bytes, extent.size_bytes);
     return size_bytes > 0 && image_read_file(image, bytes, size_bytes, extent.offset) ? size_bytes
                                                                                       : 0;

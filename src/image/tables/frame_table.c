@@ -24,7 +24,7 @@ typedef struct {
 
 struct FrameTable {
     CfiSection section;
-    FileExtent extent;
+    ElfExtent extent;
     uint8_t *inflated;
     uint64_t base;
     uint64_t fde_bias;
@@ -65,7 +65,7 @@ static bool read_linker_index(FrameTable *table, Image *image)
 {
     static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                     DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    const FileExtent extent = image->layout.eh_frame_hdr;
+    const ElfExtent extent = image->layout.eh_frame_hdr;
     struct {
         uint8_t encodings[4];
         int32_t eh_frame;
@@ -139,7 +139,7 @@ static void scan(FrameTable *table, Image *image, const uint8_t *bytes)
     g_array_sort(table->index, compare_starts);
 }
 
-static void scan_file(FrameTable *table, Image *image, FileExtent extent)
+static void scan_file(FrameTable *table, Image *image, ElfExtent extent)
 {
     if (extent.size_bytes == 0 || !fits(image, extent.size_bytes))
         return;
@@ -179,7 +179,7 @@ FrameTable *frame_table_read_debug(Image *image)
         return table;
     const DebugSection section = debug_section_find(file, "frame");
     if (section.compression == COMPRESSION_NONE)
-        scan_file(table, image, (FileExtent){0, section.offset, section.size_bytes});
+        scan_file(table, image, (ElfExtent){0, section.offset, section.size_bytes});
     else
         scan_in_memory(table, image, file, section);
     return table;
@@ -272,7 +272,7 @@ bool frame_table_find(const FrameTable *table, Image *image, uint64_t address,
     if (!address_range_holds(range, address) || !cfi_is_safe(&table->section, common, &fde, bytes))
         return false;
     join_records(section, &cie, fde_bytes, &fde);
-    /* The FDE keeps its address, since it counts from there. */
+    /* The FDE must keep its address, because its start address is stored relative to it. */
     *entry = (FrameDescription){range, g_steal_pointer(&section),
                                 table->section.address + offset - cie.size_bytes};
     return true;

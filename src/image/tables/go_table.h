@@ -1,4 +1,7 @@
-/* Reads frame sizes from .gopclntab, laid out as in runtime/symtab.go of Go 1.18 and later. */
+/*
+ * Reads function names and frame sizes from .gopclntab. The layouts are pcHeader and moduledata in
+ * runtime/symtab.go of Go 1.18 and later.
+ */
 #pragma once
 
 #include "../private.h"

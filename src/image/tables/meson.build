@@ -2,6 +2,5 @@ core_sources += files(
   'cfi_record.c',
   'code.c',
   'frame_table.c',
-  'go_locate.c',
   'go_table.c',
 )

@@ -102,8 +102,9 @@ static const char *keep_distinct_name(DebugInfo *info, NamingBuilder *builder, c
 }
 
 /*
- * DWARF knows better than a symbol table which functions are suffixes, and a function has to be
- * spelled the same where it is inlined. But where the symbol is an alias, its name stays.
+ * Replaces the symbol table's suffix with DWARF's, which is more exact and is also what the
+ * function gets where it is inlined. A symbol that is an alias of the DWARF function keeps its
+ * name.
  */
 static void use_dwarf_suffix(DebugInfo *info, NamingBuilder *builder, Dwarf_Die *die)
 {
@@ -137,7 +138,8 @@ void debug_info_refine(DebugInfo *info, uint64_t address, NamingBuilder *builder
 
     SourceFrame *frame = &builder->frames[0];
     for (uint32_t i = count > 0 ? count - 1 : 0; i-- > 0;) {
-        /* Of too long a chain the middle goes, so that the line still belongs to the last frame. */
+        /* A chain that is too long loses its middle, so that the line still belongs to the last
+         * frame. */
         const bool fits = builder->naming.frame_count + (i > 0 ? 1 : 0) < NAMING_MAX_FRAMES;
         if (!fits)
             image_add_notice(info->image,

@@ -1,8 +1,15 @@
-/* Source lines and inlined functions, from one file's DWARF. */
+/*
+ * Source lines and inlined functions, from one file's DWARF.
+ *
+ * DWARF is a list of units, one for each source file that was compiled. A unit is a tree of DIEs
+ * (debugging information entries) and has a line table. The sections are read into memory
+ * (sections.h), and each unit is indexed when an address first falls in it (units.h). Every step
+ * first asks the memory budget (budget.h).
+ */
 #pragma once
 
 #include "../tables/naming_builder.h"
-#include "context.h"
+#include "budget.h"
 
 typedef struct DebugInfo DebugInfo;
 
@@ -14,6 +21,7 @@ DebugInfo *debug_info_new(const DwarfContext *context, const ElfFile *file, cons
 void debug_info_free(DebugInfo *info);
 size_t debug_info_size_bytes(const DebugInfo *info);
 
-/* Adds what DWARF knows. A function that the answer already has keeps its plain name and its range.
+/*
+ * Adds lines and inlined calls. A function that was already found keeps its plain name and range.
  */
 void debug_info_refine(DebugInfo *info, uint64_t address, NamingBuilder *builder);

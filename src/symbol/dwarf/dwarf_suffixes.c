@@ -25,8 +25,8 @@ typedef struct {
 struct DwarfSuffixes {
     Units *units;
     GArray *entries;
-    GHashTable *walked;   /* of Dwarf_CU */
-    GHashTable *suffixes; /* by a DIE's address */
+    GHashTable *walked; /* of Dwarf_CU */
+    GHashTable *by_die; /* the suffixes, by a DIE's address */
 };
 
 void dwarf_suffixes_free(DwarfSuffixes *suffixes)
@@ -35,19 +35,13 @@ void dwarf_suffixes_free(DwarfSuffixes *suffixes)
         return;
     g_array_unref(suffixes->entries);
     g_hash_table_unref(suffixes->walked);
-    g_hash_table_unref(suffixes->suffixes);
+    g_hash_table_unref(suffixes->by_die);
     g_free(suffixes);
 }
 
 size_t dwarf_suffixes_size_bytes(const DwarfSuffixes *suffixes)
 {
     return suffixes->entries->len * sizeof(FunctionDie);
-}
-
-static bool follow(Dwarf_Die *die, uint32_t link, Dwarf_Die *target)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr(die, link, &attribute), target) != NULL;
 }
 
 /* Rust's "{closure#0}" and "{async_block#1}" are all "{{closure}}" in their linkage names. */
@@ -80,7 +74,7 @@ static void walk(DwarfSuffixes *suffixes, Dwarf_Die *parent, Dwarf_Off *reached,
         Dwarf_Die unit;
         if (tag == DW_TAG_subprogram)
             add_function(suffixes, &die);
-        if (tag == DW_TAG_imported_unit && follow(&die, DW_AT_import, &unit) &&
+        if (tag == DW_TAG_imported_unit && die_follow(&die, DW_AT_import, &unit) &&
             g_hash_table_add(suffixes->walked, unit.cu))
             walk(suffixes, &unit, &(Dwarf_Off){0}, depth + 1);
         else if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
@@ -116,14 +110,16 @@ DwarfSuffixes *dwarf_suffixes_new(Units *units)
     return suffixes;
 }
 
-/* gcc gives the call operator of a lambda no place, but the type of its `this` has one. */
+/*
+ * The DIE that has the function's source position. For a lambda, gcc puts it on the type of `this`.
+ */
 static Dwarf_Die placed_die(Dwarf_Die *function)
 {
     Dwarf_Die die;
     if (dwarf_hasattr_integrate(function, DW_AT_decl_line) ||
-        !follow(function, DW_AT_object_pointer, &die))
+        !die_follow(function, DW_AT_object_pointer, &die))
         return *function;
-    for (uint32_t i = 0; i < MAX_LINKS && follow(&die, DW_AT_type, &die); i++)
+    for (uint32_t i = 0; i < MAX_LINKS && die_follow(&die, DW_AT_type, &die); i++)
         continue;
     return die;
 }
@@ -149,7 +145,7 @@ static char *declaring_file(Units *units, Dwarf_Die *function)
         !units_load_lines(units, &unit) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return NULL;
     const char *path = dwarf_filesrc(files, number, NULL, NULL);
-    const char *folder = dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attribute));
+    const char *folder = die_text(&unit, DW_AT_comp_dir);
     if (path == NULL)
         return NULL;
     /* A path in the unit's own folder already starts with that folder. */
@@ -176,12 +172,10 @@ static bool is_rust_closure(const char *name)
     return g_str_has_suffix(name, "{{closure}}");
 }
 
-/* All but the file. A place of 0 marks a function of which a program can have only one. */
+/* Fills in all but `file`. A `place` of 0 means that a program can have only one such function. */
 static Definition define(Dwarf_Die *die, const char *name)
 {
-    Dwarf_Attribute attribute;
-    const char *linkage =
-        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    const char *linkage = die_text(die, DW_AT_linkage_name);
     Definition definition = {.name = g_strdup(name)};
     bool unique = dwarf_hasattr_integrate(die, DW_AT_external);
     if (linkage != NULL && symbol_is_rust(linkage))
@@ -243,13 +237,11 @@ static void disambiguate(DwarfSuffixes *suffixes, const FunctionDie *entries, ui
         g_array_append_val(definitions, definition);
     }
     find_files(suffixes->units, definitions, entries);
-    definitions_disambiguate(definitions);
     for (guint i = 0; i < definitions->len; i++) {
         Definition *definition = &g_array_index(definitions, Definition, i);
-        if (definition->suffix != NULL)
-            g_hash_table_insert(suffixes->suffixes, entries[definition->key].address,
-                                g_steal_pointer(&definition->suffix));
+        definition->key = GPOINTER_TO_SIZE(entries[definition->key].address);
     }
+    definitions_disambiguate(definitions, suffixes->by_die);
 }
 
 const char *dwarf_suffixes_suffix(DwarfSuffixes *suffixes, Dwarf_Die *die)
@@ -266,9 +258,8 @@ const char *dwarf_suffixes_suffix(DwarfSuffixes *suffixes, Dwarf_Die *die)
         disambiguate(suffixes, entries + first, end - first);
     }
     Dwarf_Die origin = *die;
-    Dwarf_Die next;
-    for (uint32_t i = 0; i < MAX_LINKS && follow(&origin, DW_AT_abstract_origin, &next); i++)
-        origin = next;
-    const char *suffix = g_hash_table_lookup(suffixes->suffixes, origin.addr);
+    for (uint32_t i = 0; i < MAX_LINKS && die_follow(&origin, DW_AT_abstract_origin, &origin); i++)
+        continue;
+    const char *suffix = g_hash_table_lookup(suffixes->by_die, origin.addr);
     return suffix != NULL ? suffix : "";
 }

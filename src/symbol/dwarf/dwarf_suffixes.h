@@ -1,6 +1,6 @@
 /*
- * Finds the different functions in a file's DWARF that share a plain name. Unlike a symbol table,
- * DWARF knows those that were inlined everywhere, and which are copies from one header.
+ * Gives suffixes to the functions in a file's DWARF that share a plain name. Unlike a symbol table,
+ * DWARF knows the functions that were inlined everywhere, and which are copies from one header.
  */
 #pragma once
 
@@ -13,6 +13,7 @@ DwarfSuffixes *dwarf_suffixes_new(Units *units);
 void dwarf_suffixes_free(DwarfSuffixes *suffixes);
 size_t dwarf_suffixes_size_bytes(const DwarfSuffixes *suffixes);
 
-/* What follows the name of a function or an inlined call: "" if it has no namesake, and NULL if its
- * unit was not walked. */
+/*
+ * The suffix of a function or an inlined call: "" if it needs none, NULL if its unit was skipped.
+ */
 const char *dwarf_suffixes_suffix(DwarfSuffixes *suffixes, Dwarf_Die *die);

@@ -1,6 +1,5 @@
 core_sources += files(
   'budget.c',
-  'context.c',
   'debug_info.c',
   'dwarf_suffixes.c',
   'parameters.c',

@@ -29,11 +29,11 @@ typedef struct {
     Dwarf *dwarf;
 } DwarfSections;
 
-/* The memory that reading them takes. `suffix` is ".dwo" for split DWARF, and otherwise "". */
+/* The most memory that reading them holds at once. `suffix` is ".dwo" for split DWARF, else "". */
 uint64_t dwarf_sections_peak_bytes(const ElfFile *file, const char *suffix);
 /* `sections` starts out as zeros. It does not need the file afterwards. */
 void dwarf_sections_read(DwarfSections *sections, const ElfFile *file, const char *suffix);
-/* Sets `dwarf`. False where libdw makes nothing of them. */
+/* Hands the sections to libdw and sets `dwarf`. False where libdw refuses them. */
 bool dwarf_sections_begin(DwarfSections *sections);
 void dwarf_sections_clear(DwarfSections *sections);
 

@@ -104,7 +104,7 @@ static GBytes *relative_addresses(const UnitSearch *search, uint64_t base_addres
     return g_byte_array_free_to_bytes(addresses);
 }
 
-/* Takes over `half`, adds the program's sections to it, and keeps it if it holds the unit. */
+/* Takes over `split`, adds the program's sections to it, and keeps it if it holds the unit. */
 static bool join(const UnitSearch *search, DwarfSections *split)
 {
     SplitUnits *units = search->units;

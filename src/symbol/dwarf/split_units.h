@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "context.h"
+#include "budget.h"
 #include "sections.h"
 
 typedef struct SplitUnits SplitUnits;
@@ -22,5 +22,5 @@ SplitUnits *split_units_new(const DwarfContext *context, const DwarfSections *pr
 void split_units_free(SplitUnits *units);
 size_t split_units_size_bytes(const SplitUnits *units);
 
-/* False unless `skeleton` is one and its other half is found. Ask once for each unit. */
+/* False unless the DIE is a skeleton and its split unit is found. Ask once for each unit. */
 bool split_units_load(SplitUnits *units, Dwarf_Die *skeleton, SplitUnit *unit);

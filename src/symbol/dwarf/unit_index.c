@@ -14,15 +14,6 @@ typedef struct {
     uint32_t caller; /* the id of the call that this one is inlined into; 0 in a real function */
 } CallDie;
 
-struct UnitIndex {
-    Dwarf *dwarf;
-    uint64_t base_address;
-    GArray *calls;       /* of Call; an id is a position plus one */
-    GArray *call_ranges; /* addresses to ids */
-    GArray *containers;  /* the DIE offsets inside each namespace, type and function */
-    Dwarf_Die unit;
-};
-
 typedef struct {
     UnitIndex *index;
     Dwarf_Off reached; /* a forged sibling link must not make the walk visit anything twice */
@@ -98,10 +89,8 @@ static void walk_children(UnitWalk *walk, Dwarf_Die *parent, uint32_t caller, ui
 UnitIndex *unit_index_new(Dwarf_Die *unit, uint64_t base_address)
 {
     UnitIndex *index = g_new(UnitIndex, 1);
-    *index = (UnitIndex){dwarf_cu_getdwarf(unit->cu), base_address,
-                         g_array_new(false, false, sizeof(CallDie)), range_index_new(),
-                         range_index_new()};
-    index->unit = *unit;
+    *index = (UnitIndex){*unit, base_address, g_array_new(false, false, sizeof(CallDie)),
+                         range_index_new(), range_index_new()};
     const int language = dwarf_srclang(unit);
     const bool is_flat = language == DW_LANG_C89 || language == DW_LANG_C99 ||
                          language == DW_LANG_C11 || language == DW_LANG_Go;
@@ -117,12 +106,6 @@ void unit_index_free(UnitIndex *index)
     g_array_unref(index->call_ranges);
     g_array_unref(index->containers);
     g_free(index);
-}
-
-Dwarf_Die *unit_index_unit(const UnitIndex *index, Dwarf_Die *die)
-{
-    *die = index->unit;
-    return die;
 }
 
 size_t unit_index_size_bytes(const UnitIndex *index)
@@ -144,7 +127,7 @@ uint32_t unit_index_calls(const UnitIndex *index, uint64_t address, Dwarf_Die ca
     uint32_t outermost = 0;
     for (uint32_t id = range != NULL ? range->value : 0; id != 0 && count < UNIT_MAX_DEPTH;) {
         const CallDie *call = &g_array_index(index->calls, CallDie, id - 1);
-        if (dwarf_offdie(index->dwarf, call->offset, &calls[count++]) == NULL)
+        if (dwarf_offdie(dwarf_cu_getdwarf(index->unit.cu), call->offset, &calls[count++]) == NULL)
             return 0;
         outermost = id;
         id = call->caller;
@@ -158,5 +141,6 @@ uint32_t unit_index_calls(const UnitIndex *index, uint64_t address, Dwarf_Die ca
 bool unit_index_parent(const UnitIndex *index, Dwarf_Die *die, Dwarf_Die *parent)
 {
     const IndexedRange *range = range_index_find(index->containers, dwarf_dieoffset(die));
-    return range != NULL && dwarf_offdie(index->dwarf, range->start - 1, parent) != NULL;
+    return range != NULL &&
+           dwarf_offdie(dwarf_cu_getdwarf(index->unit.cu), range->start - 1, parent) != NULL;
 }

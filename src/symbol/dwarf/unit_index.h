@@ -10,13 +10,17 @@
 /* The deepest nesting of DIEs that is followed. */
 #define UNIT_MAX_DEPTH 256
 
-typedef struct UnitIndex UnitIndex;
+typedef struct {
+    Dwarf_Die unit;
+    uint64_t base_address;
+    GArray *calls;       /* functions and inlined calls; an id is a position plus one */
+    GArray *call_ranges; /* addresses to ids */
+    GArray *containers;  /* the DIE offsets inside each namespace, type and function */
+} UnitIndex;
 
 /* `base_address` is added to the unit's addresses, here and in die_index_ranges. */
 UnitIndex *unit_index_new(Dwarf_Die *unit, uint64_t base_address);
 void unit_index_free(UnitIndex *index);
-/* Fills in and returns `die`: that of the unit itself. */
-Dwarf_Die *unit_index_unit(const UnitIndex *index, Dwarf_Die *die);
 size_t unit_index_size_bytes(const UnitIndex *index);
 /* Whether it has reached the limit on address ranges. */
 bool unit_index_is_full(const UnitIndex *index);

@@ -141,8 +141,7 @@ const UnitIndex *units_find(Units *units, uint64_t address, Dwarf_Die *unit)
     const IndexedRange *range = range_index_find(units->ranges, address);
     if (range == NULL)
         return NULL;
-    /* Every unit that had a copy of a C++ inline function claims it, and the first one's is kept.
-     */
+    /* Every unit that had a copy of a C++ inline function claims it. The linker kept the first. */
     for (const IndexedRange *outer = range; outer != NULL && outer->start == range->start;
          outer = range_index_outer(units->ranges, outer, address))
         range = outer;
@@ -155,7 +154,7 @@ void units_visit(Units *units, void (*visit)(Dwarf_Die *unit, void *user), void 
 {
     Dwarf_Die die;
     uint8_t type = 0;
-    /* The count keeps to the units that units_new() found room for. */
+    /* Stop where units_new did, which may have run out of memory before the last unit. */
     uint32_t left = units->count;
     for (Dwarf_CU *cu = NULL; left-- > 0 && dwarf_get_units(units->sections->dwarf, cu, &cu, NULL,
                                                             &type, &die, NULL) == 0;) {
@@ -164,26 +163,26 @@ void units_visit(Units *units, void (*visit)(Dwarf_Die *unit, void *user), void 
         if (type != DW_UT_skeleton) {
             visit(&die, user);
         } else if (units->dies->len <= MAX_SPLIT_UNITS_VISITED) {
-            const UnitIndex *index = load_unit(units, &die);
+            UnitIndex *index = load_unit(units, &die);
             if (index != NULL)
-                visit(unit_index_unit(index, &die), user);
+                visit(&index->unit, user);
         }
     }
 }
 
-static const char *text_of(Dwarf_Die *die, uint32_t name)
+const char *die_text(Dwarf_Die *die, uint32_t name)
 {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static bool follow(Dwarf_Die *die, uint32_t link)
+bool die_follow(Dwarf_Die *die, uint32_t link, Dwarf_Die *target)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Die target;
-    if (dwarf_formref_die(dwarf_attr(die, link, &attribute), &target) == NULL)
+    Dwarf_Die found;
+    if (dwarf_formref_die(dwarf_attr(die, link, &attribute), &found) == NULL)
         return false;
-    *die = target;
+    *target = found;
     return true;
 }
 
@@ -191,8 +190,8 @@ static Dwarf_Die declaration_of(const Dwarf_Die *die)
 {
     Dwarf_Die declaration = *die;
     for (uint32_t i = 0; i < MAX_LINKS; i++) {
-        if (!follow(&declaration, DW_AT_abstract_origin) &&
-            !follow(&declaration, DW_AT_specification))
+        if (!die_follow(&declaration, DW_AT_abstract_origin, &declaration) &&
+            !die_follow(&declaration, DW_AT_specification, &declaration))
             break;
     }
     return declaration;
@@ -201,9 +200,9 @@ static Dwarf_Die declaration_of(const Dwarf_Die *die)
 /* Linkage names in C are left aside: they are internal aliases, such as glibc's __GI_strlen. */
 static char *demangled_name(Dwarf_Die *die)
 {
-    const char *linkage = text_of(die, DW_AT_linkage_name);
+    const char *linkage = die_text(die, DW_AT_linkage_name);
     if (linkage == NULL)
-        linkage = text_of(die, DW_AT_MIPS_linkage_name);
+        linkage = die_text(die, DW_AT_MIPS_linkage_name);
     const bool mangled =
         linkage != NULL && (g_str_has_prefix(linkage, "_Z") || g_str_has_prefix(linkage, "_R"));
     return mangled ? plain_name(linkage) : NULL;
@@ -211,7 +210,7 @@ static char *demangled_name(Dwarf_Die *die)
 
 static const char *scope_name(Dwarf_Die *scope)
 {
-    const char *name = text_of(scope, DW_AT_name);
+    const char *name = die_text(scope, DW_AT_name);
     if (name != NULL)
         return name;
     return dwarf_tag(scope) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
@@ -220,7 +219,7 @@ static const char *scope_name(Dwarf_Die *scope)
 /* gcc gives no linkage name to a function that other files cannot call, so it is put together. */
 static char *qualified_name(Units *units, Dwarf_Die *die)
 {
-    const char *own = text_of(die, DW_AT_name);
+    const char *own = die_text(die, DW_AT_name);
     if (own == NULL)
         return NULL;
     GString *name = g_string_new(own);
@@ -244,7 +243,7 @@ static char *qualified_name(Units *units, Dwarf_Die *die)
 const char *units_function_name(Units *units, Dwarf_Die *die)
 {
     Dwarf_Die origin = *die;
-    follow(&origin, DW_AT_abstract_origin);
+    die_follow(&origin, DW_AT_abstract_origin, &origin);
     char *name = g_hash_table_lookup(units->names, origin.addr);
     if (name != NULL)
         return name;

@@ -1,7 +1,7 @@
 /* The units of one DWARF file: which holds an address, and what their functions are called. */
 #pragma once
 
-#include "context.h"
+#include "budget.h"
 #include "sections.h"
 #include "unit_index.h"
 
@@ -26,3 +26,8 @@ bool units_load_lines(Units *units, Dwarf_Die *unit);
 
 /* The plain, qualified name of a function or an inlined call, or NULL. `units` owns it. */
 const char *units_function_name(Units *units, Dwarf_Die *die);
+
+/* Sets `target`, which may be `die`, to the DIE that the attribute `link` refers to, if any. */
+bool die_follow(Dwarf_Die *die, uint32_t link, Dwarf_Die *target);
+/* A string attribute of the DIE, or of its declaration or abstract origin; or NULL. */
+const char *die_text(Dwarf_Die *die, uint32_t name);

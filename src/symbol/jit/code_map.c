@@ -18,18 +18,9 @@ typedef struct {
     char name[];
 } CodeRange;
 
-struct CodeMap {
-    GTree *codes;     /* each Code is its own key */
-    GQueue unwatched; /* oldest first */
-    size_t size_bytes;
-    bool overflowed;
-    uint64_t lost_watched;
-};
-
-/* Stretches that overlap are equal, so a lookup finds any one that is in the way. */
-static int compare_codes(const void *left, const void *right, void *user)
+/* Ranges that overlap compare as equal, so a lookup finds any one that overlaps the key. */
+static int compare_codes(const void *left, const void *right, G_GNUC_UNUSED void *user)
 {
-    (void)user;
     const CodeRange *a = left;
     const CodeRange *b = right;
     return (a->start >= b->end) - (a->end <= b->start);
@@ -40,7 +31,7 @@ static size_t cost_bytes(const CodeRange *code)
     return sizeof *code + strlen(code->name) + OVERHEAD_BYTES;
 }
 
-static bool is_stretch(uint64_t start, uint64_t size_bytes)
+static bool is_range(uint64_t start, uint64_t size_bytes)
 {
     return start + size_bytes > start;
 }
@@ -54,8 +45,6 @@ CodeMap *code_map_new(void)
 
 void code_map_free(CodeMap *map)
 {
-    if (map == NULL)
-        return;
     g_tree_unref(map->codes);
     g_free(map);
 }
@@ -67,9 +56,9 @@ void code_map_clear(CodeMap *map)
 
 void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes)
 {
-    const CodeRange stretch = {.start = start, .end = start + size_bytes};
+    const CodeRange range = {.start = start, .end = start + size_bytes};
     CodeRange *old = NULL;
-    while (is_stretch(start, size_bytes) && (old = g_tree_lookup(map->codes, &stretch)) != NULL) {
+    while (is_range(start, size_bytes) && (old = g_tree_lookup(map->codes, &range)) != NULL) {
         map->lost_watched += old->watched;
         map->size_bytes -= cost_bytes(old);
         if (!old->watched)
@@ -80,7 +69,7 @@ void code_map_remove(CodeMap *map, uint64_t start, uint64_t size_bytes)
 
 void code_map_add(CodeMap *map, uint64_t start, uint64_t size_bytes, const char *name)
 {
-    if (!is_stretch(start, size_bytes) || name[0] == '\0')
+    if (!is_range(start, size_bytes) || name[0] == '\0')
         return;
     const size_t name_bytes = strnlen(name, PLAIN_NAME_MAX_BYTES);
     CodeRange *code = g_malloc0(sizeof *code + name_bytes + 1);
@@ -100,15 +89,10 @@ void code_map_add(CodeMap *map, uint64_t start, uint64_t size_bytes, const char 
     }
 }
 
-bool code_map_overflowed(const CodeMap *map)
-{
-    return map->overflowed;
-}
-
 static CodeRange *code_at(const CodeMap *map, uint64_t address)
 {
     const CodeRange byte = {.start = address, .end = address + 1};
-    return is_stretch(address, 1) ? g_tree_lookup(map->codes, &byte) : NULL;
+    return is_range(address, 1) ? g_tree_lookup(map->codes, &byte) : NULL;
 }
 
 void code_map_watch(CodeMap *map, uint64_t address)
@@ -120,11 +104,6 @@ void code_map_watch(CodeMap *map, uint64_t address)
     g_queue_unlink(&map->unwatched, &code->link);
 }
 
-uint64_t code_map_lost_watched(const CodeMap *map)
-{
-    return map->lost_watched;
-}
-
 bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol)
 {
     const CodeRange *code = code_at(map, address);
@@ -133,9 +112,4 @@ bool code_map_find(const CodeMap *map, uint64_t address, Symbol *symbol)
     *symbol =
         (Symbol){.name = code->name, .start = code->start, .size_bytes = code->end - code->start};
     return true;
-}
-
-size_t code_map_size_bytes(const CodeMap *map)
-{
-    return map->size_bytes;
 }

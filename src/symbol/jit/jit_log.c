@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "drilltop/base/clock.h"
@@ -11,7 +10,6 @@
 
 #define BLOCK_BYTES (32 << 10)
 #define MAX_READ_BYTES (256 << 20)
-#define TAIL_BYTES 64
 
 /* From tools/perf/Documentation/jitdump-specification.txt in Linux. */
 #define DUMP_MAGIC 0x4A695444
@@ -19,15 +17,6 @@
 #define DUMP_RECORD_HEADER_BYTES 16
 #define DUMP_CODE_LOAD 0
 #define DUMP_CODE_MOVE 1
-
-struct JitLog {
-    JitFormat format;
-    CodeMap *code;
-    uint64_t offset;   /* of the first line or record not yet taken in */
-    bool in_long_line; /* `offset` is inside a line whose head has been taken */
-    struct stat seen;
-    uint8_t tail[TAIL_BYTES]; /* what came just before `offset` */
-};
 
 JitLog *jit_log_new(JitFormat format)
 {
@@ -39,15 +28,8 @@ JitLog *jit_log_new(JitFormat format)
 
 void jit_log_free(JitLog *log)
 {
-    if (log == NULL)
-        return;
     code_map_free(log->code);
     g_free(log);
-}
-
-CodeMap *jit_log_code(const JitLog *log)
-{
-    return log->code;
 }
 
 /* "START SIZE name", in hex with or without 0x. */
@@ -75,7 +57,8 @@ static uint64_t take_map_lines(JitLog *log, char *block, size_t size_bytes)
     }
     if (line != block || size_bytes < BLOCK_BYTES)
         return (uint64_t)(line - block);
-    /* A block holds more than is kept of a name. */
+    /* The line is longer than a block. Its head is enough, since names are cut shorter than that.
+     */
     block[size_bytes - 1] = '\0';
     if (!log->in_long_line)
         add_map_line(log, block);
@@ -145,19 +128,19 @@ static uint64_t take_block(JitLog *log, char *block, size_t size_bytes)
                             : take_dump_records(log, block, size_bytes);
 }
 
-static bool read_tail(const JitLog *log, int fd, uint8_t tail[TAIL_BYTES])
+static bool read_tail(const JitLog *log, int fd, uint8_t tail[JIT_TAIL_BYTES])
 {
-    const size_t size_bytes = MIN(log->offset, TAIL_BYTES);
-    memset(tail, 0, TAIL_BYTES);
+    const size_t size_bytes = MIN(log->offset, JIT_TAIL_BYTES);
+    memset(tail, 0, JIT_TAIL_BYTES);
     return size_bytes == 0 || file_read_at(fd, tail, size_bytes, log->offset - size_bytes);
 }
 
 /* A JVM writes its whole map anew each time it is asked, in place. */
 static bool was_appended_to(const JitLog *log, int fd, const struct stat *now)
 {
-    uint8_t tail[TAIL_BYTES];
+    uint8_t tail[JIT_TAIL_BYTES];
     return now->st_ino == log->seen.st_ino && now->st_size > log->seen.st_size &&
-           read_tail(log, fd, tail) && memcmp(tail, log->tail, TAIL_BYTES) == 0;
+           read_tail(log, fd, tail) && memcmp(tail, log->tail, JIT_TAIL_BYTES) == 0;
 }
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)
@@ -187,7 +170,7 @@ void jit_log_read(JitLog *log, int fd)
             break;
         log->offset += taken;
     }
-    /* The next call then takes the rest for newly written. */
+    /* The read limit was reached. This makes the next call treat the rest as newly appended. */
     if (blocks_left == 0)
         log->seen.st_size = (off_t)log->offset;
     read_tail(log, fd, log->tail);

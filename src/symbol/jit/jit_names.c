@@ -42,7 +42,7 @@ void jit_names_free(JitNames *names)
 {
     if (names == NULL)
         return;
-    /* Nothing would see any more that the code behind those names is replaced. */
+    /* From now on nothing would notice if the code behind the names that were given is replaced. */
     if (g_hash_table_size(names->given) > 0 || names->lost_count > 0)
         image_renew(names->image);
     g_hash_table_unref(names->given);
@@ -55,7 +55,7 @@ size_t jit_names_size_bytes(const JitNames *names)
 {
     size_t size_bytes = 0;
     for (size_t i = 0; i < SOURCE_COUNT; i++)
-        size_bytes += code_map_size_bytes(jit_log_code(names->logs[i]));
+        size_bytes += names->logs[i]->code->size_bytes;
     return size_bytes;
 }
 
@@ -69,7 +69,7 @@ static void catch_up(JitNames *names)
             jit_log_read(names->logs[i], fd);
             close(fd);
         }
-        if (code_map_overflowed(jit_log_code(names->logs[i])))
+        if (names->logs[i]->code->overflowed)
             image_add_notice(names->image, "a process's JIT map exceeds the memory allowed for it, "
                                            "so its oldest code has no names");
     }
@@ -79,7 +79,7 @@ static void catch_up(JitNames *names)
 static bool find_and_watch(const JitNames *names, uint64_t address, Symbol *symbol)
 {
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        CodeMap *code = jit_log_code(names->logs[i]);
+        CodeMap *code = names->logs[i]->code;
         if (code_map_find(code, address, symbol)) {
             code_map_watch(code, address);
             return true;
@@ -119,7 +119,7 @@ void jit_names_watch(JitNames *names, uint64_t now_ns)
         catch_up(names);
     uint64_t lost_count = 0;
     for (size_t i = 0; i < SOURCE_COUNT; i++)
-        lost_count += code_map_lost_watched(jit_log_code(names->logs[i]));
+        lost_count += names->logs[i]->code->lost_watched;
     const uint64_t pause_ns =
         MIN(jit_names_size_bytes(names) * RENEWAL_NS_PER_BYTE, RENEWAL_MAX_NS);
     if (lost_count > 0 && now_ns >= names->created_ns + pause_ns)

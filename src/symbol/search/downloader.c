@@ -109,9 +109,8 @@ static bool library_load(Debuginfod *library)
 }
 
 /* Nonzero ends the transfer. Until the total is known, `done` only counts these calls. */
-static int on_progress(debuginfod_client *client, long done, long total)
+static int on_progress(G_GNUC_UNUSED debuginfod_client *client, long done, long total)
 {
-    (void)client;
     const uint64_t now_ns = clock_now_ns();
     if (total > 0 && done != transfer.received) {
         transfer.received = done;
@@ -162,10 +161,8 @@ static void *work(void *data)
     return NULL;
 }
 
-static gboolean is_old(void *key, void *value, void *user)
+static gboolean is_old(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *user)
 {
-    (void)key;
-    (void)user;
     const Download *download = value;
     return download->ended_ns != 0 && clock_now_ns() - download->ended_ns > FAILURE_MEMORY_NS;
 }

@@ -1,4 +1,4 @@
 core_sources += files(
-  'debug_search.c',
+  'debug_finder.c',
   'downloader.c',
 )

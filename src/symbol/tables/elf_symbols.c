@@ -102,7 +102,7 @@ static void read_entries(SymbolReader *reader, void (*add)(SymbolReader *, const
     const size_t entry_bytes = is_narrow ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
     const uint64_t count = MIN(reader->header.sh_size, ELF_SECTION_MAX_BYTES) / entry_bytes;
     if (reader->header.sh_size > ELF_SECTION_MAX_BYTES)
-        symbol_table_set_incomplete(reader->table);
+        reader->table->incomplete = true;
     union {
         Elf32_Sym narrow[SYMBOLS_PER_READ];
         Elf64_Sym wide[SYMBOLS_PER_READ];
@@ -137,7 +137,7 @@ static bool add_section(SymbolTable *table, const ElfFile *file, Image *image, u
     if (reader.names_unread || names.sh_size <= ELF_SECTION_MAX_BYTES)
         read_entries(&reader, variables ? add_variable : add_symbol);
     else
-        symbol_table_set_incomplete(table);
+        table->incomplete = true;
     return true;
 }
 
@@ -186,5 +186,5 @@ void elf_symbols_add_mini(SymbolTable *table, const ElfFile *file)
     if (status == LZMA_STREAM_END && mini != NULL)
         elf_symbols_add(table, mini, NULL);
     else if (status == LZMA_MEMLIMIT_ERROR)
-        symbol_table_set_incomplete(table);
+        table->incomplete = true;
 }

@@ -8,13 +8,13 @@ typedef struct {
     Naming naming;
     SourceFrame frames[NAMING_MAX_FRAMES];
     GStringChunk *texts;
-    size_t plain_bytes; /* of the real function's name, before what tells it from its suffixes */
+    size_t plain_bytes; /* the length of frames[0].function without its suffix */
 } NamingBuilder;
 
 void naming_builder_init(NamingBuilder *builder);
 void naming_builder_clear(NamingBuilder *builder);
 
-/* Forgets the previous answer. */
+/* Starts a new naming, and frees the strings of the last. */
 void naming_reset(NamingBuilder *builder, NameState state);
 /* A copy that lasts until the next reset. */
 const char *naming_keep(NamingBuilder *builder, const char *text);

@@ -16,7 +16,6 @@ static void definition_clear(void *data)
     g_free(definition->name);
     g_free(definition->parameters);
     g_free(definition->file);
-    g_free(definition->suffix);
 }
 
 GArray *definitions_new(void)
@@ -96,7 +95,7 @@ static const char *short_path(DefinitionRun own, DefinitionRun rivals)
     return slash != NULL ? slash + 1 : path;
 }
 
-void definitions_disambiguate(GArray *definitions)
+void definitions_disambiguate(GArray *definitions, GHashTable *suffixes)
 {
     if (definitions->len == 0)
         return;
@@ -118,6 +117,8 @@ void definitions_disambiguate(GArray *definitions)
             g_string_append_printf(suffix, " (%s)", short_path(runs[BY_FILE], runs[BY_PARAMETERS]));
         if (varies(runs[BY_FILE], BY_PLACE) && (at->place != 0 || at->file != NULL))
             g_string_append_printf(suffix, " #%u", number);
-        at->suffix = g_string_free(suffix, suffix->len == 0);
+        char *text = g_string_free(suffix, suffix->len == 0);
+        if (text != NULL)
+            g_hash_table_insert(suffixes, GSIZE_TO_POINTER(at->key), text);
     }
 }

@@ -1,6 +1,7 @@
 /*
- * Gives different names to different functions that share a plain name. What is added depends only
- * on the binary, never on what was sampled, so a function is spelled alike in every window.
+ * Chooses suffixes, such as "(int)", " (a/util.c)" or " #2", for different functions that share a
+ * plain name. A suffix depends only on the binary, never on what was sampled, so a function has the
+ * same name in every window.
  */
 #pragma once
 
@@ -12,12 +13,11 @@ typedef struct {
     char *name;
     char *parameters; /* "(int, char) const", or NULL */
     char *file;       /* NULL where unknown, and for a function that the whole program can call */
-    uint64_t place;   /* tells apart, and orders, what the fields above do not; else 0 */
-    uint64_t key;     /* the caller's own */
-    char *suffix;     /* the result: "(int)", " (a/util.c)", " #2", several of those, or NULL */
+    uint64_t place;   /* a line or address, where the fields above are not enough; else 0 */
+    uint64_t key;     /* under which its suffix is stored */
 } Definition;
 
 /* An array of Definition, which owns their strings. */
 GArray *definitions_new(void);
-/* Sorts them, and gives each the shortest suffix that no other function of its name has. */
-void definitions_disambiguate(GArray *definitions);
+/* Sorts them, and adds to `suffixes` the shortest suffix for each one that needs any. */
+void definitions_disambiguate(GArray *definitions, GHashTable *suffixes);

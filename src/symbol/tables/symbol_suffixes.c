@@ -5,13 +5,11 @@
 #include "plain_name.h"
 #include "suffixes.h"
 
-/* Each fragment is compared with each symbol of its name. Among more, it stands for itself. */
+/*
+ * Finding a fragment's function compares it with every symbol of its name. With more symbols than
+ * this, a fragment counts as a function of its own.
+ */
 #define MAX_OWNER_CANDIDATES 1024
-
-struct SymbolSuffixes {
-    SymbolsKind kind;
-    GHashTable *suffixes; /* by a symbol's start */
-};
 
 typedef struct {
     uint32_t hash; /* of the plain name */
@@ -138,29 +136,22 @@ static void join_owner(SymbolsKind kind, SymbolDefinition *fragment, const GArra
     definition->place = owner != NULL ? owner->definition.place : 0;
 }
 
-static void disambiguate(SymbolSuffixes *suffixes, const SymbolTable *table, const NameKey *keys,
-                         uint32_t count)
+static void disambiguate(SymbolTable *table, const NameKey *keys, uint32_t count)
 {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(SymbolDefinition));
     Symbol symbol;
     for (uint32_t i = 0; i < count && symbol_table_at(table, keys[i].index, &symbol); i++) {
-        const SymbolDefinition candidate = candidate_of(table, suffixes->kind, &symbol);
+        const SymbolDefinition candidate = candidate_of(table, table->kind, &symbol);
         g_array_append_val(candidates, candidate);
     }
     g_autoptr(GArray) definitions = definitions_new();
     for (guint i = 0; i < candidates->len; i++) {
         SymbolDefinition *candidate = &g_array_index(candidates, SymbolDefinition, i);
         if (candidate->fragment)
-            join_owner(suffixes->kind, candidate, candidates);
+            join_owner(table->kind, candidate, candidates);
         g_array_append_val(definitions, candidate->definition);
     }
-    definitions_disambiguate(definitions);
-    for (guint i = 0; i < definitions->len; i++) {
-        Definition *definition = &g_array_index(definitions, Definition, i);
-        if (definition->suffix != NULL)
-            g_hash_table_insert(suffixes->suffixes, GSIZE_TO_POINTER(definition->key),
-                                g_steal_pointer(&definition->suffix));
-    }
+    definitions_disambiguate(definitions, table->suffixes);
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -170,10 +161,10 @@ static int compare_keys(const void *left, const void *right)
     return (a->hash > b->hash) - (a->hash < b->hash);
 }
 
-SymbolSuffixes *symbol_suffixes_new(const SymbolTable *table, SymbolsKind kind)
+void symbol_suffixes_add(SymbolTable *table, SymbolsKind kind)
 {
-    SymbolSuffixes *suffixes = g_new(SymbolSuffixes, 1);
-    *suffixes = (SymbolSuffixes){kind, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    table->kind = kind;
+    table->suffixes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(NameKey));
     Symbol symbol;
     for (uint32_t i = 0; symbol_table_at(table, i, &symbol); i++) {
@@ -188,27 +179,18 @@ SymbolSuffixes *symbol_suffixes_new(const SymbolTable *table, SymbolsKind kind)
         while (end < keys->len && sorted[end].hash == sorted[first].hash)
             end++;
         if (end - first > 1)
-            disambiguate(suffixes, table, sorted + first, end - first);
+            disambiguate(table, sorted + first, end - first);
     }
-    return suffixes;
 }
 
-void symbol_suffixes_free(SymbolSuffixes *suffixes)
+const char *symbol_suffix(const SymbolTable *table, const Symbol *symbol)
 {
-    if (suffixes == NULL)
-        return;
-    g_hash_table_unref(suffixes->suffixes);
-    g_free(suffixes);
-}
-
-const char *symbol_suffixes_suffix(const SymbolSuffixes *suffixes, const Symbol *symbol)
-{
-    const char *suffix = g_hash_table_lookup(suffixes->suffixes, GSIZE_TO_POINTER(symbol->start));
+    const char *suffix = g_hash_table_lookup(table->suffixes, GSIZE_TO_POINTER(symbol->start));
     return suffix != NULL ? suffix : "";
 }
 
-char *symbol_suffixes_name(const SymbolSuffixes *suffixes, const Symbol *symbol)
+char *symbol_unique_name(const SymbolTable *table, const Symbol *symbol)
 {
-    g_autofree char *plain = plain_name_of(suffixes->kind, symbol->name);
-    return g_strconcat(plain, symbol_suffixes_suffix(suffixes, symbol), NULL);
+    g_autofree char *plain = plain_name_of(table->kind, symbol->name);
+    return g_strconcat(plain, symbol_suffix(table, symbol), NULL);
 }

@@ -24,18 +24,11 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t file_id; /* an offset into `names` */
 } TableEntry;
 
-typedef struct {
+struct FileStrings {
     Image *image;
     uint64_t offset;
-    GHashTable *found; /* offsets to the names that searches gave, which so outlast the file */
+    GHashTable *found; /* by offset, each name that a search gave, in case the file goes away */
     char buffer[MAX_NAME_BYTES];
-} FileStrings;
-
-struct SymbolTable {
-    FileStrings *strings;
-    GArray *entries;
-    GString *names;
-    bool incomplete;
 };
 
 SymbolTable *symbol_table_new(void)
@@ -55,6 +48,7 @@ void symbol_table_free(SymbolTable *table)
         g_hash_table_unref(table->strings->found);
     }
     g_free(table->strings);
+    g_clear_pointer(&table->suffixes, g_hash_table_unref);
     g_array_unref(table->entries);
     g_string_free(table->names, true);
     g_free(table);
@@ -87,16 +81,6 @@ void symbol_table_add(SymbolTable *table, const Symbol *symbol)
         g_string_append_len(table->names, name, (gssize)strnlen(name, MAX_NAME_BYTES - 1));
         g_string_append_c(table->names, '\0');
     }
-}
-
-bool symbol_table_is_incomplete(const SymbolTable *table)
-{
-    return table->incomplete;
-}
-
-void symbol_table_set_incomplete(SymbolTable *table)
-{
-    table->incomplete = true;
 }
 
 uint32_t symbol_table_add_file(SymbolTable *table, const char *name)

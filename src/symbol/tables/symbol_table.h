@@ -1,4 +1,10 @@
-/* A compact, sorted index of functions. Add symbols in any order, finish it, then search it. */
+/*
+ * A compact index of symbols by address. Add symbols in any order, finish it, then search it. The
+ * files beside this one fill a table from an ELF file, and turn its symbols into the names shown.
+ *
+ * A symbol is the linker's name. Its plain name is what a programmer calls the function
+ * (plain_name.h). A suffix tells apart the functions that share a plain name (suffixes.h).
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,10 +13,26 @@
 
 #include "drilltop/image/image.h"
 
-typedef struct SymbolTable SymbolTable;
+typedef struct FileStrings FileStrings;
+
+typedef enum {
+    SYMBOLS_ELF,
+    SYMBOLS_GO,
+    SYMBOLS_KERNEL, /* no source files are known, and "\t[module]" may follow a name */
+} SymbolsKind;
 
 typedef struct {
-    const char *name; /* as the linker has it; NULL in a mark, which only ends what precedes it */
+    GArray *entries;
+    GString *names;
+    FileStrings *strings; /* NULL unless names are left in the file */
+    bool incomplete;      /* the table or its reader left symbols out, at a limit */
+    /* These two are set by symbol_suffixes_add. */
+    SymbolsKind kind;
+    GHashTable *suffixes; /* by a symbol's start */
+} SymbolTable;
+
+typedef struct {
+    const char *name; /* as the linker has it; NULL in a mark, which ends the symbol before it */
     uint64_t start;
     uint64_t size_bytes;
     bool open_ended;  /* the size is only a limit: the function ends where the next symbol starts */
@@ -23,10 +45,6 @@ void symbol_table_free(SymbolTable *table);
 
 /* Copies the symbol. Past the limits on symbols and names, more are ignored. */
 void symbol_table_add(SymbolTable *table, const Symbol *symbol);
-
-/* Whether symbols were left out, by the table or by a reader that said so with the second call. */
-bool symbol_table_is_incomplete(const SymbolTable *table);
-void symbol_table_set_incomplete(SymbolTable *table);
 
 /*
  * Lets names stay in the string table at `offset` in the image's file, to be read one by one as

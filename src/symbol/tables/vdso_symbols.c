@@ -1,3 +1,4 @@
+/* Names the stripped functions that the vDSO's exports jump to. */
 #include "drilltop/base/cursor.h"
 #include "elf_symbols.h"
 

@@ -1,6 +1,8 @@
 #include "check.h"
 #include "drilltop/base/clock.h"
+#include "drilltop/symbol/symbolizer.h"
 #include "image/spaces/cache.h"
+#include "query/profile/advice.h"
 #include "scratch.h"
 
 #include <fcntl.h>
@@ -154,6 +156,27 @@ static void test_fork_exec_and_exit(G_GNUC_UNUSED void **state)
         spaces_tidy(spaces);
     assert_int_equal(module_at(spaces, GONE, BASE)->kind, MODULE_UNKNOWN);
     assert_true(image_is_retired(image));
+}
+
+static void test_replaced_jit_code_is_not_blamed_on_a_missing_map(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Spaces) spaces = spaces_new();
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(SymbolOptions){0});
+    spaces_map(spaces, GONE, &(MapEvent){.start = BASE, .size_bytes = PAGE, .path = "//anon"});
+    image_mark_reused(locate(spaces, GONE, BASE).image, BASE);
+
+    Naming naming;
+    Image *replaced = locate(spaces, GONE, BASE).image;
+    assert_int_equal(symbolizer_name(symbolizer, replaced, BASE, DETAIL_FUNCTION, &naming),
+                     LOOKUP_NONE);
+    g_autofree char *advice =
+        advice_for_missing_name(&(Frame){.module = image_module(replaced), .naming = naming});
+    assert_non_null(strstr(advice, "replaced"));
+
+    Image *other = locate(spaces, GONE, BASE + 1).image;
+    assert_int_equal(symbolizer_name(symbolizer, other, BASE + 1, DETAIL_FUNCTION, &naming),
+                     LOOKUP_RETRY);
+    assert_int_equal(naming.state, NAME_NO_JIT_MAP);
 }
 
 static void test_lost_records_are_made_up_from_proc(G_GNUC_UNUSED void **state)
@@ -311,6 +334,7 @@ int main(void)
         cmocka_unit_test(test_overlaps_agree_with_a_table_of_pages),
         cmocka_unit_test(test_mappings_from_the_top_down),
         cmocka_unit_test(test_fork_exec_and_exit),
+        cmocka_unit_test(test_replaced_jit_code_is_not_blamed_on_a_missing_map),
         cmocka_unit_test(test_two_spaces_agree_on_which_file_is_which),
         cmocka_unit_test(test_lost_records_are_made_up_from_proc),
         SCRATCH_TEST(test_a_replaced_file_is_never_taken_for_the_old_one),

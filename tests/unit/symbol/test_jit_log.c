@@ -22,7 +22,7 @@ static void append_text(JitLog *log, int fd, const char *text)
 static const char *name_at(const JitLog *log, uint64_t address)
 {
     Symbol symbol;
-    return code_map_find(jit_log_code(log), address, &symbol) ? symbol.name : "";
+    return code_map_find(log->code, address, &symbol) ? symbol.name : "";
 }
 
 static void a_perf_map_is_followed_as_it_grows(G_GNUC_UNUSED void **state)
@@ -68,13 +68,13 @@ static void a_full_map_forgets_its_oldest_unsampled_code(G_GNUC_UNUSED void **st
     g_autofree char *name = g_strnfill(PLAIN_NAME_MAX_BYTES, 'x');
     code_map_add(map, 1, 1, "sampled");
     code_map_watch(map, 1);
-    assert_false(code_map_overflowed(map));
+    assert_false(map->overflowed);
     const uint64_t last = (128 << 20) / PLAIN_NAME_MAX_BYTES;
     for (uint64_t address = 2; address <= last; address++)
         code_map_add(map, address, 1, name);
     Symbol symbol;
-    assert_true(code_map_overflowed(map));
-    assert_true(code_map_size_bytes(map) <= 128 << 20);
+    assert_true(map->overflowed);
+    assert_true(map->size_bytes <= 128 << 20);
     assert_true(code_map_find(map, 1, &symbol));
     assert_false(code_map_find(map, 2, &symbol));
     assert_true(code_map_find(map, last, &symbol));

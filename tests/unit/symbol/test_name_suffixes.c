@@ -20,16 +20,15 @@ static void expect_names(const Row *rows, uint32_t count)
                                           .file_id = file_id});
     }
     symbol_table_finish(table);
-    SymbolSuffixes *suffixes = symbol_suffixes_new(table, SYMBOLS_ELF);
+    symbol_suffixes_add(table, SYMBOLS_ELF);
     Symbol symbol;
     for (uint32_t i = 0; i < count; i++) {
         assert_true(symbol_table_at(table, i, &symbol));
-        g_autofree char *name = symbol_suffixes_name(suffixes, &symbol);
+        g_autofree char *name = symbol_unique_name(table, &symbol);
         assert_string_equal(name, rows[i].shown);
         assert_int_equal(function_plain_length(name),
-                         strlen(name) - strlen(symbol_suffixes_suffix(suffixes, &symbol)));
+                         strlen(name) - strlen(symbol_suffix(table, &symbol)));
     }
-    symbol_suffixes_free(suffixes);
 }
 
 static void fragments_stay_with_their_function(G_GNUC_UNUSED void **state)

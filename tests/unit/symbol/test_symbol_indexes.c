@@ -128,7 +128,7 @@ static void new_code_removes_all_that_it_overlaps(G_GNUC_UNUSED void **state)
     assert_true(code_map_find(map, 0x300, &symbol));
     assert_string_equal(symbol.name, "c");
     code_map_clear(map);
-    assert_int_equal(code_map_size_bytes(map), 0);
+    assert_int_equal(map->size_bytes, 0);
 }
 
 int main(void)

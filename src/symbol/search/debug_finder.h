@@ -1,6 +1,7 @@
 /*
- * Finds separate debug files. A file counts only if its build id, or else its CRC, is right.
- * Any thread may use a finder.
+ * Finds the files that hold what was stripped from a binary: in the user's folders, beside the
+ * binary, under /usr/lib/debug, and on debuginfod servers. A file counts only if its build id, or
+ * else its CRC, is right. Any thread may use a finder.
  */
 #pragma once
 
@@ -19,8 +20,8 @@ DebugFinder *finder_new(const SymbolOptions *options);
 void finder_free(DebugFinder *finder);
 
 /*
- * A file with more than the module's own `binary` has: DWARF if possible, else a symbol table.
- * Both `image` and `binary` may be NULL.
+ * Finds a debug file with DWARF, or else with a symbol table if `binary` has none. Both `image` and
+ * `binary` may be NULL.
  */
 DebugFile finder_find_debug(DebugFinder *finder, const Module *module, Image *image,
                             const ElfFile *binary);
@@ -36,8 +37,8 @@ DebugFile finder_find_shared(DebugFinder *finder, Image *image, const ElfFile *d
 bool finder_try_split(DebugFinder *finder, Image *image, const char *build_folder, const char *name,
                       bool (*accepts)(const ElfFile *file, void *user), void *user);
 
-/* The path of a binary with that build id, code included, in the user's folders; or NULL. */
-char *finder_find_binary(DebugFinder *finder, const char *path, const char *build_id);
+/* FileSearch.find_binary, with a DebugFinder as `user`. It looks in the user's folders. */
+char *finder_find_binary(const char *path, const char *build_id, void *user);
 
 /* Whether the download of that build id is still under way. */
 bool finder_awaits(DebugFinder *finder, const char *build_id);

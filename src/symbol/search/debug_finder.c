@@ -1,4 +1,4 @@
-#include "debug_search.h"
+#include "debug_finder.h"
 
 #include <lzma.h>
 #include <string.h>
@@ -13,8 +13,8 @@
 
 struct DebugFinder {
     char **dirs;        /* the user's */
-    GMutex lock;        /* for making the next */
-    GHashTable *listed; /* a build id to the paths right inside `dirs` that have it; made late */
+    GMutex lock;        /* for `listed` */
+    GHashTable *listed; /* build id to paths of files directly in `dirs`; NULL until needed */
     Downloader *downloader;
 };
 
@@ -26,7 +26,7 @@ typedef struct {
     bool wants_symbols; /* so a file without DWARF is better than none */
     bool (*accepts)(const ElfFile *file, void *user); /* if set, it alone judges each file */
     void *user;
-    bool settled;
+    bool settled; /* the search is over */
     DebugFile found;
 } FileQuery;
 
@@ -260,7 +260,7 @@ DebugFile finder_find_shared(DebugFinder *finder, Image *image, const ElfFile *d
         try_path(&search, "%s/%s", folder, link);
     else
         try_path(&search, "%s", link);
-    /* Fedora's links climb from where the file really is, and Debian's start from the root. */
+    /* Fedora's links are relative to the debug file's real place, and Debian's are absolute. */
     const char *within = strstr(link, "/.dwz/");
     for (char **dir = finder->dirs; within != NULL && *dir != NULL; dir++) {
         try_path(&search, "%s%s", *dir, within);
@@ -296,8 +296,9 @@ static bool is_binary_with(const ElfFile *file, void *build_id)
     return strcmp(found, build_id) == 0 && elf_file_section(file, ".text") != NULL;
 }
 
-char *finder_find_binary(DebugFinder *finder, const char *path, const char *build_id)
+char *finder_find_binary(const char *path, const char *build_id, void *user)
 {
+    DebugFinder *finder = user;
     if (!is_build_id(build_id))
         return NULL;
     FileQuery search = {.build_id = build_id, .accepts = is_binary_with, .user = (void *)build_id};
