@@ -1,6 +1,7 @@
 /*
- * A host can have thousands of cgroups, so a round reads few files. Pressure includes that of the
- * cgroups below, and where a parent's stood still its children's files are not read.
+ * A round visits every cgroup once, in steps. A host can have thousands, so a round reads few
+ * files: pressure includes that of the cgroups below, so if a parent's has not changed, its
+ * children's is not read.
  */
 #include "cgroup_walk.h"
 
@@ -17,9 +18,9 @@
 #define ROUND_NS NS_PER_S
 /* A round takes longer where it would otherwise read more than 2,000 files a second. */
 #define NS_PER_READ (500 * NS_PER_US)
-/* So many cgroups may be visited in any one step. The rest are spread over the round. */
+/* A step may always visit this many cgroups. More than that are spread over the round. */
 #define FEW_CGROUPS 64
-/* Once in this many rounds, a calm cgroup is read whole and checked for its first children. */
+/* Once in this many rounds, all of a quiet cgroup's files are read and its children listed. */
 #define FULL_VISIT_ROUNDS 8
 /* Throttled time is summed over CPUs, so it alone can pass 100%. */
 #define MAX_THROTTLED_US_PER_S 1e10
@@ -28,7 +29,7 @@
 typedef struct Cgroup Cgroup;
 struct Cgroup {
     const Cgroup *parent; /* NULL for the root */
-    Counter counters[CGROUP_COUNTER_COUNT];
+    KernelCounter counters[CGROUP_COUNTER_COUNT];
     bool unchanged[CGROUP_COUNTER_COUNT]; /* between the last two visits */
     bool limited;
     bool has_children;
@@ -81,7 +82,7 @@ static bool offers(const CgroupHierarchy *hierarchy, CgroupCounter which)
 }
 
 bool cgroup_read_percent(const CgroupHierarchy *hierarchy, const char *path, CgroupCounter which,
-                         Counter *counter, uint64_t now_ns, double *percent)
+                         KernelCounter *counter, uint64_t now_ns, double *percent)
 {
     uint64_t total_us;
     if (!offers(hierarchy, which) || !read_total(hierarchy, path, which, &total_us))
@@ -124,8 +125,7 @@ static void list_children(CgroupWalk *walk, Cgroup *cgroup, uint64_t now_ns)
 {
     g_autofree char *folder = g_build_filename(walk->hierarchy.folder, cgroup->path, NULL);
     walk->read_count++;
-    /* A folder has two links and one for each folder in it, which is cheaper to ask than a listing.
-     */
+    /* A folder has two links plus one for each subfolder, so stat() can save a listing. */
     struct stat status;
     cgroup->has_children = stat(folder, &status) == 0 && status.st_nlink != 2;
     DIR *listing = cgroup->has_children ? opendir(folder) : NULL;
@@ -147,7 +147,7 @@ static double read_pressure(CgroupWalk *walk, Cgroup *cgroup, bool in_full, uint
 {
     double highest = 0;
     for (CgroupCounter which = CGROUP_CPU_PRESSURE; which < CGROUP_COUNTER_COUNT; which++) {
-        Counter *counter = &cgroup->counters[which];
+        KernelCounter *counter = &cgroup->counters[which];
         if (!in_full && cgroup->parent->unchanged[which]) {
             cgroup->unchanged[which] = true;
             if (counter->time_ns != 0)
@@ -165,9 +165,9 @@ static double read_pressure(CgroupWalk *walk, Cgroup *cgroup, bool in_full, uint
 
 static double read_throttling(CgroupWalk *walk, Cgroup *cgroup, bool in_full, uint64_t now_ns)
 {
-    Counter *counter = &cgroup->counters[CGROUP_THROTTLED];
+    KernelCounter *counter = &cgroup->counters[CGROUP_THROTTLED];
     double percent = 0;
-    /* Being throttled counts as CPU pressure, so a new limit cannot bite unseen. */
+    /* Throttling counts as CPU pressure, so a new limit is noticed as soon as it has an effect. */
     if (in_full || cgroup->limited || !cgroup->unchanged[CGROUP_CPU_PRESSURE]) {
         walk->read_count++;
         cgroup->limited = cgroup_read_percent(&walk->hierarchy, cgroup->path, CGROUP_THROTTLED,

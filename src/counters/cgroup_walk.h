@@ -26,14 +26,14 @@ typedef struct {
  * such counter: it is gone, or for throttling it has never run under a limit.
  */
 bool cgroup_read_percent(const CgroupHierarchy *hierarchy, const char *path, CgroupCounter which,
-                         Counter *counter, uint64_t now_ns, double *percent);
+                         KernelCounter *counter, uint64_t now_ns, double *percent);
 
 typedef struct {
     const CgroupHierarchy *hierarchy;
     const char *path;
     bool limited;
-    double percent;                       /* the highest of its counters since the last visit */
-    Counter before[CGROUP_COUNTER_COUNT]; /* as of the last visit */
+    double percent; /* the highest of its counters since the last visit */
+    KernelCounter before[CGROUP_COUNTER_COUNT]; /* as of the last visit */
 } CgroupVisit;
 
 typedef struct CgroupWalk CgroupWalk;

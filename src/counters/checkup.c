@@ -1,4 +1,4 @@
-/* Opens and polls each source as a run does, and tells what came of it. */
+/* `doctor`'s checks: opens and polls each source as a run does, and reports the result. */
 #include <math.h>
 
 #include "drilltop/counters/counters.h"
@@ -7,7 +7,7 @@
 
 #define POLL_NS (10 * NS_PER_MS)
 /* Longer than a sensor has to answer before it is called slow. */
-#define PATIENCE_NS (1500 * NS_PER_MS)
+#define TIMEOUT_NS (1500 * NS_PER_MS)
 #define HUNG_US (3 * G_TIME_SPAN_SECOND)
 
 #define ENABLE_PRESSURE                                          \
@@ -16,84 +16,74 @@
 #define FIND_SENSORS "sudo apt-get install lm-sensors && sudo sensors-detect"
 
 typedef struct {
-    const Source *source;
+    const MetricSource *source;
     GAsyncQueue *done; /* gets the trial itself when it is over */
     bool opened;
-    uint32_t values; /* readings that are no gap */
+    uint32_t values; /* readings that have a value */
     uint32_t gaps;
     char *notice; /* the first */
     bool warning;
-} Trial;
+} SourceTrial;
 
-static void trial_clear(Trial *trial)
+static void trial_clear(SourceTrial *trial)
 {
     g_free(trial->notice);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
-
-static void poll_once(const Source *source, void *state, Sheet *sheet, Trial *trial)
-{
-    sheet->now_ns = clock_now_ns();
-    g_array_set_size(sheet->readings, 0);
-    source->poll(state, sheet);
-    trial->gaps = 0;
-    for (guint i = 0; i < sheet->readings->len; i++)
-        trial->gaps += isnan(g_array_index(sheet->readings, Reading, i).value) != 0;
-    trial->values = sheet->readings->len - trial->gaps;
-}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceTrial, trial_clear)
 
 static void *run_trial(void *data)
 {
-    Trial *trial = data;
-    const Source *source = trial->source;
-    g_autoptr(GArray) readings = g_array_new(false, false, sizeof(Reading));
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    Sheet sheet = {.interval_ns = POLL_NS, .readings = readings, .notices = notices};
-    void *state = source->open(&sheet);
-    trial->opened = state != NULL;
-    if (state != NULL) {
-        const uint64_t give_up_ns = clock_now_ns() + PATIENCE_NS;
-        poll_once(source, state, &sheet, trial);
+    SourceTrial *trial = data;
+    SourceContext context = source_context(trial->source, POLL_NS, NULL);
+    trial->opened = source_open(&context);
+    if (trial->opened) {
+        const uint64_t give_up_ns = clock_now_ns() + TIMEOUT_NS;
+        source_poll(&context, clock_now_ns());
         do {
             g_usleep(POLL_NS / NS_PER_US);
-            poll_once(source, state, &sheet, trial);
-        } while (sheet.awaited > 0 && sheet.now_ns < give_up_ns);
-        source->close(state);
+            source_poll(&context, clock_now_ns());
+        } while (context.pending_reads > 0 && context.now_ns < give_up_ns);
+        for (guint i = 0; i < context.readings->len; i++)
+            trial->gaps += isnan(g_array_index(context.readings, Reading, i).value) != 0;
+        trial->values = context.readings->len - trial->gaps;
     }
-    if (notices->len > 0) {
-        const Notice *notice = notices->pdata[0];
+    if (context.notices->len > 0) {
+        const Notice *notice = context.notices->pdata[0];
         trial->notice = g_strdup(notice->text);
         trial->warning = notice->warning;
     }
+    source_close(&context);
     g_async_queue_push(trial->done, trial);
     return NULL;
 }
 
 /* On a thread of its own, which is left behind if a file hangs. */
-static Trial try_source(const Source *source)
+static SourceTrial try_source(const MetricSource *source)
 {
-    Trial *trial = g_new(Trial, 1);
-    *trial = (Trial){source, g_async_queue_new()};
+    SourceTrial *trial = g_new(SourceTrial, 1);
+    *trial = (SourceTrial){source, g_async_queue_new()};
     GThread *thread = g_thread_new("counters", run_trial, trial);
     if (g_async_queue_timeout_pop(trial->done, HUNG_US) == NULL) {
         g_thread_unref(thread);
-        runner_abandon(trial);
-        return (Trial){.notice = g_strdup(
-                           "A file in /proc or /sys does not answer, so its charts will have gaps"),
-                       .warning = true};
+        abandon_stuck_thread(trial);
+        return (SourceTrial){
+            .notice =
+                g_strdup("A file in /proc or /sys does not answer, so its charts will have gaps"),
+            .warning = true};
     }
     g_thread_join(thread);
     g_async_queue_unref(trial->done);
-    const Trial result = *trial;
+    const SourceTrial result = *trial;
     g_free(trial);
     return result;
 }
 
-/* `fix` is for a source that is absent without any fault. */
-static void check_source(GArray *checks, const char *name, const Source *source, const char *fix)
+/* `fix` is suggested only if the machine lacks the source, not if reading it failed. */
+static void check_source(GArray *checks, const char *name, const MetricSource *source,
+                         const char *fix)
 {
-    g_auto(Trial) trial = try_source(source);
+    g_auto(SourceTrial) trial = try_source(source);
     if (trial.notice != NULL)
         checks_add(checks, name, trial.values > 0 ? CHECK_LIMITED : CHECK_MISSING,
                    trial.opened || trial.warning ? NULL : fix, "%s", trial.notice);
@@ -105,14 +95,15 @@ static void check_source(GArray *checks, const char *name, const Source *source,
                    trial.values == 1 ? " is" : "s are");
 }
 
-/* Those that every Linux has. */
+/* Checks the sources that every Linux has. */
 static void check_basics(GArray *checks)
 {
-    const Source *const basics[] = {&stat_source, &load_source, &memory_source, &paging_source,
-                                    &disk_source, &net_source,  &tcp_source};
+    const MetricSource *const basics[] = {&stat_source,   &load_source, &memory_source,
+                                          &paging_source, &disk_source, &net_source,
+                                          &tcp_source};
     g_autoptr(GString) faults = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(basics); i++) {
-        g_auto(Trial) trial = try_source(basics[i]);
+        g_auto(SourceTrial) trial = try_source(basics[i]);
         if (trial.notice != NULL)
             g_string_append_printf(faults, "%s%s", faults->len > 0 ? "; " : "", trial.notice);
     }

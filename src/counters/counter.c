@@ -4,9 +4,9 @@
 
 #include "drilltop/base/clock.h"
 
-double counter_change(Counter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
+double counter_change(KernelCounter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
 {
-    const Counter before = *counter;
+    const KernelCounter before = *counter;
     counter->value = value;
     counter->time_ns = now_ns;
     if (before.time_ns == 0)
@@ -26,7 +26,7 @@ double counter_change(Counter *counter, uint64_t value, uint64_t now_ns, double 
     return change <= max_per_s * elapsed_s ? change : NAN;
 }
 
-double counter_rate(Counter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
+double counter_rate(KernelCounter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
 {
     const uint64_t elapsed_ns = now_ns - counter->time_ns;
     const double change = counter_change(counter, value, now_ns, max_per_s);

@@ -8,20 +8,20 @@ typedef struct {
     uint64_t value;
     uint64_t time_ns;   /* of `value`; 0 before the first */
     uint64_t fell_from; /* its value before a fall, until it rises again */
-} Counter;
+} KernelCounter;
 
-/* Per second, more than any device or kernel does. */
+/* Values for `max_per_s` that no device or kernel reaches. */
 #define COUNTER_MAX_BYTES 5e11
 #define COUNTER_MAX_EVENTS 1e10
 
 /*
- * How much it rose since the last call. NaN for the first value, for a fall, for the leap with
- * which a counter that fell by mistake comes back, and for a rise of more than `max_per_s` allows.
- * A wrap counts as a fall: nothing tells it from a reset, and a wrong guess would be a spike.
+ * How much it rose since the last call. NaN for the first value, for a fall, for the jump back
+ * after a wrongly low value, and for a rise faster than `max_per_s`. A wrap counts as a fall: it
+ * cannot be told from a reset, and a wrong guess would show as a spike.
  */
-double counter_change(Counter *counter, uint64_t value, uint64_t now_ns, double max_per_s);
+double counter_change(KernelCounter *counter, uint64_t value, uint64_t now_ns, double max_per_s);
 /* The same, per second. */
-double counter_rate(Counter *counter, uint64_t value, uint64_t now_ns, double max_per_s);
+double counter_rate(KernelCounter *counter, uint64_t value, uint64_t now_ns, double max_per_s);
 
 /* For totals over devices: a sum that leaves gaps out, and is NaN only where both are. */
 double counter_sum(double a, double b);

@@ -17,7 +17,7 @@ struct SensorKind {
     Unit unit;
     uint8_t decimals;
     sensors_subfeature_type input;
-    sensors_subfeature_type average; /* all that some chips have */
+    sensors_subfeature_type average; /* used where a chip has no input */
     sensors_subfeature_type fault;
     sensors_subfeature_type low;
     sensors_subfeature_type high;
@@ -38,18 +38,19 @@ static const SensorKind kinds[] = {
      SUB(POWER_MIN), SUB(POWER_MAX), SUB(POWER_CRIT)},
 };
 
-static const sensors_subfeature *find_part(const Sensor *sensor, sensors_subfeature_type type)
+static const sensors_subfeature *find_subfeature(const Sensor *sensor, sensors_subfeature_type type)
 {
     return type == NONE ? NULL : sensors_get_subfeature(sensor->chip, sensor->feature, type);
 }
 
 static const sensors_subfeature *find_input(const Sensor *sensor)
 {
-    const sensors_subfeature *input = find_part(sensor, sensor->kind->input);
-    return input != NULL ? input : find_part(sensor, sensor->kind->average);
+    const sensors_subfeature *input = find_subfeature(sensor, sensor->kind->input);
+    return input != NULL ? input : find_subfeature(sensor, sensor->kind->average);
 }
 
-static double read_part(const Sensor *sensor, const sensors_subfeature *part, double otherwise)
+static double read_subfeature(const Sensor *sensor, const sensors_subfeature *part,
+                              double otherwise)
 {
     double value;
     const bool read = part != NULL && sensors_get_value(sensor->chip, part->number, &value) == 0;
@@ -61,14 +62,14 @@ static bool is_chip(const sensors_chip_name *chip, const char *driver)
     return strcmp(chip->prefix, driver) == 0;
 }
 
-/* `device` leads from the chip's folder to a device's. */
+/* `device` is the path from the chip's sysfs folder to that of the device. */
 static bool is_suspended(const sensors_chip_name *chip, const char *device)
 {
-    g_autofree char *status = procfile_text("%s/%s/power/runtime_status", chip->path, device);
+    g_autofree char *status = sysfs_text("%s/%s/power/runtime_status", chip->path, device);
     return status != NULL && g_str_has_prefix(status, "suspend");
 }
 
-/* Reading some drives' temperature restarts their spin-down timer, so only I/O earns a read. */
+/* Reading a drive's temperature can restart its spin-down timer, so read only after other I/O. */
 static bool is_idle_drive(Sensor *sensor)
 {
     g_autofree char *path = g_strconcat(sensor->chip->path, "/device/block", NULL);
@@ -76,10 +77,10 @@ static bool is_idle_drive(Sensor *sensor)
     const char *disk = folder != NULL ? g_dir_read_name(folder) : NULL;
     if (disk == NULL)
         return false;
-    g_autofree char *rotational = procfile_text("%s/%s/queue/rotational", path, disk);
+    g_autofree char *rotational = sysfs_text("%s/%s/queue/rotational", path, disk);
     if (g_strcmp0(rotational, "0") == 0)
         return false;
-    g_autofree char *stat = procfile_text("%s/%s/stat", path, disk);
+    g_autofree char *stat = sysfs_text("%s/%s/stat", path, disk);
     uint64_t columns[7]; /* the third and the last are sectors read and written */
     if (stat == NULL || !procfile_parse_numbers(stat, columns, G_N_ELEMENTS(columns)))
         return true;
@@ -88,29 +89,30 @@ static bool is_idle_drive(Sensor *sensor)
     return before == 0 || before == sensor->drive_sectors;
 }
 
-bool hwmon_is_resting(Sensor *sensor)
+bool hwmon_is_asleep(Sensor *sensor)
 {
     const sensors_chip_name *chip = sensor->chip;
     if (is_chip(chip, "drivetemp"))
         return is_suspended(chip, "device") || is_idle_drive(sensor);
     if (is_chip(chip, "nvme") && is_suspended(chip, "device/device"))
         return true;
-    /* On other buses, chips doze between reads as a matter of course. */
+    /* On other buses, chips normally suspend between reads, and waking them is harmless. */
     return chip->bus.type == SENSORS_BUS_TYPE_PCI && is_suspended(chip, "device");
 }
 
 void hwmon_read_limits(Sensor *sensor)
 {
-    sensor->metric->low = read_part(sensor, find_part(sensor, sensor->kind->low), 0);
-    sensor->metric->high = read_part(sensor, find_part(sensor, sensor->kind->high), 0);
-    sensor->metric->critical = read_part(sensor, find_part(sensor, sensor->kind->critical), 0);
+    sensor->metric->low = read_subfeature(sensor, find_subfeature(sensor, sensor->kind->low), 0);
+    sensor->metric->high = read_subfeature(sensor, find_subfeature(sensor, sensor->kind->high), 0);
+    sensor->metric->critical =
+        read_subfeature(sensor, find_subfeature(sensor, sensor->kind->critical), 0);
 }
 
 double hwmon_read(Sensor *sensor)
 {
-    if (read_part(sensor, find_part(sensor, sensor->kind->fault), 0) != 0)
+    if (read_subfeature(sensor, find_subfeature(sensor, sensor->kind->fault), 0) != 0)
         return NAN;
-    const double value = read_part(sensor, find_input(sensor), NAN);
+    const double value = read_subfeature(sensor, find_input(sensor), NAN);
     if (!is_chip(sensor->chip, "power_meter"))
         return value;
     /* ACPI's meter gives 0 W where it fails, and the kernel logs every failure. */
@@ -118,17 +120,13 @@ double hwmon_read(Sensor *sensor)
     return value > 0 ? value : NAN;
 }
 
-/* How long a PCI device, such as a GPU, must be left alone before it suspends; 0 if it never does.
- */
+/* How long a PCI device, such as a GPU, must be idle before it suspends; 0 if it never does. */
 static uint64_t autosuspend_ns(const sensors_chip_name *chip)
 {
-    g_autofree char *control = procfile_text("%s/device/power/control", chip->path);
-    g_autofree char *delay = procfile_text("%s/device/power/autosuspend_delay_ms", chip->path);
-    uint64_t delay_ms;
-    if (chip->bus.type != SENSORS_BUS_TYPE_PCI || g_strcmp0(control, "auto") != 0 ||
-        delay == NULL || !procfile_parse_numbers(delay, &delay_ms, 1))
-        return 0;
-    return delay_ms * NS_PER_MS;
+    g_autofree char *control = sysfs_text("%s/device/power/control", chip->path);
+    const int64_t delay_ms = sysfs_number(0, "%s/device/power/autosuspend_delay_ms", chip->path);
+    const bool suspends = chip->bus.type == SENSORS_BUS_TYPE_PCI && g_strcmp0(control, "auto") == 0;
+    return suspends && delay_ms > 0 ? (uint64_t)delay_ms * NS_PER_MS : 0;
 }
 
 static uint64_t chip_period_ns(const sensors_chip_name *chip)
@@ -168,8 +166,7 @@ static GHashTable *find_isolated_labels(void)
 
 static bool has_label_among(const Sensor *sensor, GHashTable *labels)
 {
-    g_autofree char *label =
-        procfile_text("%s/%s_label", sensor->chip->path, sensor->feature->name);
+    g_autofree char *label = sysfs_text("%s/%s_label", sensor->chip->path, sensor->feature->name);
     return label != NULL && g_hash_table_contains(labels, label);
 }
 
@@ -195,7 +192,7 @@ static const SensorKind *find_kind(const sensors_feature *feature)
 }
 
 static void add_chip(GPtrArray *sensors, const sensors_chip_name *chip, const char *chip_name,
-                     Sheet *sheet)
+                     SourceContext *context)
 {
     g_autoptr(GHashTable) isolated = is_chip(chip, "coretemp") ? find_isolated_labels() : NULL;
     const uint64_t period_ns = chip_period_ns(chip);
@@ -206,8 +203,8 @@ static void add_chip(GPtrArray *sensors, const sensors_chip_name *chip, const ch
         if (sensor.kind == NULL || find_input(&sensor) == NULL)
             continue;
         if (isolated != NULL && has_label_among(&sensor, isolated)) {
-            sheet_notice(sheet, false,
-                         "No temperature charts of isolated CPUs, which a read would interrupt");
+            source_notice(context, false,
+                          "No temperature charts of isolated CPUs, which a read would interrupt");
             continue;
         }
         g_autofree char *given = sensors_get_label(chip, feature);
@@ -215,8 +212,8 @@ static void add_chip(GPtrArray *sensors, const sensors_chip_name *chip, const ch
         g_autofree char *name =
             g_strdup_printf("sensor.%s.%s", chip_name, claim_name(labels, label));
         g_autofree char *title = g_strdup_printf("%s (%s)", label, chip_name);
-        const MetricForm form = {name, title, "cpu", sensor.kind->unit, sensor.kind->decimals};
-        sensor.metric = sheet_make_metrics(sheet, &form, 1, NULL);
+        const MetricTemplate spec = {name, title, "cpu", sensor.kind->unit, sensor.kind->decimals};
+        sensor.metric = source_make_metrics(context, &spec, 1, NULL);
         g_ptr_array_add(sensors, g_memdup2(&sensor, sizeof sensor));
     }
 }
@@ -232,7 +229,7 @@ static int compare_chips(const void *a, const void *b)
                       second_place != NULL ? second_place : second->path);
 }
 
-static void add_chips(GPtrArray *sensors, Sheet *sheet)
+static void add_chips(GPtrArray *sensors, SourceContext *context)
 {
     g_autoptr(GPtrArray) chips = g_ptr_array_new();
     const sensors_chip_name *chip;
@@ -248,15 +245,15 @@ static void add_chips(GPtrArray *sensors, Sheet *sheet)
         if (sensors_snprintf_chip_name(name, sizeof name, entry) < 0)
             g_strlcpy(name, entry->prefix, sizeof name);
         /*
-         * The library looks a chip's sensors up by its name, and would give each namesake those of
-         * the first. An address that no bus has makes the entry in its table unique.
+         * libsensors finds a chip's sensors by its name, so chips of the same name would all get
+         * those of the first. An address that no bus has makes the entry in its table unique.
          */
         if (g_hash_table_contains(taken, g_strdelimit(name, NOT_IN_NAMES, '_')))
             entry->addr = INT_MAX - (int)i;
         names[i] = claim_name(taken, name);
     }
     for (guint i = 0; i < chips->len; i++)
-        add_chip(sensors, chips->pdata[i], names[i], sheet);
+        add_chip(sensors, chips->pdata[i], names[i], context);
 }
 
 static void free_sensor(void *data)
@@ -277,22 +274,23 @@ static void abort_on_fatal_error(const char *function, const char *message)
     g_error("libsensors: %s: %s", function, message);
 }
 
-GPtrArray *hwmon_open(Sheet *sheet)
+GPtrArray *hwmon_open(SourceContext *context)
 {
     sensors_parse_error_wfn = log_parse_error;
     sensors_fatal_error = abort_on_fatal_error;
     const int result = sensors_init(NULL);
     if (result != 0) {
-        sheet_notice(sheet, true, "No sensor charts: libsensors says \"%s\"; `sensors` tells more",
-                     sensors_strerror(result));
+        source_notice(context, true,
+                      "No sensor charts: libsensors says \"%s\"; `sensors` tells more",
+                      sensors_strerror(result));
         return NULL;
     }
 
     GPtrArray *sensors = g_ptr_array_new_with_free_func(free_sensor);
-    add_chips(sensors, sheet);
+    add_chips(sensors, context);
     if (sensors->len > 0)
         return sensors;
-    sheet_notice(sheet, false, "No sensors on this machine");
+    source_notice(context, false, "No sensors on this machine");
     hwmon_close(sensors);
     return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include <sensors/sensors.h>
 
-#include "poll_context.h"
+#include "source.h"
 
 typedef struct SensorKind SensorKind;
 
@@ -17,7 +17,7 @@ typedef struct {
 } Sensor;
 
 /* Every Sensor, or NULL and a notice where there is none. It reads no value. */
-GPtrArray *hwmon_open(Sheet *sheet);
+GPtrArray *hwmon_open(SourceContext *context);
 void hwmon_close(GPtrArray *sensors);
 
 /*
@@ -26,7 +26,7 @@ void hwmon_close(GPtrArray *sensors);
  */
 
 /* Whether a read would wake a suspended device, or keep an idle drive spinning. */
-bool hwmon_is_resting(Sensor *sensor);
+bool hwmon_is_asleep(Sensor *sensor);
 void hwmon_read_limits(Sensor *sensor);
 /* NaN where the read fails or the chip says that the sensor is faulty. It may change the period. */
 double hwmon_read(Sensor *sensor);

@@ -8,22 +8,19 @@
 
 #define FOLDER "/sys/class/net/"
 
-static uint64_t read_number(const char *name, const char *file, uint64_t otherwise)
+static int64_t read_number(const char *name, const char *file, int64_t fallback)
 {
-    g_autofree char *text = procfile_text(FOLDER "%s/%s", name, file);
-    uint64_t number;
-    return text != NULL && procfile_parse_numbers(text, &number, 1) ? number : otherwise;
+    return sysfs_number(fallback, FOLDER "%s/%s", name, file);
 }
 
 static bool has_type(const char *name, const char *types_regex)
 {
-    g_autofree char *text = procfile_text(FOLDER "%s/uevent", name);
+    g_autofree char *text = sysfs_text(FOLDER "%s/uevent", name);
     g_autofree char *line = g_strdup_printf("^DEVTYPE=(%s)$", types_regex);
     return text != NULL && g_regex_match_simple(line, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
-/* The ports of a DSA switch have a device too, but the CPU reaches them through another interface.
- */
+/* A DSA switch's ports have a device too, but the CPU reaches them through another interface. */
 static bool is_hardware(const char *name)
 {
     return procfile_exists(FOLDER "%s/device", name) && !has_type(name, "dsa");
@@ -48,11 +45,11 @@ static bool is_layered(const char *name, bool hardware)
     return hardware && is_hardware(master);
 }
 
-/* Of a veth pair that has both ends in this namespace, one end tells all. */
+/* A veth pair with both ends in this namespace shows each byte twice, so one end is left out. */
 static bool is_second_end(const char *name)
 {
-    const uint64_t index = read_number(name, "ifindex", 0);
-    const uint64_t link = read_number(name, "iflink", 0);
+    const int64_t index = read_number(name, "ifindex", 0);
+    const int64_t link = read_number(name, "iflink", 0);
     char peer[IF_NAMESIZE];
     return link < index && if_indextoname((unsigned)link, peer) != NULL &&
            read_number(peer, "iflink", 0) == index;

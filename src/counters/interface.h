@@ -1,7 +1,7 @@
 /* How a network interface relates to the others, so that a total can count each byte once. */
 #pragma once
 
-/* From the outside in. Traffic passes through the first kind that a network namespace has. */
+/* Ordered from the outside in. The total is the sum over the first kind that the namespace has. */
 typedef enum {
     INTERFACE_HARDWARE,
     INTERFACE_UPLINK,  /* a virtual link to another namespace, such as a container's veth */

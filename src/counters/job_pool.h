@@ -9,25 +9,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct Runner Runner;
+typedef struct JobPool JobPool;
 
-typedef void (*RunnerJob)(size_t index, void *user);
+typedef void (*JobFunction)(size_t index, void *user);
 
 typedef enum {
     JOB_IDLE,
     JOB_RUNNING,
-    JOB_OVERDUE,  /* running too, and this is no single short delay */
-    JOB_FINISHED, /* idle again, after runner_run() had returned without it; told only once */
+    JOB_OVERDUE,  /* still running, and for longer or more often than chance explains */
+    JOB_FINISHED, /* ended after job_pool_run() had returned; reported only once */
 } JobState;
 
 /* `interval_ns` is how often the jobs will be run, which sets how long they may take. */
-Runner *runner_new(RunnerJob job, void *user, size_t job_count, uint64_t interval_ns);
+JobPool *job_pool_new(JobFunction job, void *user, size_t job_count, uint64_t interval_ns);
 /* Waits briefly for running jobs. Where one is left, returns false and frees nothing. */
-bool runner_free(Runner *runner);
+bool job_pool_free(JobPool *pool);
 
 /* Runs the idle jobs whose bits are set, and returns the bits of those that finished in time. */
-uint32_t runner_run(Runner *runner, uint32_t jobs);
-JobState runner_job_state(Runner *runner, size_t index);
+uint32_t job_pool_run(JobPool *pool, uint32_t jobs);
+JobState job_pool_state(JobPool *pool, size_t index);
 
 /* Lets the process exit although a thread is stuck in a read. `in_use` is never freed. */
-void runner_abandon(void *in_use);
+void abandon_stuck_thread(void *in_use);

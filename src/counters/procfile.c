@@ -106,16 +106,6 @@ bool procfile_field(const char *text, const char *name, uint64_t *number)
     return false;
 }
 
-char *procfile_text(const char *path_format, ...)
-{
-    va_list arguments;
-    va_start(arguments, path_format);
-    g_autofree char *path = g_strdup_vprintf(path_format, arguments);
-    va_end(arguments);
-    char *text;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
-}
-
 bool procfile_exists(const char *path_format, ...)
 {
     va_list arguments;
@@ -127,7 +117,7 @@ bool procfile_exists(const char *path_format, ...)
 
 bool procfile_cpu_number(uint32_t cpu, const char *name, uint64_t *number)
 {
-    g_autofree char *text = procfile_text(CPU_FILE, cpu, name);
+    g_autofree char *text = sysfs_text(CPU_FILE, cpu, name);
     return text != NULL && procfile_parse_numbers(text, number, 1);
 }
 
@@ -138,7 +128,7 @@ uint32_t procfile_cpu_limit(void)
 
 bool procfile_cpu_is_isolated(uint32_t cpu)
 {
-    g_autofree char *isolated = procfile_text("/sys/devices/system/cpu/isolated");
+    g_autofree char *isolated = sysfs_text("/sys/devices/system/cpu/isolated");
     return cpu_is_nohz_full(cpu) || (isolated != NULL && cpu_list_has(isolated, cpu));
 }
 

@@ -1,4 +1,11 @@
-/* The system's counters and sensors, read as metrics. One thread at a time may use them. */
+/*
+ * Reads the system's counters and sensors from /proc and /sys, and turns them into metrics.
+ *
+ * A source reads one group of metrics, such as the disks'. A poll asks every source for its
+ * readings, one value for each metric. A value that is missing or implausible is a gap (NaN), never
+ * zero. Any file can be slow or hang, so sources run on other threads and a poll waits only a
+ * limited time for each. One thread at a time may use a Counters.
+ */
 #pragma once
 
 #include "drilltop/model/check.h"
@@ -27,7 +34,7 @@ const Reading *counters_poll(Counters *counters, uint64_t now_ns, size_t *count)
 /* When the last poll began to read: at its `now_ns`, or a little later. */
 uint64_t counters_polled_ns(const Counters *counters);
 
-/* What is missing, each said once, in the order found. Polls can add more. NULL past the last. */
+/* The notices about what is missing, in the order found. Polls can add more. NULL past the last. */
 const Notice *counters_notice(const Counters *counters, uint32_t index);
 
 /* Adds the checks `counters`, `pressure` and `sensors`. No Counters may exist meanwhile. */

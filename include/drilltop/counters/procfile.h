@@ -1,12 +1,14 @@
 /*
- * The kernel's text files. libproc2 does not fit: it gives zero or an old value for what is
- * missing, and one malformed line costs it those after it.
+ * Reads and parses the kernel's text files. libproc2 does not fit: it gives zero or an old value
+ * for what is missing, and after one malformed line it loses the rest.
  */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "drilltop/sampler/sysfs.h"
 
 /* A file that stays open between polls. */
 typedef struct ProcFile ProcFile;
@@ -24,8 +26,6 @@ const char *procfile_number_after(const char *text, const char *label, uint64_t 
 /* Parses the number in the line that starts with `name`, as in "MemFree:  12 kB" or "pgfault 7". */
 bool procfile_field(const char *text, const char *name, uint64_t *number);
 
-/* The text of a small file without its outer spaces, for the caller to free; or NULL. */
-char *procfile_text(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 bool procfile_exists(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 
 /*

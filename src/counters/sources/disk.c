@@ -1,12 +1,9 @@
 /* Block devices. */
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
 #include "../counter.h"
-#include "../device_table.h"
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/diskstats"
 #define SECTOR_BYTES 512 /* in this file, whatever the device's own */
@@ -37,15 +34,14 @@ static const double max_per_s[COLUMNS] = {
     [BUSY_MS] = 1e5,
 };
 
-/* Devices that keep their data in memory, in a file or on other devices. ZFS names its volumes zd.
- */
+/* Devices that keep their data in memory, in a file or on other devices. zd is a ZFS volume. */
 #define LAYER_NAMES "^(loop|z?ram|zd|md|dm-|bcache|drbd)[0-9]|^md_"
 
-static const MetricForm total_forms[] = {
+static const MetricTemplate total_templates[] = {
     {"disk.throughput", "Disk throughput", "blocked", UNIT_BYTES_PER_SECOND, 0},
     {"disk.utilization", "Busiest disk", "blocked", UNIT_PERCENT, 0},
 };
-static const MetricForm disk_forms[] = {
+static const MetricTemplate disk_templates[] = {
     {"disk.*.read", "* read", "blocked", UNIT_BYTES_PER_SECOND, 0},
     {"disk.*.write", "* write", "blocked", UNIT_BYTES_PER_SECOND, 0},
     {"disk.*.iops", "* IOPS", "blocked", UNIT_PER_SECOND, 0},
@@ -58,49 +54,21 @@ typedef enum {
     ROLE_PARTITION,
     ROLE_LAYER, /* its I/O goes to memory or shows again on another device */
     ROLE_DISK,
-} Role;
+} DiskRole;
 
 typedef struct {
     Device device;
-    Role role;
+    DiskRole role;
     char namespace[32]; /* for a path of NVMe multipath, such as nvme0c1n2, this is nvme0n2 */
-    Counter counters[COLUMNS];
+    KernelCounter counters[COLUMNS];
 } Disk;
-
-typedef struct {
-    ProcFile *file;
-    Roster *roster;
-    Metric *totals;
-} Disks;
 
 /* A whole disk's part in the totals of one poll. */
 typedef struct {
     const char *name;
     double throughput;
     double utilization;
-} Load;
-
-static void *disk_open(Sheet *sheet)
-{
-    ProcFile *file = procfile_open(PATH);
-    if (file == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return NULL;
-    }
-    Disks *disks = g_new(Disks, 1);
-    *disks = (Disks){file, roster_new(),
-                     sheet_make_metrics(sheet, total_forms, G_N_ELEMENTS(total_forms), NULL)};
-    return disks;
-}
-
-static void disk_close(void *state)
-{
-    Disks *disks = state;
-    procfile_close(disks->file);
-    roster_free(disks->roster);
-    g_free(disks->totals);
-    g_free(disks);
-}
+} DiskLoad;
 
 /* For containers that hide /sys: sda1 belongs to sda, and nvme0n1p1 to nvme0n1. */
 static bool is_named_as_partition(const char *name, const char *disk_name)
@@ -113,7 +81,7 @@ static bool is_named_as_partition(const char *name, const char *disk_name)
     return g_ascii_string_to_unsigned(number, 10, 1, UINT32_MAX, NULL, NULL);
 }
 
-static Role find_role(const char *name)
+static DiskRole find_role(const char *name)
 {
     g_autofree char *entry = g_strdelimit(g_strdup(name), "/", '!');
     if (procfile_exists("/sys/class/block/%s/partition", entry))
@@ -125,7 +93,7 @@ static Role find_role(const char *name)
     return layer ? ROLE_LAYER : ROLE_DISK;
 }
 
-/* A path's name is its namespace's, with "c" and the controller's number in the middle. */
+/* An NVMe path is named like its namespace, with "c" and the controller's number in the middle. */
 static void find_namespace(Disk *disk, const char *name)
 {
     const char *controller = g_str_has_prefix(name, "nvme") ? strchr(name, 'c') : NULL;
@@ -135,54 +103,47 @@ static void find_namespace(Disk *disk, const char *name)
                    name, rest);
 }
 
-static Load add_disk(Disk *disk, const char *name, const double *rates, Sheet *sheet)
+static DiskLoad add_disk(Disk *disk, const char *name, const double *rates, SourceContext *context)
 {
     if (disk->device.metrics == NULL)
         disk->device.metrics =
-            sheet_make_metrics(sheet, disk_forms, G_N_ELEMENTS(disk_forms), name);
+            source_make_metrics(context, disk_templates, G_N_ELEMENTS(disk_templates), name);
     const double requests = rates[READS] + rates[WRITES];
     const double utilization = rates[BUSY_MS] > 1000 ? 100 : rates[BUSY_MS] / 10;
-    const double values[G_N_ELEMENTS(disk_forms)] = {
+    const double values[G_N_ELEMENTS(disk_templates)] = {
         rates[READ_SECTORS] * SECTOR_BYTES,
         rates[WRITE_SECTORS] * SECTOR_BYTES,
         requests,
         requests > 0 ? (rates[READ_MS] + rates[WRITE_MS]) / requests : NAN,
         utilization,
     };
-    sheet_add(sheet, disk->device.metrics, values, G_N_ELEMENTS(values));
-    return (Load){name, counter_sum(values[0], values[1]), utilization};
+    source_add(context, disk->device.metrics, values, G_N_ELEMENTS(values));
+    return (DiskLoad){name, counter_sum(values[0], values[1]), utilization};
 }
 
 /*
  * NVMe multipath counts each request on the path that it took, and from Linux 6.2 on its namespace
  * too. So a namespace is left out wherever one of its paths is counted.
  */
-static void add_totals(const Disks *disks, const GArray *loads, GHashTable *namespaces,
-                       Sheet *sheet)
+static void add_totals(const GArray *loads, GHashTable *namespaces, SourceContext *context)
 {
     double throughput = loads->len > 0 ? NAN : 0;
     double utilization = throughput;
     for (guint i = 0; i < loads->len; i++) {
-        const Load *load = &g_array_index(loads, Load, i);
+        const DiskLoad *load = &g_array_index(loads, DiskLoad, i);
         if (!g_hash_table_contains(namespaces, load->name))
             throughput = counter_sum(throughput, load->throughput);
         utilization = fmax(utilization, load->utilization);
     }
-    sheet_add(sheet, disks->totals, (const double[]){throughput, utilization}, 2);
+    source_add(context, context->metrics, (const double[]){throughput, utilization}, 2);
 }
 
-static void disk_poll(void *state, Sheet *sheet)
+static void disk_poll(SourceContext *context)
 {
-    Disks *disks = state;
-    char *text = procfile_read(disks->file);
-    if (text == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return;
-    }
-    g_autoptr(GArray) loads = g_array_new(false, false, sizeof(Load));
+    g_autoptr(GArray) loads = g_array_new(false, false, sizeof(DiskLoad));
     g_autoptr(GHashTable) namespaces = g_hash_table_new(g_str_hash, g_str_equal);
     const char *disk_name = ""; /* partitions are listed right after their disk */
-    for (char *line; (line = strsep(&text, "\n")) != NULL;) {
+    for (char *line; (line = strsep(&context->text, "\n")) != NULL;) {
         line += strspn(line, " 0123456789"); /* the major and minor numbers */
         const char *name = strsep(&line, " ");
         if (is_named_as_partition(name, disk_name))
@@ -191,14 +152,14 @@ static void disk_poll(void *state, Sheet *sheet)
         uint64_t columns[COLUMNS];
         if (line == NULL || !procfile_parse_numbers(line, columns, COLUMNS)) {
             if (*name != '\0') /* with no other disk, the totals are unknown and not zero */
-                g_array_append_vals(loads, &(Load){name, NAN, NAN}, 1);
+                g_array_append_vals(loads, &(DiskLoad){name, NAN, NAN}, 1);
             continue;
         }
 
-        Disk *disk = roster_attend(disks->roster, name, sizeof(Disk));
+        Disk *disk = source_device(context, name, sizeof(Disk));
         double rates[COLUMNS];
         for (size_t i = 0; i < COLUMNS; i++)
-            rates[i] = counter_rate(&disk->counters[i], columns[i], sheet->now_ns, max_per_s[i]);
+            rates[i] = counter_rate(&disk->counters[i], columns[i], context->now_ns, max_per_s[i]);
         if (disk->role == ROLE_UNUSED &&
             (columns[READS] | columns[WRITES] | columns[BUSY_MS]) != 0) {
             disk->role = find_role(name);
@@ -206,14 +167,14 @@ static void disk_poll(void *state, Sheet *sheet)
         }
         if (disk->role == ROLE_UNUSED || disk->role == ROLE_PARTITION)
             continue;
-        const Load load = add_disk(disk, name, rates, sheet);
+        const DiskLoad load = add_disk(disk, name, rates, context);
         if (disk->role == ROLE_DISK) {
             g_array_append_val(loads, load);
             g_hash_table_add(namespaces, disk->namespace);
         }
     }
-    add_totals(disks, loads, namespaces, sheet);
-    roster_sweep(disks->roster);
+    add_totals(loads, namespaces, context);
+    source_forget_unseen(context);
 }
 
-const Source disk_source = {disk_open, disk_poll, disk_close, 0};
+const MetricSource disk_source = {disk_poll, total_templates, G_N_ELEMENTS(total_templates), PATH};

@@ -3,12 +3,11 @@
 #include <math.h>
 
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/meminfo"
 #define ARC_PATH "/proc/spl/kstat/zfs/arcstats"
 
-static const MetricForm forms[] = {
+static const MetricTemplate templates[] = {
     {"mem.used", "Memory used", "faults", UNIT_BYTES, 0},
     {"mem.available", "Memory available", "faults", UNIT_BYTES, 0},
     {"mem.cache", "Memory cache", "faults", UNIT_BYTES, 0},
@@ -16,31 +15,6 @@ static const MetricForm forms[] = {
     {"swap.used", "Swap used", "faults", UNIT_BYTES, 0},
     {"swap.free", "Swap free", "faults", UNIT_BYTES, 0},
 };
-
-typedef struct {
-    ProcFile *file;
-    Metric *metrics;
-} Memory;
-
-static void *memory_open(Sheet *sheet)
-{
-    ProcFile *file = procfile_open(PATH);
-    if (file == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return NULL;
-    }
-    Memory *memory = g_new(Memory, 1);
-    *memory = (Memory){file, sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), NULL)};
-    return memory;
-}
-
-static void memory_close(void *state)
-{
-    Memory *memory = state;
-    procfile_close(memory->file);
-    g_free(memory->metrics);
-    g_free(memory);
-}
 
 /* NaN where the field is missing or holds more than is possible. */
 static double field_bytes(const char *text, const char *name, double max_bytes)
@@ -52,12 +26,12 @@ static double field_bytes(const char *text, const char *name, double max_bytes)
 }
 
 /*
- * What ZFS would give back of its cache, the ARC, which the kernel counts as neither cache nor
- * available. A container sees its host's ARC beside its own memory, and then it does not fit.
+ * How much of its cache (the ARC) ZFS would give back. The kernel counts that as neither cache nor
+ * available. A container sees its host's ARC; one that is larger than the memory in use is ignored.
  */
 static double shrinkable_arc_bytes(double occupied_bytes)
 {
-    g_autofree char *text = procfile_text(ARC_PATH);
+    g_autofree char *text = sysfs_text(ARC_PATH);
     uint64_t size[2]; /* a line is the name, a type and the value */
     uint64_t least[2];
     const char *size_line = text != NULL ? procfile_number_after(text, "\nsize ", size) : NULL;
@@ -68,18 +42,13 @@ static double shrinkable_arc_bytes(double occupied_bytes)
     return fmax(0, (double)size[1] - (double)least[1]);
 }
 
-static void memory_poll(void *state, Sheet *sheet)
+static void memory_poll(SourceContext *context)
 {
-    Memory *memory = state;
-    const char *text = procfile_read(memory->file);
-    if (text == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return;
-    }
+    const char *text = context->text;
     const double max_bytes = 0x1p52; /* all that x86-64 and arm64 can address */
     const double total = field_bytes(text, "MemTotal", max_bytes);
     if (isnan(total))
-        sheet_unreadable(sheet, PATH, ENODATA);
+        source_unreadable(context, PATH, ENODATA);
     const double unused = field_bytes(text, "MemFree", total);
     const double arc = shrinkable_arc_bytes(total - unused);
     const double cache =
@@ -94,11 +63,11 @@ static void memory_poll(void *state, Sheet *sheet)
 
     const double swap = field_bytes(text, "SwapTotal", max_bytes);
     const double swap_free = field_bytes(text, "SwapFree", swap);
-    const double values[G_N_ELEMENTS(forms)] = {
+    const double values[G_N_ELEMENTS(templates)] = {
         total - available, available, cache + arc, field_bytes(text, "Dirty", total),
         swap - swap_free,  swap_free,
     };
-    sheet_add(sheet, memory->metrics, values, G_N_ELEMENTS(values));
+    source_add(context, context->metrics, values, G_N_ELEMENTS(values));
 }
 
-const Source memory_source = {memory_open, memory_poll, memory_close, 0};
+const MetricSource memory_source = {memory_poll, templates, G_N_ELEMENTS(templates), PATH};

@@ -1,13 +1,10 @@
 /* The interfaces of drilltop's own network namespace. */
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
 #include "../counter.h"
-#include "../device_table.h"
 #include "../interface.h"
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/net/dev"
 #define MAX_PACKETS_PER_S 1e9
@@ -27,9 +24,9 @@ enum {
     COLUMNS,
 };
 
-static const MetricForm total_form = {"net.traffic", "Network traffic", "cpu",
-                                      UNIT_BYTES_PER_SECOND, 0};
-static const MetricForm forms[] = {
+static const MetricTemplate total_template = {"net.traffic", "Network traffic", "cpu",
+                                              UNIT_BYTES_PER_SECOND, 0};
+static const MetricTemplate templates[] = {
     {"net.*.rx", "* received", "cpu", UNIT_BYTES_PER_SECOND, 0},
     {"net.*.tx", "* sent", "cpu", UNIT_BYTES_PER_SECOND, 0},
     {"net.*.packets", "* packets", "cpu", UNIT_PER_SECOND, 0},
@@ -41,13 +38,10 @@ typedef struct {
     Device device;
     InterfaceKind kind;
     uint64_t kind_ns; /* when that was found */
-    Counter counters[COLUMNS];
+    KernelCounter counters[COLUMNS];
 } Interface;
 
 typedef struct {
-    ProcFile *file;
-    Roster *roster;
-    Metric *total;
     bool has_hardware; /* at the last poll */
 } Net;
 
@@ -57,61 +51,41 @@ typedef struct {
     double bytes_per_s;
 } Traffic;
 
-static void *net_open(Sheet *sheet)
-{
-    ProcFile *file = procfile_open(PATH);
-    if (file == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return NULL;
-    }
-    Net *net = g_new(Net, 1);
-    *net = (Net){file, roster_new(), sheet_make_metrics(sheet, &total_form, 1, NULL), false};
-    return net;
-}
-
-static void net_close(void *state)
-{
-    Net *net = state;
-    procfile_close(net->file);
-    roster_free(net->roster);
-    g_free(net->total);
-    g_free(net);
-}
-
 static void add_interface(Net *net, const char *name, const uint64_t *columns, Traffic *traffic,
-                          Sheet *sheet)
+                          SourceContext *context)
 {
-    Interface *interface = roster_attend(net->roster, name, sizeof(Interface));
+    Interface *interface = source_device(context, name, sizeof(Interface));
     double rates[COLUMNS];
     bool used = false;
     for (size_t i = 0; i < COLUMNS; i++) {
         const double max_per_s =
             i == RX_BYTES || i == TX_BYTES ? COUNTER_MAX_BYTES : MAX_PACKETS_PER_S;
-        rates[i] = counter_rate(&interface->counters[i], columns[i], sheet->now_ns, max_per_s);
+        rates[i] = counter_rate(&interface->counters[i], columns[i], context->now_ns, max_per_s);
         used |= columns[i] != 0;
     }
     if (interface->device.metrics == NULL) {
         if (!used)
             return;
-        interface->device.metrics = sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), name);
+        interface->device.metrics =
+            source_make_metrics(context, templates, G_N_ELEMENTS(templates), name);
     }
 
-    const double values[G_N_ELEMENTS(forms)] = {
+    const double values[G_N_ELEMENTS(templates)] = {
         rates[RX_BYTES],
         rates[TX_BYTES],
         rates[RX_PACKETS] + rates[TX_PACKETS],
         rates[RX_DROPS] + rates[TX_DROPS],
         rates[RX_ERRORS] + rates[TX_ERRORS],
     };
-    sheet_add(sheet, interface->device.metrics, values, G_N_ELEMENTS(values));
+    source_add(context, interface->device.metrics, values, G_N_ELEMENTS(values));
 
-    /* Beside hardware, a host's many veths and tunnels cannot come to count. */
+    /* On a host with hardware, veths and tunnels never count in the total, so skip the recheck. */
     const bool may_count = !net->has_hardware || interface->kind == INTERFACE_HARDWARE ||
                            interface->kind == INTERFACE_LAYERED;
     if (interface->kind_ns == 0 ||
-        (may_count && source_is_due(interface->kind_ns, KIND_PERIOD_NS, sheet->now_ns))) {
+        (may_count && source_is_due(interface->kind_ns, KIND_PERIOD_NS, context->now_ns))) {
         interface->kind = interface_kind(name);
-        interface->kind_ns = sheet->now_ns;
+        interface->kind_ns = context->now_ns;
     }
     if (interface->kind < traffic->kind)
         *traffic = (Traffic){interface->kind, NAN};
@@ -120,27 +94,22 @@ static void add_interface(Net *net, const char *name, const uint64_t *columns, T
             counter_sum(traffic->bytes_per_s, counter_sum(rates[RX_BYTES], rates[TX_BYTES]));
 }
 
-static void net_poll(void *state, Sheet *sheet)
+static void net_poll(SourceContext *context)
 {
-    Net *net = state;
-    char *text = procfile_read(net->file);
-    if (text == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return;
-    }
+    Net *net = context->state;
     Traffic traffic = {INTERFACE_LOOPBACK, 0};
-    for (char *line; (line = strsep(&text, "\n")) != NULL;) {
+    for (char *line; (line = strsep(&context->text, "\n")) != NULL;) {
         line += strspn(line, " ");
         const char *name = strsep(&line, ":"); /* the kernel allows no colon in a name */
         uint64_t columns[COLUMNS];
         if (line != NULL && procfile_parse_numbers(line, columns, COLUMNS))
-            add_interface(net, name, columns, &traffic, sheet);
+            add_interface(net, name, columns, &traffic, context);
         else if (line != NULL && traffic.kind == INTERFACE_LOOPBACK)
             traffic.bytes_per_s = NAN; /* with no other interface, the total is unknown */
     }
-    roster_sweep(net->roster);
+    source_forget_unseen(context);
     net->has_hardware = traffic.kind == INTERFACE_HARDWARE;
-    sheet_add(sheet, net->total, &traffic.bytes_per_s, 1);
+    source_add(context, context->metrics, &traffic.bytes_per_s, 1);
 }
 
-const Source net_source = {net_open, net_poll, net_close, 0};
+const MetricSource net_source = {net_poll, &total_template, 1, PATH, sizeof(Net)};

@@ -17,9 +17,9 @@ typedef enum {
     BRANCH_MISSES,
     EVENT_COUNT,
     SECONDS = EVENT_COUNT,
-} Term;
+} RatioTerm;
 
-static const MetricForm forms[] = {
+static const MetricTemplate templates[] = {
     {"pmu.ipc", "IPC", "instructions", UNIT_COUNT, 2},
     {"pmu.cycles", "Cycles", "cpu", UNIT_PER_SECOND, 0},
     {"pmu.instructions", "Instructions", "instructions", UNIT_PER_SECOND, 0},
@@ -28,11 +28,11 @@ static const MetricForm forms[] = {
     {"pmu.cache_mpki", "Cache MPKI (*)", "cache-misses", UNIT_COUNT, 2},
     {"pmu.branch_mpki", "Branch MPKI", "branch-misses", UNIT_COUNT, 2},
 };
-#define METRIC_COUNT G_N_ELEMENTS(forms)
+#define METRIC_COUNT G_N_ELEMENTS(templates)
 
 static const struct {
-    Term above;
-    Term below;
+    RatioTerm numerator;
+    RatioTerm denominator;
     double factor;
 } ratios[METRIC_COUNT] = {
     {INSTRUCTIONS, CYCLES, 1},           {CYCLES, SECONDS, 1},
@@ -42,14 +42,12 @@ static const struct {
 };
 
 typedef struct {
-    CpuCounts *counts;
-    Metric *metrics;
     uint64_t period_ns;
     uint64_t read_ns;
     double values[METRIC_COUNT];
-} Pmu;
+} PmuCharts;
 
-static bool has(CpuCounts *counts, Term term)
+static bool has(CpuCounts *counts, RatioTerm term)
 {
     return term == SECONDS || cpu_counts_support(counts, term) == EVENT_COUNTS;
 }
@@ -63,71 +61,66 @@ static bool can_count_own_cycles(void)
 }
 
 /* Says why the event gives no counts although it opens. False if there is no such reason. */
-static bool say_problem(Sheet *sheet, Term term)
+static bool say_problem(SourceContext *context, RatioTerm term)
 {
-    g_autofree char *problem = cpu_counts_problem(sheet->cpu_counts, term);
+    g_autofree char *problem = cpu_counts_problem(context->cpu_counts, term);
     if (problem != NULL)
-        sheet_notice(sheet, false, "%s", problem);
+        source_notice(context, false, "%s", problem);
     return problem != NULL;
 }
 
-static void *pmu_open(Sheet *sheet)
+static bool pmu_open(SourceContext *context)
 {
-    CpuCounts *counts = sheet->cpu_counts;
-    if (counts == NULL || say_problem(sheet, CYCLES))
-        return NULL;
+    CpuCounts *counts = context->cpu_counts;
+    if (counts == NULL || say_problem(context, CYCLES))
+        return false;
     /* Where there is no PMU at all, the sampler says so. */
     if (!has(counts, CYCLES)) {
         if (cpu_counts_support(counts, CYCLES) == EVENT_DENIED && can_count_own_cycles())
-            sheet_notice(sheet, false,
-                         "No charts of IPC and misses: they take root, or perf_event_paranoid 0");
-        return NULL;
+            source_notice(context, false,
+                          "No charts of IPC and misses: they take root, or perf_event_paranoid 0");
+        return false;
     }
     g_autoptr(GString) absent = g_string_new(NULL);
-    for (Term term = CYCLES; term < EVENT_COUNT; term++)
-        if (!has(counts, term) && !say_problem(sheet, term))
+    for (RatioTerm term = CYCLES; term < EVENT_COUNT; term++)
+        if (!has(counts, term) && !say_problem(context, term))
             g_string_append_printf(absent, "%s%s", absent->len > 0 ? ", " : "",
                                    cpu_counts_charted[term]);
     if (absent->len > 0)
-        sheet_notice(sheet, false, "No charts of what this PMU cannot count: %s", absent->str);
+        source_notice(context, false, "No charts of what this PMU cannot count: %s", absent->str);
 
-    Pmu *pmu = g_new0(Pmu, 1);
-    pmu->counts = counts;
-    pmu->metrics = sheet_make_metrics(sheet, forms, METRIC_COUNT, event_cache_level(NULL));
+    PmuCharts *pmu = context->state;
+    context->metrics =
+        source_make_metrics(context, templates, METRIC_COUNT, event_cache_level(NULL));
     pmu->period_ns = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * PERIOD_PER_CPU_NS;
-    return pmu;
+    return true;
 }
 
-static void pmu_close(void *state)
-{
-    Pmu *pmu = state;
-    g_free(pmu->metrics);
-    g_free(pmu);
-}
-
-static void take_values(Pmu *pmu, uint64_t now_ns)
+static void take_values(PmuCharts *pmu, CpuCounts *counts, uint64_t now_ns)
 {
     double terms[EVENT_COUNT + 1];
-    cpu_counts_read(pmu->counts, terms);
+    cpu_counts_read(counts, terms);
     terms[SECONDS] = 1;
     pmu->read_ns = now_ns;
-    /* This very read takes cycles, so with none the counters are a hypervisor's pretence. */
+    /* The read itself takes cycles, so a count of zero means that a hypervisor fakes the PMU. */
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        pmu->values[i] = terms[CYCLES] > 0 && terms[ratios[i].below] > 0
-                             ? ratios[i].factor * terms[ratios[i].above] / terms[ratios[i].below]
-                             : NAN;
+        pmu->values[i] =
+            terms[CYCLES] > 0 && terms[ratios[i].denominator] > 0
+                ? ratios[i].factor * terms[ratios[i].numerator] / terms[ratios[i].denominator]
+                : NAN;
 }
 
-static void pmu_poll(void *state, Sheet *sheet)
+static void pmu_poll(SourceContext *context)
 {
-    Pmu *pmu = state;
-    if (source_is_due(pmu->read_ns, pmu->period_ns, sheet->now_ns))
-        take_values(pmu, sheet->now_ns);
-    for (Term term = CYCLES; term < EVENT_COUNT; term++)
-        say_problem(sheet, term);
+    PmuCharts *pmu = context->state;
+    if (source_is_due(pmu->read_ns, pmu->period_ns, context->now_ns))
+        take_values(pmu, context->cpu_counts, context->now_ns);
+    for (RatioTerm term = CYCLES; term < EVENT_COUNT; term++)
+        say_problem(context, term);
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        if (has(pmu->counts, ratios[i].above) && has(pmu->counts, ratios[i].below))
-            sheet_add(sheet, &pmu->metrics[i], &pmu->values[i], 1);
+        if (has(context->cpu_counts, ratios[i].numerator) &&
+            has(context->cpu_counts, ratios[i].denominator))
+            source_add(context, &context->metrics[i], &pmu->values[i], 1);
 }
 
-const Source pmu_source = {pmu_open, pmu_poll, pmu_close, 0};
+const MetricSource pmu_source = {pmu_poll, .state_bytes = sizeof(PmuCharts), .open = pmu_open};

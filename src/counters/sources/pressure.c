@@ -4,13 +4,12 @@
 
 #include "../counter.h"
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 /* The kernel adds a stall's time late now and then, so a little over 100% is no fault. */
 #define MAX_STALLED_US_PER_S 1e7
 
 /* In the order of the files' lines, "some" and "full". */
-static const MetricForm forms[] = {
+static const MetricTemplate templates[] = {
     {"pressure.cpu", "CPU pressure", "queued", UNIT_PERCENT, 1},
     {"pressure.io", "I/O pressure", "blocked", UNIT_PERCENT, 1},
     {"pressure.io.full", "I/O pressure, full", "blocked", UNIT_PERCENT, 1},
@@ -20,7 +19,7 @@ static const MetricForm forms[] = {
 
 static const struct {
     const char *path;
-    size_t first_form;
+    size_t first_metric;
     size_t line_count;
 } resources[] = {
     {"/proc/pressure/cpu", 0, 1}, /* for the whole system its "full" is undefined */
@@ -30,22 +29,19 @@ static const struct {
 
 typedef struct {
     ProcFile *files[G_N_ELEMENTS(resources)];
-    Metric *metrics;
-    Counter stalled_us[G_N_ELEMENTS(forms)];
+    KernelCounter stalled_us[G_N_ELEMENTS(templates)];
 } Pressure;
 
-static void pressure_close(void *state)
+static void pressure_close(SourceContext *context)
 {
-    Pressure *pressure = state;
+    Pressure *pressure = context->state;
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
         g_clear_pointer(&pressure->files[i], procfile_close);
-    g_free(pressure->metrics);
-    g_free(pressure);
 }
 
-static void *pressure_open(Sheet *sheet)
+static bool pressure_open(SourceContext *context)
 {
-    Pressure *pressure = g_new0(Pressure, 1);
+    Pressure *pressure = context->state;
     int errnums[G_N_ELEMENTS(resources)];
     bool any_open = false;
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
@@ -56,23 +52,18 @@ static void *pressure_open(Sheet *sheet)
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
         /* With psi=0, some kernels hide the files and others refuse to read them. */
         if (!any_open && (errnums[i] == ENOENT || errnums[i] == EOPNOTSUPP))
-            sheet_notice(sheet, false, "No pressure charts: boot with psi=1 to get them");
+            source_notice(context, false, "No pressure charts: boot with psi=1 to get them");
         else if (pressure->files[i] == NULL)
-            sheet_unreadable(sheet, resources[i].path, errnums[i]);
+            source_unreadable(context, resources[i].path, errnums[i]);
     }
-    if (!any_open) {
-        pressure_close(pressure);
-        return NULL;
-    }
-    pressure->metrics = sheet_make_metrics(sheet, forms, G_N_ELEMENTS(forms), NULL);
-    return pressure;
+    return any_open;
 }
 
-static void poll_resource(Pressure *pressure, size_t resource, Sheet *sheet)
+static void poll_resource(Pressure *pressure, size_t resource, SourceContext *context)
 {
     char *text = procfile_read(pressure->files[resource]);
     if (text == NULL) {
-        sheet_unreadable(sheet, resources[resource].path, errno);
+        source_unreadable(context, resources[resource].path, errno);
         return;
     }
     for (size_t line = 0; line < resources[resource].line_count; line++) {
@@ -80,25 +71,27 @@ static void poll_resource(Pressure *pressure, size_t resource, Sheet *sheet)
         uint64_t total_us;
         if (fields == NULL || !g_str_has_prefix(fields, line == 0 ? "some" : "full") ||
             procfile_number_after(fields, "total=", &total_us) == NULL) {
-            sheet_unreadable(sheet, resources[resource].path, ENODATA);
+            source_unreadable(context, resources[resource].path, ENODATA);
             continue;
         }
-        const size_t form = resources[resource].first_form + line;
-        double percent = counter_rate(&pressure->stalled_us[form], total_us, sheet->now_ns,
+        const size_t index = resources[resource].first_metric + line;
+        double percent = counter_rate(&pressure->stalled_us[index], total_us, context->now_ns,
                                       MAX_STALLED_US_PER_S) /
                          1e4;
         if (percent > 100)
             percent = 100;
-        sheet_add(sheet, &pressure->metrics[form], &percent, 1);
+        source_add(context, &context->metrics[index], &percent, 1);
     }
 }
 
-static void pressure_poll(void *state, Sheet *sheet)
+static void pressure_poll(SourceContext *context)
 {
-    Pressure *pressure = state;
+    Pressure *pressure = context->state;
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
         if (pressure->files[i] != NULL)
-            poll_resource(pressure, i, sheet);
+            poll_resource(pressure, i, context);
 }
 
-const Source pressure_source = {pressure_open, pressure_poll, pressure_close, 0};
+const MetricSource pressure_source = {pressure_poll,           templates,
+                                      G_N_ELEMENTS(templates), .state_bytes = sizeof(Pressure),
+                                      .open = pressure_open,   .close = pressure_close};

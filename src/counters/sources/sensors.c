@@ -9,7 +9,7 @@
 #include "../source.h"
 
 #define STUCK_NS (200 * NS_PER_MS) /* after this, a read no longer holds up those behind it */
-#define SILENT_NS NS_PER_S         /* after this, its last answer no longer stands */
+#define SILENT_NS NS_PER_S         /* after this, its last value is no longer reported */
 #define CLOSE_WAIT_US (50 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     uint64_t period_ns;        /* until it is asked again */
     uint64_t reading_since_ns; /* 0 unless a thread is reading it */
     double value;
-} Probe;
+} SensorReader;
 
 typedef struct {
     GPtrArray *found;
@@ -29,59 +29,60 @@ typedef struct {
     GCond answered;
     bool closing;
     uint32_t pending_count;
-    Probe probes[];
+    SensorReader readers[];
 } Sensors;
 
-static void read_probe(void *task, void *state)
+static void read_sensor(void *task, void *user)
 {
-    Probe *probe = task;
-    Sensors *sensors = state;
+    SensorReader *reader = task;
+    Sensors *sensors = user;
 
     g_mutex_lock(&sensors->lock);
     const bool closing = sensors->closing;
-    probe->reading_since_ns = clock_now_ns();
+    reader->reading_since_ns = clock_now_ns();
     g_mutex_unlock(&sensors->lock);
 
     double value = NAN;
-    const bool resting = closing || hwmon_is_resting(probe->sensor);
-    if (!resting) {
-        if (!probe->described) {
-            hwmon_read_limits(probe->sensor);
+    const bool asleep = closing || hwmon_is_asleep(reader->sensor);
+    if (!asleep) {
+        if (!reader->described) {
+            hwmon_read_limits(reader->sensor);
             g_mutex_lock(&sensors->lock);
-            probe->described = true;
+            reader->described = true;
             g_mutex_unlock(&sensors->lock);
         }
-        value = hwmon_read(probe->sensor);
+        value = hwmon_read(reader->sensor);
     }
 
     g_mutex_lock(&sensors->lock);
-    probe->value = value;
-    probe->period_ns = resting ? NS_PER_S : probe->sensor->period_ns;
-    probe->pending = false;
-    probe->reading_since_ns = 0;
+    reader->value = value;
+    reader->period_ns = asleep ? NS_PER_S : reader->sensor->period_ns;
+    reader->pending = false;
+    reader->reading_since_ns = 0;
     sensors->pending_count--;
     g_cond_signal(&sensors->answered);
     g_mutex_unlock(&sensors->lock);
 }
 
-static void *sensors_open(Sheet *sheet)
+static bool sensors_open(SourceContext *context)
 {
-    GPtrArray *found = hwmon_open(sheet);
+    GPtrArray *found = hwmon_open(context);
     if (found == NULL)
-        return NULL;
-    Sensors *sensors = g_malloc0(sizeof *sensors + found->len * sizeof(Probe));
+        return false;
+    Sensors *sensors = g_malloc0(sizeof *sensors + found->len * sizeof(SensorReader));
     sensors->found = found;
     g_mutex_init(&sensors->lock);
     g_cond_init(&sensors->answered);
     for (guint i = 0; i < found->len; i++)
-        sensors->probes[i] = (Probe){.sensor = found->pdata[i], .value = NAN};
-    sensors->pool = g_thread_pool_new(read_probe, sensors, 1, false, NULL);
-    return sensors;
+        sensors->readers[i] = (SensorReader){.sensor = found->pdata[i], .value = NAN};
+    sensors->pool = g_thread_pool_new(read_sensor, sensors, 1, false, NULL);
+    context->state = sensors;
+    return true;
 }
 
-static void sensors_close(void *state)
+static void sensors_close(SourceContext *context)
 {
-    Sensors *sensors = state;
+    Sensors *sensors = context->state;
     const int64_t deadline_us = g_get_monotonic_time() + CLOSE_WAIT_US;
     g_mutex_lock(&sensors->lock);
     sensors->closing = true;
@@ -93,49 +94,48 @@ static void sensors_close(void *state)
 
     if (stuck) {
         /* Nothing is freed, since the read may yet return. */
-        runner_abandon(sensors);
+        abandon_stuck_thread(g_steal_pointer(&context->state));
         return;
     }
     g_thread_pool_free(sensors->pool, false, true);
     hwmon_close(sensors->found);
     g_cond_clear(&sensors->answered);
     g_mutex_clear(&sensors->lock);
-    g_free(sensors);
 }
 
-static void report_probe(Probe *probe, uint64_t now_ns, Sheet *sheet)
+static void report_sensor(SensorReader *reader, uint64_t now_ns, SourceContext *context)
 {
-    if (probe->reading_since_ns != 0 && now_ns > probe->reading_since_ns + SILENT_NS) {
-        probe->value = NAN;
-        sheet_notice(sheet, true, "%s is slow to answer, so its chart has gaps",
-                     probe->sensor->metric->name);
+    if (reader->reading_since_ns != 0 && now_ns > reader->reading_since_ns + SILENT_NS) {
+        reader->value = NAN;
+        source_notice(context, true, "%s is slow to answer, so its chart has gaps",
+                      reader->sensor->metric->name);
     }
-    if (probe->described)
-        sheet_add(sheet, probe->sensor->metric, &probe->value, 1);
+    if (reader->described)
+        source_add(context, reader->sensor->metric, &reader->value, 1);
 }
 
-static void sensors_poll(void *state, Sheet *sheet)
+static void sensors_poll(SourceContext *context)
 {
-    Sensors *sensors = state;
+    Sensors *sensors = context->state;
     const uint64_t now_ns = clock_now_ns();
     int stuck_count = 0;
     g_mutex_lock(&sensors->lock);
     for (guint i = 0; i < sensors->found->len; i++) {
-        Probe *probe = &sensors->probes[i];
-        report_probe(probe, now_ns, sheet);
-        if (probe->pending) {
-            stuck_count += now_ns - probe->asked_ns > STUCK_NS;
-        } else if (source_is_due(probe->asked_ns, probe->period_ns, now_ns)) {
-            probe->pending = true;
-            probe->asked_ns = now_ns;
+        SensorReader *reader = &sensors->readers[i];
+        report_sensor(reader, now_ns, context);
+        if (reader->pending) {
+            stuck_count += now_ns - reader->asked_ns > STUCK_NS;
+        } else if (source_is_due(reader->asked_ns, reader->period_ns, now_ns)) {
+            reader->pending = true;
+            reader->asked_ns = now_ns;
             sensors->pending_count++;
-            g_thread_pool_push(sensors->pool, probe, NULL);
+            g_thread_pool_push(sensors->pool, reader, NULL);
         }
     }
-    sheet->awaited = sensors->pending_count;
+    context->pending_reads = sensors->pending_count;
     g_mutex_unlock(&sensors->lock);
     if (g_thread_pool_get_max_threads(sensors->pool) != 1 + stuck_count)
         g_thread_pool_set_max_threads(sensors->pool, 1 + stuck_count, NULL);
 }
 
-const Source sensors_source = {sensors_open, sensors_poll, sensors_close, 0};
+const MetricSource sensors_source = {sensors_poll, .open = sensors_open, .close = sensors_close};

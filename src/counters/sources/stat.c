@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "../counter.h"
-#include "../device_table.h"
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/stat"
 
@@ -23,15 +21,21 @@ enum {
     TICK_KINDS,
 };
 
-static const MetricForm total_forms[] = {
+/* The shares of all CPUs together, in the order of core_templates; then the scheduler's counts. */
+static const MetricTemplate templates[] = {
     {"cpu.busy", "CPU busy", "cpu", UNIT_PERCENT, 1},
     {"cpu.user", "CPU user", "cpu", UNIT_PERCENT, 1},
     {"cpu.system", "CPU system", "cpu", UNIT_PERCENT, 1},
     {"cpu.iowait", "CPU I/O wait", "blocked", UNIT_PERCENT, 1},
     {"cpu.irq", "CPU interrupts", "cpu", UNIT_PERCENT, 1},
     {"cpu.steal", "CPU steal", "cpu", UNIT_PERCENT, 1},
+    {"sched.run_queue", "Run queue", "queued", UNIT_COUNT, 0},
+    {"sched.blocked", "Blocked tasks", "blocked", UNIT_COUNT, 0},
+    {"sched.context_switches", "Context switches", "cpu", UNIT_PER_SECOND, 0},
+    {"sched.interrupts", "Interrupts", "cpu", UNIT_PER_SECOND, 0},
+    {"sched.forks", "Forks", "cpu", UNIT_PER_SECOND, 0},
 };
-static const MetricForm core_forms[] = {
+static const MetricTemplate core_templates[] = {
     {"cpu.*.busy", "CPU * busy", "cpu", UNIT_PERCENT, 0},
     {"cpu.*.user", "CPU * user", "cpu", UNIT_PERCENT, 0},
     {"cpu.*.system", "CPU * system", "cpu", UNIT_PERCENT, 0},
@@ -39,15 +43,7 @@ static const MetricForm core_forms[] = {
     {"cpu.*.irq", "CPU * interrupts", "cpu", UNIT_PERCENT, 0},
     {"cpu.*.steal", "CPU * steal", "cpu", UNIT_PERCENT, 0},
 };
-#define SHARES G_N_ELEMENTS(core_forms)
-
-static const MetricForm sched_forms[] = {
-    {"sched.run_queue", "Run queue", "queued", UNIT_COUNT, 0},
-    {"sched.blocked", "Blocked tasks", "blocked", UNIT_COUNT, 0},
-    {"sched.context_switches", "Context switches", "cpu", UNIT_PER_SECOND, 0},
-    {"sched.interrupts", "Interrupts", "cpu", UNIT_PER_SECOND, 0},
-    {"sched.forks", "Forks", "cpu", UNIT_PER_SECOND, 0},
-};
+#define SHARES G_N_ELEMENTS(core_templates)
 
 #define TICK_NS (10 * NS_PER_MS)
 /* The kernel can add time late, as it does for steal after a guest was paused. */
@@ -58,50 +54,21 @@ static const MetricForm sched_forms[] = {
 /* How many ticks went to each kind. */
 typedef struct {
     double ticks[TICK_KINDS];
-    uint32_t faulty; /* a bit for each kind whose counter fell or leapt */
-} Spent;
+    uint32_t faulty; /* a bit for each kind whose counter fell or jumped */
+} CpuTicks;
 
 typedef struct {
     Device device;
     uint64_t ticks[TICK_KINDS];
     uint64_t ticked_ns; /* when they last moved; 0 for a new CPU */
-    Spent spent;        /* in the last interval that had any tick; zeros if unknown */
-} Core;
+    CpuTicks spent;     /* in the last interval that had any tick; zeros if unknown */
+} CpuUsage;
 
 typedef struct {
-    ProcFile *file;
-    Roster *cores;
-    Metric *total;
-    Metric *sched;
-    Counter switches;
-    Counter interrupts;
-    Counter forks;
+    KernelCounter switches;
+    KernelCounter interrupts;
+    KernelCounter forks;
 } Stat;
-
-static void *stat_open(Sheet *sheet)
-{
-    ProcFile *file = procfile_open(PATH);
-    if (file == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return NULL;
-    }
-    Stat *stat = g_new0(Stat, 1);
-    stat->file = file;
-    stat->cores = roster_new();
-    stat->total = sheet_make_metrics(sheet, total_forms, SHARES, NULL);
-    stat->sched = sheet_make_metrics(sheet, sched_forms, G_N_ELEMENTS(sched_forms), NULL);
-    return stat;
-}
-
-static void stat_close(void *state)
-{
-    Stat *stat = state;
-    procfile_close(stat->file);
-    roster_free(stat->cores);
-    g_free(stat->total);
-    g_free(stat->sched);
-    g_free(stat);
-}
 
 static double busy_ticks(const double *spent)
 {
@@ -109,7 +76,7 @@ static double busy_ticks(const double *spent)
 }
 
 /* NaN where one of the kinds, given as bits, is faulty. */
-static double ticks_of(const Spent *spent, uint32_t kinds)
+static double ticks_of(const CpuTicks *spent, uint32_t kinds)
 {
     double ticks = 0;
     for (size_t kind = 0; kind < TICK_KINDS; kind++)
@@ -118,12 +85,12 @@ static double ticks_of(const Spent *spent, uint32_t kinds)
     return spent->faulty & kinds ? NAN : ticks;
 }
 
-static double all_ticks(const Spent *spent)
+static double all_ticks(const CpuTicks *spent)
 {
     return busy_ticks(spent->ticks) + spent->ticks[IDLE] + spent->ticks[IOWAIT];
 }
 
-static void add_shares(Sheet *sheet, const Metric *metrics, const Spent *spent)
+static void add_shares(SourceContext *context, const Metric *metrics, const CpuTicks *spent)
 {
     const double scale = all_ticks(spent) > 0 ? 100 / all_ticks(spent) : NAN;
     const double shares[SHARES] = {
@@ -134,15 +101,15 @@ static void add_shares(Sheet *sheet, const Metric *metrics, const Spent *spent)
         scale * ticks_of(spent, 1U << IRQ | 1U << SOFTIRQ),
         scale * ticks_of(spent, 1U << STEAL),
     };
-    sheet_add(sheet, metrics, shares, SHARES);
+    source_add(context, metrics, shares, SHARES);
 }
 
 /*
- * Takes out the kinds that fell or leapt. So that the other shares stay right, one such kind gets
- * the time that the rest leave over. Steal gets none, since it overlaps idle time. False where too
- * many are faulty for that.
+ * Zeroes and marks each kind of tick whose counter fell or jumped. To keep the other shares right,
+ * one such kind is given the time that the rest leave over; but not steal, which overlaps idle
+ * time. False if more than one kind would need that.
  */
-static bool remove_faults(Spent *spent, double elapsed_ticks)
+static bool remove_faults(CpuTicks *spent, double elapsed_ticks)
 {
     double *ticks = spent->ticks;
     /* The kernel moves time between idle and iowait afterwards, and rounds each down. */
@@ -170,27 +137,27 @@ static bool remove_faults(Spent *spent, double elapsed_ticks)
     return true;
 }
 
-static void advance_core(Core *core, const uint64_t *ticks, uint64_t now_ns)
+static void advance_core(CpuUsage *core, const uint64_t *ticks, uint64_t now_ns)
 {
-    Spent spent = {0};
+    CpuTicks spent = {0};
     for (size_t kind = 0; kind < TICK_KINDS; kind++) {
         spent.ticks[kind] = (double)(int64_t)(ticks[kind] - core->ticks[kind]);
         core->ticks[kind] = ticks[kind];
     }
     const uint64_t elapsed_ns = now_ns - core->ticked_ns;
     if (core->ticked_ns == 0 || !remove_faults(&spent, (double)elapsed_ns / (double)TICK_NS))
-        spent = (Spent){0};
+        spent = (CpuTicks){0};
     else if (all_ticks(&spent) == 0 && elapsed_ns < MAX_TICKLESS_NS)
-        return; /* a short interval can pass without a tick, and the last shares stand then */
+        return; /* no tick fell in this short interval, so repeat the last shares */
     core->spent = spent;
     core->ticked_ns = now_ns;
 }
 
-/* The total is the cores' sum: the kernel's own leaps when a CPU goes offline. */
-static void add_cpus(Stat *stat, const char *text, Sheet *sheet)
+/* The total is our own sum over the CPUs, since the kernel's jumps when a CPU goes offline. */
+static void add_cpus(const char *text, SourceContext *context)
 {
     g_autoptr(GPtrArray) cores = g_ptr_array_new();
-    Spent total = {.faulty = UINT32_MAX};
+    CpuTicks total = {.faulty = UINT32_MAX};
     for (const char *line = text; (line = strstr(line, "\ncpu")) != NULL;) {
         line += strlen("\ncpu");
         uint64_t row[1 + TICK_KINDS]; /* the CPU's number comes first */
@@ -198,27 +165,28 @@ static void add_cpus(Stat *stat, const char *text, Sheet *sheet)
             continue;
         char number[24];
         g_snprintf(number, sizeof number, "%" G_GUINT64_FORMAT, row[0]);
-        Core *core = roster_attend(stat->cores, number, sizeof *core);
+        CpuUsage *core = source_device(context, number, sizeof *core);
         if (core->device.metrics == NULL)
-            core->device.metrics = sheet_make_metrics(sheet, core_forms, SHARES, number);
-        advance_core(core, row + 1, sheet->now_ns);
+            core->device.metrics = source_make_metrics(context, core_templates, SHARES, number);
+        advance_core(core, row + 1, context->now_ns);
         for (size_t kind = 0; kind < TICK_KINDS; kind++)
             total.ticks[kind] += core->spent.ticks[kind];
         if (all_ticks(&core->spent) > 0)
             total.faulty &= core->spent.faulty;
         g_ptr_array_add(cores, core);
     }
-    roster_sweep(stat->cores);
+    source_forget_unseen(context);
 
-    add_shares(sheet, stat->total, &total);
+    add_shares(context, context->metrics, &total);
     for (guint i = 0; i < cores->len; i++) {
-        const Core *core = cores->pdata[i];
-        add_shares(sheet, core->device.metrics, &core->spent);
+        const CpuUsage *core = cores->pdata[i];
+        add_shares(context, core->device.metrics, &core->spent);
     }
 }
 
-/* No running system has a count of zero, but sandboxes give that for one that they lack. */
-static double event_rate(Counter *counter, const char *text, const char *name, uint64_t now_ns)
+/* Zero is a gap: no running system has that count, but sandboxes report it when they lack one. */
+static double event_rate(KernelCounter *counter, const char *text, const char *name,
+                         uint64_t now_ns)
 {
     uint64_t count;
     return procfile_field(text, name, &count) && count > 0
@@ -235,24 +203,25 @@ static double task_count(const char *text, const char *name, double own_count)
                : NAN;
 }
 
-static void stat_poll(void *state, Sheet *sheet)
+static void stat_poll(SourceContext *context)
 {
-    Stat *stat = state;
-    const char *text = procfile_read(stat->file);
-    if (text == NULL || text[0] == '\0') {
-        sheet_unreadable(sheet, PATH, text == NULL ? errno : ENODATA);
+    Stat *stat = context->state;
+    const char *text = context->text;
+    if (text[0] == '\0') {
+        source_unreadable(context, PATH, ENODATA);
         return;
     }
-    add_cpus(stat, text, sheet);
+    add_cpus(text, context);
 
-    const double values[G_N_ELEMENTS(sched_forms)] = {
-        task_count(text, "procs_running", 1), /* without the reader */
+    const double values[G_N_ELEMENTS(templates) - SHARES] = {
+        task_count(text, "procs_running", 1), /* leave out this thread */
         task_count(text, "procs_blocked", 0),
-        event_rate(&stat->switches, text, "ctxt", sheet->now_ns),
-        event_rate(&stat->interrupts, text, "intr", sheet->now_ns),
-        event_rate(&stat->forks, text, "processes", sheet->now_ns),
+        event_rate(&stat->switches, text, "ctxt", context->now_ns),
+        event_rate(&stat->interrupts, text, "intr", context->now_ns),
+        event_rate(&stat->forks, text, "processes", context->now_ns),
     };
-    sheet_add(sheet, stat->sched, values, G_N_ELEMENTS(values));
+    source_add(context, context->metrics + SHARES, values, G_N_ELEMENTS(values));
 }
 
-const Source stat_source = {stat_open, stat_poll, stat_close, 0};
+const MetricSource stat_source = {stat_poll, templates, G_N_ELEMENTS(templates), PATH,
+                                  sizeof(Stat)};

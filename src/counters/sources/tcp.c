@@ -1,40 +1,14 @@
-/* TCP retransmits. The kernel sums every SNMP counter over every CPU for each read. */
+/* TCP retransmits. A read is costly: the kernel sums every SNMP counter over every CPU. */
 #include <errno.h>
 #include <string.h>
 
 #include "../counter.h"
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 #define PATH "/proc/net/snmp"
 
-static const MetricForm form = {"tcp.retransmits", "TCP retransmits", "cpu", UNIT_PER_SECOND, 0};
-
-typedef struct {
-    ProcFile *file;
-    Metric *metric;
-    Counter retransmits;
-} Tcp;
-
-static void *tcp_open(Sheet *sheet)
-{
-    ProcFile *file = procfile_open(PATH);
-    if (file == NULL) {
-        sheet_unreadable(sheet, PATH, errno);
-        return NULL;
-    }
-    Tcp *tcp = g_new(Tcp, 1);
-    *tcp = (Tcp){.file = file, .metric = sheet_make_metrics(sheet, &form, 1, NULL)};
-    return tcp;
-}
-
-static void tcp_close(void *state)
-{
-    Tcp *tcp = state;
-    procfile_close(tcp->file);
-    g_free(tcp->metric);
-    g_free(tcp);
-}
+static const MetricTemplate retransmits_template = {"tcp.retransmits", "TCP retransmits", "cpu",
+                                                    UNIT_PER_SECOND, 0};
 
 /* Each protocol has a line of names and then a line of values. */
 static bool find_retransmits(char *text, uint64_t *count)
@@ -50,17 +24,17 @@ static bool find_retransmits(char *text, uint64_t *count)
     return false;
 }
 
-static void tcp_poll(void *state, Sheet *sheet)
+static void tcp_poll(SourceContext *context)
 {
-    Tcp *tcp = state;
-    char *text = procfile_read(tcp->file);
     uint64_t count;
-    if (text == NULL || !find_retransmits(text, &count)) {
-        sheet_unreadable(sheet, PATH, text == NULL ? errno : ENODATA);
+    if (!find_retransmits(context->text, &count)) {
+        source_unreadable(context, PATH, ENODATA);
         return;
     }
-    const double rate = counter_rate(&tcp->retransmits, count, sheet->now_ns, COUNTER_MAX_EVENTS);
-    sheet_add(sheet, tcp->metric, &rate, 1);
+    KernelCounter *retransmits = context->state;
+    const double rate = counter_rate(retransmits, count, context->now_ns, COUNTER_MAX_EVENTS);
+    source_add(context, context->metrics, &rate, 1);
 }
 
-const Source tcp_source = {tcp_open, tcp_poll, tcp_close, 50 * NS_PER_MS};
+const MetricSource tcp_source = {tcp_poll, &retransmits_template, 1,
+                                 PATH,     sizeof(KernelCounter), .period_ns = 50 * NS_PER_MS};

@@ -1,18 +1,16 @@
-/* How often CPUs were slowed for heat, which Intel's report. Reading the counts interrupts no CPU.
- */
+/* How often Intel CPUs were slowed down for heat. Reading the counts interrupts no CPU. */
 #include <math.h>
 
 #include "../counter.h"
 #include "../source.h"
-#include "drilltop/counters/procfile.h"
 
 #define MAX_EVENTS_PER_S 1e6
 
-static const MetricForm forms[] = {
+static const MetricTemplate templates[] = {
     {"cpu.throttle.core", "Core throttling", "cpu", UNIT_PER_SECOND, 1},
     {"cpu.throttle.package", "Package throttling", "cpu", UNIT_PER_SECOND, 1},
 };
-#define LEVELS G_N_ELEMENTS(forms)
+#define LEVELS G_N_ELEMENTS(templates)
 
 static const char *const file_names[LEVELS] = {
     "thermal_throttle/core_throttle_count",
@@ -20,43 +18,36 @@ static const char *const file_names[LEVELS] = {
 };
 
 typedef struct {
-    Metric *metrics;
     uint32_t cpu_limit;
-    Counter counters[][LEVELS];
+    KernelCounter counters[][LEVELS];
 } Throttle;
 
-static void *throttle_open(Sheet *sheet)
+static bool throttle_open(SourceContext *context)
 {
     if (!procfile_any_cpu_has(file_names[0]))
-        return NULL;
+        return false;
     const uint32_t cpu_limit = procfile_cpu_limit();
     Throttle *throttle = g_malloc0(sizeof *throttle + cpu_limit * sizeof throttle->counters[0]);
-    throttle->metrics = sheet_make_metrics(sheet, forms, LEVELS, NULL);
     throttle->cpu_limit = cpu_limit;
-    return throttle;
+    context->state = throttle;
+    return true;
 }
 
-static void throttle_close(void *state)
+/* Every CPU of a core or a package counts the same event, so take the highest rate, not the sum. */
+static void throttle_poll(SourceContext *context)
 {
-    Throttle *throttle = state;
-    g_free(throttle->metrics);
-    g_free(throttle);
-}
-
-/* Every CPU of a core or a package counts the same event, so the highest rate is taken, no sum. */
-static void throttle_poll(void *state, Sheet *sheet)
-{
-    Throttle *throttle = state;
+    Throttle *throttle = context->state;
     for (size_t level = 0; level < LEVELS; level++) {
         double highest = NAN;
         for (uint32_t cpu = 0; cpu < throttle->cpu_limit; cpu++) {
             uint64_t count;
             if (procfile_cpu_number(cpu, file_names[level], &count))
                 highest = fmax(highest, counter_rate(&throttle->counters[cpu][level], count,
-                                                     sheet->now_ns, MAX_EVENTS_PER_S));
+                                                     context->now_ns, MAX_EVENTS_PER_S));
         }
-        sheet_add(sheet, &throttle->metrics[level], &highest, 1);
+        source_add(context, &context->metrics[level], &highest, 1);
     }
 }
 
-const Source throttle_source = {throttle_open, throttle_poll, throttle_close, 2 * NS_PER_S};
+const MetricSource throttle_source = {throttle_poll, templates, LEVELS, .period_ns = 2 * NS_PER_S,
+                                      .open = throttle_open};

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "../kernel/fallback.h"
-#include "../kernel/sysfs.h"
 #include "../rings/ring.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
+#include "drilltop/sampler/sysfs.h"
 
 /* Events that take turns get one every few milliseconds; one that waits this long gets none. */
 #define LONGEST_TURN_NS (400 * NS_PER_MS)

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "../kernel/access.h"
-#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define GROUP_PREFIX "drilltop_"
 #define KERNEL_ENOTSUPP 524

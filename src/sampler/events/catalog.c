@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "../kernel/fallback.h"
-#include "../kernel/sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define PROBE_PERIOD 1000003
 

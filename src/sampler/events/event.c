@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
+#include "drilltop/sampler/sysfs.h"
 #include "memory_events.h"
 
 #define MODIFIERS "ukhpPGHID"

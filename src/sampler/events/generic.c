@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../kernel/sysfs.h"
 #include "drilltop/sampler/event.h"
+#include "drilltop/sampler/sysfs.h"
 #include "event_names.h"
 
 static const struct {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "../kernel/sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
 /* The event and the unit mask. */

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
+#include "drilltop/sampler/sysfs.h"
 #include "event_names.h"
 
 static void pmu_clear(void *element)

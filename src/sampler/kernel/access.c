@@ -10,7 +10,7 @@
 #include "drilltop/base/cpu_list.h"
 #include "drilltop/base/privilege.h"
 #include "drilltop/sampler/cgroup.h"
-#include "sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 int access_open_in_group(const struct perf_event_attr *attr, Target target, uint32_t cpu,
                          int leader_fd)

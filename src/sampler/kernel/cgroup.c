@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "drilltop/base/error.h"
-#include "sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 /* The path on the line of `controller`, which is "" for v2; or NULL. */
 static char *path_for(const char *listing, const char *controller)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "access.h"
-#include "sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define CALIBRATION_NS (300 * NS_PER_US)
 #define SLOWEST_CPU_HZ (500 * UINT64_C(1000000))

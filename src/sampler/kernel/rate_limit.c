@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define LIMIT_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 #define LOG_RECORD_BYTES 8192

@@ -1,4 +1,4 @@
-#include "sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 #include <fcntl.h>
 #include <string.h>

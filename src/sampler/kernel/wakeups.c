@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sysfs.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define FORMAT_FILE "events/sched/sched_wakeup/format"
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCU

@@ -7,11 +7,11 @@
 #include "../kernel/bpf_filter.h"
 #include "../kernel/cycles.h"
 #include "../kernel/fallback.h"
-#include "../kernel/sysfs.h"
 #include "../kernel/wakeups.h"
 #include "drilltop/base/error.h"
 #include "drilltop/sampler/event.h"
 #include "drilltop/sampler/profiles.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define COMMON_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 #define GUESSED_RATE_HZ 1000

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "../kernel/sysfs.h"
 #include "drilltop/base/error.h"
 #include "drilltop/base/memory_limit.h"
 #include "drilltop/sampler/event.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)

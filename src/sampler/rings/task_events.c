@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../kernel/sysfs.h"
 #include "drilltop/base/privilege.h"
+#include "drilltop/sampler/sysfs.h"
 
 #define SCAN_EVERY_NS NS_PER_S
 #define WORK_SLICE_NS (30 * NS_PER_MS)

@@ -1,7 +1,7 @@
 #include "tracer.h"
 
-#include "../kernel/sysfs.h"
 #include "cpu_events.h"
+#include "drilltop/sampler/sysfs.h"
 #include "task_events.h"
 
 /* Events on a few threads hear nothing of a storm elsewhere, but take a descriptor on each CPU. */

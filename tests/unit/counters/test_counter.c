@@ -14,7 +14,7 @@ typedef struct {
 
 static void check_steps(const Step *steps, size_t count)
 {
-    Counter counter = {0};
+    KernelCounter counter = {0};
     for (size_t i = 0; i < count; i++) {
         const double rate = counter_rate(&counter, steps[i].value, (i + 1) * NS_PER_S, 1e6);
         assert_int_equal(isnan(rate) ? GAP : llround(rate), steps[i].rate);
@@ -58,7 +58,7 @@ static void test_an_impossible_leap_is_a_gap(G_GNUC_UNUSED void **state)
 
 static void test_a_missed_poll_does_not_double_the_rate(G_GNUC_UNUSED void **state)
 {
-    Counter counter = {0};
+    KernelCounter counter = {0};
     counter_rate(&counter, 0, NS_PER_S, 1e6);
     assert_int_equal(llround(counter_rate(&counter, 200, 3 * NS_PER_S, 1e6)), 100);
 }

@@ -121,7 +121,7 @@ static void test_a_hang_stops_no_other_sensor_of_the_chip(G_GNUC_UNUSED void **s
 static GPtrArray *open_sensors(void)
 {
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    GPtrArray *sensors = hwmon_open(&(Sheet){.interval_ns = NS_PER_S, .notices = notices});
+    GPtrArray *sensors = hwmon_open(&(SourceContext){.interval_ns = NS_PER_S, .notices = notices});
     assert_non_null(sensors);
     return sensors;
 }
@@ -163,13 +163,13 @@ static void test_a_spinning_drive_is_read_only_after_io(G_GNUC_UNUSED void **sta
     machine_write(CHIP "device/block/sda/queue/rotational", "1\n");
     machine_write(CHIP "device/block/sda/stat", "  5 0 40 1 0 0 0 0 0 1 1\n");
     GPtrArray *sensors = open_sensors();
-    assert_true(hwmon_is_resting(sensors->pdata[0]));
-    assert_true(hwmon_is_resting(sensors->pdata[0]));
+    assert_true(hwmon_is_asleep(sensors->pdata[0]));
+    assert_true(hwmon_is_asleep(sensors->pdata[0]));
     machine_write(CHIP "device/block/sda/stat", "  5 0 40 1 1 0 8 0 0 1 1\n");
-    assert_false(hwmon_is_resting(sensors->pdata[0]));
-    assert_true(hwmon_is_resting(sensors->pdata[0]));
+    assert_false(hwmon_is_asleep(sensors->pdata[0]));
+    assert_true(hwmon_is_asleep(sensors->pdata[0]));
     machine_write(CHIP "device/block/sda/queue/rotational", "0\n");
-    assert_false(hwmon_is_resting(sensors->pdata[0]));
+    assert_false(hwmon_is_asleep(sensors->pdata[0]));
     hwmon_close(sensors);
 }
 
@@ -182,9 +182,9 @@ static void test_a_gpu_may_fall_asleep_and_stay_so(G_GNUC_UNUSED void **state)
     GPtrArray *sensors = open_sensors();
     Sensor *sensor = sensors->pdata[0];
     assert_int_equal(sensor->period_ns, 10 * NS_PER_S);
-    assert_false(hwmon_is_resting(sensor));
+    assert_false(hwmon_is_asleep(sensor));
     machine_write(CHIP "device/power/runtime_status", "suspended\n");
-    assert_true(hwmon_is_resting(sensor));
+    assert_true(hwmon_is_asleep(sensor));
     hwmon_close(sensors);
 }
 
