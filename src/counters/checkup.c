@@ -1,9 +1,9 @@
 /* `doctor`'s checks: opens and polls each source as a run does, and reports the result. */
 #include <math.h>
 
+#include "common/job_pool.h"
+#include "common/source.h"
 #include "drilltop/counters/counters.h"
-#include "job_pool.h"
-#include "source.h"
 
 #define POLL_NS (10 * NS_PER_MS)
 /* Longer than a sensor has to answer before it is called slow. */
@@ -21,16 +21,9 @@ typedef struct {
     bool opened;
     uint32_t values; /* readings that have a value */
     uint32_t gaps;
-    char *notice; /* the first */
+    char *notice; /* the first, for the caller to free */
     bool warning;
 } SourceTrial;
-
-static void trial_clear(SourceTrial *trial)
-{
-    g_free(trial->notice);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceTrial, trial_clear)
 
 static void *run_trial(void *data)
 {
@@ -83,7 +76,7 @@ static SourceTrial try_source(const MetricSource *source)
 static void check_source(GArray *checks, const char *name, const MetricSource *source,
                          const char *fix)
 {
-    g_auto(SourceTrial) trial = try_source(source);
+    const SourceTrial trial = try_source(source);
     if (trial.notice != NULL)
         checks_add(checks, name, trial.values > 0 ? CHECK_LIMITED : CHECK_MISSING,
                    trial.opened || trial.warning ? NULL : fix, "%s", trial.notice);
@@ -93,6 +86,7 @@ static void check_source(GArray *checks, const char *name, const MetricSource *s
     else
         checks_add(checks, name, CHECK_OK, NULL, "%u metric%s read", trial.values,
                    trial.values == 1 ? " is" : "s are");
+    g_free(trial.notice);
 }
 
 /* Checks the sources that every Linux has. */
@@ -103,9 +97,9 @@ static void check_basics(GArray *checks)
                                           &tcp_source};
     g_autoptr(GString) faults = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(basics); i++) {
-        g_auto(SourceTrial) trial = try_source(basics[i]);
-        if (trial.notice != NULL)
-            g_string_append_printf(faults, "%s%s", faults->len > 0 ? "; " : "", trial.notice);
+        g_autofree char *notice = try_source(basics[i]).notice;
+        if (notice != NULL)
+            g_string_append_printf(faults, "%s%s", faults->len > 0 ? "; " : "", notice);
     }
     checks_add(checks, "counters", faults->len > 0 ? CHECK_LIMITED : CHECK_OK, NULL, "%s",
                faults->len > 0 ? faults->str : "CPUs, memory, disks and the network are read");

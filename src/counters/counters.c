@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "job_pool.h"
-#include "source.h"
+#include "common/job_pool.h"
+#include "common/source.h"
 
 /* While a source is slow to answer, its last readings are repeated for this many periods. */
 #define REPEATED_PERIODS 5

@@ -1,13 +1,6 @@
 core_sources += files(
-  'cgroup_walk.c',
   'checkup.c',
-  'counter.c',
   'counters.c',
-  'hwmon.c',
-  'interface.c',
-  'job_pool.c',
-  'procfile.c',
-  'source.c',
   'sources/cgroups.c',
   'sources/disk.c',
   'sources/frequency.c',
@@ -24,3 +17,5 @@ core_sources += files(
 )
 
 core_deps += cc.find_library('sensors', has_headers: 'sensors/sensors.h')
+subdir('common')
+subdir('devices')

@@ -10,13 +10,13 @@
 
 #define SPIN_NS (20 * NS_PER_MS)
 /* Of this thread's own CPU time, so that a busy machine does not fail the check. */
-#define PATIENCE_NS (2 * NS_PER_S)
+#define TIMEOUT_NS (2 * NS_PER_S)
 #define COUNTING_NS (60 * NS_PER_MS)
 #define BATCH_BYTES ((size_t)16 << 20)
 
 typedef struct {
     SamplerOptions options;
-    Access access;
+    PerfAccess access;
     GArray *checks;
     char *notice; /* the first that the current step gave */
 } Checkup;
@@ -37,10 +37,10 @@ static void check_permissions(Checkup *checkup)
 {
     access_explain(&checkup->access, &checkup->options);
     g_autofree char *notice = g_steal_pointer(&checkup->notice);
-    if (checkup->access.reach != REACH_SYSTEM) {
-        checks_add_notice(checkup->checks, "permissions",
-                          checkup->access.reach == REACH_NOTHING ? CHECK_MISSING : CHECK_LIMITED,
-                          notice);
+    if (checkup->access.permission != PERMIT_SYSTEM) {
+        checks_add_notice(
+            checkup->checks, "permissions",
+            checkup->access.permission == PERMIT_NOTHING ? CHECK_MISSING : CHECK_LIMITED, notice);
         add_untried(checkup, "other_users", "permissions");
         return;
     }
@@ -64,7 +64,7 @@ static char *find_counting_problem(CpuCounts *counts)
     return problem;
 }
 
-static void check_pmu(const Checkup *checkup, const Plan *plan)
+static void check_pmu(const Checkup *checkup, const SamplingPlan *plan)
 {
     if (g_array_index(plan->profiles, Profile, 0).unit != UNIT_CYCLES) {
         checks_add(checkup->checks, "pmu", CHECK_MISSING,
@@ -85,12 +85,13 @@ static void check_pmu(const Checkup *checkup, const Plan *plan)
     checks_add(checkup->checks, "pmu", CHECK_OK, NULL, "These open: %s", events->str);
 }
 
-/* Whether there are rings. */
-static bool check_rings(Checkup *checkup, const Plan *plan)
+/* Returns whether any rings were mapped. */
+static bool check_rings(Checkup *checkup, const SamplingPlan *plan)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) rings = layout_map_rings(
-        plan->streams, checkup->access.reach != REACH_SYSTEM, &checkup->options.notifier, &error);
+    g_autoptr(GPtrArray) rings =
+        rings_map(plan->streams, checkup->access.permission != PERMIT_SYSTEM,
+                  &checkup->options.notifier, &error);
     g_autofree char *notice = g_steal_pointer(&checkup->notice);
     const bool mapped = rings != NULL && rings->len > 0;
     if (error == NULL && notice == NULL)
@@ -112,7 +113,7 @@ static void count_sample(const Source *source, const Record *record, G_GNUC_UNUS
 static bool samples_arrive(Sampler *sampler)
 {
     uint64_t count = 0;
-    const uint64_t give_up_ns = clock_thread_cpu_ns() + PATIENCE_NS;
+    const uint64_t give_up_ns = clock_thread_cpu_ns() + TIMEOUT_NS;
     while (count == 0 && clock_thread_cpu_ns() < give_up_ns) {
         for (const uint64_t end_ns = clock_now_ns() + SPIN_NS; clock_now_ns() < end_ns;)
             continue;
@@ -164,9 +165,9 @@ static void check_sampling(const Checkup *checkup, const char *slowed)
 
 static void check_events(Checkup *checkup)
 {
-    Plan plan = {0};
+    SamplingPlan plan = {0};
     g_autoptr(GError) error = NULL;
-    const bool planned = checkup->access.reach != REACH_NOTHING &&
+    const bool planned = checkup->access.permission != PERMIT_NOTHING &&
                          plan_make(&plan, &checkup->options, &checkup->access, &error);
     g_autofree char *notice = g_steal_pointer(&checkup->notice);
     const char *first = error != NULL ? "pmu" : "permissions";

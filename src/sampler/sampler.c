@@ -1,3 +1,4 @@
+/* Opens the streams that the plan chose, drains their rings, and follows new CPUs and tasks. */
 #include "drilltop/sampler/sampler.h"
 
 #include <errno.h>
@@ -17,13 +18,13 @@
 #include "rings/task_events.h"
 #include "rings/tracer.h"
 
-/* A lost mapping spoils more than a lost sample, so this much of a backlog is kept for them. */
+/* A lost mapping does more harm than a lost sample, so a batch keeps this much room for them. */
 #define SIDE_BAND_RESERVE_BYTES ((size_t)8 << 20)
 #define LOOK_FOR_CPUS_EVERY_NS NS_PER_S
 
 struct Sampler {
     Notifier notifier;
-    Plan plan;
+    SamplingPlan plan;
     GPtrArray *rings;         /* the draining thread's, once that runs */
     GAsyncQueue *added_rings; /* those of new CPUs, on their way to it */
     GPtrArray *sample_rings;  /* these two divide the rings between them */
@@ -34,15 +35,15 @@ struct Sampler {
     uint64_t clock_offset_ns;
 
     /* The draining thread's. */
-    DrainTimer *alarm;
+    DrainTimer *drain_timer;
     void *scratch;
-    Governor governor;
+    OverloadControl overload;
 
-    GMutex watch_lock;
-    CpuWatch *cpu_watch; /* at most one of the two, and neither once stopped */
-    TaskWatch *task_watch;
+    GMutex events_lock;
+    CpuEvents *cpu_events; /* at most one of the two, and neither once stopped */
+    TaskEvents *task_events;
     Tracer *tracer;
-    RateLimit *rate_limit; /* while the PMU is sampled */
+    RateLimit rate_limit; /* while the PMU is sampled */
     CpuCounts *counts;
     uint64_t looked_for_cpus_ns;
     atomic_bool stopped;
@@ -59,13 +60,13 @@ static uint64_t read_clock_offset_ns(void)
     return (uint64_t)seconds * NS_PER_S + g_ascii_strtoull(rest, NULL, 10);
 }
 
-static void enlist_ring(Sampler *sampler, Ring *ring)
+static void register_ring(Sampler *sampler, Ring *ring)
 {
-    const Stream *stream = ring->stream;
-    g_ptr_array_add(stream->gear == GEAR_TRACE ? sampler->trace_rings : sampler->sample_rings,
+    const EventStream *stream = ring->stream;
+    g_ptr_array_add(stream->mode == STREAM_TRACE ? sampler->trace_rings : sampler->sample_rings,
                     ring);
-    if (stream->varied)
-        ring->phase = phase_new(stream->source.attr.sample_period, clock_now_ns());
+    if (stream->jittered)
+        ring->jitter = jitter_new(stream->source.attr.sample_period, clock_now_ns());
 }
 
 Sampler *sampler_open(const SamplerOptions *options, GError **error)
@@ -74,7 +75,7 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     if (options->cgroup != NULL && (cgroup_folder = cgroup_find(options->cgroup, error)) == NULL)
         return NULL;
     access_raise_descriptor_limit();
-    const Access access = access_probe();
+    const PerfAccess access = access_probe();
     access_explain(&access, options);
     const bool per_task = access_is_per_task(&access, options);
     if (access.nohz_full && !per_task && options->cgroup == NULL)
@@ -85,12 +86,12 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     sampler->notifier = options->notifier;
     sampler->counts = options->counts;
     sampler->added_rings = g_async_queue_new_full((GDestroyNotify)ring_free);
-    g_mutex_init(&sampler->watch_lock);
+    g_mutex_init(&sampler->events_lock);
     if (!plan_make(&sampler->plan, options, &access, error))
         return NULL;
-    sampler->rings = layout_map_rings(sampler->plan.streams, per_task, &options->notifier, error);
+    sampler->rings = rings_map(sampler->plan.streams, per_task, &options->notifier, error);
     if (sampler->rings == NULL ||
-        (sampler->alarm = drain_timer_new(sampler->rings, per_task, error)) == NULL)
+        (sampler->drain_timer = drain_timer_new(sampler->rings, per_task, error)) == NULL)
         return NULL;
     sampler->per_task = per_task;
     sampler->needs_filter = !per_task && options->pid_count > 0;
@@ -101,17 +102,17 @@ Sampler *sampler_open(const SamplerOptions *options, GError **error)
     sampler->trace_rings = g_ptr_array_new();
     for (guint i = 0; i < sampler->rings->len; i++) {
         Ring *ring = sampler->rings->pdata[i];
-        enlist_ring(sampler, ring);
-        if (sampler->rate_limit == NULL && event_takes_counter(&ring->stream->source.attr))
-            sampler->rate_limit = rate_limit_note();
+        register_ring(sampler, ring);
+        if (sampler->rate_limit.rate_hz == 0 && event_takes_counter(&ring->stream->source.attr))
+            sampler->rate_limit = rate_limit_save();
     }
 
     if (sampler->rings->len == 0)
         g_array_set_size(sampler->plan.profiles, 0);
     else if (per_task)
-        sampler->task_watch = task_watch_new(sampler->sample_rings, options, cgroup_folder);
-    else if ((sampler->cpu_watch = cpu_watch_new(sampler->sample_rings, cgroup_folder,
-                                                 options->counts, error)) == NULL)
+        sampler->task_events = task_events_new(sampler->sample_rings, options, cgroup_folder);
+    else if ((sampler->cpu_events = cpu_events_new(sampler->sample_rings, cgroup_folder,
+                                                   options->counts, error)) == NULL)
         return NULL;
     return g_steal_pointer(&sampler);
 }
@@ -122,34 +123,30 @@ bool sampler_begin_trace(Sampler *sampler, const int32_t *pids, size_t pid_count
                                   .pid_count = pid_count,
                                   .from_exec = from_exec,
                                   .notifier = sampler->notifier};
-    g_mutex_lock(&sampler->watch_lock);
-    if (sampler->cpu_watch != NULL && sampler->trace_rings->len > 0)
+    LOCK_SCOPE(&sampler->events_lock);
+    if (sampler->cpu_events != NULL && sampler->trace_rings->len > 0)
         sampler->tracer = tracer_open(sampler->trace_rings, &scope, sampler->cgroup_folder);
-    const bool begun = sampler->tracer != NULL;
-    g_mutex_unlock(&sampler->watch_lock);
-    return begun;
+    return sampler->tracer != NULL;
 }
 
 void sampler_end_trace(Sampler *sampler)
 {
-    g_mutex_lock(&sampler->watch_lock);
+    LOCK_SCOPE(&sampler->events_lock);
     g_clear_pointer(&sampler->tracer, tracer_close);
-    g_mutex_unlock(&sampler->watch_lock);
 }
 
 void sampler_stop(Sampler *sampler)
 {
-    g_mutex_lock(&sampler->watch_lock);
-    if (sampler->cpu_watch != NULL)
-        cpu_watch_check_counters(sampler->cpu_watch, &sampler->notifier);
-    g_clear_pointer(&sampler->cpu_watch, cpu_watch_free);
-    g_clear_pointer(&sampler->task_watch, task_watch_free);
-    if (sampler->rate_limit != NULL)
-        rate_limit_restore(g_steal_pointer(&sampler->rate_limit), &sampler->notifier);
+    LOCK_SCOPE(&sampler->events_lock);
+    if (sampler->cpu_events != NULL)
+        cpu_events_check_counters(sampler->cpu_events, &sampler->notifier);
+    g_clear_pointer(&sampler->cpu_events, cpu_events_free);
+    g_clear_pointer(&sampler->task_events, task_events_free);
+    if (sampler->rate_limit.rate_hz > 0)
+        rate_limit_restore(&sampler->rate_limit, &sampler->notifier);
     /* Closing a tracepoint takes the kernel a while, which would lengthen the recording. */
     for (guint i = 0; sampler->tracer != NULL && i < sampler->trace_rings->len; i++)
         ring_set_paused(sampler->trace_rings->pdata[i], true);
-    g_mutex_unlock(&sampler->watch_lock);
     atomic_store(&sampler->stopped, true);
 }
 
@@ -163,8 +160,8 @@ void sampler_free(Sampler *sampler)
     g_async_queue_unref(sampler->added_rings);
     g_free(sampler->cgroup_folder);
     plan_clear(&sampler->plan);
-    g_mutex_clear(&sampler->watch_lock);
-    g_clear_pointer(&sampler->alarm, drain_timer_free);
+    g_mutex_clear(&sampler->events_lock);
+    g_clear_pointer(&sampler->drain_timer, drain_timer_free);
     g_free(sampler->scratch);
     g_free(sampler);
 }
@@ -189,7 +186,7 @@ uint64_t sampler_peak_bytes_per_s(const Sampler *sampler)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < sampler->rings->len; i++) {
-        const Stream *stream = ((const Ring *)sampler->rings->pdata[i])->stream;
+        const EventStream *stream = ((const Ring *)sampler->rings->pdata[i])->stream;
         bytes += (uint64_t)stream->rate_hz / stream->source.thinning * stream_sample_bytes(stream);
     }
     return bytes;
@@ -197,32 +194,32 @@ uint64_t sampler_peak_bytes_per_s(const Sampler *sampler)
 
 void sampler_wait(Sampler *sampler, uint64_t until_ns)
 {
-    drain_timer_wait(sampler->alarm, until_ns);
+    drain_timer_wait(sampler->drain_timer, until_ns);
 }
 
 void sampler_interrupt(Sampler *sampler)
 {
-    drain_timer_ring(sampler->alarm);
+    drain_timer_interrupt(sampler->drain_timer);
 }
 
 static void take_added_rings(Sampler *sampler)
 {
     for (Ring *ring; (ring = g_async_queue_try_pop(sampler->added_rings)) != NULL;) {
         g_ptr_array_add(sampler->rings, ring);
-        drain_timer_add_ring(sampler->alarm, ring);
-        governor_add_ring(&sampler->governor, ring);
+        drain_timer_add_ring(sampler->drain_timer, ring);
+        overload_add_ring(&sampler->overload, ring);
     }
 }
 
 /*
- * Whatever a sample from before the cut depends on, its fork or its mapping, was in a ring before
- * the sample was taken, and so is in this batch or an earlier one.
+ * Whatever a sample from before the cutoff depends on, its fork or its mapping, was in a ring
+ * before the sample was taken, and so is in this batch or an earlier one.
  */
 uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
 {
     const bool stopped = atomic_load(&sampler->stopped);
     take_added_rings(sampler);
-    const Pass pass = {
+    const DrainPass pass = {
         .batch = batch,
         .limit_bytes = limit_bytes - MIN(limit_bytes, SIDE_BAND_RESERVE_BYTES),
         .side_band_limit_bytes = limit_bytes,
@@ -230,7 +227,7 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
         .clock_offset_ns = sampler->clock_offset_ns,
         .scratch = sampler->scratch,
         .own_pid = getpid(),
-        .faults_merged = sampler->governor.faults_merged,
+        .faults_merged = sampler->overload.faults_merged,
     };
     for (guint i = 0; i < sampler->rings->len; i++) {
         Ring *ring = sampler->rings->pdata[i];
@@ -239,19 +236,19 @@ uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes)
         ring_drain(ring, &pass);
         if (!sampler->per_task)
             ring_vary_period(ring, pass.until_ns);
-        if (stopped && ring->stream->gear != GEAR_TRACE)
-            ring_settle(ring, &pass);
+        if (stopped && ring->stream->mode != STREAM_TRACE)
+            ring_report_last_losses(ring, &pass);
     }
-    governor_review(&sampler->governor, sampler->rings, &pass);
-    drain_timer_set_storm(sampler->alarm, sampler->rings, sampler->governor.fault_storm);
+    overload_review(&sampler->overload, sampler->rings, &pass);
+    drain_timer_set_storm(sampler->drain_timer, sampler->rings, sampler->overload.fault_storm);
     return pass.until_ns;
 }
 
 void sampler_observe(Sampler *sampler, const Record *record)
 {
-    LOCK_SCOPE(&sampler->watch_lock);
-    if (sampler->task_watch != NULL)
-        task_watch_observe(sampler->task_watch, record);
+    LOCK_SCOPE(&sampler->events_lock);
+    if (sampler->task_events != NULL)
+        task_events_observe(sampler->task_events, record);
     if (sampler->tracer != NULL)
         tracer_observe(sampler->tracer, record);
 }
@@ -263,9 +260,9 @@ static bool copy_rings(const GPtrArray *rings, uint32_t model_cpu, uint32_t cpu,
         const Ring *model = rings->pdata[i];
         if (model->cpu != model_cpu)
             continue;
-        /* A guest's host is the CPU's ring of the stream before. */
-        Ring *ring = model->host != NULL
-                         ? ring_new_guest(model->stream, copies->pdata[copies->len - 1])
+        /* An alias's owner is the same CPU's ring of the stream before. */
+        Ring *ring = model->owner != NULL
+                         ? ring_new_alias(model->stream, copies->pdata[copies->len - 1])
                          : ring_new(model->stream, cpu, model->size_bytes);
         if (ring == NULL)
             return false;
@@ -274,7 +271,7 @@ static bool copy_rings(const GPtrArray *rings, uint32_t model_cpu, uint32_t cpu,
     return true;
 }
 
-/* The watch opens its events, as it does for a CPU that has come back online. */
+/* Its events are opened later, like those of a CPU that has come back online. */
 static void add_cpu(Sampler *sampler, uint32_t cpu)
 {
     const uint32_t model_cpu = ((const Ring *)sampler->sample_rings->pdata[0])->cpu;
@@ -290,9 +287,9 @@ static void add_cpu(Sampler *sampler, uint32_t cpu)
     g_ptr_array_set_free_func(rings, NULL);
     for (guint i = 0; i < rings->len; i++) {
         Ring *ring = rings->pdata[i];
-        enlist_ring(sampler, ring);
-        if (ring->stream->gear != GEAR_TRACE)
-            cpu_watch_add_ring(sampler->cpu_watch, ring);
+        register_ring(sampler, ring);
+        if (ring->stream->mode != STREAM_TRACE)
+            cpu_events_add_ring(sampler->cpu_events, ring);
         g_async_queue_push(sampler->added_rings, ring);
     }
 }
@@ -306,19 +303,20 @@ static void look_for_new_cpus(Sampler *sampler, uint64_t now_ns)
     g_autoptr(GArray) cpus = sysfs_present_cpus();
     for (guint i = 0; i < cpus->len; i++) {
         const uint32_t cpu = g_array_index(cpus, uint32_t, i);
-        if (!cpu_watch_has_cpu(sampler->cpu_watch, cpu) && !cpu_is_nohz_full(cpu))
+        if (!cpu_events_has_cpu(sampler->cpu_events, cpu) && !cpu_is_nohz_full(cpu))
             add_cpu(sampler, cpu);
     }
 }
 
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
 {
-    LOCK_SCOPE(&sampler->watch_lock);
-    if (sampler->task_watch != NULL)
-        task_watch_upkeep(sampler->task_watch, observed_until_ns);
+    LOCK_SCOPE(&sampler->events_lock);
+    if (sampler->task_events != NULL)
+        task_events_maintain(sampler->task_events, observed_until_ns);
     if (sampler->tracer != NULL)
-        tracer_upkeep(sampler->tracer, observed_until_ns, &sampler->notifier);
-    if (sampler->cpu_watch != NULL)
+        tracer_maintain(sampler->tracer, observed_until_ns, &sampler->notifier);
+    if (sampler->cpu_events != NULL)
         look_for_new_cpus(sampler, observed_until_ns);
-    return sampler->cpu_watch != NULL && cpu_watch_upkeep(sampler->cpu_watch, &sampler->notifier);
+    return sampler->cpu_events != NULL &&
+           cpu_events_maintain(sampler->cpu_events, &sampler->notifier);
 }

@@ -49,7 +49,7 @@ typedef struct {
 static struct {
     GPtrArray *fed;     /* the simulated CPUs' rings for `cpu` */
     GPtrArray *sources; /* real rings, which give the models */
-    Stream stream;
+    EventStream stream;
     GStrv pids;
     Model *models;
     uint64_t model_count;
@@ -63,7 +63,7 @@ static struct {
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*,readability-identifier-naming): ld's --wrap */
 typeof(ring_new) __real_ring_new, __wrap_ring_new;
 typeof(ring_connect) __real_ring_connect, __wrap_ring_connect;
-typeof(layout_map_rings) __real_layout_map_rings, __wrap_layout_map_rings;
+typeof(rings_map) __real_rings_map, __wrap_rings_map;
 typeof(sampler_stop) __real_sampler_stop, __wrap_sampler_stop;
 
 static bool is_simulated(uint32_t cpu)
@@ -71,7 +71,7 @@ static bool is_simulated(uint32_t cpu)
     return cpu >= (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-Ring *__wrap_ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
+Ring *__wrap_ring_new(const EventStream *stream, uint32_t cpu, size_t size_bytes)
 {
     if (!is_simulated(cpu))
         return __real_ring_new(stream, cpu, size_bytes);
@@ -182,7 +182,7 @@ static void *run_kernel(void *user G_GNUC_UNUSED)
     return NULL;
 }
 
-static void open_sources(const Stream *stream)
+static void open_sources(const EventStream *stream)
 {
     kernel.stream = *stream;
     kernel.stream.source.attr.sample_period =
@@ -196,10 +196,10 @@ static void open_sources(const Stream *stream)
     }
 }
 
-GPtrArray *__wrap_layout_map_rings(GArray *streams, bool per_task, const Notifier *notifier,
-                                   GError **error)
+GPtrArray *__wrap_rings_map(GArray *streams, bool per_task, const Notifier *notifier,
+                            GError **error)
 {
-    GPtrArray *rings = __real_layout_map_rings(streams, per_task, notifier, error);
+    GPtrArray *rings = __real_rings_map(streams, per_task, notifier, error);
     g_assert(rings != NULL && g_getenv("LOAD_PIDS") != NULL);
     kernel.fed = g_ptr_array_new();
     for (guint i = 0; i < rings->len; i++) {

@@ -1,4 +1,8 @@
-/* Records from all CPUs for one stretch of time, put in time order. */
+/*
+ * A batch holds the records of all CPUs for one stretch of time. Each ring is in order only by
+ * itself, so the batch sorts them: a sample must come after the fork and the mapping that it
+ * depends on. A gap takes the place of records that were lost.
+ */
 #pragma once
 
 #include <glib.h>
@@ -12,8 +16,7 @@
 #define SOURCE_SWITCHES (UINT32_MAX - 1)
 /* A sample just before each switch, with the stack of the thread that leaves. */
 #define SOURCE_SWITCH_STACKS (UINT32_MAX - 2)
-/* Mappings that are not executable. The kernel adds forks and exits, which the side band has too.
- */
+/* Mappings that are not executable. The kernel also sends forks and exits here. */
 #define SOURCE_DATA_MAPPINGS (UINT32_MAX - 3)
 
 /* Where records come from: one event on one CPU. */
@@ -23,7 +26,7 @@ typedef struct {
     uint32_t thinning;     /* each sample that is kept stands for this many */
     bool adaptive;         /* a period above one means that a storm is being thinned */
     uint32_t woken_offset; /* for SOURCE_SWITCHES: of the woken thread's id, in the raw data */
-    AccessKind only;       /* as an Encoding has it */
+    AccessKind only;       /* see Encoding */
 } Source;
 
 /* Records that never arrived. Of side-band records, only the fact matters and not the counts. */
@@ -33,7 +36,7 @@ typedef struct {
     uint64_t throttled;
 } Gap;
 
-/* The kernel lifts a throttle at the next tick that the event sees, and ticks are at most this. */
+/* The kernel lifts a throttle at the next timer tick, and ticks are at most this far apart. */
 #define GAP_LONGEST_PAUSE_NS (10 * NS_PER_MS)
 
 /* One of `record` and `gap` is NULL. */
@@ -58,7 +61,7 @@ bool batch_has_side_band(const Batch *batch);
 
 /* Visits all in time order, and those of the same time in the order added. */
 void batch_replay(Batch *batch, BatchVisitor visit, void *user);
-/* The same for those up to `until_ns`, and on until at most `keep_bytes` remain. It drops them. */
+/* Visits and removes those up to `until_ns`, then more until at most `keep_bytes` remain. */
 void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisitor visit,
                    void *user);
 

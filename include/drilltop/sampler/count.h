@@ -1,4 +1,9 @@
-/* Counts events without sampling them: for one command, or on every CPU. */
+/*
+ * Counts events without sampling them: for one command (TaskCounts), or on every CPU (CpuCounts).
+ *
+ * A PMU has few counters. With more events than that the kernel multiplexes: events take turns, and
+ * their counts have to be scaled up. CpuCounts avoids that by counting only what fits.
+ */
 #pragma once
 
 #include "drilltop/model/event.h"
@@ -40,21 +45,22 @@ typedef struct CpuCounts CpuCounts;
 CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *pmu_folder);
 /* For a CPU that was added to the machine since. */
 void cpu_counts_add_cpu(CpuCounts *counts, uint32_t cpu);
-/* At best EVENT_COUNTS, which takes every kind of core: a sum over some would mislead. */
+/* EVENT_COUNTS only if every kind of core counts it, since a sum over some would mislead. */
 EventSupport cpu_counts_support(CpuCounts *counts, size_t index);
 /* A sentence on why an event that opens gives no counts, for the caller to free; or NULL. */
 char *cpu_counts_problem(CpuCounts *counts, size_t index);
 
 /*
- * An event that samples also counts. So where the sampler has one of that name for all that runs
- * on the CPU, it is read in place of our own, whose counter is freed. The count goes on unbroken.
- * The descriptor has to be given back before it is closed.
+ * An event that samples also counts. When the sampler has one of that name that covers the whole
+ * CPU, its descriptor is read in place of our own, which frees a counter. The count goes on
+ * unbroken. Give the descriptor back before closing it.
  */
 void cpu_counts_borrow(CpuCounts *counts, const char *name, uint32_t cpu, int fd);
 void cpu_counts_give_back(CpuCounts *counts, const char *name, uint32_t cpu, int fd);
 /*
- * For a sampler whose events cover less, and so cannot be borrowed. Returns how many of the events,
- * in order, have a second counter free. It gives up its own last event if the first has none.
+ * For a sampler whose events cover only some tasks, and so cannot be borrowed. Returns how many of
+ * the events, in order, have a second counter free. If not even the first has, it stops counting
+ * its last event to free one.
  */
 size_t cpu_counts_make_room(CpuCounts *counts);
 

@@ -4,5 +4,5 @@
 #include "drilltop/model/data.h"
 #include "drilltop/sampler/record.h"
 
-/* All but the object. The sample has an address. */
+/* Fills in all but the data object. The sample must have an address. */
 DataAccess access_decode(const struct perf_event_attr *attr, const SampleRecord *sample);

@@ -1,4 +1,10 @@
-/* From the names that people give events to what perf_event_open takes. */
+/*
+ * Turns a SPEC, an event as a user types it, into what perf_event_open takes.
+ *
+ * A name is looked up among perf's generic names, then in sysfs, then in libpfm4. A PMU is a set of
+ * counters that sysfs describes. A hybrid CPU has one for each kind of core, so one SPEC can have
+ * several encodings.
+ */
 #pragma once
 
 #include <glib.h>
@@ -17,8 +23,8 @@ typedef struct {
     struct perf_event_attr attr;
     char *cpus;             /* the PMU's CPUs, as "0-7,16"; NULL for all */
     bool most_precise;      /* :P, so precise_ip may be lowered until the event opens */
-    uint64_t leader_config; /* of an event of the same PMU that has to lead its group, or 0 */
-    AccessKind only; /* where not ACCESS_OTHER, samples of other operations are to be left out */
+    uint64_t leader_config; /* the config of an event that has to lead its group, or 0 */
+    AccessKind only;        /* keep only samples of this kind; ACCESS_OTHER keeps all */
 } Encoding;
 
 /*

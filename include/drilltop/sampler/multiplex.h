@@ -1,4 +1,4 @@
-/* Makes up for the time in which a sampled event had no turn on the PMU's counters. */
+/* Scales up the weights of a sampled event that shares a counter, and so runs part of the time. */
 #pragma once
 
 #include "drilltop/base/idmap.h"
@@ -11,5 +11,5 @@ typedef struct {
 } MultiplexScaling;
 
 /* The sample's period, scaled by what its event missed since the sample before on that CPU. */
-uint64_t multiplex_scale(MultiplexScaling *turns, const Source *source, const Record *record);
-void multiplex_clear(MultiplexScaling *turns);
+uint64_t multiplex_scale(MultiplexScaling *scaling, const Source *source, const Record *record);
+void multiplex_clear(MultiplexScaling *scaling);

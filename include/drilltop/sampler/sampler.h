@@ -1,6 +1,16 @@
 /*
- * The perf events and rings of one run. It starts no thread. One thread may wait and drain while
- * another observes and does the upkeep; draining never waits for that other thread.
+ * Samples with perf_event_open: chooses the events, opens them, and copies their records out of the
+ * kernel. What is allowed differs by user, kernel and CPU, so each step is tried and falls back.
+ *
+ * - A ring is the kernel's buffer for one event on one CPU. To drain it is to copy its records into
+ *   a batch.
+ * - Side-band records tell of forks, exits and mappings, which are needed to make sense of samples.
+ * - Thinning keeps one sample in N, with the weight of all N.
+ * - A storm is a flood of faults or context switches, too costly to sample in full.
+ * - A SPEC is an event as a user types it, in perf's syntax.
+ *
+ * It starts no thread. One thread may wait and drain while another calls sampler_observe() and
+ * sampler_upkeep(); draining never waits for that other thread.
  */
 #pragma once
 
@@ -31,8 +41,8 @@ typedef struct {
     uint64_t register_mask;
     const char *const *events;          /* SPECs or lists of them; NULL-terminated, or NULL */
     const char *const *optional_events; /* single SPECs, of which one that fails is a notice */
-    CpuCounts *counts; /* of cpu_counts_charted, to sample those too; or NULL. It outlives us */
-    Notifier notifier; /* called by the open, the upkeep and the stop */
+    CpuCounts *counts; /* if set, cpu_counts_charted are sampled too; must outlive the sampler */
+    Notifier notifier; /* called while opening, maintaining and stopping */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;
@@ -50,7 +60,7 @@ const Profile *sampler_profile(const Sampler *sampler, uint32_t index);
  * short-lived ones; an event that belongs to a CPU does not.
  */
 bool sampler_needs_filter(const Sampler *sampler);
-/* Its events are on tasks, and it finds new ones only as often as sampler_upkeep is called. */
+/* Whether its events are on tasks, so that it finds new ones only in sampler_upkeep(). */
 bool sampler_follows_tasks(const Sampler *sampler);
 
 /* What a second's records take at most, with every CPU busy and every stack copy full. */
@@ -62,18 +72,19 @@ void sampler_wait(Sampler *sampler, uint64_t until_ns);
 void sampler_interrupt(Sampler *sampler);
 
 /*
- * Moves the records from before this call into the batch, and returns the time of that cut. Later
- * ones stay, so batches follow each other in time and each can be ordered on its own. Records that
- * would take the batch past `limit_bytes` become gaps, and samples do so some way before.
+ * Moves the records from before this call into the batch, and returns that cutoff time. Later ones
+ * stay, so batches follow each other in time and each can be sorted on its own. Records that would
+ * take the batch past `limit_bytes` become gaps. Samples do so sooner, to leave room for the side
+ * band.
  */
 uint64_t sampler_drain(Sampler *sampler, Batch *batch, size_t limit_bytes);
 
-/* Wants every side-band record in order, and NULL for each gap among them. */
+/* Call it with every side-band record in order, and with NULL for each gap among them. */
 void sampler_observe(Sampler *sampler, const Record *record);
 
 /*
- * Call it after each batch, with the batch's cut. Resumes on CPUs that came online and attaches to
- * new processes. True if side-band records may have been missed.
+ * Call it after each batch, with the batch's cutoff time. It resumes on CPUs that came online and
+ * attaches to new processes. True if side-band records may have been missed.
  */
 bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns);
 

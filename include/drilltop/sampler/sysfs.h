@@ -1,4 +1,4 @@
-/* The one-line files of /sys and /proc. */
+/* Reads the small files and the folders of /sys and /proc. */
 #pragma once
 
 #include <glib.h>

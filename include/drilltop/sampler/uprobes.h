@@ -24,5 +24,5 @@ bool uprobes_trap_everywhere(const Uprobes *uprobes);
 int64_t uprobes_define(Uprobes *uprobes, int file_fd, uint64_t file_offset);
 /* A descriptor that reads as a uint64_t, or -1 with errno set. */
 int uprobes_count(const Uprobes *uprobes, int64_t probe, int32_t tid, bool from_exec);
-/* Call it once the counters are open. */
+/* Call it once the counters are open. It closes the events that tested the probes. */
 void uprobes_settle(Uprobes *uprobes);

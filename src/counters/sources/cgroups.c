@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "../cgroup_walk.h"
-#include "../source.h"
+#include "../common/source.h"
+#include "../devices/cgroup_walk.h"
 
 #define MAX_CHARTED 32
 /* A cgroup that has a limit but does not stall is charted only while fewer than this many are. */

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "../counter.h"
-#include "../source.h"
+#include "../common/counter.h"
+#include "../common/source.h"
 
 #define PATH "/proc/diskstats"
 #define SECTOR_BYTES 512 /* in this file, whatever the device's own */

@@ -1,7 +1,7 @@
 /* The CPUs' clock rates, where a cpufreq driver tells them. */
 #include <math.h>
 
-#include "../source.h"
+#include "../common/source.h"
 
 /* On x86 before Linux 5.19, a read interrupts the CPU and can sleep for 10 ms. */
 #define FILE_NAME "cpufreq/scaling_cur_freq"

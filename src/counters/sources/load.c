@@ -1,7 +1,7 @@
 /* The load averages, which the kernel works out every five seconds. */
 #include <errno.h>
 
-#include "../source.h"
+#include "../common/source.h"
 
 #define PATH "/proc/loadavg"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "../source.h"
+#include "../common/source.h"
 
 #define PATH "/proc/meminfo"
 #define ARC_PATH "/proc/spl/kstat/zfs/arcstats"

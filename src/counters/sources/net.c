@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "../counter.h"
-#include "../interface.h"
-#include "../source.h"
+#include "../common/counter.h"
+#include "../common/source.h"
+#include "../devices/interface.h"
 
 #define PATH "/proc/net/dev"
 #define MAX_PACKETS_PER_S 1e9

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "../counter.h"
-#include "../source.h"
+#include "../common/counter.h"
+#include "../common/source.h"
 
 #define PATH "/proc/vmstat"
 #define MAX_PAGES_PER_S 1e9

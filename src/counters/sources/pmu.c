@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "../source.h"
+#include "../common/source.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
 
@@ -17,7 +17,7 @@ typedef enum {
     BRANCH_MISSES,
     EVENT_COUNT,
     SECONDS = EVENT_COUNT,
-} RatioTerm;
+} PmuTerm;
 
 static const MetricTemplate templates[] = {
     {"pmu.ipc", "IPC", "instructions", UNIT_COUNT, 2},
@@ -31,8 +31,8 @@ static const MetricTemplate templates[] = {
 #define METRIC_COUNT G_N_ELEMENTS(templates)
 
 static const struct {
-    RatioTerm numerator;
-    RatioTerm denominator;
+    PmuTerm numerator;
+    PmuTerm denominator;
     double factor;
 } ratios[METRIC_COUNT] = {
     {INSTRUCTIONS, CYCLES, 1},           {CYCLES, SECONDS, 1},
@@ -47,7 +47,7 @@ typedef struct {
     double values[METRIC_COUNT];
 } PmuCharts;
 
-static bool has(CpuCounts *counts, RatioTerm term)
+static bool has(CpuCounts *counts, PmuTerm term)
 {
     return term == SECONDS || cpu_counts_support(counts, term) == EVENT_COUNTS;
 }
@@ -61,7 +61,7 @@ static bool can_count_own_cycles(void)
 }
 
 /* Says why the event gives no counts although it opens. False if there is no such reason. */
-static bool say_problem(SourceContext *context, RatioTerm term)
+static bool say_problem(SourceContext *context, PmuTerm term)
 {
     g_autofree char *problem = cpu_counts_problem(context->cpu_counts, term);
     if (problem != NULL)
@@ -82,7 +82,7 @@ static bool pmu_open(SourceContext *context)
         return false;
     }
     g_autoptr(GString) absent = g_string_new(NULL);
-    for (RatioTerm term = CYCLES; term < EVENT_COUNT; term++)
+    for (PmuTerm term = CYCLES; term < EVENT_COUNT; term++)
         if (!has(counts, term) && !say_problem(context, term))
             g_string_append_printf(absent, "%s%s", absent->len > 0 ? ", " : "",
                                    cpu_counts_charted[term]);
@@ -115,7 +115,7 @@ static void pmu_poll(SourceContext *context)
     PmuCharts *pmu = context->state;
     if (source_is_due(pmu->read_ns, pmu->period_ns, context->now_ns))
         take_values(pmu, context->cpu_counts, context->now_ns);
-    for (RatioTerm term = CYCLES; term < EVENT_COUNT; term++)
+    for (PmuTerm term = CYCLES; term < EVENT_COUNT; term++)
         say_problem(context, term);
     for (size_t i = 0; i < METRIC_COUNT; i++)
         if (has(context->cpu_counts, ratios[i].numerator) &&

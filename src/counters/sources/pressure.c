@@ -2,11 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "../counter.h"
-#include "../source.h"
-
-/* The kernel adds a stall's time late now and then, so a little over 100% is no fault. */
-#define MAX_STALLED_US_PER_S 1e7
+#include "../common/counter.h"
+#include "../common/source.h"
 
 /* In the order of the files' lines, "some" and "full". */
 static const MetricTemplate templates[] = {
@@ -75,11 +72,8 @@ static void poll_resource(Pressure *pressure, size_t resource, SourceContext *co
             continue;
         }
         const size_t index = resources[resource].first_metric + line;
-        double percent = counter_rate(&pressure->stalled_us[index], total_us, context->now_ns,
-                                      MAX_STALLED_US_PER_S) /
-                         1e4;
-        if (percent > 100)
-            percent = 100;
+        const double percent =
+            counter_stalled_percent(&pressure->stalled_us[index], total_us, context->now_ns);
         source_add(context, &context->metrics[index], &percent, 1);
     }
 }

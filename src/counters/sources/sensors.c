@@ -4,9 +4,9 @@
  */
 #include <math.h>
 
-#include "../hwmon.h"
-#include "../job_pool.h"
-#include "../source.h"
+#include "../common/job_pool.h"
+#include "../common/source.h"
+#include "../devices/hwmon.h"
 
 #define STUCK_NS (200 * NS_PER_MS) /* after this, a read no longer holds up those behind it */
 #define SILENT_NS NS_PER_S         /* after this, its last value is no longer reported */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "../counter.h"
-#include "../source.h"
+#include "../common/counter.h"
+#include "../common/source.h"
 
 #define PATH "/proc/stat"
 

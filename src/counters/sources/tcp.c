@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "../counter.h"
-#include "../source.h"
+#include "../common/counter.h"
+#include "../common/source.h"
 
 #define PATH "/proc/net/snmp"
 

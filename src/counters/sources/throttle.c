@@ -1,8 +1,8 @@
 /* How often Intel CPUs were slowed down for heat. Reading the counts interrupts no CPU. */
 #include <math.h>
 
-#include "../counter.h"
-#include "../source.h"
+#include "../common/counter.h"
+#include "../common/source.h"
 
 #define MAX_EVENTS_PER_S 1e6
 

@@ -1,10 +1,10 @@
+/* Counts a few hardware events on every CPU, for the PMU's charts. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "../kernel/fallback.h"
-#include "../rings/ring.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
@@ -12,8 +12,8 @@
 
 /* Events that take turns get one every few milliseconds; one that waits this long gets none. */
 #define LONGEST_TURN_NS (400 * NS_PER_MS)
-/* No machine goes through so many of the first event, cycles, without one of each of the others. */
-#define ENOUGH_FOR_ONE_OF_EACH 20000000
+/* After this many cycles, every other charted event has surely happened at least once. */
+#define CYCLES_TO_EXPECT_ALL 20000000
 
 const char *const cpu_counts_charted[CPU_COUNTS_MAX_EVENTS] = {"cycles", "instructions",
                                                                "cache-misses", "branch-misses"};
@@ -22,17 +22,17 @@ const char *const cpu_counts_charted[CPU_COUNTS_MAX_EVENTS] = {"cycles", "instru
 typedef struct {
     int fd;        /* or -1 */
     bool borrowed; /* the descriptor is the sampler's */
-    RawCount last;
+    EventTotals last;
     uint64_t read_ns; /* just after `last` */
     RawCount change;  /* since the last poll, over all the descriptors that it has had */
     bool incomplete;  /* it began or ended since the last poll */
     uint64_t waited_ns;
-} Counter;
+} CpuCounter;
 
 typedef struct {
     uint32_t number;
-    Counter counters[CPU_COUNTS_MAX_EVENTS];
-} Cpu;
+    CpuCounter counters[CPU_COUNTS_MAX_EVENTS];
+} CountedCpu;
 
 typedef struct {
     const char *name;
@@ -41,23 +41,31 @@ typedef struct {
     bool left_out; /* the PMU can count it, but has no counter free */
     bool starved;  /* since it opened, others have taken every counter of some CPU */
     bool counted;  /* it has been above zero */
-} Event;
+} CountedEvent;
 
 struct CpuCounts {
     GMutex lock;
     size_t count;
-    Event events[CPU_COUNTS_MAX_EVENTS];
+    CountedEvent events[CPU_COUNTS_MAX_EVENTS];
     GArray *cpus;
     uint64_t first_total; /* of the first event */
 };
 
-static Cpu *cpu_at(const CpuCounts *counts, guint index)
+static CountedCpu *cpu_at(const CpuCounts *counts, guint index)
 {
-    return &g_array_index(counts->cpus, Cpu, index);
+    return &g_array_index(counts->cpus, CountedCpu, index);
+}
+
+static CountedCpu *find_cpu(const CpuCounts *counts, uint32_t number)
+{
+    for (guint i = 0; i < counts->cpus->len; i++)
+        if (cpu_at(counts, i)->number == number)
+            return cpu_at(counts, i);
+    return NULL;
 }
 
 /* A descriptor, or -1 with errno set. */
-static int open_event(const Event *event, uint32_t cpu)
+static int open_event(const CountedEvent *event, uint32_t cpu)
 {
     const GArray *encodings = event->encodings;
     /* A hybrid CPU's lists leave out cores that were offline; each PMU is asked about those. */
@@ -71,18 +79,12 @@ static int open_event(const Event *event, uint32_t cpu)
             continue;
         struct perf_event_attr attr = encoding->attr;
         attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        failure = negotiate_event(&attr, false, TARGET_CPU, cpu);
+        failure = find_working_event(&attr, 0, false, TARGET_CPU, cpu);
         if (failure == 0)
             return access_open_event(&attr, TARGET_CPU, cpu);
     }
     errno = failure;
     return -1;
-}
-
-static RawCount read_event(int fd)
-{
-    const EventTotals totals = ring_event_totals(fd);
-    return (RawCount){totals.count, totals.enabled_ns, totals.running_ns};
 }
 
 /*
@@ -91,14 +93,14 @@ static RawCount read_event(int fd)
  */
 static bool runs_throughout(int fd)
 {
-    const RawCount before = read_event(fd);
-    const RawCount after = read_event(fd);
+    const EventTotals before = read_event_totals(fd);
+    const EventTotals after = read_event_totals(fd);
     return after.running_ns > 0 &&
            after.running_ns - before.running_ns == after.enabled_ns - before.enabled_ns;
 }
 
-/* Goes on with another descriptor, or with none. */
-static void set_descriptor(Counter *counter, int fd, bool borrowed)
+/* Continues with another descriptor, or with none. */
+static void set_descriptor(CpuCounter *counter, int fd, bool borrowed)
 {
     counter->incomplete |= (counter->fd < 0) != (fd < 0);
     if (counter->fd >= 0 && !counter->borrowed)
@@ -106,18 +108,21 @@ static void set_descriptor(Counter *counter, int fd, bool borrowed)
     counter->fd = fd;
     counter->borrowed = borrowed;
     if (fd >= 0)
-        counter->last = read_event(fd);
+        counter->last = read_event_totals(fd);
     counter->read_ns = clock_now_ns();
 }
 
-/* Going offline stops an event's clock for good, even if the CPU came back before we looked. */
-static void catch_up(Counter *counter)
+/*
+ * Adds what was counted since the last read. An event whose enabled time has fallen behind is
+ * closed: its CPU went offline, which stops it for good even if the CPU is back.
+ */
+static void catch_up(CpuCounter *counter)
 {
     if (counter->fd < 0)
         return;
     const uint64_t elapsed_ns = clock_now_ns() - counter->read_ns;
-    const RawCount now = read_event(counter->fd);
-    const RawCount last = counter->last;
+    const EventTotals now = read_event_totals(counter->fd);
+    const EventTotals last = counter->last;
     if (now.enabled_ns < last.enabled_ns + elapsed_ns / 4 * 3) {
         set_descriptor(counter, -1, false);
         return;
@@ -139,14 +144,14 @@ static void stop_counting(CpuCounts *counts, size_t index, bool left_out)
 
 static void start_counting(CpuCounts *counts, size_t index)
 {
-    Event *event = &counts->events[index];
+    CountedEvent *event = &counts->events[index];
     for (guint i = 0; i < counts->cpus->len; i++) {
-        Cpu *cpu = cpu_at(counts, i);
+        CountedCpu *cpu = cpu_at(counts, i);
         /* Where the first event does not open, the CPU is offline. */
         if (index > 0 && cpu->counters[0].fd < 0)
             continue;
         const int fd = open_event(event, cpu->number);
-        event->support = MAX(event->support, negotiate_support(fd >= 0 ? 0 : errno));
+        event->support = MAX(event->support, support_from_errno(fd >= 0 ? 0 : errno));
         set_descriptor(&cpu->counters[index], fd, false);
         if (fd >= 0 ? !runs_throughout(fd) : index > 0) {
             stop_counting(counts, index, fd >= 0);
@@ -158,11 +163,8 @@ static void start_counting(CpuCounts *counts, size_t index)
 void cpu_counts_add_cpu(CpuCounts *counts, uint32_t cpu)
 {
     LOCK_SCOPE(&counts->lock);
-    for (guint i = 0; i < counts->cpus->len; i++)
-        if (cpu_at(counts, i)->number == cpu)
-            return;
-    if (!cpu_is_nohz_full(cpu))
-        g_array_append_vals(counts->cpus, (&(Cpu){cpu, {{-1}, {-1}, {-1}, {-1}}}), 1);
+    if (find_cpu(counts, cpu) == NULL && !cpu_is_nohz_full(cpu))
+        g_array_append_vals(counts->cpus, (&(CountedCpu){cpu, {{-1}, {-1}, {-1}, {-1}}}), 1);
 }
 
 CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *pmu_folder)
@@ -171,12 +173,12 @@ CpuCounts *cpu_counts_open(const char *const *names, size_t count, const char *p
     CpuCounts *counts = g_new0(CpuCounts, 1);
     g_mutex_init(&counts->lock);
     counts->count = count;
-    counts->cpus = g_array_new(false, false, sizeof(Cpu));
+    counts->cpus = g_array_new(false, false, sizeof(CountedCpu));
     g_autoptr(GArray) present = sysfs_present_cpus();
     for (guint i = 0; i < present->len; i++)
         cpu_counts_add_cpu(counts, g_array_index(present, uint32_t, i));
     for (size_t i = 0; i < count; i++) {
-        counts->events[i] = (Event){names[i], event_encode(names[i], pmu_folder, NULL)};
+        counts->events[i] = (CountedEvent){names[i], event_encode(names[i], pmu_folder, NULL)};
         start_counting(counts, i);
     }
     return counts;
@@ -191,14 +193,14 @@ EventSupport cpu_counts_support(CpuCounts *counts, size_t index)
 char *cpu_counts_problem(CpuCounts *counts, size_t index)
 {
     LOCK_SCOPE(&counts->lock);
-    const Event *event = &counts->events[index];
+    const CountedEvent *event = &counts->events[index];
     const char *reason = NULL;
     if (event->left_out)
         reason = "no counter is free; another profiler or the NMI watchdog may hold some";
     else if (event->starved)
         reason = "the PMU's counters are pinned by other events";
     else if (event->support == EVENT_COUNTS && !event->counted &&
-             counts->first_total >= ENOUGH_FOR_ONE_OF_EACH)
+             counts->first_total >= CYCLES_TO_EXPECT_ALL)
         reason = "it stays at zero, as when a hypervisor filters the event";
     return reason != NULL ? g_strdup_printf("%s is not counted: %s", event->name, reason) : NULL;
 }
@@ -211,7 +213,7 @@ static size_t count_spare(const CpuCounts *counts, uint32_t cpu, size_t most)
     bool fits = true;
     size_t tried = 0;
     for (; fits && tried < most; tried++) {
-        const Event *event = &counts->events[tried];
+        const CountedEvent *event = &counts->events[tried];
         fds[tried] = event->support == EVENT_COUNTS ? open_event(event, cpu) : -1;
         fits = fds[tried] < 0 || runs_throughout(fds[tried]);
         spare += fits;
@@ -237,16 +239,15 @@ size_t cpu_counts_make_room(CpuCounts *counts)
     return spare;
 }
 
-/* NULL unless that is counted there. */
-static Counter *find_counter(const CpuCounts *counts, const char *name, uint32_t cpu, size_t *index)
+/* NULL unless the event is counted on that CPU. */
+static CpuCounter *find_counter(const CpuCounts *counts, const char *name, uint32_t cpu,
+                                size_t *index)
 {
-    for (*index = 0; *index < counts->count; ++*index) {
-        const Event *event = &counts->events[*index];
-        if (event->support != EVENT_COUNTS || g_ascii_strcasecmp(event->name, name) != 0)
-            continue;
-        for (guint i = 0; i < counts->cpus->len; i++)
-            if (cpu_at(counts, i)->number == cpu)
-                return &cpu_at(counts, i)->counters[*index];
+    CountedCpu *found = find_cpu(counts, cpu);
+    for (*index = 0; found != NULL && *index < counts->count; ++*index) {
+        const CountedEvent *event = &counts->events[*index];
+        if (event->support == EVENT_COUNTS && g_ascii_strcasecmp(event->name, name) == 0)
+            return &found->counters[*index];
     }
     return NULL;
 }
@@ -255,7 +256,7 @@ void cpu_counts_borrow(CpuCounts *counts, const char *name, uint32_t cpu, int fd
 {
     LOCK_SCOPE(&counts->lock);
     size_t index;
-    Counter *counter = find_counter(counts, name, cpu, &index);
+    CpuCounter *counter = find_counter(counts, name, cpu, &index);
     if (counter == NULL || counter->borrowed)
         return;
     catch_up(counter);
@@ -266,7 +267,7 @@ void cpu_counts_give_back(CpuCounts *counts, const char *name, uint32_t cpu, int
 {
     LOCK_SCOPE(&counts->lock);
     size_t index;
-    Counter *counter = find_counter(counts, name, cpu, &index);
+    CpuCounter *counter = find_counter(counts, name, cpu, &index);
     if (counter == NULL || counter->fd != fd)
         return;
     catch_up(counter);
@@ -274,10 +275,10 @@ void cpu_counts_give_back(CpuCounts *counts, const char *name, uint32_t cpu, int
 }
 
 /* The count a second on one CPU. NaN where it is unknown, and 0 if it was offline throughout. */
-static double poll_counter(CpuCounts *counts, Cpu *cpu, size_t index)
+static double poll_counter(CpuCounts *counts, CountedCpu *cpu, size_t index)
 {
-    Event *event = &counts->events[index];
-    Counter *counter = &cpu->counters[index];
+    CountedEvent *event = &counts->events[index];
+    CpuCounter *counter = &cpu->counters[index];
     catch_up(counter);
     if (counter->fd < 0 && (index == 0 || cpu->counters[0].fd >= 0))
         set_descriptor(counter, open_event(event, cpu->number), false);

@@ -1,3 +1,4 @@
+/* Counts events for one command and its children, as `drilltop stat` does. */
 #include <errno.h>
 #include <math.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 typedef struct {
     int fd;
     guint spec;
-} Part;
+} PmuCounter;
 
 struct TaskCounts {
     GPtrArray *specs;
@@ -43,15 +44,15 @@ static bool open_spec(TaskCounts *counts, guint spec, int32_t pid, GError **erro
         attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         attr.inherit = attr.disabled = attr.enable_on_exec = true;
         count->unit = event_unit(&attr);
-        const int failure = negotiate_for_thread(&attr, false, pid);
-        /* An event that had to drop its PMU's type lands on the default one: it counts once. */
+        const int failure = find_working_thread_event(&attr, pid);
+        /* If it only opened without its PMU's type, it is on the default PMU, so open it once. */
         const bool untyped = attr.config != encoding->attr.config;
         if (untyped && count->support == EVENT_COUNTS)
             break;
-        count->support = MAX(count->support, negotiate_support(failure));
+        count->support = MAX(count->support, support_from_errno(failure));
         if (failure != 0 && failure != EMFILE)
             continue;
-        const Part part = {access_open_event(&attr, TARGET_THREAD(pid), ANY_CPU), spec};
+        const PmuCounter part = {access_open_event(&attr, TARGET_THREAD(pid), ANY_CPU), spec};
         if (part.fd < 0)
             return error_set_errno(error, errno, "cannot count %s", count->name);
         g_array_append_val(counts->parts, part);
@@ -68,7 +69,7 @@ TaskCounts *task_counts_open(const char *const *lists, int32_t pid, GError **err
 {
     g_autoptr(TaskCounts) counts = g_new0(TaskCounts, 1);
     counts->specs = g_ptr_array_new_with_free_func(g_free);
-    counts->parts = g_array_new(false, false, sizeof(Part));
+    counts->parts = g_array_new(false, false, sizeof(PmuCounter));
     for (; *lists != NULL; lists++) {
         event_split(*lists, counts->specs);
         if (counts->specs->len > MAX_EVENTS) {
@@ -88,7 +89,7 @@ static RawCount read_spec(const TaskCounts *counts, guint spec)
 {
     RawCount sum = {0};
     for (guint i = 0; i < counts->parts->len; i++) {
-        const Part *part = &g_array_index(counts->parts, Part, i);
+        const PmuCounter *part = &g_array_index(counts->parts, PmuCounter, i);
         RawCount raw;
         if (part->spec == spec && read(part->fd, &raw, sizeof raw) == sizeof raw)
             sum = (RawCount){sum.count + raw.count, MAX(sum.enabled_ns, raw.enabled_ns),
@@ -125,7 +126,7 @@ const EventCount *task_counts_read(TaskCounts *counts, size_t *count)
 void task_counts_free(TaskCounts *counts)
 {
     for (guint i = 0; i < counts->parts->len; i++)
-        close(g_array_index(counts->parts, Part, i).fd);
+        close(g_array_index(counts->parts, PmuCounter, i).fd);
     g_array_unref(counts->parts);
     g_ptr_array_unref(counts->specs);
     g_free(counts->counts);

@@ -14,8 +14,9 @@
 #define GROUP_PREFIX "drilltop_"
 #define KERNEL_ENOTSUPP 524
 /*
- * The scheduler swaps the events of related tasks to save time, after which one's exit takes the
- * breakpoints from the other. From Linux 6.12, an inherited event may ask for what forbids that.
+ * The scheduler swaps the events of related tasks to save time. When one then exits, the other
+ * loses its breakpoints. These sample fields forbid the swap; inherited events may have them from
+ * Linux 6.12.
  */
 #define NO_SWAPPING (PERF_SAMPLE_READ | PERF_SAMPLE_TID)
 
@@ -29,7 +30,7 @@ struct Uprobes {
     GArray *trials;  /* descriptors; while one is open, closing others is quick */
 };
 
-static bool G_GNUC_PRINTF(2, 3) order(const Uprobes *uprobes, const char *format, ...)
+static bool G_GNUC_PRINTF(2, 3) write_command(const Uprobes *uprobes, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +50,7 @@ static void remove_definitions(const Uprobes *uprobes)
         const char *name = *line + strlen("p:");
         const pid_t owner = (pid_t)g_ascii_strtoll(name + strlen(GROUP_PREFIX), NULL, 10);
         if (owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH))
-            order(uprobes, "-:%.*s\n", (int)strcspn(name, " "), name);
+            write_command(uprobes, "-:%.*s\n", (int)strcspn(name, " "), name);
     }
 }
 
@@ -63,10 +64,7 @@ static bool can_forbid_swapping(void)
     struct perf_event_attr attr = access_dummy_event();
     attr.sample_type = NO_SWAPPING;
     attr.inherit = true;
-    const int fd = access_open_event(&attr, TARGET_THREAD(0), ANY_CPU);
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
+    return access_try(attr, 0, TARGET_THREAD(0), ANY_CPU) == 0;
 }
 
 static GArray *new_descriptors(void)
@@ -127,8 +125,8 @@ void uprobes_free(Uprobes *uprobes)
 }
 
 /*
- * The kernel looks at the instruction when a process maps it, and says nothing if that is later.
- * So it is mapped here first.
+ * The kernel checks the instruction only when a process maps it, and fails silently if that is
+ * after the event opens. So the file is mapped here first.
  */
 static bool try_out(Uprobes *uprobes, int64_t probe, int file_fd, uint64_t file_offset)
 {
@@ -159,8 +157,8 @@ static bool anchor(Uprobes *uprobes, int64_t probe)
 int64_t uprobes_define(Uprobes *uprobes, int file_fd, uint64_t file_offset)
 {
     const uint32_t number = uprobes->count++;
-    if (!order(uprobes, "p:%s/f%u /proc/self/fd/%d:0x%" G_GINT64_MODIFIER "x\n", uprobes->group,
-               number, file_fd, file_offset))
+    if (!write_command(uprobes, "p:%s/f%u /proc/self/fd/%d:0x%" G_GINT64_MODIFIER "x\n",
+                       uprobes->group, number, file_fd, file_offset))
         return -1;
     const int64_t probe = sysfs_number(-1, "/proc/self/fd/%d/events/%s/f%u/id", uprobes->tracefs_fd,
                                        uprobes->group, number);

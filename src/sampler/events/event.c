@@ -15,22 +15,22 @@ typedef struct {
     char *name;
     char *terms; /* NULL where there are no slashes */
     const char *modifiers;
-} Parts;
+} SpecParts;
 
-static void parts_clear(Parts *parts)
+static void parts_clear(SpecParts *parts)
 {
     g_free(parts->name);
     g_free(parts->terms);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parts, parts_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpecParts, parts_clear)
 
 static bool are_modifiers(const char *text)
 {
     return text[strspn(text, MODIFIERS)] == '\0';
 }
 
-static bool split_spec(const char *spec, Parts *parts, GError **error)
+static bool split_spec(const char *spec, SpecParts *parts, GError **error)
 {
     const char *open = strchr(spec, '/');
     if (open == NULL) {
@@ -107,15 +107,14 @@ static void add_for_each_core(GArray *encodings, const struct perf_event_attr *a
 }
 
 /* PMU/TERMS/, or an event of the `events` folder, on each PMU that has it. */
-static bool add_from_sysfs(GArray *encodings, const Parts *parts, const GArray *pmus,
+static bool add_from_sysfs(GArray *encodings, const SpecParts *parts, const GArray *pmus,
                            GError **error)
 {
     const char *terms = parts->terms != NULL ? parts->terms : "";
     for (guint i = 0; i < pmus->len; i++) {
         const Pmu *pmu = &g_array_index(pmus, Pmu, i);
         const bool named = parts->terms != NULL && g_ascii_strcasecmp(pmu->name, parts->name) == 0;
-        g_autofree char *definition = named ? NULL : pmu_find_event(pmu, parts->name);
-        if (!named && definition == NULL)
+        if (!named && !pmu_has_event(pmu, parts->name))
             continue;
         struct perf_event_attr attr = {.type = pmu->type};
         if ((!named && !pmu_apply_terms(pmu, parts->name, &attr, error)) ||
@@ -127,8 +126,8 @@ static bool add_from_sysfs(GArray *encodings, const Parts *parts, const GArray *
 }
 
 /* libpfm4 has modifiers of its own, such as :u and :c=1; perf's :ppp and :uk are tried second. */
-static bool add_from_libpfm(GArray *encodings, const char *spec, Parts *parts, const GArray *pmus,
-                            GError **error)
+static bool add_from_libpfm(GArray *encodings, const char *spec, SpecParts *parts,
+                            const GArray *pmus, GError **error)
 {
     struct perf_event_attr attr;
     if (parts->terms == NULL && libpfm_encode(spec, &attr, NULL)) {
@@ -147,7 +146,7 @@ static bool add_from_libpfm(GArray *encodings, const char *spec, Parts *parts, c
     return true;
 }
 
-static bool add_encodings(GArray *encodings, const char *spec, Parts *parts, const GArray *pmus,
+static bool add_encodings(GArray *encodings, const char *spec, SpecParts *parts, const GArray *pmus,
                           GError **error)
 {
     struct perf_event_attr attr = {0};
@@ -162,7 +161,8 @@ static bool add_encodings(GArray *encodings, const char *spec, Parts *parts, con
     return encodings->len > 0 || add_from_libpfm(encodings, spec, parts, pmus, error);
 }
 
-static void fail_unknown(const char *spec, const Parts *parts, const GArray *pmus, GError **error)
+static void fail_unknown(const char *spec, const SpecParts *parts, const GArray *pmus,
+                         GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     generic_list(names);
@@ -194,7 +194,7 @@ GArray *event_encode(const char *spec, const char *pmu_folder, GError **error)
     g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(Encoding));
     g_array_set_clear_func(encodings, encoding_clear);
     g_autoptr(GArray) pmus = pmu_scan(pmu_folder);
-    g_auto(Parts) parts = {0};
+    g_auto(SpecParts) parts = {0};
     if (!split_spec(spec, &parts, error) || !add_encodings(encodings, spec, &parts, pmus, error)) {
         g_prefix_error(error, "event '%s': ", spec);
         return NULL;
@@ -210,18 +210,16 @@ GArray *event_encode(const char *spec, const char *pmu_folder, GError **error)
 
 static bool any_pmu_has(const GArray *pmus, const char *name)
 {
-    for (guint i = 0; i < pmus->len; i++) {
-        g_autofree char *definition = pmu_find_event(&g_array_index(pmus, Pmu, i), name);
-        if (definition != NULL)
+    for (guint i = 0; i < pmus->len; i++)
+        if (pmu_has_event(&g_array_index(pmus, Pmu, i), name))
             return true;
-    }
     return false;
 }
 
 GArray *event_encode_sampled(const char *spec, const char *pmu_folder, GError **error)
 {
     g_autoptr(GArray) pmus = pmu_scan(pmu_folder);
-    g_auto(Parts) parts = {0};
+    g_auto(SpecParts) parts = {0};
     const AccessKind kind =
         split_spec(spec, &parts, NULL) ? memory_kind_named(parts.name) : ACCESS_OTHER;
     g_autofree char *through_ibs = NULL;

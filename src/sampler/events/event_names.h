@@ -1,4 +1,4 @@
-/* The three sources of event names. Each can add the names it knows to a list, for suggestions. */
+/* The three places where event names come from: perf's own list, sysfs and libpfm4. */
 #pragma once
 
 #include "drilltop/sampler/event.h"
@@ -15,13 +15,13 @@ char *generic_describe(const char *name);
 typedef struct {
     char *name;
     char *folder;
-    char *cpus; /* NULL but for the core PMUs of machines that can be hybrid */
+    char *cpus; /* set only for the core PMUs of machines that can be hybrid */
     uint32_t type;
 } Pmu;
 
 GArray *pmu_scan(const char *pmu_folder);
-/* The PMU's own spelling of an event that it has, or NULL. Letter case is ignored. */
-char *pmu_find_event(const Pmu *pmu, const char *name);
+/* Whether the PMU has an event of that name, in any letter case. */
+bool pmu_has_event(const Pmu *pmu, const char *name);
 /* Applies "event=0x3c,inv,mem-loads,period=1000". With no PMU, only what needs no format. */
 bool pmu_apply_terms(const Pmu *pmu, const char *terms, struct perf_event_attr *attr,
                      GError **error);

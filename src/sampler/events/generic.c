@@ -1,3 +1,4 @@
+/* perf's own event names, which are the same on every CPU. */
 #include <stdio.h>
 #include <string.h>
 
@@ -66,7 +67,7 @@ static char *cache_event(size_t index, uint64_t *config)
     return g_strjoin("-", CACHES[cache], CACHE_ACCESSES[access], NULL);
 }
 
-static bool found(struct perf_event_attr *attr, uint32_t type, uint64_t config)
+static bool set_event(struct perf_event_attr *attr, uint32_t type, uint64_t config)
 {
     attr->type = type;
     attr->config = config;
@@ -80,7 +81,7 @@ static bool encode_raw(const char *name, struct perf_event_attr *attr)
     const char *digits = name + (g_ascii_strncasecmp(name, "r0x", 3) == 0 ? 3 : 1);
     guint64 code;
     return g_ascii_string_to_unsigned(digits, 16, 0, UINT64_MAX, &code, NULL) &&
-           found(attr, PERF_TYPE_RAW, code);
+           set_event(attr, PERF_TYPE_RAW, code);
 }
 
 static bool encode_tracepoint(const char *name, struct perf_event_attr *attr)
@@ -89,19 +90,19 @@ static bool encode_tracepoint(const char *name, struct perf_event_attr *attr)
     if (g_strv_length(parts) != 2)
         return false;
     const int64_t id = sysfs_number(-1, "/sys/kernel/tracing/events/%s/%s/id", parts[0], parts[1]);
-    return id >= 0 && found(attr, PERF_TYPE_TRACEPOINT, (uint64_t)id);
+    return id >= 0 && set_event(attr, PERF_TYPE_TRACEPOINT, (uint64_t)id);
 }
 
 bool generic_encode(const char *name, struct perf_event_attr *attr)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(GENERIC_EVENTS); i++)
         if (g_ascii_strcasecmp(name, GENERIC_EVENTS[i].name) == 0)
-            return found(attr, GENERIC_EVENTS[i].type, GENERIC_EVENTS[i].config);
+            return set_event(attr, GENERIC_EVENTS[i].type, GENERIC_EVENTS[i].config);
     for (size_t i = 0; i < CACHE_EVENT_COUNT; i++) {
         uint64_t config;
         g_autofree char *known = cache_event(i, &config);
         if (g_ascii_strcasecmp(name, known) == 0)
-            return found(attr, PERF_TYPE_HW_CACHE, config);
+            return set_event(attr, PERF_TYPE_HW_CACHE, config);
     }
     return encode_raw(name, attr) || encode_tracepoint(name, attr);
 }

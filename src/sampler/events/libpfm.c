@@ -1,4 +1,7 @@
-/* Ours first: libpfm4 brings an older copy of <linux/perf_event.h>. */
+/*
+ * The CPU vendors' event names, from libpfm4. Our header comes first, because libpfm4 brings an
+ * older copy of <linux/perf_event.h>.
+ */
 #include "event_names.h"
 
 #include <perfmon/pfmlib_perf_event.h>

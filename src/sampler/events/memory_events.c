@@ -32,7 +32,7 @@ static const Pmu *find_ibs(const GArray *pmus)
 
 char *memory_spell_ibs(const GArray *pmus, const char *terms, const char *modifiers)
 {
-    /* Periods count operations, not cycles; and the kernel may tell user mode from its own. */
+    /* cnt_ctl counts operations, not cycles. swfilt lets the kernel filter by privilege level. */
     static const char *const WANTED[] = {"cnt_ctl", "swfilt"};
     const Pmu *pmu = find_ibs(pmus);
     if (pmu == NULL)
@@ -58,9 +58,8 @@ static const Pmu *find_pmu(const GArray *pmus, uint32_t type)
 /* The PMU's event of that name, without its modifiers; 0 where it has none. */
 static uint64_t code_of(const Pmu *pmu, const char *name)
 {
-    g_autofree char *definition = pmu_find_event(pmu, name);
     struct perf_event_attr attr = {0};
-    return definition != NULL && pmu_apply_terms(pmu, name, &attr, NULL)
+    return pmu_has_event(pmu, name) && pmu_apply_terms(pmu, name, &attr, NULL)
                ? attr.config & INTEL_EVENT_MASK
                : 0;
 }

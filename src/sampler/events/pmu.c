@@ -1,3 +1,4 @@
+/* The PMUs in sysfs: their named events, and the formats that say where each term's bits go. */
 #include <string.h>
 
 #include "drilltop/base/error.h"
@@ -42,7 +43,8 @@ void pmu_list(const Pmu *pmu, GPtrArray *names)
             g_ptr_array_add(names, g_strdup(files->pdata[i]));
 }
 
-char *pmu_find_event(const Pmu *pmu, const char *name)
+/* The terms that define the event, or NULL. */
+static char *find_event(const Pmu *pmu, const char *name)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     pmu_list(pmu, names);
@@ -50,6 +52,12 @@ char *pmu_find_event(const Pmu *pmu, const char *name)
         if (g_ascii_strcasecmp(name, names->pdata[i]) == 0)
             return sysfs_text("%s/events/%s", pmu->folder, (char *)names->pdata[i]);
     return NULL;
+}
+
+bool pmu_has_event(const Pmu *pmu, const char *name)
+{
+    g_autofree char *definition = find_event(pmu, name);
+    return definition != NULL;
 }
 
 static __u64 *config_field(struct perf_event_attr *attr, const char *name)
@@ -162,7 +170,7 @@ bool pmu_apply_terms(const Pmu *pmu, const char *terms, struct perf_event_attr *
     g_auto(GStrv) list = g_strsplit(terms, ",", -1);
     for (char **item = list; *item != NULL; item++) {
         const char *term = g_strstrip(*item);
-        g_autofree char *definition = pmu != NULL ? pmu_find_event(pmu, term) : NULL;
+        g_autofree char *definition = pmu != NULL ? find_event(pmu, term) : NULL;
         if (definition != NULL) {
             if (!apply_event(pmu, definition, attr, error))
                 return false;

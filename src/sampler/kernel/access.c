@@ -12,7 +12,7 @@
 #include "drilltop/sampler/cgroup.h"
 #include "drilltop/sampler/sysfs.h"
 
-int access_open_in_group(const struct perf_event_attr *attr, Target target, uint32_t cpu,
+static int open_in_group(const struct perf_event_attr *attr, Target target, uint32_t cpu,
                          int leader_fd)
 {
     struct perf_event_attr request = *attr; /* the kernel may write to it */
@@ -32,11 +32,11 @@ int access_open_in_group(const struct perf_event_attr *attr, Target target, uint
 
 int access_open_event(const struct perf_event_attr *attr, Target target, uint32_t cpu)
 {
-    return access_open_in_group(attr, target, cpu, -1);
+    return open_in_group(attr, target, cpu, -1);
 }
 
-int access_open_led(const struct perf_event_attr *attr, uint64_t leader_config, Target target,
-                    uint32_t cpu, int *leader_fd)
+int access_open_with_leader(const struct perf_event_attr *attr, uint64_t leader_config,
+                            Target target, uint32_t cpu, int *leader_fd)
 {
     *leader_fd = -1;
     if (leader_config == 0)
@@ -57,7 +57,7 @@ int access_open_led(const struct perf_event_attr *attr, uint64_t leader_config, 
     struct perf_event_attr member = *attr;
     member.pinned = false;
     const int opened = access_open_event(&leader, target, cpu);
-    const int fd = opened >= 0 ? access_open_in_group(&member, target, cpu, opened) : -1;
+    const int fd = opened >= 0 ? open_in_group(&member, target, cpu, opened) : -1;
     const int failure = errno;
     if (fd >= 0)
         *leader_fd = opened;
@@ -88,47 +88,62 @@ struct perf_event_attr access_dummy_event(void)
     };
 }
 
-static bool opens(struct perf_event_attr attr, Target target, uint32_t cpu)
+int access_try(struct perf_event_attr attr, uint64_t leader_config, Target target, uint32_t cpu)
 {
     attr.disabled = true;
-    const int fd = access_open_event(&attr, target, cpu);
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
+    int leader_fd;
+    const int fd = access_open_with_leader(&attr, leader_config, target, cpu, &leader_fd);
+    if (fd < 0)
+        return errno;
+    close(fd);
+    if (leader_fd >= 0)
+        close(leader_fd);
+    return 0;
 }
 
-Access access_probe(void)
+EventTotals read_event_totals(int event_fd)
 {
-    const Target self = TARGET_THREAD(0);
-    const struct perf_event_attr dummy = access_dummy_event();
-    if (!opens(dummy, self, ANY_CPU))
-        return (Access){.reach = REACH_NOTHING, .refusal = errno};
+    EventTotals totals = {0};
+    return read(event_fd, &totals, sizeof totals) > 0 ? totals : (EventTotals){0};
+}
 
-    Access access = {.reach = REACH_OWN_USER_MODE};
+static bool opens(struct perf_event_attr attr)
+{
+    return access_try(attr, 0, TARGET_THREAD(0), ANY_CPU) == 0;
+}
+
+PerfAccess access_probe(void)
+{
+    const struct perf_event_attr dummy = access_dummy_event();
+    if (!opens(dummy))
+        return (PerfAccess){.permission = PERMIT_NOTHING, .refusal = errno};
+
+    PerfAccess access = {.permission = PERMIT_OWN_USER_MODE};
     struct perf_event_attr attr = dummy;
     attr.exclude_kernel = false;
-    if (opens(attr, self, ANY_CPU))
-        access.reach =
-            opens(attr, TARGET_CPU, (uint32_t)sched_getcpu()) ? REACH_SYSTEM : REACH_OWN_TASKS;
+    if (opens(attr))
+        access.permission = access_try(attr, 0, TARGET_CPU, (uint32_t)sched_getcpu()) == 0
+                                ? PERMIT_SYSTEM
+                                : PERMIT_OWN_TASKS;
 
     attr = dummy;
     attr.ksymbol = true;
-    access.kernel_symbols = opens(attr, self, ANY_CPU);
+    access.kernel_symbols = opens(attr);
     attr = dummy;
     attr.sample_type = PERF_SAMPLE_CGROUP;
-    access.cgroup_ids = !cgroup_is_v1() && opens(attr, self, ANY_CPU);
+    access.cgroup_ids = !cgroup_is_v1() && opens(attr);
     attr = dummy;
     attr.read_format = PERF_FORMAT_LOST;
-    access.lost_counts = opens(attr, self, ANY_CPU);
+    access.lost_counts = opens(attr);
     g_autoptr(GArray) cpus = sysfs_present_cpus();
     for (guint i = 0; i < cpus->len; i++)
         access.nohz_full |= cpu_is_nohz_full(g_array_index(cpus, uint32_t, i));
     return access;
 }
 
-bool access_is_per_task(const Access *access, const SamplerOptions *options)
+bool access_is_per_task(const PerfAccess *access, const SamplerOptions *options)
 {
-    return access->reach != REACH_SYSTEM || (access->nohz_full && options->pid_count > 0) ||
+    return access->permission != PERMIT_SYSTEM || (access->nohz_full && options->pid_count > 0) ||
            cgroup_needs_task_events(options->cgroup);
 }
 
@@ -141,13 +156,13 @@ void notify(const Notifier *notifier, bool warning, const char *format, ...)
     notifier->on_notice(&(Notice){text, warning}, notifier->user);
 }
 
-void access_explain(const Access *access, const SamplerOptions *options)
+void access_explain(const PerfAccess *access, const SamplerOptions *options)
 {
     const int64_t paranoid = sysfs_number(INT64_MIN, "/proc/sys/kernel/perf_event_paranoid");
     const bool by_pid = options->pid_count > 0;
     const char *missing = NULL;
-    switch (access->reach) {
-    case REACH_NOTHING:
+    switch (access->permission) {
+    case PERMIT_NOTHING:
         if (paranoid == INT64_MIN) {
             notify(&options->notifier, true, "No profiles: this kernel has no perf events (%s)",
                    g_strerror(access->refusal));
@@ -160,14 +175,14 @@ void access_explain(const Access *access, const SamplerOptions *options)
             missing = "No profiles without privilege";
         }
         break;
-    case REACH_OWN_USER_MODE:
+    case PERMIT_OWN_USER_MODE:
         missing =
             by_pid ? "Kernel time is not sampled" : "Sampling only your processes, in user mode";
         break;
-    case REACH_OWN_TASKS:
+    case PERMIT_OWN_TASKS:
         missing = by_pid ? NULL : "Sampling only your processes";
         break;
-    case REACH_SYSTEM:
+    case PERMIT_SYSTEM:
         if (!by_pid && !privilege_over_others())
             notify(
                 &options->notifier, true,

@@ -4,5 +4,5 @@
  */
 #pragma once
 
-/* The program's descriptor, or -1 with errno set. Pids must be the machine's own. */
+/* The program's descriptor, or -1 with errno set. It is valid only outside a pid namespace. */
 int bpf_filter_load(void);

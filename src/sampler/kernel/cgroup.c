@@ -32,8 +32,9 @@ static bool is_within(const char *path, const char *ancestor)
 }
 
 /*
- * On v1 a process has a place in each hierarchy, and is often left in the root or in a slice of
- * some. The cpu controller's comes first, since the chart of throttling is named after it.
+ * On v1 a process has a path in each hierarchy, and many of them are just the root or a slice. This
+ * takes the deepest. The cpu controller's comes first, since the chart of throttling is named after
+ * it.
  */
 char *cgroup_pick_path(const char *listing)
 {
@@ -68,8 +69,7 @@ bool cgroup_is_v1(void)
     return path != NULL;
 }
 
-/* Where hierarchies are mounted. `*for_perf` says whether the first is the one that perf goes by.
- */
+/* The mount points of all hierarchies. `*for_perf` says whether the first is that of perf. */
 static GPtrArray *list_mounts(bool *for_perf)
 {
     const bool v1 = cgroup_is_v1();

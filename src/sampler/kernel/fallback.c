@@ -1,29 +1,9 @@
 #include "fallback.h"
 
 #include <errno.h>
-#include <unistd.h>
 
-static int try_open(struct perf_event_attr attr, uint64_t leader_config, Target target,
-                    uint32_t cpu)
-{
-    attr.disabled = true;
-    int leader_fd;
-    const int fd = access_open_led(&attr, leader_config, target, cpu, &leader_fd);
-    if (fd < 0)
-        return errno;
-    close(fd);
-    if (leader_fd >= 0)
-        close(leader_fd);
-    return 0;
-}
-
-int negotiate_event(struct perf_event_attr *attr, bool most_precise, Target target, uint32_t cpu)
-{
-    return negotiate_led_event(attr, 0, most_precise, target, cpu);
-}
-
-int negotiate_led_event(struct perf_event_attr *attr, uint64_t leader_config, bool most_precise,
-                        Target target, uint32_t cpu)
+int find_working_event(struct perf_event_attr *attr, uint64_t leader_config, bool most_precise,
+                       Target target, uint32_t cpu)
 {
     enum {
         FLIP_GUEST = 1,
@@ -31,7 +11,7 @@ int negotiate_led_event(struct perf_event_attr *attr, uint64_t leader_config, bo
         VARIANTS = 4
     };
     const bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    /* Without PEBS it would open, and have no addresses. */
+    /* A memory event must stay precise: without PEBS it would open, but give no addresses. */
     const unsigned least_precise = (attr->sample_type & PERF_SAMPLE_DATA_SRC) != 0;
     int first_errno = 0;
     for (;; attr->precise_ip--) {
@@ -43,7 +23,7 @@ int negotiate_led_event(struct perf_event_attr *attr, uint64_t leader_config, bo
             /* Before Linux 6.6, arm64 picks the PMU by CPU and knows no type in `config`. */
             if ((variant & PLAIN_TYPE) && generic)
                 tried.config &= PERF_HW_EVENT_MASK;
-            const int failure = try_open(tried, leader_config, target, cpu);
+            const int failure = access_try(tried, leader_config, target, cpu);
             if (failure == 0) {
                 *attr = tried;
                 return 0;
@@ -64,21 +44,21 @@ static bool comes_in_kernel_mode(const struct perf_event_attr *attr)
                                                  attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
-int negotiate_for_thread(struct perf_event_attr *attr, bool most_precise, int32_t tid)
+int find_working_thread_event(struct perf_event_attr *attr, int32_t tid)
 {
     struct perf_event_attr user_mode = *attr;
-    const int failure = negotiate_event(attr, most_precise, TARGET_THREAD(tid), ANY_CPU);
-    if (negotiate_support(failure) != EVENT_DENIED || comes_in_kernel_mode(attr))
+    const int failure = find_working_event(attr, 0, false, TARGET_THREAD(tid), ANY_CPU);
+    if (support_from_errno(failure) != EVENT_DENIED || comes_in_kernel_mode(attr))
         return failure;
     user_mode.exclude_kernel = user_mode.exclude_hv = true;
-    const int second = negotiate_event(&user_mode, most_precise, TARGET_THREAD(tid), ANY_CPU);
+    const int second = find_working_event(&user_mode, 0, false, TARGET_THREAD(tid), ANY_CPU);
     if (second == 0)
         *attr = user_mode;
     /* A PMU that cannot tell the modes apart says EINVAL, and privilege is still the cure. */
     return second == EINVAL ? failure : second;
 }
 
-EventSupport negotiate_support(int failure)
+EventSupport support_from_errno(int failure)
 {
     return failure == 0                            ? EVENT_COUNTS
            : failure == EACCES || failure == EPERM ? EVENT_DENIED

@@ -11,22 +11,16 @@
 #define LIMIT_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 #define LOG_RECORD_BYTES 8192
 
-struct RateLimit {
-    int64_t rate_hz;
-    int log_fd; /* the kernel's log from then on, or -1 */
-};
-
-RateLimit *rate_limit_note(void)
+RateLimit rate_limit_save(void)
 {
-    RateLimit *noted = g_new(RateLimit, 1);
-    *noted = (RateLimit){sysfs_number(0, LIMIT_PATH),
-                         open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    if (noted->log_fd >= 0)
-        lseek(noted->log_fd, 0, SEEK_END);
-    return noted;
+    const int64_t rate_hz = sysfs_number(0, LIMIT_PATH);
+    const int log_fd = rate_hz > 0 ? open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (log_fd >= 0)
+        lseek(log_fd, 0, SEEK_END);
+    return (RateLimit){rate_hz, log_fd};
 }
 
-/* Only the log tells the kernel's doing from an administrator's, which has to stay. */
+/* Only the log shows whether the kernel changed it. An administrator's change has to stay. */
 static bool kernel_lowered_it(int log_fd)
 {
     char record[LOG_RECORD_BYTES];
@@ -52,23 +46,23 @@ static bool write_limit(int64_t rate_hz)
     return written;
 }
 
-void rate_limit_restore(RateLimit *noted, const Notifier *notifier)
+void rate_limit_restore(RateLimit *saved, const Notifier *notifier)
 {
     const int64_t rate_hz = sysfs_number(INT64_MAX, LIMIT_PATH);
-    if (rate_hz < noted->rate_hz) {
-        if (kernel_lowered_it(noted->log_fd) && write_limit(noted->rate_hz))
+    if (rate_hz < saved->rate_hz) {
+        if (kernel_lowered_it(saved->log_fd) && write_limit(saved->rate_hz))
             notify(notifier, false,
                    "The kernel lowered its limit on sampling to %" G_GINT64_FORMAT
                    " Hz during the run; it is back at %" G_GINT64_FORMAT,
-                   rate_hz, noted->rate_hz);
+                   rate_hz, saved->rate_hz);
         else
             notify(notifier, true,
                    "The kernel's limit on sampling fell to %" G_GINT64_FORMAT
                    " Hz during the run; to put it back: "
                    "sudo sysctl kernel.perf_event_max_sample_rate=%" G_GINT64_FORMAT,
-                   rate_hz, noted->rate_hz);
+                   rate_hz, saved->rate_hz);
     }
-    if (noted->log_fd >= 0)
-        close(noted->log_fd);
-    g_free(noted);
+    if (saved->log_fd >= 0)
+        close(saved->log_fd);
+    *saved = (RateLimit){0, -1};
 }

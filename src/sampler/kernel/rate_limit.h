@@ -7,10 +7,13 @@
 
 #include "access.h"
 
-typedef struct RateLimit RateLimit;
+typedef struct {
+    int64_t rate_hz; /* 0 where nothing was saved */
+    int log_fd;      /* the kernel's log from then on, or -1 */
+} RateLimit;
 
-/* Notes the limit. Call it before the events start. */
-RateLimit *rate_limit_note(void);
+/* Saves the limit. Call it before the events start. */
+RateLimit rate_limit_save(void);
 
-/* Puts the limit back if the kernel has lowered it since, or says how to; and frees `noted`. */
-void rate_limit_restore(RateLimit *noted, const Notifier *notifier);
+/* Puts the limit back if the kernel has lowered it since, or says how to, and clears `saved`. */
+void rate_limit_restore(RateLimit *saved, const Notifier *notifier);

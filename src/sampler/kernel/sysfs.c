@@ -14,24 +14,19 @@
     (path) = g_strdup_vprintf(format, arguments); \
     va_end(arguments)
 
-static char *read_text(const char *path)
-{
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
-}
-
 char *sysfs_text(const char *path_format, ...)
 {
     g_autofree char *path = NULL;
     FORMAT_PATH(path, path_format);
-    return read_text(path);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
 int64_t sysfs_number(int64_t fallback, const char *path_format, ...)
 {
     g_autofree char *path = NULL;
     FORMAT_PATH(path, path_format);
-    g_autofree char *text = read_text(path);
+    g_autofree char *text = sysfs_text("%s", path);
     gint64 number = fallback;
     if (text != NULL)
         g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &number, NULL);

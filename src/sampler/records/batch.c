@@ -19,7 +19,7 @@ typedef struct {
     const Source *source;
     uint32_t size_bytes;
     bool is_gap;
-} Entry;
+} BatchEntry;
 
 struct Batch {
     GArray *entries;
@@ -33,7 +33,7 @@ struct Batch {
 Batch *batch_new(void)
 {
     Batch *batch = g_new0(Batch, 1);
-    batch->entries = g_array_new(false, false, sizeof(Entry));
+    batch->entries = g_array_new(false, false, sizeof(BatchEntry));
     batch->capacity_bytes = MIN_CAPACITY_BYTES;
     batch->bytes = bulk_new(batch->capacity_bytes, 1);
     return batch;
@@ -54,7 +54,7 @@ static void resize(Batch *batch, size_t capacity_bytes)
 
 void batch_reset(Batch *batch)
 {
-    /* Late and by halves, so that a quiet spell does not cost the next busy one its warm pages. */
+    /* Shrink slowly, so that a short lull does not make the next burst fault its pages in again. */
     const bool quiet = batch->capacity_bytes > 8 * MAX(batch->used_bytes, MIN_CAPACITY_BYTES);
     batch->quiet_rounds = quiet ? batch->quiet_rounds + 1 : 0;
     batch->used_bytes = 0;
@@ -72,7 +72,7 @@ static void *reserve(Batch *batch)
     return batch->bytes + batch->used_bytes;
 }
 
-static void commit(Batch *batch, Entry entry, size_t size_bytes)
+static void commit(Batch *batch, BatchEntry entry, size_t size_bytes)
 {
     entry.offset = batch->used_bytes;
     entry.size_bytes = (uint32_t)(size_bytes + 7) & ~7U;
@@ -84,19 +84,19 @@ void batch_add_record(Batch *batch, const Source *source, const void *bytes, con
 {
     const uint64_t period = decoded->type == PERF_RECORD_SAMPLE ? decoded->sample.period : 0;
     batch->has_side_band |= source->profile == SOURCE_SIDE_BAND;
-    commit(batch, (Entry){decoded->time_ns, period, .source = source},
+    commit(batch, (BatchEntry){decoded->time_ns, period, .source = source},
            record_compact(bytes, decoded, reserve(batch)));
 }
 
 void batch_add_gap(Batch *batch, const Source *source, Gap gap)
 {
     memcpy(reserve(batch), &gap, sizeof gap);
-    commit(batch, (Entry){gap.range.from_ns, .source = source, .is_gap = true}, sizeof gap);
+    commit(batch, (BatchEntry){gap.range.from_ns, .source = source, .is_gap = true}, sizeof gap);
 }
 
 size_t batch_size_bytes(const Batch *batch)
 {
-    return batch->used_bytes + batch->entries->len * sizeof(Entry);
+    return batch->used_bytes + batch->entries->len * sizeof(BatchEntry);
 }
 
 bool batch_has_side_band(const Batch *batch)
@@ -104,16 +104,23 @@ bool batch_has_side_band(const Batch *batch)
     return batch->has_side_band;
 }
 
-static int compare_entries(const void *left, const void *right)
+static int compare_offsets(const void *left, const void *right)
 {
-    const Entry *a = left;
-    const Entry *b = right;
-    if (a->time_ns != b->time_ns)
-        return a->time_ns < b->time_ns ? -1 : 1;
+    const BatchEntry *a = left;
+    const BatchEntry *b = right;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static void visit_entry(const Batch *batch, const Entry *entry, BatchVisitor visit, void *user)
+static int compare_entries(const void *left, const void *right)
+{
+    const BatchEntry *a = left;
+    const BatchEntry *b = right;
+    if (a->time_ns != b->time_ns)
+        return a->time_ns < b->time_ns ? -1 : 1;
+    return compare_offsets(a, b);
+}
+
+static void visit_entry(const Batch *batch, const BatchEntry *entry, BatchVisitor visit, void *user)
 {
     const void *bytes = batch->bytes + entry->offset;
     Record record;
@@ -129,14 +136,14 @@ static void visit_entry(const Batch *batch, const Entry *entry, BatchVisitor vis
 }
 
 /* Unwinding reads a stack copy one dependent word at a time, each of which would miss the cache. */
-static void prefetch_entry(const Batch *batch, const Entry *entry)
+static void prefetch_entry(const Batch *batch, const BatchEntry *entry)
 {
     const size_t size_bytes = MIN(entry->size_bytes, MAX_PREFETCH_BYTES);
     for (size_t offset = 0; offset < size_bytes; offset += CACHE_LINE_BYTES)
         __builtin_prefetch(batch->bytes + entry->offset + offset);
 }
 
-static void prefetch_ends(const Batch *batch, const Entry *entry)
+static void prefetch_ends(const Batch *batch, const BatchEntry *entry)
 {
     __builtin_prefetch(batch->bytes + entry->offset);
     __builtin_prefetch(batch->bytes + entry->offset + entry->size_bytes - 1);
@@ -147,18 +154,11 @@ void batch_replay(Batch *batch, BatchVisitor visit, void *user)
     g_array_sort(batch->entries, compare_entries);
     for (guint i = 0; i < batch->entries->len; i++) {
         if (i + ENDS_AHEAD < batch->entries->len)
-            prefetch_ends(batch, &g_array_index(batch->entries, Entry, i + ENDS_AHEAD));
+            prefetch_ends(batch, &g_array_index(batch->entries, BatchEntry, i + ENDS_AHEAD));
         if (i + 1 < batch->entries->len)
-            prefetch_entry(batch, &g_array_index(batch->entries, Entry, i + 1));
-        visit_entry(batch, &g_array_index(batch->entries, Entry, i), visit, user);
+            prefetch_entry(batch, &g_array_index(batch->entries, BatchEntry, i + 1));
+        visit_entry(batch, &g_array_index(batch->entries, BatchEntry, i), visit, user);
     }
-}
-
-static int compare_offsets(const void *left, const void *right)
-{
-    const Entry *a = left;
-    const Entry *b = right;
-    return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
 void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisitor visit,
@@ -167,7 +167,7 @@ void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisi
     g_array_sort(batch->entries, compare_entries);
     guint count = 0;
     for (size_t left_bytes = batch_size_bytes(batch); count < batch->entries->len; count++) {
-        const Entry *entry = &g_array_index(batch->entries, Entry, count);
+        const BatchEntry *entry = &g_array_index(batch->entries, BatchEntry, count);
         if (entry->time_ns > until_ns && left_bytes <= keep_bytes)
             break;
         visit_entry(batch, entry, visit, user);
@@ -177,7 +177,7 @@ void batch_release(Batch *batch, uint64_t until_ns, size_t keep_bytes, BatchVisi
     g_array_sort(batch->entries, compare_offsets);
     batch->used_bytes = 0;
     for (guint i = 0; i < batch->entries->len; i++) {
-        Entry *entry = &g_array_index(batch->entries, Entry, i);
+        BatchEntry *entry = &g_array_index(batch->entries, BatchEntry, i);
         memmove(batch->bytes + batch->used_bytes, batch->bytes + entry->offset, entry->size_bytes);
         entry->offset = batch->used_bytes;
         batch->used_bytes += entry->size_bytes;

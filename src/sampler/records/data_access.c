@@ -35,7 +35,7 @@ static CacheLevel level_by_number(union perf_mem_data_src source)
     }
 }
 
-/* Kernels say it by a number, by older bits, or both. With a miss, the level is the one missed. */
+/* Kernels give the level as a number, as older bits, or both. For a miss it is the level missed. */
 static CacheLevel level_of(union perf_mem_data_src source)
 {
     static const struct {

@@ -12,13 +12,13 @@
 typedef struct {
     Ring *ring;
     int fd;
-    /* For the side band, which speaks for its CPU: its enabled time, and when that was read. */
+    /* For a heartbeat: its enabled time, and when that was read. */
     uint64_t enabled_ns;
     uint64_t checked_ns;
-} Event;
+} CpuEvent;
 
-struct CpuWatch {
-    Event *events; /* one for each ring */
+struct CpuEvents {
+    CpuEvent *events; /* one for each ring */
     guint count;
     int cgroup_fd;
     uint64_t next_check_ns;
@@ -26,57 +26,58 @@ struct CpuWatch {
     CpuCounts *counts;
 };
 
-static bool speaks_for_cpu(const Event *event)
+/* These events always run, so when their time stands still their CPU has been offline. */
+static bool is_heartbeat(const CpuEvent *event)
 {
     const uint32_t profile = event->ring->stream->source.profile;
     return profile == SOURCE_SIDE_BAND || profile == SOURCE_SWITCHES;
 }
 
 /* The name of the event, if CpuCounts may have use for it; or NULL. */
-static const char *name_to_lend(const CpuWatch *watch, const Event *event)
+static const char *name_to_lend(const CpuEvents *set, const CpuEvent *event)
 {
-    const Stream *stream = event->ring->stream;
-    if (watch->counts == NULL || event->fd < 0 || !event_takes_counter(&stream->source.attr))
+    const EventStream *stream = event->ring->stream;
+    if (set->counts == NULL || event->fd < 0 || !event_takes_counter(&stream->source.attr))
         return NULL;
     return stream->source.profile == 0 ? "cycles" : stream->name;
 }
 
 /* The side band covers every cgroup, since a process may be set up first and moved in later.
  * So do the switches, since a wake-up comes from anywhere. */
-static bool open_event(const CpuWatch *watch, Event *event)
+static bool open_event(const CpuEvents *set, CpuEvent *event)
 {
-    const Target target = {-1, speaks_for_cpu(event) ? -1 : watch->cgroup_fd};
+    const Target target = {-1, is_heartbeat(event) ? -1 : set->cgroup_fd};
     event->fd = ring_connect(event->ring, target, false);
     event->enabled_ns = 0;
     event->checked_ns = clock_now_ns();
-    const char *name = name_to_lend(watch, event);
+    const char *name = name_to_lend(set, event);
     if (name != NULL)
-        cpu_counts_borrow(watch->counts, name, event->ring->cpu, event->fd);
+        cpu_counts_borrow(set->counts, name, event->ring->cpu, event->fd);
     return event->fd >= 0;
 }
 
-static void close_event(const CpuWatch *watch, Event *event)
+static void close_event(const CpuEvents *set, CpuEvent *event)
 {
-    const char *name = name_to_lend(watch, event);
+    const char *name = name_to_lend(set, event);
     if (name != NULL)
-        cpu_counts_give_back(watch->counts, name, event->ring->cpu, event->fd);
+        cpu_counts_give_back(set->counts, name, event->ring->cpu, event->fd);
     if (event->fd >= 0)
         ring_disconnect(event->ring, event->fd);
     event->fd = -1;
 }
 
 /* A dead event's enabled time stands still, even if its CPU came back before we looked. */
-static bool is_alive(Event *event)
+static bool is_alive(CpuEvent *event)
 {
     const uint64_t elapsed_ns = clock_now_ns() - event->checked_ns;
     const uint64_t before_ns = event->enabled_ns;
-    event->enabled_ns = ring_event_totals(event->fd).enabled_ns;
+    event->enabled_ns = read_event_totals(event->fd).enabled_ns;
     event->checked_ns = clock_now_ns();
     return event->enabled_ns >= before_ns + elapsed_ns / 4 * 3;
 }
 
-CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *counts,
-                        GError **error)
+CpuEvents *cpu_events_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *counts,
+                          GError **error)
 {
     const int cgroup_fd =
         cgroup_folder != NULL ? open(cgroup_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -84,78 +85,78 @@ CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *
         error_set_errno(error, errno, "cannot open the cgroup %s", cgroup_folder);
         return NULL;
     }
-    CpuWatch *watch = g_new(CpuWatch, 1);
-    *watch = (CpuWatch){g_new0(Event, rings->len),       0, cgroup_fd,
-                        clock_now_ns() + CHECK_EVERY_NS, 0, cgroup_fd < 0 ? counts : NULL};
-    while (watch->count < rings->len) {
-        Event *event = &watch->events[watch->count];
-        event->ring = rings->pdata[watch->count++];
-        if (open_event(watch, event))
+    CpuEvents *set = g_new(CpuEvents, 1);
+    *set = (CpuEvents){g_new0(CpuEvent, rings->len),    0, cgroup_fd,
+                       clock_now_ns() + CHECK_EVERY_NS, 0, cgroup_fd < 0 ? counts : NULL};
+    while (set->count < rings->len) {
+        CpuEvent *event = &set->events[set->count];
+        event->ring = rings->pdata[set->count++];
+        if (open_event(set, event))
             continue;
         const int failure = errno;
         const bool offline = failure == ENODEV || (failure == ENOENT && cgroup_fd < 0);
         if (!offline) {
             error_set_errno(error, failure, "cannot sample %s on CPU %u",
                             cgroup_folder != NULL ? cgroup_folder : "the system", event->ring->cpu);
-            cpu_watch_free(watch);
+            cpu_events_free(set);
             return NULL;
         }
     }
-    return watch;
+    return set;
 }
 
-void cpu_watch_free(CpuWatch *watch)
+void cpu_events_free(CpuEvents *set)
 {
-    for (guint i = watch->count; i-- > 0;)
-        close_event(watch, &watch->events[i]);
-    if (watch->cgroup_fd >= 0)
-        close(watch->cgroup_fd);
-    g_free(watch->events);
-    g_free(watch);
+    for (guint i = set->count; i-- > 0;)
+        close_event(set, &set->events[i]);
+    if (set->cgroup_fd >= 0)
+        close(set->cgroup_fd);
+    g_free(set->events);
+    g_free(set);
 }
 
-bool cpu_watch_has_cpu(const CpuWatch *watch, uint32_t cpu)
+bool cpu_events_has_cpu(const CpuEvents *set, uint32_t cpu)
 {
-    for (guint i = 0; i < watch->count; i++)
-        if (watch->events[i].ring->cpu == cpu)
+    for (guint i = 0; i < set->count; i++)
+        if (set->events[i].ring->cpu == cpu)
             return true;
     return false;
 }
 
-void cpu_watch_add_ring(CpuWatch *watch, Ring *ring)
+void cpu_events_add_ring(CpuEvents *set, Ring *ring)
 {
-    watch->events = g_renew(Event, watch->events, watch->count + 1);
-    watch->events[watch->count++] = (Event){ring, -1};
-    watch->next_check_ns = 0;
+    set->events = g_renew(CpuEvent, set->events, set->count + 1);
+    set->events[set->count++] = (CpuEvent){ring, -1};
+    set->next_check_ns = 0;
 }
 
 /* All of the CPU's events or none, so that the next check tries again. */
-static bool reopen_cpu(CpuWatch *watch, uint32_t cpu)
+static bool reopen_cpu(CpuEvents *set, uint32_t cpu)
 {
     bool opened = true;
-    for (guint i = 0; i < watch->count; i++) {
-        if (watch->events[i].ring->cpu == cpu) {
-            close_event(watch, &watch->events[i]);
-            opened = opened && open_event(watch, &watch->events[i]);
+    for (guint i = 0; i < set->count; i++) {
+        if (set->events[i].ring->cpu == cpu) {
+            close_event(set, &set->events[i]);
+            opened = opened && open_event(set, &set->events[i]);
         }
     }
-    for (guint i = 0; i < watch->count && !opened; i++)
-        if (watch->events[i].ring->cpu == cpu)
-            close_event(watch, &watch->events[i]);
+    for (guint i = 0; i < set->count && !opened; i++)
+        if (set->events[i].ring->cpu == cpu)
+            close_event(set, &set->events[i]);
     return opened;
 }
 
 /* Looks at each hardware stream on one CPU, and at the next CPU in the next round. */
-void cpu_watch_check_counters(CpuWatch *watch, const Notifier *notifier)
+void cpu_events_check_counters(CpuEvents *set, const Notifier *notifier)
 {
-    if (watch->count == 0)
+    if (set->count == 0)
         return;
-    const uint32_t cpu = watch->events[watch->rounds++ % watch->count].ring->cpu;
-    for (guint i = 0; i < watch->count; i++) {
-        const Event *event = &watch->events[i];
-        const Stream *stream = event->ring->stream;
+    const uint32_t cpu = set->events[set->rounds++ % set->count].ring->cpu;
+    for (guint i = 0; i < set->count; i++) {
+        const CpuEvent *event = &set->events[i];
+        const EventStream *stream = event->ring->stream;
         if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE ||
-            stream->gear != GEAR_ALWAYS || event->ring->nohz_full)
+            stream->mode != STREAM_ALWAYS || event->ring->nohz_full)
             continue;
         EventTotals totals = {0};
         /* A pinned event that finds no counter reads as empty, until it is enabled again. */
@@ -171,19 +172,19 @@ void cpu_watch_check_counters(CpuWatch *watch, const Notifier *notifier)
     }
 }
 
-bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier)
+bool cpu_events_maintain(CpuEvents *set, const Notifier *notifier)
 {
-    if (watch->count == 0 || clock_now_ns() < watch->next_check_ns)
+    if (set->count == 0 || clock_now_ns() < set->next_check_ns)
         return false;
     bool resumed = false;
-    for (guint i = 0; i < watch->count; i++) {
-        Event *event = &watch->events[i];
-        if (!speaks_for_cpu(event))
+    for (guint i = 0; i < set->count; i++) {
+        CpuEvent *event = &set->events[i];
+        if (!is_heartbeat(event))
             continue;
         if (event->fd < 0 || (!event->ring->nohz_full && !is_alive(event)))
-            resumed |= reopen_cpu(watch, event->ring->cpu);
+            resumed |= reopen_cpu(set, event->ring->cpu);
     }
-    cpu_watch_check_counters(watch, notifier);
-    watch->next_check_ns = clock_now_ns() + CHECK_EVERY_NS;
+    cpu_events_check_counters(set, notifier);
+    set->next_check_ns = clock_now_ns() + CHECK_EVERY_NS;
     return resumed;
 }

@@ -1,24 +1,24 @@
-/* Events that belong to CPUs. One that goes offline kills its events, so they are opened again. */
+/* Events that are opened on CPUs. Going offline ends them, so they are opened again afterwards. */
 #pragma once
 
 #include "ring.h"
 
-typedef struct CpuWatch CpuWatch;
+typedef struct CpuEvents CpuEvents;
 
 /*
- * `cgroup_folder` may be NULL, and so may `counts`, which borrows the events that it has use for.
- * It and the rings must outlive the watch.
+ * `cgroup_folder` and `counts` may be NULL. `counts` borrows the events that it can use. It and the
+ * rings must outlive the result.
  */
-CpuWatch *cpu_watch_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *counts,
-                        GError **error);
-void cpu_watch_free(CpuWatch *watch);
+CpuEvents *cpu_events_new(GPtrArray *rings, const char *cgroup_folder, CpuCounts *counts,
+                          GError **error);
+void cpu_events_free(CpuEvents *set);
 
-bool cpu_watch_has_cpu(const CpuWatch *watch, uint32_t cpu);
-/* For a CPU that is new. The next upkeep opens the event. */
-void cpu_watch_add_ring(CpuWatch *watch, Ring *ring);
+bool cpu_events_has_cpu(const CpuEvents *set, uint32_t cpu);
+/* For a CPU that is new. cpu_events_maintain() opens the event. */
+void cpu_events_add_ring(CpuEvents *set, Ring *ring);
 
 /* True if sampling resumed on a CPU. */
-bool cpu_watch_upkeep(CpuWatch *watch, const Notifier *notifier);
+bool cpu_events_maintain(CpuEvents *set, const Notifier *notifier);
 
-/* Says which events lack a counter of their own. The upkeep does so too; a short run has none. */
-void cpu_watch_check_counters(CpuWatch *watch, const Notifier *notifier);
+/* Gives a notice for each event that shares a counter or has none. Also call it at the end. */
+void cpu_events_check_counters(CpuEvents *set, const Notifier *notifier);

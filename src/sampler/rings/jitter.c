@@ -4,7 +4,7 @@
 
 #include "drilltop/base/clock.h"
 
-/* Against a load of the nominal period, the samples go once round its cycle in every 17 to 33. */
+/* Against a load with the nominal period, every 17 to 33 samples then cover its whole cycle. */
 #define LEAST_DEVIATION 0.03
 #define MOST_DEVIATION 0.06
 
@@ -20,35 +20,35 @@ static uint64_t draw_period(uint64_t nominal_period, bool longer)
     return (longer ? nominal_period + change : nominal_period - change) | 1;
 }
 
-Phase phase_new(uint64_t nominal_period, uint64_t now_ns)
+Jitter jitter_new(uint64_t nominal_period, uint64_t now_ns)
 {
-    return (Phase){.nominal_period = nominal_period,
-                   .period = draw_period(nominal_period, true),
-                   .drawn_ns = now_ns};
+    return (Jitter){.nominal_period = nominal_period,
+                    .period = draw_period(nominal_period, true),
+                    .drawn_ns = now_ns};
 }
 
-uint64_t phase_weigh(Phase *phase)
+uint64_t jitter_weigh(Jitter *jitter)
 {
-    const uint64_t weight = phase->period + phase->owed;
-    phase->owed = 0;
-    phase->samples++;
+    const uint64_t weight = jitter->period + jitter->owed;
+    jitter->owed = 0;
+    jitter->samples++;
     return weight;
 }
 
-uint64_t phase_next_period(const Phase *phase, uint64_t now_ns)
+uint64_t jitter_next_period(const Jitter *jitter, uint64_t now_ns)
 {
-    if (phase->samples < SAMPLES_BETWEEN_CHANGES ||
-        now_ns < phase->drawn_ns + TIME_BETWEEN_CHANGES_NS)
+    if (jitter->samples < SAMPLES_BETWEEN_CHANGES ||
+        now_ns < jitter->drawn_ns + TIME_BETWEEN_CHANGES_NS)
         return 0;
     /* Longer and shorter by turns, so that the mean rate is the one that was asked for. */
-    return draw_period(phase->nominal_period, phase->period < phase->nominal_period);
+    return draw_period(jitter->nominal_period, jitter->period < jitter->nominal_period);
 }
 
-void phase_set_period(Phase *phase, uint64_t period, uint64_t now_ns)
+void jitter_set_period(Jitter *jitter, uint64_t period, uint64_t now_ns)
 {
     /* The kernel forgets how far the running period had got, which is half of it on average. */
-    phase->owed = phase->period / 2;
-    phase->period = period;
-    phase->drawn_ns = now_ns;
-    phase->samples = 0;
+    jitter->owed = jitter->period / 2;
+    jitter->period = period;
+    jitter->drawn_ns = now_ns;
+    jitter->samples = 0;
 }

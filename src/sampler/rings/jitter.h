@@ -14,15 +14,15 @@ typedef struct {
     uint64_t drawn_ns; /* when they got it */
     uint64_t samples;  /* since then */
     uint64_t owed;     /* weight for the next sample, besides its period */
-} Phase;
+} Jitter;
 
 /* The first period is longer than the nominal one, so a short run costs no more than was asked. */
-Phase phase_new(uint64_t nominal_period, uint64_t now_ns);
+Jitter jitter_new(uint64_t nominal_period, uint64_t now_ns);
 
 /* The weight of the next sample. */
-uint64_t phase_weigh(Phase *phase);
+uint64_t jitter_weigh(Jitter *jitter);
 
 /* A period to change to, or 0 while it is too early for that. */
-uint64_t phase_next_period(const Phase *phase, uint64_t now_ns);
+uint64_t jitter_next_period(const Jitter *jitter, uint64_t now_ns);
 /* Call once the events have taken the period. */
-void phase_set_period(Phase *phase, uint64_t period, uint64_t now_ns);
+void jitter_set_period(Jitter *jitter, uint64_t period, uint64_t now_ns);

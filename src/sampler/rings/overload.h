@@ -1,6 +1,6 @@
 /*
- * Bounds the cost of events that come as fast as programs make them. It runs on the draining
- * thread, which is the first to see a storm.
+ * Limits the cost of events that come as fast as programs cause them: page faults, context switches
+ * and data mappings. It runs on the draining thread, which is the first to see a storm.
  */
 #pragma once
 
@@ -9,24 +9,24 @@
 /* A token bucket, counted in the time that it takes to earn a record. All zeros is full. */
 typedef struct {
     uint64_t paid_until_ns;
-} Budget;
+} TokenBucket;
 
 typedef struct {
-    Budget faults;
-    Budget fault_stacks;
-    Budget switches;
-    Budget mappings;
+    TokenBucket faults;
+    TokenBucket fault_stacks;
+    TokenBucket switches;
+    TokenBucket mappings;
     bool fault_storm;
-    bool trace_lacks_cpu;        /* so it has to end, and begin again */
+    bool trace_lacks_cpu;        /* a CPU was added, so the trace has to begin again */
     uint32_t faults_merged;      /* for the next Pass */
-    uint64_t mappings_resume_ns; /* 0 unless their events rest */
-} Governor;
+    uint64_t mappings_resume_ns; /* 0 unless their events are paused */
+} OverloadControl;
 
 /*
- * Call after each pass. It shifts the fault events' gear, ends tracing and rests the events of data
- * mappings. The last two become gaps in the batch.
+ * Call after each pass. In a storm it changes to the slower fault streams, ends tracing, or pauses
+ * the events of data mappings. The last two add gaps to the batch.
  */
-void governor_review(Governor *governor, GPtrArray *rings, const Pass *pass);
+void overload_review(OverloadControl *overload, GPtrArray *rings, const DrainPass *pass);
 
-/* Puts a new CPU's ring in the gear that the others are in. */
-void governor_add_ring(Governor *governor, Ring *ring);
+/* Pauses or resumes a new CPU's ring to match the others. */
+void overload_add_ring(OverloadControl *overload, Ring *ring);

@@ -17,10 +17,11 @@
 #define GUESSED_RATE_HZ 1000
 
 /*
- * The kernel lengthens a fault event's period to keep a CPU to these. Far below the second, its
- * period overshoots, and the weights of a short storm come out up to 40% too high.
+ * In frequency mode the kernel lengthens a fault event's period to hold each CPU to these rates.
+ * With a storm rate much lower than this, the period overshoots, and a short storm's weights come
+ * out up to 40% too high.
  */
-#define CALM_FAULTS_HZ 2000
+#define NORMAL_FAULTS_HZ 2000
 #define STORM_FAULTS_HZ 150
 /* Where frequency mode may not be used. They are primes, to stay out of step with loops. */
 #define STORM_FAULT_PERIOD 997
@@ -28,9 +29,9 @@
 #define USUAL_SWITCHES_HZ 100
 
 typedef struct {
-    Plan *plan;
+    SamplingPlan *plan;
     const SamplerOptions *options;
-    const Access *access;
+    const PerfAccess *access;
     const char *online_cpus;
     uint32_t max_rate_hz;
     bool per_task;
@@ -38,13 +39,13 @@ typedef struct {
 
 static void stream_clear(void *element)
 {
-    Stream *stream = element;
+    EventStream *stream = element;
     g_free(stream->cpus);
-    if (stream->sieve_fd > 0)
-        close(stream->sieve_fd);
+    if (stream->filter_fd > 0)
+        close(stream->filter_fd);
 }
 
-static void set_common(struct perf_event_attr *attr, const Access *access)
+static void set_common(struct perf_event_attr *attr, const PerfAccess *access)
 {
     attr->size = sizeof *attr;
     attr->sample_type |= COMMON_FIELDS;
@@ -56,12 +57,12 @@ static void set_common(struct perf_event_attr *attr, const Access *access)
 }
 
 /*
- * It has rings of its own, so that a flood of samples never costs a fork or a mapping. It raises no
- * interrupt, and a process that starts on a nohz_full CPU may go on to run elsewhere.
+ * The side band has its own rings, so that a flood of samples never loses a fork or a mapping. It
+ * covers nohz_full CPUs too: it raises no interrupt, and a process that starts there may move.
  */
 static void add_side_band(const Planner *planner)
 {
-    Stream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
+    EventStream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
     attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = true;
@@ -71,7 +72,7 @@ static void add_side_band(const Planner *planner)
 }
 
 /* Events that belong to tasks stay, since they interrupt a CPU only while their task runs there. */
-static void leave_out_nohz_full(const Planner *planner, Stream *stream)
+static void leave_out_nohz_full(const Planner *planner, EventStream *stream)
 {
     if (!planner->access->nohz_full || planner->per_task)
         return;
@@ -100,7 +101,7 @@ static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
  * Cycles get a fixed period. In frequency mode the kernel shortens the period while a CPU idles, so
  * the next burst floods the ring, and some kernels label a sample with the period that follows it.
  */
-static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
+static void set_period(const Planner *planner, EventStream *stream, uint32_t cpu)
 {
     struct perf_event_attr *attr = &stream->source.attr;
     const Unit unit = event_unit(attr);
@@ -116,9 +117,9 @@ static void set_pace(const Planner *planner, Stream *stream, uint32_t cpu)
                "sudo sysctl kernel.perf_event_max_sample_rate=%" G_GUINT64_FORMAT,
                stream->rate_hz, wanted_hz);
 
-    stream->paced = stream->varied = unit != UNIT_COUNT;
-    attr->freq = !stream->paced;
-    if (stream->paced) {
+    stream->steady = stream->jittered = unit != UNIT_COUNT;
+    attr->freq = !stream->steady;
+    if (stream->steady) {
         attr->sample_period =
             (unit == UNIT_CYCLES ? cycles_top_hz(cpu) : NS_PER_S) / stream->rate_hz;
     } else {
@@ -138,7 +139,8 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     const uint32_t cpu = first_online_cpu(planner, encoding->cpus);
     if (cpu == ANY_CPU)
         return ENODEV;
-    Stream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}, .name = name};
+    EventStream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1},
+                          .name = name};
     stream.source.only = encoding->only;
     stream.leader_config = encoding->leader_config;
     struct perf_event_attr *attr = &stream.source.attr;
@@ -148,20 +150,20 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
                          (planner->access->cgroup_ids ? PERF_SAMPLE_CGROUP : 0);
     attr->sample_regs_user = planner->options->register_mask;
     attr->sample_stack_user = planner->options->stack_bytes & ~UINT32_C(7);
-    if (planner->access->reach == REACH_OWN_USER_MODE) {
+    if (planner->access->permission == PERMIT_OWN_USER_MODE) {
         if (attr->exclude_user)
             return EACCES;
         attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
     }
-    set_pace(planner, &stream, cpu);
+    set_period(planner, &stream, cpu);
     if (attr->sample_period == 0)
         return ENODEV;
     const bool system = !planner->per_task;
     /* The times tell what a shared counter missed. An inherited event cannot report them. */
     if (system && event_takes_counter(attr))
         attr->sample_type |= PERF_SAMPLE_READ;
-    const int failure = negotiate_led_event(attr, encoding->leader_config, encoding->most_precise,
-                                            system ? TARGET_CPU : TARGET_THREAD(0), cpu);
+    const int failure = find_working_event(attr, encoding->leader_config, encoding->most_precise,
+                                           system ? TARGET_CPU : TARGET_THREAD(0), cpu);
     if (failure != 0)
         return failure;
     stream.cpus = g_strdup(encoding->cpus);
@@ -176,7 +178,7 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
 static int add_profile(const Planner *planner, const char *name, const char *source,
                        const GArray *encodings)
 {
-    Plan *plan = planner->plan;
+    SamplingPlan *plan = planner->plan;
     const guint first = plan->streams->len;
     name = g_string_chunk_insert(plan->names, name);
     int failure = 0;
@@ -194,12 +196,12 @@ static int add_profile(const Planner *planner, const char *name, const char *sou
         notify(&planner->options->notifier, true, "CPUs %s cannot sample %s", left_out->str,
                source);
 
-    const Stream *stream = &g_array_index(plan->streams, Stream, first);
+    const EventStream *stream = &g_array_index(plan->streams, EventStream, first);
     Profile profile = {
         .name = name,
         .source = g_string_chunk_insert(plan->names, source),
         .unit = event_unit(&stream->source.attr),
-        .frequency_hz = stream->paced || stream->source.attr.freq ? stream->rate_hz : 0,
+        .frequency_hz = stream->steady || stream->source.attr.freq ? stream->rate_hz : 0,
     };
     profile_describe_event(&profile, &stream->source.attr);
     g_array_append_val(plan->profiles, profile);
@@ -232,7 +234,7 @@ static bool add_cpu_profile(const Planner *planner, GError **error)
 static bool add_spec(const Planner *planner, const char *spec, GError **error)
 {
     g_autoptr(GArray) encodings = event_encode_sampled(spec, EVENT_PMU_FOLDER, error);
-    if (encodings == NULL || planner->access->reach == REACH_NOTHING)
+    if (encodings == NULL || planner->access->permission == PERMIT_NOTHING)
         return encodings != NULL;
     const int failure = add_profile(planner, spec, spec, encodings);
     switch (failure) {
@@ -269,9 +271,9 @@ static Encoding software_event(uint64_t config)
     return (Encoding){.attr = {.type = PERF_TYPE_SOFTWARE, .config = config, .sample_period = 1}};
 }
 
-static Stream *last_stream(const Planner *planner)
+static EventStream *last_stream(const Planner *planner)
 {
-    return &g_array_index(planner->plan->streams, Stream, planner->plan->streams->len - 1);
+    return &g_array_index(planner->plan->streams, EventStream, planner->plan->streams->len - 1);
 }
 
 static bool add_fault_streams(const Planner *planner, bool major)
@@ -281,26 +283,26 @@ static bool add_fault_streams(const Planner *planner, bool major)
     /* One event in frequency mode, on any CPU, restarts the tick on all nohz_full CPUs. */
     encoding.attr.freq = !planner->access->nohz_full;
     if (encoding.attr.freq)
-        encoding.attr.sample_freq = MIN(CALM_FAULTS_HZ, planner->max_rate_hz);
+        encoding.attr.sample_freq = MIN(NORMAL_FAULTS_HZ, planner->max_rate_hz);
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
-    Stream *calm = last_stream(planner);
-    calm->rate_hz = MIN(STORM_FAULTS_HZ, calm->rate_hz);
-    calm->gear = GEAR_CALM;
-    /* A change of gear interrupts each CPU that has the events. */
-    leave_out_nohz_full(planner, calm);
-    calm->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
-    calm->source.attr.sample_type |= PERF_SAMPLE_ADDR;
-    calm->source.adaptive = true;
-    Stream storm = *calm;
-    storm.gear = GEAR_STORM;
+    EventStream *normal = last_stream(planner);
+    normal->rate_hz = MIN(STORM_FAULTS_HZ, normal->rate_hz);
+    normal->mode = STREAM_FAULTS;
+    /* Switching between the two streams interrupts each CPU that has the events. */
+    leave_out_nohz_full(planner, normal);
+    normal->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
+    normal->source.attr.sample_type |= PERF_SAMPLE_ADDR;
+    normal->source.adaptive = true;
+    EventStream storm = *normal;
+    storm.mode = STREAM_FAULT_STORM;
     if (encoding.attr.freq) {
         storm.source.attr.sample_freq = storm.rate_hz;
     } else {
         storm.source.attr.sample_period = major ? STORM_MAJOR_FAULT_PERIOD : STORM_FAULT_PERIOD;
         storm.rate_hz = GUESSED_RATE_HZ;
-        storm.gear = GEAR_FIXED_STORM;
-        storm.cpus = g_strdup(calm->cpus);
+        storm.mode = STREAM_FAULT_STORM_FIXED;
+        storm.cpus = g_strdup(normal->cpus);
     }
     g_array_append_val(planner->plan->streams, storm);
     return true;
@@ -318,11 +320,11 @@ static void add_faults_profile(const Planner *planner)
     g_array_append_val(planner->plan->profiles, profile);
 }
 
-/* Apart from the side band, since they come in storms and may be left out. */
+/* Kept apart from the side band, since they come in storms and may be left out. */
 static void add_data_mappings(const Planner *planner)
 {
-    Stream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
-                     .ring_bytes = PLAN_RECORDS_RING_BYTES};
+    EventStream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
+                          .ring_bytes = PLAN_RECORDS_RING_BYTES};
     set_common(&stream.source.attr, planner->access);
     stream.source.attr.mmap_data = true;
     leave_out_nohz_full(planner, &stream);
@@ -335,9 +337,9 @@ static void add_trace_streams(const Planner *planner)
     /* Tracing has to cover every CPU, and interrupts each when it begins and ends. */
     if (planner->per_task || planner->access->nohz_full || !wakeups_find(&wakeups))
         return;
-    Stream switches = {
+    EventStream switches = {
         .source = {.profile = SOURCE_SWITCHES, .thinning = 1, .woken_offset = wakeups.tid_offset},
-        .gear = GEAR_TRACE,
+        .mode = STREAM_TRACE,
         .ring_bytes = PLAN_RECORDS_RING_BYTES,
     };
     struct perf_event_attr *attr = &switches.source.attr;
@@ -350,17 +352,20 @@ static void add_trace_streams(const Planner *planner)
     const Encoding encoding = software_event(PERF_COUNT_SW_CONTEXT_SWITCHES);
     if (add_stream(planner, "blocked", &encoding) != 0)
         return;
-    Stream *stacks = last_stream(planner);
+    EventStream *stacks = last_stream(planner);
     stacks->source.profile = SOURCE_SWITCH_STACKS;
     stacks->rate_hz = USUAL_SWITCHES_HZ;
-    stacks->gear = GEAR_TRACE;
+    stacks->mode = STREAM_TRACE;
     stacks->ring_bytes = PLAN_STACKS_RING_BYTES;
-    stacks->sieve_fd = MAX(bpf_filter_load(), 0);
-    /* First, because it speaks for its CPU: a cgroup's events stand still while that sleeps. */
+    stacks->filter_fd = MAX(bpf_filter_load(), 0);
+    /*
+     * Before the stacks, since it is the event that is checked to see if a CPU went offline. A
+     * cgroup's event would not do: its time stands still while the cgroup sleeps.
+     */
     g_array_insert_val(planner->plan->streams, planner->plan->streams->len - 1, switches);
 }
 
-static bool is_planned(const Plan *plan, const char *name)
+static bool is_planned(const SamplingPlan *plan, const char *name)
 {
     for (guint i = 0; i < plan->profiles->len; i++)
         if (g_ascii_strcasecmp(g_array_index(plan->profiles, Profile, i).name, name) == 0)
@@ -369,19 +374,19 @@ static bool is_planned(const Plan *plan, const char *name)
 }
 
 /*
- * What explains the PMU's charts. Their periods are fixed shares of `cpu`'s, so a core's own limits
- * bound their rates: about a quarter of `cpu`'s in usual code, and a few times it at worst.
- * Each is sampled only if that makes no event take turns on the counters.
+ * Adds the profiles that explain the PMU's charts. Their periods are fixed multiples of the `cpu`
+ * profile's, so the hardware bounds their rates: about a quarter of its rate in usual code, and a
+ * few times it at worst. Each is sampled only if that causes no multiplexing.
  */
 static void add_pmu_profiles(const Planner *planner)
 {
     static const double periods[CPU_COUNTS_MAX_EVENTS] = {1, 4, 0.02, 0.02};
-    Plan *plan = planner->plan;
+    SamplingPlan *plan = planner->plan;
     CpuCounts *counts = planner->options->counts;
-    const Stream cpu = g_array_index(plan->streams, Stream, 1);
+    const EventStream cpu = g_array_index(plan->streams, EventStream, 1);
     if (event_unit(&cpu.source.attr) != UNIT_CYCLES)
         return;
-    /* Events that cover the whole machine take the counters of the charts, which then read them. */
+    /* Events that cover the whole machine can share their counters with the charts. */
     const bool shared = !planner->per_task && planner->options->cgroup == NULL;
     const size_t room = shared ? CPU_COUNTS_MAX_EVENTS : cpu_counts_make_room(counts);
     for (size_t i = 1; i < CPU_COUNTS_MAX_EVENTS && !planner->per_task; i++) {
@@ -401,9 +406,9 @@ static void add_pmu_profiles(const Planner *planner)
         const guint first = plan->streams->len;
         add_profile(planner, name, name, encodings);
         for (guint j = first; j < plan->streams->len; j++) {
-            Stream *stream = &g_array_index(plan->streams, Stream, j);
+            EventStream *stream = &g_array_index(plan->streams, EventStream, j);
             stream->rate_hz = MAX(cpu.rate_hz / 2, 1);
-            stream->varied = true;
+            stream->jittered = true;
         }
     }
 }
@@ -433,10 +438,11 @@ static void add_optional_specs(const Planner *planner)
                lacking->str);
 }
 
-bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, GError **error)
+bool plan_make(SamplingPlan *plan, const SamplerOptions *options, const PerfAccess *access,
+               GError **error)
 {
     plan->profiles = g_array_new(false, false, sizeof(Profile));
-    plan->streams = g_array_new(false, false, sizeof(Stream));
+    plan->streams = g_array_new(false, false, sizeof(EventStream));
     g_array_set_clear_func(plan->streams, stream_clear);
     plan->names = g_string_chunk_new(256);
 
@@ -457,7 +463,7 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
                              online != NULL ? online : "0",
                              (uint32_t)MAX(max_rate_hz, 1),
                              access_is_per_task(access, options)};
-    if (access->reach != REACH_NOTHING) {
+    if (access->permission != PERMIT_NOTHING) {
         add_side_band(&planner);
         if (!add_cpu_profile(&planner, error))
             return false;
@@ -465,10 +471,10 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     for (guint i = 0; i < specs->len; i++)
         if (!is_built_in(specs->pdata[i]) && !add_spec(&planner, specs->pdata[i], error))
             return false;
-    if (options->counts != NULL && access->reach == REACH_SYSTEM)
+    if (options->counts != NULL && access->permission == PERMIT_SYSTEM)
         add_pmu_profiles(&planner);
     add_optional_specs(&planner);
-    if (access->reach != REACH_NOTHING) {
+    if (access->permission != PERMIT_NOTHING) {
         add_faults_profile(&planner);
         add_data_mappings(&planner);
         add_trace_streams(&planner);
@@ -476,7 +482,7 @@ bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, 
     return true;
 }
 
-void plan_clear(Plan *plan)
+void plan_clear(SamplingPlan *plan)
 {
     g_clear_pointer(&plan->profiles, g_array_unref);
     g_clear_pointer(&plan->streams, g_array_unref);

@@ -1,34 +1,36 @@
-/* Decides what to sample: the profiles, and for each the events that are known to open here. */
+/*
+ * Decides what to sample: the profiles, and for each its streams. A stream is one event, known to
+ * open here, that will be opened on each of its CPUs.
+ */
 #pragma once
 
 #include "../kernel/access.h"
 
-/* What events that come in bursts want on each CPU: those with stack copies, and those without. */
+/* Ring sizes for events that come in bursts: with stack copies, and without. */
 #define PLAN_STACKS_RING_BYTES ((size_t)2 << 20)
 #define PLAN_RECORDS_RING_BYTES ((size_t)256 << 10)
 
 /* When a stream's events are on. */
 typedef enum {
-    GEAR_ALWAYS,
-    GEAR_CALM,
-    GEAR_STORM,       /* in place of the GEAR_CALM stream before it, whose rings it writes to */
-    GEAR_FIXED_STORM, /* the same with rings of its own, since its samples do not state a period */
-    GEAR_TRACE,
-} Gear;
+    STREAM_ALWAYS,
+    STREAM_FAULTS,            /* page faults, except during a storm */
+    STREAM_FAULT_STORM,       /* replaces the STREAM_FAULTS stream before it, and uses its rings */
+    STREAM_FAULT_STORM_FIXED, /* the same with its own rings, as its samples state no period */
+    STREAM_TRACE,             /* only while context switches are traced */
+} StreamMode;
 
-/* One event, to be opened on each of its CPUs. */
 typedef struct {
     Source source;
     const char *name; /* its profile's */
     char *cpus;       /* NULL for all */
     uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */
-    bool paced;       /* its period is ours, and in step with CPU time */
-    bool varied;      /* its period is ours, so it may be varied as phase.h describes */
-    Gear gear;
-    size_t ring_bytes;      /* where not 0, what it wants whatever its rate */
-    int sieve_fd;           /* the filter for its events, or 0 */
-    uint64_t leader_config; /* as an Encoding has it */
-} Stream;
+    bool steady;      /* it counts time or cycles, so a busy CPU yields a known rate */
+    bool jittered;    /* we chose its period, so it may be varied; see jitter.h */
+    StreamMode mode;
+    size_t ring_bytes;      /* the ring size that it wants; 0 to derive that from its rate */
+    int filter_fd;          /* the filter for its events, or 0 */
+    uint64_t leader_config; /* see Encoding */
+} EventStream;
 
 static inline bool event_takes_counter(const struct perf_event_attr *attr)
 {
@@ -39,8 +41,9 @@ typedef struct {
     GArray *profiles; /* of Profile */
     GArray *streams;  /* of Stream; the side band comes first */
     GStringChunk *names;
-} Plan;
+} SamplingPlan;
 
 /* Where nothing is allowed, it checks the SPECs' spelling and plans nothing. */
-bool plan_make(Plan *plan, const SamplerOptions *options, const Access *access, GError **error);
-void plan_clear(Plan *plan);
+bool plan_make(SamplingPlan *plan, const SamplerOptions *options, const PerfAccess *access,
+               GError **error);
+void plan_clear(SamplingPlan *plan);

@@ -28,11 +28,11 @@ static Ring *finish_ring(Ring fields)
     ring->nohz_full = cpu_is_nohz_full(ring->cpu);
     g_mutex_init(&ring->events_lock);
     ring->events = g_hash_table_new(NULL, NULL);
-    ring->paused = ring->stream->gear != GEAR_ALWAYS && ring->stream->gear != GEAR_CALM;
+    ring->paused = ring->stream->mode != STREAM_ALWAYS && ring->stream->mode != STREAM_FAULTS;
     return ring;
 }
 
-Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
+Ring *ring_new(const EventStream *stream, uint32_t cpu, size_t size_bytes)
 {
     struct perf_event_attr attr = access_dummy_event();
     attr.disabled = true;
@@ -49,10 +49,10 @@ Ring *ring_new(const Stream *stream, uint32_t cpu, size_t size_bytes)
     return finish_ring((Ring){stream, cpu, fd, map, size_bytes});
 }
 
-Ring *ring_new_guest(const Stream *stream, const Ring *host)
+Ring *ring_new_alias(const EventStream *stream, const Ring *owner)
 {
-    const int fd = fcntl(host->fd, F_DUPFD_CLOEXEC, 0);
-    return fd >= 0 ? finish_ring((Ring){stream, host->cpu, fd, .host = host}) : NULL;
+    const int fd = fcntl(owner->fd, F_DUPFD_CLOEXEC, 0);
+    return fd >= 0 ? finish_ring((Ring){stream, owner->cpu, fd, .owner = owner}) : NULL;
 }
 
 void ring_free(Ring *ring)
@@ -74,12 +74,12 @@ static void apply_pause(void *fd, void *value G_GNUC_UNUSED, void *user)
 static uint64_t current_period(Ring *ring)
 {
     LOCK_SCOPE(&ring->events_lock);
-    return ring->phase.period;
+    return ring->jitter.period;
 }
 
 void ring_vary_period(Ring *ring, uint64_t now_ns)
 {
-    const uint64_t period = phase_next_period(&ring->phase, now_ns);
+    const uint64_t period = jitter_next_period(&ring->jitter, now_ns);
     if (period == 0)
         return;
     LOCK_SCOPE(&ring->events_lock);
@@ -87,20 +87,20 @@ void ring_vary_period(Ring *ring, uint64_t now_ns)
     g_hash_table_iter_init(&each, ring->events);
     for (void *fd; g_hash_table_iter_next(&each, &fd, NULL);)
         if (ioctl(GPOINTER_TO_INT(fd), PERF_EVENT_IOC_PERIOD, &period) == 0)
-            phase_set_period(&ring->phase, period, now_ns);
+            jitter_set_period(&ring->jitter, period, now_ns);
 }
 
 int ring_connect(Ring *ring, Target target, bool from_exec)
 {
     struct perf_event_attr attr = ring->stream->source.attr;
-    if (ring->stream->varied)
+    if (ring->stream->jittered)
         attr.sample_period = current_period(ring);
     attr.inherit = target.tid >= 0;
     attr.disabled = from_exec || ring_is_paused(ring);
     attr.enable_on_exec = from_exec && !ring_is_paused(ring);
     int leader_fd;
     const int fd =
-        access_open_led(&attr, ring->stream->leader_config, target, ring->cpu, &leader_fd);
+        access_open_with_leader(&attr, ring->stream->leader_config, target, ring->cpu, &leader_fd);
     if (fd < 0)
         return -1;
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
@@ -109,39 +109,29 @@ int ring_connect(Ring *ring, Target target, bool from_exec)
             close_keeping_errno(leader_fd);
         return -1;
     }
-    if (ring->stream->sieve_fd > 0)
-        ioctl(fd, PERF_EVENT_IOC_SET_BPF, ring->stream->sieve_fd);
-    g_mutex_lock(&ring->events_lock);
+    if (ring->stream->filter_fd > 0)
+        ioctl(fd, PERF_EVENT_IOC_SET_BPF, ring->stream->filter_fd);
+    LOCK_SCOPE(&ring->events_lock);
     g_hash_table_insert(ring->events, GINT_TO_POINTER(fd), GINT_TO_POINTER(leader_fd));
-    /* The period or the gear may have changed while it was being opened. */
-    if (ring->stream->varied && ring->phase.period != attr.sample_period)
-        ioctl(fd, PERF_EVENT_IOC_PERIOD, &ring->phase.period);
+    /* The period may have changed, or the ring been paused, while it was being opened. */
+    if (ring->stream->jittered && ring->jitter.period != attr.sample_period)
+        ioctl(fd, PERF_EVENT_IOC_PERIOD, &ring->jitter.period);
     if (!from_exec && ring->paused != attr.disabled)
         apply_pause(GINT_TO_POINTER(fd), NULL, ring);
-    g_mutex_unlock(&ring->events_lock);
     return fd;
 }
 
 void ring_set_paused(Ring *ring, bool paused)
 {
-    g_mutex_lock(&ring->events_lock);
+    LOCK_SCOPE(&ring->events_lock);
     ring->paused = paused;
     g_hash_table_foreach(ring->events, apply_pause, ring);
-    g_mutex_unlock(&ring->events_lock);
 }
 
 bool ring_is_paused(Ring *ring)
 {
-    g_mutex_lock(&ring->events_lock);
-    const bool paused = ring->paused;
-    g_mutex_unlock(&ring->events_lock);
-    return paused;
-}
-
-EventTotals ring_event_totals(int event_fd)
-{
-    EventTotals totals = {0};
-    return read(event_fd, &totals, sizeof totals) > 0 ? totals : (EventTotals){0};
+    LOCK_SCOPE(&ring->events_lock);
+    return ring->paused;
 }
 
 void ring_disconnect(Ring *ring, int event_fd)
@@ -151,7 +141,7 @@ void ring_disconnect(Ring *ring, int event_fd)
         GPOINTER_TO_INT(g_hash_table_lookup(ring->events, GINT_TO_POINTER(event_fd)));
     g_hash_table_remove(ring->events, GINT_TO_POINTER(event_fd));
     g_mutex_unlock(&ring->events_lock);
-    ring->lost_by_closed_events += ring_event_totals(event_fd).lost;
+    ring->lost_by_closed_events += read_event_totals(event_fd).lost;
     close(event_fd);
     if (leader_fd > 0)
         close(leader_fd);

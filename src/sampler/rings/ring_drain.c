@@ -6,8 +6,8 @@
 
 #define CACHE_LINE_BYTES 64
 #define PREFETCH_BYTES 8192
-/* Where one sample ends and the next begins are all the fields but the stack copy. */
-#define SEAM_BYTES 512
+/* All fields but the stack copy lie within this many bytes of where two samples meet. */
+#define BOUNDARY_BYTES 512
 #define GOLDEN_FRACTION UINT32_C(0x9e3779b9)
 
 static bool is_side_band(const Ring *ring)
@@ -16,24 +16,24 @@ static bool is_side_band(const Ring *ring)
     return profile == SOURCE_SIDE_BAND || profile == SOURCE_DATA_MAPPINGS;
 }
 
-/* As many samples as would have been kept of `count`, rounded up so that none goes unsaid. */
+/* How many of `count` samples thinning would have kept, rounded up so that every loss shows. */
 static uint64_t thinned(const Ring *ring, uint64_t count)
 {
     const uint32_t thinning = ring->stream->source.thinning;
     return (count + thinning - 1) / thinning;
 }
 
-/* The kernel tells of a loss only with its next record, which may come long after the ring's
- * rescue. */
-static void add_kernel_loss(Ring *ring, const Pass *pass, uint64_t lost, uint64_t told_ns)
+/* The kernel reports a loss only with its next record, which may come long after the drain. */
+static void add_kernel_loss(Ring *ring, const DrainPass *pass, uint64_t lost, uint64_t reported_ns)
 {
-    const uint64_t to_ns = ring->full_ns > ring->last_ns ? MIN(ring->full_ns, told_ns) : told_ns;
+    const uint64_t to_ns =
+        ring->full_ns > ring->last_ns ? MIN(ring->full_ns, reported_ns) : reported_ns;
     const Gap gap = {{MIN(ring->last_ns, to_ns), to_ns}, .lost = thinned(ring, lost)};
     batch_add_gap(pass->batch, &ring->stream->source, gap);
     ring->lost_reported += lost;
 }
 
-static void add_pause(Ring *ring, const Pass *pass, uint64_t resumed_ns)
+static void add_pause(Ring *ring, const DrainPass *pass, uint64_t resumed_ns)
 {
     const TimeRange pause = {ring->throttled_ns,
                              MIN(resumed_ns, ring->throttled_ns + GAP_LONGEST_PAUSE_NS)};
@@ -53,37 +53,38 @@ static void drop(Gap *dropped, uint64_t time_ns, uint64_t count)
 }
 
 /*
- * Each thread has rounds of its own, or those that take turns on a CPU would fall in step with
- * them. They start at evenly spread points, so that threads shorter than a round get their share.
+ * True for one in `thinning` of a thread's samples. Each thread has its own count, or threads that
+ * alternate on a CPU could fall in step with it. The counts start at evenly spread values, so that
+ * short-lived threads get their share.
  */
-static bool ends_round(Ring *ring, int32_t tid, uint32_t thinning)
+static bool survives_thinning(Ring *ring, int32_t tid, uint32_t thinning)
 {
-    ThreadPhase *phase = &ring->phases[(uint32_t)tid % RING_THINNED_THREADS];
-    if (phase->tid != tid) {
-        *phase = (ThreadPhase){tid, (uint32_t)((uint64_t)ring->next_phase * thinning >> 32)};
-        ring->next_phase += GOLDEN_FRACTION;
+    ThinningCount *count = &ring->thinning_counts[(uint32_t)tid % RING_THINNED_THREADS];
+    if (count->tid != tid) {
+        *count =
+            (ThinningCount){tid, (uint32_t)((uint64_t)ring->next_thinning_start * thinning >> 32)};
+        ring->next_thinning_start += GOLDEN_FRACTION;
     }
-    phase->skipped = (phase->skipped + 1) % thinning;
-    return phase->skipped == 0;
+    count->skipped = (count->skipped + 1) % thinning;
+    return count->skipped == 0;
 }
 
-/* False for one that is left out. An adaptive one that is kept gains the weight of those. */
-static bool keep_sample(Ring *ring, const Pass *pass, Record *record)
+/* False to leave the sample out. A fault sample that is kept gains the weight of those skipped. */
+static bool keep_sample(Ring *ring, const DrainPass *pass, Record *record)
 {
     const Source *source = &ring->stream->source;
     if (source->profile == SOURCE_SWITCH_STACKS)
         return record->pid != 0 && record->pid != pass->own_pid;
-    if (ring->stream->varied)
-        record->sample.period = phase_weigh(&ring->phase);
+    if (ring->stream->jittered)
+        record->sample.period = jitter_weigh(&ring->jitter);
     if (!source->adaptive)
-        return source->thinning == 1 || ends_round(ring, record->tid, source->thinning);
+        return source->thinning == 1 || survives_thinning(ring, record->tid, source->thinning);
     /* Keeping a sample of our own faults takes fresh memory, which faults again. */
     if (record->pid == pass->own_pid)
         return false;
     ring->drained_period += record->sample.period;
     record->sample.period += ring->skipped_period;
-    /* By chance and not by turns, which a loop that faults in several places could keep step with.
-     */
+    /* At random, since a loop that faults in several places could fall in step with a count. */
     const bool kept =
         pass->faults_merged == 0 || g_random_int_range(0, (int32_t)pass->faults_merged + 1) == 0;
     ring->skipped_period = kept ? 0 : record->sample.period;
@@ -104,7 +105,7 @@ static bool repeats_heap(Ring *ring, const Record *record)
     return false;
 }
 
-static void take_record(Ring *ring, const Pass *pass, const void *bytes, Record *record,
+static void take_record(Ring *ring, const DrainPass *pass, const void *bytes, Record *record,
                         Gap *dropped)
 {
     const Source *source = &ring->stream->source;
@@ -167,13 +168,14 @@ static void prefetch(const Ring *ring, uint64_t position, size_t size_bytes, siz
 static void prefetch_samples(const Ring *ring, uint64_t position, size_t size_bytes,
                              size_t used_bytes)
 {
-    prefetch(ring, position + size_bytes, MIN(used_bytes + SEAM_BYTES, PREFETCH_BYTES), SEAM_BYTES);
+    prefetch(ring, position + size_bytes, MIN(used_bytes + BOUNDARY_BYTES, PREFETCH_BYTES),
+             BOUNDARY_BYTES);
     for (size_t ahead = 2; ahead <= 3; ahead++)
-        prefetch(ring, position + ahead * size_bytes - SEAM_BYTES / 4, SEAM_BYTES,
+        prefetch(ring, position + ahead * size_bytes - BOUNDARY_BYTES / 4, BOUNDARY_BYTES,
                  CACHE_LINE_BYTES);
 }
 
-void ring_drain(Ring *ring, const Pass *pass)
+void ring_drain(Ring *ring, const DrainPass *pass)
 {
     const Source *source = &ring->stream->source;
     const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -213,7 +215,7 @@ void ring_drain(Ring *ring, const Pass *pass)
         batch_add_gap(pass->batch, source, dropped);
 }
 
-void ring_settle(Ring *ring, const Pass *pass)
+void ring_report_last_losses(Ring *ring, const DrainPass *pass)
 {
     if (ring->lost_by_closed_events > ring->lost_reported)
         add_kernel_loss(ring, pass, ring->lost_by_closed_events - ring->lost_reported,

@@ -1,18 +1,18 @@
 /*
- * Events that belong to threads and pass to their children, for those who may not watch CPUs. Where
- * no pids are given, it keeps looking for the user's processes that descend from none it watches.
+ * Events that are opened on threads and inherited by their children, for users who may not sample
+ * whole CPUs. If no pids are given, it keeps looking for processes of the user's that have
+ * inherited none.
  */
 #pragma once
 
 #include "ring.h"
 
-typedef struct TaskWatch TaskWatch;
+typedef struct TaskEvents TaskEvents;
 
-/* `cgroup_folder` may be NULL. The rings must outlive the watch.
- */
-TaskWatch *task_watch_new(GPtrArray *rings, const SamplerOptions *options,
-                          const char *cgroup_folder);
-void task_watch_free(TaskWatch *watch);
+/* `cgroup_folder` may be NULL. The rings must outlive the result. */
+TaskEvents *task_events_new(GPtrArray *rings, const SamplerOptions *options,
+                            const char *cgroup_folder);
+void task_events_free(TaskEvents *set);
 
-void task_watch_observe(TaskWatch *watch, const Record *record);
-void task_watch_upkeep(TaskWatch *watch, uint64_t observed_until_ns);
+void task_events_observe(TaskEvents *set, const Record *record);
+void task_events_maintain(TaskEvents *set, uint64_t observed_until_ns);

@@ -4,14 +4,14 @@
 #include "drilltop/sampler/sysfs.h"
 #include "task_events.h"
 
-/* Events on a few threads hear nothing of a storm elsewhere, but take a descriptor on each CPU. */
+/* Events on threads are spared storms elsewhere, but each takes a descriptor on every CPU. */
 #define MAX_TASK_EVENTS 2048
 
 struct Tracer {
     GPtrArray *rings;
-    CpuWatch *cpu_watch;
-    TaskWatch *task_watch; /* where set, the CPUs' events tell only of wake-ups */
-    Stream wakeups;
+    CpuEvents *cpu_events;
+    TaskEvents *task_events; /* where set, the CPUs' events tell only of wake-ups */
+    EventStream wakeups;
     GPtrArray *wakeup_rings;
 };
 
@@ -34,19 +34,19 @@ static void set_paused(GPtrArray *rings, bool paused)
 /* A thread's own events miss the wake-ups that come while another thread has the CPU. */
 static GPtrArray *make_wakeup_rings(Tracer *tracer)
 {
-    GPtrArray *guests = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free);
+    GPtrArray *aliases = g_ptr_array_new_with_free_func((GDestroyNotify)ring_free);
     for (guint i = 0; i < tracer->rings->len; i++) {
-        const Ring *host = tracer->rings->pdata[i];
-        if (host->stream->source.profile != SOURCE_SWITCHES)
+        const Ring *owner = tracer->rings->pdata[i];
+        if (owner->stream->source.profile != SOURCE_SWITCHES)
             continue;
-        tracer->wakeups = *host->stream;
+        tracer->wakeups = *owner->stream;
         tracer->wakeups.source.attr.context_switch = false;
-        Ring *guest = ring_new_guest(&tracer->wakeups, host);
-        if (guest != NULL)
-            g_ptr_array_add(guests, guest);
+        Ring *alias = ring_new_alias(&tracer->wakeups, owner);
+        if (alias != NULL)
+            g_ptr_array_add(aliases, alias);
     }
-    set_paused(guests, false);
-    return guests;
+    set_paused(aliases, false);
+    return aliases;
 }
 
 Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *cgroup_folder)
@@ -57,10 +57,10 @@ Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *c
     set_paused(rings, false);
     if (scope->pid_count > 0 && cgroup_folder == NULL &&
         count_threads(scope) * rings->len <= MAX_TASK_EVENTS) {
-        tracer->task_watch = task_watch_new(rings, scope, NULL);
+        tracer->task_events = task_events_new(rings, scope, NULL);
         rings = tracer->wakeup_rings = make_wakeup_rings(tracer);
     }
-    if ((tracer->cpu_watch = cpu_watch_new(rings, cgroup_folder, NULL, NULL)) == NULL)
+    if ((tracer->cpu_events = cpu_events_new(rings, cgroup_folder, NULL, NULL)) == NULL)
         g_clear_pointer(&tracer, tracer_close);
     return tracer;
 }
@@ -68,8 +68,8 @@ Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *c
 void tracer_close(Tracer *tracer)
 {
     set_paused(tracer->rings, true);
-    g_clear_pointer(&tracer->cpu_watch, cpu_watch_free);
-    g_clear_pointer(&tracer->task_watch, task_watch_free);
+    g_clear_pointer(&tracer->cpu_events, cpu_events_free);
+    g_clear_pointer(&tracer->task_events, task_events_free);
     g_clear_pointer(&tracer->wakeup_rings, g_ptr_array_unref);
     g_ptr_array_unref(tracer->rings);
     g_free(tracer);
@@ -77,14 +77,14 @@ void tracer_close(Tracer *tracer)
 
 void tracer_observe(Tracer *tracer, const Record *record)
 {
-    if (tracer->task_watch != NULL)
-        task_watch_observe(tracer->task_watch, record);
+    if (tracer->task_events != NULL)
+        task_events_observe(tracer->task_events, record);
 }
 
-void tracer_upkeep(Tracer *tracer, uint64_t observed_until_ns, const Notifier *notifier)
+void tracer_maintain(Tracer *tracer, uint64_t observed_until_ns, const Notifier *notifier)
 {
-    if (tracer->task_watch != NULL)
-        task_watch_upkeep(tracer->task_watch, observed_until_ns);
+    if (tracer->task_events != NULL)
+        task_events_maintain(tracer->task_events, observed_until_ns);
     if (!ring_is_paused(tracer->rings->pdata[0]))
-        cpu_watch_upkeep(tracer->cpu_watch, notifier);
+        cpu_events_maintain(tracer->cpu_events, notifier);
 }

@@ -8,10 +8,10 @@
 
 typedef struct Tracer Tracer;
 
-/* `rings` are those in GEAR_TRACE, and must outlive it. NULL where the events do not open. */
+/* `rings` are those in STREAM_TRACE, and must outlive it. NULL where the events do not open. */
 Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *cgroup_folder);
 void tracer_close(Tracer *tracer);
 
 /* As sampler_observe and sampler_upkeep. */
 void tracer_observe(Tracer *tracer, const Record *record);
-void tracer_upkeep(Tracer *tracer, uint64_t observed_until_ns, const Notifier *notifier);
+void tracer_maintain(Tracer *tracer, uint64_t observed_until_ns, const Notifier *notifier);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "check.h"
-#include "counters/counter.h"
+#include "counters/common/counter.h"
 #include "drilltop/base/clock.h"
 
 #define GAP (-1)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "counters/hwmon.h"
+#include "counters/devices/hwmon.h"
 #include "drilltop/base/clock.h"
 #include "machine.h"
 

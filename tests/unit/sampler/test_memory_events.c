@@ -101,12 +101,12 @@ static void a_leader_is_accepted_by_the_kernel(void **state G_GNUC_UNUSED)
     attr.config = PERF_COUNT_SW_PAGE_FAULTS;
     attr.inherit = attr.pinned = true;
     int leader_fd;
-    if (access_probe().reach == REACH_NOTHING) {
+    if (access_probe().permission == PERMIT_NOTHING) {
         print_message("perf_event_open is not allowed here\n");
         skip();
     }
-    const int fd =
-        access_open_led(&attr, PERF_COUNT_SW_TASK_CLOCK, TARGET_THREAD(0), ANY_CPU, &leader_fd);
+    const int fd = access_open_with_leader(&attr, PERF_COUNT_SW_TASK_CLOCK, TARGET_THREAD(0),
+                                           ANY_CPU, &leader_fd);
     assert_true(fd >= 0 && leader_fd >= 0);
     close(fd);
     close(leader_fd);

@@ -10,7 +10,7 @@
 #include "check.h"
 #include "drilltop/sampler/count.h"
 #include "drilltop/sampler/event.h"
-#include "sampler/rings/ring.h"
+#include "sampler/kernel/access.h"
 
 #define READINGS 64
 #define NOTHING_FILTERED UINT64_MAX

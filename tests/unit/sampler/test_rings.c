@@ -14,7 +14,7 @@
 typedef struct {
     struct perf_event_mmap_page control;
     uint64_t words[FAKE_BYTES / 8];
-    Stream stream;
+    EventStream stream;
     Ring ring;
 } Fake;
 
@@ -29,7 +29,7 @@ static Fake *fake_new(uint32_t thinning)
 {
     Fake *fake = g_new0(Fake, 1);
     fake->control.data_offset = offsetof(Fake, words);
-    fake->stream = (Stream){
+    fake->stream = (EventStream){
         .source = {{.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, .sample_id_all = true},
                    0,
                    thinning},
@@ -69,11 +69,11 @@ static Seen drain(Fake *const *fakes, size_t count, uint64_t until_ns, size_t li
 {
     g_autoptr(Batch) batch = batch_new();
     g_autofree void *scratch = g_malloc(RECORD_MAX_BYTES);
-    const Pass pass = {batch, limit_bytes, until_ns,
-                       0,     scratch,     .side_band_limit_bytes = 2 * limit_bytes};
+    const DrainPass pass = {batch, limit_bytes, until_ns,
+                            0,     scratch,     .side_band_limit_bytes = 2 * limit_bytes};
     for (size_t i = 0; i < count; i++) {
         ring_drain(&fakes[i]->ring, &pass);
-        ring_settle(&fakes[i]->ring, &pass);
+        ring_report_last_losses(&fakes[i]->ring, &pass);
     }
     Seen seen = {0};
     batch_replay(batch, note, &seen);
@@ -174,7 +174,7 @@ static void assert_shared_fairly(uint32_t thinning, uint64_t life)
     for (uint64_t turn = 0; turn < 1000; turn++) {
         const uint64_t tid = 2 + turn / 2 / life * 2 + turn % 2;
         put(fake, PERF_RECORD_SAMPLE, (uint64_t[]){tid << 32 | tid}, 1);
-        ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, .scratch = scratch});
+        ring_drain(&fake->ring, &(DrainPass){batch, SIZE_MAX, .scratch = scratch});
     }
     uint32_t kept[2] = {0};
     batch_replay(batch, count_by_parity, kept);
@@ -199,8 +199,8 @@ static void merged_faults_keep_their_weight(void **state G_GNUC_UNUSED)
     for (uint64_t time_ns = 1; time_ns <= 42; time_ns++)
         put(fake, PERF_RECORD_SAMPLE, (uint64_t[]){time_ns, ~time_ns, time_ns}, 3);
     g_autoptr(Batch) batch = batch_new();
-    ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, 41, .faults_merged = 3});
-    ring_drain(&fake->ring, &(Pass){batch, SIZE_MAX, 42});
+    ring_drain(&fake->ring, &(DrainPass){batch, SIZE_MAX, 41, .faults_merged = 3});
+    ring_drain(&fake->ring, &(DrainPass){batch, SIZE_MAX, 42});
     Seen seen = {0};
     batch_replay(batch, note, &seen);
     assert_in_range(seen.count, 1, 30);
@@ -213,20 +213,20 @@ static void varied_periods_cover_a_load_and_keep_the_total(void **state G_GNUC_U
     const uint64_t nominal_ns = NS_PER_S / 99;
     const uint64_t length_ns = 600 * NS_PER_S;
     g_random_set_seed(11);
-    Phase phase = phase_new(nominal_ns, 0);
+    Jitter jitter = jitter_new(nominal_ns, 0);
     uint64_t tenths[10] = {0};
     uint64_t total_ns = 0;
     uint64_t samples = 0;
-    uint64_t next_ns = phase.period;
+    uint64_t next_ns = jitter.period;
     for (uint64_t now_ns = 0; now_ns <= length_ns; now_ns += 250 * NS_PER_MS) {
-        for (; next_ns <= now_ns; next_ns += phase.period, samples++) {
-            const uint64_t weight = phase_weigh(&phase);
+        for (; next_ns <= now_ns; next_ns += jitter.period, samples++) {
+            const uint64_t weight = jitter_weigh(&jitter);
             tenths[next_ns % nominal_ns * 10 / nominal_ns] += weight;
             total_ns += weight;
         }
-        const uint64_t period = phase_next_period(&phase, now_ns);
+        const uint64_t period = jitter_next_period(&jitter, now_ns);
         if (period != 0) {
-            phase_set_period(&phase, period, now_ns);
+            jitter_set_period(&jitter, period, now_ns);
             next_ns = now_ns + period;
         }
     }
@@ -239,9 +239,9 @@ static void varied_periods_cover_a_load_and_keep_the_total(void **state G_GNUC_U
 /* A change restarts the period, so a CPU that is seldom busy would never complete one. */
 static void an_idle_cpu_keeps_its_period(void **state G_GNUC_UNUSED)
 {
-    Phase phase = phase_new(NS_PER_MS, 0);
-    phase_weigh(&phase);
-    assert_int_equal(phase_next_period(&phase, 3600 * NS_PER_S), 0);
+    Jitter jitter = jitter_new(NS_PER_MS, 0);
+    jitter_weigh(&jitter);
+    assert_int_equal(jitter_next_period(&jitter, 3600 * NS_PER_S), 0);
 }
 
 static void note_size(const Source *source G_GNUC_UNUSED, const Record *record,
@@ -271,7 +271,8 @@ static void a_heap_that_regrows_is_told_of_once(void **state G_GNUC_UNUSED)
     put_mapping(fake, 8, 28, (const char[8]){"//anon"});
     put_mapping(fake, 8, 27, heap);
     g_autoptr(Batch) batch = batch_new();
-    ring_drain(&fake->ring, &(Pass){batch, .until_ns = NS_PER_S, .side_band_limit_bytes = MIB});
+    ring_drain(&fake->ring,
+               &(DrainPass){batch, .until_ns = NS_PER_S, .side_band_limit_bytes = MIB});
     g_autoptr(GString) sizes = g_string_new(NULL);
     batch_replay(batch, note_size, sizes);
     assert_string_equal(sizes->str, "20 30 29 28 27 ");
@@ -280,15 +281,15 @@ static void a_heap_that_regrows_is_told_of_once(void **state G_GNUC_UNUSED)
 
 static void a_storm_of_faults_lasts_as_long_as_the_faults(void **state G_GNUC_UNUSED)
 {
-    const Stream stream = {.gear = GEAR_CALM};
+    const EventStream stream = {.mode = STREAM_FAULTS};
     Ring ring = {&stream, .events = g_hash_table_new(NULL, NULL)};
     g_autoptr(GPtrArray) rings = g_ptr_array_new();
     g_ptr_array_add(rings, &ring);
-    Governor governor = {0};
+    OverloadControl overload = {0};
     for (uint64_t tenths = 1; tenths <= 340; tenths++) {
         ring.drained = tenths > 300 ? 10 : ring.paused ? 15 : 200;
         ring.drained_period = tenths > 300 ? 10 : 5000;
-        governor_review(&governor, rings, &(Pass){.until_ns = tenths * NS_PER_S / 10});
+        overload_review(&overload, rings, &(DrainPass){.until_ns = tenths * NS_PER_S / 10});
         if (tenths <= 4 || tenths >= 330)
             assert_false(ring.paused);
         else if (tenths <= 300)
@@ -297,24 +298,24 @@ static void a_storm_of_faults_lasts_as_long_as_the_faults(void **state G_GNUC_UN
     g_hash_table_unref(ring.events);
 }
 
-static Stream timer_stream(uint32_t rate_hz)
+static EventStream timer_stream(uint32_t rate_hz)
 {
     const struct perf_event_attr attr = {.sample_period = NS_PER_S / rate_hz,
                                          .sample_stack_user = 48 * KIB};
-    return (Stream){{attr, 0, 1}, .rate_hz = rate_hz, .paced = true};
+    return (EventStream){{attr, 0, 1}, .rate_hz = rate_hz, .steady = true};
 }
 
 static void rings_follow_the_rate(void **state G_GNUC_UNUSED)
 {
-    Stream slow = timer_stream(99);
-    const Stream fast = timer_stream(999);
-    assert_int_equal(layout_wanted_bytes(&slow, 1), 4 * MIB);
-    assert_int_equal(layout_wanted_bytes(&fast, 1), 16 * MIB);
+    EventStream slow = timer_stream(99);
+    const EventStream fast = timer_stream(999);
+    assert_int_equal(ring_wanted_bytes(&slow, 1), 4 * MIB);
+    assert_int_equal(ring_wanted_bytes(&fast, 1), 16 * MIB);
 
-    layout_fit(&slow, 256 * KIB, 5);
+    stream_fit_to_ring(&slow, 256 * KIB, 5);
     assert_true(slow.source.attr.sample_stack_user == 32 * KIB && slow.source.thinning == 1);
-    Stream roomy = timer_stream(100);
-    layout_fit(&roomy, 2 * MIB, 5);
+    EventStream roomy = timer_stream(100);
+    stream_fit_to_ring(&roomy, 2 * MIB, 5);
     assert_true(roomy.source.thinning == 5 && roomy.source.attr.sample_period == 2 * NS_PER_MS);
 }
 
@@ -322,18 +323,18 @@ static void rings_follow_the_rate(void **state G_GNUC_UNUSED)
 static GArray *usual_streams(uint32_t rate_hz)
 {
     const Source stacks = {{.sample_stack_user = 48 * KIB}};
-    const Stream streams[] = {
+    const EventStream streams[] = {
         {.source.profile = SOURCE_SIDE_BAND},
         timer_stream(rate_hz),
-        {stacks, .gear = GEAR_CALM, .ring_bytes = PLAN_STACKS_RING_BYTES},
-        {.gear = GEAR_STORM},
-        {stacks, .gear = GEAR_CALM, .ring_bytes = PLAN_STACKS_RING_BYTES / 2},
-        {.gear = GEAR_STORM},
+        {stacks, .mode = STREAM_FAULTS, .ring_bytes = PLAN_STACKS_RING_BYTES},
+        {.mode = STREAM_FAULT_STORM},
+        {stacks, .mode = STREAM_FAULTS, .ring_bytes = PLAN_STACKS_RING_BYTES / 2},
+        {.mode = STREAM_FAULT_STORM},
         {.ring_bytes = PLAN_RECORDS_RING_BYTES},
-        {.gear = GEAR_TRACE, .ring_bytes = PLAN_RECORDS_RING_BYTES},
-        {stacks, .gear = GEAR_TRACE, .ring_bytes = PLAN_STACKS_RING_BYTES},
+        {.mode = STREAM_TRACE, .ring_bytes = PLAN_RECORDS_RING_BYTES},
+        {stacks, .mode = STREAM_TRACE, .ring_bytes = PLAN_STACKS_RING_BYTES},
     };
-    return g_array_append_vals(g_array_new(false, false, sizeof(Stream)), streams,
+    return g_array_append_vals(g_array_new(false, false, sizeof(EventStream)), streams,
                                G_N_ELEMENTS(streams));
 }
 
@@ -342,8 +343,8 @@ static uint64_t locked_mib(uint32_t rate_hz, uint32_t cpu_count, uint64_t memory
 {
     g_autoptr(GArray) streams = usual_streams(rate_hz);
     const uint64_t memory_bytes = memory_gib * 1024 * MIB;
-    const uint32_t halvings = layout_halvings(streams, false, cpu_count, memory_bytes);
-    const uint64_t each_bytes = layout_bytes_per_cpu(streams, false, halvings);
+    const uint32_t halvings = rings_halvings(streams, false, cpu_count, memory_bytes);
+    const uint64_t each_bytes = rings_bytes_per_cpu(streams, false, halvings);
     assert_true(each_bytes * cpu_count <= MIN(1024 * MIB, memory_bytes / 32));
     return (each_bytes - 7 * (uint64_t)getpagesize()) * cpu_count / MIB;
 }
@@ -361,17 +362,17 @@ static void ring_memory_is_capped(void **state G_GNUC_UNUSED)
             assert_true(locked_mib(rate_hz, cpu_count, 2 * (uint64_t)cpu_count) > 0);
 }
 
-static void only_rings_with_a_known_pace_are_left_to_the_clock(void **state G_GNUC_UNUSED)
+static void only_rings_with_a_known_rate_are_left_to_the_timer(void **state G_GNUC_UNUSED)
 {
-    Stream stream = timer_stream(99);
-    const uint64_t patience_ns = layout_patience_ns(&(Ring){&stream, .size_bytes = 4 * MIB});
-    assert_int_equal(patience_ns / NS_PER_MS, 273); /* 27 of the 81 samples that it holds */
-    assert_int_equal(layout_patience_ns(&(Ring){&stream, .size_bytes = 256 * KIB}), 0);
-    stream.paced = false;
-    const Ring host = {&stream, .size_bytes = 4 * MIB};
-    assert_int_equal(layout_patience_ns(&host), 0);
-    stream.gear = GEAR_STORM;
-    assert_int_equal(layout_patience_ns(&(Ring){&stream, .host = &host}), patience_ns);
+    EventStream stream = timer_stream(99);
+    const uint64_t interval_ns = ring_drain_interval_ns(&(Ring){&stream, .size_bytes = 4 * MIB});
+    assert_int_equal(interval_ns / NS_PER_MS, 273); /* 27 of the 81 samples that it holds */
+    assert_int_equal(ring_drain_interval_ns(&(Ring){&stream, .size_bytes = 256 * KIB}), 0);
+    stream.steady = false;
+    const Ring owner = {&stream, .size_bytes = 4 * MIB};
+    assert_int_equal(ring_drain_interval_ns(&owner), 0);
+    stream.mode = STREAM_FAULT_STORM;
+    assert_int_equal(ring_drain_interval_ns(&(Ring){&stream, .owner = &owner}), interval_ns);
 }
 
 static void a_backlog_costs_samples_before_mappings(void **state G_GNUC_UNUSED)
@@ -401,7 +402,7 @@ int main(void)
         cmocka_unit_test(a_storm_of_faults_lasts_as_long_as_the_faults),
         cmocka_unit_test(rings_follow_the_rate),
         cmocka_unit_test(ring_memory_is_capped),
-        cmocka_unit_test(only_rings_with_a_known_pace_are_left_to_the_clock),
+        cmocka_unit_test(only_rings_with_a_known_rate_are_left_to_the_timer),
         cmocka_unit_test(a_backlog_costs_samples_before_mappings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

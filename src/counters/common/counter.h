@@ -23,5 +23,8 @@ double counter_change(KernelCounter *counter, uint64_t value, uint64_t now_ns, d
 /* The same, per second. */
 double counter_rate(KernelCounter *counter, uint64_t value, uint64_t now_ns, double max_per_s);
 
+/* The percent of the time spent stalled, from a total in microseconds. At most 100. */
+double counter_stalled_percent(KernelCounter *counter, uint64_t total_us, uint64_t now_ns);
+
 /* For totals over devices: a sum that leaves gaps out, and is NaN only where both are. */
 double counter_sum(double a, double b);

@@ -3,7 +3,7 @@
 
 #include <sensors/sensors.h>
 
-#include "source.h"
+#include "../common/source.h"
 
 typedef struct SensorKind SensorKind;
 

@@ -12,8 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "drilltop/counters/procfile.h"
-#include "source.h"
+#include "../common/source.h"
 
 #define ROUND_NS NS_PER_S
 /* A round takes longer where it would otherwise read more than 2,000 files a second. */
@@ -24,7 +23,6 @@
 #define FULL_VISIT_ROUNDS 8
 /* Throttled time is summed over CPUs, so it alone can pass 100%. */
 #define MAX_THROTTLED_US_PER_S 1e10
-#define MAX_STALLED_US_PER_S 1e7
 
 typedef struct Cgroup Cgroup;
 struct Cgroup {
@@ -87,12 +85,9 @@ bool cgroup_read_percent(const CgroupHierarchy *hierarchy, const char *path, Cgr
     uint64_t total_us;
     if (!offers(hierarchy, which) || !read_total(hierarchy, path, which, &total_us))
         return false;
-    const bool throttled = which == CGROUP_THROTTLED;
-    *percent = counter_rate(counter, total_us, now_ns,
-                            throttled ? MAX_THROTTLED_US_PER_S : MAX_STALLED_US_PER_S) /
-               1e4;
-    if (!throttled && *percent > 100)
-        *percent = 100;
+    *percent = which == CGROUP_THROTTLED
+                   ? counter_rate(counter, total_us, now_ns, MAX_THROTTLED_US_PER_S) / 1e4
+                   : counter_stalled_percent(counter, total_us, now_ns);
     return true;
 }
 

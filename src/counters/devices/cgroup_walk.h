@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "counter.h"
+#include "../common/counter.h"
 
 /* A cgroup's counters, all in microseconds. */
 typedef enum {

@@ -4,6 +4,9 @@
 
 #include "drilltop/base/clock.h"
 
+/* The kernel sometimes adds a stall's time late, so a rate over 100% is plausible. */
+#define MAX_STALLED_US_PER_S 1e7
+
 double counter_change(KernelCounter *counter, uint64_t value, uint64_t now_ns, double max_per_s)
 {
     const KernelCounter before = *counter;
@@ -31,6 +34,12 @@ double counter_rate(KernelCounter *counter, uint64_t value, uint64_t now_ns, dou
     const uint64_t elapsed_ns = now_ns - counter->time_ns;
     const double change = counter_change(counter, value, now_ns, max_per_s);
     return elapsed_ns > 0 ? change * (double)NS_PER_S / (double)elapsed_ns : NAN;
+}
+
+double counter_stalled_percent(KernelCounter *counter, uint64_t total_us, uint64_t now_ns)
+{
+    const double percent = counter_rate(counter, total_us, now_ns, MAX_STALLED_US_PER_S) / 1e4;
+    return percent > 100 ? 100 : percent;
 }
 
 double counter_sum(double a, double b)

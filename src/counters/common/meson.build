@@ -1,0 +1,6 @@
+core_sources += files(
+  'counter.c',
+  'job_pool.c',
+  'procfile.c',
+  'source.c',
+)

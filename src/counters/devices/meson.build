@@ -1,0 +1,5 @@
+core_sources += files(
+  'cgroup_walk.c',
+  'hwmon.c',
+  'interface.c',
+)
