@@ -8,7 +8,7 @@
 #include "capture/processes/new_pids.h"
 #include "capture/processes/process_stats.h"
 #include "capture/tasks/procfs.h"
-#include "counters/source.h"
+#include "counters/common/source.h"
 #include "drilltop/image/regions.h"
 #include "drilltop/query/processes.h"
 #include "drilltop/sampler/event.h"
@@ -28,26 +28,20 @@ static void show(const char *text)
 /* The sources keep their files open, so the one that they see is rewritten in place. */
 static void poll_sources(const char *first, const char *second)
 {
-    static const Source *const sources[] = {&pressure_source, &cgroups_source, &disk_source,
-                                            &net_source, &tcp_source};
-    g_autoptr(GArray) readings = g_array_new(false, false, sizeof(Reading));
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    Sheet sheet = {.interval_ns = NS_PER_S, .readings = readings, .notices = notices};
-    void *states[G_N_ELEMENTS(sources)];
-    for (int look = 0; look < 2; look++) {
-        show(look == 0 ? first : second);
-        sheet.now_ns += NS_PER_S;
-        for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-            if (look == 0)
-                states[i] = sources[i]->open(&sheet);
-            g_assert_nonnull(states[i]);
-            sources[i]->poll(states[i], &sheet);
+    static const MetricSource *const sources[] = {&pressure_source, &cgroups_source, &disk_source,
+                                                  &net_source, &tcp_source};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        SourceContext context = source_context(sources[i], NS_PER_S, NULL);
+        show(first);
+        g_assert_true(source_open(&context));
+        for (uint64_t look = 1; look <= 2; look++) {
+            show(look == 1 ? first : second);
+            source_poll(&context, look * NS_PER_S);
+            for (guint j = 0; j < context.readings->len; j++)
+                g_assert_false(g_array_index(context.readings, Reading, j).value < 0);
         }
+        source_close(&context);
     }
-    for (guint i = 0; i < readings->len; i++)
-        g_assert_false(g_array_index(readings, Reading, i).value < 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        sources[i]->close(states[i]);
 }
 
 static void read_task(const char *text)
