@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "drilltop/counters/counters.h"
-#include "drilltop/counters/procfile.h"
 #include "drilltop/sampler/checkup.h"
+#include "drilltop/sampler/sysfs.h"
 #include "drilltop/symbol/symbolizer.h"
 #include "drilltop/unwind/unwind.h"
 #include "processes/exits.h"
 
 static int64_t kernel_setting(const char *name)
 {
-    g_autofree char *text = procfile_text("/proc/sys/kernel/%s", name);
+    g_autofree char *text = sysfs_text("/proc/sys/kernel/%s", name);
     return text != NULL ? g_ascii_strtoll(text, NULL, 10) : 0;
 }
 
