@@ -83,7 +83,8 @@ static char *next_line(char *buffer, int size_bytes, void *user)
         (*line == '\0' && reader->lines[reader->number + 1] == NULL) ||
         !check_line(line, ++reader->number, &reader->error))
         return NULL;
-    g_strlcpy(buffer, line, (gsize)size_bytes);
+    /* Newer versions of inih refuse a line that fills their buffer. */
+    g_strlcpy(buffer, line, (gsize)size_bytes - 1);
     return buffer;
 }
 
