@@ -118,17 +118,11 @@ MemoryRoom memory_room(const char *proc)
     return room;
 }
 
-static void *read_limit(void *limit_bytes)
-{
-    *(uint64_t *)limit_bytes = memory_room("/proc").limit_bytes;
-    return NULL;
-}
-
 uint64_t memory_limit_bytes(void)
 {
-    static GOnce once = G_ONCE_INIT;
-    static uint64_t limit_bytes;
-    g_once(&once, read_limit, &limit_bytes);
+    static _Atomic uint64_t limit_bytes;
+    if (limit_bytes == 0)
+        limit_bytes = memory_room("/proc").limit_bytes;
     return limit_bytes;
 }
 

@@ -57,20 +57,15 @@ static bool check_groups(const Options *options, const Command *command, GError 
 }
 
 /* People attach the log to bug reports, so it ends the command line at COMMAND's name. */
-static GStrv arguments_to_log(const Options *options, char **argv)
+static char *command_line_to_log(const Options *options, char **argv)
 {
-    GStrv words = g_strdupv(argv);
     if (options_argument_policy(options) == ARGUMENTS_ALL)
-        return words;
+        return g_strjoinv(" ", argv);
     /* Not from options->command, which is unset where an option before it was refused. */
-    size_t end = 0;
-    while (words[end] != NULL && (end < 2 || strcmp(words[end - 2], "--") != 0))
-        end++;
-    for (size_t i = end; argv[i] != NULL; i++)
-        g_clear_pointer(&words[i], g_free);
-    char *line = secrets_mask_argv((const char *const *)words);
-    g_strfreev(words);
-    return g_memdup2((char *[]){line, NULL}, 2 * sizeof line);
+    g_autofree const char **words = g_new0(const char *, g_strv_length(argv) + 1);
+    for (size_t i = 0; argv[i] != NULL && (i < 2 || strcmp(argv[i - 2], "--") != 0); i++)
+        words[i] = argv[i];
+    return secrets_mask_argv(words);
 }
 
 int commands_run(int argc, char **argv, Log *log, GError **error)
@@ -92,7 +87,7 @@ int commands_run(int argc, char **argv, Log *log, GError **error)
     else
         arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv,
                         &refusal);
-    g_auto(GStrv) logged = arguments_to_log(&options, argv);
+    g_autofree char *logged = command_line_to_log(&options, argv);
     if (options.log != NULL && !log_open(log, options.log, logged, error))
         return EXIT_FAILURE;
     /* A mistyped command makes its options unknown too, and is the better thing to say. */
@@ -117,5 +112,7 @@ int commands_run(int argc, char **argv, Log *log, GError **error)
                       : &command_live;
     if (!check_groups(&options, command, error) || !config_apply(&options, command->groups, error))
         return EXIT_FAILURE;
-    return command->run(&options, error);
+    if (command->run == NULL)
+        return command->run_for_status(&options, error);
+    return command->run(&options, error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,7 +1,6 @@
 #include "drilltop/model/code.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "drilltop/base/search.h"
 
@@ -71,17 +70,9 @@ const SourceFrame *code_levels_at(const Code *code, uint64_t address, uint32_t *
     return *count > 0 ? &g_array_index(code->levels, SourceFrame, row->first_level) : NULL;
 }
 
-static int compare_target(const void *key, const void *entry)
-{
-    const uint64_t address = *(const uint64_t *)key;
-    const CodeTarget *target = entry;
-    return (address > target->address) - (address < target->address);
-}
-
 const CodeTarget *code_target(const Code *code, uint64_t address)
 {
-    if (code->targets->len == 0)
-        return NULL;
-    return bsearch(&address, code->targets->data, code->targets->len, sizeof(CodeTarget),
-                   compare_target);
+    const CodeTarget *targets = (const CodeTarget *)code->targets->data;
+    const guint at = SEARCH_FIRST(i, 0, code->targets->len, targets[i].address >= address);
+    return at < code->targets->len && targets[at].address == address ? &targets[at] : NULL;
 }

@@ -179,9 +179,9 @@ static const char *find_variable(const char *name)
     return "";
 }
 
-Link *link_open(const LinkOptions *options)
+Link *link_open(const char *variable, size_t body_bytes, size_t scratch_bytes)
 {
-    const char *value = find_variable(options->variable);
+    const char *value = find_variable(variable);
     const size_t keys_bytes = (size_t)2 * SHARED_KEY_BYTES;
     if (strlen(value) <= keys_bytes || strlen(value) > keys_bytes + MAX_PID_DIGITS)
         return NULL;
@@ -189,10 +189,10 @@ Link *link_open(const LinkOptions *options)
     memcpy(family.secret, value + SHARED_KEY_BYTES, SHARED_KEY_BYTES);
     /* Unlike the folder itself, this link is gone while the process is a zombie. */
     stpcpy(stpcpy(stpcpy(family.reader_path, "/proc/"), value + keys_bytes), "/root");
-    family.shared_bytes = sizeof(SharedHeader) + options->body_bytes;
+    family.shared_bytes = sizeof(SharedHeader) + body_bytes;
 
     const int errnum = errno;
-    family.link = map_link(options->scratch_bytes);
+    family.link = map_link(scratch_bytes);
     if (family.link != NULL && link_attach(family.link) != NULL)
         pthread_atfork(NULL, NULL, attach_child);
     errno = errnum;

@@ -24,17 +24,11 @@ typedef struct {
     _Alignas(64) uint8_t scratch[]; /* the feature's own */
 } Link;
 
-typedef struct {
-    const char *variable; /* "DRILLTOP_HEAP" */
-    size_t body_bytes;
-    size_t scratch_bytes;
-} LinkOptions;
-
 /*
  * Call it once, when `environ` is set. NULL where drilltop did not start this process's family.
  * Unlike the others, it may call malloc.
  */
-Link *link_open(const LinkOptions *options);
+Link *link_open(const char *variable, size_t body_bytes, size_t scratch_bytes);
 
 /* The slow part of link_shared(). */
 SharedHeader *link_attach(Link *link);

@@ -14,16 +14,6 @@ typedef enum {
     WHEN_ABOVE = 1 << 2,
 } When;
 
-struct Condition {
-    char *text;
-    char *metric;
-    GPatternSpec *pattern;
-    uint32_t when; /* When bits */
-    double number; /* NaN where the word names a sensor's limit */
-    char *word;    /* after the number, in lower case and without spaces */
-    uint64_t hold_ns;
-};
-
 static const struct {
     const char *sign;
     uint32_t when;
@@ -228,21 +218,6 @@ void condition_free(Condition *condition)
     g_free(condition->metric);
     g_free(condition->word);
     g_free(condition);
-}
-
-const char *condition_text(const Condition *condition)
-{
-    return condition->text;
-}
-
-const char *condition_metric(const Condition *condition)
-{
-    return condition->metric;
-}
-
-uint64_t condition_hold_ns(const Condition *condition)
-{
-    return condition->hold_ns;
 }
 
 bool condition_names(const Condition *condition, const char *metric_name)

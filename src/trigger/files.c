@@ -90,7 +90,7 @@ static GArray *list_entries(const char *folder)
             !S_ISREG(status.st_mode) || status.st_uid != geteuid())
             continue;
         const Entry entry = {g_steal_pointer(&path), (uint64_t)status.st_size,
-                             status.st_mtim.tv_sec * (int64_t)NS_PER_S + status.st_mtim.tv_nsec};
+                             clock_timespec_ns(status.st_mtim)};
         g_array_append_val(entries, entry);
     }
     g_array_sort(entries, compare_newest_first);

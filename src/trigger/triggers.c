@@ -147,7 +147,7 @@ Triggers *triggers_new(const TriggerOptions *options)
 /* Whether it may be about a metric that the first poll does not know of. */
 static bool may_come_later(const TriggerOptions *options, const Condition *condition)
 {
-    const char *name = condition_metric(condition);
+    const char *name = condition->metric;
     return g_regex_match_simple("^([*?]|sensor\\.|cgroup\\.|(disk|net)\\.(.*\\.|\\*))", name,
                                 G_REGEX_CASELESS, 0) ||
            (options->has_command && condition_names(condition, "command.cpu")) ||
@@ -191,7 +191,7 @@ static void open_incident(Triggers *triggers, const Condition *condition, const 
     Incident *incident = g_new(Incident, 1);
     *incident = (Incident){
         g_strdup(firing->metric->name),
-        g_strdup_printf("trigger '%s' fired at %s, with %s at %s", condition_text(condition), clock,
+        g_strdup_printf("trigger '%s' fired at %s, with %s at %s", condition->text, clock,
                         firing->metric->name,
                         unit_format(firing->metric->unit, firing->value, false).text),
         wall_ns,

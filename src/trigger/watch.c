@@ -88,13 +88,13 @@ static bool follow(const Watch *watch, Track *track, const Store *store, size_t 
                               : interval.from_ns;
     track->held.to_ns = interval.to_ns;
     return range_length_ns(track->held) + store_run(store)->interval_ns / JITTER_SHARE >=
-           condition_hold_ns(watch->condition);
+           watch->condition->hold_ns;
 }
 
 static void fire(Watch *watch, const GPtrArray *tracks, TimeRange interval, Firing *firing)
 {
-    const uint64_t lead_ns = MAX(condition_hold_ns(watch->condition), range_length_ns(interval)) +
-                             watch->times.before_ns;
+    const uint64_t lead_ns =
+        MAX(watch->condition->hold_ns, range_length_ns(interval)) + watch->times.before_ns;
     firing->time_ns = interval.to_ns;
     firing->stretch = (TimeRange){interval.to_ns - MIN(interval.to_ns, lead_ns),
                                   interval.to_ns + watch->times.after_ns};
@@ -145,9 +145,9 @@ bool watch_check(const Condition *condition, const Metric *const *metrics, size_
         return error_set(
             error, ERROR_USAGE,
             "trigger '%s': %s has no such unit or limit; give a number in its unit, %s",
-            condition_text(condition), unfit->name, unit_name(unfit->unit));
-    g_autofree char *hint = suggest_names(condition_metric(condition), names);
+            condition->text, unfit->name, unit_name(unfit->unit));
+    g_autofree char *hint = suggest_names(condition->metric, names);
     return error_set(error, ERROR_USAGE, "trigger '%s': no metric here matches '%s'%s",
-                     condition_text(condition), condition_metric(condition),
+                     condition->text, condition->metric,
                      hint[0] != '\0' ? hint : "; `c` on the screen and drilltop info list them");
 }

@@ -5,17 +5,21 @@
 
 #define CONDITION_MAX_BYTES 1024
 
-typedef struct Condition Condition;
+typedef struct {
+    char *text;       /* as it was typed, without outer spaces */
+    char *metric;     /* the name or glob in it */
+    uint64_t hold_ns; /* how long it has to hold; 0 where one interval is enough */
+
+    /* For condition.c alone. */
+    GPatternSpec *pattern;
+    uint32_t when; /* Comparison bits */
+    double number; /* NaN where `word` names a sensor's limit */
+    char *word;    /* what follows the number, in lower case and without spaces */
+} Condition;
 
 /* Any bytes are safe to give. Fails with ERROR_USAGE. */
 Condition *condition_parse(const char *text, GError **error);
 void condition_free(Condition *condition);
-
-/* As they were typed, without outer spaces. */
-const char *condition_text(const Condition *condition);
-const char *condition_metric(const Condition *condition);
-/* How long it has to hold; 0 where one interval is enough. */
-uint64_t condition_hold_ns(const Condition *condition);
 
 /* Whether its name or glob covers this one. Letter case, and `.`, `_` or a space, are all one. */
 bool condition_names(const Condition *condition, const char *metric_name);

@@ -1,17 +1,7 @@
-#include <stdlib.h>
-
 #include "../output/printout.h"
 #include "commands.h"
 
 #define TEXT_MIN_PERCENT 0.5
-
-static const Function *find_function(const Tally *tally, const char *name, GError **error)
-{
-    const Function *function = tally_find_function(tally, name, NULL);
-    if (function == NULL)
-        printout_refuse_function(tally, name, error);
-    return function;
-}
 
 static CallTree *build_tree(const Options *options, const Tally *tally, const char **direction,
                             GError **error)
@@ -22,29 +12,29 @@ static CallTree *build_tree(const Options *options, const Tally *tally, const ch
                                   : calltree_top_down(tally, options->by_process);
     }
     const bool up = options->callers != NULL;
-    const Function *function =
-        find_function(tally, up ? options->callers : options->callees, error);
-    if (function == NULL)
+    const char *name = up ? options->callers : options->callees;
+    const Function *function = tally_find_function(tally, name, NULL);
+    if (function == NULL) {
+        printout_refuse_function(tally, name, error);
         return NULL;
+    }
     *direction = up ? "callers" : "callees";
     return up ? calltree_callers(tally, function) : calltree_callees(tally, function);
 }
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     const int directions = (options->top_down || options->by_process) + options->bottom_up +
                            (options->callers != NULL) + (options->callees != NULL);
-    if (directions > 1) {
-        error_set(
+    if (directions > 1)
+        return error_set(
             error, ERROR_USAGE,
             "choose one of --top-down (or --by-process), --bottom-up, --callers and --callees");
-        return EXIT_FAILURE;
-    }
 
     g_auto(Printout) printout = {.options = options};
     if (!printout_choose_format(&printout, 0, error) || !printout_open(&printout, error) ||
         !printout_sum(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     TreeOptions shape = {.max_depth = options->depth, .min_percent = options->min_percent};
     /* A rare caller is as much of an answer as a frequent one. */
     const bool edges = tally_totals(printout.window.tally)->counts_calls &&
@@ -53,7 +43,7 @@ static int run(const Options *options, GError **error)
         shape.min_percent = printout.output.format == FORMAT_TEXT && !edges ? TEXT_MIN_PERCENT : 0;
     g_autoptr(CallTree) tree = build_tree(options, printout.window.tally, &shape.direction, error);
     if (tree == NULL || !printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
 
     if (options->critical_path)
         report_critical_path(&printout.output, &printout.window, tree);

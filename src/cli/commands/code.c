@@ -1,5 +1,4 @@
 /* The commands that go below the function: annotate, loops and addresses. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "../messages/say.h"
@@ -16,8 +15,6 @@
 #define PROGRESS_NS NS_PER_S
 
 typedef struct {
-    Options options; /* a shallow copy, whose only operand is the recording */
-    char *recording[2];
     Printout printout;
     Sites *sites;
     CodeLoader *library;
@@ -34,19 +31,15 @@ static void job_clear(Job *job)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
 
-/* `usage` names the operands where there are two, and is NULL where there is only the recording. */
-static bool job_init(Job *job, const Options *options, const char *usage, GError **error)
+/* Takes the second operand, for the commands that have one. */
+static bool take_name(Job *job, const char *usage, GError **error)
 {
-    job->options = *options;
-    job->printout.options = &job->options;
-    if (usage == NULL)
-        return true;
-    if (g_strv_length(options->operands) != 2)
+    char **operands = job->printout.options->operands;
+    if (g_strv_length(operands) != 2)
         return error_set(error, ERROR_USAGE, "say: drilltop %s; drilltop report lists the names",
                          usage);
-    job->recording[0] = options->operands[0];
-    job->options.operands = job->recording;
-    job->name = options->operands[1];
+    job->printout.has_operand = true;
+    job->name = operands[1];
     return true;
 }
 
@@ -56,8 +49,8 @@ static bool job_sum(Job *job, uint64_t text_rows, GError **error)
     if (!printout_choose_format(printout, text_rows, error) || !printout_open(printout, error) ||
         !printout_sum(printout, error))
         return false;
-    const SymbolOptions symbols = options_symbols(&job->options);
-    job->library = code_loader_new(&symbols, (const char *const *)job->options.source_dirs);
+    const SymbolOptions symbols = options_symbols(printout->options);
+    job->library = code_loader_new(&symbols, (const char *const *)printout->options->source_dirs);
     job->sites = sites_new(printout->window.store, &printout->window.query);
     return true;
 }
@@ -103,7 +96,7 @@ static const Function *find_instance(const Tally *tally, const char *name)
 static bool find_aim(Job *job, Aim *aim, GError **error)
 {
     const Tally *tally = job->printout.window.tally;
-    const Function *function = tally_find_function(tally, job->name, job->options.module);
+    const Function *function = tally_find_function(tally, job->name, job->printout.options->module);
     if (function == NULL)
         function = find_instance(tally, job->name);
     if (function != NULL) {
@@ -132,34 +125,30 @@ static Annotation *annotate(const Job *job, const Aim *aim)
     }
 }
 
-static int run_annotate(const Options *options, GError **error)
+static bool run_annotate(const Options *options, GError **error)
 {
     static const char *const shows[] = {"lines", "mixed", "instructions", "blocks", "loops", NULL};
-    g_auto(Job) job = {.printout.own_format = "dot"};
+    g_auto(Job) job = {.printout = {.options = options, .own_format = "dot"}};
     uint32_t show = SHOW_USUAL;
-    if (!job_init(&job, options, "annotate FILE FUNCTION", error) ||
-        (options->show != NULL && !value_choose("part", options->show, shows, &show, error)))
-        return EXIT_FAILURE;
+    if (!take_name(&job, "annotate FILE FUNCTION", error) ||
+        !value_choose("part", options->show, shows, &show, error))
+        return false;
     Aim aim = {0};
     if (!job_sum(&job, LISTING_TEXT_ROWS, error) || !find_aim(&job, &aim, error))
-        return EXIT_FAILURE;
+        return false;
 
     const bool dot = job.printout.in_own_format;
     g_autoptr(Annotation) annotation = annotate(&job, &aim);
-    if (annotation->pieces->len == 0) {
-        error_set(error, ERROR_FAILED, "'%s' has no address in the window, and so no code to show",
-                  aim.function);
-        return EXIT_FAILURE;
-    }
+    if (annotation->pieces->len == 0)
+        return error_set(error, ERROR_FAILED,
+                         "'%s' has no address in the window, and so no code to show", aim.function);
     const char *lack = ((const Piece *)annotation->pieces->pdata[0])->code.lack;
-    if (lack != NULL && dot) {
-        error_set(error, ERROR_FAILED, "%s has no graph. %s", aim.function, lack);
-        return EXIT_FAILURE;
-    }
+    if (lack != NULL && dot)
+        return error_set(error, ERROR_FAILED, "%s has no graph. %s", aim.function, lack);
     if (lack != NULL && (job.printout.output.format != FORMAT_TEXT || show == SHOW_LOOPS))
         say("%s: %s", aim.function, lack);
     if (!printout_begin(&job.printout, error))
-        return EXIT_FAILURE;
+        return false;
     if (dot)
         report_annotation_dot(job.printout.output.file, annotation);
     else
@@ -167,12 +156,11 @@ static int run_annotate(const Options *options, GError **error)
     return printout_finish(&job.printout, error);
 }
 
-static int run_loops(const Options *options, GError **error)
+static bool run_loops(const Options *options, GError **error)
 {
-    g_auto(Job) job = {0};
-    if (!job_init(&job, options, NULL, error) || !job_sum(&job, LOOP_TEXT_ROWS, error) ||
-        !printout_begin(&job.printout, error))
-        return EXIT_FAILURE;
+    g_auto(Job) job = {.printout.options = options};
+    if (!job_sum(&job, LOOP_TEXT_ROWS, error) || !printout_begin(&job.printout, error))
+        return false;
     for (;; await_library(job.library)) {
         g_autoptr(HotLoops) loops =
             hot_loops_new(job.sites, job.library, job.printout.window.store);
@@ -212,17 +200,18 @@ static const Routine *find_addresses(const Job *job, AddressRange *range, GError
     return NULL;
 }
 
-static int run_addresses(const Options *options, GError **error)
+static bool run_addresses(const Options *options, GError **error)
 {
-    g_auto(Job) job = {0};
-    if (!job_init(&job, options, "addresses FILE MODULE|FUNCTION", error))
-        return EXIT_FAILURE;
-    /* Here it zooms. As a filter too, it would change what the shares are of. */
-    job.options.addresses = (AddressRange){0};
+    /* Here --address zooms. As a filter too, it would change what the percentages are of. */
+    Options unfiltered = *options;
+    unfiltered.addresses = (AddressRange){0};
+    g_auto(Job) job = {.printout.options = &unfiltered};
+    if (!take_name(&job, "addresses FILE MODULE|FUNCTION", error))
+        return false;
     AddressRange range;
     const Routine *member = job_sum(&job, 0, error) ? find_addresses(&job, &range, error) : NULL;
     if (member == NULL || !printout_begin(&job.printout, error))
-        return EXIT_FAILURE;
+        return false;
     const uint64_t limit = options->limit == OPTION_UNSET ? USUAL_BUCKETS : options->limit;
     g_autoptr(GArray) buckets =
         histogram_count(job.sites, member, options->addresses.end != 0 ? options->addresses : range,

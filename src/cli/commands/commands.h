@@ -11,8 +11,9 @@ typedef struct {
     const char *synopsis; /* of one that takes no recording: all that follows its name */
     const char *verb;     /* what it does with the summary, if it does not print it */
     uint32_t groups;      /* of OptionGroup */
-    /* The exit status. It is ignored where `error` gets set, whose code then decides. */
-    int (*run)(const Options *options, GError **error);
+    /* One of these is set. The second returns the exit status, unless it sets `error`. */
+    bool (*run)(const Options *options, GError **error);
+    int (*run_for_status)(const Options *options, GError **error);
 } Command;
 
 /* These two are chosen by their options, not by name. */
@@ -47,4 +48,4 @@ const Command *command_find(const char *name);
 char *command_synopsis(const Command *command);
 
 /* What `memory` and `report --by data` do. `by` is the latter's word for the view, or NULL. */
-int command_print_data(const Options *options, DataView view, const char *by, GError **error);
+bool command_print_data(const Options *options, DataView view, const char *by, GError **error);

@@ -1,5 +1,4 @@
 #include <signal.h>
-#include <stdlib.h>
 
 #include "../messages/say.h"
 #include "../output/printout.h"
@@ -8,20 +7,18 @@
 #include "drilltop/query/cut.h"
 #include "drilltop/report/window.h"
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
-    if (options->output == NULL) {
-        error_set(error, ERROR_USAGE, "name the file to make: drilltop cut FILE -o OUTPUT");
-        return EXIT_FAILURE;
-    }
+    if (options->output == NULL)
+        return error_set(error, ERROR_USAGE, "name the file to make: drilltop cut FILE -o OUTPUT");
     g_auto(Printout) printout = {.options = options};
     if (!printout_open(&printout, error) ||
         !printout_check_recording_output(options, printout.path, error))
-        return EXIT_FAILURE;
+        return false;
     Store *store = printout.window.store;
     Filter filter = printout_filter(options);
     if (!printout_check_labels(store, NULL, &filter, error))
-        return EXIT_FAILURE;
+        return false;
     const Cut cut = {
         .labels = filter.labels,
         .label_count = filter.label_count,
@@ -37,7 +34,7 @@ static int run(const Options *options, GError **error)
     printout_rename(&printout, cut.window);
     signal(SIGPIPE, SIG_IGN);
     if (!cut_save(store, &cut, options->output, options->force, error))
-        return EXIT_FAILURE;
+        return false;
 
     g_autofree char *window = window_describe_range(store, cut.window);
     g_autofree char *output = path_with_size(options->output);
@@ -45,7 +42,7 @@ static int run(const Options *options, GError **error)
         cut.arguments == ARGUMENTS_NONE  ? "without command lines"
         : cut.arguments == ARGUMENTS_ALL ? "with any command lines as they are"
                                          : "with secrets in command lines masked");
-    return EXIT_SUCCESS;
+    return true;
 }
 
 const Command command_cut = {

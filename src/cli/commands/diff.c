@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "../options/times.h"
 #include "../output/printout.h"
 #include "commands.h"
@@ -66,45 +64,40 @@ static bool open_one(Window *before, Printout *after, GError **error)
     return true;
 }
 
-static int print(const Window *before, Printout *after, GroupBy group, GError **error)
+static bool print(const Window *before, Printout *after, GError **error)
 {
     const Options *options = after->options;
     const bool flame =
         after->in_own_format || (options->format == NULL && options->output != NULL &&
                                  g_str_has_suffix(options->output, ".svg"));
-    if (flame && after->window.tally == NULL) {
-        error_set(error, ERROR_FAILED, "a flame graph needs samples on both sides");
-        return EXIT_FAILURE;
-    }
+    if (flame && after->window.tally == NULL)
+        return error_set(error, ERROR_FAILED, "a flame graph needs samples on both sides");
     /* Without samples, nothing has checked --by yet. */
-    if (group == GROUP_LABEL && after->window.tally == NULL &&
+    if (after->group == GROUP_LABEL && after->window.tally == NULL &&
         !printout_choose_group_label(after, error))
-        return EXIT_FAILURE;
+        return false;
     if (!printout_begin(after, error))
-        return EXIT_FAILURE;
+        return false;
     if (flame)
         report_diff_flame(after->output.file, before, &after->window);
     else
-        report_diff(&after->output, before, &after->window, group);
+        report_diff(&after->output, before, &after->window, after->group);
     return printout_finish(after, error);
 }
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     g_auto(Printout) before = {.options = options};
     g_auto(Printout) after = {.options = options, .own_format = "svg"};
-    const GroupBy group = printout_group(options->by);
     if (!printout_choose_format(&after, TEXT_ROWS, error))
-        return EXIT_FAILURE;
-    before.group = after.group = group;
+        return false;
+    before.group = after.group = printout_group(options->by);
     if (g_strv_length(options->operands) == 2)
-        return open_two(&before, &after, error) ? print(&before.window, &after, group, error)
-                                                : EXIT_FAILURE;
+        return open_two(&before, &after, error) && print(&before.window, &after, error);
     Window baseline = {0};
-    const int status =
-        open_one(&baseline, &after, error) ? print(&baseline, &after, group, error) : EXIT_FAILURE;
+    const bool printed = open_one(&baseline, &after, error) && print(&baseline, &after, error);
     g_clear_pointer(&baseline.tally, tally_free);
-    return status;
+    return printed;
 }
 
 const Command command_diff = {

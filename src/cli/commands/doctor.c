@@ -1,20 +1,17 @@
-#include <stdlib.h>
-
 #include "../messages/machine.h"
 #include "../output/printout.h"
 #include "commands.h"
 #include "drilltop/capture/checkup.h"
 #include "drilltop/report/checks.h"
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
-    if (options->operands[0] != NULL || options->command != NULL) {
-        error_set(error, ERROR_USAGE, "doctor takes only options; info tells of a recording");
-        return EXIT_FAILURE;
-    }
+    if (options->operands[0] != NULL || options->command != NULL)
+        return error_set(error, ERROR_USAGE,
+                         "doctor takes only options; info tells of a recording");
     Printout printout = {.options = options};
     if (!printout_choose_format(&printout, 0, error) || !printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     g_autoptr(GArray) checks =
         capture_check((uint32_t)options->frequency_hz, (uint32_t)options->stack_bytes);
     g_autofree char *machine = machine_describe();

@@ -1,28 +1,24 @@
-#include <stdlib.h>
-
+#include "drilltop/report/events.h"
 #include "../output/printout.h"
 #include "commands.h"
-#include "drilltop/report/events.h"
 #include "drilltop/sampler/catalog.h"
 #include "drilltop/sampler/event.h"
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     const char *pattern = options->operands[0];
-    if ((pattern != NULL && options->operands[1] != NULL) || options->command != NULL) {
-        error_set(error, ERROR_USAGE, "give one pattern, in quotes: drilltop events 'cache*'");
-        return EXIT_FAILURE;
-    }
+    if ((pattern != NULL && options->operands[1] != NULL) || options->command != NULL)
+        return error_set(error, ERROR_USAGE,
+                         "give one pattern, in quotes: drilltop events 'cache*'");
     Printout printout = {.options = options};
     if (!printout_choose_format(&printout, 0, error))
-        return EXIT_FAILURE;
+        return false;
     g_autoptr(GArray) events = event_catalog(pattern, EVENT_PMU_FOLDER);
-    if (events->len == 0) {
-        error_set(error, ERROR_FAILED, "no event matches '%s'; drilltop events lists all", pattern);
-        return EXIT_FAILURE;
-    }
+    if (events->len == 0)
+        return error_set(error, ERROR_FAILED, "no event matches '%s'; drilltop events lists all",
+                         pattern);
     if (!printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     report_events(&printout.output, (const void *)events->data, events->len);
     return printout_finish(&printout, error);
 }

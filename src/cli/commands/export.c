@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "../messages/say.h"
@@ -92,10 +91,8 @@ static bool write_series(Printout *printout, const Exporter *exporter, const Exp
     Window *window = &printout->window;
     const char *stem = "counters";
     if (exporter->kind == EXPORT_STACKS) {
-        window->query.profile = printout_find_profile(printout, options->event, error);
-        if (window->query.profile == NULL)
+        if (!printout_choose_profile(printout, error))
             return false;
-        query_select(&window->query, window->store, options->event);
         stem = query_name(&window->query);
     }
     g_autoptr(ExportSeries) series = export_series_open(options, stem, exporter, error);
@@ -131,27 +128,25 @@ static bool write_one(Printout *printout, const Exporter *exporter, const Export
         return error_set(error, ERROR_USAGE, "%s is binary; add -o FILE%s", exporter->name,
                          exporter->suffix);
     exporter->write(printout->output.file, export);
-    return printout_finish(printout, error) == EXIT_SUCCESS;
+    return printout_finish(printout, error);
 }
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     const Exporter *exporter = options->format != NULL ? find_by_name(options->format, error)
                                                        : find_by_suffix(options->output);
     g_auto(Printout) printout = {.options = options};
     if (exporter == NULL || !check_options(options, exporter, error) ||
         !printout_open(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     g_autoptr(GArray) labels = export_labels((const char *const *)options->labels,
                                              store_run(printout.window.store)->host, error);
     g_autoptr(GPtrArray) metrics =
         labels != NULL ? printout_choose_metrics(&printout, error) : NULL;
     if (metrics == NULL)
-        return EXIT_FAILURE;
+        return false;
     const Export export = {&printout.window, (const Metric *const *)metrics->pdata, labels};
-    const bool written =
-        (options->every_ns > 0 ? write_series : write_one)(&printout, exporter, &export, error);
-    return written ? EXIT_SUCCESS : EXIT_FAILURE;
+    return (options->every_ns > 0 ? write_series : write_one)(&printout, exporter, &export, error);
 }
 
 const Command command_export = {

@@ -1,27 +1,24 @@
-#include <stdlib.h>
-
+#include "drilltop/report/heap.h"
 #include "../output/printout.h"
 #include "commands.h"
-#include "drilltop/report/heap.h"
 
 #define TEXT_OWNERS 3
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     g_auto(Printout) printout = {.options = options};
     if (!printout_choose_format(&printout, TEXT_OWNERS, error) || !printout_open(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     const Profile *counts = heap_find_counts(printout.window.store);
-    if (counts == NULL) {
-        error_set(error, ERROR_FAILED,
-                  "%s has no heap profile; make one with: drilltop --heap --record FILE -- COMMAND",
-                  printout.path);
-        return EXIT_FAILURE;
-    }
+    if (counts == NULL)
+        return error_set(
+            error, ERROR_FAILED,
+            "%s has no heap profile; make one with: drilltop --heap --record FILE -- COMMAND",
+            printout.path);
     /* So that the warnings about missing names are for the heap's stacks. */
     printout.event = counts->name;
     if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     g_autoptr(HeapSummary) summary =
         heap_summary_new(printout.window.store, &printout.window.query);
     report_heap(&printout.output, &printout.window, summary);

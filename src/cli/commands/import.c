@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "../messages/say.h"
@@ -89,10 +88,10 @@ static void say_outcome(const Import *import)
     }
 }
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     if (!check_usage(options, error))
-        return EXIT_FAILURE;
+        return false;
     signal(SIGPIPE, SIG_IGN);
     Meter meter = {.on_terminal = isatty(STDERR_FILENO)};
     g_autoptr(Import) import =
@@ -101,15 +100,15 @@ static int run(const Options *options, GError **error)
     Recorder *recorder =
         import != NULL ? recorder_open(options->output, options->force, error) : NULL;
     if (recorder == NULL)
-        return EXIT_FAILURE;
+        return false;
 
     const SymbolOptions symbols = options_symbols(options);
     import_write(import, &symbols, recorder);
     erase_meter(&meter);
     if (!recorder_close(recorder, error))
-        return EXIT_FAILURE;
+        return false;
     say_outcome(import);
-    return EXIT_SUCCESS;
+    return true;
 }
 
 const Command command_import = {

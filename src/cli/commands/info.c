@@ -1,14 +1,12 @@
-#include <stdlib.h>
-
 #include "../output/printout.h"
 #include "commands.h"
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     g_auto(Printout) printout = {.options = options};
     if (!printout_choose_format(&printout, 0, error) || !printout_open(&printout, error) ||
         !printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     store_check(printout.window.store);
     report_info(&printout.output, printout.window.store);
     return printout_finish(&printout, error);

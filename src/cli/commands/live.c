@@ -118,5 +118,5 @@ static int run(const Options *options, GError **error)
 const Command command_live = {
     .summary = "a live run",
     .groups = OPTIONS_GENERAL | OPTIONS_COLLECT | OPTIONS_SCREEN | OPTIONS_SYMBOLS,
-    .run = run,
+    .run_for_status = run,
 };

@@ -1,12 +1,10 @@
-#include <stdlib.h>
-
 #include "../options/values.h"
 #include "../output/printout.h"
 #include "commands.h"
 
 #define TEXT_ROWS 30
 
-static bool choose_key(const char *typed, ProcessKey *key, GError **error)
+static bool choose_key(const char *typed, uint32_t *key, GError **error)
 {
     const char *names[PROCESS_KEY_COUNT + 1] = {NULL};
     for (ProcessKey each = 0; each < PROCESS_KEY_COUNT; each++)
@@ -14,37 +12,32 @@ static bool choose_key(const char *typed, ProcessKey *key, GError **error)
     /* The screen heads that column so. */
     if (typed != NULL && g_ascii_strcasecmp(typed, "disk") == 0)
         typed = names[PROCESS_KEY_IO];
-    uint32_t index = PROCESS_KEY_CPU;
-    if (typed != NULL && !value_choose("order", typed, names, &index, error))
-        return false;
-    *key = (ProcessKey)index;
-    return true;
+    return value_choose("order", typed, names, key, error);
 }
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     static const char *const groups[] = {"process", "cgroup", NULL};
     uint32_t group = 0;
-    ProcessKey key = PROCESS_KEY_CPU;
+    uint32_t key = PROCESS_KEY_CPU;
     g_auto(Printout) printout = {.options = options};
-    if ((options->by != NULL && !value_choose("grouping", options->by, groups, &group, error)) ||
+    if (!value_choose("grouping", options->by, groups, &group, error) ||
         !choose_key(options->sort, &key, error) ||
         !printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     printout_warn(&printout);
     Store *store = printout.window.store;
-    if (store_usage_end_ns(store) == 0) {
-        error_set(error, ERROR_FAILED, "%s has no process table; try drilltop report --by process",
-                  printout.path);
-        return EXIT_FAILURE;
-    }
+    if (store_usage_end_ns(store) == 0)
+        return error_set(error, ERROR_FAILED,
+                         "%s has no process table; try drilltop report --by process",
+                         printout.path);
 
     const Filter filter = printout_filter(options);
     const TimeRange window = printout.window.query.window;
     g_autoptr(ProcessTable) table = process_table_new(store, window, &filter, group == 1);
-    process_table_sort(table, key);
+    process_table_sort(table, (ProcessKey)key);
     if (!printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     report_processes(&printout.output, store, window, table);
     return printout_finish(&printout, error);
 }

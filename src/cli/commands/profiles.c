@@ -1,18 +1,15 @@
-#include <stdlib.h>
-
 #include "../output/printout.h"
 #include "commands.h"
 #include "drilltop/report/events.h"
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
-    if (options->operands[0] != NULL || options->command != NULL) {
-        error_set(error, ERROR_USAGE, "profiles lists the sets; use one with --profile NAME");
-        return EXIT_FAILURE;
-    }
+    if (options->operands[0] != NULL || options->command != NULL)
+        return error_set(error, ERROR_USAGE,
+                         "profiles lists the sets; use one with --profile NAME");
     Printout printout = {.options = options};
     if (!printout_choose_format(&printout, 0, error) || !printout_begin(&printout, error))
-        return EXIT_FAILURE;
+        return false;
     report_event_sets(&printout.output, (const void *)options->sets->data, options->sets->len);
     return printout_finish(&printout, error);
 }

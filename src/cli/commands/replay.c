@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,7 +96,7 @@ static bool show_following(const Options *options, const char *path, GError **er
     return shown;
 }
 
-static bool replay(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     const char *path = options->replay != NULL ? options->replay : options->operands[0];
     if (g_strv_length(options->operands) + (options->replay != NULL) > 1 ||
@@ -116,11 +115,6 @@ static bool replay(const Options *options, GError **error)
     if (has_range(options) || (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode)))
         return show_file(options, path, error);
     return show_stream(options, error);
-}
-
-static int run(const Options *options, GError **error)
-{
-    return replay(options, error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const Command command_replay = {

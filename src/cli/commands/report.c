@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "../options/values.h"
 #include "../output/printout.h"
 #include "commands.h"
@@ -33,20 +31,20 @@ static bool choose_profiles(const Printout *printout, GPtrArray *profiles, GErro
     return true;
 }
 
-static int run(const Options *options, GError **error)
+static bool run(const Options *options, GError **error)
 {
     static const char *const data_views[] = {
         [DATA_OBJECTS] = "data", [DATA_PAGES] = "page", [DATA_LINES] = "cacheline", NULL};
     uint32_t view = 0;
     if (options->by != NULL && value_choose("grouping", options->by, data_views, &view, NULL))
         return command_print_data(options, (DataView)view, data_views[view], error);
-    const GroupBy group = printout_group(options->by);
 
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
-    g_auto(Printout) printout = {.options = options, .group = group, .other_groups = data_views};
+    g_auto(Printout) printout = {
+        .options = options, .group = printout_group(options->by), .other_groups = data_views};
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
         !choose_profiles(&printout, profiles, error))
-        return EXIT_FAILURE;
+        return false;
     const Profile *const *chosen = (const Profile *const *)profiles->pdata;
     /* A lone name stays as typed, since it may be that of a part of its profile. */
     if (profiles->len != 2 || is_all(options->event) ||
@@ -54,8 +52,8 @@ static int run(const Options *options, GError **error)
         printout.event = chosen[0] != NULL ? chosen[0]->name : NULL;
     printout.window.beside = profiles->len > 2 ? chosen + 1 : NULL;
     if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
-        return EXIT_FAILURE;
-    report_hotspots(&printout.output, &printout.window, group);
+        return false;
+    report_hotspots(&printout.output, &printout.window, printout.group);
     return printout_finish(&printout, error);
 }
 

@@ -35,7 +35,7 @@ static int measure(Printout *printout, int signal_fd, GError **error)
     wait_for(meter, signal_fd);
     const CommandUsage measured = meter_finish(meter);
     report_stat(&printout->output, &measured);
-    return printout_finish(printout, error) == EXIT_SUCCESS ? measured.status : EXIT_FAILURE;
+    return printout_finish(printout, error) ? measured.status : EXIT_FAILURE;
 }
 
 static int run(const Options *options, GError **error)
@@ -61,5 +61,5 @@ const Command command_stat = {
     .synopsis = "[OPTIONS] -- COMMAND...",
     .summary = "a command's times and event counts",
     .groups = OPTIONS_PRINTING | OPTIONS_TABLE | OPTIONS_STAT,
-    .run = run,
+    .run_for_status = run,
 };

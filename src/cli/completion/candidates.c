@@ -1,8 +1,6 @@
 /* Where the candidates for each kind of value come from. */
 #include "completion.h"
 
-#include <fnmatch.h>
-
 #include "../options/sets.h"
 #include "drilltop/query/hotspots.h"
 #include "drilltop/query/select.h"
@@ -19,23 +17,13 @@ static void offer_choices(Completion *completion, const char *help)
         completion_offer(completion, *choice, NULL);
 }
 
-static void offer_files(Completion *completion)
-{
-    completion->paths = PATHS_FILES;
-}
-
-static void offer_folders(Completion *completion)
-{
-    completion->paths = PATHS_FOLDERS;
-}
-
 static void offer_themes(Completion *completion)
 {
     const char *name;
     for (uint32_t i = 0; (name = theme_builtin_name(i)) != NULL; i++)
         completion_offer(completion, name, NULL);
     if (strchr(completion->typed, '/') != NULL)
-        offer_files(completion);
+        completion->paths = PATHS_FILES;
 }
 
 static void offer_sets(Completion *completion)
@@ -99,16 +87,6 @@ static void offer_labels(Completion *completion, const char *suffix)
     }
 }
 
-static void offer_groups(Completion *completion)
-{
-    offer_labels(completion, "");
-}
-
-static void offer_label_tests(Completion *completion)
-{
-    offer_labels(completion, "=");
-}
-
 /* The rows of `report --by GROUP`, for the default profile. */
 static void offer_rows(Completion *completion, GroupBy group)
 {
@@ -122,48 +100,35 @@ static void offer_rows(Completion *completion, GroupBy group)
         completion_offer(completion, g_array_index(rows, Hotspot, i).name, NULL);
 }
 
-static void offer_functions(Completion *completion)
-{
-    offer_rows(completion, GROUP_FUNCTION);
-}
-
-static void offer_modules(Completion *completion)
-{
-    offer_rows(completion, GROUP_MODULE);
-}
-
-static void offer_processes(Completion *completion)
-{
-    offer_rows(completion, GROUP_PROCESS);
-}
-
-static void offer_cgroups(Completion *completion)
-{
-    if (completion->profiles_live)
-        offer_folders(completion);
-    else
-        offer_rows(completion, GROUP_CGROUP);
-}
-
-/* Each pattern is a glob over "NAME VALUE_NAME". Every one that matches adds its candidates. */
-static const struct {
-    const char *pattern;
-    void (*offer)(Completion *completion);
-} sources[] = {
-    {"* *FILE*", offer_files},        {" PERF_DATA", offer_files},     {"* DIR*", offer_folders},
-    {"theme *", offer_themes},        {"profile *", offer_sets},       {"* SPEC", offer_events},
-    {"event NAME", offer_profiles},   {"metric *", offer_metrics},     {"charts *", offer_metrics},
-    {"* *FUNCTION", offer_functions}, {"function *", offer_functions}, {"* MODULE*", offer_modules},
-    {"module *", offer_modules},      {"comm *", offer_processes},     {"cgroup *", offer_cgroups},
-    {"by *LABEL", offer_groups},      {"where *", offer_label_tests},
-};
-
 void completion_offer_values(Completion *completion, const char *name, const char *value_name,
                              const char *help)
 {
-    g_autofree char *spelling = g_strjoin(" ", name, value_name, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        if (fnmatch(sources[i].pattern, spelling, 0) == 0)
-            sources[i].offer(completion);
+    if (strstr(value_name, "FILE") != NULL || strcmp(value_name, "PERF_DATA") == 0)
+        completion->paths = PATHS_FILES;
+    else if (g_str_has_prefix(value_name, "DIR") ||
+             (strcmp(name, "cgroup") == 0 && completion->profiles_live))
+        completion->paths = PATHS_FOLDERS;
+    else if (strcmp(name, "theme") == 0)
+        offer_themes(completion);
+    else if (strcmp(name, "profile") == 0)
+        offer_sets(completion);
+    else if (strcmp(value_name, "SPEC") == 0)
+        offer_events(completion);
+    else if (strcmp(name, "event") == 0)
+        offer_profiles(completion);
+    else if (strcmp(name, "metric") == 0 || strcmp(name, "charts") == 0)
+        offer_metrics(completion);
+    else if (strcmp(name, "comm") == 0)
+        offer_rows(completion, GROUP_PROCESS);
+    else if (strcmp(name, "cgroup") == 0)
+        offer_rows(completion, GROUP_CGROUP);
+    else if (strstr(value_name, "LABEL") != NULL)
+        offer_labels(completion, strcmp(name, "where") == 0 ? "=" : "");
+
+    /* An operand may be MODULE|FUNCTION, so these add up. */
+    if (g_str_has_suffix(value_name, "FUNCTION") || strcmp(name, "function") == 0)
+        offer_rows(completion, GROUP_FUNCTION);
+    if (g_str_has_prefix(value_name, "MODULE") || strcmp(name, "module") == 0)
+        offer_rows(completion, GROUP_MODULE);
     offer_choices(completion, help);
 }

@@ -172,18 +172,17 @@ static FILE *create_file(const char *path, GError **error)
     return file;
 }
 
-static void log_beginning(char *const *argv)
+static void log_beginning(const char *command_line)
 {
     g_autofree char *machine = machine_describe();
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format_iso8601(now);
     g_debug("%s; pid %d; %s", machine, getpid(), time);
-    g_autofree char *line = g_strjoinv(" ", (char **)argv);
-    g_debug("command line: %s", line);
+    g_debug("command line: %s", command_line);
     machine_log_settings();
 }
 
-bool log_open(Log *log, const char *path, char *const *argv, GError **error)
+bool log_open(Log *log, const char *path, const char *command_line, GError **error)
 {
     if (strcmp(path, "-") == 0)
         return error_set(error, ERROR_USAGE, "--log takes a file, not a stream");
@@ -201,7 +200,7 @@ bool log_open(Log *log, const char *path, char *const *argv, GError **error)
     pthread_sigmask(SIG_BLOCK, &all, &before);
     log->thread = g_thread_new("drilltop-log", write_lines, log);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    log_beginning(argv);
+    log_beginning(command_line);
     return true;
 }
 

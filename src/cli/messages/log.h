@@ -15,6 +15,6 @@ Log *log_new(void);
  * From now on they go to a new file at `path`, or one that holds an earlier log, starting with the
  * machine and the command line. Its thread takes no signal and uses no locale.
  */
-bool log_open(Log *log, const char *path, char *const *argv, GError **error);
+bool log_open(Log *log, const char *path, const char *command_line, GError **error);
 /* Writes what is left. It gives up on a disk that hangs, and says so. */
 void log_close(Log *log, int exit_status);

@@ -187,9 +187,8 @@ bool clock_time_read(const char *typed, int64_t near_wall_ns, ClockTime *time, G
                             wall_s / S_PER_DAY,
                             wall_s % S_PER_DAY,
                             wall_ns % SIGNED_NS_PER_S,
-                            1,
-                            g_time_zone_new_utc(),
-                            NULL};
+                            .grain_ns = 1,
+                            .zone = g_time_zone_new_utc()};
         return true;
     }
     g_autofree char *rest = take_date(text, near_wall_ns, time);

@@ -243,8 +243,9 @@ Options options_defaults(void)
 void options_clear(Options *options)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
-        if (table[i].type->clear != NULL)
-            table[i].type->clear((char *)options + table[i].offset);
+        if (table[i].type->free != NULL)
+            g_clear_pointer(&G_STRUCT_MEMBER(void *, options, table[i].offset),
+                            table[i].type->free);
     g_clear_pointer(&options->sets, g_array_unref);
     g_strfreev(options->set_events);
     g_strfreev(options->set_charts);

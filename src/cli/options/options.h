@@ -102,10 +102,12 @@ typedef struct {
 } Options;
 
 typedef struct Option Option;
+typedef bool (*AmountReader)(const char *text, uint64_t *amount, GError **error);
 
 typedef struct {
     bool (*parse)(const Option *option, const char *text, void *field, GError **error);
-    void (*clear)(void *field); /* NULL where the field owns nothing */
+    GDestroyNotify free;      /* for a field that is a pointer; else NULL */
+    AmountReader read_amount; /* for a type with bounds; else NULL */
 } ValueType;
 
 struct Option {
@@ -115,9 +117,9 @@ struct Option {
     const char *value_name; /* NULL for a flag */
     const char *help;
     const ValueType *type;
-    size_t offset;     /* of its field in Options */
-    const char *least; /* its bounds as a user would type them, where its type has any */
-    const char *most;
+    size_t offset;   /* of its field in Options */
+    const char *min; /* its bounds as a user would type them, where its type has any */
+    const char *max;
     bool configurable;
     bool once; /* a filter: given twice, it would seem to keep both */
 };

@@ -116,8 +116,7 @@ bool sets_check(const GArray *sets, char **names, GError **error)
         g_autofree const char **known = g_new0(const char *, sets->len + 1);
         for (guint i = 0; i < sets->len; i++)
             known[i] = g_array_index(sets, EventSet, i).name;
-        uint32_t unused;
-        return value_choose("set for --profile named", *names, known, &unused, error);
+        return value_choose("set for --profile named", *names, known, &(uint32_t){0}, error);
     }
     return true;
 }

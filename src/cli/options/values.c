@@ -7,11 +7,11 @@
 
 #define MAX_LIST_ITEMS 1024
 
-typedef bool (*NumberReader)(const char *text, uint64_t *number, GError **error);
-
 bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
                   GError **error)
 {
+    if (text == NULL)
+        return true;
     for (*index = 0; names[*index] != NULL; (*index)++)
         if (g_ascii_strcasecmp(text, names[*index]) == 0)
             return true;
@@ -32,15 +32,10 @@ static bool parse_flag(const Option *option G_GNUC_UNUSED, const char *text, voi
     return true;
 }
 
-static void clear_text(void *field)
-{
-    g_clear_pointer((char **)field, g_free);
-}
-
 static bool parse_text(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                        GError **error G_GNUC_UNUSED)
 {
-    clear_text(field);
+    g_free(*(char **)field);
     *(char **)field = g_strdup(text);
     return true;
 }
@@ -51,11 +46,6 @@ static bool parse_joined(const Option *option, const char *text, void *field, GE
     g_autofree char *joined =
         earlier != NULL ? g_strjoin(",", earlier, text, NULL) : g_strdup(text);
     return parse_text(option, joined, field, error);
-}
-
-static void clear_list(void *field)
-{
-    g_clear_pointer((char ***)field, g_strfreev);
 }
 
 static bool list_add(char ***list, const char *item, GError **error)
@@ -133,32 +123,18 @@ static bool read_number(const char *text, uint64_t *number, GError **error)
            error_set(error, ERROR_USAGE, "'%s' is not a whole number such as 20", text);
 }
 
-static bool parse_bounded(NumberReader reader, const Option *option, const char *text,
-                          uint64_t *number, GError **error)
+static bool parse_amount(const Option *option, const char *text, void *field, GError **error)
 {
-    uint64_t least;
-    uint64_t most;
-    if (!reader(option->least, &least, error) || !reader(option->most, &most, error) ||
+    const AmountReader reader = option->type->read_amount;
+    uint64_t *number = field;
+    uint64_t min;
+    uint64_t max;
+    if (!reader(option->min, &min, error) || !reader(option->max, &max, error) ||
         !reader(text, number, error))
         return false;
-    return (*number >= least && *number <= most) ||
-           error_set(error, ERROR_USAGE, "'%s' is out of range; give %s to %s", text, option->least,
-                     option->most);
-}
-
-static bool parse_number(const Option *option, const char *text, void *field, GError **error)
-{
-    return parse_bounded(read_number, option, text, field, error);
-}
-
-static bool parse_frequency(const Option *option, const char *text, void *field, GError **error)
-{
-    return parse_bounded(unit_parse_rate, option, text, field, error);
-}
-
-static bool parse_duration(const Option *option, const char *text, void *field, GError **error)
-{
-    return parse_bounded(unit_parse_duration, option, text, field, error);
+    return (*number >= min && *number <= max) ||
+           error_set(error, ERROR_USAGE, "'%s' is out of range; give %s to %s", text, option->min,
+                     option->max);
 }
 
 /* Read as seconds and minutes, `7` meant as days or `1M` as a month would delete the history. */
@@ -167,12 +143,7 @@ static bool parse_age(const Option *option, const char *text, void *field, GErro
     if (g_regex_match_simple("^[\\d.,\\s]*$|M(?![[:alpha:]])", text, G_REGEX_RAW, 0))
         return error_set(error, ERROR_USAGE,
                          "'%s' has no clear unit; write it like 30d, 12h or 90min", text);
-    return parse_duration(option, text, field, error);
-}
-
-static bool parse_size(const Option *option, const char *text, void *field, GError **error)
-{
-    return parse_bounded(unit_parse_size, option, text, field, error);
+    return parse_amount(option, text, field, error);
 }
 
 static bool parse_percent(const Option *option G_GNUC_UNUSED, const char *text, void *field,
@@ -186,11 +157,6 @@ static bool parse_percent(const Option *option G_GNUC_UNUSED, const char *text, 
     return true;
 }
 
-static void clear_pids(void *field)
-{
-    g_clear_pointer((GArray **)field, g_array_unref);
-}
-
 /* Spaces and new lines separate them too, as pidof and pgrep print them. */
 static bool parse_pids(const Option *option, const char *text, void *field, GError **error)
 {
@@ -202,7 +168,7 @@ static bool parse_pids(const Option *option, const char *text, void *field, GErr
         uint64_t number;
         if (**word == '\0')
             continue;
-        if (!parse_number(option, *word, &number, error))
+        if (!parse_amount(option, *word, &number, error))
             return false;
         const int32_t pid = (int32_t)number;
         g_array_append_val(*pids, pid);
@@ -210,16 +176,11 @@ static bool parse_pids(const Option *option, const char *text, void *field, GErr
     return (*pids)->len > 0 || error_set(error, ERROR_USAGE, "the list '%s' is empty", text);
 }
 
-static void clear_theme(void *field)
-{
-    g_clear_pointer((Theme **)field, theme_free);
-}
-
 static bool parse_theme(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                         GError **error)
 {
     g_autofree char *name = path_expand_home(text);
-    clear_theme(field);
+    g_clear_pointer((Theme **)field, theme_free);
     *(Theme **)field = theme_load(name, error);
     return *(Theme **)field != NULL;
 }
@@ -247,11 +208,6 @@ static bool parse_addresses(G_GNUC_UNUSED const Option *option, const char *text
     return true;
 }
 
-static void clear_conditions(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
 static bool parse_conditions(const Option *option G_GNUC_UNUSED, const char *text, void *field,
                              GError **error)
 {
@@ -265,20 +221,20 @@ static bool parse_conditions(const Option *option G_GNUC_UNUSED, const char *tex
     return true;
 }
 
-const ValueType value_flag = {parse_flag, NULL};
-const ValueType value_text = {parse_text, clear_text};
-const ValueType value_joined = {parse_joined, clear_text};
-const ValueType value_list = {parse_list, clear_list};
-const ValueType value_texts = {parse_texts, clear_list};
-const ValueType value_label_tests = {parse_label_test, clear_pids};
-const ValueType value_folders = {parse_folders, clear_list};
-const ValueType value_number = {parse_number, NULL};
-const ValueType value_frequency = {parse_frequency, NULL};
-const ValueType value_duration = {parse_duration, NULL};
-const ValueType value_age = {parse_age, NULL};
-const ValueType value_size = {parse_size, NULL};
-const ValueType value_percent = {parse_percent, NULL};
-const ValueType value_pids = {parse_pids, clear_pids};
-const ValueType value_theme = {parse_theme, clear_theme};
-const ValueType value_addresses = {parse_addresses, NULL};
-const ValueType value_conditions = {parse_conditions, clear_conditions};
+const ValueType value_flag = {parse_flag};
+const ValueType value_text = {parse_text, g_free};
+const ValueType value_joined = {parse_joined, g_free};
+const ValueType value_list = {parse_list, (GDestroyNotify)g_strfreev};
+const ValueType value_texts = {parse_texts, (GDestroyNotify)g_strfreev};
+const ValueType value_label_tests = {parse_label_test, (GDestroyNotify)g_array_unref};
+const ValueType value_folders = {parse_folders, (GDestroyNotify)g_strfreev};
+const ValueType value_number = {parse_amount, NULL, read_number};
+const ValueType value_frequency = {parse_amount, NULL, unit_parse_rate};
+const ValueType value_duration = {parse_amount, NULL, unit_parse_duration};
+const ValueType value_age = {parse_age, NULL, unit_parse_duration};
+const ValueType value_size = {parse_amount, NULL, unit_parse_size};
+const ValueType value_percent = {parse_percent};
+const ValueType value_pids = {parse_pids, (GDestroyNotify)g_array_unref, read_number};
+const ValueType value_theme = {parse_theme, (GDestroyNotify)theme_free};
+const ValueType value_addresses = {parse_addresses};
+const ValueType value_conditions = {parse_conditions, (GDestroyNotify)g_ptr_array_unref};

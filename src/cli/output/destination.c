@@ -1,5 +1,4 @@
 /* -o. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "drilltop/store/overwrite.h"
@@ -52,11 +51,9 @@ bool printout_check_recording_output(const Options *options, const char *input, 
            recorder_check(path, options->force, error);
 }
 
-int printout_finish(Printout *printout, GError **error)
+bool printout_finish(Printout *printout, GError **error)
 {
     printout->output.file = NULL;
     /* main() checks standard output. */
-    return printout->file == NULL || output_file_commit(g_steal_pointer(&printout->file), error)
-               ? EXIT_SUCCESS
-               : EXIT_FAILURE;
+    return printout->file == NULL || output_file_commit(g_steal_pointer(&printout->file), error);
 }

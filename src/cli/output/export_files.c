@@ -112,8 +112,10 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
 {
     const TimeRange span = store_span(store);
     range = range_intersect(range, span);
-    if (series->mark_path == NULL || store_watermark_ns(store) <= span.from_ns)
-        return series->mark_path == NULL ? range : (TimeRange){0};
+    if (series->mark_path == NULL)
+        return range;
+    if (store_watermark_ns(store) <= span.from_ns)
+        return (TimeRange){0};
 
     if (series->done_wall_ns > store_wall_ns(store, span.to_ns)) {
         say("%s is ahead of the recording's clock; export resumes when the clock has caught up, "

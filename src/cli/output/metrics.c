@@ -4,7 +4,7 @@
 #include "drilltop/base/text.h"
 #include "printout.h"
 
-static bool refuse_glob(const Store *store, const char *glob, GError **error)
+static void refuse_glob(const Store *store, const char *glob, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     const Metric *metric;
@@ -12,13 +12,15 @@ static bool refuse_glob(const Store *store, const char *glob, GError **error)
         g_ptr_array_add(names, (char *)metric->name);
     g_ptr_array_add(names, NULL);
     g_autofree char *hint = suggest_names(glob, (const char *const *)names->pdata);
-    return error_set(error, ERROR_USAGE, "no metric matches '%s'%s", glob,
-                     hint[0] != '\0' ? hint : "; drilltop info lists them");
+    error_set(error, ERROR_USAGE, "no metric matches '%s'%s", glob,
+              hint[0] != '\0' ? hint : "; drilltop info lists them");
 }
 
-static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *chosen,
-                           GError **error)
+GPtrArray *printout_choose_metrics(const Printout *printout, GError **error)
 {
+    const Store *store = printout->window.store;
+    char *const *globs = printout->options->metrics;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (char *const *glob = globs != NULL ? globs : (char *[]){(char *)"*", NULL}; *glob != NULL;
          glob++) {
@@ -31,17 +33,11 @@ static bool choose_metrics(const Store *store, char *const *globs, GPtrArray *ch
             if (g_hash_table_add(seen, (Metric *)metric))
                 g_ptr_array_add(chosen, (Metric *)metric);
         }
-        if (!found && globs != NULL)
-            return refuse_glob(store, *glob, error);
+        if (!found && globs != NULL) {
+            refuse_glob(store, *glob, error);
+            return NULL;
+        }
     }
     g_ptr_array_add(chosen, NULL);
-    return true;
-}
-
-GPtrArray *printout_choose_metrics(const Printout *printout, GError **error)
-{
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    if (!choose_metrics(printout->window.store, printout->options->metrics, chosen, error))
-        return NULL;
     return g_steal_pointer(&chosen);
 }

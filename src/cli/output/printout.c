@@ -19,7 +19,7 @@ bool printout_choose_format(Printout *printout, uint64_t text_limit, GError **er
                                  NULL};
     const Options *options = printout->options;
     uint32_t format = FORMAT_TEXT;
-    if (options->format != NULL && !value_choose("format", options->format, names, &format, error))
+    if (!value_choose("format", options->format, names, &format, error))
         return false;
     printout->in_own_format = format > FORMAT_CSV;
     if (printout->in_own_format)
@@ -39,7 +39,8 @@ bool printout_open(Printout *printout, GError **error)
                                                                             : options->operands;
     if (paths[0] == NULL)
         return error_set(error, ERROR_USAGE, "name a recording; drilltop --record FILE makes one");
-    if (paths[1] != NULL || (options->command != NULL && paths != options->command))
+    if (paths[1 + printout->has_operand] != NULL ||
+        (options->command != NULL && paths != options->command))
         return error_set(error, ERROR_USAGE, "name one recording, and only options after %s",
                          paths[0]);
     return printout_open_window(printout, paths[0], options->from, options->to, error);
@@ -172,14 +173,20 @@ Filter printout_filter(const Options *options)
     return filter;
 }
 
-bool printout_choose_samples(Printout *printout, GError **error)
+bool printout_choose_profile(Printout *printout, GError **error)
 {
     const char *event = printout->event != NULL ? printout->event : printout->options->event;
     Query *query = &printout->window.query;
-    query->filter = printout_filter(printout->options);
     query->profile = printout_find_profile(printout, event, error);
     query_select(query, printout->window.store, event);
-    return query->profile != NULL &&
+    return query->profile != NULL;
+}
+
+bool printout_choose_samples(Printout *printout, GError **error)
+{
+    Query *query = &printout->window.query;
+    query->filter = printout_filter(printout->options);
+    return printout_choose_profile(printout, error) &&
            printout_check_labels(printout->window.store, query->profile, &query->filter, error) &&
            (printout->group != GROUP_LABEL || printout_choose_group_label(printout, error));
 }

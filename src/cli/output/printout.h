@@ -13,6 +13,7 @@ typedef struct {
     GroupBy group;                   /* what its tally has to serve */
     const char *const *other_groups; /* what else --by takes, for its error to list; or NULL */
     const char *event;               /* the profile to read, in place of --event; or NULL */
+    bool has_operand;                /* the command takes a second operand, after the recording */
     const char *own_format; /* one that the command has besides text, JSON and CSV; or NULL */
     bool in_own_format;
     const char *path;
@@ -44,6 +45,8 @@ void printout_rename(const Printout *printout, TimeRange range);
 void printout_warn(const Printout *printout);
 /* By its name or, failing that, by what it sampled: `cycles` finds `cpu`. NULL is the default. */
 const Profile *printout_find_profile(const Printout *printout, const char *name, GError **error);
+/* Sets the query's profile, or part of one, from --event. */
+bool printout_choose_profile(Printout *printout, GError **error);
 /* It borrows from the options. */
 Filter printout_filter(const Options *options);
 /* Takes --event and the filters into the window's query. */
@@ -61,7 +64,7 @@ bool printout_begin(Printout *printout, GError **error);
 /* For an output that is itself a recording, made from `input`. It touches nothing. */
 bool printout_check_recording_output(const Options *options, const char *input, GError **error);
 /* Closes the output, and returns the exit status. Only now is an old file replaced. */
-int printout_finish(Printout *printout, GError **error);
+bool printout_finish(Printout *printout, GError **error);
 /* Discards an unfinished output. Says what damage was met only while the recording was read. */
 void printout_clear(Printout *printout);
 

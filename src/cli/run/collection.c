@@ -37,11 +37,6 @@ static bool take_chunk(Chunk *chunk, void *user)
     return taken;
 }
 
-static bool records_to_stdout(const Options *options)
-{
-    return recorder_means_standard_output(options->record);
-}
-
 /*
  * Finds out whether recorder_open() will work, and changes nothing. A FIFO is left open in
  * `held_fd`, so that the wait for its reader comes now, while Ctrl-C still ends it.
@@ -50,7 +45,7 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
 {
     const char *path = options->record;
     struct stat status;
-    if (records_to_stdout(options))
+    if (recorder_means_standard_output(path))
         return !isatty(STDOUT_FILENO) ||
                error_set(error, ERROR_USAGE,
                          "a recording is binary; redirect it or name a file, and give ssh no -t");
@@ -67,13 +62,14 @@ static bool check_destination(const Options *options, int *held_fd, GError **err
 static bool start_capture(Collection *collection, const Options *options, GError **error)
 {
     const bool with_screen = collection->feed != NULL;
+    const bool piped = recorder_means_standard_output(options->record);
     g_auto(GStrv) wanted_metrics = sets_metrics(options);
     const CaptureOptions capture = {
         .interval_ns = options->interval_ns,
         .duration_ns = options->duration_ns,
         .history_bytes = options->history_bytes,
         /* What reads a pipe is likely to be another drilltop's screen. */
-        .live = with_screen || records_to_stdout(options),
+        .live = with_screen || piped,
         .command = (const char *const *)options->command,
         .whole_system = options->whole_system,
         .arguments = options_argument_policy(options),
@@ -94,7 +90,6 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .profiler.with_pmu = !options->no_pmu,
         .profiler.symbols = options_symbols(options),
     };
-    const bool piped = records_to_stdout(options);
     Withheld withheld;
     if (piped && !standard_output_withhold(&withheld, error))
         return false;
@@ -174,19 +169,13 @@ Collection *collection_start(const Options *options, bool with_screen, GError **
 
 static void say_summary(const Collection *collection, const char *path)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%.1f s, %s sample%s, %s lost, %s skipped; ",
-                    (double)range_length_ns(collection->span) / (double)NS_PER_S,
-                    unit_format_exact(collection->samples).text,
-                    collection->samples == 1 ? "" : "s",
-                    unit_format_exact(collection->losses.lost).text,
-                    unit_format_exact(collection->losses.throttled).text);
     g_autofree char *file = path != NULL ? path_with_size(path) : NULL;
-    if (file == NULL)
-        g_string_append(line, "not saved, for lack of --record");
-    else
-        g_string_append_printf(line, "recorded to %s", file);
-    say("%s", line->str);
+    say("%.1f s, %s sample%s, %s lost, %s skipped; %s%s",
+        (double)range_length_ns(collection->span) / (double)NS_PER_S,
+        unit_format_exact(collection->samples).text, collection->samples == 1 ? "" : "s",
+        unit_format_exact(collection->losses.lost).text,
+        unit_format_exact(collection->losses.throttled).text, file != NULL ? "recorded to " : "",
+        file != NULL ? file : "not saved, for lack of --record");
 }
 
 static bool close_recorder(Collection *collection, GError **error)

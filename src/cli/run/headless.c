@@ -39,13 +39,14 @@ static void say_news(Headless *run)
     }
     collection_say_trigger_news(run->collection);
     const Recorder *recorder = run->collection->recorder;
-    if (recorder != NULL)
-        say_trouble(run, recorder_trouble(recorder));
-    if (!run->loss_said && recorder != NULL && recorder_loss(recorder) != NULL) {
+    if (recorder == NULL)
+        return;
+    say_trouble(run, recorder_trouble(recorder));
+    if (!run->loss_said && recorder_loss(recorder) != NULL) {
         say("%s; recording goes on in a new file", recorder_loss(recorder));
         run->loss_said = true;
     }
-    if (run->failure == NULL && recorder != NULL && recorder_failure(recorder) != NULL) {
+    if (run->failure == NULL && recorder_failure(recorder) != NULL) {
         say("%s", recorder_failure(recorder));
         run->failure = g_strdup(recorder_failure(recorder));
     }

@@ -7,13 +7,6 @@
 
 #include "drilltop/base/error.h"
 
-static bool is_standard_output(const struct stat *file)
-{
-    struct stat output;
-    return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
-           output.st_ino == file->st_ino;
-}
-
 static bool redirect_to_nowhere(int fd)
 {
     const int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -22,8 +15,10 @@ static bool redirect_to_nowhere(int fd)
 
 bool standard_output_withhold(Withheld *withheld, GError **error)
 {
+    struct stat output;
     struct stat messages;
-    withheld->merged = fstat(STDERR_FILENO, &messages) == 0 && is_standard_output(&messages);
+    withheld->merged = fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &messages) == 0 &&
+                       output.st_dev == messages.st_dev && output.st_ino == messages.st_ino;
     withheld->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     return (withheld->fd >= 0 && (!withheld->merged || redirect_to_nowhere(STDERR_FILENO)) &&
             dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) ||

@@ -81,8 +81,7 @@ static void open_process(void)
     *(void **)&process.next_exit = dlsym(RTLD_NEXT, "__cyg_profile_func_exit");
     *(void **)&process.read_clock = dlsym(RTLD_NEXT, "clock_gettime");
     if (pthread_key_create(&process.thread_end, end_thread) == 0)
-        process.link =
-            link_open(&(LinkOptions){CALLS_VARIABLE, sizeof(CallsArea), TREE_SCRATCH_BYTES});
+        process.link = link_open(CALLS_VARIABLE, sizeof(CallsArea), TREE_SCRATCH_BYTES);
     jumps_set_up();
     redirect_start();
     process.ready = true;

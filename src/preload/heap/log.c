@@ -29,9 +29,7 @@ typedef struct {
     } trails[TRAIL_COUNT];
 } Scratch;
 
-static struct {
-    Link *_Atomic link;
-} process;
+static Link *_Atomic process_connection;
 
 static THREAD_LOCAL struct {
     uint32_t generation;
@@ -47,7 +45,7 @@ typedef struct {
 
 static inline Log find_log(void)
 {
-    Link *link = atomic_load_explicit(&process.link, memory_order_acquire);
+    Link *link = atomic_load_explicit(&process_connection, memory_order_acquire);
     SharedHeader *shared = link != NULL ? link_shared(link) : NULL;
     if (shared == NULL)
         return (Log){0};
@@ -94,18 +92,18 @@ static bool is_bypassed(void)
     Dl_info own;
     const Elf64_Sym *symbol = NULL;
     dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT);
-    return symbol != NULL && symbol->st_shndx != SHN_UNDEF && dladdr(&process, &own) != 0 &&
-           first.dli_fbase != own.dli_fbase;
+    return symbol != NULL && symbol->st_shndx != SHN_UNDEF &&
+           dladdr(&process_connection, &own) != 0 && first.dli_fbase != own.dli_fbase;
 }
 
 void log_open(void)
 {
-    Link *link = link_open(&(LinkOptions){HEAP_VARIABLE, sizeof(HeapRing), sizeof(Scratch)});
+    Link *link = link_open(HEAP_VARIABLE, sizeof(HeapRing), sizeof(Scratch));
     if (link == NULL)
         return;
     walk_prepare();
     atomic_store(&((HeapRing *)atomic_load(&link->shared)->body)->bypassed, is_bypassed());
-    atomic_store(&process.link, link);
+    atomic_store(&process_connection, link);
 }
 
 /* Totals are exact because a thread waits; but not for a drilltop that is dead or stopped. */
@@ -237,7 +235,7 @@ void log_free(Ticket ticket, const void *block)
 /* This sees glibc's own unloading too, such as of iconv's modules, which bypasses dlclose(). */
 void log_loader_free(const void *block)
 {
-    Link *link = atomic_load(&process.link);
+    Link *link = atomic_load(&process_connection);
     if (link != NULL && walk_notice_unload(block))
         link_forget_modules(link);
 }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "drilltop/base/cursor.h"
+#include "drilltop/base/search.h"
 
 #ifdef __x86_64__
 #define REGISTER_FP 6
@@ -86,14 +87,7 @@ static const uint8_t *find_fde(const uint8_t *table, uint64_t address, uint64_t 
     const int32_t *words = (const void *)table;
     const int32_t *pairs = words + 3;
     const int64_t offset = (int64_t)(address - (uintptr_t)table);
-    size_t low = 0;
-    for (size_t high = (uint32_t)words[2]; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (pairs[2 * middle] <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = SEARCH_FIRST(i, 0, (size_t)(uint32_t)words[2], pairs[2 * i] > offset);
     if (low == 0)
         return NULL;
     *start = (uintptr_t)(table + pairs[2 * low - 2]);

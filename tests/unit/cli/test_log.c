@@ -8,7 +8,7 @@
 
 #define LINES 6000
 
-static char *const ARGV[] = {(char *)"drilltop", NULL};
+#define COMMAND_LINE "drilltop"
 
 static char *make_path(void)
 {
@@ -28,7 +28,7 @@ static void test_the_file_is_bounded_and_keeps_both_ends(G_GNUC_UNUSED void **st
 {
     g_autofree char *path = make_path();
     Log *log = log_new();
-    assert_true(log_open(log, path, ARGV, NULL));
+    assert_true(log_open(log, path, COMMAND_LINE, NULL));
     flood();
     log_close(log, 7);
     g_log_set_default_handler(g_log_default_handler, NULL);
@@ -59,7 +59,7 @@ static void test_messages_never_wait_for_the_disk(G_GNUC_UNUSED void **state)
     const int log_fd = dup(ends[0]);
     close(log_fd);
     Log *log = log_new();
-    assert_true(log_open(log, path, ARGV, NULL));
+    assert_true(log_open(log, path, COMMAND_LINE, NULL));
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", log_fd);
     g_autofree char *opened = g_file_read_link(link, NULL);
     assert_string_equal(strrchr(opened, '/'), strrchr(path, '/'));

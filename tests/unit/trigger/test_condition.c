@@ -64,8 +64,8 @@ static void each_sign_compares_and_a_gap_never_holds(G_GNUC_UNUSED void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Condition) condition = condition_parse(cases[i][0], NULL);
-        assert_string_equal(condition_metric(condition), "a");
-        assert_int_equal(condition_hold_ns(condition), 0);
+        assert_string_equal(condition->metric, "a");
+        assert_int_equal(condition->hold_ns, 0);
         for (int value = 0; value < 3; value++)
             assert_int_equal(condition_holds(condition, value, 1), cases[i][1][value] == '+');
         assert_false(condition_holds(condition, NAN, 1));
@@ -86,7 +86,7 @@ static void names_match_as_sensors_prints_them(G_GNUC_UNUSED void **state)
         g_autoptr(Condition) condition = condition_parse(cases[i][0], NULL);
         assert_true(condition_names(condition, cases[i][1]));
         assert_false(condition_names(condition, cases[i][2]));
-        assert_int_equal(condition_hold_ns(condition), 90 * NS_PER_S);
+        assert_int_equal(condition->hold_ns, 90 * NS_PER_S);
     }
 }
 
