@@ -2,11 +2,6 @@
 
 #include <errno.h>
 
-GQuark error_quark(void)
-{
-    return g_quark_from_static_string("drilltop");
-}
-
 bool error_set(GError **error, ErrorCode code, const char *format, ...)
 {
     va_list arguments;

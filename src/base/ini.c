@@ -11,7 +11,7 @@
 #define MAX_FILE_BYTES ((size_t)1 << 20)
 #define MAX_LINES 10000
 #define MAX_LINE_BYTES 16384
-/* inih keeps no more of a section's name. */
+/* inih cuts a section's name at this length. */
 #define MAX_SECTION_BYTES 49
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -20,7 +20,8 @@ static char *normal_name(const char *name)
     return g_strdelimit(g_strstrip(g_ascii_strdown(name, -1)), "_ ", '-');
 }
 
-/* "#d75f00" is a colour. So may any "#" before a word be, where the value has nothing else. */
+/* Whether a "#" starts a color such as "#d75f00" rather than a comment. At the start of a value, so
+ * does any "#" that a letter or digit follows. */
 static bool starts_color(const char *hash, const char *value)
 {
     const size_t digits = strspn(hash + 1, "0123456789abcdefABCDEF");
@@ -88,7 +89,7 @@ static char *next_line(char *buffer, int size_bytes, void *user)
     return buffer;
 }
 
-/* The value comes from the whole line, since inih's is cut at 200 bytes and knows no quotes. */
+/* Takes the value from the original line, because inih cuts it at 200 bytes and ignores quotes. */
 static int take_setting(void *user, const char *section, const char *key,
                         const char *cut_value G_GNUC_UNUSED)
 {

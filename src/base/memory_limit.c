@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What each version of cgroups calls its files, and the lines of memory.stat for cached files. */
+/* The file names in one version of cgroups, and the keys in memory.stat that count cached files. */
 typedef struct {
     const char *limits[2];
     const char *usage;

@@ -32,8 +32,8 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[(i - 1) % 3][width];
 }
 
-/* Whether `a` is `b` with the words around a dot changed over, as io.pressure and pressure.io. */
-static bool is_turned(const char *a, const char *b)
+/* Whether `a` is `b` with its dotted parts rotated, as io.pressure is pressure.io. */
+static bool is_rotated(const char *a, const char *b)
 {
     g_autofree char *twice = g_strconcat(".", b, ".", b, ".", NULL);
     g_autofree char *once = g_strconcat(".", a, ".", NULL);
@@ -47,31 +47,30 @@ static char *fold_start(const char *name)
     return g_strndup(folded, MAX_NAME_BYTES);
 }
 
-/* Lower is nearer, and SIZE_MAX is too far. Misspellings come before names that contain the text.
- */
-static size_t remoteness(const char *typed, const char *known)
+/* Lower is more alike, and SIZE_MAX is no match. Misspellings rank before substring matches. */
+static size_t dissimilarity(const char *typed, const char *known)
 {
     g_autofree char *a = fold_start(typed);
     g_autofree char *b = fold_start(known);
     const size_t distance = edit_distance(a, b);
     if (distance <= MAX(strlen(a) / 3, 1))
         return distance;
-    if (is_turned(a, b))
+    if (is_rotated(a, b))
         return 1;
     return strlen(a) >= 3 && strstr(b, a) != NULL ? MAX_NAME_BYTES + distance : SIZE_MAX;
 }
 
 typedef struct {
     const char *name;
-    size_t remoteness;
+    size_t dissimilarity;
 } Candidate;
 
 static gint compare_candidates(gconstpointer left, gconstpointer right)
 {
     const Candidate *a = left;
     const Candidate *b = right;
-    if (a->remoteness != b->remoteness)
-        return a->remoteness < b->remoteness ? -1 : 1;
+    if (a->dissimilarity != b->dissimilarity)
+        return a->dissimilarity < b->dissimilarity ? -1 : 1;
     return strcmp(a->name, b->name);
 }
 
@@ -79,8 +78,8 @@ char *suggest_names(const char *typed, const char *const *known)
 {
     g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(Candidate));
     for (; *known != NULL; known++) {
-        const Candidate candidate = {*known, remoteness(typed, *known)};
-        if (candidate.remoteness != SIZE_MAX)
+        const Candidate candidate = {*known, dissimilarity(typed, *known)};
+        if (candidate.dissimilarity != SIZE_MAX)
             g_array_append_val(near, candidate);
     }
     g_array_sort(near, compare_candidates);

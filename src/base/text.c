@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define COMBINING_ACUTE 0x301
-/* Two values for each of these, and one more, have to fit in the 128 bytes above ASCII. */
+/* narrow() needs two byte values for each such letter, plus one, and there are 128 above ASCII. */
 #define MAX_GLOB_LETTERS 63
 
 static bool shows_as_itself(gunichar character, bool ascii)
@@ -135,7 +135,7 @@ static GArray *list_letters(const char *valid)
     return letters;
 }
 
-/* One byte for each character, which compares with those of `letters` as the character does. */
+/* Maps each character to one byte, keeping its order relative to each of `letters`. */
 static char *narrow(const char *valid, const GArray *letters)
 {
     GString *bytes = g_string_new(NULL);

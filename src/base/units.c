@@ -6,21 +6,21 @@
 
 #include "drilltop/base/error.h"
 
-/* How a number shrinks to three digits. */
+/* The prefixes that shorten a number to three digits, and the factor between them. */
 typedef struct {
     double step;
     const char *prefixes[8];
-} Scale;
+} UnitScale;
 
-static const Scale PLAIN = {1, {""}};
-static const Scale DECIMAL = {1000, {"", "k", "M", "G", "T", "P", "E"}};
-static const Scale BINARY = {1024, {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"}};
-static const Scale TIME = {1000, {" ns", " µs", " ms", " s"}};
-static const Scale FREQUENCY = {1000, {" MHz", " GHz"}};
+static const UnitScale PLAIN = {1, {""}};
+static const UnitScale DECIMAL = {1000, {"", "k", "M", "G", "T", "P", "E"}};
+static const UnitScale BINARY = {1024, {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"}};
+static const UnitScale TIME = {1000, {" ns", " µs", " ms", " s"}};
+static const UnitScale FREQUENCY = {1000, {" MHz", " GHz"}};
 
 static const struct {
     const char *name;
-    const Scale *scale;
+    const UnitScale *scale;
     const char *suffix;
     double factor;
 } UNITS[] = {
@@ -56,17 +56,17 @@ Unit unit_from_name(const char *name)
 
 ShortText unit_format(Unit unit, double value, bool ascii)
 {
-    ShortText label = {"-"};
+    ShortText result = {"-"};
     if (!isfinite(value))
-        return label;
-    const Scale *scale = UNITS[unit].scale;
+        return result;
+    const UnitScale *scale = UNITS[unit].scale;
     size_t step = 0;
     value *= UNITS[unit].factor;
     for (; fabs(value) >= 999.5 && scale->prefixes[step + 1] != NULL; step++)
         value /= scale->step;
 
     const bool whole = fabs(value) >= 99.95 || (step == 0 && value == round(value));
-    char digits[sizeof label.text];
+    char digits[sizeof result.text];
     g_ascii_formatd(digits, sizeof digits,
                     whole                  ? "%.0f"
                     : fabs(value) >= 9.995 ? "%.1f"
@@ -79,26 +79,26 @@ ShortText unit_format(Unit unit, double value, bool ascii)
         g_string_replace(text, "µ", "u", 1);
         g_string_replace(text, "°", " ", 1);
     }
-    g_strlcpy(label.text, text->str, sizeof label.text);
-    return label;
+    g_strlcpy(result.text, text->str, sizeof result.text);
+    return result;
 }
 
 ShortText unit_format_exact(uint64_t count)
 {
     char digits[24];
     const gint length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
-    ShortText label = {{0}};
-    char *out = label.text;
+    ShortText result = {{0}};
+    char *out = result.text;
     for (gint i = 0; i < length; i++) {
         if (i > 0 && (length - i) % 3 == 0)
             *out++ = ',';
         *out++ = digits[i];
     }
-    return label;
+    return result;
 }
 
 typedef struct {
-    const char *spellings; /* each between bars */
+    const char *spellings; /* separated and surrounded by "|" */
     double factor;
 } Suffix;
 
@@ -135,7 +135,7 @@ static double read_term(const char **text, const Suffix *suffixes, bool *bare)
 {
     const size_t digits = strspn(*text, "0123456789.,");
     g_autofree char *number = g_strndup(*text, digits);
-    /* A comma is a decimal point, unless it could as well set off thousands. */
+    /* A comma is a decimal point, unless three digits follow and it could separate thousands. */
     char *comma = strchr(number, ',');
     if (comma != NULL && comma[1] != '\0' && strlen(comma + 1) != 3)
         *comma = '.';

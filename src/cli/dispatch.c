@@ -17,7 +17,7 @@ static bool is_option_of_screen(const char *word)
     return false;
 }
 
-/* A first operand that is no file is a mistyped or misplaced command, or a program to run. */
+/* Explains a first operand that is not a file: a mistyped or misplaced command, or a program. */
 static bool check_first_operand(const char *word, GError **error)
 {
     if (word == NULL || strcmp(word, "-") == 0 || g_file_test(word, G_FILE_TEST_EXISTS))
@@ -80,21 +80,21 @@ int commands_run(int argc, char **argv, Log *log, GError **error)
     }
 
     g_auto(Options) options = options_defaults();
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) parse_error = NULL;
     const Command *command = argc > 1 ? command_find(argv[1]) : NULL;
     if (command != NULL)
-        arguments_parse(&options, command->groups, argc - 1, argv + 1, &refusal);
+        arguments_parse(&options, command->groups, argc - 1, argv + 1, &parse_error);
     else
         arguments_parse(&options, command_live.groups | command_replay.groups, argc, argv,
-                        &refusal);
+                        &parse_error);
     g_autofree char *logged = command_line_to_log(&options, argv);
     if (options.log != NULL && !log_open(log, options.log, logged, error))
         return EXIT_FAILURE;
-    /* A mistyped command makes its options unknown too, and is the better thing to say. */
+    /* A mistyped command makes its options unknown too, so report the command first. */
     if (command == NULL && !check_first_operand(options.operands[0], error))
         return EXIT_FAILURE;
-    if (refusal != NULL) {
-        g_propagate_error(error, g_steal_pointer(&refusal));
+    if (parse_error != NULL) {
+        g_propagate_error(error, g_steal_pointer(&parse_error));
         return EXIT_FAILURE;
     }
 

@@ -1,3 +1,4 @@
+/* Prints --help from the tables of commands and options. */
 #include <stdio.h>
 
 #include "dispatch.h"

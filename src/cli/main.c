@@ -1,3 +1,4 @@
+/* The entry point. dispatch.h has an overview of the module. */
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -11,10 +12,8 @@
 
 #define EXIT_USAGE 2
 
-/*
- * A closed standard stream would hand its number to the next file, and messages would land in a
- * recording. What fills the place is read-only, so that writing to it still fails.
- */
+/* If a standard stream is closed, the next file to be opened gets its number, and messages could
+ * end up in a recording. Open /dev/null in its place, read-only so that writes still fail. */
 static void reserve_standard_streams(void)
 {
     int fd;

@@ -129,7 +129,7 @@ const char *program_secret_options(const char *program, size_t length)
         {"bcp", false, "P:"},
         {"curl", false, "u:U:b:"},
         {"sshpass", false, "p:"},
-        {"ssh", false, ""}, /* ends the reach of sshpass, since its own -p is a port */
+        {"ssh", false, ""}, /* clears the options of sshpass, since its own -p is a port */
         {"ssh-keygen", false, "N:P:"},
         {"login", false, "p:"}, /* of docker, podman, helm, oc and az */
         {"ldap", true, "w:"},

@@ -1,4 +1,4 @@
-/* Which names of options and variables announce a secret. */
+/* Recognizes the names of options and variables that hold secrets. */
 #pragma once
 
 #include <stdbool.h>

@@ -160,7 +160,7 @@ static size_t value_end(const Scan *scan, Span name, size_t value)
     return limit;
 }
 
-/* NAME=VALUE, NAME = VALUE, NAME: VALUE and "NAME": VALUE. False where the name has no value so. */
+/* Handles NAME=VALUE, NAME = VALUE, NAME: VALUE and "NAME": VALUE. False if it is none of them. */
 static bool hide_assigned_value(const Scan *scan, Span name)
 {
     const char *text = scan->text;
@@ -239,7 +239,7 @@ static bool announces_secret(const Scan *scan, Span word)
     return span_is(scan, word, "by") && span_ends_in(scan, (Span){0, word.from}, "identified ");
 }
 
-/* Options add up, since in "mysql -u ldap -pX" the second name is no program. */
+/* Options accumulate, because in "mysql -u ldap -pX" the second name is not a program. */
 static void note_program(const Scan *scan, const char *options)
 {
     if (options != NULL && options[0] == '\0')

@@ -7,7 +7,7 @@ preload_features = {
     'heap/malloc.c',
     'heap/operators.c',
     'heap/runtime.c',
-    'heap/step.c',
+    'heap/unwind_rule.c',
     'heap/walk.c',
   ),
 }
@@ -16,11 +16,10 @@ preload_libraries = []
 foreach feature, sources : preload_features
   preload_libraries += shared_library(
     'drilltop-' + feature,
-    sources + files('exports.c', 'link.c', 'modules.c', 'redirect.c'),
+    sources + files('connection.c', 'exports.c', 'modules.c', 'redirect.c'),
     include_directories: includes,
-    implicit_include_directories: false, # or link.h would hide <link.h>
     gnu_symbol_visibility: 'hidden',
-    # The compiler must not turn what stands in for libc into calls of itself.
+    # The compiler must not turn a wrapper of libc into a call of itself.
     c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-free'],
     link_args: ['-static-libgcc', '-Wl,-z,now', '-Wl,-z,nodelete'],
     override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],

@@ -1,11 +1,11 @@
 /* Describes loaded files in the shared memory, so that addresses outlast the process. */
-#include "link.h"
+#include "connection.h"
 
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h> /* NOLINT(readability-duplicate-include): libc's, not ours */
+#include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
@@ -54,14 +54,14 @@ static char *put_hex(char *out, uint64_t value)
     return out;
 }
 
-/* The kernel's spelling is absolute, and is the one that sampled profiles have. */
+/* Prefers the kernel's path, which is absolute and matches the one in sampled profiles. */
 static void read_path(SharedModule *module, const char *loader_name)
 {
-    char link[64] = {0};
-    char *at = put_hex(stpcpy(link, "/proc/self/map_files/"), module->start);
+    char map_file[64] = {0};
+    char *at = put_hex(stpcpy(map_file, "/proc/self/map_files/"), module->start);
     put_hex(stpcpy(at, "-"), module->start + module->size_bytes);
     const size_t room = sizeof module->path - 1;
-    if (syscall(SYS_readlinkat, AT_FDCWD, link, module->path, room) > 0)
+    if (syscall(SYS_readlinkat, AT_FDCWD, map_file, module->path, room) > 0)
         return;
     const char *name = loader_name[0] != '\0' ? loader_name : (const char *)getauxval(AT_EXECFN);
     memcpy(module->path, name, strnlen(name, room));
@@ -114,7 +114,7 @@ static uint64_t add_module(SharedHeader *shared, const struct dl_find_object *ob
     return index + 1;
 }
 
-uint64_t link_code(Link *link, uint64_t address)
+uint64_t modules_encode_address(Connection *connection, uint64_t address)
 {
     struct dl_find_object object;
     if (_dl_find_object((void *)address, &object) != 0)
@@ -122,20 +122,21 @@ uint64_t link_code(Link *link, uint64_t address)
     /* The cache holds the code of each file's first byte. */
     const uint64_t start = (uintptr_t)object.dlfo_map_start & CODE_ADDRESS_MASK;
     _Atomic uint64_t *cached =
-        &link->module_cache[(start * UINT64_C(0x9e3779b97f4a7c15) >> 40) % LINK_MODULE_CACHE];
+        &connection
+             ->module_cache[(start * UINT64_C(0x9e3779b97f4a7c15) >> 40) % MODULE_CACHE_SLOTS];
     uint64_t code = atomic_load(cached);
     if ((code & CODE_ADDRESS_MASK) != start) {
         const int errnum = errno;
-        code = start | add_module(atomic_load(&link->shared), &object) << CODE_MODULE_SHIFT;
+        code = start | add_module(atomic_load(&connection->shared), &object) << CODE_MODULE_SHIFT;
         atomic_store(cached, code);
         errno = errnum;
     }
     return (code & ~CODE_ADDRESS_MASK) | (address & CODE_ADDRESS_MASK);
 }
 
-void link_forget_modules(Link *link)
+void modules_forget(Connection *connection)
 {
-    for (size_t i = 0; i < LINK_MODULE_CACHE; i++)
-        if (atomic_load_explicit(&link->module_cache[i], memory_order_relaxed) != 0)
-            atomic_store(&link->module_cache[i], 0);
+    for (size_t i = 0; i < MODULE_CACHE_SLOTS; i++)
+        if (atomic_load_explicit(&connection->module_cache[i], memory_order_relaxed) != 0)
+            atomic_store(&connection->module_cache[i], 0);
 }

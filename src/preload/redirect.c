@@ -63,10 +63,8 @@ static void set_address(const struct link_map *library, Elf64_Sym *symbol, AnyFu
     syscall(SYS_mprotect, page, page_bytes, protection);
 }
 
-/*
- * Returns a bit for each slot that a loaded library leads to. Slots outside `taken` are given to
- * libraries that have none yet, which is how an unloaded library's slot is used again.
- */
+/* Returns a bit for each slot that a loaded library uses. Slots outside `taken` are given to
+ * libraries that have none yet, so an unloaded library's slot is reused. */
 static uint32_t assign_slots(Redirect *redirect, uint32_t taken)
 {
     uint32_t used = 0;
@@ -79,12 +77,12 @@ static uint32_t assign_slots(Redirect *redirect, uint32_t taken)
                 continue;
             const AnyFunction function = (AnyFunction)(library->l_addr + symbol->st_value);
             int slot = 0;
-            while (slot < REDIRECT_SLOTS && redirect->stand_ins[slot] != function)
+            while (slot < REDIRECT_SLOTS && redirect->wrappers[slot] != function)
                 slot++;
             if (slot == REDIRECT_SLOTS &&
                 (slot = __builtin_ctz(~(taken | used))) < REDIRECT_SLOTS) {
                 redirect->real[slot] = function;
-                set_address(library, symbol, redirect->stand_ins[slot]);
+                set_address(library, symbol, redirect->wrappers[slot]);
             }
             used |= slot < REDIRECT_SLOTS ? 1U << slot : 0;
         }
@@ -92,7 +90,7 @@ static uint32_t assign_slots(Redirect *redirect, uint32_t taken)
     return used;
 }
 
-/* A callback of dl_iterate_phdr(), for the sake of its lock on the lists of all namespaces. */
+/* Run through dl_iterate_phdr() only because that holds the loader's lock on the library lists. */
 static int redirect_all(struct dl_phdr_info *library, size_t size_bytes, void *user)
 {
     (void)library, (void)size_bytes, (void)user;
@@ -106,7 +104,7 @@ static int redirect_all(struct dl_phdr_info *library, size_t size_bytes, void *u
 
 void redirect_start(void)
 {
-    /* Not by linking to it: an executable may hold a copy that has only the first namespace. */
+    /* Looked up rather than linked: an executable may hold a copy with only the first namespace. */
     namespaces = dlsym(RTLD_NEXT, "_r_debug");
     dl_iterate_phdr(redirect_all, NULL);
 }

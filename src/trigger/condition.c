@@ -9,27 +9,27 @@
 #define EXAMPLE "write it like 'sched.run_queue > 8 for 2s'"
 
 typedef enum {
-    WHEN_BELOW = 1 << 0,
-    WHEN_EQUAL = 1 << 1,
-    WHEN_ABOVE = 1 << 2,
-} When;
+    COMPARE_BELOW = 1 << 0,
+    COMPARE_EQUAL = 1 << 1,
+    COMPARE_ABOVE = 1 << 2,
+} Comparison;
 
 static const struct {
     const char *sign;
-    uint32_t when;
+    uint32_t comparison;
 } SIGNS[] = {
-    {">", WHEN_ABOVE},
-    {">=", WHEN_ABOVE | WHEN_EQUAL},
-    {"≥", WHEN_ABOVE | WHEN_EQUAL},
-    {"<", WHEN_BELOW},
-    {"<=", WHEN_BELOW | WHEN_EQUAL},
-    {"≤", WHEN_BELOW | WHEN_EQUAL},
-    {"=", WHEN_EQUAL},
-    {"==", WHEN_EQUAL},
-    {"!=", WHEN_ABOVE | WHEN_BELOW},
+    {">", COMPARE_ABOVE},
+    {">=", COMPARE_ABOVE | COMPARE_EQUAL},
+    {"≥", COMPARE_ABOVE | COMPARE_EQUAL},
+    {"<", COMPARE_BELOW},
+    {"<=", COMPARE_BELOW | COMPARE_EQUAL},
+    {"≤", COMPARE_BELOW | COMPARE_EQUAL},
+    {"=", COMPARE_EQUAL},
+    {"==", COMPARE_EQUAL},
+    {"!=", COMPARE_ABOVE | COMPARE_BELOW},
 };
 
-/* Those that are no size, length of time or plain count. Each spelling stands between bars. */
+/* The units other than sizes, durations and counts. Spellings are surrounded by "|". */
 static const struct {
     Unit unit;
     const char *spellings;
@@ -51,10 +51,10 @@ static const struct {
     {UNIT_AMPERES, "|ma|", 1e-3, 0},
 };
 
-/* Each pair makes a whole, so either can be given in percent of it. */
+/* The two metrics of a pair add up to a total, so either can be given in percent of it. */
 static const char *const PARTS[][2] = {{"mem.used", "mem.available"}, {"swap.used", "swap.free"}};
 
-/* What one of `word` comes to, as that parser reads it; NaN where it does not. */
+/* The value of "1" followed by `word`, according to that parser; NaN if it fails. */
 static double parsed_factor(bool (*parse)(const char *, uint64_t *, GError **), const char *word)
 {
     g_autofree char *one = g_strconcat("1", word, NULL);
@@ -78,7 +78,7 @@ static char *without_rate(const char *word)
     return rate ? g_strndup(word, (size_t)(slash - word)) : g_strdup(word);
 }
 
-/* NaN where `word` does not measure that unit. */
+/* Converts `number` from the unit `word` to `unit`. NaN if they measure different things. */
 static double convert(double number, const char *word, Unit unit)
 {
     if (word[0] == '\0')
@@ -110,7 +110,7 @@ static const double *own_limit(const Metric *metric, const char *word)
     return strcmp(word, "critical") == 0 || strcmp(word, "crit") == 0 ? &metric->critical : NULL;
 }
 
-/* Sensors' labels have had their spaces and dots replaced, which people need not know. */
+/* Spaces and dots in a sensor's label become "_" in its metric's name. Accept either spelling. */
 static char *fold_name(const char *name)
 {
     return g_strdelimit(text_fold(name), ". \t", '_');
@@ -120,8 +120,8 @@ static bool read_sign(Condition *condition, const char *sign, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++)
         if (strcmp(sign, SIGNS[i].sign) == 0)
-            condition->when = SIGNS[i].when;
-    return condition->when != 0 ||
+            condition->comparison = SIGNS[i].comparison;
+    return condition->comparison != 0 ||
            error_set(error, ERROR_USAGE, "'%s' is no comparison; use >, >=, <, <=, == or !=", sign);
 }
 
@@ -220,7 +220,7 @@ void condition_free(Condition *condition)
     g_free(condition);
 }
 
-bool condition_names(const Condition *condition, const char *metric_name)
+bool condition_matches(const Condition *condition, const char *metric_name)
 {
     g_autofree char *name = g_utf8_make_valid(metric_name, -1);
     g_autofree char *folded = fold_name(name);
@@ -245,6 +245,8 @@ bool condition_holds(const Condition *condition, double value, double limit)
 {
     /* 1100mV and a stored 1.1 differ in their last bits. */
     const bool equal = fabs(value - limit) <= fabs(value) * 1e-14;
-    const When when = equal ? WHEN_EQUAL : value > limit ? WHEN_ABOVE : WHEN_BELOW;
-    return !isnan(value) && (condition->when & when) != 0;
+    const Comparison comparison = equal           ? COMPARE_EQUAL
+                                  : value > limit ? COMPARE_ABOVE
+                                                  : COMPARE_BELOW;
+    return !isnan(value) && (condition->comparison & comparison) != 0;
 }

@@ -17,9 +17,9 @@ typedef struct {
     char *path;
     uint64_t size_bytes;
     int64_t written_ns;
-} Entry;
+} TriggerFile;
 
-char *trigger_files_usual_folder(const char *record)
+char *trigger_files_default_folder(const char *record)
 {
     if (record == NULL)
         return g_strdup(".");
@@ -65,13 +65,13 @@ char *trigger_files_save(const char *folder, Store *store, const Excerpt *excerp
 
 static void clear_entry(gpointer entry)
 {
-    g_free(((Entry *)entry)->path);
+    g_free(((TriggerFile *)entry)->path);
 }
 
 static gint compare_newest_first(gconstpointer left, gconstpointer right)
 {
-    const Entry *a = left;
-    const Entry *b = right;
+    const TriggerFile *a = left;
+    const TriggerFile *b = right;
     if (a->written_ns != b->written_ns)
         return a->written_ns > b->written_ns ? -1 : 1;
     return strcmp(b->path, a->path);
@@ -79,7 +79,7 @@ static gint compare_newest_first(gconstpointer left, gconstpointer right)
 
 static GArray *list_entries(const char *folder)
 {
-    GArray *entries = g_array_new(false, false, sizeof(Entry));
+    GArray *entries = g_array_new(false, false, sizeof(TriggerFile));
     g_array_set_clear_func(entries, clear_entry);
     g_autoptr(GRegex) ours = g_regex_new(NAME_PATTERN, G_REGEX_RAW, 0, NULL);
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
@@ -89,8 +89,8 @@ static GArray *list_entries(const char *folder)
         if (!g_regex_match(ours, name, 0, NULL) || lstat(path, &status) != 0 ||
             !S_ISREG(status.st_mode) || status.st_uid != geteuid())
             continue;
-        const Entry entry = {g_steal_pointer(&path), (uint64_t)status.st_size,
-                             clock_timespec_ns(status.st_mtim)};
+        const TriggerFile entry = {g_steal_pointer(&path), (uint64_t)status.st_size,
+                                   clock_timespec_ns(status.st_mtim)};
         g_array_append_val(entries, entry);
     }
     g_array_sort(entries, compare_newest_first);
@@ -102,10 +102,10 @@ uint32_t trigger_files_prune(const char *folder, uint64_t limit_bytes, const cha
     g_autoptr(GArray) entries = list_entries(folder);
     uint64_t total_bytes = 0;
     for (guint i = 0; i < entries->len; i++)
-        total_bytes += g_array_index(entries, Entry, i).size_bytes;
+        total_bytes += g_array_index(entries, TriggerFile, i).size_bytes;
     uint32_t deleted = 0;
     for (guint i = entries->len; i-- > 0 && total_bytes > limit_bytes;) {
-        const Entry *entry = &g_array_index(entries, Entry, i);
+        const TriggerFile *entry = &g_array_index(entries, TriggerFile, i);
         if (g_strcmp0(entry->path, kept) != 0 && unlink(entry->path) == 0) {
             total_bytes -= entry->size_bytes;
             deleted++;

@@ -1,11 +1,11 @@
-/* The files that triggers leave in a folder. */
+/* Names, saves and prunes the recordings that triggers make. */
 #pragma once
 
 #include "drilltop/query/save.h"
 
 /* Beside the recording, or the current folder where `record` is NULL or a stream. */
-char *trigger_files_usual_folder(const char *record);
-/* Makes the folder where it is missing, and finds out whether it takes files. */
+char *trigger_files_default_folder(const char *record);
+/* Creates the folder if it is missing, and checks that it is writable. */
 bool trigger_files_prepare(const char *folder, GError **error);
 
 /*

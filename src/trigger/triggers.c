@@ -12,16 +12,16 @@
 #include "watch.h"
 
 #define QUEUE_BYTES memory_share(UINT64_C(32) << 20, 16)
-/* By then sensors have answered, and devices have had their first rates. */
+/* Late metrics are checked after this long, once sensors and devices have their first values. */
 #define SECOND_CHECK_NS (3 * NS_PER_S)
-/* Each holds on to a whole history. */
+/* Each waiting save keeps a whole snapshot of the history in memory. */
 #define MAX_WAITING_SAVES 16
 
 typedef struct {
     char *metric;
-    char *story; /* which trigger fired, when and on what value */
+    char *summary; /* which trigger fired, when and on what value */
     int64_t wall_ns;
-    TimeRange stretch;
+    TimeRange window;
     Store *snapshot;
 } Incident;
 
@@ -29,23 +29,23 @@ struct Triggers {
     TriggerOptions options;
     char *folder;
     Channel *queue;
-    GAsyncQueue *news;
+    GAsyncQueue *messages;
     GThread *thread;
     GThreadPool *savers;
     atomic_uint saved, failed;
 
-    /* The thread's own. */
+    /* Used only by the watching thread. */
     Store *store;
     GPtrArray *watches; /* one for each of the options' conditions */
-    GQueue incidents;   /* whose stretch has yet to come in, oldest first */
+    GQueue incidents;   /* those whose window is not complete yet, oldest first */
     bool checked;
 };
 
-G_GNUC_PRINTF(2, 3) static void tell(const Triggers *triggers, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void queue_message(const Triggers *triggers, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_async_queue_push(triggers->news, g_strdup_vprintf(format, arguments));
+    g_async_queue_push(triggers->messages, g_strdup_vprintf(format, arguments));
     va_end(arguments);
 }
 
@@ -53,21 +53,21 @@ static void incident_free(Incident *incident)
 {
     g_clear_pointer(&incident->snapshot, store_free);
     g_free(incident->metric);
-    g_free(incident->story);
+    g_free(incident->summary);
     g_free(incident);
 }
 
-/* The story, which triggers_find_incident() reads back, and why the file is shorter than was asked
- * for where it is. */
+/* The file's first notice: the summary, which triggers_find_incident() parses, and why the file is
+ * shorter than was asked for, if it is. */
 static char *describe_file(const Incident *incident)
 {
     const TimeRange span = store_span(incident->snapshot);
     const bool trimmed = span.from_ns > store_run(incident->snapshot)->start_ns;
-    return g_strconcat("The ", incident->story, ".",
-                       trimmed && span.from_ns > incident->stretch.from_ns
+    return g_strconcat("The ", incident->summary, ".",
+                       trimmed && span.from_ns > incident->window.from_ns
                            ? " The stretch before is cut short: raise --history."
                            : "",
-                       span.to_ns < incident->stretch.to_ns
+                       span.to_ns < incident->window.to_ns
                            ? " The stretch after is cut short: the run ended."
                            : "",
                        NULL);
@@ -76,10 +76,10 @@ static char *describe_file(const Incident *incident)
 const Metric *triggers_find_incident(Store *store, TimeRange *range)
 {
     const Notice *notice = store_notice(store, 0);
-    g_autoptr(GRegex) story =
+    g_autoptr(GRegex) summary =
         g_regex_new("^The trigger '.*' fired at (\\S+), with (.+) at ", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (notice == NULL || !g_regex_match(story, notice->text, 0, &match))
+    if (notice == NULL || !g_regex_match(summary, notice->text, 0, &match))
         return NULL;
     g_autofree char *time = g_match_info_fetch(match, 1);
     g_autofree char *name = g_match_info_fetch(match, 2);
@@ -88,13 +88,13 @@ const Metric *triggers_find_incident(Store *store, TimeRange *range)
     if (fired == NULL || metric == NULL)
         return NULL;
 
-    /* A trigger fires at an interval's end, and the story gives that to the millisecond below. */
+    /* A trigger fires at an interval's end, and the summary rounds that down to a millisecond. */
     const TimeRange span = store_span(store);
     const int64_t fired_us =
         g_date_time_to_unix(fired) * G_USEC_PER_SEC + g_date_time_get_microsecond(fired);
     const int64_t after_us = fired_us - store_wall_ns(store, span.from_ns) / 1000 - 1;
     if (after_us < 0 || (uint64_t)after_us >= range_length_ns(span) / 1000)
-        return NULL; /* it was cut to another time */
+        return NULL; /* the file was cut, and no longer covers that moment */
     const uint64_t fired_ns = span.from_ns + (uint64_t)after_us * 1000;
     g_autoptr(GArray) spikes = g_array_new(false, false, sizeof(Spike));
     spikes_find(store, metric, (TimeRange){fired_ns, fired_ns + 1}, spikes);
@@ -108,7 +108,7 @@ static void save(gpointer task, gpointer user)
     Incident *incident = task;
     Triggers *triggers = user;
     g_autofree char *about = describe_file(incident);
-    const Excerpt excerpt = {incident->stretch, .notices = &(Notice){about, true},
+    const Excerpt excerpt = {incident->window, .notices = &(Notice){about, true},
                              .notice_count = 1};
     g_autoptr(GError) error = NULL;
     g_autofree char *path = trigger_files_save(triggers->folder, incident->snapshot, &excerpt,
@@ -116,13 +116,14 @@ static void save(gpointer task, gpointer user)
     const uint32_t deleted =
         trigger_files_prune(triggers->folder, triggers->options.max_bytes, path);
     if (deleted > 0)
-        tell(triggers, "deleted %u older trigger file%s, to stay within --trigger-max-size",
-             deleted, deleted == 1 ? "" : "s");
+        queue_message(triggers,
+                      "deleted %u older trigger file%s, to stay within --trigger-max-size", deleted,
+                      deleted == 1 ? "" : "s");
     if (path != NULL) {
         g_autofree char *file = path_with_size(path);
-        tell(triggers, "trigger saved %s", file);
+        queue_message(triggers, "trigger saved %s", file);
     } else {
-        tell(triggers, "trigger not saved: %s", error->message);
+        queue_message(triggers, "trigger not saved: %s", error->message);
     }
     atomic_fetch_add(path != NULL ? &triggers->saved : &triggers->failed, 1);
     incident_free(incident);
@@ -133,9 +134,9 @@ Triggers *triggers_new(const TriggerOptions *options)
     Triggers *triggers = g_new0(Triggers, 1);
     triggers->options = *options;
     triggers->folder = options->folder != NULL ? path_expand_home(options->folder)
-                                               : trigger_files_usual_folder(options->record);
+                                               : trigger_files_default_folder(options->record);
     triggers->queue = channel_new(QUEUE_BYTES);
-    triggers->news = g_async_queue_new_full(g_free);
+    triggers->messages = g_async_queue_new_full(g_free);
     triggers->store = store_new(options->history_bytes);
     triggers->watches = g_ptr_array_new_with_free_func((GDestroyNotify)watch_free);
     const WatchTimes times = {options->before_ns, options->after_ns, options->cooldown_ns};
@@ -144,15 +145,15 @@ Triggers *triggers_new(const TriggerOptions *options)
     return triggers;
 }
 
-/* Whether it may be about a metric that the first poll does not know of. */
+/* Whether it may name a metric that does not exist yet at the first poll. */
 static bool may_come_later(const TriggerOptions *options, const Condition *condition)
 {
     const char *name = condition->metric;
     return g_regex_match_simple("^([*?]|sensor\\.|cgroup\\.|(disk|net)\\.(.*\\.|\\*))", name,
                                 G_REGEX_CASELESS, 0) ||
-           (options->has_command && condition_names(condition, "command.cpu")) ||
+           (options->has_command && condition_matches(condition, "command.cpu")) ||
            (options->has_heap && g_ascii_strncasecmp(name, "heap.", strlen("heap.")) == 0) ||
-           (options->has_calls && condition_names(condition, "calls.rate"));
+           (options->has_calls && condition_matches(condition, "calls.rate"));
 }
 
 bool triggers_check(const Reading *readings, size_t count, void *user, GError **error)
@@ -179,7 +180,7 @@ static void check_again(Triggers *triggers)
         g_autoptr(GError) error = NULL;
         if (may_come_later(&triggers->options, conditions->pdata[i]) &&
             !watch_check(conditions->pdata[i], (const void *)metrics->pdata, metrics->len, &error))
-            tell(triggers, "%s (it waits for one to appear)", error->message);
+            queue_message(triggers, "%s (it waits for one to appear)", error->message);
     }
     triggers->checked = true;
 }
@@ -195,20 +196,20 @@ static void open_incident(Triggers *triggers, const Condition *condition, const 
                         firing->metric->name,
                         unit_format(firing->metric->unit, firing->value, false).text),
         wall_ns,
-        firing->stretch,
+        firing->window,
     };
     g_queue_push_tail(&triggers->incidents, incident);
-    tell(triggers, "%s", incident->story);
+    queue_message(triggers, "%s", incident->summary);
 }
 
-/* Whether the store has all of its stretch, and the code of the functions that were hot in it. */
+/* Whether the store has all of its window, and the code of the functions that were hot in it. */
 static bool is_complete(const Incident *incident, const Store *store)
 {
-    return store_watermark_ns(store) >= incident->stretch.to_ns &&
-           store_span(store).to_ns >= incident->stretch.to_ns + HOT_CODE_PERIOD_NS;
+    return store_watermark_ns(store) >= incident->window.to_ns &&
+           store_span(store).to_ns >= incident->window.to_ns + HOT_CODE_PERIOD_NS;
 }
 
-/* Hands over the incidents that are complete, or at the run's end all of them. */
+/* Queues the complete incidents for saving or, at the run's end, all of them. */
 static void close_incidents(Triggers *triggers, bool run_has_ended)
 {
     Incident *incident;
@@ -220,7 +221,8 @@ static void close_incidents(Triggers *triggers, bool run_has_ended)
             incident->snapshot = store_snapshot(triggers->store);
             g_thread_pool_push(triggers->savers, incident, NULL);
         } else {
-            tell(triggers, "trigger not saved: %s is too slow to keep up", triggers->folder);
+            queue_message(triggers, "trigger not saved: %s is too slow to keep up",
+                          triggers->folder);
             triggers->failed++;
             incident_free(incident);
         }
@@ -263,9 +265,9 @@ bool triggers_push(Triggers *triggers, Chunk *chunk)
     return channel_push(chunk, triggers->queue);
 }
 
-GAsyncQueue *triggers_news(const Triggers *triggers)
+GAsyncQueue *triggers_messages(const Triggers *triggers)
 {
-    return triggers->news;
+    return triggers->messages;
 }
 
 static void finish(Triggers *triggers)
@@ -284,9 +286,10 @@ bool triggers_stop(Triggers *triggers, GError **error)
     const uint32_t failed = triggers->failed;
     g_autofree char *folder = g_canonicalize_filename(triggers->folder, NULL);
     if (saved > 0)
-        tell(triggers, "triggers saved %u file%s in %s", saved, saved == 1 ? "" : "s", folder);
+        queue_message(triggers, "triggers saved %u file%s in %s", saved, saved == 1 ? "" : "s",
+                      folder);
     else if (failed == 0)
-        tell(triggers, "no trigger fired");
+        queue_message(triggers, "no trigger fired");
     return failed == 0 || error_set(error, ERROR_FAILED, "triggers could not save %u file%s in %s",
                                     failed, failed == 1 ? "" : "s", folder);
 }
@@ -296,7 +299,7 @@ void triggers_free(Triggers *triggers)
     finish(triggers);
     g_ptr_array_unref(triggers->watches);
     store_free(triggers->store);
-    g_async_queue_unref(triggers->news);
+    g_async_queue_unref(triggers->messages);
     channel_free(triggers->queue);
     g_free(triggers->folder);
     g_free(triggers);

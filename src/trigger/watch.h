@@ -1,12 +1,12 @@
-/* Follows one Condition over a growing store, and says when it fires. */
+/* Tests one Condition against each new interval of a growing store, and says when it fires. */
 #pragma once
 
 #include "drilltop/store/store.h"
 #include "drilltop/trigger/condition.h"
 
 typedef struct {
-    uint64_t before_ns;   /* of the stretch, before the condition began to hold */
-    uint64_t after_ns;    /* and after it fired */
+    uint64_t before_ns;   /* how much to save from before the condition began to hold */
+    uint64_t after_ns;    /* and from after it fired */
     uint64_t cooldown_ns; /* from one firing to the next, at least */
 } WatchTimes;
 
@@ -14,7 +14,7 @@ typedef struct {
     const Metric *metric; /* the store's */
     double value;
     uint64_t time_ns;
-    TimeRange stretch; /* it may reach past the store at both ends */
+    TimeRange window; /* the time to save; it may reach past the store at both ends */
 } Firing;
 
 typedef struct Watch Watch;
@@ -24,12 +24,13 @@ Watch *watch_new(const Condition *condition, WatchTimes times);
 void watch_free(Watch *watch);
 
 /*
- * Goes through the intervals that are new to it, and stops at one where it fires. A metric that has
- * had its part in a firing has none in another until it has had a value that does not hold.
+ * Tests the intervals that are new since the last call, and stops at one where it fires. A metric
+ * that took part in a firing cannot fire again until it has had a value for which the condition is
+ * false.
  */
 bool watch_advance(Watch *watch, const Store *store, Firing *firing);
 
-/* Fails with ERROR_USAGE and the near names, unless the condition fits one of these metrics. */
+/* Fails with ERROR_USAGE, suggesting similar names, unless one of the metrics fits. */
 bool watch_check(const Condition *condition, const Metric *const *metrics, size_t count,
                  GError **error);
 

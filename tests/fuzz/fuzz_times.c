@@ -27,7 +27,7 @@ static void read_trigger(const char *text)
     for (Unit unit = UNIT_COUNT; condition != NULL && unit <= UNIT_AMPERES; unit++) {
         const Metric metric = {"mem.used", "", "", unit, .high = 80};
         Threshold threshold;
-        condition_names(condition, metric.name);
+        condition_matches(condition, metric.name);
         if (condition_threshold(condition, &metric, &threshold))
             g_assert_false(condition_holds(condition, NAN, threshold.limit));
     }

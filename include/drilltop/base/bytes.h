@@ -1,4 +1,4 @@
-/* Writes what cursor.h reads. */
+/* Appends binary values to a byte array. cursor.h reads them back. */
 #pragma once
 
 #include <glib.h>
@@ -13,7 +13,7 @@ void bytes_put_string(GByteArray *out, const char *text, size_t limit_bytes);
 /* The length as a varint, then the bytes. */
 void bytes_put_sized(GByteArray *out, const void *bytes, size_t size_bytes);
 
-/* Folds the sign of a wrapped difference into the low bit, so that small steps stay short. */
+/* Moves the sign into the low bit, so that a small negative number is a short varint too. */
 static inline uint64_t zigzag_encode(uint64_t difference)
 {
     return (difference << 1) ^ (0 - (difference >> 63));

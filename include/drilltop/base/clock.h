@@ -1,4 +1,5 @@
-/* The one clock that counters and samples share, and stretches of time on it. */
+/* Clocks and time ranges. Every time in drilltop is CLOCK_MONOTONIC in nanoseconds, so that metrics
+ * and samples line up, unless its name says "wall". */
 #pragma once
 
 #include <stdbool.h>
@@ -19,13 +20,13 @@ typedef struct {
 
 /* CLOCK_MONOTONIC. */
 uint64_t clock_now_ns(void);
-/* CLOCK_REALTIME, for labels only: it can step. */
+/* CLOCK_REALTIME. Only for display, because it can jump. */
 int64_t clock_wall_ns(void);
 /* The CPU time of all this process's threads. */
 uint64_t clock_cpu_ns(void);
 /* The same for the calling thread alone. */
 uint64_t clock_thread_cpu_ns(void);
-/* A file's date may be anything, so this stops at what fits: about the years 1678 and 2262. */
+/* Clamps to what fits, about the years 1678 to 2262, because a file can have any date. */
 int64_t clock_timespec_ns(struct timespec time);
 
 static inline uint64_t range_length_ns(TimeRange range)
@@ -54,10 +55,8 @@ static inline bool range_overlaps(TimeRange a, TimeRange b)
     return range_length_ns(range_intersect(a, b)) > 0;
 }
 
-/*
- * What falls in `part` of an amount that is spread evenly over `whole`, which must not be empty.
- * The shares of adjacent parts add up exactly.
- */
+/* Spreads `amount` evenly over `whole`, which must not be empty, and returns what falls in `part`.
+ * The shares of adjacent parts add up exactly. */
 uint64_t range_share(TimeRange whole, TimeRange part, uint64_t amount);
 
 /* The shortest range that holds both. An empty range adds nothing. */

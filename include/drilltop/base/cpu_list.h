@@ -7,7 +7,7 @@
 /* Reads the next range of the list and moves past it. */
 bool cpu_list_next_range(const char **list, uint64_t *first, uint64_t *last);
 
-/* Whether the list holds the number. NULL holds all. */
+/* Whether the list contains the CPU. A NULL list contains every CPU. */
 bool cpu_list_has(const char *list, uint32_t cpu);
 
 /*

@@ -1,9 +1,8 @@
+/* Detects a shortage of file descriptors. */
 #pragma once
 
 #include <stdbool.h>
 
-/*
- * Whether the process has few file descriptors left. Libraries and collectors take a file that they
- * cannot open for one that is not there, so this finds the true cause.
- */
+/* Whether the process is close to its limit. Libraries and collectors treat a file that they cannot
+ * open as missing, so ask this before reporting that one is. */
 bool descriptors_are_short(void);

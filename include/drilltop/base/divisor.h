@@ -1,8 +1,9 @@
+/* The greatest common divisor. */
 #pragma once
 
 #include <stdint.h>
 
-/* The greatest. Every number divides 0. */
+/* If one number is 0, the result is the other. */
 static inline uint64_t common_divisor(uint64_t a, uint64_t b)
 {
     while (a != 0) {

@@ -1,7 +1,7 @@
 /*
- * A flat hash table from a pair of integers to a nonzero id, for the paths that run once per stack
- * frame, where GHashTable's boxed keys and indirect calls would dominate. All zeros is an empty
- * map.
+ * An open-addressing hash table from a key of two integers (`wide` and `narrow`) to a nonzero id.
+ * It is for code that runs once per stack frame, where GHashTable's allocated keys and indirect
+ * calls would dominate. A zeroed IdMap is an empty map.
  */
 #pragma once
 
@@ -53,7 +53,7 @@ static inline uint32_t idmap_intern(IdMap *map, uint64_t wide, uint32_t narrow, 
     return slot->id;
 }
 
-/* The same where ids count the keys, from 1. */
+/* The same, but new keys get the ids 1, 2, 3 and so on. */
 static inline uint32_t idmap_number(IdMap *map, uint64_t wide, uint32_t narrow)
 {
     return idmap_intern(map, wide, narrow, map->count + 1);

@@ -5,9 +5,9 @@
 #include <stdbool.h>
 
 /*
- * Gets each `key = value` in order. Section and key come in lower case, with "-" for "_" and for
- * inner spaces; the section is "" before the first header. The value has lost its outer spaces and
- * quotes and any comment (" ; …" or " # …").
+ * Called for each `key = value` in order. Section and key are in lower case, with "-" in place of
+ * "_" and of inner spaces; the section is "" before the first heading. Outer spaces, quotes and any
+ * comment (" ; …" or " # …") have been removed from the value.
  */
 typedef bool (*IniHandler)(const char *section, const char *key, const char *value, void *user,
                            GError **error);

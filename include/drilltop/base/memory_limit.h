@@ -8,14 +8,12 @@ typedef struct {
     uint64_t free_bytes; /* under the limit; cached files count as free */
 } MemoryRoom;
 
-/*
- * The tightest figures among the machine, this process's memory cgroup (v1 or v2) and that
- * cgroup's ancestors. `proc` is "/proc", except in tests.
- */
+/* The lowest figures among the machine, this process's memory cgroup (v1 or v2) and that cgroup's
+ * ancestors. `proc` is "/proc", except in tests. */
 MemoryRoom memory_room(const char *proc);
 
-/* The limit as it was when first asked for. */
+/* The limit, which is read once and then cached. */
 uint64_t memory_limit_bytes(void);
 
-/* The size for a buffer or cache: `wanted_bytes`, but at most the limit over `divisor`. */
+/* A size for a buffer or cache: `wanted_bytes`, but at most the limit divided by `divisor`. */
 uint64_t memory_share(uint64_t wanted_bytes, uint32_t divisor);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* "~/x" as a path, for the caller to free. No shell does this in a config file or after a `=`. */
+/* Expands "~/", as no shell does in a config file or after "=". The caller frees the result. */
 char *path_expand_home(const char *path);
 /* Whether both exist and lead to one file. Either may be NULL. */
 bool path_same_file(const char *path, const char *other_path);

@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* Whether /proc/PID is worth asking about other users' processes: as root, or by CAP_SYS_PTRACE. */
+/* Whether it may read other users' /proc/PID: it is root, or has CAP_SYS_PTRACE. */
 bool privilege_over_others(void);

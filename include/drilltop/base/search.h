@@ -1,10 +1,8 @@
 /* Binary search for a boundary, where bsearch() finds only an exact match. */
 #pragma once
 
-/*
- * The first `index` from `low` and below `high` at which `test` holds, or else `high`. Once the
- * test holds it has to hold for every later index. The result has the type of `high`.
- */
+/* The first `index` in [low, high) for which `test` is true, or `high` if there is none. Once the
+ * test is true, it must be true for every later index. The result has the type of `high`. */
 #define SEARCH_FIRST(index, low, high, test)                                                      \
     ({                                                                                            \
         __typeof__((high) + 0) index##_low = (low);                                               \

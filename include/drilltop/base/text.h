@@ -5,8 +5,9 @@
 #include <stddef.h>
 
 /*
- * Valid, printable UTF-8. Controls, invisible formatting (such as direction overrides) and invalid
- * bytes become \n, \x1b or \u202e. With `ascii`, so does all else outside ASCII.
+ * Returns "safe" text: valid, printable UTF-8. Control characters, invisible formatting (such as
+ * direction overrides) and invalid bytes become escapes such as \x1b or \u202e. With `ascii`, so
+ * does everything outside ASCII.
  */
 char *text_safe(const char *raw, bool ascii);
 
@@ -24,7 +25,7 @@ const char *text_tail(const char *safe, size_t width);
 
 /* These compare what a user typed with a name, as UTF-8 whatever the locale is. */
 
-/* A form in which letter case, full-width letters and Greek accents make no difference. */
+/* Normalizes text so that letter case, full-width letters and Greek accents do not matter. */
 char *text_fold(const char *raw);
 /* Whether `part` occurs in `raw`, once both are folded. */
 bool text_contains(const char *raw, const char *part);

@@ -1,11 +1,11 @@
-/* What `doctor` finds out: whether one thing works on this machine, and what would make it work. */
+/* The results of `doctor`: whether one feature works on this machine, and how to make it work. */
 #pragma once
 
 #include <glib.h>
 
 typedef enum {
     CHECK_OK,
-    CHECK_LIMITED, /* it works, with less than it could give */
+    CHECK_LIMITED, /* it works, but not fully */
     CHECK_MISSING,
     CHECK_UNTRIED, /* another check has to pass first */
 } CheckStatus;
@@ -21,5 +21,5 @@ typedef struct {
 GArray *checks_new(void);
 void checks_add(GArray *checks, const char *name, CheckStatus status, const char *fix,
                 const char *format, ...) G_GNUC_PRINTF(5, 6);
-/* A run's own words for it. The fix is the command that they end in, if they do. */
+/* Adds a check from a notice's text. If that ends in a sudo or docker command, it is the fix. */
 void checks_add_notice(GArray *checks, const char *name, CheckStatus status, const char *text);

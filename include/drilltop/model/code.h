@@ -1,4 +1,8 @@
-/* One function's machine code, with all that showing it needs where its binary is absent. */
+/*
+ * One function's machine code, with its source lines and jump targets: all that is needed to
+ * annotate it on a machine that lacks the binary. An instruction's "levels" are the function itself
+ * and then each function that is inlined at that instruction.
+ */
 #pragma once
 
 #include <glib.h>
@@ -6,16 +10,16 @@
 #include "drilltop/base/clock.h"
 #include "drilltop/model/stack.h"
 
-/* A recorder chooses the hot functions, whose code it keeps, this often. */
+/* How often a recorder picks the hot functions and stores their code. */
 #define HOT_CODE_PERIOD_NS (5 * NS_PER_S)
 #define CODE_MAX_BYTES (UINT32_C(512) << 10)
-/* Of the levels of all rows together, and of the cases of all tables together. */
+/* The limit on `levels`, and on `cases`. */
 #define CODE_MAX_ENTRIES (UINT32_C(1) << 20)
 
 /* The source of the instructions from `offset` to the next row's. */
 typedef struct {
     uint32_t offset;
-    uint32_t first_level; /* its levels are as a Naming has them */
+    uint32_t first_level; /* an index into `levels`; they are ordered as in a Naming */
     uint32_t level_count;
 } CodeRow;
 
@@ -27,7 +31,7 @@ typedef struct {
     uint64_t size_bytes;
 } CodeTarget;
 
-/* An indirect jump through a table that could be read. */
+/* An indirect jump whose jump table could be read. */
 typedef struct {
     uint32_t offset;
     uint32_t first_case; /* jumps through one table share their cases */
@@ -41,7 +45,7 @@ typedef struct {
     bool newer_than_binary; /* so the hash may not be that of what was compiled */
 } SourceStamp;
 
-/* A counted reference, which does not change once it is shared. */
+/* Reference counted. It does not change once it is shared. */
 typedef struct {
     const char *module_id;
     uint16_t machine; /* as in an ELF header */
@@ -56,15 +60,15 @@ typedef struct {
     GStringChunk *strings;
 } Code;
 
-/* What tells a binary from all others: its build id or, where it has none, its path. */
+/* Identifies a binary: by its build id or, if it has none, by its path. */
 const char *code_module_id(const Module *module);
-/* The same for the function that starts there, as a key for the caller to free. */
+/* Identifies the function that starts at `start` in it. The caller frees the key. */
 char *code_key(const Module *module, uint64_t start);
 
 Code *code_new(const char *module_id, uint16_t machine, uint64_t start);
 Code *code_ref(Code *code);
 void code_unref(Code *code);
-/* A copy that lasts as long as the code; equal texts are one pointer. NULL stays NULL. */
+/* Interns a string for the life of the code. NULL gives NULL. */
 const char *code_keep(Code *code, const char *text);
 
 /* The levels at an address, outermost first. `*count` is 0 where they are unknown. */

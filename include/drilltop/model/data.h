@@ -18,7 +18,7 @@
 #define LATENCY_LABEL "latency"
 
 typedef enum {
-    ACCESS_OTHER, /* the event has an address, and says no more */
+    ACCESS_OTHER, /* the event has an address, but no kind */
     ACCESS_FAULT,
     ACCESS_LOAD,
     ACCESS_STORE,

@@ -1,4 +1,5 @@
-/* Events of the PMU and the kernel: what a machine has, and how often they came. */
+/* Hardware and kernel events: which ones a machine has (`events`), their counts (`stat`), and named
+ * sets of them (--profile). */
 #pragma once
 
 #include <stddef.h>

@@ -31,10 +31,10 @@ typedef enum {
 
 extern const char *const ENTRY_NAMES[ENTRY_KIND_COUNT];
 
-/* No entry spans more. */
+/* The longest span_ns that an entry can have. */
 #define HEAP_MAX_SPAN_NS (2 * NS_PER_S)
 
-/* Class N holds the sizes up to 2 to the N bytes that no lower class does. */
+/* Class N holds the sizes above 2^(N-1) bytes, up to 2^N. */
 #define HEAP_SIZE_CLASSES 64
 
 static inline uint32_t heap_size_class(uint64_t size_bytes)
@@ -42,5 +42,5 @@ static inline uint32_t heap_size_class(uint64_t size_bytes)
     return size_bytes <= 1 ? 0 : 64 - (uint32_t)__builtin_clzll(size_bytes - 1);
 }
 
-/* Adds the labels that the profile's way of totalling needs. */
+/* Adds the labels that the profile's TotalMethod needs. */
 void profile_add_heap_labels(Profile *profile);

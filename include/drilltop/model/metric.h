@@ -10,7 +10,7 @@
 typedef struct {
     const char *name;    /* "cpu.busy"; per core, "cpu.3.busy" */
     const char *title;   /* "CPU busy" */
-    const char *profile; /* the profile that explains it; `cpu` stands in where that is absent */
+    const char *profile; /* the profile that explains it; if that is absent, `cpu` */
     Unit unit;
     uint8_t decimals; /* values are stored to this many places */
     /* A sensor's limits. Zero is none: boards report it for limits that were never set. */
@@ -25,7 +25,7 @@ typedef struct {
     double value;
 } Reading;
 
-/* A metric over a stretch of time. All three are NaN where it has no value. */
+/* A metric's values over a time range. All three are NaN if it has none there. */
 typedef struct {
     double min;
     double max;

@@ -20,11 +20,11 @@ typedef enum {
     LABEL_STACK,
 } LabelType;
 
-/* Recordings hold these numbers, and those of ProfileTrait and TotalMethod. */
+/* These numbers are stored in recordings, as are those of ProfileTrait and TotalMethod. */
 typedef enum {
     /* It has few values, so rollups keep it. Only for strings and numbers. */
     LABEL_FEW_VALUES = 1 << 0,
-    /* Most samples differ in it, so exports and the screen's grouping pass it over. */
+    /* Most samples have a different value, so exports and the screen's grouping skip it. */
     LABEL_MANY_VALUES = 1 << 1,
     LABEL_HEX = 1 << 2,    /* a number that is written in hexadecimal */
     LABEL_HIDDEN = 1 << 3, /* bookkeeping that users are not offered */
@@ -44,7 +44,7 @@ typedef struct {
  */
 #define IDLE_LABEL "idle"
 #define IDLE_POOL "pool"     /* one of many threads that all wait for work */
-#define IDLE_THREAD "thread" /* it has hardly run of late; shown once its process is chosen */
+#define IDLE_THREAD "thread" /* it has hardly run recently; shown if its process is chosen */
 
 /* A named filter on a profile, which --event selects as it does a profile. */
 typedef struct {
@@ -62,7 +62,7 @@ typedef struct {
 typedef enum {
     PROFILE_ON_CPU = 1 << 0,        /* it shows what ran, and is the default profile */
     PROFILE_WAITS_FOR_CPU = 1 << 1, /* views add which processes ran meanwhile */
-    /* A sample counts the calls of its leaf alone, so a sum over a subtree is nobody's count. */
+    /* A sample counts the calls of its leaf only, so sums over subtrees are meaningless. */
     PROFILE_COUNTS_CALLS = 1 << 2,
     PROFILE_ALLOCATIONS = 1 << 3,   /* it is one of the figures in the summary of the heap */
     PROFILE_REVISED_LATER = 1 << 4, /* a window's total can change long after the window */
@@ -100,12 +100,10 @@ const ProfilePart *profile_part(const Profile *profile, uint32_t index);
 int32_t profile_find_label(const Profile *profile, const char *name);
 /* The same, and -1 too where the label has another type. */
 int32_t profile_find_typed_label(const Profile *profile, const char *name, LabelType type);
-/* Returns its index, which is the old one if it was there already; or -1 where there is no room. */
+/* Returns its index, whether it is new or not; or -1 if the list is full. */
 int32_t profile_add_label(Profile *profile, const ProfileLabel *label);
-/*
- * Adds the labels and parts that `other` has too, behind the profile's own. A label stays one of
- * few values only if it is so in both, since it is missing from the rollups of the other.
- */
+/* Appends the labels and parts of `other` that the profile lacks. A label keeps LABEL_FEW_VALUES
+ * only if both have that flag, because otherwise it is missing from some of the rollups. */
 void profile_merge(Profile *profile, const Profile *other);
 
 /* As recordings and `info` spell it. */

@@ -7,7 +7,7 @@
 /* What is kept of processes' arguments. */
 typedef enum {
     ARGUMENTS_UNSTATED, /* a recording of release 0.1, which kept everything */
-    ARGUMENTS_MASKED,   /* those of the scope's own processes, without their secrets */
+    ARGUMENTS_MASKED,   /* only for the profiled processes, with secrets masked */
     ARGUMENTS_NONE,
     ARGUMENTS_ALL,
 } ArgumentPolicy;
@@ -35,10 +35,10 @@ typedef struct {
     uint32_t number;   /* from 0 */
     uint64_t after_ns; /* where the run before it ended; 0 for the first */
     uint64_t end_ns;
-    bool closed; /* properly; else it was killed, or goes on */
+    bool closed; /* it ended normally; else it was killed, or is still running */
 } RunSpan;
 
-/* One line for the user about what is missing or reduced, with the cure where there is one. */
+/* One line for the user about what is missing or reduced, with the fix if there is one. */
 typedef struct {
     const char *text;
     bool warning; /* false for what is normal, such as a machine without sensors */

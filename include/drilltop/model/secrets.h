@@ -11,7 +11,7 @@
 char *secrets_mask_argv(const char *const *argv);
 /* The arguments are separated by NUL bytes, as in /proc/PID/cmdline. */
 char *secrets_mask_cmdline(const char *bytes, size_t size_bytes);
-/* For arguments that were joined by spaces, so that a value counts as ending at the first one. */
+/* For arguments that are already joined by spaces. A value is taken to end at the next space. */
 char *secrets_mask_line(const char *line);
 /* For a process's or thread's name, which Perl and Node set to the start of a rewritten title. */
 char *secrets_mask_name(const char *name);

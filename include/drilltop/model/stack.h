@@ -1,4 +1,8 @@
-/* Stacks of addresses, and the names that those addresses are given afterwards. */
+/*
+ * Stacks, and the names of their addresses. A stack holds only locations: a module (a binary, the
+ * kernel or JIT code) and an address in it. Looking up names is slow, so it is done separately,
+ * once for each distinct location. The result is a Naming: the function, line and inlined calls.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +21,7 @@ typedef enum {
     MODULE_JIT = 4, /* one process's anonymous executable memory */
 } ModuleKind;
 
-/* Whose frame it is, which decides how views colour it. */
+/* The kind of code that a frame is in, which decides its color. */
 typedef enum {
     FRAME_NATIVE,
     FRAME_KERNEL,
@@ -28,7 +32,7 @@ typedef struct {
     ModuleKind kind;
     const char *path;     /* raw bytes, as the process saw it; "[kernel]", "[vdso]", "[jit]" */
     const char *build_id; /* lower-case hex, or "" */
-    struct Image *image;  /* while collecting, what can name its addresses; else NULL */
+    struct Image *image;  /* while collecting, the binary that has its symbols; else NULL */
 } Module;
 
 /*
@@ -58,7 +62,7 @@ typedef enum {
     NAME_KERNEL_HIDDEN = 4, /* /proc/kallsyms hides its addresses */
     NAME_NO_JIT_MAP = 5,
     NAME_UNMAPPED = 6,
-    NAME_UNMATCHED = 7, /* imported where nothing was known to be the same code */
+    NAME_UNMATCHED = 7, /* imported, and no binary here is known to be the same one */
 } NameState;
 
 typedef struct {
@@ -70,8 +74,7 @@ typedef struct {
 typedef struct Naming {
     NameState state;
     const char *module; /* replaces the module's name where not NULL: "[ext4]", "[bpf]" */
-    /* The real function around the address. Where only this is known, views say "lib.so+0xSTART".
-     */
+    /* The enclosing symbol. If its name is unknown, views show "lib.so+0xSTART". */
     uint64_t function_start;
     uint64_t function_size;    /* 0 where unknown */
     const SourceFrame *frames; /* the real function, then each one inlined into the one before */

@@ -1,14 +1,14 @@
-/* What one process used over a stretch of time, as sweeps of /proc find it. */
+/* What one process used over a time range, as found by the periodic scans of /proc. */
 #pragma once
 
 #include "drilltop/base/clock.h"
 
 /* Recordings hold these numbers. */
 typedef enum {
-    USAGE_EXITED = 1 << 0,      /* the process ended where the stretch does */
+    USAGE_EXITED = 1 << 0,      /* the process ended at the end of the range */
     USAGE_NO_IO = 1 << 1,       /* its disk I/O could not be read */
     USAGE_UNSEEN = 1 << 2,      /* known only from its exit record, so its start is an estimate */
-    USAGE_KEYFRAME = 1 << 3,    /* the first of a list of all living processes, idle ones too */
+    USAGE_KEYFRAME = 1 << 3,    /* starts a list of all living processes, idle ones too */
     USAGE_OLD_COMMAND = 1 << 4, /* its command line may have changed since it could last be read */
 } UsageFlag;
 
@@ -30,10 +30,10 @@ typedef struct {
     uint64_t rss_bytes;             /* at the end of the range, or just before the exit */
     uint32_t threads;
     uint32_t flags;        /* UsageFlag bits */
-    uint64_t shared_bytes; /* the part of `rss_bytes` that is no growth: inherited, or mapped */
+    uint64_t shared_bytes; /* the part of `rss_bytes` that it inherited or mapped */
 } Usage;
 
 /* What it wrote or made dirty, less what it cancelled. */
 uint64_t usage_written_bytes(const Usage *usage);
-/* Cuts it to the part that lies in `window`. False, and no change, where none does. */
+/* Reduces it to its share of `window`. If that is empty, returns false and changes nothing. */
 bool usage_cut(Usage *usage, TimeRange window);

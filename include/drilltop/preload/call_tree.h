@@ -9,7 +9,7 @@
 
 #define CALLS_VARIABLE "DRILLTOP_CALLS"
 
-/* A deeper call hangs from this level by its own caller, without the levels between. */
+/* A deeper call is attached here under its direct caller, and the levels between are dropped. */
 #define CALLS_MAX_DEPTH 1024
 /* Past this many nodes, a new context keeps only its caller, below a CALLS_CUT. */
 #define CALLS_MAX_CONTEXTS (1U << 19)
@@ -19,7 +19,7 @@
 /* The code of a node that stands for callers which were left out. */
 #define CALLS_CUT 1
 
-/* Node 0 and thread 0 take what has no room, and are never read. */
+/* Node 0 and thread 0 absorb writes when the arrays are full, and are never read. */
 typedef struct {
     _Alignas(64) _Atomic uint64_t calls;
     _Atomic uint64_t self_ns;
@@ -29,17 +29,17 @@ typedef struct {
 
     /* For the library alone. */
     uint64_t address;
-    uint32_t unloads; /* how many there had been when the code was last known to be right */
-    uint32_t next;    /* in its bucket */
+    uint32_t unloads; /* the count of dlclose() calls when `code` was last checked */
+    uint32_t next;    /* in its hash bucket */
     _Atomic uint32_t last_child;
 } CallsNode;
 
-/* The low bits of a thread's `state`. The others count its occupants. */
+/* The low bits of a thread's `state`. The higher bits count how often the slot was reused. */
 typedef enum {
     CALLS_THREAD_STARTING,
     CALLS_THREAD_RUNS,
     CALLS_THREAD_ENDED,
-    CALLS_THREAD_READ, /* by drilltop, to the end: a new thread may take over its tree */
+    CALLS_THREAD_READ, /* drilltop has read it all, so a new thread may reuse the tree */
     CALLS_THREAD_PHASES,
 } CallsThreadPhase;
 

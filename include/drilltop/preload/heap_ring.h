@@ -16,7 +16,7 @@ typedef enum {
     HEAP_NOTHING,
     HEAP_ALLOCATE,
     HEAP_FREE,
-    HEAP_TRACE, /* the slots after it hold its codes, leaf first, and never get a turn */
+    HEAP_TRACE, /* the next slots hold its codes, leaf first; they get no sequence number */
 } HeapEventKind;
 
 typedef enum {
@@ -31,7 +31,7 @@ typedef union {
         uint64_t size_bytes;
         uint64_t trace;
     } block;
-    /* A stack in a thread. It comes before its first allocation, and may come again. */
+    /* Defines a thread's stack before its first allocation. It may be repeated. */
     struct {
         uint64_t hash;
         uint32_t depth;
@@ -42,7 +42,7 @@ typedef union {
 } HeapPayload;
 
 typedef struct {
-    _Atomic uint32_t turn; /* its position plus one, stored last */
+    _Atomic uint32_t turn; /* its position plus one; stored last, to publish the slot */
     uint32_t kind_and_tid; /* the kind is the low byte */
     HeapPayload payload;
 } HeapSlot;
@@ -51,7 +51,7 @@ typedef struct {
     /* Positions only rise. Each has a cache line to itself. */
     _Alignas(64) _Atomic uint64_t head; /* the first that no thread has taken */
     _Alignas(64) _Atomic uint64_t tail; /* the first that drilltop has not read */
-    /* A part of every hash. drilltop changes it in order to forget the traces so far. */
+    /* Mixed into every hash. drilltop changes it to make the process send all its stacks again. */
     _Alignas(64) _Atomic uint64_t salt;
     _Atomic uint32_t bypassed; /* the program defines malloc itself */
     _Alignas(64) _Atomic uint64_t lost_events;
@@ -63,7 +63,7 @@ static inline HeapSlot *heap_ring_slot(HeapRing *ring, uint64_t position)
     return &ring->slots[position % HEAP_RING_SLOTS];
 }
 
-/* With the slot of the HEAP_TRACE itself. */
+/* How many slots a stack takes, including its HEAP_TRACE slot. */
 static inline uint32_t heap_trace_slots(uint32_t depth)
 {
     return 1 + (depth + HEAP_CODES_PER_SLOT - 1) / HEAP_CODES_PER_SLOT;

@@ -1,7 +1,12 @@
 /*
- * How a preloaded library meets drilltop. Each process makes a sealed memory file, which starts
- * with a SharedHeader, and sends it in one datagram. It keeps no descriptor and waits for no
- * answer. The memory outlives whichever of the two ends first.
+ * The preloaded libraries, and their protocol with drilltop. --heap and --calls each put a small
+ * library into the profiled program with LD_PRELOAD. It runs inside malloc and signal handlers, so
+ * it uses only libc, and must never crash or deadlock the program.
+ *
+ * Each process creates a sealed memfd and sends it to drilltop in one datagram. It keeps no
+ * descriptor and waits for no answer, and the memory stays valid if either side exits. The memory
+ * holds a SharedHeader, followed by a *body* that belongs to the feature: heap_ring.h or
+ * call_tree.h.
  *
  * The process can write anything there at any time, so drilltop copies a value before it checks it.
  */
@@ -16,8 +21,9 @@
 #define SHARED_MAX_MODULES 4096
 
 /*
- * A feature's environment variable is the name of an abstract socket, a secret, and drilltop's pid
- * in decimal. The first two have SHARED_KEY_BYTES characters each. Anyone can list the sockets.
+ * The datagram. The feature's environment variable holds the name of an abstract socket, a secret,
+ * and drilltop's pid in decimal. The first two have SHARED_KEY_BYTES characters each. The secret is
+ * needed because any user can list the sockets.
  */
 typedef struct {
     char secret[SHARED_KEY_BYTES];
@@ -48,8 +54,8 @@ typedef struct {
 } SharedHeader;
 
 /*
- * A *code* is a run-time address with its module's index plus one in the top bits, or 0 there for
- * no file. It keeps its meaning after a dlclose.
+ * A *code* is an encoded address: the run-time address in the low bits, and its module's index plus
+ * one in the top bits (0 if it is in no file). Unlike an address, it stays valid after dlclose().
  */
 #define CODE_MODULE_SHIFT 48
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << CODE_MODULE_SHIFT) - 1)

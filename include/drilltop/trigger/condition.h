@@ -12,25 +12,25 @@ typedef struct {
 
     /* For condition.c alone. */
     GPatternSpec *pattern;
-    uint32_t when; /* Comparison bits */
-    double number; /* NaN where `word` names a sensor's limit */
-    char *word;    /* what follows the number, in lower case and without spaces */
+    uint32_t comparison; /* Comparison bits */
+    double number;       /* NaN where `word` names a sensor's limit */
+    char *word;          /* what follows the number, in lower case and without spaces */
 } Condition;
 
-/* Any bytes are safe to give. Fails with ERROR_USAGE. */
+/* Accepts untrusted input. Fails with ERROR_USAGE. */
 Condition *condition_parse(const char *text, GError **error);
 void condition_free(Condition *condition);
 
-/* Whether its name or glob covers this one. Letter case, and `.`, `_` or a space, are all one. */
-bool condition_names(const Condition *condition, const char *metric_name);
+/* Whether its name or glob matches. It ignores case, and treats ".", "_" and a space as equal. */
+bool condition_matches(const Condition *condition, const char *metric_name);
 
 /* What a metric's values are compared with. */
 typedef struct {
-    double limit;     /* in the metric's unit, or else in percent of it and `rest` together */
+    double limit;     /* in the metric's unit; with `rest`, in percent of the two metrics' sum */
     const char *rest; /* the name of a metric, or NULL */
 } Threshold;
 
-/* False where the typed unit is not one of this metric's, or it lacks the sensor limit named. */
+/* False if the typed unit does not fit the metric, or it lacks the sensor limit that is named. */
 bool condition_threshold(const Condition *condition, const Metric *metric, Threshold *threshold);
 /* False for NaN. */
 bool condition_holds(const Condition *condition, double value, double limit);

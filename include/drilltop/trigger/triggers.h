@@ -36,7 +36,7 @@ void triggers_start(Triggers *triggers);
 /* Never blocks. False means that the chunk was dropped. */
 bool triggers_push(Triggers *triggers, Chunk *chunk);
 /* Messages for the user. The caller pops, shows and frees them. */
-GAsyncQueue *triggers_news(const Triggers *triggers);
+GAsyncQueue *triggers_messages(const Triggers *triggers);
 
 /* After the last chunk: saves what has fired, and queues a summary. False if any save failed. */
 bool triggers_stop(Triggers *triggers, GError **error);

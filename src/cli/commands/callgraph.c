@@ -1,3 +1,4 @@
+/* drilltop callgraph: prints a call tree or the critical path. */
 #include "../output/printout.h"
 #include "commands.h"
 
@@ -36,7 +37,7 @@ static bool run(const Options *options, GError **error)
         !printout_sum(&printout, error))
         return false;
     TreeOptions shape = {.max_depth = options->depth, .min_percent = options->min_percent};
-    /* A rare caller is as much of an answer as a frequent one. */
+    /* With exact call counts a rare caller matters too, so none is hidden by default. */
     const bool edges = tally_totals(printout.window.tally)->counts_calls &&
                        (options->callers != NULL || options->callees != NULL);
     if (shape.min_percent < 0)

@@ -1,4 +1,4 @@
-/* The commands that go below the function: annotate, loops and addresses. */
+/* drilltop annotate, loops and addresses: the commands that look inside functions. */
 #include <unistd.h>
 
 #include "../messages/say.h"
@@ -10,61 +10,62 @@
 
 #define LISTING_TEXT_ROWS 200
 #define LOOP_TEXT_ROWS 30
-#define USUAL_BUCKETS 32
+#define DEFAULT_BUCKETS 32
 #define MAX_BUCKETS 65536
 #define PROGRESS_NS NS_PER_S
 
 typedef struct {
     Printout printout;
     Sites *sites;
-    CodeLoader *library;
+    CodeLoader *loader;
     const char *name; /* the second operand */
     Routine unsampled;
-} Job;
+} CodeCommand;
 
-static void job_clear(Job *job)
+static void code_command_clear(CodeCommand *command)
 {
-    g_clear_pointer(&job->sites, sites_free);
-    g_clear_pointer(&job->library, code_loader_free);
-    printout_clear(&job->printout);
+    g_clear_pointer(&command->sites, sites_free);
+    g_clear_pointer(&command->loader, code_loader_free);
+    printout_clear(&command->printout);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CodeCommand, code_command_clear)
 
 /* Takes the second operand, for the commands that have one. */
-static bool take_name(Job *job, const char *usage, GError **error)
+static bool take_name(CodeCommand *command, const char *usage, GError **error)
 {
-    char **operands = job->printout.options->operands;
+    char **operands = command->printout.options->operands;
     if (g_strv_length(operands) != 2)
         return error_set(error, ERROR_USAGE, "say: drilltop %s; drilltop report lists the names",
                          usage);
-    job->printout.has_operand = true;
-    job->name = operands[1];
+    command->printout.has_operand = true;
+    command->name = operands[1];
     return true;
 }
 
-static bool job_sum(Job *job, uint64_t text_rows, GError **error)
+static bool load_samples(CodeCommand *command, uint64_t text_rows, GError **error)
 {
-    Printout *printout = &job->printout;
+    Printout *printout = &command->printout;
     if (!printout_choose_format(printout, text_rows, error) || !printout_open(printout, error) ||
         !printout_sum(printout, error))
         return false;
     const SymbolOptions symbols = options_symbols(printout->options);
-    job->library = code_loader_new(&symbols, (const char *const *)printout->options->source_dirs);
-    job->sites = sites_new(printout->window.store, &printout->window.query);
+    command->loader =
+        code_loader_new(&symbols, (const char *const *)printout->options->source_dirs);
+    command->sites = sites_new(printout->window.store, &printout->window.query);
     return true;
 }
 
-static void await_library(CodeLoader *library)
+static void wait_for_loader(CodeLoader *loader)
 {
-    while (!code_loader_wait(library, PROGRESS_NS)) {
-        g_autofree char *progress = code_loader_progress(library);
+    while (!code_loader_wait(loader, PROGRESS_NS)) {
+        g_autofree char *progress = code_loader_progress(loader);
         if (progress != NULL && isatty(STDERR_FILENO))
             say("%s", progress);
     }
 }
 
-/* The heaviest sampled routine that the name means: its own, or MODULE+0xADDRESS inside it. */
+/* The sampled routine with the most weight that has this name, or contains MODULE+0xADDRESS. */
 static const Routine *find_routine(const Sites *sites, const char *name)
 {
     const char *plus = g_strrstr(name, "+0x");
@@ -93,33 +94,34 @@ static const Function *find_instance(const Tally *tally, const char *name)
     return NULL;
 }
 
-static bool find_aim(Job *job, Aim *aim, GError **error)
+static bool find_aim(CodeCommand *command, Aim *aim, GError **error)
 {
-    const Tally *tally = job->printout.window.tally;
-    const Function *function = tally_find_function(tally, job->name, job->printout.options->module);
+    const Tally *tally = command->printout.window.tally;
+    const Function *function =
+        tally_find_function(tally, command->name, command->printout.options->module);
     if (function == NULL)
-        function = find_instance(tally, job->name);
+        function = find_instance(tally, command->name);
     if (function != NULL) {
         *aim = (Aim){function->name, function->module, NULL};
         return true;
     }
-    const Routine *routine = find_routine(job->sites, job->name);
+    const Routine *routine = find_routine(command->sites, command->name);
     if (routine == NULL &&
-        code_loader_look_up(job->library, job->sites, job->name, &job->unsampled)) {
-        routine = &job->unsampled;
-        say("%s has no samples in the window", job->name);
+        code_loader_look_up(command->loader, command->sites, command->name, &command->unsampled)) {
+        routine = &command->unsampled;
+        say("%s has no samples in the window", command->name);
     }
     if (routine == NULL)
-        return printout_refuse_function(tally, job->name, error);
+        return printout_refuse_function(tally, command->name, error);
     *aim = (Aim){routine->name, routine->module_name, routine};
     return true;
 }
 
-static Annotation *annotate(const Job *job, const Aim *aim)
+static Annotation *annotate(const CodeCommand *command, const Aim *aim)
 {
-    for (;; await_library(job->library)) {
+    for (;; wait_for_loader(command->loader)) {
         g_autoptr(Annotation) annotation =
-            annotation_new(job->sites, aim, job->library, job->printout.window.store);
+            annotation_new(command->sites, aim, command->loader, command->printout.window.store);
         if (!annotation->pending)
             return g_steal_pointer(&annotation);
     }
@@ -128,74 +130,76 @@ static Annotation *annotate(const Job *job, const Aim *aim)
 static bool run_annotate(const Options *options, GError **error)
 {
     static const char *const shows[] = {"lines", "mixed", "instructions", "blocks", "loops", NULL};
-    g_auto(Job) job = {.printout = {.options = options, .own_format = "dot"}};
+    g_auto(CodeCommand) command = {.printout = {.options = options, .own_format = "dot"}};
     uint32_t show = SHOW_USUAL;
-    if (!take_name(&job, "annotate FILE FUNCTION", error) ||
+    if (!take_name(&command, "annotate FILE FUNCTION", error) ||
         !value_choose("part", options->show, shows, &show, error))
         return false;
     Aim aim = {0};
-    if (!job_sum(&job, LISTING_TEXT_ROWS, error) || !find_aim(&job, &aim, error))
+    if (!load_samples(&command, LISTING_TEXT_ROWS, error) || !find_aim(&command, &aim, error))
         return false;
 
-    const bool dot = job.printout.in_own_format;
-    g_autoptr(Annotation) annotation = annotate(&job, &aim);
+    const bool dot = command.printout.in_own_format;
+    g_autoptr(Annotation) annotation = annotate(&command, &aim);
     if (annotation->pieces->len == 0)
         return error_set(error, ERROR_FAILED,
                          "'%s' has no address in the window, and so no code to show", aim.function);
     const char *lack = ((const Piece *)annotation->pieces->pdata[0])->code.lack;
     if (lack != NULL && dot)
         return error_set(error, ERROR_FAILED, "%s has no graph. %s", aim.function, lack);
-    if (lack != NULL && (job.printout.output.format != FORMAT_TEXT || show == SHOW_LOOPS))
+    if (lack != NULL && (command.printout.output.format != FORMAT_TEXT || show == SHOW_LOOPS))
         say("%s: %s", aim.function, lack);
-    if (!printout_begin(&job.printout, error))
+    if (!printout_begin(&command.printout, error))
         return false;
     if (dot)
-        report_annotation_dot(job.printout.output.file, annotation);
+        report_annotation_dot(command.printout.output.file, annotation);
     else
-        report_annotation(&job.printout.output, &job.printout.window, annotation, (Show)show);
-    return printout_finish(&job.printout, error);
+        report_annotation(&command.printout.output, &command.printout.window, annotation,
+                          (Show)show);
+    return printout_finish(&command.printout, error);
 }
 
 static bool run_loops(const Options *options, GError **error)
 {
-    g_auto(Job) job = {.printout.options = options};
-    if (!job_sum(&job, LOOP_TEXT_ROWS, error) || !printout_begin(&job.printout, error))
+    g_auto(CodeCommand) command = {.printout.options = options};
+    if (!load_samples(&command, LOOP_TEXT_ROWS, error) || !printout_begin(&command.printout, error))
         return false;
-    for (;; await_library(job.library)) {
+    for (;; wait_for_loader(command.loader)) {
         g_autoptr(HotLoops) loops =
-            hot_loops_new(job.sites, job.library, job.printout.window.store);
+            hot_loops_new(command.sites, command.loader, command.printout.window.store);
         if (loops->pending)
             continue;
-        report_hot_loops(&job.printout.output, &job.printout.window, loops);
-        return printout_finish(&job.printout, error);
+        report_hot_loops(&command.printout.output, &command.printout.window, loops);
+        return printout_finish(&command.printout, error);
     }
 }
 
-/* A routine of the module or the function that is named, and the addresses that it takes. */
-static const Routine *find_addresses(const Job *job, AddressRange *range, GError **error)
+/* Finds the named function or module. Returns one of its routines, and sets its `range`. */
+static const Routine *find_addresses(const CodeCommand *command, AddressRange *range,
+                                     GError **error)
 {
-    const Routine *routine = find_routine(job->sites, job->name);
+    const Routine *routine = find_routine(command->sites, command->name);
     if (routine != NULL) {
         *range = histogram_routine_range(routine);
         return routine;
     }
-    const GPtrArray *routines = job->sites->routines;
+    const GPtrArray *routines = command->sites->routines;
     g_autofree const char **names = g_new0(const char *, 2 * routines->len + 1);
     for (guint i = 0; i < routines->len; i++) {
         routine = routines->pdata[i];
-        if (module_answers_to(routine->module_name, routine->module.path, job->name)) {
-            *range = histogram_module_range(job->sites, routine);
+        if (module_answers_to(routine->module_name, routine->module.path, command->name)) {
+            *range = histogram_module_range(command->sites, routine);
             return routine;
         }
         names[2 * i] = routine->name;
         names[2 * i + 1] = routine->module_name;
     }
-    g_autofree char *hint = suggest_names(job->name, names);
-    if (tally_find_function(job->printout.window.tally, job->name, NULL) != NULL)
+    g_autofree char *hint = suggest_names(command->name, names);
+    if (tally_find_function(command->printout.window.tally, command->name, NULL) != NULL)
         error_set(error, ERROR_USAGE, "'%s' is only ever inlined; name its module, or annotate it",
-                  job->name);
+                  command->name);
     else
-        error_set(error, ERROR_USAGE, "no module or function '%s' in the window%s", job->name,
+        error_set(error, ERROR_USAGE, "no module or function '%s' in the window%s", command->name,
                   hint);
     return NULL;
 }
@@ -205,19 +209,21 @@ static bool run_addresses(const Options *options, GError **error)
     /* Here --address zooms. As a filter too, it would change what the percentages are of. */
     Options unfiltered = *options;
     unfiltered.addresses = (AddressRange){0};
-    g_auto(Job) job = {.printout.options = &unfiltered};
-    if (!take_name(&job, "addresses FILE MODULE|FUNCTION", error))
+    g_auto(CodeCommand) command = {.printout.options = &unfiltered};
+    if (!take_name(&command, "addresses FILE MODULE|FUNCTION", error))
         return false;
     AddressRange range;
-    const Routine *member = job_sum(&job, 0, error) ? find_addresses(&job, &range, error) : NULL;
-    if (member == NULL || !printout_begin(&job.printout, error))
+    const Routine *member =
+        load_samples(&command, 0, error) ? find_addresses(&command, &range, error) : NULL;
+    if (member == NULL || !printout_begin(&command.printout, error))
         return false;
-    const uint64_t limit = options->limit == OPTION_UNSET ? USUAL_BUCKETS : options->limit;
-    g_autoptr(GArray) buckets =
-        histogram_count(job.sites, member, options->addresses.end != 0 ? options->addresses : range,
-                        limit == 0 ? MAX_BUCKETS : (uint32_t)MIN(limit, MAX_BUCKETS));
-    report_histogram(&job.printout.output, &job.printout.window, member->module_name, buckets);
-    return printout_finish(&job.printout, error);
+    const uint64_t limit = options->limit == OPTION_UNSET ? DEFAULT_BUCKETS : options->limit;
+    g_autoptr(GArray) buckets = histogram_count(
+        command.sites, member, options->addresses.end != 0 ? options->addresses : range,
+        limit == 0 ? MAX_BUCKETS : (uint32_t)MIN(limit, MAX_BUCKETS));
+    report_histogram(&command.printout.output, &command.printout.window, member->module_name,
+                     buckets);
+    return printout_finish(&command.printout, error);
 }
 
 const Command command_annotate = {

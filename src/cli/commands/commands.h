@@ -1,4 +1,5 @@
-/* What drilltop can be asked to do. A command is one file and one row in commands.c. */
+/* The commands. To add one, define a Command in a file of its own, declare it here, and list it in
+ * commands.c. Its --help and its completion come from that definition. */
 #pragma once
 
 #include "../options/options.h"
@@ -9,7 +10,7 @@ typedef struct {
     const char *summary;
     const char *operand;  /* what it takes after the recording, or NULL */
     const char *synopsis; /* of one that takes no recording: all that follows its name */
-    const char *verb;     /* what it does with the summary, if it does not print it */
+    const char *verb;     /* the word before the summary in --help; NULL for "Prints" */
     uint32_t groups;      /* of OptionGroup */
     /* One of these is set. The second returns the exit status, unless it sets `error`. */
     bool (*run)(const Options *options, GError **error);
@@ -47,5 +48,5 @@ const Command *command_find(const char *name);
 /* All that follows its name in a usage line, for the caller to free. */
 char *command_synopsis(const Command *command);
 
-/* What `memory` and `report --by data` do. `by` is the latter's word for the view, or NULL. */
+/* Shared by `memory` and `report --by data`. `by` is the value of --by, or NULL for `memory`. */
 bool command_print_data(const Options *options, DataView view, const char *by, GError **error);

@@ -1,3 +1,4 @@
+/* drilltop counters: prints metrics. */
 #include "../output/printout.h"
 #include "commands.h"
 

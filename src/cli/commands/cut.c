@@ -1,3 +1,4 @@
+/* drilltop cut: saves part of a recording as a new one. */
 #include <signal.h>
 
 #include "../messages/say.h"
@@ -30,8 +31,8 @@ static bool run(const Options *options, GError **error)
         .arguments = options_argument_policy(options),
     };
     printout_warn(&printout);
-    /* Where the file is going, the binaries are not. */
-    printout_rename(&printout, cut.window);
+    /* Look up missing names now: the file is likely to go to a machine without the binaries. */
+    printout_resymbolize(&printout, cut.window);
     signal(SIGPIPE, SIG_IGN);
     if (!cut_save(store, &cut, options->output, options->force, error))
         return false;

@@ -1,3 +1,4 @@
+/* drilltop diff: compares two recordings, or two windows of one. */
 #include "../options/times.h"
 #include "../output/printout.h"
 #include "commands.h"
@@ -58,7 +59,7 @@ static bool open_one(Window *before, Printout *after, GError **error)
         return error_set(error, ERROR_USAGE,
                          "nothing comes before this window; choose a baseline with --base-from and "
                          "--base-to");
-    printout_rename(after, *baseline);
+    printout_resymbolize(after, *baseline);
     if (has_samples(after))
         before->tally = tally_new_by(before->store, &before->query, after->group);
     return true;

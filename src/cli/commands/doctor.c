@@ -1,3 +1,4 @@
+/* drilltop doctor: checks what works on this machine. */
 #include "../messages/machine.h"
 #include "../output/printout.h"
 #include "commands.h"

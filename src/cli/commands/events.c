@@ -1,3 +1,4 @@
+/* drilltop events: lists what -e accepts. */
 #include "drilltop/report/events.h"
 #include "../output/printout.h"
 #include "commands.h"

@@ -1,3 +1,4 @@
+/* drilltop export: writes stacks or metrics in other tools' formats. */
 #include <unistd.h>
 
 #include "../messages/say.h"
@@ -45,14 +46,14 @@ static const Option *find_sample_option(const Options *options)
 static bool check_options(const Options *options, const Exporter *exporter, GError **error)
 {
     const bool stacks = exporter->kind == EXPORT_STACKS;
-    const Option *picker = stacks ? NULL : find_sample_option(options);
-    const char *misfit = picker != NULL                                             ? picker->name
-                         : stacks && options->metrics != NULL                       ? "metric"
-                         : !exporter->labelled && options->labels != NULL           ? "label"
-                         : exporter->kind == EXPORT_LATEST && options->every_ns > 0 ? "every"
-                                                                                    : NULL;
-    if (misfit != NULL)
-        return error_set(error, ERROR_USAGE, "--%s does not apply to --format %s", misfit,
+    const Option *sample_option = stacks ? NULL : find_sample_option(options);
+    const char *inapplicable = sample_option != NULL                ? sample_option->name
+                               : stacks && options->metrics != NULL ? "metric"
+                               : !exporter->labelled && options->labels != NULL           ? "label"
+                               : exporter->kind == EXPORT_LATEST && options->every_ns > 0 ? "every"
+                                                                                          : NULL;
+    if (inapplicable != NULL)
+        return error_set(error, ERROR_USAGE, "--%s does not apply to --format %s", inapplicable,
                          exporter->name);
     if (options->every_ns == 0)
         return !options->resume || error_set(error, ERROR_USAGE, "--resume needs --every T");
@@ -118,7 +119,8 @@ static bool write_one(Printout *printout, const Exporter *exporter, const Export
         keep_last_interval(&printout->window);
     if (!prepare(printout, exporter, error))
         return false;
-    /* Collectors read only files with the suffix, which leaves /dev/stdout and the like alone. */
+    /* A textfile collector may read at any time, so replace the file atomically. It reads only
+     * files with the suffix, so paths such as /dev/stdout are written as usual. */
     if (exporter->kind == EXPORT_LATEST && path != NULL && g_str_has_suffix(path, exporter->suffix))
         return export_files_replace(path, printout->options->force, exporter, export, error);
 

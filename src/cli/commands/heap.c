@@ -1,3 +1,4 @@
+/* drilltop heap: summarizes the allocations that --heap recorded. */
 #include "drilltop/report/heap.h"
 #include "../output/printout.h"
 #include "commands.h"

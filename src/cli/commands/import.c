@@ -1,3 +1,4 @@
+/* drilltop import: converts perf.data to a recording, showing its progress. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,37 +13,38 @@ typedef struct {
     bool on_terminal;
     int shown_columns; /* of the line that is being rewritten */
     uint64_t said_tenths;
-} Meter;
+} ProgressLine;
 
-static void pass_unnoticed(G_GNUC_UNUSED int number)
+static void ignore_signal(G_GNUC_UNUSED int number)
 {
 }
 
-/* The Ctrl-C that ends perf record reaches the whole pipeline, while perf has yet to finish. */
-static void outlive_one_interrupt(bool wanted)
+/* The Ctrl-C that stops perf record reaches the whole pipeline, before perf has written all its
+ * data. So ignore one while receiving. */
+static void ignore_one_interrupt(bool wanted)
 {
     struct sigaction action;
     if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_IGN)
         return;
-    action.sa_handler = wanted ? pass_unnoticed : SIG_DFL;
+    action.sa_handler = wanted ? ignore_signal : SIG_DFL;
     action.sa_flags = (int)(SA_RESETHAND | SA_RESTART);
     sigaction(SIGINT, &action, NULL);
 }
 
-static void erase_meter(Meter *meter)
+static void erase_progress(ProgressLine *line)
 {
-    if (meter->shown_columns > 0)
-        fprintf(stderr, "\r%*s\r", meter->shown_columns, "");
-    meter->shown_columns = 0;
+    if (line->shown_columns > 0)
+        fprintf(stderr, "\r%*s\r", line->shown_columns, "");
+    line->shown_columns = 0;
 }
 
 static void show_progress(ImportStage stage, uint64_t done_bytes, uint64_t total_bytes, void *user)
 {
     static const char *const verbs[] = {"receiving", "scanning", "importing"};
-    Meter *meter = user;
+    ProgressLine *line = user;
     if (done_bytes == 0) {
-        outlive_one_interrupt(stage == IMPORT_RECEIVING);
-        meter->said_tenths = 0;
+        ignore_one_interrupt(stage == IMPORT_RECEIVING);
+        line->said_tenths = 0;
         return;
     }
     const uint64_t percent = total_bytes > 0 ? 100 * done_bytes / total_bytes : 0;
@@ -50,11 +52,11 @@ static void show_progress(ImportStage stage, uint64_t done_bytes, uint64_t total
     g_autofree char *text = total_bytes > 0 ? g_strdup_printf("%s: %" PRIu64 "%% of %s",
                                                               verbs[stage], percent, size.text)
                                             : g_strdup_printf("%s: %s", verbs[stage], size.text);
-    if (meter->on_terminal) {
-        erase_meter(meter);
-        meter->shown_columns = fprintf(stderr, "drilltop: %s", text);
-    } else if (stage == IMPORT_CONVERTING && percent / 10 > meter->said_tenths) {
-        meter->said_tenths = percent / 10;
+    if (line->on_terminal) {
+        erase_progress(line);
+        line->shown_columns = fprintf(stderr, "drilltop: %s", text);
+    } else if (stage == IMPORT_CONVERTING && percent / 10 > line->said_tenths) {
+        line->said_tenths = percent / 10;
         say("%s", text);
     }
 }
@@ -93,10 +95,10 @@ static bool run(const Options *options, GError **error)
     if (!check_usage(options, error))
         return false;
     signal(SIGPIPE, SIG_IGN);
-    Meter meter = {.on_terminal = isatty(STDERR_FILENO)};
+    ProgressLine line = {.on_terminal = isatty(STDERR_FILENO)};
     g_autoptr(Import) import =
-        import_open(options->operands[0], (ImportProgress){show_progress, &meter}, error);
-    erase_meter(&meter);
+        import_open(options->operands[0], (ImportProgress){show_progress, &line}, error);
+    erase_progress(&line);
     Recorder *recorder =
         import != NULL ? recorder_open(options->output, options->force, error) : NULL;
     if (recorder == NULL)
@@ -104,7 +106,7 @@ static bool run(const Options *options, GError **error)
 
     const SymbolOptions symbols = options_symbols(options);
     import_write(import, &symbols, recorder);
-    erase_meter(&meter);
+    erase_progress(&line);
     if (!recorder_close(recorder, error))
         return false;
     say_outcome(import);

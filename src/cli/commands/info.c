@@ -1,3 +1,4 @@
+/* drilltop info: describes a recording. */
 #include "../output/printout.h"
 #include "commands.h"
 

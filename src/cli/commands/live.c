@@ -1,3 +1,4 @@
+/* drilltop without a subcommand or a file: collects, with the screen or headless. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -24,7 +25,8 @@ static int open_either(int first_fd, int second_fd, GError **error)
     return -1;
 }
 
-/* On a terminal of its own no Ctrl-Z reaches it, and outside our session SIGTSTP stops nothing. */
+/* The command has its own terminal, so our Ctrl-Z does not reach it. It is also in another session,
+ * where SIGTSTP would not stop it, so send SIGSTOP. */
 static void suspend_command(bool stopping, void *capture)
 {
     capture_signal_command(capture, stopping ? SIGSTOP : SIGCONT);
@@ -45,7 +47,7 @@ static bool show(Collection *collection, const Options *options, int output_fd, 
         .record_path = options->record,
         .command_output_fd = output_fd,
         .quit_fd = quit_fd,
-        .news = collection->triggers != NULL ? triggers_news(collection->triggers) : NULL,
+        .news = collection->triggers != NULL ? triggers_messages(collection->triggers) : NULL,
         .suspending = suspend_command,
         .suspending_user = collection->capture,
     };

@@ -1,3 +1,4 @@
+/* drilltop memory: reports on the data addresses that samples touched. */
 #include "../options/values.h"
 #include "../output/printout.h"
 #include "commands.h"

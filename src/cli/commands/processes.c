@@ -1,3 +1,4 @@
+/* drilltop processes: prints the process table. */
 #include "../options/values.h"
 #include "../output/printout.h"
 #include "commands.h"
@@ -9,7 +10,7 @@ static bool choose_key(const char *typed, uint32_t *key, GError **error)
     const char *names[PROCESS_KEY_COUNT + 1] = {NULL};
     for (ProcessKey each = 0; each < PROCESS_KEY_COUNT; each++)
         names[each] = process_key_name(each);
-    /* The screen heads that column so. */
+    /* "disk" is that column's heading on the screen. */
     if (typed != NULL && g_ascii_strcasecmp(typed, "disk") == 0)
         typed = names[PROCESS_KEY_IO];
     return value_choose("order", typed, names, key, error);

@@ -1,3 +1,4 @@
+/* drilltop profiles: lists the sets that --profile accepts. */
 #include "../output/printout.h"
 #include "commands.h"
 #include "drilltop/report/events.h"

@@ -1,3 +1,4 @@
+/* drilltop FILE: shows a recording, a pipe or a growing folder on the screen. */
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@ static bool has_range(const Options *options)
     return options->from != NULL || options->to != NULL;
 }
 
-static bool place_selection(const Options *options, UiOptions *ui, GError **error)
+static bool resolve_selection(const Options *options, UiOptions *ui, GError **error)
 {
     TimeRange range;
     if (!times_resolve(ui->store, options->from, options->to, &range, error))
@@ -33,7 +34,7 @@ static bool show_file(const Options *options, const char *path, GError **error)
 {
     g_autoptr(Store) store = store_open(path, error);
     UiOptions ui = {.store = store, .file_name = path, .command_output_fd = -1};
-    if (store == NULL || !place_selection(options, &ui, error) ||
+    if (store == NULL || !resolve_selection(options, &ui, error) ||
         !screen_check(WITHOUT_SCREEN, error) || (ui.quit_fd = signals_open(true, error)) < 0)
         return false;
 
@@ -55,7 +56,8 @@ static bool show_stream(const Options *options, GError **error)
 {
     if (!screen_check(WITHOUT_SCREEN, error))
         return false;
-    /* Until the header, Ctrl-C works as usual and ssh has the terminal for its questions. */
+    /* Signals are taken over only after the header arrives. Until then Ctrl-C works as usual, and
+     * ssh can use the terminal to ask for a password. */
     g_autoptr(Reader) reader = reader_start(STDIN_FILENO, "standard input", say_preamble, error);
     const int signal_fd = reader != NULL ? signals_open(true, error) : -1;
     if (signal_fd < 0)
@@ -73,7 +75,7 @@ static bool show_stream(const Options *options, GError **error)
     return shown;
 }
 
-/* What is there already is read first, so that --from has something to be placed in. */
+/* Reads the existing data before the screen starts, so that --from can be resolved. */
 static bool show_following(const Options *options, const char *path, GError **error)
 {
     if (path == NULL || strcmp(path, "-") == 0)
@@ -86,7 +88,7 @@ static bool show_following(const Options *options, const char *path, GError **er
     for (Chunk *chunk; (chunk = follower_next(follower)) != NULL; chunk_unref(chunk))
         store_add_chunk(store, chunk);
     UiOptions ui = {.store = store, .follow = true, .file_name = path, .command_output_fd = -1};
-    if (!place_selection(options, &ui, error) || (ui.quit_fd = signals_open(true, error)) < 0)
+    if (!resolve_selection(options, &ui, error) || (ui.quit_fd = signals_open(true, error)) < 0)
         return false;
 
     g_autoptr(Reader) reader = reader_follow(g_steal_pointer(&follower), error);
@@ -110,7 +112,7 @@ static bool run(const Options *options, GError **error)
 
     if (isatty(STDIN_FILENO))
         return error_set(error, ERROR_USAGE, "pipe a recording in, or name a file");
-    /* A time can be placed only in a recording that has ended. */
+    /* --from and --to can be resolved only once the whole recording has been read. */
     struct stat status;
     if (has_range(options) || (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode)))
         return show_file(options, path, error);

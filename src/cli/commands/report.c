@@ -1,3 +1,4 @@
+/* drilltop report: prints the hotspots of one or more profiles. */
 #include "../options/values.h"
 #include "../output/printout.h"
 #include "commands.h"
@@ -46,7 +47,7 @@ static bool run(const Options *options, GError **error)
         !choose_profiles(&printout, profiles, error))
         return false;
     const Profile *const *chosen = (const Profile *const *)profiles->pdata;
-    /* A lone name stays as typed, since it may be that of a part of its profile. */
+    /* A single name is left as typed, because it may name a part, such as blocked.disk. */
     if (profiles->len != 2 || is_all(options->event) ||
         printout_find_profile(&printout, options->event, NULL) == NULL)
         printout.event = chosen[0] != NULL ? chosen[0]->name : NULL;

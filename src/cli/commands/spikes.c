@@ -1,3 +1,4 @@
+/* drilltop spikes: lists the incidents in a recording. */
 #include "drilltop/query/spikes.h"
 #include "../options/values.h"
 #include "../output/printout.h"
@@ -21,7 +22,7 @@ static bool run(const Options *options, GError **error)
                                : !printout_check_labels(printout.window.store, NULL,
                                                         &printout.window.query.filter, error))
         return false;
-    printout_rename(&printout, printout.window.query.window);
+    printout_resymbolize(&printout, printout.window.query.window);
     g_autoptr(GPtrArray) metrics = printout_choose_metrics(&printout, error);
     if (metrics == NULL || !printout_begin(&printout, error))
         return false;

@@ -1,3 +1,4 @@
+/* drilltop stat: runs a command and counts its events. */
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,7 +9,7 @@
 #include "drilltop/capture/meter.h"
 #include "drilltop/report/events.h"
 
-/* The command decides when it ends, so that an interrupted one has its counts printed too. */
+/* Forwards signals but keeps waiting, so that an interrupted command's counts are printed too. */
 static void wait_for(const Meter *meter, int signal_fd)
 {
     struct pollfd fds[] = {{meter_done_fd(meter), POLLIN, 0}, {signal_fd, POLLIN, 0}};
@@ -25,7 +26,8 @@ static int measure(Printout *printout, int signal_fd, GError **error)
     const Options *options = printout->options;
     g_autoptr(Meter) meter = meter_new((const char *const *)options->command,
                                        (const char *const *)options->counted, error);
-    /* Standard output is the command's. A file is opened now, lest a long run be for nothing. */
+    /* The report goes to standard error, because the command uses standard output. A file is opened
+     * before the run, so that a bad path fails at once. */
     const bool to_file = options->output != NULL;
     printout->output.file = stderr;
     if (meter == NULL || (to_file && !printout_begin(printout, error)))

@@ -54,8 +54,8 @@ static Store *open_recording(const Completion *completion)
     if (path == NULL || strcmp(path, "-") == 0 ||
         !g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
         return NULL;
-    g_autoptr(GError) refusal = NULL;
-    return store_open(path, &refusal);
+    g_autoptr(GError) parse_error = NULL;
+    return store_open(path, &parse_error);
 }
 
 static void offer_metrics(Completion *completion)
@@ -106,7 +106,7 @@ void completion_offer_values(Completion *completion, const char *name, const cha
     if (strstr(value_name, "FILE") != NULL || strcmp(value_name, "PERF_DATA") == 0)
         completion->paths = PATHS_FILES;
     else if (g_str_has_prefix(value_name, "DIR") ||
-             (strcmp(name, "cgroup") == 0 && completion->profiles_live))
+             (strcmp(name, "cgroup") == 0 && completion->is_live_run))
         completion->paths = PATHS_FOLDERS;
     else if (strcmp(name, "theme") == 0)
         offer_themes(completion);

@@ -59,11 +59,11 @@ typedef struct {
     const Option *awaiting; /* the option whose value is under the cursor, or NULL */
     uint32_t operands_before;
     const char *recording;
-} Line;
+} TypedLine;
 
-static Line read_line(char *const *words, size_t cursor)
+static TypedLine read_line(char *const *words, size_t cursor)
 {
-    Line line = {.command = cursor > 0 ? command_find(words[0]) : NULL};
+    TypedLine line = {.command = cursor > 0 ? command_find(words[0]) : NULL};
     line.groups =
         line.command != NULL ? line.command->groups : command_live.groups | command_replay.groups;
     const Option *pending = NULL;
@@ -108,7 +108,7 @@ static void offer_value(Completion *completion, const Option *option)
     completion_offer_values(completion, option->name, option->value_name, option->help);
 }
 
-/* As the command's usage line spells them. */
+/* Offers the values of an operand, going by its name in the usage line. */
 static void offer_operand(Completion *completion, const Command *command, uint32_t index)
 {
     g_autofree char *usage = command_synopsis(command);
@@ -118,7 +118,8 @@ static void offer_operand(Completion *completion, const Command *command, uint32
             completion_offer_values(completion, "", parts[i], "");
 }
 
-static void offer_words(Completion *completion, const Line *line, char *const *words, size_t cursor)
+static void offer_words(Completion *completion, const TypedLine *line, char *const *words,
+                        size_t cursor)
 {
     const char *equals = strchr(completion->typed, '=');
     const Option *joined = equals != NULL ? find_option(completion->typed, line->groups) : NULL;
@@ -152,17 +153,17 @@ void completion_print(char *const *arguments)
     g_auto(GStrv) words = g_new0(char *, g_strv_length((char **)arguments));
     for (size_t i = 0; arguments[i + 1] != NULL; i++)
         words[i] = unquote(arguments[i + 1]);
-    /* Half of `--option` is no end of the options. */
+    /* Shorten the word under the cursor, so that "--" there does not end the options. */
     g_autofree char *typed = words[index - 1];
     words[index - 1] = g_strndup(typed, 1);
 
-    const Line line = read_line(words, index - 1);
+    const TypedLine line = read_line(words, index - 1);
     g_autofree char *recording = line.recording != NULL ? path_expand_home(line.recording) : NULL;
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     Completion completion = {
         .typed = typed,
         .recording = recording,
-        .profiles_live = line.command == NULL,
+        .is_live_run = line.command == NULL,
         .lines = lines,
     };
     if (!is_printable(typed))

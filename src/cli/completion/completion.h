@@ -21,9 +21,9 @@ typedef enum {
 
 typedef struct {
     const char *typed;
-    size_t kept_bytes;     /* its start that a candidate follows: "--metric=cpu.busy," */
+    size_t kept_bytes;     /* the length of the part before the candidate: "--metric=cpu.busy," */
     const char *recording; /* the one that the line names, or NULL */
-    bool profiles_live;    /* the line has no subcommand */
+    bool is_live_run;      /* the line has no subcommand */
     Paths paths;
     GPtrArray *lines;
 } Completion;

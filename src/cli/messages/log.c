@@ -18,11 +18,11 @@
 #include "say.h"
 
 #define SIGNATURE "drilltop log\n"
-/* The file holds the start of a run up to this size, and then only its last lines. */
+/* The log keeps this much from the start of a run, and after that only the last lines. */
 #define HEAD_BYTES ((size_t)2 << 20)
 #define MAX_WAITING_LINES 2000
 #define MAX_MESSAGE_BYTES 1000
-#define PATIENCE_US (2 * G_TIME_SPAN_SECOND)
+#define CLOSE_TIMEOUT_US (2 * G_TIME_SPAN_SECOND)
 
 struct Log {
     uint64_t start_ns;
@@ -35,7 +35,7 @@ struct Log {
     bool ended;
     int failure; /* the errno of the first write that failed */
     GQueue lines;
-    uint64_t left_out; /* lines that came before the first of `lines` */
+    uint64_t left_out; /* how many lines were dropped before the first of `lines` */
 };
 
 static void add_line(Log *log, const char *message)
@@ -66,7 +66,7 @@ static bool is_open(Log *log)
 /* False if the thread is still writing. */
 static bool end_thread(Log *log)
 {
-    const int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+    const int64_t deadline_us = g_get_monotonic_time() + CLOSE_TIMEOUT_US;
     LOCK_SCOPE(&log->lock);
     log->ending = true;
     g_cond_broadcast(&log->changed);
@@ -149,7 +149,7 @@ static bool may_replace(const char *path, const struct stat *status)
     return got == 0 || strcmp(start, SIGNATURE) == 0;
 }
 
-/* Always a new file: it gets our mode, and no link leads root's writes elsewhere. */
+/* Always creates a new file, so that it gets our mode and no link can redirect root's writes. */
 static FILE *create_file(const char *path, GError **error)
 {
     struct stat status;
@@ -192,8 +192,7 @@ bool log_open(Log *log, const char *path, const char *command_line, GError **err
     fputs(SIGNATURE, log->file);
     log->open = true;
 
-    /* A run reads its signals from a descriptor, which works only while every thread blocks them.
-     */
+    /* Signals are read from a signalfd, which works only if every thread blocks them. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);

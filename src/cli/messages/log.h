@@ -11,10 +11,8 @@ typedef struct Log Log;
 
 /* Takes over GLib's messages. Call it first. It is never freed: a hung thread may yet log. */
 Log *log_new(void);
-/*
- * From now on they go to a new file at `path`, or one that holds an earlier log, starting with the
- * machine and the command line. Its thread takes no signal and uses no locale.
- */
+/* Starts writing messages to `path`, which must be new or an earlier log. The writing thread blocks
+ * all signals and does not use the locale. */
 bool log_open(Log *log, const char *path, const char *command_line, GError **error);
 /* Writes what is left. It gives up on a disk that hangs, and says so. */
 void log_close(Log *log, int exit_status);

@@ -1,4 +1,4 @@
-/* Messages to the user. */
+/* Messages to the user on standard error. Each is also written to the --log file. */
 #pragma once
 
 #include <glib.h>

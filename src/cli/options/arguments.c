@@ -1,4 +1,5 @@
-/* getopt_long rather than GOption, which reads neither -F999 nor arguments that are not UTF-8. */
+/* Parses the command line. It uses getopt_long rather than GOption, which accepts neither -F999 nor
+ * arguments that are not UTF-8. */
 #include <getopt.h>
 
 #include "drilltop/base/suggest.h"
@@ -68,7 +69,7 @@ static bool take_option(Options *options, uint32_t row, GError **error)
 
 bool arguments_parse(Options *options, uint32_t groups, int argc, char **argv, GError **error)
 {
-    /* Operands come in order, and a missing value is told from an unknown option. */
+    /* "-" returns operands in order, and ":" reports a missing value as such. */
     g_autoptr(GString) letters = g_string_new("-:");
     g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
     describe_options(groups, letters, names);

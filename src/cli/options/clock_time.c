@@ -119,7 +119,7 @@ static bool read_time_of_day(const GMatchInfo *match, ClockTime *time)
     g_autofree char *part = fetch_text(match, "part");
     g_autofree char *half = fetch_text(match, "half");
     if (hour < 0) {
-        time->grain_ns = S_PER_DAY * SIGNED_NS_PER_S;
+        time->precision_ns = S_PER_DAY * SIGNED_NS_PER_S;
         return time->dated;
     }
     if (half != NULL ? hour > 12 : minute < 0)
@@ -128,10 +128,11 @@ static bool read_time_of_day(const GMatchInfo *match, ClockTime *time)
         hour = hour % 12 + (g_ascii_tolower(half[0]) == 'p' ? 12 : 0);
 
     time->second = hour * 3600 + MAX(minute, 0) * 60 + MAX(second, 0);
-    time->grain_ns = (second < 0 ? 60 : 1) * SIGNED_NS_PER_S;
-    for (const char *digit = part; digit != NULL && *digit != '\0' && time->grain_ns > 1; digit++) {
-        time->grain_ns /= 10;
-        time->part_ns += (*digit - '0') * time->grain_ns;
+    time->precision_ns = (second < 0 ? 60 : 1) * SIGNED_NS_PER_S;
+    for (const char *digit = part; digit != NULL && *digit != '\0' && time->precision_ns > 1;
+         digit++) {
+        time->precision_ns /= 10;
+        time->part_ns += (*digit - '0') * time->precision_ns;
     }
     return minute < 60 && second < 60 && time->second <= S_PER_DAY;
 }
@@ -187,7 +188,7 @@ bool clock_time_read(const char *typed, int64_t near_wall_ns, ClockTime *time, G
                             wall_s / S_PER_DAY,
                             wall_s % S_PER_DAY,
                             wall_ns % SIGNED_NS_PER_S,
-                            .grain_ns = 1,
+                            .precision_ns = 1,
                             .zone = g_time_zone_new_utc()};
         return true;
     }

@@ -1,3 +1,4 @@
+/* Reads the config file into the options that the command line did not set. */
 #include "drilltop/base/ini.h"
 #include "options.h"
 #include "sets.h"
@@ -50,8 +51,8 @@ static bool take_setting(const char *section, const char *key, const char *value
     return false;
 }
 
-/* A set may be defined below the line that chooses it, so that line is found in a second reading.
- */
+/* A set may be defined below the `profile =` line that uses it. So an unknown name is found only at
+ * the end, and the file is read again with this handler to report the line's number. */
 static bool check_choice(const char *section, const char *key, const char *value, void *sets,
                          GError **error)
 {
@@ -62,18 +63,18 @@ static bool check_choice(const char *section, const char *key, const char *value
 
 static bool read_config(Options *options, uint32_t groups, GError **error)
 {
-    g_autofree char *usual =
+    g_autofree char *fallback =
         g_build_filename(g_get_user_config_dir(), "drilltop", "config.ini", NULL);
-    if (options->config == NULL && !g_file_test(usual, G_FILE_TEST_EXISTS))
+    if (options->config == NULL && !g_file_test(fallback, G_FILE_TEST_EXISTS))
         return true;
-    const char *path = options->config != NULL ? options->config : usual;
+    const char *path = options->config != NULL ? options->config : fallback;
     const bool chosen_by_option = options->profiles != NULL;
     if (ini_read_file(path, take_setting, &(Config){options, groups}, error) &&
         (chosen_by_option || sets_check(options->sets, options->profiles, NULL) ||
          !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
          ini_read_file(path, check_choice, options->sets, error)))
         return true;
-    /* What would be wrong usage on the command line is here a fault in a file. */
+    /* A bad value in a file is a failure (exit status 1), not a usage error. */
     if (error != NULL)
         (*error)->code = ERROR_FAILED;
     return false;

@@ -1,4 +1,9 @@
-/* Every option, in one table that the command line, the config file and --help share. */
+/*
+ * Options. One table in options.c describes them all, and drives the parsing of the command line
+ * (arguments.c), the config file (config.c), --help and completion. A row names a field of Options,
+ * the type of its value (values.h), and its groups. A command lists the groups that it accepts, so
+ * one name can mean different things in different commands.
+ */
 #pragma once
 
 #include "drilltop/base/error.h"
@@ -8,7 +13,6 @@
 #include "drilltop/trigger/triggers.h"
 #include "drilltop/ui/ui.h"
 
-/* A command takes the options of some of these groups. */
 typedef enum {
     OPTIONS_GENERAL = 1 << 0,
     OPTIONS_COLLECT = 1 << 1,
@@ -118,10 +122,10 @@ struct Option {
     const char *help;
     const ValueType *type;
     size_t offset;   /* of its field in Options */
-    const char *min; /* its bounds as a user would type them, where its type has any */
+    const char *min; /* as a user would type them; only for types with bounds */
     const char *max;
     bool configurable;
-    bool once; /* a filter: given twice, it would seem to keep both */
+    bool once; /* giving it twice is an error, rather than the last one winning */
 };
 
 Options options_defaults(void);
@@ -130,7 +134,7 @@ void options_clear(Options *options);
 /* NULL past the last. */
 const Option *option_at(uint32_t index);
 bool options_set(Options *options, const Option *option, const char *text, GError **error);
-/* Whether the command line named it, rather than the config or nobody. */
+/* Whether it was given on the command line. */
 bool options_given(const Options *options, const char *name);
 /* What --command-lines and --no-command-lines ask for. The command line overrides the config. */
 ArgumentPolicy options_argument_policy(const Options *options);

@@ -86,7 +86,7 @@ bool sets_define(GArray *sets, const char *name, const char *key, const char *va
     static const char *const keys[] = {"description", "events", "charts", NULL};
     if (*name == '\0' || strchr(name, ',') != NULL)
         return error_set(error, ERROR_USAGE, "a set needs a name without commas: [profile NAME]");
-    /* The setting outside a set is `event`, so both numbers will do. */
+    /* Outside a set the key is `event`, so accept the singular too. */
     g_autofree char *plural = g_strconcat(key, "s", NULL);
     uint32_t field;
     if (!value_choose("key", plural, keys, &field, NULL) &&

@@ -27,8 +27,8 @@ static int64_t day_at(const Store *store, uint64_t time_ns)
     return store_wall_ns(store, time_ns) / (S_PER_DAY * SIGNED_NS_PER_S);
 }
 
-/* A clock that was set from 1970 spans decades, and each day costs a pass over the clock's steps.
- */
+/* Limits the search. A recording spans decades if the clock started at 1970 and was then set, and
+ * each day that is searched costs a pass over the clock's steps. */
 static bool is_searched(const KnownDays *days, int64_t day)
 {
     return llabs(day - days->start) <= SEARCHED_DAYS || llabs(day - days->end) <= SEARCHED_DAYS ||
@@ -39,13 +39,13 @@ static bool is_searched(const KnownDays *days, int64_t day)
  * Every wall time near the recording that the text could mean: one a day where it has no date, and
  * two in the hour that is repeated when summer time ends.
  */
-static GArray *list_meanings(const ClockTime *time, const KnownDays *days)
+static GArray *list_candidates(const ClockTime *time, const KnownDays *days)
 {
     static const GTimeType types[] = {G_TIME_TYPE_DAYLIGHT, G_TIME_TYPE_STANDARD};
     const int64_t first = time->dated ? time->day : MIN(days->start, days->end) - 2;
     const int64_t last = time->dated ? time->day : MAX(days->start, days->end) + 2;
 
-    GArray *meanings = g_array_new(false, false, sizeof(int64_t));
+    GArray *candidates = g_array_new(false, false, sizeof(int64_t));
     for (int64_t day = first; day <= last; day++) {
         if (!time->dated && !is_searched(days, day))
             continue;
@@ -63,10 +63,10 @@ static GArray *list_meanings(const ClockTime *time, const KnownDays *days)
             if (wall_s < 0 && !time->dated)
                 continue;
             const int64_t wall_ns = CLAMP(wall_s, 0, MAX_WALL_S) * SIGNED_NS_PER_S + time->part_ns;
-            g_array_append_val(meanings, wall_ns);
+            g_array_append_val(candidates, wall_ns);
         }
     }
-    return meanings;
+    return candidates;
 }
 
 static uint64_t distance_ns(int64_t a, int64_t b)
@@ -78,44 +78,42 @@ static uint64_t distance_ns(int64_t a, int64_t b)
 typedef struct {
     uint64_t at_ns;
     uint64_t away_ns;
-} Place;
+} TimelinePosition;
 
-static Place place_meaning(const Store *store, int64_t wall_ns, int64_t grain_ns)
+static TimelinePosition locate_candidate(const Store *store, int64_t wall_ns, int64_t precision_ns)
 {
     const TimeRange span = store_span(store);
     const int64_t first_ns = store_wall_ns(store, span.from_ns);
     const int64_t last_ns = store_wall_ns(store, span.to_ns);
     const uint64_t at_ns = store_time_at_wall(store, wall_ns);
-    /* The way back differs for a time that a clock step or a sleep has jumped over. */
+    /* A time that a clock step or a suspend skipped does not convert back to itself. */
     const bool covered = at_ns >= span.from_ns && at_ns <= span.to_ns &&
                          distance_ns(store_wall_ns(store, at_ns), wall_ns) < NS_PER_S;
-    const bool holds_start = wall_ns <= first_ns && first_ns < wall_ns + grain_ns;
-    return (Place){at_ns, covered || holds_start
-                              ? 0
-                              : MIN(distance_ns(wall_ns, first_ns), distance_ns(wall_ns, last_ns))};
+    const bool holds_start = wall_ns <= first_ns && first_ns < wall_ns + precision_ns;
+    return (TimelinePosition){at_ns, covered || holds_start ? 0
+                                                            : MIN(distance_ns(wall_ns, first_ns),
+                                                                  distance_ns(wall_ns, last_ns))};
 }
 
-/*
- * The one meaning inside the recording or, where none is, the nearest. A folder holds each time of
- * day many times, so there it is the latest, or the first that comes after `*after_ns`.
- */
-static bool place_clock_time(const Store *store, const ClockTime *time, const char *text,
-                             const uint64_t *after_ns, uint64_t *time_ns, GError **error)
+/* Picks the one candidate inside the recording or, if none is, the nearest. A folder can hold the
+ * same time of day many times; there it picks the first after `*after_ns`, or else the latest. */
+static bool resolve_clock_time(const Store *store, const ClockTime *time, const char *text,
+                               const uint64_t *after_ns, uint64_t *time_ns, GError **error)
 {
     const TimeRange span = store_span(store);
     const KnownDays days = {day_at(store, span.from_ns), day_at(store, span.to_ns),
                             day_at(store, after_ns != NULL ? *after_ns : span.to_ns)};
-    g_autoptr(GArray) meanings = list_meanings(time, &days);
-    if (meanings->len == 0)
+    g_autoptr(GArray) candidates = list_candidates(time, &days);
+    if (candidates->len == 0)
         return error_set(error, ERROR_USAGE,
                          "does not occur in this time zone; add an offset such as +01:00");
 
     const bool chooses = !time->dated && store_run_span(store, 0) != NULL;
     uint32_t inside = 0;
-    Place best = {0, UINT64_MAX};
-    for (guint i = 0; i < meanings->len; i++) {
-        const Place place =
-            place_meaning(store, g_array_index(meanings, int64_t, i), time->grain_ns);
+    TimelinePosition best = {0, UINT64_MAX};
+    for (guint i = 0; i < candidates->len; i++) {
+        const TimelinePosition place =
+            locate_candidate(store, g_array_index(candidates, int64_t, i), time->precision_ns);
         if (chooses && after_ns != NULL && place.at_ns > *after_ns &&
             place.away_ns <= MAX_UNDATED_MISS_NS) {
             *time_ns = place.at_ns;
@@ -140,9 +138,9 @@ static bool place_clock_time(const Store *store, const ClockTime *time, const ch
     return true;
 }
 
-/* An error's message is a predicate, whose subject the caller supplies. */
-static bool place_time(const Store *store, const char *typed, const uint64_t *after_ns,
-                       uint64_t *time_ns, GError **error)
+/* An error message starts with its verb, for the caller to prefix. */
+static bool resolve_time(const Store *store, const char *typed, const uint64_t *after_ns,
+                         uint64_t *time_ns, GError **error)
 {
     g_autofree char *text = g_strstrip(g_strdup(typed));
     uint64_t length_ns;
@@ -157,25 +155,25 @@ static bool place_time(const Store *store, const char *typed, const uint64_t *af
     }
     g_auto(ClockTime) time = {0};
     return clock_time_read(text, store_wall_ns(store, store_span(store).to_ns), &time, error) &&
-           place_clock_time(store, &time, text, after_ns, time_ns, error);
+           resolve_clock_time(store, &time, text, after_ns, time_ns, error);
 }
 
-static bool place_edge(const Store *store, const char *option, const char *text,
-                       const uint64_t *after_ns, uint64_t *time_ns, GError **error)
+static bool resolve_edge(const Store *store, const char *option, const char *text,
+                         const uint64_t *after_ns, uint64_t *time_ns, GError **error)
 {
-    if (text == NULL || place_time(store, text, after_ns, time_ns, error))
+    if (text == NULL || resolve_time(store, text, after_ns, time_ns, error))
         return true;
     g_prefix_error(error, "%s '%s' ", option, text);
     return false;
 }
 
-static bool place_window(const Store *store, const char *from, const char *to, TimeRange *window,
-                         GError **error)
+static bool resolve_window(const Store *store, const char *from, const char *to, TimeRange *window,
+                           GError **error)
 {
     const TimeRange span = store_span(store);
-    if (!place_edge(store, "--from", from, NULL, &window->from_ns, error) ||
-        !place_edge(store, "--to", to, from != NULL ? &window->from_ns : NULL, &window->to_ns,
-                    error))
+    if (!resolve_edge(store, "--from", from, NULL, &window->from_ns, error) ||
+        !resolve_edge(store, "--to", to, from != NULL ? &window->from_ns : NULL, &window->to_ns,
+                      error))
         return false;
     if (from != NULL && window->from_ns >= span.to_ns)
         return error_set(error, ERROR_USAGE, "--from '%s' is not before the end", from);
@@ -193,7 +191,7 @@ bool times_resolve(const Store *store, const char *from, const char *to, TimeRan
     g_autofree char *covered = window_describe_range(store, span);
     g_autoptr(GError) problem = NULL;
     *window = TIME_RANGE_ALL;
-    if (!place_window(store, from, to, window, &problem))
+    if (!resolve_window(store, from, to, window, &problem))
         return error_set(error, ERROR_USAGE, "%s; the recording covers %s", problem->message,
                          covered);
 

@@ -3,9 +3,7 @@
 
 #include "drilltop/store/store.h"
 
-/*
- * Either text may be NULL, which leaves that end open. A window that reaches past the recording is
- * cut to it, which is said; one that misses it, or is ambiguous, is an ERROR_USAGE.
- */
+/* Either text may be NULL, which leaves that end open. A window that reaches past the recording
+ * gets a warning. One that misses the recording, or is ambiguous, is an ERROR_USAGE. */
 bool times_resolve(const Store *store, const char *from, const char *to, TimeRange *window,
                    GError **error);

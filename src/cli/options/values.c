@@ -107,7 +107,7 @@ static bool parse_label_test(const Option *option G_GNUC_UNUSED, const char *tex
                          text);
     if (*tests == NULL)
         *tests = g_array_new(false, false, sizeof(LabelFilter));
-    /* One place in a filter stays free for --data. */
+    /* One of the filter's label tests is reserved for --data. */
     if ((*tests)->len == FILTER_MAX_LABELS - 1)
         return error_set(error, ERROR_USAGE, "give it at most %d times", FILTER_MAX_LABELS - 1);
     const LabelFilter test = {g_intern_string(sides[0]), g_intern_string(sides[1]),
@@ -137,7 +137,8 @@ static bool parse_amount(const Option *option, const char *text, void *field, GE
                      option->max);
 }
 
-/* Read as seconds and minutes, `7` meant as days or `1M` as a month would delete the history. */
+/* Refuses "7" and "1M": meant as days or a month, but read as seconds or a minute, they would
+ * delete the history. */
 static bool parse_age(const Option *option, const char *text, void *field, GError **error)
 {
     if (g_regex_match_simple("^[\\d.,\\s]*$|M(?![[:alpha:]])", text, G_REGEX_RAW, 0))

@@ -21,6 +21,7 @@ extern const ValueType value_addresses;   /* AddressRange */
 extern const ValueType value_theme;       /* Theme * */
 extern const ValueType value_conditions;  /* GPtrArray * of Condition, which grows by one */
 
-/* Finds `text`, in any letter case, among the NULL-terminated names of `what`. */
+/* Sets `index` to the position of `text` in the NULL-terminated `names`, ignoring case. A NULL text
+ * leaves it unchanged. `what` names the kind of value in the error message. */
 bool value_choose(const char *what, const char *text, const char *const *names, uint32_t *index,
                   GError **error);

@@ -1,4 +1,4 @@
-/* -o. */
+/* Opens and closes the file that -o names, and refuses one that would overwrite an input. */
 #include <unistd.h>
 
 #include "drilltop/store/overwrite.h"

@@ -19,10 +19,10 @@ struct ExportSeries {
     const Exporter *exporter;
     int64_t every_ns;
     bool force;
-    uint64_t file_count;  /* written so far */
-    int folder_fd;        /* locked */
-    char *mark_path;      /* of the file that holds `done_wall_ns`; NULL unless resuming */
-    int64_t done_wall_ns; /* all before this is exported; 0 at first */
+    uint64_t file_count;   /* written so far */
+    int folder_fd;         /* locked */
+    char *checkpoint_path; /* of the file that holds `done_wall_ns`; NULL unless resuming */
+    int64_t done_wall_ns;  /* all before this is exported; 0 at first */
 };
 
 static OutputFile *open_file(const char *path, bool force, GError **error)
@@ -41,25 +41,25 @@ bool export_files_replace(const char *path, bool force, const Exporter *exporter
     return output_file_commit(file, error);
 }
 
-static bool read_mark(ExportSeries *series, GError **error)
+static bool read_checkpoint(ExportSeries *series, GError **error)
 {
     g_autofree char *text = NULL;
-    if (!g_file_test(series->mark_path, G_FILE_TEST_EXISTS))
+    if (!g_file_test(series->checkpoint_path, G_FILE_TEST_EXISTS))
         return true;
-    if (!g_file_get_contents(series->mark_path, &text, NULL, error))
+    if (!g_file_get_contents(series->checkpoint_path, &text, NULL, error))
         return false;
     gint64 seconds;
     if (!g_ascii_string_to_signed(g_strstrip(text), 10, 0, MAX_WALL_NS / (int64_t)NS_PER_S,
                                   &seconds, NULL))
         return error_set(error, ERROR_FAILED, "%s holds no Unix time; remove it to start afresh",
-                         series->mark_path);
+                         series->checkpoint_path);
     series->done_wall_ns = seconds * (int64_t)NS_PER_S;
     return true;
 }
 
-static bool write_mark(const ExportSeries *series, GError **error)
+static bool write_checkpoint(const ExportSeries *series, GError **error)
 {
-    OutputFile *file = output_file_open(series->mark_path, OUTPUT_WATCHED, true, error);
+    OutputFile *file = output_file_open(series->checkpoint_path, OUTPUT_WATCHED, true, error);
     if (file == NULL)
         return false;
     fprintf(output_file_stream(file), "%" PRId64 "\n", series->done_wall_ns / (int64_t)NS_PER_S);
@@ -74,7 +74,7 @@ ExportSeries *export_series_open(const Options *options, const char *stem, const
     g_autoptr(ExportSeries) series = g_new(ExportSeries, 1);
     *series = (ExportSeries){g_strdup(folder),           export_identifier(stem), exporter,
                              (int64_t)options->every_ns, options->force,          .folder_fd = -1};
-    /* Profiles name every user's processes and functions. */
+    /* A folder of stacks is private, because they name every user's processes and functions. */
     g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
     g_autofree char *parent = g_path_get_dirname(absolute);
     if (g_mkdir_with_parents(parent, 0777) == 0 &&
@@ -86,9 +86,9 @@ ExportSeries *export_series_open(const Options *options, const char *stem, const
     }
     if (resume) {
         g_autofree char *name = g_strdup_printf(".%s%s.done", series->stem, exporter->suffix);
-        series->mark_path = g_build_filename(folder, name, NULL);
+        series->checkpoint_path = g_build_filename(folder, name, NULL);
     }
-    return !resume || read_mark(series, error) ? g_steal_pointer(&series) : NULL;
+    return !resume || read_checkpoint(series, error) ? g_steal_pointer(&series) : NULL;
 }
 
 void export_series_free(ExportSeries *series)
@@ -97,7 +97,7 @@ void export_series_free(ExportSeries *series)
         close(series->folder_fd);
     g_free(series->folder);
     g_free(series->stem);
-    g_free(series->mark_path);
+    g_free(series->checkpoint_path);
     g_free(series);
 }
 
@@ -112,7 +112,7 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
 {
     const TimeRange span = store_span(store);
     range = range_intersect(range, span);
-    if (series->mark_path == NULL)
+    if (series->checkpoint_path == NULL)
         return range;
     if (store_watermark_ns(store) <= span.from_ns)
         return (TimeRange){0};
@@ -120,7 +120,7 @@ TimeRange export_series_due(const ExportSeries *series, const Store *store, Time
     if (series->done_wall_ns > store_wall_ns(store, span.to_ns)) {
         say("%s is ahead of the recording's clock; export resumes when the clock has caught up, "
             "or that file is removed",
-            series->mark_path);
+            series->checkpoint_path);
         return (TimeRange){0};
     }
     if (series->done_wall_ns > 0 && series->done_wall_ns < store_wall_ns(store, span.from_ns))
@@ -190,7 +190,7 @@ static uint64_t skip_unrecorded(const Store *store, uint64_t time_ns)
                                                : UINT64_MAX;
 }
 
-/* A stretch that the clock repeats, having stepped back, lengthens the interval of the step. */
+/* If the clock steps back, the repeated time is added to the interval in which it stepped. */
 bool export_series_write(ExportSeries *series, const Export *export, GError **error)
 {
     const Store *store = export->window->store;
@@ -205,7 +205,7 @@ bool export_series_write(ExportSeries *series, const Export *export, GError **er
                                            (int64_t)NS_PER_MS);
         if (!write_interval(series, export, (TimeRange){at_ns, MIN(end_ns, due.to_ns)},
                             start_wall_ns, error) ||
-            (series->mark_path != NULL && !write_mark(series, error)))
+            (series->checkpoint_path != NULL && !write_checkpoint(series, error)))
             return false;
         at_ns = skip_unrecorded(store, end_ns);
     }

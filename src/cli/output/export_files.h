@@ -4,11 +4,11 @@
 #include "../options/options.h"
 #include "drilltop/report/export.h"
 
-/* Replaces the file at `path`, or a link there, in one step. A recording needs `force`. */
+/* Atomically replaces the file or link at `path`. Replacing a recording needs `force`. */
 bool export_files_replace(const char *path, bool force, const Exporter *exporter,
                           const Export *export, GError **error);
 
-/* A file for each interval of the clock. One process at a time has a folder's series open. */
+/* The files of --every: one for each interval of the wall clock. It holds a lock on the folder. */
 typedef struct ExportSeries ExportSeries;
 
 /*
@@ -24,7 +24,7 @@ void export_series_free(ExportSeries *series);
  * are new and can get no more data, and may be empty.
  */
 TimeRange export_series_due(const ExportSeries *series, const Store *store, TimeRange range);
-/* Writes the export's window, which has to be what is due, and says how many files that made. */
+/* Writes the export's window, which must come from export_series_due(), and prints a summary. */
 bool export_series_write(ExportSeries *series, const Export *export, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExportSeries, export_series_free)

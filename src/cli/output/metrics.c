@@ -1,5 +1,4 @@
-/* --metric. */
-
+/* Finds the metrics that --metric names. */
 #include "drilltop/base/suggest.h"
 #include "drilltop/base/text.h"
 #include "printout.h"

@@ -125,7 +125,7 @@ static char *suggest_rows(const Tally *tally, GroupBy group, const char *typed)
     return suggest_names(typed, names);
 }
 
-/* A mistyped name must not pass for a process that was idle. */
+/* Without this warning, a mistyped name would look like an idle process. */
 static void warn_of_unknown_comm(const Window *window)
 {
     const char *comm = window->query.filter.comm;
@@ -141,7 +141,7 @@ static void warn_of_unknown_comm(const Window *window)
         hint[0] != '\0' ? hint : "; drilltop report --by thread lists the names");
 }
 
-void printout_rename(const Printout *printout, TimeRange range)
+void printout_resymbolize(const Printout *printout, TimeRange range)
 {
     const SymbolOptions symbols = options_symbols(printout->options);
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
@@ -197,12 +197,12 @@ bool printout_sum(Printout *printout, GError **error)
     printout_warn(printout);
     if (!printout_choose_samples(printout, error))
         return false;
-    printout_rename(printout, window->query.window);
+    printout_resymbolize(printout, window->query.window);
     window->tally = tally_new_by(window->store, &window->query, printout->group);
 
     warn_of_unknown_comm(window);
     warn_of_missing_names(window->tally);
-    /* CSV has no place for it. */
+    /* CSV has no header for the sample count, so it goes to standard error. */
     if (printout->output.format == FORMAT_CSV) {
         g_autofree char *samples = window_describe_samples(window);
         say("%s", samples);
@@ -221,7 +221,7 @@ void printout_clear(Printout *printout)
 {
     const Store *store = printout->window.store;
     if (store != NULL && store_notice(store, printout->first_notices) != NULL) {
-        /* Else, with 2>&1, it would land inside a row. main() sees a failure of this. */
+        /* With 2>&1 the warning would otherwise land inside a row. main() checks for errors. */
         fflush(stdout);
         warn_from(printout, printout->first_notices);
     }

@@ -13,7 +13,7 @@
 #include "signals.h"
 #include "standard_output.h"
 
-#define PIPE_PATIENCE_NS (10 * NS_PER_S)
+#define PIPE_TIMEOUT_NS (10 * NS_PER_S)
 #define FEED_BYTES memory_share(UINT64_C(32) << 20, 16)
 
 static bool take_chunk(Chunk *chunk, void *user)
@@ -37,10 +37,8 @@ static bool take_chunk(Chunk *chunk, void *user)
     return taken;
 }
 
-/*
- * Finds out whether recorder_open() will work, and changes nothing. A FIFO is left open in
- * `held_fd`, so that the wait for its reader comes now, while Ctrl-C still ends it.
- */
+/* Checks that recorder_open() will work, and changes nothing. Opening a FIFO waits for its reader,
+ * so that is done now, while Ctrl-C still works, and it is left open in `held_fd`. */
 static bool check_destination(const Options *options, int *held_fd, GError **error)
 {
     const char *path = options->record;
@@ -68,7 +66,7 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .interval_ns = options->interval_ns,
         .duration_ns = options->duration_ns,
         .history_bytes = options->history_bytes,
-        /* What reads a pipe is likely to be another drilltop's screen. */
+        /* A pipe's reader is likely to be another drilltop's screen. */
         .live = with_screen || piped,
         .command = (const char *const *)options->command,
         .whole_system = options->whole_system,
@@ -90,12 +88,12 @@ static bool start_capture(Collection *collection, const Options *options, GError
         .profiler.with_pmu = !options->no_pmu,
         .profiler.symbols = options_symbols(options),
     };
-    Withheld withheld;
-    if (piped && !standard_output_withhold(&withheld, error))
+    SavedOutput saved;
+    if (piped && !standard_output_redirect(&saved, error))
         return false;
     collection->capture = capture_start(&capture, take_chunk, collection, error);
     if (piped)
-        standard_output_restore(&withheld, collection->capture != NULL);
+        standard_output_restore(&saved, collection->capture != NULL);
     return collection->capture != NULL;
 }
 
@@ -182,16 +180,16 @@ static bool close_recorder(Collection *collection, GError **error)
 {
     if (collection->recorder == NULL)
         return true;
-    recorder_limit_wait(collection->recorder, PIPE_PATIENCE_NS, collection->signal_fd);
+    recorder_limit_wait(collection->recorder, PIPE_TIMEOUT_NS, collection->signal_fd);
     return recorder_close(g_steal_pointer(&collection->recorder), error);
 }
 
-void collection_say_trigger_news(const Collection *collection)
+void collection_say_trigger_messages(const Collection *collection)
 {
     if (collection->triggers == NULL)
         return;
-    GAsyncQueue *news = triggers_news(collection->triggers);
-    for (char *line; (line = g_async_queue_try_pop(news)) != NULL; g_free(line))
+    GAsyncQueue *messages = triggers_messages(collection->triggers);
+    for (char *line; (line = g_async_queue_try_pop(messages)) != NULL; g_free(line))
         say("%s", line);
 }
 
@@ -199,7 +197,7 @@ bool collection_stop(Collection *collection, const Options *options, GError **er
 {
     capture_stop(collection->capture);
     const bool saved = collection->triggers == NULL || triggers_stop(collection->triggers, error);
-    collection_say_trigger_news(collection);
+    collection_say_trigger_messages(collection);
     g_autofree char *new_path =
         collection->recorder != NULL ? recorder_new_path(collection->recorder) : NULL;
     if (!close_recorder(collection, saved ? error : NULL))

@@ -1,4 +1,9 @@
-/* A capture with the places its chunks go, and the signals that end it. */
+/*
+ * A run that collects. A Collection starts a capture, and hands each chunk that it produces to up
+ * to three consumers: the recorder, the screen and the triggers. The main thread then runs the
+ * screen (screen.h) or waits without one (headless.c), until the time is up, the command exits or a
+ * signal arrives (signals.h).
+ */
 #pragma once
 
 #include "../options/options.h"
@@ -22,7 +27,7 @@ typedef struct {
 /* If it fails, no file was made or replaced, and no command runs. */
 Collection *collection_start(const Options *options, bool with_screen, GError **error);
 /* Prints the messages that the triggers have queued. */
-void collection_say_trigger_news(const Collection *collection);
+void collection_say_trigger_messages(const Collection *collection);
 /* Ends the capture, closes the recording and sums it up in a line. False if a write failed. */
 bool collection_stop(Collection *collection, const Options *options, GError **error);
 void collection_free(Collection *collection);

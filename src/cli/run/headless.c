@@ -1,3 +1,4 @@
+/* The main loop of a run without a screen: prints messages, forwards signals, and waits. */
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,11 +17,11 @@ typedef struct {
     uint32_t notices_said;
     int trouble_said;
     bool loss_said;
-    char *failure;  /* of the recording, once that has been said */
-    bool abandoned; /* by what was reading the recording from standard output */
-} Headless;
+    char *failure;  /* the recorder's failure, once it has been printed */
+    bool abandoned; /* the reader of a recording on standard output has gone */
+} HeadlessRun;
 
-static void say_trouble(Headless *run, int trouble)
+static void say_trouble(HeadlessRun *run, int trouble)
 {
     if (trouble != 0 && trouble != run->trouble_said)
         say("cannot write %s: %s; there is a gap until that passes", run->options->record,
@@ -30,14 +31,14 @@ static void say_trouble(Headless *run, int trouble)
     run->trouble_said = trouble;
 }
 
-static void say_news(Headless *run)
+static void say_messages(HeadlessRun *run)
 {
     Notice notice;
     while (capture_notice(run->collection->capture, run->notices_said, &notice)) {
         say("%s", notice.text);
         run->notices_said++;
     }
-    collection_say_trigger_news(run->collection);
+    collection_say_trigger_messages(run->collection);
     const Recorder *recorder = run->collection->recorder;
     if (recorder == NULL)
         return;
@@ -52,11 +53,9 @@ static void say_news(Headless *run)
     }
 }
 
-/*
- * True if a signal ends the recording. Ctrl-C does not while there is a command, which has had it
- * too and may have work left to do.
- */
-static bool pass_on_signals(const Headless *run)
+/* Forwards signals to the command, and returns true if one ends the recording. Ctrl-C does not end
+ * it while a command runs: the command got the signal too, and may still have work to do. */
+static bool pass_on_signals(const HeadlessRun *run)
 {
     bool ends = false;
     for (Signal signal; signals_take(run->collection->signal_fd, &signal);) {
@@ -68,14 +67,14 @@ static bool pass_on_signals(const Headless *run)
 }
 
 /* False if a signal cut it short. */
-static bool collect(Headless *run)
+static bool collect(HeadlessRun *run)
 {
     struct pollfd fds[] = {
         {capture_done_fd(run->collection->capture), POLLIN, 0},
         {run->collection->signal_fd, POLLIN, 0},
         {recorder_means_standard_output(run->options->record) ? STDOUT_FILENO : -1, 0, 0}};
     for (;;) {
-        say_news(run);
+        say_messages(run);
         run->abandoned = fds[2].revents != 0;
         if (fds[0].revents != 0 || run->abandoned ||
             (run->failure != NULL && run->options->command == NULL))
@@ -88,10 +87,10 @@ static bool collect(Headless *run)
 
 int headless_run(Collection *collection, const Options *options)
 {
-    Headless run = {.collection = collection, .options = options};
+    HeadlessRun run = {.collection = collection, .options = options};
     const bool outlasts_run = collect(&run) && capture_command_runs(collection->capture);
     capture_stop(collection->capture);
-    say_news(&run);
+    say_messages(&run);
     g_autoptr(GError) error = NULL;
     if (!collection_stop(collection, options, &error) &&
         (run.failure == NULL || !g_str_has_suffix(run.failure, error->message)))

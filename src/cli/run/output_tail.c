@@ -83,7 +83,7 @@ void output_tail_detach(OutputTail *tail)
     close(tail->pipe_fds[0]);
 }
 
-/* Of a line that was redrawn, as a progress bar is, only its last state. */
+/* Prints only the last state of a line that was redrawn, as a progress bar is. */
 static void print_line(char *line)
 {
     const char *redrawn = strrchr(g_strchomp(line), '\r');
@@ -95,7 +95,8 @@ static void print_line(char *line)
     putchar('\n');
 }
 
-/* Control sequences were meant for another terminal, and the cut may have halved a pair of them. */
+/* Strips control sequences: they were meant for another terminal, and one that sets a mode may have
+ * lost the one that resets it. */
 static void print_kept(const OutputTail *tail)
 {
     g_autoptr(GRegex) controls =

@@ -11,8 +11,8 @@ bool screen_check(const char *instead, GError **error)
 
 bool screen_run(const Options *options, UiOptions ui, GError **error)
 {
-    g_autoptr(Theme) usual = options->theme == NULL ? theme_load(NULL, error) : NULL;
-    ui.theme = options->theme != NULL ? options->theme : usual;
+    g_autoptr(Theme) fallback = options->theme == NULL ? theme_load(NULL, error) : NULL;
+    ui.theme = options->theme != NULL ? options->theme : fallback;
     ui.ascii = options->ascii;
     ui.symbols = options_symbols(options);
     ui.source_dirs = (const char *const *)options->source_dirs;

@@ -1,7 +1,5 @@
-/*
- * Signals arrive through a descriptor. They are blocked and never ignored, because a launched
- * command's mask is emptied, while an ignored signal would stay ignored in it.
- */
+/* Signals are read from a signalfd. They are blocked rather than ignored: a launched command gets
+ * an empty signal mask, but would inherit an ignored signal. */
 #pragma once
 
 #include <glib.h>

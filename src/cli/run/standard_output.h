@@ -1,4 +1,4 @@
-/* Keeps all else out of a recording that goes to standard output. */
+/* Keeps a command's output and our messages out of a recording that goes to standard output. */
 #pragma once
 
 #include <glib.h>
@@ -7,9 +7,9 @@
 typedef struct {
     int fd;
     bool merged; /* standard error is the same file, as after 2>&1 */
-} Withheld;
+} SavedOutput;
 
-/* Puts standard error in its place, for a command to inherit. If merged, both go nowhere. */
-bool standard_output_withhold(Withheld *withheld, GError **error);
-/* A merged standard error comes back only where nothing is `recording`. */
-void standard_output_restore(const Withheld *withheld, bool recording);
+/* Points standard output at standard error, for a command to inherit; if merged, at /dev/null. */
+bool standard_output_redirect(SavedOutput *saved, GError **error);
+/* Restores standard output. A merged standard error is restored only if not `recording`. */
+void standard_output_restore(const SavedOutput *saved, bool recording);

@@ -1,6 +1,9 @@
 /*
- * The two functions that -finstrument-functions calls. A signal handler may run them in the middle
- * of themselves, and may never come back, so they hold no lock and raise no flag.
+ * The library behind --calls. It implements the two hooks that -finstrument-functions calls. Each
+ * updates the thread's shadow stack (shadow.h), and the counts and times in its call tree (tree.h).
+ *
+ * A signal handler may interrupt a hook, run the hooks itself, and never return. So they hold no
+ * lock and set no flag.
  */
 #include "hooks.h"
 
@@ -16,25 +19,25 @@
 typedef void (*Hook)(void *function, void *return_address);
 
 typedef struct {
-    Tree tree;
-    uint32_t generation; /* the link's, when the tree was claimed */
-    Shadow shadow;
-} Caller;
+    ThreadTree tree;
+    uint32_t generation; /* the connection's, when the tree was claimed */
+    ShadowStack shadow;
+} ThreadCalls;
 
-static THREAD_LOCAL Caller caller;
+static THREAD_LOCAL ThreadCalls caller;
 
-/* A library that stands in for libc has nowhere else to keep these. */
+/* Global, because the hooks take no context. */
 static struct {
     pthread_once_t once;
     _Atomic bool ready;
-    Link *link;
+    Connection *connection;
     pthread_key_t thread_end;
     Hook next_enter; /* libc's do nothing, but a program may bring a library of its own */
     Hook next_exit;
     int (*read_clock)(clockid_t, struct timespec *); /* never an instrumented one of the program */
 } process = {PTHREAD_ONCE_INIT};
 
-/* Gives the time since the last switch to one activation, and what follows to another. */
+/* Charges the time since the last switch to node `ran`, and makes `next` the current node. */
 static inline void switch_to(uint32_t ran, uint32_t next)
 {
     CallsThread *thread = caller.tree.thread;
@@ -59,20 +62,20 @@ static uint32_t node_at(uint32_t depth)
 
 static bool has_tree(void)
 {
-    return caller.generation != 0 && caller.generation == process.link->generation;
+    return caller.generation != 0 && caller.generation == process.connection->generation;
 }
 
 static void end_thread(void *unused)
 {
     (void)unused;
-    const Shield shield = tree_shield();
+    const Guard guard = guard_enter();
     if (has_tree()) {
         switch_to(node_at(caller.shadow.depth), node_at(0));
         tree_release(&caller.tree);
     }
     shadow_free(&caller.shadow);
     caller.generation = 0;
-    tree_unshield(shield);
+    guard_leave(guard);
 }
 
 static void open_process(void)
@@ -81,7 +84,7 @@ static void open_process(void)
     *(void **)&process.next_exit = dlsym(RTLD_NEXT, "__cyg_profile_func_exit");
     *(void **)&process.read_clock = dlsym(RTLD_NEXT, "clock_gettime");
     if (pthread_key_create(&process.thread_end, end_thread) == 0)
-        process.link = link_open(CALLS_VARIABLE, sizeof(CallsArea), TREE_SCRATCH_BYTES);
+        process.connection = connection_open(CALLS_VARIABLE, sizeof(CallsArea), TREE_SCRATCH_BYTES);
     jumps_set_up();
     redirect_start();
     process.ready = true;
@@ -90,15 +93,15 @@ static void open_process(void)
 /* Other libraries' constructors come first, and may be instrumented. */
 __attribute__((constructor)) static void set_up(void)
 {
-    const Shield shield = tree_shield();
+    const Guard guard = guard_enter();
     pthread_once(&process.once, open_process);
-    tree_unshield(shield);
+    guard_leave(guard);
 }
 
-/* Whatever is left out, the count stays with the right caller and callee. */
+/* At a limit, outer callers are dropped, but the count stays with the right caller and callee. */
 static uint32_t find_node(uint32_t depth, uintptr_t function)
 {
-    const Tree *tree = &caller.tree;
+    const ThreadTree *tree = &caller.tree;
     const uintptr_t above = caller.shadow.items[depth].function;
     uint32_t parent = node_at(depth);
     if (depth > CALLS_MAX_DEPTH) {
@@ -117,15 +120,15 @@ static uint32_t find_node(uint32_t depth, uintptr_t function)
     return tree_child(tree, parent, function, CALLS_MAX_NODES);
 }
 
-/* A forked child is in its parent's functions, without having called them. */
-static bool join(SharedHeader *shared)
+/* Gives this thread a tree. After a fork, it adds the inherited stack without counting calls. */
+static bool attach_thread(SharedHeader *shared)
 {
-    Shadow *shadow = &caller.shadow;
-    const Shield shield = tree_shield();
+    ShadowStack *shadow = &caller.shadow;
+    const Guard guard = guard_enter();
     const bool joined = shadow->items != NULL || shadow_grow(shadow);
     if (joined) {
-        caller.tree = tree_claim(process.link, shared);
-        caller.generation = process.link->generation;
+        caller.tree = tree_claim(process.connection, shared);
+        caller.generation = process.connection->generation;
         shadow->items[0].node = caller.tree.thread->root;
         for (uint32_t depth = 0; depth < shadow->depth; depth++)
             shadow->items[depth + 1].node = find_node(depth, shadow->items[depth + 1].function);
@@ -134,31 +137,32 @@ static bool join(SharedHeader *shared)
     } else {
         ((CallsArea *)shared->body)->lost_calls++;
     }
-    tree_unshield(shield);
+    guard_leave(guard);
     return joined;
 }
 
 static inline bool is_recording(void)
 {
-    if (tree_shielded)
+    if (guard_active)
         return false;
     if (!process.ready)
         set_up();
-    SharedHeader *shared = process.link != NULL ? link_shared(process.link) : NULL;
-    return shared != NULL && (has_tree() || join(shared));
+    SharedHeader *shared =
+        process.connection != NULL ? connection_shared(process.connection) : NULL;
+    return shared != NULL && (has_tree() || attach_thread(shared));
 }
 
 static bool make_room(void)
 {
-    const Shield shield = tree_shield();
+    const Guard guard = guard_enter();
     const bool grown = shadow_grow(&caller.shadow);
-    tree_unshield(shield);
+    guard_leave(guard);
     return grown;
 }
 
 static inline __attribute__((always_inline)) void enter(Activation *entering)
 {
-    Shadow *shadow = &caller.shadow;
+    ShadowStack *shadow = &caller.shadow;
     const uint32_t depth = shadow_find_caller(shadow, entering);
     const bool fits = depth + 1 < shadow->capacity || make_room();
     entering->node = fits ? find_node(depth, entering->function) : 0;
@@ -169,7 +173,7 @@ static inline __attribute__((always_inline)) void enter(Activation *entering)
     if (!fits)
         return;
     shadow->jumped = false;
-    /* A handler that comes before the depth is stored writes over the item. */
+    /* Written twice, because a signal handler that runs before `depth` is stored overwrites it. */
     shadow->items[depth + 1] = *entering;
     atomic_signal_fence(memory_order_seq_cst);
     shadow->depth = depth + 1;
@@ -214,7 +218,7 @@ void __cyg_profile_func_exit(void *function, void *return_address)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* libc's hooks do nothing, so the stand-ins for them need not pass the call on. */
+/* libc's hooks do nothing, so their wrappers need not call them. */
 __attribute__((noinline)) static void *note_plugin_call(Activation *activation, bool entering)
 {
     if (is_recording() && entering)
@@ -234,7 +238,7 @@ REDIRECT(__cyg_profile_func_enter, ENTER_PLUGIN)
 REDIRECT(__cyg_profile_func_exit, LEAVE_PLUGIN)
 /* clang-format on */
 
-/* Where it lands shows only at the next hook, and until then the time is nobody's. */
+/* The jump's target is known only at the next hook. Until then no function is charged. */
 void hooks_note_jump(void)
 {
     if (caller.generation == 0 || !is_recording())
@@ -248,11 +252,11 @@ void hooks_note_catch(uintptr_t stack_pointer)
     if (caller.generation == 0 || !is_recording())
         return;
     const uint32_t ran = node_at(caller.shadow.depth);
-    caller.shadow.depth = shadow_find_survivor(&caller.shadow, stack_pointer);
+    caller.shadow.depth = shadow_find_live(&caller.shadow, stack_pointer);
     switch_to(ran, node_at(caller.shadow.depth));
 }
 
-/* Only to learn that the loader has mapped a library. */
+/* Wrapped only to learn that the loader has mapped a library: see redirect_note_calloc(). */
 EXPORTED void *calloc(size_t nmemb, size_t size)
 {
     static void *(*_Atomic next)(size_t, size_t);
@@ -267,8 +271,8 @@ EXPORTED int dlclose(void *handle)
     int (*next)(void *);
     *(void **)&next = dlsym(RTLD_NEXT, "dlclose");
     const int result = next(handle);
-    if (process.link != NULL)
-        link_forget_modules(process.link);
+    if (process.connection != NULL)
+        modules_forget(process.connection);
     tree_unloads++;
     return result;
 }

@@ -1,4 +1,4 @@
-/* What the stand-ins for longjmp and catch tell the hooks. */
+/* How the wrappers of longjmp and catch (jumps.c) notify the hooks. */
 #pragma once
 
 #include <stdint.h>
@@ -7,5 +7,5 @@ void hooks_note_jump(void);
 /* The stack pointer is that of the function which catches. */
 void hooks_note_catch(uintptr_t stack_pointer);
 
-/* Finds the real functions that jumps.c stands in for. */
+/* Looks up the real functions that jumps.c wraps. */
 void jumps_set_up(void);

@@ -1,7 +1,7 @@
-/* Stand-ins for the ways out of a function that bypass its exit hook. */
+/* Wraps longjmp and C++ catch, which can leave a function without calling its exit hook. */
 #include <dlfcn.h>
 
-#include "../link.h"
+#include "../connection.h"
 #include "../redirect.h"
 #include "hooks.h"
 
@@ -15,13 +15,13 @@ static void *pass_jump(const AnyFunction *real, size_t target, size_t value, siz
     return (*real)(target, value, unused);
 }
 
-#define DEFINE_JUMP(name)                                                      \
-    static AnyFunction next_of_##name;                                         \
-    EXPORTED void stand_in_##name(size_t target, size_t value) __asm__(#name); \
-    void stand_in_##name(size_t target, size_t value)                          \
-    {                                                                          \
-        pass_jump(&next_of_##name, target, value, 0);                          \
-    }                                                                          \
+#define DEFINE_JUMP(name)                                                     \
+    static AnyFunction next_of_##name;                                        \
+    EXPORTED void wrapper_##name(size_t target, size_t value) __asm__(#name); \
+    void wrapper_##name(size_t target, size_t value)                          \
+    {                                                                         \
+        pass_jump(&next_of_##name, target, value, 0);                         \
+    }                                                                         \
     REDIRECT(name, pass_jump)
 
 JUMPS(DEFINE_JUMP)
@@ -49,9 +49,9 @@ static void *find_private_catch(const void *catcher)
     return found;
 }
 
-EXPORTED void *stand_in_begin_catch(void *exception) __asm__(BEGIN_CATCH);
+EXPORTED void *wrapper_begin_catch(void *exception) __asm__(BEGIN_CATCH);
 
-void *stand_in_begin_catch(void *exception)
+void *wrapper_begin_catch(void *exception)
 {
     static void *_Atomic known;
     hooks_note_catch((uintptr_t)__builtin_dwarf_cfa());

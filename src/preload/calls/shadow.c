@@ -21,7 +21,7 @@ static size_t copy_bytes(uint32_t growths)
     return FIRST_CAPACITY * sizeof(Activation) << growths;
 }
 
-bool shadow_grow(Shadow *shadow)
+bool shadow_grow(ShadowStack *shadow)
 {
     if (shadow->growths == SHADOW_MAX_GROWTHS)
         return false;
@@ -38,11 +38,11 @@ bool shadow_grow(Shadow *shadow)
     return true;
 }
 
-void shadow_free(Shadow *shadow)
+void shadow_free(ShadowStack *shadow)
 {
     for (uint32_t i = 0; i < shadow->growths; i++)
         syscall(SYS_munmap, shadow->copies[i], copy_bytes(i));
-    *shadow = (Shadow){0};
+    *shadow = (ShadowStack){0};
 }
 
 static bool is_on(const stack_t *stack, uintptr_t stack_pointer)
@@ -60,7 +60,7 @@ static stack_t signal_stack(void)
     return stack;
 }
 
-uint32_t shadow_find_survivor(const Shadow *shadow, uintptr_t stack_pointer)
+uint32_t shadow_find_live(const ShadowStack *shadow, uintptr_t stack_pointer)
 {
     uint32_t depth = shadow->depth;
     if (!shadow->jumped && shadow->items[depth].stack_pointer >= stack_pointer)
@@ -75,7 +75,7 @@ uint32_t shadow_find_survivor(const Shadow *shadow, uintptr_t stack_pointer)
     return depth;
 }
 
-/* The top bits may hold a signature. */
+/* Ignores the top bits, which may hold an arm64 pointer signature. */
 static bool holds(uintptr_t slot, uintptr_t address)
 {
     return ((*(const uintptr_t *)slot ^ address) & CODE_ADDRESS_MASK) == 0;
@@ -90,7 +90,7 @@ static bool is_below(const Activation *callee, const Activation *caller, size_t 
     const uintptr_t from = callee->stack_pointer;
     const uintptr_t to = caller->stack_pointer;
     if (to <= from)
-        return to < from; /* a survivor above us is on another stack */
+        return to < from; /* a live caller at a lower address is on another stack */
     if (to - from <= QUICK_SEARCH_BYTES && holds(to - sizeof(uintptr_t), callee->return_address))
         return true;
     for (uintptr_t slot = from; slot < to; slot += sizeof(uintptr_t))
@@ -99,7 +99,7 @@ static bool is_below(const Activation *callee, const Activation *caller, size_t 
     return false;
 }
 
-static uint32_t host_of(const Shadow *shadow, uint32_t depth)
+static uint32_t host_of(const ShadowStack *shadow, uint32_t depth)
 {
     while (shadow->items[depth].inlined)
         depth--;
@@ -113,8 +113,9 @@ static bool has_own_frame(const Activation *entering, const Activation *host)
     return into_own < MIN(entering->hook_site - host->function, MAX_PROLOGUE_BYTES);
 }
 
-/* One place in the code is entered at most once at a time in one frame. 0 where it has not been. */
-static uint32_t find_earlier_entry(const Shadow *shadow, uint32_t depth, uintptr_t hook_site)
+/* The index of an entry in this frame with the same hook site, or 0. One site cannot be active
+ * twice in a frame, so such an entry is stale. */
+static uint32_t find_earlier_entry(const ShadowStack *shadow, uint32_t depth, uintptr_t hook_site)
 {
     for (; shadow->items[depth].hook_site != hook_site; depth--)
         if (!shadow->items[depth].inlined)
@@ -122,10 +123,10 @@ static uint32_t find_earlier_entry(const Shadow *shadow, uint32_t depth, uintptr
     return depth;
 }
 
-uint32_t shadow_find_caller(const Shadow *shadow, Activation *entering)
+uint32_t shadow_find_caller(const ShadowStack *shadow, Activation *entering)
 {
     const size_t search_bytes = shadow->jumped ? FULL_SEARCH_BYTES : QUICK_SEARCH_BYTES;
-    uint32_t depth = shadow_find_survivor(shadow, entering->stack_pointer);
+    uint32_t depth = shadow_find_live(shadow, entering->stack_pointer);
     while (depth > 0) {
         /* No compiler inlines a function that calls setjmp, so a longjmp lands in a host. */
         depth = shadow->jumped ? host_of(shadow, depth) : depth;
@@ -144,7 +145,7 @@ uint32_t shadow_find_caller(const Shadow *shadow, Activation *entering)
     return depth;
 }
 
-uint32_t shadow_find_exit(const Shadow *shadow, const Activation *leaving, uint32_t *running)
+uint32_t shadow_find_exit(const ShadowStack *shadow, const Activation *leaving, uint32_t *running)
 {
     const Activation *items = shadow->items;
     /* A function may jump to the hook once its own frame is gone. */
@@ -154,13 +155,13 @@ uint32_t shadow_find_exit(const Shadow *shadow, const Activation *leaving, uint3
         items[depth - frameless].stack_pointer >= leaving->stack_pointer)
         return depth - 1;
 
-    const uint32_t survivor = shadow_find_survivor(shadow, leaving->stack_pointer);
-    depth = survivor;
+    const uint32_t live = shadow_find_live(shadow, leaving->stack_pointer);
+    depth = live;
     if (frameless && depth < shadow->depth && items[depth + 1].function == leaving->function)
         depth++;
     while (depth > 0 && items[depth].function != leaving->function)
         depth--;
-    /* One that is not there was entered on another stack. */
-    *running = depth > 0 ? depth : survivor;
-    return depth > 0 ? depth - 1 : survivor;
+    /* A function that is not on the shadow stack was entered on another stack. */
+    *running = depth > 0 ? depth : live;
+    return depth > 0 ? depth - 1 : live;
 }

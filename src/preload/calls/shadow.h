@@ -1,13 +1,16 @@
 /*
- * A thread's stack of the instrumented functions that it is in. longjmp, and clang's code for
- * exceptions, leave functions without a word, so each hook first works out which have gone.
+ * The shadow stack: the instrumented functions that a thread is in. longjmp, and exceptions in code
+ * from clang, skip the exit hooks. So each hook first compares stack pointers to find which entries
+ * are gone.
+ *
+ * Inlined functions call the hooks too. The real function that one is inlined into is its *host*.
  */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What a hook knows of its caller. */
+/* One call of an instrumented function, as its hook sees it. */
 typedef struct {
     uintptr_t function;
     uintptr_t return_address; /* the function's; an inlined one gives its host's */
@@ -27,15 +30,15 @@ typedef struct {
     bool jumped; /* there has been a longjmp since the last hook */
     /* A hook that a signal handler has interrupted may still be using an older copy. */
     Activation *copies[SHADOW_MAX_GROWTHS];
-} Shadow;
+} ShadowStack;
 
-/* Makes the first items, or twice as many. */
-bool shadow_grow(Shadow *shadow);
-void shadow_free(Shadow *shadow);
+/* Allocates the items, or doubles their capacity. */
+bool shadow_grow(ShadowStack *shadow);
+void shadow_free(ShadowStack *shadow);
 
 /* The index of the entering function's caller. It may mark the function as inlined. */
-uint32_t shadow_find_caller(const Shadow *shadow, Activation *entering);
-/* The index of the innermost that is alive at that stack pointer. */
-uint32_t shadow_find_survivor(const Shadow *shadow, uintptr_t stack_pointer);
-/* The depth once the function has returned. `running` gets the index of who ran until now. */
-uint32_t shadow_find_exit(const Shadow *shadow, const Activation *leaving, uint32_t *running);
+uint32_t shadow_find_caller(const ShadowStack *shadow, Activation *entering);
+/* The index of the innermost entry that is still live at that stack pointer. */
+uint32_t shadow_find_live(const ShadowStack *shadow, uintptr_t stack_pointer);
+/* The depth after the function returns. `running` gets the entry that ran until now. */
+uint32_t shadow_find_exit(const ShadowStack *shadow, const Activation *leaving, uint32_t *running);

@@ -1,42 +1,42 @@
-/* Finds and makes a process's nodes and threads in drilltop/preload/call_tree.h. */
+/* Finds and creates the nodes and threads of drilltop/preload/call_tree.h. */
 #pragma once
 
 #include <signal.h>
 
-#include "../link.h"
+#include "../connection.h"
 #include "drilltop/preload/call_tree.h"
 
 #define TREE_BUCKET_BITS 17
 #define TREE_SCRATCH_BYTES (sizeof(uint32_t) << TREE_BUCKET_BITS)
 
 typedef struct {
-    Link *link;
+    Connection *connection;
     CallsArea *area;
     CallsThread *thread;
-} Tree;
+} ThreadTree;
 
-/* Set between tree_shield() and tree_unshield(), when calls are this library's own doing. */
-extern THREAD_LOCAL bool tree_shielded;
+/* Set between guard_enter() and guard_leave(). The hooks then ignore calls, which are our own. */
+extern THREAD_LOCAL bool guard_active;
 extern _Atomic uint32_t tree_unloads;
 
-/* Keeps signal handlers out of rare, long steps. The pair keeps errno. */
+/* A guard blocks signals during a rare, long step, and preserves errno. */
 typedef struct {
     uint64_t signals;
     int errnum;
     bool nested;
-} Shield;
-Shield tree_shield(void);
-void tree_unshield(Shield shield);
+} Guard;
+Guard guard_enter(void);
+void guard_leave(Guard guard);
 
-/* For the calling thread, which has to be shielded. */
-Tree tree_claim(Link *link, SharedHeader *shared);
-void tree_release(const Tree *tree);
+/* For the calling thread, inside a guard. */
+ThreadTree tree_claim(Connection *connection, SharedHeader *shared);
+void tree_release(const ThreadTree *tree);
 
 /* The slow part of tree_child(). */
-uint32_t tree_search(const Tree *tree, uint32_t parent, uintptr_t function, uint32_t limit);
+uint32_t tree_search(const ThreadTree *tree, uint32_t parent, uintptr_t function, uint32_t limit);
 
-/* The node of `function` below `parent`. A new one is made below the `limit`; else it is 0. */
-static inline uint32_t tree_child(const Tree *tree, uint32_t parent, uintptr_t function,
+/* The node of `function` under `parent`. Creates it if there are under `limit` nodes; else 0. */
+static inline uint32_t tree_child(const ThreadTree *tree, uint32_t parent, uintptr_t function,
                                   uint32_t limit)
 {
     const CallsNode *nodes = tree->area->nodes;

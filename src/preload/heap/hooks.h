@@ -1,17 +1,19 @@
-/* What the stand-ins for malloc and for operator new share. */
+/*
+ * The library behind --heap. malloc.c and operators.c wrap the allocator. For each allocation they
+ * hash the caller's stack (walk.h), and write an event to the shared ring (log.h). A stack's frames
+ * are sent only the first time that its hash is seen. This header has what the wrappers share.
+ */
 #pragma once
 
-#include "../link.h"
+#include "../connection.h"
 #include "log.h"
 
 typedef struct {
     bool inside; /* this library or the allocator is at work, and its own calls are not counted */
-    /*
-     * An operator new is under way. If it calls malloc, that counts as its caller's allocation and
-     * clears this. A copy, because an exception may leave it behind.
-     */
+    /* An operator new is running. If it calls malloc, that is logged as the allocation of new's
+     * caller, and clears this flag. The frame is a copy, because an exception can leave it set. */
     bool in_new;
-    Origin new_origin;
+    StartFrame new_frame;
     size_t new_bytes;
     const void *deleting; /* an operator delete has counted this block, so free must not */
 } HookState;

@@ -9,18 +9,18 @@
 /* Until it is called, the others do nothing. It may call malloc. */
 void log_open(void);
 
-void log_allocation(const Origin *origin, const void *block, size_t size_bytes);
+void log_allocation(const StartFrame *start_frame, const void *block, size_t size_bytes);
 
-/* A place in the ring's order, for a free that may yet be called off. */
+/* A reserved slot in the ring, for a free that may yet be cancelled, as when realloc() fails. */
 typedef struct {
     HeapSlot *slot; /* NULL where nothing is recorded */
     uint64_t position;
-} Ticket;
+} Reservation;
 
-/* drilltop reads no further until the ticket is used. */
-Ticket log_take_ticket(void);
-/* A NULL block calls it off. */
-void log_free(Ticket ticket, const void *block);
+/* drilltop reads no further until log_free() has filled the slot. */
+Reservation log_reserve(void);
+/* A NULL block cancels the free. */
+void log_free(Reservation reservation, const void *block);
 
 /* Call it for each block that the loader frees. */
 void log_loader_free(const void *block);

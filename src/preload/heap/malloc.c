@@ -1,4 +1,4 @@
-/* Stand-ins for the malloc family. Each passes its call on to whichever allocator comes next. */
+/* Wrappers for the malloc family. Each forwards its call to the next allocator in link order. */
 #include "hooks.h"
 
 #include <dlfcn.h>
@@ -59,14 +59,14 @@ __attribute__((constructor)) static void attach(void)
         hooks_leave();
 }
 
-/* Always inlined, so that the walk starts with the stand-in's caller. */
+/* Always inlined, so that the walk starts with the wrapper's caller. */
 static inline __attribute__((always_inline)) void *finish(void *block, size_t size_bytes)
 {
-    const Origin origin = origin_here();
+    const StartFrame start_frame = current_frame();
     if (block != NULL && hook_state.in_new)
-        log_allocation(&hook_state.new_origin, block, hook_state.new_bytes);
+        log_allocation(&hook_state.new_frame, block, hook_state.new_bytes);
     else if (block != NULL)
-        log_allocation(&origin, block, size_bytes);
+        log_allocation(&start_frame, block, size_bytes);
     hook_state.in_new = false;
     hooks_leave();
     return block;
@@ -109,9 +109,9 @@ PASS(pass_realloc)
     if (!hooks_enter())
         return (*real)(first, second, 0);
     void *old = (void *)first;
-    const Ticket ticket = old != NULL ? log_take_ticket() : (Ticket){0};
+    const Reservation reservation = old != NULL ? log_reserve() : (Reservation){0};
     void *block = (*real)(first, second, 0);
-    log_free(ticket, block != NULL || second == 0 ? old : NULL);
+    log_free(reservation, block != NULL || second == 0 ? old : NULL);
     return finish(block, second);
 }
 
@@ -125,7 +125,7 @@ PASS(pass_free)
     if (walk_in_loader((uintptr_t)__builtin_return_address(0)))
         log_loader_free(block);
     if (block != hook_state.deleting)
-        log_free(log_take_ticket(), block);
+        log_free(log_reserve(), block);
     (*real)(first, second, 0);
     hooks_leave();
     return NULL;

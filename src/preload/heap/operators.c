@@ -1,7 +1,5 @@
-/*
- * Stand-ins for C++'s new and delete, which jemalloc and tcmalloc serve without malloc. They hold
- * nothing while the next operator runs, so std::bad_alloc may pass through them.
- */
+/* Wrappers for C++'s new and delete, which jemalloc and tcmalloc serve without malloc. They hold
+ * nothing while the real operator runs, so std::bad_alloc may pass through them. */
 #include "hooks.h"
 
 #include <dlfcn.h>
@@ -53,7 +51,7 @@ void operators_set_up(void)
         NEW_OPERATORS(FIND_NEW)
         DELETE_OPERATORS(FIND_DELETE)
     }
-    /* The first call takes a failure away from the program, and the second frees its text. */
+    /* The first call hides our failed lookup from the program, and the second frees its text. */
     dlerror();
     dlerror();
 }
@@ -83,7 +81,7 @@ typedef struct {
     bool throws;
 } NewForm;
 
-/* Only a failure needs the real thing, for the new-handler and the exception. */
+/* Uses malloc. Only a failure needs the real operator, for the new-handler and the exception. */
 static void *new_without_runtime(NewForm form, void *caller, size_t size_bytes, size_t second,
                                  size_t third)
 {
@@ -104,7 +102,7 @@ pass_new(const AnyFunction *real, NewForm form, size_t size_bytes, size_t second
     const bool outermost = !hook_state.in_new && hooks_enter();
     if (outermost) {
         hook_state.in_new = true;
-        hook_state.new_origin = origin_here();
+        hook_state.new_frame = current_frame();
         hook_state.new_bytes = size_bytes;
         hooks_leave();
     }
@@ -114,7 +112,7 @@ pass_new(const AnyFunction *real, NewForm form, size_t size_bytes, size_t second
     if (outermost && hook_state.in_new && hooks_enter()) {
         hook_state.in_new = false;
         if (block != NULL)
-            log_allocation(&hook_state.new_origin, block, size_bytes);
+            log_allocation(&hook_state.new_frame, block, size_bytes);
         hooks_leave();
     }
     return block;
@@ -125,7 +123,7 @@ static void *pass_delete(const AnyFunction *real, size_t first, size_t second, s
     void *block = (void *)first;
     const void *outer = hook_state.deleting;
     if (block != NULL && block != outer && hooks_enter()) {
-        log_free(log_take_ticket(), block);
+        log_free(log_reserve(), block);
         hooks_leave();
     }
     hook_state.deleting = block;

@@ -1,6 +1,7 @@
 /*
- * Tells the blocks that the runtime keeps for itself, and that no program can free, from leaks.
- * valgrind has the runtime free them at exit, which would change what the program does.
+ * Recognizes the blocks that the C and C++ runtimes keep for themselves, so that they are not
+ * reported as leaks. valgrind instead makes the runtime free them at exit, which would change what
+ * the program does.
  */
 #pragma once
 

@@ -84,8 +84,8 @@ static void names_match_as_sensors_prints_them(G_GNUC_UNUSED void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Condition) condition = condition_parse(cases[i][0], NULL);
-        assert_true(condition_names(condition, cases[i][1]));
-        assert_false(condition_names(condition, cases[i][2]));
+        assert_true(condition_matches(condition, cases[i][1]));
+        assert_false(condition_matches(condition, cases[i][2]));
         assert_int_equal(condition->hold_ns, 90 * NS_PER_S);
     }
 }

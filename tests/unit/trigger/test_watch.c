@@ -101,7 +101,7 @@ static void it_fires_once_for_each_episode(G_GNUC_UNUSED void **state)
     }
 }
 
-static void the_stretch_starts_before_the_condition_did(G_GNUC_UNUSED void **state)
+static void the_window_starts_before_the_condition_did(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Script) script = script_new(1 << 20, 0);
     for (uint64_t second = 0; second < 30; second++)
@@ -114,15 +114,15 @@ static void the_stretch_starts_before_the_condition_did(G_GNUC_UNUSED void **sta
     assert_true(watch_advance(watch, script->store, &firing));
     assert_true(firing.value == 21);
     assert_int_equal(firing.time_ns, script_ns(22000));
-    assert_int_equal(firing.stretch.from_ns, script_ns(15000));
-    assert_int_equal(firing.stretch.to_ns, script_ns(25000));
+    assert_int_equal(firing.window.from_ns, script_ns(15000));
+    assert_int_equal(firing.window.to_ns, script_ns(25000));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_fires_once_for_each_episode),
-        cmocka_unit_test(the_stretch_starts_before_the_condition_did),
+        cmocka_unit_test(the_window_starts_before_the_condition_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "step.h"
+#include "unwind_rule.h"
 
 #include <dwarf.h>
 
@@ -28,7 +28,7 @@ typedef struct {
     int64_t cfa_offset;
     int64_t return_offset;
     int64_t fp_offset;
-} Row;
+} CfiRow;
 
 typedef struct {
     uint64_t code_factor;
@@ -38,11 +38,11 @@ typedef struct {
     bool augmented;
     bool signal;
     uint64_t location;
-    Row row;
-    Row initial;
-    Row remembered[MAX_REMEMBERED];
+    CfiRow row;
+    CfiRow initial;
+    CfiRow remembered[MAX_REMEMBERED];
     uint32_t remembered_count;
-} Machine;
+} CfiState;
 
 static int64_t take_signed(Cursor *cursor)
 {
@@ -95,99 +95,99 @@ static const uint8_t *find_fde(const uint8_t *table, uint64_t address, uint64_t 
 }
 
 /* Leaves the cursor at the CIE's instructions. */
-static void read_cie(Machine *machine, Cursor *cie)
+static void read_cie(CfiState *state, Cursor *cie)
 {
     cursor_u32(cie);
     const uint8_t version = cursor_u8(cie);
     const char *letters = cursor_string(cie);
-    machine->code_factor = cursor_varint(cie);
-    machine->data_factor = take_signed(cie);
-    machine->return_register = version == 1 ? cursor_u8(cie) : cursor_varint(cie);
-    machine->augmented = letters[0] == 'z';
-    if (!machine->augmented)
+    state->code_factor = cursor_varint(cie);
+    state->data_factor = take_signed(cie);
+    state->return_register = version == 1 ? cursor_u8(cie) : cursor_varint(cie);
+    state->augmented = letters[0] == 'z';
+    if (!state->augmented)
         return;
     Cursor data = cursor_slice(cie, cursor_varint(cie));
     for (; *letters != '\0'; letters++) {
         if (*letters == 'R')
-            machine->encoding = cursor_u8(&data);
+            state->encoding = cursor_u8(&data);
         else if (*letters == 'L')
             cursor_u8(&data);
         else if (*letters == 'P')
             take_encoded(&data, cursor_u8(&data));
         else if (*letters == 'S')
-            machine->signal = true;
+            state->signal = true;
     }
     cie->failed |= data.failed;
 }
 
-static void place(Machine *machine, uint64_t number, int64_t where)
+static void place(CfiState *state, uint64_t number, int64_t where)
 {
-    if (number == machine->return_register)
-        machine->row.return_offset = where;
+    if (number == state->return_register)
+        state->row.return_offset = where;
     else if (number == REGISTER_FP)
-        machine->row.fp_offset = where;
+        state->row.fp_offset = where;
     else if (number == REGISTER_SP && where != UNCHANGED)
-        machine->row.cfa_register = UINT64_MAX;
+        state->row.cfa_register = UINT64_MAX;
 }
 
-static void save(Machine *machine, uint64_t number, int64_t factored)
+static void save(CfiState *state, uint64_t number, int64_t factored)
 {
-    const int64_t offset = factored * machine->data_factor;
-    place(machine, number, offset < 0 ? offset : ELSEWHERE);
+    const int64_t offset = factored * state->data_factor;
+    place(state, number, offset < 0 ? offset : ELSEWHERE);
 }
 
-static void restore(Machine *machine, uint64_t number)
+static void restore(CfiState *state, uint64_t number)
 {
-    place(machine, number,
-          number == machine->return_register ? machine->initial.return_offset
-          : number == REGISTER_FP            ? machine->initial.fp_offset
-                                             : UNCHANGED);
+    place(state, number,
+          number == state->return_register ? state->initial.return_offset
+          : number == REGISTER_FP          ? state->initial.fp_offset
+                                           : UNCHANGED);
 }
 
 /* The instructions whose first operand is a register. */
-static void run_for_register(Machine *machine, Cursor *code, uint8_t operation)
+static void run_for_register(CfiState *state, Cursor *code, uint8_t operation)
 {
     const uint64_t number = cursor_varint(code);
     switch (operation) {
     case DW_CFA_offset_extended:
-        save(machine, number, (int64_t)cursor_varint(code));
+        save(state, number, (int64_t)cursor_varint(code));
         break;
     case DW_CFA_offset_extended_sf:
-        save(machine, number, take_signed(code));
+        save(state, number, take_signed(code));
         break;
     case DW_CFA_restore_extended:
-        restore(machine, number);
+        restore(state, number);
         break;
     case DW_CFA_undefined:
-        place(machine, number, UNDEFINED);
+        place(state, number, UNDEFINED);
         break;
     case DW_CFA_same_value:
-        place(machine, number, UNCHANGED);
+        place(state, number, UNCHANGED);
         break;
     case DW_CFA_register:
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
         cursor_varint(code);
-        place(machine, number, ELSEWHERE);
+        place(state, number, ELSEWHERE);
         break;
     case DW_CFA_expression:
     case DW_CFA_val_expression:
         cursor_take(code, cursor_varint(code));
-        place(machine, number, ELSEWHERE);
+        place(state, number, ELSEWHERE);
         break;
     case DW_CFA_def_cfa:
-        machine->row.cfa_offset = (int64_t)cursor_varint(code);
-        machine->row.cfa_register = number;
+        state->row.cfa_offset = (int64_t)cursor_varint(code);
+        state->row.cfa_register = number;
         break;
     case DW_CFA_def_cfa_register:
-        machine->row.cfa_register = number;
+        state->row.cfa_register = number;
         break;
     default:
         cursor_fail(code);
     }
 }
 
-static void run_extended(Machine *machine, Cursor *code, uint8_t operation)
+static void run_extended(CfiState *state, Cursor *code, uint8_t operation)
 {
     switch (operation) {
     case DW_CFA_nop:
@@ -196,49 +196,49 @@ static void run_extended(Machine *machine, Cursor *code, uint8_t operation)
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
     case DW_CFA_advance_loc4:
-        machine->location +=
-            cursor_uint(code, 1U << (operation - DW_CFA_advance_loc1)) * machine->code_factor;
+        state->location +=
+            cursor_uint(code, 1U << (operation - DW_CFA_advance_loc1)) * state->code_factor;
         break;
     case DW_CFA_remember_state:
-        if (machine->remembered_count == MAX_REMEMBERED)
+        if (state->remembered_count == MAX_REMEMBERED)
             cursor_fail(code);
         else
-            machine->remembered[machine->remembered_count++] = machine->row;
+            state->remembered[state->remembered_count++] = state->row;
         break;
     case DW_CFA_restore_state:
-        if (machine->remembered_count == 0)
+        if (state->remembered_count == 0)
             cursor_fail(code);
         else
-            machine->row = machine->remembered[--machine->remembered_count];
+            state->row = state->remembered[--state->remembered_count];
         break;
     case DW_CFA_def_cfa_offset:
-        machine->row.cfa_offset = (int64_t)cursor_varint(code);
+        state->row.cfa_offset = (int64_t)cursor_varint(code);
         break;
     case DW_CFA_def_cfa_expression:
         cursor_take(code, cursor_varint(code));
-        machine->row.cfa_register = UINT64_MAX;
+        state->row.cfa_register = UINT64_MAX;
         break;
     case DW_CFA_GNU_args_size:
         cursor_varint(code);
         break;
     default:
-        run_for_register(machine, code, operation);
+        run_for_register(state, code, operation);
     }
 }
 
-static bool run(Machine *machine, Cursor code, uint64_t address)
+static bool run(CfiState *state, Cursor code, uint64_t address)
 {
-    while (cursor_left(&code) > 0 && machine->location <= address) {
+    while (cursor_left(&code) > 0 && state->location <= address) {
         const uint8_t operation = cursor_u8(&code);
         const uint8_t operand = operation & 0x3f;
         if (operation >= DW_CFA_restore)
-            restore(machine, operand);
+            restore(state, operand);
         else if (operation >= DW_CFA_offset)
-            save(machine, operand, (int64_t)cursor_varint(&code));
+            save(state, operand, (int64_t)cursor_varint(&code));
         else if (operation >= DW_CFA_advance_loc)
-            machine->location += operand * machine->code_factor;
+            state->location += operand * state->code_factor;
         else
-            run_extended(machine, &code, operation);
+            run_extended(state, &code, operation);
     }
     return !code.failed;
 }
@@ -248,41 +248,41 @@ static bool fits_words(int64_t offset)
     return offset <= 0 && offset % 8 == 0 && offset >= -8 * (int64_t)UINT16_MAX;
 }
 
-static Step compact(const Row *row)
+static UnwindRule compact(const CfiRow *row)
 {
     if (row->return_offset == UNDEFINED)
-        return (Step){.kind = STEP_OUTERMOST};
+        return (UnwindRule){.kind = RULE_OUTERMOST};
     if ((row->cfa_register != REGISTER_SP && row->cfa_register != REGISTER_FP) ||
         row->cfa_offset < 0 || row->cfa_offset >= MAX_CFA_BYTES ||
         row->return_offset == UNCHANGED || !fits_words(row->return_offset) ||
         !fits_words(row->fp_offset))
-        return (Step){.kind = STEP_COMPLEX};
-    return (Step){
-        .kind = row->cfa_register == REGISTER_SP ? STEP_FROM_SP : STEP_FROM_FP,
+        return (UnwindRule){.kind = RULE_COMPLEX};
+    return (UnwindRule){
+        .kind = row->cfa_register == REGISTER_SP ? RULE_FROM_SP : RULE_FROM_FP,
         .cfa_bytes = (uint32_t)row->cfa_offset & (MAX_CFA_BYTES - 1),
         .return_words = (uint16_t)(-row->return_offset / 8),
         .fp_words = (uint16_t)(-row->fp_offset / 8),
     };
 }
 
-Step step_find(const uint8_t *table, uint64_t address)
+UnwindRule unwind_rule_find(const uint8_t *table, uint64_t address)
 {
-    Machine machine = {0};
-    const uint8_t *record = find_fde(table, address, &machine.location);
+    CfiState state = {0};
+    const uint8_t *record = find_fde(table, address, &state.location);
     if (record == NULL)
-        return (Step){.kind = STEP_UNKNOWN};
+        return (UnwindRule){.kind = RULE_UNKNOWN};
     Cursor fde = open_record(record);
     Cursor cie = open_record(record + sizeof(uint32_t) - cursor_u32(&fde));
-    read_cie(&machine, &cie);
-    take_encoded(&fde, machine.encoding);
-    if (address - machine.location >= take_encoded(&fde, machine.encoding))
-        return (Step){.kind = STEP_UNKNOWN};
-    if (machine.augmented)
+    read_cie(&state, &cie);
+    take_encoded(&fde, state.encoding);
+    if (address - state.location >= take_encoded(&fde, state.encoding))
+        return (UnwindRule){.kind = RULE_UNKNOWN};
+    if (state.augmented)
         cursor_take(&fde, cursor_varint(&fde));
 
-    const bool understood = run(&machine, cie, address);
-    machine.initial = machine.row;
-    if (!understood || machine.signal || !run(&machine, fde, address))
-        return (Step){.kind = STEP_COMPLEX};
-    return compact(&machine.row);
+    const bool understood = run(&state, cie, address);
+    state.initial = state.row;
+    if (!understood || state.signal || !run(&state, fde, address))
+        return (UnwindRule){.kind = RULE_COMPLEX};
+    return compact(&state.row);
 }
