@@ -62,7 +62,7 @@ static uint64_t read_clock_offset_ns(void)
 
 static void register_ring(Sampler *sampler, Ring *ring)
 {
-    const EventStream *stream = ring->stream;
+    const PerfStream *stream = ring->stream;
     g_ptr_array_add(stream->mode == STREAM_TRACE ? sampler->trace_rings : sampler->sample_rings,
                     ring);
     if (stream->jittered)
@@ -186,7 +186,7 @@ uint64_t sampler_peak_bytes_per_s(const Sampler *sampler)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < sampler->rings->len; i++) {
-        const EventStream *stream = ((const Ring *)sampler->rings->pdata[i])->stream;
+        const PerfStream *stream = ((const Ring *)sampler->rings->pdata[i])->stream;
         bytes += (uint64_t)stream->rate_hz / stream->source.thinning * stream_sample_bytes(stream);
     }
     return bytes;

@@ -49,7 +49,7 @@ typedef struct {
 static struct {
     GPtrArray *fed;     /* the simulated CPUs' rings for `cpu` */
     GPtrArray *sources; /* real rings, which give the models */
-    EventStream stream;
+    PerfStream stream;
     GStrv pids;
     Model *models;
     uint64_t model_count;
@@ -71,7 +71,7 @@ static bool is_simulated(uint32_t cpu)
     return cpu >= (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-Ring *__wrap_ring_new(const EventStream *stream, uint32_t cpu, size_t size_bytes)
+Ring *__wrap_ring_new(const PerfStream *stream, uint32_t cpu, size_t size_bytes)
 {
     if (!is_simulated(cpu))
         return __real_ring_new(stream, cpu, size_bytes);
@@ -182,7 +182,7 @@ static void *run_kernel(void *user G_GNUC_UNUSED)
     return NULL;
 }
 
-static void open_sources(const EventStream *stream)
+static void open_sources(const PerfStream *stream)
 {
     kernel.stream = *stream;
     kernel.stream.source.attr.sample_period =

@@ -36,7 +36,7 @@ static bool is_heartbeat(const CpuEvent *event)
 /* The name of the event, if CpuCounts may have use for it; or NULL. */
 static const char *name_to_lend(const CpuEvents *set, const CpuEvent *event)
 {
-    const EventStream *stream = event->ring->stream;
+    const PerfStream *stream = event->ring->stream;
     if (set->counts == NULL || event->fd < 0 || !event_takes_counter(&stream->source.attr))
         return NULL;
     return stream->source.profile == 0 ? "cycles" : stream->name;
@@ -154,7 +154,7 @@ void cpu_events_check_counters(CpuEvents *set, const Notifier *notifier)
     const uint32_t cpu = set->events[set->rounds++ % set->count].ring->cpu;
     for (guint i = 0; i < set->count; i++) {
         const CpuEvent *event = &set->events[i];
-        const EventStream *stream = event->ring->stream;
+        const PerfStream *stream = event->ring->stream;
         if (event->ring->cpu != cpu || stream->source.attr.type == PERF_TYPE_SOFTWARE ||
             stream->mode != STREAM_ALWAYS || event->ring->nohz_full)
             continue;

@@ -39,7 +39,7 @@ typedef struct {
 
 static void stream_clear(void *element)
 {
-    EventStream *stream = element;
+    PerfStream *stream = element;
     g_free(stream->cpus);
     if (stream->filter_fd > 0)
         close(stream->filter_fd);
@@ -62,7 +62,7 @@ static void set_common(struct perf_event_attr *attr, const PerfAccess *access)
  */
 static void add_side_band(const Planner *planner)
 {
-    EventStream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
+    PerfStream stream = {.source = {access_dummy_event(), SOURCE_SIDE_BAND, 1}};
     struct perf_event_attr *attr = &stream.source.attr;
     set_common(attr, planner->access);
     attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = true;
@@ -72,7 +72,7 @@ static void add_side_band(const Planner *planner)
 }
 
 /* Events that belong to tasks stay, since they interrupt a CPU only while their task runs there. */
-static void leave_out_nohz_full(const Planner *planner, EventStream *stream)
+static void leave_out_nohz_full(const Planner *planner, PerfStream *stream)
 {
     if (!planner->access->nohz_full || planner->per_task)
         return;
@@ -101,7 +101,7 @@ static uint32_t first_online_cpu(const Planner *planner, const char *cpus)
  * Cycles get a fixed period. In frequency mode the kernel shortens the period while a CPU idles, so
  * the next burst floods the ring, and some kernels label a sample with the period that follows it.
  */
-static void set_period(const Planner *planner, EventStream *stream, uint32_t cpu)
+static void set_period(const Planner *planner, PerfStream *stream, uint32_t cpu)
 {
     struct perf_event_attr *attr = &stream->source.attr;
     const Unit unit = event_unit(attr);
@@ -139,8 +139,7 @@ static int add_stream(const Planner *planner, const char *name, const Encoding *
     const uint32_t cpu = first_online_cpu(planner, encoding->cpus);
     if (cpu == ANY_CPU)
         return ENODEV;
-    EventStream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1},
-                          .name = name};
+    PerfStream stream = {.source = {encoding->attr, planner->plan->profiles->len, 1}, .name = name};
     stream.source.only = encoding->only;
     stream.leader_config = encoding->leader_config;
     struct perf_event_attr *attr = &stream.source.attr;
@@ -196,7 +195,7 @@ static int add_profile(const Planner *planner, const char *name, const char *sou
         notify(&planner->options->notifier, true, "CPUs %s cannot sample %s", left_out->str,
                source);
 
-    const EventStream *stream = &g_array_index(plan->streams, EventStream, first);
+    const PerfStream *stream = &g_array_index(plan->streams, PerfStream, first);
     Profile profile = {
         .name = name,
         .source = g_string_chunk_insert(plan->names, source),
@@ -271,9 +270,9 @@ static Encoding software_event(uint64_t config)
     return (Encoding){.attr = {.type = PERF_TYPE_SOFTWARE, .config = config, .sample_period = 1}};
 }
 
-static EventStream *last_stream(const Planner *planner)
+static PerfStream *last_stream(const Planner *planner)
 {
-    return &g_array_index(planner->plan->streams, EventStream, planner->plan->streams->len - 1);
+    return &g_array_index(planner->plan->streams, PerfStream, planner->plan->streams->len - 1);
 }
 
 static bool add_fault_streams(const Planner *planner, bool major)
@@ -286,7 +285,7 @@ static bool add_fault_streams(const Planner *planner, bool major)
         encoding.attr.sample_freq = MIN(NORMAL_FAULTS_HZ, planner->max_rate_hz);
     if (add_stream(planner, "faults", &encoding) != 0)
         return false;
-    EventStream *normal = last_stream(planner);
+    PerfStream *normal = last_stream(planner);
     normal->rate_hz = MIN(STORM_FAULTS_HZ, normal->rate_hz);
     normal->mode = STREAM_FAULTS;
     /* Switching between the two streams interrupts each CPU that has the events. */
@@ -294,7 +293,7 @@ static bool add_fault_streams(const Planner *planner, bool major)
     normal->ring_bytes = major ? PLAN_STACKS_RING_BYTES / 2 : PLAN_STACKS_RING_BYTES;
     normal->source.attr.sample_type |= PERF_SAMPLE_ADDR;
     normal->source.adaptive = true;
-    EventStream storm = *normal;
+    PerfStream storm = *normal;
     storm.mode = STREAM_FAULT_STORM;
     if (encoding.attr.freq) {
         storm.source.attr.sample_freq = storm.rate_hz;
@@ -323,8 +322,8 @@ static void add_faults_profile(const Planner *planner)
 /* Kept apart from the side band, since they come in storms and may be left out. */
 static void add_data_mappings(const Planner *planner)
 {
-    EventStream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
-                          .ring_bytes = PLAN_RECORDS_RING_BYTES};
+    PerfStream stream = {.source = {access_dummy_event(), SOURCE_DATA_MAPPINGS, 1},
+                         .ring_bytes = PLAN_RECORDS_RING_BYTES};
     set_common(&stream.source.attr, planner->access);
     stream.source.attr.mmap_data = true;
     leave_out_nohz_full(planner, &stream);
@@ -337,7 +336,7 @@ static void add_trace_streams(const Planner *planner)
     /* Tracing has to cover every CPU, and interrupts each when it begins and ends. */
     if (planner->per_task || planner->access->nohz_full || !wakeups_find(&wakeups))
         return;
-    EventStream switches = {
+    PerfStream switches = {
         .source = {.profile = SOURCE_SWITCHES, .thinning = 1, .woken_offset = wakeups.tid_offset},
         .mode = STREAM_TRACE,
         .ring_bytes = PLAN_RECORDS_RING_BYTES,
@@ -352,7 +351,7 @@ static void add_trace_streams(const Planner *planner)
     const Encoding encoding = software_event(PERF_COUNT_SW_CONTEXT_SWITCHES);
     if (add_stream(planner, "blocked", &encoding) != 0)
         return;
-    EventStream *stacks = last_stream(planner);
+    PerfStream *stacks = last_stream(planner);
     stacks->source.profile = SOURCE_SWITCH_STACKS;
     stacks->rate_hz = USUAL_SWITCHES_HZ;
     stacks->mode = STREAM_TRACE;
@@ -383,7 +382,7 @@ static void add_pmu_profiles(const Planner *planner)
     static const double periods[CPU_COUNTS_MAX_EVENTS] = {1, 4, 0.02, 0.02};
     SamplingPlan *plan = planner->plan;
     CpuCounts *counts = planner->options->counts;
-    const EventStream cpu = g_array_index(plan->streams, EventStream, 1);
+    const PerfStream cpu = g_array_index(plan->streams, PerfStream, 1);
     if (event_unit(&cpu.source.attr) != UNIT_CYCLES)
         return;
     /* Events that cover the whole machine can share their counters with the charts. */
@@ -406,7 +405,7 @@ static void add_pmu_profiles(const Planner *planner)
         const guint first = plan->streams->len;
         add_profile(planner, name, name, encodings);
         for (guint j = first; j < plan->streams->len; j++) {
-            EventStream *stream = &g_array_index(plan->streams, EventStream, j);
+            PerfStream *stream = &g_array_index(plan->streams, PerfStream, j);
             stream->rate_hz = MAX(cpu.rate_hz / 2, 1);
             stream->jittered = true;
         }
@@ -442,7 +441,7 @@ bool plan_make(SamplingPlan *plan, const SamplerOptions *options, const PerfAcce
                GError **error)
 {
     plan->profiles = g_array_new(false, false, sizeof(Profile));
-    plan->streams = g_array_new(false, false, sizeof(EventStream));
+    plan->streams = g_array_new(false, false, sizeof(PerfStream));
     g_array_set_clear_func(plan->streams, stream_clear);
     plan->names = g_string_chunk_new(256);
 

@@ -30,7 +30,7 @@ typedef struct {
     size_t ring_bytes;      /* the ring size that it wants; 0 to derive that from its rate */
     int filter_fd;          /* the filter for its events, or 0 */
     uint64_t leader_config; /* see Encoding */
-} EventStream;
+} PerfStream;
 
 static inline bool event_takes_counter(const struct perf_event_attr *attr)
 {

@@ -32,7 +32,7 @@ static Ring *finish_ring(Ring fields)
     return ring;
 }
 
-Ring *ring_new(const EventStream *stream, uint32_t cpu, size_t size_bytes)
+Ring *ring_new(const PerfStream *stream, uint32_t cpu, size_t size_bytes)
 {
     struct perf_event_attr attr = access_dummy_event();
     attr.disabled = true;
@@ -49,7 +49,7 @@ Ring *ring_new(const EventStream *stream, uint32_t cpu, size_t size_bytes)
     return finish_ring((Ring){stream, cpu, fd, map, size_bytes});
 }
 
-Ring *ring_new_alias(const EventStream *stream, const Ring *owner)
+Ring *ring_new_alias(const PerfStream *stream, const Ring *owner)
 {
     const int fd = fcntl(owner->fd, F_DUPFD_CLOEXEC, 0);
     return fd >= 0 ? finish_ring((Ring){stream, owner->cpu, fd, .owner = owner}) : NULL;

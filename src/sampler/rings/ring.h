@@ -16,7 +16,7 @@
 #define RING_SAMPLE_OVERHEAD_BYTES 2560
 
 /* The most that one of the stream's samples takes in a ring. */
-static inline uint64_t stream_sample_bytes(const EventStream *stream)
+static inline uint64_t stream_sample_bytes(const PerfStream *stream)
 {
     return stream->source.attr.sample_stack_user + RING_SAMPLE_OVERHEAD_BYTES;
 }
@@ -30,7 +30,7 @@ typedef struct {
 } ThinningCount;
 
 typedef struct Ring {
-    const EventStream *stream;
+    const PerfStream *stream;
     uint32_t cpu;
     int fd;
     struct perf_event_mmap_page *control;
@@ -76,9 +76,9 @@ typedef struct {
 } DrainPass;
 
 /* `size_bytes` is a power of two. NULL with errno set; EPERM means too much locked memory. */
-Ring *ring_new(const EventStream *stream, uint32_t cpu, size_t size_bytes);
+Ring *ring_new(const PerfStream *stream, uint32_t cpu, size_t size_bytes);
 /* NULL with errno set. */
-Ring *ring_new_alias(const EventStream *stream, const Ring *owner);
+Ring *ring_new_alias(const PerfStream *stream, const Ring *owner);
 void ring_free(Ring *ring);
 
 /* Opens the stream's event so that it writes here. A descriptor, or -1 with errno set. */

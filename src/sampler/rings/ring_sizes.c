@@ -33,12 +33,12 @@
 /* A task's event starts its period afresh in each child; at this rate, 2 ms suffice to be seen. */
 #define PER_TASK_RATE_HZ 500
 
-static uint64_t bytes_for(const EventStream *stream, uint64_t duration_ms)
+static uint64_t bytes_for(const PerfStream *stream, uint64_t duration_ms)
 {
     return stream_sample_bytes(stream) * stream->rate_hz * duration_ms / 1000;
 }
 
-size_t ring_wanted_bytes(const EventStream *stream, uint32_t oversampling)
+size_t ring_wanted_bytes(const PerfStream *stream, uint32_t oversampling)
 {
     if (stream->source.profile == SOURCE_SIDE_BAND)
         return SIDE_BAND_BYTES;
@@ -61,7 +61,7 @@ uint64_t ring_drain_interval_ns(const Ring *ring)
     return interval_ns >= MIN_DRAIN_INTERVAL_NS ? interval_ns : 0;
 }
 
-void stream_fit_to_ring(EventStream *stream, size_t ring_bytes, uint32_t oversampling)
+void stream_fit_to_ring(PerfStream *stream, size_t ring_bytes, uint32_t oversampling)
 {
     struct perf_event_attr *attr = &stream->source.attr;
     const size_t share_bytes = ring_bytes / (MIN_SAMPLES_IN_RING + 1);
@@ -74,12 +74,12 @@ void stream_fit_to_ring(EventStream *stream, size_t ring_bytes, uint32_t oversam
     attr->sample_period /= stream->source.thinning;
 }
 
-static uint32_t oversampling_for(const EventStream *stream, bool per_task)
+static uint32_t oversampling_for(const PerfStream *stream, bool per_task)
 {
     return per_task && stream->steady ? MAX(PER_TASK_RATE_HZ / stream->rate_hz, 1) : 1;
 }
 
-static size_t ring_bytes(const EventStream *stream, bool per_task, uint32_t halvings)
+static size_t ring_bytes(const PerfStream *stream, bool per_task, uint32_t halvings)
 {
     const size_t wanted_bytes = ring_wanted_bytes(stream, oversampling_for(stream, per_task));
     const bool spared = halvings <= SPARING_HALVINGS && stream->source.attr.sample_stack_user > 0;
@@ -92,7 +92,7 @@ static int try_mapping(GPtrArray *rings, const GArray *streams, const GArray *cp
                        uint32_t halvings)
 {
     for (guint i = 0; i < streams->len; i++) {
-        const EventStream *stream = &g_array_index(streams, EventStream, i);
+        const PerfStream *stream = &g_array_index(streams, PerfStream, i);
         for (guint j = 0; j < cpus->len; j++) {
             const uint32_t cpu = g_array_index(cpus, uint32_t, j);
             if (!cpu_list_has(stream->cpus, cpu))
@@ -115,7 +115,7 @@ uint64_t rings_bytes_per_cpu(const GArray *streams, bool per_task, uint32_t halv
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < streams->len; i++) {
-        const EventStream *stream = &g_array_index(streams, EventStream, i);
+        const PerfStream *stream = &g_array_index(streams, PerfStream, i);
         if (stream->mode != STREAM_FAULT_STORM)
             bytes += ring_bytes(stream, per_task, halvings) + (uint64_t)getpagesize();
     }
@@ -147,7 +147,7 @@ static char *fit_streams(GArray *streams, bool per_task, uint32_t halvings, bool
 {
     char *reduced = NULL;
     for (guint i = 1; i < streams->len; i++) {
-        EventStream *stream = &g_array_index(streams, EventStream, i);
+        PerfStream *stream = &g_array_index(streams, PerfStream, i);
         const size_t size_bytes = ring_bytes(stream, per_task, halvings);
         const uint32_t wanted_stack_bytes = stream->source.attr.sample_stack_user;
         stream_fit_to_ring(stream, size_bytes, oversampling_for(stream, per_task));

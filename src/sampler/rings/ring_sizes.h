@@ -7,7 +7,7 @@
 #include "ring.h"
 
 /* The ring size that a stream wants on each CPU, if sampled `oversampling` times as often. */
-size_t ring_wanted_bytes(const EventStream *stream, uint32_t oversampling);
+size_t ring_wanted_bytes(const PerfStream *stream, uint32_t oversampling);
 
 /* The memory that the streams' rings lock on each CPU, once halved so many times. */
 uint64_t rings_bytes_per_cpu(const GArray *streams, bool per_task, uint32_t halvings);
@@ -26,7 +26,7 @@ uint64_t ring_drain_interval_ns(const Ring *ring);
  * Shortens the stack copy until the ring holds several samples. If there is room to spare, a steady
  * stream is then sampled up to `oversampling` times as often, and thinned by as much.
  */
-void stream_fit_to_ring(EventStream *stream, size_t ring_bytes, uint32_t oversampling);
+void stream_fit_to_ring(PerfStream *stream, size_t ring_bytes, uint32_t oversampling);
 
 /*
  * A Ring for each stream on each of its CPUs, online or not, the side band's first. Empty, with a

@@ -11,7 +11,7 @@ struct Tracer {
     GPtrArray *rings;
     CpuEvents *cpu_events;
     TaskEvents *task_events; /* where set, the CPUs' events tell only of wake-ups */
-    EventStream wakeups;
+    PerfStream wakeups;
     GPtrArray *wakeup_rings;
 };
 

@@ -14,7 +14,7 @@
 typedef struct {
     struct perf_event_mmap_page control;
     uint64_t words[FAKE_BYTES / 8];
-    EventStream stream;
+    PerfStream stream;
     Ring ring;
 } Fake;
 
@@ -29,7 +29,7 @@ static Fake *fake_new(uint32_t thinning)
 {
     Fake *fake = g_new0(Fake, 1);
     fake->control.data_offset = offsetof(Fake, words);
-    fake->stream = (EventStream){
+    fake->stream = (PerfStream){
         .source = {{.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, .sample_id_all = true},
                    0,
                    thinning},
@@ -281,7 +281,7 @@ static void a_heap_that_regrows_is_told_of_once(void **state G_GNUC_UNUSED)
 
 static void a_storm_of_faults_lasts_as_long_as_the_faults(void **state G_GNUC_UNUSED)
 {
-    const EventStream stream = {.mode = STREAM_FAULTS};
+    const PerfStream stream = {.mode = STREAM_FAULTS};
     Ring ring = {&stream, .events = g_hash_table_new(NULL, NULL)};
     g_autoptr(GPtrArray) rings = g_ptr_array_new();
     g_ptr_array_add(rings, &ring);
@@ -298,23 +298,23 @@ static void a_storm_of_faults_lasts_as_long_as_the_faults(void **state G_GNUC_UN
     g_hash_table_unref(ring.events);
 }
 
-static EventStream timer_stream(uint32_t rate_hz)
+static PerfStream timer_stream(uint32_t rate_hz)
 {
     const struct perf_event_attr attr = {.sample_period = NS_PER_S / rate_hz,
                                          .sample_stack_user = 48 * KIB};
-    return (EventStream){{attr, 0, 1}, .rate_hz = rate_hz, .steady = true};
+    return (PerfStream){{attr, 0, 1}, .rate_hz = rate_hz, .steady = true};
 }
 
 static void rings_follow_the_rate(void **state G_GNUC_UNUSED)
 {
-    EventStream slow = timer_stream(99);
-    const EventStream fast = timer_stream(999);
+    PerfStream slow = timer_stream(99);
+    const PerfStream fast = timer_stream(999);
     assert_int_equal(ring_wanted_bytes(&slow, 1), 4 * MIB);
     assert_int_equal(ring_wanted_bytes(&fast, 1), 16 * MIB);
 
     stream_fit_to_ring(&slow, 256 * KIB, 5);
     assert_true(slow.source.attr.sample_stack_user == 32 * KIB && slow.source.thinning == 1);
-    EventStream roomy = timer_stream(100);
+    PerfStream roomy = timer_stream(100);
     stream_fit_to_ring(&roomy, 2 * MIB, 5);
     assert_true(roomy.source.thinning == 5 && roomy.source.attr.sample_period == 2 * NS_PER_MS);
 }
@@ -323,7 +323,7 @@ static void rings_follow_the_rate(void **state G_GNUC_UNUSED)
 static GArray *usual_streams(uint32_t rate_hz)
 {
     const Source stacks = {{.sample_stack_user = 48 * KIB}};
-    const EventStream streams[] = {
+    const PerfStream streams[] = {
         {.source.profile = SOURCE_SIDE_BAND},
         timer_stream(rate_hz),
         {stacks, .mode = STREAM_FAULTS, .ring_bytes = PLAN_STACKS_RING_BYTES},
@@ -334,7 +334,7 @@ static GArray *usual_streams(uint32_t rate_hz)
         {.mode = STREAM_TRACE, .ring_bytes = PLAN_RECORDS_RING_BYTES},
         {stacks, .mode = STREAM_TRACE, .ring_bytes = PLAN_STACKS_RING_BYTES},
     };
-    return g_array_append_vals(g_array_new(false, false, sizeof(EventStream)), streams,
+    return g_array_append_vals(g_array_new(false, false, sizeof(PerfStream)), streams,
                                G_N_ELEMENTS(streams));
 }
 
@@ -364,7 +364,7 @@ static void ring_memory_is_capped(void **state G_GNUC_UNUSED)
 
 static void only_rings_with_a_known_rate_are_left_to_the_timer(void **state G_GNUC_UNUSED)
 {
-    EventStream stream = timer_stream(99);
+    PerfStream stream = timer_stream(99);
     const uint64_t interval_ns = ring_drain_interval_ns(&(Ring){&stream, .size_bytes = 4 * MIB});
     assert_int_equal(interval_ns / NS_PER_MS, 273); /* 27 of the 81 samples that it holds */
     assert_int_equal(ring_drain_interval_ns(&(Ring){&stream, .size_bytes = 256 * KIB}), 0);
