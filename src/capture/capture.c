@@ -162,7 +162,7 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
     const ProfilerOptions *scope = &options->profiler;
     if (capture->calls != NULL) {
         calls_start(capture->calls, capture->writer, capture->namer);
-        poller_add_feed(capture->poller, calls_poll, capture->calls);
+        poller_add_callback(capture->poller, calls_poll, capture->calls);
     }
     if (options->count == NULL)
         return true;
@@ -174,7 +174,7 @@ static bool start_call_counting(Capture *capture, const CaptureOptions *options,
     capture->counts =
         counts_start(&counts, capture->registry, capture->writer, capture->namer, error);
     if (capture->counts != NULL)
-        poller_add_feed(capture->poller, counts_poll, capture->counts);
+        poller_add_callback(capture->poller, counts_poll, capture->counts);
     return capture->counts != NULL;
 }
 
@@ -242,11 +242,11 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         return NULL;
     if (capture->heap != NULL) {
         heap_start(capture->heap, capture->writer, capture->namer, start_ns);
-        poller_add_feed(capture->poller, heap_poll, capture->heap);
+        poller_add_callback(capture->poller, heap_poll, capture->heap);
     }
     if (profiles_command(options) &&
         (capture->load = command_load_new(capture->command->pid)) != NULL)
-        poller_add_feed(capture->poller, command_load_poll, capture->load);
+        poller_add_callback(capture->poller, command_load_poll, capture->load);
     capture->process_scan = process_scan_new(
         &(ProcessScanOptions){start_ns, launched_ns, options->interval_ns, options->arguments,
                               capture->membership, capture->registry});

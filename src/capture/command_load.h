@@ -11,5 +11,5 @@ typedef struct CommandLoad CommandLoad;
 CommandLoad *command_load_new(int32_t pid);
 void command_load_free(CommandLoad *load);
 
-/* A PollFeed. */
+/* A PollCallback. */
 void command_load_poll(TimeRange interval, GArray *readings, void *user);

@@ -11,9 +11,9 @@
 #include "drilltop/base/error.h"
 
 typedef struct {
-    PollFeed poll;
+    PollCallback poll;
     void *user;
-} Feed;
+} PollHook;
 
 struct Poller {
     int epoll_fd;
@@ -26,7 +26,7 @@ struct Poller {
     GThread *thread;
     Schedule schedule;
     Counters *counters;
-    GArray *feeds;
+    GArray *hooks;
     GArray *readings;
     Writer *writer;
     uint64_t polled_ns;
@@ -43,7 +43,7 @@ Poller *poller_new(GError **error)
 {
     Poller *poller = g_new0(Poller, 1);
     poller->pid_fds = g_array_new(false, false, sizeof(int));
-    poller->feeds = g_array_new(false, false, sizeof(Feed));
+    poller->hooks = g_array_new(false, false, sizeof(PollHook));
     poller->readings = g_array_new(false, false, sizeof(Reading));
     poller->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     poller->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
@@ -66,7 +66,7 @@ void poller_free(Poller *poller)
     for (guint i = 0; i < poller->pid_fds->len; i++)
         close(g_array_index(poller->pid_fds, int, i));
     g_array_unref(poller->pid_fds);
-    g_array_unref(poller->feeds);
+    g_array_unref(poller->hooks);
     g_array_unref(poller->readings);
     g_free(poller);
 }
@@ -84,9 +84,9 @@ bool poller_watch(Poller *poller, int32_t pid, GError **error)
     return true;
 }
 
-void poller_add_feed(Poller *poller, PollFeed feed, void *user)
+void poller_add_callback(Poller *poller, PollCallback callback, void *user)
 {
-    g_array_append_vals(poller->feeds, &(Feed){feed, user}, 1);
+    g_array_append_vals(poller->hooks, &(PollHook){callback, user}, 1);
 }
 
 int poller_done_fd(const Poller *poller)
@@ -110,9 +110,9 @@ static void poll_counters(Poller *poller, uint64_t now_ns)
     GArray *all =
         g_array_append_vals(g_array_set_size(poller->readings, 0), readings, (guint)count);
     const TimeRange interval = {poller->polled_ns, counters_polled_ns(poller->counters)};
-    for (guint i = 0; i < poller->feeds->len; i++) {
-        const Feed *feed = &g_array_index(poller->feeds, Feed, i);
-        feed->poll(interval, all, feed->user);
+    for (guint i = 0; i < poller->hooks->len; i++) {
+        const PollHook *hook = &g_array_index(poller->hooks, PollHook, i);
+        hook->poll(interval, all, hook->user);
     }
     writer_add_readings(poller->writer, interval, (const void *)all->data, all->len);
     poller->polled_ns = interval.to_ns;

@@ -13,10 +13,10 @@ void poller_free(Poller *poller);
 /* Call before poller_start(). The run is over once every watched process has ended. */
 bool poller_watch(Poller *poller, int32_t pid, GError **error);
 /* Called on the polling thread as each interval ends. It may append Readings for it. */
-typedef void (*PollFeed)(TimeRange interval, GArray *readings, void *user);
+typedef void (*PollCallback)(TimeRange interval, GArray *readings, void *user);
 
 /* Call before poller_start(). */
-void poller_add_feed(Poller *poller, PollFeed feed, void *user);
+void poller_add_callback(Poller *poller, PollCallback callback, void *user);
 /* Readable for ever once the run is over. Polling goes on until it is stopped. */
 int poller_done_fd(const Poller *poller);
 

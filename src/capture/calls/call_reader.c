@@ -118,20 +118,20 @@ static void look_at_thread(const CallReader *reader, CallThreadState *thread,
     name_thread(reader, thread, shared);
 }
 
-static FrameStack stack_of_node(const CallReader *reader, uint32_t index, uint32_t *frames)
+static Stack stack_of_node(const CallReader *reader, uint32_t index)
 {
-    FrameStack stack = {.frames = frames};
-    for (;;) {
+    uint32_t frames[MAX_FRAMES];
+    for (uint32_t depth = 0;; depth++) {
         const volatile CallsNode *node = &reader->area->nodes[index];
         const uint32_t parent = node->parent;
         const uint64_t code = node->code;
-        stack.truncated = parent >= index || code == CALLS_CUT;
-        if (parent == 0 || stack.truncated || stack.depth == MAX_FRAMES)
-            return stack;
+        const bool truncated = parent >= index || code == CALLS_CUT;
+        if (parent == 0 || truncated || depth == MAX_FRAMES)
+            return frames_locate(reader->context->frames, frames, depth, truncated);
         WrittenNode *written = &g_array_index(reader->written, WrittenNode, index);
         if (written->frame == 0)
             written->frame = frames_find(reader->context->frames, reader->client, code);
-        frames[stack.depth++] = written->frame;
+        frames[depth] = written->frame;
         index = parent;
     }
 }
@@ -164,12 +164,10 @@ static void read_node(CallReader *reader, uint32_t index)
 
     CallsContext *context = reader->context;
     add_profiles(context);
-    uint32_t frames[MAX_FRAMES];
-    const FrameStack stack = stack_of_node(reader, index, frames);
     thread->task.thread_name = thread->name;
     Sample sample = {thread->span.from_ns,  new_calls,
                      SAMPLE_NO_CPU,         .span_ns = range_length_ns(thread->span),
-                     .task = &thread->task, .stack = frames_locate(context->frames, &stack)};
+                     .task = &thread->task, .stack = stack_of_node(reader, index)};
     if (new_calls > 0)
         sink_add_sample(context->frames->sink, context->calls_profile, &sample);
     sample.weight = new_ns;

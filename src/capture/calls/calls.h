@@ -20,5 +20,5 @@ void calls_start(Calls *calls, Writer *writer, Namer *namer);
 /* After the last poll. */
 void calls_free(Calls *calls);
 
-/* A PollFeed whose `user` is the Calls. */
+/* A PollCallback whose `user` is the Calls. */
 void calls_poll(TimeRange interval, GArray *readings, void *user);

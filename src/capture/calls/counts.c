@@ -197,7 +197,7 @@ void counts_poll(TimeRange interval, GArray *readings, void *user)
             SAMPLE_NO_CPU,
             .span_ns = range_length_ns(interval),
             .task = counter->task,
-            .stack = frames_locate(counts->frames, &(FrameStack){&counter->probe->frame, 1})};
+            .stack = frames_locate(counts->frames, &counter->probe->frame, 1, false)};
         sink_add_sample(counts->frames->sink, counts->profile, &sample);
         counter->calls = calls;
         counter->probe->called = true;

@@ -20,5 +20,5 @@ Counts *counts_start(const CountsOptions *options, Registry *registry, Writer *w
 /* After the last poll. */
 void counts_free(Counts *counts);
 
-/* A PollFeed whose `user` is the Counts. */
+/* A PollCallback whose `user` is the Counts. */
 void counts_poll(TimeRange interval, GArray *readings, void *user);

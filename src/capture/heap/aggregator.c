@@ -177,9 +177,10 @@ static void put_stack(HeapAggregator *aggregator, HeapProfile profile, Cohort *c
                       Sample sample)
 {
     const Trace *trace = cohort->trace;
-    const FrameStack stack = {trace->frames, trace->depth, (trace->flags & TRACE_TRUNCATED) != 0};
+
     sample.task = &trace->thread->task;
-    sample.stack = frames_locate(aggregator->frames, &stack);
+    sample.stack = frames_locate(aggregator->frames, trace->frames, trace->depth,
+                                 (trace->flags & TRACE_TRUNCATED) != 0);
     put_sample(aggregator, profile, sample,
                (SampleLabel[]){
                    {SIZE_LABEL, .number = UINT64_C(1) << cohort->size_class},

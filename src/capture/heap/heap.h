@@ -20,7 +20,7 @@ void heap_start(Heap *heap, Writer *writer, Namer *namer, uint64_t start_ns);
 void heap_stop(Heap *heap);
 void heap_free(Heap *heap);
 
-/* A PollFeed whose `user` is the Heap. */
+/* A PollCallback whose `user` is the Heap. */
 void heap_poll(TimeRange interval, GArray *readings, void *user);
 
 /*

@@ -6,8 +6,7 @@
 
 #define MAX_BLOCK_BYTES (UINT64_C(1) << 47)
 #define MAX_LIVE_BLOCKS (1U << 28)
-/* FreedBlocks this much for traces, those without live blocks are forgotten. Threads come and go.
- */
+/* When traces take more memory than this, they are forgotten; see heap_process_tidy(). */
 #define TRACE_BUDGET_BYTES (UINT64_C(48) << 20)
 #define TRACE_OVERHEAD_BYTES 128
 #define THREAD_SLOTS 256

@@ -23,7 +23,7 @@ void thread_poller_set_polling(ThreadPoller *poller, bool polling);
 /* Takes a snapshot of a thread, and more while polling. */
 void thread_poller_add(ThreadPoller *poller, int32_t pid, int32_t tid);
 
-/* The next thread snapshot from before `until_ns`, for the caller to free; or NULL. */
+/* The next snapshot from before `until_ns`, for the caller to free; or NULL. */
 ThreadSnapshot *thread_poller_take(ThreadPoller *poller, uint64_t until_ns);
-/* Whether a full queue has cost thread snapshots or their stacks since the last call. */
+/* Whether a full queue has cost snapshots or their stacks since the last call. */
 bool thread_poller_take_overflow(ThreadPoller *poller);

@@ -107,13 +107,13 @@ CodeFrame frames_get(const PreloadFrames *frames, uint32_t frame)
     return g_array_index(frames->all, CodeFrame, frame);
 }
 
-Stack frames_locate(PreloadFrames *frames, const FrameStack *stack)
+Stack frames_locate(PreloadFrames *frames, const uint32_t *numbers, uint32_t depth, bool truncated)
 {
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        const CodeFrame frame = frames_get(frames, stack->frames[i]);
+    for (uint32_t i = 0; i < depth; i++) {
+        const CodeFrame frame = frames_get(frames, numbers[i]);
         frames->locations[i] = (Location){image_module(frame.image), frame.address};
     }
-    return (Stack){frames->locations, stack->depth, stack->truncated};
+    return (Stack){frames->locations, depth, truncated};
 }
 
 void frames_advance(PreloadFrames *frames, uint64_t now_ns)

@@ -22,12 +22,6 @@ typedef struct {
     uint64_t address;
 } CodeFrame;
 
-typedef struct {
-    const uint32_t *frames; /* leaf first */
-    uint32_t depth;         /* at most STACK_MAX_DEPTH */
-    bool truncated;
-} FrameStack;
-
 /* The writer and the namer must outlive it. */
 PreloadFrames *frames_new(Writer *writer, Namer *namer, FramePosition kind);
 void frames_free(PreloadFrames *frames);
@@ -40,7 +34,7 @@ uint32_t frames_find(PreloadFrames *frames, PreloadClient *client, uint64_t code
 uint32_t frames_intern(PreloadFrames *frames, CodeFrame frame);
 CodeFrame frames_get(const PreloadFrames *frames, uint32_t frame);
 
-/* The stack as a sample has it. It is valid until the next call. */
-Stack frames_locate(PreloadFrames *frames, const FrameStack *stack);
+/* The Stack for at most STACK_MAX_DEPTH frames, leaf first. It is valid until the next call. */
+Stack frames_locate(PreloadFrames *frames, const uint32_t *numbers, uint32_t depth, bool truncated);
 /* Use it in place of sink_advance(). */
 void frames_advance(PreloadFrames *frames, uint64_t now_ns);

@@ -36,7 +36,7 @@ typedef struct {
     Task *task; /* of its first thread */
     uint64_t program_inode;
     bool program_changed;
-    GArray *modules; /* of GuestModule, by a code's module number */
+    GArray *modules; /* of ClientModule, by a code's module number */
     bool has_space;
 } PreloadClient;
 

@@ -188,7 +188,7 @@ static void adopt_children(const ProcessList *list, const GPtrArray *children)
         const ChildProcess *child = children->pdata[i];
         ProcessEntry *process = find(list, child->pid);
         if (process == NULL || process->gone || process->descends ||
-            process->stats.stat.start_ns > child->start_ns + 2 * TICK_NS)
+            process->stats.stat.start_ns > child->start_ns + START_TOLERANCE_NS)
             continue;
         process->descends = true;
         process_entry_identify(process, list->sweep.to_ns);

@@ -24,11 +24,10 @@ struct ProcessScan {
     int stop_fd;
     Exits *exits; /* NULL where exit records are not available */
     GThread *thread;
-    GMutex lock;
-    GCond finished;
-    bool done;
-    uint32_t collector; /* the writer's id for it */
-    Writer *writer;     /* NULL once the thread has been left behind */
+    GAsyncQueue *finished; /* gets an item as the thread ends */
+    GMutex lock;           /* for the writer */
+    uint32_t collector;    /* the writer's id for it */
+    Writer *writer;        /* NULL once the thread has been left behind */
 };
 
 static void clear_process_scan(gpointer data)
@@ -39,7 +38,7 @@ static void clear_process_scan(gpointer data)
     close(scan->stop_fd);
     registry_unref(scan->options.registry);
     g_mutex_clear(&scan->lock);
-    g_cond_clear(&scan->finished);
+    g_async_queue_unref(scan->finished);
 }
 
 static void write_usage(const Usage *usage, const Task *task, void *user)
@@ -159,10 +158,7 @@ static gpointer run(gpointer data)
                    "it afresh, as unshare --mount-proc does.");
     }
     report_progress(scan, UINT64_MAX);
-    g_mutex_lock(&scan->lock);
-    scan->done = true;
-    g_cond_signal(&scan->finished);
-    g_mutex_unlock(&scan->lock);
+    g_async_queue_push(scan->finished, scan);
     g_atomic_rc_box_release_full(scan, clear_process_scan);
     return NULL;
 }
@@ -177,7 +173,7 @@ ProcessScan *process_scan_new(const ProcessScanOptions *options)
     scan->stop_fd = eventfd(0, EFD_CLOEXEC);
     scan->exits = exits_open();
     g_mutex_init(&scan->lock);
-    g_cond_init(&scan->finished);
+    scan->finished = g_async_queue_new();
     return scan;
 }
 
@@ -198,20 +194,14 @@ void process_scan_start(ProcessScan *scan, Writer *writer)
 static void stop_thread(ProcessScan *scan)
 {
     eventfd_write(scan->stop_fd, 1);
-    const gint64 deadline_us = g_get_monotonic_time() + STUCK_US;
-    g_mutex_lock(&scan->lock);
-    while (!scan->done && g_cond_wait_until(&scan->finished, &scan->lock, deadline_us))
-        continue;
-    const bool done = scan->done;
-    if (!done)
-        writer_add_notice(scan->writer,
-                          &(Notice){"The process table ends early: a read of /proc hung.", true});
-    scan->writer = NULL;
-    g_mutex_unlock(&scan->lock);
-    if (done)
+    if (g_async_queue_timeout_pop(scan->finished, STUCK_US) != NULL) {
         g_thread_join(scan->thread);
-    else
-        g_thread_unref(scan->thread);
+        return;
+    }
+    warn(scan, "The process table ends early: a read of /proc hung.");
+    g_thread_unref(scan->thread);
+    LOCK_SCOPE(&scan->lock);
+    scan->writer = NULL;
 }
 
 void process_scan_stop(ProcessScan *scan)

@@ -96,7 +96,8 @@ void address_counts_add(AddressCounts *sampled, uint32_t profile, const Stack *s
         if (location->module->kind == MODULE_KERNEL)
             continue;
         const uint64_t points = counted++ == 0 ? OWN_POINTS : CALLER_POINTS;
-        if (location->module->kind == MODULE_FILE || location->module->kind == MODULE_VDSO)
+        if ((location->module->kind == MODULE_FILE || location->module->kind == MODULE_VDSO) &&
+            location->module->image != NULL)
             add_count(sampled, (AddressCount){location->module->image, location->address, 0,
                                               profile, points});
     }

@@ -6,9 +6,8 @@
 #include "drilltop/base/clock.h"
 #include "drilltop/base/lock.h"
 
-/* How much earlier than an estimate, or later than /proc's time, a process can have started. */
+/* How much earlier than an estimate a process can have started. */
 #define ESTIMATE_ERROR_NS (500 * NS_PER_MS)
-#define STAT_ERROR_NS (20 * NS_PER_MS)
 /* A process that has gone is kept for collectors that are behind, unless there are too many. */
 #define KEEP_NS (10 * NS_PER_S)
 #define MAX_KEPT 32768
@@ -154,7 +153,7 @@ static uint64_t identify(Registry *registry, const Identity *wanted)
 uint64_t registry_start_from_stat(Registry *registry, AskedBy asker, int32_t pid,
                                   const ProcStat *stat)
 {
-    const TimeRange bounds = {stat->start_ns, stat->start_ns + STAT_ERROR_NS};
+    const TimeRange bounds = {stat->start_ns, stat->start_ns + START_TOLERANCE_NS};
     return identify(registry, &(Identity){pid, asker, stat->start_ns, bounds, stat->start_ticks});
 }
 

@@ -16,6 +16,8 @@
 
 /* Serials below this are left for constant tasks, such as "[idle]". */
 #define REGISTRY_FIRST_SERIAL 16
+/* How much later than /proc's start time a process can have started. */
+#define START_TOLERANCE_NS (20 * NS_PER_MS)
 
 /*
  * Who is asking. Fork records and the process scan each report a process only once, so if one of

@@ -11,8 +11,6 @@
 #define LINGER_NS (2 * NS_PER_S)
 #define MAX_LINGERING 8192
 #define SWEEP_EVERY_NS (60 * NS_PER_S)
-/* How far /proc's start time and that of a FORK record can differ for one process. */
-#define START_TOLERANCE_NS (20 * NS_PER_MS)
 
 typedef struct {
     int32_t pid;
