@@ -108,7 +108,7 @@ static void draw(EventLoop *loop)
     if (app->repaint)
         terminal_refresh(loop->terminal);
     app->repaint = false;
-    terminal_begin_frame(loop->terminal, &app->canvas);
+    terminal_begin_frame(&app->canvas);
     app_draw(app, loop->drawn_ns);
     app_wake_at(app, loop->repaint_ns);
     if (loop->hurry_until_ns != 0 || app->interruptions == 0)
@@ -132,7 +132,7 @@ static void take_input(EventLoop *loop)
         if (g_array_index(loop->typed, InputEvent, 0).key != input.key ||
             input.key == INPUT_ENTER || input.key == INPUT_TAB || input.key == INPUT_BACK_TAB ||
             input.key == INPUT_ESCAPE) {
-            terminal_begin_frame(loop->terminal, &app->canvas);
+            terminal_begin_frame(&app->canvas);
             app_draw(app, clock_now_ns());
             hurry(loop);
         }
@@ -256,7 +256,7 @@ static bool run_on_terminal(App *app, GError **error)
     g_autoptr(Terminal) terminal = terminal_open(options->theme, error);
     if (terminal == NULL)
         return false;
-    app->canvas.ascii = options->ascii || !terminal_has_unicode(terminal);
+    app->canvas.ascii = options->ascii || !terminal_has_unicode();
     g_autoptr(GArray) typed = g_array_new(false, false, sizeof(InputEvent));
     EventLoop loop = {
         .app = app,

@@ -274,8 +274,8 @@ void app_draw(App *app, uint64_t now_ns)
     const Rect header = rect_take_top(&body, 1);
     const Rect footer = rect_take_bottom(&body, 1);
     View *view = app_view(app);
+    app->waiting = false;
     view->class->draw(view, app, body);
-    app->waiting = view->class->is_waiting != NULL && view->class->is_waiting(view);
     draw_message(app, body);
     bars_draw_header(app, header);
     if (app->prompt.class != NULL)

@@ -186,7 +186,8 @@ void bars_draw_header(App *app, Rect line)
 
 static int hint_width(const Hint *hint)
 {
-    return (int)(text_width(keymap_hint_keys(hint).text) + strlen(hint->caption)) + 1 + ITEM_GAP;
+    return (int)(text_width(keymap_hint_keys(hint).text) + strlen(keymap_hint_caption(hint))) + 1 +
+           ITEM_GAP;
 }
 
 static void draw_hint(Canvas *canvas, Rect *line, const Hint *hint)
@@ -195,14 +196,14 @@ static void draw_hint(Canvas *canvas, Rect *line, const Hint *hint)
         return;
     rect_take_left(line, 1);
     canvas_symbols(canvas, line, ROLE_ACCENT, keymap_hint_keys(hint).text);
-    canvas_printf(canvas, line, ROLE_FAINT, " %s ", hint->caption);
+    canvas_printf(canvas, line, ROLE_FAINT, " %s ", keymap_hint_caption(hint));
 }
 
 void bars_draw_footer(App *app, Rect line)
 {
-    static const Hint help = {"help", REQUEST_HELP};
-    static const Hint quit = {"quit", REQUEST_QUIT};
-    static const Hint output = {"output", REQUEST_OUTPUT};
+    static const Hint help = {REQUEST_HELP};
+    static const Hint quit = {REQUEST_QUIT};
+    static const Hint output = {REQUEST_OUTPUT};
     Canvas *canvas = &app->canvas;
     const View *view = app_view(app);
     Rect right = rect_take_right(&line, hint_width(&help) + hint_width(&quit));
@@ -214,6 +215,8 @@ void bars_draw_footer(App *app, Rect line)
     }
     if (view->search->len > 0)
         canvas_printf(canvas, &line, ROLE_MATCH, " /%s ", view->search->str);
-    for (const Hint *hint = view->class->hints(view, app); hint->caption != NULL; hint++)
+    const ViewClass *class = view->class;
+    const Hint *hint = class->hints != NULL ? class->hints : class->changing_hints(view, app);
+    for (; hint->request != REQUEST_NONE; hint++)
         draw_hint(canvas, &line, hint);
 }

@@ -12,22 +12,22 @@
 
 static void *save(void *data)
 {
-    SaveJob *save_job = data;
-    const TimeRange range = range_length_ns(save_job->range) > 0 ? save_job->range : TIME_RANGE_ALL;
-    store_save(save_job->snapshot, range, save_job->path, save_job->overwrite, &save_job->error);
-    g_clear_pointer(&save_job->snapshot, store_free);
-    atomic_store(&save_job->done, true);
+    SaveJob *job = data;
+    const TimeRange range = range_length_ns(job->range) > 0 ? job->range : TIME_RANGE_ALL;
+    store_save(job->snapshot, range, job->path, job->overwrite, &job->error);
+    g_clear_pointer(&job->snapshot, store_free);
+    atomic_store(&job->done, true);
     return NULL;
 }
 
 static void start(App *app, bool overwrite)
 {
-    SaveJob *save_job = &app->save_job;
-    save_job->overwrite = overwrite;
-    save_job->snapshot = store_snapshot(app->store);
-    atomic_store(&save_job->done, false);
-    save_job->thread = g_thread_new("save", save, save_job);
-    app_show_message(app, ROLE_TEXT, "Writing %s", save_job->path);
+    SaveJob *job = &app->save_job;
+    job->overwrite = overwrite;
+    job->snapshot = store_snapshot(app->store);
+    atomic_store(&job->done, false);
+    job->thread = g_thread_new("save", save, job);
+    app_show_message(app, ROLE_TEXT, "Writing %s", job->path);
 }
 
 static void overwrite(App *app, G_GNUC_UNUSED const char *text)
@@ -42,30 +42,24 @@ static void keep_file(App *app)
 
 static const PromptClass overwrite_prompt = {true, .accepted = overwrite, .cancelled = keep_file};
 
-static char *path_from(const char *typed)
-{
-    g_autofree char *name = g_strstrip(g_strdup(typed));
-    /* To store_save(), "-" is standard output, which is the screen or another recording. */
-    return path_expand_home(strcmp(name, "-") == 0 ? "./-" : name);
-}
-
 static void accept_name(App *app, const char *typed)
 {
-    SaveJob *save_job = &app->save_job;
-    g_free(save_job->path);
-    save_job->path = path_from(typed);
+    SaveJob *job = &app->save_job;
+    g_free(job->path);
+    g_autofree char *name = g_strstrip(g_strdup(typed));
+    /* To store_save(), "-" is standard output, which is the screen or another recording. */
+    job->path = path_expand_home(strcmp(name, "-") == 0 ? "./-" : name);
     struct stat file;
-    if (save_job->path[0] == '\0')
+    if (job->path[0] == '\0')
         keep_file(app);
-    else if (stat(save_job->path, &file) != 0)
+    else if (stat(job->path, &file) != 0)
         start(app, false);
     else if (!S_ISREG(file.st_mode))
-        app_show_message(app, ROLE_DANGER, "%s is not a file: choose another name.",
-                         save_job->path);
-    else if (overwrite_hits_input(save_job->path, app->options->file_name) ||
-             overwrite_hits_input(save_job->path, app->options->record_path) ||
-             !overwrite_check(save_job->path, true, NULL))
-        app_show_message(app, ROLE_DANGER, "%s is in use: choose another name.", save_job->path);
+        app_show_message(app, ROLE_DANGER, "%s is not a file: choose another name.", job->path);
+    else if (overwrite_hits_input(job->path, app->options->file_name) ||
+             overwrite_hits_input(job->path, app->options->record_path) ||
+             !overwrite_check(job->path, true, NULL))
+        app_show_message(app, ROLE_DANGER, "%s is in use: choose another name.", job->path);
     else
         prompt_ask(&app->prompt, &overwrite_prompt, "The file exists. Overwrite? (y/n)", typed);
 }
@@ -89,32 +83,32 @@ void save_job_ask(App *app, TimeRange range)
     }
 }
 
-bool save_job_finish(SaveJob *save_job, GError **error)
+bool save_job_finish(SaveJob *job, GError **error)
 {
-    if (save_job->thread != NULL)
-        g_thread_join(g_steal_pointer(&save_job->thread));
-    if (save_job->error == NULL)
+    if (job->thread != NULL)
+        g_thread_join(g_steal_pointer(&job->thread));
+    if (job->error == NULL)
         return true;
-    g_propagate_error(error, g_steal_pointer(&save_job->error));
+    g_propagate_error(error, g_steal_pointer(&job->error));
     return false;
 }
 
 void save_job_check(App *app)
 {
-    SaveJob *save_job = &app->save_job;
-    if (save_job->thread == NULL)
+    SaveJob *job = &app->save_job;
+    if (job->thread == NULL)
         return;
     g_autoptr(GError) error = NULL;
-    if (!atomic_load(&save_job->done))
+    if (!atomic_load(&job->done))
         app_wake_at(app, app->now_ns + CHECK_NS);
-    else if (save_job_finish(save_job, &error))
-        app_show_message(app, ROLE_GOOD, "Wrote %s", save_job->path);
+    else if (save_job_finish(job, &error))
+        app_show_message(app, ROLE_GOOD, "Wrote %s", job->path);
     else
         app_show_message(app, ROLE_DANGER, "%s", error->message);
 }
 
-void save_job_clear(SaveJob *save_job)
+void save_job_clear(SaveJob *job)
 {
-    save_job_finish(save_job, NULL);
-    g_free(save_job->path);
+    save_job_finish(job, NULL);
+    g_free(job->path);
 }

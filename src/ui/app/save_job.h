@@ -21,5 +21,5 @@ void save_job_ask(App *app, TimeRange range);
 /* Tells the user when the file is written. Call it for each frame. */
 void save_job_check(App *app);
 /* Waits for a file that is being written. False, with the error, if that fails. */
-bool save_job_finish(SaveJob *save_job, GError **error);
-void save_job_clear(SaveJob *save_job);
+bool save_job_finish(SaveJob *job, GError **error);
+void save_job_clear(SaveJob *job);

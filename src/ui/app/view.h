@@ -17,16 +17,17 @@ typedef struct {
     /* Fills the zeroed state. */
     void (*open)(View *view, App *app);
     void (*close)(View *view);
+    /* Sets `app->waiting` if a query was interrupted whose result the keys need. */
     void (*draw)(View *view, App *app, Rect area);
-    /* Whether `draw` gave up a result that keys need. They then wait for it, but Esc and q. */
-    bool (*is_waiting)(const View *view);
+
     /* False leaves the request to the app, for which REQUEST_BACK closes the view. */
     bool (*request)(View *view, App *app, Request request);
     void (*mouse)(View *view, App *app, const Mouse *mouse);
     /* The search text has changed. Only views that have this can be searched. */
     void (*searched)(View *view, App *app);
     /* The most useful first: the footer drops those that do not fit. */
-    const Hint *(*hints)(const View *view, const App *app);
+    const Hint *hints;
+    const Hint *(*changing_hints)(const View *view, const App *app); /* used where that is NULL */
 } ViewClass;
 
 struct View {

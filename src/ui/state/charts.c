@@ -295,6 +295,12 @@ const Metric *chart_metric(const Chart *chart, const Store *store)
     return chart->kind == CHART_METRIC ? store_find_metric(store, chart->name) : &chart->figure;
 }
 
+SeriesSource chart_source(const Chart *chart, Store *store)
+{
+    return (SeriesSource){store, chart->kind == CHART_METRIC ? chart->name : NULL, &chart->scope,
+                          chart->kind == CHART_PROCESS, chart->key};
+}
+
 void charts_remove(Charts *charts, guint index)
 {
     charts->chosen &= index != charts->focus;

@@ -74,3 +74,5 @@ Scope charts_scope(const Charts *charts, TimeRange window);
 ProcessKey chart_process_key(const Chart *chart);
 /* What the chart shows. NULL for the heat strip. It lasts as long as the pointer to the chart. */
 const Metric *chart_metric(const Chart *chart, const Store *store);
+/* Not for the heat strip, which has a series for each CPU. */
+SeriesSource chart_source(const Chart *chart, Store *store);

@@ -4,19 +4,35 @@
 
 #include "drilltop/query/range.h"
 
-typedef struct SeriesSource SeriesSource;
+static void read_rates(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
+                       double *values)
+{
+    g_autofree uint64_t *weights = g_new0(uint64_t, count);
+    query_timeline(store, query, edges_ns, count, weights);
+    const double factor = query->profile->unit == UNIT_NANOSECONDS ? 100 : (double)NS_PER_S;
+    for (size_t i = 0; i < count; i++) {
+        const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
+        const bool known = range_overlaps(dot, store_span(store)) &&
+                           (weights[i] > 0 || !range_is_unrecorded(store, dot));
+        values[i] = known ? (double)weights[i] * factor / (double)range_length_ns(dot) : NAN;
+    }
+}
 
-/* What a series is of. Only what `read` needs is set. */
-struct SeriesSource {
-    /* One value between each of `count` + 1 edges and the next. False if it was interrupted. */
-    bool (*read)(const SeriesSource *source, const uint64_t *edges_ns, size_t count,
-                 double *values);
-    uint64_t final_ns; /* values from this time on may yet change */
-    Store *store;
-    const char *metric;
-    Query query;
-    ProcessKey key;
-};
+void series_read(const uint64_t *edges_ns, size_t count, double *values, void *source)
+{
+    const SeriesSource *from = source;
+    if (from->metric != NULL) {
+        g_autofree Summary *summaries = g_new(Summary, count);
+        store_summarize(from->store, from->metric, edges_ns, count, summaries);
+        for (size_t i = 0; i < count; i++)
+            values[i] = summaries[i].max;
+    } else if (from->of_process) {
+        process_timeline(from->store, &from->scope->filter, from->key, edges_ns, count, values);
+    } else {
+        const Query query = scope_query(from->scope, from->store);
+        read_rates(from->store, &query, edges_ns, count, values);
+    }
+}
 
 /* Moves the values that still hold to their new places. */
 static void keep_known(ChartSeries *series, const Timeline *timeline)
@@ -52,16 +68,14 @@ static void blank(ChartSeries *series, size_t first, size_t end)
 }
 
 /* Reads the dots from `first` to before `end`, as far as the store has data for them. */
-static bool fill(ChartSeries *series, const Timeline *timeline, const SeriesSource *source,
-                 size_t first, size_t end)
+static bool fill(ChartSeries *series, const Timeline *timeline, SeriesSource *source, size_t first,
+                 size_t end)
 {
     blank(series, first, end);
     const TimeRange span = store_span(timeline->store);
-    int64_t first_column = 0;
-    int64_t last_column = 0;
-    timeline_columns(timeline, span, &first_column, &last_column);
-    const int64_t from = MAX(first_column * DOTS_PER_CELL, (int64_t)first);
-    const int64_t to = MIN((last_column + 1) * DOTS_PER_CELL, (int64_t)end);
+    const CellRange columns = timeline_columns(timeline, span);
+    const int64_t from = MAX(columns.first * DOTS_PER_CELL, (int64_t)first);
+    const int64_t to = MIN((columns.last + 1) * DOTS_PER_CELL, (int64_t)end);
     if (range_length_ns(span) == 0 || from >= to)
         return true;
     if (store_interrupted(source->store))
@@ -70,21 +84,11 @@ static bool fill(ChartSeries *series, const Timeline *timeline, const SeriesSour
     g_autofree uint64_t *edges_ns = g_new(uint64_t, count + 1);
     for (size_t i = 0; i <= count; i++)
         edges_ns[i] = timeline_edge_ns(timeline, series->first_dot + from + (int64_t)i);
-    if (source->read(source, edges_ns, count, series->values + from))
+    series_read(edges_ns, count, series->values + from, source);
+    if (source->metric != NULL || !store_interrupted(source->store))
         return true;
     blank(series, first, end);
     return false;
-}
-
-static bool update(ChartSeries *series, const Timeline *timeline, const SeriesSource *source)
-{
-    keep_known(series, timeline);
-    series->final_ns = source->final_ns;
-    if (fill(series, timeline, source, 0, series->known_first))
-        series->known_first = 0;
-    if (fill(series, timeline, source, series->known_end, series->count))
-        series->known_end = series->count;
-    return series->known_end - series->known_first == series->count;
 }
 
 /* Samples can stretch the span before the counters of that time have come. */
@@ -94,65 +98,16 @@ static uint64_t last_poll_ns(const Store *store)
     return polls > 0 ? store_interval(store, polls - 1).to_ns : 0;
 }
 
-static bool read_metric(const SeriesSource *source, const uint64_t *edges_ns, size_t count,
-                        double *values)
+bool series_update(ChartSeries *series, const Timeline *timeline, SeriesSource source)
 {
-    g_autofree Summary *summaries = g_new(Summary, count);
-    store_summarize(source->store, source->metric, edges_ns, count, summaries);
-    for (size_t i = 0; i < count; i++)
-        values[i] = summaries[i].max;
-    return true;
-}
-
-bool series_of_metric(ChartSeries *series, const Timeline *timeline, Store *store,
-                      const char *metric)
-{
-    const SeriesSource source = {read_metric, last_poll_ns(store), store, .metric = metric};
-    return update(series, timeline, &source);
-}
-
-void series_read_rates(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
-                       double *values)
-{
-    g_autofree uint64_t *weights = g_new0(uint64_t, count);
-    query_timeline(store, query, edges_ns, count, weights);
-    const double factor = query->profile->unit == UNIT_NANOSECONDS ? 100 : (double)NS_PER_S;
-    for (size_t i = 0; i < count; i++) {
-        const TimeRange dot = {edges_ns[i], edges_ns[i + 1]};
-        const bool known = range_overlaps(dot, store_span(store)) &&
-                           (weights[i] > 0 || !range_is_unrecorded(store, dot));
-        values[i] = known ? (double)weights[i] * factor / (double)range_length_ns(dot) : NAN;
-    }
-}
-
-static bool read_samples(const SeriesSource *source, const uint64_t *edges_ns, size_t count,
-                         double *values)
-{
-    series_read_rates(source->store, &source->query, edges_ns, count, values);
-    return !store_interrupted(source->store);
-}
-
-bool series_of_samples(ChartSeries *series, const Timeline *timeline, Store *store,
-                       const Scope *scope)
-{
-    const SeriesSource source = {read_samples, store_watermark_ns(store), store,
-                                 .query = scope_query(scope, store)};
-    return update(series, timeline, &source);
-}
-
-static bool read_process(const SeriesSource *source, const uint64_t *edges_ns, size_t count,
-                         double *values)
-{
-    process_timeline(source->store, &source->query.filter, source->key, edges_ns, count, values);
-    return !store_interrupted(source->store);
-}
-
-bool series_of_process(ChartSeries *series, const Timeline *timeline, Store *store,
-                       const Filter *filter, ProcessKey key)
-{
-    const SeriesSource source = {read_process, store_watermark_ns(store), store,
-                                 .query.filter = *filter, .key = key};
-    return update(series, timeline, &source);
+    keep_known(series, timeline);
+    series->final_ns =
+        source.metric != NULL ? last_poll_ns(source.store) : store_watermark_ns(source.store);
+    if (fill(series, timeline, &source, 0, series->known_first))
+        series->known_first = 0;
+    if (fill(series, timeline, &source, series->known_end, series->count))
+        series->known_end = series->count;
+    return series->known_end - series->known_first == series->count;
 }
 
 Summary series_summarize_metric(ChartSeries *series, const Store *store, const char *metric,

@@ -4,7 +4,16 @@
 #include "query_cache.h"
 #include "timeline.h"
 
-/* All zeros is none yet. */
+/* What a series shows. */
+typedef struct {
+    Store *store;
+    const char *metric; /* its highest value in each dot; NULL for the two below */
+    const Scope *scope; /* the weight of its samples per second; for time, percent of one CPU */
+    bool of_process;    /* instead of the samples, the figure `key` of the scope's process */
+    ProcessKey key;
+} SeriesSource;
+
+/* Starts zeroed. */
 typedef struct {
     double *values; /* NaN is a gap, or not known yet */
     size_t count;
@@ -19,21 +28,13 @@ typedef struct {
     Summary summary;
 } ChartSeries;
 
-/* These three return false where they were interrupted, and some dots are not known yet. */
-
-/* The metric's highest value in each dot. */
-bool series_of_metric(ChartSeries *series, const Timeline *timeline, Store *store,
-                      const char *metric);
-/* What series_read_rates() gives for each dot. */
-bool series_of_samples(ChartSeries *series, const Timeline *timeline, Store *store,
-                       const Scope *scope);
-/* What process_timeline() gives for each dot. */
-bool series_of_process(ChartSeries *series, const Timeline *timeline, Store *store,
-                       const Filter *filter, ProcessKey key);
-
-/* The weight per second between each edge and the next; for time, percent of one CPU. */
-void series_read_rates(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
-                       double *values);
+/*
+ * Brings the values up to date with the timeline. Returns false where a query was interrupted, and
+ * some dots are not known yet.
+ */
+bool series_update(ChartSeries *series, const Timeline *timeline, SeriesSource source);
+/* Reads a SeriesSource's value between each of `count` + 1 edges and the next. */
+void series_read(const uint64_t *edges_ns, size_t count, double *values, void *source);
 
 /* The series' metric over a range, which may be empty. The last answer is kept. */
 Summary series_summarize_metric(ChartSeries *series, const Store *store, const char *metric,

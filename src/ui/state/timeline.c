@@ -93,18 +93,18 @@ uint64_t timeline_edge_ns(const Timeline *timeline, int64_t dot)
     return poll_ns <= edge_ns + slack ? poll_ns : edge_ns;
 }
 
-static void cells_of(const Timeline *timeline, TimeRange range, int64_t *first, int64_t *last)
+static CellRange cells_of(const Timeline *timeline, TimeRange range)
 {
     const uint64_t slack = MIN(slack_ns(timeline), range_length_ns(range) / 2);
-    *first = cell_at(timeline, range.from_ns + slack);
-    *last = is_empty(range) ? *first : MAX(*first, cell_at(timeline, range.to_ns - slack - 1));
+    const int64_t first = cell_at(timeline, range.from_ns + slack);
+    const int64_t last = is_empty(range) ? first : cell_at(timeline, range.to_ns - slack - 1);
+    return (CellRange){first, MAX(first, last)};
 }
 
-void timeline_columns(const Timeline *timeline, TimeRange range, int64_t *first, int64_t *last)
+CellRange timeline_columns(const Timeline *timeline, TimeRange range)
 {
-    cells_of(timeline, range, first, last);
-    *first -= timeline->first_cell;
-    *last -= timeline->first_cell;
+    const CellRange cells = cells_of(timeline, range);
+    return (CellRange){cells.first - timeline->first_cell, cells.last - timeline->first_cell};
 }
 
 int64_t timeline_column(const Timeline *timeline, uint64_t time_ns)
@@ -122,10 +122,8 @@ static TimeRange cursor_range(const Timeline *timeline)
 
 static void set_cursor_cell(Timeline *timeline, int64_t cell)
 {
-    int64_t first = 0;
-    int64_t last = 0;
-    cells_of(timeline, store_span(timeline->store), &first, &last);
-    timeline->cursor_ns = grid_ns(timeline, CLAMP(cell, first, last) * DOTS_PER_CELL + 1);
+    const CellRange data = cells_of(timeline, store_span(timeline->store));
+    timeline->cursor_ns = grid_ns(timeline, CLAMP(cell, data.first, data.last) * DOTS_PER_CELL + 1);
 }
 
 /* From finer steps than the zoom's own, so that the range fills most of the width. */
@@ -152,27 +150,25 @@ static void settle(Timeline *timeline)
     if (!timeline->zoomed)
         timeline->cell_ns =
             timeline->growing ? live_cell_ns(timeline) : fitting_cell_ns(timeline, span);
-    int64_t first = 0;
-    int64_t last = 0;
-    cells_of(timeline, span, &first, &last);
+    const CellRange data = cells_of(timeline, span);
     int64_t cursor = cell_at(timeline, timeline->cursor_ns);
-    if (timeline->following || cursor < first || cursor > last) {
-        cursor = timeline->following || cursor > last ? last : first;
+    if (timeline->following || cursor < data.first || cursor > data.last) {
+        cursor = timeline->following || cursor > data.last ? data.last : data.first;
         set_cursor_cell(timeline, cursor);
     }
     if (!is_empty(timeline->anchor))
         timeline->selection = range_union(timeline->anchor, cursor_range(timeline));
 
     /* Data that grows starts at the right edge, so a paused view may be blank at its left. */
-    const int64_t newest_at_right = last - timeline->width + 1;
+    const int64_t newest_at_right = data.last - timeline->width + 1;
     if (timeline->growing && timeline->following)
         timeline->first_cell = newest_at_right;
-    else if (!timeline->growing && newest_at_right <= first)
-        timeline->first_cell = first;
+    else if (!timeline->growing && newest_at_right <= data.first)
+        timeline->first_cell = data.first;
     else
-        timeline->first_cell =
-            CLAMP(timeline->first_cell, timeline->growing ? first - timeline->width + 1 : first,
-                  MAX(first, newest_at_right));
+        timeline->first_cell = CLAMP(
+            timeline->first_cell, timeline->growing ? data.first - timeline->width + 1 : data.first,
+            MAX(data.first, newest_at_right));
     timeline->first_cell = CLAMP(timeline->first_cell, cursor - timeline->width + 1, cursor);
 }
 

@@ -28,6 +28,12 @@ typedef struct {
     uint64_t played_ns; /* when playback last moved the cursor */
 } Timeline;
 
+/* Both ends are included. */
+typedef struct {
+    int64_t first;
+    int64_t last;
+} CellRange;
+
 void timeline_init(Timeline *timeline, const Store *store, bool growing, TimeRange selection);
 /* Brings the view up to date with the store and the screen's width. */
 void timeline_layout(Timeline *timeline, int width);
@@ -50,7 +56,7 @@ uint64_t timeline_edge_ns(const Timeline *timeline, int64_t dot);
 /* The column that holds the time. It may lie off the screen. */
 int64_t timeline_column(const Timeline *timeline, uint64_t time_ns);
 /* The first and last columns of a range that is not empty. */
-void timeline_columns(const Timeline *timeline, TimeRange range, int64_t *first, int64_t *last);
+CellRange timeline_columns(const Timeline *timeline, TimeRange range);
 /* The stretch that the lower pane shows and Enter opens. */
 TimeRange timeline_window(const Timeline *timeline);
 /* The stretch whose values stand beside the charts. */

@@ -133,17 +133,15 @@ static TabItem chosen_item(const void *state, Filter *filter)
     return tab_node_item(tree_chosen(&tab->trees[tab->side]), filter);
 }
 
-static const Hint hints[] = {
-    {"go to it", REQUEST_ENTER},
-    {"close, open", REQUEST_LEFT, REQUEST_RIGHT},
-    {"view", REQUEST_NEXT_TAB},
-    {"source", REQUEST_SOURCE},
-    {"back", REQUEST_BACK},
-    {"timeline", REQUEST_TIMELINE},
-    {"search", REQUEST_SEARCH},
-    {"critical path", REQUEST_CRITICAL_PATH},
-    {0},
-};
+static const Hint hints[] = {{REQUEST_ENTER, "go to it"},
+                             {REQUEST_LEFT, "close, open", REQUEST_RIGHT},
+                             {REQUEST_NEXT_TAB},
+                             {REQUEST_SOURCE},
+                             {REQUEST_BACK},
+                             {REQUEST_TIMELINE},
+                             {REQUEST_SEARCH},
+                             {REQUEST_CRITICAL_PATH},
+                             {0}};
 
 const TabClass callers_tab = {
     .title = "Callers",

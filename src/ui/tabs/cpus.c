@@ -194,15 +194,13 @@ static bool applies(const App *app)
     return app->charts.cores->len > FEW_CPUS;
 }
 
-static const Hint hints[] = {
-    {"drill", REQUEST_ENTER},
-    {"next busiest", REQUEST_HOTTEST},
-    {"move", REQUEST_LEFT, REQUEST_RIGHT},
-    {"back", REQUEST_BACK},
-    {"view", REQUEST_NEXT_TAB},
-    {"timeline", REQUEST_TIMELINE},
-    {0},
-};
+static const Hint hints[] = {{REQUEST_ENTER, "drill"},
+                             {REQUEST_HOTTEST, "next busiest"},
+                             {REQUEST_LEFT, "move", REQUEST_RIGHT},
+                             {REQUEST_BACK},
+                             {REQUEST_NEXT_TAB},
+                             {REQUEST_TIMELINE},
+                             {0}};
 
 const TabClass cpus_tab = {
     .title = "CPUs",

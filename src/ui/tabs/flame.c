@@ -341,13 +341,16 @@ static TabItem chosen_item(const void *state, Filter *filter)
     return tab_node_item(&flame->calls->nodes[flame->chosen], filter);
 }
 
-static const Hint hints[] = {
-    {"move", REQUEST_UP, REQUEST_DOWN}, {"zoom", REQUEST_ENTER},
-    {"search", REQUEST_SEARCH},         {"view", REQUEST_NEXT_TAB},
-    {"source", REQUEST_SOURCE},         {"back", REQUEST_BACK},
-    {"callers", REQUEST_CALLERS},       {"zoom out", REQUEST_ZOOM_OUT},
-    {"timeline", REQUEST_TIMELINE},     {0},
-};
+static const Hint hints[] = {{REQUEST_UP, "move", REQUEST_DOWN},
+                             {REQUEST_ENTER, "zoom"},
+                             {REQUEST_SEARCH},
+                             {REQUEST_NEXT_TAB},
+                             {REQUEST_SOURCE},
+                             {REQUEST_BACK},
+                             {REQUEST_CALLERS},
+                             {REQUEST_ZOOM_OUT, "zoom out"},
+                             {REQUEST_TIMELINE},
+                             {0}};
 
 const TabClass flame_tab = {
     .title = "Flame",

@@ -4,6 +4,7 @@
 #include "../app/app.h"
 #include "../widgets/captions.h"
 #include "../widgets/list.h"
+#include "../widgets/plot.h"
 #include "tab.h"
 
 #define TITLE_WIDTH 21
@@ -67,11 +68,6 @@ static void draw_figure(Canvas *canvas, Rect line, const HeapFigure *figure, con
     }
 }
 
-static void draw_bar(Canvas *canvas, Rect *line, int width, uint64_t part, uint64_t whole)
-{
-    plot_draw_bar(canvas, rect_take_left(line, width), (double)part / (double)MAX(whole, 1));
-}
-
 static void draw_sizes(Canvas *canvas, Rect line, const HeapSummary *summary,
                        const HeapSizes *sizes)
 {
@@ -83,10 +79,10 @@ static void draw_sizes(Canvas *canvas, Rect line, const HeapSummary *summary,
     canvas_number(canvas, &line, NUMBER_WIDTH, role,
                   caption_weight(sizes->allocations, UNIT_COUNT, canvas).text);
     canvas_column(canvas, &line, BLOCKS_WIDTH - 1, ROLE_FAINT, "blocks");
-    draw_bar(canvas, &line, bar_width, sizes->allocations, summary->allocations);
+    plot_draw_bar(canvas, &line, bar_width, sizes->allocations, summary->allocations);
     canvas_number(canvas, &line, NUMBER_WIDTH, role,
                   caption_weight(sizes->allocated_bytes, UNIT_BYTES, canvas).text);
-    draw_bar(canvas, &line, bar_width, sizes->allocated_bytes, summary->allocated_bytes);
+    plot_draw_bar(canvas, &line, bar_width, sizes->allocated_bytes, summary->allocated_bytes);
 }
 
 static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
@@ -141,10 +137,8 @@ static bool applies(const App *app)
     return heap_find_counts(app->store) != NULL;
 }
 
-static const Hint hints[] = {
-    {"drill down", REQUEST_ENTER},  {"view", REQUEST_NEXT_TAB}, {"back", REQUEST_BACK},
-    {"timeline", REQUEST_TIMELINE}, {"write", REQUEST_WRITE},   {0},
-};
+static const Hint hints[] = {{REQUEST_ENTER},    {REQUEST_NEXT_TAB}, {REQUEST_BACK},
+                             {REQUEST_TIMELINE}, {REQUEST_WRITE},    {0}};
 
 const TabClass heap_tab = {
     .title = "Heap",

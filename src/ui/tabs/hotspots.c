@@ -145,22 +145,13 @@ static TabItem chosen_item(const void *state, Filter *filter)
     return (TabItem){hot_table_row_name(row, tab->group), function, next_groups[tab->group]};
 }
 
-static const Hint hints[] = {
-    {"drill", REQUEST_ENTER},
-    {"view", REQUEST_NEXT_TAB},
-    {"source", REQUEST_SOURCE},
-    {"group", REQUEST_GROUP},
-    {"sort", REQUEST_SORT},
-    {"search", REQUEST_SEARCH},
-    {"back", REQUEST_BACK},
-    {"events", REQUEST_BESIDE},
-    {"critical path", REQUEST_CRITICAL_PATH},
-    {"flame", REQUEST_FLAME},
-    {"timeline", REQUEST_TIMELINE},
-    {"profile", REQUEST_PROFILE},
-    {"write", REQUEST_WRITE},
-    {0},
-};
+static const Hint hints[] = {{REQUEST_ENTER, "drill"}, {REQUEST_NEXT_TAB},
+                             {REQUEST_SOURCE},         {REQUEST_GROUP},
+                             {REQUEST_SORT},           {REQUEST_SEARCH},
+                             {REQUEST_BACK},           {REQUEST_BESIDE},
+                             {REQUEST_CRITICAL_PATH},  {REQUEST_FLAME},
+                             {REQUEST_TIMELINE},       {REQUEST_PROFILE},
+                             {REQUEST_WRITE},          {0}};
 
 const TabClass hotspots_tab = {
     .title = "Hotspots",

@@ -3,6 +3,7 @@
 
 #include "../widgets/captions.h"
 #include "../widgets/picker.h"
+#include "../widgets/plot.h"
 #include "code_loading.h"
 #include "drilltop/query/hot_loops.h"
 #include "tab.h"
@@ -62,7 +63,7 @@ static void load(void *state, const TabContext *context)
 
 typedef struct {
     const char *self, *total, *kind, *name, *place, *module;
-    double share;
+    uint64_t part, whole; /* for the bar */
 } LoopRowTexts;
 
 static void draw_texts(Canvas *canvas, Rect line, const LoopRowTexts *texts, Role role)
@@ -70,7 +71,7 @@ static void draw_texts(Canvas *canvas, Rect line, const LoopRowTexts *texts, Rol
     const int side = CLAMP(line.width / 5, 14, 30);
     canvas_number(canvas, &line, SHARE_COLUMNS, role, texts->self);
     canvas_number(canvas, &line, SHARE_COLUMNS, role, texts->total);
-    plot_draw_bar(canvas, rect_take_left(&line, CLAMP(line.width / 12, 3, 16)), texts->share);
+    plot_draw_bar(canvas, &line, CLAMP(line.width / 12, 3, 16), texts->part, texts->whole);
     rect_take_left(&line, 1);
     canvas_column(canvas, &line, KIND_COLUMNS, ROLE_FAINT, texts->kind);
     Rect module = rect_take_right(&line, line.width >= 70 ? side : 0);
@@ -94,14 +95,10 @@ static void draw_row(Canvas *canvas, Rect line, const LoopsTab *tab, const HotLo
     const ShortText self = caption_share(loop->heat.self, whole);
     const ShortText total = caption_share(loop->heat.total, whole);
     const uint64_t shown = tab->by_total ? loop->heat.total : loop->heat.self;
-    const LoopRowTexts texts = {self.text,
-                                total.text,
-                                kind,
-                                name,
-                                place,
-                                loop->routine->module_name,
-                                (double)shown / (double)MAX(whole, 1)};
-    draw_texts(canvas, line, &texts, ROLE_TEXT);
+    draw_texts(canvas, line,
+               &(LoopRowTexts){self.text, total.text, kind, name, place, loop->routine->module_name,
+                               shown, whole},
+               ROLE_TEXT);
 }
 
 static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
@@ -112,11 +109,10 @@ static void draw(void *state, const TabContext *context, Canvas *canvas, Rect ar
     g_autofree char *caveat = hot_loops_caveat(tab->loops, tab->sites->weight);
     caption_draw_note(canvas, &area, ROLE_FAINT, tab->loops->pending ? NULL : caveat);
     code_loading_draw_progress(context->app, &area);
-    Rect line = rect_take_top(&area, 1);
-    rect_take_left(&line, 1);
+    Rect line = rect_take_line(&area);
     rect_take_right(&line, 1);
-    draw_texts(canvas, line,
-               &(LoopRowTexts){"self", "total", "kind", "function", "at", "module", 0}, ROLE_FAINT);
+    draw_texts(canvas, line, &(LoopRowTexts){"self", "total", "kind", "function", "at", "module"},
+               ROLE_FAINT);
     RowList *list = &tab->picker.list;
     list_layout(list, tab->picker.rows->len, area);
     for (guint i = list->top; list_line(list, canvas, i, &line); i++)
@@ -160,11 +156,8 @@ static TabItem chosen_item(const void *state, Filter *filter)
 }
 
 static const Hint hints[] = {
-    {"drill", REQUEST_ENTER},       {"view", REQUEST_NEXT_TAB},
-    {"sort", REQUEST_SORT},         {"search", REQUEST_SEARCH},
-    {"back", REQUEST_BACK},         {"callers", REQUEST_CALLERS},
-    {"timeline", REQUEST_TIMELINE}, {0},
-};
+    {REQUEST_ENTER, "drill"}, {REQUEST_NEXT_TAB}, {REQUEST_SORT},     {REQUEST_SEARCH},
+    {REQUEST_BACK},           {REQUEST_CALLERS},  {REQUEST_TIMELINE}, {0}};
 
 const TabClass loops_tab = {
     .title = "Loops",

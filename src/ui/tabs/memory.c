@@ -66,21 +66,19 @@ static void draw_views(MemoryTab *tab, Canvas *canvas, Rect line)
     const char *titles[DATA_VIEW_COUNT];
     for (DataView view = 0; view < DATA_VIEW_COUNT; view++)
         titles[view] = data_view_name(view);
-    rect_take_left(&line, 1);
     titles_draw_modes(canvas, line, titles, DATA_VIEW_COUNT, tab->view, tab->titles);
 }
 
 static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
     MemoryTab *tab = state;
-    Rect line = rect_take_top(&area, 1);
-    rect_take_left(&line, 1);
+    Rect line = rect_take_line(&area);
     if (tab->query.profile == NULL) {
         canvas_text(canvas, &line, ROLE_FAINT,
                     "No data addresses here: they come with page faults, or -e mem-loads.");
         return;
     }
-    draw_views(tab, canvas, rect_take_top(&area, 1));
+    draw_views(tab, canvas, rect_take_line(&area));
     /* The views over time keep a fixed place for their limits, since their surveys depend on the
      * rest. */
     const bool over_time = tab->view >= DATA_WORKING_SET;
@@ -174,10 +172,9 @@ static TabItem chosen_item(const void *state, Filter *filter)
 }
 
 static const Hint hints[] = {
-    {"show", REQUEST_NEXT_MODE},    {"code", REQUEST_ENTER},      {"look inside", REQUEST_DATA},
-    {"view", REQUEST_NEXT_TAB},     {"back", REQUEST_BACK},       {"search", REQUEST_SEARCH},
-    {"timeline", REQUEST_TIMELINE}, {"profile", REQUEST_PROFILE}, {0},
-};
+    {REQUEST_NEXT_MODE}, {REQUEST_ENTER, "code"}, {REQUEST_DATA, "look inside"},
+    {REQUEST_NEXT_TAB},  {REQUEST_BACK},          {REQUEST_SEARCH},
+    {REQUEST_TIMELINE},  {REQUEST_PROFILE},       {0}};
 
 const TabClass memory_tab = {
     .title = "Memory",

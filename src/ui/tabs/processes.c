@@ -171,11 +171,15 @@ static bool mouse(void *state, const Mouse *mouse)
     return picker_mouse(&((ProcessesTab *)state)->picker, mouse);
 }
 
-static const Hint hints[] = {
-    {"narrow", REQUEST_ENTER},  {"sort", REQUEST_SORT},      {"group", REQUEST_GROUP},
-    {"search", REQUEST_SEARCH}, {"chart", REQUEST_TIMELINE}, {"back", REQUEST_BACK},
-    {"view", REQUEST_NEXT_TAB}, {"write", REQUEST_WRITE},    {0},
-};
+static const Hint hints[] = {{REQUEST_ENTER, "narrow"},
+                             {REQUEST_SORT},
+                             {REQUEST_GROUP},
+                             {REQUEST_SEARCH},
+                             {REQUEST_TIMELINE, "chart"},
+                             {REQUEST_BACK},
+                             {REQUEST_NEXT_TAB},
+                             {REQUEST_WRITE},
+                             {0}};
 
 const TabClass processes_tab = {
     .title = "Processes",

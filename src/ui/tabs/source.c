@@ -347,38 +347,32 @@ static TabItem chosen_item(const void *state, Filter *filter)
 
 static const Hint *hints(const void *state)
 {
-    static const Hint listing[] = {
-        {"show", REQUEST_NEXT_MODE},
-        {"hottest", REQUEST_HOTTEST},
-        {"follow", REQUEST_ENTER},
-        {"back", REQUEST_BACK},
-        {"view", REQUEST_NEXT_TAB},
-        {"search", REQUEST_SEARCH},
-        {"data", REQUEST_DATA},
-        {"callers", REQUEST_CALLERS},
-        {"loops", REQUEST_LOOPS},
-        {"timeline", REQUEST_TIMELINE},
-        {0},
-    };
-    static const Hint graph[] = {
-        {"show", REQUEST_NEXT_MODE},
-        {"edge", REQUEST_LEFT, REQUEST_RIGHT},
-        {"follow", REQUEST_ENTER},
-        {"hottest", REQUEST_HOTTEST},
-        {"back", REQUEST_BACK},
-        {"view", REQUEST_NEXT_TAB},
-        {0},
-    };
-    static const Hint addresses[] = {
-        {"show", REQUEST_NEXT_MODE},
-        {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {"module", REQUEST_ZOOM_FIT},
-        {"code", REQUEST_ENTER},
-        {"hottest", REQUEST_HOTTEST},
-        {"back", REQUEST_BACK},
-        {0},
-    };
+    static const Hint listing[] = {{REQUEST_NEXT_MODE},
+                                   {REQUEST_HOTTEST},
+                                   {REQUEST_ENTER, "follow"},
+                                   {REQUEST_BACK},
+                                   {REQUEST_NEXT_TAB},
+                                   {REQUEST_SEARCH},
+                                   {REQUEST_DATA},
+                                   {REQUEST_CALLERS},
+                                   {REQUEST_LOOPS},
+                                   {REQUEST_TIMELINE},
+                                   {0}};
+    static const Hint graph[] = {{REQUEST_NEXT_MODE},
+                                 {REQUEST_LEFT, "edge", REQUEST_RIGHT},
+                                 {REQUEST_ENTER, "follow"},
+                                 {REQUEST_HOTTEST},
+                                 {REQUEST_BACK},
+                                 {REQUEST_NEXT_TAB},
+                                 {0}};
+    static const Hint addresses[] = {{REQUEST_NEXT_MODE},
+                                     {REQUEST_LEFT, "move", REQUEST_RIGHT},
+                                     {REQUEST_ZOOM_IN, "zoom", REQUEST_ZOOM_OUT},
+                                     {REQUEST_ZOOM_FIT, "module"},
+                                     {REQUEST_ENTER, "code"},
+                                     {REQUEST_HOTTEST},
+                                     {REQUEST_BACK},
+                                     {0}};
     const SourceMode mode = ((const SourceTab *)state)->mode;
     return mode == MODE_ADDRESSES ? addresses : mode == MODE_GRAPH ? graph : listing;
 }

@@ -36,24 +36,14 @@ static void clear(void *state)
     tree_clear(state);
 }
 
-static void draw_top_down(void *state, const TabContext *context, Canvas *canvas, Rect area)
+static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
-    tree_draw(state, canvas, area, "call tree", tally_totals(context->tally)->weight,
-              context->search);
-}
-
-static void draw_bottom_up(void *state, const TabContext *context, Canvas *canvas, Rect area)
-{
-    tree_draw(state, canvas, area, "function, then its callers",
+    TreeWidget *tree = state;
+    tree_draw(tree, canvas, area, tree->upward ? "function, then its callers" : "call tree",
               tally_totals(context->tally)->weight, context->search);
 }
 
-static bool request_bottom_up(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
-{
-    return tree_request(state, request);
-}
-
-static bool request_top_down(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
+static bool request(void *state, G_GNUC_UNUSED const TabContext *context, Request request)
 {
     if (request != REQUEST_CRITICAL_PATH)
         return tree_request(state, request);
@@ -71,18 +61,16 @@ static TabItem chosen_item(const void *state, Filter *filter)
     return tab_node_item(tree_chosen(state), filter);
 }
 
-static const Hint hints[] = {
-    {"close, open", REQUEST_LEFT, REQUEST_RIGHT},
-    {"view", REQUEST_NEXT_TAB},
-    {"source", REQUEST_SOURCE},
-    {"critical path", REQUEST_CRITICAL_PATH},
-    {"callers", REQUEST_CALLERS},
-    {"back", REQUEST_BACK},
-    {"search", REQUEST_SEARCH},
-    {"timeline", REQUEST_TIMELINE},
-    {"profile", REQUEST_PROFILE},
-    {0},
-};
+static const Hint hints[] = {{REQUEST_LEFT, "close, open", REQUEST_RIGHT},
+                             {REQUEST_NEXT_TAB},
+                             {REQUEST_SOURCE},
+                             {REQUEST_CRITICAL_PATH},
+                             {REQUEST_CALLERS},
+                             {REQUEST_BACK},
+                             {REQUEST_SEARCH},
+                             {REQUEST_TIMELINE},
+                             {REQUEST_PROFILE},
+                             {0}};
 
 const TabClass top_down_tab = {
     .title = "Top-down",
@@ -92,8 +80,8 @@ const TabClass top_down_tab = {
     .load = load_top_down,
     .searched = searched,
     .clear = clear,
-    .draw = draw_top_down,
-    .request = request_top_down,
+    .draw = draw,
+    .request = request,
     .mouse = mouse,
     .chosen_item = chosen_item,
 };
@@ -105,8 +93,8 @@ const TabClass bottom_up_tab = {
     .load = load_bottom_up,
     .searched = searched,
     .clear = clear,
-    .draw = draw_bottom_up,
-    .request = request_bottom_up,
+    .draw = draw,
+    .request = request,
     .mouse = mouse,
     .chosen_item = chosen_item,
 };

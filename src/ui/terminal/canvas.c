@@ -34,6 +34,13 @@ Rect rect_take_right(Rect *area, int width)
     return (Rect){area->x + area->width, area->y, width, area->height};
 }
 
+Rect rect_take_line(Rect *area)
+{
+    Rect line = rect_take_top(area, 1);
+    rect_take_left(&line, 1);
+    return line;
+}
+
 bool rect_holds(Rect area, int x, int y)
 {
     return x >= area.x && x < area.x + area.width && y >= area.y && y < area.y + area.height;

@@ -38,6 +38,8 @@ Rect rect_take_top(Rect *area, int height);
 Rect rect_take_bottom(Rect *area, int height);
 Rect rect_take_left(Rect *area, int width);
 Rect rect_take_right(Rect *area, int width);
+/* The top row, without its first column, which is the margin. */
+Rect rect_take_line(Rect *area);
 bool rect_holds(Rect area, int x, int y);
 
 /* Blanks the canvas, at a new size if need be. All zeros is an empty canvas. */

@@ -5,65 +5,68 @@
 #include "keyboard_layouts.h"
 
 static const Binding bindings[] = {
-    {REQUEST_LEFT, {INPUT_LEFT, 'h'}, "move the cursor back; close a branch", "Moving"},
-    {REQUEST_RIGHT, {INPUT_RIGHT, 'l'}, "move the cursor on; open a branch", NULL},
-    {REQUEST_UP, {INPUT_UP, 'k'}, "choose the chart or row above", NULL},
-    {REQUEST_DOWN, {INPUT_DOWN, 'j'}, "choose the chart or row below", NULL},
-    {REQUEST_PAGE_UP, {INPUT_PAGE_UP}, "move back a page", NULL},
-    {REQUEST_PAGE_DOWN, {INPUT_PAGE_DOWN}, "move on a page", NULL},
-    {REQUEST_HOME, {INPUT_HOME}, "go to the start", NULL},
-    {REQUEST_END, {INPUT_END}, "go to the end; return to live", NULL},
-    {REQUEST_ENTER, {INPUT_ENTER}, "drill down", NULL},
-    {REQUEST_BACK, {INPUT_ESCAPE, INPUT_BACKSPACE}, "go back; drop a selection or a search", NULL},
-    {REQUEST_SEARCH, {'/'}, "search", NULL},
+    {REQUEST_LEFT, {INPUT_LEFT, 'h'}, "move the cursor back; close a branch", NULL, "Moving"},
+    {REQUEST_RIGHT, {INPUT_RIGHT, 'l'}, "move the cursor on; open a branch"},
+    {REQUEST_UP, {INPUT_UP, 'k'}, "choose the chart or row above"},
+    {REQUEST_DOWN, {INPUT_DOWN, 'j'}, "choose the chart or row below"},
+    {REQUEST_PAGE_UP, {INPUT_PAGE_UP}, "move back a page"},
+    {REQUEST_PAGE_DOWN, {INPUT_PAGE_DOWN}, "move on a page"},
+    {REQUEST_HOME, {INPUT_HOME}, "go to the start"},
+    {REQUEST_END, {INPUT_END}, "go to the end; return to live"},
+    {REQUEST_ENTER, {INPUT_ENTER}, "drill down", "drill down"},
+    {REQUEST_BACK,
+     {INPUT_ESCAPE, INPUT_BACKSPACE},
+     "go back; drop a selection or a search",
+     "back"},
+    {REQUEST_SEARCH, {'/'}, "search", "search"},
 
-    {REQUEST_SELECT, {' '}, "start and end a selection (or drag the mouse)", "Charts"},
-    {REQUEST_SELECT_ALL, {'a'}, "select all history", NULL},
-    {REQUEST_NEXT_SPIKE, {'n'}, "select the next spike", NULL},
-    {REQUEST_PREVIOUS_SPIKE, {'N'}, "select the previous spike", NULL},
-    {REQUEST_BASELINE, {'B'}, "make the selection the baseline, or drop it", NULL},
-    {REQUEST_ZOOM_IN, {'+', '='}, "zoom in (or turn the wheel)", NULL},
-    {REQUEST_ZOOM_OUT, {'-', '_'}, "zoom out", NULL},
-    {REQUEST_ZOOM_FIT, {'z'}, "zoom to the selection, or to all history", NULL},
-    {REQUEST_CHARTS, {'c'}, "choose charts", NULL},
-    {REQUEST_PANE, {'u'}, "show functions, processes or cgroups under the charts", NULL},
-    {REQUEST_REMOVE, {INPUT_DELETE, 'X'}, "remove the chart", NULL},
-    {REQUEST_PLAY, {'p'}, "play or pause", NULL},
-    {REQUEST_SLOWER, {'[', '<'}, "play a replay slower", NULL},
-    {REQUEST_FASTER, {']', '>'}, "play a replay faster", NULL},
+    {REQUEST_SELECT, {' '}, "start and end a selection (or drag the mouse)", "select", "Charts"},
+    {REQUEST_SELECT_ALL, {'a'}, "select all history"},
+    {REQUEST_NEXT_SPIKE, {'n'}, "select the next spike", "spike"},
+    {REQUEST_PREVIOUS_SPIKE, {'N'}, "select the previous spike"},
+    {REQUEST_BASELINE, {'B'}, "make the selection the baseline, or drop it"},
+    {REQUEST_ZOOM_IN, {'+', '='}, "zoom in (or turn the wheel)"},
+    {REQUEST_ZOOM_OUT, {'-', '_'}, "zoom out"},
+    {REQUEST_ZOOM_FIT, {'z'}, "zoom to the selection, or to all history"},
+    {REQUEST_CHARTS, {'c'}, "choose charts", "charts"},
+    {REQUEST_PANE, {'u'}, "show functions, processes or cgroups under the charts", "pane"},
+    {REQUEST_REMOVE, {INPUT_DELETE, 'X'}, "remove the chart"},
+    {REQUEST_PLAY, {'p'}, "play or pause", "play"},
+    {REQUEST_SLOWER, {'[', '<'}, "play a replay slower"},
+    {REQUEST_FASTER, {']', '>'}, "play a replay faster"},
 
-    {REQUEST_NEXT_TAB, {INPUT_TAB}, "next view of the window", "A window of time"},
-    {REQUEST_PREVIOUS_TAB, {INPUT_BACK_TAB}, "previous view of the window", NULL},
+    {REQUEST_NEXT_TAB, {INPUT_TAB}, "next view of the window", "view", "A window of time"},
+    {REQUEST_PREVIOUS_TAB, {INPUT_BACK_TAB}, "previous view of the window"},
     {REQUEST_GROUP,
      {'g'},
      "group by function, module, process, thread, CPU, cgroup, line or label",
-     NULL},
-    {REQUEST_SORT, {'s'}, "sort by self, total or name", NULL},
-    {REQUEST_BESIDE, {'E'}, "show or hide the other profiles and ratios in the table", NULL},
-    {REQUEST_CRITICAL_PATH, {'x'}, "show the critical path", NULL},
-    {REQUEST_CALLERS, {'b'}, "show the function's callers and callees", NULL},
-    {REQUEST_FLAME, {'f'}, "show the flame graph", NULL},
-    {REQUEST_DIFF, {'d'}, "diff against the baseline or the stretch before", NULL},
-    {REQUEST_PROCESSES, {'P'}, "show the table of processes and cgroups", NULL},
-    {REQUEST_CPUS, {'C'}, "show the load of every CPU", NULL},
-    {REQUEST_TIMELINE, {'t'}, "chart the row's samples on the timeline", NULL},
+     "group"},
+    {REQUEST_SORT, {'s'}, "sort by self, total or name", "sort"},
+    {REQUEST_BESIDE, {'E'}, "show or hide the other profiles and ratios in the table", "events"},
+    {REQUEST_CRITICAL_PATH, {'x'}, "show the critical path", "critical path"},
+    {REQUEST_CALLERS, {'b'}, "show the function's callers and callees", "callers"},
+    {REQUEST_FLAME, {'f'}, "show the flame graph", "flame"},
+    {REQUEST_DIFF, {'d'}, "diff against the baseline or the stretch before", "diff"},
+    {REQUEST_PROCESSES, {'P'}, "show the table of processes and cgroups", "processes"},
+    {REQUEST_CPUS, {'C'}, "show the load of every CPU"},
+    {REQUEST_TIMELINE, {'t'}, "chart the row's samples on the timeline", "timeline"},
 
-    {REQUEST_SOURCE, {'v'}, "view the function's source and instructions", "Code"},
-    {REQUEST_NEXT_MODE, {'i'}, "show lines, mixed, assembly, graph or addresses", NULL},
-    {REQUEST_PREVIOUS_MODE, {'I'}, "the same, backwards", NULL},
-    {REQUEST_HOTTEST, {'.'}, "go to the hottest row, then the next; or the next match", NULL},
-    {REQUEST_LOOPS, {'L'}, "list the hottest loops and recursions", NULL},
+    {REQUEST_SOURCE, {'v'}, "view the function's source and instructions", "source", "Code"},
+    {REQUEST_NEXT_MODE, {'i'}, "show lines, mixed, assembly, graph or addresses", "show"},
+    {REQUEST_PREVIOUS_MODE, {'I'}, "the same, backwards"},
+    {REQUEST_HOTTEST, {'.'}, "go to the hottest row, then the next; or the next match", "hottest"},
+    {REQUEST_LOOPS, {'L'}, "list the hottest loops and recursions", "loops"},
 
-    {REQUEST_MEMORY, {'M'}, "show the memory that was touched; i changes the view", "Data"},
-    {REQUEST_DATA, {'D'}, "show the data that the row's code touched", NULL},
+    {REQUEST_MEMORY, {'M'}, "show the memory that was touched; i changes the view", NULL, "Data"},
+    {REQUEST_DATA, {'D'}, "show the data that the row's code touched", "data"},
 
-    {REQUEST_PROFILE, {'e'}, "choose the profile", "Anywhere"},
-    {REQUEST_WRITE, {'w'}, "write the selection, or all history, to a file", NULL},
-    {REQUEST_OUTPUT, {'o'}, "read the command's output", NULL},
-    {REQUEST_NOTICES, {'m'}, "read all messages", NULL},
-    {REQUEST_REDRAW, {INPUT_CONTROL('L')}, "repaint the screen", NULL},
-    {REQUEST_HELP, {'?', INPUT_F1}, "help", NULL},
-    {REQUEST_QUIT, {'q'}, "quit", NULL},
+    {REQUEST_PROFILE, {'e'}, "choose the profile", "profile", "Anywhere"},
+    {REQUEST_WRITE, {'w'}, "write the selection, or all history, to a file", "write"},
+    {REQUEST_OUTPUT, {'o'}, "read the command's output", "output"},
+    {REQUEST_NOTICES, {'m'}, "read all messages", "messages"},
+    {REQUEST_REDRAW, {INPUT_CONTROL('L')}, "repaint the screen"},
+    {REQUEST_HELP, {'?', INPUT_F1}, "help", "help"},
+    {REQUEST_QUIT, {'q'}, "quit", "quit"},
 };
 
 static const struct {
@@ -132,6 +135,14 @@ ShortText keymap_hint_keys(const Hint *hint)
         if (bindings[i].request == hint->request || bindings[i].request == hint->opposite)
             append_key(&caption, bindings[i].keys[0], true);
     return caption;
+}
+
+const char *keymap_hint_caption(const Hint *hint)
+{
+    for (size_t i = 0; hint->caption == NULL && i < G_N_ELEMENTS(bindings); i++)
+        if (bindings[i].request == hint->request && bindings[i].caption != NULL)
+            return bindings[i].caption;
+    return hint->caption != NULL ? hint->caption : "";
 }
 
 char *ui_describe_keys(void)

@@ -66,13 +66,14 @@ typedef struct {
     Request request;
     int keys[BINDING_MAX_KEYS];
     const char *help;
+    const char *caption; /* the usual word for it in the footer, or NULL */
     const char *heading; /* starts a new part of the help; else NULL */
 } Binding;
 
 /* What a view says in the footer about a request, or a pair of them. A list ends in a zero one. */
 typedef struct {
-    const char *caption;
     Request request;
+    const char *caption; /* NULL for the one in the keymap */
     Request opposite;
 } Hint;
 
@@ -83,3 +84,4 @@ const Binding *keymap_binding(size_t index);
 ShortText keymap_describe(const Binding *binding);
 /* The first key of each of the hint's requests, in short: "←→". */
 ShortText keymap_hint_keys(const Hint *hint);
+const char *keymap_hint_caption(const Hint *hint);

@@ -178,7 +178,7 @@ int terminal_signal_fd(const Terminal *terminal)
     return terminal->signal_fd;
 }
 
-bool terminal_has_unicode(G_GNUC_UNUSED const Terminal *terminal)
+bool terminal_has_unicode(void)
 {
     /* The Linux console decodes UTF-8, but its fonts have no braille. */
     static const char *const plain[] = {"linux", "vt1", "vt2", "vt3", "vt4", "vt5", "ansi", "cons"};
@@ -237,7 +237,7 @@ bool terminal_handle_signals(Terminal *terminal)
     return asked_to_stop;
 }
 
-void terminal_begin_frame(G_GNUC_UNUSED const Terminal *terminal, Canvas *canvas)
+void terminal_begin_frame(Canvas *canvas)
 {
     canvas_reset(canvas, MIN(COLS, MAX_SIDE_CELLS), MIN(LINES, MAX_SIDE_CELLS));
 }

@@ -11,7 +11,7 @@ void terminal_close(Terminal *terminal);
 
 int terminal_fd(const Terminal *terminal);
 /* Whether both the locale and the terminal can show braille and line drawing. */
-bool terminal_has_unicode(const Terminal *terminal);
+bool terminal_has_unicode(void);
 
 /* Readable after a resize, Ctrl-Z or resume. */
 int terminal_signal_fd(const Terminal *terminal);
@@ -26,7 +26,7 @@ void terminal_refresh(Terminal *terminal);
 void terminal_capture_mouse(Terminal *terminal, bool capture);
 
 /* Blanks the canvas at the terminal's size. */
-void terminal_begin_frame(const Terminal *terminal, Canvas *canvas);
+void terminal_begin_frame(Canvas *canvas);
 /* Sends what differs from the last frame. */
 void terminal_show(Terminal *terminal, const Canvas *canvas);
 

@@ -161,11 +161,6 @@ static void step_to_spike(ChartsView *state, App *app)
                          "No %sspike in this chart. Press again to search them all.", which);
 }
 
-static bool is_waiting(const View *view)
-{
-    return ((const ChartsView *)view->state)->stepping != REQUEST_NONE;
-}
-
 static void draw(View *view, App *app, Rect area)
 {
     ChartsView *state = view->state;
@@ -174,6 +169,7 @@ static void draw(View *view, App *app, Rect area)
     timeline_layout(timeline, area.width - gutter);
     if (state->stepping != REQUEST_NONE)
         step_to_spike(state, app);
+    app->waiting = state->stepping != REQUEST_NONE;
     app_wake_at(app, timeline_play(timeline, app->now_ns));
 
     const bool has_rows =
@@ -332,71 +328,61 @@ static void mouse(View *view, App *app, const Mouse *mouse)
 
 static const Hint *hints(G_GNUC_UNUSED const View *view, const App *app)
 {
-    static const Hint selecting[] = {
-        {"extend", REQUEST_LEFT, REQUEST_RIGHT},
-        {"end selection", REQUEST_SELECT},
-        {"drill down", REQUEST_ENTER},
-        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {"cancel", REQUEST_BACK},
-        {0},
-    };
-    static const Hint selected[] = {
-        {"drill down", REQUEST_ENTER},
-        {"diff", REQUEST_DIFF},
-        {"spike", REQUEST_NEXT_SPIKE, REQUEST_PREVIOUS_SPIKE},
-        {"zoom to it", REQUEST_ZOOM_FIT},
-        {"write", REQUEST_WRITE},
-        {"clear", REQUEST_BACK},
-        {"processes", REQUEST_PROCESSES},
-        {"flame", REQUEST_FLAME},
-        {"critical path", REQUEST_CRITICAL_PATH},
-        {"chart", REQUEST_UP, REQUEST_DOWN},
-        {"profile", REQUEST_PROFILE},
-        {0},
-    };
-    static const Hint browsing[] = {
-        {"live", REQUEST_END},
-        {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {"select", REQUEST_SELECT},
-        {"drill down", REQUEST_ENTER},
-        {"spike", REQUEST_NEXT_SPIKE},
-        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {"chart", REQUEST_UP, REQUEST_DOWN},
-        {"processes", REQUEST_PROCESSES},
-        {"charts", REQUEST_CHARTS},
-        {"pane", REQUEST_PANE},
-        {"profile", REQUEST_PROFILE},
-        {"flame", REQUEST_FLAME},
-        {"write", REQUEST_WRITE},
-        {"messages", REQUEST_NOTICES},
-        {0},
-    };
-    static const Hint replaying[] = {
-        {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {"select", REQUEST_SELECT},
-        {"drill down", REQUEST_ENTER},
-        {"spike", REQUEST_NEXT_SPIKE},
-        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {"play", REQUEST_PLAY},
-        {"speed", REQUEST_SLOWER, REQUEST_FASTER},
-        {"chart", REQUEST_UP, REQUEST_DOWN},
-        {"processes", REQUEST_PROCESSES},
-        {"charts", REQUEST_CHARTS},
-        {"pane", REQUEST_PANE},
-        {"profile", REQUEST_PROFILE},
-        {"flame", REQUEST_FLAME},
-        {"write", REQUEST_WRITE},
-        {0},
-    };
-    static const Hint among_cpus[] = {
-        {"busiest CPU", REQUEST_ENTER},
-        {"all CPUs", REQUEST_CPUS},
-        {"move", REQUEST_LEFT, REQUEST_RIGHT},
-        {"select", REQUEST_SELECT},
-        {"zoom", REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT},
-        {"chart", REQUEST_UP, REQUEST_DOWN},
-        {0},
-    };
+    static const Hint selecting[] = {{REQUEST_LEFT, "extend", REQUEST_RIGHT},
+                                     {REQUEST_SELECT, "end selection"},
+                                     {REQUEST_ENTER},
+                                     {REQUEST_ZOOM_IN, "zoom", REQUEST_ZOOM_OUT},
+                                     {REQUEST_BACK, "cancel"},
+                                     {0}};
+    static const Hint selected[] = {{REQUEST_ENTER},
+                                    {REQUEST_DIFF},
+                                    {REQUEST_NEXT_SPIKE, "spike", REQUEST_PREVIOUS_SPIKE},
+                                    {REQUEST_ZOOM_FIT, "zoom to it"},
+                                    {REQUEST_WRITE},
+                                    {REQUEST_BACK, "clear"},
+                                    {REQUEST_PROCESSES},
+                                    {REQUEST_FLAME},
+                                    {REQUEST_CRITICAL_PATH},
+                                    {REQUEST_UP, "chart", REQUEST_DOWN},
+                                    {REQUEST_PROFILE},
+                                    {0}};
+    static const Hint browsing[] = {{REQUEST_END, "live"},
+                                    {REQUEST_LEFT, "move", REQUEST_RIGHT},
+                                    {REQUEST_SELECT},
+                                    {REQUEST_ENTER},
+                                    {REQUEST_NEXT_SPIKE},
+                                    {REQUEST_ZOOM_IN, "zoom", REQUEST_ZOOM_OUT},
+                                    {REQUEST_UP, "chart", REQUEST_DOWN},
+                                    {REQUEST_PROCESSES},
+                                    {REQUEST_CHARTS},
+                                    {REQUEST_PANE},
+                                    {REQUEST_PROFILE},
+                                    {REQUEST_FLAME},
+                                    {REQUEST_WRITE},
+                                    {REQUEST_NOTICES},
+                                    {0}};
+    static const Hint replaying[] = {{REQUEST_LEFT, "move", REQUEST_RIGHT},
+                                     {REQUEST_SELECT},
+                                     {REQUEST_ENTER},
+                                     {REQUEST_NEXT_SPIKE},
+                                     {REQUEST_ZOOM_IN, "zoom", REQUEST_ZOOM_OUT},
+                                     {REQUEST_PLAY},
+                                     {REQUEST_SLOWER, "speed", REQUEST_FASTER},
+                                     {REQUEST_UP, "chart", REQUEST_DOWN},
+                                     {REQUEST_PROCESSES},
+                                     {REQUEST_CHARTS},
+                                     {REQUEST_PANE},
+                                     {REQUEST_PROFILE},
+                                     {REQUEST_FLAME},
+                                     {REQUEST_WRITE},
+                                     {0}};
+    static const Hint among_cpus[] = {{REQUEST_ENTER, "busiest CPU"},
+                                      {REQUEST_CPUS, "all CPUs"},
+                                      {REQUEST_LEFT, "move", REQUEST_RIGHT},
+                                      {REQUEST_SELECT},
+                                      {REQUEST_ZOOM_IN, "zoom", REQUEST_ZOOM_OUT},
+                                      {REQUEST_UP, "chart", REQUEST_DOWN},
+                                      {0}};
     const Timeline *timeline = &app->timeline;
     if (charts_lead_to_busiest(&app->charts) && range_length_ns(timeline->anchor) == 0)
         return among_cpus;
@@ -412,8 +398,7 @@ const ViewClass charts_view = {
     .open = open_view,
     .close = close_view,
     .draw = draw,
-    .is_waiting = is_waiting,
     .request = request,
     .mouse = mouse,
-    .hints = hints,
+    .changing_hints = hints,
 };

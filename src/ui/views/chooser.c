@@ -124,17 +124,11 @@ static void mouse(View *view, App *app, const Mouse *mouse)
         request(view, app, REQUEST_SELECT);
 }
 
-static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
-{
-    static const Hint hints[] = {
-        {"search", REQUEST_SEARCH},
-        {"show or hide", REQUEST_SELECT},
-        {"go to the chart", REQUEST_ENTER},
-        {"back", REQUEST_BACK},
-        {0},
-    };
-    return hints;
-}
+static const Hint hints[] = {{REQUEST_SEARCH},
+                             {REQUEST_SELECT, "show or hide"},
+                             {REQUEST_ENTER, "go to the chart"},
+                             {REQUEST_BACK},
+                             {0}};
 
 const ViewClass chooser_view = {
     .opened_by = REQUEST_CHARTS,

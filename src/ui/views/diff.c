@@ -34,11 +34,6 @@ typedef struct {
 
 static const ViewClass diff_view;
 
-static DiffSide side_of(const App *app, const CachedTally *cached, const Scope *scope)
-{
-    return (DiffSide){app->store, scope->window, cached->profile, cached->tally};
-}
-
 static char *change_text(const void *row, G_GNUC_UNUSED const void *user)
 {
     const Change *change = row;
@@ -119,19 +114,13 @@ static void update(View *view, App *app)
     DiffView *state = view->state;
     bool fresh = app_update_tally(app, &state->cached[0], &state->scopes[0]);
     fresh = app_update_tally(app, &state->cached[1], &state->scopes[1]) || fresh;
-    state->diff = (Diff){side_of(app, &state->cached[0], &state->scopes[0]),
-                         side_of(app, &state->cached[1], &state->scopes[1])};
+    const CachedTally *cached = state->cached;
+    state->diff = (Diff){{app->store, state->scopes[0].window, cached[0].profile, cached[0].tally},
+                         {app->store, state->scopes[1].window, cached[1].profile, cached[1].tally}};
     if (fresh) {
         drop_rows(state, PAGE_CODE);
         state->flame_loaded = false;
     }
-}
-
-static bool is_waiting(const View *view)
-{
-    const DiffView *state = view->state;
-    return !has_both_sides(state) ||
-           (state->page == PAGE_METRICS && state->rows[PAGE_METRICS] == NULL);
 }
 
 void diff_open(App *app, const Scope *scope)
@@ -207,7 +196,8 @@ static void draw(View *view, App *app, Rect area)
 
     TabContext context;
     Picker *picker = prepare_picker(view);
-    if (is_waiting(view))
+    app->waiting = !has_both_sides(state) || (state->page == PAGE_METRICS && picker == NULL);
+    if (app->waiting)
         caption_draw_reading(canvas, area);
     else if (prepare_flame(view, &context))
         flame_tab.draw(state->flame, &context, canvas, area);
@@ -310,26 +300,21 @@ static void searched(View *view, G_GNUC_UNUSED App *app)
 
 static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
 {
-    static const Hint code[] = {
-        {"drill", REQUEST_ENTER},
-        {"view", REQUEST_NEXT_TAB},
-        {"group", REQUEST_GROUP},
-        {"search", REQUEST_SEARCH},
-        {"back", REQUEST_BACK},
-        {"profile", REQUEST_PROFILE},
-        {0},
-    };
+    static const Hint code[] = {{REQUEST_ENTER, "drill"},
+                                {REQUEST_NEXT_TAB},
+                                {REQUEST_GROUP},
+                                {REQUEST_SEARCH},
+                                {REQUEST_BACK},
+                                {REQUEST_PROFILE},
+                                {0}};
     static const Hint metrics[] = {
-        {"chart", REQUEST_ENTER},
-        {"view", REQUEST_NEXT_TAB},
-        {"search", REQUEST_SEARCH},
-        {"back", REQUEST_BACK},
-        {0},
-    };
-    static const Hint flame[] = {
-        {"move", REQUEST_UP, REQUEST_DOWN}, {"zoom", REQUEST_ENTER}, {"view", REQUEST_NEXT_TAB},
-        {"search", REQUEST_SEARCH},         {"back", REQUEST_BACK},  {0},
-    };
+        {REQUEST_ENTER, "chart"}, {REQUEST_NEXT_TAB}, {REQUEST_SEARCH}, {REQUEST_BACK}, {0}};
+    static const Hint flame[] = {{REQUEST_UP, "move", REQUEST_DOWN},
+                                 {REQUEST_ENTER, "zoom"},
+                                 {REQUEST_NEXT_TAB},
+                                 {REQUEST_SEARCH},
+                                 {REQUEST_BACK},
+                                 {0}};
     static const Hint *const pages[PAGE_COUNT] = {code, metrics, flame};
     return pages[((const DiffView *)view->state)->page];
 }
@@ -338,9 +323,8 @@ static const ViewClass diff_view = {
     .state_bytes = sizeof(DiffView),
     .close = close_diff,
     .draw = draw,
-    .is_waiting = is_waiting,
     .request = request,
     .mouse = mouse,
     .searched = searched,
-    .hints = hints,
+    .changing_hints = hints,
 };

@@ -49,12 +49,4 @@ void pager_mouse(View *view, G_GNUC_UNUSED App *app, const Mouse *mouse)
     list_mouse(&((Pager *)view->state)->list, mouse);
 }
 
-const Hint *pager_hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
-{
-    static const Hint hints[] = {
-        {"scroll", REQUEST_UP, REQUEST_DOWN},
-        {"back", REQUEST_BACK},
-        {0},
-    };
-    return hints;
-}
+const Hint pager_hints[] = {{REQUEST_UP, "scroll", REQUEST_DOWN}, {REQUEST_BACK}, {0}};

@@ -19,4 +19,4 @@ void pager_add_paragraph(Pager *pager, Canvas *canvas, Role role, const char *ra
 
 bool pager_request(View *view, App *app, Request request);
 void pager_mouse(View *view, App *app, const Mouse *mouse);
-const Hint *pager_hints(const View *view, const App *app);
+extern const Hint pager_hints[];

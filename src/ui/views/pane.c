@@ -74,8 +74,7 @@ static void draw_leaders(Pane *pane, App *app, const Scope *scope, Rect *area)
     g_autofree char *leaders = table != NULL ? leaders_describe(table, key) : NULL;
     if (leaders == NULL)
         return;
-    Rect line = rect_take_top(area, 1);
-    rect_take_left(&line, 1);
+    Rect line = rect_take_line(area);
     canvas_text(&app->canvas, &line, ROLE_TEXT, leaders);
 }
 
@@ -86,8 +85,7 @@ void pane_draw(Pane *pane, App *app, const Scope *scope, Rect area)
     app_scope(app, scope);
     if (range_length_ns(scope->window) == 0)
         return;
-    Rect line = rect_take_top(&area, 1);
-    rect_take_left(&line, 1);
+    Rect line = rect_take_line(&area);
     caption_draw_window(canvas, &line, app->store, scope->window);
     rect_take_left(&line, 2);
     if (pane_kind(pane, app->store) != PANE_FUNCTIONS) {

@@ -32,9 +32,9 @@ static void open_profiles(View *view, App *app)
 {
     RowList *list = view->state;
     list->count = count_profiles(app) + 1;
-    for (guint i = 0; i + 1 < list->count; i++)
-        if (g_strcmp0(choice_at(app, i + 1).name, app->profile) == 0)
-            list->chosen = i + 1;
+    for (guint row = 1; row < list->count; row++)
+        if (g_strcmp0(choice_at(app, row).name, app->profile) == 0)
+            list->chosen = row;
 }
 
 static void draw(View *view, App *app, Rect area)
@@ -73,16 +73,8 @@ static void mouse(View *view, App *app, const Mouse *mouse)
         request(view, app, REQUEST_ENTER);
 }
 
-static const Hint *hints(G_GNUC_UNUSED const View *view, G_GNUC_UNUSED const App *app)
-{
-    static const Hint hints[] = {
-        {"move", REQUEST_UP, REQUEST_DOWN},
-        {"choose", REQUEST_ENTER},
-        {"back", REQUEST_BACK},
-        {0},
-    };
-    return hints;
-}
+static const Hint hints[] = {
+    {REQUEST_UP, "move", REQUEST_DOWN}, {REQUEST_ENTER, "choose"}, {REQUEST_BACK}, {0}};
 
 const ViewClass profiles_view = {
     .opened_by = REQUEST_PROFILE,

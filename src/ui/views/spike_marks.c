@@ -11,23 +11,6 @@
 /* How far a step looks at first, in intervals. */
 #define FIRST_REACH 1024
 
-typedef struct {
-    Store *store;
-    const Chart *chart;
-} Pinned;
-
-static void read_pinned(const uint64_t *edges_ns, size_t count, double *values, void *user)
-{
-    const Pinned *pinned = user;
-    const Chart *chart = pinned->chart;
-    if (chart->kind == CHART_PROCESS) {
-        process_timeline(pinned->store, &chart->scope.filter, chart->key, edges_ns, count, values);
-        return;
-    }
-    const Query query = scope_query(&chart->scope, pinned->store);
-    series_read_rates(pinned->store, &query, edges_ns, count, values);
-}
-
 /* Of one chart, or with NULL of all. */
 static GArray *find_spikes(const Charts *charts, const Chart *only, TimeRange range)
 {
@@ -38,10 +21,11 @@ static GArray *find_spikes(const Charts *charts, const Chart *only, TimeRange ra
         const Metric *metric = chart_metric(chart, store);
         if (metric == NULL || (only != NULL && chart != only))
             continue;
+        SeriesSource source = chart_source(chart, store);
         if (chart->kind == CHART_METRIC)
             spikes_find(store, metric, range, spikes);
         else
-            spikes_find_in(store, metric, read_pinned, &(Pinned){store, chart}, range, spikes);
+            spikes_find_in(store, metric, series_read, &source, range, spikes);
     }
     return spikes;
 }

@@ -28,7 +28,6 @@ typedef struct {
     bool arriving;
     Request opening;         /* that led to the tab, and is passed on to it once it is loaded */
     bool needs_data_profile; /* the profile has yet to be chosen as one with addresses */
-    bool waiting;
     App *app;
     size_t tab;
     void *states[TAB_COUNT];
@@ -264,19 +263,13 @@ static void draw(View *view, App *app, Rect area)
     sum(view, app);
     Rect line = rect_take_top(&area, 1);
     draw_trail(window, app, line);
-    Rect totals = rect_take_top(&area, 1);
-    rect_take_left(&totals, 1);
+    Rect totals = rect_take_line(&area);
     caption_draw_totals(canvas, &totals, &window->cached);
     caption_draw_context(canvas, &area, &window->cached);
     draw_tabs(window, canvas, rect_take_top(&area, 1));
-    window->waiting = !draw_tab(view, canvas, area);
-    if (window->waiting)
+    app->waiting = !draw_tab(view, canvas, area);
+    if (app->waiting)
         caption_draw_reading(canvas, area);
-}
-
-static bool is_waiting(const View *view)
-{
-    return ((const WindowView *)view->state)->waiting;
 }
 
 static void switch_tab(View *view, size_t tab)
@@ -395,9 +388,8 @@ static const ViewClass window_view = {
     .state_bytes = sizeof(WindowView),
     .close = close_window,
     .draw = draw,
-    .is_waiting = is_waiting,
     .request = request,
     .mouse = mouse,
     .searched = searched,
-    .hints = hints,
+    .changing_hints = hints,
 };

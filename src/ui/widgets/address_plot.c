@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "captions.h"
+#include "plot.h"
 
 #define SCALE_COLUMNS 7
 #define MIN_RANGE_BYTES 16

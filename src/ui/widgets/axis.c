@@ -74,12 +74,10 @@ void axis_draw(Canvas *canvas, Rect plots, const Timeline *timeline)
     draw_ticks(canvas, line, timeline);
     const bool selected = range_length_ns(timeline->selection) > 0;
     if (selected) {
-        int64_t first = 0;
-        int64_t last = 0;
-        timeline_columns(timeline, timeline->selection, &first, &last);
-        canvas_backdrop(canvas, columns_of(whole, first, last), ROLE_SELECTION);
+        const CellRange columns = timeline_columns(timeline, timeline->selection);
+        canvas_backdrop(canvas, columns_of(whole, columns.first, columns.last), ROLE_SELECTION);
         /* Shown on the axis too, for terminals that have neither colour nor reverse video. */
-        const Rect under = columns_of(line, first, last);
+        const Rect under = columns_of(line, columns.first, columns.last);
         for (int x = under.x; x < under.x + under.width; x++)
             if (canvas_row(canvas, line.y)[x].role == ROLE_LINE)
                 canvas_put(canvas, x, line.y, ROLE_ACCENT, U'━');

@@ -1,7 +1,5 @@
 #include "captions.h"
 
-#include <math.h>
-
 #include "drilltop/base/text.h"
 #include "drilltop/query/calltree.h"
 
@@ -203,23 +201,6 @@ void caption_draw_function(Canvas *canvas, Rect column, const char *name, const 
         canvas_symbols(canvas, &column, ROLE_WARNING, " ↻");
     if (inlined)
         canvas_symbols(canvas, &column, ROLE_FAINT, inline_mark);
-}
-
-Role plot_heat_role(double share)
-{
-    return ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
-}
-
-void plot_draw_bar(Canvas *canvas, Rect line, double share)
-{
-    share = CLAMP(share, 0, 1);
-    const Role role = plot_heat_role(share);
-    const int eighths = (int)ceil(share * line.width * 8);
-    canvas_fill(canvas, rect_take_left(&line, eighths / 8), role, U'█');
-    /* The blocks that fill seven to one eighths from the left follow the full one. */
-    if (eighths % 8 > 0 && line.height > 0)
-        canvas_put(canvas, line.x, line.y, role,
-                   canvas->ascii ? '|' : U'█' + (gunichar)(8 - eighths % 8));
 }
 
 bool search_matches(const char *text, const char *search)

@@ -38,10 +38,6 @@ bool caption_draw_no_samples(Canvas *canvas, Rect area, const CachedTally *cache
 /* The name, then marks for a function that is recursive or inlined. `function` may be NULL. */
 void caption_draw_function(Canvas *canvas, Rect column, const char *name, const Function *function,
                            bool matches);
-/* The colour of a bar that fills this share, from 0 to 1. */
-Role plot_heat_role(double share);
-/* A bar that fills `share` of the line. */
-void plot_draw_bar(Canvas *canvas, Rect line, double share);
 
 /* Whether the text holds the search, in any letter case. An empty search is in no text. */
 bool search_matches(const char *text, const char *search);

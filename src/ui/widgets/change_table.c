@@ -16,7 +16,6 @@ Role change_role(double before, double after, Verdict verdict)
 
 static void draw_heading(Canvas *canvas, Rect line, const char *name)
 {
-    rect_take_left(&line, 1);
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "before");
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "after");
     canvas_number(canvas, &line, AMOUNT_COLUMNS, ROLE_FAINT, "change");
@@ -39,7 +38,7 @@ static void draw_figures(Canvas *canvas, Rect *line, const ShortText amounts[3],
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
                        const char *title, Unit unit, RowList *list)
 {
-    draw_heading(canvas, rect_take_top(&area, 1), title);
+    draw_heading(canvas, rect_take_line(&area), title);
     list_layout(list, changes->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
@@ -62,7 +61,7 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
 
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, RowList *list)
 {
-    draw_heading(canvas, rect_take_top(&area, 1), "metric");
+    draw_heading(canvas, rect_take_line(&area), "metric");
     list_layout(list, changes->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {

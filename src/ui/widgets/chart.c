@@ -105,7 +105,7 @@ static void draw_metric(const ChartPanel *panel, Chart *chart, Role role)
     const Metric *metric = store_find_metric(panel->store, chart->name);
     if (metric == NULL)
         return;
-    if (!series_of_metric(&chart->series, panel->timeline, panel->store, chart->name)) {
+    if (!series_update(&chart->series, panel->timeline, chart_source(chart, panel->store))) {
         draw_unread(panel, metric->title);
         return;
     }
@@ -122,15 +122,13 @@ static void draw_metric(const ChartPanel *panel, Chart *chart, Role role)
 
 static Summary summarize_window(const ChartPanel *panel, const double *values, size_t count)
 {
-    int64_t first = 0;
-    int64_t last = 0;
-    timeline_columns(panel->timeline, timeline_window(panel->timeline), &first, &last);
+    const CellRange columns = timeline_columns(panel->timeline, timeline_window(panel->timeline));
     Summary summary = {NAN, NAN, NAN};
     double sum = 0;
     size_t summed = 0;
     for (size_t i = 0; i < count; i++) {
         const int64_t column = (int64_t)(i / DOTS_PER_CELL);
-        if (column >= first && column <= last && !isnan(values[i])) {
+        if (column >= columns.first && column <= columns.last && !isnan(values[i])) {
             sum += values[i];
             summary = (Summary){0, fmax(summary.max, values[i]), sum / (double)++summed};
         }
@@ -141,13 +139,10 @@ static Summary summarize_window(const ChartPanel *panel, const double *values, s
 static void draw_pinned(const ChartPanel *panel, Chart *chart, Role role)
 {
     ChartSeries *series = &chart->series;
-    const bool of_samples = chart->kind == CHART_SAMPLES;
-    if (of_samples ? series_of_samples(series, panel->timeline, panel->store, &chart->scope)
-                   : series_of_process(series, panel->timeline, panel->store, &chart->scope.filter,
-                                       chart->key))
+    if (series_update(series, panel->timeline, chart_source(chart, panel->store)))
         draw_series(panel, &chart->figure, series->values,
                     summarize_window(panel, series->values, series->count), role,
-                    of_samples ? 1 : 2);
+                    chart->kind == CHART_SAMPLES ? 1 : 2);
     else
         draw_unread(panel, chart->name);
 }
@@ -219,7 +214,8 @@ static void draw_cores(const ChartPanel *panel, const Charts *charts)
     GArray *cores = charts->cores;
     for (guint i = 0; i < cores->len; i++) {
         CoreSeries *core = &g_array_index(cores, CoreSeries, i);
-        if (!series_of_metric(&core->series, panel->timeline, panel->store, core->metric)) {
+        if (!series_update(&core->series, panel->timeline,
+                           (SeriesSource){panel->store, core->metric})) {
             draw_unread(panel, CORES_TITLE);
             return;
         }

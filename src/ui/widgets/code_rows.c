@@ -1,6 +1,7 @@
 #include "code_rows.h"
 
 #include "captions.h"
+#include "plot.h"
 
 #define SHARE_COLUMNS 6
 #define MIN_BLOCK_COLUMNS 10
@@ -19,8 +20,7 @@ static void draw_margin(Canvas *canvas, Rect *line, const Listing *listing, cons
                   code_rows_share(annotation, heat.self).text);
     canvas_number(canvas, line, SHARE_COLUMNS, annotation->by_total ? ROLE_TEXT : ROLE_FAINT,
                   code_rows_share(annotation, heat.total).text);
-    plot_draw_bar(canvas, rect_take_left(line, bar_columns),
-                  (double)listing_warmth(listing, row) / (double)MAX(listing->hottest, 1));
+    plot_draw_bar(canvas, line, bar_columns, listing_warmth(listing, row), listing->hottest);
     rect_take_left(line, 1);
 }
 

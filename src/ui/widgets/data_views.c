@@ -28,13 +28,6 @@ DataGrid data_views_grid(Rect area)
                       (uint32_t)MAX(area.height - 2, 1)};
 }
 
-static Rect take_heading(Rect *area)
-{
-    Rect heading = rect_take_top(area, 1);
-    rect_take_left(&heading, 1);
-    return heading;
-}
-
 static void draw_name(Canvas *canvas, Rect *line, int width, Role role, const char *name)
 {
     Rect column = rect_take_left(line, MAX(width, 0));
@@ -48,8 +41,7 @@ static void draw_share(Canvas *canvas, Rect *line, const DataSurvey *survey, Dat
     canvas_number(canvas, line, SHARE_WIDTH, ROLE_TEXT,
                   caption_share(amount.weight, survey->total.weight).text);
     canvas_number(canvas, line, COUNT_WIDTH, ROLE_FAINT, unit_format_exact(amount.samples).text);
-    plot_draw_bar(canvas, rect_take_left(line, bar_width),
-                  (double)amount.weight / (double)MAX(survey->total.weight, 1));
+    plot_draw_bar(canvas, line, bar_width, amount.weight, survey->total.weight);
 }
 
 static void draw_share_heading(Canvas *canvas, Rect *line, int bar_width)
@@ -91,7 +83,7 @@ static void draw_spots(Canvas *canvas, Rect area, const DataSurvey *survey, RowL
     const bool timed = survey->total.timed_weight > 0;
     const int bar_width = area.width >= WIDE_SCREEN ? BAR_WIDTH : 0;
     const int hex_width = address_width(survey->spots);
-    Rect line = take_heading(&area);
+    Rect line = rect_take_line(&area);
     draw_share_heading(canvas, &line, bar_width);
     if (timed)
         canvas_number(canvas, &line, KIND_WIDTH, ROLE_FAINT, "cycles");
@@ -178,7 +170,7 @@ static void draw_latency_row(Canvas *canvas, Rect line, const DataSurvey *survey
 static void draw_latency(Canvas *canvas, Rect area, const DataSurvey *survey, RowList *list)
 {
     const int bar_width = area.width / 5;
-    Rect line = take_heading(&area);
+    Rect line = rect_take_line(&area);
     canvas_column(canvas, &line, RANGE_WIDTH, ROLE_FAINT, "latency or level");
     draw_share_heading(canvas, &line, bar_width);
     LatencyRow row;
@@ -194,7 +186,7 @@ static void draw_latency(Canvas *canvas, Rect area, const DataSurvey *survey, Ro
 static void draw_strides(Canvas *canvas, Rect area, const DataSurvey *survey, RowList *list)
 {
     const int bar_width = area.width >= WIDE_SCREEN ? BAR_WIDTH : 0;
-    Rect line = take_heading(&area);
+    Rect line = rect_take_line(&area);
     draw_share_heading(canvas, &line, bar_width);
     canvas_number(canvas, &line, STRIDE_WIDTH, ROLE_FAINT, "stride");
     canvas_column(canvas, &line, STRIDE_WIDTH - 2, ROLE_FAINT, "pattern");
@@ -234,7 +226,7 @@ static void draw_bytes_plot(Canvas *canvas, Rect area, const DataSurvey *survey,
     static const Metric BYTES = {.unit = UNIT_BYTES};
     const bool estimated = survey->kinds[ACCESS_FAULT] > 0;
     const DataSlice *slices = (const void *)survey->slices->data;
-    Rect title = take_heading(&area);
+    Rect title = rect_take_line(&area);
     if (so_far)
         canvas_text(canvas, &title, ROLE_TITLE, "Pages seen since the start");
     else
@@ -284,11 +276,11 @@ static void draw_heat_map(Canvas *canvas, Rect area, const DataSurvey *survey, c
     uint64_t shown = 0;
     for (guint i = 0; i < bands->len; i++)
         shown += g_array_index(bands, DataSpot, i).amount.weight;
-    Rect line = take_heading(&area);
+    Rect line = rect_take_line(&area);
     canvas_printf(canvas, &line, ROLE_FAINT, "The heaviest stretches of %s, which hold %s",
                   unit_format(UNIT_BYTES, (double)(first->end - first->start), canvas->ascii).text,
                   caption_share(shown, survey->total.weight).text);
-    line = take_heading(&area);
+    line = rect_take_line(&area);
     rect_take_left(&line, caption_width);
     draw_times(canvas, rect_take_left(&line, slices), survey, store);
 

@@ -2,6 +2,7 @@
 
 #include "captions.h"
 #include "drilltop/base/text.h"
+#include "plot.h"
 
 #define SHARE_COLUMNS 6
 #define CALLS_COLUMNS 13
@@ -106,7 +107,6 @@ static Role heading_role(const HotTable *table, const RowList *list, SortBy sort
 static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const RowList *list,
                          const HotTableColumns *columns)
 {
-    rect_take_left(&line, 1);
     canvas_number(canvas, &line, columns->self, heading_role(table, list, SORT_SELF),
                   tally_totals(table->tally)->counts_calls ? "calls" : "self");
     if (columns->total > 0)
@@ -174,8 +174,8 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
     }
     draw_beside(canvas, &line, table->side_columns, columns->beside_count, row);
     if (columns->bar > 0) {
-        plot_draw_bar(canvas, rect_take_left(&line, columns->bar),
-                      (double)(by_total ? row->total : row->self) / (double)MAX(totals->weight, 1));
+        plot_draw_bar(canvas, &line, columns->bar, by_total ? row->total : row->self,
+                      totals->weight);
         rect_take_left(&line, 1);
     }
     draw_name(canvas, rect_take_left(&line, columns->name), row, table->group);
@@ -190,7 +190,7 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
 void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, RowList *list)
 {
     const HotTableColumns columns = plan_with_beside(area.width - 2, table);
-    draw_heading(canvas, rect_take_top(&area, 1), table, list, &columns);
+    draw_heading(canvas, rect_take_line(&area), table, list, &columns);
     list_layout(list, table->rows->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++)

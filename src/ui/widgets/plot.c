@@ -158,3 +158,21 @@ void plot_draw_heat(Canvas *canvas, int x, int y, double percent)
     else
         canvas_put(canvas, x, y, ROLE_HEAT + level - 1, shades[level - 1]);
 }
+
+Role plot_heat_role(double share)
+{
+    return ROLE_HEAT + MIN((unsigned)(sqrt(share) * HEAT_ROLES), HEAT_ROLES - 1);
+}
+
+void plot_draw_bar(Canvas *canvas, Rect *line, int width, uint64_t part, uint64_t whole)
+{
+    Rect bar = rect_take_left(line, width);
+    const double share = fmin((double)part / (double)MAX(whole, 1), 1);
+    const Role role = plot_heat_role(share);
+    const int eighths = (int)ceil(share * bar.width * 8);
+    canvas_fill(canvas, rect_take_left(&bar, eighths / 8), role, U'█');
+    /* The blocks that fill seven to one eighths from the left follow the full one. */
+    if (eighths % 8 > 0 && bar.height > 0)
+        canvas_put(canvas, bar.x, bar.y, role,
+                   canvas->ascii ? '|' : U'█' + (gunichar)(8 - eighths % 8));
+}

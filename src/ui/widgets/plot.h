@@ -19,3 +19,7 @@ void plot_note(Canvas *canvas, Rect area, Role role, const char *text);
 void plot_draw_limits(Canvas *canvas, Rect area, const Metric *metric, PlotScale scale);
 /* One cell of a heat strip. */
 void plot_draw_heat(Canvas *canvas, int x, int y, double percent);
+/* The colour of a bar that fills this share, from 0 to 1. */
+Role plot_heat_role(double share);
+/* Cuts `width` columns off the line, and fills `part` in `whole` of them. */
+void plot_draw_bar(Canvas *canvas, Rect *line, int width, uint64_t part, uint64_t whole);

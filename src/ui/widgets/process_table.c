@@ -184,8 +184,7 @@ void process_table_draw(Canvas *canvas, Rect area, const CachedProcesses *cached
                          fields[field].from_width < fields[FIELD_READ].from_width));
     shown[FIELD_UNIT] = shown[FIELD_UNIT] && has_units(rows);
 
-    Rect line = rect_take_top(&area, 1);
-    rect_take_left(&line, 1);
+    Rect line = rect_take_line(&area);
     draw_line(canvas, line, cached, NULL, shown);
     list_layout(list, rows->len, area);
     for (guint i = list->top; list_line(list, canvas, i, &line); i++)

@@ -2,6 +2,7 @@
 
 #include "captions.h"
 #include "paths.h"
+#include "plot.h"
 
 #define SHARE_COLUMNS 6
 #define NAME_MAX_COLUMNS 140
@@ -246,8 +247,7 @@ void tree_draw(TreeWidget *tree, Canvas *canvas, Rect area, const char *title, u
     for (guint row = tree->list.top; list_line(&tree->list, canvas, row, &line); row++) {
         const CallNode *node = &tree->calls->nodes[node_at(tree, row)];
         const uint64_t shown = draw_amounts(tree, canvas, &line, node_at(tree, row), weight);
-        plot_draw_bar(canvas, rect_take_left(&line, layout.bar),
-                      (double)shown / (double)MAX(tree->calls->nodes[CALL_ROOT].total, 1));
+        plot_draw_bar(canvas, &line, layout.bar, shown, tree->calls->nodes[CALL_ROOT].total);
         draw_name(tree, canvas, rect_take_left(&line, layout.name + 1), node_at(tree, row), &layout,
                   search);
         rect_take_left(&line, 1);
