@@ -1,5 +1,6 @@
 core_sources += files(
   'charts.c',
+  'grouping.c',
   'output.c',
   'query_cache.c',
   'scope.c',

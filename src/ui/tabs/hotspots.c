@@ -9,8 +9,7 @@ typedef struct {
     GArray *all;
     SideColumns *side_columns;
     bool with_others;
-    GroupBy group;
-    const char *label; /* for GROUP_LABEL; else NULL */
+    Grouping grouping;
     SortBy sort;
     Picker picker;
 } HotspotsTab;
@@ -29,7 +28,7 @@ static int by_name(const void *a, const void *b)
 
 static char *row_text(const void *row, const void *tab)
 {
-    g_autofree char *name = hot_table_row_name(row, ((const HotspotsTab *)tab)->group);
+    g_autofree char *name = hot_table_row_name(row, ((const HotspotsTab *)tab)->grouping);
     return g_strjoin("\n", name, ((const Hotspot *)row)->module, NULL);
 }
 
@@ -54,25 +53,22 @@ static void load(void *state, const TabContext *context)
 {
     HotspotsTab *tab = state;
     if (tab->all == NULL) {
-        tab->group = context->group;
+        tab->grouping.by = context->group;
         /* A bare event, such as instructions, says little until it stands beside CPU time. */
         tab->with_others = context->profile->unit == UNIT_COUNT && !context->profile->exact &&
                            context->profile->description[0] == '\0';
     }
     clear(tab);
     tab->tally = context->tally;
-    /* The user may have chosen another profile since. */
-    if (tab->label != NULL && profile_find_label(context->profile, tab->label) < 0) {
-        tab->group = GROUP_FUNCTION;
-        tab->label = NULL;
-    }
+    grouping_set_profile(&tab->grouping, context->profile);
     Query query = context->query;
-    query.group_label = tab->label;
-    if (!tally_serves(context->tally, tab->group))
-        tab->own = tally_new_by(context->store, &query, tab->group);
-    tab->all = hotspots_list(tab->own != NULL ? tab->own : context->tally, tab->group);
+    query.group_label = tab->grouping.label != NULL ? tab->grouping.label->name : NULL;
+    if (!tally_serves(context->tally, tab->grouping.by))
+        tab->own = tally_new_by(context->store, &query, tab->grouping.by);
+    tab->all = hotspots_list(tab->own != NULL ? tab->own : context->tally, tab->grouping.by);
     if (tab->with_others)
-        tab->side_columns = side_columns_new(context->store, &query, NULL, tab->group, tab->all);
+        tab->side_columns =
+            side_columns_new(context->store, &query, NULL, tab->grouping.by, tab->all);
     list_rows(tab, context->search);
 }
 
@@ -86,21 +82,10 @@ static void start_over(void *state, const TabContext *context)
 static void draw(void *state, const TabContext *context, Canvas *canvas, Rect area)
 {
     HotspotsTab *tab = state;
-    const HotTable table = {tab->picker.rows,       tab->group,        tab->sort, context->tally,
-                            context->profile->unit, tab->side_columns, tab->label};
+    const HotTable table = {tab->picker.rows, tab->grouping,          tab->sort,
+                            context->tally,   context->profile->unit, tab->side_columns};
     hot_table_draw(canvas, area, &table, &tab->picker.list);
     picker_draw_no_match(&tab->picker, canvas, area, context->search);
-}
-
-/* The profile's labels come after the groupings that every profile has. */
-static void next_group(HotspotsTab *tab, const Profile *profile)
-{
-    if (tab->group + 1 < GROUP_LABEL) {
-        tab->group++;
-        return;
-    }
-    tab->label = group_next_label(profile, tab->label);
-    tab->group = tab->label != NULL ? GROUP_LABEL : GROUP_FUNCTION;
 }
 
 static bool request(void *state, const TabContext *context, Request request)
@@ -112,7 +97,7 @@ static bool request(void *state, const TabContext *context, Request request)
         return true;
     }
     if (request == REQUEST_GROUP)
-        next_group(tab, context->profile);
+        grouping_next(&tab->grouping, GROUP_LINE, context->profile);
     else if (request == REQUEST_BESIDE)
         tab->with_others = !tab->with_others;
     else
@@ -138,11 +123,12 @@ static TabItem chosen_item(const void *state, Filter *filter)
     const Hotspot *row = picker_chosen(&tab->picker);
     if (row == NULL)
         return (TabItem){0};
-    hotspot_narrow(row, tab->group, filter);
-    const Function *function = tab->group == GROUP_LINE
+    hotspot_narrow(row, tab->grouping.by, filter);
+    const Function *function = tab->grouping.by == GROUP_LINE
                                    ? tally_find_function(tab->tally, filter->function, row->module)
                                    : row->function;
-    return (TabItem){hot_table_row_name(row, tab->group), function, next_groups[tab->group]};
+    g_autofree char *name = hot_table_row_name(row, tab->grouping);
+    return (TabItem){grouping_step(tab->grouping, name), function, next_groups[tab->grouping.by]};
 }
 
 static const Hint hints[] = {{REQUEST_ENTER, "drill"}, {REQUEST_NEXT_TAB},

@@ -22,8 +22,7 @@ typedef struct {
     Diff diff;
     size_t page;
     Rect titles[PAGE_COUNT];
-    GroupBy group;
-    const char *label;        /* for GROUP_LABEL; else NULL */
+    Grouping grouping;
     Tally *by_label[2];       /* which the rows of that grouping borrow from */
     GArray *rows[PAGE_FLAME]; /* each made when it is first shown */
     Picker pickers[PAGE_FLAME];
@@ -34,10 +33,11 @@ typedef struct {
 
 static const ViewClass diff_view;
 
-static char *change_text(const void *row, G_GNUC_UNUSED const void *user)
+static char *change_text(const void *row, const void *grouping)
 {
     const Change *change = row;
-    return g_strjoin("\n", change->row.name, change->row.module, NULL);
+    g_autofree char *name = grouping_value(*(const Grouping *)grouping, &change->row);
+    return g_strjoin("\n", name, change->row.module, NULL);
 }
 
 static char *metric_text(const void *row, G_GNUC_UNUSED const void *user)
@@ -58,14 +58,15 @@ static void drop_rows(DiffView *state, size_t page)
 static GArray *list_changes(DiffView *state, Store *store)
 {
     Diff diff = state->diff;
-    for (size_t side = 0; state->group == GROUP_LABEL && side < 2; side++) {
+    grouping_set_profile(&state->grouping, diff.after.profile);
+    for (size_t side = 0; state->grouping.by == GROUP_LABEL && side < 2; side++) {
         Query query = scope_query(&state->cached[side].scope, store);
-        query.group_label = state->label;
+        query.group_label = state->grouping.label->name;
         g_clear_pointer(&state->by_label[side], tally_free);
         state->by_label[side] = tally_new_by(store, &query, GROUP_LABEL);
         (side == 0 ? &diff.before : &diff.after)->tally = state->by_label[side];
     }
-    return store_interrupted(store) ? NULL : diff_hotspots(&diff, state->group);
+    return store_interrupted(store) ? NULL : diff_hotspots(&diff, state->grouping.by);
 }
 
 /* NULL where it was interrupted. */
@@ -105,7 +106,7 @@ static Picker *prepare_picker(View *view)
         return NULL;
     if (state->pickers[page].rows == NULL)
         picker_fill(&state->pickers[page], state->rows[page], view->search->str,
-                    page == PAGE_CODE ? change_text : metric_text, NULL);
+                    page == PAGE_CODE ? change_text : metric_text, &state->grouping);
     return &state->pickers[page];
 }
 
@@ -206,8 +207,7 @@ static void draw(View *view, App *app, Rect area)
     else if (state->page == PAGE_METRICS)
         change_table_draw_metrics(canvas, area, picker->rows, &picker->list);
     else
-        change_table_draw(canvas, area, picker->rows, state->group,
-                          group_name(state->group, state->by_label[1]),
+        change_table_draw(canvas, area, picker->rows, state->grouping,
                           state->cached[1].profile->unit, &picker->list);
     if (picker != NULL)
         picker_draw_no_match(picker, canvas, area, view->search->str);
@@ -225,27 +225,18 @@ static void follow(const DiffView *state, App *app, const void *row)
     const Scope *side = &state->scopes[change->after >= change->before];
     Filter filter = side->filter;
     /* Rows were matched by name, and the two sides' processes may have different pids. */
-    if (state->group == GROUP_PROCESS)
+    if (state->grouping.by == GROUP_PROCESS)
         filter.process = change->row.name;
-    else if (state->group == GROUP_LABEL)
-        filter_add_label(&filter, (LabelFilter){state->label, change->row.name});
+    else if (state->grouping.by == GROUP_LABEL)
+        filter_add_label(&filter, (LabelFilter){state->grouping.label->name, change->row.name});
     else
-        hotspot_narrow(&change->row, state->group, &filter);
-    const Scope narrow = scope_narrow(side, &filter, change->row.name);
+        hotspot_narrow(&change->row, state->grouping.by, &filter);
+    g_autofree char *name = grouping_value(state->grouping, &change->row);
+    g_autofree char *step = grouping_step(state->grouping, name);
+    const Scope narrow = scope_narrow(side, &filter, step);
     window_open(app, &narrow,
-                state->group == GROUP_FUNCTION ? REQUEST_CRITICAL_PATH : REQUEST_ENTER,
+                state->grouping.by == GROUP_FUNCTION ? REQUEST_CRITICAL_PATH : REQUEST_ENTER,
                 GROUP_FUNCTION);
-}
-
-/* Function, module, process, and then each of the profile's labels. */
-static void next_group(DiffView *state)
-{
-    if (state->group == GROUP_FUNCTION || state->group == GROUP_MODULE) {
-        state->group++;
-        return;
-    }
-    state->label = group_next_label(state->diff.after.profile, state->label);
-    state->group = state->label != NULL ? GROUP_LABEL : GROUP_FUNCTION;
 }
 
 static bool request(View *view, App *app, Request request)
@@ -261,7 +252,7 @@ static bool request(View *view, App *app, Request request)
     } else if (picker == NULL) {
         return prepare_flame(view, &context) && flame_tab.request(state->flame, &context, request);
     } else if (request == REQUEST_GROUP && state->page == PAGE_CODE) {
-        next_group(state);
+        grouping_next(&state->grouping, GROUP_PROCESS, state->diff.after.profile);
         picker_rewind(&state->pickers[PAGE_CODE]);
         drop_rows(state, PAGE_CODE);
     } else if (request == REQUEST_ENTER && picker_chosen(picker) != NULL) {

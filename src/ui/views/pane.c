@@ -23,7 +23,10 @@ static void draw_table(Pane *pane, App *app, Rect area, GroupBy group)
         caption_draw_reading(canvas, area);
         return;
     }
-    const HotTable table = {pane->rows[group], group, SORT_SELF, pane->cached.tally,
+    const HotTable table = {pane->rows[group],
+                            {group},
+                            SORT_SELF,
+                            pane->cached.tally,
                             .unit = pane->cached.profile->unit};
     hot_table_draw(canvas, area, &table, &(RowList){.only_scrolls = true});
 }

@@ -141,8 +141,14 @@ void caption_draw_context(Canvas *canvas, Rect *area, const CachedTally *cached)
         canvas_text(canvas, &line, ROLE_TEXT, cached->holders);
     } else {
         canvas_printf(
-            canvas, &line, ROLE_FAINT, " Idle threads slept %s more; blocked.all shows them.",
+            canvas, &line, ROLE_FAINT, " Idle threads slept %s more",
             unit_format(UNIT_NANOSECONDS, (double)cached->idle_weight, canvas->ascii).text);
+        const ProfilePart *part = NULL;
+        for (uint32_t i = 0; (part = profile_part(cached->profile, i)) != NULL; i++)
+            if (part->with_idle && part->label == NULL && part->kernel_prefixes == NULL)
+                break;
+        if (part != NULL)
+            canvas_printf(canvas, &line, ROLE_FAINT, "; %s shows them.", part->name);
     }
 }
 

@@ -35,9 +35,10 @@ static void draw_figures(Canvas *canvas, Rect *line, const ShortText amounts[3],
     canvas_column(canvas, line, VERDICT_COLUMNS, role, diff_verdict_name(verdict));
 }
 
-void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
-                       const char *title, Unit unit, RowList *list)
+void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, Grouping grouping,
+                       Unit unit, RowList *list)
 {
+    g_autofree char *title = grouping_title(grouping);
     draw_heading(canvas, rect_take_line(&area), title);
     list_layout(list, changes->len, area);
     Rect line;
@@ -49,13 +50,14 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy
             diff_format_rate(unit, change->after - change->before, true, canvas->ascii),
         };
         draw_figures(canvas, &line, amounts, change->before, change->after, change->verdict);
-        if (group == GROUP_FUNCTION && line.width > 48) {
+        if (grouping.by == GROUP_FUNCTION && line.width > 48) {
             Rect module =
                 rect_take_right(&line, MAX(line.width / 3, line.width - NAME_MAX_COLUMNS));
             canvas_text(canvas, &module, ROLE_FAINT, change->row.module);
             rect_take_right(&line, 1);
         }
-        caption_draw_function(canvas, line, change->row.name, change->row.function, false);
+        g_autofree char *name = grouping_value(grouping, &change->row);
+        caption_draw_function(canvas, line, name, change->row.function, false);
     }
 }
 

@@ -2,12 +2,13 @@
  */
 #pragma once
 
+#include "../state/grouping.h"
 #include "drilltop/query/diff.h"
 #include "list.h"
 
 /* `changes` is a GArray of Change, largest first. */
-void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, GroupBy group,
-                       const char *title, Unit unit, RowList *list);
+void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, Grouping grouping,
+                       Unit unit, RowList *list);
 /* `changes` is a GArray of MetricChange. */
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, RowList *list);
 

@@ -62,7 +62,7 @@ static HotTableColumns plan_with_beside(int width, const HotTable *table)
         width -= beside_width(column) + 1;
     }
     HotTableColumns columns =
-        plan_columns(width, table->group, tally_totals(table->tally)->counts_calls);
+        plan_columns(width, table->grouping.by, tally_totals(table->tally)->counts_calls);
     columns.beside_count = count;
     return columns;
 }
@@ -87,8 +87,9 @@ static void draw_beside(Canvas *canvas, Rect *line, const SideColumns *side_colu
     }
 }
 
-char *hot_table_row_name(const Hotspot *row, GroupBy group)
+char *hot_table_row_name(const Hotspot *row, Grouping grouping)
 {
+    const GroupBy group = grouping.by;
     if (hotspot_is_task(row, group))
         return g_strdup_printf("%s %d", row->name,
                                group == GROUP_PROCESS ? row->task->pid : row->task->tid);
@@ -96,7 +97,7 @@ char *hot_table_row_name(const Hotspot *row, GroupBy group)
         return hotspot_line_title(row);
     if (group == GROUP_CPU && row->cpu != SAMPLE_NO_CPU)
         return g_strdup_printf("CPU %u", row->cpu);
-    return g_strdup(row->name);
+    return grouping_value(grouping, row);
 }
 
 static Role heading_role(const HotTable *table, const RowList *list, SortBy sort)
@@ -121,9 +122,10 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
         rect_take_left(&line, columns->bar + 1);
     const bool cut =
         table->side_columns != NULL && side_column(table->side_columns, columns->beside_count);
-    g_autofree char *name =
-        g_strconcat(table->label != NULL ? table->label : group_name(table->group, NULL),
-                    cut ? " (widen)" : "", NULL);
+    g_autofree char *title = cut && table->grouping.label != NULL
+                                 ? g_strdup(table->grouping.label->name)
+                                 : grouping_title(table->grouping);
+    g_autofree char *name = g_strconcat(title, cut ? " (widen)" : "", NULL);
     canvas_column(canvas, &line, columns->name, heading_role(table, list, SORT_NAME), name);
     if (columns->module > 0)
         canvas_column(canvas, &line, columns->module, ROLE_FAINT, "module");
@@ -142,14 +144,15 @@ static void draw_task(Canvas *canvas, Rect column, Role role, const char *name, 
     canvas_text(canvas, &column, ROLE_FAINT, suffix);
 }
 
-static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, GroupBy group)
+static void draw_name(Canvas *canvas, Rect column, const Hotspot *row, Grouping grouping)
 {
+    const GroupBy group = grouping.by;
     if (hotspot_is_task(row, group)) {
         draw_task(canvas, column, ROLE_TEXT, row->name,
                   group == GROUP_PROCESS ? row->task->pid : row->task->tid, false);
         return;
     }
-    g_autofree char *name = hot_table_row_name(row, group);
+    g_autofree char *name = hot_table_row_name(row, grouping);
     caption_draw_function(canvas, column, name, group == GROUP_LINE ? NULL : row->function, false);
 }
 
@@ -178,7 +181,7 @@ static void draw_row(Canvas *canvas, Rect line, const HotTable *table, const Hot
                       totals->weight);
         rect_take_left(&line, 1);
     }
-    draw_name(canvas, rect_take_left(&line, columns->name), row, table->group);
+    draw_name(canvas, rect_take_left(&line, columns->name), row, table->grouping);
     rect_take_left(&line, 1);
     if (columns->module > 0)
         canvas_column(canvas, &line, columns->module, ROLE_FAINT, row->module);

@@ -1,6 +1,7 @@
 /* Hotspots as a table, whose columns give way as the screen narrows. */
 #pragma once
 
+#include "../state/grouping.h"
 #include "drilltop/query/side_columns.h"
 #include "list.h"
 
@@ -13,15 +14,14 @@ typedef enum {
 
 typedef struct {
     const GArray *rows; /* of Hotspot */
-    GroupBy group;
+    Grouping grouping;
     SortBy sort;
     const Tally *tally; /* that the shares are of */
     Unit unit;
     const SideColumns *side_columns; /* or NULL */
-    const char *label;               /* for GROUP_LABEL */
 } HotTable;
 
 /* The first line of `area` is the heading. */
 void hot_table_draw(Canvas *canvas, Rect area, const HotTable *table, RowList *list);
 /* "grow_table", "ingest 4121", "CPU 3". For the caller to free. */
-char *hot_table_row_name(const Hotspot *row, GroupBy group);
+char *hot_table_row_name(const Hotspot *row, Grouping grouping);

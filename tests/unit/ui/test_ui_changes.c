@@ -175,6 +175,36 @@ static void a_flame_graph_opens_where_the_stacks_part(void **state G_GNUC_UNUSED
     assert_shows(stage, "▸all");
 }
 
+static void choose_profile(Stage *stage, const char *name)
+{
+    stage->app.profile = g_intern_string(name);
+}
+
+static void a_label_of_bytes_is_shown_as_a_size_and_named_in_the_trail(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = stage_with_everything(100, 24);
+    stage_type(stage, "a");
+    choose_profile(stage, "heap.allocated");
+    stage_type(stage, "\rggggggg");
+    assert_shows(stage, "size \\(block size.*\n.*100\\.0%.* 4\\.00 KiB");
+    stage_type(stage, "\r");
+    assert_shows(stage, "› size=4\\.00 KiB(.|\n)*100\\.0%.*hoard");
+}
+
+static void a_diff_drops_a_label_that_the_next_profile_lacks(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Stage) stage = stage_with_everything(100, 24);
+    stage_type(stage, "nn");
+    choose_profile(stage, "heap.allocated");
+    stage_type(stage, "dggg");
+    assert_shows(stage, "verdict size.*\n.* 4\\.00 KiB");
+    stage_type(stage, "\r");
+    assert_shows(stage, "› size=4\\.00 KiB(.|\n)*hoard");
+    stage_key(stage, INPUT_ESCAPE, 1);
+    choose_profile(stage, "cpu");
+    assert_shows(stage, "verdict function(.|\n)*tick");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +215,8 @@ int main(void)
         cmocka_unit_test(a_commands_cpu_is_the_first_chart),
         cmocka_unit_test(a_flame_graph_opens_where_the_stacks_part),
         cmocka_unit_test(a_diff_is_against_the_stretch_before_or_the_baseline),
+        cmocka_unit_test(a_label_of_bytes_is_shown_as_a_size_and_named_in_the_trail),
+        cmocka_unit_test(a_diff_drops_a_label_that_the_next_profile_lacks),
         cmocka_unit_test(a_diff_of_everything_says_what_it_needs),
         cmocka_unit_test(a_disk_chart_names_the_writer_though_it_never_waited),
     };
