@@ -1,9 +1,9 @@
 /*
- * The loop: sleep until something happens, take all that has, draw once.
+ * The event loop: sleep until something happens, handle all that has happened, and draw once.
  *
- * Queries run while a frame is drawn. The frame that answers a key is hurried: it gives up those
- * that take too long, and is shown without them. Any other frame takes its time, but is given up
- * and never shown when a key comes.
+ * Queries run while a frame is drawn, and can be interrupted. The frame that answers a key is
+ * hurried: it interrupts slow queries and is shown without their results. Any other frame may take
+ * as long as it needs, but is abandoned when a key comes.
  */
 #include "drilltop/ui/ui.h"
 
@@ -20,16 +20,16 @@
 
 /* However fast data comes, it is drawn no more often than this. Keys are answered at once. */
 #define DATA_FRAME_NS (100 * NS_PER_MS)
-/* A flood of chunks keeps the keys waiting no longer than this. */
+/* The longest that incoming chunks are handled before keys get a turn. */
 #define TURN_NS (30 * NS_PER_MS)
-/* How long a key's answer waits for queries. Those that are quicker never leave a blank. */
+/* How long a hurried frame waits for queries. Quicker ones never show as "Reading...". */
 #define HURRY_NS (15 * NS_PER_MS)
 /* How often a long query looks for keys. */
 #define PEEK_NS (2 * NS_PER_MS)
-/* More than this stay in the terminal's buffer for the time being. */
+/* Further keys stay in the terminal's buffer until these have been handled. */
 #define MAX_TYPED_AHEAD 4096
 #define OUTPUT_READ_BYTES 65536
-/* A flood of what others print is painted over no more often than this. */
+/* What other programs print on our terminal is painted over no more often than this. */
 #define REPAINT_NS (200 * NS_PER_MS)
 
 enum {
@@ -128,7 +128,10 @@ static void take_input(EventLoop *loop)
         app_input(app, &input);
         if (loop->typed->len == 0 || app->interruptions > 0 || out_of_time(loop))
             break;
-        /* A view acts on what it last drew. A repeated key or a drag does not change that. */
+        /*
+         * A view acts on what it last drew, so draw between keys. A repeated key or a drag needs no
+         * frame in between.
+         */
         if (g_array_index(loop->typed, InputEvent, 0).key != input.key ||
             input.key == INPUT_ENTER || input.key == INPUT_TAB || input.key == INPUT_BACK_TAB ||
             input.key == INPUT_ESCAPE) {
@@ -145,9 +148,8 @@ static bool is_piped(const UiOptions *options)
 }
 
 /*
- * What feeds a pipe shares our terminal, and prints its messages and its command's output there.
- * Our own writes go through /dev/tty, which is another file, so a watch on this one sees only
- * theirs.
+ * The program that feeds our pipe shares our terminal, and prints its messages there. We write
+ * through /dev/tty, which is another file than standard output, so this watch sees only its writes.
  */
 static int watch_foreign_writes(const UiOptions *options)
 {

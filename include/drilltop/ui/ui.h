@@ -1,4 +1,13 @@
-/* The screen. It shows a store, and cannot tell a live run from a replay but by what it is told. */
+/*
+ * The screen: charts over time, from which the user selects a window and drills down into its
+ * samples. It only reads a Store, so a live run and a replay share all their code; UiOptions says
+ * which one this is.
+ *
+ * Each frame is drawn whole on a canvas, a grid of cells in memory, and only the difference goes to
+ * the terminal. That lets tests run every view without one. Each folder of src/ui uses only those
+ * before it: terminal, state, widgets, app, tabs, views. A view fills the screen, a tab is one way
+ * to look at a window of time, and a widget draws a part of either.
+ */
 #pragma once
 
 #include "drilltop/store/channel.h"
@@ -6,7 +15,7 @@
 #include "drilltop/store/store.h"
 #include "drilltop/symbol/options.h"
 
-/* The heat strip's name, among the metrics' names. */
+/* The name that stands, among metric names, for the heat strip: the chart of every CPU's load. */
 #define CORES_CHART "cpu.cores"
 
 typedef struct Theme Theme;
@@ -47,8 +56,7 @@ typedef struct {
  */
 bool ui_run(const UiOptions *options, GError **error);
 
-/* The keymap as "keys<TAB>what they do" lines, for --help and the manual. For the caller to free.
- */
+/* The keymap as "keys<TAB>what they do" lines, for --help and the manual. The caller frees it. */
 char *ui_describe_keys(void);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Theme, theme_free)

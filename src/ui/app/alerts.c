@@ -5,7 +5,7 @@
 #define MAX_LINES 100
 #define SILENCE_NS (3 * NS_PER_S)
 
-/* Takes over the line. */
+/* Takes ownership of the line. */
 static void add_line(App *app, char *line)
 {
     Alerts *alerts = &app->alerts;

@@ -1,11 +1,10 @@
-/* What happens while the screen runs and is no part of the data: triggers, and a stream's health.
- */
+/* Messages about events that are not in the data: a trigger fired, or the input stream ended. */
 #pragma once
 
 #include "drilltop/store/chunk.h"
 #include "view.h"
 
-/* All zeros is none. */
+/* Starts zeroed. */
 typedef struct {
     GQueue lines; /* the latest, newest first */
     uint32_t unread;
@@ -13,7 +12,7 @@ typedef struct {
     bool saw_end_chunk;
 } Alerts;
 
-/* Takes the lines that are waiting, and says them. Call it for each frame. */
+/* Takes the lines that wait in UiOptions, and shows them. Call it for each frame. */
 void alerts_check(App *app);
 void alerts_note_chunk(Alerts *alerts, const Chunk *chunk);
 /* Says how a stream from another process has ended. */

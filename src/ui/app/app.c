@@ -228,12 +228,12 @@ bool app_add_chunk(App *app, Chunk *chunk)
         app->names_revision++;
     if (kind == CHUNK_LOSSES)
         app->stats.more_losses = true;
-    /* While data comes in, samples and names wait for the frame that the next counters bring. */
+    /* While data comes in, only counters cause a frame. New samples and names show with it. */
     return !app->timeline.growing || kind == CHUNK_METRICS || kind == CHUNK_META ||
            kind == CHUNK_END;
 }
 
-/* What is normal, such as having no sensors, is said once. Warnings stay in the charts' banner. */
+/* A mere notice, such as having no sensors, shows once. Warnings stay in the charts' banner. */
 static void show_notice(App *app)
 {
     const Notice *notice = NULL;

@@ -12,7 +12,7 @@
 /* A longer item is cut, unless the screen is wide. */
 #define ITEM_COLUMNS 28
 
-/* On a narrow screen, the least needed items go first. */
+/* On a narrow screen, the items of lowest priority are dropped first. */
 typedef enum {
     PRIORITY_LOW,
     PRIORITY_MEDIUM,
@@ -79,7 +79,7 @@ static void add_state(HeaderBar *header, App *app)
             unit_format(UNIT_BYTES, (double)recorder_size_bytes(recorder), true).text);
 }
 
-/* False where those of the profile are not known yet. */
+/* Brings the profile's losses up to date. False where they are not known yet. */
 static bool sum_losses(App *app, const Profile *profile)
 {
     HeaderStats *stats = &app->stats;

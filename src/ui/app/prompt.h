@@ -15,7 +15,7 @@ typedef struct {
     const PromptClass *class; /* NULL while nothing is asked */
     const char *question;
     GString *text;
-    bool suggested; /* the text is ours, and typing replaces it */
+    bool suggested; /* the text is still the suggestion, and typing replaces it */
 } Prompt;
 
 /* `question` is borrowed. */

@@ -6,7 +6,7 @@
 #include "drilltop/store/store.h"
 #include "view.h"
 
-/* All zeros is idle. */
+/* Starts zeroed. */
 typedef struct {
     TimeRange range; /* empty for all history */
     char *path;

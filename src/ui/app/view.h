@@ -8,7 +8,7 @@
 typedef struct App App;
 typedef struct View View;
 
-/* Any operation but `draw` and `hints` may be NULL. */
+/* Only `draw` and one of the two kinds of hints are required. */
 typedef struct {
     Request opened_by; /* for the views that are listed in views/views.c */
     size_t state_bytes;

@@ -5,7 +5,9 @@
 #include "series.h"
 
 #define CORES_TITLE "Each CPU"
-/* With more than this, the strip leads to the busiest CPU, and windows have a tab for them all. */
+/*
+ * With more CPUs than this, Enter on the heat strip opens the busiest, and windows get a CPUs tab.
+ */
 #define FEW_CPUS 8
 
 typedef enum {
@@ -41,7 +43,7 @@ typedef struct {
     GArray *shown;         /* of Chart */
     GArray *cores;         /* of Core, by number */
     guint focus;
-    bool chosen; /* the user put the focus there, so steps to a spike keep to that chart */
+    bool chosen; /* the user chose that chart, so n and N look for spikes only in it */
 } Charts;
 
 /* `patterns` are globs over names, and are borrowed; NULL for the defaults. */
@@ -52,20 +54,25 @@ void charts_update(Charts *charts);
 
 /* NULL past the last. The pointer lasts until charts are added or removed. */
 Chart *charts_at(const Charts *charts, guint index);
-/* The place of a metric's chart or of CORES_CHART, or -1. */
+/* The index of a metric's chart or of CORES_CHART, or -1. */
 int charts_find(const Charts *charts, const char *name);
 void charts_choose(Charts *charts, guint index);
 /* These add a chart unless it is there, and choose it. */
 void charts_show(Charts *charts, const char *name);
 void charts_show_samples(Charts *charts, const Scope *scope, const char *title);
-/* A figure of the scope's process or cgroup. A key that is no figure stands for CPU. */
+/*
+ * Charts a column of the process table, for the scope's process or cgroup. A column that is no
+ * number, such as the name, gives CPU.
+ */
 void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, const char *name);
 void charts_remove(Charts *charts, guint index);
 
 Summary charts_core_load(const Charts *charts, CoreSeries *core, TimeRange range);
 /* The one with the highest mean load, or NULL where none has a reading. */
 CoreSeries *charts_busiest_core(const Charts *charts, TimeRange range);
-/* Whether the focus is on the strip of many CPUs, whose samples are those of the busiest. */
+/*
+ * Whether the focus is on the heat strip of many CPUs, which stands for the busiest one's samples.
+ */
 bool charts_lead_to_busiest(const Charts *charts);
 /* The samples that explain the chart with the focus. */
 Scope charts_scope(const Charts *charts, TimeRange window);

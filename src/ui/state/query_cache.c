@@ -2,7 +2,7 @@
 
 #include "drilltop/query/range.h"
 
-/* A little longer than the live window stays, so that each of those is summed only once. */
+/* The live window moves once a second. With a longer delay, each one is counted only once. */
 #define TALLY_REFRESH_NS (1100 * NS_PER_MS)
 #define PROCESSES_REFRESH_NS (900 * NS_PER_MS)
 #define REFRESH_COST_RATIO 100
@@ -18,7 +18,7 @@ uint64_t refresh_delay_ns(uint64_t began_ns, uint64_t least_ns, uint64_t cost_ra
     return MAX(least_ns, took_ns * cost_ratio);
 }
 
-/* Once history has dropped a part of the window, the old sums are the better ones. */
+/* Once history has dropped a part of the window, the old result is the more complete one. */
 static bool is_partly_dropped(const Scope *scope, const Store *store)
 {
     return scope->window.from_ns < store_span(store).from_ns;

@@ -1,11 +1,14 @@
-/* Which samples a view is about. */
+/*
+ * A scope says which samples a view is about: a profile, a window of time and a filter. Drilling
+ * down narrows it. The trail is the breadcrumb line that shows the user the steps so far.
+ */
 #pragma once
 
 #include "drilltop/query/select.h"
 
-/* A plain value: its strings are interned, so it outlives any tally and any chunk. */
+/* It can be copied freely: its strings are interned, so it outlives any tally and any chunk. */
 typedef struct {
-    const char *profile; /* by name; `cpu` stands in where that is NULL or absent */
+    const char *profile; /* by name; where NULL or not recorded, the default profile is used */
     TimeRange window;
     Filter filter;
     const char *trail; /* the steps that narrowed the filter, each after a newline; or NULL */

@@ -1,4 +1,7 @@
-/* One value for each dot on the screen, kept between frames so that only new dots are queried. */
+/*
+ * A chart's values, one for each dot (half a column). They are kept between frames, so that only
+ * new dots are queried.
+ */
 #pragma once
 
 #include "query_cache.h"

@@ -81,7 +81,10 @@ static uint64_t grid_ns(const Timeline *timeline, int64_t dot)
            (uint64_t)MAX(dot, 0) * (timeline->cell_ns / DOTS_PER_CELL);
 }
 
-/* Polls are always a little late. An edge moves to meet one, or each would spill into two dots. */
+/*
+ * Polls are always a little late. The edge moves to the poll's time, or else each reading would
+ * spill into two dots.
+ */
 uint64_t timeline_edge_ns(const Timeline *timeline, int64_t dot)
 {
     const uint64_t edge_ns = grid_ns(timeline, dot);
@@ -126,7 +129,10 @@ static void set_cursor_cell(Timeline *timeline, int64_t cell)
     timeline->cursor_ns = grid_ns(timeline, CLAMP(cell, data.first, data.last) * DOTS_PER_CELL + 1);
 }
 
-/* From finer steps than the zoom's own, so that the range fills most of the width. */
+/*
+ * A cell length that fits the range. Its steps are finer than the zoom's, so it fills most of the
+ * width.
+ */
 static uint64_t fitting_cell_ns(const Timeline *timeline, TimeRange range)
 {
     static const uint64_t hundredths[] = {100, 125, 150, 200, 250, 300, 400, 500, 600, 800};
@@ -143,7 +149,7 @@ static uint64_t live_cell_ns(const Timeline *timeline)
     return timeline_round_ns(store_run(timeline->store)->interval_ns * DOTS_PER_CELL);
 }
 
-/* Restores what has to hold after any change: a cursor on the data and in view, and so on. */
+/* Restores the invariants after any change: the cursor is on the data, and is in view. */
 static void settle(Timeline *timeline)
 {
     const TimeRange span = store_span(timeline->store);

@@ -13,8 +13,7 @@
 typedef struct {
     const Store *store;
     bool growing; /* more data may come at the end */
-    /* There is no cursor: the view keeps to the newest data, or shows all of a finished recording.
-     */
+    /* No cursor: the view keeps to the newest data, or shows all of a finished recording. */
     bool following;
     bool zoomed; /* the user has chosen the zoom */
     uint64_t cell_ns;
@@ -57,9 +56,9 @@ uint64_t timeline_edge_ns(const Timeline *timeline, int64_t dot);
 int64_t timeline_column(const Timeline *timeline, uint64_t time_ns);
 /* The first and last columns of a range that is not empty. */
 CellRange timeline_columns(const Timeline *timeline, TimeRange range);
-/* The stretch that the lower pane shows and Enter opens. */
+/* The time range that the lower pane shows and Enter opens. */
 TimeRange timeline_window(const Timeline *timeline);
-/* The stretch whose values stand beside the charts. */
+/* The time range whose values are printed beside the charts. */
 TimeRange timeline_readout(const Timeline *timeline);
 /* The shortest round length of time, such as 5 s or 10 min, that is at least `length_ns`. */
 uint64_t timeline_round_ns(uint64_t length_ns);

@@ -3,7 +3,7 @@
 
 #include "../app/app.h"
 
-/* Waits no longer than a key may take. True if all is read, so that asking again gives more. */
+/* Waits for a few milliseconds. True if all is loaded by then, so that a query can be repeated. */
 bool code_loading_finishes_soon(App *app);
 /* For each frame while an answer is pending. Returns true once it is time to ask again. */
 bool code_loading_is_over(App *app);

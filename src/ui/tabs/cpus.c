@@ -1,4 +1,6 @@
-/* Every CPU's load in the window, as a grid. It rests on counters, and leads to a CPU's samples. */
+/*
+ * Every CPU's load in the window, as a grid. It comes from counters; Enter opens a CPU's samples.
+ */
 #include <math.h>
 
 #include "../app/app.h"
@@ -55,7 +57,7 @@ static void load(void *state, const TabContext *context)
     }
 }
 
-/* The longest rows that fit, and no longer than they have to be for all to show with wide cells. */
+/* Rows are as long as fit, but shorter where all CPUs can then be shown in wide cells. */
 static void lay_out(CpusTab *grid, Rect area)
 {
     const int room = area.width - CAPTION_COLUMNS - 2;

@@ -194,7 +194,9 @@ static void draw_details(const FlameTab *flame, const TabContext *context, Canva
     caption_draw_function(canvas, line, node->name, node->function, false);
 }
 
-/* A trunk that fills the screen would hide all that tells the stacks apart, so start at its top. */
+/*
+ * Deep common callers would fill the screen and hide where the stacks differ, so start above them.
+ */
 static void start_above_trunk(FlameTab *flame, Rect area)
 {
     const uint32_t rows = (uint32_t)area.height;
@@ -282,7 +284,7 @@ static void descend(FlameTab *flame, uint32_t levels)
         flame->chosen = flame->calls->nodes[flame->chosen].parent;
 }
 
-/* To the first caller that is wider, since the others would look the same. */
+/* Zooms to the first caller that is wider, since the others would look the same. */
 static void zoom_out(FlameTab *flame)
 {
     const CallNode *nodes = flame->calls->nodes;

@@ -139,7 +139,7 @@ static bool mouse(void *state, const Mouse *mouse)
     return picker_mouse(&((LoopsTab *)state)->picker, mouse);
 }
 
-/* A loop stands for its span, which is all of it unless the compiler has scattered its blocks. */
+/* A loop is filtered by its address span, which misses blocks that the compiler moved elsewhere. */
 static TabItem chosen_item(const void *state, Filter *filter)
 {
     const LoopsTab *tab = state;

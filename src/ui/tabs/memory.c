@@ -14,7 +14,7 @@ typedef struct {
     DataGrid grid;
     Query query;        /* its profile is NULL where none has addresses */
     const Tally *tally; /* NULL where it is of another profile */
-    DataSurvey *survey; /* NULL until it is drawn, which tells its size */
+    DataSurvey *survey; /* NULL until it is drawn, when its size is known */
     RowList list;
     Rect titles[DATA_VIEW_COUNT];
 } MemoryTab;
@@ -79,8 +79,10 @@ static void draw(void *state, const TabContext *context, Canvas *canvas, Rect ar
         return;
     }
     draw_views(tab, canvas, rect_take_line(&area));
-    /* The views over time keep a fixed place for their limits, since their surveys depend on the
-     * rest. */
+    /*
+     * The views over time are queried for the size of their area, so the note on their limits gets
+     * a fixed height.
+     */
     const bool over_time = tab->view >= DATA_WORKING_SET;
     const int most_lines = MIN(LIMITS_MAX_LINES - (area.width >= WIDE_SCREEN), area.height / 4);
     Rect foot = rect_take_bottom(&area, over_time ? most_lines : 0);

@@ -1,4 +1,4 @@
-/* Who used what in the window. It rests on sweeps, so it works where nothing was sampled. */
+/* Who used what in the window. It comes from scans of /proc, so it needs no samples. */
 #include "../app/app.h"
 #include "../widgets/captions.h"
 #include "../widgets/picker.h"
@@ -83,7 +83,7 @@ static char *describe(const ProcessesTab *tab, const Store *store, const Process
     return g_string_free(text, false);
 }
 
-/* What the row has no room for. */
+/* Below the table, the details of the chosen row. */
 static void draw_detail(const ProcessesTab *tab, const TabContext *context, Canvas *canvas,
                         Rect area)
 {

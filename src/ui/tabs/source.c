@@ -26,7 +26,9 @@ static void show_row(SourceTab *tab, uint32_t row)
     list->chosen = row;
 }
 
-/* `moved` is false where only the figures have changed. */
+/*
+ * Rebuilds the listing. `moved` is false where the place is the same and only the numbers changed.
+ */
 static void lay_out(SourceTab *tab, bool moved)
 {
     const bool has_lines = tab->annotation->lines->len > 0;
@@ -65,7 +67,7 @@ static void annotate(SourceTab *tab, App *app, bool moved)
     const SourcePlace *place = &tab->place;
     const Aim aim = {place->function, place->module,
                      place->routine.name != NULL ? &place->routine : NULL};
-    /* Code comes first, and then the source files that it names. */
+    /* The binary loads first, and only then the source files that it names. */
     for (int round = 0; round < 3; round++) {
         drop_annotation(tab);
         tab->annotation = annotation_new(tab->sites, &aim, app->code_loader, app->store);
@@ -198,7 +200,7 @@ static void follow(SourceTab *tab, App *app)
         return;
     place_at_row(&tab->place, row);
     const SourceLine *line = row->line;
-    /* A line leads to what it calls, unless more of its weight is its own or inlined. */
+    /* Enter on a line opens what it calls, unless most of its weight is its own or inlined. */
     const bool calls = row->kind == ROW_LINE && line != NULL &&
                        line->heat.total / 2 >= line->heat.self + line->inlined;
     if (follow_call(tab, app,

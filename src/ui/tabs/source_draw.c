@@ -1,3 +1,4 @@
+/* Draws the Source tab, whose state source.c changes. */
 #include "../widgets/block_graph.h"
 #include "../widgets/captions.h"
 #include "../widgets/code_rows.h"
@@ -30,7 +31,7 @@ static void draw_title(SourceTab *tab, Canvas *canvas, Rect *area)
     titles_draw_modes(canvas, line, titles, MODE_COUNT, tab->mode, tab->titles);
 }
 
-/* What is lacking where the user is, or NULL. */
+/* A note on what is missing at the chosen row, such as debug information; or NULL. */
 static const char *find_advice(const SourceTab *tab)
 {
     const ListingRow *row = chosen_row(tab);

@@ -1,4 +1,6 @@
-/* Where the user is in the Source tab, in a form that outlasts any annotation. */
+/*
+ * Where the user is in the Source tab, in a form that stays valid when the annotation is rebuilt.
+ */
 #pragma once
 
 #include "drilltop/query/listing.h"
@@ -13,8 +15,7 @@ typedef enum {
     MODE_COUNT,
 } SourceMode;
 
-/* A plain value, whose strings are interned. With neither a line nor an address, the hottest row.
- */
+/* Its strings are interned. With neither a line nor an address, it means the hottest row. */
 typedef struct {
     const char *function;
     const char *module;

@@ -1,4 +1,8 @@
-/* A tab is one way to look at a window's tally. Each is listed in views/window.c. */
+/*
+ * A tab is one way to look at the samples of a window of time: a table, a tree, a flame graph. Each
+ * is a TabClass, which declares what it needs and can do, and is listed in views/window.c. The
+ * window owns the tally and the drilling down; a tab only says which item the user is on.
+ */
 #pragma once
 
 #include "../app/view.h"
@@ -12,12 +16,12 @@ typedef struct {
     const Tally *tally;
     const Profile *profile;
     const char *search;
-    GroupBy group;            /* to start with */
+    GroupBy group;            /* the grouping to start with */
     const Function *function; /* the one that the user came with, or else the hottest; or NULL */
     Store *store;
-    const Scope *scope; /* behind the tally */
-    Query query;        /* the same */
-    /* The place in it that the user came with, as a Filter has them; else NULL and 0. */
+    const Scope *scope; /* what the tally was made from */
+    Query query;        /* the scope as a query */
+    /* The place in `function` that the user came from, as in a Filter; else NULL and 0. */
     const char *line;
     uint64_t address;
     bool arriving; /* the user has just come to the tab, rather than the tally changing under it */
@@ -29,8 +33,8 @@ typedef struct {
 typedef struct {
     char *name;               /* for the caller to free; NULL where there is none */
     const Function *function; /* NULL unless it is one */
-    GroupBy next_group;       /* the grouping that tells most about it */
-    const char *profile;      /* that it is about, where that is not the window's */
+    GroupBy next_group;       /* how to group the window that it opens */
+    const char *profile;      /* its profile, where that is not the window's */
 } TabItem;
 
 /* What a tab needs or does differently from the others. */
@@ -38,8 +42,8 @@ typedef enum {
     TAB_NEEDS_NO_SAMPLES = 1 << 0, /* its Drill may have no tally and no profile */
     TAB_NEEDS_FUNCTION = 1 << 1,   /* without one that the user chose, it gets the hottest */
     TAB_KEEPS_FUNCTION = 1 << 2,   /* the next tab gets the same one, whatever row the user is on */
-    TAB_CLEARS_SEARCH = 1 << 3,    /* the search that found a function would be in the way in it */
-    TAB_WARNS_OF_MISSING_NAMES = 1 << 4, /* even those of modules that the user is not on */
+    TAB_CLEARS_SEARCH = 1 << 3,    /* a search for a function's name makes no sense inside it */
+    TAB_WARNS_OF_MISSING_NAMES = 1 << 4, /* for any module, not only the chosen row's */
 } TabFlag;
 
 typedef struct {
@@ -52,19 +56,19 @@ typedef struct {
     const Hint *hints;
     const Hint *(*changing_hints)(const void *state); /* instead, where they depend on the state */
     /*
-     * Called before all else, and again for each new tally, when the old one is already freed. If a
-     * query is given up in any operation, nothing is shown, and this is the next to be called.
+     * Called first, and again for each new tally, when the old one is already freed. If a query is
+     * interrupted in any operation, nothing is shown, and this is the next to be called.
      */
     void (*load)(void *state, const TabContext *context);
     void (*searched)(void *state, const TabContext *context); /* may be NULL */
     /* Also called on a state that was never loaded, which is all zeros. */
     void (*clear)(void *state);
     void (*draw)(void *state, const TabContext *context, Canvas *canvas, Rect area);
-    /* If it leaves REQUEST_ENTER, the window drills down into the subject. */
+    /* True if it handled the request. For an unhandled Enter, the window opens the chosen item. */
     bool (*request)(void *state, const TabContext *context, Request request);
     /* True for a click that stands for Enter. */
     bool (*mouse)(void *state, const Mouse *mouse);
-    /* Narrows `filter` to the subject's samples, with strings borrowed from the tally. */
+    /* Also narrows `filter` to the item's samples, with strings borrowed from the tally. */
     TabItem (*chosen_item)(const void *state, Filter *filter);
 } TabClass;
 

@@ -1,6 +1,7 @@
 /*
- * The grid of cells that views draw on, apart from any terminal. Drawing is clipped, and all text
- * is made safe here. Views use Unicode symbols freely: an ASCII canvas puts stand-ins for them.
+ * The grid of cells that views draw on, independent of any terminal. Drawing is clipped. Text is
+ * "raw" where it may be untrusted, and is then escaped here; "safe" text has been escaped already,
+ * or is our own. Views use Unicode symbols freely: an ASCII canvas replaces them.
  */
 #pragma once
 
@@ -28,7 +29,7 @@ typedef struct {
     int width;
     int height;
     bool ascii;
-    /* A hint: since the last frame, what is in `slid` has moved left by `slid_cells`. */
+    /* Lets the terminal scroll: since the last frame, `slid` has moved left by `slid_cells`. */
     Rect slid;
     int slid_cells;
 } Canvas;
@@ -62,7 +63,7 @@ void canvas_printf(Canvas *canvas, Rect *line, Role role, const char *format, ..
     G_GNUC_PRINTF(4, 5);
 /* For drilltop's own words and symbols, which an ASCII canvas replaces rather than escapes. */
 void canvas_symbols(Canvas *canvas, Rect *line, Role role, const char *safe);
-/* For a name whose end tells most, as in a::b::c or lib.so+0x1a40: it is cut in the middle. */
+/* For a name whose end matters, as in a::b::c or lib.so+0x1a40: it is cut in the middle. */
 void canvas_name(Canvas *canvas, Rect *line, Role role, const char *raw);
 /* These use up a column of `width` and the space after it. */
 void canvas_column(Canvas *canvas, Rect *line, int width, Role role, const char *raw);

@@ -67,7 +67,7 @@ bool color_parse(const char *word, int16_t *color)
     return true;
 }
 
-/* Keeps the hue: by distance, every pastel would turn grey. */
+/* Chooses by hue: by RGB distance, every pastel would turn grey. */
 static int basic_color(int color)
 {
     const int rgb[] = {color_component(color, 0), color_component(color, 1),

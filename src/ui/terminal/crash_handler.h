@@ -1,4 +1,4 @@
-/* Puts the terminal back when the process dies of a signal. One terminal at a time. */
+/* Restores the terminal when the process dies of a signal. One terminal at a time. */
 #pragma once
 
 /* Remembers the terminal's present modes, and `farewell` to write to it. */

@@ -123,7 +123,7 @@ static InputEvent read_report(int code)
     return mouse_input(numbers[0], numbers[1], numbers[2], last == 'm');
 }
 
-/* The letters of a sequence that is no key of ours must not act as keys. */
+/* Swallows an unknown escape sequence, so that its letters do not act as keys. */
 static int read_after_escape(void)
 {
     const int code = next_code(0);
@@ -161,7 +161,7 @@ static int read_character(int first_byte)
     }
 }
 
-/* A Greek keyboard has a semicolon on the Q key, which only the letter before it can reveal. */
+/* A Greek keyboard types a semicolon on the Q key. It counts as that key after a Greek letter. */
 static int mark_greek_semicolon(int key)
 {
     static bool greek;

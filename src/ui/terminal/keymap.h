@@ -70,7 +70,7 @@ typedef struct {
     const char *heading; /* starts a new part of the help; else NULL */
 } Binding;
 
-/* What a view says in the footer about a request, or a pair of them. A list ends in a zero one. */
+/* An entry of the footer: a request, or a pair of opposite ones. A list of them ends in {0}. */
 typedef struct {
     Request request;
     const char *caption; /* NULL for the one in the keymap */

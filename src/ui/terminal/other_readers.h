@@ -1,6 +1,5 @@
-/* In `ssh HOST … | drilltop`, ssh has the terminal as its input, and would race us for each key. */
+/* In `ssh HOST … | drilltop`, ssh also reads the terminal, and would steal some of our keys. */
 #pragma once
 
-/* Gives an end of file to whoever else is reading the terminal, and leaves its modes as they were.
- */
+/* Sends end of file to any other reader of the terminal, and leaves its modes as they were. */
 void other_readers_stop(void);

@@ -20,7 +20,7 @@
 #define MOUSE_OFF "\033[?1006l\033[?1002l"
 #define KEYPAD_APPLICATION "\033="
 #define KEYPAD_NUMERIC "\033>"
-/* What sliding a row costs, in cells that could be sent instead. */
+/* Sliding a row sideways takes about as many bytes as sending this many cells. */
 #define SLIDE_COST_CELLS 4
 #define MAX_SIDE_CELLS 2000
 
@@ -46,7 +46,10 @@ struct Terminal {
     Canvas shown; /* what stdscr holds; empty where that is unknown */
 };
 
-/* "" where the terminal lacks it, or where it needs the padding that only ncurses can send. */
+/*
+ * A terminfo string; "" where the terminal lacks it, or it has padding, which only ncurses can
+ * send.
+ */
 static const char *capability(const char *name)
 {
     const char *text = tigetstr(name);
@@ -332,7 +335,8 @@ static void slide_rows(Terminal *terminal, const Canvas *canvas)
 
 /*
  * ncurses puts the keypad in application mode, in which PuTTY sends function keys for / * and -.
- * Asking for that now keeps ncurses from doing so at the next key, after it has been undone here.
+ * This undoes that. Calling keypad() first keeps ncurses from setting the mode again at the next
+ * key.
  */
 static void keep_keypad_numeric(const Terminal *terminal)
 {

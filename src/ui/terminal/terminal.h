@@ -1,4 +1,7 @@
-/* The controlling terminal, through ncurses. */
+/*
+ * The controlling terminal. Only terminal.c and input.c use ncurses: the rest of the screen draws
+ * on a Canvas in the roles of a Theme, and gets keys as the Requests of the keymap.
+ */
 #pragma once
 
 #include "canvas.h"
@@ -15,7 +18,7 @@ bool terminal_has_unicode(void);
 
 /* Readable after a resize, Ctrl-Z or resume. */
 int terminal_signal_fd(const Terminal *terminal);
-/* Acts on those. True after Ctrl-Z, which is left to the caller. */
+/* Handles those signals. Returns true after Ctrl-Z, for the caller to call terminal_suspend(). */
 bool terminal_handle_signals(Terminal *terminal);
 /* Gives the terminal back and stops the process. It returns when the process is resumed. */
 void terminal_suspend(Terminal *terminal);

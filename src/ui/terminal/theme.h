@@ -47,8 +47,7 @@ typedef struct {
     uint8_t attributes;
 } Style;
 
-/* How `role` looks in front of `backdrop` (ROLE_TEXT for none) on a terminal of `colors` colours.
- */
+/* How `role` looks on `backdrop` (ROLE_TEXT for none) where there are `colors` colours. */
 Style theme_style(const Theme *theme, Role role, Role backdrop, int colors);
-/* Whether the user asked for it by name, which counts for more than NO_COLOR. */
+/* Whether the user asked for it by name, which overrides NO_COLOR. */
 bool theme_was_chosen(const Theme *theme);

@@ -12,7 +12,7 @@
 typedef struct {
     Pane pane;
     SpikeMarks marks;
-    Request stepping; /* to a spike that has not been found yet; else REQUEST_NONE */
+    Request stepping; /* the step to a spike that is still being searched; else REQUEST_NONE */
     guint top;        /* the first chart in view */
     /* Where things were last drawn. */
     GArray *bottoms; /* of int: the row below each chart from `top` on */

@@ -23,7 +23,7 @@ typedef struct {
     size_t page;
     Rect titles[PAGE_COUNT];
     Grouping grouping;
-    Tally *by_label[2];       /* which the rows of that grouping borrow from */
+    Tally *by_label[2];       /* for a grouping by label; its rows point into them */
     GArray *rows[PAGE_FLAME]; /* each made when it is first shown */
     Picker pickers[PAGE_FLAME];
     Metric *metrics; /* copies for the rows to point to, since the store's do not last */
@@ -91,7 +91,7 @@ static bool has_both_sides(const DiffView *state)
     return state->cached[0].ready && state->cached[1].ready;
 }
 
-/* Makes the page's rows ready for use. NULL where there is none, or no time. */
+/* Builds the page's rows if need be. NULL where it has none, or a query was interrupted. */
 static Picker *prepare_picker(View *view)
 {
     DiffView *state = view->state;

@@ -29,6 +29,9 @@ static void draw(View *view, App *app, Rect area)
         {"lib.so+0x1a40", "a function that has no name; the window says why"},
         {"truncated", "samples whose stack does not reach its root"},
         {"lost, skipped", "samples that were due but not taken"},
+        {"[none]", "samples without the label that the rows are grouped by"},
+        {"(earlier)", "a command line that may have changed since it was read"},
+        {"dirtied", "written to the page cache, to reach the disk later"},
         {"real, too few", "in a diff: not by chance; too few samples to tell"},
         {"·▂▃▅▇", "a CPU under 10%, 35%, 60%, 85%, and above"},
     };

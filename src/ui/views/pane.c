@@ -65,7 +65,7 @@ static void draw_processes(Pane *pane, App *app, const Scope *scope, Rect line, 
                        &(RowList){.only_scrolls = true});
 }
 
-/* Under a chart of disks or memory, who used them. */
+/* Under a chart of disks or memory, a line on the processes that used them most. */
 static void draw_leaders(Pane *pane, App *app, const Scope *scope, Rect *area)
 {
     const Chart *chart = charts_at(&app->charts, app->charts.focus);

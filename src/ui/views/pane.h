@@ -12,7 +12,7 @@ typedef enum {
     PANE_KIND_COUNT,
 } PaneKind;
 
-/* All zeros is an empty one. */
+/* Starts zeroed. */
 typedef struct {
     PaneKind chosen;
     CachedTally cached;

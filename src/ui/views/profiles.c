@@ -2,7 +2,7 @@
 #include "../app/app.h"
 #include "../widgets/list.h"
 
-/* A profile, or else a part of one; neither past the last. Parts follow all the profiles. */
+/* A row: a profile or, after all of those, a part of one. Past the last row, it has no name. */
 typedef struct {
     const char *name;
     const char *description;

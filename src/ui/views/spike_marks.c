@@ -8,7 +8,7 @@
 #define REFRESH_COST_RATIO 1000
 /* Zoomed out further, nearly every column would have a mark, at a cost that grows with the run. */
 #define MAX_MARKED_INTERVALS 256
-/* How far a step looks at first, in intervals. */
+/* How far the search for the next spike reaches at first, in polling intervals. */
 #define FIRST_REACH 1024
 
 /* Of one chart, or with NULL of all. */
@@ -169,7 +169,9 @@ static bool step(Timeline *timeline, Charts *charts, const Chart *only, bool for
     const uint64_t from_ns = !timeline->following ? timeline->cursor_ns
                              : forward            ? span.from_ns
                                                   : span.to_ns;
-    /* The search widens, so that it costs by how far the spike is and not by the run's length. */
+    /*
+     * The search widens step by step, so its cost depends on the distance, not on the run's length.
+     */
     const TimeRange start = range_union((TimeRange){from_ns, from_ns + 1}, timeline->selection);
     const uint64_t first_ns = MIN(interval_ns(charts->store), NS_PER_S) * FIRST_REACH;
     for (uint64_t reach_ns = first_ns;; reach_ns = MIN(reach_ns, UINT64_MAX / 4) * 4) {

@@ -4,7 +4,7 @@
 #include "../state/charts.h"
 #include "../terminal/canvas.h"
 
-/* All zeros is none yet. */
+/* The spikes that were found around the visible time. Starts zeroed. */
 typedef struct {
     GArray *ranges; /* of TimeRange */
     TimeRange searched;
@@ -21,8 +21,11 @@ void marks_clear(SpikeMarks *marks);
 typedef enum {
     STEP_FOUND,
     STEP_NONE,          /* or the search was interrupted */
-    STEP_NONE_IN_CHART, /* that the user chose; the next step searches them all */
+    STEP_NONE_IN_CHART, /* none in the chosen chart; the next step searches them all */
 } SpikeStep;
 
-/* Selects the next or the previous spike of the chosen chart, or else incident of any. */
+/*
+ * Selects the next or previous spike of the chart that the user chose. Without one, it steps
+ * through incidents, which are spikes of any charts at about the same time.
+ */
 SpikeStep marks_step(Timeline *timeline, Charts *charts, bool forward);

@@ -1,4 +1,8 @@
-/* The views that can be opened from anywhere. A new one is declared here and listed in views.c. */
+/*
+ * A view fills the screen between the header and the footer (app/view.h). The charts are the first.
+ * From them the user opens a window of time (window.h) or a diff (diff.h), which need a scope. The
+ * views below need none, and open from anywhere by their key. A new one is also listed in views.c.
+ */
 #pragma once
 
 #include "../app/view.h"

@@ -6,7 +6,7 @@
 #include "diff.h"
 #include "drilltop/query/data.h"
 
-/* Each open window holds a tally, so going from function to function forgets the oldest steps. */
+/* Each open window holds a tally, so a long chain of drill-downs closes its oldest windows. */
 #define MAX_OPEN_VIEWS 12
 
 static const TabClass *const tabs[] = {
@@ -26,7 +26,7 @@ typedef struct {
     const char *line; /* and the place in it */
     uint64_t address;
     bool arriving;
-    Request opening;         /* that led to the tab, and is passed on to it once it is loaded */
+    Request opening;         /* the request that opened the tab, passed on once it is loaded */
     bool needs_data_profile; /* the profile has yet to be chosen as one with addresses */
     App *app;
     size_t tab;
@@ -76,14 +76,16 @@ static const Function *find_function(const WindowView *window)
     return rows->len > 0 ? g_array_index(rows, Hotspot, 0).function : NULL;
 }
 
-/* Whether the tab has got all that it asked the store for, since `interruptions` was noted. */
+/*
+ * Marks the tab as loaded, and returns true, unless a query was interrupted since `interruptions`.
+ */
 static bool note_if_loaded(WindowView *window, uint32_t interruptions)
 {
     window->loaded[window->tab] = window->app->interruptions == interruptions;
     return window->loaded[window->tab];
 }
 
-/* Makes the tab ready for use. False where there are no samples for it, or no time. */
+/* Loads the tab if need be. False where it has no samples, or a query was interrupted. */
 static bool prepare(View *view)
 {
     WindowView *window = view->state;
@@ -119,7 +121,7 @@ static bool prepare(View *view)
     return true;
 }
 
-/* A row's own profile may have no addresses, and another profile samples of the same code. */
+/* Switches to a profile that has data addresses for the same code, if this one has none. */
 static void choose_data_profile(WindowView *window, App *app)
 {
     const Query query = scope_query(&window->scope, app->store);
@@ -239,7 +241,7 @@ static void draw_missing_names(const WindowView *window, Canvas *canvas, Rect *a
     caption_draw_note(canvas, area, ROLE_WARNING, text);
 }
 
-/* False where a query was given up. */
+/* False where a query was interrupted. */
 static bool draw_tab(View *view, Canvas *canvas, Rect area)
 {
     WindowView *window = view->state;
@@ -290,7 +292,7 @@ static void switch_tab(View *view, size_t tab)
     window->loaded[tab] = false;
 }
 
-/* Enter, or the key for the timeline or for data. */
+/* Acts on the chosen item: opens it, charts it, or shows the data that it touched. */
 static void follow_item(View *view, App *app, Request request)
 {
     WindowView *window = view->state;

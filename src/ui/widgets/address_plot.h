@@ -6,7 +6,7 @@
 #include "../terminal/keymap.h"
 #include "drilltop/query/histogram.h"
 
-/* All zeros is not aimed yet. */
+/* Starts zeroed; address_plot_aim() comes before all else. */
 typedef struct {
     const Sites *sites;
     const Routine *routine;

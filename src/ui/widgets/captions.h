@@ -1,4 +1,7 @@
-/* Short texts that several views share. */
+/*
+ * Texts that several views share: times, shares, totals and notes. Like all widgets, they draw what
+ * they are given on a Canvas, and know nothing of the App or of views.
+ */
 #pragma once
 
 #include "../state/query_cache.h"
@@ -24,8 +27,7 @@ ShortText caption_share(uint64_t part, uint64_t whole);
 
 /* "14:03:00.2 – 14:03:04.0 (3.8 s)", with the day where it is needed. */
 void caption_draw_window(Canvas *canvas, Rect *line, const Store *store, TimeRange window);
-/* "cpu: 1.2 s, 1,204 samples, 3 truncated, 12 lost". The counts outlast the rest on a short line.
- */
+/* "cpu: 1.2 s, 1,204 samples, 12 lost, 3 truncated". On a short line, the weight is left out. */
 void caption_draw_totals(Canvas *canvas, Rect *line, const CachedTally *cached);
 /* Takes a line from the area for who held the CPUs, or for how much idling is left out. */
 void caption_draw_context(Canvas *canvas, Rect *area, const CachedTally *cached);

@@ -1,5 +1,4 @@
-/* The rows of a diff. Changes that may be noise are faint. The first line of `area` is the heading.
- */
+/* The rows of a diff, under a heading. Changes that may be noise are faint. */
 #pragma once
 
 #include "../state/grouping.h"
@@ -12,5 +11,5 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, Groupin
 /* `changes` is a GArray of MetricChange. */
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, RowList *list);
 
-/* Rises are in the colour of danger, and falls in that of good. */
+/* A real rise is in the danger colour, a real fall in the good one, and the rest is faint. */
 Role change_role(double before, double after, Verdict verdict);

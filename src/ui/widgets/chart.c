@@ -6,7 +6,9 @@
 #include "drilltop/base/text.h"
 #include "plot.h"
 
-/* A scale of percent reaches at least this many CPUs' worth, so that noise stays small. */
+/*
+ * A percent scale covers at least this many CPUs' share of the machine, so that noise looks small.
+ */
 #define MIN_SCALE_CPUS 4.0
 
 typedef struct {
@@ -27,7 +29,7 @@ static Rect gutter_line(const ChartPanel *panel, int row)
     return rect_take_top(&rest, 1);
 }
 
-/* The title has the first claim on its line; a scale that does not fit there goes into the plot. */
+/* The top of the scale goes beside the title, or into the plot if the title leaves no room. */
 static void draw_title(const ChartPanel *panel, const char *title, const char *top_caption)
 {
     Canvas *canvas = panel->canvas;
@@ -93,7 +95,7 @@ static Summary read_out(const ChartPanel *panel, ChartSeries *series, const char
     return series_summarize_metric(series, panel->store, metric, timeline_readout(panel->timeline));
 }
 
-/* A blank plot would pass for a gap. */
+/* Says that the values are still being read: a blank plot would look like a gap in the data. */
 static void draw_unread(const ChartPanel *panel, const char *title)
 {
     draw_title(panel, title, "");

@@ -51,7 +51,7 @@ static int beside_width(const SideColumn *column)
     return CLAMP((int)strlen(title) + 1, SHARE_COLUMNS, BESIDE_MAX_COLUMNS);
 }
 
-/* The user asked for the other profiles, so all but the names gives way to them. */
+/* The user asked for the side columns, so all columns but the name are dropped to fit them. */
 static HotTableColumns plan_with_beside(int width, const HotTable *table)
 {
     size_t count = 0;
@@ -133,7 +133,7 @@ static void draw_heading(Canvas *canvas, Rect line, const HotTable *table, const
         canvas_column(canvas, &line, columns->process, ROLE_FAINT, "process");
 }
 
-/* A long name gives way to the id, which tells rows apart. */
+/* A long name is cut rather than the id, which tells rows apart. */
 static void draw_task(Canvas *canvas, Rect column, Role role, const char *name, int32_t id,
                       bool shared)
 {

@@ -1,4 +1,4 @@
-/* Hotspots as a table, whose columns give way as the screen narrows. */
+/* Hotspots as a table, which drops columns as the screen narrows. */
 #pragma once
 
 #include "../state/grouping.h"

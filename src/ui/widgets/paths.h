@@ -1,4 +1,4 @@
-/* Names the nodes of a call tree in a way that lasts when the tree is made again. */
+/* Identifies the nodes of a call tree by their paths, which stay valid when it is rebuilt. */
 #pragma once
 
 #include "drilltop/query/calltree.h"

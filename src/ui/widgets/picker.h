@@ -1,18 +1,21 @@
-/* The rows of an array that match a search. The user stays on a row that moves as data changes. */
+/*
+ * A list of the rows that match a search. The selection follows its row when new data reorders
+ * them.
+ */
 #pragma once
 
 #include "list.h"
 
-/* All that a search may find in the row, which also tells it from the others. The caller frees. */
+/* The row's searchable text, which also identifies the row. The caller frees it. */
 typedef char *(*RowText)(const void *row, const void *user);
 
-/* All zeros is an empty one. */
+/* Starts zeroed. */
 typedef struct {
     GArray *rows; /* copies of those that match; NULL until it is filled */
     RowList list;
     RowText text;
     const void *user;
-    guint chosen_key; /* 0 keeps to the top */
+    guint chosen_key; /* a hash of the chosen row's text; 0 stays on the top row */
 } Picker;
 
 /* The rows of the last call may be gone already. `user` is borrowed. */

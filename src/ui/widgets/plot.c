@@ -22,7 +22,7 @@ static double round_up(double value, Unit unit)
     return unit == UNIT_COUNT ? ceil(steps[step] * power) : steps[step] * power;
 }
 
-/* Levels that never come near zero, and whose changes a scale from zero would flatten. */
+/* Quantities that never come near zero, so that a scale from zero would flatten their changes. */
 static bool has_floating_baseline(Unit unit)
 {
     return unit == UNIT_BYTES || unit == UNIT_CELSIUS || unit == UNIT_VOLTS;

@@ -117,7 +117,9 @@ static ShortText number_caption(const ProcessTable *table, const ProcessRow *row
     }
 }
 
-/* The name stands in for the command line's first word, where that is a path to it. */
+/*
+ * The process name, then its command line without the first word if that is only the name's path.
+ */
 static void draw_name(Canvas *canvas, Rect line, const ProcessTable *table, const ProcessRow *row)
 {
     const Task *task = &row->task;

@@ -213,7 +213,7 @@ static void draw_heading(const TreeWidget *tree, Canvas *canvas, Rect line, cons
     canvas_text(canvas, &line, ROLE_FAINT, layout->module > 0 ? " module" : "");
 }
 
-/* Returns the one that the bar is to show. */
+/* Returns the amount that the bar is to show. */
 static uint64_t draw_amounts(const TreeWidget *tree, Canvas *canvas, Rect *line, uint32_t index,
                              uint64_t weight)
 {

@@ -1,10 +1,12 @@
-/* A call tree as rows that open and close. What is open and chosen outlasts the tree's data. */
+/*
+ * A call tree as rows that open and close. What is open and chosen is kept when the data changes.
+ */
 #pragma once
 
 #include "drilltop/query/calltree.h"
 #include "list.h"
 
-/* All zeros is an empty one. The root has no row. */
+/* Starts zeroed. The root has no row. */
 typedef struct {
     CallTree *calls;
     uint64_t *paths;
@@ -12,7 +14,7 @@ typedef struct {
     GArray *rows;     /* of uint32_t nodes */
     GArray *critical; /* the critical path while it is marked; else NULL */
     uint64_t chosen_path;
-    /* It leads from callees to callers, where a row has only a share of the root above it. */
+    /* It leads from callees to callers, so rows have a share but no self. */
     bool upward;
     RowList list;
 } TreeWidget;
@@ -33,7 +35,6 @@ void tree_show_critical_path(TreeWidget *tree);
 bool tree_request(TreeWidget *tree, Request request);
 /* As list_mouse(). */
 bool tree_mouse(TreeWidget *tree, const Mouse *mouse);
-/* The first line is the heading, with `title` over the names. Shares are of `weight`, bars of the
- * root. */
+/* Draws a heading with `title`, then rows. Shares are of `weight`, and bars of the root. */
 void tree_draw(TreeWidget *tree, Canvas *canvas, Rect area, const char *title, uint64_t weight,
                const char *search);
