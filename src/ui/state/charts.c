@@ -238,9 +238,8 @@ void charts_show_process(Charts *charts, const Scope *scope, ProcessKey key, con
     key = key == PROCESS_KEY_GROWTH     ? PROCESS_KEY_RSS
           : key < G_N_ELEMENTS(figures) ? key
                                         : PROCESS_KEY_CPU;
-    g_autofree char *title = g_strdup_printf("%s: %s", figures[key].title, name);
-    Chart chart = {
-        .kind = CHART_PROCESS, .name = g_steal_pointer(&title), .scope = *scope, .key = key};
+    Chart chart = {CHART_PROCESS, g_strdup_printf("%s: %s", figures[key].title, name), *scope,
+                   .key = key};
     chart.scope.profile = g_intern_string(figures[key].profile);
     show_pinned(charts, &chart, figures[key].unit);
 }

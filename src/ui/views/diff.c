@@ -14,7 +14,29 @@ enum {
     PAGE_COUNT
 };
 
-static const char *const page_titles[PAGE_COUNT] = {"Diff", "Metrics", "Flame"};
+static const struct {
+    const char *title;
+    Hint hints[7];
+} pages[PAGE_COUNT] = {
+    [PAGE_CODE] = {"Diff",
+                   {{REQUEST_ENTER, "drill"},
+                    {REQUEST_NEXT_TAB},
+                    {REQUEST_GROUP},
+                    {REQUEST_SEARCH},
+                    {REQUEST_BACK},
+                    {REQUEST_PROFILE},
+                    {0}}},
+    [PAGE_METRICS] =
+        {"Metrics",
+         {{REQUEST_ENTER, "chart"}, {REQUEST_NEXT_TAB}, {REQUEST_SEARCH}, {REQUEST_BACK}, {0}}},
+    [PAGE_FLAME] = {"Flame",
+                    {{REQUEST_UP, "move", REQUEST_DOWN},
+                     {REQUEST_ENTER, "zoom"},
+                     {REQUEST_NEXT_TAB},
+                     {REQUEST_SEARCH},
+                     {REQUEST_BACK},
+                     {0}}},
+};
 
 typedef struct {
     Scope scopes[2]; /* before, then after */
@@ -191,7 +213,10 @@ static void draw(View *view, App *app, Rect area)
     draw_side(app, rect_take_top(&area, 1), "before", &state->cached[0], &state->scopes[0]);
     draw_side(app, rect_take_top(&area, 1), "after", &state->cached[1], &state->scopes[1]);
     Rect line = rect_take_top(&area, 1);
-    titles_draw_tabs(canvas, &line, page_titles, PAGE_COUNT, state->page, state->titles);
+    const char *titles[PAGE_COUNT];
+    for (size_t page = 0; page < PAGE_COUNT; page++)
+        titles[page] = pages[page].title;
+    titles_draw_tabs(canvas, &line, titles, PAGE_COUNT, state->page, state->titles);
     if (state->scopes[1].trail != NULL)
         canvas_printf(canvas, &line, ROLE_ACCENT, " in %s ", scope_last_step(&state->scopes[1]));
 
@@ -291,23 +316,7 @@ static void searched(View *view, G_GNUC_UNUSED App *app)
 
 static const Hint *hints(const View *view, G_GNUC_UNUSED const App *app)
 {
-    static const Hint code[] = {{REQUEST_ENTER, "drill"},
-                                {REQUEST_NEXT_TAB},
-                                {REQUEST_GROUP},
-                                {REQUEST_SEARCH},
-                                {REQUEST_BACK},
-                                {REQUEST_PROFILE},
-                                {0}};
-    static const Hint metrics[] = {
-        {REQUEST_ENTER, "chart"}, {REQUEST_NEXT_TAB}, {REQUEST_SEARCH}, {REQUEST_BACK}, {0}};
-    static const Hint flame[] = {{REQUEST_UP, "move", REQUEST_DOWN},
-                                 {REQUEST_ENTER, "zoom"},
-                                 {REQUEST_NEXT_TAB},
-                                 {REQUEST_SEARCH},
-                                 {REQUEST_BACK},
-                                 {0}};
-    static const Hint *const pages[PAGE_COUNT] = {code, metrics, flame};
-    return pages[((const DiffView *)view->state)->page];
+    return pages[((const DiffView *)view->state)->page].hints;
 }
 
 static const ViewClass diff_view = {

@@ -102,24 +102,15 @@ static void draw_unread(const ChartPanel *panel, const char *title)
     plot_note(panel->canvas, panel->plot, ROLE_FAINT, " " CAPTION_READING);
 }
 
-static void draw_metric(const ChartPanel *panel, Chart *chart, Role role)
+/* The least that the top of a metric's scale may be, so that noise does not fill the plot. */
+static double least_scale(const Store *store, Unit unit)
 {
-    const Metric *metric = store_find_metric(panel->store, chart->name);
-    if (metric == NULL)
-        return;
-    if (!series_update(&chart->series, panel->timeline, chart_source(chart, panel->store))) {
-        draw_unread(panel, metric->title);
-        return;
-    }
-    const double cpus = MAX(store_run(panel->store)->cpu_count, 1);
-    const double min_high = metric->unit == UNIT_PERCENT
-                                ? CLAMP(100 * MIN_SCALE_CPUS / cpus, 10, 100)
-                            : metric->unit == UNIT_COUNT            ? 2
-                            : metric->unit == UNIT_PER_SECOND       ? 10
-                            : metric->unit == UNIT_BYTES_PER_SECOND ? 64 * 1024
-                                                                    : 0;
-    draw_series(panel, metric, chart->series.values, read_out(panel, &chart->series, chart->name),
-                strcmp(chart->name, "cpu.busy") == 0 ? ROLE_HEAT : role, min_high);
+    const double cpus = MAX(store_run(store)->cpu_count, 1);
+    return unit == UNIT_PERCENT            ? CLAMP(100 * MIN_SCALE_CPUS / cpus, 10, 100)
+           : unit == UNIT_COUNT            ? 2
+           : unit == UNIT_PER_SECOND       ? 10
+           : unit == UNIT_BYTES_PER_SECOND ? 64 * 1024
+                                           : 0;
 }
 
 static Summary summarize_window(const ChartPanel *panel, const double *values, size_t count)
@@ -138,15 +129,22 @@ static Summary summarize_window(const ChartPanel *panel, const double *values, s
     return summary;
 }
 
-static void draw_pinned(const ChartPanel *panel, Chart *chart, Role role)
+static void draw_single(const ChartPanel *panel, Chart *chart, Role role)
 {
     ChartSeries *series = &chart->series;
-    if (series_update(series, panel->timeline, chart_source(chart, panel->store)))
-        draw_series(panel, &chart->figure, series->values,
+    const Metric *metric = chart_metric(chart, panel->store);
+    if (metric == NULL)
+        return;
+    if (!series_update(series, panel->timeline, chart_source(chart, panel->store)))
+        draw_unread(panel, metric->title);
+    else if (chart->kind == CHART_METRIC)
+        draw_series(panel, metric, series->values, read_out(panel, series, chart->name),
+                    strcmp(chart->name, "cpu.busy") == 0 ? ROLE_HEAT : role,
+                    least_scale(panel->store, metric->unit));
+    else
+        draw_series(panel, metric, series->values,
                     summarize_window(panel, series->values, series->count), role,
                     chart->kind == CHART_SAMPLES ? 1 : 2);
-    else
-        draw_unread(panel, chart->name);
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -237,12 +235,9 @@ void chart_draw(Canvas *canvas, Rect area, Store *store, const Timeline *timelin
     const Rect plot = rect_take_right(&area, timeline->width);
     const ChartPanel panel = {canvas, store, timeline, area, plot, index == charts->focus};
     Chart *chart = charts_at(charts, index);
-    const Role role = ROLE_CHART + index % CHART_ROLES;
     draw_edge(&panel);
-    if (chart->kind == CHART_METRIC)
-        draw_metric(&panel, chart, role);
-    else if (chart->kind != CHART_CORES)
-        draw_pinned(&panel, chart, role);
-    else
+    if (chart->kind == CHART_CORES)
         draw_cores(&panel, charts);
+    else
+        draw_single(&panel, chart, ROLE_CHART + index % CHART_ROLES);
 }
