@@ -1,26 +1,25 @@
+/* `annotate`: one function by line, instruction, block and loop. */
 #include "code_parts.h"
+
+#include "drilltop/base/compare.h"
 
 typedef struct {
     const Output *output;
     Document *document;
     const Annotation *annotation;
     Speller *speller;
-    /* Of the table in hand: the ranks of all its rows, and then which of them fit the limit. */
+    /* Each table is walked twice. The first pass collects `ranks`, to find which rows fit the
+     * limit. */
     GArray *ranks;
     uint64_t least_rank;
     uint64_t ties_left;
     uint64_t omitted;
-} Printer;
+} AnnotationPrinter;
 
-static int falling(const void *left, const void *right)
-{
-    const uint64_t a = *(const uint64_t *)left;
-    const uint64_t b = *(const uint64_t *)right;
-    return (a < b) - (a > b);
-}
+DEFINE_DESCENDING(falling, uint64_t, item)
 
 /* Whether to print a row. A first pass over the table only notes the ranks. */
-static bool admit(Printer *printer, Heat heat)
+static bool admit(AnnotationPrinter *printer, Heat heat)
 {
     const uint64_t rank = annotation_rank(printer->annotation, heat);
     if (printer->ranks != NULL) {
@@ -33,7 +32,7 @@ static bool admit(Printer *printer, Heat heat)
     return tie || rank > printer->least_rank;
 }
 
-static void rank_rows(Printer *printer, void (*put_rows)(Printer *printer))
+static void rank_rows(AnnotationPrinter *printer, void (*put_rows)(AnnotationPrinter *printer))
 {
     printer->ranks = g_array_new(false, false, sizeof(uint64_t));
     put_rows(printer);
@@ -47,8 +46,8 @@ static void rank_rows(Printer *printer, void (*put_rows)(Printer *printer))
     }
 }
 
-static void put_table(Printer *printer, const char *key, const Column *columns, size_t count,
-                      void (*put_rows)(Printer *printer))
+static void put_table(AnnotationPrinter *printer, const char *key, const Column *columns,
+                      size_t count, void (*put_rows)(AnnotationPrinter *printer))
 {
     rank_rows(printer, put_rows);
     table_begin(printer->document, key, columns, count);
@@ -62,7 +61,7 @@ static const Column LINE_COLUMNS[] = {
     {.key = "source"},  {.key = "text"},
 };
 
-static void put_lines(Printer *printer)
+static void put_lines(AnnotationPrinter *printer)
 {
     for (guint i = 0; i < printer->annotation->lines->len; i++) {
         const SourceLine *line = printer->annotation->lines->pdata[i];
@@ -84,7 +83,7 @@ static const Column STEP_COLUMNS[] = {
     {.key = "size"},    {.key = "block"}, {.key = "file"}, {.key = "line"},  {.key = "target"},
 };
 
-static void put_steps(Printer *printer)
+static void put_steps(AnnotationPrinter *printer)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     for (guint i = 0; i < printer->annotation->steps->len; i++) {
@@ -119,7 +118,7 @@ static const Column BLOCK_COLUMNS[] = {
     {.key = "leaves"}, {.key = "successors"}, {.key = "guessed"},
 };
 
-static void put_block(Printer *printer, const Piece *piece, uint32_t index)
+static void put_block(AnnotationPrinter *printer, const Piece *piece, uint32_t index)
 {
     static const char *const leaves[] = {NULL, "return", "stop", "jump", "unknown"};
     const Graph *graph = piece->code.graph;
@@ -144,7 +143,7 @@ static void put_block(Printer *printer, const Piece *piece, uint32_t index)
                  cell_text(leaves[block->leave]), cell_list(successors), cell_list(guessed)});
 }
 
-static void put_blocks(Printer *printer)
+static void put_blocks(AnnotationPrinter *printer)
 {
     const Step *steps = (const void *)printer->annotation->steps->data;
     for (guint i = 0; i < printer->annotation->steps->len; i++) {
@@ -162,7 +161,8 @@ static const Column LOOP_COLUMNS[] = {
     {.key = "line"},    {NULL, "loop", true},
 };
 
-static void put_loop(Printer *printer, const Piece *piece, uint32_t index, const SourceFrame *place)
+static void put_loop(AnnotationPrinter *printer, const Piece *piece, uint32_t index,
+                     const SourceFrame *place)
 {
     const Graph *graph = piece->code.graph;
     const NaturalLoop *loops = (const void *)graph->loops->data;
@@ -214,7 +214,7 @@ static GArray *order_loops(const Annotation *annotation, const Piece *piece)
     return order;
 }
 
-static void put_loops(Printer *printer)
+static void put_loops(AnnotationPrinter *printer)
 {
     for (guint i = 0; i < printer->annotation->pieces->len; i++) {
         const Piece *piece = printer->annotation->pieces->pdata[i];
@@ -232,7 +232,7 @@ static void put_loops(Printer *printer)
     }
 }
 
-static void put_pieces(const Printer *printer)
+static void put_pieces(const AnnotationPrinter *printer)
 {
     static const Column columns[] = {{.key = "name"},        {.key = "start"},
                                      {.key = "size"},        {.key = "inlined"},
@@ -253,7 +253,7 @@ static void put_pieces(const Printer *printer)
     table_end(printer->document);
 }
 
-static void put_summary(const Printer *printer, const Window *window)
+static void put_summary(const AnnotationPrinter *printer, const Window *window)
 {
     const Annotation *annotation = printer->annotation;
     Document *document = printer->document;
@@ -266,14 +266,12 @@ static void put_summary(const Printer *printer, const Window *window)
     document_fact(document, "function_total", NULL, cell_id(annotation->heat.total));
     document_fact(document, "without_line", NULL, cell_id(annotation->unplaced));
     document_fact(document, "skid", NULL, cell_text(skid));
-    g_autofree char *summary = g_strdup_printf(
-        "%s in %s: self %s with inlined code, total %s. Shares below are of that total.",
+    document_printf(
+        document, "%s in %s: self %s with inlined code, total %s. Shares below are of that total.",
         annotation->function, annotation->module,
         cell_share(annotation->heat.self, whole).shown.text,
         cell_share(annotation->heat.total, whole).shown.text);
-    document_line(document, summary);
-    if (skid != NULL)
-        document_line(document, skid);
+    document_line(document, skid);
 }
 
 #define PUT_TABLE(printer, key, columns, rows) \
@@ -284,10 +282,9 @@ void report_annotation(const Output *output, const Window *window, const Annotat
 {
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
     g_autoptr(Speller) speller = speller_new();
-    Printer printer = {output, document, annotation, .speller = speller};
+    AnnotationPrinter printer = {output, document, annotation, .speller = speller};
     put_summary(&printer, window);
-    if (speller_failure(speller) != NULL)
-        document_line(document, speller_failure(speller));
+    document_line(document, speller_failure(speller));
 
     if (output->format == FORMAT_TEXT) {
         const Piece *first = annotation->pieces->pdata[0];

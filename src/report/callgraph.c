@@ -1,4 +1,4 @@
-/* Trees are flat lists in every format: JSON readers give up long before 8,000 levels. */
+/* Call trees. They are flat lists in every format, since JSON readers cannot nest 8,000 levels. */
 #include "header.h"
 
 /* Deeper lines give their depth as a number, or text would grow with the square of the depth. */
@@ -8,7 +8,7 @@ typedef struct {
     Column all[11];
 } NodeColumns;
 
-/* Beside a count of calls, text leaves out the shares, which would pass for counts too. */
+/* For a profile that counts calls, text omits the percentages, which could be taken for counts. */
 static NodeColumns node_columns(const CallTree *tree)
 {
     const bool counts = tree->counts != CALLS_NOT_COUNTED;

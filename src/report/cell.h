@@ -56,6 +56,6 @@ Cell cell_address(uint64_t address, ShortText *storage);
 ShortText bar_label(uint64_t part, uint64_t whole, int width, bool ascii);
 
 json_t *cell_to_json(const Cell *cell);
-/* Safe text for the caller to free: exact, as CSV has it; and as a person reads it. */
+/* Safe text for the caller to free. The first is exact, for CSV; the second is for people. */
 char *cell_to_plain(const Cell *cell, bool ascii);
 char *cell_to_text(const Cell *cell, bool ascii);

@@ -33,10 +33,8 @@ static void put_text(Document *document, const Check *check)
         g_string_append_printf(line, " %s", *word);
     }
     document_line(document, line->str);
-    if (check->fix != NULL) {
-        g_string_printf(line, "%*s%s", INDENT + 2, "", check->fix);
-        document_line(document, line->str);
-    }
+    if (check->fix != NULL)
+        document_printf(document, "%*s%s", INDENT + 2, "", check->fix);
 }
 
 void report_checks(const Output *output, const char *machine, const GArray *checks)

@@ -1,3 +1,4 @@
+/* An annotation's listing as text. */
 #include "code_parts.h"
 
 #define BAR_COLUMNS 5

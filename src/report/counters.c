@@ -1,3 +1,4 @@
+/* `counters`: the values of metrics over time. */
 #include <math.h>
 
 #include "drilltop/query/range.h"
@@ -14,33 +15,33 @@ typedef struct {
     size_t first; /* the intervals to list */
     size_t count;
     bool ascii;
-} Series;
+} CounterReport;
 
-static Cell cell_reading(const Series *series, const Metric *metric, double value)
+static Cell cell_reading(const CounterReport *series, const Metric *metric, double value)
 {
     return cell_measure(value, metric->unit, series->ascii);
 }
 
-static uint64_t end_ns(const Series *series, size_t index)
+static uint64_t end_ns(const CounterReport *series, size_t index)
 {
     return store_interval(series->store, series->first + index).to_ns;
 }
 
 /* The end of time before this interval that was dropped or not recorded; 0 where there is none. */
-static uint64_t pause_end_ns(const Series *series, size_t index)
+static uint64_t pause_end_ns(const CounterReport *series, size_t index)
 {
     const uint64_t from_ns = store_interval(series->store, series->first + index).from_ns;
     return index > 0 && from_ns > end_ns(series, index - 1) ? from_ns : 0;
 }
 
-static void put_point(JsonStream *json, const Series *series, uint64_t time_ns, double value)
+static void put_point(JsonStream *json, const CounterReport *series, uint64_t time_ns, double value)
 {
     json_stream_put(
         json, NULL,
         json_pack("[fo]", window_seconds(series->store, time_ns), json_from_real(value)));
 }
 
-static void put_points(JsonStream *json, const Series *series, const Metric *metric)
+static void put_points(JsonStream *json, const CounterReport *series, const Metric *metric)
 {
     json_stream_open(json, "points", '[');
     for (size_t done = 0; done < series->count; done += BATCH) {
@@ -56,7 +57,7 @@ static void put_points(JsonStream *json, const Series *series, const Metric *met
     json_stream_close(json, ']');
 }
 
-static void put_json(JsonStream *json, const Series *series)
+static void put_json(JsonStream *json, const CounterReport *series)
 {
     json_stream_open(json, "series", '[');
     for (size_t i = 0; i < series->metric_count; i++) {
@@ -74,7 +75,7 @@ static void put_json(JsonStream *json, const Series *series)
     json_stream_close(json, ']');
 }
 
-static void put_summaries(Document *document, const Series *series)
+static void put_summaries(Document *document, const CounterReport *series)
 {
     static const Column columns[] = {
         {.title = "metric", .left = true}, {.title = "min"}, {.title = "mean"}, {.title = "max"}};
@@ -91,7 +92,8 @@ static void put_summaries(Document *document, const Series *series)
 }
 
 /* Fills in the first two cells. */
-static void put_timed_row(Document *document, const Series *series, uint64_t time_ns, Cell *cells)
+static void put_timed_row(Document *document, const CounterReport *series, uint64_t time_ns,
+                          Cell *cells)
 {
     g_autofree char *clock = window_clock_time(series->store, time_ns);
     cells[0] = cell_seconds(window_seconds(series->store, time_ns));
@@ -100,7 +102,7 @@ static void put_timed_row(Document *document, const Series *series, uint64_t tim
 }
 
 /* A row for each interval and a column for each metric. */
-static void put_values(Document *document, const Series *series)
+static void put_values(Document *document, const CounterReport *series)
 {
     enum {
         TIME_COLUMNS = 2
@@ -138,7 +140,8 @@ static void put_values(Document *document, const Series *series)
 void report_counters(const Output *output, const Store *store, const Metric *const *metrics,
                      TimeRange range, bool list_values)
 {
-    Series series = {.store = store, .metrics = metrics, .range = range, .ascii = output->ascii};
+    CounterReport series = {
+        .store = store, .metrics = metrics, .range = range, .ascii = output->ascii};
     while (metrics[series.metric_count] != NULL)
         series.metric_count++;
     series.first = store_interval_at(store, range.from_ns);

@@ -15,7 +15,7 @@ typedef struct {
     const Output *output;
     const Store *store;
     const DataSurvey *survey;
-} Page;
+} DataReport;
 
 static Cell cell_cycles(DataAmount amount)
 {
@@ -23,9 +23,9 @@ static Cell cell_cycles(DataAmount amount)
     return cell_real(cycles, unit_format(UNIT_COUNT, round(cycles), true));
 }
 
-static void put_spots(const Page *page)
+static void put_spots(const DataReport *report)
 {
-    const DataSurvey *survey = page->survey;
+    const DataSurvey *survey = report->survey;
     const bool places = survey->view != DATA_OBJECTS;
     const bool timed = survey->total.timed_weight > 0;
     const Column columns[] = {
@@ -46,8 +46,8 @@ static void put_spots(const Page *page)
         {"function_self", "mostly", false},
         {"function", "touched by", true},
     };
-    const size_t count = rows_allowed(page->output, survey->spots->len);
-    table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
+    const size_t count = rows_allowed(report->output, survey->spots->len);
+    table_begin(report->document, "rows", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++) {
         const DataSpot *spot = &g_array_index(survey->spots, DataSpot, i);
         const DataObject *object = spot->object;
@@ -55,7 +55,7 @@ static void put_spots(const Page *page)
         const Cell address = cell_address(spot->start, &hex);
         const Cell share = cell_share(spot->amount.weight, survey->total.weight);
         table_row(
-            page->document,
+            report->document,
             (Cell[]){places ? address : cell_text(object->name), share, share,
                      cell_count(spot->amount.samples), cell_cycles(spot->amount), address,
                      cell_count(spot->threads), cell_pid(spot->process->pid),
@@ -66,11 +66,11 @@ static void put_spots(const Page *page)
                      cell_share(spot->function_weight, spot->amount.weight),
                      cell_text(spot->function)});
     }
-    table_end(page->document);
-    rows_put_omitted(page->document, survey->spots->len - count, "--limit 0");
+    table_end(report->document);
+    rows_put_omitted(report->document, survey->spots->len - count, "--limit 0");
 }
 
-static void put_levels(const Page *page)
+static void put_levels(const DataReport *report)
 {
     static const Column columns[] = {
         {"name", "level", true},
@@ -78,24 +78,24 @@ static void put_levels(const Page *page)
         {"samples", "samples", false},
         {"latency", "latency", false},
     };
-    const DataSurvey *survey = page->survey;
-    table_begin(page->document, "levels", columns, G_N_ELEMENTS(columns));
+    const DataSurvey *survey = report->survey;
+    table_begin(report->document, "levels", columns, G_N_ELEMENTS(columns));
     for (CacheLevel level = 0; level < LEVEL_COUNT; level++) {
         const DataAmount amount = survey->levels[level];
         if (amount.samples > 0)
-            table_row(page->document, (Cell[]){cell_text(LEVEL_NAMES[level]),
-                                               cell_share(amount.weight, survey->total.weight),
-                                               cell_count(amount.samples), cell_cycles(amount)});
+            table_row(report->document, (Cell[]){cell_text(LEVEL_NAMES[level]),
+                                                 cell_share(amount.weight, survey->total.weight),
+                                                 cell_count(amount.samples), cell_cycles(amount)});
     }
-    table_end(page->document);
+    table_end(report->document);
 }
 
-static void put_latencies(const Page *page)
+static void put_latencies(const DataReport *report)
 {
     enum {
         LEADING = 5
     };
-    const DataSurvey *survey = page->survey;
+    const DataSurvey *survey = report->survey;
     Column columns[LEADING + LEVEL_COUNT] = {
         {"from_cycles", "cycles", false},
         {"to_cycles", "below", false},
@@ -107,13 +107,13 @@ static void put_latencies(const Page *page)
         columns[LEADING + level] =
             (Column){LEVEL_NAMES[level],
                      only_if(survey->levels[level].samples > 0, LEVEL_NAMES[level]), false};
-    table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
+    table_begin(report->document, "rows", columns, G_N_ELEMENTS(columns));
     for (uint32_t bucket = 1; bucket < LATENCY_BUCKETS; bucket++) {
         const DataAmount amount = survey->latencies[bucket];
         if (amount.samples == 0)
             continue;
         const ShortText bar =
-            bar_label(amount.weight, survey->total.weight, BAR_COLUMNS, page->output->ascii);
+            bar_label(amount.weight, survey->total.weight, BAR_COLUMNS, report->output->ascii);
         Cell cells[LEADING + LEVEL_COUNT] = {cell_count(data_bucket_cycles(bucket)),
                                              cell_count(data_bucket_cycles(bucket + 1)),
                                              cell_share(amount.weight, survey->total.weight),
@@ -121,15 +121,15 @@ static void put_latencies(const Page *page)
         for (CacheLevel level = 0; level < LEVEL_COUNT; level++)
             cells[LEADING + level] =
                 cell_share(survey->latency_levels[bucket][level], survey->total.weight);
-        table_row(page->document, cells);
+        table_row(report->document, cells);
     }
-    table_end(page->document);
+    table_end(report->document);
     /* CSV is one table, whose columns have the levels already. */
-    if (page->output->format != FORMAT_CSV)
-        put_levels(page);
+    if (report->output->format != FORMAT_CSV)
+        put_levels(report);
 }
 
-static void put_strides(const Page *page)
+static void put_strides(const DataReport *report)
 {
     static const Column columns[] = {
         {"self", "self", false},
@@ -147,15 +147,15 @@ static void put_strides(const Page *page)
         {"line", "line", true},
         {"function", "function", true},
     };
-    const DataSurvey *survey = page->survey;
-    const size_t count = rows_allowed(page->output, survey->strides->len);
-    table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
+    const DataSurvey *survey = report->survey;
+    const size_t count = rows_allowed(report->output, survey->strides->len);
+    table_begin(report->document, "rows", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++) {
         const DataStride *row = &g_array_index(survey->strides, DataStride, i);
         const ShortText stride = data_stride_label(row);
         ShortText hex;
         table_row(
-            page->document,
+            report->document,
             (Cell[]){cell_share(row->amount.weight, survey->total.weight), cell_count(row->steps),
                      cell_text(stride.text),
                      cell_real(row->stride_steps > 0 ? (double)row->stride_bytes : NAN, stride),
@@ -166,13 +166,13 @@ static void put_strides(const Page *page)
                      cell_address(row->site->address, &hex), cell_text(row->site->module),
                      cell_text(row->site->line), cell_text(row->site->function)});
     }
-    table_end(page->document);
-    rows_put_omitted(page->document, survey->strides->len - count, "--limit 0");
+    table_end(report->document);
+    rows_put_omitted(report->document, survey->strides->len - count, "--limit 0");
 }
 
-static void put_working_set(const Page *page)
+static void put_working_set(const DataReport *report)
 {
-    const DataSurvey *survey = page->survey;
+    const DataSurvey *survey = report->survey;
     const bool faults = survey->kinds[ACCESS_FAULT] > 0;
     const Column columns[] = {
         {"from_s", "from", false},
@@ -189,22 +189,22 @@ static void put_working_set(const Page *page)
     uint64_t most_bytes = 0;
     for (guint i = 0; i < survey->slices->len; i++)
         most_bytes = MAX(most_bytes, slices[i].estimated_bytes);
-    table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
+    table_begin(report->document, "rows", columns, G_N_ELEMENTS(columns));
     for (const DataSlice *slice = slices; slice < slices + survey->slices->len; slice++) {
         const ShortText bar =
-            bar_label(slice->estimated_bytes, most_bytes, BAR_COLUMNS, page->output->ascii);
-        table_row(page->document,
-                  (Cell[]){cell_seconds(window_seconds(page->store, slice->range.from_ns)),
-                           cell_seconds(window_seconds(page->store, slice->range.to_ns)),
+            bar_label(slice->estimated_bytes, most_bytes, BAR_COLUMNS, report->output->ascii);
+        table_row(report->document,
+                  (Cell[]){cell_seconds(window_seconds(report->store, slice->range.from_ns)),
+                           cell_seconds(window_seconds(report->store, slice->range.to_ns)),
                            cell_count(slice->amount.samples), cell_count(slice->lines),
                            cell_count(slice->pages), cell_bytes(slice->pages << DATA_PAGE_SHIFT),
                            cell_bytes(slice->pages_so_far << DATA_PAGE_SHIFT),
                            cell_bytes(slice->estimated_bytes), cell_text(bar.text)});
     }
-    table_end(page->document);
+    table_end(report->document);
 }
 
-static void put_heat_map(const Page *page)
+static void put_heat_map(const DataReport *report)
 {
     static const char SHADES[] = ":+*#";
     static const Column columns[] = {
@@ -213,11 +213,11 @@ static void put_heat_map(const Page *page)
         {NULL, "time", true},        {"pid", "pid", false},
         {.key = "process"},          {"object", "object", true},
     };
-    const DataSurvey *survey = page->survey;
+    const DataSurvey *survey = report->survey;
     const uint64_t hottest = data_hottest_cell(survey);
     const TimeRange first = g_array_index(survey->slices, DataSlice, 0).range;
-    document_fact(page->document, "slice_s", NULL, cell_duration(range_length_ns(first)));
-    table_begin(page->document, "rows", columns, G_N_ELEMENTS(columns));
+    document_fact(report->document, "slice_s", NULL, cell_duration(range_length_ns(first)));
+    table_begin(report->document, "rows", columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < survey->spots->len; i++) {
         const DataSpot *band = &g_array_index(survey->spots, DataSpot, i);
         json_auto_t *weights = json_array();
@@ -230,18 +230,18 @@ static void put_heat_map(const Page *page)
                 strip[slice] = SHADES[MIN((size_t)((double)weight / (double)hottest * 4), 3)];
         }
         ShortText hex[2];
-        table_row(page->document,
+        table_row(report->document,
                   (Cell[]){cell_address(band->start, &hex[0]), cell_address(band->end, &hex[1]),
                            cell_share(band->amount.weight, survey->total.weight),
                            cell_list(weights), cell_text(strip), cell_pid(band->process->pid),
                            cell_text(band->process->name), cell_text(band->object->name)});
     }
-    table_end(page->document);
+    table_end(report->document);
 }
 
 void report_data(const Output *output, const Window *window, DataView view, const char *by)
 {
-    static void (*const PUT[DATA_VIEW_COUNT])(const Page *page) = {
+    static void (*const PUT[DATA_VIEW_COUNT])(const DataReport *report) = {
         put_spots, put_spots, put_spots, put_latencies, put_strides, put_working_set, put_heat_map};
     const DataGrid grid = {view == DATA_HEAT_MAP ? HEAT_SLICES : SLICES,
                            output->limit > 0 ? (uint32_t)MIN(output->limit, MAX_HEAT_BANDS)
@@ -260,5 +260,5 @@ void report_data(const Output *output, const Window *window, DataView view, cons
     document_line(document, samples);
     if (survey->total.samples > 0)
         document_line(document, limits);
-    PUT[view](&(Page){document, output, window->store, survey});
+    PUT[view](&(DataReport){document, output, window->store, survey});
 }

@@ -1,3 +1,4 @@
+/* `diff`: the rows and metrics that changed between two windows. */
 #include "drilltop/report/changes.h"
 
 #include "header.h"

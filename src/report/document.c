@@ -83,11 +83,20 @@ void document_fact(Document *document, const char *key, const char *title, Cell 
 
 void document_line(Document *document, const char *raw)
 {
-    if (document->output.format != FORMAT_TEXT)
+    if (document->output.format != FORMAT_TEXT || raw == NULL)
         return;
     g_autofree char *safe = text_safe(raw, document->output.ascii);
     fprintf(document->output.file, "%s\n", safe);
     document->has_text = true;
+}
+
+void document_printf(Document *document, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    document_line(document, raw);
 }
 
 JsonStream *document_json(Document *document)
@@ -100,7 +109,7 @@ static void print_held_rows(Document *document)
     FILE *file = document->output.file;
     for (guint row = 0; row < document->held_rows->len; row++) {
         char **texts = document->held_rows->pdata[row];
-        /* Spaces are owed until something follows them, so that no line ends in any. */
+        /* Padding is printed only when text follows it, so that no line ends in spaces. */
         size_t owed = 0;
         for (size_t i = 0; i < document->column_count; i++) {
             if (texts[i] == NULL)

@@ -12,7 +12,7 @@
 typedef struct {
     const char *key;   /* in JSON and CSV */
     const char *title; /* in text */
-    bool left;         /* aligned as words are */
+    bool left;         /* left-aligned in text */
 } Column;
 
 /* For a column's key or title. */
@@ -34,8 +34,9 @@ Document *document_begin(const Output *output, DocumentKind kind);
 void document_end(Document *document);
 
 void document_fact(Document *document, const char *key, const char *title, Cell value);
-/* A line of prose, which only text has. */
+/* A line of prose, which only the text format prints. NULL prints nothing. */
 void document_line(Document *document, const char *raw);
+void document_printf(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* For what only JSON has; NULL in the other formats. */
 JsonStream *document_json(Document *document);
 

@@ -1,3 +1,4 @@
+/* A function's control-flow graph for Graphviz. */
 #include <inttypes.h>
 
 #include "code_parts.h"

@@ -58,13 +58,10 @@ void report_event_sets(const Output *output, const EventSet *sets, size_t count)
             continue;
         }
         /* The lists are too long to stand side by side. */
-        g_auto(GStrv) lines = g_new0(char *, 4);
-        lines[0] = g_strdup_printf("%s%s: %s", set->name, set->built_in ? "" : " (yours)",
-                                   set->description != NULL ? set->description : "no description");
-        lines[1] = g_strconcat("    events  ", events != NULL ? events : "the usual", NULL);
-        lines[2] = g_strconcat("    charts  ", charts != NULL ? charts : "the usual", NULL);
-        for (char **line = lines; *line != NULL; line++)
-            document_line(document, *line);
+        document_printf(document, "%s%s: %s", set->name, set->built_in ? "" : " (yours)",
+                        set->description != NULL ? set->description : "no description");
+        document_printf(document, "    events  %s", events != NULL ? events : "the usual");
+        document_printf(document, "    charts  %s", charts != NULL ? charts : "the usual");
     }
     table_end(document);
 }

@@ -37,16 +37,21 @@ static void put_missing_names(Document *document, const Tally *tally)
     table_end(document);
 }
 
-static void put_idling(Document *document, const Window *window)
+static void put_idle_weight(Document *document, const Window *window)
 {
-    const uint64_t idle_ns = query_idle_weight(window->store, &window->query);
-    if (idle_ns == 0)
+    const Profile *profile = window->query.profile;
+    const uint64_t weight = query_idle_weight(window->store, &window->query);
+    if (weight == 0)
         return;
-    document_fact(document, "idle", NULL, cell_count(idle_ns));
-    g_autofree char *line =
-        g_strdup_printf("idle threads slept %s more; --event blocked.all shows them",
-                        unit_format(UNIT_NANOSECONDS, (double)idle_ns, true).text);
-    document_line(document, line);
+    document_fact(document, "idle", NULL, cell_count(weight));
+    const ProfilePart *part = NULL;
+    for (uint32_t i = 0; (part = profile_part(profile, i)) != NULL; i++)
+        if (part->with_idle && part->label == NULL && part->kernel_prefixes == NULL)
+            break;
+    document_printf(document, "idle threads slept %s more; %s %s shows them",
+                    unit_format(profile->unit, (double)weight, true).text,
+                    part != NULL ? "--event" : "--where",
+                    part != NULL ? part->name : "'" IDLE_LABEL "=*'");
 }
 
 static void put_holders(Document *document, const Window *window)
@@ -56,8 +61,7 @@ static void put_holders(Document *document, const Window *window)
     g_autofree char *names = holders_describe(holders, window->query.window);
     if (names == NULL)
         return;
-    g_autofree char *line = g_strconcat("CPUs held by ", names, NULL);
-    document_line(document, line);
+    document_printf(document, "CPUs held by %s", names);
     if (document_json(document) == NULL)
         return;
     g_autoptr(GArray) rows = hotspots_list(holders, GROUP_PROCESS);
@@ -88,7 +92,7 @@ void header_put_window(Document *document, const Window *window)
 
     g_autofree char *description = window_describe_samples(window);
     document_line(document, description);
-    put_idling(document, window);
+    put_idle_weight(document, window);
     put_holders(document, window);
     if (document_json(document) != NULL)
         put_missing_names(document, window->tally);
@@ -107,11 +111,8 @@ void rows_put_omitted(Document *document, uint64_t omitted, const char *cure)
 void rows_put_omitted_as(Document *document, const char *key, uint64_t omitted, const char *cure)
 {
     document_fact(document, key, NULL, cell_count(omitted));
-    if (omitted == 0)
-        return;
-    g_autofree char *line =
-        g_strdup_printf("(%s more; %s shows all)", unit_format_exact(omitted).text, cure);
-    document_line(document, line);
+    if (omitted > 0)
+        document_printf(document, "(%s more; %s shows all)", unit_format_exact(omitted).text, cure);
 }
 
 const char *function_marks(const Function *function)

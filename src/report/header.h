@@ -5,7 +5,7 @@
 
 /* Which stretch of the recording a report covers, and whether the recording is whole. */
 void header_put_range(Document *document, const Store *store, TimeRange range);
-/* That, and what the window's figures rest on. */
+/* The same, with the profile's totals, samples and losses. */
 void header_put_window(Document *document, const Window *window);
 void header_put_notices(Document *document, const Store *store);
 

@@ -1,3 +1,4 @@
+/* `addresses`: weight across the addresses of a module. */
 #include "code_parts.h"
 
 #define BAR_COLUMNS 10
@@ -22,9 +23,8 @@ void report_histogram(const Output *output, const Window *window, const char *mo
     header_put_window(document, window);
     document_fact(document, "module", NULL, cell_text(module));
     document_fact(document, "bucket_size", NULL, cell_id(bucket_bytes));
-    g_autofree char *summary = g_strdup_printf("%s, %s bytes a row; --address START-END zooms in.",
-                                               module, unit_format_exact(bucket_bytes).text);
-    document_line(document, summary);
+    document_printf(document, "%s, %s bytes a row; --address START-END zooms in.", module,
+                    unit_format_exact(bucket_bytes).text);
     table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < buckets->len; i++) {
         const Site *site = all[i].hottest;

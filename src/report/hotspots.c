@@ -1,3 +1,4 @@
+/* `report`: the flat table of hotspots. */
 #include "drilltop/query/side_columns.h"
 #include "header.h"
 
@@ -12,7 +13,7 @@ static Cell beside_cell(const SideColumns *beside, const Hotspot *row, size_t in
                                  : cell_measure(value, column->unit, ascii);
 }
 
-/* What each of the other profiles rests on. */
+/* The totals, samples and losses of the other profiles. */
 static void put_beside(Document *document, const Window *window, const SideColumns *beside)
 {
     static const Column columns[] = {{.key = "event"},   {.key = "unit"}, {.key = "total"},
@@ -24,8 +25,7 @@ static void put_beside(Document *document, const Window *window, const SideColum
     for (size_t i = 0; (column = side_column(beside, i)) != NULL; i++) {
         if (column->tally == NULL)
             continue;
-        Window other = {window->store, window->query, column->tally};
-        other.query.profile = column->profile;
+        const Window other = {window->store, {column->profile}, column->tally};
         g_autofree char *description = window_describe_samples(&other);
         document_line(document, description);
         const TallyTotals *totals = tally_totals(column->tally);

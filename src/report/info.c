@@ -1,3 +1,4 @@
+/* `info`: what a recording holds. */
 #include "drilltop/query/select.h"
 #include "header.h"
 
@@ -52,7 +53,7 @@ static void put_run_spans(Document *document, const Store *store)
             cell_flag(run_span->closed),
             cell_text(run->kernel),
             cell_count(run->cpu_count),
-            cell_seconds((double)run->interval_ns / (double)NS_PER_S),
+            cell_duration(run->interval_ns),
             cell_text(run->scope),
         };
         table_row(document, cells);
@@ -89,8 +90,8 @@ static void put_events(Document *document, Store *store)
         all.filter.with_idle = true;
         g_autoptr(Tally) tally = tally_new(store, &all);
         const TallyTotals *totals = tally_totals(tally);
-        json_t *parts = list_names(profile, true);
-        json_t *labels = list_names(profile, false);
+        json_auto_t *parts = list_names(profile, true);
+        json_auto_t *labels = list_names(profile, false);
         const Cell cells[] = {
             cell_text(profile->name),
             cell_text(profile->source),
@@ -105,8 +106,6 @@ static void put_events(Document *document, Store *store)
             cell_list(labels),
         };
         table_row(document, cells);
-        json_decref(parts);
-        json_decref(labels);
     }
     table_end(document);
 }

@@ -1,3 +1,4 @@
+/* `loops`: the hottest loops and recursions. */
 #include "code_parts.h"
 
 static void put_loop(Document *document, const HotLoop *loop, uint64_t whole)
@@ -39,8 +40,7 @@ void report_hot_loops(const Output *output, const Window *window, const HotLoops
     header_put_window(document, window);
     document_fact(document, "unexamined", NULL, cell_id(loops->unexamined));
     g_autofree char *caveat = hot_loops_caveat(loops, whole);
-    if (caveat != NULL)
-        document_line(document, caveat);
+    document_line(document, caveat);
     const size_t count = rows_allowed(output, loops->rows->len);
     table_begin(document, "rows", columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < count; i++)

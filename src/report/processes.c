@@ -1,3 +1,4 @@
+/* `processes`: the process table. */
 #include <math.h>
 
 #include "drilltop/base/text.h"

@@ -16,16 +16,7 @@ typedef struct {
     Window window;
     GArray *functions; /* of Hotspot */
     GArray *processes; /* of Leader */
-} Cause;
-
-static GArray *list_functions(const Tally *tally)
-{
-    GArray *rows = hotspots_list(tally, GROUP_FUNCTION);
-    guint count = 0;
-    while (count < MIN(rows->len, TOP_FUNCTIONS) && g_array_index(rows, Hotspot, count).self > 0)
-        count++;
-    return g_array_set_size(rows, count);
-}
+} SpikeCause;
 
 static Query query_of(const Window *window, const Spike *spike)
 {
@@ -39,40 +30,41 @@ static Query query_of(const Window *window, const Spike *spike)
     return query;
 }
 
-static Cause cause_of(const Window *window, const Spike *spike)
+static SpikeCause cause_of(const Window *window, const Spike *spike)
 {
-    Cause cause = {{window->store, query_of(window, spike), NULL}, NULL, NULL};
+    SpikeCause cause = {{window->store, query_of(window, spike), NULL}, NULL, NULL};
     cause.window.tally = tally_new(window->store, &cause.window.query);
-    cause.functions = list_functions(cause.window.tally);
+    cause.functions = hotspots_list_busy(cause.window.tally, GROUP_FUNCTION, NULL);
+    g_array_set_size(cause.functions, MIN(cause.functions->len, TOP_FUNCTIONS));
     cause.processes = leaders_of_samples(cause.window.tally, spike->range);
     return cause;
 }
 
-static void cause_clear(Cause *cause)
+static void cause_clear(SpikeCause *cause)
 {
     g_array_unref(cause->functions);
     g_array_unref(cause->processes);
     tally_free(cause->window.tally);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cause, cause_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpikeCause, cause_clear)
 
-static double total_of(const Cause *cause)
+static double total_of(const SpikeCause *cause)
 {
     return (double)tally_totals(cause->window.tally)->weight;
 }
 
-static double share_of(const Cause *cause, const Hotspot *row)
+static double share_of(const SpikeCause *cause, const Hotspot *row)
 {
     return (double)row->self / total_of(cause);
 }
 
-static const char *event_of(const Cause *cause)
+static const char *event_of(const SpikeCause *cause)
 {
     return cause->window.query.profile != NULL ? cause->window.query.profile->name : NULL;
 }
 
-static json_t *functions_to_json(const Cause *cause)
+static json_t *functions_to_json(const SpikeCause *cause)
 {
     const GArray *rows = cause->functions;
     json_t *list = json_array();
@@ -87,7 +79,7 @@ static json_t *functions_to_json(const Cause *cause)
     return list;
 }
 
-static json_t *processes_to_json(const Cause *cause)
+static json_t *processes_to_json(const SpikeCause *cause)
 {
     json_t *list = json_array();
     for (guint i = 0; i < cause->processes->len; i++) {
@@ -105,7 +97,7 @@ static json_t *processes_to_json(const Cause *cause)
 static void put_spike(Document *document, const Window *window, const Spike *spike)
 {
     const Store *store = window->store;
-    g_auto(Cause) cause = cause_of(window, spike);
+    g_auto(SpikeCause) cause = cause_of(window, spike);
     const Leader *process =
         cause.processes->len > 0 ? &g_array_index(cause.processes, Leader, 0) : NULL;
     const Hotspot *function =
@@ -161,7 +153,7 @@ static void put_table(Document *document, const Window *window, const Spike *spi
     table_end(document);
 }
 
-static void tell_processes(Document *document, const Cause *cause)
+static void print_processes(Document *document, const SpikeCause *cause)
 {
     g_autoptr(GString) line = g_string_new("    by ");
     leaders_append(line, cause->processes, total_of(cause));
@@ -169,7 +161,7 @@ static void tell_processes(Document *document, const Cause *cause)
         document_line(document, line->str);
 }
 
-static void tell_functions(Document *document, const Cause *cause)
+static void print_functions(Document *document, const SpikeCause *cause)
 {
     const GArray *rows = cause->functions;
     g_autoptr(GString) line = g_string_new("    in");
@@ -189,8 +181,9 @@ static bool same_samples(const Query *a, const Query *b)
     return a->profile == b->profile && a->part == b->part;
 }
 
-/* Each kind of sample is told once, for the first of the incident's spikes that leads to it. */
-static void tell_causes(Document *document, const Window *window, const Spike *spikes, size_t count)
+/* Prints each profile's processes and functions once, for the first spike that it explains. */
+static void print_causes(Document *document, const Window *window, const Spike *spikes,
+                         size_t count)
 {
     g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Query));
     for (size_t i = 0; i < count; i++) {
@@ -201,23 +194,21 @@ static void tell_causes(Document *document, const Window *window, const Spike *s
         if (known)
             continue;
         g_array_append_val(told, query);
-        g_auto(Cause) cause = cause_of(window, &spikes[i]);
+        g_auto(SpikeCause) cause = cause_of(window, &spikes[i]);
         g_autofree char *samples = window_describe_samples(&cause.window);
-        g_autofree char *line = g_strconcat("  ", samples, NULL);
-        document_line(document, line);
-        tell_processes(document, &cause);
-        tell_functions(document, &cause);
+        document_printf(document, "  %s", samples);
+        print_processes(document, &cause);
+        print_functions(document, &cause);
         g_autoptr(Tally) holders = query_cpu_holders(window->store, &query);
         g_autofree char *names = holders_describe(holders, query.window);
-        g_autofree char *held = g_strconcat("    while the CPUs ran ", names, NULL);
         if (names != NULL)
-            document_line(document, held);
+            document_printf(document, "    while the CPUs ran %s", names);
     }
 }
 
-/* Likewise each figure of the process table that the samples do not stand for. */
-static void tell_leaders(Document *document, const Window *window, const Spike *spikes,
-                         size_t count)
+/* Prints the processes with the most I/O or growth, which samples do not show. */
+static void print_leaders(Document *document, const Window *window, const Spike *spikes,
+                          size_t count)
 {
     bool told[PROCESS_KEY_COUNT] = {false};
     for (size_t i = 0; i < count; i++) {
@@ -228,33 +219,30 @@ static void tell_leaders(Document *document, const Window *window, const Spike *
         g_autoptr(ProcessTable) table =
             process_table_new(window->store, spikes[i].range, &window->query.filter, false);
         g_autofree char *leaders = leaders_describe(table, key);
-        g_autofree char *line = g_strconcat("  ", leaders, NULL);
         if (leaders != NULL)
-            document_line(document, line);
+            document_printf(document, "  %s", leaders);
     }
 }
 
-static void tell_incident(Document *document, const Window *window, const Spike *spikes,
-                          size_t count, bool ascii)
+static void print_incident(Document *document, const Window *window, const Spike *spikes,
+                           size_t count, bool ascii)
 {
     TimeRange range = {0};
     for (size_t i = 0; i < count; i++)
         range = range_union(range, spikes[i].range);
     g_autofree char *when = window_describe_range(window->store, range);
-    g_autofree char *heading = g_strdup_printf("%u. %s", spikes[0].incident, when);
     document_line(document, "");
-    document_line(document, heading);
+    document_printf(document, "%u. %s", spikes[0].incident, when);
     for (size_t i = 0; i < count; i++) {
         const Unit unit = spikes[i].metric->unit;
-        g_autofree char *line = g_strdup_printf(
-            "  %-24s up to %s from %s, for %s", spikes[i].metric->name,
+        document_printf(
+            document, "  %-24s up to %s from %s, for %s", spikes[i].metric->name,
             unit_format(unit, spikes[i].peak, ascii).text,
             unit_format(unit, spikes[i].baseline, ascii).text,
             unit_format(UNIT_NANOSECONDS, (double)range_length_ns(spikes[i].range), ascii).text);
-        document_line(document, line);
     }
-    tell_leaders(document, window, spikes, count);
-    tell_causes(document, window, spikes, count);
+    print_leaders(document, window, spikes, count);
+    print_causes(document, window, spikes, count);
 }
 
 void report_spikes(const Output *output, const Window *window, const Metric *const *metrics,
@@ -286,7 +274,7 @@ void report_spikes(const Output *output, const Window *window, const Metric *con
     for (size_t first = 0, end = 0; output->format == FORMAT_TEXT && first < count; first = end) {
         while (end < count && spikes[end].incident == spikes[first].incident)
             end++;
-        tell_incident(document, window, &spikes[first], end - first, output->ascii);
+        print_incident(document, window, &spikes[first], end - first, output->ascii);
     }
     rows_put_omitted(document, incidents - allowed, "--limit 0");
 }

@@ -1,3 +1,4 @@
+/* `stat`: a command's event counts. */
 #include <math.h>
 
 #include "document.h"

@@ -25,16 +25,6 @@ char *window_clock_time(const Store *store, uint64_t time_ns)
     return format_clock(store, time_ns, "%FT", "%:z");
 }
 
-/* Rates are over a window's whole length, so it has to say how much lies between a folder's runs.
- */
-static char *describe_downtime(const Store *store, TimeRange range)
-{
-    const uint64_t sum_ns = range_downtime_ns(store, range);
-    return sum_ns >= NS_PER_MS
-               ? g_strdup_printf("; %.3f s of it not recorded", (double)sum_ns / (double)NS_PER_S)
-               : g_strdup("");
-}
-
 char *window_describe_range(const Store *store, TimeRange range)
 {
     range = range_intersect(range, store_span(store));
@@ -43,11 +33,14 @@ char *window_describe_range(const Store *store, TimeRange range)
     g_autofree char *from = format_clock(store, range.from_ns, "%F ", "");
     g_autofree char *to = format_clock(store, range.to_ns, "%F ", " %Z");
     const size_t date_length = strcspn(from, " ") + 1;
-    g_autofree char *downtime = describe_downtime(store, range);
+    /* Rates are over the whole window, so say how much of it lies between a folder's runs. */
+    const uint64_t downtime_ns = range_downtime_ns(store, range);
+    g_autofree char *downtime =
+        g_strdup_printf("; %.3f s of it not recorded", (double)downtime_ns / (double)NS_PER_S);
     return g_strdup_printf("%s to %s (%.3f s to %.3f s%s)", from,
                            strncmp(from, to, date_length) == 0 ? to + date_length : to,
                            window_seconds(store, range.from_ns), window_seconds(store, range.to_ns),
-                           downtime);
+                           downtime_ns >= NS_PER_MS ? downtime : "");
 }
 
 char *window_describe_samples(const Window *window)

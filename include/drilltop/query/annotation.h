@@ -1,14 +1,20 @@
-/* One function's weight by source line, instruction, basic block and loop. */
+/*
+ * One function's weight by source line, instruction, basic block and loop.
+ *
+ * The compiler may split a function, or inline it into others. Each routine that holds some of its
+ * code is a Piece, and each instruction there is a Step. The source side is grouped by Passage: the
+ * lines of one function, this one or one inlined into it, in one file.
+ */
 #pragma once
 
 #include "drilltop/disasm/spelling.h"
 #include "drilltop/query/code_loader.h"
 
-/* Which function. Strings are borrowed. */
+/* The function to annotate. Strings are borrowed. */
 typedef struct {
     const char *function;
     const char *module;     /* by name */
-    const Routine *routine; /* one that is part of it whether or not it has samples; or NULL */
+    const Routine *routine; /* to include even if it has no samples; or NULL */
 } Aim;
 
 /* The lines that the function, or one that is inlined into it, has in one file. */
@@ -18,8 +24,8 @@ typedef struct {
     bool inlined;
     Heat heat;
     SourceAnswer source;
-    const Routine *routine; /* that holds some of it, with its code or NULL */
-    const Code *code;
+    const Routine *routine; /* one that holds code of these lines */
+    const Code *code;       /* that routine's, or NULL */
 } Passage;
 
 typedef struct SourceLine SourceLine;
@@ -40,7 +46,8 @@ typedef struct {
     CodeAnswer code;
     uint32_t first_step;
     uint32_t end_step;
-    /* One for each of the graph's; NULL without code. Only the function's own code counts. */
+    /* One for each block and loop of the graph; NULL without code. Only this function's code
+     * counts. */
     Heat *blocks;
     Heat *loops; /* `self` leaves out inner loops */
 } Piece;
@@ -56,14 +63,14 @@ typedef struct {
     Heat heat;
 } Step;
 
-/* It borrows from the sites and the aim's routine. */
+/* It borrows from the sites and the requested routine. */
 typedef struct {
     const char *function;
     const char *module;
     Heat heat;           /* `self` includes what is inlined into it */
     uint64_t unplaced;   /* the part of `self` that has no line */
     bool by_total;       /* it mostly calls, so `total` says more about what is hot than `self` */
-    bool pending;        /* the library is reading files for it */
+    bool pending;        /* the loader is reading files for it */
     GPtrArray *pieces;   /* its own first, and heaviest first */
     GArray *steps;       /* by piece and address */
     GPtrArray *passages; /* its own first, and heaviest first */
@@ -71,10 +78,10 @@ typedef struct {
     GStringChunk *strings;
 } Annotation;
 
-Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *library, Store *store);
+Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *loader, Store *store);
 void annotation_free(Annotation *annotation);
 
-/* What ranks lines and instructions: `self`, or `total` where the annotation goes by that. */
+/* The weight to sort lines and instructions by: `total` if `by_total`, else `self`. */
 uint64_t annotation_rank(const Annotation *annotation, Heat heat);
 /* The first step of a piece that ends after the address, or the piece's `end_step`. */
 uint32_t annotation_step_from(const Annotation *annotation, const Piece *piece, uint64_t address);
@@ -88,7 +95,7 @@ const char *passage_text(const Passage *passage, uint32_t number);
  * a stub or an indirect call, the one that was sampled. Its name may be built in `scratch`.
  */
 bool step_destination(const Step *step, Routine *routine, GString *scratch);
-/* The instruction with the name of what it leads to. For the caller to free. */
+/* The instruction as text, with the name of its destination. For the caller to free. */
 char *step_spell(const Step *step, Speller *speller);
 
 /* Says that the profile's samples can land after the instruction to blame; NULL if they cannot. */

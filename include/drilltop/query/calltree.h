@@ -19,7 +19,7 @@ typedef struct {
     uint64_t total;
 } CallNode;
 
-/* Where the weights are calls: which of a node's two says how often that very call was made. */
+/* For a profile that counts calls: which weight of a node says how often that call was made. */
 typedef enum {
     CALLS_NOT_COUNTED,
     CALLS_IN_SELF,
@@ -30,14 +30,14 @@ typedef struct {
     CallNode *nodes;
     uint32_t count;
     CallCounts counts;
-    uint64_t least_total; /* a leaf with less may have had its children left out; 0 if none has */
+    uint64_t least_total; /* lighter nodes may lack their children; 0 if the tree is whole */
 } CallTree;
 
 /* From roots to leaves. With `by_process`, the first level is the processes, merged by name. */
 CallTree *calltree_top_down(const Tally *tally, bool by_process);
 /*
- * From each leaf function out through its callers. Stacks share little in this direction, so past
- * `ample_nodes`, which may be UINT32_MAX, it follows only branches of 0.01% and more.
+ * From each leaf function out through its callers. Such a tree can be huge, so once it has
+ * `ample_nodes` nodes (UINT32_MAX for no limit), only branches of 0.01% or more are followed.
  */
 CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes);
 /*
@@ -52,7 +52,10 @@ CallTree *calltree_callers(const Tally *tally, const Function *function);
 CallTree *calltree_callees(const Tally *tally, const Function *function);
 void calltree_free(CallTree *tree);
 
-/* In a tree with `counts`. The root has the calls of its function, or else all. */
+/*
+ * How often the node's call was made, in a tree that has `counts`. For the root: the calls of its
+ * function, or all calls.
+ */
 uint64_t calltree_calls(const CallTree *tree, uint32_t node);
 
 /*
@@ -61,8 +64,7 @@ uint64_t calltree_calls(const CallTree *tree, uint32_t node);
  */
 GArray *calltree_critical_path(const CallTree *tree);
 
-/* The next node in depth-first order, skipping those below `node` unless `descend`; or CALL_NONE.
- */
+/* The next node in depth-first order, or CALL_NONE. Without `descend`, skips those below `node`. */
 uint32_t calltree_next(const CallTree *tree, uint32_t node, bool descend);
 
 /* Of the kernel proper, a module of it, or a BPF program. False for NULL. */

@@ -1,6 +1,7 @@
 /*
- * Finds code and source text: in the recording, and else in this machine's files. Those are read by
- * a thread of its own. An answer that needs them is pending: ask again once the library is idle.
+ * Loads machine code and source text, from the recording or else from this machine's files. Files
+ * are read in a background thread, so that the screen never waits. An answer that needs a file is
+ * *pending*: ask again once code_loader_wait() returns true.
  */
 #pragma once
 
@@ -13,15 +14,15 @@ typedef struct CodeLoader CodeLoader;
 /* Copies both. `source_dirs` ends in NULL, or is NULL. */
 CodeLoader *code_loader_new(const SymbolOptions *symbols, const char *const *source_dirs);
 /* Does not wait for a file that is being read. */
-void code_loader_free(CodeLoader *library);
+void code_loader_free(CodeLoader *loader);
 
 typedef struct {
     Graph *graph;     /* for the caller to unref; or NULL */
-    const char *lack; /* why there is none, and the cure; a constant */
+    const char *lack; /* a constant text: why there is no graph, and what to do */
     bool pending;
 } CodeAnswer;
 
-CodeAnswer code_loader_code(CodeLoader *library, Store *store, const Routine *routine);
+CodeAnswer code_loader_code(CodeLoader *loader, Store *store, const Routine *routine);
 
 typedef enum {
     SOURCE_PENDING,
@@ -39,7 +40,7 @@ typedef struct {
 } SourceAnswer;
 
 /* A source file of the routine. `code` is the routine's, or NULL. */
-SourceAnswer code_loader_source(CodeLoader *library, Store *store, const Routine *routine,
+SourceAnswer code_loader_source(CodeLoader *loader, Store *store, const Routine *routine,
                                 const Code *code, const char *path);
 
 /* "verified", "missing" and so on. */
@@ -48,17 +49,17 @@ const char *source_state_name(SourceState state);
 const char *source_state_advice(SourceState state);
 
 /* Waits up to `timeout_ns`, and returns whether nothing is left to read. */
-bool code_loader_wait(CodeLoader *library, uint64_t timeout_ns);
+bool code_loader_wait(CodeLoader *loader, uint64_t timeout_ns);
 /* Call now and then. It forgets files and answers that have not been asked for in a while. */
-void code_loader_tidy(CodeLoader *library, uint64_t now_ns);
+void code_loader_tidy(CodeLoader *loader, uint64_t now_ns);
 /* What is being read, for how long, and how much is left. For the caller to free; NULL if idle. */
-char *code_loader_progress(CodeLoader *library);
+char *code_loader_progress(CodeLoader *loader);
 
 /*
  * Searches the symbols of the sampled binaries for a function, which need have no samples. It waits
  * for the files. The routine borrows `name` and from the sites.
  */
-bool code_loader_look_up(CodeLoader *library, const Sites *sites, const char *name,
+bool code_loader_look_up(CodeLoader *loader, const Sites *sites, const char *name,
                          Routine *routine);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeLoader, code_loader_free)

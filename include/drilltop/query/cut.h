@@ -1,4 +1,4 @@
-/* A window of a recording, or some processes in it, as a recording of its own. */
+/* The `cut` command: saves a window, or only some processes or labels in it, as a recording. */
 #pragma once
 
 #include "drilltop/query/query.h"

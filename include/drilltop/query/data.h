@@ -1,5 +1,10 @@
-/* The data that a query's samples touched; docs/reference/reports.md has the methods and their
- * limits. */
+/*
+ * Which data a query's samples touched, for profiles whose samples have a data address.
+ *
+ * A *survey* is the result for one view, such as objects, pages or strides. An *object* is what an
+ * address belongs to: a variable, a heap block, a file or a stack. A *spot* is one row: an object
+ * or a range of addresses. docs/reference/reports.md has the methods and their limits.
+ */
 #pragma once
 
 #include "drilltop/model/data.h"
@@ -37,6 +42,7 @@ typedef struct {
     int32_t pid;
     uint64_t start_ns;
     const char *name;
+    uint32_t number; /* unique within the survey */
 } DataProcess;
 
 typedef struct {
@@ -46,7 +52,10 @@ typedef struct {
     double cycles;         /* their latencies, each times its weight */
 } DataAmount;
 
-/* An object, or a stretch of one process's addresses. Of what it holds, the heaviest is named. */
+/*
+ * An object, or a range of one process's addresses. It names its heaviest object, process and
+ * function.
+ */
 typedef struct {
     DataAmount amount;
     const DataObject *object;
@@ -59,7 +68,7 @@ typedef struct {
     uint32_t threads;
 } DataSpot;
 
-/* The steps between the samples that one instruction took, each thread's apart. */
+/* How the address moves between successive samples of one instruction in the same thread. */
 typedef struct {
     const DataSite *site;
     const DataObject *object;
@@ -72,14 +81,14 @@ typedef struct {
     uint64_t stride_steps;  /* …and how many show it; 0 where that is not most of them */
 } DataStride;
 
-/* One stretch of the window. */
+/* One time slice of the window. */
 typedef struct {
     TimeRange range;
     DataAmount amount;
     uint64_t lines;
     uint64_t pages;
     uint64_t pages_so_far;    /* since the window began */
-    uint64_t estimated_bytes; /* the pages, with a fault's counted for those it stands for too */
+    uint64_t estimated_bytes; /* of the pages, scaled up for faults that were not sampled */
 } DataSlice;
 
 /* It owns all that it points to, but the profile. Only its view's parts are filled. */
@@ -104,7 +113,7 @@ typedef struct {
     struct DataNames *names;
 } DataSurvey;
 
-/* How finely to cut. Both are at least 1. */
+/* The resolution of the working set and the heat map. Both are at least 1. */
 typedef struct {
     uint32_t slices; /* of time */
     uint32_t bands;  /* of addresses, at most */

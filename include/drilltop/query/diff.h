@@ -48,7 +48,9 @@ TimeRange diff_stretch_before(const Store *store, TimeRange window);
 
 /* A GArray of Change, largest first. Rows match by name, so pids and addresses may differ. */
 GArray *diff_hotspots(const Diff *diff, GroupBy group);
-/* A GArray of MetricChange for the metrics that both sides have, significant and large ones first.
+/*
+ * A GArray of MetricChange for the metrics that both sides have. Significant ones come first, and
+ * then the largest.
  */
 GArray *diff_metrics(const Diff *diff);
 

@@ -1,4 +1,4 @@
-/* A window's heap at a glance: every heap profile's total and owners, and the sizes asked for. */
+/* The heap summary of a window: each heap profile's total and top callers, and the block sizes. */
 #pragma once
 
 #include "drilltop/model/heap.h"

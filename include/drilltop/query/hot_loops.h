@@ -1,4 +1,4 @@
-/* Where a window's weight goes round: its hottest loops and recursions, across all programs. */
+/* The hottest loops and recursions of a window, across all programs. */
 #pragma once
 
 #include "drilltop/image/image.h"
@@ -19,11 +19,11 @@ typedef struct {
 typedef struct {
     GArray *rows;        /* largest `self` first, then largest `total` */
     uint64_t unexamined; /* the `self` of routines whose code was not at hand */
-    bool pending;        /* the library is reading files for it */
+    bool pending;        /* the loader is reading files for it */
     GStringChunk *strings;
 } HotLoops;
 
-HotLoops *hot_loops_new(const Sites *sites, CodeLoader *library, Store *store);
+HotLoops *hot_loops_new(const Sites *sites, CodeLoader *loader, Store *store);
 void hot_loops_free(HotLoops *loops);
 
 /* "inlined in host", or just the function. For the caller to free, like the next. */

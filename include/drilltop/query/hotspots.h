@@ -9,9 +9,9 @@ typedef struct {
     const char *module;       /* "" unless grouped by function or module */
     const Function *function; /* NULL unless grouped by function or line */
     /*
-     * The row's process or thread. For a function or a module, a thread of the process with most
-     * of its `self`, or else of one that calls it. NULL for a CPU or a cgroup, and
-     * for a label that is not a task.
+     * The row's process or thread. For a function or a module, a thread of the process that has
+     * most of its `self`, or else of one that calls it. NULL for a CPU, a cgroup, or a label that
+     * is not a task.
      */
     const Task *task;
     bool shared;       /* other processes have a part of the row too */
@@ -28,12 +28,12 @@ const char *group_name(GroupBy group, const Tally *tally);
 
 /*
  * A GArray of Hotspot, largest `self` first, then largest `total`, then by name. The tally has to
- * serve the group.
+ * support the grouping; see tally_serves().
  */
 GArray *hotspots_list(const Tally *tally, GroupBy group);
 /*
- * The same without the rows that only called others, and have no `self`. Gives NULL where
- * `store`, which may be NULL, is interrupted meanwhile.
+ * The same without the rows that have no `self`. Returns NULL if `store`, which may be NULL, is
+ * interrupted meanwhile.
  */
 GArray *hotspots_list_busy(const Tally *tally, GroupBy group, const Store *store);
 

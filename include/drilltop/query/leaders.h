@@ -18,13 +18,12 @@ typedef struct {
 
 /* An array of Leader, largest first, by the weight of the samples of a tally over `window`. */
 GArray *leaders_of_samples(const Tally *tally, TimeRange window);
-/* Appends "db 498 (60%), cc1 [37 processes] (25%)", in raw bytes. With no `total`, amounts are
- * shown as bytes. */
+/* Appends "db 498 (60%), cc1 [37 processes] (25%)". With a `total` of 0, amounts show as bytes. */
 void leaders_append(GString *text, const GArray *leaders, double total);
 
 /*
  * "disk I/O by dd 512 (1.00 GiB), db 498 (24.0 MiB)" or "growth of db 498 (300 MiB)", in raw bytes,
- * for the caller to free; NULL if nobody has any. The table is of processes, and `key` is one that
- * adds to the samples.
+ * for the caller to free; NULL if nobody has any. The table is of processes, and
+ * process_key_adds_to_samples() holds for `key`.
  */
 char *leaders_describe(const ProcessTable *table, ProcessKey key);

@@ -30,7 +30,7 @@ typedef struct {
     const char *advice;
     const Passage *passage;
     uint32_t number;        /* of a line, which may have no code */
-    const SourceLine *line; /* where it has */
+    const SourceLine *line; /* NULL if the line has no code */
     const Piece *piece;
     const Step *step;  /* for a block, its first */
     const Heat *heat;  /* where it has a weight of its own */
@@ -54,11 +54,11 @@ typedef struct {
 Listing *listing_new(const Annotation *annotation, ListingKind kind, bool with_advice);
 void listing_free(Listing *listing);
 
-/* What the heat margin shows: the row's rank, and for a line also what is inlined there. */
+/* The weight that the row's bar shows. For a line, it includes the code inlined there. */
 uint64_t listing_warmth(const Listing *listing, const ListingRow *row);
 /* The line number or the address. */
 ShortText listing_label(const ListingRow *row);
-/* The arrows: `lane_count` columns and their tips; or nothing, where there are no lanes. */
+/* The row's part of the jump arrows, which run in `lane_count` columns; "" if there are none. */
 ShortText listing_arrows(const Listing *listing, const ListingRow *row, bool ascii);
 /* Raw bytes without tabs, for the caller to free. */
 char *listing_text(const Listing *listing, const ListingRow *row, Speller *speller);

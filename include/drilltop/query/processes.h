@@ -1,4 +1,7 @@
-/* Who used what in a window: the processes, or their sums by cgroup. */
+/*
+ * The process table: what each process, or each cgroup, used in a window. It comes from the usage
+ * rows that the process scan records, not from samples, so it is exact and covers every process.
+ */
 #pragma once
 
 #include "drilltop/query/query.h"
@@ -22,10 +25,9 @@ typedef enum {
 
 typedef struct {
     /*
-     * As it was last known in the window, but for the command: that is the one which held for most
-     * of its time and work, and USAGE_OLD_COMMAND says if it may have had another by the end. The
-     * pid is 0 for a cgroup, whose path is then its name too, and for short-lived processes that
-     * were merged.
+     * The process as last seen in the window. Its command is the one that held for most of its time
+     * and work; USAGE_OLD_COMMAND says that it may have had another by the end. The pid is 0 for a
+     * cgroup, whose name is its path, and for short-lived processes that were merged.
      */
     Task task;
     const char *unit; /* the systemd unit or container; "" for none */
@@ -41,7 +43,7 @@ typedef struct {
 typedef struct {
     GArray *rows; /* of ProcessRow */
     bool by_cgroup;
-    uint64_t length_ns; /* of the part of the window that was swept: rates are over this */
+    uint64_t length_ns; /* of the part of the window that has been scanned; rates use it */
     GStringChunk *strings;
     TimeRange window;
     /* For the whole machine, whatever the filter. The second is NaN where it is unknown. */
@@ -49,7 +51,7 @@ typedef struct {
     double disk_written_bytes;
 } ProcessTable;
 
-/* Of the filter, only what names processes counts. Rows are in no order. */
+/* Only the filter's tests of processes apply. Rows are in no order. */
 ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *filter,
                                 bool by_cgroup);
 void process_table_free(ProcessTable *table);
@@ -58,8 +60,8 @@ void process_table_sort(ProcessTable *table, ProcessKey key);
 /* The figure of processes that adds up to the metric of this name, or comes nearest. */
 ProcessKey process_key_of_metric(const char *name);
 /*
- * Whether the figure can name others than the samples do: those who wait for a disk need not be
- * those who keep it busy, and those who fault need not keep their pages.
+ * Whether this figure can point at other processes than the samples do. Those that wait for a disk
+ * need not be those that keep it busy, and those that fault need not keep their pages.
  */
 bool process_key_adds_to_samples(ProcessKey key);
 

@@ -1,4 +1,20 @@
-/* What a view asks for: a profile, a window and a filter. */
+/*
+ * The query module answers questions about a store. The screen and the reports both get their
+ * figures here, so they always agree.
+ *
+ * A *query* selects samples: one profile, a window of time, and a filter. Nearly every answer
+ * starts from the samples that a query selects, and the result owns its strings, so it outlives the
+ * store's data. The folders in src/query:
+ * - filter/ decides whether a sample matches, and names frames and label values.
+ * - scan/ reads the samples of a window from the store.
+ * - profile/ adds them up by function, process or label (tally.h).
+ * - code/ adds them up by address, and lays that over source and instructions (sites.h).
+ * - data/ adds them up by the data that they touched (data.h).
+ * - processes/ builds the process table from the processes' usage (processes.h).
+ * - changes/ finds spikes and compares windows (spikes.h, diff.h).
+ * - explain/ picks the profile and the processes that explain a metric (select.h, leaders.h).
+ * - cut/ saves a window as a recording of its own (save.h).
+ */
 #pragma once
 
 #include "drilltop/store/store.h"
@@ -10,11 +26,10 @@
 /* The name that a row has for the samples without the label that they are grouped by. */
 #define NO_LABEL_VALUE "[none]"
 
-/* A test of one label's value. No sample of a profile that lacks the label passes it. */
+/* A test of one label's value. If the profile lacks the label, no sample passes. */
 typedef struct {
     const char *label;
-    /* The value as label_value_text() spells it; or NULL for a number from `from` to before `to`.
-     */
+    /* The value as label_value_text() spells it. NULL tests for `from` <= number < `to`. */
     const char *text;
     bool is_glob; /* for a task, a glob also tries the name of its process */
     uint64_t from;
@@ -47,7 +62,7 @@ typedef struct {
 
 #define FILTER_NONE ((Filter){.pid = FILTER_ANY, .tid = FILTER_ANY, .cpu = FILTER_ANY})
 
-/* Replaces all that the filter asks of a frame. */
+/* Selects the stacks that contain the function, and drops any test of a line or an address. */
 static inline void filter_by_function(Filter *filter, const char *function, const char *module)
 {
     filter->function = function;
@@ -68,7 +83,10 @@ typedef struct {
     const char *group_label; /* the label that GROUP_LABEL groups by */
 } Query;
 
-/* The matching weight between each of `count` + 1 rising edges and the next; ignores the window. */
+/*
+ * Sums the matching weight in `count` buckets, which lie between `count` + 1 rising edges. The
+ * query's own window is ignored.
+ */
 void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, size_t count,
                     uint64_t *weights);
 
@@ -94,16 +112,21 @@ void query_each_sample(Store *store, const Query *query,
 
 /* The name of the frame's module. */
 const char *frame_module_name(const Frame *frame);
-/* How many functions the frame shows as, inlined ones included: at least one. */
+/* A frame has one *level* for its function and one for each function inlined at its address. */
 uint32_t frame_level_count(const Frame *frame);
+/* The source position at `level`; zeros where the frame has no name. */
+SourceFrame frame_source(const Frame *frame, uint32_t level);
 /* The function at `level`, 0 being outermost; or "lib.so+0x1a40", which is built in `scratch`. */
 const char *frame_function_name(const Frame *frame, uint32_t level, GString *scratch);
 /* The same for its line: "/src/main.c:42", or "function:?" where there is none. */
 const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch);
 
-/* The length of a name without what tells it from its namesakes: "(int)", " (a.c)", " #2". */
+/*
+ * The length of a function's name without the suffix that tells it from others of the same name:
+ * "(int)", " (a.c)" or " #2".
+ */
 size_t function_plain_length(const char *name);
-/* Whether `wanted` is the whole name, or that plain part of it. */
+/* Whether `wanted` is the name, with or without that suffix. */
 bool function_answers_to(const char *name, const char *wanted);
 /* Whether `wanted` is a module's name, or an end of its path such as "a/plugin.so". */
 bool module_answers_to(const char *name, const char *path, const char *wanted);

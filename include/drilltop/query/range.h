@@ -1,4 +1,4 @@
-/* What the counters say of one stretch of time. */
+/* Questions about one range of time: a metric's summary, and whether anything was recording. */
 #pragma once
 
 #include "drilltop/store/store.h"

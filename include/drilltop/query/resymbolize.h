@@ -7,16 +7,17 @@
 
 typedef struct Resymbolizer Resymbolizer;
 
-/* Works in a thread, on that stretch of a snapshot of the store. It uses only files whose build id
- * matches. */
+/* Starts a thread that works on a snapshot of the store. Files must match by build id. */
 Resymbolizer *resymbolizer_start(const Store *store, TimeRange range, const SymbolOptions *options);
 /* Delivers chunks for store_add_chunk(), and is closed when the work is done. */
 Channel *resymbolizer_channel(const Resymbolizer *resymbolizer);
 /* Abandons what is left. */
 void resymbolizer_free(Resymbolizer *resymbolizer);
 
-/* Does all that here and now, for commands that print once. `notices`, unless NULL, gains a line to
- * free for each limit that was reached. */
+/*
+ * Does the same work in the calling thread, for commands that print once. `notices`, unless NULL,
+ * gains a line to free for each limit that was reached.
+ */
 void resymbolizer_apply(Store *store, TimeRange range, const SymbolOptions *options,
                         GPtrArray *notices);
 

@@ -1,4 +1,10 @@
-/* Writes a stretch of a store as a recording of its own. */
+/*
+ * Saves part of a store as a recording of its own, called an *excerpt*. It is used by `cut`, by
+ * triggers, and by the screen's save key.
+ *
+ * An excerpt is meant to be shared, so its samples are encoded afresh instead of copying chunks:
+ * the file then holds no task, stack or name from outside the chosen part.
+ */
 #pragma once
 
 #include "drilltop/query/query.h"
@@ -13,10 +19,13 @@ typedef struct {
 
 typedef struct {
     TimeRange range;
-    /* NULL for all. Else the store's notices stay behind, since they can name any process. */
+    /*
+     * NULL for everything. With a subset the store's notices are left out: they can name any
+     * process.
+     */
     const Subset *subset;
     ArgumentPolicy arguments; /* if unstated, the run's own, or else ARGUMENTS_MASKED */
-    const Notice *notices;    /* to come first */
+    const Notice *notices;    /* written before the store's own */
     size_t notice_count;
     const LabelFilter *labels; /* that a sample has to pass */
     uint32_t label_count;

@@ -1,4 +1,4 @@
-/* Which samples explain a chart, and the names by which parts of a profile are asked for. */
+/* Selects a profile or a part of one: by its name, or as the one that explains a metric. */
 #pragma once
 
 #include "drilltop/query/tally.h"
@@ -28,8 +28,7 @@ const char *metric_explained_by(const Metric *metric);
  */
 Query query_explain(const Store *store, const Metric *metric, TimeRange window);
 
-/* For a query of time spent waiting for a CPU, what ran: the samples of the same window and CPU;
- * else NULL. */
+/* For a query of time spent waiting for a CPU: the tally of what ran meanwhile. Else NULL. */
 Tally *query_cpu_holders(Store *store, const Query *query);
 /* "cc1 512 (61%), make 498 (4%)", in raw bytes, for the caller to free; NULL if there are none. */
 char *holders_describe(const Tally *holders, TimeRange window);

@@ -18,15 +18,15 @@ typedef struct {
 typedef struct SideColumns SideColumns;
 
 /*
- * Sums the NULL-terminated `others` over the query's window and filter; NULL stands for all. `rows`
- * are the query's own hotspots. It gains those that only the others have, which borrow from the
- * result.
+ * Adds up each of the NULL-terminated `others` (NULL for all profiles) over the query's window and
+ * filter. `rows` holds the query's own hotspots, and gains the rows that only the others have.
+ * Those borrow from the result.
  */
 SideColumns *side_columns_new(Store *store, const Query *query, const Profile *const *others,
                               GroupBy group, GArray *rows);
 void side_columns_free(SideColumns *beside);
 
-/* NULL past the last. A ratio follows the profile that it tells of. */
+/* NULL past the last. A ratio follows the profile that it is about. */
 const SideColumn *side_column(const SideColumns *beside, size_t index);
 /* The row's own weight in that column, or its ratio, which is NaN for too few samples. */
 double side_column_value(const SideColumns *beside, const Hotspot *row, size_t column);

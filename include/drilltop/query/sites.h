@@ -1,6 +1,11 @@
 /*
- * The sums of one query by address, from which annotations, loops and histograms are derived. Like
- * a tally, they own their strings and do not depend on the store once made.
+ * The samples of one query, added up by code address. Annotations, hot loops and address histograms
+ * are derived from these sums. Like a tally, they do not need the store once made.
+ *
+ * A *site* is an address that occurs in some stack. A *routine* is the range of code that one
+ * symbol covers. To weigh any group of sites, such as a line or a loop, *credit* each site to the
+ * group's Heat and call sites_credit(), which counts a stack only once even if it passes through
+ * several of the group's sites.
  */
 #pragma once
 
@@ -39,14 +44,14 @@ typedef struct {
     GPtrArray *routines; /* largest `total` first */
     GPtrArray *all;      /* of Site, by index */
     uint64_t weight;
-    GArray *visits; /* the stacks, for sites_credit() */
+    GArray *visits; /* the call tree of sites, for sites_credit() */
     GStringChunk *strings;
 } Sites;
 
 Sites *sites_new(Store *store, const Query *query);
 void sites_free(Sites *sites);
 
-/* Makes a site count towards a `total` and, where it is `own`, towards `self` and `samples`. */
+/* Makes a site count towards `heat->total` and, if `own`, also towards its `self` and `samples`. */
 typedef struct {
     const Site *site;
     Heat *heat;
@@ -55,9 +60,9 @@ typedef struct {
 
 GArray *credits_new(void);
 void credits_add(GArray *credits, const Site *site, Heat *heat, bool own);
-/* For the loops around the site. `loops` has a Heat for each of the graph's. */
+/* Credits the site to each loop around it. `loops` has a Heat for each loop of the graph. */
 void credits_add_loops(GArray *credits, const Site *site, const Graph *graph, Heat *loops);
-/* A stack adds to a total once, however many of its sites are credited to it. */
+/* Adds the sites' weights to the Heats that they are credited to. */
 void sites_credit(const Sites *sites, const GArray *credits);
 
 /* Whether both lie in the same binary. */

@@ -1,5 +1,7 @@
-/* Finds the stretches where a metric stands well above its usual level. docs/internals/methods.md
- * has the method. */
+/*
+ * Finds *spikes*: times when a metric stands well above its usual level. Spikes of several metrics
+ * that happen together form an *incident*. docs/internals/methods.md has the method.
+ */
 #pragma once
 
 #include "drilltop/store/store.h"
@@ -13,7 +15,9 @@ typedef struct {
     uint32_t incident; /* set by spikes_group() */
 } Spike;
 
-/* Whether the metric is searched by default: a rise in it is trouble, and no other sums it up. */
+/*
+ * Whether the metric is searched by default: a rise means trouble, and no other metric covers it.
+ */
 bool spikes_watched(const Metric *metric);
 
 /* Appends the metric's spikes that touch `range` to a GArray of Spike, in time order. */

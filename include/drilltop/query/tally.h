@@ -1,6 +1,12 @@
 /*
- * The sums of one query, from which hotspots and call trees are derived. A tally owns its strings,
- * which are raw bytes, and does not depend on the store once made.
+ * A *tally* is the samples of one query, added up by stack, process and thread. Hotspots, call
+ * trees, flame graphs and diffs are all derived from it, so the samples are read only once.
+ *
+ * A function's *self* weight is that of the samples taken in it. Its *total* weight is that of all
+ * stacks that contain it, each counted once. Functions are identified by module and name, so that a
+ * window can span segments and a diff can span builds.
+ *
+ * A tally owns its strings, which are untrusted raw bytes, and does not need the store once made.
  */
 #pragma once
 
@@ -49,16 +55,17 @@ typedef struct Tally Tally;
 
 Tally *tally_new(Store *store, const Query *query);
 /*
- * The same, and sure to serve that group. By line it has source lines in the place of functions.
- * By thread, CPU or a label of many values it reads every sample, and by line every stack too,
- * which is slow for a long window.
+ * The same, for a tally that hotspots_list() can group that way. A tally by line has source lines
+ * in place of functions. Grouping by line, thread, CPU or a label that rollups lack reads every
+ * sample, which is slow for a long window.
  */
 Tally *tally_new_by(Store *store, const Query *query, GroupBy group);
+/* Whether the tally can be grouped that way. */
 bool tally_serves(const Tally *tally, GroupBy group);
 void tally_free(Tally *tally);
 
 const TallyTotals *tally_totals(const Tally *tally);
-/* NULL where no stack holds it. Where several answer to the names, the heaviest. */
+/* NULL if no stack contains it. Of several matches, an exact name wins, and then the heaviest. */
 const Function *tally_find_function(const Tally *tally, const char *name, const char *module);
 /* Heaviest first. NULL past the last. */
 const MissingNames *tally_missing_names(const Tally *tally, uint32_t index);

@@ -1,4 +1,8 @@
-/* A window in the formats of other tools. Failed writes are left as in report.h. */
+/*
+ * Writes a window in the formats of other tools: stacks for profile viewers, and metrics for
+ * Prometheus. Each format is one file in src/report/export and one Exporter in its table. Failed
+ * writes are left as in report.h.
+ */
 #pragma once
 
 #include <stdio.h>

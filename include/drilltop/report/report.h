@@ -1,6 +1,13 @@
 /*
- * What the reading commands print, as text, JSON or CSV; docs/reference/reports.md has the keys. A
- * failed write stays in the stream's error flag, which the caller checks when it closes the stream.
+ * The report module prints the query module's results for the commands that read a recording. It
+ * writes to the stream that it is given, and computes no figures of its own.
+ *
+ * Each report describes its content once, as a *document* of facts and tables
+ * (src/report/document.h), which is then printed as text, JSON or CSV; docs/reference/reports.md
+ * has the keys. The formats of other tools are in src/report/export.
+ *
+ * A failed write stays in the stream's error flag, which the caller checks when it closes the
+ * stream.
  */
 #pragma once
 

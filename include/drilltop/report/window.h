@@ -1,4 +1,4 @@
-/* One query of a store with its sums, and how reports describe it. */
+/* What most reports are about: one query of a store, with its tally. */
 #pragma once
 
 #include "drilltop/query/tally.h"

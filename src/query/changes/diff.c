@@ -8,9 +8,9 @@
 
 /* The chance that noise alone makes some row of a diff significant. */
 #define FALSE_ALARM_CHANCE 0.02
-/* Two runs of one program differ by about this much for reasons that are nobody's fault. */
+/* Two runs of the same program commonly differ by this much. */
 #define MIN_RELATIVE_CHANGE 0.05
-/* A row with fewer samples cannot be significant, so it need not raise the bar for the others. */
+/* A row with fewer samples is never significant, so it does not count as a comparison. */
 #define MIN_SAMPLES 8
 /* Calling a change noise takes enough samples to rule out one of this share of the larger side. */
 #define RULED_OUT_SHARE 0.5
@@ -77,11 +77,11 @@ typedef struct {
     Evidence evidence;
     bool in_after;
     bool in_before;
-} Pair;
+} MatchedRow;
 
-static Pair *pair_at(GArray *pairs, guint index)
+static MatchedRow *pair_at(GArray *pairs, guint index)
 {
-    return &g_array_index(pairs, Pair, index);
+    return &g_array_index(pairs, MatchedRow, index);
 }
 
 /* The index that a table holds for the key, less one; or else -1. */
@@ -110,10 +110,10 @@ static void add_side(GArray *pairs, GHashTable *by_full_name, const Tally *tally
         gint index = find(by_full_name, key);
         if (index < 0) {
             index = (gint)pairs->len;
-            g_array_append_vals(pairs, &(Pair){.change.row = *row}, 1);
+            g_array_append_vals(pairs, &(MatchedRow){.change.row = *row}, 1);
             g_hash_table_insert(by_full_name, g_steal_pointer(&key), GINT_TO_POINTER(index + 1));
         }
-        Pair *pair = pair_at(pairs, (guint)index);
+        MatchedRow *pair = pair_at(pairs, (guint)index);
         *(after ? &pair->in_after : &pair->in_before) = true;
         *(after ? &pair->evidence.after : &pair->evidence.before) += (double)row->self;
         *(after ? &pair->change.total_after : &pair->change.total_before) += (double)row->total;
@@ -121,7 +121,7 @@ static void add_side(GArray *pairs, GHashTable *by_full_name, const Tally *tally
     }
 }
 
-static void join(Pair *into, Pair *from)
+static void join(MatchedRow *into, MatchedRow *from)
 {
     into->evidence.before += from->evidence.before;
     into->evidence.after += from->evidence.after;
@@ -130,10 +130,10 @@ static void join(Pair *into, Pair *from)
     into->change.total_after += from->change.total_after;
     into->in_before |= from->in_before;
     into->in_after |= from->in_after;
-    *from = (Pair){0};
+    *from = (MatchedRow){0};
 }
 
-static bool is_unmatched(const Pair *pair)
+static bool is_unmatched(const MatchedRow *pair)
 {
     return pair->in_before != pair->in_after;
 }
@@ -143,12 +143,12 @@ static void join_moved(GArray *pairs, char *(*key_of)(const Hotspot *row))
 {
     g_autoptr(GHashTable) arrivals = index_table_new();
     for (guint i = pairs->len; i-- > 0;) {
-        const Pair *pair = pair_at(pairs, i);
+        const MatchedRow *pair = pair_at(pairs, i);
         if (is_unmatched(pair) && pair->in_after)
             g_hash_table_insert(arrivals, key_of(&pair->change.row), GINT_TO_POINTER((gint)i + 1));
     }
     for (guint i = 0; i < pairs->len; i++) {
-        Pair *gone = pair_at(pairs, i);
+        MatchedRow *gone = pair_at(pairs, i);
         if (!is_unmatched(gone) || gone->in_after)
             continue;
         g_autofree char *key = key_of(&gone->change.row);
@@ -164,8 +164,7 @@ static char *key_without_folders(const Hotspot *row)
     return full_name(basename(row->module), row->function != NULL ? row->name : "");
 }
 
-/* Another build may go by another file name, as app-1.2 and app-1.3 or libx.so.1 and libx.so.2 do.
- */
+/* Another build may have another file name, such as app-1.3 for app-1.2. */
 static char *key_without_module(const Hotspot *row)
 {
     return g_strdup(row->name);
@@ -180,14 +179,14 @@ static void join_namesakes(GArray *pairs)
     g_autoptr(GHashTable) plain = index_table_new();
     g_autofree bool *in_after = g_new(bool, pairs->len);
     for (guint i = 0; i < pairs->len; i++) {
-        const Pair *pair = pair_at(pairs, i);
+        const MatchedRow *pair = pair_at(pairs, i);
         const char *name = pair->change.row.name;
         in_after[i] = pair->in_after;
         if (is_unmatched(pair) && name[function_plain_length(name)] == '\0')
             g_hash_table_insert(plain, g_strdup(name), GINT_TO_POINTER((gint)i + 1));
     }
     for (guint i = 0; i < pairs->len; i++) {
-        Pair *pair = pair_at(pairs, i);
+        MatchedRow *pair = pair_at(pairs, i);
         if (!is_unmatched(pair))
             continue;
         const char *name = pair->change.row.name;
@@ -211,7 +210,7 @@ static gint compare_changes(gconstpointer left, gconstpointer right)
 
 GArray *diff_hotspots(const Diff *diff, GroupBy group)
 {
-    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(MatchedRow));
     g_autoptr(GHashTable) by_full_name = index_table_new();
     add_side(pairs, by_full_name, diff->after.tally, group, true);
     add_side(pairs, by_full_name, diff->before.tally, group, false);

@@ -13,9 +13,9 @@
 typedef struct {
     double mean;     /* NaN where there is no value */
     double variance; /* of the mean */
-} Level;
+} MetricLevel;
 
-static Level level_of(const DiffSide *side, const char *metric)
+static MetricLevel level_of(const DiffSide *side, const char *metric)
 {
     const TimeRange window = range_intersect(side->window, store_span(side->store));
     uint64_t edges_ns[SLICES + 1];
@@ -33,7 +33,7 @@ static Level level_of(const DiffSide *side, const char *metric)
             count++;
         }
     }
-    return (Level){whole.mean, count > 1 ? squares / (count - 1) / count : 0};
+    return (MetricLevel){whole.mean, count > 1 ? squares / (count - 1) / count : 0};
 }
 
 static gint compare_changes(gconstpointer left, gconstpointer right)
@@ -52,8 +52,8 @@ GArray *diff_metrics(const Diff *diff)
     for (uint32_t i = 0; (metric = store_metric(diff->after.store, i)) != NULL; i++) {
         if (store_interrupted(diff->after.store))
             break;
-        const Level before = level_of(&diff->before, metric->name);
-        const Level after = level_of(&diff->after, metric->name);
+        const MetricLevel before = level_of(&diff->before, metric->name);
+        const MetricLevel after = level_of(&diff->after, metric->name);
         if (isnan(before.mean) || isnan(after.mean))
             continue;
         const double difference = fabs(after.mean - before.mean);

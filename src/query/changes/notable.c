@@ -8,7 +8,7 @@
 typedef struct {
     double least;
     double share; /* of the level */
-} Bar;
+} NotableThreshold;
 
 /* Those that point most directly at a cause come first. A zero keeps the unit's own value. */
 static const struct {
@@ -46,25 +46,25 @@ static const struct {
     {"samples.*", 0},
 };
 
-static Bar bar_of_unit(Unit unit)
+static NotableThreshold threshold_of_unit(Unit unit)
 {
     switch (unit) {
     case UNIT_PERCENT:
-        return (Bar){15, 0};
+        return (NotableThreshold){15, 0};
     case UNIT_COUNT:
-        return (Bar){2.5, 0.5};
+        return (NotableThreshold){2.5, 0.5};
     case UNIT_PER_SECOND:
-        return (Bar){100, 0.5};
+        return (NotableThreshold){100, 0.5};
     case UNIT_BYTES:
-        return (Bar){16 * MIB, 0.02};
+        return (NotableThreshold){16 * MIB, 0.02};
     case UNIT_BYTES_PER_SECOND:
-        return (Bar){MIB, 0.5};
+        return (NotableThreshold){MIB, 0.5};
     case UNIT_MILLISECONDS:
-        return (Bar){10, 0.5};
+        return (NotableThreshold){10, 0.5};
     case UNIT_CELSIUS:
-        return (Bar){8, 0};
+        return (NotableThreshold){8, 0};
     default:
-        return (Bar){0, 0.25};
+        return (NotableThreshold){0, 0.25};
     }
 }
 
@@ -85,14 +85,14 @@ static bool is_share_of_all_cpus(const Metric *metric)
 
 double notable_change(const Store *store, const Metric *metric, double level)
 {
-    Bar bar = bar_of_unit(metric->unit);
+    NotableThreshold threshold = threshold_of_unit(metric->unit);
     const uint32_t rank = notable_rank(metric);
     if (rank < G_N_ELEMENTS(WATCHED) && WATCHED[rank].least > 0)
-        bar.least = WATCHED[rank].least;
+        threshold.least = WATCHED[rank].least;
     /* Half of one CPU matters, however many there are. */
     if (is_share_of_all_cpus(metric))
-        bar.least = CLAMP(50.0 / MAX(store_run(store)->cpu_count, 1), 1, bar.least);
+        threshold.least = CLAMP(50.0 / MAX(store_run(store)->cpu_count, 1), 1, threshold.least);
     /* Less than two steps of the stored value could be rounding. */
     const double step = pow(10, -metric->decimals);
-    return fmax(bar.least > 0 ? bar.least : 2 * step, bar.share * fabs(level));
+    return fmax(threshold.least > 0 ? threshold.least : 2 * step, threshold.share * fabs(level));
 }

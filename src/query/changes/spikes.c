@@ -3,11 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "drilltop/base/compare.h"
 #include "drilltop/query/processes.h"
 #include "drilltop/query/range.h"
 #include "notable.h"
 
-/* Each stretch of intervals is judged against itself and its neighbours on both sides. */
+/* Intervals are judged STRETCH at a time, against a CONTEXT that has them in its middle. */
 #define STRETCH 256
 #define CONTEXT (5 * STRETCH)
 #define MAX_SURVEYED 320
@@ -20,10 +21,10 @@
 #define MIN_LENGTH_NS (200 * NS_PER_MS)
 /* A dip no longer than this, or than one interval, does not end a spike. */
 #define MAX_DIP_NS (300 * NS_PER_MS)
-/* What is over this soon after the start may be drilltop loading its symbols. */
+/* A spike that ends this soon after the start may be drilltop loading its symbols. */
 #define START_UP_NS (800 * NS_PER_MS)
 #define INCIDENT_START_NS (1100 * NS_PER_MS)
-/* In a spike's size, a single event counts as this long, and memory that stays up as no longer. */
+/* For a spike's size, a single event lasts EVENT_S, and a rise in memory at most LEVEL_S. */
 #define EVENT_S 60
 #define LEVEL_S 10
 
@@ -31,16 +32,11 @@ typedef struct {
     double baseline; /* NaN where there are too few values to tell */
     double noise;
     double notable;
-} Usual;
+} Baseline;
 
-static int compare_values(const void *left, const void *right)
-{
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+DEFINE_ASCENDING(compare_values, double, item)
 
-static double join_level(Usual usual)
+static double join_level(Baseline usual)
 {
     return usual.baseline + fmax(JOIN_DEVIATIONS * usual.noise, usual.notable / 2);
 }
@@ -49,7 +45,8 @@ static double join_level(Usual usual)
  * Noise is taken from the steps between neighbours, which a long spike leaves alone. The baseline
  * starts from the lower quartile, so that spikes may fill over half of the time.
  */
-static Usual survey(const Store *store, const Metric *metric, const double *values, size_t count)
+static Baseline measure_baseline(const Store *store, const Metric *metric, const double *values,
+                                 size_t count)
 {
     double levels[MAX_SURVEYED];
     double steps[MAX_SURVEYED];
@@ -61,12 +58,12 @@ static Usual survey(const Store *store, const Metric *metric, const double *valu
         steps[surveyed++] = fabs(values[i + 1] - values[i]);
     }
     if (surveyed < MIN_SURVEYED)
-        return (Usual){NAN, 0, 0};
+        return (Baseline){NAN, 0, 0};
     qsort(levels, surveyed, sizeof *levels, compare_values);
     qsort(steps, surveyed, sizeof *steps, compare_values);
 
     /* In normal noise, half of the steps are within 0.954 deviations. */
-    Usual usual = {levels[surveyed / 4], steps[(surveyed - 1) / 2] / 0.954, 0};
+    Baseline usual = {levels[surveyed / 4], steps[(surveyed - 1) / 2] / 0.954, 0};
     usual.notable = notable_change(store, metric, usual.baseline);
     size_t calm = surveyed / 4 + 1;
     while (calm < surveyed && levels[calm] <= join_level(usual))
@@ -81,7 +78,7 @@ static Usual survey(const Store *store, const Metric *metric, const double *valu
 /* A run of high values that may turn out to be a spike. */
 typedef struct {
     Spike spike;
-    Usual usual; /* as it was when the run began */
+    Baseline usual; /* as it was when the run began */
     size_t count;
     size_t last_index;
     double excess;         /* the sum over its values */
@@ -89,7 +86,7 @@ typedef struct {
     uint64_t run_start_ns; /* of the run that it lies in */
 } Rise;
 
-/* By the logarithm, or any rate without a ceiling would outweigh a CPU that is saturated. */
+/* Height counts by its logarithm, or any rate without a ceiling would outweigh a saturated CPU. */
 static double size_of(const Rise *rise)
 {
     const Unit unit = rise->spike.metric->unit;
@@ -129,7 +126,7 @@ static bool is_own_start(Store *store, const Rise *rise)
 
 static void end_rise(Store *store, Rise *rise, TimeRange range, GArray *spikes)
 {
-    const Usual usual = rise->usual;
+    const Baseline usual = rise->usual;
     /* What counts single events, such as OOM kills, needs no length. */
     const bool lasts = usual.notable < 1 || rise->excess_ns >= usual.notable * MIN_LENGTH_NS;
     if (rise->count > 0 && lasts && rise->spike.peak - usual.baseline >= usual.notable &&
@@ -141,7 +138,7 @@ static void end_rise(Store *store, Rise *rise, TimeRange range, GArray *spikes)
     *rise = (Rise){.spike.metric = rise->spike.metric};
 }
 
-static void extend_rise(Rise *rise, Usual usual, size_t index, TimeRange interval, double value)
+static void extend_rise(Rise *rise, Baseline usual, size_t index, TimeRange interval, double value)
 {
     if (rise->count++ == 0) {
         rise->usual = usual;
@@ -155,7 +152,7 @@ static void extend_rise(Rise *rise, Usual usual, size_t index, TimeRange interva
     rise->excess_ns += (value - usual.baseline) * (double)range_length_ns(interval);
 }
 
-/* Most stretches of most metrics are too flat to be worth a survey. */
+/* Most stretches of most metrics are too flat to hold a spike, and can be skipped. */
 static bool too_flat(const Store *store, const Metric *metric, TimeRange context)
 {
     const Summary summary = range_summarize(store, metric->name, context);
@@ -172,14 +169,15 @@ static uint64_t run_start_ns(const Store *store, uint64_t time_ns)
 typedef struct {
     size_t first;
     size_t end;
-} Search;
+} IntervalRange;
 
 /* One stretch more on each side finds the whole of a spike that crosses the range's edge. */
-static Search search_of(const Store *store, TimeRange range)
+static IntervalRange search_of(const Store *store, TimeRange range)
 {
-    return (Search){(MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1) * STRETCH,
-                    MIN((store_interval_at(store, range.to_ns) / STRETCH + 2) * STRETCH,
-                        store_interval_count(store))};
+    return (IntervalRange){(MAX(store_interval_at(store, range.from_ns) / STRETCH, 1) - 1) *
+                               STRETCH,
+                           MIN((store_interval_at(store, range.to_ns) / STRETCH + 2) * STRETCH,
+                               store_interval_count(store))};
 }
 
 /* The first of the intervals that the stretch at `start` is judged against. */
@@ -194,7 +192,7 @@ static void find(Store *store, const Metric *metric, const double *given, TimeRa
 {
     const size_t total = store_interval_count(store);
     const size_t count = MIN(CONTEXT, total);
-    const Search search = search_of(store, range);
+    const IntervalRange search = search_of(store, range);
     Rise rise = {.spike.metric = metric};
     double stored[CONTEXT];
 
@@ -212,7 +210,7 @@ static void find(Store *store, const Metric *metric, const double *given, TimeRa
         } else {
             store_values(store, metric->name, from, count, stored);
         }
-        const Usual usual = survey(store, metric, values, count);
+        const Baseline usual = measure_baseline(store, metric, values, count);
         for (size_t index = start; index < MIN(start + STRETCH, search.end); index++) {
             const double value = values[index - from];
             if (!(value > join_level(usual)))
@@ -240,7 +238,7 @@ void spikes_find_in(Store *store, const Metric *metric, SpikeReader read, void *
                     TimeRange range, GArray *spikes)
 {
     const size_t total = store_interval_count(store);
-    const Search search = search_of(store, range);
+    const IntervalRange search = search_of(store, range);
     if (search.first >= search.end)
         return;
     const size_t from = context_start(search.first, total);
@@ -259,12 +257,7 @@ bool spikes_watched(const Metric *metric)
     return notable_rank(metric) != NOTABLE_UNWATCHED;
 }
 
-static gint compare_starts(gconstpointer left, gconstpointer right)
-{
-    const TimeRange a = ((const Spike *)left)->range;
-    const TimeRange b = ((const Spike *)right)->range;
-    return (a.from_ns > b.from_ns) - (a.from_ns < b.from_ns);
-}
+DEFINE_ASCENDING(compare_starts, Spike, item.range.from_ns)
 
 static gint compare_ranks(gconstpointer left, gconstpointer right)
 {
@@ -277,7 +270,7 @@ static gint compare_ranks(gconstpointer left, gconstpointer right)
     return (rank_a > rank_b) - (rank_a < rank_b);
 }
 
-/* Mere overlap is not enough: memory that rose and stayed up would swallow all that follows. */
+/* Overlap alone is not enough: memory that rose and stayed up would absorb every later spike. */
 static bool belong_together(TimeRange earlier, TimeRange later)
 {
     const uint64_t shared_ns = range_length_ns(range_intersect(earlier, later));

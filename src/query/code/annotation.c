@@ -1,11 +1,12 @@
 #include "drilltop/query/annotation.h"
 
+#include "drilltop/base/compare.h"
 #include "drilltop/base/idmap.h"
 
 /* A small function may be inlined in thousands of places. The lighter ones show no code. */
 #define MAX_PIECES_WITH_CODE 32
 #define MAX_PASSAGES_WITH_TEXT 256
-/* Where less than one part in this many of its total is its own, a function mostly calls. */
+/* A function "mostly calls" if its self weight is less than its total divided by this. */
 #define CALLER_RATIO 10
 
 /* A piece under construction. */
@@ -13,13 +14,13 @@ typedef struct {
     Piece piece;
     GPtrArray *sites;
     uint64_t weight;
-} Part;
+} PieceBuilder;
 
 typedef struct {
     Annotation *annotation;
     IdMap function_ids, passage_ids, line_ids;
     GArray *credits;
-} Builder;
+} AnnotationBuilder;
 
 /* Where the function is among the levels, or `count`. */
 static uint32_t level_of(const char *function, const SourceFrame *levels, uint32_t count)
@@ -32,7 +33,7 @@ static uint32_t level_of(const char *function, const SourceFrame *levels, uint32
 
 static void free_part(void *data)
 {
-    Part *part = data;
+    PieceBuilder *part = data;
     g_clear_pointer(&part->piece.code.graph, graph_unref);
     g_free(part->piece.blocks);
     g_free(part->piece.loops);
@@ -40,9 +41,9 @@ static void free_part(void *data)
     g_free(part);
 }
 
-static Part *add_part(Annotation *annotation, const Routine *routine)
+static PieceBuilder *add_part(Annotation *annotation, const Routine *routine)
 {
-    Part *part = g_new0(Part, 1);
+    PieceBuilder *part = g_new0(PieceBuilder, 1);
     part->piece.routine = routine;
     part->piece.inlined = strcmp(routine->name, annotation->function) != 0;
     part->sites = g_ptr_array_new();
@@ -52,8 +53,8 @@ static Part *add_part(Annotation *annotation, const Routine *routine)
 
 static int compare_parts(const void *left, const void *right)
 {
-    const Part *a = *(Part *const *)left;
-    const Part *b = *(Part *const *)right;
+    const PieceBuilder *a = *(PieceBuilder *const *)left;
+    const PieceBuilder *b = *(PieceBuilder *const *)right;
     if (a->piece.inlined != b->piece.inlined)
         return a->piece.inlined ? 1 : -1;
     return (a->weight < b->weight) - (a->weight > b->weight);
@@ -68,7 +69,7 @@ static void find_parts(Annotation *annotation, const Sites *sites, const Routine
         if (level_of(annotation->function, site->levels, site->level_count) == site->level_count ||
             !module_answers_to(routine->module_name, routine->module.path, annotation->module))
             continue;
-        Part *part = g_hash_table_lookup(parts, routine);
+        PieceBuilder *part = g_hash_table_lookup(parts, routine);
         if (part == NULL)
             g_hash_table_insert(parts, (void *)routine, part = add_part(annotation, routine));
         g_ptr_array_add(part->sites, site);
@@ -86,25 +87,24 @@ static const Code *code_of(const Piece *piece)
     return piece->code.graph != NULL ? piece->code.graph->code : NULL;
 }
 
-static SourceLine *find_line(Builder *builder, const Piece *piece, const SourceFrame *level)
+static SourceLine *find_line(AnnotationBuilder *builder, const Piece *piece,
+                             const SourceFrame *level)
 {
     Annotation *annotation = builder->annotation;
     if (level->file == NULL)
         return NULL;
     const char *function = g_string_chunk_insert_const(annotation->strings, level->function);
     const char *file = g_string_chunk_insert_const(annotation->strings, level->file);
-    const uint32_t function_id = idmap_intern(&builder->function_ids, (uintptr_t)function, 0,
-                                              builder->function_ids.count + 1);
+    const uint32_t function_id = idmap_number(&builder->function_ids, (uintptr_t)function, 0);
     GPtrArray *passages = annotation->passages;
-    const uint32_t passage_id =
-        idmap_intern(&builder->passage_ids, (uintptr_t)file, function_id, passages->len + 1);
+    const uint32_t passage_id = idmap_number(&builder->passage_ids, (uintptr_t)file, function_id);
     if (passage_id > passages->len) {
         const Passage passage = {function, file, function != annotation->function,
                                  .routine = piece->routine, .code = code_of(piece)};
         g_ptr_array_add(passages, g_memdup2(&passage, sizeof passage));
     }
     GPtrArray *lines = annotation->lines;
-    const uint32_t id = idmap_intern(&builder->line_ids, level->line, passage_id, lines->len + 1);
+    const uint32_t id = idmap_number(&builder->line_ids, level->line, passage_id);
     if (id > lines->len) {
         const SourceLine line = {passages->pdata[passage_id - 1], .number = level->line};
         g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
@@ -113,8 +113,8 @@ static SourceLine *find_line(Builder *builder, const Piece *piece, const SourceF
 }
 
 /* Gives a step its lines and, where there is a site, credits them with it. */
-static void place_step(Builder *builder, Step *step, const SourceFrame *levels, uint32_t count,
-                       const Site *site)
+static void place_step(AnnotationBuilder *builder, Step *step, const SourceFrame *levels,
+                       uint32_t count, const Site *site)
 {
     const uint32_t own = level_of(builder->annotation->function, levels, count);
     if (own == count)
@@ -134,14 +134,9 @@ static void place_step(Builder *builder, Step *step, const SourceFrame *levels, 
     }
 }
 
-static int by_address(const void *left, const void *right)
-{
-    const Site *a = *(Site *const *)left;
-    const Site *b = *(Site *const *)right;
-    return (a->address > b->address) - (a->address < b->address);
-}
+DEFINE_ASCENDING(by_address, Site *, item->address)
 
-static void add_instructions(Builder *builder, Part *part)
+static void add_instructions(AnnotationBuilder *builder, PieceBuilder *part)
 {
     Piece *piece = &part->piece;
     const Graph *graph = piece->code.graph;
@@ -163,7 +158,7 @@ static void add_instructions(Builder *builder, Part *part)
     }
 }
 
-static void add_steps(Builder *builder, Part *part)
+static void add_steps(AnnotationBuilder *builder, PieceBuilder *part)
 {
     GArray *steps = builder->annotation->steps;
     Piece *piece = &part->piece;
@@ -179,7 +174,7 @@ static void add_steps(Builder *builder, Part *part)
     piece->end_step = steps->len;
 }
 
-static void credit_site(Builder *builder, const Piece *piece, const Site *site)
+static void credit_site(AnnotationBuilder *builder, const Piece *piece, const Site *site)
 {
     Annotation *annotation = builder->annotation;
     credits_add(builder->credits, site, &annotation->heat, true);
@@ -188,7 +183,8 @@ static void credit_site(Builder *builder, const Piece *piece, const Site *site)
         return;
     Step *step = &g_array_index(annotation->steps, Step, index);
     credits_add(builder->credits, site, &step->heat, true);
-    /* Elsewhere than on its last byte, what lies below an instruction has interrupted it. */
+    /* A return address points to a call's last byte. A frame below any other byte is an interrupt.
+     */
     if (site->address + 1 >= step->instruction.address + step->instruction.size_bytes)
         step->callee = site->callee;
 
@@ -225,7 +221,7 @@ static int compare_lines(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static void finish_lines(Annotation *annotation, CodeLoader *library, Store *store)
+static void finish_lines(Annotation *annotation, CodeLoader *loader, Store *store)
 {
     g_ptr_array_sort(annotation->passages, compare_passages);
     g_ptr_array_sort(annotation->lines, compare_lines);
@@ -235,7 +231,7 @@ static void finish_lines(Annotation *annotation, CodeLoader *library, Store *sto
         annotation->unplaced -= passage->heat.self;
         passage->source =
             i < MAX_PASSAGES_WITH_TEXT
-                ? code_loader_source(library, store, passage->routine, passage->code, passage->file)
+                ? code_loader_source(loader, store, passage->routine, passage->code, passage->file)
                 : (SourceAnswer){.state = SOURCE_MISSING};
         annotation->pending |= passage->source.state == SOURCE_PENDING;
     }
@@ -255,7 +251,7 @@ static void free_passage(void *data)
     g_free(passage);
 }
 
-Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *library, Store *store)
+Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *loader, Store *store)
 {
     Annotation *annotation = g_new(Annotation, 1);
     *annotation = (Annotation){
@@ -270,19 +266,19 @@ Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *libra
     find_parts(annotation, sites, aim->routine);
 
     g_autoptr(GArray) credits = credits_new();
-    Builder builder = {.annotation = annotation, .credits = credits};
+    AnnotationBuilder builder = {.annotation = annotation, .credits = credits};
     for (guint i = 0; i < annotation->pieces->len; i++) {
-        Part *part = annotation->pieces->pdata[i];
+        PieceBuilder *part = annotation->pieces->pdata[i];
         part->piece.code =
             i < MAX_PIECES_WITH_CODE
-                ? code_loader_code(library, store, part->piece.routine)
+                ? code_loader_code(loader, store, part->piece.routine)
                 : (CodeAnswer){.lack = "Only the heaviest copies of a function show their code."};
         annotation->pending |= part->piece.code.pending;
         add_steps(&builder, part);
     }
     /* Credits point into the steps, so those must be complete. */
     for (guint i = 0; i < annotation->pieces->len; i++) {
-        const Part *part = annotation->pieces->pdata[i];
+        const PieceBuilder *part = annotation->pieces->pdata[i];
         for (guint j = 0; j < part->sites->len; j++)
             credit_site(&builder, &part->piece, part->sites->pdata[j]);
     }
@@ -292,7 +288,7 @@ Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *libra
     idmap_clear(&builder.line_ids);
 
     annotation->by_total = annotation->heat.self < annotation->heat.total / CALLER_RATIO;
-    finish_lines(annotation, library, store);
+    finish_lines(annotation, loader, store);
     return annotation;
 }
 

@@ -1,5 +1,7 @@
 #include "arrows.h"
 
+#include "drilltop/base/compare.h"
+
 /* A longer arrow would be a bare line on any screen. */
 #define MAX_ARROW_ROWS 150
 
@@ -16,10 +18,7 @@ static uint32_t length_of(const Arrow *arrow)
     return MAX(arrow->from, arrow->to) - MIN(arrow->from, arrow->to);
 }
 
-static int by_length(const void *left, const void *right)
-{
-    return (length_of(left) > length_of(right)) - (length_of(left) < length_of(right));
-}
+DEFINE_ASCENDING(by_length, Arrow, length_of(&item))
 
 /* Arrows to one row share a lane. `owners` has that row plus one for each cell. */
 static bool is_free(const uint32_t *owners, const Arrow *arrow, uint32_t lane)

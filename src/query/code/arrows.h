@@ -1,3 +1,4 @@
+/* Lays out the arrows that show jumps beside a listing. A *lane* is one column of arrows. */
 #pragma once
 
 #include "drilltop/query/listing.h"
@@ -8,5 +9,5 @@ typedef struct {
     uint32_t to;
 } Arrow;
 
-/* Gives lanes to the shortest arrows that fit. Those that do not are left with their tips. */
+/* Assigns lanes, shortest arrows first. An arrow that finds none shows only its two ends. */
 void arrows_lay_out(Listing *listing, GArray *arrows);

@@ -6,8 +6,8 @@
 #include "drilltop/symbol/extract.h"
 #include "sources.h"
 
-/* Past this many answers, all are forgotten at the next pause. No one view asks for as many. */
-#define MAX_ENTRIES 4096
+/* Past this many answers, the cache is emptied when the thread is idle. No view needs as many. */
+#define MAX_REQUESTS 4096
 #define MAX_BINARIES 64 /* each holds a descriptor */
 #define MAX_MODULES_SEARCHED 32
 #define IDLE_NS (60 * NS_PER_S)
@@ -21,16 +21,16 @@ typedef struct {
     AddressRange range;
     Graph *recorded; /* or NULL */
     CodeAnswer code;
-    SourceWish wish;
+    SourceRequest wanted_source;
     SourceAnswer source;
-} Entry;
+} LoadRequest;
 
-/* Counted, because the reading thread may outlive the owner. */
+/* Reference-counted, because the reading thread may outlive the owner. */
 struct CodeLoader {
-    GHashTable *entries;
+    GHashTable *requests;
     uint64_t asked_ns; /* 0 once all is forgotten */
     char **source_dirs;
-    Symbolizer *symbolizer; /* like the next, the reading thread's while there is one */
+    Symbolizer *symbolizer; /* with `binaries`, owned by the reading thread while it runs */
     GHashTable *binaries;   /* build ids to Prospect */
 
     GMutex lock;
@@ -40,16 +40,16 @@ struct CodeLoader {
     int abandoned;
 };
 
-static void entry_free(void *data)
+static void request_free(void *data)
 {
-    Entry *entry = data;
-    g_free(entry->path);
-    g_free(entry->build_id);
-    g_free(entry->wish.path);
-    g_clear_pointer(&entry->recorded, graph_unref);
-    g_clear_pointer(&entry->code.graph, graph_unref);
-    g_clear_pointer(&entry->source.text, source_unref);
-    g_free(entry);
+    LoadRequest *request = data;
+    g_free(request->path);
+    g_free(request->build_id);
+    g_free(request->wanted_source.path);
+    g_clear_pointer(&request->recorded, graph_unref);
+    g_clear_pointer(&request->code.graph, graph_unref);
+    g_clear_pointer(&request->source.text, source_unref);
+    g_free(request);
 }
 
 static void prospect_free(void *prospect)
@@ -60,57 +60,57 @@ static void prospect_free(void *prospect)
 
 CodeLoader *code_loader_new(const SymbolOptions *symbols, const char *const *source_dirs)
 {
-    CodeLoader *library = g_atomic_rc_box_new0(CodeLoader);
-    library->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
-    library->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
-    library->source_dirs = g_strdupv((char **)source_dirs);
-    library->symbolizer = symbolizer_new(symbols);
-    g_mutex_init(&library->lock);
-    g_cond_init(&library->idle);
-    return library;
+    CodeLoader *loader = g_atomic_rc_box_new0(CodeLoader);
+    loader->requests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, request_free);
+    loader->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
+    loader->source_dirs = g_strdupv((char **)source_dirs);
+    loader->symbolizer = symbolizer_new(symbols);
+    g_mutex_init(&loader->lock);
+    g_cond_init(&loader->idle);
+    return loader;
 }
 
 static void clear(void *data)
 {
-    CodeLoader *library = data;
-    g_hash_table_unref(library->entries);
-    g_strfreev(library->source_dirs);
-    symbolizer_free(library->symbolizer);
-    g_hash_table_unref(library->binaries);
-    g_mutex_clear(&library->lock);
-    g_cond_clear(&library->idle);
+    CodeLoader *loader = data;
+    g_hash_table_unref(loader->requests);
+    g_strfreev(loader->source_dirs);
+    symbolizer_free(loader->symbolizer);
+    g_hash_table_unref(loader->binaries);
+    g_mutex_clear(&loader->lock);
+    g_cond_clear(&loader->idle);
 }
 
-void code_loader_free(CodeLoader *library)
+void code_loader_free(CodeLoader *loader)
 {
-    g_atomic_int_set(&library->abandoned, true);
-    g_atomic_rc_box_release_full(library, clear);
+    g_atomic_int_set(&loader->abandoned, true);
+    g_atomic_rc_box_release_full(loader, clear);
 }
 
 /* The symbolizer knows a file by its image, so a new one would load the DWARF again. */
-static const Prospect *find_binary(CodeLoader *library, const char *path, const char *build_id)
+static const Prospect *find_binary(CodeLoader *loader, const char *path, const char *build_id)
 {
-    Prospect *prospect = g_hash_table_lookup(library->binaries, build_id);
-    while (prospect == NULL || (prospect->awaited && !g_atomic_int_get(&library->abandoned))) {
+    Prospect *prospect = g_hash_table_lookup(loader->binaries, build_id);
+    while (prospect == NULL || (prospect->awaited && !g_atomic_int_get(&loader->abandoned))) {
         if (prospect != NULL)
             g_usleep(DOWNLOAD_POLL_US);
-        if (g_hash_table_size(library->binaries) >= MAX_BINARIES)
-            g_hash_table_remove_all(library->binaries);
+        if (g_hash_table_size(loader->binaries) >= MAX_BINARIES)
+            g_hash_table_remove_all(loader->binaries);
         prospect = g_new(Prospect, 1);
         *prospect =
-            symbolizer_prospect(library->symbolizer, &(Module){0, MODULE_FILE, path, build_id});
-        g_hash_table_replace(library->binaries, g_strdup(build_id), prospect);
+            symbolizer_prospect(loader->symbolizer, &(Module){0, MODULE_FILE, path, build_id});
+        g_hash_table_replace(loader->binaries, g_strdup(build_id), prospect);
     }
     return prospect;
 }
 
-static CodeAnswer read_code(CodeLoader *library, const Entry *entry)
+static CodeAnswer read_code(CodeLoader *loader, const LoadRequest *request)
 {
-    const Prospect *prospect = find_binary(library, entry->path, entry->build_id);
-    const Code *known = entry->recorded != NULL ? entry->recorded->code : NULL;
+    const Prospect *prospect = find_binary(loader, request->path, request->build_id);
+    const Code *known = request->recorded != NULL ? request->recorded->code : NULL;
     g_autoptr(Code) code =
         prospect->image != NULL && (known == NULL || prospect->has_source)
-            ? extract_code(library->symbolizer, prospect->image, entry->range, known)
+            ? extract_code(loader->symbolizer, prospect->image, request->range, known)
             : NULL;
     if (code != NULL)
         return (CodeAnswer){.graph = graph_new(code)};
@@ -122,49 +122,49 @@ static CodeAnswer read_code(CodeLoader *library, const Entry *entry)
                       "here; put the same build back at its path."};
 }
 
-static void *read_entries(void *data)
+static void *serve_requests(void *data)
 {
-    CodeLoader *library = data;
-    g_mutex_lock(&library->lock);
-    for (Entry *entry; (entry = g_queue_peek_head(&library->waiting)) != NULL;) {
-        library->began_ns = clock_now_ns();
-        g_mutex_unlock(&library->lock);
-        const bool wanted = !g_atomic_int_get(&library->abandoned);
-        if (wanted && entry->wish.path != NULL)
-            entry->source = sources_find(&entry->wish, library->source_dirs);
+    CodeLoader *loader = data;
+    g_mutex_lock(&loader->lock);
+    for (LoadRequest *request; (request = g_queue_peek_head(&loader->waiting)) != NULL;) {
+        loader->began_ns = clock_now_ns();
+        g_mutex_unlock(&loader->lock);
+        const bool wanted = !g_atomic_int_get(&loader->abandoned);
+        if (wanted && request->wanted_source.path != NULL)
+            request->source = sources_find(&request->wanted_source, loader->source_dirs);
         else if (wanted)
-            entry->code = read_code(library, entry);
-        g_mutex_lock(&library->lock);
-        entry->done = true;
-        g_queue_pop_head(&library->waiting);
+            request->code = read_code(loader, request);
+        g_mutex_lock(&loader->lock);
+        request->done = true;
+        g_queue_pop_head(&loader->waiting);
     }
-    g_cond_broadcast(&library->idle);
-    g_mutex_unlock(&library->lock);
-    g_atomic_rc_box_release_full(library, clear);
+    g_cond_broadcast(&loader->idle);
+    g_mutex_unlock(&loader->lock);
+    g_atomic_rc_box_release_full(loader, clear);
     return NULL;
 }
 
 /* Takes over the key. Call it, and look at entries, with the lock held. */
-static Entry *find_entry(CodeLoader *library, char *key)
+static LoadRequest *find_request(CodeLoader *loader, char *key)
 {
-    if (g_hash_table_size(library->entries) > MAX_ENTRIES && g_queue_is_empty(&library->waiting))
-        g_hash_table_remove_all(library->entries);
-    library->asked_ns = clock_now_ns();
-    Entry *entry = g_hash_table_lookup(library->entries, key);
-    if (entry == NULL)
-        g_hash_table_insert(library->entries, key, entry = g_new0(Entry, 1));
+    if (g_hash_table_size(loader->requests) > MAX_REQUESTS && g_queue_is_empty(&loader->waiting))
+        g_hash_table_remove_all(loader->requests);
+    loader->asked_ns = clock_now_ns();
+    LoadRequest *request = g_hash_table_lookup(loader->requests, key);
+    if (request == NULL)
+        g_hash_table_insert(loader->requests, key, request = g_new0(LoadRequest, 1));
     else
         g_free(key);
-    return entry;
+    return request;
 }
 
-static void submit(CodeLoader *library, Entry *entry)
+static void submit(CodeLoader *loader, LoadRequest *request)
 {
-    g_queue_push_tail(&library->waiting, entry);
-    if (library->waiting.length > 1)
+    g_queue_push_tail(&loader->waiting, request);
+    if (loader->waiting.length > 1)
         return;
-    library->began_ns = clock_now_ns();
-    g_thread_unref(g_thread_new("drilltop-code", read_entries, g_atomic_rc_box_acquire(library)));
+    loader->began_ns = clock_now_ns();
+    g_thread_unref(g_thread_new("drilltop-code", serve_requests, g_atomic_rc_box_acquire(loader)));
 }
 
 /* Why this machine's files cannot help, or NULL where they may. */
@@ -193,27 +193,28 @@ static Graph *find_recorded(Store *store, const Routine *routine)
                : NULL;
 }
 
-CodeAnswer code_loader_code(CodeLoader *library, Store *store, const Routine *routine)
+CodeAnswer code_loader_code(CodeLoader *loader, Store *store, const Routine *routine)
 {
-    LOCK_SCOPE(&library->lock);
-    Entry *entry = find_entry(library, code_key(&routine->module, routine->start));
-    const bool is_new = entry->path == NULL;
+    LOCK_SCOPE(&loader->lock);
+    LoadRequest *request = find_request(loader, code_key(&routine->module, routine->start));
+    const bool is_new = request->path == NULL;
     /* In a live run, the code may have arrived since it was last asked for. */
-    if (entry->recorded == NULL && (is_new || (entry->done && entry->code.graph == NULL)))
-        entry->recorded = find_recorded(store, routine);
+    if (request->recorded == NULL && (is_new || (request->done && request->code.graph == NULL)))
+        request->recorded = find_recorded(store, routine);
     if (is_new) {
-        entry->path = g_strdup(routine->module.path);
-        entry->build_id = g_strdup(routine->module.build_id);
-        entry->range = (AddressRange){routine->start, routine->start + routine->size_bytes};
-        entry->code.lack = rule_out_binary(routine);
-        entry->done = entry->code.lack != NULL ||
-                      (entry->recorded != NULL && entry->recorded->code->rows->len > 0);
-        if (!entry->done)
-            submit(library, entry);
+        request->path = g_strdup(routine->module.path);
+        request->build_id = g_strdup(routine->module.build_id);
+        request->range = (AddressRange){routine->start, routine->start + routine->size_bytes};
+        request->code.lack = rule_out_binary(routine);
+        request->done = request->code.lack != NULL ||
+                        (request->recorded != NULL && request->recorded->code->rows->len > 0);
+        if (!request->done)
+            submit(loader, request);
     }
-    CodeAnswer answer = entry->done ? entry->code : (CodeAnswer){NULL, "Reading the code.", true};
+    CodeAnswer answer =
+        request->done ? request->code : (CodeAnswer){NULL, "Reading the code.", true};
     if (answer.graph == NULL)
-        answer.graph = entry->recorded;
+        answer.graph = request->recorded;
     if (answer.graph != NULL)
         answer = (CodeAnswer){graph_ref(answer.graph), NULL, answer.pending};
     return answer;
@@ -233,63 +234,66 @@ static bool find_stamp(Store *store, const Routine *routine, const Code *code, c
     return false;
 }
 
-SourceAnswer code_loader_source(CodeLoader *library, Store *store, const Routine *routine,
+SourceAnswer code_loader_source(CodeLoader *loader, Store *store, const Routine *routine,
                                 const Code *code, const char *path)
 {
     SourceStamp stamp = {0};
     const bool has_hash = find_stamp(store, routine, code, path, &stamp);
-    LOCK_SCOPE(&library->lock);
-    Entry *entry = find_entry(library, g_strdup_printf("source %" PRIx64 " %d %s", stamp.hash,
-                                                       stamp.newer_than_binary, path));
-    if (entry->wish.path == NULL) {
-        entry->wish = (SourceWish){g_strdup(path), has_hash, stamp.hash, stamp.newer_than_binary,
-                                   store_run(store)->start_wall_ns};
-        submit(library, entry);
+    LOCK_SCOPE(&loader->lock);
+    LoadRequest *request =
+        find_request(loader, g_strdup_printf("source %" PRIx64 " %d %s", stamp.hash,
+                                             stamp.newer_than_binary, path));
+    if (request->wanted_source.path == NULL) {
+        request->wanted_source =
+            (SourceRequest){g_strdup(path), has_hash, stamp.hash, stamp.newer_than_binary,
+                            store_run(store)->start_wall_ns};
+        submit(loader, request);
     }
-    if (!entry->done)
+    if (!request->done)
         return (SourceAnswer){.state = SOURCE_PENDING};
-    if (entry->source.text != NULL)
-        source_ref(entry->source.text);
-    return entry->source;
+    if (request->source.text != NULL)
+        source_ref(request->source.text);
+    return request->source;
 }
 
-bool code_loader_wait(CodeLoader *library, uint64_t timeout_ns)
+bool code_loader_wait(CodeLoader *loader, uint64_t timeout_ns)
 {
     const gint64 until_us = g_get_monotonic_time() + (gint64)(timeout_ns / NS_PER_US);
-    LOCK_SCOPE(&library->lock);
-    while (!g_queue_is_empty(&library->waiting))
-        if (!g_cond_wait_until(&library->idle, &library->lock, until_us))
+    LOCK_SCOPE(&loader->lock);
+    while (!g_queue_is_empty(&loader->waiting))
+        if (!g_cond_wait_until(&loader->idle, &loader->lock, until_us))
             return false;
     return true;
 }
 
-void code_loader_tidy(CodeLoader *library, uint64_t now_ns)
+void code_loader_tidy(CodeLoader *loader, uint64_t now_ns)
 {
-    if (library->asked_ns == 0 || now_ns < library->asked_ns + IDLE_NS ||
-        !code_loader_wait(library, 0))
+    if (loader->asked_ns == 0 || now_ns < loader->asked_ns + IDLE_NS ||
+        !code_loader_wait(loader, 0))
         return;
-    library->asked_ns = 0;
-    g_hash_table_remove_all(library->entries);
-    g_hash_table_remove_all(library->binaries);
-    symbolizer_tidy(library->symbolizer, UINT64_MAX);
+    loader->asked_ns = 0;
+    g_hash_table_remove_all(loader->requests);
+    g_hash_table_remove_all(loader->binaries);
+    symbolizer_tidy(loader->symbolizer, UINT64_MAX);
 }
 
-char *code_loader_progress(CodeLoader *library)
+char *code_loader_progress(CodeLoader *loader)
 {
-    LOCK_SCOPE(&library->lock);
-    const Entry *entry = g_queue_peek_head(&library->waiting);
-    if (entry == NULL)
+    LOCK_SCOPE(&loader->lock);
+    const LoadRequest *request = g_queue_peek_head(&loader->waiting);
+    if (request == NULL)
         return NULL;
-    g_autofree char *name = g_path_get_basename(entry->path ? entry->path : entry->wish.path);
-    return g_strdup_printf(
-        "Reading %s%s: %.1f s, %u to go", entry->path != NULL ? "the code and DWARF of " : "", name,
-        (double)(clock_now_ns() - library->began_ns) / (double)NS_PER_S, library->waiting.length);
+    g_autofree char *name =
+        g_path_get_basename(request->path ? request->path : request->wanted_source.path);
+    return g_strdup_printf("Reading %s%s: %.1f s, %u to go",
+                           request->path != NULL ? "the code and DWARF of " : "", name,
+                           (double)(clock_now_ns() - loader->began_ns) / (double)NS_PER_S,
+                           loader->waiting.length);
 }
 
-bool code_loader_look_up(CodeLoader *library, const Sites *sites, const char *name,
-                         Routine *routine)
+bool code_loader_look_up(CodeLoader *loader, const Sites *sites, const char *name, Routine *routine)
 {
-    code_loader_wait(library, UINT64_MAX);
+    code_loader_wait(loader, UINT64_MAX);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < sites->routines->len && g_hash_table_size(seen) < MAX_MODULES_SEARCHED;
          i++) {
@@ -297,9 +301,9 @@ bool code_loader_look_up(CodeLoader *library, const Sites *sites, const char *na
         const Module *module = &sampled->module;
         if (module->kind != MODULE_FILE || !g_hash_table_add(seen, (void *)module->build_id))
             continue;
-        Image *image = find_binary(library, module->path, module->build_id)->image;
+        Image *image = find_binary(loader, module->path, module->build_id)->image;
         AddressRange range;
-        if (image != NULL && symbolizer_find_function(library->symbolizer, image, name, &range)) {
+        if (image != NULL && symbolizer_find_function(loader->symbolizer, image, name, &range)) {
             *routine = (Routine){*module, sampled->module_name, name, range.start,
                                  .size_bytes = range.end - range.start};
             return true;

@@ -1,6 +1,6 @@
 #include "drilltop/query/hot_loops.h"
 
-/* Code is read for this many routines, of those with at least one part in so many of the weight. */
+/* Code is read for at most this many routines, each with at least 1/MIN_SHARE of the weight. */
 #define MAX_ROUTINES 512
 #define MIN_SHARE 1000
 
@@ -8,7 +8,7 @@
 typedef struct {
     const SourceFrame *levels;
     uint32_t count;
-} Nest;
+} InlineChain;
 
 static bool same_call(const SourceFrame *a, const SourceFrame *b, uint32_t level)
 {
@@ -17,20 +17,21 @@ static bool same_call(const SourceFrame *a, const SourceFrame *b, uint32_t level
 }
 
 /* Compilers move stray instructions into loops, so only the jumps say where a loop is written. */
-static void narrow_nest(Nest *nest, SourceFrame *place, const SourceFrame *levels, uint32_t count)
+static void narrow_chain(InlineChain *chain, SourceFrame *place, const SourceFrame *levels,
+                         uint32_t count)
 {
     if (count == 0 || levels[count - 1].line == 0)
         return;
-    if (nest->count == 0) {
-        *nest = (Nest){levels, count};
+    if (chain->count == 0) {
+        *chain = (InlineChain){levels, count};
         *place = levels[count - 1];
     }
     uint32_t shared = 1;
-    while (shared < MIN(count, nest->count) && same_call(nest->levels, levels, shared))
+    while (shared < MIN(count, chain->count) && same_call(chain->levels, levels, shared))
         shared++;
-    if (shared < nest->count)
-        *place = nest->levels[shared - 1];
-    nest->count = shared;
+    if (shared < chain->count)
+        *place = chain->levels[shared - 1];
+    chain->count = shared;
     if (levels[shared - 1].file == place->file && levels[shared - 1].line < place->line)
         *place = levels[shared - 1];
 }
@@ -51,7 +52,7 @@ static bool steers_loop(const Graph *graph, const Block *block)
 SourceFrame *hot_loops_places(const Graph *graph)
 {
     SourceFrame *places = g_new0(SourceFrame, graph->loops->len);
-    g_autofree Nest *nests = g_new0(Nest, graph->loops->len);
+    g_autofree InlineChain *chains = g_new0(InlineChain, graph->loops->len);
     for (guint i = 0; i < graph->blocks->len; i++) {
         const Block *block = &g_array_index(graph->blocks, Block, i);
         if (block->loop == NO_INDEX || !steers_loop(graph, block))
@@ -60,7 +61,7 @@ SourceFrame *hot_loops_places(const Graph *graph)
             &g_array_index(graph->instructions, Instruction, block->first + block->count - 1);
         uint32_t count;
         const SourceFrame *levels = code_levels_at(graph->code, last->address, &count);
-        narrow_nest(&nests[block->loop], &places[block->loop], levels, count);
+        narrow_chain(&chains[block->loop], &places[block->loop], levels, count);
     }
     return places;
 }
@@ -68,31 +69,31 @@ SourceFrame *hot_loops_places(const Graph *graph)
 typedef struct {
     Graph *graph;
     Heat *loops;
-} Examined;
+} RoutineLoops;
 
 static void free_examined(void *data)
 {
-    Examined *examined = data;
+    RoutineLoops *examined = data;
     graph_unref(examined->graph);
     g_free(examined->loops);
     g_free(examined);
 }
 
 /* Maps each Routine that has code to an Examined. */
-static GHashTable *examine(HotLoops *loops, const Sites *sites, CodeLoader *library, Store *store)
+static GHashTable *examine(HotLoops *loops, const Sites *sites, CodeLoader *loader, Store *store)
 {
     GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, free_examined);
     for (guint i = 0; i < sites->routines->len; i++) {
         const Routine *routine = sites->routines->pdata[i];
         CodeAnswer code = {0};
         if (i < MAX_ROUTINES && routine->heat.total >= sites->weight / MIN_SHARE)
-            code = code_loader_code(library, store, routine);
+            code = code_loader_code(loader, store, routine);
         loops->pending |= code.pending;
         if (code.graph == NULL) {
             loops->unexamined += routine->heat.self;
             continue;
         }
-        const Examined examined = {code.graph, g_new0(Heat, code.graph->loops->len)};
+        const RoutineLoops examined = {code.graph, g_new0(Heat, code.graph->loops->len)};
         g_hash_table_insert(all, (void *)routine, g_memdup2(&examined, sizeof examined));
     }
     return all;
@@ -103,7 +104,7 @@ static void credit_loops(const Sites *sites, GHashTable *all)
     g_autoptr(GArray) credits = credits_new();
     for (guint i = 0; i < sites->all->len; i++) {
         const Site *site = sites->all->pdata[i];
-        const Examined *examined = g_hash_table_lookup(all, site->routine);
+        const RoutineLoops *examined = g_hash_table_lookup(all, site->routine);
         if (examined != NULL)
             credits_add_loops(credits, site, examined->graph, examined->loops);
     }
@@ -125,7 +126,7 @@ static AddressRange *find_spans(const Graph *graph)
     return spans;
 }
 
-static void add_loops(HotLoops *loops, const Routine *routine, const Examined *examined)
+static void add_loops(HotLoops *loops, const Routine *routine, const RoutineLoops *examined)
 {
     const Graph *graph = examined->graph;
     g_autofree SourceFrame *places = hot_loops_places(graph);
@@ -133,12 +134,11 @@ static void add_loops(HotLoops *loops, const Routine *routine, const Examined *e
     for (guint i = 0; i < graph->loops->len; i++) {
         const NaturalLoop *loop = &g_array_index(graph->loops, NaturalLoop, i);
         HotLoop row = {routine,
-                       false,
-                       graph_block_start(graph, loop->header),
-                       loop->depth,
-                       {.function = routine->name},
-                       examined->loops[i],
-                       spans[i]};
+                       .header = graph_block_start(graph, loop->header),
+                       .depth = loop->depth,
+                       .place.function = routine->name,
+                       .heat = examined->loops[i],
+                       .span = spans[i]};
         if (row.heat.total == 0)
             continue;
         if (places[i].file != NULL)
@@ -170,15 +170,15 @@ static int compare_rows(const void *left, const void *right)
     return (a->total < b->total) - (a->total > b->total);
 }
 
-HotLoops *hot_loops_new(const Sites *sites, CodeLoader *library, Store *store)
+HotLoops *hot_loops_new(const Sites *sites, CodeLoader *loader, Store *store)
 {
     HotLoops *loops = g_new(HotLoops, 1);
     *loops = (HotLoops){.rows = g_array_new(false, false, sizeof(HotLoop)),
                         .strings = g_string_chunk_new(1024)};
-    g_autoptr(GHashTable) all = examine(loops, sites, library, store);
+    g_autoptr(GHashTable) all = examine(loops, sites, loader, store);
     credit_loops(sites, all);
     for (guint i = 0; i < sites->routines->len; i++) {
-        const Examined *examined = g_hash_table_lookup(all, sites->routines->pdata[i]);
+        const RoutineLoops *examined = g_hash_table_lookup(all, sites->routines->pdata[i]);
         if (examined != NULL)
             add_loops(loops, sites->routines->pdata[i], examined);
     }

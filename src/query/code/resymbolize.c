@@ -18,7 +18,7 @@ struct Resymbolizer {
     GHashTable *prospects; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
     GPtrArray *notices;    /* or NULL */
     NameBatch *batch;
-    bool *gains; /* by frame, while it tries an rollup dictionary; else NULL */
+    bool *gains; /* by frame, while it tries a rollup dictionary; else NULL */
 };
 
 /* One module's frames in one segment. */
@@ -26,7 +26,7 @@ typedef struct {
     GArray *frames;
     uint32_t with_line; /* how many others have a line */
     bool was_read;      /* so its addresses are the ELF file's own */
-} Survey;
+} ModuleFrames;
 
 static bool is_abandoned(const Resymbolizer *resymbolizer)
 {
@@ -40,37 +40,37 @@ static void prospect_free(void *data)
     g_free(prospect);
 }
 
-static void survey_free(void *data)
+static void module_frames_free(void *data)
 {
-    Survey *survey = data;
-    g_array_unref(survey->frames);
-    g_free(survey);
+    ModuleFrames *found = data;
+    g_array_unref(found->frames);
+    g_free(found);
 }
 
 /* Maps each Module that can be recognised again to a Survey. */
-static GHashTable *survey_modules(const Dictionary *dictionary)
+static GHashTable *group_by_module(const Dictionary *dictionary)
 {
-    GHashTable *surveys = g_hash_table_new_full(NULL, NULL, NULL, survey_free);
+    GHashTable *modules = g_hash_table_new_full(NULL, NULL, NULL, module_frames_free);
     for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++) {
         const Frame *frame = dictionary_frame(dictionary, id);
         const Module *module = frame->module;
         if ((module->kind != MODULE_FILE && module->kind != MODULE_VDSO) ||
             module->build_id[0] == '\0')
             continue;
-        Survey *survey = g_hash_table_lookup(surveys, module);
-        if (survey == NULL) {
-            survey = g_new0(Survey, 1);
-            survey->frames = g_array_new(false, false, sizeof id);
-            g_hash_table_insert(surveys, (void *)module, survey);
+        ModuleFrames *found = g_hash_table_lookup(modules, module);
+        if (found == NULL) {
+            found = g_new0(ModuleFrames, 1);
+            found->frames = g_array_new(false, false, sizeof id);
+            g_hash_table_insert(modules, (void *)module, found);
         }
-        survey->with_line += naming_has_line(&frame->naming);
-        survey->was_read |= naming_was_looked_up(&frame->naming);
+        found->with_line += naming_has_line(&frame->naming);
+        found->was_read |= naming_was_looked_up(&frame->naming);
         const bool is_stub = frame->naming.frame_count > 0 &&
                              g_str_has_suffix(frame->naming.frames[0].function, "@plt");
         if (!naming_has_line(&frame->naming) && !is_stub)
-            g_array_append_val(survey->frames, id);
+            g_array_append_val(found->frames, id);
     }
-    return surveys;
+    return modules;
 }
 
 /* Remembers what it finds, unless a download may change that. */
@@ -111,20 +111,19 @@ static bool place_in_binary(const ElfFile *binary, uint64_t *address)
 }
 
 /*
- * A few addresses of most programs have no line in the DWARF either, and are not worth loading it
- * for. Where more lack one, the recorder may have run out of memory or time.
+ * Whether the recorder had the module's DWARF. A few addresses without a line are normal, and not
+ * worth loading it again for. If more lack one, the recorder may have run out of memory or time.
  */
-static bool had_dwarf(const Survey *survey)
+static bool had_dwarf(const ModuleFrames *found)
 {
-    return survey->with_line > 0 &&
-           survey->frames->len <= FEW_WITHOUT_LINE + survey->with_line / 16;
+    return found->with_line > 0 && found->frames->len <= FEW_WITHOUT_LINE + found->with_line / 16;
 }
 
-static bool can_gain(const Naming *old, const Survey *survey, const Prospect *prospect)
+static bool can_gain(const Naming *old, const ModuleFrames *found, const Prospect *prospect)
 {
     if (!naming_was_looked_up(old))
         return true;
-    return !had_dwarf(survey) &&
+    return !had_dwarf(found) &&
            (prospect->has_source || (prospect->has_symbols && old->state == NAME_STRIPPED));
 }
 
@@ -145,21 +144,21 @@ static void deliver(Resymbolizer *resymbolizer)
 }
 
 /* Returns false where it has to be tried again after a download. */
-static bool rename_module(Resymbolizer *resymbolizer, const Dictionary *dictionary,
-                          const Module *module, const Survey *survey)
+static bool resymbolize_module(Resymbolizer *resymbolizer, const Dictionary *dictionary,
+                               const Module *module, const ModuleFrames *found)
 {
-    if (survey->frames->len == 0)
+    if (found->frames->len == 0)
         return true;
     const Prospect *prospect = prospect_of(resymbolizer, module);
     if (prospect->awaited || prospect->image == NULL)
         return !prospect->awaited;
-    g_autoptr(ElfFile) binary = survey->was_read ? NULL : image_open_elf(prospect->image);
-    for (uint32_t i = 0; i < survey->frames->len && !is_abandoned(resymbolizer); i++) {
-        const uint32_t id = g_array_index(survey->frames, uint32_t, i);
+    g_autoptr(ElfFile) binary = found->was_read ? NULL : image_open_elf(prospect->image);
+    for (uint32_t i = 0; i < found->frames->len && !is_abandoned(resymbolizer); i++) {
+        const uint32_t id = g_array_index(found->frames, uint32_t, i);
         const Frame *frame = dictionary_frame(dictionary, id);
         uint64_t address = frame->address;
-        if (!can_gain(&frame->naming, survey, prospect) ||
-            (!survey->was_read && !place_in_binary(binary, &address)))
+        if (!can_gain(&frame->naming, found, prospect) ||
+            (!found->was_read && !place_in_binary(binary, &address)))
             continue;
         Naming naming;
         if (symbolizer_name(resymbolizer->symbolizer, prospect->image, address, DETAIL_SOURCE,
@@ -181,41 +180,42 @@ static bool rename_module(Resymbolizer *resymbolizer, const Dictionary *dictiona
     return true;
 }
 
-static bool rename_segment(const Dictionary *dictionary, void *user)
+static bool resymbolize_segment(const Dictionary *dictionary, void *user)
 {
     Resymbolizer *resymbolizer = user;
-    g_autoptr(GHashTable) surveys = survey_modules(dictionary);
-    while (g_hash_table_size(surveys) > 0 && !is_abandoned(resymbolizer)) {
+    g_autoptr(GHashTable) modules = group_by_module(dictionary);
+    while (g_hash_table_size(modules) > 0 && !is_abandoned(resymbolizer)) {
         GHashTableIter each;
-        g_hash_table_iter_init(&each, surveys);
-        for (void *module = NULL, *survey = NULL;
-             g_hash_table_iter_next(&each, &module, &survey);) {
+        g_hash_table_iter_init(&each, modules);
+        for (void *module = NULL, *found = NULL; g_hash_table_iter_next(&each, &module, &found);) {
             if (is_abandoned(resymbolizer) ||
-                rename_module(resymbolizer, dictionary, module, survey))
+                resymbolize_module(resymbolizer, dictionary, module, found))
                 g_hash_table_iter_remove(&each);
         }
         deliver(resymbolizer);
-        if (g_hash_table_size(surveys) > 0)
+        if (g_hash_table_size(modules) > 0)
             g_usleep(DOWNLOAD_POLL_US);
     }
     return !is_abandoned(resymbolizer);
 }
 
-/* An rollup dictionary has one address of each function, which shows whether its others stand to
- * gain. */
+/*
+ * A rollup dictionary has one address of each function. Trying that one shows whether the
+ * function's other addresses can get better names.
+ */
 static bool try_rollup_dictionary(const Dictionary *rollup_dictionary, bool *gains, void *user)
 {
     Resymbolizer *resymbolizer = user;
     resymbolizer->gains = gains;
-    rename_segment(rollup_dictionary, resymbolizer);
+    resymbolize_segment(rollup_dictionary, resymbolizer);
     resymbolizer->gains = NULL;
     return memchr(gains, true, dictionary_frame_count(rollup_dictionary)) != NULL;
 }
 
-static void rename_range(Resymbolizer *resymbolizer)
+static void resymbolize_range(Resymbolizer *resymbolizer)
 {
     store_each_dictionary(resymbolizer->store, resymbolizer->range,
-                          &(DictionaryVisitor){rename_segment, try_rollup_dictionary},
+                          &(DictionaryVisitor){resymbolize_segment, try_rollup_dictionary},
                           resymbolizer);
     for (char *text; resymbolizer->notices != NULL &&
                      (text = symbolizer_take_notice(resymbolizer->symbolizer)) != NULL;)
@@ -228,7 +228,7 @@ static void rename_range(Resymbolizer *resymbolizer)
 static void *work(void *data)
 {
     Resymbolizer *resymbolizer = data;
-    rename_range(resymbolizer);
+    resymbolize_range(resymbolizer);
     g_clear_pointer(&resymbolizer->store, store_free);
     channel_close(resymbolizer->channel);
     return NULL;
@@ -248,7 +248,7 @@ static Resymbolizer *resymbolizer_new(Store *store, TimeRange range, const Symbo
 Resymbolizer *resymbolizer_start(const Store *store, TimeRange range, const SymbolOptions *options)
 {
     Resymbolizer *resymbolizer = resymbolizer_new(store_snapshot(store), range, options);
-    resymbolizer->thread = g_thread_new("renamer", work, resymbolizer);
+    resymbolizer->thread = g_thread_new("resymbolize", work, resymbolizer);
     return resymbolizer;
 }
 
@@ -262,7 +262,7 @@ void resymbolizer_apply(Store *store, TimeRange range, const SymbolOptions *opti
 {
     g_autoptr(Resymbolizer) resymbolizer = resymbolizer_new(store, range, options);
     resymbolizer->notices = notices;
-    rename_range(resymbolizer);
+    resymbolize_range(resymbolizer);
     for (Chunk *chunk = NULL; (chunk = channel_pop(resymbolizer->channel)) != NULL;
          chunk_unref(chunk))
         store_add_chunk(store, chunk);

@@ -2,6 +2,7 @@
 
 #include "../filter/matcher.h"
 #include "../scan/scan.h"
+#include "drilltop/base/compare.h"
 #include "drilltop/base/idmap.h"
 
 /* A site below its callers. The first node is the root, and has none. */
@@ -10,14 +11,14 @@ typedef struct {
     uint32_t site;
     uint32_t size; /* of its subtree */
     uint64_t total;
-} Node;
+} SiteNode;
 
-/* The nodes in depth-first order, where each one's subtree follows it. */
+/* A node again, in an array in depth-first order. Its subtree ends before the index `end`. */
 typedef struct {
     uint32_t site;
     uint32_t end;
     uint64_t total;
-} Visit;
+} OrderedNode;
 
 typedef struct {
     Heat heat;
@@ -35,42 +36,42 @@ typedef struct {
     StackSum *stacks;
     uint32_t *frames; /* the site's index plus one */
     uint32_t path[STACK_MAX_DEPTH + 1];
-} Collector;
+} SitesBuilder;
 
-static const char *keep(const Collector *collector, const char *text)
+static const char *keep(const SitesBuilder *builder, const char *text)
 {
-    return text != NULL ? g_string_chunk_insert_const(collector->sites->strings, text) : NULL;
+    return text != NULL ? g_string_chunk_insert_const(builder->sites->strings, text) : NULL;
 }
 
 static void begin_segment(const Dictionary *dictionary, void *user)
 {
-    Collector *collector = user;
-    matcher_begin(&collector->matcher, dictionary);
-    collector->stacks = g_new0(StackSum, dictionary_stack_count(dictionary));
-    collector->frames = g_new0(uint32_t, dictionary_frame_count(dictionary));
+    SitesBuilder *builder = user;
+    matcher_begin(&builder->matcher, dictionary);
+    builder->stacks = g_new0(StackSum, dictionary_stack_count(dictionary));
+    builder->frames = g_new0(uint32_t, dictionary_frame_count(dictionary));
 }
 
 static void count_block(const SampleBlock *block, void *user)
 {
-    Collector *collector = user;
+    SitesBuilder *builder = user;
     for (size_t i = 0; i < block->count; i++) {
-        if (!matcher_accepts(&collector->matcher, block, i))
+        if (!matcher_accepts(&builder->matcher, block, i))
             continue;
         const uint64_t stack = block->stack[i] == STACK_ROOT ? STACK_MISSING : block->stack[i];
-        collector->stacks[stack].heat.self += block->weight[i];
-        collector->stacks[stack].heat.samples++;
+        builder->stacks[stack].heat.self += block->weight[i];
+        builder->stacks[stack].heat.samples++;
     }
 }
 
 /* Its index plus one. */
-static uint32_t find_routine(Collector *collector, const Frame *frame)
+static uint32_t find_routine(SitesBuilder *builder, const Frame *frame)
 {
     const Naming *naming = &frame->naming;
     const Routine routine = {
-        .module = {0, frame->module->kind, keep(collector, frame->module->path),
-                   keep(collector, frame->module->build_id)},
-        .module_name = keep(collector, frame_module_name(frame)),
-        .name = keep(collector, frame_function_name(frame, 0, collector->scratch)),
+        .module = {0, frame->module->kind, keep(builder, frame->module->path),
+                   keep(builder, frame->module->build_id)},
+        .module_name = keep(builder, frame_module_name(frame)),
+        .name = keep(builder, frame_function_name(frame, 0, builder->scratch)),
         .start = naming->function_size != 0 ? naming->function_start : frame->address,
         .size_bytes = naming->function_size,
     };
@@ -78,27 +79,24 @@ static uint32_t find_routine(Collector *collector, const Frame *frame)
                                  routine.name};
     uint32_t name_id = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        name_id = idmap_intern(&collector->name_ids, (uintptr_t)texts[i], name_id,
-                               collector->name_ids.count + 1);
-    GPtrArray *routines = collector->sites->routines;
-    const uint32_t id =
-        idmap_intern(&collector->routine_ids, routine.start, name_id, routines->len + 1);
+        name_id = idmap_number(&builder->name_ids, (uintptr_t)texts[i], name_id);
+    GPtrArray *routines = builder->sites->routines;
+    const uint32_t id = idmap_number(&builder->routine_ids, routine.start, name_id);
     if (id > routines->len)
         g_ptr_array_add(routines, g_memdup2(&routine, sizeof routine));
     return id;
 }
 
-static uint32_t find_site(Collector *collector, const Frame *frame)
+static uint32_t find_site(SitesBuilder *builder, const Frame *frame)
 {
-    GPtrArray *all = collector->sites->all;
-    const uint32_t routine_id = find_routine(collector, frame);
-    const uint32_t id =
-        idmap_intern(&collector->site_ids, frame->address, routine_id, all->len + 1);
+    GPtrArray *all = builder->sites->all;
+    const uint32_t routine_id = find_routine(builder, frame);
+    const uint32_t id = idmap_number(&builder->site_ids, frame->address, routine_id);
     if (id > all->len) {
-        const Site fresh = {all->len, collector->sites->routines->pdata[routine_id - 1],
+        const Site fresh = {all->len, builder->sites->routines->pdata[routine_id - 1],
                             .address = frame->address};
         g_ptr_array_add(all, g_memdup2(&fresh, sizeof fresh));
-        g_array_append_vals(collector->routine_of, &(uint32_t){routine_id - 1}, 1);
+        g_array_append_vals(builder->routine_of, &(uint32_t){routine_id - 1}, 1);
     }
     /* One segment may have had its lines looked up where another has not. */
     Site *site = all->pdata[id - 1];
@@ -109,53 +107,53 @@ static uint32_t find_site(Collector *collector, const Frame *frame)
     site->levels[0] = (SourceFrame){.function = site->routine->name};
     for (uint32_t i = 0; i < frame->naming.frame_count; i++) {
         const SourceFrame *level = &frame->naming.frames[i];
-        site->levels[i] = (SourceFrame){keep(collector, level->function),
-                                        keep(collector, level->file), level->line};
+        site->levels[i] =
+            (SourceFrame){keep(builder, level->function), keep(builder, level->file), level->line};
     }
     return id;
 }
 
-static uint32_t translate_stack(Collector *collector, uint32_t stack)
+static uint32_t translate_stack(SitesBuilder *builder, uint32_t stack)
 {
-    const Dictionary *dictionary = collector->matcher.dictionary;
+    const Dictionary *dictionary = builder->matcher.dictionary;
     const StackNode *stacks = dictionary_stacks(dictionary);
     uint32_t depth = 0;
-    for (; stack != STACK_ROOT && collector->stacks[stack].node == 0; stack = stacks[stack].parent)
-        collector->path[depth++] = stack;
-    uint32_t node = collector->stacks[stack].node;
+    for (; stack != STACK_ROOT && builder->stacks[stack].node == 0; stack = stacks[stack].parent)
+        builder->path[depth++] = stack;
+    uint32_t node = builder->stacks[stack].node;
     while (depth-- > 0) {
-        const uint32_t frame = stacks[collector->path[depth]].frame;
-        if (collector->frames[frame] == 0)
-            collector->frames[frame] = find_site(collector, dictionary_frame(dictionary, frame));
-        const Node child = {node, collector->frames[frame] - 1, 1, 0};
-        node = idmap_intern(&collector->node_ids, node, child.site, collector->nodes->len);
-        if (node == collector->nodes->len)
-            g_array_append_val(collector->nodes, child);
-        collector->stacks[collector->path[depth]].node = node;
+        const uint32_t frame = stacks[builder->path[depth]].frame;
+        if (builder->frames[frame] == 0)
+            builder->frames[frame] = find_site(builder, dictionary_frame(dictionary, frame));
+        const SiteNode child = {node, builder->frames[frame] - 1, 1, 0};
+        node = idmap_intern(&builder->node_ids, node, child.site, builder->nodes->len);
+        if (node == builder->nodes->len)
+            g_array_append_val(builder->nodes, child);
+        builder->stacks[builder->path[depth]].node = node;
     }
     return node;
 }
 
 static void end_segment(void *user)
 {
-    Collector *collector = user;
-    const uint32_t count = dictionary_stack_count(collector->matcher.dictionary);
+    SitesBuilder *builder = user;
+    const uint32_t count = dictionary_stack_count(builder->matcher.dictionary);
     for (uint32_t stack = 0; stack < count; stack++) {
-        const Heat heat = collector->stacks[stack].heat;
+        const Heat heat = builder->stacks[stack].heat;
         if (heat.samples == 0)
             continue;
-        const uint32_t index = translate_stack(collector, stack);
-        Node *node = &g_array_index(collector->nodes, Node, index);
-        Site *site = collector->sites->all->pdata[node->site];
+        const uint32_t index = translate_stack(builder, stack);
+        SiteNode *node = &g_array_index(builder->nodes, SiteNode, index);
+        Site *site = builder->sites->all->pdata[node->site];
         node->total += heat.self;
         site->heat.self += heat.self;
         site->heat.samples += heat.samples;
     }
-    g_free(collector->stacks);
-    g_free(collector->frames);
+    g_free(builder->stacks);
+    g_free(builder->frames);
 }
 
-static void order_visits(Sites *sites, Node *nodes, uint32_t count)
+static void order_depth_first(Sites *sites, SiteNode *nodes, uint32_t count)
 {
     for (uint32_t i = count - 1; i > 0; i--) {
         nodes[nodes[i].parent].size += nodes[i].size;
@@ -168,12 +166,12 @@ static void order_visits(Sites *sites, Node *nodes, uint32_t count)
         const uint32_t place = next_child[nodes[i].parent];
         next_child[nodes[i].parent] += nodes[i].size;
         next_child[i] = place + 1;
-        g_array_index(sites->visits, Visit, place) =
-            (Visit){nodes[i].site, place + nodes[i].size, nodes[i].total};
+        g_array_index(sites->visits, OrderedNode, place) =
+            (OrderedNode){nodes[i].site, place + nodes[i].size, nodes[i].total};
     }
 }
 
-static void find_callees(const Sites *sites, const Node *nodes, uint32_t count)
+static void find_callees(const Sites *sites, const SiteNode *nodes, uint32_t count)
 {
     g_auto(IdMap) pairs = {0};
     g_autofree uint64_t *weights = g_new0(uint64_t, count);
@@ -195,7 +193,7 @@ static void find_callees(const Sites *sites, const Node *nodes, uint32_t count)
 /* The routines must still be in the order that `routine_of` goes by. */
 static void measure_depths(const Sites *sites, const uint32_t *routine_of)
 {
-    const Visit *visits = (const void *)sites->visits->data;
+    const OrderedNode *visits = (const void *)sites->visits->data;
     g_autofree uint32_t *open_calls = g_new0(uint32_t, sites->routines->len);
     g_autofree uint32_t *path = g_new0(uint32_t, STACK_MAX_DEPTH + 1);
     for (uint32_t at = 0, depth = 0; at < sites->visits->len; at++) {
@@ -209,12 +207,7 @@ static void measure_depths(const Sites *sites, const uint32_t *routine_of)
     }
 }
 
-static int by_total(const void *left, const void *right)
-{
-    const Routine *a = *(Routine *const *)left;
-    const Routine *b = *(Routine *const *)right;
-    return (a->heat.total < b->heat.total) - (a->heat.total > b->heat.total);
-}
+DEFINE_DESCENDING(by_total, Routine *, item->heat.total)
 
 static void sum_totals(const Sites *sites)
 {
@@ -240,27 +233,23 @@ Sites *sites_new(Store *store, const Query *query)
     *sites = (Sites){
         .routines = g_ptr_array_new_with_free_func(g_free),
         .all = g_ptr_array_new_with_free_func(free_site),
-        .visits = g_array_new(false, false, sizeof(Visit)),
+        .visits = g_array_new(false, false, sizeof(OrderedNode)),
         .strings = g_string_chunk_new(16384),
     };
-    g_autoptr(GArray) nodes = g_array_set_size(g_array_new(false, true, sizeof(Node)), 1);
+    g_autoptr(GArray) nodes = g_array_set_size(g_array_new(false, true, sizeof(SiteNode)), 1);
     g_autoptr(GArray) routine_of = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autofree Collector *collector = g_new0(Collector, 1);
-    collector->sites = sites;
-    collector->matcher = (Matcher){query};
-    collector->nodes = nodes;
-    collector->routine_of = routine_of;
-    collector->scratch = scratch;
+    SitesBuilder builder = {
+        sites, {query}, .nodes = nodes, .routine_of = routine_of, .scratch = scratch};
     const SampleVisitor visitor = {begin_segment, count_block, end_segment};
-    query_scan(store, query, &visitor, collector);
-    matcher_clear(&collector->matcher);
-    idmap_clear(&collector->name_ids);
-    idmap_clear(&collector->routine_ids);
-    idmap_clear(&collector->site_ids);
-    idmap_clear(&collector->node_ids);
+    query_scan(store, query, &visitor, &builder);
+    matcher_clear(&builder.matcher);
+    idmap_clear(&builder.name_ids);
+    idmap_clear(&builder.routine_ids);
+    idmap_clear(&builder.site_ids);
+    idmap_clear(&builder.node_ids);
 
-    order_visits(sites, (void *)nodes->data, nodes->len);
+    order_depth_first(sites, (void *)nodes->data, nodes->len);
     find_callees(sites, (void *)nodes->data, nodes->len);
     measure_depths(sites, (void *)routine_of->data);
     sum_totals(sites);
@@ -298,26 +287,27 @@ void credits_add_loops(GArray *credits, const Site *site, const Graph *graph, He
 
 void sites_credit(const Sites *sites, const GArray *credits)
 {
-    /* Credits go by their index plus one. Those for one heat share the first one's `counted`. */
+    /* A credit's id is its index plus one. All credits of one Heat use the first one's `counted`.
+     */
     typedef struct {
         uint32_t next; /* of the same site */
         uint32_t first_alike;
         uint32_t counted; /* visits before this lie in a subtree that has been added */
-    } Link;
+    } CreditLink;
     const Credit *all = (const void *)credits->data;
     g_autofree uint32_t *firsts = g_new0(uint32_t, sites->all->len);
-    g_autofree Link *links = g_new0(Link, credits->len + 1);
+    g_autofree CreditLink *links = g_new0(CreditLink, credits->len + 1);
     g_auto(IdMap) heats = {0};
     for (uint32_t id = 1; id <= credits->len; id++) {
         const Credit *credit = &all[id - 1];
-        links[id] = (Link){firsts[credit->site->index],
-                           idmap_intern(&heats, (uintptr_t)credit->heat, 0, id), 0};
+        links[id] = (CreditLink){firsts[credit->site->index],
+                                 idmap_intern(&heats, (uintptr_t)credit->heat, 0, id), 0};
         firsts[credit->site->index] = id;
         credit->heat->self += credit->own ? credit->site->heat.self : 0;
         credit->heat->samples += credit->own ? credit->site->heat.samples : 0;
     }
     for (guint at = 0; at < sites->visits->len; at++) {
-        const Visit *visit = &g_array_index(sites->visits, Visit, at);
+        const OrderedNode *visit = &g_array_index(sites->visits, OrderedNode, at);
         for (uint32_t id = firsts[visit->site]; id != 0; id = links[id].next) {
             uint32_t *counted = &links[links[id].first_alike].counted;
             if (at >= *counted) {

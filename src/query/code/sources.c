@@ -26,22 +26,23 @@ const char *source_state_advice(SourceState state)
     return STATES[state].advice;
 }
 
-static SourceState judge(const SourceWish *wish, const SourceText *text, bool chosen_by_user)
+static SourceState judge(const SourceRequest *request, const SourceText *text, bool chosen_by_user)
 {
     if (text == NULL)
         return SOURCE_MISSING;
-    if (wish->has_hash && !wish->newer_than_binary)
-        return text->hash == wish->hash ? SOURCE_VERIFIED : SOURCE_CHANGED;
-    const bool newer = wish->newer_than_binary || text->modified_wall_ns > wish->recorded_wall_ns;
+    if (request->has_hash && !request->newer_than_binary)
+        return text->hash == request->hash ? SOURCE_VERIFIED : SOURCE_CHANGED;
+    const bool newer =
+        request->newer_than_binary || text->modified_wall_ns > request->recorded_wall_ns;
     return newer && !chosen_by_user ? SOURCE_NEWER : SOURCE_UNVERIFIED;
 }
 
 /* Returns whether the search is over. */
-static bool try_copy(const SourceWish *wish, const char *path, bool chosen_by_user,
+static bool try_copy(const SourceRequest *request, const char *path, bool chosen_by_user,
                      SourceAnswer *answer)
 {
     g_autoptr(SourceText) text = source_read(path);
-    const SourceState state = judge(wish, text, chosen_by_user);
+    const SourceState state = judge(request, text, chosen_by_user);
     if (state != SOURCE_MISSING)
         answer->state = state;
     if (state < SOURCE_MISSING)
@@ -49,18 +50,18 @@ static bool try_copy(const SourceWish *wish, const char *path, bool chosen_by_us
     return answer->text != NULL;
 }
 
-SourceAnswer sources_find(const SourceWish *wish, char *const *folders)
+SourceAnswer sources_find(const SourceRequest *request, char *const *folders)
 {
     SourceAnswer answer = {.state = SOURCE_MISSING};
     /* Without its ".." parts, so that it stays inside the folder. */
-    g_autofree char *rooted = g_canonicalize_filename(wish->path, "/");
+    g_autofree char *rooted = g_canonicalize_filename(request->path, "/");
     for (; folders != NULL && *folders != NULL; folders++) {
         for (const char *end = rooted; end != NULL; end = strchr(end + 1, '/')) {
             g_autofree char *path = g_build_filename(*folders, end, NULL);
-            if (try_copy(wish, path, true, &answer))
+            if (try_copy(request, path, true, &answer))
                 return answer;
         }
     }
-    try_copy(wish, wish->path, false, &answer);
+    try_copy(request, request->path, false, &answer);
     return answer;
 }

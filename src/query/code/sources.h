@@ -9,7 +9,7 @@ typedef struct {
     uint64_t hash;
     bool newer_than_binary;
     int64_t recorded_wall_ns;
-} SourceWish;
+} SourceRequest;
 
 /* Reads files. It tries each folder with ever shorter ends of the path, and then the path. */
-SourceAnswer sources_find(const SourceWish *wish, char *const *folders);
+SourceAnswer sources_find(const SourceRequest *request, char *const *folders);

@@ -91,9 +91,9 @@ char *step_spell(const Step *step, Speller *speller)
 const char *annotation_skid(const Profile *profile)
 {
     /* The kernel or the program reports these from the very instruction. */
-    if (profile->exact ||
-        g_regex_match_simple("^(blocked|queued|heap|calls)\\b", profile->name, 0, 0) ||
-        g_regex_match_simple("faults|switch|migrations", profile->source, 0, 0))
+    const uint32_t unsampled = PROFILE_WAITS_FOR_CPU | PROFILE_COUNTS_CALLS | PROFILE_ALLOCATIONS;
+    if (profile->exact || (profile->traits & unsampled) != 0 ||
+        g_regex_match_simple("faults|switch|schedstat|migrations", profile->source, 0, 0))
         return NULL;
     if (g_regex_match_simple("[:/][ukhHG]*[pP]+[ukhHG]*$|precise=[1-3]|^mem-|^ibs_",
                              profile->source, 0, 0))

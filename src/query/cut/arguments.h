@@ -1,4 +1,4 @@
-/* What an excerpt keeps of the command lines in its source. */
+/* Decides how much of each command line an excerpt keeps: all, secrets masked, or nothing. */
 #pragma once
 
 #include "drilltop/store/store.h"

@@ -9,20 +9,19 @@
 
 typedef struct {
     const Cut *cut;
+    Filter filter;       /* the cut's `comm` and `cgroup` */
     GHashTable *cgroups; /* of the chosen tasks, spelled as in metrics' names */
     GHashTable *names;   /* of the other processes */
-} Choice;
+} CutSelection;
 
 static bool has_task(const Task *task, void *user)
 {
-    const Cut *cut = ((const Choice *)user)->cut;
+    const CutSelection *selection = user;
+    const Cut *cut = selection->cut;
     bool listed = cut->pid_count == 0;
     for (size_t i = 0; i < cut->pid_count; i++)
         listed = listed || cut->pids[i] == task->pid;
-    Filter filter = FILTER_NONE;
-    filter.comm = cut->comm;
-    filter.cgroup = cut->cgroup;
-    return listed && matcher_task_fits(&filter, task);
+    return listed && matcher_task_fits(&selection->filter, task);
 }
 
 /* A cgroup's name tells which other services and containers the machine runs. */
@@ -35,17 +34,17 @@ static bool has_metric(const Metric *metric, void *user)
         g_str_has_suffix(path, ".throttled") ? strrchr(path, '.') : g_strrstr(path, ".pressure.");
     if (end != NULL)
         *end = '\0';
-    return g_hash_table_contains(((const Choice *)user)->cgroups, path);
+    return g_hash_table_contains(((const CutSelection *)user)->cgroups, path);
 }
 
 static void note_task(G_GNUC_UNUSED const Usage *usage, const Task *task, void *user)
 {
-    const Choice *choice = user;
+    const CutSelection *selection = user;
     const bool below_root = task->cgroup[0] == '/' && task->cgroup[1] != '\0';
     if (has_task(task, user))
-        g_hash_table_add(choice->cgroups, g_strdup(task->cgroup + below_root));
+        g_hash_table_add(selection->cgroups, g_strdup(task->cgroup + below_root));
     else
-        g_hash_table_add(choice->names, g_strdup(task->process_name));
+        g_hash_table_add(selection->names, g_strdup(task->process_name));
 }
 
 static bool note_tasks(const Dictionary *dictionary, void *user)
@@ -55,7 +54,7 @@ static bool note_tasks(const Dictionary *dictionary, void *user)
     return true;
 }
 
-static char *describe_choice(const Cut *cut)
+static char *describe_selection(const Cut *cut)
 {
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < cut->pid_count; i++)
@@ -78,10 +77,10 @@ static char *describe_labels(const Cut *cut)
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
-static bool refuse_choice(const Choice *choice, const char *scope, GError **error)
+static bool refuse_selection(const CutSelection *selection, const char *scope, GError **error)
 {
-    g_autofree const char **names = (void *)g_hash_table_get_keys_as_array(choice->names, NULL);
-    const char *comm = choice->cut->comm;
+    g_autofree const char **names = (void *)g_hash_table_get_keys_as_array(selection->names, NULL);
+    const char *comm = selection->cut->comm;
     g_autofree char *hint = comm != NULL ? suggest_names(comm, names) : g_strdup("");
     return error_set(error, ERROR_USAGE, "the window has no process with %s%s", scope,
                      hint[0] != '\0' ? hint : "; drilltop processes lists them");
@@ -104,7 +103,7 @@ bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GE
     Excerpt excerpt = {cut->window, .arguments = cut->arguments, .labels = cut->labels,
                        .label_count = cut->label_count};
     g_autofree char *tests = describe_labels(cut);
-    g_autofree char *scope = describe_choice(cut);
+    g_autofree char *scope = describe_selection(cut);
     excerpt.notices = &(Notice){tests, false};
     excerpt.notice_count = tests != NULL;
     if (scope[0] == '\0')
@@ -112,11 +111,13 @@ bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GE
 
     g_autoptr(GHashTable) cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Choice choice = {cut, cgroups, names};
-    store_each_dictionary(store, cut->window, &(DictionaryVisitor){note_tasks}, &choice);
-    store_each_usage(store, cut->window, note_task, &choice);
+    CutSelection selection = {cut, FILTER_NONE, cgroups, names};
+    selection.filter.comm = cut->comm;
+    selection.filter.cgroup = cut->cgroup;
+    store_each_dictionary(store, cut->window, &(DictionaryVisitor){note_tasks}, &selection);
+    store_each_usage(store, cut->window, note_task, &selection);
     if (g_hash_table_size(cgroups) == 0)
-        return refuse_choice(&choice, scope, error);
+        return refuse_selection(&selection, scope, error);
 
     g_autofree char *about = g_strdup_printf(
         "Cut to %s. Counters and lost samples are still those of the whole machine.", scope);
@@ -127,7 +128,7 @@ bool cut_save(Store *store, const Cut *cut, const char *path, bool overwrite, GE
         notices[excerpt.notice_count++] = (Notice){tests, false};
     if (warnings != NULL)
         notices[excerpt.notice_count++] = (Notice){warnings, true};
-    const Subset subset = {has_task, has_metric, &choice, scope};
+    const Subset subset = {has_task, has_metric, &selection, scope};
     excerpt.subset = &subset;
     excerpt.notices = notices;
     return store_save_excerpt(store, &excerpt, path, overwrite, error);

@@ -1,8 +1,5 @@
 #include "heap_excerpt.h"
 
-#include "../scan/heap_entries.h"
-#include "drilltop/base/idmap.h"
-
 /* When a cohort's bytes were freed. */
 typedef struct {
     uint64_t early_bytes; /* before `base_ns` */
@@ -10,41 +7,18 @@ typedef struct {
     uint64_t later_bytes;
 } Releases;
 
-struct HeapExcerpt {
-    TimeRange range;
-    uint64_t base_ns; /* no interval that reaches into the range starts before it */
-    bool partial;
-    EntryReader reader;
-    /* Numbers the wanted cohorts from 1, so that those of a folder's runs stay apart in one file.
-     */
-    IdMap ids;
-    GArray *releases; /* by that number; the first stands for all others */
-};
-
-HeapExcerpt *heap_excerpt_new(const Store *store, TimeRange range, bool partial)
+HeapExcerpt heap_excerpt_start(const Store *store, TimeRange range, bool partial)
 {
-    HeapExcerpt *heap = g_new(HeapExcerpt, 1);
-    *heap =
-        (HeapExcerpt){range,
-                      range.from_ns - MIN(range.from_ns, HEAP_MAX_SPAN_NS),
-                      partial,
-                      {store},
-                      .releases = g_array_set_size(g_array_new(false, true, sizeof(Releases)), 1)};
-    return heap;
+    const uint64_t base_ns = range.from_ns - MIN(range.from_ns, HEAP_MAX_SPAN_NS);
+    GArray *releases = g_array_set_size(g_array_new(false, true, sizeof(Releases)), 1);
+    return (HeapExcerpt){range, base_ns, partial, {store}, .releases = releases};
 }
 
-void heap_excerpt_free(HeapExcerpt *heap)
+void heap_excerpt_clear(HeapExcerpt *heap)
 {
     entry_reader_clear(&heap->reader);
     idmap_clear(&heap->ids);
     g_array_unref(heap->releases);
-    g_free(heap);
-}
-
-void heap_excerpt_begin(HeapExcerpt *heap, const Profile *profile, const Dictionary *dictionary)
-{
-    heap->reader.profile = profile;
-    entry_reader_begin(&heap->reader, dictionary);
 }
 
 /* A cohort's row comes before its releases. */
@@ -67,7 +41,7 @@ void heap_excerpt_note(HeapExcerpt *heap, const SampleBlock *block, size_t index
         releases->later_bytes += row.weight;
 }
 
-/* Ends the row's span with the range, and gives what falls in that part of an amount. */
+/* Cuts the row's span at the range's end, and returns the share of `amount` that remains. */
 static uint64_t share_within(const HeapExcerpt *heap, Sample *row, uint64_t amount)
 {
     const TimeRange whole = {row->time_ns, row->time_ns + row->span_ns};
@@ -82,7 +56,7 @@ static uint64_t less(uint64_t bytes, uint64_t freed_bytes)
     return bytes - MIN(bytes, freed_bytes);
 }
 
-/* The cohort less what was freed long before the range, and then what is freed after the range. */
+/* Gives the cohort less its releases before the range, and one row for its releases after it. */
 static size_t cohort_rows(const HeapExcerpt *heap, HeapRow out[HEAP_EXCERPT_MAX_ROWS])
 {
     const Releases *releases = &g_array_index(heap->releases, Releases, out[0].cohort);

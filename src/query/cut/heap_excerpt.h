@@ -5,12 +5,19 @@
  */
 #pragma once
 
-#include "drilltop/model/heap.h"
-#include "drilltop/query/query.h"
+#include "../scan/heap_entries.h"
+#include "drilltop/base/idmap.h"
 
 #define HEAP_EXCERPT_MAX_ROWS 2
 
-typedef struct HeapExcerpt HeapExcerpt;
+typedef struct {
+    TimeRange range;
+    uint64_t base_ns;   /* no interval that reaches into the range starts before it */
+    bool partial;       /* the excerpt leaves out some of the samples of its range */
+    EntryReader reader; /* the caller starts it on each dictionary, in both passes */
+    IdMap ids; /* renumbers the wanted cohorts from 1, since each run of a folder reuses numbers */
+    GArray *releases; /* by that number; entry 0 takes those of all other cohorts */
+} HeapExcerpt;
 
 /* A row to write, with new values for the labels `entry` and `cohort`. */
 typedef struct {
@@ -19,12 +26,9 @@ typedef struct {
     uint64_t cohort;
 } HeapRow;
 
-/* `partial` says that the excerpt leaves out some of the samples of its range. */
-HeapExcerpt *heap_excerpt_new(const Store *store, TimeRange range, bool partial);
-void heap_excerpt_free(HeapExcerpt *heap);
+HeapExcerpt heap_excerpt_start(const Store *store, TimeRange range, bool partial);
+void heap_excerpt_clear(HeapExcerpt *heap);
 
-/* Comes before the rows of each dictionary, in both passes. */
-void heap_excerpt_begin(HeapExcerpt *heap, const Profile *profile, const Dictionary *dictionary);
 /* The first pass: every row of entries_of_cohorts(), and whether the excerpt wants its sample. */
 void heap_excerpt_note(HeapExcerpt *heap, const SampleBlock *block, size_t index, bool wanted);
 /*
@@ -33,5 +37,3 @@ void heap_excerpt_note(HeapExcerpt *heap, const SampleBlock *block, size_t index
  */
 size_t heap_excerpt_rows(const HeapExcerpt *heap, const SampleBlock *block, size_t index,
                          bool wanted, HeapRow out[HEAP_EXCERPT_MAX_ROWS]);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapExcerpt, heap_excerpt_free)

@@ -2,7 +2,7 @@ core_sources += files(
   'arguments.c',
   'cut.c',
   'heap_excerpt.c',
+  'live_processes.c',
   'sample_excerpt.c',
   'save.c',
-  'usage_excerpt.c',
 )

@@ -1,12 +1,12 @@
 #include "sample_excerpt.h"
 
 #include "../filter/matcher.h"
-#include "../scan/heap_entries.h"
 #include "heap_excerpt.h"
 
 /* A stack of the source, in the form that a writer takes. */
 typedef struct {
-    Location locations[STACK_MAX_DEPTH + 1]; /* first, so that a pointer to them leads back here */
+    Location
+        locations[STACK_MAX_DEPTH + 1]; /* first, so that copy_name() can cast to this struct */
     const Frame *frames[STACK_MAX_DEPTH + 1];
     Stack stack;
 } CopiedStack;
@@ -15,8 +15,7 @@ struct SampleCopy {
     Store *store;
     Writer *writer;
     const Subset *subset;
-    TimeRange range;
-    HeapExcerpt *heap;
+    HeapExcerpt heap;
     GHashTable *functions; /* whose code has been looked for */
 
     uint32_t profile_id;
@@ -45,7 +44,7 @@ static void begin_dictionary(const Dictionary *dictionary, void *user)
     SampleCopy *copy = user;
     matcher_begin(&copy->matcher, dictionary);
     if (copy->query.profile->total != TOTAL_SUM)
-        heap_excerpt_begin(copy->heap, copy->query.profile, dictionary);
+        entry_reader_begin(&copy->heap.reader, copy->query.profile, dictionary);
 }
 
 static const Stack *read_stack(const Dictionary *dictionary, uint64_t node, CopiedStack *copied)
@@ -77,8 +76,8 @@ static bool wants_sample(const SampleCopy *copy, const SampleBlock *block, size_
 }
 
 /*
- * Returns how many there are. A cut to some processes tells nothing of the others, so where a label
- * names one of those, it is left out, and so are the stacks that may be that process's.
+ * Reads a sample's labels, and returns their number. A cut to some processes must reveal nothing of
+ * others, so a task label that names another is dropped, and with it the sample's stack labels.
  */
 static uint32_t read_labels(SampleCopy *copy, const SampleBlock *block, size_t index,
                             SampleLabel *labels)
@@ -138,7 +137,7 @@ static void copy_block(const SampleBlock *block, void *user)
         const bool wanted = wants_sample(copy, block, i);
         HeapRow rows[HEAP_EXCERPT_MAX_ROWS];
         if (copy->query.profile->total != TOTAL_SUM) {
-            const size_t count = heap_excerpt_rows(copy->heap, block, i, wanted, rows);
+            const size_t count = heap_excerpt_rows(&copy->heap, block, i, wanted, rows);
             for (size_t row = 0; row < count; row++)
                 write_row(copy, block, i, &rows[row]);
         } else if (wanted) {
@@ -161,7 +160,7 @@ void sample_copy_slice(SampleCopy *copy, TimeRange slice)
         TimeRange scanned = copy->starts = slice;
         if (copy->query.profile->total != TOTAL_SUM) {
             /* The first slice also takes what was allocated before it. No span may be cut. */
-            copy->starts.from_ns = slice.from_ns == copy->range.from_ns ? 0 : slice.from_ns;
+            copy->starts.from_ns = slice.from_ns == copy->heap.range.from_ns ? 0 : slice.from_ns;
             scanned =
                 (TimeRange){copy->starts.from_ns - MIN(copy->starts.from_ns, HEAP_MAX_SPAN_NS),
                             slice.to_ns + HEAP_MAX_SPAN_NS};
@@ -174,9 +173,9 @@ void sample_copy_slice(SampleCopy *copy, TimeRange slice)
 
 static void note_cohorts(const SampleBlock *block, void *user)
 {
-    const SampleCopy *copy = user;
+    SampleCopy *copy = user;
     for (size_t i = 0; i < block->count; i++)
-        heap_excerpt_note(copy->heap, block, i, wants_sample(copy, block, i));
+        heap_excerpt_note(&copy->heap, block, i, wants_sample(copy, block, i));
 }
 
 SampleCopy *sample_copy_new(Store *store, const Excerpt *excerpt, TimeRange range, Writer *writer)
@@ -185,9 +184,8 @@ SampleCopy *sample_copy_new(Store *store, const Excerpt *excerpt, TimeRange rang
     copy->store = store;
     copy->writer = writer;
     copy->subset = excerpt->subset;
-    copy->range = range;
     copy->heap =
-        heap_excerpt_new(store, range, excerpt->subset != NULL || excerpt->label_count > 0);
+        heap_excerpt_start(store, range, excerpt->subset != NULL || excerpt->label_count > 0);
     copy->functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     copy->query = (Query){entries_of_cohorts(store), TIME_RANGE_ALL, FILTER_NONE};
     copy->query.filter.with_idle = true;
@@ -202,7 +200,7 @@ SampleCopy *sample_copy_new(Store *store, const Excerpt *excerpt, TimeRange rang
 void sample_copy_free(SampleCopy *copy)
 {
     matcher_clear(&copy->matcher);
-    heap_excerpt_free(copy->heap);
+    heap_excerpt_clear(&copy->heap);
     g_hash_table_unref(copy->functions);
     g_free(copy);
 }

@@ -1,13 +1,14 @@
-/* Encodes the stretch afresh, so that the file holds no task, stack or name from outside it. */
+/* Writes an excerpt, a slice of time at a time: its metrics, samples and process usage. */
 #include "drilltop/query/save.h"
 
 #include <math.h>
 
 #include "arguments.h"
+#include "drilltop/query/range.h"
 #include "drilltop/store/recorder.h"
 #include "drilltop/store/writer.h"
+#include "live_processes.h"
 #include "sample_excerpt.h"
-#include "usage_excerpt.h"
 
 #define SEGMENT_BYTES (UINT64_C(16) << 20)
 /* Metrics and profiles are copied a slice at a time, which keeps the file in time order. */
@@ -25,21 +26,16 @@ typedef struct {
     SampleCopy *samples;
     const ArgumentFilter *arguments;
     uint64_t clock_ns; /* how far the wall clock has been followed */
-    bool keyframe_due; /* its first process was left out */
-} Copy;
-
-static bool wants_task(const Copy *copy, const Task *task)
-{
-    const Subset *subset = copy->excerpt->subset;
-    return subset == NULL || subset->has_task(task, subset->user);
-}
+    bool keyframe_due; /* the keyframe's first row was left out, so the next one takes its flag */
+} ExcerptCopy;
 
 static void copy_usage(const Usage *usage, const Task *task, void *user)
 {
-    Copy *copy = user;
+    ExcerptCopy *copy = user;
     copy->keyframe_due = (usage->flags & USAGE_KEYFRAME) != 0 ||
                          (copy->keyframe_due && range_length_ns(usage->range) == 0);
-    if (!wants_task(copy, task))
+    const Subset *subset = copy->excerpt->subset;
+    if (subset != NULL && !subset->has_task(task, subset->user))
         return;
     Usage row = *usage;
     row.flags |= copy->keyframe_due ? USAGE_KEYFRAME : 0;
@@ -49,13 +45,20 @@ static void copy_usage(const Usage *usage, const Task *task, void *user)
     writer_add_usage(copy->writer, &row, &shown);
 }
 
+static void copy_usage_in_slice(const Usage *usage, const Task *task, void *user)
+{
+    Usage part = *usage;
+    if (usage_cut(&part, ((const ExcerptCopy *)user)->slice))
+        copy_usage(&part, task, user);
+}
+
 static int64_t clock_offset_ns(const Store *store, uint64_t time_ns)
 {
     return store_wall_ns(store, time_ns) - (int64_t)time_ns;
 }
 
 /* Finds the moment of each step of the wall clock up to `to_ns`, by bisection. */
-static void copy_clock(Copy *copy, uint64_t to_ns)
+static void copy_clock(ExcerptCopy *copy, uint64_t to_ns)
 {
     const Store *store = copy->store;
     while (copy->clock_ns < to_ns &&
@@ -73,28 +76,26 @@ static void copy_clock(Copy *copy, uint64_t to_ns)
     copy->clock_ns = MAX(copy->clock_ns, to_ns);
 }
 
-/* Under churn, few of a store's metrics live at any one time. */
-static GPtrArray *list_living_metrics(const Copy *copy, size_t first, size_t count)
+/* When devices and cgroups come and go, few of a store's metrics have values at any one time. */
+static GPtrArray *list_living_metrics(const ExcerptCopy *copy, size_t first, size_t count)
 {
-    const uint64_t edges_ns[] = {store_interval(copy->store, first).from_ns,
-                                 store_interval(copy->store, first + count - 1).to_ns};
+    const TimeRange range = {store_interval(copy->store, first).from_ns,
+                             store_interval(copy->store, first + count - 1).to_ns};
     GPtrArray *living = g_ptr_array_new();
     for (guint i = 0; i < copy->metrics->len; i++) {
         Metric *metric = copy->metrics->pdata[i];
-        Summary summary;
-        store_summarize(copy->store, metric->name, edges_ns, 1, &summary);
-        if (!isnan(summary.mean))
+        if (!isnan(range_summarize(copy->store, metric->name, range).mean))
             g_ptr_array_add(living, metric);
     }
     return living;
 }
 
-static void copy_intervals(Copy *copy, size_t first, size_t count)
+static void copy_intervals(ExcerptCopy *copy, size_t first, size_t count)
 {
     g_autoptr(GPtrArray) living = list_living_metrics(copy, first, count);
     const Metric *const *metrics = (const void *)living->pdata;
     const size_t metric_count = living->len;
-    g_autofree double *values = g_new(double, metric_count *count);
+    g_autofree double *values = g_new(double, (metric_count * count));
     g_autofree Reading *readings = g_new(Reading, metric_count);
     for (size_t i = 0; i < metric_count; i++)
         store_values(copy->store, metrics[i]->name, first, count, &values[i * count]);
@@ -113,7 +114,7 @@ static void copy_intervals(Copy *copy, size_t first, size_t count)
 }
 
 /* An interval goes with the slice that it ends in; the last slice also takes the one it cuts. */
-static void copy_metrics(Copy *copy)
+static void copy_metrics(ExcerptCopy *copy)
 {
     size_t first = store_interval_at(copy->store, copy->slice.from_ns);
     size_t end = store_interval_at(copy->store, copy->slice.to_ns);
@@ -124,13 +125,13 @@ static void copy_metrics(Copy *copy)
         copy_intervals(copy, first, MIN(end - first, ROWS_AT_ONCE));
 }
 
-/* Samples keep whole microseconds, so such an edge has the same ones on either side. */
+/* Sample times are whole microseconds, so an edge is too, or a sample could change sides. */
 static uint64_t round_up_ns(uint64_t time_ns)
 {
     return (time_ns + NS_PER_US - 1) / NS_PER_US * NS_PER_US;
 }
 
-static void copy_slices(Copy *copy)
+static void copy_slices(ExcerptCopy *copy)
 {
     const TimeRange range = copy->range;
     usage_copy_state(copy->store, range.from_ns, copy_usage, copy);
@@ -140,7 +141,7 @@ static void copy_slices(Copy *copy)
         copy_metrics(copy);
         copy_clock(copy, copy->slice.to_ns);
         sample_copy_slice(copy->samples, copy->slice);
-        usage_copy_range(copy->store, copy->slice, copy_usage, copy);
+        store_each_usage(copy->store, copy->slice, copy_usage_in_slice, copy);
         writer_flush(copy->writer);
     }
 }
@@ -198,9 +199,10 @@ bool store_save_excerpt(Store *store, const Excerpt *excerpt, const char *path, 
         notice_count++;
     g_autoptr(GPtrArray) metrics = choose_metrics(store, excerpt->subset);
     g_autoptr(SampleCopy) samples = sample_copy_new(store, excerpt, range, writer);
-    copy_slices(&(Copy){store, writer, excerpt, range, .metrics = metrics, .samples = samples,
-                        .arguments = arguments, .clock_ns = range.from_ns});
-    /* Damage that the copying has met. That names no process. */
+    copy_slices(&(ExcerptCopy){store, writer, excerpt, range, .metrics = metrics,
+                               .samples = samples, .arguments = arguments,
+                               .clock_ns = range.from_ns});
+    /* Notices of damage found while copying. They name no process, so a subset gets them too. */
     copy_notices(store, notice_count, writer);
     writer_finish(writer, range.to_ns);
     return recorder_close(recorder, error);

@@ -1,20 +1,21 @@
+/* The view of latencies and cache levels. */
 #include <math.h>
 
-#include "walk.h"
+#include "data_scan.h"
 
-static void add_visit(const Visit *visit, void *user)
+static void add_sample(const DataSample *visit, void *user)
 {
     DataSurvey *survey = user;
     const DataAccess access = visit->access;
     const uint32_t bucket = access.latency_cycles > 0 ? g_bit_storage(access.latency_cycles) : 0;
-    amount_add(&survey->levels[access.level], visit);
-    amount_add(&survey->latencies[bucket], visit);
+    data_amount_add(&survey->levels[access.level], visit);
+    data_amount_add(&survey->latencies[bucket], visit);
     survey->latency_levels[bucket][access.level] += visit->sample.weight;
 }
 
-void latency_fill(const Walk *walk)
+void latency_fill(const DataScan *scan)
 {
-    walk_samples(walk, add_visit, walk->survey);
+    data_scan_samples(scan, add_sample, scan->survey);
 }
 
 double data_mean_cycles(DataAmount amount)

@@ -1,9 +1,9 @@
 core_sources += files(
+  'data_scan.c',
   'latency.c',
   'over_time.c',
   'spots.c',
   'strides.c',
   'survey.c',
-  'walk.c',
   'wording.c',
 )

@@ -1,65 +1,49 @@
+/* The views of objects, pages and cache lines. */
 #include <string.h>
 
-#include "walk.h"
-
-/* The weights behind what a spot names. */
-typedef struct {
-    uint64_t object;
-    uint64_t process;
-} Leads;
+#include "data_scan.h"
 
 typedef struct {
     uint32_t shift;
     IdMap ids;
     IdMap threads;
     GArray *spots;
-    GArray *leads;
-    Ballot ballot;
-} Spotter;
+    VoteCounts owners; /* an object's processes, or an address range's objects */
+    VoteCounts functions;
+} SpotBuilder;
 
-/* Objects, processes and names are at different addresses, so one ballot serves all. */
-static bool takes_lead(Spotter *spotter, uint32_t row, const void *candidate, uint64_t weight,
-                       uint64_t *lead)
+static void add_sample(const DataSample *visit, void *user)
 {
-    const uint64_t votes = ballot_add(&spotter->ballot, row, (uintptr_t)candidate, weight);
-    if (votes < *lead)
-        return false;
-    *lead = votes;
-    return true;
-}
-
-static void add_visit(const Visit *visit, void *user)
-{
-    Spotter *spotter = user;
-    const uint32_t shift = spotter->shift;
+    SpotBuilder *builder = user;
+    const uint32_t shift = builder->shift;
     const uint64_t weight = visit->sample.weight;
     const uint64_t start = visit->address >> shift << shift;
     const uint32_t row =
         shift == SPOTS_BY_OBJECT
-            ? walk_row(&spotter->ids, spotter->spots, (uintptr_t)visit->object, 0)
-            : walk_row(&spotter->ids, spotter->spots, start, process_number(visit->process));
-    g_array_set_size(spotter->leads, spotter->spots->len);
-    DataSpot *spot = &g_array_index(spotter->spots, DataSpot, row);
-    Leads *leads = &g_array_index(spotter->leads, Leads, row);
+            ? find_row(&builder->ids, builder->spots, (uintptr_t)visit->object, 0)
+            : find_row(&builder->ids, builder->spots, start, visit->process->number);
+    DataSpot *spot = &g_array_index(builder->spots, DataSpot, row);
 
-    amount_add(&spot->amount, visit);
+    data_amount_add(&spot->amount, visit);
     if (shift == SPOTS_BY_OBJECT) {
         spot->object = visit->object;
         spot->shared |= spot->process != NULL && spot->process != visit->process;
-        if (takes_lead(spotter, row, visit->process, weight, &leads->process))
+        if (votes_take_lead(&builder->owners, row, visit->process, weight))
             spot->process = visit->process;
     } else {
         spot->start = start;
         spot->end = start + MIN(UINT64_C(1) << shift, UINT64_MAX - start);
         spot->process = visit->process;
-        if (takes_lead(spotter, row, visit->object, weight, &leads->object))
+        if (votes_take_lead(&builder->owners, row, visit->object, weight))
             spot->object = visit->object;
     }
-    if (takes_lead(spotter, row, visit->site->function, weight, &spot->function_weight))
+    const uint64_t votes =
+        votes_add(&builder->functions, row, (uintptr_t)visit->site->function, weight);
+    if (votes >= spot->function_weight) {
+        spot->function_weight = votes;
         spot->function = visit->site->function;
-    const uint32_t pairs = spotter->threads.count;
-    idmap_intern(&spotter->threads, (uint32_t)visit->tid, row, 1);
-    spot->threads += spotter->threads.count - pairs;
+    }
+    spot->threads += is_new(&builder->threads, (uint32_t)visit->tid, row);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -73,17 +57,16 @@ static int heaviest_first(const void *left, const void *right)
     return strcmp(a->object->name, b->object->name);
 }
 
-GArray *spots_list(const Walk *walk, uint32_t shift)
+GArray *spots_list(const DataScan *scan, uint32_t shift)
 {
-    g_autoptr(GArray) leads = g_array_new(false, true, sizeof(Leads));
-    Spotter spotter = {
-        .shift = shift, .spots = g_array_new(false, true, sizeof(DataSpot)), .leads = leads};
-    walk_samples(walk, add_visit, &spotter);
-    idmap_clear(&spotter.ids);
-    idmap_clear(&spotter.threads);
-    ballot_clear(&spotter.ballot);
-    g_array_sort(spotter.spots, heaviest_first);
-    return spotter.spots;
+    SpotBuilder builder = {.shift = shift, .spots = g_array_new(false, true, sizeof(DataSpot))};
+    data_scan_samples(scan, add_sample, &builder);
+    idmap_clear(&builder.ids);
+    idmap_clear(&builder.threads);
+    votes_clear(&builder.owners);
+    votes_clear(&builder.functions);
+    g_array_sort(builder.spots, heaviest_first);
+    return builder.spots;
 }
 
 void data_spot_narrow(const DataSpot *spot, Filter *filter)

@@ -1,5 +1,7 @@
+/* The view of strides: how each instruction steps through memory. */
+#include "data_scan.h"
+#include "drilltop/base/compare.h"
 #include "drilltop/base/divisor.h"
-#include "walk.h"
 
 /* Fewer steps than this share a divisor or a direction too easily by chance. */
 #define MIN_STEPS 8
@@ -11,24 +13,24 @@ typedef struct {
     uint64_t address;
     uint64_t weight;
     bool is_fault;
-} Point;
+} LastAccess;
 
 typedef struct {
     GArray *strides;
-    GArray *object_leads;
     IdMap rows;
     GArray *previous;
     IdMap threads;
-    Ballot steps;
-    Ballot objects;
-} Strider;
+    VoteCounts steps;
+    VoteCounts objects;
+} StrideBuilder;
 
 /*
  * How many events lie behind a step, or 0 where that is not known. The faults between two samples
  * of a loop are mostly the loop's own, but the loads are those of every instruction in it. Kernels
  * differ in whether a sample's period is the one before it or the one after.
  */
-static uint64_t events_in_step(const Point *sample, const Point *previous, uint64_t size_bytes)
+static uint64_t events_in_step(const LastAccess *sample, const LastAccess *previous,
+                               uint64_t size_bytes)
 {
     if (!sample->is_fault)
         return sample->weight == 1;
@@ -38,9 +40,10 @@ static uint64_t events_in_step(const Point *sample, const Point *previous, uint6
     return previous->weight != 0 && pages % previous->weight == 0 ? previous->weight : 0;
 }
 
-static void add_step(Strider *strider, uint32_t row, const Point *sample, const Point *previous)
+static void add_step(StrideBuilder *builder, uint32_t row, const LastAccess *sample,
+                     const LastAccess *previous)
 {
-    DataStride *stride = &g_array_index(strider->strides, DataStride, row);
+    DataStride *stride = &g_array_index(builder->strides, DataStride, row);
     const bool falls = sample->address < previous->address;
     const uint64_t size_bytes =
         falls ? previous->address - sample->address : sample->address - previous->address;
@@ -53,60 +56,48 @@ static void add_step(Strider *strider, uint32_t row, const Point *sample, const 
     if (events == 0 || size_bytes > INT64_MAX)
         return;
     const int64_t step_bytes = (int64_t)(size_bytes / events) * (falls ? -1 : 1);
-    const uint64_t votes = ballot_add(&strider->steps, row, (uint64_t)step_bytes, 1);
+    const uint64_t votes = votes_add(&builder->steps, row, (uint64_t)step_bytes, 1);
     if (votes > stride->stride_steps) {
         stride->stride_steps = votes;
         stride->stride_bytes = step_bytes;
     }
 }
 
-static void add_visit(const Visit *visit, void *user)
+static void add_sample(const DataSample *visit, void *user)
 {
-    Strider *strider = user;
-    const uint32_t row = walk_row(&strider->rows, strider->strides, (uintptr_t)visit->site, 0);
-    DataStride *stride = &g_array_index(strider->strides, DataStride, row);
+    StrideBuilder *builder = user;
+    const uint32_t row = find_row(&builder->rows, builder->strides, (uintptr_t)visit->site, 0);
+    DataStride *stride = &g_array_index(builder->strides, DataStride, row);
     const Sample sample = visit->sample;
     stride->site = visit->site;
-    amount_add(&stride->amount, visit);
-    g_array_set_size(strider->object_leads, strider->strides->len);
-    uint64_t *lead = &g_array_index(strider->object_leads, uint64_t, row);
-    const uint64_t votes =
-        ballot_add(&strider->objects, row, (uintptr_t)visit->object, sample.weight);
-    if (votes >= *lead) {
-        *lead = votes;
+    data_amount_add(&stride->amount, visit);
+    if (votes_take_lead(&builder->objects, row, visit->object, sample.weight))
         stride->object = visit->object;
-    }
 
     /* Where in its page a fault lands says nothing of the next one. */
     const uint32_t shift = visit->access.kind == ACCESS_FAULT ? DATA_PAGE_SHIFT : 0;
-    const Point current = {visit->address >> shift << shift, sample.weight, shift != 0};
-    const guint known = strider->previous->len;
-    const uint64_t thread = (uint64_t)process_number(visit->process) << 32 | (uint32_t)visit->tid;
-    const uint32_t index = walk_row(&strider->threads, strider->previous, thread, row);
-    Point *previous = &g_array_index(strider->previous, Point, index);
+    const LastAccess current = {visit->address >> shift << shift, sample.weight, shift != 0};
+    const guint known = builder->previous->len;
+    const uint64_t thread = (uint64_t)visit->process->number << 32 | (uint32_t)visit->tid;
+    const uint32_t index = find_row(&builder->threads, builder->previous, thread, row);
+    LastAccess *previous = &g_array_index(builder->previous, LastAccess, index);
     if (index < known)
-        add_step(strider, row, &current, previous);
+        add_step(builder, row, &current, previous);
     *previous = current;
 }
 
-static int heaviest_first(const void *left, const void *right)
-{
-    const uint64_t a = ((const DataStride *)left)->amount.weight;
-    const uint64_t b = ((const DataStride *)right)->amount.weight;
-    return (a < b) - (a > b);
-}
+DEFINE_DESCENDING(heaviest_first, DataStride, item.amount.weight)
 
-void strides_fill(const Walk *walk)
+void strides_fill(const DataScan *scan)
 {
-    GArray *strides = walk->survey->strides = g_array_new(false, true, sizeof(DataStride));
-    g_autoptr(GArray) leads = g_array_new(false, true, sizeof(uint64_t));
-    g_autoptr(GArray) previous = g_array_new(false, true, sizeof(Point));
-    Strider strider = {.strides = strides, .object_leads = leads, .previous = previous};
-    walk_samples(walk, add_visit, &strider);
-    idmap_clear(&strider.rows);
-    idmap_clear(&strider.threads);
-    ballot_clear(&strider.steps);
-    ballot_clear(&strider.objects);
+    GArray *strides = scan->survey->strides = g_array_new(false, true, sizeof(DataStride));
+    g_autoptr(GArray) previous = g_array_new(false, true, sizeof(LastAccess));
+    StrideBuilder builder = {.strides = strides, .previous = previous};
+    data_scan_samples(scan, add_sample, &builder);
+    idmap_clear(&builder.rows);
+    idmap_clear(&builder.threads);
+    votes_clear(&builder.steps);
+    votes_clear(&builder.objects);
 
     for (guint i = 0; i < strides->len; i++) {
         DataStride *stride = &g_array_index(strides, DataStride, i);

@@ -1,25 +1,27 @@
-#include "walk.h"
+/* Finds a profile with data addresses, and runs the view that was asked for. */
+#include "data_scan.h"
 
 typedef struct {
     TimeRange window;
     int32_t label;
     bool found;
-} Probe;
+} AddressSearch;
 
-static void probe_block(const SampleBlock *block, void *user)
+static void search_block(const SampleBlock *block, void *user)
 {
-    Probe *probe = user;
-    for (size_t i = 0; i < block->count && !probe->found; i++)
-        probe->found =
-            block->labels[probe->label][i] != 0 && range_contains(probe->window, block->time_ns[i]);
+    AddressSearch *search = user;
+    for (size_t i = 0; i < block->count && !search->found; i++)
+        search->found = block->labels[search->label][i] != 0 &&
+                        range_contains(search->window, block->time_ns[i]);
 }
 
 static bool has_addresses(Store *store, const Profile *profile, TimeRange window)
 {
-    Probe probe = {window, profile_find_typed_label(profile, ADDRESS_LABEL, LABEL_NUMBER), false};
-    if (probe.label >= 0)
-        store_scan(store, profile, window, &(SampleVisitor){.block = probe_block}, &probe);
-    return probe.found;
+    AddressSearch search = {window, profile_find_typed_label(profile, ADDRESS_LABEL, LABEL_NUMBER),
+                            false};
+    if (search.label >= 0)
+        store_scan(store, profile, window, &(SampleVisitor){.block = search_block}, &search);
+    return search.found;
 }
 
 const Profile *data_choose_profile(Store *store, const Query *query)
@@ -39,19 +41,19 @@ DataSurvey *data_survey_new(Store *store, const Query *query, DataView view, Dat
     survey->view = view;
     survey->profile = query->profile;
     survey->names = data_names_new();
-    const Walk walk = {survey, store, query, grid};
+    const DataScan scan = {survey, store, query, grid};
     if (view == DATA_LATENCY)
-        latency_fill(&walk);
+        latency_fill(&scan);
     else if (view == DATA_STRIDES)
-        strides_fill(&walk);
+        strides_fill(&scan);
     else if (view == DATA_WORKING_SET)
-        working_set_fill(&walk);
+        working_set_fill(&scan);
     else if (view == DATA_HEAT_MAP)
-        heat_map_fill(&walk);
+        heat_map_fill(&scan);
     else if (view == DATA_OBJECTS)
-        survey->spots = spots_list(&walk, SPOTS_BY_OBJECT);
+        survey->spots = spots_list(&scan, SPOTS_BY_OBJECT);
     else
-        survey->spots = spots_list(&walk, view == DATA_PAGES ? DATA_PAGE_SHIFT : DATA_LINE_SHIFT);
+        survey->spots = spots_list(&scan, view == DATA_PAGES ? DATA_PAGE_SHIFT : DATA_LINE_SHIFT);
     return survey;
 }
 

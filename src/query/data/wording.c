@@ -8,23 +8,17 @@ const char *data_view_name(DataView view)
     return NAMES[view];
 }
 
-static const char *data_touch_name(AccessKind kind)
-{
-    static const char *const NAMES[ACCESS_KIND_COUNT] = {"other events", "page faults", "loads",
-                                                         "stores"};
-    return NAMES[kind];
-}
-
 char *data_describe_samples(const DataSurvey *survey)
 {
+    static const char *const ACCESSES[ACCESS_KIND_COUNT] = {"other events", "page faults", "loads",
+                                                            "stores"};
     if (survey->total.samples == 0)
         return g_strdup_printf("No sample of %s here has a data address", survey->profile->name);
     GString *text = g_string_new("Addresses of ");
     const size_t bare = text->len;
     for (AccessKind kind = 0; kind < ACCESS_KIND_COUNT; kind++)
         if (survey->kinds[kind] > 0)
-            g_string_append_printf(text, "%s%s", text->len > bare ? " and " : "",
-                                   data_touch_name(kind));
+            g_string_append_printf(text, "%s%s", text->len > bare ? " and " : "", ACCESSES[kind]);
     g_string_append_printf(text, ": %s sample%s", unit_format_exact(survey->total.samples).text,
                            survey->total.samples == 1 ? "" : "s");
     if (survey->total.weight != survey->total.samples)

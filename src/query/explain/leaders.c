@@ -1,5 +1,6 @@
 #include "drilltop/query/leaders.h"
 
+#include "drilltop/base/compare.h"
 #include "drilltop/query/hotspots.h"
 
 #define LEADERS_NAMED 3
@@ -20,23 +21,18 @@ typedef enum {
 typedef struct {
     uint64_t time_ns;
     double change;
-} Step;
+} LevelChange;
 
 static gint earliest_first(gconstpointer a, gconstpointer b)
 {
-    const Step *left = a;
-    const Step *right = b;
+    const LevelChange *left = a;
+    const LevelChange *right = b;
     if (left->time_ns != right->time_ns)
         return left->time_ns < right->time_ns ? -1 : 1;
     return (left->change > right->change) - (left->change < right->change);
 }
 
-static gint largest_first(gconstpointer a, gconstpointer b)
-{
-    const double left = ((const Leader *)a)->amount;
-    const double right = ((const Leader *)b)->amount;
-    return (left < right) - (left > right);
-}
+DEFINE_DESCENDING(largest_first, Leader, item.amount)
 
 static gint by_name_then_largest(gconstpointer a, gconstpointer b)
 {
@@ -48,24 +44,28 @@ static gint by_name_then_largest(gconstpointer a, gconstpointer b)
 static Leader merge(const Leader *members, size_t count, Addition addition)
 {
     Leader sum = {members[0].name, members[0].pid};
-    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(Step));
+    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(LevelChange));
     for (const Leader *member = members; member < members + count; member++) {
         sum.count += member->count;
         sum.life = range_union(sum.life, member->life);
-        const Step both[] = {{member->life.from_ns, member->amount},
-                             {MAX(member->life.to_ns, member->life.from_ns + 1), -member->amount}};
+        const LevelChange both[] = {
+            {member->life.from_ns, member->amount},
+            {MAX(member->life.to_ns, member->life.from_ns + 1), -member->amount}};
         g_array_append_vals(steps, both, addition == ADD_CONCURRENT ? 2 : 1);
     }
     g_array_sort(steps, earliest_first);
     double level = 0;
     for (guint i = 0; i < steps->len; i++) {
-        level += g_array_index(steps, Step, i).change;
+        level += g_array_index(steps, LevelChange, i).change;
         sum.amount = MAX(sum.amount, level);
     }
     return sum;
 }
 
-/* The largest comes first. It stays by itself if it outweighs all of its namesakes. */
+/*
+ * Adds processes of one name as one leader. The first, which is the largest, stays apart if it
+ * outweighs the rest.
+ */
 static void add_namesakes(GArray *leaders, const Leader *members, size_t count, Addition addition)
 {
     const Leader all = merge(members, count, addition);
@@ -127,11 +127,9 @@ GArray *leaders_of_samples(const Tally *tally, TimeRange window)
     g_autoptr(GArray) processes = g_array_new(false, false, sizeof(Leader));
     for (guint i = 0; i < rows->len; i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
-        const Leader process = {row->task->process_name,
-                                row->task->pid,
-                                1,
-                                (double)row->self,
-                                {row->task->start_ns, UINT64_MAX}};
+        const TimeRange life = {row->task->start_ns, UINT64_MAX};
+        const Leader process = {row->task->process_name, row->task->pid, 1, (double)row->self,
+                                life};
         g_array_append_val(processes, process);
     }
     return choose(processes, window, ADD_ALL);
@@ -206,7 +204,7 @@ static void append_clause(GString *text, const char *words, const ProcessTable *
 /*
  * The kernel charges a process as it dirties pages. They may be written much later, in part (one
  * byte dirties a whole large folio) or never (another process deletes the file). So those figures
- * pass for disk I/O only where the disks bear them out.
+ * count as disk I/O only if the disks wrote about as much.
  */
 static void append_io(GString *text, const ProcessTable *table)
 {

@@ -2,17 +2,9 @@
 
 #include "labels.h"
 
-struct DataReader {
-    const Dictionary *dictionary;
-    /* The labels' indexes, or -1. */
-    int32_t address, access, region, object, file, level, latency;
-    /* What each id of a string means as an AccessKind, an ObjectKind and a CacheLevel. */
-    uint8_t *accesses, *regions, *levels;
-};
-
-DataReader *data_reader_new(const Profile *profile, const Dictionary *dictionary)
+void data_reader_begin(DataReader *reader, const Profile *profile, const Dictionary *dictionary)
 {
-    DataReader *reader = g_new(DataReader, 1);
+    data_reader_clear(reader);
     *reader = (DataReader){
         .dictionary = dictionary,
         .address = profile_find_typed_label(profile, ADDRESS_LABEL, LABEL_NUMBER),
@@ -27,20 +19,13 @@ DataReader *data_reader_new(const Profile *profile, const Dictionary *dictionary
             labels_index_strings(dictionary, REGION_NAMES, OBJECT_KIND_COUNT, OBJECT_UNKNOWN),
         .levels = labels_index_strings(dictionary, LEVEL_NAMES, LEVEL_COUNT, LEVEL_UNKNOWN),
     };
-    return reader;
 }
 
-void data_reader_free(DataReader *reader)
+void data_reader_clear(const DataReader *reader)
 {
     g_free(reader->accesses);
     g_free(reader->regions);
     g_free(reader->levels);
-    g_free(reader);
-}
-
-uint64_t data_read_address(const DataReader *reader, const SampleBlock *block, size_t index)
-{
-    return sample_label(block, reader->address, index);
 }
 
 DataAccess data_read_access(const DataReader *reader, const SampleBlock *block, size_t index)
@@ -50,7 +35,7 @@ DataAccess data_read_access(const DataReader *reader, const SampleBlock *block, 
                         (uint32_t)sample_label(block, reader->latency, index)};
 }
 
-/* An id takes 20 bits. */
+/* Packs the kind and three ids. A dictionary's ids fit in 20 bits. */
 uint64_t data_read_object_key(const DataReader *reader, const SampleBlock *block, size_t index)
 {
     const uint64_t kind = reader->regions[sample_label(block, reader->region, index)];
@@ -65,9 +50,9 @@ static const char *block_name(const Frame *frame, GString *scratch)
     if (function != scratch->str)
         g_string_assign(scratch, function);
     g_string_prepend(scratch, "[heap] ");
-    const SourceFrame *place = frame->naming.frame_count > 0 ? &frame->naming.frames[level] : NULL;
-    if (place != NULL && place->file != NULL)
-        g_string_append_printf(scratch, " %s", line_text(place->file, place->line).text);
+    const SourceFrame place = frame_source(frame, level);
+    if (place.file != NULL)
+        g_string_append_printf(scratch, " %s", line_text(place.file, place.line).text);
     return scratch->str;
 }
 

@@ -1,4 +1,4 @@
-/* What a frame is called. */
+/* The names of a frame's module, functions and lines. */
 #include "drilltop/query/query.h"
 
 #include <inttypes.h>
@@ -14,6 +14,11 @@ uint32_t frame_level_count(const Frame *frame)
     return MAX(frame->naming.frame_count, 1);
 }
 
+SourceFrame frame_source(const Frame *frame, uint32_t level)
+{
+    return level < frame->naming.frame_count ? frame->naming.frames[level] : (SourceFrame){0};
+}
+
 const char *frame_function_name(const Frame *frame, uint32_t level, GString *scratch)
 {
     const Naming *naming = &frame->naming;
@@ -26,8 +31,7 @@ const char *frame_function_name(const Frame *frame, uint32_t level, GString *scr
 
 const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch)
 {
-    const SourceFrame place =
-        level < frame->naming.frame_count ? frame->naming.frames[level] : (SourceFrame){0};
+    const SourceFrame place = frame_source(frame, level);
     if (place.file != NULL && place.line != 0)
         g_string_printf(scratch, "%s:%u", place.file, place.line);
     else

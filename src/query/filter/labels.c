@@ -33,6 +33,12 @@ const char *label_value_text(const ProfileLabel *label, const Dictionary *dictio
     return scratch->str;
 }
 
+bool label_is_rolled_up(const Profile *profile, const char *name)
+{
+    const int32_t label = name != NULL ? profile_find_label(profile, name) : -1;
+    return label < 0 || (profile->labels[label].flags & LABEL_FEW_VALUES) != 0;
+}
+
 void filter_add_label(Filter *filter, LabelFilter test)
 {
     for (uint32_t i = 0; i < filter->label_count; i++)

@@ -50,20 +50,13 @@ static uint8_t *judge_tasks(const Filter *filter, const Dictionary *dictionary)
     return verdicts;
 }
 
-/* Whether rollups keep the label. One that the profile lacks has no value in them either. */
-static bool is_rolled_up(const Profile *profile, const char *name)
-{
-    const int32_t label = name != NULL ? profile_find_label(profile, name) : -1;
-    return label < 0 || (profile->labels[label].flags & LABEL_FEW_VALUES) != 0;
-}
-
 static bool tests_only_rolled_up_labels(const Query *query)
 {
     for (uint32_t i = 0; i < query->filter.label_count; i++)
-        if (!is_rolled_up(query->profile, query->filter.labels[i].label))
+        if (!label_is_rolled_up(query->profile, query->filter.labels[i].label))
             return false;
-    return query->filter.object == NULL && is_rolled_up(query->profile, IDLE_LABEL) &&
-           (query->part == NULL || is_rolled_up(query->profile, query->part->label));
+    return query->filter.object == NULL && label_is_rolled_up(query->profile, IDLE_LABEL) &&
+           (query->part == NULL || label_is_rolled_up(query->profile, query->part->label));
 }
 
 bool matcher_fits_rollups(const Query *query)
@@ -115,7 +108,9 @@ static bool is_in_module(const char *wanted, const Frame *frame)
            module_answers_to(frame_module_name(frame), frame->module->path, wanted);
 }
 
-/* A row picks one function, with its module. A name that was typed picks all that have it. */
+/*
+ * With a module, the filter came from a table row and is exact. A typed name may lack its suffix.
+ */
 static bool is_function(const Filter *filter, const char *name)
 {
     if (filter->function == NULL || filter->function_module != NULL)
@@ -171,7 +166,7 @@ static uint8_t *judge_stacks(const Query *query, const Dictionary *dictionary, G
             frames[id] |= IN_PART;
     }
 
-    /* The function may be anywhere in a stack, so it passes down; the module is the leaf's. */
+    /* A stack inherits HAS_FUNCTION and IN_PART from its caller. IN_MODULE is the leaf's alone. */
     const uint32_t count = dictionary_stack_count(dictionary);
     const StackNode *nodes = dictionary_stacks(dictionary);
     uint8_t *verdicts = g_new0(uint8_t, count);
@@ -183,7 +178,7 @@ static uint8_t *judge_stacks(const Query *query, const Dictionary *dictionary, G
     return verdicts;
 }
 
-/* A glob stands for values, so it does not take the samples without one. */
+/* A glob never matches a sample that lacks the label. */
 static bool value_fits(const Matcher *matcher, const LabelTest *test, uint64_t value)
 {
     const LabelFilter *filter = test->filter;
@@ -209,8 +204,8 @@ bool matcher_number_fits(const Matcher *matcher, const LabelTest *test, uint64_t
 bool matcher_object_fits(const Matcher *matcher, const SampleBlock *block, size_t index)
 {
     const Filter *filter = &matcher->query->filter;
-    const DataObject object = data_read_object(matcher->data, block, index, matcher->scratch);
-    return data_read_address(matcher->data, block, index) != 0 &&
+    const DataObject object = data_read_object(&matcher->data, block, index, matcher->scratch);
+    return sample_label(block, matcher->data.address, index) != 0 &&
            strcmp(object.name, filter->object) == 0 &&
            same_or_any(filter->object_module, object.module);
 }
@@ -273,7 +268,7 @@ void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
         matcher->stacks = judge_stacks(query, dictionary, matcher->scratch);
     add_label_tests(matcher);
     if (query->filter.object != NULL)
-        matcher->data = data_reader_new(query->profile, dictionary);
+        data_reader_begin(&matcher->data, query->profile, dictionary);
 }
 
 void matcher_clear(Matcher *matcher)
@@ -282,7 +277,7 @@ void matcher_clear(Matcher *matcher)
     g_free(matcher->stacks);
     for (uint32_t i = 0; i < matcher->test_count; i++)
         g_free(matcher->tests[i].verdicts);
-    g_clear_pointer(&matcher->data, data_reader_free);
+    data_reader_clear(&matcher->data);
     if (matcher->scratch != NULL)
         g_string_free(matcher->scratch, true);
     *matcher = (Matcher){matcher->query};

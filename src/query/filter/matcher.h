@@ -1,6 +1,7 @@
 /*
- * Applies a query's filter and part to the samples of one dictionary. It judges each task, stack
- * and string once, so that a sample costs only a few look-ups.
+ * Decides which samples match a query. A window can have millions of samples but far fewer distinct
+ * tasks, stacks and strings, so the matcher tests each of those once for each dictionary and keeps
+ * the *verdicts* in arrays. A sample then costs a few array look-ups.
  */
 #pragma once
 
@@ -21,21 +22,21 @@ typedef struct {
     /* Verdicts by id. NULL where the filter does not look at tasks, or at stacks. */
     uint8_t *tasks;
     uint8_t *stacks;
-    LabelTest tests[FILTER_MAX_LABELS + 2]; /* the filter's, the part's, and that of idling */
+    LabelTest tests[FILTER_MAX_LABELS + 2]; /* the filter's, the part's, and IDLE_LABEL's */
     uint32_t test_count;
-    DataReader *data; /* NULL where the filter names no object */
+    DataReader data; /* used only where the filter names an object */
     GString *scratch;
 } Matcher;
 
 /* Starts on a dictionary, and lets go of the one before. */
 void matcher_begin(Matcher *matcher, const Dictionary *dictionary);
 void matcher_clear(Matcher *matcher);
-/* By the parts of the filter that name tasks. */
+/* Whether the task passes the filter's tests of processes and threads. */
 bool matcher_task_fits(const Filter *filter, const Task *task);
 
-/* Whether the query can judge sums, which know neither threads, CPUs, addresses nor most labels. */
+/* Whether rollups can answer the query. They lack threads, CPUs, addresses and most labels. */
 bool matcher_fits_rollups(const Query *query);
-/* And whether it takes or leaves all threads of each process of this rollup dictionary alike. */
+/* Rollups merge a process's threads, so the filter must also take all of them or none. */
 bool matcher_fits_rollup_dictionary(const Filter *filter, const Dictionary *rollup_dictionary);
 /* Whether it needs nothing of a dictionary but the tasks and the strings. */
 bool matcher_ignores_stacks(const Query *query);
@@ -65,5 +66,5 @@ static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *bl
            (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
            (matcher->stacks == NULL || matcher->stacks[block->stack[index]]) &&
            matcher_labels_fit(matcher, block, index) &&
-           (matcher->data == NULL || matcher_object_fits(matcher, block, index));
+           (query->filter.object == NULL || matcher_object_fits(matcher, block, index));
 }

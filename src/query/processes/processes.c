@@ -11,44 +11,44 @@
 
 #define ROW_FLAGS (USAGE_EXITED | USAGE_NO_IO | USAGE_UNSEEN)
 
-/* Merged processes have no pid, and go by what they have in common. */
+/* Merged processes have no pid, so they are identified by name, cgroup and user. */
 static uint32_t process_index(IdMap *ids, const Task *task)
 {
     const uint64_t wide = task->pid != 0 ? task->start_ns
                                          : (uint64_t)g_str_hash(task->process_name) << 32 |
                                                (g_str_hash(task->cgroup) ^ g_str_hash(task->user));
-    return idmap_intern(ids, wide, (uint32_t)task->pid, ids->count + 1) - 1;
+    return idmap_number(ids, wide, (uint32_t)task->pid) - 1;
 }
 
+/* A process matches the filter whichever of its threads that names. */
 static bool process_fits(const Filter *filter, const Task *task)
 {
-    Filter whole_process = *filter;
-    whole_process.tid = FILTER_ANY;
-    return matcher_task_fits(&whole_process, task);
+    Task any_thread = *task;
+    any_thread.tid = filter->tid;
+    return matcher_task_fits(filter, &any_thread);
 }
 
 typedef struct {
     ProcessTable *table;
-    TimeRange window;
     IdMap ids;
     GHashTable *units; /* by the address of the table's copy of a cgroup's path */
     Titles *titles;
-} Gathering;
+} ProcessTableBuilder;
 
-static void keep_task(Gathering *gathering, ProcessRow *row, const Task *task)
+static void keep_task(ProcessTableBuilder *builder, ProcessRow *row, const Task *task)
 {
-    GStringChunk *strings = gathering->table->strings;
+    GStringChunk *strings = builder->table->strings;
     row->task = *task;
     row->task.process_name = g_string_chunk_insert_const(strings, task->process_name);
     row->task.thread_name = row->task.process_name;
     row->task.command = g_string_chunk_insert_const(strings, task->command);
     row->task.user = g_string_chunk_insert_const(strings, task->user);
     row->task.cgroup = g_string_chunk_insert_const(strings, task->cgroup);
-    row->unit = g_hash_table_lookup(gathering->units, row->task.cgroup);
+    row->unit = g_hash_table_lookup(builder->units, row->task.cgroup);
     if (row->unit == NULL) {
         g_autofree char *unit = cgroup_unit_name(task->cgroup);
         row->unit = g_string_chunk_insert(strings, unit);
-        g_hash_table_insert(gathering->units, (gpointer)row->task.cgroup, (gpointer)row->unit);
+        g_hash_table_insert(builder->units, (gpointer)row->task.cgroup, (gpointer)row->unit);
     }
 }
 
@@ -59,21 +59,21 @@ static void add_amounts(Usage *sum, const Usage *usage)
     sum->growth_bytes = (int64_t)((uint64_t)sum->growth_bytes + (uint64_t)usage->growth_bytes);
 }
 
-static void gather(const Usage *usage, const Task *task, void *user)
+static void add_usage(const Usage *usage, const Task *task, void *user)
 {
-    Gathering *gathering = user;
+    ProcessTableBuilder *builder = user;
     Usage part = *usage;
-    const bool inside = usage_cut(&part, gathering->window);
-    if (!inside && usage->range.from_ns >= gathering->window.to_ns)
+    const bool inside = usage_cut(&part, builder->table->window);
+    if (!inside && usage->range.from_ns >= builder->table->window.to_ns)
         return;
-    GArray *rows = gathering->table->rows;
-    const uint32_t index = process_index(&gathering->ids, task);
+    GArray *rows = builder->table->rows;
+    const uint32_t index = process_index(&builder->ids, task);
     if (index == rows->len)
         g_array_set_size(rows, index + 1);
     ProcessRow *row = &g_array_index(rows, ProcessRow, index);
     if (row->unit == NULL || (row->task.serial != task->serial && task->pid != 0))
-        keep_task(gathering, row, task);
-    titles_add(gathering->titles, index, usage, row->task.process_name, row->task.command);
+        keep_task(builder, row, task);
+    titles_add(builder->titles, index, usage, row->task.process_name, row->task.command);
     row->usage.range = part.range;
     row->usage.shared_bytes = MIN(part.shared_bytes, part.rss_bytes);
     row->usage.rss_bytes = part.rss_bytes;
@@ -81,24 +81,6 @@ static void gather(const Usage *usage, const Task *task, void *user)
     row->usage.flags = part.flags & ROW_FLAGS;
     if (inside)
         add_amounts(&row->usage, &part);
-}
-
-static void choose_commands(GArray *rows, Titles *titles)
-{
-    for (guint i = 0; i < rows->len; i++) {
-        ProcessRow *row = &g_array_index(rows, ProcessRow, i);
-        bool is_old = false;
-        row->task.command = titles_choose(titles, i, &is_old);
-        row->usage.flags |= is_old ? USAGE_OLD_COMMAND : 0;
-    }
-}
-
-static double sum_dirtied_bytes(const GArray *rows)
-{
-    double bytes = 0;
-    for (guint i = 0; i < rows->len; i++)
-        bytes += (double)usage_written_bytes(&g_array_index(rows, ProcessRow, i).usage);
-    return bytes;
 }
 
 /* The disks' own figures count a layered device twice, and their total takes in reads too. */
@@ -170,7 +152,7 @@ static GArray *sum_by_cgroup(const GArray *processes)
     for (guint i = 0; i < processes->len; i++) {
         const ProcessRow *row = &g_array_index(processes, ProcessRow, i);
         const char *path = row->task.cgroup;
-        const uint32_t index = idmap_intern(&ids, (uintptr_t)path, 0, ids.count + 1) - 1;
+        const uint32_t index = idmap_number(&ids, (uintptr_t)path, 0) - 1;
         if (index == sums->len) {
             const ProcessRow fresh = {
                 .task = {.process_name = path[0] != '\0' ? path : "[unknown]",
@@ -192,21 +174,26 @@ ProcessTable *process_table_new(Store *store, TimeRange window, const Filter *fi
                                 bool by_cgroup)
 {
     window = range_intersect(window, store_span(store));
-    /* While live, the newest part of a window has yet to be swept. */
-    const uint64_t swept_ns =
+    /* While live, the newest part of a window has yet to be scanned. */
+    const uint64_t scanned_ns =
         range_length_ns((TimeRange){window.from_ns, MIN(window.to_ns, store_usage_end_ns(store))});
     ProcessTable *table = g_new(ProcessTable, 1);
     *table = (ProcessTable){g_array_new(false, true, sizeof(ProcessRow)), by_cgroup,
-                            swept_ns > 0 ? swept_ns : range_length_ns(window),
+                            scanned_ns > 0 ? scanned_ns : range_length_ns(window),
                             g_string_chunk_new(16384), window};
     g_autoptr(GHashTable) units = g_hash_table_new(NULL, NULL);
     g_autoptr(Titles) titles = titles_new(window);
-    Gathering gathering = {table, window, {0}, units, titles};
+    ProcessTableBuilder builder = {table, {0}, units, titles};
     if (range_length_ns(window) > 0)
-        store_each_usage(store, window, gather, &gathering);
-    idmap_clear(&gathering.ids);
-    choose_commands(table->rows, titles);
-    table->dirtied_bytes = sum_dirtied_bytes(table->rows);
+        store_each_usage(store, window, add_usage, &builder);
+    idmap_clear(&builder.ids);
+    for (guint i = 0; i < table->rows->len; i++) {
+        ProcessRow *row = &g_array_index(table->rows, ProcessRow, i);
+        bool is_old = false;
+        row->task.command = titles_choose(titles, i, &is_old);
+        row->usage.flags |= is_old ? USAGE_OLD_COMMAND : 0;
+        table->dirtied_bytes += (double)usage_written_bytes(&row->usage);
+    }
     table->disk_written_bytes = find_disk_written_bytes(store, window);
     keep_matching(table->rows, window, vanished_by_ns(store, window), filter);
     if (by_cgroup) {
@@ -337,7 +324,7 @@ typedef struct {
     size_t from;
     double level;
     bool alive;
-} Standing;
+} ProcessLevel;
 
 typedef struct {
     const Filter *filter;
@@ -348,70 +335,70 @@ typedef struct {
     double *values;
     bool *known;
     IdMap ids;
-    GArray *standings;
-} Charting;
+    GArray *processes;
+} ProcessChart;
 
 /* The first bucket that ends after the time. */
-static size_t bucket_at(const Charting *chart, uint64_t time_ns)
+static size_t bucket_at(const ProcessChart *chart, uint64_t time_ns)
 {
     return SEARCH_FIRST(i, 0, chart->count, chart->edges_ns[i + 1] > time_ns);
 }
 
-static void stand_until(const Charting *chart, Standing *standing, size_t end)
+static void extend_level(const ProcessChart *chart, ProcessLevel *process, size_t end)
 {
-    for (; standing->alive && standing->from < end; standing->from++) {
-        chart->values[standing->from] += standing->level;
-        chart->known[standing->from] = true;
+    for (; process->alive && process->from < end; process->from++) {
+        chart->values[process->from] += process->level;
+        chart->known[process->from] = true;
     }
-    standing->from = MAX(standing->from, end);
+    process->from = MAX(process->from, end);
 }
 
 static void chart_usage(const Usage *usage, const Task *task, void *user)
 {
-    Charting *chart = user;
+    ProcessChart *chart = user;
     const uint32_t index = process_index(&chart->ids, task);
-    if (index == chart->standings->len)
-        g_array_set_size(chart->standings, index + 1);
-    Standing *standing = &g_array_index(chart->standings, Standing, index);
+    if (index == chart->processes->len)
+        g_array_set_size(chart->processes, index + 1);
+    ProcessLevel *process = &g_array_index(chart->processes, ProcessLevel, index);
     size_t bucket = bucket_at(chart, usage->range.from_ns);
-    stand_until(chart, standing, bucket);
-    standing->alive = process_fits(chart->filter, task) &&
-                      (chart->key != PROCESS_KEY_IO || (usage->flags & USAGE_NO_IO) == 0);
-    if (!standing->alive)
+    extend_level(chart, process, bucket);
+    process->alive = process_fits(chart->filter, task) &&
+                     (chart->key != PROCESS_KEY_IO || (usage->flags & USAGE_NO_IO) == 0);
+    if (!process->alive)
         return;
     for (; bucket < chart->count && chart->edges_ns[bucket] < usage->range.to_ns; bucket++) {
         Usage part = *usage;
         if (!usage_cut(&part, (TimeRange){chart->edges_ns[bucket], chart->edges_ns[bucket + 1]}))
             continue;
         chart->known[bucket] = true;
-        standing->level = chart->levels ? figure(&part, chart->key) : 0;
+        process->level = chart->levels ? figure(&part, chart->key) : 0;
         if (!chart->levels)
             chart->values[bucket] += figure(&part, chart->key);
         if (chart->edges_ns[bucket + 1] <= usage->range.to_ns)
-            stand_until(chart, standing, bucket + 1);
+            extend_level(chart, process, bucket + 1);
     }
-    standing->level = chart->levels ? figure(usage, chart->key) : 0;
-    standing->alive = (usage->flags & USAGE_EXITED) == 0;
+    process->level = chart->levels ? figure(usage, chart->key) : 0;
+    process->alive = (usage->flags & USAGE_EXITED) == 0;
 }
 
 void process_timeline(Store *store, const Filter *filter, ProcessKey key, const uint64_t *edges_ns,
                       size_t count, double *values)
 {
     g_autofree bool *known = g_new0(bool, count);
-    g_autoptr(GArray) standings = g_array_new(false, true, sizeof(Standing));
+    g_autoptr(GArray) processes = g_array_new(false, true, sizeof(ProcessLevel));
     key = key == PROCESS_KEY_GROWTH ? PROCESS_KEY_RSS : key;
     const bool levels = key == PROCESS_KEY_RSS || key == PROCESS_KEY_THREADS;
-    Charting chart = {filter, key, levels, edges_ns, count, values, known, {0}, standings};
+    ProcessChart chart = {filter, key, levels, edges_ns, count, values, known, {0}, processes};
     memset(values, 0, count * sizeof *values);
     store_each_usage(store, (TimeRange){edges_ns[0], edges_ns[count]}, chart_usage, &chart);
     idmap_clear(&chart.ids);
-    for (guint i = 0; i < standings->len; i++)
-        stand_until(&chart, &g_array_index(standings, Standing, i), count);
+    for (guint i = 0; i < processes->len; i++)
+        extend_level(&chart, &g_array_index(processes, ProcessLevel, i), count);
 
-    const TimeRange swept = {store_span(store).from_ns, store_usage_end_ns(store)};
+    const TimeRange scanned = {store_span(store).from_ns, store_usage_end_ns(store)};
     for (size_t i = 0; i < count; i++) {
         const uint64_t length_ns =
-            range_length_ns(range_intersect((TimeRange){edges_ns[i], edges_ns[i + 1]}, swept));
+            range_length_ns(range_intersect((TimeRange){edges_ns[i], edges_ns[i + 1]}, scanned));
         if (!known[i] || length_ns == 0)
             values[i] = NAN;
         else if (!levels)

@@ -2,11 +2,11 @@
 
 #include "drilltop/base/idmap.h"
 
-/* A title scores the time that it was held in the window, plus its CPU time so many times over. */
+/* A title scores the time that it was held in the window, plus this many times its CPU time. */
 #define CPU_FACTOR 10
 /* The last title wins unless an earlier one scores this many times as much. */
 #define LAST_FACTOR 3
-/* A sweep comes just after the end of the interval that it belongs to. */
+/* The process scan reads a title just after the interval that it belongs to has ended. */
 #define SWEEP_LAG_NS (50 * NS_PER_MS)
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     bool overdue;
     const char *best;
     double best_score;
-} History;
+} TitleHistory;
 
 struct Titles {
     TimeRange window;
@@ -31,7 +31,7 @@ struct Titles {
 Titles *titles_new(TimeRange window)
 {
     Titles *titles = g_new(Titles, 1);
-    *titles = (Titles){window, g_array_new(false, true, sizeof(History)),
+    *titles = (Titles){window, g_array_new(false, true, sizeof(TitleHistory)),
                        .scores = g_array_new(false, true, sizeof(double))};
     return titles;
 }
@@ -45,10 +45,10 @@ void titles_free(Titles *titles)
 }
 
 /* Adds to the score of its current command, and returns the sum. */
-static double add_score(Titles *titles, History *history, double score)
+static double add_score(Titles *titles, TitleHistory *history, double score)
 {
-    const uint32_t place = idmap_intern(&titles->places, (uintptr_t)history->command,
-                                        history->program, titles->places.count + 1);
+    const uint32_t place =
+        idmap_number(&titles->places, (uintptr_t)history->command, history->program);
     g_array_set_size(titles->scores, titles->places.count);
     const double sum = g_array_index(titles->scores, double, place - 1) += score;
     if (sum > history->best_score && history->command[0] != '\0') {
@@ -58,7 +58,7 @@ static double add_score(Titles *titles, History *history, double score)
     return sum;
 }
 
-static double hold_until(Titles *titles, History *history, uint64_t time_ns)
+static double hold_until(Titles *titles, TitleHistory *history, uint64_t time_ns)
 {
     const TimeRange held = range_intersect((TimeRange){history->since_ns, time_ns}, titles->window);
     history->since_ns = time_ns;
@@ -70,10 +70,10 @@ void titles_add(Titles *titles, uint32_t process, const Usage *usage, const char
 {
     if (process == titles->histories->len)
         g_array_set_size(titles->histories, process + 1);
-    History *history = &g_array_index(titles->histories, History, process);
+    TitleHistory *history = &g_array_index(titles->histories, TitleHistory, process);
     const uint64_t read_ns = usage->range.to_ns;
     if (history->name != name)
-        *history = (History){name, ++titles->program_count, command, usage->range.from_ns};
+        *history = (TitleHistory){name, ++titles->program_count, command, usage->range.from_ns};
 
     Usage part = *usage;
     if (command == history->command) {
@@ -94,7 +94,7 @@ void titles_add(Titles *titles, uint32_t process, const Usage *usage, const char
 
 const char *titles_choose(Titles *titles, uint32_t process, bool *is_old)
 {
-    History *history = &g_array_index(titles->histories, History, process);
+    TitleHistory *history = &g_array_index(titles->histories, TitleHistory, process);
     const double last_score = hold_until(
         titles, history, history->exit_ns != 0 ? history->exit_ns : titles->window.to_ns);
     const bool earlier = history->best_score > last_score * LAST_FACTOR;

@@ -1,10 +1,12 @@
 /*
- * Samples are summed by process and by a dictionary's own stack ids first. Only the pairs that
- * occur are then translated into functions. Where the store has a segment's sums, those stand in
- * for its samples.
+ * Adds a query's samples to a tally. For speed, they are first summed by process and by the
+ * dictionary's own stack ids (pairs.h). Only the pairs that occur are then translated into
+ * functions (translator.h) and added to the trie. Where the store has a rollup, it is read in place
+ * of the samples.
  */
-#include "aggregate.h"
+#include "tally_private.h"
 
+#include "../filter/labels.h"
 #include "../filter/matcher.h"
 #include "../scan/scan.h"
 #include "drilltop/base/bulk.h"
@@ -32,120 +34,125 @@ typedef struct {
     uint32_t *stacks;   /* its call in the tally's trie; 0 until translated */
     uint32_t *tasks;    /* the tally's index plus one */
     IdMap label_values; /* to the index in the tally's `label_sums` plus one */
-} Counter;
+} Aggregator;
 
 static void begin_tasks(const Dictionary *dictionary, void *user)
 {
-    Counter *counter = user;
-    matcher_begin(&counter->matcher, dictionary);
-    counter->tasks = g_new0(uint32_t, dictionary_task_count(dictionary));
+    Aggregator *aggregator = user;
+    matcher_begin(&aggregator->matcher, dictionary);
+    aggregator->tasks = g_new0(uint32_t, dictionary_task_count(dictionary));
 }
 
 static void end_tasks(void *user)
 {
-    g_free(((Counter *)user)->tasks);
+    g_free(((Aggregator *)user)->tasks);
 }
 
 static void begin_dictionary(const Dictionary *dictionary, void *user)
 {
-    Counter *counter = user;
-    begin_tasks(dictionary, counter);
-    pairs_begin(&counter->pairs, dictionary);
-    counter->leaves = g_new0(Amount, dictionary_frame_count(dictionary));
-    translator_begin(&counter->translator, dictionary);
+    Aggregator *aggregator = user;
+    begin_tasks(dictionary, aggregator);
+    pairs_begin(&aggregator->pairs, dictionary);
+    aggregator->leaves = g_new0(Amount, dictionary_frame_count(dictionary));
+    translator_begin(&aggregator->translator, dictionary);
 }
 
-static void take_leaves(Counter *counter)
+static void take_leaves(Aggregator *aggregator)
 {
-    const uint32_t count = dictionary_frame_count(counter->matcher.dictionary);
+    Tally *tally = aggregator->tally;
+    const uint32_t count = dictionary_frame_count(aggregator->matcher.dictionary);
     for (uint32_t frame = 0; frame < count; frame++) {
-        if (counter->leaves[frame].samples == 0)
+        const Amount amount = aggregator->leaves[frame];
+        if (amount.samples == 0)
             continue;
-        const uint32_t function = translator_innermost(&counter->translator, frame);
-        amount_add(&g_array_index(counter->tally->function_sums, FunctionSums, function).self,
-                   counter->leaves[frame]);
+        const uint32_t function = translator_innermost(&aggregator->translator, frame);
+        amount_add(&g_array_index(tally->function_sums, FunctionSums, function).self, amount);
+        tally->totals.weight += amount.weight;
+        tally->totals.samples += amount.samples;
     }
 }
 
-static uint32_t translate_stack(Counter *counter, const StackNode *nodes, uint32_t stack)
+static uint32_t translate_stack(Aggregator *aggregator, const StackNode *nodes, uint32_t stack)
 {
     uint32_t depth = 0;
-    for (; stack != STACK_ROOT && counter->stacks[stack] == 0; stack = nodes[stack].parent)
-        counter->path[depth++] = stack;
-    uint32_t call = counter->stacks[stack];
+    for (; stack != STACK_ROOT && aggregator->stacks[stack] == 0; stack = nodes[stack].parent)
+        aggregator->path[depth++] = stack;
+    uint32_t call = aggregator->stacks[stack];
     while (depth-- > 0) {
-        stack = counter->path[depth];
-        call = translator_descend(&counter->translator, call, nodes[stack].frame);
-        counter->stacks[stack] = call;
+        stack = aggregator->path[depth];
+        call = translator_descend(&aggregator->translator, call, nodes[stack].frame);
+        aggregator->stacks[stack] = call;
     }
     return call;
 }
 
-static void translate_task(Counter *counter, uint32_t id)
+static void translate_task(Aggregator *aggregator, uint32_t id)
 {
-    Tally *tally = counter->tally;
-    const Task *found = dictionary_task(counter->matcher.dictionary, id);
+    Tally *tally = aggregator->tally;
+    const Task *found = dictionary_task(aggregator->matcher.dictionary, id);
     Task task = *found;
-    task.process_name = sums_keep(tally, found->process_name);
-    task.thread_name = sums_keep(tally, found->thread_name);
-    task.cgroup = sums_keep(tally, found->cgroup);
+    task.process_name = tally_keep(tally, found->process_name);
+    task.thread_name = tally_keep(tally, found->thread_name);
+    task.cgroup = tally_keep(tally, found->cgroup);
     task.user = task.command = "";
 
-    /* An exec starts a new program under the same pid, so the name is part of the key. */
-    IdMap *ids = &counter->task_keys;
+    /* Identifies a task across dictionaries. An exec keeps the pid, so the name is part of the key.
+     */
+    IdMap *ids = &aggregator->task_keys;
     const uint32_t life = idmap_number(ids, task.start_ns, (uint32_t)task.pid);
     const uint32_t process = idmap_number(ids, (uintptr_t)task.process_name, ~life);
     const uint32_t thread = idmap_number(ids, ~(uint64_t)(uint32_t)task.tid, ~process);
     const uint32_t named = idmap_number(ids, (uintptr_t)task.thread_name, ~thread);
     const uint32_t fresh = tally->tasks->len + 1;
-    counter->tasks[id] = idmap_intern(&counter->task_ids, (uintptr_t)task.cgroup, named, fresh);
-    if (counter->tasks[id] == fresh) {
-        const uint32_t first = idmap_intern(&counter->process_ids, 0, process, fresh) - 1;
+    aggregator->tasks[id] =
+        idmap_intern(&aggregator->task_ids, (uintptr_t)task.cgroup, named, fresh);
+    if (aggregator->tasks[id] == fresh) {
+        const uint32_t first = idmap_intern(&aggregator->process_ids, 0, process, fresh) - 1;
         g_array_append_vals(tally->tasks, &(TallyTask){task, first, {0}}, 1);
     }
 }
 
-static void take_pairs(Counter *counter, const Pair *pairs, size_t count)
+static void take_pairs(Aggregator *aggregator, const Pair *pairs, size_t count)
 {
-    const StackNode *nodes = counter->pairs.nodes;
+    const StackNode *nodes = aggregator->pairs.nodes;
     for (size_t i = 0; i < count; i++) {
         const uint32_t far = pairs[MIN(i + FETCH_AHEAD, count - 1)].stack;
         const uint32_t near = pairs[MIN(i + FETCH_AHEAD / 2, count - 1)].stack;
         __builtin_prefetch(&nodes[far]);
-        __builtin_prefetch(&counter->stacks[far], 1);
-        __builtin_prefetch(&counter->translator.frames[nodes[near].frame]);
-        const uint32_t call = translate_stack(counter, nodes, pairs[i].stack);
+        __builtin_prefetch(&aggregator->stacks[far], 1);
+        __builtin_prefetch(&aggregator->translator.frames[nodes[near].frame]);
+        const uint32_t call = translate_stack(aggregator, nodes, pairs[i].stack);
         if (pairs[i].process != PAIR_NO_PROCESS)
-            trie_add(&counter->tally->trie, call, pairs[i].process, pairs[i].weight);
+            trie_add(&aggregator->tally->trie, call, pairs[i].process, pairs[i].weight);
     }
 }
 
-static void take_stacks(Counter *counter)
+static void take_stacks(Aggregator *aggregator)
 {
-    const size_t count = pairs_finish(&counter->pairs);
-    trie_reserve(&counter->tally->trie, count);
-    counter->stacks = bulk_new0(counter->pairs.stack_count, sizeof(uint32_t));
-    for (size_t first = 0; first < count && !store_interrupted(counter->store);
+    const size_t count = pairs_finish(&aggregator->pairs);
+    trie_reserve(&aggregator->tally->trie, count);
+    aggregator->stacks = bulk_new0(aggregator->pairs.stack_count, sizeof(uint32_t));
+    for (size_t first = 0; first < count && !store_interrupted(aggregator->store);
          first += BATCH_PAIRS) {
         Pair pairs[BATCH_PAIRS];
-        pairs_take(&counter->pairs, first, MIN(count - first, BATCH_PAIRS), pairs);
-        take_pairs(counter, pairs, MIN(count - first, BATCH_PAIRS));
+        pairs_take(&aggregator->pairs, first, MIN(count - first, BATCH_PAIRS), pairs);
+        take_pairs(aggregator, pairs, MIN(count - first, BATCH_PAIRS));
     }
-    free(counter->stacks);
+    free(aggregator->stacks);
 }
 
 static void end_dictionary(void *user)
 {
-    Counter *counter = user;
-    if (!store_interrupted(counter->store)) {
-        take_leaves(counter);
-        take_stacks(counter);
+    Aggregator *aggregator = user;
+    if (!store_interrupted(aggregator->store)) {
+        take_leaves(aggregator);
+        take_stacks(aggregator);
     }
-    pairs_clear(&counter->pairs);
-    translator_end(&counter->translator);
-    g_free(counter->leaves);
-    idmap_clear(&counter->label_values);
-    end_tasks(counter);
+    pairs_clear(&aggregator->pairs);
+    translator_end(&aggregator->translator);
+    g_free(aggregator->leaves);
+    idmap_clear(&aggregator->label_values);
+    end_tasks(aggregator);
 }
 
 static inline Amount amount_at(const SampleBlock *block, size_t index)
@@ -159,11 +166,11 @@ static inline Amount amount_at(const SampleBlock *block, size_t index)
                     weight * weight / (double)samples + spread * spread};
 }
 
-static inline TallyTask *find_task(Counter *counter, uint32_t id)
+static inline TallyTask *find_task(Aggregator *aggregator, uint32_t id)
 {
-    if (counter->tasks[id] == 0)
-        translate_task(counter, id);
-    return &g_array_index(counter->tally->tasks, TallyTask, counter->tasks[id] - 1);
+    if (aggregator->tasks[id] == 0)
+        translate_task(aggregator, id);
+    return &g_array_index(aggregator->tally->tasks, TallyTask, aggregator->tasks[id] - 1);
 }
 
 static inline void count_cpu(Tally *tally, uint64_t cpu, Amount amount)
@@ -174,71 +181,73 @@ static inline void count_cpu(Tally *tally, uint64_t cpu, Amount amount)
     amount_add(&g_array_index(tally->cpus, Amount, slot), amount);
 }
 
-static inline void count_stack(Counter *counter, uint32_t process, uint32_t stack, Amount amount)
+static inline void count_stack(Aggregator *aggregator, uint32_t process, uint32_t stack,
+                               Amount amount)
 {
     stack = stack == STACK_ROOT ? STACK_MISSING : stack;
-    const PairCell *cell = pairs_add(&counter->pairs, (Pair){process, stack, amount.weight});
-    amount_add(&counter->leaves[cell->frame], amount);
+    const PairCell *cell = pairs_add(&aggregator->pairs, (Pair){process, stack, amount.weight});
+    amount_add(&aggregator->leaves[cell->frame], amount);
     if (cell->truncated)
-        counter->tally->totals.truncated += amount.samples;
+        aggregator->tally->totals.truncated += amount.samples;
 }
 
-/* Values of different dictionaries are one row if they read the same, and for tasks, are one
- * thread. */
-static uint32_t translate_label(Counter *counter, uint64_t value)
+/*
+ * Finds the value's row. Values share one if their text, and for tasks their thread, is the same.
+ */
+static uint32_t translate_label(Aggregator *aggregator, uint64_t value)
 {
-    Tally *tally = counter->tally;
-    const Matcher *matcher = &counter->matcher;
+    Tally *tally = aggregator->tally;
+    const Matcher *matcher = &aggregator->matcher;
     const ProfileLabel *label =
-        value != 0 ? &matcher->query->profile->labels[counter->label] : NULL;
-    LabelSums row = {
-        sums_keep(tally, label_value_text(label, matcher->dictionary, value, counter->scratch))};
+        value != 0 ? &matcher->query->profile->labels[aggregator->label] : NULL;
+    LabelSums row = {tally_keep(
+        tally, label_value_text(label, matcher->dictionary, value, aggregator->scratch))};
     uint32_t thread = 0;
     if (label != NULL && label->type == LABEL_TASK) {
-        const TallyTask *task = find_task(counter, (uint32_t)value);
-        row.task = counter->tasks[value];
-        thread = idmap_number(&counter->task_keys, ~(uint64_t)task->process << 32,
+        const TallyTask *task = find_task(aggregator, (uint32_t)value);
+        row.task = aggregator->tasks[value];
+        thread = idmap_number(&aggregator->task_keys, ~(uint64_t)task->process << 32,
                               (uint32_t)task->task.tid);
     }
-    const uint32_t id = idmap_number(&counter->label_rows, (uintptr_t)row.text, thread);
+    const uint32_t id = idmap_number(&aggregator->label_rows, (uintptr_t)row.text, thread);
     if (id > tally->label_sums->len)
         g_array_append_val(tally->label_sums, row);
     return id;
 }
 
-static inline void count_label(Counter *counter, uint64_t value, Amount amount)
+static inline void count_label(Aggregator *aggregator, uint64_t value, Amount amount)
 {
-    uint32_t id = idmap_find(&counter->label_values, value, 0);
+    uint32_t id = idmap_find(&aggregator->label_values, value, 0);
     if (id == 0)
-        id = idmap_intern(&counter->label_values, value, 0, translate_label(counter, value));
-    amount_add(&g_array_index(counter->tally->label_sums, LabelSums, id - 1).amount, amount);
+        id = idmap_intern(&aggregator->label_values, value, 0, translate_label(aggregator, value));
+    amount_add(&g_array_index(aggregator->tally->label_sums, LabelSums, id - 1).amount, amount);
 }
 
 static void count_block(const SampleBlock *block, void *user)
 {
-    Counter *counter = user;
-    Tally *tally = counter->tally;
-    const Matcher matcher = counter->matcher;
-    const PairCell *cells = counter->pairs.cells;
-    const StackNode *nodes = counter->pairs.nodes;
-    tally->summed |= block->samples != NULL;
+    Aggregator *aggregator = user;
+    Tally *tally = aggregator->tally;
+    const Matcher matcher = aggregator->matcher;
+    const PairCell *cells = aggregator->pairs.cells;
+    const StackNode *nodes = aggregator->pairs.nodes;
+    tally->used_rollups |= block->samples != NULL;
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&matcher, block, i))
             continue;
-        /* First a row's cell is fetched, and later what that leads to. */
+        /* Prefetch in two stages: a later row's cell, and what a nearer row's cell points to. */
         const uint64_t near = block->stack[MIN(i + FETCH_AHEAD / 2, block->count - 1)];
         __builtin_prefetch(&cells[block->stack[MIN(i + FETCH_AHEAD, block->count - 1)]], 1);
         __builtin_prefetch(cells[near].process != 0
-                               ? (const void *)&counter->leaves[cells[near].frame]
+                               ? (const void *)&aggregator->leaves[cells[near].frame]
                                : &nodes[near]);
         const Amount amount = amount_at(block, i);
-        TallyTask *task = find_task(counter, (uint32_t)block->task[i]);
+        TallyTask *task = find_task(aggregator, (uint32_t)block->task[i]);
         amount_add(&task->amount, amount);
-        count_stack(counter, task->process, (uint32_t)block->stack[i], amount);
+        count_stack(aggregator, task->process, (uint32_t)block->stack[i], amount);
         if (block->thinned[i] != 0)
             tally->totals.thinned += amount.samples;
         if (tally->label != NULL)
-            count_label(counter, sample_label(block, counter->label, i), amount);
+            count_label(aggregator, sample_label(block, aggregator->label, i), amount);
         if (block->samples == NULL)
             count_cpu(tally, block->cpu[i], amount);
     }
@@ -246,52 +255,43 @@ static void count_block(const SampleBlock *block, void *user)
 
 static void count_tasks(const SampleBlock *block, void *user)
 {
-    Counter *counter = user;
-    const Matcher matcher = counter->matcher;
+    Aggregator *aggregator = user;
+    const Matcher matcher = aggregator->matcher;
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&matcher, block, i))
             continue;
         const Amount amount = amount_at(block, i);
-        amount_add(&find_task(counter, (uint32_t)block->task[i])->amount, amount);
-        count_cpu(counter->tally, block->cpu[i], amount);
+        amount_add(&find_task(aggregator, (uint32_t)block->task[i])->amount, amount);
+        count_cpu(aggregator->tally, block->cpu[i], amount);
     }
 }
 
 /*
- * Counts threads and CPUs afresh from the samples, which is quick without their stacks. The tasks
- * so far stay behind, empty, since processes are known by them.
+ * Counts threads and CPUs from the samples after rollups were used, which is quick without stacks.
+ * The tasks found so far stay, with no weight, because the trie refers to them.
  */
-static void recount_tasks(Counter *counter, Store *store, const Query *query)
+static void recount_tasks(Aggregator *aggregator, Store *store, const Query *query)
 {
-    Tally *tally = counter->tally;
+    Tally *tally = aggregator->tally;
     for (guint i = 0; i < tally->tasks->len; i++)
         g_array_index(tally->tasks, TallyTask, i).amount = (Amount){0};
     g_array_set_size(tally->cpus, 0);
-    idmap_clear(&counter->task_ids);
+    idmap_clear(&aggregator->task_ids);
     const SampleVisitor visitor = {begin_tasks, count_tasks, end_tasks, .ignores_stacks = true};
-    query_scan(store, query, &visitor, counter);
-    tally->summed = false;
-}
-
-static void sum_functions(Tally *tally)
-{
-    for (guint i = 0; i < tally->functions->len; i++) {
-        const Amount self = g_array_index(tally->function_sums, FunctionSums, i).self;
-        tally->totals.weight += self.weight;
-        tally->totals.samples += self.samples;
-    }
+    query_scan(store, query, &visitor, aggregator);
+    tally->used_rollups = false;
 }
 
 static bool takes_rollups(const Dictionary *rollup_dictionary, void *user)
 {
-    return matcher_fits_rollup_dictionary(&((const Counter *)user)->matcher.query->filter,
+    return matcher_fits_rollup_dictionary(&((const Aggregator *)user)->matcher.query->filter,
                                           rollup_dictionary);
 }
 
-void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
+void aggregate_samples(Tally *tally, Store *store, const Query *query, GroupBy group)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
-    Counter counter = {
+    Aggregator aggregator = {
         .tally = tally,
         .store = store,
         .matcher = {query},
@@ -299,23 +299,21 @@ void counter_fill(Tally *tally, Store *store, const Query *query, GroupBy group)
         .scratch = scratch,
         .translator = translator_start(tally),
     };
-    const bool lacks_group =
-        group == GROUP_LINE || (counter.label >= 0 && (query->profile->labels[counter.label].flags &
-                                                       LABEL_FEW_VALUES) == 0);
+    /* Rollups know no threads or CPUs, so those are counted in a second pass. */
     const bool recounted = group == GROUP_THREAD || group == GROUP_CPU;
-    const bool summable = matcher_fits_rollups(query) && !lacks_group &&
-                          (!recounted || matcher_ignores_stacks(query));
+    const bool may_use_rollups = group != GROUP_LINE && matcher_fits_rollups(query) &&
+                                 label_is_rolled_up(query->profile, tally->label) &&
+                                 (!recounted || matcher_ignores_stacks(query));
     const SampleVisitor visitor = {begin_dictionary, count_block, end_dictionary,
-                                   summable ? takes_rollups : NULL};
-    query_scan(store, query, &visitor, &counter);
-    if (tally->summed && recounted)
-        recount_tasks(&counter, store, query);
-    matcher_clear(&counter.matcher);
-    translator_finish(&counter.translator);
-    idmap_clear(&counter.label_rows);
-    idmap_clear(&counter.task_keys);
-    idmap_clear(&counter.task_ids);
-    idmap_clear(&counter.process_ids);
+                                   may_use_rollups ? takes_rollups : NULL};
+    query_scan(store, query, &visitor, &aggregator);
+    if (tally->used_rollups && recounted)
+        recount_tasks(&aggregator, store, query);
+    matcher_clear(&aggregator.matcher);
+    translator_finish(&aggregator.translator);
+    idmap_clear(&aggregator.label_rows);
+    idmap_clear(&aggregator.task_keys);
+    idmap_clear(&aggregator.task_ids);
+    idmap_clear(&aggregator.process_ids);
     trie_finish(&tally->trie);
-    sum_functions(tally);
 }

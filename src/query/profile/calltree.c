@@ -1,6 +1,6 @@
 #include "drilltop/query/calltree.h"
 
-#include "sums.h"
+#include "tally_private.h"
 #include "tree_builder.h"
 
 #define LEAST_BRANCH_PARTS 10000
@@ -17,9 +17,9 @@ uint64_t calltree_calls(const CallTree *tree, uint32_t node)
     return tree->counts == CALLS_IN_SELF && call->function != NULL ? call->self : call->total;
 }
 
-/* Makes the nodes from the process's down to the call, where `copies` does not have them yet. */
-static uint32_t copy_path(TreeBuilder *tree_builder, const Tally *tally, uint32_t call,
-                          uint32_t process, IdMap *copies, GArray *path)
+/* Copies the path from the root to `call` below the process's node, and returns its last node. */
+static uint32_t copy_path(TreeBuilder *builder, const Tally *tally, uint32_t call, uint32_t process,
+                          IdMap *copies, GArray *path)
 {
     uint32_t copy = 0;
     g_array_set_size(path, 0);
@@ -29,7 +29,7 @@ static uint32_t copy_path(TreeBuilder *tree_builder, const Tally *tally, uint32_
     copy = copy != 0 ? copy : process;
     for (guint step = path->len; step-- > 0;) {
         const uint32_t at = g_array_index(path, uint32_t, step);
-        copy = tree_builder_call(tree_builder, copy, sums_function_at(tally, at));
+        copy = tree_builder_call(builder, copy, tally_function_at(tally, at));
         idmap_intern(copies, at, process, copy);
     }
     return copy;
@@ -38,31 +38,31 @@ static uint32_t copy_path(TreeBuilder *tree_builder, const Tally *tally, uint32_
 static CallTree *split_by_process(const Tally *tally)
 {
     const Trie *trie = &tally->trie;
-    TreeBuilder tree_builder = tree_builder_start(NULL);
+    TreeBuilder builder = tree_builder_start(NULL);
     g_auto(IdMap) copies = {0};
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t call = CALL_ROOT + 1; call < trie_count(trie); call++) {
         for (uint32_t at = trie->calls[call].first_share; at != 0;
              at = trie->shares[at].process.next) {
-            const Share *share = &trie->shares[at];
+            const ProcessShare *share = &trie->shares[at];
             const Task *task = &g_array_index(tally->tasks, TallyTask, share->process.key).task;
-            const uint32_t process = tree_builder_process(&tree_builder, task->process_name);
-            const uint32_t copy = copy_path(&tree_builder, tally, call, process, &copies, path);
-            tree_builder.tree.nodes[copy].self += share->weight;
+            const uint32_t process = tree_builder_process(&builder, task->process_name);
+            const uint32_t copy = copy_path(&builder, tally, call, process, &copies, path);
+            builder.tree.nodes[copy].self += share->weight;
         }
     }
-    return tree_builder_finish(&tree_builder);
+    return tree_builder_finish(&builder);
 }
 
 /* No two children of a call have one function, so each node keeps its index. */
 static CallTree *copy_calls(const Tally *tally)
 {
-    TreeBuilder tree_builder = tree_builder_start(NULL);
+    TreeBuilder builder = tree_builder_start(NULL);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
-        tree_builder_call(&tree_builder, tally->trie.calls[at].parent, sums_function_at(tally, at));
-        tree_builder.tree.nodes[at].self = trie_self(&tally->trie, at);
+        tree_builder_call(&builder, tally->trie.calls[at].parent, tally_function_at(tally, at));
+        builder.tree.nodes[at].self = trie_self(&tally->trie, at);
     }
-    return tree_builder_finish(&tree_builder);
+    return tree_builder_finish(&builder);
 }
 
 CallTree *calltree_top_down(const Tally *tally, bool by_process)
@@ -70,89 +70,91 @@ CallTree *calltree_top_down(const Tally *tally, bool by_process)
     return mark(tally, by_process ? split_by_process(tally) : copy_calls(tally), CALLS_IN_SELF);
 }
 
-/* A stack on its way from its leaf to its root. */
+/* A stack that is being added to the bottom-up tree, from its leaf to its root. */
 typedef struct {
     uint32_t at;   /* the next call to add, in the tally's tree */
     uint32_t node; /* where it has come to in the new one */
     uint64_t weight;
-} Climber;
+} ReversedStack;
 
-/* Takes every stack one call further, and keeps those that go on. A node's `self` has them all. */
-static guint climb_level(TreeBuilder *tree_builder, const Tally *tally, Climber *climbers,
-                         guint count)
+/*
+ * Advances each stack by one caller, and returns how many have more. A stack's weight is in the
+ * `self` of the node that it has reached.
+ */
+static guint add_caller_level(TreeBuilder *builder, const Tally *tally, ReversedStack *stacks,
+                              guint count)
 {
-    const Call *calls = tally->trie.calls;
+    const TrieCall *calls = tally->trie.calls;
     guint kept = 0;
     for (guint i = 0; i < count; i++) {
-        const Climber climber = climbers[i];
+        const ReversedStack stack = stacks[i];
         const uint32_t node =
-            tree_builder_call(tree_builder, climber.node, sums_function_at(tally, climber.at));
-        tree_builder->tree.nodes[climber.node].self -= climber.weight;
-        tree_builder->tree.nodes[node].self += climber.weight;
-        if (calls[climber.at].parent != CALL_ROOT)
-            climbers[kept++] = (Climber){calls[climber.at].parent, node, climber.weight};
+            tree_builder_call(builder, stack.node, tally_function_at(tally, stack.at));
+        builder->tree.nodes[stack.node].self -= stack.weight;
+        builder->tree.nodes[node].self += stack.weight;
+        if (calls[stack.at].parent != CALL_ROOT)
+            stacks[kept++] = (ReversedStack){calls[stack.at].parent, node, stack.weight};
     }
     return kept;
 }
 
-static guint drop_light(const CallTree *tree, Climber *climbers, guint count)
+static guint drop_light(const CallTree *tree, ReversedStack *stacks, guint count)
 {
     guint kept = 0;
     for (guint i = 0; i < count; i++)
-        if (tree->nodes[climbers[i].node].self >= tree->least_total)
-            climbers[kept++] = climbers[i];
+        if (tree->nodes[stacks[i].node].self >= tree->least_total)
+            stacks[kept++] = stacks[i];
     return kept;
 }
 
 CallTree *calltree_bottom_up(const Tally *tally, uint32_t ample_nodes)
 {
-    TreeBuilder tree_builder = tree_builder_start(NULL);
-    g_autofree Climber *climbers = g_new(Climber, trie_count(&tally->trie));
+    TreeBuilder builder = tree_builder_start(NULL);
+    g_autofree ReversedStack *stacks = g_new(ReversedStack, trie_count(&tally->trie));
     guint count = 0;
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
         const uint64_t self = trie_self(&tally->trie, at);
         if (self > 0)
-            climbers[count++] = (Climber){at, CALL_ROOT, self};
-        tree_builder.tree.nodes[CALL_ROOT].self += self;
+            stacks[count++] = (ReversedStack){at, CALL_ROOT, self};
+        builder.tree.nodes[CALL_ROOT].self += self;
     }
-    while ((count = climb_level(&tree_builder, tally, climbers, count)) > 0) {
-        if (tree_builder.tree.count <= ample_nodes)
+    while ((count = add_caller_level(&builder, tally, stacks, count)) > 0) {
+        if (builder.tree.count <= ample_nodes)
             continue;
-        tree_builder.tree.least_total = tally->totals.weight / LEAST_BRANCH_PARTS;
-        count = drop_light(&tree_builder.tree, climbers, count);
+        builder.tree.least_total = tally->totals.weight / LEAST_BRANCH_PARTS;
+        count = drop_light(&builder.tree, stacks, count);
     }
-    return mark(tally, tree_builder_finish(&tree_builder), CALLS_IN_TOTAL);
+    return mark(tally, tree_builder_finish(&builder), CALLS_IN_TOTAL);
 }
 
 /* Each node's own weight is that of the edge from its parent. */
 static CallTree *count_edges(const Tally *tally, const Function *function, bool inward)
 {
-    const Call *nodes = tally->trie.calls;
-    TreeBuilder tree_builder = tree_builder_start(function);
+    const TrieCall *nodes = tally->trie.calls;
+    TreeBuilder builder = tree_builder_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(&tally->trie); at++) {
-        const Function *caller = sums_function_at(tally, nodes[at].parent);
-        const Function *callee = sums_function_at(tally, at);
+        const Function *caller = tally_function_at(tally, nodes[at].parent);
+        const Function *callee = tally_function_at(tally, at);
         const Function *other = inward ? caller : callee;
         const uint64_t self = trie_self(&tally->trie, at);
         const bool is_edge = (inward ? callee : caller) == function && other != NULL && self > 0;
         if (is_edge) {
-            const uint32_t node = tree_builder_call(&tree_builder, CALL_ROOT, other);
-            tree_builder.tree.nodes[node].self += self;
+            const uint32_t node = tree_builder_call(&builder, CALL_ROOT, other);
+            builder.tree.nodes[node].self += self;
         }
         if (callee == function && !(inward && is_edge))
-            tree_builder.tree.nodes[CALL_ROOT].self += self;
+            builder.tree.nodes[CALL_ROOT].self += self;
     }
-    return mark(tally, tree_builder_finish(&tree_builder), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
+    return mark(tally, tree_builder_finish(&builder), inward ? CALLS_IN_TOTAL : CALLS_IN_SELF);
 }
 
 /* Adds the path from `from` up to the top of the tally's tree, below the tree builder's root. */
-static void add_reversed(TreeBuilder *tree_builder, const Tally *tally, uint32_t from,
-                         uint64_t weight)
+static void add_reversed(TreeBuilder *builder, const Tally *tally, uint32_t from, uint64_t weight)
 {
     uint32_t node = CALL_ROOT;
     for (uint32_t at = from; at != CALL_ROOT; at = tally->trie.calls[at].parent)
-        node = tree_builder_call(tree_builder, node, sums_function_at(tally, at));
-    tree_builder->tree.nodes[node].self += weight;
+        node = tree_builder_call(builder, node, tally_function_at(tally, at));
+    builder->tree.nodes[node].self += weight;
 }
 
 CallTree *calltree_callers(const Tally *tally, const Function *function)
@@ -163,16 +165,16 @@ CallTree *calltree_callers(const Tally *tally, const Function *function)
     g_autofree uint32_t *innermost = g_new0(uint32_t, trie_count(trie));
     g_autofree uint64_t *weights = g_new0(uint64_t, trie_count(trie));
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
-        const Call *node = &trie->calls[at];
+        const TrieCall *node = &trie->calls[at];
         innermost[at] = node->function.key == function->index ? at : innermost[node->parent];
         weights[innermost[at]] += trie_self(trie, at);
     }
-    TreeBuilder tree_builder = tree_builder_start(function);
+    TreeBuilder builder = tree_builder_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
         if (weights[at] > 0)
-            add_reversed(&tree_builder, tally, trie->calls[at].parent, weights[at]);
+            add_reversed(&builder, tally, trie->calls[at].parent, weights[at]);
     }
-    return tree_builder_finish(&tree_builder);
+    return tree_builder_finish(&builder);
 }
 
 CallTree *calltree_callees(const Tally *tally, const Function *function)
@@ -183,18 +185,18 @@ CallTree *calltree_callees(const Tally *tally, const Function *function)
     const Trie *trie = &tally->trie;
     g_autofree uint32_t *copies = g_new(uint32_t, trie_count(trie));
     copies[CALL_ROOT] = outside;
-    TreeBuilder tree_builder = tree_builder_start(function);
+    TreeBuilder builder = tree_builder_start(function);
     for (uint32_t at = CALL_ROOT + 1; at < trie_count(trie); at++) {
-        const Call *node = &trie->calls[at];
+        const TrieCall *node = &trie->calls[at];
         if (copies[node->parent] != outside)
             copies[at] =
-                tree_builder_call(&tree_builder, copies[node->parent], sums_function_at(tally, at));
+                tree_builder_call(&builder, copies[node->parent], tally_function_at(tally, at));
         else
             copies[at] = node->function.key == function->index ? CALL_ROOT : outside;
         if (copies[at] != outside)
-            tree_builder.tree.nodes[copies[at]].self += trie_self(trie, at);
+            builder.tree.nodes[copies[at]].self += trie_self(trie, at);
     }
-    return tree_builder_finish(&tree_builder);
+    return tree_builder_finish(&builder);
 }
 
 GArray *calltree_critical_path(const CallTree *tree)

@@ -1,6 +1,6 @@
 #include "drilltop/query/hotspots.h"
 
-#include "sums.h"
+#include "tally_private.h"
 
 #define FETCH_AHEAD 8
 #define CALLS_BETWEEN_CHECKS 16384
@@ -43,70 +43,74 @@ static bool is_interrupted(const Store *store)
     return store != NULL && store_interrupted(store);
 }
 
-/* Which process a call or a row belongs to: the one with the best claim so far. */
+/* The process that a call or a row is shown under: the one with the most weight in it so far. */
 typedef struct {
-    uint64_t claim;
+    uint64_t weight;
     uint32_t process; /* its first task plus one; 0 for none */
     bool shared;
 } Owner;
 
-static inline void offer(const TallyTask *tasks, Owner *owner, Owner other)
+static inline void consider_owner(const TallyTask *tasks, Owner *owner, Owner other)
 {
     if (other.process == 0)
         return;
     const bool rival = owner->process != 0 && owner->process != other.process;
     const bool shared = owner->shared || other.shared || rival;
-    /* Offers come in another order from sums or from a cut, so that must not settle a tie. */
-    if (owner->process == 0 || other.claim > owner->claim ||
-        (rival && other.claim == owner->claim &&
+    /* A tie goes to the lower pid, since rollups and cuts change the order of the calls. */
+    if (owner->process == 0 || other.weight > owner->weight ||
+        (rival && other.weight == owner->weight &&
          tasks[other.process - 1].task.pid < tasks[owner->process - 1].task.pid))
         *owner = other;
     owner->shared = shared;
 }
 
-/* A row's owner so far, and what the first process that it met has of its `self`. */
+/* A row's owner so far. The first process's weight is kept here, since most rows have only one. */
 typedef struct {
     Owner owner;
-    uint64_t first_claim;
+    uint64_t first_weight;
     uint32_t first_process; /* plus one */
     bool has_self;
-} Contest;
+} RowOwner;
 
 typedef struct {
     const TallyTask *tasks;
-    Contest *contests;
-    IdMap claim_ids;
-    uint64_t *claims; /* of the other processes */
+    RowOwner *row_owners;
+    IdMap weight_ids;
+    uint64_t *weights; /* of the other processes */
 } Attribution;
 
-/* Enters a call's shares in its row's contest, and gives the owner among them. */
-static inline Owner offer_shares(Attribution *state, const Trie *trie, uint32_t call, uint32_t row)
+/* Adds each process's weight in a call to the row. Returns the call's own owner. */
+static inline Owner add_shares(Attribution *state, const Trie *trie, uint32_t call, uint32_t row)
 {
-    Contest *contest = &state->contests[row];
+    RowOwner *row_owner = &state->row_owners[row];
     Owner owner = {0};
     for (uint32_t at = trie->calls[call].first_share; at != 0; at = trie->shares[at].process.next) {
         const uint32_t process = trie->shares[at].process.key + 1;
-        contest->first_process = contest->first_process != 0 ? contest->first_process : process;
-        uint64_t *claim = process == contest->first_process
-                              ? &contest->first_claim
-                              : &state->claims[idmap_number(&state->claim_ids, row, process)];
-        *claim += trie->shares[at].weight;
-        offer(state->tasks, &contest->owner, (Owner){*claim, process});
-        offer(state->tasks, &owner, (Owner){trie->shares[at].weight, process});
+        row_owner->first_process =
+            row_owner->first_process != 0 ? row_owner->first_process : process;
+        uint64_t *weight = process == row_owner->first_process
+                               ? &row_owner->first_weight
+                               : &state->weights[idmap_number(&state->weight_ids, row, process)];
+        *weight += trie->shares[at].weight;
+        consider_owner(state->tasks, &row_owner->owner, (Owner){*weight, process});
+        consider_owner(state->tasks, &owner, (Owner){trie->shares[at].weight, process});
     }
     return owner;
 }
 
-/* Gives each row, which has its `self`, a process. `keys` maps functions to rows. */
+/*
+ * Sets each row's process: that with most of its `self` or, if it has none, of its callees. `keys`
+ * maps functions to rows.
+ */
 static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows, const Store *store)
 {
     const Trie *trie = &tally->trie;
     const TallyTask *tasks = (const void *)tally->tasks->data;
-    g_autofree Contest *contests = g_new(Contest, rows->len);
+    g_autofree RowOwner *row_owners = g_new(RowOwner, rows->len);
     for (guint row = 0; row < rows->len; row++)
-        contests[row] = (Contest){.has_self = row_at(rows, row)->self > 0};
-    g_autofree uint64_t *claims = g_new0(uint64_t, trie->share_table.count);
-    Attribution state = {tasks, contests, {0}, claims};
+        row_owners[row] = (RowOwner){.has_self = row_at(rows, row)->self > 0};
+    g_autofree uint64_t *weights = g_new0(uint64_t, trie->share_table.count);
+    Attribution state = {tasks, row_owners, {0}, weights};
 
     g_autofree Owner *path = g_new(Owner, trie_count(trie));
     Owner *deepest = path;
@@ -116,21 +120,21 @@ static void attribute(const Tally *tally, const uint32_t *keys, GArray *rows, co
         if (!walk.leaving) {
             if (walk.at % CALLS_BETWEEN_CHECKS == 0 && is_interrupted(store))
                 break;
-            const Call *coming = &trie->calls[MIN(walk.at + FETCH_AHEAD, trie_count(trie) - 1)];
-            __builtin_prefetch(&contests[keys[coming->function.key]], 1);
-            *++deepest = offer_shares(&state, trie, walk.at, row);
+            const TrieCall *coming = &trie->calls[MIN(walk.at + FETCH_AHEAD, trie_count(trie) - 1)];
+            __builtin_prefetch(&row_owners[keys[coming->function.key]], 1);
+            *++deepest = add_shares(&state, trie, walk.at, row);
             continue;
         }
         Owner caller = *deepest--;
-        offer(tasks, deepest, caller);
-        caller.claim = contests[row].has_self ? 0 : caller.claim;
-        offer(tasks, &contests[row].owner, caller);
+        consider_owner(tasks, deepest, caller);
+        caller.weight = row_owners[row].has_self ? 0 : caller.weight;
+        consider_owner(tasks, &row_owners[row].owner, caller);
     }
-    idmap_clear(&state.claim_ids);
+    idmap_clear(&state.weight_ids);
     for (guint row = 0; row < rows->len; row++) {
         /* Only an interruption leaves a function without an owner. */
-        row_at(rows, row)->task = &tasks[MAX(contests[row].owner.process, 1) - 1].task;
-        row_at(rows, row)->shared = contests[row].owner.shared;
+        row_at(rows, row)->task = &tasks[MAX(row_owners[row].owner.process, 1) - 1].task;
+        row_at(rows, row)->shared = row_owners[row].owner.shared;
     }
 }
 
@@ -236,10 +240,8 @@ static GArray *list(const Tally *tally, GroupBy group, const Store *store)
 {
     g_assert(group == GROUP_FUNCTION || group == GROUP_LINE || tally_serves(tally, group));
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(Hotspot));
-    if (group == GROUP_FUNCTION || group == GROUP_LINE)
-        list_code(tally, GROUP_FUNCTION, rows, store);
-    else if (group == GROUP_MODULE)
-        list_code(tally, group, rows, store);
+    if (group == GROUP_FUNCTION || group == GROUP_LINE || group == GROUP_MODULE)
+        list_code(tally, group == GROUP_LINE ? GROUP_FUNCTION : group, rows, store);
     else if (group == GROUP_CPU)
         list_cpus(tally, rows);
     else if (group == GROUP_LABEL)

@@ -14,7 +14,7 @@ typedef struct ModuleNames ModuleNames;
 ModuleNames *module_names_new(GStringChunk *strings);
 void module_names_free(ModuleNames *names);
 
-/* One path, always the same pointer, for all modules that are one. */
+/* Returns the same pointer, a path, for all modules that count as one. */
 const char *module_names_add(ModuleNames *names, const Module *module);
 /*
  * The end of such a path that no other added path has: "libc.so.6", or "a/plugin.so". Any other

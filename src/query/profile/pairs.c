@@ -66,7 +66,7 @@ static void grow(PairTable *table)
     free(old);
 }
 
-void pairs_settle(PairTable *table)
+void pairs_flush(PairTable *table)
 {
     const size_t count = table->waiting_count;
     while (table->used_slots + count > slot_count(table) / 4 * 3)
@@ -112,7 +112,7 @@ static uint32_t *order_stacks(PairTable *table)
 
 size_t pairs_finish(PairTable *table)
 {
-    pairs_settle(table);
+    pairs_flush(table);
     if (table->used_slots > 0)
         table->order = bulk_renew(table->order, table->listed,
                                   (size_t)table->stack_count + table->used_slots, sizeof(uint32_t));

@@ -1,7 +1,8 @@
 /*
- * Sums weights by process and by one dictionary's stacks. A long window has millions of rows, so
- * each costs one access to memory, which can be fetched ahead: a stack's cell holds the first
- * process that is seen there, and only the others go to a hash table.
+ * Sums weights by *pair*: a process and one of a dictionary's stacks. A long window has millions of
+ * samples, so each must cost only one memory access, which can be prefetched. Most stacks occur in
+ * one process, so each stack has a *cell* for the first process seen there. Only other processes go
+ * to a hash table, whose entries are *slots*.
  */
 #pragma once
 
@@ -40,8 +41,8 @@ typedef struct {
 
 void pairs_begin(PairTable *table, const Dictionary *dictionary);
 void pairs_clear(PairTable *table);
-/* For pairs_add(). */
-void pairs_settle(PairTable *table);
+/* For pairs_add(): moves the waiting pairs into the hash table. */
+void pairs_flush(PairTable *table);
 
 /* Gives the stack's cell. */
 static inline const PairCell *pairs_add(PairTable *table, Pair pair)
@@ -58,15 +59,15 @@ static inline const PairCell *pairs_add(PairTable *table, Pair pair)
     }
     table->waiting[table->waiting_count++] = pair;
     if (table->waiting_count == PAIRS_BATCH)
-        pairs_settle(table);
+        pairs_flush(table);
     return cell;
 }
 
 /*
- * Ends the adding, and returns how many pairs there are. Many are put in the depth-first order of
- * their stacks, so that a tree that is grown from them is written, and later read, in sequence. A
- * stack that only leads to others then has one too, with PAIR_NO_PROCESS.
+ * Ends the adding, and returns the number of pairs. If there are many, they are sorted depth first,
+ * so that the trie built from them is written and later read in sequence. Callers without samples
+ * then get a pair too, with PAIR_NO_PROCESS.
  */
 size_t pairs_finish(PairTable *table);
-/* Copies some of them. */
+/* Copies `count` pairs, starting at `first`. */
 void pairs_take(const PairTable *table, size_t first, size_t count, Pair *pairs);

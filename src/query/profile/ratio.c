@@ -2,12 +2,12 @@
 
 /* The first rule whose other event is there applies. */
 static const struct {
-    const char *event; /* a regular expression; "" is any that is counted in pieces */
+    const char *event; /* a regular expression; "" is any whose unit is a count */
     const char *other; /* with the event's \1 */
     const char *name;
     double factor;
     Unit unit;
-    bool inverse; /* the event is below the line */
+    bool inverse; /* the event is the denominator */
 } rules[] = {
     {"instructions", "(?:cpu-)?cycles", "CPI", 1, UNIT_COUNT, true},
     {"(?:cpu-)?cycles", "(?:task|cpu)-clock", "GHz", 1, UNIT_COUNT, false},
@@ -20,8 +20,7 @@ static const struct {
     {"", "(?:cpu-)?cycles", "/Mcycle", 1e6, UNIT_COUNT, false},
 };
 
-/* The name, and apart from it the modes that it is counted in. Terms and precision do not matter.
- */
+/* Returns the event's name, and sets `modes` to "u", "k" or "uk". Other modifiers are ignored. */
 static char *split_spec(const char *spec, char modes[static 3])
 {
     const size_t length = strcspn(spec, ":/");

@@ -9,17 +9,17 @@ typedef struct {
     const Profile *profile;
     Tally *tally;
     GHashTable *amounts; /* row key → Own */
-} Side;
+} SideProfile;
 
 typedef struct {
     uint64_t weight;
     uint64_t samples;
-} Own;
+} SelfWeight;
 
 typedef struct {
     SideColumn shown;
     Ratio ratio; /* `above` alone, for a profile's weight */
-} Column;
+} SideColumnSource;
 
 struct SideColumns {
     GroupBy group;
@@ -28,12 +28,12 @@ struct SideColumns {
     GStringChunk *keys;
 };
 
-static Side *side_at(const SideColumns *beside, size_t index)
+static SideProfile *side_at(const SideColumns *beside, size_t index)
 {
-    return &g_array_index(beside->sides, Side, index);
+    return &g_array_index(beside->sides, SideProfile, index);
 }
 
-/* What a row is, whichever tally it comes from. A thread may be sampled under several names. */
+/* Identifies a row across tallies. A thread goes by its ids, since its name can change. */
 static char *row_key(const Hotspot *row, GroupBy group)
 {
     const Task *task = row->task;
@@ -48,11 +48,11 @@ static char *row_key(const Hotspot *row, GroupBy group)
 
 static void add_side(SideColumns *beside, const Profile *profile, Tally *tally, const GArray *rows)
 {
-    const Side side = {profile, tally,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    const SideProfile side = {profile, tally,
+                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     for (guint i = 0; i < rows->len; i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
-        const Own own = {row->self, row->samples};
+        const SelfWeight own = {row->self, row->samples};
         g_hash_table_insert(side.amounts, row_key(row, beside->group), g_memdup2(&own, sizeof own));
     }
     g_array_append_val(beside->sides, side);
@@ -68,7 +68,7 @@ static void add_other(SideColumns *beside, Store *store, Query query, GArray *ro
         GHashTable *listed = side_at(beside, 0)->amounts;
         if (row.self == 0 || g_hash_table_contains(listed, key))
             continue;
-        g_hash_table_insert(listed, g_steal_pointer(&key), g_new0(Own, 1));
+        g_hash_table_insert(listed, g_steal_pointer(&key), g_new0(SelfWeight, 1));
         row.self = row.total = row.samples = 0;
         row.variance = 0;
         g_array_append_val(rows, row);
@@ -86,9 +86,9 @@ static void add_columns(SideColumns *beside)
     for (guint i = 0; i < count; i++) {
         const Profile *profile = side_at(beside, i)->profile;
         g_autofree char *own_key = g_strconcat("self:", profile->name, NULL);
-        Column column = {{profile->name, g_string_chunk_insert(beside->keys, own_key),
-                          profile->unit, profile, side_at(beside, i)->tally},
-                         {.above = i}};
+        SideColumnSource column = {{profile->name, g_string_chunk_insert(beside->keys, own_key),
+                                    profile->unit, profile, side_at(beside, i)->tally},
+                                   {.above = i}};
         if (i > 0)
             g_array_append_val(beside->columns, column);
         if (!ratio_find(terms, count, i, &column.ratio))
@@ -106,8 +106,9 @@ SideColumns *side_columns_new(Store *store, const Query *query, const Profile *c
                               GroupBy group, GArray *rows)
 {
     SideColumns *beside = g_new(SideColumns, 1);
-    *beside = (SideColumns){group, g_array_new(false, false, sizeof(Side)),
-                            g_array_new(false, false, sizeof(Column)), g_string_chunk_new(256)};
+    *beside =
+        (SideColumns){group, g_array_new(false, false, sizeof(SideProfile)),
+                      g_array_new(false, false, sizeof(SideColumnSource)), g_string_chunk_new(256)};
     add_side(beside, query->profile, NULL, rows);
     Query other = *query;
     other.part = NULL;
@@ -132,24 +133,25 @@ void side_columns_free(SideColumns *beside)
 
 const SideColumn *side_column(const SideColumns *beside, size_t index)
 {
-    return index < beside->columns->len ? &g_array_index(beside->columns, Column, index).shown
-                                        : NULL;
+    return index < beside->columns->len
+               ? &g_array_index(beside->columns, SideColumnSource, index).shown
+               : NULL;
 }
 
-static Own own_of(const SideColumns *beside, size_t side, const char *key)
+static SelfWeight self_of(const SideColumns *beside, size_t side, const char *key)
 {
-    const Own *own = g_hash_table_lookup(side_at(beside, side)->amounts, key);
-    return own != NULL ? *own : (Own){0};
+    const SelfWeight *own = g_hash_table_lookup(side_at(beside, side)->amounts, key);
+    return own != NULL ? *own : (SelfWeight){0};
 }
 
 double side_column_value(const SideColumns *beside, const Hotspot *row, size_t column)
 {
-    const Column *found = &g_array_index(beside->columns, Column, column);
+    const SideColumnSource *found = &g_array_index(beside->columns, SideColumnSource, column);
     g_autofree char *key = row_key(row, beside->group);
-    const Own above = own_of(beside, found->ratio.above, key);
+    const SelfWeight above = self_of(beside, found->ratio.above, key);
     if (found->shown.profile != NULL)
         return (double)above.weight;
-    const Own below = own_of(beside, found->ratio.below, key);
+    const SelfWeight below = self_of(beside, found->ratio.below, key);
     return MIN(above.samples, below.samples) >= RATIO_MIN_SAMPLES
                ? found->ratio.factor * (double)above.weight / (double)below.weight
                : NAN;

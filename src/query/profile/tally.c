@@ -1,6 +1,7 @@
 #include "drilltop/query/tally.h"
 
-#include "aggregate.h"
+#include "drilltop/base/compare.h"
+#include "tally_private.h"
 
 static void total_functions(Tally *tally)
 {
@@ -11,12 +12,7 @@ static void total_functions(Tally *tally)
     }
 }
 
-static gint compare_missing(gconstpointer left, gconstpointer right)
-{
-    const MissingNames *a = left;
-    const MissingNames *b = right;
-    return (a->weight < b->weight) - (a->weight > b->weight);
-}
+DEFINE_DESCENDING(compare_missing, MissingNames, item.weight)
 
 Tally *tally_new_by(Store *store, const Query *query, GroupBy group)
 {
@@ -35,8 +31,8 @@ Tally *tally_new_by(Store *store, const Query *query, GroupBy group)
         .label_sums = g_array_new(FALSE, FALSE, sizeof(LabelSums)),
         .trie = trie_start(),
     };
-    tally->label = group == GROUP_LABEL ? sums_keep(tally, query->group_label) : NULL;
-    counter_fill(tally, store, query, group);
+    tally->label = group == GROUP_LABEL ? tally_keep(tally, query->group_label) : NULL;
+    aggregate_samples(tally, store, query, group);
     if (!store_interrupted(store))
         total_functions(tally);
     g_array_sort(tally->missing, compare_missing);
@@ -54,7 +50,7 @@ bool tally_serves(const Tally *tally, GroupBy group)
         return tally->by_line == (group == GROUP_LINE);
     if (group == GROUP_LABEL)
         return tally->label != NULL;
-    return !tally->summed || (group != GROUP_THREAD && group != GROUP_CPU);
+    return !tally->used_rollups || (group != GROUP_THREAD && group != GROUP_CPU);
 }
 
 void tally_free(Tally *tally)

@@ -39,7 +39,7 @@ void translator_finish(Translator *translator)
 static const char *keep_module(Translator *translator, const Frame *frame)
 {
     if (frame->naming.module != NULL)
-        return sums_keep(translator->tally, frame->naming.module);
+        return tally_keep(translator->tally, frame->naming.module);
     if (frame->module != translator->last_module) {
         translator->last_module = frame->module;
         translator->last_path = module_names_add(translator->modules, frame->module);
@@ -90,14 +90,13 @@ static uint32_t find_line(Translator *translator, const Frame *frame, uint32_t l
                           const char *function, const char *module)
 {
     const char *name =
-        sums_keep(translator->tally, frame_line_name(frame, level, translator->scratch));
+        tally_keep(translator->tally, frame_line_name(frame, level, translator->scratch));
     Function *line = function_at(translator, find_function(translator, name, module, frame));
-    const SourceFrame *place =
-        level < frame->naming.frame_count ? &frame->naming.frames[level] : NULL;
+    const SourceFrame place = frame_source(frame, level);
     line->place = (SourceFrame){.function = function};
-    if (place != NULL && place->file != NULL && place->line != 0)
+    if (place.file != NULL && place.line != 0)
         line->place =
-            (SourceFrame){function, sums_keep(translator->tally, place->file), place->line};
+            (SourceFrame){function, tally_keep(translator->tally, place.file), place.line};
     return line->index;
 }
 
@@ -109,7 +108,7 @@ static uint32_t find_missing(Translator *translator, const Frame *frame, const c
     if (id > missing->len) {
         g_autofree char *advice = advice_for_missing_name(frame);
         g_array_append_vals(missing,
-                            &(MissingNames){module, sums_keep(translator->tally, advice), 0}, 1);
+                            &(MissingNames){module, tally_keep(translator->tally, advice), 0}, 1);
     }
     return id;
 }
@@ -118,7 +117,7 @@ static uint32_t name_level(Translator *translator, const Frame *frame, uint32_t 
 {
     const char *module = keep_module(translator, frame);
     const char *name =
-        sums_keep(translator->tally, frame_function_name(frame, level, translator->scratch));
+        tally_keep(translator->tally, frame_function_name(frame, level, translator->scratch));
     const uint32_t function = translator->tally->by_line
                                   ? find_line(translator, frame, level, name, module)
                                   : find_function(translator, name, module, frame);

@@ -1,9 +1,8 @@
-/* Turns dictionaries' frames into a tally's functions, or its lines, and adds those that are new.
- */
+/* Translates each dictionary's frames into the tally's functions, or lines, and adds new ones. */
 #pragma once
 
 #include "module_names.h"
-#include "sums.h"
+#include "tally_private.h"
 
 /* What a frame shows as. Functions are given by their index plus one. */
 typedef struct {
@@ -24,11 +23,13 @@ typedef struct {
     const char *last_path;
     FrameMemo *frames;
     GArray *levels;     /* lists of inlined functions that end in 0; the first is empty */
-    IdMap known_frames; /* those that are sure to show as one function, to its index plus one */
+    IdMap known_frames; /* from a name's address and module to the function's index plus one */
 } Translator;
 
 Translator translator_start(Tally *tally);
-/* Weighs the tally's missing names by its functions' sums, and frees the rest. */
+/*
+ * Sets the weights of the tally's missing names, shortens module names, and frees the translator.
+ */
 void translator_finish(Translator *translator);
 
 void translator_begin(Translator *translator, const Dictionary *dictionary);

@@ -4,22 +4,21 @@
 
 #define FEW_CHILDREN 6
 
-static void append(TreeBuilder *tree_builder, CallNode node)
+static void append(TreeBuilder *builder, CallNode node)
 {
-    CallTree *tree = &tree_builder->tree;
-    if (tree->count == tree_builder->capacity) {
-        tree_builder->capacity = MAX(tree_builder->capacity * 2, 64);
-        tree->nodes = g_renew(CallNode, tree->nodes, tree_builder->capacity);
+    CallTree *tree = &builder->tree;
+    if (tree->count == builder->capacity) {
+        builder->capacity = MAX(builder->capacity * 2, 64);
+        tree->nodes = g_renew(CallNode, tree->nodes, builder->capacity);
     }
     tree->nodes[tree->count++] = node;
 }
 
 TreeBuilder tree_builder_start(const Function *function)
 {
-    TreeBuilder tree_builder = {0};
-    append(&tree_builder,
-           (CallNode){function, function != NULL ? function->name : "all", .depth = 0});
-    return tree_builder;
+    TreeBuilder builder = {0};
+    append(&builder, (CallNode){function, function != NULL ? function->name : "all", .depth = 0});
+    return builder;
 }
 
 static uintptr_t key_of(const Function *function, const char *name)
@@ -28,46 +27,46 @@ static uintptr_t key_of(const Function *function, const char *name)
 }
 
 /* Most nodes have few children, which enter the hash table only once there are more. */
-static uint32_t find_child(TreeBuilder *tree_builder, uint32_t parent, uintptr_t key)
+static uint32_t find_child(TreeBuilder *builder, uint32_t parent, uintptr_t key)
 {
-    const CallNode *nodes = tree_builder->tree.nodes;
+    const CallNode *nodes = builder->tree.nodes;
     uint32_t at = nodes[parent].first_child;
     for (uint32_t count = 0; count < FEW_CHILDREN; count++, at = nodes[at].next_sibling) {
         if (at == CALL_NONE)
-            return tree_builder->tree.count;
+            return builder->tree.count;
         if (key_of(nodes[at].function, nodes[at].name) == key)
             return at;
     }
     if (at == CALL_NONE) {
         for (at = nodes[parent].first_child; at != CALL_NONE; at = nodes[at].next_sibling)
-            idmap_intern(&tree_builder->children, key_of(nodes[at].function, nodes[at].name),
-                         parent, at);
+            idmap_intern(&builder->children, key_of(nodes[at].function, nodes[at].name), parent,
+                         at);
     }
-    return idmap_intern(&tree_builder->children, key, parent, tree_builder->tree.count);
+    return idmap_intern(&builder->children, key, parent, builder->tree.count);
 }
 
-static uint32_t child(TreeBuilder *tree_builder, uint32_t parent, const Function *function,
+static uint32_t child(TreeBuilder *builder, uint32_t parent, const Function *function,
                       const char *name)
 {
-    const uint32_t index = find_child(tree_builder, parent, key_of(function, name));
-    CallNode *above = &tree_builder->tree.nodes[parent];
-    if (index == tree_builder->tree.count) {
+    const uint32_t index = find_child(builder, parent, key_of(function, name));
+    CallNode *above = &builder->tree.nodes[parent];
+    if (index == builder->tree.count) {
         const CallNode node = {function, name, parent, .next_sibling = above->first_child,
                                .depth = above->depth + 1};
         above->first_child = index;
-        append(tree_builder, node);
+        append(builder, node);
     }
     return index;
 }
 
-uint32_t tree_builder_call(TreeBuilder *tree_builder, uint32_t parent, const Function *function)
+uint32_t tree_builder_call(TreeBuilder *builder, uint32_t parent, const Function *function)
 {
-    return child(tree_builder, parent, function, function->name);
+    return child(builder, parent, function, function->name);
 }
 
-uint32_t tree_builder_process(TreeBuilder *tree_builder, const char *name)
+uint32_t tree_builder_process(TreeBuilder *builder, const char *name)
 {
-    return child(tree_builder, CALL_ROOT, NULL, name);
+    return child(builder, CALL_ROOT, NULL, name);
 }
 
 static gint compare_siblings(gconstpointer left, gconstpointer right)
@@ -97,20 +96,20 @@ static void order_children(CallNode *nodes, CallNode *parent, GPtrArray *scratch
     }
 }
 
-CallTree *tree_builder_finish(TreeBuilder *tree_builder)
+CallTree *tree_builder_finish(TreeBuilder *builder)
 {
-    idmap_clear(&tree_builder->children);
-    CallNode *nodes = tree_builder->tree.nodes;
+    idmap_clear(&builder->children);
+    CallNode *nodes = builder->tree.nodes;
     g_autoptr(GPtrArray) scratch = g_ptr_array_new();
     /* Children have larger indices than their parents, so they are complete when it is reached. */
-    for (uint32_t index = tree_builder->tree.count; index-- > 0;) {
+    for (uint32_t index = builder->tree.count; index-- > 0;) {
         CallNode *node = &nodes[index];
         node->total += node->self;
         if (index != CALL_ROOT)
             nodes[node->parent].total += node->total;
         order_children(nodes, node, scratch);
     }
-    return g_memdup2(&tree_builder->tree, sizeof tree_builder->tree);
+    return g_memdup2(&builder->tree, sizeof builder->tree);
 }
 
 void calltree_free(CallTree *tree)

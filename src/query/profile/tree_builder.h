@@ -13,8 +13,8 @@ typedef struct {
 /* A tree that is only its root, which stands for `function` or, if that is NULL, for all. */
 TreeBuilder tree_builder_start(const Function *function);
 /* The parent's child for a function, added if need be. */
-uint32_t tree_builder_call(TreeBuilder *tree_builder, uint32_t parent, const Function *function);
+uint32_t tree_builder_call(TreeBuilder *builder, uint32_t parent, const Function *function);
 /* The root's child for a process. `name` must be the same pointer for the same text. */
-uint32_t tree_builder_process(TreeBuilder *tree_builder, const char *name);
+uint32_t tree_builder_process(TreeBuilder *builder, const char *name);
 /* Sums each node's `self` into totals, orders the children, and hands over the tree. */
-CallTree *tree_builder_finish(TreeBuilder *tree_builder);
+CallTree *tree_builder_finish(TreeBuilder *builder);

@@ -10,8 +10,8 @@
 Trie trie_start(void)
 {
     const LinkTable table = {1, FIRST_CAPACITY};
-    return (Trie){bulk_new0(FIRST_CAPACITY, sizeof(Call)), bulk_new0(FIRST_CAPACITY, sizeof(Share)),
-                  table, table};
+    return (Trie){bulk_new0(FIRST_CAPACITY, sizeof(TrieCall)),
+                  bulk_new0(FIRST_CAPACITY, sizeof(ProcessShare)), table, table};
 }
 
 void trie_finish(Trie *trie)
@@ -33,18 +33,19 @@ typedef struct {
     size_t entry_bytes;
     uint32_t call;
     uint32_t *first;
-} List;
+} TrieList;
 
-static inline Link *link_at(List list, uint32_t index)
+static inline TrieLink *link_at(TrieList list, uint32_t index)
 {
-    return (Link *)(void *)((char *)list.entries + index * list.entry_bytes);
+    return (TrieLink *)(void *)((char *)list.entries + index * list.entry_bytes);
 }
 
 /*
- * The key's entry. A new key gets the table's next, for which there must be room, behind the others
- * so that a walk reads memory forwards. Only what comes after a list's first few is hashed.
+ * Finds the key's entry in the list, or adds one, for which the table must have room. New entries
+ * go behind the first few, so that a walk reads memory forwards. Only entries past those few are
+ * hashed.
  */
-static inline uint32_t claim(LinkTable *table, List list, uint32_t key)
+static inline uint32_t find_or_add(LinkTable *table, TrieList list, uint32_t key)
 {
     uint32_t *next = list.first;
     uint32_t passed = 0;
@@ -57,13 +58,13 @@ static inline uint32_t claim(LinkTable *table, List list, uint32_t key)
                                : idmap_intern(&table->long_lists, key, list.call, table->count);
     if (index == table->count) {
         memset(link_at(list, index), 0, list.entry_bytes);
-        *link_at(list, index) = (Link){key, *next};
+        *link_at(list, index) = (TrieLink){key, *next};
         *next = table->count++;
     }
     return index;
 }
 
-/* Gives the array that has that room. */
+/* Returns the array, grown if need be to hold `more` new entries. */
 static inline void *make_room(LinkTable *table, void *entries, size_t entry_bytes, size_t more)
 {
     if (table->count + more <= table->capacity)
@@ -75,28 +76,29 @@ static inline void *make_room(LinkTable *table, void *entries, size_t entry_byte
 
 void trie_reserve(Trie *trie, size_t count)
 {
-    trie->calls = make_room(&trie->call_table, trie->calls, sizeof(Call), count);
-    trie->shares = make_room(&trie->share_table, trie->shares, sizeof(Share), count);
+    trie->calls = make_room(&trie->call_table, trie->calls, sizeof(TrieCall), count);
+    trie->shares = make_room(&trie->share_table, trie->shares, sizeof(ProcessShare), count);
 }
 
 uint32_t trie_child(Trie *trie, uint32_t parent, uint32_t function)
 {
-    Call *calls = trie->calls = make_room(&trie->call_table, trie->calls, sizeof(Call), 1);
-    const uint32_t index =
-        claim(&trie->call_table, (List){calls, sizeof(Call), parent, &calls[parent].first_child},
-              function);
+    TrieCall *calls = trie->calls = make_room(&trie->call_table, trie->calls, sizeof(TrieCall), 1);
+    const uint32_t index = find_or_add(
+        &trie->call_table, (TrieList){calls, sizeof(TrieCall), parent, &calls[parent].first_child},
+        function);
     calls[index].parent = parent;
     return index;
 }
 
 void trie_add(Trie *trie, uint32_t call, uint32_t process, uint64_t weight)
 {
-    Share *shares = trie->shares = make_room(&trie->share_table, trie->shares, sizeof(Share), 1);
-    const List list = {shares, sizeof(Share), call, &trie->calls[call].first_share};
-    shares[claim(&trie->share_table, list, process)].weight += weight;
+    ProcessShare *shares = trie->shares =
+        make_room(&trie->share_table, trie->shares, sizeof(ProcessShare), 1);
+    const TrieList list = {shares, sizeof(ProcessShare), call, &trie->calls[call].first_share};
+    shares[find_or_add(&trie->share_table, list, process)].weight += weight;
 }
 
-/* A key's total is the weight that the walk passes while that key is on its path. */
+/* In a depth-first walk, a key's total is the weight passed while that key is on the path. */
 KeyTotal *trie_total(const Trie *trie, const uint32_t *keys, uint32_t key_count)
 {
     KeyTotal *totals = g_new0(KeyTotal, key_count);

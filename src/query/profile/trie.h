@@ -12,20 +12,20 @@
 typedef struct {
     uint32_t key;
     uint32_t next;
-} Link;
+} TrieLink;
 
 typedef struct {
-    Link function;   /* among its siblings */
-    uint32_t parent; /* always a smaller index */
+    TrieLink function; /* among its siblings */
+    uint32_t parent;   /* always a smaller index */
     uint32_t first_child;
     uint32_t first_share;
-} Call;
+} TrieCall;
 
 /* What one process did in one stack. */
 typedef struct {
-    Link process;
+    TrieLink process;
     uint64_t weight;
-} Share;
+} ProcessShare;
 
 typedef struct {
     uint32_t count;
@@ -35,8 +35,8 @@ typedef struct {
 
 /* Entry 0 of `calls` is CALL_ROOT, whose function means nothing; that of `shares` is unused. */
 typedef struct {
-    Call *calls;
-    Share *shares;
+    TrieCall *calls;
+    ProcessShare *shares;
     LinkTable call_table;
     LinkTable share_table;
 } Trie;
@@ -75,7 +75,7 @@ typedef struct {
 /* False at the end. */
 static inline bool trie_step(const Trie *trie, TrieWalk *walk)
 {
-    const Call *call = &trie->calls[walk->at];
+    const TrieCall *call = &trie->calls[walk->at];
     const uint32_t next = walk->leaving ? call->function.next : call->first_child;
     *walk = next != CALL_NONE ? (TrieWalk){next, false}
                               : (TrieWalk){walk->leaving ? call->parent : walk->at, true};

@@ -2,11 +2,12 @@
 
 #include "../filter/labels.h"
 
-void entry_reader_begin(EntryReader *reader, const Dictionary *dictionary)
+void entry_reader_begin(EntryReader *reader, const Profile *profile, const Dictionary *dictionary)
 {
-    reader->entry = profile_find_typed_label(reader->profile, ENTRY_LABEL, LABEL_STRING);
-    reader->cohort = profile_find_typed_label(reader->profile, COHORT_LABEL, LABEL_NUMBER);
-    reader->peak = profile_find_typed_label(reader->profile, PEAK_LABEL, LABEL_NUMBER);
+    reader->profile = profile;
+    reader->entry = profile_find_typed_label(profile, ENTRY_LABEL, LABEL_STRING);
+    reader->cohort = profile_find_typed_label(profile, COHORT_LABEL, LABEL_NUMBER);
+    reader->peak = profile_find_typed_label(profile, PEAK_LABEL, LABEL_NUMBER);
     g_free(reader->entries);
     reader->entries =
         labels_index_strings(dictionary, ENTRY_NAMES, ENTRY_KIND_COUNT, ENTRY_KIND_COUNT);

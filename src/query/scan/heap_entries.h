@@ -10,7 +10,7 @@ typedef struct {
     uint32_t run;
 } CohortKey;
 
-/* Only `store` and `profile` are set at first. */
+/* Only `store` is set at first. */
 typedef struct {
     const Store *store;
     const Profile *profile;
@@ -19,7 +19,7 @@ typedef struct {
 } EntryReader;
 
 /* Starts on a dictionary, and lets go of the one before. */
-void entry_reader_begin(EntryReader *reader, const Dictionary *dictionary);
+void entry_reader_begin(EntryReader *reader, const Profile *profile, const Dictionary *dictionary);
 void entry_reader_clear(EntryReader *reader);
 
 /* ENTRY_KIND_COUNT where damage has made it unknown. */

@@ -1,6 +1,6 @@
 core_sources += files(
-  'heap_balance.c',
   'heap_entries.c',
   'range.c',
   'samples.c',
+  'scan.c',
 )

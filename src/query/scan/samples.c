@@ -1,16 +1,13 @@
-/* The queries that keep each sample's time. */
+/* The queries that need single samples: timelines, and exports. */
 #include "drilltop/query/query.h"
 
 #include "../filter/matcher.h"
-#include "heap_balance.h"
 #include "scan.h"
 
-void query_scan(Store *store, const Query *query, const SampleVisitor *visitor, void *user)
+/* For a visitor whose state starts with its Matcher. */
+static void begin_matching(const Dictionary *dictionary, void *matcher)
 {
-    if (query->profile != NULL && query->profile->total != TOTAL_SUM)
-        heap_scan_balance(store, query->profile, query->window, visitor, user);
-    else
-        store_scan(store, query->profile, query->window, visitor, user);
+    matcher_begin(matcher, dictionary);
 }
 
 typedef struct {
@@ -18,15 +15,10 @@ typedef struct {
     const uint64_t *edges_ns;
     uint64_t *weights;
     size_t bucket;
-} Timeline;
-
-static void begin_timeline(const Dictionary *dictionary, void *user)
-{
-    matcher_begin(&((Timeline *)user)->matcher, dictionary);
-}
+} TimelineBuilder;
 
 /* The store has cut the span to the timeline, so it ends by the last edge. */
-static void spread(const Timeline *timeline, Sample sample)
+static void spread(const TimelineBuilder *timeline, Sample sample)
 {
     const uint64_t *edges_ns = timeline->edges_ns;
     const TimeRange span = {sample.time_ns, sample.time_ns + sample.span_ns};
@@ -41,7 +33,7 @@ static void spread(const Timeline *timeline, Sample sample)
 
 static void add_to_timeline(const SampleBlock *block, void *user)
 {
-    Timeline *timeline = user;
+    TimelineBuilder *timeline = user;
     for (size_t i = 0; i < block->count; i++) {
         if (!matcher_accepts(&timeline->matcher, block, i))
             continue;
@@ -61,8 +53,8 @@ void query_timeline(Store *store, const Query *query, const uint64_t *edges_ns, 
         weights[i] = 0;
     Query whole = *query;
     whole.window = (TimeRange){edges_ns[0], edges_ns[count]};
-    Timeline timeline = {{&whole}, edges_ns, weights, 0};
-    const SampleVisitor visitor = {begin_timeline, add_to_timeline,
+    TimelineBuilder timeline = {{&whole}, edges_ns, weights, 0};
+    const SampleVisitor visitor = {begin_matching, add_to_timeline,
                                    .ignores_stacks = matcher_ignores_stacks(query)};
     query_scan(store, &whole, &visitor, &timeline);
     matcher_clear(&timeline.matcher);
@@ -73,28 +65,23 @@ typedef struct {
     void (*visit)(const QuerySample *sample, void *user);
     void *user;
     const Frame **frames;
-} Listing;
-
-static void begin_listing(const Dictionary *dictionary, void *user)
-{
-    matcher_begin(&((Listing *)user)->matcher, dictionary);
-}
+} SampleLister;
 
 static void list_block(const SampleBlock *block, void *user)
 {
-    const Listing *listing = user;
-    const Dictionary *dictionary = listing->matcher.dictionary;
+    const SampleLister *lister = user;
+    const Dictionary *dictionary = lister->matcher.dictionary;
     const StackNode *nodes = dictionary_stacks(dictionary);
     for (size_t i = 0; i < block->count; i++) {
-        if (!matcher_accepts(&listing->matcher, block, i))
+        if (!matcher_accepts(&lister->matcher, block, i))
             continue;
-        QuerySample sample = {sample_at(block, i), listing->frames, 0, dictionary};
+        QuerySample sample = {sample_at(block, i), lister->frames, 0, dictionary};
         sample.sample.task = dictionary_task(dictionary, (uint32_t)block->task[i]);
         for (size_t label = 0; label < PROFILE_MAX_LABELS; label++)
             sample.labels[label] = block->labels[label][i];
         for (uint64_t node = block->stack[i]; node != STACK_ROOT; node = nodes[node].parent)
-            listing->frames[sample.depth++] = dictionary_frame(dictionary, nodes[node].frame);
-        listing->visit(&sample, listing->user);
+            lister->frames[sample.depth++] = dictionary_frame(dictionary, nodes[node].frame);
+        lister->visit(&sample, lister->user);
     }
 }
 
@@ -102,8 +89,8 @@ void query_each_sample(Store *store, const Query *query,
                        void (*visit)(const QuerySample *sample, void *user), void *user)
 {
     g_autofree const Frame **frames = g_new(const Frame *, STACK_MAX_DEPTH + 1);
-    Listing listing = {{query}, visit, user, frames};
-    const SampleVisitor visitor = {begin_listing, list_block, NULL};
-    query_scan(store, query, &visitor, &listing);
-    matcher_clear(&listing.matcher);
+    SampleLister lister = {{query}, visit, user, frames};
+    const SampleVisitor visitor = {begin_matching, list_block, NULL};
+    query_scan(store, query, &visitor, &lister);
+    matcher_clear(&lister.matcher);
 }

@@ -1,3 +1,4 @@
+/* The table of export formats. */
 #include "exporters.h"
 
 static const Exporter exporters[] = {

@@ -46,7 +46,7 @@ typedef struct {
     GRegex *patterns[G_N_ELEMENTS(devices)];
     GHashTable *counts; /* by family and labels, how many metrics have come out so */
     const Export *export;
-} Namer;
+} FamilyNamer;
 
 /* Safe text has no line breaks, so these two are all that needs an escape. */
 static void append_escaped(GString *text, const char *safe)
@@ -87,7 +87,7 @@ static const BaseUnit *base_unit(const Metric *metric)
 }
 
 /* Returns the stem of the family's name, having set the member's help and the device's labels. */
-static char *describe(const Namer *namer, FamilyMember *member, GString *labels)
+static char *describe(const FamilyNamer *namer, FamilyMember *member, GString *labels)
 {
     g_autofree char *name = text_safe(member->metric->name, false);
     for (size_t i = 0; i < G_N_ELEMENTS(devices); i++) {
@@ -111,7 +111,7 @@ static char *describe(const Namer *namer, FamilyMember *member, GString *labels)
     return g_steal_pointer(&name);
 }
 
-static FamilyMember make_member(const Namer *namer, const Metric *metric)
+static FamilyMember make_member(const FamilyNamer *namer, const Metric *metric)
 {
     const BaseUnit *unit = base_unit(metric);
     FamilyMember member = {.metric = metric, .factor = unit->factor, .unit = unit->name};
@@ -147,7 +147,7 @@ static int compare_members(const void *a, const void *b)
 GArray *families_list(const Export *export)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Namer namer = {.counts = counts, .export = export};
+    FamilyNamer namer = {.counts = counts, .export = export};
     for (size_t i = 0; i < G_N_ELEMENTS(devices); i++) {
         g_autofree char *whole = g_strconcat("^", devices[i].pattern, "$", NULL);
         namer.patterns[i] = g_regex_new(whole, 0, 0, NULL);

@@ -1,5 +1,4 @@
-/* Metrics for Prometheus: every point as OpenMetrics, or one value each for a textfile collector.
- */
+/* Metrics for Prometheus: all points as OpenMetrics, or one value each as a textfile. */
 #include <inttypes.h>
 #include <math.h>
 

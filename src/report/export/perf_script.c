@@ -1,5 +1,4 @@
-/* Each sample as `perf script` prints it, which Firefox Profiler, FlameScope and speedscope read.
- */
+/* Samples as `perf script` prints them, for Firefox Profiler, FlameScope and speedscope. */
 #include <inttypes.h>
 
 #include "drilltop/base/text.h"

@@ -47,7 +47,7 @@ typedef struct {
     uint32_t samples;
     uint32_t bytes; /* uncompressed */
     uint32_t depth;
-} Limits;
+} PprofLimits;
 
 /* One file. It has ids of its own, since Parca wants them to count up from 1. */
 typedef struct {
@@ -117,58 +117,48 @@ static uint32_t put_string(const Pprof *pprof, const char *raw)
     return id;
 }
 
-static const char *string_at(const Pprof *pprof, uint32_t row)
-{
-    return pprof->samples->strings->pdata[row];
-}
-
-/* Gives a row of the samples' tables its id in this file. True if the file lacks it so far. */
-static bool assign_id(IdMap *map, uint32_t row, uint32_t *id)
+/* Gives the key its id in this file. Returns true if it is new, and so has yet to be written. */
+static bool assign_id(IdMap *map, uint32_t first, uint32_t second, uint32_t *id)
 {
     const uint32_t fresh_id = map->count + 1;
-    *id = idmap_intern(map, row, 0, fresh_id);
+    *id = idmap_intern(map, first, second, fresh_id);
     return *id == fresh_id;
 }
 
-static uint32_t put_mapping(Pprof *pprof, uint32_t row)
+static uint32_t put_mapping(Pprof *pprof, const PprofLocation *location)
 {
+    const uint32_t path = put_string(pprof, location->path);
+    const uint32_t build_id = put_string(pprof, location->build_id);
     uint32_t id;
-    if (!assign_id(&pprof->mappings, row, &id))
-        return id;
-    const PprofMapping *mapping = PPROF_ROW(pprof->samples->mappings, PprofMapping, row);
-    const uint32_t path = put_string(pprof, string_at(pprof, mapping->path));
-    const uint32_t build_id = put_string(pprof, string_at(pprof, mapping->build_id));
     /* The four flags say that all names are here, so that pprof looks for no binary. */
-    put_message(pprof->message, PROFILE_MAPPING,
-                MESSAGE(id, 0, UINT64_MAX, 0, path, build_id, true, true, true, true));
+    if (assign_id(&pprof->mappings, path, build_id, &id))
+        put_message(pprof->message, PROFILE_MAPPING,
+                    MESSAGE(id, 0, UINT64_MAX, 0, path, build_id, true, true, true, true));
     return id;
 }
 
-static uint32_t put_function(Pprof *pprof, uint32_t row)
+static uint32_t put_function(Pprof *pprof, const PprofLine *line)
 {
+    const uint32_t name = put_string(pprof, line->function);
+    const uint32_t file = put_string(pprof, line->file);
     uint32_t id;
-    if (!assign_id(&pprof->functions, row, &id))
-        return id;
-    const PprofFunction *function = PPROF_ROW(pprof->samples->functions, PprofFunction, row);
-    const uint32_t name = put_string(pprof, string_at(pprof, function->name));
-    const uint32_t file = put_string(pprof, string_at(pprof, function->file));
     /* With no system name, pprof leaves a C++ name as it is. */
-    put_message(pprof->message, PROFILE_FUNCTION, MESSAGE(id, name, 0, file));
+    if (assign_id(&pprof->functions, name, file, &id))
+        put_message(pprof->message, PROFILE_FUNCTION, MESSAGE(id, name, 0, file));
     return id;
 }
 
 static uint32_t put_location(Pprof *pprof, uint32_t row)
 {
     uint32_t id;
-    if (!assign_id(&pprof->locations, row, &id))
+    if (!assign_id(&pprof->locations, row, 0, &id))
         return id;
     const PprofLocation *location = PPROF_ROW(pprof->samples->locations, PprofLocation, row);
-    const uint32_t mapping = put_mapping(pprof, location->mapping);
+    const uint32_t mapping = put_mapping(pprof, location);
     GByteArray *message = MESSAGE(id, mapping, location->address);
-    for (uint32_t i = 0; i < location->line_count; i++) {
-        const PprofLine *line =
-            PPROF_ROW(pprof->samples->lines, PprofLine, location->first_line + i);
-        const uint32_t function = put_function(pprof, line->function);
+    const PprofLine *lines = PPROF_ROW(pprof->samples->lines, PprofLine, location->first_line);
+    for (const PprofLine *line = lines; line < lines + location->line_count; line++) {
+        const uint32_t function = put_function(pprof, line);
         put_message(message, LOCATION_LINE, MESSAGE(function, line->number));
     }
     put_message(pprof->message, PROFILE_LOCATION, message);
@@ -198,12 +188,12 @@ static void put_path_label(const Pprof *pprof, GByteArray *sample, const char *k
 /* One that --label gives to every sample takes the place of the profile's of that name. */
 static void put_profile_label(const Pprof *pprof, GByteArray *sample, const PprofLabel *label)
 {
-    g_autofree char *key = export_identifier(string_at(pprof, label->key));
+    g_autofree char *key = export_identifier(label->key);
     for (guint i = 0; i < pprof->export->labels->len; i++)
         if (strcmp(g_array_index(pprof->export->labels, ExportLabel, i).key, key) == 0)
             return;
-    if (label->text != 0)
-        put_path_label(pprof, sample, key, string_at(pprof, label->text));
+    if (label->text != NULL)
+        put_path_label(pprof, sample, key, label->text);
     else
         put_label(pprof, sample, key, "", (int64_t)label->number);
 }
@@ -227,10 +217,10 @@ static void put_sample(Pprof *pprof, const PprofNode *node, uint32_t max_depth)
             put_number(sample, SAMPLE_LOCATION, put_location(pprof, node->location));
 
     const PprofThread *thread = PPROF_ROW(pprof->samples->threads, PprofThread, node->location);
-    put_label(pprof, sample, "process", string_at(pprof, thread->process_name), 0);
-    put_label(pprof, sample, "thread", string_at(pprof, thread->thread_name), 0);
-    put_path_label(pprof, sample, "cgroup", string_at(pprof, thread->cgroup));
-    put_label(pprof, sample, "unit", string_at(pprof, thread->unit), 0);
+    put_label(pprof, sample, "process", thread->process_name, 0);
+    put_label(pprof, sample, "thread", thread->thread_name, 0);
+    put_path_label(pprof, sample, "cgroup", thread->cgroup);
+    put_label(pprof, sample, "unit", thread->unit, 0);
     /* As numbers, these do not make a series of each process in a server. */
     put_label(pprof, sample, "pid", "", thread->pid);
     put_label(pprof, sample, "tid", "", thread->tid);
@@ -267,18 +257,18 @@ static void put_header(const Pprof *pprof, const Window *window)
     put_number(pprof->message, PROFILE_COMMENT, put_string(pprof, comment));
 }
 
-/* What the files so far have taken. */
+/* How much of the window the files so far cover. */
 typedef struct {
     uint32_t nodes;
     uint64_t weight;
     uint64_t duration_ns;
-} Progress;
+} PprofProgress;
 
 /*
  * The files of a window follow each other in time, each as long as its share of the weight. So
  * durations add up, rates are the window's, and no server takes one file for a copy of another.
  */
-static void put_time(const Pprof *pprof, const Window *window, Progress *done)
+static void put_time(const Pprof *pprof, const Window *window, PprofProgress *done)
 {
     const TimeRange range = range_intersect(window->query.window, store_span(window->store));
     const double share = (double)done->weight / (double)MAX(tally_totals(window->tally)->weight, 1);
@@ -295,8 +285,8 @@ static void put_time(const Pprof *pprof, const Window *window, Progress *done)
 }
 
 /* Encodes the next samples, as many as fit but at least one. */
-static GBytes *encode_file(const Export *export, const PprofSamples *samples, Limits limits,
-                           Progress *done)
+static GBytes *encode_file(const Export *export, const PprofSamples *samples, PprofLimits limits,
+                           PprofProgress *done)
 {
     g_autoptr(GByteArray) message = g_byte_array_new();
     g_autoptr(GByteArray) labels = g_byte_array_new();
@@ -329,8 +319,8 @@ static GBytes *encode_file(const Export *export, const PprofSamples *samples, Li
 void pprof_write(FILE *file, const Export *export)
 {
     g_autoptr(PprofSamples) samples = pprof_samples_new(export->window);
-    g_autoptr(GBytes) bytes =
-        encode_file(export, samples, (Limits){UINT32_MAX, UINT32_MAX, UINT32_MAX}, &(Progress){0});
+    g_autoptr(GBytes) bytes = encode_file(
+        export, samples, (PprofLimits){UINT32_MAX, UINT32_MAX, UINT32_MAX}, &(PprofProgress){0});
     fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), file);
 }
 
@@ -339,8 +329,8 @@ GPtrArray *pprof_split(const Export *export)
     g_autoptr(PprofSamples) samples = pprof_samples_new(export->window);
     pprof_samples_limit_series(samples, NAMED_SERIES);
     GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    const Limits limits = {SERVER_MAX_SAMPLES, SERVER_MAX_BYTES, SERVER_MAX_DEPTH};
-    Progress done = {0};
+    const PprofLimits limits = {SERVER_MAX_SAMPLES, SERVER_MAX_BYTES, SERVER_MAX_DEPTH};
+    PprofProgress done = {0};
     do {
         g_ptr_array_add(parts, encode_file(export, samples, limits, &done));
     } while (done.nodes < samples->nodes->len);

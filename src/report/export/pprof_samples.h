@@ -3,44 +3,35 @@
 
 #include "drilltop/report/window.h"
 
-/* Every id is a position in its table, counted from 1. The string with id 0 is "". */
 typedef struct {
-    uint32_t path;
-    uint32_t build_id;
-} PprofMapping;
-
-typedef struct {
-    uint32_t name;
-    uint32_t file;
-} PprofFunction;
-
-typedef struct {
-    uint32_t function;
+    const char *function;
+    const char *file;
     uint32_t number;
 } PprofLine;
 
 typedef struct {
-    uint32_t mapping;
+    const char *path;
+    const char *build_id;
     uint64_t address;
     uint32_t first_line; /* an id; the innermost function comes first */
     uint32_t line_count;
 } PprofLocation;
 
-/* One of a sample's labels, in a list that those of other samples may share. */
+/* One of a sample's labels. Labels form linked lists, whose tails samples share. */
 typedef struct {
     uint32_t next; /* 0 at the end */
-    uint32_t key;
-    uint32_t text; /* or, where this is 0, the number */
+    const char *key;
+    const char *text; /* NULL for a number */
     uint64_t number;
 } PprofLabel;
 
 /* A thread, with one combination of the profile's labels. */
 typedef struct {
-    uint32_t process_name;
-    uint32_t thread_name;
-    uint32_t cgroup;
-    uint32_t unit;
-    uint32_t labels; /* the first, or 0 */
+    const char *process_name;
+    const char *thread_name;
+    const char *cgroup;
+    const char *unit;
+    uint32_t labels; /* the id of the first, or 0 */
     int32_t pid;
     int32_t tid;
     uint64_t weight;
@@ -54,11 +45,9 @@ typedef struct {
     uint64_t weight;
 } PprofNode;
 
+/* An id is a position in one of these tables, counted from 1. */
 typedef struct {
-    GPtrArray *strings; /* raw; indexed by id */
-    GHashTable *string_ids;
-    GArray *mappings;
-    GArray *functions;
+    GStringChunk *strings; /* raw bytes; equal texts have one address */
     GArray *lines;
     GArray *locations;
     GArray *labels;

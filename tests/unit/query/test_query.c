@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "check.h"
+#include "drilltop/query/annotation.h"
 #include "drilltop/query/calltree.h"
 #include "drilltop/query/hotspots.h"
 #include "store/script.h"
@@ -257,6 +258,13 @@ static void a_stack_past_the_limit_is_truncated_at_its_root(void **state G_GNUC_
     assert_int_equal(tally_totals(tally)->truncated, 1);
 }
 
+static void skid_follows_the_description_and_not_the_name(void **state G_GNUC_UNUSED)
+{
+    assert_non_null(annotation_skid(&(Profile){"heap-walks", "cycles"}));
+    assert_null(annotation_skid(&(Profile){"stalls", "schedstat"}));
+    assert_null(annotation_skid(&(Profile){"entries", "uprobe", .traits = PROFILE_COUNTS_CALLS}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -267,6 +275,7 @@ int main(void)
         cmocka_unit_test(the_critical_path_ends_where_the_time_is_spent),
         cmocka_unit_test(a_function_goes_back_to_time),
         cmocka_unit_test(a_span_is_cut_to_the_window),
+        cmocka_unit_test(skid_follows_the_description_and_not_the_name),
         cmocka_unit_test(adjacent_windows_add_up_across_segments),
         cmocka_unit_test(a_stack_past_the_limit_is_truncated_at_its_root),
     };

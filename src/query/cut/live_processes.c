@@ -1,4 +1,4 @@
-#include "usage_excerpt.h"
+#include "live_processes.h"
 
 #include "drilltop/base/idmap.h"
 
@@ -18,8 +18,7 @@ static void copy_if_last(const Usage *usage, const Task *task, void *user)
     StateCopy *copy = user;
     if (usage->range.to_ns > copy->time_ns)
         return;
-    const uint32_t id =
-        idmap_intern(&copy->ids, task->start_ns, (uint32_t)task->pid, copy->ids.count + 1);
+    const uint32_t id = idmap_number(&copy->ids, task->start_ns, (uint32_t)task->pid);
     g_array_set_size(copy->last_rows, copy->ids.count + 1);
     uint64_t *last_row = &g_array_index(copy->last_rows, uint64_t, id);
     copy->row++;
@@ -48,23 +47,4 @@ void usage_copy_state(Store *store, uint64_t time_ns, UsageVisitor visit, void *
     copy.row = 0;
     store_each_usage(store, (TimeRange){time_ns, time_ns + 1}, copy_if_last, &copy);
     idmap_clear(&copy.ids);
-}
-
-typedef struct {
-    TimeRange range;
-    UsageVisitor visit;
-    void *user;
-} RangeCopy;
-
-static void copy_part(const Usage *usage, const Task *task, void *user)
-{
-    const RangeCopy *copy = user;
-    Usage part = *usage;
-    if (usage_cut(&part, copy->range))
-        copy->visit(&part, task, copy->user);
-}
-
-void usage_copy_range(Store *store, TimeRange range, UsageVisitor visit, void *user)
-{
-    store_each_usage(store, range, copy_part, &(RangeCopy){range, visit, user});
 }

@@ -1,4 +1,8 @@
-#include "heap_balance.h"
+/*
+ * Scans a profile that is a balance (model/heap.h). One pass sums the releases of each cohort. A
+ * second passes on the allocations, less those releases.
+ */
+#include "scan.h"
 
 #include "drilltop/base/idmap.h"
 #include "heap_entries.h"
@@ -13,7 +17,8 @@ typedef struct {
     const SampleVisitor *visitor;
     void *user;
 
-    /* The current pass reads the entries of these kinds, a bit for each, that touch these times. */
+    /* The current pass reads the entries that overlap `times`. `kinds` has a bit for each
+     * HeapEntry. */
     EntryReader reader;
     uint32_t kinds;
     TimeRange times;
@@ -24,11 +29,14 @@ typedef struct {
     /* The highest interval of the window, for TOTAL_HELD_AT_PEAK. */
     uint64_t peak_ns;
     uint64_t peak_bytes;
-    bool peak_is_shared; /* with processes that the recording was cut free of */
+    bool peak_is_shared; /* it includes processes that a cut left out */
     uint64_t explained_bytes;
 } Balance;
 
-/* Rows come uncut, because what was released comes off a cohort's whole weight. */
+/*
+ * The store cuts a row's span to the scanned range, but releases apply to a cohort's whole weight.
+ * So this scans a wider range, in which the wanted rows stay whole.
+ */
 static void read_entries(Balance *balance, const Profile *profile, TimeRange times, uint32_t kinds,
                          const SampleVisitor *visitor)
 {
@@ -42,7 +50,8 @@ static void read_entries(Balance *balance, const Profile *profile, TimeRange tim
 
 static void begin_reading(const Dictionary *dictionary, void *user)
 {
-    entry_reader_begin(&((Balance *)user)->reader, dictionary);
+    EntryReader *reader = &((Balance *)user)->reader;
+    entry_reader_begin(reader, reader->profile, dictionary);
 }
 
 static TimeRange row_times(const SampleBlock *block, size_t index)
@@ -125,7 +134,7 @@ static void pass_held(const SampleBlock *block, void *user)
     balance->visitor->block(&held, balance->user);
 }
 
-/* Blocks from before the start of a trimmed history have no stack. */
+/* Passes on the rest of the peak without a stack: it was allocated before the oldest data kept. */
 static void pass_unexplained(G_GNUC_UNUSED const SampleBlock *block, void *user)
 {
     Balance *balance = user;
@@ -193,19 +202,18 @@ static void scan_peak(Balance *balance, const Profile *cohorts)
                      &(SampleVisitor){pass_begin, pass_unexplained, pass_end});
 }
 
-void heap_scan_balance(Store *store, const Profile *profile, TimeRange range,
-                       const SampleVisitor *visitor, void *user)
+void query_scan(Store *store, const Query *query, const SampleVisitor *visitor, void *user)
 {
+    const Profile *profile = query->profile;
+    if (profile == NULL || profile->total == TOTAL_SUM) {
+        store_scan(store, profile, query->window, visitor, user);
+        return;
+    }
     g_autoptr(GArray) released = g_array_new(false, true, sizeof(uint64_t));
     /* A cut holds rows from before its start, which only the peak may count. */
     const TimeRange since_start = {store_span(store).from_ns, TIME_RANGE_ALL.to_ns};
-    Balance balance = {store,
-                       profile,
-                       range_intersect(range, since_start),
-                       visitor,
-                       user,
-                       {store},
-                       .released = released};
+    const TimeRange window = range_intersect(query->window, since_start);
+    Balance balance = {store, profile, window, visitor, user, {store}, .released = released};
     if (profile->total == TOTAL_HELD_AT_PEAK)
         scan_peak(&balance, entries_of_cohorts(store));
     else

@@ -37,7 +37,7 @@ typedef struct {
 struct Tally {
     TallyTotals totals;
     bool by_line;
-    bool summed;           /* partly from sums, so `cpus` and the threads' amounts are not whole */
+    bool used_rollups;     /* rollups were used, so CPUs and threads are incomplete */
     GStringChunk *strings; /* equal texts are one pointer, so they can be keys */
     GPtrArray *functions;
     GArray *function_sums;
@@ -49,13 +49,17 @@ struct Tally {
     Trie trie;
 };
 
-static inline const char *sums_keep(const Tally *tally, const char *text)
+/* Adds the query's samples to an empty tally. */
+void aggregate_samples(Tally *tally, Store *store, const Query *query, GroupBy group);
+
+/* The tally's own copy of the text. */
+static inline const char *tally_keep(const Tally *tally, const char *text)
 {
     return g_string_chunk_insert_const(tally->strings, text);
 }
 
 /* NULL for the root. */
-static inline const Function *sums_function_at(const Tally *tally, uint32_t call)
+static inline const Function *tally_function_at(const Tally *tally, uint32_t call)
 {
     const uint32_t function = tally->trie.calls[call].function.key;
     return call != CALL_ROOT ? g_ptr_array_index(tally->functions, function) : NULL;
