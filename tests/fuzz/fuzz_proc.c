@@ -89,7 +89,7 @@ static void read_system(const char *first, const char *second, uint64_t address)
     cpu_list_has(first, 5);
 }
 
-/* Its stat and io files. The pid is ours because the probe starts with the process's CPU clock. */
+/* Its stat and io files. The pid is ours, because the process's CPU clock is read first. */
 static void read_usage(const char *first, const char *second)
 {
     ProcessStats stats = {0};

@@ -107,10 +107,10 @@ char *procfs_cgroup(const char *root, int32_t pid, int32_t tid)
     return listing != NULL ? cgroup_pick_path(listing) : NULL;
 }
 
-GArray *procfs_processes(const char *path)
+GArray *procfs_processes(const char *root)
 {
     GArray *numbers = g_array_new(false, false, sizeof(int32_t));
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(root, 0, NULL);
     for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         const int32_t number = (int32_t)strtol(name, NULL, 10);
         if (number > 0)
