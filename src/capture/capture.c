@@ -102,9 +102,9 @@ static bool watch_processes(Capture *capture, const ProfilerOptions *options, GE
     return true;
 }
 
-static bool profiles_command(const CaptureOptions *options)
+static bool profiles_command(const Capture *capture, const CaptureOptions *options)
 {
-    return options->command != NULL && !options->whole_system && options->profiler.pid_count == 0 &&
+    return capture->command != NULL && !options->whole_system && options->profiler.pid_count == 0 &&
            options->profiler.cgroup == NULL;
 }
 
@@ -113,7 +113,7 @@ static Membership *open_membership(const Capture *capture, const CaptureOptions 
     const ProfilerOptions *scope = &options->profiler;
     if (options->arguments != ARGUMENTS_MASKED)
         return NULL;
-    if (profiles_command(options))
+    if (profiles_command(capture, options))
         return membership_of_processes(&(int32_t){capture->command->pid}, 1);
     if (scope->pid_count > 0)
         return membership_of_processes(scope->pids, scope->pid_count);
@@ -131,7 +131,7 @@ static Profiler *start_profiler(const Capture *capture, const CaptureOptions *op
     profiler.cpu_counts = capture->cpu_counts;
     profiler.children = membership_children(capture->membership);
     int32_t pid;
-    if (profiles_command(options)) {
+    if (profiles_command(capture, options)) {
         pid = capture->command->pid;
         profiler.pids = &pid;
         profiler.pid_count = 1;
@@ -244,7 +244,7 @@ static Capture *start(const CaptureOptions *options, ChunkSink sink, void *user,
         heap_start(capture->heap, capture->writer, capture->namer, start_ns);
         poller_add_callback(capture->poller, heap_poll, capture->heap);
     }
-    if (profiles_command(options) &&
+    if (profiles_command(capture, options) &&
         (capture->load = command_load_new(capture->command->pid)) != NULL)
         poller_add_callback(capture->poller, command_load_poll, capture->load);
     capture->process_scan = process_scan_new(
