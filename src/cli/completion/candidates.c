@@ -1,11 +1,28 @@
-/* Where the candidates for each kind of value come from. */
-#include "completion.h"
+#include "candidates.h"
 
 #include "../options/sets.h"
+#include "drilltop/base/text.h"
 #include "drilltop/query/hotspots.h"
 #include "drilltop/query/select.h"
 #include "drilltop/sampler/catalog.h"
 #include "drilltop/sampler/event.h"
+
+bool completion_is_printable(const char *text)
+{
+    g_autofree char *safe = text_safe(text, false);
+    return strcmp(safe, text) == 0;
+}
+
+void completion_offer(Completion *completion, const char *candidate, const char *description)
+{
+    if (*candidate == '\0' ||
+        !g_str_has_prefix(candidate, completion->typed + completion->kept_bytes) ||
+        !completion_is_printable(candidate))
+        return;
+    g_autofree char *safe = text_safe(description != NULL ? description : "", false);
+    g_ptr_array_add(completion->lines, g_strdup_printf("%.*s%s\t%s", (int)completion->kept_bytes,
+                                                       completion->typed, candidate, safe));
+}
 
 /* Help such as "text, json, csv, or svg for a flame graph" is the list of an option's choices. */
 static void offer_choices(Completion *completion, const char *help)

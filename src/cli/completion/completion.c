@@ -6,25 +6,8 @@
 
 #include "../commands/commands.h"
 #include "../options/values.h"
+#include "candidates.h"
 #include "drilltop/base/path.h"
-#include "drilltop/base/text.h"
-
-static bool is_printable(const char *text)
-{
-    g_autofree char *safe = text_safe(text, false);
-    return strcmp(safe, text) == 0;
-}
-
-void completion_offer(Completion *completion, const char *candidate, const char *description)
-{
-    if (*candidate == '\0' ||
-        !g_str_has_prefix(candidate, completion->typed + completion->kept_bytes) ||
-        !is_printable(candidate))
-        return;
-    g_autofree char *safe = text_safe(description != NULL ? description : "", false);
-    g_ptr_array_add(completion->lines, g_strdup_printf("%.*s%s\t%s", (int)completion->kept_bytes,
-                                                       completion->typed, candidate, safe));
-}
 
 /* A word that is being typed may lack the end of its quotes, or of an escape. */
 static char *unquote(const char *word)
@@ -166,7 +149,7 @@ void completion_print(char *const *arguments)
         .is_live_run = line.command == NULL,
         .lines = lines,
     };
-    if (!is_printable(typed))
+    if (!completion_is_printable(typed))
         return;
     offer_words(&completion, &line, words, index - 1);
     printf("%s\t%s\n", path_names[completion.paths], typed);

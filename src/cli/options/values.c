@@ -25,7 +25,7 @@ static bool parse_flag(const Option *option G_GNUC_UNUSED, const char *text, voi
 {
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on",
                                         "0",  "1",   "n",     "y",    NULL};
-    uint32_t index;
+    uint32_t index = 0;
     if (!value_choose("answer", text, words, &index, NULL))
         return error_set(error, ERROR_USAGE, "'%s' is neither yes nor no", text);
     *(bool *)field = index % 2 == 1;
