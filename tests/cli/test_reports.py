@@ -30,7 +30,8 @@ def test_info(shop):
     assert info["start_monotonic_ns"] == 1000 * 10**9
     assert info["events"][0] == {
         "name": "cpu", "source": "cpu-clock", "unit": "nanoseconds", "frequency_hz": 99,
-        "samples": 5, "lost": 3, "throttled": 2, "truncated": 1}
+        "samples": 5, "lost": 3, "throttled": 2, "truncated": 1,
+        "description": "time on a CPU", "labels": [], "parts": ["cpu.network"]}
     assert [(metric["name"], metric["unit"]) for metric in info["metrics"]] == [
         ("cpu.busy", "percent"), ("disk.sda.busy", "percent")]
 
