@@ -62,7 +62,8 @@ static void share(CachedTally *cached, const CachedTally *other)
 
 static bool are_of(const CachedTally *cached, const char *name, const Scope *scope)
 {
-    return cached->ready && name == cached->name && scope_same_stretch(scope, &cached->scope);
+    return cached->ready && name == cached->name &&
+           scope_same_window_and_filter(scope, &cached->scope);
 }
 
 bool cached_tally_update(CachedTally *cached, CachedTally *latest, Store *store, const Scope *scope,
@@ -135,7 +136,7 @@ static bool is_current(const CachedProcesses *cached, const Store *store, uint64
            is_partly_dropped(&cached->scope, store);
 }
 
-/* False where it was interrupted, and `sums` is as it was. */
+/* False where it was interrupted, and `cached` is as it was. */
 static bool gather(CachedProcesses *cached, Store *store, const Scope *scope, bool by_cgroup,
                    uint64_t now_ns)
 {
@@ -159,7 +160,7 @@ bool cached_processes_update(CachedProcesses *cached, Store *store, const Scope 
                              bool by_cgroup, ProcessKey key, uint64_t now_ns)
 {
     const bool same = cached->table != NULL && cached->table->by_cgroup == by_cgroup &&
-                      scope_same_stretch(scope, &cached->scope);
+                      scope_same_window_and_filter(scope, &cached->scope);
     if (!same)
         cached_processes_clear(cached);
     const bool fresh = (!same || !is_current(cached, store, now_ns)) &&

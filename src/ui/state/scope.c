@@ -50,7 +50,7 @@ bool scope_same_samples(const Scope *a, const Scope *b)
     return a->profile == b->profile && same_filter(&a->filter, &b->filter);
 }
 
-bool scope_same_stretch(const Scope *a, const Scope *b)
+bool scope_same_window_and_filter(const Scope *a, const Scope *b)
 {
     return a->window.from_ns == b->window.from_ns && a->window.to_ns == b->window.to_ns &&
            same_filter(&a->filter, &b->filter);

@@ -21,6 +21,6 @@ Query scope_query(const Scope *scope, const Store *store);
 /* Whether both have the same profile and filter. */
 bool scope_same_samples(const Scope *a, const Scope *b);
 /* Whether both have the same window and filter. */
-bool scope_same_stretch(const Scope *a, const Scope *b);
+bool scope_same_window_and_filter(const Scope *a, const Scope *b);
 /* The last step that narrowed it, or NULL. */
 const char *scope_last_step(const Scope *scope);

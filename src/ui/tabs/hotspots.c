@@ -5,7 +5,7 @@
 
 typedef struct {
     const Tally *tally;
-    Tally *own; /* where the drill's tally does not serve the group */
+    Tally *own; /* where the window's tally does not serve the group */
     GArray *all;
     SideColumns *side_columns;
     bool with_others;

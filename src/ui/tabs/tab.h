@@ -39,7 +39,7 @@ typedef struct {
 
 /* What a tab needs or does differently from the others. */
 typedef enum {
-    TAB_NEEDS_NO_SAMPLES = 1 << 0, /* its Drill may have no tally and no profile */
+    TAB_NEEDS_NO_SAMPLES = 1 << 0, /* its context may have no tally and no profile */
     TAB_NEEDS_FUNCTION = 1 << 1,   /* without one that the user chose, it gets the hottest */
     TAB_KEEPS_FUNCTION = 1 << 2,   /* the next tab gets the same one, whatever row the user is on */
     TAB_CLEARS_SEARCH = 1 << 3,    /* a search for a function's name makes no sense inside it */
