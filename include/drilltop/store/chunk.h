@@ -1,6 +1,7 @@
 /*
- * The immutable unit that threads hand over, history keeps and files hold; docs/internals/format.md
- * has the bytes. Chunks are counted references, safe to share between threads.
+ * A chunk is a header and a payload, usually compressed. It is the unit that threads hand over,
+ * that a store keeps and that a file holds; docs/internals/format.md has the bytes. Chunks are
+ * immutable and reference-counted, so threads can share them.
  */
 #pragma once
 
@@ -34,6 +35,7 @@ typedef enum {
     CHUNK_WATERMARK = 18,
 } ChunkKind;
 
+/* The part of a header that says what the chunk is. */
 typedef struct {
     uint8_t kind;
     uint8_t profile;
@@ -54,7 +56,7 @@ Chunk *chunk_compress(Chunk *plain);
 const ChunkInfo *chunk_info(const Chunk *chunk);
 /* Its size in a file. */
 size_t chunk_size_bytes(const Chunk *chunk);
-/* Adds the samples and the losses that it holds to these sums. */
+/* Adds the samples and the losses that it holds to these totals. */
 void chunk_count(const Chunk *chunk, uint64_t *samples, Losses *losses);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chunk, chunk_unref)

@@ -18,14 +18,14 @@ enum {
     FRAME_FIRST = 2,
 };
 
-/* The values of string labels. The ids between the last two are for recordings of version 1. */
+/* Ids of string labels' values. Those from 2 to 63 are kept for recordings of version 1. */
 enum {
     STRING_NONE = 0, /* "" */
     STRING_MISSING = 1,
     STRING_FIRST = 64,
 };
 
-/* A dictionary has up to a million, and is read out of order, so each is one word. */
+/* A dictionary has up to a million nodes, which are read out of order, so each is one word. */
 typedef struct {
     uint64_t parent : 24; /* the caller's node, always a smaller id */
     uint64_t frame : 24;

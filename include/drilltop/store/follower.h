@@ -16,6 +16,11 @@ typedef struct Follower Follower;
  * folder is no error. The chunks are in memory, so they outlast files that rotation deletes.
  */
 Follower *follower_open(const char *path, uint64_t backlog_bytes, GError **error);
+/*
+ * For store_open(): it ends with the files that are there now, and leaves bulky chunks on the disk.
+ * Files are read whole until their sizes and `checked_bytes` add up to 4 MiB, then by their index.
+ */
+Follower *follower_open_still(const char *folder, uint64_t checked_bytes, GError **error);
 void follower_free(Follower *follower);
 
 /* The next chunk, for the caller to unref. NULL means none for now: there is no end. */

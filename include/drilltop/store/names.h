@@ -1,4 +1,4 @@
-/* Collects namings of one segment's frames into a chunk, which overrides their earlier names. */
+/* Collects the names of one segment's frames into a chunk, which replaces their earlier names. */
 #pragma once
 
 #include "drilltop/model/stack.h"

@@ -1,4 +1,4 @@
-/* Follows a recording that arrives through a pipe or on the disk, from a thread of its own. */
+/* A thread that reads a recording as it arrives, from a pipe or from a Follower. */
 #pragma once
 
 #include "drilltop/store/channel.h"
@@ -11,7 +11,7 @@ typedef struct Reader Reader;
  * `tell`, unless NULL, gets any text that comes first. Its thread takes no signals.
  */
 Reader *reader_start(int fd, const char *name, void (*tell)(const char *text), GError **error);
-/* Takes over the follower. Its channel never ends. */
+/* Takes over the follower. Its channel stays open until reader_free(). */
 Reader *reader_follow(Follower *follower, GError **error);
 /* Delivers chunks for store_add_chunk(), and is closed when the stream ends. */
 Channel *reader_channel(const Reader *reader);

@@ -15,7 +15,7 @@ Recorder *recorder_open(const char *path, bool overwrite, GError **error);
 Recorder *recorder_open_live(const char *path, bool overwrite, GError **error);
 /* For "-", "/dev/stdout" and their like. `path` may be NULL. */
 bool recorder_means_standard_output(const char *path);
-/* Foresees the usual reasons for recorder_open() to fail, and touches nothing. */
+/* Checks for the usual reasons that recorder_open() would fail, and changes nothing. */
 bool recorder_check(const char *path, bool overwrite, GError **error);
 
 typedef struct {
@@ -28,9 +28,9 @@ typedef struct {
 bool recorder_means_folder(const char *path);
 /* Records to a series of files in a folder, which it makes if need be, and deletes the oldest. */
 Recorder *recorder_open_folder(const char *path, const FolderOptions *options, GError **error);
-/* As recorder_check(). One more reason is that the folder has a recorder already. */
+/* As recorder_check(). It also fails if the folder has a recorder already. */
 bool recorder_check_folder(const char *path, GError **error);
-/* True once each time that a folder's next file waits for a writer_start_afresh(). */
+/* True once for each time that a folder's next file is due, which needs writer_start_afresh(). */
 bool recorder_wants_fresh_start(Recorder *recorder);
 /* Why a folder cannot be written for now, as an errno, or 0. It keeps trying. */
 int recorder_trouble(const Recorder *recorder);

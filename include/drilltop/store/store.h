@@ -1,6 +1,16 @@
 /*
- * The history that views query, whether it comes from a live run, a pipe or a file. One thread owns
- * a store. Pointers that it gives out last until it is next given a chunk, unless said otherwise.
+ * The store keeps what was measured, and queries read it. Data reaches it only as *chunks*
+ * (chunk.h), whether they come from a live run, a pipe or a file, so every view works on all three.
+ * A Writer makes the chunks, and a Recorder saves them. docs/internals/store.md has a worked
+ * example.
+ *
+ * A *segment* is a stretch of a run, of up to ten minutes, whose samples share one *dictionary* of
+ * stacks, tasks and strings. A *rollup* holds a segment's samples already added up. A *page* holds
+ * about 256 intervals of all metrics. An *index* says where those lie in a file. A *keyframe* lists
+ * all living processes.
+ *
+ * One thread owns a store. Unless said otherwise, the pointers that it gives out are valid until it
+ * is next given a chunk.
  */
 #pragma once
 
@@ -29,9 +39,9 @@ void store_add_chunk(Store *store, Chunk *chunk);
 uint64_t store_revision(const Store *store);
 
 /*
- * Lets the owner give up long queries. They call `check` every few milliseconds, on the owner's
- * thread, and end early once it returns true, as it then has to until they have ended. What they
- * return is incomplete, and good only for freeing. NULL, as in a new store or a snapshot, is never.
+ * Lets the owner cancel long queries. They call `check` every few milliseconds, on the owner's
+ * thread. Once it has returned true it must keep doing so until the query ends, and the result is
+ * good only for freeing. A new store or a snapshot has no `check`.
  */
 void store_set_interrupt(Store *store, bool (*check)(void *user), void *user);
 /* Calls that check. */
@@ -58,7 +68,7 @@ bool store_complete(const Store *store);
 /* The run's notices, then what is damaged or cut off. NULL past the last. */
 const Notice *store_notice(const Store *store, uint32_t index);
 
-/* Between the shared clock and the wall clock as it stood at that time, steps included. */
+/* These convert between the monotonic clock and the wall clock as it was set at that time. */
 int64_t store_wall_ns(const Store *store, uint64_t time_ns);
 uint64_t store_time_at_wall(const Store *store, int64_t wall_ns);
 
@@ -69,8 +79,7 @@ const Profile *store_find_profile(const Store *store, const char *name);
 
 /* In the order they first appeared. NULL past the last. Indexes shift as a history is trimmed. */
 const Metric *store_metric(const Store *store, uint32_t index);
-/* The index of the first that has appeared since the last call with this `seen`, which starts at 0.
- */
+/* The index of the first that is new since the last call with this `seen`, which starts at 0. */
 uint32_t store_first_new_metric(const Store *store, uint64_t *seen);
 const Metric *store_find_metric(const Store *store, const char *name);
 
@@ -96,14 +105,13 @@ typedef struct {
     void (*block)(const SampleBlock *block, void *user);
     void (*end)(void *user);
     /*
-     * Where set, it may be given a segment's sums in place of its samples. Their dictionary, the
-     * rollup dictionary, has one frame for each function and one task for each process, besides
-     * tasks that only list its threads' names. They have no CPU and only the labels of few values,
-     * and come before the samples.
+     * If this is set and returns true, the visitor may get a segment's rollups in place of its
+     * samples. Their dictionary has one frame for each function and one task for each process; its
+     * other tasks only list the threads' names. Rollups have no CPU and only the labels of few
+     * values. They are visited before any samples.
      */
     bool (*takes_rollups)(const Dictionary *rollup_dictionary, void *user);
-    /* Where set, a dictionary may have only its tasks and strings, and all stacks are then the
-     * missing one. */
+    /* If set, a dictionary may have only tasks and strings. Every stack is then STACK_MISSING. */
     bool ignores_stacks;
 } SampleVisitor;
 
@@ -133,10 +141,10 @@ typedef struct {
     /* False ends the visit. */
     bool (*visit)(const Dictionary *dictionary, void *user);
     /*
-     * Marks the frames of an rollup dictionary that matter, and tells whether any does. A segment
-     * whose sums hold none of them may then be passed over. May be NULL.
+     * Marks the frames of a rollup dictionary that matter, and returns whether any does. A segment
+     * whose rollups use none of them may then be skipped. May be NULL.
      */
-    bool (*sift)(const Dictionary *rollup_dictionary, bool *frames, void *user);
+    bool (*select_frames)(const Dictionary *rollup_dictionary, bool *frames, void *user);
 } DictionaryVisitor;
 
 /* Visits the dictionary of each segment that touches `range`. */
@@ -145,7 +153,7 @@ void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisito
 
 /* The recorded code of the function that starts there, for the caller to unref; or NULL. */
 Code *store_find_code(Store *store, const Module *module, uint64_t start);
-/* What one of the module's source files was like, if any of its recorded code says so. */
+/* The hash that one of the module's source files had, if any of its recorded code holds one. */
 bool store_find_stamp(Store *store, const Module *module, const char *path, SourceStamp *stamp);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)

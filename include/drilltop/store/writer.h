@@ -1,6 +1,8 @@
 /*
- * Turns readings and samples into chunks. Any thread may call it; no call waits for I/O. It keeps
- * no pointer that it is given.
+ * The writer is the one way into a recording. It gives ids to stacks and tasks, gathers readings
+ * and samples into chunks, and hands those to a *sink*: a channel to a store, a recorder, or both.
+ *
+ * Any thread may call it, and no call waits for I/O. It keeps no pointer that it is given.
  */
 #pragma once
 
@@ -40,7 +42,7 @@ uint32_t writer_add_profile(Writer *writer, const Profile *profile);
 void writer_add_notice(Writer *writer, const Notice *notice);
 /* The notice at `index`, in the order added, valid while the writer lives; false past the last. */
 bool writer_notice(Writer *writer, uint32_t index, Notice *notice);
-/* Ties the clocks together again. Only a step of 50 ms or more is kept, so call it freely. */
+/* Notes the wall time at `time_ns`. Only a step of 50 ms or more is kept, so call it freely. */
 void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns);
 
 /* Intervals come in order and do not overlap. A metric that is left out has a gap. */
@@ -55,7 +57,7 @@ void writer_name_frame(Writer *writer, FrameRef frame, const Naming *naming);
 /* Goes to the sink at once. Returns its size in a file, or 0 where the sink dropped it. */
 size_t writer_add_code(Writer *writer, const Code *code);
 
-/* A process's stretches come in order, and all that end before a keyframe come before it. */
+/* Add a process's usage in time order, and all usage that ends before a keyframe before it. */
 void writer_add_usage(Writer *writer, const Usage *usage, const Task *task);
 /* The segment that is being written. */
 uint32_t writer_segment(Writer *writer);

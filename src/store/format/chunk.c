@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    ChunkInfo label;
+    ChunkInfo info;
     uint8_t stored_profile; /* as the file has it */
     uint8_t codec;
     uint32_t stored_bytes;
@@ -29,7 +29,7 @@ typedef struct {
 
 struct Chunk {
     ChunkHeader header;
-    _Atomic uint8_t refusal; /* a Limit; all else is constant once it is shared */
+    _Atomic uint8_t refusal; /* a Limit; the only field that changes once it is shared */
     ChunkFile *file;         /* that it came from, or NULL */
     uint64_t offset;         /* in the file, or IN_MEMORY where `bytes` holds the chunk */
     GBytes *decoded;
@@ -53,33 +53,33 @@ static ChunkHeader read_header(const uint8_t *bytes)
 {
     Cursor cursor = cursor_over(bytes + CHUNK_MAGIC_BYTES, CHUNK_HEADER_BYTES - CHUNK_MAGIC_BYTES);
     ChunkHeader header;
-    header.label.kind = cursor_u8(&cursor);
-    header.label.profile = header.stored_profile = cursor_u8(&cursor);
+    header.info.kind = cursor_u8(&cursor);
+    header.info.profile = header.stored_profile = cursor_u8(&cursor);
     header.codec = cursor_u8(&cursor);
-    header.label.version_1 = cursor_u8(&cursor) == 0;
+    header.info.version_1 = cursor_u8(&cursor) == 0;
     header.stored_bytes = cursor_u32(&cursor);
-    header.label.segment = cursor_u32(&cursor);
-    header.label.range.from_ns = cursor_u64(&cursor);
-    header.label.range.to_ns = cursor_u64(&cursor);
+    header.info.segment = cursor_u32(&cursor);
+    header.info.range.from_ns = cursor_u64(&cursor);
+    header.info.range.to_ns = cursor_u64(&cursor);
     header.checksum = cursor_u32(&cursor);
     return header;
 }
 
 static void place_profile(ChunkHeader *header, const Placement *placement)
 {
-    const uint8_t kind = header->label.kind;
+    const uint8_t kind = header->info.kind;
     if ((kind == CHUNK_SAMPLES || kind == CHUNK_LOSSES || chunk_kind_is_rollup(kind)) &&
         header->stored_profile < WRITER_MAX_PROFILES)
-        header->label.profile = placement->profiles[header->stored_profile];
+        header->info.profile = placement->profiles[header->stored_profile];
 }
 
-static void place_label(ChunkHeader *header, const Placement *placement)
+static void place_header(ChunkHeader *header, const Placement *placement)
 {
-    ChunkInfo *label = &header->label;
-    label->segment += placement->first_segment;
-    if (label->range.to_ns != 0)
-        label->range = (TimeRange){placement_time_ns(placement, label->range.from_ns),
-                                   placement_time_ns(placement, label->range.to_ns)};
+    ChunkInfo *info = &header->info;
+    info->segment += placement->first_segment;
+    if (info->range.to_ns != 0)
+        info->range = (TimeRange){placement_time_ns(placement, info->range.from_ns),
+                                  placement_time_ns(placement, info->range.to_ns)};
     place_profile(header, placement);
 }
 
@@ -87,10 +87,10 @@ static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
 {
     ChunkHeader header = read_header(bytes);
     if (file != NULL)
-        place_label(&header, chunk_file_placement(file));
+        place_header(&header, chunk_file_placement(file));
     /* A store decodes these two kinds as it is given them. */
     const bool kept = file == NULL || !chunk_file_can_read(file) ||
-                      header.label.kind == CHUNK_META || header.label.kind == CHUNK_METRICS;
+                      header.info.kind == CHUNK_META || header.info.kind == CHUNK_METRICS;
     const size_t kept_bytes = kept ? CHUNK_HEADER_BYTES + header.stored_bytes : 0;
     Chunk *chunk = g_atomic_rc_box_alloc(sizeof *chunk + kept_bytes);
     *chunk = (Chunk){header, LIMIT_NONE, file != NULL ? chunk_file_ref(file) : NULL,
@@ -99,7 +99,7 @@ static Chunk *chunk_new(const uint8_t *bytes, ChunkFile *file, uint64_t offset)
     return chunk;
 }
 
-/* Pads what has shrunk past the limit with a frame that zstd skips. Returns the new size. */
+/* If it packed better than MAX_UNPACK_RATIO, adds a frame that zstd skips. Returns the size. */
 static size_t pad(uint8_t *packed, size_t packed_bytes, size_t plain_bytes)
 {
     const size_t least_bytes = (plain_bytes + MAX_UNPACK_RATIO - 1) / MAX_UNPACK_RATIO;
@@ -111,27 +111,27 @@ static size_t pad(uint8_t *packed, size_t packed_bytes, size_t plain_bytes)
     return packed_bytes + sizeof frame + zero_bytes;
 }
 
-static Chunk *assemble(ChunkInfo label, uint8_t codec, const uint8_t *stored, guint stored_bytes)
+static Chunk *assemble(ChunkInfo info, uint8_t codec, const uint8_t *stored, guint stored_bytes)
 {
     g_autoptr(GByteArray) out = g_byte_array_sized_new(CHUNK_HEADER_BYTES + stored_bytes);
     g_byte_array_append(out, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
-    bytes_put_uint(out, label.kind, 1);
-    bytes_put_uint(out, label.profile, 1);
+    bytes_put_uint(out, info.kind, 1);
+    bytes_put_uint(out, info.profile, 1);
     bytes_put_uint(out, codec, 1);
-    bytes_put_uint(out, label.version_1 ? 0 : FORMAT_VERSION, 1);
+    bytes_put_uint(out, info.version_1 ? 0 : FORMAT_VERSION, 1);
     bytes_put_uint(out, stored_bytes, 4);
-    bytes_put_uint(out, label.segment, 4);
-    bytes_put_uint(out, label.range.from_ns, 8);
-    bytes_put_uint(out, label.range.to_ns, 8);
+    bytes_put_uint(out, info.segment, 4);
+    bytes_put_uint(out, info.range.from_ns, 8);
+    bytes_put_uint(out, info.range.to_ns, 8);
     bytes_put_uint(out, checksum(stored, stored_bytes), 4);
     bytes_put_uint(out, checksum(out->data, out->len), 4);
     g_byte_array_append(out, stored, stored_bytes);
     return chunk_new(out->data, NULL, 0);
 }
 
-Chunk *chunk_encode_plain(ChunkInfo label, const GByteArray *payload)
+Chunk *chunk_encode_plain(ChunkInfo info, const GByteArray *payload)
 {
-    return assemble(label, CODEC_PLAIN, payload->data, payload->len);
+    return assemble(info, CODEC_PLAIN, payload->data, payload->len);
 }
 
 Chunk *chunk_compress(Chunk *plain)
@@ -145,21 +145,21 @@ Chunk *chunk_compress(Chunk *plain)
         packed, plain_bytes, chunk_bytes(plain) + CHUNK_HEADER_BYTES, plain_bytes, ZSTD_LEVEL);
     if (ZSTD_isError(packed_bytes))
         return plain;
-    Chunk *chunk = assemble(plain->header.label, CODEC_ZSTD, packed,
+    Chunk *chunk = assemble(plain->header.info, CODEC_ZSTD, packed,
                             (guint)pad(packed, packed_bytes, plain_bytes));
     chunk_unref(plain);
     return chunk;
 }
 
-Chunk *chunk_encode(ChunkInfo label, const GByteArray *payload)
+Chunk *chunk_encode(ChunkInfo info, const GByteArray *payload)
 {
-    return chunk_compress(chunk_encode_plain(label, payload));
+    return chunk_compress(chunk_encode_plain(info, payload));
 }
 
-Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns)
+Chunk *chunk_encode_marker(ChunkKind kind, uint32_t segment, uint64_t time_ns)
 {
-    g_autoptr(GByteArray) nothing = g_byte_array_new();
-    return chunk_encode((ChunkInfo){CHUNK_END, 0, segment, {end_ns, end_ns}}, nothing);
+    return assemble((ChunkInfo){(uint8_t)kind, 0, segment, {time_ns, time_ns}}, CODEC_PLAIN,
+                    (const uint8_t *)"", 0);
 }
 
 static bool is_header(const uint8_t *bytes)
@@ -174,7 +174,7 @@ static Limit limit_passed(const ChunkHeader *header)
 {
     if (header->stored_bytes > MAX_PAYLOAD_BYTES)
         return LIMIT_PAYLOAD;
-    return header->label.range.to_ns > MAX_TIME_NS ? LIMIT_TIME : LIMIT_NONE;
+    return header->info.range.to_ns > MAX_TIME_NS ? LIMIT_TIME : LIMIT_NONE;
 }
 
 size_t chunk_measure(const uint8_t *header)
@@ -182,7 +182,7 @@ size_t chunk_measure(const uint8_t *header)
     if (!is_header(header))
         return 0;
     const ChunkHeader fields = read_header(header);
-    const TimeRange range = fields.label.range;
+    const TimeRange range = fields.info.range;
     if (range.from_ns > range.to_ns || limit_passed(&fields) != LIMIT_NONE)
         return 0;
     return CHUNK_HEADER_BYTES + fields.stored_bytes;
@@ -217,7 +217,7 @@ Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset)
 {
     Chunk *chunk = g_atomic_rc_box_new(Chunk);
     *chunk = (Chunk){read_header(header), LIMIT_NONE, chunk_file_ref(file), offset};
-    place_label(&chunk->header, chunk_file_placement(file));
+    place_header(&chunk->header, chunk_file_placement(file));
     return chunk;
 }
 
@@ -254,7 +254,7 @@ void chunk_unref(Chunk *chunk)
 
 const ChunkInfo *chunk_info(const Chunk *chunk)
 {
-    return &chunk->header.label;
+    return &chunk->header.info;
 }
 
 size_t chunk_size_bytes(const Chunk *chunk)
@@ -350,9 +350,9 @@ bool chunk_decode(const Chunk *chunk, GByteArray *payload)
     return stored != NULL && unpack(chunk, stored, payload);
 }
 
-Chunk *chunk_with_info(const Chunk *chunk, ChunkInfo label)
+Chunk *chunk_with_info(const Chunk *chunk, ChunkInfo info)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
     chunk_decode(chunk, payload);
-    return chunk_encode(label, payload);
+    return chunk_encode(info, payload);
 }

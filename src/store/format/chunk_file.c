@@ -30,7 +30,7 @@ struct ChunkFile {
     char *name; /* in the pool's folder */
 };
 
-/* Moves nothing. */
+/* The placement of a file that is read by itself. */
 static Placement placement_none(void)
 {
     Placement placement = {0};

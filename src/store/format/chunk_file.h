@@ -10,7 +10,7 @@
 
 /*
  * Times and ids start afresh with each run, so the files of a folder are moved to make one
- * timeline. chunk_adopt() applies this to the label, and decoders to what the payload holds.
+ * timeline. chunk_adopt() applies this to the header, and decoders to what the payload holds.
  */
 typedef struct {
     int64_t shift_ns;
@@ -33,7 +33,7 @@ typedef struct FilePool FilePool;
 FilePool *file_pool_new(int folder_fd);
 void file_pool_unref(FilePool *pool);
 
-/* A counted reference, shared by the chunks that came from it. */
+/* It is reference-counted, and shared by the chunks that came from it. */
 typedef struct ChunkFile ChunkFile;
 
 /* Takes over the descriptor. With -1 it cannot be read again, and its chunks stay in memory. */
@@ -42,8 +42,7 @@ ChunkFile *chunk_file_in_pool(FilePool *pool, const char *name);
 ChunkFile *chunk_file_ref(ChunkFile *file);
 void chunk_file_unref(ChunkFile *file);
 
-/* Only the thread that adopts its chunks may change it, and after the first only for a new profile.
- */
+/* Only the thread that reads the file may change it; after its first chunk, only for profiles. */
 Placement *chunk_file_placement(ChunkFile *file);
 bool chunk_file_can_read(const ChunkFile *file);
 /* Any thread may call it. False where the bytes are not all there, or the file has been deleted. */

@@ -101,8 +101,8 @@ Chunk *code_encode(const Code *code)
         bytes_put_sized(payload, out.sections[i]->data, out.sections[i]->len);
         g_byte_array_unref(out.sections[i]);
     }
-    const ChunkInfo label = {.kind = CHUNK_CODE};
-    return payload->len <= MAX_PAYLOAD_BYTES ? chunk_encode(label, payload) : NULL;
+    const ChunkInfo info = {.kind = CHUNK_CODE};
+    return payload->len <= MAX_PAYLOAD_BYTES ? chunk_encode(info, payload) : NULL;
 }
 
 typedef struct {

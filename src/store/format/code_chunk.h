@@ -6,5 +6,5 @@
 
 /* NULL where it would pass the limit on payloads. */
 Chunk *code_encode(const Code *code);
-/* NULL where it is malformed. With `only_stamps`, it has neither bytes nor anything about them. */
+/* NULL where it is malformed. With `only_stamps`, only the hashes of source files are read. */
 Code *code_decode(const Chunk *chunk, bool only_stamps);

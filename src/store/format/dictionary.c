@@ -7,7 +7,7 @@
 
 #define ARENA_BLOCK_BYTES 16384
 #define MAX_MEMORY_BYTES (UINT64_C(256) << 20)
-/* The ids of lost chunks have to be filled in, which a few bytes must not ask for without end. */
+/* Ids that lost chunks defined get placeholders. This keeps a tiny file from needing many. */
 #define MAX_SKIPPED_PER_STORED_BYTE 256
 
 static const Module MISSING_MODULE = {UINT64_MAX, MODULE_UNKNOWN, "[missing]", ""};
@@ -34,8 +34,8 @@ struct Dictionary {
     uint8_t *spare;
     size_t spare_bytes;
     uint64_t allocated_bytes;
-    uint64_t skippable; /* ids that its chunks so far have paid for */
-    Limit passed;       /* by the chunk in hand */
+    uint64_t skippable; /* how many more placeholders its chunks' sizes allow */
+    Limit passed;       /* the limit that the current chunk has passed */
 };
 
 static GArray *table_of(const void *entries, guint entry_bytes, guint count)
@@ -326,9 +326,9 @@ static bool add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_task
     if (!chunk_decode(chunk, bytes))
         return false;
     Cursor payload = cursor_over(bytes->data, bytes->len);
-    const bool sound = names ? read_names(dictionary, &payload)
+    const bool valid = names ? read_names(dictionary, &payload)
                              : read_tables(dictionary, &payload, chunk, only_tasks);
-    return sound || chunk_refuse(chunk, dictionary->passed);
+    return valid || chunk_refuse(chunk, dictionary->passed);
 }
 
 bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)

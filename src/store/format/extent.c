@@ -1,13 +1,14 @@
-#include "extent.h"
+/* Finds the chunks in a stretch of a file by walking from header to header. */
+#include "format.h"
 
-/* Several small chunks' headers, and little of a large chunk's payload. */
+/* One read gets the headers of several small chunks, and wastes little on a large one. */
 #define READ_BYTES 4096
 
-bool extent_list(const FileExtent *extent, bool (*wanted)(const ChunkInfo *label, const void *user),
+bool extent_list(const FileExtent *extent, bool (*wanted)(const ChunkInfo *info, const void *user),
                  const void *user, GPtrArray *chunks)
 {
     const uint64_t end = extent->offset + extent->size_bytes;
-    bool sound = true;
+    bool valid = true;
     uint64_t offset = extent->offset;
     while (offset + CHUNK_HEADER_BYTES <= end) {
         uint8_t bytes[READ_BYTES];
@@ -18,7 +19,7 @@ bool extent_list(const FileExtent *extent, bool (*wanted)(const ChunkInfo *label
         while (at + CHUNK_HEADER_BYTES <= size_bytes) {
             const size_t chunk_bytes = chunk_measure(bytes + at);
             if (chunk_bytes == 0 || offset + at + chunk_bytes > end) {
-                sound = false;
+                valid = false;
                 at++;
                 continue;
             }
@@ -29,5 +30,5 @@ bool extent_list(const FileExtent *extent, bool (*wanted)(const ChunkInfo *label
         }
         offset += at;
     }
-    return sound && offset == end;
+    return valid && offset == end;
 }

@@ -1,4 +1,8 @@
-/* The bytes around payloads, and the format's limits. docs/internals/format.md specifies both. */
+/*
+ * The format/ folder has one codec for each kind of chunk, and nothing about threads or queries.
+ * This header has what they share: the file's and the chunks' headers, the limits, and access to a
+ * chunk's payload. docs/internals/format.md specifies the bytes.
+ */
 #pragma once
 
 #include "chunk_file.h"
@@ -15,7 +19,7 @@
 #define MAX_PAYLOAD_BYTES (UINT32_C(16) << 20)
 /* A writer ends a chunk once it holds this much, which keeps it far below the limit. */
 #define FULL_PAYLOAD_BYTES (UINT32_C(1) << 20)
-/* Of an unpacked payload to its chunk, so that a small file cannot cost much time or memory. */
+/* A payload may unpack to this many times its chunk's size, so a small file is cheap to read. */
 #define MAX_UNPACK_RATIO 256
 #define MAX_NAME_BYTES 4096
 #define MAX_TABLE_ENTRIES (UINT32_C(1) << 20)
@@ -38,13 +42,13 @@ static inline bool chunk_kind_is_rollup(uint8_t kind)
 /* What a recording starts with, for the caller to unref. */
 GByteArray *format_file_header(void);
 
-Chunk *chunk_encode(ChunkInfo label, const GByteArray *payload);
-/* The same in two steps, for a writer, which must not compress under its lock. */
-Chunk *chunk_encode_plain(ChunkInfo label, const GByteArray *payload);
-/* CHUNK_END. */
-Chunk *chunk_encode_end(uint32_t segment, uint64_t end_ns);
-/* The payload of a chunk that was encoded here, under another label. */
-Chunk *chunk_with_info(const Chunk *chunk, ChunkInfo label);
+Chunk *chunk_encode(ChunkInfo info, const GByteArray *payload);
+/* The same without compression, which a writer must not do under its lock. */
+Chunk *chunk_encode_plain(ChunkInfo info, const GByteArray *payload);
+/* A chunk that has only a time and no payload: CHUNK_END or CHUNK_WATERMARK. */
+Chunk *chunk_encode_marker(ChunkKind kind, uint32_t segment, uint64_t time_ns);
+/* The payload of a chunk that was encoded here, under another header. */
+Chunk *chunk_with_info(const Chunk *chunk, ChunkInfo info);
 
 static inline GPtrArray *chunk_list_new(void)
 {
@@ -59,9 +63,9 @@ size_t chunk_measure(const uint8_t *header);
  */
 Chunk *chunk_adopt(const uint8_t *bytes, ChunkFile *file, uint64_t offset);
 
-/* The same from its header alone. The payload is checked when it is read. */
+/* A chunk of a file, made from its header alone. The payload is checked when it is read. */
 Chunk *chunk_refer(const uint8_t *header, ChunkFile *file, uint64_t offset);
-/* Another for the same place in the file, by the file's placement as it is now. */
+/* A copy of such a chunk, with the profile id that the file's placement gives it now. */
 Chunk *chunk_refer_again(const Chunk *chunk);
 
 /* A stretch of a file. Whoever keeps one takes a reference to the file. */
@@ -71,16 +75,22 @@ typedef struct {
     uint64_t size_bytes;
 } FileExtent;
 
+/*
+ * Adds to `chunks` those in the extent that `wanted` accepts, reading only their headers. False
+ * where part of the extent is no chunk, or cannot be read.
+ */
+bool extent_list(const FileExtent *extent, bool (*wanted)(const ChunkInfo *info, const void *user),
+                 const void *user, GPtrArray *chunks);
 /* Where the chunk is read from; without a file if it is in memory. */
 FileExtent chunk_extent(const Chunk *chunk);
 /* Whether its payload can be read, and has the right checksum. */
 bool chunk_intact(const Chunk *chunk);
 /* What its decoder has to add to the times and the metric ids in its payload; NULL for nothing. */
 const Placement *chunk_placement(const Chunk *chunk);
-/* The chunk_size_bytes() of a chunk that is in memory and has no placement. */
+/* Its bytes as a file holds them. Only for a chunk that is in memory and has no placement. */
 const uint8_t *chunk_bytes(const Chunk *chunk);
 size_t chunk_memory_bytes(const Chunk *chunk);
-/* What a decoder has left with the chunk, or NULL. Only a chunk's sole holder may call these. */
+/* A decoder can cache its result in the chunk. Only a chunk's sole holder may call these two. */
 GBytes *chunk_decoded(const Chunk *chunk);
 /* Takes over the reference. */
 void chunk_keep_decoded(Chunk *chunk, GBytes *decoded);

@@ -13,7 +13,7 @@ static void clear_part(gpointer user)
 
 static void clear_page(gpointer page)
 {
-    g_bytes_unref(((IndexPage *)page)->digest);
+    g_bytes_unref(((IndexPage *)page)->summary);
 }
 
 Index *index_new(void)
@@ -90,11 +90,11 @@ Chunk *index_encode(const Index *index)
     for (guint i = 0; i < index->eager->len; i++)
         bytes_put_varint(out, g_array_index(index->eager, uint64_t, i) -
                                   (i > 0 ? g_array_index(index->eager, uint64_t, i - 1) : 0));
-    ChunkInfo label = {.kind = CHUNK_INDEX, .range = index->range};
+    ChunkInfo info = {.kind = CHUNK_INDEX, .range = index->range};
     bytes_put_varint(out, index->parts->len);
     for (guint i = 0; i < index->parts->len; i++) {
         put_part(out, index, &g_array_index(index->parts, IndexPart, i));
-        label.segment = MAX(label.segment, g_array_index(index->parts, IndexPart, i).segment);
+        info.segment = MAX(info.segment, g_array_index(index->parts, IndexPart, i).segment);
     }
     bytes_put_varint(out, index->pages->len);
     for (guint i = 0; i < index->pages->len; i++) {
@@ -102,9 +102,10 @@ Chunk *index_encode(const Index *index)
         put_place(out, index, page->extent, page->range);
         bytes_put_varint(out, page->rows);
         put_extent(out, page->copy);
-        bytes_put_sized(out, g_bytes_get_data(page->digest, NULL), g_bytes_get_size(page->digest));
+        bytes_put_sized(out, g_bytes_get_data(page->summary, NULL),
+                        g_bytes_get_size(page->summary));
     }
-    return chunk_encode(label, out);
+    return chunk_encode(info, out);
 }
 
 typedef struct {
@@ -176,8 +177,8 @@ static void read_page(IndexDecoder *in)
         cursor_fail(&in->cursor);
     page.copy = read_extent(in);
     const size_t size_bytes = read_up_to(in, cursor_left(&in->cursor));
-    const void *digest = cursor_take(&in->cursor, size_bytes);
-    page.digest = g_bytes_new(digest, digest != NULL ? size_bytes : 0);
+    const void *summary = cursor_take(&in->cursor, size_bytes);
+    page.summary = g_bytes_new(summary, summary != NULL ? size_bytes : 0);
     g_array_append_val(in->index->pages, page);
 }
 

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "extent.h"
 #include "seal.h"
 
 typedef struct {
@@ -12,7 +11,7 @@ typedef struct {
     Losses losses;
 } ProfileLosses;
 
-/* One segment's definitions and rows in the stretch. */
+/* Where one segment's dictionary, samples, losses and usage lie in the stretch. */
 typedef struct {
     uint32_t segment;
     FileExtent extent;
@@ -29,7 +28,7 @@ typedef struct {
     TimeRange range;
     uint32_t rows;
     FileExtent copy; /* its CHUNK_PAGE; empty for none */
-    GBytes *digest;  /* as digest_encode() makes it */
+    GBytes *summary; /* as summary_encode() makes it */
 } IndexPage;
 
 /* While it is being made, offsets count from the stretch's start and extents have no file. */
@@ -37,7 +36,7 @@ typedef struct {
     FileExtent stretch;
     uint64_t previous_bytes; /* the size of the index before the stretch; 0 for none */
     TimeRange range;
-    GArray *eager; /* the offsets, as uint64_t, of chunks that a reader takes at once */
+    GArray *eager; /* the offsets, as uint64_t, of chunks that a reader needs on opening */
     GArray *parts;
     GArray *pages;
 } Index;
@@ -49,8 +48,8 @@ IndexPart *index_add_part(Index *index, uint32_t segment);
 
 Chunk *index_encode(const Index *index);
 /*
- * Of a chunk that is still in its file, and that the caller alone holds. It is decoded once and
- * lasts as long as the chunk. NULL where it is malformed.
+ * Decodes a chunk that is still in its file, and that the caller alone holds. The result is cached
+ * and lasts as long as the chunk. NULL where it is malformed.
  */
 const Index *index_of(Chunk *chunk);
 

@@ -7,7 +7,7 @@
 #include "drilltop/base/idmap.h"
 #include "drilltop/model/secrets.h"
 
-#define REMEMBERED_STEPS 128
+#define CACHED_NODES 128
 #define NEAR_BITS 44
 #define STACK_COST_BYTES 48
 #define ENTRY_COST_BYTES 224
@@ -41,7 +41,7 @@ typedef struct {
 } CachedNode;
 
 struct Interner {
-    CachedNode steps[REMEMBERED_STEPS];
+    CachedNode last_stack[CACHED_NODES];
     uint32_t segment;
     InternTable tables[TABLE_COUNT];
     uint64_t text_bytes;
@@ -67,7 +67,7 @@ void interner_free(Interner *interner)
 }
 
 /* True where the key is new, and the caller has to encode its entry. */
-static inline bool claim(InternTable *table, uint64_t wide, uint32_t narrow, uint32_t *id)
+static inline bool add_if_new(InternTable *table, uint64_t wide, uint32_t narrow, uint32_t *id)
 {
     *id = idmap_intern(&table->ids, wide, narrow, table->next_id);
     if (*id != table->next_id)
@@ -80,7 +80,7 @@ static uint32_t intern_module(Interner *interner, const Module *module)
 {
     InternTable *table = &interner->tables[MODULES];
     uint32_t id = 0;
-    if (claim(table, module->serial, 0, &id)) {
+    if (add_if_new(table, module->serial, 0, &id)) {
         bytes_put_varint(table->pending, module->kind);
         bytes_put_string(table->pending, module->path, MAX_PATH_BYTES);
         bytes_put_string(table->pending, module->build_id, MAX_BUILD_ID_BYTES);
@@ -98,7 +98,7 @@ uint32_t interner_task(Interner *interner, const Task *task)
 {
     InternTable *table = &interner->tables[TASKS];
     uint32_t id = 0;
-    if (claim(table, task->serial, 0, &id)) {
+    if (add_if_new(table, task->serial, 0, &id)) {
         bytes_put_varint(table->pending, (uint32_t)task->pid);
         bytes_put_varint(table->pending, (uint32_t)task->tid);
         bytes_put_varint(table->pending, task->start_ns);
@@ -121,7 +121,7 @@ uint32_t interner_string(Interner *interner, const char *text)
     const XXH128_hash_t hash = XXH3_128bits(text, length);
     InternTable *table = &interner->tables[STRINGS];
     uint32_t id = 0;
-    if (claim(table, hash.low64, (uint32_t)hash.high64, &id)) {
+    if (add_if_new(table, hash.low64, (uint32_t)hash.high64, &id)) {
         bytes_put_string(table->pending, text, MAX_NAME_BYTES);
         interner->text_bytes += length;
     }
@@ -133,7 +133,7 @@ static bool intern_frame(Interner *interner, uint32_t module_id, uint64_t addres
                          GArray **new_frames)
 {
     InternTable *frames = &interner->tables[FRAMES];
-    if (!claim(frames, address, module_id, &frame->frame))
+    if (!add_if_new(frames, address, module_id, &frame->frame))
         return false;
     bytes_put_varint(frames->pending, module_id);
     bytes_put_varint(frames->pending, address);
@@ -145,7 +145,7 @@ static bool intern_frame(Interner *interner, uint32_t module_id, uint64_t addres
 
 /*
  * A node's key is its parent with the module and address, so that a known node costs one lookup.
- * Where those do not fit a word, the frame's id stands for them, as if in a module 0.
+ * Where module and address do not fit into 64 bits, the key has the frame's id in their place.
  */
 static uint32_t intern_node(Interner *interner, uint32_t parent, uint32_t module_id,
                             uint64_t address, NewFrame frame, GArray **new_frames)
@@ -155,7 +155,8 @@ static uint32_t intern_node(Interner *interner, uint32_t parent, uint32_t module
     const bool fits = near >> NEAR_BITS == 0 && module_id < MAX_TABLE_ENTRIES;
     bool is_new = !fits && intern_frame(interner, module_id, address, &frame, new_frames);
     uint32_t node = 0;
-    if (!claim(stacks, fits ? (uint64_t)module_id << NEAR_BITS | near : frame.frame, parent, &node))
+    if (!add_if_new(stacks, fits ? (uint64_t)module_id << NEAR_BITS | near : frame.frame, parent,
+                    &node))
         return node;
     if (fits)
         is_new = intern_frame(interner, module_id, address, &frame, new_frames);
@@ -174,19 +175,19 @@ uint32_t interner_stack(Interner *interner, const Stack *stack, GArray **new_fra
     const uint32_t depth = MIN(stack->depth, STACK_MAX_DEPTH);
     for (uint32_t index = depth; index-- > 0;) {
         const Location *location = &stack->locations[index];
-        /* Stacks in a row share most of their callers, which then cost no cache miss in a table. */
-        CachedNode *step = &interner->steps[(depth - 1 - index) % REMEMBERED_STEPS];
-        if (step->node == 0 || step->parent != node || step->address != location->address ||
-            step->module_serial != location->module->serial) {
+        /* Successive stacks share most callers, so comparing with the last one saves lookups. */
+        CachedNode *cached = &interner->last_stack[(depth - 1 - index) % CACHED_NODES];
+        if (cached->node == 0 || cached->parent != node || cached->address != location->address ||
+            cached->module_serial != location->module->serial) {
             if (module_id == 0 || location->module != module) {
                 module = location->module;
                 module_id = intern_module(interner, module);
             }
-            *step = (CachedNode){module->serial, location->address, node,
-                                 intern_node(interner, node, module_id, location->address,
-                                             (NewFrame){stack, index}, new_frames)};
+            *cached = (CachedNode){module->serial, location->address, node,
+                                   intern_node(interner, node, module_id, location->address,
+                                               (NewFrame){stack, index}, new_frames)};
         }
-        node = step->node;
+        node = cached->node;
     }
     return node;
 }
@@ -203,7 +204,7 @@ uint32_t interner_call(Interner *interner, uint32_t parent, uint32_t frame)
 {
     InternTable *stacks = &interner->tables[STACKS];
     uint32_t node = 0;
-    if (claim(stacks, parent, frame, &node)) {
+    if (add_if_new(stacks, parent, frame, &node)) {
         bytes_put_varint(stacks->pending, node - parent);
         bytes_put_varint(stacks->pending, frame);
     }
@@ -221,7 +222,7 @@ uint64_t interner_memory_bytes(const Interner *interner)
 
 bool interner_exhausted(const Interner *interner)
 {
-    /* Every new module or frame brings a new stack node, so those two tables are no longer. */
+    /* Every new module or frame brings a new stack node, so those tables cannot fill first. */
     const uint32_t most = PROFILE_MAX_LABELS + 1;
     return interner->tables[STACKS].next_id >= MAX_TABLE_ENTRIES - most * STACK_MAX_DEPTH ||
            interner->tables[TASKS].next_id >= MAX_TABLE_ENTRIES - most ||

@@ -1,4 +1,5 @@
-/* The limits that a chunk can pass, as readers tell of them. format.h has their values. */
+/* The limits that a chunk can pass, in the words of a reader's notice. format.h has their values.
+ */
 #pragma once
 
 #include "drilltop/model/run.h"
@@ -31,7 +32,7 @@ typedef enum {
 /* A sentence, or NULL for LIMIT_NONE and for a number that is no limit's. */
 const Notice *limit_notice(Limit limit);
 
-/* Notes why a decoder rejects the chunk, which is the same for any thread. Returns false. */
+/* Notes in the chunk which limit made a decoder reject it. Any thread may. Returns false. */
 bool chunk_refuse(const Chunk *chunk, Limit limit);
 /* What chunk_refuse() noted, or LIMIT_NONE. */
 Limit chunk_refusal(const Chunk *chunk);

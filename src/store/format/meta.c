@@ -239,7 +239,7 @@ Chunk *meta_encode_notices(json_t *notices)
     return meta_encode_chunk(meta, 0);
 }
 
-/* Every value but the outermost comes after one of these marks. */
+/* Counts JSON values without parsing: all but the outermost follow one of these marks. */
 static size_t count_marks(const GByteArray *bytes)
 {
     size_t count = 0;

@@ -3,7 +3,7 @@
 #include "drilltop/base/bytes.h"
 #include "format.h"
 
-/* Like fields sit together, which zstd packs better than whole entries. */
+/* Each kind of field has a section of its own, which zstd packs better than whole entries. */
 enum {
     STRINGS,
     ENTRIES,
@@ -76,8 +76,8 @@ Chunk *name_batch_finish(NameBatch *batch)
         bytes_put_sized(out, batch->sections[i]->data, batch->sections[i]->len);
         g_byte_array_unref(batch->sections[i]);
     }
-    const ChunkInfo label = {.kind = CHUNK_NAMES, .segment = batch->segment};
+    const ChunkInfo info = {.kind = CHUNK_NAMES, .segment = batch->segment};
     g_hash_table_unref(batch->string_ids);
     g_free(batch);
-    return chunk_encode_plain(label, out);
+    return chunk_encode_plain(info, out);
 }

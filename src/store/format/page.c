@@ -13,7 +13,7 @@ typedef struct {
     uint32_t rows;
     uint32_t values;
     int64_t last;
-    MetricStats sums;
+    MetricStats stats;
     GByteArray *codes; /* NULL where every row has the value `last` */
 } PageColumn;
 
@@ -113,7 +113,7 @@ static PageColumn *claim_column(MetricPage *page, uint32_t key, guint likely, Id
     if (number == 0) {
         if (columns->len == PAGE_MAX_COLUMNS)
             return NULL;
-        const PageColumn fresh = {key, .sums = STATS_EMPTY,
+        const PageColumn fresh = {key, .stats = STATS_EMPTY,
                                   .codes = g_byte_array_sized_new(PAGE_ROWS)};
         number = idmap_intern(added, key, 0, g_array_append_vals(columns, &fresh, 1)->len);
     }
@@ -127,11 +127,11 @@ static int compare_keys(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
-/* Only the first value is a step from something else than in the chunk. The others are copied. */
+/* Codes are differences, so only the chunk's first value is coded anew. The rest are copied. */
 static void add_values(MetricPage *page, PageColumn *column, Cursor *codes, guint first_row)
 {
     const guint size_before = column->codes->len;
-    /* Where two ids of one metric are in a chunk, the second may only go on from the first. */
+    /* If a chunk has two ids of one metric, the second fills only the rows after the first's. */
     const guint taken_rows = column->rows;
     const TimeRange *intervals = &g_array_index(page->intervals, TimeRange, 0);
     const guint row_count = page->intervals->len;
@@ -159,10 +159,10 @@ static void add_values(MetricPage *page, PageColumn *column, Cursor *codes, guin
         min = MIN(min, value);
         max = MAX(max, value);
         covered_ns += length_ns;
-        grown.sums.weighted += (double)value * (double)(int64_t)length_ns;
+        grown.stats.weighted += (double)value * (double)(int64_t)length_ns;
     }
     if (covered_ns > 0)
-        stats_add(&grown.sums, (MetricStats){(double)min, (double)max, 0, (double)covered_ns});
+        stats_add(&grown.stats, (MetricStats){(double)min, (double)max, 0, (double)covered_ns});
     *codes = source;
     *column = grown;
     if (rest.at != NULL)
@@ -243,7 +243,7 @@ void page_close(MetricPage *page)
         PageColumn *column = &g_array_index(page->columns, PageColumn, i);
         g_autoptr(GByteArray) codes = column->codes;
         const bool constant =
-            column->values == page->intervals->len && column->sums.min == column->sums.max;
+            column->values == page->intervals->len && column->stats.min == column->stats.max;
         column->codes = constant ? NULL : exact_copy(codes);
         page->code_bytes -= constant ? codes->len : 0;
     }
@@ -272,7 +272,7 @@ uint64_t page_memory_bytes(const MetricPage *page)
 MetricStats page_stats(const MetricPage *page, uint32_t key)
 {
     const PageColumn *column = find_column(page, page->columns->len, key);
-    return column != NULL ? column->sums : STATS_EMPTY;
+    return column != NULL ? column->stats : STATS_EMPTY;
 }
 
 void page_values(const MetricPage *page, uint32_t key, double *values)
@@ -297,8 +297,8 @@ uint32_t page_column_count(const MetricPage *page)
     return page->columns->len;
 }
 
-uint32_t page_column(const MetricPage *page, uint32_t index, MetricStats *sums)
+uint32_t page_column(const MetricPage *page, uint32_t index, MetricStats *stats)
 {
-    *sums = g_array_index(page->columns, PageColumn, index).sums;
+    *stats = g_array_index(page->columns, PageColumn, index).stats;
     return g_array_index(page->columns, PageColumn, index).key;
 }

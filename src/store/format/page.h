@@ -1,4 +1,4 @@
-/* A run of polling intervals, with each metric's coded values and their sums. */
+/* A page: up to about 256 polling intervals, with each metric's coded values and statistics. */
 #pragma once
 
 #include <math.h>
@@ -10,7 +10,7 @@
 #define PAGE_MAX_COLUMNS (2 * MAX_METRICS)
 #define PAGE_NO_KEY UINT32_MAX
 
-/* Of values that are still scaled by their metric's decimals. */
+/* The values are as they are stored: multiplied by 10 to the power of the metric's decimals. */
 typedef struct {
     double min;
     double max;
@@ -20,12 +20,12 @@ typedef struct {
 
 #define STATS_EMPTY ((MetricStats){INFINITY, -INFINITY, 0, 0})
 
-static inline void stats_add(MetricStats *sums, MetricStats more)
+static inline void stats_add(MetricStats *stats, MetricStats more)
 {
-    sums->min = MIN(sums->min, more.min);
-    sums->max = MAX(sums->max, more.max);
-    sums->weighted += more.weighted;
-    sums->covered_ns += more.covered_ns;
+    stats->min = MIN(stats->min, more.min);
+    stats->max = MAX(stats->max, more.max);
+    stats->weighted += more.weighted;
+    stats->covered_ns += more.covered_ns;
 }
 
 static inline MetricStats stats_of(double value, uint64_t length_ns)
@@ -61,6 +61,6 @@ MetricStats page_stats(const MetricPage *page, uint32_t key);
 void page_values(const MetricPage *page, uint32_t key, double *values);
 uint32_t page_column_count(const MetricPage *page);
 /* Gives its key. They rise with the index. */
-uint32_t page_column(const MetricPage *page, uint32_t index, MetricStats *sums);
+uint32_t page_column(const MetricPage *page, uint32_t index, MetricStats *stats);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MetricPage, page_free)

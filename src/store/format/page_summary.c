@@ -13,32 +13,32 @@ static uint64_t whole(double value)
     return (uint64_t)(int64_t)CLAMP(round(value), -0x1p62, 0x1p62);
 }
 
-GBytes *digest_encode(const MetricPage *page)
+GBytes *summary_encode(const MetricPage *page)
 {
     GByteArray *out = g_byte_array_new();
     uint32_t next_key = 0;
     uint64_t last_covered_ns = 0;
     for (uint32_t i = 0; i < page_column_count(page); i++) {
-        MetricStats sums;
-        const uint32_t key = page_column(page, i, &sums);
-        if (sums.covered_ns == 0)
+        MetricStats stats;
+        const uint32_t key = page_column(page, i, &stats);
+        if (stats.covered_ns == 0)
             continue;
         bytes_put_varint(out, key - next_key);
         next_key = key + 1;
-        bytes_put_varint(out, zigzag_encode(whole(sums.covered_ns) - last_covered_ns));
-        last_covered_ns = whole(sums.covered_ns);
-        bytes_put_varint(out, zigzag_encode(whole(sums.min)));
-        bytes_put_varint(out, whole(sums.max - sums.min));
-        if (sums.max > sums.min)
+        bytes_put_varint(out, zigzag_encode(whole(stats.covered_ns) - last_covered_ns));
+        last_covered_ns = whole(stats.covered_ns);
+        bytes_put_varint(out, zigzag_encode(whole(stats.min)));
+        bytes_put_varint(out, whole(stats.max - stats.min));
+        if (stats.max > stats.min)
             bytes_put_varint(
-                out, whole(fmax(sums.weighted / sums.covered_ns - sums.min, 0) * MEAN_STEPS));
+                out, whole(fmax(stats.weighted / stats.covered_ns - stats.min, 0) * MEAN_STEPS));
     }
     return g_byte_array_free_to_bytes(out);
 }
 
 typedef struct {
     uint32_t key;
-    MetricStats sums;
+    MetricStats stats;
 } SummaryEntry;
 
 struct PageSummary {
@@ -83,22 +83,22 @@ static bool next_entry(SummaryDecoder *in, SummaryEntry *entry)
     *entry = (SummaryEntry){in->source->key_of(id, in->source->user),
                             {min, min + spread, (min + rise) * covered_ns, covered_ns}};
     if (entry->key == PAGE_NO_KEY)
-        entry->sums = STATS_EMPTY;
+        entry->stats = STATS_EMPTY;
     return true;
 }
 
-MetricStats digest_search(const PageSummarySource *source, uint32_t key)
+MetricStats summary_search(const PageSummarySource *source, uint32_t key)
 {
-    MetricStats sums = STATS_EMPTY;
+    MetricStats stats = STATS_EMPTY;
     SummaryDecoder in = decoder_start(source);
     for (SummaryEntry entry; next_entry(&in, &entry);) {
         if (entry.key == key)
-            stats_add(&sums, entry.sums);
+            stats_add(&stats, entry.stats);
     }
-    return sums;
+    return stats;
 }
 
-PageSummary *digest_new(const PageSummarySource *source)
+PageSummary *summary_new(const PageSummarySource *source)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(SummaryEntry));
     SummaryDecoder in = decoder_start(source);
@@ -106,31 +106,31 @@ PageSummary *digest_new(const PageSummarySource *source)
         g_array_append_val(entries, entry);
     g_array_sort(entries, compare_entries);
 
-    PageSummary *digest = g_malloc(sizeof *digest + entries->len * sizeof(SummaryEntry));
-    digest->count = 0;
+    PageSummary *summary = g_malloc(sizeof *summary + entries->len * sizeof(SummaryEntry));
+    summary->count = 0;
     for (guint i = 0; i < entries->len; i++) {
         const SummaryEntry *entry = &g_array_index(entries, SummaryEntry, i);
-        if (digest->count > 0 && digest->entries[digest->count - 1].key == entry->key)
-            stats_add(&digest->entries[digest->count - 1].sums, entry->sums);
+        if (summary->count > 0 && summary->entries[summary->count - 1].key == entry->key)
+            stats_add(&summary->entries[summary->count - 1].stats, entry->stats);
         else
-            digest->entries[digest->count++] = *entry;
+            summary->entries[summary->count++] = *entry;
     }
-    return digest;
+    return summary;
 }
 
-void digest_free(PageSummary *digest)
+void summary_free(PageSummary *summary)
 {
-    g_free(digest);
+    g_free(summary);
 }
 
-size_t digest_memory_bytes(const PageSummary *digest)
+size_t summary_memory_bytes(const PageSummary *summary)
 {
-    return sizeof *digest + digest->count * sizeof(SummaryEntry);
+    return sizeof *summary + summary->count * sizeof(SummaryEntry);
 }
 
-MetricStats digest_stats(const PageSummary *digest, uint32_t key)
+MetricStats summary_stats(const PageSummary *summary, uint32_t key)
 {
-    const SummaryEntry *entry = bsearch(&(SummaryEntry){.key = key}, digest->entries, digest->count,
-                                        sizeof *entry, compare_entries);
-    return entry != NULL ? entry->sums : STATS_EMPTY;
+    const SummaryEntry *entry = bsearch(&(SummaryEntry){.key = key}, summary->entries,
+                                        summary->count, sizeof *entry, compare_entries);
+    return entry != NULL ? entry->stats : STATS_EMPTY;
 }

@@ -1,9 +1,12 @@
-/* A page's sums as an index holds them, which answer for the page while it stays on the disk. */
+/*
+ * The minimum, maximum and mean of each metric in a page, as an index holds them. A chart that is
+ * zoomed out needs only these, so the page itself can stay on the disk.
+ */
 #pragma once
 
 #include "page.h"
 
-GBytes *digest_encode(const MetricPage *page);
+GBytes *summary_encode(const MetricPage *page);
 
 typedef struct {
     GBytes *bytes;
@@ -12,13 +15,13 @@ typedef struct {
     void *user;
 } PageSummarySource;
 
-/* Goes through all of it. */
-MetricStats digest_search(const PageSummarySource *source, uint32_t key);
+/* Finds one key without keeping anything, by decoding all entries. */
+MetricStats summary_search(const PageSummarySource *source, uint32_t key);
 
 /* Decoded, for many lookups. */
 typedef struct PageSummary PageSummary;
 
-PageSummary *digest_new(const PageSummarySource *source);
-void digest_free(PageSummary *digest);
-size_t digest_memory_bytes(const PageSummary *digest);
-MetricStats digest_stats(const PageSummary *digest, uint32_t key);
+PageSummary *summary_new(const PageSummarySource *source);
+void summary_free(PageSummary *summary);
+size_t summary_memory_bytes(const PageSummary *summary);
+MetricStats summary_stats(const PageSummary *summary, uint32_t key);

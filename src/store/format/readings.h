@@ -29,5 +29,5 @@ Chunk *readings_take_chunk(ReadingEncoder *encoder, uint32_t segment);
 
 /* A JSON array of some descriptors that have yet to be sent; empty once there are no more. */
 json_t *readings_take_descriptors(ReadingEncoder *encoder);
-/* Only those of the metrics that were in the last interval. Take the chunk first. */
+/* Marks the last interval's metrics as unsent, and forgets all others. Take the chunk first. */
 void readings_resend_descriptors(ReadingEncoder *encoder);

@@ -28,7 +28,7 @@ void rollup_row_add(RollupRow *row, const RollupRow *more)
     const double had = (double)row->samples;
     const double added = (double)more->samples;
     const double step = (double)more->weight / added - (double)row->weight / had;
-    row->scatter += more->scatter + step * step * had * added / (had + added);
+    row->variation += more->variation + step * step * had * added / (had + added);
     row->weight += more->weight;
     row->samples += more->samples;
 }
@@ -50,21 +50,21 @@ static void flush(RollupEncoder *encoder)
 {
     if (encoder->rows.count > 0)
         g_ptr_array_add(encoder->chunks,
-                        chunk_compress(rows_encode(&encoder->rows, encoder->label)));
+                        chunk_compress(rows_encode(&encoder->rows, encoder->info)));
 }
 
 void rollup_encoder_add(RollupEncoder *encoder, const RollupRow *row)
 {
     const LabelSet *set = &g_array_index(encoder->sets->sets, LabelSet, row->label_set);
     uint64_t values[COLUMN_COUNT] = {
-        [COLUMN_TIME] = encoder->label.range.from_ns,
-        [COLUMN_SPAN] = range_length_ns(encoder->label.range),
+        [COLUMN_TIME] = encoder->info.range.from_ns,
+        [COLUMN_SPAN] = range_length_ns(encoder->info.range),
         [COLUMN_WEIGHT] = row->weight,
         [COLUMN_STACK] = row->stack,
         [COLUMN_TASK] = row->task,
         [COLUMN_FLAGS] = set->thinned,
         [COLUMN_SAMPLES] = row->samples,
-        [COLUMN_SPREAD] = (uint64_t)fmin(round(sqrt(row->scatter)), (double)INT64_MAX),
+        [COLUMN_SPREAD] = (uint64_t)fmin(round(sqrt(row->variation)), (double)INT64_MAX),
     };
     memcpy(&values[COLUMN_FIRST_LABEL], set->labels, sizeof set->labels);
     rows_append(&encoder->rows, values);

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t label_set;
     uint64_t weight;
     uint64_t samples;
-    double scatter; /* the sum of the weights' squared distances from their mean */
+    double variation; /* the sum of the weights' squared distances from their mean */
 } RollupRow;
 
 /* The order in which they are written. */
@@ -43,9 +43,10 @@ static inline int rollup_row_compare(const RollupRow *a, const RollupRow *b)
 void rollup_row_add(RollupRow *row, const RollupRow *more);
 RollupRow rollup_row_at(const Rows *rows, uint32_t index, LabelSets *sets);
 
-/* Encodes rows, in order, as chunks with one label. Its range covers all of their samples. */
+/* Encodes rows, in order, as chunks with the header `info`. Its range covers all of their samples.
+ */
 typedef struct {
-    ChunkInfo label;
+    ChunkInfo info;
     GPtrArray *chunks; /* where they go */
     const LabelSets *sets;
     Rows rows;

@@ -16,6 +16,7 @@ void rows_clear(Rows *rows)
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         g_free(rows->storage[column]);
+    g_clear_pointer(&rows->payload, g_byte_array_unref);
     *rows = (Rows){0};
 }
 
@@ -85,7 +86,7 @@ static void encode_column(GByteArray *out, uint32_t column, const uint64_t *valu
     bytes_put_sized(out, codes->data, codes->len);
 }
 
-Chunk *rows_encode(Rows *rows, ChunkInfo label)
+Chunk *rows_encode(Rows *rows, ChunkInfo info)
 {
     g_autoptr(GByteArray) out = g_byte_array_new();
     bytes_put_varint(out, rows->count);
@@ -93,15 +94,15 @@ Chunk *rows_encode(Rows *rows, ChunkInfo label)
         if (rows_have(rows, column))
             encode_column(out, column, rows->columns[column], rows->count,
                           column == COLUMN_TIME ||
-                              (column == COLUMN_STACK && chunk_kind_is_rollup(label.kind)) ||
-                              (column == COLUMN_TASK && label.kind == CHUNK_USAGE));
+                              (column == COLUMN_STACK && chunk_kind_is_rollup(info.kind)) ||
+                              (column == COLUMN_TASK && info.kind == CHUNK_USAGE));
     for (uint32_t i = 0; i < rows->count; i++) {
         const uint64_t time_ns = rows->columns[COLUMN_TIME][i];
-        label.range = range_union(
-            label.range, (TimeRange){time_ns, time_ns + MAX(rows->columns[COLUMN_SPAN][i], 1)});
+        info.range = range_union(
+            info.range, (TimeRange){time_ns, time_ns + MAX(rows->columns[COLUMN_SPAN][i], 1)});
     }
     rows->count = 0;
-    return chunk_encode_plain(label, out);
+    return chunk_encode_plain(info, out);
 }
 
 static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t step,
@@ -124,12 +125,12 @@ static bool decode_column(Cursor codes, uint64_t coding, uint64_t base, uint64_t
 static uint64_t place_column(const Chunk *chunk, uint64_t column)
 {
     const Placement *placement = chunk_placement(chunk);
-    const ChunkInfo *label = chunk_info(chunk);
+    const ChunkInfo *info = chunk_info(chunk);
     if (placement == NULL || column < COLUMN_FIRST_LABEL || column >= COLUMN_COUNT ||
-        label->kind == CHUNK_USAGE || label->profile >= WRITER_MAX_PROFILES)
+        info->kind == CHUNK_USAGE || info->profile >= WRITER_MAX_PROFILES)
         return column;
     return COLUMN_FIRST_LABEL +
-           (uint64_t)placement->labels[label->profile][column - COLUMN_FIRST_LABEL];
+           (uint64_t)placement->labels[info->profile][column - COLUMN_FIRST_LABEL];
 }
 
 static void place_times(Rows *rows, const Placement *placement)
@@ -141,13 +142,15 @@ static void place_times(Rows *rows, const Placement *placement)
         times_ns[i] += (uint64_t)placement->shift_ns;
 }
 
-bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch)
+bool rows_decode(Rows *rows, const Chunk *chunk)
 {
     rows->count = 0;
     reserve(rows, 0);
-    if (!chunk_decode(chunk, scratch))
+    if (rows->payload == NULL)
+        rows->payload = g_byte_array_new();
+    if (!chunk_decode(chunk, rows->payload))
         return false;
-    Cursor cursor = cursor_over(scratch->data, scratch->len);
+    Cursor cursor = cursor_over(rows->payload->data, rows->payload->len);
     const uint64_t count = cursor_varint(&cursor);
     if (count > MAX_CHUNK_ROWS)
         return chunk_refuse(chunk, LIMIT_ROWS);
@@ -176,8 +179,7 @@ void chunk_count(const Chunk *chunk, uint64_t *samples, Losses *losses)
 {
     const uint8_t kind = chunk_info(chunk)->kind;
     g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    if ((kind != CHUNK_SAMPLES && kind != CHUNK_LOSSES) || !rows_decode(&rows, chunk, scratch))
+    if ((kind != CHUNK_SAMPLES && kind != CHUNK_LOSSES) || !rows_decode(&rows, chunk))
         return;
     if (kind == CHUNK_SAMPLES)
         *samples += rows.count;

@@ -33,6 +33,7 @@ typedef struct {
     uint64_t *storage[COLUMN_COUNT];
     uint32_t count;
     uint32_t capacity;
+    GByteArray *payload; /* reused by rows_decode(), to save an allocation for each chunk */
 } Rows;
 
 void rows_clear(Rows *rows);
@@ -43,9 +44,9 @@ bool rows_have(const Rows *rows, uint32_t column);
 /* The column, for changing it. */
 uint64_t *rows_edit(Rows *rows, uint32_t column);
 
-/* Empties the table into a chunk with this label and the rows' time range. */
-Chunk *rows_encode(Rows *rows, ChunkInfo label);
-/* Replaces the table's contents. `scratch` saves an allocation for each chunk. */
-bool rows_decode(Rows *rows, const Chunk *chunk, GByteArray *scratch);
+/* Empties the table into a chunk with this header and the rows' time range. */
+Chunk *rows_encode(Rows *rows, ChunkInfo info);
+/* Replaces the table's contents. False where the chunk is malformed. */
+bool rows_decode(Rows *rows, const Chunk *chunk);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)

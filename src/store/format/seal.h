@@ -1,4 +1,7 @@
-/* Seals say what sums were made from, so a reader knows when they are stale or incomplete. */
+/*
+ * A seal follows a segment's rollups, and counts the chunks that they were made from. If a reader
+ * counts otherwise, a chunk was lost or names came later, and it reads the samples instead.
+ */
 #pragma once
 
 #include "drilltop/base/bytes.h"
@@ -13,19 +16,19 @@ typedef struct {
 
 typedef struct {
     uint32_t rollup_dictionary;
-    uint64_t rollup_dictionary_chunks; /* how many of them the sums need */
-    uint64_t sum_chunks;
+    uint64_t rollup_dictionary_chunks; /* how many of its chunks the rollups need */
+    uint64_t rollup_chunks;
     ChunkCounts sources;
 } Seal;
 
-/* In place of a profile, on names that the file with their segment has too. They do not count. */
+/* The `profile` of a CHUNK_NAMES that an earlier file of the folder has too. Seals ignore it. */
 #define CHUNK_REPEATS_NAMES 1
 
-static inline void chunk_counts_add(ChunkCounts *counts, const ChunkInfo *label)
+static inline void chunk_counts_add(ChunkCounts *counts, const ChunkInfo *info)
 {
-    counts->definitions += label->kind == CHUNK_DICTIONARY ||
-                           (label->kind == CHUNK_NAMES && label->profile != CHUNK_REPEATS_NAMES);
-    counts->samples += label->kind == CHUNK_SAMPLES;
+    counts->definitions += info->kind == CHUNK_DICTIONARY ||
+                           (info->kind == CHUNK_NAMES && info->profile != CHUNK_REPEATS_NAMES);
+    counts->samples += info->kind == CHUNK_SAMPLES;
 }
 
 static inline Chunk *seal_put_numbers(ChunkKind kind, uint32_t segment, const uint64_t *numbers,
@@ -51,22 +54,23 @@ static inline bool seal_read_numbers(const Chunk *chunk, uint64_t *numbers, size
 static inline Chunk *seal_encode(const Seal *seal, uint32_t segment)
 {
     const uint64_t numbers[] = {segment - seal->rollup_dictionary, seal->rollup_dictionary_chunks,
-                                seal->sum_chunks, seal->sources.definitions, seal->sources.samples};
+                                seal->rollup_chunks, seal->sources.definitions,
+                                seal->sources.samples};
     return seal_put_numbers(CHUNK_SEAL, segment, numbers, G_N_ELEMENTS(numbers));
 }
 
 static inline bool seal_decode(const Chunk *chunk, Seal *seal)
 {
     uint64_t numbers[5] = {0};
-    const bool sound = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
+    const bool valid = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
     *seal = (Seal){chunk_info(chunk)->segment - (uint32_t)numbers[0],
                    numbers[1],
                    numbers[2],
                    {numbers[3], numbers[4]}};
-    return sound;
+    return valid;
 }
 
-/* That start with one segment. */
+/* The most merged rollups that can start with one segment. */
 #define MAX_SEGMENT_MERGED_ROLLUPS 8
 
 typedef struct {
@@ -86,8 +90,8 @@ static inline Chunk *merged_rollup_seal_encode(const MergedRollupSeal *seal, uin
 static inline bool merged_rollup_seal_decode(const Chunk *chunk, MergedRollupSeal *seal)
 {
     uint64_t numbers[4] = {0};
-    const bool sound = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
+    const bool valid = seal_read_numbers(chunk, numbers, G_N_ELEMENTS(numbers));
     *seal = (MergedRollupSeal){chunk_info(chunk)->segment + (uint32_t)numbers[0], numbers[1],
                                numbers[2], numbers[3]};
-    return sound && seal->segments > 0 && seal->chunks > 0 && seal->chunks <= seal->chunks_so_far;
+    return valid && seal->segments > 0 && seal->chunks > 0 && seal->chunks <= seal->chunks_so_far;
 }

@@ -40,8 +40,8 @@ Chunk *usage_rows_encode(Rows *rows, uint32_t segment)
         rows, (ChunkInfo){CHUNK_USAGE, keyframe ? CHUNK_STARTS_KEYFRAME : 0, segment, {0}});
 }
 
-void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,
-                      void *user)
+void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, uint64_t from_ns,
+                      UsageVisitor visit, void *user)
 {
     const uint64_t *const *columns = rows->columns;
     for (size_t i = 0; i < rows->count; i++) {
@@ -59,6 +59,7 @@ void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisit
             usage.amounts[amount] = columns[USAGE_COLUMN_AMOUNTS + amount][i];
         const uint64_t task = columns[COLUMN_TASK][i];
         const bool known = task < dictionary_task_count(dictionary);
-        visit(&usage, dictionary_task(dictionary, known ? (uint32_t)task : 0), user);
+        if (usage.range.to_ns >= from_ns)
+            visit(&usage, dictionary_task(dictionary, known ? (uint32_t)task : 0), user);
     }
 }

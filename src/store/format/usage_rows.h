@@ -4,11 +4,12 @@
 #include "drilltop/store/store.h"
 #include "rows.h"
 
-/* The `profile` in the label of a chunk that starts with a keyframe. */
+/* The `profile` in the header of a chunk that starts with a keyframe. */
 #define CHUNK_STARTS_KEYFRAME 1
 
 void usage_rows_append(Rows *rows, const Usage *usage, uint32_t task);
 /* Empties the table into a chunk. */
 Chunk *usage_rows_encode(Rows *rows, uint32_t segment);
-void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, UsageVisitor visit,
-                      void *user);
+/* Visits the rows that end at `from_ns` or later. */
+void usage_rows_visit(const Rows *rows, const Dictionary *dictionary, uint64_t from_ns,
+                      UsageVisitor visit, void *user);

@@ -23,7 +23,7 @@ enum {
     SIZE_CLASS_SHIFT = 8,
 };
 
-/* Ids of strings. Each of the last four starts a run, in the order of its enum. */
+/* Ids of strings. REGIONS and the next three each start a range, in the order of its enum. */
 enum {
     MINOR = STRING_MISSING + 1,
     MAJOR,

@@ -1,12 +1,10 @@
 #include "catalog.h"
 
 #include "drilltop/base/search.h"
-#define LISTED_DAMAGE 4
-
-static void clear_findings(RunCatalog *catalog)
+static void clear_problems(RunCatalog *catalog)
 {
-    for (; catalog->finding_count > 0; catalog->finding_count--)
-        g_free((char *)catalog->findings[catalog->finding_count - 1].text);
+    for (; catalog->problem_count > 0; catalog->problem_count--)
+        g_free((char *)catalog->problems[catalog->problem_count - 1].text);
 }
 
 void catalog_init(RunCatalog *catalog)
@@ -15,18 +13,16 @@ void catalog_init(RunCatalog *catalog)
         .run = meta_decode_run(NULL),
         .clocks = g_array_new(FALSE, FALSE, sizeof(ClockPair)),
         .strings = g_string_chunk_new(1024),
-        .run_spans = run_spans_new(),
-        .damage_times = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .run_spans.list = g_array_new(FALSE, FALSE, sizeof(RunSpan)),
     };
 }
 
 void catalog_clear(RunCatalog *catalog)
 {
-    clear_findings(catalog);
+    clear_problems(catalog);
     g_array_unref(catalog->clocks);
     g_string_chunk_free(catalog->strings);
-    g_array_unref(catalog->damage_times);
-    run_spans_free(catalog->run_spans);
+    run_spans_clear(&catalog->run_spans);
 }
 
 static void keep(RunCatalog *catalog, const char **text)
@@ -34,14 +30,13 @@ static void keep(RunCatalog *catalog, const char **text)
     *text = *text != NULL ? g_string_chunk_insert_const(catalog->strings, *text) : NULL;
 }
 
-static void set_run(RunCatalog *catalog, Run run)
+static Run keep_run(RunCatalog *catalog, Run run)
 {
     keep(catalog, &run.host);
     keep(catalog, &run.kernel);
     keep(catalog, &run.arch);
     keep(catalog, &run.scope);
-    catalog->run = run;
-    catalog->has_run = true;
+    return run;
 }
 
 /* Ids are dense. In a folder a profile can come again with more labels, which a later run added. */
@@ -77,7 +72,7 @@ static void add_notice(RunCatalog *catalog, Notice notice)
             return;
     }
     /* A folder's runs can have more between them, and the newest matter most. */
-    if (catalog->notice_count == MAX_NOTICES && run_spans_get(catalog->run_spans, 0) != NULL)
+    if (catalog->notice_count == MAX_NOTICES && catalog->run_spans.list->len > 0)
         memmove(catalog->notices, catalog->notices + 1, --catalog->notice_count * sizeof notice);
     if (catalog->notice_count < MAX_NOTICES) {
         keep(catalog, &notice.text);
@@ -96,27 +91,32 @@ static void add_clock(RunCatalog *catalog, ClockPair pair)
 void catalog_copy(RunCatalog *copy, const RunCatalog *catalog)
 {
     catalog_init(copy);
-    set_run(copy, catalog->run);
+    copy->run = keep_run(copy, catalog->run);
+    copy->has_run = true;
     for (uint32_t i = 0; i < catalog->profile_count; i++)
         add_profile(copy, i, catalog->profiles[i]);
     for (uint32_t i = 0; i < catalog->notice_count; i++)
         add_notice(copy, catalog->notices[i]);
-    for (uint32_t i = 0; i < catalog->finding_count; i++)
-        add_notice(copy, catalog->findings[i]);
+    for (uint32_t i = 0; i < catalog->problem_count; i++)
+        add_notice(copy, catalog->problems[i]);
     g_array_append_vals(copy->clocks, catalog->clocks->data, catalog->clocks->len);
-    run_spans_copy(copy->run_spans, catalog->run_spans);
+    for (guint i = 0; i < catalog->run_spans.list->len; i++) {
+        RunSpan span = g_array_index(catalog->run_spans.list, RunSpan, i);
+        span.run = keep_run(copy, span.run);
+        g_array_append_val(copy->run_spans.list, span);
+    }
 }
 
-/* A folder's timeline goes on, with this file of this run. */
+/* Called as a folder's timeline moves on to another file, which belongs to this run. */
 static void continue_run(RunCatalog *catalog, Run run, uint32_t number)
 {
     Run whole = run;
     whole.start_ns = catalog->run.start_ns;
     whole.start_wall_ns = catalog->run.start_wall_ns;
     whole.cpu_count = MAX(run.cpu_count, catalog->run.cpu_count);
-    set_run(catalog, whole);
+    catalog->run = whole;
     add_clock(catalog, (ClockPair){run.start_ns, run.start_wall_ns});
-    run_spans_continue(catalog->run_spans, &run, number);
+    run_spans_continue(&catalog->run_spans, &run, number);
     catalog->ended = catalog->cut = false;
 }
 
@@ -124,12 +124,14 @@ void catalog_add_meta(RunCatalog *catalog, const json_t *meta)
 {
     const json_t *run = json_object_get(meta, "run");
     if (!catalog->has_run && run != NULL) {
-        set_run(catalog, meta_decode_run(run));
+        catalog->run = keep_run(catalog, meta_decode_run(run));
+        catalog->has_run = true;
         add_clock(catalog, (ClockPair){catalog->run.start_ns, catalog->run.start_wall_ns});
     }
     const json_t *number = json_object_get(meta, META_RUN_NUMBER);
     if (number != NULL)
-        continue_run(catalog, meta_decode_run(run), (uint32_t)json_integer_value(number));
+        continue_run(catalog, keep_run(catalog, meta_decode_run(run)),
+                     (uint32_t)json_integer_value(number));
     const json_t *profiles = json_object_get(meta, "profiles");
     for (size_t i = 0; i < json_array_size(profiles); i++) {
         const json_t *profile = json_array_get(profiles, i);
@@ -145,10 +147,10 @@ void catalog_add_meta(RunCatalog *catalog, const json_t *meta)
 
 void catalog_add_damage(RunCatalog *catalog, uint64_t size_bytes, uint64_t near_ns)
 {
+    if (catalog->damaged_places < LISTED_DAMAGE)
+        catalog->damage_times_ns[catalog->damaged_places] = near_ns;
     catalog->damaged_places++;
     catalog->damaged_bytes += size_bytes;
-    if (catalog->damage_times->len < LISTED_DAMAGE)
-        g_array_append_val(catalog->damage_times, near_ns);
 }
 
 static ShortText since_start(TimeRange span, uint64_t time_ns)
@@ -159,15 +161,14 @@ static ShortText since_start(TimeRange span, uint64_t time_ns)
     return label;
 }
 
-static char *word_damage(const RunCatalog *catalog, TimeRange span)
+static char *describe_damage(const RunCatalog *catalog, TimeRange span)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "The file is damaged: %s bytes cannot be read, so data is missing near ",
                     unit_format_exact(catalog->damaged_bytes).text);
-    for (guint i = 0; i < catalog->damage_times->len; i++)
-        g_string_append_printf(
-            text, "%s%s s", i > 0 ? ", " : "",
-            since_start(span, g_array_index(catalog->damage_times, uint64_t, i)).text);
+    for (guint i = 0; i < MIN(catalog->damaged_places, LISTED_DAMAGE); i++)
+        g_string_append_printf(text, "%s%s s", i > 0 ? ", " : "",
+                               since_start(span, catalog->damage_times_ns[i]).text);
     if (catalog->damaged_places > LISTED_DAMAGE)
         g_string_append_printf(text, " and in %s more places",
                                unit_format_exact(catalog->damaged_places - LISTED_DAMAGE).text);
@@ -175,26 +176,34 @@ static char *word_damage(const RunCatalog *catalog, TimeRange span)
     return g_string_free(text, FALSE);
 }
 
-void catalog_review(RunCatalog *catalog, TimeRange span)
+/* Takes over the text, which may be NULL. */
+static void add_problem(RunCatalog *catalog, const char *text, bool warning)
 {
-    clear_findings(catalog);
+    if (text != NULL)
+        catalog->problems[catalog->problem_count++] = (Notice){text, warning};
+}
+
+void catalog_update_problems(RunCatalog *catalog, TimeRange span)
+{
+    clear_problems(catalog);
     if (catalog->damaged_places > 0)
-        catalog->findings[catalog->finding_count++] = (Notice){word_damage(catalog, span), true};
-    run_spans_reach(catalog->run_spans, span.to_ns, catalog->ended);
-    catalog->finding_count +=
-        run_spans_word_findings(catalog->run_spans, &catalog->findings[catalog->finding_count]);
-    /* That is the usual state of a folder, so it is no warning. */
-    if (catalog->cut && run_spans_get(catalog->run_spans, 0) != NULL)
-        catalog->findings[catalog->finding_count++] =
-            (Notice){g_strdup("The folder's newest file was not closed when it was read: its "
-                              "recorder was still running, or had been killed."),
-                     false};
+        add_problem(catalog, describe_damage(catalog, span), true);
+    run_spans_reach(&catalog->run_spans, span.to_ns, catalog->ended);
+    add_problem(catalog, g_strdup(catalog->run_spans.unclosed.text), true);
+    add_problem(catalog, g_strdup(catalog->run_spans.holes.text), true);
+    /* A folder's newest file is usually still open, so that is no warning. */
+    if (catalog->cut && catalog->run_spans.list->len > 0)
+        add_problem(catalog,
+                    g_strdup("The folder's newest file was not closed when it was read: its "
+                             "recorder was still running, or had been killed."),
+                    false);
     else if (catalog->cut)
-        catalog->findings[catalog->finding_count++] = (Notice){
+        add_problem(
+            catalog,
             g_strdup_printf("The recording is incomplete: anything after %s s is missing. It is "
                             "still being written, its recorder was killed, or the file was cut.",
                             since_start(span, span.to_ns).text),
-            true};
+            true);
 }
 
 int64_t catalog_wall_ns(const RunCatalog *catalog, uint64_t time_ns)

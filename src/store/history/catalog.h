@@ -1,9 +1,9 @@
 /* What a store knows about its run: host, profiles, clocks, notices, and the state of the file. */
 #pragma once
 
-#include "../format/meta.h"
-#include "drilltop/store/writer.h"
 #include "run_spans.h"
+
+#define LISTED_DAMAGE 4
 
 typedef struct {
     bool has_run;
@@ -14,15 +14,15 @@ typedef struct {
     Notice notices[MAX_NOTICES];
     uint32_t notice_count;
     GStringChunk *strings;
-    RunSpans *run_spans;
+    RunSpans run_spans;
 
     bool ended;
     uint64_t damaged_places;
     uint64_t damaged_bytes;
-    GArray *damage_times; /* uint64_t, for the first few places */
+    uint64_t damage_times_ns[LISTED_DAMAGE]; /* of the first few places */
     bool cut;
-    Notice findings[2 + RUN_SPANS_MAX_FINDINGS]; /* about the damage, the cut and a folder's runs */
-    uint32_t finding_count;
+    Notice problems[4]; /* damage, a missing end, and the two of `run_spans` */
+    uint32_t problem_count;
 } RunCatalog;
 
 void catalog_init(RunCatalog *catalog);
@@ -32,8 +32,8 @@ void catalog_clear(RunCatalog *catalog);
 /* Takes all of a CHUNK_META but its metrics. */
 void catalog_add_meta(RunCatalog *catalog, const json_t *meta);
 void catalog_add_damage(RunCatalog *catalog, uint64_t size_bytes, uint64_t near_ns);
-/* Words the findings afresh, with times counted from the start of `span`. */
-void catalog_review(RunCatalog *catalog, TimeRange span);
+/* Rewrites the notices in `problems`, with times counted from the start of `span`. */
+void catalog_update_problems(RunCatalog *catalog, TimeRange span);
 
 int64_t catalog_wall_ns(const RunCatalog *catalog, uint64_t time_ns);
 uint64_t catalog_time_at_wall(const RunCatalog *catalog, int64_t wall_ns);

@@ -8,18 +8,25 @@
 #include "drilltop/model/code.h"
 #include "read_error.h"
 
-typedef struct CodeCache CodeCache;
+typedef struct {
+    uint64_t limit_bytes;
+    uint64_t memory_bytes;
+    GPtrArray *chunks; /* oldest first */
+    ReadError read_error;
+
+    /* Built when first asked for, since most runs never look at code. */
+    guint indexed;
+    GHashTable *functions; /* to chunks */
+    GHashTable *stamps;    /* to SourceStamp, without its path */
+} CodeCache;
 
 /* The oldest chunks go once they take more than `limit_bytes`; 0 keeps everything. */
 CodeCache *code_cache_new(uint64_t limit_bytes);
-CodeCache *code_cache_copy(const CodeCache *code_cache);
-void code_cache_free(CodeCache *code_cache);
-void code_cache_add(CodeCache *code_cache, Chunk *chunk);
-uint64_t code_cache_memory_bytes(const CodeCache *code_cache);
-/* Of the chunks that it has looked at. */
-ReadError code_cache_read_error(const CodeCache *code_cache);
+CodeCache *code_cache_copy(const CodeCache *cache);
+void code_cache_free(CodeCache *cache);
+void code_cache_add(CodeCache *cache, Chunk *chunk);
 
-/* These do what store.h says of their namesakes. */
-Code *code_cache_find_code(CodeCache *code_cache, const Module *module, uint64_t start);
-bool code_cache_find_stamp(CodeCache *code_cache, const Module *module, const char *path,
+/* See store_find_code() and store_find_stamp(). */
+Code *code_cache_find_code(CodeCache *cache, const Module *module, uint64_t start);
+bool code_cache_find_stamp(CodeCache *cache, const Module *module, const char *path,
                            SourceStamp *stamp);

@@ -1,6 +1,7 @@
 core_sources += files(
   'catalog.c',
   'code_cache.c',
+  'metric_queries.c',
   'open.c',
   'pages.c',
   'rollup_reader.c',

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "../reading/parser.h"
-#include "../reading/still.h"
 #include "drilltop/base/error.h"
+#include "drilltop/store/follower.h"
 
 static Store *open_folder(const char *path, GError **error)
 {

@@ -7,10 +7,10 @@
 
 #define CACHE_BYTES (UINT64_C(64) << 20)
 /*
- * A chart goes through all pages in order, which would defeat any eviction. So the digests that
+ * A chart goes through all pages in order, which would defeat any eviction. So the summaries that
  * come first stay decoded, up to this much, and the others are searched as they are.
  */
-#define DIGEST_CACHE_BYTES (UINT64_C(32) << 20)
+#define SUMMARY_CACHE_BYTES (UINT64_C(32) << 20)
 /* Even at the limit on compression, a writer's chunks take less memory than this allows. */
 #define FREE_MEMORY_BYTES (UINT64_C(64) << 20)
 #define MEMORY_PER_STORED_BYTE 1024
@@ -24,8 +24,8 @@ typedef struct {
     /* Only for a page on the disk. */
     FileExtent extent;
     FileExtent copy;
-    GBytes *encoded_digest;
-    PageSummary *digest;
+    GBytes *encoded_summary;
+    PageSummary *summary;
     GList cache_link;
 } PageEntry;
 
@@ -38,7 +38,7 @@ struct PageSet {
     PageEntry *open;       /* the last, while it takes more chunks */
     GQueue cache;
     uint64_t cached_bytes;
-    uint64_t digest_bytes;
+    uint64_t summary_bytes;
     ReadError read_error;
     TimeRange damaged; /* from the first page that lacked rows to the last */
     Notice notice;
@@ -50,8 +50,8 @@ static void free_entry(gpointer user)
     PageEntry *entry = user;
     g_clear_pointer(&entry->page, page_free);
     g_clear_pointer(&entry->extent.file, chunk_file_unref);
-    g_clear_pointer(&entry->encoded_digest, g_bytes_unref);
-    g_clear_pointer(&entry->digest, digest_free);
+    g_clear_pointer(&entry->encoded_summary, g_bytes_unref);
+    g_clear_pointer(&entry->summary, summary_free);
     g_free(entry);
 }
 
@@ -83,7 +83,7 @@ static PageEntry *append_entry(PageSet *set, PageEntry entry)
 {
     if (entry.extent.file != NULL) {
         chunk_file_ref(entry.extent.file);
-        g_bytes_ref(entry.encoded_digest);
+        g_bytes_ref(entry.encoded_summary);
     }
     PageEntry *kept = g_memdup2(&entry, sizeof entry);
     kept->cache_link = (GList){.data = kept};
@@ -99,7 +99,7 @@ PageSet *pages_copy(const PageSet *set, void *user)
     for (guint i = 0; i < set->entries->len; i++) {
         PageEntry entry = *entry_at(set, i);
         entry.page = entry.extent.file == NULL ? page_copy(entry.page) : NULL;
-        entry.digest = NULL;
+        entry.summary = NULL;
         PageEntry *kept = append_entry(copy, entry);
         copy->open = set->open != NULL ? kept : NULL;
     }
@@ -125,7 +125,7 @@ bool pages_add_chunk(PageSet *set, const Chunk *chunk)
         return chunk_refuse(chunk, LIMIT_SERIES);
     g_autoptr(MetricPage) fresh = set->open == NULL ? page_new() : NULL;
     MetricPage *page = set->open == NULL ? fresh : set->open->page;
-    const bool sound = page_add_chunk(page, chunk, set->key_of, set->user);
+    const bool valid = page_add_chunk(page, chunk, set->key_of, set->user);
     const GArray *intervals = page_intervals(page);
     if (intervals->len == 0)
         return false;
@@ -136,7 +136,7 @@ bool pages_add_chunk(PageSet *set, const Chunk *chunk)
     set->open->range = page_range(page);
     if (page_is_full(page))
         close_page(set);
-    return sound;
+    return valid;
 }
 
 bool pages_add_listed(PageSet *set, const IndexPage *listed)
@@ -146,7 +146,7 @@ bool pages_add_listed(PageSet *set, const IndexPage *listed)
         return false;
     close_page(set);
     append_entry(set, (PageEntry){last->first_row + last->rows, listed->rows, listed->range, NULL,
-                                  listed->extent, listed->copy, listed->digest});
+                                  listed->extent, listed->copy, listed->summary});
     return true;
 }
 
@@ -166,7 +166,7 @@ void pages_drop_before(PageSet *set, uint64_t time_ns)
             set->closed_bytes -= page_memory_bytes(entry->page);
         else if (entry->page != NULL)
             uncache(set, entry);
-        set->digest_bytes -= entry->digest != NULL ? digest_memory_bytes(entry->digest) : 0;
+        set->summary_bytes -= entry->summary != NULL ? summary_memory_bytes(entry->summary) : 0;
     }
     if (count > 0)
         g_ptr_array_remove_range(set->entries, 0, (guint)count);
@@ -226,9 +226,9 @@ size_t pages_find_time(const PageSet *set, uint64_t time_ns)
     return SEARCH_FIRST(i, 0, pages_count(set), entry_at(set, i)->range.to_ns > time_ns);
 }
 
-static bool is_of_kind(const ChunkInfo *label, const void *kind)
+static bool is_of_kind(const ChunkInfo *info, const void *kind)
 {
-    return label->kind == *(const ChunkKind *)kind;
+    return info->kind == *(const ChunkKind *)kind;
 }
 
 /* Gives an empty page where they are not the intervals that the index promised. */
@@ -238,7 +238,7 @@ static MetricPage *read_chunks(const PageSet *set, const PageEntry *entry, Chunk
     MetricPage *page = page_new();
     const GArray *intervals = page_intervals(page);
     g_autoptr(GPtrArray) chunks = chunk_list_new();
-    read_error->met |=
+    read_error->failed |=
         !extent_list(kind == CHUNK_PAGE ? &entry->copy : &entry->extent, is_of_kind, &kind, chunks);
     for (guint i = 0; i < chunks->len && intervals->len < entry->rows; i++) {
         if (!page_add_chunk(page, chunks->pdata[i], set->key_of, set->user))
@@ -255,14 +255,14 @@ static MetricPage *read_page(PageSet *set, const PageEntry *entry)
 {
     ReadError of_copy = {0};
     MetricPage *page = read_chunks(set, entry, CHUNK_PAGE, &of_copy);
-    if (of_copy.met || page_intervals(page)->len < entry->rows) {
+    if (of_copy.failed || page_intervals(page)->len < entry->rows) {
         page_free(page);
         page = read_chunks(set, entry, CHUNK_METRICS, &set->read_error);
     }
     page_close(page);
     GArray *intervals = page_intervals(page);
     if (intervals->len < entry->rows) {
-        set->read_error.met = true;
+        set->read_error.failed = true;
         set->damaged = range_union(set->damaged, entry->range);
     }
     while (intervals->len < entry->rows)
@@ -292,12 +292,13 @@ MetricStats pages_stats(PageSet *set, size_t number, uint32_t key)
     PageEntry *entry = entry_at(set, number);
     if (entry->extent.file == NULL)
         return page_stats(entry->page, key);
-    const PageSummarySource source = {entry->encoded_digest,
+    const PageSummarySource source = {entry->encoded_summary,
                                       chunk_file_placement(entry->extent.file)->first_metric,
                                       set->key_of, set->user};
-    if (entry->digest == NULL && set->digest_bytes < DIGEST_CACHE_BYTES) {
-        entry->digest = digest_new(&source);
-        set->digest_bytes += digest_memory_bytes(entry->digest);
+    if (entry->summary == NULL && set->summary_bytes < SUMMARY_CACHE_BYTES) {
+        entry->summary = summary_new(&source);
+        set->summary_bytes += summary_memory_bytes(entry->summary);
     }
-    return entry->digest != NULL ? digest_stats(entry->digest, key) : digest_search(&source, key);
+    return entry->summary != NULL ? summary_stats(entry->summary, key)
+                                  : summary_search(&source, key);
 }

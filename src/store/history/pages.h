@@ -25,9 +25,9 @@ bool pages_add_listed(PageSet *set, const IndexPage *listed);
 void pages_drop_before(PageSet *set, uint64_t time_ns);
 /* Without the cache. */
 uint64_t pages_memory_bytes(const PageSet *set);
-/* Of the pages on the disk that have been read. */
+/* Whether a page that was read from the disk was damaged. */
 ReadError pages_read_error(const PageSet *set);
-/* Says when the readings that those lack were taken, after `start_ns`; NULL where none lack any. */
+/* Says which times those pages have lost, counted from `start_ns`; NULL if none has. */
 const Notice *pages_damage_notice(PageSet *set, uint64_t start_ns);
 
 size_t pages_count(const PageSet *set);

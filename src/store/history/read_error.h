@@ -5,14 +5,14 @@
 
 /* All zeros is none. */
 typedef struct {
-    bool met;
-    Limit passed; /* the first that was behind it */
+    bool failed;
+    Limit passed; /* the first limit that made a decoder fail */
 } ReadError;
 
 /* Says that a decoder has rejected the chunk. */
 static inline void read_error_note(ReadError *read_error, const Chunk *chunk)
 {
-    read_error->met = true;
+    read_error->failed = true;
     if (read_error->passed == LIMIT_NONE)
         read_error->passed = chunk_refusal(chunk);
 }

@@ -2,7 +2,7 @@
 
 #include "../format/sample_rows.h"
 
-/* All sums of one rollup dictionary come within one begin and end. */
+/* The visitor gets one `begin` and one `end` for all rollups that share a dictionary. */
 typedef struct {
     SegmentSet *set;
     const Profile *profile;
@@ -12,108 +12,106 @@ typedef struct {
     const StoredSegment *rollup_dictionary;
     const Dictionary *dictionary; /* NULL where the visitor cannot use that rollup dictionary */
     Rows rows;
-    GByteArray *scratch;
 } RollupReader;
 
-/* Whether a segment's sums are sound, and those of how many in a row, by one rollup dictionary,
- * from it on.
- */
+/* How many successive segments, from this one on, have valid rollups with one dictionary. */
 typedef struct {
-    StoredSegment *rollup_dictionary;
-    guint alike;
+    StoredSegment *rollup_dictionary; /* NULL if this one has none */
+    guint length;
 } RollupStreak;
 
-static void end_rollup_dictionary(RollupReader *feed)
+static void end_rollup_dictionary(RollupReader *reader)
 {
-    if (feed->dictionary != NULL && feed->visitor->end != NULL)
-        feed->visitor->end(feed->user);
-    feed->dictionary = NULL;
+    if (reader->dictionary != NULL && reader->visitor->end != NULL)
+        reader->visitor->end(reader->user);
+    reader->dictionary = NULL;
 }
 
-static bool begin_rollup_dictionary(RollupReader *feed, StoredSegment *rollup_dictionary)
+static bool begin_rollup_dictionary(RollupReader *reader, StoredSegment *rollup_dictionary)
 {
-    /* No recorder goes back to an rollup dictionary, and each return would cost as much as all of
-     * it. */
-    if (feed->rollup_dictionary != NULL && rollup_dictionary->id < feed->rollup_dictionary->id)
+    /* No recorder returns to an earlier dictionary, and a file that did would be slow to read. */
+    if (reader->rollup_dictionary != NULL && rollup_dictionary->id < reader->rollup_dictionary->id)
         return false;
-    if (feed->rollup_dictionary != rollup_dictionary) {
-        end_rollup_dictionary(feed);
-        feed->rollup_dictionary = rollup_dictionary;
-        const Dictionary *dictionary = segments_load_dictionary(feed->set, rollup_dictionary);
-        if (rollup_dictionary->malformed || !feed->visitor->takes_rollups(dictionary, feed->user))
+    if (reader->rollup_dictionary != rollup_dictionary) {
+        end_rollup_dictionary(reader);
+        reader->rollup_dictionary = rollup_dictionary;
+        const Dictionary *dictionary = segments_load_dictionary(reader->set, rollup_dictionary);
+        if (rollup_dictionary->malformed ||
+            !reader->visitor->takes_rollups(dictionary, reader->user))
             return false;
-        feed->dictionary = dictionary;
-        feed->visitor->begin(dictionary, feed->user);
+        reader->dictionary = dictionary;
+        reader->visitor->begin(dictionary, reader->user);
     }
-    return feed->dictionary != NULL;
+    return reader->dictionary != NULL;
 }
 
-/* Feeds the wanted profile's among these, or else none of them, and then gives false. */
-static bool feed_chunks(RollupReader *feed, StoredSegment *rollup_dictionary, void *const *sums,
-                        size_t count)
+/* Visits the wanted profile's chunks. If any is unusable, it visits none and returns false. */
+static bool visit_chunks(RollupReader *reader, StoredSegment *rollup_dictionary,
+                         void *const *rollups, size_t count)
 {
     g_autoptr(GPtrArray) chunks = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {
-        const ChunkInfo *label = chunk_info(sums[i]);
-        if (label->profile != feed->wanted.profile ||
-            !range_overlaps(label->range, feed->wanted.range))
+        const ChunkInfo *info = chunk_info(rollups[i]);
+        if (info->profile != reader->wanted.profile ||
+            !range_overlaps(info->range, reader->wanted.range))
             continue;
-        if (!range_covers(feed->wanted.range, label->range) || !chunk_intact(sums[i]))
+        if (!range_covers(reader->wanted.range, info->range) || !chunk_intact(rollups[i]))
             return false;
-        g_ptr_array_add(chunks, sums[i]);
+        g_ptr_array_add(chunks, rollups[i]);
     }
-    if (chunks->len > 0 && !begin_rollup_dictionary(feed, rollup_dictionary))
+    if (chunks->len > 0 && !begin_rollup_dictionary(reader, rollup_dictionary))
         return false;
-    for (guint i = 0; i < chunks->len && !segments_interrupted(feed->set); i++) {
-        if (!rows_decode(&feed->rows, chunks->pdata[i], feed->scratch))
-            read_error_note(&feed->set->read_error, chunks->pdata[i]);
-        const SampleBlock block =
-            sample_rows_resolve(&feed->rows, chunks->pdata[i], feed->profile, feed->dictionary);
-        feed->visitor->block(&block, feed->user);
+    for (guint i = 0; i < chunks->len && !segments_interrupted(reader->set); i++) {
+        if (!rows_decode(&reader->rows, chunks->pdata[i]))
+            read_error_note(&reader->set->read_error, chunks->pdata[i]);
+        const SampleBlock block = sample_rows_resolve(&reader->rows, chunks->pdata[i],
+                                                      reader->profile, reader->dictionary);
+        reader->visitor->block(&block, reader->user);
     }
     return true;
 }
 
-/* Feeds the largest merged rollup that fits, or else the first's own sums. Gives for how many
- * segments. */
-static guint feed_from(RollupReader *feed, StoredSegment *const *segments, RollupStreak standing)
+/* Visits the largest rollup that starts at segments[0] and fits. Returns its segment count. */
+static guint visit_largest(RollupReader *reader, StoredSegment *const *segments,
+                           RollupStreak streak)
 {
     const StoredSegment *first = segments[0];
-    if (standing.rollup_dictionary == NULL || segments_interrupted(feed->set))
+    if (streak.rollup_dictionary == NULL || segments_interrupted(reader->set))
         return 0;
-    for (guint i = first->bundled != NULL ? first->merged_rollup_seals->len : 0; i-- > 0;) {
+    for (guint i = first->merged_rollups != NULL ? first->merged_rollup_seals->len : 0; i-- > 0;) {
         const MergedRollupSeal *seal =
             &g_array_index(first->merged_rollup_seals, MergedRollupSeal, i);
-        if (seal->segments <= standing.alike && segments[seal->segments - 1]->id == seal->last &&
-            feed_chunks(feed, standing.rollup_dictionary,
-                        &first->bundled->pdata[seal->chunks_so_far - seal->chunks], seal->chunks))
+        if (seal->segments <= streak.length && segments[seal->segments - 1]->id == seal->last &&
+            visit_chunks(reader, streak.rollup_dictionary,
+                         &first->merged_rollups->pdata[seal->chunks_so_far - seal->chunks],
+                         seal->chunks))
             return (guint)seal->segments;
     }
-    return feed_chunks(feed, standing.rollup_dictionary, first->sums->pdata, first->sums->len);
+    return visit_chunks(reader, streak.rollup_dictionary, first->rollups->pdata,
+                        first->rollups->len);
 }
 
 void rollup_reader_run(SegmentSet *set, const Profile *profile, ChunkInfo wanted,
                        GPtrArray *segments, const SampleVisitor *visitor, void *user)
 {
     StoredSegment **all = (StoredSegment **)segments->pdata;
-    g_autofree RollupStreak *standings = g_new0(RollupStreak, segments->len + 1);
+    g_autofree RollupStreak *streaks = g_new0(RollupStreak, segments->len + 1);
     for (guint i = segments->len; i-- > 0;) {
         StoredSegment *rollup_dictionary = segments_rollup_dictionary_of(set, all[i]);
-        const RollupStreak next = standings[i + 1];
-        standings[i] = (RollupStreak){
-            rollup_dictionary, 1 + (rollup_dictionary == next.rollup_dictionary ? next.alike : 0)};
+        const RollupStreak next = streaks[i + 1];
+        streaks[i] = (RollupStreak){
+            rollup_dictionary, 1 + (rollup_dictionary == next.rollup_dictionary ? next.length : 0)};
     }
 
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    RollupReader feed = {set, profile, wanted, visitor, user, .scratch = scratch};
+    RollupReader reader = {set, profile, wanted, visitor, user};
     guint left = 0;
     for (guint i = 0; i < segments->len;) {
-        const guint fed = feed_from(&feed, &all[i], standings[i]);
-        if (fed == 0)
+        const guint covered = visit_largest(&reader, &all[i], streaks[i]);
+        if (covered == 0)
             all[left++] = all[i++];
-        i += fed;
+        i += covered;
     }
-    rows_clear(&feed.rows);
-    end_rollup_dictionary(&feed);
+    rows_clear(&reader.rows);
+    end_rollup_dictionary(&reader);
     g_ptr_array_set_size(segments, (gint)left);
 }

@@ -1,7 +1,7 @@
-/* Hands a visitor sums in place of samples, from as few chunks as it can. */
+/* Gives a visitor rollups in place of samples, from as few chunks as it can. */
 #pragma once
 
-#include "segment.h"
+#include "segments.h"
 
 /*
  * `segments` are those with samples that touch the wanted range, in order. It takes out those that

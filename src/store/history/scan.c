@@ -1,46 +1,45 @@
-/* Reads what a SegmentSet holds of a range. */
+/* The functions of store.h that read samples, losses, process usage and dictionaries. */
 #include "../format/dictionary_decoder.h"
 #include "../format/sample_rows.h"
 #include "../format/usage_rows.h"
 #include "rollup_reader.h"
-#include "segment.h"
+#include "store_state.h"
 
 /* Walks the row chunks of one kind and profile that touch a range. */
 typedef struct {
     SegmentSet *set;
     ChunkInfo wanted;
     Rows *rows;
-    GByteArray *scratch;
 } RowScan;
 
 /* The row chunks of a segment that touches the range; else NULL. */
-static const GPtrArray *list_rows(const RowScan *search, StoredSegment *segment)
+static const GPtrArray *list_rows(const RowScan *scan, StoredSegment *segment)
 {
-    return range_overlaps(segment->range, search->wanted.range) &&
-                   !segments_interrupted(search->set)
-               ? segments_load_rows(search->set, segment)
+    return range_overlaps(segment->range, scan->wanted.range) && !segments_interrupted(scan->set)
+               ? segments_load_rows(scan->set, segment)
                : NULL;
 }
 
 /* Decodes the next such chunk from `*index` on. NULL where there is none. */
-static const Chunk *next_rows(const RowScan *search, const GPtrArray *chunks, guint *index)
+static const Chunk *next_rows(const RowScan *scan, const GPtrArray *chunks, guint *index)
 {
     while (chunks != NULL && *index < chunks->len) {
         const Chunk *chunk = g_ptr_array_index(chunks, (*index)++);
-        const ChunkInfo *label = chunk_info(chunk);
-        if (label->kind != search->wanted.kind ||
-            (label->profile != search->wanted.profile && label->kind != CHUNK_USAGE) ||
-            !range_overlaps(label->range, search->wanted.range))
+        const ChunkInfo *info = chunk_info(chunk);
+        if (info->kind != scan->wanted.kind ||
+            (info->profile != scan->wanted.profile && info->kind != CHUNK_USAGE) ||
+            !range_overlaps(info->range, scan->wanted.range))
             continue;
-        if (segments_interrupted(search->set))
+        if (segments_interrupted(scan->set))
             return NULL;
-        if (rows_decode(search->rows, chunk, search->scratch))
+        if (rows_decode(scan->rows, chunk))
             return chunk;
-        read_error_note(&search->set->read_error, chunk);
+        read_error_note(&scan->set->read_error, chunk);
     }
     return NULL;
 }
 
+/* Cuts each sample that crosses an edge of the range to the share that lies inside. */
 static void cut_spans(Rows *rows, TimeRange range)
 {
     if (!rows_have(rows, COLUMN_SPAN))
@@ -60,7 +59,7 @@ static void cut_spans(Rows *rows, TimeRange range)
     }
 }
 
-/* For the caller to free. The segment's rows have to be loaded. */
+/* A dictionary without stacks, for the caller to free. The segment's rows have to be loaded. */
 static Dictionary *read_tasks(SegmentSet *set, const StoredSegment *segment)
 {
     Dictionary *dictionary = dictionary_new(segment->id);
@@ -71,44 +70,51 @@ static Dictionary *read_tasks(SegmentSet *set, const StoredSegment *segment)
     return dictionary;
 }
 
-static void scan_segment(const RowScan *search, StoredSegment *segment, const Profile *profile,
+static void scan_segment(const RowScan *scan, StoredSegment *segment, const Profile *profile,
                          const SampleVisitor *visitor, void *user)
 {
     const Dictionary *dictionary = NULL;
     g_autoptr(Dictionary) tasks = NULL;
-    const GPtrArray *chunks = list_rows(search, segment);
+    const GPtrArray *chunks = list_rows(scan, segment);
     const Chunk *chunk = NULL;
-    for (guint index = 0; (chunk = next_rows(search, chunks, &index)) != NULL;) {
+    for (guint index = 0; (chunk = next_rows(scan, chunks, &index)) != NULL;) {
         if (dictionary == NULL) {
-            if (visitor->ignores_stacks && segment->dictionary == NULL && segment->sums->len > 0)
-                tasks = read_tasks(search->set, segment);
-            dictionary = tasks != NULL ? tasks : segments_load_dictionary(search->set, segment);
+            if (visitor->ignores_stacks && segment->dictionary == NULL && segment->rollups->len > 0)
+                tasks = read_tasks(scan->set, segment);
+            dictionary = tasks != NULL ? tasks : segments_load_dictionary(scan->set, segment);
             if (visitor->begin != NULL)
                 visitor->begin(dictionary, user);
         }
-        cut_spans(search->rows, search->wanted.range);
-        const SampleBlock block = sample_rows_resolve(search->rows, chunk, profile, dictionary);
+        cut_spans(scan->rows, scan->wanted.range);
+        const SampleBlock block = sample_rows_resolve(scan->rows, chunk, profile, dictionary);
         visitor->block(&block, user);
     }
     if (dictionary != NULL && visitor->end != NULL)
         visitor->end(user);
 }
 
-void segments_scan(SegmentSet *set, const Profile *profile, uint8_t id, TimeRange range,
-                   const SampleVisitor *visitor, void *user)
+static uint8_t profile_id(const Store *store, const Profile *profile)
 {
+    return (uint8_t)(profile - store->catalog.profiles);
+}
+
+void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
+                void *user)
+{
+    if (profile == NULL)
+        return;
+    SegmentSet *set = store->segments;
     g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const RowScan search = {set, {CHUNK_SAMPLES, id, 0, range}, &rows, scratch};
-    g_autoptr(GPtrArray) unsummed = g_ptr_array_new();
+    const RowScan scan = {set, {CHUNK_SAMPLES, profile_id(store, profile), 0, range}, &rows};
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
     for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (segment->counts.samples > 0 && range_overlaps(segment->range, range))
-            g_ptr_array_add(unsummed, segment);
+            g_ptr_array_add(pending, segment);
     }
     if (visitor->takes_rollups != NULL)
-        rollup_reader_run(set, profile, search.wanted, unsummed, visitor, user);
-    for (guint i = 0; i < unsummed->len; i++)
-        scan_segment(&search, unsummed->pdata[i], profile, visitor, user);
+        rollup_reader_run(set, profile, scan.wanted, pending, visitor, user);
+    for (guint i = 0; i < pending->len; i++)
+        scan_segment(&scan, pending->pdata[i], profile, visitor, user);
 }
 
 static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user)
@@ -118,13 +124,19 @@ static void add_losses(uint64_t time_ns G_GNUC_UNUSED, Losses losses, void *user
     sum->throttled += losses.throttled;
 }
 
-/* With `listed`, adds to it what indexes say of segments inside the range, and skips those rows. */
-static void scan_losses(SegmentSet *set, ChunkInfo wanted, Losses *listed, LossVisitor visit,
-                        void *user)
+/*
+ * If `listed` is set, a segment that lies wholly in the range is not read from the disk. The totals
+ * that its indexes list are added to `listed` instead.
+ */
+static void scan_losses(Store *store, const Profile *profile, TimeRange range, Losses *listed,
+                        LossVisitor visit, void *user)
 {
+    if (profile == NULL)
+        return;
+    SegmentSet *set = store->segments;
+    const ChunkInfo wanted = {CHUNK_LOSSES, profile_id(store, profile), 0, range};
     g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    const RowScan search = {set, wanted, &rows, scratch};
+    const RowScan scan = {set, wanted, &rows};
     for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (!range_overlaps(segment->range, wanted.range))
             continue;
@@ -137,8 +149,8 @@ static void scan_losses(SegmentSet *set, ChunkInfo wanted, Losses *listed, LossV
             if (!on_disk)
                 add_losses(0, entry->losses, listed);
         }
-        const GPtrArray *chunks = on_disk ? list_rows(&search, segment) : segment->rows;
-        for (guint index = 0; next_rows(&search, chunks, &index);) {
+        const GPtrArray *chunks = on_disk ? list_rows(&scan, segment) : segment->rows;
+        for (guint index = 0; next_rows(&scan, chunks, &index);) {
             for (size_t i = 0; i < rows.count; i++) {
                 const uint64_t time_ns = rows.columns[COLUMN_TIME][i];
                 const Losses losses = {rows.columns[COLUMN_LOST][i],
@@ -150,16 +162,16 @@ static void scan_losses(SegmentSet *set, ChunkInfo wanted, Losses *listed, LossV
     }
 }
 
-void segments_each_loss(SegmentSet *set, uint8_t profile, TimeRange range, LossVisitor visit,
-                        void *user)
+void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,
+                     void *user)
 {
-    scan_losses(set, (ChunkInfo){CHUNK_LOSSES, profile, 0, range}, NULL, visit, user);
+    scan_losses(store, profile, range, NULL, visit, user);
 }
 
-Losses segments_losses(SegmentSet *set, uint8_t profile, TimeRange range)
+Losses store_losses(Store *store, const Profile *profile, TimeRange range)
 {
     Losses sum = {0};
-    scan_losses(set, (ChunkInfo){CHUNK_LOSSES, profile, 0, range}, &sum, add_losses, &sum);
+    scan_losses(store, profile, range, &sum, add_losses, &sum);
     return sum;
 }
 
@@ -175,25 +187,28 @@ static uint64_t last_keyframe_ns(const SegmentSet *set, uint64_t by_ns)
     return last_ns;
 }
 
-void segments_each_usage(SegmentSet *set, TimeRange range, UsageVisitor visit, void *user)
+void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user)
 {
+    /* An earlier run's keyframe does not tell who lives now: the machine may have rebooted. */
+    const RunSpan *run_span = store_run_span_at(store, range.from_ns);
+    const uint64_t from_ns = run_span != NULL ? run_span->after_ns + 1 : 0;
+    SegmentSet *set = store->segments;
     g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
     range.from_ns = last_keyframe_ns(set, range.from_ns);
-    const RowScan search = {set, {CHUNK_USAGE, 0, 0, range}, &rows, scratch};
+    const RowScan scan = {set, {CHUNK_USAGE, 0, 0, range}, &rows};
     for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
-        const GPtrArray *chunks = list_rows(&search, segment);
-        for (guint index = 0; next_rows(&search, chunks, &index);)
-            usage_rows_visit(&rows, segments_load_dictionary(set, segment), visit, user);
+        const GPtrArray *chunks = list_rows(&scan, segment);
+        for (guint index = 0; next_rows(&scan, chunks, &index);)
+            usage_rows_visit(&rows, segments_load_dictionary(set, segment), from_ns, visit, user);
     }
 }
 
-/* A verdict for each of the rollup dictionary's stacks, or NULL where no frame matters. */
-static bool *sift_stacks(const Dictionary *rollup_dictionary, const DictionaryVisitor *visitor,
-                         void *user)
+/* For each stack, whether it has a frame that the visitor selects. NULL if it selects none. */
+static bool *select_stacks(const Dictionary *rollup_dictionary, const DictionaryVisitor *visitor,
+                           void *user)
 {
     g_autofree bool *frames = g_new0(bool, dictionary_frame_count(rollup_dictionary));
-    if (!visitor->sift(rollup_dictionary, frames, user))
+    if (!visitor->select_frames(rollup_dictionary, frames, user))
         return NULL;
     const StackNode *nodes = dictionary_stacks(rollup_dictionary);
     bool *stacks = g_new0(bool, dictionary_stack_count(rollup_dictionary));
@@ -202,12 +217,12 @@ static bool *sift_stacks(const Dictionary *rollup_dictionary, const DictionaryVi
     return stacks;
 }
 
-static bool sums_hold(const StoredSegment *segment, const bool *stacks, uint32_t stack_count)
+static bool rollups_use_stack(const StoredSegment *segment, const bool *stacks,
+                              uint32_t stack_count)
 {
     g_auto(Rows) rows = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
-    for (guint i = 0; i < segment->sums->len; i++) {
-        if (!rows_decode(&rows, segment->sums->pdata[i], scratch))
+    for (guint i = 0; i < segment->rollups->len; i++) {
+        if (!rows_decode(&rows, segment->rollups->pdata[i]))
             return true;
         for (uint32_t row = 0; row < rows.count; row++) {
             const uint64_t stack = rows.columns[COLUMN_STACK][row];
@@ -218,28 +233,31 @@ static bool sums_hold(const StoredSegment *segment, const bool *stacks, uint32_t
     return false;
 }
 
-void segments_each_dictionary(SegmentSet *set, TimeRange range, const DictionaryVisitor *visitor,
-                              void *user)
+void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisitor *visitor,
+                           void *user)
 {
-    const StoredSegment *sifted = NULL;
+    /* A wait may have begun before the run did, which puts its segment's start there too. */
+    range.from_ns = range.from_ns <= store_span(store).from_ns ? 0 : range.from_ns;
+    SegmentSet *set = store->segments;
+    const StoredSegment *checked = NULL;
     g_autofree bool *stacks = NULL;
     uint32_t stack_count = 0;
     for (StoredSegment *segment = NULL; (segment = segments_next(set, segment)) != NULL;) {
         if (!range_overlaps(segment->range, range))
             continue;
         StoredSegment *rollup_dictionary =
-            visitor->sift != NULL && range_covers(range, segment->range)
+            visitor->select_frames != NULL && range_covers(range, segment->range)
                 ? segments_rollup_dictionary_of(set, segment)
                 : NULL;
-        if (rollup_dictionary != NULL && rollup_dictionary != sifted) {
+        if (rollup_dictionary != NULL && rollup_dictionary != checked) {
             const Dictionary *dictionary = segments_load_dictionary(set, rollup_dictionary);
-            sifted = rollup_dictionary;
+            checked = rollup_dictionary;
             stack_count = dictionary_stack_count(dictionary);
             g_free(stacks);
-            stacks = sift_stacks(dictionary, visitor, user);
+            stacks = select_stacks(dictionary, visitor, user);
         }
         if (rollup_dictionary != NULL && !rollup_dictionary->malformed &&
-            (stacks == NULL || !sums_hold(segment, stacks, stack_count)))
+            (stacks == NULL || !rollups_use_stack(segment, stacks, stack_count)))
             continue;
         if (!visitor->visit(segments_load_dictionary(set, segment), user))
             return;

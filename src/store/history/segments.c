@@ -2,7 +2,6 @@
 
 #include "../format/dictionary_decoder.h"
 #include "../format/usage_rows.h"
-#include "segment.h"
 
 #define LISTED_CHUNK_BYTES 128
 
@@ -30,8 +29,8 @@ static void free_segment(gpointer user)
     g_array_unref(segment->losses);
     g_ptr_array_unref(segment->definitions);
     g_ptr_array_unref(segment->rows);
-    g_ptr_array_unref(segment->sums);
-    g_clear_pointer(&segment->bundled, g_ptr_array_unref);
+    g_ptr_array_unref(segment->rollups);
+    g_clear_pointer(&segment->merged_rollups, g_ptr_array_unref);
     g_clear_pointer(&segment->merged_rollup_seals, g_array_unref);
     g_array_unref(segment->keyframes);
     clear_cache(segment);
@@ -42,7 +41,7 @@ SegmentSet *segments_new(uint64_t cache_bytes)
 {
     SegmentSet *set = g_new0(SegmentSet, 1);
     set->segments = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
-    set->rollup_dictionarys = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
+    set->rollup_dictionaries = g_tree_new_full(compare_ids, NULL, NULL, free_segment);
     set->cache_limit_bytes = cache_bytes;
     return set;
 }
@@ -50,7 +49,7 @@ SegmentSet *segments_new(uint64_t cache_bytes)
 void segments_free(SegmentSet *set)
 {
     g_tree_unref(set->segments);
-    g_tree_unref(set->rollup_dictionarys);
+    g_tree_unref(set->rollup_dictionaries);
     g_free(set);
 }
 
@@ -79,14 +78,14 @@ static gboolean copy_segment(gpointer id, gpointer value, gpointer tree)
         .keyframes = g_array_copy(segment->keyframes),
         .definitions = g_ptr_array_copy(segment->definitions, copy_chunk, NULL),
         .rows = g_ptr_array_copy(segment->rows, copy_chunk, NULL),
-        .sums = g_ptr_array_copy(segment->sums, copy_chunk, NULL),
+        .rollups = g_ptr_array_copy(segment->rollups, copy_chunk, NULL),
         .seal = segment->seal,
         .extents = g_array_copy(segment->extents),
         .losses = g_array_copy(segment->losses),
         .cache_link.data = copy,
     };
-    if (segment->bundled != NULL) {
-        copy->bundled = g_ptr_array_copy(segment->bundled, copy_chunk, NULL);
+    if (segment->merged_rollups != NULL) {
+        copy->merged_rollups = g_ptr_array_copy(segment->merged_rollups, copy_chunk, NULL);
         copy->merged_rollup_seals = g_array_copy(segment->merged_rollup_seals);
     }
     for (guint i = 0; i < copy->extents->len; i++)
@@ -100,7 +99,7 @@ SegmentSet *segments_copy(const SegmentSet *set)
     SegmentSet *copy = segments_new(set->cache_limit_bytes);
     copy->memory_bytes = set->memory_bytes;
     g_tree_foreach(set->segments, copy_segment, copy->segments);
-    g_tree_foreach(set->rollup_dictionarys, copy_segment, copy->rollup_dictionarys);
+    g_tree_foreach(set->rollup_dictionaries, copy_segment, copy->rollup_dictionaries);
     return copy;
 }
 
@@ -112,7 +111,7 @@ static StoredSegment *find_or_add(GTree *tree, uint32_t id)
         segment->id = id;
         segment->definitions = chunk_list_new();
         segment->rows = chunk_list_new();
-        segment->sums = chunk_list_new();
+        segment->rollups = chunk_list_new();
         segment->keyframes = g_array_new(false, false, sizeof(uint64_t));
         segment->extents = g_array_new(false, false, sizeof(FileExtent));
         segment->losses = g_array_new(false, false, sizeof(ProfileLosses));
@@ -136,7 +135,7 @@ static GPtrArray *list_for(const StoredSegment *segment, uint8_t kind)
     case CHUNK_USAGE:
         return segment->rows;
     default:
-        return kind == CHUNK_ROLLUP ? segment->sums : NULL;
+        return kind == CHUNK_ROLLUP ? segment->rollups : NULL;
     }
 }
 
@@ -149,15 +148,15 @@ static void uncache(SegmentSet *set, StoredSegment *segment)
     clear_cache(segment);
 }
 
-static bool belongs_to(const ChunkInfo *label, const void *segment)
+static bool belongs_to(const ChunkInfo *info, const void *segment)
 {
-    return label->segment == ((const StoredSegment *)segment)->id && index_part_holds(label->kind);
+    return info->segment == ((const StoredSegment *)segment)->id && index_part_holds(info->kind);
 }
 
 static void add_chunks_of(SegmentSet *set, const StoredSegment *segment, const FileExtent *extent)
 {
     g_autoptr(GPtrArray) chunks = chunk_list_new();
-    set->read_error.met |= !extent_list(extent, belongs_to, segment, chunks);
+    set->read_error.failed |= !extent_list(extent, belongs_to, segment, chunks);
     for (guint i = 0; i < chunks->len; i++)
         segments_add_chunk(set, chunks->pdata[i]);
 }
@@ -165,7 +164,10 @@ static void add_chunks_of(SegmentSet *set, const StoredSegment *segment, const F
 void segments_add_part(SegmentSet *set, const IndexPart *part)
 {
     StoredSegment *segment = find_or_add(set->segments, part->segment);
-    /* Extents are read first, but a later file's names have to follow what they name. */
+    /*
+     * Chunks on the disk are decoded before those in memory. If some are in memory already, that
+     * would put a later file's names before the frames that they name, so list its chunks now.
+     */
     if (segment->definitions->len > 0) {
         add_chunks_of(set, segment, &part->extent);
         return;
@@ -191,7 +193,7 @@ static void add_seal(const SegmentSet *set, StoredSegment *segment, const Chunk 
     if (!seal_decode(chunk, &seal))
         return;
     const StoredSegment *rollup_dictionary =
-        g_tree_lookup(set->rollup_dictionarys, GUINT_TO_POINTER(seal.rollup_dictionary));
+        g_tree_lookup(set->rollup_dictionaries, GUINT_TO_POINTER(seal.rollup_dictionary));
     if (rollup_dictionary != NULL &&
         rollup_dictionary->definitions->len == seal.rollup_dictionary_chunks)
         segment->seal = seal;
@@ -199,42 +201,43 @@ static void add_seal(const SegmentSet *set, StoredSegment *segment, const Chunk 
 
 static void add_to_merged_rollups(StoredSegment *segment, Chunk *chunk)
 {
-    if (segment->bundled == NULL) {
-        segment->bundled = chunk_list_new();
+    if (segment->merged_rollups == NULL) {
+        segment->merged_rollups = chunk_list_new();
         segment->merged_rollup_seals = g_array_new(false, false, sizeof(MergedRollupSeal));
     }
     MergedRollupSeal seal;
     if (chunk_info(chunk)->kind == CHUNK_MERGED_ROLLUP)
-        g_ptr_array_add(segment->bundled, chunk_ref(chunk));
+        g_ptr_array_add(segment->merged_rollups, chunk_ref(chunk));
     else if (segment->merged_rollup_seals->len < MAX_SEGMENT_MERGED_ROLLUPS &&
-             merged_rollup_seal_decode(chunk, &seal) && seal.chunks_so_far == segment->bundled->len)
+             merged_rollup_seal_decode(chunk, &seal) &&
+             seal.chunks_so_far == segment->merged_rollups->len)
         g_array_append_val(segment->merged_rollup_seals, seal);
 }
 
 void segments_add_chunk(SegmentSet *set, Chunk *chunk)
 {
-    const ChunkInfo *label = chunk_info(chunk);
-    if (label->segment < set->first_id)
+    const ChunkInfo *info = chunk_info(chunk);
+    if (info->segment < set->first_id)
         return;
-    const bool rollup_dictionarys =
-        label->kind == CHUNK_ROLLUP_DICTIONARY || label->kind == CHUNK_ROLLUP_DICTIONARY_NAMES;
+    const bool for_rollups =
+        info->kind == CHUNK_ROLLUP_DICTIONARY || info->kind == CHUNK_ROLLUP_DICTIONARY_NAMES;
     StoredSegment *segment =
-        find_or_add(rollup_dictionarys ? set->rollup_dictionarys : set->segments, label->segment);
-    if (label->kind == CHUNK_MERGED_ROLLUP || label->kind == CHUNK_MERGED_ROLLUP_SEAL) {
+        find_or_add(for_rollups ? set->rollup_dictionaries : set->segments, info->segment);
+    if (info->kind == CHUNK_MERGED_ROLLUP || info->kind == CHUNK_MERGED_ROLLUP_SEAL) {
         add_to_merged_rollups(segment, chunk);
         return;
     }
-    segment->range = range_union(segment->range, label->range);
-    chunk_counts_add(&segment->counts, label);
-    if (label->kind == CHUNK_USAGE && label->profile == CHUNK_STARTS_KEYFRAME)
-        g_array_append_val(segment->keyframes, label->range.from_ns);
-    if (label->kind == CHUNK_SEAL)
+    segment->range = range_union(segment->range, info->range);
+    chunk_counts_add(&segment->counts, info);
+    if (info->kind == CHUNK_USAGE && info->profile == CHUNK_STARTS_KEYFRAME)
+        g_array_append_val(segment->keyframes, info->range.from_ns);
+    if (info->kind == CHUNK_SEAL)
         add_seal(set, segment, chunk);
-    GPtrArray *list = list_for(segment, label->kind);
+    GPtrArray *list = list_for(segment, info->kind);
     if (list == NULL)
         return;
     g_ptr_array_add(list, chunk_ref(chunk));
-    if (segment->all_rows != NULL && list != segment->sums)
+    if (segment->all_rows != NULL && list != segment->rollups)
         g_ptr_array_add(list == segment->rows ? segment->all_rows : segment->all_definitions,
                         chunk_ref(chunk));
     segment->memory_bytes += chunk_memory_bytes(chunk);
@@ -244,12 +247,12 @@ void segments_add_chunk(SegmentSet *set, Chunk *chunk)
 StoredSegment *segments_rollup_dictionary_of(const SegmentSet *set, const StoredSegment *segment)
 {
     const Seal *seal = &segment->seal;
-    if (seal->sum_chunks == 0 || seal->sum_chunks != segment->sums->len ||
+    if (seal->rollup_chunks == 0 || seal->rollup_chunks != segment->rollups->len ||
         seal->sources.definitions != segment->counts.definitions ||
         seal->sources.samples != segment->counts.samples)
         return NULL;
     StoredSegment *rollup_dictionary =
-        g_tree_lookup(set->rollup_dictionarys, GUINT_TO_POINTER(seal->rollup_dictionary));
+        g_tree_lookup(set->rollup_dictionaries, GUINT_TO_POINTER(seal->rollup_dictionary));
     return rollup_dictionary->malformed ? NULL : rollup_dictionary;
 }
 
@@ -266,22 +269,6 @@ bool segments_drop_oldest(SegmentSet *set, uint64_t *end_ns)
     return true;
 }
 
-uint64_t segments_memory_bytes(const SegmentSet *set)
-{
-    return set->memory_bytes;
-}
-
-ReadError segments_read_error(const SegmentSet *set)
-{
-    return set->read_error;
-}
-
-void segments_set_interrupt(SegmentSet *set, bool (*check)(void *user), void *user)
-{
-    set->interrupt = check;
-    set->interrupt_user = user;
-}
-
 bool segments_interrupted(const SegmentSet *set)
 {
     return set->interrupt != NULL && set->interrupt(set->interrupt_user);
@@ -291,8 +278,8 @@ static void list_chunks(SegmentSet *set, StoredSegment *segment)
 {
     g_autoptr(GPtrArray) found = chunk_list_new();
     for (guint i = 0; i < segment->extents->len; i++)
-        set->read_error.met |= !extent_list(&g_array_index(segment->extents, FileExtent, i),
-                                            belongs_to, segment, found);
+        set->read_error.failed |= !extent_list(&g_array_index(segment->extents, FileExtent, i),
+                                               belongs_to, segment, found);
     segment->all_definitions = chunk_list_new();
     segment->all_rows = chunk_list_new();
     for (guint i = 0; i < found->len; i++)

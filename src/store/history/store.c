@@ -2,15 +2,13 @@
 
 #include "../format/index.h"
 #include "../format/watermark.h"
-#include "catalog.h"
-#include "code_cache.h"
 #include "drilltop/base/cursor.h"
-#include "segments.h"
-#include "series.h"
+#include "drilltop/base/search.h"
+#include "store_state.h"
 
-/* The part of the history's memory that goes to decoded dictionaries. */
+/* Decoded dictionaries get a quarter of the history's memory. */
 #define CACHE_SHARE 4
-/* And at most this part to the code of hot functions. */
+/* The code of hot functions gets at most an eighth. */
 #define CODE_SHARE 8
 #define UNLIMITED_CACHE_BYTES (UINT64_C(48) << 20)
 
@@ -22,31 +20,16 @@ static const Notice LATE_DAMAGE = {
 typedef struct {
     FileExtent extent;
     uint64_t from_ns;
-} Stretch;
-
-struct Store {
-    uint64_t data_limit_bytes; /* 0 is none */
-    uint64_t revision;
-    TimeRange data;    /* of all chunks so far */
-    uint64_t floor_ns; /* what came before has been dropped */
-    uint64_t usage_end_ns;
-    uint64_t watermark_ns; /* the highest that a chunk has stated */
-    Limit passed;          /* the first that a chunk was left out for as it came */
-    RunCatalog catalog;
-    SeriesSet *series;
-    SegmentSet *segments;
-    CodeCache *code_cache;
-    GArray *unchecked; /* each Stretch that an index stands for, and has not been read whole */
-};
+} UncheckedStretch;
 
 static void clear_stretch(gpointer stretch)
 {
-    chunk_file_unref(((Stretch *)stretch)->extent.file);
+    chunk_file_unref(((UncheckedStretch *)stretch)->extent.file);
 }
 
 static GArray *stretch_list_new(void)
 {
-    GArray *list = g_array_new(false, false, sizeof(Stretch));
+    GArray *list = g_array_new(false, false, sizeof(UncheckedStretch));
     g_array_set_clear_func(list, clear_stretch);
     return list;
 }
@@ -117,7 +100,7 @@ static void trim(Store *store)
 {
     uint64_t end_ns = 0;
     while (store->data_limit_bytes > 0 &&
-           segments_memory_bytes(store->segments) + code_cache_memory_bytes(store->code_cache) +
+           store->segments->memory_bytes + store->code_cache->memory_bytes +
                    series_memory_bytes(store->series) >
                store->data_limit_bytes &&
            segments_drop_oldest(store->segments, &end_ns)) {
@@ -128,8 +111,7 @@ static void trim(Store *store)
 
 static bool add_data(Store *store, Chunk *chunk)
 {
-    if (chunk_info(chunk)->kind == CHUNK_METRICS &&
-        !pages_add_chunk(series_pages(store->series), chunk))
+    if (chunk_info(chunk)->kind == CHUNK_METRICS && !pages_add_chunk(store->series->pages, chunk))
         return false;
     store->data = range_union(store->data, chunk_info(chunk)->range);
     if (chunk_info(chunk)->kind == CHUNK_USAGE)
@@ -145,21 +127,21 @@ static bool add_index(Store *store, Chunk *chunk)
     if (index == NULL)
         return false;
     chunk_file_ref(index->stretch.file);
-    g_array_append_vals(store->unchecked, &(Stretch){index->stretch, index->range.from_ns}, 1);
+    g_array_append_vals(store->unchecked, &(UncheckedStretch){index->stretch, index->range.from_ns},
+                        1);
     store->data = range_union(store->data, index->range);
     for (guint i = 0; i < index->parts->len; i++) {
         const IndexPart *part = &g_array_index(index->parts, IndexPart, i);
         store->usage_end_ns = MAX(store->usage_end_ns, part->usage_end_ns);
         segments_add_part(store->segments, part);
     }
-    bool sound = true;
+    bool valid = true;
     for (guint i = 0; i < index->pages->len; i++)
-        sound &= pages_add_listed(series_pages(store->series),
-                                  &g_array_index(index->pages, IndexPage, i));
-    return sound;
+        valid &= pages_add_listed(store->series->pages, &g_array_index(index->pages, IndexPage, i));
+    return valid;
 }
 
-static bool is_any(const ChunkInfo *label G_GNUC_UNUSED, const void *user G_GNUC_UNUSED)
+static bool is_any(const ChunkInfo *info G_GNUC_UNUSED, const void *user G_GNUC_UNUSED)
 {
     return true;
 }
@@ -167,7 +149,7 @@ static bool is_any(const ChunkInfo *label G_GNUC_UNUSED, const void *user G_GNUC
 void store_check(Store *store)
 {
     for (guint i = 0; i < store->unchecked->len; i++) {
-        const Stretch *stretch = &g_array_index(store->unchecked, Stretch, i);
+        const UncheckedStretch *stretch = &g_array_index(store->unchecked, UncheckedStretch, i);
         g_autoptr(GPtrArray) chunks = chunk_list_new();
         extent_list(&stretch->extent, is_any, NULL, chunks);
         uint64_t bad_bytes = stretch->extent.size_bytes;
@@ -177,46 +159,47 @@ void store_check(Store *store)
             catalog_add_damage(&store->catalog, bad_bytes, stretch->from_ns);
     }
     g_array_set_size(store->unchecked, 0);
-    catalog_review(&store->catalog, (TimeRange){store->catalog.run.start_ns, store->data.to_ns});
+    catalog_update_problems(&store->catalog,
+                            (TimeRange){store->catalog.run.start_ns, store->data.to_ns});
 }
 
 void store_add_chunk(Store *store, Chunk *chunk)
 {
-    const ChunkInfo *label = chunk_info(chunk);
+    const ChunkInfo *info = chunk_info(chunk);
     RunCatalog *catalog = &store->catalog;
-    bool sound = true;
-    series_set_time(store->series, label->range.to_ns);
-    if (label->kind == CHUNK_META) {
-        sound = add_meta(store, chunk);
-    } else if (label->kind == CHUNK_CODE) {
+    bool valid = true;
+    store->series->now_ns = MAX(store->series->now_ns, info->range.to_ns);
+    if (info->kind == CHUNK_META) {
+        valid = add_meta(store, chunk);
+    } else if (info->kind == CHUNK_CODE) {
         code_cache_add(store->code_cache, chunk);
-    } else if (label->kind == CHUNK_INDEX) {
-        sound = add_index(store, chunk);
-    } else if (label->kind >= CHUNK_ROLLUP_DICTIONARY && label->kind <= CHUNK_MERGED_ROLLUP_SEAL) {
-        /* A history that is trimmed would have to keep rollup dictionarys for ever. */
+    } else if (info->kind == CHUNK_INDEX) {
+        valid = add_index(store, chunk);
+    } else if (info->kind >= CHUNK_ROLLUP_DICTIONARY && info->kind <= CHUNK_MERGED_ROLLUP_SEAL) {
+        /* A store that drops old segments does without rollups, whose dictionary only grows. */
         if (store->data_limit_bytes == 0)
             segments_add_chunk(store->segments, chunk);
-    } else if (label->kind == CHUNK_END) {
+    } else if (info->kind == CHUNK_END) {
         catalog->ended = true;
-        store->data.to_ns = MAX(store->data.to_ns, label->range.to_ns);
-    } else if (label->kind == CHUNK_WATERMARK) {
-        store->watermark_ns = MAX(store->watermark_ns, label->range.to_ns);
-    } else if (label->kind == CHUNK_DAMAGE) {
+        store->data.to_ns = MAX(store->data.to_ns, info->range.to_ns);
+    } else if (info->kind == CHUNK_WATERMARK) {
+        store->watermark_ns = MAX(store->watermark_ns, info->range.to_ns);
+    } else if (info->kind == CHUNK_DAMAGE) {
         add_damage(store, chunk);
-    } else if (label->kind == CHUNK_CUT) {
+    } else if (info->kind == CHUNK_CUT) {
         catalog->cut = true;
-    } else if (label->kind < CHUNK_END || label->kind == CHUNK_USAGE) {
-        sound = add_data(store, chunk);
+    } else if (info->kind < CHUNK_END || info->kind == CHUNK_USAGE) {
+        valid = add_data(store, chunk);
     }
-    if (!sound) {
+    if (!valid) {
         catalog_add_damage(catalog, chunk_size_bytes(chunk), store->data.to_ns);
         note_limit(store, chunk_refusal(chunk));
     }
-    if (series_overflowed(store->series))
+    if (store->series->overflowed)
         note_limit(store, LIMIT_METRIC_IDS);
     if (!catalog->has_run)
         catalog->run.start_ns = store->data.from_ns;
-    catalog_review(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
+    catalog_update_problems(catalog, (TimeRange){catalog->run.start_ns, store->data.to_ns});
     store->revision++;
 }
 
@@ -227,7 +210,8 @@ uint64_t store_revision(const Store *store)
 
 void store_set_interrupt(Store *store, bool (*check)(void *user), void *user)
 {
-    segments_set_interrupt(store->segments, check, user);
+    store->segments->interrupt = check;
+    store->segments->interrupt_user = user;
 }
 
 bool store_interrupted(const Store *store)
@@ -242,12 +226,15 @@ const Run *store_run(const Store *store)
 
 const RunSpan *store_run_span(const Store *store, uint32_t index)
 {
-    return run_spans_get(store->catalog.run_spans, index);
+    const GArray *spans = store->catalog.run_spans.list;
+    return index < spans->len ? &g_array_index(spans, RunSpan, index) : NULL;
 }
 
 const RunSpan *store_run_span_at(const Store *store, uint64_t time_ns)
 {
-    return run_spans_at(store->catalog.run_spans, time_ns);
+    const guint last = MAX(store->catalog.run_spans.list->len, 1) - 1;
+    return store_run_span(store,
+                          SEARCH_FIRST(i, 0, last, store_run_span(store, i)->end_ns > time_ns));
 }
 
 TimeRange store_span(const Store *store)
@@ -264,12 +251,11 @@ uint64_t store_watermark_ns(const Store *store)
 
 static ReadError find_read_error(const Store *store)
 {
-    const ReadError parts[] = {segments_read_error(store->segments),
-                               pages_read_error(series_pages(store->series)),
-                               code_cache_read_error(store->code_cache)};
+    const ReadError parts[] = {store->segments->read_error, pages_read_error(store->series->pages),
+                               store->code_cache->read_error};
     ReadError all = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        all.met |= parts[i].met;
+        all.failed |= parts[i].failed;
         all.passed = all.passed != LIMIT_NONE ? all.passed : parts[i].passed;
     }
     return all;
@@ -277,8 +263,8 @@ static ReadError find_read_error(const Store *store)
 
 bool store_complete(const Store *store)
 {
-    return store->catalog.ended && store->catalog.finding_count == 0 &&
-           store->passed == LIMIT_NONE && !find_read_error(store).met;
+    return store->catalog.ended && store->catalog.problem_count == 0 &&
+           store->passed == LIMIT_NONE && !find_read_error(store).failed;
 }
 
 const Notice *store_notice(const Store *store, uint32_t index)
@@ -287,16 +273,15 @@ const Notice *store_notice(const Store *store, uint32_t index)
     if (index < catalog->notice_count)
         return &catalog->notices[index];
     index -= catalog->notice_count;
-    if (index < catalog->finding_count)
-        return &catalog->findings[index];
-    index -= catalog->finding_count;
+    if (index < catalog->problem_count)
+        return &catalog->problems[index];
+    index -= catalog->problem_count;
     if (store->passed != LIMIT_NONE && index-- == 0)
         return limit_notice(store->passed);
     const ReadError read_error = find_read_error(store);
-    if (read_error.met && index-- == 0)
+    if (read_error.failed && index-- == 0)
         return read_error.passed != LIMIT_NONE ? limit_notice(read_error.passed) : &LATE_DAMAGE;
-    return index == 0 ? pages_damage_notice(series_pages(store->series), catalog->run.start_ns)
-                      : NULL;
+    return index == 0 ? pages_damage_notice(store->series->pages, catalog->run.start_ns) : NULL;
 }
 
 int64_t store_wall_ns(const Store *store, uint64_t time_ns)
@@ -325,108 +310,9 @@ const Profile *store_find_profile(const Store *store, const char *name)
     return name == NULL ? store_profile(store, 0) : NULL;
 }
 
-const Metric *store_metric(const Store *store, uint32_t index)
-{
-    return series_metric(store->series, index);
-}
-
-uint32_t store_first_new_metric(const Store *store, uint64_t *seen)
-{
-    return series_first_new_metric(store->series, seen);
-}
-
-const Metric *store_find_metric(const Store *store, const char *name)
-{
-    return series_find_metric(store->series, name);
-}
-
-size_t store_interval_count(const Store *store)
-{
-    return pages_row_count(series_pages(store->series));
-}
-
-TimeRange store_interval(const Store *store, size_t index)
-{
-    return series_interval(store->series, index);
-}
-
-size_t store_interval_at(const Store *store, uint64_t time_ns)
-{
-    return series_interval_at(store->series, time_ns);
-}
-
-void store_values(const Store *store, const char *metric, size_t first, size_t count,
-                  double *values)
-{
-    series_values(store->series, metric, first, count, values);
-}
-
-void store_summarize(const Store *store, const char *metric, const uint64_t *edges_ns, size_t count,
-                     Summary *summaries)
-{
-    series_summarize(store->series, metric, edges_ns, count, summaries);
-}
-
-static uint8_t profile_id(const Store *store, const Profile *profile)
-{
-    return (uint8_t)(profile - store->catalog.profiles);
-}
-
-void store_scan(Store *store, const Profile *profile, TimeRange range, const SampleVisitor *visitor,
-                void *user)
-{
-    if (profile != NULL)
-        segments_scan(store->segments, profile, profile_id(store, profile), range, visitor, user);
-}
-
-void store_each_loss(Store *store, const Profile *profile, TimeRange range, LossVisitor visit,
-                     void *user)
-{
-    if (profile != NULL)
-        segments_each_loss(store->segments, profile_id(store, profile), range, visit, user);
-}
-
-Losses store_losses(Store *store, const Profile *profile, TimeRange range)
-{
-    return profile != NULL ? segments_losses(store->segments, profile_id(store, profile), range)
-                           : (Losses){0};
-}
-
-typedef struct {
-    uint64_t after_ns;
-    UsageVisitor visit;
-    void *user;
-} UsageSieve;
-
-static void sift_usage(const Usage *usage, const Task *task, void *user)
-{
-    const UsageSieve *sieve = user;
-    if (usage->range.to_ns > sieve->after_ns)
-        sieve->visit(usage, task, sieve->user);
-}
-
-void store_each_usage(Store *store, TimeRange range, UsageVisitor visit, void *user)
-{
-    /* An earlier run's keyframe does not tell who lives now: the machine may have rebooted. */
-    const RunSpan *run_span = store_run_span_at(store, range.from_ns);
-    if (run_span != NULL)
-        segments_each_usage(store->segments, range, sift_usage,
-                            &(UsageSieve){run_span->after_ns, visit, user});
-    else
-        segments_each_usage(store->segments, range, visit, user);
-}
-
 uint64_t store_usage_end_ns(const Store *store)
 {
     return store->usage_end_ns;
-}
-
-void store_each_dictionary(Store *store, TimeRange range, const DictionaryVisitor *visitor,
-                           void *user)
-{
-    /* A wait may have begun before the run did, which puts its segment's start there too. */
-    range.from_ns = range.from_ns <= store_span(store).from_ns ? 0 : range.from_ns;
-    segments_each_dictionary(store->segments, range, visitor, user);
 }
 
 Code *store_find_code(Store *store, const Module *module, uint64_t start)

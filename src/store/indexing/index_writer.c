@@ -5,25 +5,25 @@
 #include "../format/usage_rows.h"
 #include "rollup_writer.h"
 
-/* An index follows so many pages or bytes, which is the most that a reader has to go through. */
+/* An index is written after this many pages or bytes. A reader reads at most that in order. */
 #define STRETCH_PAGES 10
 #define STRETCH_BYTES (UINT64_C(8) << 20)
-/* These keep it far below the limits of the format. */
+/* Or after this many entries, which keeps it far below the limits of the format. */
 #define STRETCH_ENTRIES 4096
 /* A file smaller than this, and with no index yet, is read as quickly without one. */
 #define WORTH_INDEXING_BYTES (UINT64_C(64) << 10)
-/* A page gets a copy in one piece if other chunks take this many times its room between its own… */
+/* A page is also stored in one piece if its chunks are spread over this many times their size. */
 #define SCATTERED_RATIO 16
-/* …and it has no more values than this, which keeps the copy within the limit on a payload. */
+/* A page with more values is not copied, since the copy could pass the limit on a payload. */
 #define MAX_COPIED_VALUES (UINT64_C(1) << 20)
 
 struct IndexWriter {
     ChunkSink sink;
     void *user;
-    RollupWriter *rollup_writer;
+    RollupWriter *rollups;
     Index *index;
     size_t entries;
-    size_t digest_bytes;
+    size_t summary_bytes;
     MetricPage *page; /* NULL until a stretch has metrics that are not in its pages yet */
     FileExtent page_extent;
     uint64_t page_bytes; /* of its own chunks */
@@ -38,31 +38,31 @@ static void extend(FileExtent *extent, uint64_t offset, const Chunk *chunk)
     extent->size_bytes = offset + chunk_size_bytes(chunk) - extent->offset;
 }
 
-/* Gives where in the stretch it went. */
-static uint64_t put(const IndexWriter *index_writer, Chunk *chunk)
+/* Writes the chunk, and returns its offset in the stretch. */
+static uint64_t put(const IndexWriter *writer, Chunk *chunk)
 {
-    index_writer->sink(chunk, index_writer->user);
-    index_writer->index->stretch.size_bytes += chunk_size_bytes(chunk);
-    return index_writer->index->stretch.size_bytes - chunk_size_bytes(chunk);
+    writer->sink(chunk, writer->user);
+    writer->index->stretch.size_bytes += chunk_size_bytes(chunk);
+    return writer->index->stretch.size_bytes - chunk_size_bytes(chunk);
 }
 
-static void end_page(IndexWriter *index_writer)
+static void end_page(IndexWriter *writer)
 {
-    g_autoptr(MetricPage) page = g_steal_pointer(&index_writer->page);
+    g_autoptr(MetricPage) page = g_steal_pointer(&writer->page);
     const uint32_t rows = page != NULL ? page_intervals(page)->len : 0;
     if (rows > 0) {
-        IndexPage entry = {index_writer->page_extent, page_range(page), rows,
-                           .digest = digest_encode(page)};
-        if (entry.extent.size_bytes / SCATTERED_RATIO > index_writer->page_bytes &&
+        IndexPage entry = {writer->page_extent, page_range(page), rows,
+                           .summary = summary_encode(page)};
+        if (entry.extent.size_bytes / SCATTERED_RATIO > writer->page_bytes &&
             (uint64_t)rows * page_column_count(page) <= MAX_COPIED_VALUES) {
             g_autoptr(Chunk) copy = page_encode(page);
-            extend(&entry.copy, put(index_writer, copy), copy);
+            extend(&entry.copy, put(writer, copy), copy);
         }
-        index_writer->digest_bytes += g_bytes_get_size(entry.digest);
-        g_array_append_val(index_writer->index->pages, entry);
+        writer->summary_bytes += g_bytes_get_size(entry.summary);
+        g_array_append_val(writer->index->pages, entry);
     }
-    index_writer->page_extent = (FileExtent){0};
-    index_writer->page_bytes = 0;
+    writer->page_extent = (FileExtent){0};
+    writer->page_bytes = 0;
 }
 
 static uint32_t same_key(uint32_t id, void *user G_GNUC_UNUSED)
@@ -70,26 +70,26 @@ static uint32_t same_key(uint32_t id, void *user G_GNUC_UNUSED)
     return id;
 }
 
-static void note_metrics(IndexWriter *index_writer, const Chunk *chunk, uint64_t offset)
+static void note_metrics(IndexWriter *writer, const Chunk *chunk, uint64_t offset)
 {
-    if (index_writer->page == NULL)
-        index_writer->page = page_new();
-    page_add_chunk(index_writer->page, chunk, same_key, NULL);
-    extend(&index_writer->page_extent, offset, chunk);
-    index_writer->page_bytes += chunk_size_bytes(chunk);
-    if (page_is_full(index_writer->page))
-        end_page(index_writer);
+    if (writer->page == NULL)
+        writer->page = page_new();
+    page_add_chunk(writer->page, chunk, same_key, NULL);
+    extend(&writer->page_extent, offset, chunk);
+    writer->page_bytes += chunk_size_bytes(chunk);
+    if (page_is_full(writer->page))
+        end_page(writer);
 }
 
-static IndexPart *find_part(IndexWriter *index_writer, uint32_t segment)
+static IndexPart *find_part(IndexWriter *writer, uint32_t segment)
 {
-    GArray *parts = index_writer->index->parts;
+    GArray *parts = writer->index->parts;
     for (guint i = parts->len; i-- > 0;) {
         if (g_array_index(parts, IndexPart, i).segment == segment)
             return &g_array_index(parts, IndexPart, i);
     }
-    index_writer->entries++;
-    return index_add_part(index_writer->index, segment);
+    writer->entries++;
+    return index_add_part(writer->index, segment);
 }
 
 static void note_losses(IndexPart *part, const Chunk *chunk)
@@ -104,107 +104,106 @@ static void note_losses(IndexPart *part, const Chunk *chunk)
     chunk_count(chunk, &(uint64_t){0}, &g_array_index(part->losses, ProfileLosses, at).losses);
 }
 
-static void note_in_part(IndexWriter *index_writer, const Chunk *chunk, uint64_t offset)
+static void note_in_part(IndexWriter *writer, const Chunk *chunk, uint64_t offset)
 {
-    const ChunkInfo *label = chunk_info(chunk);
-    IndexPart *part = find_part(index_writer, label->segment);
+    const ChunkInfo *info = chunk_info(chunk);
+    IndexPart *part = find_part(writer, info->segment);
     extend(&part->extent, offset, chunk);
-    part->range = range_union(part->range, label->range);
-    chunk_counts_add(&part->counts, label);
-    if (label->kind == CHUNK_LOSSES)
+    part->range = range_union(part->range, info->range);
+    chunk_counts_add(&part->counts, info);
+    if (info->kind == CHUNK_LOSSES)
         note_losses(part, chunk);
-    if (label->kind == CHUNK_USAGE)
-        part->usage_end_ns = MAX(part->usage_end_ns, label->range.to_ns);
-    if (label->kind == CHUNK_USAGE && label->profile == CHUNK_STARTS_KEYFRAME) {
-        g_array_append_val(part->keyframes, label->range.from_ns);
-        index_writer->entries++;
+    if (info->kind == CHUNK_USAGE)
+        part->usage_end_ns = MAX(part->usage_end_ns, info->range.to_ns);
+    if (info->kind == CHUNK_USAGE && info->profile == CHUNK_STARTS_KEYFRAME) {
+        g_array_append_val(part->keyframes, info->range.from_ns);
+        writer->entries++;
     }
 }
 
 /* Each segment starts with the run's description again, which a reader needs only once. */
-static bool repeats_meta(IndexWriter *index_writer, Chunk *chunk)
+static bool repeats_meta(IndexWriter *writer, Chunk *chunk)
 {
     if (chunk_info(chunk)->kind != CHUNK_META)
         return false;
-    g_autoptr(Chunk) last = index_writer->last_meta;
-    index_writer->last_meta = chunk_ref(chunk);
+    g_autoptr(Chunk) last = writer->last_meta;
+    writer->last_meta = chunk_ref(chunk);
     return last != NULL && chunk_size_bytes(last) == chunk_size_bytes(chunk) &&
            memcmp(chunk_bytes(last) + CHUNK_HEADER_BYTES, chunk_bytes(chunk) + CHUNK_HEADER_BYTES,
                   chunk_size_bytes(chunk) - CHUNK_HEADER_BYTES) == 0;
 }
 
 /* A reader needs only the last watermark, so each takes the place of the one before. */
-static void note_watermark(IndexWriter *index_writer, uint64_t offset)
+static void note_watermark(IndexWriter *writer, uint64_t offset)
 {
-    GArray *eager = index_writer->index->eager;
-    if (index_writer->watermark_entry > 0)
-        g_array_remove_index(eager, index_writer->watermark_entry - 1);
-    index_writer->watermark_entry = g_array_append_val(eager, offset)->len;
+    GArray *eager = writer->index->eager;
+    if (writer->watermark_entry > 0)
+        g_array_remove_index(eager, writer->watermark_entry - 1);
+    writer->watermark_entry = g_array_append_val(eager, offset)->len;
 }
 
-static void send_index(IndexWriter *index_writer)
+static void send_index(IndexWriter *writer)
 {
-    end_page(index_writer);
-    g_autoptr(Chunk) chunk = index_encode(index_writer->index);
-    index_writer->sink(chunk, index_writer->user);
-    index_free(index_writer->index);
-    index_writer->index = index_new();
-    index_writer->index->previous_bytes = chunk_size_bytes(chunk);
-    index_writer->entries = index_writer->digest_bytes = index_writer->watermark_entry = 0;
+    end_page(writer);
+    g_autoptr(Chunk) chunk = index_encode(writer->index);
+    writer->sink(chunk, writer->user);
+    index_free(writer->index);
+    writer->index = index_new();
+    writer->index->previous_bytes = chunk_size_bytes(chunk);
+    writer->entries = writer->summary_bytes = writer->watermark_entry = 0;
 }
 
 static bool send(Chunk *chunk, void *user)
 {
-    IndexWriter *index_writer = user;
-    Index *index = index_writer->index;
-    const ChunkInfo *label = chunk_info(chunk);
-    const uint64_t offset = put(index_writer, chunk);
-    if (label->kind == CHUNK_METRICS || index_part_holds(label->kind))
-        index->range = range_union(index->range, label->range);
+    IndexWriter *writer = user;
+    Index *index = writer->index;
+    const ChunkInfo *info = chunk_info(chunk);
+    const uint64_t offset = put(writer, chunk);
+    if (info->kind == CHUNK_METRICS || index_part_holds(info->kind))
+        index->range = range_union(index->range, info->range);
 
-    if (label->kind == CHUNK_METRICS) {
-        note_metrics(index_writer, chunk, offset);
-    } else if (index_part_holds(label->kind)) {
-        note_in_part(index_writer, chunk, offset);
-    } else if (label->kind == CHUNK_WATERMARK) {
-        note_watermark(index_writer, offset);
-    } else if (!repeats_meta(index_writer, chunk)) {
+    if (info->kind == CHUNK_METRICS) {
+        note_metrics(writer, chunk, offset);
+    } else if (index_part_holds(info->kind)) {
+        note_in_part(writer, chunk, offset);
+    } else if (info->kind == CHUNK_WATERMARK) {
+        note_watermark(writer, offset);
+    } else if (!repeats_meta(writer, chunk)) {
         g_array_append_val(index->eager, offset);
-        index_writer->entries++;
+        writer->entries++;
     }
     if (index->pages->len >= STRETCH_PAGES || index->stretch.size_bytes >= STRETCH_BYTES ||
-        index_writer->entries >= STRETCH_ENTRIES ||
-        index_writer->digest_bytes >= FULL_PAYLOAD_BYTES)
-        send_index(index_writer);
+        writer->entries >= STRETCH_ENTRIES || writer->summary_bytes >= FULL_PAYLOAD_BYTES)
+        send_index(writer);
     return true;
 }
 
 IndexWriter *index_writer_new(ChunkSink sink, void *user)
 {
-    IndexWriter *index_writer = g_new(IndexWriter, 1);
-    *index_writer = (IndexWriter){sink, user, rollup_writer_new(send, index_writer), index_new()};
-    return index_writer;
+    IndexWriter *writer = g_new(IndexWriter, 1);
+    *writer = (IndexWriter){sink, user, rollup_writer_new(send, writer), index_new()};
+    return writer;
 }
 
-void index_writer_free(IndexWriter *index_writer)
+void index_writer_free(IndexWriter *writer)
 {
-    rollup_writer_free(index_writer->rollup_writer);
-    index_free(index_writer->index);
-    g_clear_pointer(&index_writer->page, page_free);
-    g_clear_pointer(&index_writer->last_meta, chunk_unref);
-    g_free(index_writer);
+    rollup_writer_free(writer->rollups);
+    index_free(writer->index);
+    g_clear_pointer(&writer->page, page_free);
+    g_clear_pointer(&writer->last_meta, chunk_unref);
+    g_free(writer);
 }
 
-void index_writer_add(IndexWriter *index_writer, Chunk *chunk)
+void index_writer_add(IndexWriter *writer, Chunk *chunk)
 {
     if (chunk_info(chunk)->kind != CHUNK_END) {
-        send(chunk, index_writer);
-        rollup_writer_add(index_writer->rollup_writer, chunk);
+        send(chunk, writer);
+        rollup_writer_add(writer->rollups, chunk);
         return;
     }
-    rollup_writer_finish(index_writer->rollup_writer);
-    if (index_writer->index->previous_bytes > 0 ||
-        index_writer->index->stretch.size_bytes >= WORTH_INDEXING_BYTES)
-        send_index(index_writer);
-    index_writer->sink(chunk, index_writer->user);
+    rollup_writer_finish(writer->rollups);
+    if (writer->index->previous_bytes > 0 ||
+        writer->index->stretch.size_bytes >= WORTH_INDEXING_BYTES)
+        send_index(writer);
+    writer->sink(chunk, writer->user);
 }

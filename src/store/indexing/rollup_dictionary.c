@@ -15,12 +15,11 @@ struct RollupDictionary {
     uint32_t stack_count;
     Interner *interner;
     NameBatch *names;
-    /* From what makes two of them the same, as GBytes, to their id. */
+    /* Each maps a key, the fields that identify an entry, to the entry's id. */
     GHashTable *modules, *frames, *processes, *threads;
     GByteArray *key;
 
-    /* For the current segment: the rollup dictionary's ids by the segment's, 0 until they are
-     * known. */
+    /* These map the current segment's ids to ours, or to 0 until an id is first asked for. */
     const Dictionary *dictionary;
     uint32_t *frame_ids, *stack_ids, *task_ids, *string_ids;
     GHashTable *module_traits;
@@ -40,73 +39,64 @@ static GHashTable *id_table_new(void)
 
 RollupDictionary *rollup_dictionary_new(uint32_t segment, ChunkSink sink, void *user)
 {
-    RollupDictionary *rollup_dictionary = g_new0(RollupDictionary, 1);
-    rollup_dictionary->id = segment;
-    rollup_dictionary->sink = sink;
-    rollup_dictionary->user = user;
-    rollup_dictionary->interner = interner_new(segment);
-    rollup_dictionary->modules = id_table_new();
-    rollup_dictionary->frames = id_table_new();
-    rollup_dictionary->processes = id_table_new();
-    rollup_dictionary->threads = id_table_new();
-    rollup_dictionary->key = g_byte_array_new();
-    return rollup_dictionary;
+    RollupDictionary *builder = g_new0(RollupDictionary, 1);
+    builder->id = segment;
+    builder->sink = sink;
+    builder->user = user;
+    builder->interner = interner_new(segment);
+    builder->modules = id_table_new();
+    builder->frames = id_table_new();
+    builder->processes = id_table_new();
+    builder->threads = id_table_new();
+    builder->key = g_byte_array_new();
+    return builder;
 }
 
-void rollup_dictionary_free(RollupDictionary *rollup_dictionary)
+void rollup_dictionary_free(RollupDictionary *builder)
 {
-    interner_free(rollup_dictionary->interner);
-    g_hash_table_unref(rollup_dictionary->modules);
-    g_hash_table_unref(rollup_dictionary->frames);
-    g_hash_table_unref(rollup_dictionary->processes);
-    g_hash_table_unref(rollup_dictionary->threads);
-    g_byte_array_unref(rollup_dictionary->key);
-    g_free(rollup_dictionary);
+    interner_free(builder->interner);
+    g_hash_table_unref(builder->modules);
+    g_hash_table_unref(builder->frames);
+    g_hash_table_unref(builder->processes);
+    g_hash_table_unref(builder->threads);
+    g_byte_array_unref(builder->key);
+    g_free(builder);
 }
 
-uint32_t rollup_dictionary_id(const RollupDictionary *rollup_dictionary)
+bool rollup_dictionary_has_room(const RollupDictionary *builder, const Dictionary *dictionary)
 {
-    return rollup_dictionary->id;
-}
-
-bool rollup_dictionary_has_room(const RollupDictionary *rollup_dictionary,
-                                const Dictionary *dictionary)
-{
-    return interner_memory_bytes(rollup_dictionary->interner) < FULL_BYTES &&
-           rollup_dictionary->stack_count + dictionary_stack_count(dictionary) <
-               MAX_TABLE_ENTRIES &&
-           g_hash_table_size(rollup_dictionary->threads) + dictionary_task_count(dictionary) <
+    return interner_memory_bytes(builder->interner) < FULL_BYTES &&
+           builder->stack_count + dictionary_stack_count(dictionary) < MAX_TABLE_ENTRIES &&
+           g_hash_table_size(builder->threads) + dictionary_task_count(dictionary) <
                MAX_TABLE_ENTRIES;
 }
 
 /* Takes over the chunk, which may be NULL, and sends its payload as one of this kind. */
-static void send_as(RollupDictionary *rollup_dictionary, ChunkKind kind, Chunk *taken)
+static void send_as(RollupDictionary *builder, ChunkKind kind, Chunk *taken)
 {
     g_autoptr(Chunk) chunk = taken;
     if (chunk == NULL)
         return;
-    g_autoptr(Chunk) relabelled = chunk_with_info(
-        chunk, (ChunkInfo){.kind = (uint8_t)kind, .segment = rollup_dictionary->id});
-    rollup_dictionary->sink(relabelled, rollup_dictionary->user);
-    rollup_dictionary->chunk_count++;
+    g_autoptr(Chunk) retagged =
+        chunk_with_info(chunk, (ChunkInfo){.kind = (uint8_t)kind, .segment = builder->id});
+    builder->sink(retagged, builder->user);
+    builder->chunk_count++;
 }
 
-static void flush(RollupDictionary *rollup_dictionary)
+static void flush(RollupDictionary *builder)
 {
-    send_as(rollup_dictionary, CHUNK_ROLLUP_DICTIONARY,
-            interner_take_chunk(rollup_dictionary->interner));
-    if (rollup_dictionary->names != NULL)
-        send_as(rollup_dictionary, CHUNK_ROLLUP_DICTIONARY_NAMES,
-                name_batch_finish(g_steal_pointer(&rollup_dictionary->names)));
+    send_as(builder, CHUNK_ROLLUP_DICTIONARY, interner_take_chunk(builder->interner));
+    if (builder->names != NULL)
+        send_as(builder, CHUNK_ROLLUP_DICTIONARY_NAMES,
+                name_batch_finish(g_steal_pointer(&builder->names)));
 }
 
-/* Looks up `rollup dictionary->key`, and empties it. True where it is new, and has got the next
- * number. */
-static bool number_key(RollupDictionary *rollup_dictionary, GHashTable *table, uint32_t first,
+/* Looks up `builder->key`, and empties it. True if it is new, and has got the next number. */
+static bool number_key(RollupDictionary *builder, GHashTable *table, uint32_t first,
                        uint32_t *number)
 {
-    GBytes *key = g_bytes_new(rollup_dictionary->key->data, rollup_dictionary->key->len);
-    g_byte_array_set_size(rollup_dictionary->key, 0);
+    GBytes *key = g_bytes_new(builder->key->data, builder->key->len);
+    g_byte_array_set_size(builder->key, 0);
     *number = GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
     if (*number != 0) {
         g_bytes_unref(key);
@@ -117,151 +107,147 @@ static bool number_key(RollupDictionary *rollup_dictionary, GHashTable *table, u
     return true;
 }
 
-static void put_text(RollupDictionary *rollup_dictionary, const char *text)
+static void put_text(RollupDictionary *builder, const char *text)
 {
-    bytes_put_string(rollup_dictionary->key, text, MAX_NAME_BYTES);
+    bytes_put_string(builder->key, text, MAX_NAME_BYTES);
 }
 
-static Module find_module(RollupDictionary *rollup_dictionary, const Module *module)
+static Module find_module(RollupDictionary *builder, const Module *module)
 {
-    bytes_put_varint(rollup_dictionary->key, module->kind);
-    bytes_put_varint(rollup_dictionary->key, GPOINTER_TO_UINT(g_hash_table_lookup(
-                                                 rollup_dictionary->module_traits, module)));
-    put_text(rollup_dictionary, module->path);
-    put_text(rollup_dictionary, module->build_id);
+    bytes_put_varint(builder->key, module->kind);
+    bytes_put_varint(builder->key,
+                     GPOINTER_TO_UINT(g_hash_table_lookup(builder->module_traits, module)));
+    put_text(builder, module->path);
+    put_text(builder, module->build_id);
     uint32_t number = 0;
-    number_key(rollup_dictionary, rollup_dictionary->modules, 1, &number);
+    number_key(builder, builder->modules, 1, &number);
     return (Module){number, module->kind, module->path, module->build_id};
 }
 
-static void add_name(RollupDictionary *rollup_dictionary, uint32_t frame, Naming naming)
+static void add_name(RollupDictionary *builder, uint32_t frame, Naming naming)
 {
     SourceFrame levels[NAMING_MAX_FRAMES];
     for (uint32_t i = 0; i < naming.frame_count; i++)
         levels[i] = (SourceFrame){naming.frames[i].function, naming.frames[i].file, 0};
     naming.frames = levels;
-    if (rollup_dictionary->names == NULL)
-        rollup_dictionary->names = name_batch_new(rollup_dictionary->id);
-    if (!name_batch_add(rollup_dictionary->names, frame, &naming))
-        flush(rollup_dictionary);
+    if (builder->names == NULL)
+        builder->names = name_batch_new(builder->id);
+    if (!name_batch_add(builder->names, frame, &naming))
+        flush(builder);
 }
 
-static uint32_t find_frame(RollupDictionary *rollup_dictionary, uint32_t id)
+static uint32_t find_frame(RollupDictionary *builder, uint32_t id)
 {
-    if (id < FRAME_FIRST || rollup_dictionary->frame_ids[id] != 0)
-        return id < FRAME_FIRST ? id : rollup_dictionary->frame_ids[id];
-    const Frame *frame = dictionary_frame(rollup_dictionary->dictionary, id);
+    if (id < FRAME_FIRST || builder->frame_ids[id] != 0)
+        return id < FRAME_FIRST ? id : builder->frame_ids[id];
+    const Frame *frame = dictionary_frame(builder->dictionary, id);
     const Naming *naming = &frame->naming;
-    const Module module = find_module(rollup_dictionary, frame->module);
-    bytes_put_varint(rollup_dictionary->key, module.serial);
-    bytes_put_varint(rollup_dictionary->key, naming->state);
-    bytes_put_varint(rollup_dictionary->key, naming_has_line(naming));
-    bytes_put_varint(rollup_dictionary->key, naming->frame_count);
-    put_text(rollup_dictionary, naming->module);
+    const Module module = find_module(builder, frame->module);
+    bytes_put_varint(builder->key, module.serial);
+    bytes_put_varint(builder->key, naming->state);
+    bytes_put_varint(builder->key, naming_has_line(naming));
+    bytes_put_varint(builder->key, naming->frame_count);
+    put_text(builder, naming->module);
     for (uint32_t i = 0; i < naming->frame_count; i++)
-        put_text(rollup_dictionary, naming->frames[i].function);
+        put_text(builder, naming->frames[i].function);
     if (naming->frame_count == 0)
-        bytes_put_varint(rollup_dictionary->key,
+        bytes_put_varint(builder->key,
                          naming->function_size != 0 ? naming->function_start : frame->address);
 
-    if (number_key(rollup_dictionary, rollup_dictionary->frames, FRAME_FIRST,
-                   &rollup_dictionary->frame_ids[id])) {
-        interner_add_frame(rollup_dictionary->interner, &(Location){&module, frame->address});
-        add_name(rollup_dictionary, rollup_dictionary->frame_ids[id], *naming);
+    if (number_key(builder, builder->frames, FRAME_FIRST, &builder->frame_ids[id])) {
+        interner_add_frame(builder->interner, &(Location){&module, frame->address});
+        add_name(builder, builder->frame_ids[id], *naming);
     }
-    return rollup_dictionary->frame_ids[id];
+    return builder->frame_ids[id];
 }
 
-uint32_t rollup_dictionary_stack(RollupDictionary *rollup_dictionary, uint32_t stack)
+uint32_t rollup_dictionary_stack(RollupDictionary *builder, uint32_t stack)
 {
-    const StackNode *nodes = dictionary_stacks(rollup_dictionary->dictionary);
+    const StackNode *nodes = dictionary_stacks(builder->dictionary);
     uint32_t depth = 0;
-    for (; stack != STACK_ROOT && rollup_dictionary->stack_ids[stack] == 0;
-         stack = nodes[stack].parent)
-        rollup_dictionary->path[depth++] = stack;
-    uint32_t node = rollup_dictionary->stack_ids[stack];
+    for (; stack != STACK_ROOT && builder->stack_ids[stack] == 0; stack = nodes[stack].parent)
+        builder->path[depth++] = stack;
+    uint32_t node = builder->stack_ids[stack];
     while (depth-- > 0) {
-        stack = rollup_dictionary->path[depth];
-        const uint32_t frame = find_frame(rollup_dictionary, nodes[stack].frame);
-        node = frame == FRAME_MISSING ? STACK_MISSING
-                                      : interner_call(rollup_dictionary->interner, node, frame);
-        rollup_dictionary->stack_ids[stack] = node;
-        rollup_dictionary->stack_count = MAX(rollup_dictionary->stack_count, node + 1);
-        if (interner_chunk_full(rollup_dictionary->interner))
-            flush(rollup_dictionary);
+        stack = builder->path[depth];
+        const uint32_t frame = find_frame(builder, nodes[stack].frame);
+        node =
+            frame == FRAME_MISSING ? STACK_MISSING : interner_call(builder->interner, node, frame);
+        builder->stack_ids[stack] = node;
+        builder->stack_count = MAX(builder->stack_count, node + 1);
+        if (interner_chunk_full(builder->interner))
+            flush(builder);
     }
     return node;
 }
 
-uint32_t rollup_dictionary_task(RollupDictionary *rollup_dictionary, uint32_t id)
+uint32_t rollup_dictionary_task(RollupDictionary *builder, uint32_t id)
 {
-    if (rollup_dictionary->task_ids[id] != 0)
-        return rollup_dictionary->task_ids[id];
-    Task task = *dictionary_task(rollup_dictionary->dictionary, id);
+    if (builder->task_ids[id] != 0)
+        return builder->task_ids[id];
+    Task task = *dictionary_task(builder->dictionary, id);
     task.user = task.command = "";
-    bytes_put_varint(rollup_dictionary->key, (uint32_t)task.pid);
-    bytes_put_varint(rollup_dictionary->key, task.start_ns);
-    put_text(rollup_dictionary, task.process_name);
-    put_text(rollup_dictionary, task.cgroup);
-    g_autoptr(GBytes) process =
-        g_bytes_new(rollup_dictionary->key->data, rollup_dictionary->key->len);
+    bytes_put_varint(builder->key, (uint32_t)task.pid);
+    bytes_put_varint(builder->key, task.start_ns);
+    put_text(builder, task.process_name);
+    put_text(builder, task.cgroup);
+    g_autoptr(GBytes) process = g_bytes_new(builder->key->data, builder->key->len);
 
     /* Each name that its threads have is listed, since filters go by those too. */
-    put_text(rollup_dictionary, task.thread_name);
+    put_text(builder, task.thread_name);
     uint32_t thread = 0;
-    if (number_key(rollup_dictionary, rollup_dictionary->threads, 1, &thread)) {
+    if (number_key(builder, builder->threads, 1, &thread)) {
         task.serial = thread;
-        interner_task(rollup_dictionary->interner, &task);
-        if (interner_chunk_full(rollup_dictionary->interner))
-            flush(rollup_dictionary);
+        interner_task(builder->interner, &task);
+        if (interner_chunk_full(builder->interner))
+            flush(builder);
     }
-    if (!g_hash_table_contains(rollup_dictionary->processes, process))
-        g_hash_table_insert(rollup_dictionary->processes, g_bytes_ref(process),
-                            GUINT_TO_POINTER(thread));
-    return rollup_dictionary->task_ids[id] =
-               GPOINTER_TO_UINT(g_hash_table_lookup(rollup_dictionary->processes, process));
+    if (!g_hash_table_contains(builder->processes, process))
+        g_hash_table_insert(builder->processes, g_bytes_ref(process), GUINT_TO_POINTER(thread));
+    return builder->task_ids[id] =
+               GPOINTER_TO_UINT(g_hash_table_lookup(builder->processes, process));
 }
 
-uint32_t rollup_dictionary_string(RollupDictionary *rollup_dictionary, uint32_t id)
+uint32_t rollup_dictionary_string(RollupDictionary *builder, uint32_t id)
 {
-    if (id != STRING_NONE && rollup_dictionary->string_ids[id] == 0) {
-        rollup_dictionary->string_ids[id] = interner_string(
-            rollup_dictionary->interner, dictionary_string(rollup_dictionary->dictionary, id));
-        if (interner_chunk_full(rollup_dictionary->interner))
-            flush(rollup_dictionary);
+    if (id != STRING_NONE && builder->string_ids[id] == 0) {
+        builder->string_ids[id] =
+            interner_string(builder->interner, dictionary_string(builder->dictionary, id));
+        if (interner_chunk_full(builder->interner))
+            flush(builder);
     }
-    return rollup_dictionary->string_ids[id];
+    return builder->string_ids[id];
 }
 
-void rollup_dictionary_begin(RollupDictionary *rollup_dictionary, const Dictionary *dictionary)
+void rollup_dictionary_begin(RollupDictionary *builder, const Dictionary *dictionary)
 {
-    rollup_dictionary->dictionary = dictionary;
-    rollup_dictionary->frame_ids = g_new0(uint32_t, dictionary_frame_count(dictionary));
-    rollup_dictionary->task_ids = g_new0(uint32_t, dictionary_task_count(dictionary));
-    rollup_dictionary->string_ids = g_new0(uint32_t, dictionary_string_count(dictionary));
-    rollup_dictionary->stack_ids = g_new0(uint32_t, dictionary_stack_count(dictionary));
-    rollup_dictionary->stack_ids[STACK_TRUNCATED] = STACK_TRUNCATED;
-    rollup_dictionary->stack_ids[STACK_MISSING] = STACK_MISSING;
+    builder->dictionary = dictionary;
+    builder->frame_ids = g_new0(uint32_t, dictionary_frame_count(dictionary));
+    builder->task_ids = g_new0(uint32_t, dictionary_task_count(dictionary));
+    builder->string_ids = g_new0(uint32_t, dictionary_string_count(dictionary));
+    builder->stack_ids = g_new0(uint32_t, dictionary_stack_count(dictionary));
+    builder->stack_ids[STACK_TRUNCATED] = STACK_TRUNCATED;
+    builder->stack_ids[STACK_MISSING] = STACK_MISSING;
 
-    rollup_dictionary->module_traits = g_hash_table_new(NULL, NULL);
+    builder->module_traits = g_hash_table_new(NULL, NULL);
     for (uint32_t id = FRAME_FIRST; id < dictionary_frame_count(dictionary); id++) {
         const Frame *frame = dictionary_frame(dictionary, id);
         const guint traits =
-            GPOINTER_TO_UINT(g_hash_table_lookup(rollup_dictionary->module_traits, frame->module)) |
+            GPOINTER_TO_UINT(g_hash_table_lookup(builder->module_traits, frame->module)) |
             (naming_has_line(&frame->naming) ? MODULE_HAS_LINES : 0) |
             (naming_was_looked_up(&frame->naming) ? MODULE_WAS_READ : 0);
-        g_hash_table_insert(rollup_dictionary->module_traits, (void *)frame->module,
+        g_hash_table_insert(builder->module_traits, (void *)frame->module,
                             GUINT_TO_POINTER(traits));
     }
 }
 
-uint32_t rollup_dictionary_end(RollupDictionary *rollup_dictionary)
+Seal rollup_dictionary_end(RollupDictionary *builder)
 {
-    flush(rollup_dictionary);
-    g_clear_pointer(&rollup_dictionary->frame_ids, g_free);
-    g_clear_pointer(&rollup_dictionary->task_ids, g_free);
-    g_clear_pointer(&rollup_dictionary->string_ids, g_free);
-    g_clear_pointer(&rollup_dictionary->stack_ids, g_free);
-    g_clear_pointer(&rollup_dictionary->module_traits, g_hash_table_unref);
-    return rollup_dictionary->chunk_count;
+    flush(builder);
+    g_clear_pointer(&builder->frame_ids, g_free);
+    g_clear_pointer(&builder->task_ids, g_free);
+    g_clear_pointer(&builder->string_ids, g_free);
+    g_clear_pointer(&builder->stack_ids, g_free);
+    g_clear_pointer(&builder->module_traits, g_hash_table_unref);
+    return (Seal){builder->id, builder->chunk_count};
 }

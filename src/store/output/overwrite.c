@@ -7,7 +7,7 @@
 #include "../reading/parser.h"
 #include "drilltop/base/error.h"
 
-/* A byte that no file reaches, since on SMB a lock keeps readers from what it covers. */
+/* It locks a byte far past the end of any file, since on SMB a lock also blocks readers. */
 static const struct flock WRITER_LOCK = {
     .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = INT64_MAX - 1, .l_len = 1};
 

@@ -9,7 +9,7 @@
 
 /* Past this many, a folder's bad files would crowd out the other notices. */
 #define MAX_NAMED_FILES 10
-/* A file without a head may be about to get one, and a folder's time stamp is coarse. */
+/* Look again for this long: a new file may have no chunk yet, and time stamps are coarse. */
 #define SETTLE_S 3
 
 struct FileSet {
@@ -39,10 +39,10 @@ void input_file_free(InputFile *input_file)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputFile, input_file_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileSet, file_set_free)
 
-static void add_notice(FileSet *file_set, bool warning, char *owned_text)
+static void add_notice(FileSet *set, bool warning, char *owned_text)
 {
     g_autofree char *text = owned_text;
-    json_array_append_new(file_set->notices, meta_encode_notice(&(Notice){text, warning}));
+    json_array_append_new(set->notices, meta_encode_notice(&(Notice){text, warning}));
 }
 
 static const char *host_of(const json_t *head)
@@ -61,17 +61,17 @@ static bool holds_no_chunk(const struct stat *status)
            (status->st_size == 0 || status->st_size == FILE_HEADER_BYTES);
 }
 
-static InputFile *open_input_file(const FileSet *file_set, const char *name, struct stat *status,
+static InputFile *open_input_file(const FileSet *set, const char *name, struct stat *status,
                                   GError **error)
 {
     g_autoptr(InputFile) input_file = g_new0(InputFile, 1);
     input_file->name = g_strdup(name);
-    input_file->fd = folder_open_file(file_set->folder_fd, name, status, error);
+    input_file->fd = folder_open_file(set->folder_fd, name, status, error);
     if (input_file->fd < 0 ||
         (input_file->head = folder_read_head(input_file->fd, name, error)) == NULL)
         return NULL;
     const FolderPart part = meta_decode_part(json_object_get(input_file->head, "part"));
-    if (file_set->is_folder && strcmp(part.name, name) != 0) {
+    if (set->is_folder && strcmp(part.name, name) != 0) {
         error_set(error, ERROR_FAILED, "%s was not recorded under that name; open it by itself",
                   name);
         return NULL;
@@ -79,107 +79,105 @@ static InputFile *open_input_file(const FileSet *file_set, const char *name, str
     return g_steal_pointer(&input_file);
 }
 
-static bool list(FileSet *file_set, uint32_t *others, GError **error)
+static bool list(FileSet *set, uint32_t *others, GError **error)
 {
     /* By its path each time, since the folder may have been deleted and made anew. */
-    const int fd = folder_open(file_set->path, error);
+    const int fd = folder_open(set->path, error);
     if (fd < 0)
         return false;
-    if (file_set->folder_fd >= 0)
-        close(file_set->folder_fd);
-    file_set->folder_fd = fd;
-    file_set->settled = fstat(fd, &file_set->listed) == 0 && !is_recent(&file_set->listed);
-    g_autoptr(GPtrArray) names = folder_list(fd, file_set->path, others, error);
-    file_set->settled = file_set->settled && names != NULL;
+    if (set->folder_fd >= 0)
+        close(set->folder_fd);
+    set->folder_fd = fd;
+    set->settled = fstat(fd, &set->listed) == 0 && !is_recent(&set->listed);
+    g_autoptr(GPtrArray) names = folder_list(fd, set->path, others, error);
+    set->settled = set->settled && names != NULL;
     if (names == NULL)
         return false;
 
-    g_autoptr(GHashTable) seen = file_set->seen;
-    file_set->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_ptr_array_set_size(file_set->waiting, 0);
+    g_autoptr(GHashTable) seen = set->seen;
+    set->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_ptr_array_set_size(set->waiting, 0);
     for (guint i = 0; i < names->len; i++) {
         if (g_hash_table_contains(seen, names->pdata[i]))
-            g_hash_table_add(file_set->seen, g_strdup(names->pdata[i]));
+            g_hash_table_add(set->seen, g_strdup(names->pdata[i]));
         else
-            g_ptr_array_add(file_set->waiting, g_strdup(names->pdata[i]));
+            g_ptr_array_add(set->waiting, g_strdup(names->pdata[i]));
     }
     return true;
 }
 
-/* A folder is about this machine if it holds any of its files, or else about the newest one's. */
-static void find_newest(FileSet *file_set, GError **error)
+/* Finds this machine's newest file, or else the newest of any. Other hosts' files are left out. */
+static void find_newest(FileSet *set, GError **error)
 {
     struct utsname system = {0};
     uname(&system);
-    for (guint i = file_set->waiting->len; i-- > 0;) {
+    for (guint i = set->waiting->len; i-- > 0;) {
         struct stat status;
-        g_autoptr(InputFile) input_file = open_input_file(file_set, file_set->waiting->pdata[i],
-                                                          &status, *error == NULL ? error : NULL);
+        g_autoptr(InputFile) input_file =
+            open_input_file(set, set->waiting->pdata[i], &status, *error == NULL ? error : NULL);
         const bool local =
             input_file != NULL && strcmp(host_of(input_file->head), system.nodename) == 0;
-        if (local || (input_file != NULL && file_set->newest_head == NULL)) {
-            json_decref(file_set->newest_head);
-            file_set->newest_head = json_incref(input_file->head);
+        if (local || (input_file != NULL && set->newest_head == NULL)) {
+            json_decref(set->newest_head);
+            set->newest_head = json_incref(input_file->head);
         }
         if (local)
             return;
     }
 }
 
-static void pass_over_backlog(FileSet *file_set, uint64_t backlog_bytes)
+static void pass_over_backlog(FileSet *set, uint64_t backlog_bytes)
 {
-    const FolderPart newest = meta_decode_part(json_object_get(file_set->newest_head, "part"));
-    GPtrArray *names = file_set->waiting;
+    const FolderPart newest = meta_decode_part(json_object_get(set->newest_head, "part"));
+    GPtrArray *names = set->waiting;
     guint first = names->len;
     for (uint64_t sum_bytes = 0; first > 0; first--) {
         struct stat status;
-        if (fstatat(file_set->folder_fd, names->pdata[first - 1], &status, AT_SYMLINK_NOFOLLOW) ==
-            0)
+        if (fstatat(set->folder_fd, names->pdata[first - 1], &status, AT_SYMLINK_NOFOLLOW) == 0)
             sum_bytes += (uint64_t)status.st_size;
         if (sum_bytes > backlog_bytes && strcmp(names->pdata[first - 1], newest.name) < 0)
             break;
     }
     for (guint i = 0; i < first; i++)
-        g_hash_table_add(file_set->seen, g_strdup(names->pdata[i]));
+        g_hash_table_add(set->seen, g_strdup(names->pdata[i]));
     g_ptr_array_remove_range(names, 0, first);
 }
 
-static bool start_folder(FileSet *file_set, uint64_t backlog_bytes, GError **error)
+static bool start_folder(FileSet *set, uint64_t backlog_bytes, GError **error)
 {
     uint32_t others = 0;
-    if (!list(file_set, &others, error))
+    if (!list(set, &others, error))
         return false;
     g_autoptr(GError) problem = NULL;
-    find_newest(file_set, &problem);
-    if (file_set->newest_head == NULL && problem != NULL &&
-        !(file_set->growing && !file_set->settled))
-        return error_set(error, ERROR_FAILED, "no recording in %s can be read: %s", file_set->path,
+    find_newest(set, &problem);
+    if (set->newest_head == NULL && problem != NULL && !(set->growing && !set->settled))
+        return error_set(error, ERROR_FAILED, "no recording in %s can be read: %s", set->path,
                          problem->message);
-    if (file_set->newest_head == NULL && !file_set->growing)
+    if (set->newest_head == NULL && !set->growing)
         return error_set(error, ERROR_FAILED,
-                         "%s is a folder without any file of drilltop --record DIR/%s",
-                         file_set->path, others > 0 ? "; name one of the recordings in it" : "");
+                         "%s is a folder without any file of drilltop --record DIR/%s", set->path,
+                         others > 0 ? "; name one of the recordings in it" : "");
     if (others > 0)
-        add_notice(file_set, false,
+        add_notice(set, false,
                    g_strdup_printf("Other recordings in the folder are not part of its timeline, "
                                    "and open by their own names: %u.",
                                    others));
-    pass_over_backlog(file_set, backlog_bytes);
+    pass_over_backlog(set, backlog_bytes);
     return true;
 }
 
 /* The path's links are followed, since the user named it. */
-static InputFile *open_single(FileSet *file_set, struct stat *status, GError **error)
+static InputFile *open_single(FileSet *set, struct stat *status, GError **error)
 {
-    g_autofree char *real = realpath(file_set->path, NULL);
-    return open_input_file(file_set, real != NULL ? real : file_set->path, status, error);
+    g_autofree char *real = realpath(set->path, NULL);
+    return open_input_file(set, real != NULL ? real : set->path, status, error);
 }
 
-static bool start_single(FileSet *file_set, GError **error)
+static bool start_single(FileSet *set, GError **error)
 {
     struct stat status = {0};
     g_autoptr(GError) problem = NULL;
-    g_autoptr(InputFile) input_file = open_single(file_set, &status, &problem);
+    g_autoptr(InputFile) input_file = open_single(set, &status, &problem);
     if (input_file != NULL || holds_no_chunk(&status))
         return true;
     g_propagate_error(error, g_steal_pointer(&problem));
@@ -188,8 +186,8 @@ static bool start_single(FileSet *file_set, GError **error)
 
 FileSet *file_set_new(const char *path, uint64_t backlog_bytes, bool growing, GError **error)
 {
-    g_autoptr(FileSet) file_set = g_new(FileSet, 1);
-    *file_set = (FileSet){
+    g_autoptr(FileSet) set = g_new(FileSet, 1);
+    *set = (FileSet){
         .path = g_strdup(path),
         .is_folder = g_file_test(path, G_FILE_TEST_IS_DIR),
         .growing = growing,
@@ -198,35 +196,35 @@ FileSet *file_set_new(const char *path, uint64_t backlog_bytes, bool growing, GE
         .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .notices = json_array(),
     };
-    const bool started = file_set->is_folder ? start_folder(file_set, backlog_bytes, error)
-                                             : start_single(file_set, error);
-    return started ? g_steal_pointer(&file_set) : NULL;
+    const bool started =
+        set->is_folder ? start_folder(set, backlog_bytes, error) : start_single(set, error);
+    return started ? g_steal_pointer(&set) : NULL;
 }
 
-void file_set_free(FileSet *file_set)
+void file_set_free(FileSet *set)
 {
-    if (file_set->folder_fd >= 0)
-        close(file_set->folder_fd);
-    g_ptr_array_unref(file_set->waiting);
-    g_hash_table_unref(file_set->seen);
-    json_decref(file_set->newest_head);
-    json_decref(file_set->latest_head);
-    json_decref(file_set->notices);
-    g_free(file_set->path);
-    g_free(file_set);
+    if (set->folder_fd >= 0)
+        close(set->folder_fd);
+    g_ptr_array_unref(set->waiting);
+    g_hash_table_unref(set->seen);
+    json_decref(set->newest_head);
+    json_decref(set->latest_head);
+    json_decref(set->notices);
+    g_free(set->path);
+    g_free(set);
 }
 
-const json_t *file_set_newest_head(const FileSet *file_set)
+const json_t *file_set_newest_head(const FileSet *set)
 {
-    return file_set->newest_head;
+    return set->newest_head;
 }
 
-static void refuse(FileSet *file_set, const char *reason)
+static void refuse(FileSet *set, const char *reason)
 {
-    if (++file_set->refused <= MAX_NAMED_FILES)
-        add_notice(file_set, true, g_strdup_printf("A file is left out: %s.", reason));
-    else if (file_set->refused == MAX_NAMED_FILES + 1)
-        add_notice(file_set, true, g_strdup("More files are left out than are named here."));
+    if (++set->refused <= MAX_NAMED_FILES)
+        add_notice(set, true, g_strdup_printf("A file is left out: %s.", reason));
+    else if (set->refused == MAX_NAMED_FILES + 1)
+        add_notice(set, true, g_strdup("More files are left out than are named here."));
 }
 
 /* Numbers start again in a folder that was emptied, so a file is late only if its time says so. */
@@ -238,23 +236,22 @@ static bool comes_too_late(const json_t *head, const json_t *latest)
                meta_decode_run(json_object_get(latest, "run")).start_wall_ns;
 }
 
-static bool admit(FileSet *file_set, const InputFile *input_file)
+static bool admit(FileSet *set, const InputFile *input_file)
 {
-    const json_t *model =
-        file_set->newest_head != NULL ? file_set->newest_head : file_set->latest_head;
+    const json_t *model = set->newest_head != NULL ? set->newest_head : set->latest_head;
     if (model != NULL && strcmp(host_of(input_file->head), host_of(model)) != 0) {
-        add_notice(file_set, true,
+        add_notice(set, true,
                    g_strdup_printf("The files of host %s are left out; move them to a folder of "
                                    "their own to open them.",
                                    host_of(input_file->head)));
         return false;
     }
-    if (comes_too_late(input_file->head, file_set->latest_head)) {
-        refuse(file_set, "it was added after newer ones; open the folder again to see it");
+    if (comes_too_late(input_file->head, set->latest_head)) {
+        refuse(set, "it was added after newer ones; open the folder again to see it");
         return false;
     }
-    json_decref(file_set->latest_head);
-    file_set->latest_head = json_incref(input_file->head);
+    json_decref(set->latest_head);
+    set->latest_head = json_incref(input_file->head);
     return true;
 }
 
@@ -263,62 +260,62 @@ static bool is_same_inode(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool needs_listing(const FileSet *file_set)
+static bool needs_listing(const FileSet *set)
 {
     struct stat now;
-    return file_set->growing && stat(file_set->path, &now) == 0 &&
-           (!file_set->settled || !is_same_inode(&now, &file_set->listed) ||
-            now.st_mtime != file_set->listed.st_mtime);
+    return set->growing && stat(set->path, &now) == 0 &&
+           (!set->settled || !is_same_inode(&now, &set->listed) ||
+            now.st_mtime != set->listed.st_mtime);
 }
 
-static InputFile *next_in_folder(FileSet *file_set)
+static InputFile *next_in_folder(FileSet *set)
 {
     uint32_t others = 0;
-    if (file_set->waiting->len == 0 && needs_listing(file_set))
-        list(file_set, &others, NULL);
-    while (file_set->waiting->len > 0) {
-        g_autofree char *name = g_ptr_array_steal_index(file_set->waiting, 0);
+    if (set->waiting->len == 0 && needs_listing(set))
+        list(set, &others, NULL);
+    while (set->waiting->len > 0) {
+        g_autofree char *name = g_ptr_array_steal_index(set->waiting, 0);
         struct stat status = {0};
         g_autoptr(GError) problem = NULL;
-        g_autoptr(InputFile) input_file = open_input_file(file_set, name, &status, &problem);
+        g_autoptr(InputFile) input_file = open_input_file(set, name, &status, &problem);
         const bool empty = holds_no_chunk(&status);
-        if (input_file == NULL && file_set->growing && (empty || is_recent(&status))) {
-            file_set->settled = false;
+        if (input_file == NULL && set->growing && (empty || is_recent(&status))) {
+            set->settled = false;
             continue;
         }
-        g_hash_table_add(file_set->seen, g_strdup(name));
-        if (input_file != NULL && admit(file_set, input_file))
+        g_hash_table_add(set->seen, g_strdup(name));
+        if (input_file != NULL && admit(set, input_file))
             return g_steal_pointer(&input_file);
         /* Rotation may have deleted it since the listing, which loses nothing that is left. */
         if (input_file == NULL && !empty &&
-            fstatat(file_set->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            refuse(file_set, problem->message);
+            fstatat(set->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            refuse(set, problem->message);
     }
     return NULL;
 }
 
 /* The caller holds the last file open, so no other can have its inode. */
-static InputFile *next_single(FileSet *file_set)
+static InputFile *next_single(FileSet *set)
 {
     struct stat status;
-    if (stat(file_set->path, &status) != 0 || is_same_inode(&status, &file_set->listed))
+    if (stat(set->path, &status) != 0 || is_same_inode(&status, &set->listed))
         return NULL;
-    InputFile *input_file = open_single(file_set, &status, NULL);
+    InputFile *input_file = open_single(set, &status, NULL);
     if (input_file != NULL)
-        file_set->listed = status;
+        set->listed = status;
     return input_file;
 }
 
-InputFile *file_set_next(FileSet *file_set)
+InputFile *file_set_next(FileSet *set)
 {
-    return file_set->is_folder ? next_in_folder(file_set) : next_single(file_set);
+    return set->is_folder ? next_in_folder(set) : next_single(set);
 }
 
-Chunk *file_set_take_notices(FileSet *file_set)
+Chunk *file_set_take_notices(FileSet *set)
 {
-    if (json_array_size(file_set->notices) == 0)
+    if (json_array_size(set->notices) == 0)
         return NULL;
-    Chunk *chunk = meta_encode_notices(file_set->notices);
-    json_array_clear(file_set->notices);
+    Chunk *chunk = meta_encode_notices(set->notices);
+    json_array_clear(set->notices);
     return chunk;
 }

@@ -19,11 +19,11 @@ typedef struct FileSet FileSet;
  * that is `growing` may be empty, or finds files that come later.
  */
 FileSet *file_set_new(const char *path, uint64_t backlog_bytes, bool growing, GError **error);
-void file_set_free(FileSet *file_set);
+void file_set_free(FileSet *set);
 
 /* The head of the newest file when it was made; NULL if there was none. */
-const json_t *file_set_newest_head(const FileSet *file_set);
+const json_t *file_set_newest_head(const FileSet *set);
 /* For the caller to free. NULL where there is no further file for now. */
-InputFile *file_set_next(FileSet *file_set);
+InputFile *file_set_next(FileSet *set);
 /* A CHUNK_META that tells what has been left out since the last call, or NULL. */
-Chunk *file_set_take_notices(FileSet *file_set);
+Chunk *file_set_take_notices(FileSet *set);

@@ -60,15 +60,20 @@ json_t *folder_read_head(int fd, const char *name, GError **error)
     g_autoptr(ChunkParser) parser = parser_new(fd, -1, NULL, name, error);
     if (parser == NULL)
         return NULL;
-    for (Chunk *next; (next = parser_next(parser)) != NULL;) {
-        g_autoptr(Chunk) chunk = next;
+    json_t *head = NULL;
+    /* If the first meta chunk is damaged, the next may lack the profiles, which a later one has. */
+    for (Chunk *chunk;
+         json_object_get(head, "profiles") == NULL && (chunk = parser_next(parser)) != NULL;
+         chunk_unref(chunk)) {
         g_autoptr(json_t) meta =
             chunk_info(chunk)->kind == CHUNK_META ? meta_decode_chunk(chunk) : NULL;
-        if (json_is_object(json_object_get(meta, "run"))) {
-            lseek(fd, 0, SEEK_SET);
-            return g_steal_pointer(&meta);
-        }
+        if (head != NULL)
+            json_object_set(head, "profiles", json_object_get(meta, "profiles"));
+        else if (json_is_object(json_object_get(meta, "run")))
+            head = g_steal_pointer(&meta);
     }
-    error_set(error, ERROR_FAILED, "%s has lost the description of its run", name);
-    return NULL;
+    lseek(fd, 0, SEEK_SET);
+    if (head == NULL)
+        error_set(error, ERROR_FAILED, "%s has lost the description of its run", name);
+    return head;
 }

@@ -12,5 +12,5 @@ char *folder_file_name(uint32_t number, int64_t wall_ns);
 int folder_open(const char *path, GError **error);
 /* The names of that form in their order, or NULL. It counts the other recordings in `others`. */
 GPtrArray *folder_list(int folder_fd, const char *path, uint32_t *others, GError **error);
-/* The file's first intact CHUNK_META, or NULL with an error. It leaves `fd` at the start. */
+/* A file's *head* is its first intact CHUNK_META. NULL with an error. It rewinds `fd`. */
 json_t *folder_read_head(int fd, const char *name, GError **error);

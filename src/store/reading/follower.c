@@ -4,11 +4,10 @@
 #include "folder.h"
 #include "folder_merge.h"
 #include "parser.h"
-#include "still.h"
 
 struct Follower {
-    FileSet *file_set;
-    FolderMerge *folder_merge;
+    FileSet *files;
+    FolderMerge *merge;
     FilePool *pool; /* NULL while following */
     uint64_t checked_bytes;
     GQueue ready; /* chunks to give out before any more are read */
@@ -19,13 +18,13 @@ struct Follower {
     InputFile *successor; /* once there is one, the current file has stopped growing */
 };
 
-static Follower *follower_new(FileSet *file_set)
+static Follower *follower_new(FileSet *files)
 {
-    if (file_set == NULL)
+    if (files == NULL)
         return NULL;
     Follower *follower = g_new0(Follower, 1);
-    follower->file_set = file_set;
-    follower->folder_merge = folder_merge_new(file_set_newest_head(file_set));
+    follower->files = files;
+    follower->merge = folder_merge_new(file_set_newest_head(files));
     return follower;
 }
 
@@ -58,8 +57,8 @@ void follower_free(Follower *follower)
     g_clear_pointer(&follower->successor, input_file_free);
     g_queue_clear_full(&follower->ready, (GDestroyNotify)chunk_unref);
     g_clear_pointer(&follower->pool, file_pool_unref);
-    folder_merge_free(follower->folder_merge);
-    file_set_free(follower->file_set);
+    folder_merge_free(follower->merge);
+    file_set_free(follower->files);
     g_free(follower);
 }
 
@@ -67,12 +66,12 @@ static void begin_file(Follower *follower)
 {
     end_file(follower);
     if (follower->pool == NULL)
-        folder_merge_forget_old_metrics(follower->folder_merge);
+        folder_merge_forget_old_metrics(follower->merge);
     const InputFile *input_file = follower->current = g_steal_pointer(&follower->successor);
     follower->file = follower->pool != NULL ? chunk_file_in_pool(follower->pool, input_file->name)
                                             : chunk_file_new(-1);
     g_queue_push_tail(&follower->ready,
-                      folder_merge_begin_file(follower->folder_merge, input_file->head,
+                      folder_merge_begin_file(follower->merge, input_file->head,
                                               chunk_file_placement(follower->file)));
     follower->parser = parser_new(input_file->fd, -1, follower->file, input_file->name, NULL);
     if (follower->parser != NULL && follower->pool != NULL)
@@ -95,7 +94,7 @@ static Chunk *read_chunk(Follower *follower)
         return NULL;
     if (chunk_info(chunk)->kind == CHUNK_DAMAGE)
         g_queue_push_tail(&follower->ready, name_damaged_file(follower->current->name));
-    return folder_merge_pass(follower->folder_merge, chunk, chunk_file_placement(follower->file));
+    return folder_merge_pass(follower->merge, chunk, chunk_file_placement(follower->file));
 }
 
 Chunk *follower_next(Follower *follower)
@@ -108,9 +107,9 @@ Chunk *follower_next(Follower *follower)
             begin_file(follower);
             continue;
         }
-        follower->successor = file_set_next(follower->file_set);
+        follower->successor = file_set_next(follower->files);
         if (follower->successor == NULL)
-            return file_set_take_notices(follower->file_set);
+            return file_set_take_notices(follower->files);
         /* What was written between the last read and the new file's making is still to be read. */
         if (follower->parser != NULL)
             parser_set_growing(follower->parser, false);

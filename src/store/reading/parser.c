@@ -132,7 +132,7 @@ static Chunk *find_chunk(ChunkParser *parser, uint64_t limit)
     return NULL;
 }
 
-/* It waits for more only while what has come fits. */
+/* It waits for more bytes only while those so far match. */
 static bool starts_with(ChunkParser *parser, const char *magic)
 {
     for (size_t i = 0; magic[i] != '\0'; i++)
@@ -141,7 +141,7 @@ static bool starts_with(ChunkParser *parser, const char *magic)
     return true;
 }
 
-/* Text can have the magic in it, but then no NUL where a version has one. */
+/* Plain text can contain the magic too, but only a real version number has a NUL in it. */
 static bool starts_header(ChunkParser *parser)
 {
     if (!starts_with(parser, FILE_MAGIC))
@@ -157,7 +157,7 @@ static void tell_text(const ChunkParser *parser, GString *text)
     g_string_truncate(text, 0);
 }
 
-/* Text that a header follows is no damage. Any other stays counted as skipped. */
+/* Text before a header is no damage. If no header follows, the text counts as skipped. */
 static void skip_preamble(ChunkParser *parser)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -270,8 +270,8 @@ static Chunk *report(ChunkParser *parser, uint8_t kind)
     bytes_put_varint(payload, parser->skipped_bytes);
     bytes_put_varint(payload, parser->passed);
     parser->skipped_bytes = 0;
-    const ChunkInfo label = {.kind = kind, .range = {parser->latest_ns, parser->latest_ns}};
-    return chunk_encode(label, payload);
+    const ChunkInfo info = {.kind = kind, .range = {parser->latest_ns, parser->latest_ns}};
+    return chunk_encode(info, payload);
 }
 
 /* What follows CHUNK_END belongs to something else, and its ids would mean other things. */
@@ -293,7 +293,7 @@ Chunk *parser_next(ChunkParser *parser)
     parser->drained = parser->drained && !parser->growing;
     if (parser->closed)
         return report_surplus(parser);
-    /* The metas before it may have placed profiles that were unknown when it was found. */
+    /* The meta chunks given out since it was found may have changed the id of its profile. */
     if (parser->skimmed != NULL && parser->skimmed->len > 0) {
         g_autoptr(Chunk) found = g_ptr_array_steal_index(parser->skimmed, parser->skimmed->len - 1);
         parser->held = chunk_refer_again(found);
@@ -310,8 +310,8 @@ Chunk *parser_next(ChunkParser *parser)
     if (parser->skipped_bytes > 0)
         return report(parser, CHUNK_DAMAGE);
 
-    const ChunkInfo *label = chunk_info(parser->held);
-    parser->latest_ns = MAX(parser->latest_ns, label->range.to_ns);
-    parser->closed = label->kind == CHUNK_END;
+    const ChunkInfo *info = chunk_info(parser->held);
+    parser->latest_ns = MAX(parser->latest_ns, info->range.to_ns);
+    parser->closed = info->kind == CHUNK_END;
     return g_steal_pointer(&parser->held);
 }

@@ -1,4 +1,7 @@
-/* Finds the intact chunks in a stream of bytes, and reports the rest as CHUNK_DAMAGE or CHUNK_CUT.
+/*
+ * The reading/ folder turns bytes back into chunks. The parser does so for one stream: it finds the
+ * intact chunks, and reports the rest as CHUNK_DAMAGE or CHUNK_CUT. A Follower joins the files of a
+ * folder into one stream, with a parser for each.
  */
 #pragma once
 
@@ -11,12 +14,12 @@ typedef struct ChunkParser ChunkParser;
  * readable; -1 is never. With `file`, bulky chunks stay on the disk until they are needed.
  */
 ChunkParser *parser_new(int fd, int stop_fd, ChunkFile *file, const char *name, GError **error);
-/* The same, and text that comes before the header is passed on, a line at a time or as it waits. */
+/* The same, and `tell` gets any text that comes before the header, such as a login banner. */
 ChunkParser *parser_new_telling(int fd, int stop_fd, const char *name,
                                 void (*tell)(const char *text), GError **error);
 /*
- * For a file that can be read again, before any chunk is taken. Adds its size to `checked_bytes`,
- * and once that sum is large, goes by the file's index as far as there is one.
+ * Call it for a seekable file, before any chunk is taken. It adds the file's size to
+ * `checked_bytes`. If that is then over UNSKIMMED_BYTES, the parser skips what indexes describe.
  */
 void parser_skim(ChunkParser *parser, uint64_t *checked_bytes);
 void parser_free(ChunkParser *parser);

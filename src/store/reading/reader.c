@@ -13,7 +13,7 @@
 
 struct Reader {
     ChunkParser *parser;
-    Follower *follower; /* in its place */
+    Follower *follower; /* only one of the two is set */
     Channel *channel;
     int stop_fd;
     GThread *thread;
@@ -22,24 +22,17 @@ struct Reader {
 static gpointer run(gpointer user)
 {
     Reader *reader = user;
+    const bool following = reader->follower != NULL;
     for (bool wanted = true; wanted;) {
-        g_autoptr(Chunk) chunk = parser_next(reader->parser);
-        wanted = chunk != NULL && channel_push_waiting(chunk, reader->channel);
-    }
-    channel_close(reader->channel);
-    return NULL;
-}
-
-static gpointer follow(gpointer user)
-{
-    Reader *reader = user;
-    for (bool wanted = true; wanted;) {
-        g_autoptr(Chunk) chunk = follower_next(reader->follower);
+        g_autoptr(Chunk) chunk =
+            following ? follower_next(reader->follower) : parser_next(reader->parser);
         if (chunk != NULL)
             wanted = channel_push_waiting(chunk, reader->channel);
         else
-            wanted = poll(&(struct pollfd){reader->stop_fd, POLLIN, 0}, 1, FOLLOWER_POLL_MS) <= 0;
+            wanted = following &&
+                     poll(&(struct pollfd){reader->stop_fd, POLLIN, 0}, 1, FOLLOWER_POLL_MS) <= 0;
     }
+    channel_close(reader->channel);
     return NULL;
 }
 
@@ -50,7 +43,7 @@ static Reader *start(ChunkParser *parser, Follower *follower, int stop_fd)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    reader->thread = g_thread_new("drilltop-read", follower != NULL ? follow : run, reader);
+    reader->thread = g_thread_new("drilltop-read", run, reader);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return reader;
 }

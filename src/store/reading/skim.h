@@ -1,7 +1,7 @@
 /* Opens a file by its index, rather than by reading all of it. */
 #pragma once
 
-#include "../format/extent.h"
+#include "../format/format.h"
 
 /* A recording up to this size is read and checked whole, which finds any damage at once. */
 #define UNSKIMMED_BYTES (UINT64_C(4) << 20)

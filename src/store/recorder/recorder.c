@@ -16,13 +16,12 @@
 #include "drilltop/store/channel.h"
 #include "drilltop/store/output_file.h"
 #include "drilltop/store/overwrite.h"
-#include "retention.h"
 #include "rotation.h"
 
 #define QUEUE_BYTES memory_share(UINT64_C(16) << 20, 16)
 #define STALL_CHECK_MS 100
 #define HURRY_NS NS_PER_S
-/* Only for a run that goes on. A copy that fails has stopped no recording. */
+/* Shown while the run goes on. recorder_close() leaves it off its error. */
 #define STOPPED "recording stopped: "
 
 struct Recorder {
@@ -127,8 +126,7 @@ static gpointer run(gpointer user)
     write_all(recorder, header->data, header->len);
 
     g_autoptr(IndexWriter) index_writer = index_writer_new(write_chunk, recorder);
-    /* After a failure it goes on emptying the queue, so that writers see no drops to recover from.
-     */
+    /* After a failure it still empties the queue, so that the writer sees no drops. */
     for (Chunk *chunk; (chunk = channel_pop_waiting(recorder->queue)) != NULL; chunk_unref(chunk))
         index_writer_add(index_writer, chunk);
     return NULL;
@@ -215,11 +213,6 @@ bool recorder_means_folder(const char *path)
 {
     return g_str_has_suffix(path, "/") ||
            (strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_DIR));
-}
-
-bool recorder_check_folder(const char *path, GError **error)
-{
-    return retention_check(path, error);
 }
 
 Recorder *recorder_open_folder(const char *path, const FolderOptions *options, GError **error)

@@ -45,7 +45,7 @@ static int open_locked(const char *path, GError **error)
     return -1;
 }
 
-bool retention_check(const char *path, GError **error)
+bool recorder_check_folder(const char *path, GError **error)
 {
     struct stat status;
     if (stat(path, &status) != 0 && errno == ENOENT) {
@@ -73,7 +73,7 @@ static bool take_folder(Retention *retention, GError **error)
     return true;
 }
 
-/* What is left where the recorder, or the machine, died right after making a file. */
+/* Whether it is what is left when the recorder, or the machine, dies right after making a file. */
 static bool is_unused(int fd, const struct stat *status)
 {
     g_autoptr(GByteArray) header = format_file_header();
@@ -110,7 +110,7 @@ static void forget(Retention *retention, RetainedFile *file)
     g_free(file);
 }
 
-/* It is looked at again, since something else may have been put in its place. */
+/* The file is checked again first, since another may have been put in its place. */
 static void discard(Retention *retention, RetainedFile *file)
 {
     struct stat status;

@@ -1,6 +1,6 @@
 /*
- * A recorder's hold on its folder: the lock, the making of files and the deleting of old ones. It
- * deletes only a regular file of its own user that says it was made by rotation under that name.
+ * Locks a recorder's folder, makes its files and deletes old ones. It deletes only a regular file
+ * that belongs to its own user, and whose meta says that it was recorded under that name.
  */
 #pragma once
 
@@ -16,8 +16,6 @@ typedef struct {
     int64_t written_wall_ns;
 } RetainedFile;
 
-/* Does what recorder.h says of recorder_check_folder(). */
-bool retention_check(const char *path, GError **error);
 /* Makes the folder if need be, locks it, and finds the files of earlier runs. */
 Retention *retention_open(const char *path, const FolderOptions *options, GError **error);
 void retention_free(Retention *retention);

@@ -16,7 +16,7 @@
 #define MAX_FILE_BYTES (UINT64_C(64) << 20)
 #define MIN_PERIOD_NS NS_PER_S
 #define MAX_PERIOD_NS (3600 * NS_PER_S)
-/* A file stays open for its samples' names until the watermark has passed it, up to this many. */
+/* At most this many files linger, waiting for the watermark to pass them. */
 #define MAX_LINGERING 3
 #define RETRY_NS (5 * NS_PER_S)
 
@@ -101,7 +101,7 @@ static void release(Rotation *rotation, RotatedFile *file, bool keep)
 /* As at the end of a run, the meta is repeated in case the first copy is damaged. */
 static void finish(Rotation *rotation, RotatedFile *file)
 {
-    g_ptr_array_add(file->metas, chunk_encode_end(file->last_segment, file->end_ns));
+    g_ptr_array_add(file->metas, chunk_encode_marker(CHUNK_END, file->last_segment, file->end_ns));
     for (guint i = 0; i < file->metas->len && append(file, file->metas->pdata[i]) == 0; i++)
         continue;
     release(rotation, file, true);
@@ -217,8 +217,8 @@ static void write_meta(Rotation *rotation, const Chunk *original)
 }
 
 /*
- * They go to the current file too, where a follower sees them, and where later ones have to go.
- * Returns the chunk for that.
+ * Writes names to the lingering file that has their segment. They also go to the current file,
+ * where a follower sees them. Returns the chunk to write there.
  */
 static Chunk *write_late_names(Rotation *rotation, Chunk *names)
 {
@@ -265,17 +265,17 @@ static bool needs_new_file(const Rotation *rotation)
 void rotation_write(Rotation *rotation, Chunk *chunk)
 {
     rotation_check_intact(rotation);
-    const ChunkInfo *label = chunk_info(chunk);
-    rotation->now_ns = MAX(rotation->now_ns, label->range.to_ns);
-    if (label->kind == CHUNK_METRICS)
-        rotation->counted_ns = label->range.to_ns;
-    if (label->kind == CHUNK_WATERMARK)
-        rotation->watermark_ns = label->range.to_ns;
+    const ChunkInfo *info = chunk_info(chunk);
+    rotation->now_ns = MAX(rotation->now_ns, info->range.to_ns);
+    if (info->kind == CHUNK_METRICS)
+        rotation->counted_ns = info->range.to_ns;
+    if (info->kind == CHUNK_WATERMARK)
+        rotation->watermark_ns = info->range.to_ns;
     g_autoptr(Chunk) copy =
-        label->kind == CHUNK_NAMES ? write_late_names(rotation, chunk) : chunk_ref(chunk);
+        info->kind == CHUNK_NAMES ? write_late_names(rotation, chunk) : chunk_ref(chunk);
 
     int errnum = 0;
-    if (label->kind == CHUNK_META)
+    if (info->kind == CHUNK_META)
         write_meta(rotation, chunk);
     else if (rotation->current != NULL && (errnum = append(rotation->current, copy)) != 0)
         give_up(rotation, errnum);

@@ -1,6 +1,7 @@
 /*
- * Spreads a run's chunks over the files of a folder, each a whole recording. One thread writes;
- * any may ask how it is going.
+ * Spreads a run's chunks over the files of a folder. Each file has to make sense alone, so it
+ * starts with a segment, which the rotation asks the writer for. The file before it *lingers*: it
+ * stays open until its samples have their names. One thread writes; any may ask how it is going.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
 core_sources += files(
-  'notice_list.c',
+  'run_meta.c',
   'writer.c',
 )

@@ -1,22 +1,29 @@
+/*
+ * Work is done in two steps, so that compression holds up no collector. Under `lock`, data is added
+ * to buffers, and a flush encodes those into uncompressed chunks in the outbox. The thread that
+ * flushed then takes `delivery_lock`, compresses the chunks and gives them to the sink. Only one
+ * thread delivers at a time, so chunks reach the sink in the order of the outbox.
+ */
 #include "drilltop/store/writer.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "../format/code_chunk.h"
 #include "../format/interner.h"
-#include "../format/readings.h"
 #include "../format/rows.h"
 #include "../format/usage_rows.h"
 #include "drilltop/base/lock.h"
 #include "drilltop/store/names.h"
-#include "notice_list.h"
+#include "run_meta.h"
 
 #define SEGMENT_NS (600 * NS_PER_S)
 /* Each watermark costs a chunk's header, so a new one is written only after this much progress. */
 #define WATERMARK_STEP_NS NS_PER_S
 #define MIN_SEGMENT_BYTES (UINT64_C(64) << 10)
-#define CLOCK_STEP_NS (50 * (int64_t)NS_PER_MS)
+
+static const Notice DROPPED = {"The screen, disk or pipe fell too far behind, so some stretches of "
+                               "time were dropped and show as gaps.",
+                               true};
 
 typedef struct {
     Profile profile; /* its strings belong to the writer's JSON */
@@ -34,17 +41,14 @@ struct Writer {
     GQueue outbox; /* chunks that are yet to be compressed and delivered, in order */
     bool dropped;  /* the sink refused a chunk of this segment */
 
-    json_t *run, *profiles, *notices, *clocks;
-    ClockPair clock;
-    bool meta_changed;
-
+    RunMeta meta;
     atomic_bool wants_fresh_start;
     uint32_t fresh_starts;
     uint32_t segment;
     uint64_t segment_limit_bytes;
     uint64_t segment_sent_bytes;
     uint64_t segment_start_ns;
-    uint64_t latest_ns;
+    uint64_t latest_ns; /* where the newest data that was sent ends */
 
     GArray *progress_ns; /* of uint64_t: each collector's last report */
     uint64_t start_ns;
@@ -55,7 +59,7 @@ struct Writer {
     bool has_readings;
     Interner *interner;
     GHashTable *name_batches; /* by segment: names can come after their segment has ended */
-    ProfileBuffers streams[WRITER_MAX_PROFILES];
+    ProfileBuffers buffers[WRITER_MAX_PROFILES];
     Rows usage;
 };
 
@@ -66,15 +70,7 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
     g_mutex_init(&writer->delivery_lock);
     writer->sink = sink;
     writer->user = user;
-    Run written = *run;
-    written.format_version = FORMAT_VERSION;
-    writer->run = meta_encode_run(&written);
-    writer->profiles = json_array();
-    writer->notices = json_array();
-    writer->clocks = json_array();
-    writer->clock = (ClockPair){run->start_ns, run->start_wall_ns};
-    json_array_append_new(writer->clocks, meta_encode_clock(writer->clock));
-    writer->meta_changed = true;
+    run_meta_init(&writer->meta, run);
     writer->segment_limit_bytes = MAX(segment_bytes, MIN_SEGMENT_BYTES);
     writer->segment_start_ns = writer->latest_ns = run->start_ns;
     writer->progress_ns = g_array_new(false, false, sizeof(uint64_t));
@@ -94,8 +90,8 @@ static void discard_batch(gpointer segment G_GNUC_UNUSED, gpointer batch,
 void writer_free(Writer *writer)
 {
     for (size_t i = 0; i < WRITER_MAX_PROFILES; i++) {
-        rows_clear(&writer->streams[i].samples);
-        rows_clear(&writer->streams[i].losses);
+        rows_clear(&writer->buffers[i].samples);
+        rows_clear(&writer->buffers[i].losses);
     }
     rows_clear(&writer->usage);
     g_hash_table_foreach(writer->name_batches, discard_batch, NULL);
@@ -103,16 +99,13 @@ void writer_free(Writer *writer)
     interner_free(writer->interner);
     readings_free(writer->readings);
     g_array_unref(writer->progress_ns);
-    json_decref(writer->run);
-    json_decref(writer->profiles);
-    json_decref(writer->notices);
-    json_decref(writer->clocks);
+    run_meta_clear(&writer->meta);
     g_mutex_clear(&writer->lock);
     g_mutex_clear(&writer->delivery_lock);
     g_free(writer);
 }
 
-/* Takes over the chunk, which may be NULL. */
+/* Takes over the chunk, which may be NULL, and puts it into the outbox. */
 static void send(Writer *writer, Chunk *chunk)
 {
     if (chunk == NULL)
@@ -123,17 +116,9 @@ static void send(Writer *writer, Chunk *chunk)
 
 static void send_meta(Writer *writer)
 {
-    for (;; writer->meta_changed = false) {
-        g_autoptr(json_t) metrics = readings_take_descriptors(writer->readings);
-        if (!writer->meta_changed && json_array_size(metrics) == 0)
-            return;
-        g_autoptr(json_t) meta =
-            json_pack("{sO sO sO sO sO}", "run", writer->run, "profiles", writer->profiles,
-                      "notices", writer->notices, "clocks", writer->clocks, "metrics", metrics);
-        send(writer, meta_encode_chunk(meta, writer->segment));
-        while (json_array_size(writer->clocks) > 1)
-            json_array_remove(writer->clocks, 0);
-    }
+    for (Chunk *chunk;
+         (chunk = run_meta_take_chunk(&writer->meta, writer->readings, writer->segment)) != NULL;)
+        send(writer, chunk);
 }
 
 static gboolean send_batch(gpointer segment G_GNUC_UNUSED, gpointer batch, gpointer writer)
@@ -144,9 +129,9 @@ static gboolean send_batch(gpointer segment G_GNUC_UNUSED, gpointer batch, gpoin
 
 static void send_rows(Writer *writer, Rows *rows, ChunkKind kind, size_t profile)
 {
-    const ChunkInfo label = {(uint8_t)kind, (uint8_t)profile, writer->segment, {0}};
     if (rows->count > 0)
-        send(writer, rows_encode(rows, label));
+        send(writer,
+             rows_encode(rows, (ChunkInfo){(uint8_t)kind, (uint8_t)profile, writer->segment}));
 }
 
 /* Each chunk follows those that it refers to, so a file that is cut anywhere makes sense. */
@@ -155,9 +140,9 @@ static void send_all(Writer *writer)
     send_meta(writer);
     send(writer, interner_take_chunk(writer->interner));
     g_hash_table_foreach_remove(writer->name_batches, send_batch, writer);
-    for (size_t i = 0; i < json_array_size(writer->profiles); i++) {
-        send_rows(writer, &writer->streams[i].samples, CHUNK_SAMPLES, i);
-        send_rows(writer, &writer->streams[i].losses, CHUNK_LOSSES, i);
+    for (size_t i = 0; i < json_array_size(writer->meta.profiles); i++) {
+        send_rows(writer, &writer->buffers[i].samples, CHUNK_SAMPLES, i);
+        send_rows(writer, &writer->buffers[i].losses, CHUNK_LOSSES, i);
     }
     if (writer->usage.count > 0)
         send(writer, usage_rows_encode(&writer->usage, writer->segment));
@@ -174,9 +159,7 @@ static uint64_t collected_ns(const Writer *writer)
 
 static void send_watermark(Writer *writer, uint64_t time_ns)
 {
-    g_autoptr(GByteArray) nothing = g_byte_array_new();
-    const ChunkInfo label = {CHUNK_WATERMARK, 0, writer->segment, {time_ns, time_ns}};
-    send(writer, chunk_encode(label, nothing));
+    send(writer, chunk_encode_marker(CHUNK_WATERMARK, writer->segment, time_ns));
     writer->watermark_ns = time_ns;
 }
 
@@ -191,12 +174,7 @@ static void advance_watermark(Writer *writer)
 static void repeat_meta(Writer *writer)
 {
     readings_resend_descriptors(writer->readings);
-    writer->meta_changed = true;
-}
-
-static void add_notice(Writer *writer, const Notice *notice)
-{
-    writer->meta_changed |= notice_list_add(writer->notices, notice);
+    writer->meta.profiles_due = true;
 }
 
 static bool segment_full(const Writer *writer)
@@ -217,9 +195,7 @@ static void flush(Writer *writer)
         writer->latest_ns - writer->segment_start_ns < SEGMENT_NS)
         return;
     if (writer->dropped)
-        add_notice(writer, &(Notice){"The screen, disk or pipe fell too far behind, so some "
-                                     "stretches of time were dropped and show as gaps.",
-                                     true});
+        run_meta_add_notice(&writer->meta, &DROPPED);
     interner_free(writer->interner);
     writer->interner = interner_new(++writer->segment);
     writer->segment_sent_bytes = 0;
@@ -228,7 +204,7 @@ static void flush(Writer *writer)
     repeat_meta(writer);
 }
 
-/* Empties the outbox. `lock` is held, but not while a chunk is compressed or with the sink. */
+/* Empties the outbox. Call it with both locks held. It lets go of `lock` for the slow steps. */
 static void deliver(Writer *writer)
 {
     for (Chunk *chunk; (chunk = g_queue_pop_head(&writer->outbox)) != NULL; chunk_unref(chunk)) {
@@ -242,7 +218,7 @@ static void deliver(Writer *writer)
     }
 }
 
-/* Releases `lock`. If this thread has flushed, it then delivers, while the others go on adding. */
+/* Releases `lock`. A thread that has flushed then delivers, while the others go on adding. */
 static void unlock(Writer *writer, bool flushed)
 {
     g_mutex_unlock(&writer->lock);
@@ -251,7 +227,7 @@ static void unlock(Writer *writer, bool flushed)
     LOCK_SCOPE(&writer->delivery_lock);
     g_mutex_lock(&writer->lock);
     deliver(writer);
-    /* Only now is it known whether the segment has to end. */
+    /* Only delivery shows the chunks' sizes, a drop, or the sink's wish for a new segment. */
     if (writer->dropped || writer->wants_fresh_start || segment_full(writer)) {
         flush(writer);
         deliver(writer);
@@ -308,43 +284,47 @@ uint32_t writer_fresh_starts(Writer *writer)
     return writer->fresh_starts;
 }
 
+/* It starts no segment, since that could begin a folder's next file with nothing to put in it. */
 void writer_finish(Writer *writer, uint64_t end_ns)
 {
+    LOCK_SCOPE(&writer->delivery_lock);
     g_mutex_lock(&writer->lock);
     send_all(writer);
-    unlock(writer, true);
-    g_mutex_lock(&writer->lock);
+    deliver(writer);
+    if (writer->dropped)
+        run_meta_add_notice(&writer->meta, &DROPPED);
     if (writer->progress_ns->len > 0)
         send_watermark(writer, end_ns);
     /* A second copy, so that damage to the first chunk does not leave the rest nameless. */
     repeat_meta(writer);
     send_meta(writer);
-    send(writer, chunk_encode_end(writer->segment, end_ns));
-    unlock(writer, true);
+    send(writer, chunk_encode_marker(CHUNK_END, writer->segment, end_ns));
+    deliver(writer);
+    g_mutex_unlock(&writer->lock);
 }
 
 uint32_t writer_add_profile(Writer *writer, const Profile *profile)
 {
     g_debug("profile %s: from %s, at %u Hz", profile->name, profile->source, profile->frequency_hz);
     LOCK_SCOPE(&writer->lock);
-    const uint32_t id = (uint32_t)json_array_size(writer->profiles);
+    const uint32_t id = (uint32_t)json_array_size(writer->meta.profiles);
     g_assert(id < WRITER_MAX_PROFILES);
-    json_array_append_new(writer->profiles, meta_encode_profile(id, profile));
-    writer->streams[id].profile = meta_decode_profile(json_array_get(writer->profiles, id));
-    writer->meta_changed = true;
+    json_array_append_new(writer->meta.profiles, meta_encode_profile(id, profile));
+    writer->buffers[id].profile = meta_decode_profile(json_array_get(writer->meta.profiles, id));
+    writer->meta.profiles_due = true;
     return id;
 }
 
 void writer_add_notice(Writer *writer, const Notice *notice)
 {
     LOCK_SCOPE(&writer->lock);
-    add_notice(writer, notice);
+    run_meta_add_notice(&writer->meta, notice);
 }
 
 bool writer_notice(Writer *writer, uint32_t index, Notice *notice)
 {
     LOCK_SCOPE(&writer->lock);
-    const json_t *json = json_array_get(writer->notices, index);
+    const json_t *json = json_array_get(writer->meta.notices, index);
     if (json != NULL)
         *notice = meta_decode_notice(json);
     return json != NULL;
@@ -353,12 +333,7 @@ bool writer_notice(Writer *writer, uint32_t index, Notice *notice)
 void writer_set_clock(Writer *writer, uint64_t time_ns, int64_t wall_ns)
 {
     LOCK_SCOPE(&writer->lock);
-    const int64_t expected_ns = writer->clock.wall_ns + (int64_t)(time_ns - writer->clock.time_ns);
-    if (llabs(wall_ns - expected_ns) < CLOCK_STEP_NS)
-        return;
-    writer->clock = (ClockPair){time_ns, wall_ns};
-    json_array_append_new(writer->clocks, meta_encode_clock(writer->clock));
-    writer->meta_changed = true;
+    run_meta_set_clock(&writer->meta, (ClockPair){time_ns, wall_ns});
 }
 
 void writer_add_readings(Writer *writer, TimeRange interval, const Reading *readings, size_t count)
@@ -366,14 +341,15 @@ void writer_add_readings(Writer *writer, TimeRange interval, const Reading *read
     g_mutex_lock(&writer->lock);
     const bool has_room = readings_add(writer->readings, interval, readings, count);
     const ReadingCounts counts = readings_take_counts(writer->readings);
-    /* A history is trimmed by segments, so metrics that come and go have to fill them too. */
+    /* A store frees memory by whole segments, so new metrics count towards a segment's size. */
     if (writer->has_readings)
         writer->segment_sent_bytes += counts.added * METRIC_MEMORY_BYTES;
     writer->has_readings = true;
     if (counts.refused > 0)
-        add_notice(writer, &(Notice){"There were more than 65,536 metrics at one time, so the "
-                                     "newest were not recorded until others had gone.",
-                                     true});
+        run_meta_add_notice(&writer->meta,
+                            &(Notice){"There were more than 65,536 metrics at one time, so the "
+                                      "newest were not recorded until others had gone.",
+                                      true});
     unlock_flushing_if(writer, !has_room);
 }
 
@@ -413,14 +389,14 @@ void writer_add_sample(Writer *writer, uint32_t profile, const Sample *sample,
         [COLUMN_FLAGS] = sample->thinned,
         [COLUMN_SPAN] = sample->span_ns - sample->span_ns % NS_PER_US,
     };
-    const Profile *description = &writer->streams[profile].profile;
+    const Profile *description = &writer->buffers[profile].profile;
     for (uint32_t i = 0; i < sample->label_count; i++) {
         const int32_t index = profile_find_label(description, sample->labels[i].name);
         if (index >= 0)
             row[COLUMN_FIRST_LABEL + index] = intern_label(
                 writer->interner, description->labels[index].type, &sample->labels[i], &new_frames);
     }
-    Rows *rows = &writer->streams[profile].samples;
+    Rows *rows = &writer->buffers[profile].samples;
     rows_append(rows, row);
     unlock_flushing_if(writer, is_full(writer, rows));
 
@@ -440,7 +416,7 @@ void writer_add_losses(Writer *writer, uint32_t profile, uint64_t time_ns, Losse
         [COLUMN_LOST] = losses.lost,
         [COLUMN_THROTTLED] = losses.throttled,
     };
-    Rows *rows = &writer->streams[profile].losses;
+    Rows *rows = &writer->buffers[profile].losses;
     rows_append(rows, row);
     unlock_flushing_if(writer, rows->count == MAX_CHUNK_ROWS);
 }
@@ -472,7 +448,7 @@ size_t writer_add_code(Writer *writer, const Code *code)
 void writer_add_usage(Writer *writer, const Usage *usage, const Task *task)
 {
     g_mutex_lock(&writer->lock);
-    /* A keyframe starts a chunk, so that a reader finds it by the label. */
+    /* A keyframe starts a chunk, so that a reader finds it by the chunk's header. */
     const bool starts_chunk = (usage->flags & USAGE_KEYFRAME) != 0 && writer->usage.count > 0;
     if (starts_chunk)
         flush(writer);

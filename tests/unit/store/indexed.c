@@ -84,10 +84,10 @@ static void describe_rows(GString *text, const Tally *tally, GroupBy group)
     }
 }
 
-char *indexed_describe(Store *store, Query query, bool *summed)
+char *indexed_describe(Store *store, Query query, bool *rolled_up)
 {
     g_autoptr(Tally) tally = tally_new(store, &query);
-    *summed = !tally_serves(tally, GROUP_THREAD);
+    *rolled_up = !tally_serves(tally, GROUP_THREAD);
     const TallyTotals *totals = tally_totals(tally);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%lu %lu %lu %lu %lu %lu\n", totals->weight, totals->samples,
@@ -106,24 +106,24 @@ char *indexed_describe(Store *store, Query query, bool *summed)
         assert_int_equal(tally_totals(own)->weight, totals->weight);
         /* The raw samples are read for no label that the rollups keep. */
         if ((query.profile->labels[i].flags & LABEL_FEW_VALUES) != 0)
-            assert_int_equal(!tally_serves(own, GROUP_THREAD), *summed);
+            assert_int_equal(!tally_serves(own, GROUP_THREAD), *rolled_up);
         describe_rows(text, own, GROUP_LABEL);
     }
     return g_string_free(text, false);
 }
 
-static char *describe(Store *store, TimeRange window, Filter filter, bool *summed)
+static char *describe(Store *store, TimeRange window, Filter filter, bool *rolled_up)
 {
     return indexed_describe(store, (Query){store_find_profile(store, NULL), window, filter},
-                            summed);
+                            rolled_up);
 }
 
 bool indexed_expect_same(Store *file, Store *live, TimeRange window, Filter filter)
 {
-    bool summed = false;
-    g_autofree char *expected = describe(live, window, filter, &summed);
-    assert_false(summed);
-    g_autofree char *found = describe(file, window, filter, &summed);
+    bool rolled_up = false;
+    g_autofree char *expected = describe(live, window, filter, &rolled_up);
+    assert_false(rolled_up);
+    g_autofree char *found = describe(file, window, filter, &rolled_up);
     assert_string_equal(found, expected);
-    return summed;
+    return rolled_up;
 }

@@ -1,4 +1,4 @@
-/* For tests that hold a recorder's file, with its sums and indexes, against the live store. */
+/* For tests that hold a recorder's file, with its rollups and indexes, against the live store. */
 #pragma once
 
 #include "drilltop/query/query.h"
@@ -18,8 +18,9 @@ Store *indexed_skim(const char *path, uint32_t *indexes);
 /* A copy with a wrong byte in the nth chunk of that kind, or cut there. The same goes for it. */
 char *indexed_spoil(const char *path, ChunkKind kind, uint32_t nth, bool cut);
 
-/* The totals and the rows of each grouping and label. Says in `summed` whether any sums were used.
+/* The totals and the rows of each grouping and label. Says in `rolled_up` whether any rollups were
+ * used.
  */
-char *indexed_describe(Store *store, Query query, bool *summed);
-/* For the first profile. Returns whether the file's answer came from sums. */
+char *indexed_describe(Store *store, Query query, bool *rolled_up);
+/* For the first profile. Returns whether the file's answer came from rollups. */
 bool indexed_expect_same(Store *file, Store *live, TimeRange window, Filter filter);

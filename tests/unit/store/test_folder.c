@@ -428,6 +428,36 @@ static void overwrite(const char *path, off_t offset, const void *bytes, size_t 
     close(fd);
 }
 
+static void the_end_of_a_run_starts_no_file(void **state)
+{
+    Session *session = begin(*state, (Plan){0});
+    play(session, 1, 1, "main", &BUSY);
+    /* This interval makes the next file due, and only writer_finish() flushes it. */
+    const TimeRange last = {session->now_ns, session->now_ns + SECONDS(3600)};
+    writer_add_readings(session->script->writer, last, &(Reading){&BUSY, 50}, 1);
+    session->now_ns = last.to_ns;
+    end(session);
+    g_autoptr(GPtrArray) files = list_paths(*state);
+    assert_int_equal(files->len, 1);
+}
+
+static void a_damaged_first_meta_loses_no_profile(void **state)
+{
+    Session *session = begin(*state, (Plan){0});
+    play(session, 1, 1, "main", &BUSY);
+    writer_add_notice(session->script->writer, &(Notice){"This needs a second meta chunk."});
+    play(session, 2, 1, "main", &BUSY);
+    end(session);
+    g_autoptr(GPtrArray) files = list_paths(*state);
+    overwrite(files->pdata[0], FILE_HEADER_BYTES + CHUNK_HEADER_BYTES, "junk", 4);
+
+    g_autoptr(Store) store = store_open(*state, NULL);
+    uint64_t total = 0;
+    store_scan(store, store_find_profile(store, "cpu"), TIME_RANGE_ALL,
+               &(SampleVisitor){.block = add_weights}, &total);
+    assert_int_equal(total, 3);
+}
+
 static void bad_files_are_named_and_the_rest_is_read(void **state)
 {
     record(*state, (Plan){"a", 1000, 0, .host = "web-1"}, 2, "elsewhere");
@@ -680,6 +710,8 @@ int main(void)
         IN_FOLDER(another_unit_is_another_profile),
         IN_FOLDER(a_process_outlives_a_restart_but_no_reboot),
         IN_FOLDER(one_run_does_not_free_anothers_blocks),
+        IN_FOLDER(the_end_of_a_run_starts_no_file),
+        IN_FOLDER(a_damaged_first_meta_loses_no_profile),
         IN_FOLDER(bad_files_are_named_and_the_rest_is_read),
         IN_FOLDER(the_size_limit_deletes_only_rotations_own_files),
         IN_FOLDER(the_age_limit_covers_earlier_runs),

@@ -1,4 +1,4 @@
-/* A file that is read through its sums and its index answers as its samples and readings do. */
+/* A file that is read through its rollups and its index answers as its samples and readings do. */
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <math.h>
@@ -8,11 +8,11 @@
 #include "drilltop/query/hotspots.h"
 #include "drilltop/query/save.h"
 #include "drilltop/report/report.h"
+#include "drilltop/store/follower.h"
 #include "drilltop/store/names.h"
 #include "indexed.h"
 #include "store/reading/folder.h"
 #include "store/reading/skim.h"
-#include "store/reading/still.h"
 #include "store/recorder/rotation.h"
 
 #define SECONDS 1500
@@ -161,7 +161,7 @@ static void an_interrupted_query_spoils_no_later_one(void **state)
     }
 }
 
-static void sums_keep_the_variance(void **state)
+static void rollups_keep_the_variance(void **state)
 {
     const Fixture *fixture = *state;
     g_autoptr(Store) file = store_open(fixture->path, NULL);
@@ -240,7 +240,7 @@ static void metrics_and_usage_agree(void **state)
     }
 }
 
-static void later_names_outdate_the_sums(void **state)
+static void later_names_outdate_the_rollups(void **state)
 {
     const Fixture *fixture = *state;
     uint32_t indexes = 0;
@@ -408,16 +408,16 @@ static void describe_usage(const Usage *usage, const Task *task, void *text)
     g_string_append_printf(text, "%lu %lu\n", usage->range.from_ns, task->start_ns);
 }
 
-/* Counts in `summed` the profiles for which sums were used. */
-static char *describe_all(Store *store, TimeRange window, uint32_t *summed)
+/* Counts in `rolled_up` the profiles for which rollups were used. */
+static char *describe_all(Store *store, TimeRange window, uint32_t *rolled_up)
 {
     GString *text = g_string_new(NULL);
     for (uint32_t i = 0; store_profile(store, i) != NULL; i++) {
-        bool used_sums = false;
+        bool used_rollups = false;
         g_autofree char *tables = indexed_describe(
-            store, (Query){store_profile(store, i), window, FILTER_NONE}, &used_sums);
+            store, (Query){store_profile(store, i), window, FILTER_NONE}, &used_rollups);
         g_string_append(text, tables);
-        *summed += used_sums;
+        *rolled_up += used_rollups;
     }
     for (uint32_t i = 0; store_metric(store, i) != NULL; i++) {
         const char *name = store_metric(store, i)->name;
@@ -442,15 +442,15 @@ static void expect_same_timeline(Store *store, Store *whole)
     const TimeRange span = store_span(whole);
     assert_int_equal(store_span(store).to_ns, span.to_ns);
     assert_int_equal(store_interval_count(store), store_interval_count(whole));
-    uint32_t summed = 0;
+    uint32_t rolled_up = 0;
     for (uint64_t part = 0; part < 3; part++) {
         const uint64_t margin_ns = range_length_ns(span) / 5 * part;
         const TimeRange window = {span.from_ns + margin_ns, span.to_ns - margin_ns / 2};
         g_autofree char *expected = describe_all(whole, window, &(uint32_t){0});
-        g_autofree char *found = describe_all(store, window, &summed);
+        g_autofree char *found = describe_all(store, window, &rolled_up);
         assert_string_equal(found, expected);
     }
-    assert_true(summed > 0);
+    assert_true(rolled_up > 0);
 }
 
 static void a_folder_of_several_runs_answers_as_it_does_when_read_whole(G_GNUC_UNUSED void **state)
@@ -489,10 +489,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tallies_agree_for_any_window_and_filter),
         cmocka_unit_test(an_interrupted_query_spoils_no_later_one),
-        cmocka_unit_test(sums_keep_the_variance),
+        cmocka_unit_test(rollups_keep_the_variance),
         cmocka_unit_test(the_order_of_samples_settles_no_tie_between_processes),
         cmocka_unit_test(metrics_and_usage_agree),
-        cmocka_unit_test(later_names_outdate_the_sums),
+        cmocka_unit_test(later_names_outdate_the_rollups),
         cmocka_unit_test(damage_to_what_is_derived_loses_nothing),
         cmocka_unit_test(damage_behind_an_index_is_told_when_it_is_met),
         cmocka_unit_test(a_report_of_counters_is_not_complete_with_damage_ahead),

@@ -283,12 +283,12 @@ static GPtrArray *merged_rollup_shifted(uint32_t shift)
     RollupMerger *rollup_merger = rollup_merger_new(&sets, keep_merged_rollup, sent);
     const uint32_t unlabelled = label_sets_intern(&sets, &(LabelSet){0});
     for (uint32_t segment = 0; segment < 4; segment++) {
-        g_autoptr(GPtrArray) sums = chunk_list_new();
-        RollupEncoder encoder = {{CHUNK_ROLLUP, 0, segment, {1, 2}}, sums, &sets};
+        g_autoptr(GPtrArray) rollups = chunk_list_new();
+        RollupEncoder encoder = {{CHUNK_ROLLUP, 0, segment, {1, 2}}, rollups, &sets};
         for (uint32_t i = 0; i < 20000; i++)
             rollup_encoder_add(&encoder, &(RollupRow){1, segment * shift + i, unlabelled, 10, 2});
         rollup_encoder_finish(&encoder);
-        rollup_merger_add(rollup_merger, segment, sums);
+        rollup_merger_add(rollup_merger, segment, rollups);
     }
     rollup_merger_free(rollup_merger);
     label_sets_clear(&sets);
@@ -303,14 +303,13 @@ a_merged_rollup_spans_chunks_and_is_written_only_if_it_saves_rows(G_GNUC_UNUSED 
     g_autoptr(GPtrArray) alike = merged_rollup_shifted(2000);
     g_auto(Rows) rows = {0};
     LabelSets sets = {0};
-    g_autoptr(GByteArray) scratch = g_byte_array_new();
     uint32_t stack = 0;
     for (guint i = 0; i < alike->len; i++) {
-        assert_true(rows_decode(&rows, alike->pdata[i], scratch));
+        assert_true(rows_decode(&rows, alike->pdata[i]));
         for (uint32_t at = 0; at < rows.count; at++, stack++) {
             const RollupRow row = rollup_row_at(&rows, at, &sets);
             const uint32_t holders = MIN(MIN(stack, 25999 - stack) / 2000 + 1, 4);
-            assert_true(row.stack == stack && row.scatter == 0);
+            assert_true(row.stack == stack && row.variation == 0);
             assert_true(row.weight == UINT64_C(10) * holders &&
                         row.samples == UINT64_C(2) * holders);
         }

@@ -5,7 +5,7 @@
 #include "store/format/code_chunk.h"
 #include "store/format/meta.h"
 #include "store/format/page_summary.h"
-#include "store/history/series.h"
+#include "store/history/store_state.h"
 
 #define START 0x1000
 
@@ -56,28 +56,28 @@ static void add_readings(SeriesSet *set, uint32_t first_id, uint32_t count, uint
     }
     g_autoptr(Chunk) chunk =
         chunk_encode((ChunkInfo){.kind = CHUNK_METRICS, .range = {time_ns, time_ns + 1}}, payload);
-    assert_true(pages_add_chunk(series_pages(set), chunk));
+    assert_true(pages_add_chunk(set->pages, chunk));
 }
 
 static void metrics_past_the_limit_cost_the_others_nothing(G_GNUC_UNUSED void **state)
 {
     const uint32_t limit = 1 << 20;
-    SeriesSet *set = series_new();
+    g_autoptr(Store) store = store_new(0);
+    SeriesSet *set = store->series;
     char name[16];
     for (uint32_t id = 0; id <= limit; id++) {
-        assert_false(series_overflowed(set));
+        assert_false(set->overflowed);
         g_snprintf(name, sizeof name, "m%u", id);
         series_describe(set, id, &(Metric){name, "", ""});
     }
-    assert_true(series_overflowed(set));
+    assert_true(set->overflowed);
     /* A later run of a folder gives a known metric a new id. */
     series_describe(set, limit + 1, &(Metric){"m0", "", ""});
     add_readings(set, limit, 2, 1);
     double values[2];
-    series_values(set, "m0", 0, 1, &values[0]);
-    series_values(set, name, 0, 1, &values[1]);
+    store_values(store, "m0", 0, 1, &values[0]);
+    store_values(store, name, 0, 1, &values[1]);
     assert_true(values[0] == 0 && isnan(values[1]));
-    series_free(set);
 }
 
 static void expect_hundred(const Store *store, const char *last)
@@ -114,7 +114,7 @@ static uint32_t own_key(uint32_t id, void *calls)
 }
 
 /* Each takes 2.5 MiB once it is decoded, so thirteen fill the 32 MiB. */
-static void digests_past_the_cache_are_searched_in_place(G_GNUC_UNUSED void **state)
+static void summaries_past_the_cache_are_searched_in_place(G_GNUC_UNUSED void **state)
 {
     GByteArray *entries = g_byte_array_new();
     for (uint32_t id = 0; id < MAX_METRICS; id++) {
@@ -122,12 +122,12 @@ static void digests_past_the_cache_are_searched_in_place(G_GNUC_UNUSED void **st
         for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
             bytes_put_varint(entries, fields[i]);
     }
-    g_autoptr(GBytes) digest = g_byte_array_free_to_bytes(entries);
+    g_autoptr(GBytes) summary = g_byte_array_free_to_bytes(entries);
     g_autoptr(ChunkFile) file = chunk_file_new(-1);
     uint64_t calls = 0;
     PageSet *set = pages_new(own_key, &calls);
     for (uint32_t page = 0; page < 14; page++) {
-        pages_add_listed(set, &(IndexPage){{file}, {page, page + 1}, 1, .digest = digest});
+        pages_add_listed(set, &(IndexPage){{file}, {page, page + 1}, 1, .summary = summary});
         assert_true(pages_stats(set, page, 7).max == 7);
         calls = 0;
         assert_true(pages_stats(set, page, 900).max == 900);
@@ -142,7 +142,7 @@ int main(void)
         cmocka_unit_test(code_past_a_limit_is_left_out_and_the_limit_named),
         cmocka_unit_test(metrics_past_the_limit_cost_the_others_nothing),
         cmocka_unit_test(writer_and_reader_keep_the_first_hundred_notices),
-        cmocka_unit_test(digests_past_the_cache_are_searched_in_place),
+        cmocka_unit_test(summaries_past_the_cache_are_searched_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
