@@ -59,6 +59,7 @@ RollupWriter *rollup_writer_new(ChunkSink sink, void *user)
     RollupWriter *writer = g_new0(RollupWriter, 1);
     writer->sink = sink;
     writer->user = user;
+    writer->profiles = json_array();
     writer->merger = rollup_merger_new(&writer->sets, sink, user);
     return writer;
 }
@@ -217,15 +218,23 @@ static PendingSegment *find_waiting(RollupWriter *writer, uint32_t id)
     return NULL;
 }
 
+static void note_profiles(RollupWriter *writer, const Chunk *chunk)
+{
+    g_autoptr(json_t) meta = meta_decode_chunk(chunk);
+    const json_t *profiles = json_object_get(meta, "profiles");
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        json_t *profile = json_array_get(profiles, i);
+        if (meta_decode_id(profile) == json_array_size(writer->profiles))
+            json_array_append(writer->profiles, profile);
+    }
+}
+
 void rollup_writer_add(RollupWriter *writer, Chunk *chunk)
 {
     const ChunkInfo *info = chunk_info(chunk);
     writer->latest_ns = MAX(writer->latest_ns, info->range.to_ns);
-    g_autoptr(json_t) meta = info->kind == CHUNK_META ? meta_decode_chunk(chunk) : NULL;
-    if (json_object_get(meta, "profiles") != NULL) {
-        json_decref(writer->profiles);
-        writer->profiles = json_incref(json_object_get(meta, "profiles"));
-    }
+    if (info->kind == CHUNK_META)
+        note_profiles(writer, chunk);
     if (info->kind == CHUNK_WATERMARK)
         writer->watermark_ns = info->range.to_ns;
     const bool wanted =

@@ -55,6 +55,12 @@ GPtrArray *folder_list(int folder_fd, const char *path, uint32_t *others, GError
     return names;
 }
 
+static bool lists_profiles_from_first(const json_t *meta)
+{
+    const json_t *profiles = json_object_get(meta, "profiles");
+    return profiles != NULL && meta_decode_id(json_array_get(profiles, 0)) == 0;
+}
+
 json_t *folder_read_head(int fd, const char *name, GError **error)
 {
     g_autoptr(ChunkParser) parser = parser_new(fd, -1, NULL, name, error);
@@ -62,8 +68,7 @@ json_t *folder_read_head(int fd, const char *name, GError **error)
         return NULL;
     json_t *head = NULL;
     /* If the first meta chunk is damaged, the next may lack the profiles, which a later one has. */
-    for (Chunk *chunk;
-         json_object_get(head, "profiles") == NULL && (chunk = parser_next(parser)) != NULL;
+    for (Chunk *chunk; !lists_profiles_from_first(head) && (chunk = parser_next(parser)) != NULL;
          chunk_unref(chunk)) {
         g_autoptr(json_t) meta =
             chunk_info(chunk)->kind == CHUNK_META ? meta_decode_chunk(chunk) : NULL;

@@ -21,7 +21,7 @@ void run_meta_init(RunMeta *meta, const Run *run)
                       json_array(),
                       json_pack("[o]", meta_encode_clock(clock)),
                       clock,
-                      .profiles_due = true};
+                      .changed = true};
 }
 
 void run_meta_clear(RunMeta *meta)
@@ -44,15 +44,20 @@ void run_meta_set_clock(RunMeta *meta, ClockPair clock)
 Chunk *run_meta_take_chunk(RunMeta *meta, ReadingEncoder *readings, uint32_t segment)
 {
     g_autoptr(json_t) metrics = readings_take_descriptors(readings);
-    if (!meta->changed && !meta->profiles_due && json_array_size(metrics) == 0)
+    if (!meta->changed && json_array_size(metrics) == 0)
         return NULL;
-    g_autoptr(json_t) json = json_pack("{sO sO* sO sO sO}", "run", meta->run, "profiles",
-                                       meta->profiles_due ? meta->profiles : NULL, "notices",
-                                       meta->notices, "clocks", meta->clocks, "metrics", metrics);
+    g_autoptr(json_t) profiles = json_array();
+    const bool from_first = meta->profiles_sent == 0;
+    while (meta->profiles_sent < json_array_size(meta->profiles))
+        json_array_append(profiles, json_array_get(meta->profiles, meta->profiles_sent++));
+    g_autoptr(json_t) json =
+        json_pack("{sO sO* sO sO sO}", "run", meta->run, "profiles",
+                  from_first || json_array_size(profiles) > 0 ? profiles : NULL, "notices",
+                  meta->notices, "clocks", meta->clocks, "metrics", metrics);
     Chunk *chunk = meta_encode_chunk(json, segment);
     while (json_array_size(meta->clocks) > 1)
         json_array_remove(meta->clocks, 0);
-    meta->changed = meta->profiles_due = false;
+    meta->changed = false;
     return chunk;
 }
 

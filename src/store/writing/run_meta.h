@@ -7,10 +7,9 @@ typedef struct {
     json_t *run, *profiles, *notices;
     json_t *clocks;  /* the last pair that was written, and any since */
     ClockPair clock; /* the latest */
-    bool changed;    /* a notice or a clock step has yet to be written */
-    /* The profiles' descriptions are long, so only a chunk that is made while this is set has them.
-     */
-    bool profiles_due;
+    bool changed;    /* something has yet to be written */
+    /* Descriptions are long, so a chunk leaves out this many, which the segment has already. */
+    size_t profiles_sent;
 } RunMeta;
 
 void run_meta_init(RunMeta *meta, const Run *run);

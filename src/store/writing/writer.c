@@ -174,7 +174,8 @@ static void advance_watermark(Writer *writer)
 static void repeat_meta(Writer *writer)
 {
     readings_resend_descriptors(writer->readings);
-    writer->meta.profiles_due = true;
+    writer->meta.profiles_sent = 0;
+    writer->meta.changed = true;
 }
 
 static bool segment_full(const Writer *writer)
@@ -311,7 +312,7 @@ uint32_t writer_add_profile(Writer *writer, const Profile *profile)
     g_assert(id < WRITER_MAX_PROFILES);
     json_array_append_new(writer->meta.profiles, meta_encode_profile(id, profile));
     writer->buffers[id].profile = meta_decode_profile(json_array_get(writer->meta.profiles, id));
-    writer->meta.profiles_due = true;
+    writer->meta.changed = true;
     return id;
 }
 
