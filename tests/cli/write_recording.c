@@ -18,6 +18,7 @@ typedef struct {
     Writer *writer;
     GHashTable *modules; /* by path */
     char **leaf_frame;   /* the last field of the sample that is being added */
+    SampleLabel label;   /* a string label for the samples that follow, once it has a name */
 } Script;
 
 static uint64_t number(const char *text)
@@ -81,9 +82,13 @@ static void add_sample(Script *script, char **fields)
                        .process_name = fields[PROCESS],
                        .thread_name = fields[THREAD],
                        .cgroup = fields[CGROUP]};
-    const Sample sample = {time_at(fields[TIME]), number(fields[WEIGHT]),
-                           (uint32_t)number(fields[CPU]), .task = &task,
-                           .stack = {locations, depth, number(fields[TRUNCATED]) != 0}};
+    const Sample sample = {time_at(fields[TIME]),
+                           number(fields[WEIGHT]),
+                           (uint32_t)number(fields[CPU]),
+                           .task = &task,
+                           .stack = {locations, depth, number(fields[TRUNCATED]) != 0},
+                           .labels = &script->label,
+                           .label_count = script->label.name != NULL};
     writer_add_sample(script->writer, (uint32_t)number(fields[PROFILE]), &sample, name_frame,
                       script);
 }
@@ -137,6 +142,9 @@ static void follow(Script *script, Recorder *recorder, const char *verb, char **
         add_readings(script->writer, fields);
     } else if (strcmp(verb, "sample") == 0) {
         add_sample(script, fields);
+    } else if (strcmp(verb, "label") == 0) {
+        script->label =
+            (SampleLabel){g_intern_string(fields[0]), .string = g_intern_string(fields[1])};
     } else if (strcmp(verb, "usage") == 0) {
         add_usage(script->writer, fields);
     } else if (strcmp(verb, "notice") == 0) {
