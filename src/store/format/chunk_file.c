@@ -30,18 +30,6 @@ struct ChunkFile {
     char *name; /* in the pool's folder */
 };
 
-/* The placement of a file that is read by itself. */
-static Placement placement_none(void)
-{
-    Placement placement = {0};
-    for (uint8_t id = 0; id < WRITER_MAX_PROFILES; id++) {
-        placement.profiles[id] = id;
-        for (uint8_t label = 0; label < PROFILE_MAX_LABELS; label++)
-            placement.labels[id][label] = label;
-    }
-    return placement;
-}
-
 uint64_t placement_time_ns(const Placement *placement, uint64_t time_ns)
 {
     const int64_t placed_ns = (int64_t)MIN(time_ns, MAX_TIME_NS) + placement->shift_ns;
@@ -111,7 +99,13 @@ static int pooled_fd(FilePool *pool, const char *name)
 ChunkFile *chunk_file_new(int fd)
 {
     ChunkFile *file = g_atomic_rc_box_new(ChunkFile);
-    *file = (ChunkFile){.placement = placement_none(), .fd = fd};
+    *file = (ChunkFile){.fd = fd};
+    /* A file that is read by itself keeps its own ids. */
+    for (uint8_t id = 0; id < WRITER_MAX_PROFILES; id++) {
+        file->placement.profiles[id] = id;
+        for (uint8_t label = 0; label < PROFILE_MAX_LABELS; label++)
+            file->placement.labels[id][label] = label;
+    }
     return file;
 }
 

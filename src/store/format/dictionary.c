@@ -312,7 +312,7 @@ static bool read_names(Dictionary *dictionary, Cursor *payload)
     return !payload->failed;
 }
 
-static bool add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_tasks)
+bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_tasks)
 {
     if (dictionary_memory_bytes(dictionary) > MAX_MEMORY_BYTES)
         return chunk_refuse(chunk, LIMIT_DICTIONARY);
@@ -329,16 +329,6 @@ static bool add_chunk(Dictionary *dictionary, const Chunk *chunk, bool only_task
     const bool valid = names ? read_names(dictionary, &payload)
                              : read_tables(dictionary, &payload, chunk, only_tasks);
     return valid || chunk_refuse(chunk, dictionary->passed);
-}
-
-bool dictionary_add_chunk(Dictionary *dictionary, const Chunk *chunk)
-{
-    return add_chunk(dictionary, chunk, false);
-}
-
-bool dictionary_add_tasks(Dictionary *dictionary, const Chunk *chunk)
-{
-    return add_chunk(dictionary, chunk, true);
 }
 
 uint64_t dictionary_memory_bytes(const Dictionary *dictionary)

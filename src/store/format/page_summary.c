@@ -118,11 +118,6 @@ PageSummary *summary_new(const PageSummarySource *source)
     return summary;
 }
 
-void summary_free(PageSummary *summary)
-{
-    g_free(summary);
-}
-
 size_t summary_memory_bytes(const PageSummary *summary)
 {
     return sizeof *summary + summary->count * sizeof(SummaryEntry);

@@ -18,10 +18,9 @@ typedef struct {
 /* Finds one key without keeping anything, by decoding all entries. */
 MetricStats summary_search(const PageSummarySource *source, uint32_t key);
 
-/* Decoded, for many lookups. */
+/* The same decoded, for many lookups. The caller frees it with g_free(). */
 typedef struct PageSummary PageSummary;
 
 PageSummary *summary_new(const PageSummarySource *source);
-void summary_free(PageSummary *summary);
 size_t summary_memory_bytes(const PageSummary *summary);
 MetricStats summary_stats(const PageSummary *summary, uint32_t key);

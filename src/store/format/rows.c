@@ -44,7 +44,7 @@ static void reserve(Rows *rows, uint32_t count)
 uint64_t *rows_edit(Rows *rows, uint32_t column)
 {
     if (rows->storage[column] == NULL)
-        rows->storage[column] = g_new(uint64_t, MAX(rows->capacity, 1));
+        rows->storage[column] = g_new0(uint64_t, MAX(rows->capacity, 1));
     if (!rows_have(rows, column))
         rows->columns[column] = memset(rows->storage[column], 0, rows->count * sizeof(uint64_t));
     return rows->storage[column];

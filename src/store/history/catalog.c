@@ -68,7 +68,7 @@ static void add_profile(RunCatalog *catalog, uint64_t id, Profile profile)
 static void add_notice(RunCatalog *catalog, Notice notice)
 {
     for (uint32_t i = 0; i < catalog->notice_count; i++) {
-        if (strcmp(catalog->notices[i].text, notice.text) == 0)
+        if (g_strcmp0(catalog->notices[i].text, notice.text) == 0)
             return;
     }
     /* A folder's runs can have more between them, and the newest matter most. */

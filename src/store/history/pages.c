@@ -51,7 +51,7 @@ static void free_entry(gpointer user)
     g_clear_pointer(&entry->page, page_free);
     g_clear_pointer(&entry->extent.file, chunk_file_unref);
     g_clear_pointer(&entry->encoded_summary, g_bytes_unref);
-    g_clear_pointer(&entry->summary, summary_free);
+    g_free(entry->summary);
     g_free(entry);
 }
 

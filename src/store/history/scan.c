@@ -64,7 +64,7 @@ static Dictionary *read_tasks(SegmentSet *set, const StoredSegment *segment)
 {
     Dictionary *dictionary = dictionary_new(segment->id);
     for (guint i = 0; i < segment->all_definitions->len; i++) {
-        if (!dictionary_add_tasks(dictionary, segment->all_definitions->pdata[i]))
+        if (!dictionary_add_chunk(dictionary, segment->all_definitions->pdata[i], true))
             read_error_note(&set->read_error, segment->all_definitions->pdata[i]);
     }
     return dictionary;

@@ -323,7 +323,7 @@ const Dictionary *segments_load_dictionary(SegmentSet *set, StoredSegment *segme
     for (; segment->applied < segment->all_definitions->len && !segments_interrupted(set);
          segment->applied++) {
         const Chunk *chunk = g_ptr_array_index(segment->all_definitions, segment->applied);
-        if (!dictionary_add_chunk(segment->dictionary, chunk)) {
+        if (!dictionary_add_chunk(segment->dictionary, chunk, false)) {
             segment->malformed = true;
             read_error_note(&set->read_error, chunk);
         }

@@ -163,7 +163,7 @@ static void roll_up_segment(RollupWriter *writer, const PendingSegment *segment)
         if (chunk_info(chunk)->kind == CHUNK_SAMPLES)
             profiles |= UINT64_C(1) << (chunk_info(chunk)->profile % WRITER_MAX_PROFILES);
         else
-            dictionary_add_chunk(dictionary, chunk);
+            dictionary_add_chunk(dictionary, chunk, false);
     }
     if (writer->shared_dictionary != NULL &&
         (!rollup_dictionary_has_room(writer->shared_dictionary, dictionary) ||

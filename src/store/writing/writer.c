@@ -63,6 +63,11 @@ struct Writer {
     Rows usage;
 };
 
+static void discard_batch(gpointer batch)
+{
+    chunk_unref(name_batch_finish(batch));
+}
+
 Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void *user)
 {
     Writer *writer = g_new0(Writer, 1);
@@ -77,14 +82,8 @@ Writer *writer_new(const Run *run, uint64_t segment_bytes, ChunkSink sink, void 
     writer->start_ns = writer->named_ns = run->start_ns;
     writer->readings = readings_new();
     writer->interner = interner_new(0);
-    writer->name_batches = g_hash_table_new(NULL, NULL);
+    writer->name_batches = g_hash_table_new_full(NULL, NULL, NULL, discard_batch);
     return writer;
-}
-
-static void discard_batch(gpointer segment G_GNUC_UNUSED, gpointer batch,
-                          gpointer user G_GNUC_UNUSED)
-{
-    chunk_unref(name_batch_finish(batch));
 }
 
 void writer_free(Writer *writer)
@@ -94,7 +93,6 @@ void writer_free(Writer *writer)
         rows_clear(&writer->buffers[i].losses);
     }
     rows_clear(&writer->usage);
-    g_hash_table_foreach(writer->name_batches, discard_batch, NULL);
     g_hash_table_unref(writer->name_batches);
     interner_free(writer->interner);
     readings_free(writer->readings);
@@ -139,7 +137,7 @@ static void send_all(Writer *writer)
 {
     send_meta(writer);
     send(writer, interner_take_chunk(writer->interner));
-    g_hash_table_foreach_remove(writer->name_batches, send_batch, writer);
+    g_hash_table_foreach_steal(writer->name_batches, send_batch, writer);
     for (size_t i = 0; i < json_array_size(writer->meta.profiles); i++) {
         send_rows(writer, &writer->buffers[i].samples, CHUNK_SAMPLES, i);
         send_rows(writer, &writer->buffers[i].losses, CHUNK_LOSSES, i);
