@@ -193,7 +193,7 @@ static bool value_fits(const Matcher *matcher, const LabelTest *test, uint64_t v
            (task != NULL && fits_glob(filter->text, task->process_name));
 }
 
-bool matcher_number_fits(const Matcher *matcher, const LabelTest *test, uint64_t number)
+static bool number_fits(const Matcher *matcher, const LabelTest *test, uint64_t number)
 {
     const LabelFilter *filter = test->filter;
     return test->label >= 0 &&
@@ -201,13 +201,24 @@ bool matcher_number_fits(const Matcher *matcher, const LabelTest *test, uint64_t
                                  : number >= filter->from && number < filter->to);
 }
 
-bool matcher_object_fits(const Matcher *matcher, const SampleBlock *block, size_t index)
+static bool object_fits(const Matcher *matcher, const SampleBlock *block, size_t index)
 {
     const Filter *filter = &matcher->query->filter;
     const DataObject object = data_read_object(&matcher->data, block, index, matcher->scratch);
     return sample_label(block, matcher->data.address, index) != 0 &&
            strcmp(object.name, filter->object) == 0 &&
            same_or_any(filter->object_module, object.module);
+}
+
+bool matcher_labels_fit(const Matcher *matcher, const SampleBlock *block, size_t index)
+{
+    for (uint32_t i = 0; i < matcher->test_count; i++) {
+        const LabelTest *test = &matcher->tests[i];
+        const uint64_t value = sample_label(block, test->label, index);
+        if (test->verdicts != NULL ? !test->verdicts[value] : !number_fits(matcher, test, value))
+            return false;
+    }
+    return matcher->query->filter.object == NULL || object_fits(matcher, block, index);
 }
 
 static void add_filter_test(Matcher *matcher, const LabelFilter *filter)
@@ -269,6 +280,9 @@ void matcher_begin(Matcher *matcher, const Dictionary *dictionary)
     add_label_tests(matcher);
     if (query->filter.object != NULL)
         data_reader_begin(&matcher->data, query->profile, dictionary);
+    matcher->tests_labels = matcher->test_count > 0 || query->filter.object != NULL;
+    matcher->takes_all = query->filter.cpu == FILTER_ANY && matcher->tasks == NULL &&
+                         matcher->stacks == NULL && !matcher->tests_labels;
 }
 
 void matcher_clear(Matcher *matcher)

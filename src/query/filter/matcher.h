@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
     const Query *query;
     const Dictionary *dictionary;
+    bool takes_all; /* of the samples in the window */
+    bool tests_labels;
     /* Verdicts by id. NULL where the filter does not look at tasks, or at stacks. */
     uint8_t *tasks;
     uint8_t *stacks;
@@ -41,30 +43,18 @@ bool matcher_fits_rollup_dictionary(const Filter *filter, const Dictionary *roll
 /* Whether it needs nothing of a dictionary but the tasks and the strings. */
 bool matcher_ignores_stacks(const Query *query);
 
-/* For matcher_accepts(). */
-bool matcher_number_fits(const Matcher *matcher, const LabelTest *test, uint64_t number);
-bool matcher_object_fits(const Matcher *matcher, const SampleBlock *block, size_t index);
+/* Whether the sample passes the tests of its labels, and of the data object that they name. */
+bool matcher_labels_fit(const Matcher *matcher, const SampleBlock *block, size_t index);
 
-static inline bool matcher_labels_fit(const Matcher *matcher, const SampleBlock *block,
-                                      size_t index)
-{
-    for (const LabelTest *test = matcher->tests; test < matcher->tests + matcher->test_count;
-         test++) {
-        const uint64_t value = sample_label(block, test->label, index);
-        if (test->verdicts != NULL ? !test->verdicts[value]
-                                   : !matcher_number_fits(matcher, test, value))
-            return false;
-    }
-    return true;
-}
-
+/* This runs for every sample. Most queries test nothing but the time, so that case is first. */
 static inline bool matcher_accepts(const Matcher *matcher, const SampleBlock *block, size_t index)
 {
     const Query *query = matcher->query;
-    return range_contains(query->window, block->time_ns[index]) &&
-           (query->filter.cpu == FILTER_ANY || block->cpu[index] == (uint64_t)query->filter.cpu) &&
-           (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
-           (matcher->stacks == NULL || matcher->stacks[block->stack[index]]) &&
-           matcher_labels_fit(matcher, block, index) &&
-           (query->filter.object == NULL || matcher_object_fits(matcher, block, index));
+    if (!range_contains(query->window, block->time_ns[index]))
+        return false;
+    return matcher->takes_all ||
+           ((query->filter.cpu == FILTER_ANY || block->cpu[index] == (uint64_t)query->filter.cpu) &&
+            (matcher->tasks == NULL || matcher->tasks[block->task[index]]) &&
+            (matcher->stacks == NULL || matcher->stacks[block->stack[index]]) &&
+            (!matcher->tests_labels || matcher_labels_fit(matcher, block, index)));
 }

@@ -227,12 +227,11 @@ static void count_block(const SampleBlock *block, void *user)
 {
     Aggregator *aggregator = user;
     Tally *tally = aggregator->tally;
-    const Matcher matcher = aggregator->matcher;
     const PairCell *cells = aggregator->pairs.cells;
     const StackNode *nodes = aggregator->pairs.nodes;
     tally->used_rollups |= block->samples != NULL;
     for (size_t i = 0; i < block->count; i++) {
-        if (!matcher_accepts(&matcher, block, i))
+        if (!matcher_accepts(&aggregator->matcher, block, i))
             continue;
         /* Prefetch in two stages: a later row's cell, and what a nearer row's cell points to. */
         const uint64_t near = block->stack[MIN(i + FETCH_AHEAD / 2, block->count - 1)];
@@ -256,9 +255,8 @@ static void count_block(const SampleBlock *block, void *user)
 static void count_tasks(const SampleBlock *block, void *user)
 {
     Aggregator *aggregator = user;
-    const Matcher matcher = aggregator->matcher;
     for (size_t i = 0; i < block->count; i++) {
-        if (!matcher_accepts(&matcher, block, i))
+        if (!matcher_accepts(&aggregator->matcher, block, i))
             continue;
         const Amount amount = amount_at(block, i);
         amount_add(&find_task(aggregator, (uint32_t)block->task[i])->amount, amount);
