@@ -12,7 +12,7 @@ static void assert_idle_line(const Profile *profile, const char *expected)
                   "main");
     writer_flush(script->writer);
     Window window = {script->store, {store_profile(script->store, 0), TIME_RANGE_ALL, FILTER_NONE}};
-    g_autoptr(Tally) tally = window.tally = tally_new(window.store, &window.query);
+    window.tally = tally_new(window.store, &window.query);
     char *text = NULL;
     size_t size_bytes = 0;
     FILE *file = open_memstream(&text, &size_bytes);
@@ -20,6 +20,7 @@ static void assert_idle_line(const Profile *profile, const char *expected)
     fclose(file);
     assert_non_null(strstr(text, expected));
     free(text);
+    tally_free(window.tally);
 }
 
 static void the_hint_on_idle_samples_follows_the_description(void **state G_GNUC_UNUSED)
