@@ -7,7 +7,7 @@
 /* The last title wins unless an earlier one scores this many times as much. */
 #define LAST_FACTOR 3
 /* The process scan reads a title just after the interval that it belongs to has ended. */
-#define SWEEP_LAG_NS (50 * NS_PER_MS)
+#define SCAN_LAG_NS (50 * NS_PER_MS)
 
 typedef struct {
     const char *name;
@@ -79,7 +79,7 @@ void titles_add(Titles *titles, uint32_t process, const Usage *usage, const char
     if (command == history->command) {
         if (usage_cut(&part, titles->window))
             add_score(titles, history, CPU_FACTOR * (double)part.amounts[AMOUNT_CPU_NS]);
-    } else if (read_ns <= titles->window.to_ns + SWEEP_LAG_NS || history->command[0] == '\0') {
+    } else if (read_ns <= titles->window.to_ns + SCAN_LAG_NS || history->command[0] == '\0') {
         /* It changed at some time in this stretch. */
         hold_until(titles, history, read_ns - range_length_ns(usage->range) / 2);
         history->command = command;
