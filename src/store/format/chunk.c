@@ -9,6 +9,8 @@
 #include "format.h"
 
 #define ZSTD_LEVEL 3
+/* Meta chunks are rare, and are much of a short recording, so they get more effort. */
+#define META_ZSTD_LEVEL 6
 /* Below this, zstd's framing outweighs what it saves. */
 #define MIN_PACKED_BYTES 64
 #define ALLOCATOR_OVERHEAD_BYTES 64
@@ -141,8 +143,9 @@ Chunk *chunk_compress(Chunk *plain)
         return plain;
     /* With room for no more than the plain payload, zstd fails where it would not gain. */
     g_autofree uint8_t *packed = g_malloc(plain_bytes);
-    const size_t packed_bytes = ZSTD_compress(
-        packed, plain_bytes, chunk_bytes(plain) + CHUNK_HEADER_BYTES, plain_bytes, ZSTD_LEVEL);
+    const size_t packed_bytes =
+        ZSTD_compress(packed, plain_bytes, chunk_bytes(plain) + CHUNK_HEADER_BYTES, plain_bytes,
+                      plain->header.info.kind == CHUNK_META ? META_ZSTD_LEVEL : ZSTD_LEVEL);
     if (ZSTD_isError(packed_bytes))
         return plain;
     Chunk *chunk = assemble(plain->header.info, CODEC_ZSTD, packed,
