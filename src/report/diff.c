@@ -27,9 +27,9 @@ static void put_side(Document *document, const char *key, const char *title, con
         json_stream_close(json, '}');
 }
 
-static Cell cell_rate(Unit unit, double rate, bool ascii)
+static Cell cell_rate(const Profile *profile, double rate, bool ascii)
 {
-    return cell_real(rate, diff_format_rate(unit, rate, false, ascii));
+    return cell_real(rate, diff_format_rate(profile, rate, false, ascii));
 }
 
 static void put_rows(Document *document, const Output *output, const Diff *diff, GroupBy group,
@@ -49,7 +49,7 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
         {"module", group == GROUP_FUNCTION ? "module" : NULL, true},
         {NULL, by, true},
     };
-    const Unit unit = diff->after.profile != NULL ? diff->after.profile->unit : UNIT_COUNT;
+    const Profile *profile = diff->after.profile;
     g_autoptr(GArray) changes = diff->after.tally != NULL
                                     ? diff_hotspots(diff, group)
                                     : g_array_new(FALSE, FALSE, sizeof(Change));
@@ -63,15 +63,15 @@ static void put_rows(Document *document, const Output *output, const Diff *diff,
         const ShortText ratio = diff_format_ratio(change->before, change->after);
         const Cell cells[] = {
             cell_text(change->row.name),
-            cell_rate(unit, change->before, output->ascii),
-            cell_rate(unit, change->after, output->ascii),
-            cell_real(difference, diff_format_rate(unit, difference, true, output->ascii)),
+            cell_rate(profile, change->before, output->ascii),
+            cell_rate(profile, change->after, output->ascii),
+            cell_real(difference, diff_format_rate(profile, difference, true, output->ascii)),
             cell_text(ratio.text),
-            cell_rate(unit, change->noise, output->ascii),
+            cell_rate(profile, change->noise, output->ascii),
             cell_flag(change->verdict == VERDICT_REAL),
             cell_text(diff_verdict_name(change->verdict)),
-            cell_rate(unit, change->total_before, output->ascii),
-            cell_rate(unit, change->total_after, output->ascii),
+            cell_rate(profile, change->total_before, output->ascii),
+            cell_rate(profile, change->total_after, output->ascii),
             cell_text(change->row.module),
             cell_text(change->row.name),
         };

@@ -25,7 +25,8 @@ static void put_beside(Document *document, const Window *window, const SideColum
     for (size_t i = 0; (column = side_column(beside, i)) != NULL; i++) {
         if (column->tally == NULL)
             continue;
-        const Window other = {window->store, {column->profile}, column->tally};
+        const Window other = {
+            window->store, {column->profile, .part = column->part}, column->tally};
         g_autofree char *description = window_describe_samples(&other);
         document_line(document, description);
         const TallyTotals *totals = tally_totals(column->tally);

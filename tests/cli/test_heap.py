@@ -96,6 +96,14 @@ def test_the_size_class_is_a_label(known, tmp_path):
         assert weights(tmp_path / "cut.drill", figure) == {"leak": 100000}
 
 
+def test_a_diff_compares_peaks_as_they_are_and_not_per_second(known):
+    path = known[0]
+    peak = {row["name"]: row["self"] for row in query("report", path, "-e", "heap.peak")["rows"]}
+    rows = query("diff", path, path, "-e", "heap.peak")["rows"]
+    assert rows and all(row["before"] == row["after"] == peak[row["name"]] for row in rows)
+    assert "B/s" not in run("diff", path, path, "-e", "heap.peak").stdout.split("metric")[0]
+
+
 def test_sizes(known):
     sizes = {
         row["max_bytes"]: (row["min_bytes"], row["allocations"], row["allocated"])

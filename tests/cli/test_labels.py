@@ -189,3 +189,12 @@ def test_a_description_that_does_not_fit_the_samples_does_no_harm(orders, tmp_pa
                                 capture_output=True)
         assert result.returncode == 0 or result.stderr.startswith(b"drilltop: "), line
         assert result.returncode in (0, 1, 2) and b"Sanitizer" not in result.stderr, line
+
+
+def test_a_part_stays_a_part_among_several_events(orders):
+    report = query("report", orders, "-e", "orders.soup,orders")
+    assert (report["part"], report["total"], report["beside"][0]["total"]) == (
+        "orders.soup", 120, 180)
+    report = query("report", orders, "-e", "orders,orders.soup")
+    assert {row["name"]: (row["self"], row["self:orders.soup"]) for row in report["rows"]
+            if row["self"]} == {"boil": (120, 120), "chop": (60, 0)}

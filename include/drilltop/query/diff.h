@@ -64,8 +64,10 @@ typedef struct {
 /* One for each node of calltree_top_down(the later tally, true), for the caller to free. */
 NodeChange *diff_tree(const Diff *diff, const CallTree *after);
 
+/* False for a peak, which does not grow with its window, so that it is compared as it is. */
+bool diff_is_per_second(const Profile *profile);
 /* "12.5 ms/s", or with the sign "+12.5 ms/s". */
-ShortText diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii);
+ShortText diff_format_rate(const Profile *profile, double rate, bool with_sign, bool ascii);
 /* "+20%", "x12", "new" or "gone". */
 ShortText diff_format_ratio(double before, double after);
 /* "real", "noise" or "too few". */

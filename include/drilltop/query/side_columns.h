@@ -13,16 +13,17 @@ typedef struct {
     /* What the weights rest on. Both are NULL for a ratio. */
     const Profile *profile;
     Tally *tally;
+    const ProfilePart *part; /* of that profile, or NULL for all of it */
 } SideColumn;
 
 typedef struct SideColumns SideColumns;
 
 /*
- * Adds up each of the NULL-terminated `others` (NULL for all profiles) over the query's window and
- * filter. `rows` holds the query's own hotspots, and gains the rows that only the others have.
- * Those borrow from the result.
+ * Adds up each profile or part that the NULL-terminated `others` names (NULL for all profiles),
+ * over the query's window and filter. `rows` holds the query's own hotspots, and gains the rows
+ * that only the others have. Those borrow from the result.
  */
-SideColumns *side_columns_new(Store *store, const Query *query, const Profile *const *others,
+SideColumns *side_columns_new(Store *store, const Query *query, const char *const *others,
                               GroupBy group, GArray *rows);
 void side_columns_free(SideColumns *beside);
 

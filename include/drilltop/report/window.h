@@ -7,7 +7,7 @@ typedef struct {
     Store *store;
     Query query;
     Tally *tally;
-    const Profile *const *beside; /* more profiles for its hotspots: NULL-terminated, or NULL */
+    const char *const *beside; /* more profiles or parts to show: NULL-terminated, or NULL */
 } Window;
 
 /* Seconds since the run began. */

@@ -2,6 +2,7 @@
 #include "../options/values.h"
 #include "../output/printout.h"
 #include "commands.h"
+#include "drilltop/query/select.h"
 #include "drilltop/sampler/event.h"
 
 #define TEXT_ROWS 30
@@ -11,24 +12,25 @@ static bool is_all(const char *name)
     return g_ascii_strcasecmp(name, "all") == 0;
 }
 
-/* The profiles of --event, each once, then NULL. The first ranks the rows. */
-static bool choose_profiles(const Printout *printout, GPtrArray *profiles, GError **error)
+/* The names of the profiles and parts that --event means, each once, then NULL. */
+static bool choose_profiles(const Printout *printout, GPtrArray *chosen, GError **error)
 {
+    const Store *store = printout->window.store;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     event_split(printout->options->event != NULL ? printout->options->event : "", names);
     for (guint i = 0; i < names->len; i++) {
         const bool all = is_all(names->pdata[i]);
-        const Profile *profile =
-            printout_find_profile(printout, all ? NULL : names->pdata[i], error);
-        if (profile == NULL)
+        Query query = {printout_find_profile(printout, all ? NULL : names->pdata[i], error)};
+        if (query.profile == NULL)
             return false;
-        for (uint32_t next = 0; profile != NULL; next++) {
-            if (!g_ptr_array_find(profiles, profile, NULL))
-                g_ptr_array_add(profiles, (void *)profile);
-            profile = all ? store_profile(printout->window.store, next) : NULL;
+        query_select(&query, store, names->pdata[i]);
+        for (uint32_t next = 0; query.profile != NULL; next++) {
+            if (!g_ptr_array_find(chosen, query_name(&query), NULL))
+                g_ptr_array_add(chosen, (char *)query_name(&query));
+            query = (Query){all ? store_profile(store, next) : NULL};
         }
     }
-    g_ptr_array_add(profiles, NULL);
+    g_ptr_array_add(chosen, NULL);
     return true;
 }
 
@@ -46,11 +48,9 @@ static bool run(const Options *options, GError **error)
     if (!printout_choose_format(&printout, TEXT_ROWS, error) || !printout_open(&printout, error) ||
         !choose_profiles(&printout, profiles, error))
         return false;
-    const Profile *const *chosen = (const Profile *const *)profiles->pdata;
-    /* A single name is left as typed, because it may name a part, such as blocked.disk. */
-    if (profiles->len != 2 || is_all(options->event) ||
-        printout_find_profile(&printout, options->event, NULL) == NULL)
-        printout.event = chosen[0] != NULL ? chosen[0]->name : NULL;
+    /* The first ranks the rows. */
+    const char *const *chosen = (const char *const *)profiles->pdata;
+    printout.event = chosen[0];
     printout.window.beside = profiles->len > 2 ? chosen + 1 : NULL;
     if (!printout_sum(&printout, error) || !printout_begin(&printout, error))
         return false;

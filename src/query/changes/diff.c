@@ -26,6 +26,8 @@ TimeRange diff_stretch_before(const Store *store, TimeRange window)
 /* How long the side's window is, within what its store has and without a folder's downtime. */
 static double diff_seconds(const DiffSide *side)
 {
+    if (!diff_is_per_second(side->profile))
+        return 1;
     const TimeRange covered = range_intersect(side->window, store_span(side->store));
     const uint64_t whole_ns = range_length_ns(covered);
     const uint64_t length_ns = whole_ns - MIN(whole_ns, range_downtime_ns(side->store, covered));

@@ -3,11 +3,17 @@
 
 #include <math.h>
 
-ShortText diff_format_rate(Unit unit, double rate, bool with_sign, bool ascii)
+bool diff_is_per_second(const Profile *profile)
+{
+    return profile->total != TOTAL_HELD_AT_PEAK;
+}
+
+ShortText diff_format_rate(const Profile *profile, double rate, bool with_sign, bool ascii)
 {
     ShortText label;
-    g_snprintf(label.text, sizeof label.text, "%s%s/s", with_sign && rate > 0 ? "+" : "",
-               unit_format(unit, rate, ascii).text);
+    g_snprintf(label.text, sizeof label.text, "%s%s%s", with_sign && rate > 0 ? "+" : "",
+               unit_format(profile->unit, rate, ascii).text,
+               diff_is_per_second(profile) ? "/s" : "");
     return label;
 }
 

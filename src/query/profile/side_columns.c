@@ -3,12 +3,14 @@
 #include <math.h>
 
 #include "drilltop/query/ratio.h"
+#include "drilltop/query/select.h"
 
 /* One profile's rows. The first is the query's own, and has no tally here. */
 typedef struct {
     const Profile *profile;
+    const ProfilePart *part;
     Tally *tally;
-    GHashTable *amounts; /* row key → Own */
+    GHashTable *amounts; /* row key → SelfWeight */
 } SideProfile;
 
 typedef struct {
@@ -46,9 +48,9 @@ static char *row_key(const Hotspot *row, GroupBy group)
                            task->process_name);
 }
 
-static void add_side(SideColumns *beside, const Profile *profile, Tally *tally, const GArray *rows)
+static void add_side(SideColumns *beside, const Query *query, Tally *tally, const GArray *rows)
 {
-    const SideProfile side = {profile, tally,
+    const SideProfile side = {query->profile, query->part, tally,
                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     for (guint i = 0; i < rows->len; i++) {
         const Hotspot *row = &g_array_index(rows, Hotspot, i);
@@ -73,7 +75,7 @@ static void add_other(SideColumns *beside, Store *store, Query query, GArray *ro
         row.variance = 0;
         g_array_append_val(rows, row);
     }
-    add_side(beside, query.profile, tally, own_rows);
+    add_side(beside, &query, tally, own_rows);
 }
 
 static void add_columns(SideColumns *beside)
@@ -85,9 +87,11 @@ static void add_columns(SideColumns *beside)
             (RatioTerm){side_at(beside, i)->profile->source, side_at(beside, i)->profile->unit};
     for (guint i = 0; i < count; i++) {
         const Profile *profile = side_at(beside, i)->profile;
-        g_autofree char *own_key = g_strconcat("self:", profile->name, NULL);
-        SideColumnSource column = {{profile->name, g_string_chunk_insert(beside->keys, own_key),
-                                    profile->unit, profile, side_at(beside, i)->tally},
+        const ProfilePart *part = side_at(beside, i)->part;
+        const char *name = part != NULL ? part->name : profile->name;
+        g_autofree char *own_key = g_strconcat("self:", name, NULL);
+        SideColumnSource column = {{name, g_string_chunk_insert(beside->keys, own_key),
+                                    profile->unit, profile, side_at(beside, i)->tally, part},
                                    {.above = i}};
         if (i > 0)
             g_array_append_val(beside->columns, column);
@@ -102,18 +106,21 @@ static void add_columns(SideColumns *beside)
     }
 }
 
-SideColumns *side_columns_new(Store *store, const Query *query, const Profile *const *others,
+SideColumns *side_columns_new(Store *store, const Query *query, const char *const *others,
                               GroupBy group, GArray *rows)
 {
     SideColumns *beside = g_new(SideColumns, 1);
     *beside =
         (SideColumns){group, g_array_new(false, false, sizeof(SideProfile)),
                       g_array_new(false, false, sizeof(SideColumnSource)), g_string_chunk_new(256)};
-    add_side(beside, query->profile, NULL, rows);
+    add_side(beside, query, NULL, rows);
     Query other = *query;
     other.part = NULL;
-    for (uint32_t i = 0; (other.profile = others ? others[i] : store_profile(store, i)); i++)
-        if (other.profile != query->profile)
+    for (uint32_t i = 0;
+         others != NULL ? others[i] != NULL && query_select(&other, store, others[i])
+                        : (other.profile = store_profile(store, i)) != NULL;
+         i++)
+        if (others != NULL || other.profile != query->profile)
             add_other(beside, store, other, rows);
     add_columns(beside);
     return beside;

@@ -232,8 +232,8 @@ static void draw(View *view, App *app, Rect area)
     else if (state->page == PAGE_METRICS)
         change_table_draw_metrics(canvas, area, picker->rows, &picker->list);
     else
-        change_table_draw(canvas, area, picker->rows, state->grouping,
-                          state->cached[1].profile->unit, &picker->list);
+        change_table_draw(canvas, area, picker->rows, state->grouping, state->cached[1].profile,
+                          &picker->list);
     if (picker != NULL)
         picker_draw_no_match(picker, canvas, area, view->search->str);
 }

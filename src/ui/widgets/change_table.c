@@ -36,7 +36,7 @@ static void draw_figures(Canvas *canvas, Rect *line, const ShortText amounts[3],
 }
 
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, Grouping grouping,
-                       Unit unit, RowList *list)
+                       const Profile *profile, RowList *list)
 {
     g_autofree char *title = grouping_title(grouping);
     draw_heading(canvas, rect_take_line(&area), title);
@@ -45,9 +45,9 @@ void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, Groupin
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
         const Change *change = &g_array_index(changes, Change, i);
         const ShortText amounts[] = {
-            diff_format_rate(unit, change->before, false, canvas->ascii),
-            diff_format_rate(unit, change->after, false, canvas->ascii),
-            diff_format_rate(unit, change->after - change->before, true, canvas->ascii),
+            diff_format_rate(profile, change->before, false, canvas->ascii),
+            diff_format_rate(profile, change->after, false, canvas->ascii),
+            diff_format_rate(profile, change->after - change->before, true, canvas->ascii),
         };
         draw_figures(canvas, &line, amounts, change->before, change->after, change->verdict);
         if (grouping.by == GROUP_FUNCTION && line.width > 48) {

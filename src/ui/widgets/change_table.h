@@ -7,7 +7,7 @@
 
 /* `changes` is a GArray of Change, largest first. */
 void change_table_draw(Canvas *canvas, Rect area, const GArray *changes, Grouping grouping,
-                       Unit unit, RowList *list);
+                       const Profile *profile, RowList *list);
 /* `changes` is a GArray of MetricChange. */
 void change_table_draw_metrics(Canvas *canvas, Rect area, const GArray *changes, RowList *list);
 
