@@ -106,7 +106,7 @@ static int take_setting(void *user, const char *section, const char *key,
 bool ini_read_text(const char *file_name, const char *text, IniHandler handler, void *user,
                    GError **error)
 {
-    g_autoptr(GString) plain = g_string_new(text + text_mark_bytes(text));
+    g_autoptr(GString) plain = g_string_new(text + text_bom_bytes(text));
     g_string_replace(plain, "\r\n", "\n", 0);
     g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", MAX_LINES + 2);
     IniReader reader = {lines, 0, handler, user};

@@ -44,7 +44,7 @@ static uint64_t read_number(const char *folder, const char *name, uint64_t other
     return number_after(text, "", otherwise);
 }
 
-static void apply_cgroup(MemoryRoom *room, const CgroupFiles *files, const char *folder)
+static void apply_cgroup(MemoryLimit *room, const CgroupFiles *files, const char *folder)
 {
     const uint64_t first_bytes = read_number(folder, files->limits[0], UINT64_MAX);
     const uint64_t second_bytes = read_number(folder, files->limits[1], UINT64_MAX);
@@ -79,7 +79,7 @@ static char *own_cgroup(const char *listing, bool is_v1)
 }
 
 /* A line of mountinfo is "ID PARENT DEVICE ROOT FOLDER ... - TYPE SOURCE OPTIONS". */
-static void apply_mount(MemoryRoom *room, const char *line, const char *listing)
+static void apply_mount(MemoryLimit *room, const char *line, const char *listing)
 {
     const char *tail = strstr(line, " - cgroup");
     if (tail == NULL)
@@ -104,12 +104,12 @@ static void apply_mount(MemoryRoom *room, const char *line, const char *listing)
     }
 }
 
-MemoryRoom memory_room(const char *proc)
+MemoryLimit memory_limit_read(const char *proc)
 {
     const uint64_t total_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
     g_autofree char *meminfo = read_text(proc, "meminfo");
-    MemoryRoom room = {total_bytes,
-                       number_after(meminfo, "MemAvailable:", total_bytes / 1024) * 1024};
+    MemoryLimit room = {total_bytes,
+                        number_after(meminfo, "MemAvailable:", total_bytes / 1024) * 1024};
     g_autofree char *listing = read_text(proc, "self/cgroup");
     g_autofree char *mounts = read_text(proc, "self/mountinfo");
     g_auto(GStrv) lines = g_strsplit(mounts, "\n", -1);
@@ -122,7 +122,7 @@ uint64_t memory_limit_bytes(void)
 {
     static _Atomic uint64_t limit_bytes;
     if (limit_bytes == 0)
-        limit_bytes = memory_room("/proc").limit_bytes;
+        limit_bytes = memory_limit_read("/proc").limit_bytes;
     return limit_bytes;
 }
 

@@ -52,7 +52,7 @@ char *text_safe(const char *raw, bool ascii)
     return g_string_free(out, FALSE);
 }
 
-size_t text_mark_bytes(const char *contents)
+size_t text_bom_bytes(const char *contents)
 {
     static const char mark[] = "\xef\xbb\xbf";
     return g_str_has_prefix(contents, mark) ? strlen(mark) : 0;

@@ -26,7 +26,8 @@ static void add_notice(const Notice *notice, void *writer)
     writer_add_notice(writer, notice);
 }
 
-static void handle_item(const Source *source, const Record *record, const Gap *gap, void *user)
+static void handle_item(const RecordSource *source, const Record *record, const Gap *gap,
+                        void *user)
 {
     Profiler *profiler = user;
     Record scaled;
@@ -48,7 +49,7 @@ static void handle_batch(Batch *batch, uint64_t until_ns, void *user)
     Profiler *profiler = user;
     batch_replay(batch, handle_item, profiler);
     dispatch_advance(&profiler->dispatch, MIN(until_ns, atomic_load(&profiler->end_ns)));
-    if (sampler_upkeep(profiler->sampler, until_ns))
+    if (sampler_maintain(profiler->sampler, until_ns))
         pipeline_resync(profiler->pipeline, clock_now_ns());
 }
 

@@ -71,7 +71,7 @@ static void add_edge(Graph *graph, uint32_t from, uint32_t to, EdgeKind kind)
         g_array_append_vals(graph->edges, &(Edge){from, to, kind}, 1);
 }
 
-static Leave link_indirect(GraphBuilder *builder, uint32_t from, const Instruction *jump)
+static BlockExit link_indirect(GraphBuilder *builder, uint32_t from, const Instruction *jump)
 {
     Graph *graph = builder->graph;
     const Code *code = graph->code;
@@ -93,7 +93,7 @@ static Leave link_indirect(GraphBuilder *builder, uint32_t from, const Instructi
     return LEAVE_NEVER;
 }
 
-static Leave link_block(GraphBuilder *builder, uint32_t from, const Instruction *last)
+static BlockExit link_block(GraphBuilder *builder, uint32_t from, const Instruction *last)
 {
     Graph *graph = builder->graph;
     if (last->flow == FLOW_RETURN || last->flow == FLOW_STOP)

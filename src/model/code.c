@@ -29,7 +29,7 @@ Code *code_new(const char *module_id, uint16_t machine, uint64_t start)
         .stamps = g_array_new(false, false, sizeof(SourceStamp)),
         .strings = g_string_chunk_new(1024),
     };
-    code->module_id = code_keep(code, module_id);
+    code->module_id = code_intern(code, module_id);
     return code;
 }
 
@@ -56,7 +56,7 @@ void code_unref(Code *code)
     g_atomic_rc_box_release_full(code, clear);
 }
 
-const char *code_keep(Code *code, const char *text)
+const char *code_intern(Code *code, const char *text)
 {
     return text != NULL ? g_string_chunk_insert_const(code->strings, text) : NULL;
 }

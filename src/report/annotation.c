@@ -7,7 +7,7 @@ typedef struct {
     const Output *output;
     Document *document;
     const Annotation *annotation;
-    Speller *speller;
+    Disassembler *disassembler;
     /* Each table is walked twice. The first pass collects `ranks`, to find which rows fit the
      * limit. */
     GArray *ranks;
@@ -92,7 +92,7 @@ static void put_steps(AnnotationPrinter *printer)
             continue;
         const Graph *graph = step->piece->code.graph;
         const SourceLine *line = step->line;
-        g_autofree char *text = step_spell(step, printer->speller);
+        g_autofree char *text = step_text(step, printer->disassembler);
         Routine target;
         ShortText hex[2];
         table_row(
@@ -281,18 +281,19 @@ void report_annotation(const Output *output, const Window *window, const Annotat
                        Show show)
 {
     g_autoptr(Document) document = document_begin(output, DOCUMENT_TABLE);
-    g_autoptr(Speller) speller = speller_new();
-    AnnotationPrinter printer = {output, document, annotation, .speller = speller};
+    g_autoptr(Disassembler) disassembler = disassembler_new();
+    AnnotationPrinter printer = {output, document, annotation, .disassembler = disassembler};
     put_summary(&printer, window);
-    document_line(document, speller_failure(speller));
+    document_line(document, disassembler_failure(disassembler));
 
     if (output->format == FORMAT_TEXT) {
         const Piece *first = annotation->pieces->pdata[0];
         if (show == SHOW_USUAL && first->routine->module.kind == MODULE_FILE)
-            code_put_listing(document, output, annotation, LISTING_SOURCE, speller);
+            code_put_listing(document, output, annotation, LISTING_SOURCE, disassembler);
         if (show != SHOW_LOOPS)
             code_put_listing(document, output, annotation,
-                             show == SHOW_USUAL ? LISTING_ASSEMBLY : (ListingKind)show, speller);
+                             show == SHOW_USUAL ? LISTING_ASSEMBLY : (ListingKind)show,
+                             disassembler);
         if (show >= SHOW_LOOPS)
             PUT_TABLE(&printer, "loops", LOOP_COLUMNS, put_loops);
         rows_put_omitted(document, printer.omitted, "--limit 0");

@@ -46,16 +46,16 @@ static ShortText share_of(const Listing *listing, uint64_t part)
 }
 
 static void put_row(Document *document, const Listing *listing, const ListingRow *row,
-                    Speller *speller, bool ascii)
+                    Disassembler *disassembler, bool ascii)
 {
-    g_autofree char *text = listing_text(listing, row, speller);
+    g_autofree char *text = listing_text(listing, row, disassembler);
     if (row->kind <= ROW_ADVICE) {
         document_line(document, text);
         return;
     }
     const Heat heat = row->heat != NULL ? *row->heat : (Heat){0};
     const ShortText bar =
-        bar_label(listing_warmth(listing, row), listing->hottest, BAR_COLUMNS, ascii);
+        bar_label(listing_row_weight(listing, row), listing->hottest, BAR_COLUMNS, ascii);
     g_autofree char *line =
         g_strdup_printf("%6s %6s %s%*s %*s %s %s", share_of(listing, heat.self).text,
                         share_of(listing, heat.total).text, bar.text,
@@ -65,7 +65,7 @@ static void put_row(Document *document, const Listing *listing, const ListingRow
 }
 
 void code_put_listing(Document *document, const Output *output, const Annotation *annotation,
-                      ListingKind kind, Speller *speller)
+                      ListingKind kind, Disassembler *disassembler)
 {
     g_autoptr(Listing) listing = listing_new(annotation, kind, true);
     g_autofree bool *chosen = choose_rows(listing, output->limit);
@@ -84,7 +84,7 @@ void code_put_listing(Document *document, const Output *output, const Annotation
         if (rows[i].kind > ROW_ADVICE && !titled)
             document_line(document, "  self  total");
         titled |= rows[i].kind > ROW_ADVICE;
-        put_row(document, listing, &rows[i], speller, output->ascii);
+        put_row(document, listing, &rows[i], disassembler, output->ascii);
     }
     rows_put_omitted(document, omitted, "--limit 0");
 }

@@ -6,4 +6,4 @@
 
 /* A listing as text, cut down to its hottest rows where it is longer than the output's limit. */
 void code_put_listing(Document *document, const Output *output, const Annotation *annotation,
-                      ListingKind kind, Speller *speller);
+                      ListingKind kind, Disassembler *disassembler);

@@ -10,7 +10,7 @@
 typedef struct {
     FILE *file;
     const Annotation *annotation;
-    Speller *speller;
+    Disassembler *disassembler;
     uint64_t hottest; /* block's rank */
 } Dot;
 
@@ -51,7 +51,7 @@ static void put_node(const Dot *dot, guint part, const Step *first)
     put_line(dot->file, title);
     const Step *end = &g_array_index(dot->annotation->steps, Step, piece->end_step);
     for (const Step *step = first; step < end && step->block == first->block; step++) {
-        g_autofree char *text = step_spell(step, dot->speller);
+        g_autofree char *text = step_text(step, dot->disassembler);
         const uint64_t rank = annotation_rank(dot->annotation, step->heat);
         g_autofree char *line =
             g_strdup_printf("%6s  %s", rank > 0 ? share_of(dot, rank).text : "", text);
@@ -82,9 +82,9 @@ static void put_edges(const Dot *dot, guint part, const Step *first)
 
 void report_annotation_dot(FILE *file, const Annotation *annotation)
 {
-    g_autoptr(Speller) speller = speller_new();
+    g_autoptr(Disassembler) disassembler = disassembler_new();
     g_autoptr(Listing) listing = listing_new(annotation, LISTING_BLOCKS, false);
-    const Dot dot = {file, annotation, speller, MAX(listing->hottest, 1)};
+    const Dot dot = {file, annotation, disassembler, MAX(listing->hottest, 1)};
     fputs("digraph code {\n  graph [fontname=monospace, labelloc=t];\n"
           "  node [shape=box, style=filled, fontname=monospace];\n",
           file);
@@ -92,7 +92,7 @@ void report_annotation_dot(FILE *file, const Annotation *annotation)
     for (guint i = 0; i < listing->rows->len; i++) {
         const ListingRow *row = &g_array_index(listing->rows, ListingRow, i);
         if (row->kind == ROW_PIECE) {
-            g_autofree char *title = listing_text(listing, row, speller);
+            g_autofree char *title = listing_text(listing, row, disassembler);
             fprintf(file, "%s  subgraph cluster%u {\n    label=", part > 0 ? "  }\n" : "",
                     part + 1);
             put_line(file, title);

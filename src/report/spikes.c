@@ -34,7 +34,7 @@ static SpikeCause cause_of(const Window *window, const Spike *spike)
 {
     SpikeCause cause = {{window->store, query_of(window, spike), NULL}, NULL, NULL};
     cause.window.tally = tally_new(window->store, &cause.window.query);
-    cause.functions = hotspots_list_busy(cause.window.tally, GROUP_FUNCTION, NULL);
+    cause.functions = hotspots_list_with_self(cause.window.tally, GROUP_FUNCTION, NULL);
     g_array_set_size(cause.functions, MIN(cause.functions->len, TOP_FUNCTIONS));
     cause.processes = leaders_of_samples(cause.window.tally, spike->range);
     return cause;

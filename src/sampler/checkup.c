@@ -103,8 +103,8 @@ static bool check_rings(Checkup *checkup, const SamplingPlan *plan)
     return mapped;
 }
 
-static void count_sample(const Source *source, const Record *record, G_GNUC_UNUSED const Gap *gap,
-                         void *count)
+static void count_sample(const RecordSource *source, const Record *record,
+                         G_GNUC_UNUSED const Gap *gap, void *count)
 {
     *(uint64_t *)count +=
         record != NULL && record->type == PERF_RECORD_SAMPLE && source->profile == 0;

@@ -308,7 +308,7 @@ static void look_for_new_cpus(Sampler *sampler, uint64_t now_ns)
     }
 }
 
-bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns)
+bool sampler_maintain(Sampler *sampler, uint64_t observed_until_ns)
 {
     LOCK_SCOPE(&sampler->events_lock);
     if (sampler->task_events != NULL)

@@ -39,8 +39,8 @@ static void add_rows(Code *code, const GArray *instructions, Symbolizer *symboli
         g_array_append_val(code->rows, row);
         for (const SourceFrame *from = naming.frames; from < naming.frames + row.level_count;
              from++) {
-            const SourceFrame level = {code_keep(code, from->function), code_keep(code, from->file),
-                                       from->line};
+            const SourceFrame level = {code_intern(code, from->function),
+                                       code_intern(code, from->file), from->line};
             g_array_append_val(code->levels, level);
         }
     }
@@ -76,7 +76,7 @@ static void add_targets(Code *code, const GArray *instructions, Symbolizer *symb
         const CodeTarget *earlier = known != NULL ? code_target(known, sorted[i]) : NULL;
         if (target.name == NULL && earlier != NULL)
             target = *earlier;
-        target.name = code_keep(code, target.name);
+        target.name = code_intern(code, target.name);
         if (target.size_bytes > 0)
             g_array_append_val(code->targets, target);
     }

@@ -40,7 +40,7 @@ static char *read_whole(int fd)
 
 static void split_lines(SourceText *source)
 {
-    char *rest = source->text + text_mark_bytes(source->text);
+    char *rest = source->text + text_bom_bytes(source->text);
     while (rest != NULL && *rest != '\0') {
         char *line = g_strchomp(strsep(&rest, "\n"));
         source->hash = XXH3_64bits_withSeed(line, strlen(line), source->hash);

@@ -339,10 +339,10 @@ void symbolizer_tidy(Symbolizer *symbolizer, uint64_t now_ns)
     symbolizer->wants_trim = false;
 }
 
-Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module)
+ModuleFiles symbolizer_find_files(Symbolizer *symbolizer, const Module *module)
 {
     if (module->build_id[0] == '\0')
-        return (Prospect){0};
+        return (ModuleFiles){0};
     g_autoptr(Image) image = image_new_from_path(module->path, module->build_id);
     g_autofree char *other_path =
         image == NULL ? finder_find_binary(module->path, module->build_id, symbolizer->finder)
@@ -357,7 +357,7 @@ Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module)
         image = image_new_from_path(debug.path, module->build_id);
 
     const ElfFile *best = debug.file != NULL ? debug.file : binary;
-    return (Prospect){
+    return (ModuleFiles){
         .image = g_steal_pointer(&image),
         .has_symbols = best != NULL && elf_file_section(best, ".symtab") != NULL,
         .has_source = best != NULL && elf_file_has_dwarf(best),

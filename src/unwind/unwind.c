@@ -43,7 +43,7 @@ typedef struct {
     Callchain chain;
     uint64_t first_pointer; /* where the kernel began its chain */
     FrameState frame;
-    Place place;
+    ImageAddress place;
     uint64_t displacement; /* from run-time addresses to those of the place's image */
     bool has_gap;          /* frames may have been skipped */
     bool lacks_pointer;    /* the frame pointer was not sampled */
@@ -106,15 +106,15 @@ static Callchain chain_of(const UnwindSample *sample, uint64_t context)
     return chain;
 }
 
-static bool is_mapped(Place place)
+static bool is_mapped(ImageAddress place)
 {
     return place.mapping.end != 0;
 }
 
 /* A caller is usually in the same mapping as its callee. In JIT code the image may still differ. */
-static inline Place place_of(const StackWalk *walk, uint64_t address)
+static inline ImageAddress place_of(const StackWalk *walk, uint64_t address)
 {
-    Place place = walk->place;
+    ImageAddress place = walk->place;
     if (!address_range_holds(place.mapping, address) ||
         image_module(place.image)->kind == MODULE_JIT)
         return space_locate(walk->space, address);
@@ -123,7 +123,7 @@ static inline Place place_of(const StackWalk *walk, uint64_t address)
 }
 
 /* Finds the frame's image, removing any arm64 pointer signature. False if it is unmapped. */
-static bool locate(const StackWalk *walk, FrameState *frame, Place *place)
+static bool locate(const StackWalk *walk, FrameState *frame, ImageAddress *place)
 {
     const uint64_t back = !frame->is_exact;
     const uint8_t *bits = walk->arch->address_bits;
@@ -199,7 +199,7 @@ static bool join_chain(StackWalk *walk, const Rule *rule)
 }
 
 /* The target of the direct call that a caller's address lies in, or 0. */
-static uint64_t call_target(const StackWalk *walk, Place caller)
+static uint64_t call_target(const StackWalk *walk, ImageAddress caller)
 {
     uint8_t code[8];
     const uint64_t end = caller.address + 1;
@@ -217,7 +217,7 @@ static uint64_t call_target(const StackWalk *walk, Place caller)
 static bool is_unsaved_link(const StackWalk *walk, const FrameState *linked)
 {
     FrameState recorded = walk->frame;
-    Place place;
+    ImageAddress place;
     return walk->arch->link_register != NO_REGISTER &&
            frame_step_by_pointer(&recorded, walk->arch, &walk->copy) &&
            locate(walk, &recorded, &place) && recorded.pc != linked->pc;
@@ -229,10 +229,10 @@ static bool is_unsaved_link(const StackWalk *walk, const FrameState *linked)
  */
 static bool step_from_frameless(StackWalk *walk)
 {
-    const Place leaf = walk->place;
+    const ImageAddress leaf = walk->place;
     const Rule rule = rule_frameless(walk->arch, 0);
     FrameState caller = walk->frame;
-    Place place;
+    ImageAddress place;
     if (!frame_step(&caller, walk->arch, &rule, &walk->copy) || !locate(walk, &caller, &place))
         return false;
     if (place.image != leaf.image) {
@@ -256,7 +256,7 @@ static bool step_from_frameless(StackWalk *walk)
 /* Whether the candidate calls the current function or, for an indirect call, has a frame record. */
 static bool is_likely_caller(const StackWalk *walk, FrameState *caller)
 {
-    Place place;
+    ImageAddress place;
     if (!locate(walk, caller, &place))
         return false;
     const uint64_t target = call_target(walk, place);
@@ -306,9 +306,9 @@ static bool step(StackWalk *walk, const Rule *rule)
  * Code that keeps no record leaves the frame pointer at an outer function's. That shows when the
  * caller found through it called some other function than the one that we came from.
  */
-static bool skipped_frames(const StackWalk *walk, Place callee)
+static bool skipped_frames(const StackWalk *walk, ImageAddress callee)
 {
-    const Place caller = walk->place;
+    const ImageAddress caller = walk->place;
     const uint64_t serial = image_module(caller.image)->serial;
     CallSite *site = &walk->unwinder->call_sites[caller.address % CALL_SITE_SLOTS];
     if (site->serial != serial || site->address != caller.address) {
@@ -325,7 +325,7 @@ static bool skipped_frames(const StackWalk *walk, Place callee)
 static bool walk_stack(StackWalk *walk)
 {
     for (bool by_pointer = false;;) {
-        const Place callee = walk->place;
+        const ImageAddress callee = walk->place;
         const Rule *rule = enter(walk);
         if (rule == NULL || !is_mapped(walk->place))
             return false;
@@ -351,12 +351,12 @@ static bool sampled_register(const Unwinder *unwinder, const UnwindSample *sampl
 
 static bool load_sleeping(StackWalk *walk, const UnwindSample *sample)
 {
-    if (sample->resting_pc == 0)
+    if (sample->sleeping_pc == 0)
         return false;
-    walk->frame.pc = sample->resting_pc;
+    walk->frame.pc = sample->sleeping_pc;
     walk->frame.is_exact = walk->lacks_pointer = true;
-    frame_set(&walk->frame, walk->arch->stack_pointer, sample->resting_stack_pointer);
-    walk->copy = (StackCopy){sample->resting_stack_pointer, sample->stack, sample->stack_bytes,
+    frame_set(&walk->frame, walk->arch->stack_pointer, sample->sleeping_stack_pointer);
+    walk->copy = (StackCopy){sample->sleeping_stack_pointer, sample->stack, sample->stack_bytes,
                              walk->arch->word_bytes};
     return true;
 }
@@ -419,9 +419,9 @@ static bool unwind_user(Unwinder *unwinder, const UnwindSample *sample)
  */
 static void correct_leaf(Unwinder *unwinder, const UnwindSample *sample)
 {
-    const Place leaf = sample->in_kernel
-                           ? (Place){unwinder->kernel, sample->ip, {0}}
-                           : space_locate(spaces_find(unwinder->spaces, sample->pid), sample->ip);
+    const ImageAddress leaf =
+        sample->in_kernel ? (ImageAddress){unwinder->kernel, sample->ip, {0}}
+                          : space_locate(spaces_find(unwinder->spaces, sample->pid), sample->ip);
     unwinder->locations[0] = (Location){image_module(leaf.image), leaf.address};
 }
 

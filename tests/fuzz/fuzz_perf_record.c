@@ -41,7 +41,7 @@ static void compare_samples(const SampleRecord *a, const SampleRecord *b, uint64
     compare_bytes(a->registers, register_bytes, b->registers, register_bytes);
 }
 
-static void compare(const Source *source, const Record *copy, G_GNUC_UNUSED const Gap *gap,
+static void compare(const RecordSource *source, const Record *copy, G_GNUC_UNUSED const Gap *gap,
                     void *user)
 {
     const Record *original = g_steal_pointer((const Record **)user);
@@ -59,7 +59,7 @@ static void compare(const Source *source, const Record *copy, G_GNUC_UNUSED cons
 static void run(const char *bytes, size_t size_bytes)
 {
     Cursor cursor = cursor_over(bytes, size_bytes);
-    const Source source = {.attr = take_layout(&cursor)};
+    const RecordSource source = {.attr = take_layout(&cursor)};
     g_autofree void *aligned = g_memdup2(cursor.at, cursor_left(&cursor));
     Record record;
     if (!record_decode(&source.attr, aligned, cursor_left(&cursor), &record))

@@ -65,7 +65,7 @@ static void read_mappings(const char *text, uint64_t address)
 {
     show(text);
     g_autoptr(Spaces) spaces = spaces_new();
-    const Place place = space_locate(spaces_find(spaces, PID), address);
+    const ImageAddress place = space_locate(spaces_find(spaces, PID), address);
     g_assert_true(address_range_holds(place.mapping, address) ||
                   image_module(place.image)->kind == MODULE_UNKNOWN);
     spaces_locate_data(spaces, PID, 1, address, address + 8192);

@@ -6,11 +6,11 @@
 typedef struct {
     uint64_t limit_bytes;
     uint64_t free_bytes; /* under the limit; cached files count as free */
-} MemoryRoom;
+} MemoryLimit;
 
 /* The lowest figures among the machine, this process's memory cgroup (v1 or v2) and that cgroup's
  * ancestors. `proc` is "/proc", except in tests. */
-MemoryRoom memory_room(const char *proc);
+MemoryLimit memory_limit_read(const char *proc);
 
 /* The limit, which is read once and then cached. */
 uint64_t memory_limit_bytes(void);

@@ -12,7 +12,7 @@
 char *text_safe(const char *raw, bool ascii);
 
 /* The length of the byte order mark that some editors put at the start of a file, or 0. */
-size_t text_mark_bytes(const char *contents);
+size_t text_bom_bytes(const char *contents);
 
 /* The terminal columns that safe text fills. */
 size_t text_width(const char *safe);

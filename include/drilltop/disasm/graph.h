@@ -23,7 +23,7 @@ typedef enum {
     LEAVE_STOP,
     LEAVE_JUMP,    /* a tail call, or a jump to a part that the compiler has moved away */
     LEAVE_UNKNOWN, /* an indirect jump without a table */
-} Leave;
+} BlockExit;
 
 typedef struct {
     uint32_t first; /* instruction */
@@ -31,7 +31,7 @@ typedef struct {
     uint32_t first_edge;
     uint32_t edge_count;
     uint32_t loop; /* the innermost, or NO_INDEX */
-    Leave leave;
+    BlockExit leave;
     bool padding; /* it is alignment padding that nothing leads to */
 } Block;
 

@@ -42,7 +42,7 @@ ElfFile *elf_file_new(int fd);
 void elf_file_free(ElfFile *file);
 
 /* Lower-case hex. The result belongs to the caller. */
-char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes);
+char *file_format_build_id(const uint8_t *bytes, size_t size_bytes);
 
 /* The same for the build id among ELF notes; NULL where there is none. */
 char *elf_notes_build_id(Cursor notes, uint64_t alignment);

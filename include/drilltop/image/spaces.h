@@ -35,7 +35,7 @@ typedef struct {
     Image *image; /* never NULL; borrowed until spaces_tidy */
     uint64_t address;
     AddressRange mapping; /* run-time addresses that share this image and displacement */
-} Place;
+} ImageAddress;
 
 /* Where to find the files of an imported capture, which was made elsewhere or earlier. */
 typedef struct {
@@ -78,6 +78,6 @@ void spaces_tidy(Spaces *spaces);
 
 /* Never NULL; borrowed until the next spaces_ call. */
 Space *spaces_find(Spaces *spaces, int32_t pid);
-Place space_locate(Space *space, uint64_t address);
+ImageAddress space_locate(Space *space, uint64_t address);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spaces, spaces_free)

@@ -69,7 +69,7 @@ Code *code_new(const char *module_id, uint16_t machine, uint64_t start);
 Code *code_ref(Code *code);
 void code_unref(Code *code);
 /* Interns a string for the life of the code. NULL gives NULL. */
-const char *code_keep(Code *code, const char *text);
+const char *code_intern(Code *code, const char *text);
 
 /* The levels at an address, outermost first. `*count` is 0 where they are unknown. */
 const SourceFrame *code_levels_at(const Code *code, uint64_t address, uint32_t *count);

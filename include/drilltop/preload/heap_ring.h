@@ -42,8 +42,8 @@ typedef union {
 } HeapPayload;
 
 typedef struct {
-    _Atomic uint32_t turn; /* its position plus one; stored last, to publish the slot */
-    uint32_t kind_and_tid; /* the kind is the low byte */
+    _Atomic uint32_t sequence; /* its position plus one; stored last, to publish the slot */
+    uint32_t kind_and_tid;     /* the kind is the low byte */
     HeapPayload payload;
 } HeapSlot;
 

@@ -15,7 +15,7 @@ typedef struct {
     const char *function;
     const char *module;     /* by name */
     const Routine *routine; /* to include even if it has no samples; or NULL */
-} Aim;
+} AnnotationTarget;
 
 /* The lines that the function, or one that is inlined into it, has in one file. */
 typedef struct {
@@ -78,7 +78,8 @@ typedef struct {
     GStringChunk *strings;
 } Annotation;
 
-Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *loader, Store *store);
+Annotation *annotation_new(const Sites *sites, const AnnotationTarget *aim, CodeLoader *loader,
+                           Store *store);
 void annotation_free(Annotation *annotation);
 
 /* The weight to sort lines and instructions by: `total` if `by_total`, else `self`. */
@@ -96,7 +97,7 @@ const char *passage_text(const Passage *passage, uint32_t number);
  */
 bool step_destination(const Step *step, Routine *routine, GString *scratch);
 /* The instruction as text, with the name of its destination. For the caller to free. */
-char *step_spell(const Step *step, Speller *speller);
+char *step_text(const Step *step, Disassembler *disassembler);
 
 /* Says that the profile's samples can land after the instruction to blame; NULL if they cannot. */
 const char *annotation_skid(const Profile *profile);

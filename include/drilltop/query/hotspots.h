@@ -35,7 +35,7 @@ GArray *hotspots_list(const Tally *tally, GroupBy group);
  * The same without the rows that have no `self`. Returns NULL if `store`, which may be NULL, is
  * interrupted meanwhile.
  */
-GArray *hotspots_list_busy(const Tally *tally, GroupBy group, const Store *store);
+GArray *hotspots_list_with_self(const Tally *tally, GroupBy group, const Store *store);
 
 /* Whether the row is a process or a thread, rather than something that merely has an owner. */
 static inline bool hotspot_is_task(const Hotspot *row, GroupBy group)

@@ -47,7 +47,7 @@ typedef struct {
     GArray *rows;
     uint32_t lane_count;
     int label_width;
-    uint64_t hottest; /* the greatest listing_warmth() */
+    uint64_t hottest; /* the greatest listing_row_weight() */
 } Listing;
 
 /* Without `with_advice` it has no ROW_ADVICE, and the caller has to say what is lacking. */
@@ -55,17 +55,17 @@ Listing *listing_new(const Annotation *annotation, ListingKind kind, bool with_a
 void listing_free(Listing *listing);
 
 /* The weight that the row's bar shows. For a line, it includes the code inlined there. */
-uint64_t listing_warmth(const Listing *listing, const ListingRow *row);
+uint64_t listing_row_weight(const Listing *listing, const ListingRow *row);
 /* The line number or the address. */
 ShortText listing_label(const ListingRow *row);
 /* The row's part of the jump arrows, which run in `lane_count` columns; "" if there are none. */
 ShortText listing_arrows(const Listing *listing, const ListingRow *row, bool ascii);
 /* Raw bytes without tabs, for the caller to free. */
-char *listing_text(const Listing *listing, const ListingRow *row, Speller *speller);
+char *listing_text(const Listing *listing, const ListingRow *row, Disassembler *disassembler);
 /* A GArray of the uint32_t indices of the rows with a rank above zero, hottest first. */
 GArray *listing_hot_rows(const Listing *listing);
 
 /* "returns" and the like; NULL for LEAVE_NEVER. */
-const char *listing_leave(Leave leave);
+const char *listing_leave(BlockExit leave);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)

@@ -127,9 +127,9 @@ const char *frame_line_name(const Frame *frame, uint32_t level, GString *scratch
  */
 size_t function_plain_length(const char *name);
 /* Whether `wanted` is the name, with or without that suffix. */
-bool function_answers_to(const char *name, const char *wanted);
+bool function_name_matches(const char *name, const char *wanted);
 /* Whether `wanted` is a module's name, or an end of its path such as "a/plugin.so". */
-bool module_answers_to(const char *name, const char *path, const char *wanted);
+bool module_name_matches(const char *name, const char *path, const char *wanted);
 
 typedef struct {
     char text[128];

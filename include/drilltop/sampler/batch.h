@@ -27,7 +27,7 @@ typedef struct {
     bool adaptive;         /* a period above one means that a storm is being thinned */
     uint32_t woken_offset; /* for SOURCE_SWITCHES: of the woken thread's id, in the raw data */
     AccessKind only;       /* see Encoding */
-} Source;
+} RecordSource;
 
 /* Records that never arrived. Of side-band records, only the fact matters and not the counts. */
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 #define GAP_LONGEST_PAUSE_NS (10 * NS_PER_MS)
 
 /* One of `record` and `gap` is NULL. */
-typedef void (*BatchVisitor)(const Source *source, const Record *record, const Gap *gap,
+typedef void (*BatchVisitor)(const RecordSource *source, const Record *record, const Gap *gap,
                              void *user);
 
 typedef struct Batch Batch;
@@ -51,9 +51,10 @@ void batch_free(Batch *batch);
 void batch_reset(Batch *batch);
 
 /* Copies the record, with the time and period of `decoded`. The source must outlive the batch. */
-void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded);
+void batch_add_record(Batch *batch, const RecordSource *source, const void *bytes,
+                      const Record *decoded);
 /* A gap takes its place in the order where it starts. */
-void batch_add_gap(Batch *batch, const Source *source, Gap gap);
+void batch_add_gap(Batch *batch, const RecordSource *source, Gap gap);
 
 size_t batch_size_bytes(const Batch *batch);
 /* Whether it was given a record of a fork, an exit or the like since it was last emptied. */

@@ -11,5 +11,6 @@ typedef struct {
 } MultiplexScaling;
 
 /* The sample's period, scaled by what its event missed since the sample before on that CPU. */
-uint64_t multiplex_scale(MultiplexScaling *scaling, const Source *source, const Record *record);
+uint64_t multiplex_scale(MultiplexScaling *scaling, const RecordSource *source,
+                         const Record *record);
 void multiplex_clear(MultiplexScaling *scaling);

@@ -10,7 +10,7 @@
  * - A SPEC is an event as a user types it, in perf's syntax.
  *
  * It starts no thread. One thread may wait and drain while another calls sampler_observe() and
- * sampler_upkeep(); draining never waits for that other thread.
+ * sampler_maintain(); draining never waits for that other thread.
  */
 #pragma once
 
@@ -60,7 +60,7 @@ const Profile *sampler_profile(const Sampler *sampler, uint32_t index);
  * short-lived ones; an event that belongs to a CPU does not.
  */
 bool sampler_needs_filter(const Sampler *sampler);
-/* Whether its events are on tasks, so that it finds new ones only in sampler_upkeep(). */
+/* Whether its events are on tasks, so that it finds new ones only in sampler_maintain(). */
 bool sampler_follows_tasks(const Sampler *sampler);
 
 /* What a second's records take at most, with every CPU busy and every stack copy full. */
@@ -86,7 +86,7 @@ void sampler_observe(Sampler *sampler, const Record *record);
  * Call it after each batch, with the batch's cutoff time. It resumes on CPUs that came online and
  * attaches to new processes. True if side-band records may have been missed.
  */
-bool sampler_upkeep(Sampler *sampler, uint64_t observed_until_ns);
+bool sampler_maintain(Sampler *sampler, uint64_t observed_until_ns);
 
 /*
  * Begins to trace the context switches of these processes and their future children or, with no

@@ -25,4 +25,4 @@ int64_t uprobes_define(Uprobes *uprobes, int file_fd, uint64_t file_offset);
 /* A descriptor that reads as a uint64_t, or -1 with errno set. */
 int uprobes_count(const Uprobes *uprobes, int64_t probe, int32_t tid, bool from_exec);
 /* Call it once the counters are open. It closes the events that tested the probes. */
-void uprobes_settle(Uprobes *uprobes);
+void uprobes_finish_setup(Uprobes *uprobes);

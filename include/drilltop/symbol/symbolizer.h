@@ -84,9 +84,9 @@ typedef struct {
     bool has_symbols; /* a full symbol table */
     bool has_source;  /* DWARF */
     bool awaited;     /* a download is under way, after which there may be more */
-} Prospect;
+} ModuleFiles;
 
 /* Reads only headers. The module's path and build id are untrusted, and the build id must match. */
-Prospect symbolizer_prospect(Symbolizer *symbolizer, const Module *module);
+ModuleFiles symbolizer_find_files(Symbolizer *symbolizer, const Module *module);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)

@@ -42,8 +42,8 @@ typedef struct {
     const uint8_t *stack;
     size_t stack_bytes; /* dyn_size */
     /* For a sleeping thread, /proc gives only these two in place of `registers`; else 0. */
-    uint64_t resting_pc;
-    uint64_t resting_stack_pointer;
+    uint64_t sleeping_pc;
+    uint64_t sleeping_stack_pointer;
     /*
      * Unwind as perf does: the leaf is `ip`, and the callchain is followed past frames that have no
      * frame record.

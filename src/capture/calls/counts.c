@@ -151,7 +151,7 @@ static bool set_up(Counts *counts, const CountsOptions *options, GError **error)
     for (size_t i = 0; i < options->pid_count; i++)
         if (!attach_process(counts, options->program, options->pids[i], error))
             return false;
-    uprobes_settle(counts->uprobes);
+    uprobes_finish_setup(counts->uprobes);
     if (uprobes_trap_everywhere(counts->uprobes))
         sink_warn(counts->frames->sink,
                   "Before Linux 6.12, --count slows those functions in every process that calls "

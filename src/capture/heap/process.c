@@ -233,7 +233,7 @@ uint64_t heap_process_begin_round(HeapProcess *process, uint64_t now_ns)
 
 static inline bool is_written(const HeapSlot *slot, uint64_t position)
 {
-    return atomic_load_explicit(&slot->turn, memory_order_acquire) == (uint32_t)(position + 1);
+    return atomic_load_explicit(&slot->sequence, memory_order_acquire) == (uint32_t)(position + 1);
 }
 
 static inline uint64_t slot_time_ns(const HeapProcess *process, const HeapSlot *slot)

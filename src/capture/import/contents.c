@@ -61,7 +61,7 @@ static void note_record(Contents *contents, const struct perf_event_header *head
         return;
     }
     Record record;
-    Source *source = events_decode(&contents->events, header, &record);
+    RecordSource *source = events_decode(&contents->events, header, &record);
     if (source == NULL) {
         contents->skipped.counts[SKIPPED_MALFORMED]++;
         return;

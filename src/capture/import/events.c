@@ -45,7 +45,7 @@ bool events_add(Events *events, Cursor attr, Cursor ids)
     if (cursor_left(&attr) < PERF_ATTR_SIZE_VER0)
         return false;
     PerfEvent *event = g_new0(PerfEvent, 1);
-    event->source = (Source){.profile = SOURCE_SIDE_BAND, .thinning = 1};
+    event->source = (RecordSource){.profile = SOURCE_SIDE_BAND, .thinning = 1};
     memcpy(&event->source.attr, attr.at, MIN(cursor_left(&attr), sizeof event->source.attr));
     g_ptr_array_add(events->all, event);
     while (cursor_left(&ids) >= sizeof(uint64_t))
@@ -82,7 +82,7 @@ static uint64_t peek_id(const struct perf_event_attr *attr, const struct perf_ev
     return cursor_u64(&cursor);
 }
 
-Source *events_decode(Events *events, const struct perf_event_header *header, Record *record)
+RecordSource *events_decode(Events *events, const struct perf_event_header *header, Record *record)
 {
     PerfEvent *event = events_at(events, 0);
     if (event == NULL)

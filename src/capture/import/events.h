@@ -7,15 +7,15 @@
 #include "drilltop/store/writer.h"
 
 typedef struct {
-    Source source;    /* first, so that a batch's Source leads back here */
-    char *name;       /* perf's; NULL until known */
-    uint64_t samples; /* in the file; for a member of a sampled group, its leader's */
+    RecordSource source; /* first, so that a batch's Source leads back here */
+    char *name;          /* perf's; NULL until known */
+    uint64_t samples;    /* in the file; for a member of a sampled group, its leader's */
 } PerfEvent;
 
 typedef struct {
     GPtrArray *all; /* of PerfEvent */
     IdMap by_id;
-    Source bare; /* for side-band records that perf made up without the usual trailer */
+    RecordSource bare; /* for side-band records that perf made up without the usual trailer */
     Profile profiles[WRITER_MAX_PROFILES];
     uint32_t profile_count;
 } Events;
@@ -32,7 +32,7 @@ PerfEvent *events_at(const Events *events, uint32_t index);
 PerfEvent *events_find(const Events *events, uint64_t id);
 
 /* Decodes one of the kernel's records. NULL if it is malformed, or a sample of no known event. */
-Source *events_decode(Events *events, const struct perf_event_header *header, Record *record);
+RecordSource *events_decode(Events *events, const struct perf_event_header *header, Record *record);
 
 /* Call once the samples are counted. Sets each source's profile, SOURCE_SIDE_BAND for none. */
 void events_choose_profiles(Events *events);

@@ -50,7 +50,7 @@ void import_free(Import *import)
     g_free(import);
 }
 
-static void add_gap(const Source *source, G_GNUC_UNUSED const Record *record, const Gap *gap,
+static void add_gap(const RecordSource *source, G_GNUC_UNUSED const Record *record, const Gap *gap,
                     void *user)
 {
     Import *import = user;
@@ -59,7 +59,7 @@ static void add_gap(const Source *source, G_GNUC_UNUSED const Record *record, co
     dispatch_gap(&import->dispatch, source, gap);
 }
 
-static void add_sample(Import *import, const Source *source, const Record *record)
+static void add_sample(Import *import, const RecordSource *source, const Record *record)
 {
     if (source->profile == SOURCE_SIDE_BAND)
         return;
@@ -86,7 +86,7 @@ static uint64_t increase_of(Import *import, uint64_t id, uint32_t thread, uint64
 }
 
 /* As in perf report, each event that has moved gets a sample that weighs as much as it moved. */
-static void add_readings(Import *import, const Source *leader, Record *record)
+static void add_readings(Import *import, const RecordSource *leader, Record *record)
 {
     const uint32_t thread = leader->attr.inherit ? (uint32_t)record->tid : 0;
     for (size_t i = 0; i < record->sample.reading_count; i++) {
@@ -98,7 +98,7 @@ static void add_readings(Import *import, const Source *leader, Record *record)
     }
 }
 
-static void handle_sample(Import *import, const Source *source, Record *record)
+static void handle_sample(Import *import, const RecordSource *source, Record *record)
 {
     const struct perf_event_attr *attr = &source->attr;
     if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) || !import->origin.unwinds ||
@@ -110,7 +110,7 @@ static void handle_sample(Import *import, const Source *source, Record *record)
         add_sample(import, source, record);
 }
 
-static void handle_side_band(Import *import, const Source *source, Record *record)
+static void handle_side_band(Import *import, const RecordSource *source, Record *record)
 {
     if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
         const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -123,7 +123,7 @@ static void handle_side_band(Import *import, const Source *source, Record *recor
 }
 
 /* Events share rings, so an event without a profile may report the others' losses. */
-static const Source *charged_source(const Import *import, const Source *source)
+static const RecordSource *charged_source(const Import *import, const RecordSource *source)
 {
     const PerfEvent *event;
     for (uint32_t i = 0; source->profile == SOURCE_SIDE_BAND &&
@@ -134,7 +134,7 @@ static const Source *charged_source(const Import *import, const Source *source)
     return source;
 }
 
-static void handle_record(const Source *source, const Record *original,
+static void handle_record(const RecordSource *source, const Record *original,
                           G_GNUC_UNUSED const Gap *gap, void *user)
 {
     Import *import = user;
@@ -162,7 +162,7 @@ static uint64_t queue_record(Import *import, Batch *batch, const struct perf_eve
                              uint64_t latest_ns)
 {
     Record record;
-    const Source *source = events_decode(&import->contents.events, header, &record);
+    const RecordSource *source = events_decode(&import->contents.events, header, &record);
     if (source == NULL)
         return latest_ns;
     if (record.type == PERF_RECORD_LOST_SAMPLES && (record.misc & MISC_LOST_SAMPLES_BPF))

@@ -8,7 +8,7 @@
 
 /* One event on one CPU; or in one thread, where samples do not say which CPU. */
 typedef struct {
-    const Source *source;
+    const RecordSource *source;
     uint64_t sampled_ns;
     uint64_t spacing_ns; /* between its last two samples; 0 until known */
     uint64_t throttled_ns;
@@ -21,7 +21,7 @@ struct LossTracker {
     GArray *streams;
     uint64_t noted_lost;
     uint64_t total_lost;
-    const Source *worst; /* the one with the largest total */
+    const RecordSource *worst; /* the one with the largest total */
     uint64_t worst_lost;
 };
 
@@ -61,7 +61,8 @@ static void close_streams(LossTracker *tracker, uint64_t time_ns)
     idmap_clear(&tracker->ids);
 }
 
-static EventStream *stream_of(LossTracker *tracker, const Source *source, const Record *record)
+static EventStream *stream_of(LossTracker *tracker, const RecordSource *source,
+                              const Record *record)
 {
     if (tracker->streams->len == MAX_STREAMS)
         close_streams(tracker, record->time_ns);
@@ -73,13 +74,13 @@ static EventStream *stream_of(LossTracker *tracker, const Source *source, const 
     return &g_array_index(tracker->streams, EventStream, id - 1);
 }
 
-static void add_lost(const LossTracker *tracker, const Source *source, uint64_t time_ns,
+static void add_lost(const LossTracker *tracker, const RecordSource *source, uint64_t time_ns,
                      uint64_t lost)
 {
     tracker->on_gap(source, NULL, &(Gap){{time_ns, time_ns}, .lost = lost}, tracker->user);
 }
 
-void losses_note(LossTracker *tracker, const Source *source, const Record *record)
+void losses_note(LossTracker *tracker, const RecordSource *source, const Record *record)
 {
     if (record->type == PERF_RECORD_SAMPLE) {
         EventStream *stream = stream_of(tracker, source, record);
@@ -98,7 +99,7 @@ void losses_note(LossTracker *tracker, const Source *source, const Record *recor
     }
 }
 
-void losses_note_total(LossTracker *tracker, const Source *source, uint64_t lost)
+void losses_note_total(LossTracker *tracker, const RecordSource *source, uint64_t lost)
 {
     tracker->total_lost += lost;
     if (lost > tracker->worst_lost) {

@@ -10,8 +10,8 @@ LossTracker *losses_new(BatchVisitor on_gap, void *user);
 void losses_free(LossTracker *tracker);
 
 /* Takes every record of a source that has a profile. */
-void losses_note(LossTracker *tracker, const Source *source, const Record *record);
+void losses_note(LossTracker *tracker, const RecordSource *source, const Record *record);
 /* Takes the total that perf writes for an event at the end, which includes the noted losses. */
-void losses_note_total(LossTracker *tracker, const Source *source, uint64_t lost);
+void losses_note_total(LossTracker *tracker, const RecordSource *source, uint64_t lost);
 /* Reports the gaps that are still open. */
 void losses_finish(LossTracker *tracker, uint64_t end_ns);

@@ -13,7 +13,8 @@
 static char *listed_build_id(const Contents *contents, const char *path)
 {
     const BuildId *id = g_hash_table_lookup(contents->build_ids, path);
-    return id != NULL && id->size_bytes > 0 ? file_spell_build_id(id->bytes, id->size_bytes) : NULL;
+    return id != NULL && id->size_bytes > 0 ? file_format_build_id(id->bytes, id->size_bytes)
+                                            : NULL;
 }
 
 static char *own_kernel_build_id(void)

@@ -167,8 +167,8 @@ WaitSite *wait_sites_of_snapshot(WaitSites *sites, const ThreadSnapshot *snapsho
         .pid = snapshot->pid,
         .callchain = chain,
         .callchain_length = length,
-        .resting_pc = snapshot->pc,
-        .resting_stack_pointer = snapshot->stack_pointer,
+        .sleeping_pc = snapshot->pc,
+        .sleeping_stack_pointer = snapshot->stack_pointer,
         .stack = snapshot->stack,
         .stack_bytes = snapshot->stack_bytes,
     };

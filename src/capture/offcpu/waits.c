@@ -122,7 +122,7 @@ static void take_snapshots(uint64_t until_ns, void *user)
                   "their stack or their exact time. Watch fewer threads, with -p or --cgroup.");
 }
 
-static void add_switch(Waits *waits, const Source *source, const Record *record)
+static void add_switch(Waits *waits, const RecordSource *source, const Record *record)
 {
     Account *account;
     if (record->type == PERF_RECORD_SAMPLE) {
@@ -156,7 +156,7 @@ static void add_switch_stack(Waits *waits, const Record *record)
     account_expect_switch(account, wait_sites_of_switch(waits->sites, record));
 }
 
-static void follow(Waits *waits, const Source *source, const Record *record)
+static void follow(Waits *waits, const RecordSource *source, const Record *record)
 {
     const bool unwound = record->type == PERF_RECORD_SAMPLE && waits->pipeline->has_sampled;
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
@@ -174,12 +174,12 @@ static void follow(Waits *waits, const Source *source, const Record *record)
     }
 }
 
-static bool is_trace(const Source *source)
+static bool is_trace(const RecordSource *source)
 {
     return source->profile == SOURCE_SWITCHES || source->profile == SOURCE_SWITCH_STACKS;
 }
 
-static void on_record(const Source *source, const Record *record, void *user)
+static void on_record(const RecordSource *source, const Record *record, void *user)
 {
     Waits *waits = user;
     if (!is_trace(source))
@@ -210,7 +210,7 @@ static void begin_polling(Waits *waits, uint64_t time_ns)
     sampler_end_trace(waits->sampler);
 }
 
-static void on_gap(const Source *source, const Gap *gap, void *user)
+static void on_gap(const RecordSource *source, const Gap *gap, void *user)
 {
     Waits *waits = user;
     if (source->profile == SOURCE_SWITCHES && waits->tracing &&

@@ -6,7 +6,7 @@ void dispatch_subscribe(Dispatch *dispatch, const Subscriber *subscriber)
     dispatch->subscribers[dispatch->count++] = *subscriber;
 }
 
-static RecordKind kind_of_source(const Source *source)
+static RecordKind kind_of_source(const RecordSource *source)
 {
     switch (source->profile) {
     case SOURCE_SIDE_BAND:
@@ -22,7 +22,7 @@ static RecordKind kind_of_source(const Source *source)
     }
 }
 
-void dispatch_record(const Dispatch *dispatch, const Source *source, const Record *record)
+void dispatch_record(const Dispatch *dispatch, const RecordSource *source, const Record *record)
 {
     RecordKind kind = kind_of_source(source);
     /* In perf's own files, the event that is sampled carries the side band too. */
@@ -37,7 +37,7 @@ void dispatch_record(const Dispatch *dispatch, const Source *source, const Recor
             each->on_record(source, record, each->user);
 }
 
-void dispatch_gap(const Dispatch *dispatch, const Source *source, const Gap *gap)
+void dispatch_gap(const Dispatch *dispatch, const RecordSource *source, const Gap *gap)
 {
     const Subscriber *end = dispatch->subscribers + dispatch->count;
     for (const Subscriber *each = dispatch->subscribers; each < end; each++)

@@ -24,9 +24,9 @@ typedef struct {
      * other input can handle that input while tasks and mappings are still as they were.
      */
     void (*before_record)(uint64_t time_ns, void *user);
-    void (*on_record)(const Source *source, const Record *record, void *user);
+    void (*on_record)(const RecordSource *source, const Record *record, void *user);
     /* Records of a kind that it wants were lost. */
-    void (*on_gap)(const Source *source, const Gap *gap, void *user);
+    void (*on_gap)(const RecordSource *source, const Gap *gap, void *user);
     /* All records from before `time_ns` have been handed out. */
     void (*on_advance)(uint64_t time_ns, void *user);
     void *user;
@@ -44,6 +44,6 @@ typedef struct {
  */
 void dispatch_subscribe(Dispatch *dispatch, const Subscriber *subscriber);
 
-void dispatch_record(const Dispatch *dispatch, const Source *source, const Record *record);
-void dispatch_gap(const Dispatch *dispatch, const Source *source, const Gap *gap);
+void dispatch_record(const Dispatch *dispatch, const RecordSource *source, const Record *record);
+void dispatch_gap(const Dispatch *dispatch, const RecordSource *source, const Gap *gap);
 void dispatch_advance(const Dispatch *dispatch, uint64_t time_ns);

@@ -178,7 +178,7 @@ static Stack own_stack(const Record *record)
 }
 
 /* False where it was left out, or written without being unwound. */
-static bool add_sample(Pipeline *pipeline, const Source *source, const Record *record)
+static bool add_sample(Pipeline *pipeline, const RecordSource *source, const Record *record)
 {
     const PipelineProfile *output = &pipeline->outputs[source->profile];
     const bool has_data = record->sample.address != 0;
@@ -260,7 +260,7 @@ static void reread_processes(Pipeline *pipeline)
     spaces_lost(pipeline->spaces);
 }
 
-static void on_record(const Source *source, const Record *record, void *user)
+static void on_record(const RecordSource *source, const Record *record, void *user)
 {
     Pipeline *pipeline = user;
     if (pipeline->resync_ns != 0 && record->time_ns >= pipeline->resync_ns) {
@@ -283,7 +283,7 @@ static void on_record(const Source *source, const Record *record, void *user)
 }
 
 /* Losses are spread over the gap, so that any window inside it shows its part. */
-static void on_gap(const Source *source, const Gap *gap, void *user)
+static void on_gap(const RecordSource *source, const Gap *gap, void *user)
 {
     Pipeline *pipeline = user;
     if (source->profile == SOURCE_SIDE_BAND) {

@@ -31,7 +31,8 @@ void frames_free(PreloadFrames *frames)
     g_free(frames);
 }
 
-static Place map_and_locate(PreloadFrames *frames, PreloadClient *client, const MapEvent *event)
+static ImageAddress map_and_locate(PreloadFrames *frames, PreloadClient *client,
+                                   const MapEvent *event)
 {
     if (!client->has_space)
         spaces_exec(frames->spaces, client->pid);
@@ -56,7 +57,7 @@ static ClientModule open_module(PreloadFrames *frames, PreloadClient *client, ui
         .build_id = module.build_id,
         .build_id_bytes = MIN(module.build_id_bytes, sizeof module.build_id),
     };
-    const Place place = map_and_locate(frames, client, &event);
+    const ImageAddress place = map_and_locate(frames, client, &event);
     return (ClientModule){image_ref(place.image), place.address - module.start};
 }
 

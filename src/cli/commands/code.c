@@ -75,7 +75,7 @@ static const Routine *find_routine(const Sites *sites, const char *name)
     g_autofree char *module = plus != NULL ? g_strndup(name, (size_t)(plus - name)) : NULL;
     for (guint i = 0; i < sites->routines->len; i++) {
         const Routine *routine = sites->routines->pdata[i];
-        if (function_answers_to(routine->name, name) ||
+        if (function_name_matches(routine->name, name) ||
             (g_strcmp0(routine->module_name, module) == 0 &&
              address_range_holds(histogram_routine_range(routine), address)))
             return routine;
@@ -94,7 +94,7 @@ static const Function *find_instance(const Tally *tally, const char *name)
     return NULL;
 }
 
-static bool find_aim(CodeCommand *command, Aim *aim, GError **error)
+static bool find_aim(CodeCommand *command, AnnotationTarget *aim, GError **error)
 {
     const Tally *tally = command->printout.window.tally;
     const Function *function =
@@ -102,7 +102,7 @@ static bool find_aim(CodeCommand *command, Aim *aim, GError **error)
     if (function == NULL)
         function = find_instance(tally, command->name);
     if (function != NULL) {
-        *aim = (Aim){function->name, function->module, NULL};
+        *aim = (AnnotationTarget){function->name, function->module, NULL};
         return true;
     }
     const Routine *routine = find_routine(command->sites, command->name);
@@ -113,11 +113,11 @@ static bool find_aim(CodeCommand *command, Aim *aim, GError **error)
     }
     if (routine == NULL)
         return printout_refuse_function(tally, command->name, error);
-    *aim = (Aim){routine->name, routine->module_name, routine};
+    *aim = (AnnotationTarget){routine->name, routine->module_name, routine};
     return true;
 }
 
-static Annotation *annotate(const CodeCommand *command, const Aim *aim)
+static Annotation *annotate(const CodeCommand *command, const AnnotationTarget *aim)
 {
     for (;; wait_for_loader(command->loader)) {
         g_autoptr(Annotation) annotation =
@@ -135,7 +135,7 @@ static bool run_annotate(const Options *options, GError **error)
     if (!take_name(&command, "annotate FILE FUNCTION", error) ||
         !value_choose("part", options->show, shows, &show, error))
         return false;
-    Aim aim = {0};
+    AnnotationTarget aim = {0};
     if (!load_samples(&command, LISTING_TEXT_ROWS, error) || !find_aim(&command, &aim, error))
         return false;
 
@@ -187,7 +187,7 @@ static const Routine *find_addresses(const CodeCommand *command, AddressRange *r
     g_autofree const char **names = g_new0(const char *, 2 * routines->len + 1);
     for (guint i = 0; i < routines->len; i++) {
         routine = routines->pdata[i];
-        if (module_answers_to(routine->module_name, routine->module.path, command->name)) {
+        if (module_name_matches(routine->module_name, routine->module.path, command->name)) {
             *range = histogram_module_range(command->sites, routine);
             return routine;
         }

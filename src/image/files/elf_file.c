@@ -53,7 +53,7 @@ void elf_file_free(ElfFile *file)
     g_free(file);
 }
 
-char *file_spell_build_id(const uint8_t *bytes, size_t size_bytes)
+char *file_format_build_id(const uint8_t *bytes, size_t size_bytes)
 {
     GString *text = g_string_sized_new(2 * size_bytes);
     for (size_t i = 0; i < size_bytes; i++)
@@ -73,7 +73,7 @@ char *elf_notes_build_id(Cursor notes, uint64_t alignment)
         const uint8_t *value = cursor_take(&notes, value_bytes);
         if (!notes.failed && type == NT_GNU_BUILD_ID && name_bytes == sizeof "GNU" &&
             memcmp(name, "GNU", sizeof "GNU") == 0)
-            return file_spell_build_id(value, value_bytes);
+            return file_format_build_id(value, value_bytes);
         cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
     }
     return NULL;

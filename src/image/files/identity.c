@@ -18,7 +18,7 @@ FileIdentity identity_of_event(const MapEvent *event)
 {
     if (event->build_id_bytes > 0)
         return (FileIdentity){.build_id =
-                                  file_spell_build_id(event->build_id, event->build_id_bytes)};
+                                  file_format_build_id(event->build_id, event->build_id_bytes)};
     return (FileIdentity){
         .device = makedev(event->device_major, event->device_minor),
         .inode = event->inode,

@@ -117,11 +117,11 @@ static bool restore_original(Space *space, const Mapping *mapping, uint64_t addr
     return false;
 }
 
-Place space_locate(Space *space, uint64_t address)
+ImageAddress space_locate(Space *space, uint64_t address)
 {
     const guint index = ranges_first_ending_after(space->mappings, address);
     if (index == space->mappings->len || mapping_at(space, index)->range.start > address)
-        return (Place){space->spaces->unknown, address, {0}};
+        return (ImageAddress){space->spaces->unknown, address, {0}};
     const Mapping *mapping = mapping_at(space, index);
     const Backing *backing = mapping->backing;
     if (backing->kind == BACKING_FILE && backing->image == NULL)
@@ -131,12 +131,12 @@ Place space_locate(Space *space, uint64_t address)
         return space_locate(space, address);
     if (backing->kind == BACKING_ANONYMOUS) {
         Image *jit = jit_of(space);
-        return (Place){image_is_reused(jit, address) ? space->spaces->replaced_jit : jit, address,
-                       mapping->range};
+        return (ImageAddress){image_is_reused(jit, address) ? space->spaces->replaced_jit : jit,
+                              address, mapping->range};
     }
     if (backing->kind != BACKING_FILE) {
         Image *image = backing->kind == BACKING_VDSO ? space->spaces->vdso : space->spaces->opaque;
-        return (Place){image, address - backing->range.start, mapping->range};
+        return (ImageAddress){image, address - backing->range.start, mapping->range};
     }
     /* An image without a descriptor reopens its file through a process, so give it a live one. */
     if (backing->image->is_elf && backing->image->closed && space->spaces->recorded == NULL &&
@@ -145,5 +145,5 @@ Place space_locate(Space *space, uint64_t address)
         const FileLocator locator = locator_of(space, mapping->range);
         image_set_locator(backing->image, &locator);
     }
-    return (Place){backing->image, address + backing->displacement, mapping->range};
+    return (ImageAddress){backing->image, address + backing->displacement, mapping->range};
 }

@@ -183,7 +183,7 @@ static bool find_in_elf(Space *space, uint64_t address, const Region *region, Da
         if (code->backing->kind != BACKING_FILE ||
             (region != NULL && region->path != NULL && region->path != code->backing->path))
             continue;
-        const Place start = space_locate(space, code->range.start);
+        const ImageAddress start = space_locate(space, code->range.start);
         const uint64_t own = start.address + (address - code->range.start);
         const ElfPart part = layout_part_at(&start.image->layout, own);
         const bool replaced = region != NULL && region->path == NULL && part != ELF_ZEROED;

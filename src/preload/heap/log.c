@@ -146,7 +146,7 @@ static inline Reservation reserve(const HeapLog *log, uint32_t count)
 static inline void commit(Reservation reservation, HeapEventKind kind)
 {
     reservation.slot->kind_and_tid = kind | thread.tid << 8;
-    atomic_store_explicit(&reservation.slot->turn, (uint32_t)(reservation.position + 1),
+    atomic_store_explicit(&reservation.slot->sequence, (uint32_t)(reservation.position + 1),
                           memory_order_release);
 }
 

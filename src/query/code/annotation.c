@@ -67,7 +67,7 @@ static void find_parts(Annotation *annotation, const Sites *sites, const Routine
         Site *site = sites->all->pdata[i];
         const Routine *routine = site->routine;
         if (level_of(annotation->function, site->levels, site->level_count) == site->level_count ||
-            !module_answers_to(routine->module_name, routine->module.path, annotation->module))
+            !module_name_matches(routine->module_name, routine->module.path, annotation->module))
             continue;
         PieceBuilder *part = g_hash_table_lookup(parts, routine);
         if (part == NULL)
@@ -251,7 +251,8 @@ static void free_passage(void *data)
     g_free(passage);
 }
 
-Annotation *annotation_new(const Sites *sites, const Aim *aim, CodeLoader *loader, Store *store)
+Annotation *annotation_new(const Sites *sites, const AnnotationTarget *aim, CodeLoader *loader,
+                           Store *store)
 {
     Annotation *annotation = g_new(Annotation, 1);
     *annotation = (Annotation){

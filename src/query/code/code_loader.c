@@ -52,17 +52,17 @@ static void request_free(void *data)
     g_free(request);
 }
 
-static void prospect_free(void *prospect)
+static void module_files_free(void *files)
 {
-    g_clear_pointer(&((Prospect *)prospect)->image, image_unref);
-    g_free(prospect);
+    g_clear_pointer(&((ModuleFiles *)files)->image, image_unref);
+    g_free(files);
 }
 
 CodeLoader *code_loader_new(const SymbolOptions *symbols, const char *const *source_dirs)
 {
     CodeLoader *loader = g_atomic_rc_box_new0(CodeLoader);
     loader->requests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, request_free);
-    loader->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
+    loader->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_files_free);
     loader->source_dirs = g_strdupv((char **)source_dirs);
     loader->symbolizer = symbolizer_new(symbols);
     g_mutex_init(&loader->lock);
@@ -88,34 +88,34 @@ void code_loader_free(CodeLoader *loader)
 }
 
 /* The symbolizer knows a file by its image, so a new one would load the DWARF again. */
-static const Prospect *find_binary(CodeLoader *loader, const char *path, const char *build_id)
+static const ModuleFiles *find_binary(CodeLoader *loader, const char *path, const char *build_id)
 {
-    Prospect *prospect = g_hash_table_lookup(loader->binaries, build_id);
-    while (prospect == NULL || (prospect->awaited && !g_atomic_int_get(&loader->abandoned))) {
-        if (prospect != NULL)
+    ModuleFiles *files = g_hash_table_lookup(loader->binaries, build_id);
+    while (files == NULL || (files->awaited && !g_atomic_int_get(&loader->abandoned))) {
+        if (files != NULL)
             g_usleep(DOWNLOAD_POLL_US);
         if (g_hash_table_size(loader->binaries) >= MAX_BINARIES)
             g_hash_table_remove_all(loader->binaries);
-        prospect = g_new(Prospect, 1);
-        *prospect =
-            symbolizer_prospect(loader->symbolizer, &(Module){0, MODULE_FILE, path, build_id});
-        g_hash_table_replace(loader->binaries, g_strdup(build_id), prospect);
+        files = g_new(ModuleFiles, 1);
+        *files =
+            symbolizer_find_files(loader->symbolizer, &(Module){0, MODULE_FILE, path, build_id});
+        g_hash_table_replace(loader->binaries, g_strdup(build_id), files);
     }
-    return prospect;
+    return files;
 }
 
 static CodeAnswer read_code(CodeLoader *loader, const LoadRequest *request)
 {
-    const Prospect *prospect = find_binary(loader, request->path, request->build_id);
+    const ModuleFiles *files = find_binary(loader, request->path, request->build_id);
     const Code *known = request->recorded != NULL ? request->recorded->code : NULL;
     g_autoptr(Code) code =
-        prospect->image != NULL && (known == NULL || prospect->has_source)
-            ? extract_code(loader->symbolizer, prospect->image, request->range, known)
+        files->image != NULL && (known == NULL || files->has_source)
+            ? extract_code(loader->symbolizer, files->image, request->range, known)
             : NULL;
     if (code != NULL)
         return (CodeAnswer){.graph = graph_new(code)};
     return (CodeAnswer){
-        .lack = prospect->image != NULL
+        .lack = files->image != NULL
                     ? "The recording does not hold this code, and the file that is here holds no "
                       "x86-64 or arm64 code for it; put the binary itself back at its path."
                     : "The recording holds only the code of hot functions, and this binary is not "

@@ -164,7 +164,7 @@ Listing *listing_new(const Annotation *annotation, ListingKind kind, bool with_a
     arrows_lay_out(listing, arrows);
     for (guint i = 0; i < listing->rows->len; i++) {
         const ListingRow *row = &g_array_index(listing->rows, ListingRow, i);
-        listing->hottest = MAX(listing->hottest, listing_warmth(listing, row));
+        listing->hottest = MAX(listing->hottest, listing_row_weight(listing, row));
         listing->label_width = MAX(listing->label_width, (int)strlen(listing_label(row).text));
     }
     return listing;
@@ -176,7 +176,7 @@ void listing_free(Listing *listing)
     g_free(listing);
 }
 
-uint64_t listing_warmth(const Listing *listing, const ListingRow *row)
+uint64_t listing_row_weight(const Listing *listing, const ListingRow *row)
 {
     if (row->heat == NULL)
         return 0;
@@ -195,7 +195,7 @@ ShortText listing_label(const ListingRow *row)
     return label;
 }
 
-const char *listing_leave(Leave leave)
+const char *listing_leave(BlockExit leave)
 {
     static const char *const texts[] = {
         [LEAVE_RETURN] = "returns",
@@ -261,10 +261,10 @@ static void describe_piece(GString *text, const Piece *piece)
         g_string_append_printf(text, ", %s bytes", unit_format_exact(routine->size_bytes).text);
 }
 
-char *listing_text(const Listing *listing, const ListingRow *row, Speller *speller)
+char *listing_text(const Listing *listing, const ListingRow *row, Disassembler *disassembler)
 {
     if (row->kind == ROW_STEP)
-        return step_spell(row->step, speller);
+        return step_text(row->step, disassembler);
     GString *text = g_string_new(row->kind == ROW_GAP ? "..." : NULL);
     if (row->kind == ROW_PASSAGE)
         g_string_printf(text, "%s%s in %s", row->passage->function,

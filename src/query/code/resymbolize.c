@@ -15,8 +15,9 @@ struct Resymbolizer {
     Channel *channel;
     GThread *thread;
     int abandoned;
-    GHashTable *prospects; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
-    GPtrArray *notices;    /* or NULL */
+    GHashTable
+        *files_by_module; /* "BUILD_ID PATH" to Prospect, since segments repeat their modules */
+    GPtrArray *notices;   /* or NULL */
     NameBatch *batch;
     bool *gains; /* by frame, while it tries a rollup dictionary; else NULL */
 };
@@ -33,11 +34,11 @@ static bool is_abandoned(const Resymbolizer *resymbolizer)
     return g_atomic_int_get(&resymbolizer->abandoned);
 }
 
-static void prospect_free(void *data)
+static void module_files_free(void *data)
 {
-    Prospect *prospect = data;
-    image_unref(prospect->image);
-    g_free(prospect);
+    ModuleFiles *files = data;
+    image_unref(files->image);
+    g_free(files);
 }
 
 static void module_frames_free(void *data)
@@ -74,19 +75,19 @@ static GHashTable *group_by_module(const Dictionary *dictionary)
 }
 
 /* Remembers what it finds, unless a download may change that. */
-static const Prospect *prospect_of(Resymbolizer *resymbolizer, const Module *module)
+static const ModuleFiles *files_of(Resymbolizer *resymbolizer, const Module *module)
 {
     g_autofree char *key = g_strconcat(module->build_id, " ", module->path, NULL);
-    Prospect *prospect = g_hash_table_lookup(resymbolizer->prospects, key);
-    if (prospect != NULL && !prospect->awaited)
-        return prospect;
-    prospect = g_new(Prospect, 1);
-    *prospect = symbolizer_prospect(resymbolizer->symbolizer, module);
+    ModuleFiles *files = g_hash_table_lookup(resymbolizer->files_by_module, key);
+    if (files != NULL && !files->awaited)
+        return files;
+    files = g_new(ModuleFiles, 1);
+    *files = symbolizer_find_files(resymbolizer->symbolizer, module);
     /* An image may hold a descriptor, and a recording may name thousands. */
-    if (g_hash_table_size(resymbolizer->prospects) >= 128)
-        g_hash_table_remove_all(resymbolizer->prospects);
-    g_hash_table_replace(resymbolizer->prospects, g_steal_pointer(&key), prospect);
-    return prospect;
+    if (g_hash_table_size(resymbolizer->files_by_module) >= 128)
+        g_hash_table_remove_all(resymbolizer->files_by_module);
+    g_hash_table_replace(resymbolizer->files_by_module, g_steal_pointer(&key), files);
+    return files;
 }
 
 /*
@@ -119,12 +120,12 @@ static bool had_dwarf(const ModuleFrames *found)
     return found->with_line > 0 && found->frames->len <= FEW_WITHOUT_LINE + found->with_line / 16;
 }
 
-static bool can_gain(const Naming *old, const ModuleFrames *found, const Prospect *prospect)
+static bool can_gain(const Naming *old, const ModuleFrames *found, const ModuleFiles *files)
 {
     if (!naming_was_looked_up(old))
         return true;
     return !had_dwarf(found) &&
-           (prospect->has_source || (prospect->has_symbols && old->state == NAME_STRIPPED));
+           (files->has_source || (files->has_symbols && old->state == NAME_STRIPPED));
 }
 
 static bool is_better(const Naming *fresh, const Naming *old)
@@ -149,19 +150,19 @@ static bool resymbolize_module(Resymbolizer *resymbolizer, const Dictionary *dic
 {
     if (found->frames->len == 0)
         return true;
-    const Prospect *prospect = prospect_of(resymbolizer, module);
-    if (prospect->awaited || prospect->image == NULL)
-        return !prospect->awaited;
-    g_autoptr(ElfFile) binary = found->was_read ? NULL : image_open_elf(prospect->image);
+    const ModuleFiles *files = files_of(resymbolizer, module);
+    if (files->awaited || files->image == NULL)
+        return !files->awaited;
+    g_autoptr(ElfFile) binary = found->was_read ? NULL : image_open_elf(files->image);
     for (uint32_t i = 0; i < found->frames->len && !is_abandoned(resymbolizer); i++) {
         const uint32_t id = g_array_index(found->frames, uint32_t, i);
         const Frame *frame = dictionary_frame(dictionary, id);
         uint64_t address = frame->address;
-        if (!can_gain(&frame->naming, found, prospect) ||
+        if (!can_gain(&frame->naming, found, files) ||
             (!found->was_read && !place_in_binary(binary, &address)))
             continue;
         Naming naming;
-        if (symbolizer_name(resymbolizer->symbolizer, prospect->image, address, DETAIL_SOURCE,
+        if (symbolizer_name(resymbolizer->symbolizer, files->image, address, DETAIL_SOURCE,
                             &naming) == LOOKUP_RETRY)
             return false;
         /* Names at file offsets would pass for names at addresses the next time round. */
@@ -221,7 +222,7 @@ static void resymbolize_range(Resymbolizer *resymbolizer)
                      (text = symbolizer_take_notice(resymbolizer->symbolizer)) != NULL;)
         g_ptr_array_add(resymbolizer->notices, text);
     /* A replay keeps its resymbolizer for as long as it runs, but need not keep the DWARF. */
-    g_clear_pointer(&resymbolizer->prospects, g_hash_table_unref);
+    g_clear_pointer(&resymbolizer->files_by_module, g_hash_table_unref);
     g_clear_pointer(&resymbolizer->symbolizer, symbolizer_free);
 }
 
@@ -241,7 +242,8 @@ static Resymbolizer *resymbolizer_new(Store *store, TimeRange range, const Symbo
     resymbolizer->range = range;
     resymbolizer->symbolizer = symbolizer_new(options);
     resymbolizer->channel = channel_new(SIZE_MAX);
-    resymbolizer->prospects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, prospect_free);
+    resymbolizer->files_by_module =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_files_free);
     return resymbolizer;
 }
 

@@ -67,12 +67,13 @@ bool step_destination(const Step *step, Routine *routine, GString *scratch)
     return true;
 }
 
-char *step_spell(const Step *step, Speller *speller)
+char *step_text(const Step *step, Disassembler *disassembler)
 {
     const Graph *graph = step->piece->code.graph;
     GString *text = g_string_new(NULL);
     if (graph != NULL) {
-        g_autofree char *spelled = speller_spell(speller, graph->code, &step->instruction);
+        g_autofree char *spelled =
+            disassembler_format(disassembler, graph->code, &step->instruction);
         g_string_append(text, spelled);
     }
     g_autoptr(GString) scratch = g_string_new(NULL);

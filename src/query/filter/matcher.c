@@ -105,7 +105,7 @@ bool matcher_ignores_stacks(const Query *query)
 static bool is_in_module(const char *wanted, const Frame *frame)
 {
     return wanted == NULL ||
-           module_answers_to(frame_module_name(frame), frame->module->path, wanted);
+           module_name_matches(frame_module_name(frame), frame->module->path, wanted);
 }
 
 /*
@@ -115,7 +115,7 @@ static bool is_function(const Filter *filter, const char *name)
 {
     if (filter->function == NULL || filter->function_module != NULL)
         return same_or_any(filter->function, name);
-    return function_answers_to(name, filter->function);
+    return function_name_matches(name, filter->function);
 }
 
 static bool frame_shows_function(const Filter *filter, const Frame *frame, GString *scratch)

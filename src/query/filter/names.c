@@ -41,14 +41,14 @@ size_t function_plain_length(const char *name)
     return open < end && !ends_with(name, open, "operator") ? open : length;
 }
 
-bool function_answers_to(const char *name, const char *wanted)
+bool function_name_matches(const char *name, const char *wanted)
 {
     const size_t length = strlen(wanted);
     return strncmp(name, wanted, length) == 0 &&
            (name[length] == '\0' || function_plain_length(name) == length);
 }
 
-bool module_answers_to(const char *name, const char *path, const char *wanted)
+bool module_name_matches(const char *name, const char *path, const char *wanted)
 {
     if (strcmp(name, wanted) == 0 || strcmp(path, wanted) == 0)
         return true;

@@ -20,7 +20,7 @@ static HeapFigure sum_figure(Store *store, const Query *query)
     const char *dot = strrchr(query->profile->name, '.');
     Tally *tally = tally_new(store, query);
     return (HeapFigure){query->profile, dot != NULL ? dot + 1 : query->profile->name, tally,
-                        hotspots_list_busy(tally, GROUP_FUNCTION, NULL)};
+                        hotspots_list_with_self(tally, GROUP_FUNCTION, NULL)};
 }
 
 static void sum_by_size(Store *store, Query query, Unit unit, uint64_t sums[HEAP_SIZE_CLASSES])

@@ -260,7 +260,7 @@ GArray *hotspots_list(const Tally *tally, GroupBy group)
     return list(tally, group, NULL);
 }
 
-GArray *hotspots_list_busy(const Tally *tally, GroupBy group, const Store *store)
+GArray *hotspots_list_with_self(const Tally *tally, GroupBy group, const Store *store)
 {
     GArray *rows = list(tally, group, store);
     if (rows == NULL)

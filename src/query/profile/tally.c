@@ -78,8 +78,9 @@ const Function *tally_find_function(const Tally *tally, const char *name, const 
     bool best_is_exact = false;
     for (guint i = 0; i < tally->functions->len; i++) {
         const Function *function = g_ptr_array_index(tally->functions, i);
-        if (!function_answers_to(function->name, name) ||
-            (module != NULL && !module_answers_to(function->module, function->module_path, module)))
+        if (!function_name_matches(function->name, name) ||
+            (module != NULL &&
+             !module_name_matches(function->module, function->module_path, module)))
             continue;
         const bool exact = strcmp(function->name, name) == 0;
         if (best == NULL ||

@@ -108,7 +108,7 @@ bool uprobes_trap_everywhere(const Uprobes *uprobes)
     return uprobes->trap_everywhere;
 }
 
-void uprobes_settle(Uprobes *uprobes)
+void uprobes_finish_setup(Uprobes *uprobes)
 {
     g_array_set_size(uprobes->trials, 0);
 }

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t time_ns;
     uint64_t period; /* of a sample */
     size_t offset;
-    const Source *source;
+    const RecordSource *source;
     uint32_t size_bytes;
     bool is_gap;
 } BatchEntry;
@@ -80,7 +80,8 @@ static void commit(Batch *batch, BatchEntry entry, size_t size_bytes)
     batch->used_bytes += entry.size_bytes;
 }
 
-void batch_add_record(Batch *batch, const Source *source, const void *bytes, const Record *decoded)
+void batch_add_record(Batch *batch, const RecordSource *source, const void *bytes,
+                      const Record *decoded)
 {
     const uint64_t period = decoded->type == PERF_RECORD_SAMPLE ? decoded->sample.period : 0;
     batch->has_side_band |= source->profile == SOURCE_SIDE_BAND;
@@ -88,7 +89,7 @@ void batch_add_record(Batch *batch, const Source *source, const void *bytes, con
            record_compact(bytes, decoded, reserve(batch)));
 }
 
-void batch_add_gap(Batch *batch, const Source *source, Gap gap)
+void batch_add_gap(Batch *batch, const RecordSource *source, Gap gap)
 {
     memcpy(reserve(batch), &gap, sizeof gap);
     commit(batch, (BatchEntry){gap.range.from_ns, .source = source, .is_gap = true}, sizeof gap);

@@ -4,7 +4,8 @@
 
 #include "drilltop/sampler/count.h"
 
-uint64_t multiplex_scale(MultiplexScaling *scaling, const Source *source, const Record *record)
+uint64_t multiplex_scale(MultiplexScaling *scaling, const RecordSource *source,
+                         const Record *record)
 {
     const SampleRecord *sample = &record->sample;
     if (sample->running_ns == 0)

@@ -72,7 +72,7 @@ static void review_faults(OverloadControl *overload, GPtrArray *rings, uint64_t 
 
 static void review_switches(OverloadControl *overload, GPtrArray *rings, const DrainPass *pass)
 {
-    const Source *source = NULL;
+    const RecordSource *source = NULL;
     uint64_t records = 0;
     uint64_t whole_until_ns = pass->until_ns;
     for (guint i = 0; i < rings->len; i++) {
@@ -108,7 +108,7 @@ static bool is_for_mappings(const Ring *ring)
 static void review_mappings(OverloadControl *overload, GPtrArray *rings, const DrainPass *pass)
 {
     const uint64_t now_ns = pass->until_ns;
-    const Source *source = NULL;
+    const RecordSource *source = NULL;
     uint64_t records = 0;
     for (guint i = 0; i < rings->len; i++) {
         const Ring *ring = rings->pdata[i];

@@ -20,7 +20,7 @@ typedef enum {
 } StreamMode;
 
 typedef struct {
-    Source source;
+    RecordSource source;
     const char *name; /* its profile's */
     char *cpus;       /* NULL for all */
     uint32_t rate_hz; /* what a busy CPU yields before thinning; a guess for a SPEC's own period */

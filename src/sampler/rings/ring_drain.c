@@ -72,7 +72,7 @@ static bool survives_thinning(Ring *ring, int32_t tid, uint32_t thinning)
 /* False to leave the sample out. A fault sample that is kept gains the weight of those skipped. */
 static bool keep_sample(Ring *ring, const DrainPass *pass, Record *record)
 {
-    const Source *source = &ring->stream->source;
+    const RecordSource *source = &ring->stream->source;
     if (source->profile == SOURCE_SWITCH_STACKS)
         return record->pid != 0 && record->pid != pass->own_pid;
     if (ring->stream->jittered)
@@ -108,7 +108,7 @@ static bool repeats_heap(Ring *ring, const Record *record)
 static void take_record(Ring *ring, const DrainPass *pass, const void *bytes, Record *record,
                         Gap *dropped)
 {
-    const Source *source = &ring->stream->source;
+    const RecordSource *source = &ring->stream->source;
     switch (record->type) {
     case PERF_RECORD_LOST:
         add_kernel_loss(ring, pass, record->lost, record->time_ns);
@@ -177,7 +177,7 @@ static void prefetch_samples(const Ring *ring, uint64_t position, size_t size_by
 
 void ring_drain(Ring *ring, const DrainPass *pass)
 {
-    const Source *source = &ring->stream->source;
+    const RecordSource *source = &ring->stream->source;
     const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->control->data_tail;
     const size_t largest_bytes = is_side_band(ring) ? PATH_MAX : stream_sample_bytes(ring->stream);

@@ -12,6 +12,6 @@ typedef struct Tracer Tracer;
 Tracer *tracer_open(GPtrArray *rings, const SamplerOptions *scope, const char *cgroup_folder);
 void tracer_close(Tracer *tracer);
 
-/* As sampler_observe and sampler_upkeep. */
+/* As sampler_observe and sampler_maintain. */
 void tracer_observe(Tracer *tracer, const Record *record);
 void tracer_maintain(Tracer *tracer, uint64_t observed_until_ns, const Notifier *notifier);

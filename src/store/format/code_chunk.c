@@ -148,7 +148,7 @@ static void read_stamps(CodeDecoder *in)
         const char *text = cursor_string(section);
         if (strlen(text) > MAX_NAME_BYTES)
             refuse(in, section, LIMIT_STRING);
-        g_ptr_array_add(in->strings, (void *)code_keep(in->code, text));
+        g_ptr_array_add(in->strings, (void *)code_intern(in->code, text));
     }
     section = &in->sections[STAMPS];
     while (has_more(in, section, in->code->stamps->len)) {

@@ -30,7 +30,7 @@ static bool budget_allows(DwarfBudget *budget, uint64_t size_bytes)
         return false;
     const uint64_t now_ns = clock_now_ns();
     if (now_ns > budget->measured_ns + MEASURE_EVERY_NS) {
-        budget->free_bytes = memory_room("/proc").free_bytes;
+        budget->free_bytes = memory_limit_read("/proc").free_bytes;
         budget->measured_ns = now_ns;
     }
     if (size_bytes > budget->free_bytes / 2)

@@ -249,7 +249,7 @@ DebugFile finder_find_shared(DebugFinder *finder, Image *image, const ElfFile *d
     Cursor cursor = section_cursor(debug, ".gnu_debugaltlink");
     const char *link = cursor_string(&cursor);
     g_autofree char *build_id =
-        file_spell_build_id(cursor.at, MIN(cursor_left(&cursor), MAX_BUILD_ID_BYTES + 1));
+        file_format_build_id(cursor.at, MIN(cursor_left(&cursor), MAX_BUILD_ID_BYTES + 1));
     if (!is_build_id(build_id))
         return (DebugFile){0};
 

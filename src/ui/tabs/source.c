@@ -65,8 +65,8 @@ static void drop_annotation(SourceTab *tab)
 static void annotate(SourceTab *tab, App *app, bool moved)
 {
     const SourcePlace *place = &tab->place;
-    const Aim aim = {place->function, place->module,
-                     place->routine.name != NULL ? &place->routine : NULL};
+    const AnnotationTarget aim = {place->function, place->module,
+                                  place->routine.name != NULL ? &place->routine : NULL};
     /* The binary loads first, and only then the source files that it names. */
     for (int round = 0; round < 3; round++) {
         drop_annotation(tab);
@@ -85,7 +85,7 @@ static void clear(void *state)
     SourceTab *tab = state;
     drop_annotation(tab);
     g_clear_pointer(&tab->sites, sites_free);
-    g_clear_pointer(&tab->speller, speller_free);
+    g_clear_pointer(&tab->disassembler, disassembler_free);
     g_clear_pointer(&tab->history, g_array_unref);
 }
 
@@ -98,7 +98,7 @@ static void load(void *state, const TabContext *context)
     tab->tally = context->tally;
     if (tab->history == NULL) {
         tab->history = g_array_new(false, false, sizeof(SourcePlace));
-        tab->speller = speller_new();
+        tab->disassembler = disassembler_new();
     }
     /* A live window's hottest function changes, but the one on show stays. */
     const bool moved = context->arriving || tab->place.function == NULL;
@@ -218,7 +218,7 @@ static void follow(SourceTab *tab, App *app)
 /* The hottest row, or the next hottest when the user is on one already; or the next match. */
 static void go_to_hottest(SourceTab *tab, const char *search)
 {
-    uint32_t row = code_rows_search(tab->listing, tab->speller, search, tab->list.chosen);
+    uint32_t row = code_rows_search(tab->listing, tab->disassembler, search, tab->list.chosen);
     g_autoptr(GArray) hot = listing_hot_rows(tab->listing);
     if (search[0] == '\0' && hot->len > 0) {
         tab->hot_rank = tab->hot_rank < hot->len &&
@@ -284,7 +284,7 @@ static void searched(void *state, const TabContext *context)
     if (tab->annotation == NULL)
         return;
     const uint32_t row =
-        code_rows_search(tab->listing, tab->speller, context->search, tab->list.chosen - 1);
+        code_rows_search(tab->listing, tab->disassembler, context->search, tab->list.chosen - 1);
     if (row == NO_INDEX)
         return;
     show_row(tab, row);

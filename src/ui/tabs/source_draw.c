@@ -42,8 +42,8 @@ static const char *find_advice(const SourceTab *tab)
         return code.lack;
     if (tab->mode != tab->place.mode)
         return LISTING_NO_LINES;
-    if (tab->mode != MODE_SOURCE && speller_failure(tab->speller) != NULL)
-        return speller_failure(tab->speller);
+    if (tab->mode != MODE_SOURCE && disassembler_failure(tab->disassembler) != NULL)
+        return disassembler_failure(tab->disassembler);
     if (tab->mode == MODE_GRAPH && code.graph != NULL && code.graph->irreducible)
         return LISTING_IRREDUCIBLE;
     const Passage *passage = row->step && row->step->line ? row->step->line->passage : row->passage;
@@ -66,7 +66,8 @@ void source_draw(SourceTab *tab, const TabContext *context, Canvas *canvas, Rect
         Rect side = rect_take_right(&area, area.width / 2);
         rect_take_right(&side, 1);
         if (row != NULL && row->kind == ROW_BLOCK)
-            block_graph_draw(canvas, side, tab->annotation, row->step, tab->edge, tab->speller);
+            block_graph_draw(canvas, side, tab->annotation, row->step, tab->edge,
+                             tab->disassembler);
     }
-    code_rows_draw(canvas, area, tab->listing, &tab->list, tab->speller, context->search);
+    code_rows_draw(canvas, area, tab->listing, &tab->list, tab->disassembler, context->search);
 }

@@ -14,7 +14,7 @@ typedef struct {
     Annotation *annotation; /* NULL where there is no function */
     SourceMode mode;        /* the place's, unless there are no lines for that */
     Listing *listing;
-    Speller *speller;
+    Disassembler *disassembler;
     RowList list;
     guint hot_rank; /* of the row that the key for the hottest last chose */
     guint edge;     /* chosen in the graph */

@@ -18,7 +18,7 @@ static void draw_table(Pane *pane, App *app, Rect area, GroupBy group)
     Canvas *canvas = &app->canvas;
     /* Listing a large tally takes long enough to keep a key waiting. */
     if (pane->rows[group] == NULL && !store_interrupted(app->store))
-        pane->rows[group] = hotspots_list_busy(pane->cached.tally, group, app->store);
+        pane->rows[group] = hotspots_list_with_self(pane->cached.tally, group, app->store);
     if (pane->rows[group] == NULL) {
         caption_draw_reading(canvas, area);
         return;

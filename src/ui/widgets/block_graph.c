@@ -89,7 +89,8 @@ static void draw_border(Canvas *canvas, Rect line, gunichar left, gunichar right
 }
 
 /* Where not all `count` steps fit, those up to the hottest and just past it. */
-static void draw_steps(const BlockDrawing *drawing, Rect area, int count, Speller *speller)
+static void draw_steps(const BlockDrawing *drawing, Rect area, int count,
+                       Disassembler *disassembler)
 {
     Canvas *canvas = drawing->canvas;
     const Annotation *annotation = drawing->annotation;
@@ -106,7 +107,7 @@ static void draw_steps(const BlockDrawing *drawing, Rect area, int count, Spelle
         Rect line = rect_take_top(&area, 1);
         if ((i == top && top > 0) || (area.height == 0 && i + 1 < count))
             canvas_fill(canvas, rect_take_right(&line, 1), ROLE_FAINT, i == top ? U'▴' : U'▾');
-        g_autofree char *text = step_spell(step, speller);
+        g_autofree char *text = step_text(step, disassembler);
         canvas_number(canvas, &line, 6, ROLE_TEXT,
                       code_rows_share(annotation, annotation_rank(annotation, step->heat)).text);
         canvas_text(canvas, &line, ROLE_TEXT, text);
@@ -114,7 +115,7 @@ static void draw_steps(const BlockDrawing *drawing, Rect area, int count, Spelle
 }
 
 void block_graph_draw(Canvas *canvas, Rect area, const Annotation *annotation, const Step *first,
-                      guint chosen, Speller *speller)
+                      guint chosen, Disassembler *disassembler)
 {
     const Graph *graph = first->piece->code.graph;
     g_autoptr(GArray) edges = block_graph_edges(annotation, first);
@@ -132,7 +133,7 @@ void block_graph_draw(Canvas *canvas, Rect area, const Annotation *annotation, c
     draw_neighbours(&drawing, above, rect_take_top(&area, 1), outgoing, edges->len);
     g_autofree char *title = g_strdup_printf("%" PRIx64, graph_block_start(graph, first->block));
     draw_border(canvas, rect_take_top(&area, 1), U'┌', U'┐', title);
-    draw_steps(&drawing, rect_take_top(&area, step_rows), count, speller);
+    draw_steps(&drawing, rect_take_top(&area, step_rows), count, disassembler);
     draw_border(canvas, rect_take_top(&area, 1), U'└', U'┘',
                 listing_leave(g_array_index(graph->blocks, Block, first->block).leave));
     const Rect arrows = rect_take_top(&area, 1);

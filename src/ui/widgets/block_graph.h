@@ -10,4 +10,4 @@ GArray *block_graph_edges(const Annotation *annotation, const Step *first);
 uint32_t block_graph_neighbour(const Edge *edge, const Step *first);
 /* `chosen` is an index into the edges. */
 void block_graph_draw(Canvas *canvas, Rect area, const Annotation *annotation, const Step *first,
-                      guint chosen, Speller *speller);
+                      guint chosen, Disassembler *disassembler);

@@ -20,7 +20,7 @@ static void draw_margin(Canvas *canvas, Rect *line, const Listing *listing, cons
                   code_rows_share(annotation, heat.self).text);
     canvas_number(canvas, line, SHARE_COLUMNS, annotation->by_total ? ROLE_TEXT : ROLE_FAINT,
                   code_rows_share(annotation, heat.total).text);
-    plot_draw_bar(canvas, line, bar_columns, listing_warmth(listing, row), listing->hottest);
+    plot_draw_bar(canvas, line, bar_columns, listing_row_weight(listing, row), listing->hottest);
     rect_take_left(line, 1);
 }
 
@@ -41,18 +41,18 @@ static Role text_role(const Listing *listing, const ListingRow *row)
         return ROLE_GOOD;
     if (row->heat == NULL)
         return ROLE_FAINT;
-    return listing_warmth(listing, row) > listing->hottest / 2 ? ROLE_TITLE : ROLE_TEXT;
+    return listing_row_weight(listing, row) > listing->hottest / 2 ? ROLE_TITLE : ROLE_TEXT;
 }
 
 void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, RowList *list,
-                    Speller *speller, const char *search)
+                    Disassembler *disassembler, const char *search)
 {
     const ListingRow *rows = (const void *)listing->rows->data;
     list_layout(list, listing->rows->len, area);
     Rect line;
     for (guint i = list->top; list_line(list, canvas, i, &line); i++) {
         const ListingRow *row = &rows[i];
-        g_autofree char *text = listing_text(listing, row, speller);
+        g_autofree char *text = listing_text(listing, row, disassembler);
         if (row->kind <= ROW_PIECE) {
             canvas_name(canvas, &line, ROLE_ACCENT, text);
             continue;
@@ -74,13 +74,13 @@ void code_rows_draw(Canvas *canvas, Rect area, const Listing *listing, RowList *
     }
 }
 
-uint32_t code_rows_search(const Listing *listing, Speller *speller, const char *search,
+uint32_t code_rows_search(const Listing *listing, Disassembler *disassembler, const char *search,
                           uint32_t from)
 {
     for (guint step = 1; search[0] != '\0' && step <= listing->rows->len; step++) {
         const uint32_t index = (from + step) % listing->rows->len;
         const ListingRow *row = &g_array_index(listing->rows, ListingRow, index);
-        g_autofree char *text = listing_text(listing, row, speller);
+        g_autofree char *text = listing_text(listing, row, disassembler);
         if (search_matches(text, search) || strcmp(listing_label(row).text, search) == 0)
             return index;
     }

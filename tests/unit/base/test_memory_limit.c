@@ -28,18 +28,18 @@ static void the_tightest_v2_ancestor_counts(void **state)
     mount_at(state, "/", "cg\\040two", "cgroup2 cgroup2 rw");
     put(state, "self/cgroup", "0::/slice/unit\n");
     put(state, "cg two/slice/unit/memory.max", "max\n");
-    assert_int_equal(memory_room(*state).free_bytes, 1024 * MIB);
+    assert_int_equal(memory_limit_read(*state).free_bytes, 1024 * MIB);
 
     put(state, "cg two/slice/memory.max", "134217728\n");
     put(state, "cg two/slice/memory.current", "104857600\n");
     put(state, "cg two/slice/memory.stat",
         "anon 1\ninactive_file 10485760\nactive_file 20971520\n");
-    assert_int_equal(memory_room(*state).limit_bytes, 128 * MIB);
-    assert_int_equal(memory_room(*state).free_bytes, 58 * MIB);
+    assert_int_equal(memory_limit_read(*state).limit_bytes, 128 * MIB);
+    assert_int_equal(memory_limit_read(*state).free_bytes, 58 * MIB);
 
     put(state, "cg two/slice/unit/memory.high", "67108864\n");
-    assert_int_equal(memory_room(*state).limit_bytes, 64 * MIB);
-    assert_int_equal(memory_room(*state).free_bytes, 58 * MIB);
+    assert_int_equal(memory_limit_read(*state).limit_bytes, 64 * MIB);
+    assert_int_equal(memory_limit_read(*state).free_bytes, 58 * MIB);
 }
 
 static void a_v1_container_sees_only_its_own_part(void **state)
@@ -49,11 +49,11 @@ static void a_v1_container_sees_only_its_own_part(void **state)
     put(state, "memory/memory.limit_in_bytes", "134217728\n");
     put(state, "memory/memory.memsw.limit_in_bytes", "9223372036854771712\n");
     put(state, "memory/memory.usage_in_bytes", "209715200\n");
-    assert_int_equal(memory_room(*state).limit_bytes, 128 * MIB);
-    assert_int_equal(memory_room(*state).free_bytes, 0);
+    assert_int_equal(memory_limit_read(*state).limit_bytes, 128 * MIB);
+    assert_int_equal(memory_limit_read(*state).free_bytes, 0);
 
     put(state, "self/cgroup", "4:memory:/docker/abcdef\n");
-    assert_int_equal(memory_room(*state).free_bytes, 1024 * MIB);
+    assert_int_equal(memory_limit_read(*state).free_bytes, 1024 * MIB);
 }
 
 int main(void)

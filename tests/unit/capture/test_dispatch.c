@@ -18,12 +18,13 @@ static void before_record(uint64_t time_ns G_GNUC_UNUSED, void *user)
     note(user, "before");
 }
 
-static void on_record(const Source *source G_GNUC_UNUSED, const Record *record, void *user)
+static void on_record(const RecordSource *source G_GNUC_UNUSED, const Record *record, void *user)
 {
     note(user, record->type == PERF_RECORD_SAMPLE ? "sample" : "other");
 }
 
-static void on_gap(const Source *source G_GNUC_UNUSED, const Gap *gap G_GNUC_UNUSED, void *user)
+static void on_gap(const RecordSource *source G_GNUC_UNUSED, const Gap *gap G_GNUC_UNUSED,
+                   void *user)
 {
     note(user, "gap");
 }
@@ -49,8 +50,8 @@ static void subscribers_get_only_their_kinds_in_order(void **state G_GNUC_UNUSED
                                                 on_record, on_gap, on_advance, &a});
     dispatch_subscribe(&dispatch, &(Subscriber){RECORDS_SIDE_BAND | RECORDS_SWITCHES, before_record,
                                                 on_record, on_gap, on_advance, &b});
-    const Source cpu = {.profile = 0};
-    const Source switches = {.profile = SOURCE_SWITCHES};
+    const RecordSource cpu = {.profile = 0};
+    const RecordSource switches = {.profile = SOURCE_SWITCHES};
     const Record sample = {.type = PERF_RECORD_SAMPLE};
 
     dispatch_record(&dispatch, &cpu, &sample);
@@ -59,7 +60,7 @@ static void subscribers_get_only_their_kinds_in_order(void **state G_GNUC_UNUSED
     expect(log, "b:before b:sample ");
     dispatch_record(&dispatch, &cpu, &(Record){.type = PERF_RECORD_FORK});
     expect(log, "b:before a:other b:other ");
-    dispatch_record(&dispatch, &(Source){.profile = SOURCE_DATA_MAPPINGS},
+    dispatch_record(&dispatch, &(RecordSource){.profile = SOURCE_DATA_MAPPINGS},
                     &(Record){.type = PERF_RECORD_FORK});
     expect(log, "b:before ");
     dispatch_gap(&dispatch, &cpu, &(Gap){.lost = 1});

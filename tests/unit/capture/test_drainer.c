@@ -19,7 +19,7 @@ static void ignore_notice(const Notice *notice G_GNUC_UNUSED, void *user G_GNUC_
 {
 }
 
-static void count_gap(const Source *source G_GNUC_UNUSED, const Record *record G_GNUC_UNUSED,
+static void count_gap(const RecordSource *source G_GNUC_UNUSED, const Record *record G_GNUC_UNUSED,
                       const Gap *gap, void *backlog)
 {
     ((Backlog *)backlog)->missed += gap != NULL ? gap->lost + gap->throttled : 0;

@@ -32,7 +32,7 @@ static void a_sampled_stack_outlives_the_writing_of_another(void **state G_GNUC_
     };
     Dispatch dispatch = {0};
     pipeline_subscribe(pipeline, &dispatch);
-    dispatch_record(&dispatch, &(Source){.thinning = 1}, &record);
+    dispatch_record(&dispatch, &(RecordSource){.thinning = 1}, &record);
     const Stack *sampled = &pipeline->sampled;
     assert_true(pipeline->has_sampled);
 

@@ -13,9 +13,9 @@
 #define PARENT (1 << 23)
 #define PID (PARENT + 1)
 
-static const Source SIDE_BAND = {.profile = SOURCE_SIDE_BAND};
-static const Source SWITCHES = {.profile = SOURCE_SWITCHES};
-static const Source SWITCH_STACKS = {.profile = SOURCE_SWITCH_STACKS};
+static const RecordSource SIDE_BAND = {.profile = SOURCE_SIDE_BAND};
+static const RecordSource SWITCHES = {.profile = SOURCE_SWITCHES};
+static const RecordSource SWITCH_STACKS = {.profile = SOURCE_SWITCH_STACKS};
 
 struct Sampler {
     bool may_trace;
@@ -87,7 +87,7 @@ static uint64_t at(const Rig *rig, uint64_t time_ms)
     return rig->zero_ns + time_ms * NS_PER_MS;
 }
 
-static void feed(Rig *rig, const Source *source, int32_t tid, uint64_t time_ms, Record record)
+static void feed(Rig *rig, const RecordSource *source, int32_t tid, uint64_t time_ms, Record record)
 {
     record.pid = PID;
     record.tid = tid;

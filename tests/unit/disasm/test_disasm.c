@@ -140,7 +140,7 @@ static size_t read_noise(G_GNUC_UNUSED uint64_t address, void *bytes, size_t siz
 static void any_bytes_are_covered_exactly(G_GNUC_UNUSED void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
-    g_autoptr(Speller) speller = speller_new();
+    g_autoptr(Disassembler) disassembler = disassembler_new();
     for (int round = 0; round < 40; round++) {
         uint8_t bytes[4096];
         const size_t size_bytes = read_noise(0, bytes, sizeof bytes - (size_t)round, random);
@@ -151,7 +151,7 @@ static void any_bytes_are_covered_exactly(G_GNUC_UNUSED void **state)
         uint64_t next = START;
         for (guint i = 0; i < instructions->len; i++) {
             const Instruction *instruction = &g_array_index(instructions, Instruction, i);
-            g_autofree char *text = speller_spell(speller, code, instruction);
+            g_autofree char *text = disassembler_format(disassembler, code, instruction);
             assert_true(text[0] != '\0');
             assert_int_equal(instruction->address, next);
             assert_int_not_equal(graph_block_at(graph, next), NO_INDEX);

@@ -15,13 +15,14 @@ static Code *sample_code(uint64_t start)
 {
     Code *code = code_new(MODULE.build_id, EM_X86_64, start);
     g_byte_array_append(code->bytes, (const uint8_t *)"\xff\xe0\xe8\x00\x01\x00\x00\xeb\xf7", 9);
-    const char *file = code_keep(code, "/src/a.c");
-    const SourceFrame levels[] = {{code_keep(code, "outer"), file, 9},
-                                  {code_keep(code, "inner"), file, 2}};
+    const char *file = code_intern(code, "/src/a.c");
+    const SourceFrame levels[] = {{code_intern(code, "outer"), file, 9},
+                                  {code_intern(code, "inner"), file, 2}};
     g_array_append_vals(code->levels, levels, 2);
     g_array_append_vals(code->rows, &(CodeRow){2, 0, 2}, 1);
-    g_array_append_vals(
-        code->targets, &(CodeTarget){start + 0x107, code_keep(code, "puts"), start + 0x100, 32}, 1);
+    g_array_append_vals(code->targets,
+                        &(CodeTarget){start + 0x107, code_intern(code, "puts"), start + 0x100, 32},
+                        1);
     g_array_append_vals(code->cases, &(uint32_t){2}, 1);
     g_array_append_vals(code->switches, &(CodeSwitch){0, 0, 1}, 1);
     g_array_append_vals(code->stamps, &(SourceStamp){file, 0xfeedface12345678, true}, 1);

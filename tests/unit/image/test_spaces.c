@@ -19,7 +19,7 @@
 #define PAGE UINT64_C(4096)
 #define BASE UINT64_C(0x100000)
 
-static Place locate(Spaces *spaces, int32_t pid, uint64_t address)
+static ImageAddress locate(Spaces *spaces, int32_t pid, uint64_t address)
 {
     return space_locate(spaces_find(spaces, pid), address);
 }
@@ -70,10 +70,10 @@ static void test_own_addresses_agree_with_the_loader(G_GNUC_UNUSED void **state)
     g_autoptr(Spaces) spaces = spaces_new();
     uint64_t bias;
     dl_iterate_phdr(note_program_bias, &bias);
-    const Place place = locate(spaces, getpid(), (uintptr_t)locate);
+    const ImageAddress place = locate(spaces, getpid(), (uintptr_t)locate);
     assert_string_equal(module_name(image_module(place.image)), "test_spaces");
     assert_int_equal(place.address, (uintptr_t)locate - bias);
-    const Place vdso = locate(spaces, getpid(), getauxval(AT_SYSINFO_EHDR) + 16);
+    const ImageAddress vdso = locate(spaces, getpid(), getauxval(AT_SYSINFO_EHDR) + 16);
     assert_int_equal(image_module(vdso.image)->kind, MODULE_VDSO);
     assert_true(image_is_elf(vdso.image));
     assert_int_equal(vdso.address, 16);
@@ -140,7 +140,7 @@ static void test_fork_exec_and_exit(G_GNUC_UNUSED void **state)
     assert_int_equal(module_at(spaces, GONE + 1, 2 * BASE)->kind, MODULE_JIT);
     assert_ptr_not_equal(module_at(spaces, GONE + 1, 2 * BASE), module_at(spaces, GONE, 2 * BASE));
 
-    const Place generated = locate(spaces, GONE, 2 * BASE);
+    const ImageAddress generated = locate(spaces, GONE, 2 * BASE);
     image_renew(generated.image);
     assert_int_not_equal(module_at(spaces, GONE, 2 * BASE)->serial,
                          image_module(generated.image)->serial);

@@ -26,12 +26,13 @@ static void counts_scale_by_their_share_of_time(G_GNUC_UNUSED void **state)
 static uint64_t weigh(MultiplexScaling *turns, uint32_t cpu, uint64_t enabled_ns,
                       uint64_t running_ns)
 {
-    const Source source = {.attr = {
-                               .sample_period = 1000,
-                               .sample_type = PERF_SAMPLE_CPU | PERF_SAMPLE_READ,
-                               .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                              PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST,
-                           }};
+    const RecordSource source = {.attr = {
+                                     .sample_period = 1000,
+                                     .sample_type = PERF_SAMPLE_CPU | PERF_SAMPLE_READ,
+                                     .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                    PERF_FORMAT_TOTAL_TIME_RUNNING |
+                                                    PERF_FORMAT_LOST,
+                                 }};
     const struct {
         struct perf_event_header header;
         uint64_t cpu, count, enabled_ns, running_ns, lost;

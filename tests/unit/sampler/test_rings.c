@@ -51,7 +51,7 @@ static void put_sample(Fake *fake, uint64_t time_ns)
     put(fake, PERF_RECORD_SAMPLE, (uint64_t[]){time_ns, ~time_ns}, 2);
 }
 
-static void note(const Source *source G_GNUC_UNUSED, const Record *record, const Gap *gap,
+static void note(const RecordSource *source G_GNUC_UNUSED, const Record *record, const Gap *gap,
                  void *user)
 {
     Seen *seen = user;
@@ -158,7 +158,7 @@ static void thinning_keeps_every_nth(void **state G_GNUC_UNUSED)
     assert_true(seen.count == 10 && seen.times[1] == 10 && seen.gap.lost == 0);
 }
 
-static void count_by_parity(const Source *source G_GNUC_UNUSED, const Record *record,
+static void count_by_parity(const RecordSource *source G_GNUC_UNUSED, const Record *record,
                             const Gap *gap G_GNUC_UNUSED, void *user)
 {
     ((uint32_t *)user)[record->tid % 2]++;
@@ -244,7 +244,7 @@ static void an_idle_cpu_keeps_its_period(void **state G_GNUC_UNUSED)
     assert_int_equal(jitter_next_period(&jitter, 3600 * NS_PER_S), 0);
 }
 
-static void note_size(const Source *source G_GNUC_UNUSED, const Record *record,
+static void note_size(const RecordSource *source G_GNUC_UNUSED, const Record *record,
                       const Gap *gap G_GNUC_UNUSED, void *user)
 {
     if (record != NULL)
@@ -322,7 +322,7 @@ static void rings_follow_the_rate(void **state G_GNUC_UNUSED)
 /* The rings of a default run without a PMU. */
 static GArray *usual_streams(uint32_t rate_hz)
 {
-    const Source stacks = {{.sample_stack_user = 48 * KIB}};
+    const RecordSource stacks = {{.sample_stack_user = 48 * KIB}};
     const PerfStream streams[] = {
         {.source.profile = SOURCE_SIDE_BAND},
         timer_stream(rate_hz),

@@ -152,7 +152,7 @@ static void an_interrupted_query_spoils_no_later_one(void **state)
         store_set_interrupt(store, count_down, &(uint32_t){checks});
         g_autoptr(Tally) tally =
             tally_new(store, &(Query){store_find_profile(store, NULL), window, FILTER_NONE});
-        g_autoptr(GArray) rows = hotspots_list_busy(tally, GROUP_MODULE, store);
+        g_autoptr(GArray) rows = hotspots_list_with_self(tally, GROUP_MODULE, store);
         assert_true(rows != NULL || store_interrupted(store));
         assert_true(rows == NULL || checks > 1);
         store_set_interrupt(store, NULL, NULL);

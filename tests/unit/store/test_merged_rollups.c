@@ -162,7 +162,7 @@ static Hotspot leaf_row(Store *store, TimeRange window)
 {
     g_autoptr(Tally) tally =
         tally_new(store, &(Query){store_profile(store, 0), window, FILTER_NONE});
-    g_autoptr(GArray) rows = hotspots_list_busy(tally, GROUP_FUNCTION, NULL);
+    g_autoptr(GArray) rows = hotspots_list_with_self(tally, GROUP_FUNCTION, NULL);
     assert_in_range(rows->len, 0, 1);
     return rows->len > 0 ? g_array_index(rows, Hotspot, 0) : (Hotspot){0};
 }

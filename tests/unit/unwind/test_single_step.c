@@ -119,7 +119,7 @@ static bool has_callers(Stepper *stepper, Stack stack, uint32_t count)
         return false;
     Space *space = spaces_find(stepper->spaces, stepper->pid);
     for (uint32_t i = 0; i < count; i++) {
-        const Place place = space_locate(space, stepper->calls[i].return_address);
+        const ImageAddress place = space_locate(space, stepper->calls[i].return_address);
         const Location location = stack.locations[count - i];
         if (location.module != image_module(place.image) || place.address - location.address > 1)
             return false;

@@ -187,7 +187,7 @@ static void test_an_address_in_no_mapping_ends_the_stack(void **state)
 static void test_cfi_that_would_cost_gigabytes_is_ignored(void **state)
 {
     Scene *scene = *state;
-    const Place place = space_locate(spaces_find(scene->spaces, GONE), at(scene, "greedy"));
+    const ImageAddress place = space_locate(spaces_find(scene->spaces, GONE), at(scene, "greedy"));
     g_auto(FrameDescription) entry = {0};
     assert_false(image_frame_description(place.image, place.address, &entry));
     assert_true(image_frame_description(place.image, at(scene, "leaf") - BASE, &entry));
