@@ -55,7 +55,7 @@ def working_features(recording: Path) -> set[str]:
         "sleeper": mostly(blocked, "sleeper", r"^sleeper;_start;.*;main;.*nanosleep"),
         "io": any(row["io_complete"] for row in rows if row["name"] == "dd"),
         # The two take turns, and sweeps alone see far fewer of the briefer one.
-        "exits": exits["true"] >= max(exits["sleep"] - 1, 2),
+        "exits": exits["blinker"] >= max(exits["napper"] - 1, 2),
     }
     return {feature for feature in FEATURES if works[feature]}
 

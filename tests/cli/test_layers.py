@@ -1,4 +1,4 @@
-"""The structure that docs/internals/architecture.md describes: what includes what, and what is named how."""
+"""The rules of docs/internals/architecture.md: what includes what, and how types are named."""
 
 import graphlib
 import re
