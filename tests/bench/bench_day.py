@@ -10,7 +10,7 @@ from measure import DRILLTOP, Row, duration_s, running, sleepers
 
 DAY_S = 86400
 SEGMENT_S = 600
-ROLL_CALL_S = 120
+KEYFRAME_S = 120
 START_S = 5
 FILE_HEADER_BYTES = 12
 CHUNK_HEADER = struct.Struct("<4xBB2xI28x")
@@ -22,7 +22,7 @@ def chunks(path: Path) -> Iterator[tuple[int, str, int]]:
     data, offset = path.read_bytes(), FILE_HEADER_BYTES
     while offset + CHUNK_HEADER.size <= len(data):
         kind, profile, size = CHUNK_HEADER.unpack_from(data, offset)
-        part = "roll calls" if (kind, profile) == (8, 1) else KINDS.get(kind, "the rest")
+        part = "keyframes" if (kind, profile) == (8, 1) else KINDS.get(kind, "the rest")
         yield offset, part, CHUNK_HEADER.size + size
         offset += CHUNK_HEADER.size + size
 
@@ -36,8 +36,8 @@ def run(scratch: Path) -> Iterator[Row]:
         time.sleep(seconds)
     day: Counter[str] = Counter()
     for offset, part, size in chunks(path):
-        if part == "roll calls":
-            day[part] = max(day[part], size * DAY_S // ROLL_CALL_S)
+        if part == "keyframes":
+            day[part] = max(day[part], size * DAY_S // KEYFRAME_S)
         else:
             day[part] += round(size * DAY_S / (SEGMENT_S if offset < start_bytes else seconds))
     yield Row(f"a day on a quiet server, 500 processes, extrapolated from {seconds:.0f} s",

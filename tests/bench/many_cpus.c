@@ -185,6 +185,7 @@ static void *run_kernel(void *user G_GNUC_UNUSED)
 static void open_sources(const PerfStream *stream)
 {
     kernel.stream = *stream;
+    kernel.stream.jittered = false; /* only a sampler gives a ring its jitter */
     kernel.stream.source.attr.sample_period =
         stream->source.attr.sample_period * stream->rate_hz / MODEL_RATE_HZ;
     kernel.sources = g_ptr_array_new();
