@@ -46,7 +46,7 @@ def run(scratch: Path) -> Iterator[Row]:
     yield whole("python3", recording, *PYTHON_LOAD, 5)
     yield whole("sqlite3", recording, "sqlite3", ":memory:", SQL)
     flags = subprocess.check_output(words("pkg-config", "--cflags", "glib-2.0"), text=True).split()
-    sources = sorted((ROOT / "src" / "query").glob("*.c"))
+    sources = sorted((ROOT / "src" / "query").rglob("*.c"))
     yield whole("gcc", recording, "env", "-C", scratch, "gcc", "-c", "-O2", "-g", "-D_GNU_SOURCE",
                 f"-I{ROOT / 'include'}", *flags, *sources)
     yield no_loss(scratch)
