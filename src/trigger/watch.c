@@ -5,8 +5,11 @@
 #include "drilltop/base/error.h"
 #include "drilltop/base/suggest.h"
 
-/* Polls jitter, so eight intervals of 250 ms may come to a little under 2 s. */
-#define JITTER_SHARE 4
+/*
+ * Polls jitter, so eight intervals of 250 ms may come to a little under 2 s. A condition has held
+ * long enough if it falls short by no more than an interval divided by this.
+ */
+#define JITTER_DIVISOR 4
 
 typedef struct {
     bool watched;
@@ -81,14 +84,16 @@ static bool update_state(const Watch *watch, MetricState *state, const Store *st
     if (state->threshold.rest != NULL)
         value = 100 * value / (value + value_at(store, state->threshold.rest, index));
     if (!condition_holds(watch->condition, value, state->threshold.limit)) {
-        state->has_fired = state->has_fired && isnan(value);
+        /* A missing value does not show that the incident is over. */
+        if (!isnan(value))
+            state->has_fired = false;
         return false;
     }
     state->held.from_ns = state->held.to_ns == interval.from_ns && state->held.to_ns > 0
                               ? state->held.from_ns
                               : interval.from_ns;
     state->held.to_ns = interval.to_ns;
-    return range_length_ns(state->held) + store_run(store)->interval_ns / JITTER_SHARE >=
+    return range_length_ns(state->held) + store_run(store)->interval_ns / JITTER_DIVISOR >=
            watch->condition->hold_ns;
 }
 
@@ -102,7 +107,8 @@ static void fire(Watch *watch, const GPtrArray *states, TimeRange interval, Firi
     watch->quiet_until_ns = interval.to_ns + MAX(watch->times.cooldown_ns, watch->times.after_ns);
     for (guint i = 0; i < states->len; i++) {
         MetricState *state = states->pdata[i];
-        state->has_fired = state->has_fired || state->held.to_ns == interval.to_ns;
+        if (state->held.to_ns == interval.to_ns)
+            state->has_fired = true;
     }
 }
 

@@ -45,7 +45,7 @@ Capture *capture_start(const CaptureOptions *options, ChunkSink sink, void *user
 
 /* Becomes readable when the run is over: time is up, or the command or all the pids have ended. */
 int capture_done_fd(const Capture *capture);
-/* Soon begins a segment that can be read without earlier ones. The ChunkSink may call it. */
+/* Asks for a new segment that can be read without earlier ones. The ChunkSink may call this. */
 void capture_start_afresh(Capture *capture);
 /* With keep_command_output, a non-blocking descriptor for what the command prints; else -1. */
 int capture_output_fd(const Capture *capture);

@@ -4,10 +4,12 @@
  * A Writer makes the chunks, and a Recorder saves them. docs/internals/store.md has a worked
  * example.
  *
- * A *segment* is a stretch of a run, of up to ten minutes, whose samples share one *dictionary* of
- * stacks, tasks and strings. A *rollup* holds a segment's samples already added up. A *page* holds
- * about 256 intervals of all metrics. An *index* says where those lie in a file. A *keyframe* lists
- * all living processes.
+ *   segment     a stretch of a run, of up to ten minutes
+ *   dictionary  the stacks, tasks and strings that a segment's samples refer to by id
+ *   rollup      a segment's samples, already added up
+ *   page        about 256 intervals of all metrics
+ *   index       where the segments, rollups and pages lie in a file
+ *   keyframe    a list of all living processes
  *
  * One thread owns a store. Unless said otherwise, the pointers that it gives out are valid until it
  * is next given a chunk.
@@ -47,7 +49,7 @@ void store_set_interrupt(Store *store, bool (*check)(void *user), void *user);
 /* Calls that check. */
 bool store_interrupted(const Store *store);
 
-/* For a folder: the first run's start, the most CPUs that any had, and the rest of the newest. */
+/* For a folder: its newest run, with the first run's start and the most CPUs that any run had. */
 const Run *store_run(const Store *store);
 /* A folder's runs in time order. NULL past the last; a single recording has none. */
 const RunSpan *store_run_span(const Store *store, uint32_t index);

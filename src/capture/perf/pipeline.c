@@ -15,9 +15,11 @@
 /* The tasks of samples whose pid is 0 or -1. */
 static const Task IDLE = {1, 0, 0, 0, "[idle]", "[idle]", ""};
 static const Task INTERRUPTS = {2, 0, 0, 0, "[interrupts]", "[interrupts]", ""};
-static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""}; /* our pid namespace */
+/* Any thread outside our pid namespace. */
+static const Task OUTSIDE = {3, 0, 0, 0, "[outside]", "[outside]", ""};
 static const Task EXITING = {4, -1, -1, 0, "[exiting]", "[exiting]", ""};
-#define MAX_CHILDREN 65536 /* that wait for the process scan */
+/* The most new processes that may wait for the process scan to read their arguments. */
+#define MAX_CHILDREN 65536
 
 /* The part that a live pipeline and an import's share. The address spaces exist already. */
 static void start(Pipeline *pipeline, UnwindMachine machine, uint64_t register_mask, Writer *writer,
