@@ -13,7 +13,8 @@ ARGUMENTS = ["--password=hunter2", "--db-pass", "hunter3 and more", "pg://bob:hu
              "--port=5432"]
 MASKED = "--password=*** --db-pass *** pg://***@db/shop --port=5432"
 # Uses the CPU for a moment, so that it is sampled, and outlives a sweep.
-BUSY = ["sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; sleep 0.4; :", "own"]
+# The process scan reads a child's arguments, so the child must live longer than a scan's interval.
+BUSY = ["sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; sleep 1.4; :", "own"]
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_a_command_keeps_only_its_own_arguments_without_their_secrets(bystander,
     assert query("info", path)["scope"].endswith(f" own {MASKED}")
     table = commands(path)
     assert table[bystander.pid] is None
-    assert {line for line in table.values() if line} == {f"{' '.join(BUSY)} {MASKED}", "sleep 0.4"}
+    assert {line for line in table.values() if line} == {f"{' '.join(BUSY)} {MASKED}", "sleep 1.4"}
     log = (tmp_path / "log").read_text()
     assert "--log log -- sh\n" in log and "hunter" not in log and "--port" not in log
 
